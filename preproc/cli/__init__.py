@@ -1,0 +1,1 @@
+"""The click commands, loaded lazily."""

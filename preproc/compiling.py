@@ -1,0 +1,95 @@
+"""Builds the Cython kernels. `python -m preproc.compiling [NAME...]` rebuilds them in place."""
+
+import os
+import subprocess
+import sys
+from glob import glob
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CCompilerError, ExecError, PlatformError
+
+DIRECTIVES = {
+    "language_level": 3,
+    "binding": False,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "auto_pickle": False,
+}
+HEADERS = os.path.join("preproc", "files")
+TABLES = os.path.join("preproc", "text", "moses", "tables")
+
+
+def kernels(patterns: list[str]) -> list[Extension]:
+    sources = sorted(path for pattern in patterns for path in glob(pattern, recursive=True))
+    return [
+        Extension(
+            source.removesuffix(".pyx").replace(os.sep, "."),
+            [source],
+            include_dirs=[HEADERS],
+            depends=glob(os.path.join(HEADERS, "*.h")),
+            extra_compile_args=["-O3", "-g0"],
+            optional=True,
+        )
+        for source in sources
+    ]
+
+
+class BuildKernels(build_ext):  # type: ignore[misc]
+    """Compiles every kernel. Without a compiler the install goes on, for the reference engine."""
+
+    def finalize_options(self) -> None:
+        listed = self.distribution.ext_modules
+        if any("*" in source for entry in listed for source in entry.sources):
+            self.distribution.ext_modules = kernels(listed[0].sources)
+        super().finalize_options()
+        self.parallel = self.parallel or os.cpu_count()
+
+    def build_extensions(self) -> None:
+        translated = cythonize(
+            self.extensions, build_dir=self.build_temp, compiler_directives=DIRECTIVES, quiet=True
+        )
+        for extension, source in zip(self.extensions, translated, strict=True):
+            extension.sources = source.sources
+        super().build_extensions()
+
+    def build_extension(self, extension: Extension) -> None:
+        try:
+            super().build_extension(extension)
+        except (CCompilerError, ExecError, PlatformError):
+            # Only a machine with no working compiler may do without the kernels.
+            extension.optional = not self._compiler_works()
+            raise
+
+    def run(self) -> None:
+        in_place = self.inplace or self.editable_mode
+        super().run()
+        if os.path.exists("preproc/text/moses/derive.py"):
+            folder = TABLES if in_place else os.path.join(self.build_lib, TABLES)
+            subprocess.run([sys.executable, "-m", "preproc.text.moses.derive", folder], check=True)
+
+    def _compiler_works(self) -> bool:
+        probe = os.path.join(self.build_temp, "probe.c")
+        with open(probe, "w") as file:
+            file.write("#include <Python.h>\n")
+        try:
+            self.compiler.compile([probe], output_dir=self.build_temp)
+        except (CCompilerError, ExecError, PlatformError):
+            return False
+        return True
+
+
+if __name__ == "__main__":
+    patterns = [f"preproc/**/{name}.pyx" for name in sys.argv[1:] or ["*"]]
+
+    class BuildChosen(BuildKernels):
+        def finalize_options(self) -> None:
+            self.distribution.ext_modules = kernels(patterns)
+            super().finalize_options()
+
+    import preproc.compiling
+
+    preproc.compiling.BuildKernels = BuildChosen  # type: ignore[misc]
+    setup(script_args=["-q", "build_ext", "--inplace"])

@@ -1,0 +1,1 @@
+"""fairseq's binarized format: the only hand-over to training."""

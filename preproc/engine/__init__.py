@@ -1,0 +1,1 @@
+"""Chunks, the runner, executors, progress and resume. Knows nothing of language."""

@@ -1,0 +1,75 @@
+"""The contract between the runner and the work that it fans out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+Total = TypeVar("Total")
+Bytes = bytes | bytearray | memoryview
+
+
+class Block(NamedTuple):
+    """The same run of whole lines from each input: valid UTF-8, every line ending in LF."""
+
+    texts: tuple[bytes, ...]
+    lines: int
+    # The first line's place in the input, from 0. Only known to a `numbered` stage.
+    first_line: int
+
+
+class Worker(ABC):
+    """A stage with its resources loaded. Each process makes one and keeps it for the run."""
+
+    @abstractmethod
+    def process(self, block: Block) -> Sequence[bytes]:
+        """Return this block's part of each output. Raise `LineError` for a bad line."""
+
+    def summarize(self) -> Any:
+        """Hand over and forget what was gathered from this chunk's blocks. It is pickled."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Release what `Stage.load` acquired."""
+
+
+class Stage(ABC, Generic[Total]):
+    """A description of work: a frozen, picklable dataclass.
+
+    Its `repr` decides whether interrupted work may be resumed, so it must show everything that
+    the output depends on: hold a resource's content or digest, not just its path.
+    """
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """What progress bars and messages call this work."""
+
+    @property
+    def numbered(self) -> bool:
+        """Whether blocks need `first_line`, which costs the parent a scan of the input."""
+        return False
+
+    @property
+    def aligned(self) -> bool:
+        """Whether every output has one line per input line. The runner checks it per block."""
+        return True
+
+    @property
+    def chunk_size(self) -> int:
+        """Input bytes per task, unless the user says otherwise. Smaller inputs run inline."""
+        return 2 << 20
+
+    @abstractmethod
+    def load(self) -> Worker: ...
+
+    @abstractmethod
+    def new_total(self) -> Total:
+        """The mutable, picklable sum of no summaries."""
+
+    def merge(self, total: Total, summary: Any, outputs: Sequence[Bytes]) -> Sequence[Bytes]:
+        """Add one chunk's summary to the total, and return what to write for that chunk.
+
+        It runs in the parent, in input order, so it may take decisions that depend on all
+        earlier lines. `outputs` is only valid during the call and the write that follows.
+        """
+        return outputs

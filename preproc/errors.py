@@ -1,0 +1,42 @@
+"""Failures that the user can act on. The command line prints them as one line."""
+
+import importlib
+from types import ModuleType
+
+
+class PreprocError(Exception):
+    """A failure whose message says what is wrong, where, and what to do about it."""
+
+
+class LineError(PreprocError):
+    """A fault in one line of a block.
+
+    Code that sees only a block gives the line's index in it, from 0, and the side of a pair.
+    Whoever knows where the block came from calls `located`.
+    """
+
+    def __init__(self, index: int, problem: str, side: int = 0) -> None:
+        super().__init__(index, problem, side)
+        self.index = index
+        self.problem = problem
+        self.side = side
+
+    def __str__(self) -> str:
+        return f"line {self.index + 1}: {self.problem}"
+
+    def after(self, lines: int) -> "LineError":
+        return LineError(self.index + lines, self.problem, self.side)
+
+    def located(self, name: str, lines_before: int = 0) -> PreprocError:
+        return PreprocError(f"{name}, {self.after(lines_before)}")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise PreprocError(
+            f"{error.name or module} is not installed; "
+            f"in preproc's source folder, run: pip install '.[{extra}]'"
+        ) from None

@@ -1,0 +1,1 @@
+"""Reading lines, atomic writes and fingerprints."""

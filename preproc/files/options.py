@@ -1,0 +1,17 @@
+"""How input text is read."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+MAX_LINE_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    # None means UTF-8, or what a byte order mark says.
+    encoding: str | None = None
+    on_invalid: Literal["error", "replace"] = "error"
+    max_line_bytes: int = MAX_LINE_BYTES
+
+
+DEFAULT_READING = ReadOptions()

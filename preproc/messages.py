@@ -1,0 +1,30 @@
+"""Notes and warnings on stderr. Inside `safe_printing` they never break a progress bar."""
+
+import sys
+
+_quiet = False
+
+
+def set_quiet(quiet: bool) -> None:
+    """Silence notes and progress. Warnings are always shown."""
+    global _quiet
+    _quiet = quiet
+
+
+def is_quiet() -> bool:
+    return _quiet
+
+
+def note(message: str) -> None:
+    if not _quiet:
+        _say(f"preproc: {message}")
+
+
+def warn(message: str) -> None:
+    _say(f"preproc: warning: {message}")
+
+
+def _say(line: str) -> None:
+    # With stderr closed, print() would fall back to stdout, which may hold data.
+    if sys.stderr is not None:
+        print(line, file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Models, training and decoding. The only package that imports torch."""

@@ -1,0 +1,1 @@
+"""A recipe's plan of steps, and its report."""

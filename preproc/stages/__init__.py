@@ -1,0 +1,1 @@
+"""Text algorithms made runnable by the engine."""

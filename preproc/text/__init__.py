@@ -1,0 +1,1 @@
+"""Pure text algorithms, with each compiled kernel beside its wrapper."""

@@ -1,0 +1,1 @@
+"""Byte-pair encoding: codes, learning and segmenting."""

@@ -1,0 +1,1 @@
+"""The Moses tokenizer, detokenizer and punctuation normalizer."""
