@@ -1,0 +1,50 @@
+"""The recipe's [train] table."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from preproc.settings.model import Positive, Rate
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+Amount = Annotated[float, msgspec.Meta(ge=0)]
+
+
+class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    # The length of the run, and so of a linear schedule.
+    epochs: Positive = 15
+    # Only says when to stop.
+    max_updates: Positive | None = None
+    # Validations in a row without a better NLL after which the run stops. 0 is never.
+    patience: Count = 0
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 1
+
+    # Both count padding: sentences times the longest side. An update defaults to one batch.
+    batch_tokens: Positive = 2048
+    update_tokens: Positive | None = None
+    # Segments the training text anew for every epoch.
+    bpe_dropout: Rate = 0.0
+
+    learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 0.003
+    warmup_updates: Count = 400
+    schedule: Literal["linear", "inverse-sqrt"] = "linear"
+    betas: tuple[Rate, Rate] = (0.9, 0.98)
+    weight_decay: Amount = 0.01
+    # 0 turns clipping off.
+    clip_norm: Amount = 1.0
+    label_smoothing: Rate = 0.1
+    precision: Literal["float32", "bfloat16"] = "float32"
+    gradient_checkpointing: bool = False
+
+    # In updates. Unset, validation follows each epoch. Every validation saves a checkpoint.
+    validate_every: Positive | None = None
+    save_every: Positive = 500
+    keep_last: Positive = 3
+    average_last: Positive = 1
+
+    # Validation sentences translated into samples.csv at each validation.
+    samples: Count = 3
+    # In updates. 0 turns diagnostics off.
+    diagnostics_every: Count = 100
+    # Where metrics go besides the CSV files.
+    sinks: tuple[Literal["tensorboard", "wandb"], ...] = ()
