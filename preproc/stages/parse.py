@@ -1,0 +1,64 @@
+"""Tokenized text to one bracketed tree a line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from preproc.engine.stage import Block, Bytes, Stage, Worker
+from preproc.errors import PreprocError
+from preproc.text.lines import join_lines, split_lines
+from preproc.text.parsing.command import DEFAULT_TIMEOUT, CommandParser
+from preproc.text.parsing.sentences import ParseCounts, Parser, parse_lines
+from preproc.text.parsing.spacy_parser import SpacyModel
+
+
+@dataclass(frozen=True)
+class ParseStage(Stage[ParseCounts]):
+    parser: SpacyModel | CommandParser
+
+    @property
+    def name(self) -> str:
+        return "parse"
+
+    @property
+    def chunk_size(self) -> int:
+        # spaCy takes half a second for its chunk. A command starts anew for each, so gets more.
+        return 16 << 10 if isinstance(self.parser, SpacyModel) else 64 << 10
+
+    def load(self) -> Worker:
+        return _ParseWorker(self.parser.load())
+
+    def new_total(self) -> ParseCounts:
+        return ParseCounts()
+
+    def merge(
+        self, total: ParseCounts, summary: ParseCounts, outputs: Sequence[Bytes]
+    ) -> Sequence[Bytes]:
+        total.add(summary)
+        return outputs
+
+
+def parse_stage(
+    language: str,
+    model: str | None = None,
+    command: str | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> ParseStage:
+    """Find the parser, without loading it."""
+    if command is None:
+        return ParseStage(SpacyModel.find(language, model))
+    if model is not None:
+        raise PreprocError("give either a spaCy model or a parser command, not both")
+    return ParseStage(CommandParser.find(command, timeout))
+
+
+class _ParseWorker(Worker):
+    def __init__(self, parser: Parser) -> None:
+        self._parser = parser
+        self._counts = ParseCounts()
+
+    def process(self, block: Block) -> Sequence[bytes]:
+        return [join_lines(parse_lines(self._parser, split_lines(block.texts[0]), self._counts))]
+
+    def summarize(self) -> ParseCounts:
+        counts, self._counts = self._counts, ParseCounts()
+        return counts

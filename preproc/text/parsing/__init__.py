@@ -1,0 +1,1 @@
+"""From a tokenized sentence to its constituency tree."""
