@@ -17,14 +17,14 @@ def is_quiet() -> bool:
 
 def note(message: str) -> None:
     if not _quiet:
-        _say(f"preproc: {message}")
+        say(f"preproc: {message}")
 
 
 def warn(message: str) -> None:
-    _say(f"preproc: warning: {message}")
+    say(f"preproc: warning: {message}")
 
 
-def _say(line: str) -> None:
+def say(line: str) -> None:
     # With stderr closed, print() would fall back to stdout, which may hold data.
     if sys.stderr is not None:
         print(line, file=sys.stderr, flush=True)

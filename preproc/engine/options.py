@@ -1,5 +1,6 @@
 """How a stage is run. Apart from `reading`, nothing here changes the output."""
 
+import os
 from dataclasses import dataclass
 
 from preproc.files.options import DEFAULT_READING, ReadOptions
@@ -13,3 +14,18 @@ class RunOptions:
     start_method: str | None = None  # None: PREPROC_START_METHOD, else fork on Linux, else spawn
     native: bool = True  # compiled kernels, or the reference libraries
     reading: ReadOptions = DEFAULT_READING
+
+    @property
+    def workers(self) -> int:
+        return self.jobs or usable_cores()
+
+
+def usable_cores() -> int:
+    """The cores this process may run on, or fewer where a container limits its CPU time."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    try:
+        with open("/sys/fs/cgroup/cpu.max") as file:
+            quota, period = map(int, file.read().split())
+    except (OSError, ValueError):
+        return cores or 1
+    return min(cores or 1, -(-quota // period))

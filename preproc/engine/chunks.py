@@ -1,0 +1,103 @@
+"""Cutting inputs into chunks of whole lines."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from preproc import messages
+from preproc.errors import PreprocError
+from preproc.files.reader import BLOCK_BYTES, LINE_END_BYTES, LineCutter
+from preproc.files.source import Source
+
+SMALLEST_SHARE = 2 << 20
+LARGEST_STREAMED = 4 << 20
+LARGEST_SEARCH = 1 << 20
+
+
+class Range(NamedTuple):
+    """Bytes of a file that a worker reads by itself: by path, or by an inherited descriptor."""
+
+    file: str | int
+    start: int
+    size: int
+
+
+class Chunk(NamedTuple):
+    parts: tuple[Range | bytes, ...]  # one for each input
+    first_line: int  # 0 where lines were not counted
+    bytes_done: int  # of the inputs as stored, once this chunk is
+    has_next: bool  # false at the end, and when a pipe pauses
+
+
+def default_size(sources: Sequence[Source], wanted: int, jobs: int) -> int:
+    """The stage's chunk size, cut down to feed every worker and to bound what the parent holds."""
+    first = sources[0]
+    if len(sources) == 1 and first.plain and first.stamp:
+        return min(wanted, max(SMALLEST_SHARE, -(-first.stamp.size // jobs)))
+    return min(wanted, LARGEST_STREAMED)
+
+
+def cut(
+    sources: Sequence[Source], size: int, numbered: bool, lines_done: int, bytes_done: int
+) -> Iterator[Chunk]:
+    """Yield the chunks after those that an earlier run finished."""
+    if len(sources) == 1 and sources[0].plain and not numbered:
+        return _by_bytes(sources[0], size, max(bytes_done, sources[0].start))
+    return _by_lines(sources, size, lines_done)
+
+
+def _by_bytes(source: Source, size: int, start: int) -> Iterator[Chunk]:
+    assert source.path and source.stamp
+    while start < source.stamp.size:
+        end = min(_end_of_line(source, start + size - 1), source.stamp.size)
+        yield Chunk((Range(source.path, start, end - start),), 0, end, end < source.stamp.size)
+        start = end
+    # A shell that redirected the file expects it to have been consumed.
+    os.lseek(source.descriptor, 0, os.SEEK_END)
+
+
+def _end_of_line(source: Source, start: int) -> int:
+    """Stops early in a line that is too long: the worker reports it, and knows its number."""
+    at, window = start, 4096
+    while at - start <= source.reading.max_line_bytes + LINE_END_BYTES:
+        text = os.pread(source.descriptor, window, at)
+        if (found := text.find(b"\n")) >= 0 or not text:
+            return at + max(found, 0) + 1
+        at += len(text)
+        window = min(2 * window, LARGEST_SEARCH)
+    return at
+
+
+def _by_lines(sources: Sequence[Source], size: int, lines_done: int) -> Iterator[Chunk]:
+    cutters = [LineCutter(source) for source in sources]
+    for cutter in cutters:
+        cutter.skip_to(lines_done)
+    share = max(1, size // len(cutters))
+    while lines := min([cutter.lines_within(share) for cutter in cutters]):
+        first_line = cutters[0].lines
+        parts = tuple(_next_part(cutter, lines) for cutter in cutters)
+        bytes_done = sum(source.bytes_read for source in sources)
+        yield Chunk(parts, first_line, bytes_done, all(cutter.has_more for cutter in cutters))
+    _check_ends(cutters)
+
+
+def _next_part(cutter: LineCutter, lines: int) -> Range | bytes:
+    source, start = cutter.source, cutter.offset
+    if not (source.plain and source.path and source.stamp):
+        return cutter.take(lines)
+    cutter.drop(lines)
+    return Range(source.path, start, min(cutter.offset, source.stamp.size) - start)
+
+
+def _check_ends(cutters: Sequence[LineCutter]) -> None:
+    """One input has ended, so the others may hold nothing but blank lines."""
+    common, only_blank = cutters[0].lines, True
+    for cutter in cutters:
+        while lines := cutter.lines_within(BLOCK_BYTES):
+            only_blank &= cutter.take(lines).isspace()
+    if not only_blank:
+        counts = " but ".join(f"{each.source.name} has {each.lines} lines" for each in cutters)
+        raise PreprocError(f"{counts}; the sides of a corpus must match line for line")
+    for cutter in cutters:
+        if surplus := cutter.lines - common:
+            messages.note(f"ignored {surplus} blank line(s) at the end of {cutter.source.name}")

@@ -1,0 +1,135 @@
+"""Running chunks on Dask distributed, over a shared file system."""
+
+import threading
+import time
+import uuid
+from collections import deque
+from typing import Any
+
+import preproc
+from preproc import messages
+from preproc.engine.chunks import Chunk
+from preproc.engine.executor import DeadlyChunk, Executor, Finished
+from preproc.engine.task import ChunkProcessor, Job, Result
+from preproc.errors import PreprocError, import_extra
+
+CONNECT_SECONDS = 10
+CENSUS_SECONDS = 2
+
+# Dask has no initializer, so each of its threads keeps the stage that it loaded last.
+_loaded = threading.local()
+
+
+class Cluster(Executor):
+    def __init__(self, job: Job, address: str) -> None:
+        self._distributed = import_extra("distributed", "dask")
+        try:
+            self._client = self._distributed.Client(
+                address, timeout=CONNECT_SECONDS, set_as_default=False
+            )
+        except (OSError, ValueError) as error:
+            raise PreprocError(
+                f"cannot reach a Dask scheduler at {address} ({error}); check --scheduler"
+            ) from None
+        self._run = uuid.uuid4().hex
+        self._futures: deque[Any] = deque()
+        self._threads: dict[str, int] = {}
+        self._counted_at = 0.0
+        try:
+            self._take_census()
+        except BaseException:
+            self._client.close()
+            raise
+        if not self._threads:
+            messages.note(f"waiting for workers to join {address}")
+        # A task's result, unlike scattered data, is made again when its workers die.
+        self._job = self._client.submit(_Sealed.unseal, _Sealed(job), pure=False)
+
+    @property
+    def capacity(self) -> int:
+        return 2 * sum(self._threads.values()) + 2
+
+    def submit(self, chunk: Chunk) -> None:
+        self._futures.append(
+            self._client.submit(
+                _process, self._job, _Sealed(chunk), self._run, preproc.__version__, pure=False
+            )
+        )
+
+    def oldest(self) -> Finished:
+        future = self._futures.popleft()
+        while True:
+            if time.monotonic() - self._counted_at > CENSUS_SECONDS:
+                self._take_census()
+            try:
+                return Finished.joined(future.result(timeout=CENSUS_SECONDS))
+            except TimeoutError:
+                if future.status == "error":
+                    raise
+            except self._distributed.KilledWorker as error:
+                raise DeadlyChunk(f"{error.allowed_failures + 1} times") from None
+            except self._distributed.CancelledError:
+                raise _lost_scheduler() from None
+
+    def close(self) -> None:
+        self._client.close(timeout=0.5 if self._futures else CONNECT_SECONDS)
+
+    def _take_census(self) -> None:
+        """Check the workers that joined, and tell of those that left."""
+
+        # Nested, so that it travels by value and runs where preproc is missing.
+        def installed_version() -> str:
+            try:
+                return str(__import__("preproc").__version__)
+            except (ImportError, AttributeError):
+                return "none"
+
+        if self._client.status != "running":
+            raise _lost_scheduler()
+        try:
+            threads = self._client.nthreads()
+            joined = [address for address in threads if address not in self._threads]
+            found = joined and self._client.run(installed_version, workers=joined, on_error="ignore")
+        except OSError:
+            raise _lost_scheduler() from None
+        for address in self._threads.keys() - threads.keys():
+            messages.warn(f"the worker at {address} is gone; its chunks are redone by others")
+        for address, version in (found or {}).items():
+            _check_version(f"the worker at {address}", version, preproc.__version__)
+        self._threads, self._counted_at = threads, time.monotonic()
+
+
+class _Sealed:
+    """Keeps Dask from searching a value's tuples for tasks, and rebuilding them."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def unseal(self) -> Any:
+        return self._value
+
+
+def _process(job: Job, chunk: _Sealed, run: str, version: str) -> Result:
+    _check_version("a worker", preproc.__version__, version)
+    if getattr(_loaded, "run", None) != run:
+        if previous := getattr(_loaded, "processor", None):
+            previous.close()
+        _loaded.run, _loaded.processor = run, ChunkProcessor(job)
+    processor: ChunkProcessor = _loaded.processor
+    try:
+        return processor.process(chunk.unseal())
+    except BaseException:
+        _loaded.run = None  # it may hold half a summary
+        raise
+
+
+def _check_version(who: str, found: str, wanted: str) -> None:
+    if found != wanted:
+        raise PreprocError(
+            f"{who} has preproc version {found}, but this is {wanted}; "
+            "install the same version on every worker"
+        )
+
+
+def _lost_scheduler() -> PreprocError:
+    return PreprocError("lost the connection to the Dask scheduler; start it, and run again")

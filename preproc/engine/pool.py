@@ -1,0 +1,193 @@
+"""The local process pool.
+
+The standard library's pools hang or give up when a worker is killed, cannot say which chunk it
+held, and pickle every result. Here each worker has its own pipe, which carries only short messages.
+"""
+
+import multiprocessing
+import os
+import pickle
+import resource
+import signal
+import sys
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+from multiprocessing.connection import wait
+from typing import Any
+
+from preproc import messages
+from preproc.engine.chunks import Chunk, Range
+from preproc.engine.executor import DeadlyChunk, Executor, Finished
+from preproc.engine.pool_worker import STOP_SIGNALS, Order, Receipt, serve
+from preproc.engine.slots import Slot
+from preproc.engine.task import Job
+from preproc.errors import PreprocError
+
+ATTEMPTS = 4
+# A worker's next chunk waits in its pipe, so that it never idles while the parent writes.
+QUEUE_DEPTH = 2
+
+
+@dataclass
+class _Ticket:
+    order: Order
+    deaths: int = 0
+    answer: Receipt | Exception | None = None
+
+
+class _Member:
+    """One worker, as the parent sees it."""
+
+    def __init__(self, context: Any, job: Job, slots: list[Slot]) -> None:
+        self.tickets: deque[_Ticket] = deque()
+        self.orders, their_orders = context.Pipe()
+        self.printed, their_printed = context.Pipe(duplex=False)
+        os.set_blocking(self.printed.fileno(), False)
+        self._unfinished_line = b""
+        self.process = context.Process(
+            target=serve, args=(job, slots, their_orders, their_printed), daemon=True
+        )
+        with their_orders, their_printed:
+            self.process.start()
+
+    def relay_prints(self) -> None:
+        with suppress(BlockingIOError):
+            while text := os.read(self.printed.fileno(), 1 << 16):
+                *lines, self._unfinished_line = (self._unfinished_line + text).split(b"\n")
+                for line in lines:
+                    messages.say(line.decode(errors="replace"))
+
+    def end(self) -> str:
+        """Kill the worker and what it started, and say how it ended."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.kill()
+        self.process.join()
+        self.relay_prints()
+        if self._unfinished_line:
+            messages.say(self._unfinished_line.decode(errors="replace"))
+        self.orders.close()
+        self.printed.close()
+        code = self.process.exitcode
+        return f"signal {-code}" if code < 0 else f"exit status {code}"
+
+
+class Pool(Executor):
+    def __init__(self, job: Job, jobs: int, start_method: str | None) -> None:
+        self._job = job
+        self._jobs = jobs
+        self._context = _context(start_method)
+        _allow_descriptors(16 * jobs + 256)
+        self._slots = [Slot() for _ in range(QUEUE_DEPTH * jobs + 1)]
+        self._members: list[_Member] = []
+        self._tickets: deque[_Ticket] = deque()
+        self._unassigned: deque[_Ticket] = deque()
+        self._submitted = 0
+
+    @property
+    def capacity(self) -> int:
+        return len(self._slots)
+
+    def submit(self, chunk: Chunk) -> None:
+        index = self._submitted % len(self._slots)
+        self._submitted += 1
+        end = 0
+        parts: list[Range] = []
+        for part in chunk.parts:
+            if isinstance(part, bytes):
+                start, end = end, self._slots[index].write(end, [part])
+                part = Range(index, start, end - start)
+            parts.append(part)
+        ticket = _Ticket(Order(chunk._replace(parts=tuple(parts)), index, end))
+        self._tickets.append(ticket)
+        self._unassigned.append(ticket)
+        self._assign()
+
+    def oldest(self) -> Finished:
+        ticket = self._tickets[0]
+        while ticket.answer is None:
+            self._listen()
+            self._assign()
+        if isinstance(ticket.answer, Exception):
+            raise ticket.answer
+        self._tickets.popleft()
+        slot = self._slots[ticket.order.slot]
+        *outputs, summary = (slot.view(*span) for span in pairwise(ticket.answer.ends))
+        return Finished(ticket.answer.lines, outputs, pickle.loads(summary))
+
+    def close(self) -> None:
+        if not self._tickets:
+            for member in self._members:
+                with suppress(OSError):
+                    member.orders.send(None)
+            for member in self._members:
+                wait([member.process.sentinel], timeout=0.3)
+        for member in self._members:
+            member.end()
+        for slot in self._slots:
+            slot.close()
+
+    def _assign(self) -> None:
+        while self._unassigned:
+            if len(self._members) < self._jobs and all(each.tickets for each in self._members):
+                self._start_member()
+            member = min(self._members, key=lambda member: len(member.tickets))
+            if len(member.tickets) >= QUEUE_DEPTH:
+                return
+            member.tickets.append(self._unassigned.popleft())
+            with suppress(ConnectionError):  # it is dead, as `_listen` will find
+                member.orders.send(member.tickets[-1].order)
+
+    def _start_member(self) -> None:
+        # Held back until the child has its own handlers and the parent has it on the list.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        try:
+            self._members.append(_Member(self._context, self._job, self._slots))
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def _listen(self) -> None:
+        members = list(self._members)
+        ready = set(wait([end for m in members for end in (m.orders, m.printed, m.process.sentinel)]))
+        for member in members:
+            if member.printed in ready:
+                member.relay_prints()
+            if member.orders in ready:
+                try:
+                    answer = member.orders.recv()
+                except (EOFError, OSError):
+                    self._bury(member)
+                else:
+                    member.tickets.popleft().answer = answer
+            elif member.process.sentinel in ready:
+                self._bury(member)
+
+    def _bury(self, member: _Member) -> None:
+        self._members.remove(member)
+        how = member.end()
+        if member.tickets:
+            suspect = member.tickets[0]
+            suspect.deaths += 1
+            if suspect.deaths == ATTEMPTS:
+                member.tickets.popleft().answer = DeadlyChunk(f"{ATTEMPTS} times, with {how}")
+                self._unassigned.extendleft(reversed(member.tickets))
+                return
+        messages.warn(f"a worker died ({how}); its chunks are redone by a new one")
+        self._unassigned.extendleft(reversed(member.tickets))
+
+
+def _context(start_method: str | None) -> Any:
+    # Forking starts in a millisecond, but is not safe on macOS.
+    default = "fork" if sys.platform == "linux" else "spawn"
+    method = start_method or os.environ.get("PREPROC_START_METHOD") or default
+    if method not in (known := multiprocessing.get_all_start_methods()):
+        raise PreprocError(f"unknown start method {method!r}; choose one of {', '.join(known)}")
+    return multiprocessing.get_context(method)
+
+
+def _allow_descriptors(needed: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < needed:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (needed if hard < 0 else min(needed, hard), hard))

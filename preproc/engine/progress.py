@@ -1,0 +1,172 @@
+"""Progress on stderr, and printing that leaves it whole."""
+
+import io
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any, TextIO
+
+from preproc import messages
+
+# Importing tqdm takes as long as a small job, so a bar appears only once it is worth reading.
+BAR_DELAY_SECONDS = 0.5
+LOG_SECONDS = 15
+
+
+class Progress:
+    """A tqdm bar on a terminal, an occasional plain line elsewhere, nothing when quiet.
+
+    Use it as a context manager: it makes printing safe, and may be nested in another.
+    """
+
+    def __init__(
+        self,
+        description: str,
+        total: int | None = None,
+        unit: str = "B",
+        initial: int = 0,
+        hidden: bool = False,
+    ) -> None:
+        self._description = description
+        self._total = total
+        self._unit = unit
+        self._initial = self.done = initial
+        self._status = ""
+        self._bar: Any = None
+        self._hidden = hidden or messages.is_quiet() or sys.stderr is None
+        self._stream = _unwrapped(sys.stderr)
+        self._on_terminal = not self._hidden and self._stream.isatty()
+        self._started = time.monotonic()
+        self._due = self._started + (BAR_DELAY_SECONDS if self._on_terminal else LOG_SECONDS)
+        self._printing = safe_printing() if self._on_terminal else nullcontext()
+
+    def __enter__(self) -> "Progress":
+        self._printing.__enter__()
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._printing.__exit__(*exception)
+
+    def update(self, amount: int = 1, status: str | None = None) -> None:
+        """Advance by `amount`. `status` replaces the text after the figures."""
+        self.done += amount
+        self._status = self._status if status is None else status
+        if self._bar is not None:
+            self._bar.set_postfix_str(self._status, refresh=False)
+            self._bar.update(amount)
+        elif not self._hidden and time.monotonic() >= self._due:
+            self._show()
+
+    def _show(self) -> None:
+        from tqdm import tqdm
+
+        look: dict[str, Any] = {
+            "total": self._total,
+            "unit": self._unit,
+            "unit_scale": self._unit == "B",
+            "postfix": self._status or None,
+        }
+        if self._on_terminal:
+            tqdm.monitor_interval = 0  # no thread, since the pool forks
+            self._bar = tqdm(
+                desc=self._description,
+                initial=self.done,
+                file=self._stream,
+                dynamic_ncols=True,
+                miniters=0,
+                leave=None,  # only the outermost bar stays
+                **look,
+            )
+            return
+        elapsed = time.monotonic() - self._started
+        line = tqdm.format_meter(
+            self.done, elapsed=elapsed, ncols=0, prefix=self._description, initial=0,
+            rate=(self.done - self._initial) / elapsed or None, **look,
+        )  # fmt: skip
+        messages.say(line)
+        self._due = time.monotonic() + LOG_SECONDS
+
+
+class _WholeLines(io.TextIOBase):
+    """Writes only whole lines, each with the bars cleared before it and redrawn after it."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+        self._unfinished = ""
+
+    def write(self, text: str) -> int:
+        lines, end, self._unfinished = (self._unfinished + text).rpartition("\n")
+        if end:
+            with _bars_cleared():
+                self.stream.write(lines + end)
+                self.stream.flush()
+        return len(text)
+
+    def finish(self) -> None:
+        if self._unfinished:
+            self.write("\n")
+
+    def fileno(self) -> int:
+        return self.stream.fileno()
+
+
+def _unwrapped(stream: Any) -> TextIO:
+    return stream.stream if isinstance(stream, _WholeLines) else stream  # type: ignore[no-any-return]
+
+
+@contextmanager
+def _bars_cleared() -> Iterator[None]:
+    module = sys.modules.get("tqdm")
+    bars = list(module.tqdm._instances) if module else []
+    for bar in bars:
+        bar.clear()
+    yield
+    for bar in bars:
+        bar.refresh()
+
+
+@contextmanager
+def _streams_replaced(stdout: Any, stderr: Any) -> Iterator[None]:
+    before = sys.stdout, sys.stderr
+    _redirect(before, (stdout, stderr))
+    try:
+        yield
+    finally:
+        _redirect((stdout, stderr), before)
+
+
+def _redirect(old: tuple[Any, Any], new: tuple[Any, Any]) -> None:
+    """Replace the standard streams, also in the log handlers that hold on to them."""
+    sys.stdout, sys.stderr = new
+    if not (logging := sys.modules.get("logging")):
+        return
+    for logger in [logging.root, *logging.root.manager.loggerDict.values()]:
+        for handler in getattr(logger, "handlers", ()):
+            for before, after in zip(old, new, strict=True):
+                if before is not None and vars(handler).get("stream") is before:
+                    handler.setStream(after)
+
+
+@contextmanager
+def safe_printing() -> Iterator[None]:
+    """Let prints, warnings and log records appear above the bars. It may be nested."""
+    if isinstance(sys.stderr, _WholeLines):
+        yield
+        return
+    stdout, stderr = _WholeLines(sys.stdout), _WholeLines(sys.stderr)
+    with _streams_replaced(stdout, stderr):
+        try:
+            yield
+        finally:
+            stdout.finish()
+            stderr.finish()
+
+
+@contextmanager
+def plain_printing() -> Iterator[None]:
+    """Lift `safe_printing`, for code that needs the real streams. The bars are hidden meanwhile."""
+    with _bars_cleared(), _streams_replaced(_unwrapped(sys.stdout), _unwrapped(sys.stderr)):
+        yield

@@ -1,0 +1,149 @@
+"""Remembering how far a run has come, so that the same command goes on after a kill."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import preproc
+from preproc.files.atomic import unwritable
+from preproc.files.fingerprint import digest_of
+from preproc.files.output import Output, Position
+from preproc.files.paths import StrPath, beside, is_stream, remove_if_present, remove_journal
+from preproc.files.source import Source
+
+FORMAT_VERSION = 1
+FIRST_SAVE_SECONDS = 0.1
+# The wait before the next save, as a multiple of what the last one took.
+PATIENCE = 50
+SYNC_SECONDS = 60
+
+
+class Checkpoint(NamedTuple):
+    lines: int
+    bytes_done: int
+    total: Any
+    positions: tuple[Position, ...] = ()
+    finished: bool = False
+
+
+class Journal:
+    """Checkpoints of one run, beside its first output or at a path of the caller's choice.
+
+    Killed processes lose nothing that they wrote, but a machine that goes down may. So now and
+    then the outputs are synced, and after a reboot or on another machine only those saves count.
+    """
+
+    def __init__(
+        self, work: object, sources: Sequence[Source], outputs: Sequence[Output], path: str | None
+    ) -> None:
+        self._work = work
+        self._sources = sources
+        self._outputs = outputs
+        self._paths = [output.partial.journal for output in outputs if output.partial]
+        if not outputs and path:
+            self._paths = [path]
+        if len(self._paths) < len(outputs) or not all(source.stamp for source in sources):
+            self._paths = []
+        self.has_saved = False
+        self._synced = b""
+        self._synced_at = time.monotonic()
+        self._due = self._synced_at + FIRST_SAVE_SECONDS
+
+    def load(self) -> Checkpoint | None:
+        """Return what an earlier run finished of the same work on the same inputs."""
+        if not self._paths or not os.path.exists(self._paths[0]):
+            return None
+        import pickle
+
+        # Every output has a journal, which any other writer of that name removes.
+        records = [self._read(path) for path in self._paths]
+        if not all(records):
+            return None
+        try:
+            boot, latest, self._synced = pickle.loads(records[0])
+            checkpoint: Checkpoint = pickle.loads(latest if boot == _boot() else self._synced)
+        except Exception:  # empty or torn, which only costs the work
+            return None
+        for output, position in zip(self._outputs, checkpoint.positions, strict=True):
+            if os.fstat(output.descriptor).st_size < position.size:
+                return None
+        return checkpoint
+
+    def is_due(self) -> bool:
+        return bool(self._paths) and time.monotonic() >= self._due
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        import pickle
+
+        positions = tuple(output.position() for output in self._outputs)
+        syncing = time.monotonic() - self._synced_at > SYNC_SECONDS
+        if syncing:
+            for output in self._outputs:
+                output.sync()
+            self._synced_at = time.monotonic()
+        if not self.has_saved:
+            for path in self._paths[1:]:
+                self._write(path, b"see the first output")
+        started = time.monotonic()
+        latest = pickle.dumps(checkpoint._replace(positions=positions), pickle.HIGHEST_PROTOCOL)
+        if syncing or not self._outputs:
+            self._synced = latest
+        self._write(self._paths[0], pickle.dumps((_boot(), latest, self._synced)))
+        self.has_saved = True
+        now = time.monotonic()
+        self._due = now + max(FIRST_SAVE_SECONDS, PATIENCE * (now - started))
+
+    @cached_property
+    def _header(self) -> bytes:
+        inputs = [(source.path, source.stamp, source.reading) for source in self._sources]
+        digest = digest_of(preproc.__version__, self._work, inputs, self._paths)
+        return f"preproc resume {FORMAT_VERSION} {digest}\n".encode()
+
+    def _read(self, path: str) -> bytes:
+        with suppress(OSError), open(path, "rb") as file:
+            # It is a pickle, so it is trusted only if nobody else could have written it.
+            status = os.fstat(file.fileno())
+            if status.st_uid == os.geteuid() and not status.st_mode & 0o022:
+                return file.read() if file.readline(200) == self._header else b""
+        return b""
+
+    def _write(self, path: str, record: bytes) -> None:
+        fresh = f"{path}~"
+        try:
+            remove_if_present(fresh)
+            with open(os.open(fresh, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                file.write(self._header)
+                file.write(record)
+            os.replace(fresh, path)
+        except OSError as error:
+            remove_if_present(fresh)
+            raise unwritable(path, error) from None
+
+
+@contextmanager
+def journals_beside(output: StrPath | None, count: int) -> Iterator[Sequence[str | None]]:
+    """Journals for runs that write nothing themselves, and only lead to `output`."""
+    if output is None or is_stream(output):
+        yield [None] * count
+        return
+    paths = [beside(output, f"resume{number}") for number in range(count)]
+    try:
+        yield paths
+    except KeyboardInterrupt:
+        paths = []
+        raise
+    finally:
+        for path in paths:
+            remove_journal(path)
+
+
+def _boot() -> str:
+    """Names this machine and its present boot."""
+    try:
+        with open("/proc/sys/kernel/random/boot_id") as file:
+            return file.read()
+    except OSError:
+        return f"{os.uname().nodename} {round((time.time() - time.monotonic()) / 10)}"

@@ -1,0 +1,50 @@
+"""Shared memory that carries text between the parent and its workers, so that none is pickled."""
+
+import mmap
+import os
+from collections.abc import Iterable
+from typing import Any
+
+
+class Slot:
+    """A nameless file: it vanishes with its last process, however that ends."""
+
+    def __init__(self, descriptor: int | None = None) -> None:
+        self.descriptor = _nameless_file() if descriptor is None else descriptor
+        self._mapped = memoryview(b"")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from multiprocessing.reduction import DupFd
+
+        return _inherited, (DupFd(self.descriptor),)
+
+    def write(self, start: int, pieces: Iterable[bytes]) -> int:
+        """Return where the pieces end."""
+        for piece in pieces:
+            rest = memoryview(piece)
+            while rest:
+                written = os.pwrite(self.descriptor, rest, start)
+                start += written
+                rest = rest[written:]
+        return start
+
+    def view(self, start: int, end: int) -> memoryview:
+        if end > len(self._mapped):
+            self._mapped = memoryview(mmap.mmap(self.descriptor, 0, access=mmap.ACCESS_READ))
+        return self._mapped[start:end]
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+
+def _inherited(handle: Any) -> Slot:
+    return Slot(handle.detach())
+
+
+def _nameless_file() -> int:
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("preproc")
+    import tempfile
+
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())

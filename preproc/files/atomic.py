@@ -1,0 +1,97 @@
+"""Writing a file under a hidden name, which is renamed last."""
+
+import errno
+import fcntl
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from preproc.errors import PreprocError
+from preproc.files.paths import StrPath, beside, remove_if_present, remove_journal
+
+REMEDIES = {
+    errno.ENOSPC: "free some space, or write elsewhere",
+    errno.EDQUOT: "free some space, or write elsewhere",
+    errno.ENOENT: "create its folder first",
+}
+
+
+def unwritable(name: StrPath, error: OSError) -> PreprocError:
+    remedy = REMEDIES.get(error.errno or 0, "choose another place")
+    return PreprocError(f"cannot write {name}: {error.strerror or error}; {remedy}")
+
+
+class PartialFile:
+    """The hidden, locked file behind one output. Its name is fixed, so a later run finds it.
+
+    What an interrupted run left in it stays until `rewind` says how much of that is good.
+    """
+
+    def __init__(self, path: StrPath) -> None:
+        self._final = os.path.realpath(path)  # a symlink stays, and its target is replaced
+        self._hidden = beside(path, "partial")
+        self.journal = beside(path, "resume")
+        if os.path.exists(self._final) and not os.access(self._final, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        self.descriptor = self._open_locked(path)
+
+    def rewind(self, size: int) -> None:
+        if size == 0:
+            remove_journal(self.journal)
+        # ext4 flushes a file on closing if it was ever truncated to nothing.
+        if os.fstat(self.descriptor).st_size != size:
+            os.ftruncate(self.descriptor, size)
+        os.lseek(self.descriptor, size, os.SEEK_SET)
+
+    def commit(self) -> None:
+        with suppress(FileNotFoundError, PermissionError):
+            os.fchmod(self.descriptor, stat.S_IMODE(os.stat(self._final).st_mode))
+        # Network file systems report a failed write when a descriptor is closed.
+        os.close(os.dup(self.descriptor))
+        remove_journal(self.journal)
+        os.replace(self._hidden, self._final)
+
+    def discard(self) -> None:
+        remove_journal(self.journal)
+        remove_if_present(self._hidden)
+
+    def _open_locked(self, name: StrPath) -> int:
+        while True:
+            descriptor = os.open(self._hidden, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                os.close(descriptor)
+                raise PreprocError(f"another run is writing {name}; wait for it to end") from None
+            except OSError:
+                pass  # some cluster file systems have no locks
+            # The lock's last holder may have renamed the file meanwhile.
+            with suppress(FileNotFoundError):
+                if os.path.samestat(os.fstat(descriptor), os.stat(self._hidden)):
+                    return descriptor
+            os.close(descriptor)
+
+
+@contextmanager
+def atomic_write(path: StrPath, *, durable: bool = False) -> Iterator[BinaryIO]:
+    """Replace `path` if the block ends well. With `durable`, the data survives a power cut."""
+    try:
+        partial = PartialFile(path)
+    except OSError as error:
+        raise unwritable(path, error) from None
+    try:
+        partial.rewind(0)
+        with open(partial.descriptor, "r+b", closefd=False) as file:
+            yield file
+        if durable:
+            os.fsync(partial.descriptor)
+        partial.commit()
+    except BaseException as error:
+        partial.discard()
+        if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+            raise unwritable(path, error) from None
+        raise
+    finally:
+        os.close(partial.descriptor)

@@ -1,0 +1,125 @@
+"""gzip, bzip2, xz and zstd: recognised by content, chosen for output by suffix.
+
+The decompressor objects are driven directly, because `bz2.open` and `lzma.open` take a damaged
+later stream for trailing garbage and silently drop its lines.
+"""
+
+import importlib
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from preproc.errors import PreprocError
+
+PIECE_BYTES = 1 << 20
+MAGIC_BYTES = 10
+
+
+class DamagedArchive(PreprocError):
+    pass
+
+
+class Format(NamedTuple):
+    name: str
+    suffixes: tuple[str, ...]
+    magic: tuple[bytes, ...]
+    decompressor: Callable[[], Any]
+    compress: Callable[[bytes], bytes]
+    # Output is a series of members of this much text, so that threads can share the work.
+    member_bytes: int
+
+
+def _zlib() -> Any:
+    try:
+        return importlib.import_module("isal.isal_zlib")
+    except ModuleNotFoundError:
+        return importlib.import_module("zlib")
+
+
+def _zstd() -> Any:
+    package = "compression" if sys.version_info >= (3, 14) else "backports"
+    return importlib.import_module(f"{package}.zstd")
+
+
+def _zstd_compress(text: bytes) -> Any:
+    zstd = _zstd()
+    return zstd.compress(text, options={zstd.CompressionParameter.checksum_flag: 1})
+
+
+FORMATS = (
+    Format(
+        "gzip",
+        (".gz",),
+        (b"\x1f\x8b",),
+        lambda: _zlib().decompressobj(31),
+        lambda text: _zlib().compress(text, 2, 31),
+        1 << 20,
+    ),
+    Format(
+        "bzip2",
+        (".bz2",),
+        # "BZh9" alone could start a line of text, so the first block's mark counts too.
+        tuple(b"BZh%d%b" % (n, mark) for n in range(1, 10) for mark in (b"1AY&SY", b"\x17rE8P\x90")),
+        lambda: importlib.import_module("bz2").BZ2Decompressor(),
+        lambda text: importlib.import_module("bz2").compress(text),
+        890_000,
+    ),
+    Format(
+        "xz",
+        (".xz",),
+        (b"\xfd7zXZ\x00",),
+        lambda: importlib.import_module("lzma").LZMADecompressor(),
+        lambda text: importlib.import_module("lzma").compress(text, preset=2),
+        2 << 20,
+    ),
+    Format(
+        "zstd",
+        (".zst", ".zstd"),
+        # pzstd starts with a skippable frame.
+        (b"\x28\xb5\x2f\xfd", *(b"%c\x2a\x4d\x18" % first for first in range(0x50, 0x60))),
+        lambda: _zstd().ZstdDecompressor(),
+        _zstd_compress,
+        2 << 20,
+    ),
+)
+SUFFIXES = tuple(suffix for format in FORMATS for suffix in format.suffixes)
+
+
+def format_of_content(head: bytes) -> Format | None:
+    return next((format for format in FORMATS if head.startswith(format.magic)), None)
+
+
+def format_of_name(path: str) -> Format | None:
+    return next((format for format in FORMATS if path.lower().endswith(format.suffixes)), None)
+
+
+def decompressed(pieces: Iterator[bytes], format: Format) -> Iterator[bytes]:
+    """Yield bounded pieces of every member. An empty piece, which marks a pause, is passed on."""
+    member = None
+    for data in pieces:
+        if not data:
+            yield data
+        while True:
+            if member is None:
+                # Members may be padded with zeros.
+                if not (data := data.lstrip(b"\0")):
+                    break
+                member = format.decompressor()
+            try:
+                text = member.decompress(data, PIECE_BYTES)
+            except MemoryError:
+                raise
+            except Exception as error:  # each library has its own class
+                raise _damaged(format, f"damaged ({error})") from None
+            if text:
+                yield text
+            if member.eof:
+                data, member = member.unused_data, None
+            elif not (data := getattr(member, "unconsumed_tail", b"")) and not text:
+                break
+    if member is not None:
+        raise _damaged(format, "truncated")
+
+
+def _damaged(format: Format, how: str) -> DamagedArchive:
+    return DamagedArchive(f"the {format.name} data is {how}; copy or download the file again")

@@ -1,0 +1,34 @@
+"""Telling whether a file or a setting has changed."""
+
+import os
+from typing import NamedTuple
+
+from preproc.files.paths import StrPath
+
+
+class Stamp(NamedTuple):
+    """Changes with every write, even one that restores the size and the modification time."""
+
+    size: int
+    modified: int
+    changed: int
+    inode: int
+
+
+def stamp_of(file: StrPath | int) -> Stamp:
+    status = os.stat(file)
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+def digest_of_file(path: StrPath) -> str:
+    import hashlib
+
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest_of(*values: object) -> str:
+    """Hash values whose `repr` is complete and the same in every process (so no sets)."""
+    import hashlib
+
+    return hashlib.sha256(ascii(values).encode()).hexdigest()

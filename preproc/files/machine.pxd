@@ -1,0 +1,11 @@
+from libc.stdint cimport uint8_t, uint64_t
+
+
+cdef extern from "machine.h" nogil:
+    uint64_t load64(const uint8_t* at)
+    uint64_t positions_of(const uint8_t* at, uint8_t byte)
+    int count_bits(uint64_t bits)
+    int lowest_bit(uint64_t bits)
+    void prefetch(const void* at)
+    uint64_t fold(uint64_t a, uint64_t b)
+    void prefer_large_pages(void* start, size_t size)

@@ -1,0 +1,170 @@
+"""One output: a file that appears whole or not at all, or a stream. Compressed by its suffix."""
+
+import os
+import select
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+from preproc.files.atomic import PartialFile, unwritable
+from preproc.files.compression import Format, format_of_name
+from preproc.files.paths import STANDARD_STREAM, StrPath, descriptor_named, is_stream, widen_pipe
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+Bytes = bytes | bytearray | memoryview
+
+
+class Position(NamedTuple):
+    """How far an output has come: the bytes in its file, and text not yet compressed."""
+
+    size: int = 0
+    pending: bytes = b""
+
+
+class Output:
+    """Call `rewind`, `write`, `finish` and `commit` in turn, inside `with`."""
+
+    def __init__(self, path: StrPath, threads: int = 1) -> None:
+        self.name = "stdout" if path == STANDARD_STREAM else os.fspath(path)
+        self.partial: PartialFile | None = None
+        self._size = 0
+        self._committed = False
+        self._holds_stdout = False
+        format = format_of_name(self.name)
+        self._compressor = format and _Compressor(format, threads, self._write)
+        with self._explained():
+            if is_stream(path):
+                self.descriptor = self._open_stream(path)
+            else:
+                self.partial = PartialFile(path)
+                self.descriptor = self.partial.descriptor
+
+    def __enter__(self) -> "Output":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if self._compressor:
+            self._compressor.close()
+        if self._holds_stdout:
+            sys.stdout.flush()
+            os.dup2(self.descriptor, 1)
+        if self.partial and not self._committed:
+            resumable = isinstance(error, KeyboardInterrupt) and os.path.exists(self.partial.journal)
+            if not resumable:
+                self.partial.discard()
+        os.close(self.descriptor)
+
+    def rewind(self, position: Position = Position()) -> None:  # noqa: B008
+        self._size = position.size
+        if self.partial:
+            self.partial.rewind(position.size)
+        self.write(position.pending)
+
+    def write(self, data: Bytes) -> None:
+        if self._compressor:
+            self._compressor.write(data)
+        else:
+            self._write(data)
+
+    def position(self) -> Position:
+        pending = self._compressor.drain() if self._compressor else b""
+        return Position(self._size, pending)
+
+    def sync(self) -> None:
+        with self._explained():
+            os.fsync(self.descriptor)
+
+    def finish(self) -> None:
+        if self._compressor:
+            rest = self._compressor.drain()
+            if rest or not self._size:
+                self._write(self._compressor.format.compress(rest))
+
+    def commit(self) -> None:
+        if self.partial:
+            with self._explained():
+                self.partial.commit()
+        self._committed = True
+
+    def _open_stream(self, path: StrPath) -> int:
+        named = descriptor_named(path)
+        descriptor = os.open(path, os.O_WRONLY) if named is None else os.dup(named)
+        widen_pipe(descriptor)
+        if named == 1 and sys.stdout and sys.stderr:
+            # Whatever a library prints from now on goes to stderr, and not into the data.
+            sys.stdout.flush()
+            os.dup2(2, 1)
+            self._holds_stdout = True
+        return descriptor
+
+    def _write(self, data: Bytes) -> None:
+        rest = memoryview(data)
+        self._size += len(rest)
+        with self._explained():
+            while rest:
+                try:
+                    rest = rest[os.write(self.descriptor, rest) :]
+                except BlockingIOError:
+                    select.select([], [self.descriptor], [])
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise unwritable(self.name, error) from None
+
+
+class _Compressor:
+    """Compresses members of a fixed size on threads, so the bytes do not depend on the chunks."""
+
+    def __init__(self, format: Format, threads: int, write: Callable[[bytes], None]) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
+        self.format = format
+        self._threads = threads
+        self._pool = ThreadPoolExecutor(threads)
+        self._write = write
+        self._text = bytearray()
+        self._members: deque[Future[bytes]] = deque()
+
+    def write(self, data: Bytes) -> None:
+        self._text += data
+        size = self.format.member_bytes
+        while len(self._text) >= size:
+            self._members.append(self._pool.submit(self.format.compress, bytes(self._text[:size])))
+            del self._text[:size]
+            self._write_until(self._threads + 1)
+
+    def drain(self) -> bytes:
+        """Write every full member, and return the text that is left."""
+        self._write_until(0)
+        return bytes(self._text)
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def _write_until(self, in_flight: int) -> None:
+        while len(self._members) > in_flight:
+            self._write(self._members.popleft().result())
+
+
+@contextmanager
+def open_output(path: StrPath) -> Iterator[Output]:
+    """An output for the caller to `write` to, unbuffered. It is committed if the block ends well."""
+    with Output(path) as output:
+        output.rewind()
+        yield output
+        output.finish()
+        output.commit()
+
+
+def write_output(path: StrPath, data: Bytes) -> None:
+    with open_output(path) as output:
+        output.write(data)

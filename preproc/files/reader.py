@@ -1,0 +1,105 @@
+"""The one reader: whole, clean lines from any input. See docs/input.md for what it accepts."""
+
+from collections.abc import Iterator
+
+from preproc.errors import LineError
+from preproc.files.compression import DamagedArchive
+from preproc.files.encodings import clean_block, line_too_long
+from preproc.files.options import DEFAULT_READING, ReadOptions
+from preproc.files.paths import StrPath
+from preproc.files.scan import count_lines, end_of_lines
+from preproc.files.source import Source
+
+BLOCK_BYTES = 1 << 20
+# Room for the CRs of a line end, which do not count towards the longest line.
+LINE_END_BYTES = 4
+
+
+class LineCutter:
+    """Cuts a source into runs of whole lines, which `clean_block` has yet to check."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.lines = 0  # handed out so far
+        self.offset = source.start  # of the next line, in a plain file
+        self._buffer = bytearray()
+        self._unfinished = 0  # bytes after the buffer's last LF
+        self._waiting = False
+
+    @property
+    def has_more(self) -> bool:
+        """Whether more text is at hand, without waiting on a pipe."""
+        return not self._waiting or len(self._buffer) > self._unfinished
+
+    def lines_within(self, size: int) -> int:
+        """How many lines the next `size` bytes hold: at least one, or none at the end."""
+        self._fill(size)
+        return count_lines(self._buffer, size) or int(bool(self._buffer))
+
+    def take(self, lines: int) -> bytes:
+        size = end_of_lines(self._buffer, lines)
+        text = bytes(memoryview(self._buffer)[:size])
+        self._advance(lines, size)
+        return text
+
+    def drop(self, lines: int) -> None:
+        self._advance(lines, end_of_lines(self._buffer, lines))
+
+    def skip_to(self, line: int) -> None:
+        while self.lines < line and (lines := self.lines_within(BLOCK_BYTES)):
+            self.drop(min(lines, line - self.lines))
+
+    def _advance(self, lines: int, size: int) -> None:
+        del self._buffer[:size]
+        self.lines += lines
+        self.offset += size
+
+    def _fill(self, size: int) -> None:
+        limit = self.source.reading.max_line_bytes
+        while len(self._buffer) == self._unfinished or (
+            len(self._buffer) <= size and not self._waiting
+        ):
+            if self._unfinished > limit + LINE_END_BYTES:
+                if len(self._buffer) > self._unfinished:
+                    return  # earlier lines come first, and so do their errors
+                raise line_too_long(self.lines, limit).located(self.source.name)
+            try:
+                piece = next(self.source.pieces, None)
+            except DamagedArchive as error:
+                fault = LineError(count_lines(self._buffer), str(error))
+                raise fault.located(self.source.name, self.lines) from None
+            self._waiting = not piece
+            if piece is None:
+                if self._unfinished:
+                    self._buffer += b"\n"
+                    self._unfinished = 0
+                return
+            self._buffer += piece
+            last = piece.rfind(b"\n")
+            self._unfinished = len(piece) - last - 1 + (self._unfinished if last < 0 else 0)
+
+
+def read_blocks(
+    path: StrPath, reading: ReadOptions = DEFAULT_READING, size: int = BLOCK_BYTES
+) -> Iterator[bytes]:
+    """Yield blocks of valid UTF-8 lines, each ending in LF. A pipe that pauses ends a block."""
+    with Source(path, reading) as source:
+        cutter = LineCutter(source)
+        while lines := cutter.lines_within(size):
+            before = cutter.lines
+            try:
+                block = clean_block(cutter.take(lines), source.reading)
+            except LineError as error:
+                raise error.located(source.name, before) from None
+            yield block
+
+
+def read_lines(path: StrPath, reading: ReadOptions = DEFAULT_READING) -> Iterator[str]:
+    """Yield each line without its line end."""
+    for block in read_blocks(path, reading):
+        yield from block.decode().split("\n")[:-1]
+
+
+def read_all(path: StrPath, reading: ReadOptions = DEFAULT_READING) -> bytes:
+    """The whole of a small file, such as codes or a recipe."""
+    return b"".join(read_blocks(path, reading))

@@ -1,0 +1,135 @@
+"""One input, opened: a file, a FIFO or stdin, unpacked and recoded as needed."""
+
+import os
+import select
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+
+from preproc import messages
+from preproc.errors import PreprocError
+from preproc.files import compression, encodings
+from preproc.files.fingerprint import Stamp, stamp_of
+from preproc.files.options import ReadOptions
+from preproc.files.paths import STANDARD_STREAM, StrPath, widen_pipe
+
+READ_BYTES = 1 << 18
+LINE_END_WINDOW = 1 << 20
+PAUSE_MILLISECONDS = 50
+
+
+class Source:
+    """`pieces` yields the text as UTF-8, not yet checked; an empty piece marks a pause in a pipe.
+
+    Where the input is a regular file, `path` and `stamp` are set. Where it is also `plain`, its
+    bytes from `start` on are that text, and anyone may read a range of them.
+    """
+
+    def __init__(self, path: StrPath, reading: ReadOptions) -> None:
+        from_stdin = path == STANDARD_STREAM
+        self.name = "stdin" if from_stdin else os.fspath(path)
+        self.reading = reading
+        self.bytes_read = 0
+        self.start = 0
+        self.path: str | None = None
+        self.stamp: Stamp | None = None
+        try:
+            self.descriptor = os.dup(0) if from_stdin else os.open(path, os.O_RDONLY)
+        except OSError as error:
+            raise self._unreadable(error) from None
+        try:
+            self._identify("/dev/stdin" if from_stdin else self.name)
+            self.plain = self.path is not None
+            self.pieces = self._recognise(self._read())
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> "Source":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+
+    def check_unchanged(self) -> None:
+        # Renaming or linking the file changes its ctime, and does no harm.
+        if self.stamp and stamp_of(self.descriptor)[:2] != self.stamp[:2]:
+            raise PreprocError(f"{self.name} changed while it was being read; run again")
+
+    def _identify(self, path: str) -> None:
+        status = os.fstat(self.descriptor)
+        if stat.S_ISFIFO(status.st_mode):
+            widen_pipe(self.descriptor)
+        elif stat.S_ISREG(status.st_mode) and status.st_size:
+            real = os.path.realpath(path)
+            with suppress(OSError):
+                unread = os.lseek(self.descriptor, 0, os.SEEK_CUR) == 0
+                if unread and os.path.samestat(status, os.stat(real)):
+                    self.path, self.stamp = real, stamp_of(self.descriptor)
+
+    def _read(self) -> Iterator[bytes]:
+        poller = select.poll()
+        poller.register(self.descriptor, select.POLLIN)
+        while True:
+            if not poller.poll(PAUSE_MILLISECONDS):
+                yield b""
+                poller.poll()
+            try:
+                piece = os.read(self.descriptor, READ_BYTES)
+            except OSError as error:
+                raise self._unreadable(error) from None
+            if not piece:
+                return
+            self.bytes_read += len(piece)
+            yield piece
+
+    def _recognise(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        while True:
+            head, pieces = self._peek(pieces, compression.MAGIC_BYTES, _ends_a_line)
+            if not (format := compression.format_of_content(head)):
+                break
+            self.plain = False
+            pieces = compression.decompressed(chain([head], pieces), format)
+
+        encoding, self.start = encodings.choose_encoding(head, self.reading.encoding, self.name)
+        self.reading = replace(self.reading, encoding=encoding)
+        pieces = chain(filter(None, [head[self.start :]]), pieces)
+        if encoding != "utf-8":
+            self.plain = False
+            pieces = encodings.transcoded(pieces, encoding)
+
+        head, pieces = self._peek(pieces, LINE_END_WINDOW, lambda head: b"\n" in head)
+        pieces = chain(filter(None, [head]), pieces)
+        window = head[:LINE_END_WINDOW]
+        if b"\n" not in window and b"\r" in window[: LINE_END_WINDOW - 1]:
+            messages.note(f"{self.name} ends its lines in CR alone")
+            self.plain = False
+            pieces = encodings.with_cr_as_lf(pieces, self.name)
+        return pieces
+
+    def _peek(
+        self, pieces: Iterator[bytes], size: int, enough: Callable[[bytes], bool]
+    ) -> tuple[bytes, Iterator[bytes]]:
+        head = b""
+        try:
+            for piece in pieces:
+                head += piece
+                if len(head) >= size or enough(head):
+                    break
+        except compression.DamagedArchive as error:
+            line = head.count(b"\n") + 1
+            raise PreprocError(f"{self.name}, line {line}: {error}") from None
+        return head, pieces
+
+    def _unreadable(self, error: OSError) -> PreprocError:
+        return PreprocError(f"cannot read {self.name}: {error.strerror}; check the path")
+
+
+def _ends_a_line(head: bytes) -> bool:
+    """A short first line from a pipe must be answered without waiting for the next."""
+    return head.endswith(b"\n") and b"\0" not in head
