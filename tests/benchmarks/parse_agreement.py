@@ -1,8 +1,8 @@
 """Labelled-bracket agreement between two files of trees over the same sentences.
 
     preproc parse text.tok.en -o projected.trees
-    preproc parse text.tok.en -o bllip.trees --command 'python tests/benchmarks/bllip_lines.py MODEL'
-    python tests/benchmarks/parse_agreement.py projected.trees bllip.trees
+    preproc parse text.tok.en -o bllip.trees --command 'python bllip_lines.py MODEL_FOLDER'
+    python parse_agreement.py projected.trees bllip.trees
 
 Brackets are (label, first word, last word), counted over the whole file, without ROOT and the
 tags. The first figure follows evalb's usual settings: words that the second file tags as

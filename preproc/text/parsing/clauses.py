@@ -24,7 +24,7 @@ def clause(verb: Word, leaf: Tree) -> Tree:
     opening, left = _split_opening(verb)
     front, predicate = _predicate(verb, leaf, left, right)
     if _is_bare_predicate(verb) and not opening:
-        return phrase("VP", front, *_unwrap(predicate), clauses, closing)
+        return phrase("VP", front, *predicate.children, clauses, closing)
 
     label = "SQ" if _is_question(front) else "S"
     if opening:
@@ -36,7 +36,7 @@ def clause(verb: Word, leaf: Tree) -> Tree:
         while lead < len(front) and front[lead].kind in ("``", "CC"):
             lead += 1
         body = phrase("S", front[:lead], phrase(label, front[lead:], predicate), clauses, closing)
-    elif (end := _end_of_earlier_clause(verb, front)) > 0:
+    elif (end := _end_of_earlier_clause(front)) > 0:
         body = phrase("S", front[:end], phrase(label, front[end:], predicate), closing)
     else:
         body = phrase(label, front, predicate, closing)
@@ -78,11 +78,12 @@ def _predicate(
     verb: Word, leaf: Tree, left: list[Word], right: list[Word]
 ) -> tuple[list[Word], Tree]:
     """The words before the verb phrase, and the verb phrase: one level for each auxiliary."""
+    verbless = verb.kind not in VERBS
     start = len(left)
     for place in reversed(range(len(left))):
         if left[place].relation in SUBJECTS:
             break
-        if left[place].relation in AUXILIARIES or left[place].in_predicate:
+        if left[place].relation in AUXILIARIES or left[place].in_predicate or verbless:
             start = place
     inner = left[start:]
     own, joined, shared = split_coordination(right)
@@ -95,7 +96,7 @@ def _predicate(
     end = auxiliaries[-1] + 1 if auxiliaries else 0
     while auxiliaries and end < len(inner) and not inner[end].in_predicate:
         end += 1
-    tree = phrase("VP" if verb.kind in VERBS else _label(verb), inner[end:], leaf, own)
+    tree = phrase(_label(verb), inner[end:], leaf, own)
     if below_auxiliary:
         tree = phrase("VP", tree, joined, shared)
     for place in reversed(auxiliaries):
@@ -108,14 +109,10 @@ def _predicate(
 
 
 def _label(predicate: Word) -> str:
-    """The label of a small clause's predicate, as in `made it easy`."""
+    """VP, but for a small clause's predicate, as in `made it easy`."""
     if predicate.kind.startswith("NN"):
         return "NP"
     return "ADJP" if predicate.kind.startswith("JJ") else "VP"
-
-
-def _unwrap(tree: Tree) -> list[Tree]:
-    return list(tree.children)
 
 
 def _is_wh(word: Word) -> bool:
@@ -150,18 +147,22 @@ def _is_inverted_report(verb: Word, right: list[Word]) -> bool:
     )
 
 
-def _end_of_earlier_clause(verb: Word, front: list[Word]) -> int:
-    """Where the verb's own clause starts, if a semicolon or a dash ties another one before it."""
+def _end_of_earlier_clause(front: list[Word]) -> int:
+    """Where the verb's own clause starts, if `;` or `, but` ties another one before it."""
+    if not front or front[0].relation != "ccomp":
+        return 0
     for place in range(1, len(front) - 1):
-        if front[place - 1].relation == "ccomp" and front[place].kind == ":":
+        if front[place].kind in (":", "CC"):
             return place + 1
+        if front[place].kind != ",":
+            break
     return 0
 
 
 def _lacks_complementizer(verb: Word) -> bool:
     """Whether `that` is understood, as in `said he left` and `the man I saw`."""
     if verb.relation == "relcl":
-        return _is_finite(verb)
+        return True
     if verb.relation not in ("ccomp", "acl") or verb.head is None or not _is_finite(verb):
         return False
     between = [word for word in verb.head.right if word.index < verb.index]

@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO
 
 from preproc.errors import PreprocError
@@ -37,7 +37,8 @@ class CommandParser:
     """
 
     arguments: tuple[str, ...]
-    timeout: float = DEFAULT_TIMEOUT
+    # Out of the repr, so that a run can be resumed with a longer one.
+    timeout: float = field(default=DEFAULT_TIMEOUT, repr=False)
 
     @classmethod
     def find(cls, command: str, timeout: float = DEFAULT_TIMEOUT) -> "CommandParser":

@@ -38,7 +38,8 @@ class Language:
     """What differs between languages."""
 
     model: str
-    # Spells the tokens as the model's treebank does. An empty string hides a token from the model.
+    # Spells each token as the model's treebank does. Spaces cut it into several, and an empty
+    # string says that it was joined to the one before.
     respell: Callable[[Sequence[str]], list[str]]
     # Rewrites kinds, relations and heads in the style of the English model.
     adapt: Callable[[Sequence[Word]], None]
@@ -103,15 +104,22 @@ def split_coordination(right: list[Word]) -> tuple[list[Word], list[Word], list[
 
 
 def lift_crossing_arcs(words: Sequence[Word]) -> None:
-    """Move words up, the shortest arc first, until every subtree covers an unbroken run."""
+    """Move words up, the shortest arc first, until every subtree covers an unbroken run.
+
+    Punctuation is passed over: it should break up no phrase, and is attached anew afterwards.
+    """
     while True:
-        above = [_ancestors(word) for word in words]
+        marks = loose_punctuation(words)
+        above = [set(ancestors(word)) for word in words]
         crossing = [
             (high - low, word.index)
             for word in words
-            if word.head is not None
+            if word.head is not None and word not in marks
             for low, high in [sorted((word.index, word.head.index))]
-            if any(word.head not in above[between] for between in range(low + 1, high))
+            if any(
+                word.head not in above[between.index] and between not in marks
+                for between in words[low + 1 : high]
+            )
         ]
         if not crossing:
             return
@@ -120,9 +128,16 @@ def lift_crossing_arcs(words: Sequence[Word]) -> None:
         word.head = word.head.head
 
 
-def _ancestors(word: Word) -> set[Word]:
-    found = set()
+def loose_punctuation(words: Sequence[Word]) -> set[Word]:
+    """The marks that may be moved freely, since nothing depends on them."""
+    marks = {word for word in words if word.relation == "punct" and word.head}
+    return marks - {word.head for word in words}
+
+
+def ancestors(word: Word) -> list[Word]:
+    """The word and all above it, up to the root."""
+    found = [word]
     while word.head is not None:
         word = word.head
-        found.add(word)
+        found.append(word)
     return found

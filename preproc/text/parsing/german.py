@@ -8,6 +8,7 @@ from preproc.text.parsing.dependencies import (
     Language,
     Word,
     dependents,
+    lift_crossing_arcs,
     promote,
 )
 
@@ -75,6 +76,7 @@ def _adapt(words: Sequence[Word]) -> None:
                 word.relation = "mark"
             else:
                 promote(word, "pobj", words)
+    lift_crossing_arcs(words)
     for word in words:
         if word.kind in VERBS:
             _mark_middle_field(word, words)

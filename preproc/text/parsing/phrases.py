@@ -8,6 +8,7 @@ _FUNCTION_WORDS = frozenset(
 )
 _NOUN_MODIFIERS = frozenset({"amod", "compound", "nmod", "nummod"})
 _NOMINAL = frozenset({"nsubj", "nsubjpass", "dobj", "pobj", "expl", "appos", "poss", "attr"})
+_ADJECTIVE_PHRASE_PARTS = frozenset({"advmod", "conj", "dobj", "prep"})
 _WH_WORDS = frozenset({"WDT", "WP", "WP$", "WRB"})
 _PREPOSITIONS = frozenset({"prep", "agent"})
 
@@ -19,13 +20,13 @@ def verbless_phrase(word: Word, leaf: Tree) -> list[Tree]:
     if not label:
         loose = phrase("", word.left, leaf, own, _loosened(joined), shared)
         return list(loose.children)
-    if _is_wh(word):
+    if label in ("NP", "PP", "ADJP", "ADVP") and _is_wh(word):
         label = f"WH{label}"
     if not joined:
         return [_simple_phrase(label, word, leaf, own)]
     conjuncts = [other for other in joined if other.relation == "conj"]
     same = all(other.trees[0].label == label for other in conjuncts)
-    if same and not own and _is_flat_coordination(word, conjuncts):
+    if same and not own and _is_flat_coordination(conjuncts):
         whole = phrase(label, word.left, leaf, _loosened(joined))
     else:
         whole = phrase(label if same else "UCP", _simple_phrase(label, word, leaf, own), joined)
@@ -61,11 +62,9 @@ def _extended(base: Tree, after: list[Word]) -> Tree:
     return phrase(base.label, base, after)
 
 
-def _is_flat_coordination(word: Word, conjuncts: list[Word]) -> bool:
+def _is_flat_coordination(conjuncts: list[Word]) -> bool:
     """Single words are joined with no inner brackets: `(NP cats and dogs)`."""
-    if any(other.left or other.right or other.kind == "PRP" for other in conjuncts):
-        return False
-    return not word.left or all(other.relation != "compound" for other in word.left)
+    return not any(word.left or word.right or word.kind == "PRP" for word in conjuncts)
 
 
 def _loosened(joined: list[Word]) -> list[Word]:
@@ -81,6 +80,8 @@ def _label(word: Word) -> str:
     alone = not word.left and not word.right
     relation, kind = word.relation, word.kind
     above = word.head.kind if word.head else ""
+    if relation == "neg" and word.text == "never":
+        return "ADVP"
     if relation in _FUNCTION_WORDS:
         return ""
     if relation == "prt":
@@ -90,7 +91,7 @@ def _label(word: Word) -> str:
     if relation in _NOUN_MODIFIERS and word.head and word.index < word.head.index:
         if relation == "nummod":
             return "" if alone else "QP"
-        return "ADJP" if relation == "amod" and not alone else ""
+        return "ADJP" if relation == "amod" and word.has(_ADJECTIVE_PHRASE_PARTS) else ""
     if relation in _NOUN_MODIFIERS and alone:
         return ""
     if relation in _PREPOSITIONS or word.has({"pobj", "pcomp"}):
@@ -113,7 +114,7 @@ def _label(word: Word) -> str:
 def _is_wh(word: Word) -> bool:
     """Whether the phrase opens a relative clause or a question."""
     if word.kind in _WH_WORDS:
-        return word.relation != "prt"
+        return True
     if word.relation in _PREPOSITIONS:
         return any(other.trees[0].label == "WHNP" for other in word.right[:1])
-    return any(other.kind in _WH_WORDS for other in word.left[:1]) and word.relation != "prt"
+    return any(other.kind in _WH_WORDS for other in word.left[:1])

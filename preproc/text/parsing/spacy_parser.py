@@ -5,10 +5,13 @@ import hashlib
 import importlib.util
 import json
 import os
+import re
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +33,10 @@ _THREAD_VARIABLES = (
     "BLIS_NUM_THREADS",
 )
 _BATCH_SENTENCES = 32
+# Loading changes the whole process for a moment, and a Dask worker has several threads.
+_LOADING = threading.Lock()
+_NO_SPACE_AFTER = re.compile(r"[(\[$£„]|\w+'")
+_NO_SPACE_BEFORE = re.compile(r"[,.:;?!%)\]]|n?'\w+")
 
 
 @dataclass(frozen=True)
@@ -64,7 +71,7 @@ class SpacyModel:
     def load(self) -> "SpacyParser":
         try:
             needs_torch = "transformer" in Path(self.folder, "config.cfg").read_text("utf-8")
-            with _lean_imports(needs_torch):
+            with _LOADING, _lean_imports(needs_torch):
                 spacy = import_extra("spacy", "parse")
                 pipeline = spacy.load(self.folder, exclude=_UNUSED_COMPONENTS)
         except (OSError, ValueError, ImportError, configparser.Error) as error:
@@ -81,26 +88,20 @@ class SpacyParser:
         self._language = language
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree | None]:
-        from spacy.tokens import Doc
-
         respelled = [self._language.respell(sentence) for sentence in sentences]
-        shown = ([token for token in tokens if token] for tokens in respelled)
-        # Without `sent_starts`, the parser would cut a line into several sentences.
-        documents = (
-            Doc(self._pipeline.vocab, words, sent_starts=[True] + [False] * (len(words) - 1))
-            for words in shown
-        )
-        parsed = self._pipeline.pipe(documents, batch_size=_BATCH_SENTENCES)
+        parsed = self._pipeline.pipe(map(self._document, respelled), batch_size=_BATCH_SENTENCES)
         return [self._tree(*pair) for pair in zip(parsed, respelled, strict=True)]
 
+    def _document(self, respelled: list[str]) -> Any:
+        from spacy.tokens import Doc
+
+        tokens = " ".join(respelled).split()
+        # Without `sent_starts`, the parser would cut a line into several sentences.
+        starts: list[int | None] = [place == 0 for place in range(len(tokens))]
+        return Doc(self._pipeline.vocab, tokens, _spaces_after(respelled), sent_starts=starts)
+
     def _tree(self, document: Any, respelled: list[str]) -> Tree | None:
-        words = []
-        for token in document:
-            tag = token.tag_ or token.pos_ or UNKNOWN_TAG
-            words.append(Word(token.i, token.text, tag, kind=tag, relation=token.dep_))
-        for token, word in zip(document, words, strict=True):
-            if token.head.i != token.i:
-                word.head = words[token.head.i]
+        words = _words(document, [token for token in respelled if token])
         if sum(word.head is None for word in words) != 1:
             return None
         self._language.adapt(words)
@@ -108,6 +109,36 @@ class SpacyParser:
         if len(words) < len(respelled):
             _restore_hidden(tree, respelled)
         return tree
+
+
+def _spaces_after(respelled: list[str]) -> list[bool]:
+    """Where running text would have spaces, which is one of the things that the models look at."""
+    shown = [token for token in respelled if token]
+    spaces: list[bool] = []
+    quoted = False
+    for token, following in zip(shown, [*shown[1:], "."], strict=True):
+        quoted ^= token == '"'
+        opens = quoted if token == '"' else _NO_SPACE_AFTER.fullmatch(token)
+        closes = quoted if following == '"' else _NO_SPACE_BEFORE.fullmatch(following)
+        spaces += [False] * token.count(" ") + [not opens and not closes]
+    return spaces
+
+
+def _words(document: Any, shown: list[str]) -> list[Word]:
+    """The parse over whole tokens. One that was cut for the model acts as its highest part."""
+    owners = [index for index, text in enumerate(shown) for _ in text.split()]
+    words: list[Word] = []
+    heads: list[int] = []
+    for index, group in groupby(document, lambda token: owners[token.i]):
+        parts = list(group)
+        top = min(parts, key=lambda part: len(list(part.ancestors))) if parts[1:] else parts[0]
+        tag = "JJ" if parts[1:] and top.dep_ == "amod" else top.tag_ or top.pos_ or UNKNOWN_TAG
+        words.append(Word(index, shown[index], tag, kind=tag, relation=top.dep_))
+        heads.append(owners[top.head.i])
+    for word, head in zip(words, heads, strict=True):
+        if head != word.index:
+            word.head = words[head]
+    return words
 
 
 def _restore_hidden(tree: Tree, respelled: list[str]) -> None:
