@@ -6,7 +6,7 @@ import sys
 from glob import glob
 
 from Cython.Build import cythonize
-from setuptools import Extension, setup
+from setuptools import Distribution, Extension
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError, ExecError, PlatformError
 
@@ -66,8 +66,8 @@ class BuildKernels(build_ext):  # type: ignore[misc]
     def run(self) -> None:
         in_place = self.inplace or self.editable_mode
         super().run()
-        if os.path.exists("preproc/text/moses/derive.py"):
-            folder = TABLES if in_place else os.path.join(self.build_lib, TABLES)
+        folder = TABLES if in_place else os.path.join(self.build_lib, TABLES)
+        if _is_older(os.path.join(folder, "perl.classes"), "preproc/text/moses/derive.py"):
             subprocess.run([sys.executable, "-m", "preproc.text.moses.derive", folder], check=True)
 
     def _compiler_works(self) -> bool:
@@ -81,15 +81,13 @@ class BuildKernels(build_ext):  # type: ignore[misc]
         return True
 
 
+def _is_older(product: str, source: str) -> bool:
+    return not os.path.exists(product) or os.path.getmtime(product) < os.path.getmtime(source)
+
+
 if __name__ == "__main__":
-    patterns = [f"preproc/**/{name}.pyx" for name in sys.argv[1:] or ["*"]]
-
-    class BuildChosen(BuildKernels):
-        def finalize_options(self) -> None:
-            self.distribution.ext_modules = kernels(patterns)
-            super().finalize_options()
-
-    import preproc.compiling
-
-    preproc.compiling.BuildKernels = BuildChosen  # type: ignore[misc]
-    setup(script_args=["-q", "build_ext", "--inplace"])
+    chosen = kernels([f"preproc/**/{name}.pyx" for name in sys.argv[1:] or ["*"]])
+    command = BuildKernels(Distribution({"ext_modules": chosen, "packages": ["preproc"]}))
+    command.inplace = True
+    command.ensure_finalized()
+    command.run()

@@ -1,9 +1,13 @@
 """How a stage is run. Apart from `reading`, nothing here changes the output."""
 
+import functools
 import os
 from dataclasses import dataclass
 
+from preproc import messages
+from preproc.errors import PreprocError
 from preproc.files.options import DEFAULT_READING, ReadOptions
+from preproc.files.scan import COMPILED
 
 
 @dataclass(frozen=True)
@@ -12,12 +16,29 @@ class RunOptions:
     chunk_size: int | None = None  # None: the stage's own choice
     scheduler: str | None = None  # the address of a Dask scheduler
     start_method: str | None = None  # None: PREPROC_START_METHOD, else fork on Linux, else spawn
-    native: bool = True  # compiled kernels, or the reference libraries
+    native: bool = COMPILED  # compiled kernels, or the reference libraries
     reading: ReadOptions = DEFAULT_READING
 
     @property
     def workers(self) -> int:
         return self.jobs or usable_cores()
+
+
+def use_native(engine: str | None) -> bool:
+    """Whether to run the kernels, given `native`, `reference` or no preference."""
+    if engine not in (None, "native", "reference"):
+        raise PreprocError(f"unknown engine {engine!r}; choose native or reference")
+    if engine != "reference" and not COMPILED:
+        _warn_of_fallback()
+    return COMPILED and engine != "reference"
+
+
+@functools.cache
+def _warn_of_fallback() -> None:
+    messages.warn(
+        "preproc was installed without a C compiler, so the slow reference engine runs; "
+        "install a compiler, then preproc again"
+    )
 
 
 def usable_cores() -> int:

@@ -29,13 +29,13 @@ class PartialFile:
     What an interrupted run left in it stays until `rewind` says how much of that is good.
     """
 
-    def __init__(self, path: StrPath) -> None:
+    def __init__(self, path: StrPath, shown: StrPath | None = None) -> None:
         self._final = os.path.realpath(path)  # a symlink stays, and its target is replaced
         self._hidden = beside(path, "partial")
         self.journal = beside(path, "resume")
         if os.path.exists(self._final) and not os.access(self._final, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-        self.descriptor = self._open_locked(path)
+        self.descriptor = self._open_locked(shown or path)
 
     def rewind(self, size: int) -> None:
         if size == 0:

@@ -9,6 +9,10 @@ STANDARD_STREAM = "-"
 LONGEST_STEM = 200
 
 
+def input_name(path: StrPath) -> str:
+    return "stdin" if path == STANDARD_STREAM else os.fspath(path)
+
+
 def beside(path: StrPath, suffix: str) -> str:
     """A hidden name in the same folder, so that a rename never crosses file systems."""
     folder, name = os.path.split(os.path.realpath(path))

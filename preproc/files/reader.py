@@ -1,14 +1,17 @@
 """The one reader: whole, clean lines from any input. See docs/input.md for what it accepts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from preproc.errors import LineError
 from preproc.files.compression import DamagedArchive
 from preproc.files.encodings import clean_block, line_too_long
 from preproc.files.options import DEFAULT_READING, ReadOptions
-from preproc.files.paths import StrPath
+from preproc.files.paths import StrPath, input_name
 from preproc.files.scan import count_lines, end_of_lines
 from preproc.files.source import Source
+
+Parsed = TypeVar("Parsed")
 
 BLOCK_BYTES = 1 << 20
 # Room for the CRs of a line end, which do not count towards the longest line.
@@ -103,3 +106,13 @@ def read_lines(path: StrPath, reading: ReadOptions = DEFAULT_READING) -> Iterato
 def read_all(path: StrPath, reading: ReadOptions = DEFAULT_READING) -> bytes:
     """The whole of a small file, such as codes or a recipe."""
     return b"".join(read_blocks(path, reading))
+
+
+def parse_file(
+    path: StrPath, parse: Callable[[bytes], Parsed], reading: ReadOptions = DEFAULT_READING
+) -> Parsed:
+    """Parse a small file's clean lines, and add its name to a `LineError`."""
+    try:
+        return parse(read_all(path, reading))
+    except LineError as error:
+        raise error.located(input_name(path)) from None

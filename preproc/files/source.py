@@ -13,7 +13,7 @@ from preproc.errors import PreprocError
 from preproc.files import compression, encodings
 from preproc.files.fingerprint import Stamp, stamp_of
 from preproc.files.options import ReadOptions
-from preproc.files.paths import STANDARD_STREAM, StrPath, widen_pipe
+from preproc.files.paths import STANDARD_STREAM, StrPath, input_name, widen_pipe
 
 READ_BYTES = 1 << 18
 LINE_END_WINDOW = 1 << 20
@@ -29,7 +29,7 @@ class Source:
 
     def __init__(self, path: StrPath, reading: ReadOptions) -> None:
         from_stdin = path == STANDARD_STREAM
-        self.name = "stdin" if from_stdin else os.fspath(path)
+        self.name = input_name(path)
         self.reading = reading
         self.bytes_read = 0
         self.start = 0

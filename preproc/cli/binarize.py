@@ -1,0 +1,66 @@
+"""`preproc binarize`."""
+
+import click
+
+from preproc.cli import options as shared
+from preproc.dataset.layout import split_name
+from preproc.engine.options import RunOptions
+from preproc.stages.data_bin import Language, write_data_bin
+
+
+@click.command()
+@click.option("-s", "--source-lang", help="The source files' suffix.")
+@click.option("-t", "--target-lang", help="The target files' suffix.")
+@click.option("--trainpref", metavar="PREFIX", help="The dictionaries are made from these files.")
+@click.option("--validpref", metavar="PREFIX,...")
+@click.option("--testpref", metavar="PREFIX,...")
+@click.option("--destdir", type=click.Path(file_okay=False), default="data-bin", show_default=True)
+@click.option("--joined-dictionary", is_flag=True, help="One dictionary for both sides.")
+@click.option("--srcdict", type=shared.FILE, help="Use this source dictionary.")
+@click.option("--tgtdict", type=shared.FILE, help="Use this target dictionary.")
+@click.option("--only-source", is_flag=True, help="There is no target side.")
+@click.option("--thresholdsrc", default=0, help="Rarer source tokens are unknown.")
+@click.option("--thresholdtgt", default=0, help="Rarer target tokens are unknown.")
+@click.option("--nwordssrc", default=-1, help="The most source ids.")
+@click.option("--nwordstgt", default=-1, help="The most target ids.")
+@shared.run_options
+def binarize(
+    source_lang: str | None,
+    target_lang: str | None,
+    trainpref: str | None,
+    validpref: str | None,
+    testpref: str | None,
+    destdir: str,
+    joined_dictionary: bool,
+    srcdict: str | None,
+    tgtdict: str | None,
+    only_source: bool,
+    thresholdsrc: int,
+    thresholdtgt: int,
+    nwordssrc: int,
+    nwordstgt: int,
+    options: RunOptions,
+) -> None:
+    """Write a data-bin folder, as fairseq-preprocess does.
+
+    \b
+    Example:
+      preproc binarize -s en -t de --trainpref train.bpe --validpref valid.bpe --joined-dictionary
+    """
+    languages = [Language(source_lang, srcdict, thresholdsrc, nwordssrc)]
+    if not only_source:
+        if not source_lang or not target_lang or source_lang == target_lang:
+            raise click.UsageError("Give two languages with -s and -t, or pass --only-source.")
+        languages.append(Language(target_lang, tgtdict, thresholdtgt, nwordstgt))
+    if joined_dictionary and srcdict and tgtdict:
+        raise click.UsageError("--joined-dictionary takes --srcdict or --tgtdict, not both.")
+    given = [language.dictionary for language in languages]
+    if not trainpref and not (any(given) if joined_dictionary else all(given)):
+        raise click.UsageError("Give --trainpref, or a dictionary for each side.")
+
+    splits = {"train": trainpref} if trainpref else {}
+    for split, prefixes in (("valid", validpref), ("test", testpref)):
+        for number, prefix in enumerate(prefixes.split(",") if prefixes else []):
+            splits[split_name(split, number)] = prefix
+    pair = source_lang, target_lang
+    write_data_bin(destdir, languages, pair, splits, joined_dictionary, options)

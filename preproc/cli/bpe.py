@@ -1,0 +1,126 @@
+"""`preproc learn-bpe` and `preproc bpe`."""
+
+from contextlib import ExitStack
+
+import click
+
+from preproc.cli import options as shared
+from preproc.cli.filtering import run_filter
+from preproc.engine.options import RunOptions
+from preproc.engine.runner import check_distinct
+from preproc.files.output import open_output
+from preproc.stages.bpe import JoinSubwords, Segment, learn
+from preproc.stages.lines import counted
+from preproc.text.bpe.codes import read_codes
+from preproc.text.bpe.learner import count_subwords
+from preproc.text.bpe.segmenter import DEFAULT_SEED, SEPARATOR, SegmenterOptions, check_separator
+from preproc.text.counts import load_counts, merged, read_counts
+
+
+@click.command("learn-bpe", cls=shared.ManyValuesCommand)
+@click.option(
+    "-s", "--symbols", type=click.IntRange(0), default=10000, show_default=True, help="Merges."
+)
+@click.option(
+    "--min-frequency", default=2, show_default=True, help="Stop when no pair is this frequent."
+)
+@click.option("--dict-input", is_flag=True, help="The inputs hold a word and its count a line.")
+@click.option("-t", "--total-symbols", is_flag=True, help="Count the characters towards -s.")
+@click.option(
+    "--write-vocabulary",
+    type=shared.FILE,
+    multiple=True,
+    help="Write each input's subword counts, one file for each.",
+)
+@click.option("--separator", default=SEPARATOR, show_default=True, help="In those files.")
+@click.option("-v", "--verbose", is_flag=True, hidden=True, expose_value=False)
+@shared.inputs_option
+@shared.output_option
+@shared.run_options
+def learn_bpe(
+    symbols: int,
+    min_frequency: int,
+    dict_input: bool,
+    total_symbols: bool,
+    write_vocabulary: tuple[str, ...],
+    separator: str,
+    sources: list[str],
+    output: str,
+    options: RunOptions,
+) -> None:
+    """Learn BPE merges from tokenized text, as subword-nmt does.
+
+    \b
+    Example:
+      preproc learn-bpe train.tok.en train.tok.de -s 32000 -o codes
+    """
+    if write_vocabulary and len(write_vocabulary) != len(sources):
+        raise click.UsageError(f"--write-vocabulary needs {len(sources)} file(s), one per input.")
+    check_separator(separator)
+    check_distinct([output, *write_vocabulary])
+    native = options.native
+    with ExitStack() as stack:
+        codes_file, *listings = (
+            stack.enter_context(open_output(path)) for path in (output, *write_vocabulary)
+        )
+        if dict_input:
+            counts = [load_counts(path, native, options.reading) for path in sources]
+        else:
+            counts = stack.enter_context(counted(sources, options, output))
+        codes = learn(merged(counts, native), symbols, native, min_frequency, total_symbols)
+        codes_file.write(codes.to_bytes())
+        for listing, words in zip(listings, counts, strict=False):
+            listing.write(count_subwords(words, codes, native, separator).listing())
+
+
+@click.command(cls=shared.ManyValuesCommand)
+@click.option("-c", "--codes", type=shared.FILE, help="From learn-bpe, subword-nmt or fastBPE.")
+@click.option("-m", "--merges", type=click.IntRange(-1), default=-1, help="Use only the first N.")
+@click.option("-s", "--separator", default=SEPARATOR, show_default=True)
+@click.option("--vocabulary", type=shared.FILE, help="Undo merges that give other subwords.")
+@click.option("--vocabulary-threshold", default=0, help="Subwords below this count are others.")
+@click.option("--dropout", type=click.FloatRange(0, 1), default=0.0, help="Skip merges at random.")
+@click.option("--seed", default=DEFAULT_SEED, show_default=True, help="For --dropout.")
+@click.option("--glossaries", multiple=True, metavar="REGEX...", help="Keep the matches whole.")
+@click.option("--undo", is_flag=True, help="Join subwords into words.")
+@shared.counts_option
+@shared.filter_options
+def bpe(
+    codes: str | None,
+    merges: int,
+    separator: str,
+    vocabulary: str | None,
+    vocabulary_threshold: int,
+    dropout: float,
+    seed: int,
+    glossaries: tuple[str, ...],
+    undo: bool,
+    counts: str | None,
+    source: str,
+    output: str,
+    options: RunOptions,
+) -> None:
+    """Split words into subwords, as subword-nmt does.
+
+    \b
+    Example:
+      preproc bpe -c codes train.tok.de -o train.bpe.de
+    """
+    if undo:
+        if not separator:
+            raise click.UsageError("--undo needs a --separator that is not empty.")
+        check_separator(separator)
+        run_filter(JoinSubwords(separator), source, output, options, counts)
+        return
+    if codes is None:
+        raise click.UsageError("Missing option '-c' / '--codes'.")
+    known = read_counts(vocabulary) if vocabulary else []
+    segmenting = SegmenterOptions(
+        read_codes(codes).first(merges),
+        separator,
+        tuple(subword for subword, count in known if count >= vocabulary_threshold),
+        glossaries,
+        dropout,
+        seed,
+    )
+    run_filter(Segment(segmenting), source, output, options, counts)

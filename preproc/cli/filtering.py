@@ -1,0 +1,20 @@
+"""Running one step as a filter."""
+
+from preproc.engine.options import RunOptions
+from preproc.engine.runner import check_distinct, run
+from preproc.files.output import open_output
+from preproc.stages.lines import LineStage
+from preproc.stages.step import Step
+
+
+def run_filter(
+    step: Step, source: str, output: str, options: RunOptions, counts: str | None = None
+) -> None:
+    stage = LineStage((step,), options.native, counts=counts is not None)
+    if counts is None:
+        run(stage, [source], [output], options)
+        return
+    check_distinct([output, counts])
+    # Opened first, so that a bad path is found before the work.
+    with open_output(counts) as listing:
+        listing.write(run(stage, [source], [output], options).total.listing())

@@ -1,0 +1,126 @@
+"""The entry point: finds the command, and turns every failure into one line and a status."""
+
+import importlib
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from preproc import __version__, messages
+from preproc.errors import PreprocError
+
+# Each command's module and summary, so that `--help` and a command import nothing else.
+COMMANDS = {
+    "init": ("run", "Start a project: a recipe, a Makefile and a sample corpus."),
+    "run": ("run", "Prepare the data that a recipe describes."),
+    "train": ("train", "Prepare a recipe's data, then train its model."),
+    "translate": ("translate", "Translate raw text."),
+    "evaluate": ("evaluate", "Score a model: NLL, BLEU and chrF."),
+    "generate": ("translate", "Continue prompts with a language model."),
+    "probe": ("analysis", "Measure and draw a model's attention."),
+    "inspect": ("analysis", "Print a training run's diagnostics."),
+    "plot": ("analysis", "Draw a training run."),
+    "normalize": ("normalize", "Normalize punctuation, as Moses does."),
+    "tokenize": ("tokenize", "Split text into tokens, as Moses does."),
+    "detokenize": ("detokenize", "Join tokens into plain text."),
+    "lowercase": ("casing", "Lowercase text."),
+    "train-truecase": ("casing", "Learn a truecasing model."),
+    "truecase": ("casing", "Give each word its usual case."),
+    "detruecase": ("casing", "Capitalize the starts of sentences."),
+    "clean": ("clean", "Drop bad sentence pairs, and say why."),
+    "learn-bpe": ("bpe", "Learn BPE merges, as subword-nmt does."),
+    "bpe": ("bpe", "Split words into subwords, or join them again."),
+    "vocab": ("vocab", "Count words, and write a toolkit's vocabulary."),
+    "binarize": ("binarize", "Write a data-bin folder, as fairseq-preprocess does."),
+    "parse": ("syntax", "Write a constituency tree for each line."),
+    "spans": ("syntax", "Cut trees into labelled spans."),
+}
+SUBWORD_NMT_NAMES = {
+    "apply-bpe": "bpe",
+    "get-vocab": "vocab",
+    "learn-joint-bpe-and-vocab": "learn-bpe",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = SUBWORD_NMT_NAMES.get(cmd_name, cmd_name)
+        if name not in COMMANDS:
+            import difflib
+
+            near = difflib.get_close_matches(name, [*COMMANDS, *SUBWORD_NMT_NAMES], 1)
+            if near and not ctx.resilient_parsing:
+                ctx.fail(f"No such command {name!r}. Did you mean {near[0]!r}?")
+            return None
+        module = importlib.import_module(f"preproc.cli.{COMMANDS[name][0]}")
+        command: click.Command = getattr(module, name.replace("-", "_"))
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="preproc", message="%(prog)s %(version)s")
+def preproc() -> None:
+    """Raw parallel text to a trained translation model.
+
+    \b
+    Example:
+      preproc tokenize train.de | preproc bpe -c codes -o train.bpe.de.gz
+    """
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which is cleaned up after as Ctrl-C is."""
+
+
+def _terminate(number: int, frame: object) -> NoReturn:
+    raise Terminated
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, _terminate)
+    try:
+        _run()
+    except click.exceptions.Exit as done:
+        sys.exit(done.exit_code)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except BrokenPipeError:
+        _end_by(signal.SIGPIPE)
+    except KeyboardInterrupt as stop:
+        _end_by(signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT)
+    except MemoryError:
+        _fail("out of memory; allow more, or use fewer --jobs")
+    except (PreprocError, OSError) as error:
+        _fail(str(error))
+
+
+def _run() -> None:
+    # click's own `main` would turn a closed pipe and Ctrl-C into failures.
+    if "_PREPROC_COMPLETE" in os.environ:
+        preproc.main(prog_name="preproc")
+    with preproc.make_context("preproc", sys.argv[1:]) as context:
+        preproc.invoke(context)
+    if sys.stdout:
+        sys.stdout.flush()
+
+
+def _fail(message: str) -> NoReturn:
+    messages.say(f"preproc: error: {message}")
+    sys.exit(1)
+
+
+def _end_by(number: signal.Signals) -> NoReturn:
+    """Die of the signal, so that shells and make know that the command was stopped."""
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    os._exit(128 + number)

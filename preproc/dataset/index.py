@@ -1,0 +1,32 @@
+"""The .idx file of fairseq's `mmap` format: a header, int32 lengths, then int64 byte offsets."""
+
+import os
+import struct
+from array import array
+from itertools import accumulate
+
+from preproc.files.atomic import atomic_write
+from preproc.files.paths import StrPath
+
+MAGIC = b"MMIDIDX\0\0"
+VERSION = 1
+HEADER = struct.Struct("<9sQBQ")
+# fairseq's codes for the integer types of a .bin file.
+TYPES = {1: "u1", 2: "i1", 3: "<i2", 4: "<i4", 5: "<i8", 8: "<u2", 9: "<u4", 10: "<u8"}
+CODE_OF_WIDTH = {2: 8, 4: 9}
+PIECE_BYTES = 1 << 18
+
+
+def write_index(path: StrPath, lengths_path: StrPath, id_bytes: int) -> None:
+    """Build the index from a file of int32 lengths, in bounded memory."""
+    with open(lengths_path, "rb") as lengths, atomic_write(path) as index:
+        lines = os.fstat(lengths.fileno()).st_size // 4
+        index.write(HEADER.pack(MAGIC, VERSION, CODE_OF_WIDTH[id_bytes], lines))
+        while piece := lengths.read(PIECE_BYTES):
+            index.write(piece)
+        lengths.seek(0)
+        end = 0
+        while piece := lengths.read(PIECE_BYTES):
+            sizes = [length * id_bytes for length in array("i", piece)]
+            *offsets, end = accumulate(sizes, initial=end)
+            index.write(array("q", offsets))

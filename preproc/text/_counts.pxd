@@ -1,0 +1,12 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from preproc.text._words cimport Scanner, Table, Word
+
+
+@cython.final
+cdef class Counts:
+    cdef Table table
+    cdef Scanner scanner
+
+    cdef int count(self, Word word, int64_t times) except -1

@@ -1,0 +1,51 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+
+from preproc.text._words cimport Buffer, Table
+
+
+cdef struct Merge:
+    uint64_t pair  # of symbols; 0 in an empty slot
+    int32_t rank
+    int32_t symbol
+
+
+# One subword of the word at hand.
+cdef struct Piece:
+    int32_t symbol  # 0: in no merge
+    int32_t start  # in the word's bytes
+
+
+cdef struct Link:
+    int32_t previous
+    int32_t next  # -1 once the piece has been merged into the one before
+    int32_t living  # a Fenwick tree that counts the pieces still there
+
+
+@cython.final
+cdef class Merges:
+    cdef Table symbols
+    cdef Buffer slots
+    cdef uint64_t mask
+    cdef bint separate_end
+    # Of the characters below U+0800, within a word and at its end.
+    cdef int32_t common[2][0x800]
+    # From a merged symbol to the size of its left half.
+    cdef Table halves
+    cdef double dropout
+    cdef uint64_t draws
+
+    cdef Buffer key
+    cdef Buffer pieces
+    cdef Buffer links
+    cdef Buffer heap
+    cdef Buffer later
+
+    cdef Py_ssize_t segment(self, const uint8_t* word, Py_ssize_t size) except -1
+    cdef int32_t intern(self, const uint8_t* start, Py_ssize_t size) except -1
+    cdef int64_t look_up(self, Table table, const uint8_t* start, Py_ssize_t size, bint final) except -1
+    cdef Merge* slot_of(self, int32_t left, int32_t right) noexcept
+    cdef bint survives(self, Py_ssize_t index) noexcept
+    cdef Py_ssize_t merge_short(self, Piece* pieces, Py_ssize_t count) except -1
+    cdef Py_ssize_t merge_long(self, Piece* pieces, Py_ssize_t count) except -1
+    cdef int offer(self, Piece* pieces, int32_t left, int32_t right) except -1

@@ -1,0 +1,280 @@
+"""Applying merges to one word.
+
+A round merges every occurrence of the best-ranked pair, from the left. With dropout, each round
+has one random draw for each pair of neighbours, as in subword-nmt. A draw is computed from its
+number, so only those that matter are made.
+"""
+
+cimport cython
+from libc.string cimport memchr, memcmp, memset
+
+from preproc.text._words cimport (
+    Entry, Word, append, append_word, character_size, code_point, find, reserve, word_at,
+)
+
+cdef enum:
+    NO_RANK = 0x7FFFFFFF
+    # Up to here, scanning all pairs in each round beats a heap.
+    LONGEST_SHORT = 48
+
+cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL
+
+
+cdef inline bint ends_word(const uint8_t* start, Py_ssize_t size) noexcept:
+    return size >= 4 and memcmp(start + size - 4, b"</w>", 4) == 0
+
+
+cdef int push(Buffer heap, uint64_t value) except -1:
+    reserve(heap, 8)
+    cdef uint64_t* values = <uint64_t*>heap.data
+    cdef Py_ssize_t at = heap.size >> 3
+    heap.size += 8
+    while at and values[(at - 1) >> 1] > value:
+        values[at] = values[(at - 1) >> 1]
+        at = (at - 1) >> 1
+    values[at] = value
+    return 0
+
+
+cdef uint64_t pop(Buffer heap) noexcept:
+    cdef uint64_t* values = <uint64_t*>heap.data
+    heap.size -= 8
+    cdef Py_ssize_t count = heap.size >> 3, at = 0, child
+    cdef uint64_t least = values[0], moved = values[count]
+    while (child := 2 * at + 1) < count:
+        child += child + 1 < count and values[child + 1] < values[child]
+        if values[child] >= moved:
+            break
+        values[at] = values[child]
+        at = child
+    values[at] = moved
+    return least
+
+
+cdef Py_ssize_t living_before(const Link* links, Py_ssize_t index) noexcept:
+    cdef Py_ssize_t total = 0
+    while index:
+        total += links[index - 1].living
+        index &= index - 1
+    return total
+
+
+cdef void bury(Link* links, Py_ssize_t index, Py_ssize_t count) noexcept:
+    while index < count:
+        links[index].living -= 1
+        index |= index + 1
+
+
+@cython.final
+cdef class Merges:
+    def __init__(self, bytes merges not None, bint separate_end, double dropout, bint reversible):
+        self.symbols, self.halves, self.slots, self.key = Table(), Table(), Buffer(), Buffer()
+        self.pieces, self.links = Buffer(), Buffer()
+        self.heap, self.later = Buffer(), Buffer()
+        self.separate_end, self.dropout = separate_end, dropout
+        cdef Py_ssize_t rank = merges.count(b"\n")
+        self.mask = (1ULL << (3 * rank + 1).bit_length()) - 1
+        reserve(self.slots, (self.mask + 1) * sizeof(Merge))
+        memset(self.slots.data, 0, (self.mask + 1) * sizeof(Merge))
+
+        cdef Buffer text = Buffer(), joined = Buffer()
+        append(text, <const char*>merges, len(merges))
+        cdef const uint8_t* end = text.data + text.size
+        cdef const uint8_t* line
+        cdef const uint8_t* space
+        cdef int32_t left, right
+        cdef Merge* slot
+        cdef Word word
+        cdef Entry* half
+        # From the worst merge to the best, so that the first of two equal ones wins.
+        for rank in range(rank - 1, -1, -1):
+            end -= 1
+            line = end
+            while line > text.data and (line - 1)[0] != 10:
+                line -= 1
+            space = <const uint8_t*>memchr(line, 32, end - line)
+            if not space or space == line or space + 1 == end:
+                raise ValueError("a merge must be two symbols")
+            left, right = self.intern(line, space - line), self.intern(space + 1, end - space - 1)
+            joined.size = 0
+            append(joined, line, space - line)
+            append(joined, space + 1, end - space - 1)
+            slot = self.slot_of(left, right)
+            if reversible and not slot.pair and (
+                ends_word(space + 1, end - space - 1) or not ends_word(joined.data, joined.size)
+            ):
+                word = word_at(joined.data, joined.size)
+                half = find(self.halves, word)
+                if not half:
+                    half = self.halves.add(word, 0, NULL, 0)
+                half.number = space - line
+            slot[0] = Merge(<uint64_t>left << 32 | right, rank, self.intern(joined.data, joined.size))
+            end = line
+
+        cdef bytes character
+        for point in range(0x800):
+            character = chr(point).encode()
+            joined.size = 0
+            append(joined, <const char*>character, len(character))
+            self.common[0][point] = self.look_up(self.symbols, joined.data, joined.size, False)
+            self.common[1][point] = self.look_up(self.symbols, joined.data, joined.size, True)
+
+    cdef int32_t intern(self, const uint8_t* start, Py_ssize_t size) except -1:
+        cdef Word word = word_at(start, size)
+        cdef Entry* entry = find(self.symbols, word)
+        if not entry:
+            entry = self.symbols.add(word, self.symbols.count + 1, NULL, 0)
+        return entry.number
+
+    cdef int64_t look_up(self, Table table, const uint8_t* start, Py_ssize_t size, bint final) except -1:
+        """The number of these bytes, with `</w>` after them if `final`; or 0."""
+        if final:
+            self.key.size = 0
+            append_word(self.key, start, size)
+            append(self.key, b"</w>", 4)
+            start, size = self.key.data, self.key.size
+        cdef Entry* entry = find(table, word_at(start, size))
+        return entry.number if entry else 0
+
+    cdef inline Merge* slot_of(self, int32_t left, int32_t right) noexcept:
+        cdef uint64_t pair = <uint64_t>left << 32 | right
+        cdef uint64_t at = (pair * GOLDEN) >> 37 & self.mask
+        cdef Merge* slots = <Merge*>self.slots.data
+        while slots[at].pair != pair and slots[at].pair:
+            at = (at + 1) & self.mask
+        return slots + at
+
+    cdef inline bint survives(self, Py_ssize_t index) noexcept:
+        """The draw for this round's pair at `index`: SplitMix64, as in dropout.py."""
+        cdef uint64_t bits = self.draws + (index + 1) * GOLDEN
+        bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL
+        bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL
+        return <int64_t>((bits ^ bits >> 31) >> 11) * (1.0 / (1LL << 53)) > self.dropout
+
+    cdef Py_ssize_t segment(self, const uint8_t* word, Py_ssize_t size) except -1:
+        """Return the number of subwords. `pieces` holds them, then one that starts at `size`."""
+        self.pieces.size = 0
+        reserve(self.pieces, (size + 2) * sizeof(Piece))
+        cdef Piece* pieces = <Piece*>self.pieces.data
+        cdef Py_ssize_t count = 0, at = 0, width
+        cdef bint final
+        while at < size:
+            width = min(character_size(word[at]), size - at)
+            final = at + width == size and not self.separate_end
+            if word[at] < 0xE0:
+                pieces[count].symbol = self.common[final][code_point(word + at)]
+            else:
+                pieces[count].symbol = self.look_up(self.symbols, word + at, width, final)
+            pieces[count].start = at
+            count, at = count + 1, at + width
+        if count > 1:
+            if self.separate_end:
+                pieces[count] = Piece(self.look_up(self.symbols, word, 0, True), size)
+                count += 1
+            if count <= LONGEST_SHORT:
+                count = self.merge_short(pieces, count)
+            else:
+                count = self.merge_long(pieces, count)
+            count -= pieces[count - 1].start == size
+        pieces[count].start = size
+        return count
+
+    cdef Py_ssize_t merge_short(self, Piece* pieces, Py_ssize_t count) except -1:
+        cdef int32_t[LONGEST_SHORT] ranks, symbols
+        cdef Py_ssize_t i, kept, fresh_count = count - 1
+        cdef Py_ssize_t[2 * LONGEST_SHORT] fresh
+        cdef uint64_t dropped
+        cdef int32_t best
+        cdef Merge* merge
+        for i in range(count - 1):
+            fresh[i] = i
+        while count > 1:
+            for i in range(fresh_count):
+                kept = fresh[i]
+                if 0 <= kept < count - 1:
+                    merge = self.slot_of(pieces[kept].symbol, pieces[kept + 1].symbol)
+                    ranks[kept] = merge.rank if merge.pair else NO_RANK
+                    symbols[kept] = merge.symbol
+            best, dropped = NO_RANK, 0
+            if self.dropout:
+                for i in range(count - 1):
+                    dropped |= <uint64_t>(not self.survives(i)) << i
+                    best = min(best, ranks[i] | NO_RANK * <int32_t>(dropped >> i))
+                self.draws += (count - 1) * GOLDEN
+            else:
+                for i in range(count - 1):
+                    best = min(best, ranks[i])
+            if best == NO_RANK:
+                break
+            ranks[count - 1] = NO_RANK
+            i = 0
+            while ranks[i] != best:
+                i += 1
+            kept, fresh_count = i, 0
+            while i < count:
+                pieces[kept], ranks[kept], symbols[kept] = pieces[i], ranks[i], symbols[i]
+                if ranks[i] == best and not dropped >> i & 1:
+                    pieces[kept].symbol = symbols[i]
+                    fresh[fresh_count], fresh[fresh_count + 1] = kept - 1, kept
+                    fresh_count += 2
+                    i += 1
+                kept, i = kept + 1, i + 1
+            count = kept
+        return count
+
+    cdef Py_ssize_t merge_long(self, Piece* pieces, Py_ssize_t count) except -1:
+        """The heap holds a rank above a position. Pairs made in a round wait for the next."""
+        self.links.size = self.heap.size = self.later.size = 0
+        reserve(self.links, (count + 1) * sizeof(Link))
+        cdef Link* links = <Link*>self.links.data
+        cdef Py_ssize_t i, left, right, living = count, merged
+        for i in range(count):
+            links[i] = Link(i - 1, i + 1, (i + 1) & -(i + 1))
+            if i:
+                self.offer(pieces, i - 1, i)
+        cdef uint64_t top, rank = 0
+        cdef Merge* merge
+        while True:
+            for i in range(self.later.size >> 3):
+                push(self.heap, (<uint64_t*>self.later.data)[i])
+            self.later.size, merged = 0, 0
+            while self.heap.size and not (merged and (<uint64_t*>self.heap.data)[0] >> 32 != rank):
+                top = pop(self.heap)
+                left, rank = top & 0xFFFFFFFFULL, top >> 32
+                right = links[left].next
+                if not 0 <= right < count:
+                    continue
+                merge = self.slot_of(pieces[left].symbol, pieces[right].symbol)
+                if not merge.pair or <uint64_t>merge.rank != rank:
+                    continue
+                # All of this round's merges so far lie to the left.
+                if self.dropout and not self.survives(living_before(links, left) + merged):
+                    append(self.later, &top, 8)
+                    continue
+                pieces[left].symbol = merge.symbol
+                links[left].next = links[right].next
+                links[links[right].next].previous = left
+                links[right].next = -1
+                merged += 1
+                if self.dropout:
+                    bury(links, right, count)
+                if left:
+                    self.offer(pieces, links[left].previous, left)
+                if links[left].next < count:
+                    self.offer(pieces, left, links[left].next)
+            self.draws += (living - 1) * GOLDEN
+            living -= merged
+            if not merged:
+                break
+        left = 0
+        for i in range(living):
+            pieces[i] = pieces[left]
+            left = links[left].next
+        return living
+
+    cdef int offer(self, Piece* pieces, int32_t left, int32_t right) except -1:
+        cdef Merge* merge = self.slot_of(pieces[left].symbol, pieces[right].symbol)
+        cdef uint64_t candidate = <uint64_t>merge.rank << 32 | left
+        if merge.pair:
+            append(self.later, &candidate, 8)
+        return 0

@@ -1,0 +1,40 @@
+"""Glossaries: regular expressions whose matches BPE neither splits nor joins to anything."""
+
+import re
+from itertools import pairwise
+
+from preproc.errors import PreprocError
+
+
+class Glossaries:
+    """As in subword-nmt, except that a group in a pattern does not repeat the text it matched."""
+
+    def __init__(self, patterns: tuple[str, ...]) -> None:
+        try:
+            self._patterns = [(re.compile(each), re.compile(f"^{each}$")) for each in patterns]
+            self.whole = re.compile(f"^(?:{'|'.join(patterns)})$")
+        except (re.error, OverflowError, RecursionError) as error:
+            pattern = getattr(error, "pattern", "")
+            raise PreprocError(f"the glossary {pattern!r} is no regular expression: {error}") from None
+        self._any = re.compile("|".join(patterns))
+
+    def isolate(self, word: str) -> list[str]:
+        segments = [word]
+        for inside, whole in self._patterns:
+            segments = [
+                piece
+                for segment in segments
+                for piece in ([segment] if whole.match(segment) else _cut(segment, inside))
+            ]
+        return segments
+
+    def marked(self, word: bytes) -> list[tuple[bytes, bool]] | None:
+        """Each segment and whether it is a glossary term; None for a word that holds none."""
+        if not self._any.search(text := word.decode()):
+            return None
+        return [(each.encode(), bool(self.whole.match(each))) for each in self.isolate(text)]
+
+
+def _cut(segment: str, pattern: re.Pattern[str]) -> list[str]:
+    edges = [0, *(edge for match in pattern.finditer(segment) for edge in match.span()), len(segment)]
+    return [segment[start:end] for start, end in pairwise(edges) if start < end]

@@ -1,0 +1,57 @@
+"""Learning BPE merges from word counts."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
+
+from preproc.text.bpe.codes import Codes
+from preproc.text.bpe.segmenter import SEPARATOR, SegmenterOptions, load_segmenter
+from preproc.text.counts import WordCounts, new_counts
+
+if TYPE_CHECKING:
+    from preproc.text._counts import Counts
+
+MERGES_PER_REPORT = 64
+
+
+def learn_codes(
+    counts: WordCounts,
+    merges: int,
+    native: bool,
+    min_frequency: int = 2,
+    report: Callable[[int], None] = lambda learned: None,
+) -> Codes:
+    """Greedy BPE. It ends early where no pair occurs `min_frequency` times, or at all."""
+    min_frequency = max(min_frequency, 1)
+    if not native:
+        from preproc.text.bpe.reference import learn_merges
+
+        return Codes(learn_merges(counts.items(), merges, min_frequency))
+    from preproc.text.bpe._learner import Learner
+
+    learner = Learner(cast("Counts", counts), min_frequency)
+    learned: list[bytes] = []
+    while batch := learner.learn(min(MERGES_PER_REPORT, merges - len(learned))):
+        learned += batch
+        report(len(batch))
+    return Codes(b"".join(learned))
+
+
+def alphabet_size(counts: WordCounts) -> int:
+    """The symbols that learning starts from: characters within words, and at their ends."""
+    words = [word.decode() for word, _ in counts.items()]
+    return len(set("".join([word[:-1] for word in words]))) + len({word[-1] for word in words})
+
+
+def count_subwords(
+    counts: WordCounts, codes: Codes, native: bool, separator: str = SEPARATOR
+) -> WordCounts:
+    """What counting the segmented text would give, from its word counts alone."""
+    words = counts.items()
+    # Between two other words, so that a CR in a word is not taken for a margin.
+    lines = b"".join([b"x %b x\n" % word for word, _ in words])
+    segmented = load_segmenter(SegmenterOptions(codes, separator), native)(lines, 0)
+    subwords = new_counts(native)
+    for line, (_, count) in zip(segmented.split(b"\n"), words, strict=False):
+        for subword in filter(None, line[2:-2].split(b" ")):
+            subwords.add(subword, count)
+    return subwords

@@ -1,0 +1,151 @@
+"""Protected patterns: their matches cross the tokenizer as a placeholder, and are put back."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from preproc.errors import PreprocError
+from preproc.text.moses.dialects import escape
+from preproc.text.moses.tokenizer import TokenizerOptions
+
+
+class Shortcut(NamedTuple):
+    """How to search for a well-known pattern in linear time, and only where it can match."""
+
+    # A line that the pattern matches holds one of these, in some case.
+    signs: tuple[bytes, ...]
+    # Where the pattern fails at the start of such a run, it fails within the run too.
+    hopeless: str = "(?!)"
+
+
+# The lists that sacremoses calls :basic: and :web:, which a parity test compares with its own.
+EMAIL = r"[\w\-\_\.]+\@([\w\-\_]+\.)+[a-zA-Z]{2,}"
+EMAIL_SHORTCUT = Shortcut((b"@",), r"[\w\-.]+")
+TAG_SHORTCUT = Shortcut((b"<",), r"<\S*")
+BUILT_IN = {
+    ":basic:": {
+        r"<\/?\S+\/?>": TAG_SHORTCUT,
+        r'<\S+( [a-zA-Z0-9]+\="?[^"]")+ ?\/?>': TAG_SHORTCUT,
+        r"<\S+( [a-zA-Z0-9]+\='?[^']')+ ?\/?>": TAG_SHORTCUT,
+        EMAIL: EMAIL_SHORTCUT,
+        r"(http[s]?|ftp):\/\/[^:\/\s]+(\/\w+)*\/[\w\-\.]+": Shortcut((b"/",)),
+    },
+    ":web:": {
+        r"((https?|ftp|rsync)://|www\.)[^ ]*": Shortcut((b"/", b"ww.")),
+        EMAIL: EMAIL_SHORTCUT,
+        r"@[a-zA-Z0-9_]+": Shortcut((b"@",)),
+        r"#[a-zA-Z0-9_]+": Shortcut((b"#",)),
+    },
+}
+SHORTCUTS = {pattern: way for group in BUILT_IN.values() for pattern, way in group.items()}
+
+# Moses protects every copy of a matched string, which costs a pass over the line for each.
+# Past this many matches, where sacremoses gives up, only the matches themselves are protected.
+MOST_COPIED = 1000
+# The tokenizer's rules must see what Moses shows them: a capital first, and a digit last.
+STEM = "THISISPROTECTED"
+CONTROLS = bytes([*range(10), *range(11, 32)])
+
+
+def squeeze(line: str, perl: bool) -> str:
+    """The tokenizer's first step: collapse whitespace, then drop control characters."""
+    if line.isprintable() and "  " not in line:
+        return line
+    line = re.sub(r"[^\S\x1c-\x1f]+" if perl else r"\s+", " ", line)
+    return re.sub(r"[\x00-\x1f]", "", line)
+
+
+def check_patterns(patterns: tuple[str, ...], what: str) -> None:
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise PreprocError(f"{what}: {pattern!r} is no regular expression: {error}") from None
+
+
+class Protection:
+    """Wraps a tokenizer of blocks."""
+
+    def __init__(self, options: TokenizerOptions, tokenize: Callable[[bytes], bytes]) -> None:
+        self._tokenize = tokenize
+        self._perl = options.dialect == "perl"
+        self._escape = options.escape
+        flags = re.NOFLAG if self._perl else re.IGNORECASE
+        self._patterns = [
+            re.compile(f"{pattern}|(?P<hopeless>{SHORTCUTS[pattern].hopeless})", flags)
+            if pattern in SHORTCUTS
+            else re.compile(pattern, flags)
+            for pattern in options.protected
+        ]
+        self._signs: set[bytes] | None = None
+        if all(pattern in SHORTCUTS for pattern in options.protected):
+            self._signs = {sign for each in options.protected for sign in SHORTCUTS[each].signs}
+
+    def __call__(self, text: bytes) -> bytes:
+        # Control characters do not count, as the tokenizer may close a word up over them.
+        plain = text.translate(None, CONTROLS)
+        suspects = self._suspects(plain)
+        if not suspects:
+            return self._tokenize(text)
+        runs = re.findall(f"{STEM}(X*)".encode(), plain) if STEM.encode() in plain else []
+        placeholder = f"{STEM}{'X' * (max(map(len, runs), default=-1) + 1)}000"
+
+        lines = text.split(b"\n")
+        kept: list[str] = []
+        for index in suspects:
+            line = squeeze(lines[index].decode(), self._perl)
+            if pieces := self._cut(line):
+                kept += pieces[1::2]
+                joint = f" {placeholder} " if self._perl else placeholder
+                lines[index] = _guard_spaces(joint.join(pieces[::2])).encode()
+        around = self._tokenize(b"\n".join(lines)).split(placeholder.encode())
+        restored = [(escape(each) if self._escape else each).encode() for each in kept]
+        return b"".join(part for pair in zip(around, [*restored, b""], strict=True) for part in pair)
+
+    def _suspects(self, plain: bytes) -> list[int] | range:
+        if self._signs is None:
+            return range(plain.count(b"\n"))
+        plain = plain.lower()
+        found = set()
+        for sign in self._signs:
+            at = line = counted = 0
+            while (at := plain.find(sign, at)) >= 0:
+                line += plain.count(b"\n", counted, at)
+                found.add(line)
+                counted = at = plain.index(b"\n", at)
+        return sorted(found)
+
+    def _cut(self, line: str) -> list[str]:
+        """Text and protected strings in turn, or nothing if no pattern matches."""
+        spans = [
+            match.span()
+            for pattern in self._patterns
+            for match in pattern.finditer(line)
+            if match[0] and match.lastgroup != "hopeless"
+        ]
+        if not spans:
+            return []
+        spans.sort(key=lambda span: span[0] - span[1])  # the longest first
+        taken = bytearray(len(line))
+        chosen = []
+        for start, end in spans if len(spans) > MOST_COPIED else _copies(line, spans, taken):
+            if taken.find(1, start, end) < 0:
+                taken[start:end] = b"\1" * (end - start)
+                chosen += start, end
+        edges = [0, *sorted(chosen), len(line)]
+        return [line[edges[i] : edges[i + 1]] for i in range(len(edges) - 1)]
+
+
+def _copies(line: str, spans: list[tuple[int, int]], taken: bytearray) -> Iterator[tuple[int, int]]:
+    """Every place that holds a matched string, apart from what the caller has `taken` by then."""
+    for string in dict.fromkeys(line[start:end] for start, end in spans):
+        at = 0
+        while (at := line.find(string, at)) >= 0:
+            if (last_taken := taken.rfind(1, at, at + len(string))) < 0:
+                yield at, at + len(string)
+            at = max(at, last_taken) + 1
+
+
+def _guard_spaces(line: str) -> str:
+    """Spaces left in a row by dropping control characters must not be collapsed a second time."""
+    return line.replace(" ", " \0") if "  " in line else line
