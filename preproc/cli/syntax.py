@@ -1,0 +1,80 @@
+"""`preproc parse` and `preproc spans`."""
+
+import click
+
+from preproc.cli import options as shared
+from preproc.engine.options import RunOptions
+from preproc.engine.runner import check_distinct, run
+from preproc.files.output import open_output
+from preproc.stages.bpe import Segment
+from preproc.stages.parse import parse_stage
+from preproc.stages.spans import SpanStage
+from preproc.text.bpe.codes import read_codes
+from preproc.text.bpe.segmenter import SegmenterOptions
+from preproc.text.parsing.command import DEFAULT_TIMEOUT
+from preproc.text.spans import format_vocabulary
+
+
+@click.command()
+@shared.language_option
+@click.option("--model", metavar="NAME_OR_DIR", help="A spaCy model other than the default.")
+@click.option(
+    "--command",
+    metavar="'PROGRAM ARGS'",
+    help="Use a parser that reads a sentence a line and writes a tree a line.",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 24 * 3600, min_open=True),
+    default=DEFAULT_TIMEOUT,
+    metavar="SECONDS",
+    help=f"How long --command may take for one tree.  [default: {DEFAULT_TIMEOUT:g}]",
+)
+@shared.filter_options
+def parse(
+    language: str | None,
+    model: str | None,
+    command: str | None,
+    timeout: float,
+    source: str,
+    output: str,
+    options: RunOptions,
+) -> None:
+    """Write a Penn-bracketed tree for each line of tokenized text.
+
+    By default the trees are projected from spaCy's dependencies, for en, de and fr.
+
+    \b
+    Example:
+      preproc parse train.tok.en -o train.trees
+    """
+    if model is not None and command is not None:
+        raise click.UsageError("Give --model or --command, not both.")
+    language = shared.choose_language(language, source) if command is None else ""
+    run(parse_stage(language, model, command, timeout), [source], [output], options).total.warn()
+
+
+@click.command()
+@click.option(
+    "--span", "limit", type=click.IntRange(1), required=True, metavar="K", help="The largest size."
+)
+@click.option("-c", "--codes", type=shared.FILE, help="Count sizes in subwords of these BPE codes.")
+@click.option("--vocab", type=shared.FILE, help="Also count the spans at every limit from 1 to K.")
+@shared.filter_options
+def spans(
+    limit: int, codes: str | None, vocab: str | None, source: str, output: str, options: RunOptions
+) -> None:
+    """Cut each bracketed tree into labelled spans, such as <NP2> <VP3>.
+
+    \b
+    Example:
+      preproc spans train.trees --span 6 -c codes --vocab spans.vocab -o train.spans
+    """
+    subwords = None if codes is None else Segment(SegmenterOptions(read_codes(codes)))
+    stage = SpanStage(limit, subwords, options.native, counting=vocab is not None)
+    if vocab is None:
+        run(stage, [source], [output], options)
+        return
+    check_distinct([output, vocab])
+    with open_output(vocab) as listing:
+        listing.write(format_vocabulary(run(stage, [source], [output], options).total).encode())
