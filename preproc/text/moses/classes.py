@@ -6,6 +6,7 @@ after it holds their class bits.
 
 import os
 import re
+from typing import Any
 
 from preproc.errors import PreprocError
 
@@ -22,6 +23,7 @@ SMALL_LETTER = 32
 EXTENDS = 64  # stays with the symbol before it
 LETTER_S = 128
 END = 256  # of the line
+MEMBER = 1  # of a character set
 
 CJK_LANGUAGES = ("zh", "ja", "ko", "cjk")
 NUMERIC_ONLY = r"\s#NUMERIC_ONLY#"
@@ -34,6 +36,18 @@ def table_name(dialect: str, language: str) -> str:
 
 def class_table(dialect: str, language: str) -> bytes:
     return _read(f"{table_name(dialect, language)}.classes")
+
+
+def character_set(name: str) -> bytes:
+    """A table with the one class MEMBER."""
+    return _read(f"{name}.set")
+
+
+def rules(name: str) -> Any:
+    """The lists that a step other than the tokenizer takes from sacremoses."""
+    import json
+
+    return json.loads(_read(f"{name}.json"))
 
 
 def members(table: bytes, wanted: int) -> str:

@@ -1,11 +1,20 @@
 """Writes the tables that classes.py reads. The build runs it: importing sacremoses is too slow."""
 
+import json
+import re
 import sys
 from pathlib import Path
 
 import regex
-from sacremoses import MosesTokenizer
+from sacremoses import (
+    MosesDetokenizer,
+    MosesDetruecaser,
+    MosesPunctNormalizer,
+    MosesTokenizer,
+    MosesTruecaser,
+)
 from sacremoses.corpus import NonbreakingPrefixes
+from sacremoses.util import is_cjk
 
 from preproc.text.moses import classes
 
@@ -50,6 +59,52 @@ def unicode_classes() -> dict[int, str]:
     return chosen
 
 
+def normalizer_rules() -> dict[str, list[tuple[str, str, str]]]:
+    """Each group's patterns and results, with the literal part that every match holds."""
+
+    def literal(pattern: str) -> str:
+        # Repeated spaces are replaced by one, so a lone one needs no rule.
+        pattern = pattern.replace(" +", "  ").replace(r"\r", "\r")
+        return re.sub(r"\\s\*|\\(.)|\(.*?\)", r"\1", pattern)
+
+    return {
+        group: [(pattern, result, literal(pattern)) for pattern, result in rules]
+        for group, rules in vars(MosesPunctNormalizer).items()
+        if group.isupper()
+    }
+
+
+def step_rules() -> dict[str, object]:
+    casing = MosesDetruecaser()
+    entities = MosesDetokenizer.MOSES_UNESCAPE_XML_REGEXES
+    return {
+        "normalizer": normalizer_rules(),
+        "entities": {pattern.pattern: character for pattern, character in entities},
+        "casing": {
+            "ends": sorted(casing.SENT_END),
+            "delays": sorted(casing.DELAYED_SENT_START),
+            "small": sorted(casing.ALWAYS_LOWER),
+        },
+    }
+
+
+def character_sets() -> dict[str, str]:
+    def matching(pattern: re.Pattern[str]) -> str:
+        return "".join(filter(pattern.match, EVERY_CHARACTER))
+
+    literals = "".join(rule[2] for rules in normalizer_rules().values() for rule in rules)
+    return {
+        "alphabetic": MosesDetokenizer.IsAlpha,
+        "cased": matching(MosesTruecaser().SKIP_LETTERS_REGEX),
+        "cjk": "".join(filter(is_cjk, EVERY_CHARACTER)),
+        "digit": "".join(re.findall(r"\d", EVERY_CHARACTER)),
+        "non-printing": having(r"\p{C}").replace("\n", ""),
+        # All that the normalizer's patterns name, apart from digits.
+        "normalized": literals + ".<" + "".join(re.findall(r"[^\S\n]", EVERY_CHARACTER)),
+        "opening": matching(MosesDetokenizer.IS_CURRENCY_SYMBOL),
+    }
+
+
 def pack(chosen: dict[int, str]) -> bytes:
     bits = bytearray(256 * classes.PAGES)
     for kind, characters in (chosen | {classes.LETTER_S: "s"}).items():
@@ -70,6 +125,10 @@ def write_tables(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, chosen in tables.items():
         (folder / f"{name}.classes").write_bytes(pack(chosen))
+    for name, characters in character_sets().items():
+        (folder / f"{name}.set").write_bytes(pack({classes.MEMBER: characters}))
+    for name, rules in step_rules().items():
+        (folder / f"{name}.json").write_bytes(json.dumps(rules).encode())
     prefixes = NonbreakingPrefixes()
     for language in set(prefixes.available_langs.values()):
         (folder / f"{language}.prefixes").write_bytes("\n".join(prefixes.words(language)).encode())

@@ -1,0 +1,140 @@
+"""Dropping bad lines or pairs, with an account of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from preproc.engine.stage import Block, Bytes, Stage, Worker
+from preproc.text.duplicates import Seen, fingerprints_of, new_seen
+from preproc.text.filters import KEPT, VERDICTS, Rules, load_judge
+from preproc.text.rejections import Rejected, list_rejected, parse_rejected
+from preproc.text.selection import select_lines
+
+EXAMPLES = 5
+
+
+@dataclass
+class CleanTotal:
+    # The filters that are on, in their order, with the lines that each dropped and the first few.
+    counts: dict[str, int]
+    examples: dict[str, list[Rejected]]
+    kept: int = 0
+    seen: Seen | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def lines(self) -> int:
+        return self.kept + sum(self.counts.values())
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Only the run that gathers the fingerprints needs them.
+        return vars(self) | {"seen": None}
+
+
+class _Findings(NamedTuple):
+    """About one chunk."""
+
+    verdicts: bytearray
+    fingerprints: list[bytes]
+    examples: list[bytes]  # listings
+
+
+@dataclass(frozen=True)
+class CleanStage(Stage[CleanTotal]):
+    """Writes what is kept of each side, then the listing of the rest if `rejected`.
+
+    Workers do the dropping, unless duplicates are to go: only the parent can know those, so the
+    workers then pass it all the lines, with their verdicts and fingerprints.
+    """
+
+    rules: Rules
+    sides: int = 2
+    native: bool = True
+    rejected: bool = False
+
+    @property
+    def name(self) -> str:
+        return "clean"
+
+    @property
+    def numbered(self) -> bool:
+        return True
+
+    @property
+    def aligned(self) -> bool:
+        return False
+
+    @property
+    def resumable(self) -> bool:
+        return not self.rules.dedup
+
+    @property
+    def chunk_size(self) -> int:
+        return 64 << 10 if self.rules.languages else 1 << 20
+
+    def load(self) -> Worker:
+        return _CleanWorker(self)
+
+    def new_total(self) -> CleanTotal:
+        reasons = self.rules.reasons(self.sides)
+        return CleanTotal(dict.fromkeys(reasons, 0), {reason: [] for reason in reasons})
+
+    def merge(self, total: CleanTotal, summary: Any, outputs: Sequence[Bytes]) -> Sequence[Bytes]:
+        verdicts, fingerprints, examples = summary
+        if self.rules.dedup:
+            total.seen = total.seen or new_seen(self.native)
+            total.seen.mark_repeats(b"".join(fingerprints), verdicts, VERDICTS.index("duplicate"))
+            wanted = [reason for reason, found in total.examples.items() if len(found) < EXAMPLES]
+            examples = [self.examples(outputs, verdicts, total.lines, wanted)]
+            outputs = self.split(outputs, verdicts, total.lines)
+        for example in parse_rejected(b"".join(examples)):
+            if len(total.examples[example.reason]) < EXAMPLES:
+                total.examples[example.reason].append(example)
+        total.kept += verdicts.count(KEPT)
+        for reason in total.counts:
+            total.counts[reason] += verdicts.count(VERDICTS.index(reason))
+        return outputs
+
+    def split(self, texts: Sequence[Bytes], verdicts: bytearray, first_line: int) -> list[Any]:
+        """The stage's outputs for these lines."""
+        if verdicts.count(KEPT) == len(verdicts):
+            return [*texts, *[b""] * self.rejected]
+        kept = [select_lines(text, verdicts, KEPT, self.native) for text in texts]
+        if self.rejected:
+            kept.append(list_rejected(texts, verdicts, first_line, self.native))
+        return kept
+
+    def examples(
+        self, texts: Sequence[Bytes], verdicts: bytearray, first_line: int, reasons: Sequence[str]
+    ) -> bytes:
+        """The listing of the first few lines for each reason."""
+        chosen, found = bytearray(len(verdicts)), False
+        for verdict in map(VERDICTS.index, reasons):
+            at = -1
+            for _ in range(EXAMPLES):
+                if (at := verdicts.find(verdict, at + 1)) < 0:
+                    break
+                chosen[at], found = verdict, True
+        return list_rejected(texts, chosen, first_line, self.native) if found else b""
+
+
+class _CleanWorker(Worker):
+    def __init__(self, stage: CleanStage) -> None:
+        self._stage = stage
+        self._judge = load_judge(stage.rules, stage.native)
+        self._reasons = stage.rules.reasons(stage.sides)
+        self._findings = _Findings(bytearray(), [], [])
+
+    def process(self, block: Block) -> Sequence[bytes]:
+        stage, findings = self._stage, self._findings
+        verdicts = self._judge(block.texts)
+        findings.verdicts.extend(verdicts)
+        if stage.rules.dedup:
+            findings.fingerprints.append(fingerprints_of(block.texts, stage.native))
+            return block.texts
+        examples = stage.examples(block.texts, verdicts, block.first_line, self._reasons)
+        findings.examples.append(examples)
+        return stage.split(block.texts, verdicts, block.first_line)
+
+    def summarize(self) -> _Findings:
+        findings, self._findings = self._findings, _Findings(bytearray(), [], [])
+        return findings

@@ -1,0 +1,1 @@
+"""Lowercasing, truecasing and detruecasing."""

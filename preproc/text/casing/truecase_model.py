@@ -1,0 +1,69 @@
+"""Moses' truecasing model: a line for each word, such as `the (90/100) The (10)`."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+
+from preproc.errors import LineError
+from preproc.text.lines import each_line
+from preproc.text.moses import classes
+
+# Follows a token that counts a tenth. It is whitespace to Python, so no token holds it.
+DOUBTFUL = "\x1f"
+COUNT = rb"[0-9]++(?:\.[0-9]++)?+"
+ENTRY = rb"([^ \t\n]++)[ \t]++\((%b)(?:/%b)?+\)" % (COUNT, COUNT)
+
+
+def load_evidence(first_tokens: bool, native: bool) -> Callable[[bytes], bytes]:
+    """Return a function that keeps, of a block, the tokens whose case says something."""
+    if native:
+        from preproc.text.casing._truecaser import Evidence
+
+        return Evidence(classes.rules("casing"), classes.character_set("cased"), first_tokens)
+    from sacremoses import MosesTruecaser
+
+    weigh = MosesTruecaser().learn_truecase_weights
+    return each_line(
+        lambda line: " ".join(
+            token if weight == 1 else token + DOUBTFUL
+            for _, token, weight in weigh(line.split(), first_tokens)
+        )
+    )
+
+
+def format_model(evidence: Iterable[tuple[bytes, int]]) -> bytes:
+    """The model file for the counts of the evidence, in first-seen order."""
+    tenths: dict[str, dict[str, int]] = {}
+    for token, count in evidence:
+        marked = token.decode()
+        form = marked.removesuffix(DOUBTFUL)
+        forms = tenths.setdefault(form.lower(), {})
+        forms[form] = forms.get(form, 0) + count * (10 if form == marked else 1)
+    lines = []
+    for forms in tenths.values():
+        best, *others = sorted(forms, key=forms.__getitem__, reverse=True)
+        rest = "".join([f" {form} ({_number(forms[form])})" for form in others])
+        lines.append(f"{best} ({_number(forms[best])}/{_number(sum(forms.values()))}){rest}\n")
+    return "".join(lines).encode()
+
+
+def _number(tenths: int) -> str:
+    return f"{tenths // 10}.{tenths % 10}".removesuffix(".0")
+
+
+def checked_model(text: bytes) -> bytes:
+    valid = re.match(rb"(?:[ \t\n]*+%b(?=[ \t\n]))*+[ \t\n]*+" % ENTRY, text)
+    if valid and valid.end() < len(text):
+        raise LineError(
+            text.count(b"\n", 0, valid.end()),
+            "expected words and counts like `the (90/100) The (10)`, as train-truecase writes them",
+        )
+    return text
+
+
+def parse_model(text: bytes) -> dict[str, Counter[str]]:
+    """The counts of each lowercased word's forms."""
+    casing: dict[str, Counter[str]] = defaultdict(Counter)
+    for form, count in re.findall(ENTRY, text):
+        casing[form.decode().lower()][form.decode()] = float(count)  # type: ignore[assignment]
+    return casing

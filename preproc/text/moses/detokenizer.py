@@ -1,0 +1,53 @@
+"""Moses' detokenizer, from either engine."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from preproc.text.lines import each_line
+from preproc.text.moses import classes
+
+# Marks a token that joins the one before it. Valid text holds no surrogate.
+JOINED = "\ud800"
+
+
+def load_detokenizer(language: str, unescape: bool, native: bool) -> Callable[[bytes], bytes]:
+    if native:
+        from preproc.text.moses._detokenizer import Detokenizer
+
+        return Detokenizer(
+            language,
+            classes.rules("entities") if unescape else {},
+            *map(classes.character_set, ("alphabetic", "opening", "cjk")),
+        )
+    from sacremoses import MosesDetokenizer
+
+    library = MosesDetokenizer(language)
+    if language == "cs":
+        return each_line(_corrected_czech(library, unescape))
+    return each_line(lambda line: library.detokenize(line.split(), unescape=unescape))
+
+
+def _corrected_czech(library: Any, unescape: bool) -> Callable[[str], str]:
+    """Of the library's two Czech rules, one looks at the wrong tokens and one crashes."""
+    from sacremoses.util import is_cjk
+
+    elided, library.IS_FRENCH_CONRTACTION = library.IS_FRENCH_CONRTACTION, re.compile("(?!)")
+
+    def detokenize(line: str) -> str:
+        line = f" {' '.join(line.split())} ".replace(" @-@ ", "-")
+        tokens = (library.unescape_xml(line) if unescape else line).split()
+        marked = [*tokens, JOINED]  # the rule for numbers looks at the last token
+        for at in range(len(tokens) - 2):
+            first, rest = tokens[at], " ".join(tokens[at + 1 : at + 3])
+            if re.fullmatch("[0-9]+ [.,] [0-9]+", f"{first} {rest}"):
+                marked[at + 2] = JOINED + tokens[at + 2]
+            elif (
+                re.match("(?ai)[-–] (li$|mail)", rest)
+                and elided.search(first)
+                and not is_cjk(first[0])
+            ):
+                marked[at + 1 : at + 3] = [JOINED + token for token in rest.split()]
+        return re.sub(f" ?{JOINED}", "", library.detokenize(marked, unescape=False))
+
+    return detokenize
