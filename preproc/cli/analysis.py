@@ -1,0 +1,86 @@
+"""`probe`, `inspect` and `plot`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from preproc import messages
+from preproc.cli.model_options import (
+    COUNT,
+    held_out_options,
+    machine_options,
+    model_argument,
+    quiet_option,
+    usage_errors,
+    using_model,
+)
+from preproc.cli.options import Decorator
+
+
+def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator:
+    kind = click.IntRange(lowest, 100_000)
+    return click.option(name, type=kind, default=default, show_default=True, metavar="N", help=help)
+
+
+@click.command()
+@model_argument
+@click.option("-o", "--output", metavar="DIR", required=True, help="The folder to write.")
+@held_out_options
+@click.option("--limit", type=COUNT, metavar="N", help="Probe only the first N sentences.")
+@_number_option("--heatmaps", 0, 1, "Draw the first N sentences.")
+@_number_option("--weights", 0, 0, "Write the raw weights of the first N sentences as JSON.")
+@_number_option("--threshold", 1, 2, "The distance from which a row is off-diagonal.")
+@_number_option("--bins", 1, 5, "Groups of sentences, by their share of off-diagonal rows.")
+@machine_options
+@quiet_option
+def probe(output: str, limit: int | None, **given: Any) -> None:
+    """Measure and draw attention, for the reference and for the model's own translation.
+
+    \b
+    Example:
+      preproc probe work/model --split valid --limit 200 --heatmaps 2 -o probe
+    """
+    from preproc.nmt.analysis import probe as probing
+    from preproc.nmt.heldout import Choice
+
+    options = probing.ProbeOptions(*map(given.pop, ("heatmaps", "weights", "threshold", "bins")))
+    with usage_errors():
+        choice = Choice(*map(given.pop, ("split", "workdir", "source", "reference")))
+    with using_model(**given) as loaded:
+        probing.probe(loaded, choice.read(loaded.folder).first(limit), Path(output), options)
+    messages.note(f"wrote {output}")
+
+
+@click.command()
+@model_argument
+def inspect(model: str) -> None:
+    """Print a run's latest diagnostics and its weight-decay groups.
+
+    \b
+    Example:
+      preproc inspect work/model | less
+    """
+    from preproc.nmt.analysis.inspection import inspect_run
+
+    click.echo(inspect_run(Path(model)))
+
+
+@click.command()
+@model_argument
+@click.option("-o", "--output", help="A .png, .svg or .pdf file.  [default: MODEL/training.png]")
+@quiet_option
+def plot(model: str, output: str | None) -> None:
+    """Draw a run's NLL, learning rate and gradient flow.
+
+    \b
+    Example:
+      preproc plot work/model -o training.png
+    """
+    from preproc.nmt.analysis.curves import training_curves
+    from preproc.nmt.analysis.drawing import save
+
+    path = Path(output or model)
+    path = path / "training.png" if path.is_dir() else path
+    save(training_curves(Path(model)), path)
+    messages.note(f"wrote {path}")

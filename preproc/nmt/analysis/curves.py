@@ -1,0 +1,76 @@
+"""The picture of a training run: NLL, learning rate and gradient flow."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from preproc.errors import PreprocError
+from preproc.nmt.analysis.drawing import Figure
+from preproc.nmt.folder import Description
+from preproc.nmt.tables import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+BLUE, ORANGE = "#2a6fbb", "#d9680f"
+# The smoothed curve has about this many points.
+POINTS = 150
+
+
+def training_curves(folder: Path) -> Figure:
+    Description.read(folder)
+    train, layers = Table(folder, "train"), Table(folder, "layers")
+    if not train.rows:
+        raise PreprocError(f"{folder} has no update in train.csv to draw")
+    figure = Figure(figsize=(11, 6.5), layout="constrained")
+    panels = figure.subplot_mosaic([["nll", "flow"], ["nll", "flow"], ["rate", "flow"]])
+    _draw_nll(panels["nll"], train, Table(folder, "val"))
+    panels["rate"].plot(train.column("step"), train.column("lr"), color=BLUE)
+    panels["rate"].set(title="Learning rate", xlabel="update", ylim=(0, None))
+    _draw_flow(panels["flow"], layers)
+    for axes in panels.values():
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def _draw_nll(axes: "Axes", train: Table, valid: Table) -> None:
+    steps, nll, tokens = (np.array(train.column(name)) for name in ("step", "nll", "tokens"))
+    axes.plot(steps, nll, color=BLUE, alpha=0.2, linewidth=0.6)
+    finite = np.flatnonzero(np.isfinite(nll))
+    windows = np.array_split(finite, min(POINTS, len(finite))) if len(finite) else []
+    means = [np.average(nll[window], weights=tokens[window]) for window in windows]
+    axes.plot([steps[window].mean() for window in windows], means, color=BLUE, label="training")
+    if valid.rows:
+        axes.plot(valid.column("step"), valid.column("nll"), "o-", c=ORANGE, label="validation")
+    axes.set(title="NLL", xlabel="update", ylabel="nats per target token")
+    axes.legend(frameon=False)
+
+
+def _draw_flow(axes: "Axes", layers: Table) -> None:
+    latest = layers.latest()
+    if not latest:
+        axes.set(title="Gradient flow", xticks=[], yticks=[])
+        axes.text(0.5, 0.5, "train.diagnostics_every is 0", ha="center")
+        return
+    flows = {
+        name: np.array(layers.column(f"{name}_flow")[-len(latest) :]) for name in ("mean", "max")
+    }
+    for (name, flow), color in zip(flows.items(), (BLUE, ORANGE), strict=True):
+        shown = np.flatnonzero(flow > 0)
+        axes.plot(flow[shown], shown, "o", color=color, label=name)
+    # Zero has no place on a log scale, and is the finding that matters most.
+    names = [
+        row["name"] + (" (no gradient)" if flow == 0 else "")
+        for row, flow in zip(latest, flows["max"], strict=True)
+    ]
+    if (flows["max"] > 0).any():
+        axes.set_xscale("log")
+    axes.set_yticks(range(len(names)), names)
+    axes.set(
+        title=f"Gradient flow at update {latest[0]['step']}",
+        xlabel="|gradient| / mean |weight|",
+        ylim=(len(names) - 0.5, -0.5),
+    )
+    axes.legend(frameon=False)

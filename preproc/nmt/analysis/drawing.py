@@ -1,0 +1,63 @@
+"""What all pictures share: a figure without pyplot's global state, and labels in any script."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from preproc.errors import PreprocError, import_extra
+from preproc.files.atomic import atomic_write
+
+import_extra("matplotlib", "train")
+
+from matplotlib import font_manager  # noqa: E402
+from matplotlib.figure import Figure as Figure  # noqa: E402
+
+DPI = 100
+FORMATS = ("png", "svg", "pdf")
+MAIN_FONT = "DejaVu Sans"
+LONGEST_LABEL = 24
+
+
+def save(figure: Figure, path: Path) -> None:
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in FORMATS:
+        raise PreprocError(f"cannot draw {path}; end its name in .{', .'.join(FORMATS)}")
+    with atomic_write(path) as file:
+        figure.savefig(file, format=kind, dpi=DPI, bbox_inches="tight")
+
+
+@cache
+def _characters(font_file: str) -> frozenset[int]:
+    try:
+        return frozenset(font_manager.get_font(font_file).get_charmap())
+    except (OSError, RuntimeError):
+        return frozenset()
+
+
+@cache
+def _font_with(character: str) -> str | None:
+    fonts = sorted(font_manager.fontManager.ttflist, key=lambda f: (f.name != MAIN_FONT, f.name))
+    for font in fonts:
+        # Last Resort has every character as a box, and TeX's fonts have their own encodings.
+        usable = not font.name.startswith(("Last Resort", "cm")) and font.style == "normal"
+        if usable and font.weight == 400 and ord(character) in _characters(font.fname):
+            return font.name
+    return None
+
+
+def legible(tokens: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Labels for the tokens, and the font families that draw them.
+
+    A character that no installed font has is spelled as its code point, and not left as a box.
+    """
+    families = {MAIN_FONT: None}
+    labels = []
+    for token in tokens:
+        pieces = []
+        for character in token:
+            font = _font_with(character) if character.isprintable() else None
+            families[font or MAIN_FONT] = None
+            pieces.append(character if font else f"[{ord(character):04X}]")
+        label = "".join(pieces)
+        labels.append(label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 1]}…")
+    return labels, list(families)

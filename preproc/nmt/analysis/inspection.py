@@ -1,0 +1,101 @@
+"""A training run as tables of text."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from preproc.errors import PreprocError
+from preproc.nmt.analysis.diagnostics import ATTENTION_BLOCKS
+from preproc.nmt.folder import WEIGHTS, ModelFolder
+from preproc.nmt.tables import Table
+from preproc.nmt.training.optimizer import decays
+
+FIGURES = {
+    "grad_norm": "global gradient norm",
+    "no_gradient": "parameters without a gradient",
+    "adam_first_moment": "Adam's first moment, mean",
+    "adam_abs_first_moment": "Adam's first moment, mean size",
+    "adam_second_moment": "Adam's second moment, mean",
+    "entropy": "entropy of the predictions (nats)",
+    "step_seconds": "step time (s)",
+    "peak_memory_mib": "peak memory (MiB)",
+}
+
+
+def _shown(cell: object) -> str:
+    with suppress(ValueError):
+        return f"{int(str(cell)):,}"
+    with suppress(ValueError):
+        return f"{float(str(cell)):.4g}"
+    return str(cell)
+
+
+def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    cells = [list(header), *([_shown(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    lines = (
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
+    )
+    return "\n".join([title, *lines])
+
+
+def inspect_run(path: Path) -> str:
+    folder = ModelFolder.open(path)
+    try:
+        return "\n\n".join([*_overview(folder), *_diagnostics(path), *_parameters(folder)])
+    except KeyError as error:
+        raise PreprocError(f"a CSV file in {path} lacks the column {error}") from None
+
+
+def _overview(folder: ModelFolder) -> Iterator[str]:
+    if (folder.path / WEIGHTS).exists():
+        yield f"{folder.path} holds {folder.read_weights()[1]}."
+    for title, name, columns in (
+        ("Last update", "train", "step epoch nll ppl lr tokens tokens_per_s oom skipped"),
+        ("Last validation", "val", "step epoch nll ppl"),
+    ):
+        for row in Table(folder.path, name).latest():
+            yield _table(title, columns.split(), [[row[column] for column in columns.split()]])
+
+
+def _diagnostics(path: Path) -> Iterator[str]:
+    latest = Table(path, "diagnostics").latest()
+    if not latest:
+        yield "No diagnostics were recorded; set train.diagnostics_every above 0."
+        return
+    row = latest[0]
+    figures = [(label, row[column]) for column, label in FIGURES.items()]
+    yield _table(f"Diagnostics at update {row['step']}", ["figure", "value"], figures)
+    ends = ("first", "last", "first_to_last")
+    kinds = [kind for kind in ATTENTION_BLOCKS if f"{kind}_first" in row]
+    attention = [[kind, *(row[f"{kind}_{end}"] for end in ends)] for kind in kinds]
+    yield _table("Gradient norm of the first and last attention layer", ["kind", *ends], attention)
+    columns = ["name", "grad_norm", "mean_flow", "max_flow"]
+    layers = [[layer[column] for column in columns] for layer in Table(path, "layers").latest()]
+    yield _table("Gradient flow by layer", columns, layers)
+    unreached = [
+        (row["name"], row["status"])
+        for row in Table(path, "parameters").latest()
+        if row["status"] != "ok"
+    ]
+    if unreached:
+        yield _table("Parameters without a usable gradient", ["name", "gradient"], unreached)
+    else:
+        yield "Every parameter has a gradient."
+
+
+def _parameters(folder: ModelFolder) -> Iterator[str]:
+    rate = folder.description.train.weight_decay
+    named = dict(folder.new_model().named_parameters())
+    groups = []
+    for group, decaying in (("matrices and embeddings", True), ("biases and norms", False)):
+        sizes = [p.numel() for p in named.values() if decays(p) == decaying]
+        groups.append((group, rate * decaying, len(sizes), sum(sizes)))
+    yield _table("Weight-decay groups", ["group", "weight_decay", "tensors", "values"], groups)
+    norms = {row["name"]: row["grad_norm"] for row in Table(folder.path, "parameters").latest()}
+    rows = [
+        (name, "x".join(map(str, p.shape)), rate * decays(p), norms.get(name, "-"))
+        for name, p in named.items()
+    ]
+    yield _table("Parameters", ["name", "shape", "weight_decay", "grad_norm"], rows)

@@ -1,0 +1,167 @@
+"""`preproc probe`: statistics, off-diagonal bins and heat maps of a model's attention."""
+
+import copy
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+
+from preproc.engine.progress import Progress
+from preproc.files.atomic import unwritable
+from preproc.files.output import write_output
+from preproc.messages import warn
+from preproc.nmt.analysis import heatmaps
+from preproc.nmt.analysis.attention_maps import Maps, visit_maps
+from preproc.nmt.analysis.attention_statistics import (
+    Moments,
+    bin_sentences,
+    off_diagonal_share,
+    row_statistics,
+)
+from preproc.nmt.analysis.drawing import save
+from preproc.nmt.batches import Corpus
+from preproc.nmt.decoding.tasks import Search
+from preproc.nmt.heldout import HeldOut
+from preproc.nmt.loaded import LoadedModel
+from preproc.nmt.memory import Splitter
+from preproc.nmt.tensor_files import FORMAT
+from preproc.text.dictionary import EOS
+
+
+@dataclass(frozen=True)
+class ProbeOptions:
+    # The first so many sentences get heat maps, and their raw weights written.
+    heatmaps: int
+    weights: int
+    threshold: int
+    bins: int
+
+
+def probe(loaded: LoadedModel, text: HeldOut, output: Path, options: ProbeOptions) -> None:
+    sources, references = loaded.encode(text)
+    passes = {"reference": (references, output)}
+    if text.sources is not None:
+        own = [[*best.ids, EOS] for best, *_ in loaded.translate(text.sources, Search())]
+        passes["translation"] = (own, output / "translation")
+    # In double precision, the rounding that depends on the batch is too small to move an argmax.
+    model = loaded.model
+    model = model if model.device.type == "mps" else copy.deepcopy(model).double()
+
+    moments = {}
+    for name, (targets, folder) in passes.items():
+        corpus = Corpus.of(sources, targets)
+        with Progress(f"probe {name}", len(corpus), "line") as bar:
+            findings = _Findings(loaded, corpus, folder, options, bar)
+            visit_maps(model, corpus, Splitter(loaded.batch_tokens), findings.add)
+        findings.write_bins()
+        moments[name] = findings.moments
+
+    stats = {
+        name: {kind: _as_json(group) for kind, group in kinds.items()}
+        for name, kinds in moments.items()
+    }
+    header = {"version": FORMAT, "sentences": len(references)}
+    _write(output / "stats.json", json.dumps(header | stats, indent=1))
+    groups = {f"{kind}, {name}": g for name, kinds in moments.items() for kind, g in kinds.items()}
+    # The encoder never sees the target.
+    groups.pop("encoder, translation", None)
+    if groups:
+        save(heatmaps.summary(groups), output / "summary.png")
+
+
+def _as_json(group: dict[str, Moments]) -> dict[str, object]:
+    # Rounded, so that the order of adding, which follows the batches, does not show.
+    figures = {
+        statistic: {
+            "mean": (np.round(moments.mean, 9) + 0).tolist(),
+            "variance": np.round(moments.variance, 9).tolist(),
+        }
+        for statistic, moments in group.items()
+    }
+    return {"queries": next(iter(group.values())).count, **figures}
+
+
+def _in_folder(path: Path) -> Path:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise unwritable(path.parent, error) from None
+    return path
+
+
+def _write(path: Path, text: str) -> None:
+    write_output(_in_folder(path), f"{text}\n".encode())
+
+
+class _Findings:
+    """What is gathered from one pass over the sentences."""
+
+    def __init__(
+        self,
+        loaded: LoadedModel,
+        corpus: Corpus,
+        folder: Path,
+        options: ProbeOptions,
+        bar: Progress,
+    ) -> None:
+        self.moments: dict[str, dict[str, Moments]] = defaultdict(lambda: defaultdict(Moments))
+        self._shares: dict[str, dict[int, Fraction]] = defaultdict(dict)
+        self._model_folder = loaded.folder
+        self._corpus = corpus
+        self._folder = folder
+        self._options = options
+        self._bar = bar
+
+    def add(self, row: int, maps: Maps) -> None:
+        if row < self._options.heatmaps:
+            self._draw(row, maps)
+        if row < self._options.weights:
+            self._write_weights(row, maps)
+        # All that can run out of memory comes first, so that a retry counts nothing twice.
+        statistics = {kind: row_statistics(weights) for kind, weights in maps.items()}
+        for kind, weights in maps.items():
+            self._shares[kind][row + 1] = off_diagonal_share(weights, self._options.threshold)
+        for kind, by_name in statistics.items():
+            for name, values in by_name.items():
+                self.moments[kind][name].add(values)
+        self._bar.update()
+
+    def write_bins(self) -> None:
+        bins = self._options.bins
+        for kind, shares in self._shares.items():
+            lines = ["bin\tfrom\tto\tcount\tsentences"]
+            for number, members in enumerate(bin_sentences(shares, bins)):
+                bounds = f"{number / bins:.4g}\t{(number + 1) / bins:.4g}"
+                lines.append(f"{number}\t{bounds}\t{len(members)}\t{' '.join(map(str, members))}")
+            _write(self._folder / f"off-diagonal-{kind}.tsv", "\n".join(lines))
+
+    def _axes(self, row: int, kind: str) -> tuple[list[str], list[str]]:
+        """The tokens of the queries and of the keys."""
+        sides, corpus = self._model_folder, self._corpus
+        target = sides.target.subwords(corpus.target[row])
+        if sides.source is None or corpus.source is None or kind == "decoder":
+            # What the decoder reads: the closing </s> is its start symbol.
+            read = [target[-1], *target[:-1]]
+            return read, read
+        source = sides.source.subwords(corpus.source[row])
+        # A row of cross attention is named for the token that it predicts, as in an alignment.
+        return source if kind == "encoder" else target, source
+
+    def _draw(self, row: int, maps: Maps) -> None:
+        for kind, weights in maps.items():
+            if not heatmaps.fits(weights):
+                warn(f"line {row + 1} is too long for a legible heat map of {kind} attention")
+                continue
+            title = f"{kind.capitalize()} attention, line {row + 1}"
+            figure = heatmaps.heat_map(weights, *self._axes(row, kind), title)
+            save(figure, _in_folder(self._folder / f"heatmap-{row + 1}-{kind}.png"))
+
+    def _write_weights(self, row: int, maps: Maps) -> None:
+        content: dict[str, object] = {"version": FORMAT, "line": row + 1}
+        for kind, weights in maps.items():
+            queries, keys = self._axes(row, kind)
+            content[kind] = {"queries": queries, "keys": keys, "weights": weights.round(9).tolist()}
+        _write(self._folder / f"weights-{row + 1}.json", json.dumps(content, ensure_ascii=False))

@@ -1,0 +1,1 @@
+"""From token ids to the ids that a model writes."""

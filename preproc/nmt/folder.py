@@ -1,0 +1,130 @@
+"""A model folder: all that is needed to use a model, wherever the folder is moved."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import torch
+from torch import Tensor
+
+import preproc
+from preproc.dataset.layout import dictionary_path
+from preproc.errors import PreprocError
+from preproc.files.atomic import atomic_write
+from preproc.files.paths import StrPath
+from preproc.nmt.model.transformer import Transformer
+from preproc.nmt.sides import AlreadySegmented, Side
+from preproc.nmt.tensor_files import FORMAT, DamagedFile, read_tensors, refuse_newer, write_tensors
+from preproc.recipe.pipeline import Pipeline
+from preproc.settings.model import ModelSettings
+from preproc.settings.training import TrainingSettings
+from preproc.text.dictionary import Dictionary
+
+DESCRIPTION = "model.json"
+WEIGHTS = "weights.safetensors"
+PREPROCESSING = "preprocessing"
+
+
+class Versioned(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = FORMAT
+
+
+class Description(Versioned, frozen=True, kw_only=True):
+    preproc_version: str = preproc.__version__
+    # A language model has no source.
+    source: str | None
+    target: str
+    # False for a data-bin folder that came without its preprocessing.
+    preprocessed: bool
+    # Where the data was, for `evaluate --split`.
+    data_bin: str
+    model: ModelSettings
+    train: TrainingSettings
+
+    def write(self, folder: Path) -> None:
+        with atomic_write(folder / DESCRIPTION) as file:
+            file.write(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Description":
+        path = folder / DESCRIPTION
+        try:
+            text = path.read_bytes()
+            refuse_newer(path, msgspec.json.decode(text, type=Versioned).version)
+            return msgspec.json.decode(text, type=cls)
+        except (FileNotFoundError, NotADirectoryError):
+            inner = folder / "model"
+            remedy = (
+                f"use {inner}" if (inner / DESCRIPTION).exists() else "`preproc train` makes one"
+            )
+            raise PreprocError(f"{folder} is not a model folder; {remedy}") from None
+        except OSError as error:
+            raise PreprocError(f"cannot read {path}: {error.strerror}") from None
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise DamagedFile(path, error) from None
+
+
+class WeightsRecord(msgspec.Struct, frozen=True):
+    choice: str
+    steps: list[int]
+    validation_nll: float | None = None
+
+    def __str__(self) -> str:
+        first, last = self.steps[0], self.steps[-1]
+        origin = (
+            f"the weights of update {last} ({self.choice})"
+            if first == last
+            else f"the average of {len(self.steps)} checkpoints, updates {first} to {last}"
+        )
+        nll = self.validation_nll
+        return origin if nll is None else f"{origin}, with validation nll={nll:.4f}"
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    description: Description
+    source: Side | None
+    target: Side
+
+    @classmethod
+    def open(cls, folder: StrPath) -> "ModelFolder":
+        path = Path(folder)
+        description = Description.read(path)
+        stored = path / PREPROCESSING
+        preprocessing = Pipeline.load(stored) if description.preprocessed else AlreadySegmented()
+
+        def side(name: str) -> Side:
+            return Side(name, Dictionary.load(dictionary_path(path, name)), preprocessing)
+
+        source = None if description.source is None else side(description.source)
+        return cls(path, description, source, side(description.target))
+
+    def new_model(self) -> Transformer:
+        source, target = (
+            self.source and self.source.dictionary.tokens,
+            self.target.dictionary.tokens,
+        )
+        source_size = len(source) if source else None
+        return Transformer(self.description.model, source_size, len(target), source == target)
+
+    def save_weights(self, weights: dict[str, Tensor], record: WeightsRecord) -> None:
+        write_tensors(self.path / WEIGHTS, weights, record)
+
+    def read_weights(self) -> tuple[dict[str, Tensor], WeightsRecord]:
+        if not (self.path / WEIGHTS).exists():
+            raise PreprocError(f"{self.path} has no {WEIGHTS}; run `preproc train` until it saves")
+        return read_tensors(self.path / WEIGHTS, WeightsRecord)
+
+    def load_model(self, device: torch.device) -> Transformer:
+        weights, _ = self.read_weights()
+        # Loading a model should not move the caller's random numbers.
+        with torch.random.fork_rng([]):
+            model = self.new_model()
+        try:
+            model.load_state_dict(weights)
+        except RuntimeError:
+            raise PreprocError(
+                f"{self.path}: the weights do not fit {DESCRIPTION} and the dictionaries"
+            ) from None
+        return model.requires_grad_(False).to(device)

@@ -1,0 +1,1 @@
+"""From a data-bin folder to a model folder."""

@@ -1,0 +1,56 @@
+"""Which weights a finished run leaves for translating."""
+
+import math
+from collections.abc import Iterable
+
+from torch import Tensor
+
+from preproc.errors import PreprocError
+from preproc.messages import warn
+from preproc.nmt.folder import WeightsRecord
+from preproc.nmt.model.transformer import Transformer
+from preproc.nmt.training.checkpoints import Checkpoints, Standing
+from preproc.nmt.training.validation import Validator
+
+Weights = dict[str, Tensor]
+
+
+def average(checkpoints: Iterable[Weights]) -> Weights:
+    """Holds only one checkpoint at a time beside the mean."""
+    mean: Weights = {}
+    for count, weights in enumerate(checkpoints, 1):
+        for name, tensor in weights.items():
+            mean[name] = mean[name].lerp(tensor, 1 / count) if name in mean else tensor
+    return mean
+
+
+def choose_weights(
+    model: Transformer,
+    checkpoints: Checkpoints,
+    standing: Standing,
+    average_last: int,
+    validator: Validator,
+) -> tuple[Weights, WeightsRecord]:
+    """The last, the best or the averaged checkpoints, by validation NLL. Overwrites the model's.
+
+    Without validation data, it is the average if one was asked for, and else the last.
+    """
+    last = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
+    kept = checkpoints.steps()
+    averaged = [step for step in standing.last_validated(average_last) if step in kept]
+    offers = {"average": averaged} if len(averaged) > 1 else {}
+    if standing.best_step in kept and standing.best_step != standing.step:
+        offers["best"] = [standing.best_step]
+
+    chosen, kind, steps, lowest = last, "last", [standing.step], validator.nll()
+    for offer, offered_steps in offers.items():
+        try:
+            weights = average(checkpoints.load(step).weights for step in offered_steps)
+        except PreprocError as error:
+            warn(f"{error}; the {offer} weights are not considered")
+            weights = last
+        model.load_state_dict(weights)
+        nll = validator.nll()
+        if weights is not last and (nll < lowest or math.isnan(lowest)):
+            chosen, kind, steps, lowest = weights, offer, offered_steps, nll
+    return chosen, WeightsRecord(kind, steps, lowest if math.isfinite(lowest) else None)

@@ -1,0 +1,84 @@
+"""The gradient of one update, gathered over as many batches and ranks as it takes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from preproc.errors import PreprocError
+from preproc.messages import warn
+from preproc.nmt.batches import Corpus, Integers
+from preproc.nmt.memory import Splitter
+from preproc.nmt.model.dropout import Noise
+from preproc.nmt.model.loss import cross_entropy, total_entropy
+from preproc.nmt.model.transformer import Transformer
+from preproc.nmt.training.ranks import Ranks
+from preproc.settings.training import TrainingSettings
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Sums over an update's target tokens."""
+
+    sentences: int
+    tokens: int
+    loss: float
+    nll: float
+    entropy: float
+
+
+class Accumulator:
+    def __init__(
+        self, model: Transformer, settings: TrainingSettings, splitter: Splitter, ranks: Ranks
+    ) -> None:
+        self._model = model
+        self._parameters = list(model.parameters())
+        self._settings = settings
+        self._splitter = splitter
+        self._ranks = ranks
+
+    def accumulate(
+        self, corpus: Corpus, rows: Integers, step: int, with_entropy: bool = False
+    ) -> Totals:
+        """Leave the gradient of the mean loss per target token in the parameters."""
+        model, settings = self._model, self._settings
+        rates = {model.settings.dropout, model.settings.attention_dropout}
+        noise = Noise.draw(rates, settings.seed, step, model.device)
+
+        def backward(piece: Integers) -> list[float]:
+            own_noise = noise.at(torch.from_numpy(piece).to(model.device))
+            mixed = settings.precision == "bfloat16"
+            with torch.autocast(model.device.type, torch.bfloat16, enabled=mixed):
+                states, targets = corpus.batch(piece, model.device).predict(model, own_noise)
+                weight = model.output_weight
+                loss, nll = cross_entropy(states, weight, targets, settings.label_smoothing)
+                entropy = total_entropy(states, weight) if with_entropy else 0.0
+            loss.backward()  # type: ignore[no-untyped-call]
+            return [len(piece), len(targets), loss.item(), nll.item(), entropy]
+
+        def leave_out(row: int) -> None:
+            size = corpus.sizes[row]
+            if size <= np.median(corpus.sizes):
+                raise PreprocError(
+                    f"out of memory on a single pair of {size} tokens, which is not a long one; "
+                    "allow more memory, or use a smaller model"
+                )
+            warn(
+                f"line {row + 1} of the training data ({size} tokens) does not fit in memory "
+                f"by itself, and is left out of update {step}"
+            )
+
+        self.clear()
+        share = self._ranks.share(rows)
+        parts = self._splitter.map(backward, share, corpus.sizes, leave_out, undo=self.clear)
+        own = np.reshape(parts, (-1, 5)).sum(0).tolist()
+        sentences, tokens, loss, nll, entropy = self._ranks.total(own)
+        self._ranks.total_gradients(self._parameters)
+        # Divided last, since only now is it known how many tokens took part.
+        if gradients := [p.grad for p in self._parameters if p.grad is not None]:
+            torch._foreach_div_(gradients, tokens)
+        return Totals(int(sentences), int(tokens), loss, nll, entropy)
+
+    def clear(self) -> None:
+        for parameter in self._parameters:
+            parameter.grad = None

@@ -1,0 +1,49 @@
+"""Whether a run may go on from a checkpoint, and what changes if it does."""
+
+import msgspec
+
+from preproc.errors import PreprocError
+from preproc.nmt.training.checkpoints import Conditions
+from preproc.settings.training import TrainingSettings
+
+NOT_SHAPE = {"dropout", "attention_dropout"}
+# Settings that leave every update as it was.
+BOOKKEEPING = {"max_updates", "patience", "save_every", "keep_last", "average_last", "sinks"}
+
+
+def _changes(before: msgspec.Struct, now: msgspec.Struct, table: str) -> dict[str, str]:
+    old, new = msgspec.structs.asdict(before), msgspec.structs.asdict(now)
+    return {k: f"{table}.{k} was {old[k]}, and is now {v}" for k, v in new.items() if v != old[k]}
+
+
+def refuse_mismatch(before: Conditions, now: Conditions, folder: object) -> None:
+    shape = _changes(before.model, now.model, "model")
+    reasons = [change for key, change in shape.items() if key not in NOT_SHAPE]
+    if reasons:
+        problem = f"the model's shape has changed ({'; '.join(reasons)})"
+    elif before.data != now.data:
+        names = sorted({name for name, _ in before.data.items() ^ now.data.items()})
+        problem = f"the data has changed ({', '.join(names)})"
+    else:
+        return
+    raise PreprocError(
+        f"cannot resume the run in {folder}: {problem}; undo that, or use another --workdir"
+    )
+
+
+def changed_settings(before: Conditions, now: Conditions) -> list[str]:
+    """The changes that make further updates, or their logs, differ from an unbroken run's."""
+    changes = _changes(before.model, now.model, "model") | _changes(
+        before.train, now.train, "train"
+    )
+    return [change for key, change in changes.items() if key not in BOOKKEEPING]
+
+
+def update_size(settings: TrainingSettings) -> int:
+    return settings.update_tokens or settings.batch_tokens
+
+
+def same_order(before: TrainingSettings, now: TrainingSettings) -> bool:
+    """Whether a position in an epoch means the same under both."""
+    orders = {(update_size(one), one.seed, one.bpe_dropout) for one in (before, now)}
+    return len(orders) == 1

@@ -1,0 +1,105 @@
+"""Starting or resuming a run in a model folder."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from preproc.dataset.layout import dictionary_path
+from preproc.errors import PreprocError
+from preproc.files.locking import lock_folder
+from preproc.files.output import write_output
+from preproc.messages import note, warn
+from preproc.nmt.batches import Corpus
+from preproc.nmt.data_bin import DataBin
+from preproc.nmt.devices import seeded
+from preproc.nmt.folder import PREPROCESSING, WEIGHTS, Description, ModelFolder
+from preproc.nmt.memory import managed_memory
+from preproc.nmt.training.checkpoints import Checkpoints, Conditions
+from preproc.nmt.training.data import TrainingData
+from preproc.nmt.training.ranks import Ranks
+from preproc.nmt.training.resuming import refuse_mismatch
+from preproc.nmt.training.trainer import Trainer
+from preproc.recipe.pipeline import Pipeline
+from preproc.settings.model import ModelSettings
+from preproc.settings.training import TrainingSettings
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Path
+    data: DataBin
+    model: ModelSettings
+    train: TrainingSettings
+    # None if the data came without it.
+    preprocessing: Pipeline | None
+    redraw: Callable[[int], Corpus] | None
+
+
+@dataclass(frozen=True)
+class Machine:
+    device: torch.device
+    ranks: Ranks
+    max_memory: int | None
+    deterministic: bool
+
+
+def run_job(job: Job, machine: Machine) -> None:
+    ranks = machine.ranks
+    data = TrainingData(job.data.require("train"), job.data.read("valid"), job.redraw)
+    conditions = Conditions(
+        model=job.model,
+        train=job.train,
+        data=ranks.from_first(job.data.digests),
+        max_memory=machine.max_memory,
+    )
+    with ExitStack() as stack:
+        if ranks.is_first:
+            stack.enter_context(lock_folder(job.folder))
+        step = ranks.from_first(lambda: _take_over_folder(job, conditions))
+        folder = ModelFolder.open(job.folder)
+        stack.enter_context(seeded(job.train.seed, machine.deterministic))
+        model = folder.new_model().to(machine.device)
+        if job.train.gradient_checkpointing:
+            model.recompute_layers()
+        if ranks.is_first:
+            size = sum(parameter.numel() for parameter in model.parameters())
+            note(f"training {size:,} parameters on {len(data.train):,} lines, on {machine.device}")
+            if data.valid is None:
+                warn("there is no validation data, so no best checkpoint and no early stopping")
+        trainer = Trainer(model, data, folder, conditions, ranks)
+        if step is not None:
+            trainer.resume(Checkpoints(job.folder).load(step))
+        with managed_memory(machine.max_memory, machine.device):
+            trainer.run()
+
+
+def _take_over_folder(job: Job, conditions: Conditions) -> int | None:
+    """Return the step to resume after. A run that is refused leaves the folder as it was."""
+    checkpoints = Checkpoints(job.folder)
+    checkpoint = checkpoints.newest_sound()
+    if checkpoint is not None:
+        refuse_mismatch(checkpoint.record.conditions, conditions, job.folder)
+        checkpoints.set_aside_after(checkpoint.record.standing.step)
+    elif (job.folder / WEIGHTS).exists():
+        raise PreprocError(
+            f"{job.folder} has a trained model but no checkpoint to resume from; "
+            "move it away, or use another --workdir"
+        )
+    # The same data may come without its preprocessing this time, as a copy on another machine.
+    stored_before = checkpoint is not None and (job.folder / PREPROCESSING).exists()
+    for name in job.data.names:
+        write_output(dictionary_path(job.folder, name), job.data.dictionary(name).read_bytes())
+    if job.preprocessing is not None:
+        job.preprocessing.save(job.folder / PREPROCESSING)
+    Description(
+        source=job.data.source,
+        target=job.data.target,
+        preprocessed=job.preprocessing is not None or stored_before,
+        data_bin=str(job.data.folder.resolve()),
+        model=job.model,
+        train=job.train,
+    ).write(job.folder)
+    return None if checkpoint is None else checkpoint.record.standing.step

@@ -1,0 +1,113 @@
+"""One optimizer step, and its rows in the logs."""
+
+import math
+
+import torch
+
+from preproc.errors import PreprocError
+from preproc.messages import warn
+from preproc.nmt.analysis.diagnostics import GradientSurvey, Stopwatch, adam_moments
+from preproc.nmt.batches import Corpus, Integers
+from preproc.nmt.likelihood import perplexity
+from preproc.nmt.memory import MIB, Splitter, peak_memory
+from preproc.nmt.model.transformer import Transformer
+from preproc.nmt.tables import Row
+from preproc.nmt.training.checkpoints import Standing
+from preproc.nmt.training.gradients import Accumulator
+from preproc.nmt.training.optimizer import build_optimizer
+from preproc.nmt.training.ranks import Ranks
+from preproc.nmt.training.sinks import Sinks
+from preproc.settings.training import TrainingSettings
+
+# Skipped updates leave the weights as they are, so a long row of them will never end.
+MAX_SKIPPED_IN_A_ROW = 100
+
+
+class Updater:
+    def __init__(
+        self,
+        model: Transformer,
+        settings: TrainingSettings,
+        splitter: Splitter,
+        ranks: Ranks,
+        sinks: Sinks,
+    ) -> None:
+        self.optimizer = build_optimizer(model, settings)
+        self._model = model
+        self._parameters = list(model.parameters())
+        self._settings = settings
+        self._splitter = splitter
+        self._ranks = ranks
+        self._sinks = sinks
+        self._accumulator = Accumulator(model, settings, splitter, ranks)
+        self._skipped_in_a_row = 0
+        self._unreached: list[str] = []
+
+    def update(self, corpus: Corpus, rows: Integers, rate: float, standing: Standing) -> str:
+        """Do update `standing.step`, and return its line for the progress bar."""
+        step, every = standing.step, self._settings.diagnostics_every
+        diagnoses = bool(every) and (step == 1 or step % every == 0)
+        stopwatch = Stopwatch(self._model.device)
+        totals = self._accumulator.accumulate(corpus, rows, step, with_entropy=diagnoses)
+        gradients = [p.grad for p in self._parameters if p.grad is not None]
+        norm = torch.nn.utils.get_total_norm(gradients)
+        finite = math.isfinite(totals.loss + float(norm))
+        survey = GradientSurvey(self._model) if diagnoses and self._ranks.is_first else None
+        if finite:
+            self._apply(rate, norm)
+        else:
+            self._skip(standing)
+        self._accumulator.clear()
+        standing.oom += sum(self._ranks.gather(self._splitter.shortages))
+        self._splitter.shortages = 0
+
+        seconds, memory = stopwatch.seconds(), peak_memory(self._model.device) // MIB
+        tokens = totals.tokens or math.nan
+        nll, speed = totals.nll / tokens, round(totals.tokens / seconds, 1)
+        row: Row = {
+            "epoch": standing.epoch,
+            "nll": nll,
+            "ppl": perplexity(nll),
+            "lr": rate,
+            "tokens": totals.tokens,
+            "tokens_per_s": speed,
+            "grad_norm": float(norm),
+            "oom": standing.oom,
+            "skipped": standing.skipped,
+            "loss": totals.loss / tokens,
+            "sentences": totals.sentences,
+        }
+        self._sinks.write("train", step, [row])
+        if survey is not None:
+            costs = {"step_seconds": seconds, "peak_memory_mib": memory}
+            self._report(step, survey, {"entropy": totals.entropy / tokens, **costs})
+        return f"nll={nll:.3f} ppl={row['ppl']:.1f} lr={rate:.1e} tok/s={speed:.0f} mem={memory}M"
+
+    def _apply(self, rate: float, norm: torch.Tensor) -> None:
+        self._skipped_in_a_row = 0
+        if 0 < self._settings.clip_norm < norm:
+            torch.nn.utils.clip_grads_with_norm_(self._parameters, self._settings.clip_norm, norm)
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+        self.optimizer.step()
+
+    def _skip(self, standing: Standing) -> None:
+        standing.skipped += 1
+        self._skipped_in_a_row += 1
+        if self._skipped_in_a_row == 1 and self._ranks.is_first:
+            warn(f"update {standing.step} is skipped, since its loss or gradient is not finite")
+        if self._skipped_in_a_row == MAX_SKIPPED_IN_A_ROW:
+            raise PreprocError(
+                f"{MAX_SKIPPED_IN_A_ROW} updates in a row were not finite; "
+                "lower train.learning_rate, and train in another --workdir"
+            )
+
+    def _report(self, step: int, survey: GradientSurvey, figures: Row) -> None:
+        summary = {**survey.summary(), **adam_moments(self.optimizer), **figures}
+        self._sinks.write("diagnostics", step, [summary])
+        self._sinks.write("layers", step, survey.layers())
+        self._sinks.write("parameters", step, survey.parameters())
+        unreached = survey.unreached()
+        if unreached and unreached != self._unreached:
+            warn(f"no gradient reaches {', '.join(unreached)} at update {step}")
+        self._unreached = unreached

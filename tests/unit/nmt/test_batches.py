@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from preproc.nmt.batches import Corpus, cut, plan_epoch
+from preproc.nmt.likelihood import measure
+from preproc.nmt.memory import Splitter
+
+
+@given(st.lists(st.integers(1, 60), max_size=60), st.integers(1, 200))
+def test_batches_hold_every_row_once_and_are_as_full_as_the_budget_allows(sizes, budget):
+    sizes = np.array(sizes, np.int32)
+    batches = cut(np.arange(len(sizes)), sizes, budget)
+
+    assert sorted(row for batch in batches for row in batch) == list(range(len(sizes)))
+    assert all(len(batch) == 1 or len(batch) * sizes[batch].max() <= budget for batch in batches)
+    for number, batch in enumerate(batches[:-1]):
+        assert (len(batch) + 1) * sizes[batches[number + 1][0]] > budget
+
+
+def test_the_order_depends_on_the_seed_and_the_epoch_alone():
+    sizes = np.random.default_rng(0).integers(1, 30, 500)
+
+    def order(seed, epoch):
+        return np.concatenate(plan_epoch(sizes, 200, seed, epoch)).tolist()
+
+    assert order(1, 1) == order(1, 1)
+    assert len({tuple(order(*key)) for key in [(1, 1), (1, 2), (2, 1)]}) == 3
+    assert sorted(order(1, 2)) == list(range(500))
+
+
+def test_the_decoder_reads_the_target_one_place_late():
+    batch = Corpus.of(None, [[5, 6, 2], [7, 2]]).batch(np.arange(2), torch.device("cpu"))
+    assert batch.target.tolist() == [[5, 6, 2], [7, 2, 1]]
+    assert batch.previous.tolist() == [[2, 5, 6], [2, 7, 2]]
+
+
+def test_nll_is_weighted_by_tokens_and_independent_of_batching(make_model, make_corpus):
+    model, corpus = make_model(dropout=0.5), make_corpus()
+    total = 0.0
+    for source, target in zip(corpus.source, corpus.target, strict=True):
+        states = model(torch.tensor([source]), torch.tensor([[2, *target[:-1]]]))[0]
+        logits = states @ model.output_weight.T
+        total += torch.nn.functional.cross_entropy(logits, torch.tensor(target), reduction="sum")
+    expected = total.item() / sum(map(len, corpus.target))
+
+    for budget in (1, 50, 10_000):
+        found = measure(model, corpus, np.arange(len(corpus)), Splitter(budget))
+        assert found.nll == pytest.approx(expected, rel=1e-6)

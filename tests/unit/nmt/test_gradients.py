@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional
+
+from preproc.nmt.memory import Splitter
+from preproc.nmt.training.gradients import Accumulator
+from preproc.nmt.training.optimizer import build_optimizer, learning_rate
+from preproc.nmt.training.ranks import Ranks
+from preproc.settings.training import TrainingSettings
+from preproc.text.dictionary import PAD
+
+
+def gradient(model, corpus, budget, step=1):
+    accumulator = Accumulator(model, TrainingSettings(), Splitter(budget), Ranks())
+    totals = accumulator.accumulate(corpus, np.arange(len(corpus)), step, with_entropy=True)
+    return totals, torch.cat([parameter.grad.flatten() for parameter in model.parameters()])
+
+
+def test_accumulation_gives_the_gradient_of_the_mean_over_all_tokens(make_model, make_corpus):
+    model, corpus = make_model(), make_corpus()
+    totals, got = gradient(model, corpus, 60)
+
+    batch = corpus.batch(np.arange(len(corpus)), model.device)
+    logits = model(batch.source, batch.previous) @ model.output_weight.T
+    loss = functional.cross_entropy(logits.mT, batch.target, ignore_index=PAD, label_smoothing=0.1)
+    wanted = torch.cat([part.flatten() for part in torch.autograd.grad(loss, model.parameters())])
+    torch.testing.assert_close(got, wanted, atol=1e-6, rtol=1e-4)
+    assert totals.tokens == sum(map(len, corpus.target))
+    entropies = torch.distributions.Categorical(logits=logits).entropy()
+    assert totals.entropy == pytest.approx(entropies[batch.target != PAD].sum().item(), rel=1e-5)
+
+
+@pytest.mark.parametrize("rate", [0.0, 0.3])
+@pytest.mark.parametrize("budget", [1, 70])
+def test_a_split_update_equals_the_whole_one_even_with_dropout(
+    make_model, make_corpus, rate, budget
+):
+    model, corpus = make_model(dropout=rate, attention_dropout=rate), make_corpus()
+    (whole, wanted), (split, got) = gradient(model, corpus, 10_000), gradient(model, corpus, budget)
+    torch.testing.assert_close(got, wanted, atol=1e-6, rtol=1e-4)
+    assert split.nll == pytest.approx(whole.nll, rel=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["dropout", "attention_dropout"])
+def test_each_update_has_its_own_dropout(make_model, make_corpus, kind):
+    model, corpus = make_model(**{kind: 0.3}), make_corpus()
+    first, again, second = (gradient(model, corpus, 10_000, step)[0].nll for step in (1, 1, 2))
+    assert first == again != second
+
+
+def test_gradient_checkpointing_recomputes_and_changes_nothing(make_model, make_corpus):
+    model, corpus = make_model(dropout=0.3, attention_dropout=0.1), make_corpus()
+    _, wanted = gradient(model, corpus, 10_000)
+    calls = []
+    model.decoder.layers[0].register_forward_pre_hook(lambda *_: calls.append(1))
+    model.recompute_layers()
+    torch.testing.assert_close(gradient(model, corpus, 10_000)[1], wanted)
+    assert len(calls) == 2
+
+
+def test_biases_and_norms_do_not_decay(make_model):
+    model = make_model()
+    for parameter in model.parameters():
+        parameter.data.fill_(1)
+        parameter.grad = torch.zeros_like(parameter)
+    build_optimizer(model, TrainingSettings(weight_decay=0.5)).step()
+    for name, parameter in model.named_parameters():
+        assert bool((parameter == 1).all()) == (name.endswith("bias") or "norm" in name), name
+
+
+@pytest.mark.parametrize(
+    ("schedule", "warmup", "rates"),
+    [
+        ("linear", 4, {1: 0.25, 4: 1, 5: 15 / 16, 19: 1 / 16}),
+        ("linear", 0, {1: 1, 19: 1 / 19}),
+        ("linear", 38, {19: 0.5}),
+        ("inverse-sqrt", 4, {2: 0.5, 4: 1, 16: 0.5}),
+    ],
+)
+def test_schedules_by_hand(schedule, warmup, rates):
+    settings = TrainingSettings(learning_rate=1, warmup_updates=warmup, schedule=schedule)
+    assert {step: learning_rate(settings, step, 19) for step in rates} == pytest.approx(rates)
