@@ -45,10 +45,10 @@ class BuildKernels(build_ext):  # type: ignore[misc]
         if any("*" in source for entry in listed for source in entry.sources):
             self.distribution.ext_modules = kernels(listed[0].sources)
         super().finalize_options()
-        self.parallel = self.parallel or os.cpu_count()
+        self.parallel = os.cpu_count()
 
     def build_extensions(self) -> None:
-        translated = cythonize(
+        translated = cythonize(  # type: ignore[no-untyped-call]
             self.extensions, build_dir=self.build_temp, compiler_directives=DIRECTIVES, quiet=True
         )
         for extension, source in zip(self.extensions, translated, strict=True):

@@ -69,7 +69,9 @@ def _encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> s
 def reading_options(command: Function) -> Function:
     """Passes `reading: ReadOptions`, and applies `-q`."""
 
-    def wrapper(encoding: str | None, on_invalid: Any, max_line_bytes: int, quiet: bool, **rest: Any) -> Any:
+    def wrapper(
+        encoding: str | None, on_invalid: Any, max_line_bytes: int, quiet: bool, **rest: Any
+    ) -> Any:
         messages.set_quiet(quiet)
         return command(reading=ReadOptions(encoding, on_invalid, max_line_bytes), **rest)
 

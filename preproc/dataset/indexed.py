@@ -49,7 +49,9 @@ def _mapped(path: str) -> NDArray[np.uint8]:
             return np.empty(0, np.uint8)
         return np.asarray(np.memmap(path, np.uint8, "r"))
     except OSError as error:
-        raise PreprocError(f"cannot read {path}: {error.strerror}; binarize the data first") from None
+        raise PreprocError(
+            f"cannot read {path}: {error.strerror}; binarize the data first"
+        ) from None
 
 
 def _damaged(path: str, problem: str) -> PreprocError:

@@ -4,6 +4,7 @@ import threading
 import time
 import uuid
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 import preproc
@@ -32,7 +33,7 @@ class Cluster(Executor):
                 f"cannot reach a Dask scheduler at {address} ({error}); check --scheduler"
             ) from None
         self._run = uuid.uuid4().hex
-        self._futures: deque[Any] = deque()
+        self._in_flight: deque[tuple[Chunk, Any]] = deque()
         self._threads: dict[str, int] = {}
         self._counted_at = 0.0
         try:
@@ -42,37 +43,54 @@ class Cluster(Executor):
             raise
         if not self._threads:
             messages.note(f"waiting for workers to join {address}")
-        # A task's result, unlike scattered data, is made again when its workers die.
-        self._job = self._client.submit(_Sealed.unseal, _Sealed(job), pure=False)
+        self._job = job
+        self._send_job()
 
     @property
     def capacity(self) -> int:
         return 2 * sum(self._threads.values()) + 2
 
     def submit(self, chunk: Chunk) -> None:
-        self._futures.append(
-            self._client.submit(
-                _process, self._job, _Sealed(chunk), self._run, preproc.__version__, pure=False
-            )
-        )
+        self._in_flight.append((chunk, self._start(chunk)))
 
     def oldest(self) -> Finished:
-        future = self._futures.popleft()
+        chunk, future = self._in_flight[0]
+        self._wait(future)
+        if isinstance(future.exception(), self._distributed.KilledWorker):
+            # Dask also blames the chunks that only queued on a dying worker: try this one alone.
+            for _, other in self._in_flight:
+                self._wait(other)
+            self._send_job()
+            self._wait(future := self._start(chunk))
+            if isinstance(future.exception(), self._distributed.KilledWorker):
+                raise DeadlyChunk("again and again")
+        finished = Finished.joined(future.result())
+        self._in_flight.popleft()
+        return finished
+
+    def _send_job(self) -> None:
+        # A task's result, unlike scattered data, is made again when its workers die.
+        self._sent_job = self._client.submit(_Sealed.unseal, _Sealed(self._job), pure=False)
+
+    def _start(self, chunk: Chunk) -> Any:
+        arguments = self._sent_job, _Sealed(chunk), self._run, preproc.__version__
+        return self._client.submit(_process, *arguments, pure=False)
+
+    def _wait(self, future: Any) -> None:
         while True:
             if time.monotonic() - self._counted_at > CENSUS_SECONDS:
                 self._take_census()
             try:
-                return Finished.joined(future.result(timeout=CENSUS_SECONDS))
+                future.exception(timeout=CENSUS_SECONDS)
             except TimeoutError:
-                if future.status == "error":
-                    raise
-            except self._distributed.KilledWorker as error:
-                raise DeadlyChunk(f"{error.allowed_failures + 1} times") from None
-            except self._distributed.CancelledError:
-                raise _lost_scheduler() from None
+                continue
+            if future.cancelled():
+                raise _lost_scheduler()
+            return
 
     def close(self) -> None:
-        self._client.close(timeout=0.5 if self._futures else CONNECT_SECONDS)
+        with suppress(TimeoutError):
+            self._client.close(timeout=0.5 if self._in_flight else CONNECT_SECONDS)
 
     def _take_census(self) -> None:
         """Check the workers that joined, and tell of those that left."""
@@ -89,7 +107,9 @@ class Cluster(Executor):
         try:
             threads = self._client.nthreads()
             joined = [address for address in threads if address not in self._threads]
-            found = joined and self._client.run(installed_version, workers=joined, on_error="ignore")
+            found = joined and self._client.run(
+                installed_version, workers=joined, on_error="ignore"
+            )
         except OSError:
             raise _lost_scheduler() from None
         for address in self._threads.keys() - threads.keys():

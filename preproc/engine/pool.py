@@ -150,7 +150,9 @@ class Pool(Executor):
 
     def _listen(self) -> None:
         members = list(self._members)
-        ready = set(wait([end for m in members for end in (m.orders, m.printed, m.process.sentinel)]))
+        ready = set(
+            wait([end for m in members for end in (m.orders, m.printed, m.process.sentinel)])
+        )
         for member in members:
             if member.printed in ready:
                 member.relay_prints()
@@ -190,4 +192,6 @@ def _context(start_method: str | None) -> Any:
 def _allow_descriptors(needed: int) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < needed:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (needed if hard < 0 else min(needed, hard), hard))
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (needed if hard < 0 else min(needed, hard), hard)
+        )

@@ -114,7 +114,7 @@ class _WholeLines(io.TextIOBase):
 
 
 def _unwrapped(stream: Any) -> TextIO:
-    return stream.stream if isinstance(stream, _WholeLines) else stream  # type: ignore[no-any-return]
+    return stream.stream if isinstance(stream, _WholeLines) else stream
 
 
 @contextmanager
@@ -145,7 +145,7 @@ def _redirect(old: tuple[Any, Any], new: tuple[Any, Any]) -> None:
         return
     for logger in [logging.root, *logging.root.manager.loggerDict.values()]:
         for handler in getattr(logger, "handlers", ()):
-            for before, after in zip(old, new, strict=True):
+            for before, after in zip(old[::-1], new[::-1], strict=True):
                 if before is not None and vars(handler).get("stream") is before:
                     handler.setStream(after)
 

@@ -11,7 +11,15 @@ import preproc
 from preproc.files.atomic import unwritable
 from preproc.files.fingerprint import digest_of
 from preproc.files.output import Output, Position
-from preproc.files.paths import StrPath, beside, is_stream, remove_if_present, remove_journal
+from preproc.files.paths import (
+    SYNCED,
+    UNFINISHED,
+    StrPath,
+    beside,
+    is_stream,
+    remove_if_present,
+    remove_journal,
+)
 from preproc.files.source import Source
 
 FORMAT_VERSION = 1
@@ -19,6 +27,7 @@ FIRST_SAVE_SECONDS = 0.1
 # The wait before the next save, as a multiple of what the last one took.
 PATIENCE = 50
 SYNC_SECONDS = 60
+ANY_BOOT = ""
 
 
 class Checkpoint(NamedTuple):
@@ -33,7 +42,7 @@ class Journal:
     """Checkpoints of one run, beside its first output or at a path of the caller's choice.
 
     Killed processes lose nothing that they wrote, but a machine that goes down may. So now and
-    then the outputs are synced, and after a reboot or on another machine only those saves count.
+    then the outputs are synced, and after a reboot or on another machine only that save counts.
     """
 
     def __init__(
@@ -48,7 +57,6 @@ class Journal:
         if len(self._paths) < len(outputs) or not all(source.stamp for source in sources):
             self._paths = []
         self.has_saved = False
-        self._synced = b""
         self._synced_at = time.monotonic()
         self._due = self._synced_at + FIRST_SAVE_SECONDS
 
@@ -56,45 +64,33 @@ class Journal:
         """Return what an earlier run finished of the same work on the same inputs."""
         if not self._paths or not os.path.exists(self._paths[0]):
             return None
-        import pickle
-
         # Every output has a journal, which any other writer of that name removes.
-        records = [self._read(path) for path in self._paths]
-        if not all(records):
+        if any(self._read(path) is None for path in self._paths[1:]):
             return None
-        try:
-            boot, latest, self._synced = pickle.loads(records[0])
-            checkpoint: Checkpoint = pickle.loads(latest if boot == _boot() else self._synced)
-        except Exception:  # empty or torn, which only costs the work
-            return None
-        for output, position in zip(self._outputs, checkpoint.positions, strict=True):
-            if os.fstat(output.descriptor).st_size < position.size:
-                return None
-        return checkpoint
+        first = self._paths[0]
+        checkpoint: Checkpoint | None = self._read(first) or self._read(first + SYNCED)
+        whole = checkpoint and all(
+            os.fstat(output.descriptor).st_size >= position.size
+            for output, position in zip(self._outputs, checkpoint.positions, strict=True)
+        )
+        return checkpoint if whole else None
 
     def is_due(self) -> bool:
         return bool(self._paths) and time.monotonic() >= self._due
 
     def save(self, checkpoint: Checkpoint) -> None:
-        import pickle
-
-        positions = tuple(output.position() for output in self._outputs)
-        syncing = time.monotonic() - self._synced_at > SYNC_SECONDS
-        if syncing:
-            for output in self._outputs:
-                output.sync()
-            self._synced_at = time.monotonic()
+        checkpoint = checkpoint._replace(positions=tuple(each.position() for each in self._outputs))
         if not self.has_saved:
             for path in self._paths[1:]:
-                self._write(path, b"see the first output")
-        started = time.monotonic()
-        latest = pickle.dumps(checkpoint._replace(positions=positions), pickle.HIGHEST_PROTOCOL)
-        if syncing or not self._outputs:
-            self._synced = latest
-        self._write(self._paths[0], pickle.dumps((_boot(), latest, self._synced)))
+                self._write(path, ANY_BOOT, "see the first output")
+        if self._outputs and time.monotonic() - self._synced_at > SYNC_SECONDS:
+            for output in self._outputs:
+                output.sync()
+            self._write(self._paths[0] + SYNCED, ANY_BOOT, checkpoint)
+            self._synced_at = time.monotonic()
+        seconds = self._write(self._paths[0], _boot() if self._outputs else ANY_BOOT, checkpoint)
         self.has_saved = True
-        now = time.monotonic()
-        self._due = now + max(FIRST_SAVE_SECONDS, PATIENCE * (now - started))
+        self._due = time.monotonic() + max(FIRST_SAVE_SECONDS, PATIENCE * seconds)
 
     @cached_property
     def _header(self) -> bytes:
@@ -102,25 +98,36 @@ class Journal:
         digest = digest_of(preproc.__version__, self._work, inputs, self._paths)
         return f"preproc resume {FORMAT_VERSION} {digest}\n".encode()
 
-    def _read(self, path: str) -> bytes:
-        with suppress(OSError), open(path, "rb") as file:
+    def _read(self, path: str) -> Any:
+        import pickle
+
+        # A journal that is missing or torn only costs the work.
+        with suppress(Exception), open(path, "rb") as file:
             # It is a pickle, so it is trusted only if nobody else could have written it.
             status = os.fstat(file.fileno())
-            if status.st_uid == os.geteuid() and not status.st_mode & 0o022:
-                return file.read() if file.readline(200) == self._header else b""
-        return b""
+            ours = status.st_uid == os.geteuid() and not status.st_mode & 0o022
+            if (
+                ours
+                and file.readline(200) == self._header
+                and pickle.load(file) in (ANY_BOOT, _boot())
+            ):
+                return pickle.load(file)
+        return None
 
-    def _write(self, path: str, record: bytes) -> None:
-        fresh = f"{path}~"
+    def _write(self, path: str, boot: str, content: object) -> float:
+        """Return the seconds that it took. A large total goes to the file without a copy."""
+        import pickle
+
+        header, fresh, started = self._header, path + UNFINISHED, time.monotonic()
         try:
             remove_if_present(fresh)
             with open(os.open(fresh, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                file.write(self._header)
-                file.write(record)
+                file.write(header + pickle.dumps(boot))
+                pickle.dump(content, file, pickle.HIGHEST_PROTOCOL)
             os.replace(fresh, path)
         except OSError as error:
-            remove_if_present(fresh)
             raise unwritable(path, error) from None
+        return time.monotonic() - started
 
 
 @contextmanager

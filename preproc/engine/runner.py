@@ -159,6 +159,8 @@ class _Run(Generic[Total]):
         outputs = self._stage.merge(self._done.total, finished.summary, finished.outputs)
         for sink, data in zip(self._sinks, outputs, strict=True):
             sink.write(data)
-        self._done = Checkpoint(self._done.lines + finished.lines, chunk.bytes_done, self._done.total)
+        self._done = Checkpoint(
+            self._done.lines + finished.lines, chunk.bytes_done, self._done.total
+        )
         if chunk.has_next and self._journal.is_due():
             self._journal.save(self._done)

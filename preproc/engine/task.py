@@ -103,7 +103,9 @@ class _PartReader:
             return self._part[start : start + size]
         text = b""
         while len(text) < size:
-            piece = os.pread(self._descriptor, size - len(text), self._part.start + start + len(text))
+            piece = os.pread(
+                self._descriptor, size - len(text), self._part.start + start + len(text)
+            )
             if not piece:
                 raise self._unseen(f"all of {self._part.file}: it is shorter than it was")
             text += piece

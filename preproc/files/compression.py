@@ -59,7 +59,9 @@ FORMATS = (
         "bzip2",
         (".bz2",),
         # "BZh9" alone could start a line of text, so the first block's mark counts too.
-        tuple(b"BZh%d%b" % (n, mark) for n in range(1, 10) for mark in (b"1AY&SY", b"\x17rE8P\x90")),
+        tuple(
+            b"BZh%d%b" % (n, mark) for n in range(1, 10) for mark in (b"1AY&SY", b"\x17rE8P\x90")
+        ),
         lambda: importlib.import_module("bz2").BZ2Decompressor(),
         lambda text: importlib.import_module("bz2").compress(text),
         890_000,

@@ -116,7 +116,9 @@ def clean_block(text: bytes, reading: ReadOptions) -> bytes:
     if is_utf8(text):
         return text
     try:
-        return text.decode("utf-8", "replace" if reading.on_invalid == "replace" else "strict").encode()
+        return text.decode(
+            "utf-8", "replace" if reading.on_invalid == "replace" else "strict"
+        ).encode()
     except UnicodeDecodeError as error:
         raise LineError(
             count_lines(text, error.start),

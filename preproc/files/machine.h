@@ -62,6 +62,17 @@ static inline uint64_t fold(uint64_t a, uint64_t b) {
 #endif
 }
 
+/* Buffers double. The fuzzer's get no spare room, where an overrun could go unseen. */
+static inline size_t allocation_size(size_t needed) {
+#ifdef PREPROC_FUZZING
+    return needed;
+#else
+    size_t size = 256;
+    while (size < needed && size << 1) size <<= 1;
+    return size < needed ? needed : size;
+#endif
+}
+
 /* Tables are read at random, so large pages save most of their page faults and TLB misses. */
 static inline void prefer_large_pages(void *start, size_t size) {
 #ifdef MADV_HUGEPAGE

@@ -8,4 +8,5 @@ cdef extern from "machine.h" nogil:
     int lowest_bit(uint64_t bits)
     void prefetch(const void* at)
     uint64_t fold(uint64_t a, uint64_t b)
+    size_t allocation_size(size_t needed)
     void prefer_large_pages(void* start, size_t size)

@@ -53,7 +53,9 @@ class Output:
             sys.stdout.flush()
             os.dup2(self.descriptor, 1)
         if self.partial and not self._committed:
-            resumable = isinstance(error, KeyboardInterrupt) and os.path.exists(self.partial.journal)
+            resumable = isinstance(error, KeyboardInterrupt) and os.path.exists(
+                self.partial.journal
+            )
             if not resumable:
                 self.partial.discard()
         os.close(self.descriptor)
@@ -157,7 +159,7 @@ class _Compressor:
 
 @contextmanager
 def open_output(path: StrPath) -> Iterator[Output]:
-    """An output for the caller to `write` to, unbuffered. It is committed if the block ends well."""
+    """An unbuffered output to `write` to. It is committed if the block ends well."""
     with Output(path) as output:
         output.rewind()
         yield output

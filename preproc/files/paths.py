@@ -7,6 +7,9 @@ from contextlib import suppress
 StrPath = str | os.PathLike[str]
 STANDARD_STREAM = "-"
 LONGEST_STEM = 200
+# After a journal's name: the save that holds after a reboot, and a save that is being written.
+SYNCED = "-synced"
+UNFINISHED = "~"
 
 
 def input_name(path: StrPath) -> str:
@@ -49,8 +52,8 @@ def remove_if_present(path: StrPath) -> None:
 
 
 def remove_journal(path: str) -> None:
-    remove_if_present(path)
-    remove_if_present(f"{path}~")  # a save that was cut short
+    for suffix in ("", UNFINISHED, SYNCED, SYNCED + UNFINISHED):
+        remove_if_present(path + suffix)
 
 
 def widen_pipe(descriptor: int) -> None:

@@ -54,7 +54,9 @@ class EncodeStage(Stage[list[TokenCounts]]):
     def merge(
         self, total: list[TokenCounts], summary: Any, outputs: Sequence[Bytes]
     ) -> Sequence[Bytes]:
-        for counts, side, ids, unknown in zip(total, self.sides, outputs[::2], summary, strict=True):
+        for counts, side, ids, unknown in zip(
+            total, self.sides, outputs[::2], summary, strict=True
+        ):
             counts.tokens += len(ids) // side.dictionary.id_bytes
             counts.unknown += unknown
         return outputs

@@ -81,7 +81,9 @@ def _dictionaries(
             assert train
             paths = [train[side] for side in group]
             if streams := [path for path in paths if not os.path.isfile(path)]:
-                raise PreprocError(f"{streams[0]} must be read twice; save it, or give a dictionary")
+                raise PreprocError(
+                    f"{streams[0]} must be read twice; save it, or give a dictionary"
+                )
             kept_beside = dictionary_path(staging, first.name)
             counts = resumable.enter_context(counted(paths, options, kept_beside))
             words = merged(counts, options.native).items()

@@ -8,8 +8,8 @@ from libc.string cimport memset
 
 from preproc.files.machine cimport prefetch
 from preproc.text._words cimport (
-    SLACK, Buffer, Entry, append, append_byte, append_word, entry_size, find, first_entry, key_of,
-    next_entry, reserve, word_at,
+    SLACK, Buffer, Entry, append, append_byte, append_word, entry_at, entry_size, find,
+    first_entry, key_of, next_entry, reserve, word_at,
 )
 
 cdef enum:
@@ -96,7 +96,7 @@ cdef class Counts:
                 at += entry_size(entry)
                 count += 1
             for i in range(count):
-                prefetch(table.entries.data + 8 * <size_t>table.slots[words[i].hash & table.mask].place)
+                prefetch(entry_at(table, table.slots[words[i].hash & table.mask]))
             for i in range(count):
                 self.count(words[i], (<const Entry*>words[i].start - 1).number)
 
@@ -119,13 +119,13 @@ cdef class Counts:
         cdef Py_ssize_t[RARE + 1] places
         memset(places, 0, sizeof(places))
         cdef Entry* entry = first_entry(self.table)
-        for i in range(count):
+        for _ in range(count):
             places[min(entry.number, RARE)] += 1
             entry = next_entry(entry)
         for i in range(RARE, -1, -1):
             places[i], place = place, place + places[i]
         entry = first_entry(self.table)
-        for i in range(count):
+        for _ in range(count):
             ranked[places[min(entry.number, RARE)]] = entry
             places[min(entry.number, RARE)] += 1
             entry = next_entry(entry)

@@ -28,7 +28,8 @@ cdef class Encoder:
 
     def __init__(self, dict ids not None, end_id, unknown_id, id_bytes):
         self.ids, self.end_id, self.unknown_id, self.id_bytes = ids, end_id, unknown_id, id_bytes
-        self.table, self.scanner, self.encoded, self.lengths = Table(), Scanner(), Buffer(), Buffer()
+        self.table, self.scanner = Table(), Scanner()
+        self.encoded, self.lengths = Buffer(), Buffer()
         for token, number in ids.items():
             if token.split() == [token]:
                 self.table.put(token.encode(), number)

@@ -142,11 +142,15 @@ cdef class Table:
     cdef uint32_t mask
     cdef Py_ssize_t count
 
-    cdef Entry* add(self, Word word, int64_t number, const uint8_t* value, Py_ssize_t size) except NULL
+    cdef Entry* add(self, Word word, int64_t number, const void* value, size_t size) except NULL
     cdef Entry* cache(self, Word word, int64_t number, Buffer value) except NULL
     cdef int put(self, bytes key, int64_t number) except -1
     cdef int clear(self) except -1
     cdef int resize(self, Py_ssize_t slots) except -1
+
+
+cdef inline Entry* entry_at(Table table, Slot slot) noexcept:
+    return <Entry*>(table.entries.data + 8 * <size_t>slot.place)
 
 
 cdef inline Entry* first_entry(Table table) noexcept:
@@ -164,7 +168,7 @@ cdef inline Entry* find(Table table, Word word) noexcept:
     cdef const uint8_t* key
     while table.slots[at].place:
         if table.slots[at].hash == word.hash:
-            entry = <Entry*>(table.entries.data + 8 * <size_t>table.slots[at].place)
+            entry = entry_at(table, table.slots[at])
             key = key_of(entry)
             if not (
                 (entry.key_size ^ word.size)

@@ -5,7 +5,9 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 from posix.stdlib cimport posix_memalign
 
-from preproc.files.machine cimport lowest_bit, positions_of, prefer_large_pages, prefetch
+from preproc.files.machine cimport (
+    allocation_size, lowest_bit, positions_of, prefer_large_pages, prefetch,
+)
 
 cdef enum:
     LARGE_PAGE = 2 << 20
@@ -24,10 +26,8 @@ cdef class Buffer:
         free(self.data)
 
     cdef int grow(self, Py_ssize_t extra) except -1:
-        cdef size_t size = 256
+        cdef size_t size = allocation_size(self.size + extra + SLACK)
         cdef void* data = NULL
-        while size < <size_t>(self.size + extra + SLACK):
-            size *= 2
         if posix_memalign(&data, LARGE_PAGE if size >= LARGE_PAGE else 64, size):
             raise MemoryError
         prefer_large_pages(data, size)
@@ -52,7 +52,7 @@ cdef class Table:
         self.index = Buffer()
         self.resize(FIRST_SLOTS)
 
-    cdef Entry* add(self, Word word, int64_t number, const uint8_t* value, Py_ssize_t size) except NULL:
+    cdef Entry* add(self, Word word, int64_t number, const void* value, size_t size) except NULL:
         """Add a word that `find` did not find."""
         if size >> 32 or self.entries.size >> 35 or self.count >> 30:
             raise MemoryError

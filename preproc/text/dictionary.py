@@ -115,4 +115,7 @@ def rank_tokens(
             tokens[token] = tokens.get(token, 0) + count
     for special in specials:
         del tokens[special]
-    return [(token, tokens[token]) for token in sorted(sorted(tokens), key=tokens.__getitem__, reverse=True)]
+    return [
+        (token, tokens[token])
+        for token in sorted(sorted(tokens), key=tokens.__getitem__, reverse=True)
+    ]

@@ -37,7 +37,9 @@ def known_language(name: str) -> str | None:
     code = re.split("[-_]", name.lower())[0]
     if code in TWO_LETTERS.split():
         return code
-    return next((names[0] for group in ALIASES.split(";") if code in (names := group.split())), None)
+    return next(
+        (names[0] for group in ALIASES.split(";") if code in (names := group.split())), None
+    )
 
 
 def language_code(name: str) -> str:

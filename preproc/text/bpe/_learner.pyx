@@ -98,7 +98,9 @@ cdef class Learner:
         cell += 1
         entry = first_entry(counts.table)
         for i in range(counts.table.count):
-            at, end = key_of(entry), key_of(entry) + entry.key_size * (entry.number > 0)
+            at, end = key_of(entry), key_of(entry) + entry.key_size
+            if not entry.number or memchr(at, 13, end - at):
+                end = at
             if memchr(at, b"<", end - at):
                 plain &= b"</w>" not in at[:end - at]
             weight = entry.number
@@ -189,7 +191,7 @@ cdef class Learner:
         cdef Cell* after
         cdef int64_t weight
         cdef uint32_t i, count = pair.place_count
-        for i in range(min(count, LOOK_AHEAD)):
+        for i in range(min(count, <uint32_t>LOOK_AHEAD)):
             prefetch(cells + places[i])
         for i in range(count):
             if i + LOOK_AHEAD < count:

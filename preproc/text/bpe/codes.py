@@ -47,18 +47,13 @@ def _merges(text: bytes, fields: int, first_index: int) -> bytes:
         return text
     merges = []
     for index, line in enumerate(text.split(b"\n"), first_index):
-        parts = line.strip(b" ").split(b" ")
+        parts = line.strip(b"\r ").split(b" ")
         if len(parts) == fields and all(parts) and (fields == 2 or parts[2].isdigit()):
             merges.append(b"%b %b\n" % (parts[0], parts[1]))
-        elif line.strip() and not _ends_in_cr(line):
+        elif line.strip():
             expected = "two subwords" if fields == 2 else "two subwords and a count"
             raise LineError(index, f"expected {expected}, with one space between; are these codes?")
     return b"".join(merges)
-
-
-def _ends_in_cr(line: bytes) -> bool:
-    """Text with a stray CR gives the merge `left CR`, which reads back as `left` and a space."""
-    return line.endswith(b" ") and line.count(b" ") == 1
 
 
 def read_codes(path: StrPath) -> Codes:

@@ -15,7 +15,9 @@ class Glossaries:
             self.whole = re.compile(f"^(?:{'|'.join(patterns)})$")
         except (re.error, OverflowError, RecursionError) as error:
             pattern = getattr(error, "pattern", "")
-            raise PreprocError(f"the glossary {pattern!r} is no regular expression: {error}") from None
+            raise PreprocError(
+                f"the glossary {pattern!r} is no regular expression: {error}"
+            ) from None
         self._any = re.compile("|".join(patterns))
 
     def isolate(self, word: str) -> list[str]:
@@ -36,5 +38,9 @@ class Glossaries:
 
 
 def _cut(segment: str, pattern: re.Pattern[str]) -> list[str]:
-    edges = [0, *(edge for match in pattern.finditer(segment) for edge in match.span()), len(segment)]
+    edges = [
+        0,
+        *(edge for match in pattern.finditer(segment) for edge in match.span()),
+        len(segment),
+    ]
     return [segment[start:end] for start, end in pairwise(edges) if start < end]

@@ -20,7 +20,10 @@ def learn_codes(
     min_frequency: int = 2,
     report: Callable[[int], None] = lambda learned: None,
 ) -> Codes:
-    """Greedy BPE. It ends early where no pair occurs `min_frequency` times, or at all."""
+    """Greedy BPE. It ends early where no pair occurs `min_frequency` times, or at all.
+
+    Words that hold a CR are left out: a codes file cannot tell that CR from a line end.
+    """
     min_frequency = max(min_frequency, 1)
     if not native:
         from preproc.text.bpe.reference import learn_merges

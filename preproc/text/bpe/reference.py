@@ -60,7 +60,7 @@ class ReferenceSegmenter(apply_bpe.BPE):  # type: ignore[misc]
 
 
 def learn_merges(counts: list[tuple[bytes, int]], merges: int, min_frequency: int) -> bytes:
-    words = {word.decode(): count for word, count in counts if count}
+    words = {word.decode(): count for word, count in counts if count and b"\r" not in word}
     if all(len(word) < 2 for word in words):
         return b""  # the library crashes where there is no pair
     learn = _with_globals(learn_bpe.learn_bpe, get_vocabulary=lambda *_: words, tqdm=iter)

@@ -10,6 +10,7 @@ cdef enum:
     STARTS_QUOTE = 4  # two apostrophes compete for the space between them
     AS_FIRST = 8  # they differ at the start of a line
     AS_LAST = 16  # they differ at its end
+    AS_LINE = AS_FIRST | AS_LAST
     WHOLE_LINE = 32  # it holds control characters, or has whitespace at an edge
     # The STARTS_ flags again, shifted: those of the next word that change these tokens.
     NEXT_SHIFT = 8

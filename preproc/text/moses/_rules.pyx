@@ -55,6 +55,10 @@ cdef inline bint is_symbol(uint32_t character) noexcept:
     )
 
 
+cdef inline bint is_joiner(uint32_t character) noexcept:
+    return character & (CODE_POINT | EXTENDS) == JOINER | EXTENDS
+
+
 cdef inline bint matches(const Side* side, uint32_t character) noexcept:
     if side.present:
         return character & side.classes != 0
@@ -122,8 +126,7 @@ cdef class Rules:
         """
         cdef int saw = self.decode(start, start + size, edges), i
         cdef int flags = saw & WHOLE_LINE
-        cdef bint whole_line = edges == AS_FIRST | AS_LAST
-        if not saw & SAW_TEXT and self.perl and whole_line:
+        if not saw & SAW_TEXT and self.perl and edges == AS_LINE:
             # Perl copies a blank line.
             append(out, start, size)
             append_byte(out, SPACE)
@@ -198,7 +201,7 @@ cdef class Rules:
         cdef const uint32_t* at = <uint32_t*>self.text.data
         cdef uint32_t* first = self.rewrite(5)
         cdef uint32_t* to = first
-        cdef uint32_t character
+        cdef uint32_t character, hyphen = HYPHEN if self.split_hyphens else <uint32_t>END
         while (character := at[0]) != END:
             at += 1
             if character & ALNUM or character == self.inner_mark and at[0] & SMALL_LETTER:
@@ -206,7 +209,7 @@ cdef class Rules:
             elif is_symbol(character) or character == self.inner_mark:
                 to[0], to[1] = SPACE, character
                 to += 2
-                while at[0] & EXTENDS or to[-1] & CODE_POINT == JOINER and is_symbol(at[0]):
+                while at[0] & EXTENDS or is_joiner(to[-1]) and is_symbol(at[0]):
                     to[0] = at[0]
                     to, at = to + 1, at + 1
                 to[0] = SPACE
@@ -217,7 +220,7 @@ cdef class Rules:
                     to[0] = PERIOD | DOTS
                     to, at = to + 1, at + 1
                 to[0] = SPACE
-            elif character == HYPHEN and self.split_hyphens and to > first and to[-1] & at[0] & ALNUM:
+            elif character == hyphen and to > first and to[-1] & at[0] & ALNUM:
                 to[0], to[1], to[2], to[3], to[4] = SPACE, AT_SIGN, HYPHEN, AT_SIGN, SPACE
                 to += 4
             else:

@@ -12,7 +12,8 @@ from preproc.text._words cimport (
     value_of, word_at,
 )
 from preproc.text.moses._rules cimport (
-    AS_FIRST, AS_LAST, NEXT_SHIFT, STARTS_DIGIT, STARTS_LOWER, STARTS_QUOTE, WHOLE_LINE, Rules,
+    AS_FIRST, AS_LAST, AS_LINE, NEXT_SHIFT, STARTS_DIGIT, STARTS_LOWER, STARTS_QUOTE, WHOLE_LINE,
+    Rules,
 )
 
 
@@ -72,9 +73,10 @@ cdef class Tokenizer:
                 if ends_line(word):
                     if whole_line or out.size == line_out:
                         out.size = line_out
-                        self.rules.apply(line, word.start + word.size - line, AS_FIRST | AS_LAST, out)
+                        self.rules.apply(line, word.start + word.size - line, AS_LINE, out)
                     elif flags & AS_LAST:
-                        entry = self.at_edge(previous, AS_LAST | AS_FIRST * (previous_out == line_out))
+                        flags = AS_LINE if previous_out == line_out else AS_LAST
+                        entry = self.at_edge(previous, flags)
                         out.size = previous_out
                         append_word(out, value_of(entry), entry.value_size)
                     # Each token is followed by a space, and the last one's becomes the line end.

@@ -100,7 +100,9 @@ class Protection:
                 lines[index] = _guard_spaces(joint.join(pieces[::2])).encode()
         around = self._tokenize(b"\n".join(lines)).split(placeholder.encode())
         restored = [(escape(each) if self._escape else each).encode() for each in kept]
-        return b"".join(part for pair in zip(around, [*restored, b""], strict=True) for part in pair)
+        return b"".join(
+            part for pair in zip(around, [*restored, b""], strict=True) for part in pair
+        )
 
     def _suspects(self, plain: bytes) -> list[int] | range:
         if self._signs is None:
@@ -127,7 +129,7 @@ class Protection:
             return []
         spans.sort(key=lambda span: span[0] - span[1])  # the longest first
         taken = bytearray(len(line))
-        chosen = []
+        chosen: list[int] = []
         for start, end in spans if len(spans) > MOST_COPIED else _copies(line, spans, taken):
             if taken.find(1, start, end) < 0:
                 taken[start:end] = b"\1" * (end - start)

@@ -1,0 +1,130 @@
+# Every target installs what it needs into .venv. `make help` lists them.
+PYTHON ?= python3
+VENV ?= .venv
+WORK ?= work
+# Pinned for development, because an unpinned torch may be several GB.
+TORCH ?= torch==2.13.0
+BIN := $(VENV)/bin
+PREPROC := $(BIN)/preproc
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+KERNELS := $(shell find preproc -name '*.pyx' -o -name '*.pxd' -o -name '*.h' -o -name derive.py)
+
+.DELETE_ON_ERROR:
+.PHONY: help demo multi30k test test-pythons lint fuzz bench bench-limits bench-train data
+
+help:
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 15
+
+demo: $(VENV)/.built ## From the sample corpus to a trained model
+	test -e $(WORK)/demo/recipe.toml || $(PREPROC) init $(WORK)/demo
+	$(PREPROC) train $(WORK)/demo/recipe.toml --workdir $(WORK)/demo/work
+	head -n 3 $(WORK)/demo/data/test.en | $(PREPROC) translate $(WORK)/demo/work/model
+	$(PREPROC) evaluate $(WORK)/demo/work/model --split test
+
+multi30k: $(VENV)/.built ## Train and score Multi30k en-de; DATA=DIR skips the download
+	$(PREPROC) train configs/multi30k.toml --workdir $(WORK)/multi30k $(if $(DATA),--data $(DATA))
+	$(PREPROC) evaluate $(WORK)/multi30k/model --split test
+
+test: $(VENV)/.dev $(VENV)/.parsers ## All tests
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile $(TESTS)
+
+lint: $(VENV)/.dev ## ruff, mypy, cython-lint and import-linter
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(KERNELS))
+	$(BIN)/lint-imports
+
+PYTHONS ?= python3.11 python3.12 python3.13
+test-pythons: ## The text commands' tests on each of PYTHONS, without torch
+	set -e; for python in $(PYTHONS); do \
+	  venv=$(WORK)/pythons/$$($$python -c 'import sys; print(sys.implementation.cache_tag)'); \
+	  $$python -m venv $$venv; $$venv/bin/pip install -q -U pip; \
+	  $$venv/bin/pip install -q --group test -e '.[dask,sentencepiece,langid]'; \
+	  $$venv/bin/pytest -q -n auto --dist loadfile --text-only; \
+	done
+
+FUZZ_SECONDS ?= 30
+fuzz: $(VENV)/.dev ## Fuzz the kernels and readers under AddressSanitizer; needs clang
+	$(BIN)/pip install -q atheris
+	$(BIN)/python -m tests.fuzzing.campaign $(WORK)/fuzz --seconds $(FUZZ_SECONDS) $(TARGETS)
+
+# Benchmarks. CORPUS is raw text named for its language, such as novels.de or novels.de.xz.
+PEERS ?= $(WORK)/peers
+need = $(if $($1),$($1),$(error set $1, as in: make $@ $1=$2))
+
+bench: $(VENV)/.built $(PEERS)/.installed ## preproc beside its peers on CORPUS
+	$(BIN)/python -m tests.benchmarks.speed $(call need,CORPUS,train.de) --peers $(PEERS) $(OPTIONS)
+
+bench-limits: $(VENV)/.dev $(VENV)/.parsers ## Growth, hard cases, the serial share and parsing
+	$(BIN)/python -m tests.benchmarks.limits $(call need,CORPUS,train.de) $(OPTIONS)
+
+bench-train: $(VENV)/.built $(PEERS)/.installed ## Training and beam search beside fairseq
+	$(BIN)/python -m tests.benchmarks.training --fairseq $(PEERS)/fairseq/bin \
+	  --data $(call need,DATA,multi30k/raw) $(OPTIONS)
+
+# Data preparation by hand, to copy: each file depends on those that it is made from.
+RAW ?= $(WORK)/demo/data
+PREP ?= $(WORK)/prep
+SRC ?= en
+TGT ?= de
+MERGES ?= 1000
+sides = $(PREP)/$1.$(SRC) $(PREP)/$1.$(TGT)
+.SECONDARY:
+
+data: $(PREP)/data-bin/dict.$(SRC).txt ## RAW/{train,valid,test}.{SRC,TGT} to PREP/data-bin
+
+$(WORK)/demo/data/%: | $(VENV)/.built
+	test -e $@ || $(PREPROC) init $(WORK)/demo
+
+$(PREP)/tok/%: $(RAW)/% | $(VENV)/.built
+	@mkdir -p $(@D)
+	$(PREPROC) tokenize $< -o $@
+
+$(PREP)/codes: $(call sides,tok/train)
+	$(PREPROC) learn-bpe $^ -s $(MERGES) -o $@
+
+$(PREP)/bpe/%: $(PREP)/tok/% $(PREP)/codes
+	@mkdir -p $(@D)
+	$(PREPROC) bpe $< -c $(PREP)/codes -o $@
+
+$(PREP)/data-bin/dict.$(SRC).txt: $(foreach split,train valid test,$(call sides,bpe/$(split)))
+	$(PREPROC) binarize -s $(SRC) -t $(TGT) --joined-dictionary --destdir $(@D) \
+	  --trainpref $(PREP)/bpe/train --validpref $(PREP)/bpe/valid --testpref $(PREP)/bpe/test
+
+# The environment.
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -U pip
+	$(BIN)/pip install -q --group build '$(TORCH)'
+	$(BIN)/pip install -q --no-build-isolation -e '.[train]'
+	@touch $@ $(VENV)/.built
+
+$(VENV)/.built: $(KERNELS) | $(VENV)/.installed
+	$(if $(wildcard $@),$(BIN)/python -m preproc.compiling)
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml | $(VENV)/.built
+	$(BIN)/pip install -q --group test --group lint --group extras
+	@touch $@
+
+# spaCy's models are not on PyPI: they come from conda-forge, or else from spaCy's own downloader.
+$(VENV)/.parsers: | $(VENV)/.dev
+ifneq ($(CONDA),)
+	$(CONDA) create -y -q -p $(abspath $(VENV))/parsers -c conda-forge --no-deps \
+	  spacy-model-en_core_web_sm=3.8.0 spacy-model-de_core_news_sm=3.8.0
+	echo $(abspath $(VENV))/parsers > $$($(BIN)/python -c \
+	  'import sysconfig; print(sysconfig.get_path("purelib"))')/parsers.pth
+else
+	$(BIN)/python -m spacy download en_core_web_sm
+endif
+	@touch $@
+
+# A peer that does not install is left out of the benchmark, which says so.
+$(PEERS)/.installed:
+	$(PYTHON) -m venv $(PEERS)/py
+	$(PEERS)/py/bin/pip install -q cython setuptools wheel
+	-$(PEERS)/py/bin/pip install -q opus-fast-mosestokenizer pyonmttok 'tokenizers<1'
+	-$(PEERS)/py/bin/pip install -q --no-build-isolation youtokentome fastbpe
+	-$(if $(CONDA),$(CONDA) create -y -q -p $(abspath $(PEERS))/fairseq -c conda-forge fairseq 'pytorch=*=cpu*')
+	@touch $@

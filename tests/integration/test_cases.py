@@ -1,0 +1,49 @@
+"""Small command lines with their right results; most are failures of the tools we replace."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+CASES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="utf-8"))
+
+
+def content(value):
+    return value.encode() if isinstance(value, str) else bytes.fromhex(value["hex"])
+
+
+@pytest.fixture(scope="module")
+def reference_path(tmp_path_factory):
+    """A PATH whose `preproc` always asks for the reference engine."""
+    script = tmp_path_factory.mktemp("reference") / "preproc"
+    script.write_text(
+        f'#!/bin/sh\ncommand=$1; shift\nexec "{shutil.which("preproc")}" "$command" '
+        '--engine reference "$@"\n'
+    )
+    script.chmod(0o755)
+    return f"{script.parent}{os.pathsep}{os.environ['PATH']}"
+
+
+@pytest.mark.parametrize("engine", ["native", "reference"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['area']}-{case['name']}")
+def test_case(case, engine, tmp_path, reference_path):
+    for name, value in case.get("files", {}).items():
+        (tmp_path / name).write_bytes(content(value))
+    done = subprocess.run(
+        ["bash", "-o", "pipefail", "-c", case["run"]],
+        cwd=tmp_path,
+        env=os.environ | ({"PATH": reference_path} if engine == "reference" else {}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=120,
+    )
+    message = done.stderr.decode()
+    assert "Traceback" not in message
+    if "error" in case:
+        assert done.returncode in (1, 2)
+        assert all(word.lower() in message.lower() for word in case["error"]), message
+    else:
+        assert (done.returncode, done.stdout) == (0, content(case["stdout"])), message

@@ -1,0 +1,105 @@
+"""Codes, counts, dictionaries, vocabularies and language names."""
+
+import json
+
+import pytest
+import yaml
+
+from preproc.errors import LineError
+from preproc.text.bpe.codes import Codes, parse_codes
+from preproc.text.compose import compose_accents
+from preproc.text.counts import count_words, new_counts, parse_counts
+from preproc.text.dictionary import Dictionary
+from preproc.text.languages import known_language, language_of_file
+from preproc.text.vocabulary import format_vocabulary
+
+engines = pytest.mark.parametrize("native", [True, False], ids=["native", "reference"])
+
+
+def vocabulary(text, format, native=True, **limits):
+    counts = new_counts(native)
+    count_words(counts, text.encode())
+    return format_vocabulary(counts, format, **limits).decode()
+
+
+@pytest.mark.parametrize(
+    ("text", "codes"),
+    [
+        (b"", Codes(b"", True)),
+        (b"#version: 0.2\n", Codes(b"")),
+        (b"#version: 0.2.0\n a b \n\nc d\n\n", Codes(b"a b\nc d\n")),
+        (b"#version: 0.1\na b\n", Codes(b"a b\n", True)),
+        (b"1 2 30\n3 4</w> 2\n", Codes(b"1 2\n3 4</w>\n")),
+    ],
+)
+def test_codes(text, codes):
+    assert parse_codes(text) == parse_codes(codes.to_bytes()) == codes
+
+
+@pytest.mark.parametrize(
+    ("parse", "text"),
+    [
+        (parse_codes, b"#version: 0.2\na b c\n"),
+        (parse_codes, b"#version: 0.2\na \n"),
+        (parse_codes, b"a b 3\nc d\n"),
+        (parse_codes, b"a b\nc  d\n"),
+        (parse_counts, b"a 1\nb\n"),
+        (parse_counts, b"a 1\nb -1\n"),
+        (parse_counts, b"a 1\nb 99999999999999999999999\n"),
+        (Dictionary.parse, b"a 1\na 2\n"),
+        (Dictionary.parse, b"a 1\n</s> 2\n"),
+        (Dictionary.parse, "a 1\nb ²\n".encode()),
+    ],
+)
+def test_a_bad_line_is_named(parse, text):
+    with pytest.raises(LineError, match="line 2"):
+        parse(text)
+
+
+@engines
+def test_limits(native):
+    text = "c b a b c d d d\n"
+    assert vocabulary(text, "subword-nmt", native, min_count=2) == "d 3\nc 2\nb 2\n"
+    assert vocabulary(text, "subword-nmt", native, size=2) == "d 3\nc 2\n"
+    assert vocabulary(text, "opennmt", native, size=6) == "d\t3\nb\t2\n"
+    assert vocabulary(text, "fairseq", native, size=7) == "d 3\nb 2\nc 2\nmadeupword0000 0\n"
+
+
+def test_awkward_tokens_keep_their_ids():
+    tokens = sorted(["no", "null", "007", '"', "\\", "a:", "#", "\x7f", "\ufeff", "😀", "x" * 2000])
+    text = f"{' '.join(tokens)} <unk> </s>\n"
+    assert [*yaml.safe_load(vocabulary(text, "marian")).items()] == [
+        (token, number) for number, token in enumerate(["</s>", "<unk>", *tokens])
+    ]
+    assert json.loads(vocabulary(text, "sockeye")) == {
+        token: number for number, token in enumerate(["<pad>", "<unk>", "<s>", "</s>", *tokens])
+    }
+
+
+@engines
+@pytest.mark.parametrize(("fillers", "width"), [(65_493, 2), (65_494, 4)])
+def test_encoding(native, fillers, width):
+    dictionary = Dictionary((("a", 1), *((f"w{n}", 1) for n in range(fillers)), ("é", 1)))
+    ids, lengths, unknown = dictionary.encoder(native)(
+        " a\u2003é\t</s>  <pad> x\n\n\x1c\n".encode()
+    )
+    wanted = [4, fillers + 5, 3, 3, 3, 2, 2, 2]
+    assert ids == b"".join(number.to_bytes(width, "little") for number in wanted)
+    assert (memoryview(lengths).cast("i").tolist(), unknown) == ([6, 1, 1], 3)
+
+
+def test_a_dictionary_with_overwritten_tokens_is_kept():
+    text = b"a 2\n<unk> 1 #fairseq:overwrite\na 1 #fairseq:overwrite\n"
+    assert Dictionary.parse(text).to_bytes() == text
+    assert Dictionary.parse(text).encode_line("a <unk> b") == [6, 5, 3, 2]
+
+
+def test_only_lines_with_a_combining_accent_are_composed():
+    text = "e\u0301 \u2126\n\u2126 \u0374\n"
+    assert compose_accents(text.encode()).decode() == "\xe9 \u03a9\n\u2126 \u0374\n"
+
+
+def test_language_names():
+    assert {known_language(name) for name in ("DE", "deu", "de-AT", "deu_Latn", "German")} == {"de"}
+    names = ("a/train.fr.gz", "x.zho", "train.de.txt", "de", "train.gz")
+    assert [language_of_file(name) for name in names] == ["fr", "zh", None, None, None]
