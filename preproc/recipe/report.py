@@ -1,0 +1,189 @@
+"""The account of a run, as report.json has it."""
+
+import json
+from collections.abc import Iterable
+
+import msgspec
+
+import preproc
+from preproc.files.fingerprint import digest_of
+from preproc.recipe.binarizing import RATIOS
+from preproc.recipe.ledger import Ledger
+from preproc.recipe.planner import Planner
+from preproc.recipe.splits import Split
+from preproc.recipe.task import Facts, Rejection, Task
+from preproc.recipe.versions import file_name
+from preproc.text.lengths import RATIO_EDGES
+from preproc.text.moses.classes import RULES_VERSION
+
+FORMAT_VERSION = 1
+
+
+class SideReport(msgspec.Struct, frozen=True, kw_only=True):
+    text: str
+    lines: int
+    # With each line's </s>, as fairseq counts them.
+    tokens: int
+    unknown: int
+    unknown_rate: float
+    # Lines by their number of tokens. A 257th entry counts those with 256 or more.
+    lengths: list[int]
+
+
+class SplitReport(msgspec.Struct, frozen=True, kw_only=True):
+    """read + received = kept + rejected + held_out."""
+
+    read: int
+    received: int
+    kept: int
+    rejected: int
+    held_out: int
+    corpora: list[dict[str, str | int]]
+    sides: dict[str, SideReport]
+    # Pairs by the ratio of their lengths, between the report's `ratio_edges`.
+    ratios: list[int]
+
+
+class StepReport(msgspec.Struct, frozen=True, kw_only=True):
+    # Several, where they were fused into one pass.
+    steps: tuple[str, ...]
+    split: str | None
+    languages: tuple[str, ...]
+    lines_in: int | None
+    lines_out: int | None
+    # Of the run that did the work, which is an earlier one if it was `reused`.
+    seconds: float
+    reused: bool
+    figures: dict[str, int]
+
+
+class FilterReport(msgspec.Struct, frozen=True, kw_only=True):
+    step: str
+    split: str | None
+    reason: str
+    count: int
+    examples: list[Rejection]
+
+
+class Overlap(msgspec.Struct, frozen=True, kw_only=True):
+    """`lines` of `split` also occur in `within`."""
+
+    split: str
+    within: str
+    language: str
+    lines: int
+
+
+class Report(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = FORMAT_VERSION
+    signature: str
+    languages: tuple[str, ...]
+    splits: dict[str, SplitReport]
+    steps: list[StepReport]
+    filters: list[FilterReport]
+    overlap: list[Overlap]
+    ratio_edges: list[float]
+
+
+def make_report(planner: Planner, ledger: Ledger, done: set[Task]) -> Report:
+    plan = planner.plan
+    facts = {task: ledger.record_of(task).facts for task in plan.tasks}
+    surveys = planner.surveys.values()
+    return Report(
+        signature=signature(planner),
+        languages=plan.languages,
+        splits={name: _split(planner, split, facts) for name, split in plan.splits.items()},
+        steps=[
+            StepReport(
+                steps=task.steps,
+                split=task.split,
+                languages=task.languages,
+                lines_in=facts[task].lines_in,
+                lines_out=facts[task].lines_out,
+                seconds=round(ledger.record_of(task).seconds, 3),
+                reused=task not in done,
+                figures={} if task in surveys else facts[task].figures,
+            )
+            for task in plan.tasks
+        ],
+        filters=[
+            FilterReport(
+                step=each.label,
+                split=each.task.split,
+                reason=reason,
+                count=count,
+                examples=[
+                    one
+                    for one in facts[planner.rejected].examples
+                    if (one.step, one.split, one.reason) == (each.label, each.task.split, reason)
+                ],
+            )
+            for each in planner.filters
+            for reason, count in facts[each.task].rejected.items()
+        ],
+        overlap=[
+            Overlap(split=key.split()[0], within=within, language=key.split()[1], lines=lines)
+            for within, task in planner.surveys.items()
+            for key, lines in facts[task].figures.items()
+        ],
+        ratio_edges=list(RATIO_EDGES),
+    )
+
+
+def _split(planner: Planner, split: Split, facts: dict[Task, Facts]) -> SplitReport:
+    def lines(tasks: Iterable[Task]) -> int:
+        return sum(facts[task].lines_out or 0 for task in tasks)
+
+    histograms = facts[planner.surveys[split.name]].histograms
+    sides = {}
+    for (owner, name), task in planner.binarizers.items():
+        if owner == split.name:
+            tokens, unknown = facts[task].figures["tokens"], facts[task].figures["unknown"]
+            sides[name] = SideReport(
+                text=split.files[name].relative_to(planner.plan.workdir).as_posix(),
+                lines=lines([task]),
+                tokens=tokens,
+                unknown=unknown,
+                unknown_rate=unknown / max(tokens, 1),
+                lengths=_trimmed(histograms.get(name, [])),
+            )
+    sources = zip(split.history.corpora, split.history.readers, strict=True)
+    own = {reader: corpus.name for corpus, reader in sources if reader.split == split.name}
+    filters = [each.task for each in planner.filters if each.task.split == split.name]
+    return SplitReport(
+        read=lines(own),
+        received=lines(held.task for held in planner.hold_outs if held.task.split == split.name),
+        kept=sides[split.languages[0]].lines,
+        rejected=sum(sum(facts[task].rejected.values()) for task in filters),
+        held_out=lines(held.task for held in planner.hold_outs if held.origin == split.name),
+        corpora=[{"name": name, "lines": lines([reader])} for reader, name in own.items()],
+        sides=sides,
+        ratios=histograms.get(RATIOS, []),
+    )
+
+
+def _trimmed(histogram: list[int]) -> list[int]:
+    used = [index for index, count in enumerate(histogram) if count]
+    return histogram[: used[-1] + 1] if used else []
+
+
+def signature(planner: Planner) -> str:
+    """Every setting that shapes the data, apart from defaults: two equal ones prepare alike."""
+    recipe, protected = planner.recipe, planner.plan.protected
+    parts = ["-".join(recipe.languages), *(_call(step.kind, step) for step in recipe.steps)]
+    parts.append(_call("binarize", recipe.binarize))
+    if protected:
+        parts.append(f"protect:{digest_of(protected)[:8]}")
+    parts += f"rules:{RULES_VERSION.replace(' ', '-')}", f"preproc:{preproc.__version__}"
+    return "|".join(parts)
+
+
+def _call(name: str, settings: msgspec.Struct) -> str:
+    values = msgspec.to_builtins(settings, enc_hook=file_name)
+    fields = {field.name: field.default for field in msgspec.structs.fields(settings)}
+    shown = [
+        f"{key}={json.dumps(value, ensure_ascii=False, separators=(',', ':'))}"
+        for key, value in values.items()
+        if key not in ("do", "name") and getattr(settings, key) != fields[key]
+    ]
+    return f"{name}({','.join(shown)})" if shown else name

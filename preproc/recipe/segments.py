@@ -1,0 +1,101 @@
+"""The segments of WMT's and IWSLT's test sets. These files are small, and are read whole."""
+
+import re
+from pathlib import Path
+from xml.parsers import expat
+
+from preproc.errors import LineError, PreprocError
+from preproc.files.options import ReadOptions
+from preproc.files.reader import parse_file
+from preproc.text.languages import known_language
+from preproc.text.lines import join_lines
+
+_SEG_TAG = re.compile(r"<(/?)seg(?=[\s/>])([^<>]*)>", re.IGNORECASE)
+
+
+def read_segments(path: Path, format: str, language: str, reading: ReadOptions) -> bytes:
+    """A line for each segment."""
+
+    def parse(text: bytes) -> list[str]:
+        return _sgml(text.decode()) if format == "sgml" else _Xml(language).parse(text)
+
+    if not (segments := parse_file(path, parse, reading)):
+        raise PreprocError(f"{path} has no <seg> elements in {language}; check its format")
+    return join_lines(
+        " ".join(filter(None, (line.strip(" \t\r") for line in segment.split("\n"))))
+        for segment in segments
+    )
+
+
+def _sgml(text: str) -> list[str]:
+    """As in the usual scripts and sacreBLEU, a segment's text is taken as it is written."""
+    segments, start = [], None
+    for tag in _SEG_TAG.finditer(text):
+        if bool(tag[1]) == (start is None):
+            problem = "</seg> has no <seg>" if tag[1] else "the <seg> before this one has no </seg>"
+            raise LineError(text.count("\n", 0, tag.start()), problem)
+        if tag[1] or tag[2].endswith("/"):
+            segments.append("" if start is None else text[start : tag.start()])
+            start = None
+        else:
+            start = tag.end()
+    if start is not None:
+        raise LineError(text.count("\n", 0, start), "<seg> has no </seg>; is the file cut short?")
+    return segments
+
+
+class _Xml:
+    """Reads a file of one language, or WMT's files since 2021, which hold both.
+
+    There, each document's first <src> or <ref> in the language counts.
+    """
+
+    def __init__(self, language: str) -> None:
+        self._language = _code(language)
+        self._segments: list[str] = []
+        self._text: list[str] | None = None
+        self._wanted = True
+        self._sides: list[str] = []
+        # The reader has made it UTF-8, whatever the declaration says.
+        self._parser = expat.ParserCreate("utf-8")
+        self._parser.StartElementHandler = self._start
+        self._parser.EndElementHandler = self._end
+        self._parser.CharacterDataHandler = self._characters
+
+    def parse(self, text: bytes) -> list[str]:
+        try:
+            self._parser.Parse(text, True)
+        except expat.ExpatError as error:
+            problem = (
+                f'{expat.ErrorString(error.code)}; if it is not strict XML, set format = "sgml"'
+            )
+            raise LineError(error.lineno - 1, problem) from None
+        return self._segments
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag in ("src", "ref"):
+            language = _code(attributes.get("lang", ""))
+            self._wanted = language == self._language and language not in self._sides
+            self._sides.append(language)
+        elif tag == "hyp":
+            self._wanted = False
+        elif tag == "seg" and self._wanted:
+            self._text = []
+
+    def _end(self, tag: str) -> None:
+        if tag == "seg" and self._text is not None:
+            self._segments.append("".join(self._text))
+            self._text = None
+        elif tag == "doc":
+            if self._sides and self._language not in self._sides:
+                problem = f"the document that ends here has no text in {self._language}; remove it"
+                raise LineError(self._parser.CurrentLineNumber - 1, problem)
+            self._sides = []
+
+    def _characters(self, text: str) -> None:
+        if self._text is not None:
+            self._text.append(text)
+
+
+def _code(language: str) -> str:
+    return known_language(language) or language.lower()

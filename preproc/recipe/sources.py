@@ -1,0 +1,97 @@
+"""Finding the files of a recipe's corpora."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from preproc.errors import PreprocError
+from preproc.files.compression import SUFFIXES
+from preproc.files.encodings import canonical_encoding
+from preproc.files.options import ReadOptions
+from preproc.recipe.keys import nearest
+from preproc.settings.corpora import LANGUAGE_SLOT, Corpus
+
+FORMAT_OF_SUFFIX = {".tsv": "tsv", ".sgm": "sgml", ".sgml": "sgml", ".xml": "xml"}
+
+
+@dataclass(frozen=True)
+class Located:
+    """A corpus whose files were found."""
+
+    name: str
+    format: str
+    files: dict[str, Path]
+    # Of a TSV file, from 0.
+    columns: dict[str, int]
+    reading: ReadOptions
+
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        return tuple(self.files.values())[: 1 if self.columns else None]
+
+
+@dataclass(frozen=True)
+class DataFolder:
+    path: Path
+    # Files that are downloaded before the work starts.
+    expected: frozenset[Path]
+    reading: ReadOptions
+
+    def locate(self, corpus: Corpus, languages: tuple[str, ...]) -> Located:
+        """A corpus may have fewer languages than the recipe."""
+        files = corpus.files
+        for language in (*corpus.columns, *(files if isinstance(files, dict) else ())):
+            if language not in languages:
+                raise PreprocError(f"unknown language {language!r}; {nearest(language, languages)}")
+        if isinstance(files, str):
+            names = dict.fromkeys(corpus.columns or languages, files)
+        else:
+            names = files
+        names = {
+            each: names[each].replace(LANGUAGE_SLOT, each) for each in languages if each in names
+        }
+        if not names:
+            raise PreprocError("`files` is empty")
+        first = next(iter(names.values()))
+        format = corpus.format or ("tsv" if corpus.columns else _format_of(first))
+        distinct = len(set(names.values()))
+        if format == "tsv" and distinct > 1:
+            raise PreprocError(f"a TSV corpus is one file, but {first} is one of two")
+        if format != "tsv" and corpus.columns:
+            raise PreprocError(f"{first} has `columns`, so its format must be tsv")
+        if format in ("text", "sgml") and distinct < len(names):
+            raise PreprocError(
+                f"{first} cannot be both languages; write {LANGUAGE_SLOT} in it, or give `format`"
+            )
+        columns = {each: corpus.columns.get(each, n) - 1 for n, each in enumerate(names, 1)}
+        if len(set(columns.values())) < len(columns):
+            raise PreprocError(f"{first}: each language needs a column of its own")
+        encoding = canonical_encoding(corpus.encoding) if corpus.encoding else self.reading.encoding
+        return Located(
+            corpus.name or (files if isinstance(files, str) else first),
+            format,
+            {language: self._find(name) for language, name in names.items()},
+            columns if format == "tsv" else {},
+            replace(self.reading, encoding=encoding),
+        )
+
+    def _find(self, name: str) -> Path:
+        """The file may be compressed or not, whichever its name in the recipe says."""
+        stem = _unpacked(name)
+        for candidate in (name, stem, *(stem + suffix for suffix in SUFFIXES)):
+            path = self.path / os.path.expanduser(candidate)
+            if path in self.expected or os.path.isfile(path):
+                return path
+        path = self.path / name
+        if os.path.exists(path):
+            raise PreprocError(f"{path} is not a regular file; a recipe reads its sources again")
+        raise PreprocError(f"cannot read {path}: no such file; give its folder with --data")
+
+
+def _unpacked(name: str) -> str:
+    stem, suffix = os.path.splitext(name)
+    return stem if suffix.lower() in SUFFIXES else name
+
+
+def _format_of(name: str) -> str:
+    return FORMAT_OF_SUFFIX.get(os.path.splitext(_unpacked(name))[1].lower(), "text")

@@ -1,0 +1,59 @@
+"""A whole recipe."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from preproc.settings.corpora import Corpora, DataSettings, check_split_name
+from preproc.settings.model import ModelSettings, Positive
+from preproc.settings.steps import AnyStep, Names
+from preproc.settings.training import Count, TrainingSettings
+
+FORMAT_VERSION = 1
+Language = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}\Z")]
+
+
+class ProtectSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    # Regular expressions, or the lists :basic: and :web:. They ignore case.
+    patterns: tuple[str, ...] = ()
+    # A glossary: literal words and phrases.
+    terms: tuple[str, ...] = ()
+    # The same, one a line.
+    patterns_file: Path | None = None
+    terms_file: Path | None = None
+
+
+class BinarizeSettings(
+    msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, omit_defaults=True
+):
+    joined_dictionary: bool = False
+    threshold: Count = 0
+    size: Positive | None = None
+    learn_from: Names = ("train",)
+    # Files to use instead of counting, by language.
+    dictionaries: dict[str, Path] = {}
+
+
+class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    version: Positive = FORMAT_VERSION
+    # The source and the target, or the one language of a language model.
+    languages: Annotated[tuple[Language, ...], msgspec.Meta(min_length=1, max_length=2)]
+    # A span stream for the model to predict, in place of the last language.
+    target: str | None = None
+    workdir: Path = Path("work")
+    data: DataSettings = DataSettings()
+    splits: dict[str, Corpora]
+    protect: ProtectSettings = ProtectSettings()
+    steps: tuple[AnyStep, ...] = ()
+    binarize: BinarizeSettings = BinarizeSettings()
+    model: ModelSettings = ModelSettings()
+    train: TrainingSettings = TrainingSettings()
+
+    def __post_init__(self) -> None:
+        if len({language.lower() for language in self.languages}) < len(self.languages):
+            raise ValueError("the two languages need different names, such as en and en_simple")
+        for split in self.splits:
+            check_split_name(split)
+        if "train" not in self.splits:
+            raise ValueError('[splits] needs a train entry, such as train = "train.{lang}"')

@@ -1,0 +1,104 @@
+"""Line-wise steps over the sides of a corpus together, so that their lengths are checked."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from preproc.engine.stage import Block, Bytes, Stage, Worker
+from preproc.errors import LineError
+from preproc.files.scan import count_lines
+from preproc.stages.lines import LineStage
+from preproc.stages.step import Step, Transform, anywhere
+from preproc.text.counts import WordCounts
+from preproc.text.selection import cut_column, select_lines
+
+
+@dataclass(frozen=True)
+class Column(Step):
+    name = "column"
+
+    index: int
+
+    def load(self, native: bool) -> Transform:
+        return anywhere(lambda text: cut_column(text, self.index, native))
+
+
+@dataclass(frozen=True)
+class Select(Step):
+    """The one step that changes the number of lines, so it runs only in a `SidesStage`."""
+
+    name = "select"
+
+    # Ascending, from 0.
+    numbers: Sequence[int]
+    # Whether those lines stay, or all others.
+    keep: bool
+
+    @property
+    def numbered(self) -> bool:
+        return True
+
+    def load(self, native: bool) -> Transform:
+        def select(text: bytes, first_line: int) -> bytes:
+            marks = bytearray(count_lines(text))
+            start = bisect_left(self.numbers, first_line)
+            for number in self.numbers[start : bisect_left(self.numbers, first_line + len(marks))]:
+                marks[number - first_line] = 1
+            return select_lines(text, bytes(marks), int(self.keep), native)
+
+        return select
+
+
+@dataclass(frozen=True)
+class SidesStage(Stage[list[WordCounts]]):
+    """An output for each side. There is an input for each too, or one that they all read."""
+
+    sides: tuple[LineStage, ...]
+
+    @property
+    def name(self) -> str:
+        return " | ".join(step.name for step in self.sides[0].steps) or "read"
+
+    @property
+    def numbered(self) -> bool:
+        return any(side.numbered for side in self.sides)
+
+    @property
+    def aligned(self) -> bool:
+        return not any(isinstance(step, Select) for side in self.sides for step in side.steps)
+
+    @property
+    def chunk_size(self) -> int:
+        return sum(side.chunk_size for side in self.sides)
+
+    def load(self) -> Worker:
+        return _SidesWorker([side.load() for side in self.sides])
+
+    def new_total(self) -> list[WordCounts]:
+        return [side.new_total() for side in self.sides]
+
+    def merge(
+        self, total: list[WordCounts], summary: Any, outputs: Sequence[Bytes]
+    ) -> Sequence[Bytes]:
+        for side, counts, packed in zip(self.sides, total, summary, strict=True):
+            side.merge(counts, packed, ())
+        return outputs
+
+
+class _SidesWorker(Worker):
+    def __init__(self, workers: list[Worker]) -> None:
+        self._workers = workers
+
+    def process(self, block: Block) -> Sequence[bytes]:
+        outputs: list[bytes] = []
+        for index, worker in enumerate(self._workers):
+            side = min(index, len(block.texts) - 1)
+            try:
+                outputs += worker.process(block._replace(texts=(block.texts[side],)))
+            except LineError as error:
+                raise LineError(error.index, error.problem, side) from None
+        return outputs
+
+    def summarize(self) -> list[Any]:
+        return [worker.summarize() for worker in self._workers]
