@@ -25,10 +25,6 @@ class CleanTotal:
     def lines(self) -> int:
         return self.kept + sum(self.counts.values())
 
-    def __getstate__(self) -> dict[str, Any]:
-        # Only the run that gathers the fingerprints needs them.
-        return vars(self) | {"seen": None}
-
 
 class _Findings(NamedTuple):
     """About one chunk."""
@@ -62,10 +58,6 @@ class CleanStage(Stage[CleanTotal]):
     @property
     def aligned(self) -> bool:
         return False
-
-    @property
-    def resumable(self) -> bool:
-        return not self.rules.dedup
 
     @property
     def chunk_size(self) -> int:

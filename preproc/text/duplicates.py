@@ -34,7 +34,7 @@ def new_seen(native: bool) -> Seen:
 
 
 class _ReferenceSeen:
-    """Fingerprints, packed into buckets by their start: a set would take a hundred bytes for each."""
+    """Fingerprints packed into buckets, as a set would take a hundred bytes for each."""
 
     KEPT_BYTES = 9
 

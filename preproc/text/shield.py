@@ -1,16 +1,18 @@
-"""Hiding the matches of patterns from a function of lines.
-
-A match crosses the function as one rare ideograph: a printable letter without case, which no
-rule of Moses touches. Each has its own, so it comes back even if the function moves it.
-"""
+"""Hiding the matches of patterns from a function of lines."""
 
 import re
 from collections.abc import Callable, Iterator
+from operator import add
 
 from preproc.text.lines import join_lines, split_lines
+from preproc.text.moses.dialects import ESCAPES
 from preproc.text.moses.protection import SHORTCUTS
 
-STAND_INS = range(0x20000, 0x2A6D7)
+# What the function sees of a match: a rare ideograph, so a printable letter without case, which
+# no rule of Moses touches. Matches are put back in their order.
+PLACEHOLDER = "\U0002a6d6"
+CHARACTERS = {entity.encode(): character.encode() for character, entity in ESCAPES.items()}
+ENTITY = "|".join(ESCAPES.values())
 
 
 class Shield:
@@ -19,37 +21,46 @@ class Shield:
         transform: Callable[[bytes, int], bytes],
         patterns: tuple[str, ...],
         glossaries: tuple[str, ...],
+        escaped: bool,
     ) -> None:
         self._transform = transform
+        self._escaped = escaped
         self._searches = [_Search(pattern, re.IGNORECASE) for pattern in patterns]
         self._searches += [_Search(pattern, re.NOFLAG) for pattern in glossaries]
 
     def __call__(self, text: bytes, first_line: int) -> bytes:
-        lines = split_lines(text)
+        plain = text
+        if self._escaped:
+            plain = re.sub(ENTITY.encode(), lambda entity: CHARACTERS[entity[0]], text)
+        lines = split_lines(plain)
         found: dict[int, list[tuple[int, int]]] = {}
         for search in self._searches:
-            for index, span in search.spans(text, lines):
+            for index, span in search.spans(plain, lines):
                 found.setdefault(index, []).append(span)
         if not found:
             return self._transform(text, first_line)
 
-        cut = {index: _cut(lines[index], spans) for index, spans in found.items()}
-        hidden = {index: _stand_ins(lines[index], len(cut[index]) // 2) for index in cut}
+        if plain != text:
+            lines = split_lines(text)
+        cut = {index: self._pieces(lines[index], spans) for index, spans in found.items()}
         for index, pieces in cut.items():
-            lines[index] = "".join(map(str.__add__, pieces[::2], [*hidden[index], ""]))
+            lines[index] = PLACEHOLDER.join(pieces[::2])
         lines = split_lines(self._transform(join_lines(lines), first_line))
         for index, pieces in cut.items():
-            originals = dict(zip(map(ord, hidden[index]), pieces[1::2], strict=False))
-            if len(originals) == len(pieces) // 2 and set(hidden[index]) <= set(lines[index]):
-                lines[index] = lines[index].translate(originals)
-            else:
-                lines[index] = self._between(pieces, first_line + index)
+            around = lines[index].split(PLACEHOLDER)
+            if len(around) != len(pieces[::2]):
+                # A placeholder was dropped or copied, so each stretch goes through by itself.
+                around = split_lines(self._transform(join_lines(pieces[::2]), first_line + index))
+            lines[index] = "".join(map(add, around, [*pieces[1::2], ""]))
         return join_lines(lines)
 
-    def _between(self, pieces: list[str], line: int) -> str:
-        """Where a stand-in was lost or none was left, each stretch is transformed by itself."""
-        converted = split_lines(self._transform(join_lines(pieces[::2]), line))
-        return "".join(map(str.__add__, converted, [*pieces[1::2], ""]))
+    def _pieces(self, line: str, spans: list[tuple[int, int]]) -> list[str]:
+        if self._escaped and "&" in line:
+            places = [*(each.start() for each in re.finditer(f"{ENTITY}|.", line)), len(line)]
+            spans = [(places[start], places[end]) for start, end in spans]
+        if PLACEHOLDER in line:
+            spans += [each.span() for each in re.finditer(PLACEHOLDER, line)]
+        return _cut(line, spans)
 
 
 class _Search:
@@ -84,9 +95,3 @@ def _cut(line: str, spans: list[tuple[int, int]]) -> list[str]:
         else:
             edges += start, end
     return [line[start:end] for start, end in zip(edges, [*edges[1:], len(line)], strict=True)]
-
-
-def _stand_ins(line: str, count: int) -> list[str]:
-    present = set(line)
-    unused = (character for character in map(chr, STAND_INS) if character not in present)
-    return [character for _, character in zip(range(count), unused, strict=False)]

@@ -27,7 +27,7 @@ def load_normalizer(
         library.substitutions = [LINEAR.get(rule[0], rule) for rule in library.substitutions]
         # The German, Spanish and French rules look at the line end.
         return each_line(lambda line: library.normalize(line + "\n"))
-    from preproc.text.moses._normalizer import Normalizer, replace_members, strip_lines
+    from preproc.text.moses._normalizer import NonPrinting, Normalizer, strip_lines
 
     rewrite = Normalizer(
         _applying(_rules(language, quote_commas, numbers, unicode_punctuation)),
@@ -37,8 +37,8 @@ def load_normalizer(
     )
     if not remove_controls:
         return lambda text: strip_lines(rewrite(text))
-    controls = classes.character_set("non-printing")
-    return lambda text: strip_lines(replace_members(rewrite(text), controls, False))
+    remove = NonPrinting(classes.character_set("non-printing"), spaces=False)
+    return lambda text: strip_lines(remove(rewrite(text)))
 
 
 def load_non_printing(native: bool) -> Callable[[bytes], bytes]:
@@ -46,10 +46,9 @@ def load_non_printing(native: bool) -> Callable[[bytes], bytes]:
         import regex
 
         return each_line(lambda line: regex.sub(r"\p{C}", " ", line))
-    from preproc.text.moses._normalizer import replace_members
+    from preproc.text.moses._normalizer import NonPrinting
 
-    controls = classes.character_set("non-printing")
-    return lambda text: replace_members(text, controls, True)
+    return NonPrinting(classes.character_set("non-printing"), spaces=True)
 
 
 def _rules(

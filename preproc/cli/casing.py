@@ -1,0 +1,119 @@
+"""`preproc lowercase`, `train-truecase`, `truecase` and `detruecase`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+import click
+
+from preproc import messages
+from preproc.cli import options as shared
+from preproc.cli.filtering import run_filter
+from preproc.engine.options import RunOptions
+from preproc.errors import PreprocError
+from preproc.files.output import open_output
+from preproc.files.paths import is_stream
+from preproc.files.reader import read_blocks
+from preproc.stages import casing
+
+model_option = click.option(
+    "-m",
+    "--modelfile",
+    "--model",
+    "model",
+    type=shared.FILE,
+    required=True,
+    help="The model, in Moses' format.",
+)
+first_tokens_option = click.option(
+    "-p",
+    "--possibly-use-first-token",
+    "first_tokens",
+    is_flag=True,
+    help="In learning, also count a sentence's first word if it is in lower case.",
+)
+
+
+@click.command()
+@shared.filter_options
+def lowercase(source: str, output: str, options: RunOptions) -> None:
+    """Lowercase text, as Python's str.lower does.
+
+    \b
+    Example:
+      preproc lowercase train.de -o train.lc.de
+    """
+    run_filter(casing.Lowercase(), source, output, options)
+
+
+@click.command("train-truecase", cls=shared.ManyValuesCommand)
+@model_option
+@first_tokens_option
+@click.option(
+    "-a", "--is-asr", is_flag=True, expose_value=False, help="Accepted: the model is the same."
+)
+@shared.inputs_option
+@shared.run_options
+def train_truecase(model: str, first_tokens: bool, sources: list[str], options: RunOptions) -> None:
+    """Learn a truecasing model from tokenized text.
+
+    \b
+    Example:
+      preproc train-truecase train.tok.de -m truecase.de
+    """
+    if not is_stream(model) and os.path.realpath(model) in map(os.path.realpath, sources):
+        raise PreprocError(f"{model} is the text to learn from; give the model its own name")
+    with open_output(model) as file:
+        file.write(casing.learn_truecaser(sources, options, first_tokens))
+
+
+@click.command()
+@model_option
+@first_tokens_option
+@click.option("-a", "--is-asr", "asr", is_flag=True, help="Ignore the case that the input has.")
+@shared.filter_options
+def truecase(
+    model: str, first_tokens: bool, asr: bool, source: str, output: str, options: RunOptions
+) -> None:
+    """Give each word its usual case. A model that does not exist is learned from the input.
+
+    \b
+    Example:
+      preproc truecase -m truecase.de test.tok.de -o test.tc.de
+    """
+    with ExitStack() as stack:
+        if not is_stream(model) and not os.path.exists(model):
+            messages.warn(f"{model} does not exist, so it is learned from the input")
+            if is_stream(source):
+                source = stack.enter_context(_spooled(source, options))
+                options = replace(options, reading=replace(options.reading, encoding=None))
+            with open_output(model) as file:
+                file.write(casing.learn_truecaser([source], options, first_tokens))
+        run_filter(casing.Truecase(casing.read_truecaser(model), asr), source, output, options)
+
+
+@contextmanager
+def _spooled(stream: str, options: RunOptions) -> Iterator[str]:
+    """A copy in UTF-8 that can be read twice."""
+    import tempfile
+
+    with tempfile.NamedTemporaryFile(prefix="preproc-") as file:
+        file.writelines(read_blocks(stream, options.reading))
+        file.flush()
+        yield file.name
+
+
+@click.command()
+@click.option(
+    "-a", "--is-headline", "headline", is_flag=True, help="Capitalize all but small English words."
+)
+@shared.filter_options
+def detruecase(headline: bool, source: str, output: str, options: RunOptions) -> None:
+    """Capitalize the starts of sentences in tokenized text.
+
+    \b
+    Example:
+      preproc detruecase output.tc.de | preproc detokenize -l de
+    """
+    run_filter(casing.Detruecase(headline), source, output, options)

@@ -1,0 +1,120 @@
+"""`preproc clean`."""
+
+import os
+from typing import Any
+
+import click
+
+from preproc import messages
+from preproc.cli import options as shared
+from preproc.engine.options import RunOptions
+from preproc.engine.runner import run
+from preproc.files.compression import SUFFIXES
+from preproc.files.paths import STANDARD_STREAM
+from preproc.files.reader import read_all
+from preproc.stages.clean import CleanStage, CleanTotal
+from preproc.text.filters import Rules
+from preproc.text.languages import known_language
+
+COUNT = click.IntRange(0)
+
+
+@click.command(cls=shared.ManyValuesCommand)
+@click.argument("source", type=shared.FILE)
+@click.argument("target", type=shared.FILE, required=False)
+@click.option(
+    "-o",
+    "--output",
+    "prefix",
+    metavar="PREFIX",
+    required=True,
+    help="Write PREFIX.LANG for each side; PREFIX.gz gives PREFIX.LANG.gz.",
+)
+@click.option("-s", "--source-lang", help="[default: SOURCE's suffix]")
+@click.option("-t", "--target-lang", help="[default: TARGET's suffix]")
+@click.option("--min", "min_words", type=COUNT, default=1, show_default=True, help="Fewest words.")
+@click.option("--max", "max_words", type=COUNT, default=250, show_default=True, help="Most words.")
+@click.option(
+    "--ratio",
+    type=click.FloatRange(1),
+    default=9.0,
+    show_default=True,
+    help="Most words of the longer side for each word of the shorter.",
+)
+@click.option("--max-word-length", type=click.IntRange(1), help="Most characters in a word.")
+@click.option("--keep-identical", is_flag=True, help="Keep pairs whose sides are equal.")
+@click.option("--dedup", is_flag=True, help="Keep only the first of equal pairs.")
+@click.option(
+    "--exclude",
+    type=shared.FILE,
+    multiple=True,
+    help="Drop a pair if a side is a line of these files, such as test sets.",
+)
+@click.option("--lang-id", is_flag=True, help="Drop a pair if a side is in another language.")
+@click.option("--rejected", type=shared.FILE, help="List dropped pairs here, with line and reason.")
+@shared.run_options
+def clean(
+    source: str,
+    target: str | None,
+    prefix: str,
+    source_lang: str | None,
+    target_lang: str | None,
+    keep_identical: bool,
+    exclude: tuple[str, ...],
+    lang_id: bool,
+    rejected: str | None,
+    options: RunOptions,
+    **limits: Any,
+) -> None:
+    """Drop bad sentence pairs, and say why. Without TARGET, clean monolingual text.
+
+    \b
+    Example:
+      preproc clean train.en train.de -o clean --ratio 1.5 --dedup --rejected dropped.tsv
+    """
+    inputs = [source] if target is None else [source, target]
+    names = [
+        given or _suffix(path)
+        for path, given in zip(inputs, (source_lang, target_lang), strict=False)
+    ]
+    if len(set(names)) < len(names):
+        raise click.UsageError(
+            f"Both sides would be {prefix}.{names[0]}; name them with -s and -t."
+        )
+    if [*inputs, *exclude].count(STANDARD_STREAM) > 1:
+        raise click.UsageError("Only one input can be stdin.")
+    rules = Rules(
+        identical=not keep_identical,
+        excluded=b"".join(read_all(path, options.reading) for path in exclude),
+        languages=tuple(known_language(name) or name for name in names) if lang_id else (),
+        **limits,
+    )
+    outputs = [*_outputs(prefix, names), *([] if rejected is None else [rejected])]
+    stage = CleanStage(rules, len(inputs), options.native, rejected is not None)
+    _report(run(stage, inputs, outputs, options).total, "pairs" if target else "lines")
+
+
+def _split_compression(path: str) -> tuple[str, str]:
+    stem, suffix = os.path.splitext(path)
+    return (stem, suffix) if suffix.lower() in SUFFIXES else (path, "")
+
+
+def _suffix(path: str) -> str:
+    if suffix := os.path.splitext(_split_compression(path)[0])[1][1:]:
+        return suffix
+    raise click.UsageError(f"{path} has no suffix to name its output; give -s and -t.")
+
+
+def _outputs(prefix: str, names: list[str]) -> list[str]:
+    if prefix == STANDARD_STREAM and len(names) == 1:
+        return [prefix]
+    if prefix == STANDARD_STREAM or not os.path.basename(prefix):
+        raise click.UsageError("-o takes the start of the files' names, such as data/clean.")
+    stem, compression = _split_compression(prefix)
+    return [f"{stem}.{name}{compression}" for name in names]
+
+
+def _report(total: CleanTotal, unit: str) -> None:
+    dropped = ", ".join(f"{reason} {count}" for reason, count in total.counts.items())
+    report = messages.warn if total.lines and not total.kept else messages.note
+    report(f"kept {total.kept} of {total.lines} {unit}; dropped: {dropped}")

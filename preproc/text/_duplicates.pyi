@@ -1,0 +1,6 @@
+from collections.abc import Sequence
+
+def fingerprints_of(texts: Sequence[bytes]) -> bytes: ...
+
+class Seen:
+    def mark_repeats(self, fingerprints: bytes, verdicts: bytearray, verdict: int) -> None: ...

@@ -1,0 +1,13 @@
+class Sentences:
+    def __call__(self, text: bytes) -> bytes: ...
+
+class Evidence(Sentences):
+    def __init__(
+        self, rules: dict[str, list[str]], cased: bytes, first_tokens: bool, /
+    ) -> None: ...
+
+class Truecaser(Sentences):
+    def __init__(self, rules: dict[str, list[str]], model: bytes, asr: bool, /) -> None: ...
+
+class Detruecaser(Sentences):
+    def __init__(self, rules: dict[str, list[str]], headline: bool, /) -> None: ...

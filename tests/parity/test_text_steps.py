@@ -1,0 +1,211 @@
+"""Both engines against sacremoses itself, on real text and on text made to provoke its rules."""
+
+import gzip
+import re
+import sys
+from functools import cache
+from itertools import product
+
+import pytest
+import regex
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sacremoses import MosesDetokenizer, MosesDetruecaser, MosesPunctNormalizer, MosesTruecaser
+
+from preproc.engine.options import RunOptions
+from preproc.stages.casing import Detruecase, Lowercase, Truecase, learn_truecaser
+from preproc.stages.detokenize import Detokenize
+from preproc.stages.normalize import Normalize, RemoveNonPrinting
+from preproc.stages.tokenize import Tokenize
+from preproc.text.casing.truecaser import split_markup
+from preproc.text.lines import join_lines, split_lines
+from preproc.text.moses.tokenizer import TokenizerOptions
+
+CHARACTERS = [chr(c) for c in range(sys.maxunicode + 1) if c != 10 and not 0xD800 <= c < 0xE000]
+SPACES = [character for character in CHARACTERS if character.isspace()]
+NEWS = ["cs", "de", "en", "fa", "fi", "fr", "hi", "it", "ru", "th", "vi", "zh"]
+
+PUNCTUATION = [
+    *"().!:?;,%`'\"<„“”–—´‘’‚…«»nºCcmax12٣𝟙\r\t\0\u200b，。、．（）１％」━",
+    *[" ", "\xa0", ".", '"'] * 4,
+    *["nº", "ºC", "cm", "\u3000", "\u2009", "\x85"],
+]
+TOKENS = [
+    *"$€([{¿)]},.?!:;\\%'\"`„“”-–&@中文한ｶsé1",
+    *["@-@", "''", "``", "„“", "'s", "l'", "é'", "中'", "li", "Mail", "20", "a", "EU:", "ssako"],
+    *["&amp;", "&lt;", "&gt;", "&quot;", "&apos;", "&#91;", "&#93;", "&#124;", "&bar;", "&bra;"],
+    *["&ket;", "amp;", "'", '"', "."],
+]
+WORDS = [
+    *".:?!([\"'|<>,1",
+    *["the", "The", "THE", "us", "US", "Us", "of", "ß", "ǆ", "İ", "i̇", "ΟΣ", "ος", "ας", "Élan"],
+    *["élan", "<b>", "</b>", "<a b>", "&quot;", "&QUOT;", "&#93;", "al-.+", "中", "|X"],
+]
+
+
+def blocks(pieces, gaps=("",)):
+    """A few lines: of the given pieces, or of those mixed with any character."""
+    anything = st.characters(codec="utf-8", exclude_characters="\n") | st.sampled_from(SPACES)
+
+    @st.composite
+    def block(draw):
+        chosen = pieces + draw(st.lists(anything, max_size=12))
+        random = draw(st.randoms(use_true_random=True))
+        return [
+            "".join(
+                piece + random.choice(gaps)
+                for piece in random.choices(random.sample(chosen, 7), k=random.randrange(14))
+            )
+            for _ in range(25)
+        ]
+
+    return block()
+
+
+GAPS = (" ", " ", " ", " ", "", "  ")
+loaded = cache(lambda step, native: step.load(native))
+
+
+def check(step, lines, oracle, engines=(True, False)):
+    expected = [oracle(line) for line in lines]
+    for native in engines:
+        assert split_lines(loaded(step, native)(join_lines(lines), 0)) == expected
+
+
+def news(data, language):
+    with gzip.open(data / "ntrex" / "raw" / f"news.{language}.gz") as file:
+        return split_lines(file.read().replace(b"\r\n", b"\n"))
+
+
+def tokenized(data, language):
+    step = Tokenize(TokenizerOptions(language, split_hyphens=True))
+    return split_lines(step.load(True)(join_lines(news(data, language)), 0))
+
+
+def check_normalize(lines, language, *choices, engines=(True, False)):
+    library = MosesPunctNormalizer(language, True, *choices)
+    step = Normalize(language, *choices, compose=False)
+    check(step, lines, lambda line: library.normalize(line + "\n"), engines)
+
+
+@settings(max_examples=25)
+@given(blocks(PUNCTUATION))
+@pytest.mark.parametrize("language", ["en", "de", "es", "fr", "cs", "zh"])
+def test_normalize_with_each_option(language, lines):
+    for choices in product([True, False], repeat=4):
+        check_normalize(lines, language, *choices, engines=(True, False)[: 1 + choices[0]])
+
+
+@pytest.mark.parametrize("language", NEWS)
+def test_normalize_news(data, language):
+    wide = language in ("zh", "th", "fa")
+    check_normalize(news(data, language), language, True, True, wide, wide, engines=[True])
+
+
+def test_normalize_knows_every_digit_and_space():
+    special = [each for each in CHARACTERS if each.isnumeric() or each.isspace()]
+    lines = [f'{each}{each} % {each}\xa0{each}。{each}a."{each}' for each in special]
+    check_normalize(lines, "de", True, True, True, False, engines=[True])
+
+
+def test_every_character_is_lowercased_or_removed_as_in_python():
+    lines = [" ".join(CHARACTERS[start : start + 50]) for start in range(0, len(CHARACTERS), 50)]
+    check(Lowercase(), lines, str.lower)
+    check(RemoveNonPrinting(), lines, lambda line: regex.sub(r"\p{C}", " ", line), [True])
+
+
+@given(blocks([*"ΣΣΑσ.'\u0301 İIẞȺKÄЖЁ𐐀\0\t\xad", "A" * 31, "Ж" * 17]))
+def test_lowercase_and_non_printing_in_context(lines):
+    check(Lowercase(), lines, str.lower)
+    check(RemoveNonPrinting(), lines, lambda line: regex.sub(r"\p{C}", " ", line))
+
+
+@settings(max_examples=60)
+@given(blocks(TOKENS, GAPS), st.booleans())
+@pytest.mark.parametrize("language", ["en", "de", "fr", "it", "ga", "fi", "ko", "zh", "cs"])
+def test_detokenize(language, lines, unescape):
+    step, library = Detokenize(language, unescape), MosesDetokenizer(language)
+    if language == "cs":
+        check(step, lines, lambda line: loaded(step, False)(f"{line}\n".encode(), 0).decode()[:-1])
+        lines = [line for line in lines if not re.search("[0-9]|li|Mail", line)]
+    check(step, lines, lambda line: library.detokenize(line.split(), unescape=unescape))
+
+
+@pytest.mark.parametrize("language", NEWS[1:])
+def test_detokenize_news(data, language):
+    library = MosesDetokenizer(language)
+    lines = tokenized(data, language)
+    check(Detokenize(language), lines, lambda line: library.detokenize(line.split()), [True])
+
+
+@pytest.mark.parametrize(
+    ("tokens", "text"),
+    [
+        ("Děti dávají 20 .", "Děti dávají 20."),
+        ("je to 3 , 5 metru", "je to 3,5 metru"),
+        ("ano , 5 metrů", "ano, 5 metrů"),
+        ("e' - mail a je' – LI a je' - list", "e'-mail a je'–LI a je' - list"),
+        ("a „ b “ c", "a „b“ c"),
+    ],
+)
+def test_czech_is_corrected(tokens, text):
+    check(Detokenize("cs"), [tokens], lambda line: text)
+
+
+def check_truecase(folder, training, lines, first_tokens, asr, engines=(True, False)):
+    (folder / "text").write_bytes(join_lines(["", *training]))
+    library = MosesTruecaser(is_asr=asr)
+    library.train([line.split() for line in training], folder / "model", first_tokens)
+    # The library sums tenths as floats.
+    expected = re.sub(
+        r"(?<=[(/])\d+\.\d+(?=[/)])",
+        lambda count: f"{float(count[0]):.1f}".removesuffix(".0"),
+        (folder / "model").read_bytes().decode(),
+    )
+    for native in engines:
+        model = learn_truecaser([folder / "text"], RunOptions(1, native=native), first_tokens)
+        assert model.decode() == expected
+    check(Truecase(model, asr), lines, lambda line: library.truecase(line, True, True), engines)
+
+
+@settings(max_examples=60)
+@given(blocks(WORDS, GAPS), blocks(WORDS, GAPS), st.booleans(), st.booleans())
+def test_truecase(tmp_path_factory, training, lines, first_tokens, asr):
+    assert [*map(split_markup, lines)] == [*map(MosesTruecaser.split_xml, lines)]
+    folder = tmp_path_factory.mktemp("truecase")
+    check_truecase(folder, training, lines + training, first_tokens, asr)
+
+
+@pytest.mark.parametrize("language", ["de", "ru"])
+def test_truecase_news(data, tmp_path, language):
+    lines = tokenized(data, language)
+    check_truecase(tmp_path, lines[:1500], lines[1000:], False, False, [True])
+
+
+@given(blocks(WORDS, GAPS), st.booleans())
+def test_detruecase(lines, headline):
+    library = MosesDetruecaser()
+    check(Detruecase(headline), lines, lambda line: library.detruecase(line, headline, True))
+
+
+def test_detruecase_knows_every_small_letter():
+    lines = [f"{each}x {each}" for each in CHARACTERS if each != each.upper()]
+    library = MosesDetruecaser()
+    check(Detruecase(True), lines, lambda line: library.detruecase(line, True, True), [True])
+
+
+def test_multi30k_is_reproduced(data):
+    differing = []
+    for split, language in product(["train", "val", "test_2016_flickr"], ["en", "de"]):
+        folder = data / "multi30k"
+        text = gzip.decompress((folder / "raw" / f"{split}.{language}.gz").read_bytes())
+        for step in Lowercase(), Normalize(language), Tokenize(TokenizerOptions(language)):
+            text = step.load(True)(text.rstrip(b"\n") + b"\n", 0)
+        theirs = gzip.decompress(
+            (folder / "tok" / f"{split}.lc.norm.tok.{language}.gz").read_bytes()
+        )
+        pairs = zip(split_lines(text), split_lines(theirs), strict=True)
+        differing += [pair for pair in pairs if pair[0] != pair[1]]
+    # Perl's normalizer turns one apostrophe into a quote.
+    [(ours, theirs)] = differing
+    assert ours.replace("&apos;", "&quot;").split() == theirs.split()
