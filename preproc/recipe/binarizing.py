@@ -11,6 +11,7 @@ from preproc.recipe.keys import nearest
 from preproc.recipe.plan import Plan
 from preproc.recipe.prepared import Layout
 from preproc.recipe.splits import Split, spans_of
+from preproc.recipe.staging import newest, staged
 from preproc.recipe.syntax import span_vocabulary
 from preproc.recipe.task import Bench, Facts, Task
 from preproc.recipe.versions import write_json
@@ -85,31 +86,24 @@ def _add_dictionary(
         dictionary = make(bench)
         content = dictionary.to_bytes()
         for path in outputs:
-            write_output(path, content)
+            write_output(staged(path), content)
+            bench.dictionaries[staged(path)] = dictionary
         return Facts(figures={"size": len(dictionary)})
 
     plan.add(Task(("dictionary",), None, names, inputs, outputs, settings, action))
 
 
 def plan_binarize(plan: Plan, layout: Layout, split: Split, name: str) -> Task:
-    text, dictionary, prefix = (
-        split.files[name],
-        layout.dictionary(name),
-        layout.prefix(split.name, name),
-    )
+    inputs = text, dictionary = split.files[name], layout.dictionary(name)
+    prefix = Path(layout.prefix(split.name, name))
 
     def action(bench: Bench) -> Facts:
-        outcome = binarize_split(
-            [text], [Side(Dictionary.load(dictionary))], [prefix], bench.options
-        )
-        (counts,) = outcome.total
-        figures = {"tokens": counts.tokens, "unknown": counts.unknown}
-        return Facts(outcome.lines, outcome.lines, figures=figures)
+        side = Side(bench.dictionary(newest(dictionary)))
+        lines, (counts,) = binarize_split([text], [side], [str(staged(prefix))], bench.options)
+        return Facts(lines, lines, figures={"tokens": counts.tokens, "unknown": counts.unknown})
 
     outputs = Path(f"{prefix}.bin"), Path(f"{prefix}.idx")
-    return plan.add(
-        Task(("binarize",), split.name, (name,), (text, dictionary), outputs, (), action)
-    )
+    return plan.add(Task(("binarize",), split.name, (name,), inputs, outputs, (), action))
 
 
 def plan_survey(plan: Plan, split: Split) -> Task:

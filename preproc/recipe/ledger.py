@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -11,6 +10,8 @@ import preproc
 from preproc import messages
 from preproc.files.fingerprint import digest_of, stamp_of
 from preproc.files.paths import remove_if_present
+from preproc.recipe.prepared import DATA_BIN, PREPROCESSING, TEXT
+from preproc.recipe.staging import newest
 from preproc.recipe.task import Facts, Task
 from preproc.recipe.versions import DamagedFile, read_json, write_json
 
@@ -37,7 +38,7 @@ class _Stored(msgspec.Struct):
 
 class Ledger:
     def __init__(self, workdir: Path, threads: int) -> None:
-        self._workdir = workdir
+        self._workdir = Path(os.path.abspath(workdir))
         self._threads = threads
         self._stored = _Stored()
         if (path := workdir / FILE_NAME).exists():
@@ -48,7 +49,8 @@ class Ledger:
 
     def is_current(self, task: Task) -> bool:
         record = self._stored.records.get(self._name(task.outputs[0]))
-        if record is None or not all(path.is_file() for path in (*task.inputs, *task.outputs)):
+        files = (*task.inputs, *task.outputs)
+        if record is None or not all(newest(path).is_file() for path in files):
             return False
         return record.fingerprint == self._fingerprint(task, self.digests(task.inputs))
 
@@ -65,13 +67,23 @@ class Ledger:
         self._stored.records[outputs[0]] = record
         self.save()
 
+    def moved(self, paths: list[Path]) -> None:
+        """Renaming gave these files new stamps, and left their content."""
+        for path in paths:
+            name = self._name(path)
+            self._stored.files[name] = tuple(stamp_of(path)), self._stored.files[name][1]
+
     def keep_only(self, tasks: list[Task]) -> None:
         """Remove what an earlier recipe made and this one does not, unless it was changed since."""
         stored = self._stored
-        used = {self._name(path) for task in tasks for path in (*task.inputs, *task.outputs)}
+        paths = {path for task in tasks for path in (*task.inputs, *task.outputs)}
+        used, real = {*map(self._name, paths)}, {path.resolve() for path in paths}
         for name in {name for record in stored.records.values() for name in record.outputs} - used:
             path, known = self._workdir / name, stored.files.get(name)
-            if known and path.is_file() and known[1] == self.digest(path):
+            # Downloads stay, and so does a file that is now a source under another name.
+            disposable = name.split("/")[0] in (TEXT, DATA_BIN, PREPROCESSING)
+            unused = disposable and path.is_file() and path.resolve() not in real
+            if unused and known and known[1] == self.digest(path):
                 remove_if_present(path)
         firsts = {self._name(task.outputs[0]) for task in tasks}
         stored.records = {name: each for name, each in stored.records.items() if name in firsts}
@@ -85,10 +97,10 @@ class Ledger:
         return [self.digest(path) for path in paths]
 
     def digest(self, path: Path) -> str:
-        name, stamp = self._name(path), tuple(stamp_of(path))
+        name, stamp = self._name(path), tuple(stamp_of(newest(path)))
         known = self._stored.files.get(name)
         if known is None or known[0] != stamp:
-            known = self._stored.files[name] = stamp, _hash(path, self._threads)
+            known = self._stored.files[name] = stamp, _hash(newest(path), self._threads)
         return known[1]
 
     def _fingerprint(self, task: Task, inputs: list[str]) -> str:
@@ -96,10 +108,8 @@ class Ledger:
 
     def _name(self, path: Path) -> str:
         """Relative inside the work folder, so that the folder can be moved."""
-        with suppress(ValueError):
-            path = path.relative_to(self._workdir)
-            return os.fsencode(path).decode(errors="backslashreplace")
-        return os.fsencode(path.absolute()).decode(errors="backslashreplace")
+        name = os.path.abspath(path).removeprefix(os.path.join(self._workdir, ""))
+        return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _hash(path: Path, threads: int) -> str:

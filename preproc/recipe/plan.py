@@ -144,8 +144,9 @@ class Plan:
         outputs = {language: self.part(*name, "segments", language) for language in corpus.files}
 
         def extract(bench: Bench) -> Facts:
+            shared = len(set(corpus.inputs)) < len(corpus.inputs)
             texts = [
-                read_segments(path, corpus.format, language, corpus.reading)
+                read_segments(path, corpus.format, language, corpus.reading, shared)
                 for language, path in corpus.files.items()
             ]
             sizes = [text.count(b"\n") for text in texts]

@@ -27,6 +27,9 @@ from preproc.stages.tokenize import read_patterns
 from preproc.text.languages import language_code
 from preproc.text.moses.protection import BUILT_IN, check_patterns
 
+_WITH_RULES = kinds.Tokenize | kinds.Normalize
+_LEARNING = kinds.Truecase | kinds.Bpe | kinds.SentencePiece
+
 
 class Planner:
     """Building one plans the whole recipe. Its attributes say which task has which facts."""
@@ -135,6 +138,8 @@ class Planner:
         languages = [each for each in plan.languages if any(each in own for _, own in sides)]
         files = plan_files(plan, label, settings, languages)
         for split, own in sides:
+            if is_held_out(split.name) and isinstance(settings, _LEARNING) and split.steps[own[0]]:
+                plan.write(split, own)  # as for train, so that learning anew redoes no earlier step
             for language in own:
                 if spans_of(language) in split.files:
                     raise PreprocError(
@@ -180,9 +185,6 @@ class Planner:
         for path in written:
             if path.resolve() in sources:
                 raise PreprocError(f"{path} is a source, and would be written over; move it")
-
-
-_WITH_RULES = kinds.Tokenize | kinds.Normalize
 
 
 def labels_of(steps: Sequence[kinds.AnyStep]) -> list[str]:

@@ -20,8 +20,10 @@ from preproc.recipe.plan import PARTS, Plan
 from preproc.recipe.planner import Planner
 from preproc.recipe.prepared import Manifest, Prepared
 from preproc.recipe.report import Report, make_report
+from preproc.recipe.staging import publish
 from preproc.recipe.task import Bench, Task
 from preproc.recipe.versions import write_json
+from preproc.settings.corpora import kind_of
 from preproc.settings.recipe import Recipe
 from preproc.settings.steps import Bpe
 
@@ -73,6 +75,8 @@ def prepare(
         done = _work(plan, ledger, Bench(options, plan.counted))
         report = make_report(planner, ledger, done)
         _check_account(report)
+        outputs = (path for task in plan.tasks for path in task.outputs)
+        ledger.moved(publish(planner.layout.data_bin, outputs))
         ledger.keep_only(plan.tasks)
         write_json(plan.learned(pipeline.FILE_NAME), _for_new_text(plan))
         write_json(plan.workdir / "report.json", report)
@@ -137,7 +141,7 @@ def _for_new_text(plan: Plan) -> pipeline.Description:
     """New text is treated as the test set was, or failing that as the valid or training set."""
     order = ("test", "valid", "train")
     model = next(
-        plan.splits[each] for kind in order for each in sorted(plan.splits) if kind in each
+        plan.splits[each] for kind in order for each in sorted(plan.splits) if kind_of(each) == kind
     )
     return pipeline.Description(protected=plan.protected, steps=model.steps)
 

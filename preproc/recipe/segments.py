@@ -13,11 +13,13 @@ from preproc.text.lines import join_lines
 _SEG_TAG = re.compile(r"<(/?)seg(?=[\s/>])([^<>]*)>", re.IGNORECASE)
 
 
-def read_segments(path: Path, format: str, language: str, reading: ReadOptions) -> bytes:
-    """A line for each segment."""
+def read_segments(
+    path: Path, format: str, language: str, reading: ReadOptions, shared: bool
+) -> bytes:
+    """A line for each segment. A `shared` file holds the other language as well."""
 
     def parse(text: bytes) -> list[str]:
-        return _sgml(text.decode()) if format == "sgml" else _Xml(language).parse(text)
+        return _sgml(text.decode()) if format == "sgml" else _Xml(language, shared).parse(text)
 
     if not (segments := parse_file(path, parse, reading)):
         raise PreprocError(f"{path} has no <seg> elements in {language}; check its format")
@@ -50,7 +52,8 @@ class _Xml:
     There, each document's first <src> or <ref> in the language counts.
     """
 
-    def __init__(self, language: str) -> None:
+    def __init__(self, language: str, shared: bool) -> None:
+        self._shared = shared
         self._language = _code(language)
         self._segments: list[str] = []
         self._text: list[str] | None = None
@@ -80,6 +83,9 @@ class _Xml:
         elif tag == "hyp":
             self._wanted = False
         elif tag == "seg" and self._wanted:
+            if self._shared and not self._sides:
+                problem = "this file is in one language; name a file for each"
+                raise LineError(self._parser.CurrentLineNumber - 1, problem)
             self._text = []
 
     def _end(self, tag: str) -> None:

@@ -10,11 +10,8 @@ from preproc.recipe.plan import Plan
 from preproc.recipe.splits import Split, spans_of, trees_of
 from preproc.recipe.task import Bench, Facts, Task
 from preproc.settings.steps import Lowercase, Parse, Spans
-from preproc.stages.parse import parse_stage
-from preproc.stages.spans import SpanStage
 from preproc.stages.step import Step, Transform, fuse
 from preproc.text.languages import language_code
-from preproc.text.spans import format_vocabulary
 
 
 @dataclass(frozen=True)
@@ -28,6 +25,8 @@ class _Chain(Step):
 
 
 def plan_parse(plan: Plan, label: str, settings: Parse, split: Split, language: str) -> None:
+    from preproc.stages.parse import parse_stage
+
     if language in split.parsed_after:
         raise PreprocError(f"{split.name} is parsed twice in {language}")
     stage = parse_stage(language_code(language), settings.model, settings.command, settings.timeout)
@@ -50,6 +49,9 @@ def span_vocabulary(plan: Plan, language: str) -> Path:
 
 
 def plan_spans(plan: Plan, label: str, settings: Spans, split: Split, language: str) -> None:
+    from preproc.stages.spans import SpanStage
+    from preproc.text.spans import format_vocabulary
+
     if language not in split.parsed_after:
         raise PreprocError(f"{split.name} has no trees in {language}; put a parse step before")
     if spans_of(language) in split.files:

@@ -13,6 +13,7 @@ from preproc.stages.lines import LineStage, counted
 from preproc.stages.sides import SidesStage
 from preproc.stages.step import Step
 from preproc.text.counts import WordCounts, merged
+from preproc.text.dictionary import Dictionary
 
 # Escapes and subword marks lengthen a line that was within the limit when it was read.
 MOST_GROWTH = 16
@@ -73,6 +74,7 @@ class Bench:
     # Files whose word counts a later task needs, and which are best counted as they are written.
     wanted: set[Path]
     counts: dict[Path, WordCounts] = field(default_factory=dict)
+    dictionaries: dict[Path, Dictionary] = field(default_factory=dict)
     facts: dict[Task, Facts] = field(default_factory=dict)
 
     @property
@@ -100,6 +102,11 @@ class Bench:
             if path in self.wanted:
                 self.counts[path] = counts
         return Facts(outcome.lines, outcome.lines)
+
+    def dictionary(self, path: Path) -> Dictionary:
+        if path not in self.dictionaries:
+            self.dictionaries[path] = Dictionary.load(path)
+        return self.dictionaries[path]
 
     def word_counts(self, paths: Sequence[Path]) -> WordCounts:
         missing = [path for path in paths if path not in self.counts]

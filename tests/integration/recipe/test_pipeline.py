@@ -1,0 +1,114 @@
+"""The stored preprocessing: its inverse, protected text, and BPE dropout."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from preproc.dataset.indexed import IndexedDataset
+from preproc.engine.options import RunOptions
+from preproc.errors import PreprocError
+from preproc.recipe.dropout import encode_with_dropout
+from preproc.recipe.pipeline import Pipeline
+from preproc.text.dictionary import UNK, Dictionary
+from tests.recipes import lines_of
+
+BPE = {"do": "bpe", "merges": 80}
+PIECES = {"do": "sentencepiece", "size": 120, "coverage": 1}
+PROTECT = {"patterns": [":web:", r"<[^<>]+>"], "terms": ["iPhone X", "AT&T", "C++"]}
+KEPT = ["<Bold>", '<a href="X">', "https://Example.org/A?b=1&C=2", "iPhone X", "AT&T", "C++"]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["tokenize", "truecase", BPE],
+        [{"do": "tokenize", "aggressive_dash_splits": True}, BPE | {"joint": False}],
+        ["tokenize", BPE | {"vocabulary_threshold": 30}],
+        [PIECES],
+    ],
+)
+def test_a_moved_pipeline_repeats_the_recipe_and_undoes_it(project, steps):
+    prepared = project.sample().recipe(*steps).run()
+    raw, text = lines_of(prepared.raw("test", "en")), lines_of(prepared.text("test", "en"))
+    prepared.pipeline().save(project.folder / "saved")
+    shutil.rmtree(project.work)
+    pipeline = Pipeline.load((project.folder / "saved").rename(project.folder / "moved"))
+    assert pipeline.encode(raw, "en") == text != raw
+    # Whether a word after a colon and a quote starts a sentence is beyond detruecasing.
+    plain = [number for number, line in enumerate(raw) if '"' not in line]
+    assert pipeline.decode([text[number] for number in plain], "en") == [raw[n] for n in plain]
+
+
+def test_new_text_is_treated_as_the_test_set(project):
+    tag = {"do": "replace", "pattern": "^", "replacement": "BT ", "splits": ["train"]}
+    lower = {"do": "lowercase", "languages": ["en"]}
+    pipeline = project.sample().recipe(tag, lower, "tokenize", BPE).run().pipeline()
+    encoded = pipeline.encode(["It's\nOdd.", ""], "en")
+    assert pipeline.to_tokens(encoded, "en") == ["it &apos;s odd .", ""] != encoded
+    assert pipeline.lowercases("en") and not pipeline.lowercases("de")
+
+
+def test_stored_versions_are_checked(project, capsys):
+    project.sample(5).recipe("tokenize").run()
+    path = project.work / "preprocessing/pipeline.json"
+    stored = json.loads(path.read_text())
+    path.write_text(json.dumps(stored | {"rules": "sacremoses 9"}))
+    Pipeline.load(path.parent)
+    assert "rules of sacremoses 9" in capsys.readouterr().err
+    for change, message in ({"version": 2}, "format version 2"), ({"steps": 1}, "is damaged"):
+        path.write_text(json.dumps(stored | change))
+        with pytest.raises(PreprocError, match=message):
+            Pipeline.load(path.parent)
+
+
+@pytest.mark.parametrize("native", [True, False])
+@pytest.mark.parametrize("case", ["lowercase", "truecase"])
+def test_protected_text_survives_every_step(project, case, native):
+    line = f"The MAN sees {' and '.join(KEPT)} in iPhone Xylophones."
+    project.sample(40).pairs("test", [(line, line)])
+    steps = "normalize", "remove-non-printing", "tokenize", case, BPE
+    prepared = project.recipe(*steps, protect=PROTECT).run(native=native)
+    (segmented,) = lines_of(prepared.text("test", "en"))
+    for kept in KEPT:
+        escaped = kept.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        assert " {} ".format(escaped.replace('"', "&quot;")) in segmented
+    assert segmented.count("iPhone X") == 1
+    (restored,) = prepared.pipeline().decode([segmented], "en")
+    assert " and ".join(KEPT) in restored
+
+
+def test_protected_text_survives_sentencepiece(project):
+    line = f"see {' and '.join(KEPT)}"
+    project.sample().pairs("test", [(line, line)])
+    prepared = project.recipe("lowercase", PIECES, protect=PROTECT).run()
+    (segmented,) = lines_of(prepared.text("test", "en"))
+    assert {kept.replace(" ", "▁") for kept in KEPT} <= set(segmented.split())
+    assert prepared.pipeline().decode([segmented], "en") == [line]
+
+
+def test_dropout_keeps_the_lines_and_varies_the_pieces(project):
+    shorter = {"do": "clean", "max": 20}
+    prepared = project.sample().recipe("tokenize", BPE, shorter, protect={"terms": ["Zoë"]}).run()
+    tokens = Dictionary.load(prepared.dictionary("de")).tokens
+
+    def epoch(number, **options):
+        folder = project.folder / "dropout"
+        prefixes = encode_with_dropout(prepared, folder, 0.2, 1, number, RunOptions(**options))
+        data = IndexedDataset(prefixes["de"])
+        assert np.mean(data.tokens == UNK) < 0.02
+        return [" ".join(tokens[each] for each in data[line][:-1]) for line in range(len(data))]
+
+    first, usual = epoch(1), lines_of(prepared.text("train", "de"))
+    assert first == epoch(1, chunk_size=500) != epoch(2)
+    assert len(" ".join(first).split()) > len(" ".join(usual).split())
+    for dropped, plain in zip(first, usual, strict=True):
+        assert "<unk>" in dropped or dropped.replace("@@ ", "") == plain.replace("@@ ", "")
+        assert dropped.count("Zoë") == plain.count("Zoë")
+
+
+def test_dropout_needs_bpe(project):
+    prepared = project.sample(5).recipe("tokenize").run()
+    with pytest.raises(PreprocError, match="needs a bpe step"):
+        encode_with_dropout(prepared, project.folder, 0.1, 1, 1, RunOptions())

@@ -1,0 +1,82 @@
+"""A new project, and the same bytes from every way of running it."""
+
+import logging
+import shutil
+import subprocess
+
+import pytest
+from distributed import LocalCluster
+
+from tests.recipes import SAMPLE, lines_of
+
+
+def test_a_new_project_runs_both_ways(cli, tmp_path):
+    cli("init", "demo")
+    made = subprocess.run(
+        ["make", "-j2", "data", "steps"], cwd=tmp_path / "demo", capture_output=True
+    )
+    assert made.returncode == 0, made.stderr.decode()
+    for folder in ("work", "steps"):
+        assert (tmp_path / "demo" / folder / "data-bin/valid.en-de.de.bin").stat().st_size
+    assert b"up to date" in cli("run", "demo/recipe.toml").stderr
+
+    (tmp_path / "demo/data/test.de").touch()
+    again = subprocess.run(["make", "steps"], cwd=tmp_path / "demo", capture_output=True, text=True)
+    commands = [line.split()[1] for line in again.stdout.splitlines() if line.startswith("preproc")]
+    assert commands == ["tokenize", "bpe", "binarize"]
+
+
+def test_init_changes_no_file(cli, project):
+    cli("init", ".")
+    project.write("data/train.de", "mine\n")
+    project.path.unlink()
+    assert b"data/train.de exists already" in cli("init", ".", status=1).stderr
+    assert lines_of(project.folder / "data/train.de") == ["mine"] and not project.path.exists()
+
+
+def test_the_sample_has_what_real_text_has_and_no_leak():
+    for language, marks in {"en": "\"',?!(1é-", "de": "„“,?!(1ßäÄ"}.items():
+        train = SAMPLE[f"train.{language}"].decode()
+        assert set(marks) <= set(train)
+        held = (SAMPLE[f"valid.{language}"] + SAMPLE[f"test.{language}"]).decode()
+        assert set(train.splitlines()).isdisjoint(held.splitlines())
+
+
+@pytest.fixture
+def compare(project):
+    """Check that a run with other options gives the files of a plain one."""
+    project.sample(150).recipe(
+        "normalize",
+        "tokenize",
+        {"do": "clean", "dedup": True, "max": 12},
+        {"do": "hold-out", "size": 20, "into": "valid"},
+        "truecase",
+        {"do": "bpe", "merges": 40},
+        splits={"train": ["train.{lang}", "valid.{lang}"], "test": "test.{lang}"},
+    ).run()
+    expected = project.results()
+
+    def run(**options):
+        shutil.rmtree(project.work)
+        project.run(**options)
+        assert project.results() == expected
+
+    return run
+
+
+def test_a_pool_and_the_reference_engine(compare):
+    compare(jobs=2, chunk_size=3000)
+    compare(native=False)
+
+
+def test_a_dask_cluster(compare):
+    with LocalCluster(
+        n_workers=1,
+        threads_per_worker=2,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
+    ) as cluster:
+        compare(scheduler=cluster.scheduler_address, chunk_size=5000)
+        assert cluster.scheduler.n_tasks > 30
