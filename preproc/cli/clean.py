@@ -10,7 +10,7 @@ from preproc.cli import options as shared
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.files.compression import SUFFIXES
-from preproc.files.paths import STANDARD_STREAM
+from preproc.files.paths import STANDARD_STREAM, is_stream
 from preproc.files.reader import read_all
 from preproc.stages.clean import CleanStage, CleanTotal
 from preproc.text.filters import Rules
@@ -73,14 +73,13 @@ def clean(
       preproc clean train.en train.de -o clean --ratio 1.5 --dedup --rejected dropped.tsv
     """
     inputs = [source] if target is None else [source, target]
-    names = [
-        given or _suffix(path)
-        for path, given in zip(inputs, (source_lang, target_lang), strict=False)
-    ]
-    if len(set(names)) < len(names):
-        raise click.UsageError(
-            f"Both sides would be {prefix}.{names[0]}; name them with -s and -t."
-        )
+    given = [source_lang, target_lang][: len(inputs)]
+    names = [name or _suffix(path) for path, name in zip(inputs, given, strict=True)]
+    if lang_id and not all(names):
+        raise click.UsageError("--lang-id needs the languages; name them with -s and -t.")
+    read = map(os.path.realpath, [*inputs, *exclude])
+    if rejected and not is_stream(rejected) and os.path.realpath(rejected) in read:
+        raise click.UsageError(f"{rejected} is an input; give --rejected its own name.")
     if [*inputs, *exclude].count(STANDARD_STREAM) > 1:
         raise click.UsageError("Only one input can be stdin.")
     rules = Rules(
@@ -100,9 +99,7 @@ def _split_compression(path: str) -> tuple[str, str]:
 
 
 def _suffix(path: str) -> str:
-    if suffix := os.path.splitext(_split_compression(path)[0])[1][1:]:
-        return suffix
-    raise click.UsageError(f"{path} has no suffix to name its output; give -s and -t.")
+    return os.path.splitext(_split_compression(path)[0])[1][1:]
 
 
 def _outputs(prefix: str, names: list[str]) -> list[str]:
@@ -110,6 +107,8 @@ def _outputs(prefix: str, names: list[str]) -> list[str]:
         return [prefix]
     if prefix == STANDARD_STREAM or not os.path.basename(prefix):
         raise click.UsageError("-o takes the start of the files' names, such as data/clean.")
+    if not all(names) or len(set(names)) < len(names):
+        raise click.UsageError("The inputs' suffixes cannot name the outputs; give -s and -t.")
     stem, compression = _split_compression(prefix)
     return [f"{stem}.{name}{compression}" for name in names]
 

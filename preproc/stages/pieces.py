@@ -105,7 +105,7 @@ def read_pieces(path: StrPath) -> bytes:
 
 def _explain(error: Exception) -> str:
     message = " ".join(str(error).split())
-    if "sentences_.empty()" in message or "required_chars_.empty()" in message:
+    if re.search("sentences_.empty|required_chars_.empty|all_chars_count", message):
         return "SentencePiece has no text to learn from"
     # Its messages start with the place in its source, and the condition that failed.
     return f"SentencePiece cannot learn: {re.sub(r'^.*?[]] (?=.)', '', message)}"

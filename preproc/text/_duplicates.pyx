@@ -1,10 +1,8 @@
-"""Fingerprints of lines, and a set of them that takes 10 to 13 bytes for each, even as it grows.
+"""Fingerprints of lines, and a set of them that takes at most 14 bytes for each, even as it grows.
 
 The set is cut into shards that grow one at a time, so that no large table is ever held twice.
 A fingerprint's shard and its slot's content make 76 bits.
 """
-
-from pickle import PickleBuffer
 
 cimport cython
 from cpython.buffer cimport PyBUF_READ
@@ -108,6 +106,10 @@ cdef int grow(Shard* shard, uint32_t size) except -1:
     return 0
 
 
+cdef object view_of(Shard shard):
+    return PyMemoryView_FromMemory(<char*>shard.slots, 8LL * shard.size, PyBUF_READ)
+
+
 @cython.final
 cdef class Seen:
     cdef Shard[SHARDS] shards
@@ -118,12 +120,11 @@ cdef class Seen:
 
     def __reduce_ex__(self, protocol):
         """Protocol 5 writes the shards from where they lie, so a checkpoint needs no memory."""
+        from pickle import PickleBuffer
+
         wrap = PickleBuffer if protocol >= 5 else bytes
-        return Seen, (), {
-            i: wrap(PyMemoryView_FromMemory(<char*>self.shards[i].slots, 8LL * self.shards[i].size, PyBUF_READ))
-            for i in range(SHARDS)
-            if self.shards[i].size
-        }
+        used = [i for i in range(SHARDS) if self.shards[i].size]
+        return Seen, (), {i: wrap(view_of(self.shards[i])) for i in used}
 
     def __setstate__(self, dict state not None):
         cdef uint64_t key

@@ -1,7 +1,8 @@
 """Hiding the matches of patterns from a function of lines."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import compress, count, repeat
 from operator import add
 
 from preproc.text.lines import join_lines, split_lines
@@ -25,34 +26,55 @@ class Shield:
     ) -> None:
         self._transform = transform
         self._escaped = escaped
-        self._searches = [_Search(pattern, re.IGNORECASE) for pattern in patterns]
-        self._searches += [_Search(pattern, re.NOFLAG) for pattern in glossaries]
+        self._searches = [_compile(pattern, re.IGNORECASE) for pattern in patterns]
+        self._searches += [_compile(pattern, re.NOFLAG) for pattern in glossaries]
+        shortcuts = [SHORTCUTS[each] for each in patterns if each in SHORTCUTS]
+        self._signs = {sign for shortcut in shortcuts for sign in shortcut.signs}
+        # The other searches have no signs, and must try every line.
+        self._blind = [_compile(each, re.IGNORECASE) for each in patterns if each not in SHORTCUTS]
+        self._blind += self._searches[len(patterns) :]
 
     def __call__(self, text: bytes, first_line: int) -> bytes:
         plain = text
         if self._escaped:
             plain = re.sub(ENTITY.encode(), lambda entity: CHARACTERS[entity[0]], text)
-        lines = split_lines(plain)
-        found: dict[int, list[tuple[int, int]]] = {}
-        for search in self._searches:
-            for index, span in search.spans(plain, lines):
-                found.setdefault(index, []).append(span)
-        if not found:
+        if not (suspects := self._suspects(plain)):
             return self._transform(text, first_line)
 
-        if plain != text:
-            lines = split_lines(text)
-        cut = {index: self._pieces(lines[index], spans) for index, spans in found.items()}
+        lines, plain_lines = text.split(b"\n"), plain.split(b"\n")
+        cut: dict[int, list[str]] = {}
+        for index in suspects:
+            if spans := self._spans(plain_lines[index].decode()):
+                cut[index] = self._pieces(lines[index].decode(), spans)
+                lines[index] = PLACEHOLDER.join(cut[index][::2]).encode()
+        lines = self._transform(b"\n".join(lines), first_line).split(b"\n")
         for index, pieces in cut.items():
-            lines[index] = PLACEHOLDER.join(pieces[::2])
-        lines = split_lines(self._transform(join_lines(lines), first_line))
-        for index, pieces in cut.items():
-            around = lines[index].split(PLACEHOLDER)
+            around = lines[index].decode().split(PLACEHOLDER)
             if len(around) != len(pieces[::2]):
                 # A placeholder was dropped or copied, so each stretch goes through by itself.
                 around = split_lines(self._transform(join_lines(pieces[::2]), first_line + index))
-            lines[index] = "".join(map(add, around, [*pieces[1::2], ""]))
-        return join_lines(lines)
+            lines[index] = "".join(map(add, around, [*pieces[1::2], ""])).encode()
+        return b"\n".join(lines)
+
+    def _suspects(self, plain: bytes) -> set[int]:
+        found: set[int] = set()
+        lowered = plain.lower() if self._signs else b""
+        if signs := [sign for sign in self._signs if sign in lowered]:
+            rows = lowered.split(b"\n")
+            for sign in signs:
+                found.update(compress(count(), map(bytes.count, rows, repeat(sign))))
+        lines = split_lines(plain) if self._blind else []
+        for pattern in self._blind:
+            found.update(compress(count(), map(pattern.search, lines)))
+        return found
+
+    def _spans(self, line: str) -> list[tuple[int, int]]:
+        return [
+            match.span()
+            for pattern in self._searches
+            for match in pattern.finditer(line)
+            if match[0] and match.lastgroup != "hopeless"
+        ]
 
     def _pieces(self, line: str, spans: list[tuple[int, int]]) -> list[str]:
         if self._escaped and "&" in line:
@@ -63,27 +85,10 @@ class Shield:
         return _cut(line, spans)
 
 
-class _Search:
-    def __init__(self, pattern: str, flags: re.RegexFlag) -> None:
-        self._shortcut = SHORTCUTS.get(pattern)
-        if self._shortcut:
-            pattern += f"|(?P<hopeless>{self._shortcut.hopeless})"
-        self._pattern = re.compile(pattern, flags)
-
-    def spans(self, text: bytes, lines: list[str]) -> Iterator[tuple[int, tuple[int, int]]]:
-        """Each match, with the index of its line."""
-        for index in self._suspects(text, lines):
-            for match in self._pattern.finditer(lines[index]):
-                if match[0] and not (self._shortcut and match["hopeless"]):
-                    yield index, match.span()
-
-    def _suspects(self, text: bytes, lines: list[str]) -> list[int]:
-        if not self._shortcut:
-            return [index for index, hit in enumerate(map(self._pattern.search, lines)) if hit]
-        lowered = text.lower()
-        signs = [sign for sign in self._shortcut.signs if sign in lowered]
-        rows = lowered.split(b"\n") if signs else []
-        return list({index for sign in signs for index, row in enumerate(rows) if sign in row})
+def _compile(pattern: str, flags: re.RegexFlag) -> re.Pattern[str]:
+    if pattern in SHORTCUTS:
+        pattern += f"|(?P<hopeless>{SHORTCUTS[pattern].hopeless})"
+    return re.compile(pattern, flags)
 
 
 def _cut(line: str, spans: list[tuple[int, int]]) -> list[str]:

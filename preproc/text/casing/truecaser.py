@@ -9,7 +9,8 @@ from preproc.text.moses import classes
 
 # Stands for a tag in the kernel, which passes it on. UTF-8 never uses this byte.
 TAG = b"\xff"
-NEXT_TOKEN = re.compile(r"[^\s<>]+|\S+")
+TOKEN = re.compile(r"[^\s<>]+|\S+")
+TOKEN_OR_TAG = re.compile(rf"(<\S[^>]*>)|{TOKEN.pattern}")
 
 
 def load_truecaser(model: bytes, asr: bool, native: bool) -> Callable[[bytes], bytes]:
@@ -41,14 +42,13 @@ def split_markup(line: str) -> list[str]:
     """The tokens and XML tags that sacremoses finds, in linear time."""
     spans: list[tuple[int, int]] = []
     at, last_close = 0, line.rfind(">")
-    while match := NEXT_TOKEN.search(line, at):
+    # After the last `>`, each `<` would search the rest of the line in vain.
+    while match := (TOKEN_OR_TAG if at < last_close else TOKEN).search(line, at):
         start, end = match.span()
-        if line[start] == "<" and start + 2 <= last_close and end > start + 1:
-            end = line.index(">", start + 2) + 1
-            if spans and start == at and line[at - 1] == "|":  # the tag is a factor
-                start = spans.pop()[0]
-                while line.startswith("|", end):
-                    end += 1
+        if match.lastindex and spans and start == at and line[at - 1] == "|":  # a factor
+            start = spans.pop()[0]
+            while line.startswith("|", end):
+                end += 1
         spans.append((start, end))
         at = end
     return [line[start:end] for start, end in spans]

@@ -1,0 +1,68 @@
+import gzip
+
+import pytest
+
+TRAINING = "so tell us\nand join us\nin the US\nit is the end\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "result"),
+    [
+        ("lowercase", "ÄB\r\n\r\nΟΔΟΣ", "äb\n\nοδος\n"),
+        ("normalize -l en", "“a”, 1\xa02 ，\u200b", '"a," 1.2 ，\u200b\n'),
+        ("normalize -pc --no-normalize-quote-commas", "“a”, 1\xa02 ，\u200b", '"a", 1.2 ,\n'),
+        ("detokenize -l fr", "l&apos; eau @-@ ci ?", "l'eau-ci ?\n"),
+        ("detokenize --no-xml-unescape", "a &amp; b .", "a &amp; b.\n"),
+        ("detruecase", "end of it . ( ja", "End of it . ( Ja\n"),
+        ("detruecase -a", "end of it", "End of It\n"),
+    ],
+)
+def test_options_reach_their_steps(cli, command, text, result):
+    assert cli(*command.split(), stdin=text).stdout.decode() == result
+
+
+def test_truecase_learns_a_missing_model_even_from_a_pipe(cli, tmp_path):
+    done = cli("truecase", "-m", "model", stdin=f"{TRAINING}The End\n".encode("utf-16"))
+    assert done.stdout.decode() == f"{TRAINING}the End\n"
+    assert b"model does not exist" in done.stderr
+    assert "us (2/3) US (1)\n" in (tmp_path / "model").read_text()
+
+
+def test_a_model_never_replaces_its_text(cli, tmp_path):
+    (tmp_path / "text").write_text(TRAINING)
+    cli("train-truecase", "text", "-m", "./text", status=1)
+    assert (tmp_path / "text").read_text() == TRAINING
+
+
+def test_clean_reports_and_lists(cli, tmp_path):
+    (tmp_path / "a.en.gz").write_bytes(gzip.compress(b"a\nsame\nb\tc\ntest\na\n"))
+    (tmp_path / "a.de").write_text("x\nsame\n\ny\nx\n")
+    (tmp_path / "test.en").write_bytes(b"test\r\n")
+    options = ["--dedup", "--exclude", "test.en", "--rejected", "-"]
+    done = cli("clean", "a.en.gz", "a.de", "-o", "out.gz", *options)
+    assert done.stdout.decode().splitlines() == [
+        "2\tidentical\tsame\tsame",
+        "3\tempty\tb\\tc\t",
+        "4\toverlap\ttest\ty",
+        "5\tduplicate\ta\tx",
+    ]
+    assert b"kept 1 of 5 pairs; dropped: empty 1, too-long 0, ratio 0, identical 1" in done.stderr
+    assert gzip.decompress((tmp_path / "out.de.gz").read_bytes()) == b"x\n"
+
+    cli("clean", "a.en.gz", "a.de", "-o", "out", "--keep-identical", "-s", "src")
+    assert (tmp_path / "out.src").read_text() == "a\nsame\ntest\na\n"
+
+
+def test_clean_filters_monolingual_text(cli):
+    assert cli("clean", "-", "-o", "-", "--dedup", stdin="a\n\nb\na\n").stdout == b"a\nb\n"
+
+
+@pytest.mark.parametrize("inputs", ["a.txt b.txt", "source target", "- - -s en -t de"])
+def test_clean_needs_two_distinct_sides(cli, inputs):
+    cli("clean", *inputs.split(), "-o", "out", status=2)
+
+
+def test_the_listing_never_replaces_an_input(cli, tmp_path):
+    (tmp_path / "a.en").write_text("a\n")
+    cli("clean", "a.en", "-o", "out", "--rejected", "a.en", status=2)
+    assert (tmp_path / "a.en").read_text() == "a\n"

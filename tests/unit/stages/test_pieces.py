@@ -1,0 +1,73 @@
+import random
+
+import pytest
+import sentencepiece
+
+from preproc.engine.options import RunOptions
+from preproc.errors import PreprocError
+from preproc.stages.pieces import DecodePieces, EncodePieces, learn_pieces, read_pieces
+from preproc.stages.shielded import Shielded
+from preproc.text.shield import PLACEHOLDER
+
+OPTIONS = RunOptions()
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    choose = random.Random(1).choices
+    words = ["".join(choose("abcdeé", k=5)) for _ in range(200)]
+    path = tmp_path / "text"
+    path.write_text("".join(" ".join(choose(words, k=8)) + "\n" for _ in range(400)))
+    return path
+
+
+def apply(step, text):
+    return step.load(True)(text.encode(), 0).decode()
+
+
+@pytest.mark.parametrize("algorithm", ["unigram", "bpe"])
+def test_pieces_are_the_librarys_and_can_be_undone(corpus, algorithm):
+    model = learn_pieces([corpus], OPTIONS, 60, algorithm)
+    text = corpus.read_text() + "\nunseen 中 characters\n"
+    pieces = apply(EncodePieces(model), text)
+    library = sentencepiece.SentencePieceProcessor(model_proto=model)
+    assert library.vocab_size() == 60
+    assert [line.split() for line in pieces.split("\n")] == library.encode(
+        text.split("\n"), out_type=str
+    )
+    assert apply(DecodePieces(model), pieces) == text
+
+
+@pytest.mark.parametrize("sample", [0, 150])
+def test_learning_is_deterministic(corpus, sample):
+    models = {learn_pieces([corpus], RunOptions(jobs), 60, sample=sample) for jobs in (1, 2, 2)}
+    assert len(models) == 1
+
+
+def test_terms_and_patterns_stay_whole(corpus):
+    model = learn_pieces([corpus], OPTIONS, 60, terms=["a,b", "New York", PLACEHOLDER])
+    pieces = apply(Shielded(EncodePieces(model), ("#[0-9]+",)), "abc a,b New York #12\n")
+    assert {"a,b", "New▁York", "#12"} <= set(pieces.split())
+    assert apply(DecodePieces(model), pieces) == "abc a,b New York #12\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "size", "message"),
+    [
+        (b"", 60, "no text to learn from"),
+        (b"\n \n", 60, "no text to learn from"),
+        (b"ab ba\n", 600, "^SentencePiece cannot learn: Vocabulary size too high"),
+        (b"ab\nab\xff\n", 60, "text, line 2: not valid UTF-8"),
+    ],
+)
+def test_failures_are_one_clear_line(tmp_path, text, size, message):
+    (tmp_path / "text").write_bytes(text)
+    with pytest.raises(PreprocError, match=message):
+        learn_pieces([tmp_path / "text"], OPTIONS, size)
+
+
+@pytest.mark.parametrize("content", [b"", b"<unk>\t0\n<s>\t0\n"])
+def test_another_file_is_no_model(tmp_path, content):
+    (tmp_path / "model").write_bytes(content)
+    with pytest.raises(PreprocError, match="model is not a SentencePiece model"):
+        read_pieces(tmp_path / "model")
