@@ -25,10 +25,10 @@ multi30k: $(VENV)/.built ## Train and score Multi30k en-de; DATA=DIR skips the d
 	$(PREPROC) train configs/multi30k.toml --workdir $(WORK)/multi30k $(if $(DATA),--data $(DATA))
 	$(PREPROC) evaluate $(WORK)/multi30k/model --split test
 
-test: $(VENV)/.dev $(VENV)/.parsers ## All tests
+test: $(VENV)/.parsers ## All tests
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile $(TESTS)
 
-lint: $(VENV)/.dev ## ruff, mypy, cython-lint and import-linter
+lint: $(VENV)/.built ## ruff, mypy, cython-lint and import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -45,7 +45,7 @@ test-pythons: ## The text commands' tests on each of PYTHONS, without torch
 	done
 
 FUZZ_SECONDS ?= 30
-fuzz: $(VENV)/.dev ## Fuzz the kernels and readers under AddressSanitizer; needs clang
+fuzz: $(VENV)/.built ## Fuzz the kernels and readers under AddressSanitizer; needs clang
 	$(BIN)/pip install -q atheris
 	$(BIN)/python -m tests.fuzzing.campaign $(WORK)/fuzz --seconds $(FUZZ_SECONDS) $(TARGETS)
 
@@ -56,7 +56,7 @@ need = $(if $($1),$($1),$(error set $1, as in: make $@ $1=$2))
 bench: $(VENV)/.built $(PEERS)/.installed ## preproc beside its peers on CORPUS
 	$(BIN)/python -m tests.benchmarks.speed $(call need,CORPUS,train.de) --peers $(PEERS) $(OPTIONS)
 
-bench-limits: $(VENV)/.dev $(VENV)/.parsers ## Growth, hard cases, the serial share and parsing
+bench-limits: $(VENV)/.parsers ## Growth, hard cases, the serial share and parsing
 	$(BIN)/python -m tests.benchmarks.limits $(call need,CORPUS,train.de) $(OPTIONS)
 
 bench-train: $(VENV)/.built $(PEERS)/.installed ## Training and beam search beside fairseq
@@ -93,23 +93,32 @@ $(PREP)/data-bin/dict.$(SRC).txt: $(foreach split,train valid test,$(call sides,
 	  --trainpref $(PREP)/bpe/train --validpref $(PREP)/bpe/valid --testpref $(PREP)/bpe/test
 
 # The environment.
-$(VENV)/.installed: pyproject.toml
+$(VENV)/.created:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q -U pip
 	$(BIN)/pip install -q --group build '$(TORCH)'
-	$(BIN)/pip install -q --no-build-isolation -e '.[train]'
-	@touch $@ $(VENV)/.built
-
-$(VENV)/.built: $(KERNELS) | $(VENV)/.installed
-	$(if $(wildcard $@),$(BIN)/python -m preproc.compiling)
 	@touch $@
 
-$(VENV)/.dev: pyproject.toml | $(VENV)/.built
-	$(BIN)/pip install -q --group test --group lint --group extras
+# `make test` and `make lint` need every extra, and the rest only training.
+ifneq ($(filter test lint fuzz bench-limits,$(MAKECMDGOALS)),)
+EXTRAS := train,parse,dask,sentencepiece,langid,tensorboard,wandb
+GROUPS := --group test --group lint
+INSTALLED := $(VENV)/.installed-all
+else
+EXTRAS := train
+INSTALLED := $(VENV)/.installed
+endif
+
+$(INSTALLED): pyproject.toml | $(VENV)/.created
+	$(BIN)/pip install -q --no-build-isolation $(GROUPS) -e '.[$(EXTRAS)]'
+	@touch $@ $(VENV)/.installed $(VENV)/.built
+
+$(VENV)/.built: $(KERNELS) | $(INSTALLED)
+	test $@ -nt $(firstword $(shell ls -t $(KERNELS))) || $(BIN)/python -m preproc.compiling
 	@touch $@
 
 # spaCy's models are not on PyPI: they come from conda-forge, or else from spaCy's own downloader.
-$(VENV)/.parsers: | $(VENV)/.dev
+$(VENV)/.parsers: | $(VENV)/.built
 ifneq ($(CONDA),)
 	$(CONDA) create -y -q -p $(abspath $(VENV))/parsers -c conda-forge --no-deps \
 	  spacy-model-en_core_web_sm=3.8.0 spacy-model-de_core_news_sm=3.8.0
@@ -126,5 +135,8 @@ $(PEERS)/.installed:
 	$(PEERS)/py/bin/pip install -q cython setuptools wheel
 	-$(PEERS)/py/bin/pip install -q opus-fast-mosestokenizer pyonmttok 'tokenizers<1'
 	-$(PEERS)/py/bin/pip install -q --no-build-isolation youtokentome fastbpe
+	-cd $(PEERS) && py/bin/pip download -q --no-deps --no-build-isolation fastbpe==0.1.0 \
+	  --no-binary :all: && tar xzf fast*.tar.gz && \
+	  $(CXX) -std=c++11 -pthread -O3 fast*/fastBPE/main.cc -o py/bin/fastbpe
 	-$(if $(CONDA),$(CONDA) create -y -q -p $(abspath $(PEERS))/fairseq -c conda-forge fairseq 'pytorch=*=cpu*')
 	@touch $@

@@ -31,7 +31,6 @@ def kernels(patterns: list[str]) -> list[Extension]:
             include_dirs=[HEADERS],
             depends=glob(os.path.join(HEADERS, "*.h")),
             extra_compile_args=["-O3", "-g0"],
-            optional=True,
         )
         for source in sources
     ]
@@ -48,20 +47,16 @@ class BuildKernels(build_ext):  # type: ignore[misc]
         self.parallel = os.cpu_count()
 
     def build_extensions(self) -> None:
+        if not self._compiler_works():
+            self.warn("no working C compiler: only the reference engine will run")
+            self.extensions.clear()
+            return
         translated = cythonize(  # type: ignore[no-untyped-call]
             self.extensions, build_dir=self.build_temp, compiler_directives=DIRECTIVES, quiet=True
         )
         for extension, source in zip(self.extensions, translated, strict=True):
             extension.sources = source.sources
         super().build_extensions()
-
-    def build_extension(self, extension: Extension) -> None:
-        try:
-            super().build_extension(extension)
-        except (CCompilerError, ExecError, PlatformError):
-            # Only a machine with no working compiler may do without the kernels.
-            extension.optional = not self._compiler_works()
-            raise
 
     def run(self) -> None:
         in_place = self.inplace or self.editable_mode
@@ -71,9 +66,10 @@ class BuildKernels(build_ext):  # type: ignore[misc]
             subprocess.run([sys.executable, "-m", "preproc.text.moses.derive", folder], check=True)
 
     def _compiler_works(self) -> bool:
+        os.makedirs(self.build_temp, exist_ok=True)
         probe = os.path.join(self.build_temp, "probe.c")
         with open(probe, "w") as file:
-            file.write("#include <Python.h>\n")
+            file.write("#include <Python.h>\n#include <sys/mman.h>\n")
         try:
             self.compiler.compile([probe], output_dir=self.build_temp)
         except (CCompilerError, ExecError, PlatformError):

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import click
 
+from preproc import messages
 from preproc.cli import options as shared
 from preproc.cli.filtering import run_filter
 from preproc.engine.options import RunOptions
@@ -114,11 +115,14 @@ def bpe(
         return
     if codes is None:
         raise click.UsageError("Missing option '-c' / '--codes'.")
-    known = read_counts(vocabulary) if vocabulary else []
+    listed = read_counts(vocabulary) if vocabulary else []
+    known = tuple(subword for subword, count in listed if count >= vocabulary_threshold)
+    if vocabulary and not known:
+        messages.warn(f"{vocabulary} has no subword above the threshold, so it restricts nothing")
     segmenting = SegmenterOptions(
         read_codes(codes).first(merges),
         separator,
-        tuple(subword for subword, count in known if count >= vocabulary_threshold),
+        known,
         glossaries,
         dropout,
         seed,

@@ -1,5 +1,7 @@
 """The entry point: finds the command, and turns every failure into one line and a status."""
 
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -87,6 +89,9 @@ def _terminate(number: int, frame: object) -> NoReturn:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, _terminate)
+    # Imports make many objects and no garbage. Collecting less often shortens start-up and exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         _run()
     except click.exceptions.Exit as done:

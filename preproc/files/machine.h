@@ -11,6 +11,9 @@
 #define PREPROC_SSE2
 #endif
 
+/* 2 ** 64 over the golden ratio, whose multiples spread evenly. */
+#define GOLDEN 0x9E3779B97F4A7C15ULL
+
 static inline uint64_t load64(const uint8_t *at) {
     uint64_t value;
     memcpy(&value, at, 8);
@@ -48,6 +51,8 @@ static inline int count_bits(uint64_t bits) {
 }
 
 static inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
+
+static inline int highest_bit(uint64_t bits) { return 63 - __builtin_clzll(bits); }
 
 static inline void prefetch(const void *at) { __builtin_prefetch(at); }
 

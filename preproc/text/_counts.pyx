@@ -47,7 +47,7 @@ cdef class Counts:
     def __setstate__(self, bytes packed):
         self.add_packed(packed)
 
-    cdef int count(self, Word word, int64_t times) except -1:
+    cdef inline int count(self, Word word, int64_t times) except -1:
         cdef Entry* entry = find(self.table, word)
         if entry:
             entry.number += times

@@ -8,7 +8,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-from preproc.files.machine cimport fold, load64
+from preproc.files.machine cimport GOLDEN, fold, load64
 
 cdef extern from *:
     """
@@ -91,7 +91,7 @@ cdef struct Word:
 
 
 cdef inline Word word_at(const uint8_t* start, Py_ssize_t size) noexcept:
-    cdef uint64_t state = 0x9E3779B97F4A7C15ULL + size
+    cdef uint64_t state = GOLDEN + size
     cdef const uint8_t* at = start
     cdef Py_ssize_t rest = size
     while rest > 16:

@@ -58,7 +58,10 @@ cdef class Table:
             raise MemoryError
         # Kept emptier while small, so that most look-ups end at their first slot.
         if self.count * (2 if self.mask >> 19 else 4) > self.mask + (self.mask >> 3):
-            self.resize(2 * (<Py_ssize_t>self.mask + 1))
+            self.resize((2 if self.mask >> 19 else 4) * (<Py_ssize_t>self.mask + 1))
+        if self.entries.capacity < CACHE_BYTES and self.entries.size > LARGE_PAGE // 4:
+            # Pages cost nothing until they are touched, and one step saves copying again and again.
+            reserve(self.entries, CACHE_BYTES - self.entries.size)
         reserve(self.entries, sizeof(Entry) + word.size + size + 8)
         cdef Entry* entry = <Entry*>(self.entries.data + self.entries.size)
         entry.number = number

@@ -72,8 +72,8 @@ cdef class Learner:
     cdef bint lay_out(self, Counts counts) except -1:
         """Return false if a word spells `</w>`, the one way for a symbol to be made twice."""
         cdef const Entry* entry = first_entry(counts.table)
-        cdef Py_ssize_t total = 1, i
-        for i in range(counts.table.count):
+        cdef Py_ssize_t total = 1
+        for _ in range(counts.table.count):
             total += entry.key_size + 1
             entry = next_entry(entry)
         if total > MOST_CELLS:
@@ -97,7 +97,7 @@ cdef class Learner:
         cell[0] = Cell(0, 0)
         cell += 1
         entry = first_entry(counts.table)
-        for i in range(counts.table.count):
+        for _ in range(counts.table.count):
             at, end = key_of(entry), key_of(entry) + entry.key_size
             if not entry.number or memchr(at, 13, end - at):
                 end = at
@@ -270,7 +270,7 @@ cdef class Learner:
             reserve(self.places, (<Py_ssize_t>pair.place_count + count) * sizeof(uint32_t))
             places = <uint32_t*>self.places.data
             memcpy(places + start, places + first, count * sizeof(uint32_t))
-            memcpy(places + start + count, places + pair.first_place, pair.place_count * sizeof(uint32_t))
+            memcpy(places + start + count, places + pair.first_place, 4 * <size_t>pair.place_count)
             first, count = start, count + pair.place_count
             qsort(places + start, count, sizeof(uint32_t), rising)
             self.places.size += count * sizeof(uint32_t)

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from preproc.text._words cimport Buffer, Table
 
@@ -43,7 +43,7 @@ cdef class Merges:
 
     cdef Py_ssize_t segment(self, const uint8_t* word, Py_ssize_t size) except -1
     cdef int32_t intern(self, const uint8_t* start, Py_ssize_t size) except -1
-    cdef int64_t look_up(self, Table table, const uint8_t* start, Py_ssize_t size, bint final) except -1
+    cdef int look_up(self, Table table, const uint8_t* start, size_t size, bint final) except -1
     cdef Merge* slot_of(self, int32_t left, int32_t right) noexcept
     cdef bint survives(self, Py_ssize_t index) noexcept
     cdef Py_ssize_t merge_short(self, Piece* pieces, Py_ssize_t count) except -1

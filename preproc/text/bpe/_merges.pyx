@@ -6,8 +6,10 @@ number, so only those that matter are made.
 """
 
 cimport cython
+from libc.stdint cimport int64_t
 from libc.string cimport memchr, memcmp, memset
 
+from preproc.files.machine cimport GOLDEN, count_bits, highest_bit, lowest_bit
 from preproc.text._words cimport (
     Entry, Word, append, append_word, character_size, code_point, find, reserve, word_at,
 )
@@ -15,9 +17,36 @@ from preproc.text._words cimport (
 cdef enum:
     NO_RANK = 0x7FFFFFFF
     # Up to here, scanning all pairs in each round beats a heap.
-    LONGEST_SHORT = 48
+    LONGEST_SHORT = 61
 
-cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15ULL
+cdef extern from *:
+    const uint64_t NO_KEY "UINT64_MAX"
+
+
+cdef inline uint64_t below(uint64_t bits, int at) noexcept:
+    return bits & ((1ULL << at) - 1)
+
+
+cdef inline int above(uint64_t bits, int at) noexcept:
+    """The first set bit after this one."""
+    return at + 1 + lowest_bit(bits >> (at + 1))
+
+
+cdef inline uint64_t least(const uint64_t* keys, int count) noexcept:
+    """`count` is a multiple of 16. Four short chains of comparisons finish before one long one."""
+    cdef uint64_t a = NO_KEY, b = NO_KEY, c = NO_KEY, d = NO_KEY
+    cdef const uint64_t* end = keys + count
+    cdef int i
+    while keys < end:
+        for i in range(4):
+            a, b = min(a, keys[i]), min(b, keys[i + 4])
+            c, d = min(c, keys[i + 8]), min(d, keys[i + 12])
+        keys += 16
+    return min(min(a, b), min(c, d))
+
+
+cdef inline bint is_other(uint64_t found, uint64_t pair) noexcept:
+    return min(found ^ pair, found) != 0
 
 
 cdef inline bint ends_word(const uint8_t* start, Py_ssize_t size) noexcept:
@@ -75,7 +104,9 @@ cdef class Merges:
         cdef Py_ssize_t rank = merges.count(b"\n")
         self.mask = (1ULL << (3 * rank + 1).bit_length()) - 1
         reserve(self.slots, (self.mask + 1) * sizeof(Merge))
-        memset(self.slots.data, 0, (self.mask + 1) * sizeof(Merge))
+        cdef uint64_t at
+        for at in range(self.mask + 1):
+            (<Merge*>self.slots.data)[at] = Merge(0, NO_RANK, 0)
 
         cdef Buffer text = Buffer(), joined = Buffer()
         append(text, <const char*>merges, len(merges))
@@ -108,7 +139,8 @@ cdef class Merges:
                 if not half:
                     half = self.halves.add(word, 0, NULL, 0)
                 half.number = space - line
-            slot[0] = Merge(<uint64_t>left << 32 | right, rank, self.intern(joined.data, joined.size))
+            slot.pair, slot.rank = <uint64_t>left << 32 | right, rank
+            slot.symbol = self.intern(joined.data, joined.size)
             end = line
 
         cdef bytes character
@@ -126,7 +158,7 @@ cdef class Merges:
             entry = self.symbols.add(word, self.symbols.count + 1, NULL, 0)
         return entry.number
 
-    cdef int64_t look_up(self, Table table, const uint8_t* start, Py_ssize_t size, bint final) except -1:
+    cdef int look_up(self, Table table, const uint8_t* start, size_t size, bint final) except -1:
         """The number of these bytes, with `</w>` after them if `final`; or 0."""
         if final:
             self.key.size = 0
@@ -140,7 +172,9 @@ cdef class Merges:
         cdef uint64_t pair = <uint64_t>left << 32 | right
         cdef uint64_t at = (pair * GOLDEN) >> 37 & self.mask
         cdef Merge* slots = <Merge*>self.slots.data
-        while slots[at].pair != pair and slots[at].pair:
+        # The first step takes no branch, and a second is rare.
+        at = (at + is_other(slots[at].pair, pair)) & self.mask
+        while is_other(slots[at].pair, pair):
             at = (at + 1) & self.mask
         return slots + at
 
@@ -180,46 +214,49 @@ cdef class Merges:
         return count
 
     cdef Py_ssize_t merge_short(self, Piece* pieces, Py_ssize_t count) except -1:
-        cdef int32_t[LONGEST_SHORT] ranks, symbols
-        cdef Py_ssize_t i, kept, fresh_count = count - 1
-        cdef Py_ssize_t[2 * LONGEST_SHORT] fresh
-        cdef uint64_t dropped
-        cdef int32_t best
-        cdef Merge* merge
-        for i in range(count - 1):
-            fresh[i] = i
-        while count > 1:
-            for i in range(fresh_count):
-                kept = fresh[i]
-                if 0 <= kept < count - 1:
-                    merge = self.slot_of(pieces[kept].symbol, pieces[kept + 1].symbol)
-                    ranks[kept] = merge.rank if merge.pair else NO_RANK
-                    symbols[kept] = merge.symbol
-            best, dropped = NO_RANK, 0
-            if self.dropout:
-                for i in range(count - 1):
-                    dropped |= <uint64_t>(not self.survives(i)) << i
-                    best = min(best, ranks[i] | NO_RANK * <int32_t>(dropped >> i))
-                self.draws += (count - 1) * GOLDEN
-            else:
-                for i in range(count - 1):
-                    best = min(best, ranks[i])
-            if best == NO_RANK:
+        """Sets of pieces are bit masks, and nothing moves, so there is little to mispredict."""
+        # Piece i lies at i + 1, between two that merge with nothing.
+        cdef int32_t[64] symbols, joined
+        # Of the pair that starts at a piece: its rank above its position.
+        cdef uint64_t[64] keys
+        cdef uint64_t living = (4ULL << count) - 1, at_round_start, stale, best, rank
+        cdef int at, left, right, lanes = (count + 16) & ~15
+        cdef const Merge* merge
+        memset(keys, 0xFF, sizeof(keys))
+        symbols[0] = symbols[count + 1] = 0
+        for at in range(count):
+            symbols[at + 1] = pieces[at].symbol
+        for at in range(1, count):
+            merge = self.slot_of(symbols[at], symbols[at + 1])
+            keys[at], joined[at] = <uint64_t>merge.rank << 6 | at, merge.symbol
+        best = least(keys, lanes)
+        while True:
+            at_round_start, stale, rank = living, 0, NO_RANK
+            while best >> 6 < NO_RANK and best >> 6 <= rank:
+                at = best & 63
+                keys[at] = NO_KEY
+                stale |= 1ULL << at
+                if not self.dropout or self.survives(count_bits(below(at_round_start, at)) - 1):
+                    left, right = highest_bit(below(living, at)), above(living, at)
+                    symbols[at], rank = joined[at], best >> 6
+                    keys[left] = keys[right] = NO_KEY
+                    stale |= 1ULL << left
+                    living ^= 1ULL << right
+                best = least(keys, lanes)
+            self.draws += (count_bits(at_round_start) - 3) * GOLDEN
+            if living == at_round_start:
                 break
-            ranks[count - 1] = NO_RANK
-            i = 0
-            while ranks[i] != best:
-                i += 1
-            kept, fresh_count = i, 0
-            while i < count:
-                pieces[kept], ranks[kept], symbols[kept] = pieces[i], ranks[i], symbols[i]
-                if ranks[i] == best and not dropped >> i & 1:
-                    pieces[kept].symbol = symbols[i]
-                    fresh[fresh_count], fresh[fresh_count + 1] = kept - 1, kept
-                    fresh_count += 2
-                    i += 1
-                kept, i = kept + 1, i + 1
-            count = kept
+            stale &= living
+            while stale:
+                at = lowest_bit(stale)
+                stale &= stale - 1
+                merge = self.slot_of(symbols[at], symbols[above(living, at)])
+                keys[at], joined[at] = <uint64_t>merge.rank << 6 | at, merge.symbol
+                best = min(best, keys[at])
+        living, count = below(living, count + 1) >> 1, 0
+        while living:
+            pieces[count].start = pieces[lowest_bit(living)].start
+            living, count = living & (living - 1), count + 1
         return count
 
     cdef Py_ssize_t merge_long(self, Piece* pieces, Py_ssize_t count) except -1:

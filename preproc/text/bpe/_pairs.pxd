@@ -1,6 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
+from preproc.files.machine cimport GOLDEN
 from preproc.text._words cimport Buffer, Table
 
 
@@ -47,7 +48,7 @@ cdef class Pairs:
 
 
 cdef inline Pair* home_of(Pairs pairs, uint64_t symbols) noexcept:
-    return <Pair*>pairs.table.data + ((symbols * 0x9E3779B97F4A7C15ULL) >> pairs.shift)
+    return <Pair*>pairs.table.data + ((symbols * GOLDEN) >> pairs.shift)
 
 
 cdef inline Pair* slot_of(Pairs pairs, uint64_t symbols) noexcept:

@@ -59,6 +59,7 @@ cdef class Segmenter:
         cdef Table cache = self.cache
         cdef Buffer out = self.out
         cdef const uint8_t* line = scanner.text.data
+        cdef const uint8_t* end
         cdef Py_ssize_t line_out = 0
         cdef Word word
         cdef Entry* entry
@@ -72,12 +73,13 @@ cdef class Segmenter:
                         entry = self.learn(word)
                     append_word(out, value_of(entry), entry.value_size)
                 if ends_line(word):
-                    if out.size == line_out or is_margin(line[0]) or is_margin((word.start + word.size - 1)[0]):
+                    end = word.start + word.size
+                    if line == end or is_margin(line[0]) or is_margin((end - 1)[0]):
                         out.size = line_out
-                        self.write_line(line, word.start + word.size)
+                        self.write_line(line, end)
                     else:
                         out.data[out.size - 1] = 10
-                    line, line_out = word.start + word.size + 1, out.size
+                    line, line_out = end + 1, out.size
         return 0
 
     cdef int line_by_line(self, uint64_t number) except -1:
@@ -149,11 +151,13 @@ cdef class Segmenter:
             return self.write_subword(word, size, out)
         cdef Py_ssize_t count = self.merges.segment(word, size), i
         cdef const Piece* pieces = <Piece*>self.merges.pieces.data
+        cdef Part part
         for i in range(count):
+            part = Part(pieces[i].start, pieces[i + 1].start, i == count - 1)
             if self.vocabulary.count:
-                self.write_known(word, Part(pieces[i].start, pieces[i + 1].start, i == count - 1), out)
+                self.write_known(word, part, out)
             else:
-                self.write_subword(word + pieces[i].start, pieces[i + 1].start - pieces[i].start, out)
+                self.write_subword(word + part.start, part.end - part.start, out)
         return 0
 
     cdef int write_known(self, const uint8_t* word, Part part, Buffer out) except -1:
@@ -181,7 +185,7 @@ cdef class Segmenter:
             self.parts.size -= sizeof(Part)
             part = (<Part*>(self.parts.data + self.parts.size))[0]
 
-    cdef inline int write_subword(self, const uint8_t* start, Py_ssize_t size, Buffer out) except -1:
+    cdef inline int write_subword(self, const uint8_t* start, size_t size, Buffer out) except -1:
         append_word(out, start, size)
         append_word(out, self.separator.data, self.separator.size)
         return append_byte(out, 32)

@@ -31,6 +31,8 @@ class Codes:
 
 def parse_codes(text: bytes) -> Codes:
     """Read clean lines. Blank ones are skipped, so they do not count as merges."""
+    if not text.strip():
+        raise LineError(0, "the file is empty; even codes without merges have a header")
     first, _, rest = text.partition(b"\n")
     if first.startswith(b"#version:"):
         version = re.fullmatch(rb"#version:\s*0\.([12])(\.0+)*\s*", first)

@@ -88,8 +88,9 @@ cdef inline uint8_t* encode(uint32_t character, uint8_t* to) noexcept:
     return to + 4
 
 
-cdef Side side_from(side):
-    return Side(<uint32_t>side.classes << CLASS_SHIFT, side.present, side.spaced)
+cdef int set_side(Side* to, side) except -1:
+    to[0] = Side(<uint32_t>side.classes << CLASS_SHIFT, side.present, side.spaced)
+    return 0
 
 
 @cython.final
@@ -104,9 +105,9 @@ cdef class Rules:
         for prefix, numeric_only in prefixes.items():
             self.prefixes.put(prefix.encode(), STARTS_DIGIT if numeric_only else ALWAYS)
         for rule in splits:
-            self.splits[self.split_count] = Split(
-                ord(rule.mark), side_from(rule.left), side_from(rule.right)
-            )
+            self.splits[self.split_count].mark = ord(rule.mark)
+            set_side(&self.splits[self.split_count].left, rule.left)
+            set_side(&self.splits[self.split_count].right, rule.right)
             self.split_count += 1
             self.quotes_look_around |= rule.mark == "'" and rule.left.classes != 0
         cdef bytes written

@@ -2,42 +2,26 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from preproc.errors import PreprocError
 from preproc.text.moses.dialects import escape
 from preproc.text.moses.tokenizer import TokenizerOptions
-
-
-class Shortcut(NamedTuple):
-    """How to search for a well-known pattern in linear time, and only where it can match."""
-
-    # A line that the pattern matches holds one of these, in some case.
-    signs: tuple[bytes, ...]
-    # Where the pattern fails at the start of such a run, it fails within the run too.
-    hopeless: str = "(?!)"
-
+from preproc.text.signs import lines_with, signs_of
 
 # The lists that sacremoses calls :basic: and :web:, which a parity test compares with its own.
+TAGS = (
+    r"<\/?\S+\/?>",
+    r'<\S+( [a-zA-Z0-9]+\="?[^"]")+ ?\/?>',
+    r"<\S+( [a-zA-Z0-9]+\='?[^']')+ ?\/?>",
+)
 EMAIL = r"[\w\-\_\.]+\@([\w\-\_]+\.)+[a-zA-Z]{2,}"
-EMAIL_SHORTCUT = Shortcut((b"@",), r"[\w\-.]+")
-TAG_SHORTCUT = Shortcut((b"<",), r"<\S*")
 BUILT_IN = {
-    ":basic:": {
-        r"<\/?\S+\/?>": TAG_SHORTCUT,
-        r'<\S+( [a-zA-Z0-9]+\="?[^"]")+ ?\/?>': TAG_SHORTCUT,
-        r"<\S+( [a-zA-Z0-9]+\='?[^']')+ ?\/?>": TAG_SHORTCUT,
-        EMAIL: EMAIL_SHORTCUT,
-        r"(http[s]?|ftp):\/\/[^:\/\s]+(\/\w+)*\/[\w\-\.]+": Shortcut((b"/",)),
-    },
-    ":web:": {
-        r"((https?|ftp|rsync)://|www\.)[^ ]*": Shortcut((b"/", b"ww.")),
-        EMAIL: EMAIL_SHORTCUT,
-        r"@[a-zA-Z0-9_]+": Shortcut((b"@",)),
-        r"#[a-zA-Z0-9_]+": Shortcut((b"#",)),
-    },
+    ":basic:": (*TAGS, EMAIL, r"(http[s]?|ftp):\/\/[^:\/\s]+(\/\w+)*\/[\w\-\.]+"),
+    ":web:": (r"((https?|ftp|rsync)://|www\.)[^ ]*", EMAIL, r"@[a-zA-Z0-9_]+", r"#[a-zA-Z0-9_]+"),
 }
-SHORTCUTS = {pattern: way for group in BUILT_IN.values() for pattern, way in group.items()}
+# Where a pattern fails at the start of such a run, it fails within the run too. Skipping the run
+# keeps the search linear.
+HOPELESS = {EMAIL: r"[\w\-.]+", **dict.fromkeys(TAGS, r"<\S*")}
 
 # Moses protects every copy of a matched string, which costs a pass over the line for each.
 # Past this many matches, where sacremoses gives up, only the matches themselves are protected.
@@ -63,6 +47,13 @@ def check_patterns(patterns: tuple[str, ...], what: str) -> None:
             raise PreprocError(f"{what}: {pattern!r} is no regular expression: {error}") from None
 
 
+def linear_pattern(pattern: str, flags: re.RegexFlag) -> re.Pattern[str]:
+    """Compile a pattern for `finditer`. A match whose `lastgroup` is `hopeless` is none."""
+    if pattern in HOPELESS:
+        pattern = f"{pattern}|(?P<hopeless>{HOPELESS[pattern]})"
+    return re.compile(pattern, flags)
+
+
 class Protection:
     """Wraps a tokenizer of blocks."""
 
@@ -71,20 +62,13 @@ class Protection:
         self._perl = options.dialect == "perl"
         self._escape = options.escape
         flags = re.NOFLAG if self._perl else re.IGNORECASE
-        self._patterns = [
-            re.compile(f"{pattern}|(?P<hopeless>{SHORTCUTS[pattern].hopeless})", flags)
-            if pattern in SHORTCUTS
-            else re.compile(pattern, flags)
-            for pattern in options.protected
-        ]
-        self._signs: set[bytes] | None = None
-        if all(pattern in SHORTCUTS for pattern in options.protected):
-            self._signs = {sign for each in options.protected for sign in SHORTCUTS[each].signs}
+        self._patterns = [linear_pattern(pattern, flags) for pattern in options.protected]
+        self._signs = signs_of(options.protected)
 
     def __call__(self, text: bytes) -> bytes:
         # Control characters do not count, as the tokenizer may close a word up over them.
         plain = text.translate(None, CONTROLS)
-        suspects = self._suspects(plain)
+        suspects = lines_with(plain, self._signs)
         if not suspects:
             return self._tokenize(text)
         runs = re.findall(f"{STEM}(X*)".encode(), plain) if STEM.encode() in plain else []
@@ -103,19 +87,6 @@ class Protection:
         return b"".join(
             part for pair in zip(around, [*restored, b""], strict=True) for part in pair
         )
-
-    def _suspects(self, plain: bytes) -> list[int] | range:
-        if self._signs is None:
-            return range(plain.count(b"\n"))
-        plain = plain.lower()
-        found = set()
-        for sign in self._signs:
-            at = line = counted = 0
-            while (at := plain.find(sign, at)) >= 0:
-                line += plain.count(b"\n", counted, at)
-                found.add(line)
-                counted = at = plain.index(b"\n", at)
-        return sorted(found)
 
     def _cut(self, line: str) -> list[str]:
         """Text and protected strings in turn, or nothing if no pattern matches."""
@@ -151,3 +122,12 @@ def _copies(line: str, spans: list[tuple[int, int]], taken: bytearray) -> Iterat
 def _guard_spaces(line: str) -> str:
     """Spaces left in a row by dropping control characters must not be collapsed a second time."""
     return line.replace(" ", " \0") if "  " in line else line
+
+
+class _Shortcut:
+    def __init__(self, pattern: str) -> None:
+        self.signs = tuple(signs_of([pattern]) or ())
+        self.hopeless = HOPELESS.get(pattern, "(?!)")
+
+
+SHORTCUTS = {each: _Shortcut(each) for group in BUILT_IN.values() for each in group}

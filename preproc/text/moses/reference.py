@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 
 from sacremoses import MosesTokenizer
@@ -40,6 +40,14 @@ class _Corrected(MosesTokenizer):  # type: ignore[misc]
         return not self.alpha.isdisjoint(text)
 
 
+@cache
+def _ranges(table: bytes, wanted: int) -> str:
+    """The inside of a character class of `re`."""
+    points = map(ord, classes.members(table, wanted))
+    runs = [[*run] for _, run in groupby(enumerate(points), lambda pair: pair[1] - pair[0])]
+    return "".join(f"\\U{run[0][1]:08x}-\\U{run[-1][1]:08x}" for run in runs)
+
+
 class _Dialect(_Corrected):
     """Runs the library's steps with the dialect's character classes and splits."""
 
@@ -49,12 +57,12 @@ class _Dialect(_Corrected):
         self.lower = set(classes.members(self.table, classes.LOWER))
         self.alpha = set(classes.members(self.table, classes.ALPHA))
 
-        alnum = self.ranges(classes.ALNUM)
+        alnum = _ranges(self.table, classes.ALNUM)
         symbol = f"[^{alnum}{WORD_MARKS}]"
-        if extends := self.ranges(classes.EXTENDS):
+        if extends := _ranges(self.table, classes.EXTENDS):
             symbol = f"{symbol}(?:[{extends}]|(?<=\u200d){symbol})*"
         if mark := dialects.inner_mark(options.dialect, options.language):
-            symbol = f"(?!{mark}){symbol}|{mark}(?![{self.ranges(classes.SMALL_LETTER)}])"
+            symbol = f"(?!{mark}){symbol}|{mark}(?![{_ranges(self.table, classes.SMALL_LETTER)}])"
         self.PAD_NOT_ISALNUM = re.compile(f"({symbol})"), r" \1 "
         self.AGGRESSIVE_HYPHEN_SPLIT = re.compile(f"([{alnum}])-(?=[{alnum}])"), r"\1 @-@ "
 
@@ -69,15 +77,10 @@ class _Dialect(_Corrected):
             for left, mark, right in dialects.splits(options.dialect, options.language)
         ]
 
-    def ranges(self, wanted: int) -> str:
-        points = map(ord, classes.members(self.table, wanted))
-        runs = [[*run] for _, run in groupby(enumerate(points), lambda pair: pair[1] - pair[0])]
-        return "".join(f"\\U{run[0][1]:08x}-\\U{run[-1][1]:08x}" for run in runs)
-
     def neighbour(self, side: dialects.Side) -> str:
         if side.classes in (0, classes.END):
             return "$" if side.classes else ""
-        return f"[{'' if side.present else '^'}{self.ranges(side.classes)}]"
+        return f"[{'' if side.present else '^'}{_ranges(self.table, side.classes)}]"
 
 
 class _Perl(_Dialect):

@@ -25,7 +25,6 @@ def vocabulary(text, format, native=True, **limits):
 @pytest.mark.parametrize(
     ("text", "codes"),
     [
-        (b"", Codes(b"", True)),
         (b"#version: 0.2\n", Codes(b"")),
         (b"#version: 0.2.0\n a b \n\nc d\n\n", Codes(b"a b\nc d\n")),
         (b"#version: 0.1\na b\n", Codes(b"a b\n", True)),
@@ -54,6 +53,11 @@ def test_codes(text, codes):
 def test_a_bad_line_is_named(parse, text):
     with pytest.raises(LineError, match="line 2"):
         parse(text)
+
+
+def test_empty_codes_are_a_failed_export():
+    with pytest.raises(LineError, match="empty"):
+        parse_codes(b"\n")
 
 
 @engines

@@ -1,0 +1,189 @@
+"""What the fuzzer calls. Each target takes any bytes, and fails only on a fault of ours.
+
+A kernel is built afresh for each input, so that its buffers are as small as they can be, and its
+result is compared with the reference engine's.
+"""
+
+import os
+import tempfile
+from contextlib import suppress
+from functools import cache
+
+from preproc.dataset.indexed import IndexedDataset
+from preproc.engine.stage import Block
+from preproc.errors import PreprocError
+from preproc.files import scan
+from preproc.files.encodings import clean_block
+from preproc.files.options import ReadOptions
+from preproc.files.reader import read_all
+from preproc.stages.bpe import Segment
+from preproc.stages.casing import Detruecase, Lowercase, Truecase
+from preproc.stages.clean import CleanStage
+from preproc.stages.detokenize import Detokenize
+from preproc.stages.normalize import Normalize, RemoveNonPrinting
+from preproc.stages.tokenize import Tokenize
+from preproc.text._filters import measure
+from preproc.text.bpe.codes import parse_codes
+from preproc.text.bpe.learner import learn_codes
+from preproc.text.bpe.segmenter import SegmenterOptions
+from preproc.text.casing import truecase_model
+from preproc.text.counts import count_words, new_counts, parse_counts
+from preproc.text.dictionary import Dictionary
+from preproc.text.filters import Rules
+from preproc.text.moses.dialects import DIALECTS
+from preproc.text.moses.tokenizer import TokenizerOptions
+from preproc.text.selection import cut_column
+
+LANGUAGES = ("en", "fr", "de", "fi", "ca", "cs", "tdt", "zh")
+PART = b"\xff"  # cuts one input into several files
+SCRATCH = tempfile.TemporaryDirectory()
+
+
+def lines_of(raw):
+    return clean_block(raw, ReadOptions(on_invalid="replace"))
+
+
+def parts(data, count):
+    """A byte of options, then `count` clean texts."""
+    pieces = data[1:].split(PART, count - 1)
+    return data[0] if data else 0, *map(lines_of, pieces + [b""] * (count - len(pieces)))
+
+
+def file_of(name, content):
+    with open(path := os.path.join(SCRATCH.name, name), "wb") as file:
+        file.write(content)
+    return path
+
+
+@cache
+def slow_to_load(step):
+    return step.load(False)
+
+
+def compare(step, text, keep=False):
+    reference = slow_to_load(step) if keep else step.load(False)
+    found = step.load(True)(text, 0)
+    assert found == reference(text, 0)
+    assert found.count(b"\n") == text.count(b"\n")
+
+
+def tokenizer(data):
+    bits, text = parts(data, 1)
+    options = TokenizerOptions(
+        LANGUAGES[bits & 7], DIALECTS[(bits >> 3 & 3) % 3], bits & 32 > 0, bits & 64 > 0
+    )
+    compare(Tokenize(options, compose=False), text, keep=True)
+
+
+def moses_steps(data):
+    bits, text = parts(data, 1)
+    flags = [bits >> bit & 1 > 0 for bit in range(3, 7)]
+    language = LANGUAGES[bits & 7]
+    for step in (Normalize(language, *flags), Detokenize(language, flags[0]), RemoveNonPrinting()):
+        compare(step, text, keep=True)
+
+
+def casing(data):
+    bits, text, written = parts(data, 2)
+    compare(Lowercase(), text)
+    compare(Detruecase(bits & 1 > 0), text)
+    evidence = [
+        truecase_model.load_evidence(bits & 2 > 0, native)(text) for native in (True, False)
+    ]
+    assert evidence[0].split() == evidence[1].split()
+    models = [truecase_model.format_model(counted(evidence[0], True).items())]
+    with suppress(PreprocError):
+        models.append(truecase_model.checked_model(written))
+    for model in models:
+        compare(Truecase(model, bits & 4 > 0), text)
+
+
+def counted(text, native):
+    counts = new_counts(native)
+    count_words(counts, text)
+    return counts
+
+
+def learner(data):
+    bits, text = parts(data, 1)
+    counts = new_counts(True)
+    counts.add_packed(counted(text, True).packed())
+    assert counts.listing() == counted(text, False).listing()
+    codes = learn_codes(counts, 60, True, bits & 3)
+    assert parse_codes(codes.to_bytes()) == codes
+    compare(Segment(SegmenterOptions(codes, dropout=(bits >> 2 & 3) / 4)), text)
+
+
+def codes(data):
+    bits, written, listing, text = parts(data, 3)
+    with suppress(PreprocError):
+        known = tuple(word for word, _ in parse_counts(listing))
+        options = SegmenterOptions(
+            parse_codes(written), "@@"[: bits & 3], known, (), (bits >> 6) / 4
+        )
+        compare(Segment(options), text)
+
+
+def dictionary(data):
+    _, written, text = parts(data, 2)
+    dictionaries = [Dictionary.from_counts(counted(written, True).items())]
+    with suppress(PreprocError):
+        dictionaries.append(Dictionary.parse(written))
+    for each in dictionaries:
+        assert Dictionary.parse(each.to_bytes()) == each
+        assert each.encoder(True)(text) == each.encoder(False)(text)
+
+
+def cleaning(data):
+    bits, left, right, excluded = parts(data, 3)
+    lines = max(left.count(b"\n"), right.count(b"\n"))
+    texts = tuple(text + b"\n" * (lines - text.count(b"\n")) for text in (left, right))
+    rules = Rules((), bits & 1, 5, 2.0, bits >> 4 or None, True, excluded, (), bits & 2 > 0)
+    results = []
+    for native in (True, False):
+        stage = CleanStage(rules, 2, native, rejected=True)
+        worker, total = stage.load(), stage.new_total()
+        outputs = worker.process(Block(texts, lines, 0))
+        results.append([[*stage.merge(total, worker.summarize(), outputs)], total])
+        assert total.lines == lines
+        with suppress(PreprocError):
+            results[-1].append(cut_column(left, bits >> 2 & 3, native))
+    assert results[0] == results[1]
+    assert [sum(side) for side in measure(texts, 4, [1.0, 2.0])[0]] == [lines, lines]
+
+
+def index(data):
+    file_of("data.bin", bytes(data[0] if data else 0))
+    with suppress(PreprocError):
+        dataset = IndexedDataset(file_of("data.idx", data[1:]).removesuffix(".idx"))
+        assert sum(len(dataset[line]) for line in range(len(dataset))) == len(dataset.tokens)
+
+
+def reader(data):
+    assert scan.is_utf8(data) == (data.decode(errors="ignore").encode() == data)
+    assert scan.count_lines(data) == data.count(b"\n")
+    with suppress(PreprocError):
+        text = read_all(file_of("text", data), ReadOptions(max_line_bytes=1000)).decode()
+        assert not text or (text.endswith("\n") and "\r\n" not in text)
+
+
+SENTENCES = (
+    "Mr. O'Neil's „café“, No. 5... <b>(中文)</b> &amp; İΣ e-mail | 1,5 %'\nThe US is the end.\n"
+)
+TEXT = SENTENCES.encode()
+CODES = (
+    b"#version: 0.2\na b\nab a\nb a</w>\n\xffab@@ 2\na 1\n\xff" + b"ababa " + b"ab" * 40 + b"a\n"
+)
+INDEX = b"MMIDIDX\0\0\1" + bytes(7) + b"\x08\2" + bytes(7) + b"\1\0\0\0" * 2 + bytes(8) + b"\2"
+# Each target with an input that reaches well into it.
+TARGETS = {
+    tokenizer: b"\x60" + TEXT,
+    moses_steps: b"\x78" + TEXT,
+    casing: b"\2" + TEXT + b"\xffthe (3/4) The (1)\nUS (2/2)\n",
+    learner: b"\1aaaa abab a</w>a " + TEXT,
+    codes: b"\2" + CODES,
+    dictionary: b"\0a 2\nb 1 #fairseq:overwrite\n\xffa b\tc </s>\n",
+    cleaning: b"\x62a b\tc\na\na\n\xffx\ny\ny\n\xffa\n",
+    index: b"\4" + INDEX + bytes(7),
+    reader: SENTENCES.encode("utf-16"),
+}
