@@ -96,7 +96,7 @@ def test_notes_and_warnings(cli):
 def test_a_subword_nmt_script_runs_with_one_word_replaced(tmp_path):
     script = """
     TOOL learn-joint-bpe-and-vocab --input a b -s 30 -o codes --write-vocabulary va vb
-    TOOL apply-bpe -c codes --vocabulary va --vocabulary-threshold 2 --glossaries fox 'o+n' < a > out
+    TOOL apply-bpe -c codes --vocabulary va --vocabulary-threshold 2 --glossaries fox o+n < a > out
     TOOL apply-bpe -c codes -m 5 -s + -i b | TOOL get-vocab > counts
     TOOL get-vocab -i a | TOOL learn-bpe --dict-input -s 40 -t --min-frequency 1 > more
     """
