@@ -1,5 +1,6 @@
 """Builds the Cython kernels. `python -m preproc.compiling [NAME...]` rebuilds them in place."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -64,6 +65,9 @@ class BuildKernels(build_ext):  # type: ignore[misc]
         folder = TABLES if in_place else os.path.join(self.build_lib, TABLES)
         if _is_older(os.path.join(folder, "perl.classes"), "preproc/text/moses/derive.py"):
             subprocess.run([sys.executable, "-m", "preproc.text.moses.derive", folder], check=True)
+        if in_place:
+            # As pip does for a wheel. Python may not be allowed to, and would start slowly.
+            compileall.compile_dir("preproc", quiet=1)
 
     def _compiler_works(self) -> bool:
         os.makedirs(self.build_temp, exist_ok=True)

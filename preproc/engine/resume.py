@@ -23,7 +23,9 @@ from preproc.files.paths import (
 from preproc.files.source import Source
 
 FORMAT_VERSION = 1
-FIRST_SAVE_SECONDS = 0.1
+# The first save costs some imports, which a short run should not pay for.
+FIRST_SAVE_SECONDS = 0.25
+SAVE_SECONDS = 0.1
 # The wait before the next save, as a multiple of what the last one took.
 PATIENCE = 50
 SYNC_SECONDS = 60
@@ -90,7 +92,7 @@ class Journal:
             self._synced_at = time.monotonic()
         seconds = self._write(self._paths[0], _boot() if self._outputs else ANY_BOOT, checkpoint)
         self.has_saved = True
-        self._due = time.monotonic() + max(FIRST_SAVE_SECONDS, PATIENCE * seconds)
+        self._due = time.monotonic() + max(SAVE_SECONDS, PATIENCE * seconds)
 
     @cached_property
     def _header(self) -> bytes:

@@ -48,6 +48,7 @@ cdef class Buffer:
 cdef class Table:
     def __cinit__(self):
         self.entries = Buffer()
+        reserve(self.entries, 8)
         self.entries.size = 8  # so that no entry has place 0
         self.index = Buffer()
         self.resize(FIRST_SLOTS)

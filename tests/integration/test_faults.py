@@ -19,7 +19,7 @@ from tests.strategies import random_lines
 def corpus(tmp_path_factory):
     """Text that takes long enough, in small chunks, to be stopped half way."""
     path = tmp_path_factory.mktemp("corpus") / "text.en"
-    path.write_bytes("\n".join(random_lines(random.Random(0), 60_000, longest=20)).encode())
+    path.write_bytes("\n".join(random_lines(random.Random(0), 100_000, longest=20)).encode())
     return path
 
 
@@ -54,7 +54,7 @@ def test_random_kills_never_change_the_bytes(corpus, tmp_path, cli, command, out
         with started(*slowly(corpus, command), cwd=tmp_path) as run:
             wait_until(lambda run=run: workers_of(run) or run.poll() is not None)
             for victim in ["worker"] * chance.randint(0, 2) + ["parent"] * (chance.random() < 0.8):
-                time.sleep(chance.uniform(0, 0.2))
+                time.sleep(chance.uniform(0, 0.25))
                 if workers := workers_of(run):
                     with suppress(psutil.NoSuchProcess):
                         (run if victim == "parent" else chance.choice(workers)).kill()

@@ -8,6 +8,7 @@ visits only those, and checks there that the pair still stands.
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memchr, memcpy, memset
@@ -80,7 +81,7 @@ cdef class Learner:
             raise MemoryError
         reserve(self.cells, (total + 1) * sizeof(Cell))
         reserve(self.places, 2 * total * sizeof(uint32_t))
-        self.large_weights.size = 8
+        append(self.large_weights, &total, 8)  # index 0 has no negation, so it is not used
 
         cdef Buffer known = Buffer()  # each code point's symbol within a word and at its end
         reserve(known, 8 << 16)
@@ -98,6 +99,7 @@ cdef class Learner:
         cell += 1
         entry = first_entry(counts.table)
         for _ in range(counts.table.count):
+            PyErr_CheckSignals()
             at, end = key_of(entry), key_of(entry) + entry.key_size
             if not entry.number or memchr(at, 13, end - at):
                 end = at
@@ -130,6 +132,8 @@ cdef class Learner:
         cdef Pairs pairs = self.pairs
         cdef Pair* pair
         for place in range(1, count - 1):
+            if not place & 0xFFFFF:
+                PyErr_CheckSignals()
             if cells[place].symbol and cells[place + 1].symbol:
                 pair = pairs.claim(pair_of(cells[place].symbol, cells[place + 1].symbol))
                 pair.count += self.weight_of(cells + place)
@@ -144,6 +148,8 @@ cdef class Learner:
         self.places.size = total * sizeof(uint32_t)
         cdef uint32_t* places = <uint32_t*>self.places.data
         for place in range(1, count - 1):
+            if not place & 0xFFFFF:
+                PyErr_CheckSignals()
             if cells[place].symbol and cells[place + 1].symbol:
                 pair = slot_of(pairs, pair_of(cells[place].symbol, cells[place + 1].symbol))
                 places[pair.first_place + pair.place_count] = place
@@ -162,6 +168,7 @@ cdef class Learner:
         cdef int32_t left, right, joined
         cdef bytes name
         while len(lines) < merges:
+            PyErr_CheckSignals()
             best = self.pairs.take_best()
             if not best or best.count < self.min_frequency:
                 break

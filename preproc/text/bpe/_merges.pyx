@@ -6,6 +6,7 @@ number, so only those that matter are made.
 """
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t
 from libc.string cimport memchr, memcmp, memset
 
@@ -272,6 +273,7 @@ cdef class Merges:
         cdef uint64_t top, rank = 0
         cdef Merge* merge
         while True:
+            PyErr_CheckSignals()
             for i in range(self.later.size >> 3):
                 push(self.heap, (<uint64_t*>self.later.data)[i])
             self.later.size, merged = 0, 0

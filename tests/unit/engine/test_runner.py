@@ -154,8 +154,8 @@ class TestResume:
 
     @pytest.fixture(autouse=True)
     def saving_after_each_chunk(self, monkeypatch):
-        monkeypatch.setattr(resume, "FIRST_SAVE_SECONDS", 0)
-        monkeypatch.setattr(resume, "PATIENCE", 0)
+        for wait in ("FIRST_SAVE_SECONDS", "SAVE_SECONDS", "PATIENCE"):
+            monkeypatch.setattr(resume, wait, 0)
 
     def interrupt(self, monkeypatch, stage, inputs, outputs):
         def merge(self, total, summary, outputs):
