@@ -12,7 +12,7 @@ from preproc.dataset.layout import data_prefix, dictionary_path
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
 from preproc.nmt.batches import Corpus
-from preproc.recipe.prepared import MANIFEST, Prepared
+from preproc.recipe.prepared import FILE_NAME, Prepared
 from preproc.text.dictionary import EOS, Dictionary
 
 CHECKED_AT_A_TIME = 1 << 24
@@ -25,7 +25,7 @@ def corpus_of(sides: list[IndexedDataset]) -> Corpus:
 
 def prepared_in(folder: Path) -> Prepared | None:
     """None if the folder is not a work folder."""
-    return Prepared.load(folder) if (folder / MANIFEST).exists() else None
+    return Prepared.load(folder) if (folder / FILE_NAME).exists() else None
 
 
 @dataclass(frozen=True)

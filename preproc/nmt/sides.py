@@ -75,5 +75,4 @@ class Side:
         return [" ".join(self.subwords([n for n in ids if n != EOS])) for ids in sentences]
 
     def segment(self, lines: Sequence[str]) -> list[str]:
-        # A caller's string may hold line ends, and is still one sentence.
-        return self.preprocessing.encode([line.replace("\n", " ") for line in lines], self.name)
+        return self.preprocessing.encode(lines, self.name)

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from preproc.errors import PreprocError, import_extra
 from preproc.files.atomic import atomic_write
+from preproc.messages import warn
 
 import_extra("matplotlib", "train")
 
+import matplotlib  # noqa: E402
 from matplotlib import font_manager  # noqa: E402
 from matplotlib.figure import Figure as Figure  # noqa: E402
 
@@ -42,7 +44,16 @@ def _font_with(character: str) -> str | None:
         usable = not font.name.startswith(("Last Resort", "cm")) and font.style == "normal"
         if usable and font.weight == 400 and ord(character) in _characters(font.fname):
             return font.name
+    _warn_of_missing_font()
     return None
+
+
+@cache
+def _warn_of_missing_font() -> None:
+    warn(
+        "no installed font has some tokens' characters, so they are drawn as code points; "
+        f"install one (such as Noto), and delete the font list in {matplotlib.get_cachedir()}"
+    )
 
 
 def legible(tokens: Iterable[str]) -> tuple[list[str], list[str]]:

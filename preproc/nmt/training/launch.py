@@ -75,7 +75,7 @@ def launch(
             recipe.model,
             recipe.train,
             prepared and prepared.pipeline(),
-            stack.enter_context(_redrawing(recipe, prepared, work, options, ranks)),
+            stack.enter_context(_redrawing(recipe, found, prepared, work, options, ranks)),
         )
         run_job(job, Machine(chosen, ranks, max_memory, deterministic))
     return job.folder
@@ -83,23 +83,27 @@ def launch(
 
 def _open_data(recipe: Recipe, folder: Path) -> tuple[DataBin, Prepared | None]:
     """A data-bin folder that lies in a work folder brings that one's preprocessing."""
-    prepared = prepared_in(folder.resolve().parent)
-    if prepared is not None and prepared.data_bin.resolve() == folder.resolve():
-        return DataBin(folder, prepared.source, prepared.target), prepared
     *source, target = recipe.languages
-    return DataBin(folder, source[0] if source else None, target), None
+    found = DataBin(folder, source[0] if source else None, recipe.target or target)
+    prepared = prepared_in(folder.absolute().parent)
+    return found, prepared if prepared and prepared.data_bin == folder.absolute() else None
 
 
 @contextmanager
 def _redrawing(
-    recipe: Recipe, prepared: Prepared | None, work: Path, options: RunOptions, ranks: Ranks
+    recipe: Recipe,
+    data: DataBin,
+    prepared: Prepared | None,
+    work: Path,
+    options: RunOptions,
+    ranks: Ranks,
 ) -> Iterator[Callable[[int], Corpus] | None]:
     """With BPE dropout, the function from an epoch to its training data."""
     rate, seed = recipe.train.bpe_dropout, recipe.train.seed
     if not rate:
         yield None
         return
-    if prepared is None:
+    if prepared is None or not set(data.names) <= {prepared.source, prepared.target}:
         raise PreprocError("train.bpe_dropout needs the text, which this --data-bin came without")
     check_dropout(prepared)
     folder = work / "dropout-bin"
@@ -108,8 +112,7 @@ def _redrawing(
         prefixes = ranks.from_first(
             lambda: encode_with_dropout(prepared, folder, rate, seed, epoch, options)
         )
-        names = filter(None, (prepared.source, prepared.target))
-        return corpus_of([IndexedDataset(prefixes[name]) for name in names])
+        return corpus_of([IndexedDataset(prefixes[name]) for name in data.names])
 
     try:
         yield redraw

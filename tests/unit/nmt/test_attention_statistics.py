@@ -83,7 +83,7 @@ def test_maps_have_no_padding_and_do_not_depend_on_the_batch(make_model, make_co
 
 @pytest.mark.filterwarnings("error")
 def test_heat_map_labels_lie_on_their_rows_and_are_drawn_as_written(tmp_path):
-    queries, keys = ["$", "$\\frac$", "мир"], ["a_b", "λόγος", "日本", "ไทย"]
+    queries, keys = ["$", "$\\frac$", "мир"], ["a_b", "λόγος", "日本の", "ไทย"]
     weights = np.zeros((2, 3, 3, 4))
     weights[1, 2, 2, 1] = 0.5
     figure = heatmaps.heat_map(weights, queries, keys, "title")
@@ -96,6 +96,12 @@ def test_heat_map_labels_lie_on_their_rows_and_are_drawn_as_written(tmp_path):
     assert (row, rows[row], column, columns[column]) == (6, "мир", 11, "λόγος")
     assert list(rows.values()) == queries * 2
     assert axes.images[0].get_clim() == (0, 1)
+
+
+def test_a_character_that_the_main_font_lacks_is_taken_from_another():
+    # Matplotlib's own STIX fonts have this one.
+    labels, families = legible(["の"])
+    assert labels == ["の"] and len(families) == 2
 
 
 def test_a_character_without_a_font_is_spelled_out():

@@ -1,0 +1,137 @@
+"""What takes real processes: signals, memory limits and ranks."""
+
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="--max-memory needs Linux")
+LONG_RUN = ["--set", "train.epochs=500", "--set", "train.save_every=7"]
+
+
+def updates_logged(workdir):
+    path = Path(workdir, "model", "train.csv")
+    return path.read_bytes().count(b"\n") - 1 if path.exists() else 0
+
+
+def wait_for_updates(process, workdir, count):
+    deadline = time.monotonic() + 200
+    while updates_logged(workdir) < count:
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+def test_a_run_ended_by_a_signal_resumes_exactly(run, recipe, column, number):
+    arguments = ["train", recipe, *LONG_RUN, "--workdir"]
+    with subprocess.Popen(["preproc", *arguments, "a"], stderr=subprocess.PIPE) as process:
+        wait_for_updates(process, "a", 10)
+        process.send_signal(number)
+        assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode == -number
+
+    reached = updates_logged("a")
+    notes = run(*arguments, "a", "--max-updates", reached + 5).err
+    run(*arguments, "whole", "--max-updates", reached + 5)
+    resumed = int(re.search(r"resuming after update (\d+)", notes)[1])
+    assert resumed >= reached - 7 if number == signal.SIGKILL else resumed == reached
+    assert column("a", "step") == list(range(1, reached + 6))
+    assert column("a", "nll") == column("whole", "nll")
+    assert column("a", "nll", "val") == column("whole", "nll", "val")
+
+
+@linux_only
+def test_multi30k_under_a_real_cap_has_the_same_updates(run, cli, data, column):
+    config = Path(__file__).parents[3] / "configs" / "multi30k.toml"
+    arguments = ["train", config, "--data", data / "multi30k" / "raw", "--max-updates", 2]
+    cli(*arguments, "--workdir", "capped", "--batch-tokens", 6000, "--max-memory", "600M")
+    sizes = ["--update-tokens", 6000, "--batch-tokens", 2000]
+    run(
+        *arguments[:2], *arguments[4:], "--data-bin", "capped/data-bin", "--workdir", "free", *sizes
+    )
+
+    first, second = column("capped", "oom")
+    assert first == second > 0
+    assert column("free", "oom") == [0, 0]
+    assert column("capped", "tokens") == column("free", "tokens")
+    assert column("capped", "nll") == pytest.approx(column("free", "nll"), rel=1e-5)
+    assert column("capped", "grad_norm") == pytest.approx(column("free", "grad_norm"), rel=1e-3)
+
+
+def with_giant_lines(run):
+    """A data-bin whose lines 201 (train) and 21 (valid) need gigabytes for their attention."""
+    for path in [*Path("data").glob("train.*"), *Path("data").glob("valid.*")]:
+        words = 30_000 if path.suffix == ".de" else 1
+        path.write_bytes(path.read_bytes() + b"x " * words + b"\n")
+    prefixes = [f"--{split}pref=data/{split}" for split in ("train", "valid")]
+    run("binarize", "-s", "en", "-t", "de", *prefixes, "--destdir", "bin")
+    return ["--data-bin", "bin", "--max-memory", "1G", "--set", "train.epochs=1"]
+
+
+@linux_only
+def test_a_pair_that_cannot_fit_is_named_and_no_other_is_lost(run, cli, recipe, column):
+    options = with_giant_lines(run)
+    notes = cli("train", recipe, "--workdir", "a", *options).stderr.decode()
+    assert "line 201 of the training data (30001 tokens) does not fit" in notes
+    assert "line 21 (30001 tokens) does not fit" in notes
+    assert sum(column("a", "sentences")) == 200
+    assert column("a", "oom")[-1] == 1
+
+
+@linux_only
+def test_translation_recovers_under_a_real_cap(run, cli, trained, sample):
+    lines = (sample / "data" / "test.en").read_text().splitlines(keepends=True)[:40]
+    Path("input").write_text("".join(lines))
+    options = ["--beam", 300, "--batch-tokens", 10**9]
+    capped = cli("translate", trained, "input", *options, "--max-memory", "400M")
+    assert b"out of memory" in capped.stderr
+    assert capped.stdout.decode() == run("translate", trained, "input", *options[:2]).out
+
+
+def torchrun(*arguments):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    launcher = [
+        "torchrun",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    command = [*launcher, "--no-python", "preproc", *map(str, arguments)]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+
+
+@pytest.fixture
+def loopback(monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
+
+
+def test_two_ranks_train_as_one_does_and_save_on_sigterm(run, recipe, column, loopback):
+    arguments = ["train", recipe, *LONG_RUN, "--workdir"]
+    with torchrun(*arguments, "two") as process:
+        wait_for_updates(process, "two", 15)
+        process.terminate()
+        notes = process.communicate(timeout=200)[1]
+    assert f"saved update {updates_logged('two')};" in notes
+
+    run(*arguments, "one", "--max-updates", 14)
+    assert column("two", "tokens")[:14] == column("one", "tokens")
+    assert column("two", "nll")[:14] == pytest.approx(column("one", "nll"), rel=1e-4)
+    assert column("two", "nll", "val")[0] == pytest.approx(column("one", "nll", "val")[0], rel=1e-4)
+
+
+@linux_only
+def test_a_rank_that_runs_out_of_memory_leaves_no_other_waiting(run, recipe, column, loopback):
+    options = [*with_giant_lines(run), "--batch-tokens", 10**7]
+    with torchrun("train", recipe, "--workdir", "a", *options) as process:
+        notes = process.communicate(timeout=200)[1]
+    assert process.returncode == 0, notes
+    assert notes.count("line 201 of the training data") == 1
+    assert column("a", "sentences") == [200]
+    assert column("a", "oom")[0] > 1
