@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from preproc import messages
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.files.paths import StrPath
@@ -63,4 +64,7 @@ def learn_truecaser(
 
 
 def read_truecaser(path: StrPath) -> bytes:
-    return parse_file(path, truecase_model.checked_model)
+    model = parse_file(path, truecase_model.checked_model)
+    if not model.strip():
+        messages.warn(f"the truecasing model {path} is empty, so no word's case is known")
+    return model

@@ -28,9 +28,8 @@ cdef inline bint holds(CharacterSet characters, const uint8_t* at) noexcept:
 
 cdef inline const uint8_t* previous_character(const uint8_t* at, const uint8_t* first) noexcept:
     """The start of the character before `at`, which must lie after `first`."""
-    cdef int step
     at -= 1
-    for step in range(3):
+    for _ in range(3):
         if at > first and at[0] & 0xC0 == 0x80:
             at -= 1
     return at
@@ -45,7 +44,9 @@ cdef inline int space_size(const uint8_t* at) noexcept:
     if not 0xE1 <= at[0] <= 0xE3 or at[1] < 0x80 or at[2] < 0x80:
         return 0
     cdef uint32_t point = code_point(at)
-    return 3 * (0x2000 <= point <= 0x200A or point in (0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000))
+    return 3 * (
+        0x2000 <= point <= 0x200A or point in (0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
+    )
 
 
 cdef inline const uint8_t* end_of_line(const uint8_t* at, const uint8_t* end) except NULL:

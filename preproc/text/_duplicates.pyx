@@ -136,7 +136,9 @@ cdef class Seen:
                 if key:
                     add(self.shards + index % SHARDS, key, len(slots) // 8)
 
-    def mark_repeats(self, bytes fingerprints not None, bytearray verdicts not None, uint8_t verdict):
+    def mark_repeats(
+        self, bytes fingerprints not None, bytearray verdicts not None, uint8_t verdict
+    ):
         cdef Py_ssize_t count = len(verdicts), i
         if len(fingerprints) != count * <Py_ssize_t>sizeof(Fingerprint):
             raise ValueError("each line needs one fingerprint")

@@ -130,7 +130,8 @@ cdef class Judge:
 
     cdef inline int verdict(self, Side first, Side last, Py_ssize_t index) except -1:
         cdef Line source = first.lines[index], target = last.lines[index]
-        cdef int64_t fewest = min(source.words, target.words), most = max(source.words, target.words)
+        cdef int64_t fewest = min(source.words, target.words)
+        cdef int64_t most = max(source.words, target.words)
         cdef bint pair = first is not last
         if fewest < self.min_words:
             return self.too_short if fewest else self.empty

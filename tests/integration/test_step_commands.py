@@ -28,6 +28,11 @@ def test_truecase_learns_a_missing_model_even_from_a_pipe(cli, tmp_path):
     assert "us (2/3) US (1)\n" in (tmp_path / "model").read_text()
 
 
+def test_an_empty_model_is_pointed_out(cli, tmp_path):
+    (tmp_path / "model").touch()
+    assert b"model is empty" in cli("truecase", "-m", "model", stdin="A\n").stderr
+
+
 def test_a_model_never_replaces_its_text(cli, tmp_path):
     (tmp_path / "text").write_text(TRAINING)
     cli("train-truecase", "text", "-m", "./text", status=1)

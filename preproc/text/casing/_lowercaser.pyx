@@ -56,7 +56,9 @@ cdef int append_lowered(Buffer out, const uint8_t* start, Py_ssize_t size) excep
     return 0
 
 
-cdef const uint8_t* append_regular(Buffer out, const uint8_t* start, const uint8_t* end) except NULL:
+cdef const uint8_t* append_regular(
+    Buffer out, const uint8_t* start, const uint8_t* end
+) except NULL:
     """Convert up to the first irregular capital, and return its place."""
     reserve(out, end - start)
     cdef uint8_t* copy = out.data + out.size

@@ -38,7 +38,7 @@ cdef inline bint is_separator(uint8_t byte) noexcept:
 
 
 cdef inline bint is_only(Word token, uint32_t point) noexcept:
-    return token.size == <uint32_t>character_size(token.start[0]) and code_point(token.start) == point
+    return code_point(token.start) == point and <int>token.size == character_size(token.start[0])
 
 
 cdef inline const uint8_t* last_of(Word token) noexcept:
@@ -180,7 +180,8 @@ cdef class Detokenizer:
         if token.start[0] >= 0xE1 and self.joins_cjk and holds(self.cjk, token.start):
             return JOINS_LEFT * (not first and holds(self.cjk, last_of(self.previous)))
         cdef int kind = self.kind_of(token)
-        if not kind and token.start[0] != b"'" and (end - 1)[0] != b"'":
+        cdef bint elided = (end - 1)[0] == b"'"
+        if not kind and token.start[0] != b"'" and not elided:
             return 0
         if kind & OPENING:
             return JOINS_RIGHT
@@ -194,7 +195,7 @@ cdef class Detokenizer:
             return JOINS_LEFT * self.follows_decimal_point()
         if self.english and token.start[0] == b"'":
             return JOINS_LEFT * holds(self.alphabetic, token.start + 1)
-        if (end - 1)[0] == b"'" and holds(self.alphabetic, previous_character(end - 1, token.start)):
+        if elided and holds(self.alphabetic, previous_character(end - 1, token.start)):
             if self.czech:
                 self.dash_follows = starts_czech_suffix(skip_spaces(end))
             return JOINS_RIGHT * (self.elides and holds(self.alphabetic, skip_spaces(end)))
@@ -231,4 +232,6 @@ cdef bint starts_czech_suffix(const uint8_t* at) noexcept:
     at = skip_spaces(at + character_size(at[0]))
     for i in range(4):
         letters[i] = at[i] | 32
-    return not memcmp(letters, b"mail", 4) or (not memcmp(letters, b"li", 2) and is_separator(at[2]))
+    if memcmp(letters, b"li", 2) == 0:
+        return is_separator(at[2])
+    return memcmp(letters, b"mail", 4) == 0

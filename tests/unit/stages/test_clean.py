@@ -146,9 +146,9 @@ def test_a_checkpoint_remembers_what_was_seen(native, protocol):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_duplicates_cost_under_16_bytes_a_pair_at_the_peak():
     program = """if True:
-        import os, pickle, random, re
+        import os, pickle, random
         from preproc.text.duplicates import new_seen
-        peak = lambda: 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+        peak = lambda: 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
         seen, before, source = new_seen(True), peak(), random.Random(1)
         for batch in range(1, 301):
             seen.mark_repeats(source.randbytes(160_000), bytearray(10_000), 1)
