@@ -92,7 +92,7 @@ def _rules(settings: Drop | Clean, languages: Sequence[str]) -> Rules:
         max_words=settings.max or None,
         ratio=settings.ratio or None,
         max_word_length=settings.max_word_length or None,
-        identical=settings.identical,
+        identical=not settings.keep_identical,
         languages=tuple(map(language_code, languages)) if settings.lang_id else (),
         dedup=settings.dedup,
     )

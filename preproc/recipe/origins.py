@@ -8,7 +8,7 @@ from pathlib import Path
 from preproc.files.atomic import atomic_write
 from preproc.files.paths import remove_if_present
 from preproc.recipe.cutting import Filtered
-from preproc.recipe.plan import Plan, concatenate, cutting
+from preproc.recipe.plan import Plan, concatenate
 from preproc.recipe.splits import History, Split
 from preproc.recipe.task import Bench, Facts, Rejection, Task
 from preproc.stages.sides import Select
@@ -67,7 +67,7 @@ def _short(text: str) -> str:
 
 
 def _identity(history: History) -> object:
-    corpora = [(corpus.name, corpus.columns, corpus.reading) for corpus in history.corpora]
+    corpora = [(corpus.name, corpus.identity) for corpus in history.corpora]
     return corpora, [cut.task.settings for cut in history.cuts]
 
 
@@ -87,7 +87,7 @@ def plan_raw(plan: Plan, split: Split) -> dict[str, Path]:
         ]
         for corpus, wanted, files in zip(history.corpora, numbers, parts, strict=True):
             select: list[Step] = [Select(wanted, keep=True)] if history.cuts else []
-            steps = [[*cutting(corpus, language), *select] for language in outputs]
+            steps = [[*cutting, *select] for cutting in corpus.cutting().values()]
             bench.write_sides(corpus.inputs, steps, files, corpus.reading)
         for output, pieces in zip(outputs.values(), zip(*parts, strict=True), strict=True):
             concatenate(pieces, output)

@@ -1,5 +1,6 @@
 """report.html: one file with no script and no link. All text passes through `escape`."""
 
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from html import escape
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from preproc.recipe.report import FilterReport, Report, SplitReport
 
 WIDTH, HEIGHT, LEFT, TOP, BOTTOM = 320, 130, 6, 18, 20
+RATIOS = {1 / 8: "1/8", 1 / 4: "1/4", 1 / 2: "1/2", 1: "1", 2: "2", 4: "4", 8: "8"}
 Cell = str | int | None
 
 
@@ -153,8 +155,7 @@ def _charts(name: str, split: SplitReport, report: Report) -> str:
     if any(split.ratios):
         edges = [f"{edge:.2g}" for edge in report.ratio_edges]
         labels = [*map("{} to {}".format, ["0", *edges], [*edges, "∞"])]
-        middle, stride = len(edges) // 2, max(1, len(edges) // 6)
-        ticks = {at + 1.0: edges[at] for at in range(middle % stride, len(edges), stride)}
+        ticks = {bisect(report.ratio_edges, ratio) + 0.5: text for ratio, text in RATIOS.items()}
         title = f"{name}: length of {' over '.join(report.languages)}"
         charts.append(_chart(title, split.ratios, labels, ticks))
     return f'<div class="charts">{"".join(charts)}</div>\n' if charts else ""

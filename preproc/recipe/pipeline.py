@@ -79,8 +79,8 @@ class Pipeline:
         return [applied.step(self.description.protected, self.read) for applied in steps]
 
     def _backwards(self, steps: list[Applied]) -> list[Step]:
-        inverses = (each.inverse(self.description.protected, self.read) for each in steps[::-1])
-        return [step for step in inverses if step]
+        protected = self.description.protected
+        return [step for applied in steps[::-1] for step in applied.inverse(protected, self.read)]
 
     def _out_of_subwords(self, steps: list[Applied]) -> list[Step]:
         return self._backwards([applied for applied in steps if applied.makes_subwords])

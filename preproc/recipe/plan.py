@@ -17,7 +17,6 @@ from preproc.recipe.splits import Split
 from preproc.recipe.task import Bench, Facts, Task
 from preproc.recipe.transforms import Applied, Protected
 from preproc.settings.corpora import kind_of
-from preproc.stages.sides import Column
 from preproc.stages.step import Step
 
 PARTS = "parts"
@@ -168,7 +167,8 @@ class Plan:
         every = [applied for side in steps.values() for applied in side]
 
         def action(bench: Bench) -> Facts:
-            built = [[*cutting(corpus, each), *self.build(steps[each])] for each in steps]
+            cutting = corpus.cutting()
+            built = [[*cutting[each], *self.build(steps[each])] for each in steps]
             return bench.write_sides(corpus.inputs, built, outputs, corpus.reading)
 
         identities = [[applied.identity for applied in side] for side in steps.values()]
@@ -179,7 +179,7 @@ class Plan:
                 split.languages,
                 (*corpus.inputs, *self.learned_by(every)),
                 outputs,
-                (identities, self.protected, corpus.columns, corpus.reading),
+                (identities, self.protected, corpus.identity),
                 action,
             )
         )
@@ -193,11 +193,6 @@ class Plan:
 
         self._parts[output] = parts
         self.add(Task(("join",), split, (language,), parts, (output,), "join", action))
-
-
-def cutting(corpus: Located, language: str) -> list[Step]:
-    """The steps that take one side out of a corpus's input."""
-    return [Column(corpus.columns[language])] if corpus.columns else []
 
 
 def concatenate(parts: Iterable[Path], output: Path) -> None:

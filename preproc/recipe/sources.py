@@ -8,8 +8,12 @@ from preproc.errors import PreprocError
 from preproc.files.compression import SUFFIXES
 from preproc.files.encodings import canonical_encoding
 from preproc.files.options import ReadOptions
+from preproc.files.reader import read_blocks
 from preproc.recipe.keys import nearest
 from preproc.settings.corpora import LANGUAGE_SLOT, Corpus
+from preproc.stages.columns import Column, fields_of, looks_quoted
+from preproc.stages.step import Step
+from preproc.text.lines import split_lines
 
 FORMAT_OF_SUFFIX = {".tsv": "tsv", ".sgm": "sgml", ".sgml": "sgml", ".xml": "xml"}
 
@@ -23,11 +27,33 @@ class Located:
     files: dict[str, Path]
     # Of a TSV file, from 0.
     columns: dict[str, int]
+    quoted: bool | None
     reading: ReadOptions
+
+    @property
+    def identity(self) -> object:
+        """What its lines depend on, apart from its files' content."""
+        return self.columns, self.quoted, self.reading
 
     @property
     def inputs(self) -> tuple[Path, ...]:
         return tuple(self.files.values())[: 1 if self.columns else None]
+
+    def cutting(self) -> dict[str, list[Step]]:
+        """The steps that take each language out of the input."""
+        if not self.columns:
+            return {language: [] for language in self.files}
+        (path,) = self.inputs
+        first = next(read_blocks(path, self.reading), b"")
+        head = [line for line in split_lines(first) if line.strip() or "\t" in line]
+        if self.quoted is None and looks_quoted(head):
+            raise PreprocError(
+                f"{path} seems to have its fields in quotes, as spreadsheets write them; "
+                "set the corpus's `quoted` to true or false"
+            )
+        quoted = bool(self.quoted)
+        width = len(fields_of(head[0], quoted)) if head else max(self.columns.values()) + 1
+        return {language: [Column(at, width, quoted)] for language, at in self.columns.items()}
 
 
 @dataclass(frozen=True)
@@ -72,6 +98,7 @@ class DataFolder:
             format,
             {language: self._find(name) for language, name in names.items()},
             columns if format == "tsv" else {},
+            corpus.quoted,
             replace(self.reading, encoding=encoding),
         )
 

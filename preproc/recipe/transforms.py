@@ -11,8 +11,9 @@ from preproc.stages.bpe import JoinSubwords, Segment
 from preproc.stages.casing import Detruecase, Lowercase, Truecase
 from preproc.stages.detokenize import Detokenize
 from preproc.stages.normalize import Normalize, RemoveNonPrinting, Replace
-from preproc.stages.pieces import DecodePieces, EncodePieces
+from preproc.stages.pieces import WORD_START, DecodePieces, EncodePieces
 from preproc.stages.shielded import Shielded
+from preproc.stages.shielded_pieces import ShieldedPieces
 from preproc.stages.step import Step
 from preproc.stages.tokenize import Tokenize
 from preproc.text.bpe.codes import parse_codes
@@ -93,7 +94,8 @@ class Applied(msgspec.Struct, frozen=True, omit_defaults=True):
             case kinds.Bpe():
                 return self.segment(protected, read)
             case kinds.SentencePiece():
-                step: Step = EncodePieces(files["model"])
+                step = self._shielded(EncodePieces(files["model"]), protected)
+                return ShieldedPieces(step) if isinstance(step, Shielded) else step
             case kinds.Truecase():
                 step = Truecase(files["model"])
             case kinds.Lowercase():
@@ -105,10 +107,10 @@ class Applied(msgspec.Struct, frozen=True, omit_defaults=True):
             case kinds.Normalize():
                 step = Normalize(
                     self.language,
-                    settings.quote_commas,
-                    settings.numbers,
-                    settings.unicode_punctuation,
-                    settings.remove_controls,
+                    settings.normalize_quote_commas,
+                    settings.normalize_numbers,
+                    settings.replace_unicode_puncts,
+                    settings.remove_control_chars,
                     settings.compose,
                 )
         return self._shielded(step, protected)
@@ -128,17 +130,18 @@ class Applied(msgspec.Struct, frozen=True, omit_defaults=True):
             options = replace(options, glossaries=(PLACEHOLDER,))
         return self._shielded(Segment(change(options)), protected)
 
-    def inverse(self, protected: Protected, read: Reader) -> Step | None:
+    def inverse(self, protected: Protected, read: Reader) -> list[Step]:
         match self.settings:
             case kinds.Tokenize():
-                return Detokenize(self.language, self.settings.escape)
+                return [Detokenize(self.language, self.settings.escape)]
             case kinds.Truecase():
-                return self._shielded(Detruecase(), protected)
+                return [self._shielded(Detruecase(), protected)]
             case kinds.Bpe():
-                return JoinSubwords()
+                return [JoinSubwords()]
             case kinds.SentencePiece():
-                return DecodePieces(read(self.files["model"]))
-        return None
+                # The library writes a piece that it does not know, such as a match, as it is.
+                return [DecodePieces(read(self.files["model"])), Replace(WORD_START, " ")]
+        return []
 
     def _shielded(self, step: Step, protected: Protected) -> Step:
         if not protected:

@@ -37,6 +37,8 @@ class Corpus(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     format: Literal["text", "tsv", "sgml", "xml"] | None = None
     # Of a TSV file, from 1. Unset, the languages take the first columns in turn.
     columns: dict[str, Positive] = {}
+    # Whether TSV fields may be in quotes. Unset, they are not, and a file that seems so is refused.
+    quoted: bool | None = None
     encoding: str | None = None
     # What the report and rejected.tsv call it. Unset, that is `files`.
     name: str | None = None

@@ -39,10 +39,10 @@ class RemoveNonPrinting(StepSettings, frozen=True, tag="remove-non-printing"):
 
 
 class Normalize(StepSettings, frozen=True, kw_only=True, tag="normalize"):
-    quote_commas: bool = True
-    numbers: bool = True
-    unicode_punctuation: bool = False
-    remove_controls: bool = False
+    normalize_quote_commas: bool = True
+    normalize_numbers: bool = True
+    replace_unicode_puncts: bool = False
+    remove_control_chars: bool = False
     compose: bool = True
 
 
@@ -101,7 +101,7 @@ class Clean(FilterSettings, frozen=True, kw_only=True, tag="clean"):
     max: Count = 250
     ratio: Amount = 9.0
     max_word_length: Count = 0
-    identical: bool = True
+    keep_identical: bool = False
     dedup: bool = False
     # Splits whose lines must not occur.
     exclude: tuple[str, ...] = ()

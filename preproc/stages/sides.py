@@ -9,19 +9,9 @@ from preproc.engine.stage import Block, Bytes, Stage, Worker
 from preproc.errors import LineError
 from preproc.files.scan import count_lines
 from preproc.stages.lines import LineStage
-from preproc.stages.step import Step, Transform, anywhere
+from preproc.stages.step import Step, Transform
 from preproc.text.counts import WordCounts
-from preproc.text.selection import cut_column, select_lines
-
-
-@dataclass(frozen=True)
-class Column(Step):
-    name = "column"
-
-    index: int
-
-    def load(self, native: bool) -> Transform:
-        return anywhere(lambda text: cut_column(text, self.index, native))
+from preproc.text.selection import select_lines
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,10 @@ def test_corpora_of_all_kinds_are_joined_in_order(project):
         ({"a.en": "1\n2\n", "a.de": "1\n"}, "a.{lang}", r"a.en has 2 lines but .*a.de has 1"),
         ({"a.en": "1\n2\n", "a.de": b"1\n\xff\n"}, "a.{lang}", "a.de, line 2"),
         ({"a.tsv": "1\t1\n2\n"}, "a.tsv", "a.tsv, line 2"),
+        ({"a.tsv": "1\t1\n\n2\tstray\t2\n"}, "a.tsv", "a.tsv, line 3: 3 columns"),
+        ({"a.tsv": "1,1\n"}, "a.tsv", "line 1: there is no column 2"),
+        ({"a.tsv": '"a ""b"""\tc\n'}, "a.tsv", "set the corpus's `quoted`"),
+        ({"a.tsv": 'a\tb\nc\t"d\ne"\n'}, {"files": "a.tsv", "quoted": True}, "line 2: a quote"),
         ({"en.sgm": "<seg>a</seg>", "de.sgm": "text"}, "{lang}.sgm", "de.sgm has no <seg>"),
         ({"en.sgm": "<seg>a\n<seg>b</seg>", "de.sgm": ""}, "{lang}.sgm", "en.sgm, line 2"),
         ({"en.sgm": "<seg/>\n<seg>cut", "de.sgm": ""}, "{lang}.sgm", "en.sgm, line 2"),
@@ -72,6 +76,12 @@ def test_a_bad_corpus_is_named(project, files, corpus, message):
         project.write(name, content)
     with pytest.raises(PreprocError, match=message):
         project.recipe("tokenize", splits={"train": corpus}).run()
+
+
+def test_a_spreadsheets_tsv(project):
+    project.write("a.tsv", '"say ""a\tb"""\t5" lang\r\n \r\n""\t"x"\r\n')
+    prepared = project.recipe(splits={"train": {"files": "a.tsv", "quoted": True}}).run()
+    assert sides(prepared) == [['say "a\tb"', "", ""], ['5" lang', "", "x"]]
 
 
 def test_corpora_cannot_make_up_for_each_other(project):
