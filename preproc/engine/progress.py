@@ -12,6 +12,8 @@ from preproc import messages
 # Importing tqdm takes as long as a small job, so a bar appears only once it is worth reading.
 BAR_DELAY_SECONDS = 0.5
 LOG_SECONDS = 15
+# Leaves room for a status on 80 columns.
+NARROW_BAR = "{desc} {bar} {n_fmt}/{total_fmt} <{remaining}{postfix}"
 
 
 class Progress:
@@ -76,6 +78,7 @@ class Progress:
                 initial=self.done,
                 file=self._stream,
                 dynamic_ncols=True,
+                bar_format=NARROW_BAR if self._status else None,
                 miniters=0,
                 leave=None,  # only the outermost bar stays
                 **look,

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable
-from itertools import compress, count, repeat
 from operator import add
 
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.dialects import ESCAPES
-from preproc.text.moses.protection import SHORTCUTS
+from preproc.text.moses.protection import linear_pattern, spans_of
+from preproc.text.signs import lines_with, signs_of
 
 # What the function sees of a match: a rare ideograph, so a printable letter without case, which
 # no rule of Moses touches. Matches are put back in their order.
@@ -26,25 +26,21 @@ class Shield:
     ) -> None:
         self._transform = transform
         self._escaped = escaped
-        self._searches = [_compile(pattern, re.IGNORECASE) for pattern in patterns]
-        self._searches += [_compile(pattern, re.NOFLAG) for pattern in glossaries]
-        shortcuts = [SHORTCUTS[each] for each in patterns if each in SHORTCUTS]
-        self._signs = {sign for shortcut in shortcuts for sign in shortcut.signs}
-        # The other searches have no signs, and must try every line.
-        self._blind = [_compile(each, re.IGNORECASE) for each in patterns if each not in SHORTCUTS]
-        self._blind += self._searches[len(patterns) :]
+        self._searches = [linear_pattern(pattern, re.IGNORECASE) for pattern in patterns]
+        self._searches += [linear_pattern(pattern, re.NOFLAG) for pattern in glossaries]
+        self._signs = signs_of(patterns + glossaries)
 
     def __call__(self, text: bytes, first_line: int) -> bytes:
         plain = text
         if self._escaped:
             plain = re.sub(ENTITY.encode(), lambda entity: CHARACTERS[entity[0]], text)
-        if not (suspects := self._suspects(plain)):
+        if not (suspects := lines_with(plain, self._signs)):
             return self._transform(text, first_line)
 
         lines, plain_lines = text.split(b"\n"), plain.split(b"\n")
         cut: dict[int, list[str]] = {}
         for index in suspects:
-            if spans := self._spans(plain_lines[index].decode()):
+            if spans := spans_of(self._searches, plain_lines[index].decode()):
                 cut[index] = self._pieces(lines[index].decode(), spans)
                 lines[index] = PLACEHOLDER.join(cut[index][::2]).encode()
         lines = self._transform(b"\n".join(lines), first_line).split(b"\n")
@@ -56,26 +52,6 @@ class Shield:
             lines[index] = "".join(map(add, around, [*pieces[1::2], ""])).encode()
         return b"\n".join(lines)
 
-    def _suspects(self, plain: bytes) -> set[int]:
-        found: set[int] = set()
-        lowered = plain.lower() if self._signs else b""
-        if signs := [sign for sign in self._signs if sign in lowered]:
-            rows = lowered.split(b"\n")
-            for sign in signs:
-                found.update(compress(count(), map(bytes.count, rows, repeat(sign))))
-        lines = split_lines(plain) if self._blind else []
-        for pattern in self._blind:
-            found.update(compress(count(), map(pattern.search, lines)))
-        return found
-
-    def _spans(self, line: str) -> list[tuple[int, int]]:
-        return [
-            match.span()
-            for pattern in self._searches
-            for match in pattern.finditer(line)
-            if match[0] and match.lastgroup != "hopeless"
-        ]
-
     def _pieces(self, line: str, spans: list[tuple[int, int]]) -> list[str]:
         if self._escaped and "&" in line:
             places = [*(each.start() for each in re.finditer(f"{ENTITY}|.", line)), len(line)]
@@ -83,12 +59,6 @@ class Shield:
         if PLACEHOLDER in line:
             spans += [each.span() for each in re.finditer(PLACEHOLDER, line)]
         return _cut(line, spans)
-
-
-def _compile(pattern: str, flags: re.RegexFlag) -> re.Pattern[str]:
-    if pattern in SHORTCUTS:
-        pattern += f"|(?P<hopeless>{SHORTCUTS[pattern].hopeless})"
-    return re.compile(pattern, flags)
 
 
 def _cut(line: str, spans: list[tuple[int, int]]) -> list[str]:

@@ -48,10 +48,19 @@ def check_patterns(patterns: tuple[str, ...], what: str) -> None:
 
 
 def linear_pattern(pattern: str, flags: re.RegexFlag) -> re.Pattern[str]:
-    """Compile a pattern for `finditer`. A match whose `lastgroup` is `hopeless` is none."""
+    """Compile a pattern for `spans_of`."""
     if pattern in HOPELESS:
         pattern = f"{pattern}|(?P<hopeless>{HOPELESS[pattern]})"
     return re.compile(pattern, flags)
+
+
+def spans_of(patterns: list[re.Pattern[str]], line: str) -> list[tuple[int, int]]:
+    return [
+        match.span()
+        for pattern in patterns
+        for match in pattern.finditer(line)
+        if match[0] and match.lastgroup != "hopeless"
+    ]
 
 
 class Protection:
@@ -90,13 +99,7 @@ class Protection:
 
     def _cut(self, line: str) -> list[str]:
         """Text and protected strings in turn, or nothing if no pattern matches."""
-        spans = [
-            match.span()
-            for pattern in self._patterns
-            for match in pattern.finditer(line)
-            if match[0] and match.lastgroup != "hopeless"
-        ]
-        if not spans:
+        if not (spans := spans_of(self._patterns, line)):
             return []
         spans.sort(key=lambda span: span[0] - span[1])  # the longest first
         taken = bytearray(len(line))
@@ -122,12 +125,3 @@ def _copies(line: str, spans: list[tuple[int, int]], taken: bytearray) -> Iterat
 def _guard_spaces(line: str) -> str:
     """Spaces left in a row by dropping control characters must not be collapsed a second time."""
     return line.replace(" ", " \0") if "  " in line else line
-
-
-class _Shortcut:
-    def __init__(self, pattern: str) -> None:
-        self.signs = tuple(signs_of([pattern]) or ())
-        self.hopeless = HOPELESS.get(pattern, "(?!)")
-
-
-SHORTCUTS = {each: _Shortcut(each) for group in BUILT_IN.values() for each in group}
