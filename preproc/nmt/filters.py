@@ -82,6 +82,8 @@ class _Session:
 
 @contextmanager
 def _session(name: str, options: FilterOptions, side: Side) -> Iterator[_Session]:
+    if not side.takes_raw_text:
+        note("this model has no preprocessing, so its input must be split into subwords already")
     # A bar would get in the way of someone who types or reads lines on the terminal.
     hidden = os.isatty(0) and options.source == STANDARD_STREAM
     hidden |= os.isatty(1) and options.output == STANDARD_STREAM

@@ -38,6 +38,8 @@ class Description(Versioned, frozen=True, kw_only=True):
     preprocessed: bool
     # Where the data was, for `evaluate --split`.
     data_bin: str
+    # The digest of each data file, by name.
+    data: dict[str, str] = {}
     model: ModelSettings
     train: TrainingSettings
 

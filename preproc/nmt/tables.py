@@ -40,24 +40,27 @@ def _trim(path: Path, last_step: int | None) -> int:
                     break
                 step = int(first)
             size += len(line)
-        file.truncate(size)
+        # A header that is left alone may not be the next run's.
+        file.truncate(size if step else 0)
     return step
 
 
+def trim_tables(folder: Path, last_step: int | None = None) -> dict[str, int]:
+    """Drop the rows after `last_step`, and return the last step in each table."""
+    logged = {}
+    for table in TABLES:
+        # A file that is there but cannot be opened is reported when it is written to.
+        with suppress(OSError):
+            logged[table] = _trim(folder / f"{table}.csv", last_step)
+    return logged
+
+
 class CsvTables:
-    """Appends rows, but for those of steps that a table already has.
+    """Appends rows, but for steps that a table has already, which a resumed run repeats exactly."""
 
-    A resumed run repeats its last updates exactly, so their rows stand. If it will not, because a
-    setting has changed, `rewind_to` drops them.
-    """
-
-    def __init__(self, folder: Path, rewind_to: int | None = None) -> None:
+    def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._logged: dict[str, int] = {}
-        for table in TABLES:
-            # A file that is there but cannot be opened is reported when it is written to.
-            with suppress(OSError):
-                self._logged[table] = _trim(folder / f"{table}.csv", rewind_to)
+        self._logged = trim_tables(folder)
 
     def write(self, table: str, step: int, rows: Sequence[Row]) -> None:
         if not rows or step <= self._logged.get(table, 0):

@@ -17,10 +17,11 @@ from preproc.nmt.data_bin import DataBin
 from preproc.nmt.devices import seeded
 from preproc.nmt.folder import PREPROCESSING, WEIGHTS, Description, ModelFolder
 from preproc.nmt.memory import managed_memory
+from preproc.nmt.tables import trim_tables
 from preproc.nmt.training.checkpoints import Checkpoints, Conditions
 from preproc.nmt.training.data import TrainingData
 from preproc.nmt.training.ranks import Ranks
-from preproc.nmt.training.resuming import refuse_mismatch
+from preproc.nmt.training.resuming import changed_settings, refuse_mismatch
 from preproc.nmt.training.trainer import Trainer
 from preproc.recipe.pipeline import Pipeline
 from preproc.settings.model import ModelSettings
@@ -70,14 +71,14 @@ def run_job(job: Job, machine: Machine) -> None:
             if data.valid is None:
                 warn("there is no validation data, so no best checkpoint and no early stopping")
         trainer = Trainer(model, data, folder, conditions, ranks)
-        if step is not None:
+        if step:
             trainer.resume(Checkpoints(job.folder).load(step))
         with managed_memory(machine.max_memory, machine.device):
             trainer.run()
 
 
-def _take_over_folder(job: Job, conditions: Conditions) -> int | None:
-    """Return the step to resume after. A run that is refused leaves the folder as it was."""
+def _take_over_folder(job: Job, conditions: Conditions) -> int:
+    """Return the step to resume after, or 0. A run that is refused leaves the folder as it was."""
     checkpoints = Checkpoints(job.folder)
     checkpoint = checkpoints.newest_sound()
     if checkpoint is not None:
@@ -90,6 +91,9 @@ def _take_over_folder(job: Job, conditions: Conditions) -> int | None:
         )
     # The same data may come without its preprocessing this time, as a copy on another machine.
     stored_before = checkpoint is not None and (job.folder / PREPROCESSING).exists()
+    step = 0 if checkpoint is None else checkpoint.record.standing.step
+    if not _repeats_last_attempt(job.folder, conditions):
+        trim_tables(job.folder, step)
     for name in job.data.names:
         write_output(dictionary_path(job.folder, name), job.data.dictionary(name).read_bytes())
     if job.preprocessing is not None:
@@ -99,7 +103,18 @@ def _take_over_folder(job: Job, conditions: Conditions) -> int | None:
         target=job.data.target,
         preprocessed=job.preprocessing is not None or stored_before,
         data_bin=str(job.data.folder.resolve()),
+        data=conditions.data,
         model=job.model,
         train=job.train,
     ).write(job.folder)
-    return None if checkpoint is None else checkpoint.record.standing.step
+    return step
+
+
+def _repeats_last_attempt(folder: Path, now: Conditions) -> bool:
+    """Whether the updates that were logged after the checkpoint will come out the same again."""
+    try:
+        last = Description.read(folder)
+    except PreprocError:
+        return False
+    before = Conditions(model=last.model, train=last.train, data=last.data, max_memory=None)
+    return before.data == now.data and not changed_settings(before, now)

@@ -81,10 +81,10 @@ class Sinks:
         self._sinks: dict[str, Sink] = {}
         self._reported: set[str] = set()
 
-    def open(self, folder: Path, step: int, extras: Sequence[str], rewind: bool) -> None:
+    def open(self, folder: Path, step: int, extras: Sequence[str]) -> None:
         """Log a run that goes on after `step`."""
         with self._guarded("csv"):
-            self._sinks["csv"] = CsvTables(folder, step if rewind else None)
+            self._sinks["csv"] = CsvTables(folder)
         for name in dict.fromkeys(extras):
             with self._guarded(name):
                 self._sinks[name] = EXTRAS[name](folder, step)

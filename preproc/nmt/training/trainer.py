@@ -44,7 +44,6 @@ class Trainer:
         self._validator = Validator(model, data.valid, folder, self._splitter, ranks, self._sinks)
         self._standing = Standing()
         self._saved_step = 0
-        self._repeats_logged_updates = False
 
     def resume(self, checkpoint: Checkpoint) -> None:
         checkpoint.restore(self._model, self._updater.optimizer)
@@ -55,10 +54,8 @@ class Trainer:
         room = (before.max_memory, before.train.batch_tokens, len(budgets))
         if room == (now.max_memory, now.train.batch_tokens, self._ranks.count):
             self._splitter.budget = budgets[self._ranks.index]
-        changes = changed_settings(before, now)
-        self._repeats_logged_updates = not changes
         self._say(f"resuming after update {standing.step}")
-        for change in changes:
+        for change in changed_settings(before, now):
             self._say(change)
         if standing.position and not same_order(before.train, now.train):
             standing.position = 0
@@ -69,11 +66,10 @@ class Trainer:
         standing = self._standing
         with deferred_interrupts() as interrupt, closing(self._sinks):
             if self._ranks.is_first:
-                rewind = not self._repeats_logged_updates
-                self._sinks.open(self._folder.path, standing.step, self._settings.sinks, rewind)
+                self._sinks.open(self._folder.path, standing.step, self._settings.sinks)
             self._train(interrupt)
             self._save()
-            if interrupt.number:
+            if not self._reason_to_stop():
                 self._say(f"saved update {standing.step}; the same command resumes")
                 return
             self._say(f"stopped after update {standing.step}: {self._reason_to_stop()}")
@@ -111,9 +107,10 @@ class Trainer:
                 bar.update(1, status)
                 self._after_update(len(plan))
                 # Every rank must stop at the same update, whichever of them got the signal.
-                signals = self._ranks.gather(interrupt.number)
-                interrupt.number = max(signals)
-                if interrupt.number or self._reason_to_stop():
+                number = max(self._ranks.gather(interrupt.number))
+                if number and not interrupt.number:
+                    interrupt.receive(number)
+                if number or self._reason_to_stop():
                     return
                 if standing.position == 0:
                     corpus, plan, last_step = self._plan()

@@ -148,6 +148,23 @@ def test_a_run_that_cannot_be_resumed_is_refused_and_left_alone(run, recipe):
     refused("no checkpoint to resume from")
 
 
+def test_rows_logged_before_the_first_checkpoint_stand_unless_a_setting_changes(
+    run, recipe, column
+):
+    def crash_and_train(*options):
+        shutil.rmtree("a/model/checkpoints")
+        Path("a/model/weights.safetensors").unlink()
+        run("train", recipe, "--workdir", "a", *options)
+
+    run("train", recipe, "--workdir", "a", "--max-updates", 2)
+    logged = Path("a/model/train.csv").read_bytes()
+    crash_and_train("--max-updates", 3)
+    assert Path("a/model/train.csv").read_bytes().startswith(logged)
+    assert column("a", "step") == [1, 2, 3]
+    crash_and_train("--max-updates", 1, *settings("train.learning_rate=0.1"))
+    assert column("a", "lr") == [0.01]
+
+
 def test_changed_settings_apply_and_are_named(run, recipe, column):
     run("train", recipe, "--workdir", "a", "--max-updates", 2)
     options = ["--max-updates", 3, "--batch-tokens", 100, *settings("train.learning_rate=0.1")]

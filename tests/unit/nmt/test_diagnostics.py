@@ -74,7 +74,7 @@ def test_adams_moments_by_hand(by_hand):
 def update(tmp_path, make_corpus):
     def run(model, steps, **settings):
         sinks, standing, corpus = Sinks(), Standing(), make_corpus(4, 6)
-        sinks.open(tmp_path, 0, (), rewind=True)
+        sinks.open(tmp_path, 0, ())
         updater = Updater(model, TrainingSettings(**settings), Splitter(999), Ranks(), sinks)
         for standing.step in range(1, steps + 1):
             status = updater.update(corpus, np.arange(4), 0.01, standing)

@@ -3,12 +3,12 @@ import sys
 
 import pytest
 
-from preproc.nmt.tables import CsvTables, Table
+from preproc.nmt.tables import CsvTables, Table, trim_tables
 from preproc.nmt.training.sinks import Sinks
 
 
-def log(folder, steps, rewind_to=None, value=1.5):
-    tables = CsvTables(folder, rewind_to)
+def log(folder, steps, value=1.5):
+    tables = CsvTables(folder)
     for step in steps:
         tables.write("train", step, [{"nll": value}])
     return (folder / "train.csv").read_text()
@@ -23,7 +23,8 @@ def test_rows_are_appended_and_never_repeated(tmp_path):
 
 def test_rows_of_updates_that_will_not_be_repeated_are_dropped(tmp_path):
     log(tmp_path, [1, 2, 3])
-    assert log(tmp_path, [2], rewind_to=1, value=0.5) == "step,nll\n1,1.5\n2,0.5\n"
+    trim_tables(tmp_path, 1)
+    assert log(tmp_path, [2], value=0.5) == "step,nll\n1,1.5\n2,0.5\n"
 
 
 @pytest.mark.parametrize(
@@ -47,7 +48,7 @@ def test_corpus_text_is_no_formula(tmp_path, text, cell):
 
 def run_sinks(folder, extras):
     sinks = Sinks()
-    sinks.open(folder, 0, extras, rewind=True)
+    sinks.open(folder, 0, extras)
     for step in (1, 2):
         sinks.write("train", step, [{"nll": 5.0 - step}])
         sinks.write("layers", step, [{"name": "embedding", "grad_norm": 0.5}])
