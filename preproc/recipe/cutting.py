@@ -21,7 +21,7 @@ from preproc.text.languages import language_code
 from preproc.text.rejections import Rejected, parse_rejected
 
 # A listing's line holds both sides, and was written by this program.
-LISTING = ReadOptions(max_line_bytes=1 << 40)
+LISTING = ReadOptions("utf-8", max_line_bytes=1 << 40)
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,12 @@ from preproc.files.options import ReadOptions
 from preproc.files.output import write_output
 from preproc.recipe.keys import nearest
 from preproc.recipe.prepared import PREPROCESSING, TEXT
+from preproc.recipe.protected import Protected
 from preproc.recipe.segments import read_segments
 from preproc.recipe.sources import Located
 from preproc.recipe.splits import Split
 from preproc.recipe.task import Bench, Facts, Task
-from preproc.recipe.transforms import Applied, Protected
+from preproc.recipe.transforms import Applied
 from preproc.settings.corpora import kind_of
 from preproc.stages.step import Step
 
@@ -159,7 +160,7 @@ class Plan:
         title, settings = f"segments of {corpus.name}", (corpus.format, corpus.reading)
         files = tuple(outputs.values())
         self.add(Task((title,), name[0], (*outputs,), corpus.inputs, files, settings, extract))
-        reading = ReadOptions(max_line_bytes=corpus.reading.max_line_bytes)
+        reading = ReadOptions("utf-8", max_line_bytes=corpus.reading.max_line_bytes)
         return replace(corpus, format="text", files=outputs, reading=reading)
 
     def _read(self, corpus: Located, split: Split, outputs: tuple[Path, ...]) -> Task:

@@ -1,13 +1,11 @@
 """From a recipe to its tasks. Whatever is wrong with the recipe is found here, before any work."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from preproc.errors import PreprocError
 from preproc.files.options import ReadOptions
-from preproc.files.reader import read_lines
 from preproc.recipe import binarizing
 from preproc.recipe.cutting import Filtered, Held, plan_filter, plan_hold_out
 from preproc.recipe.download import download_task
@@ -16,16 +14,15 @@ from preproc.recipe.learning import plan_files
 from preproc.recipe.origins import RAW, plan_raw, plan_rejected
 from preproc.recipe.plan import READ, Plan
 from preproc.recipe.prepared import Layout
+from preproc.recipe.protected import Protected
 from preproc.recipe.sources import DataFolder
 from preproc.recipe.splits import History, Split, spans_of
 from preproc.recipe.syntax import plan_parse, plan_spans
-from preproc.recipe.transforms import Applied, Protected
+from preproc.recipe.transforms import Applied
 from preproc.settings import steps as kinds
 from preproc.settings.corpora import corpora_of, is_held_out, kind_of
-from preproc.settings.recipe import ProtectSettings, Recipe
-from preproc.stages.tokenize import read_patterns
+from preproc.settings.recipe import Recipe
 from preproc.text.languages import language_code
-from preproc.text.moses.protection import BUILT_IN, check_patterns
 
 _WITH_RULES = kinds.Tokenize | kinds.Normalize
 _LEARNING = kinds.Truecase | kinds.Bpe | kinds.SentencePiece
@@ -39,7 +36,7 @@ class Planner:
     ) -> None:
         self.recipe = recipe
         with _within("protect"):
-            self.plan = plan = Plan(workdir, recipe.languages, _protected(recipe.protect))
+            self.plan = plan = Plan(workdir, recipe.languages, Protected.read(recipe.protect))
         self.filters: list[Filtered] = []
         self.hold_outs: list[Held] = []
         self._codes: dict[str, str] = {}
@@ -203,18 +200,6 @@ def labels_of(steps: Sequence[kinds.AnyStep]) -> list[str]:
         taken.add(label)
         labels.append(label)
     return labels
-
-
-def _protected(settings: ProtectSettings) -> Protected:
-    patterns = [each for entry in settings.patterns for each in BUILT_IN.get(entry, [entry])]
-    check_patterns(tuple(patterns), "patterns")
-    if settings.patterns_file:
-        patterns += read_patterns(settings.patterns_file)
-    terms = [*settings.terms, *(read_lines(settings.terms_file) if settings.terms_file else ())]
-    return Protected(
-        tuple(dict.fromkeys(filter(str.strip, patterns))),
-        tuple(dict.fromkeys(re.sub(r"\s+", " ", term.strip()) for term in terms if term.strip())),
-    )
 
 
 @contextmanager

@@ -64,6 +64,8 @@ def plan_spans(plan: Plan, label: str, settings: Spans, split: Split, language: 
             raise PreprocError(
                 f"{applied.label} changes the words of the trees; put it before parse"
             )
+    if sizing and (phrases := [term for term in plan.protected.terms if " " in term]):
+        raise PreprocError(f"spans measure single words; protect those of {phrases[0]!r} singly")
     trees, name = split.files[trees_of(language)], spans_of(language)
     split.files[name] = plan.text(split.name, label, name)
     counting = split.name == "train"

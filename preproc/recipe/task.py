@@ -22,7 +22,7 @@ MOST_GROWTH = 16
 def for_own_files(options: RunOptions) -> RunOptions:
     """What tasks write is UTF-8, whatever the sources were."""
     longest = options.reading.max_line_bytes * MOST_GROWTH
-    return replace(options, reading=ReadOptions(max_line_bytes=longest))
+    return replace(options, reading=ReadOptions("utf-8", max_line_bytes=longest))
 
 
 class Rejection(msgspec.Struct, frozen=True):

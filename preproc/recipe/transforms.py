@@ -1,11 +1,11 @@
 """From a line-wise step's settings to the step that does it, and to the one that undoes it."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 
 import msgspec
 
+from preproc.recipe.protected import Protected
 from preproc.settings import steps as kinds
 from preproc.stages.bpe import JoinSubwords, Segment
 from preproc.stages.casing import Detruecase, Lowercase, Truecase
@@ -25,29 +25,6 @@ from preproc.text.shield import PLACEHOLDER
 
 # From the name of a learned file to its content.
 Reader = Callable[[str], bytes]
-
-
-class Protected(msgspec.Struct, frozen=True, omit_defaults=True):
-    patterns: tuple[str, ...] = ()
-    terms: tuple[str, ...] = ()
-
-    def __bool__(self) -> bool:
-        return bool(self.patterns or self.terms)
-
-    @property
-    def glossaries(self) -> tuple[str, ...]:
-        """One expression for all terms, as whole words, the longest first."""
-        terms = sorted(self.terms, key=len, reverse=True)
-        return (f"(?:{'|'.join(map(_as_whole_word, terms))})",) if terms else ()
-
-
-def _as_whole_word(term: str) -> str:
-    # Scripts from Thai on may be written without spaces, so their terms match anywhere.
-    first, last = (edge.isalnum() and edge < "\u0e00" for edge in (term[0], term[-1]))
-    spaced = r"[^\W\u0e00-\U0010ffff]"
-    # The look-behind follows the first character, which lets `re` skip to that character.
-    start = re.escape(term[0]) + (f"(?<!{spaced}.)" if first else "")
-    return start + re.escape(term[1:]) + (f"(?!{spaced})" if last else "")
 
 
 class Applied(msgspec.Struct, frozen=True, omit_defaults=True):
