@@ -18,7 +18,6 @@ from preproc.stages.clean import CleanStage
 from preproc.stages.sides import Select
 from preproc.text.filters import Rules
 from preproc.text.languages import language_code
-from preproc.text.rejections import Rejected, parse_rejected
 
 # A listing's line holds both sides, and was written by this program.
 LISTING = ReadOptions("utf-8", max_line_bytes=1 << 40)
@@ -33,9 +32,10 @@ class Filtered:
     before: History
     listing: Path
 
-    def rejected(self) -> Iterator[Rejected]:
+    def rows(self) -> Iterator[list[bytes]]:
+        """Each dropped line's number from 1, its reason and its texts, left as they are written."""
         for block in read_blocks(self.listing, LISTING):
-            yield from parse_rejected(block)
+            yield from (row.split(b"\t", 2) for row in block.split(b"\n")[:-1])
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def plan_filter(
     filtered = Filtered(label, plan.add(task), split.history, listing)
 
     def numbers(bench: Bench) -> Iterator[int]:
-        return (rejected.line - 1 for rejected in filtered.rejected())
+        return (int(row[0]) - 1 for row in filtered.rows())
 
     if others := [name for name in split.files if name not in languages]:
         _select(plan, f"follow {label}", label, split, others, numbers, False, "follow", (listing,))

@@ -70,7 +70,7 @@ class _Learner:
         if settings.model:
             return self._copy(name, settings.model, read_truecaser(settings.model))
         texts = self._plan.texts(settings.learn_from, group)
-        return self._learn(
+        return self._add(
             name, group, texts, "truecase", lambda bench: learn_truecaser(texts, bench.options)
         )
 
@@ -82,7 +82,7 @@ class _Learner:
         texts = self._plan.texts(settings.learn_from, group)
         terms = (PLACEHOLDER,) if self._plan.protected else ()
         chosen = settings.size, settings.algorithm, settings.coverage, terms, settings.sample
-        return self._learn(
+        return self._add(
             name, group, texts, chosen, lambda bench: learn_pieces(texts, bench.options, *chosen)
         )
 
@@ -100,7 +100,7 @@ class _Learner:
             counts = bench.word_counts(texts)
             return learn(counts, merges, bench.options.native, settings.min_frequency).to_bytes()
 
-        return self._learn(name, group, texts, (merges, settings.min_frequency), make)
+        return self._add(name, group, texts, (merges, settings.min_frequency), make)
 
     def vocabulary(self, settings: kinds.Bpe, codes_name: str, language: str) -> str:
         texts = self._plan.to_count(settings.learn_from, [language])
@@ -111,30 +111,20 @@ class _Learner:
             return count_subwords(words, read_codes(codes), bench.options.native).listing(threshold)
 
         name = f"{self._label}.{language}.vocabulary"
-        return self._learn(name, (language,), (codes, *texts), threshold, make)
+        return self._add(name, (language,), (codes, *texts), threshold, make)
 
     def _copy(self, name: str, source: Path, content: bytes) -> str:
         """The content was read while planning, so that a bad file is found before any work."""
-        return self._add(f"copy {source.name}", name, (), (source,), content, lambda bench: content)
-
-    def _learn(
-        self,
-        name: str,
-        languages: tuple[str, ...],
-        inputs: tuple[Path, ...],
-        settings: object,
-        make: Callable[[Bench], bytes],
-    ) -> str:
-        return self._add(f"learn {name}", name, languages, inputs, settings, make)
+        return self._add(name, (), (source,), content, lambda bench: content, f"copy {source.name}")
 
     def _add(
         self,
-        title: str,
         name: str,
         languages: tuple[str, ...],
         inputs: tuple[Path, ...],
         settings: object,
         make: Callable[[Bench], bytes],
+        title: str | None = None,
     ) -> str:
         output = self._plan.learned(name)
 
@@ -142,5 +132,6 @@ class _Learner:
             write_output(output, make(bench))
             return Facts()
 
-        self._plan.add(Task((title,), None, languages, inputs, (output,), settings, action))
+        steps = (title or f"learn {name}",)
+        self._plan.add(Task(steps, None, languages, inputs, (output,), settings, action))
         return name

@@ -13,6 +13,8 @@ from preproc.recipe.splits import History, Split
 from preproc.recipe.task import Bench, Facts, Rejection, Task
 from preproc.stages.sides import Select
 from preproc.stages.step import Step
+from preproc.text.lines import join_lines
+from preproc.text.rejections import ESCAPES, parse_rejected
 
 REJECTED = "rejected.tsv"
 RAW = "raw"
@@ -26,17 +28,10 @@ def plan_rejected(plan: Plan, filters: Sequence[Filtered]) -> Task:
     def action(bench: Bench) -> Facts:
         examples: list[Rejection] = []
         with atomic_write(output) as file:
-            file.write(_row("split", "corpus", "line", "step", "reason", *plan.languages))
+            heads = "split", "corpus", "line", "step", "reason", *plan.languages
+            file.write(join_lines(["\t".join(heads)]))
             for filtered in filters:
-                seen: Counter[str] = Counter()
-                for each in _traced(filtered, bench):
-                    texts = (each.texts.get(language, "") for language in plan.languages)
-                    place = each.split, each.corpus, str(each.line)
-                    file.write(_row(*place, each.step, each.reason, *texts))
-                    seen[each.reason] += 1
-                    if seen[each.reason] <= EXAMPLES:
-                        each.texts.update({key: _short(text) for key, text in each.texts.items()})
-                        examples.append(each)
+                file.writelines(_traced(filtered, plan.languages, bench, examples))
         return Facts(examples=examples)
 
     inputs = tuple(path for each in filters for path in (each.listing, *each.before.files))
@@ -45,21 +40,31 @@ def plan_rejected(plan: Plan, filters: Sequence[Filtered]) -> Task:
     return plan.add(task)
 
 
-def _traced(filtered: Filtered, bench: Bench) -> Iterator[Rejection]:
-    task, history = filtered.task, filtered.before
-    listed, again = tee(filtered.rejected())
-    origins = history.origins((rejected.line - 1 for rejected in again), bench)
-    for rejected, (corpus, line) in zip(listed, origins, strict=True):
-        texts = dict(zip(task.languages, rejected.texts, strict=True))
-        name = history.corpora[corpus].name
-        yield Rejection(task.split or "", name, line + 1, filtered.label, rejected.reason, texts)
-
-
-def _row(*fields: str) -> bytes:
-    escaped = (
-        each.replace("\\", "\\\\").replace("\t", "\\t").replace("\r", "\\r") for each in fields
+def _traced(
+    filtered: Filtered, languages: tuple[str, ...], bench: Bench, examples: list[Rejection]
+) -> Iterator[bytes]:
+    """Yield the filter's lines of rejected.tsv, and add the first for each reason to `examples`."""
+    label, history = filtered.label, filtered.before
+    split, judged = filtered.task.split or "", filtered.task.languages
+    escapes = str.maketrans(ESCAPES | {"\n": " "})
+    starts = [f"{split}\t{each.name.translate(escapes)}".encode() for each in history.corpora]
+    # A side that was not judged is an empty column.
+    columns = "\t".join(
+        "%b" if each == judged[0] else "" for each in languages if each not in judged[1:]
     )
-    return ("\t".join(escaped) + "\n").encode()
+    form = f"%b\t%d\t{label}\t%b\t{columns}\n".encode()
+
+    rows, again = tee(filtered.rows())
+    origins = history.origins((int(row[0]) - 1 for row in again), bench)
+    shown: Counter[bytes] = Counter()
+    for row, (corpus, line) in zip(rows, origins, strict=True):
+        yield form % (starts[corpus], line + 1, row[1], row[2])
+        if shown[row[1]] < EXAMPLES:
+            shown[row[1]] += 1
+            ((_, reason, texts),) = parse_rejected(b"\t".join(row) + b"\n")
+            short = dict(zip(judged, map(_short, texts), strict=True))
+            name = history.corpora[corpus].name
+            examples.append(Rejection(split, name, line + 1, label, reason, short))
 
 
 def _short(text: str) -> str:

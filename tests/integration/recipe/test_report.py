@@ -60,6 +60,12 @@ def test_rejected_pairs_keep_their_columns(done):
     ]
 
 
+@pytest.mark.parametrize(("side", "texts"), [("en", ["", ""]), ("de", ["", "leer"])])
+def test_a_filter_of_one_side_lists_that_side(done, side, texts):
+    done.run(f"steps=[{{do='drop', patterns=['^$', 'leer'], languages=['{side}']}}]")
+    assert [[row["line"], row["en"], row["de"]] for row in done.rejected()] == [["2", *texts]]
+
+
 def test_a_run_that_skips_everything_reports_the_same(done):
     first = done.report
     done.run()
