@@ -94,7 +94,7 @@ class BPE(_LineFunction):
 
 
 def learn_bpe(
-    inputs: StrPath | Sequence[StrPath],
+    inputs: StrPath | Iterable[StrPath],
     output: StrPath,
     symbols: int = 10000,
     *,
@@ -103,7 +103,9 @@ def learn_bpe(
     engine: str | None = None,
 ) -> None:
     """Learn joint merges from files of tokenized text, and write a codes file."""
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    if not paths or symbols < 0:
+        raise PreprocError("learn_bpe needs at least one input, and no fewer than 0 symbols")
     options = RunOptions(jobs=jobs, native=use_native(engine))
     with open_output(output) as file, counted(paths, options, output) as counts:
         codes = learn(merged(counts, options.native), symbols, options.native, min_frequency)

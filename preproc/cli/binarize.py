@@ -5,7 +5,7 @@ import click
 from preproc.cli import options as shared
 from preproc.dataset.layout import split_name
 from preproc.engine.options import RunOptions
-from preproc.stages.data_bin import Language, write_data_bin
+from preproc.stages.data_bin import DataBinPlan, Language, write_data_bin
 
 
 @click.command()
@@ -23,6 +23,11 @@ from preproc.stages.data_bin import Language, write_data_bin
 @click.option("--thresholdtgt", default=0, help="Rarer target tokens are unknown.")
 @click.option("--nwordssrc", default=-1, help="The most source ids.")
 @click.option("--nwordstgt", default=-1, help="The most target ids.")
+@click.option("--padding-factor", type=click.IntRange(1, 1 << 16), default=8, show_default=True)
+@click.option("--dict-only", is_flag=True, help="Write only the dictionaries.")
+# Scripts pass these, and they change nothing.
+@click.option("--dataset-impl", type=click.Choice(["mmap"]), hidden=True, expose_value=False)
+@click.option("--bpe", hidden=True, expose_value=False)
 @shared.run_options
 def binarize(
     source_lang: str | None,
@@ -39,6 +44,8 @@ def binarize(
     thresholdtgt: int,
     nwordssrc: int,
     nwordstgt: int,
+    padding_factor: int,
+    dict_only: bool,
     options: RunOptions,
 ) -> None:
     """Write a data-bin folder, as fairseq-preprocess does.
@@ -47,20 +54,26 @@ def binarize(
     Example:
       preproc binarize -s en -t de --trainpref train.bpe --validpref valid.bpe --joined-dictionary
     """
-    languages = [Language(source_lang, srcdict, thresholdsrc, nwordssrc)]
-    if not only_source:
-        if not source_lang or not target_lang or source_lang == target_lang:
-            raise click.UsageError("Give two languages with -s and -t, or pass --only-source.")
-        languages.append(Language(target_lang, tgtdict, thresholdtgt, nwordstgt))
+    if not only_source and not (source_lang and target_lang):
+        raise click.UsageError("Give two languages with -s and -t, or pass --only-source.")
     if joined_dictionary and srcdict and tgtdict:
         raise click.UsageError("--joined-dictionary takes --srcdict or --tgtdict, not both.")
-    given = [language.dictionary for language in languages]
-    if not trainpref and not (any(given) if joined_dictionary else all(given)):
+    given = (srcdict or tgtdict) if joined_dictionary else srcdict and (tgtdict or only_source)
+    if trainpref is None and not given:
         raise click.UsageError("Give --trainpref, or a dictionary for each side.")
 
-    splits = {"train": trainpref} if trainpref else {}
+    splits = {} if trainpref is None else {"train": trainpref}
     for split, prefixes in (("valid", validpref), ("test", testpref)):
-        for number, prefix in enumerate(prefixes.split(",") if prefixes else []):
+        for number, prefix in enumerate([] if prefixes is None else prefixes.split(",")):
             splits[split_name(split, number)] = prefix
-    pair = source_lang, target_lang
-    write_data_bin(destdir, languages, pair, splits, joined_dictionary, options)
+    plan = DataBinPlan(
+        destdir,
+        Language(source_lang, srcdict, thresholdsrc, nwordssrc),
+        Language(target_lang, tgtdict, thresholdtgt, nwordstgt),
+        only_source,
+        joined_dictionary,
+        padding_factor,
+        trainpref,
+        {} if dict_only else splits,
+    )
+    write_data_bin(plan, options)

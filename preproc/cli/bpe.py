@@ -115,7 +115,7 @@ def bpe(
         return
     if codes is None:
         raise click.UsageError("Missing option '-c' / '--codes'.")
-    listed = read_counts(vocabulary) if vocabulary else []
+    listed = [] if vocabulary is None else read_counts(vocabulary)
     known = tuple(subword for subword, count in listed if count >= vocabulary_threshold)
     if vocabulary and not known:
         messages.warn(f"{vocabulary} has no subword above the threshold, so it restricts nothing")

@@ -5,6 +5,7 @@ from preproc.engine.runner import check_distinct, run
 from preproc.files.output import open_output
 from preproc.stages.lines import LineStage
 from preproc.stages.step import Step
+from preproc.text.counts import WordCounts
 
 
 def run_filter(
@@ -17,4 +18,9 @@ def run_filter(
     check_distinct([output, counts])
     # Opened first, so that a bad path is found before the work.
     with open_output(counts) as listing:
-        listing.write(run(stage, [source], [output], options).total.listing())
+
+        def write_counts(total: WordCounts) -> None:
+            listing.write(total.listing())
+            listing.finish()
+
+        run(stage, [source], [output], options, before_commit=write_counts)

@@ -28,7 +28,7 @@ class Size(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
         match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([KMGT])I?)?B?", str(value).upper())
         size = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")) if match else 0
-        if size < 1:
+        if not 0 < size < 1 << 60:
             self.fail(f"{value!r} is not a size like 4096, 64K or 1.5G", param, ctx)
         return size
 

@@ -65,7 +65,7 @@ def tokenize(
         dialect,
         aggressive_dash_splits,
         escape,
-        read_patterns(protected_patterns) if protected_patterns else (),
-        read_prefixes(custom_nb_prefixes) if custom_nb_prefixes else None,
+        () if protected_patterns is None else read_patterns(protected_patterns),
+        None if custom_nb_prefixes is None else read_prefixes(custom_nb_prefixes),
     )
     run_filter(Tokenize(rules, compose), source, output, options, counts)

@@ -20,6 +20,7 @@ class Range(NamedTuple):
     file: str | int
     start: int
     size: int
+    version: tuple[int, int] | None = None  # of a file that is opened by path
 
 
 class Chunk(NamedTuple):
@@ -50,7 +51,8 @@ def _by_bytes(source: Source, size: int, start: int) -> Iterator[Chunk]:
     assert source.path and source.stamp
     while start < source.stamp.size:
         end = min(_end_of_line(source, start + size - 1), source.stamp.size)
-        yield Chunk((Range(source.path, start, end - start),), 0, end, end < source.stamp.size)
+        part = Range(source.path, start, end - start, source.stamp.version)
+        yield Chunk((part,), 0, end, end < source.stamp.size)
         start = end
     # A shell that redirected the file expects it to have been consumed.
     os.lseek(source.descriptor, 0, os.SEEK_END)
@@ -77,7 +79,7 @@ def _by_lines(sources: Sequence[Source], size: int, lines_done: int) -> Iterator
         first_line = cutters[0].lines
         parts = tuple(_next_part(cutter, lines) for cutter in cutters)
         bytes_done = sum(source.bytes_read for source in sources)
-        yield Chunk(parts, first_line, bytes_done, all(cutter.has_more for cutter in cutters))
+        yield Chunk(parts, first_line, bytes_done, all(cutter.has_more() for cutter in cutters))
     _check_ends(cutters)
 
 
@@ -86,7 +88,8 @@ def _next_part(cutter: LineCutter, lines: int) -> Range | bytes:
     if not (source.plain and source.path and source.stamp):
         return cutter.take(lines)
     cutter.drop(lines)
-    return Range(source.path, start, min(cutter.offset, source.stamp.size) - start)
+    size = min(cutter.offset, source.stamp.size) - start
+    return Range(source.path, start, size, source.stamp.version)
 
 
 def _check_ends(cutters: Sequence[LineCutter]) -> None:

@@ -70,7 +70,7 @@ class _Member:
             messages.say(self._unfinished_line.decode(errors="replace"))
         self.orders.close()
         self.printed.close()
-        code = self.process.exitcode
+        code = self.process.exitcode or 0  # unknown where SIGCHLD is ignored
         return f"signal {-code}" if code < 0 else f"exit status {code}"
 
 
@@ -178,6 +178,11 @@ class Pool(Executor):
                 return
         messages.warn(f"a worker died ({how}); its chunks are redone by a new one")
         self._unassigned.extendleft(reversed(member.tickets))
+
+
+def may_have_children() -> bool:
+    """The workers of a caller's own pool may not."""
+    return not multiprocessing.current_process().daemon
 
 
 def _context(start_method: str | None) -> Any:

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import Generic, NamedTuple
 
@@ -18,7 +18,7 @@ from preproc.engine.task import Job, read_part
 from preproc.errors import LineError, PreprocError
 from preproc.files.output import Output, Position
 from preproc.files.paths import StrPath
-from preproc.files.source import Source
+from preproc.files.source import Source, open_sources
 
 
 class Outcome(NamedTuple, Generic[Total]):
@@ -32,6 +32,7 @@ def run(
     outputs: Sequence[StrPath],
     options: RunOptions,
     journal: str | None = None,
+    before_commit: Callable[[Total], None] | None = None,
 ) -> Outcome[Total]:
     """Run a stage over inputs of equal length. `-` is stdin or stdout.
 
@@ -40,13 +41,15 @@ def run(
     """
     check_distinct(outputs)
     with ExitStack() as stack:
-        sources = [stack.enter_context(Source(path, options.reading)) for path in inputs]
+        sources = stack.enter_context(open_sources(inputs, options.reading))
         sinks = [stack.enter_context(Output(path, options.workers)) for path in outputs]
         outcome = _Run(stage, sources, sinks, options, journal).complete()
         for source in sources:
             source.check_unchanged()
         for sink in sinks:
             sink.finish()
+        if before_commit:
+            before_commit(outcome.total)
         for sink in sinks:
             sink.commit()
     if not outcome.lines:
@@ -124,10 +127,11 @@ class _Run(Generic[Total]):
             waiting: deque[Chunk] = deque()
             for chunk in self._chunks():
                 if chunk.has_next and options.workers > 1 and isinstance(executor, Inline):
-                    from preproc.engine.pool import Pool
+                    from preproc.engine.pool import Pool, may_have_children
 
-                    pool = Pool(self._job, options.workers, options.start_method)
-                    executor = stack.enter_context(closing(pool))
+                    if may_have_children():
+                        pool = Pool(self._job, options.workers, options.start_method)
+                        executor = stack.enter_context(closing(pool))
                 executor.submit(chunk)
                 waiting.append(chunk)
                 while len(waiting) >= (executor.capacity if chunk.has_next else 1):

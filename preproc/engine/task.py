@@ -9,6 +9,7 @@ from preproc.engine.chunks import Chunk, Range
 from preproc.engine.stage import Block, Stage, Worker
 from preproc.errors import LineError, PreprocError
 from preproc.files.encodings import clean_block
+from preproc.files.fingerprint import stamp_of
 from preproc.files.options import ReadOptions
 from preproc.files.scan import count_lines
 
@@ -96,6 +97,9 @@ class _PartReader:
                 self._descriptor = os.dup(file) if isinstance(file, int) else os.open(file, 0)
             except OSError as error:
                 raise self._unseen(f"{file}: {error.strerror}") from None
+            if part.version and part.version != stamp_of(self._descriptor).version:
+                self.close()
+                raise self._unseen(f"{file}: it has changed since the run began")
 
     def read(self, start: int, size: int) -> bytes:
         size = min(size, self.size - start)

@@ -30,6 +30,8 @@ class PartialFile:
     """
 
     def __init__(self, path: StrPath, shown: StrPath | None = None) -> None:
+        if not os.path.basename(path):
+            raise IsADirectoryError(errno.EISDIR, "that is no file name")
         self._final = os.path.realpath(path)  # a symlink stays, and its target is replaced
         self._hidden = beside(path, "partial")
         self.journal = beside(path, "resume")

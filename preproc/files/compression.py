@@ -41,6 +41,12 @@ def _zstd() -> Any:
     return importlib.import_module(f"{package}.zstd")
 
 
+def _zstd_decompressor() -> Any:
+    zstd = _zstd()
+    window = zstd.DecompressionParameter.window_log_max  # for `zstd --long`
+    return zstd.ZstdDecompressor(options={window: window.bounds()[1]})
+
+
 def _zstd_compress(text: bytes) -> Any:
     zstd = _zstd()
     return zstd.compress(text, options={zstd.CompressionParameter.checksum_flag: 1})
@@ -79,7 +85,7 @@ FORMATS = (
         (".zst", ".zstd"),
         # pzstd starts with a skippable frame.
         (b"\x28\xb5\x2f\xfd", *(b"%c\x2a\x4d\x18" % first for first in range(0x50, 0x60))),
-        lambda: _zstd().ZstdDecompressor(),
+        _zstd_decompressor,
         _zstd_compress,
         2 << 20,
     ),
@@ -93,6 +99,12 @@ def format_of_content(head: bytes) -> Format | None:
 
 def format_of_name(path: str) -> Format | None:
     return next((format for format in FORMATS if path.lower().endswith(format.suffixes)), None)
+
+
+def is_stump(content: bytes, path: str) -> bool:
+    """Whether an archive was cut off before its magic bytes end, or is empty."""
+    format = format_of_name(path)
+    return format is not None and any(magic.startswith(content) for magic in format.magic)
 
 
 def decompressed(pieces: Iterator[bytes], format: Format) -> Iterator[bytes]:

@@ -26,7 +26,8 @@ OTHER_CONTAINERS = {
 }
 
 # An undecodable byte travels on as invalid UTF-8, to be found where line numbers are known.
-codecs.register_error("preproc.mark", lambda error: ("\udcff", getattr(error, "end", 0)))
+UNDECODED = "\udcff"
+codecs.register_error("preproc.mark", lambda error: (UNDECODED, getattr(error, "end", 0)))
 
 
 def choose_encoding(head: bytes, wanted: str | None, name: str) -> tuple[str, int]:
@@ -61,27 +62,43 @@ def canonical_encoding(name: str) -> str:
 def _wide_encoding(head: bytes) -> str | None:
     """Tell unmarked UTF-16 and UTF-32 from UTF-8 that holds a few NULs."""
     head = head[:4096]
-    if head.count(0) < 2:
+    if 0 not in head:
         return None
-    broken = "\ufffd" in codecs.getincrementaldecoder("utf-8")("replace").decode(head)
-    if not broken and sum(byte < 32 for byte in head) < 0.3 * len(head):
+    controls = sum(byte < 32 for byte in head)
+    unlike_utf8 = (
+        "\ufffd" in codecs.getincrementaldecoder("utf-8")("replace").decode(head)
+        or (controls >= 0.3 * len(head) and controls - head.count(b"\n") > 1)
+        or (head.endswith(b"\n\0") and len(head) % 2 == 0)
+    )
+    if not unlike_utf8:
         return None
     candidates = []
     for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
         text = codecs.getincrementaldecoder(encoding)("replace").decode(head)
-        plausible = text and not re.search("[\0-\x08\ufffd]", text)
+        plausible = 10 * len(re.findall("[\0-\x08\ufffd]", text)) < len(text)
         if plausible and ("\n" in text or b"\n" not in head or " " in text):
             candidates.append((len(text.encode("ascii", "ignore")) / len(text), encoding))
     share, encoding = max(candidates, default=(0, ""))
     return encoding if share else None
 
 
-def transcoded(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)("preproc.mark")
+def transcoded(pieces: Iterator[bytes], encoding: str, replace: bool) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder(encoding)("replace" if replace else "preproc.mark")
+
+    def decode(data: bytes, final: bool) -> str:
+        try:
+            return decoder.decode(data, final)
+        except UnicodeError:  # some decoders give up without asking the handler
+            decoder.reset()
+            return "\ufffd" if replace else UNDECODED
+
+    # A broken sequence of several bytes could swallow an LF, so such decoders never see one.
+    by_line = hasattr(decoder, "codec") or encoding == "utf-7"
     for piece in chain(pieces, [None]):
-        text = decoder.decode(piece or b"", final=piece is None)
+        *lines, rest = (piece or b"").split(b"\n") if by_line else [piece or b""]
+        text = "\n".join([*(decode(line, True) for line in lines), decode(rest, piece is None)])
         if text or piece == b"":
-            yield text.encode("utf-8", "surrogateescape")
+            yield text.encode("utf-8", "surrogatepass")
 
 
 def with_cr_as_lf(pieces: Iterator[bytes], name: str) -> Iterator[bytes]:

@@ -14,6 +14,11 @@ class Stamp(NamedTuple):
     changed: int
     inode: int
 
+    @property
+    def version(self) -> tuple[int, int]:
+        """The part that all machines agree on, and that renaming or linking leaves alone."""
+        return self.size, self.modified
+
 
 def stamp_of(file: StrPath | int) -> Stamp:
     status = os.stat(file)

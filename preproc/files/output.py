@@ -82,9 +82,7 @@ class Output:
 
     def finish(self) -> None:
         if self._compressor:
-            rest = self._compressor.drain()
-            if rest or not self._size:
-                self._write(self._compressor.format.compress(rest))
+            self._compressor.flush(even_if_empty=not self._size)
 
     def commit(self) -> None:
         if self.partial:
@@ -148,6 +146,12 @@ class _Compressor:
         """Write every full member, and return the text that is left."""
         self._write_until(0)
         return bytes(self._text)
+
+    def flush(self, even_if_empty: bool) -> None:
+        even_if_empty &= not self._members
+        if (rest := self.drain()) or even_if_empty:
+            self._write(self.format.compress(rest))
+            self._text.clear()
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)

@@ -1,4 +1,4 @@
-"""The one reader: whole, clean lines from any input. See docs/input.md for what it accepts."""
+"""The one reader: whole, clean lines from any input. docs/guarantees.md lists what it takes."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -9,7 +9,7 @@ from preproc.files.encodings import clean_block, line_too_long
 from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.files.paths import StrPath, input_name
 from preproc.files.scan import count_lines, end_of_lines
-from preproc.files.source import Source
+from preproc.files.source import Source, open_sources
 
 Parsed = TypeVar("Parsed")
 
@@ -27,16 +27,22 @@ class LineCutter:
         self.offset = source.start  # of the next line, in a plain file
         self._buffer = bytearray()
         self._unfinished = 0  # bytes after the buffer's last LF
-        self._waiting = False
+        self._paused = self._ended = False
 
-    @property
     def has_more(self) -> bool:
-        """Whether more text is at hand, without waiting on a pipe."""
-        return not self._waiting or len(self._buffer) > self._unfinished
+        """Whether another line is at hand, without waiting on a pipe."""
+        self._fill(0)
+        return self._has_line()
 
     def lines_within(self, size: int) -> int:
         """How many lines the next `size` bytes hold: at least one, or none at the end."""
         self._fill(size)
+        limit = self.source.reading.max_line_bytes
+        while not self._has_line() and not self._ended:
+            if self._unfinished > limit + LINE_END_BYTES:
+                raise line_too_long(self.lines, limit).located(self.source.name)
+            self._paused = False
+            self._fill(size)
         return count_lines(self._buffer, size) or int(bool(self._buffer))
 
     def take(self, lines: int) -> bytes:
@@ -57,26 +63,23 @@ class LineCutter:
         self.lines += lines
         self.offset += size
 
+    def _has_line(self) -> bool:
+        return len(self._buffer) > self._unfinished
+
     def _fill(self, size: int) -> None:
-        limit = self.source.reading.max_line_bytes
-        while len(self._buffer) == self._unfinished or (
-            len(self._buffer) <= size and not self._waiting
-        ):
-            if self._unfinished > limit + LINE_END_BYTES:
-                if len(self._buffer) > self._unfinished:
-                    return  # earlier lines come first, and so do their errors
-                raise line_too_long(self.lines, limit).located(self.source.name)
+        """Read past `size` bytes and a line end, but stop at a pause or a line that is too long."""
+        longest = self.source.reading.max_line_bytes + LINE_END_BYTES
+        while len(self._buffer) <= size or not self._has_line():
+            if self._paused or self._ended or self._unfinished > longest:
+                return
             try:
                 piece = next(self.source.pieces, None)
             except DamagedArchive as error:
                 fault = LineError(count_lines(self._buffer), str(error))
                 raise fault.located(self.source.name, self.lines) from None
-            self._waiting = not piece
+            self._paused, self._ended = piece == b"", piece is None
             if piece is None:
-                if self._unfinished:
-                    self._buffer += b"\n"
-                    self._unfinished = 0
-                return
+                piece = b"\n" if self._unfinished else b""
             self._buffer += piece
             last = piece.rfind(b"\n")
             self._unfinished = len(piece) - last - 1 + (self._unfinished if last < 0 else 0)
@@ -86,7 +89,7 @@ def read_blocks(
     path: StrPath, reading: ReadOptions = DEFAULT_READING, size: int = BLOCK_BYTES
 ) -> Iterator[bytes]:
     """Yield blocks of valid UTF-8 lines, each ending in LF. A pipe that pauses ends a block."""
-    with Source(path, reading) as source:
+    with open_sources([path], reading) as (source,):
         cutter = LineCutter(source)
         while lines := cutter.lines_within(size):
             before = cutter.lines

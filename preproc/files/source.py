@@ -3,8 +3,8 @@
 import os
 import select
 import stat
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain
 
@@ -18,6 +18,8 @@ from preproc.files.paths import STANDARD_STREAM, StrPath, input_name, widen_pipe
 READ_BYTES = 1 << 18
 LINE_END_WINDOW = 1 << 20
 PAUSE_MILLISECONDS = 50
+
+_stdin_is_read = False
 
 
 class Source:
@@ -35,30 +37,27 @@ class Source:
         self.start = 0
         self.path: str | None = None
         self.stamp: Stamp | None = None
+        self.plain = False
+        self.pieces: Iterator[bytes] = iter(())
         try:
-            self.descriptor = os.dup(0) if from_stdin else os.open(path, os.O_RDONLY)
+            # A FIFO must not wait for its writer, which may be opening another input first.
+            self.descriptor = (
+                os.dup(0) if from_stdin else os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            )
         except OSError as error:
             raise self._unreadable(error) from None
-        try:
-            self._identify("/dev/stdin" if from_stdin else self.name)
-            self.plain = self.path is not None
-            self.pieces = self._recognise(self._read())
-        except BaseException:
-            self.close()
-            raise
+        self._link = "/dev/stdin" if from_stdin else self.name
 
-    def __enter__(self) -> "Source":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def start_reading(self) -> None:
+        self._identify(self._link)
+        self.plain = self.path is not None
+        self.pieces = self._recognise(self._read())
 
     def close(self) -> None:
         os.close(self.descriptor)
 
     def check_unchanged(self) -> None:
-        # Renaming or linking the file changes its ctime, and does no harm.
-        if self.stamp and stamp_of(self.descriptor)[:2] != self.stamp[:2]:
+        if self.stamp and stamp_of(self.descriptor).version != self.stamp.version:
             raise PreprocError(f"{self.name} changed while it was being read; run again")
 
     def _identify(self, path: str) -> None:
@@ -81,6 +80,8 @@ class Source:
                 poller.poll()
             try:
                 piece = os.read(self.descriptor, READ_BYTES)
+            except BlockingIOError:
+                continue
             except OSError as error:
                 raise self._unreadable(error) from None
             if not piece:
@@ -89,11 +90,16 @@ class Source:
             yield piece
 
     def _recognise(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        unpacked = False
         while True:
             head, pieces = self._peek(pieces, compression.MAGIC_BYTES, _ends_a_line)
             if not (format := compression.format_of_content(head)):
+                if not unpacked and compression.is_stump(head, self.name):
+                    raise PreprocError(
+                        f"{self.name}, line 1: the archive is truncated; get it again"
+                    )
                 break
-            self.plain = False
+            self.plain, unpacked = False, True
             pieces = compression.decompressed(chain([head], pieces), format)
 
         encoding, self.start = encodings.choose_encoding(head, self.reading.encoding, self.name)
@@ -101,7 +107,7 @@ class Source:
         pieces = chain(filter(None, [head[self.start :]]), pieces)
         if encoding != "utf-8":
             self.plain = False
-            pieces = encodings.transcoded(pieces, encoding)
+            pieces = encodings.transcoded(pieces, encoding, self.reading.on_invalid == "replace")
 
         head, pieces = self._peek(pieces, LINE_END_WINDOW, lambda head: b"\n" in head)
         pieces = chain(filter(None, [head]), pieces)
@@ -127,7 +133,26 @@ class Source:
         return head, pieces
 
     def _unreadable(self, error: OSError) -> PreprocError:
-        return PreprocError(f"cannot read {self.name}: {error.strerror}; check the path")
+        return PreprocError(
+            f"cannot read {self.name or repr(self.name)}: {error.strerror}; check the path"
+        )
+
+
+@contextmanager
+def open_sources(paths: Sequence[StrPath], reading: ReadOptions) -> Iterator[list[Source]]:
+    """Open all before reading any, as one process may be writing to several."""
+    global _stdin_is_read
+    with ExitStack() as stack:
+        sources = []
+        for path in paths:
+            if path == STANDARD_STREAM:
+                if _stdin_is_read:
+                    raise PreprocError("stdin can be read only once; name a file for the rest")
+                _stdin_is_read = True
+            sources.append(stack.enter_context(closing(Source(path, reading))))
+        for source in sources:
+            source.start_reading()
+        yield sources
 
 
 def _ends_a_line(head: bytes) -> bool:

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from itertools import groupby
 
 # U+0300 to U+036F in UTF-8.
 COMBINING_ACCENT = re.compile(rb"\xcc|\xcd[\x80-\xaf]")
+LONG_RUN = 200
 
 
 def compose_accents(text: bytes) -> bytes:
@@ -13,9 +15,22 @@ def compose_accents(text: bytes) -> bytes:
         return text
     return b"\n".join(
         [
-            unicodedata.normalize("NFC", line.decode()).encode()
+            _composed(line.decode()).encode()
             if b"\xcc" in line or (b"\xcd" in line and COMBINING_ACCENT.search(line))
             else line
             for line in text.split(b"\n")
         ]
     )
+
+
+def _composed(line: str) -> str:
+    if len(line) > LONG_RUN:
+        # Python orders a run of marks in quadratic time, unless it is in order already.
+        line = re.sub(f"(?<![^\\0-\u02ff])[^\\0-\u02ff]{{{LONG_RUN},}}", _in_order, line)
+    return unicodedata.normalize("NFC", line)
+
+
+def _in_order(run: re.Match[str]) -> str:
+    decomposed = "".join([unicodedata.normalize("NFD", character) for character in run[0]])
+    groups = groupby(decomposed, lambda character: unicodedata.combining(character) > 0)
+    return "".join(["".join(sorted(group, key=unicodedata.combining)) for _, group in groups])

@@ -13,7 +13,6 @@ from preproc.text.lines import split_lines
 
 SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
 BOS, PAD, EOS, UNK = range(4)
-SIZE_MULTIPLE = 8
 # fairseq's bound for 16-bit ids.
 SHORT_IDS_BELOW = 65_500
 OVERWRITE = " #fairseq:overwrite"
@@ -34,14 +33,18 @@ class Dictionary:
 
     @classmethod
     def from_counts(
-        cls, counts: Iterable[tuple[bytes, int]], threshold: int = 0, size: int = -1
+        cls,
+        counts: Iterable[tuple[bytes, int]],
+        threshold: int = 0,
+        size: int = -1,
+        multiple: int = 8,
     ) -> "Dictionary":
-        """`size` includes the specials, and is rounded up to a multiple of 8."""
+        """`size` includes the specials, and is rounded up to a `multiple`."""
         entries = [entry for entry in rank_tokens(counts, SPECIALS) if entry[1] >= threshold]
         if size > 0:
             del entries[max(0, size - len(SPECIALS)) :]
         taken, number = {token for token, _ in entries}, 0
-        while (len(SPECIALS) + len(entries)) % SIZE_MULTIPLE:
+        while (len(SPECIALS) + len(entries)) % multiple:
             if (filler := f"madeupword{number:04d}") not in taken:
                 entries.append((filler, 0))
             number += 1

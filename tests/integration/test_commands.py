@@ -9,6 +9,7 @@ import pytest
 import preproc
 from preproc.cli.main import COMMANDS
 from preproc.dataset.indexed import IndexedDataset
+from tests.processes import started
 
 # Makes any import of these fail, as on a machine without them, and then runs preproc.
 WITHOUT = (
@@ -86,6 +87,20 @@ def test_usage_errors(cli, arguments, hint):
     assert hint in cli(*arguments.split(), status=2).stderr.decode()
 
 
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        (["tokenize", "-p", ""], "cannot read ''"),
+        (["bpe", "-c", "-"], "only once"),
+        (["bpe", "--undo", "-s", "\udcff"], "invalid UTF-8"),
+        (["tokenize", "-o", "out", "--counts", "/dev/full"], "No space"),
+    ],
+)
+def test_failures(cli, tmp_path, arguments, hint):
+    assert hint in cli(*arguments, stdin="a b\n", status=1).stderr.decode()
+    assert not os.listdir(tmp_path)
+
+
 def test_notes_and_warnings(cli):
     assert b"assuming English" in cli("tokenize", stdin="a\n").stderr
     assert b"stdin is empty" in cli("tokenize", "-l", "en").stderr
@@ -146,3 +161,23 @@ class TestBinarize:
         done = cli(*self.PAIR, "--joined-dictionary", "--validpref", "valid", status=1)
         assert b"valid.en has 3 lines but valid.de has 1" in done.stderr
         assert result() == before
+
+    def test_a_joined_dictionary_counts_the_target_even_for_the_source_alone(self, cli, tmp_path):
+        cli(
+            *self.PAIR, "--joined-dictionary", "--only-source", "--dict-only", "--padding-factor", 1
+        )
+        assert os.listdir(tmp_path / "data-bin") == ["dict.en.txt"]
+        assert (tmp_path / "data-bin/dict.en.txt").read_text() == "b 2\nx 2\ny 2\na 1\nc 1\nz 1\n"
+
+    def test_other_data_keeps_its_dictionary(self, cli):
+        cli(*self.PAIR, "--testpref", "train")
+        cli(*self.PAIR)
+        assert b"test.en-de.en.bin needs" in cli(*self.PAIR, "--nwordssrc", 5, status=1).stderr
+
+    def test_a_finished_split_is_not_redone(self, cli, tmp_path):
+        for side in ("en", "de"):
+            os.mkfifo(tmp_path / f"stuck.{side}")
+        with started("preproc", *self.PAIR, "--validpref", "stuck", cwd=tmp_path) as run:
+            assert b"train.en: 2 lines" in run.stderr.readline()
+        assert b"resuming" in cli(*self.PAIR, "--validpref", "train").stderr
+        assert len(os.listdir(tmp_path / "data-bin")) == 2 + 2 * 4

@@ -50,6 +50,7 @@ def test_a_new_file_follows_the_umask(cli, tmp_path):
         "(echo skipped; cat in) > two; (read line; preproc bpe --undo) < two",
         "(preproc bpe --undo; cat) < in",
         "preproc bpe --undo in -o out 2>&-; preproc bpe --undo out 2>&-",
+        "seq 99 | (trap '' CHLD; preproc bpe --undo -j 2 --chunk-size 9 -o out); echo ab",
         "preproc bpe --undo in -o out >&- <&-; cat out",
     ],
 )
@@ -58,15 +59,17 @@ def test_where_text_may_come_from_and_go(tmp_path, command):
     assert shell(command, tmp_path) == b"ab\n"
 
 
-@pytest.mark.parametrize("output", ["missing/out", "."])
+@pytest.mark.parametrize("output", ["missing/out", ".", "new/"])
 @pytest.mark.parametrize("command", ["tokenize", "vocab", "learn-bpe"])
 def test_an_impossible_output_is_one_line(cli, command, output):
     message = cli(command, "-q", "-o", output, stdin="a\n", status=1).stderr.decode()
     assert re.fullmatch(f"preproc: error: cannot write {output}: .*; .*\n", message)
 
 
-def test_each_line_of_a_conversation_is_answered_at_once():
-    with started("preproc", "tokenize", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+@pytest.mark.parametrize("chunk_size", [1, 1000])
+def test_each_line_of_a_conversation_is_answered_at_once(chunk_size):
+    command = "preproc", "tokenize", "-j", 2, "--chunk-size", chunk_size
+    with started(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
         for question, answer in [(b"a\n", b"a\n"), (b"b,c\nd", b"b , c\n"), (b"!\n", b"d !\n")]:
             run.stdin.write(question)
             run.stdin.flush()

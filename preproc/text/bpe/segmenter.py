@@ -1,5 +1,6 @@
 """Splitting words into subwords, with either engine, and joining them again."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -33,8 +34,8 @@ class SegmenterOptions:
 
 
 def check_separator(separator: str) -> None:
-    if "\n" in separator or "\r" in separator:
-        raise PreprocError("the separator cannot hold a line end")
+    if re.search("[\n\r\ud800-\udfff]", separator):
+        raise PreprocError("the separator cannot hold a line end or invalid UTF-8")
 
 
 def load_segmenter(options: SegmenterOptions, native: bool) -> Callable[[bytes, int], bytes]:

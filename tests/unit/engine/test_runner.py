@@ -1,4 +1,5 @@
 import gzip
+import multiprocessing
 import os
 import random
 import threading
@@ -142,6 +143,34 @@ def test_an_input_that_changes_meanwhile_is_an_error():
 
     with pytest.raises(PreprocError, match="in changed while it was being read"):
         run(Meddling(), [write("in", b"a\n")], ["out"], POOL)
+
+
+def test_an_input_that_is_replaced_meanwhile_is_an_error():
+    class Replacing(Obey):
+        def merge(self, total, summary, outputs):
+            os.replace(write("new", b"longer\n" * 99), "in")
+            return outputs
+
+    with pytest.raises(PreprocError, match="in: it has changed"):
+        run(Replacing(), [write("in", b"a\n" * 99)], ["out"], RunOptions(jobs=1, chunk_size=16))
+
+
+def test_one_writer_may_feed_both_sides():
+    def feed():
+        with open("right", "wb") as right, open("left", "wb") as left:
+            left.write(b"a\n")
+            right.write(b"b\n")
+
+    os.mkfifo("left")
+    os.mkfifo("right")
+    threading.Thread(target=feed, daemon=True).start()
+    run(Obey(), ["left", "right"], ["one", "two"], POOL)
+    assert read_all("one") + read_all("two") == b"0 a\n0 b\n"
+
+
+def test_a_worker_of_the_callers_own_pool_runs_inline():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(run, (Obey(), [write("in", b"a\n" * 99)], ["out"], POOL)).lines == 99
 
 
 def test_two_outputs_cannot_share_a_name():

@@ -45,7 +45,7 @@ def test_every_way_of_saving_gives_the_clean_text(read, text, pack):
                 assert read(pack(content.encode(encoding)), encoding=encoding) == text.encode()
 
 
-@pytest.mark.parametrize("text", TEXTS)
+@pytest.mark.parametrize("text", [*TEXTS, "Привет\n", "a \2 and a \0\n" + "a b\n" * 9])
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 def test_wide_text_without_a_mark_is_refused_with_its_remedy(read, text, encoding):
     with pytest.raises(PreprocError, match=f"in, line 1: .*--encoding {encoding}"):
@@ -55,7 +55,15 @@ def test_wide_text_without_a_mark_is_refused_with_its_remedy(read, text, encodin
 
 @pytest.mark.parametrize(
     "text",
-    ["", "\n", "a\rb\u2028c\x85d\x0be\x0cf\0g\n", "\0\0\0\0\n", "a\0b\0c\n", "BZh9 is text\n"],
+    [
+        "",
+        "\n",
+        "a\rb\u2028c\x85d\x0be\x0cf\0g\n",
+        "\0\0\0\0\n",
+        "a\0b\0c\n",
+        "abcd\0\n",
+        "BZh9 is text\n",
+    ],
 )
 def test_odd_characters_stay_in_their_line(read, text):
     assert read(text.encode()) == text.encode()
@@ -99,6 +107,28 @@ def test_no_damaged_archive_passes_for_a_shorter_one(read, kind):
     for damaged in [*cuts, first + b"\xff" + second[1:], first + b"junk"]:
         with pytest.raises(PreprocError, match=rf"in, line \d+: the {kind} data is .* again"):
             read(damaged)
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.gz", b""), ("a.bz2", b"BZh91AY&S")])
+def test_an_archive_cut_within_its_magic(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(PreprocError, match="line 1: the archive is truncated"):
+        read_all(tmp_path / name)
+
+
+@pytest.mark.parametrize("encoding", ["iso2022_jp", "euc_kr", "hz", "gb18030", "utf-7", "cp1252"])
+def test_no_broken_sequence_swallows_a_line(read, encoding):
+    parts = [b"\n", b"\x1b$B", b"\x1b(", b"~", b"~{", b"\xa4\xd4", b"\x81", b"0", b"+2AA-", b"$"]
+    chance = random.Random(encoding)
+    for _ in range(200):
+        content = b"".join(chance.choices(parts, k=12)) + b"\n"
+        text = read(content, encoding=encoding, on_invalid="replace")
+        assert text.count(b"\n") == content.count(b"\n")
+
+
+def test_zstd_with_a_long_window(read):
+    frame = b"\x28\xb5\x2f\xfd\0" + bytes([(31 - 10) << 3]) + b"\x11\0\0a\n"
+    assert read(frame) == b"a\n"
 
 
 def test_containers_are_refused(read):

@@ -1,6 +1,8 @@
 """Codes, counts, dictionaries, vocabularies and language names."""
 
 import json
+import random
+import unicodedata
 
 import pytest
 import yaml
@@ -101,6 +103,15 @@ def test_a_dictionary_with_overwritten_tokens_is_kept():
 def test_only_lines_with_a_combining_accent_are_composed():
     text = "e\u0301 \u2126\n\u2126 \u0374\n"
     assert compose_accents(text.encode()).decode() == "\xe9 \u03a9\n\u2126 \u0374\n"
+
+
+def test_long_runs_of_marks_are_composed_as_python_does():
+    line = "".join(
+        random.Random(0).choices("\u0301\u0316\u0344\u0f73\u0345ᾂ", [9] * 5 + [0.1], k=3000)
+    )
+    assert compose_accents(f"a{line}\n".encode()).decode() == unicodedata.normalize(
+        "NFC", f"a{line}\n"
+    )
 
 
 def test_language_names():
