@@ -77,5 +77,7 @@ def evaluate(loaded: LoadedModel, text: HeldOut, search: Search) -> Scores:
 
 
 def _bleu_tokenizer(language: str) -> str:
+    if language.endswith("_spans"):
+        return "none"
     # sacreBLEU's own choice for Japanese and Korean needs MeCab, which is a further install.
     return {"zh": "zh", "ja": "char", "ko": "char"}.get(language.partition("-")[0].lower(), "13a")

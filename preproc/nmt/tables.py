@@ -79,22 +79,29 @@ class CsvTables:
 
 
 class Table:
-    """A table read back. A file that is absent has no rows, and a torn row is passed over."""
+    """A table read back. A file that is absent has no rows, and a torn last row is passed over."""
 
     def __init__(self, folder: Path, name: str) -> None:
         self._path = folder / f"{name}.csv"
         lines = read_lines(self._path) if self._path.exists() and self._path.stat().st_size else ()
         try:
-            self.rows = [row for row in csv.DictReader(lines) if all(row.values())]
+            self.rows = [row for row in csv.DictReader(lines) if any(row.values())]
         except csv.Error as error:
-            raise PreprocError(f"{self._path} is not as training wrote it: {error}") from None
+            raise self._altered(error) from None
+        if self.rows and None in self.rows[-1].values():
+            self.rows.pop()
 
     def column(self, name: str) -> list[float]:
         try:
             return [float(row[name]) for row in self.rows]
-        except (KeyError, ValueError):
-            raise PreprocError(f"{self._path} has no column {name!r} of numbers") from None
+        except KeyError:
+            raise self._altered(f"its comma-separated header lacks {name!r}") from None
+        except (ValueError, TypeError):
+            raise self._altered(f"{name!r} holds more than numbers") from None
 
     def latest(self) -> list[dict[str, str]]:
         steps = self.column("step")
         return [row for row, step in zip(self.rows, steps, strict=True) if step == steps[-1]]
+
+    def _altered(self, problem: object) -> PreprocError:
+        return PreprocError(f"{self._path} is not as training wrote it: {problem}")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 BLUE, ORANGE = "#2a6fbb", "#d9680f"
 # The smoothed curve has about this many points.
-POINTS = 150
+POINTS = 100
 
 
 def training_curves(folder: Path) -> Figure:
@@ -71,6 +71,6 @@ def _draw_flow(axes: "Axes", layers: Table) -> None:
     axes.set(
         title=f"Gradient flow at update {latest[0]['step']}",
         xlabel="|gradient| / mean |weight|",
-        ylim=(len(names) - 0.5, -0.5),
+        ylim=(len(names) - 0.5, -1.5),
     )
-    axes.legend(frameon=False)
+    axes.legend(loc="upper center", ncols=2)

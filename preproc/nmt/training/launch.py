@@ -74,7 +74,7 @@ def launch(
             found,
             recipe.model,
             recipe.train,
-            prepared and prepared.pipeline(),
+            None if prepared is None else prepared.pipeline(),
             stack.enter_context(_redrawing(recipe, found, prepared, work, options, ranks)),
         )
         run_job(job, Machine(chosen, ranks, max_memory, deterministic))

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from preproc.errors import PreprocError
 from preproc.nmt.tables import CsvTables, Table, trim_tables
 from preproc.nmt.training.sinks import Sinks
 
@@ -44,6 +45,14 @@ def test_corpus_text_is_no_formula(tmp_path, text, cell):
     CsvTables(tmp_path).write("samples", 1, [{"source": text, "score": -1.0}])
     with open(tmp_path / "samples.csv", newline="") as file:
         assert list(csv.reader(file))[1:] == [["1", cell, "-1"]]
+
+
+def test_reading_passes_over_a_torn_row_but_not_an_altered_one(tmp_path):
+    (tmp_path / "train.csv").write_text("step,nll,\r\n1,2.5,\r\n,,\r\n2")
+    assert Table(tmp_path, "train").column("nll") == [2.5]
+    (tmp_path / "train.csv").write_text("step,nll\n1,\n2,2.5\n")
+    with pytest.raises(PreprocError, match="'nll' holds more than numbers"):
+        Table(tmp_path, "train").column("nll")
 
 
 def run_sinks(folder, extras):
