@@ -10,8 +10,8 @@ import click
 from preproc import messages
 from preproc.cli import options as shared
 from preproc.cli.filtering import run_filter
+from preproc.cli.overwriting import refuse_overwriting
 from preproc.engine.options import RunOptions
-from preproc.errors import PreprocError
 from preproc.files.output import open_output
 from preproc.files.paths import is_stream
 from preproc.files.reader import read_blocks
@@ -62,8 +62,7 @@ def train_truecase(model: str, first_tokens: bool, sources: list[str], options: 
     Example:
       preproc train-truecase train.tok.de -m truecase.de
     """
-    if not is_stream(model) and os.path.realpath(model) in map(os.path.realpath, sources):
-        raise PreprocError(f"{model} is the text to learn from; give the model its own name")
+    refuse_overwriting(model, "-m", sources)
     with open_output(model) as file:
         file.write(casing.learn_truecaser(sources, options, first_tokens))
 
@@ -82,6 +81,7 @@ def truecase(
     Example:
       preproc truecase -m truecase.de test.tok.de -o test.tc.de
     """
+    refuse_overwriting(output, "-o", [model])
     with ExitStack() as stack:
         if not is_stream(model) and not os.path.exists(model):
             messages.warn(f"{model} does not exist, so it is learned from the input")

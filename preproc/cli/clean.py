@@ -7,10 +7,11 @@ import click
 
 from preproc import messages
 from preproc.cli import options as shared
+from preproc.cli.overwriting import refuse_overwriting
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.files.compression import SUFFIXES
-from preproc.files.paths import STANDARD_STREAM, is_stream
+from preproc.files.paths import STANDARD_STREAM
 from preproc.files.reader import read_all
 from preproc.stages.clean import CleanStage, CleanTotal
 from preproc.text.filters import Rules
@@ -77,9 +78,10 @@ def clean(
     names = [name or _suffix(path) for path, name in zip(inputs, given, strict=True)]
     if lang_id and not all(names):
         raise click.UsageError("--lang-id needs the languages; name them with -s and -t.")
-    read = map(os.path.realpath, [*inputs, *exclude])
-    if rejected and not is_stream(rejected) and os.path.realpath(rejected) in read:
-        raise click.UsageError(f"{rejected} is an input; give --rejected its own name.")
+    outputs = _outputs(prefix, names)
+    for output in outputs:
+        refuse_overwriting(output, "-o", exclude)
+    refuse_overwriting(rejected, "--rejected", [*inputs, *exclude])
     if [*inputs, *exclude].count(STANDARD_STREAM) > 1:
         raise click.UsageError("Only one input can be stdin.")
     rules = Rules(
@@ -88,7 +90,7 @@ def clean(
         languages=tuple(known_language(name) or name for name in names) if lang_id else (),
         **limits,
     )
-    outputs = [*_outputs(prefix, names), *([] if rejected is None else [rejected])]
+    outputs += [] if rejected is None else [rejected]
     stage = CleanStage(rules, len(inputs), options.native, rejected is not None)
     _report(run(stage, inputs, outputs, options).total, "pairs" if target else "lines")
 

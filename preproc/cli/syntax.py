@@ -1,8 +1,11 @@
 """`preproc parse` and `preproc spans`."""
 
+from collections import Counter
+
 import click
 
 from preproc.cli import options as shared
+from preproc.cli.overwriting import refuse_overwriting
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct, run
 from preproc.files.output import open_output
@@ -12,7 +15,7 @@ from preproc.stages.spans import SpanStage
 from preproc.text.bpe.codes import read_codes
 from preproc.text.bpe.segmenter import SegmenterOptions
 from preproc.text.parsing.command import DEFAULT_TIMEOUT
-from preproc.text.spans import format_vocabulary
+from preproc.text.spans import Span, format_vocabulary
 
 
 @click.command()
@@ -70,6 +73,8 @@ def spans(
     Example:
       preproc spans train.trees --span 6 -c codes --vocab spans.vocab -o train.spans
     """
+    refuse_overwriting(output, "-o", [codes])
+    refuse_overwriting(vocab, "--vocab", [source, codes])
     subwords = None if codes is None else Segment(SegmenterOptions(read_codes(codes)))
     stage = SpanStage(limit, subwords, options.native, counting=vocab is not None)
     if vocab is None:
@@ -77,4 +82,9 @@ def spans(
         return
     check_distinct([output, vocab])
     with open_output(vocab) as listing:
-        listing.write(format_vocabulary(run(stage, [source], [output], options).total).encode())
+
+        def write_vocabulary(total: Counter[Span]) -> None:
+            listing.write(format_vocabulary(total).encode())
+            listing.finish()
+
+        run(stage, [source], [output], options, before_commit=write_vocabulary)

@@ -83,7 +83,9 @@ class Ledger:
             # Downloads stay, and so does a file that is now a source under another name.
             disposable = name.split("/")[0] in (TEXT, DATA_BIN, PREPROCESSING)
             unused = disposable and path.is_file() and path.resolve() not in real
-            if unused and known and known[1] == self.digest(path):
+            # Nobody edits these by hand, and with another dictionary their ids mean other words.
+            binary = path.suffix in (".bin", ".idx") and name.startswith(DATA_BIN)
+            if unused and (binary or (known and known[1] == self.digest(path))):
                 remove_if_present(path)
         firsts = {self._name(task.outputs[0]) for task in tasks}
         stored.records = {name: each for name, each in stored.records.items() if name in firsts}

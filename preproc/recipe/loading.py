@@ -15,6 +15,7 @@ from preproc.files.reader import read_all
 from preproc.recipe.keys import check_keys, nearest
 from preproc.recipe.versions import refuse_newer
 from preproc.settings.recipe import FORMAT_VERSION, Recipe
+from preproc.settings.steps import Phrase
 
 
 def load_recipe(path: StrPath, overrides: Iterable[str] = ()) -> Recipe:
@@ -31,10 +32,14 @@ def load_recipe(path: StrPath, overrides: Iterable[str] = ()) -> Recipe:
     if isinstance(data := table.setdefault("data", {}), dict) and not data.get("url"):
         data.setdefault("folder", ".")
 
-    def located(kind: type, value: object) -> Path:
+    def located(kind: type, value: object) -> Path | Phrase:
         if not isinstance(value, str) or "\0" in value:
-            raise TypeError("Expected a path")
-        return folder / os.path.expanduser(value)
+            raise TypeError("Expected a path" if kind is Path else "Expected `str`")
+        if kind is Path:
+            return folder / os.path.expanduser(value)
+        phrase = Phrase(value)
+        phrase.folder = folder
+        return phrase
 
     try:
         return msgspec.convert(table, Recipe, dec_hook=located)
@@ -62,6 +67,8 @@ def _apply(override: str, table: dict[str, Any]) -> None:
         raise PreprocError(
             f"--set needs KEY=VALUE, such as steps.bpe.merges=8000, not {override!r}"
         )
+    if re.search("[\ud800-\udfff]", override):
+        raise PreprocError(f"--set {override!a} is not UTF-8, as a recipe must be")
     holder: Any = table
     try:
         for part in outer:
@@ -71,12 +78,11 @@ def _apply(override: str, table: dict[str, Any]) -> None:
                 holder = holder.setdefault(part, [] if part == "steps" else {})
             if not isinstance(holder, dict | list):
                 raise PreprocError(f"{part} is a single value, and has no keys")
-        if isinstance(holder, list):
-            holder[_index(holder, last)] = _value(text)
-        elif text.strip():
-            holder[last] = _value(text)
-        elif last in holder:
-            del holder[last]
+        place: Any = _index(holder, last) if isinstance(holder, list) else last
+        if text.strip():
+            holder[place] = _value(text)
+        elif isinstance(holder, list) or place in holder:
+            del holder[place]
         else:
             raise PreprocError(f"the recipe has no {key} to remove")
     except PreprocError as error:

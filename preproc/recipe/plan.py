@@ -12,7 +12,7 @@ from preproc.files.output import write_output
 from preproc.recipe.keys import nearest
 from preproc.recipe.prepared import PREPROCESSING, TEXT
 from preproc.recipe.protected import Protected
-from preproc.recipe.segments import read_segments
+from preproc.recipe.segments import read_sides
 from preproc.recipe.sources import Located
 from preproc.recipe.splits import Split
 from preproc.recipe.task import Bench, Facts, Task
@@ -144,18 +144,11 @@ class Plan:
         outputs = {language: self.part(*name, "segments", language) for language in corpus.files}
 
         def extract(bench: Bench) -> Facts:
-            shared = len(set(corpus.inputs)) < len(corpus.inputs)
-            texts = [
-                read_segments(path, corpus.format, language, corpus.reading, shared)
-                for language, path in corpus.files.items()
-            ]
-            sizes = [text.count(b"\n") for text in texts]
-            if len(set(sizes)) > 1:
-                told = map("{} has {} segments".format, corpus.files.values(), sizes)
-                raise PreprocError(f"{' but '.join(told)}; the sides of a corpus must match")
+            texts = read_sides(corpus.files, corpus.format, corpus.reading)
             for path, text in zip(outputs.values(), texts, strict=True):
                 write_output(path, text)
-            return Facts(sizes[0], sizes[0])
+            lines = texts[0].count(b"\n")
+            return Facts(lines, lines)
 
         title, settings = f"segments of {corpus.name}", (corpus.format, corpus.reading)
         files = tuple(outputs.values())

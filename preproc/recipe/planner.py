@@ -40,7 +40,10 @@ class Planner:
         self.filters: list[Filtered] = []
         self.hold_outs: list[Held] = []
         self._codes: dict[str, str] = {}
-        self._plan_sources(self._data_folder(data, reading))
+        folder = self._data_folder(data, reading)
+        self._plan_sources(folder)
+        corpora = (corpus for split in plan.splits.values() for corpus in split.history.corpora)
+        sources = {path for corpus in corpora for path in corpus.inputs} - folder.expected
         labelled = zip(labels_of(recipe.steps), recipe.steps, strict=True)
         for number, (label, settings) in enumerate(labelled, 1):
             with _within(f"steps.{number} ({label})"):
@@ -60,7 +63,7 @@ class Planner:
         self.raw = {each.name: plan_raw(plan, each) for each in splits if is_held_out(each.name)}
         self.surveys = {split.name: binarizing.plan_survey(plan, split) for split in splits}
         self.rejected = plan_rejected(plan, self.filters)
-        self._check_outputs()
+        self._check_outputs(sources)
 
     def _data_folder(self, given: Path | None, reading: ReadOptions) -> DataFolder:
         data = self.recipe.data
@@ -172,12 +175,14 @@ class Planner:
                 raise PreprocError(f"{split.name} has no {target}; parse it and cut it into spans")
         return Layout(self.plan.workdir, source, target)
 
-    def _check_outputs(self) -> None:
-        """A source inside the work folder must not be written over."""
+    def _check_outputs(self, corpora: set[Path]) -> None:
+        """No file has two writers, and a source inside the work folder has none."""
         written: set[Path] = set()
-        sources: set[Path] = set()
+        sources = {path.resolve() for path in corpora}
         for task in self.plan.tasks:
             sources.update(path.resolve() for path in task.inputs if path not in written)
+            if twice := written.intersection(task.outputs):
+                raise PreprocError(f"two steps would write {min(twice)}; give one another name")
             written.update(task.outputs)
         for path in written:
             if path.resolve() in sources:

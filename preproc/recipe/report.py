@@ -168,7 +168,7 @@ def _trimmed(histogram: list[int]) -> list[int]:
 
 
 def signature(planner: Planner) -> str:
-    """Every setting that shapes the data, apart from defaults: two equal ones prepare alike."""
+    """The steps and their settings, apart from defaults. A file goes by its name alone."""
     recipe, protected = planner.recipe, planner.plan.protected
     parts = ["-".join(recipe.languages), *(_call(step.kind, step) for step in recipe.steps)]
     parts.append(_call("binarize", recipe.binarize))

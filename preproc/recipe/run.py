@@ -75,9 +75,10 @@ def prepare(
         done = _work(plan, ledger, Bench(options, plan.counted))
         report = make_report(planner, ledger, done)
         _check_account(report)
-        outputs = (path for task in plan.tasks for path in task.outputs)
+        outputs = [path for task in plan.tasks for path in task.outputs]
         ledger.moved(publish(planner.layout.data_bin, outputs))
         ledger.keep_only(plan.tasks)
+        _warn_of_strangers(planner.layout.data_bin, outputs)
         write_json(plan.learned(pipeline.FILE_NAME), _for_new_text(plan))
         write_json(plan.workdir / "report.json", report)
         write_output(plan.workdir / "report.html", render(report).encode())
@@ -135,6 +136,15 @@ def _check_account(report: Report) -> None:
                     f"{name} should have {expected} lines in {side}, but has {figures.lines}; "
                     "remove the work folder and run again"
                 )
+
+
+def _warn_of_strangers(data_bin: Path, outputs: list[Path]) -> None:
+    """They may be the user's own, so they stay; but a trainer would read them."""
+    if names := sorted(path.name for path in {*data_bin.glob("[!.]*.bin")} - {*outputs}):
+        messages.warn(
+            f"{data_bin} also holds {', '.join(names)}, which this recipe did not write; "
+            "remove what was made with other dictionaries"
+        )
 
 
 def _for_new_text(plan: Plan) -> pipeline.Description:

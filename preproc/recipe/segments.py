@@ -1,9 +1,12 @@
 """The segments of WMT's and IWSLT's test sets. These files are small, and are read whole."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 from xml.parsers import expat
 
+from preproc import messages
 from preproc.errors import LineError, PreprocError
 from preproc.files.options import ReadOptions
 from preproc.files.reader import parse_file
@@ -11,33 +14,61 @@ from preproc.text.languages import known_language
 from preproc.text.lines import join_lines
 
 _SEG_TAG = re.compile(r"<(/?)seg(?=[\s/>])([^<>]*)>", re.IGNORECASE)
+_ID = re.compile(r"""\sid\s*=\s*["']?([^\s"'/]*)""", re.IGNORECASE)
 
 
-def read_segments(
+class _Segment(NamedTuple):
+    id: str
+    text: str
+
+
+def read_sides(files: Mapping[str, Path], format: str, reading: ReadOptions) -> list[bytes]:
+    """For each language, a line for each segment."""
+    paths = [*files.values()]
+    shared = len(set(paths)) < len(paths)
+    sides = [_read(path, format, language, reading, shared) for language, path in files.items()]
+    if len(set(map(len, sides))) > 1:
+        told = map("{} has {} segments".format, paths, map(len, sides))
+        raise PreprocError(f"{' but '.join(told)}; the sides of a corpus must match")
+    for number, segments in enumerate(zip(*sides, strict=True), 1):
+        if len({segment.id for segment in segments} - {""}) > 1:
+            told = map("{0.id!r} in {1}".format, segments, paths)
+            messages.warn(
+                f"segment {number} has the id {' but '.join(told)}; they are paired in their "
+                "order, so check that the sides match"
+            )
+            break
+    return [join_lines(_one_line(segment.text) for segment in side) for side in sides]
+
+
+def _read(
     path: Path, format: str, language: str, reading: ReadOptions, shared: bool
-) -> bytes:
-    """A line for each segment. A `shared` file holds the other language as well."""
+) -> list[_Segment]:
+    """A `shared` file holds the other language as well."""
 
-    def parse(text: bytes) -> list[str]:
+    def parse(text: bytes) -> list[_Segment]:
         return _sgml(text.decode()) if format == "sgml" else _Xml(language, shared).parse(text)
 
     if not (segments := parse_file(path, parse, reading)):
         raise PreprocError(f"{path} has no <seg> elements in {language}; check its format")
-    return join_lines(
-        " ".join(filter(None, (line.strip(" \t\r") for line in segment.split("\n"))))
-        for segment in segments
-    )
+    return segments
 
 
-def _sgml(text: str) -> list[str]:
+def _one_line(text: str) -> str:
+    return " ".join(filter(None, (line.strip(" \t\r") for line in text.split("\n"))))
+
+
+def _sgml(text: str) -> list[_Segment]:
     """As in the usual scripts and sacreBLEU, a segment's text is taken as it is written."""
-    segments, start = [], None
+    segments, start, id = [], None, ""
     for tag in _SEG_TAG.finditer(text):
         if bool(tag[1]) == (start is None):
             problem = "</seg> has no <seg>" if tag[1] else "the <seg> before this one has no </seg>"
             raise LineError(text.count("\n", 0, tag.start()), problem)
+        if not tag[1]:
+            id = found[1] if (found := _ID.search(tag[2])) else ""
         if tag[1] or tag[2].endswith("/"):
-            segments.append("" if start is None else text[start : tag.start()])
+            segments.append(_Segment(id, "" if start is None else text[start : tag.start()]))
             start = None
         else:
             start = tag.end()
@@ -55,7 +86,8 @@ class _Xml:
     def __init__(self, language: str, shared: bool) -> None:
         self._shared = shared
         self._language = _code(language)
-        self._segments: list[str] = []
+        self._segments: list[_Segment] = []
+        self._id = ""
         self._text: list[str] | None = None
         self._wanted = True
         self._sides: list[str] = []
@@ -65,7 +97,7 @@ class _Xml:
         self._parser.EndElementHandler = self._end
         self._parser.CharacterDataHandler = self._characters
 
-    def parse(self, text: bytes) -> list[str]:
+    def parse(self, text: bytes) -> list[_Segment]:
         try:
             self._parser.Parse(text, True)
         except expat.ExpatError as error:
@@ -80,17 +112,17 @@ class _Xml:
             language = _code(attributes.get("lang", ""))
             self._wanted = language == self._language and language not in self._sides
             self._sides.append(language)
-        elif tag == "hyp":
+        elif tag in ("hyp", "supplemental"):
             self._wanted = False
         elif tag == "seg" and self._wanted:
             if self._shared and not self._sides:
                 problem = "this file is in one language; name a file for each"
                 raise LineError(self._parser.CurrentLineNumber - 1, problem)
-            self._text = []
+            self._id, self._text = attributes.get("id", ""), []
 
     def _end(self, tag: str) -> None:
         if tag == "seg" and self._text is not None:
-            self._segments.append("".join(self._text))
+            self._segments.append(_Segment(self._id, "".join(self._text)))
             self._text = None
         elif tag == "doc":
             if self._sides and self._language not in self._sides:

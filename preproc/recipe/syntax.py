@@ -29,7 +29,10 @@ def plan_parse(plan: Plan, label: str, settings: Parse, split: Split, language: 
 
     if language in split.parsed_after:
         raise PreprocError(f"{split.name} is parsed twice in {language}")
-    stage = parse_stage(language_code(language), settings.model, settings.command, settings.timeout)
+    model, command = settings.model, settings.command
+    folder = phrase.folder if (phrase := command or model) else Path()
+    code = language_code(language) if command is None else ""
+    stage = parse_stage(code, model, command, settings.timeout, folder)
     plan.write(split, [language])
     source, output = split.files[language], plan.text(split.name, label, trees_of(language))
     split.files[trees_of(language)] = output
@@ -40,7 +43,8 @@ def plan_parse(plan: Plan, label: str, settings: Parse, split: Split, language: 
         outcome.total.warn()
         return Facts(outcome.lines, outcome.lines, figures=asdict(outcome.total))
 
-    plan.add(Task((label,), split.name, (language,), (source,), (output,), stage, action))
+    inputs = (source, *stage.parser.files)
+    plan.add(Task((label,), split.name, (language,), inputs, (output,), (code, command), action))
 
 
 def span_vocabulary(plan: Plan, language: str) -> Path:

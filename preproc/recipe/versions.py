@@ -24,9 +24,9 @@ def refuse_newer(name: object, version: object, known: int) -> None:
         )
 
 
-def file_name(path: Path) -> str:
+def file_name(path: Path | str) -> str:
     """Stored settings say which file they came from, but not where it was."""
-    return path.name
+    return path.name if isinstance(path, Path) else str(path)
 
 
 def write_json(path: Path, value: object) -> None:

@@ -12,6 +12,12 @@ from preproc.settings.training import Amount, Count
 Names = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
 
 
+class Phrase(str):
+    """Text that may name files, which then start at the recipe's folder."""
+
+    folder = Path()
+
+
 class StepSettings(
     msgspec.Struct,
     frozen=True,
@@ -124,8 +130,8 @@ class HoldOut(FilterSettings, frozen=True, kw_only=True, tag="hold-out"):
 
 
 class Parse(StepSettings, frozen=True, kw_only=True, tag="parse"):
-    model: str | None = None
-    command: str | None = None
+    model: Phrase | None = None
+    command: Phrase | None = None
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 60.0
 
 

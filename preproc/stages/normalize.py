@@ -61,7 +61,7 @@ class Replace(Step):
             re.sub(self.pattern, self.replacement, "")
         except (re.error, IndexError) as error:
             raise PreprocError(f"replace: bad replacement {self.replacement!r}: {error}") from None
-        if re.search(r"\n|(?<!\\)(?:\\\\)*\\n", self.replacement):
+        if re.search(r"\n|(?<!\\)(?:\\\\)*\\(?:n|012)", self.replacement):
             raise PreprocError(f"replace: the replacement {self.replacement!r} would split lines")
 
     def load(self, native: bool) -> Transform:

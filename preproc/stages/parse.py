@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from preproc.engine.stage import Block, Bytes, Stage, Worker
 from preproc.errors import PreprocError
+from preproc.files.fingerprint import stamp_of
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.parsing.command import DEFAULT_TIMEOUT, CommandParser
 from preproc.text.parsing.sentences import ParseCounts, Parser, parse_lines
@@ -14,6 +16,8 @@ from preproc.text.parsing.spacy_parser import SpacyModel
 @dataclass(frozen=True)
 class ParseStage(Stage[ParseCounts]):
     parser: SpacyModel | CommandParser
+    # Of the parser's files, so that no run is resumed with another parser.
+    versions: tuple[tuple[int, int], ...]
 
     @property
     def name(self) -> str:
@@ -42,13 +46,17 @@ def parse_stage(
     model: str | None = None,
     command: str | None = None,
     timeout: float = DEFAULT_TIMEOUT,
+    folder: Path = Path(),
 ) -> ParseStage:
-    """Find the parser, without loading it."""
+    """Find the parser, without loading it. Paths in `model` and `command` start at `folder`."""
+    parser: SpacyModel | CommandParser
     if command is None:
-        return ParseStage(SpacyModel.find(language, model))
-    if model is not None:
+        parser = SpacyModel.find(language, model, folder)
+    elif model is None:
+        parser = CommandParser.find(command, timeout, folder)
+    else:
         raise PreprocError("give either a spaCy model or a parser command, not both")
-    return ParseStage(CommandParser.find(command, timeout))
+    return ParseStage(parser, tuple(stamp_of(path).version for path in parser.files))
 
 
 class _ParseWorker(Worker):

@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from types import ModuleType
@@ -63,33 +64,45 @@ def learn_pieces(
         raise PreprocError(f"unknown algorithm {algorithm!r}; choose from {', '.join(ALGORITHMS)}")
     library = _library()
     library.set_random_generator_seed(SEED)
-    # The library would turn the reader's error, or Ctrl-C, into one of its own.
-    failures: list[BaseException] = []
+    # The first is the cause: the library turns the reader's error into one of its own.
+    failures: list[Exception] = []
 
     def lines() -> Iterator[str]:
         try:
             for path in paths:
                 yield from read_lines(path, options.reading)
-        except (Exception, KeyboardInterrupt) as error:
+        except Exception as error:
             failures.append(error)
             raise
 
     symbols = [term.replace(" ", WORD_START) for term in dict.fromkeys(terms) if term]
     model = io.BytesIO()
-    try:
-        library.SentencePieceTrainer.train(
-            sentence_iterator=lines(),
-            model_writer=model,
-            vocab_size=size,
-            model_type=algorithm,
-            character_coverage=coverage,
-            user_defined_symbols=symbols,
-            input_sentence_size=sample,
-            num_threads=LEARNING_THREADS,
-            minloglevel=2,
-        )
-    except (RuntimeError, ValueError, OSError) as error:
-        raise failures[0] if failures else PreprocError(_explain(error)) from None
+
+    def train() -> None:
+        try:
+            library.SentencePieceTrainer.train(
+                sentence_iterator=lines(),
+                model_writer=model,
+                vocab_size=size,
+                model_type=algorithm,
+                character_coverage=coverage,
+                user_defined_symbols=symbols,
+                input_sentence_size=sample,
+                num_threads=LEARNING_THREADS,
+                minloglevel=2,
+            )
+        except (RuntimeError, ValueError, OSError) as error:
+            failures.append(PreprocError(_explain(error)))
+        except Exception as error:
+            failures.append(error)
+
+    # The library cannot be interrupted, so this thread stays free for Ctrl-C and SIGTERM.
+    learning = threading.Thread(target=train, daemon=True)
+    learning.start()
+    while learning.is_alive():
+        learning.join(0.1)
+    if failures:
+        raise failures[0]
     return model.getvalue()
 
 

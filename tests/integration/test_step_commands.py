@@ -33,10 +33,21 @@ def test_an_empty_model_is_pointed_out(cli, tmp_path):
     assert b"model is empty" in cli("truecase", "-m", "model", stdin="A\n").stderr
 
 
-def test_a_model_never_replaces_its_text(cli, tmp_path):
-    (tmp_path / "text").write_text(TRAINING)
-    cli("train-truecase", "text", "-m", "./text", status=1)
-    assert (tmp_path / "text").read_text() == TRAINING
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train-truecase a.en -m ./a.en",
+        "truecase -m a.en -o a.en",
+        "clean a.en -o out --rejected a.en",
+        "clean - -s en -o a --exclude a.en",
+        "spans a.en --span 2 --vocab a.en",
+        "spans --span 2 -c a.en -o a.en",
+    ],
+)
+def test_a_file_is_replaced_only_by_its_own_result(cli, tmp_path, command):
+    (tmp_path / "a.en").write_text(TRAINING)
+    assert b"a.en would be written over" in cli(*command.split(), stdin="a\n", status=2).stderr
+    assert (tmp_path / "a.en").read_text() == TRAINING
 
 
 def test_clean_reports_and_lists(cli, tmp_path):
@@ -65,9 +76,3 @@ def test_clean_filters_monolingual_text(cli):
 @pytest.mark.parametrize("inputs", ["a.txt b.txt", "source target", "- - -s en -t de"])
 def test_clean_needs_two_distinct_sides(cli, inputs):
     cli("clean", *inputs.split(), "-o", "out", status=2)
-
-
-def test_the_listing_never_replaces_an_input(cli, tmp_path):
-    (tmp_path / "a.en").write_text("a\n")
-    cli("clean", "a.en", "-o", "out", "--rejected", "a.en", status=2)
-    assert (tmp_path / "a.en").read_text() == "a\n"

@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO
 
 from preproc.errors import PreprocError
@@ -25,6 +26,7 @@ _MAX_TREE_BYTES = 16 << 20
 # Parsers respell quotes, brackets and slashes, so only letters and digits are compared.
 _NOT_COMPARED = re.compile(r"-[lr][rsc]b-|[\W_]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_STREAM = re.compile("/dev/(std|fd/)")
 _KILL_GROUP_AT_END_OF_INPUT = "import os, signal; os.read(0, 1); os.killpg(0, signal.SIGKILL)"
 
 
@@ -37,20 +39,32 @@ class CommandParser:
     """
 
     arguments: tuple[str, ...]
+    # Where it runs.
+    folder: str
     # Out of the repr, so that a run can be resumed with a longer one.
     timeout: float = field(default=DEFAULT_TIMEOUT, repr=False)
 
     @classmethod
-    def find(cls, command: str, timeout: float = DEFAULT_TIMEOUT) -> "CommandParser":
+    def find(
+        cls, command: str, timeout: float = DEFAULT_TIMEOUT, folder: Path = Path()
+    ) -> "CommandParser":
         try:
             arguments = shlex.split(command)
         except ValueError as error:
             raise PreprocError(f"cannot split the parser command {command!r}: {error}") from None
         if not arguments:
             raise PreprocError("the parser command is empty")
-        if shutil.which(arguments[0]) is None:
+        program = os.path.join(folder, arguments[0]) if os.sep in arguments[0] else arguments[0]
+        if shutil.which(program) is None:
             raise PreprocError(f"the parser {arguments[0]} was not found, or is not executable")
-        return cls(tuple(arguments), timeout)
+        return cls(tuple(arguments), os.path.abspath(folder), timeout)
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that the command names, such as a script or `--model=FILE`."""
+        paths = (Path(self.folder, re.sub("^-[^=]*=", "", word)) for word in self.arguments)
+        # /dev/stdin can be a file too, but the program gets another.
+        return [path for path in paths if os.path.isfile(path) and not _STREAM.match(str(path))]
 
     def load(self) -> "CommandParser":
         return self
@@ -76,7 +90,7 @@ class CommandParser:
             text.write(join_lines(lines))
             text.seek(0)
             try:
-                with _started(self.arguments, text, log) as process:
+                with _started(self.arguments, self.folder, text, log) as process:
                     answers = self._read(process, len(lines))
                     status = process.wait(self.timeout)
             except subprocess.TimeoutExpired:
@@ -136,7 +150,7 @@ class CommandParser:
 
 @contextmanager
 def _started(
-    arguments: Sequence[str], stdin: IO[bytes], stderr: IO[bytes]
+    arguments: Sequence[str], folder: str, stdin: IO[bytes], stderr: IO[bytes]
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Start a program that, with all that it starts, outlives neither the block nor this process.
 
@@ -146,7 +160,12 @@ def _started(
     with (
         subprocess.Popen(watchdog, stdin=subprocess.PIPE, process_group=0) as leader,
         subprocess.Popen(
-            arguments, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, process_group=leader.pid
+            arguments,
+            cwd=folder,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            process_group=leader.pid,
         ) as process,
     ):
         try:

@@ -1,7 +1,6 @@
 """The default parser: a spaCy model's dependencies, projected to phrases."""
 
 import configparser
-import hashlib
 import importlib.util
 import json
 import os
@@ -45,11 +44,9 @@ class SpacyModel:
 
     language: str
     folder: str
-    # Of meta.json, which holds the model's name, version and scores.
-    digest: str
 
     @classmethod
-    def find(cls, language: str, model: str | None = None) -> "SpacyModel":
+    def find(cls, language: str, model: str | None = None, start: Path = Path()) -> "SpacyModel":
         if language not in LANGUAGES:
             raise PreprocError(
                 f"the built-in parser knows {', '.join(LANGUAGES)}, but not {language}; "
@@ -58,15 +55,18 @@ class SpacyModel:
         if importlib.util.find_spec("spacy") is None:
             import_extra("spacy", "parse")
         name = model or LANGUAGES[language].model
-        folder = _model_folder(name)
+        folder = _model_folder(name, start)
         try:
-            meta = (folder / "meta.json").read_bytes()
-            found = json.loads(meta)["lang"]
+            found = json.loads((folder / "meta.json").read_bytes())["lang"]
         except (OSError, ValueError, KeyError, TypeError):
             raise PreprocError(f"{name} is not a spaCy model: it has no valid meta.json") from None
         if found != language:
             raise PreprocError(f"{name} is a model for {found}, but the language is {language}")
-        return cls(language, str(folder.resolve()), hashlib.sha256(meta).hexdigest())
+        return cls(language, str(folder.resolve()))
+
+    @property
+    def files(self) -> list[Path]:
+        return sorted(path for path in Path(self.folder).rglob("*") if path.is_file())
 
     def load(self) -> "SpacyParser":
         try:
@@ -158,12 +158,12 @@ def _restore_hidden(tree: Tree, respelled: list[str]) -> None:
         node.children = children
 
 
-def _model_folder(name: str) -> Path:
+def _model_folder(name: str, start: Path) -> Path:
     """The folder that holds config.cfg, given it, the package around it, or the package's name."""
-    if Path(name).is_dir():
-        folder = Path(name)
+    if os.path.isdir(given := start / os.path.expanduser(name)):
+        folder = given
     elif not name.isidentifier():
-        raise PreprocError(f"there is no spaCy model at {name}: no such folder")
+        raise PreprocError(f"there is no spaCy model at {given}: no such folder")
     elif (spec := importlib.util.find_spec(name)) and spec.origin:
         folder = Path(spec.origin).parent
     else:

@@ -61,6 +61,10 @@ def refusal(project, *overrides):
         ("protect.patterns=['[']", "no regular expression"),
         ("target=de_spans", "the target cannot be 'de_spans'"),
         ("data.url=https://127.0.0.1/", "go together"),
+        ("steps.2={do='parse', command=5}", "steps.2.command: expected `str`"),
+        ("steps.2={do='parse', command='cat', model='m'}", "not both"),
+        ("splits.train={files='train.{lang}', name='\udcff'}", "is not UTF-8"),
+        ("steps=[{do='bpe', joint=false}, {do='bpe', name='bpe.en'}]", "two steps would write"),
         ("workdir=5", "workdir: expected a path"),
     ],
 )
@@ -97,8 +101,15 @@ def test_paths_start_at_the_recipe(project):
     assert (recipe.data.folder, recipe.workdir) == (project.folder, Path("/tmp/w"))
 
 
-def test_a_source_is_never_written_over(project):
-    project.pairs("work/text/train.tokenize", [("a.", "b.")])
-    project.recipe("tokenize", splits={"train": "work/text/train.tokenize.{lang}"})
+def test_an_empty_value_removes_a_step(project):
+    recipe = load_recipe(project.recipe("tokenize", "clean", BPE).path, ["steps.clean="])
+    assert [step.kind for step in recipe.steps] == ["tokenize", "bpe"]
+
+
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_a_source_is_never_written_over(project, split):
+    project.sample(3).pairs("work/text/train.tokenize", [("a.", "b.")])
+    splits = {"train": "train.{lang}"} | {split: "work/text/train.tokenize.{lang}"}
+    project.recipe("tokenize", splits=splits)
     with pytest.raises(PreprocError, match="is a source"):
         project.run()

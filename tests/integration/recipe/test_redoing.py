@@ -1,7 +1,9 @@
 """What is up to date is skipped, and a change redoes only what depends on it."""
 
 import os
+import shlex
 import shutil
+import sys
 
 import pytest
 
@@ -9,6 +11,7 @@ from preproc.errors import PreprocError
 from preproc.files.locking import lock_folder
 from preproc.recipe import ledger
 from preproc.recipe.prepared import Prepared
+from preproc.text.parsing.spacy_parser import SpacyModel
 from tests.recipes import Project, lines_of
 
 
@@ -94,6 +97,40 @@ def test_files_of_an_earlier_recipe_go_but_not_the_users(done):
     assert not [*done.work.glob("data-bin/test*"), *done.work.glob("text/*.tokenize.*")]
     for name in ("notes.txt", "test.bpe.de", "train.clean.en"):
         assert (done.work / "text" / name).exists()
+
+
+def test_no_ids_of_an_earlier_dictionary_stay_unnoticed(done, capsys):
+    done.write("work/data-bin/test.en-de.en.bin", "damaged")
+    done.run("splits.test=")
+    assert not [*done.work.glob("data-bin/test*")] and "also holds" not in capsys.readouterr().err
+    (done.work / ".ledger.json").unlink()
+    done.run("splits.test=", "splits.valid=")
+    assert "also holds valid.en-de.de.bin, valid.en-de.en.bin," in capsys.readouterr().err
+
+
+def test_a_parsers_script_starts_at_the_recipe_and_is_an_input(project, tmp_path_factory):
+    script = "import sys\nfor line in sys.stdin: print(f'(ROOT (LABEL {line.strip()}))')"
+    project.write("parser.py", script)
+    project.pairs("a", [("word", "Wort")])
+    parse = {"do": "parse", "command": f"{shlex.quote(sys.executable)} parser.py"}
+    project.recipe(parse, splits={"train": "a.{lang}"}).run()
+    copy = Project(shutil.copytree(project.folder, tmp_path_factory.mktemp("elsewhere") / "copy"))
+    copy.run()
+    assert copy.redone() == set()
+    copy.write("parser.py", script.replace("LABEL", "NEW"))
+    copy.run()
+    assert lines_of(copy.work / "text/train.parse.de_trees") == ["(ROOT (NEW Wort))"]
+
+
+def test_a_parsers_model_starts_at_the_recipe_and_is_an_input(project):
+    pytest.importorskip("en_core_web_sm")
+    shutil.copytree(SpacyModel.find("en").folder, project.folder / "mine")
+    project.write("a.en", ["It works ."])
+    project.recipe({"do": "parse", "model": "mine"}, languages=["en"], splits={"train": "a.en"})
+    project.run()
+    project.write("mine/parser/model", "cut short")
+    with pytest.raises(PreprocError, match="cannot load the spaCy model"):
+        project.run()
 
 
 def test_a_failed_run_leaves_data_bin_as_it_was(done):

@@ -78,6 +78,26 @@ def test_a_bad_corpus_is_named(project, files, corpus, message):
         project.recipe("tokenize", splits={"train": corpus}).run()
 
 
+@pytest.mark.parametrize("suffix", ["sgm", "xml"])
+def test_segments_that_are_out_of_step_are_pointed_out(project, capsys, suffix):
+    def run(**ids):
+        for language, own in ids.items():
+            segments = "".join(f'<seg docid="x" id="{each}">a</seg>' for each in own)
+            project.write(f"{language}.{suffix}", f"<doc>{segments}</doc>")
+        project.recipe(splits={"train": f"{{lang}}.{suffix}"}).run()
+        return capsys.readouterr().err
+
+    assert "warning" not in run(en="123", de="123")
+    assert "segment 2 has the id '2' in" in run(en="123", de="134")
+
+
+def test_supplemental_text_is_no_side(project):
+    parts = ('src lang="en"', "a"), ('ref lang="de"', "b"), ('supplemental type="clean"', "c")
+    body = "".join(f"<{tag}><seg>{text}</seg></{tag.split()[0]}>" for tag, text in parts)
+    project.write("a.xml", f"<dataset><doc>{body}</doc><doc>{body}</doc></dataset>")
+    assert sides(project.recipe(splits={"train": "a.xml"}).run()) == [["a", "a"], ["b", "b"]]
+
+
 def test_a_spreadsheets_tsv(project):
     project.write("a.tsv", '"say ""a\tb"""\t5" lang\r\n \r\n""\t"x"\r\n')
     prepared = project.recipe(splits={"train": {"files": "a.tsv", "quoted": True}}).run()

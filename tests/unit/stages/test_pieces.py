@@ -1,13 +1,17 @@
 import random
+import signal
+import threading
 
 import pytest
 import sentencepiece
 
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
+from preproc.stages import pieces as module
 from preproc.stages.pieces import DecodePieces, EncodePieces, learn_pieces, read_pieces
 from preproc.stages.shielded import Shielded
 from preproc.text.shield import PLACEHOLDER
+from tests.processes import wait_until
 
 OPTIONS = RunOptions()
 
@@ -42,6 +46,23 @@ def test_pieces_are_the_librarys_and_can_be_undone(corpus, algorithm):
 def test_learning_is_deterministic(corpus, sample):
     models = {learn_pieces([corpus], RunOptions(jobs), 60, sample=sample) for jobs in (1, 2, 2)}
     assert len(models) == 1
+
+
+def test_ctrl_c_does_not_wait_for_the_library(corpus, monkeypatch):
+    interrupted, waited = threading.Event(), []
+
+    def read_lines(path, reading):
+        yield from path.read_text().splitlines()
+        waited.append(threading.current_thread())
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        waited.append(interrupted.wait(60))
+
+    monkeypatch.setattr(module, "read_lines", read_lines)
+    with pytest.raises(KeyboardInterrupt):
+        learn_pieces([corpus], OPTIONS, 60)
+    interrupted.set()
+    wait_until(lambda: waited[0] not in threading.enumerate())
+    assert waited[1:] == [True]
 
 
 def test_terms_and_patterns_stay_whole(corpus):

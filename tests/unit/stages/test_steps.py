@@ -90,6 +90,7 @@ def test_lines_that_would_take_hours_in_quadratic_time(step, unit, result, nativ
         ("a", r"\g<name>", "bad replacement"),
         ("a", r"\n", "would split lines"),
         ("a", "\n", "would split lines"),
+        ("a", r"\012", "would split lines"),
     ],
 )
 def test_a_bad_replacement_is_refused_at_once(pattern, replacement, message, native):
