@@ -1,13 +1,15 @@
 """Running a recipe: the tasks that are not up to date, then the report."""
 
+import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from preproc import messages
 from preproc.engine.options import RunOptions, use_native
 from preproc.errors import PreprocError
-from preproc.files.atomic import unwritable
+from preproc.files.atomic import PartialFile, unwritable
 from preproc.files.fingerprint import digest_of
 from preproc.files.locking import lock_folder
 from preproc.files.output import write_output
@@ -78,6 +80,7 @@ def prepare(
         outputs = [path for task in plan.tasks for path in task.outputs]
         ledger.moved(publish(planner.layout.data_bin, outputs))
         ledger.keep_only(plan.tasks)
+        _discard_unfinished(plan.workdir / prepared.TEXT)
         _warn_of_strangers(planner.layout.data_bin, outputs)
         write_json(plan.learned(pipeline.FILE_NAME), _for_new_text(plan))
         write_json(plan.workdir / "report.json", report)
@@ -136,6 +139,15 @@ def _check_account(report: Report) -> None:
                     f"{name} should have {expected} lines in {side}, but has {figures.lines}; "
                     "remove the work folder and run again"
                 )
+
+
+def _discard_unfinished(text: Path) -> None:
+    """What a killed run of another recipe left can be as large as the corpus."""
+    for hidden in [*text.rglob(".*.partial")]:
+        with suppress(PreprocError, OSError):  # a file that is being written is locked, and stays
+            partial = PartialFile(hidden.with_name(hidden.stem[1:]))
+            partial.discard()
+            os.close(partial.descriptor)
 
 
 def _warn_of_strangers(data_bin: Path, outputs: list[Path]) -> None:

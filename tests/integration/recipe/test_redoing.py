@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from preproc.errors import PreprocError
+from preproc.files.atomic import atomic_write
 from preproc.files.locking import lock_folder
 from preproc.recipe import ledger
 from preproc.recipe.prepared import Prepared
@@ -131,6 +132,14 @@ def test_a_parsers_model_starts_at_the_recipe_and_is_an_input(project):
     project.write("mine/parser/model", "cut short")
     with pytest.raises(PreprocError, match="cannot load the spaCy model"):
         project.run()
+
+
+def test_what_a_killed_run_of_another_recipe_left_goes(done):
+    for name in (".train.old.en.partial", ".train.old.en.resume", "parts/.1.train.old.en.partial"):
+        done.write(f"work/text/{name}", "half")
+    with atomic_write(done.work / "text/mine"):
+        done.run()
+        assert [path.name for path in (done.work / "text").rglob(".*")] == [".mine.partial"]
 
 
 def test_a_failed_run_leaves_data_bin_as_it_was(done):
