@@ -58,14 +58,14 @@ class Applied(msgspec.Struct, frozen=True, omit_defaults=True):
         files = {role: read(name) for role, name in self.files.items()}
         match settings := self.settings:
             case kinds.Tokenize():
-                terms = tuple(f"(?-i:{each})" for each in protected.glossaries)
                 options = TokenizerOptions(
                     self.language,
                     settings.dialect,
                     settings.aggressive_dash_splits,
                     settings.escape,
-                    protected.patterns + terms,
+                    protected.patterns,
                     tuple(split_lines(files["prefixes"])) if files else None,
+                    protected.glossaries,
                 )
                 return Tokenize(options, settings.compose)
             case kinds.Bpe():

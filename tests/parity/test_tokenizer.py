@@ -99,6 +99,7 @@ def test_dialects_agree_between_engines(dialect, language):
         ({"prefixes": ("Foo", "Bar #NUMERIC_ONLY#")}, "Foo. Mr. Bar. 1", "Foo. Mr . Bar. 1"),
         # sacremoses finds the second 0 in its own placeholder, and matches nothing everywhere.
         ({"protected": (r"\d+/\d+|0",)}, "1/2 of 0.", "1/2 of 0 ."),
+        ({"dialect": "perl", "terms": (r"\bA/T\b",)}, "A/T CA/T a/t", "A/T CA / T a / t"),
         ({"protected": ("x*",)}, "a, b", "a , b"),
         ({"protected": ("a/b",)}, "THISISPROTECTED000 a/b", "THISISPROTECTED000 a/b"),
         ({"protected": (r"\d+/x",)}, " ".join(f"{n}/x" for n in range(1500)), None),

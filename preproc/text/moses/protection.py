@@ -72,7 +72,8 @@ class Protection:
         self._escape = options.escape
         flags = re.NOFLAG if self._perl else re.IGNORECASE
         self._patterns = [linear_pattern(pattern, flags) for pattern in options.protected]
-        self._signs = signs_of(options.protected)
+        self._terms = [re.compile(term) for term in options.terms]
+        self._signs = signs_of(options.protected + options.terms)
 
     def __call__(self, text: bytes) -> bytes:
         # Control characters do not count, as the tokenizer may close a word up over them.
@@ -99,12 +100,14 @@ class Protection:
 
     def _cut(self, line: str) -> list[str]:
         """Text and protected strings in turn, or nothing if no pattern matches."""
-        if not (spans := spans_of(self._patterns, line)):
+        matches = spans_of(self._patterns, line)
+        if not (spans := matches + spans_of(self._terms, line)):
             return []
+        copied = {line[start:end] for start, end in matches if len(spans) <= MOST_COPIED}
         spans.sort(key=lambda span: span[0] - span[1])  # the longest first
         taken = bytearray(len(line))
         chosen: list[int] = []
-        for start, end in spans if len(spans) > MOST_COPIED else _copies(line, spans, taken):
+        for start, end in _with_copies(line, spans, copied, taken):
             if taken.find(1, start, end) < 0:
                 taken[start:end] = b"\1" * (end - start)
                 chosen += start, end
@@ -112,9 +115,15 @@ class Protection:
         return [line[edges[i] : edges[i + 1]] for i in range(len(edges) - 1)]
 
 
-def _copies(line: str, spans: list[tuple[int, int]], taken: bytearray) -> Iterator[tuple[int, int]]:
-    """Every place that holds a matched string, apart from what the caller has `taken` by then."""
-    for string in dict.fromkeys(line[start:end] for start, end in spans):
+def _with_copies(
+    line: str, spans: list[tuple[int, int]], copied: set[str], taken: bytearray
+) -> Iterator[tuple[int, int]]:
+    """The spans, and each place that holds a `copied` string and is not `taken` by then."""
+    for start, end in spans:
+        if (string := line[start:end]) not in copied:
+            yield start, end
+            continue
+        copied.remove(string)
         at = 0
         while (at := line.find(string, at)) >= 0:
             if (last_taken := taken.rfind(1, at, at + len(string))) < 0:

@@ -16,6 +16,8 @@ class TokenizerOptions:
     protected: tuple[str, ...] = ()
     # The lines of a nonbreaking-prefix file, in place of the language's own.
     prefixes: tuple[str, ...] | None = None
+    # Like `protected`, but in their own case, and no copy of a match is protected with it.
+    terms: tuple[str, ...] = ()
 
     def prefix_lines(self) -> tuple[str, ...]:
         return classes.prefix_lines(self.language) if self.prefixes is None else self.prefixes
@@ -29,7 +31,7 @@ def load_tokenizer(options: TokenizerOptions, native: bool) -> Callable[[bytes],
         from preproc.text.moses.reference import reference_tokenizer
 
         tokenize = reference_tokenizer(options)
-    if not options.protected:
+    if not options.protected and not options.terms:
         return tokenize
     from preproc.text.moses.protection import Protection
 
