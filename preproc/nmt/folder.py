@@ -39,7 +39,7 @@ class Description(Versioned, frozen=True, kw_only=True):
     # Where the data was, for `evaluate --split`.
     data_bin: str
     # The digest of each data file, by name.
-    data: dict[str, str] = {}
+    data: dict[str, str]
     model: ModelSettings
     train: TrainingSettings
 

@@ -25,6 +25,7 @@ MIB = 1 << 20
 # CPU failures are plain RuntimeErrors, and oneDNN's do not even mention memory.
 SHORTAGE_MESSAGES = (
     "can't allocate memory",
+    "Cannot allocate memory",
     "not enough memory",
     "std::bad_alloc",
     "out of memory",
@@ -111,6 +112,10 @@ def _data_cap(size: int | None) -> Iterator[None]:
         allowed = size if hard == resource.RLIM_INFINITY else min(size, hard)
         resource.setrlimit(resource.RLIMIT_DATA, (allowed, hard))
     _tune_allocator()
+    if memory_is_limited():
+        # bfloat16 needs oneDNN, whose caches would fill the limit with a kernel for each shape.
+        for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(cache, "32")
     try:
         yield
     finally:

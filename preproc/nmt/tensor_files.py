@@ -6,7 +6,6 @@ from typing import TypeVar
 
 import msgspec
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor
 
 from preproc.errors import PreprocError
@@ -36,24 +35,42 @@ def _checksum(tensors: dict[str, Tensor], record: str) -> str:
     return f"{checksum:08x}"
 
 
+def _header(tensors: dict[str, Tensor], metadata: dict[str, str]) -> bytes:
+    entries: dict[str, object] = {"__metadata__": metadata}
+    end = 0
+    for name, tensor in tensors.items():
+        start, end = end, end + tensor.nbytes
+        entries[name] = {"dtype": "F32", "shape": list(tensor.shape), "data_offsets": [start, end]}
+    text = msgspec.json.encode(entries)
+    text += b" " * (-len(text) % 8)
+    return len(text).to_bytes(8, "little") + text
+
+
 def write_tensors(path: Path, tensors: dict[str, Tensor], record: msgspec.Struct) -> None:
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    tensors = {name: tensor.detach().cpu().float().contiguous() for name, tensor in tensors.items()}
     text = msgspec.json.encode(record).decode()
     metadata = {"version": str(FORMAT), "record": text, "crc32": _checksum(tensors, text)}
+    # The library's writer copies all the data, and aborts the process if memory runs out for that.
     with atomic_write(path, durable=True) as file:
-        file.write(save(tensors, metadata))
+        file.write(_header(tensors, metadata))
+        for tensor in tensors.values():
+            file.write(tensor.numpy().astype("<f4", copy=False).data)
 
 
-def read_tensors(path: Path, record_type: type[T]) -> tuple[dict[str, Tensor], T]:
+def read_tensors(path: Path, record_type: type[T], prefix: str = "") -> tuple[dict[str, Tensor], T]:
+    """All of the file is checked. The tensors whose names have the prefix are kept, without it."""
     try:
         with safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
             refuse_newer(path, int(metadata["version"]))
-            # Copies, so that nothing stays mapped to a file that may be replaced.
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if _checksum(tensors, metadata["record"]) != metadata["crc32"]:
             raise DamagedFile(path, "its checksum does not match")
-        return tensors, msgspec.json.decode(metadata["record"], type=record_type)
+        # Copies, so that nothing stays mapped to a file that may be replaced.
+        kept = {
+            k.removeprefix(prefix): v.clone() for k, v in tensors.items() if k.startswith(prefix)
+        }
+        return kept, msgspec.json.decode(metadata["record"], type=record_type)
     except KeyError as error:
         raise DamagedFile(path, f"its header lacks {error}") from None
     except (SafetensorError, ValueError, TypeError) as error:

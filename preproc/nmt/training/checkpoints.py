@@ -76,12 +76,8 @@ class Checkpoint:
                 tensors[f"optimizer/{name}/{key}"] = tensor
         return cls(tensors, record)
 
-    @property
-    def weights(self) -> dict[str, Tensor]:
-        return self._under("model/")
-
     def restore(self, model: nn.Module, optimizer: torch.optim.Optimizer) -> None:
-        model.load_state_dict(self.weights)
+        model.load_state_dict(self._under("model/"))
         for name, parameter in model.named_parameters():
             if state := self._under(f"optimizer/{name}/"):
                 optimizer.state[parameter] = {k: v.to(parameter.device) for k, v in state.items()}
@@ -100,6 +96,9 @@ class Checkpoints:
 
     def load(self, step: int) -> Checkpoint:
         return Checkpoint(*read_tensors(self._path(step), Record))
+
+    def load_weights(self, step: int) -> dict[str, Tensor]:
+        return read_tensors(self._path(step), Record, "model/")[0]
 
     def newest_sound(self) -> Checkpoint | None:
         """None only if nothing was ever saved."""

@@ -8,6 +8,7 @@ from torch import Tensor
 from preproc.errors import PreprocError
 from preproc.messages import warn
 from preproc.nmt.folder import WeightsRecord
+from preproc.nmt.memory import is_out_of_memory
 from preproc.nmt.model.transformer import Transformer
 from preproc.nmt.training.checkpoints import Checkpoints, Standing
 from preproc.nmt.training.validation import Validator
@@ -20,8 +21,21 @@ def average(checkpoints: Iterable[Weights]) -> Weights:
     mean: Weights = {}
     for count, weights in enumerate(checkpoints, 1):
         for name, tensor in weights.items():
-            mean[name] = mean[name].lerp(tensor, 1 / count) if name in mean else tensor
+            mean[name] = mean[name].lerp_(tensor, 1 / count) if name in mean else tensor
     return mean
+
+
+def _read_offer(checkpoints: Checkpoints, offer: str, steps: list[int]) -> Weights | None:
+    try:
+        return average(map(checkpoints.load_weights, steps))
+    except PreprocError as error:
+        problem = str(error)
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        problem = "there is no memory to read more checkpoints"
+    warn(f"{problem}; the {offer} weights are not considered")
+    return None
 
 
 def choose_weights(
@@ -44,11 +58,8 @@ def choose_weights(
 
     chosen, kind, steps, lowest = last, "last", [standing.step], validator.nll()
     for offer, offered_steps in offers.items():
-        try:
-            weights = average(checkpoints.load(step).weights for step in offered_steps)
-        except PreprocError as error:
-            warn(f"{error}; the {offer} weights are not considered")
-            weights = last
+        # Every rank validates, whether or not it could read them, so that none is left waiting.
+        weights = _read_offer(checkpoints, offer, offered_steps) or last
         model.load_state_dict(weights)
         nll = validator.nll()
         if weights is not last and (nll < lowest or math.isnan(lowest)):

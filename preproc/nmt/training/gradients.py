@@ -56,13 +56,21 @@ class Accumulator:
             loss.backward()  # type: ignore[no-untyped-call]
             return [len(piece), len(targets), loss.item(), nll.item(), entropy]
 
+        def give_up(row: int) -> None:
+            raise PreprocError(
+                f"out of memory on a single pair of {corpus.sizes[row]} tokens, which is not a "
+                "long one; allow more memory, or use a smaller model"
+            )
+
         def leave_out(row: int) -> None:
-            size = corpus.sizes[row]
-            if size <= np.median(corpus.sizes):
-                raise PreprocError(
-                    f"out of memory on a single pair of {size} tokens, which is not a long one; "
-                    "allow more memory, or use a smaller model"
-                )
+            # The pair is to blame only if it is long, and one of median length does fit.
+            middle, size = len(corpus) // 2, corpus.sizes[row]
+            usual = np.argpartition(corpus.sizes, middle)[middle : middle + 1]
+            if size <= corpus.sizes[usual[0]]:
+                give_up(row)
+            # Twice, since adding to gradients takes more memory than making the first.
+            Splitter(1).map(backward, usual.repeat(2), corpus.sizes, give_up)
+            self.clear()
             warn(
                 f"line {row + 1} of the training data ({size} tokens) does not fit in memory "
                 f"by itself, and is left out of update {step}"

@@ -148,6 +148,8 @@ class Trainer:
 
     def _finish(self) -> None:
         standing = self._standing
+        # It is saved, and the checkpoints that are compared need its room.
+        self._updater.optimizer.state.clear()
         if standing.last_validated(1) != [standing.step]:
             # Off the schedule, so it counts for neither patience nor averaging: a stop must leave
             # no trace in a run that is resumed.

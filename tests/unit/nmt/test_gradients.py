@@ -3,6 +3,8 @@ import pytest
 import torch
 from torch.nn import functional
 
+from preproc.errors import PreprocError
+from preproc.nmt.batches import Corpus
 from preproc.nmt.memory import Splitter
 from preproc.nmt.training.gradients import Accumulator
 from preproc.nmt.training.optimizer import build_optimizer, learning_rate
@@ -57,6 +59,30 @@ def test_gradient_checkpointing_recomputes_and_changes_nothing(make_model, make_
     model.recompute_layers()
     torch.testing.assert_close(gradient(model, corpus, 10_000)[1], wanted)
     assert len(calls) == 2
+
+
+def test_a_pair_is_left_out_only_while_others_fit(make_model, make_corpus, capsys):
+    model, corpus = make_model(), make_corpus()
+    longest = int(corpus.sizes.max())
+    room = longest - 1
+
+    def allocate(_, inputs):
+        too_long = max(inputs[0].size(1), inputs[1].size(1)) > room
+        torch.empty(1 << 60 if too_long else 1, dtype=torch.uint8)
+
+    model.register_forward_pre_hook(allocate)
+    totals, got = gradient(model, corpus, 10_000)
+    fitting = np.flatnonzero(corpus.sizes <= room)
+    rest = Corpus.of(*([side[row] for row in fitting] for side in (corpus.source, corpus.target)))
+    assert totals.sentences == len(rest) < len(corpus)
+    torch.testing.assert_close(got, gradient(model, rest, 10_000)[1], atol=1e-6, rtol=1e-4)
+    assert capsys.readouterr().err.count("is left out") == len(corpus) - len(rest)
+
+    room = 0
+    accumulator = Accumulator(model, TrainingSettings(), Splitter(1), Ranks())
+    with pytest.raises(PreprocError, match="not a long one"):
+        accumulator.accumulate(corpus, np.flatnonzero(corpus.sizes == longest), 1)
+    assert "is left out" not in capsys.readouterr().err
 
 
 def test_biases_and_norms_do_not_decay(make_model):
