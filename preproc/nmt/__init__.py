@@ -1,6 +1,13 @@
 """Training, decoding and analysis: the only part of preproc that needs torch."""
 
+import os
+
 from preproc.errors import import_extra
+
+# By default an idle OpenMP thread spins for milliseconds, on a core that its fellows need whenever
+# another program is running. OpenMP reads this when torch is imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 import_extra("torch", "train")
 import_extra("safetensors", "train")
