@@ -159,6 +159,7 @@ cdef class Scanner:
         cdef const uint8_t* entry
         cdef const uint8_t* entries = table.entries.data
         cdef const Slot* slots = table.slots
+        cdef const Slot* slot
         cdef uint32_t mask = table.mask
         cdef uint64_t separators
         cdef Word word
@@ -176,7 +177,10 @@ cdef class Scanner:
             at += 64
         self.scanned, self.word_start = at - self.text.data, start
         for i in range(count):
-            entry = entries + 8 * <size_t>slots[self.words[i].hash & mask].place
+            word = self.words[i]
+            slot = slots + (word.hash & mask)
+            slot = slots + ((word.hash + (slot.hash != word.hash)) & mask)
+            entry = entries + 8 * <size_t>slot.place
             prefetch(entry)
-            prefetch(entry + 40)
+            prefetch(entry + 63)
         return count

@@ -1,11 +1,11 @@
 cimport cython
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from preproc.text._words cimport Buffer, Table
 
 
 cdef struct Merge:
-    uint64_t pair  # of symbols; 0 in an empty slot
+    uint64_t pair  # of symbols
     int32_t rank
     int32_t symbol
 
@@ -25,8 +25,12 @@ cdef struct Link:
 @cython.final
 cdef class Merges:
     cdef Table symbols
+    # The merges from 1, by rank; 0 stands for none. Look-ups wait on memory, so the frequent ones
+    # lie together, and a slot is small: bits of the pair's hash above the merge's number.
+    cdef Buffer ranked
     cdef Buffer slots
-    cdef uint64_t mask
+    cdef uint32_t mask
+    cdef uint32_t number_mask
     cdef bint separate_end
     # Of the characters below U+0800, within a word and at its end.
     cdef int32_t common[2][0x800]
@@ -44,7 +48,8 @@ cdef class Merges:
     cdef Py_ssize_t segment(self, const uint8_t* word, Py_ssize_t size) except -1
     cdef int32_t intern(self, const uint8_t* start, Py_ssize_t size) except -1
     cdef int look_up(self, Table table, const uint8_t* start, size_t size, bint final) except -1
-    cdef Merge* slot_of(self, int32_t left, int32_t right) noexcept
+    cdef uint32_t* slot_of(self, uint64_t pair) noexcept
+    cdef Merge* merge_of(self, int32_t left, int32_t right) noexcept
     cdef bint survives(self, Py_ssize_t index) noexcept
     cdef Py_ssize_t merge_short(self, Piece* pieces, Py_ssize_t count) except -1
     cdef Py_ssize_t merge_long(self, Piece* pieces, Py_ssize_t count) except -1

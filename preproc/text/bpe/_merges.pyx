@@ -46,8 +46,8 @@ cdef inline uint64_t least(const uint64_t* keys, int count) noexcept:
     return min(min(a, b), min(c, d))
 
 
-cdef inline bint is_other(uint64_t found, uint64_t pair) noexcept:
-    return min(found ^ pair, found) != 0
+cdef inline bint is_other(uint64_t slot, uint64_t difference) noexcept:
+    return min(slot, difference) != 0
 
 
 cdef inline bint ends_word(const uint8_t* start, Py_ssize_t size) noexcept:
@@ -99,15 +99,19 @@ cdef void bury(Link* links, Py_ssize_t index, Py_ssize_t count) noexcept:
 cdef class Merges:
     def __init__(self, bytes merges not None, bint separate_end, double dropout, bint reversible):
         self.symbols, self.halves, self.slots, self.key = Table(), Table(), Buffer(), Buffer()
-        self.pieces, self.links = Buffer(), Buffer()
+        self.ranked, self.pieces, self.links = Buffer(), Buffer(), Buffer()
         self.heap, self.later = Buffer(), Buffer()
         self.separate_end, self.dropout = separate_end, dropout
         cdef Py_ssize_t rank = merges.count(b"\n")
+        if rank >> 28:
+            raise MemoryError
         self.mask = (1ULL << (3 * rank + 1).bit_length()) - 1
-        reserve(self.slots, (self.mask + 1) * sizeof(Merge))
-        cdef uint64_t at
-        for at in range(self.mask + 1):
-            (<Merge*>self.slots.data)[at] = Merge(0, NO_RANK, 0)
+        self.number_mask = (1ULL << int(rank).bit_length()) - 1
+        reserve(self.slots, (self.mask + 1ULL) * sizeof(uint32_t))
+        memset(self.slots.data, 0, (self.mask + 1ULL) * sizeof(uint32_t))
+        reserve(self.ranked, (rank + 1) * sizeof(Merge))
+        cdef Merge* ranked = <Merge*>self.ranked.data
+        ranked[0] = Merge(0, NO_RANK, 0)
 
         cdef Buffer text = Buffer(), joined = Buffer()
         append(text, <const char*>merges, len(merges))
@@ -115,7 +119,8 @@ cdef class Merges:
         cdef const uint8_t* line
         cdef const uint8_t* space
         cdef int32_t left, right
-        cdef Merge* slot
+        cdef uint64_t pair
+        cdef uint32_t* slot
         cdef Word word
         cdef Entry* half
         # From the worst merge to the best, so that the first of two equal ones wins.
@@ -131,8 +136,9 @@ cdef class Merges:
             joined.size = 0
             append(joined, line, space - line)
             append(joined, space + 1, end - space - 1)
-            slot = self.slot_of(left, right)
-            if reversible and not slot.pair and (
+            pair = <uint64_t>left << 32 | right
+            slot = self.slot_of(pair)
+            if reversible and not slot[0] and (
                 ends_word(space + 1, end - space - 1) or not ends_word(joined.data, joined.size)
             ):
                 word = word_at(joined.data, joined.size)
@@ -140,8 +146,8 @@ cdef class Merges:
                 if not half:
                     half = self.halves.add(word, 0, NULL, 0)
                 half.number = space - line
-            slot.pair, slot.rank = <uint64_t>left << 32 | right, rank
-            slot.symbol = self.intern(joined.data, joined.size)
+            ranked[rank + 1] = Merge(pair, rank, self.intern(joined.data, joined.size))
+            slot[0] = <uint32_t>(pair * GOLDEN >> 16) & ~self.number_mask | (rank + 1)
             end = line
 
         cdef bytes character
@@ -169,15 +175,19 @@ cdef class Merges:
         cdef Entry* entry = find(table, word_at(start, size))
         return entry.number if entry else 0
 
-    cdef inline Merge* slot_of(self, int32_t left, int32_t right) noexcept:
-        cdef uint64_t pair = <uint64_t>left << 32 | right
-        cdef uint64_t at = (pair * GOLDEN) >> 37 & self.mask
-        cdef Merge* slots = <Merge*>self.slots.data
+    cdef inline uint32_t* slot_of(self, uint64_t pair) noexcept:
+        cdef uint32_t at = pair * GOLDEN >> 37 & self.mask, tag = pair * GOLDEN >> 16
+        cdef uint32_t* slots = <uint32_t*>self.slots.data
+        cdef const Merge* ranked = <Merge*>self.ranked.data
         # The first step takes no branch, and a second is rare.
-        at = (at + is_other(slots[at].pair, pair)) & self.mask
-        while is_other(slots[at].pair, pair):
+        at = (at + is_other(slots[at], (slots[at] ^ tag) & ~self.number_mask)) & self.mask
+        while is_other(slots[at], ranked[slots[at] & self.number_mask].pair ^ pair):
             at = (at + 1) & self.mask
         return slots + at
+
+    cdef inline Merge* merge_of(self, int32_t left, int32_t right) noexcept:
+        cdef uint32_t slot = self.slot_of(<uint64_t>left << 32 | right)[0]
+        return <Merge*>self.ranked.data + (slot & self.number_mask)
 
     cdef inline bint survives(self, Py_ssize_t index) noexcept:
         """The draw for this round's pair at `index`: SplitMix64, as in dropout.py."""
@@ -223,12 +233,14 @@ cdef class Merges:
         cdef uint64_t living = (4ULL << count) - 1, at_round_start, stale, best, rank
         cdef int at, left, right, lanes = (count + 16) & ~15
         cdef const Merge* merge
-        memset(keys, 0xFF, sizeof(keys))
+        memset(keys, 0xFF, 16 * 8)
+        if lanes > 16:
+            memset(keys, 0xFF, sizeof(keys))
         symbols[0] = symbols[count + 1] = 0
         for at in range(count):
             symbols[at + 1] = pieces[at].symbol
         for at in range(1, count):
-            merge = self.slot_of(symbols[at], symbols[at + 1])
+            merge = self.merge_of(symbols[at], symbols[at + 1])
             keys[at], joined[at] = <uint64_t>merge.rank << 6 | at, merge.symbol
         best = least(keys, lanes)
         while True:
@@ -251,7 +263,7 @@ cdef class Merges:
             while stale:
                 at = lowest_bit(stale)
                 stale &= stale - 1
-                merge = self.slot_of(symbols[at], symbols[above(living, at)])
+                merge = self.merge_of(symbols[at], symbols[above(living, at)])
                 keys[at], joined[at] = <uint64_t>merge.rank << 6 | at, merge.symbol
                 best = min(best, keys[at])
         living, count = below(living, count + 1) >> 1, 0
@@ -283,7 +295,7 @@ cdef class Merges:
                 right = links[left].next
                 if not 0 <= right < count:
                     continue
-                merge = self.slot_of(pieces[left].symbol, pieces[right].symbol)
+                merge = self.merge_of(pieces[left].symbol, pieces[right].symbol)
                 if not merge.pair or <uint64_t>merge.rank != rank:
                     continue
                 # All of this round's merges so far lie to the left.
@@ -312,7 +324,7 @@ cdef class Merges:
         return living
 
     cdef int offer(self, Piece* pieces, int32_t left, int32_t right) except -1:
-        cdef Merge* merge = self.slot_of(pieces[left].symbol, pieces[right].symbol)
+        cdef Merge* merge = self.merge_of(pieces[left].symbol, pieces[right].symbol)
         cdef uint64_t candidate = <uint64_t>merge.rank << 32 | left
         if merge.pair:
             append(self.later, &candidate, 8)
