@@ -70,11 +70,15 @@ def usage_errors() -> Iterator[None]:
 
 @contextmanager
 def using_model(
-    model: str, device: str | None, batch_tokens: int | None, max_memory: int | None
+    model: str,
+    device: str | None,
+    batch_tokens: int | None,
+    max_memory: int | None,
+    compose: bool = True,
 ) -> Iterator["LoadedModel"]:
     from preproc.nmt.loaded import LoadedModel
     from preproc.nmt.memory import managed_memory
 
-    loaded = LoadedModel(model, device, batch_tokens)
+    loaded = LoadedModel(model, device, batch_tokens, compose)
     with managed_memory(max_memory, loaded.model.device):
         yield loaded

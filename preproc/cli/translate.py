@@ -13,7 +13,7 @@ from preproc.cli.model_options import (
     usage_errors,
     using_model,
 )
-from preproc.cli.options import input_option, output_option, reading_options
+from preproc.cli.options import compose_option, input_option, output_option, reading_options
 
 if TYPE_CHECKING:
     from preproc.nmt.filters import FilterOptions
@@ -34,6 +34,7 @@ decoding_options = stacked(
     click.option("--seed", type=int, default=1, show_default=True, help="For sampling."),
     click.option("-v", "--verbose", is_flag=True, help="Show subwords and scores on stderr."),
     click.option("--timed", is_flag=True, help="Report the speed on stderr."),
+    compose_option,
     machine_options,
     reading_options,
 )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 import torch
+from msgspec.structs import replace
 from torch import Tensor
 
 import preproc
@@ -17,6 +18,7 @@ from preproc.nmt.sides import AlreadySegmented, Side
 from preproc.nmt.tensor_files import FORMAT, DamagedFile, read_tensors, refuse_newer, write_tensors
 from preproc.recipe.pipeline import Pipeline
 from preproc.settings.model import ModelSettings
+from preproc.settings.steps import Normalize, Tokenize
 from preproc.settings.training import TrainingSettings
 from preproc.text.dictionary import Dictionary
 
@@ -82,6 +84,13 @@ class WeightsRecord(msgspec.Struct, frozen=True):
         return origin if nll is None else f"{origin}, with validation nll={nll:.4f}"
 
 
+def _stop_composing(pipeline: Pipeline) -> None:
+    for steps in pipeline.description.steps.values():
+        for place, step in enumerate(steps):
+            if isinstance(step.settings, Normalize | Tokenize):
+                steps[place] = replace(step, settings=replace(step.settings, compose=False))
+
+
 @dataclass(frozen=True)
 class ModelFolder:
     path: Path
@@ -90,11 +99,14 @@ class ModelFolder:
     target: Side
 
     @classmethod
-    def open(cls, folder: StrPath) -> "ModelFolder":
+    def open(cls, folder: StrPath, compose: bool = True) -> "ModelFolder":
+        """Without `compose`, decomposed accents stay, whatever the stored steps say."""
         path = Path(folder)
         description = Description.read(path)
         stored = path / PREPROCESSING
         preprocessing = Pipeline.load(stored) if description.preprocessed else AlreadySegmented()
+        if isinstance(preprocessing, Pipeline) and not compose:
+            _stop_composing(preprocessing)
 
         def side(name: str) -> Side:
             return Side(name, Dictionary.load(dictionary_path(path, name)), preprocessing)

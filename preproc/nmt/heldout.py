@@ -9,6 +9,11 @@ from preproc.files.reader import read_lines
 from preproc.nmt.data_bin import DataBin, prepared_in
 from preproc.nmt.folder import ModelFolder
 from preproc.nmt.sides import Side
+from preproc.recipe.prepared import DATA_BIN
+from preproc.text.dictionary import SPECIALS, UNK
+
+# For a word that binarizing lost. A noncharacter, so that an <unk> in the output is no match.
+LOST_WORD = "\uffff"
 
 
 @dataclass(frozen=True)
@@ -48,10 +53,13 @@ class Choice:
     def _read_split(self, model: ModelFolder, split: str) -> HeldOut:
         sides = [side for side in (model.source, model.target) if side is not None]
         trained_on = Path(model.description.data_bin)
-        if not model.target.takes_raw_text:
-            folder = Path(self.workdir, "data-bin") if self.workdir else trained_on
-            return _read_binarized(model, sides, folder, split)
         beside = model.path.absolute().parent
+        if not model.target.takes_raw_text:
+            # If the data is gone from where it was, it may have moved with the model.
+            moved = not trained_on.exists() and (beside / DATA_BIN).exists()
+            workdir = self.workdir or (beside if moved else None)
+            folder = Path(workdir, DATA_BIN) if workdir else trained_on
+            return _read_binarized(model, sides, folder, split)
         places = [Path(self.workdir)] if self.workdir else [beside, trained_on.parent]
         prepared = next(filter(None, map(prepared_in, places)), None)
         if prepared is None:
@@ -82,6 +90,8 @@ def _read_files(paths: list[StrPath]) -> HeldOut:
 
 
 def _read_binarized(model: ModelFolder, sides: list[Side], folder: Path, split: str) -> HeldOut:
+    if not folder.is_dir():
+        raise PreprocError(f"{folder} is not a folder; give --workdir, or --source and --reference")
     data = DataBin(folder, model.description.source, model.description.target)
     corpus = data.require(split)
     texts = []
@@ -89,4 +99,8 @@ def _read_binarized(model: ModelFolder, sides: list[Side], folder: Path, split: 
         if data.load_dictionary(side.name).tokens != side.dictionary.tokens:
             raise PreprocError(f"{data.dictionary(side.name)} is not the model's dictionary")
         texts.append(side.to_subword_lines(sentences[row] for row in range(len(corpus))))
-    return HeldOut(texts[0] if len(texts) > 1 else None, texts[-1])
+    references = [
+        " ".join(LOST_WORD if token == SPECIALS[UNK] else token for token in line.split())
+        for line in texts[-1]
+    ]
+    return HeldOut(texts[0] if len(texts) > 1 else None, references)

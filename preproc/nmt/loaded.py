@@ -12,6 +12,7 @@ from preproc.nmt.decoding.tasks import Candidate, Search, Task
 from preproc.nmt.devices import choose_device
 from preproc.nmt.folder import ModelFolder
 from preproc.nmt.heldout import HeldOut
+from preproc.nmt.memory import shortage_explained
 from preproc.nmt.sides import Side
 from preproc.text.dictionary import EOS
 
@@ -28,12 +29,15 @@ class Hypothesis:
 
 
 class LoadedModel:
-    def __init__(self, folder: StrPath, device: str | None, batch_tokens: int | None) -> None:
+    def __init__(
+        self, folder: StrPath, device: str | None, batch_tokens: int | None, compose: bool = True
+    ) -> None:
         if batch_tokens is not None and batch_tokens < 1:
             raise PreprocError(f"batch_tokens must be at least 1, not {batch_tokens}")
         self.batch_tokens = batch_tokens or BATCH_TOKENS
-        self.folder = ModelFolder.open(folder)
-        self.model = self.folder.load_model(choose_device(device))
+        self.folder = ModelFolder.open(folder, compose)
+        with shortage_explained():
+            self.model = self.folder.load_model(choose_device(device))
         self.decoder = Decoder(self.model, self.folder.target.never_written, self.batch_tokens)
 
     def source_side(self) -> Side:

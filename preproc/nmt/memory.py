@@ -33,6 +33,7 @@ SHORTAGE_MESSAGES = (
     "could not create a primitive",
     "could not execute a primitive",
     "could not create a memory",
+    "can't start new thread",
 )
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
@@ -67,21 +68,27 @@ def check_cap(size: int | None, device: torch.device) -> None:
 
 
 @contextmanager
-def managed_memory(size: int | None, device: torch.device) -> Iterator[None]:
-    """Hold the process to `size` bytes, and report a shortage that no split could cure."""
-    check_cap(size, device)
-    # Under a tight limit, failing to create OpenMP's threads ends the process: start them now.
-    torch.ones(1 << 20).sum()
-    cap = _cuda_cap(size, device) if device.type == "cuda" else _data_cap(size)
+def shortage_explained() -> Iterator[None]:
+    """Report a shortage that no split could cure."""
     try:
-        with cap:
-            yield
+        yield
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
         raise PreprocError(
             "out of memory, and not for the size of a batch; allow more, or use a smaller model"
         ) from None
+
+
+@contextmanager
+def managed_memory(size: int | None, device: torch.device) -> Iterator[None]:
+    """Hold the process to `size` bytes."""
+    check_cap(size, device)
+    # Under a tight limit, failing to create OpenMP's threads ends the process: start them now.
+    torch.ones(1 << 20).sum()
+    cap = _cuda_cap(size, device) if device.type == "cuda" else _data_cap(size)
+    with shortage_explained(), cap:
+        yield
 
 
 @contextmanager

@@ -29,19 +29,19 @@ def _cell(value: str | float) -> str:
 
 def _trim(path: Path, last_step: int | None) -> int:
     """Cut off a torn last row and any rows after `last_step`. Return the last step left."""
-    size = step = 0
+    size = step = lines = 0
     with open(path, "r+b") as file:
         for line in file:
             if not line.endswith(b"\n"):
                 break
-            first = line.partition(b",")[0]
-            if first.isdigit():
-                if last_step is not None and int(first) > last_step:
+            # A spreadsheet may have saved the file with quotes or other separators.
+            if first := re.match(rb'"?(\d+)', line):
+                if last_step is not None and int(first[1]) > last_step:
                     break
-                step = int(first)
-            size += len(line)
+                step = int(first[1])
+            size, lines = size + len(line), lines + 1
         # A header that is left alone may not be the next run's.
-        file.truncate(size if step else 0)
+        file.truncate(size if lines > 1 else 0)
     return step
 
 

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 import msgspec
 
 Positive = Annotated[int, msgspec.Meta(ge=1)]
+# A dropout mask is a window on a strip of this length.
+Width = Annotated[int, msgspec.Meta(ge=1, le=2**16)]
 Rate = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 
 
@@ -12,8 +14,8 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_
     # A language model has no encoder, and ignores this.
     encoder_layers: Positive = 4
     decoder_layers: Positive = 4
-    width: Positive = 128
-    feed_forward: Positive = 256
+    width: Width = 128
+    feed_forward: Annotated[int, msgspec.Meta(ge=1, le=2**31)] = 256
     heads: Positive = 4
     norm: Literal["pre", "post"] = "pre"
     # Ties the output layer to the target embedding, and the source too if it has that dictionary.

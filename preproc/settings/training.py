@@ -1,5 +1,6 @@
 """The recipe's [train] table."""
 
+import math
 from typing import Annotated, Literal
 
 import msgspec
@@ -48,3 +49,9 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     diagnostics_every: Count = 100
     # Where metrics go besides the CSV files.
     sinks: tuple[Literal["tensorboard", "wandb"], ...] = ()
+
+    def __post_init__(self) -> None:
+        # JSON, in which a model folder keeps these, has no infinity.
+        for key, value in msgspec.structs.asdict(self).items():
+            if value == math.inf:
+                raise ValueError(f"{key} must be finite")

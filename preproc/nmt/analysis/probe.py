@@ -41,6 +41,8 @@ class ProbeOptions:
 
 
 def probe(loaded: LoadedModel, text: HeldOut, output: Path, options: ProbeOptions) -> None:
+    # First, so that a folder that cannot be made costs no work.
+    stats_path = _in_folder(output / "stats.json")
     sources, references = loaded.encode(text)
     passes = {"reference": (references, output)}
     if text.sources is not None:
@@ -64,7 +66,7 @@ def probe(loaded: LoadedModel, text: HeldOut, output: Path, options: ProbeOption
         for name, kinds in moments.items()
     }
     header = {"version": FORMAT, "sentences": len(references)}
-    _write(output / "stats.json", json.dumps(header | stats, indent=1))
+    _write(stats_path, json.dumps(header | stats, indent=1))
     groups = {f"{kind}, {name}": g for name, kinds in moments.items() for kind, g in kinds.items()}
     # The encoder never sees the target.
     groups.pop("encoder, translation", None)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import torch
 
+from preproc.errors import PreprocError
 from preproc.messages import warn
 from preproc.nmt.batches import Integers
 from preproc.nmt.decoding.beam import beam_search
@@ -17,6 +18,8 @@ from preproc.nmt.model.transformer import Transformer
 
 # Tokens in a batch, with every beam counted.
 BATCH_TOKENS = 8192
+# Subwords. If so short a line does not fit, the settings are to blame, and few lines would.
+ORDINARY_LENGTH = 50
 
 Deliver = Callable[[Task, list[Candidate]], None]
 
@@ -51,8 +54,15 @@ class Decoder:
                 delivered.add(task)
 
         def leave_out(row: int) -> None:
-            warn(f"line {tasks[row].line + 1} does not fit in memory; nothing is written for it")
-            deliver(tasks[row], [Candidate([], -np.inf)] * search.nbest)
+            task = tasks[row]
+            if len(task.source or task.prompt) < ORDINARY_LENGTH:
+                remedy = " or use a smaller beam" if search.width > 1 else ""
+                raise PreprocError(
+                    f"out of memory on line {task.line + 1} alone, which is not a long one; "
+                    f"allow more memory{remedy}"
+                )
+            warn(f"line {task.line + 1} does not fit in memory; nothing is written for it")
+            deliver(task, [Candidate([], -np.inf)] * search.nbest)
 
         lengths = [len(t.source) if t.source else len(t.prompt) + t.max_length for t in tasks]
         self.splitter.map(work, np.arange(len(tasks)), np.array(lengths) * search.width, leave_out)

@@ -5,15 +5,14 @@ compiles and keeps a kernel for each shape, so row counts are rounded up to a fe
 """
 
 import resource
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-HAS_ONEDNN = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(
-    torch.ops.mkldnn, "_linear_pointwise"
-)
+HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 MIN_ROWS = 64
 MIN_MULTIPLICATIONS = 1 << 22
 
@@ -23,9 +22,19 @@ def memory_is_limited() -> bool:
     return any(limit != resource.RLIM_INFINITY for limit in limits)
 
 
+@cache
+def _onednn_works() -> bool:
+    """The operator is private to torch, so any release may drop it or change what it does."""
+    rows, weight, bias = torch.arange(6.0).view(3, 2).T, torch.eye(3, 4).T, torch.ones(4)
+    try:
+        return torch.equal(_onednn(rows, weight, bias), functional.linear(rows, weight, bias))
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
 def _suits_onednn(rows: Tensor, outputs: int) -> bool:
     return (
-        HAS_ONEDNN
+        HAS_AVX512
         and rows.is_cpu
         and rows.dtype == torch.float32
         and len(rows) >= MIN_ROWS
@@ -33,6 +42,7 @@ def _suits_onednn(rows: Tensor, outputs: int) -> bool:
         and not torch.is_autocast_enabled("cpu")
         # Its kernels need freshly mapped pages, which a process at its limit cannot get.
         and not memory_is_limited()
+        and _onednn_works()
     )
 
 

@@ -1,5 +1,6 @@
 """Starting or resuming a run in a model folder."""
 
+import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from preproc.nmt.batches import Corpus
 from preproc.nmt.data_bin import DataBin
 from preproc.nmt.devices import seeded
 from preproc.nmt.folder import PREPROCESSING, WEIGHTS, Description, ModelFolder
-from preproc.nmt.memory import managed_memory
+from preproc.nmt.memory import managed_memory, shortage_explained
 from preproc.nmt.tables import trim_tables
 from preproc.nmt.training.checkpoints import Checkpoints, Conditions
 from preproc.nmt.training.data import TrainingData
@@ -56,7 +57,7 @@ def run_job(job: Job, machine: Machine) -> None:
         data=ranks.from_first(job.data.digests),
         max_memory=machine.max_memory,
     )
-    with ExitStack() as stack:
+    with shortage_explained(), ExitStack() as stack:
         if ranks.is_first:
             stack.enter_context(lock_folder(job.folder))
         step = ranks.from_first(lambda: _take_over_folder(job, conditions))
@@ -89,8 +90,9 @@ def _take_over_folder(job: Job, conditions: Conditions) -> int:
             f"{job.folder} has a trained model but no checkpoint to resume from; "
             "move it away, or use another --workdir"
         )
-    # The same data may come without its preprocessing this time, as a copy on another machine.
-    stored_before = checkpoint is not None and (job.folder / PREPROCESSING).exists()
+    # A resumed run keeps its preprocessing, though the data may come without it this time.
+    if checkpoint is None:
+        shutil.rmtree(job.folder / PREPROCESSING, ignore_errors=True)
     step = 0 if checkpoint is None else checkpoint.record.standing.step
     if not _repeats_last_attempt(job.folder, conditions):
         trim_tables(job.folder, step)
@@ -101,7 +103,7 @@ def _take_over_folder(job: Job, conditions: Conditions) -> int:
     Description(
         source=job.data.source,
         target=job.data.target,
-        preprocessed=job.preprocessing is not None or stored_before,
+        preprocessed=(job.folder / PREPROCESSING).exists(),
         data_bin=str(job.data.folder.resolve()),
         data=conditions.data,
         model=job.model,

@@ -158,8 +158,12 @@ class Trainer:
         weights, chosen = choose_weights(
             self._model, self._checkpoints, standing, self._settings.average_last, self._validator
         )
-        if not all(tensor.isfinite().all() for tensor in weights.values()):
-            raise PreprocError("the run has diverged; lower train.learning_rate")
+        # Weights can be finite, and yet so large that no prediction is.
+        unscored = self._data.valid is not None and chosen.validation_nll is None
+        if unscored or not all(tensor.isfinite().all() for tensor in weights.values()):
+            raise PreprocError(
+                "the run has diverged; lower train.learning_rate, and train in another --workdir"
+            )
         self._ranks.from_first(lambda: self._folder.save_weights(weights, chosen))
         self._say(f"{self._folder.path} now holds {chosen}")
 

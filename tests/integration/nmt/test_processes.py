@@ -1,6 +1,7 @@
 """What takes real processes: signals, memory limits and ranks."""
 
 import re
+import resource
 import signal
 import socket
 import subprocess
@@ -63,6 +64,15 @@ def test_multi30k_under_a_real_cap_has_the_same_updates(run, cli, data, column):
     assert column("capped", "grad_norm") == pytest.approx(column("free", "grad_norm"), rel=1e-3)
 
 
+@linux_only
+def test_a_model_too_large_to_build_is_explained(cli, recipe):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
+
+    done = cli("train", recipe, "--set", "model.width=65536", status=1, preexec_fn=limit)
+    assert b"use a smaller model" in done.stderr
+
+
 def with_giant_lines(run):
     """A data-bin whose lines 201 (train) and 21 (valid) need gigabytes for their attention."""
     for path in [*Path("data").glob("train.*"), *Path("data").glob("valid.*")]:
@@ -91,6 +101,13 @@ def test_translation_recovers_under_a_real_cap(run, cli, trained, sample):
     capped = cli("translate", trained, "input", *options, "--max-memory", "400M")
     assert b"out of memory" in capped.stderr
     assert capped.stdout.decode() == run("translate", trained, "input", *options[:2]).out
+
+
+@linux_only
+def test_a_cap_that_no_ordinary_line_fits_in_is_an_error(cli, trained):
+    options = ["--beam", 10**6, "--max-memory", "400M"]
+    done = cli("translate", trained, *options, stdin="A dog runs.\n", status=1)
+    assert b"out of memory on line 1 alone" in done.stderr and not done.stdout
 
 
 def torchrun(*arguments):

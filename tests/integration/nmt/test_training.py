@@ -219,6 +219,33 @@ def test_a_bare_data_bin_with_two_dictionaries_and_the_other_direction(run, reci
         run("train", recipe, "--data-bin", "bin", "--workdir", "b")
 
 
+def test_unknown_words_in_binarized_references_match_nothing(run, recipe):
+    prefixes = [f"--{split}pref=data/{split}" for split in ("train", "test")]
+    destination = ["--destdir", "a/data-bin", "--thresholdtgt", 10**6]
+    run("binarize", "-s", "en", "-t", "de", *prefixes, *destination)
+    run("train", recipe, "--data-bin", "a/data-bin", "--workdir", "a", "--max-updates", 10)
+    Path("a").rename("moved")
+    translator = preproc.Translator("moved/model")
+
+    assert translator.translate("a dog").startswith("<unk> <unk> <unk> <unk>")
+    scores = translator.evaluate()
+    assert (scores.bleu, scores.tokenized_bleu, scores.chrf) == (0, 0, 0)
+    assert scores.nll < 1
+
+
+def test_a_fresh_run_does_not_inherit_preprocessing(run, recipe):
+    run("train", recipe, "--workdir", "a", "--max-updates", 1)
+    options = ["--workdir", "a", "--data-bin", shutil.copytree("a/data-bin", "bin")]
+    run("train", recipe, *options, "--max-updates", 2)
+    assert ModelFolder.open("a/model").source.takes_raw_text
+
+    shutil.rmtree("a/model/checkpoints")
+    Path("a/model/weights.safetensors").unlink()
+    for stop in (1, 2):
+        run("train", recipe, *options, "--max-updates", stop)
+        assert not ModelFolder.open("a/model").source.takes_raw_text
+
+
 def test_a_work_folders_data_bin_brings_its_preprocessing(run, recipe):
     run("run", recipe, "--workdir", "prepared")
     run("train", recipe, "--data-bin", "prepared/data-bin", "--workdir", "a", "--max-updates", 1)
@@ -235,6 +262,9 @@ def test_a_work_folders_data_bin_brings_its_preprocessing(run, recipe):
         (["--data-bin", "data"], "has no train data for en-de"),
         (["--max-memory", "10M"], "in use before the first batch"),
         (settings("model.heads=5"), "multiple of heads"),
+        (settings("model.width=131072"), "65536"),
+        (settings("train.clip_norm=inf"), "clip_norm must be finite"),
+        (["--max-updates", 2, *settings("train.learning_rate=1e30")], "has diverged"),
     ],
 )
 def test_bad_requests_are_explained(run, recipe, options, problem):

@@ -76,6 +76,12 @@ def test_odd_and_over_long_lines_yield_one_line_each(run, trained, translator, s
     assert len(translator.translate(["one\ntwo", "three"])) == 2
 
 
+@pytest.mark.parametrize(("options", "read"), [([], "\xe9"), (["--no-compose"], "e \u0301")])
+def test_decomposed_accents_are_composed_unless_told_not_to(run, trained, options, read):
+    shown = run("translate", trained, write("input", ["e\u0301"]), "-v", *options).err
+    assert shown.startswith(f"S-1\t{read}\n")
+
+
 def test_a_pipe_is_answered_line_by_line(trained, translator, sources):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen(["preproc", "translate", trained], **pipes) as process:

@@ -64,12 +64,24 @@ def test_linear_equals_torchs(inputs, outputs):
     upstream = torch.randn(20, 15, outputs)
     results = layer(rows), functional.linear(rows, layer.weight, layer.bias)
 
-    assert ("Product" in results[0].grad_fn.next_functions[0][0].name()) == linear.HAS_ONEDNN
+    assert ("Product" in results[0].grad_fn.next_functions[0][0].name()) == linear.HAS_AVX512
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
     gradients = (
         torch.autograd.grad(y, (rows, layer.weight, layer.bias), upstream) for y in results
     )
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "operator", [None, lambda rows, *_: rows], ids=["uncallable", "other meaning"]
+)
+def test_a_torch_that_changed_its_private_operator_is_not_trusted(monkeypatch, request, operator):
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", operator, raising=False)
+    monkeypatch.setattr(linear, "HAS_AVX512", True)
+    linear._onednn_works.cache_clear()
+    request.addfinalizer(linear._onednn_works.cache_clear)
+    rows, weight = torch.randn(300, 128), torch.randn(384, 128)
+    assert torch.equal(linear.product(rows, weight), rows @ weight.T)
 
 
 def masks(rate=0.3, seed=1, step=1, place=0):

@@ -22,6 +22,14 @@ def test_rows_are_appended_and_never_repeated(tmp_path):
     assert log(tmp_path, [2, 3], value=0.5) == "step,nll\n1,1.5\n2,1.5\n3,0.5\n"
 
 
+@pytest.mark.parametrize(
+    "saved", ["step;nll\n1;1,5\n2;1,5\n", '"step","nll"\n"1","1.5"\n"2","1.5"\n']
+)
+def test_a_table_that_a_spreadsheet_saved_is_not_wiped(tmp_path, saved):
+    (tmp_path / "train.csv").write_text(saved)
+    assert log(tmp_path, [2, 3]) == f"{saved}3,1.5\n"
+
+
 def test_rows_of_updates_that_will_not_be_repeated_are_dropped(tmp_path):
     log(tmp_path, [1, 2, 3])
     trim_tables(tmp_path, 1)
