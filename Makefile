@@ -124,7 +124,7 @@ $(VENV)/.built: $(KERNELS) | $(INSTALLED)
 $(VENV)/.parsers: | $(VENV)/.built
 ifneq ($(CONDA),)
 	$(CONDA) create -y -q -p $(abspath $(VENV))/parsers -c conda-forge --no-deps \
-	  spacy-model-en_core_web_sm=3.8.0 spacy-model-de_core_news_sm=3.8.0
+	  spacy-model-en_core_web_sm=3.8.0 spacy-model-de_core_news_sm=3.8.0 spacy-model-fr_core_news_md=3.8.0
 	echo $(abspath $(VENV))/parsers > $$($(BIN)/python -c \
 	  'import sysconfig; print(sysconfig.get_path("purelib"))')/parsers.pth
 else
