@@ -8,6 +8,7 @@ import sys
 import threading
 from multiprocessing import parent_process
 from multiprocessing.connection import Connection, wait
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from preproc.engine.chunks import Chunk, Range
@@ -58,8 +59,10 @@ def _fulfil(order: Order, slot: Slot, processor: ChunkProcessor) -> Receipt:
         for part in order.chunk.parts
     )
     result = processor.process(order.chunk._replace(parts=parts))
+    summary: list[bytes] = []  # `dumps` would copy a large one
+    pickle.dump(result.summary, SimpleNamespace(write=summary.append), pickle.HIGHEST_PROTOCOL)
     ends = [order.free_from]
-    for pieces in [*result.outputs, [pickle.dumps(result.summary, pickle.HIGHEST_PROTOCOL)]]:
+    for pieces in [*result.outputs, summary]:
         ends.append(slot.write(ends[-1], pieces))
     return Receipt(result.lines, ends)
 

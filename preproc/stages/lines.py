@@ -36,7 +36,7 @@ class LineStage(Stage[WordCounts]):
         if not self.native:
             return 256 << 10
         # The parent merges each chunk's distinct words, which grow more slowly than the chunk.
-        return 64 << 20 if not self.writes else 4 << 20 if self.counts else 1 << 20
+        return 32 << 20 if not self.writes else 4 << 20 if self.counts else 1 << 20
 
     def load(self) -> Worker:
         return _LineWorker(self, fuse(self.steps, self.native))

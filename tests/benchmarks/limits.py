@@ -164,6 +164,17 @@ class Bench:
         header = ["Job", "Parent", "Workers", "Serial share", "16 cores, projected", "64 cores"]
         print_table("Processor seconds on 1 GB", header, rows)
 
+    def stopping(self):
+        self.shell("for n in $(seq 10); do cat tok; done > ten")
+        cases = [*self.commands.values(), f"{self.commands['tokenize']} --engine reference"]
+        cases.append(f"{self.commands['tokenize']} -o out.xz")
+        rows = []
+        for case in cases:
+            stop = "rm -f .out*; timeout -s {} 0.5 {} ten; test $? = 124"
+            entries = self.race(*(stop.format(name, case) for name in ("INT", "TERM")))
+            rows.append([case, *(f"{max(entry.times) - 0.5:.2f}" for entry in entries)])
+        print_table("The longest time to stop, in seconds", ["Command", "SIGINT", "SIGTERM"], rows)
+
     def parsing(self):
         self.shell("head -n 12000 tok > one")
         parse = f"preproc parse -l {self.language} one -o out -j"
@@ -171,7 +182,7 @@ class Bench:
 
 
 def main():
-    parts = ["start_up", "growth", "giants", "hard_cases", "serial_share", "parsing"]
+    parts = ["start_up", "growth", "giants", "hard_cases", "serial_share", "stopping", "parsing"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     parser.add_argument("--runs", type=int, default=3)
