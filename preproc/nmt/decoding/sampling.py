@@ -21,7 +21,9 @@ def sample(frontier: Frontier, search: Search, draw: int = 0) -> Iterator[tuple[
         # Reading a prompt draws nothing, as the number of such steps depends on the batch.
         points = [randoms[t].random() if frontier.written(t) >= 0 else 0 for t in frontier.tasks]
         relative = (scores - scores[:, :1]).cpu().double().numpy()
-        bounds = np.exp(relative / search.temperature).cumsum(1)
+        # A tiny temperature overflows to minus infinity, which is the right limit.
+        with np.errstate(over="ignore"):
+            bounds = np.exp(relative / search.temperature).cumsum(1)
         passed = (bounds < np.array(points)[:, None] * bounds[:, -1:]).sum(1, keepdims=True)
         chosen = torch.from_numpy(passed).to(tokens.device)
         scores, tokens = scores.gather(1, chosen), tokens.gather(1, chosen)

@@ -50,6 +50,12 @@ def test_beam_1_equals_sampling_from_the_top_1(translator, sources):
     assert translator.translate(sources, beam=1) == translator.translate(sources, top_k=1, seed=9)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_vanishing_temperature_is_greedy(translator, sources):
+    cold = translator.translate(sources[:3], top_k=5, temperature=1e-320)
+    assert cold == translator.translate(sources[:3], beam=1)
+
+
 def test_nbest_verbose_and_timed(run, trained, translator, sources):
     lines = [sources[0], "", sources[1]]
     out, err = run("translate", trained, write("input", lines), "--nbest", 3, "-v", "--timed")
