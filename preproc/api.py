@@ -43,10 +43,7 @@ class _LineFunction:
     def lines(self, lines: Iterable[str]) -> list[str]:
         """Process many lines at once, which is faster."""
         bare = [line.removesuffix("\n").rstrip("\r") for line in _sequence(lines, "lines")]
-        try:
-            text = join_lines(bare)
-        except UnicodeEncodeError:
-            raise PreprocError("a line holds a lone surrogate; decode the text strictly") from None
+        text = join_lines(bare)
         if text.count(b"\n") != len(bare):
             raise PreprocError("a line holds an LF; pass each line by itself")
         with self._lock:

@@ -76,6 +76,8 @@ class Planner:
 
     def _plan_sources(self, folder: DataFolder) -> None:
         languages = self.recipe.languages
+        if "train" not in self.recipe.splits:
+            raise PreprocError('[splits] needs a train entry, such as train = "train.{lang}"')
         for name, entry in self.recipe.splits.items():
             with _within(f"splits.{name}"):
                 corpora = tuple(folder.locate(corpus, languages) for corpus in corpora_of(entry))

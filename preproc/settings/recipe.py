@@ -43,7 +43,8 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     target: str | None = None
     workdir: Path = Path("work")
     data: DataSettings = DataSettings()
-    splits: dict[str, Corpora]
+    # Not needed to train on a data-bin folder from elsewhere.
+    splits: dict[str, Corpora] = {}
     protect: ProtectSettings = ProtectSettings()
     steps: tuple[AnyStep, ...] = ()
     binarize: BinarizeSettings = BinarizeSettings()
@@ -55,5 +56,3 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
             raise ValueError("the two languages need different names, such as en and en_simple")
         for split in self.splits:
             check_split_name(split)
-        if "train" not in self.splits:
-            raise ValueError('[splits] needs a train entry, such as train = "train.{lang}"')

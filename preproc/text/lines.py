@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Iterable
 
+from preproc.errors import PreprocError
+
 
 def split_lines(text: bytes) -> list[str]:
     return text.decode().split("\n")[:-1]
 
 
 def join_lines(lines: Iterable[str]) -> bytes:
-    return "\n".join([*lines, ""]).encode()
+    try:
+        return "\n".join([*lines, ""]).encode()
+    except UnicodeEncodeError:
+        raise PreprocError("a line holds a lone surrogate; decode the text strictly") from None
 
 
 def each_line(convert: Callable[[str], str]) -> Callable[[bytes], bytes]:
