@@ -39,12 +39,15 @@ PYTHONS ?= python3.11 python3.12 python3.13
 TEXT_TESTS := tests/parity tests/fuzzing $(addprefix tests/unit/,dataset engine files stages text) \
   $(patsubst %,tests/integration/test_%.py,cases cluster commands faults step_commands streams) \
   --ignore tests/unit/text/parsing
+# Each gets its own copy of the source, as the tables follow the Unicode version of their Python.
 test-pythons: ## The text commands' tests on each of PYTHONS, without torch
-	set -e; for python in $(PYTHONS); do \
-	  venv=$(WORK)/pythons/$$($$python -c 'import sys; print(sys.implementation.cache_tag)'); \
-	  $$python -m venv $$venv; $$venv/bin/pip install -q -U pip; \
-	  $$venv/bin/pip install -q --group test -e '.[dask,sentencepiece,langid]'; \
-	  $$venv/bin/pytest -q -n auto --dist loadfile $(TEXT_TESTS); \
+	set -e; export PREPROC_TEST_DATA=$${PREPROC_TEST_DATA:-$(abspath ../shared/data)}; \
+	for python in $(PYTHONS); do ( \
+	  copy=$$(mktemp -d); trap 'rm -r $$copy' EXIT; \
+	  git ls-files | tar cf - -T - | tar xf - -C $$copy; cd $$copy; \
+	  $$python -m venv .venv; .venv/bin/pip install -q -U pip; \
+	  .venv/bin/pip install -q --group test -e '.[dask,sentencepiece,langid]'; \
+	  .venv/bin/pytest -q -n auto --dist loadfile $(TEXT_TESTS) ); \
 	done
 
 FUZZ_SECONDS ?= 30

@@ -63,8 +63,7 @@ class BuildKernels(build_ext):  # type: ignore[misc]
         in_place = self.inplace or self.editable_mode
         super().run()
         folder = TABLES if in_place else os.path.join(self.build_lib, TABLES)
-        if _is_older(os.path.join(folder, "perl.classes"), "preproc/text/moses/derive.py"):
-            subprocess.run([sys.executable, "-m", "preproc.text.moses.derive", folder], check=True)
+        subprocess.run([sys.executable, "-m", "preproc.text.moses.derive", folder], check=True)
         if in_place:
             # As pip does for a wheel. Python may not be allowed to, and would start slowly.
             compileall.compile_dir("preproc", quiet=1)
@@ -79,10 +78,6 @@ class BuildKernels(build_ext):  # type: ignore[misc]
         except (CCompilerError, ExecError, PlatformError):
             return False
         return True
-
-
-def _is_older(product: str, source: str) -> bool:
-    return not os.path.exists(product) or os.path.getmtime(product) < os.path.getmtime(source)
 
 
 if __name__ == "__main__":
