@@ -6,7 +6,6 @@ held, and pickle every result. Here each worker has its own pipe, which carries 
 
 import multiprocessing
 import os
-import pickle
 import resource
 import signal
 import sys
@@ -114,8 +113,9 @@ class Pool(Executor):
             raise ticket.answer
         self._tickets.popleft()
         slot = self._slots[ticket.order.slot]
-        *outputs, summary = (slot.view(*span) for span in pairwise(ticket.answer.ends))
-        return Finished(ticket.answer.lines, outputs, pickle.loads(summary))
+        ends = ticket.answer.ends
+        outputs = [slot.view(*span) for span in pairwise(ends)]
+        return Finished(ticket.answer.lines, outputs, slot.load(ends[-1]))
 
     def close(self) -> None:
         if not self._tickets:

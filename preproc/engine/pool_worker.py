@@ -8,7 +8,6 @@ import sys
 import threading
 from multiprocessing import parent_process
 from multiprocessing.connection import Connection, wait
-from types import SimpleNamespace
 from typing import NamedTuple
 
 from preproc.engine.chunks import Chunk, Range
@@ -28,7 +27,7 @@ class Order(NamedTuple):
 
 
 class Receipt(NamedTuple):
-    """Where each output, and then the pickled summary, ends in the order's slot."""
+    """Where the outputs start and each ends in the order's slot. The summary follows them."""
 
     lines: int
     ends: list[int]
@@ -59,11 +58,10 @@ def _fulfil(order: Order, slot: Slot, processor: ChunkProcessor) -> Receipt:
         for part in order.chunk.parts
     )
     result = processor.process(order.chunk._replace(parts=parts))
-    summary: list[bytes] = []  # `dumps` would copy a large one
-    pickle.dump(result.summary, SimpleNamespace(write=summary.append), pickle.HIGHEST_PROTOCOL)
     ends = [order.free_from]
-    for pieces in [*result.outputs, summary]:
+    for pieces in result.outputs:
         ends.append(slot.write(ends[-1], pieces))
+    slot.dump(ends[-1], result.summary)
     return Receipt(result.lines, ends)
 
 

@@ -87,6 +87,7 @@ class _Run(Generic[Total]):
             with self._progress() as progress, closing(self._results()) as results:
                 for chunk, finished in results:
                     self._join(chunk, finished)
+                    del finished  # its summary may be large, and the next is on its way
                     progress.update(chunk.bytes_done - progress.done)
             if not self._sinks and self._journal.has_saved:
                 self._journal.save(self._done._replace(finished=True))

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import pickle
 from collections.abc import Iterable
 from typing import Any
 
@@ -32,6 +33,17 @@ class Slot:
         if end > len(self._mapped):
             self._mapped = memoryview(mmap.mmap(self.descriptor, 0, access=mmap.ACCESS_READ))
         return self._mapped[start:end]
+
+    def dump(self, start: int, value: object) -> None:
+        # Through a file, since `dumps` and `loads` would each hold a second copy of a large value.
+        with open(self.descriptor, "wb", closefd=False) as file:
+            file.seek(start)
+            pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+
+    def load(self, start: int) -> Any:
+        with open(self.descriptor, "rb", closefd=False) as file:
+            file.seek(start)
+            return pickle.load(file)
 
     def close(self) -> None:
         os.close(self.descriptor)

@@ -10,3 +10,4 @@ cdef class Counts:
     cdef Scanner scanner
 
     cdef int count(self, Word word, int64_t times) except -1
+    cdef in_place(self)

@@ -1,7 +1,8 @@
 """Word counts in first-seen order, with no Python object for a word."""
 
 cimport cython
-from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.buffer cimport PyBUF_READ
+from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport qsort
 from libc.string cimport memset
@@ -41,8 +42,11 @@ cdef class Counts:
     def __len__(self):
         return self.table.count
 
-    def __reduce__(self):
-        return Counts, (), self.packed()
+    def __reduce_ex__(self, protocol):
+        from pickle import PickleBuffer
+
+        # A checkpoint is written straight from the table.
+        return Counts, (), PickleBuffer(self.in_place()) if protocol >= 5 else self.packed()
 
     def __setstate__(self, bytes packed):
         self.add_packed(packed)
@@ -72,11 +76,15 @@ cdef class Counts:
         append(padded, <const char*>word, len(word))
         self.count(word_at(padded.data, padded.size), times)
 
-    def packed(self):
-        """The entries as they lie in memory, with their slack, so they can be read in place."""
+    cdef in_place(self):
+        """The entries as they lie in memory, with their slack. It is good until the next change."""
         cdef Buffer entries = self.table.entries
         memset(entries.data + entries.size, 0, SLACK)
-        return PyBytes_FromStringAndSize(<char*>first_entry(self.table), entries.size - 8 + SLACK)
+        cdef char* start = <char*>first_entry(self.table)
+        return PyMemoryView_FromMemory(start, entries.size - 8 + SLACK, PyBUF_READ)
+
+    def packed(self):
+        return bytes(self.in_place())
 
     def add_packed(self, bytes packed not None):
         cdef const uint8_t* at = packed

@@ -7,6 +7,7 @@ That flatters the word caches, so these figures say nothing of speed against a p
 import argparse
 import itertools
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -150,19 +151,26 @@ class Bench:
     def serial_share(self):
         copies = -(-(10**9) // (self.folder / "tok").stat().st_size)
         self.shell(f"for n in $(seq {copies}); do cat tok; done > ten")
+        commands = self.commands | {
+            f"{name}, output discarded": f"{self.commands[name]} -o /dev/null"
+            for name in ("tokenize", "bpe")
+        }
         rows = []
-        for name, command in self.commands.items():
-            self.shell("rm -f out")
-            arguments = [sys.executable, "-c", ACCOUNTING, *command.split()[1:], "ten", "-q"]
-            done = subprocess.run(
-                arguments, cwd=self.folder, env=ENVIRONMENT, capture_output=True, check=True
-            )
-            parent, workers = json.loads(done.stdout)
+        for name, command in commands.items():
+            accounts = [self.account(command) for _ in range(self.runs)]
+            parent, workers = map(statistics.median, zip(*accounts, strict=True))
             share = f"{parent / (parent + workers):.0%}"
             projected = (f"{parent + workers / cores:.2f}" for cores in (16, 64))
             rows.append([name, f"{parent:.2f}", f"{workers:.2f}", share, *projected])
+        (copy,) = self.race("cat ten > out")
+        rows.append(["cat, to a file", f"{copy.seconds:.2f}", *[""] * 4])
         header = ["Job", "Parent", "Workers", "Serial share", "16 cores, projected", "64 cores"]
         print_table("Processor seconds on 1 GB", header, rows)
+
+    def account(self, command):
+        self.shell("rm -f out")
+        arguments = [sys.executable, "-c", ACCOUNTING, *command.split()[1:], "ten", "-q"]
+        return json.loads(subprocess.check_output(arguments, cwd=self.folder, env=ENVIRONMENT))
 
     def stopping(self):
         self.shell("for n in $(seq 10); do cat tok; done > ten")

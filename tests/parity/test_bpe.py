@@ -1,6 +1,7 @@
 """Native BPE, the reference engine, subword-nmt as it comes, and greedy learning done naively."""
 
 import io
+import pickle
 import random
 from collections import Counter
 from itertools import pairwise
@@ -167,7 +168,10 @@ def test_counting_equals_subword_nmt(native):
     lines = random_lines(random.Random(3), 3000, AWKWARD) + ["a"] * 2000 + ["b c"] * 2000
     wanted = io.StringIO()
     get_vocab.get_vocab(lines, wanted)
-    assert counts_of(lines, native).listing().decode() == wanted.getvalue()
+    counts = counts_of(lines, native)
+    assert counts.listing().decode() == wanted.getvalue()
+    for protocol in (4, 5):
+        assert pickle.loads(pickle.dumps(counts, protocol)).items() == counts.items()
 
 
 @engines
