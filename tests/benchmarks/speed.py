@@ -134,7 +134,7 @@ def main():
     parser.add_argument("--json", type=Path, help="also write the medians here")
     options = parser.parse_args()
 
-    results, chain = {}, 0
+    results, chain = {}, []
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         language = unpack(options.corpus, folder)
@@ -144,7 +144,7 @@ def main():
             for oracle in (entry for entry in entries if entry.output == "wanted"):
                 check(folder / entries[0].output, folder / "wanted")
                 print(f"\nThe same bytes as {oracle.name}.")
-                chain += oracle.seconds * (job != "vocab")
+                chain += [oracle] * (job != "vocab")
 
         halves = "n=$(($(wc -l < tok) / 2)); head -n $n tok > side.xx; tail -n $n tok > side.yy"
         Entry("", f"{halves}; preproc train-truecase -m casing -i tok").run(folder)
@@ -156,7 +156,9 @@ def main():
         )
         check_recipe(folder, language)
         if "fairseq-preprocess" in results["binarize"]:
-            recipe.append(Entry("the reference tools above, in a row", "", times=[chain]))
+            seconds, peak = sum(e.seconds for e in chain), max(e.megabytes for e in chain)
+            name = "the reference tools above, in a row"
+            recipe.append(Entry(name, "", times=[seconds], megabytes=peak))
         report("raw text to data-bin", recipe, results)
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
