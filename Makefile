@@ -28,11 +28,12 @@ multi30k: $(VENV)/.built ## Train and score Multi30k en-de; DATA=DIR skips the d
 test: $(VENV)/.parsers ## All tests
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile $(TESTS)
 
+# cython-lint looks for pycodestyle on PATH.
 lint: $(VENV)/.built ## ruff, mypy, cython-lint and import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(KERNELS))
+	PATH="$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd,$(KERNELS))
 	$(BIN)/lint-imports
 
 PYTHONS ?= python3.11 python3.12 python3.13
@@ -76,7 +77,8 @@ SRC ?= en
 TGT ?= de
 MERGES ?= 1000
 sides = $(PREP)/$1.$(SRC) $(PREP)/$1.$(TGT)
-.SECONDARY:
+# Make would delete these as intermediate files.
+.PRECIOUS: $(WORK)/demo/data/% $(PREP)/tok/%
 
 data: $(PREP)/data-bin/dict.$(SRC).txt ## RAW/{train,valid,test}.{SRC,TGT} to PREP/data-bin
 
