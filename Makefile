@@ -10,13 +10,15 @@ CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 KERNELS := $(shell find preproc -name '*.pyx' -o -name '*.pxd' -o -name '*.h' -o -name derive.py)
 
 .DELETE_ON_ERROR:
-.PHONY: help demo multi30k test test-pythons lint fuzz bench bench-limits bench-train data
+.PHONY: help demo multi30k test test-pythons lint fuzz bench bench-limits bench-train data FORCE
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 15
 
-demo: $(VENV)/.built ## From the sample corpus to a trained model
-	test -e $(WORK)/demo/recipe.toml || $(PREPROC) init $(WORK)/demo
+$(WORK)/demo/recipe.toml: | $(VENV)/.built
+	$(PREPROC) init $(@D)
+
+demo: $(WORK)/demo/recipe.toml ## From the sample corpus to a trained model
 	$(PREPROC) train $(WORK)/demo/recipe.toml --workdir $(WORK)/demo/work
 	head -n 3 $(WORK)/demo/data/test.en | $(PREPROC) translate $(WORK)/demo/work/model
 	$(PREPROC) evaluate $(WORK)/demo/work/model --split test
@@ -58,17 +60,19 @@ fuzz: $(VENV)/.built ## Fuzz the kernels and readers under AddressSanitizer; nee
 
 # Benchmarks. CORPUS is raw text named for its language, such as novels.de or novels.de.xz.
 PEERS ?= $(WORK)/peers
-need = $(if $($1),$($1),$(error set $1, as in: make $@ $1=$2))
+need = $(foreach goal,$(filter $1,$(MAKECMDGOALS)),$(if $($2),,$(error try: make $(goal) $2=$3)))
+$(call need,bench bench-limits,CORPUS,train.de)
+$(call need,bench-train,DATA,multi30k/raw)
 
 bench: $(VENV)/.built $(PEERS)/.installed ## preproc beside its peers on CORPUS
-	$(BIN)/python -m tests.benchmarks.speed $(call need,CORPUS,train.de) --peers $(PEERS) $(OPTIONS)
+	$(BIN)/python -m tests.benchmarks.speed $(CORPUS) --peers $(PEERS) $(OPTIONS)
 
 bench-limits: $(VENV)/.parsers ## Growth, hard cases, the serial share and parsing
-	$(BIN)/python -m tests.benchmarks.limits $(call need,CORPUS,train.de) $(OPTIONS)
+	$(BIN)/python -m tests.benchmarks.limits $(CORPUS) $(OPTIONS)
 
 bench-train: $(VENV)/.built $(PEERS)/.installed ## Training and beam search beside fairseq
 	$(BIN)/python -m tests.benchmarks.training --fairseq $(PEERS)/fairseq/bin \
-	  --data $(call need,DATA,multi30k/raw) $(OPTIONS)
+	  --data $(DATA) $(OPTIONS)
 
 # Data preparation by hand, to copy: each file depends on those that it is made from.
 RAW ?= $(WORK)/demo/data
@@ -77,26 +81,31 @@ SRC ?= en
 TGT ?= de
 MERGES ?= 1000
 sides = $(PREP)/$1.$(SRC) $(PREP)/$1.$(TGT)
-# Make would delete these as intermediate files.
-.PRECIOUS: $(WORK)/demo/data/% $(PREP)/tok/%
+splits = $(foreach split,train valid test,$(call sides,$1/$(split)))
 
 data: $(PREP)/data-bin/dict.$(SRC).txt ## RAW/{train,valid,test}.{SRC,TGT} to PREP/data-bin
 
-$(WORK)/demo/data/%: | $(VENV)/.built
-	test -e $@ || $(PREPROC) init $(WORK)/demo
+$(WORK)/demo/data/%: | $(WORK)/demo/recipe.toml ;
 
-$(PREP)/tok/%: $(RAW)/% | $(VENV)/.built
+# Each is rewritten only when its value changes, so that files can depend on a variable.
+$(PREP)/corpus.setting: VALUE = $(abspath $(RAW)) $(SRC) $(TGT)
+$(PREP)/merges.setting: VALUE = $(MERGES)
+$(PREP)/corpus.setting $(PREP)/merges.setting: FORCE
+	@mkdir -p $(@D)
+	@echo '$(VALUE)' | cmp -s - $@ || echo '$(VALUE)' > $@
+
+$(call splits,tok): $(PREP)/tok/%: $(RAW)/% $(PREP)/corpus.setting | $(VENV)/.built
 	@mkdir -p $(@D)
 	$(PREPROC) tokenize $< -o $@
 
-$(PREP)/codes: $(call sides,tok/train)
-	$(PREPROC) learn-bpe $^ -s $(MERGES) -o $@
+$(PREP)/codes: $(call sides,tok/train) $(PREP)/merges.setting
+	$(PREPROC) learn-bpe $(call sides,tok/train) -s $(MERGES) -o $@
 
-$(PREP)/bpe/%: $(PREP)/tok/% $(PREP)/codes
+$(call splits,bpe): $(PREP)/bpe/%: $(PREP)/tok/% $(PREP)/codes
 	@mkdir -p $(@D)
 	$(PREPROC) bpe $< -c $(PREP)/codes -o $@
 
-$(PREP)/data-bin/dict.$(SRC).txt: $(foreach split,train valid test,$(call sides,bpe/$(split)))
+$(PREP)/data-bin/dict.$(SRC).txt: $(call splits,bpe)
 	$(PREPROC) binarize -s $(SRC) -t $(TGT) --joined-dictionary --destdir $(@D) \
 	  --trainpref $(PREP)/bpe/train --validpref $(PREP)/bpe/valid --testpref $(PREP)/bpe/test
 
@@ -138,6 +147,7 @@ endif
 	@touch $@
 
 # A peer that does not install is left out of the benchmark, which says so.
+# To try again, delete the folder.
 $(PEERS)/.installed:
 	$(PYTHON) -m venv $(PEERS)/py
 	$(PEERS)/py/bin/pip install -q cython setuptools wheel

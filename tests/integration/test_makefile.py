@@ -1,6 +1,7 @@
-"""The project's Makefile, given the environment that `make demo` leaves behind."""
+"""The project's Makefile, in the environment that `make demo` leaves, and that of `init`."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -32,7 +33,7 @@ def test_the_development_tools_are_installed_after_a_demo(make, target):
 
 
 def test_data_preparation_keeps_its_files_and_redoes_only_what_changed(make, tmp_path):
-    make("data")
+    assert make("-j8", "data").count("/preproc init") == 1
     assert len([*(tmp_path / "prep/tok").iterdir()]) == 6
     assert "/preproc " not in make("data")
 
@@ -40,3 +41,22 @@ def test_data_preparation_keeps_its_files_and_redoes_only_what_changed(make, tmp
         file.write("X")
     steps = [line.split()[1] for line in make("data").splitlines() if "/preproc " in line]
     assert steps == ["tokenize", "bpe", "binarize"]
+
+
+@pytest.mark.parametrize("setting", ["RAW={other}", "MERGES=50", "SRC=de TGT=en"])
+@pytest.mark.parametrize("goal", ["data PREP={out}", "-C {demo} steps OUT={out}"])
+def test_a_changed_variable_gives_what_a_fresh_run_gives(make, cli, tmp_path, goal, setting):
+    cli("init", "demo")
+    # Older than everything made from the sample, as a user's corpus would be.
+    other = shutil.copytree(tmp_path / "demo/data", tmp_path / "other")
+    for language in ("en", "de"):
+        shutil.copy2(other / f"test.{language}", other / f"valid.{language}")
+
+    def prepare(name, setting=""):
+        out = tmp_path / name
+        make(*f"{goal} {setting}".format(out=out, demo=tmp_path / "demo", other=other).split())
+        return {(path.name, path.read_bytes()) for path in out.glob("data-bin/[!.]*")}
+
+    before, after, fresh = prepare("used"), prepare("used", setting), prepare("fresh", setting)
+    assert not fresh <= before
+    assert fresh <= after

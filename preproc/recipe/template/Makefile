@@ -11,6 +11,7 @@ OUT ?= steps
 
 LANGS := $(SRC) $(TGT)
 SPLITS := train valid test
+splits = $(foreach split,$(SPLITS),$(LANGS:%=$(OUT)/$1/$(split).%))
 
 SHELL := bash
 .SHELLFLAGS := -o pipefail -c
@@ -30,7 +31,14 @@ evaluate: train
 
 steps: $(OUT)/data-bin/dict.$(SRC).txt
 
-$(OUT)/tok/%: $(RAW)/%
+# Each is rewritten only when its value changes, so that files can depend on a variable.
+$(OUT)/corpus.setting: VALUE = $(abspath $(RAW)) $(LANGS)
+$(OUT)/merges.setting: VALUE = $(MERGES)
+$(OUT)/corpus.setting $(OUT)/merges.setting: FORCE
+	@mkdir -p $(@D)
+	@echo '$(VALUE)' | cmp -s - $@ || echo '$(VALUE)' > $@
+
+$(call splits,tok): $(OUT)/tok/%: $(RAW)/% $(OUT)/corpus.setting
 	@mkdir -p $(@D)
 	$(PREPROC) tokenize $< -o $@
 
@@ -39,12 +47,7 @@ $(OUT)/clean/%.$(SRC) $(OUT)/clean/%.$(TGT): $(OUT)/tok/%.$(SRC) $(OUT)/tok/%.$(
 	@mkdir -p $(@D)
 	$(PREPROC) clean $^ -o $(@D)/$* --max 100 --ratio 3 --dedup --rejected $(@D)/$*.rejected
 
-# Rewritten only when MERGES changes, so that the codes depend on it.
-$(OUT)/merges: FORCE
-	@mkdir -p $(@D)
-	@echo $(MERGES) | cmp -s - $@ || echo $(MERGES) > $@
-
-$(OUT)/codes: $(LANGS:%=$(OUT)/clean/train.%) $(OUT)/merges
+$(OUT)/codes: $(LANGS:%=$(OUT)/clean/train.%) $(OUT)/merges.setting
 	$(PREPROC) learn-bpe $(LANGS:%=$(OUT)/clean/train.%) -s $(MERGES) -o $@
 
 $(OUT)/bpe/train.%: $(OUT)/clean/train.% $(OUT)/codes
@@ -55,6 +58,6 @@ $(OUT)/bpe/%: $(OUT)/tok/% $(OUT)/codes
 	@mkdir -p $(@D)
 	$(PREPROC) bpe -c $(OUT)/codes $< -o $@
 
-$(OUT)/data-bin/dict.$(SRC).txt: $(foreach split,$(SPLITS),$(LANGS:%=$(OUT)/bpe/$(split).%))
+$(OUT)/data-bin/dict.$(SRC).txt: $(call splits,bpe)
 	$(PREPROC) binarize -s $(SRC) -t $(TGT) --joined-dictionary --destdir $(@D) \
 	    --trainpref $(OUT)/bpe/train --validpref $(OUT)/bpe/valid --testpref $(OUT)/bpe/test
