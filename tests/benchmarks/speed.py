@@ -28,6 +28,8 @@ def jobs(language, merges, peers):
     library = f"{tools}/python {Path(__file__).with_name('peers.py').resolve()}"
     binarize = f"-s {language} --only-source --trainpref bpe --workers {cores} --destdir"
     fairseq = peers / "fairseq/bin/fairseq-preprocess"
+    if not fairseq.exists():
+        print("fairseq-preprocess is not installed, and is left out")
 
     def ours(command, output):
         return Entry("preproc", f"preproc {command} {output}", output)
@@ -157,7 +159,7 @@ def main():
         check_recipe(folder, language)
         if "fairseq-preprocess" in results["binarize"]:
             seconds, peak = sum(e.seconds for e in chain), max(e.megabytes for e in chain)
-            name = "the reference tools above, in a row"
+            name = "the sum of the reference tools' steps"
             recipe.append(Entry(name, "", times=[seconds], megabytes=peak))
         report("raw text to data-bin", recipe, results)
     if options.json:
@@ -165,8 +167,14 @@ def main():
 
 
 def check_recipe(folder, language):
-    (ids,) = (folder / "out/data-bin").glob("train*.bin")
-    check(ids, folder / f"data-bin/train.{language}-None.{language}.bin")
+    stem = f"train.{language}-None.{language}"
+    for pattern, name in (
+        ("train*.bin", f"{stem}.bin"),
+        ("train*.idx", f"{stem}.idx"),
+        ("dict*", f"dict.{language}.txt"),
+    ):
+        (made,) = (folder / "out/data-bin").glob(pattern)
+        check(made, folder / "data-bin" / name)
 
 
 if __name__ == "__main__":
