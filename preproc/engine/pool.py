@@ -123,7 +123,7 @@ class Pool(Executor):
                 with suppress(OSError):
                     member.orders.send(None)
             for member in self._members:
-                wait([member.process.sentinel], timeout=0.3)
+                wait([member.orders], timeout=0.3)
         for member in self._members:
             member.end()
         for slot in self._slots:
@@ -150,9 +150,8 @@ class Pool(Executor):
 
     def _listen(self) -> None:
         members = list(self._members)
-        ready = set(
-            wait([end for m in members for end in (m.orders, m.printed, m.process.sentinel)])
-        )
+        # A death shows as the end of `orders`: a worker releases its sentinel with the other pipes.
+        ready = set(wait([end for member in members for end in (member.orders, member.printed)]))
         for member in members:
             if member.printed in ready:
                 member.relay_prints()
@@ -163,8 +162,6 @@ class Pool(Executor):
                     self._bury(member)
                 else:
                     member.tickets.popleft().answer = answer
-            elif member.process.sentinel in ready:
-                self._bury(member)
 
     def _bury(self, member: _Member) -> None:
         self._members.remove(member)

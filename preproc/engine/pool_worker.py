@@ -4,9 +4,11 @@ import fcntl
 import os
 import pickle
 import signal
+import stat
 import sys
 import threading
-from multiprocessing import parent_process
+from contextlib import suppress
+from multiprocessing import get_start_method, parent_process
 from multiprocessing.connection import Connection, wait
 from typing import NamedTuple
 
@@ -34,7 +36,7 @@ class Receipt(NamedTuple):
 
 
 def serve(job: Job, slots: list[Slot], orders: Connection, printed: Connection) -> None:
-    _leave_parent(printed)
+    _leave_parent(orders, printed)
     processor = ChunkProcessor(job)
     try:
         while order := orders.recv():
@@ -79,23 +81,40 @@ def _portable(error: Exception) -> Exception:
     return error
 
 
-def _leave_parent(printed: Connection) -> None:
+def _leave_parent(orders: Connection, printed: Connection) -> None:
     # In a group of its own, a worker misses Ctrl-C, and whatever it starts is killed with it.
     os.setpgid(0, 0)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
-    _die_with_parent()
+    parent = parent_process()
+    assert parent
+    if get_start_method() == "fork":
+        _release_inherited_pipes(keep={orders.fileno(), printed.fileno(), parent.sentinel})
+    _die_with_parent(parent.sentinel)
     os.dup2(printed.fileno(), 1)
     os.dup2(printed.fileno(), 2)
     stream = open(2, "w", buffering=1, errors="replace", closefd=False)  # noqa: SIM115
     sys.stdout = sys.stderr = stream
 
 
-def _die_with_parent() -> None:
-    parent = parent_process()
-    assert parent
-    lifeline = parent.sentinel
+def _release_inherited_pipes(keep: set[int]) -> None:
+    """A pipe ends only when every copy of its writing end is closed, and it may be the input.
+
+    Each is replaced and not closed, as its Python object lives on and would close a reused number.
+    """
+    try:
+        inherited = set(map(int, os.listdir("/dev/fd")))
+    except OSError:
+        inherited = set(range(min(os.sysconf("SC_OPEN_MAX"), 1 << 16)))
+    with open(os.devnull, "r+b", buffering=0) as null:
+        for descriptor in inherited - keep:
+            with suppress(OSError):
+                if stat.S_IFMT(os.fstat(descriptor).st_mode) in (stat.S_IFIFO, stat.S_IFSOCK):
+                    os.dup2(null.fileno(), descriptor)
+
+
+def _die_with_parent(lifeline: int) -> None:
     if sys.platform == "linux":
         # The kernel sends a fatal SIGIO when the lifeline closes, even if the GIL is never free.
         signal.signal(signal.SIGIO, signal.SIG_DFL)

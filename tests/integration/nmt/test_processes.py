@@ -4,12 +4,13 @@ import re
 import resource
 import signal
 import socket
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
+
+from tests.processes import started
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="--max-memory needs Linux")
 LONG_RUN = ["--set", "train.epochs=500", "--set", "train.save_every=7"]
@@ -30,7 +31,7 @@ def wait_for_updates(process, workdir, count):
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_run_ended_by_a_signal_resumes_exactly(run, recipe, column, number):
     arguments = ["train", recipe, *LONG_RUN, "--workdir"]
-    with subprocess.Popen(["preproc", *arguments, "a"], stderr=subprocess.PIPE) as process:
+    with started("preproc", *arguments, "a", cwd=".") as process:
         wait_for_updates(process, "a", 10)
         process.send_signal(number)
         assert b"Traceback" not in process.communicate()[1]
@@ -120,8 +121,7 @@ def torchrun(*arguments):
         "--master-addr=127.0.0.1",
         f"--master-port={port}",
     ]
-    command = [*launcher, "--no-python", "preproc", *map(str, arguments)]
-    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    return started(*launcher, "--no-python", "preproc", *arguments, cwd=".", text=True)
 
 
 @pytest.fixture

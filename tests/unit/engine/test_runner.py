@@ -3,6 +3,9 @@ import multiprocessing
 import os
 import random
 import threading
+from contextlib import ExitStack
+from socket import socketpair
+from subprocess import PIPE
 
 import pytest
 
@@ -18,6 +21,7 @@ from preproc.stages.tokenize import Tokenize
 from preproc.text.bpe.codes import Codes
 from preproc.text.bpe.segmenter import SegmenterOptions
 from preproc.text.moses.tokenizer import TokenizerOptions
+from tests.processes import started, wait_until
 from tests.stages import Obey
 from tests.strategies import random_lines
 
@@ -166,6 +170,28 @@ def test_one_writer_may_feed_both_sides():
     threading.Thread(target=feed, daemon=True).start()
     run(Obey(), ["left", "right"], ["one", "two"], POOL)
     assert read_all("one") + read_all("two") == b"0 a\n0 b\n"
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize("route", ["direct", "pipe to a filter", "socket to a filter"])
+def test_an_input_ends_when_the_caller_closes_it(route, method):
+    """The writing end is open while the workers start, and none of them may hold on to it."""
+    reading, writing = [end.detach() for end in socketpair()] if "socket" in route else os.pipe()
+    os.write(writing, b"a\n" * 99)
+
+    def close_once_workers_run():
+        wait_until(lambda: os.path.exists(".out.partial") and os.path.getsize(".out.partial"))
+        os.close(writing)
+
+    threading.Thread(target=close_once_workers_run, daemon=True).start()
+    with ExitStack() as stack:
+        stack.callback(os.close, reading)
+        if route != "direct":
+            reading = stack.enter_context(
+                started("cat", stdin=reading, stdout=PIPE)
+            ).stdout.fileno()
+        options = RunOptions(jobs=2, chunk_size=16, start_method=method)
+        assert run(Obey(), [f"/dev/fd/{reading}"], ["out"], options).lines == 99
 
 
 def test_a_worker_of_the_callers_own_pool_runs_inline():
