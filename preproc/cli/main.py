@@ -87,7 +87,20 @@ def _terminate(number: int, frame: object) -> NoReturn:
     raise Terminated
 
 
+def _reserve_closed_streams() -> None:
+    """Otherwise the next file to be opened would be taken for stdin, stdout or stderr.
+
+    Stdin and stdout are opened the wrong way round, so that using them stays an error.
+    """
+    for descriptor, mode in enumerate((os.O_WRONLY, os.O_RDONLY, os.O_WRONLY)):
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            os.set_inheritable(os.open(os.devnull, mode), True)
+
+
 def main() -> None:
+    _reserve_closed_streams()
     signal.signal(signal.SIGTERM, _terminate)
     # Imports make many objects and no garbage. Collecting less often shortens start-up and exit.
     gc.set_threshold(100_000)

@@ -52,11 +52,23 @@ def test_a_new_file_follows_the_umask(cli, tmp_path):
         "preproc bpe --undo in -o out 2>&-; preproc bpe --undo out 2>&-",
         "seq 99 | (trap '' CHLD; preproc bpe --undo -j 2 --chunk-size 9 -o out); echo ab",
         "preproc bpe --undo in -o out >&- <&-; cat out",
+        "cat in in > two; preproc bpe --undo two -j 2 --chunk-size 1 -o out <&- >&- 2>&-; uniq out",
     ],
 )
 def test_where_text_may_come_from_and_go(tmp_path, command):
     (tmp_path / "in").write_text("a@@ b\n")
     assert shell(command, tmp_path) == b"ab\n"
+
+
+@pytest.mark.parametrize("command", ["tokenize -l en", "vocab", "learn-bpe"])
+@pytest.mark.parametrize(
+    ("streams", "problem"), [("-o out <&-", b"cannot read stdin"), (">&-", b"cannot write stdout")]
+)
+def test_a_closed_stream_is_an_error_and_not_an_empty_file(tmp_path, command, streams, problem):
+    line = f"echo a a | preproc {command} {streams}"
+    done = subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True)
+    assert done.returncode == 1 and problem in done.stderr
+    assert os.listdir(tmp_path) == []
 
 
 @pytest.mark.parametrize("output", ["missing/out", ".", "new/"])
