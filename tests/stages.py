@@ -56,6 +56,8 @@ class _Obeying(Worker):
                 case [b"hang", witness]:
                     open(witness, "w").close()
                     sum(range(10**12))  # with the GIL held
+                case [b"import", module]:
+                    __import__(module.decode())
                 case [b"raise"]:
                     raise ZeroDivisionError("asked to")
                 case [b"vanish"]:

@@ -12,6 +12,7 @@ import click
 
 from preproc import __version__, messages
 from preproc.errors import PreprocError
+from preproc.files.paths import reserve_closed_streams
 
 # Each command's module and summary, so that `--help` and a command import nothing else.
 COMMANDS = {
@@ -87,20 +88,8 @@ def _terminate(number: int, frame: object) -> NoReturn:
     raise Terminated
 
 
-def _reserve_closed_streams() -> None:
-    """Otherwise the next file to be opened would be taken for stdin, stdout or stderr.
-
-    Stdin and stdout are opened the wrong way round, so that using them stays an error.
-    """
-    for descriptor, mode in enumerate((os.O_WRONLY, os.O_RDONLY, os.O_WRONLY)):
-        try:
-            os.fstat(descriptor)
-        except OSError:
-            os.set_inheritable(os.open(os.devnull, mode), True)
-
-
 def main() -> None:
-    _reserve_closed_streams()
+    reserve_closed_streams()
     signal.signal(signal.SIGTERM, _terminate)
     # Imports make many objects and no garbage. Collecting less often shortens start-up and exit.
     gc.set_threshold(100_000)

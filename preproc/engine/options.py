@@ -15,7 +15,7 @@ class RunOptions:
     jobs: int | None = None  # None: the cores this process may use
     chunk_size: int | None = None  # None: the stage's own choice
     scheduler: str | None = None  # the address of a Dask scheduler
-    start_method: str | None = None  # None: PREPROC_START_METHOD, else fork on Linux, else spawn
+    start_method: str | None = None  # None: PREPROC_START_METHOD, else fork where it is safe
     native: bool = COMPILED  # compiled kernels, or the reference libraries
     reading: ReadOptions = DEFAULT_READING
 

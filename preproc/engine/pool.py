@@ -4,25 +4,23 @@ The standard library's pools hang or give up when a worker is killed, cannot say
 held, and pickle every result. Here each worker has its own pipe, which carries only short messages.
 """
 
-import multiprocessing
 import os
 import resource
 import signal
-import sys
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
-from multiprocessing.connection import wait
-from typing import Any
+from multiprocessing.connection import Pipe, wait
 
 from preproc import messages
 from preproc.engine.chunks import Chunk, Range
 from preproc.engine.executor import DeadlyChunk, Executor, Finished
-from preproc.engine.pool_worker import STOP_SIGNALS, Order, Receipt, serve
+from preproc.engine.launch import Launcher
+from preproc.engine.pool_worker import STOP_SIGNALS, Order, Receipt, Wiring
 from preproc.engine.slots import Slot
 from preproc.engine.task import Job
-from preproc.errors import PreprocError
+from preproc.files.paths import reserve_closed_streams
 
 ATTEMPTS = 4
 # A worker's next chunk waits in its pipe, so that it never idles while the parent writes.
@@ -39,17 +37,16 @@ class _Ticket:
 class _Member:
     """One worker, as the parent sees it."""
 
-    def __init__(self, context: Any, job: Job, slots: list[Slot]) -> None:
+    def __init__(self, launcher: Launcher, slots: list[Slot]) -> None:
         self.tickets: deque[_Ticket] = deque()
-        self.orders, their_orders = context.Pipe()
-        self.printed, their_printed = context.Pipe(duplex=False)
+        self.orders, their_orders = Pipe()
+        self.printed, their_printed = Pipe(duplex=False)
+        lifeline, self._lifeline = Pipe(duplex=False)
         os.set_blocking(self.printed.fileno(), False)
         self._unfinished_line = b""
-        self.process = context.Process(
-            target=serve, args=(job, slots, their_orders, their_printed), daemon=True
-        )
-        with their_orders, their_printed:
-            self.process.start()
+        with their_orders, their_printed, lifeline:
+            pipes = their_orders.fileno(), their_printed.fileno(), lifeline.fileno()
+            self.process = launcher.start(Wiring(*pipes, [slot.descriptor for slot in slots]))
 
     def relay_prints(self) -> None:
         with suppress(BlockingIOError):
@@ -63,21 +60,21 @@ class _Member:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.kill()
-        self.process.join()
+        code = self.process.wait()
         self.relay_prints()
         if self._unfinished_line:
             messages.say(self._unfinished_line.decode(errors="replace"))
         self.orders.close()
         self.printed.close()
-        code = self.process.exitcode or 0  # unknown where SIGCHLD is ignored
+        self._lifeline.close()
         return f"signal {-code}" if code < 0 else f"exit status {code}"
 
 
 class Pool(Executor):
     def __init__(self, job: Job, jobs: int, start_method: str | None) -> None:
-        self._job = job
+        self._launcher = Launcher(job, start_method)
         self._jobs = jobs
-        self._context = _context(start_method)
+        reserve_closed_streams()  # a worker replaces whatever has their numbers
         _allow_descriptors(16 * jobs + 256)
         self._slots = [Slot() for _ in range(QUEUE_DEPTH * jobs + 1)]
         self._members: list[_Member] = []
@@ -128,6 +125,7 @@ class Pool(Executor):
             member.end()
         for slot in self._slots:
             slot.close()
+        self._launcher.close()
 
     def _assign(self) -> None:
         while self._unassigned:
@@ -144,13 +142,12 @@ class Pool(Executor):
         # Held back until the child has its own handlers and the parent has it on the list.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
         try:
-            self._members.append(_Member(self._context, self._job, self._slots))
+            self._members.append(_Member(self._launcher, self._slots))
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def _listen(self) -> None:
         members = list(self._members)
-        # A death shows as the end of `orders`: a worker releases its sentinel with the other pipes.
         ready = set(wait([end for member in members for end in (member.orders, member.printed)]))
         for member in members:
             if member.printed in ready:
@@ -175,20 +172,6 @@ class Pool(Executor):
                 return
         messages.warn(f"a worker died ({how}); its chunks are redone by a new one")
         self._unassigned.extendleft(reversed(member.tickets))
-
-
-def may_have_children() -> bool:
-    """The workers of a caller's own pool may not."""
-    return not multiprocessing.current_process().daemon
-
-
-def _context(start_method: str | None) -> Any:
-    # Forking starts in a millisecond, but is not safe on macOS.
-    default = "fork" if sys.platform == "linux" else "spawn"
-    method = start_method or os.environ.get("PREPROC_START_METHOD") or default
-    if method not in (known := multiprocessing.get_all_start_methods()):
-        raise PreprocError(f"unknown start method {method!r}; choose one of {', '.join(known)}")
-    return multiprocessing.get_context(method)
 
 
 def _allow_descriptors(needed: int) -> None:

@@ -7,10 +7,9 @@ import signal
 import stat
 import sys
 import threading
-from contextlib import suppress
-from multiprocessing import get_start_method, parent_process
+from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from preproc.engine.chunks import Chunk, Range
 from preproc.engine.slots import Slot
@@ -35,21 +34,52 @@ class Receipt(NamedTuple):
     ends: list[int]
 
 
-def serve(job: Job, slots: list[Slot], orders: Connection, printed: Connection) -> None:
-    _leave_parent(orders, printed)
-    processor = ChunkProcessor(job)
+class Wiring(NamedTuple):
+    """The descriptors that join a worker to its parent."""
+
+    orders: int
+    printed: int
+    lifeline: int  # a pipe that carries nothing, and ends when the parent does
+    slots: list[int]
+
+    @property
+    def descriptors(self) -> list[int]:
+        return [self.orders, self.printed, self.lifeline, *self.slots]
+
+
+def serve(job: Job, wiring: Wiring) -> NoReturn:
+    """Never returns, since the code that forked this process must not go on in it."""
+    status = 1
     try:
+        _leave_parent(wiring)
+        # Held until the exit, because the parent kills a worker as soon as this closes.
+        orders = Connection(wiring.orders)
+        _take_orders(orders, job, [Slot(descriptor) for descriptor in wiring.slots])
+        sys.stdout.flush()
+        status = 0
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else 1
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        os._exit(status)
+
+
+def serve_spawned(descriptors: str) -> NoReturn:
+    """Takes, joined by commas, the slot of the pickled job and then `Wiring.descriptors`."""
+    pickled, orders, printed, lifeline, *slots = map(int, descriptors.split(","))
+    # Mapped, because all workers share the slot's position.
+    job = pickle.loads(Slot(pickled).view(0, os.fstat(pickled).st_size))
+    serve(job, Wiring(orders, printed, lifeline, slots))
+
+
+def _take_orders(orders: Connection, job: Job, slots: list[Slot]) -> None:
+    with closing(ChunkProcessor(job)) as processor, suppress(EOFError, ConnectionError):
         while order := orders.recv():
             try:
                 orders.send(_fulfil(order, slots[order.slot], processor))
             except Exception as error:
                 orders.send(_portable(error))
-    except (EOFError, ConnectionError):
-        pass
-    finally:
-        processor.close()
-    sys.stdout.flush()
-    os._exit(0)
 
 
 def _fulfil(order: Order, slot: Slot, processor: ChunkProcessor) -> Receipt:
@@ -81,19 +111,16 @@ def _portable(error: Exception) -> Exception:
     return error
 
 
-def _leave_parent(orders: Connection, printed: Connection) -> None:
+def _leave_parent(wiring: Wiring) -> None:
     # In a group of its own, a worker misses Ctrl-C, and whatever it starts is killed with it.
     os.setpgid(0, 0)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
-    parent = parent_process()
-    assert parent
-    if get_start_method() == "fork":
-        _release_inherited_pipes(keep={orders.fileno(), printed.fileno(), parent.sentinel})
-    _die_with_parent(parent.sentinel)
-    os.dup2(printed.fileno(), 1)
-    os.dup2(printed.fileno(), 2)
+    _release_inherited_pipes(keep=set(wiring.descriptors))
+    _die_with_parent(wiring.lifeline)
+    os.dup2(wiring.printed, 1)
+    os.dup2(wiring.printed, 2)
     stream = open(2, "w", buffering=1, errors="replace", closefd=False)  # noqa: SIM115
     sys.stdout = sys.stderr = stream
 

@@ -128,11 +128,10 @@ class _Run(Generic[Total]):
             waiting: deque[Chunk] = deque()
             for chunk in self._chunks():
                 if chunk.has_next and options.workers > 1 and isinstance(executor, Inline):
-                    from preproc.engine.pool import Pool, may_have_children
+                    from preproc.engine.pool import Pool
 
-                    if may_have_children():
-                        pool = Pool(self._job, options.workers, options.start_method)
-                        executor = stack.enter_context(closing(pool))
+                    pool = Pool(self._job, options.workers, options.start_method)
+                    executor = stack.enter_context(closing(pool))
                 executor.submit(chunk)
                 waiting.append(chunk)
                 while len(waiting) >= (executor.capacity if chunk.has_next else 1):

@@ -14,11 +14,6 @@ class Slot:
         self.descriptor = _nameless_file() if descriptor is None else descriptor
         self._mapped = memoryview(b"")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from multiprocessing.reduction import DupFd
-
-        return _inherited, (DupFd(self.descriptor),)
-
     def write(self, start: int, pieces: Iterable[bytes]) -> int:
         """Return where the pieces end."""
         for piece in pieces:
@@ -47,10 +42,6 @@ class Slot:
 
     def close(self) -> None:
         os.close(self.descriptor)
-
-
-def _inherited(handle: Any) -> Slot:
-    return Slot(handle.detach())
 
 
 def _nameless_file() -> int:

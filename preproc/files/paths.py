@@ -60,3 +60,17 @@ def widen_pipe(descriptor: int) -> None:
     """Ask for a 1 MiB pipe, since the usual 64 KiB costs a context switch every few lines."""
     with suppress(AttributeError, OSError):
         fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
+
+
+def reserve_closed_streams() -> None:
+    """Otherwise the next file to be opened would be taken for stdin, stdout or stderr.
+
+    An unconnected socket fills the place: using it fails, also by a name such as /dev/stdin.
+    """
+    for descriptor in range(3):
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            import socket
+
+            socket.socket(socket.AF_UNIX).detach()

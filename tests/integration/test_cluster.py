@@ -13,6 +13,7 @@ from preproc.engine import cluster as cluster_module
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
+from tests.processes import PATIENCE
 from tests.stages import Obey
 
 
@@ -34,7 +35,7 @@ def client():
 
 @pytest.fixture
 def options(client):
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=PATIENCE)
     return RunOptions(scheduler=client.scheduler.address, chunk_size=100)
 
 

@@ -62,7 +62,14 @@ def test_where_text_may_come_from_and_go(tmp_path, command):
 
 @pytest.mark.parametrize("command", ["tokenize -l en", "vocab", "learn-bpe"])
 @pytest.mark.parametrize(
-    ("streams", "problem"), [("-o out <&-", b"cannot read stdin"), (">&-", b"cannot write stdout")]
+    ("streams", "problem"),
+    [
+        ("-o out <&-", b"cannot read stdin"),
+        ("/dev/stdin -o out <&-", b"cannot read /dev/stdin"),
+        (">&-", b"cannot write stdout"),
+        ("-o /dev/stdout >&-", b"cannot write /dev/stdout"),
+        ("-o /dev/stderr 2>&-", b""),
+    ],
 )
 def test_a_closed_stream_is_an_error_and_not_an_empty_file(tmp_path, command, streams, problem):
     line = f"echo a a | preproc {command} {streams}"

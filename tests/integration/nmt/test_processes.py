@@ -3,7 +3,6 @@
 import re
 import resource
 import signal
-import socket
 import sys
 import time
 from pathlib import Path
@@ -112,14 +111,12 @@ def test_a_cap_that_no_ordinary_line_fits_in_is_an_error(cli, trained):
 
 
 def torchrun(*arguments):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     launcher = [
         "torchrun",
         "--nproc-per-node=2",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+        "--local-addr=127.0.0.1",
     ]
     return started(*launcher, "--no-python", "preproc", *arguments, cwd=".", text=True)
 

@@ -13,6 +13,7 @@ import preproc
 from preproc.errors import PreprocError
 from preproc.nmt.folder import ModelFolder
 from preproc.recipe.prepared import Prepared
+from tests.processes import PATIENCE, started
 
 
 @pytest.fixture(scope="module")
@@ -90,12 +91,13 @@ def test_decomposed_accents_are_composed_unless_told_not_to(run, trained, option
 
 def test_a_pipe_is_answered_line_by_line(trained, translator, sources):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    with subprocess.Popen(["preproc", "translate", trained], **pipes) as process:
+    with started("preproc", "translate", trained, stderr=None, **pipes) as process:
         for line in sources[:2]:
             process.stdin.write(f"{line}\n".encode())
             assert select.select([process.stdout], [], [], 120)[0]
             assert process.stdout.readline().decode() == f"{translator.translate(line)}\n"
-    assert process.returncode == 0
+        process.stdin.close()
+        assert process.wait(PATIENCE) == 0
 
 
 def test_scores_equal_sacrebleus_and_the_runs_own_nll(run, trained, translator, sample):

@@ -10,6 +10,7 @@ from subprocess import PIPE
 import pytest
 
 from preproc.engine import resume
+from preproc.engine.launch import START_METHODS
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
@@ -25,7 +26,8 @@ from tests.processes import started, wait_until
 from tests.stages import Obey
 from tests.strategies import random_lines
 
-POOL = RunOptions(jobs=2, chunk_size=16)
+# The default would depend on the threads that other tests have left.
+POOL = RunOptions(jobs=2, chunk_size=16, start_method="fork")
 
 
 @pytest.fixture(autouse=True)
@@ -58,8 +60,8 @@ SOURCES = {
     "options",
     [
         RunOptions(jobs=1, chunk_size=1),
-        RunOptions(jobs=2, chunk_size=1),
-        RunOptions(jobs=5, chunk_size=333),
+        RunOptions(jobs=2, chunk_size=1, start_method="fork"),
+        RunOptions(jobs=5, chunk_size=333, start_method="fork"),
         RunOptions(jobs=2, chunk_size=1000, start_method="spawn"),
         RunOptions(jobs=2, chunk_size=1000, native=False),
     ],
@@ -130,10 +132,12 @@ def test_a_bug_in_a_worker_keeps_its_traceback():
         run(Obey(), [write("in", b"raise\n" * 20)], ["out"], POOL)
 
 
+@pytest.mark.parametrize("method", START_METHODS)
 @pytest.mark.parametrize("source", SOURCES)
-def test_a_killed_workers_chunks_are_redone(source, capfd):
+def test_a_killed_workers_chunks_are_redone(source, method, capfd):
     lines = [b"die-once %d" % n if n % 10 == 0 else b"fine" for n in range(50)]
-    outcome = run(Obey(), [SOURCES[source](b"\n".join(lines))], ["out"], POOL)
+    options = RunOptions(jobs=2, chunk_size=16, start_method=method)
+    outcome = run(Obey(), [SOURCES[source](b"\n".join(lines))], ["out"], options)
     assert read_all("out") == b"".join(b"%d %b\n" % each for each in enumerate(lines))
     assert sum(outcome.total) == sum(map(len, lines)) + 50
     assert capfd.readouterr().err.count("a worker died (signal 9)") == 5
@@ -172,7 +176,7 @@ def test_one_writer_may_feed_both_sides():
     assert read_all("one") + read_all("two") == b"0 a\n0 b\n"
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize("method", START_METHODS)
 @pytest.mark.parametrize("route", ["direct", "pipe to a filter", "socket to a filter"])
 def test_an_input_ends_when_the_caller_closes_it(route, method):
     """The writing end is open while the workers start, and none of them may hold on to it."""
@@ -194,7 +198,7 @@ def test_an_input_ends_when_the_caller_closes_it(route, method):
         assert run(Obey(), [f"/dev/fd/{reading}"], ["out"], options).lines == 99
 
 
-def test_a_worker_of_the_callers_own_pool_runs_inline():
+def test_a_worker_of_the_callers_own_pool_may_have_workers():
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply(run, (Obey(), [write("in", b"a\n" * 99)], ["out"], POOL)).lines == 99
 
