@@ -16,7 +16,7 @@ from preproc.engine.resume import Checkpoint, Journal
 from preproc.engine.stage import Stage, Total
 from preproc.engine.task import Job, read_part
 from preproc.errors import LineError, PreprocError
-from preproc.files.output import Output, Position
+from preproc.files.output import Output, Position, write_together
 from preproc.files.paths import StrPath
 from preproc.files.source import Source, open_sources
 
@@ -161,8 +161,7 @@ class _Run(Generic[Total]):
 
     def _join(self, chunk: Chunk, finished: Finished) -> None:
         outputs = self._stage.merge(self._done.total, finished.summary, finished.outputs)
-        for sink, data in zip(self._sinks, outputs, strict=True):
-            sink.write(data)
+        write_together(self._sinks, outputs)
         self._done = Checkpoint(
             self._done.lines + finished.lines, chunk.bytes_done, self._done.total
         )

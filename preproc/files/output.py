@@ -2,9 +2,10 @@
 
 import os
 import select
+import stat
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,6 +43,7 @@ class Output:
             else:
                 self.partial = PartialFile(path)
                 self.descriptor = self.partial.descriptor
+        self.is_plain_pipe = not format and stat.S_ISFIFO(os.fstat(self.descriptor).st_mode)
 
     def __enter__(self) -> "Output":
         return self
@@ -159,6 +161,28 @@ class _Compressor:
     def _write_until(self, in_flight: int) -> None:
         while len(self._members) > in_flight:
             self._write(self._members.popleft().result())
+
+
+def write_together(outputs: Sequence[Output], texts: Sequence[Bytes]) -> None:
+    """Several pipes are fed as each has room, since one program may read a line of each in turn."""
+    pipes = [output for output in outputs if output.is_plain_pipe]
+    unwritten = {}
+    for output, text in zip(outputs, texts, strict=True):
+        if len(pipes) > 1 and output in pipes:
+            unwritten[output.descriptor] = output, memoryview(text)
+        else:
+            output.write(text)
+    poller = select.poll()
+    for descriptor in unwritten:
+        poller.register(descriptor, select.POLLOUT)
+    while unwritten:
+        for descriptor, _ in poller.poll():
+            output, rest = unwritten.pop(descriptor)
+            output.write(rest[: select.PIPE_BUF])  # no more is sure to fit
+            if len(rest) > select.PIPE_BUF:
+                unwritten[descriptor] = output, rest[select.PIPE_BUF :]
+            else:
+                poller.unregister(descriptor)
 
 
 @contextmanager

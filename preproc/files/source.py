@@ -3,6 +3,7 @@
 import os
 import select
 import stat
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
@@ -18,6 +19,7 @@ from preproc.files.paths import STANDARD_STREAM, StrPath, input_name, widen_pipe
 READ_BYTES = 1 << 18
 LINE_END_WINDOW = 1 << 20
 PAUSE_MILLISECONDS = 50
+BACKLOG_BYTES = 16 << 20
 
 _stdin_is_read = False
 
@@ -39,6 +41,9 @@ class Source:
         self.stamp: Stamp | None = None
         self.plain = False
         self.pieces: Iterator[bytes] = iter(())
+        self._siblings: list[Source] = []
+        self._backlog: deque[bytes] = deque()  # read while a sibling waited; b"" is the end
+        self._backlog_size = 0
         try:
             # A FIFO must not wait for its writer, which may be opening another input first.
             self.descriptor = (
@@ -48,7 +53,8 @@ class Source:
             raise self._unreadable(error) from None
         self._link = "/dev/stdin" if from_stdin else self.name
 
-    def start_reading(self) -> None:
+    def start_reading(self, sides: Sequence["Source"]) -> None:
+        self._siblings = [side for side in sides if side is not self and side._is_pipe()]
         self._identify(self._link)
         self.plain = self.path is not None
         self.pieces = self._recognise(self._read())
@@ -60,9 +66,12 @@ class Source:
         if self.stamp and stamp_of(self.descriptor).version != self.stamp.version:
             raise PreprocError(f"{self.name} changed while it was being read; run again")
 
+    def _is_pipe(self) -> bool:
+        return stat.S_ISFIFO(os.fstat(self.descriptor).st_mode)
+
     def _identify(self, path: str) -> None:
         status = os.fstat(self.descriptor)
-        if stat.S_ISFIFO(status.st_mode):
+        if self._is_pipe():
             widen_pipe(self.descriptor)
         elif stat.S_ISREG(status.st_mode) and status.st_size:
             real = os.path.realpath(path)
@@ -72,22 +81,36 @@ class Source:
                     self.path, self.stamp = real, stamp_of(self.descriptor)
 
     def _read(self) -> Iterator[bytes]:
-        poller = select.poll()
-        poller.register(self.descriptor, select.POLLIN)
         while True:
-            if not poller.poll(PAUSE_MILLISECONDS):
+            if not self._backlog and not _readable([self], PAUSE_MILLISECONDS):
                 yield b""
-                poller.poll()
-            try:
-                piece = os.read(self.descriptor, READ_BYTES)
-            except BlockingIOError:
-                continue
-            except OSError as error:
-                raise self._unreadable(error) from None
-            if not piece:
+            while not self._backlog:
+                self._wait()
+            if not self._backlog[0]:
                 return
+            piece = self._backlog.popleft()
+            self._backlog_size -= len(piece)
             self.bytes_read += len(piece)
             yield piece
+
+    def _wait(self) -> None:
+        """Read the other sides meanwhile: a writer of all may be stuck on a pipe that is full."""
+        ready = _readable([self, *(side for side in self._siblings if side._has_room())])
+        for source in [self] if self in ready else ready:
+            source._read_ahead()
+
+    def _has_room(self) -> bool:
+        ended = self._backlog and not self._backlog[-1]
+        return not ended and self._backlog_size < BACKLOG_BYTES
+
+    def _read_ahead(self) -> None:
+        try:
+            self._backlog.append(os.read(self.descriptor, READ_BYTES))
+        except BlockingIOError:
+            return
+        except OSError as error:
+            raise self._unreadable(error) from None
+        self._backlog_size += len(self._backlog[-1])
 
     def _recognise(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         unpacked = False
@@ -151,8 +174,16 @@ def open_sources(paths: Sequence[StrPath], reading: ReadOptions) -> Iterator[lis
                 _stdin_is_read = True
             sources.append(stack.enter_context(closing(Source(path, reading))))
         for source in sources:
-            source.start_reading()
+            source.start_reading(sources)
         yield sources
+
+
+def _readable(sources: Sequence[Source], milliseconds: int | None = None) -> list[Source]:
+    poller = select.poll()
+    for source in sources:
+        poller.register(source.descriptor, select.POLLIN)
+    ready = dict(poller.poll(milliseconds))
+    return [source for source in sources if source.descriptor in ready]
 
 
 def _ends_a_line(head: bytes) -> bool:

@@ -176,6 +176,38 @@ def test_one_writer_may_feed_both_sides():
     assert read_all("one") + read_all("two") == b"0 a\n0 b\n"
 
 
+@pytest.mark.parametrize("heavy", [0, 1])
+def test_one_writer_may_be_far_ahead_on_one_side(heavy):
+    """The light side's lines wait in the writer's buffer while the heavy side fills its pipe."""
+    sides = [b"a\n", b"a\n"]
+    sides[heavy] = b"b" * 9999 + b"\n"
+
+    def feed():
+        with open("left", "wb") as left, open("right", "wb") as right:
+            for _ in range(500):
+                left.write(sides[0])
+                right.write(sides[1])
+
+    os.mkfifo("left")
+    os.mkfifo("right")
+    threading.Thread(target=feed, daemon=True).start()
+    run(Obey(numbering=False), ["left", "right"], ["one", "two"], RunOptions(jobs=1))
+    assert [read_all("one"), read_all("two")] == [side.upper() * 500 for side in sides]
+
+
+def test_one_reader_may_take_both_sides():
+    os.mkfifo("left")
+    os.mkfifo("right")
+    inputs = [write(name, (name.encode() * 99 + b"\n") * 30_000) for name in "ab"]
+    with (
+        open("out", "wb") as out,
+        started("paste", "left", "right", stdout=out, cwd=".") as paste,
+    ):
+        run(Obey(numbering=False), inputs, ["left", "right"], RunOptions(jobs=1, chunk_size=10**7))
+        assert paste.wait() == 0
+    assert read_all("out") == (b"A" * 99 + b"\t" + b"B" * 99 + b"\n") * 30_000
+
+
 @pytest.mark.parametrize("method", START_METHODS)
 @pytest.mark.parametrize("route", ["direct", "pipe to a filter", "socket to a filter"])
 def test_an_input_ends_when_the_caller_closes_it(route, method):
