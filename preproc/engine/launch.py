@@ -7,10 +7,10 @@ a child that dies early, and its fork takes the lock of `sys.stdin`, which anoth
 import os
 import signal
 import sys
-import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+import preproc
 from preproc.engine.pool_worker import Wiring, serve
 from preproc.engine.slots import Slot
 from preproc.engine.task import Job
@@ -59,7 +59,8 @@ class Launcher:
             )
 
     def start(self, wiring: Wiring) -> "Forked | Popen[bytes]":
-        if self._method == "fork" or (not self._method and _is_safe_to_fork()):
+        method = self._method or ("fork" if _is_safe_to_fork() else "spawn")
+        if method == "fork" or not sys.executable:  # an embedded Python may have no program
             return Forked(self._job, wiring)
         return self._spawn(wiring)
 
@@ -76,7 +77,7 @@ class Launcher:
         descriptors = self._pickled_job.descriptor, *wiring.descriptors
         listed = ",".join(map(str, descriptors))
         return Popen(
-            [sys.executable, "-c", _SPAWNED, listed, *map(str, sys.path)],
+            [sys.executable, *_interpreter_flags(), "-c", _SPAWNED, listed, *_import_path()],
             stdin=DEVNULL,
             stdout=wiring.printed,
             stderr=wiring.printed,
@@ -90,4 +91,22 @@ def _is_safe_to_fork() -> bool:
 
     The system libraries of macOS have such threads of their own.
     """
-    return sys.platform == "linux" and threading.active_count() == 1
+    return sys.platform == "linux" and len(sys._current_frames()) == 1
+
+
+def _interpreter_flags() -> list[str]:
+    """Those that decide which code is loaded, and how file names are decoded."""
+    flags = {
+        "-E": sys.flags.ignore_environment,
+        "-s": sys.flags.no_user_site,
+        "-S": sys.flags.no_site,
+        "-B": sys.flags.dont_write_bytecode,
+    }
+    return [f"-Xutf8={sys.flags.utf8_mode}", *(flag for flag, is_set in flags.items() if is_set)]
+
+
+def _import_path() -> list[str]:
+    """Leads to this copy of preproc, and not into whichever folder is now the current one."""
+    folders = [os.path.abspath(folder) for folder in sys.path if folder]
+    home = os.path.dirname(os.path.dirname(preproc.__file__))
+    return folders if home in folders else [home, *folders]

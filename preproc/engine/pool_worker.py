@@ -4,7 +4,6 @@ import fcntl
 import os
 import pickle
 import signal
-import stat
 import sys
 import threading
 from contextlib import closing, suppress
@@ -15,6 +14,7 @@ from preproc.engine.chunks import Chunk, Range
 from preproc.engine.slots import Slot
 from preproc.engine.task import ChunkProcessor, Job
 from preproc.errors import PreprocError
+from preproc.files.paths import pipe_behind
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
@@ -137,7 +137,7 @@ def _release_inherited_pipes(keep: set[int]) -> None:
     with open(os.devnull, "r+b", buffering=0) as null:
         for descriptor in inherited - keep:
             with suppress(OSError):
-                if stat.S_IFMT(os.fstat(descriptor).st_mode) in (stat.S_IFIFO, stat.S_IFSOCK):
+                if pipe_behind(descriptor):
                     os.dup2(null.fileno(), descriptor)
 
 

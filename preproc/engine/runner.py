@@ -17,7 +17,7 @@ from preproc.engine.stage import Stage, Total
 from preproc.engine.task import Job, read_part
 from preproc.errors import LineError, PreprocError
 from preproc.files.output import Output, Position, write_together
-from preproc.files.paths import StrPath
+from preproc.files.paths import StrPath, descriptor_named
 from preproc.files.source import Source, open_sources
 
 
@@ -58,11 +58,12 @@ def run(
 
 
 def check_distinct(outputs: Sequence[StrPath]) -> None:
-    seen = set()
+    seen: set[str | int | None] = set()
     for path in outputs:
-        if (real := os.path.realpath(path)) in seen and real != os.devnull:
+        names = {os.path.realpath(path), descriptor_named(path)} - {None}
+        if names & seen and os.devnull not in names:
             raise PreprocError(f"two outputs are both {path}; give each its own name")
-        seen.add(real)
+        seen |= names
 
 
 class _Run(Generic[Total]):

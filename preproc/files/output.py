@@ -2,7 +2,6 @@
 
 import os
 import select
-import stat
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from preproc.files.atomic import PartialFile, unwritable
 from preproc.files.compression import Format, format_of_name
-from preproc.files.paths import STANDARD_STREAM, StrPath, descriptor_named, is_stream, widen_pipe
+from preproc.files.paths import (
+    STANDARD_STREAM,
+    StrPath,
+    descriptor_named,
+    is_stream,
+    pipe_behind,
+    widen_pipe,
+)
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -43,7 +49,7 @@ class Output:
             else:
                 self.partial = PartialFile(path)
                 self.descriptor = self.partial.descriptor
-        self.is_plain_pipe = not format and stat.S_ISFIFO(os.fstat(self.descriptor).st_mode)
+        self.plain_pipe = None if format else pipe_behind(self.descriptor)
 
     def __enter__(self) -> "Output":
         return self
@@ -164,11 +170,14 @@ class _Compressor:
 
 
 def write_together(outputs: Sequence[Output], texts: Sequence[Bytes]) -> None:
-    """Several pipes are fed as each has room, since one program may read a line of each in turn."""
-    pipes = [output for output in outputs if output.is_plain_pipe]
+    """Several pipes are fed as each has room, since one program may read a line of each in turn.
+
+    Outputs that share a pipe are written one after another, which keeps their lines whole.
+    """
+    pipes = [output.plain_pipe for output in outputs if output.plain_pipe]
     unwritten = {}
     for output, text in zip(outputs, texts, strict=True):
-        if len(pipes) > 1 and output in pipes:
+        if output.plain_pipe and len(pipes) > 1 and pipes.count(output.plain_pipe) == 1:
             unwritten[output.descriptor] = output, memoryview(text)
         else:
             output.write(text)

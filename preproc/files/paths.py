@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import stat
 from contextlib import suppress
 
 StrPath = str | os.PathLike[str]
@@ -54,6 +55,14 @@ def remove_if_present(path: StrPath) -> None:
 def remove_journal(path: str) -> None:
     for suffix in ("", UNFINISHED, SYNCED, SYNCED + UNFINISHED):
         remove_if_present(path + suffix)
+
+
+def pipe_behind(descriptor: int) -> tuple[int, int] | None:
+    """What identifies the pipe or socket, if the descriptor is one."""
+    status = os.fstat(descriptor)
+    if stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode):
+        return status.st_dev, status.st_ino
+    return None
 
 
 def widen_pipe(descriptor: int) -> None:

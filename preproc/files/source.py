@@ -3,7 +3,6 @@
 import os
 import select
 import stat
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
@@ -14,7 +13,7 @@ from preproc.errors import PreprocError
 from preproc.files import compression, encodings
 from preproc.files.fingerprint import Stamp, stamp_of
 from preproc.files.options import ReadOptions
-from preproc.files.paths import STANDARD_STREAM, StrPath, input_name, widen_pipe
+from preproc.files.paths import STANDARD_STREAM, StrPath, input_name, pipe_behind, widen_pipe
 
 READ_BYTES = 1 << 18
 LINE_END_WINDOW = 1 << 20
@@ -42,8 +41,8 @@ class Source:
         self.plain = False
         self.pieces: Iterator[bytes] = iter(())
         self._siblings: list[Source] = []
-        self._backlog: deque[bytes] = deque()  # read while a sibling waited; b"" is the end
-        self._backlog_size = 0
+        self._backlog = bytearray()  # read while a sibling waited
+        self._ended = False
         try:
             # A FIFO must not wait for its writer, which may be opening another input first.
             self.descriptor = (
@@ -54,7 +53,9 @@ class Source:
         self._link = "/dev/stdin" if from_stdin else self.name
 
     def start_reading(self, sides: Sequence["Source"]) -> None:
-        self._siblings = [side for side in sides if side is not self and side._is_pipe()]
+        self._siblings = [
+            side for side in sides if side is not self and pipe_behind(side.descriptor)
+        ]
         self._identify(self._link)
         self.plain = self.path is not None
         self.pieces = self._recognise(self._read())
@@ -66,12 +67,9 @@ class Source:
         if self.stamp and stamp_of(self.descriptor).version != self.stamp.version:
             raise PreprocError(f"{self.name} changed while it was being read; run again")
 
-    def _is_pipe(self) -> bool:
-        return stat.S_ISFIFO(os.fstat(self.descriptor).st_mode)
-
     def _identify(self, path: str) -> None:
         status = os.fstat(self.descriptor)
-        if self._is_pipe():
+        if stat.S_ISFIFO(status.st_mode):
             widen_pipe(self.descriptor)
         elif stat.S_ISREG(status.st_mode) and status.st_size:
             real = os.path.realpath(path)
@@ -81,36 +79,36 @@ class Source:
                     self.path, self.stamp = real, stamp_of(self.descriptor)
 
     def _read(self) -> Iterator[bytes]:
-        while True:
+        while self._backlog or not self._ended:
             if not self._backlog and not _readable([self], PAUSE_MILLISECONDS):
                 yield b""
-            while not self._backlog:
                 self._wait()
-            if not self._backlog[0]:
-                return
-            piece = self._backlog.popleft()
-            self._backlog_size -= len(piece)
-            self.bytes_read += len(piece)
-            yield piece
+            if piece := bytes(self._backlog) or self._read_piece():
+                self._backlog.clear()
+                self.bytes_read += len(piece)
+                yield piece
 
     def _wait(self) -> None:
         """Read the other sides meanwhile: a writer of all may be stuck on a pipe that is full."""
-        ready = _readable([self, *(side for side in self._siblings if side._has_room())])
-        for source in [self] if self in ready else ready:
-            source._read_ahead()
+        while not self._backlog and not self._ended:
+            ready = _readable([self, *(side for side in self._siblings if side._has_room())])
+            if self in ready:
+                return
+            for side in ready:
+                side._backlog += side._read_piece()
 
     def _has_room(self) -> bool:
-        ended = self._backlog and not self._backlog[-1]
-        return not ended and self._backlog_size < BACKLOG_BYTES
+        return not self._ended and len(self._backlog) < BACKLOG_BYTES
 
-    def _read_ahead(self) -> None:
+    def _read_piece(self) -> bytes:
         try:
-            self._backlog.append(os.read(self.descriptor, READ_BYTES))
+            piece = b"" if self._ended else os.read(self.descriptor, READ_BYTES)
         except BlockingIOError:
-            return
+            return b""
         except OSError as error:
             raise self._unreadable(error) from None
-        self._backlog_size += len(self._backlog[-1])
+        self._ended = not piece
+        return piece
 
     def _recognise(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         unpacked = False

@@ -1,6 +1,5 @@
 """The pool inside other people's programs: scripts with threads, closed streams or no guard."""
 
-import os
 import sys
 from subprocess import PIPE
 
@@ -11,6 +10,7 @@ from tests.processes import PATIENCE, ROOT, started
 SCRIPT = """
 import os, sys, threading, time
 from dataclasses import replace
+sys.path.append(sys.argv[1])
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from tests.stages import Obey
@@ -35,14 +35,19 @@ if threading.current_thread() is not threading.main_thread():
     sys.importing = True
     threading.Event().wait()
 """
+WANDERING = f"""
+{SPAWNING}
+import preproc.engine.pool, subprocess
+sys.path[0] = ""
+with open("pickle.py", "w") as module:
+    module.write("raise SystemExit(3)")
+"""
+NO_HOME = f'{SPAWNING}; os.environ["PYTHONHOME"] = "missing"'
 
 
-def call(folder, setting):
-    (folder / "in").write_text("import slow\n" * 9)
-    (folder / "slow.py").write_text(SLOW_MODULE)
+def call(folder, setting, *flags):
     (folder / "script.py").write_text(SCRIPT.format(setting=setting))
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    with started(sys.executable, "script.py", cwd=folder, env=environment, stdin=PIPE) as script:
+    with started(sys.executable, *flags, "script.py", ROOT, cwd=folder, stdin=PIPE) as script:
         return script.wait(PATIENCE), script.stderr.read().decode()
 
 
@@ -57,14 +62,27 @@ def call(folder, setting):
     ],
 )
 def test_a_script_runs_once_and_gets_every_line(tmp_path, setting):
+    (tmp_path / "in").write_text("import slow\n" * 9)
+    (tmp_path / "slow.py").write_text(SLOW_MODULE)
     assert call(tmp_path, setting) == (0, "")
     assert (tmp_path / "out").read_text() == "".join(f"{n} import slow\n" for n in range(9))
     assert (tmp_path / "runs").read_text() == "once"
 
 
+@pytest.mark.parametrize(
+    ("setting", "flags"),
+    [(WANDERING, []), (NO_HOME, ["-E"]), (f'{SPAWNING}; sys.executable = ""', [])],
+    ids=["a module in the current folder", "an ignored environment", "embedded"],
+)
+def test_workers_load_the_code_that_their_parent_did(tmp_path, setting, flags):
+    (tmp_path / "in").write_text("a\n" * 99)
+    assert call(tmp_path, setting, *flags) == (0, "")
+    assert (tmp_path / "out").read_text().count("a\n") == 99
+
+
 def test_workers_that_die_before_they_read_a_large_job_fail_the_run(tmp_path):
-    broken = 'os.environ["PYTHONHOME"] = "missing"; stage = Obey(numbering="x" * 10**6)'
-    status, log = call(tmp_path, f"{SPAWNING}; {broken}")
+    (tmp_path / "in").write_text("a\n" * 99)
+    status, log = call(tmp_path, f'{NO_HOME}; stage = Obey(numbering="x" * 10**6)')
     assert status == 1
     assert "Fatal Python error" in log
     assert "killed their worker 4 times" in log

@@ -78,6 +78,14 @@ def test_a_closed_stream_is_an_error_and_not_an_empty_file(tmp_path, command, st
     assert os.listdir(tmp_path) == []
 
 
+def test_outputs_that_share_a_pipe_keep_their_lines_whole(tmp_path):
+    (tmp_path / "in.en").write_text("kept line\nthis one is dropped\n" * 5000)
+    command = "preproc clean -q in.en --max 2 -o {} --rejected {}"
+    apart = shell(command.format("a", "b") + "; cat a* b", tmp_path)
+    together = shell(command.format("-", "/dev/stderr") + " 2>&1", tmp_path)
+    assert sorted(together.splitlines()) == sorted(apart.splitlines())
+
+
 @pytest.mark.parametrize("output", ["missing/out", ".", "new/"])
 @pytest.mark.parametrize("command", ["tokenize", "vocab", "learn-bpe"])
 def test_an_impossible_output_is_one_line(cli, command, output):

@@ -22,7 +22,7 @@ from preproc.stages.tokenize import Tokenize
 from preproc.text.bpe.codes import Codes
 from preproc.text.bpe.segmenter import SegmenterOptions
 from preproc.text.moses.tokenizer import TokenizerOptions
-from tests.processes import started, wait_until
+from tests.processes import PATIENCE, started, wait_until
 from tests.stages import Obey
 from tests.strategies import random_lines
 
@@ -195,6 +195,22 @@ def test_one_writer_may_be_far_ahead_on_one_side(heavy):
     assert [read_all("one"), read_all("two")] == [side.upper() * 500 for side in sides]
 
 
+def test_a_side_that_is_ahead_may_be_a_socket():
+    ours, theirs = socketpair()
+    os.mkfifo("left")
+
+    def feed():
+        with ours, open("left", "wb") as left:
+            ours.sendall((b"b" * 9999 + b"\n") * 500)
+            left.write(b"a\n" * 500)
+
+    threading.Thread(target=feed, daemon=True).start()
+    command = "preproc", "clean", "-q", "left", "-", "-s", "en", "-t", "de", "-o", "out"
+    with theirs, started(*command, stdin=theirs, cwd=".") as clean:
+        assert (clean.wait(PATIENCE), clean.stderr.read()) == (0, b"")
+    assert read_all("out.en") == b"a\n" * 500
+
+
 def test_one_reader_may_take_both_sides():
     os.mkfifo("left")
     os.mkfifo("right")
@@ -235,9 +251,10 @@ def test_a_worker_of_the_callers_own_pool_may_have_workers():
         assert pool.apply(run, (Obey(), [write("in", b"a\n" * 99)], ["out"], POOL)).lines == 99
 
 
-def test_two_outputs_cannot_share_a_name():
+@pytest.mark.parametrize("outputs", [["out", "./out"], ["-", "/dev/stdout"]], ids=str)
+def test_two_outputs_cannot_share_a_name(outputs):
     with pytest.raises(PreprocError, match="two outputs"):
-        run(Obey(), [write("in", b"a\n")] * 2, ["out", "./out"], POOL)
+        run(Obey(), [write("in", b"a\n")] * 2, outputs, POOL)
 
 
 class TestResume:
