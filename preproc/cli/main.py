@@ -12,7 +12,7 @@ import click
 
 from preproc import __version__, messages
 from preproc.errors import PreprocError
-from preproc.files.paths import reserve_closed_streams
+from preproc.files.descriptors import reserve_closed_streams
 
 # Each command's module and summary, so that `--help` and a command import nothing else.
 COMMANDS = {

@@ -8,19 +8,19 @@ import os
 import resource
 import signal
 from collections import deque
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import pairwise
-from multiprocessing.connection import Pipe, wait
 
 from preproc import messages
+from preproc.engine.channel import Channel
 from preproc.engine.chunks import Chunk, Range
 from preproc.engine.executor import DeadlyChunk, Executor, Finished
 from preproc.engine.launch import Launcher
 from preproc.engine.pool_worker import STOP_SIGNALS, Order, Receipt, Wiring
 from preproc.engine.slots import Slot
 from preproc.engine.task import Job
-from preproc.files.paths import reserve_closed_streams
+from preproc.files.descriptors import readable, reserve_closed_streams
 
 ATTEMPTS = 4
 # A worker's next chunk waits in its pipe, so that it never idles while the parent writes.
@@ -39,18 +39,23 @@ class _Member:
 
     def __init__(self, launcher: Launcher, slots: list[Slot]) -> None:
         self.tickets: deque[_Ticket] = deque()
-        self.orders, their_orders = Pipe()
-        self.printed, their_printed = Pipe(duplex=False)
-        lifeline, self._lifeline = Pipe(duplex=False)
-        os.set_blocking(self.printed.fileno(), False)
         self._unfinished_line = b""
-        with their_orders, their_printed, lifeline:
-            pipes = their_orders.fileno(), their_printed.fileno(), lifeline.fileno()
-            self.process = launcher.start(Wiring(*pipes, [slot.descriptor for slot in slots]))
+        with ExitStack() as ours, ExitStack() as theirs:
+            their_orders, orders = _pipe(theirs, ours)
+            answers, their_answers = _pipe(ours, theirs)
+            self.printed, their_printed = _pipe(ours, theirs)
+            lifeline, _ = _pipe(theirs, ours)
+            self.orders = Channel(answers, orders)
+            os.set_blocking(self.printed, False)
+            shared = [slot.descriptor for slot in slots]
+            self.process = launcher.start(
+                Wiring(Channel(their_orders, their_answers), their_printed, lifeline, shared)
+            )
+            self._pipes = ours.pop_all()
 
     def relay_prints(self) -> None:
         with suppress(BlockingIOError):
-            while text := os.read(self.printed.fileno(), 1 << 16):
+            while text := os.read(self.printed, 1 << 16):
                 *lines, self._unfinished_line = (self._unfinished_line + text).split(b"\n")
                 for line in lines:
                     messages.say(line.decode(errors="replace"))
@@ -64,9 +69,7 @@ class _Member:
         self.relay_prints()
         if self._unfinished_line:
             messages.say(self._unfinished_line.decode(errors="replace"))
-        self.orders.close()
-        self.printed.close()
-        self._lifeline.close()
+        self._pipes.close()
         return f"signal {-code}" if code < 0 else f"exit status {code}"
 
 
@@ -120,7 +123,7 @@ class Pool(Executor):
                 with suppress(OSError):
                     member.orders.send(None)
             for member in self._members:
-                wait([member.orders], timeout=0.3)
+                readable([member.orders.incoming], milliseconds=300)
         for member in self._members:
             member.end()
         for slot in self._slots:
@@ -148,13 +151,13 @@ class Pool(Executor):
 
     def _listen(self) -> None:
         members = list(self._members)
-        ready = set(wait([end for member in members for end in (member.orders, member.printed)]))
+        ready = readable(end for each in members for end in (each.orders.incoming, each.printed))
         for member in members:
             if member.printed in ready:
                 member.relay_prints()
-            if member.orders in ready:
+            if member.orders.incoming in ready:
                 try:
-                    answer = member.orders.recv()
+                    answer = member.orders.receive()
                 except (EOFError, OSError):
                     self._bury(member)
                 else:
@@ -172,6 +175,14 @@ class Pool(Executor):
                 return
         messages.warn(f"a worker died ({how}); its chunks are redone by a new one")
         self._unassigned.extendleft(reversed(member.tickets))
+
+
+def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[int, int]:
+    """Each end is closed with its stack."""
+    reading, writing = os.pipe()
+    reader.callback(os.close, reading)
+    writer.callback(os.close, writing)
+    return reading, writing
 
 
 def _allow_descriptors(needed: int) -> None:

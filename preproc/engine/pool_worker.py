@@ -7,14 +7,14 @@ import signal
 import sys
 import threading
 from contextlib import closing, suppress
-from multiprocessing.connection import Connection, wait
 from typing import NamedTuple, NoReturn
 
+from preproc.engine.channel import Channel
 from preproc.engine.chunks import Chunk, Range
 from preproc.engine.slots import Slot
 from preproc.engine.task import ChunkProcessor, Job
 from preproc.errors import PreprocError
-from preproc.files.paths import pipe_behind
+from preproc.files.descriptors import pipe_behind
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
@@ -37,14 +37,14 @@ class Receipt(NamedTuple):
 class Wiring(NamedTuple):
     """The descriptors that join a worker to its parent."""
 
-    orders: int
+    orders: Channel
     printed: int
     lifeline: int  # a pipe that carries nothing, and ends when the parent does
     slots: list[int]
 
     @property
     def descriptors(self) -> list[int]:
-        return [self.orders, self.printed, self.lifeline, *self.slots]
+        return [*self.orders, self.printed, self.lifeline, *self.slots]
 
 
 def serve(job: Job, wiring: Wiring) -> NoReturn:
@@ -52,9 +52,7 @@ def serve(job: Job, wiring: Wiring) -> NoReturn:
     status = 1
     try:
         _leave_parent(wiring)
-        # Held until the exit, because the parent kills a worker as soon as this closes.
-        orders = Connection(wiring.orders)
-        _take_orders(orders, job, [Slot(descriptor) for descriptor in wiring.slots])
+        _take_orders(wiring.orders, job, [Slot(descriptor) for descriptor in wiring.slots])
         sys.stdout.flush()
         status = 0
     except SystemExit as stop:
@@ -67,15 +65,15 @@ def serve(job: Job, wiring: Wiring) -> NoReturn:
 
 def serve_spawned(descriptors: str) -> NoReturn:
     """Takes, joined by commas, the slot of the pickled job and then `Wiring.descriptors`."""
-    pickled, orders, printed, lifeline, *slots = map(int, descriptors.split(","))
+    pickled, incoming, outgoing, printed, lifeline, *slots = map(int, descriptors.split(","))
     # Mapped, because all workers share the slot's position.
     job = pickle.loads(Slot(pickled).view(0, os.fstat(pickled).st_size))
-    serve(job, Wiring(orders, printed, lifeline, slots))
+    serve(job, Wiring(Channel(incoming, outgoing), printed, lifeline, slots))
 
 
-def _take_orders(orders: Connection, job: Job, slots: list[Slot]) -> None:
+def _take_orders(orders: Channel, job: Job, slots: list[Slot]) -> None:
     with closing(ChunkProcessor(job)) as processor, suppress(EOFError, ConnectionError):
-        while order := orders.recv():
+        while order := orders.receive():
             try:
                 orders.send(_fulfil(order, slots[order.slot], processor))
             except Exception as error:
@@ -149,7 +147,7 @@ def _die_with_parent(lifeline: int) -> None:
         fcntl.fcntl(lifeline, fcntl.F_SETFL, fcntl.fcntl(lifeline, fcntl.F_GETFL) | os.O_ASYNC)
 
     def watch() -> None:
-        wait([lifeline])
+        os.read(lifeline, 1)
         os.killpg(0, signal.SIGKILL)
 
     threading.Thread(target=watch, daemon=True).start()

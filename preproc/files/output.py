@@ -10,14 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from preproc.files.atomic import PartialFile, unwritable
 from preproc.files.compression import Format, format_of_name
-from preproc.files.paths import (
-    STANDARD_STREAM,
-    StrPath,
-    descriptor_named,
-    is_stream,
-    pipe_behind,
-    widen_pipe,
-)
+from preproc.files.descriptors import pipe_behind, widen_pipe
+from preproc.files.paths import STANDARD_STREAM, StrPath, descriptor_named, is_stream
 
 if TYPE_CHECKING:
     from concurrent.futures import Future

@@ -1,8 +1,6 @@
 """Names of inputs and outputs, and of the files kept beside an output while it is written."""
 
-import fcntl
 import os
-import stat
 from contextlib import suppress
 
 StrPath = str | os.PathLike[str]
@@ -55,31 +53,3 @@ def remove_if_present(path: StrPath) -> None:
 def remove_journal(path: str) -> None:
     for suffix in ("", UNFINISHED, SYNCED, SYNCED + UNFINISHED):
         remove_if_present(path + suffix)
-
-
-def pipe_behind(descriptor: int) -> tuple[int, int] | None:
-    """What identifies the pipe or socket, if the descriptor is one."""
-    status = os.fstat(descriptor)
-    if stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode):
-        return status.st_dev, status.st_ino
-    return None
-
-
-def widen_pipe(descriptor: int) -> None:
-    """Ask for a 1 MiB pipe, since the usual 64 KiB costs a context switch every few lines."""
-    with suppress(AttributeError, OSError):
-        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
-
-
-def reserve_closed_streams() -> None:
-    """Otherwise the next file to be opened would be taken for stdin, stdout or stderr.
-
-    An unconnected socket fills the place: using it fails, also by a name such as /dev/stdin.
-    """
-    for descriptor in range(3):
-        try:
-            os.fstat(descriptor)
-        except OSError:
-            import socket
-
-            socket.socket(socket.AF_UNIX).detach()

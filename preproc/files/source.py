@@ -1,7 +1,6 @@
 """One input, opened: a file, a FIFO or stdin, unpacked and recoded as needed."""
 
 import os
-import select
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -11,9 +10,10 @@ from itertools import chain
 from preproc import messages
 from preproc.errors import PreprocError
 from preproc.files import compression, encodings
+from preproc.files.descriptors import pipe_behind, readable, widen_pipe
 from preproc.files.fingerprint import Stamp, stamp_of
 from preproc.files.options import ReadOptions
-from preproc.files.paths import STANDARD_STREAM, StrPath, input_name, pipe_behind, widen_pipe
+from preproc.files.paths import STANDARD_STREAM, StrPath, input_name
 
 READ_BYTES = 1 << 18
 LINE_END_WINDOW = 1 << 20
@@ -80,7 +80,7 @@ class Source:
 
     def _read(self) -> Iterator[bytes]:
         while self._backlog or not self._ended:
-            if not self._backlog and not _readable([self], PAUSE_MILLISECONDS):
+            if not self._backlog and not readable([self.descriptor], PAUSE_MILLISECONDS):
                 yield b""
                 self._wait()
             if piece := bytes(self._backlog) or self._read_piece():
@@ -91,10 +91,11 @@ class Source:
     def _wait(self) -> None:
         """Read the other sides meanwhile: a writer of all may be stuck on a pipe that is full."""
         while not self._backlog and not self._ended:
-            ready = _readable([self, *(side for side in self._siblings if side._has_room())])
-            if self in ready:
+            others = {side.descriptor: side for side in self._siblings if side._has_room()}
+            ready = readable([self.descriptor, *others])
+            if self.descriptor in ready:
                 return
-            for side in ready:
+            for side in (others[descriptor] for descriptor in ready):
                 side._backlog += side._read_piece()
 
     def _has_room(self) -> bool:
@@ -174,14 +175,6 @@ def open_sources(paths: Sequence[StrPath], reading: ReadOptions) -> Iterator[lis
         for source in sources:
             source.start_reading(sources)
         yield sources
-
-
-def _readable(sources: Sequence[Source], milliseconds: int | None = None) -> list[Source]:
-    poller = select.poll()
-    for source in sources:
-        poller.register(source.descriptor, select.POLLIN)
-    ready = dict(poller.poll(milliseconds))
-    return [source for source in sources if source.descriptor in ready]
 
 
 def _ends_a_line(head: bytes) -> bool:

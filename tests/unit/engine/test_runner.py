@@ -1,3 +1,4 @@
+import gc
 import gzip
 import multiprocessing
 import os
@@ -141,6 +142,15 @@ def test_a_killed_workers_chunks_are_redone(source, method, capfd):
     assert read_all("out") == b"".join(b"%d %b\n" % each for each in enumerate(lines))
     assert sum(outcome.total) == sum(map(len, lines)) + 50
     assert capfd.readouterr().err.count("a worker died (signal 9)") == 5
+
+
+@pytest.mark.parametrize("method", START_METHODS)
+def test_a_run_leaves_no_descriptor_open(method):
+    gc.collect()
+    before = set(os.listdir("/dev/fd"))
+    options = RunOptions(jobs=2, chunk_size=16, start_method=method)
+    run(Obey(), [write("in", b"die-once witness\n" + b"a\n" * 99)], ["out"], options)
+    assert set(os.listdir("/dev/fd")) <= before
 
 
 def test_an_input_that_changes_meanwhile_is_an_error():

@@ -1,0 +1,44 @@
+"""Pipes and the standard streams, as open descriptors."""
+
+import fcntl
+import os
+import select
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+
+
+def pipe_behind(descriptor: int) -> tuple[int, int] | None:
+    """What identifies the pipe or socket, if the descriptor is one."""
+    status = os.fstat(descriptor)
+    if stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode):
+        return status.st_dev, status.st_ino
+    return None
+
+
+def readable(descriptors: Iterable[int], milliseconds: int | None = None) -> set[int]:
+    """Wait until some have data or have ended, and return those."""
+    poller = select.poll()
+    for descriptor in descriptors:
+        poller.register(descriptor, select.POLLIN)
+    return {descriptor for descriptor, _ in poller.poll(milliseconds)}
+
+
+def widen_pipe(descriptor: int) -> None:
+    """Ask for a 1 MiB pipe, since the usual 64 KiB costs a context switch every few lines."""
+    with suppress(AttributeError, OSError):
+        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
+
+
+def reserve_closed_streams() -> None:
+    """Otherwise the next file to be opened would be taken for stdin, stdout or stderr.
+
+    An unconnected socket fills the place: using it fails, also by a name such as /dev/stdin.
+    """
+    for descriptor in range(3):
+        try:
+            os.fstat(descriptor)
+        except OSError:
+            import socket
+
+            socket.socket(socket.AF_UNIX).detach()
