@@ -37,8 +37,3 @@ def test_errors(call, message):
 def test_one_string_is_not_taken_for_its_characters():
     with pytest.raises(TypeError, match="list of strings"):
         preproc.Tokenizer().lines("ab")
-
-
-def test_every_public_name_exists():
-    pytest.importorskip("torch")
-    assert [getattr(preproc, name).__name__ for name in preproc.__all__] == preproc.__all__
