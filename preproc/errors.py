@@ -8,6 +8,10 @@ class PreprocError(Exception):
     """A failure whose message says what is wrong, where, and what to do about it."""
 
 
+class DamagedInput(PreprocError):
+    """Bytes that cannot be unpacked or decoded. The reader adds the file and the line."""
+
+
 class LineError(PreprocError):
     """A fault in one line of a block.
 

@@ -10,7 +10,7 @@ from preproc.cli import options as shared
 from preproc.cli.overwriting import refuse_overwriting
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
-from preproc.files.compression import SUFFIXES
+from preproc.files.compression import plain_suffix, split_compression
 from preproc.files.paths import STANDARD_STREAM
 from preproc.files.reader import read_all
 from preproc.stages.clean import CleanStage, CleanTotal
@@ -75,7 +75,7 @@ def clean(
     """
     inputs = [source] if target is None else [source, target]
     given = [source_lang, target_lang][: len(inputs)]
-    names = [name or _suffix(path) for path, name in zip(inputs, given, strict=True)]
+    names = [name or plain_suffix(path) for path, name in zip(inputs, given, strict=True)]
     if lang_id and not all(names):
         raise click.UsageError("--lang-id needs the languages; name them with -s and -t.")
     outputs = _outputs(prefix, names)
@@ -95,15 +95,6 @@ def clean(
     _report(run(stage, inputs, outputs, options).total, "pairs" if target else "lines")
 
 
-def _split_compression(path: str) -> tuple[str, str]:
-    stem, suffix = os.path.splitext(path)
-    return (stem, suffix) if suffix.lower() in SUFFIXES else (path, "")
-
-
-def _suffix(path: str) -> str:
-    return os.path.splitext(_split_compression(path)[0])[1][1:]
-
-
 def _outputs(prefix: str, names: list[str]) -> list[str]:
     if prefix == STANDARD_STREAM and len(names) == 1:
         return [prefix]
@@ -111,7 +102,7 @@ def _outputs(prefix: str, names: list[str]) -> list[str]:
         raise click.UsageError("-o takes the start of the files' names, such as data/clean.")
     if not all(names) or len(set(names)) < len(names):
         raise click.UsageError("The inputs' suffixes cannot name the outputs; give -s and -t.")
-    stem, compression = _split_compression(prefix)
+    stem, compression = split_compression(prefix)
     return [f"{stem}.{name}{compression}" for name in names]
 
 

@@ -10,6 +10,7 @@ import click
 from preproc import messages
 from preproc.engine.options import RunOptions, use_native
 from preproc.errors import PreprocError
+from preproc.files.compression import plain_suffix
 from preproc.files.encodings import canonical_encoding
 from preproc.files.options import MAX_LINE_BYTES, ReadOptions
 from preproc.files.paths import STANDARD_STREAM
@@ -201,11 +202,11 @@ counts_option = click.option(
 
 
 def choose_language(language: str | None, source: str) -> str:
-    from preproc.text.languages import language_code, language_of_file
+    from preproc.text.languages import known_language, language_code
 
     if language is not None:
         return language_code(language)
-    if found := language_of_file(source):
+    if found := known_language(plain_suffix(source)):
         return found
     messages.note("assuming English; name the language with -l")
     return "en"

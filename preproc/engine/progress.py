@@ -131,16 +131,6 @@ def _bars_cleared() -> Iterator[None]:
         bar.refresh()
 
 
-@contextmanager
-def _streams_replaced(stdout: Any, stderr: Any) -> Iterator[None]:
-    before = sys.stdout, sys.stderr
-    _redirect(before, (stdout, stderr))
-    try:
-        yield
-    finally:
-        _redirect((stdout, stderr), before)
-
-
 def _redirect(old: tuple[Any, Any], new: tuple[Any, Any]) -> None:
     """Replace the standard streams, also in the log handlers that hold on to them."""
     sys.stdout, sys.stderr = new
@@ -159,17 +149,14 @@ def safe_printing() -> Iterator[None]:
     if isinstance(sys.stderr, _WholeLines):
         yield
         return
-    stdout, stderr = _WholeLines(sys.stdout), _WholeLines(sys.stderr)
-    with _streams_replaced(stdout, stderr):
-        try:
-            yield
-        finally:
-            stdout.finish()
-            stderr.finish()
-
-
-@contextmanager
-def plain_printing() -> Iterator[None]:
-    """Lift `safe_printing`, for code that needs the real streams. The bars are hidden meanwhile."""
-    with _bars_cleared(), _streams_replaced(_unwrapped(sys.stdout), _unwrapped(sys.stderr)):
+    plain = sys.stdout, sys.stderr
+    wrapped = _WholeLines(sys.stdout), _WholeLines(sys.stderr)
+    _redirect(plain, wrapped)
+    try:
         yield
+    finally:
+        try:
+            for stream in wrapped:
+                stream.finish()
+        finally:
+            _redirect(wrapped, plain)

@@ -5,21 +5,18 @@ later stream for trailing garbage and silently drop its lines.
 """
 
 import importlib
+import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from preproc.errors import PreprocError
+from preproc.errors import DamagedInput
 
 PIECE_BYTES = 1 << 20
 MAGIC_BYTES = 10
 
 
-class DamagedArchive(PreprocError):
-    pass
-
-
-class Format(NamedTuple):
+class Compression(NamedTuple):
     name: str
     suffixes: tuple[str, ...]
     magic: tuple[bytes, ...]
@@ -52,8 +49,8 @@ def _zstd_compress(text: bytes) -> Any:
     return zstd.compress(text, options={zstd.CompressionParameter.checksum_flag: 1})
 
 
-FORMATS = (
-    Format(
+COMPRESSIONS = (
+    Compression(
         "gzip",
         (".gz",),
         (b"\x1f\x8b",),
@@ -61,7 +58,7 @@ FORMATS = (
         lambda text: _zlib().compress(text, 2, 31),
         1 << 20,
     ),
-    Format(
+    Compression(
         "bzip2",
         (".bz2",),
         # "BZh9" alone could start a line of text, so the first block's mark counts too.
@@ -72,7 +69,7 @@ FORMATS = (
         lambda text: importlib.import_module("bz2").compress(text),
         890_000,
     ),
-    Format(
+    Compression(
         "xz",
         (".xz",),
         (b"\xfd7zXZ\x00",),
@@ -80,7 +77,7 @@ FORMATS = (
         lambda text: importlib.import_module("lzma").compress(text, preset=2),
         2 << 20,
     ),
-    Format(
+    Compression(
         "zstd",
         (".zst", ".zstd"),
         # pzstd starts with a skippable frame.
@@ -90,15 +87,31 @@ FORMATS = (
         2 << 20,
     ),
 )
-SUFFIXES = tuple(suffix for format in FORMATS for suffix in format.suffixes)
+SUFFIXES = tuple(suffix for format in COMPRESSIONS for suffix in format.suffixes)
 
 
-def format_of_content(head: bytes) -> Format | None:
-    return next((format for format in FORMATS if head.startswith(format.magic)), None)
+def format_of_content(head: bytes) -> Compression | None:
+    return next((format for format in COMPRESSIONS if head.startswith(format.magic)), None)
 
 
-def format_of_name(path: str) -> Format | None:
-    return next((format for format in FORMATS if path.lower().endswith(format.suffixes)), None)
+def format_of_name(path: str) -> Compression | None:
+    return next((format for format in COMPRESSIONS if path.lower().endswith(format.suffixes)), None)
+
+
+def split_compression(path: str) -> tuple[str, str]:
+    """`train.de.gz` gives `train.de` and `.gz`, and `train.de` gives itself and nothing."""
+    return os.path.splitext(path) if format_of_name(path) else (path, "")
+
+
+def plain_suffix(path: str) -> str:
+    """`de` for both `train.de` and `train.de.gz`."""
+    return os.path.splitext(split_compression(path)[0])[1][1:]
+
+
+def with_any_compression(path: str) -> list[str]:
+    """The names that a file may have: this one, then those with another compression or none."""
+    stem = split_compression(path)[0]
+    return [path, stem, *(stem + suffix for suffix in SUFFIXES)]
 
 
 def is_stump(content: bytes, path: str) -> bool:
@@ -107,7 +120,7 @@ def is_stump(content: bytes, path: str) -> bool:
     return format is not None and any(magic.startswith(content) for magic in format.magic)
 
 
-def decompressed(pieces: Iterator[bytes], format: Format) -> Iterator[bytes]:
+def decompressed(pieces: Iterator[bytes], format: Compression) -> Iterator[bytes]:
     """Yield bounded pieces of every member. An empty piece, which marks a pause, is passed on."""
     member = None
     for data in pieces:
@@ -135,5 +148,5 @@ def decompressed(pieces: Iterator[bytes], format: Format) -> Iterator[bytes]:
         raise _damaged(format, "truncated")
 
 
-def _damaged(format: Format, how: str) -> DamagedArchive:
-    return DamagedArchive(f"the {format.name} data is {how}; copy or download the file again")
+def _damaged(format: Compression, how: str) -> DamagedInput:
+    return DamagedInput(f"the {format.name} data is {how}; copy or download the file again")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from preproc.errors import LineError, PreprocError
+from preproc.errors import DamagedInput, LineError, PreprocError
 from preproc.files.options import ReadOptions
 from preproc.files.scan import count_lines, is_utf8
 
@@ -25,9 +25,21 @@ OTHER_CONTAINERS = {
     (257, b"ustar  \x00"): "a tar archive",
 }
 
+# UTF-16 or UTF-32 read as UTF-8: characters in a row, each followed by control or invalid bytes.
+WIDE_TEXT = re.compile("(?:[^\0][\0-\x1f\ufffd]{1,3}){5}")
 # An undecodable byte travels on as invalid UTF-8, to be found where line numbers are known.
 UNDECODED = "\udcff"
-codecs.register_error("preproc.mark", lambda error: (UNDECODED, getattr(error, "end", 0)))
+UNDECODED_BYTES = UNDECODED.encode("utf-8", "surrogatepass")
+
+
+def _mark_undecodable(error: UnicodeError) -> tuple[str, int]:
+    """Stand in for undecodable bytes, but keep the line ends among them."""
+    assert isinstance(error, UnicodeDecodeError)
+    stretches = error.object[error.start : error.end].split("\n".encode(error.encoding))
+    return "\n".join(UNDECODED if stretch else "" for stretch in stretches), error.end
+
+
+codecs.register_error("preproc.mark", _mark_undecodable)
 
 
 def choose_encoding(head: bytes, wanted: str | None, name: str) -> tuple[str, int]:
@@ -38,17 +50,21 @@ def choose_encoding(head: bytes, wanted: str | None, name: str) -> tuple[str, in
     for mark, encoding in BYTE_ORDER_MARKS.items():
         if head.startswith(mark):
             return encoding, len(mark)
-    if wanted is None:
-        if wide := _wide_encoding(head):
-            raise PreprocError(
-                f"{name}, line 1: this looks like {wide[:6].upper()} without a byte order mark; "
-                f"pass --encoding {wide}"
-            )
-        return "utf-8", 0
-    encoding = canonical_encoding(wanted)
+    if not wanted and 0 in head[:4096] and WIDE_TEXT.search(head[:128].decode(errors="replace")):
+        raise PreprocError(
+            f"{name}, line 1: this looks like UTF-16 without a byte order mark; "
+            "pass --encoding utf-16, or whichever encoding it has"
+        )
+    encoding = canonical_encoding(wanted or "utf-8")
     if encoding in ("utf-16", "utf-32"):
-        encoding += (_wide_encoding(head) or "-le")[-3:]
+        # These names leave the byte order open. The wrong one turns ASCII into other characters.
+        encoding = max(encoding + "-le", encoding + "-be", key=lambda each: _ascii_in(head, each))
     return encoding, 0
+
+
+def _ascii_in(head: bytes, encoding: str) -> tuple[bool, int]:
+    text = head[:4096].decode(encoding, "replace")
+    return "\n" in text, len(text.encode("ascii", "ignore"))
 
 
 def canonical_encoding(name: str) -> str:
@@ -59,46 +75,20 @@ def canonical_encoding(name: str) -> str:
     return codecs.lookup(name).name.removesuffix("-sig")
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    """Tell unmarked UTF-16 and UTF-32 from UTF-8 that holds a few NULs."""
-    head = head[:4096]
-    if 0 not in head:
-        return None
-    controls = sum(byte < 32 for byte in head)
-    unlike_utf8 = (
-        "\ufffd" in codecs.getincrementaldecoder("utf-8")("replace").decode(head)
-        or (controls >= 0.3 * len(head) and controls - head.count(b"\n") > 1)
-        or (head.endswith(b"\n\0") and len(head) % 2 == 0)
-    )
-    if not unlike_utf8:
-        return None
-    candidates = []
-    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        text = codecs.getincrementaldecoder(encoding)("replace").decode(head)
-        plausible = 10 * len(re.findall("[\0-\x08\ufffd]", text)) < len(text)
-        if plausible and ("\n" in text or b"\n" not in head or " " in text):
-            candidates.append((len(text.encode("ascii", "ignore")) / len(text), encoding))
-    share, encoding = max(candidates, default=(0, ""))
-    return encoding if share else None
-
-
-def transcoded(pieces: Iterator[bytes], encoding: str, replace: bool) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)("replace" if replace else "preproc.mark")
-
-    def decode(data: bytes, final: bool) -> str:
-        try:
-            return decoder.decode(data, final)
-        except UnicodeError:  # some decoders give up without asking the handler
-            decoder.reset()
-            return "\ufffd" if replace else UNDECODED
-
-    # A broken sequence of several bytes could swallow an LF, so such decoders never see one.
-    by_line = hasattr(decoder, "codec") or encoding == "utf-7"
+def transcoded(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    decode = codecs.getincrementaldecoder(encoding)("preproc.mark").decode
+    swallowed = 0
     for piece in chain(pieces, [None]):
-        *lines, rest = (piece or b"").split(b"\n") if by_line else [piece or b""]
-        text = "\n".join([*(decode(line, True) for line in lines), decode(rest, piece is None)])
-        if text or piece == b"":
-            yield text.encode("utf-8", "surrogatepass")
+        try:
+            text = decode(piece or b"", piece is None)
+        except UnicodeError as error:  # a codec may give up without asking the handler
+            raise DamagedInput(f"this is not {encoding} ({error}); check --encoding") from None
+        swallowed += (piece or b"").count(b"\n") - text.count("\n")
+        if text or piece == b"":  # an empty piece marks a pause, and is passed on
+            yield text.encode("utf-8", "surrogatepass").replace(UNDECODED_BYTES, b"\xff")
+    # In a codec with escape sequences, a broken one can take in an LF and seem valid.
+    if swallowed > 0 and "\n".encode(encoding) == b"\n":
+        raise DamagedInput(f"reading as {encoding} joined some earlier lines; check --encoding")
 
 
 def with_cr_as_lf(pieces: Iterator[bytes], name: str) -> Iterator[bytes]:

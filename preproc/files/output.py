@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from preproc.files.atomic import PartialFile, unwritable
-from preproc.files.compression import Format, format_of_name
+from preproc.files.compression import Compression, format_of_name
 from preproc.files.descriptors import pipe_behind, widen_pipe
 from preproc.files.paths import STANDARD_STREAM, StrPath, descriptor_named, is_stream
 
@@ -126,7 +126,7 @@ class Output:
 class _Compressor:
     """Compresses members of a fixed size on threads, so the bytes do not depend on the chunks."""
 
-    def __init__(self, format: Format, threads: int, write: Callable[[bytes], None]) -> None:
+    def __init__(self, format: Compression, threads: int, write: Callable[[bytes], None]) -> None:
         from concurrent.futures import ThreadPoolExecutor
 
         self.format = format

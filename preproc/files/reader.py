@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from preproc.errors import LineError
-from preproc.files.compression import DamagedArchive
+from preproc.errors import DamagedInput, LineError
 from preproc.files.encodings import clean_block, line_too_long
 from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.files.paths import StrPath, input_name
@@ -74,7 +73,7 @@ class LineCutter:
                 return
             try:
                 piece = next(self.source.pieces, None)
-            except DamagedArchive as error:
+            except DamagedInput as error:
                 fault = LineError(count_lines(self._buffer), str(error))
                 raise fault.located(self.source.name, self.lines) from None
             self._paused, self._ended = piece == b"", piece is None

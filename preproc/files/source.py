@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain
 
 from preproc import messages
-from preproc.errors import PreprocError
+from preproc.errors import DamagedInput, PreprocError
 from preproc.files import compression, encodings
 from preproc.files.descriptors import pipe_behind, readable, widen_pipe
 from preproc.files.fingerprint import Stamp, stamp_of
@@ -129,7 +129,7 @@ class Source:
         pieces = chain(filter(None, [head[self.start :]]), pieces)
         if encoding != "utf-8":
             self.plain = False
-            pieces = encodings.transcoded(pieces, encoding, self.reading.on_invalid == "replace")
+            pieces = encodings.transcoded(pieces, encoding)
 
         head, pieces = self._peek(pieces, LINE_END_WINDOW, lambda head: b"\n" in head)
         pieces = chain(filter(None, [head]), pieces)
@@ -149,7 +149,7 @@ class Source:
                 head += piece
                 if len(head) >= size or enough(head):
                     break
-        except compression.DamagedArchive as error:
+        except DamagedInput as error:
             line = head.count(b"\n") + 1
             raise PreprocError(f"{self.name}, line {line}: {error}") from None
         return head, pieces

@@ -11,27 +11,25 @@ from torch import Tensor
 import preproc
 from preproc.dataset.layout import dictionary_path
 from preproc.errors import PreprocError
-from preproc.files.atomic import atomic_write
 from preproc.files.paths import StrPath
+from preproc.files.versioned import read_json, write_json
 from preproc.nmt.model.transformer import Transformer
 from preproc.nmt.sides import AlreadySegmented, Side
-from preproc.nmt.tensor_files import FORMAT, DamagedFile, read_tensors, refuse_newer, write_tensors
+from preproc.nmt.tensor_files import read_tensors, write_tensors
 from preproc.recipe.pipeline import Pipeline
 from preproc.settings.model import ModelSettings
 from preproc.settings.steps import Normalize, Tokenize
 from preproc.settings.training import TrainingSettings
 from preproc.text.dictionary import Dictionary
 
+FORMAT_VERSION = 1
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"
 PREPROCESSING = "preprocessing"
 
 
-class Versioned(msgspec.Struct, frozen=True, kw_only=True):
-    version: int = FORMAT
-
-
-class Description(Versioned, frozen=True, kw_only=True):
+class Description(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = FORMAT_VERSION
     preproc_version: str = preproc.__version__
     # A language model has no source.
     source: str | None
@@ -46,26 +44,15 @@ class Description(Versioned, frozen=True, kw_only=True):
     train: TrainingSettings
 
     def write(self, folder: Path) -> None:
-        with atomic_write(folder / DESCRIPTION) as file:
-            file.write(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
+        write_json(folder / DESCRIPTION, self)
 
     @classmethod
     def read(cls, folder: Path) -> "Description":
-        path = folder / DESCRIPTION
-        try:
-            text = path.read_bytes()
-            refuse_newer(path, msgspec.json.decode(text, type=Versioned).version)
-            return msgspec.json.decode(text, type=cls)
-        except (FileNotFoundError, NotADirectoryError):
-            inner = folder / "model"
-            remedy = (
-                f"use {inner}" if (inner / DESCRIPTION).exists() else "`preproc train` makes one"
-            )
-            raise PreprocError(f"{folder} is not a model folder; {remedy}") from None
-        except OSError as error:
-            raise PreprocError(f"cannot read {path}: {error.strerror}") from None
-        except (msgspec.DecodeError, UnicodeError) as error:
-            raise DamagedFile(path, error) from None
+        if (folder / DESCRIPTION).exists():
+            return read_json(folder / DESCRIPTION, cls, FORMAT_VERSION)
+        inner = folder / "model"
+        remedy = f"use {inner}" if (inner / DESCRIPTION).exists() else "`preproc train` makes one"
+        raise PreprocError(f"{folder} is not a model folder; {remedy}")
 
 
 class WeightsRecord(msgspec.Struct, frozen=True):

@@ -1,31 +1,23 @@
 """Named tensors and a JSON record in one safetensors file, which holds no pickle."""
 
+import os
+import shutil
 import zlib
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
 from torch import Tensor
 
 from preproc.errors import PreprocError
-from preproc.files.atomic import atomic_write
+from preproc.files.atomic import unwritable
+from preproc.files.versioned import DamagedFile, refuse_newer
 
 T = TypeVar("T")
 
-FORMAT = 1
-
-
-class DamagedFile(PreprocError):
-    def __init__(self, path: Path, problem: object) -> None:
-        super().__init__(f"{path} is damaged ({problem})")
-
-
-def refuse_newer(path: Path, version: int) -> None:
-    if version > FORMAT:
-        raise PreprocError(
-            f"{path} has format {version}, and this preproc reads up to {FORMAT}; upgrade preproc"
-        )
+FORMAT_VERSION = 1
 
 
 def _checksum(tensors: dict[str, Tensor], record: str) -> str:
@@ -35,26 +27,32 @@ def _checksum(tensors: dict[str, Tensor], record: str) -> str:
     return f"{checksum:08x}"
 
 
-def _header(tensors: dict[str, Tensor], metadata: dict[str, str]) -> bytes:
-    entries: dict[str, object] = {"__metadata__": metadata}
-    end = 0
-    for name, tensor in tensors.items():
-        start, end = end, end + tensor.nbytes
-        entries[name] = {"dtype": "F32", "shape": list(tensor.shape), "data_offsets": [start, end]}
-    text = msgspec.json.encode(entries)
-    text += b" " * (-len(text) % 8)
-    return len(text).to_bytes(8, "little") + text
-
-
 def write_tensors(path: Path, tensors: dict[str, Tensor], record: msgspec.Struct) -> None:
     tensors = {name: tensor.detach().cpu().float().contiguous() for name, tensor in tensors.items()}
     text = msgspec.json.encode(record).decode()
-    metadata = {"version": str(FORMAT), "record": text, "crc32": _checksum(tensors, text)}
-    # The library's writer copies all the data, and aborts the process if memory runs out for that.
-    with atomic_write(path, durable=True) as file:
-        file.write(_header(tensors, metadata))
-        for tensor in tensors.values():
-            file.write(tensor.numpy().astype("<f4", copy=False).data)
+    metadata = {"version": str(FORMAT_VERSION), "record": text, "crc32": _checksum(tensors, text)}
+    # The library writes under a random name, which a kill would leave behind among the others.
+    scratch = path.parent / ".writing"
+    draft = scratch / path.name
+    try:
+        scratch.mkdir(exist_ok=True)
+        save_file(tensors, draft, metadata)
+        _settle(draft, metadata, mode=(path if path.exists() else scratch).stat().st_mode & 0o666)
+        draft.replace(path)
+    except (OSError, SafetensorError) as error:
+        raise unwritable(path, error if isinstance(error, OSError) else OSError(error)) from None
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _settle(draft: Path, metadata: dict[str, str], mode: int) -> None:
+    """The library's file is private and not synced, and has its metadata in a random order."""
+    with open(draft, "r+b", buffering=0) as file:
+        size = int.from_bytes(file.read(8), "little")
+        header = msgspec.json.decode(file.read(size)) | {"__metadata__": metadata}
+        os.pwrite(file.fileno(), msgspec.json.encode(header).ljust(size), 8)
+        os.fchmod(file.fileno(), mode)
+        os.fsync(file.fileno())
 
 
 def read_tensors(path: Path, record_type: type[T], prefix: str = "") -> tuple[dict[str, Tensor], T]:
@@ -62,7 +60,7 @@ def read_tensors(path: Path, record_type: type[T], prefix: str = "") -> tuple[di
     try:
         with safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
-            refuse_newer(path, int(metadata["version"]))
+            refuse_newer(path, int(metadata["version"]), FORMAT_VERSION)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if _checksum(tensors, metadata["record"]) != metadata["crc32"]:
             raise DamagedFile(path, "its checksum does not match")

@@ -7,6 +7,7 @@ from preproc.engine.runner import run
 from preproc.errors import PreprocError
 from preproc.files.output import write_output
 from preproc.files.reader import read_all
+from preproc.files.versioned import write_json
 from preproc.recipe.keys import nearest
 from preproc.recipe.plan import Plan
 from preproc.recipe.prepared import Layout
@@ -14,7 +15,6 @@ from preproc.recipe.splits import Split, spans_of
 from preproc.recipe.staging import newest, staged
 from preproc.recipe.syntax import span_vocabulary
 from preproc.recipe.task import Bench, Facts, Task
-from preproc.recipe.versions import write_json
 from preproc.settings.corpora import is_held_out
 from preproc.settings.recipe import BinarizeSettings
 from preproc.stages.binarize import Side, binarize_split

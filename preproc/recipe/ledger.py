@@ -10,10 +10,10 @@ import preproc
 from preproc import messages
 from preproc.files.fingerprint import digest_of, stamp_of
 from preproc.files.paths import remove_if_present
+from preproc.files.versioned import DamagedFile, read_json, write_json
 from preproc.recipe.prepared import DATA_BIN, PREPROCESSING, TEXT
 from preproc.recipe.staging import newest
 from preproc.recipe.task import Facts, Task
-from preproc.recipe.versions import DamagedFile, read_json, write_json
 
 FORMAT_VERSION = 1
 FILE_NAME = ".ledger.json"

@@ -12,8 +12,8 @@ import msgspec
 from preproc.errors import PreprocError
 from preproc.files.paths import StrPath, input_name
 from preproc.files.reader import read_all
+from preproc.files.versioned import refuse_newer
 from preproc.recipe.keys import check_keys, nearest
-from preproc.recipe.versions import refuse_newer
 from preproc.settings.recipe import FORMAT_VERSION, Recipe
 from preproc.settings.steps import Phrase
 

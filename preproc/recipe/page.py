@@ -1,53 +1,44 @@
-"""report.html: one file with no script and no link. All text passes through `escape`."""
+"""report.html: the tables and charts that page.html lays out, with no script and no link."""
 
 from bisect import bisect
 from collections.abc import Iterable, Sequence
-from html import escape
 from pathlib import Path
+
+from jinja2 import Template
 
 from preproc.recipe.report import FilterReport, Report, SplitReport
 
-WIDTH, HEIGHT, LEFT, TOP, BOTTOM = 320, 130, 6, 18, 20
+# Where the bars of a chart lie, within the view box of page.html.
+LEFT, RIGHT, TOP, BOTTOM = 6, 314, 18, 110
 RATIOS = {1 / 8: "1/8", 1 / 4: "1/4", 1 / 2: "1/2", 1: "1", 2: "2", 4: "4", 8: "8"}
-Cell = str | int | None
+# A browser would hide or drop control characters.
+CONTROL_PICTURES = {code: 0x2400 + code for code in range(32)}
+
+Part = dict[str, object]
 
 
 def render(report: Report) -> str:
-    title = escape(f"Data report: {' → '.join(report.languages)}")
-    sections = {
-        "Every line": _account(report),
-        "Filters": _filters(report),
-        "Tokens": _tokens(report),
-        "Overlap with held-out sets": _overlap(report),
-        "Lengths": "".join(_charts(*split, report) for split in report.splits.items()),
-        "Steps": _steps(report),
-    }
-    body = "\n".join(f"<h2>{name}</h2>\n{html}" for name, html in sections.items() if html)
-    return f"""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title>
-<style>{Path(__file__).with_name("page.css").read_text("utf-8")}</style>
-<h1>{title}</h1>
-<p class="signature">{escape(report.signature).replace("|", "|<wbr>")}</p>
-{body}
-</html>
-"""
+    charts = [_charts(name, split, report) for name, split in report.splits.items()]
+    sections = [
+        {"title": "Every line", "tables": _account(report)},
+        _filters(report),
+        {"title": "Tokens", "tables": [_tokens(report)]},
+        report.overlap and {"title": "Overlap with held-out sets", "tables": [_overlap(report)]},
+        any(charts) and {"title": "Lengths", "charts": charts},
+        {"title": "Steps", "tables": [_steps(report)]},
+    ]
+    source = Path(__file__).with_name("page.html").read_text("utf-8")
+    page: str = Template(source, autoescape=True, trim_blocks=True, optimized=False).render(
+        title=f"Data report: {' → '.join(report.languages)}",
+        signature=report.signature,
+        sections=filter(None, sections),
+    )
+    return page
 
 
-def _table(heads: Sequence[str], rows: Iterable[Sequence[Cell]], figures_from: int) -> str:
-    def row(cells: Sequence[Cell], tag: str) -> str:
-        texts = (f"{cell:,}" if isinstance(cell, int) else cell or "" for cell in cells)
-        kinds = [""] * figures_from + [' class="figure"'] * len(cells)
-        tagged = (
-            f"<{tag}{kind}>{escape(text)}</{tag}>" for kind, text in zip(kinds, texts, strict=False)
-        )
-        return f"<tr>{''.join(tagged)}</tr>\n"
-
-    body = "".join(row(cells, "td") for cells in rows)
-    return body and f'<div class="wide"><table>{row(heads, "th")}{body}</table></div>'
+def _table(heads: str, rows: Iterable[Sequence[str | int | None]], text_columns: int) -> Part:
+    cells = [[f"{cell:,}" if isinstance(cell, int) else cell or "" for cell in row] for row in rows]
+    return {"heads": heads.split("|"), "rows": cells, "text_columns": text_columns}
 
 
 def _share(part: int, whole: int) -> str:
@@ -55,94 +46,72 @@ def _share(part: int, whole: int) -> str:
     return "<0.01%" if 0 < share < 0.00005 else f"{share:.2%}"
 
 
-def _account(report: Report) -> str:
+def _account(report: Report) -> list[Part]:
     splits = report.splits.items()
-    heads = "Split", "Read", "Received", "Held out", "Rejected", "Kept"
     rows = ((name, s.read, s.received, s.held_out, s.rejected, s.kept) for name, s in splits)
     corpora = ((name, *corpus.values()) for name, split in splits for corpus in split.corpora)
-    return _table(heads, rows, 1) + _table(("Split", "Corpus", "Lines"), corpora, 2)
+    return [
+        _table("Split|Read|Received|Held out|Rejected|Kept", rows, 1),
+        _table("Split|Corpus|Lines", corpora, 2),
+    ]
 
 
-def _filters(report: Report) -> str:
-    if not report.filters:
-        return "<p>The recipe has no filter.</p>"
+def _filters(report: Report) -> Part:
     rows = []
     for each in report.filters:
         split = report.splits[each.split or ""]
         share = _share(each.count, split.read + split.received)
         rows.append((each.step, each.split, each.reason, each.count, share))
-    return (
-        _table(("Step", "Split", "Reason", "Rejected", "Of the split"), rows, 3)
-        + "".join(_examples(each, report.languages) for each in report.filters if each.examples)
-        + "<p>rejected.tsv, beside this page, lists them all.</p>"
-    )
+    return {
+        "title": "Filters",
+        "tables": [_table("Step|Split|Reason|Rejected|Of the split", rows, 3)],
+        "examples": [_examples(each, report.languages) for each in report.filters if each.examples],
+        "note": "rejected.tsv, beside this page, lists them all."
+        if rows
+        else "The recipe has no filter.",
+    }
 
 
-def _examples(found: FilterReport, languages: Sequence[str]) -> str:
-    rows = "".join(
-        f'<tr><td class="origin">{escape(one.corpus)}, line {one.line}</td>'
-        + "".join(
-            f'<td class="text" dir="auto">{escape(_visible(one.texts.get(each, "")))}</td>'
-            for each in languages
+def _examples(found: FilterReport, languages: Sequence[str]) -> object:
+    shown = f"{len(found.examples)} of {found.count:,}"
+    return f"{found.step} on {found.split}, {found.reason}: {shown}", [
+        (
+            f"{one.corpus}, line {one.line}",
+            [one.texts.get(each, "").translate(CONTROL_PICTURES) for each in languages],
         )
-        + "</tr>\n"
         for one in found.examples
-    )
-    title = (
-        f"{found.step} on {found.split}, {found.reason}: {len(found.examples)} of {found.count:,}"
-    )
-    table = f'<table class="examples">{rows}</table>'
-    return f"<details open><summary>{escape(title)}</summary>{table}</details>"
+    ]
 
 
-def _visible(text: str) -> str:
-    """Control characters become their pictures, as a browser would hide or drop them."""
-    return text.translate({code: 0x2400 + code for code in range(32)})
-
-
-def _tokens(report: Report) -> str:
+def _tokens(report: Report) -> Part:
     rows = (
         (split, name, side.text, side.tokens, side.unknown, _share(side.unknown, side.tokens))
         for split, figures in report.splits.items()
         for name, side in figures.sides.items()
     )
-    return _table(("Split", "Side", "Text", "Tokens", "Unknown", "Unknown rate"), rows, 3)
+    return _table("Split|Side|Text|Tokens|Unknown|Unknown rate", rows, 3)
 
 
-def _overlap(report: Report) -> str:
+def _overlap(report: Report) -> Part:
+    kept = {name: split.kept for name, split in report.splits.items()}
     rows = (
-        (
-            one.split,
-            one.language,
-            one.within,
-            one.lines,
-            _share(one.lines, report.splits[one.split].kept),
-        )
+        (one.split, one.language, one.within, one.lines, _share(one.lines, kept[one.split]))
         for one in report.overlap
     )
-    return _table(("Set", "Side", "Also in", "Lines", "Of the set"), rows, 3)
+    return _table("Set|Side|Also in|Lines|Of the set", rows, 3)
 
 
-def _steps(report: Report) -> str:
-    rows = (
-        (
-            " | ".join(step.steps)
-            + "".join(
-                f", {key.replace('_', ' ')} {value:,}" for key, value in step.figures.items()
-            ),
-            step.split,
-            ", ".join(step.languages),
-            step.lines_in,
-            step.lines_out,
-            f"{step.seconds:.2f}",
-            "reused" if step.reused else "",
-        )
-        for step in report.steps
-    )
-    return _table(("Step", "Split", "Sides", "Lines in", "Lines out", "Seconds", ""), rows, 3)
+def _steps(report: Report) -> Part:
+    rows = []
+    for step in report.steps:
+        figures = (f"{key.replace('_', ' ')} {value:,}" for key, value in step.figures.items())
+        title, sides = ", ".join([" | ".join(step.steps), *figures]), ", ".join(step.languages)
+        timing = f"{step.seconds:.2f}", "reused" if step.reused else ""
+        rows.append((title, step.split, sides, step.lines_in, step.lines_out, *timing))
+    return _table("Step|Split|Sides|Lines in|Lines out|Seconds|", rows, 3)
 
 
-def _charts(name: str, split: SplitReport, report: Report) -> str:
+def _charts(name: str, split: SplitReport, report: Report) -> list[Part]:
     # All on one scale, so that the sides and splits can be compared.
     bins = max(len(side.lengths) for each in report.splits.values() for side in each.sides.values())
     tick = next(size for size in (2, 5, 10, 20, 50) if bins / size <= 8)
@@ -158,29 +127,16 @@ def _charts(name: str, split: SplitReport, report: Report) -> str:
         ticks = {bisect(report.ratio_edges, ratio) + 0.5: text for ratio, text in RATIOS.items()}
         title = f"{name}: length of {' over '.join(report.languages)}"
         charts.append(_chart(title, split.ratios, labels, ticks))
-    return f'<div class="charts">{"".join(charts)}</div>\n' if charts else ""
+    return charts
 
 
-def _chart(title: str, counts: list[int], labels: list[str], ticks: dict[float, str]) -> str:
-    step, base, most = (WIDTH - 2 * LEFT) / len(labels), HEIGHT - BOTTOM, max(counts)
-    marks = [
-        f'<path d="M{LEFT} {TOP}H{WIDTH - LEFT}M{LEFT} {base}H{WIDTH - LEFT}"/>',
-        f'<text x="{WIDTH - LEFT}" y="{TOP - 4}" text-anchor="end">{most:,} lines</text>',
-    ]
+def _chart(title: str, counts: list[int], labels: list[str], ticks: dict[float, str]) -> Part:
+    step, most = (RIGHT - LEFT) / len(labels), max(counts)
+    bars = []
     for index, count in enumerate(counts):
         if count:
-            height = max(1, count / most * (base - TOP))
-            marks.append(
-                f'<rect x="{LEFT + index * step:.1f}" y="{base - height:.1f}" '
-                f'width="{step * 0.85:.1f}" height="{height:.1f}">'
-                f"<title>{labels[index]}: {count:,}</title></rect>"
-            )
-    marks += (
-        f'<text x="{LEFT + at * step:.1f}" y="{base + 14}" text-anchor="middle">{text}</text>'
-        for at, text in ticks.items()
-    )
-    return (
-        f"<figure><figcaption>{escape(title)}</figcaption>"
-        f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{escape(title)}">'
-        f"{''.join(marks)}</svg></figure>"
-    )
+            height = max(1, count / most * (BOTTOM - TOP))
+            box = LEFT + index * step, step * 0.85, BOTTOM - height, height
+            bars.append([*(f"{edge:.1f}" for edge in box), f"{labels[index]}: {count:,}"])
+    places = [(f"{LEFT + at * step:.1f}", text) for at, text in ticks.items()]
+    return {"title": title, "most": f"{most:,}", "bars": bars, "ticks": places}

@@ -11,9 +11,9 @@ from preproc.engine.options import use_native
 from preproc.errors import PreprocError
 from preproc.files.output import write_output
 from preproc.files.paths import StrPath
+from preproc.files.versioned import read_json, write_json
 from preproc.recipe.protected import Protected
 from preproc.recipe.transforms import Applied
-from preproc.recipe.versions import read_json, write_json
 from preproc.settings.steps import Lowercase
 from preproc.stages.step import Step, Transform, fuse
 from preproc.text.lines import join_lines, split_lines

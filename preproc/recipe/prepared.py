@@ -8,9 +8,9 @@ import msgspec
 from preproc.dataset.layout import data_prefix, dictionary_path
 from preproc.errors import PreprocError
 from preproc.files.paths import StrPath
+from preproc.files.versioned import read_json
 from preproc.recipe.pipeline import Pipeline
 from preproc.recipe.transforms import Applied
-from preproc.recipe.versions import read_json
 
 FORMAT_VERSION = 1
 FILE_NAME = "prepared.json"

@@ -7,12 +7,12 @@ import msgspec
 
 import preproc
 from preproc.files.fingerprint import digest_of
+from preproc.files.versioned import file_name
 from preproc.recipe.binarizing import RATIOS
 from preproc.recipe.ledger import Ledger
 from preproc.recipe.planner import Planner
 from preproc.recipe.splits import Split
 from preproc.recipe.task import Facts, Rejection, Task
-from preproc.recipe.versions import file_name
 from preproc.text.lengths import RATIO_EDGES
 from preproc.text.moses.classes import RULES_VERSION
 

@@ -14,6 +14,7 @@ from preproc.files.fingerprint import digest_of
 from preproc.files.locking import lock_folder
 from preproc.files.output import write_output
 from preproc.files.paths import StrPath, remove_if_present
+from preproc.files.versioned import write_json
 from preproc.recipe import pipeline, prepared
 from preproc.recipe.ledger import Ledger
 from preproc.recipe.loading import load_recipe
@@ -24,7 +25,6 @@ from preproc.recipe.prepared import Manifest, Prepared
 from preproc.recipe.report import Report, make_report
 from preproc.recipe.staging import publish
 from preproc.recipe.task import Bench, Task
-from preproc.recipe.versions import write_json
 from preproc.settings.corpora import kind_of
 from preproc.settings.recipe import Recipe
 from preproc.settings.steps import Bpe

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from preproc.errors import PreprocError
-from preproc.files.compression import SUFFIXES
+from preproc.files.compression import plain_suffix, with_any_compression
 from preproc.files.encodings import canonical_encoding
 from preproc.files.options import ReadOptions
 from preproc.files.reader import read_blocks
@@ -15,7 +15,7 @@ from preproc.stages.columns import Column, fields_of, looks_quoted
 from preproc.stages.step import Step
 from preproc.text.lines import split_lines
 
-FORMAT_OF_SUFFIX = {".tsv": "tsv", ".sgm": "sgml", ".sgml": "sgml", ".xml": "xml"}
+FORMAT_OF_SUFFIX = {"tsv": "tsv", "sgm": "sgml", "sgml": "sgml", "xml": "xml"}
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,8 @@ class DataFolder:
         if not names:
             raise PreprocError("`files` is empty")
         first = next(iter(names.values()))
-        format = corpus.format or ("tsv" if corpus.columns else _format_of(first))
+        by_suffix = FORMAT_OF_SUFFIX.get(plain_suffix(first).lower(), "text")
+        format = corpus.format or ("tsv" if corpus.columns else by_suffix)
         distinct = len(set(names.values()))
         if format == "tsv" and distinct > 1:
             raise PreprocError(f"a TSV corpus is one file, but {first} is one of two")
@@ -104,8 +105,7 @@ class DataFolder:
 
     def _find(self, name: str) -> Path:
         """The file may be compressed or not, whichever its name in the recipe says."""
-        stem = _unpacked(name)
-        for candidate in (name, stem, *(stem + suffix for suffix in SUFFIXES)):
+        for candidate in with_any_compression(name):
             path = self.path / os.path.expanduser(candidate)
             if path in self.expected or os.path.isfile(path):
                 return path
@@ -113,12 +113,3 @@ class DataFolder:
         if os.path.exists(path):
             raise PreprocError(f"{path} is not a regular file; a recipe reads its sources again")
         raise PreprocError(f"cannot read {path}: no such file; give its folder with --data")
-
-
-def _unpacked(name: str) -> str:
-    stem, suffix = os.path.splitext(name)
-    return stem if suffix.lower() in SUFFIXES else name
-
-
-def _format_of(name: str) -> str:
-    return FORMAT_OF_SUFFIX.get(os.path.splitext(_unpacked(name))[1].lower(), "text")

@@ -7,17 +7,14 @@ from typing import Any, NamedTuple
 from preproc.engine.stage import Block, Bytes, Stage, Worker
 from preproc.text.duplicates import Seen, fingerprints_of, new_seen
 from preproc.text.filters import KEPT, VERDICTS, Rules, load_judge
-from preproc.text.rejections import Rejected, list_rejected, parse_rejected
+from preproc.text.rejections import list_rejected
 from preproc.text.selection import select_lines
-
-EXAMPLES = 5
 
 
 @dataclass
 class CleanTotal:
-    # The filters that are on, in their order, with the lines that each dropped and the first few.
+    # The filters that are on, in their order, with the lines that each dropped.
     counts: dict[str, int]
-    examples: dict[str, list[Rejected]]
     kept: int = 0
     seen: Seen | None = field(default=None, repr=False, compare=False)
 
@@ -31,7 +28,6 @@ class _Findings(NamedTuple):
 
     verdicts: bytearray
     fingerprints: list[bytes]
-    examples: list[bytes]  # listings
 
 
 @dataclass(frozen=True)
@@ -67,20 +63,14 @@ class CleanStage(Stage[CleanTotal]):
         return _CleanWorker(self)
 
     def new_total(self) -> CleanTotal:
-        reasons = self.rules.reasons(self.sides)
-        return CleanTotal(dict.fromkeys(reasons, 0), {reason: [] for reason in reasons})
+        return CleanTotal(dict.fromkeys(self.rules.reasons(self.sides), 0))
 
     def merge(self, total: CleanTotal, summary: Any, outputs: Sequence[Bytes]) -> Sequence[Bytes]:
-        verdicts, fingerprints, examples = summary
+        verdicts, fingerprints = summary
         if self.rules.dedup:
             total.seen = total.seen or new_seen(self.native)
             total.seen.mark_repeats(b"".join(fingerprints), verdicts, VERDICTS.index("duplicate"))
-            wanted = [reason for reason, found in total.examples.items() if len(found) < EXAMPLES]
-            examples = [self.examples(outputs, verdicts, total.lines, wanted)]
             outputs = self.split(outputs, verdicts, total.lines)
-        for example in parse_rejected(b"".join(examples)):
-            if len(total.examples[example.reason]) < EXAMPLES:
-                total.examples[example.reason].append(example)
         total.kept += verdicts.count(KEPT)
         for reason in total.counts:
             total.counts[reason] += verdicts.count(VERDICTS.index(reason))
@@ -95,26 +85,12 @@ class CleanStage(Stage[CleanTotal]):
             kept.append(list_rejected(texts, verdicts, first_line, self.native))
         return kept
 
-    def examples(
-        self, texts: Sequence[Bytes], verdicts: bytearray, first_line: int, reasons: Sequence[str]
-    ) -> bytes:
-        """The listing of the first few lines for each reason."""
-        chosen, found = bytearray(len(verdicts)), False
-        for verdict in map(VERDICTS.index, reasons):
-            at = -1
-            for _ in range(EXAMPLES):
-                if (at := verdicts.find(verdict, at + 1)) < 0:
-                    break
-                chosen[at], found = verdict, True
-        return list_rejected(texts, chosen, first_line, self.native) if found else b""
-
 
 class _CleanWorker(Worker):
     def __init__(self, stage: CleanStage) -> None:
         self._stage = stage
         self._judge = load_judge(stage.rules, stage.native)
-        self._reasons = stage.rules.reasons(stage.sides)
-        self._findings = _Findings(bytearray(), [], [])
+        self._findings = _Findings(bytearray(), [])
 
     def process(self, block: Block) -> Sequence[bytes]:
         stage, findings = self._stage, self._findings
@@ -123,10 +99,8 @@ class _CleanWorker(Worker):
         if stage.rules.dedup:
             findings.fingerprints.append(fingerprints_of(block.texts, stage.native))
             return block.texts
-        examples = stage.examples(block.texts, verdicts, block.first_line, self._reasons)
-        findings.examples.append(examples)
         return stage.split(block.texts, verdicts, block.first_line)
 
     def summarize(self) -> _Findings:
-        findings, self._findings = self._findings, _Findings(bytearray(), [], [])
+        findings, self._findings = self._findings, _Findings(bytearray(), [])
         return findings

@@ -12,7 +12,7 @@ from preproc.dataset.layout import data_prefix, dictionary_path
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.files.atomic import PartialFile, unwritable
-from preproc.files.compression import SUFFIXES
+from preproc.files.compression import with_any_compression
 from preproc.files.fingerprint import digest_of, stamp_of
 from preproc.files.output import write_output
 from preproc.files.paths import remove_if_present
@@ -81,9 +81,8 @@ def write_data_bin(plan: DataBinPlan, options: RunOptions) -> None:
 
 def _text_file(prefix: str, language: str | None) -> str:
     path = f"{prefix}.{language}" if language else prefix
-    for suffix in ("", *SUFFIXES):
-        if os.path.exists(path + suffix):
-            return path + suffix
+    if found := next(filter(os.path.exists, with_any_compression(path)), None):
+        return found
     raise PreprocError(f"cannot read {path}: no such file; check the prefix and the languages")
 
 

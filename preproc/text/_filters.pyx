@@ -160,7 +160,7 @@ def measure(texts, unsigned short longest, ratio_edges):
     """The fields of `lengths.Lengths`."""
     cdef Side last = load_sides(texts)
     sides = [first_side, last][:len(texts)]
-    histograms, words = zip(*[histogram(side, longest) for side in sides])
+    histograms = [histogram(side, longest) for side in sides]
     cdef Buffer edges = Buffer()
     cdef double edge, ratio
     for edge in ratio_edges:
@@ -173,17 +173,15 @@ def measure(texts, unsigned short longest, ratio_edges):
             for j in range(size):
                 place += (<double*>edges.data)[j] <= ratio
             (<int64_t*>bins.data)[place] += 1
-    return list(histograms), list(words), as_list(bins)
+    return histograms, as_list(bins)
 
 
-cdef tuple histogram(Side side, uint32_t longest):
+cdef list histogram(Side side, uint32_t longest):
     cdef Buffer bins = zeros(longest + 1)
-    cdef int64_t words = 0
     cdef Py_ssize_t i
     for i in range(side.count):
         (<int64_t*>bins.data)[min(side.lines[i].words, longest)] += 1
-        words += side.lines[i].words
-    return as_list(bins), words
+    return as_list(bins)
 
 
 cdef Buffer zeros(Py_ssize_t count):

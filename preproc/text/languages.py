@@ -1,10 +1,8 @@
 """Language codes as people write them."""
 
-import os
 import re
 
 from preproc import messages
-from preproc.files.compression import SUFFIXES
 
 # ISO 639-1.
 TWO_LETTERS = """
@@ -47,11 +45,3 @@ def language_code(name: str) -> str:
         return code
     messages.warn(f"unknown language {name!r}: the general rules and English abbreviations apply")
     return re.sub(r"\W", "_", name.lower())
-
-
-def language_of_file(path: str) -> str | None:
-    """The language in a name like `train.de` or `train.de.gz`."""
-    stem, suffix = os.path.splitext(path)
-    if suffix.lower() in SUFFIXES:
-        suffix = os.path.splitext(stem)[1]
-    return known_language(suffix[1:])

@@ -16,21 +16,20 @@ RATIO_EDGES = tuple(2 ** ((step + 0.5) / 4) for step in range(-13, 13))
 class Lengths:
     # For each side, its lines by their number of words. The last bin holds all longer ones.
     histograms: list[list[int]]
-    words: list[int]  # of each side
     # Bin i holds source/target from RATIO_EDGES[i - 1] to RATIO_EDGES[i]. No side is empty.
     ratios: list[int]
 
     @classmethod
     def empty(cls, sides: int) -> "Lengths":
         histograms = [[0] * (LONGEST + 1) for _ in range(sides)]
-        return cls(histograms, [0] * sides, [0] * (len(RATIO_EDGES) + 1))
+        return cls(histograms, [0] * (len(RATIO_EDGES) + 1))
 
     def add(self, other: "Lengths") -> None:
         for mine, theirs in zip(self._rows(), other._rows(), strict=True):
             mine[:] = map(add, mine, theirs)
 
     def _rows(self) -> list[list[int]]:
-        return [*self.histograms, self.words, self.ratios]
+        return [*self.histograms, self.ratios]
 
 
 def measure(texts: Sequence[bytes], native: bool) -> Lengths:
@@ -44,7 +43,6 @@ def measure(texts: Sequence[bytes], native: bool) -> Lengths:
     for histogram, side in zip(lengths.histograms, sides, strict=True):
         for words in side:
             histogram[min(words, LONGEST)] += 1
-    lengths.words = [sum(side) for side in sides]
     for pair in zip(*sides, strict=True):
         if len(pair) == 2 and all(pair):
             lengths.ratios[bisect_right(RATIO_EDGES, pair[0] / pair[1])] += 1

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from preproc.engine.options import usable_cores
+from preproc.files.compression import plain_suffix
 from preproc.files.reader import read_blocks
-from preproc.text.languages import language_of_file
+from preproc.text.languages import known_language
 
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 
@@ -61,7 +62,8 @@ def race(entries, folder, runs):
 
 def unpack(corpus, folder):
     """Copy the corpus to `raw.LANGUAGE`, plain and clean, and return the language."""
-    language = language_of_file(str(corpus)) or sys.exit("name the corpus for its language: x.de")
+    if not (language := known_language(plain_suffix(str(corpus)))):
+        sys.exit("name the corpus for its language: x.de")
     with open(folder / f"raw.{language}", "wb") as file:
         file.writelines(read_blocks(corpus))
     size = (folder / f"raw.{language}").stat().st_size

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from tabulate import tabulate
+
 from preproc.errors import PreprocError
 from preproc.nmt.analysis.diagnostics import ATTENTION_BLOCKS
 from preproc.nmt.folder import WEIGHTS, ModelFolder
@@ -31,13 +33,9 @@ def _shown(cell: object) -> str:
 
 
 def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    cells = [list(header), *([_shown(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    lines = (
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
-    )
-    return "\n".join([title, *lines])
+    cells = [[*map(_shown, row)] for row in rows]
+    sides = ["left", *["right"] * (len(header) - 1)]
+    return f"{title}\n{tabulate(cells, header, colalign=sides, disable_numparse=True)}"
 
 
 def inspect_run(path: Path) -> str:

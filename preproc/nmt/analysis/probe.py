@@ -27,8 +27,9 @@ from preproc.nmt.decoding.tasks import Search
 from preproc.nmt.heldout import HeldOut
 from preproc.nmt.loaded import LoadedModel
 from preproc.nmt.memory import Splitter
-from preproc.nmt.tensor_files import FORMAT
 from preproc.text.dictionary import EOS
+
+FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def probe(loaded: LoadedModel, text: HeldOut, output: Path, options: ProbeOption
         name: {kind: _as_json(group) for kind, group in kinds.items()}
         for name, kinds in moments.items()
     }
-    header = {"version": FORMAT, "sentences": len(references)}
+    header = {"version": FORMAT_VERSION, "sentences": len(references)}
     _write(stats_path, json.dumps(header | stats, indent=1))
     groups = {f"{kind}, {name}": g for name, kinds in moments.items() for kind, g in kinds.items()}
     # The encoder never sees the target.
@@ -162,7 +163,7 @@ class _Findings:
             save(figure, _in_folder(self._folder / f"heatmap-{row + 1}-{kind}.png"))
 
     def _write_weights(self, row: int, maps: Maps) -> None:
-        content: dict[str, object] = {"version": FORMAT, "line": row + 1}
+        content: dict[str, object] = {"version": FORMAT_VERSION, "line": row + 1}
         for kind, weights in maps.items():
             queries, keys = self._axes(row, kind)
             content[kind] = {"queries": queries, "keys": keys, "weights": weights.round(9).tolist()}

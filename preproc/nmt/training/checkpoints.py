@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from preproc.errors import PreprocError
+from preproc.files.versioned import DamagedFile
 from preproc.messages import warn
-from preproc.nmt.tensor_files import DamagedFile, read_tensors, write_tensors
+from preproc.nmt.tensor_files import read_tensors, write_tensors
 from preproc.settings.model import ModelSettings
 from preproc.settings.training import TrainingSettings
 

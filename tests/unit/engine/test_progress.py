@@ -34,10 +34,7 @@ def test_bars_nest_and_the_wrapping_lifts(monkeypatch):
             logger.warning("a line")
             print("of one")
             assert terminal.lines() == ["a line", "half of one", "train", "validate"]
-        with progress.plain_printing():
-            assert sys.stderr is terminal
-            print("plain")
         print("last", end="")
 
     assert sys.stdout is sys.stderr is logger.handlers[0].stream is terminal
-    assert terminal.lines() == ["a line", "half of one", "plain", "train", "last"]
+    assert terminal.lines() == ["a line", "half of one", "train", "last"]

@@ -45,12 +45,23 @@ def test_every_way_of_saving_gives_the_clean_text(read, text, pack):
                 assert read(pack(content.encode(encoding)), encoding=encoding) == text.encode()
 
 
-@pytest.mark.parametrize("text", [*TEXTS, "Привет\n", "a \2 and a \0\n" + "a b\n" * 9])
+@pytest.mark.parametrize(
+    "text", [*TEXTS, "一一一。\n", "Привет\n", "a \2 and a \0\n" + "a b\n" * 9]
+)
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 def test_wide_text_without_a_mark_is_refused_with_its_remedy(read, text, encoding):
-    with pytest.raises(PreprocError, match=f"in, line 1: .*--encoding {encoding}"):
-        read(text.encode(encoding), on_invalid="replace")
+    with pytest.raises(PreprocError, match=r"in, line \d: .*--encoding"):
+        read(text.encode(encoding))
     assert read(text.encode(encoding), encoding=encoding[:6]) == text.encode()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_no_language_passes_for_utf8_in_wide_text(read, data, encoding):
+    for path in (data / "ntrex").glob("[rm]*/*"):
+        text = b"".join(read_all(path).splitlines(keepends=True)[:20])
+        with pytest.raises(PreprocError, match="looks like UTF-16 without a byte order mark"):
+            read(text.decode().encode(encoding), on_invalid="replace")
+        assert read(text.decode().encode(encoding), encoding=encoding[:6]) == text
 
 
 @pytest.mark.parametrize(
@@ -122,8 +133,18 @@ def test_no_broken_sequence_swallows_a_line(read, encoding):
     chance = random.Random(encoding)
     for _ in range(200):
         content = b"".join(chance.choices(parts, k=12)) + b"\n"
-        text = read(content, encoding=encoding, on_invalid="replace")
-        assert text.count(b"\n") == content.count(b"\n")
+        try:
+            text = read(content, encoding=encoding, on_invalid="replace")
+        except PreprocError as refusal:
+            assert encoding in ("iso2022_jp", "hz") and "check --encoding" in str(refusal)
+        else:
+            assert text.count(b"\n") == content.count(b"\n")
+
+
+@pytest.mark.parametrize("encoding", ["iso2022_jp", "shift_jis", "euc_kr", "hz", "gbk", "utf-7"])
+def test_legacy_encodings_are_read_across_pieces(read, encoding):
+    text = "中文 日本 text\n\n" * 40_000
+    assert read(text.encode(encoding), encoding=encoding) == text.encode()
 
 
 def test_zstd_with_a_long_window(read):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
-from preproc.stages.clean import EXAMPLES, CleanStage
+from preproc.stages.clean import CleanStage
 from preproc.text.duplicates import fingerprints_of, new_seen
 from preproc.text.filters import REASONS, Rules
 from preproc.text.lines import join_lines, split_lines
@@ -92,8 +92,6 @@ def test_every_line_is_accounted_for_alike(tmp_path_factory, rows, rules, chunk_
     assert [dropped.get(line) or next(remaining) for line in range(1, len(rows) + 1)] == rows
     assert (total.kept, total.lines) == (len(kept), len(rows))
     assert +Counter(total.counts) == Counter(each.reason for each in rejected)
-    for reason, examples in total.examples.items():
-        assert examples == [each for each in rejected if each.reason == reason][:EXAMPLES]
     assert not rules.dedup or len(set(kept)) == len(kept)
 
 

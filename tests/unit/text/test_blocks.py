@@ -41,7 +41,6 @@ def test_histograms_add_up(native):
     total.add(measure([b"a " * 300 + b"\na\n", b"x\n y \n"], native))
     filled = [{words: n for words, n in enumerate(side) if n} for side in total.histograms]
     assert filled == [{0: 1, 1: 1, 2: 1, LONGEST: 1}, {1: 4}]
-    assert total.words == [303, 4]
     bins = [bisect_right(RATIO_EDGES, ratio) for ratio in (1, 2, 300)]
     assert {at: n for at, n in enumerate(total.ratios) if n} == dict.fromkeys(bins, 1)
 

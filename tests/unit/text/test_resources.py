@@ -8,11 +8,12 @@ import pytest
 import yaml
 
 from preproc.errors import LineError
+from preproc.files.compression import plain_suffix
 from preproc.text.bpe.codes import Codes, parse_codes
 from preproc.text.compose import compose_accents
 from preproc.text.counts import count_words, new_counts, parse_counts
 from preproc.text.dictionary import Dictionary
-from preproc.text.languages import known_language, language_of_file
+from preproc.text.languages import known_language
 from preproc.text.vocabulary import format_vocabulary
 
 engines = pytest.mark.parametrize("native", [True, False], ids=["native", "reference"])
@@ -117,4 +118,4 @@ def test_long_runs_of_marks_are_composed_as_python_does():
 def test_language_names():
     assert {known_language(name) for name in ("DE", "deu", "de-AT", "deu_Latn", "German")} == {"de"}
     names = ("a/train.fr.gz", "x.zho", "train.de.txt", "de", "train.gz")
-    assert [language_of_file(name) for name in names] == ["fr", "zh", None, None, None]
+    assert [known_language(plain_suffix(name)) for name in names] == ["fr", "zh", None, None, None]

@@ -1,4 +1,4 @@
-"""The JSON files of a work folder, each with the version of its format."""
+"""Files in preproc's own formats. Each holds the version of its format."""
 
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,7 +13,8 @@ Stored = TypeVar("Stored")
 
 
 class DamagedFile(PreprocError):
-    pass
+    def __init__(self, path: Path, problem: object) -> None:
+        super().__init__(f"{path} is damaged ({problem})")
 
 
 def refuse_newer(name: object, version: object, known: int) -> None:
@@ -39,4 +40,4 @@ def read_json(path: Path, kind: type[Stored], known: int) -> Stored:
         refuse_newer(path, table.get("version"), known)
         return msgspec.convert(table, kind, dec_hook=lambda _, name: Path(name))
     except msgspec.DecodeError as error:
-        raise DamagedFile(f"{path} is damaged ({error}); make it again from its recipe") from None
+        raise DamagedFile(path, error) from None
