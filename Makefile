@@ -39,9 +39,9 @@ lint: $(VENV)/.built ## ruff, mypy, cython-lint and import-linter
 	$(BIN)/lint-imports
 
 PYTHONS ?= python3.11 python3.12 python3.13
-TEXT_TESTS := tests/parity tests/fuzzing $(addprefix tests/unit/,dataset engine files stages text) \
+TEXT_TESTS := tests/parity tests/fuzzing $(addprefix tests/unit/,dataset engine files stages steps text) \
   $(patsubst %,tests/integration/test_%.py,cases cluster commands faults step_commands streams) \
-  --ignore tests/unit/text/parsing
+  --ignore tests/unit/text/syntax
 # Each gets its own copy of the source, as the tables follow the Unicode version of their Python.
 test-pythons: ## The text commands' tests on each of PYTHONS, without torch
 	set -e; export PREPROC_TEST_DATA=$${PREPROC_TEST_DATA:-$(abspath ../shared/data)}; \
@@ -131,7 +131,7 @@ $(INSTALLED): pyproject.toml | $(VENV)/.created
 	@touch $@ $(VENV)/.installed $(VENV)/.built
 
 $(VENV)/.built: $(KERNELS) | $(INSTALLED)
-	test $@ -nt $(firstword $(shell ls -t $(KERNELS))) || $(BIN)/python -m preproc.compiling
+	test $@ -nt $(firstword $(shell ls -t $(KERNELS))) || $(BIN)/python -m preproc.native.build
 	@touch $@
 
 # spaCy's models are not on PyPI: they come from conda-forge, or else from spaCy's own downloader.

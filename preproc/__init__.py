@@ -7,14 +7,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from preproc.api import BPE, Tokenizer, learn_bpe
+    from preproc.api import BPE, Tokenizer, learn_bpe, run_recipe, train
     from preproc.errors import PreprocError
-    from preproc.nmt.generator import Generator
-    from preproc.nmt.training.launch import train
-    from preproc.nmt.translator import Translator
-    from preproc.recipe.run import run_recipe
+    from preproc.nmt.inference.generator import Generator
+    from preproc.nmt.inference.translator import Translator
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BPE",
     "Generator",
@@ -26,19 +24,15 @@ __all__ = [
     "train",
 ]
 
+# The others are in `api`.
 _MODULES = {
-    "BPE": "api",
-    "Generator": "nmt.generator",
+    "Generator": "nmt.inference.generator",
     "PreprocError": "errors",
-    "Tokenizer": "api",
-    "Translator": "nmt.translator",
-    "learn_bpe": "api",
-    "run_recipe": "recipe.run",
-    "train": "nmt.training.launch",
+    "Translator": "nmt.inference.translator",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module 'preproc' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"preproc.{_MODULES[name]}"), name)
+    return getattr(importlib.import_module(f"preproc.{_MODULES.get(name, 'api')}"), name)

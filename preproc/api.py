@@ -1,39 +1,54 @@
-"""The text half of the Python API. `preproc` exports it."""
+"""The Python API, but for the classes around a model. `preproc` exports it."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterable, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from preproc.engine.options import RunOptions, use_native
 from preproc.errors import PreprocError
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath
-from preproc.stages.bpe import Segment, learn
+from preproc.files.reader import parse_file
+from preproc.nmt import require_torch
 from preproc.stages.lines import counted
-from preproc.stages.step import Step
-from preproc.stages.tokenize import Tokenize
-from preproc.text.bpe.codes import read_codes
-from preproc.text.bpe.segmenter import SEPARATOR, SegmenterOptions
-from preproc.text.counts import merged
+from preproc.text.bpe.codes import parse_codes
+from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, learn
+from preproc.text.bpe.options import SEPARATOR, SegmenterOptions
+from preproc.text.bpe.segmenter import SegmenterSpec
 from preproc.text.languages import language_code
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.dialects import DIALECTS
-from preproc.text.moses.protection import check_patterns
-from preproc.text.moses.tokenizer import TokenizerOptions
+from preproc.text.moses.options import TokenizerOptions
+from preproc.text.moses.tokenizer import TokenizerSpec
+from preproc.text.protection.patterns import check_patterns
+from preproc.text.transform import TransformSpec
+from preproc.text.vocabulary.counts import merged
+
+if TYPE_CHECKING:
+    from preproc.workdir import WorkFolder
+
+# A pickle from 0.1.0 imports this module, and then looks for its transform under these names.
+for _name in ("preproc.stages.tokenize", "preproc.stages.bpe"):
+    sys.modules[_name] = ModuleType(_name)
+    vars(sys.modules[_name]).update(Tokenize=TokenizerSpec, Segment=SegmenterSpec)
 
 
 class _LineFunction:
-    """A step on strings. It may be shared by threads, and pickled for other processes."""
+    """A transform on strings. It may be shared by threads, and pickled for other processes."""
 
-    def __init__(self, step: Step, engine: str | None) -> None:
-        self.__setstate__((step, engine))
+    def __init__(self, spec: TransformSpec, engine: str | None) -> None:
+        self.__setstate__((spec, engine))
 
-    def __getstate__(self) -> tuple[Step, str | None]:
-        return self._step, self._engine
+    def __getstate__(self) -> tuple[TransformSpec, str | None]:
+        return self._spec, self._engine
 
-    def __setstate__(self, state: tuple[Step, str | None]) -> None:
-        self._step, self._engine = state
-        self._transform = self._step.load(use_native(self._engine))
+    def __setstate__(self, state: tuple[TransformSpec, str | None]) -> None:
+        self._spec, self._engine = state
+        self._transform = self._spec.load(use_native(self._engine))
         self._lock = threading.Lock()
 
     def __call__(self, line: str) -> str:
@@ -55,13 +70,13 @@ class Tokenizer(_LineFunction):
 
     def __init__(
         self,
-        language: str = "en",
+        language: str = TokenizerOptions.language,
         *,
-        dialect: str = "sacremoses",
-        aggressive_dash_splits: bool = False,
-        escape: bool = True,
+        dialect: str = TokenizerOptions.dialect,
+        aggressive_dash_splits: bool = TokenizerOptions.split_hyphens,
+        escape: bool = TokenizerOptions.escape,
         protected_patterns: Sequence[str] = (),
-        compose: bool = True,
+        compose: bool = TokenizerSpec.compose,
         engine: str | None = None,
     ) -> None:
         if dialect not in DIALECTS:
@@ -71,7 +86,7 @@ class Tokenizer(_LineFunction):
         options = TokenizerOptions(
             language_code(language), dialect, aggressive_dash_splits, escape, patterns
         )
-        super().__init__(Tokenize(options, compose), engine)
+        super().__init__(TokenizerSpec(options, compose), engine)
 
 
 class BPE(_LineFunction):
@@ -86,16 +101,16 @@ class BPE(_LineFunction):
         engine: str | None = None,
     ) -> None:
         terms = _sequence(glossaries, "glossaries")
-        options = SegmenterOptions(read_codes(codes), separator, glossaries=terms)
-        super().__init__(Segment(options), engine)
+        options = SegmenterOptions(parse_file(codes, parse_codes), separator, glossaries=terms)
+        super().__init__(SegmenterSpec(options), engine)
 
 
 def learn_bpe(
     inputs: StrPath | Iterable[StrPath],
     output: StrPath,
-    symbols: int = 10000,
+    symbols: int = DEFAULT_MERGES,
     *,
-    min_frequency: int = 2,
+    min_frequency: int = MIN_FREQUENCY,
     jobs: int | None = None,
     engine: str | None = None,
 ) -> None:
@@ -105,8 +120,61 @@ def learn_bpe(
         raise PreprocError("learn_bpe needs at least one input, and no fewer than 0 symbols")
     options = RunOptions(jobs=jobs, native=use_native(engine))
     with open_output(output) as file, counted(paths, options, output) as counts:
-        codes = learn(merged(counts, options.native), symbols, options.native, min_frequency)
+        codes = learn(
+            merged(counts, options.native), symbols, options.native, min_frequency=min_frequency
+        )
         file.write(codes.to_bytes())
+
+
+def run_recipe(
+    path: StrPath,
+    *,
+    data: StrPath | None = None,
+    workdir: StrPath | None = None,
+    overrides: Iterable[str] = (),
+    jobs: int | None = None,
+) -> "WorkFolder":
+    """Do what `preproc run` does. Each of `overrides` is a `KEY=VALUE`, as for `--set`."""
+    from preproc.recipe.execute import prepare
+    from preproc.recipe.load import load_recipe
+
+    options = RunOptions(jobs=jobs, native=use_native(None))
+    return prepare(load_recipe(path, overrides), data, workdir, options)
+
+
+def train(
+    recipe: StrPath,
+    *,
+    data: StrPath | None = None,
+    workdir: StrPath | None = None,
+    overrides: Sequence[str] = (),
+    data_bin: StrPath | None = None,
+    device: str | None = None,
+    max_memory: int | None = None,
+    deterministic: bool = False,
+) -> Path:
+    """Prepare a recipe's data, train its model or resume that, and return the model folder.
+
+    `overrides` are settings such as "train.max_updates=100", and `max_memory` is in bytes.
+
+    >>> train("recipe.toml", overrides=["train.epochs=3"])
+    """
+    require_torch()
+    from preproc.recipe.load import load_recipe
+    from preproc.recipe.train import launch
+
+    options = RunOptions(native=use_native(None))
+    loaded = load_recipe(recipe, overrides)
+    return launch(
+        loaded,
+        data,
+        workdir,
+        options=options,
+        data_bin=data_bin,
+        device=device,
+        max_memory=max_memory,
+        deterministic=deterministic,
+    )
 
 
 def _sequence(strings: Iterable[str], name: str) -> tuple[str, ...]:

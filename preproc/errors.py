@@ -1,6 +1,7 @@
 """Failures that the user can act on. The command line prints them as one line."""
 
 import importlib
+from collections.abc import Iterable
 from types import ModuleType
 
 
@@ -33,6 +34,16 @@ class LineError(PreprocError):
 
     def located(self, name: str, lines_before: int = 0) -> PreprocError:
         return PreprocError(f"{name}, {self.after(lines_before)}")
+
+
+def nearest(name: str, valid: Iterable[str]) -> str:
+    """The end of a message about a name that is not valid."""
+    import difflib
+
+    choices = list(valid)
+    if near := difflib.get_close_matches(name.lower(), choices, 1):
+        return f"did you mean {near[0]!r}?"
+    return f"choose from {', '.join(choices)}"
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from preproc.engine.options import RunOptions
-from preproc.recipe.loading import load_recipe
-from preproc.recipe.run import prepare
-from preproc.recipe.sample import sample_corpus
+from preproc.recipe.execute import prepare
+from preproc.recipe.load import load_recipe
+from preproc.scaffold.sample import sample_corpus
 
 CONFIGS = Path(__file__).parent.parent / "configs"
 SPLITS = {split: f"{split}.{{lang}}" for split in ("train", "valid", "test")}

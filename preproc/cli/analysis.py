@@ -8,7 +8,7 @@ import click
 from preproc import messages
 from preproc.cli.model_options import (
     COUNT,
-    held_out_options,
+    eval_set_options,
     machine_options,
     model_argument,
     quiet_option,
@@ -26,7 +26,7 @@ def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator
 @click.command()
 @model_argument
 @click.option("-o", "--output", metavar="DIR", required=True, help="The folder to write.")
-@held_out_options
+@eval_set_options
 @click.option("--limit", type=COUNT, metavar="N", help="Probe only the first N sentences.")
 @_number_option("--heatmaps", 0, 1, "Draw the first N sentences.")
 @_number_option("--weights", 0, 0, "Write the raw weights of the first N sentences as JSON.")
@@ -42,13 +42,15 @@ def probe(output: str, limit: int | None, **given: Any) -> None:
       preproc probe work/model --split valid --limit 200 --heatmaps 2 -o probe
     """
     from preproc.nmt.analysis import probe as probing
-    from preproc.nmt.heldout import Choice
+    from preproc.nmt.inference.eval_set import EvalSet
 
     options = probing.ProbeOptions(*map(given.pop, ("heatmaps", "weights", "threshold", "bins")))
     with usage_errors():
-        choice = Choice(*map(given.pop, ("split", "workdir", "source", "reference")))
-    with using_model(**given) as loaded:
-        probing.probe(loaded, choice.read(loaded.folder).first(limit), Path(output), options)
+        eval_set = EvalSet(*map(given.pop, ("split", "workdir", "source", "reference")))
+    with using_model(**given) as predictor:
+        probing.probe(
+            predictor, eval_set.read(predictor.folder).first(limit), Path(output), options
+        )
     messages.note(f"wrote {output}")
 
 

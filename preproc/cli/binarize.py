@@ -3,9 +3,10 @@
 import click
 
 from preproc.cli import options as shared
+from preproc.dataset.fairseq import DataBinPlan, DictionaryOptions, write_data_bin
 from preproc.dataset.layout import split_name
 from preproc.engine.options import RunOptions
-from preproc.stages.data_bin import DataBinPlan, Language, write_data_bin
+from preproc.text.vocabulary.dictionary import SIZE_MULTIPLE
 
 
 @click.command()
@@ -23,7 +24,9 @@ from preproc.stages.data_bin import DataBinPlan, Language, write_data_bin
 @click.option("--thresholdtgt", default=0, help="Rarer target tokens are unknown.")
 @click.option("--nwordssrc", default=-1, help="The most source ids.")
 @click.option("--nwordstgt", default=-1, help="The most target ids.")
-@click.option("--padding-factor", type=click.IntRange(1, 1 << 16), default=8, show_default=True)
+@click.option(
+    "--padding-factor", type=click.IntRange(1, 1 << 16), default=SIZE_MULTIPLE, show_default=True
+)
 @click.option("--dict-only", is_flag=True, help="Write only the dictionaries.")
 # Scripts pass these, and they change nothing.
 @click.option("--dataset-impl", type=click.Choice(["mmap"]), hidden=True, expose_value=False)
@@ -68,8 +71,8 @@ def binarize(
             splits[split_name(split, number)] = prefix
     plan = DataBinPlan(
         destdir,
-        Language(source_lang, srcdict, thresholdsrc, nwordssrc),
-        Language(target_lang, tgtdict, thresholdtgt, nwordstgt),
+        DictionaryOptions(source_lang, srcdict, thresholdsrc, nwordssrc),
+        DictionaryOptions(target_lang, tgtdict, thresholdtgt, nwordstgt),
         only_source,
         joined_dictionary,
         padding_factor,

@@ -6,24 +6,38 @@ import click
 
 from preproc import messages
 from preproc.cli import options as shared
-from preproc.cli.filtering import run_filter
+from preproc.cli.transforming import run_transform
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct
 from preproc.files.output import open_output
-from preproc.stages.bpe import JoinSubwords, Segment, learn
+from preproc.files.reader import parse_file
 from preproc.stages.lines import counted
-from preproc.text.bpe.codes import read_codes
-from preproc.text.bpe.learner import count_subwords
-from preproc.text.bpe.segmenter import DEFAULT_SEED, SEPARATOR, SegmenterOptions, check_separator
-from preproc.text.counts import load_counts, merged, read_counts
+from preproc.text.bpe.codes import parse_codes
+from preproc.text.bpe.learner import (
+    DEFAULT_MERGES,
+    MIN_FREQUENCY,
+    count_subwords,
+    learn,
+)
+from preproc.text.bpe.options import SEPARATOR, SegmenterOptions, check_separator
+from preproc.text.bpe.segmenter import JoinerSpec, SegmenterSpec
+from preproc.text.vocabulary.counts import counts_of, merged, parse_counts
 
 
 @click.command("learn-bpe", cls=shared.ManyValuesCommand)
 @click.option(
-    "-s", "--symbols", type=click.IntRange(0), default=10000, show_default=True, help="Merges."
+    "-s",
+    "--symbols",
+    type=click.IntRange(0),
+    default=DEFAULT_MERGES,
+    show_default=True,
+    help="Merges.",
 )
 @click.option(
-    "--min-frequency", default=2, show_default=True, help="Stop when no pair is this frequent."
+    "--min-frequency",
+    default=MIN_FREQUENCY,
+    show_default=True,
+    help="Stop when no pair is this frequent.",
 )
 @click.option("--dict-input", is_flag=True, help="The inputs hold a word and its count a line.")
 @click.option("-t", "--total-symbols", is_flag=True, help="Count the characters towards -s.")
@@ -65,10 +79,14 @@ def learn_bpe(
             stack.enter_context(open_output(path)) for path in (output, *write_vocabulary)
         )
         if dict_input:
-            counts = [load_counts(path, native, options.reading) for path in sources]
+            counts = [
+                counts_of(parse_file(path, parse_counts, options.reading), native)
+                for path in sources
+            ]
         else:
             counts = stack.enter_context(counted(sources, options, output))
-        codes = learn(merged(counts, native), symbols, native, min_frequency, total_symbols)
+        words = merged(counts, native)
+        codes = learn(words, symbols, native, min_frequency=min_frequency, total=total_symbols)
         codes_file.write(codes.to_bytes())
         for listing, words in zip(listings, counts, strict=False):
             listing.write(count_subwords(words, codes, native, separator).listing())
@@ -80,12 +98,17 @@ def learn_bpe(
 @click.option("-s", "--separator", default=SEPARATOR, show_default=True)
 @click.option("--vocabulary", type=shared.FILE, help="Undo merges that give other subwords.")
 @click.option("--vocabulary-threshold", default=0, help="Subwords below this count are others.")
-@click.option("--dropout", type=click.FloatRange(0, 1), default=0.0, help="Skip merges at random.")
-@click.option("--seed", default=DEFAULT_SEED, show_default=True, help="For --dropout.")
+@click.option(
+    "--dropout",
+    type=click.FloatRange(0, 1),
+    default=SegmenterOptions.dropout,
+    help="Skip merges at random.",
+)
+@click.option("--seed", default=SegmenterOptions.seed, show_default=True, help="For --dropout.")
 @click.option("--glossaries", multiple=True, metavar="REGEX...", help="Keep the matches whole.")
 @click.option("--undo", is_flag=True, help="Join subwords into words.")
 @shared.counts_option
-@shared.filter_options
+@shared.text_options
 def bpe(
     codes: str | None,
     merges: int,
@@ -111,20 +134,20 @@ def bpe(
         if not separator:
             raise click.UsageError("--undo needs a --separator that is not empty.")
         check_separator(separator)
-        run_filter(JoinSubwords(separator), source, output, options, counts)
+        run_transform(JoinerSpec(separator), source, output, options=options, counts=counts)
         return
     if codes is None:
         raise click.UsageError("Missing option '-c' / '--codes'.")
-    listed = [] if vocabulary is None else read_counts(vocabulary)
+    listed = [] if vocabulary is None else parse_file(vocabulary, parse_counts)
     known = tuple(subword for subword, count in listed if count >= vocabulary_threshold)
     if vocabulary and not known:
         messages.warn(f"{vocabulary} has no subword above the threshold, so it restricts nothing")
     segmenting = SegmenterOptions(
-        read_codes(codes).first(merges),
+        parse_file(codes, parse_codes).first(merges),
         separator,
         known,
         glossaries,
         dropout,
         seed,
     )
-    run_filter(Segment(segmenting), source, output, options, counts)
+    run_transform(SegmenterSpec(segmenting), source, output, options=options, counts=counts)

@@ -9,13 +9,16 @@ import click
 
 from preproc import messages
 from preproc.cli import options as shared
-from preproc.cli.filtering import run_filter
 from preproc.cli.overwriting import refuse_overwriting
+from preproc.cli.transforming import run_transform
 from preproc.engine.options import RunOptions
 from preproc.files.output import open_output
 from preproc.files.paths import is_stream
-from preproc.files.reader import read_blocks
-from preproc.stages import casing
+from preproc.files.reader import parse_file, read_blocks
+from preproc.stages.lines import count_after
+from preproc.text.casing.lowercaser import LowercaserSpec
+from preproc.text.casing.truecase_model import EvidenceSpec, checked_model, format_model
+from preproc.text.casing.truecaser import DetruecaserSpec, TruecaserSpec
 
 model_option = click.option(
     "-m",
@@ -36,7 +39,7 @@ first_tokens_option = click.option(
 
 
 @click.command()
-@shared.filter_options
+@shared.text_options
 def lowercase(source: str, output: str, options: RunOptions) -> None:
     """Lowercase text, as Python's str.lower does.
 
@@ -44,7 +47,7 @@ def lowercase(source: str, output: str, options: RunOptions) -> None:
     Example:
       preproc lowercase train.de -o train.lc.de
     """
-    run_filter(casing.Lowercase(), source, output, options)
+    run_transform(LowercaserSpec(), source, output, options=options)
 
 
 @click.command("train-truecase", cls=shared.ManyValuesCommand)
@@ -63,15 +66,14 @@ def train_truecase(model: str, first_tokens: bool, sources: list[str], options: 
       preproc train-truecase train.tok.de -m truecase.de
     """
     refuse_overwriting(model, "-m", sources)
-    with open_output(model) as file:
-        file.write(casing.learn_truecaser(sources, options, first_tokens))
+    _learn(model, EvidenceSpec(first_tokens), sources, options=options)
 
 
 @click.command()
 @model_option
 @first_tokens_option
 @click.option("-a", "--is-asr", "asr", is_flag=True, help="Ignore the case that the input has.")
-@shared.filter_options
+@shared.text_options
 def truecase(
     model: str, first_tokens: bool, asr: bool, source: str, output: str, options: RunOptions
 ) -> None:
@@ -88,9 +90,15 @@ def truecase(
             if is_stream(source):
                 source = stack.enter_context(_spooled(source, options))
                 options = replace(options, reading=replace(options.reading, encoding=None))
-            with open_output(model) as file:
-                file.write(casing.learn_truecaser([source], options, first_tokens))
-        run_filter(casing.Truecase(casing.read_truecaser(model), asr), source, output, options)
+            _learn(model, EvidenceSpec(first_tokens), [source], options=options)
+        run_transform(
+            TruecaserSpec(parse_file(model, checked_model), asr), source, output, options=options
+        )
+
+
+def _learn(model: str, evidence: EvidenceSpec, sources: list[str], *, options: RunOptions) -> None:
+    with open_output(model) as file:
+        file.write(format_model(count_after(evidence, sources, options).items()))
 
 
 @contextmanager
@@ -108,7 +116,7 @@ def _spooled(stream: str, options: RunOptions) -> Iterator[str]:
 @click.option(
     "-a", "--is-headline", "headline", is_flag=True, help="Capitalize all but small English words."
 )
-@shared.filter_options
+@shared.text_options
 def detruecase(headline: bool, source: str, output: str, options: RunOptions) -> None:
     """Capitalize the starts of sentences in tokenized text.
 
@@ -116,4 +124,4 @@ def detruecase(headline: bool, source: str, output: str, options: RunOptions) ->
     Example:
       preproc detruecase output.tc.de | preproc detokenize -l de
     """
-    run_filter(casing.Detruecase(headline), source, output, options)
+    run_transform(DetruecaserSpec(headline), source, output, options=options)

@@ -13,8 +13,8 @@ from preproc.engine.runner import run
 from preproc.files.compression import plain_suffix, split_compression
 from preproc.files.paths import STANDARD_STREAM
 from preproc.files.reader import read_all
-from preproc.stages.clean import CleanStage, CleanTotal
-from preproc.text.filters import Rules
+from preproc.stages.filter import FilterStage, FilterTotal
+from preproc.text.cleaning.rules import Rules
 from preproc.text.languages import known_language
 
 COUNT = click.IntRange(0)
@@ -33,12 +33,21 @@ COUNT = click.IntRange(0)
 )
 @click.option("-s", "--source-lang", help="[default: SOURCE's suffix]")
 @click.option("-t", "--target-lang", help="[default: TARGET's suffix]")
-@click.option("--min", "min_words", type=COUNT, default=1, show_default=True, help="Fewest words.")
-@click.option("--max", "max_words", type=COUNT, default=250, show_default=True, help="Most words.")
+@click.option(
+    "--min",
+    "min_words",
+    type=COUNT,
+    default=Rules.min_words,
+    show_default=True,
+    help="Fewest words.",
+)
+@click.option(
+    "--max", "max_words", type=COUNT, default=Rules.max_words, show_default=True, help="Most words."
+)
 @click.option(
     "--ratio",
     type=click.FloatRange(1),
-    default=9.0,
+    default=Rules.ratio,
     show_default=True,
     help="Most words of the longer side for each word of the shorter.",
 )
@@ -91,7 +100,7 @@ def clean(
         **limits,
     )
     outputs += [] if rejected is None else [rejected]
-    stage = CleanStage(rules, len(inputs), options.native, rejected is not None)
+    stage = FilterStage(rules, len(inputs), options.native, rejected is not None)
     _report(run(stage, inputs, outputs, options).total, "pairs" if target else "lines")
 
 
@@ -106,7 +115,7 @@ def _outputs(prefix: str, names: list[str]) -> list[str]:
     return [f"{stem}.{name}{compression}" for name in names]
 
 
-def _report(total: CleanTotal, unit: str) -> None:
+def _report(total: FilterTotal, unit: str) -> None:
     dropped = ", ".join(f"{reason} {count}" for reason, count in total.counts.items())
     report = messages.warn if total.lines and not total.kept else messages.note
     report(f"kept {total.kept} of {total.lines} {unit}; dropped: {dropped}")

@@ -3,9 +3,9 @@
 import click
 
 from preproc.cli import options as shared
-from preproc.cli.filtering import run_filter
+from preproc.cli.transforming import run_transform
 from preproc.engine.options import RunOptions
-from preproc.stages.detokenize import Detokenize
+from preproc.text.moses.detokenizer import DetokenizerSpec
 
 
 @click.command()
@@ -15,10 +15,10 @@ from preproc.stages.detokenize import Detokenize
     "--xml-unescape/--no-xml-unescape",
     "--unescape/--no-unescape",
     "unescape",
-    default=True,
+    default=DetokenizerSpec.unescape,
     help="Turn the tokenizer's entities back into & | < > ' \" [ ].",
 )
-@shared.filter_options
+@shared.text_options
 def detokenize(
     language: str | None, unescape: bool, source: str, output: str, options: RunOptions
 ) -> None:
@@ -28,5 +28,5 @@ def detokenize(
     Example:
       preproc detokenize -l de output.tok.de -o output.de
     """
-    step = Detokenize(shared.choose_language(language, source), unescape)
-    run_filter(step, source, output, options)
+    spec = DetokenizerSpec(shared.choose_language(language, source), unescape)
+    run_transform(spec, source, output, options=options)

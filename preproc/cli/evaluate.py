@@ -6,7 +6,7 @@ import click
 
 from preproc.cli.model_options import (
     COUNT,
-    held_out_options,
+    eval_set_options,
     length_penalty_option,
     machine_options,
     model_argument,
@@ -14,12 +14,13 @@ from preproc.cli.model_options import (
     usage_errors,
     using_model,
 )
+from preproc.nmt.search.requests import DEFAULT_BEAM, Search
 
 
 @click.command()
 @model_argument
-@held_out_options
-@click.option("--beam", type=COUNT, metavar="N", help="1 is greedy.  [default: 5]")
+@eval_set_options
+@click.option("--beam", type=COUNT, metavar="N", help=f"1 is greedy.  [default: {DEFAULT_BEAM}]")
 @length_penalty_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @machine_options
@@ -42,13 +43,12 @@ def evaluate(
     """
     import msgspec
 
-    from preproc.nmt import evaluation
-    from preproc.nmt.decoding.tasks import Search
-    from preproc.nmt.heldout import Choice
+    from preproc.nmt.inference import evaluation
+    from preproc.nmt.inference.eval_set import EvalSet
 
     with usage_errors():
         search = Search(beam, length_penalty=length_penalty)
-        choice = Choice(split, workdir, source, reference)
-    with using_model(**model) as loaded:
-        scores = evaluation.evaluate(loaded, choice.read(loaded.folder), search)
+        eval_set = EvalSet(split, workdir, source, reference)
+    with using_model(**model) as predictor:
+        scores = evaluation.evaluate(predictor, eval_set.read(predictor.folder), search)
     click.echo(msgspec.json.encode(scores).decode() if as_json else scores)

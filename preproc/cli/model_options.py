@@ -9,9 +9,10 @@ import click
 from preproc import messages
 from preproc.cli.options import Decorator, Function, Size
 from preproc.errors import PreprocError
+from preproc.nmt.search.requests import Search
 
 if TYPE_CHECKING:
-    from preproc.nmt.loaded import LoadedModel
+    from preproc.nmt.inference.predictor import Predictor
 
 COUNT = click.IntRange(1, 2**31)
 
@@ -47,11 +48,11 @@ machine_options = stacked(
 length_penalty_option = click.option(
     "--length-penalty",
     type=float,
-    default=1.0,
+    default=Search.length_penalty,
     show_default=True,
     help="Scores are divided by the length to this power.",
 )
-held_out_options = stacked(
+eval_set_options = stacked(
     click.option("--split", type=click.Choice(["valid", "test"]), help="[default: test]"),
     click.option("--workdir", metavar="DIR", help="Has the split.  [default: MODEL's parent]"),
     click.option("--source", metavar="FILE", help="Raw sentences, in place of a split."),
@@ -75,10 +76,10 @@ def using_model(
     batch_tokens: int | None,
     max_memory: int | None,
     compose: bool = True,
-) -> Iterator["LoadedModel"]:
-    from preproc.nmt.loaded import LoadedModel
+) -> Iterator["Predictor"]:
+    from preproc.nmt.inference.predictor import Predictor
     from preproc.nmt.memory import managed_memory
 
-    loaded = LoadedModel(model, device, batch_tokens, compose)
-    with managed_memory(max_memory, loaded.model.device):
-        yield loaded
+    predictor = Predictor(model, device, batch_tokens, compose)
+    with managed_memory(max_memory, predictor.model.device):
+        yield predictor

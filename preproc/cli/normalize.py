@@ -3,9 +3,9 @@
 import click
 
 from preproc.cli import options as shared
-from preproc.cli.filtering import run_filter
+from preproc.cli.transforming import run_transform
 from preproc.engine.options import RunOptions
-from preproc.stages.normalize import Normalize
+from preproc.text.moses.normalizer import NormalizerSpec
 
 
 @click.command()
@@ -13,14 +13,14 @@ from preproc.stages.normalize import Normalize
 @click.option(
     "--normalize-quote-commas/--no-normalize-quote-commas",
     "quote_commas",
-    default=True,
+    default=NormalizerSpec.quote_commas,
     help="Move commas and periods across quotes, as the language does.",
 )
 @click.option(
     "-d",
     "--normalize-numbers/--no-normalize-numbers",
     "numbers",
-    default=True,
+    default=NormalizerSpec.numbers,
     help="Turn a no-break space between digits into a period or a comma.",
 )
 @click.option(
@@ -38,7 +38,7 @@ from preproc.stages.normalize import Normalize
     help="Afterwards delete the characters of Unicode's category C.",
 )
 @shared.compose_option
-@shared.filter_options
+@shared.text_options
 def normalize(
     language: str | None, source: str, output: str, options: RunOptions, **choices: bool
 ) -> None:
@@ -48,5 +48,5 @@ def normalize(
     Example:
       preproc normalize -l de train.de -o train.norm.de
     """
-    step = Normalize(shared.choose_language(language, source), **choices)
-    run_filter(step, source, output, options)
+    spec = NormalizerSpec(shared.choose_language(language, source), **choices)
+    run_transform(spec, source, output, options=options)

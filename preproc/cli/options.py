@@ -14,6 +14,7 @@ from preproc.files.compression import plain_suffix
 from preproc.files.encodings import canonical_encoding
 from preproc.files.options import MAX_LINE_BYTES, ReadOptions
 from preproc.files.paths import STANDARD_STREAM
+from preproc.text.moses import COMPOSE
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -87,7 +88,7 @@ def reading_options(command: Function) -> Function:
         click.option(
             "--on-invalid",
             type=click.Choice(["error", "replace"]),
-            default="error",
+            default=ReadOptions.on_invalid,
             help="Stop at bytes that cannot be decoded, or write U+FFFD.",
         ),
         click.option(
@@ -112,7 +113,7 @@ def run_options(command: Function) -> Function:
         **rest: Any,
     ) -> Any:
         options = RunOptions(
-            jobs=jobs if jobs > 0 else None,
+            jobs=jobs,
             chunk_size=chunk_size,
             scheduler=scheduler,
             native=use_native(engine),
@@ -134,7 +135,7 @@ def run_options(command: Function) -> Function:
             metavar="N",
             help="Worker processes.  [default: the usable cores]",
         ),
-        click.option("--chunk-size", type=Size(), help="Input for each task."),
+        click.option("--chunk-size", type=Size(), help="Input that a worker takes at a time."),
         click.option(
             "--engine",
             type=click.Choice(["native", "reference"]),
@@ -185,7 +186,7 @@ def inputs_option(command: Function) -> Function:
     )
 
 
-def filter_options(command: Function) -> Function:
+def text_options(command: Function) -> Function:
     """Passes `source`, `output` and `options`."""
     return input_option(output_option(run_options(command)))
 
@@ -194,7 +195,7 @@ language_option = click.option(
     "-l", "--language", "--lang", "language", help="[default: the input's suffix, else en]"
 )
 compose_option = click.option(
-    "--compose/--no-compose", default=True, help="Put lines with decomposed accents into NFC."
+    "--compose/--no-compose", default=COMPOSE, help="Put lines with decomposed accents into NFC."
 )
 counts_option = click.option(
     "--counts", type=FILE, help="Also write the output's word counts to this file."

@@ -60,8 +60,8 @@ def run(
     Example:
       preproc run recipe.toml --set steps.bpe.merges=8000 --workdir work8k
     """
-    from preproc.recipe.loading import load_recipe
-    from preproc.recipe.run import prepare, preview
+    from preproc.recipe.execute import prepare, preview
+    from preproc.recipe.load import load_recipe
 
     settings = load_recipe(recipe, overrides)
     if dry_run:
@@ -82,7 +82,7 @@ def init(folder: str) -> None:
     import os
     import shlex
 
-    from preproc.recipe.project import write_project
+    from preproc.scaffold.project import write_project
 
     write_project(folder)
     recipe = shlex.quote(os.path.join(folder, "recipe.toml"))

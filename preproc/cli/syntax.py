@@ -9,13 +9,14 @@ from preproc.cli.overwriting import refuse_overwriting
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct, run
 from preproc.files.output import open_output
-from preproc.stages.bpe import Segment
+from preproc.files.reader import parse_file
+from preproc.parsers.command import DEFAULT_TIMEOUT
 from preproc.stages.parse import parse_stage
 from preproc.stages.spans import SpanStage
-from preproc.text.bpe.codes import read_codes
-from preproc.text.bpe.segmenter import SegmenterOptions
-from preproc.text.parsing.command import DEFAULT_TIMEOUT
-from preproc.text.spans import Span, format_vocabulary
+from preproc.text.bpe.codes import parse_codes
+from preproc.text.bpe.options import SegmenterOptions
+from preproc.text.bpe.segmenter import SegmenterSpec
+from preproc.text.syntax.spans import Span, format_vocabulary
 
 
 @click.command()
@@ -33,7 +34,7 @@ from preproc.text.spans import Span, format_vocabulary
     metavar="SECONDS",
     help=f"How long --command may take for one tree.  [default: {DEFAULT_TIMEOUT:g}]",
 )
-@shared.filter_options
+@shared.text_options
 def parse(
     language: str | None,
     model: str | None,
@@ -54,7 +55,9 @@ def parse(
     if model is not None and command is not None:
         raise click.UsageError("Give --model or --command, not both.")
     language = shared.choose_language(language, source) if command is None else ""
-    run(parse_stage(language, model, command, timeout), [source], [output], options).total.warn()
+    run(
+        parse_stage(language, model, command, timeout=timeout), [source], [output], options
+    ).total.warn()
 
 
 @click.command()
@@ -63,7 +66,7 @@ def parse(
 )
 @click.option("-c", "--codes", type=shared.FILE, help="Count sizes in subwords of these BPE codes.")
 @click.option("--vocab", type=shared.FILE, help="Also count the spans at every limit from 1 to K.")
-@shared.filter_options
+@shared.text_options
 def spans(
     limit: int, codes: str | None, vocab: str | None, source: str, output: str, options: RunOptions
 ) -> None:
@@ -75,7 +78,9 @@ def spans(
     """
     refuse_overwriting(output, "-o", [codes])
     refuse_overwriting(vocab, "--vocab", [source, codes])
-    subwords = None if codes is None else Segment(SegmenterOptions(read_codes(codes)))
+    subwords = (
+        () if codes is None else (SegmenterSpec(SegmenterOptions(parse_file(codes, parse_codes))),)
+    )
     stage = SpanStage(limit, subwords, options.native, counting=vocab is not None)
     if vocab is None:
         run(stage, [source], [output], options)

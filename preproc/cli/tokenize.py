@@ -3,11 +3,12 @@
 import click
 
 from preproc.cli import options as shared
-from preproc.cli.filtering import run_filter
+from preproc.cli.transforming import run_transform
 from preproc.engine.options import RunOptions
-from preproc.stages.tokenize import Tokenize, read_patterns, read_prefixes
-from preproc.text.moses.dialects import DIALECTS
-from preproc.text.moses.tokenizer import TokenizerOptions
+from preproc.files.reader import parse_file
+from preproc.text.moses.dialects import DIALECTS, Dialect
+from preproc.text.moses.options import TokenizerOptions, parse_prefix_file
+from preproc.text.moses.tokenizer import TokenizerSpec
 
 
 @click.command()
@@ -17,7 +18,7 @@ from preproc.text.moses.tokenizer import TokenizerOptions
     "-x",
     "--escape/--no-escape",
     "--xml-escape/--no-xml-escape",
-    default=True,
+    default=TokenizerOptions.escape,
     help="Write & | < > ' \" [ ] as entities.",
 )
 @click.option(
@@ -35,19 +36,19 @@ from preproc.text.moses.tokenizer import TokenizerOptions
 @click.option(
     "--dialect",
     type=click.Choice(DIALECTS),
-    default=DIALECTS[0],
+    default=TokenizerOptions.dialect,
     help="Match sacremoses or tokenizer.perl, or keep marks, joiners and CJK words whole.",
 )
 @shared.compose_option
 @shared.counts_option
-@shared.filter_options
+@shared.text_options
 def tokenize(
     language: str | None,
     aggressive_dash_splits: bool,
     escape: bool,
     protected_patterns: str | None,
     custom_nb_prefixes: str | None,
-    dialect: str,
+    dialect: Dialect,
     compose: bool,
     counts: str | None,
     source: str,
@@ -65,7 +66,13 @@ def tokenize(
         dialect,
         aggressive_dash_splits,
         escape,
-        () if protected_patterns is None else read_patterns(protected_patterns),
-        None if custom_nb_prefixes is None else read_prefixes(custom_nb_prefixes),
+        () if protected_patterns is None else _patterns(protected_patterns),
+        None if custom_nb_prefixes is None else parse_file(custom_nb_prefixes, parse_prefix_file),
     )
-    run_filter(Tokenize(rules, compose), source, output, options, counts)
+    run_transform(TokenizerSpec(rules, compose), source, output, options=options, counts=counts)
+
+
+def _patterns(source: str) -> tuple[str, ...]:
+    from preproc.text.protection.patterns import BUILT_IN, parse_patterns
+
+    return BUILT_IN.get(source) or parse_file(source, parse_patterns)

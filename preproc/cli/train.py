@@ -7,6 +7,7 @@ import click
 from preproc.cli.model_options import COUNT, machine_options
 from preproc.cli.run import recipe_options
 from preproc.engine.options import RunOptions
+from preproc.nmt import require_torch
 
 SETTING_OPTIONS = ("max_updates", "batch_tokens", "update_tokens", "seed")
 
@@ -19,7 +20,7 @@ SETTING_OPTIONS = ("max_updates", "batch_tokens", "update_tokens", "seed")
     "--update-tokens",
     type=COUNT,
     metavar="N",
-    help="Tokens in one optimizer step.  [default: one batch]",
+    help="Tokens in one update.  [default: one batch]",
 )
 @click.option("--seed", type=int, help="For the weights, dropout and the order of the data.")
 @click.option("--deterministic", is_flag=True, help="Use only repeatable CUDA kernels.")
@@ -41,8 +42,8 @@ def train(
     Example:
       preproc train recipe.toml --max-updates 100 --set model.dropout=0.2
     """
-    from preproc.recipe.loading import load_recipe
-    from preproc.recipe.run import preview, workdir_of
+    from preproc.recipe.execute import preview, workdir_of
+    from preproc.recipe.load import load_recipe
 
     if data is not None and given["data_bin"] is not None:
         raise click.UsageError("--data-bin skips preparation, so --data has no use with it.")
@@ -55,6 +56,7 @@ def train(
         click.echo(f"train into {workdir_of(loaded, workdir) / 'model'}")
         return
 
-    from preproc.nmt.training.launch import launch
+    require_torch()
+    from preproc.recipe.train import launch
 
-    launch(loaded, data, workdir, options, **given)
+    launch(loaded, data, workdir, options=options, **given)

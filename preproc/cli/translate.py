@@ -14,9 +14,10 @@ from preproc.cli.model_options import (
     using_model,
 )
 from preproc.cli.options import compose_option, input_option, output_option, reading_options
+from preproc.nmt.search.requests import DEFAULT_MAX_LENGTH, Search
 
 if TYPE_CHECKING:
-    from preproc.nmt.filters import FilterOptions
+    from preproc.nmt.inference.streaming import StreamOptions
 
 SEARCH_KEYS = ("beam", "length_penalty", "top_k", "temperature", "seed")
 
@@ -30,8 +31,14 @@ decoding_options = stacked(
     ),
     length_penalty_option,
     click.option("--top-k", type=COUNT, metavar="K", help="Sample from the K likeliest tokens."),
-    click.option("--temperature", type=float, default=1.0, show_default=True, help="For sampling."),
-    click.option("--seed", type=int, default=1, show_default=True, help="For sampling."),
+    click.option(
+        "--temperature",
+        type=float,
+        default=Search.temperature,
+        show_default=True,
+        help="For sampling.",
+    ),
+    click.option("--seed", type=int, default=Search.seed, show_default=True, help="For sampling."),
     click.option("-v", "--verbose", is_flag=True, help="Show subwords and scores on stderr."),
     click.option("--timed", is_flag=True, help="Report the speed on stderr."),
     compose_option,
@@ -40,14 +47,14 @@ decoding_options = stacked(
 )
 
 
-def _take_options(given: dict[str, Any]) -> tuple[dict[str, Any], "FilterOptions"]:
-    """Take out those of the search and of the filter, which leaves those of the model."""
-    from preproc.nmt.filters import FilterOptions
+def _take_options(given: dict[str, Any]) -> tuple[dict[str, Any], "StreamOptions"]:
+    """Take out those of the search and of the stream, which leaves those of the model."""
+    from preproc.nmt.inference.streaming import StreamOptions
 
     nbest = given.pop("nbest")
     search = {key: given.pop(key) for key in SEARCH_KEYS} | {"nbest": nbest or 1}
-    filtering = {key: given.pop(key) for key in ("source", "output", "reading", "verbose", "timed")}
-    return search, FilterOptions(scored=nbest is not None, **filtering)
+    streaming = {key: given.pop(key) for key in ("source", "output", "reading", "verbose", "timed")}
+    return search, StreamOptions(scored=nbest is not None, **streaming)
 
 
 @click.command()
@@ -59,18 +66,22 @@ def translate(**given: Any) -> None:
     Example:
       preproc translate work/model data/test.en -o test.out.de
     """
-    from preproc.nmt.decoding.tasks import Search
-    from preproc.nmt.filters import translate_lines
+    from preproc.nmt.inference.streaming import translate_lines
 
     wanted, options = _take_options(given)
     with usage_errors():
         search = Search(**wanted)
-    with using_model(**given) as loaded:
-        translate_lines(loaded, search, options)
+    with using_model(**given) as predictor:
+        translate_lines(predictor, search, options)
 
 
 @click.command()
-@click.option("--max-length", type=COUNT, metavar="N", help="New subwords at most.  [default: 100]")
+@click.option(
+    "--max-length",
+    type=COUNT,
+    metavar="N",
+    help=f"New subwords at most.  [default: {DEFAULT_MAX_LENGTH}]",
+)
 @decoding_options
 def generate(max_length: int | None, **given: Any) -> None:
     """Continue each line with a language model, sampling from the top 10 unless told otherwise.
@@ -79,11 +90,11 @@ def generate(max_length: int | None, **given: Any) -> None:
     Example:
       echo "Two dogs" | preproc generate work/model --temperature 0.8 --seed 7
     """
-    from preproc.nmt.continuing import DEFAULT_MAX_LENGTH, prompt_search
-    from preproc.nmt.filters import generate_lines
+    from preproc.nmt.inference.continuation import prompt_search
+    from preproc.nmt.inference.streaming import generate_lines
 
     wanted, options = _take_options(given)
     with usage_errors():
         search = prompt_search(**wanted)
-    with using_model(**given) as loaded:
-        generate_lines(loaded, search, max_length or DEFAULT_MAX_LENGTH, options)
+    with using_model(**given) as predictor:
+        generate_lines(predictor, search, max_length or DEFAULT_MAX_LENGTH, options)

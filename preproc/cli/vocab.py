@@ -6,8 +6,8 @@ from preproc.cli import options as shared
 from preproc.engine.options import RunOptions
 from preproc.files.output import open_output
 from preproc.stages.lines import counted
-from preproc.text.counts import merged
-from preproc.text.vocabulary import FORMATS, format_vocabulary
+from preproc.text.vocabulary.counts import merged
+from preproc.text.vocabulary.formats import FORMATS, format_vocabulary
 
 
 @click.command(cls=shared.ManyValuesCommand)

@@ -1,1 +1,1 @@
-"""fairseq's binarized format: the only hand-over to training."""
+"""fairseq's binarized format: naming, building and reading a data-bin folder."""

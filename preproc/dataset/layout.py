@@ -1,8 +1,35 @@
 """The names of the files in a data-bin folder."""
 
 import os
+from typing import NamedTuple
 
 from preproc.files.paths import StrPath
+from preproc.files.reader import parse_file
+from preproc.text.vocabulary.dictionary import Dictionary
+
+
+class DataBinLayout(NamedTuple):
+    folder: StrPath
+    source: str | None
+    target: str | None
+    # A language whose files do not bear its name, as those of a language model do not.
+    nameless: str | None = None
+
+    def prefix(self, split: str, language: str | None) -> str:
+        return data_prefix(self.folder, split, self.source, self.target, self._written(language))
+
+    def data_files(self, split: str, language: str | None) -> list[str]:
+        return [f"{self.prefix(split, language)}.{suffix}" for suffix in ("bin", "idx")]
+
+    def dictionary(self, language: str | None) -> str:
+        return dictionary_path(self.folder, self._written(language))
+
+    def _written(self, language: str | None) -> str | None:
+        return None if language == self.nameless else language
+
+
+def read_dictionary(path: StrPath) -> Dictionary:
+    return parse_file(path, Dictionary.parse)
 
 
 def dictionary_path(folder: StrPath, language: str | None) -> str:

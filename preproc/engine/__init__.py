@@ -1,1 +1,1 @@
-"""Chunks, the runner, executors, progress and resume. Knows nothing of language."""
+"""The stage contract, the runner, chunks and resume. Knows nothing of language."""

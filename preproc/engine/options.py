@@ -2,12 +2,15 @@
 
 import functools
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from preproc import messages
 from preproc.errors import PreprocError
 from preproc.files.options import DEFAULT_READING, ReadOptions
-from preproc.files.scan import COMPILED
+from preproc.native.scan import COMPILED
+
+# Escapes and subword marks lengthen a line that was within the limit when it was read.
+MOST_GROWTH = 16
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,12 @@ class RunOptions:
 
     @property
     def workers(self) -> int:
-        return self.jobs or usable_cores()
+        return self.jobs if self.jobs and self.jobs > 0 else usable_cores()
+
+    def for_own_files(self) -> "RunOptions":
+        """What preproc wrote is UTF-8, whatever the sources were."""
+        longest = self.reading.max_line_bytes * MOST_GROWTH
+        return replace(self, reading=ReadOptions("utf-8", max_line_bytes=longest))
 
 
 def use_native(engine: str | None) -> bool:

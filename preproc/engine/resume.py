@@ -32,7 +32,7 @@ SYNC_SECONDS = 60
 ANY_BOOT = ""
 
 
-class Checkpoint(NamedTuple):
+class ResumePoint(NamedTuple):
     lines: int
     bytes_done: int
     total: Any
@@ -62,7 +62,7 @@ class Journal:
         self._synced_at = time.monotonic()
         self._due = self._synced_at + FIRST_SAVE_SECONDS
 
-    def load(self) -> Checkpoint | None:
+    def load(self) -> ResumePoint | None:
         """Return what an earlier run finished of the same work on the same inputs."""
         if not self._paths or not os.path.exists(self._paths[0]):
             return None
@@ -70,7 +70,7 @@ class Journal:
         if any(self._read(path) is None for path in self._paths[1:]):
             return None
         first = self._paths[0]
-        checkpoint: Checkpoint | None = self._read(first) or self._read(first + SYNCED)
+        checkpoint: ResumePoint | None = self._read(first) or self._read(first + SYNCED)
         whole = checkpoint and all(
             os.fstat(output.descriptor).st_size >= position.size
             for output, position in zip(self._outputs, checkpoint.positions, strict=True)
@@ -80,7 +80,7 @@ class Journal:
     def is_due(self) -> bool:
         return bool(self._paths) and time.monotonic() >= self._due
 
-    def save(self, checkpoint: Checkpoint) -> None:
+    def save(self, checkpoint: ResumePoint) -> None:
         checkpoint = checkpoint._replace(positions=tuple(each.position() for each in self._outputs))
         if not self.has_saved:
             for path in self._paths[1:]:

@@ -9,16 +9,16 @@ from typing import Generic, NamedTuple
 from preproc import messages
 from preproc.engine import chunks
 from preproc.engine.chunks import Chunk
-from preproc.engine.executor import DeadlyChunk, Executor, Finished, Inline
+from preproc.engine.executors.executor import DeadlyChunk, Executor, Finished, Inline
 from preproc.engine.options import RunOptions
-from preproc.engine.progress import Progress
-from preproc.engine.resume import Checkpoint, Journal
+from preproc.engine.processor import StageJob, read_part
+from preproc.engine.resume import Journal, ResumePoint
 from preproc.engine.stage import Stage, Total
-from preproc.engine.task import Job, read_part
 from preproc.errors import LineError, PreprocError
 from preproc.files.output import Output, Position, write_together
 from preproc.files.paths import StrPath, descriptor_named
 from preproc.files.source import Source, open_sources
+from preproc.progress import Progress
 
 
 class Outcome(NamedTuple, Generic[Total]):
@@ -79,7 +79,7 @@ class _Run(Generic[Total]):
         self._sources = sources
         self._sinks = sinks
         self._options = options
-        self._job = Job(stage, tuple(source.reading for source in sources))
+        self._job = StageJob(stage, tuple(source.reading for source in sources))
         self._journal = Journal(stage, sources, sinks, journal)
         self._done = self._resume()
 
@@ -94,12 +94,12 @@ class _Run(Generic[Total]):
                 self._journal.save(self._done._replace(finished=True))
         return Outcome(self._done.lines, self._done.total)
 
-    def _resume(self) -> Checkpoint:
+    def _resume(self) -> ResumePoint:
         done = self._journal.load()
         if done:
             messages.note(f"resuming {self._stage.name} after line {done.lines}")
         else:
-            done = Checkpoint(0, 0, self._stage.new_total(), (Position(),) * len(self._sinks))
+            done = ResumePoint(0, 0, self._stage.new_total(), (Position(),) * len(self._sinks))
         for sink, position in zip(self._sinks, done.positions, strict=True):
             sink.rewind(position)
         return done
@@ -129,7 +129,7 @@ class _Run(Generic[Total]):
             waiting: deque[Chunk] = deque()
             for chunk in self._chunks():
                 if chunk.has_next and options.workers > 1 and isinstance(executor, Inline):
-                    from preproc.engine.pool import Pool
+                    from preproc.engine.executors.pool import Pool
 
                     pool = Pool(self._job, options.workers, options.start_method)
                     executor = stack.enter_context(closing(pool))
@@ -143,9 +143,9 @@ class _Run(Generic[Total]):
     def _first_executor(self) -> Executor:
         if not self._options.scheduler:
             return Inline(self._job)
-        from preproc.engine.cluster import Cluster
+        from preproc.engine.executors.dask import DaskExecutor
 
-        return Cluster(self._job, self._options.scheduler)
+        return DaskExecutor(self._job, self._options.scheduler)
 
     def _collect(self, chunk: Chunk, executor: Executor) -> tuple[Chunk, Finished]:
         before = self._done.lines
@@ -163,7 +163,7 @@ class _Run(Generic[Total]):
     def _join(self, chunk: Chunk, finished: Finished) -> None:
         outputs = self._stage.merge(self._done.total, finished.summary, finished.outputs)
         write_together(self._sinks, outputs)
-        self._done = Checkpoint(
+        self._done = ResumePoint(
             self._done.lines + finished.lines, chunk.bytes_done, self._done.total
         )
         if chunk.has_next and self._journal.is_due():

@@ -7,7 +7,7 @@ from itertools import chain
 
 from preproc.errors import DamagedInput, LineError, PreprocError
 from preproc.files.options import ReadOptions
-from preproc.files.scan import count_lines, is_utf8
+from preproc.native.scan import count_lines, is_utf8
 
 # UTF-32LE's mark starts with UTF-16LE's, so it comes first.
 BYTE_ORDER_MARKS = {

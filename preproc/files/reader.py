@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from preproc.errors import DamagedInput, LineError
+from preproc.errors import DamagedInput, LineError, PreprocError
 from preproc.files.encodings import clean_block, line_too_long
 from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.files.paths import StrPath, input_name
-from preproc.files.scan import count_lines, end_of_lines
 from preproc.files.source import Source, open_sources
+from preproc.native.scan import count_lines, end_of_lines
 
 Parsed = TypeVar("Parsed")
 
@@ -108,6 +108,15 @@ def read_lines(path: StrPath, reading: ReadOptions = DEFAULT_READING) -> Iterato
 def read_all(path: StrPath, reading: ReadOptions = DEFAULT_READING) -> bytes:
     """The whole of a small file, such as codes or a recipe."""
     return b"".join(read_blocks(path, reading))
+
+
+def read_bytes(path: StrPath) -> bytes:
+    """A file that is not text, or that must stay as it is."""
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise PreprocError(f"cannot read {path}: {error.strerror}") from None
 
 
 def parse_file(

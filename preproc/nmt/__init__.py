@@ -4,10 +4,12 @@ import os
 
 from preproc.errors import import_extra
 
-# By default an idle OpenMP thread spins for milliseconds, on a core that its fellows need whenever
-# another program is running. OpenMP reads this when torch is imported.
-if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
-import_extra("torch", "train")
-import_extra("safetensors", "train")
+def require_torch() -> None:
+    """Each way in calls this first. This package does not, as its settings need no torch."""
+    # By default an idle OpenMP thread spins for milliseconds, on a core that its fellows need when
+    # another program is running. OpenMP reads this when torch is imported.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    import_extra("torch", "train")
+    import_extra("safetensors", "train")

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import torch
 
-from preproc.engine.progress import Progress
 from preproc.messages import warn
-from preproc.nmt.batches import Corpus, Integers
+from preproc.nmt.data.batches import Corpus, Integers
 from preproc.nmt.memory import Splitter
-from preproc.nmt.model.loss import total_nll
-from preproc.nmt.model.transformer import Transformer
+from preproc.nmt.models.loss import total_nll
+from preproc.nmt.models.transformer import Transformer
+from preproc.progress import Progress
 
 
 def perplexity(nll: float) -> float:

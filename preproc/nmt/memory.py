@@ -16,8 +16,8 @@ import torch
 
 from preproc.errors import PreprocError
 from preproc.messages import note
-from preproc.nmt.batches import Integers, cut
-from preproc.nmt.model.linear import memory_is_limited
+from preproc.nmt.data.batches import Integers, cut
+from preproc.nmt.models.linear import memory_is_limited
 
 T = TypeVar("T")
 

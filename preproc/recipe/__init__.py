@@ -1,1 +1,1 @@
-"""A recipe's plan of steps, and its report."""
+"""Loading a recipe, planning its tasks, and running those that are out of date."""

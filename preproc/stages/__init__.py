@@ -1,1 +1,1 @@
-"""Text algorithms made runnable by the engine."""
+"""The work that the engine fans out: map lines, filter pairs, count, encode and parse."""

@@ -1,4 +1,4 @@
-"""Line-wise steps, fused into one pass over one input, with its words counted on the way."""
+"""Transforms, fused into one pass over one input, with its words counted on the way."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,36 +10,42 @@ from preproc.engine.resume import journals_beside
 from preproc.engine.runner import run
 from preproc.engine.stage import Block, Bytes, Stage, Worker
 from preproc.files.paths import StrPath
-from preproc.stages.step import Step, Transform, fuse
-from preproc.text.counts import WordCounts, count_words, new_counts
+from preproc.text.transform import Transform, TransformSpec, fuse
+from preproc.text.vocabulary.counts import WordCounts, count_words, merged, new_counts
 
 
 @dataclass(frozen=True)
 class LineStage(Stage[WordCounts]):
     """One output if `writes`. The total holds the result's word counts if `counts`."""
 
-    steps: tuple[Step, ...]
+    transforms: tuple[TransformSpec, ...]
     native: bool
     counts: bool = False
     writes: bool = True
 
     @property
     def name(self) -> str:
-        return " | ".join(step.name for step in self.steps) or "count"
+        return " | ".join(spec.name for spec in self.transforms) or "count"
 
     @property
     def numbered(self) -> bool:
-        return any(step.numbered for step in self.steps)
+        return any(spec.numbered for spec in self.transforms)
+
+    @property
+    def whole_chunks(self) -> bool:
+        return any(spec.chunk_size for spec in self.transforms)
 
     @property
     def chunk_size(self) -> int:
+        if self.whole_chunks:
+            return min(spec.chunk_size for spec in self.transforms if spec.chunk_size)
         if not self.native:
             return 256 << 10
         # The parent merges each chunk's distinct words, which grow more slowly than the chunk.
         return 32 << 20 if not self.writes else 4 << 20 if self.counts else 1 << 20
 
     def load(self) -> Worker:
-        return _LineWorker(self, fuse(self.steps, self.native))
+        return _LineWorker(self, fuse(self.transforms, self.native))
 
     def new_total(self) -> WordCounts:
         return new_counts(self.native and self.counts)
@@ -79,3 +85,9 @@ def counted(
             run(stage, [path], [], options, journal).total
             for path, journal in zip(paths, journals, strict=True)
         ]
+
+
+def count_after(spec: TransformSpec, paths: Sequence[StrPath], options: RunOptions) -> WordCounts:
+    """The words of all the files, as the transform leaves them."""
+    stage = LineStage((spec,), options.native, counts=True, writes=False)
+    return merged([run(stage, [path], [], options).total for path in paths], options.native)

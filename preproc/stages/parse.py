@@ -7,10 +7,10 @@ from pathlib import Path
 from preproc.engine.stage import Block, Bytes, Stage, Worker
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import stamp_of
+from preproc.parsers.command import DEFAULT_TIMEOUT, CommandParser
+from preproc.parsers.spacy_model import SpacyModel
 from preproc.text.lines import join_lines, split_lines
-from preproc.text.parsing.command import DEFAULT_TIMEOUT, CommandParser
-from preproc.text.parsing.sentences import ParseCounts, Parser, parse_lines
-from preproc.text.parsing.spacy_parser import SpacyModel
+from preproc.text.syntax.sentences import ParseCounts, Parser, parse_lines
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ def parse_stage(
     language: str,
     model: str | None = None,
     command: str | None = None,
+    *,
     timeout: float = DEFAULT_TIMEOUT,
     folder: Path = Path(),
 ) -> ParseStage:

@@ -1,4 +1,4 @@
-"""Line-wise steps over the sides of a corpus together, so that their lengths are checked."""
+"""Transforms over the sides of a corpus together, so that their lengths are checked."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -7,16 +7,16 @@ from typing import Any
 
 from preproc.engine.stage import Block, Bytes, Stage, Worker
 from preproc.errors import LineError
-from preproc.files.scan import count_lines
+from preproc.native.scan import count_lines
 from preproc.stages.lines import LineStage
-from preproc.stages.step import Step, Transform
-from preproc.text.counts import WordCounts
 from preproc.text.selection import select_lines
+from preproc.text.transform import Transform, TransformSpec
+from preproc.text.vocabulary.counts import WordCounts
 
 
 @dataclass(frozen=True)
-class Select(Step):
-    """The one step that changes the number of lines, so it runs only in a `SidesStage`."""
+class SelectionSpec(TransformSpec):
+    """Takes lines by their numbers. It changes how many there are, so it needs a `SidesStage`."""
 
     name = "select"
 
@@ -48,7 +48,7 @@ class SidesStage(Stage[list[WordCounts]]):
 
     @property
     def name(self) -> str:
-        return " | ".join(step.name for step in self.sides[0].steps) or "read"
+        return " | ".join(spec.name for spec in self.sides[0].transforms) or "read"
 
     @property
     def numbered(self) -> bool:
@@ -56,7 +56,13 @@ class SidesStage(Stage[list[WordCounts]]):
 
     @property
     def aligned(self) -> bool:
-        return not any(isinstance(step, Select) for side in self.sides for step in side.steps)
+        return not any(
+            isinstance(spec, SelectionSpec) for side in self.sides for spec in side.transforms
+        )
+
+    @property
+    def whole_chunks(self) -> bool:
+        return any(side.whole_chunks for side in self.sides)
 
     @property
     def chunk_size(self) -> int:

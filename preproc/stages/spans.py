@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from preproc.engine.stage import Block, Bytes, Stage, Worker
 from preproc.errors import LineError
-from preproc.stages.step import Step
 from preproc.text.lines import join_lines, split_lines
-from preproc.text.spans import MeasuredTree, Span
-from preproc.text.trees import MalformedTree, Tree, read_tree, restore_brackets
+from preproc.text.syntax.spans import MeasuredTree, Span
+from preproc.text.syntax.trees import MalformedTree, Tree, read_tree, restore_brackets
+from preproc.text.transform import TransformSpec, fuse
 
 _TREES_AT_ONCE = 256
 
@@ -17,8 +17,8 @@ _TREES_AT_ONCE = 256
 @dataclass(frozen=True)
 class SpanStage(Stage[Counter[Span]]):
     limit: int
-    # The step that cuts words into the subwords that sizes count. None: sizes count words.
-    subwords: Step | None = None
+    # What cuts a word into the subwords that sizes count. With none, sizes count words.
+    subwords: tuple[TransformSpec, ...] = ()
     native: bool = True
     # Whether the total counts the spans at every limit from 1 to `limit`.
     counting: bool = False
@@ -47,7 +47,7 @@ class SpanStage(Stage[Counter[Span]]):
 class _SpanWorker(Worker):
     def __init__(self, stage: SpanStage) -> None:
         self._stage = stage
-        self._segment = stage.subwords.load(stage.native) if stage.subwords else None
+        self._segment = fuse(stage.subwords, stage.native) if stage.subwords else None
         self._counts: Counter[Span] = Counter()
 
     def process(self, block: Block) -> Sequence[bytes]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from preproc.engine.stage import Block, Bytes, Stage, Worker
-from preproc.text.lengths import Lengths, measure
+from preproc.text.cleaning.lengths import Lengths, measure
 
 
 @dataclass

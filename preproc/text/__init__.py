@@ -1,1 +1,1 @@
-"""Pure text algorithms, with each compiled kernel beside its wrapper."""
+"""Algorithms from text to text. Each kernel lies beside its wrapper, and none opens a file."""

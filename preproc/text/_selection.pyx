@@ -6,8 +6,8 @@ from libc.stdint cimport uint8_t
 from libc.stdio cimport snprintf
 from libc.string cimport memchr
 
-from preproc.text._characters cimport end_of_line
-from preproc.text._words cimport Buffer, append, append_byte
+from preproc.native._characters cimport end_of_line
+from preproc.native._words cimport Buffer, append, append_byte
 
 # Kept between calls, since a fresh buffer for each block would cost its page faults.
 cdef Buffer out = Buffer()

@@ -16,6 +16,6 @@ def join_lines(lines: Iterable[str]) -> bytes:
         raise PreprocError("a line holds a lone surrogate; decode the text strictly") from None
 
 
-def each_line(convert: Callable[[str], str]) -> Callable[[bytes], bytes]:
-    """Lift a function of one line, without its LF, to a function of a block."""
-    return lambda text: join_lines(map(convert, split_lines(text)))
+def each_line(convert: Callable[[str], str]) -> Callable[..., bytes]:
+    """The transform that applies a function to each line, without its LF."""
+    return lambda text, first_line=0: join_lines(map(convert, split_lines(text)))

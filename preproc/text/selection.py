@@ -1,7 +1,7 @@
 """Taking some lines, or one column, out of a block."""
 
 from preproc.errors import LineError
-from preproc.files.scan import count_lines
+from preproc.native.scan import count_lines
 
 
 def select_lines(

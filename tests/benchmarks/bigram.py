@@ -9,8 +9,8 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
-from preproc.nmt.data_bin import DataBin
-from preproc.text.dictionary import EOS
+from preproc.nmt.data.data_bin import DataBin
+from preproc.text.vocabulary.dictionary import EOS
 
 
 def bigrams(corpus):

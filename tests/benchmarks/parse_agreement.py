@@ -15,7 +15,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from preproc.text.lines import split_lines
-from preproc.text.trees import ROOT, read_tree
+from preproc.text.syntax.trees import ROOT, read_tree
 
 PUNCTUATION = {",", ":", ".", "``", "''"}
 

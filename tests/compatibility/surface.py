@@ -10,7 +10,7 @@ import msgspec
 import preproc
 from preproc.cli.main import COMMANDS, SUBWORD_NMT_NAMES
 from preproc.cli.main import preproc as command_group
-from preproc.recipe.loading import load_recipe
+from preproc.recipe.load import load_recipe
 
 # Each kind of step and table, with only the keys that it cannot do without.
 RECIPE = """

@@ -28,7 +28,7 @@ def build(folder):
         )
     # The portable paths are the ones that other tests do not reach.
     compiler = {"CC": "clang", "LDSHARED": "clang -shared", "CFLAGS": f"{FLAGS} -DPREPROC_PORTABLE"}
-    command = [sys.executable, "-m", "preproc.compiling"]
+    command = [sys.executable, "-m", "preproc.native.build"]
     subprocess.run(command, cwd=folder, env=os.environ | compiler, check=True)
 
 

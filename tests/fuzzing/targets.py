@@ -12,27 +12,28 @@ from functools import cache
 from preproc.dataset.indexed import IndexedDataset
 from preproc.engine.stage import Block
 from preproc.errors import PreprocError
-from preproc.files import scan
 from preproc.files.encodings import clean_block
 from preproc.files.options import ReadOptions
 from preproc.files.reader import read_all
-from preproc.stages.bpe import Segment
-from preproc.stages.casing import Detruecase, Lowercase, Truecase
-from preproc.stages.clean import CleanStage
-from preproc.stages.detokenize import Detokenize
-from preproc.stages.normalize import Normalize, RemoveNonPrinting
-from preproc.stages.tokenize import Tokenize
-from preproc.text._filters import measure
+from preproc.native import scan
+from preproc.stages.filter import FilterStage
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.learner import learn_codes
-from preproc.text.bpe.segmenter import SegmenterOptions
+from preproc.text.bpe.options import SegmenterOptions
+from preproc.text.bpe.segmenter import SegmenterSpec
 from preproc.text.casing import truecase_model
-from preproc.text.counts import count_words, new_counts, parse_counts
-from preproc.text.dictionary import Dictionary
-from preproc.text.filters import Rules
+from preproc.text.casing.lowercaser import LowercaserSpec
+from preproc.text.casing.truecaser import DetruecaserSpec, TruecaserSpec
+from preproc.text.cleaning._judge import measure
+from preproc.text.cleaning.rules import Rules
+from preproc.text.moses.detokenizer import DetokenizerSpec
 from preproc.text.moses.dialects import DIALECTS
-from preproc.text.moses.tokenizer import TokenizerOptions
+from preproc.text.moses.normalizer import NonPrintingSpec, NormalizerSpec
+from preproc.text.moses.options import TokenizerOptions
+from preproc.text.moses.tokenizer import TokenizerSpec
 from preproc.text.selection import cut_column
+from preproc.text.vocabulary.counts import count_words, new_counts, parse_counts
+from preproc.text.vocabulary.dictionary import Dictionary
 
 LANGUAGES = ("en", "fr", "de", "fi", "ca", "cs", "tdt", "zh")
 PART = b"\xff"  # cuts one input into several files
@@ -72,30 +73,34 @@ def tokenizer(data):
     options = TokenizerOptions(
         LANGUAGES[bits & 7], DIALECTS[(bits >> 3 & 3) % 3], bits & 32 > 0, bits & 64 > 0
     )
-    compare(Tokenize(options, compose=False), text, keep=True)
+    compare(TokenizerSpec(options, compose=False), text, keep=True)
 
 
 def moses_steps(data):
     bits, text = parts(data, 1)
     flags = [bits >> bit & 1 > 0 for bit in range(3, 7)]
     language = LANGUAGES[bits & 7]
-    for step in (Normalize(language, *flags), Detokenize(language, flags[0]), RemoveNonPrinting()):
+    for step in (
+        NormalizerSpec(language, *flags),
+        DetokenizerSpec(language, flags[0]),
+        NonPrintingSpec(),
+    ):
         compare(step, text, keep=True)
 
 
 def casing(data):
     bits, text, written = parts(data, 2)
-    compare(Lowercase(), text)
-    compare(Detruecase(bits & 1 > 0), text)
+    compare(LowercaserSpec(), text)
+    compare(DetruecaserSpec(bits & 1 > 0), text)
     evidence = [
-        truecase_model.load_evidence(bits & 2 > 0, native)(text) for native in (True, False)
+        truecase_model.EvidenceSpec(bits & 2 > 0).load(native)(text, 0) for native in (True, False)
     ]
     assert evidence[0].split() == evidence[1].split()
     models = [truecase_model.format_model(counted(evidence[0], True).items())]
     with suppress(PreprocError):
         models.append(truecase_model.checked_model(written))
     for model in models:
-        compare(Truecase(model, bits & 4 > 0), text)
+        compare(TruecaserSpec(model, bits & 4 > 0), text)
 
 
 def counted(text, native):
@@ -111,7 +116,7 @@ def learner(data):
     assert counts.listing() == counted(text, False).listing()
     codes = learn_codes(counts, 60, True, bits & 3)
     assert parse_codes(codes.to_bytes()) == codes
-    compare(Segment(SegmenterOptions(codes, dropout=(bits >> 2 & 3) / 4)), text)
+    compare(SegmenterSpec(SegmenterOptions(codes, dropout=(bits >> 2 & 3) / 4)), text)
 
 
 def codes(data):
@@ -121,7 +126,7 @@ def codes(data):
         options = SegmenterOptions(
             parse_codes(written), "@@"[: bits & 3], known, (), (bits >> 6) / 4
         )
-        compare(Segment(options), text)
+        compare(SegmenterSpec(options), text)
 
 
 def dictionary(data):
@@ -141,7 +146,7 @@ def cleaning(data):
     rules = Rules((), bits & 1, 5, 2.0, bits >> 4 or None, True, excluded, (), bits & 2 > 0)
     results = []
     for native in (True, False):
-        stage = CleanStage(rules, 2, native, rejected=True)
+        stage = FilterStage(rules, 2, native, rejected=True)
         worker, total = stage.load(), stage.new_total()
         outputs = worker.process(Block(texts, lines, 0))
         results.append([[*stage.merge(total, worker.summarize(), outputs)], total])

@@ -37,7 +37,7 @@ if threading.current_thread() is not threading.main_thread():
 """
 WANDERING = f"""
 {SPAWNING}
-import preproc.engine.pool, subprocess
+import preproc.engine.executors.pool, subprocess
 sys.path[0] = ""
 with open("pickle.py", "w") as module:
     module.write("raise SystemExit(3)")

@@ -9,7 +9,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import preproc
-from preproc.engine import cluster as cluster_module
+from preproc.engine.executors import dask as cluster_module
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError

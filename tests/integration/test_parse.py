@@ -11,9 +11,9 @@ import sys
 import pytest
 
 from preproc.errors import PreprocError
-from preproc.text.parsing.sentences import MAX_WORDS, ParseCounts, parse_lines
-from preproc.text.parsing.spacy_parser import LANGUAGES, SpacyModel
-from preproc.text.trees import read_tree
+from preproc.parsers.spacy_model import LANGUAGES, SpacyModel
+from preproc.text.syntax.sentences import MAX_WORDS, ParseCounts, parse_lines
+from preproc.text.syntax.trees import read_tree
 
 CAT = "The sleepy cat closed its eyes ."
 CAT_TREE = (

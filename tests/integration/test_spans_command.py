@@ -1,6 +1,6 @@
 import pytest
 
-from preproc.text.trees import flat_tree
+from preproc.text.syntax.trees import flat_tree
 
 DOG = "(ROOT (S (NP (PRP I)) (VP (VBD walked) (NP (DT the) (NN dog)))))\n"
 

@@ -136,7 +136,7 @@ def test_the_bar_stays_whole_while_workers_print(talking, tmp_path):
 
 def test_prints_enter_neither_the_data_nor_control_codes_the_log(talking):
     script = (
-        "import runpy; from preproc.engine import progress; progress.LOG_SECONDS = 0;"
+        "import runpy; from preproc import progress; progress.LOG_SECONDS = 0;"
         "runpy.run_module('tests.stages', run_name='__main__')"
     )
     done = subprocess.run([OBEY[0], "-c", script, "0", talking, "-"], cwd=ROOT, capture_output=True)

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from subword_nmt import apply_bpe, get_vocab, learn_bpe
 
 from preproc.files.reader import read_all
-from preproc.stages.bpe import learn
 from preproc.text.bpe.codes import Codes, parse_codes
-from preproc.text.bpe.learner import count_subwords, learn_codes
-from preproc.text.bpe.segmenter import SegmenterOptions, join_subwords, load_segmenter
-from preproc.text.counts import count_words, new_counts
+from preproc.text.bpe.learner import count_subwords, learn, learn_codes
+from preproc.text.bpe.options import SegmenterOptions
+from preproc.text.bpe.segmenter import JoinerSpec, SegmenterSpec
 from preproc.text.lines import join_lines, split_lines
+from preproc.text.vocabulary.counts import count_words, new_counts
 from tests.strategies import mixed_lines, random_lines
 
 LETTERS = [*"aaabbc  é中\U0001f600"]
@@ -32,7 +32,7 @@ def counts_of(lines, native=True):
 
 
 def segmented(lines, codes, native=True, first_line=0, **options):
-    segment = load_segmenter(SegmenterOptions(codes, **options), native)
+    segment = SegmenterSpec(SegmenterOptions(codes, **options)).load(native)
     return split_lines(segment(join_lines(lines), first_line))
 
 
@@ -79,7 +79,7 @@ def test_learning_equals_subword_nmt(seed, native):
     lines = random_lines(random.Random(seed), 150, LETTERS, longest=30)
     wanted = io.StringIO()
     learn_bpe.learn_bpe(lines, wanted, 200, 1 + seed % 3, total_symbols=seed % 2)
-    codes = learn(counts_of(lines, native), 200, native, 1 + seed % 3, total=seed % 2)
+    codes = learn(counts_of(lines, native), 200, native, min_frequency=1 + seed % 3, total=seed % 2)
     assert codes.to_bytes().decode() == wanted.getvalue()
 
 
@@ -145,9 +145,9 @@ def test_dropout_is_the_same_in_both_engines(dropout, seed):
     assert found == segmented(lines, codes, native=False, **options)
     assert found[50:] == segmented(lines[50:], codes, first_line=50, **options)
     assert (found == segmented(lines, codes, epoch=1, **options)) == (dropout == 1)
-    assert [line.split() for line in split_lines(join_subwords(join_lines(found)))] == [
-        line.split() for line in lines
-    ]
+    assert [
+        line.split() for line in split_lines(JoinerSpec().load(True)(join_lines(found), 0))
+    ] == [line.split() for line in lines]
 
 
 def test_dropout_drops_at_its_rate():

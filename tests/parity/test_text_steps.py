@@ -13,13 +13,15 @@ from hypothesis import strategies as st
 from sacremoses import MosesDetokenizer, MosesDetruecaser, MosesPunctNormalizer, MosesTruecaser
 
 from preproc.engine.options import RunOptions
-from preproc.stages.casing import Detruecase, Lowercase, Truecase, learn_truecaser
-from preproc.stages.detokenize import Detokenize
-from preproc.stages.normalize import Normalize, RemoveNonPrinting
-from preproc.stages.tokenize import Tokenize
-from preproc.text.casing.truecaser import split_markup
+from preproc.stages.lines import count_after
+from preproc.text.casing.lowercaser import LowercaserSpec
+from preproc.text.casing.truecase_model import EvidenceSpec, format_model
+from preproc.text.casing.truecaser import DetruecaserSpec, TruecaserSpec, split_markup
 from preproc.text.lines import join_lines, split_lines
-from preproc.text.moses.tokenizer import TokenizerOptions
+from preproc.text.moses.detokenizer import DetokenizerSpec
+from preproc.text.moses.normalizer import NonPrintingSpec, NormalizerSpec
+from preproc.text.moses.options import TokenizerOptions
+from preproc.text.moses.tokenizer import TokenizerSpec
 
 CHARACTERS = [chr(c) for c in range(sys.maxunicode + 1) if c != 10 and not 0xD800 <= c < 0xE000]
 SPACES = [character for character in CHARACTERS if character.isspace()]
@@ -78,13 +80,13 @@ def news(data, language):
 
 
 def tokenized(data, language):
-    step = Tokenize(TokenizerOptions(language, split_hyphens=True))
+    step = TokenizerSpec(TokenizerOptions(language, split_hyphens=True))
     return split_lines(step.load(True)(join_lines(news(data, language)), 0))
 
 
 def check_normalize(lines, language, *choices, engines=(True, False)):
     library = MosesPunctNormalizer(language, True, *choices)
-    step = Normalize(language, *choices, compose=False)
+    step = NormalizerSpec(language, *choices, compose=False)
     check(step, lines, lambda line: library.normalize(line + "\n"), engines)
 
 
@@ -110,21 +112,21 @@ def test_normalize_knows_every_digit_and_space():
 
 def test_every_character_is_lowercased_or_removed_as_in_python():
     lines = [" ".join(CHARACTERS[start : start + 50]) for start in range(0, len(CHARACTERS), 50)]
-    check(Lowercase(), lines, str.lower)
-    check(RemoveNonPrinting(), lines, lambda line: regex.sub(r"\p{C}", " ", line), [True])
+    check(LowercaserSpec(), lines, str.lower)
+    check(NonPrintingSpec(), lines, lambda line: regex.sub(r"\p{C}", " ", line), [True])
 
 
 @given(blocks([*"ΣΣΑσ.'\u0301 İIẞȺKÄЖЁ𐐀\0\t\xad", "A" * 31, "Ж" * 17]))
 def test_lowercase_and_non_printing_in_context(lines):
-    check(Lowercase(), lines, str.lower)
-    check(RemoveNonPrinting(), lines, lambda line: regex.sub(r"\p{C}", " ", line))
+    check(LowercaserSpec(), lines, str.lower)
+    check(NonPrintingSpec(), lines, lambda line: regex.sub(r"\p{C}", " ", line))
 
 
 @settings(max_examples=60)
 @given(blocks(TOKENS, GAPS), st.booleans())
 @pytest.mark.parametrize("language", ["en", "de", "fr", "it", "ga", "fi", "ko", "zh", "cs"])
 def test_detokenize(language, lines, unescape):
-    step, library = Detokenize(language, unescape), MosesDetokenizer(language)
+    step, library = DetokenizerSpec(language, unescape), MosesDetokenizer(language)
     if language == "cs":
         check(step, lines, lambda line: loaded(step, False)(f"{line}\n".encode(), 0).decode()[:-1])
         lines = [line for line in lines if not re.search("[0-9]|li|Mail", line)]
@@ -135,7 +137,7 @@ def test_detokenize(language, lines, unescape):
 def test_detokenize_news(data, language):
     library = MosesDetokenizer(language)
     lines = tokenized(data, language)
-    check(Detokenize(language), lines, lambda line: library.detokenize(line.split()), [True])
+    check(DetokenizerSpec(language), lines, lambda line: library.detokenize(line.split()), [True])
 
 
 @pytest.mark.parametrize(
@@ -149,7 +151,7 @@ def test_detokenize_news(data, language):
     ],
 )
 def test_czech_is_corrected(tokens, text):
-    check(Detokenize("cs"), [tokens], lambda line: text)
+    check(DetokenizerSpec("cs"), [tokens], lambda line: text)
 
 
 def check_truecase(folder, training, lines, first_tokens, asr, engines=(True, False)):
@@ -163,9 +165,14 @@ def check_truecase(folder, training, lines, first_tokens, asr, engines=(True, Fa
         (folder / "model").read_bytes().decode(),
     )
     for native in engines:
-        model = learn_truecaser([folder / "text"], RunOptions(1, native=native), first_tokens)
+        options = RunOptions(1, native=native)
+        model = format_model(
+            count_after(EvidenceSpec(first_tokens), [folder / "text"], options).items()
+        )
         assert model.decode() == expected
-    check(Truecase(model, asr), lines, lambda line: library.truecase(line, True, True), engines)
+    check(
+        TruecaserSpec(model, asr), lines, lambda line: library.truecase(line, True, True), engines
+    )
 
 
 @settings(max_examples=60)
@@ -185,13 +192,13 @@ def test_truecase_news(data, tmp_path, language):
 @given(blocks(WORDS, GAPS), st.booleans())
 def test_detruecase(lines, headline):
     library = MosesDetruecaser()
-    check(Detruecase(headline), lines, lambda line: library.detruecase(line, headline, True))
+    check(DetruecaserSpec(headline), lines, lambda line: library.detruecase(line, headline, True))
 
 
 def test_detruecase_knows_every_small_letter():
     lines = [f"{each}x {each}" for each in CHARACTERS if each != each.upper()]
     library = MosesDetruecaser()
-    check(Detruecase(True), lines, lambda line: library.detruecase(line, True, True), [True])
+    check(DetruecaserSpec(True), lines, lambda line: library.detruecase(line, True, True), [True])
 
 
 def test_multi30k_is_reproduced(data):
@@ -199,7 +206,11 @@ def test_multi30k_is_reproduced(data):
     for split, language in product(["train", "val", "test_2016_flickr"], ["en", "de"]):
         folder = data / "multi30k"
         text = gzip.decompress((folder / "raw" / f"{split}.{language}.gz").read_bytes())
-        for step in Lowercase(), Normalize(language), Tokenize(TokenizerOptions(language)):
+        for step in (
+            LowercaserSpec(),
+            NormalizerSpec(language),
+            TokenizerSpec(TokenizerOptions(language)),
+        ):
             text = step.load(True)(text.rstrip(b"\n") + b"\n", 0)
         theirs = gzip.decompress(
             (folder / "tok" / f"{split}.lc.norm.tok.{language}.gz").read_bytes()

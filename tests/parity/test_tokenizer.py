@@ -12,8 +12,9 @@ from sacremoses.corpus import NonbreakingPrefixes
 
 from preproc.files.reader import read_all
 from preproc.text.lines import join_lines, split_lines
-from preproc.text.moses.protection import BUILT_IN
-from preproc.text.moses.tokenizer import TokenizerOptions, load_tokenizer
+from preproc.text.moses.options import TokenizerOptions
+from preproc.text.moses.tokenizer import load_tokenizer
+from preproc.text.protection.patterns import BUILT_IN
 from tests.strategies import FRAGMENTS, mixed_lines, random_lines
 
 LANGUAGES = sorted({*NonbreakingPrefixes().available_langs.values(), "ja", "ko", "cjk", "sw"})

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from preproc.messages import warn
 from preproc.nmt.analysis.attention_statistics import Floats
-from preproc.nmt.batches import Corpus, Integers
+from preproc.nmt.data.batches import Corpus, Integers
 from preproc.nmt.memory import Splitter
-from preproc.nmt.model.attention import Attention, CrossAttention, SelfAttention
-from preproc.nmt.model.transformer import Transformer
+from preproc.nmt.models.attention import Attention, CrossAttention, SelfAttention
+from preproc.nmt.models.transformer import Transformer
 
 # For each kind of attention: (layers, heads, queries, keys).
 Maps = dict[str, Floats]

@@ -7,8 +7,8 @@ import numpy as np
 
 from preproc.errors import PreprocError
 from preproc.nmt.analysis.drawing import Figure
-from preproc.nmt.folder import Description
-from preproc.nmt.tables import Table
+from preproc.nmt.store.metrics import MetricsTable
+from preproc.nmt.store.model_folder import ModelDescription
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,13 +19,13 @@ POINTS = 100
 
 
 def training_curves(folder: Path) -> Figure:
-    Description.read(folder)
-    train, layers = Table(folder, "train"), Table(folder, "layers")
+    ModelDescription.read(folder)
+    train, layers = MetricsTable(folder, "train"), MetricsTable(folder, "layers")
     if not train.rows:
         raise PreprocError(f"{folder} has no update in train.csv to draw")
     figure = Figure(figsize=(11, 6.5), layout="constrained")
     panels = figure.subplot_mosaic([["nll", "flow"], ["nll", "flow"], ["rate", "flow"]])
-    _draw_nll(panels["nll"], train, Table(folder, "val"))
+    _draw_nll(panels["nll"], train, MetricsTable(folder, "val"))
     panels["rate"].plot(train.column("step"), train.column("lr"), color=BLUE)
     panels["rate"].set(title="Learning rate", xlabel="update", ylim=(0, None))
     _draw_flow(panels["flow"], layers)
@@ -35,7 +35,7 @@ def training_curves(folder: Path) -> Figure:
     return figure
 
 
-def _draw_nll(axes: "Axes", train: Table, valid: Table) -> None:
+def _draw_nll(axes: "Axes", train: MetricsTable, valid: MetricsTable) -> None:
     steps, nll, tokens = (np.array(train.column(name)) for name in ("step", "nll", "tokens"))
     axes.plot(steps, nll, color=BLUE, alpha=0.2, linewidth=0.6)
     finite = np.flatnonzero(np.isfinite(nll))
@@ -48,7 +48,7 @@ def _draw_nll(axes: "Axes", train: Table, valid: Table) -> None:
     axes.legend(frameon=False)
 
 
-def _draw_flow(axes: "Axes", layers: Table) -> None:
+def _draw_flow(axes: "Axes", layers: MetricsTable) -> None:
     latest = layers.latest()
     if not latest:
         axes.set(title="Gradient flow", xticks=[], yticks=[])

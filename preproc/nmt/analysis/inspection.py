@@ -7,9 +7,9 @@ from pathlib import Path
 from tabulate import tabulate
 
 from preproc.errors import PreprocError
-from preproc.nmt.analysis.diagnostics import ATTENTION_BLOCKS
-from preproc.nmt.folder import WEIGHTS, ModelFolder
-from preproc.nmt.tables import Table
+from preproc.nmt.store.metrics import MetricsTable
+from preproc.nmt.store.model_folder import WEIGHTS, ModelFolder
+from preproc.nmt.training.diagnostics import ATTENTION_BLOCKS
 from preproc.nmt.training.optimizer import decays
 
 FIGURES = {
@@ -53,12 +53,12 @@ def _overview(folder: ModelFolder) -> Iterator[str]:
         ("Last update", "train", "step epoch nll ppl lr tokens tokens_per_s oom skipped"),
         ("Last validation", "val", "step epoch nll ppl"),
     ):
-        for row in Table(folder.path, name).latest():
+        for row in MetricsTable(folder.path, name).latest():
             yield _table(title, columns.split(), [[row[column] for column in columns.split()]])
 
 
 def _diagnostics(path: Path) -> Iterator[str]:
-    latest = Table(path, "diagnostics").latest()
+    latest = MetricsTable(path, "diagnostics").latest()
     if not latest:
         yield "No diagnostics were recorded; set train.diagnostics_every above 0."
         return
@@ -70,11 +70,13 @@ def _diagnostics(path: Path) -> Iterator[str]:
     attention = [[kind, *(row[f"{kind}_{end}"] for end in ends)] for kind in kinds]
     yield _table("Gradient norm of the first and last attention layer", ["kind", *ends], attention)
     columns = ["name", "grad_norm", "mean_flow", "max_flow"]
-    layers = [[layer[column] for column in columns] for layer in Table(path, "layers").latest()]
+    layers = [
+        [layer[column] for column in columns] for layer in MetricsTable(path, "layers").latest()
+    ]
     yield _table("Gradient flow by layer", columns, layers)
     unreached = [
         (row["name"], row["status"])
-        for row in Table(path, "parameters").latest()
+        for row in MetricsTable(path, "parameters").latest()
         if row["status"] != "ok"
     ]
     if unreached:
@@ -91,7 +93,9 @@ def _parameters(folder: ModelFolder) -> Iterator[str]:
         sizes = [p.numel() for p in named.values() if decays(p) == decaying]
         groups.append((group, rate * decaying, len(sizes), sum(sizes)))
     yield _table("Weight-decay groups", ["group", "weight_decay", "tensors", "values"], groups)
-    norms = {row["name"]: row["grad_norm"] for row in Table(folder.path, "parameters").latest()}
+    norms = {
+        row["name"]: row["grad_norm"] for row in MetricsTable(folder.path, "parameters").latest()
+    }
     rows = [
         (name, "x".join(map(str, p.shape)), rate * decays(p), norms.get(name, "-"))
         for name, p in named.items()

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from preproc.engine.progress import Progress
 from preproc.files.atomic import unwritable
 from preproc.files.output import write_output
 from preproc.messages import warn
@@ -22,12 +21,13 @@ from preproc.nmt.analysis.attention_statistics import (
     row_statistics,
 )
 from preproc.nmt.analysis.drawing import save
-from preproc.nmt.batches import Corpus
-from preproc.nmt.decoding.tasks import Search
-from preproc.nmt.heldout import HeldOut
-from preproc.nmt.loaded import LoadedModel
+from preproc.nmt.data.batches import Corpus
+from preproc.nmt.inference.eval_set import EvalText
+from preproc.nmt.inference.predictor import Predictor
 from preproc.nmt.memory import Splitter
-from preproc.text.dictionary import EOS
+from preproc.nmt.search.requests import Search
+from preproc.progress import Progress
+from preproc.text.vocabulary.dictionary import EOS
 
 FORMAT_VERSION = 1
 
@@ -41,26 +41,26 @@ class ProbeOptions:
     bins: int
 
 
-def probe(loaded: LoadedModel, text: HeldOut, output: Path, options: ProbeOptions) -> None:
+def probe(predictor: Predictor, text: EvalText, output: Path, options: ProbeOptions) -> None:
     # First, so that a folder that cannot be made costs no work.
     stats_path = _in_folder(output / "stats.json")
-    sources, references = loaded.encode(text)
+    sources, references = predictor.encode(text)
     passes = {"reference": (references, output)}
     if text.sources is not None:
-        own = [[*best.ids, EOS] for best, *_ in loaded.translate(text.sources, Search())]
+        own = [[*best.ids, EOS] for best, *_ in predictor.translate(text.sources, Search())]
         passes["translation"] = (own, output / "translation")
     # In double precision, the rounding that depends on the batch is too small to move an argmax.
-    model = loaded.model
+    model = predictor.model
     model = model if model.device.type == "mps" else copy.deepcopy(model).double()
 
     moments = {}
     for name, (targets, folder) in passes.items():
         corpus = Corpus.of(sources, targets)
         with Progress(f"probe {name}", len(corpus), "line") as bar:
-            findings = _Findings(loaded, corpus, folder, options, bar)
-            visit_maps(model, corpus, Splitter(loaded.batch_tokens), findings.add)
-        findings.write_bins()
-        moments[name] = findings.moments
+            gathered = _PassStatistics(predictor, corpus, folder, options, bar)
+            visit_maps(model, corpus, Splitter(predictor.batch_tokens), gathered.add)
+        gathered.write_bins()
+        moments[name] = gathered.moments
 
     stats = {
         name: {kind: _as_json(group) for kind, group in kinds.items()}
@@ -99,12 +99,12 @@ def _write(path: Path, text: str) -> None:
     write_output(_in_folder(path), f"{text}\n".encode())
 
 
-class _Findings:
+class _PassStatistics:
     """What is gathered from one pass over the sentences."""
 
     def __init__(
         self,
-        loaded: LoadedModel,
+        predictor: Predictor,
         corpus: Corpus,
         folder: Path,
         options: ProbeOptions,
@@ -112,7 +112,7 @@ class _Findings:
     ) -> None:
         self.moments: dict[str, dict[str, Moments]] = defaultdict(lambda: defaultdict(Moments))
         self._shares: dict[str, dict[int, Fraction]] = defaultdict(dict)
-        self._model_folder = loaded.folder
+        self._model_folder = predictor.folder
         self._corpus = corpus
         self._folder = folder
         self._options = options

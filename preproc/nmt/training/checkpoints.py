@@ -12,12 +12,11 @@ from torch import Tensor, nn
 from preproc.errors import PreprocError
 from preproc.files.versioned import DamagedFile
 from preproc.messages import warn
-from preproc.nmt.tensor_files import read_tensors, write_tensors
-from preproc.settings.model import ModelSettings
-from preproc.settings.training import TrainingSettings
+from preproc.nmt.settings import ModelSettings, TrainingSettings
+from preproc.nmt.store.tensor_files import read_tensors, write_tensors
 
 
-class Standing(msgspec.Struct, kw_only=True):
+class TrainState(msgspec.Struct, kw_only=True):
     """How far a run has come.
 
     There is no generator state to keep: the data order follows from the seed and the epoch, and
@@ -47,7 +46,7 @@ class Standing(msgspec.Struct, kw_only=True):
         return [step for step, _ in self.validations[-count:]]
 
 
-class Conditions(msgspec.Struct, frozen=True, kw_only=True):
+class RunConditions(msgspec.Struct, frozen=True, kw_only=True):
     """What a run was started with."""
 
     model: ModelSettings
@@ -57,9 +56,9 @@ class Conditions(msgspec.Struct, frozen=True, kw_only=True):
     max_memory: int | None
 
 
-class Record(msgspec.Struct, frozen=True):
-    standing: Standing
-    conditions: Conditions
+class CheckpointRecord(msgspec.Struct, frozen=True):
+    state: TrainState = msgspec.field(name="standing")  # its name in format 1
+    conditions: RunConditions
     # The batch size that was found to fit, for each rank.
     budgets: list[int]
 
@@ -67,10 +66,12 @@ class Record(msgspec.Struct, frozen=True):
 @dataclass(frozen=True)
 class Checkpoint:
     tensors: dict[str, Tensor]
-    record: Record
+    record: CheckpointRecord
 
     @classmethod
-    def of(cls, model: nn.Module, optimizer: torch.optim.Optimizer, record: Record) -> "Checkpoint":
+    def of(
+        cls, model: nn.Module, optimizer: torch.optim.Optimizer, record: CheckpointRecord
+    ) -> "Checkpoint":
         tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
         for name, parameter in model.named_parameters():
             for key, tensor in optimizer.state.get(parameter, {}).items():
@@ -96,10 +97,10 @@ class Checkpoints:
         return sorted(int(name[1]) for name in names if name)
 
     def load(self, step: int) -> Checkpoint:
-        return Checkpoint(*read_tensors(self._path(step), Record))
+        return Checkpoint(*read_tensors(self._path(step), CheckpointRecord))
 
     def load_weights(self, step: int) -> dict[str, Tensor]:
-        return read_tensors(self._path(step), Record, "model/")[0]
+        return read_tensors(self._path(step), CheckpointRecord, "model/")[0]
 
     def newest_sound(self) -> Checkpoint | None:
         """None only if nothing was ever saved."""
@@ -125,13 +126,13 @@ class Checkpoints:
     def save(self, checkpoint: Checkpoint) -> None:
         self._folder.mkdir(exist_ok=True)
         record = checkpoint.record
-        write_tensors(self._path(record.standing.step), checkpoint.tensors, record)
-        settings, standing = record.conditions.train, record.standing
+        write_tensors(self._path(record.state.step), checkpoint.tensors, record)
+        settings, state = record.conditions.train, record.state
         self._keep_only(
             [
                 *self.steps()[-settings.keep_last :],
-                *standing.last_validated(settings.average_last),
-                standing.best_step,
+                *state.last_validated(settings.average_last),
+                state.best_step,
             ]
         )
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from preproc.nmt.batches import Corpus
+from preproc.nmt.data.batches import Corpus
 
 
 @dataclass(frozen=True)

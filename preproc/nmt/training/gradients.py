@@ -7,13 +7,13 @@ import torch
 
 from preproc.errors import PreprocError
 from preproc.messages import warn
-from preproc.nmt.batches import Corpus, Integers
+from preproc.nmt.data.batches import Corpus, Integers
 from preproc.nmt.memory import Splitter
-from preproc.nmt.model.dropout import Noise
-from preproc.nmt.model.loss import cross_entropy, total_entropy
-from preproc.nmt.model.transformer import Transformer
+from preproc.nmt.models.dropout import Noise
+from preproc.nmt.models.loss import cross_entropy, total_entropy
+from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.settings import TrainingSettings
 from preproc.nmt.training.ranks import Ranks
-from preproc.settings.training import TrainingSettings
 
 
 @dataclass(frozen=True)

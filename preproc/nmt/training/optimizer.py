@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from preproc.settings.training import TrainingSettings
+from preproc.nmt.settings import TrainingSettings
 
 
 def decays(parameter: Tensor) -> bool:

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, distributed
 
 from preproc.errors import PreprocError
-from preproc.nmt.batches import Integers
+from preproc.nmt.data.batches import Integers
 
 T = TypeVar("T")
 

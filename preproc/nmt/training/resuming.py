@@ -3,8 +3,8 @@
 import msgspec
 
 from preproc.errors import PreprocError
-from preproc.nmt.training.checkpoints import Conditions
-from preproc.settings.training import TrainingSettings
+from preproc.nmt.settings import TrainingSettings
+from preproc.nmt.training.checkpoints import RunConditions
 
 NOT_SHAPE = {"dropout", "attention_dropout"}
 # Settings that leave every update as it was.
@@ -16,7 +16,7 @@ def _changes(before: msgspec.Struct, now: msgspec.Struct, table: str) -> dict[st
     return {k: f"{table}.{k} was {old[k]}, and is now {v}" for k, v in new.items() if v != old[k]}
 
 
-def refuse_mismatch(before: Conditions, now: Conditions, folder: object) -> None:
+def refuse_mismatch(before: RunConditions, now: RunConditions, folder: object) -> None:
     shape = _changes(before.model, now.model, "model")
     reasons = [change for key, change in shape.items() if key not in NOT_SHAPE]
     if reasons:
@@ -31,7 +31,7 @@ def refuse_mismatch(before: Conditions, now: Conditions, folder: object) -> None
     )
 
 
-def changed_settings(before: Conditions, now: Conditions) -> list[str]:
+def changed_settings(before: RunConditions, now: RunConditions) -> list[str]:
     """The changes that make further updates, or their logs, differ from an unbroken run's."""
     changes = _changes(before.model, now.model, "model") | _changes(
         before.train, now.train, "train"

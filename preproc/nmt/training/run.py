@@ -13,24 +13,24 @@ from preproc.errors import PreprocError
 from preproc.files.locking import lock_folder
 from preproc.files.output import write_output
 from preproc.messages import note, warn
-from preproc.nmt.batches import Corpus
-from preproc.nmt.data_bin import DataBin
+from preproc.nmt.data.batches import Corpus
+from preproc.nmt.data.data_bin import DataBin
 from preproc.nmt.devices import seeded
-from preproc.nmt.folder import PREPROCESSING, WEIGHTS, Description, ModelFolder
 from preproc.nmt.memory import managed_memory, shortage_explained
-from preproc.nmt.tables import trim_tables
-from preproc.nmt.training.checkpoints import Checkpoints, Conditions
+from preproc.nmt.settings import ModelSettings, TrainingSettings
+from preproc.nmt.store.metrics import trim_tables
+from preproc.nmt.store.model_folder import WEIGHTS, ModelDescription, ModelFolder
+from preproc.nmt.training.checkpoints import Checkpoints, RunConditions
 from preproc.nmt.training.data import TrainingData
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.resuming import changed_settings, refuse_mismatch
 from preproc.nmt.training.trainer import Trainer
-from preproc.recipe.pipeline import Pipeline
-from preproc.settings.model import ModelSettings
-from preproc.settings.training import TrainingSettings
+from preproc.steps import pipeline
+from preproc.steps.pipeline import Pipeline
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     folder: Path
     data: DataBin
     model: ModelSettings
@@ -48,10 +48,10 @@ class Machine:
     deterministic: bool
 
 
-def run_job(job: Job, machine: Machine) -> None:
+def run_job(job: TrainingJob, machine: Machine) -> None:
     ranks = machine.ranks
     data = TrainingData(job.data.require("train"), job.data.read("valid"), job.redraw)
-    conditions = Conditions(
+    conditions = RunConditions(
         model=job.model,
         train=job.train,
         data=ranks.from_first(job.data.digests),
@@ -78,13 +78,13 @@ def run_job(job: Job, machine: Machine) -> None:
             trainer.run()
 
 
-def _take_over_folder(job: Job, conditions: Conditions) -> int:
+def _take_over_folder(job: TrainingJob, conditions: RunConditions) -> int:
     """Return the step to resume after, or 0. A run that is refused leaves the folder as it was."""
     checkpoints = Checkpoints(job.folder)
     checkpoint = checkpoints.newest_sound()
     if checkpoint is not None:
         refuse_mismatch(checkpoint.record.conditions, conditions, job.folder)
-        checkpoints.set_aside_after(checkpoint.record.standing.step)
+        checkpoints.set_aside_after(checkpoint.record.state.step)
     elif (job.folder / WEIGHTS).exists():
         raise PreprocError(
             f"{job.folder} has a trained model but no checkpoint to resume from; "
@@ -92,18 +92,18 @@ def _take_over_folder(job: Job, conditions: Conditions) -> int:
         )
     # A resumed run keeps its preprocessing, though the data may come without it this time.
     if checkpoint is None:
-        shutil.rmtree(job.folder / PREPROCESSING, ignore_errors=True)
-    step = 0 if checkpoint is None else checkpoint.record.standing.step
+        shutil.rmtree(job.folder / pipeline.FOLDER, ignore_errors=True)
+    step = 0 if checkpoint is None else checkpoint.record.state.step
     if not _repeats_last_attempt(job.folder, conditions):
         trim_tables(job.folder, step)
     for name in job.data.names:
         write_output(dictionary_path(job.folder, name), job.data.dictionary(name).read_bytes())
     if job.preprocessing is not None:
-        job.preprocessing.save(job.folder / PREPROCESSING)
-    Description(
+        job.preprocessing.save(job.folder / pipeline.FOLDER)
+    ModelDescription(
         source=job.data.source,
         target=job.data.target,
-        preprocessed=(job.folder / PREPROCESSING).exists(),
+        preprocessed=(job.folder / pipeline.FOLDER).exists(),
         data_bin=str(job.data.folder.resolve()),
         data=conditions.data,
         model=job.model,
@@ -112,11 +112,11 @@ def _take_over_folder(job: Job, conditions: Conditions) -> int:
     return step
 
 
-def _repeats_last_attempt(folder: Path, now: Conditions) -> bool:
+def _repeats_last_attempt(folder: Path, now: RunConditions) -> bool:
     """Whether the updates that were logged after the checkpoint will come out the same again."""
     try:
-        last = Description.read(folder)
+        last = ModelDescription.read(folder)
     except PreprocError:
         return False
-    before = Conditions(model=last.model, train=last.train, data=last.data, max_memory=None)
+    before = RunConditions(model=last.model, train=last.train, data=last.data, max_memory=None)
     return before.data == now.data and not changed_settings(before, now)

@@ -8,7 +8,7 @@ from typing import Protocol
 from preproc.errors import import_extra
 from preproc.files.fingerprint import digest_of
 from preproc.messages import warn
-from preproc.nmt.tables import CsvTables, Row
+from preproc.nmt.store.metrics import CsvTables, Row
 
 
 class Sink(Protocol):

@@ -1,4 +1,4 @@
-"""One optimizer step, and its rows in the logs."""
+"""One update of the weights, and its rows in the logs."""
 
 import math
 
@@ -6,18 +6,18 @@ import torch
 
 from preproc.errors import PreprocError
 from preproc.messages import warn
-from preproc.nmt.analysis.diagnostics import GradientSurvey, Stopwatch, adam_moments
-from preproc.nmt.batches import Corpus, Integers
+from preproc.nmt.data.batches import Corpus, Integers
 from preproc.nmt.likelihood import perplexity
 from preproc.nmt.memory import MIB, Splitter, peak_memory
-from preproc.nmt.model.transformer import Transformer
-from preproc.nmt.tables import Row
-from preproc.nmt.training.checkpoints import Standing
+from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.settings import TrainingSettings
+from preproc.nmt.store.metrics import Row
+from preproc.nmt.training.checkpoints import TrainState
+from preproc.nmt.training.diagnostics import GradientSurvey, Stopwatch, adam_moments
 from preproc.nmt.training.gradients import Accumulator
 from preproc.nmt.training.optimizer import build_optimizer
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.sinks import Sinks
-from preproc.settings.training import TrainingSettings
 
 # Skipped updates leave the weights as they are, so a long row of them will never end.
 MAX_SKIPPED_IN_A_ROW = 100
@@ -43,9 +43,9 @@ class Updater:
         self._skipped_in_a_row = 0
         self._unreached: list[str] = []
 
-    def update(self, corpus: Corpus, rows: Integers, rate: float, standing: Standing) -> str:
-        """Do update `standing.step`, and return its line for the progress bar."""
-        step, every = standing.step, self._settings.diagnostics_every
+    def update(self, corpus: Corpus, rows: Integers, rate: float, state: TrainState) -> str:
+        """Do update `state.step`, and return its line for the progress bar."""
+        step, every = state.step, self._settings.diagnostics_every
         diagnoses = bool(every) and (step == 1 or step % every == 0)
         stopwatch = Stopwatch(self._model.device)
         totals = self._accumulator.accumulate(corpus, rows, step, with_entropy=diagnoses)
@@ -56,24 +56,24 @@ class Updater:
         if finite:
             self._apply(rate, norm)
         else:
-            self._skip(standing)
+            self._skip(state)
         self._accumulator.clear()
-        standing.oom += sum(self._ranks.gather(self._splitter.shortages))
+        state.oom += sum(self._ranks.gather(self._splitter.shortages))
         self._splitter.shortages = 0
 
         seconds, memory = stopwatch.seconds(), peak_memory(self._model.device) // MIB
         tokens = totals.tokens or math.nan
         nll, speed = totals.nll / tokens, round(totals.tokens / seconds, 1)
         row: Row = {
-            "epoch": standing.epoch,
+            "epoch": state.epoch,
             "nll": nll,
             "ppl": perplexity(nll),
             "lr": rate,
             "tokens": totals.tokens,
             "tokens_per_s": speed,
             "grad_norm": float(norm),
-            "oom": standing.oom,
-            "skipped": standing.skipped,
+            "oom": state.oom,
+            "skipped": state.skipped,
             "loss": totals.loss / tokens,
             "sentences": totals.sentences,
         }
@@ -91,11 +91,11 @@ class Updater:
             group["lr"] = rate
         self.optimizer.step()
 
-    def _skip(self, standing: Standing) -> None:
-        standing.skipped += 1
+    def _skip(self, state: TrainState) -> None:
+        state.skipped += 1
         self._skipped_in_a_row += 1
         if self._skipped_in_a_row == 1 and self._ranks.is_first:
-            warn(f"update {standing.step} is skipped, since its loss or gradient is not finite")
+            warn(f"update {state.step} is skipped, since its loss or gradient is not finite")
         if self._skipped_in_a_row == MAX_SKIPPED_IN_A_ROW:
             raise PreprocError(
                 f"{MAX_SKIPPED_IN_A_ROW} updates in a row were not finite; "

@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from preproc.messages import note
-from preproc.nmt.batches import Corpus
-from preproc.nmt.decoding.decoder import Decoder, translation_task
-from preproc.nmt.decoding.tasks import Search, Task
-from preproc.nmt.folder import ModelFolder
+from preproc.nmt.data.batches import Corpus
 from preproc.nmt.likelihood import Likelihood, measure, perplexity
 from preproc.nmt.memory import Splitter
-from preproc.nmt.model.transformer import Transformer
-from preproc.nmt.tables import Row
+from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.search.decoder import Decoder, translation_request
+from preproc.nmt.search.requests import Request, Search
+from preproc.nmt.store.metrics import Row
+from preproc.nmt.store.model_folder import ModelFolder
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.sinks import Sinks
 
@@ -64,16 +64,18 @@ class Validator:
             :count
         ].tolist()
         references = [list(map(int, corpus.target[row])) for row in rows]
-        tasks = [
-            Task(row, None, reference[: len(reference) // 2], len(reference) + 10)
+        requests = [
+            Request(row, None, reference[: len(reference) // 2], len(reference) + 10)
             if corpus.source is None
-            else translation_task(row, list(map(int, corpus.source[row])))
+            else translation_request(row, list(map(int, corpus.source[row])))
             for row, reference in zip(rows, references, strict=True)
         ]
         target = self._folder.target
-        found = Decoder(self._model, target.never_written).decode(tasks, Search(beam=1))
-        sources = (self._folder.source or target).to_text([t.source or t.prompt for t in tasks])
-        outputs = [[*task.prompt, *best.ids] for task, (best,) in zip(tasks, found, strict=True)]
+        found = Decoder(self._model, target.never_written).decode(requests, Search(beam=1))
+        sources = (self._folder.source or target).to_text([t.source or t.prompt for t in requests])
+        outputs = [
+            [*request.prompt, *best.ids] for request, (best,) in zip(requests, found, strict=True)
+        ]
         texts = zip(rows, sources, target.to_text(references), target.to_text(outputs), strict=True)
         return [
             {"line": str(row + 1), "source": source, "reference": reference, "hypothesis": output}

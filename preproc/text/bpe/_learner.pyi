@@ -1,4 +1,4 @@
-from preproc.text._counts import Counts
+from preproc.text.vocabulary._counts import Counts
 
 class Learner:
     def __init__(self, counts: Counts, min_frequency: int) -> None: ...

@@ -13,9 +13,9 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memchr, memcpy, memset
 
-from preproc.files.machine cimport prefetch
-from preproc.text._counts cimport Counts
-from preproc.text._words cimport (
+from preproc.native.machine cimport prefetch
+from preproc.text.vocabulary._counts cimport Counts
+from preproc.native._words cimport (
     Buffer, Entry, append, character_size, code_point, first_entry, key_of, next_entry, reserve,
 )
 from preproc.text.bpe._pairs cimport Pair, Pairs, home_of, pair_of, slot_of

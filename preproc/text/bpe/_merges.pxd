@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
-from preproc.text._words cimport Buffer, Table
+from preproc.native._words cimport Buffer, Table
 
 
 cdef struct Merge:

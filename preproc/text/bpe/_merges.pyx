@@ -10,8 +10,8 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t
 from libc.string cimport memchr, memcmp, memset
 
-from preproc.files.machine cimport GOLDEN, count_bits, highest_bit, lowest_bit
-from preproc.text._words cimport (
+from preproc.native.machine cimport GOLDEN, count_bits, highest_bit, lowest_bit
+from preproc.native._words cimport (
     Entry, Word, append, append_word, character_size, code_point, find, reserve, word_at,
 )
 

@@ -1,8 +1,8 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from preproc.files.machine cimport GOLDEN
-from preproc.text._words cimport Buffer, Table
+from preproc.native.machine cimport GOLDEN
+from preproc.native._words cimport Buffer, Table
 
 
 cdef struct Pair:

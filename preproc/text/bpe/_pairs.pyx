@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uint8_t
 from libc.string cimport memcmp, memset
 
-from preproc.text._words cimport Entry, Word, append, find, key_of, reserve, word_at
+from preproc.native._words cimport Entry, Word, append, find, key_of, reserve, word_at
 
 cdef enum:
     # A wide heap has few levels, and each level is a cache miss.

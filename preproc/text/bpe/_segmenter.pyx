@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memchr
 
-from preproc.text._words cimport (
+from preproc.native._words cimport (
     Buffer, Entry, Scanner, Table, Word, append, append_byte, append_word, character_size,
     ends_line, find, value_of, word_at,
 )

@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 
 from preproc.errors import LineError
-from preproc.files.paths import StrPath
-from preproc.files.reader import parse_file
 
 HEADER = b"#version: 0.2\n"
 END_OF_WORD = "</w>"
@@ -56,7 +54,3 @@ def _merges(text: bytes, fields: int, first_index: int) -> bytes:
             expected = "two subwords" if fields == 2 else "two subwords and a count"
             raise LineError(index, f"expected {expected}, with one space between; are these codes?")
     return b"".join(merges)
-
-
-def read_codes(path: StrPath) -> Codes:
-    return parse_file(path, parse_codes)

@@ -3,21 +3,38 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
+from preproc import messages
+from preproc.progress import Progress
 from preproc.text.bpe.codes import Codes
-from preproc.text.bpe.segmenter import SEPARATOR, SegmenterOptions, load_segmenter
-from preproc.text.counts import WordCounts, new_counts
+from preproc.text.bpe.options import SEPARATOR, SegmenterOptions
+from preproc.text.bpe.segmenter import SegmenterSpec
+from preproc.text.vocabulary.counts import WordCounts, new_counts
 
 if TYPE_CHECKING:
-    from preproc.text._counts import Counts
+    from preproc.text.vocabulary._counts import Counts
 
+DEFAULT_MERGES = 10_000
+MIN_FREQUENCY = 2
 MERGES_PER_REPORT = 64
+
+
+def learn(
+    counts: WordCounts, symbols: int, native: bool, *, min_frequency: int, total: bool = False
+) -> Codes:
+    """`learn_codes` with a progress bar. With `total`, the alphabet counts towards `symbols`."""
+    merges = max(0, symbols - alphabet_size(counts)) if total else symbols
+    with Progress("learn-bpe", merges, unit="merge") as progress:
+        codes = learn_codes(counts, merges, native, min_frequency, progress.update)
+    if (learned := codes.merges.count(b"\n")) < merges:
+        messages.note(f"stopped at {learned} merges: no pair has a frequency of {min_frequency}")
+    return codes
 
 
 def learn_codes(
     counts: WordCounts,
     merges: int,
     native: bool,
-    min_frequency: int = 2,
+    min_frequency: int = MIN_FREQUENCY,
     report: Callable[[int], None] = lambda learned: None,
 ) -> Codes:
     """Greedy BPE. It ends early where no pair occurs `min_frequency` times, or at all.
@@ -52,7 +69,7 @@ def count_subwords(
     words = counts.items()
     # Between two other words, so that a CR in a word is not taken for a margin.
     lines = b"".join([b"x %b x\n" % word for word, _ in words])
-    segmented = load_segmenter(SegmenterOptions(codes, separator), native)(lines, 0)
+    segmented = SegmenterSpec(SegmenterOptions(codes, separator)).load(native)(lines, 0)
     subwords = new_counts(native)
     for line, (_, count) in zip(segmented.split(b"\n"), words, strict=False):
         for subword in filter(None, line[2:-2].split(b" ")):

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from preproc.text._words cimport Buffer
+from preproc.native._words cimport Buffer
 
 
 @cython.final

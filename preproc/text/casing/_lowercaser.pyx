@@ -8,9 +8,9 @@ cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from preproc.files.machine cimport lowest_bit, positions_of
-from preproc.text._characters cimport load_block
-from preproc.text._words cimport append, character_size, code_point, reserve
+from preproc.native.machine cimport lowest_bit, positions_of
+from preproc.native._characters cimport load_block
+from preproc.native._words cimport append, character_size, code_point, reserve
 
 cdef enum:
     # No later plane has capitals.

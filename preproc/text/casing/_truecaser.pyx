@@ -4,8 +4,8 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memchr, memcpy
 
-from preproc.text._characters cimport CharacterSet, flatten_spaces, holds, load_block
-from preproc.text._words cimport (
+from preproc.native._characters cimport CharacterSet, flatten_spaces, holds, load_block
+from preproc.native._words cimport (
     Buffer, Entry, Scanner, Table, Word, append, append_byte, append_word, character_size,
     code_point, ends_line, find, first_entry, key_of, next_entry, value_of, word_at,
 )
@@ -27,7 +27,7 @@ cdef enum:
     DOUBTFUL = 0x1F  # as in truecase_model.py
 
 
-cdef class Sentences:
+cdef class SentenceStarts:
     """Passes each token to `convert`, and keeps track of where sentences start."""
 
     cdef Scanner scanner
@@ -91,7 +91,7 @@ cdef class Sentences:
 
 
 @cython.final
-cdef class Evidence(Sentences):
+cdef class Evidence(SentenceStarts):
     """Keeps the tokens that training counts."""
 
     cdef CharacterSet cased
@@ -132,7 +132,7 @@ cdef bint holds_tag(Word token) noexcept:
 
 
 @cython.final
-cdef class Truecaser(Sentences):
+cdef class Truecaser(SentenceStarts):
     """`words` holds the model's forms, each with its count."""
 
     cdef Table best  # from a lowercased word to the place of its commonest form in `words`
@@ -228,7 +228,7 @@ cdef Word next_field(const uint8_t** cursor, const uint8_t* end) noexcept:
 
 
 @cython.final
-cdef class Detruecaser(Sentences):
+cdef class Detruecaser(SentenceStarts):
     cdef bint headline
     cdef Table capitals
 

@@ -1,11 +1,17 @@
 """Python's `str.lower`, from either engine."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
+
+from preproc.text.transform import Transform, TransformSpec, unnumbered
 
 
-def load_lowercaser(native: bool) -> Callable[[bytes], bytes]:
-    if not native:
-        return lambda text: text.decode().lower().encode()
-    from preproc.text.casing._lowercaser import Lowercaser
+@dataclass(frozen=True)
+class LowercaserSpec(TransformSpec):
+    name = "lowercase"
 
-    return Lowercaser()
+    def load(self, native: bool) -> Transform:
+        if not native:
+            return lambda text, first_line: text.decode().lower().encode()
+        from preproc.text.casing._lowercaser import Lowercaser
+
+        return unnumbered(Lowercaser())

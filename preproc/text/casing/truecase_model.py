@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass
 
+from preproc import messages
 from preproc.errors import LineError
+from preproc.native import classes
 from preproc.text.lines import each_line
-from preproc.text.moses import classes
+from preproc.text.transform import Transform, TransformSpec, unnumbered
 
 # Follows a token that counts a tenth. It is whitespace to Python, so no token holds it.
 DOUBTFUL = "\x1f"
@@ -14,21 +17,29 @@ COUNT = rb"[0-9]++(?:\.[0-9]++)?+"
 ENTRY = rb"([^ \t\n]++)[ \t]++\((%b)(?:/%b)?+\)" % (COUNT, COUNT)
 
 
-def load_evidence(first_tokens: bool, native: bool) -> Callable[[bytes], bytes]:
-    """Return a function that keeps, of a block, the tokens whose case says something."""
-    if native:
-        from preproc.text.casing._truecaser import Evidence
+@dataclass(frozen=True)
+class EvidenceSpec(TransformSpec):
+    """Keeps the tokens whose case says something, for counting."""
 
-        return Evidence(classes.rules("casing"), classes.character_set("cased"), first_tokens)
-    from sacremoses import MosesTruecaser
+    name = "train-truecase"
 
-    weigh = MosesTruecaser().learn_truecase_weights
-    return each_line(
-        lambda line: " ".join(
-            token if weight == 1 else token + DOUBTFUL
-            for _, token, weight in weigh(line.split(), first_tokens)
+    first_tokens: bool = False
+
+    def load(self, native: bool) -> Transform:
+        if native:
+            from preproc.text.casing._truecaser import Evidence
+
+            cased = classes.character_set("cased")
+            return unnumbered(Evidence(classes.rules("casing"), cased, self.first_tokens))
+        from sacremoses import MosesTruecaser
+
+        weigh = MosesTruecaser().learn_truecase_weights
+        return each_line(
+            lambda line: " ".join(
+                token if weight == 1 else token + DOUBTFUL
+                for _, token, weight in weigh(line.split(), self.first_tokens)
+            )
         )
-    )
 
 
 def format_model(evidence: Iterable[tuple[bytes, int]]) -> bytes:
@@ -58,6 +69,8 @@ def checked_model(text: bytes) -> bytes:
             text.count(b"\n", 0, valid.end()),
             "expected words and counts like `the (90/100) The (10)`, as train-truecase writes them",
         )
+    if not text.strip():
+        messages.warn("the truecasing model is empty, so no word's case is known")
     return text
 
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 
+from preproc.native import classes
 from preproc.text.casing.truecase_model import parse_model
 from preproc.text.lines import each_line
-from preproc.text.moses import classes
+from preproc.text.transform import Transform, TransformSpec, unnumbered
 
 # Stands for a tag in the kernel, which passes it on. UTF-8 never uses this byte.
 TAG = b"\xff"
@@ -13,29 +15,42 @@ TOKEN = re.compile(r"[^\s<>]+|\S+")
 TOKEN_OR_TAG = re.compile(rf"(<\S[^>]*>)|{TOKEN.pattern}")
 
 
-def load_truecaser(model: bytes, asr: bool, native: bool) -> Callable[[bytes], bytes]:
-    if native:
-        from preproc.text.casing._truecaser import Truecaser
+@dataclass(frozen=True)
+class TruecaserSpec(TransformSpec):
+    name = "truecase"
 
-        kernel = Truecaser(classes.rules("casing"), model, asr)
-        return lambda text: _around_tags(kernel, text)
-    from sacremoses import MosesTruecaser
+    model: bytes  # in Moses' format
+    asr: bool = False  # the input's own case means nothing
 
-    library = MosesTruecaser(is_asr=asr)
-    library.model = library._casing_to_model(parse_model(model))
-    library.split_xml = split_markup
-    return each_line(lambda line: library.truecase(line, return_str=True, use_known=True))
+    def load(self, native: bool) -> Transform:
+        if native:
+            from preproc.text.casing._truecaser import Truecaser
+
+            kernel = Truecaser(classes.rules("casing"), self.model, self.asr)
+            return lambda text, first_line: _around_tags(kernel, text)
+        from sacremoses import MosesTruecaser
+
+        library = MosesTruecaser(is_asr=self.asr)
+        library.model = library._casing_to_model(parse_model(self.model))
+        library.split_xml = split_markup
+        return each_line(lambda line: library.truecase(line, return_str=True, use_known=True))
 
 
-def load_detruecaser(headline: bool, native: bool) -> Callable[[bytes], bytes]:
-    if native:
-        from preproc.text.casing._truecaser import Detruecaser
+@dataclass(frozen=True)
+class DetruecaserSpec(TransformSpec):
+    name = "detruecase"
 
-        return Detruecaser(classes.rules("casing"), headline)
-    from sacremoses import MosesDetruecaser
+    headline: bool = False
 
-    library = MosesDetruecaser()
-    return each_line(lambda line: library.detruecase(line, headline, return_str=True))
+    def load(self, native: bool) -> Transform:
+        if native:
+            from preproc.text.casing._truecaser import Detruecaser
+
+            return unnumbered(Detruecaser(classes.rules("casing"), self.headline))
+        from sacremoses import MosesDetruecaser
+
+        library = MosesDetruecaser()
+        return each_line(lambda line: library.detruecase(line, self.headline, return_str=True))
 
 
 def split_markup(line: str) -> list[str]:

@@ -4,8 +4,8 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memchr, memcmp, memmove
 
-from preproc.text._characters cimport CharacterSet, flatten_spaces, holds, pad, previous_character
-from preproc.text._words cimport (
+from preproc.native._characters cimport CharacterSet, flatten_spaces, holds, pad, previous_character
+from preproc.native._words cimport (
     Buffer, Entry, Scanner, Table, Word, append_byte, append_word, character_size, code_point,
     ends_line, find, word_at,
 )

@@ -7,11 +7,11 @@ character more. So a run of those is rewritten alike wherever it stands, and suc
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from preproc.files.machine cimport lowest_bit, positions_of
-from preproc.text._characters cimport (
+from preproc.native.machine cimport lowest_bit, positions_of
+from preproc.native._characters cimport (
     CharacterSet, end_of_line, holds, load_block, previous_character, space_size,
 )
-from preproc.text._words cimport (
+from preproc.native._words cimport (
     Buffer, Entry, Table, Word, append, append_byte, append_word, character_size, find, value_of,
     word_at,
 )

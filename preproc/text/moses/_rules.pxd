@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 
-from preproc.text._words cimport Buffer, Table
+from preproc.native._words cimport Buffer, Table
 
 # What a span's tokens depend on beyond the span.
 cdef enum:
@@ -32,7 +32,7 @@ cdef struct Split:
 
 
 @cython.final
-cdef class Rules:
+cdef class TokenRules:
     cdef bytes classes
     cdef const uint8_t* pages
     cdef const uint8_t* cells

@@ -1,13 +1,13 @@
 from collections.abc import Mapping, Sequence
 
-from preproc.text.moses.dialects import Split
+from preproc.text.moses.dialects import SplitRule
 
-class Rules:
+class TokenRules:
     def __init__(
         self,
         classes: bytes,
         prefixes: Mapping[str, bool],
-        splits: Sequence[Split],
+        splits: Sequence[SplitRule],
         escapes: Mapping[str, str],
         inner_mark: str,
         split_hyphens: bool,

@@ -8,7 +8,7 @@ END. Spaces and the marks that the rules look for have no class, so they equal t
 cimport cython
 from libc.string cimport memcpy
 
-from preproc.text._words cimport (
+from preproc.native._words cimport (
     Entry, append, append_byte, character_size, code_point, find, reserve, word_at,
 )
 
@@ -94,7 +94,7 @@ cdef int set_side(Side* to, side) except -1:
 
 
 @cython.final
-cdef class Rules:
+cdef class TokenRules:
     def __init__(self, bytes classes, prefixes, splits, escapes, inner_mark, split_hyphens, perl):
         if len(classes) < PAGES + 256 * (max(classes[:PAGES]) + 1) or len(splits) > MOST_SPLITS:
             raise ValueError("damaged tokenizer tables")

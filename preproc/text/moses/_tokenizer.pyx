@@ -7,26 +7,26 @@ up with its neighbours in some rarer way, the rules run on its whole line instea
 cimport cython
 from libc.stdint cimport uint8_t
 
-from preproc.text._words cimport (
+from preproc.native._words cimport (
     Buffer, Entry, Scanner, Table, Word, append, append_byte, append_word, ends_line, find,
     value_of, word_at,
 )
 from preproc.text.moses._rules cimport (
     AS_FIRST, AS_LAST, AS_LINE, NEXT_SHIFT, STARTS_DIGIT, STARTS_LOWER, STARTS_QUOTE, WHOLE_LINE,
-    Rules,
+    TokenRules,
 )
 
 
 @cython.final
-cdef class Tokenizer:
-    cdef Rules rules
+cdef class CachedTokenizer:
+    cdef TokenRules rules
     cdef Table cache
     cdef Scanner scanner
     cdef Buffer out
     cdef Buffer tokens
     cdef Buffer key
 
-    def __init__(self, Rules rules not None):
+    def __init__(self, TokenRules rules not None):
         self.rules = rules
         self.cache = Table()
         self.scanner = Scanner()

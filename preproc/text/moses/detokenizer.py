@@ -2,30 +2,37 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
+from preproc.native import classes
 from preproc.text.lines import each_line
-from preproc.text.moses import classes
+from preproc.text.transform import Transform, TransformSpec, unnumbered
 
 # Marks a token that joins the one before it. Valid text holds no surrogate.
 JOINED = "\ud800"
 
 
-def load_detokenizer(language: str, unescape: bool, native: bool) -> Callable[[bytes], bytes]:
-    if native:
-        from preproc.text.moses._detokenizer import Detokenizer
+@dataclass(frozen=True)
+class DetokenizerSpec(TransformSpec):
+    name = "detokenize"
 
-        return Detokenizer(
-            language,
-            classes.rules("entities") if unescape else {},
-            *map(classes.character_set, ("alphabetic", "opening", "cjk")),
-        )
-    from sacremoses import MosesDetokenizer
+    language: str
+    unescape: bool = True
 
-    library = MosesDetokenizer(language)
-    if language == "cs":
-        return each_line(_corrected_czech(library, unescape))
-    return each_line(lambda line: library.detokenize(line.split(), unescape=unescape))
+    def load(self, native: bool) -> Transform:
+        if native:
+            from preproc.text.moses._detokenizer import Detokenizer
+
+            entities = classes.rules("entities") if self.unescape else {}
+            sets = map(classes.character_set, ("alphabetic", "opening", "cjk"))
+            return unnumbered(Detokenizer(self.language, entities, *sets))
+        from sacremoses import MosesDetokenizer
+
+        library = MosesDetokenizer(self.language)
+        if self.language == "cs":
+            return each_line(_corrected_czech(library, self.unescape))
+        return each_line(lambda line: library.detokenize(line.split(), unescape=self.unescape))
 
 
 def _corrected_czech(library: Any, unescape: bool) -> Callable[[str], str]:

@@ -1,26 +1,16 @@
 """Where each dialect of the tokenizer splits commas and apostrophes, as data."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-from preproc.text.moses.classes import ALPHA, END, LETTER_S, NUMBER
+from preproc.native.classes import ALPHA, END, LETTER_S, NUMBER
 
-DIALECTS = ("sacremoses", "perl", "unicode")
-# The ampersand comes first, or it would be escaped again in the others.
-ESCAPES = {
-    "&": "&amp;",
-    "|": "&#124;",
-    "<": "&lt;",
-    ">": "&gt;",
-    "'": "&apos;",
-    '"': "&quot;",
-    "[": "&#91;",
-    "]": "&#93;",
-}
+Dialect = Literal["sacremoses", "perl", "unicode"]
+DIALECTS: tuple[Dialect, ...] = get_args(Dialect)
 # Perl keeps these inside a word, before a small letter: EU:n, col·lecció.
 PERL_INNER_MARKS = {"fi": ":", "sv": ":", "ca": "·", "tdt": "'"}
 
 
-class Side(NamedTuple):
+class Neighbour(NamedTuple):
     """What must stand on one side of a mark, and whether a space is put there."""
 
     classes: int = 0  # 0: anything, or nothing
@@ -28,43 +18,43 @@ class Side(NamedTuple):
     spaced: bool = True
 
 
-class Split(NamedTuple):
-    left: Side
+class SplitRule(NamedTuple):
+    left: Neighbour
     mark: str
-    right: Side
+    right: Neighbour
 
 
-ANYTHING = Side()
-LETTER = Side(ALPHA)
-NO_LETTER = Side(ALPHA, present=False)
-ATTACHED_LETTER = Side(ALPHA, spaced=False)
+ANYTHING = Neighbour()
+LETTER = Neighbour(ALPHA)
+NO_LETTER = Neighbour(ALPHA, present=False)
+ATTACHED_LETTER = Neighbour(ALPHA, spaced=False)
 
 COMMAS = (
-    Split(Side(NUMBER, present=False), ",", ANYTHING),
-    Split(ANYTHING, ",", Side(NUMBER, present=False)),
-    Split(Side(NUMBER), ",", Side(END)),
+    SplitRule(Neighbour(NUMBER, present=False), ",", ANYTHING),
+    SplitRule(ANYTHING, ",", Neighbour(NUMBER, present=False)),
+    SplitRule(Neighbour(NUMBER), ",", Neighbour(END)),
 )
 OUTSIDE_WORDS = (
-    Split(NO_LETTER, "'", NO_LETTER),
-    Split(NO_LETTER, "'", LETTER),
-    Split(LETTER, "'", NO_LETTER),
+    SplitRule(NO_LETTER, "'", NO_LETTER),
+    SplitRule(NO_LETTER, "'", LETTER),
+    SplitRule(LETTER, "'", NO_LETTER),
 )
-ELISIONS = (*OUTSIDE_WORDS, Split(ATTACHED_LETTER, "'", LETTER))
+ELISIONS = (*OUTSIDE_WORDS, SplitRule(ATTACHED_LETTER, "'", LETTER))
 CONTRACTIONS = (
-    Split(NO_LETTER, "'", NO_LETTER),
-    Split(Side(ALPHA | NUMBER, present=False), "'", LETTER),
-    Split(LETTER, "'", NO_LETTER),
-    Split(LETTER, "'", ATTACHED_LETTER),
-    Split(Side(NUMBER), "'", Side(LETTER_S, spaced=False)),
+    SplitRule(NO_LETTER, "'", NO_LETTER),
+    SplitRule(Neighbour(ALPHA | NUMBER, present=False), "'", LETTER),
+    SplitRule(LETTER, "'", NO_LETTER),
+    SplitRule(LETTER, "'", ATTACHED_LETTER),
+    SplitRule(Neighbour(NUMBER), "'", Neighbour(LETTER_S, spaced=False)),
 )
-EVERYWHERE = (Split(ANYTHING, "'", ANYTHING),)
+EVERYWHERE = (SplitRule(ANYTHING, "'", ANYTHING),)
 
 APOSTROPHES = {"en": CONTRACTIONS, "fr": ELISIONS, "it": ELISIONS}
 PERL_APOSTROPHES = {"ga": ELISIONS, "ca": ELISIONS, "so": OUTSIDE_WORDS, "tdt": OUTSIDE_WORDS}
 
 
-def splits(dialect: str, language: str) -> tuple[Split, ...]:
-    known: dict[str, tuple[Split, ...]] = {**APOSTROPHES}
+def splits(dialect: str, language: str) -> tuple[SplitRule, ...]:
+    known: dict[str, tuple[SplitRule, ...]] = {**APOSTROPHES}
     if dialect == "perl":
         known |= PERL_APOSTROPHES
     return COMMAS + known.get(language, EVERYWHERE)
@@ -72,9 +62,3 @@ def splits(dialect: str, language: str) -> tuple[Split, ...]:
 
 def inner_mark(dialect: str, language: str) -> str:
     return PERL_INNER_MARKS.get(language, "") if dialect == "perl" else ""
-
-
-def escape(text: str) -> str:
-    for character, entity in ESCAPES.items():
-        text = text.replace(character, entity)
-    return text

@@ -3,25 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 
-from preproc.errors import PreprocError
-from preproc.text.moses.dialects import escape
-from preproc.text.moses.tokenizer import TokenizerOptions
-from preproc.text.signs import lines_with, signs_of
-
-# The lists that sacremoses calls :basic: and :web:, which a parity test compares with its own.
-TAGS = (
-    r"<\/?\S+\/?>",
-    r'<\S+( [a-zA-Z0-9]+\="?[^"]")+ ?\/?>',
-    r"<\S+( [a-zA-Z0-9]+\='?[^']')+ ?\/?>",
-)
-EMAIL = r"[\w\-\_\.]+\@([\w\-\_]+\.)+[a-zA-Z]{2,}"
-BUILT_IN = {
-    ":basic:": (*TAGS, EMAIL, r"(http[s]?|ftp):\/\/[^:\/\s]+(\/\w+)*\/[\w\-\.]+"),
-    ":web:": (r"((https?|ftp|rsync)://|www\.)[^ ]*", EMAIL, r"@[a-zA-Z0-9_]+", r"#[a-zA-Z0-9_]+"),
-}
-# Where a pattern fails at the start of such a run, it fails within the run too. Skipping the run
-# keeps the search linear.
-HOPELESS = {EMAIL: r"[\w\-.]+", **dict.fromkeys(TAGS, r"<\S*")}
+from preproc.text.entities import escape
+from preproc.text.moses.options import TokenizerOptions
+from preproc.text.protection.patterns import find_matches, linear_pattern
+from preproc.text.protection.prefilter import lines_with, required_literals
 
 # Moses protects every copy of a matched string, which costs a pass over the line for each.
 # Past this many matches, where sacremoses gives up, only the matches themselves are protected.
@@ -39,30 +24,6 @@ def squeeze(line: str, perl: bool) -> str:
     return re.sub(r"[\x00-\x1f]", "", line)
 
 
-def check_patterns(patterns: tuple[str, ...], what: str) -> None:
-    for pattern in patterns:
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise PreprocError(f"{what}: {pattern!r} is no regular expression: {error}") from None
-
-
-def linear_pattern(pattern: str, flags: re.RegexFlag) -> re.Pattern[str]:
-    """Compile a pattern for `spans_of`."""
-    if pattern in HOPELESS:
-        pattern = f"{pattern}|(?P<hopeless>{HOPELESS[pattern]})"
-    return re.compile(pattern, flags)
-
-
-def spans_of(patterns: list[re.Pattern[str]], line: str) -> list[tuple[int, int]]:
-    return [
-        match.span()
-        for pattern in patterns
-        for match in pattern.finditer(line)
-        if match[0] and match.lastgroup != "hopeless"
-    ]
-
-
 class Protection:
     """Wraps a tokenizer of blocks."""
 
@@ -73,12 +34,12 @@ class Protection:
         flags = re.NOFLAG if self._perl else re.IGNORECASE
         self._patterns = [linear_pattern(pattern, flags) for pattern in options.protected]
         self._terms = [re.compile(term) for term in options.terms]
-        self._signs = signs_of(options.protected + options.terms)
+        self._literals = required_literals(options.protected + options.terms)
 
     def __call__(self, text: bytes) -> bytes:
         # Control characters do not count, as the tokenizer may close a word up over them.
         plain = text.translate(None, CONTROLS)
-        suspects = lines_with(plain, self._signs)
+        suspects = lines_with(plain, self._literals)
         if not suspects:
             return self._tokenize(text)
         runs = re.findall(f"{STEM}(X*)".encode(), plain) if STEM.encode() in plain else []
@@ -100,14 +61,14 @@ class Protection:
 
     def _cut(self, line: str) -> list[str]:
         """Text and protected strings in turn, or nothing if no pattern matches."""
-        matches = spans_of(self._patterns, line)
-        if not (spans := matches + spans_of(self._terms, line)):
+        matches = find_matches(self._patterns, line)
+        if not (ranges := matches + find_matches(self._terms, line)):
             return []
-        copied = {line[start:end] for start, end in matches if len(spans) <= MOST_COPIED}
-        spans.sort(key=lambda span: span[0] - span[1])  # the longest first
+        copied = {line[start:end] for start, end in matches if len(ranges) <= MOST_COPIED}
+        ranges.sort(key=lambda found: found[0] - found[1])  # the longest first
         taken = bytearray(len(line))
         chosen: list[int] = []
-        for start, end in _with_copies(line, spans, copied, taken):
+        for start, end in _with_copies(line, ranges, copied, taken):
             if taken.find(1, start, end) < 0:
                 taken[start:end] = b"\1" * (end - start)
                 chosen += start, end
@@ -116,10 +77,10 @@ class Protection:
 
 
 def _with_copies(
-    line: str, spans: list[tuple[int, int]], copied: set[str], taken: bytearray
+    line: str, ranges: list[tuple[int, int]], copied: set[str], taken: bytearray
 ) -> Iterator[tuple[int, int]]:
-    """The spans, and each place that holds a `copied` string and is not `taken` by then."""
-    for start, end in spans:
+    """The ranges, and each place that holds a `copied` string and is not `taken` by then."""
+    for start, end in ranges:
         if (string := line[start:end]) not in copied:
             yield start, end
             continue

@@ -7,10 +7,11 @@ from itertools import groupby
 
 from sacremoses import MosesTokenizer
 
+from preproc.native import classes
 from preproc.text.lines import each_line
-from preproc.text.moses import classes, dialects
+from preproc.text.moses import dialects
+from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.protection import squeeze
-from preproc.text.moses.tokenizer import TokenizerOptions
 
 # Control characters are gone by the time dots are hidden, so no text can hold this one.
 HIDDEN_DOT = "\x01"
@@ -77,7 +78,7 @@ class _Dialect(_Corrected):
             for left, mark, right in dialects.splits(options.dialect, options.language)
         ]
 
-    def neighbour(self, side: dialects.Side) -> str:
+    def neighbour(self, side: dialects.Neighbour) -> str:
         if side.classes in (0, classes.END):
             return "$" if side.classes else ""
         return f"[{'' if side.present else '^'}{_ranges(self.table, side.classes)}]"

@@ -3,24 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from preproc.text.moses import classes, dialects
+from preproc.native import classes
+from preproc.text.entities import ESCAPES
+from preproc.text.moses import COMPOSE, dialects
+from preproc.text.moses.compose import compose_accents
+from preproc.text.moses.options import TokenizerOptions
+from preproc.text.transform import Transform, TransformSpec, unnumbered
 
 
 @dataclass(frozen=True)
-class TokenizerOptions:
-    language: str = "en"
-    dialect: str = "sacremoses"
-    split_hyphens: bool = False
-    escape: bool = True
-    # Regular expressions whose matches are kept whole.
-    protected: tuple[str, ...] = ()
-    # The lines of a nonbreaking-prefix file, in place of the language's own.
-    prefixes: tuple[str, ...] | None = None
-    # Like `protected`, but in their own case, and no copy of a match is protected with it.
-    terms: tuple[str, ...] = ()
+class TokenizerSpec(TransformSpec):
+    name = "tokenize"
 
-    def prefix_lines(self) -> tuple[str, ...]:
-        return classes.prefix_lines(self.language) if self.prefixes is None else self.prefixes
+    options: TokenizerOptions
+    compose: bool = COMPOSE
+
+    def load(self, native: bool) -> Transform:
+        tokenize = load_tokenizer(self.options, native)
+        return unnumbered(lambda text: tokenize(compose_accents(text) if self.compose else text))
 
 
 def load_tokenizer(options: TokenizerOptions, native: bool) -> Callable[[bytes], bytes]:
@@ -39,17 +39,17 @@ def load_tokenizer(options: TokenizerOptions, native: bool) -> Callable[[bytes],
 
 
 def _native(options: TokenizerOptions) -> Callable[[bytes], bytes]:
-    from preproc.text.moses._rules import Rules
-    from preproc.text.moses._tokenizer import Tokenizer
+    from preproc.text.moses._rules import TokenRules
+    from preproc.text.moses._tokenizer import CachedTokenizer
 
     dialect, language = options.dialect, options.language
-    rules = Rules(
+    rules = TokenRules(
         classes.class_table(dialect, language),
         classes.parse_prefixes(options.prefix_lines(), perl=dialect == "perl"),
         dialects.splits(dialect, language),
-        dialects.ESCAPES if options.escape else {},
+        ESCAPES if options.escape else {},
         dialects.inner_mark(dialect, language),
         options.split_hyphens,
         perl=dialect == "perl",
     )
-    return Tokenizer(rules)
+    return CachedTokenizer(rules)

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 
 import preproc
 from preproc.errors import PreprocError
-from preproc.nmt.folder import ModelFolder
+from preproc.nmt.store.model_folder import ModelFolder
 
 CONFIGS = Path(__file__).parents[3] / "configs"
 

@@ -11,8 +11,8 @@ from sacrebleu.metrics import BLEU, CHRF
 
 import preproc
 from preproc.errors import PreprocError
-from preproc.nmt.folder import ModelFolder
-from preproc.recipe.prepared import Prepared
+from preproc.nmt.store.model_folder import ModelFolder
+from preproc.workdir import WorkFolder
 from tests.processes import PATIENCE, started
 
 
@@ -128,7 +128,7 @@ def test_tokenized_bleu_is_of_the_tokens(run, trained, translator, sample, sourc
         " ".join(best.subwords).replace("@@ ", "") for (best,) in translator.nbest(sources, 1)
     ]
     # The references are shifted by a line, so that the score is far from 100.
-    tokenized = Prepared.load(trained.parent).text("test", "de").read_text().replace("@@ ", "")
+    tokenized = WorkFolder.load(trained.parent).text("test", "de").read_text().replace("@@ ", "")
     expected = BLEU(tokenize="none").corpus_score(tokens, [tokenized.splitlines()[1:41]]).score
     assert scores.tokenized_bleu == pytest.approx(expected)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from preproc.errors import PreprocError
-from preproc.recipe.loading import load_recipe
+from preproc.recipe.load import load_recipe
 
 BPE = {"do": "bpe", "merges": 50}
 

@@ -11,11 +11,11 @@ from sacremoses import MosesPunctNormalizer, MosesTokenizer
 from subword_nmt.apply_bpe import BPE
 from subword_nmt.learn_bpe import learn_bpe
 
+from preproc.api import run_recipe
 from preproc.dataset.indexed import IndexedDataset
 from preproc.errors import PreprocError
-from preproc.recipe.loading import load_recipe
-from preproc.recipe.run import run_recipe
-from preproc.text.dictionary import UNK
+from preproc.recipe.load import load_recipe
+from preproc.text.vocabulary.dictionary import UNK
 from tests.recipes import CONFIGS, SAMPLE, lines_of
 
 LANGUAGES = ("en", "de")

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from preproc.dataset.indexed import IndexedDataset
+from preproc.dataset.layout import read_dictionary
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.recipe.dropout import encode_with_dropout
-from preproc.recipe.pipeline import Pipeline
-from preproc.text.dictionary import UNK, Dictionary
+from preproc.steps.pipeline import Pipeline
+from preproc.text.vocabulary.dictionary import UNK
+from preproc.workdir import DropoutEncoder
 from tests.recipes import lines_of
 
 BPE = {"do": "bpe", "merges": 80}
@@ -57,7 +58,7 @@ def test_stored_versions_are_checked(project, capsys):
     path.write_text(json.dumps(stored | {"rules": "sacremoses 9"}))
     Pipeline.load(path.parent)
     assert "rules of sacremoses 9" in capsys.readouterr().err
-    for change, message in ({"version": 2}, "format version 2"), ({"steps": 1}, "is damaged"):
+    for change, message in ({"version": 3}, "format version 3"), ({"steps": 1}, "is damaged"):
         path.write_text(json.dumps(stored | change))
         with pytest.raises(PreprocError, match=message):
             Pipeline.load(path.parent)
@@ -91,11 +92,11 @@ def test_protected_text_survives_sentencepiece(project):
 def test_dropout_keeps_the_lines_and_varies_the_pieces(project):
     shorter = {"do": "clean", "max": 20}
     prepared = project.sample().recipe("tokenize", BPE, shorter, protect={"terms": ["Zoë"]}).run()
-    tokens = Dictionary.load(prepared.dictionary("de")).tokens
+    tokens = read_dictionary(prepared.dictionary("de")).tokens
 
     def epoch(number, **options):
         folder = project.folder / "dropout"
-        prefixes = encode_with_dropout(prepared, folder, 0.2, 1, number, RunOptions(**options))
+        prefixes = DropoutEncoder(prepared, 0.2, 1).encode(number, folder, RunOptions(**options))
         data = IndexedDataset(prefixes["de"])
         assert np.mean(data.tokens == UNK) < 0.02
         return [" ".join(tokens[each] for each in data[line][:-1]) for line in range(len(data))]
@@ -111,4 +112,4 @@ def test_dropout_keeps_the_lines_and_varies_the_pieces(project):
 def test_dropout_needs_bpe(project):
     prepared = project.sample(5).recipe("tokenize").run()
     with pytest.raises(PreprocError, match="needs a bpe step"):
-        encode_with_dropout(prepared, project.folder, 0.1, 1, 1, RunOptions())
+        DropoutEncoder(prepared, 0.1, 1)

@@ -10,9 +10,9 @@ import pytest
 from preproc.errors import PreprocError
 from preproc.files.atomic import atomic_write
 from preproc.files.locking import lock_folder
-from preproc.recipe import ledger
-from preproc.recipe.prepared import Prepared
-from preproc.text.parsing.spacy_parser import SpacyModel
+from preproc.parsers.spacy_model import SpacyModel
+from preproc.recipe import cache
+from preproc.workdir import WorkFolder
 from tests.recipes import Project, lines_of
 
 
@@ -23,7 +23,7 @@ def done(project):
 
 
 def test_nothing_is_redone_or_even_read(done, monkeypatch):
-    monkeypatch.setattr(ledger, "_hash", lambda *_: pytest.fail("a file was hashed"))
+    monkeypatch.setattr(cache, "_hash", lambda *_: pytest.fail("a file was hashed"))
     done.run("train.epochs=99", "model.width=32", jobs=2, native=False)
     assert done.redone() == set()
 
@@ -35,7 +35,7 @@ def test_touching_or_copying_changes_nothing(done, tmp_path_factory):
     for project in (done, copy):
         project.run()
         assert project.redone() == set()
-    assert Prepared.load(copy.work).raw("test", "de").is_relative_to(copy.work)
+    assert WorkFolder.load(copy.work).raw("test", "de").is_relative_to(copy.work)
 
 
 def test_an_edit_that_keeps_size_and_time_is_seen(done):
@@ -153,7 +153,7 @@ def test_a_failed_run_leaves_data_bin_as_it_was(done):
         done.run("steps.bpe.merges=20")
     assert data_bin() == before
     with pytest.raises(PreprocError, match="no finished preparation"):
-        Prepared.load(done.work)
+        WorkFolder.load(done.work)
     obstacle.rmdir()
     done.run("steps.bpe.merges=20")
     assert [step for step in done.redone() if "binarize" in step] == ["test binarize de"]

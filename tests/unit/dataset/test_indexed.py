@@ -1,15 +1,16 @@
 import pytest
 
+from preproc.dataset.builder import binarize_split
 from preproc.dataset.indexed import IndexedDataset
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.stages.binarize import Side, binarize_split
-from preproc.text.dictionary import Dictionary
+from preproc.stages.encode import SideEncoding
+from preproc.text.vocabulary.dictionary import Dictionary
 
 
 def binarized(folder, text):
     (folder / "text").write_text(text)
-    side = Side(Dictionary((("a", 1), ("b", 1))))
+    side = SideEncoding(Dictionary((("a", 1), ("b", 1))))
     binarize_split([folder / "text"], [side], [f"{folder}/data"], RunOptions())
     return folder / "data"
 

@@ -4,8 +4,7 @@ import sys
 
 import pyte
 
-from preproc import messages
-from preproc.engine import progress
+from preproc import messages, progress
 
 
 class Terminal(io.StringIO):

@@ -11,18 +11,18 @@ from subprocess import PIPE
 import pytest
 
 from preproc.engine import resume
-from preproc.engine.launch import START_METHODS
+from preproc.engine.executors.launch import START_METHODS
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
 from preproc.files.options import ReadOptions
 from preproc.files.reader import read_all
-from preproc.stages.bpe import Segment
 from preproc.stages.lines import LineStage
-from preproc.stages.tokenize import Tokenize
 from preproc.text.bpe.codes import Codes
-from preproc.text.bpe.segmenter import SegmenterOptions
-from preproc.text.moses.tokenizer import TokenizerOptions
+from preproc.text.bpe.options import SegmenterOptions
+from preproc.text.bpe.segmenter import SegmenterSpec
+from preproc.text.moses.options import TokenizerOptions
+from preproc.text.moses.tokenizer import TokenizerSpec
 from tests.processes import PATIENCE, started, wait_until
 from tests.stages import Obey
 from tests.strategies import random_lines
@@ -72,7 +72,10 @@ def test_the_same_bytes_however_it_is_run(options, source, dropout):
     lines = random_lines(random.Random(0), 300)
     text = "\r\n".join(lines).encode("utf-8-sig")
     codes = Codes(b"M r\nN o</w>\n& a\n&a p\n&ap o\n")
-    steps = Tokenize(TokenizerOptions()), Segment(SegmenterOptions(codes, dropout=dropout))
+    steps = (
+        TokenizerSpec(TokenizerOptions()),
+        SegmenterSpec(SegmenterOptions(codes, dropout=dropout)),
+    )
     wanted = run(
         LineStage(steps, True, True), [write("whole", text)], ["wanted"], RunOptions(jobs=1)
     )

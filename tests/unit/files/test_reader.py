@@ -11,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from preproc.errors import PreprocError
-from preproc.files import compression, scan
+from preproc.files import compression
 from preproc.files.options import ReadOptions
 from preproc.files.output import write_output
 from preproc.files.reader import read_all, read_blocks
+from preproc.native import scan
 
 TEXTS = ["Hello, café!\n\n中文 ਗੁਰਮੁਖੀ\n", "Привет, мир\nПока\n", "one line\n", "中文。\n再见。\n"]
 PACKERS = {
@@ -45,14 +46,16 @@ def test_every_way_of_saving_gives_the_clean_text(read, text, pack):
                 assert read(pack(content.encode(encoding)), encoding=encoding) == text.encode()
 
 
-@pytest.mark.parametrize(
-    "text", [*TEXTS, "一一一。\n", "Привет\n", "a \2 and a \0\n" + "a b\n" * 9]
-)
+@pytest.mark.parametrize("text", [*TEXTS, "Привет\n", "a \2 and a \0\n" + "a b\n" * 9])
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 def test_wide_text_without_a_mark_is_refused_with_its_remedy(read, text, encoding):
     with pytest.raises(PreprocError, match=r"in, line \d: .*--encoding"):
         read(text.encode(encoding))
     assert read(text.encode(encoding), encoding=encoding[:6]) == text.encode()
+
+
+def test_a_line_end_settles_the_byte_order(read):
+    assert read("一一一。\n".encode("utf-16-be"), encoding="utf-16") == "一一一。\n".encode()
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from preproc.nmt.batches import Corpus
-from preproc.nmt.model.transformer import Transformer
-from preproc.settings.model import ModelSettings
-from preproc.text.dictionary import EOS
+from preproc.nmt.data.batches import Corpus
+from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.settings import ModelSettings
+from preproc.text.vocabulary.dictionary import EOS
 
 VOCABULARY = 24
 

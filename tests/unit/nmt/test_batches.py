@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from preproc.nmt.batches import Corpus, cut, plan_epoch
+from preproc.nmt.data.batches import Corpus, cut, plan_epoch
 from preproc.nmt.likelihood import measure
 from preproc.nmt.memory import Splitter
 

@@ -8,12 +8,12 @@ import pytest
 import torch
 
 from preproc.errors import PreprocError
-from preproc.nmt.decoding.beam import beam_search
-from preproc.nmt.decoding.decoder import Decoder
-from preproc.nmt.decoding.frontier import Frontier, top
-from preproc.nmt.decoding.requests import RequestBatcher
-from preproc.nmt.decoding.tasks import Search, Task
-from preproc.text.dictionary import BOS, EOS, PAD
+from preproc.nmt.search.batcher import RequestBatcher
+from preproc.nmt.search.beam import beam_search
+from preproc.nmt.search.decoder import Decoder
+from preproc.nmt.search.frontier import Frontier, top
+from preproc.nmt.search.requests import Request, Search
+from preproc.text.vocabulary.dictionary import BOS, EOS, PAD
 
 BANNED = [BOS, PAD]
 
@@ -26,8 +26,8 @@ def setting(request, make_model, make_corpus):
     model.output_weight[EOS] *= 2
     lines = enumerate(make_corpus(12, 8).source)
     if translates:
-        return model, [Task(line, ids, (), 12) for line, ids in lines]
-    return model, [Task(line, None, ids[1:-1], 12) for line, ids in lines]
+        return model, [Request(line, ids, (), 12) for line, ids in lines]
+    return model, [Request(line, None, ids[1:-1], 12) for line, ids in lines]
 
 
 def log_probabilities(model, task, ids):
@@ -78,7 +78,7 @@ def test_batch_size_changes_nothing_and_scores_are_the_uncached_ones(setting, se
 
 @pytest.mark.parametrize("penalty", [0.0, 1.0, 2.0])
 def test_a_beam_that_holds_everything_finds_the_best(make_model, penalty):
-    model, task = make_model(6, 6), Task(0, [4, 5, EOS], (), 3)
+    model, task = make_model(6, 6), Request(0, [4, 5, EOS], (), 3)
     every = [list(ids) for n in (1, 2, 3) for ids in itertools.product([3, 4, 5], repeat=n)]
     every.sort(key=lambda ids: -score(model, task, ids, penalty))
     search = Search(beam=40, nbest=10, length_penalty=penalty)
@@ -87,7 +87,7 @@ def test_a_beam_that_holds_everything_finds_the_best(make_model, penalty):
 
 def test_samples_follow_the_top_k_distribution_at_the_temperature(make_model):
     model = make_model(None, tie_embeddings=False)
-    tasks = [Task(line, None, [5], 1) for line in range(3000)]
+    tasks = [Request(line, None, [5], 1) for line in range(3000)]
     found = Decoder(model, BANNED).decode(tasks, Search(top_k=3, temperature=0.4))
     counts = Counter([*best.ids, EOS][0] for (best,) in found)
 
@@ -144,7 +144,7 @@ class Watched:
             assert self.released.wait(30)
 
     def request(self, length):
-        task = Task(0, None, [5], length)
+        task = Request(0, None, [5], length)
         return asyncio.create_task(self.batcher.decode(task, Search(top_k=1)))
 
 
@@ -173,7 +173,7 @@ def test_a_failed_batch_fails_its_requests_and_not_the_next(make_model):
 
     async def scenario():
         with pytest.raises(IndexError):
-            await batcher.decode(Task(0, None, [999], 3), Search(beam=1))
-        return await batcher.decode(Task(0, None, [5], 3), Search(beam=1))
+            await batcher.decode(Request(0, None, [999], 3), Search(beam=1))
+        return await batcher.decode(Request(0, None, [5], 3), Search(beam=1))
 
     assert len(asyncio.run(scenario())) == 1

@@ -6,14 +6,14 @@ import torch
 from torch import nn
 
 from preproc.errors import PreprocError
-from preproc.nmt.analysis.diagnostics import GradientSurvey, adam_moments
 from preproc.nmt.memory import Splitter
-from preproc.nmt.tables import Table
-from preproc.nmt.training.checkpoints import Standing
+from preproc.nmt.settings import TrainingSettings
+from preproc.nmt.store.metrics import MetricsTable
+from preproc.nmt.training.checkpoints import TrainState
+from preproc.nmt.training.diagnostics import GradientSurvey, adam_moments
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.sinks import Sinks
 from preproc.nmt.training.updates import Updater
-from preproc.settings.training import TrainingSettings
 
 
 def block(weights, gradient):
@@ -73,7 +73,7 @@ def test_adams_moments_by_hand(by_hand):
 @pytest.fixture
 def update(tmp_path, make_corpus):
     def run(model, steps, **settings):
-        sinks, standing, corpus = Sinks(), Standing(), make_corpus(4, 6)
+        sinks, standing, corpus = Sinks(), TrainState(), make_corpus(4, 6)
         sinks.open(tmp_path, 0, ())
         updater = Updater(model, TrainingSettings(**settings), Splitter(999), Ranks(), sinks)
         for standing.step in range(1, steps + 1):
@@ -91,9 +91,11 @@ def test_a_detached_layer_is_named(update, make_model, tmp_path, capsys):
     update(model, 4, diagnostics_every=2)
 
     assert capsys.readouterr().err.count("no gradient reaches encoder.layers.1 at") == 1
-    missing = {r["name"] for r in Table(tmp_path, "parameters").latest() if r["status"] != "ok"}
+    missing = {
+        r["name"] for r in MetricsTable(tmp_path, "parameters").latest() if r["status"] != "ok"
+    }
     assert missing == {n for n, _ in model.named_parameters() if n.startswith("encoder.layers.1.")}
-    assert Table(tmp_path, "diagnostics").column("step") == [1, 2, 4]
+    assert MetricsTable(tmp_path, "diagnostics").column("step") == [1, 2, 4]
 
 
 def test_diagnostics_change_nothing_and_are_absent_when_off(update, make_model, tmp_path, capsys):
@@ -103,7 +105,7 @@ def test_diagnostics_change_nothing_and_are_absent_when_off(update, make_model, 
     update(watched, 3, diagnostics_every=1)
 
     torch.testing.assert_close(watched.state_dict(), unwatched.state_dict(), atol=0, rtol=0)
-    norms = [Table(tmp_path, name).column("grad_norm") for name in ("train", "diagnostics")]
+    norms = [MetricsTable(tmp_path, name).column("grad_norm") for name in ("train", "diagnostics")]
     assert norms[0] == pytest.approx(norms[1], rel=1e-5)
     assert "warning" not in capsys.readouterr().err
     assert [part.split("=")[0] for part in status.split()] == ["nll", "ppl", "lr", "tok/s", "mem"]
@@ -113,7 +115,7 @@ def test_the_gradient_is_clipped_after_it_is_logged(update, make_model, tmp_path
     updater, _ = update(make_model(), 1, clip_norm=0.01)
     first_moments = [state["exp_avg"] for state in updater.optimizer.state.values()]
     assert torch.nn.utils.get_total_norm(first_moments) == pytest.approx(0.1 * 0.01, rel=1e-4)
-    assert Table(tmp_path, "train").column("grad_norm")[0] > 0.1
+    assert MetricsTable(tmp_path, "train").column("grad_norm")[0] > 0.1
 
 
 def test_a_non_finite_update_is_skipped_and_counted(update, make_model, tmp_path):
@@ -122,7 +124,7 @@ def test_a_non_finite_update_is_skipped_and_counted(update, make_model, tmp_path
     model.register_forward_pre_hook(lambda *_: weights.append(model.output_weight.clone()))
     update(model, 3)
 
-    assert Table(tmp_path, "train").column("skipped") == [0, 1, 1]
+    assert MetricsTable(tmp_path, "train").column("skipped") == [0, 1, 1]
     assert not torch.equal(weights[0], weights[1])
     assert torch.equal(weights[1], weights[2])
     assert all(parameter.isfinite().all() for parameter in model.parameters())

@@ -4,13 +4,13 @@ import torch
 from torch.nn import functional
 
 from preproc.errors import PreprocError
-from preproc.nmt.batches import Corpus
+from preproc.nmt.data.batches import Corpus
 from preproc.nmt.memory import Splitter
+from preproc.nmt.settings import TrainingSettings
 from preproc.nmt.training.gradients import Accumulator
 from preproc.nmt.training.optimizer import build_optimizer, learning_rate
 from preproc.nmt.training.ranks import Ranks
-from preproc.settings.training import TrainingSettings
-from preproc.text.dictionary import PAD
+from preproc.text.vocabulary.dictionary import PAD
 
 
 def gradient(model, corpus, budget, step=1):

@@ -6,10 +6,10 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from preproc.nmt.model import linear, loss
-from preproc.nmt.model.dropout import Noise
-from preproc.nmt.model.layers import Layer, Memory
-from preproc.settings.model import ModelSettings
+from preproc.nmt.models import linear, loss
+from preproc.nmt.models.dropout import Noise
+from preproc.nmt.models.layers import Layer, Memory
+from preproc.nmt.settings import ModelSettings
 
 CPU = torch.device("cpu")
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from preproc.errors import PreprocError
-from preproc.nmt.tables import CsvTables, Table, trim_tables
+from preproc.nmt.store.metrics import CsvTables, MetricsTable, trim_tables
 from preproc.nmt.training.sinks import Sinks
 
 
@@ -57,10 +57,10 @@ def test_corpus_text_is_no_formula(tmp_path, text, cell):
 
 def test_reading_passes_over_a_torn_row_but_not_an_altered_one(tmp_path):
     (tmp_path / "train.csv").write_text("step,nll,\r\n1,2.5,\r\n,,\r\n2")
-    assert Table(tmp_path, "train").column("nll") == [2.5]
+    assert MetricsTable(tmp_path, "train").column("nll") == [2.5]
     (tmp_path / "train.csv").write_text("step,nll\n1,\n2,2.5\n")
     with pytest.raises(PreprocError, match="'nll' holds more than numbers"):
-        Table(tmp_path, "train").column("nll")
+        MetricsTable(tmp_path, "train").column("nll")
 
 
 def run_sinks(folder, extras):
@@ -101,7 +101,7 @@ def test_failing_sinks_are_reported_once_and_stop_nothing(tmp_path, monkeypatch,
     monkeypatch.setitem(sys.modules, "wandb", None)
     run_sinks(tmp_path, ["tensorboard", "wandb"])
 
-    assert Table(tmp_path, "train").column("nll") == [4, 3]
+    assert MetricsTable(tmp_path, "train").column("nll") == [4, 3]
     warnings = capsys.readouterr().err.splitlines()
     assert [line.split()[4] for line in warnings] == ["tensorboard", "wandb", "csv"]
     assert "pip install" in warnings[1]

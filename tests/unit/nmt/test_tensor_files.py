@@ -5,8 +5,8 @@ import sys
 import pytest
 import torch
 
-from preproc.nmt.folder import WeightsRecord
-from preproc.nmt.tensor_files import read_tensors, write_tensors
+from preproc.nmt.store.model_folder import WeightsRecord
+from preproc.nmt.store.tensor_files import read_tensors, write_tensors
 
 RECORD = WeightsRecord('the "best" é\x01', [3])
 
@@ -29,8 +29,8 @@ def test_writing_needs_no_copy_and_a_full_disk_leaves_the_earlier_file(tmp_path)
     program = """if True:
         import pathlib, resource, torch
         from preproc.errors import PreprocError
-        from preproc.nmt.folder import WeightsRecord
-        from preproc.nmt.tensor_files import write_tensors
+        from preproc.nmt.store.model_folder import WeightsRecord
+        from preproc.nmt.store.tensor_files import write_tensors
         arguments = pathlib.Path("file"), {"a": torch.ones(20_000_000)}, WeightsRecord("", [1])
         used = int(open("/proc/self/status").read().split("VmData:")[1].split()[0]) << 10
         resource.setrlimit(resource.RLIMIT_DATA, (used + (16 << 20), -1))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from preproc.errors import LineError
-from preproc.text.lengths import LONGEST, RATIO_EDGES, Lengths, measure
+from preproc.text.cleaning.lengths import LONGEST, RATIO_EDGES, Lengths, measure
 from preproc.text.lines import join_lines
 from preproc.text.selection import cut_column, select_lines
 

@@ -10,11 +10,11 @@ import yaml
 from preproc.errors import LineError
 from preproc.files.compression import plain_suffix
 from preproc.text.bpe.codes import Codes, parse_codes
-from preproc.text.compose import compose_accents
-from preproc.text.counts import count_words, new_counts, parse_counts
-from preproc.text.dictionary import Dictionary
 from preproc.text.languages import known_language
-from preproc.text.vocabulary import format_vocabulary
+from preproc.text.moses.compose import compose_accents
+from preproc.text.vocabulary.counts import count_words, new_counts, parse_counts
+from preproc.text.vocabulary.dictionary import Dictionary
+from preproc.text.vocabulary.formats import format_vocabulary
 
 engines = pytest.mark.parametrize("native", [True, False], ids=["native", "reference"])
 

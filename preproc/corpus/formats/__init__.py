@@ -1,0 +1,1 @@
+"""Corpora that are more than plain lines."""

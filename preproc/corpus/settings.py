@@ -1,0 +1,74 @@
+"""The recipe's [data] and [splits] tables: where the raw text is."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from preproc.settings import Positive
+
+LANGUAGE_SLOT = "{lang}"
+
+
+class DataSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    # Unset, it is the recipe's own folder, or WORKDIR/download if there is a url.
+    folder: Path | None = None
+    url: str | None = None
+    # The files to download, by name.
+    sha256: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        if bool(self.url) != bool(self.sha256):
+            raise ValueError("a url and a sha256 table of the files to download go together")
+        if self.url and not re.match("https?://", self.url):
+            raise ValueError("the url must start with https:// or http://")
+        for name, digest in self.sha256.items():
+            if not re.fullmatch("[0-9a-fA-F]{64}", digest):
+                raise ValueError(f"the sha256 of {name} must be 64 hexadecimal digits")
+            if not name or Path(name).is_absolute() or ".." in Path(name).parts:
+                raise ValueError(f"{name!r} must name a file inside the data folder")
+
+
+class CorpusSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    # One name, with {lang} unless the file holds every side; or a name for each language.
+    files: str | dict[str, str]
+    # Unset, it goes by the suffix.
+    format: Literal["text", "tsv", "sgml", "xml"] | None = None
+    # Of a TSV file, from 1. Unset, the languages take the first columns in turn.
+    columns: dict[str, Positive] = {}
+    # Whether TSV fields may be in quotes. Unset, they are not, and a file that seems so is refused.
+    quoted: bool | None = None
+    encoding: str | None = None
+    # What the report and rejected.tsv call it. Unset, that is `files`.
+    name: str | None = None
+
+
+# A bare string stands for `files`.
+Corpora = str | CorpusSettings | tuple[str | CorpusSettings, ...]
+
+
+def corpora_of(entry: Corpora) -> list[CorpusSettings]:
+    entries = entry if isinstance(entry, tuple) else (entry,)
+    return [CorpusSettings(files=each) if isinstance(each, str) else each for each in entries]
+
+
+def kind_of(split: str) -> str:
+    """`valid2` is of the kind `valid`."""
+    return split.rstrip("0123456789")
+
+
+def is_held_out(split: str) -> bool:
+    return kind_of(split) in ("valid", "test")
+
+
+def check_split_name(split: str) -> None:
+    if not re.fullmatch("train|(valid|test|mono)([1-9][0-9]*)?", split):
+        import difflib
+
+        near = difflib.get_close_matches(split, ["train", "valid", "test", "mono"], 1)
+        raise ValueError(
+            f"{split!r} is no split's name; "
+            + (f"did you mean {near[0]!r}? " if near and near[0] != split else "")
+            + "Use train, valid, test or mono, and valid1, test1, mono1... for further sets"
+        )

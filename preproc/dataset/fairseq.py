@@ -1,0 +1,165 @@
+"""`preproc binarize`: from fairseq-preprocess's options to a data-bin folder."""
+
+import glob
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+
+from preproc import messages
+from preproc.dataset.builder import DataBinBuilder, staged
+from preproc.dataset.layout import DataBinLayout, data_prefix, read_dictionary
+from preproc.engine.options import RunOptions
+from preproc.errors import PreprocError
+from preproc.files.atomic import PartialFile, unwritable
+from preproc.files.compression import with_any_compression
+from preproc.files.fingerprint import digest_of, stamp_of
+from preproc.files.options import ReadOptions
+from preproc.files.output import write_output
+from preproc.files.paths import remove_if_present
+from preproc.stages.lines import counted
+from preproc.text.vocabulary.counts import merged
+from preproc.text.vocabulary.dictionary import Dictionary
+
+
+@dataclass(frozen=True)
+class DictionaryOptions:
+    language: str | None
+    dictionary: str | None  # a file to use instead of counting
+    threshold: int
+    size: int
+
+
+@dataclass(frozen=True)
+class DataBinPlan:
+    folder: str
+    source: DictionaryOptions
+    target: DictionaryOptions
+    only_source: bool
+    joined: bool
+    size_multiple: int
+    train: str | None  # the prefix of the text that dictionaries are made from
+    splits: dict[str, str]  # the prefix of each split's text
+
+    @property
+    def sides(self) -> list[DictionaryOptions]:
+        alone = self.only_source or self.source.language == self.target.language
+        return [self.source] if alone else [self.source, self.target]
+
+    @property
+    def layout(self) -> DataBinLayout:
+        return DataBinLayout(self.folder, self.source.language, self.target.language)
+
+    def data_files(self, splits: Iterable[str]) -> list[str]:
+        files = (self.layout.data_files(s, side.language) for s in splits for side in self.sides)
+        return [path for pair in files for path in pair]
+
+
+def write_data_bin(plan: DataBinPlan, options: RunOptions) -> None:
+    texts = {
+        split: {side.language: _text_file(prefix, side.language) for side in plan.sides}
+        for split, prefix in plan.splits.items()
+    }
+    builder = DataBinBuilder(plan.layout, options)
+    with _holding(plan.folder, builder.staging), ExitStack() as resumable:
+        for side in plan.sides:
+            if side is plan.source or not plan.joined:
+                dictionary = _dictionary(plan, side, options, resumable)
+            _check_nothing_is_orphaned(plan, side.language, dictionary)
+            builder.add_dictionary(side.language, dictionary)
+        for split in texts:
+            _encode(plan, builder, split, texts[split], reading=options.reading)
+        dictionaries = map(plan.layout.dictionary, builder.dictionaries)
+        builder.publish([*plan.data_files(plan.splits), *dictionaries])
+
+
+def _text_file(prefix: str, language: str | None) -> str:
+    path = f"{prefix}.{language}" if language else prefix
+    if found := next(filter(os.path.exists, with_any_compression(path)), None):
+        return found
+    raise PreprocError(f"cannot read {path}: no such file; check the prefix and the languages")
+
+
+def _dictionary(
+    plan: DataBinPlan, side: DictionaryOptions, options: RunOptions, resumable: ExitStack
+) -> Dictionary:
+    group = [plan.source, plan.target] if plan.joined else [side]
+    for each in group:
+        if each.dictionary is not None:
+            return read_dictionary(each.dictionary)
+    assert plan.train is not None
+    languages = dict.fromkeys(each.language for each in group if each.language or each is side)
+    texts = [_text_file(plan.train, language) for language in languages]
+    if streams := [text for text in texts if not os.path.isfile(text)]:
+        raise PreprocError(f"{streams[0]} must be read twice; save it, or give a dictionary")
+    counting = counted(texts, options, staged(plan.layout.dictionary(side.language)))
+    words = merged(resumable.enter_context(counting), options.native).items()
+    return Dictionary.from_counts(words, side.threshold, side.size, plan.size_multiple)
+
+
+def _check_nothing_is_orphaned(plan: DataBinPlan, language: str | None, new: Dictionary) -> None:
+    """Data that this run leaves in the folder must keep the dictionary that it was made with."""
+    path = plan.layout.dictionary(language)
+    pattern = data_prefix(
+        glob.escape(plan.folder), "*", "*", "*", language and glob.escape(language)
+    )
+    others = set(glob.glob(f"{pattern}.bin")) - set(plan.data_files(plan.splits))
+    if others and os.path.exists(path) and read_dictionary(path).tokens != new.tokens:
+        raise PreprocError(
+            f"{min(others)} needs {path}, which this run would change; remove it, "
+            "choose another --destdir, or pass that dictionary"
+        )
+
+
+def _encode(
+    plan: DataBinPlan,
+    builder: DataBinBuilder,
+    split: str,
+    texts: dict[str | None, str],
+    *,
+    reading: ReadOptions,
+) -> None:
+    """A finished split leaves a receipt, so that a run which resumes this one skips it."""
+    paths, files = [*texts.values()], [*map(staged, plan.data_files([split]))]
+    receipt = f"{files[0]}.done"
+
+    def signature() -> bytes:
+        stamps = [stamp_of(path) for path in paths]
+        return digest_of(paths, stamps, builder.dictionaries, files, reading).encode()
+
+    with suppress(FileNotFoundError), open(receipt, "rb") as file:
+        if file.read() == signature() and all(map(os.path.exists, files)):
+            messages.note(f"resuming binarize after {paths[0]}")
+            return
+    remove_if_present(receipt)
+    outcome = builder.add_split(split, texts)
+    if split != [*plan.splits][-1] and all(map(os.path.isfile, paths)):
+        write_output(receipt, signature())
+    for path, counts in zip(paths, outcome.total, strict=True):
+        unknown = counts.unknown / max(counts.tokens, 1)
+        messages.note(
+            f"{path}: {outcome.lines} lines, {counts.tokens} tokens, {unknown:.3%} unknown"
+        )
+
+
+@contextmanager
+def _holding(folder: str, staging: str) -> Iterator[None]:
+    """Keep other runs out. What is staged outlasts an interrupt, but no error."""
+    try:
+        os.makedirs(folder, exist_ok=True)
+        lock = PartialFile(staging + "-lock", shown=folder)
+        os.makedirs(staging, exist_ok=True)
+    except OSError as error:
+        raise unwritable(folder, error) from None
+    interrupted = False
+    try:
+        yield
+    except KeyboardInterrupt:
+        interrupted = True
+        raise
+    finally:
+        if not interrupted:
+            shutil.rmtree(staging, ignore_errors=True)
+        lock.discard()
+        os.close(lock.descriptor)

@@ -1,0 +1,1 @@
+"""Where chunks are processed: in this process, in a pool, or on Dask."""

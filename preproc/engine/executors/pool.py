@@ -1,0 +1,193 @@
+"""The local process pool.
+
+The standard library's pools hang or give up when a worker is killed, cannot say which chunk it
+held, and pickle every result. Here each worker has its own pipe, which carries only short messages.
+"""
+
+import os
+import resource
+import signal
+from collections import deque
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from itertools import pairwise
+
+from preproc import messages
+from preproc.engine.chunks import Chunk, Range
+from preproc.engine.executors.channel import Channel
+from preproc.engine.executors.executor import DeadlyChunk, Executor, Finished
+from preproc.engine.executors.launch import Launcher
+from preproc.engine.executors.pool_worker import STOP_SIGNALS, Order, Receipt, Wiring
+from preproc.engine.executors.slots import Slot
+from preproc.engine.processor import StageJob
+from preproc.files.descriptors import readable, reserve_closed_streams
+
+ATTEMPTS = 4
+# A worker's next chunk waits in its pipe, so that it never idles while the parent writes.
+QUEUE_DEPTH = 2
+
+
+@dataclass
+class _Ticket:
+    order: Order
+    deaths: int = 0
+    answer: Receipt | Exception | None = None
+
+
+class _Member:
+    """One worker, as the parent sees it."""
+
+    def __init__(self, launcher: Launcher, slots: list[Slot]) -> None:
+        self.tickets: deque[_Ticket] = deque()
+        self._unfinished_line = b""
+        with ExitStack() as ours, ExitStack() as theirs:
+            their_orders, orders = _pipe(theirs, ours)
+            answers, their_answers = _pipe(ours, theirs)
+            self.printed, their_printed = _pipe(ours, theirs)
+            lifeline, _ = _pipe(theirs, ours)
+            self.orders = Channel(answers, orders)
+            os.set_blocking(self.printed, False)
+            shared = [slot.descriptor for slot in slots]
+            self.process = launcher.start(
+                Wiring(Channel(their_orders, their_answers), their_printed, lifeline, shared)
+            )
+            self._pipes = ours.pop_all()
+
+    def relay_prints(self) -> None:
+        with suppress(BlockingIOError):
+            while text := os.read(self.printed, 1 << 16):
+                *lines, self._unfinished_line = (self._unfinished_line + text).split(b"\n")
+                for line in lines:
+                    messages.say(line.decode(errors="replace"))
+
+    def end(self) -> str:
+        """Kill the worker and what it started, and say how it ended."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.kill()
+        code = self.process.wait()
+        self.relay_prints()
+        if self._unfinished_line:
+            messages.say(self._unfinished_line.decode(errors="replace"))
+        self._pipes.close()
+        return f"signal {-code}" if code < 0 else f"exit status {code}"
+
+
+class Pool(Executor):
+    def __init__(self, job: StageJob, jobs: int, start_method: str | None) -> None:
+        self._launcher = Launcher(job, start_method)
+        self._jobs = jobs
+        reserve_closed_streams()  # a worker replaces whatever has their numbers
+        _allow_descriptors(16 * jobs + 256)
+        self._slots = [Slot() for _ in range(QUEUE_DEPTH * jobs + 1)]
+        self._members: list[_Member] = []
+        self._tickets: deque[_Ticket] = deque()
+        self._unassigned: deque[_Ticket] = deque()
+        self._submitted = 0
+
+    @property
+    def capacity(self) -> int:
+        return len(self._slots)
+
+    def submit(self, chunk: Chunk) -> None:
+        index = self._submitted % len(self._slots)
+        self._submitted += 1
+        end = 0
+        parts: list[Range] = []
+        for part in chunk.parts:
+            if isinstance(part, bytes):
+                start, end = end, self._slots[index].write(end, [part])
+                part = Range(index, start, end - start)
+            parts.append(part)
+        ticket = _Ticket(Order(chunk._replace(parts=tuple(parts)), index, end))
+        self._tickets.append(ticket)
+        self._unassigned.append(ticket)
+        self._assign()
+
+    def oldest(self) -> Finished:
+        ticket = self._tickets[0]
+        while ticket.answer is None:
+            self._listen()
+            self._assign()
+        if isinstance(ticket.answer, Exception):
+            raise ticket.answer
+        self._tickets.popleft()
+        slot = self._slots[ticket.order.slot]
+        ends = ticket.answer.ends
+        outputs = [slot.view(*span) for span in pairwise(ends)]
+        return Finished(ticket.answer.lines, outputs, slot.load(ends[-1]))
+
+    def close(self) -> None:
+        if not self._tickets:
+            for member in self._members:
+                with suppress(OSError):
+                    member.orders.send(None)
+            for member in self._members:
+                readable([member.orders.incoming], milliseconds=300)
+        for member in self._members:
+            member.end()
+        for slot in self._slots:
+            slot.close()
+        self._launcher.close()
+
+    def _assign(self) -> None:
+        while self._unassigned:
+            if len(self._members) < self._jobs and all(each.tickets for each in self._members):
+                self._start_member()
+            member = min(self._members, key=lambda member: len(member.tickets))
+            if len(member.tickets) >= QUEUE_DEPTH:
+                return
+            member.tickets.append(self._unassigned.popleft())
+            with suppress(ConnectionError):  # it is dead, as `_listen` will find
+                member.orders.send(member.tickets[-1].order)
+
+    def _start_member(self) -> None:
+        # Held back until the child has its own handlers and the parent has it on the list.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+        try:
+            self._members.append(_Member(self._launcher, self._slots))
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def _listen(self) -> None:
+        members = list(self._members)
+        ready = readable(end for each in members for end in (each.orders.incoming, each.printed))
+        for member in members:
+            if member.printed in ready:
+                member.relay_prints()
+            if member.orders.incoming in ready:
+                try:
+                    answer = member.orders.receive()
+                except (EOFError, OSError):
+                    self._bury(member)
+                else:
+                    member.tickets.popleft().answer = answer
+
+    def _bury(self, member: _Member) -> None:
+        self._members.remove(member)
+        how = member.end()
+        if member.tickets:
+            suspect = member.tickets[0]
+            suspect.deaths += 1
+            if suspect.deaths == ATTEMPTS:
+                member.tickets.popleft().answer = DeadlyChunk(f"{ATTEMPTS} times, with {how}")
+                self._unassigned.extendleft(reversed(member.tickets))
+                return
+        messages.warn(f"a worker died ({how}); its chunks are redone by a new one")
+        self._unassigned.extendleft(reversed(member.tickets))
+
+
+def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[int, int]:
+    """Each end is closed with its stack."""
+    reading, writing = os.pipe()
+    reader.callback(os.close, reading)
+    writer.callback(os.close, writing)
+    return reading, writing
+
+
+def _allow_descriptors(needed: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < needed:
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (needed if hard < 0 else min(needed, hard), hard)
+        )

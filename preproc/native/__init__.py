@@ -1,0 +1,1 @@
+"""What the kernels share: vector scans, word tables and character classes, and their build."""

@@ -1,0 +1,85 @@
+"""Character classes and Moses' lists, which derive.py takes from sacremoses at build time.
+
+A class table has one byte for each page of 256 code points, which says which of the pages
+after it holds their class bits.
+"""
+
+import os
+import re
+from typing import Any
+
+from preproc.errors import PreprocError
+
+RULES_VERSION = "sacremoses 0.2.0"
+FOLDER = os.path.join(os.path.dirname(__file__), "tables")
+PAGES = 1 << 13  # room for any 21 bits, so that no input can read outside the table
+
+ALNUM = 1
+ALPHA = 2
+NUMBER = 4
+LOWER = 8
+WHITESPACE = 16
+SMALL_LETTER = 32
+EXTENDS = 64  # stays with the symbol before it
+LETTER_S = 128
+END = 256  # of the line
+MEMBER = 1  # of a character set
+
+CJK_LANGUAGES = ("zh", "ja", "ko", "cjk")
+NUMERIC_ONLY = r"\s#NUMERIC_ONLY#"
+
+
+def table_name(dialect: str, language: str) -> str:
+    """sacremoses counts a CJK script as letters only in the languages that use it."""
+    return language if dialect == "sacremoses" and language in CJK_LANGUAGES else dialect
+
+
+def class_table(dialect: str, language: str) -> bytes:
+    return _read(f"{table_name(dialect, language)}.classes")
+
+
+def character_set(name: str) -> bytes:
+    """A table with the one class MEMBER."""
+    return _read(f"{name}.set")
+
+
+def rules(name: str) -> Any:
+    """The lists that a step other than the tokenizer takes from sacremoses."""
+    import json
+
+    return json.loads(_read(f"{name}.json"))
+
+
+def members(table: bytes, wanted: int) -> str:
+    """The characters that are in one of the wanted classes."""
+    pages = [table[start : start + 256] for start in range(PAGES, len(table), 256)]
+    cells = [[cell for cell, bits in enumerate(page) if bits & wanted] for page in pages]
+    return "".join(chr(page << 8 | cell) for page in range(0x1100) for cell in cells[table[page]])
+
+
+def prefix_lines(language: str) -> tuple[str, ...]:
+    """A language without a list of its own uses the English one."""
+    known = os.path.exists(os.path.join(FOLDER, f"{language}.prefixes"))
+    return tuple(_read(f"{language if known else 'en'}.prefixes").decode().split("\n"))
+
+
+def parse_prefixes(lines: tuple[str, ...], perl: bool) -> dict[str, bool]:
+    """Map each nonbreaking prefix to whether it holds only before a number.
+
+    Of two lines for one prefix, Perl believes the later, and sacremoses the numeric one.
+    """
+    prefixes: dict[str, bool] = {}
+    for line in lines:
+        if re.search(NUMERIC_ONLY, line):
+            prefixes[line.split()[0] if perl else line.rpartition(" ")[0]] = True
+        elif perl or line not in prefixes:
+            prefixes[line] = False
+    return prefixes
+
+
+def _read(name: str) -> bytes:
+    try:
+        with open(os.path.join(FOLDER, name), "rb") as file:
+            return file.read()
+    except FileNotFoundError:
+        raise PreprocError("the tokenizer's tables are missing; install preproc with pip") from None

@@ -1,0 +1,138 @@
+"""Writes the tables that classes.py reads, at build time, as sacremoses is slow to import."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import regex
+from sacremoses import (
+    MosesDetokenizer,
+    MosesDetruecaser,
+    MosesPunctNormalizer,
+    MosesTokenizer,
+    MosesTruecaser,
+)
+from sacremoses.corpus import NonbreakingPrefixes
+from sacremoses.util import is_cjk
+
+from preproc.native import classes
+
+EVERY_CHARACTER = "".join(map(chr, range(0x110000)))
+JOINERS = r"\u200c\u200d\u2060\u00ad\u180e"
+EXTENDERS = rf"\p{{M}}{JOINERS}\p{{Emoji_Modifier}}\U000e0020-\U000e007f"
+
+
+def having(properties: str) -> str:
+    return "".join(regex.findall(f"[{properties}]+", EVERY_CHARACTER))
+
+
+def sacremoses_classes(language: str) -> dict[int, str]:
+    tokenizer = MosesTokenizer(language)
+    return {
+        classes.ALNUM: tokenizer.IsAlnum,
+        classes.ALPHA: tokenizer.IsAlpha,
+        classes.NUMBER: tokenizer.IsN.strip(),
+        classes.LOWER: tokenizer.IsLower,
+        classes.WHITESPACE: "".join(filter(str.isspace, EVERY_CHARACTER)),
+    }
+
+
+def perl_classes() -> dict[int, str]:
+    return {
+        classes.ALNUM: having(r"\p{Alphabetic}\p{Nd}"),
+        classes.ALPHA: having(r"\p{Alphabetic}"),
+        classes.NUMBER: having(r"\p{N}"),
+        classes.LOWER: having(r"\p{Lowercase}"),
+        classes.WHITESPACE: having(r"\p{White_Space}"),
+        classes.SMALL_LETTER: having(r"\p{Ll}"),
+    }
+
+
+def unicode_classes() -> dict[int, str]:
+    extenders = having(EXTENDERS)
+    chosen = sacremoses_classes("en") | {classes.EXTENDS: extenders}
+    for kind in (classes.ALNUM, classes.ALPHA, classes.NUMBER, classes.LOWER):
+        chosen[kind] += perl_classes()[kind]
+    chosen[classes.ALNUM] += extenders
+    chosen[classes.ALPHA] += extenders
+    return chosen
+
+
+def normalizer_rules() -> dict[str, list[tuple[str, str, str]]]:
+    """Each group's patterns and results, with the literal part that every match holds."""
+
+    def literal(pattern: str) -> str:
+        # Repeated spaces are replaced by one, so a lone one needs no rule.
+        pattern = pattern.replace(" +", "  ").replace(r"\r", "\r")
+        return re.sub(r"\\s\*|\\(.)|\(.*?\)", r"\1", pattern)
+
+    return {
+        group: [(pattern, result, literal(pattern)) for pattern, result in rules]
+        for group, rules in vars(MosesPunctNormalizer).items()
+        if group.isupper()
+    }
+
+
+def step_rules() -> dict[str, object]:
+    casing = MosesDetruecaser()
+    entities = MosesDetokenizer.MOSES_UNESCAPE_XML_REGEXES
+    return {
+        "normalizer": normalizer_rules(),
+        "entities": {pattern.pattern: character for pattern, character in entities},
+        "casing": {
+            "ends": sorted(casing.SENT_END),
+            "delays": sorted(casing.DELAYED_SENT_START),
+            "small": sorted(casing.ALWAYS_LOWER),
+        },
+    }
+
+
+def character_sets() -> dict[str, str]:
+    def matching(pattern: re.Pattern[str]) -> str:
+        return "".join(filter(pattern.match, EVERY_CHARACTER))
+
+    literals = "".join(rule[2] for rules in normalizer_rules().values() for rule in rules)
+    return {
+        "alphabetic": MosesDetokenizer.IsAlpha,
+        "cased": matching(MosesTruecaser().SKIP_LETTERS_REGEX),
+        "cjk": "".join(filter(is_cjk, EVERY_CHARACTER)),
+        "digit": "".join(re.findall(r"\d", EVERY_CHARACTER)),
+        "non-printing": having(r"\p{C}").replace("\n", ""),
+        # All that the normalizer's patterns name, apart from digits.
+        "normalized": literals + ".<" + "".join(re.findall(r"[^\S\n]", EVERY_CHARACTER)),
+        "opening": matching(MosesDetokenizer.IS_CURRENCY_SYMBOL),
+    }
+
+
+def pack(chosen: dict[int, str]) -> bytes:
+    bits = bytearray(256 * classes.PAGES)
+    for kind, characters in (chosen | {classes.LETTER_S: "s"}).items():
+        for character in characters:
+            bits[ord(character)] |= kind
+    pages: dict[bytes, int] = {}
+    index = [
+        pages.setdefault(bytes(bits[start : start + 256]), len(pages))
+        for start in range(0, len(bits), 256)
+    ]
+    return bytes(index) + b"".join(pages)
+
+
+def write_tables(folder: Path) -> None:
+    tables = {name: sacremoses_classes(name) for name in classes.CJK_LANGUAGES}
+    tables |= {"sacremoses": sacremoses_classes("en")}
+    tables |= {"perl": perl_classes(), "unicode": unicode_classes()}
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, chosen in tables.items():
+        (folder / f"{name}.classes").write_bytes(pack(chosen))
+    for name, characters in character_sets().items():
+        (folder / f"{name}.set").write_bytes(pack({classes.MEMBER: characters}))
+    for name, rules in step_rules().items():
+        (folder / f"{name}.json").write_bytes(json.dumps(rules).encode())
+    prefixes = NonbreakingPrefixes()
+    for language in set(prefixes.available_langs.values()):
+        (folder / f"{language}.prefixes").write_bytes("\n".join(prefixes.words(language)).encode())
+
+
+if __name__ == "__main__":
+    write_tables(Path(sys.argv[1]))

@@ -1,0 +1,27 @@
+"""Counting lines and checking UTF-8: compiled, or in Python where there was no compiler."""
+
+__all__ = ["COMPILED", "count_lines", "end_of_lines", "is_utf8"]
+
+try:
+    from preproc.native._scan import count_lines, end_of_lines, is_utf8
+
+    # The kernels are built all or none, so this one speaks for the rest.
+    COMPILED = True
+except ModuleNotFoundError:
+    COMPILED = False
+
+    def is_utf8(text: bytes) -> bool:
+        try:
+            text.decode()
+        except UnicodeDecodeError:
+            return False
+        return True
+
+    def count_lines(text: bytes | bytearray, size: int = -1) -> int:
+        return text.count(b"\n", 0, len(text) if size < 0 else size)
+
+    def end_of_lines(text: bytes | bytearray, lines: int) -> int:
+        end = 0
+        for _ in range(lines):
+            end = text.find(b"\n", end) + 1 or len(text)
+        return end

@@ -1,0 +1,1 @@
+"""Sentences as ids, and batches of them."""

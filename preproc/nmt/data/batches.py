@@ -1,0 +1,97 @@
+"""Sentences as ids, cut into batches of similar length under a token budget."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from preproc.nmt.models.dropout import Noise
+from preproc.nmt.models.transformer import Transformer
+from preproc.text.vocabulary.dictionary import EOS, PAD
+
+Integers = NDArray[np.integer[Any]]
+Ids = Sequence[int] | Integers
+
+
+class Sentences(Protocol):
+    """Each ends in </s>."""
+
+    def __getitem__(self, row: int, /) -> Ids: ...
+
+
+def pad(sentences: Sequence[Ids], device: torch.device) -> Tensor:
+    padded = np.full((len(sentences), max(map(len, sentences))), PAD, np.int64)
+    for row, sentence in zip(padded, sentences, strict=True):
+        row[: len(sentence)] = sentence
+    return torch.from_numpy(padded).to(device)
+
+
+@dataclass(frozen=True)
+class Batch:
+    source: Tensor | None
+    target: Tensor
+
+    @property
+    def previous(self) -> Tensor:
+        """The decoder's input: </s>, as in fairseq, and then the target but for its last place."""
+        previous = self.target.roll(1, 1)
+        previous[:, 0] = EOS
+        return previous
+
+    def predict(self, model: Transformer, noise: Noise | None = None) -> tuple[Tensor, Tensor]:
+        """The decoder's states and the tokens that they should predict, without padding."""
+        targets = self.target.flatten()
+        real = (targets != PAD).nonzero().flatten()
+        states = model(self.source, self.previous, noise).flatten(0, 1)
+        return states.index_select(0, real), targets[real]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    # A language model has no source.
+    source: Sentences | None
+    target: Sentences
+    # The length of each pair's longer side.
+    sizes: Integers
+
+    @classmethod
+    def of(cls, source: Sequence[Ids] | None, target: Sequence[Ids]) -> "Corpus":
+        sides = [[len(ids) for ids in side] for side in (source, target) if side is not None]
+        return cls(source, target, np.array(sides, np.int64).max(0))
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def batch(self, rows: Integers, device: torch.device) -> Batch:
+        def side(sentences: Sentences) -> Tensor:
+            return pad([sentences[row] for row in rows.tolist()], device)
+
+        return Batch(None if self.source is None else side(self.source), side(self.target))
+
+
+def cut(rows: Integers, sizes: Integers, budget: int) -> list[Integers]:
+    """Sort rows by size and cut them so that count times longest is within the budget.
+
+    A row that is over the budget by itself gets a batch of its own.
+    """
+    rows = rows[np.argsort(sizes[rows], kind="stable")]
+    lengths = sizes[rows]
+    batches = []
+    start = 0
+    while start < len(rows):
+        window = lengths[start : start + budget // max(1, int(lengths[start]))]
+        count = max(1, int((window * np.arange(1, len(window) + 1) <= budget).sum()))
+        batches.append(rows[start : start + count])
+        start += count
+    return batches
+
+
+def plan_epoch(sizes: Integers, budget: int, seed: int, epoch: int) -> list[Integers]:
+    """Every row once, in updates whose members and order depend only on the seed and the epoch."""
+    random = np.random.default_rng([epoch, seed, 1])
+    updates = cut(random.permutation(len(sizes)), sizes, budget)
+    return [updates[index] for index in random.permutation(len(updates))]

@@ -1,0 +1,78 @@
+"""Between raw text and ids, for the source or the target of a model."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from preproc.nmt.data.batches import Ids
+from preproc.steps.pipeline import Pipeline
+from preproc.text.vocabulary.dictionary import BOS, EOS, PAD, Dictionary
+
+
+class AlreadySegmented:
+    """For a data-bin folder that came alone: text goes in as it is, and subwords are joined."""
+
+    def encode(self, lines: Sequence[str], name: str) -> list[str]:
+        return list(lines)
+
+    def to_tokens(self, lines: Sequence[str], name: str) -> list[str]:
+        return [
+            line.replace(" ", "").replace("▁", " ").strip()
+            if line.startswith("▁")
+            else re.sub(r"@@( |$)", "", line)
+            for line in lines
+        ]
+
+    def decode(self, lines: Sequence[str], name: str) -> list[str]:
+        return self.to_tokens(lines, name)
+
+    def lowercases(self, name: str) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class Codec:
+    name: str
+    dictionary: Dictionary
+    preprocessing: Pipeline | AlreadySegmented
+
+    @cached_property
+    def never_written(self) -> list[int]:
+        """The specials that no text has, and the fillers that round a dictionary's size up."""
+        fillers = (
+            self.dictionary.ids[token]
+            for token, count in self.dictionary.entries
+            if not count and re.fullmatch(r"madeupword\d{4}", token)
+        )
+        return [BOS, PAD, *fillers]
+
+    @property
+    def is_lowercased(self) -> bool:
+        return self.preprocessing.lowercases(self.name)
+
+    @property
+    def takes_raw_text(self) -> bool:
+        return not isinstance(self.preprocessing, AlreadySegmented)
+
+    def encode(self, lines: Sequence[str]) -> list[list[int]]:
+        return list(map(self.dictionary.encode_line, self.segment(lines)))
+
+    def tokenize(self, lines: Sequence[str]) -> list[str]:
+        """Raw text as tokens. Unlike ids, these keep the words that the dictionary lacks."""
+        return self.preprocessing.to_tokens(self.segment(lines), self.name)
+
+    def subwords(self, ids: Ids) -> list[str]:
+        return [self.dictionary.tokens[number] for number in ids]
+
+    def to_tokens(self, sentences: Iterable[Ids]) -> list[str]:
+        return self.preprocessing.to_tokens(self.to_subword_lines(sentences), self.name)
+
+    def to_text(self, sentences: Iterable[Ids]) -> list[str]:
+        return self.preprocessing.decode(self.to_subword_lines(sentences), self.name)
+
+    def to_subword_lines(self, sentences: Iterable[Ids]) -> list[str]:
+        return [" ".join(self.subwords([n for n in ids if n != EOS])) for ids in sentences]
+
+    def segment(self, lines: Sequence[str]) -> list[str]:
+        return self.preprocessing.encode(lines, self.name)

@@ -1,0 +1,77 @@
+"""Continuing prompts with a language model, at once or through asyncio."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from preproc.errors import PreprocError
+from preproc.messages import warn
+from preproc.nmt.inference.predictor import LONGEST_INPUT, Hypothesis, Predictor
+from preproc.nmt.search.batcher import RequestBatcher
+from preproc.nmt.search.requests import DEFAULT_TOP_K, Candidate, Request, Search
+
+
+def prompt_search(beam: int | None = None, top_k: int | None = None, **rest: Any) -> Search:
+    """Sampling, unless a beam is asked for."""
+    return Search(beam, top_k=DEFAULT_TOP_K if beam is None and top_k is None else top_k, **rest)
+
+
+class Continuer:
+    def __init__(self, predictor: Predictor) -> None:
+        if predictor.folder.source is not None:
+            path = predictor.folder.path
+            raise PreprocError(f"{path} is a translation model; use `preproc translate`")
+        self._predictor = predictor
+        self._side = predictor.folder.target
+        self._batchers: WeakKeyDictionary[object, RequestBatcher] = WeakKeyDictionary()
+
+    def continue_all(
+        self, prompts: Sequence[str], search: Search, max_length: int
+    ) -> list[list[Hypothesis]]:
+        segmented = self._side.segment(prompts)
+        requests = [
+            self._request(line, prompt, max_length) for line, prompt in enumerate(segmented)
+        ]
+        return list(map(self._after, segmented, self._predictor.decoder.decode(requests, search)))
+
+    async def continue_one(
+        self, prompt: str, line: int, search: Search, max_length: int
+    ) -> list[Hypothesis]:
+        (segmented,) = self._side.segment([prompt])
+        loop = asyncio.get_running_loop()
+        batcher = self._batchers.setdefault(loop, RequestBatcher(self._predictor.decoder))
+        candidates = await batcher.decode(self._request(line, segmented, max_length), search)
+        return self._after(segmented, candidates)
+
+    async def as_completed(
+        self, prompts: Sequence[str], search: Search, max_length: int, first_line: int = 0
+    ) -> AsyncGenerator[tuple[int, list[Hypothesis]], None]:
+        async def numbered(line: int, prompt: str) -> tuple[int, list[Hypothesis]]:
+            return line, await self.continue_one(prompt, line, search, max_length)
+
+        requests = [asyncio.create_task(numbered(*pair)) for pair in enumerate(prompts, first_line)]
+        try:
+            for request in asyncio.as_completed(requests):
+                yield await request
+        finally:
+            for request in requests:
+                request.cancel()
+            await asyncio.gather(*requests, return_exceptions=True)
+
+    def _request(self, line: int, segmented: str, max_length: int) -> Request:
+        if max_length < 1:
+            raise PreprocError(f"max_length must be at least 1, not {max_length}")
+        prompt = self._side.dictionary.encode_line(segmented)[:-1]
+        if len(prompt) > LONGEST_INPUT:
+            warn(
+                f"line {line + 1} is too long, at {len(prompt)} subwords; "
+                f"the model reads only the last {LONGEST_INPUT}"
+            )
+        return Request(line, None, prompt[-LONGEST_INPUT:], max_length)
+
+    def _after(self, segmented: str, candidates: list[Candidate]) -> list[Hypothesis]:
+        # From the prompt's subwords and not its ids, which have lost the unknown ones.
+        wholes = [segmented.split() + self._side.subwords(one.ids) for one in candidates]
+        texts = self._side.preprocessing.decode(list(map(" ".join, wholes)), self._side.name)
+        return list(map(Hypothesis, texts, (one.score for one in candidates), wholes))

@@ -1,0 +1,87 @@
+"""The public face of a language model."""
+
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import aclosing
+
+from preproc.files.paths import StrPath
+from preproc.nmt.inference.continuation import Continuer, prompt_search
+from preproc.nmt.inference.eval_set import EvalSet
+from preproc.nmt.inference.evaluation import Scores, evaluate
+from preproc.nmt.inference.predictor import Predictor
+from preproc.nmt.search.requests import DEFAULT_MAX_LENGTH, Search
+
+
+class Generator:
+    """Continues raw prompts. A result is the prompt and its continuation, as plain text.
+
+    It depends on the prompt, the seed and the prompt's place in its call, and never on what else
+    is in the batch. `top_k=1` is greedy.
+
+    >>> Generator("work/model").generate(["A man", "Two dogs"], seed=7)
+    """
+
+    def __init__(
+        self, model: StrPath, *, device: str | None = None, batch_tokens: int | None = None
+    ) -> None:
+        self._predictor = Predictor(model, device, batch_tokens)
+        self._continuer = Continuer(self._predictor)
+
+    def generate(
+        self,
+        prompts: Iterable[str],
+        *,
+        top_k: int | None = None,
+        temperature: float = Search.temperature,
+        seed: int = Search.seed,
+        max_length: int = DEFAULT_MAX_LENGTH,
+    ) -> list[str]:
+        """One result for each prompt, in their order."""
+        search = prompt_search(top_k=top_k, temperature=temperature, seed=seed)
+        found = self._continuer.continue_all(_listed(prompts), search, max_length)
+        return [best.text for (best,) in found]
+
+    async def generate_async(
+        self,
+        prompt: str,
+        *,
+        top_k: int | None = None,
+        temperature: float = Search.temperature,
+        seed: int = Search.seed,
+        max_length: int = DEFAULT_MAX_LENGTH,
+    ) -> str:
+        """Concurrent calls share batches. Cancelling one takes it out of its batch."""
+        search = prompt_search(top_k=top_k, temperature=temperature, seed=seed)
+        (best,) = await self._continuer.continue_one(prompt, 0, search, max_length)
+        return best.text
+
+    async def as_completed(
+        self,
+        prompts: Iterable[str],
+        *,
+        top_k: int | None = None,
+        temperature: float = Search.temperature,
+        seed: int = Search.seed,
+        max_length: int = DEFAULT_MAX_LENGTH,
+    ) -> AsyncGenerator[tuple[int, str], None]:
+        """Yield (index, result) as each finishes. Closing the iterator cancels the rest."""
+        search = prompt_search(top_k=top_k, temperature=temperature, seed=seed)
+        results = self._continuer.as_completed(_listed(prompts), search, max_length)
+        async with aclosing(results):
+            async for index, (best,) in results:
+                yield index, best.text
+
+    def evaluate(
+        self,
+        split: str | None = None,
+        *,
+        workdir: StrPath | None = None,
+        reference: StrPath | None = None,
+    ) -> Scores:
+        """The NLL and perplexity of a work folder's split (by default, test), or of a raw file."""
+        text = EvalSet(split, workdir, None, reference).read(self._predictor.folder)
+        return evaluate(self._predictor, text, Search())
+
+
+def _listed(prompts: Iterable[str]) -> list[str]:
+    # A string is an iterable too, but nobody means its characters.
+    return [prompts] if isinstance(prompts, str) else list(prompts)

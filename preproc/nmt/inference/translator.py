@@ -1,0 +1,94 @@
+"""The public face of a translation model."""
+
+from collections.abc import Iterable
+from typing import overload
+
+from preproc.files.paths import StrPath
+from preproc.nmt.inference.eval_set import EvalSet
+from preproc.nmt.inference.evaluation import Scores, evaluate
+from preproc.nmt.inference.predictor import Hypothesis, Predictor
+from preproc.nmt.search.requests import Search
+
+
+class Translator:
+    """Translates raw text with the model and the preprocessing in a model folder.
+
+    >>> Translator("work/model").translate(["Two dogs play in the snow."])
+    """
+
+    def __init__(
+        self, model: StrPath, *, device: str | None = None, batch_tokens: int | None = None
+    ) -> None:
+        self._predictor = Predictor(model, device, batch_tokens)
+        self._predictor.source_side()
+
+    @overload
+    def translate(  # type: ignore[overload-overlap]
+        self,
+        text: str,
+        *,
+        beam: int | None = ...,
+        length_penalty: float = ...,
+        top_k: int | None = ...,
+        temperature: float = ...,
+        seed: int = ...,
+    ) -> str: ...
+
+    @overload
+    def translate(
+        self,
+        text: Iterable[str],
+        *,
+        beam: int | None = ...,
+        length_penalty: float = ...,
+        top_k: int | None = ...,
+        temperature: float = ...,
+        seed: int = ...,
+    ) -> list[str]: ...
+
+    def translate(
+        self,
+        text: str | Iterable[str],
+        *,
+        beam: int | None = None,
+        length_penalty: float = Search.length_penalty,
+        top_k: int | None = None,
+        temperature: float = Search.temperature,
+        seed: int = Search.seed,
+    ) -> str | list[str]:
+        """One translation for each sentence: by a beam of 5, or sampled if `top_k` is given."""
+        search = Search(beam, 1, length_penalty, top_k, temperature, seed)
+        texts = [best.text for (best,) in self._search(text, search)]
+        return texts[0] if isinstance(text, str) else texts
+
+    def nbest(
+        self,
+        sentences: Iterable[str],
+        n: int,
+        *,
+        beam: int | None = None,
+        length_penalty: float = Search.length_penalty,
+        top_k: int | None = None,
+        temperature: float = Search.temperature,
+        seed: int = Search.seed,
+    ) -> list[list[Hypothesis]]:
+        """`n` hypotheses for each sentence, best first, with `text`, `score` and `subwords`."""
+        return self._search(sentences, Search(beam, n, length_penalty, top_k, temperature, seed))
+
+    def evaluate(
+        self,
+        split: str | None = None,
+        *,
+        workdir: StrPath | None = None,
+        source: StrPath | None = None,
+        reference: StrPath | None = None,
+        beam: int | None = None,
+        length_penalty: float = Search.length_penalty,
+    ) -> Scores:
+        """Score a split of a work folder (by default, test), or a pair of raw files."""
+        text = EvalSet(split, workdir, source, reference).read(self._predictor.folder)
+        return evaluate(self._predictor, text, Search(beam, length_penalty=length_penalty))
+
+    def _search(self, text: str | Iterable[str], search: Search) -> list[list[Hypothesis]]:
+        lines = [text] if isinstance(text, str) else list(text)
+        return self._predictor.hypotheses(self._predictor.translate(lines, search))

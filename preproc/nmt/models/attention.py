@@ -1,0 +1,110 @@
+"""Multi-head attention, with a key/value cache for decoding."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from preproc.nmt.models.dropout import Noise
+from preproc.nmt.models.linear import Linear
+from preproc.nmt.settings import ModelSettings
+
+# Up to this many keys, plain products beat torch's fused kernel on a CPU.
+SHORT = 96
+VECTOR_WIDTH = 16
+
+
+def _softmax(scores: Tensor) -> Tensor:
+    # On a last axis shorter than one vector, torch's CPU kernel is ten times slower.
+    if scores.is_cpu and scores.size(-1) < VECTOR_WIDTH:
+        return scores.movedim(-1, 0).softmax(0).movedim(0, -1).contiguous()
+    return scores.softmax(-1)
+
+
+@dataclass
+class Cache:
+    """What one attention block has seen: (sentences, heads, tokens, head width) each."""
+
+    keys: Tensor | None = None
+    values: Tensor | None = None
+
+    def select(self, rows: Tensor) -> None:
+        if self.keys is not None and self.values is not None:
+            self.keys = self.keys.index_select(0, rows)
+            self.values = self.values.index_select(0, rows)
+
+
+class Attention(nn.Module):
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__()
+        self.heads = settings.heads
+        self.dropout = settings.attention_dropout
+        self.output = Linear(settings.width, settings.width)
+        # A probe puts a list here, and gets each call's weights: (sentences, heads, queries, keys).
+        self.recorded: list[Tensor] | None = None
+
+    def _split(self, states: Tensor, parts: int) -> tuple[Tensor, ...]:
+        by_head = states.view(*states.shape[:2], parts, self.heads, -1)
+        return by_head.permute(2, 0, 3, 1, 4).contiguous().unbind()
+
+    def _attend(
+        self,
+        queries: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        bias: Tensor | None,
+        noise: Noise | None,
+    ) -> Tensor:
+        noise = noise if self.dropout else None
+        short = queries.is_cpu and keys.size(2) <= SHORT
+        if noise is None and self.recorded is None and not short:
+            bias = None if bias is None else bias.to(queries.dtype)
+            mixed = functional.scaled_dot_product_attention(queries, keys, values, bias)
+        else:
+            scores = queries @ keys.mT
+            scale = queries.size(-1) ** -0.5
+            scores = scores * scale if bias is None else torch.add(bias, scores, alpha=scale)
+            weights = _softmax(scores)
+            if self.recorded is not None:
+                self.recorded.append(weights)
+            if noise is not None:
+                mask = noise.along(self.heads).mask(self.dropout, keys.size(2))
+                weights = weights * mask.transpose(1, 2)
+            mixed = weights @ values
+        result: Tensor = self.output(mixed.transpose(1, 2).flatten(2))
+        return result
+
+
+class SelfAttention(Attention):
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__(settings)
+        self.query_key_value = Linear(settings.width, 3 * settings.width)
+
+    def forward(
+        self, states: Tensor, bias: Tensor | None, noise: Noise | None, cache: Cache | None
+    ) -> Tensor:
+        queries, keys, values = self._split(self.query_key_value(states), 3)
+        if cache is not None:
+            if cache.keys is not None and cache.values is not None:
+                keys = torch.cat([cache.keys, keys], 2)
+                values = torch.cat([cache.values, values], 2)
+            cache.keys, cache.values = keys, values
+        return self._attend(queries, keys, values, bias, noise)
+
+
+class CrossAttention(Attention):
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__(settings)
+        self.query = Linear(settings.width, settings.width)
+        self.key_value = Linear(settings.width, 2 * settings.width)
+
+    def forward(
+        self, states: Tensor, memory: Tensor, bias: Tensor, noise: Noise | None, cache: Cache | None
+    ) -> Tensor:
+        cache = cache or Cache()
+        if cache.keys is None or cache.values is None:
+            cache.keys, cache.values = self._split(self.key_value(memory), 2)
+        # A sentence's beams ask as one run of queries, so its keys are never copied for each.
+        (queries,) = self._split(self.query(states.reshape(len(bias), -1, states.size(2))), 1)
+        return self._attend(queries, cache.keys, cache.values, bias, noise).view_as(states)

@@ -1,0 +1,87 @@
+"""The output projection and the label-smoothed cross-entropy, fused.
+
+The logits of a whole batch would be the largest tensor in training. Here they exist for one block
+of rows at a time, and become that block's gradient while they are still in the cache.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from preproc.nmt.models.linear import outer_sum, product
+
+CPU_BLOCK_LOGITS = 1 << 21
+ACCELERATOR_BLOCK_LOGITS = 1 << 27
+MIN_BLOCK_ROWS = 128
+
+
+def _blocks(states: Tensor, weight: Tensor) -> Iterator[slice]:
+    logits = CPU_BLOCK_LOGITS if states.is_cpu else ACCELERATOR_BLOCK_LOGITS
+    rows = max(1, logits // len(weight) // MIN_BLOCK_ROWS) * MIN_BLOCK_ROWS
+    return (slice(start, start + rows) for start in range(0, len(states), rows))
+
+
+class _CrossEntropy(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, states: Tensor, weight: Tensor, targets: Tensor, smoothing: float
+    ) -> tuple[Tensor, Tensor]:
+        kind = states.device.type
+        dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else states.dtype
+        rows, table = states.to(dtype), weight.to(dtype)
+        of_states, of_weight = torch.empty_like(states), weight.new_zeros(weight.T.shape)
+        normalizers = states.new_empty(len(states))
+        for block in _blocks(states, weight):
+            logits = product(rows[block], table)
+            highest = logits.amax(1)
+            probabilities = torch.softmax(logits, 1, out=logits)
+            # The likeliest token's probability cannot underflow, as the target's could.
+            normalizers[block] = highest - probabilities.amax(1).to(states.dtype).log()
+            of_states[block] = product(probabilities, table.T)
+            of_weight += outer_sum(rows[block], probabilities)
+
+        # The smoothed target is one-hot plus a constant, and neither needs a pass over the logits.
+        wanted, mean = weight.index_select(0, targets), weight.mean(0)
+        nll = (normalizers - (states * wanted).sum(1)).sum()
+        uniform = (normalizers - (states * mean).sum(1)).sum()
+        of_states -= wanted.lerp_(mean, smoothing)
+        of_weight = of_weight.T.contiguous().sub_(states.sum(0), alpha=smoothing / len(weight))
+        of_weight.index_add_(0, targets, states * (smoothing - 1))
+        ctx.save_for_backward(of_states, of_weight)
+        ctx.mark_non_differentiable(nll)
+        return nll.lerp(uniform, smoothing), nll
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        of_states, of_weight = ctx.saved_tensors
+        return of_states * gradient, of_weight * gradient, None, None
+
+
+def cross_entropy(
+    states: Tensor, weight: Tensor, targets: Tensor, smoothing: float
+) -> tuple[Tensor, Tensor]:
+    """The smoothed loss and the plain NLL of `states @ weight.T`, both summed over the rows."""
+    loss, nll = _CrossEntropy.apply(states, weight, targets, smoothing)  # type: ignore[no-untyped-call]
+    return loss, nll
+
+
+@torch.no_grad()
+def total_nll(states: Tensor, weight: Tensor, targets: Tensor) -> float:
+    """The NLL alone, summed in double precision so that batching does not show in it."""
+    total = 0.0
+    for block in _blocks(states, weight):
+        logits = product(states[block], weight)
+        chosen = torch.log_softmax(logits, 1, out=logits).gather(1, targets[block, None])
+        total -= float(chosen.cpu().double().sum())
+    return total
+
+
+@torch.no_grad()
+def total_entropy(states: Tensor, weight: Tensor) -> float:
+    """The entropy of each row's prediction, in nats, summed. A probability of 0 adds nothing."""
+    return sum(
+        float(torch.special.entr(product(states[block], weight).float().softmax(1)).sum())
+        for block in _blocks(states, weight)
+    )

@@ -1,0 +1,80 @@
+"""The unfinished hypotheses of a batch: what beam search and sampling have in common."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from preproc.errors import PreprocError
+from preproc.nmt.data.batches import pad
+from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.search.requests import Request
+from preproc.text.vocabulary.dictionary import EOS
+
+
+def top(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`values.topk(count)` for a matrix, a few times faster on rows as long as a vocabulary."""
+    rows, length = values.shape
+    depth = math.gcd(length, 16)
+    if length < 4 * depth * count:
+        return values.topk(min(count, length))
+    # The largest values lie in the columns with the largest maxima, and maxima are cheap.
+    columns = values.view(rows, depth, -1).amax(1).topk(count).indices
+    starts = torch.arange(0, length, length // depth, device=values.device)
+    places = (columns[:, :, None] + starts).flatten(1)
+    best, chosen = values.gather(1, places).topk(count)
+    return best, places.gather(1, chosen)
+
+
+class Frontier:
+    """Each request has the same number of consecutive rows: 1 until the first `advance`."""
+
+    def __init__(self, model: Transformer, requests: Sequence[Request], banned: Tensor) -> None:
+        self.requests = list(requests)
+        self._model = model
+        self._banned = banned
+        sources = [request.source for request in requests if request.source is not None]
+        self._state = model.start(pad(sources, model.device) if sources else None)
+        # As much of the prompts as all have is read in one pass, and the rest is forced.
+        common = min(len(request.prompt) for request in requests)
+        self._history = pad([[EOS, *request.prompt[:common]] for request in requests], model.device)
+
+    @property
+    def width(self) -> int:
+        return len(self._history) // len(self.requests)
+
+    def written(self, request: Request) -> int:
+        """How many new tokens the request has. Negative while its prompt is being read."""
+        return self._history.size(1) - 1 - len(request.prompt)
+
+    def ids(self, row: int) -> list[int]:
+        return self._history[row, 1 + len(self.requests[row // self.width].prompt) :].tolist()
+
+    def best_next(self, count: int) -> tuple[Tensor, Tensor]:
+        """Each row's likeliest permitted tokens: their log-probabilities, and their ids."""
+        logits = self._model.step(self._history[:, self._state.length :], self._state)
+        scores = torch.log_softmax(logits, 1, out=logits)
+        if scores[:, EOS].isnan().any():
+            raise PreprocError("the model's predictions are not numbers; its training diverged")
+        scores.index_fill_(1, self._banned, -math.inf)
+        by_task = scores.view(len(self.requests), self.width, -1)
+        for number, request in enumerate(self.requests):
+            written = self.written(request)
+            if written < 0:
+                by_task[number].fill_(-math.inf)[:, request.prompt[written]] = 0
+            elif written >= request.max_length:
+                by_task[number, :, :EOS] = by_task[number, :, EOS + 1 :] = -math.inf
+        if self._history.size(1) == 1:
+            # An empty line is no translation.
+            scores[:, EOS] = -math.inf
+        return top(scores, count)
+
+    def advance(self, going_on: list[int], rows: Tensor, tokens: Tensor) -> None:
+        """Keep these requests. `rows` and `tokens` hold, for each, what to extend by what."""
+        finished = len(going_on) < len(self.requests)
+        kept = torch.tensor(going_on, dtype=torch.long, device=rows.device)
+        rows, tokens = rows[kept].flatten(), tokens[kept].flatten()
+        self.requests = [self.requests[number] for number in going_on]
+        self._state.select(rows, kept if finished else None)
+        self._history = torch.cat([self._history[rows], tokens[:, None]], 1)

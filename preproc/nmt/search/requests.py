@@ -1,0 +1,70 @@
+"""What a search is asked, and what it answers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from preproc.errors import PreprocError
+
+DEFAULT_BEAM = 5
+# For continuing a prompt.
+DEFAULT_TOP_K = 10
+DEFAULT_MAX_LENGTH = 100
+
+
+@dataclass(frozen=True)
+class Search:
+    """Beam search, which is greedy at a beam of 1; or sampling, if `top_k` is set."""
+
+    beam: int | None = None
+    nbest: int = 1
+    length_penalty: float = 1.0
+    top_k: int | None = None
+    temperature: float = 1.0
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        for name, count in (("beam", self.beam), ("nbest", self.nbest), ("top-k", self.top_k)):
+            if count is not None and count < 1:
+                raise PreprocError(f"{name} must be at least 1, not {count}")
+        if not 0 < self.temperature < math.inf:
+            raise PreprocError("temperature must be above 0; for greedy decoding, use a beam of 1")
+        if not abs(self.length_penalty) <= 10:
+            raise PreprocError("the length penalty must be between -10 and 10")
+        if self.seed < 0:
+            raise PreprocError("the seed must not be negative")
+        if self.top_k is None and self.temperature != 1:
+            raise PreprocError("temperature applies to sampling, so it needs top-k")
+        if self.top_k is not None and self.width > 1:
+            raise PreprocError("beam search and top-k sampling exclude each other; choose one")
+        if self.top_k is None and self.nbest > self.width:
+            raise PreprocError(f"a beam of {self.beam} cannot give the {self.nbest} best")
+
+    @property
+    def width(self) -> int:
+        return self.beam or (max(DEFAULT_BEAM, self.nbest) if self.top_k is None else 1)
+
+    def score(self, log_probability: float, length: int) -> float:
+        return float(log_probability / length**self.length_penalty)
+
+
+@dataclass(eq=False)
+class Request:
+    """One sentence to translate, or one prompt to continue."""
+
+    # The line's place in the input, from 0. It seeds sampling, so that batching does not.
+    line: int
+    # Ends in </s>.
+    source: Sequence[int] | None
+    prompt: Sequence[int]
+    # New tokens, not counting </s>.
+    max_length: int
+    # Another thread may set this, and the search drops the request at its next step.
+    cancelled: bool = False
+
+
+@dataclass(frozen=True)
+class Candidate:
+    # The new tokens, without the prompt and </s>.
+    ids: list[int]
+    score: float

@@ -1,0 +1,80 @@
+"""The recipe's [model] and [train] tables. No torch here, so a recipe is checked without it."""
+
+import math
+from typing import Annotated, Literal
+
+import msgspec
+
+from preproc.settings import Amount, Count, Positive
+
+# A dropout mask is a window on a strip of this length.
+Width = Annotated[int, msgspec.Meta(ge=1, le=2**16)]
+Rate = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+
+
+class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """The defaults are the shape of Transformer-Tiny."""
+
+    # A language model has no encoder, and ignores this.
+    encoder_layers: Positive = 4
+    decoder_layers: Positive = 4
+    width: Width = 128
+    feed_forward: Annotated[int, msgspec.Meta(ge=1, le=2**31)] = 256
+    heads: Positive = 4
+    norm: Literal["pre", "post"] = "pre"
+    # Ties the output layer to the target embedding, and the source too if it has that dictionary.
+    tie_embeddings: bool = True
+    dropout: Rate = 0.1
+    attention_dropout: Rate = 0.0
+
+    def __post_init__(self) -> None:
+        if self.width % self.heads or self.width % 2:
+            raise ValueError(
+                f"width ({self.width}) must be even and a multiple of heads ({self.heads})"
+            )
+
+
+class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    # The length of the run, and so of a linear schedule.
+    epochs: Positive = 15
+    # Only says when to stop.
+    max_updates: Positive | None = None
+    # Validations in a row without a better NLL after which the run stops. 0 is never.
+    patience: Count = 0
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 1
+
+    # Both count padding: sentences times the longest side. An update defaults to one batch.
+    batch_tokens: Positive = 2048
+    update_tokens: Positive | None = None
+    # Segments the training text anew for every epoch.
+    bpe_dropout: Rate = 0.0
+
+    learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 0.003
+    warmup_updates: Count = 400
+    schedule: Literal["linear", "inverse-sqrt"] = "linear"
+    betas: tuple[Rate, Rate] = (0.9, 0.98)
+    weight_decay: Amount = 0.01
+    # 0 turns clipping off.
+    clip_norm: Amount = 1.0
+    label_smoothing: Rate = 0.1
+    precision: Literal["float32", "bfloat16"] = "float32"
+    gradient_checkpointing: bool = False
+
+    # In updates. Unset, validation follows each epoch. Every validation saves a checkpoint.
+    validate_every: Positive | None = None
+    save_every: Positive = 500
+    keep_last: Positive = 3
+    average_last: Positive = 1
+
+    # Validation sentences translated into samples.csv at each validation.
+    samples: Count = 3
+    # In updates. 0 turns diagnostics off.
+    diagnostics_every: Count = 100
+    # Where metrics go besides the CSV files.
+    sinks: tuple[Literal["tensorboard", "wandb"], ...] = ()
+
+    def __post_init__(self) -> None:
+        # JSON, in which a model folder keeps these, has no infinity.
+        for key, value in msgspec.structs.asdict(self).items():
+            if value == math.inf:
+                raise ValueError(f"{key} must be finite")

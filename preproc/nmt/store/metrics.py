@@ -1,0 +1,107 @@
+"""The CSV files of a model folder. Each starts with a `step` column, which never falls."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from preproc.errors import PreprocError
+from preproc.files.reader import read_lines
+
+Row = Mapping[str, str | float]
+
+TABLES = ("train", "val", "samples", "diagnostics", "layers", "parameters")
+FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
+# A row stays on one line, and a spreadsheet finds no other cell or row in it.
+SEPARATORS = re.compile(r"[\x00-\x1f\x85\u2028\u2029]")
+# Spreadsheets in many locales split at semicolons, even within what are quotes to us.
+AFTER_SEMICOLON = re.compile(rf'(?<=;)(?="*{FORMULA.pattern})')
+
+
+def _cell(value: str | float) -> str:
+    if not isinstance(value, str):
+        return f"{value:.8g}" if isinstance(value, float) else str(value)
+    text = AFTER_SEMICOLON.sub("'", SEPARATORS.sub(" ", value))
+    return f"'{text}" if FORMULA.match(text) else text
+
+
+def _trim(path: Path, last_step: int | None) -> int:
+    """Cut off a torn last row and any rows after `last_step`. Return the last step left."""
+    size = step = lines = 0
+    with open(path, "r+b") as file:
+        for line in file:
+            if not line.endswith(b"\n"):
+                break
+            # A spreadsheet may have saved the file with quotes or other separators.
+            if first := re.match(rb'"?(\d+)', line):
+                if last_step is not None and int(first[1]) > last_step:
+                    break
+                step = int(first[1])
+            size, lines = size + len(line), lines + 1
+        # A header that is left alone may not be the next run's.
+        file.truncate(size if lines > 1 else 0)
+    return step
+
+
+def trim_tables(folder: Path, last_step: int | None = None) -> dict[str, int]:
+    """Drop the rows after `last_step`, and return the last step in each table."""
+    logged = {}
+    for table in TABLES:
+        # A file that is there but cannot be opened is reported when it is written to.
+        with suppress(OSError):
+            logged[table] = _trim(folder / f"{table}.csv", last_step)
+    return logged
+
+
+class CsvTables:
+    """Appends rows, but for steps that a table has already, which a resumed run repeats exactly."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._logged = trim_tables(folder)
+
+    def write(self, table: str, step: int, rows: Sequence[Row]) -> None:
+        if not rows or step <= self._logged.get(table, 0):
+            return
+        with open(self._folder / f"{table}.csv", "a", encoding="utf-8", newline="") as file:
+            text = io.StringIO()
+            writer = csv.writer(text, lineterminator="\n")
+            if file.tell() == 0:
+                writer.writerow(["step", *rows[0]])
+            writer.writerows([step, *map(_cell, row.values())] for row in rows)
+            file.write(text.getvalue())
+        self._logged[table] = step
+
+    def close(self) -> None:
+        """No file stays open between writes."""
+
+
+class MetricsTable:
+    """A table read back. A file that is absent has no rows, and a torn last row is passed over."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self._path = folder / f"{name}.csv"
+        lines = read_lines(self._path) if self._path.exists() and self._path.stat().st_size else ()
+        try:
+            self.rows = [row for row in csv.DictReader(lines) if any(row.values())]
+        except csv.Error as error:
+            raise self._altered(error) from None
+        if self.rows and None in self.rows[-1].values():
+            self.rows.pop()
+
+    def column(self, name: str) -> list[float]:
+        try:
+            return [float(row[name]) for row in self.rows]
+        except KeyError:
+            raise self._altered(f"its comma-separated header lacks {name!r}") from None
+        except (ValueError, TypeError):
+            raise self._altered(f"{name!r} holds more than numbers") from None
+
+    def latest(self) -> list[dict[str, str]]:
+        steps = self.column("step")
+        return [row for row, step in zip(self.rows, steps, strict=True) if step == steps[-1]]
+
+    def _altered(self, problem: object) -> PreprocError:
+        return PreprocError(f"{self._path} is not as training wrote it: {problem}")

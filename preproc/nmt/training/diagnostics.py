@@ -1,0 +1,151 @@
+"""What the gradients and the optimizer look like at one update."""
+
+import math
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from preproc.nmt.store.metrics import Row
+
+# Each kind of attention, as the names of its blocks.
+ATTENTION_BLOCKS = {
+    "encoder": r"encoder\.layers\.\d+\.self_attention(?=\.)",
+    "decoder": r"decoder\.layers\.\d+\.self_attention(?=\.)",
+    "cross": r"decoder\.layers\.\d+\.cross_attention(?=\.)",
+}
+
+
+def layer_of(parameter_name: str) -> str:
+    """`encoder.layers.2` for all that is in that layer; otherwise the parameter's own module."""
+    numbered = re.match(r".*?\.\d+(?=\.)", parameter_name)
+    return numbered[0] if numbered else parameter_name.rpartition(".")[0] or parameter_name
+
+
+@dataclass(frozen=True)
+class Gradient:
+    """One parameter's. A missing gradient counts as zeros."""
+
+    name: str
+    size: int
+    missing: bool
+    norm: float
+    absolute_sum: float
+    absolute_max: float
+    weight_absolute_sum: float
+
+    @classmethod
+    def of(cls, name: str, parameter: Tensor) -> "Gradient":
+        gradient = parameter.new_zeros(1) if parameter.grad is None else parameter.grad.abs()
+        figures = [gradient.square().sum().sqrt(), gradient.sum(), gradient.max()]
+        norm, total, largest, weights = torch.stack([*figures, parameter.abs().sum()]).tolist()
+        return cls(name, parameter.numel(), parameter.grad is None, norm, total, largest, weights)
+
+    @property
+    def status(self) -> str:
+        if self.missing:
+            return "missing"
+        if not math.isfinite(self.absolute_max):
+            return "not-finite"
+        return "ok" if self.absolute_max else "zero"
+
+
+def _norm(gradients: Iterable[Gradient]) -> float:
+    return math.hypot(*(gradient.norm for gradient in gradients))
+
+
+def _ratio(above: float, below: float) -> float:
+    return above / below if below else math.nan
+
+
+class GradientSurvey:
+    """Take it before clipping."""
+
+    def __init__(self, model: nn.Module) -> None:
+        with torch.no_grad():
+            self._gradients = [Gradient.of(*named) for named in model.named_parameters()]
+        self._layers: dict[str, list[Gradient]] = defaultdict(list)
+        for gradient in self._gradients:
+            self._layers[layer_of(gradient.name)].append(gradient)
+
+    def parameters(self) -> list[Row]:
+        return [{"name": g.name, "grad_norm": g.norm, "status": g.status} for g in self._gradients]
+
+    def layers(self) -> list[Row]:
+        return [{"name": name, **_flow(members)} for name, members in self._layers.items()]
+
+    def summary(self) -> Row:
+        row = {"grad_norm": _norm(self._gradients), "no_gradient": len(_unreached(self._gradients))}
+        for kind, pattern in ATTENTION_BLOCKS.items():
+            blocks = defaultdict(list)
+            for gradient in self._gradients:
+                if block := re.match(pattern, gradient.name):
+                    blocks[block[0]].append(gradient)
+            if norms := [_norm(members) for members in blocks.values()]:
+                row[f"{kind}_first"], row[f"{kind}_last"] = norms[0], norms[-1]
+                row[f"{kind}_first_to_last"] = _ratio(norms[0], norms[-1])
+        return row
+
+    def unreached(self) -> list[str]:
+        """The layers that get no gradient at all, and such parameters in other layers."""
+        names = []
+        for layer, members in self._layers.items():
+            dead = _unreached(members)
+            names += [layer] if len(dead) == len(members) else dead
+        return names
+
+
+def _unreached(gradients: Sequence[Gradient]) -> list[str]:
+    return [gradient.name for gradient in gradients if gradient.absolute_max == 0]
+
+
+def _flow(members: Sequence[Gradient]) -> Row:
+    size = sum(gradient.size for gradient in members)
+    weight = sum(gradient.weight_absolute_sum for gradient in members) / size
+    mean = sum(gradient.absolute_sum for gradient in members) / size
+    largest = max(gradient.absolute_max for gradient in members)
+    return {
+        "grad_norm": _norm(members),
+        "mean_flow": _ratio(mean, weight),
+        "max_flow": _ratio(largest, weight),
+    }
+
+
+def adam_moments(optimizer: torch.optim.Optimizer) -> Row:
+    """Means over all elements. The first moment's signs cancel, so its size is given as well."""
+    states = [state for state in optimizer.state.values() if state]
+    size = sum(state["exp_avg"].numel() for state in states)
+
+    def mean(tensors: Iterable[Tensor]) -> float:
+        return _ratio(sum(float(tensor.sum()) for tensor in tensors), size)
+
+    return {
+        "adam_first_moment": mean(state["exp_avg"] for state in states),
+        "adam_abs_first_moment": mean(state["exp_avg"].abs() for state in states),
+        "adam_second_moment": mean(state["exp_avg_sq"] for state in states),
+    }
+
+
+class Stopwatch:
+    """On a GPU, work is only queued when Python moves on, so events do the timing there."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._started = time.perf_counter()
+        self._event = self._mark() if device.type == "cuda" else None
+
+    def seconds(self) -> float:
+        if self._event is None:
+            return time.perf_counter() - self._started
+        now = self._mark()
+        now.synchronize()
+        return self._event.elapsed_time(now) / 1000
+
+    @staticmethod
+    def _mark() -> torch.Event:
+        event = torch.Event("cuda", enable_timing=True)
+        event.record()
+        return event

@@ -1,0 +1,1 @@
+"""Finding and starting a parser: a spaCy model, or another program."""

@@ -1,0 +1,137 @@
+"""What each task last did in a work folder, and so whether it is up to date."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import msgspec
+
+from preproc import messages
+from preproc.dataset.builder import newest
+from preproc.files.fingerprint import digest_of, stamp_of
+from preproc.files.paths import remove_if_present
+from preproc.files.versioned import DamagedFile, read_json, write_json
+from preproc.recipe.plan.task import Task, TaskResult
+from preproc.steps import pipeline
+from preproc.workdir import DATA_BIN, TEXT
+
+FORMAT_VERSION = 1
+FILE_NAME = ".ledger.json"
+# Of the code under every task, such as the reader. A new value redoes all the work in every work
+# folder, so a fix to one step raises that step's `revision` instead.
+SHARED_REVISION = "0.1.0"
+PIECE_BYTES = 8 << 20
+
+
+class CachedTask(msgspec.Struct, frozen=True):
+    # Of the task's cache key, and of the content of its inputs and outputs.
+    fingerprint: str
+    outputs: list[str]
+    result: TaskResult = msgspec.field(name="facts")  # its name in format 1
+    seconds: float
+
+
+class _CacheFile(msgspec.Struct):
+    version: int = FORMAT_VERSION
+    # Each file's stamp and digest, so that only a file with a new stamp is read.
+    files: dict[str, tuple[tuple[int, ...], str]] = {}
+    # By the task's first output.
+    records: dict[str, CachedTask] = {}
+
+
+class TaskCache:
+    def __init__(self, workdir: Path, threads: int) -> None:
+        self._workdir = Path(os.path.abspath(workdir))
+        self._threads = threads
+        self._stored = _CacheFile()
+        if (path := workdir / FILE_NAME).exists():
+            try:
+                self._stored = read_json(path, _CacheFile, FORMAT_VERSION)
+            except DamagedFile:
+                messages.warn(f"{path} is damaged, so every step is done again")
+
+    def is_current(self, task: Task) -> bool:
+        record = self._stored.records.get(self._name(task.outputs[0]))
+        files = (*task.inputs, *task.outputs)
+        if record is None or not all(os.path.isfile(newest(path)) for path in files):
+            return False
+        return record.fingerprint == self._fingerprint(task, self.digests(task.inputs))
+
+    def record_of(self, task: Task) -> CachedTask:
+        return self._stored.records[self._name(task.outputs[0])]
+
+    def enter(self, task: Task, inputs: list[str], result: TaskResult, seconds: float) -> None:
+        """`inputs` are the digests from before the work, in case a file has changed since."""
+        outputs = [self._name(path) for path in task.outputs]
+        before = self._stored.records.get(outputs[0])
+        # Outputs that the task no longer has stay listed until they are removed.
+        outputs += [name for name in (before.outputs if before else []) if name not in outputs]
+        record = CachedTask(self._fingerprint(task, inputs), outputs, result, seconds)
+        self._stored.records[outputs[0]] = record
+        self.save()
+
+    def moved(self, paths: list[Path]) -> None:
+        """Renaming gave these files new stamps, and left their content."""
+        for path in paths:
+            name = self._name(path)
+            self._stored.files[name] = tuple(stamp_of(path)), self._stored.files[name][1]
+
+    def keep_only(self, tasks: list[Task]) -> None:
+        """Remove what an earlier recipe made and this one does not, unless it was changed since."""
+        stored = self._stored
+        paths = {path for task in tasks for path in (*task.inputs, *task.outputs)}
+        used, real = {*map(self._name, paths)}, {path.resolve() for path in paths}
+        for name in {name for record in stored.records.values() for name in record.outputs} - used:
+            path, known = self._workdir / name, stored.files.get(name)
+            # Downloads stay, and so does a file that is now a source under another name.
+            disposable = name.split("/")[0] in (TEXT, DATA_BIN, pipeline.FOLDER)
+            unused = disposable and path.is_file() and path.resolve() not in real
+            # Nobody edits these by hand, and with another dictionary their ids mean other words.
+            binary = path.suffix in (".bin", ".idx") and name.startswith(DATA_BIN)
+            if unused and (binary or (known and known[1] == self.digest(path))):
+                remove_if_present(path)
+        firsts = {self._name(task.outputs[0]) for task in tasks}
+        stored.records = {name: each for name, each in stored.records.items() if name in firsts}
+        stored.files = {name: each for name, each in stored.files.items() if name in used}
+        self.save()
+
+    def save(self) -> None:
+        write_json(self._workdir / FILE_NAME, self._stored)
+
+    def digests(self, paths: tuple[Path, ...]) -> list[str]:
+        return [self.digest(path) for path in paths]
+
+    def digest(self, path: Path) -> str:
+        name, stamp = self._name(path), tuple(stamp_of(newest(path)))
+        known = self._stored.files.get(name)
+        if known is None or known[0] != stamp:
+            known = self._stored.files[name] = stamp, _hash(newest(path), self._threads)
+        return known[1]
+
+    def _fingerprint(self, task: Task, inputs: list[str]) -> str:
+        return digest_of(SHARED_REVISION, task.cache_key, inputs, self.digests(task.outputs))
+
+    def _name(self, path: Path) -> str:
+        """Relative inside the work folder, so that the folder can be moved."""
+        name = os.path.abspath(path).removeprefix(os.path.join(self._workdir, ""))
+        return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _hash(path: str, threads: int) -> str:
+    """A digest of the digests of the file's pieces, which threads can work on side by side."""
+
+    def hash_piece(start: int) -> bytes:
+        digest = hashlib.sha256()
+        for at in range(start, min(start + PIECE_BYTES, size), 1 << 18):
+            digest.update(os.pread(file.fileno(), 1 << 18, at))
+        return digest.digest()
+
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        starts = range(0, size, PIECE_BYTES)
+        if len(starts) < 2:
+            return hashlib.sha256(hash_piece(0)).hexdigest()
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(threads) as pool:
+            return hashlib.sha256(b"".join(pool.map(hash_piece, starts))).hexdigest()

@@ -1,0 +1,72 @@
+"""Planning the steps that add a stream of lines, such as trees, beside a language's text."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from preproc.errors import PreprocError
+from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.splits import Split, Stream
+from preproc.recipe.plan.task import TaskContext, TaskResult
+from preproc.steps.bound import BoundStep
+from preproc.steps.context import StepContext
+from preproc.steps.interface import Annotator
+
+
+def stream_counts(plan: Plan, name: str) -> Path:
+    """The tokens of a binarized stream, as counted on the training split."""
+    return plan.text("vocabulary", name)
+
+
+def plan_annotation(plan: Plan, step: Annotator, split: Split, *, context: StepContext) -> None:
+    (language,) = context.languages
+    name = f"{language}_{step.stream}"
+    if name in split.streams:
+        raise PreprocError(f"{split.name} has {step.stream} in {language} already")
+    source_name = f"{language}_{step.source.stream}" if step.source else language
+    if step.source and source_name not in split.streams:
+        needed = f"put a {step.source.__struct_config__.tag} step before"
+        raise PreprocError(f"{split.name} has no {step.source.stream} in {language}; {needed}")
+    inputs, key = step.inputs(context), step.revised(step.cache_key(context))
+    sizing = _subword_steps(plan, split, source_name) if step.binarized else []
+    if not step.source:
+        plan.write(split, [language])
+    source = split.files[source_name]
+    split.files[name] = plan.text(split.name, context.label, name)
+    split.streams[name] = Stream(step, language, len(split.steps[language]))
+    counted = step.binarized and split.name == "train"
+    outputs = (split.files[name], stream_counts(plan, name))[: 1 + counted]
+
+    def action(running: TaskContext) -> TaskResult:
+        full = replace(context, subwords=tuple(plan.specs(sizing, language)))
+        lines, figures = step.annotate(full, source, outputs, running.options)
+        return TaskResult(lines, lines, figures=figures)
+
+    plan.add(
+        steps=(context.label,),
+        split=split.name,
+        languages=(language,),
+        inputs=(source, *inputs, *plan.learned_by(sizing)),
+        outputs=outputs,
+        cache_key=(key, plan.cache_keys(sizing, language), plan.protected)
+        if step.binarized
+        else key,
+        action=action,
+    )
+
+
+def _subword_steps(plan: Plan, split: Split, source_name: str) -> list[BoundStep]:
+    """The steps that turn one word of a stream into the subwords that it has in the final text."""
+    if not (source := split.streams.get(source_name)):
+        return []
+    steps = split.steps[source.language]
+    earlier, later = steps[: source.steps_before], steps[source.steps_before :]
+    for bound in later:
+        if not bound.step.word_by_word:
+            raise PreprocError(
+                f"{bound.label} changes the words of the {source.step.stream}; "
+                f"put it before {source.step.kind}"
+            )
+    sizing = [bound for bound in earlier if bound.step.makes_subwords] + later
+    if sizing and (phrases := [term for term in plan.protected.terms if " " in term]):
+        raise PreprocError(f"it measures single words; protect those of {phrases[0]!r} singly")
+    return sizing

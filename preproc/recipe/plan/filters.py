@@ -1,0 +1,154 @@
+"""Planning the steps that take lines out of a split: filters and hold-outs."""
+
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from preproc.engine.runner import run
+from preproc.errors import PreprocError
+from preproc.files.options import ReadOptions
+from preproc.files.reader import read_all, read_blocks
+from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.splits import LineNumbers, LineSelection, Provenance, Split
+from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.stages.filter import FilterStage
+from preproc.stages.sides import SelectionSpec
+from preproc.steps.context import StepContext
+from preproc.steps.interface import Filter, Sampler
+
+# A listing's line holds both sides, and was written by this program.
+LISTING = ReadOptions("utf-8", max_line_bytes=1 << 40)
+
+
+@dataclass(frozen=True)
+class PlannedFilter:
+    """One filter on one split."""
+
+    label: str
+    task: Task
+    before: Provenance
+    listing: Path
+
+    def rows(self) -> Iterator[list[bytes]]:
+        """Each dropped line's number from 1, its reason and its texts, left as they are written."""
+        for block in read_blocks(self.listing, LISTING):
+            yield from (row.split(b"\t", 2) for row in block.split(b"\n")[:-1])
+
+
+@dataclass(frozen=True)
+class PlannedHoldOut:
+    """The lines that a hold-out step moved from `origin` into the task's valid or test set."""
+
+    origin: str
+    task: Task
+
+
+def plan_filter(
+    plan: Plan, step: Filter, split: Split, *, context: StepContext, files: dict[str, str]
+) -> PlannedFilter:
+    """The filter judges the context's languages, and the split's other files follow."""
+    label, languages = context.label, context.languages
+    key = step.revised(step.cache_key(context))
+    if any(other is split for other in plan.select(step.compared_splits)):
+        raise PreprocError(f"comparing {split.name} with itself would leave nothing of it")
+    compared = plan.texts(step.compared_splits, languages) if step.compared_splits else ()
+    plan.write(split)
+    inputs = tuple(split.files[language] for language in languages)
+    outputs = tuple(plan.text(split.name, label, language) for language in languages)
+    listing = plan.part(split.name, label, "rejected")
+
+    def action(running: TaskContext) -> TaskResult:
+        options = running.options
+        full = replace(
+            context,
+            native=options.native,
+            files={role: plan.read_learned(name) for role, name in files.items()},
+            compared=b"".join(read_all(path, options.reading) for path in compared),
+        )
+        stage = FilterStage(step.judge_spec(full), len(inputs), options.native, rejected=True)
+        lines, total = run(stage, inputs, [*outputs, listing], options)
+        return TaskResult(lines, total.kept, total.counts)
+
+    task = plan.add(
+        steps=(label,),
+        split=split.name,
+        languages=languages,
+        inputs=(*inputs, *compared, *map(plan.learned, files.values())),
+        outputs=(*outputs, listing),
+        cache_key=key,
+        action=action,
+    )
+    planned = PlannedFilter(label, task, split.provenance, listing)
+
+    def numbers(running: TaskContext) -> Iterator[int]:
+        return (int(row[0]) - 1 for row in planned.rows())
+
+    if others := [name for name in split.files if name not in languages]:
+        _select(
+            plan,
+            split,
+            others,
+            label=label,
+            numbers=numbers,
+            keep=False,
+            key="follow",
+            listing=listing,
+        )
+    split.files.update(zip(languages, outputs, strict=True))
+    split.provenance = split.provenance.after(LineSelection(task, numbers, keep=False))
+    return planned
+
+
+def plan_hold_out(
+    plan: Plan, step: Sampler, split: Split, *, context: StepContext
+) -> PlannedHoldOut:
+    if step.into in plan.splits:
+        raise PreprocError(f"the split {step.into} exists already; set `into` to a new one")
+    plan.write(split)
+    before, held = split.provenance, split.fork(step.into)
+    plan.splits[held.name] = held
+
+    def numbers(running: TaskContext) -> Sequence[int]:
+        return step.choose(before.lines(running), split.name)
+
+    for part, keep in (held, True), (split, False):
+        key = step.revised(step.cache_key(context)), keep
+        task = _select(
+            plan, part, [*part.files], label=context.label, numbers=numbers, keep=keep, key=key
+        )
+        part.provenance = before.after(LineSelection(task, numbers, keep))
+    return PlannedHoldOut(split.name, held.provenance.selections[-1].task)
+
+
+def _select(
+    plan: Plan,
+    split: Split,
+    names: Sequence[str],
+    *,
+    label: str,
+    numbers: LineNumbers,
+    keep: bool,
+    key: object,
+    listing: Path | None = None,
+) -> Task:
+    """Keep or drop the numbered lines of these files. With a `listing`, they follow a filter."""
+    inputs = tuple(split.files[name] for name in names)
+    outputs = tuple(plan.text(split.name, label, name) for name in names)
+    split.files.update(zip(names, outputs, strict=True))
+
+    def action(running: TaskContext) -> TaskResult:
+        chosen = array("q", numbers(running))
+        specs = [[SelectionSpec(chosen, keep)]] * len(inputs)
+        read = running.write_sides(inputs, specs, outputs).lines_in
+        return TaskResult(read, len(chosen) if keep else (read or 0) - len(chosen))
+
+    return plan.add(
+        steps=(f"follow {label}" if listing else label,),
+        split=split.name,
+        languages=(*names,),
+        inputs=(*inputs, listing) if listing else inputs,
+        outputs=outputs,
+        cache_key=key,
+        action=action,
+    )

@@ -1,0 +1,126 @@
+"""Planning the files that go back to the sources: rejected.tsv, and the raw held-out text."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import tee
+from pathlib import Path
+
+from preproc.files.atomic import atomic_write
+from preproc.files.paths import remove_if_present
+from preproc.recipe.plan.filters import PlannedFilter
+from preproc.recipe.plan.graph import Plan, concatenate
+from preproc.recipe.plan.splits import Provenance, Split
+from preproc.recipe.plan.task import Rejection, Task, TaskContext, TaskResult
+from preproc.stages.sides import SelectionSpec
+from preproc.text.cleaning.rejections import ESCAPES, parse_rejected
+from preproc.text.lines import join_lines
+from preproc.text.transform import TransformSpec
+
+REJECTED = "rejected.tsv"
+RAW = "raw"
+EXAMPLES = 5
+EXAMPLE_CHARACTERS = 400
+
+
+def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter]) -> Task:
+    output = plan.workdir / REJECTED
+
+    def action(context: TaskContext) -> TaskResult:
+        examples: list[Rejection] = []
+        with atomic_write(output) as file:
+            heads = "split", "corpus", "line", "step", "reason", *plan.languages
+            file.write(join_lines(["\t".join(heads)]))
+            for filtered in filters:
+                file.writelines(_traced(filtered, plan.languages, context, examples))
+        return TaskResult(examples=examples)
+
+    inputs = tuple(path for each in filters for path in (each.listing, *each.before.files))
+    keys = [(each.label, each.task.split, _cache_key(each.before)) for each in filters]
+    return plan.add(
+        steps=("list rejected",),
+        inputs=inputs,
+        outputs=(output,),
+        cache_key=(plan.languages, keys),
+        action=action,
+    )
+
+
+def _traced(
+    filtered: PlannedFilter,
+    languages: tuple[str, ...],
+    context: TaskContext,
+    examples: list[Rejection],
+) -> Iterator[bytes]:
+    """Yield the filter's lines of rejected.tsv, and add the first for each reason to `examples`."""
+    label, provenance = filtered.label, filtered.before
+    split, judged = filtered.task.split or "", filtered.task.languages
+    escapes = str.maketrans(ESCAPES | {"\n": " "})
+    starts = [f"{split}\t{each.name.translate(escapes)}".encode() for each in provenance.corpora]
+    # A side that was not judged is an empty column.
+    columns = "\t".join(
+        "%b" if each == judged[0] else "" for each in languages if each not in judged[1:]
+    )
+    form = f"%b\t%d\t{label}\t%b\t{columns}\n".encode()
+
+    rows, again = tee(filtered.rows())
+    origins = provenance.origins((int(row[0]) - 1 for row in again), context)
+    shown: Counter[bytes] = Counter()
+    for row, (corpus, line) in zip(rows, origins, strict=True):
+        yield form % (starts[corpus], line + 1, row[1], row[2])
+        if shown[row[1]] < EXAMPLES:
+            shown[row[1]] += 1
+            ((_, reason, texts),) = parse_rejected(b"\t".join(row) + b"\n")
+            short = dict(zip(judged, map(_short, texts), strict=True))
+            name = provenance.corpora[corpus].name
+            examples.append(Rejection(split, name, line + 1, label, reason, short))
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= EXAMPLE_CHARACTERS else text[:EXAMPLE_CHARACTERS] + "…"
+
+
+def _cache_key(provenance: Provenance) -> object:
+    corpora = [(corpus.name, corpus.cache_key) for corpus in provenance.corpora]
+    return corpora, [selection.task.cache_key for selection in provenance.selections]
+
+
+def plan_raw(plan: Plan, split: Split) -> dict[str, Path]:
+    """The split's surviving lines as the sources have them, which is what BLEU is scored on."""
+    provenance = split.provenance
+    outputs = {language: plan.text(split.name, RAW, language) for language in split.languages}
+
+    def action(context: TaskContext) -> TaskResult:
+        lines = provenance.lines(context)
+        numbers: list[list[int]] = [[] for _ in provenance.corpora]
+        for corpus_number, line in provenance.origins(
+            range(lines if provenance.selections else 0), context
+        ):
+            numbers[corpus_number].append(line)
+        parts = [
+            [plan.part(str(number), path.name) for path in outputs.values()]
+            for number in range(1, len(numbers) + 1)
+        ]
+        for corpus, wanted, files in zip(provenance.corpora, numbers, parts, strict=True):
+            select: list[TransformSpec] = (
+                [SelectionSpec(wanted, keep=True)] if provenance.selections else []
+            )
+            specs = [[*extractor, *select] for extractor in corpus.extractors().values()]
+            context.write_sides(corpus.inputs, specs, files, reading=corpus.reading)
+        for output, pieces in zip(outputs.values(), zip(*parts, strict=True), strict=True):
+            concatenate(pieces, output)
+            for piece in pieces:
+                remove_if_present(piece)
+        return TaskResult(lines, lines)
+
+    sources = tuple(path for corpus in provenance.corpora for path in corpus.inputs)
+    inputs = sources + provenance.files if provenance.selections else sources
+    plan.add(
+        steps=("keep raw text",),
+        split=split.name,
+        languages=split.languages,
+        inputs=inputs,
+        outputs=(*outputs.values(),),
+        cache_key=_cache_key(provenance),
+        action=action,
+    )
+    return outputs

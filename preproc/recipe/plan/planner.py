@@ -1,0 +1,243 @@
+"""From a recipe to its tasks. Whatever is wrong with the recipe is found here, before any work."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from preproc.corpus.download import fetch
+from preproc.corpus.locate import DataFolder
+from preproc.corpus.settings import corpora_of, is_held_out, kind_of
+from preproc.errors import PreprocError, nearest
+from preproc.files.options import ReadOptions
+from preproc.recipe.plan import binarize
+from preproc.recipe.plan.annotations import plan_annotation
+from preproc.recipe.plan.filters import PlannedFilter, PlannedHoldOut, plan_filter, plan_hold_out
+from preproc.recipe.plan.graph import READ, Plan
+from preproc.recipe.plan.origins import RAW, plan_raw, plan_rejected
+from preproc.recipe.plan.resources import plan_resources
+from preproc.recipe.plan.splits import Provenance, Split
+from preproc.recipe.plan.task import TaskContext, TaskResult
+from preproc.recipe.schema import Recipe
+from preproc.steps.bound import BoundStep
+from preproc.steps.context import StepContext
+from preproc.steps.interface import Annotator, Filter, LineStep, Sampler, Step
+from preproc.steps.protected import Protected
+from preproc.text.languages import language_code
+from preproc.workdir import layout_of
+
+# The splits that a step applies to, each with its languages that the step takes.
+Sides = list[tuple[Split, list[str]]]
+
+
+class Planner:
+    """Building one plans the whole recipe. Its attributes say which task holds which results."""
+
+    def __init__(
+        self, recipe: Recipe, data: Path | None, workdir: Path, reading: ReadOptions
+    ) -> None:
+        self.recipe = recipe
+        with _within("protect"):
+            self.plan = plan = Plan(
+                workdir, recipe.languages, Protected.read(recipe.protect), recipe.folder
+            )
+        self.filters: list[PlannedFilter] = []
+        self.hold_outs: list[PlannedHoldOut] = []
+        # Cached, since an unknown language is warned of.
+        self._language_code = cache(language_code)
+        folder = self._data_folder(data, reading)
+        self._plan_sources(folder)
+        corpora = (corpus for split in plan.splits.values() for corpus in split.provenance.corpora)
+        sources = {path for corpus in corpora for path in corpus.inputs} - folder.expected
+        labelled = zip(labels_of(recipe.steps), recipe.steps, strict=True)
+        for number, (label, step) in enumerate(labelled, 1):
+            with _within(f"steps.{number} ({label})"):
+                self._plan_step(label, step)
+
+        splits = plan.splits.values()
+        for split in splits:
+            plan.write(split)
+        self.source = recipe.languages[0] if len(recipe.languages) > 1 else None
+        self.target = self._target()
+        self.layout = layout_of(workdir, self.source, self.target)
+        with _within("binarize"):
+            binarize.plan_dictionaries(plan, self.layout, recipe.binarize)
+        self.binarizers = {
+            (split.name, name): binarize.plan_binarize(plan, self.layout, split, name)
+            for split in splits
+            for name in split.binarized
+        }
+        self.raw = {each.name: plan_raw(plan, each) for each in splits if is_held_out(each.name)}
+        self.surveys = {split.name: binarize.plan_survey(plan, split) for split in splits}
+        self.rejected = plan_rejected(plan, self.filters)
+        self._check_outputs(sources)
+
+    def _data_folder(self, given: Path | None, reading: ReadOptions) -> DataFolder:
+        data = self.recipe.data
+        folder = given or data.folder or self.plan.workdir / "download"
+        if given or not data.url:
+            return DataFolder(folder, frozenset(), reading)
+        for name, sha256 in data.sha256.items():
+            self._plan_download(f"{data.url.rstrip('/')}/{name}", sha256, folder / name)
+        return DataFolder(folder, frozenset(folder / name for name in data.sha256), reading)
+
+    def _plan_download(self, url: str, sha256: str, path: Path) -> None:
+        def action(context: TaskContext) -> TaskResult:
+            fetch(url, sha256, path)
+            return TaskResult()
+
+        self.plan.add(
+            steps=(f"download {path.name}",),
+            outputs=(path,),
+            cache_key=sha256.lower(),
+            action=action,
+        )
+
+    def _plan_sources(self, folder: DataFolder) -> None:
+        languages = self.recipe.languages
+        if "train" not in self.recipe.splits:
+            raise PreprocError('[splits] needs a train entry, such as train = "train.{lang}"')
+        for name, entry in self.recipe.splits.items():
+            with _within(f"splits.{name}"):
+                corpora = tuple(folder.locate(corpus, languages) for corpus in corpora_of(entry))
+                if not corpora:
+                    raise PreprocError("name at least one corpus")
+                own = tuple(corpora[0].files)
+                if kind_of(name) == "mono" and len(own) > 1:
+                    raise PreprocError(f'give one language: {{files = {{{own[1]} = "..."}}}}')
+                for corpus in corpora:
+                    if tuple(corpus.files) != (own if kind_of(name) == "mono" else languages):
+                        raise PreprocError(
+                            f"{corpus.name} has only {' and '.join(corpus.files)}; text in one "
+                            "language goes into a split of its own: mono, mono1 and so on"
+                        )
+            self.plan.splits[name] = Split(name, Provenance(corpora), {each: [] for each in own})
+
+    def _plan_step(self, label: str, step: Step) -> None:
+        """The one place that asks which of the interfaces a step has."""
+        plan, everywhere = self.plan, [*self.plan.splits]
+        match step:
+            case LineStep():
+                self._plan_line_step(label, step, self._sides(step, everywhere))
+            case Filter():
+                self._plan_filter(label, step)
+            case Sampler():
+                (split, own), *others = self._sides(step, ["train"])
+                if others or len(own) < len(plan.languages):
+                    raise PreprocError("`splits` must name one split that has every language")
+                if not is_held_out(step.into):
+                    raise PreprocError("`into` must be a valid or test set")
+                self.hold_outs.append(
+                    plan_hold_out(plan, step, split, context=plan.context(own, label))
+                )
+            case Annotator():
+                for split, own in self._sides(step, everywhere):
+                    for language in own:
+                        plan_annotation(plan, step, split, context=plan.context([language], label))
+
+    def _sides(self, step: Step, default_splits: Sequence[str]) -> Sides:
+        plan = self.plan
+        for language in step.languages or ():
+            if language not in plan.languages:
+                raise PreprocError(
+                    f"unknown language {language!r}; {nearest(language, plan.languages)}"
+                )
+        languages = [each for each in plan.languages if each in (step.languages or [each])]
+        sides = [
+            (split, own)
+            for split in plan.select(step.splits or default_splits)
+            if (own := [language for language in languages if language in split.languages])
+        ]
+        if not sides:
+            raise PreprocError(f"its splits have no text in {' or '.join(languages)}")
+        return sides
+
+    def _context(self, label: str, sides: Sides) -> StepContext:
+        used = {language for _, own in sides for language in own}
+        return self.plan.context([each for each in self.plan.languages if each in used], label)
+
+    def _plan_filter(self, label: str, step: Filter) -> None:
+        plan = self.plan
+        default = ["train"] if step.needs_pairs else [n for n in plan.splits if not is_held_out(n)]
+        sides = self._sides(step, default)
+        files = plan_resources(plan, step, self._context(label, sides), always_joint=True)
+        for split, own in sides:
+            if step.needs_pairs and len(own) < 2:
+                raise PreprocError(f"it judges pairs, but gets only {own[0]} of {split.name}")
+            context = plan.context(own, label)
+            self.filters.append(
+                plan_filter(plan, step, split, context=context, files=files[own[0]])
+            )
+
+    def _plan_line_step(self, label: str, step: LineStep, sides: Sides) -> None:
+        plan = self.plan
+        files = plan_resources(plan, step, self._context(label, sides))
+        for split, own in sides:
+            if is_held_out(split.name) and step.defined_by_files and split.steps[own[0]]:
+                plan.write(split, own)  # as for train, so that learning anew redoes no earlier step
+            for stream in split.streams.values():
+                if stream.step.binarized and stream.language in own:
+                    raise PreprocError(
+                        f"it would change what {stream.step.stream} have measured; put it before"
+                    )
+            for language in own:
+                bound = BoundStep(
+                    label=label,
+                    settings=step,
+                    language=self._language_code(language) if step.has_language_rules else "",
+                    files=files[language],
+                    escaped=any(earlier.step.escapes for earlier in split.steps[language]),
+                )
+                split.steps[language].append(bound)
+            if step.name:
+                plan.write(split, own)
+
+    def _target(self) -> str:
+        languages = self.plan.languages
+        target = self.recipe.target or languages[-1]
+        choices = self.plan.splits["train"].binarized[len(languages) - 1 :]
+        if target not in choices:
+            raise PreprocError(f"the target cannot be {target!r}; {nearest(target, choices)}")
+        for split in self.plan.splits.values():
+            if is_held_out(split.name) and target not in split.files:
+                raise PreprocError(f"{split.name} has no {target}; parse it and cut it into spans")
+        return target
+
+    def _check_outputs(self, corpora: set[Path]) -> None:
+        """No file has two writers, and a source inside the work folder has none."""
+        written: set[Path] = set()
+        sources = {path.resolve() for path in corpora}
+        for task in self.plan.tasks:
+            sources.update(path.resolve() for path in task.inputs if path not in written)
+            if twice := written.intersection(task.outputs):
+                raise PreprocError(f"two steps would write {min(twice)}; give one another name")
+            written.update(task.outputs)
+        for path in written:
+            if path.resolve() in sources:
+                raise PreprocError(f"{path} is a source, and would be written over; move it")
+
+
+def labels_of(steps: Sequence[Step]) -> list[str]:
+    """A step's name, else its kind: `replace`, then `replace2`."""
+    taken = {READ, RAW}
+    for name in (step.name for step in steps if step.name):
+        if name.lower() in taken:
+            raise PreprocError(f"the step name {name!r} is taken; choose another")
+        taken.add(name.lower())
+    labels = []
+    for step in steps:
+        label, number = step.name or step.kind, 1
+        while not step.name and label in taken:
+            number += 1
+            label = f"{step.kind}{number}"
+        taken.add(label)
+        labels.append(label)
+    return labels
+
+
+@contextmanager
+def _within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except PreprocError as error:
+        raise PreprocError(f"{place}: {error}") from None

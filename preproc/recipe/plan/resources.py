@@ -1,0 +1,56 @@
+"""Planning the files that a step learns or copies."""
+
+from collections.abc import Sequence
+
+from preproc.files.output import write_output
+from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.task import TaskContext, TaskResult
+from preproc.steps.context import LearningInput, Resource, StepContext
+from preproc.steps.interface import Step
+
+
+def plan_resources(
+    plan: Plan, step: Step, context: StepContext, *, always_joint: bool = False
+) -> dict[str, dict[str, str]]:
+    """Return the names of the step's files: by language, then by role."""
+    names: dict[str, dict[str, str]] = {language: {} for language in context.languages}
+    for resource in step.resources(context):
+        joint = resource.joint or always_joint
+        for group in [context.languages] if joint else [(each,) for each in context.languages]:
+            shared = len(group) == len(plan.languages) and not resource.needs
+            name = ".".join([context.label, *([] if shared else group[:1]), resource.role])
+            _plan_file(plan, step, resource, languages=group, name=name, earlier=names[group[0]])
+            for language in group:
+                names[language][resource.role] = name
+    return names
+
+
+def _plan_file(
+    plan: Plan,
+    step: Step,
+    resource: Resource,
+    *,
+    languages: Sequence[str],
+    name: str,
+    earlier: dict[str, str],
+) -> None:
+    find_texts = plan.to_count if resource.counts_words else plan.texts
+    texts = find_texts(resource.learn_from, languages) if resource.learn_from else ()
+    needed = {role: plan.learned(earlier[role]) for role in resource.needs}
+
+    def action(context: TaskContext) -> TaskResult:
+        files = {role: path.read_bytes() for role, path in needed.items()}
+        text = LearningInput(texts, context.options, lambda: context.word_counts(texts), files)
+        write_output(plan.learned(name), resource.make(text))
+        return TaskResult()
+
+    key = (step.kind, step.own_settings()) if resource.cache_key is None else resource.cache_key
+    sources = ", ".join(path.name for path in resource.sources)
+    plan.add(
+        steps=(f"learn {name}" if texts else f"copy {sources}",),
+        languages=(*languages,) if texts else (),
+        inputs=(*needed.values(), *resource.sources, *texts),
+        outputs=(plan.learned(name),),
+        cache_key=step.revised(key),
+        action=action,
+    )

@@ -1,0 +1,119 @@
+"""A split while it is being planned: where its text is, and where its lines came from."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from preproc.corpus.locate import CorpusFiles
+from preproc.recipe.plan.task import Task, TaskContext
+from preproc.steps.bound import BoundStep
+from preproc.steps.interface import Annotator
+
+# Gives lines by their numbers in the text before a step: ascending, from 0.
+LineNumbers = Callable[[TaskContext], Iterable[int]]
+
+
+@dataclass(frozen=True)
+class LineSelection:
+    """The lines that a filter or a hold-out step took from a split."""
+
+    task: Task
+    numbers: LineNumbers
+    # Whether the split went on with those lines, or with all others.
+    keep: bool
+
+    def before(self, positions: Iterable[int], context: TaskContext) -> Iterator[int]:
+        """Where the lines at these ascending positions after the step were before it."""
+        numbers = iter(self.numbers(context))
+        passed, upcoming = 0, next(numbers, None)
+        for position in positions:
+            while upcoming is not None and (
+                passed < position if self.keep else upcoming <= position + passed
+            ):
+                passed, upcoming = passed + 1, next(numbers, None)
+            yield upcoming if self.keep and upcoming is not None else position + passed
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Enough to find any line's origin, so that no line carries it through the steps."""
+
+    corpora: tuple[CorpusFiles, ...]
+    # The first pass over each corpus.
+    readers: tuple[Task, ...] = ()
+    selections: tuple[LineSelection, ...] = ()
+
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        return (*self.readers, *(selection.task for selection in self.selections))
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(path for task in self.tasks for path in task.outputs)
+
+    def after(self, selection: LineSelection) -> "Provenance":
+        return replace(self, selections=(*self.selections, selection))
+
+    def lines(self, context: TaskContext) -> int:
+        return (
+            context.lines(self.selections[-1].task)
+            if self.selections
+            else context.lines(*self.readers)
+        )
+
+    def origins(self, positions: Iterable[int], context: TaskContext) -> Iterator[tuple[int, int]]:
+        """Each ascending position's corpus and line, both from 0."""
+        for selection in reversed(self.selections):
+            positions = selection.before(positions, context)
+        sizes = [context.lines(reader) for reader in self.readers]
+        corpus = start = 0
+        for position in positions:
+            while position >= start + sizes[corpus]:
+                corpus, start = corpus + 1, start + sizes[corpus]
+            yield corpus, position - start
+
+
+class Stream(NamedTuple):
+    """An annotator's lines, beside one language's text."""
+
+    step: Annotator
+    language: str
+    # How many line-wise steps the text had been through.
+    steps_before: int
+
+
+@dataclass
+class Split:
+    name: str
+    provenance: Provenance
+    # Every line-wise step so far, by language.
+    steps: dict[str, list[BoundStep]]
+    # How many of them are in `files`. The others wait, to be fused into one pass.
+    written: dict[str, int] = field(default_factory=dict)
+    # By language, or by the name of a stream. Empty until the first pass.
+    files: dict[str, Path] = field(default_factory=dict)
+    # By name, such as `de_trees`.
+    streams: dict[str, Stream] = field(default_factory=dict)
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return tuple(self.steps)
+
+    @property
+    def binarized(self) -> list[str]:
+        """The languages, then the streams that a model can predict."""
+        streams = [name for name, stream in self.streams.items() if stream.step.binarized]
+        return [
+            *self.languages,
+            *sorted(streams, key=lambda name: self.languages.index(self.streams[name].language)),
+        ]
+
+    def waiting(self, language: str) -> list[BoundStep]:
+        return self.steps[language][self.written.get(language, 0) :]
+
+    def fork(self, name: str) -> "Split":
+        steps = {language: [*side] for language, side in self.steps.items()}
+        return Split(
+            name, self.provenance, steps, {**self.written}, {**self.files}, {**self.streams}
+        )

@@ -1,0 +1,102 @@
+"""A task is a cached node of a recipe's plan: files in, files out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import msgspec
+
+from preproc.dataset.builder import DataBinBuilder
+from preproc.engine.options import RunOptions
+from preproc.engine.runner import run
+from preproc.files.options import ReadOptions
+from preproc.stages.lines import LineStage, counted
+from preproc.stages.sides import SidesStage
+from preproc.text.transform import TransformSpec
+from preproc.text.vocabulary.counts import WordCounts, merged
+
+
+class Rejection(msgspec.Struct, frozen=True):
+    split: str
+    corpus: str
+    # In that corpus, from 1.
+    line: int
+    step: str
+    reason: str
+    # By language, as the filter saw them.
+    texts: dict[str, str]
+
+
+class TaskResult(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a task found out, kept for the report of a run that skips it."""
+
+    lines_in: int | None = None
+    lines_out: int | None = None
+    # Lines by reason.
+    rejected: dict[str, int] = {}
+    examples: list[Rejection] = []
+    figures: dict[str, int] = {}
+    histograms: dict[str, list[int]] = {}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Task:
+    steps: tuple[str, ...]
+    split: str | None = None
+    languages: tuple[str, ...] = ()
+    inputs: tuple[Path, ...] = ()
+    outputs: tuple[Path, ...]
+    # What the outputs depend on besides the inputs' content. Its repr is hashed.
+    cache_key: object
+    action: Callable[["TaskContext"], TaskResult]
+
+    def __str__(self) -> str:
+        title = " | ".join(self.steps)
+        where = f" ({', '.join(self.languages)})" if self.languages else ""
+        return f"{self.split}: {title}{where}" if self.split else title + where
+
+
+@dataclass
+class TaskContext:
+    """What the tasks of one run share."""
+
+    # For the user's own files.
+    source_options: RunOptions
+    # Files whose word counts a later task needs, and which are best counted as they are written.
+    wanted: set[Path]
+    data_bin: DataBinBuilder
+    counts: dict[Path, WordCounts] = field(default_factory=dict)
+    results: dict[Task, TaskResult] = field(default_factory=dict)
+
+    @property
+    def options(self) -> RunOptions:
+        return self.source_options.for_own_files()
+
+    def lines(self, *tasks: Task) -> int:
+        return sum(self.results[task].lines_out or 0 for task in tasks)
+
+    def write_sides(
+        self,
+        inputs: Sequence[Path],
+        transforms: Sequence[Sequence[TransformSpec]],
+        outputs: Sequence[Path],
+        *,
+        reading: ReadOptions | None = None,
+    ) -> TaskResult:
+        """One pass, with `transforms` for each output. `reading` is for the user's own files."""
+        options = replace(self.options, reading=reading) if reading else self.options
+        sides = tuple(
+            LineStage(tuple(own), options.native, counts=path in self.wanted)
+            for own, path in zip(transforms, outputs, strict=True)
+        )
+        outcome = run(SidesStage(sides), inputs, outputs, options)
+        for path, counts in zip(outputs, outcome.total, strict=True):
+            if path in self.wanted:
+                self.counts[path] = counts
+        return TaskResult(outcome.lines, outcome.lines)
+
+    def word_counts(self, paths: Sequence[Path]) -> WordCounts:
+        missing = [path for path in paths if path not in self.counts]
+        with counted(missing, self.options) as found:
+            self.counts.update(zip(missing, found, strict=True))
+        return merged([self.counts[path] for path in paths], self.options.native)

@@ -1,0 +1,188 @@
+"""The account of a run, as report.json has it."""
+
+import json
+from collections.abc import Iterable
+
+import msgspec
+
+import preproc
+from preproc.files.fingerprint import digest_of
+from preproc.files.versioned import file_name
+from preproc.native.classes import RULES_VERSION
+from preproc.recipe.cache import TaskCache
+from preproc.recipe.plan.binarize import RATIOS
+from preproc.recipe.plan.planner import Planner
+from preproc.recipe.plan.splits import Split
+from preproc.recipe.plan.task import Rejection, Task, TaskResult
+from preproc.settings import non_default
+from preproc.text.cleaning.lengths import RATIO_EDGES
+
+FORMAT_VERSION = 1
+
+
+class SideReport(msgspec.Struct, frozen=True, kw_only=True):
+    text: str
+    lines: int
+    # With each line's </s>, as fairseq counts them.
+    tokens: int
+    unknown: int
+    unknown_rate: float
+    # Lines by their number of tokens. A 257th entry counts those with 256 or more.
+    lengths: list[int]
+
+
+class SplitReport(msgspec.Struct, frozen=True, kw_only=True):
+    """read + received = kept + rejected + held_out."""
+
+    read: int
+    received: int
+    kept: int
+    rejected: int
+    held_out: int
+    corpora: list[dict[str, str | int]]
+    sides: dict[str, SideReport]
+    # Pairs by the ratio of their lengths, between the report's `ratio_edges`.
+    ratios: list[int]
+
+
+class StepReport(msgspec.Struct, frozen=True, kw_only=True):
+    # Several, where they were fused into one pass.
+    steps: tuple[str, ...]
+    split: str | None
+    languages: tuple[str, ...]
+    lines_in: int | None
+    lines_out: int | None
+    # Of the run that did the work, which is an earlier one if it was `reused`.
+    seconds: float
+    reused: bool
+    figures: dict[str, int]
+
+
+class FilterReport(msgspec.Struct, frozen=True, kw_only=True):
+    step: str
+    split: str | None
+    reason: str
+    count: int
+    examples: list[Rejection]
+
+
+class Overlap(msgspec.Struct, frozen=True, kw_only=True):
+    """`lines` of `split` also occur in `within`."""
+
+    split: str
+    within: str
+    language: str
+    lines: int
+
+
+class Report(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = FORMAT_VERSION
+    signature: str
+    languages: tuple[str, ...]
+    splits: dict[str, SplitReport]
+    steps: list[StepReport]
+    filters: list[FilterReport]
+    overlap: list[Overlap]
+    ratio_edges: list[float]
+
+
+def make_report(planner: Planner, cache: TaskCache, done: set[Task]) -> Report:
+    plan = planner.plan
+    results = {task: cache.record_of(task).result for task in plan.tasks}
+    surveys = planner.surveys.values()
+    return Report(
+        signature=signature(planner),
+        languages=plan.languages,
+        splits={name: _split(planner, split, results) for name, split in plan.splits.items()},
+        steps=[
+            StepReport(
+                steps=task.steps,
+                split=task.split,
+                languages=task.languages,
+                lines_in=results[task].lines_in,
+                lines_out=results[task].lines_out,
+                seconds=round(cache.record_of(task).seconds, 3),
+                reused=task not in done,
+                figures={} if task in surveys else results[task].figures,
+            )
+            for task in plan.tasks
+        ],
+        filters=[
+            FilterReport(
+                step=each.label,
+                split=each.task.split,
+                reason=reason,
+                count=count,
+                examples=[
+                    one
+                    for one in results[planner.rejected].examples
+                    if (one.step, one.split, one.reason) == (each.label, each.task.split, reason)
+                ],
+            )
+            for each in planner.filters
+            for reason, count in results[each.task].rejected.items()
+        ],
+        overlap=[
+            Overlap(split=key.split()[0], within=within, language=key.split()[1], lines=lines)
+            for within, task in planner.surveys.items()
+            for key, lines in results[task].figures.items()
+        ],
+        ratio_edges=list(RATIO_EDGES),
+    )
+
+
+def _split(planner: Planner, split: Split, results: dict[Task, TaskResult]) -> SplitReport:
+    def lines(tasks: Iterable[Task]) -> int:
+        return sum(results[task].lines_out or 0 for task in tasks)
+
+    histograms = results[planner.surveys[split.name]].histograms
+    sides = {}
+    for (owner, name), task in planner.binarizers.items():
+        if owner == split.name:
+            tokens, unknown = results[task].figures["tokens"], results[task].figures["unknown"]
+            sides[name] = SideReport(
+                text=split.files[name].relative_to(planner.plan.workdir).as_posix(),
+                lines=lines([task]),
+                tokens=tokens,
+                unknown=unknown,
+                unknown_rate=unknown / max(tokens, 1),
+                lengths=_trimmed(histograms.get(name, [])),
+            )
+    sources = zip(split.provenance.corpora, split.provenance.readers, strict=True)
+    own = {reader: corpus.name for corpus, reader in sources if reader.split == split.name}
+    filters = [each.task for each in planner.filters if each.task.split == split.name]
+    return SplitReport(
+        read=lines(own),
+        received=lines(held.task for held in planner.hold_outs if held.task.split == split.name),
+        kept=sides[split.languages[0]].lines,
+        rejected=sum(sum(results[task].rejected.values()) for task in filters),
+        held_out=lines(held.task for held in planner.hold_outs if held.origin == split.name),
+        corpora=[{"name": name, "lines": lines([reader])} for reader, name in own.items()],
+        sides=sides,
+        ratios=histograms.get(RATIOS, []),
+    )
+
+
+def _trimmed(histogram: list[int]) -> list[int]:
+    used = [index for index, count in enumerate(histogram) if count]
+    return histogram[: used[-1] + 1] if used else []
+
+
+def signature(planner: Planner) -> str:
+    """The steps and their settings, apart from defaults. A file goes by its name alone."""
+    recipe, protected = planner.recipe, planner.plan.protected
+    steps = (_call(step.kind, step.shown_settings()) for step in recipe.steps)
+    parts = ["-".join(recipe.languages), *steps, _call("binarize", non_default(recipe.binarize))]
+    if protected:
+        parts.append(f"protect:{digest_of(protected)[:8]}")
+    parts += f"rules:{RULES_VERSION.replace(' ', '-')}", f"preproc:{preproc.__version__}"
+    return "|".join(parts)
+
+
+def _call(name: str, settings: dict[str, object]) -> str:
+    shown = [
+        f"{key}={json.dumps(value, ensure_ascii=False, separators=(',', ':'), default=file_name)}"
+        for key, value in settings.items()
+        if key != "name"
+    ]
+    return f"{name}({','.join(shown)})" if shown else name

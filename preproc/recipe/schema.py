@@ -1,0 +1,54 @@
+"""The keys of a recipe."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from preproc.corpus.settings import Corpora, DataSettings, check_split_name
+from preproc.nmt.settings import ModelSettings, TrainingSettings
+from preproc.settings import Count, Names, Positive
+from preproc.steps.interface import Step
+from preproc.steps.protected import ProtectSettings
+
+FORMAT_VERSION = 1
+Language = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}\Z")]
+
+
+class BinarizeSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    joined_dictionary: bool = False
+    threshold: Count = 0
+    size: Positive | None = None
+    learn_from: Names = ("train",)
+    # Files to use instead of counting, by language.
+    dictionaries: dict[str, Path] = {}
+
+
+class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    version: Positive = FORMAT_VERSION
+    # The source and the target, or the one language of a language model.
+    languages: Annotated[tuple[Language, ...], msgspec.Meta(min_length=1, max_length=2)]
+    # A span stream for the model to predict, in place of the last language.
+    target: str | None = None
+    workdir: Path = Path("work")
+    data: DataSettings = DataSettings()
+    # Not needed to train on a data-bin folder from elsewhere.
+    splits: dict[str, Corpora] = {}
+    protect: ProtectSettings = ProtectSettings()
+    # Tables, each of which is checked against its own kind.
+    steps: tuple[Any, ...] = ()
+    binarize: BinarizeSettings = BinarizeSettings()
+    model: ModelSettings = ModelSettings()
+    train: TrainingSettings = TrainingSettings()
+
+    def __post_init__(self) -> None:
+        if len({language.lower() for language in self.languages}) < len(self.languages):
+            raise ValueError("the two languages need different names, such as en and en_simple")
+        for split in self.splits:
+            check_split_name(split)
+
+
+class Recipe(RecipeKeys, frozen=True, kw_only=True):
+    steps: tuple[Step, ...]
+    # Where its paths start.
+    folder: Path

@@ -1,0 +1,1 @@
+"""What `preproc init` writes."""

@@ -1,0 +1,36 @@
+"""A new project's files."""
+
+import os
+from pathlib import Path
+
+from preproc.errors import PreprocError
+from preproc.files.atomic import unwritable
+from preproc.files.output import write_output
+from preproc.files.paths import StrPath
+from preproc.scaffold.sample import sample_corpus
+
+TEMPLATE = Path(__file__).with_name("template")
+TEMPLATE_FILES = {"recipe.toml": "recipe.toml", "Makefile": "Makefile", "data/README.md": "data.md"}
+
+
+def write_project(folder: StrPath) -> None:
+    """Nothing is written if that would change a file."""
+    files = {name: (TEMPLATE / source).read_bytes() for name, source in TEMPLATE_FILES.items()}
+    files |= {f"data/{name}": text for name, text in sample_corpus().items()}
+    missing = {}
+    for name, content in files.items():
+        path = Path(folder, name)
+        if not os.path.lexists(path):
+            missing[path] = content
+        elif (
+            not path.is_file()
+            or path.stat().st_size != len(content)
+            or path.read_bytes() != content
+        ):
+            raise PreprocError(f"{path} exists already; move it, or choose another folder")
+    try:
+        os.makedirs(Path(folder, "data"), exist_ok=True)
+    except OSError as error:
+        raise unwritable(folder, error) from None
+    for path, content in missing.items():
+        write_output(path, content)

@@ -1,0 +1,72 @@
+"""The value types of a recipe's tables, and checking a table with a message that names the key."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from preproc.errors import PreprocError, nearest
+
+Positive = Annotated[int, msgspec.Meta(ge=1)]
+Count = Annotated[int, msgspec.Meta(ge=0)]
+Amount = Annotated[float, msgspec.Meta(ge=0)]
+Seconds = Annotated[float, msgspec.Meta(gt=0)]
+Names = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+
+Settings = TypeVar("Settings")
+
+
+def convert(table: object, kind: type[Settings], folder: Path, *, place: str = "") -> Settings:
+    """Paths in the result start at `folder`. Messages put `place` before the table's keys."""
+
+    def located(_: type, value: object) -> Path:
+        if not isinstance(value, str) or "\0" in value:
+            raise TypeError("Expected a path")
+        return folder / os.path.expanduser(value)
+
+    try:
+        return msgspec.convert(table, kind, dec_hook=located)
+    except (msgspec.ValidationError, PreprocError) as error:
+        problem, _, within = str(error).partition(" - at `$")
+    _check_keys(table, inspect.type_info(kind), place)
+    # Entries count from 1, as in --set.
+    within = re.sub(r"\[(\d+)\]", lambda index: f".{int(index[1]) + 1}", within.rstrip("`"))
+    place = (place + within.replace("[...]", "")).lstrip(".")
+    problem = problem.replace("Object missing required field", "missing key").replace(" | null", "")
+    raise PreprocError(f"{place}{': ' * bool(place)}{problem[0].lower()}{problem[1:]}")
+
+
+def non_default(settings: msgspec.Struct) -> dict[str, Any]:
+    values = msgspec.structs.asdict(settings)
+    defaults = {field.name: field.default for field in msgspec.structs.fields(settings)}
+    return {key: value for key, value in values.items() if value not in (defaults[key], {})}
+
+
+def check_choice(value: object, choices: Iterable[str], place: str) -> None:
+    if value not in [*choices]:
+        raise PreprocError(f"{place} cannot be {value!r}; {nearest(str(value), choices)}")
+
+
+def _check_keys(value: Any, kind: inspect.Type, place: str) -> None:
+    """Name the nearest valid key or choice. A value of the wrong type is left for msgspec."""
+    for option in kind.types if isinstance(kind, inspect.UnionType) else (kind,):
+        if isinstance(option, inspect.StructType) and isinstance(value, dict):
+            fields = {field.encode_name: field.type for field in option.fields}
+            for key, entry in value.items():
+                inner = f"{place}.{key}".lstrip(".")
+                if key in fields:
+                    _check_keys(entry, fields[key], inner)
+                elif key != option.tag_field:
+                    raise PreprocError(f"unknown key {inner!r}; {nearest(str(key), fields)}")
+        elif isinstance(option, inspect.DictType) and isinstance(value, dict):
+            for key, entry in value.items():
+                _check_keys(entry, option.value_type, f"{place}.{key}")
+        elif isinstance(option, inspect.VarTupleType) and isinstance(value, list):
+            for number, entry in enumerate(value, 1):
+                _check_keys(entry, option.item_type, f"{place}.{number}")
+        elif isinstance(option, inspect.LiteralType) and isinstance(value, str):
+            check_choice(value, [*map(str, option.values)], place)

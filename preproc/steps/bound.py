@@ -1,0 +1,108 @@
+"""A line-wise step bound to one language and to its files, as a pipeline stores it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from preproc.errors import LineError
+from preproc.steps.context import StepContext
+from preproc.steps.interface import LineStep
+from preproc.steps.registry import KINDS, step_class
+from preproc.text.transform import Transform, TransformSpec
+
+# Version 1 left out the keys that had these values. They stay, whatever the defaults become.
+OMITTED_IN_VERSION_1: dict[str, dict[str, object]] = {
+    "normalize": {
+        "normalize_quote_commas": True,
+        "normalize_numbers": True,
+        "replace_unicode_puncts": False,
+        "remove_control_chars": False,
+        "compose": True,
+    },
+    "replace": {"replacement": ""},
+    "tokenize": {
+        "dialect": "sacremoses",
+        "aggressive_dash_splits": False,
+        "escape": True,
+        "compose": True,
+    },
+}
+
+
+class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
+    label: str
+    # A `LineStep`. From a file it comes as a table, since msgspec does not know the kinds.
+    settings: Any
+    # The code of the language whose rules apply.
+    language: str = ""
+    # The names of its resources, by role.
+    files: dict[str, str] = {}
+    # Whether its input has Moses' escapes.
+    escaped: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.settings, LineStep):
+            msgspec.structs.force_setattr(self, "settings", _stored_step(self.settings))
+
+    @property
+    def step(self) -> LineStep:
+        step: LineStep = self.settings
+        return step
+
+    def cache_key(self, context: StepContext) -> object:
+        return self.step.revised(self.step.cache_key(self._narrowed(context)))
+
+    def spec(
+        self, context: StepContext, read: Callable[[str], bytes], undo: bool = False
+    ) -> "StepTransform":
+        """`context` is the language's, and `read` gives the content of a resource by its name."""
+        files = {role: read(name) for role, name in self.files.items()}
+        return StepTransform(
+            self.step, replace(self._narrowed(context), files=files), undo, self.step.revision
+        )
+
+    def _narrowed(self, context: StepContext) -> StepContext:
+        return replace(context, label=self.label, rules=self.language, escaped=self.escaped)
+
+
+@dataclass(frozen=True)
+class StepTransform(TransformSpec):
+    step: LineStep
+    context: StepContext
+    undo: bool
+    # For the repr, so that no run is resumed across a fix.
+    revision: int
+
+    @property
+    def name(self) -> str:
+        return f"undo {self.context.label}" if self.undo else self.context.label
+
+    @property
+    def numbered(self) -> bool:
+        return self.context.dropout is not None
+
+    @property
+    def chunk_size(self) -> int | None:
+        return self.step.chunk_size
+
+    def load(self, native: bool) -> Transform:
+        step, context = self.step, replace(self.context, native=native)
+        try:
+            transform = step.inverse(context) if self.undo else step.transform(context)
+        except LineError as error:
+            raise error.located(f"a file of the step {context.label}") from None
+        if transform is None:
+            return lambda text, first_line: text
+        return transform if step.handles_protection else context.shield(transform)
+
+
+def _stored_step(table: object) -> LineStep:
+    keys = msgspec.convert(table, dict[str, Any])
+    kind = str(keys.get("do"))
+    if kind not in KINDS or not issubclass(found := step_class(kind), LineStep):
+        raise ValueError(f"{kind!r} is no line-wise step of this preproc, and may need a later one")
+    keys = OMITTED_IN_VERSION_1.get(kind, {}) | keys
+    return msgspec.convert(keys, found, dec_hook=lambda _, name: Path(name))

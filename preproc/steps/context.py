@@ -1,0 +1,85 @@
+"""What a step is given, and the files that it can ask for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from preproc.engine.options import RunOptions
+from preproc.steps.protected import Protected
+from preproc.text.transform import Transform, TransformSpec
+from preproc.text.vocabulary.counts import WordCounts
+
+
+class SubwordDropout(NamedTuple):
+    rate: float
+    seed: int
+    epoch: int
+    # The subwords that have ids.
+    vocabulary: tuple[bytes, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepContext:
+    # The step's name in messages.
+    label: str = ""
+    # The sides that it works on, as the recipe names them. A transform has one.
+    languages: tuple[str, ...]
+    protected: Protected
+    # Where the recipe's paths start.
+    recipe_folder: Path = Path()
+    # The content of the step's resources, by role.
+    files: dict[str, bytes] = field(default_factory=dict)
+    native: bool = True
+    # The code of the language whose rules apply.
+    rules: str = ""
+    # Whether the text has Moses' entities.
+    escaped: bool = False
+    # False after `translate --no-compose`.
+    compose: bool = True
+    dropout: SubwordDropout | None = None
+    # The lines of a filter's `compared_splits`.
+    compared: bytes = b""
+    # What cuts an annotated word into the subwords of the final text.
+    subwords: tuple[TransformSpec, ...] = ()
+
+    def shield(self, transform: Transform) -> Transform:
+        """The transform, made to leave protected text as it is."""
+        if not self.protected:
+            return transform
+        from preproc.text.protection.shield import Shield
+
+        return Shield(transform, self.protected.patterns, self.protected.glossaries, self.escaped)
+
+
+class LearningInput(NamedTuple):
+    # The text of `Resource.learn_from`, after all earlier steps.
+    paths: Sequence[Path]
+    options: RunOptions
+    word_counts: Callable[[], WordCounts]
+    # The content of `Resource.needs`, by role.
+    files: dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Resource:
+    """A file in preprocessing/, named STEP.ROLE, or STEP.LANGUAGE.ROLE if it is one language's."""
+
+    role: str
+    make: Callable[[LearningInput], bytes]
+    learn_from: Sequence[str] = ()
+    # Whether the step's languages share one file.
+    joint: bool = False
+    # Whether `make` calls `word_counts`. The words are then counted as their text is written.
+    counts_words: bool = False
+    # The roles of earlier resources that it reads. Its name then always has the language.
+    needs: Sequence[str] = ()
+    # The user's files that it is made from.
+    sources: Sequence[Path] = ()
+    # What it depends on besides files. None stands for all the step's settings.
+    cache_key: object = None
+
+    @classmethod
+    def copied(cls, role: str, source: Path, content: bytes, *, joint: bool = False) -> "Resource":
+        """The caller reads the content, so that a bad file is found before any work."""
+        return cls(role, lambda _: content, joint=joint, sources=[source], cache_key=content)

@@ -1,0 +1,1 @@
+"""The steps that drop pairs."""

@@ -1,0 +1,16 @@
+"""The `drop` filter: a pair goes if a regular expression is found in a side."""
+
+from preproc.settings import Names
+from preproc.steps.context import StepContext
+from preproc.steps.interface import Filter
+from preproc.text.cleaning.rules import Rules
+
+
+class Drop(Filter, frozen=True, kw_only=True, tag="drop"):
+    patterns: Names
+
+    def cache_key(self, context: StepContext) -> Rules:
+        return self.judge_spec(context)
+
+    def judge_spec(self, context: StepContext) -> Rules:
+        return Rules.only(patterns=self.patterns)

@@ -1,0 +1,46 @@
+"""The `hold-out` step: every Nth line, or a seeded sample, becomes a valid or test set."""
+
+import random
+from collections.abc import Sequence
+from typing import Annotated
+
+import msgspec
+
+from preproc.corpus.settings import check_split_name
+from preproc.errors import PreprocError
+from preproc.settings import Count, Positive
+from preproc.steps.context import StepContext
+from preproc.steps.interface import Sampler
+
+
+class HoldOut(Sampler, frozen=True, kw_only=True, tag="hold-out"):
+    every: Annotated[int, msgspec.Meta(ge=2)] | None = None
+    size: Positive | None = None
+    seed: Count = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_split_name(self.into)
+        if (self.every is None) == (self.size is None):
+            raise ValueError("give either `every` or `size`")
+        if self.languages:
+            raise ValueError("lines are held out on all sides; remove `languages`")
+
+    def cache_key(self, context: StepContext) -> object:
+        return self.every, self.size, self.seed
+
+    def choose(self, lines: int, split: str) -> Sequence[int]:
+        if self.every:
+            return range(self.every - 1, lines, self.every)
+        assert self.size
+        if self.size >= lines:
+            raise PreprocError(
+                f"cannot hold out {self.size} of the {lines} lines of {split}; lower `size`"
+            )
+        # Floyd's sampling, from `random()`, the one method whose results Python will keep.
+        draw = random.Random(self.seed).random
+        chosen: set[int] = set()
+        for last in range(lines - self.size, lines):
+            number = int(draw() * (last + 1))
+            chosen.add(last if number in chosen else number)
+        return sorted(chosen)

@@ -1,0 +1,169 @@
+"""What a kind of step provides. Its fields are its recipe keys, and its tag is its `do`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import msgspec
+
+from preproc.corpus.settings import kind_of
+from preproc.engine.options import RunOptions
+from preproc.settings import Names, non_default
+from preproc.steps.context import Resource, StepContext
+from preproc.text.cleaning.verdicts import Judge, JudgeSpec
+from preproc.text.transform import Transform
+
+
+class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, tag_field="do"):
+    # Raise it when a fix changes the step's result. The cache then redoes this step alone.
+    revision: ClassVar[int] = 1
+
+    # A named step's text is kept, as text/SPLIT.NAME.LANG.
+    name: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,99}\Z")] | None = None
+    splits: Names | None = None
+    languages: Names | None = None
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    def resources(self, context: StepContext) -> Sequence[Resource]:
+        """The files that the step learns or copies, which it then finds in `context.files`."""
+        return ()
+
+    def own_settings(self) -> dict[str, Any]:
+        """All but the keys of every step, and the paths: of a file, only the content counts."""
+        fields = msgspec.structs.fields(self)
+        return {
+            field.name: getattr(self, field.name)
+            for field in fields
+            if field.name not in Step.__struct_fields__ and field.type not in (Path, Path | None)
+        }
+
+    def shown_settings(self) -> dict[str, Any]:
+        """For the report's signature."""
+        return non_default(self)
+
+    def cache_key(self, context: StepContext) -> object:
+        """What the result depends on besides files. Its repr is hashed."""
+        return self.kind, self.own_settings()
+
+    def revised(self, key: object) -> object:
+        return key if self.revision == 1 else (key, self.revision)
+
+
+class LineStep(Step, frozen=True):
+    """Turns each line into one line. A model stores these steps, to give them to new text."""
+
+    # Whether it needs `context.rules`.
+    has_language_rules: ClassVar[bool] = False
+    # Whether it applies `context.shield` itself. Otherwise both its transforms are shielded.
+    handles_protection: ClassVar[bool] = False
+    # Whether its settings only say how to learn, so that its files alone decide the transform.
+    defined_by_files: ClassVar[bool] = False
+    # Whether it treats each word alone, and so may come between a parse and its spans.
+    word_by_word: ClassVar[bool] = False
+    makes_subwords: ClassVar[bool] = False
+    lowercases: ClassVar[bool] = False
+    # Whether it obeys `context.dropout`.
+    has_dropout: ClassVar[bool] = False
+    # Set by a slow step. See `TransformSpec.chunk_size`.
+    chunk_size: ClassVar[int | None] = None
+
+    @property
+    def escapes(self) -> bool:
+        """Whether its output has Moses' entities."""
+        return False
+
+    def transform(self, context: StepContext) -> Transform:
+        """Called once in each worker."""
+        raise NotImplementedError
+
+    def inverse(self, context: StepContext) -> Transform | None:
+        return None
+
+    def cache_key(self, context: StepContext) -> object:
+        if self.defined_by_files:
+            return self.kind, context.escaped
+        return self.kind, self.own_settings(), context.rules, context.escaped
+
+
+class RemovingStep(Step, frozen=True):
+    """Takes lines out of a split."""
+
+    def __post_init__(self) -> None:
+        if any(kind_of(split) == "test" for split in self.splits or ()):
+            raise ValueError("test sets are never filtered; take them out of `splits`")
+
+
+class Filter(RemovingStep, frozen=True):
+    """Drops pairs, each for a reason."""
+
+    # Whether it cannot judge text in one language.
+    needs_pairs: ClassVar[bool] = False
+
+    @property
+    def compared_splits(self) -> Sequence[str]:
+        """The splits whose lines it needs in `context.compared`."""
+        return ()
+
+    def judge(self, context: StepContext) -> Judge:
+        """Called once in each worker. Verdict 0 keeps a pair, and 1 drops it."""
+        raise NotImplementedError
+
+    def judge_spec(self, context: StepContext) -> JudgeSpec:
+        """A filter with several reasons, or that drops duplicates, has this in place of `judge`."""
+        return OneReasonJudge(self, context, self.revision)
+
+
+@dataclass(frozen=True)
+class OneReasonJudge(JudgeSpec):
+    step: Filter
+    context: StepContext
+    # For the repr, so that no run is resumed across a fix.
+    revision: int
+
+    dedup = False
+    chunk_size = 256 << 10
+
+    @property
+    def name(self) -> str:
+        return self.context.label
+
+    def reasons(self, sides: int) -> Sequence[str]:
+        return [self.step.kind]
+
+    def load(self, sides: int, native: bool) -> Judge:
+        return self.step.judge(self.context)
+
+
+class Sampler(RemovingStep, frozen=True, kw_only=True):
+    """Moves lines into a new valid or test set."""
+
+    into: str = "valid"
+
+    def choose(self, lines: int, split: str) -> Sequence[int]:
+        """The ascending numbers, from 0, of the lines that move."""
+        raise NotImplementedError
+
+
+class Annotator(Step, frozen=True):
+    """Writes a stream, LANGUAGE_STREAM: a line beside each line of text, which follows filters."""
+
+    stream: ClassVar[str]
+    # The annotator whose stream it reads, in place of the text.
+    source: ClassVar["type[Annotator] | None"] = None
+    # Whether a model can predict the stream. It then measures the final text, by
+    # `context.subwords`, and has a dictionary.
+    binarized: ClassVar[bool] = False
+
+    def inputs(self, context: StepContext) -> Sequence[Path]:
+        """The user's files that it reads."""
+        return ()
+
+    def annotate(
+        self, context: StepContext, source: Path, outputs: Sequence[Path], options: RunOptions
+    ) -> tuple[int, dict[str, int]]:
+        """Write the stream, and its counts to any second output. Return lines and figures."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""The steps that turn each line into one line."""

@@ -1,0 +1,49 @@
+"""The `tokenize` step: Moses' tokenizer, undone by its detokenizer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from preproc.files.reader import parse_file
+from preproc.steps.context import Resource, StepContext
+from preproc.steps.interface import LineStep
+from preproc.text.lines import join_lines, split_lines
+from preproc.text.moses.detokenizer import DetokenizerSpec
+from preproc.text.moses.dialects import Dialect
+from preproc.text.moses.options import TokenizerOptions, parse_prefix_file
+from preproc.text.moses.tokenizer import TokenizerSpec
+from preproc.text.transform import Transform
+
+
+class Tokenize(LineStep, frozen=True, kw_only=True, tag="tokenize"):
+    has_language_rules = handles_protection = True
+
+    dialect: Dialect = TokenizerOptions.dialect
+    aggressive_dash_splits: bool = TokenizerOptions.split_hyphens
+    escape: bool = TokenizerOptions.escape
+    compose: bool = TokenizerSpec.compose
+    prefixes: Path | None = None
+
+    @property
+    def escapes(self) -> bool:
+        return self.escape
+
+    def resources(self, context: StepContext) -> Sequence[Resource]:
+        if not self.prefixes:
+            return []
+        content = join_lines(parse_file(self.prefixes, parse_prefix_file))
+        return [Resource.copied("prefixes", self.prefixes, content)]
+
+    def transform(self, context: StepContext) -> Transform:
+        options = TokenizerOptions(
+            context.rules,
+            dialect=self.dialect,
+            split_hyphens=self.aggressive_dash_splits,
+            escape=self.escape,
+            protected=context.protected.patterns,
+            prefixes=tuple(split_lines(context.files["prefixes"])) if context.files else None,
+            terms=context.protected.glossaries,
+        )
+        return TokenizerSpec(options, self.compose and context.compose).load(context.native)
+
+    def inverse(self, context: StepContext) -> Transform:
+        return DetokenizerSpec(context.rules, self.escape).load(context.native)

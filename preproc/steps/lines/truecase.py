@@ -1,0 +1,34 @@
+"""The `truecase` step: each word gets its usual case."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from preproc.files.reader import parse_file
+from preproc.settings import Names
+from preproc.stages.lines import count_after
+from preproc.steps.context import LearningInput, Resource, StepContext
+from preproc.steps.interface import LineStep
+from preproc.text.casing.truecase_model import EvidenceSpec, checked_model, format_model
+from preproc.text.casing.truecaser import DetruecaserSpec, TruecaserSpec
+from preproc.text.transform import Transform
+
+
+class Truecase(LineStep, frozen=True, kw_only=True, tag="truecase"):
+    defined_by_files = True
+
+    learn_from: Names = ("train",)
+    model: Path | None = None
+
+    def resources(self, context: StepContext) -> Sequence[Resource]:
+        if self.model:
+            return [Resource.copied("model", self.model, parse_file(self.model, checked_model))]
+        return [Resource("model", self._learn, self.learn_from, cache_key=self.kind)]
+
+    def _learn(self, text: LearningInput) -> bytes:
+        return format_model(count_after(EvidenceSpec(), text.paths, text.options).items())
+
+    def transform(self, context: StepContext) -> Transform:
+        return TruecaserSpec(context.files["model"]).load(context.native)
+
+    def inverse(self, context: StepContext) -> Transform:
+        return DetruecaserSpec().load(context.native)

@@ -1,0 +1,111 @@
+"""A recipe's preprocessing of new text, and its inverse, in a folder that can be moved."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from preproc import messages
+from preproc.engine.options import use_native
+from preproc.errors import PreprocError
+from preproc.files.output import write_output
+from preproc.files.paths import StrPath
+from preproc.files.reader import read_bytes
+from preproc.files.versioned import read_json, write_json
+from preproc.native.classes import RULES_VERSION
+from preproc.steps.bound import BoundStep
+from preproc.steps.context import StepContext
+from preproc.steps.protected import Protected
+from preproc.text.lines import join_lines, split_lines
+from preproc.text.transform import Transform, TransformSpec, fuse
+
+# Version 2 writes every setting out.
+FORMAT_VERSION = 2
+# The pipeline's folder, within a work folder or a model.
+FOLDER = "preprocessing"
+FILE_NAME = "pipeline.json"
+
+Direction = Literal["forward", "undo", "undo subwords"]
+
+
+class PipelineFile(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = FORMAT_VERSION
+    rules: str = RULES_VERSION
+    protected: Protected
+    # By language.
+    steps: dict[str, list[BoundStep]]
+
+
+class Pipeline:
+    """Lines come and go without their line ends. A name without steps passes unchanged."""
+
+    def __init__(self, description: PipelineFile, files: dict[str, bytes]) -> None:
+        self.description = description
+        # Whether steps compose accents where their settings say so.
+        self.compose = True
+        self._files = files
+        self._transforms: dict[tuple[str, str], Transform] = {}
+
+    @classmethod
+    def load(cls, folder: StrPath) -> "Pipeline":
+        description = read_json(Path(folder, FILE_NAME), PipelineFile, FORMAT_VERSION)
+        if description.rules != RULES_VERSION:
+            messages.warn(
+                f"{folder} was made with the rules of {description.rules}, and these are "
+                f"{RULES_VERSION}; some words may be split differently"
+            )
+        steps = [bound for side in description.steps.values() for bound in side]
+        names = {name for bound in steps for name in bound.files.values()}
+        if outside := [name for name in names if Path(name).name != name]:
+            raise PreprocError(
+                f"{Path(folder, FILE_NAME)} names {outside[0]}, which is outside its folder"
+            )
+        return cls(description, {name: read_bytes(Path(folder, name)) for name in names})
+
+    def save(self, folder: StrPath) -> None:
+        os.makedirs(folder, exist_ok=True)
+        for name, content in self._files.items():
+            write_output(Path(folder, name), content)
+        write_json(
+            Path(folder, FILE_NAME),
+            msgspec.structs.replace(self.description, version=FORMAT_VERSION),
+        )
+
+    def read(self, name: str) -> bytes:
+        return self._files[name]
+
+    def encode(self, lines: Iterable[str], name: str) -> list[str]:
+        """Raw text to subwords."""
+        return self._apply(lines, name, "forward")
+
+    def decode(self, lines: Iterable[str], name: str) -> list[str]:
+        """Subwords to plain text, as far as the steps can be undone."""
+        return self._apply(lines, name, "undo")
+
+    def to_tokens(self, lines: Iterable[str], name: str) -> list[str]:
+        """Undo the subwords alone."""
+        return self._apply(lines, name, "undo subwords")
+
+    def lowercases(self, name: str) -> bool:
+        return any(bound.step.lowercases for bound in self.description.steps.get(name, []))
+
+    def context(self, name: str) -> StepContext:
+        return StepContext(
+            languages=(name,), protected=self.description.protected, compose=self.compose
+        )
+
+    def specs(self, name: str, direction: Direction) -> tuple[TransformSpec, ...]:
+        steps, undo = self.description.steps.get(name, []), direction != "forward"
+        if direction == "undo subwords":
+            steps = [bound for bound in steps if bound.step.makes_subwords]
+        ordered = steps[::-1] if undo else steps
+        return tuple(bound.spec(self.context(name), self.read, undo) for bound in ordered)
+
+    def _apply(self, lines: Iterable[str], name: str, direction: Direction) -> list[str]:
+        if (key := (name, direction)) not in self._transforms:
+            self._transforms[key] = fuse(self.specs(name, direction), use_native(None))
+        # A line break inside a string would shift all the others.
+        text = join_lines(line.replace("\n", " ") for line in lines)
+        return split_lines(self._transforms[key](text, 0)) if text else []

@@ -1,0 +1,69 @@
+"""What a recipe protects: patterns, and the terms of a glossary."""
+
+import re
+from itertools import groupby
+from pathlib import Path
+
+import msgspec
+
+from preproc.files.reader import parse_file, read_lines
+from preproc.text.protection.patterns import BUILT_IN, check_patterns, parse_patterns
+
+# Scripts from Thai on may be written without spaces, so their terms match anywhere.
+WORD_CHARACTER = r"[^\W\u0e00-\U0010ffff]"
+
+
+class ProtectSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    # Regular expressions, or the lists :basic: and :web:. They ignore case.
+    patterns: tuple[str, ...] = ()
+    # A glossary: literal words and phrases.
+    terms: tuple[str, ...] = ()
+    # The same, one a line.
+    patterns_file: Path | None = None
+    terms_file: Path | None = None
+
+
+class Protected(msgspec.Struct, frozen=True):
+    patterns: tuple[str, ...] = ()
+    terms: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.patterns or self.terms)
+
+    @classmethod
+    def read(cls, settings: ProtectSettings) -> "Protected":
+        patterns = [each for entry in settings.patterns for each in BUILT_IN.get(entry, [entry])]
+        check_patterns(tuple(patterns), "patterns")
+        if settings.patterns_file:
+            patterns += parse_file(settings.patterns_file, parse_patterns)
+        terms = [*settings.terms, *(read_lines(settings.terms_file) if settings.terms_file else ())]
+        return cls(
+            tuple(dict.fromkeys(filter(str.strip, patterns))),
+            tuple(sorted({" ".join(term.split()) for term in terms} - {""})),
+        )
+
+    @property
+    def glossaries(self) -> tuple[str, ...]:
+        """One expression that finds the longest term, as a whole word.
+
+        It is a trie, since `re` would try a plain list of terms one by one at every place.
+        """
+        branches = []
+        for first, group in groupby(sorted(self.terms), lambda term: term[0]):
+            # The look-behind follows the first character, which lets `re` skip to that character.
+            start = f"(?<!{WORD_CHARACTER}.)" if re.match(WORD_CHARACTER, first) else ""
+            branches.append(re.escape(first) + start + _endings([*group], 1))
+        end = f"(?!(?<={WORD_CHARACTER}){WORD_CHARACTER})"
+        return (f"(?:{'|'.join(branches)}){end}",) if branches else ()
+
+
+def _endings(terms: list[str], matched: int) -> str:
+    """What may follow the first `matched` characters, which these sorted terms share."""
+    shared = terms[0][:matched]
+    while shared != terms[0] and terms[-1].startswith(terms[0][: len(shared) + 1]):
+        shared = terms[0][: len(shared) + 1]
+    longer = groupby((term for term in terms if term != shared), lambda term: term[len(shared)])
+    branches = [_endings([*group], len(shared)) for _, group in longer]
+    if terms[0] == shared:
+        branches.append("")
+    return f"{re.escape(shared[matched:])}(?:{'|'.join(branches)})"

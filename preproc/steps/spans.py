@@ -1,0 +1,34 @@
+"""The `spans` step: each tree is cut into labelled spans, whose sizes count subwords."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from preproc.engine.options import RunOptions
+from preproc.engine.runner import run
+from preproc.files.output import write_output
+from preproc.settings import Positive
+from preproc.stages.spans import SpanStage
+from preproc.steps.context import StepContext
+from preproc.steps.interface import Annotator
+from preproc.steps.parse import Parse
+from preproc.text.syntax.spans import format_vocabulary
+
+
+class Spans(Annotator, frozen=True, kw_only=True, tag="spans"):
+    stream = "spans"
+    source = Parse
+    binarized = True
+
+    span: Positive
+
+    def cache_key(self, context: StepContext) -> object:
+        return self.span
+
+    def annotate(
+        self, context: StepContext, source: Path, outputs: Sequence[Path], options: RunOptions
+    ) -> tuple[int, dict[str, int]]:
+        stage = SpanStage(self.span, context.subwords, options.native, counting=len(outputs) > 1)
+        lines, counts = run(stage, [source], outputs[:1], options)
+        if stage.counting:
+            write_output(outputs[1], format_vocabulary(counts).encode())
+        return lines, {}

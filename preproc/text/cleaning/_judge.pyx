@@ -1,0 +1,196 @@
+"""Counting the words of each line, to judge it or to add it to histograms."""
+
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp
+
+from preproc.native.machine cimport count_bits, lowest_bit, positions_of
+from preproc.native._characters cimport flatten_spaces, load_block
+from preproc.native._words cimport Buffer, Table, append, find, word_at
+
+
+cdef struct Line:
+    uint32_t start
+    uint32_t size
+    uint32_t words
+
+
+@cython.final
+cdef class MeasuredBlock:
+    """A block with all its whitespace turned into spaces, and its lines."""
+
+    cdef Buffer text, index
+    cdef const Line* lines
+    cdef Py_ssize_t count
+    cdef bytes original
+
+    def __cinit__(self):
+        self.text, self.index = Buffer(), Buffer()
+
+    cdef int load(self, bytes text) except -1:
+        load_block(self.text, text)
+        flatten_spaces(self.text)
+        cdef uint64_t ends, separators, starts, before, after_separator = 1
+        cdef Py_ssize_t at, end
+        cdef Line line = Line(0, 0, 0)
+        self.index.size = 0
+        for at in range(0, self.text.size, 64):
+            ends = positions_of(self.text.data + at, 10)
+            separators = ends | positions_of(self.text.data + at, 32)
+            starts = ~separators & (separators << 1 | after_separator)
+            after_separator = separators >> 63
+            while ends:
+                end, before = at + lowest_bit(ends), ends ^ (ends - 1)
+                line.words += count_bits(starts & before)
+                line.size = <uint32_t>(end - line.start)
+                append(self.index, &line, sizeof(Line))
+                line = Line(<uint32_t>(end + 1), 0, 0)
+                starts &= ~before
+                ends &= ends - 1
+            line.words += count_bits(starts)
+        self.lines, self.count = <const Line*>self.index.data, self.index.size // sizeof(Line)
+        self.original = text
+        return 0
+
+    cdef inline const uint8_t* as_read(self, Line line) noexcept:
+        return <const uint8_t*>self.original + line.start
+
+    cdef bint has_word_over(self, Line line, int64_t limit) noexcept:
+        cdef const uint8_t* at = self.text.data + line.start
+        cdef const uint8_t* end = at + line.size
+        cdef const uint8_t* last
+        cdef int64_t characters
+        # A word starts at `at`. Any space within the limit clears all that lies before it.
+        while end - at > limit:
+            last = at + limit
+            while last >= at and last[0] != 32:
+                last -= 1
+            if last < at:
+                characters, last = 0, at
+                while last < end and last[0] != 32:
+                    characters += last[0] & 0xC0 != 0x80
+                    last += 1
+                if characters > limit:
+                    return True
+            at = last + 1
+        return False
+
+
+# Kept between calls, since fresh buffers for each block would cost their page faults.
+cdef MeasuredBlock first_side = MeasuredBlock(), second_side = MeasuredBlock()
+
+
+cdef MeasuredBlock load_sides(texts):
+    """Load `first_side`, and return the last side, which may be the same."""
+    if len(texts) not in (1, 2) or None in texts:
+        raise ValueError("a corpus has one side or two")
+    first_side.load(texts[0])
+    if len(texts) == 1:
+        return first_side
+    second_side.load(texts[1])
+    if second_side.count != first_side.count:
+        raise ValueError("the sides of a block differ in length")
+    return second_side
+
+
+cdef int64_t limit_of(limit) except -1:
+    return 1 << 40 if limit is None else max(0, min(limit, 1 << 40))
+
+
+@cython.final
+cdef class Judge:
+    cdef int64_t min_words, max_words, max_word_length
+    cdef double ratio
+    cdef bint identical
+    cdef Table excluded
+    cdef Buffer key
+    cdef uint8_t empty, too_short, too_long, uneven, long_word, same, overlap
+
+    def __cinit__(self, rules, verdicts):
+        self.min_words, self.max_words = limit_of(rules.min_words), limit_of(rules.max_words)
+        self.max_word_length, self.identical = limit_of(rules.max_word_length), rules.identical
+        self.ratio = -1 if rules.ratio is None else rules.ratio
+        self.excluded, self.key = Table(), Buffer()
+        for line in filter(None, rules.excluded.split(b"\n")):
+            self.excluded.put(line, 0)
+        names = "empty", "too-short", "too-long", "ratio", "long-word", "identical", "overlap"
+        (
+            self.empty, self.too_short, self.too_long, self.uneven, self.long_word, self.same,
+            self.overlap,
+        ) = [verdicts.index(name) if name in verdicts else 0 for name in names]
+
+    def __call__(self, texts):
+        cdef MeasuredBlock last = load_sides(texts)
+        cdef bytearray verdicts = bytearray(last.count)
+        cdef uint8_t* marks = verdicts
+        cdef Py_ssize_t i
+        for i in range(last.count):
+            marks[i] = self.verdict(first_side, last, i)
+        return verdicts
+
+    cdef inline int verdict(self, MeasuredBlock first, MeasuredBlock last, Py_ssize_t index) except -1:
+        cdef Line source = first.lines[index], target = last.lines[index]
+        cdef int64_t fewest = min(source.words, target.words)
+        cdef int64_t most = max(source.words, target.words)
+        cdef bint pair = first is not last
+        if fewest < self.min_words:
+            return self.too_short if fewest else self.empty
+        if most > self.max_words:
+            return self.too_long
+        if self.ratio >= 0 and most and (not fewest or <double>most / fewest > self.ratio):
+            return self.uneven
+        if first.has_word_over(source, self.max_word_length) or (
+            pair and last.has_word_over(target, self.max_word_length)
+        ):
+            return self.long_word
+        if pair and self.identical and source.size == target.size:
+            if not memcmp(first.as_read(source), last.as_read(target), source.size):
+                return self.same
+        if self.excluded.count and (self.excludes(first, source) or self.excludes(last, target)):
+            return self.overlap
+        return 0
+
+    cdef int excludes(self, MeasuredBlock side, Line line) except -1:
+        self.key.size = 0
+        append(self.key, side.as_read(line), line.size)
+        return find(self.excluded, word_at(self.key.data, line.size)) != NULL
+
+
+def measure(texts, unsigned short longest, ratio_edges):
+    """The fields of `lengths.Lengths`."""
+    cdef MeasuredBlock last = load_sides(texts)
+    sides = [first_side, last][:len(texts)]
+    histograms = [histogram(side, longest) for side in sides]
+    cdef Buffer edges = Buffer()
+    cdef double edge, ratio
+    for edge in ratio_edges:
+        append(edges, &edge, sizeof(double))
+    cdef Py_ssize_t size = edges.size // sizeof(double), i, j, place
+    cdef Buffer bins = zeros(size + 1)
+    for i in range(last.count if last is not first_side else 0):
+        if first_side.lines[i].words and last.lines[i].words:
+            ratio, place = <double>first_side.lines[i].words / last.lines[i].words, 0
+            for j in range(size):
+                place += (<double*>edges.data)[j] <= ratio
+            (<int64_t*>bins.data)[place] += 1
+    return histograms, as_list(bins)
+
+
+cdef list histogram(MeasuredBlock side, uint32_t longest):
+    cdef Buffer bins = zeros(longest + 1)
+    cdef Py_ssize_t i
+    for i in range(side.count):
+        (<int64_t*>bins.data)[min(side.lines[i].words, longest)] += 1
+    return as_list(bins)
+
+
+cdef Buffer zeros(Py_ssize_t count):
+    cdef Buffer bins = Buffer()
+    cdef int64_t zero = 0
+    for _ in range(count):
+        append(bins, &zero, sizeof(zero))
+    return bins
+
+
+cdef list as_list(Buffer bins):
+    return [(<int64_t*>bins.data)[i] for i in range(bins.size // 8)]

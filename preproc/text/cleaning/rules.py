@@ -1,0 +1,140 @@
+"""The rules of `clean`: patterns, lengths, overlap, language and duplicates."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from preproc.errors import PreprocError, import_extra
+from preproc.text.cleaning.verdicts import KEPT, Judge, JudgeSpec
+from preproc.text.lines import split_lines
+from preproc.text.protection.patterns import check_patterns
+
+# A line is dropped for the first of these that applies.
+REASONS = (
+    "pattern",
+    "empty",
+    "too-short",
+    "too-long",
+    "ratio",
+    "long-word",
+    "identical",
+    "overlap",
+    "language",
+    "duplicate",
+)
+
+
+@dataclass(frozen=True)
+class Rules(JudgeSpec):
+    """Limits are inclusive, and None turns one off. Words end at any whitespace."""
+
+    patterns: tuple[str, ...] = ()  # drop where one of them is found in a side
+    min_words: int = 1
+    max_words: int | None = 250
+    ratio: float | None = 9.0
+    max_word_length: int | None = None  # in characters
+    identical: bool = True  # drop a pair whose sides are equal
+    excluded: bytes = b""  # drop where a side equals one of these lines
+    languages: tuple[str, ...] = ()  # one for each side
+    dedup: bool = False
+
+    def __post_init__(self) -> None:
+        check_patterns(self.patterns, "clean")
+        if self.max_words is not None and self.max_words < self.min_words:
+            raise PreprocError(
+                f"clean: no line has at least {self.min_words} and at most {self.max_words} words"
+            )
+        if self.ratio is not None and not self.ratio >= 1:
+            raise PreprocError(
+                f"clean: the ratio is the longer side's over the shorter's, so {self.ratio} "
+                "would drop every pair; give 1 or more"
+            )
+        for language in self.languages:
+            _label(language)
+
+    @classmethod
+    def only(cls, **wanted: Any) -> "Rules":
+        """These filters, and none of the usual ones."""
+        return replace(cls(min_words=0, max_words=None, ratio=None, identical=False), **wanted)
+
+    @property
+    def chunk_size(self) -> int:
+        return 64 << 10 if self.languages else 1 << 20
+
+    def reasons(self, sides: int) -> list[str]:
+        """Only those of the rules that are on."""
+        active = (
+            self.patterns,
+            self.min_words > 0,
+            self.min_words > 1,
+            self.max_words is not None,
+            self.ratio is not None and sides > 1,
+            self.max_word_length is not None,
+            self.identical and sides > 1,
+            self.excluded,
+            self.languages,
+            self.dedup,
+        )
+        return [reason for reason, on in zip(REASONS, active, strict=True) if on]
+
+    def load(self, sides: int, native: bool) -> Judge:
+        names = ["kept", *self.reasons(sides)]
+        by_shape = _native(self, names) if native else _reference(self, names)
+        searches = [re.compile(pattern).search for pattern in self.patterns]
+        labels = [_label(language) for language in self.languages]
+
+        def judge(texts: Sequence[bytes]) -> bytearray:
+            verdicts = by_shape(texts)
+            blocks = [split_lines(text) for text in texts] if searches or labels else []
+            for lines in blocks:
+                for search in searches:
+                    for index in [index for index, hit in enumerate(map(search, lines)) if hit]:
+                        verdicts[index] = names.index("pattern")
+            for lines, label in zip(blocks, labels, strict=False):
+                classify = import_extra("py3langid", "langid").classify
+                for index, line in enumerate(lines):
+                    if verdicts[index] == KEPT and line.strip() and classify(line)[0] != label:
+                        verdicts[index] = names.index("language")
+            return verdicts
+
+        return judge
+
+
+def _label(language: str) -> str:
+    """What py3langid calls a language."""
+    known = [label for label, _ in import_extra("py3langid", "langid").rank("a")]
+    label = "no" if language == "nb" and language not in known else language
+    if label not in known:
+        raise PreprocError(
+            f"py3langid cannot identify the language {language!r}; clean without language id"
+        )
+    return label
+
+
+def _native(rules: Rules, names: list[str]) -> Judge:
+    from preproc.text.cleaning import _judge
+
+    return _judge.Judge(rules, names)
+
+
+def _reference(rules: Rules, names: list[str]) -> Judge:
+    excluded = set(split_lines(rules.excluded)) - {""}
+
+    def reason(*sides: str) -> str:
+        words = [side.split() for side in sides]
+        fewest, most = min(map(len, words)), max(map(len, words))
+        if fewest < rules.min_words:
+            return "too-short" if fewest else "empty"
+        if rules.max_words is not None and most > rules.max_words:
+            return "too-long"
+        if rules.ratio is not None and most and (not fewest or most / fewest > rules.ratio):
+            return "ratio"
+        limit = rules.max_word_length
+        if limit is not None and any(len(word) > limit for side in words for word in side):
+            return "long-word"
+        if rules.identical and len(sides) == 2 and sides[0] == sides[1]:
+            return "identical"
+        return "kept" if excluded.isdisjoint(sides) else "overlap"
+
+    return lambda texts: bytearray(map(names.index, map(reason, *map(split_lines, texts))))

@@ -1,1 +1,0 @@
-"""From a tokenized sentence to its constituency tree."""

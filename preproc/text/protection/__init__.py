@@ -1,0 +1,1 @@
+"""Keeping the matches of patterns and glossary terms unchanged."""

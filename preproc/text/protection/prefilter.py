@@ -1,0 +1,68 @@
+"""Finding the few lines that hold a literal which a regular expression needs to match.
+
+`re` takes about ten nanoseconds a character, and a search for bytes a hundredth of that.
+"""
+
+import importlib
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+# Under IGNORECASE, i, k and s also match letters beyond ASCII. Spaces may stand for other spaces.
+DEPENDABLE = {point for point in range(0x21, 0x7F) if chr(point) not in "iksIKS"}
+
+
+def required_literals(patterns: Iterable[str]) -> frozenset[bytes] | None:
+    """Lowercase strings of which any match holds one, in some case; None if that is unknown."""
+    try:
+        parser = importlib.import_module("re._parser")
+        return _either(_required(parser.parse(pattern)) for pattern in patterns)
+    except (ImportError, AttributeError, TypeError, ValueError, RecursionError, re.error):
+        return None  # the parser is private to Python, and only saves time
+
+
+def lines_with(text: bytes, literals: frozenset[bytes] | None) -> Sequence[int]:
+    """The indexes of the lines of a block that hold one of the literals."""
+    if literals is None:
+        return range(text.count(b"\n"))
+    if any(literal != literal.upper() for literal in literals):
+        text = text.lower()
+    found = set()
+    for literal in literals:
+        at = line = counted = 0
+        while (at := text.find(literal, at)) >= 0:
+            line += text.count(b"\n", counted, at)
+            found.add(line)
+            counted = at = text.index(b"\n", at)
+    return sorted(found)
+
+
+def _required(sequence: Any) -> frozenset[bytes] | None:
+    choices: list[frozenset[bytes] | None] = []
+    run = b""
+    for operation, argument in sequence:
+        if operation.name == "LITERAL" and argument in DEPENDABLE:
+            run += bytes([argument]).lower()
+            choices.append(frozenset([run]))
+            continue
+        run = b""
+        if operation.name == "SUBPATTERN" or (operation.name.endswith("_REPEAT") and argument[0]):
+            choices.append(_required(argument[-1]))
+        elif operation.name == "BRANCH":
+            choices.append(_either(map(_required, argument[1])))
+    return max(
+        filter(None, choices), key=lambda literals: min(map(_rarity, literals)), default=None
+    )
+
+
+def _either(choices: Iterable[frozenset[bytes] | None]) -> frozenset[bytes] | None:
+    literals: set[bytes] = set()
+    for choice in choices:
+        if choice is None:
+            return None
+        literals |= choice
+    return frozenset(literals)
+
+
+def _rarity(literal: bytes) -> int:
+    return sum(1 if chr(byte).isalpha() or byte in b".,'-" else 3 for byte in literal)

@@ -1,0 +1,76 @@
+"""Hiding protected matches from a transform, and putting them back."""
+
+import re
+from operator import add
+
+from preproc.errors import LineError
+from preproc.text.entities import ESCAPES
+from preproc.text.lines import join_lines, split_lines
+from preproc.text.protection.patterns import PLACEHOLDER, find_matches, linear_pattern
+from preproc.text.protection.prefilter import lines_with, required_literals
+from preproc.text.transform import Transform
+
+CHARACTERS = {entity.encode(): character.encode() for character, entity in ESCAPES.items()}
+ENTITY = "|".join(ESCAPES.values())
+
+
+class Shield:
+    """`patterns` ignore case, as the tokenizer's do. `glossaries` do not, as those of BPE."""
+
+    def __init__(
+        self,
+        transform: Transform,
+        patterns: tuple[str, ...],
+        glossaries: tuple[str, ...] = (),
+        escaped: bool = False,  # the text has the tokenizer's entities, and the patterns do not
+    ) -> None:
+        self._transform = transform
+        self._escaped = escaped
+        self._searches = [linear_pattern(pattern, re.IGNORECASE) for pattern in patterns]
+        self._searches += [linear_pattern(pattern, re.NOFLAG) for pattern in glossaries]
+        self._literals = required_literals(patterns + glossaries)
+
+    def __call__(self, text: bytes, first_line: int) -> bytes:
+        plain = text
+        if self._escaped:
+            plain = re.sub(ENTITY.encode(), lambda entity: CHARACTERS[entity[0]], text)
+        if not (suspects := lines_with(plain, self._literals)):
+            return self._transform(text, first_line)
+
+        lines, plain_lines = text.split(b"\n"), plain.split(b"\n")
+        cut: dict[int, list[str]] = {}
+        for index in suspects:
+            if ranges := find_matches(self._searches, plain_lines[index].decode()):
+                cut[index] = self._pieces(lines[index].decode(), ranges)
+                lines[index] = PLACEHOLDER.join(cut[index][::2]).encode()
+        lines = self._transform(b"\n".join(lines), first_line).split(b"\n")
+        for index, pieces in cut.items():
+            around = lines[index].decode().split(PLACEHOLDER)
+            if len(around) != len(pieces[::2]):
+                # A placeholder was dropped or copied, so each stretch goes through by itself.
+                try:
+                    stretches = self._transform(join_lines(pieces[::2]), first_line + index)
+                except LineError as error:
+                    raise LineError(index, error.problem) from None
+                around = split_lines(stretches)
+            lines[index] = "".join(map(add, around, [*pieces[1::2], ""])).encode()
+        return b"\n".join(lines)
+
+    def _pieces(self, line: str, ranges: list[tuple[int, int]]) -> list[str]:
+        if self._escaped and "&" in line:
+            places = [*(each.start() for each in re.finditer(f"{ENTITY}|.", line)), len(line)]
+            ranges = [(places[start], places[end]) for start, end in ranges]
+        if PLACEHOLDER in line:
+            ranges += [each.span() for each in re.finditer(PLACEHOLDER, line)]
+        return _cut(line, ranges)
+
+
+def _cut(line: str, ranges: list[tuple[int, int]]) -> list[str]:
+    """Open and protected text in turn. Matches that overlap are protected as one."""
+    edges = [0]
+    for start, end in sorted(ranges):
+        if start < edges[-1]:
+            edges[-1] = max(edges[-1], end)
+        else:
+            edges += start, end
+    return [line[start:end] for start, end in zip(edges, [*edges[1:], len(line)], strict=True)]

@@ -1,0 +1,1 @@
+"""SentencePiece, through its own library."""

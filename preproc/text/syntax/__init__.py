@@ -1,0 +1,1 @@
+"""Constituency trees, their projection from dependencies, and their spans."""

@@ -1,0 +1,170 @@
+"""Clauses and verb phrases."""
+
+from preproc.text.syntax.dependencies import (
+    AUXILIARIES,
+    FINITE,
+    PUNCTUATION,
+    SUBJECTS,
+    VERBS,
+    Word,
+    phrase,
+    split_coordination,
+)
+from preproc.text.syntax.trees import Tree
+
+_WH_PHRASES = frozenset({"WHNP", "WHADVP", "WHADJP", "WHPP"})
+
+
+def clause(verb: Word, leaf: Tree) -> Tree:
+    """The clause or verb phrase that `verb` heads. Its dependents are already projected."""
+    right, closing = _split_closing_punctuation(verb.right)
+    right, clauses = _split_later_clauses(right)
+    if _is_inverted_report(verb, right):
+        return phrase("SINV", verb.left, phrase("VP", leaf), right, clauses, closing)
+    opening, left = _split_opening(verb)
+    front, predicate = _predicate(verb, leaf, left, right)
+    if _is_bare_predicate(verb) and not opening:
+        return phrase("VP", front, *predicate.children, clauses, closing)
+
+    label = "SQ" if _is_question(front) else "S"
+    if opening:
+        outer = "SBARQ" if verb.head is None and _is_wh(opening[-1]) else "SBAR"
+        inner = phrase("SQ" if outer == "SBARQ" else label, front, predicate)
+        return phrase(outer, opening, phrase("S", inner, clauses) if clauses else inner, closing)
+    if clauses:
+        lead = 0
+        while lead < len(front) and front[lead].kind in ("``", "CC"):
+            lead += 1
+        body = phrase("S", front[:lead], phrase(label, front[lead:], predicate), clauses, closing)
+    elif (end := _end_of_earlier_clause(front)) > 0:
+        body = phrase("S", front[:end], phrase(label, front[end:], predicate), closing)
+    else:
+        body = phrase(label, front, predicate, closing)
+    return phrase("SBAR", body) if _lacks_complementizer(verb) else body
+
+
+def _split_closing_punctuation(right: list[Word]) -> tuple[list[Word], list[Word]]:
+    end = len(right)
+    while end and right[end - 1].kind in PUNCTUATION:
+        end -= 1
+    return right[:end], right[end:]
+
+
+def _split_later_clauses(right: list[Word]) -> tuple[list[Word], list[Word]]:
+    """Set apart the coordinated clauses that have a subject of their own."""
+    for place, word in enumerate(right):
+        if word.relation == "conj" and word.has(SUBJECTS):
+            while place and right[place - 1].kind in ("CC", ",", ":", "``", "''"):
+                place -= 1
+            return right[:place], right[place:]
+    return right, []
+
+
+def _split_opening(verb: Word) -> tuple[list[Word], list[Word]]:
+    """Set apart a complementizer or a fronted wh-phrase, with whatever precedes it."""
+    end = 0
+    for place, word in enumerate(verb.left):
+        if _is_wh(word):
+            end = place + 1
+            break
+        if word.relation == "mark":
+            end = place + 1
+        elif word.relation in SUBJECTS | AUXILIARIES:
+            break
+    return verb.left[:end], verb.left[end:]
+
+
+def _predicate(
+    verb: Word, leaf: Tree, left: list[Word], right: list[Word]
+) -> tuple[list[Word], Tree]:
+    """The words before the verb phrase, and the verb phrase: one level for each auxiliary."""
+    verbless = verb.kind not in VERBS
+    start = len(left)
+    for place in reversed(range(len(left))):
+        if left[place].relation in SUBJECTS:
+            break
+        if left[place].relation in AUXILIARIES or left[place].in_predicate or verbless:
+            start = place
+    inner = left[start:]
+    own, joined, shared = split_coordination(right)
+    # `has come and gone` shares its auxiliary, and `has come and will go` does not.
+    below_auxiliary = bool(joined) and not any(
+        word.relation == "conj" and (word.kind in FINITE or word.has(AUXILIARIES))
+        for word in joined
+    )
+    auxiliaries = [place for place, word in enumerate(inner) if word.relation in AUXILIARIES]
+    end = auxiliaries[-1] + 1 if auxiliaries else 0
+    while auxiliaries and end < len(inner) and not inner[end].in_predicate:
+        end += 1
+    tree = phrase(_label(verb), inner[end:], leaf, own)
+    if below_auxiliary:
+        tree = phrase("VP", tree, joined, shared)
+    for place in reversed(auxiliaries):
+        place = 0 if place == auxiliaries[0] else place
+        tree = phrase("VP", inner[place:end], tree)
+        end = place
+    if joined and not below_auxiliary:
+        tree = phrase("VP", tree, joined, shared)
+    return left[:start], tree
+
+
+def _label(predicate: Word) -> str:
+    """VP, but for a small clause's predicate, as in `made it easy`."""
+    if predicate.kind.startswith("NN"):
+        return "NP"
+    return "ADJP" if predicate.kind.startswith("JJ") else "VP"
+
+
+def _is_wh(word: Word) -> bool:
+    return word.trees[0].label in _WH_PHRASES
+
+
+def _is_finite(verb: Word) -> bool:
+    return verb.kind in FINITE or any(
+        word.relation in AUXILIARIES and word.kind in FINITE for word in verb.left
+    )
+
+
+def _is_bare_predicate(verb: Word) -> bool:
+    """Whether it is a verb phrase with no clause around it."""
+    if verb.has(SUBJECTS):
+        return False
+    if verb.relation == "acl":
+        return not any(word.kind == "TO" for word in verb.left)
+    return verb.relation in ("conj", "predicate")
+
+
+def _is_question(front: list[Word]) -> bool:
+    return any(word.relation in AUXILIARIES for word in front)
+
+
+def _is_inverted_report(verb: Word, right: list[Word]) -> bool:
+    """As in `"Yes," said the minister`."""
+    return (
+        bool(right)
+        and right[0].relation in SUBJECTS
+        and any(word.relation == "ccomp" for word in verb.left)
+    )
+
+
+def _end_of_earlier_clause(front: list[Word]) -> int:
+    """Where the verb's own clause starts, if `;` or `, but` ties another one before it."""
+    if not front or front[0].relation != "ccomp":
+        return 0
+    for place in range(1, len(front) - 1):
+        if front[place].kind in (":", "CC"):
+            return place + 1
+        if front[place].kind != ",":
+            break
+    return 0
+
+
+def _lacks_complementizer(verb: Word) -> bool:
+    """Whether `that` is understood, as in `said he left` and `the man I saw`."""
+    if verb.relation == "relcl":
+        return True
+    if verb.relation not in ("ccomp", "acl") or verb.head is None or not _is_finite(verb):
+        return False
+    between = [word for word in verb.head.right if word.index < verb.index]
+    quoted = any(word.kind in ("``", ":") for word in between[-2:] + verb.left[:1])
+    return verb.head.index < verb.index and not quoted

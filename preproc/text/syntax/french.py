@@ -1,0 +1,96 @@
+"""French: from Universal Dependencies, where content words are heads, to the English style."""
+
+import re
+from collections.abc import Sequence
+
+from preproc.text.syntax.dependencies import (
+    AUXILIARIES,
+    SUBJECTS,
+    VERBS,
+    Language,
+    Word,
+    dependents,
+    promote,
+)
+
+_KINDS = {
+    "ADJ": "JJ",
+    "ADP": "IN",
+    "ADV": "RB",
+    "AUX": "VB",
+    "CCONJ": "CC",
+    "DET": "DT",
+    "INTJ": "UH",
+    "NUM": "CD",
+    "PRON": "PRP",
+    "PUNCT": ",",
+    "SCONJ": "IN",
+    "VERB": "VB",
+}
+_RELATIVE_PRONOUN = re.compile(r"qu[ie']|quoi|dont|où|(le|la|les|au|aux|du|des)quel(le)?s?")
+_ELIDED = re.compile(r"[cdjlmnst]|\w*qu", re.IGNORECASE)
+_RELATIONS = {
+    "acl:relcl": "relcl",
+    "aux:pass": "aux",
+    "aux:tense": "aux",
+    "expl:subj": "expl",
+    "fixed": "case",
+    "flat:foreign": "compound",
+    "flat:name": "compound",
+    "nmod": "dep",
+    "nsubj:pass": "nsubj",
+    "obj": "dobj",
+}
+
+
+def _respell(tokens: Sequence[str]) -> list[str]:
+    """Moses cuts `l’eau` into three tokens. The treebank has `l' eau`."""
+    shown = [token.replace("’", "'") for token in tokens]
+    for place in range(1, len(shown)):
+        if shown[place] == "'" and _ELIDED.fullmatch(shown[place - 1]):
+            shown[place - 1 : place + 1] = f"{shown[place - 1]}'", ""
+    return shown
+
+
+def _adapt(words: Sequence[Word]) -> None:
+    for word in words:
+        word.kind = _KINDS.get(word.tag, "NN")
+        word.relation = _RELATIONS.get(word.relation, word.relation)
+        if word.kind == "PRP" and _RELATIVE_PRONOUN.fullmatch(word.text.lower()):
+            word.kind = "WP"
+    for word in words:
+        if word.relation == "cop" and _precedes_head(word):
+            _promote_copula(word, words)
+    for word in reversed(words):
+        if word.tag == "ADP" and word.relation in ("case", "mark") and _precedes_head(word):
+            assert word.head is not None
+            promote(word, "pcomp" if word.head.kind in VERBS else "pobj", words)
+    for word in words:
+        head = word.head
+        if head is None or not _precedes_head(word):
+            continue
+        if head.relation == "conj" and head.head and word.relation in ("cc", "punct"):
+            word.head = head.head
+        elif head.kind in VERBS and word.relation not in SUBJECTS | AUXILIARIES:
+            word.in_predicate = word.kind == "PRP" or word.text.lower() in ("ne", "n'")
+
+
+def _precedes_head(word: Word) -> bool:
+    return word.head is not None and word.index < word.head.index
+
+
+def _promote_copula(copula: Word, words: Sequence[Word]) -> None:
+    predicate = copula.head
+    assert predicate is not None
+    promote(copula, "dep", words)
+    copula.kind = "VB"
+    of_clause = False
+    for word in dependents(predicate, words):
+        if word.index > predicate.index:
+            of_clause = of_clause or word.relation in ("advcl", "parataxis")
+            of_clause = of_clause or (word.relation == "conj" and word.kind in VERBS)
+        if of_clause or word.text in (".", "!", "?", "pas") or word.relation in SUBJECTS:
+            word.head = copula
+
+
+FRENCH = Language("fr_core_news_md", _respell, _adapt)

@@ -1,0 +1,89 @@
+"""What a parser is shown of a line, and how its answer becomes a tree over the line's words."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from preproc.messages import warn
+from preproc.text.entities import ESCAPES
+from preproc.text.syntax.trees import Tree, escape_brackets, flat_tree
+
+# A chart parser takes cubic time, and a longer line is seldom one sentence.
+MAX_WORDS = 200
+
+_MOSES_ESCAPES = {entity: character for character, entity in ESCAPES.items()} | {"@-@": "-"}
+_MOSES_ESCAPE = re.compile("|".join(_MOSES_ESCAPES))
+_BPE_MARK = "@@"
+_SENTENCEPIECE_MARK = "▁"
+
+
+class Parser(Protocol):
+    def parse(self, sentences: Sequence[Sequence[str]]) -> Sequence[Tree | None]:
+        """For each sentence, a tree with a leaf for each word, or None if it failed."""
+
+
+@dataclass
+class ParseCounts:
+    """How many lines held a sentence, and how many of those got a flat tree."""
+
+    sentences: int = 0
+    too_long: int = 0
+    failed: int = 0
+
+    def add(self, other: "ParseCounts") -> None:
+        self.sentences += other.sentences
+        self.too_long += other.too_long
+        self.failed += other.failed
+
+    def warn(self) -> None:
+        if flat := self.too_long + self.failed:
+            warn(
+                f"{flat:,} of {self.sentences:,} sentences got a flat tree: "
+                f"{self.too_long:,} too long (over {MAX_WORDS} words), {self.failed:,} failed"
+            )
+
+
+def words_of(line: str) -> list[str]:
+    """The words of a tokenized line, with subword pieces joined."""
+    tokens = line.split()
+    if tokens and tokens[0].startswith(_SENTENCEPIECE_MARK):
+        return "".join(tokens).replace(_SENTENCEPIECE_MARK, " ").split() or tokens
+    words: list[str] = []
+    pieces: list[str] = []
+    for number, token in enumerate(tokens, 1):
+        if token.endswith(_BPE_MARK) and token != _BPE_MARK and number < len(tokens):
+            pieces.append(token.removesuffix(_BPE_MARK))
+        else:
+            words.append("".join([*pieces, token]))
+            pieces.clear()
+    return words
+
+
+def unescape(word: str) -> str:
+    return _MOSES_ESCAPE.sub(lambda found: _MOSES_ESCAPES[found[0]], word)
+
+
+def parse_lines(parser: Parser, lines: Sequence[str], counts: ParseCounts) -> list[str]:
+    """A bracketed tree for each line, and nothing for a blank one."""
+    sentences = [words_of(line) for line in lines]
+    shown = {
+        index: [unescape(word) for word in words]
+        for index, words in enumerate(sentences)
+        if 0 < len(words) <= MAX_WORDS
+    }
+    trees = dict(zip(shown, parser.parse(list(shown.values())), strict=True)) if shown else {}
+    results = [""] * len(lines)
+    for index, words in enumerate(sentences):
+        if not words:
+            continue
+        counts.sentences += 1
+        if tree := trees.get(index):
+            for leaf, word in zip(tree.leaves(), words, strict=True):
+                leaf.word = escape_brackets(word)
+        else:
+            tree = flat_tree(words)
+            counts.failed += index in shown
+            counts.too_long += index not in shown
+        results[index] = str(tree)
+    return results

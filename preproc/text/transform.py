@@ -1,0 +1,45 @@
+"""A transform maps a block of lines to as many lines. Transforms in a row fuse into one pass."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+# Takes whole lines (valid UTF-8, each ending in LF) and the first one's place in the file.
+Transform = Callable[[bytes, int], bytes]
+
+
+class TransformSpec(ABC):
+    """Describes a transform to workers: a frozen dataclass with its files' content, not paths."""
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @property
+    def numbered(self) -> bool:
+        """Whether the result depends on a line's place in the file."""
+        return False
+
+    @property
+    def chunk_size(self) -> int | None:
+        """A slow transform says how many bytes a worker should take, and gets them as one block."""
+        return None
+
+    @abstractmethod
+    def load(self, native: bool) -> Transform:
+        """Build the transform, from the kernels or from the reference libraries."""
+
+
+def unnumbered(convert: Callable[[bytes], bytes]) -> Transform:
+    """The transform of a function that needs no line numbers."""
+    return lambda text, first_line: convert(text)
+
+
+def fuse(specs: Sequence[TransformSpec], native: bool) -> Transform:
+    transforms = [spec.load(native) for spec in specs]
+
+    def fused(text: bytes, first_line: int) -> bytes:
+        for transform in transforms:
+            text = transform(text, first_line)
+        return text
+
+    return fused

@@ -1,0 +1,1 @@
+"""Word counts, dictionaries, and the toolkits' vocabulary files."""

@@ -1,0 +1,107 @@
+"""Counting words as subword-nmt does: they are split at U+0020 alone."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from preproc.errors import LineError
+
+# So that sums over a corpus stay within 64 bits.
+LARGEST_COUNT = 10**15
+
+
+class WordCounts(Protocol):
+    """Counts in first-seen order. Picklable."""
+
+    def __len__(self) -> int: ...
+    def add(self, word: bytes, times: int) -> None: ...
+    def add_text(self, text: bytes) -> None: ...
+    def clear(self) -> None: ...
+    def items(self) -> list[tuple[bytes, int]]: ...
+
+    def packed(self) -> Any:
+        """A copy that is cheap to pickle and to pass to `add_packed`."""
+
+    def add_packed(self, packed: Any) -> None: ...
+
+    def listing(self, min_count: int = 0, size: int = -1) -> bytes:
+        """`word count` lines by falling count, ties in first-seen order."""
+
+
+class _ReferenceCounts:
+    def __init__(self) -> None:
+        self._counts: Counter[bytes] = Counter()
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def add(self, word: bytes, times: int) -> None:
+        self._counts[word] += times
+
+    def add_text(self, text: bytes) -> None:
+        self._counts.update(filter(None, text.replace(b"\n", b" ").split(b" ")))
+
+    def clear(self) -> None:
+        self._counts.clear()
+
+    def items(self) -> list[tuple[bytes, int]]:
+        return list(self._counts.items())
+
+    def packed(self) -> dict[bytes, int]:
+        return dict(self._counts)
+
+    def add_packed(self, packed: dict[bytes, int]) -> None:
+        self._counts.update(packed)
+
+    def listing(self, min_count: int = 0, size: int = -1) -> bytes:
+        ranked = self._counts.most_common(None if size < 0 else size)
+        return b"".join(b"%b %d\n" % entry for entry in ranked if entry[1] >= min_count)
+
+
+def new_counts(native: bool) -> WordCounts:
+    if not native:
+        return _ReferenceCounts()
+    from preproc.text.vocabulary._counts import Counts
+
+    return Counts()
+
+
+def count_words(counts: WordCounts, text: bytes) -> None:
+    if b"\r" in text:
+        # At the edges of a line, a CR counts as a space.
+        text = b"\n".join([line.strip(b"\r ") for line in text.split(b"\n")])
+    counts.add_text(text)
+
+
+def merged(parts: list[WordCounts], native: bool) -> WordCounts:
+    """The sum of the parts, which stay as they are. A lone part is its own sum."""
+    if len(parts) == 1:
+        return parts[0]
+    total = new_counts(native)
+    for part in parts:
+        total.add_packed(part.packed())
+    return total
+
+
+def parse_counts(text: bytes) -> list[tuple[bytes, int]]:
+    """Read `word count` lines. Blank ones are skipped, and a tab may stand for the space."""
+    entries = []
+    for index, line in enumerate(text.split(b"\n")):
+        if not (line := line.lstrip(b" ").rstrip(b" \t")):
+            continue
+        fields = [*filter(None, line.split(b" "))] if b" " in line else line.rsplit(b"\t", 1)
+        if len(fields) != 2 or not fields[0] or not is_count(fields[1]):
+            raise LineError(index, "expected a word and its count, as `preproc vocab` writes them")
+        entries.append((fields[0], int(fields[1])))
+    return entries
+
+
+def is_count(field: bytes) -> bool:
+    return field.isdigit() and len(field) < 20 and int(field) <= LARGEST_COUNT
+
+
+def counts_of(entries: Iterable[tuple[bytes, int]], native: bool) -> WordCounts:
+    counts = new_counts(native)
+    for word, count in entries:
+        counts.add(word, count)
+    return counts

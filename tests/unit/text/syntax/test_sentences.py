@@ -1,0 +1,29 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sacremoses import MosesTokenizer
+
+from preproc.text.syntax.sentences import unescape, words_of
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("a sl@@ ee@@ py  cat\t", ["a", "sleepy", "cat"]),
+        ("&ap@@ os@@ ;s", ["&apos;s"]),
+        ("@@@ -@@ @ x", ["@-@", "x"]),
+        ("a @@ b", ["a", "@@", "b"]),
+        ("cut sh@@ ort@@", ["cut", "short@@"]),
+        ("▁a ▁sl ee py ▁ . ", ["a", "sleepy", "."]),
+        ("a ▁ b", ["a", "▁", "b"]),
+        ("▁", ["▁"]),
+        (" \t", []),
+    ],
+)
+def test_pieces_are_joined(line, words):
+    assert words_of(line) == words
+
+
+@given(st.lists(st.sampled_from([*"&'\"<>[]|a;", "&amp;", "lt;", "#91;"])).map("".join))
+def test_unescape_inverts_moses(word):
+    assert unescape(MosesTokenizer.escape_xml(MosesTokenizer, word)) == word
