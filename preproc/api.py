@@ -6,22 +6,22 @@ import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from preproc.engine.options import RunOptions, use_native
-from preproc.errors import PreprocError
+from preproc.errors import PreprocError, check_known
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath
 from preproc.files.reader import parse_file
 from preproc.nmt import require_torch
 from preproc.stages.lines import counted
 from preproc.text.bpe.codes import parse_codes
-from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, learn
+from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, learn_codes
 from preproc.text.bpe.options import SEPARATOR, SegmenterOptions
 from preproc.text.bpe.segmenter import SegmenterSpec
 from preproc.text.languages import language_code
 from preproc.text.lines import join_lines, split_lines
-from preproc.text.moses.dialects import DIALECTS
+from preproc.text.moses.dialects import DIALECTS, Dialect
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec
 from preproc.text.protection.patterns import check_patterns
@@ -79,13 +79,11 @@ class Tokenizer(_LineFunction):
         compose: bool = TokenizerSpec.compose,
         engine: str | None = None,
     ) -> None:
-        if dialect not in DIALECTS:
-            raise PreprocError(f"unknown dialect {dialect!r}; choose one of {', '.join(DIALECTS)}")
+        check_known([dialect], DIALECTS, "dialect")
         patterns = _sequence(protected_patterns, "protected_patterns")
         check_patterns(patterns, "protected_patterns")
-        options = TokenizerOptions(
-            language_code(language), dialect, aggressive_dash_splits, escape, patterns
-        )
+        code, known = language_code(language), cast(Dialect, dialect)
+        options = TokenizerOptions(code, known, aggressive_dash_splits, escape, patterns)
         super().__init__(TokenizerSpec(options, compose), engine)
 
 
@@ -120,9 +118,8 @@ def learn_bpe(
         raise PreprocError("learn_bpe needs at least one input, and no fewer than 0 symbols")
     options = RunOptions(jobs=jobs, native=use_native(engine))
     with open_output(output) as file, counted(paths, options, output) as counts:
-        codes = learn(
-            merged(counts, options.native), symbols, options.native, min_frequency=min_frequency
-        )
+        words = merged(counts, options.native)
+        codes = learn_codes(words, symbols, options.native, min_frequency=min_frequency)
         file.write(codes.to_bytes())
 
 
@@ -139,7 +136,7 @@ def run_recipe(
     from preproc.recipe.load import load_recipe
 
     options = RunOptions(jobs=jobs, native=use_native(None))
-    return prepare(load_recipe(path, overrides), data, workdir, options)
+    return prepare(load_recipe(path, overrides, data=data, workdir=workdir), options)
 
 
 def train(
@@ -164,12 +161,10 @@ def train(
     from preproc.recipe.train import launch
 
     options = RunOptions(native=use_native(None))
-    loaded = load_recipe(recipe, overrides)
+    loaded = load_recipe(recipe, overrides, data=data, workdir=workdir)
     return launch(
         loaded,
-        data,
-        workdir,
-        options=options,
+        options,
         data_bin=data_bin,
         device=device,
         max_memory=max_memory,

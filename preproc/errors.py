@@ -1,7 +1,7 @@
 """Failures that the user can act on. The command line prints them as one line."""
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 
 
@@ -44,6 +44,12 @@ def nearest(name: str, valid: Iterable[str]) -> str:
     if near := difflib.get_close_matches(name.lower(), choices, 1):
         return f"did you mean {near[0]!r}?"
     return f"choose from {', '.join(choices)}"
+
+
+def check_known(names: Iterable[str], valid: Sequence[str], noun: str) -> None:
+    for name in names:
+        if name not in valid:
+            raise PreprocError(f"unknown {noun} {name!r}; {nearest(name, valid)}")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

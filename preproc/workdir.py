@@ -35,7 +35,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
     source: str | None
     target: str
-    # Of the content of data-bin/.
+    # A digest of the content of data-bin/.
     signature: str
     # Files in text/, by split and then by language or span stream.
     texts: dict[str, dict[str, str]]
@@ -134,6 +134,5 @@ class DropoutEncoder:
         def read(file: str) -> bytes:
             return read_bytes(self.work.workdir / pipeline.FOLDER / file)
 
-        return SideEncoding(
-            dictionary, (step.spec(context, read, undo=True), step.spec(context, read))
-        )
+        undo, segment = step.spec(context, read, undo=True), step.spec(context, read)
+        return SideEncoding(dictionary, (undo, segment))

@@ -59,8 +59,8 @@ class Project:
         return self
 
     def run(self, *overrides, data=None, **options):
-        recipe = load_recipe(self.path, overrides)
-        return prepare(recipe, data, self.work, RunOptions(**{"jobs": 1} | options))
+        recipe = load_recipe(self.path, overrides, data=data, workdir=self.work)
+        return prepare(recipe, RunOptions(**{"jobs": 1} | options))
 
     @property
     def report(self):

@@ -1,4 +1,4 @@
-"""`probe`, `inspect` and `plot`."""
+"""`preproc evaluate`, `probe`, `inspect` and `plot`."""
 
 from pathlib import Path
 from typing import Any
@@ -6,16 +6,39 @@ from typing import Any
 import click
 
 from preproc import messages
-from preproc.cli.model_options import (
-    COUNT,
-    eval_set_options,
-    machine_options,
-    model_argument,
-    quiet_option,
-    usage_errors,
-    using_model,
+from preproc.cli import model_options as shared
+from preproc.cli.options import Decorator, quiet_option
+from preproc.nmt.search.requests import DEFAULT_BEAM, Search
+
+
+@click.command()
+@shared.model_argument
+@shared.eval_set_options
+@click.option(
+    "--beam", type=shared.COUNT, metavar="N", help=f"1 is greedy.  [default: {DEFAULT_BEAM}]"
 )
-from preproc.cli.options import Decorator
+@shared.length_penalty_option
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@shared.machine_options
+@quiet_option
+def evaluate(beam: int | None, length_penalty: float, as_json: bool, **given: Any) -> None:
+    """Score a model: NLL and perplexity, sacreBLEU and chrF, and tokenized BLEU.
+
+    \b
+    Example:
+      preproc evaluate work/model --split valid --json
+    """
+    import msgspec
+
+    from preproc.nmt.inference import evaluation
+    from preproc.nmt.inference.eval_set import EvalSet
+
+    with shared.usage_errors():
+        search = Search(beam, length_penalty=length_penalty)
+        eval_set = EvalSet(*map(given.pop, shared.EVAL_SET_KEYS))
+    with shared.using_model(**given) as predictor:
+        scores = evaluation.evaluate(predictor, eval_set.read(predictor.folder), search)
+    click.echo(msgspec.json.encode(scores).decode() if as_json else scores)
 
 
 def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator:
@@ -24,15 +47,15 @@ def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator
 
 
 @click.command()
-@model_argument
+@shared.model_argument
 @click.option("-o", "--output", metavar="DIR", required=True, help="The folder to write.")
-@eval_set_options
-@click.option("--limit", type=COUNT, metavar="N", help="Probe only the first N sentences.")
+@shared.eval_set_options
+@click.option("--limit", type=shared.COUNT, metavar="N", help="Probe only the first N sentences.")
 @_number_option("--heatmaps", 0, 1, "Draw the first N sentences.")
 @_number_option("--weights", 0, 0, "Write the raw weights of the first N sentences as JSON.")
 @_number_option("--threshold", 1, 2, "The distance from which a row is off-diagonal.")
 @_number_option("--bins", 1, 5, "Groups of sentences, by their share of off-diagonal rows.")
-@machine_options
+@shared.machine_options
 @quiet_option
 def probe(output: str, limit: int | None, **given: Any) -> None:
     """Measure and draw attention, for the reference and for the model's own translation.
@@ -45,9 +68,9 @@ def probe(output: str, limit: int | None, **given: Any) -> None:
     from preproc.nmt.inference.eval_set import EvalSet
 
     options = probing.ProbeOptions(*map(given.pop, ("heatmaps", "weights", "threshold", "bins")))
-    with usage_errors():
-        eval_set = EvalSet(*map(given.pop, ("split", "workdir", "source", "reference")))
-    with using_model(**given) as predictor:
+    with shared.usage_errors():
+        eval_set = EvalSet(*map(given.pop, shared.EVAL_SET_KEYS))
+    with shared.using_model(**given) as predictor:
         probing.probe(
             predictor, eval_set.read(predictor.folder).first(limit), Path(output), options
         )
@@ -55,7 +78,7 @@ def probe(output: str, limit: int | None, **given: Any) -> None:
 
 
 @click.command()
-@model_argument
+@shared.model_argument
 def inspect(model: str) -> None:
     """Print a run's latest diagnostics and its weight-decay groups.
 
@@ -69,7 +92,7 @@ def inspect(model: str) -> None:
 
 
 @click.command()
-@model_argument
+@shared.model_argument
 @click.option("-o", "--output", help="A .png, .svg or .pdf file.  [default: MODEL/training.png]")
 @quiet_option
 def plot(model: str, output: str | None) -> None:

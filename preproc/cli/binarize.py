@@ -4,7 +4,6 @@ import click
 
 from preproc.cli import options as shared
 from preproc.dataset.fairseq import DataBinPlan, DictionaryOptions, write_data_bin
-from preproc.dataset.layout import split_name
 from preproc.engine.options import RunOptions
 from preproc.text.vocabulary.dictionary import SIZE_MULTIPLE
 
@@ -43,13 +42,9 @@ def binarize(
     srcdict: str | None,
     tgtdict: str | None,
     only_source: bool,
-    thresholdsrc: int,
-    thresholdtgt: int,
-    nwordssrc: int,
-    nwordstgt: int,
-    padding_factor: int,
     dict_only: bool,
     options: RunOptions,
+    **limits: int,
 ) -> None:
     """Write a data-bin folder, as fairseq-preprocess does.
 
@@ -68,14 +63,14 @@ def binarize(
     splits = {} if trainpref is None else {"train": trainpref}
     for split, prefixes in (("valid", validpref), ("test", testpref)):
         for number, prefix in enumerate([] if prefixes is None else prefixes.split(",")):
-            splits[split_name(split, number)] = prefix
+            splits[f"{split}{number or ''}"] = prefix
     plan = DataBinPlan(
         destdir,
-        DictionaryOptions(source_lang, srcdict, thresholdsrc, nwordssrc),
-        DictionaryOptions(target_lang, tgtdict, thresholdtgt, nwordstgt),
+        DictionaryOptions(source_lang, srcdict, limits["thresholdsrc"], limits["nwordssrc"]),
+        DictionaryOptions(target_lang, tgtdict, limits["thresholdtgt"], limits["nwordstgt"]),
         only_source,
         joined_dictionary,
-        padding_factor,
+        limits["padding_factor"],
         trainpref,
         {} if dict_only else splits,
     )

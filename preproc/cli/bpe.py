@@ -1,43 +1,32 @@
 """`preproc learn-bpe` and `preproc bpe`."""
 
 from contextlib import ExitStack
+from typing import Any
 
 import click
 
 from preproc import messages
 from preproc.cli import options as shared
-from preproc.cli.transforming import run_transform
+from preproc.cli.options import option_with_default
+from preproc.cli.outputs import run_transform
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct
 from preproc.files.output import open_output
 from preproc.files.reader import parse_file
 from preproc.stages.lines import counted
 from preproc.text.bpe.codes import parse_codes
-from preproc.text.bpe.learner import (
-    DEFAULT_MERGES,
-    MIN_FREQUENCY,
-    count_subwords,
-    learn,
-)
+from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, count_subwords, learn_codes
 from preproc.text.bpe.options import SEPARATOR, SegmenterOptions, check_separator
 from preproc.text.bpe.segmenter import JoinerSpec, SegmenterSpec
 from preproc.text.vocabulary.counts import counts_of, merged, parse_counts
 
 
 @click.command("learn-bpe", cls=shared.ManyValuesCommand)
-@click.option(
-    "-s",
-    "--symbols",
-    type=click.IntRange(0),
-    default=DEFAULT_MERGES,
-    show_default=True,
-    help="Merges.",
+@option_with_default(
+    "-s", "--symbols", type=click.IntRange(0), default=DEFAULT_MERGES, help="Merges."
 )
-@click.option(
-    "--min-frequency",
-    default=MIN_FREQUENCY,
-    show_default=True,
-    help="Stop when no pair is this frequent.",
+@option_with_default(
+    "--min-frequency", default=MIN_FREQUENCY, help="Stop when no pair is this frequent."
 )
 @click.option("--dict-input", is_flag=True, help="The inputs hold a word and its count a line.")
 @click.option("-t", "--total-symbols", is_flag=True, help="Count the characters towards -s.")
@@ -47,7 +36,7 @@ from preproc.text.vocabulary.counts import counts_of, merged, parse_counts
     multiple=True,
     help="Write each input's subword counts, one file for each.",
 )
-@click.option("--separator", default=SEPARATOR, show_default=True, help="In those files.")
+@option_with_default("--separator", default=SEPARATOR, help="In those files.")
 @click.option("-v", "--verbose", is_flag=True, hidden=True, expose_value=False)
 @shared.inputs_option
 @shared.output_option
@@ -86,7 +75,9 @@ def learn_bpe(
         else:
             counts = stack.enter_context(counted(sources, options, output))
         words = merged(counts, native)
-        codes = learn(words, symbols, native, min_frequency=min_frequency, total=total_symbols)
+        codes = learn_codes(
+            words, symbols, native, min_frequency=min_frequency, total=total_symbols
+        )
         codes_file.write(codes.to_bytes())
         for listing, words in zip(listings, counts, strict=False):
             listing.write(count_subwords(words, codes, native, separator).listing())
@@ -104,7 +95,7 @@ def learn_bpe(
     default=SegmenterOptions.dropout,
     help="Skip merges at random.",
 )
-@click.option("--seed", default=SegmenterOptions.seed, show_default=True, help="For --dropout.")
+@option_with_default("--seed", default=SegmenterOptions.seed, help="For --dropout.")
 @click.option("--glossaries", multiple=True, metavar="REGEX...", help="Keep the matches whole.")
 @click.option("--undo", is_flag=True, help="Join subwords into words.")
 @shared.counts_option
@@ -119,10 +110,7 @@ def bpe(
     seed: int,
     glossaries: tuple[str, ...],
     undo: bool,
-    counts: str | None,
-    source: str,
-    output: str,
-    options: RunOptions,
+    **text: Any,
 ) -> None:
     """Split words into subwords, as subword-nmt does.
 
@@ -134,7 +122,7 @@ def bpe(
         if not separator:
             raise click.UsageError("--undo needs a --separator that is not empty.")
         check_separator(separator)
-        run_transform(JoinerSpec(separator), source, output, options=options, counts=counts)
+        run_transform(JoinerSpec(separator), **text)
         return
     if codes is None:
         raise click.UsageError("Missing option '-c' / '--codes'.")
@@ -142,12 +130,6 @@ def bpe(
     known = tuple(subword for subword, count in listed if count >= vocabulary_threshold)
     if vocabulary and not known:
         messages.warn(f"{vocabulary} has no subword above the threshold, so it restricts nothing")
-    segmenting = SegmenterOptions(
-        parse_file(codes, parse_codes).first(merges),
-        separator,
-        known,
-        glossaries,
-        dropout,
-        seed,
-    )
-    run_transform(SegmenterSpec(segmenting), source, output, options=options, counts=counts)
+    used = parse_file(codes, parse_codes).first(merges)
+    segmenting = SegmenterOptions(used, separator, known, glossaries, dropout, seed)
+    run_transform(SegmenterSpec(segmenting), **text)

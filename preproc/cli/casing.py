@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from typing import Any
 
 import click
 
 from preproc import messages
 from preproc.cli import options as shared
-from preproc.cli.overwriting import refuse_overwriting
-from preproc.cli.transforming import run_transform
+from preproc.cli.outputs import refuse_overwriting, run_transform
 from preproc.engine.options import RunOptions
 from preproc.files.output import open_output
 from preproc.files.paths import is_stream
@@ -40,14 +40,14 @@ first_tokens_option = click.option(
 
 @click.command()
 @shared.text_options
-def lowercase(source: str, output: str, options: RunOptions) -> None:
+def lowercase(**text: Any) -> None:
     """Lowercase text, as Python's str.lower does.
 
     \b
     Example:
       preproc lowercase train.de -o train.lc.de
     """
-    run_transform(LowercaserSpec(), source, output, options=options)
+    run_transform(LowercaserSpec(), **text)
 
 
 @click.command("train-truecase", cls=shared.ManyValuesCommand)
@@ -91,9 +91,8 @@ def truecase(
                 source = stack.enter_context(_spooled(source, options))
                 options = replace(options, reading=replace(options.reading, encoding=None))
             _learn(model, EvidenceSpec(first_tokens), [source], options=options)
-        run_transform(
-            TruecaserSpec(parse_file(model, checked_model), asr), source, output, options=options
-        )
+        spec = TruecaserSpec(parse_file(model, checked_model), asr)
+        run_transform(spec, source=source, output=output, options=options)
 
 
 def _learn(model: str, evidence: EvidenceSpec, sources: list[str], *, options: RunOptions) -> None:
@@ -117,11 +116,11 @@ def _spooled(stream: str, options: RunOptions) -> Iterator[str]:
     "-a", "--is-headline", "headline", is_flag=True, help="Capitalize all but small English words."
 )
 @shared.text_options
-def detruecase(headline: bool, source: str, output: str, options: RunOptions) -> None:
+def detruecase(headline: bool, **text: Any) -> None:
     """Capitalize the starts of sentences in tokenized text.
 
     \b
     Example:
       preproc detruecase output.tc.de | preproc detokenize -l de
     """
-    run_transform(DetruecaserSpec(headline), source, output, options=options)
+    run_transform(DetruecaserSpec(headline), **text)

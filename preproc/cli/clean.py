@@ -7,7 +7,8 @@ import click
 
 from preproc import messages
 from preproc.cli import options as shared
-from preproc.cli.overwriting import refuse_overwriting
+from preproc.cli.options import option_with_default
+from preproc.cli.outputs import refuse_overwriting
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.files.compression import plain_suffix, split_compression
@@ -33,22 +34,14 @@ COUNT = click.IntRange(0)
 )
 @click.option("-s", "--source-lang", help="[default: SOURCE's suffix]")
 @click.option("-t", "--target-lang", help="[default: TARGET's suffix]")
-@click.option(
-    "--min",
-    "min_words",
-    type=COUNT,
-    default=Rules.min_words,
-    show_default=True,
-    help="Fewest words.",
+@option_with_default(
+    "--min", "min_words", type=COUNT, default=Rules.min_words, help="Fewest words."
 )
-@click.option(
-    "--max", "max_words", type=COUNT, default=Rules.max_words, show_default=True, help="Most words."
-)
-@click.option(
+@option_with_default("--max", "max_words", type=COUNT, default=Rules.max_words, help="Most words.")
+@option_with_default(
     "--ratio",
     type=click.FloatRange(1),
     default=Rules.ratio,
-    show_default=True,
     help="Most words of the longer side for each word of the shorter.",
 )
 @click.option("--max-word-length", type=click.IntRange(1), help="Most characters in a word.")

@@ -16,18 +16,18 @@ from preproc.files.descriptors import reserve_closed_streams
 
 # Each command's module and summary, so that `--help` and a command import nothing else.
 COMMANDS = {
-    "init": ("run", "Start a project: a recipe, a Makefile and a sample corpus."),
-    "run": ("run", "Prepare the data that a recipe describes."),
-    "train": ("train", "Prepare a recipe's data, then train its model."),
+    "init": ("recipes", "Start a project: a recipe, a Makefile and a sample corpus."),
+    "run": ("recipes", "Prepare the data that a recipe describes."),
+    "train": ("recipes", "Prepare a recipe's data, then train its model."),
     "translate": ("translate", "Translate raw text."),
-    "evaluate": ("evaluate", "Score a model: NLL, BLEU and chrF."),
+    "evaluate": ("analysis", "Score a model: NLL, BLEU and chrF."),
     "generate": ("translate", "Continue prompts with a language model."),
     "probe": ("analysis", "Measure and draw a model's attention."),
     "inspect": ("analysis", "Print a training run's diagnostics."),
     "plot": ("analysis", "Draw a training run."),
-    "normalize": ("normalize", "Normalize punctuation, as Moses does."),
-    "tokenize": ("tokenize", "Split text into tokens, as Moses does."),
-    "detokenize": ("detokenize", "Join tokens into plain text."),
+    "normalize": ("moses", "Normalize punctuation, as Moses does."),
+    "tokenize": ("moses", "Split text into tokens, as Moses does."),
+    "detokenize": ("moses", "Join tokens into plain text."),
     "lowercase": ("casing", "Lowercase text."),
     "train-truecase": ("casing", "Learn a truecasing model."),
     "truecase": ("casing", "Give each word its usual case."),
@@ -81,7 +81,7 @@ def preproc() -> None:
 
 
 class Terminated(KeyboardInterrupt):
-    """SIGTERM, which is cleaned up after as Ctrl-C is."""
+    """Raised on SIGTERM, so that the cleanup for Ctrl-C runs."""
 
 
 def _terminate(number: int, frame: object) -> NoReturn:

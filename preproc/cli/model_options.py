@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from preproc import messages
-from preproc.cli.options import Decorator, Function, Size
+from preproc.cli.options import Size, option_with_default, stacked
 from preproc.errors import PreprocError
 from preproc.nmt.search.requests import Search
 
@@ -17,24 +16,7 @@ if TYPE_CHECKING:
 COUNT = click.IntRange(1, 2**31)
 
 
-def stacked(*options: Decorator) -> Decorator:
-    def decorate(command: Function) -> Function:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
-
-
 model_argument = click.argument("model", type=click.Path(readable=False))
-quiet_option = click.option(
-    "-q",
-    "--quiet",
-    is_flag=True,
-    expose_value=False,
-    callback=lambda _context, _option, quiet: messages.set_quiet(quiet),
-    help="Show no progress and no notes.",
-)
 machine_options = stacked(
     click.option("--device", help="cpu, cuda, cuda:N or mps.  [default: the best there is]"),
     click.option("--batch-tokens", type=COUNT, metavar="N", help="Tokens in one forward pass."),
@@ -45,13 +27,13 @@ machine_options = stacked(
         help="Cap the process, and split the batches that do not fit.",
     ),
 )
-length_penalty_option = click.option(
+length_penalty_option = option_with_default(
     "--length-penalty",
     type=float,
     default=Search.length_penalty,
-    show_default=True,
     help="Scores are divided by the length to this power.",
 )
+EVAL_SET_KEYS = "split", "workdir", "source", "reference"
 eval_set_options = stacked(
     click.option("--split", type=click.Choice(["valid", "test"]), help="[default: test]"),
     click.option("--workdir", metavar="DIR", help="Has the split.  [default: MODEL's parent]"),
@@ -62,7 +44,7 @@ eval_set_options = stacked(
 
 @contextmanager
 def usage_errors() -> Iterator[None]:
-    """For checks that the Python API makes too, of values that came from options."""
+    """Report a bad option value, which the library has checked, as wrong usage."""
     try:
         yield
     except PreprocError as error:

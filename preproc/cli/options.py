@@ -54,11 +54,32 @@ class ManyValuesCommand(click.Command):
         return super().parse_args(ctx, spread)
 
 
-def _with_options(command: Function, wrapper: Function, *options: Decorator) -> Function:
-    functools.update_wrapper(wrapper, command)
-    for option in reversed(options):
-        wrapper = option(wrapper)
-    return wrapper
+def stacked(*options: Decorator) -> Decorator:
+    def decorate(command: Function) -> Function:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _derived(name: str, derive: Function, *options: Decorator) -> Decorator:
+    """Options that reach the command as one argument. `derive` makes it of those that it names."""
+    keys = derive.__code__.co_varnames[: derive.__code__.co_argcount]
+
+    def decorate(command: Function) -> Function:
+        @functools.wraps(command)
+        def wrapper(**given: Any) -> Any:
+            given[name] = derive(*map(given.pop, keys))
+            return command(**given)
+
+        return stacked(*options)(wrapper)
+
+    return decorate
+
+
+def option_with_default(*names: str, default: object, help: str, **more: Any) -> Decorator:
+    return click.option(*names, default=default, show_default=True, help=help, **more)
 
 
 def _encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
@@ -68,84 +89,67 @@ def _encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> s
         raise click.BadParameter(str(error)) from None
 
 
-def reading_options(command: Function) -> Function:
-    """Passes `reading: ReadOptions`, and applies `-q`."""
-
-    def wrapper(
-        encoding: str | None, on_invalid: Any, max_line_bytes: int, quiet: bool, **rest: Any
-    ) -> Any:
-        messages.set_quiet(quiet)
-        return command(reading=ReadOptions(encoding, on_invalid, max_line_bytes), **rest)
-
-    return _with_options(
-        command,
-        wrapper,
-        click.option(
-            "--encoding",
-            callback=_encoding,
-            help="The input's encoding, unless it has a byte order mark.  [default: utf-8]",
-        ),
-        click.option(
-            "--on-invalid",
-            type=click.Choice(["error", "replace"]),
-            default=ReadOptions.on_invalid,
-            help="Stop at bytes that cannot be decoded, or write U+FFFD.",
-        ),
-        click.option(
-            "--max-line-bytes",
-            type=Size(),
-            default=MAX_LINE_BYTES,
-            help="Refuse longer lines.  [default: 16M]",
-        ),
-        click.option("-q", "--quiet", is_flag=True, help="Show no progress and no notes."),
-    )
+def _one_input(positional: str | None, named: str | None) -> str:
+    if positional is not None and named is not None:
+        raise click.UsageError("Give the input once: as INPUT, or with -i.")
+    return next(each for each in (positional, named, STANDARD_STREAM) if each is not None)
 
 
-def run_options(command: Function) -> Function:
-    """Passes `options: RunOptions`. It includes `reading_options`."""
-
-    def wrapper(
-        jobs: int,
-        chunk_size: int | None,
-        engine: str | None,
-        scheduler: str | None,
-        reading: ReadOptions,
-        **rest: Any,
-    ) -> Any:
-        options = RunOptions(
-            jobs=jobs,
-            chunk_size=chunk_size,
-            scheduler=scheduler,
-            native=use_native(engine),
-            reading=reading,
-        )
-        return command(options=options, **rest)
-
-    return _with_options(
-        command,
-        wrapper,
-        click.option(
-            "-j",
-            "--jobs",
-            "--num-workers",
-            "--workers",
-            "jobs",
-            type=click.IntRange(-1, 4096),
-            default=0,
-            metavar="N",
-            help="Worker processes.  [default: the usable cores]",
-        ),
-        click.option("--chunk-size", type=Size(), help="Input that a worker takes at a time."),
-        click.option(
-            "--engine",
-            type=click.Choice(["native", "reference"]),
-            help="The compiled kernels, or sacremoses and subword-nmt.  [default: native]",
-        ),
-        click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
-        reading_options,
-    )
-
-
+quiet_option = click.option(
+    "-q",
+    "--quiet",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda _context, _option, quiet: messages.set_quiet(quiet),
+    help="Show no progress and no notes.",
+)
+reading_options = _derived(
+    "reading",
+    lambda encoding, on_invalid, max_line_bytes: ReadOptions(encoding, on_invalid, max_line_bytes),
+    click.option(
+        "--encoding",
+        callback=_encoding,
+        help="The input's encoding, unless it has a byte order mark.  [default: utf-8]",
+    ),
+    click.option(
+        "--on-invalid",
+        type=click.Choice(["error", "replace"]),
+        default=ReadOptions.on_invalid,
+        help="Stop at bytes that cannot be decoded, or write U+FFFD.",
+    ),
+    click.option(
+        "--max-line-bytes",
+        type=Size(),
+        default=MAX_LINE_BYTES,
+        help="Refuse longer lines.  [default: 16M]",
+    ),
+    quiet_option,
+)
+run_options = _derived(
+    "options",
+    lambda jobs, chunk_size, engine, scheduler, reading: RunOptions(
+        jobs, chunk_size, scheduler, native=use_native(engine), reading=reading
+    ),
+    click.option(
+        "-j",
+        "--jobs",
+        "--num-workers",
+        "--workers",
+        "jobs",
+        type=click.IntRange(-1, 4096),
+        default=0,
+        metavar="N",
+        help="Worker processes.  [default: the usable cores]",
+    ),
+    click.option("--chunk-size", type=Size(), help="Input that a worker takes at a time."),
+    click.option(
+        "--engine",
+        type=click.Choice(["native", "reference"]),
+        help="The compiled kernels, or sacremoses and subword-nmt.  [default: native]",
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    reading_options,
+)
 output_option = click.option(
     "-o",
     "--output",
@@ -153,44 +157,20 @@ output_option = click.option(
     default=STANDARD_STREAM,
     help="Compressed by its suffix.  [default: stdout]",
 )
-
-
-def input_option(command: Function) -> Function:
-    """Passes `source: str`, from `INPUT` or `-i INPUT`; `-` is stdin."""
-
-    def wrapper(positional: str | None, named: str | None, **rest: Any) -> Any:
-        if positional is not None and named is not None:
-            raise click.UsageError("Give the input once: as INPUT, or with -i.")
-        given = named if positional is None else positional
-        return command(source=STANDARD_STREAM if given is None else given, **rest)
-
-    return _with_options(
-        command,
-        wrapper,
-        click.argument("positional", metavar="[INPUT]", type=FILE, required=False),
-        click.option("-i", "--input", "named", type=FILE, help="[default: stdin]"),
-    )
-
-
-def inputs_option(command: Function) -> Function:
-    """Passes `sources: list[str]`. The command must be a `ManyValuesCommand`."""
-
-    def wrapper(positional: tuple[str, ...], named: tuple[str, ...], **rest: Any) -> Any:
-        return command(sources=[*positional, *named] or [STANDARD_STREAM], **rest)
-
-    return _with_options(
-        command,
-        wrapper,
-        click.argument("positional", metavar="[INPUT]...", type=FILE, nargs=-1),
-        click.option("-i", "--input", "named", type=FILE, multiple=True, help="[default: stdin]"),
-    )
-
-
-def text_options(command: Function) -> Function:
-    """Passes `source`, `output` and `options`."""
-    return input_option(output_option(run_options(command)))
-
-
+input_option = _derived(
+    "source",
+    _one_input,
+    click.argument("positional", metavar="[INPUT]", type=FILE, required=False),
+    click.option("-i", "--input", "named", type=FILE, help="[default: stdin]"),
+)
+# For a `ManyValuesCommand`.
+inputs_option = _derived(
+    "sources",
+    lambda positional, named: [*positional, *named] or [STANDARD_STREAM],
+    click.argument("positional", metavar="[INPUT]...", type=FILE, nargs=-1),
+    click.option("-i", "--input", "named", type=FILE, multiple=True, help="[default: stdin]"),
+)
+text_options = stacked(input_option, output_option, run_options)
 language_option = click.option(
     "-l", "--language", "--lang", "language", help="[default: the input's suffix, else en]"
 )

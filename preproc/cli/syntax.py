@@ -1,14 +1,11 @@
 """`preproc parse` and `preproc spans`."""
 
-from collections import Counter
-
 import click
 
 from preproc.cli import options as shared
-from preproc.cli.overwriting import refuse_overwriting
+from preproc.cli.outputs import refuse_overwriting, run_counting
 from preproc.engine.options import RunOptions
-from preproc.engine.runner import check_distinct, run
-from preproc.files.output import open_output
+from preproc.engine.runner import run
 from preproc.files.reader import parse_file
 from preproc.parsers.command import DEFAULT_TIMEOUT
 from preproc.stages.parse import parse_stage
@@ -16,7 +13,7 @@ from preproc.stages.spans import SpanStage
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.options import SegmenterOptions
 from preproc.text.bpe.segmenter import SegmenterSpec
-from preproc.text.syntax.spans import Span, format_vocabulary
+from preproc.text.syntax.spans import format_vocabulary
 
 
 @click.command()
@@ -82,14 +79,11 @@ def spans(
         () if codes is None else (SegmenterSpec(SegmenterOptions(parse_file(codes, parse_codes))),)
     )
     stage = SpanStage(limit, subwords, options.native, counting=vocab is not None)
-    if vocab is None:
-        run(stage, [source], [output], options)
-        return
-    check_distinct([output, vocab])
-    with open_output(vocab) as listing:
-
-        def write_vocabulary(total: Counter[Span]) -> None:
-            listing.write(format_vocabulary(total).encode())
-            listing.finish()
-
-        run(stage, [source], [output], options, before_commit=write_vocabulary)
+    run_counting(
+        stage,
+        lambda total: format_vocabulary(total).encode(),
+        vocab,
+        source=source,
+        output=output,
+        options=options,
+    )

@@ -4,16 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from preproc.cli.model_options import (
-    COUNT,
-    length_penalty_option,
-    machine_options,
-    model_argument,
+from preproc.cli import model_options as shared
+from preproc.cli.options import (
+    compose_option,
+    input_option,
+    option_with_default,
+    output_option,
+    reading_options,
     stacked,
-    usage_errors,
-    using_model,
 )
-from preproc.cli.options import compose_option, input_option, output_option, reading_options
 from preproc.nmt.search.requests import DEFAULT_MAX_LENGTH, Search
 
 if TYPE_CHECKING:
@@ -22,33 +21,36 @@ if TYPE_CHECKING:
 SEARCH_KEYS = ("beam", "length_penalty", "top_k", "temperature", "seed")
 
 decoding_options = stacked(
-    model_argument,
+    shared.model_argument,
     input_option,
     output_option,
-    click.option("--beam", type=COUNT, metavar="N", help="Beam search of this width; 1 is greedy."),
     click.option(
-        "--nbest", type=COUNT, metavar="N", help="Write N rows of line number, score and text."
+        "--beam", type=shared.COUNT, metavar="N", help="Beam search of this width; 1 is greedy."
     ),
-    length_penalty_option,
-    click.option("--top-k", type=COUNT, metavar="K", help="Sample from the K likeliest tokens."),
     click.option(
-        "--temperature",
-        type=float,
-        default=Search.temperature,
-        show_default=True,
-        help="For sampling.",
+        "--nbest",
+        type=shared.COUNT,
+        metavar="N",
+        help="Write N rows of line number, score and text.",
     ),
-    click.option("--seed", type=int, default=Search.seed, show_default=True, help="For sampling."),
+    shared.length_penalty_option,
+    click.option(
+        "--top-k", type=shared.COUNT, metavar="K", help="Sample from the K likeliest tokens."
+    ),
+    option_with_default(
+        "--temperature", type=float, default=Search.temperature, help="For sampling."
+    ),
+    option_with_default("--seed", type=int, default=Search.seed, help="For sampling."),
     click.option("-v", "--verbose", is_flag=True, help="Show subwords and scores on stderr."),
     click.option("--timed", is_flag=True, help="Report the speed on stderr."),
     compose_option,
-    machine_options,
+    shared.machine_options,
     reading_options,
 )
 
 
 def _take_options(given: dict[str, Any]) -> tuple[dict[str, Any], "StreamOptions"]:
-    """Take out those of the search and of the stream, which leaves those of the model."""
+    """Pop the search and stream options from `given`, which leaves the model's options."""
     from preproc.nmt.inference.streaming import StreamOptions
 
     nbest = given.pop("nbest")
@@ -69,16 +71,16 @@ def translate(**given: Any) -> None:
     from preproc.nmt.inference.streaming import translate_lines
 
     wanted, options = _take_options(given)
-    with usage_errors():
+    with shared.usage_errors():
         search = Search(**wanted)
-    with using_model(**given) as predictor:
+    with shared.using_model(**given) as predictor:
         translate_lines(predictor, search, options)
 
 
 @click.command()
 @click.option(
     "--max-length",
-    type=COUNT,
+    type=shared.COUNT,
     metavar="N",
     help=f"New subwords at most.  [default: {DEFAULT_MAX_LENGTH}]",
 )
@@ -94,7 +96,7 @@ def generate(max_length: int | None, **given: Any) -> None:
     from preproc.nmt.inference.streaming import generate_lines
 
     wanted, options = _take_options(given)
-    with usage_errors():
+    with shared.usage_errors():
         search = prompt_search(**wanted)
-    with using_model(**given) as predictor:
+    with shared.using_model(**given) as predictor:
         generate_lines(predictor, search, max_length or DEFAULT_MAX_LENGTH, options)

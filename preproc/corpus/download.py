@@ -44,7 +44,7 @@ def _download(url: str, sha256: str, path: Path) -> None:
 
 
 class _Bar:
-    """The part of tqdm that pooch calls. After `reset` it reports the whole size once more."""
+    """A `Progress` as pooch's tqdm bar. After `reset`, pooch repeats the whole size."""
 
     total = 0
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from preproc.corpus.formats.tsv import ColumnSpec, fields_of, looks_quoted
 from preproc.corpus.settings import LANGUAGE_SLOT, CorpusSettings
-from preproc.errors import PreprocError, nearest
+from preproc.errors import PreprocError, check_known
 from preproc.files.compression import plain_suffix, with_any_compression
 from preproc.files.encodings import canonical_encoding
 from preproc.files.options import ReadOptions
@@ -24,7 +24,7 @@ class CorpusFiles:
     name: str
     format: str
     files: dict[str, Path]
-    # Of a TSV file, from 0.
+    # Each language's TSV column, from 0.
     columns: dict[str, int]
     quoted: bool | None
     reading: ReadOptions
@@ -65,9 +65,8 @@ class DataFolder:
     def locate(self, corpus: CorpusSettings, languages: tuple[str, ...]) -> CorpusFiles:
         """A corpus may have fewer languages than the recipe."""
         files = corpus.files
-        for language in (*corpus.columns, *(files if isinstance(files, dict) else ())):
-            if language not in languages:
-                raise PreprocError(f"unknown language {language!r}; {nearest(language, languages)}")
+        named = [*corpus.columns, *(files if isinstance(files, dict) else ())]
+        check_known(named, languages, "language")
         if isinstance(files, str):
             names = dict.fromkeys(corpus.columns or languages, files)
         else:

@@ -35,7 +35,7 @@ class CorpusSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     files: str | dict[str, str]
     # Unset, it goes by the suffix.
     format: Literal["text", "tsv", "sgml", "xml"] | None = None
-    # Of a TSV file, from 1. Unset, the languages take the first columns in turn.
+    # Each language's TSV column, from 1. Unset, they take the first columns in turn.
     columns: dict[str, Positive] = {}
     # Whether TSV fields may be in quotes. Unset, they are not, and a file that seems so is refused.
     quoted: bool | None = None

@@ -41,8 +41,3 @@ def data_prefix(
 ) -> str:
     """Add `.bin` or `.idx`. As in fairseq, a missing target is spelled `None`."""
     return os.path.join(folder, f"{split}.{source}-{target}.{language}" if language else split)
-
-
-def split_name(split: str, number: int) -> str:
-    """Further validation and test sets are `valid1`, `valid2` and so on."""
-    return f"{split}{number or ''}"

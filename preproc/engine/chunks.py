@@ -59,7 +59,7 @@ def _by_bytes(source: Source, size: int, start: int) -> Iterator[Chunk]:
 
 
 def _end_of_line(source: Source, start: int) -> int:
-    """Stops early in a line that is too long: the worker reports it, and knows its number."""
+    """The next line end, or any place in an over-long line, which the worker then reports."""
     at, window = start, 4096
     while at - start <= source.reading.max_line_bytes + LINE_END_BYTES:
         text = os.pread(source.descriptor, window, at)

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, replace
 
 from preproc import messages
-from preproc.errors import PreprocError
+from preproc.errors import check_known
 from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.native.scan import COMPILED
 
@@ -34,8 +34,7 @@ class RunOptions:
 
 def use_native(engine: str | None) -> bool:
     """Whether to run the kernels, given `native`, `reference` or no preference."""
-    if engine not in (None, "native", "reference"):
-        raise PreprocError(f"unknown engine {engine!r}; choose native or reference")
+    check_known([] if engine is None else [engine], ("native", "reference"), "engine")
     if engine != "reference" and not COMPILED:
         _warn_of_fallback()
     return COMPILED and engine != "reference"

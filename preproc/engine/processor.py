@@ -53,10 +53,6 @@ class ChunkProcessor:
         by_output = [list(output) for output in zip(*pieces, strict=True)]
         return ChunkResult(lines, by_output, self._worker.summarize())
 
-    def close(self) -> None:
-        if self._worker:
-            self._worker.close()
-
     def _clean(self, side: int, text: bytes) -> bytes:
         try:
             return clean_block(text, self._job.readings[side])
@@ -73,7 +69,7 @@ class ChunkProcessor:
                 )
 
     def _blocks(self, chunk: Chunk) -> Iterator[tuple[bytes, ...]]:
-        if len(chunk.parts) > 1 or self._job.stage.whole_chunks:
+        if len(chunk.parts) > 1:
             yield tuple(read_part(part) for part in chunk.parts)
             return
         with closing(_PartReader(chunk.parts[0])) as reader:

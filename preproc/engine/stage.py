@@ -1,7 +1,7 @@
 """The contract between the runner and the work that it fans out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 Total = TypeVar("Total")
@@ -24,12 +24,25 @@ class Worker(ABC):
     def process(self, block: Block) -> Sequence[bytes]:
         """Return this block's part of each output. Raise `LineError` for a bad line."""
 
+    @abstractmethod
     def summarize(self) -> Any:
         """Hand over and forget what was gathered from this chunk's blocks. It is pickled."""
-        return None
 
-    def close(self) -> None:  # noqa: B027
-        """Release what `Stage.load` acquired."""
+
+class GatheringWorker(Worker):
+    """Gives `process` each block, and the chunk's summary to add to."""
+
+    def __init__(
+        self, process: Callable[[Block, Any], Sequence[bytes]], new_summary: Callable[[], Any]
+    ) -> None:
+        self._process, self._new_summary, self._summary = process, new_summary, new_summary()
+
+    def process(self, block: Block) -> Sequence[bytes]:
+        return self._process(block, self._summary)
+
+    def summarize(self) -> Any:
+        summary, self._summary = self._summary, self._new_summary()
+        return summary
 
 
 class Stage(ABC, Generic[Total]):
@@ -58,11 +71,6 @@ class Stage(ABC, Generic[Total]):
     def chunk_size(self) -> int:
         """Input bytes in a chunk, unless the user says otherwise. Smaller inputs run inline."""
         return 2 << 20
-
-    @property
-    def whole_chunks(self) -> bool:
-        """Whether a chunk is one block, for work that has a cost to start on each."""
-        return False
 
     @abstractmethod
     def load(self) -> Worker: ...

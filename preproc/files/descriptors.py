@@ -31,7 +31,7 @@ def widen_pipe(descriptor: int) -> None:
 
 
 def reserve_closed_streams() -> None:
-    """Otherwise the next file to be opened would be taken for stdin, stdout or stderr.
+    """Occupy a closed stdin, stdout or stderr, or the next file to be opened would become it.
 
     An unconnected socket fills the place: using it fails, also by a name such as /dev/stdin.
     """

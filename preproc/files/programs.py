@@ -23,14 +23,6 @@ _STREAM = re.compile("/dev/(std|fd/)")
 _KILL_GROUP_AT_END_OF_INPUT = "import os, signal; os.read(0, 1); os.killpg(0, signal.SIGKILL)"
 
 
-class ProgramError(PreprocError):
-    """The program failed, or did not write one line for each line."""
-
-
-class ProgramTimeout(ProgramError):
-    pass
-
-
 @dataclass(frozen=True)
 class Program:
     """It runs once for each block.
@@ -71,15 +63,16 @@ class Program:
         with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as log:
             stdin.write(text)
             stdin.seek(0)
-            failure = ProgramError
             try:
                 with _started(self.arguments, self.folder, stdin, log) as process:
                     fits = self._read(process, output, expected, most_bytes=16 * len(text))
                     status = process.wait(self.timeout) if fits else 0
             except subprocess.TimeoutExpired:
-                failure, status = ProgramTimeout, None
+                status = None
             except OSError as error:
-                raise failure(f"{self.arguments[0]} could not be run: {error.strerror}") from None
+                raise PreprocError(
+                    f"{self.arguments[0]} could not be run: {error.strerror}"
+                ) from None
             written = output.count(b"\n")
             if status is None:
                 problem = f"timed out (raise the timeout if it needs over {self.timeout:g} s)"
@@ -97,7 +90,7 @@ class Program:
             if status != 0 and written < expected:
                 line = text.split(b"\n", written + 1)[written].decode()
                 problem += f" at or after the {noun} {line[:60]!r}"
-            raise failure(f"{self.arguments[0]} {problem}{_last_words(log)}")
+            raise PreprocError(f"{self.arguments[0]} {problem}{_last_words(log)}")
 
     def _read(
         self, process: subprocess.Popen[bytes], output: bytearray, lines: int, *, most_bytes: int

@@ -178,5 +178,5 @@ def open_sources(paths: Sequence[StrPath], reading: ReadOptions) -> Iterator[lis
 
 
 def _ends_a_line(head: bytes) -> bool:
-    """A short first line from a pipe must be answered without waiting for the next."""
+    """Whether a pipe's first line is complete, and can be answered before the next comes."""
     return head.endswith(b"\n") and b"\0" not in head

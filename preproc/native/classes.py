@@ -29,13 +29,10 @@ CJK_LANGUAGES = ("zh", "ja", "ko", "cjk")
 NUMERIC_ONLY = r"\s#NUMERIC_ONLY#"
 
 
-def table_name(dialect: str, language: str) -> str:
-    """sacremoses counts a CJK script as letters only in the languages that use it."""
-    return language if dialect == "sacremoses" and language in CJK_LANGUAGES else dialect
-
-
 def class_table(dialect: str, language: str) -> bytes:
-    return _read(f"{table_name(dialect, language)}.classes")
+    """sacremoses counts a CJK script as letters only in the languages that use it."""
+    name = language if dialect == "sacremoses" and language in CJK_LANGUAGES else dialect
+    return _read(f"{name}.classes")
 
 
 def character_set(name: str) -> bytes:

@@ -1,4 +1,4 @@
-"""What each task last did in a work folder, and so whether it is up to date."""
+"""The cache of a work folder: what each task last did, and so whether it is up to date."""
 
 import hashlib
 import os
@@ -17,14 +17,14 @@ from preproc.workdir import DATA_BIN, TEXT
 
 FORMAT_VERSION = 1
 FILE_NAME = ".ledger.json"
-# Of the code under every task, such as the reader. A new value redoes all the work in every work
+# The revision of the code under every task, such as the reader. A new value redoes every work
 # folder, so a fix to one step raises that step's `revision` instead.
 SHARED_REVISION = "0.1.0"
 PIECE_BYTES = 8 << 20
 
 
 class CachedTask(msgspec.Struct, frozen=True):
-    # Of the task's cache key, and of the content of its inputs and outputs.
+    # A digest of the task's cache key, and of the content of its inputs and outputs.
     fingerprint: str
     outputs: list[str]
     result: TaskResult = msgspec.field(name="facts")  # its name in format 1
@@ -61,7 +61,7 @@ class TaskCache:
         return self._stored.records[self._name(task.outputs[0])]
 
     def enter(self, task: Task, inputs: list[str], result: TaskResult, seconds: float) -> None:
-        """`inputs` are the digests from before the work, in case a file has changed since."""
+        """Record a finished task. `inputs` are its input digests from before the work."""
         outputs = [self._name(path) for path in task.outputs]
         before = self._stored.records.get(outputs[0])
         # Outputs that the task no longer has stay listed until they are removed.
@@ -71,7 +71,7 @@ class TaskCache:
         self.save()
 
     def moved(self, paths: list[Path]) -> None:
-        """Renaming gave these files new stamps, and left their content."""
+        """Note the new stamps of files that were only renamed, so they are not hashed again."""
         for path in paths:
             name = self._name(path)
             self._stored.files[name] = tuple(stamp_of(path)), self._stored.files[name][1]

@@ -14,7 +14,7 @@ from preproc.files.atomic import PartialFile, unwritable
 from preproc.files.fingerprint import digest_of
 from preproc.files.locking import lock_folder
 from preproc.files.output import write_output
-from preproc.files.paths import StrPath, remove_if_present
+from preproc.files.paths import remove_if_present
 from preproc.files.versioned import write_json
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.graph import PARTS, Plan
@@ -27,15 +27,9 @@ from preproc.steps import pipeline
 from preproc.workdir import DATA_BIN, MANIFEST, TEXT, Manifest, WorkFolder
 
 
-def workdir_of(recipe: Recipe, workdir: StrPath | None) -> Path:
-    return recipe.workdir if workdir is None else Path(workdir)
-
-
-def preview(
-    recipe: Recipe, data: StrPath | None, workdir: StrPath | None, options: RunOptions
-) -> str:
+def preview(recipe: Recipe, options: RunOptions) -> str:
     """A line for each task. Nothing is written."""
-    plan = _planned(recipe, data, workdir, options).plan
+    plan = Planner(recipe, options.reading).plan
     cache = TaskCache(plan.workdir, options.workers)
     stale: set[Path] = set()
     lines = []
@@ -47,19 +41,14 @@ def preview(
     return "\n".join(lines)
 
 
-def prepare(
-    recipe: Recipe,
-    data: StrPath | None = None,
-    workdir: StrPath | None = None,
-    options: RunOptions = RunOptions(),  # noqa: B008
-) -> WorkFolder:
-    planner = _planned(recipe, data, workdir, options)
+def prepare(recipe: Recipe, options: RunOptions) -> WorkFolder:
+    planner = Planner(recipe, options.reading)
     plan = planner.plan
     with lock_folder(plan.workdir):
         _make_folders(plan)
         cache = TaskCache(plan.workdir, options.workers)
-        builder = DataBinBuilder(planner.layout, options.for_own_files())
-        done = _work(plan, cache, TaskContext(options, plan.counted, builder))
+        builder = DataBinBuilder(plan.layout, options.for_own_files())
+        done = _run_tasks(plan, cache, TaskContext(options, plan.counted, builder))
         report = make_report(planner, cache, done)
         _check_account(report)
         outputs = [path for task in plan.tasks for path in task.outputs]
@@ -68,20 +57,13 @@ def prepare(
         cache.moved(waiting)
         cache.keep_only(plan.tasks)
         _discard_unfinished(plan.workdir / TEXT)
-        _warn_of_strangers(plan.workdir / DATA_BIN, outputs)
-        write_json(plan.learned(pipeline.FILE_NAME), _for_new_text(plan))
+        _warn_of_foreign_files(plan.workdir / DATA_BIN, outputs)
+        write_json(plan.learned(pipeline.FILE_NAME), _pipeline_file(plan))
         write_json(plan.workdir / "report.json", report)
         write_output(plan.workdir / "report.html", render(report).encode())
         write_json(plan.workdir / MANIFEST, _manifest(planner, cache))
-        _sum_up(report, plan, done)
+        _print_summary(report, plan, done)
         return WorkFolder.load(plan.workdir)
-
-
-def _planned(
-    recipe: Recipe, data: StrPath | None, workdir: StrPath | None, options: RunOptions
-) -> Planner:
-    folder = None if data is None else Path(data)
-    return Planner(recipe, folder, workdir_of(recipe, workdir), options.reading)
 
 
 def _make_folders(plan: Plan) -> None:
@@ -94,7 +76,7 @@ def _make_folders(plan: Plan) -> None:
             raise unwritable(folder, error) from None
 
 
-def _work(plan: Plan, cache: TaskCache, context: TaskContext) -> set[Task]:
+def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext) -> set[Task]:
     done = set()
     last_use = {path: task for task in plan.tasks for path in task.inputs}
     for task in plan.tasks:
@@ -129,7 +111,7 @@ def _check_account(report: Report) -> None:
 
 
 def _discard_unfinished(text: Path) -> None:
-    """What a killed run of another recipe left can be as large as the corpus."""
+    """Remove the partial files of a killed run, which can be as large as the corpus."""
     for hidden in [*text.rglob(".*.partial")]:
         with suppress(PreprocError, OSError):  # a file that is being written is locked, and stays
             partial = PartialFile(hidden.with_name(hidden.stem[1:]))
@@ -137,8 +119,8 @@ def _discard_unfinished(text: Path) -> None:
             os.close(partial.descriptor)
 
 
-def _warn_of_strangers(data_bin: Path, outputs: list[Path]) -> None:
-    """They may be the user's own, so they stay; but a trainer would read them."""
+def _warn_of_foreign_files(data_bin: Path, outputs: list[Path]) -> None:
+    """Other .bin files may be the user's own, so they stay; but a trainer would read them."""
     if names := sorted(path.name for path in {*data_bin.glob("[!.]*.bin")} - {*outputs}):
         messages.warn(
             f"{data_bin} also holds {', '.join(names)}, which this recipe did not write; "
@@ -146,8 +128,8 @@ def _warn_of_strangers(data_bin: Path, outputs: list[Path]) -> None:
         )
 
 
-def _for_new_text(plan: Plan) -> pipeline.PipelineFile:
-    """New text is treated as the test set was, or failing that as the valid or training set."""
+def _pipeline_file(plan: Plan) -> pipeline.PipelineFile:
+    """The steps for new text: those of the test set, else of the valid or training set."""
     order = ("test", "valid", "train")
     model = next(
         plan.splits[each] for kind in order for each in sorted(plan.splits) if kind_of(each) == kind
@@ -156,17 +138,16 @@ def _for_new_text(plan: Plan) -> pipeline.PipelineFile:
 
 
 def _manifest(planner: Planner, cache: TaskCache) -> Manifest:
-    splits, layout = planner.plan.splits, planner.layout
+    splits, layout = planner.plan.splits, planner.plan.layout
     texts: dict[str, dict[str, str]] = {name: {} for name in splits}
     contents = []
     for (split, name), task in planner.binarizers.items():
         texts[split][name] = splits[split].files[name].name
-        contents.append(
-            (split, name, cache.digests((Path(layout.dictionary(name)), *task.outputs)))
-        )
+        files = Path(layout.dictionary(name)), *task.outputs
+        contents.append((split, name, cache.digests(files)))
     return Manifest(
-        source=planner.source,
-        target=planner.target,
+        source=planner.recipe.source,
+        target=planner.recipe.predicted,
         signature=digest_of(sorted(contents)),
         texts=texts,
         # A span stream is its own raw text.
@@ -182,7 +163,7 @@ def _manifest(planner: Planner, cache: TaskCache) -> Manifest:
     )
 
 
-def _sum_up(report: Report, plan: Plan, done: set[Task]) -> None:
+def _print_summary(report: Report, plan: Plan, done: set[Task]) -> None:
     for name, split in report.splits.items():
         if not split.kept:
             messages.warn(f"{name} has no lines{' left' if split.read else ''}; see the report")

@@ -1,4 +1,4 @@
-"""Reading a recipe file, with `--set` step, into checked settings."""
+"""Reading a recipe file, with `--set` applied, into checked settings."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from preproc.corpus.settings import DataSettings
 from preproc.errors import PreprocError, nearest
 from preproc.files.paths import StrPath, input_name
 from preproc.files.reader import read_all
@@ -19,7 +20,13 @@ from preproc.steps.interface import Step
 from preproc.steps.registry import KINDS, step_class
 
 
-def load_recipe(path: StrPath, overrides: Iterable[str] = ()) -> Recipe:
+def load_recipe(
+    path: StrPath,
+    overrides: Iterable[str] = (),
+    *,
+    data: StrPath | None = None,
+    workdir: StrPath | None = None,
+) -> Recipe:
     """Paths in the result start at the recipe's folder. An override is `KEY=VALUE`."""
     name, folder = input_name(path), Path(os.path.dirname(path))
     try:
@@ -30,14 +37,16 @@ def load_recipe(path: StrPath, overrides: Iterable[str] = ()) -> Recipe:
     for override in overrides:
         _apply(override, table)
     table.setdefault("workdir", "work")
-    if isinstance(data := table.setdefault("data", {}), dict) and not data.get("url"):
-        data.setdefault("folder", ".")
+    if isinstance(source := table.setdefault("data", {}), dict) and not source.get("url"):
+        source.setdefault("folder", ".")
     try:
         keys = convert(table, RecipeKeys, folder)
         steps = tuple(_step(entry, folder, f"steps.{n}") for n, entry in enumerate(keys.steps, 1))
     except PreprocError as error:
         raise PreprocError(f"{name}: {error}") from None
     fields: dict[str, Any] = msgspec.structs.asdict(keys) | {"steps": steps, "folder": folder}
+    fields["data"] = keys.data if data is None else DataSettings(folder=Path(data))
+    fields["workdir"] = keys.workdir if workdir is None else Path(workdir)
     return Recipe(**fields)
 
 

@@ -52,3 +52,13 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
     steps: tuple[Step, ...]
     # Where its paths start.
     folder: Path
+
+    @property
+    def source(self) -> str | None:
+        """A language model has none."""
+        return self.languages[0] if len(self.languages) > 1 else None
+
+    @property
+    def predicted(self) -> str:
+        """The language or stream that the model writes."""
+        return self.target or self.languages[-1]

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from preproc.engine.stage import Block, Bytes, Stage, Worker
+from preproc.engine.stage import Block, Bytes, GatheringWorker, Stage, Worker
 from preproc.text.cleaning.duplicates import Seen, fingerprints_of, new_seen
 from preproc.text.cleaning.rejections import list_rejected
 from preproc.text.cleaning.verdicts import KEPT, JudgeSpec
@@ -23,11 +23,6 @@ class FilterTotal:
         return self.kept + sum(self.counts.values())
 
 
-class _ChunkVerdicts(NamedTuple):
-    verdicts: bytearray
-    fingerprints: list[bytes]
-
-
 @dataclass(frozen=True)
 class FilterStage(Stage[FilterTotal]):
     """Writes what is kept of each side, then the listing of the rest if `rejected`.
@@ -35,6 +30,9 @@ class FilterStage(Stage[FilterTotal]):
     Workers do the dropping, unless duplicates are to go: only the parent can know those, so the
     workers then pass it all the lines, with their verdicts and fingerprints.
     """
+
+    numbered = True
+    aligned = False
 
     judge: JudgeSpec
     sides: int = 2
@@ -46,19 +44,21 @@ class FilterStage(Stage[FilterTotal]):
         return self.judge.name
 
     @property
-    def numbered(self) -> bool:
-        return True
-
-    @property
-    def aligned(self) -> bool:
-        return False
-
-    @property
     def chunk_size(self) -> int:
         return self.judge.chunk_size
 
     def load(self) -> Worker:
-        return _FilterWorker(self)
+        judge = self.judge.load(self.sides, self.native)
+
+        def process(block: Block, summary: tuple[bytearray, list[bytes]]) -> Sequence[bytes]:
+            chunk_verdicts, fingerprints = summary
+            chunk_verdicts += (verdicts := judge(block.texts))
+            if not self.judge.dedup:
+                return self.split(block.texts, verdicts, block.first_line)
+            fingerprints.append(fingerprints_of(block.texts, self.native))
+            return block.texts
+
+        return GatheringWorker(process, lambda: (bytearray(), []))
 
     def new_total(self) -> FilterTotal:
         return FilterTotal(dict.fromkeys(self.judge.reasons(self.sides), 0))
@@ -87,23 +87,3 @@ class FilterStage(Stage[FilterTotal]):
                 )
             )
         return kept
-
-
-class _FilterWorker(Worker):
-    def __init__(self, stage: FilterStage) -> None:
-        self._stage = stage
-        self._judge = stage.judge.load(stage.sides, stage.native)
-        self._found = _ChunkVerdicts(bytearray(), [])
-
-    def process(self, block: Block) -> Sequence[bytes]:
-        stage, found = self._stage, self._found
-        verdicts = self._judge(block.texts)
-        found.verdicts.extend(verdicts)
-        if stage.judge.dedup:
-            found.fingerprints.append(fingerprints_of(block.texts, stage.native))
-            return block.texts
-        return stage.split(block.texts, verdicts, block.first_line)
-
-    def summarize(self) -> _ChunkVerdicts:
-        found, self._found = self._found, _ChunkVerdicts(bytearray(), [])
-        return found

@@ -1,93 +1,112 @@
-"""Transforms, fused into one pass over one input, with its words counted on the way."""
+"""Transforms, fused into one pass over the sides of a corpus, with words counted on the way."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from preproc.engine.options import RunOptions
 from preproc.engine.resume import journals_beside
 from preproc.engine.runner import run
 from preproc.engine.stage import Block, Bytes, Stage, Worker
+from preproc.errors import LineError
 from preproc.files.paths import StrPath
-from preproc.text.transform import Transform, TransformSpec, fuse
+from preproc.text.transform import TransformSpec, fuse
 from preproc.text.vocabulary.counts import WordCounts, count_words, merged, new_counts
 
 
-@dataclass(frozen=True)
-class LineStage(Stage[WordCounts]):
-    """One output if `writes`. The total holds the result's word counts if `counts`."""
-
-    transforms: tuple[TransformSpec, ...]
-    native: bool
+class LinePass(NamedTuple):
+    transforms: Sequence[TransformSpec]
+    # Whether to count the words of the result.
     counts: bool = False
+
+
+@dataclass(frozen=True)
+class LineStage(Stage[list[WordCounts]]):
+    """Each side has an input, or they all read one. Each has an output if the stage `writes`."""
+
+    sides: Sequence[LinePass]
+    native: bool
     writes: bool = True
 
     @property
     def name(self) -> str:
-        return " | ".join(spec.name for spec in self.transforms) or "count"
+        names = " | ".join(spec.name for spec in self.sides[0].transforms)
+        return names or ("read" if self.writes else "count")
 
     @property
     def numbered(self) -> bool:
-        return any(spec.numbered for spec in self.transforms)
+        return any(spec.numbered for side in self.sides for spec in side.transforms)
 
     @property
-    def whole_chunks(self) -> bool:
-        return any(spec.chunk_size for spec in self.transforms)
+    def aligned(self) -> bool:
+        return all(spec.aligned for side in self.sides for spec in side.transforms)
 
     @property
     def chunk_size(self) -> int:
-        if self.whole_chunks:
-            return min(spec.chunk_size for spec in self.transforms if spec.chunk_size)
         if not self.native:
-            return 256 << 10
+            return len(self.sides) * (256 << 10)
         # The parent merges each chunk's distinct words, which grow more slowly than the chunk.
-        return 32 << 20 if not self.writes else 4 << 20 if self.counts else 1 << 20
+        mebibytes = sum(4 if side.counts else 1 for side in self.sides) if self.writes else 32
+        return mebibytes << 20
 
     def load(self) -> Worker:
-        return _LineWorker(self, fuse(self.transforms, self.native))
+        return _LineWorker(self)
 
-    def new_total(self) -> WordCounts:
-        return new_counts(self.native and self.counts)
+    def new_total(self) -> list[WordCounts]:
+        return [new_counts(self.native and side.counts) for side in self.sides]
 
-    def merge(self, total: WordCounts, summary: Any, outputs: Sequence[Bytes]) -> Sequence[Bytes]:
-        if self.counts:
-            total.add_packed(summary)
+    def merge(
+        self, total: list[WordCounts], summary: Any, outputs: Sequence[Bytes]
+    ) -> Sequence[Bytes]:
+        for counts, packed in zip(total, summary, strict=True):
+            counts.add_packed(packed)
         return outputs
 
 
 class _LineWorker(Worker):
-    def __init__(self, stage: LineStage, transform: Transform) -> None:
+    def __init__(self, stage: LineStage) -> None:
         self._stage = stage
-        self._transform = transform
+        self._transforms = [fuse(side.transforms, stage.native) for side in stage.sides]
         self._counts = stage.new_total()
 
     def process(self, block: Block) -> Sequence[bytes]:
-        text = self._transform(block.texts[0], block.first_line)
-        if self._stage.counts:
-            count_words(self._counts, text)
-        return [text] if self._stage.writes else []
+        outputs = []
+        for index, side in enumerate(self._stage.sides):
+            source = min(index, len(block.texts) - 1)
+            try:
+                outputs.append(self._transforms[index](block.texts[source], block.first_line))
+            except LineError as error:
+                raise LineError(error.index, error.problem, source) from None
+            if side.counts:
+                count_words(self._counts[index], outputs[-1])
+        return outputs if self._stage.writes else []
 
-    def summarize(self) -> Any:
-        packed = self._counts.packed()
-        self._counts.clear()
+    def summarize(self) -> list[Any]:
+        packed = [counts.packed() for counts in self._counts]
+        for counts in self._counts:
+            counts.clear()
         return packed
 
 
 @contextmanager
 def counted(
-    paths: Sequence[StrPath], options: RunOptions, leads_to: StrPath | None = None
+    paths: Sequence[StrPath],
+    options: RunOptions,
+    leads_to: StrPath | None = None,
+    *,
+    after: Sequence[TransformSpec] = (),
 ) -> Iterator[list[WordCounts]]:
     """Yield each file's word counts. Until the block ends, they are kept beside `leads_to`."""
-    stage = LineStage((), options.native, counts=True, writes=False)
+    stage = LineStage([LinePass(after, counts=True)], options.native, writes=False)
     with journals_beside(leads_to, len(paths)) as journals:
         yield [
-            run(stage, [path], [], options, journal).total
+            run(stage, [path], [], options, journal).total[0]
             for path, journal in zip(paths, journals, strict=True)
         ]
 
 
 def count_after(spec: TransformSpec, paths: Sequence[StrPath], options: RunOptions) -> WordCounts:
     """The words of all the files, as the transform leaves them."""
-    stage = LineStage((spec,), options.native, counts=True, writes=False)
-    return merged([run(stage, [path], [], options).total for path in paths], options.native)
+    with counted(paths, options, after=[spec]) as counts:
+        return merged(counts, options.native)

@@ -4,24 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from preproc.engine.stage import Block, Bytes, Stage, Worker
+from preproc.engine.stage import Block, Bytes, GatheringWorker, Stage, Worker
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import stamp_of
 from preproc.parsers.command import DEFAULT_TIMEOUT, CommandParser
 from preproc.parsers.spacy_model import SpacyModel
 from preproc.text.lines import join_lines, split_lines
-from preproc.text.syntax.sentences import ParseCounts, Parser, parse_lines
+from preproc.text.syntax.sentences import ParseCounts, parse_lines
 
 
 @dataclass(frozen=True)
 class ParseStage(Stage[ParseCounts]):
-    parser: SpacyModel | CommandParser
-    # Of the parser's files, so that no run is resumed with another parser.
-    versions: tuple[tuple[int, int], ...]
+    name = "parse"
 
-    @property
-    def name(self) -> str:
-        return "parse"
+    parser: SpacyModel | CommandParser
+    # The sizes and times of the parser's files, so that no run is resumed with another parser.
+    versions: tuple[tuple[int, int], ...]
 
     @property
     def chunk_size(self) -> int:
@@ -29,7 +27,12 @@ class ParseStage(Stage[ParseCounts]):
         return 16 << 10 if isinstance(self.parser, SpacyModel) else 64 << 10
 
     def load(self) -> Worker:
-        return _ParseWorker(self.parser.load())
+        parser = self.parser.load()
+
+        def parse(block: Block, counts: ParseCounts) -> list[bytes]:
+            return [join_lines(parse_lines(parser, split_lines(block.texts[0]), counts))]
+
+        return GatheringWorker(parse, ParseCounts)
 
     def new_total(self) -> ParseCounts:
         return ParseCounts()
@@ -58,16 +61,3 @@ def parse_stage(
     else:
         raise PreprocError("give either a spaCy model or a parser command, not both")
     return ParseStage(parser, tuple(stamp_of(path).version for path in parser.files))
-
-
-class _ParseWorker(Worker):
-    def __init__(self, parser: Parser) -> None:
-        self._parser = parser
-        self._counts = ParseCounts()
-
-    def process(self, block: Block) -> Sequence[bytes]:
-        return [join_lines(parse_lines(self._parser, split_lines(block.texts[0]), self._counts))]
-
-    def summarize(self) -> ParseCounts:
-        counts, self._counts = self._counts, ParseCounts()
-        return counts

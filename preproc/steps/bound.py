@@ -13,6 +13,8 @@ from preproc.steps.interface import LineStep
 from preproc.steps.registry import KINDS, step_class
 from preproc.text.transform import Transform, TransformSpec
 
+# From the name of a resource to its content.
+Reader = Callable[[str], bytes]
 # Version 1 left out the keys that had these values. They stay, whatever the defaults become.
 OMITTED_IN_VERSION_1: dict[str, dict[str, object]] = {
     "normalize": {
@@ -55,14 +57,9 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
     def cache_key(self, context: StepContext) -> object:
         return self.step.revised(self.step.cache_key(self._narrowed(context)))
 
-    def spec(
-        self, context: StepContext, read: Callable[[str], bytes], undo: bool = False
-    ) -> "StepTransform":
-        """`context` is the language's, and `read` gives the content of a resource by its name."""
+    def spec(self, context: StepContext, read: Reader, undo: bool = False) -> "StepTransform":
         files = {role: read(name) for role, name in self.files.items()}
-        return StepTransform(
-            self.step, replace(self._narrowed(context), files=files), undo, self.step.revision
-        )
+        return StepTransform(self.step, replace(self._narrowed(context), files=files), undo)
 
     def _narrowed(self, context: StepContext) -> StepContext:
         return replace(context, label=self.label, rules=self.language, escaped=self.escaped)
@@ -73,8 +70,6 @@ class StepTransform(TransformSpec):
     step: LineStep
     context: StepContext
     undo: bool
-    # For the repr, so that no run is resumed across a fix.
-    revision: int
 
     @property
     def name(self) -> str:
@@ -83,10 +78,6 @@ class StepTransform(TransformSpec):
     @property
     def numbered(self) -> bool:
         return self.context.dropout is not None
-
-    @property
-    def chunk_size(self) -> int | None:
-        return self.step.chunk_size
 
     def load(self, native: bool) -> Transform:
         step, context = self.step, replace(self.context, native=native)

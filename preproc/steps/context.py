@@ -24,7 +24,7 @@ class StepContext:
     # The step's name in messages.
     label: str = ""
     # The sides that it works on, as the recipe names them. A transform has one.
-    languages: tuple[str, ...]
+    languages: tuple[str, ...] = ()
     protected: Protected
     # Where the recipe's paths start.
     recipe_folder: Path = Path()

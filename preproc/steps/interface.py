@@ -9,7 +9,7 @@ import msgspec
 
 from preproc.corpus.settings import kind_of
 from preproc.engine.options import RunOptions
-from preproc.settings import Names, non_default
+from preproc.settings import Names
 from preproc.steps.context import Resource, StepContext
 from preproc.text.cleaning.verdicts import Judge, JudgeSpec
 from preproc.text.transform import Transform
@@ -33,17 +33,12 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
         return ()
 
     def own_settings(self) -> dict[str, Any]:
-        """All but the keys of every step, and the paths: of a file, only the content counts."""
-        fields = msgspec.structs.fields(self)
+        """The kind's own keys and values. Paths are left out, as a file counts by its content."""
         return {
             field.name: getattr(self, field.name)
-            for field in fields
+            for field in msgspec.structs.fields(self)
             if field.name not in Step.__struct_fields__ and field.type not in (Path, Path | None)
         }
-
-    def shown_settings(self) -> dict[str, Any]:
-        """For the report's signature."""
-        return non_default(self)
 
     def cache_key(self, context: StepContext) -> object:
         """What the result depends on besides files. Its repr is hashed."""
@@ -68,8 +63,6 @@ class LineStep(Step, frozen=True):
     lowercases: ClassVar[bool] = False
     # Whether it obeys `context.dropout`.
     has_dropout: ClassVar[bool] = False
-    # Set by a slow step. See `TransformSpec.chunk_size`.
-    chunk_size: ClassVar[int | None] = None
 
     @property
     def escapes(self) -> bool:
@@ -100,9 +93,6 @@ class RemovingStep(Step, frozen=True):
 class Filter(RemovingStep, frozen=True):
     """Drops pairs, each for a reason."""
 
-    # Whether it cannot judge text in one language.
-    needs_pairs: ClassVar[bool] = False
-
     @property
     def compared_splits(self) -> Sequence[str]:
         """The splits whose lines it needs in `context.compared`."""
@@ -114,15 +104,13 @@ class Filter(RemovingStep, frozen=True):
 
     def judge_spec(self, context: StepContext) -> JudgeSpec:
         """A filter with several reasons, or that drops duplicates, has this in place of `judge`."""
-        return OneReasonJudge(self, context, self.revision)
+        return OneReasonJudge(self, context)
 
 
 @dataclass(frozen=True)
 class OneReasonJudge(JudgeSpec):
     step: Filter
     context: StepContext
-    # For the repr, so that no run is resumed across a fix.
-    revision: int
 
     dedup = False
     chunk_size = 256 << 10

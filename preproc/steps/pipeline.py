@@ -59,22 +59,15 @@ class Pipeline:
         steps = [bound for side in description.steps.values() for bound in side]
         names = {name for bound in steps for name in bound.files.values()}
         if outside := [name for name in names if Path(name).name != name]:
-            raise PreprocError(
-                f"{Path(folder, FILE_NAME)} names {outside[0]}, which is outside its folder"
-            )
+            raise PreprocError(f"{folder}/{FILE_NAME} names {outside[0]}, outside its folder")
+        description = msgspec.structs.replace(description, version=FORMAT_VERSION)
         return cls(description, {name: read_bytes(Path(folder, name)) for name in names})
 
     def save(self, folder: StrPath) -> None:
         os.makedirs(folder, exist_ok=True)
         for name, content in self._files.items():
             write_output(Path(folder, name), content)
-        write_json(
-            Path(folder, FILE_NAME),
-            msgspec.structs.replace(self.description, version=FORMAT_VERSION),
-        )
-
-    def read(self, name: str) -> bytes:
-        return self._files[name]
+        write_json(Path(folder, FILE_NAME), self.description)
 
     def encode(self, lines: Iterable[str], name: str) -> list[str]:
         """Raw text to subwords."""
@@ -101,7 +94,9 @@ class Pipeline:
         if direction == "undo subwords":
             steps = [bound for bound in steps if bound.step.makes_subwords]
         ordered = steps[::-1] if undo else steps
-        return tuple(bound.spec(self.context(name), self.read, undo) for bound in ordered)
+        return tuple(
+            bound.spec(self.context(name), self._files.__getitem__, undo) for bound in ordered
+        )
 
     def _apply(self, lines: Iterable[str], name: str, direction: Direction) -> list[str]:
         if (key := (name, direction)) not in self._transforms:

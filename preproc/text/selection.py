@@ -1,7 +1,11 @@
-"""Taking some lines, or one column, out of a block."""
+"""Taking some lines out of a block."""
 
-from preproc.errors import LineError
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from preproc.native.scan import count_lines
+from preproc.text.transform import Transform, TransformSpec
 
 
 def select_lines(
@@ -16,24 +20,25 @@ def select_lines(
     return b"".join(line + b"\n" for line, mark in zip(lines, marks, strict=True) if mark == wanted)
 
 
-def cut_column(text: bytes, column: int, native: bool) -> bytes:
-    """One tab-separated column, counted from 0. An empty line is empty in every column."""
-    if native:
-        from preproc.text import _selection
+@dataclass(frozen=True)
+class SelectionSpec(TransformSpec):
+    """Keeps or drops lines by their numbers."""
 
-        fields = _selection.cut_column(text, column)
-    else:
-        fields = _cut_column(text, column)
-    if (whole := count_lines(fields)) < count_lines(text):
-        raise LineError(whole, f"there is no column {column + 1}; columns are separated by tabs")
-    return fields
+    name = "select"
+    numbered = True
+    aligned = False
 
+    # Ascending, from 0.
+    numbers: Sequence[int]
+    # Whether those lines stay, or all others.
+    keep: bool
 
-def _cut_column(text: bytes, column: int) -> bytes:
-    """Stops at the first line that lacks the column."""
-    fields = []
-    for line in text.split(b"\n")[:-1]:
-        if line and line.count(b"\t") < column:
-            break
-        fields.append(line and line.split(b"\t")[column])
-    return b"\n".join([*fields, b""])
+    def load(self, native: bool) -> Transform:
+        def select(text: bytes, first_line: int) -> bytes:
+            marks = bytearray(count_lines(text))
+            start = bisect_left(self.numbers, first_line)
+            for number in self.numbers[start : bisect_left(self.numbers, first_line + len(marks))]:
+                marks[number - first_line] = 1
+            return select_lines(text, bytes(marks), int(self.keep), native)
+
+        return select

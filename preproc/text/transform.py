@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from typing import ClassVar
 
 # Takes whole lines (valid UTF-8, each ending in LF) and the first one's place in the file.
 Transform = Callable[[bytes, int], bytes]
@@ -9,6 +10,9 @@ Transform = Callable[[bytes, int], bytes]
 
 class TransformSpec(ABC):
     """Describes a transform to workers: a frozen dataclass with its files' content, not paths."""
+
+    # False for the one that selects lines, and so changes how many there are.
+    aligned: ClassVar[bool] = True
 
     @property
     @abstractmethod
@@ -18,11 +22,6 @@ class TransformSpec(ABC):
     def numbered(self) -> bool:
         """Whether the result depends on a line's place in the file."""
         return False
-
-    @property
-    def chunk_size(self) -> int | None:
-        """A slow transform says how many bytes a worker should take, and gets them as one block."""
-        return None
 
     @abstractmethod
     def load(self, native: bool) -> Transform:

@@ -9,6 +9,7 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
+from preproc.dataset.layout import read_dictionary
 from preproc.nmt.data.data_bin import DataBin
 from preproc.text.vocabulary.dictionary import EOS
 
@@ -39,7 +40,7 @@ def kneser_ney(pairs, vocabulary):
 
 def validation_perplexity(folder, language):
     data = DataBin(Path(folder), None, language)
-    vocabulary = len(data.load_dictionary(language))
+    vocabulary = len(read_dictionary(data.dictionary(language)))
     probability = kneser_ney(bigrams(data.require("train")), vocabulary)
     nlls = [-math.log(probability(*pair)) for pair in bigrams(data.require("valid"))]
     return math.exp(sum(nlls) / len(nlls))

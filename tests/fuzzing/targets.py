@@ -9,6 +9,7 @@ import tempfile
 from contextlib import suppress
 from functools import cache
 
+from preproc.corpus.formats.tsv import ColumnSpec
 from preproc.dataset.indexed import IndexedDataset
 from preproc.engine.stage import Block
 from preproc.errors import PreprocError
@@ -31,7 +32,6 @@ from preproc.text.moses.dialects import DIALECTS
 from preproc.text.moses.normalizer import NonPrintingSpec, NormalizerSpec
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec
-from preproc.text.selection import cut_column
 from preproc.text.vocabulary.counts import count_words, new_counts, parse_counts
 from preproc.text.vocabulary.dictionary import Dictionary
 
@@ -114,7 +114,7 @@ def learner(data):
     counts = new_counts(True)
     counts.add_packed(counted(text, True).packed())
     assert counts.listing() == counted(text, False).listing()
-    codes = learn_codes(counts, 60, True, bits & 3)
+    codes = learn_codes(counts, 60, True, min_frequency=bits & 3)
     assert parse_codes(codes.to_bytes()) == codes
     compare(SegmenterSpec(SegmenterOptions(codes, dropout=(bits >> 2 & 3) / 4)), text)
 
@@ -152,7 +152,7 @@ def cleaning(data):
         results.append([[*stage.merge(total, worker.summarize(), outputs)], total])
         assert total.lines == lines
         with suppress(PreprocError):
-            results[-1].append(cut_column(left, bits >> 2 & 3, native))
+            results[-1].append(ColumnSpec(bits >> 2 & 3, 2).load(native)(left, 0))
     assert results[0] == results[1]
     assert [sum(side) for side in measure(texts, 4, [1.0, 2.0])[0]] == [lines, lines]
 

@@ -13,7 +13,7 @@ from subword_nmt import apply_bpe, get_vocab, learn_bpe
 
 from preproc.files.reader import read_all
 from preproc.text.bpe.codes import Codes, parse_codes
-from preproc.text.bpe.learner import count_subwords, learn, learn_codes
+from preproc.text.bpe.learner import count_subwords, learn_codes
 from preproc.text.bpe.options import SegmenterOptions
 from preproc.text.bpe.segmenter import JoinerSpec, SegmenterSpec
 from preproc.text.lines import join_lines, split_lines
@@ -79,7 +79,9 @@ def test_learning_equals_subword_nmt(seed, native):
     lines = random_lines(random.Random(seed), 150, LETTERS, longest=30)
     wanted = io.StringIO()
     learn_bpe.learn_bpe(lines, wanted, 200, 1 + seed % 3, total_symbols=seed % 2)
-    codes = learn(counts_of(lines, native), 200, native, min_frequency=1 + seed % 3, total=seed % 2)
+    codes = learn_codes(
+        counts_of(lines, native), 200, native, min_frequency=1 + seed % 3, total=seed % 2
+    )
     assert codes.to_bytes().decode() == wanted.getvalue()
 
 
@@ -87,7 +89,7 @@ def test_learning_equals_subword_nmt(seed, native):
 def test_learning_stays_greedy_where_subword_nmt_strays(seed):
     fragments = AWKWARD if seed % 2 else ["a", "a", "b", "</w>", " "]
     counts = counts_of(random_lines(random.Random(seed), 40, fragments, longest=25))
-    assert learn_codes(counts, 90, True, 1 + seed % 3).merges == greedy(
+    assert learn_codes(counts, 90, True, min_frequency=1 + seed % 3).merges == greedy(
         counts.items(), 90, 1 + seed % 3
     )
 

@@ -13,12 +13,17 @@ from sacremoses.corpus import NonbreakingPrefixes
 from preproc.files.reader import read_all
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.options import TokenizerOptions
-from preproc.text.moses.tokenizer import load_tokenizer
+from preproc.text.moses.tokenizer import TokenizerSpec
 from preproc.text.protection.patterns import BUILT_IN
 from tests.strategies import FRAGMENTS, mixed_lines, random_lines
 
 LANGUAGES = sorted({*NonbreakingPrefixes().available_langs.values(), "ja", "ko", "cjk", "sw"})
-loaded = cache(load_tokenizer)
+
+
+@cache
+def loaded(options, native):
+    transform = TokenizerSpec(options, compose=False).load(native)
+    return lambda text: transform(text, 0)
 
 
 def tokenized(lines, native=True, **options):

@@ -101,9 +101,8 @@ class _Xml:
         try:
             self._parser.Parse(text, True)
         except expat.ExpatError as error:
-            problem = (
-                f'{expat.ErrorString(error.code)}; if it is not strict XML, set format = "sgml"'
-            )
+            advice = 'if it is not strict XML, set format = "sgml"'
+            problem = f"{expat.ErrorString(error.code)}; {advice}"
             raise LineError(error.lineno - 1, problem) from None
         return self._segments
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from preproc.errors import LineError
 from preproc.text.lines import join_lines, split_lines
-from preproc.text.selection import cut_column
 from preproc.text.transform import Transform, TransformSpec, unnumbered
 
 ALL_BUT_SEPARATORS = bytes(set(range(256)) - set(b"\t\n"))
@@ -24,13 +23,17 @@ class ColumnSpec(TransformSpec):
     quoted: bool = False
 
     def load(self, native: bool) -> Transform:
+        if not native or self.quoted or self.index >= self.width:
+            return unnumbered(self._by_lines)
+        from preproc.text._selection import cut_column
+
         def plain(text: bytes) -> bytes:
             rows = text.translate(None, ALL_BUT_SEPARATORS)
             if rows != (b"\t" * (self.width - 1) + b"\n") * rows.count(b"\n"):
                 return self._by_lines(text)
-            return cut_column(text, self.index, native)
+            return cut_column(text, self.index)
 
-        return unnumbered(self._by_lines if self.quoted or self.index >= self.width else plain)
+        return unnumbered(plain)
 
     def _by_lines(self, text: bytes) -> bytes:
         column = []
@@ -51,7 +54,7 @@ class ColumnSpec(TransformSpec):
 
 
 def fields_of(line: str, quoted: bool) -> list[str]:
-    """Nothing, if the line's quotes are wrong."""
+    """The line's fields, or none if its quotes are wrong."""
     if not quoted:
         return line.split("\t")
     fields, at, ended = [], 0, f"{line}\t"

@@ -132,8 +132,6 @@ class _Sealed:
 def _process(job: StageJob, chunk: _Sealed, run: str, version: str) -> ChunkResult:
     _check_version("a worker", preproc.__version__, version)
     if getattr(_loaded, "run", None) != run:
-        if previous := getattr(_loaded, "processor", None):
-            previous.close()
         _loaded.run, _loaded.processor = run, ChunkProcessor(job)
     processor: ChunkProcessor = _loaded.processor
     try:

@@ -56,4 +56,4 @@ class Inline(Executor):
         return Finished.joined(self._processor.process(self._chunks.popleft()))
 
     def close(self) -> None:
-        self._processor.close()
+        self._chunks.clear()

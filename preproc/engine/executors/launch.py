@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import preproc
 from preproc.engine.executors.pool_worker import Wiring, serve
-from preproc.engine.executors.slots import Slot
+from preproc.engine.executors.transport import Slot
 from preproc.engine.processor import StageJob
 from preproc.errors import PreprocError
 
@@ -27,7 +27,7 @@ _SPAWNED = (
 
 
 class Forked:
-    """The part of `Popen` that the pool needs."""
+    """A forked worker, with the methods of `Popen` that the pool needs."""
 
     def __init__(self, job: StageJob, wiring: Wiring) -> None:
         for stream in (sys.stdout, sys.stderr):
@@ -95,7 +95,7 @@ def _is_safe_to_fork() -> bool:
 
 
 def _interpreter_flags() -> list[str]:
-    """Those that decide which code is loaded, and how file names are decoded."""
+    """The flags that decide which code is loaded, and how file names are decoded."""
     flags = {
         "-E": sys.flags.ignore_environment,
         "-s": sys.flags.no_user_site,
@@ -106,7 +106,7 @@ def _interpreter_flags() -> list[str]:
 
 
 def _import_path() -> list[str]:
-    """Leads to this copy of preproc, and not into whichever folder is now the current one."""
+    """A `sys.path` that finds this copy of preproc, and leaves out the current folder."""
     folders = [os.path.abspath(folder) for folder in sys.path if folder]
     home = os.path.dirname(os.path.dirname(preproc.__file__))
     return folders if home in folders else [home, *folders]

@@ -14,11 +14,10 @@ from itertools import pairwise
 
 from preproc import messages
 from preproc.engine.chunks import Chunk, Range
-from preproc.engine.executors.channel import Channel
 from preproc.engine.executors.executor import DeadlyChunk, Executor, Finished
 from preproc.engine.executors.launch import Launcher
 from preproc.engine.executors.pool_worker import STOP_SIGNALS, Order, Receipt, Wiring
-from preproc.engine.executors.slots import Slot
+from preproc.engine.executors.transport import Channel, Slot
 from preproc.engine.processor import StageJob
 from preproc.files.descriptors import readable, reserve_closed_streams
 

@@ -6,12 +6,11 @@ import pickle
 import signal
 import sys
 import threading
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 from preproc.engine.chunks import Chunk, Range
-from preproc.engine.executors.channel import Channel
-from preproc.engine.executors.slots import Slot
+from preproc.engine.executors.transport import Channel, Slot
 from preproc.engine.processor import ChunkProcessor, StageJob
 from preproc.errors import PreprocError
 from preproc.files.descriptors import pipe_behind
@@ -72,7 +71,8 @@ def serve_spawned(descriptors: str) -> NoReturn:
 
 
 def _take_orders(orders: Channel, job: StageJob, slots: list[Slot]) -> None:
-    with closing(ChunkProcessor(job)) as processor, suppress(EOFError, ConnectionError):
+    processor = ChunkProcessor(job)
+    with suppress(EOFError, ConnectionError):
         while order := orders.receive():
             try:
                 orders.send(_fulfil(order, slots[order.slot], processor))

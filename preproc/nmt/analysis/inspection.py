@@ -1,7 +1,6 @@
 """A training run as tables of text."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from tabulate import tabulate
@@ -24,18 +23,8 @@ FIGURES = {
 }
 
 
-def _shown(cell: object) -> str:
-    with suppress(ValueError):
-        return f"{int(str(cell)):,}"
-    with suppress(ValueError):
-        return f"{float(str(cell)):.4g}"
-    return str(cell)
-
-
 def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    cells = [[*map(_shown, row)] for row in rows]
-    sides = ["left", *["right"] * (len(header) - 1)]
-    return f"{title}\n{tabulate(cells, header, colalign=sides, disable_numparse=True)}"
+    return f"{title}\n{tabulate(rows, header, floatfmt='.4g', numalign='right')}"
 
 
 def inspect_run(path: Path) -> str:

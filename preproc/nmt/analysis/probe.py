@@ -100,7 +100,7 @@ def _write(path: Path, text: str) -> None:
 
 
 class _PassStatistics:
-    """What is gathered from one pass over the sentences."""
+    """The attention statistics of one pass over the sentences."""
 
     def __init__(
         self,

@@ -18,7 +18,7 @@ Ids = Sequence[int] | Integers
 
 
 class Sentences(Protocol):
-    """Each ends in </s>."""
+    """Sentences as ids, by row. Each ends in </s>."""
 
     def __getitem__(self, row: int, /) -> Ids: ...
 

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from preproc.nmt.data.batches import Ids
-from preproc.steps.pipeline import Pipeline
+from preproc.steps.pipeline import Pipeline, PipelineFile
+from preproc.steps.protected import Protected
 from preproc.text.vocabulary.dictionary import BOS, EOS, PAD, Dictionary
 
 
-class AlreadySegmented:
+class AlreadySegmented(Pipeline):
     """For a data-bin folder that came alone: text goes in as it is, and subwords are joined."""
 
-    def encode(self, lines: Sequence[str], name: str) -> list[str]:
-        return list(lines)
+    def __init__(self) -> None:
+        super().__init__(PipelineFile(protected=Protected(), steps={}), {})
 
-    def to_tokens(self, lines: Sequence[str], name: str) -> list[str]:
+    def to_tokens(self, lines: Iterable[str], name: str) -> list[str]:
         return [
             line.replace(" ", "").replace("▁", " ").strip()
             if line.startswith("▁")
@@ -24,18 +25,14 @@ class AlreadySegmented:
             for line in lines
         ]
 
-    def decode(self, lines: Sequence[str], name: str) -> list[str]:
-        return self.to_tokens(lines, name)
-
-    def lowercases(self, name: str) -> bool:
-        return False
+    decode = to_tokens
 
 
 @dataclass(frozen=True)
 class Codec:
     name: str
     dictionary: Dictionary
-    preprocessing: Pipeline | AlreadySegmented
+    preprocessing: Pipeline
 
     @cached_property
     def never_written(self) -> list[int]:
@@ -46,10 +43,6 @@ class Codec:
             if not count and re.fullmatch(r"madeupword\d{4}", token)
         )
         return [BOS, PAD, *fillers]
-
-    @property
-    def is_lowercased(self) -> bool:
-        return self.preprocessing.lowercases(self.name)
 
     @property
     def takes_raw_text(self) -> bool:

@@ -12,7 +12,7 @@ from preproc.dataset.layout import data_prefix, dictionary_path, read_dictionary
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
 from preproc.nmt.data.batches import Corpus
-from preproc.text.vocabulary.dictionary import EOS, Dictionary
+from preproc.text.vocabulary.dictionary import EOS
 from preproc.workdir import MANIFEST, WorkFolder
 
 CHECKED_AT_A_TIME = 1 << 24
@@ -24,7 +24,7 @@ def corpus_of(sides: list[IndexedDataset]) -> Corpus:
 
 
 def work_folder_at(folder: Path) -> WorkFolder | None:
-    """None if the folder is not a work folder."""
+    """The work folder at this path, if it is one."""
     return WorkFolder.load(folder) if (folder / MANIFEST).exists() else None
 
 
@@ -39,15 +39,12 @@ class DataBin:
         path, nameless = (Path(dictionary_path(self.folder, tag)) for tag in (name, None))
         return nameless if self.source is None and nameless.exists() and not path.exists() else path
 
-    def load_dictionary(self, name: str) -> Dictionary:
-        return read_dictionary(self.dictionary(name))
-
     @property
     def names(self) -> list[str]:
         return [self.target] if self.source is None else [self.source, self.target]
 
     def prefixes(self, split: str) -> list[str]:
-        """For each side; empty if the split is absent."""
+        """The prefix of each side's files, or none if the split is absent."""
         pairs: list[tuple[str | None, str | None, Sequence[str | None]]]
         if self.source is None:
             pairs = [(self.target, None, [self.target]), (None, None, [None])]
@@ -78,7 +75,7 @@ class DataBin:
         )
 
     def digests(self) -> dict[str, str]:
-        """Of all that training reads."""
+        """The digest of each file that training reads, by name."""
         prefixes = self.prefixes("train") + self.prefixes("valid")
         paths = [Path(f"{prefix}.{suffix}") for prefix in prefixes for suffix in ("bin", "idx")]
         paths += map(self.dictionary, self.names)
@@ -86,7 +83,7 @@ class DataBin:
         return direction | {path.name: digest_of_file(path) for path in paths}
 
     def _read_side(self, prefix: str, name: str) -> IndexedDataset:
-        side, known = IndexedDataset(prefix), len(self.load_dictionary(name))
+        side, known = IndexedDataset(prefix), len(read_dictionary(self.dictionary(name)))
         if (side.sizes == 0).any() or (side.tokens[side.offsets + side.sizes - 1] != EOS).any():
             raise PreprocError(f"{prefix}.bin has lines that do not end in </s>; binarize it again")
         for start in range(0, len(side.tokens), CHECKED_AT_A_TIME):

@@ -13,7 +13,7 @@ from preproc.nmt.search.requests import DEFAULT_TOP_K, Candidate, Request, Searc
 
 
 def prompt_search(beam: int | None = None, top_k: int | None = None, **rest: Any) -> Search:
-    """Sampling, unless a beam is asked for."""
+    """The search for a prompt: sampling, unless a beam is asked for."""
     return Search(beam, top_k=DEFAULT_TOP_K if beam is None and top_k is None else top_k, **rest)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from preproc.dataset.layout import read_dictionary
 from preproc.errors import PreprocError
 from preproc.files.paths import StrPath
 from preproc.files.reader import read_lines
@@ -96,7 +97,7 @@ def _read_binarized(model: ModelFolder, sides: list[Codec], folder: Path, split:
     corpus = data.require(split)
     texts = []
     for side, sentences in zip(sides, filter(None, (corpus.source, corpus.target)), strict=True):
-        if data.load_dictionary(side.name).tokens != side.dictionary.tokens:
+        if read_dictionary(data.dictionary(side.name)).tokens != side.dictionary.tokens:
             raise PreprocError(f"{data.dictionary(side.name)} is not the model's dictionary")
         texts.append(side.to_subword_lines(sentences[row] for row in range(len(corpus))))
     references = [

@@ -31,14 +31,12 @@ class Scores:
     chrf_signature: str | None = None
 
     def __str__(self) -> str:
-        lines = (
-            f"{name:<16}{value:.{4 if name == 'nll' else 2}f}"
-            if isinstance(value, float)
-            else f"{name:<16}{value}"
-            for name, value in asdict(self).items()
+        shown = asdict(self) | {"nll": f"{self.nll:.4f}"}
+        return "\n".join(
+            f"{name:<16}{value:.2f}" if isinstance(value, float) else f"{name:<16}{value}"
+            for name, value in shown.items()
             if value is not None
         )
-        return "\n".join(lines)
 
 
 def evaluate(predictor: Predictor, text: EvalText, search: Search) -> Scores:
@@ -62,7 +60,7 @@ def evaluate(predictor: Predictor, text: EvalText, search: Search) -> Scores:
     translations, reference_tokens = target.to_text(outputs), target.tokenize(text.references)
     references = [text.references if target.takes_raw_text else reference_tokens]
     # A model that was taught lower case alone is not marked down for it. The signature says so.
-    caseless = target.is_lowercased
+    caseless = target.preprocessing.lowercases(target.name)
     bleu = metrics.BLEU(lowercase=caseless, force=True, tokenize=_bleu_tokenizer(target.name))
     chrf = metrics.CHRF(lowercase=caseless)
     tokenized = metrics.BLEU(tokenize="none", force=True).corpus_score(

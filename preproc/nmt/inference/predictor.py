@@ -1,4 +1,4 @@
-"""A model folder made ready to use: raw text in, candidates out."""
+"""A loaded model with its preprocessing: raw text in, translations out."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -75,7 +75,7 @@ class Predictor:
 
 
 def _translation_requests(line: int, ids: list[int]) -> list[Request]:
-    """None for an empty line, and several for an over-long one."""
+    """The requests for one line: none if it is empty, and several if it is too long."""
     count = -(-len(ids) // LONGEST_INPUT)
     if count > 1:
         warn(

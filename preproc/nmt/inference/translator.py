@@ -1,13 +1,21 @@
 """The public face of a translation model."""
 
 from collections.abc import Iterable
-from typing import overload
+from typing import TypedDict, Unpack, overload
 
 from preproc.files.paths import StrPath
 from preproc.nmt.inference.eval_set import EvalSet
 from preproc.nmt.inference.evaluation import Scores, evaluate
 from preproc.nmt.inference.predictor import Hypothesis, Predictor
 from preproc.nmt.search.requests import Search
+
+
+class _SearchKeys(TypedDict, total=False):
+    beam: int | None
+    length_penalty: float
+    top_k: int | None
+    temperature: float
+    seed: int
 
 
 class Translator:
@@ -23,28 +31,10 @@ class Translator:
         self._predictor.source_side()
 
     @overload
-    def translate(  # type: ignore[overload-overlap]
-        self,
-        text: str,
-        *,
-        beam: int | None = ...,
-        length_penalty: float = ...,
-        top_k: int | None = ...,
-        temperature: float = ...,
-        seed: int = ...,
-    ) -> str: ...
+    def translate(self, text: str, **search: Unpack[_SearchKeys]) -> str: ...  # type: ignore[overload-overlap]
 
     @overload
-    def translate(
-        self,
-        text: Iterable[str],
-        *,
-        beam: int | None = ...,
-        length_penalty: float = ...,
-        top_k: int | None = ...,
-        temperature: float = ...,
-        seed: int = ...,
-    ) -> list[str]: ...
+    def translate(self, text: Iterable[str], **search: Unpack[_SearchKeys]) -> list[str]: ...
 
     def translate(
         self,

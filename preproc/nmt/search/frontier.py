@@ -58,13 +58,13 @@ class Frontier:
         if scores[:, EOS].isnan().any():
             raise PreprocError("the model's predictions are not numbers; its training diverged")
         scores.index_fill_(1, self._banned, -math.inf)
-        by_task = scores.view(len(self.requests), self.width, -1)
+        by_request = scores.view(len(self.requests), self.width, -1)
         for number, request in enumerate(self.requests):
             written = self.written(request)
             if written < 0:
-                by_task[number].fill_(-math.inf)[:, request.prompt[written]] = 0
+                by_request[number].fill_(-math.inf)[:, request.prompt[written]] = 0
             elif written >= request.max_length:
-                by_task[number, :, :EOS] = by_task[number, :, EOS + 1 :] = -math.inf
+                by_request[number, :, :EOS] = by_request[number, :, EOS + 1 :] = -math.inf
         if self._history.size(1) == 1:
             # An empty line is no translation.
             scores[:, EOS] = -math.inf

@@ -1,4 +1,4 @@
-"""What a search is asked, and what it answers."""
+"""The options of a search, its requests, and the candidates that it finds."""
 
 import math
 from collections.abc import Sequence

@@ -22,7 +22,7 @@ def sample(
     while frontier.requests:
         scores, tokens = frontier.best_next(search.top_k or 1)
         # Reading a prompt draws nothing, as the number of such steps depends on the batch.
-        points = [randoms[t].random() if frontier.written(t) >= 0 else 0 for t in frontier.requests]
+        points = [randoms[r].random() if frontier.written(r) >= 0 else 0 for r in frontier.requests]
         relative = (scores - scores[:, :1]).cpu().double().numpy()
         # A tiny temperature overflows to minus infinity, which is the right limit.
         with np.errstate(over="ignore"):

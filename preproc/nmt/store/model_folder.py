@@ -11,7 +11,7 @@ import preproc
 from preproc.dataset.layout import dictionary_path, read_dictionary
 from preproc.errors import PreprocError
 from preproc.files.paths import StrPath
-from preproc.files.versioned import read_json, write_json
+from preproc.files.versioned import read_json
 from preproc.nmt.data.codec import AlreadySegmented, Codec
 from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.settings import ModelSettings, TrainingSettings
@@ -38,9 +38,6 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
     data: dict[str, str]
     model: ModelSettings
     train: TrainingSettings
-
-    def write(self, folder: Path) -> None:
-        write_json(folder / DESCRIPTION, self)
 
     @classmethod
     def read(cls, folder: Path) -> "ModelDescription":
@@ -81,8 +78,7 @@ class ModelFolder:
         description = ModelDescription.read(path)
         stored = path / pipeline.FOLDER
         preprocessing = Pipeline.load(stored) if description.preprocessed else AlreadySegmented()
-        if isinstance(preprocessing, Pipeline):
-            preprocessing.compose = compose
+        preprocessing.compose = compose
 
         def side(name: str) -> Codec:
             return Codec(name, read_dictionary(dictionary_path(path, name)), preprocessing)

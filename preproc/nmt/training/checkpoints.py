@@ -17,7 +17,7 @@ from preproc.nmt.store.tensor_files import read_tensors, write_tensors
 
 
 class TrainState(msgspec.Struct, kw_only=True):
-    """How far a run has come.
+    """The position of a training run: its update, its epoch and its validations.
 
     There is no generator state to keep: the data order follows from the seed and the epoch, and
     dropout from the seed and the step.
@@ -47,7 +47,7 @@ class TrainState(msgspec.Struct, kw_only=True):
 
 
 class RunConditions(msgspec.Struct, frozen=True, kw_only=True):
-    """What a run was started with."""
+    """The settings and data that a run was started with."""
 
     model: ModelSettings
     train: TrainingSettings
@@ -103,7 +103,7 @@ class Checkpoints:
         return read_tensors(self._path(step), CheckpointRecord, "model/")[0]
 
     def newest_sound(self) -> Checkpoint | None:
-        """None only if nothing was ever saved."""
+        """The newest checkpoint that is not damaged, or None if none was ever saved."""
         steps = self.steps()
         for step in reversed(steps):
             try:

@@ -28,7 +28,7 @@ def layer_of(parameter_name: str) -> str:
 
 @dataclass(frozen=True)
 class Gradient:
-    """One parameter's. A missing gradient counts as zeros."""
+    """One parameter's gradient. A missing gradient counts as zeros."""
 
     name: str
     size: int
@@ -63,7 +63,7 @@ def _ratio(above: float, below: float) -> float:
 
 
 class GradientSurvey:
-    """Take it before clipping."""
+    """The gradients of one update, by parameter and layer. Make it before clipping."""
 
     def __init__(self, model: nn.Module) -> None:
         with torch.no_grad():

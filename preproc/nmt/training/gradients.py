@@ -1,6 +1,7 @@
 """The gradient of one update, gathered over as many batches and ranks as it takes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -27,21 +28,22 @@ class Totals:
     entropy: float
 
 
+@dataclass(frozen=True)
 class Accumulator:
-    def __init__(
-        self, model: Transformer, settings: TrainingSettings, splitter: Splitter, ranks: Ranks
-    ) -> None:
-        self._model = model
-        self._parameters = list(model.parameters())
-        self._settings = settings
-        self._splitter = splitter
-        self._ranks = ranks
+    model: Transformer
+    settings: TrainingSettings
+    splitter: Splitter
+    ranks: Ranks
+
+    @cached_property
+    def parameters(self) -> list[torch.nn.Parameter]:
+        return list(self.model.parameters())
 
     def accumulate(
         self, corpus: Corpus, rows: Integers, step: int, with_entropy: bool = False
     ) -> Totals:
         """Leave the gradient of the mean loss per target token in the parameters."""
-        model, settings = self._model, self._settings
+        model, settings = self.model, self.settings
         rates = {model.settings.dropout, model.settings.attention_dropout}
         noise = Noise.draw(rates, settings.seed, step, model.device)
 
@@ -77,16 +79,16 @@ class Accumulator:
             )
 
         self.clear()
-        share = self._ranks.share(rows)
-        parts = self._splitter.map(backward, share, corpus.sizes, leave_out, undo=self.clear)
+        share = self.ranks.share(rows)
+        parts = self.splitter.map(backward, share, corpus.sizes, leave_out, undo=self.clear)
         own = np.reshape(parts, (-1, 5)).sum(0).tolist()
-        sentences, tokens, loss, nll, entropy = self._ranks.total(own)
-        self._ranks.total_gradients(self._parameters)
+        sentences, tokens, loss, nll, entropy = self.ranks.total(own)
+        self.ranks.total_gradients(self.parameters)
         # Divided last, since only now is it known how many tokens took part.
-        if gradients := [p.grad for p in self._parameters if p.grad is not None]:
+        if gradients := [p.grad for p in self.parameters if p.grad is not None]:
             torch._foreach_div_(gradients, tokens)
         return Totals(int(sentences), int(tokens), loss, nll, entropy)
 
     def clear(self) -> None:
-        for parameter in self._parameters:
+        for parameter in self.parameters:
             parameter.grad = None

@@ -12,6 +12,7 @@ from preproc.dataset.layout import dictionary_path
 from preproc.errors import PreprocError
 from preproc.files.locking import lock_folder
 from preproc.files.output import write_output
+from preproc.files.versioned import write_json
 from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.data.data_bin import DataBin
@@ -19,12 +20,11 @@ from preproc.nmt.devices import seeded
 from preproc.nmt.memory import managed_memory, shortage_explained
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store.metrics import trim_tables
-from preproc.nmt.store.model_folder import WEIGHTS, ModelDescription, ModelFolder
+from preproc.nmt.store.model_folder import DESCRIPTION, WEIGHTS, ModelDescription, ModelFolder
 from preproc.nmt.training.checkpoints import Checkpoints, RunConditions
-from preproc.nmt.training.data import TrainingData
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.resuming import changed_settings, refuse_mismatch
-from preproc.nmt.training.trainer import Trainer
+from preproc.nmt.training.trainer import Trainer, TrainingData
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline
 
@@ -38,43 +38,39 @@ class TrainingJob:
     # None if the data came without it.
     preprocessing: Pipeline | None
     redraw: Callable[[int], Corpus] | None
-
-
-@dataclass(frozen=True)
-class Machine:
     device: torch.device
     ranks: Ranks
     max_memory: int | None
     deterministic: bool
 
 
-def run_job(job: TrainingJob, machine: Machine) -> None:
-    ranks = machine.ranks
+def run_job(job: TrainingJob) -> None:
+    ranks = job.ranks
     data = TrainingData(job.data.require("train"), job.data.read("valid"), job.redraw)
     conditions = RunConditions(
         model=job.model,
         train=job.train,
         data=ranks.from_first(job.data.digests),
-        max_memory=machine.max_memory,
+        max_memory=job.max_memory,
     )
     with shortage_explained(), ExitStack() as stack:
         if ranks.is_first:
             stack.enter_context(lock_folder(job.folder))
         step = ranks.from_first(lambda: _take_over_folder(job, conditions))
         folder = ModelFolder.open(job.folder)
-        stack.enter_context(seeded(job.train.seed, machine.deterministic))
-        model = folder.new_model().to(machine.device)
+        stack.enter_context(seeded(job.train.seed, job.deterministic))
+        model = folder.new_model().to(job.device)
         if job.train.gradient_checkpointing:
             model.recompute_layers()
         if ranks.is_first:
             size = sum(parameter.numel() for parameter in model.parameters())
-            note(f"training {size:,} parameters on {len(data.train):,} lines, on {machine.device}")
+            note(f"training {size:,} parameters on {len(data.train):,} lines, on {job.device}")
             if data.valid is None:
                 warn("there is no validation data, so no best checkpoint and no early stopping")
         trainer = Trainer(model, data, folder, conditions, ranks)
         if step:
             trainer.resume(Checkpoints(job.folder).load(step))
-        with managed_memory(machine.max_memory, machine.device):
+        with managed_memory(job.max_memory, job.device):
             trainer.run()
 
 
@@ -100,7 +96,7 @@ def _take_over_folder(job: TrainingJob, conditions: RunConditions) -> int:
         write_output(dictionary_path(job.folder, name), job.data.dictionary(name).read_bytes())
     if job.preprocessing is not None:
         job.preprocessing.save(job.folder / pipeline.FOLDER)
-    ModelDescription(
+    description = ModelDescription(
         source=job.data.source,
         target=job.data.target,
         preprocessed=(job.folder / pipeline.FOLDER).exists(),
@@ -108,7 +104,8 @@ def _take_over_folder(job: TrainingJob, conditions: RunConditions) -> int:
         data=conditions.data,
         model=job.model,
         train=job.train,
-    ).write(job.folder)
+    )
+    write_json(job.folder / DESCRIPTION, description)
     return step
 
 

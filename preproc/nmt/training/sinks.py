@@ -3,18 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
 
 from preproc.errors import import_extra
 from preproc.files.fingerprint import digest_of
 from preproc.messages import warn
 from preproc.nmt.store.metrics import CsvTables, Row
-
-
-class Sink(Protocol):
-    def write(self, table: str, step: int, rows: Sequence[Row]) -> None: ...
-
-    def close(self) -> None: ...
 
 
 def scalars(table: str, rows: Sequence[Row]) -> dict[str, float]:
@@ -68,6 +61,7 @@ class WeightsAndBiases:
         self._run.finish()
 
 
+Sink = CsvTables | TensorBoard | WeightsAndBiases
 EXTRAS: dict[str, Callable[[Path, int], Sink]] = {
     "tensorboard": TensorBoard,
     "wandb": WeightsAndBiases,

@@ -1,7 +1,9 @@
 """The training loop."""
 
 import math
+from collections.abc import Callable
 from contextlib import closing
+from typing import NamedTuple
 
 from preproc.errors import PreprocError
 from preproc.messages import note, warn
@@ -17,7 +19,7 @@ from preproc.nmt.training.checkpoints import (
     RunConditions,
     TrainState,
 )
-from preproc.nmt.training.data import TrainingData
+from preproc.nmt.training.gradients import Accumulator
 from preproc.nmt.training.interrupts import Interrupt, deferred_interrupts
 from preproc.nmt.training.optimizer import learning_rate
 from preproc.nmt.training.ranks import Ranks
@@ -26,6 +28,13 @@ from preproc.nmt.training.sinks import Sinks
 from preproc.nmt.training.updates import Updater
 from preproc.nmt.training.validation import Validator
 from preproc.progress import Progress
+
+
+class TrainingData(NamedTuple):
+    train: Corpus
+    valid: Corpus | None
+    # With BPE dropout: from an epoch to that epoch's training data.
+    redraw: Callable[[int], Corpus] | None
 
 
 class Trainer:
@@ -46,7 +55,8 @@ class Trainer:
         self._checkpoints = Checkpoints(folder.path)
         self._splitter = Splitter(self._settings.batch_tokens)
         self._sinks = Sinks()
-        self._updater = Updater(model, self._settings, self._splitter, ranks, self._sinks)
+        accumulator = Accumulator(model, self._settings, self._splitter, ranks)
+        self._updater = Updater(accumulator, self._sinks)
         self._validator = Validator(model, data.valid, folder, self._splitter, ranks, self._sinks)
         self._state = TrainState()
         self._saved_step = 0
@@ -94,7 +104,7 @@ class Trainer:
     def _plan(self) -> tuple[Corpus, list[Integers], int]:
         """This epoch's data and updates, and the step at which the last epoch will end."""
         settings, state = self._settings, self._state
-        corpus = self._data.for_epoch(state.epoch)
+        corpus = self._data.redraw(state.epoch) if self._data.redraw else self._data.train
         plan = plan_epoch(corpus.sizes, update_size(settings), settings.seed, state.epoch)
         epochs_left = settings.epochs - state.epoch + 1
         return corpus, plan, state.step - state.position + epochs_left * len(plan)

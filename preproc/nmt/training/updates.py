@@ -8,15 +8,12 @@ from preproc.errors import PreprocError
 from preproc.messages import warn
 from preproc.nmt.data.batches import Corpus, Integers
 from preproc.nmt.likelihood import perplexity
-from preproc.nmt.memory import MIB, Splitter, peak_memory
-from preproc.nmt.models.transformer import Transformer
-from preproc.nmt.settings import TrainingSettings
+from preproc.nmt.memory import MIB, peak_memory
 from preproc.nmt.store.metrics import Row
 from preproc.nmt.training.checkpoints import TrainState
 from preproc.nmt.training.diagnostics import GradientSurvey, Stopwatch, adam_moments
 from preproc.nmt.training.gradients import Accumulator
 from preproc.nmt.training.optimizer import build_optimizer
-from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.sinks import Sinks
 
 # Skipped updates leave the weights as they are, so a long row of them will never end.
@@ -24,22 +21,12 @@ MAX_SKIPPED_IN_A_ROW = 100
 
 
 class Updater:
-    def __init__(
-        self,
-        model: Transformer,
-        settings: TrainingSettings,
-        splitter: Splitter,
-        ranks: Ranks,
-        sinks: Sinks,
-    ) -> None:
-        self.optimizer = build_optimizer(model, settings)
-        self._model = model
-        self._parameters = list(model.parameters())
-        self._settings = settings
-        self._splitter = splitter
-        self._ranks = ranks
-        self._sinks = sinks
-        self._accumulator = Accumulator(model, settings, splitter, ranks)
+    def __init__(self, accumulator: Accumulator, sinks: Sinks) -> None:
+        self._accumulator, self._sinks = accumulator, sinks
+        self._model, self._parameters = accumulator.model, accumulator.parameters
+        self._settings, self._splitter = accumulator.settings, accumulator.splitter
+        self._ranks = accumulator.ranks
+        self.optimizer = build_optimizer(self._model, self._settings)
         self._skipped_in_a_row = 0
         self._unreached: list[str] = []
 

@@ -1,6 +1,7 @@
 """Validation NLL, and a few sample outputs to read."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,43 +20,35 @@ from preproc.nmt.training.sinks import Sinks
 LONGEST_SAMPLE = 100
 
 
+@dataclass(frozen=True)
 class Validator:
-    def __init__(
-        self,
-        model: Transformer,
-        corpus: Corpus | None,
-        folder: ModelFolder,
-        splitter: Splitter,
-        ranks: Ranks,
-        sinks: Sinks,
-    ) -> None:
-        self._model = model
-        self._corpus = corpus
-        self._folder = folder
-        self._splitter = splitter
-        self._ranks = ranks
-        self._sinks = sinks
+    model: Transformer
+    corpus: Corpus | None
+    folder: ModelFolder
+    splitter: Splitter
+    ranks: Ranks
+    sinks: Sinks
 
     def nll(self) -> float:
-        """Of the model as it is now, the same on every rank. NaN without validation data."""
-        if self._corpus is None:
+        """The model's validation NLL, the same on every rank. NaN without validation data."""
+        if self.corpus is None:
             return math.nan
-        rows = self._ranks.share(np.arange(len(self._corpus)))
+        rows = self.ranks.share(np.arange(len(self.corpus)))
         # What validation learns about memory must not change how the updates are split.
-        splitter = Splitter(self._splitter.budget)
-        own = measure(self._model, self._corpus, rows, splitter, self._ranks.is_first)
-        self._splitter.shortages += splitter.shortages
-        total, tokens = self._ranks.total([own.total, own.tokens])
+        splitter = Splitter(self.splitter.budget)
+        own = measure(self.model, self.corpus, rows, splitter, self.ranks.is_first)
+        self.splitter.shortages += splitter.shortages
+        total, tokens = self.ranks.total([own.total, own.tokens])
         return Likelihood(total, int(tokens)).nll
 
     def validate(self, step: int, epoch: int, samples: int) -> float:
         nll = self.nll()
-        if self._corpus is not None and self._ranks.is_first:
+        if self.corpus is not None and self.ranks.is_first:
             ppl = perplexity(nll)
-            self._sinks.write("val", step, [{"epoch": epoch, "nll": nll, "ppl": ppl}])
+            self.sinks.write("val", step, [{"epoch": epoch, "nll": nll, "ppl": ppl}])
             note(f"epoch {epoch}, update {step}: validation nll={nll:.4f} ppl={ppl:.2f}")
             if math.isfinite(nll):
-                self._sinks.write("samples", step, self._samples(self._corpus, samples))
+                self.sinks.write("samples", step, self._samples(self.corpus, samples))
         return nll
 
     def _samples(self, corpus: Corpus, count: int) -> list[Row]:
@@ -70,9 +63,9 @@ class Validator:
             else translation_request(row, list(map(int, corpus.source[row])))
             for row, reference in zip(rows, references, strict=True)
         ]
-        target = self._folder.target
-        found = Decoder(self._model, target.never_written).decode(requests, Search(beam=1))
-        sources = (self._folder.source or target).to_text([t.source or t.prompt for t in requests])
+        target = self.folder.target
+        found = Decoder(self.model, target.never_written).decode(requests, Search(beam=1))
+        sources = (self.folder.source or target).to_text([t.source or t.prompt for t in requests])
         outputs = [
             [*request.prompt, *best.ids] for request, (best,) in zip(requests, found, strict=True)
         ]

@@ -35,23 +35,15 @@ def plan_annotation(plan: Plan, step: Annotator, split: Split, *, context: StepC
     split.streams[name] = Stream(step, language, len(split.steps[language]))
     counted = step.binarized and split.name == "train"
     outputs = (split.files[name], stream_counts(plan, name))[: 1 + counted]
+    inputs = [source, *inputs, *plan.learned_by(sizing)]
+    if step.binarized:
+        key = key, plan.cache_keys(sizing, language), plan.protected
 
-    def action(running: TaskContext) -> TaskResult:
+    @plan.task(context.label, split.name, [language], inputs=inputs, outputs=outputs, key=key)
+    def annotate(running: TaskContext) -> TaskResult:
         full = replace(context, subwords=tuple(plan.specs(sizing, language)))
         lines, figures = step.annotate(full, source, outputs, running.options)
         return TaskResult(lines, lines, figures=figures)
-
-    plan.add(
-        steps=(context.label,),
-        split=split.name,
-        languages=(language,),
-        inputs=(source, *inputs, *plan.learned_by(sizing)),
-        outputs=outputs,
-        cache_key=(key, plan.cache_keys(sizing, language), plan.protected)
-        if step.binarized
-        else key,
-        action=action,
-    )
 
 
 def _subword_steps(plan: Plan, split: Split, source_name: str) -> list[BoundStep]:

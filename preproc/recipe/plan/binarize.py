@@ -1,12 +1,11 @@
 """Planning the files of data-bin/, and the report's measurements of each split."""
 
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from preproc.corpus.settings import is_held_out
-from preproc.dataset.layout import DataBinLayout, read_dictionary
+from preproc.dataset.layout import read_dictionary
 from preproc.engine.runner import run
-from preproc.errors import PreprocError, nearest
+from preproc.errors import PreprocError, check_known
 from preproc.files.reader import parse_file, read_all
 from preproc.files.versioned import write_json
 from preproc.recipe.plan.annotations import stream_counts
@@ -22,96 +21,61 @@ from preproc.text.vocabulary.dictionary import Dictionary
 RATIOS = "length ratio"
 
 
-def plan_dictionaries(plan: Plan, layout: DataBinLayout, settings: BinarizeSettings) -> None:
+def plan_dictionaries(plan: Plan, settings: BinarizeSettings) -> None:
     languages = plan.languages
-    for language in settings.dictionaries:
-        if language not in languages:
-            raise PreprocError(f"unknown language {language!r}; {nearest(language, languages)}")
+    check_known(settings.dictionaries, languages, "language")
     if settings.joined_dictionary and len(set(settings.dictionaries.values())) > 1:
         raise PreprocError("a joined dictionary is one file, but `dictionaries` names two")
     for group in [languages] if settings.joined_dictionary else [(each,) for each in languages]:
-        _plan_words(plan, layout, settings, group)
-    splits = plan.splits.values()
-    for name in dict.fromkeys(name for each in splits for name in each.binarized):
+        _plan_words(plan, settings, group)
+    for name in dict.fromkeys(name for each in plan.splits.values() for name in each.binarized):
         if name not in languages:
-            _plan_stream(plan, layout, name)
+            _plan_stream(plan, name)
 
 
-def _plan_words(
-    plan: Plan, layout: DataBinLayout, settings: BinarizeSettings, group: tuple[str, ...]
-) -> None:
-    if given := [settings.dictionaries[each] for each in group if each in settings.dictionaries]:
-        dictionary = read_dictionary(given[0])
-        _add_dictionary(
-            plan, layout, group, inputs=given[:1], key="copy", make=lambda _: dictionary
-        )
-        return
-    texts = plan.to_count(settings.learn_from, group)
+def _plan_words(plan: Plan, settings: BinarizeSettings, group: tuple[str, ...]) -> None:
+    paths = [settings.dictionaries[each] for each in group if each in settings.dictionaries][:1]
+    given = [*map(read_dictionary, paths)]
+    inputs = paths or plan.to_count(settings.learn_from, group)
+    outputs = [Path(plan.layout.dictionary(name)) for name in group]
     limits = settings.threshold, settings.size or -1
+    key = "copy" if given else limits
 
-    def make(context: TaskContext) -> Dictionary:
-        return Dictionary.from_counts(context.word_counts(texts).items(), *limits)
+    @plan.task("dictionary", None, group, inputs=inputs, outputs=outputs, key=key)
+    def make(context: TaskContext) -> TaskResult:
+        (made,) = given or [Dictionary.from_counts(context.word_counts(inputs).items(), *limits)]
+        for name in group:
+            context.data_bin.add_dictionary(name, made)
+        return TaskResult(figures={"size": len(made)})
 
-    _add_dictionary(plan, layout, group, inputs=texts, key=limits, make=make)
 
-
-def _plan_stream(plan: Plan, layout: DataBinLayout, name: str) -> None:
+def _plan_stream(plan: Plan, name: str) -> None:
     if not (stream := plan.splits["train"].streams.get(name)):
         raise PreprocError(f"{name} needs a dictionary, so its step must apply to train too")
-    counts = stream_counts(plan, name)
+    counts, kind = stream_counts(plan, name), stream.step.stream
+    output = Path(plan.layout.dictionary(name))
 
-    def make(context: TaskContext) -> Dictionary:
-        return Dictionary.from_counts(parse_file(counts, parse_counts))
-
-    _add_dictionary(plan, layout, (name,), inputs=[counts], key=stream.step.stream, make=make)
-
-
-def _add_dictionary(
-    plan: Plan,
-    layout: DataBinLayout,
-    names: tuple[str, ...],
-    *,
-    inputs: Sequence[Path],
-    key: object,
-    make: Callable[[TaskContext], Dictionary],
-) -> None:
-    def action(context: TaskContext) -> TaskResult:
-        dictionary = make(context)
-        for name in names:
-            context.data_bin.add_dictionary(name, dictionary)
-        return TaskResult(figures={"size": len(dictionary)})
-
-    outputs = tuple(Path(layout.dictionary(name)) for name in names)
-    plan.add(
-        steps=("dictionary",),
-        languages=names,
-        inputs=(*inputs,),
-        outputs=outputs,
-        cache_key=key,
-        action=action,
-    )
+    @plan.task("dictionary", None, [name], inputs=[counts], outputs=[output], key=kind)
+    def make(context: TaskContext) -> TaskResult:
+        made = Dictionary.from_counts(parse_file(counts, parse_counts))
+        context.data_bin.add_dictionary(name, made)
+        return TaskResult(figures={"size": len(made)})
 
 
-def plan_binarize(plan: Plan, layout: DataBinLayout, split: Split, name: str) -> Task:
-    text = split.files[name]
+def plan_binarize(plan: Plan, split: Split, name: str) -> Task:
+    inputs = text, _ = split.files[name], Path(plan.layout.dictionary(name))
+    outputs = map(Path, plan.layout.data_files(split.name, name))
 
-    def action(context: TaskContext) -> TaskResult:
+    @plan.task("binarize", split.name, [name], inputs=inputs, outputs=outputs, key=())
+    def binarize(context: TaskContext) -> TaskResult:
         lines, (counts,) = context.data_bin.add_split(split.name, {name: text})
         return TaskResult(lines, lines, figures=vars(counts))
 
-    return plan.add(
-        steps=("binarize",),
-        split=split.name,
-        languages=(name,),
-        inputs=(text, Path(layout.dictionary(name))),
-        outputs=tuple(map(Path, layout.data_files(split.name, name))),
-        cache_key=(),
-        action=action,
-    )
+    return binarize
 
 
 def plan_survey(plan: Plan, split: Split) -> Task:
-    """Its figures say, under `SPLIT LANGUAGE`, how many lines of a held-out set this split has."""
+    """Measure lengths. The figure `SPLIT LANGUAGE` counts the lines shared with a held-out set."""
     languages = split.languages
     texts = tuple(split.files[language] for language in languages)
     others = [] if is_held_out(split.name) else [*filter(is_held_out, plan.splits)]
@@ -120,8 +84,11 @@ def plan_survey(plan: Plan, split: Split) -> Task:
         for language in languages
     ]
     output = plan.part(split.name, "measured", "json")
+    inputs = *texts, *(path for side in sought for path in side.values())
+    key = languages, others
 
-    def action(context: TaskContext) -> TaskResult:
+    @plan.task("measure", split.name, languages, inputs=inputs, outputs=[output], key=key)
+    def measure(context: TaskContext) -> TaskResult:
         options = context.options
         blocks = [
             {key: read_all(path, options.reading) for key, path in side.items()} for side in sought
@@ -129,7 +96,7 @@ def plan_survey(plan: Plan, split: Split) -> Task:
         stage = SurveyStage(tuple(b"".join(side.values()) for side in blocks), options.native)
         lines, survey = run(stage, texts, [], options)
         overlap = {
-            key: _occurrences(block.split(b"\n"), found)
+            key: sum(map(found.__contains__, block.split(b"\n")))
             for side, found in zip(blocks, survey.found, strict=True)
             for key, block in side.items()
         }
@@ -140,17 +107,4 @@ def plan_survey(plan: Plan, split: Split) -> Task:
         write_json(output, result)
         return result
 
-    inputs = (*texts, *(path for side in sought for path in side.values()))
-    return plan.add(
-        steps=("measure",),
-        split=split.name,
-        languages=languages,
-        inputs=inputs,
-        outputs=(output,),
-        cache_key=(languages, others),
-        action=action,
-    )
-
-
-def _occurrences(lines: Sequence[bytes], found: set[bytes]) -> int:
-    return sum(map(found.__contains__, lines))
+    return measure

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from preproc.engine.runner import run
@@ -13,12 +14,14 @@ from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.splits import LineNumbers, LineSelection, Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.stages.filter import FilterStage
-from preproc.stages.sides import SelectionSpec
 from preproc.steps.context import StepContext
 from preproc.steps.interface import Filter, Sampler
+from preproc.text.selection import SelectionSpec
 
 # A listing's line holds both sides, and was written by this program.
 LISTING = ReadOptions("utf-8", max_line_bytes=1 << 40)
+
+Paths = Sequence[Path]
 
 
 @dataclass(frozen=True)
@@ -36,14 +39,6 @@ class PlannedFilter:
             yield from (row.split(b"\t", 2) for row in block.split(b"\n")[:-1])
 
 
-@dataclass(frozen=True)
-class PlannedHoldOut:
-    """The lines that a hold-out step moved from `origin` into the task's valid or test set."""
-
-    origin: str
-    task: Task
-
-
 def plan_filter(
     plan: Plan, step: Filter, split: Split, *, context: StepContext, files: dict[str, str]
 ) -> PlannedFilter:
@@ -54,11 +49,12 @@ def plan_filter(
         raise PreprocError(f"comparing {split.name} with itself would leave nothing of it")
     compared = plan.texts(step.compared_splits, languages) if step.compared_splits else ()
     plan.write(split)
-    inputs = tuple(split.files[language] for language in languages)
-    outputs = tuple(plan.text(split.name, label, language) for language in languages)
+    inputs, outputs = _next_files(plan, split, languages, label=label)
     listing = plan.part(split.name, label, "rejected")
+    read, written = (*inputs, *compared, *map(plan.learned, files.values())), (*outputs, listing)
 
-    def action(running: TaskContext) -> TaskResult:
+    @plan.task(label, split.name, languages, inputs=read, outputs=written, key=key)
+    def task(running: TaskContext) -> TaskResult:
         options = running.options
         full = replace(
             context,
@@ -67,46 +63,32 @@ def plan_filter(
             compared=b"".join(read_all(path, options.reading) for path in compared),
         )
         stage = FilterStage(step.judge_spec(full), len(inputs), options.native, rejected=True)
-        lines, total = run(stage, inputs, [*outputs, listing], options)
+        lines, total = run(stage, inputs, written, options)
         return TaskResult(lines, total.kept, total.counts)
 
-    task = plan.add(
-        steps=(label,),
-        split=split.name,
-        languages=languages,
-        inputs=(*inputs, *compared, *map(plan.learned, files.values())),
-        outputs=(*outputs, listing),
-        cache_key=key,
-        action=action,
-    )
     planned = PlannedFilter(label, task, split.provenance, listing)
 
     def numbers(running: TaskContext) -> Iterator[int]:
         return (int(row[0]) - 1 for row in planned.rows())
 
     if others := [name for name in split.files if name not in languages]:
-        _select(
-            plan,
-            split,
-            others,
-            label=label,
-            numbers=numbers,
-            keep=False,
-            key="follow",
-            listing=listing,
-        )
-    split.files.update(zip(languages, outputs, strict=True))
+        before, after = _next_files(plan, split, others, label=label)
+        title, needed = f"follow {label}", [*before, listing]
+
+        @plan.task(title, split.name, others, inputs=needed, outputs=after, key="follow")
+        def follow(running: TaskContext) -> TaskResult:
+            return _select(running, before, after, numbers=numbers, keep=False)
+
     split.provenance = split.provenance.after(LineSelection(task, numbers, keep=False))
     return planned
 
 
-def plan_hold_out(
-    plan: Plan, step: Sampler, split: Split, *, context: StepContext
-) -> PlannedHoldOut:
+def plan_hold_out(plan: Plan, step: Sampler, split: Split, *, context: StepContext) -> Task:
+    """Return the task that writes the held-out lines."""
     if step.into in plan.splits:
         raise PreprocError(f"the split {step.into} exists already; set `into` to a new one")
     plan.write(split)
-    before, held = split.provenance, split.fork(step.into)
+    label, before, held = context.label, split.provenance, split.fork(step.into)
     plan.splits[held.name] = held
 
     def numbers(running: TaskContext) -> Sequence[int]:
@@ -114,41 +96,26 @@ def plan_hold_out(
 
     for part, keep in (held, True), (split, False):
         key = step.revised(step.cache_key(context)), keep
-        task = _select(
-            plan, part, [*part.files], label=context.label, numbers=numbers, keep=keep, key=key
-        )
+        inputs, outputs = _next_files(plan, part, [*part.files], label=label)
+        add = plan.task(label, part.name, part.files, inputs=inputs, outputs=outputs, key=key)
+        task = add(partial(_select, inputs=inputs, outputs=outputs, numbers=numbers, keep=keep))
         part.provenance = before.after(LineSelection(task, numbers, keep))
-    return PlannedHoldOut(split.name, held.provenance.selections[-1].task)
+    return held.provenance.selections[-1].task
+
+
+def _next_files(
+    plan: Plan, split: Split, names: Sequence[str], *, label: str
+) -> tuple[Paths, Paths]:
+    """Move these files of the split on to the labelled step. Return them before and after."""
+    before = [split.files[name] for name in names]
+    split.files.update({name: plan.text(split.name, label, name) for name in names})
+    return before, [split.files[name] for name in names]
 
 
 def _select(
-    plan: Plan,
-    split: Split,
-    names: Sequence[str],
-    *,
-    label: str,
-    numbers: LineNumbers,
-    keep: bool,
-    key: object,
-    listing: Path | None = None,
-) -> Task:
-    """Keep or drop the numbered lines of these files. With a `listing`, they follow a filter."""
-    inputs = tuple(split.files[name] for name in names)
-    outputs = tuple(plan.text(split.name, label, name) for name in names)
-    split.files.update(zip(names, outputs, strict=True))
-
-    def action(running: TaskContext) -> TaskResult:
-        chosen = array("q", numbers(running))
-        specs = [[SelectionSpec(chosen, keep)]] * len(inputs)
-        read = running.write_sides(inputs, specs, outputs).lines_in
-        return TaskResult(read, len(chosen) if keep else (read or 0) - len(chosen))
-
-    return plan.add(
-        steps=(f"follow {label}" if listing else label,),
-        split=split.name,
-        languages=(*names,),
-        inputs=(*inputs, listing) if listing else inputs,
-        outputs=outputs,
-        cache_key=key,
-        action=action,
-    )
+    running: TaskContext, inputs: Paths, outputs: Paths, *, numbers: LineNumbers, keep: bool
+) -> TaskResult:
+    chosen = array("q", numbers(running))
+    specs = [[SelectionSpec(chosen, keep)]] * len(inputs)
+    read = running.write_sides(inputs, specs, outputs).lines_in
+    return TaskResult(read, len(chosen) if keep else (read or 0) - len(chosen))

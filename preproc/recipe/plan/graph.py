@@ -1,10 +1,9 @@
 """The tasks of a recipe as they are gathered, and the passes that write a split's text."""
 
 import shutil
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from preproc.corpus.formats.segments import read_sides
 from preproc.corpus.locate import CorpusFiles
@@ -14,35 +13,52 @@ from preproc.files.atomic import atomic_write
 from preproc.files.options import ReadOptions
 from preproc.files.output import write_output
 from preproc.recipe.plan.splits import Split
-from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.recipe.plan.task import Action, Task, TaskContext, TaskResult
+from preproc.recipe.schema import Recipe
 from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
 from preproc.steps.protected import Protected
 from preproc.text.transform import TransformSpec
-from preproc.workdir import TEXT
+from preproc.workdir import TEXT, layout_of
 
 PARTS = "parts"
 # The label of text that no step has changed.
 READ = "read"
 
 
-@dataclass
 class Plan:
-    workdir: Path
-    languages: tuple[str, ...]
-    protected: Protected
-    recipe_folder: Path
-    splits: dict[str, Split] = field(default_factory=dict)
-    # Each comes after those that write its inputs.
-    tasks: list[Task] = field(default_factory=list)
-    # Files whose words a task counts.
-    counted: set[Path] = field(default_factory=set)
-    _parts: dict[Path, tuple[Path, ...]] = field(default_factory=dict)
+    def __init__(self, recipe: Recipe, protected: Protected) -> None:
+        self.workdir, self.languages, self.protected = recipe.workdir, recipe.languages, protected
+        self.layout = layout_of(recipe.workdir, recipe.source, recipe.predicted)
+        self.splits: dict[str, Split] = {}
+        # Each comes after those that write its inputs.
+        self.tasks: list[Task] = []
+        # Files whose words a task counts.
+        self.counted: set[Path] = set()
+        self._parts: dict[Path, tuple[Path, ...]] = {}
+        self._shared = StepContext(protected=protected, recipe_folder=recipe.folder)
 
-    def add(self, **fields: Any) -> Task:
-        self.tasks.append(Task(**fields))
-        return self.tasks[-1]
+    def task(
+        self,
+        title: str | Iterable[str],
+        split: str | None = None,
+        languages: Iterable[str] = (),
+        *,
+        inputs: Iterable[Path] = (),
+        outputs: Iterable[Path],
+        key: object,
+    ) -> Callable[[Action], Task]:
+        """A decorator that plans its function as a task. A pass has a title for each step."""
+
+        def add(action: Action) -> Task:
+            titles = (title,) if isinstance(title, str) else (*title,)
+            self.tasks.append(
+                Task(titles, split, (*languages,), (*inputs,), (*outputs,), key, action)
+            )
+            return self.tasks[-1]
+
+        return add
 
     def text(self, *pieces: str) -> Path:
         return self.workdir / TEXT / ".".join(pieces)
@@ -60,12 +76,7 @@ class Plan:
         return tuple(self.learned(name) for step in steps for name in step.files.values())
 
     def context(self, languages: Sequence[str], label: str = "") -> StepContext:
-        return StepContext(
-            label=label,
-            languages=(*languages,),
-            protected=self.protected,
-            recipe_folder=self.recipe_folder,
-        )
+        return replace(self._shared, label=label, languages=(*languages,))
 
     def specs(self, steps: Iterable[BoundStep], language: str) -> list[TransformSpec]:
         """Only for a running task, as it reads the steps' resources."""
@@ -84,7 +95,7 @@ class Plan:
         return [each for each in self.splits.values() if {each.name, kind_of(each.name)} & {*names}]
 
     def texts(self, splits: Sequence[str], names: Sequence[str]) -> tuple[Path, ...]:
-        """The files of these splits and sides, with every step so far step."""
+        """The files of these splits and sides, with every step so far applied."""
         chosen = self.select(splits)
         for split in chosen:
             self.write(split, names)
@@ -121,17 +132,12 @@ class Plan:
     def _later_pass(self, split: Split, language: str) -> None:
         steps, source = split.waiting(language), split.files[language]
         output = self._target(split, language)
-        self.add(
-            steps=tuple(step.label for step in steps),
-            split=split.name,
-            languages=(language,),
-            inputs=(source, *self.learned_by(steps)),
-            outputs=(output,),
-            cache_key=(self.cache_keys(steps, language), self.protected),
-            action=lambda context: context.write_sides(
-                [source], [self.specs(steps, language)], [output]
-            ),
-        )
+        labels, inputs = [step.label for step in steps], [source, *self.learned_by(steps)]
+        key = self.cache_keys(steps, language), self.protected
+
+        @self.task(labels, split.name, [language], inputs=inputs, outputs=[output], key=key)
+        def write(context: TaskContext) -> TaskResult:
+            return context.write_sides([source], [self.specs(steps, language)], [output])
 
     def _first_pass(self, split: Split) -> None:
         corpora = [
@@ -143,9 +149,7 @@ class Plan:
             readers = [self._read(corpora[0], split, outputs)]
         else:
             readers = [
-                self._read(
-                    corpus, split, tuple(self.part(str(number), each.name) for each in outputs)
-                )
+                self._read(corpus, split, [self.part(str(number), each.name) for each in outputs])
                 for number, corpus in enumerate(corpora, 1)
             ]
             for side in range(len(outputs)):
@@ -156,7 +160,9 @@ class Plan:
         if corpus.format not in ("sgml", "xml"):
             return corpus
         outputs = {language: self.part(*name, "segments", language) for language in corpus.files}
+        title, key = f"segments of {corpus.name}", (corpus.format, corpus.reading)
 
+        @self.task(title, name[0], outputs, inputs=corpus.inputs, outputs=outputs.values(), key=key)
         def extract(context: TaskContext) -> TaskResult:
             texts = read_sides(corpus.files, corpus.format, corpus.reading)
             for path, text in zip(outputs.values(), texts, strict=True):
@@ -164,56 +170,33 @@ class Plan:
             lines = texts[0].count(b"\n")
             return TaskResult(lines, lines)
 
-        self.add(
-            steps=(f"segments of {corpus.name}",),
-            split=name[0],
-            languages=(*outputs,),
-            inputs=corpus.inputs,
-            outputs=(*outputs.values(),),
-            cache_key=(corpus.format, corpus.reading),
-            action=extract,
-        )
         reading = ReadOptions("utf-8", max_line_bytes=corpus.reading.max_line_bytes)
         return replace(corpus, format="text", files=outputs, reading=reading)
 
-    def _read(self, corpus: CorpusFiles, split: Split, outputs: tuple[Path, ...]) -> Task:
+    def _read(self, corpus: CorpusFiles, split: Split, outputs: Sequence[Path]) -> Task:
         steps = {language: [*side] for language, side in split.steps.items()}
         every = [step for side in steps.values() for step in side]
+        labels = f"{READ} {corpus.name}", *dict.fromkeys(step.label for step in every)
+        inputs = *corpus.inputs, *self.learned_by(every)
+        keys = [self.cache_keys(side, language) for language, side in steps.items()]
+        key = keys, self.protected, corpus.cache_key
 
-        def action(context: TaskContext) -> TaskResult:
+        @self.task(labels, split.name, split.languages, inputs=inputs, outputs=outputs, key=key)
+        def read(context: TaskContext) -> TaskResult:
             extractors = corpus.extractors()
             specs = [[*extractors[each], *self.specs(steps[each], each)] for each in steps]
             return context.write_sides(corpus.inputs, specs, outputs, reading=corpus.reading)
 
-        keys = [self.cache_keys(side, language) for language, side in steps.items()]
-        return self.add(
-            steps=(f"{READ} {corpus.name}", *dict.fromkeys(step.label for step in every)),
-            split=split.name,
-            languages=split.languages,
-            inputs=(*corpus.inputs, *self.learned_by(every)),
-            outputs=outputs,
-            cache_key=(keys, self.protected, corpus.cache_key),
-            action=action,
-        )
+        return read
 
     def _join(self, split: Split, side: int, readers: list[Task]) -> None:
-        language, parts = split.languages[side], tuple(each.outputs[side] for each in readers)
-        output = split.files[language]
+        output = split.files[language := split.languages[side]]
+        parts = self._parts[output] = tuple(each.outputs[side] for each in readers)
 
-        def action(context: TaskContext) -> TaskResult:
+        @self.task("join", split.name, [language], inputs=parts, outputs=[output], key="join")
+        def join(context: TaskContext) -> TaskResult:
             concatenate(parts, output)
             return TaskResult(context.lines(*readers), context.lines(*readers))
-
-        self._parts[output] = parts
-        self.add(
-            steps=("join",),
-            split=split.name,
-            languages=(language,),
-            inputs=parts,
-            outputs=(output,),
-            cache_key="join",
-            action=action,
-        )
 
 
 def concatenate(parts: Iterable[Path], output: Path) -> None:

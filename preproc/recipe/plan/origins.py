@@ -1,4 +1,4 @@
-"""Planning the files that go back to the sources: rejected.tsv, and the raw held-out text."""
+"""Planning the files that trace lines to their sources: rejected.tsv, and the raw held-out text."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,9 +11,9 @@ from preproc.recipe.plan.filters import PlannedFilter
 from preproc.recipe.plan.graph import Plan, concatenate
 from preproc.recipe.plan.splits import Provenance, Split
 from preproc.recipe.plan.task import Rejection, Task, TaskContext, TaskResult
-from preproc.stages.sides import SelectionSpec
-from preproc.text.cleaning.rejections import ESCAPES, parse_rejected
+from preproc.text.cleaning.rejections import ESCAPES, unescape
 from preproc.text.lines import join_lines
+from preproc.text.selection import SelectionSpec
 from preproc.text.transform import TransformSpec
 
 REJECTED = "rejected.tsv"
@@ -24,8 +24,11 @@ EXAMPLE_CHARACTERS = 400
 
 def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter]) -> Task:
     output = plan.workdir / REJECTED
+    inputs = [path for each in filters for path in (each.listing, *each.before.files)]
+    keys = [(each.label, each.task.split, _cache_key(each.before)) for each in filters]
 
-    def action(context: TaskContext) -> TaskResult:
+    @plan.task("list rejected", inputs=inputs, outputs=[output], key=(plan.languages, keys))
+    def write(context: TaskContext) -> TaskResult:
         examples: list[Rejection] = []
         with atomic_write(output) as file:
             heads = "split", "corpus", "line", "step", "reason", *plan.languages
@@ -34,15 +37,7 @@ def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter]) -> Task:
                 file.writelines(_traced(filtered, plan.languages, context, examples))
         return TaskResult(examples=examples)
 
-    inputs = tuple(path for each in filters for path in (each.listing, *each.before.files))
-    keys = [(each.label, each.task.split, _cache_key(each.before)) for each in filters]
-    return plan.add(
-        steps=("list rejected",),
-        inputs=inputs,
-        outputs=(output,),
-        cache_key=(plan.languages, keys),
-        action=action,
-    )
+    return write
 
 
 def _traced(
@@ -69,7 +64,7 @@ def _traced(
         yield form % (starts[corpus], line + 1, row[1], row[2])
         if shown[row[1]] < EXAMPLES:
             shown[row[1]] += 1
-            ((_, reason, texts),) = parse_rejected(b"\t".join(row) + b"\n")
+            reason, texts = row[1].decode(), map(unescape, row[2].decode().split("\t"))
             short = dict(zip(judged, map(_short, texts), strict=True))
             name = provenance.corpora[corpus].name
             examples.append(Rejection(split, name, line + 1, label, reason, short))
@@ -88,8 +83,12 @@ def plan_raw(plan: Plan, split: Split) -> dict[str, Path]:
     """The split's surviving lines as the sources have them, which is what BLEU is scored on."""
     provenance = split.provenance
     outputs = {language: plan.text(split.name, RAW, language) for language in split.languages}
+    sources = [path for corpus in provenance.corpora for path in corpus.inputs]
+    inputs = [*sources, *(provenance.files if provenance.selections else ())]
+    paths, key = outputs.values(), _cache_key(provenance)
 
-    def action(context: TaskContext) -> TaskResult:
+    @plan.task("keep raw text", split.name, split.languages, inputs=inputs, outputs=paths, key=key)
+    def write(context: TaskContext) -> TaskResult:
         lines = provenance.lines(context)
         numbers: list[list[int]] = [[] for _ in provenance.corpora]
         for corpus_number, line in provenance.origins(
@@ -112,15 +111,4 @@ def plan_raw(plan: Plan, split: Split) -> dict[str, Path]:
                 remove_if_present(piece)
         return TaskResult(lines, lines)
 
-    sources = tuple(path for corpus in provenance.corpora for path in corpus.inputs)
-    inputs = sources + provenance.files if provenance.selections else sources
-    plan.add(
-        steps=("keep raw text",),
-        split=split.name,
-        languages=split.languages,
-        inputs=inputs,
-        outputs=(*outputs.values(),),
-        cache_key=_cache_key(provenance),
-        action=action,
-    )
     return outputs

@@ -8,23 +8,22 @@ from pathlib import Path
 from preproc.corpus.download import fetch
 from preproc.corpus.locate import DataFolder
 from preproc.corpus.settings import corpora_of, is_held_out, kind_of
-from preproc.errors import PreprocError, nearest
+from preproc.errors import PreprocError, check_known, nearest
 from preproc.files.options import ReadOptions
 from preproc.recipe.plan import binarize
 from preproc.recipe.plan.annotations import plan_annotation
-from preproc.recipe.plan.filters import PlannedFilter, PlannedHoldOut, plan_filter, plan_hold_out
+from preproc.recipe.plan.filters import PlannedFilter, plan_filter, plan_hold_out
 from preproc.recipe.plan.graph import READ, Plan
 from preproc.recipe.plan.origins import RAW, plan_raw, plan_rejected
 from preproc.recipe.plan.resources import plan_resources
 from preproc.recipe.plan.splits import Provenance, Split
-from preproc.recipe.plan.task import TaskContext, TaskResult
+from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.recipe.schema import Recipe
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
 from preproc.steps.interface import Annotator, Filter, LineStep, Sampler, Step
 from preproc.steps.protected import Protected
 from preproc.text.languages import language_code
-from preproc.workdir import layout_of
 
 # The splits that a step applies to, each with its languages that the step takes.
 Sides = list[tuple[Split, list[str]]]
@@ -33,19 +32,16 @@ Sides = list[tuple[Split, list[str]]]
 class Planner:
     """Building one plans the whole recipe. Its attributes say which task holds which results."""
 
-    def __init__(
-        self, recipe: Recipe, data: Path | None, workdir: Path, reading: ReadOptions
-    ) -> None:
+    def __init__(self, recipe: Recipe, reading: ReadOptions) -> None:
         self.recipe = recipe
         with _within("protect"):
-            self.plan = plan = Plan(
-                workdir, recipe.languages, Protected.read(recipe.protect), recipe.folder
-            )
+            self.plan = plan = Plan(recipe, Protected.read(recipe.protect))
         self.filters: list[PlannedFilter] = []
-        self.hold_outs: list[PlannedHoldOut] = []
+        # The tasks that write held-out lines, each with the split that gave them.
+        self.hold_outs: dict[Task, str] = {}
         # Cached, since an unknown language is warned of.
         self._language_code = cache(language_code)
-        folder = self._data_folder(data, reading)
+        folder = self._data_folder(reading)
         self._plan_sources(folder)
         corpora = (corpus for split in plan.splits.values() for corpus in split.provenance.corpora)
         sources = {path for corpus in corpora for path in corpus.inputs} - folder.expected
@@ -57,13 +53,11 @@ class Planner:
         splits = plan.splits.values()
         for split in splits:
             plan.write(split)
-        self.source = recipe.languages[0] if len(recipe.languages) > 1 else None
-        self.target = self._target()
-        self.layout = layout_of(workdir, self.source, self.target)
+        self._check_target()
         with _within("binarize"):
-            binarize.plan_dictionaries(plan, self.layout, recipe.binarize)
+            binarize.plan_dictionaries(plan, recipe.binarize)
         self.binarizers = {
-            (split.name, name): binarize.plan_binarize(plan, self.layout, split, name)
+            (split.name, name): binarize.plan_binarize(plan, split, name)
             for split in splits
             for name in split.binarized
         }
@@ -72,26 +66,20 @@ class Planner:
         self.rejected = plan_rejected(plan, self.filters)
         self._check_outputs(sources)
 
-    def _data_folder(self, given: Path | None, reading: ReadOptions) -> DataFolder:
+    def _data_folder(self, reading: ReadOptions) -> DataFolder:
         data = self.recipe.data
-        folder = given or data.folder or self.plan.workdir / "download"
-        if given or not data.url:
+        folder = data.folder or self.plan.workdir / "download"
+        if not data.url:
             return DataFolder(folder, frozenset(), reading)
         for name, sha256 in data.sha256.items():
             self._plan_download(f"{data.url.rstrip('/')}/{name}", sha256, folder / name)
         return DataFolder(folder, frozenset(folder / name for name in data.sha256), reading)
 
     def _plan_download(self, url: str, sha256: str, path: Path) -> None:
-        def action(context: TaskContext) -> TaskResult:
+        @self.plan.task(f"download {path.name}", outputs=[path], key=sha256.lower())
+        def download(context: TaskContext) -> TaskResult:
             fetch(url, sha256, path)
             return TaskResult()
-
-        self.plan.add(
-            steps=(f"download {path.name}",),
-            outputs=(path,),
-            cache_key=sha256.lower(),
-            action=action,
-        )
 
     def _plan_sources(self, folder: DataFolder) -> None:
         languages = self.recipe.languages
@@ -127,9 +115,8 @@ class Planner:
                     raise PreprocError("`splits` must name one split that has every language")
                 if not is_held_out(step.into):
                     raise PreprocError("`into` must be a valid or test set")
-                self.hold_outs.append(
-                    plan_hold_out(plan, step, split, context=plan.context(own, label))
-                )
+                task = plan_hold_out(plan, step, split, context=plan.context(own, label))
+                self.hold_outs[task] = split.name
             case Annotator():
                 for split, own in self._sides(step, everywhere):
                     for language in own:
@@ -137,11 +124,7 @@ class Planner:
 
     def _sides(self, step: Step, default_splits: Sequence[str]) -> Sides:
         plan = self.plan
-        for language in step.languages or ():
-            if language not in plan.languages:
-                raise PreprocError(
-                    f"unknown language {language!r}; {nearest(language, plan.languages)}"
-                )
+        check_known(step.languages or (), plan.languages, "language")
         languages = [each for each in plan.languages if each in (step.languages or [each])]
         sides = [
             (split, own)
@@ -158,16 +141,11 @@ class Planner:
 
     def _plan_filter(self, label: str, step: Filter) -> None:
         plan = self.plan
-        default = ["train"] if step.needs_pairs else [n for n in plan.splits if not is_held_out(n)]
-        sides = self._sides(step, default)
+        sides = self._sides(step, [name for name in plan.splits if not is_held_out(name)])
         files = plan_resources(plan, step, self._context(label, sides), always_joint=True)
         for split, own in sides:
-            if step.needs_pairs and len(own) < 2:
-                raise PreprocError(f"it judges pairs, but gets only {own[0]} of {split.name}")
-            context = plan.context(own, label)
-            self.filters.append(
-                plan_filter(plan, step, split, context=context, files=files[own[0]])
-            )
+            context, names = plan.context(own, label), files[own[0]]
+            self.filters.append(plan_filter(plan, step, split, context=context, files=names))
 
     def _plan_line_step(self, label: str, step: LineStep, sides: Sides) -> None:
         plan = self.plan
@@ -192,16 +170,14 @@ class Planner:
             if step.name:
                 plan.write(split, own)
 
-    def _target(self) -> str:
-        languages = self.plan.languages
-        target = self.recipe.target or languages[-1]
+    def _check_target(self) -> None:
+        languages, target = self.plan.languages, self.recipe.predicted
         choices = self.plan.splits["train"].binarized[len(languages) - 1 :]
         if target not in choices:
             raise PreprocError(f"the target cannot be {target!r}; {nearest(target, choices)}")
         for split in self.plan.splits.values():
             if is_held_out(split.name) and target not in split.files:
                 raise PreprocError(f"{split.name} has no {target}; parse it and cut it into spans")
-        return target
 
     def _check_outputs(self, corpora: set[Path]) -> None:
         """No file has two writers, and a source inside the work folder has none."""

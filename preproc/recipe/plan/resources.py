@@ -37,20 +37,14 @@ def _plan_file(
     find_texts = plan.to_count if resource.counts_words else plan.texts
     texts = find_texts(resource.learn_from, languages) if resource.learn_from else ()
     needed = {role: plan.learned(earlier[role]) for role in resource.needs}
-
-    def action(context: TaskContext) -> TaskResult:
-        files = {role: path.read_bytes() for role, path in needed.items()}
-        text = LearningInput(texts, context.options, lambda: context.word_counts(texts), files)
-        write_output(plan.learned(name), resource.make(text))
-        return TaskResult()
-
     key = (step.kind, step.own_settings()) if resource.cache_key is None else resource.cache_key
     sources = ", ".join(path.name for path in resource.sources)
-    plan.add(
-        steps=(f"learn {name}" if texts else f"copy {sources}",),
-        languages=(*languages,) if texts else (),
-        inputs=(*needed.values(), *resource.sources, *texts),
-        outputs=(plan.learned(name),),
-        cache_key=step.revised(key),
-        action=action,
-    )
+    title, shown = (f"learn {name}", languages) if texts else (f"copy {sources}", ())
+    inputs, output = [*needed.values(), *resource.sources, *texts], plan.learned(name)
+
+    @plan.task(title, None, shown, inputs=inputs, outputs=[output], key=step.revised(key))
+    def make(context: TaskContext) -> TaskResult:
+        files = {role: path.read_bytes() for role, path in needed.items()}
+        text = LearningInput(texts, context.options, lambda: context.word_counts(texts), files)
+        write_output(output, resource.make(text))
+        return TaskResult()

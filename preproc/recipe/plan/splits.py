@@ -37,7 +37,7 @@ class LineSelection:
 
 @dataclass(frozen=True)
 class Provenance:
-    """Enough to find any line's origin, so that no line carries it through the steps."""
+    """A split's corpora and removals, from which any line's origin is worked out when needed."""
 
     corpora: tuple[CorpusFiles, ...]
     # The first pass over each corpus.
@@ -45,12 +45,9 @@ class Provenance:
     selections: tuple[LineSelection, ...] = ()
 
     @property
-    def tasks(self) -> tuple[Task, ...]:
-        return (*self.readers, *(selection.task for selection in self.selections))
-
-    @property
     def files(self) -> tuple[Path, ...]:
-        return tuple(path for task in self.tasks for path in task.outputs)
+        tasks = *self.readers, *(selection.task for selection in self.selections)
+        return tuple(path for task in tasks for path in task.outputs)
 
     def after(self, selection: LineSelection) -> "Provenance":
         return replace(self, selections=(*self.selections, selection))

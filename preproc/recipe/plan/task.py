@@ -10,8 +10,7 @@ from preproc.dataset.builder import DataBinBuilder
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.files.options import ReadOptions
-from preproc.stages.lines import LineStage, counted
-from preproc.stages.sides import SidesStage
+from preproc.stages.lines import LinePass, LineStage, counted
 from preproc.text.transform import TransformSpec
 from preproc.text.vocabulary.counts import WordCounts, merged
 
@@ -28,7 +27,7 @@ class Rejection(msgspec.Struct, frozen=True):
 
 
 class TaskResult(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What a task found out, kept for the report of a run that skips it."""
+    """A task's line counts and figures, cached for the report of a run that skips it."""
 
     lines_in: int | None = None
     lines_out: int | None = None
@@ -39,16 +38,19 @@ class TaskResult(msgspec.Struct, frozen=True, omit_defaults=True):
     histograms: dict[str, list[int]] = {}
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+Action = Callable[["TaskContext"], TaskResult]
+
+
+@dataclass(frozen=True, eq=False)
 class Task:
     steps: tuple[str, ...]
-    split: str | None = None
-    languages: tuple[str, ...] = ()
-    inputs: tuple[Path, ...] = ()
+    split: str | None
+    languages: tuple[str, ...]
+    inputs: tuple[Path, ...]
     outputs: tuple[Path, ...]
     # What the outputs depend on besides the inputs' content. Its repr is hashed.
     cache_key: object
-    action: Callable[["TaskContext"], TaskResult]
+    action: Action
 
     def __str__(self) -> str:
         title = " | ".join(self.steps)
@@ -85,11 +87,9 @@ class TaskContext:
     ) -> TaskResult:
         """One pass, with `transforms` for each output. `reading` is for the user's own files."""
         options = replace(self.options, reading=reading) if reading else self.options
-        sides = tuple(
-            LineStage(tuple(own), options.native, counts=path in self.wanted)
-            for own, path in zip(transforms, outputs, strict=True)
-        )
-        outcome = run(SidesStage(sides), inputs, outputs, options)
+        counting = [path in self.wanted for path in outputs]
+        stage = LineStage([*map(LinePass, transforms, counting)], options.native)
+        outcome = run(stage, inputs, outputs, options)
         for path, counts in zip(outputs, outcome.total, strict=True):
             if path in self.wanted:
                 self.counts[path] = counts

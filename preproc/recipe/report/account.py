@@ -52,7 +52,7 @@ class StepReport(msgspec.Struct, frozen=True, kw_only=True):
     languages: tuple[str, ...]
     lines_in: int | None
     lines_out: int | None
-    # Of the run that did the work, which is an earlier one if it was `reused`.
+    # The time of the run that did the work, which is an earlier one if it was `reused`.
     seconds: float
     reused: bool
     figures: dict[str, int]
@@ -153,10 +153,10 @@ def _split(planner: Planner, split: Split, results: dict[Task, TaskResult]) -> S
     filters = [each.task for each in planner.filters if each.task.split == split.name]
     return SplitReport(
         read=lines(own),
-        received=lines(held.task for held in planner.hold_outs if held.task.split == split.name),
+        received=lines(task for task in planner.hold_outs if task.split == split.name),
         kept=sides[split.languages[0]].lines,
         rejected=sum(sum(results[task].rejected.values()) for task in filters),
-        held_out=lines(held.task for held in planner.hold_outs if held.origin == split.name),
+        held_out=lines(task for task, origin in planner.hold_outs.items() if origin == split.name),
         corpora=[{"name": name, "lines": lines([reader])} for reader, name in own.items()],
         sides=sides,
         ratios=histograms.get(RATIOS, []),
@@ -164,14 +164,13 @@ def _split(planner: Planner, split: Split, results: dict[Task, TaskResult]) -> S
 
 
 def _trimmed(histogram: list[int]) -> list[int]:
-    used = [index for index, count in enumerate(histogram) if count]
-    return histogram[: used[-1] + 1] if used else []
+    return histogram[: max((at + 1 for at, count in enumerate(histogram) if count), default=0)]
 
 
 def signature(planner: Planner) -> str:
     """The steps and their settings, apart from defaults. A file goes by its name alone."""
     recipe, protected = planner.recipe, planner.plan.protected
-    steps = (_call(step.kind, step.shown_settings()) for step in recipe.steps)
+    steps = (_call(step.kind, non_default(step)) for step in recipe.steps)
     parts = ["-".join(recipe.languages), *steps, _call("binarize", non_default(recipe.binarize))]
     if protected:
         parts.append(f"protect:{digest_of(protected)[:8]}")

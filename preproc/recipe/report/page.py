@@ -1,114 +1,39 @@
-"""report.html: the tables and charts that page.html lays out, with no script and no link."""
+"""report.html: page.html filled in, and the geometry of its charts. No script, no link."""
 
 from bisect import bisect
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from jinja2 import Template
+from jinja2 import Environment
 
-from preproc.recipe.report.account import FilterReport, Report, SplitReport
+from preproc.recipe.report.account import Report, SplitReport
 
 # Where the bars of a chart lie, within the view box of page.html.
 LEFT, RIGHT, TOP, BOTTOM = 6, 314, 18, 110
 RATIOS = {1 / 8: "1/8", 1 / 4: "1/4", 1 / 2: "1/2", 1: "1", 2: "2", 4: "4", 8: "8"}
-# A browser would hide or drop control characters.
-CONTROL_PICTURES = {code: 0x2400 + code for code in range(32)}
 
 Part = dict[str, object]
 
 
 def render(report: Report) -> str:
+    environment = Environment(autoescape=True, trim_blocks=True, optimized=False)
+    environment.filters |= {"share": _share, "cell": _cell, "visible": _visible}
+    template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
     charts = [_charts(name, split, report) for name, split in report.splits.items()]
-    sections = [
-        {"title": "Every line", "tables": _account(report)},
-        _filters(report),
-        {"title": "Tokens", "tables": [_tokens(report)]},
-        report.overlap and {"title": "Overlap with held-out sets", "tables": [_overlap(report)]},
-        any(charts) and {"title": "Lengths", "charts": charts},
-        {"title": "Steps", "tables": [_steps(report)]},
-    ]
-    source = Path(__file__).with_name("page.html").read_text("utf-8")
-    page: str = Template(source, autoescape=True, trim_blocks=True, optimized=False).render(
-        title=f"Data report: {' → '.join(report.languages)}",
-        signature=report.signature,
-        sections=filter(None, sections),
-    )
-    return page
+    return template.render(report=report, charts=[*filter(None, charts)])
 
 
-def _table(heads: str, rows: Iterable[Sequence[str | int | None]], text_columns: int) -> Part:
-    cells = [[f"{cell:,}" if isinstance(cell, int) else cell or "" for cell in row] for row in rows]
-    return {"heads": heads.split("|"), "rows": cells, "text_columns": text_columns}
+def _cell(value: str | int | None) -> str:
+    return f"{value:,}" if isinstance(value, int) else value or ""
+
+
+def _visible(text: str) -> str:
+    """Control characters become their pictures, as a browser would hide or drop them."""
+    return text.translate({code: 0x2400 + code for code in range(32)})
 
 
 def _share(part: int, whole: int) -> str:
     share = part / max(whole, 1)
     return "<0.01%" if 0 < share < 0.00005 else f"{share:.2%}"
-
-
-def _account(report: Report) -> list[Part]:
-    splits = report.splits.items()
-    rows = ((name, s.read, s.received, s.held_out, s.rejected, s.kept) for name, s in splits)
-    corpora = ((name, *corpus.values()) for name, split in splits for corpus in split.corpora)
-    return [
-        _table("Split|Read|Received|Held out|Rejected|Kept", rows, 1),
-        _table("Split|Corpus|Lines", corpora, 2),
-    ]
-
-
-def _filters(report: Report) -> Part:
-    rows = []
-    for each in report.filters:
-        split = report.splits[each.split or ""]
-        share = _share(each.count, split.read + split.received)
-        rows.append((each.step, each.split, each.reason, each.count, share))
-    return {
-        "title": "Filters",
-        "tables": [_table("Step|Split|Reason|Rejected|Of the split", rows, 3)],
-        "examples": [_examples(each, report.languages) for each in report.filters if each.examples],
-        "note": "rejected.tsv, beside this page, lists them all."
-        if rows
-        else "The recipe has no filter.",
-    }
-
-
-def _examples(found: FilterReport, languages: Sequence[str]) -> object:
-    shown = f"{len(found.examples)} of {found.count:,}"
-    return f"{found.step} on {found.split}, {found.reason}: {shown}", [
-        (
-            f"{one.corpus}, line {one.line}",
-            [one.texts.get(each, "").translate(CONTROL_PICTURES) for each in languages],
-        )
-        for one in found.examples
-    ]
-
-
-def _tokens(report: Report) -> Part:
-    rows = (
-        (split, name, side.text, side.tokens, side.unknown, _share(side.unknown, side.tokens))
-        for split, figures in report.splits.items()
-        for name, side in figures.sides.items()
-    )
-    return _table("Split|Side|Text|Tokens|Unknown|Unknown rate", rows, 3)
-
-
-def _overlap(report: Report) -> Part:
-    kept = {name: split.kept for name, split in report.splits.items()}
-    rows = (
-        (one.split, one.language, one.within, one.lines, _share(one.lines, kept[one.split]))
-        for one in report.overlap
-    )
-    return _table("Set|Side|Also in|Lines|Of the set", rows, 3)
-
-
-def _steps(report: Report) -> Part:
-    rows = []
-    for step in report.steps:
-        figures = (f"{key.replace('_', ' ')} {value:,}" for key, value in step.figures.items())
-        title, sides = ", ".join([" | ".join(step.steps), *figures]), ", ".join(step.languages)
-        timing = f"{step.seconds:.2f}", "reused" if step.reused else ""
-        rows.append((title, step.split, sides, step.lines_in, step.lines_out, *timing))
-    return _table("Step|Split|Sides|Lines in|Lines out|Seconds|", rows, 3)
 
 
 def _charts(name: str, split: SplitReport, report: Report) -> list[Part]:

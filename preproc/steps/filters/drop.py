@@ -13,4 +13,4 @@ class Drop(Filter, frozen=True, kw_only=True, tag="drop"):
         return self.judge_spec(context)
 
     def judge_spec(self, context: StepContext) -> Rules:
-        return Rules.only(patterns=self.patterns)
+        return Rules(self.patterns, min_words=0, max_words=None, ratio=None, identical=False)

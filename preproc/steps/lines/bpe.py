@@ -9,7 +9,7 @@ from preproc.settings import Count, Names, Positive
 from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interface import LineStep
 from preproc.text.bpe.codes import parse_codes
-from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, count_subwords, learn
+from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, count_subwords, learn_codes
 from preproc.text.bpe.options import SegmenterOptions
 from preproc.text.bpe.segmenter import JoinerSpec, SegmenterSpec
 from preproc.text.protection.patterns import PLACEHOLDER
@@ -50,7 +50,7 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
 
         def make(text: LearningInput) -> bytes:
             counts, native = text.word_counts(), text.options.native
-            return learn(counts, merges, native, min_frequency=self.min_frequency).to_bytes()
+            return learn_codes(counts, merges, native, min_frequency=self.min_frequency).to_bytes()
 
         key = merges, self.min_frequency
         return Resource(
@@ -72,9 +72,8 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
         if context.dropout:
             rate, seed, epoch, with_ids = context.dropout
             # A merge on the way to a longer one may have no id, and is then split further.
-            options = replace(
-                options, vocabulary=known or with_ids, dropout=rate, seed=seed, epoch=epoch
-            )
+            known = known or with_ids
+            options = replace(options, vocabulary=known, dropout=rate, seed=seed, epoch=epoch)
         return context.shield(SegmenterSpec(options).load(context.native))
 
     def inverse(self, context: StepContext) -> Transform:

@@ -1,8 +1,5 @@
 """Learning BPE merges from word counts."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, cast
-
 from preproc import messages
 from preproc.progress import Progress
 from preproc.text.bpe.codes import Codes
@@ -10,50 +7,46 @@ from preproc.text.bpe.options import SEPARATOR, SegmenterOptions
 from preproc.text.bpe.segmenter import SegmenterSpec
 from preproc.text.vocabulary.counts import WordCounts, new_counts
 
-if TYPE_CHECKING:
-    from preproc.text.vocabulary._counts import Counts
-
 DEFAULT_MERGES = 10_000
 MIN_FREQUENCY = 2
 MERGES_PER_REPORT = 64
 
 
-def learn(
-    counts: WordCounts, symbols: int, native: bool, *, min_frequency: int, total: bool = False
+def learn_codes(
+    counts: WordCounts,
+    symbols: int,
+    native: bool,
+    *,
+    min_frequency: int = MIN_FREQUENCY,
+    total: bool = False,
 ) -> Codes:
-    """`learn_codes` with a progress bar. With `total`, the alphabet counts towards `symbols`."""
+    """Greedy BPE. It ends early where no pair occurs `min_frequency` times, or at all.
+
+    With `total`, the alphabet counts towards `symbols`.
+    Words that hold a CR are left out: a codes file cannot tell that CR from a line end.
+    """
     merges = max(0, symbols - alphabet_size(counts)) if total else symbols
-    with Progress("learn-bpe", merges, unit="merge") as progress:
-        codes = learn_codes(counts, merges, native, min_frequency, progress.update)
+    if native:
+        codes = Codes(_learn_natively(counts, merges, max(min_frequency, 1)))
+    else:
+        from preproc.text.bpe.reference import learn_merges
+
+        codes = Codes(learn_merges(counts.items(), merges, max(min_frequency, 1)))
     if (learned := codes.merges.count(b"\n")) < merges:
         messages.note(f"stopped at {learned} merges: no pair has a frequency of {min_frequency}")
     return codes
 
 
-def learn_codes(
-    counts: WordCounts,
-    merges: int,
-    native: bool,
-    min_frequency: int = MIN_FREQUENCY,
-    report: Callable[[int], None] = lambda learned: None,
-) -> Codes:
-    """Greedy BPE. It ends early where no pair occurs `min_frequency` times, or at all.
-
-    Words that hold a CR are left out: a codes file cannot tell that CR from a line end.
-    """
-    min_frequency = max(min_frequency, 1)
-    if not native:
-        from preproc.text.bpe.reference import learn_merges
-
-        return Codes(learn_merges(counts.items(), merges, min_frequency))
+def _learn_natively(counts: WordCounts, merges: int, min_frequency: int) -> bytes:
     from preproc.text.bpe._learner import Learner
 
-    learner = Learner(cast("Counts", counts), min_frequency)
+    learner = Learner(counts, min_frequency)
     learned: list[bytes] = []
-    while batch := learner.learn(min(MERGES_PER_REPORT, merges - len(learned))):
-        learned += batch
-        report(len(batch))
-    return Codes(b"".join(learned))
+    with Progress("learn-bpe", merges, unit="merge") as progress:
+        while batch := learner.learn(min(MERGES_PER_REPORT, merges - len(learned))):
+            learned += batch
+            progress.update(len(batch))
+    return b"".join(learned)
 
 
 def alphabet_size(counts: WordCounts) -> int:

@@ -70,7 +70,7 @@ def split_markup(line: str) -> list[str]:
 
 
 def _around_tags(kernel: Callable[[bytes], bytes], text: bytes) -> bytes:
-    """Tokenized text has its angle brackets escaped, so the kernel need not know them."""
+    """Run the kernel with XML tags set aside. They are rare, as tokenizing escapes them."""
     if b"<" not in text and b">" not in text:
         return kernel(text)
     lines, tags = text.split(b"\n"), []

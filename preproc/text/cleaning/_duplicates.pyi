@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 
+from preproc.text.cleaning import duplicates
+
 def fingerprints_of(texts: Sequence[bytes]) -> bytes: ...
 
-class Seen:
-    def mark_repeats(self, fingerprints: bytes, verdicts: bytearray, verdict: int) -> None: ...
+class Seen(duplicates.Seen): ...

@@ -128,8 +128,8 @@ cdef class Judge:
             marks[i] = self.verdict(first_side, last, i)
         return verdicts
 
-    cdef inline int verdict(self, MeasuredBlock first, MeasuredBlock last, Py_ssize_t index) except -1:
-        cdef Line source = first.lines[index], target = last.lines[index]
+    cdef inline int verdict(self, MeasuredBlock first, MeasuredBlock last, Py_ssize_t at) except -1:
+        cdef Line source = first.lines[at], target = last.lines[at]
         cdef int64_t fewest = min(source.words, target.words)
         cdef int64_t most = max(source.words, target.words)
         cdef bint pair = first is not last

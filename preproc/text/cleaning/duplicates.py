@@ -1,14 +1,8 @@
 """Finding exact duplicates by fingerprint, so that no text is kept or passed between processes."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 FINGERPRINT_BYTES = 16
-
-
-class Seen(Protocol):
-    def mark_repeats(self, fingerprints: bytes, verdicts: bytearray, verdict: int) -> None:
-        """Give the verdict to each kept line that was seen before, and remember the others."""
 
 
 def fingerprints_of(texts: Sequence[bytes], native: bool) -> bytes:
@@ -25,15 +19,15 @@ def fingerprints_of(texts: Sequence[bytes], native: bool) -> bytes:
     )
 
 
-def new_seen(native: bool) -> Seen:
+def new_seen(native: bool) -> "Seen":
     if not native:
-        return _ReferenceSeen()
+        return Seen()
     from preproc.text.cleaning import _duplicates
 
     return _duplicates.Seen()
 
 
-class _ReferenceSeen:
+class Seen:
     """Fingerprints packed into buckets, as a set would take a hundred bytes for each."""
 
     KEPT_BYTES = 9
@@ -42,6 +36,7 @@ class _ReferenceSeen:
         self._buckets: dict[bytes, bytearray] = {}
 
     def mark_repeats(self, fingerprints: bytes, verdicts: bytearray, verdict: int) -> None:
+        """Give the verdict to each kept line that was seen before, and remember the others."""
         for index, earlier in enumerate(verdicts):
             if not earlier:
                 start = index * FINGERPRINT_BYTES

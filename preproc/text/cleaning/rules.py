@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 from preproc.errors import PreprocError, import_extra
 from preproc.text.cleaning.verdicts import KEPT, Judge, JudgeSpec
@@ -53,11 +52,6 @@ class Rules(JudgeSpec):
         for language in self.languages:
             _label(language)
 
-    @classmethod
-    def only(cls, **wanted: Any) -> "Rules":
-        """These filters, and none of the usual ones."""
-        return replace(cls(min_words=0, max_words=None, ratio=None, identical=False), **wanted)
-
     @property
     def chunk_size(self) -> int:
         return 64 << 10 if self.languages else 1 << 20
@@ -80,7 +74,9 @@ class Rules(JudgeSpec):
 
     def load(self, sides: int, native: bool) -> Judge:
         names = ["kept", *self.reasons(sides)]
-        by_shape = _native(self, names) if native else _reference(self, names)
+        if native:
+            from preproc.text.cleaning import _judge
+        by_shape = _judge.Judge(self, names) if native else _reference(self, names)
         searches = [re.compile(pattern).search for pattern in self.patterns]
         labels = [_label(language) for language in self.languages]
 
@@ -110,12 +106,6 @@ def _label(language: str) -> str:
             f"py3langid cannot identify the language {language!r}; clean without language id"
         )
     return label
-
-
-def _native(rules: Rules, names: list[str]) -> Judge:
-    from preproc.text.cleaning import _judge
-
-    return _judge.Judge(rules, names)
 
 
 def _reference(rules: Rules, names: list[str]) -> Judge:

@@ -93,5 +93,5 @@ def _with_copies(
 
 
 def _guard_spaces(line: str) -> str:
-    """Spaces left in a row by dropping control characters must not be collapsed a second time."""
+    """Keep the tokenizer from collapsing the spaces that `squeeze` left in a row."""
     return line.replace(" ", " \0") if "  " in line else line

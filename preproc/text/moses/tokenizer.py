@@ -19,23 +19,17 @@ class TokenizerSpec(TransformSpec):
     compose: bool = COMPOSE
 
     def load(self, native: bool) -> Transform:
-        tokenize = load_tokenizer(self.options, native)
+        if native:
+            tokenize = _native(self.options)
+        else:
+            from preproc.text.moses.reference import reference_tokenizer
+
+            tokenize = reference_tokenizer(self.options)
+        if self.options.protected or self.options.terms:
+            from preproc.text.moses.protection import Protection
+
+            tokenize = Protection(self.options, tokenize)
         return unnumbered(lambda text: tokenize(compose_accents(text) if self.compose else text))
-
-
-def load_tokenizer(options: TokenizerOptions, native: bool) -> Callable[[bytes], bytes]:
-    """Return a function from a block of lines to its tokens."""
-    if native:
-        tokenize = _native(options)
-    else:
-        from preproc.text.moses.reference import reference_tokenizer
-
-        tokenize = reference_tokenizer(options)
-    if not options.protected and not options.terms:
-        return tokenize
-    from preproc.text.moses.protection import Protection
-
-    return Protection(options, tokenize)
 
 
 def _native(options: TokenizerOptions) -> Callable[[bytes], bytes]:

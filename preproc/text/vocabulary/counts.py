@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import Any
 
 from preproc.errors import LineError
 
@@ -10,25 +10,9 @@ from preproc.errors import LineError
 LARGEST_COUNT = 10**15
 
 
-class WordCounts(Protocol):
-    """Counts in first-seen order. Picklable."""
+class WordCounts:
+    """Counts in first-seen order. Picklable. The kernel's `Counts` has the same methods."""
 
-    def __len__(self) -> int: ...
-    def add(self, word: bytes, times: int) -> None: ...
-    def add_text(self, text: bytes) -> None: ...
-    def clear(self) -> None: ...
-    def items(self) -> list[tuple[bytes, int]]: ...
-
-    def packed(self) -> Any:
-        """A copy that is cheap to pickle and to pass to `add_packed`."""
-
-    def add_packed(self, packed: Any) -> None: ...
-
-    def listing(self, min_count: int = 0, size: int = -1) -> bytes:
-        """`word count` lines by falling count, ties in first-seen order."""
-
-
-class _ReferenceCounts:
     def __init__(self) -> None:
         self._counts: Counter[bytes] = Counter()
 
@@ -47,20 +31,22 @@ class _ReferenceCounts:
     def items(self) -> list[tuple[bytes, int]]:
         return list(self._counts.items())
 
-    def packed(self) -> dict[bytes, int]:
+    def packed(self) -> Any:
+        """A copy that is cheap to pickle and to pass to `add_packed`."""
         return dict(self._counts)
 
-    def add_packed(self, packed: dict[bytes, int]) -> None:
+    def add_packed(self, packed: Any) -> None:
         self._counts.update(packed)
 
     def listing(self, min_count: int = 0, size: int = -1) -> bytes:
+        """`word count` lines by falling count, ties in first-seen order."""
         ranked = self._counts.most_common(None if size < 0 else size)
         return b"".join(b"%b %d\n" % entry for entry in ranked if entry[1] >= min_count)
 
 
 def new_counts(native: bool) -> WordCounts:
     if not native:
-        return _ReferenceCounts()
+        return WordCounts()
     from preproc.text.vocabulary._counts import Counts
 
     return Counts()

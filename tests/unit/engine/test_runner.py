@@ -17,7 +17,7 @@ from preproc.engine.runner import run
 from preproc.errors import PreprocError
 from preproc.files.options import ReadOptions
 from preproc.files.reader import read_all
-from preproc.stages.lines import LineStage
+from preproc.stages.lines import LinePass, LineStage
 from preproc.text.bpe.codes import Codes
 from preproc.text.bpe.options import SegmenterOptions
 from preproc.text.bpe.segmenter import SegmenterSpec
@@ -77,14 +77,22 @@ def test_the_same_bytes_however_it_is_run(options, source, dropout):
         SegmenterSpec(SegmenterOptions(codes, dropout=dropout)),
     )
     wanted = run(
-        LineStage(steps, True, True), [write("whole", text)], ["wanted"], RunOptions(jobs=1)
+        LineStage([LinePass(steps, True)], True),
+        [write("whole", text)],
+        ["wanted"],
+        RunOptions(jobs=1),
     )
 
-    found = run(LineStage(steps, options.native, True), [SOURCES[source](text)], ["found"], options)
+    found = run(
+        LineStage([LinePass(steps, True)], options.native),
+        [SOURCES[source](text)],
+        ["found"],
+        options,
+    )
 
     assert found.lines == wanted.lines == 300
     assert read_all("found") == read_all("wanted")
-    assert found.total.items() == wanted.total.items()
+    assert found.total[0].items() == wanted.total[0].items()
 
 
 @pytest.mark.parametrize("source", SOURCES)

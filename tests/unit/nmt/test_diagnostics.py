@@ -11,6 +11,7 @@ from preproc.nmt.settings import TrainingSettings
 from preproc.nmt.store.metrics import MetricsTable
 from preproc.nmt.training.checkpoints import TrainState
 from preproc.nmt.training.diagnostics import GradientSurvey, adam_moments
+from preproc.nmt.training.gradients import Accumulator
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.sinks import Sinks
 from preproc.nmt.training.updates import Updater
@@ -75,7 +76,9 @@ def update(tmp_path, make_corpus):
     def run(model, steps, **settings):
         sinks, standing, corpus = Sinks(), TrainState(), make_corpus(4, 6)
         sinks.open(tmp_path, 0, ())
-        updater = Updater(model, TrainingSettings(**settings), Splitter(999), Ranks(), sinks)
+        updater = Updater(
+            Accumulator(model, TrainingSettings(**settings), Splitter(999), Ranks()), sinks
+        )
         for standing.step in range(1, steps + 1):
             status = updater.update(corpus, np.arange(4), 0.01, standing)
         return updater, status

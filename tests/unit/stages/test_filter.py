@@ -2,7 +2,7 @@ import pickle
 import random
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, namedtuple
 
 import pytest
 from hypothesis import given, settings
@@ -13,11 +13,17 @@ from preproc.engine.runner import run
 from preproc.errors import PreprocError
 from preproc.stages.filter import FilterStage
 from preproc.text.cleaning.duplicates import fingerprints_of, new_seen
-from preproc.text.cleaning.rejections import parse_rejected
+from preproc.text.cleaning.rejections import unescape
 from preproc.text.cleaning.rules import REASONS, Rules
 from preproc.text.lines import join_lines, split_lines
 
 engines = pytest.mark.parametrize("native", [True, False])
+Rejected = namedtuple("Rejected", "line reason texts")
+
+
+def parse_rejected(listing):
+    rows = (line.split("\t") for line in split_lines(listing))
+    return [Rejected(int(line), why, tuple(map(unescape, texts))) for line, why, *texts in rows]
 
 
 def clean(folder, rows, rules, native=True, **options):

@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from preproc.corpus.formats.tsv import ColumnSpec
 from preproc.errors import LineError
 from preproc.text.cleaning.lengths import LONGEST, RATIO_EDGES, Lengths, measure
 from preproc.text.lines import join_lines
-from preproc.text.selection import cut_column, select_lines
+from preproc.text.selection import select_lines
 
 engines = pytest.mark.parametrize("native", [True, False])
 
@@ -27,11 +28,13 @@ def test_lines_are_selected_by_their_marks(native):
 
 @engines
 def test_columns(native):
-    text = b"a\tb\tc\n\n\t\nd\te\n"
-    assert cut_column(text, 0, native) == b"a\n\n\nd\n"
-    assert cut_column(text, 1, native) == b"b\n\n\ne\n"
+    def column(text, index):
+        return ColumnSpec(index, width=3).load(native)(text, 0)
+
+    assert column(b"a\tb\tc\n\t\t\nd\te\t\n", 0) == b"a\n\nd\n"
+    assert column(b"a\tb\tc\n\nd\te\t\n", 1) == b"b\n\ne\n"
     with pytest.raises(LineError, match="line 3: there is no column 3"):
-        cut_column(text, 2, native)
+        column(b"a\tb\tc\n\n\t\nd\te\n", 2)
 
 
 @engines

@@ -1,10 +1,10 @@
-"""Shared memory that carries text between the parent and its workers, so that none is pickled."""
+"""Between the parent and its workers: text in shared memory, and short messages in pipes."""
 
 import mmap
 import os
 import pickle
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 
 class Slot:
@@ -51,3 +51,31 @@ def _nameless_file() -> int:
 
     with tempfile.TemporaryFile() as file:
         return os.dup(file.fileno())
+
+
+SIZE_BYTES = 8
+
+
+class Channel(NamedTuple):
+    """One process's ends of two pipes. Importing multiprocessing for this would take 20 ms."""
+
+    incoming: int
+    outgoing: int
+
+    def send(self, message: object) -> None:
+        pickled = pickle.dumps(message)
+        rest = len(pickled).to_bytes(SIZE_BYTES) + pickled
+        while rest:
+            rest = rest[os.write(self.outgoing, rest) :]
+
+    def receive(self) -> Any:
+        """Raises `EOFError` once the other process is gone."""
+        return pickle.loads(self._read(int.from_bytes(self._read(SIZE_BYTES))))
+
+    def _read(self, size: int) -> bytes:
+        data = b""
+        while len(data) < size:
+            if not (piece := os.read(self.incoming, size - len(data))):
+                raise EOFError
+            data += piece
+        return data

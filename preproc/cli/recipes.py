@@ -1,0 +1,119 @@
+"""`preproc init`, `run` and `train`."""
+
+from typing import Any
+
+import click
+
+from preproc import messages
+from preproc.cli import options as shared
+from preproc.cli.model_options import COUNT, machine_options
+from preproc.engine.options import RunOptions
+from preproc.nmt import require_torch
+
+FOLDER = click.Path(file_okay=False, readable=False)
+
+
+recipe_options = shared.stacked(
+    click.argument("recipe", type=shared.FILE),
+    click.option(
+        "--data", type=FOLDER, metavar="DIR", help="The raw files are here; download nothing."
+    ),
+    click.option(
+        "--workdir",
+        type=FOLDER,
+        metavar="DIR",
+        help="Write here.  [default: the recipe's workdir, else work beside it]",
+    ),
+    click.option(
+        "--set",
+        "overrides",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="Change a setting: steps.bpe.merges=8000. It may be repeated.",
+    ),
+    click.option("--dry-run", is_flag=True, help="Check the recipe, and list what is to do."),
+    shared.run_options,
+)
+
+
+@click.command()
+@recipe_options
+def run(recipe: str, dry_run: bool, options: RunOptions, **changes: Any) -> None:
+    """Prepare the data that a recipe describes. What is up to date is skipped.
+
+    \b
+    Example:
+      preproc run recipe.toml --set steps.bpe.merges=8000 --workdir work8k
+    """
+    from preproc.recipe.execute import prepare, preview
+    from preproc.recipe.load import load_recipe
+
+    settings = load_recipe(recipe, **changes)
+    if dry_run:
+        click.echo(preview(settings, options))
+    else:
+        prepare(settings, options)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=FOLDER)
+def init(folder: str) -> None:
+    """Start a project: recipe.toml, a Makefile, and a synthetic sample corpus in data/.
+
+    \b
+    Example:
+      preproc init demo && cd demo && preproc train recipe.toml
+    """
+    import os
+    import shlex
+
+    from preproc.scaffold.project import write_project
+
+    write_project(folder)
+    recipe = shlex.quote(os.path.join(folder, "recipe.toml"))
+    messages.note(f"wrote {folder}; next: preproc run {recipe}, or preproc train {recipe}")
+
+
+SETTING_OPTIONS = ("max_updates", "batch_tokens", "update_tokens", "seed")
+
+
+@click.command()
+@recipe_options
+@click.option("--data-bin", metavar="DIR", help="Train on this binarized data; prepare nothing.")
+@click.option("--max-updates", type=COUNT, metavar="N", help="Stop here; the schedule stays.")
+@click.option(
+    "--update-tokens", type=COUNT, metavar="N", help="Tokens in one update.  [default: one batch]"
+)
+@click.option("--seed", type=int, help="For the weights, dropout and the order of the data.")
+@click.option("--deterministic", is_flag=True, help="Use only repeatable CUDA kernels.")
+@machine_options
+def train(
+    recipe: str, overrides: tuple[str, ...], dry_run: bool, options: RunOptions, **given: Any
+) -> None:
+    """Prepare a recipe's data, then train its model into WORKDIR/model.
+
+    The same command resumes a run that was stopped.
+
+    \b
+    Example:
+      preproc train recipe.toml --max-updates 100 --set model.dropout=0.2
+    """
+    from preproc.recipe.execute import preview
+    from preproc.recipe.load import load_recipe
+
+    data, workdir = given.pop("data"), given.pop("workdir")
+    if data is not None and given["data_bin"] is not None:
+        raise click.UsageError("--data-bin skips preparation, so --data has no use with it.")
+    settings = {key: given.pop(key) for key in SETTING_OPTIONS}
+    flags = [f"train.{key}={value}" for key, value in settings.items() if value is not None]
+    loaded = load_recipe(recipe, [*overrides, *flags], data=data, workdir=workdir)
+    if dry_run:
+        if given["data_bin"] is None:
+            click.echo(preview(loaded, options))
+        click.echo(f"train into {loaded.workdir / 'model'}")
+        return
+
+    require_torch()
+    from preproc.recipe.train import launch
+
+    launch(loaded, options, **given)
