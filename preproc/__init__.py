@@ -7,20 +7,24 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from preproc.api import BPE, Tokenizer, learn_bpe, run_recipe, train
+    from preproc.api import BPE, Preprocessor, Tokenizer, learn_bpe, run_recipe, train
     from preproc.errors import PreprocError
     from preproc.nmt.inference.generator import Generator
     from preproc.nmt.inference.translator import Translator
+    from preproc.steps.plugins.decorators import pair_filter, step
 
 __version__ = "0.2.0"
 __all__ = [
     "BPE",
     "Generator",
     "PreprocError",
+    "Preprocessor",
     "Tokenizer",
     "Translator",
     "learn_bpe",
+    "pair_filter",
     "run_recipe",
+    "step",
     "train",
 ]
 
@@ -29,6 +33,8 @@ _MODULES = {
     "Generator": "nmt.inference.generator",
     "PreprocError": "errors",
     "Translator": "nmt.inference.translator",
+    "pair_filter": "steps.plugins.decorators",
+    "step": "steps.plugins.decorators",
 }
 
 

@@ -3,11 +3,12 @@
 import os
 import sys
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
+from preproc.arguments import checked, fitted
 from preproc.engine.options import RunOptions, use_native
 from preproc.errors import PreprocError, check_known
 from preproc.files.output import open_output
@@ -25,7 +26,7 @@ from preproc.text.moses.dialects import DIALECTS, Dialect
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec
 from preproc.text.protection.patterns import check_patterns
-from preproc.text.transform import TransformSpec
+from preproc.text.transform import TransformSpec, fuse
 from preproc.text.vocabulary.counts import merged
 
 if TYPE_CHECKING:
@@ -40,34 +41,42 @@ for _name in ("preproc.stages.tokenize", "preproc.stages.bpe"):
 class _LineFunction:
     """A transform on strings. It may be shared by threads, and pickled for other processes."""
 
-    def __init__(self, spec: TransformSpec, engine: str | None) -> None:
-        self.__setstate__((spec, engine))
+    def __init__(self, specs: tuple[TransformSpec, ...], engine: str | None) -> None:
+        self.__setstate__((specs, engine))
 
-    def __getstate__(self) -> tuple[TransformSpec, str | None]:
-        return self._spec, self._engine
+    def __getstate__(self) -> tuple[tuple[TransformSpec, ...], str | None]:
+        return self._specs, self._engine
 
-    def __setstate__(self, state: tuple[TransformSpec, str | None]) -> None:
-        self._spec, self._engine = state
-        self._transform = self._spec.load(use_native(self._engine))
+    def __setstate__(self, state: tuple[Any, str | None]) -> None:
+        specs, self._engine = state
+        self._specs = specs if isinstance(specs, tuple) else (specs,)  # 0.1.0 stored just one
+        self._transform = fuse(self._specs, use_native(self._engine))
         self._lock = threading.Lock()
 
     def __call__(self, line: str) -> str:
         """Process one line. A line end is allowed at its end, and is not returned."""
-        return self.lines([line])[0]
+        return self._apply([line if isinstance(line, str) else fitted(line, str, "line")])[0]
 
     def lines(self, lines: Iterable[str]) -> list[str]:
         """Process many lines at once, which is faster."""
-        bare = [line.removesuffix("\n").rstrip("\r") for line in _sequence(lines, "lines")]
+        listed = [*lines] if isinstance(lines, Iterable) and not isinstance(lines, str) else lines
+        if not isinstance(listed, list) or not {str}.issuperset(map(type, listed)):
+            listed = fitted(listed, Iterable[str], "lines")  # slow, so only where in doubt
+        return self._apply(listed)
+
+    def _apply(self, lines: Iterable[str]) -> list[str]:
+        bare = [line.removesuffix("\n").rstrip("\r") for line in lines]
         text = join_lines(bare)
         if text.count(b"\n") != len(bare):
             raise PreprocError("a line holds an LF; pass each line by itself")
         with self._lock:
-            return split_lines(self._transform(text, 0))
+            return split_lines(self._transform(text, 0)) if text else []
 
 
 class Tokenizer(_LineFunction):
     """The Moses tokenizer: `Tokenizer("en")("Isn't it?")` gives `Isn &apos;t it ?`."""
 
+    @checked
     def __init__(
         self,
         language: str = TokenizerOptions.language,
@@ -80,16 +89,17 @@ class Tokenizer(_LineFunction):
         engine: str | None = None,
     ) -> None:
         check_known([dialect], DIALECTS, "dialect")
-        patterns = _sequence(protected_patterns, "protected_patterns")
+        patterns = tuple(protected_patterns)
         check_patterns(patterns, "protected_patterns")
         code, known = language_code(language), cast(Dialect, dialect)
         options = TokenizerOptions(code, known, aggressive_dash_splits, escape, patterns)
-        super().__init__(TokenizerSpec(options, compose), engine)
+        super().__init__((TokenizerSpec(options, compose),), engine)
 
 
 class BPE(_LineFunction):
     """Splits tokenized text into subwords, by a codes file."""
 
+    @checked
     def __init__(
         self,
         codes: StrPath,
@@ -98,11 +108,31 @@ class BPE(_LineFunction):
         glossaries: Sequence[str] = (),
         engine: str | None = None,
     ) -> None:
-        terms = _sequence(glossaries, "glossaries")
+        terms = tuple(glossaries)
         options = SegmenterOptions(parse_file(codes, parse_codes), separator, glossaries=terms)
-        super().__init__(SegmenterSpec(options), engine)
+        super().__init__((SegmenterSpec(options),), engine)
 
 
+class Preprocessor(_LineFunction):
+    """Gives text the steps that a work folder or a model has stored, as `preproc apply` does."""
+
+    @checked
+    def __init__(
+        self,
+        folder: StrPath,
+        language: str | None = None,
+        *,
+        undo: bool = False,
+        trust_code: bool = False,
+        engine: str | None = None,
+    ) -> None:
+        from preproc.recipe.stored import stored_transforms
+
+        specs = stored_transforms(folder, language, undo=undo, trust_code=trust_code)
+        super().__init__(specs, engine)
+
+
+@checked
 def learn_bpe(
     inputs: StrPath | Iterable[StrPath],
     output: StrPath,
@@ -123,15 +153,20 @@ def learn_bpe(
         file.write(codes.to_bytes())
 
 
+@checked
 def run_recipe(
-    path: StrPath,
+    path: StrPath | Mapping[str, Any],
     *,
     data: StrPath | None = None,
     workdir: StrPath | None = None,
-    overrides: Iterable[str] = (),
+    overrides: Mapping[str, Any] | Iterable[str] = (),
     jobs: int | None = None,
 ) -> "WorkFolder":
-    """Do what `preproc run` does. Each of `overrides` is a `KEY=VALUE`, as for `--set`."""
+    """Do what `preproc run` does, for a recipe's file or its table as a dict.
+
+    `overrides` are values by key, or strings as for `--set`. The result has the paths `workdir`
+    and `data_bin`, and the content of report.json as `report`.
+    """
     from preproc.recipe.execute import prepare
     from preproc.recipe.load import load_recipe
 
@@ -139,12 +174,13 @@ def run_recipe(
     return prepare(load_recipe(path, overrides, data=data, workdir=workdir), options)
 
 
+@checked
 def train(
-    recipe: StrPath,
+    recipe: StrPath | Mapping[str, Any],
     *,
     data: StrPath | None = None,
     workdir: StrPath | None = None,
-    overrides: Sequence[str] = (),
+    overrides: Mapping[str, Any] | Iterable[str] = (),
     data_bin: StrPath | None = None,
     device: str | None = None,
     max_memory: int | None = None,
@@ -152,9 +188,9 @@ def train(
 ) -> Path:
     """Prepare a recipe's data, train its model or resume that, and return the model folder.
 
-    `overrides` are settings such as "train.max_updates=100", and `max_memory` is in bytes.
+    The recipe and `overrides` are as for `run_recipe`, and `max_memory` is in bytes.
 
-    >>> train("recipe.toml", overrides=["train.epochs=3"])
+    >>> train("recipe.toml", overrides={"train.epochs": 3})
     """
     require_torch()
     from preproc.recipe.load import load_recipe
@@ -170,9 +206,3 @@ def train(
         max_memory=max_memory,
         deterministic=deterministic,
     )
-
-
-def _sequence(strings: Iterable[str], name: str) -> tuple[str, ...]:
-    if isinstance(strings, str):
-        raise TypeError(f"{name} takes a list of strings, not one string")
-    return tuple(strings)

@@ -9,6 +9,10 @@ class PreprocError(Exception):
     """A failure whose message says what is wrong, where, and what to do about it."""
 
 
+class ArgumentError(PreprocError, TypeError, ValueError):
+    """A wrong argument to the Python API. It is also what Python itself would have raised."""
+
+
 class DamagedInput(PreprocError):
     """Bytes that cannot be unpacked or decoded. The reader adds the file and the line."""
 

@@ -28,3 +28,8 @@ def say(line: str) -> None:
     # With stderr closed, print() would fall back to stdout, which may hold data.
     if sys.stderr is not None:
         print(line, file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """Someone else's text as part of one line, which a terminal takes for no command."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

@@ -23,7 +23,9 @@ Settings = TypeVar("Settings")
 def convert(table: object, kind: type[Settings], folder: Path, *, place: str = "") -> Settings:
     """Paths in the result start at `folder`. Messages put `place` before the table's keys."""
 
-    def located(_: type, value: object) -> Path:
+    def located(wanted: type, value: object) -> Path:
+        if wanted is not Path:
+            raise TypeError(f"A recipe cannot give a value of the type {wanted.__name__}")
         if not isinstance(value, str) or "\0" in value:
             raise TypeError("Expected a path")
         return folder / os.path.expanduser(value)
@@ -41,9 +43,8 @@ def convert(table: object, kind: type[Settings], folder: Path, *, place: str = "
 
 
 def non_default(settings: msgspec.Struct) -> dict[str, Any]:
-    values = msgspec.structs.asdict(settings)
-    defaults = {field.name: field.default for field in msgspec.structs.fields(settings)}
-    return {key: value for key, value in values.items() if value not in (defaults[key], {})}
+    values = ((field, getattr(settings, field.name)) for field in msgspec.structs.fields(settings))
+    return {field.encode_name: value for field, value in values if value not in (field.default, {})}
 
 
 def check_choice(value: object, choices: Iterable[str], place: str) -> None:

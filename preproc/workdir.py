@@ -1,8 +1,10 @@
 """A finished work folder, and what it offers to training."""
 
 import os
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -10,6 +12,8 @@ from preproc.dataset.builder import binarize_split
 from preproc.dataset.layout import DataBinLayout, read_dictionary
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
+from preproc.files.fingerprint import digest_of, stamp_of
+from preproc.files.output import write_output
 from preproc.files.paths import StrPath
 from preproc.files.reader import read_bytes
 from preproc.files.versioned import read_json
@@ -23,6 +27,7 @@ FORMAT_VERSION = 1
 MANIFEST = "prepared.json"
 DATA_BIN = "data-bin"
 TEXT = "text"
+MADE_HERE = ".made-here"
 
 
 def layout_of(workdir: Path, source: str | None, target: str) -> DataBinLayout:
@@ -51,6 +56,8 @@ class WorkFolder:
     source: str | None
     target: str
     manifest: Manifest
+    # The content of report.json, in the result of a run.
+    report: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def load(cls, workdir: StrPath) -> "WorkFolder":
@@ -88,7 +95,13 @@ class WorkFolder:
         return self._file(self.manifest.raw, split, name)
 
     def pipeline(self) -> Pipeline:
-        return Pipeline.load(self.workdir / pipeline.FOLDER)
+        """Its plug-ins and commands are trusted if this user's own run stored them there."""
+        loaded = Pipeline.load(self.workdir / pipeline.FOLDER)
+        mark = self.workdir / MADE_HERE
+        with suppress(OSError):
+            ours = mark.stat().st_uid == os.geteuid() and mark.is_file()
+            loaded.trusted = ours and mark.read_bytes() == _stamps_of_steps(self.workdir)
+        return loaded
 
     def _file(self, files: dict[str, dict[str, str]], split: str, name: str) -> Path:
         if name not in files.get(split, {}):
@@ -96,6 +109,15 @@ class WorkFolder:
                 f"{self.workdir} has no {split} set in {name}; add one to its recipe"
             )
         return self.workdir / TEXT / files[split][name]
+
+
+def mark_as_made_here(workdir: Path) -> None:
+    write_output(workdir / MADE_HERE, _stamps_of_steps(workdir))
+
+
+def _stamps_of_steps(workdir: Path) -> bytes:
+    """No copy or archive keeps a file's inode and change time, so no download can bear the mark."""
+    return digest_of(*map(stamp_of, sorted((workdir / pipeline.FOLDER).iterdir()))).encode()
 
 
 @dataclass(frozen=True)

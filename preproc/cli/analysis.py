@@ -19,7 +19,7 @@ from preproc.nmt.search.requests import DEFAULT_BEAM, Search
 )
 @shared.length_penalty_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@shared.machine_options
+@shared.inference_options
 @quiet_option
 def evaluate(beam: int | None, length_penalty: float, as_json: bool, **given: Any) -> None:
     """Score a model: NLL and perplexity, sacreBLEU and chrF, and tokenized BLEU.
@@ -55,7 +55,7 @@ def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator
 @_number_option("--weights", 0, 0, "Write the raw weights of the first N sentences as JSON.")
 @_number_option("--threshold", 1, 2, "The distance from which a row is off-diagonal.")
 @_number_option("--bins", 1, 5, "Groups of sentences, by their share of off-diagonal rows.")
-@shared.machine_options
+@shared.inference_options
 @quiet_option
 def probe(output: str, limit: int | None, **given: Any) -> None:
     """Measure and draw attention, for the reference and for the model's own translation.

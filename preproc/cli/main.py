@@ -25,6 +25,7 @@ COMMANDS = {
     "probe": ("analysis", "Measure and draw a model's attention."),
     "inspect": ("analysis", "Print a training run's diagnostics."),
     "plot": ("analysis", "Draw a training run."),
+    "apply": ("apply", "Give new text a work folder's or a model's steps."),
     "normalize": ("moses", "Normalize punctuation, as Moses does."),
     "tokenize": ("moses", "Split text into tokens, as Moses does."),
     "detokenize": ("moses", "Join tokens into plain text."),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from preproc.cli.options import Size, option_with_default, stacked
+from preproc.cli.options import Size, option_with_default, stacked, trust_option
 from preproc.errors import PreprocError
 from preproc.nmt.search.requests import Search
 
@@ -27,6 +27,8 @@ machine_options = stacked(
         help="Cap the process, and split the batches that do not fit.",
     ),
 )
+# For the commands that run a trained model.
+inference_options = stacked(machine_options, trust_option)
 length_penalty_option = option_with_default(
     "--length-penalty",
     type=float,
@@ -57,11 +59,13 @@ def using_model(
     device: str | None,
     batch_tokens: int | None,
     max_memory: int | None,
+    *,
+    trust_code: bool,
     compose: bool = True,
 ) -> Iterator["Predictor"]:
     from preproc.nmt.inference.predictor import Predictor
     from preproc.nmt.memory import managed_memory
 
-    predictor = Predictor(model, device, batch_tokens, compose)
+    predictor = Predictor(model, device, batch_tokens, compose=compose, trust_code=trust_code)
     with managed_memory(max_memory, predictor.model.device):
         yield predictor

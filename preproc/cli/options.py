@@ -177,6 +177,9 @@ language_option = click.option(
 compose_option = click.option(
     "--compose/--no-compose", default=COMPOSE, help="Put lines with decomposed accents into NFC."
 )
+trust_option = click.option(
+    "--trust-code", is_flag=True, help="Run the plug-ins and commands of the stored steps."
+)
 counts_option = click.option(
     "--counts", type=FILE, help="Also write the output's word counts to this file."
 )

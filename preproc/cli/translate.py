@@ -44,7 +44,7 @@ decoding_options = stacked(
     click.option("-v", "--verbose", is_flag=True, help="Show subwords and scores on stderr."),
     click.option("--timed", is_flag=True, help="Report the speed on stderr."),
     compose_option,
-    shared.machine_options,
+    shared.inference_options,
     reading_options,
 )
 

@@ -69,7 +69,7 @@ class ChunkProcessor:
                 )
 
     def _blocks(self, chunk: Chunk) -> Iterator[tuple[bytes, ...]]:
-        if len(chunk.parts) > 1:
+        if len(chunk.parts) > 1 or self._job.stage.whole_chunks:
             yield tuple(read_part(part) for part in chunk.parts)
             return
         with closing(_PartReader(chunk.parts[0])) as reader:

@@ -72,6 +72,11 @@ class Stage(ABC, Generic[Total]):
         """Input bytes in a chunk, unless the user says otherwise. Smaller inputs run inline."""
         return 2 << 20
 
+    @property
+    def whole_chunks(self) -> bool:
+        """Whether a chunk is one block, for work that has a cost to start on each."""
+        return False
+
     @abstractmethod
     def load(self) -> Worker: ...
 

@@ -18,9 +18,19 @@ from typing import IO, Self
 from preproc.errors import PreprocError
 from preproc.files.descriptors import readable
 from preproc.files.paths import StrPath
+from preproc.messages import printable
 
 _STREAM = re.compile("/dev/(std|fd/)")
 _KILL_GROUP_AT_END_OF_INPUT = "import os, signal; os.read(0, 1); os.killpg(0, signal.SIGKILL)"
+
+
+class ProgramFailure(PreprocError):
+    """The program ended badly, or did not write one line for each line."""
+
+    def __init__(self, message: str, timed_out_at: int | None = None) -> None:
+        super().__init__(message)
+        # The lines that it had written, if it ran out of time.
+        self.timed_out_at = timed_out_at
 
 
 @dataclass(frozen=True)
@@ -80,6 +90,8 @@ class Program:
                 problem = f"crashed with signal {-status} ({signal.strsignal(-status)})"
             elif status > 0:
                 problem = f"failed with exit status {status}"
+            elif expected == 1 and not (fits and written == 1):
+                problem = f"wrote {'more than one' if output else 'no'} line for one {noun}"
             elif not fits or written != expected:
                 count = f"{written:,}" if fits and written < expected else f"more than {expected:,}"
                 problem = (
@@ -90,7 +102,8 @@ class Program:
             if status != 0 and written < expected:
                 line = text.split(b"\n", written + 1)[written].decode()
                 problem += f" at or after the {noun} {line[:60]!r}"
-            raise PreprocError(f"{self.arguments[0]} {problem}{_last_words(log)}")
+            message = f"{self.arguments[0]} {problem}{_last_words(log)}"
+            raise ProgramFailure(message, written if status is None else None)
 
     def _read(
         self, process: subprocess.Popen[bytes], output: bytearray, lines: int, *, most_bytes: int
@@ -149,4 +162,4 @@ def _started(
 def _last_words(log: IO[bytes]) -> str:
     log.seek(max(0, log.seek(0, os.SEEK_END) - 4096))
     lines = log.read().decode(errors="replace").strip().splitlines()
-    return f"; its last message: {lines[-1].strip()[:200]}" if lines else ""
+    return f"; its last message: {printable(lines[-1].strip()[:200])}" if lines else ""

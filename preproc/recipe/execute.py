@@ -3,7 +3,10 @@
 import os
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+
+import msgspec
 
 from preproc import messages
 from preproc.corpus.settings import kind_of
@@ -24,7 +27,7 @@ from preproc.recipe.report.account import Report, make_report
 from preproc.recipe.report.page import render
 from preproc.recipe.schema import Recipe
 from preproc.steps import pipeline
-from preproc.workdir import DATA_BIN, MANIFEST, TEXT, Manifest, WorkFolder
+from preproc.workdir import DATA_BIN, MANIFEST, TEXT, Manifest, WorkFolder, mark_as_made_here
 
 
 def preview(recipe: Recipe, options: RunOptions) -> str:
@@ -58,12 +61,15 @@ def prepare(recipe: Recipe, options: RunOptions) -> WorkFolder:
         cache.keep_only(plan.tasks)
         _discard_unfinished(plan.workdir / TEXT)
         _warn_of_foreign_files(plan.workdir / DATA_BIN, outputs)
-        write_json(plan.learned(pipeline.FILE_NAME), _pipeline_file(plan))
+        write_json(plan.learned(pipeline.FILE_NAME), stored := _pipeline_file(plan, recipe))
+        if stored.recipe_folder:
+            mark_as_made_here(plan.workdir)
         write_json(plan.workdir / "report.json", report)
         write_output(plan.workdir / "report.html", render(report).encode())
         write_json(plan.workdir / MANIFEST, _manifest(planner, cache))
         _print_summary(report, plan, done)
-        return WorkFolder.load(plan.workdir)
+        as_json = msgspec.json.decode(msgspec.json.encode(report))
+        return replace(WorkFolder.load(plan.workdir), report=as_json)
 
 
 def _make_folders(plan: Plan) -> None:
@@ -128,13 +134,15 @@ def _warn_of_foreign_files(data_bin: Path, outputs: list[Path]) -> None:
         )
 
 
-def _pipeline_file(plan: Plan) -> pipeline.PipelineFile:
+def _pipeline_file(plan: Plan, recipe: Recipe) -> pipeline.PipelineFile:
     """The steps for new text: those of the test set, else of the valid or training set."""
     order = ("test", "valid", "train")
     model = next(
         plan.splits[each] for kind in order for each in sorted(plan.splits) if kind_of(each) == kind
     )
-    return pipeline.PipelineFile(protected=plan.protected, steps=model.steps)
+    has_code = any(bound.step.own_code for side in model.steps.values() for bound in side)
+    folder = os.path.abspath(recipe.folder) if has_code else None
+    return pipeline.PipelineFile(protected=plan.protected, recipe_folder=folder, steps=model.steps)
 
 
 def _manifest(planner: Planner, cache: TaskCache) -> Manifest:

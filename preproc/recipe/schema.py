@@ -31,6 +31,8 @@ class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_onl
     # A span stream for the model to predict, in place of the last language.
     target: str | None = None
     workdir: Path = Path("work")
+    # Python files or modules that offer further kinds of step.
+    plugins: tuple[str, ...] = ()
     data: DataSettings = DataSettings()
     # Not needed to train on a data-bin folder from elsewhere.
     splits: dict[str, Corpora] = {}

@@ -43,7 +43,18 @@ class LineStage(Stage[list[WordCounts]]):
         return all(spec.aligned for side in self.sides for spec in side.transforms)
 
     @property
+    def whole_chunks(self) -> bool:
+        return bool(self._asked_sizes())
+
+    def _asked_sizes(self) -> list[int]:
+        return [
+            spec.chunk_size for side in self.sides for spec in side.transforms if spec.chunk_size
+        ]
+
+    @property
     def chunk_size(self) -> int:
+        if sizes := self._asked_sizes():
+            return len(self.sides) * min(sizes)
         if not self.native:
             return len(self.sides) * (256 << 10)
         # The parent merges each chunk's distinct words, which grow more slowly than the chunk.

@@ -1,16 +1,16 @@
 """A line-wise step bound to one language and to its files, as a pipeline stores it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from preproc.errors import LineError
+from preproc.errors import LineError, PreprocError
 from preproc.steps.context import StepContext
 from preproc.steps.interface import LineStep
-from preproc.steps.registry import KINDS, step_class
+from preproc.steps.registry import STORED_KINDS, step_class
 from preproc.text.transform import Transform, TransformSpec
 
 # From the name of a resource to its content.
@@ -58,8 +58,9 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
         return self.step.revised(self.step.cache_key(self._narrowed(context)))
 
     def spec(self, context: StepContext, read: Reader, undo: bool = False) -> "StepTransform":
-        files = {role: read(name) for role, name in self.files.items()}
-        return StepTransform(self.step, replace(self._narrowed(context), files=files), undo)
+        if not context.trusted:
+            refuse_own_code([self], context.resource_folder)
+        return StepTransform(self.step, self._narrowed(context).with_files(self.files, read), undo)
 
     def _narrowed(self, context: StepContext) -> StepContext:
         return replace(context, label=self.label, rules=self.language, escaped=self.escaped)
@@ -79,6 +80,10 @@ class StepTransform(TransformSpec):
     def numbered(self) -> bool:
         return self.context.dropout is not None
 
+    @property
+    def chunk_size(self) -> int | None:
+        return self.step.chunk_size
+
     def load(self, native: bool) -> Transform:
         step, context = self.step, replace(self.context, native=native)
         try:
@@ -90,10 +95,23 @@ class StepTransform(TransformSpec):
         return transform if step.handles_protection else context.shield(transform)
 
 
+def own_code_of(steps: Iterable[BoundStep]) -> str:
+    """The plug-ins and commands that the steps run, for a message."""
+    return ", ".join(dict.fromkeys(filter(None, (bound.step.own_code for bound in steps))))
+
+
+def refuse_own_code(steps: Iterable[BoundStep], folder: Path) -> None:
+    if code := own_code_of(steps):
+        raise PreprocError(
+            f"the steps in {folder} run {code}; if you trust that, pass --trust-code "
+            "(in Python, trust_code=True)"
+        )
+
+
 def _stored_step(table: object) -> LineStep:
     keys = msgspec.convert(table, dict[str, Any])
     kind = str(keys.get("do"))
-    if kind not in KINDS or not issubclass(found := step_class(kind), LineStep):
+    if kind not in STORED_KINDS or not issubclass(found := step_class(kind), LineStep):
         raise ValueError(f"{kind!r} is no line-wise step of this preproc, and may need a later one")
     keys = OMITTED_IN_VERSION_1.get(kind, {}) | keys
     return msgspec.convert(keys, found, dec_hook=lambda _, name: Path(name))

@@ -1,7 +1,7 @@
 """What a step is given, and the files that it can ask for."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,8 +28,12 @@ class StepContext:
     protected: Protected
     # Where the recipe's paths start.
     recipe_folder: Path = Path()
-    # The content of the step's resources, by role.
+    # Where the resources lie, and each one's name and content by its role.
+    resource_folder: Path = Path()
+    file_names: dict[str, str] = field(default_factory=dict)
     files: dict[str, bytes] = field(default_factory=dict)
+    # Whether plug-ins and commands may run.
+    trusted: bool = False
     native: bool = True
     # The code of the language whose rules apply.
     rules: str = ""
@@ -42,6 +46,12 @@ class StepContext:
     compared: bytes = b""
     # What cuts an annotated word into the subwords of the final text.
     subwords: tuple[TransformSpec, ...] = ()
+
+    def with_files(self, names: dict[str, str], read: Callable[[str], bytes]) -> "StepContext":
+        return replace(self, file_names=names, files={role: read(names[role]) for role in names})
+
+    def path(self, role: str) -> Path:
+        return self.resource_folder / self.file_names[role]
 
     def shield(self, transform: Transform) -> Transform:
         """The transform, made to leave protected text as it is."""

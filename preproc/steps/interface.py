@@ -9,7 +9,7 @@ import msgspec
 
 from preproc.corpus.settings import kind_of
 from preproc.engine.options import RunOptions
-from preproc.settings import Names
+from preproc.settings import Names, non_default
 from preproc.steps.context import Resource, StepContext
 from preproc.text.cleaning.verdicts import Judge, JudgeSpec
 from preproc.text.transform import Transform
@@ -40,6 +40,10 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
             if field.name not in Step.__struct_fields__ and field.type not in (Path, Path | None)
         }
 
+    def shown_settings(self) -> dict[str, Any]:
+        """What the report's signature says of the step."""
+        return non_default(self)
+
     def cache_key(self, context: StepContext) -> object:
         """What the result depends on besides files. Its repr is hashed."""
         return self.kind, self.own_settings()
@@ -63,6 +67,13 @@ class LineStep(Step, frozen=True):
     lowercases: ClassVar[bool] = False
     # Whether it obeys `context.dropout`.
     has_dropout: ClassVar[bool] = False
+    # Set by a slow step. See `TransformSpec.chunk_size`.
+    chunk_size: ClassVar[int | None] = None
+
+    @property
+    def own_code(self) -> str | None:
+        """The plug-in or command that it runs, which a stored step may only do when trusted."""
+        return None
 
     @property
     def escapes(self) -> bool:
@@ -92,6 +103,9 @@ class RemovingStep(Step, frozen=True):
 
 class Filter(RemovingStep, frozen=True):
     """Drops pairs, each for a reason."""
+
+    # Whether it cannot judge text in one language.
+    needs_pairs: ClassVar[bool] = False
 
     @property
     def compared_splits(self) -> Sequence[str]:

@@ -9,19 +9,19 @@ import msgspec
 
 from preproc import messages
 from preproc.engine.options import use_native
-from preproc.errors import PreprocError
+from preproc.errors import LineError, PreprocError
 from preproc.files.output import write_output
 from preproc.files.paths import StrPath
 from preproc.files.reader import read_bytes
 from preproc.files.versioned import read_json, write_json
 from preproc.native.classes import RULES_VERSION
-from preproc.steps.bound import BoundStep
+from preproc.steps.bound import BoundStep, own_code_of, refuse_own_code
 from preproc.steps.context import StepContext
 from preproc.steps.protected import Protected
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.transform import Transform, TransformSpec, fuse
 
-# Version 2 writes every setting out.
+# Version 2 writes every setting out, and may hold plug-ins and commands.
 FORMAT_VERSION = 2
 # The pipeline's folder, within a work folder or a model.
 FOLDER = "preprocessing"
@@ -34,17 +34,27 @@ class PipelineFile(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
     rules: str = RULES_VERSION
     protected: Protected
+    # Where commands run. It is stored only with steps that run the user's own code.
+    recipe_folder: str | None = None
     # By language.
     steps: dict[str, list[BoundStep]]
+
+    def all_steps(self) -> list[BoundStep]:
+        return [bound for side in self.steps.values() for bound in side]
 
 
 class Pipeline:
     """Lines come and go without their line ends. A name without steps passes unchanged."""
 
-    def __init__(self, description: PipelineFile, files: dict[str, bytes]) -> None:
+    def __init__(
+        self, description: PipelineFile, files: dict[str, bytes], folder: Path = Path()
+    ) -> None:
         self.description = description
         # Whether steps compose accents where their settings say so.
         self.compose = True
+        # Whether plug-ins and commands may run.
+        self.trusted = False
+        self._folder = folder.absolute()
         self._files = files
         self._transforms: dict[tuple[str, str], Transform] = {}
 
@@ -56,12 +66,13 @@ class Pipeline:
                 f"{folder} was made with the rules of {description.rules}, and these are "
                 f"{RULES_VERSION}; some words may be split differently"
             )
-        steps = [bound for side in description.steps.values() for bound in side]
-        names = {name for bound in steps for name in bound.files.values()}
+        names = {name for bound in description.all_steps() for name in bound.files.values()}
         if outside := [name for name in names if Path(name).name != name]:
             raise PreprocError(f"{folder}/{FILE_NAME} names {outside[0]}, outside its folder")
         description = msgspec.structs.replace(description, version=FORMAT_VERSION)
-        return cls(description, {name: read_bytes(Path(folder, name)) for name in names})
+        return cls(
+            description, {name: read_bytes(Path(folder, name)) for name in names}, Path(folder)
+        )
 
     def save(self, folder: StrPath) -> None:
         os.makedirs(folder, exist_ok=True)
@@ -84,15 +95,34 @@ class Pipeline:
     def lowercases(self, name: str) -> bool:
         return any(bound.step.lowercases for bound in self.description.steps.get(name, []))
 
+    @property
+    def own_code(self) -> str:
+        return own_code_of(self.description.all_steps())
+
+    def check_trusted(self) -> None:
+        if not self.trusted:
+            refuse_own_code(self.description.all_steps(), self._folder)
+
+    def skip_own_code(self) -> None:
+        for side in self.description.steps.values():
+            side[:] = [bound for bound in side if not bound.step.own_code]
+
     def context(self, name: str) -> StepContext:
         return StepContext(
-            languages=(name,), protected=self.description.protected, compose=self.compose
+            languages=(name,),
+            protected=self.description.protected,
+            recipe_folder=Path(self.description.recipe_folder or ""),
+            resource_folder=self._folder,
+            trusted=self.trusted,
+            compose=self.compose,
         )
 
     def specs(self, name: str, direction: Direction) -> tuple[TransformSpec, ...]:
         steps, undo = self.description.steps.get(name, []), direction != "forward"
         if direction == "undo subwords":
             steps = [bound for bound in steps if bound.step.makes_subwords]
+        if not self.trusted:
+            refuse_own_code(steps, self._folder)
         ordered = steps[::-1] if undo else steps
         return tuple(
             bound.spec(self.context(name), self._files.__getitem__, undo) for bound in ordered
@@ -103,4 +133,9 @@ class Pipeline:
             self._transforms[key] = fuse(self.specs(name, direction), use_native(None))
         # A line break inside a string would shift all the others.
         text = join_lines(line.replace("\n", " ") for line in lines)
-        return split_lines(self._transforms[key](text, 0)) if text else []
+        try:
+            return split_lines(self._transforms[key](text, 0)) if text else []
+        except LineError as error:
+            # The caller's lines may be any part of its input, so the text says more than a number.
+            line = split_lines(text)[error.index][:60]
+            raise PreprocError(f"on the line {line!r}, {error.problem}") from None

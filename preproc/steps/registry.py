@@ -13,15 +13,18 @@ KINDS = {
     "truecase": "lines.truecase.Truecase",
     "bpe": "lines.bpe.Bpe",
     "sentencepiece": "lines.sentencepiece.SentencePiece",
+    "command": "lines.command.Command",
     "drop": "filters.drop.Drop",
     "clean": "filters.clean.Clean",
     "hold-out": "hold_out.HoldOut",
     "parse": "parse.Parse",
     "spans": "spans.Spans",
 }
+# A recipe names a plug-in by its function, and a pipeline stores it under this tag.
+STORED_KINDS = KINDS | {"plugin": "plugins.steps.PluginStep"}
 
 
 def step_class(kind: str) -> type[Step]:
-    module, _, name = KINDS[kind].rpartition(".")
+    module, _, name = STORED_KINDS[kind].rpartition(".")
     found: type[Step] = getattr(importlib.import_module(f"preproc.steps.{module}"), name)
     return found

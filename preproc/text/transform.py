@@ -23,6 +23,11 @@ class TransformSpec(ABC):
         """Whether the result depends on a line's place in the file."""
         return False
 
+    @property
+    def chunk_size(self) -> int | None:
+        """A slow transform says how many bytes a worker should take, and gets them as one block."""
+        return None
+
     @abstractmethod
     def load(self, native: bool) -> Transform:
         """Build the transform, from the kernels or from the reference libraries."""

@@ -14,6 +14,7 @@ from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
 from tests.processes import PATIENCE
+from tests.recipes import Project, lines_of
 from tests.stages import Obey
 
 
@@ -96,3 +97,23 @@ def test_no_scheduler(tmp_path, monkeypatch):
         options = RunOptions(scheduler=f"tcp://127.0.0.1:{unused.getsockname()[1]}")
         with pytest.raises(PreprocError, match="cannot reach a Dask scheduler"):
             run(Obey(), [tmp_path / "in"], [tmp_path / "out"], options)
+
+
+def test_plug_ins_and_commands_reach_the_workers(options, tmp_path):
+    project = Project(tmp_path)
+    project.pairs("a", [(f"line {n}", f"строка {n}") for n in range(40)])
+    project.write("words", "строка")
+    project.write(
+        "mine.py",
+        "import pathlib, preproc\n"
+        "@preproc.step\n"
+        "def cut(line, words: pathlib.Path): return line.replace(words.read_text(), '')\n"
+        "@preproc.pair_filter\n"
+        "def tens(source, target): return 1 / int(target) < 0.1\n",
+    )
+    steps = {"do": "cut", "words": "words"}, {"do": "command", "command": "tr 0 5"}, "tens"
+    project.recipe(*steps, splits={"train": "a.{lang}"}, plugins=["mine.py"])
+    done = project.run(scheduler=options.scheduler, chunk_size=200)
+    assert lines_of(done.text("train", "de")) == [f" {n}".replace("0", "5") for n in range(10, 40)]
+    with pytest.raises(PreprocError, match="line 1: the step tens raised ZeroDivisionError"):
+        project.run("steps.command=", scheduler=options.scheduler, chunk_size=200)

@@ -38,6 +38,8 @@ def inspect_run(path: Path) -> str:
 def _overview(folder: ModelFolder) -> Iterator[str]:
     if (folder.path / WEIGHTS).exists():
         yield f"{folder.path} holds {folder.read_weights()[1]}."
+    if code := folder.target.preprocessing.own_code:
+        yield f"Its steps run {code}, so using it takes --trust-code."
     for title, name, columns in (
         ("Last update", "train", "step epoch nll ppl lr tokens tokens_per_s oom skipped"),
         ("Last validation", "val", "step epoch nll ppl"),

@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
 
+from preproc.arguments import checked
 from preproc.files.paths import StrPath
 from preproc.nmt.inference.continuation import Continuer, prompt_search
 from preproc.nmt.inference.eval_set import EvalSet
@@ -20,15 +21,22 @@ class Generator:
     >>> Generator("work/model").generate(["A man", "Two dogs"], seed=7)
     """
 
+    @checked
     def __init__(
-        self, model: StrPath, *, device: str | None = None, batch_tokens: int | None = None
+        self,
+        model: StrPath,
+        *,
+        device: str | None = None,
+        batch_tokens: int | None = None,
+        trust_code: bool = False,
     ) -> None:
-        self._predictor = Predictor(model, device, batch_tokens)
+        self._predictor = Predictor(model, device, batch_tokens, trust_code=trust_code)
         self._continuer = Continuer(self._predictor)
 
+    @checked
     def generate(
         self,
-        prompts: Iterable[str],
+        prompts: str | Iterable[str],
         *,
         top_k: int | None = None,
         temperature: float = Search.temperature,
@@ -40,6 +48,7 @@ class Generator:
         found = self._continuer.continue_all(_listed(prompts), search, max_length)
         return [best.text for (best,) in found]
 
+    @checked
     async def generate_async(
         self,
         prompt: str,
@@ -54,9 +63,10 @@ class Generator:
         (best,) = await self._continuer.continue_one(prompt, 0, search, max_length)
         return best.text
 
+    @checked
     async def as_completed(
         self,
-        prompts: Iterable[str],
+        prompts: str | Iterable[str],
         *,
         top_k: int | None = None,
         temperature: float = Search.temperature,
@@ -70,6 +80,7 @@ class Generator:
             async for index, (best,) in results:
                 yield index, best.text
 
+    @checked
     def evaluate(
         self,
         split: str | None = None,
@@ -82,6 +93,6 @@ class Generator:
         return evaluate(self._predictor, text, Search())
 
 
-def _listed(prompts: Iterable[str]) -> list[str]:
+def _listed(prompts: str | Iterable[str]) -> list[str]:
     # A string is an iterable too, but nobody means its characters.
     return [prompts] if isinstance(prompts, str) else list(prompts)

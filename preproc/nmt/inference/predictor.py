@@ -30,12 +30,19 @@ class Hypothesis:
 
 class Predictor:
     def __init__(
-        self, folder: StrPath, device: str | None, batch_tokens: int | None, compose: bool = True
+        self,
+        folder: StrPath,
+        device: str | None,
+        batch_tokens: int | None,
+        *,
+        compose: bool = True,
+        trust_code: bool,
     ) -> None:
         if batch_tokens is not None and batch_tokens < 1:
             raise PreprocError(f"batch_tokens must be at least 1, not {batch_tokens}")
         self.batch_tokens = batch_tokens or BATCH_TOKENS
-        self.folder = ModelFolder.open(folder, compose)
+        self.folder = ModelFolder.open(folder, compose=compose, trust_code=trust_code)
+        self.folder.target.preprocessing.check_trusted()
         with shortage_explained():
             self.model = self.folder.load_model(choose_device(device))
         self.decoder = Decoder(self.model, self.folder.target.never_written, self.batch_tokens)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TypedDict, Unpack, overload
 
+from preproc.arguments import checked
 from preproc.files.paths import StrPath
 from preproc.nmt.inference.eval_set import EvalSet
 from preproc.nmt.inference.evaluation import Scores, evaluate
@@ -24,10 +25,16 @@ class Translator:
     >>> Translator("work/model").translate(["Two dogs play in the snow."])
     """
 
+    @checked
     def __init__(
-        self, model: StrPath, *, device: str | None = None, batch_tokens: int | None = None
+        self,
+        model: StrPath,
+        *,
+        device: str | None = None,
+        batch_tokens: int | None = None,
+        trust_code: bool = False,
     ) -> None:
-        self._predictor = Predictor(model, device, batch_tokens)
+        self._predictor = Predictor(model, device, batch_tokens, trust_code=trust_code)
         self._predictor.source_side()
 
     @overload
@@ -36,6 +43,7 @@ class Translator:
     @overload
     def translate(self, text: Iterable[str], **search: Unpack[_SearchKeys]) -> list[str]: ...
 
+    @checked
     def translate(
         self,
         text: str | Iterable[str],
@@ -51,9 +59,10 @@ class Translator:
         texts = [best.text for (best,) in self._search(text, search)]
         return texts[0] if isinstance(text, str) else texts
 
+    @checked
     def nbest(
         self,
-        sentences: Iterable[str],
+        sentences: str | Iterable[str],
         n: int,
         *,
         beam: int | None = None,
@@ -65,6 +74,7 @@ class Translator:
         """`n` hypotheses for each sentence, best first, with `text`, `score` and `subwords`."""
         return self._search(sentences, Search(beam, n, length_penalty, top_k, temperature, seed))
 
+    @checked
     def evaluate(
         self,
         split: str | None = None,

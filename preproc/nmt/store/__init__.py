@@ -1,1 +1,3 @@
 """The files of a model folder."""
+
+DESCRIPTION = "model.json"

@@ -15,12 +15,12 @@ from preproc.files.versioned import read_json
 from preproc.nmt.data.codec import AlreadySegmented, Codec
 from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.settings import ModelSettings, TrainingSettings
+from preproc.nmt.store import DESCRIPTION
 from preproc.nmt.store.tensor_files import read_tensors, write_tensors
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline
 
 FORMAT_VERSION = 1
-DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"
 
 
@@ -72,13 +72,15 @@ class ModelFolder:
     target: Codec
 
     @classmethod
-    def open(cls, folder: StrPath, compose: bool = True) -> "ModelFolder":
+    def open(
+        cls, folder: StrPath, *, compose: bool = True, trust_code: bool = False
+    ) -> "ModelFolder":
         """Without `compose`, decomposed accents stay, whatever the stored steps say."""
         path = Path(folder)
         description = ModelDescription.read(path)
         stored = path / pipeline.FOLDER
         preprocessing = Pipeline.load(stored) if description.preprocessed else AlreadySegmented()
-        preprocessing.compose = compose
+        preprocessing.compose, preprocessing.trusted = compose, trust_code
 
         def side(name: str) -> Codec:
             return Codec(name, read_dictionary(dictionary_path(path, name)), preprocessing)

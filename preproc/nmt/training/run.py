@@ -19,8 +19,9 @@ from preproc.nmt.data.data_bin import DataBin
 from preproc.nmt.devices import seeded
 from preproc.nmt.memory import managed_memory, shortage_explained
 from preproc.nmt.settings import ModelSettings, TrainingSettings
+from preproc.nmt.store import DESCRIPTION
 from preproc.nmt.store.metrics import trim_tables
-from preproc.nmt.store.model_folder import DESCRIPTION, WEIGHTS, ModelDescription, ModelFolder
+from preproc.nmt.store.model_folder import WEIGHTS, ModelDescription, ModelFolder
 from preproc.nmt.training.checkpoints import Checkpoints, RunConditions
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.resuming import changed_settings, refuse_mismatch
@@ -58,6 +59,10 @@ def run_job(job: TrainingJob) -> None:
             stack.enter_context(lock_folder(job.folder))
         step = ranks.from_first(lambda: _take_over_folder(job, conditions))
         folder = ModelFolder.open(job.folder)
+        if ranks.is_first and (code := folder.target.preprocessing.own_code):
+            note(f"the model's steps run {code}, so using it will take --trust-code")
+        # The samples do without: an inverse that chokes on early output must not end the run.
+        folder.target.preprocessing.skip_own_code()
         stack.enter_context(seeded(job.train.seed, job.deterministic))
         model = folder.new_model().to(job.device)
         if job.train.gradient_checkpointing:

@@ -56,12 +56,9 @@ def plan_filter(
     @plan.task(label, split.name, languages, inputs=read, outputs=written, key=key)
     def task(running: TaskContext) -> TaskResult:
         options = running.options
-        full = replace(
-            context,
-            native=options.native,
-            files={role: plan.read_learned(name) for role, name in files.items()},
-            compared=b"".join(read_all(path, options.reading) for path in compared),
-        )
+        lines_compared = b"".join(read_all(path, options.reading) for path in compared)
+        full = replace(context, native=options.native, compared=lines_compared)
+        full = full.with_files(files, plan.read_learned)
         stage = FilterStage(step.judge_spec(full), len(inputs), options.native, rejected=True)
         lines, total = run(stage, inputs, written, options)
         return TaskResult(lines, total.kept, total.counts)

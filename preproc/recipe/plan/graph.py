@@ -37,7 +37,12 @@ class Plan:
         # Files whose words a task counts.
         self.counted: set[Path] = set()
         self._parts: dict[Path, tuple[Path, ...]] = {}
-        self._shared = StepContext(protected=protected, recipe_folder=recipe.folder)
+        self._shared = StepContext(
+            protected=protected,
+            recipe_folder=recipe.folder.absolute(),
+            resource_folder=(recipe.workdir / pipeline.FOLDER).absolute(),
+            trusted=True,
+        )
 
     def task(
         self,

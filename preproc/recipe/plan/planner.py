@@ -141,9 +141,12 @@ class Planner:
 
     def _plan_filter(self, label: str, step: Filter) -> None:
         plan = self.plan
-        sides = self._sides(step, [name for name in plan.splits if not is_held_out(name)])
+        train_and_mono = [name for name in plan.splits if not is_held_out(name)]
+        sides = self._sides(step, ["train"] if step.needs_pairs else train_and_mono)
         files = plan_resources(plan, step, self._context(label, sides), always_joint=True)
         for split, own in sides:
+            if step.needs_pairs and len(own) < 2:
+                raise PreprocError(f"it judges pairs, but would get only {own[0]} of {split.name}")
             context, names = plan.context(own, label), files[own[0]]
             self.filters.append(plan_filter(plan, step, split, context=context, files=names))
 

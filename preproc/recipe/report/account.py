@@ -170,7 +170,7 @@ def _trimmed(histogram: list[int]) -> list[int]:
 def signature(planner: Planner) -> str:
     """The steps and their settings, apart from defaults. A file goes by its name alone."""
     recipe, protected = planner.recipe, planner.plan.protected
-    steps = (_call(step.kind, non_default(step)) for step in recipe.steps)
+    steps = (_call(step.kind, step.shown_settings()) for step in recipe.steps)
     parts = ["-".join(recipe.languages), *steps, _call("binarize", non_default(recipe.binarize))]
     if protected:
         parts.append(f"protect:{digest_of(protected)[:8]}")

@@ -182,3 +182,19 @@ def test_the_wrong_folder_or_kind_of_model_is_explained(trained):
         preproc.Translator(trained.parent)
     with pytest.raises(PreprocError, match="use `preproc translate`"):
         preproc.Generator(trained)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: preproc.Translator(None), "model must be a string or a path, not None"),
+        (lambda model: preproc.Translator(model).translate(5), "text must be a string or a list"),
+        (lambda model: preproc.Translator(model).translate(["a", None]), "each of text must be"),
+        (lambda model: preproc.Translator(model).translate("a", beam="5"), "beam must be a whole"),
+        (lambda model: preproc.Translator(model).nbest(["a"]), "missing a required argument: 'n'"),
+        (lambda model: preproc.train("recipe.toml", max_memory="2G"), "max_memory must be"),
+    ],
+)
+def test_a_wrong_argument_is_a_preproc_error(trained, call, message):
+    with pytest.raises(PreprocError, match=message):
+        call(trained)

@@ -10,6 +10,8 @@ from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import read_dictionary
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
+from preproc.steps.lines import tokenize
+from preproc.steps.lines.tokenize import Tokenize
 from preproc.steps.pipeline import Pipeline
 from preproc.text.vocabulary.dictionary import UNK
 from preproc.workdir import DropoutEncoder
@@ -113,3 +115,20 @@ def test_dropout_needs_bpe(project):
     prepared = project.sample(5).recipe("tokenize").run()
     with pytest.raises(PreprocError, match="needs a bpe step"):
         DropoutEncoder(prepared, 0.1, 1)
+
+
+class LaterTokenize(Tokenize, frozen=True, kw_only=True, tag="tokenize"):
+    escape: bool = False
+    aggressive_dash_splits: bool = True
+
+
+def test_a_changed_default_changes_no_stored_pipeline(project, monkeypatch):
+    project.sample(5).recipe("tokenize").run()
+    path = project.work / "preprocessing/pipeline.json"
+    stored = json.loads(path.read_text())
+    assert stored["steps"]["en"][0]["settings"].keys() == {"do", *Tokenize.__struct_fields__}
+    monkeypatch.setattr(tokenize, "Tokenize", LaterTokenize)
+    assert Pipeline.load(path.parent).encode(["a-b &"], "en") == ["a-b &amp;"]
+    stored["steps"]["en"][0]["settings"] = {"do": "tokenize"}
+    path.write_text(json.dumps(stored | {"version": 1}))
+    assert Pipeline.load(path.parent).encode(["a-b &"], "en") == ["a-b &amp;"]

@@ -7,13 +7,15 @@ import sys
 
 import pytest
 
+import preproc
 from preproc.errors import PreprocError
 from preproc.files.atomic import atomic_write
 from preproc.files.locking import lock_folder
 from preproc.parsers.spacy_model import SpacyModel
 from preproc.recipe import cache
+from preproc.steps.registry import step_class
 from preproc.workdir import WorkFolder
-from tests.recipes import Project, lines_of
+from tests.recipes import SPLITS, Project, lines_of
 
 
 @pytest.fixture
@@ -173,3 +175,20 @@ def test_a_dry_run_lists_the_work_and_does_none(done, cli):
 def test_a_second_run_is_told_of_the_first(done, cli):
     with lock_folder(done.work):
         assert b"another run is using work" in cli("run", "recipe.toml", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("kind", "redone"),
+    [
+        ("clean", {"train clean en de"}),
+        ("tokenize", {f"{split} tokenize en de" for split in SPLITS}),
+        ("bpe", {"learn bpe.codes en de", *(f"{s} bpe {x}" for s in SPLITS for x in ("en", "de"))}),
+    ],
+)
+def test_a_new_revision_redoes_its_step_and_a_release_nothing(done, monkeypatch, kind, redone):
+    monkeypatch.setattr(preproc, "__version__", "99")
+    done.run()
+    assert done.redone() == set()
+    monkeypatch.setattr(step_class(kind), "revision", step_class(kind).revision + 1)
+    done.run()
+    assert done.redone() == redone

@@ -1,0 +1,28 @@
+"""`preproc apply`."""
+
+from typing import Any
+
+import click
+
+from preproc.cli import options as shared
+from preproc.cli.outputs import run_transform
+from preproc.files.compression import plain_suffix
+from preproc.recipe.stored import stored_transforms
+
+
+@click.command()
+@click.argument("folder", metavar="WORKDIR_OR_MODEL", type=click.Path(readable=False))
+@click.option("-l", "--language", "--lang", help="[default: the only one, else the input's suffix]")
+@click.option("--undo", is_flag=True, help="Turn subwords back into plain text.")
+@shared.trust_option
+@shared.text_options
+def apply(folder: str, language: str | None, undo: bool, trust_code: bool, **text: Any) -> None:
+    """Give new text the steps that a work folder or a model has stored.
+
+    \b
+    Example:
+      preproc apply work -l en news.en -o news.bpe.en
+    """
+    suffix = plain_suffix(text["source"])
+    specs = stored_transforms(folder, language, undo=undo, trust_code=trust_code, suffix=suffix)
+    run_transform(*specs, **text)

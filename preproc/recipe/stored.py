@@ -1,0 +1,48 @@
+"""The steps that a work folder or a model has stored for new text. Nothing here needs torch."""
+
+from pathlib import Path
+
+from preproc.errors import PreprocError, nearest
+from preproc.files.paths import StrPath
+from preproc.nmt.store import DESCRIPTION
+from preproc.steps import pipeline
+from preproc.steps.pipeline import Pipeline
+from preproc.text.languages import known_language
+from preproc.text.transform import TransformSpec
+from preproc.workdir import TEXT, WorkFolder
+
+
+def stored_transforms(
+    folder: StrPath, language: str | None, *, undo: bool, trust_code: bool, suffix: str = ""
+) -> tuple[TransformSpec, ...]:
+    """Without a language, it is the folder's only one, or else the one that `suffix` names."""
+    stored = _open(Path(folder))
+    stored.trusted |= trust_code
+    languages = [*stored.description.steps]
+    if language is None and len(languages) == 1:
+        language = languages[0]
+    if not (name := _match(suffix if language is None else language, languages)):
+        problem = "name the language" if language is None else f"it has no steps for {language!r}"
+        raise PreprocError(f"{folder}: {problem}; {nearest(language or '', languages)}")
+    return stored.specs(name, "undo" if undo else "forward")
+
+
+def _open(folder: Path) -> Pipeline:
+    if (folder / DESCRIPTION).exists():
+        if not (folder / pipeline.FOLDER).exists():
+            raise PreprocError(f"{folder} has no steps: it was trained on a bare data-bin folder")
+        return Pipeline.load(folder / pipeline.FOLDER)
+    if not any((folder / name).is_dir() for name in (TEXT, pipeline.FOLDER)):
+        raise PreprocError(
+            f"{folder} is neither a work folder nor a model; `preproc run` makes one"
+        )
+    return WorkFolder.load(folder).pipeline()
+
+
+def _match(wanted: str, languages: list[str]) -> str | None:
+    """`DE` and `deu` find `de`. `pt-BR` does not find `pt-PT`, as their steps may differ."""
+    if same := [each for each in languages if each.lower() == wanted.lower()]:
+        return same[0]
+    code = known_language(wanted)
+    alike = [each for each in languages if code and known_language(each) == code]
+    return alike[0] if len(alike) == 1 and (wanted.isalpha() or alike[0].isalpha()) else None

@@ -1,0 +1,1 @@
+"""Users' own steps and filters: Python functions that a recipe's `plugins` offer."""

@@ -1,0 +1,61 @@
+"""`preproc.step` and `preproc.pair_filter`. They only mark a function, which stays callable."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, overload
+
+from preproc.errors import ArgumentError
+
+LineFunction = TypeVar("LineFunction", bound=Callable[..., str])
+PairFunction = TypeVar("PairFunction", bound=Callable[..., bool])
+MARK = "_preproc_mark"
+
+
+class Mark(NamedTuple):
+    # What a recipe's `do` calls the function.
+    kind: str
+    # How many texts it takes before its options: a line, or the two sides of a pair.
+    texts: int
+    inverse: Callable[..., str] | None
+
+
+@overload
+def step(
+    function: LineFunction, /, *, inverse: Callable[..., str] | None = None
+) -> LineFunction: ...
+
+
+@overload
+def step(
+    *, inverse: Callable[..., str] | None = None
+) -> Callable[[LineFunction], LineFunction]: ...
+
+
+def step(function: Any = None, /, *, inverse: Callable[..., str] | None = None) -> Any:
+    """Offer `function(line, **keys) -> line` to recipes, under its name with dashes.
+
+    `inverse` undoes it in translations, and may take any of the same keys.
+    """
+    if inverse is not None and not callable(inverse):
+        raise ArgumentError(f"inverse must be the function that undoes the step, not {inverse!r}")
+    if function is None:
+        return lambda later: step(later, inverse=inverse)
+    return _marked(function, 1, inverse)
+
+
+def pair_filter(function: PairFunction, /) -> PairFunction:
+    """Offer `function(source, target, **keys) -> bool` to recipes. True keeps the pair."""
+    marked: PairFunction = _marked(function, 2, None)
+    return marked
+
+
+def mark_of(value: object) -> Mark | None:
+    mark = getattr(value, "__dict__", {}).get(MARK) if callable(value) else None
+    return mark if isinstance(mark, Mark) else None
+
+
+def _marked(function: Any, texts: int, inverse: Callable[..., str] | None) -> Any:
+    name = getattr(function, "__name__", "").strip("_")
+    if not (callable(function) and name.isidentifier() and hasattr(function, "__dict__")):
+        raise ArgumentError(f"a step must be a function made with `def`, not {function!r}")
+    setattr(function, MARK, Mark(name.replace("_", "-"), texts, inverse))
+    return function

@@ -1,0 +1,85 @@
+"""From a recipe's `plugins` to the kinds of step that they offer."""
+
+import inspect
+import json
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from preproc.errors import PreprocError
+from preproc.settings import convert
+from preproc.steps.interface import Step
+from preproc.steps.plugins.decorators import Mark, mark_of
+from preproc.steps.plugins.modules import ModuleSource, PluginModules, find_module
+from preproc.steps.plugins.signatures import LANGUAGE, given_values, keys_of, options_of
+from preproc.steps.plugins.steps import PluginCall, PluginFilter, PluginStep
+
+
+class Plugins:
+    """Making one runs the plug-ins."""
+
+    def __init__(self, entries: Sequence[str], folder: Path) -> None:
+        self._folder = folder
+        sources: dict[str, ModuleSource] = {}
+        for name, source in (find_module(entry, folder) for entry in entries):
+            if sources.setdefault(name, source) != source:
+                raise PreprocError(f"two of them are called {name}; rename one")
+        self._modules = PluginModules(sources)
+        # Each function with its module and its mark, by kind.
+        self.offered: dict[str, tuple[str, Callable[..., Any], Mark]] = {}
+        for name in sources:
+            for function in self._modules.functions(name):
+                mark = mark_of(function)
+                assert mark
+                other, found, _ = self.offered.setdefault(mark.kind, (name, function, mark))
+                if found is not function:
+                    raise PreprocError(f"{other} and {name} both offer {mark.kind!r}; rename one")
+
+    def step(self, table: dict[str, Any], place: str) -> Step:
+        """Check a step's table against the parameters of the function that it names."""
+        module, function, mark = self.offered[table["do"]]
+        try:
+            options, checker = options_of(function, mark.texts), keys_of(function, mark.texts)
+            _check_inverse(mark, [*options, LANGUAGE])
+        except PreprocError as error:
+            raise PreprocError(f"{place}: {error}") from None
+        # A default that is a file starts at the recipe and travels with the step, as a given one.
+        files_by_default = {
+            key: str(each.default)
+            for key, each in options.items()
+            if isinstance(each.default, Path)
+        }
+        keys = convert(
+            files_by_default | table | {"do": "plugin"}, checker, self._folder, place=place
+        )
+        files: dict[str, str] = {}
+
+        def role_of(path: Path) -> str:
+            files[role := f"{len(files) + 1}-{path.name}"] = os.path.abspath(path)
+            return role
+
+        arguments = msgspec.to_builtins(given_values(keys), enc_hook=role_of, order="deterministic")
+        modules = {
+            name: self._modules.sources[name].path for name in self._modules.needed_by(module)
+        }
+        # A package may offer a function of one of its other files, and a change there counts too.
+        home = inspect.getsourcefile(inspect.unwrap(function))
+        if home and home not in modules.values() and os.path.isfile(home):
+            role_of(Path(home))
+        call = PluginCall(
+            kind=mark.kind, arguments=json.dumps(arguments), modules=modules, files=files
+        )
+        kind = PluginStep if mark.texts == 1 else PluginFilter
+        try:
+            return kind(name=keys.name, splits=keys.splits, languages=keys.languages, call=call)
+        except ValueError as error:
+            raise PreprocError(f"{place}: {error}") from None
+
+
+def _check_inverse(mark: Mark, known: Sequence[str]) -> None:
+    for key, each in options_of(mark.inverse, 1).items() if mark.inverse else ():
+        if key not in known and each.default is each.empty:
+            raise PreprocError(f"the inverse of {mark.kind} needs {key!r}, which the step lacks")

@@ -1,0 +1,166 @@
+"""The step and the filter that call a plug-in's function."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from preproc.errors import LineError, PreprocError
+from preproc.files.reader import read_all, read_bytes
+from preproc.steps.context import Resource, StepContext
+from preproc.steps.interface import Filter, LineStep
+from preproc.steps.plugins.decorators import mark_of
+from preproc.steps.plugins.modules import ModuleSource, PluginModules, describe
+from preproc.steps.plugins.signatures import LANGUAGE, given_values, keys_of, options_of
+from preproc.text.cleaning.verdicts import Judge
+from preproc.text.lines import split_lines
+from preproc.text.transform import Transform
+
+
+class PluginCall(msgspec.Struct, frozen=True, kw_only=True):
+    """A function with its arguments. It is plain data: reading it from a model runs no code."""
+
+    kind: str
+    # A JSON object, as text, since that can hold infinity. A file stands there as its role.
+    arguments: str
+    # The path of each module that it needs, by name. The first offers the function.
+    modules: dict[str, str]
+    # The path of each other file that it needs, by role.
+    files: dict[str, str]
+
+
+class _LoadedCall:
+    """A function in one worker, called so that a failure names the step and the line."""
+
+    def __init__(self, call: PluginCall, context: StepContext, inverse: bool = False) -> None:
+        self._label = context.label
+        self._sources = {
+            # The copy runs. `__file__` is the original while that exists, for the files beside it.
+            name: ModuleSource(
+                path if Path(path).is_file() else str(context.path(f"{name}.py")),
+                context.files[f"{name}.py"],
+            )
+            for name, path in call.modules.items()
+        }
+        try:
+            self.function = self._bind(call, context, inverse)
+        except (PreprocError, ValueError) as error:
+            raise PreprocError(f"the step {context.label}: {error}") from None
+
+    def _bind(
+        self, call: PluginCall, context: StepContext, inverse: bool
+    ) -> Callable[..., Any] | None:
+        for function in PluginModules(self._sources).functions(next(iter(call.modules))):
+            if (mark := mark_of(function)) and mark.kind == call.kind:
+                break
+        else:
+            raise PreprocError(f"its plug-in no longer offers {call.kind!r}")
+        keys = msgspec.convert(
+            json.loads(call.arguments),
+            keys_of(function, mark.texts),
+            dec_hook=lambda _, role: context.path(role),
+        )
+        values = {key: each.default for key, each in options_of(function, mark.texts).items()}
+        values |= {LANGUAGE: context.languages[0]} if mark.texts == 1 else {}
+        values |= given_values(keys)
+        if (wanted := mark.inverse if inverse else function) is None:
+            return None
+        taken = options_of(wanted, mark.texts)
+        return partial(wanted, **{key: values[key] for key in taken if key in values})
+
+    def results(self, *sides: list[str]) -> list[Any]:
+        assert self.function
+        results: list[Any] = []
+        try:
+            for texts in zip(*sides, strict=True):
+                results.append(self.function(*texts))
+        except (Exception, SystemExit) as error:
+            raise self.error(len(results), f"raised {describe(error, self._sources)}") from None
+        return results
+
+    def error(self, index: int, problem: str) -> LineError:
+        return LineError(index, f"the step {self._label} {problem}")
+
+
+class _Calling:
+    """What the step and the filter have in common."""
+
+    __slots__ = ()
+    call: PluginCall
+
+    @property
+    def kind(self) -> str:
+        return self.call.kind
+
+    def own_settings(self) -> dict[str, Any]:
+        return dict(json.loads(self.call.arguments))
+
+    def shown_settings(self) -> dict[str, Any]:
+        scope = {key: getattr(self, key) for key in ("splits", "languages") if getattr(self, key)}
+        return scope | self.own_settings()
+
+    def resources(self, context: StepContext) -> Sequence[Resource]:
+        modules = self.call.modules.items()
+        contents = {f"{name}.py": (path, read_all(path)) for name, path in modules}
+        contents |= {role: (path, read_bytes(path)) for role, path in self.call.files.items()}
+        return [
+            Resource.copied(role, Path(path), content, joint=True)
+            for role, (path, content) in contents.items()
+        ]
+
+
+class PluginStep(_Calling, LineStep, frozen=True, kw_only=True, tag="plugin"):
+    chunk_size = 256 << 10
+
+    call: PluginCall
+
+    @property
+    def own_code(self) -> str:
+        return " and ".join(f"the plug-in {name + '.py'!r}" for name in self.call.modules)
+
+    def transform(self, context: StepContext) -> Transform:
+        return partial(_map_lines, _LoadedCall(self.call, context))
+
+    def inverse(self, context: StepContext) -> Transform | None:
+        loaded = _LoadedCall(self.call, context, inverse=True)
+        return None if loaded.function is None else partial(_map_lines, loaded)
+
+
+class PluginFilter(_Calling, Filter, frozen=True, kw_only=True, tag="plugin"):
+    needs_pairs = True
+
+    call: PluginCall
+
+    def judge(self, context: StepContext) -> Judge:
+        return partial(_judge_pairs, _LoadedCall(self.call, context))
+
+
+def _map_lines(call: _LoadedCall, text: bytes, first_line: int) -> bytes:
+    lines, encoded = split_lines(text), []
+    for index, result in enumerate(call.results(lines)):
+        if not isinstance(result, str):
+            raise call.error(index, f"returned {_shown(result)}, and must return a string")
+        # A stray CR that the line came with may stay in it.
+        if "\n" in result or ("\r" in result and "\r" not in lines[index]):
+            raise call.error(index, "returned a line end, which would shift the lines after it")
+        try:
+            encoded.append(result.rstrip("\r").encode())
+        except UnicodeEncodeError:
+            raise call.error(index, "returned a lone surrogate, which is no text") from None
+    return b"\n".join([*encoded, b""])
+
+
+def _judge_pairs(call: _LoadedCall, texts: Sequence[bytes]) -> bytearray:
+    results = call.results(*map(split_lines, texts))
+    for index, result in enumerate(results):
+        # A forgotten `return` must not empty the corpus. NumPy's booleans have these names too.
+        if type(result).__name__ not in ("bool", "bool_"):
+            raise call.error(index, f"returned {_shown(result)}, and must return True or False")
+    return bytearray(not keeps for keeps in results)
+
+
+def _shown(result: object) -> str:
+    return "None" if result is None else f"a value of the type {type(result).__name__}"

@@ -1,0 +1,116 @@
+"""A model folder stays data, whatever its steps are."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import preproc
+from preproc.errors import PreprocError
+
+PLUGIN = """
+import os
+import preproc
+
+open(os.environ["WITNESS"], "w").close()
+
+
+@preproc.step(inverse=lambda line: f"<{line}>")
+def mark(line: str) -> str:
+    return line.swapcase()
+
+
+@preproc.pair_filter
+def keep(source: str, target: str) -> bool:
+    return True
+"""
+
+
+@pytest.fixture
+def witness(monkeypatch, tmp_path):
+    """A file that appears when the plug-in runs."""
+    monkeypatch.setenv("WITNESS", str(tmp_path / "witness"))
+    (tmp_path / "mine.py").write_text(PLUGIN)
+    return tmp_path / "witness"
+
+
+def train(recipe, first_step, **options):
+    steps = [first_step, {"do": "tokenize"}, {"do": "bpe", "merges": 100}]
+    overrides = {"plugins": ["mine.py"], "steps": steps, "train.max_updates": 2}
+    return preproc.train(recipe, overrides=overrides, **options)
+
+
+@pytest.mark.parametrize(
+    ("step", "named"),
+    [
+        ({"do": "mark"}, "the plug-in 'mine.py'"),
+        (
+            {
+                "do": "command",
+                "command": "sh -c 'touch $WITNESS; cat'",
+                "inverse": "sed 's/.*/<&>/'",
+            },
+            "the command .sh -c",
+        ),
+    ],
+)
+def test_a_shipped_model_runs_code_only_when_trusted(
+    run, recipe, witness, step, named, tmp_path_factory, capfd
+):
+    trained = train(recipe, step)
+    assert "using it will take --trust-code" in capfd.readouterr().err
+    model = shutil.move(trained, tmp_path_factory.mktemp("shipped"))
+    Path("mine.py").unlink()
+    witness.unlink()
+    files = "--source", "data/test.en", "--reference", "data/test.de"
+    commands = [
+        ("translate", model, "data/test.en", "--beam", 1),
+        ("evaluate", model, *files, "--beam", 1),
+        ("probe", model, *files, "--limit", 1, "--heatmaps", 0, "-o", "probe"),
+        ("apply", model, "data/test.en"),
+    ]
+    for command in commands:
+        with pytest.raises(PreprocError, match=f"run {named}.*--trust-code"):
+            run(*command)
+    with pytest.raises(PreprocError, match="trust_code=True"):
+        preproc.Translator(model)
+    assert "so using it takes --trust-code" in run("inspect", model).out
+    assert not witness.exists()
+
+    outputs = [run(*command, "--trust-code").out for command in commands]
+    assert outputs[-1] == Path("work/text/test.bpe.en").read_text()
+    translated = preproc.Translator(model, trust_code=True).translate("A dog.", beam=1)
+    assert translated[0] + translated[-1] == outputs[0][0] + outputs[0][-2] == "<>"
+    assert witness.exists()
+
+
+def test_a_filter_leaves_no_code_in_the_model(run, recipe, witness):
+    model = train(recipe, {"do": "keep"})
+    assert not [*model.rglob("*.py")]
+    assert len(run("translate", model, "data/test.en", "--beam", 1).out.splitlines()) == 20
+
+
+def test_training_on_a_strangers_work_folder_runs_none_of_its_code(run, recipe, witness):
+    train(recipe, {"do": "mark"})
+    witness.unlink()
+    shutil.copytree("work", "download")
+    options = "--data-bin", "download/data-bin", "--max-updates", 1
+    run("train", recipe, *options, "--workdir", "a")
+
+    manifest = json.loads(Path("download/prepared.json").read_text())
+    stored = json.loads(Path("download/preprocessing/pipeline.json").read_text())
+    manifest["last_bpe"]["en"] = stored["steps"]["en"][0]
+    Path("download/prepared.json").write_text(json.dumps(manifest))
+    with pytest.raises(PreprocError, match=r"the plug-in 'mine\.py'"):
+        run("train", recipe, *options, "--workdir", "b", "--set", "train.bpe_dropout=0.1")
+    assert not witness.exists()
+
+
+def test_a_language_model_too(run, recipe, witness):
+    recipe.write_text(recipe.read_text().replace('["en", "de"]', '["en"]'))
+    model = train(recipe, {"do": "mark"})
+    with pytest.raises(PreprocError, match="--trust-code"):
+        run("generate", model, "data/test.en")
+    (text,) = preproc.Generator(model, trust_code=True).generate("A", max_length=2)
+    assert text.startswith("<a")

@@ -1,0 +1,105 @@
+"""Any program as a step."""
+
+import shlex
+import shutil
+import sys
+
+import pytest
+
+import preproc
+from preproc.errors import PreprocError
+from tests.recipes import Project, lines_of
+
+PYTHON = f"{shlex.quote(sys.executable)} -I -S -X utf8"
+LINES = [f"строка {number}" for number in range(1, 301)]
+
+
+@pytest.fixture
+def run(project):
+    project.write("a.ru", LINES)
+
+    def run_command(command, keys=None, **options):
+        step = {"do": "command", "command": command, "name": "mine"} | (keys or {})
+        project.recipe(step, languages=["ru"], splits={"train": "a.ru"})
+        return lines_of(project.run(**options).text("train", "ru"))
+
+    return run_command
+
+
+@pytest.mark.parametrize("start_method", ["fork", "spawn"])
+def test_a_pool_gives_the_programs_lines(run, start_method):
+    found = run("sed 's/^/{lang} $HOME | /'", jobs=2, chunk_size=999, start_method=start_method)
+    assert found == [f"ru $HOME | {line}" for line in LINES]
+
+
+@pytest.mark.parametrize("command", [r"sed 's/$/\r/'", """sh -c 'printf %s "$(cat)"'"""])
+def test_crlf_and_a_missing_last_line_end_are_read_as_anywhere(run, command):
+    assert run(command) == LINES
+
+
+def test_the_program_starts_once_for_each_chunk(project, run):
+    project.write("a.ru", LINES * 150)
+    assert len(run("sh -c 'echo >> starts; cat'")) == 45_000
+    assert lines_of(project.folder / "starts") == [""]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("grep -v ' 217$'", "grep failed with exit status 1"),
+        ("sed '/ 217$/d'", "sed wrote no line for one line"),
+        ("sed '/ 217$/p'", "sed wrote more than one line for one line"),
+        (r"sed '/ 217$/s/ /\xff/'", "its program wrote invalid UTF-8"),
+        (
+            r"""awk '$2 == 217 { print "no\033[1m" > "/dev/stderr"; exit 3 } 1'""",
+            r"awk failed with exit status 3 .*its last message: no\\x1b\[1m",
+        ),
+    ],
+)
+def test_a_fault_names_the_step_and_the_line(project, run, command, message, jobs):
+    with pytest.raises(PreprocError, match=rf"a\.ru, line 217: the step mine: {message}"):
+        run(command, jobs=jobs, chunk_size=2000)
+    assert not [*project.work.glob("text/*.*")]
+
+
+def test_a_fault_of_several_lines_names_their_range(project, run):
+    project.write("a.ru", ["a", "b", "c", "c"])
+    with pytest.raises(PreprocError, match="line 3: the step mine: in the 2 lines from here, uniq"):
+        run("uniq")
+
+
+def test_a_hang_is_an_error(run):
+    with pytest.raises(PreprocError, match="line 3: the step mine: sh timed out"):
+        run("sh -c 'head -n 2; sleep 100'", {"timeout": 1})
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("absent-program", "absent-program was not found"),
+        ("", "the command is empty"),
+        ("sed 'a", "cannot split"),
+        ("cat | tr a b", r"no shell reads the \| in the command"),
+        ("cat > out", "no shell reads the >"),
+    ],
+)
+def test_a_wrong_command_is_refused_before_any_work(project, run, command, message):
+    with pytest.raises(PreprocError, match=rf"steps\.1.*{message}"):
+        run(command)
+    assert not project.work.exists()
+
+
+def test_a_script_starts_at_the_recipe_and_is_an_input(project, run, tmp_path_factory, capsys):
+    project.write("up.py", "import sys; sys.stdout.write(sys.stdin.read().upper())")
+    assert run(f"{PYTHON} up.py", {"inverse": "rev"})[0] == "СТРОКА 1"
+    assert preproc.Preprocessor(project.work, undo=True)("ab") == "ba"
+    copy = Project(shutil.copytree(project.folder, tmp_path_factory.mktemp("elsewhere") / "copy"))
+    copy.run("steps.1.timeout=5")
+    assert copy.redone() == set()
+
+    project.write("up.py", "import sys; sys.stdout.write(sys.stdin.read().title())")
+    assert "has changed" not in capsys.readouterr().err
+    assert preproc.Preprocessor(project.work)("ab") == "Ab"
+    assert "up.py' has changed since the step mine was stored" in capsys.readouterr().err
+    assert run(f"{PYTHON} up.py")[0] == "Строка 1"
