@@ -1,4 +1,7 @@
-"""Runs the manual: its `sh` and `python` blocks, in a folder that `preproc init` made."""
+"""Runs the manual: its `sh` and `python` blocks, in a folder that `preproc init` made.
+
+A block that starts with `# Save as NAME` is written to that file instead.
+"""
 
 import re
 import shutil
@@ -32,10 +35,21 @@ def project(tmp_path_factory):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "sh", "python")], ids=lambda page: page.name
 )
-def test_examples_run(page, project, tmp_path):
+def test_examples_run(page, project, tmp_path, monkeypatch):
     folder = shutil.copytree(project, tmp_path / "project")
-    for language, code in blocks(page, "sh", "python"):
-        runner = ["bash", "-e"] if language == "sh" else [sys.executable]
+    for language, code in blocks(page, "sh", "python", "toml"):
+        if edit := re.match(r"# (Save as|Add to KINDS in) (\S+)\n", code):
+            path = folder / edit[2]
+            if edit[2].startswith("preproc/") and not (folder / "preproc").exists():
+                shutil.copytree(ROOT / "preproc", folder / "preproc")
+                monkeypatch.setenv("PYTHONPATH", str(folder))
+            if edit[1] != "Save as":
+                code = path.read_text().replace("\nKINDS = {\n", "\nKINDS = {\n" + code)
+            path.write_text(code)
+            continue
+        if language == "toml":
+            continue
+        runner = ["bash", "-e", "-o", "pipefail"] if language == "sh" else [sys.executable]
         done = subprocess.run(
             [*runner, "-c", code], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True
         )
@@ -60,5 +74,9 @@ def test_commands_that_cannot_run_here_have_real_names_and_options(page):
 
 @pages
 def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
