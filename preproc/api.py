@@ -1,4 +1,4 @@
-"""The Python API, but for the classes around a model. `preproc` exports it."""
+"""The Python API for text and recipes, which `preproc` exports. It imports no torch."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, cast
 
-from preproc.arguments import checked, fitted
+from preproc.arguments import checked, fitted, is_collection
 from preproc.engine.options import RunOptions, use_native
 from preproc.errors import PreprocError, check_known
 from preproc.files.output import open_output
@@ -59,7 +59,7 @@ class _LineFunction:
 
     def lines(self, lines: Iterable[str]) -> list[str]:
         """Process many lines at once, which is faster."""
-        listed = [*lines] if isinstance(lines, Iterable) and not isinstance(lines, str) else lines
+        listed = [*lines] if is_collection(lines) else lines
         if not isinstance(listed, list) or not {str}.issuperset(map(type, listed)):
             listed = fitted(listed, Iterable[str], "lines")  # slow, so only where in doubt
         return self._apply(listed)

@@ -57,10 +57,16 @@ def fitted(value: Any, annotation: Any, name: str) -> Any:
                 return _converted(value, kind)
         elif not get_args(option):
             return value
-        elif isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        elif is_collection(value):
             return [fitted(each, get_args(option)[0], f"each of {name}") for each in value]
     nouns = (NOUNS.get(kind, "a list of strings") for kind in kinds)
     raise ArgumentError(f"{name} must be {' or '.join(nouns)}, not {value!r:.60}")
+
+
+def is_collection(value: object) -> bool:
+    """A `for` loop also takes what has only `__getitem__`, such as torch's datasets."""
+    loops = isinstance(value, Iterable) or hasattr(value, "__getitem__")
+    return loops and not isinstance(value, str | bytes)
 
 
 def _converted(value: Any, kind: type) -> Any:

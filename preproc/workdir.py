@@ -45,7 +45,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     # Files in text/, by split and then by language or span stream.
     texts: dict[str, dict[str, str]]
     raw: dict[str, dict[str, str]]
-    # The step with subword dropout that each language of the training split ends in, if it does.
+    # By language: the training split's last step, if that can segment anew with dropout.
     last_bpe: dict[str, BoundStep]
 
 

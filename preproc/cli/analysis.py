@@ -8,6 +8,7 @@ import click
 from preproc import messages
 from preproc.cli import model_options as shared
 from preproc.cli.options import Decorator, quiet_option
+from preproc.files.output import open_output
 from preproc.nmt.search.requests import DEFAULT_BEAM, Search
 
 
@@ -36,9 +37,10 @@ def evaluate(beam: int | None, length_penalty: float, as_json: bool, **given: An
     with shared.usage_errors():
         search = Search(beam, length_penalty=length_penalty)
         eval_set = EvalSet(*map(given.pop, shared.EVAL_SET_KEYS))
-    with shared.using_model(**given) as predictor:
+    # The output is opened first, which keeps the prints of plug-ins out of it.
+    with open_output("-") as output, shared.using_model(**given) as predictor:
         scores = evaluation.evaluate(predictor, eval_set.read(predictor.folder), search)
-    click.echo(msgspec.json.encode(scores).decode() if as_json else scores)
+        output.write((msgspec.json.encode(scores) if as_json else str(scores).encode()) + b"\n")
 
 
 def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator:

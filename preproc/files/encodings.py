@@ -26,7 +26,9 @@ OTHER_CONTAINERS = {
 }
 
 # UTF-16 or UTF-32 read as UTF-8: characters in a row, each followed by control or invalid bytes.
-WIDE_TEXT = re.compile("(?:[^\0][\0-\x1f\ufffd]{1,3}){5}")
+WIDE_TEXT = re.compile("(?:[^\0][\0-\x1f\ufffd]{1,3}){5,}")
+# Such a row must also hold one of these, as short fields and lines make rows too.
+NOT_IN_TEXT = re.compile("[\0-\x08\x0e-\x1f\ufffd]")
 # An undecodable byte travels on as invalid UTF-8, to be found where line numbers are known.
 UNDECODED = "\udcff"
 UNDECODED_BYTES = UNDECODED.encode("utf-8", "surrogatepass")
@@ -50,7 +52,8 @@ def choose_encoding(head: bytes, wanted: str | None, name: str) -> tuple[str, in
     for mark, encoding in BYTE_ORDER_MARKS.items():
         if head.startswith(mark):
             return encoding, len(mark)
-    if not wanted and 0 in head[:4096] and WIDE_TEXT.search(head[:128].decode(errors="replace")):
+    rows = "".join(WIDE_TEXT.findall(head[:128].decode(errors="replace")))
+    if not wanted and 0 in head[:4096] and NOT_IN_TEXT.search(rows):
         raise PreprocError(
             f"{name}, line 1: this looks like UTF-16 without a byte order mark; "
             "pass --encoding utf-16, or whichever encoding it has"

@@ -96,10 +96,11 @@ class Output:
         named = descriptor_named(path)
         descriptor = os.open(path, os.O_WRONLY) if named is None else os.dup(named)
         widen_pipe(descriptor)
-        if named == 1 and sys.stdout and sys.stderr:
+        if named == 1 and sys.stdout:
             # Whatever a library prints from now on goes to stderr, and not into the data.
             sys.stdout.flush()
-            os.dup2(2, 1)
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(2 if sys.stderr else nowhere.fileno(), 1)
             self._holds_stdout = True
         return descriptor
 

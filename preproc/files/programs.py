@@ -50,20 +50,27 @@ class Program:
     @classmethod
     def find(cls, command: str, timeout: float, folder: StrPath = ".") -> Self:
         try:
-            arguments = shlex.split(command)
+            words = shlex.split(command)
         except ValueError as error:
             raise PreprocError(f"cannot split the command {command!r}: {error}") from None
-        if not arguments or "\0" in command:
+        if not words or "\0" in command:
             raise PreprocError("the command is empty, or holds a NUL")
+        arguments = [os.path.expanduser(word) if word[:2] == "~/" else word for word in words]
         program = os.path.join(folder, arguments[0]) if os.sep in arguments[0] else arguments[0]
         if shutil.which(program) is None:
-            raise PreprocError(f"the program {program} was not found, or is not executable")
+            is_local = os.sep not in program and shutil.which(program, path=folder)
+            advice = f"; write ./{program}" if is_local else ", or is not executable"
+            raise PreprocError(f"the program {program} was not found{advice}")
         return cls(tuple(arguments), os.path.abspath(folder), timeout)
 
     @property
     def files(self) -> list[Path]:
-        """Those that the command names, such as a script or `--model=FILE`."""
-        paths = (Path(self.folder, re.sub("^-[^=]*=", "", word)) for word in self.arguments)
+        """Those that the command names, such as a script or `--model=FILE`, also after `sh -c`."""
+        words = [*self.arguments]
+        if Path(words[0]).name in ("sh", "bash"):
+            read = re.sub(r">\s*\S+", " ", " ".join(words[2:]))
+            words += re.findall(r"[^\s|&;<()'\"]+", read)
+        paths = dict.fromkeys(Path(self.folder, re.sub("^-[^=]*=", "", word)) for word in words)
         # /dev/stdin can be a file too, but the program gets another.
         return [path for path in paths if os.path.isfile(path) and not _STREAM.match(str(path))]
 

@@ -1,8 +1,10 @@
 """Reading a recipe, with its overrides applied, into checked settings."""
 
 import os
+import sys
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +61,8 @@ def _steps(keys: RecipeKeys, folder: Path) -> Iterator[Step]:
         from preproc.steps.plugins.loading import Plugins
 
         try:
-            plugins = Plugins(keys.plugins, folder)
+            with redirect_stdout(sys.stderr):  # their prints are no part of a command's output
+                plugins = Plugins(keys.plugins, folder)
         except PreprocError as error:
             raise PreprocError(f"plugins: {error}") from None
     kinds = [*(plugins.offered if plugins else ()), *KINDS]

@@ -8,6 +8,9 @@ from typing import Any
 
 from preproc.errors import PreprocError, nearest
 
+# Where a dict removed an entry. Its other numbers must still mean the entries of the recipe.
+_GAP = object()
+
 
 def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any] | Iterable[str]) -> None:
     if isinstance(overrides, Mapping):
@@ -19,6 +22,15 @@ def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any] | Iterab
             _set(table, key.strip().split("."), value, merge=isinstance(overrides, Mapping))
         except PreprocError as error:
             raise PreprocError(f"{shown}: {error}") from None
+    _close_gaps(table)
+
+
+def _close_gaps(holder: Any) -> None:
+    if isinstance(holder, list):
+        holder[:] = [each for each in holder if each is not _GAP]
+    if isinstance(holder, list | dict):
+        for each in holder.values() if isinstance(holder, dict) else holder:
+            _close_gaps(each)
 
 
 def as_toml(value: Any) -> Any:
@@ -68,6 +80,8 @@ def _set(holder: Any, keys: list[str], value: Any, *, merge: bool) -> None:
         holder[place] = value
     elif present is None:
         raise PreprocError(f"the recipe has no {key} to remove")
+    elif merge and isinstance(holder, list):
+        holder[place] = _GAP
     else:
         del holder[place]
 

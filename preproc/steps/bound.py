@@ -92,7 +92,9 @@ class StepTransform(TransformSpec):
             raise error.located(f"a file of the step {context.label}") from None
         if transform is None:
             return lambda text, first_line: text
-        return transform if step.handles_protection else context.shield(transform)
+        if step.handles_protection:
+            return transform
+        return context.shield(transform, own_code=bool(step.own_code))
 
 
 def own_code_of(steps: Iterable[BoundStep]) -> str:

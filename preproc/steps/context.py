@@ -1,4 +1,7 @@
-"""What a step is given, and the files that it can ask for."""
+"""What a step is given, and the files that it can ask for.
+
+A step knows each of its files by a role, such as "codes" or "model". The planner names the file.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -53,13 +56,14 @@ class StepContext:
     def path(self, role: str) -> Path:
         return self.resource_folder / self.file_names[role]
 
-    def shield(self, transform: Transform) -> Transform:
+    def shield(self, transform: Transform, *, own_code: bool = False) -> Transform:
         """The transform, made to leave protected text as it is."""
         if not self.protected:
             return transform
-        from preproc.text.protection.shield import Shield
+        from preproc.text.protection.shield import OwnCodeShield, Shield
 
-        return Shield(transform, self.protected.patterns, self.protected.glossaries, self.escaped)
+        arguments = transform, self.protected.patterns, self.protected.glossaries, self.escaped
+        return OwnCodeShield(self.label, *arguments) if own_code else Shield(*arguments)
 
 
 class LearningInput(NamedTuple):

@@ -57,7 +57,7 @@ class LineStep(Step, frozen=True):
 
     # Whether it needs `context.rules`.
     has_language_rules: ClassVar[bool] = False
-    # Whether it applies `context.shield` itself. Otherwise both its transforms are shielded.
+    # Whether it calls `context.shield` itself. If not, protected text is hidden from it.
     handles_protection: ClassVar[bool] = False
     # Whether its settings only say how to learn, so that its files alone decide the transform.
     defined_by_files: ClassVar[bool] = False
@@ -117,7 +117,7 @@ class Filter(RemovingStep, frozen=True):
         raise NotImplementedError
 
     def judge_spec(self, context: StepContext) -> JudgeSpec:
-        """A filter with several reasons, or that drops duplicates, has this in place of `judge`."""
+        """Override this, and not `judge`, to give several reasons or to drop duplicates."""
         return OneReasonJudge(self, context)
 
 

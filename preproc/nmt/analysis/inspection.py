@@ -24,7 +24,7 @@ FIGURES = {
 
 
 def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return f"{title}\n{tabulate(rows, header, floatfmt='.4g', numalign='right')}"
+    return f"{title}\n{tabulate(rows, header, floatfmt='.4g', intfmt=',', numalign='right')}"
 
 
 def inspect_run(path: Path) -> str:

@@ -17,7 +17,7 @@ Integers = NDArray[np.integer[Any]]
 Ids = Sequence[int] | Integers
 
 
-class Sentences(Protocol):
+class EncodedSentences(Protocol):
     """Sentences as ids, by row. Each ends in </s>."""
 
     def __getitem__(self, row: int, /) -> Ids: ...
@@ -53,8 +53,8 @@ class Batch:
 @dataclass(frozen=True)
 class Corpus:
     # A language model has no source.
-    source: Sentences | None
-    target: Sentences
+    source: EncodedSentences | None
+    target: EncodedSentences
     # The length of each pair's longer side.
     sizes: Integers
 
@@ -67,7 +67,7 @@ class Corpus:
         return len(self.sizes)
 
     def batch(self, rows: Integers, device: torch.device) -> Batch:
-        def side(sentences: Sentences) -> Tensor:
+        def side(sentences: EncodedSentences) -> Tensor:
             return pad([sentences[row] for row in rows.tolist()], device)
 
         return Batch(None if self.source is None else side(self.source), side(self.target))

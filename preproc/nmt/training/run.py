@@ -57,11 +57,11 @@ def run_job(job: TrainingJob) -> None:
     with shortage_explained(), ExitStack() as stack:
         if ranks.is_first:
             stack.enter_context(lock_folder(job.folder))
-        step = ranks.from_first(lambda: _take_over_folder(job, conditions))
+        update = ranks.from_first(lambda: _take_over_folder(job, conditions))
         folder = ModelFolder.open(job.folder)
         if ranks.is_first and (code := folder.target.preprocessing.own_code):
             note(f"the model's steps run {code}, so using it will take --trust-code")
-        # The samples do without: an inverse that chokes on early output must not end the run.
+        # Samples skip the user's inverses: one that fails on early output must not end the run.
         folder.target.preprocessing.skip_own_code()
         stack.enter_context(seeded(job.train.seed, job.deterministic))
         model = folder.new_model().to(job.device)
@@ -73,14 +73,14 @@ def run_job(job: TrainingJob) -> None:
             if data.valid is None:
                 warn("there is no validation data, so no best checkpoint and no early stopping")
         trainer = Trainer(model, data, folder, conditions, ranks)
-        if step:
-            trainer.resume(Checkpoints(job.folder).load(step))
+        if update:
+            trainer.resume(Checkpoints(job.folder).load(update))
         with managed_memory(job.max_memory, job.device):
             trainer.run()
 
 
 def _take_over_folder(job: TrainingJob, conditions: RunConditions) -> int:
-    """Return the step to resume after, or 0. A run that is refused leaves the folder as it was."""
+    """Return the update to resume after, or 0. A refused run leaves the folder as it was."""
     checkpoints = Checkpoints(job.folder)
     checkpoint = checkpoints.newest_sound()
     if checkpoint is not None:
@@ -94,9 +94,9 @@ def _take_over_folder(job: TrainingJob, conditions: RunConditions) -> int:
     # A resumed run keeps its preprocessing, though the data may come without it this time.
     if checkpoint is None:
         shutil.rmtree(job.folder / pipeline.FOLDER, ignore_errors=True)
-    step = 0 if checkpoint is None else checkpoint.record.state.step
+    update = 0 if checkpoint is None else checkpoint.record.state.step
     if not _repeats_last_attempt(job.folder, conditions):
-        trim_tables(job.folder, step)
+        trim_tables(job.folder, update)
     for name in job.data.names:
         write_output(dictionary_path(job.folder, name), job.data.dictionary(name).read_bytes())
     if job.preprocessing is not None:
@@ -111,7 +111,7 @@ def _take_over_folder(job: TrainingJob, conditions: RunConditions) -> int:
         train=job.train,
     )
     write_json(job.folder / DESCRIPTION, description)
-    return step
+    return update
 
 
 def _repeats_last_attempt(folder: Path, now: RunConditions) -> bool:

@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import msgspec
@@ -21,6 +23,8 @@ from preproc.steps.interface import LineStep
 from preproc.text.transform import Transform
 
 SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null"}
+# Marks a program from PATH among the checksums. On another machine it may well differ.
+ON_PATH = "$PATH/"
 
 
 class Command(LineStep, frozen=True, kw_only=True, tag="command"):
@@ -50,21 +54,20 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
         return {"command": self.command}
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
-        """The checksums of the files that the commands name, so that a change is noticed."""
-        programs = [
-            self._program(command, language, context)
-            for command in self._commands()
-            for language in context.languages
-        ]
-        paths = sorted({path for program in programs for path in program.files})
-        names = [str(path).removeprefix(os.path.join(programs[0].folder, "")) for path in paths]
+        """The checksums of the programs and their files, so that a change is noticed."""
+        paths: dict[str, Path] = {}
+        for command, language in product(self._commands(), context.languages):
+            program = self._program(command, language, context.recipe_folder)
+            start, name = os.path.join(program.folder, ""), program.arguments[0]
+            paths |= {str(path).removeprefix(start): path for path in program.files}
+            if os.sep not in name:
+                paths[ON_PATH + name] = Path(shutil.which(name) or name)
 
         def make(_: LearningInput) -> bytes:
-            return json.dumps(dict(zip(names, map(digest_of_file, paths), strict=True))).encode()
+            return json.dumps({name: digest_of_file(paths[name]) for name in paths}).encode()
 
-        return (
-            [Resource("sha256", make, joint=True, sources=paths, cache_key=names)] if paths else []
-        )
+        sources = [*dict.fromkeys(paths.values())]
+        return [Resource("sha256", make, joint=True, sources=sources, cache_key=[*paths])]
 
     def transform(self, context: StepContext) -> Transform:
         return self._piping(self.command, context)
@@ -75,20 +78,14 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
     def _commands(self) -> list[str]:
         return [each for each in (self.command, self.inverse_command) if each is not None]
 
-    def _program(self, command: str, language: str, context: StepContext) -> Program:
-        # A model may be used where its recipe is not.
-        folder = context.recipe_folder if context.recipe_folder.is_dir() else Path()
+    def _program(self, command: str, language: str, folder: Path) -> Program:
         return Program.find(command.replace(LANGUAGE_SLOT, language), self.timeout, folder)
 
     def _piping(self, command: str, context: StepContext) -> Transform:
         try:
-            program = self._program(command, context.languages[0], context)
+            program = self._program(command, context.languages[0], _folder_to_run_in(context))
         except PreprocError as error:
             raise PreprocError(f"the step {context.label}: {error}") from None
-        for name, digest in json.loads(context.files.get("sha256", "{}")).items():
-            path = os.path.join(program.folder, name)
-            if os.path.isfile(path) and digest_of_file(path) != digest:
-                messages.warn(f"{path!r} has changed since the step {context.label} was stored")
 
         def pipe(text: bytes, first_line: int) -> bytes:
             try:
@@ -100,6 +97,32 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
             raise LineError(error.index, f"the step {context.label}: {error.problem}")
 
         return pipe
+
+
+def _folder_to_run_in(context: StepContext) -> Path:
+    """The recipe's folder. If that has moved, or is on another machine, one with the same files."""
+    stored = json.loads(context.files["sha256"]).items()
+    digests = {name: digest for name, digest in stored if not name.startswith(ON_PATH)}
+
+    def unchanged(folder: Path, name: str) -> bool:
+        return (folder / name).is_file() and digest_of_file(folder / name) == digests[name]
+
+    folder = context.recipe_folder
+    if not folder.is_dir():
+        relative = [name for name in digests if not os.path.isabs(name)]
+        for folder in (Path(), *context.resource_folder.parents):
+            if all(unchanged(folder, name) for name in relative):
+                break
+        else:
+            raise PreprocError(
+                f"{str(context.recipe_folder)!r} is gone; put its {', '.join(map(repr, relative))} "
+                "unchanged in the current folder, or in the model or work folder or one above it"
+            )
+    for name in digests:
+        if (folder / name).is_file() and not unchanged(folder, name):
+            path = str(folder / name)
+            messages.warn(f"{path!r} has changed since the step {context.label} was stored")
+    return folder
 
 
 def _find_line(program: Program, text: bytes, failure: ProgramFailure) -> LineError:

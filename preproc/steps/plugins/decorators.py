@@ -14,7 +14,7 @@ class Mark(NamedTuple):
     # What a recipe's `do` calls the function.
     kind: str
     # How many texts it takes before its options: a line, or the two sides of a pair.
-    texts: int
+    text_count: int
     inverse: Callable[..., str] | None
 
 
@@ -53,9 +53,9 @@ def mark_of(value: object) -> Mark | None:
     return mark if isinstance(mark, Mark) else None
 
 
-def _marked(function: Any, texts: int, inverse: Callable[..., str] | None) -> Any:
+def _marked(function: Any, text_count: int, inverse: Callable[..., str] | None) -> Any:
     name = getattr(function, "__name__", "").strip("_")
     if not (callable(function) and name.isidentifier() and hasattr(function, "__dict__")):
         raise ArgumentError(f"a step must be a function made with `def`, not {function!r}")
-    setattr(function, MARK, Mark(name.replace("_", "-"), texts, inverse))
+    setattr(function, MARK, Mark(name.replace("_", "-"), text_count, inverse))
     return function

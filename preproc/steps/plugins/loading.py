@@ -1,6 +1,5 @@
 """From a recipe's `plugins` to the kinds of step that they offer."""
 
-import inspect
 import json
 import os
 from collections.abc import Callable, Sequence
@@ -13,8 +12,19 @@ from preproc.errors import PreprocError
 from preproc.settings import convert
 from preproc.steps.interface import Step
 from preproc.steps.plugins.decorators import Mark, mark_of
-from preproc.steps.plugins.modules import ModuleSource, PluginModules, find_module
-from preproc.steps.plugins.signatures import LANGUAGE, given_values, keys_of, options_of
+from preproc.steps.plugins.modules import (
+    ModuleSource,
+    PluginModules,
+    digest_of_packages,
+    find_module,
+)
+from preproc.steps.plugins.signatures import (
+    LANGUAGE,
+    default_paths,
+    given_values,
+    keys_of,
+    options_of,
+)
 from preproc.steps.plugins.steps import PluginCall, PluginFilter, PluginStep
 
 
@@ -42,16 +52,15 @@ class Plugins:
         """Check a step's table against the parameters of the function that it names."""
         module, function, mark = self.offered[table["do"]]
         try:
-            options, checker = options_of(function, mark.texts), keys_of(function, mark.texts)
+            options, checker = (
+                options_of(function, mark.text_count),
+                keys_of(function, mark.text_count),
+            )
             _check_inverse(mark, [*options, LANGUAGE])
         except PreprocError as error:
             raise PreprocError(f"{place}: {error}") from None
         # A default that is a file starts at the recipe and travels with the step, as a given one.
-        files_by_default = {
-            key: str(each.default)
-            for key, each in options.items()
-            if isinstance(each.default, Path)
-        }
+        files_by_default = default_paths(function, mark.text_count)
         keys = convert(
             files_by_default | table | {"do": "plugin"}, checker, self._folder, place=place
         )
@@ -61,22 +70,31 @@ class Plugins:
             files[role := f"{len(files) + 1}-{path.name}"] = os.path.abspath(path)
             return role
 
-        arguments = msgspec.to_builtins(given_values(keys), enc_hook=role_of, order="deterministic")
+        arguments = msgspec.to_builtins(_sets_sorted(given_values(keys)), enc_hook=role_of)
         modules = {
             name: self._modules.sources[name].path for name in self._modules.needed_by(module)
         }
-        # A package may offer a function of one of its other files, and a change there counts too.
-        home = inspect.getsourcefile(inspect.unwrap(function))
-        if home and home not in modules.values() and os.path.isfile(home):
-            role_of(Path(home))
         call = PluginCall(
-            kind=mark.kind, arguments=json.dumps(arguments), modules=modules, files=files
+            kind=mark.kind,
+            arguments=json.dumps(arguments),
+            modules=modules,
+            files=files,
+            packages=digest_of_packages(modules),
         )
-        kind = PluginStep if mark.texts == 1 else PluginFilter
+        kind = PluginStep if mark.text_count == 1 else PluginFilter
         try:
             return kind(name=keys.name, splits=keys.splits, languages=keys.languages, call=call)
         except ValueError as error:
             raise PreprocError(f"{place}: {error}") from None
+
+
+def _sets_sorted(value: Any) -> Any:
+    """The cache needs a set in one order. A table keeps the recipe's order, which may matter."""
+    if isinstance(value, dict):
+        return {key: _sets_sorted(each) for key, each in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(_sets_sorted, value), key=repr)
+    return [*map(_sets_sorted, value)] if isinstance(value, list | tuple) else value
 
 
 def _check_inverse(mark: Mark, known: Sequence[str]) -> None:

@@ -16,6 +16,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from preproc.errors import PreprocError
+from preproc.files.fingerprint import digest_of, digest_of_file
 from preproc.files.reader import read_all
 from preproc.messages import printable
 from preproc.steps.plugins.decorators import mark_of
@@ -37,8 +38,25 @@ def find_module(entry: str, folder: Path) -> tuple[str, ModuleSource]:
     except Exception as error:  # finding a module runs the packages around it
         raise PreprocError(f"cannot import {entry!r}: {describe(error, {})}") from None
     if not (spec and spec.origin and spec.origin.endswith(".py")):
-        raise PreprocError(f"there is no file {beside}, and no Python module {entry!r}")
+        advice = "; install the package, or list its files" * (folder / entry).is_dir()
+        raise PreprocError(f"there is no file {beside}, and no Python module {entry!r}{advice}")
     return entry, ModuleSource(spec.origin, read_all(spec.origin))
+
+
+def _package_depth(name: str, path: str) -> int:
+    """How many folders around a module are packages. A file's name may have dots too."""
+    stem = Path(path).stem
+    return 0 if stem == name else name.count(".") + (stem == "__init__")
+
+
+def digest_of_packages(paths: Mapping[str, str]) -> str:
+    """Of all Python files in the packages that these modules belong to, as they may import any."""
+    digests: list[str] = []
+    for name, path in paths.items():
+        if depth := _package_depth(name, path):
+            files = sorted(Path(path).parents[depth - 1].rglob("[!.]*.py"))
+            digests += map(digest_of_file, filter(Path.is_file, files))
+    return digest_of(digests) if digests else ""
 
 
 class PluginModules:
@@ -67,11 +85,17 @@ class PluginModules:
         if name in self._modules:
             return self._modules[name]
         path, code = self.sources[name]
+        folder = os.path.dirname(path)
+        is_loose = not (_package_depth(name, path) or folder.endswith("-packages"))
 
         def importing(wanted: str, *more: Any, **keywords: Any) -> ModuleType:
             if wanted != name and wanted in self.sources and "." not in wanted:
                 return self._run(wanted)
-            return builtins.__import__(wanted, *more, **keywords)
+            found = builtins.__import__(wanted, *more, **keywords)
+            # Python finds a neighbour only from some folders, and the cache would not watch it.
+            if is_loose and getattr(found, "__file__", "") == os.path.join(folder, f"{wanted}.py"):
+                raise ModuleNotFoundError(f"No module named {wanted!r}")
+            return found
 
         module = self._modules[name] = ModuleType(f"preproc_plugin_{name.replace('.', '_')}")
         package = name if os.path.basename(path) == "__init__.py" else name.rpartition(".")[0]

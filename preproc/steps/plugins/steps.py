@@ -24,12 +24,14 @@ class PluginCall(msgspec.Struct, frozen=True, kw_only=True):
     """A function with its arguments. It is plain data: reading it from a model runs no code."""
 
     kind: str
-    # A JSON object, as text, since that can hold infinity. A file stands there as its role.
+    # A JSON object, as text, since that can hold infinity. A file is its key in `files`.
     arguments: str
     # The path of each module that it needs, by name. The first offers the function.
     modules: dict[str, str]
-    # The path of each other file that it needs, by role.
+    # The path of each `Path` argument, by its role as a resource.
     files: dict[str, str]
+    # A digest of the installed packages that the modules are part of.
+    packages: str
 
 
 class _LoadedCall:
@@ -38,7 +40,7 @@ class _LoadedCall:
     def __init__(self, call: PluginCall, context: StepContext, inverse: bool = False) -> None:
         self._label = context.label
         self._sources = {
-            # The copy runs. `__file__` is the original while that exists, for the files beside it.
+            # The copy runs. Messages and `__file__` name the original, while that exists.
             name: ModuleSource(
                 path if Path(path).is_file() else str(context.path(f"{name}.py")),
                 context.files[f"{name}.py"],
@@ -60,15 +62,15 @@ class _LoadedCall:
             raise PreprocError(f"its plug-in no longer offers {call.kind!r}")
         keys = msgspec.convert(
             json.loads(call.arguments),
-            keys_of(function, mark.texts),
+            keys_of(function, mark.text_count),
             dec_hook=lambda _, role: context.path(role),
         )
-        values = {key: each.default for key, each in options_of(function, mark.texts).items()}
-        values |= {LANGUAGE: context.languages[0]} if mark.texts == 1 else {}
+        values = {key: each.default for key, each in options_of(function, mark.text_count).items()}
+        values |= {LANGUAGE: context.languages[0]} if mark.text_count == 1 else {}
         values |= given_values(keys)
         if (wanted := mark.inverse if inverse else function) is None:
             return None
-        taken = options_of(wanted, mark.texts)
+        taken = options_of(wanted, mark.text_count)
         return partial(wanted, **{key: values[key] for key in taken if key in values})
 
     def results(self, *sides: list[str]) -> list[Any]:
@@ -102,14 +104,23 @@ class _Calling:
         scope = {key: getattr(self, key) for key in ("splits", "languages") if getattr(self, key)}
         return scope | self.own_settings()
 
+    def cache_key(self, context: StepContext) -> object:
+        return self.kind, self.call.arguments, self.call.packages, context.escaped
+
     def resources(self, context: StepContext) -> Sequence[Resource]:
-        modules = self.call.modules.items()
-        contents = {f"{name}.py": (path, read_all(path)) for name, path in modules}
-        contents |= {role: (path, read_bytes(path)) for role, path in self.call.files.items()}
-        return [
-            Resource.copied(role, Path(path), content, joint=True)
-            for role, (path, content) in contents.items()
+        modules = [
+            Resource.copied(f"{name}.py", Path(path), read_all(path), joint=True)
+            for name, path in self.call.modules.items()
         ]
+        return modules + [_copy_of(role, Path(path)) for role, path in self.call.files.items()]
+
+
+def _copy_of(role: str, path: Path) -> Resource:
+    """The file may be a large model, so it is read only when it has changed."""
+    if not path.is_file():
+        problem = "it is a folder; take that as a `str`" if path.is_dir() else "No such file"
+        raise PreprocError(f"cannot read {path}: {problem}")
+    return Resource(role, lambda _: read_bytes(path), joint=True, sources=[path], cache_key=role)
 
 
 class PluginStep(_Calling, LineStep, frozen=True, kw_only=True, tag="plugin"):

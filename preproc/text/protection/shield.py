@@ -2,6 +2,7 @@
 
 import re
 from operator import add
+from typing import Any
 
 from preproc.errors import LineError
 from preproc.text.entities import ESCAPES
@@ -42,19 +43,25 @@ class Shield:
         for index in suspects:
             if ranges := find_matches(self._searches, plain_lines[index].decode()):
                 cut[index] = self._pieces(lines[index].decode(), ranges)
-                lines[index] = PLACEHOLDER.join(cut[index][::2]).encode()
+                lines[index] = self._hide(cut[index], index).encode()
         lines = self._transform(b"\n".join(lines), first_line).split(b"\n")
         for index, pieces in cut.items():
-            around = lines[index].decode().split(PLACEHOLDER)
-            if len(around) != len(pieces[::2]):
-                # A placeholder was dropped or copied, so each stretch goes through by itself.
-                try:
-                    stretches = self._transform(join_lines(pieces[::2]), first_line + index)
-                except LineError as error:
-                    raise LineError(index, error.problem) from None
-                around = split_lines(stretches)
-            lines[index] = "".join(map(add, around, [*pieces[1::2], ""])).encode()
+            lines[index] = self._restore(lines[index].decode(), pieces, index, first_line).encode()
         return b"\n".join(lines)
+
+    def _hide(self, pieces: list[str], index: int) -> str:
+        return PLACEHOLDER.join(pieces[::2])
+
+    def _restore(self, line: str, pieces: list[str], index: int, first_line: int) -> str:
+        around = line.split(PLACEHOLDER)
+        if len(around) != len(pieces[::2]):
+            # A placeholder was dropped or copied, so each stretch goes through by itself.
+            try:
+                stretches = self._transform(join_lines(pieces[::2]), first_line + index)
+            except LineError as error:
+                raise LineError(index, error.problem) from None
+            around = split_lines(stretches)
+        return "".join(map(add, around, [*pieces[1::2], ""]))
 
     def _pieces(self, line: str, ranges: list[tuple[int, int]]) -> list[str]:
         if self._escaped and "&" in line:
@@ -63,6 +70,39 @@ class Shield:
         if PLACEHOLDER in line:
             ranges += [each.span() for each in re.finditer(PLACEHOLDER, line)]
         return _cut(line, ranges)
+
+
+class OwnCodeShield(Shield):
+    """A user's code may move or repeat words, so each match has a placeholder of its own."""
+
+    def __init__(self, step: str, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._step = step
+
+    def _hide(self, pieces: list[str], index: int) -> str:
+        letters = _placeholders(pieces, index)
+        return "".join(map(add, pieces[::2], [*map(letters.__getitem__, pieces[1::2]), ""]))
+
+    def _restore(self, line: str, pieces: list[str], index: int, first_line: int) -> str:
+        letters, present = _placeholders(pieces, index), set(line)
+        for match, letter in letters.items():
+            if letter not in present:
+                raise LineError(
+                    index,
+                    f"the step {self._step} dropped the letter U+{ord(letter):X}, which stood for "
+                    f"the protected {match[:60]!r}; make it keep the letters from U+20000 on",
+                )
+        return line.translate({ord(letter): match for match, letter in letters.items()})
+
+
+def _placeholders(pieces: list[str], index: int) -> dict[str, str]:
+    """For each match, a rare ideograph that the line does not have."""
+    taken, matches = set("".join(pieces[::2])), dict.fromkeys(pieces[1::2])
+    free = (chr(code) for code in range(ord(PLACEHOLDER), 0x1FFFF, -1) if chr(code) not in taken)
+    letters = dict(zip(matches, free, strict=False))
+    if len(letters) < len(matches):
+        raise LineError(index, f"more than {len(letters):,} different protected matches; split it")
+    return letters
 
 
 def _cut(line: str, ranges: list[tuple[int, int]]) -> list[str]:

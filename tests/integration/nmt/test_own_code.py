@@ -18,6 +18,7 @@ open(os.environ["WITNESS"], "w").close()
 
 @preproc.step(inverse=lambda line: f"<{line}>")
 def mark(line: str) -> str:
+    os.write(1, b"debugging")
     return line.swapcase()
 
 
@@ -79,6 +80,7 @@ def test_a_shipped_model_runs_code_only_when_trusted(
     assert not witness.exists()
 
     outputs = [run(*command, "--trust-code").out for command in commands]
+    assert "debugging" not in outputs[0] + outputs[1]
     assert outputs[-1] == Path("work/text/test.bpe.en").read_text()
     translated = preproc.Translator(model, trust_code=True).translate("A dog.", beam=1)
     assert translated[0] + translated[-1] == outputs[0][0] + outputs[0][-2] == "<>"

@@ -124,3 +124,25 @@ def test_overrides_as_a_dict_merge_and_remove(project):
     )
     with pytest.raises(PreprocError, match=r"overrides: steps.bpee.merges: .*did you mean 'bpe'"):
         preproc.run_recipe(project.path, overrides={"steps.bpee.merges": 5})
+
+
+def test_numbers_in_a_dict_of_overrides_are_those_of_the_recipe(project):
+    project.sample(5).recipe("lowercase", "normalize", "tokenize")
+    overrides = {"steps.1": None, "steps.2": None, "steps.3.escape": False}
+    signature = preproc.run_recipe(project.path, overrides=overrides).report["signature"]
+    assert signature.startswith("en-de|tokenize(escape=false)|")
+
+
+def test_apply_does_not_write_over_a_learned_file(project, cli):
+    project.sample().recipe("tokenize", BPE).run()
+    refusal = cli("apply", "work", "test.en", "-o", "work/preprocessing/bpe.codes", status=2)
+    assert b"would be written over" in refusal.stderr
+
+
+def test_lines_may_come_from_anything_that_a_loop_takes():
+    class Dataset:
+        def __getitem__(self, row):
+            return ["a,", "b!"][row]
+
+    assert preproc.Tokenizer("en").lines(Dataset()) == ["a ,", "b !"]
+    assert preproc.Tokenizer("en", protected_patterns=Dataset())("a, c,") == "a, c ,"

@@ -103,3 +103,38 @@ def test_a_script_starts_at_the_recipe_and_is_an_input(project, run, tmp_path_fa
     assert preproc.Preprocessor(project.work)("ab") == "Ab"
     assert "up.py' has changed since the step mine was stored" in capsys.readouterr().err
     assert run(f"{PYTHON} up.py")[0] == "Строка 1"
+
+
+@pytest.mark.parametrize("command", ["sh -c './bin/own | cat'", "own", "~/bin/own"])
+def test_a_script_is_watched_wherever_it_is_named(project, run, monkeypatch, command):
+    monkeypatch.setenv("HOME", str(project.folder))
+    monkeypatch.setenv("PATH", str(project.folder / "bin"), prepend=":")
+    for word in ("один", "другой"):
+        project.write("bin/own", f"#!/bin/sh\nsed 's/.*/{word}/'\n")
+        (project.folder / "bin/own").chmod(0o755)
+        assert run(command)[0] == word
+
+
+def test_a_script_beside_the_recipe_needs_its_dot(project, run):
+    project.write("own.sh", "#!/bin/sh\ncat\n")
+    (project.folder / "own.sh").chmod(0o755)
+    with pytest.raises(PreprocError, match=r"write \./own\.sh"):
+        run("own.sh")
+
+
+def test_a_moved_project_finds_its_script_and_no_other(project, run, tmp_path_factory, monkeypatch):
+    project.write("up.py", "import sys; sys.stdout.write(sys.stdin.read().upper())")
+    run(f"{PYTHON} up.py")
+    monkeypatch.chdir(elsewhere := tmp_path_factory.mktemp("elsewhere"))
+    (elsewhere / "up.py").write_text("print('another script')")
+    moved = project.folder.rename(elsewhere / "moved")
+    assert preproc.Preprocessor(moved / "work")("да") == "ДА"
+    (moved / "up.py").unlink()
+    with pytest.raises(PreprocError, match=r"is gone; put its 'up\.py' unchanged"):
+        preproc.Preprocessor(moved / "work")
+
+
+def test_protected_text_follows_a_program_that_moves_it(project, run):
+    run(r"sed -E 's/(.*) (.*)/\2 \1/'")
+    done = project.run("protect.terms=['строка', '1']")
+    assert lines_of(done.text("train", "ru"))[0] == "1 строка"

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -285,3 +286,72 @@ def test_a_killed_run_resumes(project, cli):
         os.kill(process.pid, signal.SIGKILL)
     assert b"resuming own after line" in cli(*command).stderr
     assert lines_of(project.work / "text/train.own.de") == [f"СТРОКА {n}" for n in range(600)]
+
+
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [
+        ("' '.join(line.split()[::-1])", "Боб 𪛕 𪛖 платит Алиса"),
+        ("f'{line} {line[0]}'", "Алиса платит 𪛖 𪛕 Боб Алиса"),
+    ],
+)
+def test_protected_text_follows_a_step_that_moves_or_repeats_it(project, result, expected):
+    project.pairs("a", [("a", "Алиса платит 𪛖 𪛕 Боб")])
+    done = one_step(project, f"return {result}").run("protect.terms=['Алиса', 'Боб']")
+    assert texts(done) == [expected]
+
+
+def test_a_step_may_not_drop_protected_text(project):
+    project.pairs("a", PAIRS)
+    one_step(project, "return line.encode('ascii', 'ignore').decode()")
+    with pytest.raises(PreprocError, match=r"a\.de, line 2: the step own dropped .* 'комната'"):
+        project.run("protect.terms=['комната']")
+
+
+def test_a_table_keeps_its_order_and_a_set_has_one(project):
+    project.pairs("a", PAIRS)
+    one_step(project, "return ''.join(table)", parameters="line, table: dict, seen: set[str]")
+    for table, expected in ("{sch=1, s=2}", "schs"), ("{s=2, sch=1}", "ssch"):
+        assert texts(project.run(f"steps.1.table={table}", "steps.1.seen=['a']"))[0] == expected
+    for seen in ([*"abcdef"], [*"fedcba"]):
+        project.run("steps.1.table={}", f"steps.1.seen={seen}")
+    assert project.redone() == set()
+
+
+def test_a_default_gives_the_type_and_a_path_may_be_a_string(project):
+    project.pairs("a", PAIRS)
+    project.write("w.txt", "слово")
+    parameters = "line, n=1, words: __import__('pathlib').Path = 'w.txt'"
+    one_step(project, "return f'{n} {words.read_text()}'", parameters=parameters)
+    assert texts(project.run("steps.1.n=2"))[0] == "2 слово"
+    with pytest.raises(PreprocError, match=r"steps\.1\.n: expected `int \| float`, got `str`"):
+        project.run("steps.1.n='2'")
+    with pytest.raises(PreprocError, match="it is a folder"):
+        project.run("steps.1.words=.")
+
+
+def test_an_unlisted_neighbour_is_refused_though_python_could_find_it(project, monkeypatch):
+    project.pairs("a", PAIRS)
+    project.write("neighbour.py", "")
+    monkeypatch.syspath_prepend(project.folder)
+    with pytest.raises(PreprocError, match=r"'neighbour'.* add it to `plugins`"):
+        one_step(project, "import neighbour; return line").run()
+
+
+def test_any_python_file_of_a_package_is_watched(project, mine, monkeypatch):
+    source = "import preproc\n@preproc.step\ndef own(line):\n from .util import X\n return X"
+    project.write("site/box/__init__.py", source)
+    monkeypatch.syspath_prepend(project.folder / "site")
+    for word in ("один", "другой"):
+        project.write("site/box/util.py", f"X = {word!r}")
+        done = mine("own", plugins=["box"], jobs=2, chunk_size=8, start_method="spawn")
+        assert texts(done)[0] == word
+
+
+def test_prints_stay_out_of_the_output(project, cli):
+    project.pairs("a", PAIRS)
+    one_step(project, "print('calling', flush=True); return line\nprint('loading')").run()
+    assert b"loading" not in cli("run", "recipe.toml", "--dry-run").stdout
+    command = f"{sys.executable} -m preproc apply work a.de 2>&-"
+    output = subprocess.check_output(command, shell=True, cwd=project.folder)
+    assert output == (project.folder / "a.de").read_bytes()

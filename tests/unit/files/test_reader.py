@@ -76,6 +76,8 @@ def test_no_language_passes_for_utf8_in_wide_text(read, data, encoding):
         "\0\0\0\0\n",
         "a\0b\0c\n",
         "abcd\0\n",
+        "1\t0\t1\t0\t1\tfields\nfoo\0bar\n",
+        "你\n好\n世\n界\n啊\nfoo\0bar\n",
         "BZh9 is text\n",
     ],
 )
