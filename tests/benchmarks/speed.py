@@ -162,6 +162,18 @@ def main():
             name = "the sum of the reference tools' steps"
             recipe.append(Entry(name, "", times=[seconds], megabytes=peak))
         report("raw text to data-bin", recipe, results)
+
+        raw = f"raw.{language}"
+        stored = [
+            Entry("preproc apply", f"preproc apply out {raw} -o applied", "applied"),
+            Entry(
+                "tokenize, then bpe",
+                f"preproc tokenize {raw} | preproc bpe -c codes -o piped",
+                "piped",
+            ),
+        ]
+        report("stored steps", race(stored, folder, options.runs), results)
+        check(folder / "applied", folder / "piped")
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
 

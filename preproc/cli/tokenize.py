@@ -1,4 +1,4 @@
-"""`preproc normalize`, `tokenize` and `detokenize`."""
+"""`preproc tokenize`."""
 
 from typing import Any
 
@@ -6,57 +6,10 @@ import click
 
 from preproc.cli import options as shared
 from preproc.cli.outputs import run_transform
-from preproc.engine.options import RunOptions
 from preproc.files.reader import parse_file
-from preproc.text.moses.detokenizer import DetokenizerSpec
 from preproc.text.moses.dialects import DIALECTS, Dialect
-from preproc.text.moses.normalizer import NormalizerSpec
 from preproc.text.moses.options import TokenizerOptions, parse_prefix_file
 from preproc.text.moses.tokenizer import TokenizerSpec
-
-
-@click.command()
-@shared.language_option
-@click.option(
-    "--normalize-quote-commas/--no-normalize-quote-commas",
-    "quote_commas",
-    default=NormalizerSpec.quote_commas,
-    help="Move commas and periods across quotes, as the language does.",
-)
-@click.option(
-    "-d",
-    "--normalize-numbers/--no-normalize-numbers",
-    "numbers",
-    default=NormalizerSpec.numbers,
-    help="Turn a no-break space between digits into a period or a comma.",
-)
-@click.option(
-    "-p",
-    "--replace-unicode-puncts",
-    "unicode_punctuation",
-    is_flag=True,
-    help="First turn CJK punctuation and digits into ASCII.",
-)
-@click.option(
-    "-c",
-    "--remove-control-chars",
-    "remove_controls",
-    is_flag=True,
-    help="Afterwards delete the characters of Unicode's category C.",
-)
-@shared.compose_option
-@shared.text_options
-def normalize(
-    language: str | None, source: str, output: str, options: RunOptions, **choices: bool
-) -> None:
-    """Normalize punctuation, as Moses does.
-
-    \b
-    Example:
-      preproc normalize -l de train.de -o train.norm.de
-    """
-    spec = NormalizerSpec(shared.choose_language(language, source), **choices)
-    run_transform(spec, source=source, output=output, options=options)
 
 
 @click.command()
@@ -121,25 +74,3 @@ def _patterns(source: str) -> tuple[str, ...]:
     from preproc.text.protection.patterns import BUILT_IN, parse_patterns
 
     return BUILT_IN.get(source) or parse_file(source, parse_patterns)
-
-
-@click.command()
-@shared.language_option
-@click.option(
-    "-x",
-    "--xml-unescape/--no-xml-unescape",
-    "--unescape/--no-unescape",
-    "unescape",
-    default=DetokenizerSpec.unescape,
-    help="Turn the tokenizer's entities back into & | < > ' \" [ ].",
-)
-@shared.text_options
-def detokenize(language: str | None, unescape: bool, **text: Any) -> None:
-    """Join tokens into plain text.
-
-    \b
-    Example:
-      preproc detokenize -l de output.tok.de -o output.de
-    """
-    spec = DetokenizerSpec(shared.choose_language(language, text["source"]), unescape)
-    run_transform(spec, **text)
