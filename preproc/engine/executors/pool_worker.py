@@ -71,6 +71,9 @@ def serve_spawned(descriptors: str) -> NoReturn:
 
 
 def _take_orders(orders: Channel, job: StageJob, slots: list[Slot]) -> None:
+    # Once it has freed a block of this size, glibc keeps twice as much free memory. Otherwise it
+    # may return a chunk's buffers to the kernel, and fault them in again for the next chunk.
+    bytes(4 << 20)
     processor = ChunkProcessor(job)
     with suppress(EOFError, ConnectionError):
         while order := orders.receive():
