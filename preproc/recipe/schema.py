@@ -11,7 +11,8 @@ from preproc.settings import Count, Names, Positive
 from preproc.steps.interface import Step
 from preproc.steps.protected import ProtectSettings
 
-FORMAT_VERSION = 1
+# Version 2 writes rejected.tsv for spreadsheets. A recipe that names no version has version 1.
+FORMAT_VERSION = 2
 Language = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}\Z")]
 
 
@@ -25,7 +26,7 @@ class BinarizeSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
 
 
 class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    version: Positive = FORMAT_VERSION
+    version: Positive = 1
     # The source and the target, or the one language of a language model.
     languages: Annotated[tuple[Language, ...], msgspec.Meta(min_length=1, max_length=2)]
     # A span stream for the model to predict, in place of the last language.

@@ -73,7 +73,7 @@ def test_a_fault_is_named(project, override, message):
 
 
 def test_a_newer_format_comes_before_its_unknown_keys(project):
-    assert "format version 2" in refusal(project.recipe(version=2, novelty=True))
+    assert "format version 3" in refusal(project.recipe(version=3, novelty=True))
 
 
 def test_bad_toml_names_its_line(project):
