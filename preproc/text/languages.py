@@ -1,10 +1,11 @@
-"""Language codes as people write them."""
+"""Language names as people write them. Whatever depends on a language asks here."""
 
 import re
+from functools import cache
 
 from preproc import messages
 
-# ISO 639-1.
+# ISO 639-1. These two tables spare the usual names the import of langcodes.
 TWO_LETTERS = """
 aa ab ae af ak am an ar as av ay az ba be bg bh bi bm bn bo br bs ca ce ch co cr cs cu cv cy da de
 dv dz ee el en eo es et eu fa ff fi fj fo fr fy ga gd gl gn gu gv ha he hi ho hr ht hu hy hz ia id
@@ -13,31 +14,53 @@ lv mg mh mi mk ml mn mr ms mt my na nb nd ne ng nl nn no nr nv ny oc oj om or os
 rm rn ro ru rw sa sc sd se sg si sk sl sm sn so sq sr ss st su sv sw ta te tg th ti tk tl tn to tr
 ts tt tw ty ug uk ur uz ve vi vo wa wo xh yi yo za zh zu
 """
-# Other names of the languages for which some step has rules, and of a few more.
+# Other names of the languages for which some step has rules. `cjk` is sacremoses' own.
 ALIASES = """
-af afr; am amh; ar ara arb; as asm assamese; az aze azj; be bel; bg bul; bn ben bengali; bs bos;
-ca cat catalan; cs ces cze cz czech; cy cym wel; da dan; de deu ger german; el ell gre greek;
-en eng english; es spa spanish; et est ekk estonian; eu eus baq; fa fas per pes; fi fin finnish;
-fr fra fre french; ga gle irish; gl glg; gu guj gujarati; ha hau; he heb; hi hin hindi; hr hrv;
-hu hun hungarian; hy hye arm; id ind; is isl ice icelandic; it ita italian; ja jpn japanese;
-ka kat geo; kk kaz; km khm; kn kan kannada; ko kor korean; la lat; lo lao; lt lit lithuanian;
-lv lav lvs latvian; mk mkd mac; ml mal malayalam; mn mon khk; mni manipuri; mr mar marathi;
-ms msa may zsm; mt mlt; my mya bur; nb nob; ne nep npi; nl nld dut dutch; nn nno; no nor;
-or ori ory oriya; pa pan punjabi; pl pol polish; ps pus; pt por portuguese; ro ron rum romanian;
-ru rus russian; si sin; sk slk slo slovak; sl slv slovenian; so som; sq sqi alb; sr srp;
-sv swe swedish; sw swa swh; ta tam tamil; tdt tetum; te tel telugu; th tha; tl tgl fil; tr tur;
-uk ukr; ur urd; uz uzb; vi vie; xh xho; yo yor; yue cantonese; zh zho chi cmn chinese; zu zul; cjk
+as asm assamese; bn ben bengali; ca cat catalan; cs ces cze cz czech; de deu ger german;
+el ell gre greek; en eng english; es spa spanish; et est ekk estonian; fi fin finnish;
+fr fra fre french; ga gle irish; gu guj gujarati; hi hin hindi; hu hun hungarian;
+is isl ice icelandic; it ita italian; ja jpn japanese; kn kan kannada; ko kor korean;
+lt lit lithuanian; lv lav lvs latvian; ml mal malayalam; mni manipuri; mr mar marathi;
+nl nld dut dutch; or ori ory oriya; pa pan punjabi; pl pol polish; pt por portuguese;
+ro ron rum romanian; ru rus russian; sk slk slo slovak; sl slv slovenian; sv swe swedish;
+ta tam tamil; tdt tetum; te tel telugu; tl tgl fil; tr tur turkish; yue cantonese;
+zh zho chi cmn chinese; cjk
+"""
+# Each is also some language's code, which a file that ends in it is not meant to name.
+FILE_SUFFIXES = """
+all bin bpe csv dat dev doc hyp in log new old out raw ref seg sgm spm src tgt tmp tok trg
+tsv txt val xml
 """
 
 
+@cache
 def known_language(name: str) -> str | None:
-    """`DE`, `deu`, `de-AT` and `deu_Latn` all give `de`."""
-    code = re.split("[-_]", name.lower())[0]
+    """`DE`, `deu`, `de-AT` and `deu_Latn` all give `de`; `arb` gives its macrolanguage, `ar`."""
+    code, *subtags = _subtags(name)
     if code in TWO_LETTERS.split():
         return code
-    return next(
-        (names[0] for group in ALIASES.split(";") if code in (names := group.split())), None
-    )
+    for names in map(str.split, ALIASES.split(";")):
+        if code in names:
+            return names[0]
+    if not is_language(name):
+        return None
+    from langcodes import Language
+    from langcodes.data_dicts import LIKELY_SUBTAGS, MACROLANGUAGES
+
+    usual = Language.get(code).prefer_macrolanguage().language
+    # Most strings of three letters are a code, so a rare one counts only with its script.
+    common = {*LIKELY_SUBTAGS, *MACROLANGUAGES, *MACROLANGUAGES.values()}
+    return usual if usual in common or written_script(name) else None
+
+
+def is_language(name: str) -> bool:
+    """Whether the name starts with an ISO 639 code, however rare."""
+    code, *subtags = _subtags(name)
+    if not re.fullmatch("[a-z]{2,3}", code) or (code in FILE_SUFFIXES.split() and not subtags):
+        return False
+    from langcodes import tag_is_valid
+
+    return code != "und" and tag_is_valid(code)
 
 
 def language_code(name: str) -> str:
@@ -45,3 +68,31 @@ def language_code(name: str) -> str:
         return code
     messages.warn(f"unknown language {name!r}: the general rules and English abbreviations apply")
     return re.sub(r"\W", "_", name.lower())
+
+
+def macrolanguage_of(code: str) -> str | None:
+    """The language that this one is a variety of: `zh` for `yue`, and `no` for `nb`."""
+    from langcodes.data_dicts import MACROLANGUAGES
+
+    return MACROLANGUAGES.get(code)
+
+
+def written_script(name: str) -> str | None:
+    """The ISO 15924 code that the name itself has: `Latn` for `sr-Latn`."""
+    return next((tag.title() for tag in _subtags(name)[1:2] if re.fullmatch("[a-z]{4}", tag)), None)
+
+
+def script_of(name: str) -> str | None:
+    """The name's own script, else the usual one of its language."""
+    if not (code := known_language(name)) or code == "cjk":
+        return None
+    from langcodes import Language
+    from langcodes.data_dicts import LIKELY_SUBTAGS
+
+    usual = LIKELY_SUBTAGS.get(code) or LIKELY_SUBTAGS.get(macrolanguage_of(code) or "")
+    return written_script(name) or (usual and Language.get(usual).script)
+
+
+def _subtags(name: str) -> list[str]:
+    """A locale's name, such as `de_DE.UTF-8` or `ca@valencia`, has them too."""
+    return re.split("[-_@]", name.strip().lower())
