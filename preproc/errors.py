@@ -17,6 +17,16 @@ class DamagedInput(PreprocError):
     """Bytes that cannot be unpacked or decoded. The reader adds the file and the line."""
 
 
+class DamagedFile(PreprocError):
+    """A file that preproc stored, and that is not as preproc writes it."""
+
+    def __init__(self, path: object, problem: object) -> None:
+        super().__init__(path, str(problem))
+
+    def __str__(self) -> str:
+        return "{} is damaged ({})".format(*self.args)
+
+
 class LineError(PreprocError):
     """A fault in one line of a block.
 

@@ -1,6 +1,10 @@
 """Notes and warnings on stderr. Inside `safe_printing` they never break a progress bar."""
 
+import re
 import sys
+
+# What a terminal takes for a command, what reorders or breaks a line, and undecodable bytes.
+CONTROL_CODES = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 _quiet = False
 
@@ -24,12 +28,21 @@ def warn(message: str) -> None:
     say(f"preproc: warning: {message}")
 
 
-def say(line: str) -> None:
+def say(text: str) -> None:
     # With stderr closed, print() would fall back to stdout, which may hold data.
     if sys.stderr is not None:
-        print(line, file=sys.stderr, flush=True)
+        print(printable_lines(text), file=sys.stderr, flush=True)
 
 
 def printable(text: str) -> str:
     """Someone else's text as part of one line, which a terminal takes for no command."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+    return re.sub(CONTROL_CODES, _escaped, text)
+
+
+def printable_lines(text: str) -> str:
+    """As `printable`, but line ends and tabs stay."""
+    return re.sub(rf"(?![\n\t]){CONTROL_CODES}", _escaped, text)
+
+
+def _escaped(code: re.Match[str]) -> str:
+    return ascii(code[0])[1:-1]

@@ -10,9 +10,10 @@ import msgspec
 from msgspec import inspect
 
 from preproc.errors import PreprocError, nearest
+from preproc.limits import MAX_COUNT
 
-Positive = Annotated[int, msgspec.Meta(ge=1)]
-Count = Annotated[int, msgspec.Meta(ge=0)]
+Positive = Annotated[int, msgspec.Meta(ge=1, le=MAX_COUNT)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
 Amount = Annotated[float, msgspec.Meta(ge=0)]
 Seconds = Annotated[float, msgspec.Meta(gt=0)]
 Names = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]

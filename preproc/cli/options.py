@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -14,6 +15,7 @@ from preproc.files.compression import plain_suffix
 from preproc.files.encodings import canonical_encoding
 from preproc.files.options import MAX_LINE_BYTES, ReadOptions
 from preproc.files.paths import STANDARD_STREAM
+from preproc.limits import MAX_COUNT
 from preproc.text.moses import COMPOSE
 
 Function = Callable[..., Any]
@@ -33,6 +35,23 @@ class Size(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         if not 0 < size < 1 << 60:
             self.fail(f"{value!r} is not a size like 4096, 64K or 1.5G", param, ctx)
         return size
+
+
+class Count(click.IntRange):
+    """A whole number within limits. `--help` leaves out a limit that is only the machine's."""
+
+    name = "integer"
+
+    def __init__(self, least: int = 0, most: int = MAX_COUNT) -> None:
+        super().__init__(least, None if most == MAX_COUNT else most)
+        self._least, self._most = least, most
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        with suppress(ValueError):
+            if self._least <= (number := int(value)) <= self._most:
+                return number
+        limits = f"of whole numbers from {self._least:,} to {self._most:,}"
+        raise click.BadParameter(f"{value} is not in the range {limits}", ctx, param)
 
 
 class ManyValuesCommand(click.Command):

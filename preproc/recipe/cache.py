@@ -8,9 +8,10 @@ import msgspec
 
 from preproc import messages
 from preproc.dataset.builder import newest
+from preproc.errors import DamagedFile
 from preproc.files.fingerprint import digest_of, stamp_of
 from preproc.files.paths import remove_if_present
-from preproc.files.versioned import DamagedFile, read_json, write_json
+from preproc.files.versioned import read_json, write_json
 from preproc.recipe.plan.task import Task, TaskResult
 from preproc.steps import pipeline
 from preproc.workdir import DATA_BIN, TEXT
