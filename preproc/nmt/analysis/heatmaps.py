@@ -9,8 +9,12 @@ from preproc.nmt.analysis.drawing import Figure, legible
 
 CELL_INCHES = 0.14
 LABEL_POINTS = 8
+# The room for "layer 11" or "head 11", which the cells of a short sentence grow to give.
+PANEL_LABEL_INCHES = 0.6
 # Cells along one side. Labels keep their size, so beyond this a picture is too large to open.
 MAX_CELLS = 700
+# Layers, or heads, in the summary, whose cells each hold a number.
+MAX_SUMMARY_SIDE = 64
 
 
 def fits(weights: Floats) -> bool:
@@ -25,7 +29,8 @@ def heat_map(weights: Floats, queries: Sequence[str], keys: Sequence[str], title
     spaced = np.pad(weights, ((0, 0), (0, 0), (0, 1), (0, 1)), constant_values=np.nan)
     mosaic = spaced.transpose(0, 2, 1, 3).reshape(layers * (height + 1), -1)[:-1, :-1]
     rows, columns = mosaic.shape
-    figure = Figure(figsize=(columns * CELL_INCHES, rows * CELL_INCHES))
+    cell = max(CELL_INCHES, PANEL_LABEL_INCHES / (min(height, width) + 1))
+    figure = Figure(figsize=(columns * cell, rows * cell))
     axes = figure.add_axes((0, 0, 1, 1), frameon=False)
     image = axes.imshow(mosaic, cmap="viridis", vmin=0, vmax=1, interpolation="nearest")
 
@@ -51,10 +56,18 @@ def heat_map(weights: Floats, queries: Sequence[str], keys: Sequence[str], title
     return figure
 
 
+def summary_fits(groups: dict[str, dict[str, Moments]]) -> bool:
+    return all(
+        max(group[STATISTICS[0]].mean.shape) <= MAX_SUMMARY_SIDE for group in groups.values()
+    )
+
+
 def summary(groups: dict[str, dict[str, Moments]]) -> Figure:
     """A row for each group, and in it each statistic's mean by layer and head."""
     layers, heads = np.max([group[STATISTICS[0]].mean.shape for group in groups.values()], 0)
-    size = (len(STATISTICS) * (1.1 + 0.45 * heads), 0.4 + len(groups) * (0.5 + 0.26 * layers))
+    # A panel is at least as wide as its title, and as high as the word "layer".
+    panel_width, panel_height = max(2.3, 0.4 + 0.5 * heads), 0.35 + max(0.5, 0.26 * layers)
+    size = (1.2 + len(STATISTICS) * panel_width, 0.5 + len(groups) * panel_height)
     figure = Figure(figsize=size, layout="constrained")
     grid = figure.subplots(len(groups), len(STATISTICS), squeeze=False)
     for column, statistic in zip(grid.T, STATISTICS, strict=True):
@@ -71,5 +84,14 @@ def summary(groups: dict[str, dict[str, Moments]]) -> Figure:
         column[0].set_title(f"mean {statistic}", size=10)
         column[-1].set_xlabel("head")
     for axes, name in zip(grid[:, 0], groups, strict=True):
-        axes.set_ylabel(f"{name}\nlayer")
+        axes.set_ylabel("layer")
+        axes.annotate(
+            name.replace(", ", ",\n"),
+            (0, 0.5),
+            xycoords=axes.yaxis.label,
+            xytext=(-6, 0),
+            textcoords="offset points",
+            ha="right",
+            va="center",
+        )
     return figure

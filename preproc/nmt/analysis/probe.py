@@ -71,7 +71,9 @@ def probe(predictor: Predictor, text: EvalText, output: Path, options: ProbeOpti
     groups = {f"{kind}, {name}": g for name, kinds in moments.items() for kind, g in kinds.items()}
     # The encoder never sees the target.
     groups.pop("encoder, translation", None)
-    if groups:
+    if not heatmaps.summary_fits(groups):
+        warn("the model has too many layers or heads for a legible summary.png; see stats.json")
+    elif groups:
         save(heatmaps.summary(groups), output / "summary.png")
 
 

@@ -1,4 +1,5 @@
 from fractions import Fraction
+from itertools import chain, combinations
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from preproc.nmt.analysis import heatmaps
 from preproc.nmt.analysis.attention_maps import visit_maps
 from preproc.nmt.analysis.attention_statistics import (
+    STATISTICS,
     Moments,
     bin_sentences,
     off_diagonal_share,
@@ -96,6 +98,24 @@ def test_heat_map_labels_lie_on_their_rows_and_are_drawn_as_written(tmp_path):
     assert (row, rows[row], column, columns[column]) == (6, "мир", 11, "λόγος")
     assert list(rows.values()) == queries * 2
     assert axes.images[0].get_clim() == (0, 1)
+
+
+def overlapping(figure, labels):
+    figure.draw_without_rendering()
+    boxes = [(label.get_text(), label.get_window_extent()) for label in labels if label.get_text()]
+    assert boxes
+    return [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)]
+
+
+@pytest.mark.parametrize(("layers", "heads"), [(1, 1), (2, 4), (12, 1)])
+def test_no_labels_overlap(layers, heads):
+    group = dict.fromkeys(STATISTICS, Moments(1, np.full((layers, heads), -12.0)))
+    figure = heatmaps.summary({"decoder, translation": group, "cross, translation": group})
+    labels = [[axes.title, axes.yaxis.label, *axes.texts] for axes in figure.axes]
+    assert not overlapping(figure, chain(*labels))
+
+    figure = heatmaps.heat_map(np.ones((layers, heads, 2, 2)), "ab", "ab", "title")
+    assert not overlapping(figure, figure.axes[0].texts)
 
 
 def test_a_character_that_the_main_font_lacks_is_taken_from_another():
