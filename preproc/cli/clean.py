@@ -45,6 +45,11 @@ COUNT = click.IntRange(0)
     help="Most words of the longer side for each word of the shorter.",
 )
 @click.option("--max-word-length", type=click.IntRange(1), help="Most characters in a word.")
+@click.option(
+    "--plain-count",
+    is_flag=True,
+    help="Count words by whitespace alone, as Moses does, even in Chinese or Thai.",
+)
 @click.option("--keep-identical", is_flag=True, help="Keep pairs whose sides are equal.")
 @click.option("--dedup", is_flag=True, help="Keep only the first of equal pairs.")
 @click.option(

@@ -14,16 +14,20 @@ cdef enum:
     PAGES = 1 << 13
 
 
-# Its table is described in moses/classes.py.
+# Its table is described in classes.py.
 @cython.final
 cdef class CharacterSet:
     cdef bytes table
     cdef const uint8_t* data
 
 
-cdef inline bint holds(CharacterSet characters, const uint8_t* at) noexcept:
+cdef inline uint8_t class_of(CharacterSet characters, const uint8_t* at) noexcept:
     cdef uint32_t point = code_point(at)
-    return characters.data[PAGES + (characters.data[point >> 8] << 8) + (point & 255)] & 1
+    return characters.data[PAGES + (characters.data[point >> 8] << 8) + (point & 255)]
+
+
+cdef inline bint holds(CharacterSet characters, const uint8_t* at) noexcept:
+    return class_of(characters, at) & 1
 
 
 cdef inline const uint8_t* previous_character(const uint8_t* at, const uint8_t* first) noexcept:

@@ -25,6 +25,32 @@ LETTER_S = 128
 END = 256  # of the line
 MEMBER = 1  # of a character set
 
+# The table `lengths` has one of these for a character, or else its share of a WORD.
+SPACED_LETTER = 1
+INVISIBLE = 2  # the zero-width space, which some writers put between unspaced words
+DIVIDER = 3  # the Ethiopic word space
+WORD = 240
+# The scripts without spaces, by ISO 15924 code, each with the characters that say as much as one
+# English word. They were counted on the Universal Declaration of Human Rights and on translated
+# software messages; a script that neither has takes the figure of its kin.
+CHARACTERS_PER_WORD = {
+    "Hani": 1.6,
+    "Yiii": 1.7,
+    "Hira": 3.75,
+    "Kana": 3.75,
+    "Bopo": 3.75,
+    "Thai": 5.2,
+    "Laoo": 5.5,
+    "Khmr": 5.5,
+    "Lana": 5.5,
+    "Tavt": 3.6,
+    "Talu": 3.6,
+    "Mymr": 7.0,
+    "Tibt": 7.0,
+    "Java": 6.0,
+    "Bali": 6.0,
+}
+
 CJK_LANGUAGES = ("zh", "ja", "ko", "cjk")
 NUMERIC_ONLY = r"\s#NUMERIC_ONLY#"
 
@@ -33,6 +59,10 @@ def class_table(dialect: str, language: str) -> bytes:
     """sacremoses counts a CJK script as letters only in the languages that use it."""
     name = language if dialect == "sacremoses" and language in CJK_LANGUAGES else dialect
     return _read(f"{name}.classes")
+
+
+def length_table() -> bytes:
+    return _read("lengths.classes")
 
 
 def character_set(name: str) -> bytes:
@@ -45,6 +75,10 @@ def rules(name: str) -> Any:
     import json
 
     return json.loads(_read(f"{name}.json"))
+
+
+def class_of(table: bytes, character: str) -> int:
+    return table[PAGES + (table[ord(character) >> 8] << 8) + (ord(character) & 255)]
 
 
 def members(table: bytes, wanted: int) -> str:

@@ -59,6 +59,17 @@ def unicode_classes() -> dict[int, str]:
     return chosen
 
 
+def length_classes() -> dict[str, int]:
+    kinds = dict.fromkeys(having(r"\p{L}\p{N}"), classes.SPACED_LETTER)
+    kinds |= {"\u200b": classes.INVISIBLE, "\u1361": classes.DIVIDER}
+    for script, size in classes.CHARACTERS_PER_WORD.items():
+        # Unicode gives the marks for long and voiced kana to no script.
+        members = having(rf"\p{{sc={script}}}") + ("ーｰﾞﾟ\u3099\u309a" if script == "Kana" else "")
+        # Two tone marks of Bopomofo also serve Latin, and lie below where the kernel looks.
+        kinds |= {each: round(classes.WORD / size) for each in members if each >= "\u0e00"}
+    return kinds
+
+
 def normalizer_rules() -> dict[str, list[tuple[str, str, str]]]:
     """Each group's patterns and results, with the literal part that every match holds."""
 
@@ -110,6 +121,10 @@ def pack(chosen: dict[int, str]) -> bytes:
     for kind, characters in (chosen | {classes.LETTER_S: "s"}).items():
         for character in characters:
             bits[ord(character)] |= kind
+    return paged(bits)
+
+
+def paged(bits: bytearray) -> bytes:
     pages: dict[bytes, int] = {}
     index = [
         pages.setdefault(bytes(bits[start : start + 256]), len(pages))
@@ -125,6 +140,10 @@ def write_tables(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, chosen in tables.items():
         (folder / f"{name}.classes").write_bytes(pack(chosen))
+    lengths = bytearray(256 * classes.PAGES)
+    for character, kind in length_classes().items():
+        lengths[ord(character)] = kind
+    (folder / "lengths.classes").write_bytes(paged(lengths))
     for name, characters in character_sets().items():
         (folder / f"{name}.set").write_bytes(pack({classes.MEMBER: characters}))
     for name, rules in step_rules().items():

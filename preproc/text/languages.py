@@ -36,7 +36,7 @@ tsv txt val xml
 @cache
 def known_language(name: str) -> str | None:
     """`DE`, `deu`, `de-AT` and `deu_Latn` all give `de`; `arb` gives its macrolanguage, `ar`."""
-    code, *subtags = _subtags(name)
+    code = _subtags(name)[0]
     if code in TWO_LETTERS.split():
         return code
     for names in map(str.split, ALIASES.split(";")):

@@ -1,36 +1,57 @@
-"""The scripts that are written without spaces between words."""
+"""The length of a line in any script, with spaces between its words or without.
 
-# By ISO 15924 code: the characters, marks included, that say as much as one English word.
-# Fitted on the Universal Declaration of Human Rights and on the messages of free software.
-CHARACTERS_PER_WORD = {
-    "Hani": 1.6,
-    "Yiii": 1.3,
-    "Bopo": 3.5,
-    "Hira": 3.5,
-    "Kana": 3.5,
-    "Thai": 5.5,
-    "Laoo": 5.5,
-    "Khmr": 6.5,
-    "Mymr": 8.0,
-    "Tibt": 7.0,
-    "Lana": 6.0,
-    "Tale": 5.0,
-    "Talu": 5.0,
-    "Tavt": 5.0,
-    "Java": 6.0,
-    "Bali": 6.0,
-}
-# With the codes for variants and mixtures of them.
-UNSPACED = frozenset([*CHARACTERS_PER_WORD, "Hans", "Hant", "Hanb", "Jpan", "Hrkt"])
+A character of an unspaced script is a share of a word, so segmenting a line keeps its length.
+"""
+
+from functools import cache, partial
+from itertools import groupby
+from typing import NamedTuple
+
+from preproc.native import classes
+from preproc.native.classes import DIVIDER, INVISIBLE, SPACED_LETTER, WORD
+
+# ISO 15924 codes, with those for variants and mixtures.
+UNSPACED = frozenset([*classes.CHARACTERS_PER_WORD, "Hans", "Hant", "Hanb", "Jpan", "Hrkt"])
+
+_table = cache(classes.length_table)
+
+
+class Length(NamedTuple):
+    words: int
+    # In characters. Unspaced text shows no word, so it has no long one.
+    longest_word: int
+
+
+def plain_length(line: str) -> Length:
+    """Words end at whitespace alone, as in Moses."""
+    words = line.split()
+    return Length(len(words), max(map(len, words), default=0))
+
+
+def length_of(line: str) -> Length:
+    """The kernel's measure. A line with no unspaced character has its plain length."""
+    tokens = [_classes_of(token) for token in line.split()]
+    if all(kind < DIVIDER for token in tokens for kind in token):
+        return plain_length(line)
+    total = longest = 0
+    for token in tokens:
+        size = 0
+        for spaced, group in groupby(token, lambda kind: kind < INVISIBLE):
+            run = [*group]
+            if spaced:
+                size += WORD * (SPACED_LETTER in run)
+                longest = max(longest, len(run))
+            else:
+                size += sum(kind for kind in run if kind != DIVIDER)
+        total += size or WORD  # punctuation that stands alone, as it does in spaced text
+    return Length(max(1, (total + WORD // 2) // WORD), longest)
 
 
 def is_unspaced(text: str) -> bool:
-    """Whether these scripts make up most of the text's words."""
-    import regex
+    """Whether unspaced scripts make up most of the text's words."""
+    unspaced = sum(kind for kind in _classes_of(text) if kind > DIVIDER)
+    return 2 * unspaced > WORD * length_of(text).words
 
-    letters = len(regex.findall(r"[\p{L}\p{M}]", text))
-    words = 0.0
-    for script, size in CHARACTERS_PER_WORD.items():
-        found = len(regex.findall(rf"(?=[\p{{L}}\p{{M}}])\p{{sc={script}}}", text))
-        words, letters = words + found / size, letters - found
-    return words > letters / 5
+
+def _classes_of(text: str) -> list[int]:
+    return [*map(partial(classes.class_of, _table()), text)]

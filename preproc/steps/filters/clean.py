@@ -10,11 +10,14 @@ from preproc.text.languages import language_code
 
 
 class Clean(Filter, frozen=True, kw_only=True, tag="clean"):
+    revision = 2
+
     # 0 turns a limit off.
     min: Count = Rules.min_words
     max: Count = Rules.max_words or 0
     ratio: Amount = Rules.ratio or 0
     max_word_length: Count = Rules.max_word_length or 0
+    plain_count: bool = Rules.plain_count
     keep_identical: bool = not Rules.identical
     dedup: bool = Rules.dedup
     # Splits whose lines must not occur.
@@ -38,4 +41,5 @@ class Clean(Filter, frozen=True, kw_only=True, tag="clean"):
             excluded=context.compared,
             languages=tuple(map(language_code, context.languages)) if self.lang_id else (),
             dedup=self.dedup,
+            plain_count=self.plain_count,
         )

@@ -1,18 +1,27 @@
 """Counting the words of each line, to judge it or to add it to histograms."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
 from preproc.native.machine cimport count_bits, lowest_bit, positions_of
-from preproc.native._characters cimport flatten_spaces, load_block
-from preproc.native._words cimport Buffer, Table, append, find, word_at
+from preproc.native._characters cimport CharacterSet, class_of, flatten_spaces, load_block
+from preproc.native._words cimport Buffer, Table, append, character_size, find, word_at
+
+# As in native/classes.py.
+cdef enum:
+    SPACED_LETTER = 1
+    INVISIBLE = 2
+    DIVIDER = 3
+    WORD = 240
 
 
 cdef struct Line:
     uint32_t start
     uint32_t size
     uint32_t words
+    int32_t longest_word  # known for a line with unspaced text, and else -1
 
 
 @cython.final
@@ -20,7 +29,7 @@ cdef class MeasuredBlock:
     """A block with all its whitespace turned into spaces, and its lines."""
 
     cdef Buffer text, index
-    cdef const Line* lines
+    cdef Line* lines
     cdef Py_ssize_t count
     cdef bytes original
 
@@ -32,7 +41,7 @@ cdef class MeasuredBlock:
         flatten_spaces(self.text)
         cdef uint64_t ends, separators, starts, before, after_separator = 1
         cdef Py_ssize_t at, end
-        cdef Line line = Line(0, 0, 0)
+        cdef Line line = Line(0, 0, 0, -1)
         self.index.size = 0
         for at in range(0, self.text.size, 64):
             ends = positions_of(self.text.data + at, 10)
@@ -44,13 +53,38 @@ cdef class MeasuredBlock:
                 line.words += count_bits(starts & before)
                 line.size = <uint32_t>(end - line.start)
                 append(self.index, &line, sizeof(Line))
-                line = Line(<uint32_t>(end + 1), 0, 0)
+                line = Line(<uint32_t>(end + 1), 0, 0, -1)
                 starts &= ~before
                 ends &= ends - 1
             line.words += count_bits(starts)
-        self.lines, self.count = <const Line*>self.index.data, self.index.size // sizeof(Line)
+        self.lines, self.count = <Line*>self.index.data, self.index.size // sizeof(Line)
         self.original = text
         return 0
+
+    cdef void measure_unspaced(self, CharacterSet lengths) noexcept:
+        """Measure again each line that has a byte which may start an unspaced character."""
+        cdef uint8_t[64] flags
+        cdef const uint8_t* text = self.text.data
+        cdef Line* line = self.lines
+        cdef uint8_t first, second
+        cdef uint64_t suspects
+        cdef Py_ssize_t at = 0, i
+        while at < self.text.size:
+            for i in range(64):
+                first, second = text[at + i], text[at + i + 1]
+                flags[i] = (
+                    (first == 0xE0) & (second >= 0xB8)
+                    | (first == 0xE1) & (second < 0xB0)
+                    | (first == 0xE2) & (second >= 0xBA)
+                    | (first >= 0xE3) & (<uint8_t>(first - 0xEB) > 2)  # EB to ED is Hangul
+                )
+            if suspects := positions_of(flags, 1):
+                while line.start + line.size < at + lowest_bit(suspects):
+                    line += 1
+                measure_line(line, text, lengths)
+                at = line.start + line.size
+            else:
+                at += 64
 
     cdef inline const uint8_t* as_read(self, Line line) noexcept:
         return <const uint8_t*>self.original + line.start
@@ -60,6 +94,8 @@ cdef class MeasuredBlock:
         cdef const uint8_t* end = at + line.size
         cdef const uint8_t* last
         cdef int64_t characters
+        if line.longest_word >= 0:
+            return line.longest_word > limit
         # A word starts at `at`. Any space within the limit clears all that lies before it.
         while end - at > limit:
             last = at + limit
@@ -74,6 +110,36 @@ cdef class MeasuredBlock:
                     return True
             at = last + 1
         return False
+
+
+cdef void measure_line(Line* line, const uint8_t* text, CharacterSet lengths) noexcept:
+    """As `scripts.length_of`. A run is a token's stretch outside the unspaced scripts."""
+    cdef const uint8_t* at = text + line.start
+    cdef const uint8_t* end = at + line.size
+    cdef int64_t total = 0, token
+    cdef int32_t run, longest = 0
+    cdef bint run_counted, unspaced = False
+    cdef uint8_t kind
+    while at < end:
+        if at[0] == 32:
+            at += 1
+            continue
+        token = run = run_counted = 0
+        while at < end and at[0] != 32:
+            kind = class_of(lengths, at)
+            at += character_size(at[0])
+            if kind < INVISIBLE:
+                token += WORD * (kind == SPACED_LETTER and not run_counted)
+                run_counted |= kind == SPACED_LETTER
+                run += 1
+                longest = max(longest, run)
+            else:
+                token += kind * (kind != DIVIDER)
+                unspaced |= kind >= DIVIDER
+                run = run_counted = 0
+        total += token if token else WORD
+    if unspaced:
+        line.words, line.longest_word = max(1, (total + WORD // 2) // WORD), longest
 
 
 # Kept between calls, since fresh buffers for each block would cost their page faults.
@@ -102,14 +168,16 @@ cdef class Judge:
     cdef int64_t min_words, max_words, max_word_length
     cdef double ratio
     cdef bint identical
+    cdef CharacterSet lengths
     cdef Table excluded
     cdef Buffer key
     cdef uint8_t empty, too_short, too_long, uneven, long_word, same, overlap
 
-    def __cinit__(self, rules, verdicts):
+    def __cinit__(self, rules, verdicts, bytes lengths):
+        self.lengths = None if lengths is None else CharacterSet(lengths)
         self.min_words, self.max_words = limit_of(rules.min_words), limit_of(rules.max_words)
         self.max_word_length, self.identical = limit_of(rules.max_word_length), rules.identical
-        self.ratio = -1 if rules.ratio is None else rules.ratio
+        self.ratio = INFINITY if rules.ratio is None else rules.ratio
         self.excluded, self.key = Table(), Buffer()
         for line in filter(None, rules.excluded.split(b"\n")):
             self.excluded.put(line, 0)
@@ -124,6 +192,10 @@ cdef class Judge:
         cdef bytearray verdicts = bytearray(last.count)
         cdef uint8_t* marks = verdicts
         cdef Py_ssize_t i
+        if self.lengths is not None:
+            first_side.measure_unspaced(self.lengths)
+            if last is not first_side:
+                last.measure_unspaced(self.lengths)
         for i in range(last.count):
             marks[i] = self.verdict(first_side, last, i)
         return verdicts
@@ -137,13 +209,13 @@ cdef class Judge:
             return self.too_short if fewest else self.empty
         if most > self.max_words:
             return self.too_long
-        if self.ratio >= 0 and most and (not fewest or <double>most / fewest > self.ratio):
+        if most and <double>most / fewest > self.ratio:  # infinite for an empty side
             return self.uneven
         if first.has_word_over(source, self.max_word_length) or (
             pair and last.has_word_over(target, self.max_word_length)
         ):
             return self.long_word
-        if pair and self.identical and source.size == target.size:
+        if pair and self.identical and most and source.size == target.size:
             if not memcmp(first.as_read(source), last.as_read(target), source.size):
                 return self.same
         if self.excluded.count and (self.excludes(first, source) or self.excludes(last, target)):

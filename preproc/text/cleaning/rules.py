@@ -3,11 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 
 from preproc.errors import PreprocError, import_extra
+from preproc.native import classes
 from preproc.text.cleaning.verdicts import KEPT, Judge, JudgeSpec
 from preproc.text.lines import split_lines
 from preproc.text.protection.patterns import check_patterns
+from preproc.text.scripts import length_of, plain_length
 
 # A line is dropped for the first of these that applies.
 REASONS = (
@@ -26,7 +29,7 @@ REASONS = (
 
 @dataclass(frozen=True)
 class Rules(JudgeSpec):
-    """Limits are inclusive, and None turns one off. Words end at any whitespace."""
+    """Limits are inclusive, and None turns one off."""
 
     patterns: tuple[str, ...] = ()  # drop where one of them is found in a side
     min_words: int = 1
@@ -37,6 +40,7 @@ class Rules(JudgeSpec):
     excluded: bytes = b""  # drop where a side equals one of these lines
     languages: tuple[str, ...] = ()  # one for each side
     dedup: bool = False
+    plain_count: bool = False  # words end at whitespace alone, even in unspaced scripts
 
     def __post_init__(self) -> None:
         check_patterns(self.patterns, "clean")
@@ -76,7 +80,11 @@ class Rules(JudgeSpec):
         names = ["kept", *self.reasons(sides)]
         if native:
             from preproc.text.cleaning import _judge
-        by_shape = _judge.Judge(self, names) if native else _reference(self, names)
+
+            lengths = None if self.plain_count else classes.length_table()
+            by_shape: Judge = _judge.Judge(self, names, lengths)
+        else:
+            by_shape = _reference(self, names)
         searches = [re.compile(pattern).search for pattern in self.patterns]
         labels = [_label(language) for language in self.languages]
 
@@ -110,20 +118,20 @@ def _label(language: str) -> str:
 
 def _reference(rules: Rules, names: list[str]) -> Judge:
     excluded = set(split_lines(rules.excluded)) - {""}
+    measure = plain_length if rules.plain_count else length_of
 
     def reason(*sides: str) -> str:
-        words = [side.split() for side in sides]
-        fewest, most = min(map(len, words)), max(map(len, words))
+        words, longest = zip(*map(measure, sides), strict=True)
+        fewest, most = min(words), max(words)
         if fewest < rules.min_words:
             return "too-short" if fewest else "empty"
         if rules.max_words is not None and most > rules.max_words:
             return "too-long"
-        if rules.ratio is not None and most and (not fewest or most / fewest > rules.ratio):
+        if rules.ratio is not None and most and (most / fewest if fewest else inf) > rules.ratio:
             return "ratio"
-        limit = rules.max_word_length
-        if limit is not None and any(len(word) > limit for side in words for word in side):
+        if rules.max_word_length is not None and max(longest) > rules.max_word_length:
             return "long-word"
-        if rules.identical and len(sides) == 2 and sides[0] == sides[1]:
+        if rules.identical and most and len(sides) == 2 and sides[0] == sides[1]:
             return "identical"
         return "kept" if excluded.isdisjoint(sides) else "overlap"
 
