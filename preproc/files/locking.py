@@ -1,31 +1,83 @@
-"""Keeping two runs out of one folder."""
+"""Keeping two runs out of one folder. The kernel holds each lock, so a killed run leaves none."""
 
+import errno
+import fcntl
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
+from preproc import messages
 from preproc.errors import PreprocError
 from preproc.files.atomic import unwritable
+from preproc.files.confined import own_file
 from preproc.files.paths import StrPath
+
+# Each folder that this process holds, with the thread that may enter it again.
+_held: set[tuple[str, int]] = set()
 
 
 @contextmanager
 def lock_folder(folder: StrPath) -> Iterator[None]:
-    """Create the folder and hold it. One process may nest this; a killed one lets go."""
-    from filelock import FileLock, Timeout
+    """Create the folder and hold it. One thread may nest this."""
+    holder = os.path.realpath(folder), threading.get_ident()
+    with ExitStack() as stack:
+        if holder not in _held:
+            descriptor = _open_lock_file(folder)
+            stack.callback(os.close, descriptor)
+            if not _lock(descriptor, folder, stack):
+                raise PreprocError(
+                    f"another run is using {folder}; wait for it to end, or choose another folder"
+                )
+            _held.add(holder)
+            stack.callback(_held.remove, holder)
+        yield
 
-    path = os.path.join(os.path.realpath(folder), ".lock")
+
+def _open_lock_file(folder: StrPath) -> int:
+    """The file is never written, since it may be a hard link to another."""
+    path = os.path.join(folder, ".lock")
+    flags = os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
     try:
         os.makedirs(folder, exist_ok=True)
-        lock = FileLock(path, timeout=0, is_singleton=True)
-        lock.acquire()
-    except Timeout:
-        raise PreprocError(
-            f"another run is using {folder}; wait for it to end, or choose another folder"
-        ) from None
+        own_file(path)
+        # NFS locks only a file that is open for writing, which a colleague's may not allow.
+        with suppress(PermissionError):
+            return os.open(path, os.O_RDWR | flags, 0o666)
+        return os.open(path, os.O_RDONLY | flags, 0o666)
     except OSError as error:
+        if isinstance(error, PermissionError) and os.path.lexists(path):
+            raise PreprocError(
+                f"cannot open {path}: {error.strerror}; remove it if no run is using the folder"
+            ) from None
         raise unwritable(folder, error) from None
+
+
+def _lock(descriptor: int, folder: StrPath, stack: ExitStack) -> bool:
+    """Take the lock until `stack` closes. False if another run has it."""
     try:
-        yield
-    finally:
-        lock.release()
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except OSError:  # Lustre, NFS and FUSE may be mounted without locks
+        if not _lock_on_this_machine(descriptor, stack):
+            return False
+        if not _held:
+            messages.note(f"{folder} cannot be locked, so start no run in it from another machine")
+    else:
+        # Closing alone would leave the lock with any child that was forked meanwhile.
+        stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
+    return True
+
+
+def _lock_on_this_machine(descriptor: int, stack: ExitStack) -> bool:
+    """Linux gives an abstract socket's name to one process at a time. Nothing listens on it."""
+    import socket
+
+    file = os.fstat(descriptor)
+    try:
+        claim = stack.enter_context(socket.socket(socket.AF_UNIX))
+        claim.bind(f"\0preproc-lock-{file.st_dev}-{file.st_ino}")
+    except OSError as error:
+        return error.errno != errno.EADDRINUSE
+    return True
