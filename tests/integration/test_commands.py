@@ -16,7 +16,7 @@ WITHOUT = (
     "import sys; sys.modules.update(dict.fromkeys(sys.argv.pop(1).split()));"
     "from preproc.cli.main import main; main()"
 )
-SLOW_IMPORTS = "torch numpy sacremoses subword_nmt tqdm regex msgspec pooch spacy"
+SLOW_IMPORTS = "torch numpy sacremoses subword_nmt tqdm regex msgspec requests spacy"
 
 
 def without(modules, *arguments, folder=None):

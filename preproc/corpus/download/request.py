@@ -1,0 +1,124 @@
+"""One request for a file, from some byte on, with every failure put into words."""
+
+import re
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from http import HTTPStatus
+from typing import BinaryIO, NamedTuple
+
+import requests
+import urllib3
+
+from preproc.messages import printable
+
+TIMEOUT_SECONDS = 60
+PIECE_BYTES = 1 << 16
+CUT = "the connection was cut"
+
+
+class RequestFailure(Exception):
+    """`wait` is the least number of seconds before another try, or None if that cannot help."""
+
+    def __init__(self, reason: str, wait: float | None = 0) -> None:
+        super().__init__(printable(reason))
+        self.wait = wait
+
+
+class Reply(NamedTuple):
+    # The bytes as they were sent, which is what a range counts, and where in the file they start.
+    pieces: Iterator[bytes]
+    start: int
+    total: int | None
+    content_encoding: str
+
+
+@contextmanager
+def request(url: str, start: int) -> Iterator[Reply]:
+    """Ask for the bytes from `start` on. The reply may start earlier, and never starts later."""
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
+    with _in_words():
+        response = requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS)
+    with response:
+        encoding = response.headers.get("Content-Encoding", "")
+        if start and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            yield Reply(iter(()), start=start, total=start, content_encoding=encoding)
+            return
+        _check_status(response)
+        first, total = 0, response.raw.length_remaining
+        if response.status_code == HTTPStatus.PARTIAL_CONTENT:
+            sent = response.headers.get("Content-Range", "")
+            found = re.fullmatch(r"bytes (\d{1,18})-\d+/(?:(\d{1,18})|\*)", sent)
+            if not found or int(found[1]) > start:
+                if not start:
+                    raise RequestFailure("the server left out the file's beginning", wait=None)
+                with request(url, 0) as whole:
+                    yield whole
+                return
+            first, total = int(found[1]), int(found[2]) if found[2] else None
+        yield Reply(_pieces(response), start=first, total=total, content_encoding=encoding)
+
+
+def decoded(body: BinaryIO, content_encoding: str) -> Iterator[bytes]:
+    """Undo a Content-Encoding, as far as the bytes allow."""
+    headers = {"Content-Encoding": content_encoding}
+    with suppress(urllib3.exceptions.DecodeError):
+        yield from urllib3.HTTPResponse(body, headers, preload_content=False).stream(PIECE_BYTES)
+
+
+def _pieces(response: requests.Response) -> Iterator[bytes]:
+    with _in_words():
+        yield from response.raw.stream(PIECE_BYTES, decode_content=False)
+
+
+def _check_status(response: requests.Response) -> None:
+    status = response.status_code
+    if status < 300:
+        return
+    reason = f"HTTP status {status}"
+    with suppress(ValueError):
+        reason += f" ({HTTPStatus(status).phrase})"
+    if status < 500 and status not in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS):
+        raise RequestFailure(reason, wait=None)
+    wait = 0.0
+    with suppress(urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
+        wait = urllib3.Retry().get_retry_after(response.raw) or 0
+    raise RequestFailure(reason, wait)
+
+
+@contextmanager
+def _in_words() -> Iterator[None]:
+    """The libraries' own messages are reprs of nested objects, and may hold the password."""
+    try:
+        yield
+    except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
+        raise _failure(error) from None
+
+
+def _failure(error: Exception) -> RequestFailure:
+    causes: list[BaseException] = [error]
+    while cause := causes[-1].__cause__ or causes[-1].__context__:
+        causes.append(cause)
+    peer = "the proxy" if isinstance(error, requests.exceptions.ProxyError) else "the server"
+    for cause in causes:
+        match cause:
+            case ssl.SSLCertVerificationError(verify_message=why):
+                return RequestFailure(f"{peer}'s certificate is not trusted ({why})", wait=None)
+            case ssl.SSLEOFError() | ConnectionResetError() | BrokenPipeError():
+                return RequestFailure(CUT)
+            case ssl.SSLError():
+                return RequestFailure(f"the secure connection to {peer} failed")
+            case socket.gaierror():
+                return RequestFailure(f"{peer}'s name was not found")
+            case TimeoutError():
+                return RequestFailure(f"{peer} sent nothing for {TIMEOUT_SECONDS} seconds")
+            case requests.TooManyRedirects():
+                return RequestFailure("the server redirects without end", wait=None)
+            case OSError(strerror=str(why)):
+                return RequestFailure(f"{peer} cannot be reached ({why})")
+            case OSError() if type(cause) is OSError:  # a refused tunnel, or a missing CA bundle
+                return RequestFailure(str(cause)[:200], wait=None)
+    if isinstance(error, ValueError):
+        return RequestFailure("its address, a redirect's or the proxy's is not valid", wait=None)
+    return RequestFailure(f"{peer}'s answer is not HTTP" if isinstance(error, OSError) else CUT)
