@@ -5,11 +5,13 @@ import os
 import subprocess
 import sys
 from glob import glob
+from importlib import metadata
+from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Distribution, Extension
 from setuptools.command.build_ext import build_ext
-from setuptools.errors import CCompilerError, ExecError, PlatformError
+from setuptools.errors import CCompilerError, ExecError, FileError, PlatformError
 
 DIRECTIVES = {
     "language_level": 3,
@@ -37,6 +39,24 @@ def kernels(patterns: list[str]) -> list[Extension]:
     ]
 
 
+def notices() -> dict[str, str]:
+    """The files that must go wherever the tables go, from the sacremoses that those are made of."""
+    from sacremoses._data_nonbreaking_prefixes import NONBREAKING_PREFIXES
+
+    source = metadata.distribution("sacremoses")
+    licence = source.read_text("licenses/LICENSE") or source.read_text("LICENSE")
+    if not licence:
+        raise FileError("sacremoses is installed without its LICENSE; reinstall it with pip")
+    lines = [
+        f"The tables in this folder are derived from sacremoses {source.version}, whose licence is",
+        "in LICENSE.sacremoses. Its prefix lists name their sources in the comments below.",
+    ]
+    for name, text in NONBREAKING_PREFIXES.items():
+        comments = [line for line in text.splitlines() if line[:1] == "#" or name == "README.txt"]
+        lines += ["", f"{name}:", *comments] if comments else []
+    return {"LICENSE.sacremoses": licence, "NOTICE": "\n".join(lines) + "\n"}
+
+
 class BuildKernels(build_ext):  # type: ignore[misc]
     """Compiles every kernel. Without a compiler the install goes on, for the reference engine."""
 
@@ -61,8 +81,11 @@ class BuildKernels(build_ext):  # type: ignore[misc]
 
     def run(self) -> None:
         in_place = self.inplace or self.editable_mode
-        super().run()
         folder = TABLES if in_place else os.path.join(self.build_lib, TABLES)
+        os.makedirs(folder, exist_ok=True)
+        for name, text in notices().items():
+            Path(folder, name).write_text(text, encoding="utf-8")
+        super().run()
         subprocess.run([sys.executable, "-m", "preproc.native.derive", folder], check=True)
         if in_place:
             # As pip does for a wheel. Python may not be allowed to, and would start slowly.

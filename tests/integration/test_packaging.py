@@ -1,10 +1,12 @@
 """From the checkout to an sdist, from that to a wheel, and from that to a trained model."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
 import venv
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -42,9 +44,18 @@ def install(sdist, folder, **environment):
     return folder / "venv/bin/preproc", site
 
 
+def check_notices(site):
+    licence = metadata.distribution("sacremoses").read_text("licenses/LICENSE")
+    assert "Copyright" in licence
+    tables = site / "preproc/native/tables"
+    assert (tables / "LICENSE.sacremoses").read_text() == licence
+    assert all(name in (tables / "NOTICE").read_text() for name in ("omorfi", "Daniel Naber"))
+
+
 def test_an_installed_copy_trains(sdist, tmp_path):
     preproc, site = install(sdist, tmp_path)
     assert len([*site.rglob("*.so")]) == len([*(ROOT / "preproc").rglob("*.pyx")])
+    check_notices(site)
     run(preproc, "init", ".", folder=tmp_path)
     done = run(preproc, "train", "recipe.toml", "--max-updates", "2", folder=tmp_path)
     assert "compiler" not in done.stderr
@@ -54,6 +65,7 @@ def test_an_installed_copy_trains(sdist, tmp_path):
 def test_without_a_compiler_the_reference_engine_runs(sdist, tmp_path):
     preproc, site = install(sdist, tmp_path, CC="/no/such/compiler")
     assert not [*site.rglob("*.so")]
+    check_notices(site)
     run(preproc, "init", ".", folder=tmp_path)
     done = run(preproc, "run", "recipe.toml", "--workdir", "slow", folder=tmp_path)
     assert done.stderr.count("without a C compiler") == 1
@@ -64,3 +76,12 @@ def test_without_a_compiler_the_reference_engine_runs(sdist, tmp_path):
         for work in ("slow", "fast")
     )
     assert slow == fast != {}
+
+
+def test_nothing_is_built_without_the_licence_of_sacremoses(tmp_path):
+    (name,) = Path(sysconfig.get_path("purelib")).glob("sacremoses-*.dist-info")
+    shutil.copytree(name, tmp_path / name.name, ignore=shutil.ignore_patterns("LICENSE"))
+    command = sys.executable, "-m", "preproc.native.build"
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and "without its LICENSE" in done.stderr
+    assert not [*tmp_path.rglob("*.prefixes")]
