@@ -3,7 +3,10 @@
 import gzip
 import logging
 import os
+import re
 import socket
+import subprocess
+import sys
 
 import pytest
 from distributed import Client, LocalCluster
@@ -13,7 +16,7 @@ from preproc.engine.executors import dask as cluster_module
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
-from tests.processes import PATIENCE
+from tests.processes import PATIENCE, ROOT
 from tests.recipes import Project, lines_of
 from tests.stages import Obey
 
@@ -47,6 +50,20 @@ def test_commands_give_the_same_bytes(cli, options, tmp_path):
     assert cli("vocab", "in.en", *remote).stdout == cli("vocab", "in.en").stdout
     piped = cli("tokenize", "-l", "en", *remote, stdin=gzip.compress(text))
     assert piped.stdout == cli("tokenize", "in.en").stdout
+
+
+def test_the_manuals_worker_command_starts_a_process_for_each_core():
+    """Dask reads the options as on 32 cores. Each worker only prints its threads."""
+    options = re.search(r"dask worker \S+ ([^#]*)", (ROOT / "docs/clusters.md").read_text())[1]
+    program = (
+        "import dask.system; dask.system.CPU_COUNT = 32\n"
+        "import distributed, os, distributed.cli.dask_worker as command\n"
+        "distributed.Nanny.__init__ = lambda *_, nthreads, **__: print(nthreads, flush=True)\n"
+        "distributed.Nanny.__await__ = lambda _: os._exit(0)\n"
+        "command.main()"
+    )
+    command = [sys.executable, "-c", program, "tcp://127.0.0.1:0", *options.split()]
+    assert subprocess.check_output(command, timeout=PATIENCE).split() == [b"1"] * 32
 
 
 def test_a_worker_killed_mid_run(options, tmp_path, monkeypatch, capfd):
