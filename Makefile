@@ -10,7 +10,11 @@ CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 KERNELS := $(shell find preproc -name '*.pyx' -o -name '*.pxd' -o -name '*.h' -o -name derive.py)
 
 .DELETE_ON_ERROR:
-.PHONY: help demo multi30k test test-pythons lint fuzz bench bench-limits bench-train data FORCE
+# Goals share the environment, the source folder and the cores that benchmarks time, so they take turns.
+ifneq ($(word 2,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+.PHONY: help demo multi30k test test-pythons test-lowest lint fuzz bench bench-limits bench-train data FORCE
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -42,16 +46,31 @@ PYTHONS ?= python3.11 python3.12 python3.13
 TEXT_TESTS := tests/parity tests/fuzzing $(addprefix tests/unit/,dataset engine files stages steps text) \
   $(patsubst %,tests/integration/test_%.py,cases cluster commands faults step_commands streams) \
   --ignore tests/unit/text/syntax
-# Each gets its own copy of the source, as the tables follow the Unicode version of their Python.
+# These get their own copy of the source, as the kernels and tables follow what they are built with.
+test-pythons test-lowest: export PREPROC_TEST_DATA ?= $(abspath ../shared/data)
 test-pythons: ## The text commands' tests on each of PYTHONS, without torch
-	set -e; export PREPROC_TEST_DATA=$${PREPROC_TEST_DATA:-$(abspath ../shared/data)}; \
-	for python in $(PYTHONS); do ( \
+	set -e; for python in $(PYTHONS); do ( \
 	  copy=$$(mktemp -d); trap 'rm -r $$copy' EXIT; \
 	  git ls-files | tar cf - -T - | tar xf - -C $$copy; cd $$copy; \
 	  $$python -m venv .venv; .venv/bin/pip install -q -U pip; \
 	  .venv/bin/pip install -q --group test -e '.[dask,sentencepiece,langid]'; \
 	  .venv/bin/pytest -q -n auto --dist loadfile $(TEXT_TESTS) ); \
 	done
+
+LOWEST ?= $(WORK)/lowest
+LOWEST_VENV = $(abspath $(LOWEST))/venv
+# --override keeps a package at its floor even where another asks for more, as py3langid does of numpy.
+test-lowest: ## All tests on the lowest versions that pyproject.toml allows; takes 7 GB in LOWEST
+	rm -rf $(LOWEST)/source; mkdir -p $(LOWEST)/source
+	git ls-files | tar cf - -T - | tar xf - -C $(LOWEST)/source
+	$(PYTHON) tests/lowest.py > $(LOWEST)/pins.txt
+	$(PYTHON) -m venv $(LOWEST_VENV)
+	$(LOWEST_VENV)/bin/pip install -q uv
+	cd $(LOWEST)/source && install='$(LOWEST_VENV)/bin/uv pip install -q -p $(LOWEST_VENV)' && \
+	  $$install -r ../pins.txt --override ../pins.txt --group test --compile-bytecode && \
+	  $$install --no-deps --no-build-isolation --reinstall -e .
+	touch $(addprefix $(LOWEST_VENV)/,.created .installed-all .built)
+	$(MAKE) -C $(LOWEST)/source test VENV=$(LOWEST_VENV)
 
 FUZZ_SECONDS ?= 30
 fuzz: $(VENV)/.built ## Fuzz the kernels and readers under AddressSanitizer; needs clang

@@ -60,3 +60,21 @@ def test_a_changed_variable_gives_what_a_fresh_run_gives(make, cli, tmp_path, go
     before, after, fresh = prepare("used"), prepare("used", setting), prepare("fresh", setting)
     assert not fresh <= before
     assert fresh <= after
+
+
+@pytest.mark.parametrize(
+    ("goals", "order"),
+    [
+        ("-C {demo} evaluate train data", "run train evaluate"),
+        ("-C {demo} data train", "run train"),
+        ("multi30k demo", "train evaluate train translate evaluate"),
+    ],
+)
+def test_goals_take_turns_under_j(make, cli, tmp_path, goals, order):
+    cli("init", "demo")
+    # Like the real command, this fails beside another. It lasts long enough to meet one.
+    (command := tmp_path / "alone").write_text(
+        f"set -e; cd {tmp_path}; mkdir busy; echo $1 >> log; sleep 0.1; rmdir busy"
+    )
+    make("-j8", f"PREPROC=sh {command}", *goals.format(demo=tmp_path / "demo").split())
+    assert (tmp_path / "log").read_text().split() == order.split()

@@ -23,7 +23,8 @@ SHELL := bash
 data:
 	$(PREPROC) run recipe.toml
 
-train:
+# Both hold the work folder, so under -j one has to wait for the other.
+train: data
 	$(PREPROC) train recipe.toml
 
 evaluate: train
