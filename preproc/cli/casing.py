@@ -12,6 +12,7 @@ from preproc import messages
 from preproc.cli import options as shared
 from preproc.cli.outputs import refuse_overwriting, run_transform
 from preproc.engine.options import RunOptions
+from preproc.files.compression import plain_suffix
 from preproc.files.output import open_output
 from preproc.files.paths import is_stream
 from preproc.files.reader import parse_file, read_blocks
@@ -19,6 +20,7 @@ from preproc.stages.lines import count_after
 from preproc.text.casing.lowercaser import LowercaserSpec
 from preproc.text.casing.truecase_model import EvidenceSpec, checked_model, format_model
 from preproc.text.casing.truecaser import DetruecaserSpec, TruecaserSpec
+from preproc.text.languages import known_language, language_code
 
 model_option = click.option(
     "-m",
@@ -115,12 +117,20 @@ def _spooled(stream: str, options: RunOptions) -> Iterator[str]:
 @click.option(
     "-a", "--is-headline", "headline", is_flag=True, help="Capitalize all but small English words."
 )
+@click.option(
+    "-l",
+    "--language",
+    "--lang",
+    "language",
+    help="Turkish and Azerbaijani get İ for i.  [default: the input's suffix]",
+)
 @shared.text_options
-def detruecase(headline: bool, **text: Any) -> None:
+def detruecase(headline: bool, language: str | None, **text: Any) -> None:
     """Capitalize the starts of sentences in tokenized text.
 
     \b
     Example:
       preproc detruecase output.tc.de | preproc detokenize -l de
     """
-    run_transform(DetruecaserSpec(headline), **text)
+    code = language_code(language) if language else known_language(plain_suffix(text["source"]))
+    run_transform(DetruecaserSpec(headline, code or ""), **text)

@@ -7,6 +7,7 @@ import click
 from preproc.cli import options as shared
 from preproc.cli.outputs import run_transform
 from preproc.text.moses.detokenizer import DetokenizerSpec
+from preproc.text.moses.dialects import DIALECTS, Dialect
 
 
 @click.command()
@@ -19,13 +20,19 @@ from preproc.text.moses.detokenizer import DetokenizerSpec
     default=DetokenizerSpec.unescape,
     help="Turn the tokenizer's entities back into & | < > ' \" [ ].",
 )
+@shared.option_with_default(
+    "--dialect",
+    type=click.Choice(DIALECTS),
+    default=DetokenizerSpec.dialect,
+    help="The tokenizer's. `unicode` knows the punctuation of every script.",
+)
 @shared.text_options
-def detokenize(language: str | None, unescape: bool, **text: Any) -> None:
+def detokenize(language: str | None, unescape: bool, dialect: Dialect, **text: Any) -> None:
     """Join tokens into plain text.
 
     \b
     Example:
       preproc detokenize -l de output.tok.de -o output.de
     """
-    spec = DetokenizerSpec(shared.choose_language(language, text["source"]), unescape)
+    spec = DetokenizerSpec(shared.choose_language(language, text["source"]), unescape, dialect)
     run_transform(spec, **text)

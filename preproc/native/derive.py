@@ -21,6 +21,9 @@ from preproc.native import classes
 EVERY_CHARACTER = "".join(map(chr, range(0x110000)))
 JOINERS = r"\u200c\u200d\u2060\u00ad\u180e"
 EXTENDERS = rf"\p{{M}}{JOINERS}\p{{Emoji_Modifier}}\U000e0020-\U000e007f"
+WIDE_PUNCTUATION = r"(?=[\p{ea=W}\p{ea=F}\p{ea=H}])[\p{P}\p{Sm}]"
+# Unicode gives the marks for long and voiced kana to no script.
+KANA_MARKS = "ーｰﾞﾟ\u3099\u309a"
 
 
 def having(properties: str) -> str:
@@ -63,8 +66,7 @@ def length_classes() -> dict[str, int]:
     kinds = dict.fromkeys(having(r"\p{L}\p{N}"), classes.SPACED_LETTER)
     kinds |= {"\u200b": classes.INVISIBLE, "\u1361": classes.DIVIDER}
     for script, size in classes.CHARACTERS_PER_WORD.items():
-        # Unicode gives the marks for long and voiced kana to no script.
-        members = having(rf"\p{{sc={script}}}") + ("ーｰﾞﾟ\u3099\u309a" if script == "Kana" else "")
+        members = having(rf"\p{{sc={script}}}") + (KANA_MARKS if script == "Kana" else "")
         # Two tone marks of Bopomofo also serve Latin, and lie below where the kernel looks.
         kinds |= {each: round(classes.WORD / size) for each in members if each >= "\u0e00"}
     return kinds
@@ -91,6 +93,12 @@ def step_rules() -> dict[str, object]:
     return {
         "normalizer": normalizer_rules(),
         "entities": {pattern.pattern: character for pattern, character in entities},
+        "punctuation": {
+            "opening": having(r"\p{Ps}¿¡"),
+            "closing": having(r"\p{Pe}\p{Terminal_Punctuation}"),
+            "currency": having(r"\p{Sc}"),
+            "wide": "".join(regex.findall(WIDE_PUNCTUATION, EVERY_CHARACTER)),
+        },
         "casing": {
             "ends": sorted(casing.SENT_END),
             "delays": sorted(casing.DELAYED_SENT_START),
@@ -109,6 +117,7 @@ def character_sets() -> dict[str, str]:
         "cased": matching(MosesTruecaser().SKIP_LETTERS_REGEX),
         "cjk": "".join(filter(is_cjk, EVERY_CHARACTER)),
         "digit": "".join(re.findall(r"\d", EVERY_CHARACTER)),
+        "han-and-kana": having(r"\p{sc=Hani}\p{sc=Hira}\p{sc=Kana}\p{sc=Bopo}") + KANA_MARKS,
         "non-printing": having(r"\p{C}").replace("\n", ""),
         # All that the normalizer's patterns name, apart from digits.
         "normalized": literals + ".<" + "".join(re.findall(r"[^\S\n]", EVERY_CHARACTER)),

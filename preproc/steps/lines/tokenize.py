@@ -46,4 +46,4 @@ class Tokenize(LineStep, frozen=True, kw_only=True, tag="tokenize"):
         return TokenizerSpec(options, self.compose and context.compose).load(context.native)
 
     def inverse(self, context: StepContext) -> Transform:
-        return DetokenizerSpec(context.rules, self.escape).load(context.native)
+        return DetokenizerSpec(context.rules, self.escape, self.dialect).load(context.native)

@@ -10,6 +10,7 @@ from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interface import LineStep
 from preproc.text.casing.truecase_model import EvidenceSpec, checked_model, format_model
 from preproc.text.casing.truecaser import DetruecaserSpec, TruecaserSpec
+from preproc.text.languages import known_language
 from preproc.text.transform import Transform
 
 
@@ -31,4 +32,5 @@ class Truecase(LineStep, frozen=True, kw_only=True, tag="truecase"):
         return TruecaserSpec(context.files["model"]).load(context.native)
 
     def inverse(self, context: StepContext) -> Transform:
-        return DetruecaserSpec().load(context.native)
+        language = known_language(context.languages[0]) or ""
+        return DetruecaserSpec(language=language).load(context.native)

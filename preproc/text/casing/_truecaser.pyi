@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 class Sentences:
     def __call__(self, text: bytes) -> bytes: ...
 
@@ -10,4 +12,6 @@ class Truecaser(Sentences):
     def __init__(self, rules: dict[str, list[str]], model: bytes, asr: bool, /) -> None: ...
 
 class Detruecaser(Sentences):
-    def __init__(self, rules: dict[str, list[str]], headline: bool, /) -> None: ...
+    def __init__(
+        self, rules: dict[str, list[str]], headline: bool, capitalize: Callable[[str], str], /
+    ) -> None: ...

@@ -230,10 +230,11 @@ cdef Word next_field(const uint8_t** cursor, const uint8_t* end) noexcept:
 @cython.final
 cdef class Detruecaser(SentenceStarts):
     cdef bint headline
-    cdef Table capitals
+    cdef object capitalize
+    cdef Table capitals  # what `capitalize` gave
 
-    def __cinit__(self, rules, bint headline):
-        self.headline, self.capitals = headline, Table()
+    def __cinit__(self, rules, bint headline, capitalize):
+        self.headline, self.capitalize, self.capitals = headline, capitalize, Table()
         if headline:
             self.assign(rules["small"], STAYS_SMALL)
 
@@ -253,5 +254,5 @@ cdef class Detruecaser(SentenceStarts):
         cdef Entry* entry = find(self.capitals, letter)
         if entry:
             return entry
-        cdef bytes capital = letter.start[:letter.size].decode().upper().encode()
+        cdef bytes capital = self.capitalize(letter.start[:letter.size].decode()).encode()
         return self.capitals.add(letter, 0, <const char*>capital, len(capital))

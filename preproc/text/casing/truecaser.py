@@ -11,6 +11,8 @@ from preproc.text.transform import Transform, TransformSpec, unnumbered
 
 # Stands for a tag in the kernel, which passes it on. UTF-8 never uses this byte.
 TAG = b"\xff"
+# The languages that have both ı and i.
+DOTTED_I = ("tr", "az", "crh", "gag")
 TOKEN = re.compile(r"[^\s<>]+|\S+")
 TOKEN_OR_TAG = re.compile(rf"(<\S[^>]*>)|{TOKEN.pattern}")
 
@@ -41,16 +43,31 @@ class DetruecaserSpec(TransformSpec):
     name = "detruecase"
 
     headline: bool = False
+    language: str = ""
 
     def load(self, native: bool) -> Transform:
         if native:
             from preproc.text.casing._truecaser import Detruecaser
 
-            return unnumbered(Detruecaser(classes.rules("casing"), self.headline))
+            return unnumbered(Detruecaser(classes.rules("casing"), self.headline, self.capital_of))
         from sacremoses import MosesDetruecaser
 
         library = MosesDetruecaser()
-        return each_line(lambda line: library.detruecase(line, self.headline, return_str=True))
+
+        def detruecase(line: str) -> str:
+            words = zip(line.split(), library.detruecase(line, self.headline), strict=True)
+            return " ".join(
+                word if word == cased else self.capital_of(word[0]) + word[1:]
+                for word, cased in words
+            )
+
+        return each_line(detruecase)
+
+    def capital_of(self, letter: str) -> str:
+        """A word starts in title case. Upper case would give Georgian capitals, and ԵՒ for և."""
+        if letter == "i" and self.language in DOTTED_I:
+            return "İ"
+        return letter if letter == letter.upper() else letter.title()
 
 
 def split_markup(line: str) -> list[str]:

@@ -3,14 +3,18 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from preproc.native import classes
+from preproc.text.entities import ESCAPES
 from preproc.text.lines import each_line
+from preproc.text.moses.dialects import Dialect
 from preproc.text.transform import Transform, TransformSpec, unnumbered
 
 # Marks a token that joins the one before it. Valid text holds no surrogate.
 JOINED = "\ud800"
+SPLIT_HYPHEN = re.compile(rb"(?m)(?:^| )@-@(?: |$)")
 
 
 @dataclass(frozen=True)
@@ -19,8 +23,12 @@ class DetokenizerSpec(TransformSpec):
 
     language: str
     unescape: bool = True
+    # The tokenizer's. `perl` is undone as `sacremoses` is.
+    dialect: Dialect = "sacremoses"
 
     def load(self, native: bool) -> Transform:
+        if self.dialect == "unicode":
+            return unnumbered(_undo_unicode(self.language, self.unescape, native))
         if native:
             from preproc.text.moses._detokenizer import Detokenizer
 
@@ -33,6 +41,32 @@ class DetokenizerSpec(TransformSpec):
         if self.language == "cs":
             return each_line(_corrected_czech(library, self.unescape))
         return each_line(lambda line: library.detokenize(line.split(), unescape=self.unescape))
+
+
+def _undo_unicode(language: str, unescape: bool, native: bool) -> Callable[[bytes], bytes]:
+    from preproc.text.moses.spacing import spacing_rules
+
+    rules = spacing_rules(language)
+    join: Callable[[bytes], bytes]
+    if native:
+        from preproc.text.moses._spacing import Joiner
+
+        join = Joiner(*rules)
+    else:
+        from preproc.text.moses.spacing_reference import join_tokens
+
+        join = each_line(partial(join_tokens, rules))
+    # The ampersand comes last, or `&amp;lt;` would be undone twice.
+    entities = [(entity.encode(), mark.encode()) for mark, entity in reversed(ESCAPES.items())]
+
+    def undo(text: bytes) -> bytes:
+        if b"@-@" in text:
+            text = SPLIT_HYPHEN.sub(b"-", text)
+        for entity, mark in entities if unescape and b"&" in text else ():
+            text = text.replace(entity, mark)
+        return join(text)
+
+    return undo
 
 
 def _corrected_czech(library: Any, unescape: bool) -> Callable[[str], str]:
