@@ -4,9 +4,12 @@ The names in `__all__` are the public API. Every module below this one is privat
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
 
+# Not typing's, since Ctrl-C during that import would come before `cli` can keep it quiet.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from preproc.api import BPE, Preprocessor, Tokenizer, learn_bpe, run_recipe, train
     from preproc.errors import PreprocError
     from preproc.nmt.inference.generator import Generator
@@ -38,7 +41,7 @@ _MODULES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     if name not in __all__:
         raise AttributeError(f"module 'preproc' has no attribute {name!r}")
     return getattr(importlib.import_module(f"preproc.{_MODULES.get(name, 'api')}"), name)

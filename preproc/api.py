@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 from preproc.arguments import checked, fitted, is_collection
 from preproc.engine.options import RunOptions, use_native
-from preproc.errors import PreprocError, check_known
+from preproc.errors import ArgumentError, PreprocError, check_known
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath
 from preproc.files.reader import parse_file
+from preproc.limits import MAX_COUNT
 from preproc.nmt import require_torch
 from preproc.stages.lines import counted
 from preproc.text.bpe.codes import parse_codes
@@ -146,6 +147,8 @@ def learn_bpe(
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     if not paths or symbols < 0:
         raise PreprocError("learn_bpe needs at least one input, and no fewer than 0 symbols")
+    if max(symbols, min_frequency) > MAX_COUNT:
+        raise ArgumentError(f"symbols and min_frequency must be at most {MAX_COUNT:,}")
     options = RunOptions(jobs=jobs, native=use_native(engine))
     with open_output(output) as file, counted(paths, options, output) as counts:
         words = merged(counts, options.native)

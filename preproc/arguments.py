@@ -9,7 +9,8 @@ from contextlib import suppress
 from types import NoneType, UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin
 
-from preproc.errors import ArgumentError
+from preproc.errors import ArgumentError, PreprocError
+from preproc.limits import check_extent
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 NOUNS: dict[object, str] = {
@@ -47,6 +48,8 @@ def checked(function: Function) -> Function:
 
 def fitted(value: Any, annotation: Any, name: str) -> Any:
     """The value as its type. What Python would take for one, such as 2.0 for 2, is converted."""
+    if isinstance(value, int):
+        _check_extent(value, name)
     options = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
     kinds = [get_origin(option) or option for option in options]
     if os.PathLike in kinds and isinstance(value, str | os.PathLike) and "\0" in str(value):
@@ -59,8 +62,16 @@ def fitted(value: Any, annotation: Any, name: str) -> Any:
             return value
         elif is_collection(value):
             return [fitted(each, get_args(option)[0], f"each of {name}") for each in value]
+    _check_extent(value, name)
     nouns = (NOUNS.get(kind, "a list of strings") for kind in kinds)
     raise ArgumentError(f"{name} must be {' or '.join(nouns)}, not {value!r:.60}")
+
+
+def _check_extent(value: object, name: str) -> None:
+    try:
+        check_extent(value, (name,))
+    except PreprocError as error:
+        raise ArgumentError(str(error)) from None
 
 
 def is_collection(value: object) -> bool:

@@ -4,13 +4,23 @@ import importlib
 from collections.abc import Iterable, Sequence
 from types import ModuleType
 
+from preproc.messages import one_line
+
 
 class PreprocError(Exception):
     """A failure whose message says what is wrong, where, and what to do about it."""
 
+    def __str__(self) -> str:
+        """It may quote a corpus or a stored file, and Python's own traceback prints it too."""
+        return one_line(super().__str__())
+
 
 class ArgumentError(PreprocError, TypeError, ValueError):
     """A wrong argument to the Python API. It is also what Python itself would have raised."""
+
+
+class MissingExtra(PreprocError):
+    """An optional dependency is not installed."""
 
 
 class DamagedInput(PreprocError):
@@ -24,7 +34,7 @@ class DamagedFile(PreprocError):
         super().__init__(path, str(problem))
 
     def __str__(self) -> str:
-        return "{} is damaged ({})".format(*self.args)
+        return one_line("{} is damaged ({})".format(*self.args))
 
 
 class LineError(PreprocError):
@@ -41,7 +51,7 @@ class LineError(PreprocError):
         self.side = side
 
     def __str__(self) -> str:
-        return f"line {self.index + 1}: {self.problem}"
+        return one_line(f"line {self.index + 1}: {self.problem}")
 
     def after(self, lines: int) -> "LineError":
         return LineError(self.index + lines, self.problem, self.side)
@@ -55,7 +65,7 @@ def nearest(name: str, valid: Iterable[str]) -> str:
     import difflib
 
     choices = list(valid)
-    if near := difflib.get_close_matches(name.lower(), choices, 1):
+    if near := difflib.get_close_matches(name[:200].lower(), choices, 1):
         return f"did you mean {near[0]!r}?"
     return f"choose from {', '.join(choices)}"
 
@@ -71,7 +81,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise PreprocError(
+        raise MissingExtra(
             f"{error.name or module} is not installed; "
             f"in preproc's source folder, run: pip install '.[{extra}]'"
         ) from None

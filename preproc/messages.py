@@ -5,6 +5,7 @@ import sys
 
 # What a terminal takes for a command, what reorders or breaks a line, and undecodable bytes.
 CONTROL_CODES = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+LONGEST_MESSAGE = 2000
 
 _quiet = False
 
@@ -21,11 +22,11 @@ def is_quiet() -> bool:
 
 def note(message: str) -> None:
     if not _quiet:
-        say(f"preproc: {message}")
+        say(f"preproc: {one_line(message)}")
 
 
 def warn(message: str) -> None:
-    say(f"preproc: warning: {message}")
+    say(f"preproc: warning: {one_line(message)}")
 
 
 def say(text: str) -> None:
@@ -37,6 +38,14 @@ def say(text: str) -> None:
 def printable(text: str) -> str:
     """Someone else's text as part of one line, which a terminal takes for no command."""
     return re.sub(CONTROL_CODES, _escaped, text)
+
+
+def one_line(message: str) -> str:
+    """A printable message, in which no absurd value fills the screen."""
+    if len(message) > LONGEST_MESSAGE:
+        message = f"{message[: LONGEST_MESSAGE // 2]}…{message[1 - LONGEST_MESSAGE // 2 :]}"
+    message = re.sub(r"(\d{20})\d{60,}(?:…\d+)?", r"\1…", message)
+    return printable(re.sub(r"(\S{120})\S{60,}(\S{120})", r"\1…\2", message))
 
 
 def printable_lines(text: str) -> str:

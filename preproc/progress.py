@@ -30,7 +30,7 @@ class Progress:
         initial: int = 0,
         hidden: bool = False,
     ) -> None:
-        self._description = description
+        self._description = messages.printable(description)
         self._total = total
         self._unit = unit
         self._initial = self.done = initial
@@ -55,7 +55,7 @@ class Progress:
     def update(self, amount: int = 1, status: str | None = None) -> None:
         """Advance by `amount`. `status` replaces the text after the figures."""
         self.done += amount
-        self._status = self._status if status is None else status
+        self._status = self._status if status is None else messages.printable(status)
         if self._bar is not None:
             self._bar.set_postfix_str(self._status, refresh=False)
             self._bar.update(amount)

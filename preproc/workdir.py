@@ -1,5 +1,6 @@
 """A finished work folder, and what it offers to training."""
 
+import hashlib
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,14 +10,14 @@ from typing import Any
 import msgspec
 
 from preproc.dataset.builder import binarize_split
-from preproc.dataset.layout import DataBinLayout, read_dictionary
+from preproc.dataset.layout import DataBinLayout, read_stored_dictionary
 from preproc.engine.options import RunOptions
-from preproc.errors import PreprocError
+from preproc.errors import DamagedFile, PreprocError
+from preproc.files.confined import check_stored, own_file, own_folder
 from preproc.files.fingerprint import digest_of, stamp_of
 from preproc.files.output import write_output
 from preproc.files.paths import StrPath
-from preproc.files.reader import read_bytes
-from preproc.files.versioned import read_json
+from preproc.files.versioned import FileName, read_json
 from preproc.stages.encode import SideEncoding
 from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
@@ -29,6 +30,8 @@ DATA_BIN = "data-bin"
 TEXT = "text"
 MADE_HERE = ".made-here"
 
+FileTable = dict[FileName, dict[FileName, FileName]]
+
 
 def layout_of(workdir: Path, source: str | None, target: str) -> DataBinLayout:
     if source is None:
@@ -38,15 +41,25 @@ def layout_of(workdir: Path, source: str | None, target: str) -> DataBinLayout:
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
-    source: str | None
-    target: str
+    source: FileName | None
+    target: FileName
     # A digest of the content of data-bin/.
     signature: str
     # Files in text/, by split and then by language or span stream.
-    texts: dict[str, dict[str, str]]
-    raw: dict[str, dict[str, str]]
+    texts: FileTable
+    raw: FileTable
     # By language: the training split's last step, if that can segment anew with dropout.
     last_bpe: dict[str, BoundStep]
+    # The digest of each file of the built-in steps. Release 0.1.0 wrote none.
+    resources: dict[FileName, str] = {}
+
+    def __post_init__(self) -> None:
+        if not {self.source, self.target} <= {None, *self.texts.get("train", ())}:
+            raise ValueError("its source or target has no training text")
+        for bound in self.last_bpe.values():
+            pipeline.check_stored_step(bound)
+            if not bound.step.has_dropout:
+                raise ValueError(f"the step {bound.label} has no dropout")
 
 
 @dataclass(frozen=True)
@@ -62,7 +75,7 @@ class WorkFolder:
     @classmethod
     def load(cls, workdir: StrPath) -> "WorkFolder":
         path = Path(workdir, MANIFEST)
-        if not path.is_file():
+        if not os.path.exists(path):
             raise PreprocError(f"{workdir} holds no finished preparation; `preproc run` makes one")
         manifest = read_json(path, Manifest, FORMAT_VERSION)
         return cls(Path(workdir), manifest.source, manifest.target, manifest)
@@ -96,11 +109,17 @@ class WorkFolder:
 
     def pipeline(self) -> Pipeline:
         """Its plug-ins and commands are trusted if this user's own run stored them there."""
-        loaded = Pipeline.load(self.workdir / pipeline.FOLDER)
+        loaded = Pipeline.load(folder := self.workdir / pipeline.FOLDER)
+        for name in loaded.description.file_names():
+            digest = hashlib.sha256(loaded.read(name)).hexdigest()
+            if self.manifest.resources.get(name, digest) != digest:
+                problem = f"it is not the file that {MANIFEST} lists; `preproc run` makes it again"
+                raise DamagedFile(folder / name, problem)
         mark = self.workdir / MADE_HERE
         with suppress(OSError):
-            ours = mark.stat().st_uid == os.geteuid() and mark.is_file()
-            loaded.trusted = ours and mark.read_bytes() == _stamps_of_steps(self.workdir)
+            stamps, status = _stamps_of_steps(self.workdir), mark.stat()
+            ours = status.st_uid == os.geteuid() and status.st_size == len(stamps)
+            loaded.trusted = ours and mark.read_bytes() == stamps
         return loaded
 
     def _file(self, files: dict[str, dict[str, str]], split: str, name: str) -> Path:
@@ -108,16 +127,17 @@ class WorkFolder:
             raise PreprocError(
                 f"{self.workdir} has no {split} set in {name}; add one to its recipe"
             )
-        return self.workdir / TEXT / files[split][name]
+        return check_stored(self.workdir / TEXT / files[split][name])
 
 
 def mark_as_made_here(workdir: Path) -> None:
-    write_output(workdir / MADE_HERE, _stamps_of_steps(workdir))
+    write_output(own_file(workdir / MADE_HERE), _stamps_of_steps(workdir))
 
 
 def _stamps_of_steps(workdir: Path) -> bytes:
     """No copy or archive keeps a file's inode and change time, so no download can bear the mark."""
-    return digest_of(*map(stamp_of, sorted((workdir / pipeline.FOLDER).iterdir()))).encode()
+    paths = filter(os.path.exists, sorted((workdir / pipeline.FOLDER).iterdir()))
+    return digest_of(*map(stamp_of, paths)).encode()
 
 
 @dataclass(frozen=True)
@@ -137,7 +157,7 @@ class DropoutEncoder:
 
     def encode(self, epoch: int, folder: StrPath, options: RunOptions) -> dict[str, str]:
         """Return the prefix of each side's .bin and .idx."""
-        os.makedirs(folder, exist_ok=True)
+        own_folder(folder)
         names = [name for name in (self.work.source, self.work.target) if name]
         prefixes = [os.path.join(folder, f"train.{name}") for name in names]
         texts = [self.work.text("train", name) for name in names]
@@ -146,15 +166,13 @@ class DropoutEncoder:
         return dict(zip(names, prefixes, strict=True))
 
     def _side(self, name: str, epoch: int) -> SideEncoding:
-        dictionary = read_dictionary(self.work.dictionary(name))
+        dictionary = read_stored_dictionary(self.work.dictionary(name))
         if not (step := self.work.manifest.last_bpe.get(name)):
             return SideEncoding(dictionary)
         seed = 2 * self.seed + (name == self.work.target)
         dropout = SubwordDropout(self.rate, seed, epoch, tuple(map(str.encode, dictionary.ids)))
-        context = replace(self.work.pipeline().context(name), dropout=dropout)
-
-        def read(file: str) -> bytes:
-            return read_bytes(self.work.workdir / pipeline.FOLDER / file)
-
-        undo, segment = step.spec(context, read, undo=True), step.spec(context, read)
+        stored = self.work.pipeline()
+        stored.check_files(step)
+        context = replace(stored.context(name), dropout=dropout)
+        undo, segment = step.spec(context, stored.read, undo=True), step.spec(context, stored.read)
         return SideEncoding(dictionary, (undo, segment))

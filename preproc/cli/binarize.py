@@ -19,12 +19,16 @@ from preproc.text.vocabulary.dictionary import SIZE_MULTIPLE
 @click.option("--srcdict", type=shared.FILE, help="Use this source dictionary.")
 @click.option("--tgtdict", type=shared.FILE, help="Use this target dictionary.")
 @click.option("--only-source", is_flag=True, help="There is no target side.")
-@click.option("--thresholdsrc", default=0, help="Rarer source tokens are unknown.")
-@click.option("--thresholdtgt", default=0, help="Rarer target tokens are unknown.")
-@click.option("--nwordssrc", default=-1, help="The most source ids.")
-@click.option("--nwordstgt", default=-1, help="The most target ids.")
 @click.option(
-    "--padding-factor", type=click.IntRange(1, 1 << 16), default=SIZE_MULTIPLE, show_default=True
+    "--thresholdsrc", type=shared.SIGNED_COUNT, default=0, help="Rarer source tokens are unknown."
+)
+@click.option(
+    "--thresholdtgt", type=shared.SIGNED_COUNT, default=0, help="Rarer target tokens are unknown."
+)
+@click.option("--nwordssrc", type=shared.SIGNED_COUNT, default=-1, help="The most source ids.")
+@click.option("--nwordstgt", type=shared.SIGNED_COUNT, default=-1, help="The most target ids.")
+@click.option(
+    "--padding-factor", type=shared.Count(1, 1 << 16), default=SIZE_MULTIPLE, show_default=True
 )
 @click.option("--dict-only", is_flag=True, help="Write only the dictionaries.")
 # Scripts pass these, and they change nothing.

@@ -13,6 +13,7 @@ from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct
 from preproc.files.output import open_output
 from preproc.files.reader import parse_file
+from preproc.limits import MAX_SEED
 from preproc.stages.lines import counted
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, count_subwords, learn_codes
@@ -22,11 +23,12 @@ from preproc.text.vocabulary.counts import counts_of, merged, parse_counts
 
 
 @click.command("learn-bpe", cls=shared.ManyValuesCommand)
+@option_with_default("-s", "--symbols", type=shared.Count(), default=DEFAULT_MERGES, help="Merges.")
 @option_with_default(
-    "-s", "--symbols", type=click.IntRange(0), default=DEFAULT_MERGES, help="Merges."
-)
-@option_with_default(
-    "--min-frequency", default=MIN_FREQUENCY, help="Stop when no pair is this frequent."
+    "--min-frequency",
+    type=shared.SIGNED_COUNT,
+    default=MIN_FREQUENCY,
+    help="Stop when no pair is this frequent.",
 )
 @click.option("--dict-input", is_flag=True, help="The inputs hold a word and its count a line.")
 @click.option("-t", "--total-symbols", is_flag=True, help="Count the characters towards -s.")
@@ -85,17 +87,27 @@ def learn_bpe(
 
 @click.command(cls=shared.ManyValuesCommand)
 @click.option("-c", "--codes", type=shared.FILE, help="From learn-bpe, subword-nmt or fastBPE.")
-@click.option("-m", "--merges", type=click.IntRange(-1), default=-1, help="Use only the first N.")
+@click.option("-m", "--merges", type=shared.Count(-1), default=-1, help="Use only the first N.")
 @click.option("-s", "--separator", default=SEPARATOR, show_default=True)
 @click.option("--vocabulary", type=shared.FILE, help="Undo merges that give other subwords.")
-@click.option("--vocabulary-threshold", default=0, help="Subwords below this count are others.")
+@click.option(
+    "--vocabulary-threshold",
+    type=shared.SIGNED_COUNT,
+    default=0,
+    help="Subwords below this count are others.",
+)
 @click.option(
     "--dropout",
-    type=click.FloatRange(0, 1),
+    type=shared.Number(0, 1),
     default=SegmenterOptions.dropout,
     help="Skip merges at random.",
 )
-@option_with_default("--seed", default=SegmenterOptions.seed, help="For --dropout.")
+@option_with_default(
+    "--seed",
+    type=shared.Count(-MAX_SEED, MAX_SEED),
+    default=SegmenterOptions.seed,
+    help="For --dropout.",
+)
 @click.option("--glossaries", multiple=True, metavar="REGEX...", help="Keep the matches whole.")
 @click.option("--undo", is_flag=True, help="Join subwords into words.")
 @shared.counts_option

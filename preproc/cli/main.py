@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
@@ -11,6 +12,7 @@ from typing import NoReturn
 import click
 
 from preproc import __version__, messages
+from preproc.cli.signals import end_by, stopping_cleanly
 from preproc.errors import PreprocError
 from preproc.files.descriptors import reserve_closed_streams
 
@@ -57,7 +59,7 @@ class _LazyGroup(click.Group):
         if name not in COMMANDS:
             import difflib
 
-            near = difflib.get_close_matches(name, [*COMMANDS, *SUBWORD_NMT_NAMES], 1)
+            near = difflib.get_close_matches(name[:200], [*COMMANDS, *SUBWORD_NMT_NAMES], 1)
             if near and not ctx.resilient_parsing:
                 ctx.fail(f"No such command {name!r}. Did you mean {near[0]!r}?")
             return None
@@ -81,31 +83,21 @@ def preproc() -> None:
     """
 
 
-class Terminated(KeyboardInterrupt):
-    """Raised on SIGTERM, so that the cleanup for Ctrl-C runs."""
-
-
-def _terminate(number: int, frame: object) -> NoReturn:
-    raise Terminated
-
-
 def main() -> None:
     reserve_closed_streams()
-    signal.signal(signal.SIGTERM, _terminate)
     # Imports make many objects and no garbage. Collecting less often shortens start-up and exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        _run()
+        with stopping_cleanly():
+            _run()
     except click.exceptions.Exit as done:
         sys.exit(done.exit_code)
     except click.ClickException as error:
-        error.show()
+        _show(error)
         sys.exit(error.exit_code)
     except BrokenPipeError:
-        _end_by(signal.SIGPIPE)
-    except KeyboardInterrupt as stop:
-        _end_by(signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT)
+        end_by(signal.SIGPIPE)
     except MemoryError:
         _fail("out of memory; allow more, or use fewer --jobs")
     except (PreprocError, OSError) as error:
@@ -122,13 +114,14 @@ def _run() -> None:
         sys.stdout.flush()
 
 
+def _show(error: click.ClickException) -> None:
+    """click quotes the arguments as they are, and a file's name may hold anything."""
+    error.show(shown := io.StringIO())
+    text, message = shown.getvalue().removesuffix("\n"), error.format_message()
+    is_help = text == message
+    messages.say(text if is_help else text.replace(message, messages.one_line(message)))
+
+
 def _fail(message: str) -> NoReturn:
-    messages.say(f"preproc: error: {message}")
+    messages.say(f"preproc: error: {messages.one_line(message)}")
     sys.exit(1)
-
-
-def _end_by(number: signal.Signals) -> NoReturn:
-    """Die of the signal, so that shells and make know that the command was stopped."""
-    signal.signal(number, signal.SIG_DFL)
-    signal.raise_signal(number)
-    os._exit(128 + number)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from preproc import messages
-from preproc.engine.options import RunOptions, use_native
+from preproc.engine.options import MAX_JOBS, RunOptions, use_native
 from preproc.errors import PreprocError
 from preproc.files.compression import plain_suffix
 from preproc.files.encodings import canonical_encoding
@@ -33,7 +33,7 @@ class Size(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([KMGT])I?)?B?", str(value).upper())
         size = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")) if match else 0
         if not 0 < size < 1 << 60:
-            self.fail(f"{value!r} is not a size like 4096, 64K or 1.5G", param, ctx)
+            self.fail(f"{value!r} is not a size like 4096, 64K or 1.5G, below 2^60", param, ctx)
         return size
 
 
@@ -43,8 +43,11 @@ class Count(click.IntRange):
     name = "integer"
 
     def __init__(self, least: int = 0, most: int = MAX_COUNT) -> None:
-        super().__init__(least, None if most == MAX_COUNT else most)
+        super().__init__(least if least > -MAX_COUNT else None, most if most < MAX_COUNT else None)
         self._least, self._most = least, most
+
+    def _describe_range(self) -> str:
+        return "" if self.min is None and self.max is None else super()._describe_range()
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
         with suppress(ValueError):
@@ -52,6 +55,18 @@ class Count(click.IntRange):
                 return number
         limits = f"of whole numbers from {self._least:,} to {self._most:,}"
         raise click.BadParameter(f"{value} is not in the range {limits}", ctx, param)
+
+
+class Number(click.FloatRange):
+    """click's own takes `nan`, which is within no range."""
+
+    name = "float"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if number != number:
+            self.fail(f"{value} is not a number", param, ctx)
+        return number
 
 
 class ManyValuesCommand(click.Command):
@@ -71,6 +86,10 @@ class ManyValuesCommand(click.Command):
                 spread.append(taking)
             spread.append(argument)
         return super().parse_args(ctx, spread)
+
+
+# For the options of other tools, where a negative number means no limit.
+SIGNED_COUNT = Count(-MAX_COUNT)
 
 
 def stacked(*options: Decorator) -> Decorator:
@@ -155,7 +174,7 @@ run_options = _derived(
         "--num-workers",
         "--workers",
         "jobs",
-        type=click.IntRange(-1, 4096),
+        type=Count(-1, MAX_JOBS),
         default=0,
         metavar="N",
         help="Worker processes.  [default: the usable cores]",

@@ -84,7 +84,9 @@ SETTING_OPTIONS = ("max_updates", "batch_tokens", "update_tokens", "seed")
 @click.option(
     "--update-tokens", type=COUNT, metavar="N", help="Tokens in one update.  [default: one batch]"
 )
-@click.option("--seed", type=int, help="For the weights, dropout and the order of the data.")
+@click.option(
+    "--seed", type=shared.Count(), help="For the weights, dropout and the order of the data."
+)
 @click.option("--deterministic", is_flag=True, help="Use only repeatable CUDA kernels.")
 @machine_options
 def train(
@@ -110,7 +112,7 @@ def train(
     if dry_run:
         if given["data_bin"] is None:
             click.echo(preview(loaded, options))
-        click.echo(f"train into {loaded.workdir / 'model'}")
+        click.echo(messages.printable(f"train into {loaded.workdir / 'model'}"))
         return
 
     require_torch()

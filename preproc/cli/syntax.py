@@ -26,7 +26,7 @@ from preproc.text.syntax.spans import format_vocabulary
 )
 @click.option(
     "--timeout",
-    type=click.FloatRange(0, 24 * 3600, min_open=True),
+    type=shared.Number(0, 24 * 3600, min_open=True),
     default=DEFAULT_TIMEOUT,
     metavar="SECONDS",
     help=f"How long --command may take for one tree.  [default: {DEFAULT_TIMEOUT:g}]",
@@ -59,7 +59,7 @@ def parse(
 
 @click.command()
 @click.option(
-    "--span", "limit", type=click.IntRange(1), required=True, metavar="K", help="The largest size."
+    "--span", "limit", type=shared.Count(1), required=True, metavar="K", help="The largest size."
 )
 @click.option("-c", "--codes", type=shared.FILE, help="Count sizes in subwords of these BPE codes.")
 @click.option("--vocab", type=shared.FILE, help="Also count the spans at every limit from 1 to K.")

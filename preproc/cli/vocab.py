@@ -12,10 +12,8 @@ from preproc.text.vocabulary.formats import FORMATS, format_vocabulary
 
 @click.command(cls=shared.ManyValuesCommand)
 @click.option("--format", type=click.Choice(FORMATS), default=FORMATS[0], show_default=True)
-@click.option("--min-count", type=click.IntRange(0, 1 << 62), default=0, help="Drop rarer words.")
-@click.option(
-    "--size", type=click.IntRange(1, 1 << 62), help="The most entries, special tokens included."
-)
+@click.option("--min-count", type=shared.Count(), default=0, help="Drop rarer words.")
+@click.option("--size", type=shared.Count(1), help="The most entries, special tokens included.")
 @shared.inputs_option
 @shared.output_option
 @shared.run_options

@@ -2,11 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
-
-from preproc.settings import Positive
 
 LANGUAGE_SLOT = "{lang}"
 
@@ -36,7 +34,7 @@ class CorpusSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     # Unset, it goes by the suffix.
     format: Literal["text", "tsv", "sgml", "xml"] | None = None
     # Each language's TSV column, from 1. Unset, they take the first columns in turn.
-    columns: dict[str, Positive] = {}
+    columns: dict[str, Annotated[int, msgspec.Meta(ge=1, le=100_000)]] = {}
     # Whether TSV fields may be in quotes. Unset, they are not, and a file that seems so is refused.
     quoted: bool | None = None
     encoding: str | None = None
@@ -63,10 +61,10 @@ def is_held_out(split: str) -> bool:
 
 
 def check_split_name(split: str) -> None:
-    if not re.fullmatch("train|(valid|test|mono)([1-9][0-9]*)?", split):
+    if not re.fullmatch("train|(valid|test|mono)([1-9][0-9]{0,19})?", split):
         import difflib
 
-        near = difflib.get_close_matches(split, ["train", "valid", "test", "mono"], 1)
+        near = difflib.get_close_matches(split[:200], ["train", "valid", "test", "mono"], 1)
         raise ValueError(
             f"{split!r} is no split's name; "
             + (f"did you mean {near[0]!r}? " if near and near[0] != split else "")

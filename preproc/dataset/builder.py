@@ -5,9 +5,10 @@ import shutil
 from collections.abc import Iterable, Mapping, Sequence
 
 from preproc.dataset.index import write_index
-from preproc.dataset.layout import DataBinLayout, read_dictionary
+from preproc.dataset.layout import DataBinLayout, read_stored_dictionary
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import Outcome, run
+from preproc.files.confined import own_file, own_folder
 from preproc.files.output import write_output
 from preproc.files.paths import StrPath, remove_if_present
 from preproc.stages.encode import EncodeStage, SideEncoding, TokenCounts
@@ -26,23 +27,25 @@ class DataBinBuilder:
         self._options = options
 
     def add_dictionary(self, language: str | None, dictionary: Dictionary) -> None:
-        os.makedirs(self.staging, exist_ok=True)
-        write_output(staged(self._layout.dictionary(language)), dictionary.to_bytes())
+        own_folder(self.staging)
+        write_output(own_file(staged(self._layout.dictionary(language))), dictionary.to_bytes())
         self.dictionaries[language] = dictionary
 
     def add_split(
         self, split: str, texts: Mapping[str | None, StrPath]
     ) -> Outcome[list[TokenCounts]]:
         """Encode each language's text, by a dictionary that this or an earlier run added."""
-        os.makedirs(self.staging, exist_ok=True)
+        own_folder(self.staging)
         for language in texts.keys() - self.dictionaries.keys():
-            self.dictionaries[language] = read_dictionary(newest(self._layout.dictionary(language)))
+            path = newest(self._layout.dictionary(language))
+            self.dictionaries[language] = read_stored_dictionary(path)
         sides = [SideEncoding(self.dictionaries[language]) for language in texts]
         prefixes = [staged(self._layout.prefix(split, language)) for language in texts]
         return binarize_split([*texts.values()], sides, prefixes, self._options)
 
     def publish(self, paths: Iterable[StrPath]) -> None:
-        for path in paths:
+        # All places are cleared first, so that one which cannot be leaves no mixture either.
+        for path in [*map(own_file, paths)]:
             os.replace(newest(path), path)
         shutil.rmtree(self.staging, ignore_errors=True)
 
@@ -53,8 +56,10 @@ def staged(path: StrPath) -> str:
 
 
 def newest(path: StrPath) -> str:
-    """Where to read a file during a run."""
-    return staged(path) if os.path.exists(staged(path)) else os.fspath(path)
+    """Where to read a file during a run. No run stages a link."""
+    waiting = staged(path)
+    linked = os.path.islink(waiting) or os.path.islink(os.path.dirname(waiting))
+    return waiting if os.path.isfile(waiting) and not linked else os.fspath(path)
 
 
 def binarize_split(
@@ -64,11 +69,11 @@ def binarize_split(
     options: RunOptions,
 ) -> Outcome[list[TokenCounts]]:
     """Write `PREFIX.bin` and `PREFIX.idx` for each input. The inputs must be equally long."""
-    outputs = [f"{prefix}.{suffix}" for prefix in prefixes for suffix in ("bin", "lengths")]
+    outputs = [own_file(f"{prefix}.{end}") for prefix in prefixes for end in ("bin", "lengths")]
     outcome = run(EncodeStage(tuple(sides), options.native), inputs, outputs, options)
     for prefix, side in zip(prefixes, sides, strict=True):
         try:
-            write_index(f"{prefix}.idx", f"{prefix}.lengths", side.dictionary.id_bytes)
+            write_index(own_file(f"{prefix}.idx"), f"{prefix}.lengths", side.dictionary.id_bytes)
         finally:
             remove_if_present(f"{prefix}.lengths")
     return outcome

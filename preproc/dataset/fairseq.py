@@ -9,11 +9,17 @@ from dataclasses import dataclass
 
 from preproc import messages
 from preproc.dataset.builder import DataBinBuilder, staged
-from preproc.dataset.layout import DataBinLayout, data_prefix, read_dictionary
+from preproc.dataset.layout import (
+    DataBinLayout,
+    data_prefix,
+    read_dictionary,
+    read_stored_dictionary,
+)
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.files.atomic import PartialFile, unwritable
 from preproc.files.compression import with_any_compression
+from preproc.files.confined import own_file, own_folder
 from preproc.files.fingerprint import digest_of, stamp_of
 from preproc.files.options import ReadOptions
 from preproc.files.output import write_output
@@ -93,7 +99,7 @@ def _dictionary(
     texts = [_text_file(plan.train, language) for language in languages]
     if streams := [text for text in texts if not os.path.isfile(text)]:
         raise PreprocError(f"{streams[0]} must be read twice; save it, or give a dictionary")
-    counting = counted(texts, options, staged(plan.layout.dictionary(side.language)))
+    counting = counted(texts, options, own_file(staged(plan.layout.dictionary(side.language))))
     words = merged(resumable.enter_context(counting), options.native).items()
     return Dictionary.from_counts(words, side.threshold, side.size, plan.size_multiple)
 
@@ -105,7 +111,7 @@ def _check_nothing_is_orphaned(plan: DataBinPlan, language: str | None, new: Dic
         glob.escape(plan.folder), "*", "*", "*", language and glob.escape(language)
     )
     others = set(glob.glob(f"{pattern}.bin")) - set(plan.data_files(plan.splits))
-    if others and os.path.exists(path) and read_dictionary(path).tokens != new.tokens:
+    if others and os.path.exists(path) and read_stored_dictionary(path).tokens != new.tokens:
         raise PreprocError(
             f"{min(others)} needs {path}, which this run would change; remove it, "
             "choose another --destdir, or pass that dictionary"
@@ -122,14 +128,14 @@ def _encode(
 ) -> None:
     """A finished split leaves a receipt, so that a run which resumes this one skips it."""
     paths, files = [*texts.values()], [*map(staged, plan.data_files([split]))]
-    receipt = f"{files[0]}.done"
+    receipt = own_file(f"{files[0]}.done")
 
     def signature() -> bytes:
         stamps = [stamp_of(path) for path in paths]
         return digest_of(paths, stamps, builder.dictionaries, files, reading).encode()
 
     with suppress(FileNotFoundError), open(receipt, "rb") as file:
-        if file.read() == signature() and all(map(os.path.exists, files)):
+        if file.readline(200) == signature() and all(map(os.path.exists, map(own_file, files))):
             messages.note(f"resuming binarize after {paths[0]}")
             return
     remove_if_present(receipt)
@@ -148,12 +154,12 @@ def _holding(folder: str, staging: str) -> Iterator[None]:
     """Keep other runs out. What is staged outlasts an interrupt, but no error."""
     try:
         os.makedirs(folder, exist_ok=True)
-        lock = PartialFile(staging + "-lock", shown=folder)
-        os.makedirs(staging, exist_ok=True)
+        lock = PartialFile(own_file(staging + "-lock"), shown=folder)
     except OSError as error:
         raise unwritable(folder, error) from None
     interrupted = False
     try:
+        own_folder(staging)
         yield
     except KeyboardInterrupt:
         interrupted = True

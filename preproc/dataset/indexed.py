@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from preproc.dataset.index import HEADER, MAGIC, TYPES, VERSION
-from preproc.errors import PreprocError
+from preproc.errors import DamagedFile, PreprocError
+from preproc.files.confined import check_stored
 from preproc.files.paths import StrPath
 
 
@@ -45,7 +46,7 @@ class IndexedDataset:
 
 def _mapped(path: str) -> NDArray[np.uint8]:
     try:
-        if not os.path.getsize(path):
+        if not os.path.getsize(check_stored(path)):
             return np.empty(0, np.uint8)
         return np.asarray(np.memmap(path, np.uint8, "r"))
     except OSError as error:
@@ -55,4 +56,4 @@ def _mapped(path: str) -> NDArray[np.uint8]:
 
 
 def _damaged(path: str, problem: str) -> PreprocError:
-    return PreprocError(f"{path} {problem}; binarize the data again")
+    return DamagedFile(path, f"it {problem}; binarize the data again")

@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from preproc.files.confined import parse_stored
 from preproc.files.paths import StrPath
 from preproc.files.reader import parse_file
 from preproc.text.vocabulary.dictionary import Dictionary
@@ -30,6 +31,11 @@ class DataBinLayout(NamedTuple):
 
 def read_dictionary(path: StrPath) -> Dictionary:
     return parse_file(path, Dictionary.parse)
+
+
+def read_stored_dictionary(path: StrPath) -> Dictionary:
+    """One in a data-bin or model folder, and not one that the user names."""
+    return parse_stored(path, Dictionary.parse)
 
 
 def dictionary_path(folder: StrPath, language: str | None) -> str:

@@ -5,12 +5,13 @@ import os
 from dataclasses import dataclass, replace
 
 from preproc import messages
-from preproc.errors import check_known
+from preproc.errors import ArgumentError, check_known
 from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.native.scan import COMPILED
 
 # Escapes and subword marks lengthen a line that was within the limit when it was read.
 MOST_GROWTH = 16
+MAX_JOBS = 4096
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class RunOptions:
     start_method: str | None = None  # None: PREPROC_START_METHOD, else fork where it is safe
     native: bool = COMPILED  # compiled kernels, or the reference libraries
     reading: ReadOptions = DEFAULT_READING
+
+    def __post_init__(self) -> None:
+        if self.jobs and self.jobs > MAX_JOBS:
+            raise ArgumentError(f"jobs must be at most {MAX_JOBS:,}, not {self.jobs}")
 
     @property
     def workers(self) -> int:

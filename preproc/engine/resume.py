@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import preproc
 from preproc.files.atomic import unwritable
@@ -30,6 +30,7 @@ SAVE_SECONDS = 0.1
 PATIENCE = 50
 SYNC_SECONDS = 60
 ANY_BOOT = ""
+CHECKSUM_BYTES = 4
 
 
 class ResumePoint(NamedTuple):
@@ -103,14 +104,16 @@ class Journal:
     def _read(self, path: str) -> Any:
         import pickle
 
-        # A journal that is missing or torn only costs the work.
-        with suppress(Exception), open(path, "rb") as file:
+        # A journal that is missing or damaged only costs the work. A FIFO must not block.
+        flags = os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW
+        with suppress(Exception), open(path, "rb", opener=lambda *_: os.open(path, flags)) as file:
             # It is a pickle, so it is trusted only if nobody else could have written it.
             status = os.fstat(file.fileno())
             ours = status.st_uid == os.geteuid() and not status.st_mode & 0o022
             if (
                 ours
                 and file.readline(200) == self._header
+                and file.read(CHECKSUM_BYTES) == _checksum_of_rest(file)
                 and pickle.load(file) in (ANY_BOOT, _boot())
             ):
                 return pickle.load(file)
@@ -123,9 +126,13 @@ class Journal:
         header, fresh, started = self._header, path + UNFINISHED, time.monotonic()
         try:
             remove_if_present(fresh)
-            with open(os.open(fresh, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                file.write(header + pickle.dumps(boot))
+            with open(os.open(fresh, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b") as file:
+                file.write(header + bytes(CHECKSUM_BYTES) + pickle.dumps(boot))
                 pickle.dump(content, file, pickle.HIGHEST_PROTOCOL)
+                file.seek(len(header) + CHECKSUM_BYTES)
+                checksum = _checksum_of_rest(file)
+                file.seek(len(header))
+                file.write(checksum)
             os.replace(fresh, path)
         except OSError as error:
             raise unwritable(path, error) from None
@@ -147,6 +154,17 @@ def journals_beside(output: StrPath | None, count: int) -> Iterator[Sequence[str
     finally:
         for path in paths:
             remove_journal(path)
+
+
+def _checksum_of_rest(file: BinaryIO) -> bytes:
+    """One changed digit in a journal would lose lines. The file's position stays."""
+    from zlib import crc32
+
+    start, checksum = file.tell(), 0
+    while piece := file.read(1 << 20):
+        checksum = crc32(piece, checksum)
+    file.seek(start)
+    return checksum.to_bytes(CHECKSUM_BYTES)
 
 
 def _boot() -> str:

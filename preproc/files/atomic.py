@@ -14,6 +14,7 @@ from preproc.files.paths import StrPath, beside, remove_if_present, remove_journ
 REMEDIES = {
     errno.ENOSPC: "free some space, or write elsewhere",
     errno.EDQUOT: "free some space, or write elsewhere",
+    errno.EEXIST: "it should be a folder, or a link to one",
     errno.ENOENT: "create its folder first",
 }
 
@@ -61,6 +62,7 @@ class PartialFile:
 
     def _open_locked(self, name: StrPath) -> int:
         while True:
+            self._clear_hidden()
             descriptor = os.open(self._hidden, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -71,9 +73,20 @@ class PartialFile:
                 pass  # some cluster file systems have no locks
             # The lock's last holder may have renamed the file meanwhile.
             with suppress(FileNotFoundError):
-                if os.path.samestat(os.fstat(descriptor), os.stat(self._hidden)):
-                    return descriptor
+                if os.path.samestat(status := os.fstat(descriptor), os.stat(self._hidden)):
+                    if status.st_nlink <= 1:
+                        return descriptor
+                    os.unlink(self._hidden)  # a hard link, so the content is another file's too
             os.close(descriptor)
+
+    def _clear_hidden(self) -> None:
+        """A folder from someone else may have a link or a FIFO under the hidden name."""
+        with suppress(FileNotFoundError):
+            mode = os.lstat(self._hidden).st_mode
+            if stat.S_ISDIR(mode):
+                raise OSError(errno.EISDIR, f"{self._hidden} is damaged (it is a folder)")
+            if not stat.S_ISREG(mode):
+                os.unlink(self._hidden)
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def descriptor_named(path: StrPath) -> int | None:
     name = os.path.abspath(path)
     for _ in range(16):
         folder, last = os.path.split(name)
-        if folder in ("/dev/fd", "/proc/self/fd") and last.isdecimal():
+        if folder in ("/dev/fd", "/proc/self/fd") and last.isdecimal() and len(last) < 10:
             return int(last)
         if not os.path.islink(name):
             break
@@ -52,4 +52,5 @@ def remove_if_present(path: StrPath) -> None:
 
 def remove_journal(path: str) -> None:
     for suffix in ("", UNFINISHED, SYNCED, SYNCED + UNFINISHED):
-        remove_if_present(path + suffix)
+        if not os.path.isdir(path + suffix):
+            remove_if_present(path + suffix)

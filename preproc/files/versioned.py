@@ -1,6 +1,7 @@
 """Files in preproc's own formats. Each holds the version of its format."""
 
-import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -8,12 +9,9 @@ import msgspec
 
 from preproc.errors import DamagedFile as DamagedFile
 from preproc.errors import PreprocError
-from preproc.files.confined import check_stored, own_file
+from preproc.files.confined import own_file, parse_stored
 from preproc.files.output import write_output
-from preproc.files.reader import read_blocks
-from preproc.limits import MAX_COUNT, MAX_NESTING, nests_too_deeply
-
-MAX_JSON_BYTES = 256 << 20
+from preproc.limits import MAX_COUNT, TOO_DEEP, check_extent
 
 # A name in a stored file that becomes a file's name, or part of one. It cannot leave its folder.
 FileName = Annotated[str, msgspec.Meta(pattern=r"^(?!\.\.?\Z)[^/\x00]{1,255}\Z")]
@@ -40,29 +38,22 @@ def write_json(path: Path, value: object) -> None:
 
 
 def read_json(path: Path, kind: type[Stored], known: int) -> Stored:
-    try:
-        table = msgspec.json.decode(_read_text(check_stored(path)), type=dict[str, Any])
-        if nests_too_deeply(table):
-            raise RecursionError
-        refuse_newer(path, version := table.get("version", known), known)
-        if version not in range(1, known + 1):
-            raise ValueError("it has no valid format version")
+    text = parse_stored(path, bytes)
+    with _damaged_on_failure(path):
+        table = msgspec.json.decode(text, type=dict[str, Any])
+        check_extent(table)
+    refuse_newer(path, version := table.get("version", known), known)
+    if version not in range(1, known + 1):
+        raise DamagedFile(path, "it has no valid format version")
+    with _damaged_on_failure(path):
         return msgspec.convert(table, kind, dec_hook=lambda _, name: Path(name))
-    except RecursionError:
-        raise DamagedFile(path, f"it nests more than {MAX_NESTING} deep") from None
-    except (msgspec.DecodeError, ValueError, OverflowError) as error:
-        raise DamagedFile(path, error) from None
 
 
-def _read_text(path: Path) -> bytearray:
-    text = bytearray()
+@contextmanager
+def _damaged_on_failure(path: Path) -> Iterator[None]:
     try:
-        for block in read_blocks(path):
-            text += block
-            if len(text) > MAX_JSON_BYTES:
-                raise ValueError(f"it is larger than {MAX_JSON_BYTES >> 20} MiB")
-    except PreprocError as error:
-        if not os.access(path, os.R_OK):
-            raise
-        raise ValueError("it is not UTF-8 text in lines") from error
-    return text
+        yield
+    except RecursionError:
+        raise DamagedFile(path, TOO_DEEP) from None
+    except (msgspec.DecodeError, PreprocError, ValueError, OverflowError) as error:
+        raise DamagedFile(path, error) from None

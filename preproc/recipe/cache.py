@@ -2,7 +2,10 @@
 
 import hashlib
 import os
+import re
+from itertools import chain
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -12,6 +15,8 @@ from preproc.errors import DamagedFile
 from preproc.files.fingerprint import digest_of, stamp_of
 from preproc.files.paths import remove_if_present
 from preproc.files.versioned import read_json, write_json
+from preproc.limits import MAX_COUNT
+from preproc.recipe.plan.graph import PARTS
 from preproc.recipe.plan.task import Task, TaskResult
 from preproc.steps import pipeline
 from preproc.workdir import DATA_BIN, TEXT
@@ -22,6 +27,8 @@ FILE_NAME = ".ledger.json"
 # folder, so a fix to one step raises that step's `revision` instead.
 SHARED_REVISION = "0.1.0"
 PIECE_BYTES = 8 << 20
+# The only names that the ledger can have removed. Downloads stay.
+DISPOSABLE = re.compile(rf"({TEXT}|{TEXT}/{PARTS}|{DATA_BIN}|{pipeline.FOLDER})/[^/]+")
 
 
 class CachedTask(msgspec.Struct, frozen=True):
@@ -29,7 +36,22 @@ class CachedTask(msgspec.Struct, frozen=True):
     fingerprint: str
     outputs: list[str]
     result: TaskResult = msgspec.field(name="facts")  # its name in format 1
-    seconds: float
+    seconds: Annotated[float, msgspec.Meta(ge=0, le=MAX_COUNT)]
+    # Of the figures, which no file confirms. Release 0.1.0 wrote none.
+    checksum: str | None = None
+
+    def __post_init__(self) -> None:
+        result = self.result
+        figures = [result.lines_in or 0, result.lines_out or 0, *result.rejected.values()]
+        figures += chain(result.figures.values(), *result.histograms.values())
+        if not all(0 <= figure <= MAX_COUNT for figure in figures):
+            raise ValueError("a figure is out of range")
+        if self.checksum not in (None, _checksum(result)):
+            raise ValueError("the figures were changed")
+
+
+def _checksum(result: TaskResult) -> str:
+    return hashlib.sha256(msgspec.json.encode(result)).hexdigest()[:16]
 
 
 class _CacheFile(msgspec.Struct):
@@ -45,16 +67,24 @@ class TaskCache:
         self._workdir = Path(os.path.abspath(workdir))
         self._threads = threads
         self._stored = _CacheFile()
-        if (path := workdir / FILE_NAME).exists():
+        self._path = workdir / FILE_NAME
+        if os.path.exists(self._path):
             try:
-                self._stored = read_json(path, _CacheFile, FORMAT_VERSION)
+                self._stored = read_json(self._path, _CacheFile, FORMAT_VERSION)
             except DamagedFile:
-                messages.warn(f"{path} is damaged, so every step is done again")
+                self.discard()
+
+    def discard(self) -> None:
+        messages.warn(f"{self._path} is damaged, so every step is done again")
+        self._stored = _CacheFile()
 
     def is_current(self, task: Task) -> bool:
         record = self._stored.records.get(self._name(task.outputs[0]))
-        files = (*task.inputs, *task.outputs)
-        if record is None or not all(os.path.isfile(newest(path)) for path in files):
+        files = [*map(newest, (*task.inputs, *task.outputs))]
+        if record is None or not all(map(os.path.isfile, files)):
+            return False
+        # Later tasks size their work by this figure, and each line takes at least a byte.
+        if (record.result.lines_out or 0) > sum(map(os.path.getsize, files)):
             return False
         return record.fingerprint == self._fingerprint(task, self.digests(task.inputs))
 
@@ -67,7 +97,8 @@ class TaskCache:
         before = self._stored.records.get(outputs[0])
         # Outputs that the task no longer has stay listed until they are removed.
         outputs += [name for name in (before.outputs if before else []) if name not in outputs]
-        record = CachedTask(self._fingerprint(task, inputs), outputs, result, seconds)
+        fingerprint = self._fingerprint(task, inputs)
+        record = CachedTask(fingerprint, outputs, result, seconds, _checksum(result))
         self._stored.records[outputs[0]] = record
         self.save()
 
@@ -81,23 +112,18 @@ class TaskCache:
         """Remove what an earlier recipe made and this one does not, unless it was changed since."""
         stored = self._stored
         paths = {path for task in tasks for path in (*task.inputs, *task.outputs)}
-        used, real = {*map(self._name, paths)}, {path.resolve() for path in paths}
+        used, real = {*map(self._name, paths)}, {*map(os.path.realpath, paths)}
         for name in {name for record in stored.records.values() for name in record.outputs} - used:
-            path, known = self._workdir / name, stored.files.get(name)
-            # Downloads stay, and so does a file that is now a source under another name.
-            disposable = name.split("/")[0] in (TEXT, DATA_BIN, pipeline.FOLDER)
-            unused = disposable and path.is_file() and path.resolve() not in real
-            # Nobody edits these by hand, and with another dictionary their ids mean other words.
-            binary = path.suffix in (".bin", ".idx") and name.startswith(DATA_BIN)
-            if unused and (binary or (known and known[1] == self.digest(path))):
-                remove_if_present(path)
+            # A file that is now a source under another name stays.
+            if self._is_leftover(name) and os.path.realpath(self._workdir / name) not in real:
+                remove_if_present(self._workdir / name)
         firsts = {self._name(task.outputs[0]) for task in tasks}
         stored.records = {name: each for name, each in stored.records.items() if name in firsts}
         stored.files = {name: each for name, each in stored.files.items() if name in used}
         self.save()
 
     def save(self) -> None:
-        write_json(self._workdir / FILE_NAME, self._stored)
+        write_json(self._path, self._stored)
 
     def digests(self, paths: tuple[Path, ...]) -> list[str]:
         return [self.digest(path) for path in paths]
@@ -108,6 +134,19 @@ class TaskCache:
         if known is None or known[0] != stamp:
             known = self._stored.files[name] = stamp, _hash(newest(path), self._threads)
         return known[1]
+
+    def _is_leftover(self, name: str) -> bool:
+        """Whether a file that the ledger lists is preproc's own. The ledger may be anyone's."""
+        path, known = self._workdir / name, self._stored.files.get(name)
+        if not DISPOSABLE.fullmatch(name) or not os.path.isfile(path):
+            return False
+        if not path.parent.resolve().is_relative_to(self._workdir.resolve()):
+            # A linked folder may hold anything. No ledger from elsewhere knows a file's stamp.
+            return known is not None and known[0] == stamp_of(path)
+        # Nobody edits these by hand, and with another dictionary their ids mean other words.
+        if path.suffix in (".bin", ".idx") and name.startswith(DATA_BIN):
+            return True
+        return known is not None and known[1] == self.digest(path)
 
     def _fingerprint(self, task: Task, inputs: list[str]) -> str:
         return digest_of(SHARED_REVISION, task.cache_key, inputs, self.digests(task.outputs))

@@ -1,6 +1,7 @@
 """Running a recipe: the tasks that are not up to date, then the report."""
 
 import os
+import re
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -14,20 +15,26 @@ from preproc.dataset.builder import DataBinBuilder, newest
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.files.atomic import PartialFile, unwritable
-from preproc.files.fingerprint import digest_of
+from preproc.files.confined import own_file
+from preproc.files.fingerprint import digest_of, digest_of_file
 from preproc.files.locking import lock_folder
 from preproc.files.output import write_output
 from preproc.files.paths import remove_if_present
 from preproc.files.versioned import write_json
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.graph import PARTS, Plan
+from preproc.recipe.plan.origins import RAW, REJECTED
 from preproc.recipe.plan.planner import Planner
+from preproc.recipe.plan.splits import InconsistentFigures
 from preproc.recipe.plan.task import Task, TaskContext
 from preproc.recipe.report.account import Report, make_report
 from preproc.recipe.report.page import render
 from preproc.recipe.schema import Recipe
 from preproc.steps import pipeline
 from preproc.workdir import DATA_BIN, MANIFEST, TEXT, Manifest, WorkFolder, mark_as_made_here
+
+# What a killed run leaves of a file in text/ or text/parts/.
+UNFINISHED = re.compile(r"\.((?:\d+\.)?(?:train|valid|test|mono|vocabulary)\d*\..+)\.partial")
 
 
 def preview(recipe: Recipe, options: RunOptions) -> str:
@@ -37,11 +44,11 @@ def preview(recipe: Recipe, options: RunOptions) -> str:
     stale: set[Path] = set()
     lines = []
     for task in plan.tasks:
-        current = stale.isdisjoint(task.inputs) and cache.is_current(task)
+        current = stale.isdisjoint(task.inputs) and _is_current(task, plan, cache)
         if not current:
             stale.update(task.outputs)
         lines.append(f"{'up to date' if current else 'to do':<12}{task} -> {task.outputs[0]}")
-    return "\n".join(lines)
+    return "\n".join(map(messages.printable, lines))
 
 
 def prepare(recipe: Recipe, options: RunOptions) -> WorkFolder:
@@ -51,22 +58,21 @@ def prepare(recipe: Recipe, options: RunOptions) -> WorkFolder:
         _make_folders(plan)
         cache = TaskCache(plan.workdir, options.workers)
         builder = DataBinBuilder(plan.layout, options.for_own_files())
-        done = _run_tasks(plan, cache, TaskContext(options, plan.counted, builder))
-        report = make_report(planner, cache, done)
-        _check_account(report)
+        done, report, page = _run_and_report(planner, cache, options, builder=builder)
         outputs = [path for task in plan.tasks for path in task.outputs]
         waiting = [path for path in outputs if newest(path) != str(path)]
         builder.publish(waiting)
         cache.moved(waiting)
         cache.keep_only(plan.tasks)
         _discard_unfinished(plan.workdir / TEXT)
+        _discard_unfinished(plan.workdir / TEXT / PARTS)
         _warn_of_foreign_files(plan.workdir / DATA_BIN, outputs)
         write_json(plan.learned(pipeline.FILE_NAME), stored := _pipeline_file(plan, recipe))
         if stored.recipe_folder:
             mark_as_made_here(plan.workdir)
         write_json(plan.workdir / "report.json", report)
-        write_output(plan.workdir / "report.html", render(report).encode())
-        write_json(plan.workdir / MANIFEST, _manifest(planner, cache))
+        write_output(own_file(plan.workdir / "report.html"), page.encode())
+        write_json(plan.workdir / MANIFEST, _manifest(planner, cache, stored))
         _print_summary(report, plan, done)
         as_json = msgspec.json.decode(msgspec.json.encode(report))
         return replace(WorkFolder.load(plan.workdir), report=as_json)
@@ -74,21 +80,54 @@ def prepare(recipe: Recipe, options: RunOptions) -> WorkFolder:
 
 def _make_folders(plan: Plan) -> None:
     outputs = (path for task in plan.tasks for path in task.outputs)
-    own = {plan.workdir / pipeline.FOLDER, plan.workdir / TEXT / PARTS}
-    for folder in own | {path.parent for path in outputs}:
+    own = {plan.workdir / name for name in (pipeline.FOLDER, TEXT, f"{TEXT}/{PARTS}")}
+    for folder in sorted(own | {path.parent for path in outputs}):
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise unwritable(folder, error) from None
+    # The pieces of the raw text are no task's outputs, so `_clear_outputs` misses them.
+    for piece in [*(plan.workdir / TEXT / PARTS).glob(f"[1-9]*.*.{RAW}.*")]:
+        own_file(piece)
 
 
-def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext) -> set[Task]:
-    done = set()
+def _run_and_report(
+    planner: Planner, cache: TaskCache, options: RunOptions, *, builder: DataBinBuilder
+) -> tuple[set[Task], Report, str]:
+    """Return the tasks that were done, the report and its page.
+
+    The figures of the other tasks come from the ledger. If they do not add up, all is done again.
+    """
+    plan = planner.plan
+    done: set[Task] = set()
+    context = TaskContext(options, plan.counted, builder)
+    try:
+        _run_tasks(plan, cache, context, done=done)
+        report, page = _report(planner, cache, done)
+    except InconsistentFigures:
+        if done.issuperset(context.results):
+            raise
+        cache.discard()
+        return _run_and_report(planner, cache, options, builder=builder)
+    return done, report, page
+
+
+def _report(planner: Planner, cache: TaskCache, done: set[Task]) -> tuple[Report, str]:
+    try:
+        report = make_report(planner, cache, done)
+        _check_account(report)
+        return report, render(report)
+    except (LookupError, StopIteration, ValueError) as error:
+        raise InconsistentFigures(f"a figure is missing or wrong ({error!r})") from error
+
+
+def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext, *, done: set[Task]) -> None:
     last_use = {path: task for task in plan.tasks for path in task.inputs}
     for task in plan.tasks:
-        if not cache.is_current(task):
+        if not _is_current(task, plan, cache):
             # Until the run ends, the folder may mix old files with new ones.
-            remove_if_present(plan.workdir / MANIFEST)
+            remove_if_present(own_file(plan.workdir / MANIFEST))
+            _clear_outputs(task, plan.workdir)
             inputs, started = cache.digests(task.inputs), time.perf_counter()
             result = task.action(context)
             seconds = time.perf_counter() - started
@@ -102,7 +141,24 @@ def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext) -> set[Task]:
         for path in task.inputs:
             if last_use[path] is task:
                 context.counts.pop(path, None)
-    return done
+
+
+def _is_current(task: Task, plan: Plan, cache: TaskCache) -> bool:
+    """A copy may be code that will run, so the ledger's word is not enough for it."""
+    if not cache.is_current(task):
+        return False
+    original = plan.originals.get(copy := task.outputs[0])
+    if isinstance(original, Path):
+        return cache.digest(original) == cache.digest(copy)
+    return original is None or original == copy.read_bytes()
+
+
+def _clear_outputs(task: Task, workdir: Path) -> None:
+    """data-bin/ is left to its builder. A download may be a link that the user made."""
+    own = [workdir / name for name in (TEXT, pipeline.FOLDER, REJECTED)]
+    for path in task.outputs:
+        if any(map(path.is_relative_to, own)):
+            own_file(path)
 
 
 def _check_account(report: Report) -> None:
@@ -110,17 +166,18 @@ def _check_account(report: Report) -> None:
         expected = split.read + split.received - split.held_out - split.rejected
         for side, figures in split.sides.items():
             if figures.lines != expected:
-                raise PreprocError(
-                    f"{name} should have {expected} lines in {side}, but has {figures.lines}; "
-                    "remove the work folder and run again"
+                raise InconsistentFigures(
+                    f"{name} should have {expected} lines in {side}, but has {figures.lines}"
                 )
 
 
-def _discard_unfinished(text: Path) -> None:
+def _discard_unfinished(folder: Path) -> None:
     """Remove the partial files of a killed run, which can be as large as the corpus."""
-    for hidden in [*text.rglob(".*.partial")]:
+    for hidden in filter(None, map(UNFINISHED.fullmatch, os.listdir(folder))):
+        if os.path.islink(final := folder / hidden[1]):
+            continue  # its partial file would lie beside the link's target
         with suppress(PreprocError, OSError):  # a file that is being written is locked, and stays
-            partial = PartialFile(hidden.with_name(hidden.stem[1:]))
+            partial = PartialFile(final)
             partial.discard()
             os.close(partial.descriptor)
 
@@ -145,7 +202,7 @@ def _pipeline_file(plan: Plan, recipe: Recipe) -> pipeline.PipelineFile:
     return pipeline.PipelineFile(protected=plan.protected, recipe_folder=folder, steps=model.steps)
 
 
-def _manifest(planner: Planner, cache: TaskCache) -> Manifest:
+def _manifest(planner: Planner, cache: TaskCache, stored: pipeline.PipelineFile) -> Manifest:
     splits, layout = planner.plan.splits, planner.plan.layout
     texts: dict[str, dict[str, str]] = {name: {} for name in splits}
     contents = []
@@ -153,7 +210,11 @@ def _manifest(planner: Planner, cache: TaskCache) -> Manifest:
         texts[split][name] = splits[split].files[name].name
         files = Path(layout.dictionary(name)), *task.outputs
         contents.append((split, name, cache.digests(files)))
+    # The files of the user's own code may be large, and `mark_as_made_here` vouches for them.
+    built_in = [bound for bound in stored.all_steps() if not bound.step.own_code]
+    learned = sorted({name for bound in built_in for name in bound.files.values()})
     return Manifest(
+        resources={name: digest_of_file(planner.plan.learned(name)) for name in learned},
         source=planner.recipe.source,
         target=planner.recipe.predicted,
         signature=digest_of(sorted(contents)),

@@ -15,8 +15,10 @@ from preproc.errors import PreprocError
 from preproc.files.paths import StrPath, input_name
 from preproc.files.reader import read_all
 from preproc.files.versioned import refuse_newer
+from preproc.limits import check_extent
 from preproc.recipe.overrides import apply_overrides, as_toml
 from preproc.recipe.schema import FORMAT_VERSION, Recipe, RecipeKeys
+from preproc.recipe.toml import parse_toml
 from preproc.settings import check_choice, convert
 from preproc.steps.interface import Step
 from preproc.steps.registry import KINDS, step_class
@@ -31,13 +33,17 @@ def load_recipe(
 ) -> Recipe:
     """Paths in the result start at the recipe's folder, which for a dict is the current one."""
     if isinstance(recipe, Mapping):
+        check_extent(recipe)
         name, folder, table = "the recipe", Path(), as_toml(recipe)
     else:
         name, folder = input_name(recipe), Path(os.path.dirname(recipe))
+        text = read_all(recipe).decode()
         try:
-            table = tomllib.loads(read_all(recipe).decode())
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            table = parse_toml(text)
+        except tomllib.TOMLDecodeError as error:
             raise PreprocError(f"{name} is not valid TOML: {error}") from None
+        except PreprocError as error:
+            raise PreprocError(f"{name}: {error}") from None
     refuse_newer(name, table.get("version"), FORMAT_VERSION)
     apply_overrides(table, overrides)
     table.setdefault("workdir", "work")

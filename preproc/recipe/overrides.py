@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from preproc.errors import PreprocError, nearest
+from preproc.limits import MAX_NESTING, TOO_DEEP, check_extent
+from preproc.recipe.toml import parse_toml
 
 # Where a dict removed an entry. Its other numbers must still mean the entries of the recipe.
 _GAP = object()
@@ -14,11 +16,14 @@ _GAP = object()
 
 def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any] | Iterable[str]) -> None:
     if isinstance(overrides, Mapping):
+        check_extent(overrides)
         changes = [(f"overrides: {key}", str(key), as_toml(overrides[key])) for key in overrides]
     else:
         changes = [(f"--set {each}", *_parsed(each)) for each in overrides]
     for shown, key, value in changes:
         try:
+            if key.count(".") >= MAX_NESTING:
+                raise PreprocError(TOO_DEEP)
             _set(table, key.strip().split("."), value, merge=isinstance(overrides, Mapping))
         except PreprocError as error:
             raise PreprocError(f"{shown}: {error}") from None
@@ -54,9 +59,11 @@ def _parsed(override: str) -> tuple[str, Any]:
     if re.search("[\ud800-\udfff]", override):
         raise PreprocError(f"--set {override!a} is not UTF-8, as a recipe must be")
     try:
-        return key, tomllib.loads(f"value = {text}")["value"]
+        return key, parse_toml(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         return key, text.strip() or None
+    except PreprocError as error:
+        raise PreprocError(f"--set {key}: {str(error).removeprefix('value: ')}") from None
 
 
 def _set(holder: Any, keys: list[str], value: Any, *, merge: bool) -> None:

@@ -13,6 +13,11 @@ from preproc.text.syntax.trees import MalformedTree, Tree, read_tree, restore_br
 from preproc.text.transform import Transform, TransformSpec, fuse
 
 _TREES_AT_ONCE = 256
+MAX_COUNTING_STEPS = 10**7
+TOO_LARGE_TO_COUNT = (
+    f"this tree's nodes times the span limit exceed {MAX_COUNTING_STEPS:,}; "
+    "split the line, or lower the span"
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,8 @@ class SpanStage(Stage[Counter[Span]]):
                 measured = MeasuredTree(tree, word_size)
                 results[index] = " ".join(map(str, measured.cut(self.limit)))
                 if self.counting:
+                    if measured.counting_steps(self.limit) > MAX_COUNTING_STEPS:
+                        raise LineError(index, TOO_LARGE_TO_COUNT)
                     measured.count(self.limit, counts)
         return [join_lines(results)]
 

@@ -92,8 +92,17 @@ class Resource:
     sources: Sequence[Path] = ()
     # What it depends on besides files. None stands for all the step's settings.
     cache_key: object = None
+    # The content or the file that it must equal, if it is a copy.
+    original: bytes | Path | None = None
 
     @classmethod
     def copied(cls, role: str, source: Path, content: bytes, *, joint: bool = False) -> "Resource":
         """The caller reads the content, so that a bad file is found before any work."""
-        return cls(role, lambda _: content, joint=joint, sources=[source], cache_key=content)
+        return cls(
+            role,
+            lambda _: content,
+            joint=joint,
+            sources=[source],
+            cache_key=content,
+            original=content,
+        )

@@ -8,15 +8,17 @@ import msgspec
 
 from preproc.corpus.settings import check_split_name
 from preproc.errors import PreprocError
-from preproc.settings import Count, Positive
+from preproc.limits import MAX_COUNT
+from preproc.settings import Positive
 from preproc.steps.context import StepContext
 from preproc.steps.interface import Sampler
 
 
 class HoldOut(Sampler, frozen=True, kw_only=True, tag="hold-out"):
-    every: Annotated[int, msgspec.Meta(ge=2)] | None = None
+    every: Annotated[int, msgspec.Meta(ge=2, le=MAX_COUNT)] | None = None
     size: Positive | None = None
-    seed: Count = 1
+    # A recipe's own limit on numbers is that of a seed.
+    seed: Annotated[int, msgspec.Meta(ge=0)] = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,6 +1,6 @@
 """What a kind of step provides. Its fields are its recipe keys, and its tag is its `do`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -13,6 +13,14 @@ from preproc.settings import Names, non_default
 from preproc.steps.context import Resource, StepContext
 from preproc.text.cleaning.verdicts import Judge, JudgeSpec
 from preproc.text.transform import Transform
+
+# Raises `PreprocError` or `ValueError` unless a stored file has the right form.
+FileCheck = Callable[[bytes], object]
+
+
+def text_check(parse: FileCheck) -> FileCheck:
+    """For a parser that takes valid UTF-8 for granted."""
+    return lambda content: parse(content.decode().encode())
 
 
 class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, tag_field="do"):
@@ -79,6 +87,10 @@ class LineStep(Step, frozen=True):
     def escapes(self) -> bool:
         """Whether its output has Moses' entities."""
         return False
+
+    def file_checks(self) -> dict[str, FileCheck]:
+        """The files that `transform` needs, by role. A stored step may be from anyone."""
+        return {}
 
     def transform(self, context: StepContext) -> Transform:
         """Called once in each worker."""

@@ -9,11 +9,12 @@ import msgspec
 
 from preproc import messages
 from preproc.engine.options import use_native
-from preproc.errors import LineError, PreprocError
-from preproc.files.output import write_output
+from preproc.errors import DamagedFile, LineError, MissingExtra, PreprocError
+from preproc.files.atomic import atomic_write
+from preproc.files.confined import check_stored, own_file
 from preproc.files.paths import StrPath
 from preproc.files.reader import read_bytes
-from preproc.files.versioned import read_json, write_json
+from preproc.files.versioned import FileName, read_json, write_json
 from preproc.native.classes import RULES_VERSION
 from preproc.steps.bound import BoundStep, own_code_of, refuse_own_code
 from preproc.steps.context import StepContext
@@ -26,6 +27,8 @@ FORMAT_VERSION = 2
 # The pipeline's folder, within a work folder or a model.
 FOLDER = "preprocessing"
 FILE_NAME = "pipeline.json"
+# A plug-in's file may be a large model.
+MAX_RESOURCE_BYTES = 16 << 30
 
 Direction = Literal["forward", "undo", "undo subwords"]
 
@@ -39,8 +42,27 @@ class PipelineFile(msgspec.Struct, frozen=True, kw_only=True):
     # By language.
     steps: dict[str, list[BoundStep]]
 
+    def __post_init__(self) -> None:
+        self.protected.check()
+        for bound in self.all_steps():
+            check_stored_step(bound)
+
     def all_steps(self) -> list[BoundStep]:
         return [bound for side in self.steps.values() for bound in side]
+
+    def file_names(self) -> list[str]:
+        return sorted({name for bound in self.all_steps() for name in bound.files.values()})
+
+
+def check_stored_step(bound: BoundStep) -> None:
+    """For a `__post_init__`. The language names a file too: its list of prefixes."""
+    for name in (*bound.files.values(), bound.language or "none"):
+        try:
+            msgspec.convert(name, FileName)
+        except msgspec.ValidationError:
+            raise ValueError(f"it names {name!r}, outside its folder") from None
+    if (roles := bound.step.file_checks().keys()) and roles != bound.files.keys():
+        raise ValueError(f"the step {bound.label} needs the files {', '.join(roles)}, and no other")
 
 
 class Pipeline:
@@ -66,19 +88,21 @@ class Pipeline:
                 f"{folder} was made with the rules of {description.rules}, and these are "
                 f"{RULES_VERSION}; some words may be split differently"
             )
-        names = {name for bound in description.all_steps() for name in bound.files.values()}
-        if outside := [name for name in names if Path(name).name != name]:
-            raise PreprocError(f"{folder}/{FILE_NAME} names {outside[0]}, outside its folder")
         description = msgspec.structs.replace(description, version=FORMAT_VERSION)
-        return cls(
-            description, {name: read_bytes(Path(folder, name)) for name in names}, Path(folder)
-        )
+        files = {name: _read_resource(Path(folder, name)) for name in description.file_names()}
+        return cls(description, files, Path(folder))
 
     def save(self, folder: StrPath) -> None:
         os.makedirs(folder, exist_ok=True)
         for name, content in self._files.items():
-            write_output(Path(folder, name), content)
+            with atomic_write(own_file(Path(folder, name))) as file:
+                file.write(content)
         write_json(Path(folder, FILE_NAME), self.description)
+
+    def read(self, name: str) -> bytes:
+        if name not in self._files:
+            raise DamagedFile(self._folder / FILE_NAME, f"no step has the file {name}")
+        return self._files[name]
 
     def encode(self, lines: Iterable[str], name: str) -> list[str]:
         """Raw text to subwords."""
@@ -123,10 +147,20 @@ class Pipeline:
             steps = [bound for bound in steps if bound.step.makes_subwords]
         if not self.trusted:
             refuse_own_code(steps, self._folder)
+        for bound in steps:
+            self.check_files(bound)
         ordered = steps[::-1] if undo else steps
-        return tuple(
-            bound.spec(self.context(name), self._files.__getitem__, undo) for bound in ordered
-        )
+        return tuple(bound.spec(self.context(name), self.read, undo) for bound in ordered)
+
+    def check_files(self, bound: BoundStep) -> None:
+        for role, check in bound.step.file_checks().items():
+            content = self.read(name := bound.files[role])
+            try:
+                check(content)
+            except MissingExtra:
+                raise
+            except (PreprocError, msgspec.DecodeError, ValueError, RecursionError) as error:
+                raise DamagedFile(self._folder / name, error) from None
 
     def _apply(self, lines: Iterable[str], name: str, direction: Direction) -> list[str]:
         if (key := (name, direction)) not in self._transforms:
@@ -139,3 +173,9 @@ class Pipeline:
             # The caller's lines may be any part of its input, so the text says more than a number.
             line = split_lines(text)[error.index][:60]
             raise PreprocError(f"on the line {line!r}, {error.problem}") from None
+
+
+def _read_resource(path: Path) -> bytes:
+    if os.path.isfile(check_stored(path)) and os.path.getsize(path) > MAX_RESOURCE_BYTES:
+        raise DamagedFile(path, f"it is larger than {MAX_RESOURCE_BYTES >> 30} GiB")
+    return read_bytes(path)

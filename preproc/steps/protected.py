@@ -1,7 +1,8 @@
 """What a recipe protects: patterns, and the terms of a glossary."""
 
 import re
-from itertools import groupby
+from itertools import groupby, takewhile
+from operator import eq
 from pathlib import Path
 
 import msgspec
@@ -11,6 +12,8 @@ from preproc.text.protection.patterns import BUILT_IN, check_patterns, parse_pat
 
 # Scripts from Thai on may be written without spaces, so their terms match anywhere.
 WORD_CHARACTER = r"[^\W\u0e00-\U0010ffff]"
+# `re` recurses into groups, so from this depth on the trie lists its terms, the longest first.
+DEEPEST_BRANCH = 50
 
 
 class ProtectSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -29,6 +32,12 @@ class Protected(msgspec.Struct, frozen=True):
 
     def __bool__(self) -> bool:
         return bool(self.patterns or self.terms)
+
+    def check(self) -> None:
+        """For one that was stored, and so did not come from `read`."""
+        check_patterns(self.patterns, "patterns")
+        if not all(self.terms):
+            raise ValueError("a term is empty")
 
     @classmethod
     def read(cls, settings: ProtectSettings) -> "Protected":
@@ -57,13 +66,14 @@ class Protected(msgspec.Struct, frozen=True):
         return (f"(?:{'|'.join(branches)}){end}",) if branches else ()
 
 
-def _endings(terms: list[str], matched: int) -> str:
+def _endings(terms: list[str], matched: int, depth: int = 0) -> str:
     """What may follow the first `matched` characters, which these sorted terms share."""
-    shared = terms[0][:matched]
-    while shared != terms[0] and terms[-1].startswith(terms[0][: len(shared) + 1]):
-        shared = terms[0][: len(shared) + 1]
-    longer = groupby((term for term in terms if term != shared), lambda term: term[len(shared)])
-    branches = [_endings([*group], len(shared)) for _, group in longer]
-    if terms[0] == shared:
-        branches.append("")
+    alike = takewhile(bool, map(eq, terms[0][matched:], terms[-1][matched:]))
+    shared = terms[0][: matched + sum(alike)]
+    if depth == DEEPEST_BRANCH:
+        branches = [re.escape(term[len(shared) :]) for term in sorted(terms, key=len, reverse=True)]
+    else:
+        longer = groupby((term for term in terms if term != shared), lambda term: term[len(shared)])
+        branches = [_endings([*group], len(shared), depth + 1) for _, group in longer]
+        branches += [""] * (terms[0] == shared)
     return f"{re.escape(shared[matched:])}(?:{'|'.join(branches)})"

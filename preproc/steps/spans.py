@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
+
+import msgspec
 
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.files.output import write_output
-from preproc.settings import Positive
 from preproc.stages.spans import SpanStage
 from preproc.steps.context import StepContext
 from preproc.steps.interface import Annotator
@@ -19,7 +21,8 @@ class Spans(Annotator, frozen=True, kw_only=True, tag="spans"):
     source = Parse
     binarized = True
 
-    span: Positive
+    # A span is counted once for each limit up to this, and counts have a limit of their own.
+    span: Annotated[int, msgspec.Meta(ge=1, le=2**32)]
 
     def cache_key(self, context: StepContext) -> object:
         return self.span

@@ -36,6 +36,8 @@ class Plan:
         self.tasks: list[Task] = []
         # Files whose words a task counts.
         self.counted: set[Path] = set()
+        # What each copied resource is a copy of: its content, or a file.
+        self.originals: dict[Path, bytes | Path] = {}
         self._parts: dict[Path, tuple[Path, ...]] = {}
         self._shared = StepContext(
             protected=protected,

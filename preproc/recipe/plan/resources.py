@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from preproc.files.output import write_output
+from preproc.files.atomic import atomic_write
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.steps.context import LearningInput, Resource, StepContext
@@ -41,10 +41,14 @@ def _plan_file(
     sources = ", ".join(path.name for path in resource.sources)
     title, shown = (f"learn {name}", languages) if texts else (f"copy {sources}", ())
     inputs, output = [*needed.values(), *resource.sources, *texts], plan.learned(name)
+    if resource.original is not None:
+        plan.originals[output] = resource.original
 
     @plan.task(title, None, shown, inputs=inputs, outputs=[output], key=step.revised(key))
     def make(context: TaskContext) -> TaskResult:
         files = {role: path.read_bytes() for role, path in needed.items()}
         text = LearningInput(texts, context.options, lambda: context.word_counts(texts), files)
-        write_output(output, resource.make(text))
+        content = resource.make(text)
+        with atomic_write(output) as file:  # as it is, even if its name ends in .gz
+            file.write(content)
         return TaskResult()

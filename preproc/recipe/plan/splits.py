@@ -6,12 +6,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from preproc.corpus.locate import CorpusFiles
+from preproc.errors import PreprocError
 from preproc.recipe.plan.task import Task, TaskContext
 from preproc.steps.bound import BoundStep
 from preproc.steps.interface import Annotator
 
 # Gives lines by their numbers in the text before a step: ascending, from 0.
 LineNumbers = Callable[[TaskContext], Iterable[int]]
+
+
+class InconsistentFigures(PreprocError):
+    """The line counts of a run do not add up. Those of skipped tasks came from the ledger."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"{problem}; remove the work folder and run again")
 
 
 @dataclass(frozen=True)
@@ -64,8 +72,10 @@ class Provenance:
         for selection in reversed(self.selections):
             positions = selection.before(positions, context)
         sizes = [context.lines(reader) for reader in self.readers]
-        corpus = start = 0
+        corpus, start, total = 0, 0, sum(sizes)
         for position in positions:
+            if position >= total:
+                raise InconsistentFigures(f"line {position + 1} is not among the {total} read")
             while position >= start + sizes[corpus]:
                 corpus, start = corpus + 1, start + sizes[corpus]
             yield corpus, position - start

@@ -7,7 +7,7 @@ from pathlib import Path
 from preproc.files.reader import parse_file
 from preproc.settings import Count, Names, Positive
 from preproc.steps.context import LearningInput, Resource, StepContext
-from preproc.steps.interface import LineStep
+from preproc.steps.interface import FileCheck, LineStep, text_check
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, count_subwords, learn_codes
 from preproc.text.bpe.options import SegmenterOptions
@@ -61,6 +61,10 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
         codes = parse_codes(text.files["codes"])
         subwords = count_subwords(text.word_counts(), codes, text.options.native)
         return subwords.listing(self.vocabulary_threshold)
+
+    def file_checks(self) -> dict[str, FileCheck]:
+        vocabulary = {"vocabulary": text_check(parse_counts)} if self.vocabulary_threshold else {}
+        return {"codes": text_check(parse_codes), **vocabulary}
 
     def transform(self, context: StepContext) -> Transform:
         known = tuple(word for word, _ in parse_counts(context.files.get("vocabulary", b"")))

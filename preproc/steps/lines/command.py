@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -17,9 +18,8 @@ from preproc.files.encodings import clean_block
 from preproc.files.fingerprint import digest_of_file
 from preproc.files.options import ReadOptions
 from preproc.files.programs import Program, ProgramFailure
-from preproc.settings import Seconds
 from preproc.steps.context import LearningInput, Resource, StepContext
-from preproc.steps.interface import LineStep
+from preproc.steps.interface import FileCheck, LineStep
 from preproc.text.transform import Transform
 
 SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null"}
@@ -35,7 +35,7 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
     # The command that undoes it.
     inverse_command: str | None = msgspec.field(default=None, name="inverse")
     # For each line of output. A program that buffers may write its first only at the end.
-    timeout: Seconds = 600.0
+    timeout: Annotated[float, msgspec.Meta(gt=0, le=1e9)] = 600.0
 
     def __post_init__(self) -> None:
         for command in self._commands():
@@ -69,6 +69,9 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
         sources = [*dict.fromkeys(paths.values())]
         return [Resource("sha256", make, joint=True, sources=sources, cache_key=[*paths])]
 
+    def file_checks(self) -> dict[str, FileCheck]:
+        return {"sha256": _digests_in}
+
     def transform(self, context: StepContext) -> Transform:
         return self._piping(self.command, context)
 
@@ -99,9 +102,13 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
         return pipe
 
 
+def _digests_in(content: bytes) -> dict[str, str]:
+    return msgspec.convert(json.loads(content), dict[str, str])
+
+
 def _folder_to_run_in(context: StepContext) -> Path:
     """The recipe's folder. If that has moved, or is on another machine, one with the same files."""
-    stored = json.loads(context.files["sha256"]).items()
+    stored = _digests_in(context.files["sha256"]).items()
     digests = {name: digest for name, digest in stored if not name.startswith(ON_PATH)}
 
     def unchanged(folder: Path, name: str) -> bool:

@@ -20,7 +20,7 @@ class Replace(LineStep, frozen=True, kw_only=True, tag="replace"):
         try:
             # The template is parsed even where nothing matches.
             re.sub(self.pattern, self.replacement, "")
-        except (re.error, IndexError) as error:
+        except (re.error, IndexError, OverflowError, ValueError) as error:
             raise PreprocError(f"bad replacement {self.replacement!r}: {error}") from None
         if re.search(r"\n|(?<!\\)(?:\\\\)*\\(?:n|012)", self.replacement):
             raise PreprocError(f"the replacement {self.replacement!r} would split lines")

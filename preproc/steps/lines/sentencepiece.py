@@ -8,9 +8,9 @@ import msgspec
 
 from preproc.errors import import_extra
 from preproc.files.reader import read_bytes, read_lines
-from preproc.settings import Count, Names, Positive
+from preproc.settings import Count, Names
 from preproc.steps.context import LearningInput, Resource, StepContext
-from preproc.steps.interface import LineStep
+from preproc.steps.interface import FileCheck, LineStep
 from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.sentencepiece.learner import learn_pieces
 from preproc.text.sentencepiece.segmenter import (
@@ -29,7 +29,7 @@ class SentencePiece(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
     makes_subwords = word_by_word = True
     defined_by_files = handles_protection = True
 
-    size: Positive = 8000
+    size: Annotated[int, msgspec.Meta(ge=1, le=10**7)] = 8000
     algorithm: Literal["unigram", "bpe", "char", "word"] = "unigram"
     coverage: Annotated[float, msgspec.Meta(ge=0.98, le=1)] = 0.9995
     sample: Count = 0
@@ -57,6 +57,9 @@ class SentencePiece(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
 
         key = self.size, self.algorithm, self.coverage, terms, self.sample
         return [Resource("model", make, self.learn_from, joint=self.joint, cache_key=key)]
+
+    def file_checks(self) -> dict[str, FileCheck]:
+        return {"model": load_processor}
 
     def transform(self, context: StepContext) -> Transform:
         if not context.protected:

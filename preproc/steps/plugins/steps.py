@@ -11,7 +11,7 @@ import msgspec
 from preproc.errors import LineError, PreprocError
 from preproc.files.reader import read_all, read_bytes
 from preproc.steps.context import Resource, StepContext
-from preproc.steps.interface import Filter, LineStep
+from preproc.steps.interface import FileCheck, Filter, LineStep
 from preproc.steps.plugins.decorators import mark_of
 from preproc.steps.plugins.modules import ModuleSource, PluginModules, describe
 from preproc.steps.plugins.signatures import LANGUAGE, given_values, keys_of, options_of
@@ -33,6 +33,10 @@ class PluginCall(msgspec.Struct, frozen=True, kw_only=True):
     # A digest of the installed packages that the modules are part of.
     packages: str
 
+    def __post_init__(self) -> None:
+        if not self.modules:
+            raise ValueError("a plug-in needs a module")
+
 
 class _LoadedCall:
     """A function in one worker, called so that a failure names the step and the line."""
@@ -49,7 +53,7 @@ class _LoadedCall:
         }
         try:
             self.function = self._bind(call, context, inverse)
-        except (PreprocError, ValueError) as error:
+        except (PreprocError, ValueError, LookupError, RecursionError) as error:
             raise PreprocError(f"the step {context.label}: {error}") from None
 
     def _bind(
@@ -120,7 +124,9 @@ def _copy_of(role: str, path: Path) -> Resource:
     if not path.is_file():
         problem = "it is a folder; take that as a `str`" if path.is_dir() else "No such file"
         raise PreprocError(f"cannot read {path}: {problem}")
-    return Resource(role, lambda _: read_bytes(path), joint=True, sources=[path], cache_key=role)
+    return Resource(
+        role, lambda _: read_bytes(path), joint=True, sources=[path], cache_key=role, original=path
+    )
 
 
 class PluginStep(_Calling, LineStep, frozen=True, kw_only=True, tag="plugin"):
@@ -131,6 +137,10 @@ class PluginStep(_Calling, LineStep, frozen=True, kw_only=True, tag="plugin"):
     @property
     def own_code(self) -> str:
         return " and ".join(f"the plug-in {name + '.py'!r}" for name in self.call.modules)
+
+    def file_checks(self) -> dict[str, FileCheck]:
+        modules = {f"{name}.py": bytes.decode for name in self.call.modules}
+        return {**modules, **dict.fromkeys(self.call.files, len)}
 
     def transform(self, context: StepContext) -> Transform:
         return partial(_map_lines, _LoadedCall(self.call, context))

@@ -4,19 +4,23 @@ import re
 from itertools import pairwise
 
 from preproc.errors import PreprocError
+from preproc.text.protection.patterns import fault_of
 
 
 class Glossaries:
     """As in subword-nmt, except that a group in a pattern does not repeat the text it matched."""
 
     def __init__(self, patterns: tuple[str, ...]) -> None:
+        for pattern in patterns:
+            if fault := fault_of(pattern):
+                raise PreprocError(f"the glossary {fault}")
         try:
             self._patterns = [(re.compile(each), re.compile(f"^{each}$")) for each in patterns]
             self.whole = re.compile(f"^(?:{'|'.join(patterns)})$")
-        except (re.error, OverflowError, RecursionError) as error:
-            pattern = getattr(error, "pattern", "")
+        except re.error as error:
+            joined = "|".join(patterns)
             raise PreprocError(
-                f"the glossary {pattern!r} is no regular expression: {error}"
+                f"the glossary {joined!r} is no regular expression between ^ and $: {error}"
             ) from None
         self._any = re.compile("|".join(patterns))
 

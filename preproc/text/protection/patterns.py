@@ -1,6 +1,7 @@
 """The built-in lists of protected patterns, and checking and searching for any pattern."""
 
 import re
+from itertools import accumulate
 
 from preproc.errors import LineError, PreprocError
 from preproc.text.lines import split_lines
@@ -8,6 +9,8 @@ from preproc.text.lines import split_lines
 # What a shielded transform sees of a match: a rare ideograph, so a printable letter without case,
 # which no rule of Moses touches. Matches are put back in their order.
 PLACEHOLDER = "\U0002a6d6"
+# `re` recurses, so a deeper pattern might pass the check and then fail in a worker.
+MAX_GROUP_DEPTH = 200
 # The lists that sacremoses calls :basic: and :web:, which a parity test compares with its own.
 TAGS = (
     r"<\/?\S+\/?>",
@@ -26,10 +29,26 @@ HOPELESS = {EMAIL: r"[\w\-.]+", **dict.fromkeys(TAGS, r"<\S*")}
 
 def check_patterns(patterns: tuple[str, ...], what: str) -> None:
     for pattern in patterns:
-        try:
-            re.compile(pattern)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise PreprocError(f"{what}: {pattern!r} is no regular expression: {error}") from None
+        if fault := fault_of(pattern):
+            raise PreprocError(f"{what}: {fault}")
+
+
+def fault_of(pattern: str) -> str | None:
+    """What is wrong with a user's regular expression, if anything."""
+    bare = re.sub(r"(?s)\\.|\[\^?+\]?+(?:\\.|[^]\\])*+\]?", "", pattern)
+    depths = accumulate(1 if each == "(" else -1 for each in re.findall("[()]", bare))
+    try:
+        if max(depths, default=0) > MAX_GROUP_DEPTH:
+            raise RecursionError
+        re.compile(pattern)
+    except RecursionError:
+        problem = f"its groups nest more than {MAX_GROUP_DEPTH} deep"
+    except (re.error, OverflowError, ValueError) as error:
+        too_large = isinstance(error, OverflowError) or "digits" in str(error)
+        problem = "a number in it is too large" if too_large else str(error)
+    else:
+        return None
+    return f"{pattern!r} is no regular expression: {problem}"
 
 
 def linear_pattern(pattern: str, flags: re.RegexFlag) -> re.Pattern[str]:
@@ -52,8 +71,6 @@ def parse_patterns(text: bytes) -> tuple[str, ...]:
     """A regular expression a line."""
     lines = [line.strip() for line in split_lines(text)]
     for index, line in enumerate(lines):
-        try:
-            re.compile(line)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise LineError(index, f"{line!r} is no regular expression: {error}") from None
+        if fault := fault_of(line):
+            raise LineError(index, fault)
     return tuple(filter(None, lines))

@@ -10,6 +10,8 @@ from typing import Any
 
 # Under IGNORECASE, i, k and s also match letters beyond ASCII. Spaces may stand for other spaces.
 DEPENDABLE = {point for point in range(0x21, 0x7F) if chr(point) not in "iksIKS"}
+# A longer one is no rarer, and weighing all its starts would take quadratic time.
+LONGEST_LITERAL = 16
 
 
 def required_literals(patterns: Iterable[str]) -> frozenset[bytes] | None:
@@ -42,7 +44,7 @@ def _required(sequence: Any) -> frozenset[bytes] | None:
     run = b""
     for operation, argument in sequence:
         if operation.name == "LITERAL" and argument in DEPENDABLE:
-            run += bytes([argument]).lower()
+            run = run[1 - LONGEST_LITERAL :] + bytes([argument]).lower()
             choices.append(frozenset([run]))
             continue
         run = b""

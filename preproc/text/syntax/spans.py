@@ -49,6 +49,10 @@ class MeasuredTree:
                 for start in range(0, size, limit):
                     yield Span(CONTINUATION if start else node.label, min(limit, size - start))
 
+    def counting_steps(self, limit: int) -> int:
+        """The most nodes that `count` visits."""
+        return min(limit, self._size[self._tree]) * len(self._size)
+
     def count(self, limit: int, counts: Counter[Span]) -> None:
         """Add the spans of the cuts at every limit from 1 to `limit`."""
         whole = min(limit, self._size[self._tree])

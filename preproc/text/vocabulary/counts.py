@@ -77,7 +77,8 @@ def parse_counts(text: bytes) -> list[tuple[bytes, int]]:
             continue
         fields = [*filter(None, line.split(b" "))] if b" " in line else line.rsplit(b"\t", 1)
         if len(fields) != 2 or not fields[0] or not is_count(fields[1]):
-            raise LineError(index, "expected a word and its count, as `preproc vocab` writes them")
+            expected = "a word and its count, as `preproc vocab` writes them, of at most 10^15"
+            raise LineError(index, f"expected {expected}")
         entries.append((fields[0], int(fields[1])))
     return entries
 

@@ -58,7 +58,8 @@ class Dictionary:
             token, _, count = line.removesuffix(OVERWRITE).rpartition(" ")
             digits = count.removeprefix("-")
             if not (token and digits.isascii() and digits.isdigit() and len(digits) < 20):
-                raise LineError(index, "expected a token and its count, as in fairseq's dict.txt")
+                expected = "a token and its count, as in fairseq's dict.txt, of at most 19 digits"
+                raise LineError(index, f"expected {expected}")
             if token in seen and not line.endswith(OVERWRITE):
                 raise LineError(index, f"{token!r} has an id already; remove this line")
             seen.add(token)

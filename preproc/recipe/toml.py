@@ -1,0 +1,31 @@
+"""Reading TOML within limits, beyond which tomllib would crash or eat the memory."""
+
+import re
+import tomllib
+from typing import Any
+
+from preproc.errors import PreprocError
+from preproc.limits import MAX_NESTING, TOO_DEEP, TOO_LARGE, check_extent
+
+# tomllib's time and memory grow with the square of a dotted key's parts.
+KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+DEEP_KEY = rf"(?m)(?:^[ \t]*+\[{{0,2}}|[{{,])(?:{KEY_PART}\.){{{20 * MAX_NESTING}}}"
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """Bad syntax raises `tomllib.TOMLDecodeError`, and what is past a limit `PreprocError`."""
+    if re.search(DEEP_KEY, text):
+        raise PreprocError(TOO_DEEP)
+    try:
+        table = tomllib.loads(text)
+    except RecursionError:
+        raise PreprocError(TOO_DEEP) from None
+    except tomllib.TOMLDecodeError:
+        raise
+    except ValueError:
+        # Python converts no number of thousands of digits. A shorter one lets us name its key.
+        if (shorter := re.sub(r"\d(?:_?\d){100,}", "1" * 100, text)) != text:
+            parse_toml(shorter)
+        raise PreprocError(TOO_LARGE) from None
+    check_extent(table)
+    return table
