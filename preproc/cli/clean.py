@@ -12,13 +12,13 @@ from preproc.cli.outputs import refuse_overwriting
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.files.compression import plain_suffix, split_compression
-from preproc.files.paths import STANDARD_STREAM
+from preproc.files.paths import STANDARD_STREAM, input_name
 from preproc.files.reader import read_all
 from preproc.stages.filter import FilterStage, FilterTotal
+from preproc.text.cleaning.rejections import heavy_loss
 from preproc.text.cleaning.rules import Rules
-from preproc.text.languages import known_language
 
-COUNT = click.IntRange(0)
+COUNT = shared.Count()
 
 
 @click.command(cls=shared.ManyValuesCommand)
@@ -40,11 +40,11 @@ COUNT = click.IntRange(0)
 @option_with_default("--max", "max_words", type=COUNT, default=Rules.max_words, help="Most words.")
 @option_with_default(
     "--ratio",
-    type=click.FloatRange(1),
+    type=shared.Number(1),
     default=Rules.ratio,
     help="Most words of the longer side for each word of the shorter.",
 )
-@click.option("--max-word-length", type=click.IntRange(1), help="Most characters in a word.")
+@click.option("--max-word-length", type=shared.Count(1), help="Most characters in a word.")
 @click.option(
     "--plain-count",
     is_flag=True,
@@ -58,8 +58,13 @@ COUNT = click.IntRange(0)
     multiple=True,
     help="Drop a pair if a side is a line of these files, such as test sets.",
 )
-@click.option("--lang-id", is_flag=True, help="Drop a pair if a side is in another language.")
+@click.option(
+    "--lang-id", is_flag=True, help="Drop a pair if a side is clearly in another language."
+)
 @click.option("--rejected", type=shared.FILE, help="List dropped pairs here, with line and reason.")
+@click.option(
+    "--spreadsheet", is_flag=True, help="Escape that list, so that no text runs as a formula."
+)
 @shared.run_options
 def clean(
     source: str,
@@ -71,6 +76,7 @@ def clean(
     exclude: tuple[str, ...],
     lang_id: bool,
     rejected: str | None,
+    spreadsheet: bool,
     options: RunOptions,
     **limits: Any,
 ) -> None:
@@ -85,6 +91,8 @@ def clean(
     names = [name or plain_suffix(path) for path, name in zip(inputs, given, strict=True)]
     if lang_id and not all(names):
         raise click.UsageError("--lang-id needs the languages; name them with -s and -t.")
+    if spreadsheet and rejected is None:
+        raise click.UsageError("--spreadsheet is a format of the list; name that with --rejected.")
     outputs = _outputs(prefix, names)
     for output in outputs:
         refuse_overwriting(output, "-o", exclude)
@@ -94,12 +102,14 @@ def clean(
     rules = Rules(
         identical=not keep_identical,
         excluded=b"".join(read_all(path, options.reading) for path in exclude),
-        languages=tuple(known_language(name) or name for name in names) if lang_id else (),
+        languages=tuple(names) if lang_id else (),
         **limits,
     )
     outputs += [] if rejected is None else [rejected]
-    stage = FilterStage(rules, len(inputs), options.native, rejected is not None)
-    _report(run(stage, inputs, outputs, options).total, "pairs" if target else "lines")
+    stage = FilterStage(
+        rules, len(inputs), options.native, rejected=rejected is not None, spreadsheet=spreadsheet
+    )
+    _report(run(stage, inputs, outputs, options).total, inputs, rejected)
 
 
 def _outputs(prefix: str, names: list[str]) -> list[str]:
@@ -113,7 +123,17 @@ def _outputs(prefix: str, names: list[str]) -> list[str]:
     return [f"{stem}.{name}{compression}" for name in names]
 
 
-def _report(total: FilterTotal, unit: str) -> None:
+def _report(total: FilterTotal, inputs: list[str], rejected: str | None) -> None:
+    unit, corpus = "pairs" if len(inputs) > 1 else "lines", " and ".join(map(input_name, inputs))
     dropped = ", ".join(f"{reason} {count}" for reason, count in total.counts.items())
     report = messages.warn if total.lines and not total.kept else messages.note
     report(f"kept {total.kept} of {total.lines} {unit}; dropped: {dropped}")
+    if loss := heavy_loss(
+        "clean", corpus, lines=total.lines, counts=total.counts, examples=total.examples
+    ):
+        messages.warn(loss)
+    if total.risky:
+        messages.warn(
+            f"a spreadsheet would take text in {rejected} for a formula or a quotation; "
+            "to open it in one, add --spreadsheet"
+        )

@@ -17,3 +17,10 @@ def escape(text: str) -> str:
     for character, entity in ESCAPES.items():
         text = text.replace(character, entity)
     return text
+
+
+def unescape(text: bytes) -> bytes:
+    # The ampersand comes last, or `&amp;lt;` would be undone twice.
+    for character, entity in reversed(ESCAPES.items()) if b"&" in text else ():
+        text = text.replace(entity.encode(), character.encode())
+    return text

@@ -16,6 +16,8 @@ RELEASES = [path.parent for path in Path(__file__).parent.glob("*/expected.json"
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 projects = pytest.mark.parametrize("name", record.RECIPES)
 models = pytest.mark.parametrize("name", ["bpe", "sentencepiece", "language-model"])
+# The tasks that a release's work folder does again. Their bytes must come out the same.
+CORRECTED = {("0.1.0", "bpe"): ["drop", "clean", "keep raw text", "list rejected"]}
 
 
 def stored(release, name):
@@ -54,10 +56,11 @@ def test_every_call_still_fits(release):
 
 
 @projects
-def test_a_work_folder_is_up_to_date(release, copy, name):
+def test_a_work_folder_is_up_to_date_but_for_corrected_steps(release, copy, name):
     done = preproc.run_recipe(copy / name / "recipe.toml")
     report = json.loads((done.workdir / "report.json").read_bytes())
-    assert [step["steps"] for step in report["steps"] if not step["reused"]] == []
+    redone = [step["steps"][0] for step in report["steps"] if not step["reused"]]
+    assert redone == CORRECTED.get((release.name, name), [])
     assert data_files(done.workdir) == data_files(release / name / "work")
     assert done.data_bin == copy / name / "work/data-bin"
     before = stored(release / name / "work", "report")

@@ -83,6 +83,7 @@ def moses_steps(data):
     for step in (
         NormalizerSpec(language, *flags),
         DetokenizerSpec(language, flags[0]),
+        DetokenizerSpec(language, flags[0], "unicode"),
         NonPrintingSpec(),
     ):
         compare(step, text, keep=True)

@@ -189,16 +189,42 @@ def test_truecase_news(data, tmp_path, language):
     check_truecase(tmp_path, lines[:1500], lines[1000:], False, False, [True])
 
 
+# The letters whose title case is not their upper case, where sacremoses is wrong.
+TITLED = {each for each in CHARACTERS if each != each.upper() != each.title()}
+
+
 @given(blocks(WORDS, GAPS), st.booleans())
 def test_detruecase(lines, headline):
     library = MosesDetruecaser()
+    lines = ["".join(each for each in line if each not in TITLED) for line in lines]
     check(DetruecaserSpec(headline), lines, lambda line: library.detruecase(line, headline, True))
 
 
 def test_detruecase_knows_every_small_letter():
     lines = [f"{each}x {each}" for each in CHARACTERS if each != each.upper()]
     library = MosesDetruecaser()
-    check(DetruecaserSpec(True), lines, lambda line: library.detruecase(line, True, True), [True])
+
+    def expected(line):
+        if line[0] in TITLED:
+            return f"{line[0].title()}x {line[0].title()}"
+        return library.detruecase(line, True, True)
+
+    check(DetruecaserSpec(True), lines, expected)
+
+
+@pytest.mark.parametrize(
+    ("language", "line", "cased"),
+    [
+        ("ka", "ეს არის წიგნი . კარგი", "ეს არის წიგნი . კარგი"),
+        ("hy", "և նա", "Եւ նա"),
+        ("hr", "ǆep . Ǆ", "ǅep . Ǆ"),
+        ("tr", "iyi . ışık iyi", "İyi . Işık iyi"),
+        ("az", "iki", "İki"),
+        ("de", "ich", "Ich"),
+    ],
+)
+def test_detruecase_gives_each_language_its_own_capitals(language, line, cased):
+    check(DetruecaserSpec(language=language), [line], lambda _: cased)
 
 
 def test_multi30k_is_reproduced(data):

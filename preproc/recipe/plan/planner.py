@@ -63,7 +63,7 @@ class Planner:
         }
         self.raw = {each.name: plan_raw(plan, each) for each in splits if is_held_out(each.name)}
         self.surveys = {split.name: binarize.plan_survey(plan, split) for split in splits}
-        self.rejected = plan_rejected(plan, self.filters)
+        self.rejected = plan_rejected(plan, self.filters, recipe.version)
         self._check_outputs(sources)
 
     def _data_folder(self, reading: ReadOptions) -> DataFolder:

@@ -36,6 +36,8 @@ class TaskResult(msgspec.Struct, frozen=True, omit_defaults=True):
     examples: list[Rejection] = []
     figures: dict[str, int] = {}
     histograms: dict[str, list[int]] = {}
+    # Shown at the end of every run, as they hold for as long as the outputs do.
+    warnings: list[str] = []
 
 
 Action = Callable[["TaskContext"], TaskResult]

@@ -6,7 +6,6 @@ from preproc.settings import Amount, Count
 from preproc.steps.context import StepContext
 from preproc.steps.interface import Filter
 from preproc.text.cleaning.rules import Rules
-from preproc.text.languages import language_code
 
 
 class Clean(Filter, frozen=True, kw_only=True, tag="clean"):
@@ -39,7 +38,7 @@ class Clean(Filter, frozen=True, kw_only=True, tag="clean"):
             max_word_length=self.max_word_length or None,
             identical=not self.keep_identical,
             excluded=context.compared,
-            languages=tuple(map(language_code, context.languages)) if self.lang_id else (),
+            languages=context.languages if self.lang_id else (),
             dedup=self.dedup,
             plain_count=self.plain_count,
         )

@@ -1,13 +1,27 @@
 """The listing of dropped lines: their number, the reason and each side, separated by tabs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
+from preproc.messages import printable
 from preproc.text.cleaning.verdicts import KEPT
 from preproc.text.lines import join_lines, split_lines
 
 ESCAPES = {"\\": "\\\\", "\t": "\\t", "\r": "\\r"}
 UNESCAPES = {escaped: character for character, escaped in ESCAPES.items()}
+# A spreadsheet runs a cell that starts with a sign, and reads on from a quote to the next one.
+RISKY_CELL = '\t(?= *(?:[-=+@"]|＝|＋|－|＠))'.encode()
+# Some readers end a row or the file at one of these, and a terminal obeys them.
+CONTROL_CODE = rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]"
+# The most of a corpus that a filter may drop without a warning.
+USUAL_LOSS = 0.25
+SHOWN_CHARACTERS = 80
+
+
+class Example(NamedTuple):
+    line: int  # from 1
+    texts: Sequence[str]
 
 
 def list_rejected(
@@ -35,3 +49,37 @@ def list_rejected(
 
 def unescape(text: str) -> str:
     return re.sub(r"\\[\\tr]", lambda match: UNESCAPES[match[0]], text) if "\\" in text else text
+
+
+def has_risky_cell(listing: bytes) -> bool:
+    return bool(re.search(RISKY_CELL, listing))
+
+
+def for_spreadsheets(listing: bytes) -> bytes:
+    """The listing with a backslash before each risky cell, and its control codes spelled out."""
+    listing = re.sub(CONTROL_CODE, lambda code: ascii(code[0].decode())[1:-1].encode(), listing)
+    return re.sub(RISKY_CELL, rb"\t\\", listing)
+
+
+def heavy_loss(
+    step: str,
+    corpus: str,
+    *,
+    lines: int,
+    counts: Mapping[str, int],
+    examples: Mapping[str, Example],
+) -> str | None:
+    """The warning for a filter that dropped too much. `counts` and `examples` go by reason."""
+    if (dropped := sum(counts.values())) <= USUAL_LOSS * lines:
+        return None
+    reason = max(counts, key=counts.__getitem__)
+    line, texts = examples[reason]
+    shown = " | ".join(f'"{shortened(text, SHOWN_CHARACTERS)}"' for text in texts)
+    return (
+        f"{step} dropped {dropped:,} of the {lines:,} lines of {corpus} ({dropped / lines:.0%}), "
+        f"{counts[reason]:,} for the reason {reason}, such as line {line}: {printable(shown)}"
+    )
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[:most] + "…"

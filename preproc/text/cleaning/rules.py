@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 
-from preproc.errors import PreprocError, import_extra
+from preproc.errors import PreprocError
 from preproc.native import classes
-from preproc.text.cleaning.verdicts import KEPT, Judge, JudgeSpec
+from preproc.text.cleaning.verdicts import Judge, JudgeSpec
 from preproc.text.lines import split_lines
 from preproc.text.protection.patterns import check_patterns
 from preproc.text.scripts import length_of, plain_length
@@ -38,9 +38,11 @@ class Rules(JudgeSpec):
     max_word_length: int | None = None  # in characters
     identical: bool = True  # drop a pair whose sides are equal
     excluded: bytes = b""  # drop where a side equals one of these lines
-    languages: tuple[str, ...] = ()  # one for each side
+    languages: tuple[str, ...] = ()  # to identify: a name for each side
     dedup: bool = False
     plain_count: bool = False  # words end at whitespace alone, even in unspaced scripts
+    # Its version, so that neither a cache nor a journal outlives it.
+    identifier: str = field(default="", init=False)
 
     def __post_init__(self) -> None:
         check_patterns(self.patterns, "clean")
@@ -53,12 +55,15 @@ class Rules(JudgeSpec):
                 f"clean: the ratio is the longer side's over the shorter's, so {self.ratio} "
                 "would drop every pair; give 1 or more"
             )
-        for language in self.languages:
-            _label(language)
+        if self.languages:
+            from preproc.text.cleaning import language_id
+
+            language_id.check_languages(self.languages)
+            object.__setattr__(self, "identifier", language_id.identifier_version())
 
     @property
     def chunk_size(self) -> int:
-        return 64 << 10 if self.languages else 1 << 20
+        return 256 << 10 if self.languages else 1 << 20
 
     def reasons(self, sides: int) -> list[str]:
         """Only those of the rules that are on."""
@@ -86,34 +91,22 @@ class Rules(JudgeSpec):
         else:
             by_shape = _reference(self, names)
         searches = [re.compile(pattern).search for pattern in self.patterns]
-        labels = [_label(language) for language in self.languages]
+        if self.languages:
+            from preproc.text.cleaning.language_id import LanguageCheck
+
+            check = LanguageCheck(self.languages, native)
 
         def judge(texts: Sequence[bytes]) -> bytearray:
             verdicts = by_shape(texts)
-            blocks = [split_lines(text) for text in texts] if searches or labels else []
-            for lines in blocks:
+            for lines in map(split_lines, texts) if searches else ():
                 for search in searches:
                     for index in [index for index, hit in enumerate(map(search, lines)) if hit]:
                         verdicts[index] = names.index("pattern")
-            for lines, label in zip(blocks, labels, strict=False):
-                classify = import_extra("py3langid", "langid").classify
-                for index, line in enumerate(lines):
-                    if verdicts[index] == KEPT and line.strip() and classify(line)[0] != label:
-                        verdicts[index] = names.index("language")
+            if self.languages:
+                check.mark(texts, verdicts, names.index("language"))
             return verdicts
 
         return judge
-
-
-def _label(language: str) -> str:
-    """What py3langid calls a language."""
-    known = [label for label, _ in import_extra("py3langid", "langid").rank("a")]
-    label = "no" if language == "nb" and language not in known else language
-    if label not in known:
-        raise PreprocError(
-            f"py3langid cannot identify the language {language!r}; clean without language id"
-        )
-    return label
 
 
 def _reference(rules: Rules, names: list[str]) -> Judge:

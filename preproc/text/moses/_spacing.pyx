@@ -55,7 +55,7 @@ cdef struct Token:
 
 # What lies beyond each end of a line. Its other fields are zero.
 cdef Token NOTHING
-NOTHING.first = NOTHING.last = 32
+NOTHING.word.start, NOTHING.first, NOTHING.last = b" ", 32, 32
 
 
 @cython.final

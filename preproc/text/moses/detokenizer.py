@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from preproc.native import classes
-from preproc.text.entities import ESCAPES
+from preproc.text import entities
 from preproc.text.lines import each_line
 from preproc.text.moses.dialects import Dialect
 from preproc.text.transform import Transform, TransformSpec, unnumbered
@@ -32,9 +32,9 @@ class DetokenizerSpec(TransformSpec):
         if native:
             from preproc.text.moses._detokenizer import Detokenizer
 
-            entities = classes.rules("entities") if self.unescape else {}
+            known = classes.rules("entities") if self.unescape else {}
             sets = map(classes.character_set, ("alphabetic", "opening", "cjk"))
-            return unnumbered(Detokenizer(self.language, entities, *sets))
+            return unnumbered(Detokenizer(self.language, known, *sets))
         from sacremoses import MosesDetokenizer
 
         library = MosesDetokenizer(self.language)
@@ -56,15 +56,11 @@ def _undo_unicode(language: str, unescape: bool, native: bool) -> Callable[[byte
         from preproc.text.moses.spacing_reference import join_tokens
 
         join = each_line(partial(join_tokens, rules))
-    # The ampersand comes last, or `&amp;lt;` would be undone twice.
-    entities = [(entity.encode(), mark.encode()) for mark, entity in reversed(ESCAPES.items())]
 
     def undo(text: bytes) -> bytes:
         if b"@-@" in text:
             text = SPLIT_HYPHEN.sub(b"-", text)
-        for entity, mark in entities if unescape and b"&" in text else ():
-            text = text.replace(entity, mark)
-        return join(text)
+        return join(entities.unescape(text) if unescape else text)
 
     return undo
 

@@ -1,0 +1,153 @@
+"""Finding the lines that are clearly in another language, by py3langid's model."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from preproc import messages
+from preproc.errors import PreprocError, import_extra
+from preproc.text.cleaning.verdicts import KEPT
+from preproc.text.entities import unescape
+from preproc.text.languages import is_language, known_language, script_of
+from preproc.text.lines import split_lines
+
+# How far another language must lead: in nats, over the square root of the line's bytes.
+MARGIN = 1.6
+# A shorter line is not judged. One of under four words may be just a name, and needs twice this.
+FEWEST_BYTES = 16
+# More text adds no certainty.
+MOST_CHARACTERS = 2000
+# The model's labels for languages that it confuses, or that one name covers.
+CLOSE = """
+sr hr bs; ms id; no nn; zh yue wuu; ar ary arz; el grc; he hbo; en pcm; lv ltg; uz uzs; ku sdh;
+xh zu; nso st; tr crh
+"""
+# Its label for numbers and markup, which are in no wrong language.
+NO_LANGUAGE = "zxx"
+LABELS = {"nb": "no", "ki": "kik"}
+# The scripts that it knows a language in, besides the usual one.
+OTHER_SCRIPTS = {
+    **dict.fromkeys(("zh", "yue", "wuu"), ("Hani", "Hans", "Hant")),
+    **dict.fromkeys(("sr", "bs", "uz"), ("Cyrl", "Latn")),
+    "ko": ("Hang",),
+}
+# The model's log-probabilities are float16 from -2 to -16, so this makes them whole.
+FIXED_POINT = 1024
+
+# From lines in UTF-8 to a row of log-probabilities for each.
+Scorer = Callable[[list[bytes]], NDArray[np.float32]]
+
+
+def identifier_version() -> str:
+    return f"py3langid {import_extra('py3langid', 'langid').__version__}"
+
+
+@cache
+def check_languages(languages: tuple[str, ...]) -> None:
+    """Of a pair, one language may be unknown to the model. Cached, so that it warns once."""
+    for name in languages:
+        if _labels(name):
+            continue
+        others = [other for other in languages if _labels(other)]
+        if not others or not (known_language(name) or is_language(name)):
+            raise PreprocError(
+                f"py3langid cannot identify the language {name!r}; clean without language id"
+            )
+        messages.warn(
+            f"py3langid does not know {name}, so only lines in {others[0]} count as wrong for it"
+        )
+
+
+class LanguageCheck:
+    def __init__(self, languages: Sequence[str], native: bool) -> None:
+        self._score = _compiled_scorer() if native else _library_scores
+        labels = np.array(_model().nb_classes)
+        # Nigerian Pidgin is the model's best guess for any creole of English.
+        every_side = [label for name in languages for label in _labels(name) if label != "pcm"]
+        # For each side, which of the model's columns it may be.
+        self._accepted = [
+            np.isin(labels, [*own, NO_LANGUAGE]) if own else ~np.isin(labels, every_side)
+            for own in map(_labels, languages)
+        ]
+
+    def mark(self, texts: Sequence[bytes], verdicts: bytearray, verdict: int) -> None:
+        """Give the verdict to each kept pair that has a side in another language."""
+        marks = np.frombuffer(verdicts, np.uint8)
+        for text, accepted in zip(texts, self._accepted, strict=True):
+            lines = split_lines(_as_written(text))
+            kept = {at: _normalized(lines[at]) for at in np.flatnonzero(marks == KEPT).tolist()}
+            judged = {at: line for at, line in kept.items() if _is_long_enough(line)}
+            scores = self._score([*judged.values()])
+            lead = scores[:, ~accepted].max(axis=1) - scores[:, accepted].max(axis=1)
+            wrong = lead > MARGIN * np.sqrt([*map(len, judged.values())])
+            marks[np.fromiter(judged, int)[wrong]] = verdict
+
+
+def _labels(name: str) -> list[str]:
+    """The labels that pass for this language. It has none if the model does not know it."""
+    code = known_language(name) or ""
+    label = LABELS.get(code, code)
+    scripts = script_of(code), *OTHER_SCRIPTS.get(code, ())
+    if label not in _model().nb_classes or script_of(name) not in scripts:
+        return []
+    return next((group for group in map(str.split, CLOSE.split(";")) if label in group), [label])
+
+
+def _as_written(text: bytes) -> bytes:
+    """The model has seen no subwords and no entities."""
+    if "▁".encode() in text:
+        text = re.sub("(?m)^▁.*".encode(), _joined_pieces, text)
+    return unescape(text.replace(b"@@ ", b""))
+
+
+def _joined_pieces(line: re.Match[bytes]) -> bytes:
+    return line[0].replace(b" ", b"").replace("▁".encode(), b" ")
+
+
+def _normalized(line: str) -> bytes:
+    """As the library does it."""
+    line = line[:MOST_CHARACTERS].strip()
+    return unicodedata.normalize("NFC", line.lower() if line.isupper() else line).encode()
+
+
+def _is_long_enough(line: bytes) -> bool:
+    return len(line) >= 2 * FEWEST_BYTES or (len(line) >= FEWEST_BYTES and line.count(b" ") >= 3)
+
+
+@cache
+def _model() -> Any:
+    library = import_extra("py3langid.langid", "langid")
+    return library.LanguageIdentifier.from_model_file(library.MODEL_FILE)
+
+
+def _library_scores(lines: list[bytes]) -> NDArray[np.float32]:
+    labels = _model().nb_classes
+    rows = [[*map(dict(_model().rank(line)).get, labels)] for line in lines]
+    return np.array(rows, np.float32).reshape(-1, len(labels))
+
+
+@cache
+def _compiled_scorer() -> Scorer:
+    from preproc.text.cleaning._language_id import NaiveBayes
+
+    model = _model()
+    kernel = NaiveBayes(
+        moves=np.asarray(model.tk_nextmove, np.uint32),
+        states=np.column_stack([model.tk_row, model.tk_output]).astype(np.int32),
+        weights=(model.nb_ptc * FIXED_POINT).astype(np.int16),
+    )
+
+    def score(lines: list[bytes]) -> NDArray[np.float32]:
+        sums = np.zeros((len(lines), len(model.nb_classes)), np.float32)
+        kernel.add_weights(lines, sums)
+        sums /= FIXED_POINT
+        # A line without a feature gets no prior either, as in the library.
+        sums += model.nb_pc * sums.any(axis=1, keepdims=True)
+        return sums
+
+    return score
