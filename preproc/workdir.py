@@ -110,6 +110,8 @@ class WorkFolder:
     def pipeline(self) -> Pipeline:
         """Its plug-ins and commands are trusted if this user's own run stored them there."""
         loaded = Pipeline.load(folder := self.workdir / pipeline.FOLDER)
+        if not loaded.description.steps or self.source not in (None, *loaded.description.steps):
+            raise DamagedFile(folder / pipeline.FILE_NAME, "a language is missing")
         for name in loaded.description.file_names():
             digest = hashlib.sha256(loaded.read(name)).hexdigest()
             if self.manifest.resources.get(name, digest) != digest:

@@ -11,9 +11,10 @@ from preproc.cli.options import option_with_default
 from preproc.cli.outputs import run_transform
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct
+from preproc.errors import PreprocError
 from preproc.files.output import open_output
 from preproc.files.reader import parse_file
-from preproc.limits import MAX_SEED
+from preproc.limits import MAX_COUNT, MAX_SEED
 from preproc.stages.lines import counted
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, count_subwords, learn_codes
@@ -70,10 +71,13 @@ def learn_bpe(
             stack.enter_context(open_output(path)) for path in (output, *write_vocabulary)
         )
         if dict_input:
-            counts = [
-                counts_of(parse_file(path, parse_counts, options.reading), native)
-                for path in sources
-            ]
+            listed = [parse_file(path, parse_counts, options.reading) for path in sources]
+            if sum(len(word) * count for each in listed for word, count in each) > MAX_COUNT:
+                raise PreprocError(
+                    f"the counts in {', '.join(sources)} stand for more than {MAX_COUNT:,} "
+                    "bytes of text; scale them down"
+                )
+            counts = [counts_of(each, native) for each in listed]
         else:
             counts = stack.enter_context(counted(sources, options, output))
         words = merged(counts, native)

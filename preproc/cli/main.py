@@ -3,7 +3,6 @@
 import atexit
 import gc
 import importlib
-import io
 import os
 import signal
 import sys
@@ -116,10 +115,10 @@ def _run() -> None:
 
 def _show(error: click.ClickException) -> None:
     """click quotes the arguments as they are, and a file's name may hold anything."""
-    error.show(shown := io.StringIO())
-    text, message = shown.getvalue().removesuffix("\n"), error.format_message()
-    is_help = text == message
-    messages.say(text if is_help else text.replace(message, messages.one_line(message)))
+    message = error.format_message()
+    if not message.startswith("Usage:"):  # the help, which is shown for no arguments at all
+        error = click.UsageError(messages.one_line(message), getattr(error, "ctx", None))
+    error.show()
 
 
 def _fail(message: str) -> NoReturn:

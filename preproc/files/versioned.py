@@ -11,7 +11,10 @@ from preproc.errors import DamagedFile as DamagedFile
 from preproc.errors import PreprocError
 from preproc.files.confined import own_file, parse_stored
 from preproc.files.output import write_output
-from preproc.limits import MAX_COUNT, TOO_DEEP, check_extent
+from preproc.limits import TOO_DEEP, check_extent
+
+# A higher number is damage, and no later release.
+VERSIONS = range(1, 10_000)
 
 # A name in a stored file that becomes a file's name, or part of one. It cannot leave its folder.
 FileName = Annotated[str, msgspec.Meta(pattern=r"^(?!\.\.?\Z)[^/\x00]{1,255}\Z")]
@@ -19,7 +22,7 @@ Stored = TypeVar("Stored")
 
 
 def refuse_newer(name: object, version: object, known: int) -> None:
-    if isinstance(version, int) and known < version <= MAX_COUNT:
+    if isinstance(version, int) and known < version:
         raise PreprocError(
             f"{name} has format version {version}, and this preproc reads up to {known}; "
             "upgrade preproc"
@@ -42,9 +45,9 @@ def read_json(path: Path, kind: type[Stored], known: int) -> Stored:
     with _damaged_on_failure(path):
         table = msgspec.json.decode(text, type=dict[str, Any])
         check_extent(table)
-    refuse_newer(path, version := table.get("version", known), known)
-    if version not in range(1, known + 1):
+    if (version := table.get("version", known)) not in VERSIONS:
         raise DamagedFile(path, "it has no valid format version")
+    refuse_newer(path, version, known)
     with _damaged_on_failure(path):
         return msgspec.convert(table, kind, dec_hook=lambda _, name: Path(name))
 

@@ -13,7 +13,7 @@ from preproc import messages
 from preproc.corpus.settings import kind_of
 from preproc.dataset.builder import DataBinBuilder, newest
 from preproc.engine.options import RunOptions
-from preproc.errors import PreprocError
+from preproc.errors import DamagedFile, PreprocError
 from preproc.files.atomic import PartialFile, unwritable
 from preproc.files.confined import own_file
 from preproc.files.fingerprint import digest_of, digest_of_file
@@ -82,6 +82,8 @@ def _make_folders(plan: Plan) -> None:
     outputs = (path for task in plan.tasks for path in task.outputs)
     own = {plan.workdir / name for name in (pipeline.FOLDER, TEXT, f"{TEXT}/{PARTS}")}
     for folder in sorted(own | {path.parent for path in outputs}):
+        if os.path.exists(folder) and not folder.is_dir():
+            raise DamagedFile(folder, "it is not a folder")
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:

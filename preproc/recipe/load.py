@@ -44,8 +44,8 @@ def load_recipe(
             raise PreprocError(f"{name} is not valid TOML: {error}") from None
         except PreprocError as error:
             raise PreprocError(f"{name}: {error}") from None
-    refuse_newer(name, table.get("version"), FORMAT_VERSION)
     apply_overrides(table, overrides)
+    refuse_newer(name, table.get("version"), FORMAT_VERSION)
     table.setdefault("workdir", "work")
     if isinstance(source := table.setdefault("data", {}), dict) and not source.get("url"):
         source.setdefault("folder", ".")

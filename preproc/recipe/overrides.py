@@ -63,7 +63,9 @@ def _parsed(override: str) -> tuple[str, Any]:
     except tomllib.TOMLDecodeError:
         return key, text.strip() or None
     except PreprocError as error:
-        raise PreprocError(f"--set {key}: {str(error).removeprefix('value: ')}") from None
+        raise PreprocError(
+            f"--set {key}: {str(error).removeprefix('value').lstrip('.: ')}"
+        ) from None
 
 
 def _set(holder: Any, keys: list[str], value: Any, *, merge: bool) -> None:

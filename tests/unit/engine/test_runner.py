@@ -5,6 +5,7 @@ import os
 import random
 import threading
 from contextlib import ExitStack
+from pathlib import Path
 from socket import socketpair
 from subprocess import PIPE
 
@@ -315,7 +316,18 @@ class TestResume:
 
     @pytest.mark.parametrize(
         "change",
-        ["input", "setting", "reading", "boot", "partial", "journal", "shared journal", "sibling"],
+        [
+            "input",
+            "setting",
+            "reading",
+            "boot",
+            "partial",
+            "journal",
+            "flipped bit",
+            "fifo",
+            "shared journal",
+            "sibling",
+        ],
     )
     def test_a_change_starts_afresh(self, monkeypatch, capfd, change):
         stage, options, inputs = Obey(), POOL, [write("in", self.TEXT)] * 2
@@ -335,6 +347,13 @@ class TestResume:
                 os.truncate(".out.partial", 3)
             case "journal":
                 os.truncate(".out.resume", 120)
+            case "flipped bit":
+                journal = bytearray(Path(".out.resume").read_bytes())
+                journal[journal.index(b"ResumePoint") + 16] ^= 1  # in the number of lines
+                Path(".out.resume").write_bytes(journal)
+            case "fifo":
+                os.unlink(".out.resume")
+                os.mkfifo(".out.resume")
             case "shared journal":
                 os.chmod(".out.resume", 0o666)
             case "sibling":

@@ -28,3 +28,10 @@ def test_the_longest_whole_term_is_found(terms, data):
     line = "".join(data.draw(st.lists(TEXT | st.sampled_from(sorted(terms)))))
     (expression,) = Protected(terms=tuple(terms)).glossaries
     assert re.findall(expression, line) == whole_terms(terms, line)
+
+
+def test_terms_may_extend_each_other_without_end():
+    terms = ["中" * size for size in range(1, 600, 2)]
+    (expression,) = Protected(terms=tuple(terms)).glossaries
+    line = " ".join("中" * size for size in (2, 99, 102, 400, 700))
+    assert re.findall(expression, line) == whole_terms(terms, line)
