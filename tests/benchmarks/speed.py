@@ -118,6 +118,7 @@ def other_steps(language):
         "lowercase": f"lowercase {raw} -o out",
         "truecase": "truecase tok -m casing -o out",
         "detokenize": f"detokenize tok -l {language} -o out",
+        "detokenize --dialect unicode": f"detokenize tok -l {language} --dialect unicode -o out",
         "clean (each half of the corpus as a side)": "clean side.xx side.yy -o out",
     }
     return [
