@@ -14,7 +14,7 @@ KERNELS := $(shell find preproc -name '*.pyx' -o -name '*.pxd' -o -name '*.h' -o
 ifneq ($(word 2,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
-.PHONY: help demo multi30k test test-pythons test-lowest lint fuzz bench bench-limits bench-train data FORCE
+.PHONY: help demo multi30k check test test-pythons test-lowest lint fuzz bench bench-limits bench-train data FORCE
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -31,8 +31,11 @@ multi30k: $(VENV)/.built ## Train and score Multi30k en-de; DATA=DIR skips the d
 	$(PREPROC) train configs/multi30k.toml --workdir $(WORK)/multi30k $(if $(DATA),--data $(DATA))
 	$(PREPROC) evaluate $(WORK)/multi30k/model --split test
 
+check: lint test ## lint and test, side by side under -j2
+
+# In the files' own order the short unit tests come last, so no core waits long for another.
 test: $(VENV)/.parsers ## All tests
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile $(TESTS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder $(TESTS)
 
 # cython-lint looks for pycodestyle on PATH.
 lint: $(VENV)/.built ## ruff, mypy, cython-lint and import-linter
@@ -136,7 +139,7 @@ $(VENV)/.created:
 	@touch $@
 
 # `make test` and `make lint` need every extra, and the rest only training.
-ifneq ($(filter test lint fuzz bench-limits,$(MAKECMDGOALS)),)
+ifneq ($(filter check test lint fuzz bench-limits,$(MAKECMDGOALS)),)
 EXTRAS := train,parse,dask,sentencepiece,langid,tensorboard,wandb
 GROUPS := --group test --group lint
 INSTALLED := $(VENV)/.installed-all

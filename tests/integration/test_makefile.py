@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.lowest import lowest, pins
 from tests.processes import ROOT
 
 
@@ -27,9 +28,17 @@ def make(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("target", ["test", "lint", "fuzz"])
+@pytest.mark.parametrize("target", ["check", "test", "lint", "fuzz"])
 def test_the_development_tools_are_installed_after_a_demo(make, target):
     assert "--group test --group lint" in make("--dry-run", target)
+
+
+def test_the_lowest_versions_are_those_that_are_declared():
+    assert lowest("spacy>=3.8.2,<3.9") == "spacy==3.8.2,<3.9"
+    assert lowest("a[b]>=1; python_version >= '3'") == "a[b]==1; python_version >= '3'"
+    with pytest.raises(SystemExit, match="no lowest version for regex"):
+        lowest("regex; python_version >= '3'")
+    assert {"Cython", "click", "torch"} <= {pin.partition("==")[0] for pin in pins()}
 
 
 def test_data_preparation_keeps_its_files_and_redoes_only_what_changed(make, tmp_path):
