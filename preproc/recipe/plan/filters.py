@@ -1,5 +1,6 @@
 """Planning the steps that take lines out of a split: filters and hold-outs."""
 
+import re
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from preproc.engine.runner import run
-from preproc.errors import PreprocError
+from preproc.errors import DamagedFile, PreprocError
 from preproc.files.options import ReadOptions
 from preproc.files.reader import read_all, read_blocks
 from preproc.recipe.plan.graph import Plan
@@ -20,6 +21,7 @@ from preproc.text.selection import SelectionSpec
 
 # A listing's line holds both sides, and was written by this program.
 LISTING = ReadOptions("utf-8", max_line_bytes=1 << 40)
+LISTED = re.compile(rb"(?:[1-9]\d{0,17}\t[^\t\n]*+\t[^\n]*+\n)*+")
 
 Paths = Sequence[Path]
 
@@ -36,6 +38,8 @@ class PlannedFilter:
     def rows(self) -> Iterator[list[bytes]]:
         """Each dropped line's number from 1, its reason and its texts, left as they are written."""
         for block in read_blocks(self.listing, LISTING):
+            if not LISTED.fullmatch(block):
+                raise DamagedFile(self.listing, "a row has no line number; remove the file")
             yield from (row.split(b"\t", 2) for row in block.split(b"\n")[:-1])
 
 

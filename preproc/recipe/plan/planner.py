@@ -1,5 +1,6 @@
 """From a recipe to its tasks. Whatever is wrong with the recipe is found here, before any work."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -185,14 +186,14 @@ class Planner:
     def _check_outputs(self, corpora: set[Path]) -> None:
         """No file has two writers, and a source inside the work folder has none."""
         written: set[Path] = set()
-        sources = {path.resolve() for path in corpora}
+        sources = {os.path.realpath(path) for path in corpora}
         for task in self.plan.tasks:
-            sources.update(path.resolve() for path in task.inputs if path not in written)
+            sources.update(os.path.realpath(path) for path in task.inputs if path not in written)
             if twice := written.intersection(task.outputs):
                 raise PreprocError(f"two steps would write {min(twice)}; give one another name")
             written.update(task.outputs)
         for path in written:
-            if path.resolve() in sources:
+            if os.path.realpath(path) in sources:
                 raise PreprocError(f"{path} is a source, and would be written over; move it")
 
 

@@ -7,7 +7,7 @@ from preproc.files.reader import parse_file
 from preproc.settings import Names
 from preproc.stages.lines import count_after
 from preproc.steps.context import LearningInput, Resource, StepContext
-from preproc.steps.interface import LineStep
+from preproc.steps.interface import FileCheck, LineStep, text_check
 from preproc.text.casing.truecase_model import EvidenceSpec, checked_model, format_model
 from preproc.text.casing.truecaser import DetruecaserSpec, TruecaserSpec
 from preproc.text.languages import known_language
@@ -27,6 +27,9 @@ class Truecase(LineStep, frozen=True, kw_only=True, tag="truecase"):
 
     def _learn(self, text: LearningInput) -> bytes:
         return format_model(count_after(EvidenceSpec(), text.paths, text.options).items())
+
+    def file_checks(self) -> dict[str, FileCheck]:
+        return {"model": text_check(checked_model)}
 
     def transform(self, context: StepContext) -> Transform:
         return TruecaserSpec(context.files["model"]).load(context.native)

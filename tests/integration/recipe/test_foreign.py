@@ -23,6 +23,7 @@ SPLITS = {"train": "train.{lang}", "valid": "valid.{lang}"}
 OBSTACLES = {
     "link": lambda path, mine: path.symlink_to(mine),
     "dangling link": lambda path, mine: path.symlink_to(mine.with_name("new")),
+    "loop": lambda path, mine: path.symlink_to(path.name),
     "hard link": lambda path, mine: path.hardlink_to(mine),
     "fifo": lambda path, mine: os.mkfifo(path),
 }
@@ -31,7 +32,7 @@ OBSTACLES = {
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("made")).sample(20)
-    steps = "tokenize", {"do": "clean", "max": 9}, {"do": "bpe", "merges": 20}
+    steps = "tokenize", {"do": "clean", "max": 9}, "truecase", {"do": "bpe", "merges": 20}
     project.recipe(*steps, splits=SPLITS).run()
     return project
 
@@ -200,8 +201,8 @@ def test_wrong_figures_are_made_again(made, foreign, record, keys, value, with_c
         ("prepared.json", ["version"], 10**30),
         ("preprocessing/pipeline.json", ["steps"], {}),
         ("preprocessing/pipeline.json", ["steps", "en", 0, "language"], "../en"),
-        ("preprocessing/pipeline.json", ["steps", "en", 1, "files"], {}),
-        ("preprocessing/pipeline.json", ["steps", "en", 1, "files", "codes"], "a\0"),
+        ("preprocessing/pipeline.json", ["steps", "en", 2, "files"], {}),
+        ("preprocessing/pipeline.json", ["steps", "en", 2, "files", "codes"], "a\0"),
         ("preprocessing/pipeline.json", ["protected", "patterns"], ["("]),
         ("preprocessing/pipeline.json", ["protected", "terms"], [""]),
     ],
@@ -225,17 +226,22 @@ def test_an_absurd_entry_is_damage(foreign, name, keys, value):
 def test_a_spoilt_file_is_named_and_then_made_again(made, foreign, harm):
     # Without digests, as the first release wrote it, each file's own check must notice.
     edit(foreign.work / "prepared.json", lambda table: table.pop("resources"))
-    # From the last that is read to the first.
-    for name in (
+    names = (
         *("data-bin/dict.en.txt", "data-bin/train.en-de.en.bin", "data-bin/train.en-de.en.idx"),
-        *("preprocessing/bpe.codes", "preprocessing/pipeline.json", "prepared.json"),
-    ):
-        (foreign.work / name).unlink()
-        harm(foreign.work / name)
+        "preprocessing/bpe.codes",
+        *("preprocessing/truecase.en.model", "preprocessing/pipeline.json", "prepared.json"),
+    )
+    for name in names:
+        path, aside = foreign.work / name, foreign.folder / "aside"
+        path.rename(aside)
+        harm(path)
         with pytest.raises(PreprocError, match=f"{name} is damaged"):
             use(foreign.work)
-    (foreign.work / ".ledger.json").unlink()
-    harm(foreign.work / ".ledger.json")
+        path.rmdir() if path.is_dir() else path.unlink()
+        aside.rename(path)
+    for name in (*names, ".ledger.json"):
+        (foreign.work / name).unlink()
+        harm(foreign.work / name)
     foreign.run()
     assert foreign.results() == made.results()
 
