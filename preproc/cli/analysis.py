@@ -7,7 +7,8 @@ import click
 
 from preproc import messages
 from preproc.cli import model_options as shared
-from preproc.cli.options import Decorator, quiet_option
+from preproc.cli.options import Count, Decorator, quiet_option
+from preproc.files.confined import own_file
 from preproc.files.output import open_output
 from preproc.nmt.search.requests import DEFAULT_BEAM, Search
 
@@ -16,35 +17,41 @@ from preproc.nmt.search.requests import DEFAULT_BEAM, Search
 @shared.model_argument
 @shared.eval_set_options
 @click.option(
-    "--beam", type=shared.COUNT, metavar="N", help=f"1 is greedy.  [default: {DEFAULT_BEAM}]"
+    "--beam", type=shared.HYPOTHESES, metavar="N", help=f"1 is greedy.  [default: {DEFAULT_BEAM}]"
 )
 @shared.length_penalty_option
+@click.option(
+    "--tokenizer",
+    metavar="NAME",
+    help="sacreBLEU's: 13a, intl, zh, char, ja-mecab, flores200...  [default: by the script]",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @shared.inference_options
-@quiet_option
-def evaluate(beam: int | None, length_penalty: float, as_json: bool, **given: Any) -> None:
+def evaluate(
+    *, beam: int | None, length_penalty: float, tokenizer: str | None, as_json: bool, **given: Any
+) -> None:
     """Score a model: NLL and perplexity, sacreBLEU and chrF, and tokenized BLEU.
 
     \b
     Example:
       preproc evaluate work/model --split valid --json
     """
+    with shared.usage_errors():
+        search = Search(beam, length_penalty=length_penalty)
+    eval_set = shared.take_eval_set(given)
     import msgspec
 
     from preproc.nmt.inference import evaluation
-    from preproc.nmt.inference.eval_set import EvalSet
 
-    with shared.usage_errors():
-        search = Search(beam, length_penalty=length_penalty)
-        eval_set = EvalSet(*map(given.pop, shared.EVAL_SET_KEYS))
     # The output is opened first, which keeps the prints of plug-ins out of it.
     with open_output("-") as output, shared.using_model(**given) as predictor:
-        scores = evaluation.evaluate(predictor, eval_set.read(predictor.folder), search)
+        text = eval_set.read(predictor.folder)
+        scores = evaluation.evaluate(predictor, text, search, tokenizer=tokenizer)
         output.write((msgspec.json.encode(scores) if as_json else str(scores).encode()) + b"\n")
 
 
 def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator:
-    kind = click.IntRange(lowest, 100_000)
+    kind = Count(lowest, 100_000)
     return click.option(name, type=kind, default=default, show_default=True, metavar="N", help=help)
 
 
@@ -58,7 +65,6 @@ def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator
 @_number_option("--threshold", 1, 2, "The distance from which a row is off-diagonal.")
 @_number_option("--bins", 1, 5, "Groups of sentences, by their share of off-diagonal rows.")
 @shared.inference_options
-@quiet_option
 def probe(output: str, limit: int | None, **given: Any) -> None:
     """Measure and draw attention, for the reference and for the model's own translation.
 
@@ -67,11 +73,9 @@ def probe(output: str, limit: int | None, **given: Any) -> None:
       preproc probe work/model --split valid --limit 200 --heatmaps 2 -o probe
     """
     from preproc.nmt.analysis import probe as probing
-    from preproc.nmt.inference.eval_set import EvalSet
 
     options = probing.ProbeOptions(*map(given.pop, ("heatmaps", "weights", "threshold", "bins")))
-    with shared.usage_errors():
-        eval_set = EvalSet(*map(given.pop, shared.EVAL_SET_KEYS))
+    eval_set = shared.take_eval_set(given)
     with shared.using_model(**given) as predictor:
         probing.probe(
             predictor, eval_set.read(predictor.folder).first(limit), Path(output), options
@@ -90,7 +94,7 @@ def inspect(model: str) -> None:
     """
     from preproc.nmt.analysis.inspection import inspect_run
 
-    click.echo(inspect_run(Path(model)))
+    click.echo(messages.printable_lines(inspect_run(Path(model))))
 
 
 @click.command()
@@ -107,7 +111,7 @@ def plot(model: str, output: str | None) -> None:
     from preproc.nmt.analysis.curves import training_curves
     from preproc.nmt.analysis.drawing import save
 
-    path = Path(output or model)
-    path = path / "training.png" if path.is_dir() else path
-    save(training_curves(Path(model)), path)
+    figure, path = training_curves(Path(model)), Path(output or model)
+    path = own_file(path / "training.png") if path.is_dir() else path
+    save(figure, path)
     messages.note(f"wrote {path}")

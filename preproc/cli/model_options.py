@@ -1,19 +1,30 @@
 """The options that the commands around a model share."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from preproc.cli.options import Size, option_with_default, stacked, trust_option
+from preproc import messages
+from preproc.cli.options import (
+    Count,
+    Size,
+    option_with_default,
+    reading_options,
+    stacked,
+    trust_option,
+)
 from preproc.errors import PreprocError
-from preproc.nmt.search.requests import Search
+from preproc.nmt.search.requests import MAX_HYPOTHESES, Search
 
 if TYPE_CHECKING:
+    from preproc.nmt.inference.eval_set import EvalSet
     from preproc.nmt.inference.predictor import Predictor
 
-COUNT = click.IntRange(1, 2**31)
+COUNT = Count(1)
+HYPOTHESES = Count(1, MAX_HYPOTHESES)
 
 
 model_argument = click.argument("model", type=click.Path(readable=False))
@@ -35,13 +46,64 @@ length_penalty_option = option_with_default(
     default=Search.length_penalty,
     help="Scores are divided by the length to this power.",
 )
-EVAL_SET_KEYS = "split", "workdir", "source", "reference"
+
+
+class Split(click.Choice[str]):
+    """A choice, which a number may follow."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if not re.fullmatch(f"({'|'.join(self.choices)})([1-9][0-9]*)?", value):
+            self.fail(f"{value!r} is not valid, test, or a further set such as test1", param, ctx)
+        return str(value)
+
+
+def _last_split(ctx: click.Context, param: click.Parameter, splits: Sequence[str]) -> str | None:
+    if len(set(splits)) > 1:
+        messages.warn(f"only the last --split, {splits[-1]}, is read; run once for each")
+    return splits[-1] if splits else None
+
+
+def _one_source(ctx: click.Context, param: click.Parameter, paths: Sequence[str]) -> str | None:
+    if len(set(paths)) > 1:
+        raise click.BadParameter("give one file, which every --reference translates")
+    return paths[0] if paths else None
+
+
 eval_set_options = stacked(
-    click.option("--split", type=click.Choice(["valid", "test"]), help="[default: test]"),
+    click.option(
+        "--split",
+        type=Split(["valid", "test"]),
+        multiple=True,
+        callback=_last_split,
+        metavar="NAME",
+        help="valid, test, valid1, test1...  [default: test]",
+    ),
     click.option("--workdir", metavar="DIR", help="Has the split.  [default: MODEL's parent]"),
-    click.option("--source", metavar="FILE", help="Raw sentences, in place of a split."),
-    click.option("--reference", metavar="FILE", help="Their raw translations, or a text to score."),
+    click.option(
+        "--source",
+        multiple=True,
+        callback=_one_source,
+        metavar="FILE",
+        help="Raw sentences, in place of a split.",
+    ),
+    click.option(
+        "--reference",
+        "references",
+        multiple=True,
+        metavar="FILE",
+        help="Their raw translations, or a text to score. It may be repeated.",
+    ),
+    reading_options,
 )
+
+
+def take_eval_set(given: dict[str, Any]) -> "EvalSet":
+    """Pop the values of `eval_set_options` from `given`."""
+    from preproc.nmt.inference.eval_set import EvalSet
+
+    keys = "split", "workdir", "source", "references", "reading"
+    with usage_errors():
+        return EvalSet(**{key: given.pop(key) for key in keys})
 
 
 @contextmanager

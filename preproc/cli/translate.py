@@ -1,11 +1,14 @@
 """`translate` and `generate`."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from preproc import messages
 from preproc.cli import model_options as shared
 from preproc.cli.options import (
+    Count,
     compose_option,
     input_option,
     option_with_default,
@@ -13,7 +16,13 @@ from preproc.cli.options import (
     reading_options,
     stacked,
 )
-from preproc.nmt.search.requests import DEFAULT_MAX_LENGTH, Search
+from preproc.nmt.search.requests import (
+    DEFAULT_MAX_LENGTH,
+    MAX_LENGTH,
+    SEED_BITS,
+    Search,
+    prompt_search,
+)
 
 if TYPE_CHECKING:
     from preproc.nmt.inference.streaming import StreamOptions
@@ -25,11 +34,14 @@ decoding_options = stacked(
     input_option,
     output_option,
     click.option(
-        "--beam", type=shared.COUNT, metavar="N", help="Beam search of this width; 1 is greedy."
+        "--beam",
+        type=shared.HYPOTHESES,
+        metavar="N",
+        help="Beam search of this width; 1 is greedy.",
     ),
     click.option(
         "--nbest",
-        type=shared.COUNT,
+        type=shared.HYPOTHESES,
         metavar="N",
         help="Write N rows of line number, score and text.",
     ),
@@ -40,7 +52,9 @@ decoding_options = stacked(
     option_with_default(
         "--temperature", type=float, default=Search.temperature, help="For sampling."
     ),
-    option_with_default("--seed", type=int, default=Search.seed, help="For sampling."),
+    option_with_default(
+        "--seed", type=Count(0, 2**SEED_BITS - 1), default=Search.seed, help="For sampling."
+    ),
     click.option("-v", "--verbose", is_flag=True, help="Show subwords and scores on stderr."),
     click.option("--timed", is_flag=True, help="Report the speed on stderr."),
     compose_option,
@@ -49,12 +63,18 @@ decoding_options = stacked(
 )
 
 
-def _take_options(given: dict[str, Any]) -> tuple[dict[str, Any], "StreamOptions"]:
+def _take_options(
+    given: dict[str, Any], make_search: Callable[..., Search]
+) -> tuple[Search, "StreamOptions"]:
     """Pop the search and stream options from `given`, which leaves the model's options."""
+    nbest = given.pop("nbest")
+    with shared.usage_errors():
+        search = make_search(nbest=nbest or 1, **{key: given.pop(key) for key in SEARCH_KEYS})
+    if search.top_k is None and search.seed != Search.seed:
+        messages.warn("--seed has no effect without --top-k, as only sampling is random")
+    # Only now, as a bad number is refused sooner than torch is imported.
     from preproc.nmt.inference.streaming import StreamOptions
 
-    nbest = given.pop("nbest")
-    search = {key: given.pop(key) for key in SEARCH_KEYS} | {"nbest": nbest or 1}
     streaming = {key: given.pop(key) for key in ("source", "output", "reading", "verbose", "timed")}
     return search, StreamOptions(scored=nbest is not None, **streaming)
 
@@ -68,11 +88,9 @@ def translate(**given: Any) -> None:
     Example:
       preproc translate work/model data/test.en -o test.out.de
     """
+    search, options = _take_options(given, Search)
     from preproc.nmt.inference.streaming import translate_lines
 
-    wanted, options = _take_options(given)
-    with shared.usage_errors():
-        search = Search(**wanted)
     with shared.using_model(**given) as predictor:
         translate_lines(predictor, search, options)
 
@@ -80,7 +98,7 @@ def translate(**given: Any) -> None:
 @click.command()
 @click.option(
     "--max-length",
-    type=shared.COUNT,
+    type=Count(1, MAX_LENGTH),
     metavar="N",
     help=f"New subwords at most.  [default: {DEFAULT_MAX_LENGTH}]",
 )
@@ -92,11 +110,8 @@ def generate(max_length: int | None, **given: Any) -> None:
     Example:
       echo "Two dogs" | preproc generate work/model --temperature 0.8 --seed 7
     """
-    from preproc.nmt.inference.continuation import prompt_search
+    search, options = _take_options(given, prompt_search)
     from preproc.nmt.inference.streaming import generate_lines
 
-    wanted, options = _take_options(given)
-    with shared.usage_errors():
-        search = prompt_search(**wanted)
     with shared.using_model(**given) as predictor:
         generate_lines(predictor, search, max_length or DEFAULT_MAX_LENGTH, options)

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,8 +18,8 @@ def choose_device(name: str | None) -> torch.device:
     if name is None or name == "auto":
         name = next(kind for kind, found in present.items() if found)
     kind, _, index = name.partition(":")
-    if kind not in present or (index and not index.isdecimal()):
-        raise PreprocError(f"unknown device {name!r}; use cpu, cuda, cuda:N or mps")
+    if kind not in present or not re.fullmatch("[0-9]{0,4}", index):
+        raise PreprocError(f"unknown device {name!r:.40}; use cpu, cuda, cuda:N or mps")
     if not present[kind]:
         raise PreprocError(f"this torch finds no {kind} device; use --device cpu")
     if kind != "cuda":

@@ -7,7 +7,7 @@ import torch
 
 from preproc.messages import warn
 from preproc.nmt.data.batches import Corpus, Integers
-from preproc.nmt.memory import Splitter
+from preproc.nmt.memory import Splitter, require_batch_room
 from preproc.nmt.models.loss import total_nll
 from preproc.nmt.models.transformer import Transformer
 from preproc.progress import Progress
@@ -36,6 +36,7 @@ def measure(
     model: Transformer, corpus: Corpus, rows: Integers, splitter: Splitter, shown: bool = True
 ) -> Likelihood:
     def score(piece: Integers) -> Likelihood:
+        require_batch_room(model, corpus.sizes[piece])
         states, targets = corpus.batch(piece, model.device).predict(model)
         total = total_nll(states, model.output_weight, targets)
         bar.update(len(piece))

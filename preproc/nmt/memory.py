@@ -7,21 +7,26 @@ import resource
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import torch
 
 from preproc.errors import PreprocError
+from preproc.limits import MAX_COUNT
 from preproc.messages import note
 from preproc.nmt.data.batches import Integers, cut
 from preproc.nmt.models.linear import memory_is_limited
+from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.settings import ModelSettings
 
 T = TypeVar("T")
 
-MIB = 1 << 20
+MIB, GIB = 1 << 20, 1 << 30
 # CPU failures are plain RuntimeErrors, and oneDNN's do not even mention memory.
 SHORTAGE_MESSAGES = (
     "can't allocate memory",
@@ -62,7 +67,50 @@ def peak_memory(device: torch.device) -> int:
     return peak if sys.platform == "darwin" else peak << 10
 
 
+@cache
+def machine_memory() -> int:
+    """The machine's bytes, or those of the container that this process runs in."""
+    size = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):
+        return min(size, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return size
+
+
+def check_trainable(settings: ModelSettings, parameters: int, device: torch.device) -> None:
+    """Refuse a model before it is built, since Linux kills a process that fills the memory."""
+    # A weight, its gradient and Adam's two moments. An accelerator holds the last three.
+    needed = parameters * (16 if device.type == "cpu" else 4)
+    limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    room = min([machine_memory(), *(size for size in limits if size != resource.RLIM_INFINITY)])
+    if needed > room:
+        keys = "encoder_layers", "decoder_layers", "width", "feed_forward"
+        shape = ", ".join(f"model.{key} = {getattr(settings, key)}" for key in keys)
+        raise PreprocError(
+            f"training {parameters:,} parameters ({shape}) takes over {needed / GIB:,.1f} GiB of "
+            f"memory, and there are {room / GIB:,.1f}; use a smaller model"
+        )
+
+
+def require_room(floats: int, device: torch.device) -> None:
+    """Fail as an accelerator would, where Linux would grant the memory and then kill."""
+    if device.type == "cpu" and 4 * floats > machine_memory():
+        raise MemoryError
+
+
+def require_batch_room(
+    model: Transformer, sizes: Integers, *, all_layers: bool = False, attention: bool = False
+) -> None:
+    """For a pass that holds the states of one layer or of all, and perhaps attention weights."""
+    settings, length = model.settings, int(sizes.max())
+    layers = settings.decoder_layers + settings.encoder_layers * (model.encoder is not None)
+    token = 16 * settings.width + settings.feed_forward + 3 * settings.heads * length * attention
+    states = len(sizes) * length * token * (layers if all_layers else 1)
+    require_room(states + length**2, model.device)
+
+
 def check_cap(size: int | None, device: torch.device) -> None:
+    if size is not None and not 1 <= size <= MAX_COUNT:
+        raise PreprocError(f"max_memory must be at least 1 and at most {MAX_COUNT:,} bytes")
     if size is not None and device.type != "cuda" and sys.platform != "linux":
         raise PreprocError("--max-memory works only on Linux and on CUDA; lower --batch-tokens")
 
@@ -121,8 +169,8 @@ def _data_cap(size: int | None) -> Iterator[None]:
     _tune_allocator()
     if memory_is_limited():
         # bfloat16 needs oneDNN, whose caches would fill the limit with a kernel for each shape.
-        for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-            os.environ.setdefault(cache, "32")
+        for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(variable, "32")
     try:
         yield
     finally:

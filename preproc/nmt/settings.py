@@ -9,6 +9,7 @@ from preproc.settings import Amount, Count, Positive
 
 # A dropout mask is a window on a strip of this length.
 Width = Annotated[int, msgspec.Meta(ge=1, le=2**16)]
+Depth = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 Rate = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 
 
@@ -16,11 +17,11 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_
     """The defaults are the shape of Transformer-Tiny."""
 
     # A language model has no encoder, and ignores this.
-    encoder_layers: Positive = 4
-    decoder_layers: Positive = 4
+    encoder_layers: Depth = 4
+    decoder_layers: Depth = 4
     width: Width = 128
-    feed_forward: Annotated[int, msgspec.Meta(ge=1, le=2**31)] = 256
-    heads: Positive = 4
+    feed_forward: Annotated[int, msgspec.Meta(ge=1, le=2**20)] = 256
+    heads: Width = 4
     norm: Literal["pre", "post"] = "pre"
     # Ties the output layer to the target embedding, and the source too if it has that dictionary.
     tie_embeddings: bool = True
@@ -32,6 +33,15 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_
             raise ValueError(
                 f"width ({self.width}) must be even and a multiple of heads ({self.heads})"
             )
+
+    def layer_parameters(self, *, with_encoder: bool) -> int:
+        """The model's size without its embeddings, known before any memory is spent on it."""
+        width, norm = self.width, 2 * self.width
+        attention = 4 * width * (width + 1) + norm
+        layer = attention + (2 * width + 1) * self.feed_forward + width + norm
+        last_norm = norm if self.norm == "pre" else 0
+        decoder = self.decoder_layers * (layer + attention * with_encoder) + last_norm
+        return decoder + (self.encoder_layers * layer + last_norm) * with_encoder
 
 
 class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -49,11 +59,11 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     # Segments the training text anew for every epoch.
     bpe_dropout: Rate = 0.0
 
-    learning_rate: Annotated[float, msgspec.Meta(gt=0)] = 0.003
+    learning_rate: Annotated[float, msgspec.Meta(gt=0, le=1000)] = 0.003
     warmup_updates: Count = 400
     schedule: Literal["linear", "inverse-sqrt"] = "linear"
     betas: tuple[Rate, Rate] = (0.9, 0.98)
-    weight_decay: Amount = 0.01
+    weight_decay: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 0.01
     # 0 turns clipping off.
     clip_norm: Amount = 1.0
     label_smoothing: Rate = 0.1

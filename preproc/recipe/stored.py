@@ -1,10 +1,12 @@
 """The steps that a work folder or a model has stored for new text. Nothing here needs torch."""
 
+import re
 from pathlib import Path
 
 from preproc.errors import PreprocError, nearest
 from preproc.files.paths import StrPath
 from preproc.nmt.store import DESCRIPTION
+from preproc.nmt.store.description import ModelDescription
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline
 from preproc.text.languages import known_language
@@ -29,6 +31,7 @@ def stored_transforms(
 
 def _open(folder: Path) -> Pipeline:
     if (folder / DESCRIPTION).exists():
+        ModelDescription.read(folder).check_files(folder)
         if not (folder / pipeline.FOLDER).exists():
             raise PreprocError(f"{folder} has no steps: it was trained on a bare data-bin folder")
         return Pipeline.load(folder / pipeline.FOLDER)
@@ -40,9 +43,17 @@ def _open(folder: Path) -> Pipeline:
 
 
 def _match(wanted: str, languages: list[str]) -> str | None:
-    """`DE` and `deu` find `de`. `pt-BR` does not find `pt-PT`, as their steps may differ."""
+    """`deu` finds `de`. `pt-BR` finds `por_BR` but not `pt-PT`, whose steps may differ."""
     if same := [each for each in languages if each.lower() == wanted.lower()]:
         return same[0]
     code = known_language(wanted)
     alike = [each for each in languages if code and known_language(each) == code]
-    return alike[0] if len(alike) == 1 and (wanted.isalpha() or alike[0].isalpha()) else None
+    if subtags := _subtags(wanted):
+        alike = [each for each in alike if _subtags(each) == subtags] or [
+            each for each in alike if len(alike) == 1 and not _subtags(each)
+        ]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _subtags(name: str) -> list[str]:
+    return re.split("[-_]", name.lower())[1:]

@@ -8,13 +8,14 @@ from pathlib import Path
 from preproc.dataset.indexed import IndexedDataset
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
+from preproc.files.confined import own_folder
 from preproc.files.locking import lock_folder
 from preproc.files.paths import StrPath
 from preproc.messages import note
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.data.data_bin import DataBin, corpus_of, work_folder_at
 from preproc.nmt.devices import choose_device
-from preproc.nmt.memory import check_cap
+from preproc.nmt.memory import check_cap, check_trainable
 from preproc.nmt.training.ranks import Ranks, join_ranks
 from preproc.nmt.training.run import TrainingJob, run_job
 from preproc.recipe.execute import prepare
@@ -33,6 +34,9 @@ def launch(
 ) -> Path:
     chosen = choose_device(device)
     check_cap(max_memory, chosen)
+    # Before hours of preparation. The embeddings are counted once the dictionaries are there.
+    size = recipe.model.layer_parameters(with_encoder=recipe.source is not None)
+    check_trainable(recipe.model, size, chosen)
     if data_bin is not None and not Path(data_bin).is_dir():
         raise PreprocError(f"{data_bin} is not a folder; --data-bin takes what `binarize` wrote")
     with join_ranks(chosen) as ranks, ExitStack() as stack:
@@ -80,6 +84,8 @@ def _redrawing(
         raise PreprocError("train.bpe_dropout needs the text, which this --data-bin came without")
     encoder = DropoutEncoder(prepared, rate, seed)
     folder = recipe.workdir / "dropout-bin"
+    if ranks.is_first:
+        shutil.rmtree(own_folder(folder))
 
     def redraw(epoch: int) -> Corpus:
         prefixes = ranks.from_first(lambda: encoder.encode(epoch, folder, options))

@@ -43,6 +43,8 @@ def test_every_flag_and_key_means_what_it_did(release, part, today):
     found = json.loads(json.dumps(today()))
     for name, facts in stored(release, part).items():
         assert set(facts.pop("choices")) <= set(found[name].pop("choices")), name
+        # A flag may come to be repeatable, but not the reverse.
+        assert facts.pop("multiple", False) <= found[name].pop("multiple", False), name
         assert found[name] == facts, name
 
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from preproc.messages import warn
 from preproc.nmt.analysis.attention_statistics import Floats
 from preproc.nmt.data.batches import Corpus, Integers
-from preproc.nmt.memory import Splitter
+from preproc.nmt.memory import Splitter, require_batch_room
 from preproc.nmt.models.attention import Attention, CrossAttention, SelfAttention
 from preproc.nmt.models.transformer import Transformer
 
@@ -49,6 +49,7 @@ def visit_maps(
     visited = set()
 
     def work(rows: Integers) -> None:
+        require_batch_room(model, corpus.sizes[rows], all_layers=True, attention=True)
         padded = _record(model, corpus, rows)
         for place, row in enumerate(rows.tolist()):
             if row in visited:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import torch
 from tabulate import tabulate
 
-from preproc.errors import PreprocError
+from preproc.messages import printable
 from preproc.nmt.store.metrics import MetricsTable
 from preproc.nmt.store.model_folder import WEIGHTS, ModelFolder
 from preproc.nmt.training.diagnostics import ATTENTION_BLOCKS
@@ -21,18 +22,22 @@ FIGURES = {
     "step_seconds": "step time (s)",
     "peak_memory_mib": "peak memory (MiB)",
 }
+LONGEST_CELL = 80
 
 
 def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return f"{title}\n{tabulate(rows, header, floatfmt='.4g', intfmt=',', numalign='right')}"
+    cells = [[_cell(c) if isinstance(c, str) else c for c in row] for row in rows]
+    return f"{title}\n{tabulate(cells, header, floatfmt='.4g', intfmt=',', numalign='right')}"
+
+
+def _cell(text: str) -> str:
+    """Every row is padded to the widest cell, and someone else's file may hold any."""
+    return printable(text[:LONGEST_CELL])
 
 
 def inspect_run(path: Path) -> str:
     folder = ModelFolder.open(path)
-    try:
-        return "\n\n".join([*_overview(folder), *_diagnostics(path), *_parameters(folder)])
-    except KeyError as error:
-        raise PreprocError(f"a CSV file in {path} lacks the column {error}") from None
+    return "\n\n".join([*_overview(folder), *_diagnostics(path), *_parameters(folder)])
 
 
 def _overview(folder: ModelFolder) -> Iterator[str]:
@@ -44,12 +49,12 @@ def _overview(folder: ModelFolder) -> Iterator[str]:
         ("Last update", "train", "step epoch nll ppl lr tokens tokens_per_s oom skipped"),
         ("Last validation", "val", "step epoch nll ppl"),
     ):
-        for row in MetricsTable(folder.path, name).latest():
+        for row in MetricsTable(folder.path, name).latest(*columns.split()):
             yield _table(title, columns.split(), [[row[column] for column in columns.split()]])
 
 
 def _diagnostics(path: Path) -> Iterator[str]:
-    latest = MetricsTable(path, "diagnostics").latest()
+    latest = MetricsTable(path, "diagnostics").latest(*FIGURES)
     if not latest:
         yield "No diagnostics were recorded; set train.diagnostics_every above 0."
         return
@@ -57,17 +62,18 @@ def _diagnostics(path: Path) -> Iterator[str]:
     figures = [(label, row[column]) for column, label in FIGURES.items()]
     yield _table(f"Diagnostics at update {row['step']}", ["figure", "value"], figures)
     ends = ("first", "last", "first_to_last")
-    kinds = [kind for kind in ATTENTION_BLOCKS if f"{kind}_first" in row]
+    kinds = [kind for kind in ATTENTION_BLOCKS if all(f"{kind}_{end}" in row for end in ends)]
     attention = [[kind, *(row[f"{kind}_{end}"] for end in ends)] for kind in kinds]
     yield _table("Gradient norm of the first and last attention layer", ["kind", *ends], attention)
     columns = ["name", "grad_norm", "mean_flow", "max_flow"]
     layers = [
-        [layer[column] for column in columns] for layer in MetricsTable(path, "layers").latest()
+        [layer[column] for column in columns]
+        for layer in MetricsTable(path, "layers").latest(*columns)
     ]
     yield _table("Gradient flow by layer", columns, layers)
     unreached = [
         (row["name"], row["status"])
-        for row in MetricsTable(path, "parameters").latest()
+        for row in MetricsTable(path, "parameters").latest("name", "status")
         if row["status"] != "ok"
     ]
     if unreached:
@@ -78,14 +84,17 @@ def _diagnostics(path: Path) -> Iterator[str]:
 
 def _parameters(folder: ModelFolder) -> Iterator[str]:
     rate = folder.description.train.weight_decay
-    named = dict(folder.new_model().named_parameters())
+    # Shapes alone, which take no memory.
+    with torch.device("meta"):
+        named = dict(folder.new_model().named_parameters())
     groups = []
     for group, decaying in (("matrices and embeddings", True), ("biases and norms", False)):
         sizes = [p.numel() for p in named.values() if decays(p) == decaying]
         groups.append((group, rate * decaying, len(sizes), sum(sizes)))
     yield _table("Weight-decay groups", ["group", "weight_decay", "tensors", "values"], groups)
     norms = {
-        row["name"]: row["grad_norm"] for row in MetricsTable(folder.path, "parameters").latest()
+        row["name"]: row["grad_norm"]
+        for row in MetricsTable(folder.path, "parameters").latest("name", "grad_norm")
     }
     rows = [
         (name, "x".join(map(str, p.shape)), rate * decays(p), norms.get(name, "-"))

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from preproc.files.atomic import unwritable
+from preproc.files.confined import own_file, own_folder
 from preproc.files.output import write_output
 from preproc.messages import warn
 from preproc.nmt.analysis import heatmaps
@@ -43,12 +44,17 @@ class ProbeOptions:
 
 def probe(predictor: Predictor, text: EvalText, output: Path, options: ProbeOptions) -> None:
     # First, so that a folder that cannot be made costs no work.
-    stats_path = _in_folder(output / "stats.json")
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise unwritable(output, error) from None
+    if text.more_references:
+        warn("only the first --reference is probed; run once for each")
     sources, references = predictor.encode(text)
     passes = {"reference": (references, output)}
     if text.sources is not None:
         own = [[*best.ids, EOS] for best, *_ in predictor.translate(text.sources, Search())]
-        passes["translation"] = (own, output / "translation")
+        passes["translation"] = (own, own_folder(output / "translation"))
     # In double precision, the rounding that depends on the batch is too small to move an argmax.
     model = predictor.model
     model = model if model.device.type == "mps" else copy.deepcopy(model).double()
@@ -67,14 +73,14 @@ def probe(predictor: Predictor, text: EvalText, output: Path, options: ProbeOpti
         for name, kinds in moments.items()
     }
     header = {"version": FORMAT_VERSION, "sentences": len(references)}
-    _write(stats_path, json.dumps(header | stats, indent=1))
+    _write(output / "stats.json", json.dumps(header | stats, indent=1))
     groups = {f"{kind}, {name}": g for name, kinds in moments.items() for kind, g in kinds.items()}
     # The encoder never sees the target.
     groups.pop("encoder, translation", None)
     if not heatmaps.summary_fits(groups):
         warn("the model has too many layers or heads for a legible summary.png; see stats.json")
     elif groups:
-        save(heatmaps.summary(groups), output / "summary.png")
+        save(heatmaps.summary(groups), own_file(output / "summary.png"))
 
 
 def _as_json(group: dict[str, Moments]) -> dict[str, object]:
@@ -89,16 +95,8 @@ def _as_json(group: dict[str, Moments]) -> dict[str, object]:
     return {"queries": next(iter(group.values())).count, **figures}
 
 
-def _in_folder(path: Path) -> Path:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise unwritable(path.parent, error) from None
-    return path
-
-
 def _write(path: Path, text: str) -> None:
-    write_output(_in_folder(path), f"{text}\n".encode())
+    write_output(own_file(path), f"{text}\n".encode())
 
 
 class _PassStatistics:
@@ -162,7 +160,7 @@ class _PassStatistics:
                 continue
             title = f"{kind.capitalize()} attention, line {row + 1}"
             figure = heatmaps.heat_map(weights, *self._axes(row, kind), title)
-            save(figure, _in_folder(self._folder / f"heatmap-{row + 1}-{kind}.png"))
+            save(figure, own_file(self._folder / f"heatmap-{row + 1}-{kind}.png"))
 
     def _write_weights(self, row: int, maps: Maps) -> None:
         content: dict[str, object] = {"version": FORMAT_VERSION, "line": row + 1}

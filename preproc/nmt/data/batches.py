@@ -1,7 +1,9 @@
 """Sentences as ids, cut into batches of similar length under a token budget."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, Protocol
 
 import numpy as np
@@ -21,6 +23,17 @@ class EncodedSentences(Protocol):
     """Sentences as ids, by row. Each ends in </s>."""
 
     def __getitem__(self, row: int, /) -> Ids: ...
+
+
+@dataclass(frozen=True)
+class JoinedSentences:
+    parts: list[EncodedSentences]
+    # The row at which each part starts.
+    starts: list[int]
+
+    def __getitem__(self, row: int, /) -> Ids:
+        part = bisect_right(self.starts, row) - 1
+        return self.parts[part][row - self.starts[part]]
 
 
 def pad(sentences: Sequence[Ids], device: torch.device) -> Tensor:
@@ -62,6 +75,18 @@ class Corpus:
     def of(cls, source: Sequence[Ids] | None, target: Sequence[Ids]) -> "Corpus":
         sides = [[len(ids) for ids in side] for side in (source, target) if side is not None]
         return cls(source, target, np.array(sides, np.int64).max(0))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Corpus"]) -> "Corpus":
+        if len(parts) == 1:
+            return parts[0]
+        starts = [0, *accumulate(map(len, parts[:-1]))]
+        sources = [part.source for part in parts if part.source is not None]
+        return cls(
+            JoinedSentences(sources, starts) if sources else None,
+            JoinedSentences([part.target for part in parts], starts),
+            np.concatenate([part.sizes for part in parts]),
+        )
 
     def __len__(self) -> int:
         return len(self.sizes)

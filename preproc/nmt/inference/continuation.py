@@ -2,19 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
-from typing import Any
 from weakref import WeakKeyDictionary
 
 from preproc.errors import PreprocError
 from preproc.messages import warn
 from preproc.nmt.inference.predictor import LONGEST_INPUT, Hypothesis, Predictor
 from preproc.nmt.search.batcher import RequestBatcher
-from preproc.nmt.search.requests import DEFAULT_TOP_K, Candidate, Request, Search
-
-
-def prompt_search(beam: int | None = None, top_k: int | None = None, **rest: Any) -> Search:
-    """The search for a prompt: sampling, unless a beam is asked for."""
-    return Search(beam, top_k=DEFAULT_TOP_K if beam is None and top_k is None else top_k, **rest)
+from preproc.nmt.search.requests import MAX_LENGTH, Candidate, Request, Search, check_count
 
 
 class Continuer:
@@ -60,8 +54,7 @@ class Continuer:
             await asyncio.gather(*requests, return_exceptions=True)
 
     def _request(self, line: int, segmented: str, max_length: int) -> Request:
-        if max_length < 1:
-            raise PreprocError(f"max_length must be at least 1, not {max_length}")
+        check_count("max_length", max_length, MAX_LENGTH)
         prompt = self._side.dictionary.encode_line(segmented)[:-1]
         if len(prompt) > LONGEST_INPUT:
             warn(

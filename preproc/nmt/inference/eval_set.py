@@ -1,107 +1,172 @@
 """The text that a model is evaluated or probed on."""
 
-from dataclasses import dataclass
+import filecmp
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from preproc.dataset.layout import read_dictionary
+from preproc.dataset.layout import dictionary_path, read_stored_dictionary
 from preproc.errors import PreprocError
+from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.files.paths import StrPath
 from preproc.files.reader import read_lines
+from preproc.messages import note, warn
 from preproc.nmt.data.codec import Codec
-from preproc.nmt.data.data_bin import DataBin, work_folder_at
+from preproc.nmt.data.data_bin import DataBin, split_of, work_folder_at
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.vocabulary.dictionary import SPECIALS, UNK
-from preproc.workdir import DATA_BIN
+from preproc.workdir import DATA_BIN, MANIFEST
 
 # For a word that binarizing lost. A noncharacter, so that an <unk> in the output is no match.
 LOST_WORD = "\uffff"
+OTHER_TEXT = "give --workdir, or --source and --reference"
 
 
 @dataclass(frozen=True)
 class EvalText:
     # A language model has no sources.
     sources: list[str] | None
+    # The first reference, which alone has a likelihood and attention.
     references: list[str]
+    more_references: Sequence[list[str]] = ()
 
     def first(self, count: int | None) -> "EvalText":
-        return EvalText(self.sources and self.sources[:count], self.references[:count])
+        more = [lines[:count] for lines in self.more_references]
+        return EvalText(self.sources and self.sources[:count], self.references[:count], more)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class EvalSet:
     """Which text to score: a split of a work folder, or files."""
 
     split: str | None
     workdir: StrPath | None
-    source: StrPath | None
-    reference: StrPath | None
+    source: StrPath | None = None
+    references: Sequence[StrPath]
+    reading: ReadOptions = DEFAULT_READING
 
     def __post_init__(self) -> None:
-        if (self.source or self.reference) and (self.split or self.workdir):
+        if (self.source or self.references) and (self.split or self.workdir):
             raise PreprocError("give a split of a work folder, or files, but not both")
-        if self.source and not self.reference:
+        if self.source is not None and not self.references:
             raise PreprocError("a source file needs its reference file")
 
     def read(self, model: ModelFolder) -> EvalText:
-        if not self.reference:
+        if not self.references:
+            if self.reading.encoding not in (None, "utf-8"):
+                warn("--encoding has no effect on a split, which preproc stored as UTF-8")
             return self._read_split(model, self.split or "test")
-        if model.source is None and self.source:
-            raise PreprocError(f"{model.path} is a language model; give only a reference file")
-        if model.source is not None and not self.source:
+        if model.source is None:
+            if self.source:
+                raise PreprocError(f"{model.path} is a language model; give only a reference file")
+            texts = (_read_aligned([path], self.reading)[0] for path in self.references)
+            return EvalText(None, [line for lines in texts for line in lines])
+        if not self.source:
             raise PreprocError("a reference file needs its source file")
-        return _read_files([path for path in (self.source, self.reference) if path])
+        sources, first, *more = _read_aligned([self.source, *self.references], self.reading)
+        return EvalText(sources, first, more)
 
     def _read_split(self, model: ModelFolder, split: str) -> EvalText:
         sides = [side for side in (model.source, model.target) if side is not None]
-        trained_on = Path(model.description.data_bin)
-        beside = model.path.absolute().parent
         if not model.target.takes_raw_text:
-            # If the data is gone from where it was, it may have moved with the model.
-            moved = not trained_on.exists() and (beside / DATA_BIN).exists()
-            workdir = self.workdir or (beside if moved else None)
-            folder = Path(workdir, DATA_BIN) if workdir else trained_on
-            return _read_binarized(model, sides, folder, split)
-        places = [Path(self.workdir)] if self.workdir else [beside, trained_on.parent]
-        prepared = next(filter(None, map(work_folder_at, places)), None)
-        if prepared is None:
-            raise PreprocError(
-                f"{places[0]} is not a work folder; give --workdir, or --source and --reference"
-            )
-        if split not in prepared.splits or split == "train":
-            others = ", ".join(name for name in prepared.splits if name != "train") or "none"
-            raise PreprocError(f"{prepared.workdir} has no {split} set to score; it has {others}")
-        if missing := {side.name for side in sides} - {prepared.source, prepared.target}:
-            raise PreprocError(f"{prepared.workdir} has no text in {', '.join(sorted(missing))}")
-        return _read_files([prepared.raw(split, side.name) for side in sides])
+            data = _data_at(model, self._find_data_bin(model))
+            texts = _read_binarized(data, sides, split)
+        else:
+            workdir = self._find_workdir(model)
+            if (prepared := work_folder_at(workdir)) is None:
+                raise PreprocError(f"{workdir} is not a work folder; {OTHER_TEXT}")
+            if split not in prepared.splits or split == "train":
+                others = ", ".join(name for name in prepared.splits if name != "train") or "none"
+                raise PreprocError(f"{workdir} has no {split} set to score; it has {others}")
+            if missing := {side.name for side in sides} - {prepared.source, prepared.target}:
+                raise PreprocError(f"{workdir} has no text in {', '.join(sorted(missing))}")
+            data = _data_at(model, prepared.data_bin)
+            paths = [prepared.raw(split, side.name) for side in sides]
+            texts = _read_aligned(paths, replace(self.reading, encoding=None))
+        _warn_of_other_data(model, data, split)
+        return EvalText(texts[0] if len(texts) > 1 else None, texts[-1])
+
+    def _find_workdir(self, model: ModelFolder) -> Path:
+        beside = model.path.absolute().parent
+        if self.workdir or (beside / MANIFEST).exists():
+            return Path(self.workdir or beside)
+        remembered = _remembered_data_bin(model)
+        return remembered.parent if remembered else beside
+
+    def _find_data_bin(self, model: ModelFolder) -> Path:
+        if self.workdir:
+            inner = Path(self.workdir, DATA_BIN)
+            return inner if inner.exists() else Path(self.workdir)
+        # If the data is gone from where it was, it may have moved with the model.
+        return _remembered_data_bin(model) or model.path.absolute().parent / DATA_BIN
 
 
-def _read_files(paths: list[StrPath]) -> EvalText:
-    sides = [list(read_lines(path)) for path in paths]
-    shorter, longer = min(sides, key=len), max(sides, key=len)
+def listed_paths(paths: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
+
+
+def _data_at(model: ModelFolder, folder: Path) -> DataBin:
+    return DataBin(folder, model.description.source, model.description.target)
+
+
+def _remembered_data_bin(model: ModelFolder) -> Path | None:
+    """Someone else's model.json may name any folder. It must have the model's dictionaries."""
+    data = _data_at(model, Path(model.description.data_bin))
+    with suppress(OSError, PreprocError):
+        if all(
+            data.dictionary(name).is_file()
+            and filecmp.cmp(data.dictionary(name), dictionary_path(model.path, name), shallow=False)
+            for name in data.names
+        ):
+            note(f"reading the split from where the model was trained, {data.folder}")
+            return data.folder
+    return None
+
+
+def _warn_of_other_data(model: ModelFolder, data: DataBin, split: str) -> None:
+    """Sets that were added since, or that are neither trained on nor scored, do no harm."""
+    trained_on = {
+        name: digest
+        for name, digest in model.description.data.items()
+        if name.startswith(("train", "dict.")) or split_of(name) == split
+    }
+    found = data.digests({*data.splits("train"), split})
+    if changed := [name for name, digest in trained_on.items() if found.get(name) != digest]:
+        warn(
+            f"{data.folder} is not the data that the model was trained on ({changed[0]} "
+            f"{'has changed' if changed[0] in found else 'is missing'}), "
+            f"so {split} may hold lines that it has learned"
+        )
+
+
+def _read_aligned(paths: Sequence[StrPath], reading: ReadOptions) -> list[list[str]]:
+    sides = [list(read_lines(path, reading)) for path in paths]
+    shortest = min(sides, key=len)
+    count = len(shortest)
     # Surplus blank lines at the very end shift nothing.
-    if any(line.strip() for line in longer[len(shorter) :]):
+    if any(line.strip() for lines in sides for line in lines[count:]):
         counts = (
             f"{path} has {len(lines)} lines" for path, lines in zip(paths, sides, strict=True)
         )
         raise PreprocError(f"{', but '.join(counts)}; they must be aligned")
-    if not shorter:
-        raise PreprocError(f"{paths[sides.index(shorter)]} is empty")
-    del longer[len(shorter) :]
-    return EvalText(sides[0] if len(sides) > 1 else None, sides[-1])
+    if not count:
+        raise PreprocError(f"{paths[sides.index(shortest)]} is empty")
+    return [lines[:count] for lines in sides]
 
 
-def _read_binarized(model: ModelFolder, sides: list[Codec], folder: Path, split: str) -> EvalText:
-    if not folder.is_dir():
-        raise PreprocError(f"{folder} is not a folder; give --workdir, or --source and --reference")
-    data = DataBin(folder, model.description.source, model.description.target)
+def _read_binarized(data: DataBin, sides: list[Codec], split: str) -> list[list[str]]:
+    if not data.folder.is_dir():
+        raise PreprocError(f"{data.folder} is not a folder; {OTHER_TEXT}")
     corpus = data.require(split)
     texts = []
     for side, sentences in zip(sides, filter(None, (corpus.source, corpus.target)), strict=True):
-        if read_dictionary(data.dictionary(side.name)).tokens != side.dictionary.tokens:
+        if read_stored_dictionary(data.dictionary(side.name)).tokens != side.dictionary.tokens:
             raise PreprocError(f"{data.dictionary(side.name)} is not the model's dictionary")
         texts.append(side.to_subword_lines(sentences[row] for row in range(len(corpus))))
-    references = [
+    texts[-1] = [
         " ".join(LOST_WORD if token == SPECIALS[UNK] else token for token in line.split())
         for line in texts[-1]
     ]
-    return EvalText(texts[0] if len(texts) > 1 else None, references)
+    return texts

@@ -1,11 +1,13 @@
 """A model's scores on held-out text."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
 from preproc.errors import import_extra
+from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus
+from preproc.nmt.inference.bleu import default_tokenizer, make_bleu, tokens_are_words
 from preproc.nmt.inference.eval_set import EvalText
 from preproc.nmt.inference.predictor import Predictor
 from preproc.nmt.likelihood import measure, perplexity
@@ -39,45 +41,50 @@ class Scores:
         )
 
 
-def evaluate(predictor: Predictor, text: EvalText, search: Search) -> Scores:
-    corpus = Corpus.of(*predictor.encode(text))
-    found = measure(
-        predictor.model, corpus, np.arange(len(corpus)), Splitter(predictor.batch_tokens)
-    )
-    likelihood = (found.nll, perplexity(found.nll), len(corpus), found.tokens)
+def evaluate(
+    predictor: Predictor, text: EvalText, search: Search, *, tokenizer: str | None = None
+) -> Scores:
+    target = predictor.folder.target
     if text.sources is None:
-        return Scores(*likelihood)
+        if tokenizer or search != Search():
+            warn("a language model is scored without a search or BLEU, so their options are unused")
+        return _likelihood(predictor, text)
 
-    metrics = import_extra("sacrebleu.metrics", "train")
+    all_references = [text.references, *text.more_references]
+    reference_tokens = list(map(target.tokenize, all_references))
+    references = all_references if target.takes_raw_text else reference_tokens
+    # A model that was taught lower case alone is not marked down for it. The signature says so.
+    caseless = target.preprocessing.lowercases(target.name)
+    # Before the slow part, as a tokenizer may be missing.
+    fitting = default_tokenizer(target.name, references[0])
+    bleu = make_bleu(fitting if tokenizer is None else tokenizer, lowercase=caseless)
+    tokenized_bleu = make_bleu("none" if tokens_are_words(reference_tokens[0]) else fitting)
+    chrf = import_extra("sacrebleu.metrics", "train").CHRF(lowercase=caseless)
+    if text.more_references:
+        note(f"BLEU and chrF use all {len(references)} references, and the NLL uses the first")
+
+    likelihood = _likelihood(predictor, text)
     outputs: list[list[int]] = []
-    with Progress("translate", len(corpus), "line") as bar:
-        for start in range(0, len(corpus), LINES_AT_A_TIME):
+    with Progress("translate", len(text.sources), "line") as bar:
+        for start in range(0, len(text.sources), LINES_AT_A_TIME):
             lines = text.sources[start : start + LINES_AT_A_TIME]
             outputs += [best.ids for best, *_ in predictor.translate(lines, search, start)]
             bar.update(len(lines))
-
-    target = predictor.folder.target
-    translations, reference_tokens = target.to_text(outputs), target.tokenize(text.references)
-    references = [text.references if target.takes_raw_text else reference_tokens]
-    # A model that was taught lower case alone is not marked down for it. The signature says so.
-    caseless = target.preprocessing.lowercases(target.name)
-    bleu = metrics.BLEU(lowercase=caseless, force=True, tokenize=_bleu_tokenizer(target.name))
-    chrf = metrics.CHRF(lowercase=caseless)
-    tokenized = metrics.BLEU(tokenize="none", force=True).corpus_score(
-        target.to_tokens(outputs), [reference_tokens]
-    )
-    return Scores(
-        *likelihood,
+    translations = target.to_text(outputs)
+    return replace(
+        likelihood,
         bleu=bleu.corpus_score(translations, references).score,
         chrf=chrf.corpus_score(translations, references).score,
-        tokenized_bleu=tokenized.score,
+        tokenized_bleu=tokenized_bleu.corpus_score(
+            target.to_tokens(outputs), reference_tokens
+        ).score,
         signature=str(bleu.get_signature()),
         chrf_signature=str(chrf.get_signature()),
     )
 
 
-def _bleu_tokenizer(language: str) -> str:
-    if language.endswith("_spans"):
-        return "none"
-    # sacreBLEU's own choice for Japanese and Korean needs MeCab, which is a further install.
-    return {"zh": "zh", "ja": "char", "ko": "char"}.get(language.partition("-")[0].lower(), "13a")
+def _likelihood(predictor: Predictor, text: EvalText) -> Scores:
+    corpus = Corpus.of(*predictor.encode(text))
+    splitter = Splitter(predictor.batch_tokens)
+    found = measure(predictor.model, corpus, np.arange(len(corpus)), splitter)
+    return Scores(found.nll, perplexity(found.nll), len(corpus), found.tokens)

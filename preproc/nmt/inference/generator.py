@@ -5,11 +5,11 @@ from contextlib import aclosing
 
 from preproc.arguments import checked
 from preproc.files.paths import StrPath
-from preproc.nmt.inference.continuation import Continuer, prompt_search
-from preproc.nmt.inference.eval_set import EvalSet
+from preproc.nmt.inference.continuation import Continuer
+from preproc.nmt.inference.eval_set import EvalSet, listed_paths
 from preproc.nmt.inference.evaluation import Scores, evaluate
 from preproc.nmt.inference.predictor import Predictor
-from preproc.nmt.search.requests import DEFAULT_MAX_LENGTH, Search
+from preproc.nmt.search.requests import DEFAULT_MAX_LENGTH, Search, prompt_search
 
 
 class Generator:
@@ -86,11 +86,11 @@ class Generator:
         split: str | None = None,
         *,
         workdir: StrPath | None = None,
-        reference: StrPath | None = None,
+        reference: StrPath | Iterable[StrPath] | None = None,
     ) -> Scores:
-        """The NLL and perplexity of a work folder's split (by default, test), or of a raw file."""
-        text = EvalSet(split, workdir, None, reference).read(self._predictor.folder)
-        return evaluate(self._predictor, text, Search())
+        """The NLL and perplexity of a work folder's split (by default, test), or of raw files."""
+        chosen = EvalSet(split=split, workdir=workdir, references=listed_paths(reference))
+        return evaluate(self._predictor, chosen.read(self._predictor.folder), Search())
 
 
 def _listed(prompts: str | Iterable[str]) -> list[str]:

@@ -12,7 +12,7 @@ from preproc.nmt.devices import choose_device
 from preproc.nmt.inference.eval_set import EvalText
 from preproc.nmt.memory import shortage_explained
 from preproc.nmt.search.decoder import BATCH_TOKENS, Decoder, translation_request
-from preproc.nmt.search.requests import Candidate, Request, Search
+from preproc.nmt.search.requests import Candidate, Request, Search, check_count
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.vocabulary.dictionary import EOS
 
@@ -38,8 +38,7 @@ class Predictor:
         compose: bool = True,
         trust_code: bool,
     ) -> None:
-        if batch_tokens is not None and batch_tokens < 1:
-            raise PreprocError(f"batch_tokens must be at least 1, not {batch_tokens}")
+        check_count("batch_tokens", batch_tokens)
         self.batch_tokens = batch_tokens or BATCH_TOKENS
         self.folder = ModelFolder.open(folder, compose=compose, trust_code=trust_code)
         self.folder.target.preprocessing.check_trusted()

@@ -5,7 +5,7 @@ from typing import TypedDict, Unpack, overload
 
 from preproc.arguments import checked
 from preproc.files.paths import StrPath
-from preproc.nmt.inference.eval_set import EvalSet
+from preproc.nmt.inference.eval_set import EvalSet, listed_paths
 from preproc.nmt.inference.evaluation import Scores, evaluate
 from preproc.nmt.inference.predictor import Hypothesis, Predictor
 from preproc.nmt.search.requests import Search
@@ -81,13 +81,16 @@ class Translator:
         *,
         workdir: StrPath | None = None,
         source: StrPath | None = None,
-        reference: StrPath | None = None,
+        reference: StrPath | Iterable[StrPath] | None = None,
         beam: int | None = None,
         length_penalty: float = Search.length_penalty,
+        tokenizer: str | None = None,
     ) -> Scores:
-        """Score a split of a work folder (by default, test), or a pair of raw files."""
-        text = EvalSet(split, workdir, source, reference).read(self._predictor.folder)
-        return evaluate(self._predictor, text, Search(beam, length_penalty=length_penalty))
+        """Score a split of a work folder (by default, test), or a raw file and its references."""
+        search, references = Search(beam, length_penalty=length_penalty), listed_paths(reference)
+        chosen = EvalSet(split=split, workdir=workdir, source=source, references=references)
+        text = chosen.read(self._predictor.folder)
+        return evaluate(self._predictor, text, search, tokenizer=tokenizer)
 
     def _search(self, text: str | Iterable[str], search: Search) -> list[list[Hypothesis]]:
         lines = [text] if isinstance(text, str) else list(text)

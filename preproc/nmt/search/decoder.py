@@ -9,7 +9,7 @@ import torch
 from preproc.errors import PreprocError
 from preproc.messages import warn
 from preproc.nmt.data.batches import Integers
-from preproc.nmt.memory import Splitter
+from preproc.nmt.memory import Splitter, require_room
 from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.search.beam import beam_search
 from preproc.nmt.search.frontier import Frontier
@@ -71,9 +71,21 @@ class Decoder:
             work, np.arange(len(requests)), np.array(lengths) * search.width, leave_out
         )
 
+    def _floats_needed(self, requests: list[Request], search: Search) -> int:
+        """Each hypothesis has its logits, its sorted candidates, and cached keys and values."""
+        settings, vocabulary = self._model.settings, len(self._model.output_weight)
+        candidates = min(vocabulary, search.top_k or search.width + 1)
+        length = max(
+            len(t.source) if t.source else len(t.prompt) + min(t.max_length, ORDINARY_LENGTH)
+            for t in requests
+        )
+        cached = 2 * settings.decoder_layers * settings.width * length
+        return len(requests) * search.width * (vocabulary + 12 * candidates + cached)
+
     def _search(
         self, requests: list[Request], search: Search
     ) -> Iterator[tuple[Request, list[Candidate]]]:
+        require_room(self._floats_needed(requests, search), self._model.device)
         if search.width > 1:
             yield from beam_search(Frontier(self._model, requests, self._banned), search)
             return

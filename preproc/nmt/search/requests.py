@@ -3,13 +3,26 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from preproc.errors import PreprocError
+from preproc.limits import MAX_COUNT
 
 DEFAULT_BEAM = 5
 # For continuing a prompt.
 DEFAULT_TOP_K = 10
 DEFAULT_MAX_LENGTH = 100
+# For a beam and an n-best list. A step's work grows with the square of the beam.
+MAX_HYPOTHESES = 10_000
+MAX_LENGTH = 1_000_000
+# What NumPy recommends for a seed.
+SEED_BITS = 128
+
+
+def check_count(name: str, count: int | None, most: int = MAX_COUNT) -> None:
+    # The number is not repeated, as it may have more digits than Python will print.
+    if count is not None and not 1 <= count <= most:
+        raise PreprocError(f"{name} must be at least 1 and at most {most:,}")
 
 
 @dataclass(frozen=True)
@@ -24,15 +37,17 @@ class Search:
     seed: int = 1
 
     def __post_init__(self) -> None:
-        for name, count in (("beam", self.beam), ("nbest", self.nbest), ("top-k", self.top_k)):
-            if count is not None and count < 1:
-                raise PreprocError(f"{name} must be at least 1, not {count}")
+        check_count("beam", self.beam, MAX_HYPOTHESES)
+        check_count("nbest", self.nbest, MAX_HYPOTHESES)
+        check_count("top-k", self.top_k)
         if not 0 < self.temperature < math.inf:
-            raise PreprocError("temperature must be above 0; for greedy decoding, use a beam of 1")
+            raise PreprocError(
+                "temperature must be finite and above 0; for greedy decoding, use a beam of 1"
+            )
         if not abs(self.length_penalty) <= 10:
-            raise PreprocError("the length penalty must be between -10 and 10")
-        if self.seed < 0:
-            raise PreprocError("the seed must not be negative")
+            raise PreprocError("length-penalty must be between -10 and 10")
+        if not 0 <= self.seed < 2**SEED_BITS:
+            raise PreprocError(f"seed must not be negative, and must be below 2**{SEED_BITS}")
         if self.top_k is None and self.temperature != 1:
             raise PreprocError("temperature applies to sampling, so it needs top-k")
         if self.top_k is not None and self.width > 1:
@@ -46,6 +61,11 @@ class Search:
 
     def score(self, log_probability: float, length: int) -> float:
         return float(log_probability / length**self.length_penalty)
+
+
+def prompt_search(beam: int | None = None, top_k: int | None = None, **rest: Any) -> Search:
+    """The search for a prompt: sampling, unless a beam is asked for."""
+    return Search(beam, top_k=DEFAULT_TOP_K if beam is None and top_k is None else top_k, **rest)
 
 
 @dataclass(eq=False)

@@ -7,15 +7,18 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from preproc.errors import PreprocError
+from preproc.errors import DamagedFile, PreprocError
+from preproc.files.confined import check_stored, own_log
+from preproc.files.options import MAX_LINE_BYTES
 from preproc.files.reader import read_lines
+from preproc.limits import MAX_COUNT
 
 Row = Mapping[str, str | float]
 
 TABLES = ("train", "val", "samples", "diagnostics", "layers", "parameters")
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 # A row stays on one line, and a spreadsheet finds no other cell or row in it.
-SEPARATORS = re.compile(r"[\x00-\x1f\x85\u2028\u2029]")
+SEPARATORS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 # Spreadsheets in many locales split at semicolons, even within what are quotes to us.
 AFTER_SEMICOLON = re.compile(rf'(?<=;)(?="*{FORMULA.pattern})')
 
@@ -30,12 +33,10 @@ def _cell(value: str | float) -> str:
 def _trim(path: Path, last_step: int | None) -> int:
     """Cut off a torn last row and any rows after `last_step`. Return the last step left."""
     size = step = lines = 0
-    with open(path, "r+b") as file:
-        for line in file:
-            if not line.endswith(b"\n"):
-                break
+    with open(own_log(path), "r+b") as file:
+        while (line := file.readline(MAX_LINE_BYTES)).endswith(b"\n"):
             # A spreadsheet may have saved the file with quotes or other separators.
-            if first := re.match(rb'"?(\d+)', line):
+            if first := re.match(rb'"?(\d{1,20})', line):
                 if last_step is not None and int(first[1]) > last_step:
                     break
                 step = int(first[1])
@@ -50,7 +51,7 @@ def trim_tables(folder: Path, last_step: int | None = None) -> dict[str, int]:
     logged = {}
     for table in TABLES:
         # A file that is there but cannot be opened is reported when it is written to.
-        with suppress(OSError):
+        with suppress(OSError, PreprocError):
             logged[table] = _trim(folder / f"{table}.csv", last_step)
     return logged
 
@@ -65,7 +66,9 @@ class CsvTables:
     def write(self, table: str, step: int, rows: Sequence[Row]) -> None:
         if not rows or step <= self._logged.get(table, 0):
             return
-        with open(self._folder / f"{table}.csv", "a", encoding="utf-8", newline="") as file:
+        with open(
+            own_log(self._folder / f"{table}.csv"), "a", encoding="utf-8", newline=""
+        ) as file:
             text = io.StringIO()
             writer = csv.writer(text, lineterminator="\n")
             if file.tell() == 0:
@@ -82,26 +85,38 @@ class MetricsTable:
     """A table read back. A file that is absent has no rows, and a torn last row is passed over."""
 
     def __init__(self, folder: Path, name: str) -> None:
-        self._path = folder / f"{name}.csv"
+        self._path = check_stored(folder / f"{name}.csv")
         lines = read_lines(self._path) if self._path.exists() and self._path.stat().st_size else ()
         try:
             self.rows = [row for row in csv.DictReader(lines) if any(row.values())]
         except csv.Error as error:
-            raise self._altered(error) from None
+            raise DamagedFile(self._path, error) from None
+        except PreprocError:
+            raise DamagedFile(self._path, "it cannot be read as lines of UTF-8") from None
         if self.rows and None in self.rows[-1].values():
             self.rows.pop()
+        if any(None in row.values() for row in self.rows):
+            raise DamagedFile(self._path, "a row lacks some cells")
 
     def column(self, name: str) -> list[float]:
+        self._require(name)
         try:
             return [float(row[name]) for row in self.rows]
-        except KeyError:
-            raise self._altered(f"its comma-separated header lacks {name!r}") from None
-        except (ValueError, TypeError):
-            raise self._altered(f"{name!r} holds more than numbers") from None
+        except ValueError:
+            raise DamagedFile(self._path, f"{name!r} holds more than numbers") from None
 
-    def latest(self) -> list[dict[str, str]]:
+    def steps(self) -> list[int]:
         steps = self.column("step")
+        if not all(0 <= step <= MAX_COUNT for step in steps):
+            raise DamagedFile(self._path, "'step' holds more than the numbers of updates")
+        return list(map(int, steps))
+
+    def latest(self, *columns: str) -> list[dict[str, str]]:
+        """The rows of the last step, which must have these columns."""
+        self._require(*columns)
+        steps = self.steps()
         return [row for row, step in zip(self.rows, steps, strict=True) if step == steps[-1]]
 
-    def _altered(self, problem: object) -> PreprocError:
-        return PreprocError(f"{self._path} is not as training wrote it: {problem}")
+    def _require(self, *columns: str) -> None:
+        if missing := [name for name in columns if self.rows and name not in self.rows[0]]:
+            raise DamagedFile(self._path, f"its comma-separated header lacks {missing[0]!r}")

@@ -3,21 +3,27 @@
 import os
 import shutil
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, float32
 
-from preproc.errors import PreprocError
+from preproc.errors import DamagedFile, PreprocError
 from preproc.files.atomic import unwritable
-from preproc.files.versioned import DamagedFile, refuse_newer
+from preproc.files.confined import check_stored, own_file, own_folder
+from preproc.files.versioned import refuse_newer
 
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
+
+
+def shapes_of(tensors: Mapping[str, Tensor]) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(tensor.shape) for name, tensor in tensors.items()}
 
 
 def _checksum(tensors: dict[str, Tensor], record: str) -> str:
@@ -32,10 +38,9 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], record: msgspec.Struct
     text = msgspec.json.encode(record).decode()
     metadata = {"version": str(FORMAT_VERSION), "record": text, "crc32": _checksum(tensors, text)}
     # The library writes under a random name, which a kill would leave behind among the others.
-    scratch = path.parent / ".writing"
-    draft = scratch / path.name
+    scratch = own_folder(own_file(path).parent / ".writing")
+    draft = own_file(scratch / path.name)
     try:
-        scratch.mkdir(exist_ok=True)
         save_file(tensors, draft, metadata)
         _settle(draft, metadata, mode=(path if path.exists() else scratch).stat().st_mode & 0o666)
         draft.replace(path)
@@ -58,10 +63,12 @@ def _settle(draft: Path, metadata: dict[str, str], mode: int) -> None:
 def read_tensors(path: Path, record_type: type[T], prefix: str = "") -> tuple[dict[str, Tensor], T]:
     """All of the file is checked. The tensors whose names have the prefix are kept, without it."""
     try:
-        with safe_open(path, "pt") as file:
+        with safe_open(check_stored(path), "pt") as file:
             metadata = file.metadata() or {}
             refuse_newer(path, int(metadata["version"]), FORMAT_VERSION)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if any(tensor.dtype != float32 for tensor in tensors.values()):
+            raise DamagedFile(path, "its numbers are not float32")
         if _checksum(tensors, metadata["record"]) != metadata["crc32"]:
             raise DamagedFile(path, "its checksum does not match")
         # Copies, so that nothing stays mapped to a file that may be replaced.
@@ -71,7 +78,7 @@ def read_tensors(path: Path, record_type: type[T], prefix: str = "") -> tuple[di
         return kept, msgspec.json.decode(metadata["record"], type=record_type)
     except KeyError as error:
         raise DamagedFile(path, f"its header lacks {error}") from None
-    except (SafetensorError, ValueError, TypeError) as error:
+    except (SafetensorError, ValueError, TypeError, RecursionError) as error:
         raise DamagedFile(path, error) from None
     except OSError as error:
         raise PreprocError(f"cannot read {path}: {error.strerror or error}") from None

@@ -25,9 +25,9 @@ def average(checkpoints: Iterable[Weights]) -> Weights:
     return mean
 
 
-def _read_candidate(checkpoints: Checkpoints, candidate: str, steps: list[int]) -> Weights | None:
+def _read_candidate(candidate: str, checkpoints: Iterable[Weights]) -> Weights | None:
     try:
-        return average(map(checkpoints.load_weights, steps))
+        return average(checkpoints)
     except PreprocError as error:
         problem = str(error)
     except (MemoryError, RuntimeError) as error:
@@ -59,7 +59,8 @@ def choose_weights(
     chosen, kind, steps, lowest = last, "last", [state.step], validator.nll()
     for candidate, its_steps in candidates.items():
         # Every rank validates, whether or not it could read them, so that none is left waiting.
-        weights = _read_candidate(checkpoints, candidate, its_steps) or last
+        stored = (checkpoints.load_weights(step, model) for step in its_steps)
+        weights = _read_candidate(candidate, stored) or last
         model.load_state_dict(weights)
         nll = validator.nll()
         if weights is not last and (nll < lowest or math.isnan(lowest)):

@@ -1,19 +1,23 @@
 """Everything that a run needs to go on, in one file for each saved update."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import torch
 from torch import Tensor, nn
 
-from preproc.errors import PreprocError
-from preproc.files.versioned import DamagedFile
+from preproc.errors import DamagedFile, PreprocError
 from preproc.messages import warn
 from preproc.nmt.settings import ModelSettings, TrainingSettings
-from preproc.nmt.store.tensor_files import read_tensors, write_tensors
+from preproc.nmt.store.tensor_files import read_tensors, shapes_of, write_tensors
+from preproc.settings import Count, Positive
+
+FILE_NAME = r"step-([0-9]{8}|[1-9][0-9]{8,18})\.safetensors"
 
 
 class TrainState(msgspec.Struct, kw_only=True):
@@ -23,14 +27,14 @@ class TrainState(msgspec.Struct, kw_only=True):
     dropout from the seed and the step.
     """
 
-    step: int = 0
-    epoch: int = 1
+    step: Count = 0
+    epoch: Positive = 1
     # Updates done in this epoch.
-    position: int = 0
-    oom: int = 0
-    skipped: int = 0
+    position: Count = 0
+    oom: Count = 0
+    skipped: Count = 0
     # Each scheduled validation's step and NLL, which is None if unknown or not finite.
-    validations: list[tuple[int, float | None]] = []
+    validations: list[tuple[Count, float | None]] = []
 
     @property
     def best_step(self) -> int | None:
@@ -60,7 +64,7 @@ class CheckpointRecord(msgspec.Struct, frozen=True):
     state: TrainState = msgspec.field(name="standing")  # its name in format 1
     conditions: RunConditions
     # The batch size that was found to fit, for each rank.
-    budgets: list[int]
+    budgets: list[Annotated[int, msgspec.Meta(ge=1)]]
 
 
 @dataclass(frozen=True)
@@ -78,36 +82,68 @@ class Checkpoint:
                 tensors[f"optimizer/{name}/{key}"] = tensor
         return cls(tensors, record)
 
-    def restore(self, model: nn.Module, optimizer: torch.optim.Optimizer) -> None:
-        model.load_state_dict(self._under("model/"))
-        for name, parameter in model.named_parameters():
-            if state := self._under(f"optimizer/{name}/"):
-                optimizer.state[parameter] = {k: v.to(parameter.device) for k, v in state.items()}
+    def fault(self, step: int) -> str | None:
+        """What a checksum cannot tell, since whoever wrote the file wrote that too."""
+        if not self.record.state.position <= self.record.state.step == step:
+            return "its position is not that of its name"
+        weights, moments = shapes_of(self.under("model/")), shapes_of(self.under("optimizer/"))
+        # The fused optimizer trusts its moments' shapes, and would write past their ends.
+        expected = {
+            f"{name}/{key}": () if key == "step" else weights.get(name)
+            for name in {name.rpartition("/")[0] for name in moments}
+            for key in ("step", "exp_avg", "exp_avg_sq")
+        }
+        return None if moments == expected else "its optimizer's state does not fit its weights"
 
-    def _under(self, prefix: str) -> dict[str, Tensor]:
+    def under(self, prefix: str) -> dict[str, Tensor]:
         return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
 
 
 class Checkpoints:
     def __init__(self, model_folder: Path) -> None:
+        # It may be a link to another disk.
         self._folder = model_folder / "checkpoints"
+        if os.path.lexists(self._folder) and not self._folder.is_dir():
+            raise DamagedFile(self._folder, "it is neither a folder nor a link to one")
 
     def steps(self) -> list[int]:
-        names = (re.fullmatch(r"step-(\d+)\.safetensors", p.name) for p in self._folder.glob("*"))
+        names = (re.fullmatch(FILE_NAME, path.name) for path in self._folder.glob("*"))
         return sorted(int(name[1]) for name in names if name)
 
     def load(self, step: int) -> Checkpoint:
-        return Checkpoint(*read_tensors(self._path(step), CheckpointRecord))
+        if not self.path(step).exists():
+            raise DamagedFile(self.path(step), "it is a link to nothing")
+        checkpoint = Checkpoint(*read_tensors(self.path(step), CheckpointRecord))
+        if fault := checkpoint.fault(step):
+            raise DamagedFile(self.path(step), fault)
+        return checkpoint
 
-    def load_weights(self, step: int) -> dict[str, Tensor]:
-        return read_tensors(self._path(step), CheckpointRecord, "model/")[0]
+    def load_weights(self, step: int, model: nn.Module) -> dict[str, Tensor]:
+        weights = read_tensors(self.path(step), CheckpointRecord, "model/")[0]
+        self._check_fit(step, weights, model)
+        return weights
 
-    def newest_sound(self) -> Checkpoint | None:
-        """The newest checkpoint that is not damaged, or None if none was ever saved."""
+    def restore(
+        self, step: int, model: nn.Module, optimizer: torch.optim.Optimizer
+    ) -> CheckpointRecord:
+        checkpoint = self.load(step)
+        self._check_fit(step, weights := checkpoint.under("model/"), model)
+        model.load_state_dict(weights)
+        for name, parameter in model.named_parameters():
+            if state := checkpoint.under(f"optimizer/{name}/"):
+                optimizer.state[parameter] = {k: v.to(parameter.device) for k, v in state.items()}
+        return checkpoint.record
+
+    def _check_fit(self, step: int, weights: dict[str, Tensor], model: nn.Module) -> None:
+        if shapes_of(weights) != shapes_of(model.state_dict()):
+            raise DamagedFile(self.path(step), "its weights do not fit the model")
+
+    def newest_sound(self) -> CheckpointRecord | None:
+        """That of the newest checkpoint that is not damaged, or None if none was ever saved."""
         steps = self.steps()
         for step in reversed(steps):
             try:
-                return self.load(step)
+                return self.load(step).record
             except DamagedFile as error:
                 warn(f"{error}; trying the checkpoint before it")
         if steps:
@@ -121,12 +157,12 @@ class Checkpoints:
         """Rename the damaged checkpoints that a resumed run passed over."""
         for later in self.steps():
             if later > step:
-                self._path(later).replace(self._path(later).with_suffix(".damaged"))
+                self.path(later).replace(self.path(later).with_suffix(".damaged"))
 
     def save(self, checkpoint: Checkpoint) -> None:
         self._folder.mkdir(exist_ok=True)
         record = checkpoint.record
-        write_tensors(self._path(record.state.step), checkpoint.tensors, record)
+        write_tensors(self.path(record.state.step), checkpoint.tensors, record)
         settings, state = record.conditions.train, record.state
         self._keep_only(
             [
@@ -137,10 +173,10 @@ class Checkpoints:
         )
 
     def _keep_only(self, steps: Iterable[int | None]) -> None:
-        for step in set(self.steps()).difference(steps):
-            self._path(step).unlink()
-        for left_by_a_kill in self._folder.glob(".step-*.partial"):
-            left_by_a_kill.unlink()
+        left_by_a_kill = self._folder.glob(".step-*.partial")
+        for path in [*map(self.path, set(self.steps()).difference(steps)), *left_by_a_kill]:
+            if path.is_symlink() or not path.is_dir():
+                path.unlink()
 
-    def _path(self, step: int) -> Path:
+    def path(self, step: int) -> Path:
         return self._folder / f"step-{step:08d}.safetensors"

@@ -9,7 +9,7 @@ import torch
 from preproc.errors import PreprocError
 from preproc.messages import warn
 from preproc.nmt.data.batches import Corpus, Integers
-from preproc.nmt.memory import Splitter
+from preproc.nmt.memory import Splitter, require_batch_room
 from preproc.nmt.models.dropout import Noise
 from preproc.nmt.models.loss import cross_entropy, total_entropy
 from preproc.nmt.models.transformer import Transformer
@@ -48,6 +48,12 @@ class Accumulator:
         noise = Noise.draw(rates, settings.seed, step, model.device)
 
         def backward(piece: Integers) -> list[float]:
+            require_batch_room(
+                model,
+                corpus.sizes[piece],
+                all_layers=not settings.gradient_checkpointing,
+                attention=model.settings.attention_dropout > 0,
+            )
             own_noise = noise.at(torch.from_numpy(piece).to(model.device))
             mixed = settings.precision == "bfloat16"
             with torch.autocast(model.device.type, torch.bfloat16, enabled=mixed):

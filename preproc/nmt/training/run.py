@@ -10,19 +10,21 @@ import torch
 
 from preproc.dataset.layout import dictionary_path
 from preproc.errors import PreprocError
+from preproc.files.confined import own_file, own_folder
 from preproc.files.locking import lock_folder
 from preproc.files.output import write_output
 from preproc.files.versioned import write_json
 from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus
-from preproc.nmt.data.data_bin import DataBin
+from preproc.nmt.data.data_bin import DataBin, split_of
 from preproc.nmt.devices import seeded
-from preproc.nmt.memory import managed_memory, shortage_explained
+from preproc.nmt.memory import check_trainable, managed_memory, shortage_explained
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION
+from preproc.nmt.store.description import ModelDescription, preprocessing_digests
 from preproc.nmt.store.metrics import trim_tables
-from preproc.nmt.store.model_folder import WEIGHTS, ModelDescription, ModelFolder
-from preproc.nmt.training.checkpoints import Checkpoints, RunConditions
+from preproc.nmt.store.model_folder import WEIGHTS, ModelFolder
+from preproc.nmt.training.checkpoints import CheckpointRecord, Checkpoints, RunConditions
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.resuming import changed_settings, refuse_mismatch
 from preproc.nmt.training.trainer import Trainer, TrainingData
@@ -47,78 +49,131 @@ class TrainingJob:
 
 def run_job(job: TrainingJob) -> None:
     ranks = job.ranks
-    data = TrainingData(job.data.require("train"), job.data.read("valid"), job.redraw)
-    conditions = RunConditions(
-        model=job.model,
-        train=job.train,
-        data=ranks.from_first(job.data.digests),
-        max_memory=job.max_memory,
-    )
+    if not job.data.splits("train"):
+        raise job.data.lacks("train")
     with shortage_explained(), ExitStack() as stack:
         if ranks.is_first:
             stack.enter_context(lock_folder(job.folder))
-        update = ranks.from_first(lambda: _take_over_folder(job, conditions))
+        last = ranks.from_first(Checkpoints(job.folder).newest_sound)
+        train, valid = ranks.from_first(lambda: _choose_splits(job, last))
+        data = _read_data(job, train, valid)
+        conditions = RunConditions(
+            model=job.model,
+            train=job.train,
+            data=ranks.from_first(lambda: job.data.digests([*train, *valid])),
+            max_memory=job.max_memory,
+        )
+        ranks.from_first(lambda: _take_over_folder(job, conditions, last))
         folder = ModelFolder.open(job.folder)
         if ranks.is_first and (code := folder.target.preprocessing.own_code):
             note(f"the model's steps run {code}, so using it will take --trust-code")
         # Samples skip the user's inverses: one that fails on early output must not end the run.
         folder.target.preprocessing.skip_own_code()
         stack.enter_context(seeded(job.train.seed, job.deterministic))
+        check_trainable(job.model, size := folder.parameter_count, job.device)
         model = folder.new_model().to(job.device)
         if job.train.gradient_checkpointing:
             model.recompute_layers()
         if ranks.is_first:
-            size = sum(parameter.numel() for parameter in model.parameters())
             note(f"training {size:,} parameters on {len(data.train):,} lines, on {job.device}")
             if data.valid is None:
                 warn("there is no validation data, so no best checkpoint and no early stopping")
         trainer = Trainer(model, data, folder, conditions, ranks)
-        if update:
-            trainer.resume(Checkpoints(job.folder).load(update))
+        if last is not None:
+            trainer.resume(last.state.step)
         with managed_memory(job.max_memory, job.device):
             trainer.run()
 
 
-def _take_over_folder(job: TrainingJob, conditions: RunConditions) -> int:
-    """Return the update to resume after, or 0. A refused run leaves the folder as it was."""
-    checkpoints = Checkpoints(job.folder)
-    checkpoint = checkpoints.newest_sound()
-    if checkpoint is not None:
-        refuse_mismatch(checkpoint.record.conditions, conditions, job.folder)
-        checkpoints.set_aside_after(checkpoint.record.state.step)
+def _choose_splits(job: TrainingJob, last: CheckpointRecord | None) -> tuple[list[str], list[str]]:
+    """The splits to train on and to validate on. As in fairseq, numbered ones are joined."""
+    # A run keeps its splits, so that its order of data and its best NLL keep their meaning.
+    began_with = None if last is None else set(map(split_of, last.conditions.data))
+
+    def usable(split: str) -> bool:
+        if not job.data.prefixes(split):
+            warn(f"{split} is left out, as {job.data.folder} lacks its .idx for {job.data.target}")
+        elif began_with is not None and split[-1].isdigit() and split not in began_with:
+            warn(f"{split} is left out, as this run began without it; a new --workdir would use it")
+        else:
+            return True
+        return False
+
+    train, valid = ([*filter(usable, job.data.splits(kind))] for kind in ("train", "valid"))
+    unbroken = (f"train{number or ''}" for number in range(len(train)))
+    if gap := next((split for split in unbroken if split not in train), None):
+        warn(f"{job.data.folder} has {train[-1]} but no {gap}; fairseq would stop at that gap")
+    for purpose, splits in (("training", train), ("validating", valid)):
+        if any(split[-1].isdigit() for split in splits):
+            note(f"{purpose} on {' + '.join(splits)}")
+    return train, valid
+
+
+def _read_data(job: TrainingJob, train: list[str], valid: list[str]) -> TrainingData:
+    parts = {split: corpus for split in train if (corpus := job.data.read(split))}
+    if not parts:
+        raise job.data.lacks("train")
+    held_out = [*filter(None, map(job.data.read, valid))]
+    redraw = job.redraw
+    if redraw and job.ranks.is_first and (fixed := [split for split in parts if split != "train"]):
+        warn(f"train.bpe_dropout leaves {', '.join(fixed)} as binarized, for lack of the text")
+    return TrainingData(
+        Corpus.joined([*parts.values()]),
+        Corpus.joined(held_out) if held_out else None,
+        redraw and (lambda epoch: Corpus.joined([*(parts | {"train": redraw(epoch)}).values()])),
+    )
+
+
+def _take_over_folder(
+    job: TrainingJob, conditions: RunConditions, last: CheckpointRecord | None
+) -> None:
+    """Set the folder up to go on from `last`. A refused run leaves the folder as it was."""
+    stored, before = job.folder / pipeline.FOLDER, _last_description(job.folder)
+    if last is not None:
+        refuse_mismatch(last.conditions, conditions, job.folder)
+        if before is not None:
+            before.check_files(job.folder)
+        Checkpoints(job.folder).set_aside_after(last.state.step)
     elif (job.folder / WEIGHTS).exists():
         raise PreprocError(
             f"{job.folder} has a trained model but no checkpoint to resume from; "
             "move it away, or use another --workdir"
         )
-    # A resumed run keeps its preprocessing, though the data may come without it this time.
-    if checkpoint is None:
-        shutil.rmtree(job.folder / pipeline.FOLDER, ignore_errors=True)
-    update = 0 if checkpoint is None else checkpoint.record.state.step
-    if not _repeats_last_attempt(job.folder, conditions):
-        trim_tables(job.folder, update)
+    else:
+        # A resumed run keeps its preprocessing, though the data may come without it this time.
+        shutil.rmtree(own_folder(stored))
+    logged_until = 0 if last is None else last.state.step
+    if before is not None and _repeats(before, conditions):
+        # No attempt gets further without saving a checkpoint.
+        logged_until += before.train.save_every
+    trim_tables(job.folder, logged_until)
     for name in job.data.names:
-        write_output(dictionary_path(job.folder, name), job.data.dictionary(name).read_bytes())
+        dictionary = job.data.dictionary(name).read_bytes()
+        write_output(own_file(dictionary_path(job.folder, name)), dictionary)
     if job.preprocessing is not None:
-        job.preprocessing.save(job.folder / pipeline.FOLDER)
+        job.preprocessing.save(own_folder(stored))
     description = ModelDescription(
         source=job.data.source,
         target=job.data.target,
-        preprocessed=(job.folder / pipeline.FOLDER).exists(),
+        preprocessed=stored.exists(),
         data_bin=str(job.data.folder.resolve()),
         data=conditions.data,
+        preprocessing=preprocessing_digests(job.folder) if stored.exists() else {},
         model=job.model,
         train=job.train,
     )
     write_json(job.folder / DESCRIPTION, description)
-    return update
 
 
-def _repeats_last_attempt(folder: Path, now: RunConditions) -> bool:
-    """Whether the updates that were logged after the checkpoint will come out the same again."""
+def _last_description(folder: Path) -> ModelDescription | None:
+    """None if it is absent or damaged, as it is written again."""
     try:
-        last = ModelDescription.read(folder)
+        return ModelDescription.read(folder)
     except PreprocError:
-        return False
+        return None
+
+
+def _repeats(last: ModelDescription, now: RunConditions) -> bool:
+    """Whether the updates that were logged after the checkpoint will come out the same again."""
     before = RunConditions(model=last.model, train=last.train, data=last.data, max_memory=None)
     return before.data == now.data and not changed_settings(before, now)

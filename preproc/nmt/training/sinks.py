@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from preproc.errors import import_extra
+from preproc.files.confined import own_folder, own_log
 from preproc.files.fingerprint import digest_of
 from preproc.messages import warn
 from preproc.nmt.store.metrics import CsvTables, Row
@@ -41,9 +42,10 @@ class WeightsAndBiases:
     def __init__(self, folder: Path, step: int) -> None:
         wandb = import_extra("wandb", "wandb")
         # The id stays with the folder, so that a resumed run continues its curves.
-        id_file = folder / "wandb-id.txt"
+        id_file = own_log(folder / "wandb-id.txt")
         if step == 0 or not id_file.exists():
             id_file.write_text(digest_of(str(folder.resolve()), folder.stat().st_ctime_ns)[:12])
+        own_folder(folder / "wandb")
         self._run = wandb.init(
             id=id_file.read_text().strip(),
             resume="allow",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
 
-from preproc.errors import PreprocError
+from preproc.errors import DamagedFile, PreprocError
 from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus, Integers, plan_epoch
 from preproc.nmt.memory import Splitter
@@ -61,15 +61,15 @@ class Trainer:
         self._state = TrainState()
         self._saved_step = 0
 
-    def resume(self, checkpoint: Checkpoint) -> None:
-        checkpoint.restore(self._model, self._updater.optimizer)
-        before, now = checkpoint.record.conditions, self._conditions
-        self._state = state = checkpoint.record.state
+    def resume(self, step: int) -> None:
+        record = self._checkpoints.restore(step, self._model, self._updater.optimizer)
+        before, now = record.conditions, self._conditions
+        self._state = state = record.state
         self._saved_step = state.step
-        budgets = checkpoint.record.budgets
+        budgets = record.budgets
         room = (before.max_memory, before.train.batch_tokens, len(budgets))
         if room == (now.max_memory, now.train.batch_tokens, self._ranks.count):
-            self._splitter.budget = budgets[self._ranks.index]
+            self._splitter.budget = min(budgets[self._ranks.index], now.train.batch_tokens)
         self._say(f"resuming after update {state.step}")
         for change in changed_settings(before, now):
             self._say(change)
@@ -114,6 +114,8 @@ class Trainer:
         if self._reason_to_stop():
             return
         corpus, plan, last_step = self._plan()
+        if state.position >= len(plan):
+            raise DamagedFile(self._checkpoints.path(state.step), "its position is past its epoch")
         total = min(last_step, settings.max_updates or last_step)
         with Progress("train", total, "update", state.step, not self._ranks.is_first) as bar:
             while True:

@@ -104,8 +104,8 @@ def test_translation_recovers_under_a_real_cap(run, cli, trained, sample):
 
 
 @linux_only
-def test_a_cap_that_no_ordinary_line_fits_in_is_an_error(cli, trained):
-    options = ["--beam", 10**6, "--max-memory", "400M"]
+def test_a_cap_that_no_ordinary_line_fits_in_is_an_error(run, cli, trained):
+    options = ["--beam", 10**4, "--max-memory", "300M"]
     done = cli("translate", trained, *options, stdin="A dog runs.\n", status=1)
     assert b"out of memory on line 1 alone" in done.stderr and not done.stdout
 

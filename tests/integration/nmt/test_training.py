@@ -264,7 +264,10 @@ def test_a_work_folders_data_bin_brings_its_preprocessing(run, recipe):
         (settings("model.heads=5"), "multiple of heads"),
         (settings("model.width=131072"), "65536"),
         (settings("train.clip_norm=inf"), "clip_norm must be finite"),
-        (["--max-updates", 2, *settings("train.learning_rate=1e30")], "has diverged"),
+        (
+            ["--max-updates", 3, *settings("train.learning_rate=1000", "train.weight_decay=1e6")],
+            "has diverged",
+        ),
     ],
 )
 def test_bad_requests_are_explained(run, recipe, options, problem):

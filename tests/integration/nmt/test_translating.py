@@ -167,7 +167,7 @@ def test_contradictory_options_are_usage_errors(run, trained, arguments):
             lambda data: data.replace(b'"version":"1"', b'"version":"2"'),
             "upgrade",
         ),
-        ("dict.de.txt", lambda text: text + b"extra 1\n", "do not fit"),
+        ("dict.de.txt", lambda text: text + b"extra 1\n", "dict.de.txt is damaged or has changed"),
     ],
 )
 def test_a_broken_model_folder_is_explained(trained, tmp_path, name, change, problem):

@@ -105,6 +105,16 @@ def test_iwslt14(project):
     assert pairs_of(run_config(project, "iwslt14-de-en")) == held_out_and_segmented(train, test, 23)
 
 
+@pytest.mark.parametrize(
+    ("name", "parameters"), [("iwslt14-de-en", 31_543_296), ("wmt14-en-de", 44_138_496)]
+)
+def test_fairseqs_architectures(name, parameters):
+    """Without embeddings. A pre-norm model has two more layer norms."""
+    recipe = load_recipe(CONFIGS / f"{name}.toml")
+    assert (recipe.model.norm, recipe.train.clip_norm) == ("post", 0)
+    assert recipe.model.layer_parameters(with_encoder=True) == parameters
+
+
 def test_multi30k_gives_the_authors_text(project, data):
     raw, path = data / "multi30k/raw", CONFIGS / "multi30k.toml"
     for name, sha256 in load_recipe(path).data.sha256.items():

@@ -97,7 +97,7 @@ def test_wandb_offline(tmp_path, monkeypatch, capsys):
 
 def test_failing_sinks_are_reported_once_and_stop_nothing(tmp_path, monkeypatch, capsys):
     (tmp_path / "tensorboard").write_text("a file where a folder should be")
-    (tmp_path / "layers.csv").mkdir()
+    (tmp_path / "layers.csv" / "a folder that is not empty").mkdir(parents=True)
     monkeypatch.setitem(sys.modules, "wandb", None)
     run_sinks(tmp_path, ["tensorboard", "wandb"])
 

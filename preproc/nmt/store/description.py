@@ -1,0 +1,90 @@
+"""model.json, and checking the files that it vouches for. Nothing here needs torch."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+import preproc
+from preproc.dataset.layout import dictionary_path
+from preproc.errors import PreprocError
+from preproc.files.confined import check_stored
+from preproc.files.fingerprint import digest_of_file
+from preproc.files.reader import read_blocks
+from preproc.files.versioned import FileName, read_json
+from preproc.nmt.settings import ModelSettings, TrainingSettings
+from preproc.nmt.store import DESCRIPTION
+from preproc.steps import pipeline
+from preproc.steps.pipeline import Pipeline
+
+FORMAT_VERSION = 1
+
+
+class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = FORMAT_VERSION
+    preproc_version: str = preproc.__version__
+    # A language model has no source.
+    source: FileName | None
+    target: FileName
+    # False for a data-bin folder that came without its preprocessing.
+    preprocessed: bool
+    # Where the data was, for `evaluate --split`.
+    data_bin: Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*\Z")]
+    # The digest of each data file, by name.
+    data: dict[str, str]
+    # The digest of each file in preprocessing/. Release 0.1.0 stored none.
+    preprocessing: dict[FileName, str] = {}
+    model: ModelSettings
+    train: TrainingSettings
+
+    @classmethod
+    def read(cls, folder: Path) -> "ModelDescription":
+        if (folder / DESCRIPTION).exists():
+            return read_json(folder / DESCRIPTION, cls, FORMAT_VERSION)
+        inner = folder / "model"
+        remedy = f"use {inner}" if (inner / DESCRIPTION).exists() else "`preproc train` makes one"
+        raise PreprocError(f"{folder} is not a model folder; {remedy}")
+
+    def check_files(self, folder: Path) -> None:
+        """Refuse a dictionary or a step's file that has changed. Its reader reports a lost one."""
+        for language in filter(None, (self.source, self.target)):
+            path = check_stored(Path(dictionary_path(folder, language)))
+            # In its data-bin, a language model's dictionary may not have borne the language.
+            digest = self.data.get(path.name) or self.data.get("dict.txt")
+            if digest and _differs(path, digest) and _digest_of_lines(path) != digest:
+                raise _changed(path)
+        for name, digest in self.preprocessing.items():
+            if _differs(path := check_stored(folder / pipeline.FOLDER / name), digest):
+                raise _changed(path)
+
+
+def preprocessing_digests(folder: Path) -> dict[str, str]:
+    stored = folder / pipeline.FOLDER
+    names = [pipeline.FILE_NAME, *Pipeline.load(stored).description.file_names()]
+    return {name: digest_of_file(stored / name) for name in names}
+
+
+def _differs(path: Path, digest: str) -> bool:
+    try:
+        return path.exists() and digest_of_file(path) != digest
+    except OSError as error:
+        raise PreprocError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _digest_of_lines(path: Path) -> str | None:
+    """A checkout on Windows may have changed the line ends, which changes no token."""
+    digest = hashlib.sha256()
+    with suppress(PreprocError):
+        for block in read_blocks(path):
+            digest.update(block)
+        return digest.hexdigest()
+    return None
+
+
+def _changed(path: Path) -> PreprocError:
+    return PreprocError(
+        f"{path} is damaged or has changed since the model was trained; restore it, "
+        "or delete it and repeat `preproc train`"
+    )

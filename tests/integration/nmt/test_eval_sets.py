@@ -1,0 +1,123 @@
+"""Every split, reference and option that is given is used, or else named in a warning."""
+
+import json
+import shutil
+import tomllib
+from pathlib import Path
+
+import click
+import pytest
+from sacrebleu.metrics import BLEU, CHRF
+
+import preproc
+from preproc.errors import PreprocError
+
+
+def scores(run, *arguments):
+    return json.loads(run("evaluate", *arguments, "--beam", 1, "--json").out)
+
+
+def test_every_reference_counts_and_the_first_gives_the_nll(run, recipe, trained):
+    lines = Path("data/test.de").read_text().splitlines()
+    references = {"a": lines[:10] + lines[:10], "b": lines[10:] + lines[10:]}
+    for name, each in references.items():
+        Path(name).write_text("\n".join(each))
+    source = "--source", "data/test.en"
+    first = scores(run, trained, *source, "--reference", "a")
+    both = scores(run, trained, *source, "--reference", "a", "--reference", "b", "--tokenizer=intl")
+
+    translator = preproc.Translator(trained)
+    outputs = translator.translate(Path("data/test.en").read_text().splitlines(), beam=1)
+    for key, metric in {"bleu": BLEU(tokenize="intl"), "chrf": CHRF()}.items():
+        assert both[key] == metric.corpus_score(outputs, [*references.values()]).score
+    assert both["signature"].startswith("nrefs:2") and both["nll"] == first["nll"]
+    assert both["tokenized_bleu"] > first["tokenized_bleu"] + 20
+    found = translator.evaluate(source=source[1], reference=["a", "b"], beam=1, tokenizer="intl")
+    assert found.bleu == both["bleu"]
+
+    Path("b").write_text("short\n")
+    with pytest.raises(PreprocError, match="but b has 1 lines"):
+        translator.evaluate(source=source[1], reference=["a", "b"])
+    with pytest.raises(click.UsageError, match="give one file"):
+        run("evaluate", trained, *source, "--reference", "a", "--source", "b", "--reference", "b")
+
+
+def test_the_reading_options_that_errors_advise_exist(run, recipe, trained):
+    Path("old").write_bytes("Der Bäcker läuft.\n".encode("latin-1"))
+    files = "--source", "old", "--reference", "old"
+    with pytest.raises(PreprocError, match="--encoding"):
+        scores(run, trained, *files)
+    assert scores(run, trained, *files, "--encoding", "latin-1")["sentences"] == 1
+    more = "--reference", "old", "--on-invalid", "replace", "--heatmaps", 0
+    assert "only the first --reference" in run("probe", trained, *files, *more, "-o", "probe").err
+
+
+def test_options_without_effect_are_named(run, recipe, trained):
+    assert "--seed has no effect" in run("translate", trained, "data/test.en", "--seed", 2).err
+
+
+def test_numbered_sets_are_validated_on_together_and_scored_apart(run, recipe, column):
+    names = {"valid1": "valid", "valid3": "test", "test1": "test"}
+    splits = {split: f"data/{name}.{{lang}}" for split, name in {"train": "train", **names}.items()}
+    table = tomllib.loads(recipe.read_text()) | {"splits": splits, "data": {"folder": "."}}
+    preproc.train(table, overrides={"train.max_updates": 1})
+    one, three, test = (scores(run, "work/model", "--split", split) for split in names)
+    total = sum(each["nll"] * each["tokens"] for each in (one, three))
+    assert column("work", "nll", "val") == pytest.approx(
+        [total / (one["tokens"] + three["tokens"])]
+    )
+    assert test == three != one
+    with pytest.raises(click.UsageError, match="test1"):
+        run("evaluate", "work/model", "--split", "train")
+
+
+def test_numbered_training_sets_are_joined(run, recipe, column):
+    run("run", recipe)
+    for name, copy in (("valid", "train1"), ("test", "train3")):
+        for path in Path("work/data-bin").glob(f"{name}.*"):
+            shutil.copy(path, path.with_name(path.name.replace(name, copy)))
+    Path("work/data-bin/valid2.en-de.en.bin").touch()
+    options = "--data-bin", "work/data-bin", "--set", "train.epochs=1"
+    notes = run("train", recipe, *options, "--workdir", "a").err
+    assert "has train3 but no train2" in notes and "valid2 is left out" in notes
+    assert sum(column("a", "sentences")) == 240
+    files = Path("work/data-bin").glob("train*.de.bin")
+    assert sum(column("a", "tokens")) == sum(path.stat().st_size for path in files) // 2
+
+    notes = run("train", recipe, *options, "--workdir", "b", "--set", "train.bpe_dropout=0.1").err
+    assert "leaves train1, train3 as binarized" in notes
+    assert sum(column("b", "sentences")) == 240
+
+    for path in Path("work/data-bin").glob("train3.*"):
+        path.unlink()
+    with pytest.raises(PreprocError, match=r"the data has changed \(train3"):
+        run("train", recipe, *options, "--workdir", "a")
+
+
+def test_another_hold_out_is_noticed_but_an_added_test_set_is_not(run):
+    # Any 15 of these lines have the same ids, so only the dictionaries tell two hold-outs apart.
+    for language in ("en", "de"):
+        Path(f"a.{language}").write_text("".join(f"{language}{n}\n" for n in range(20)))
+    Path("r.toml").write_text(
+        'languages = ["en", "de"]\nsplits.train = "a.{lang}"\n'
+        'steps = [{ do = "hold-out", size = 5 }]\n'
+        "model = { encoder_layers = 1, decoder_layers = 1, width = 8, feed_forward = 8 }\n"
+    )
+    run("train", "r.toml", "--max-updates", 1)
+    evaluate = "evaluate", "work/model", "--beam", 1, "--split"
+    run("run", "r.toml", "--set", "splits.test=a.{lang}")
+    assert "warning" not in run(*evaluate, "valid").err + run(*evaluate, "test").err
+    run("run", "r.toml", "--set", "steps.1.seed=2")
+    assert "valid may hold lines that it has learned" in run(*evaluate, "valid").err
+
+
+def test_stored_steps_are_found_under_any_spelling_of_their_language(run):
+    for language in ("pt_BR", "pt-PT"):
+        Path(f"a.{language}").write_text("A\n")
+    step = {"do": "lowercase", "languages": ["pt_BR"]}
+    table = {"languages": ["pt_BR", "pt-PT"], "splits": {"train": "a.{lang}"}, "steps": [step]}
+    preproc.run_recipe(table)
+    found = [preproc.Preprocessor("work", name).lines(["A"]) for name in ("por-br", "pt_PT")]
+    assert found == [["a"], ["A"]]
+    with pytest.raises(PreprocError, match="no steps for 'pt'"):
+        preproc.Preprocessor("work", "pt")
