@@ -104,7 +104,7 @@ def test_training_on_a_strangers_work_folder_runs_none_of_its_code(run, recipe, 
     stored = json.loads(Path("download/preprocessing/pipeline.json").read_text())
     manifest["last_bpe"]["en"] = stored["steps"]["en"][0]
     Path("download/prepared.json").write_text(json.dumps(manifest))
-    with pytest.raises(PreprocError, match=r"the plug-in 'mine\.py'"):
+    with pytest.raises(PreprocError, match=r"prepared\.json is damaged .the step mark"):
         run("train", recipe, *options, "--workdir", "b", "--set", "train.bpe_dropout=0.1")
     assert not witness.exists()
 
