@@ -3,11 +3,13 @@
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
+from preproc import messages
 from preproc.cli import options as shared
 from preproc.cli.outputs import run_transform
 from preproc.files.reader import parse_file
-from preproc.text.moses.dialects import DIALECTS, Dialect
+from preproc.text.moses.dialects import CUT_BY_SACREMOSES, DIALECTS, Dialect
 from preproc.text.moses.options import TokenizerOptions, parse_prefix_file
 from preproc.text.moses.tokenizer import TokenizerSpec
 
@@ -67,6 +69,12 @@ def tokenize(
         () if protected_patterns is None else _patterns(protected_patterns),
         None if custom_nb_prefixes is None else parse_file(custom_nb_prefixes, parse_prefix_file),
     )
+    chosen = click.get_current_context().get_parameter_source("dialect") != ParameterSource.DEFAULT
+    if not chosen and rules.language in CUT_BY_SACREMOSES:
+        messages.note(
+            f"the dialect {dialect} cuts words in {rules.language}; "
+            "--dialect unicode keeps them whole"
+        )
     run_transform(TokenizerSpec(rules, compose), **text)
 
 

@@ -23,8 +23,9 @@ from preproc.files.paths import remove_if_present
 from preproc.files.versioned import write_json
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.graph import PARTS, Plan
-from preproc.recipe.plan.origins import RAW, REJECTED
 from preproc.recipe.plan.planner import Planner
+from preproc.recipe.plan.raw import RAW
+from preproc.recipe.plan.rejected import REJECTED
 from preproc.recipe.plan.splits import InconsistentFigures
 from preproc.recipe.plan.task import Task, TaskContext
 from preproc.recipe.report.account import Report, make_report
@@ -73,6 +74,8 @@ def prepare(recipe: Recipe, options: RunOptions) -> WorkFolder:
         write_json(plan.workdir / "report.json", report)
         write_output(own_file(plan.workdir / "report.html"), page.encode())
         write_json(plan.workdir / MANIFEST, _manifest(planner, cache, stored))
+        for warning in cache.record_of(planner.rejected).result.warnings:
+            messages.warn(warning)
         _print_summary(report, plan, done)
         as_json = msgspec.json.decode(msgspec.json.encode(report))
         return replace(WorkFolder.load(plan.workdir), report=as_json)

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from preproc import messages
 from preproc.corpus.settings import DataSettings
 from preproc.errors import PreprocError
 from preproc.files.paths import StrPath, input_name
@@ -80,4 +81,15 @@ def _steps(keys: RecipeKeys, folder: Path) -> Iterator[Step]:
         if plugins and table["do"] in plugins.offered:
             yield plugins.step(table, place)
         else:
-            yield convert(table, step_class(table["do"]), folder, place=place)
+            yield _built_in_step(table, keys, folder, place=place)
+
+
+def _built_in_step(table: dict[str, Any], keys: RecipeKeys, folder: Path, *, place: str) -> Step:
+    kind = step_class(table["do"])
+    if keys.version > 1:
+        return convert(kind.version_2_defaults | table, kind, folder, place=place)
+    step = convert(table, kind, folder, place=place)
+    by_default = kind.version_2_defaults.keys() - table.keys()
+    if by_default and (harm := step.harm_of_version_1(step.languages or keys.languages)):
+        messages.warn(f"{place}: {harm}")
+    return step

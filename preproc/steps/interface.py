@@ -26,6 +26,8 @@ def text_check(parse: FileCheck) -> FileCheck:
 class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, tag_field="do"):
     # Raise it when a fix changes the step's result. The cache then redoes this step alone.
     revision: ClassVar[int] = 1
+    # By key: better defaults, which a recipe has from its version 2 on.
+    version_2_defaults: ClassVar[dict[str, object]] = {}
 
     # A named step's text is kept, as text/SPLIT.NAME.LANG.
     name: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,99}\Z")] | None = None
@@ -39,6 +41,10 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     def resources(self, context: StepContext) -> Sequence[Resource]:
         """The files that the step learns or copies, which it then finds in `context.files`."""
         return ()
+
+    def harm_of_version_1(self, languages: Sequence[str]) -> str | None:
+        """What the older defaults do to text in these languages, and the key that mends it."""
+        return None
 
     def own_settings(self) -> dict[str, Any]:
         """The kind's own keys and values. Paths are left out, as a file counts by its content."""

@@ -79,7 +79,7 @@ def test_a_closed_stream_is_an_error_and_not_an_empty_file(tmp_path, command, st
 
 
 def test_outputs_that_share_a_pipe_keep_their_lines_whole(tmp_path):
-    (tmp_path / "in.en").write_text("kept line\nthis one is dropped\n" * 5000)
+    (tmp_path / "in.en").write_text(("kept line\n" * 3 + "this one is dropped\n") * 5000)
     command = "preproc clean -q in.en --max 2 -o {} --rejected {}"
     apart = shell(command.format("a", "b") + "; cat a* b", tmp_path)
     together = shell(command.format("-", "/dev/stderr") + " 2>&1", tmp_path)

@@ -15,7 +15,8 @@ from preproc.recipe.plan import binarize
 from preproc.recipe.plan.annotations import plan_annotation
 from preproc.recipe.plan.filters import PlannedFilter, plan_filter, plan_hold_out
 from preproc.recipe.plan.graph import READ, Plan
-from preproc.recipe.plan.origins import RAW, plan_raw, plan_rejected
+from preproc.recipe.plan.raw import RAW, plan_raw
+from preproc.recipe.plan.rejected import plan_rejected
 from preproc.recipe.plan.resources import plan_resources
 from preproc.recipe.plan.splits import Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult

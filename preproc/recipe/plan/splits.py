@@ -57,6 +57,11 @@ class Provenance:
         tasks = *self.readers, *(selection.task for selection in self.selections)
         return tuple(path for task in tasks for path in task.outputs)
 
+    @property
+    def cache_key(self) -> object:
+        corpora = [(corpus.name, corpus.cache_key) for corpus in self.corpora]
+        return corpora, [selection.task.cache_key for selection in self.selections]
+
     def after(self, selection: LineSelection) -> "Provenance":
         return replace(self, selections=(*self.selections, selection))
 

@@ -1,15 +1,12 @@
-"""Planning the files that trace lines to their sources: rejected.tsv, and the raw held-out text."""
+"""Planning rejected.tsv, which traces each dropped line to its source."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice, tee
-from pathlib import Path
 
 from preproc.files.atomic import atomic_write
-from preproc.files.paths import remove_if_present
 from preproc.recipe.plan.filters import PlannedFilter
-from preproc.recipe.plan.graph import Plan, concatenate
-from preproc.recipe.plan.splits import Provenance, Split
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import Rejection, Task, TaskContext, TaskResult
 from preproc.text.cleaning.rejections import (
     ESCAPES,
@@ -21,11 +18,8 @@ from preproc.text.cleaning.rejections import (
     unescape,
 )
 from preproc.text.lines import join_lines
-from preproc.text.selection import SelectionSpec
-from preproc.text.transform import TransformSpec
 
 REJECTED = "rejected.tsv"
-RAW = "raw"
 EXAMPLES = 5
 EXAMPLE_CHARACTERS = 400
 ROWS_AT_ONCE = 256
@@ -35,7 +29,7 @@ def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter], version: int) ->
     """From the recipe's version 2, a spreadsheet takes every cell for text."""
     output, spreadsheet = plan.workdir / REJECTED, version > 1
     inputs = [path for each in filters for path in (each.listing, *each.before.files)]
-    keys = [(each.label, str(each.task), _cache_key(each.before)) for each in filters]
+    keys = [(each.label, str(each.task), each.before.cache_key) for each in filters]
     key = plan.languages, keys, *["spreadsheet"] * spreadsheet
 
     @plan.task("list rejected", inputs=inputs, outputs=[output], key=key)
@@ -102,43 +96,3 @@ def _traced(
             label, name, lines=lines, counts=counts[number], examples=firsts[number]
         ):
             result.warnings.append(f"{split}: {loss}")
-
-
-def _cache_key(provenance: Provenance) -> object:
-    corpora = [(corpus.name, corpus.cache_key) for corpus in provenance.corpora]
-    return corpora, [selection.task.cache_key for selection in provenance.selections]
-
-
-def plan_raw(plan: Plan, split: Split) -> dict[str, Path]:
-    """The split's surviving lines as the sources have them, which is what BLEU is scored on."""
-    provenance = split.provenance
-    outputs = {language: plan.text(split.name, RAW, language) for language in split.languages}
-    sources = [path for corpus in provenance.corpora for path in corpus.inputs]
-    inputs = [*sources, *(provenance.files if provenance.selections else ())]
-    paths, key = outputs.values(), _cache_key(provenance)
-
-    @plan.task("keep raw text", split.name, split.languages, inputs=inputs, outputs=paths, key=key)
-    def write(context: TaskContext) -> TaskResult:
-        lines = provenance.lines(context)
-        numbers: list[list[int]] = [[] for _ in provenance.corpora]
-        for corpus_number, line in provenance.origins(
-            range(lines if provenance.selections else 0), context
-        ):
-            numbers[corpus_number].append(line)
-        parts = [
-            [plan.part(str(number), path.name) for path in outputs.values()]
-            for number in range(1, len(numbers) + 1)
-        ]
-        for corpus, wanted, files in zip(provenance.corpora, numbers, parts, strict=True):
-            select: list[TransformSpec] = (
-                [SelectionSpec(wanted, keep=True)] if provenance.selections else []
-            )
-            specs = [[*extractor, *select] for extractor in corpus.extractors().values()]
-            context.write_sides(corpus.inputs, specs, files, reading=corpus.reading)
-        for output, pieces in zip(outputs.values(), zip(*parts, strict=True), strict=True):
-            concatenate(pieces, output)
-            for piece in pieces:
-                remove_if_present(piece)
-        return TaskResult(lines, lines)
-
-    return outputs

@@ -1,0 +1,46 @@
+"""A recipe's defaults on text in other scripts."""
+
+import pytest
+
+import preproc
+from preproc.scaffold.project import TEMPLATE
+from tests.corpora import news
+from tests.recipes import lines_of
+
+THAI = "เขาพูดว่า “น้ำแข็งละลาย” แล้วไป"
+
+
+def test_version_2_cuts_no_word_and_version_1_says_that_it_does(project, capsys):
+    project.write("train.en", ["He said “later”."])
+    project.write("train.tha", [THAI])
+    project.recipe("tokenize", languages=["en", "tha"], splits={"train": "train.{lang}"})
+    cut = lines_of(project.run().text("train", "tha"))
+    assert 'cuts words in tha; dialect = "unicode"' in capsys.readouterr().err
+    assert lines_of(project.run("steps.1.dialect=sacremoses").text("train", "tha")) == cut
+    (whole,) = lines_of(project.run("version=2").text("train", "tha"))
+    assert "warning" not in capsys.readouterr().err
+    assert "น้ำแข็งละลาย" in whole.split() and "น้ำแข็งละลาย" not in cut[0].split()
+    assert preproc.Preprocessor(project.work, "th", undo=True)(whole) == THAI
+
+
+def test_the_command_says_so_too(cli):
+    assert b"--dialect unicode" in cli("tokenize", "-l", "th", stdin=THAI).stderr
+    assert not cli("tokenize", "-l", "th", "--dialect", "sacremoses", stdin=THAI).stderr
+
+
+@pytest.mark.parametrize(("language", "line"), [("tur_Latn", "İyi"), ("de", "Iyi")])
+def test_truecasing_is_undone_by_the_language(project, language, line):
+    project.write(f"train.{language}", ["çok iyi"])
+    project.recipe("truecase", languages=[language], splits={"train": "train.{lang}"}).run()
+    assert preproc.Preprocessor(project.work, undo=True)("iyi") == line
+
+
+def test_the_first_recipe_keeps_japanese(project, data, capsys):
+    project.write("recipe.toml", (TEMPLATE / "recipe.toml").read_bytes())
+    for language in "en", "ja":
+        lines = news(data, language)
+        for split, part in ("train", lines[20:]), ("valid", lines[:10]), ("test", lines[10:20]):
+            project.write(f"data/{split}.{language}", part)
+    project.run('languages=["en", "ja"]')
+    assert project.report["splits"]["train"]["kept"] > 0.98 * 1977
+    assert "warning" not in capsys.readouterr().err
