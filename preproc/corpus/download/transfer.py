@@ -13,7 +13,6 @@ from preproc import messages
 from preproc.corpus.download.request import CUT, RequestFailure, decoded, request
 from preproc.errors import PreprocError
 from preproc.files.atomic import PartialFile
-from preproc.files.confined import own_log
 from preproc.files.paths import beside
 from preproc.progress import Progress
 
@@ -25,7 +24,6 @@ CREDENTIALS = r"(?<=://)([^/]*@|[^/:]*:(?!\d+/).*@)"
 
 
 def download(url: str, sha256: str, path: Path) -> None:
-    own_log(beside(path, "partial"))
     partial = PartialFile(path)
     with open(partial.descriptor, "r+b") as file:
         try:
