@@ -7,8 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from preproc.errors import DamagedFile as DamagedFile
-from preproc.errors import PreprocError
+from preproc.errors import DamagedFile, PreprocError
 from preproc.files.confined import own_file, parse_stored
 from preproc.files.output import write_output
 from preproc.limits import TOO_DEEP, check_extent
