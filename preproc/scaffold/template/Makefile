@@ -41,12 +41,12 @@ $(OUT)/corpus.setting $(OUT)/merges.setting: FORCE
 
 $(call splits,tok): $(OUT)/tok/%: $(RAW)/% $(OUT)/corpus.setting
 	@mkdir -p $(@D)
-	$(PREPROC) tokenize $< -o $@
+	$(PREPROC) tokenize --dialect unicode $< -o $@
 
 # A pattern rule with two targets makes both in one go. Only the training set is filtered.
 $(OUT)/clean/%.$(SRC) $(OUT)/clean/%.$(TGT): $(OUT)/tok/%.$(SRC) $(OUT)/tok/%.$(TGT)
 	@mkdir -p $(@D)
-	$(PREPROC) clean $^ -o $(@D)/$* --max 100 --ratio 3 --dedup --rejected $(@D)/$*.rejected
+	$(PREPROC) clean $^ -o $(@D)/$* --max 200 --ratio 4 --dedup --spreadsheet --rejected $(@D)/$*.rejected
 
 $(OUT)/codes: $(LANGS:%=$(OUT)/clean/train.%) $(OUT)/merges.setting
 	$(PREPROC) learn-bpe $(LANGS:%=$(OUT)/clean/train.%) -s $(MERGES) -o $@
