@@ -48,7 +48,7 @@ length_penalty_option = option_with_default(
 )
 
 
-class Split(click.Choice[str]):
+class SplitChoice(click.Choice[str]):
     """A choice, which a number may follow."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
@@ -72,7 +72,7 @@ def _one_source(ctx: click.Context, param: click.Parameter, paths: Sequence[str]
 eval_set_options = stacked(
     click.option(
         "--split",
-        type=Split(["valid", "test"]),
+        type=SplitChoice(["valid", "test"]),
         multiple=True,
         callback=_last_split,
         metavar="NAME",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="utf-8"))
+# These commands have no --engine.
+WITHOUT_ENGINE = re.compile("preproc (translate|evaluate)")
 
 
 def content(value):
@@ -27,8 +30,15 @@ def reference_path(tmp_path_factory):
     return f"{script.parent}{os.pathsep}{os.environ['PATH']}"
 
 
-@pytest.mark.parametrize("engine", ["native", "reference"])
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['area']}-{case['name']}")
+@pytest.mark.parametrize(
+    ("case", "engine"),
+    [
+        pytest.param(case, engine, id=f"{case['area']}-{case['name']}-{engine}")
+        for case in CASES
+        for engine in ("native", "reference")
+        if engine == "native" or not WITHOUT_ENGINE.search(case["run"])
+    ],
+)
 def test_case(case, engine, tmp_path, reference_path):
     for name, value in case.get("files", {}).items():
         (tmp_path / name).write_bytes(content(value))

@@ -83,7 +83,7 @@ def test_odd_and_over_long_lines_yield_one_line_each(run, trained, translator, s
     assert len(translator.translate(["one\ntwo", "three"])) == 2
 
 
-@pytest.mark.parametrize(("options", "read"), [([], "\xe9"), (["--no-compose"], "e \u0301")])
+@pytest.mark.parametrize(("options", "read"), [([], "\xe9"), (["--no-compose"], "e@@ \u0301")])
 def test_decomposed_accents_are_composed_unless_told_not_to(run, trained, options, read):
     shown = run("translate", trained, write("input", ["e\u0301"]), "-v", *options).err
     assert shown.startswith(f"S-1\t{read}\n")
