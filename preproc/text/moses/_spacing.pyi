@@ -1,5 +1,5 @@
 class Joiner:
     def __init__(
-        self, roles: dict[str, int], clitics: tuple[str, ...], han_and_kana: bytes
+        self, roles: dict[str, int], cues: list[dict[str, int]], han_and_kana: bytes
     ) -> None: ...
     def __call__(self, text: bytes) -> bytes: ...

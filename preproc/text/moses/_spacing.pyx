@@ -25,7 +25,6 @@ cdef enum:
     IN_ABBREVIATION = 16
     BEFORE_ENDING = 32
     IN_ADDRESS = 64
-    PLACED = IN_NUMBER | BEFORE_NUMBER | IN_ABBREVIATION | BEFORE_ENDING | IN_ADDRESS
     WIDE = 128
     QUOTE = 256
     OPENS = 512
@@ -34,8 +33,12 @@ cdef enum:
     APOSTROPHE = 4096
     IN_WORDS = 8192
     WORD = 1 << 14
+    ENDS_WHEN_DOUBLED = 1 << 15
     FAMILY = 1 << 16
     FAMILIES = 4
+    PLACED = (
+        IN_NUMBER | BEFORE_NUMBER | IN_ABBREVIATION | BEFORE_ENDING | IN_ADDRESS | ENDS_WHEN_DOUBLED
+    )
 
 cdef enum:
     LEFT_SINGLE = 0x2018
@@ -60,20 +63,19 @@ NOTHING.word.start, NOTHING.first, NOTHING.last = b" ", 32, 32
 
 @cython.final
 cdef class Joiner:
-    cdef Table roles, clitics
+    cdef Table roles, cues_before, cues_second_after, cues_after
+    cdef bint words_have_roles
     cdef CharacterSet han_and_kana
     cdef Scanner scanner
     cdef Buffer out, line
 
-    def __cinit__(self, dict roles not None, clitics, han_and_kana):
-        self.roles, self.clitics, self.han_and_kana = Table(), Table(), CharacterSet(han_and_kana)
+    def __cinit__(self, dict roles not None, cues, han_and_kana):
+        if not all(0 <= role < FAMILY * FAMILIES for role in roles.values()):
+            raise ValueError("a role names no family of quotes")
+        self.roles, self.words_have_roles = role_table(roles), any(key[1:] for key in roles)
+        self.cues_before, self.cues_second_after, self.cues_after = map(role_table, cues)
+        self.han_and_kana = CharacterSet(han_and_kana)
         self.scanner, self.out, self.line = Scanner(), Buffer(), Buffer()
-        for mark, role in roles.items():
-            if not 0 <= role < FAMILY * FAMILIES:
-                raise ValueError("a role names no family of quotes")
-            self.roles.put(mark.encode(), role)
-        for clitic in clitics:
-            self.clitics.put(clitic.encode(), 0)
 
     def __call__(self, bytes text not None):
         cdef Scanner scanner = self.scanner
@@ -100,9 +102,11 @@ cdef class Joiner:
         cdef Entry* entry
         token.word, token.first, token.last = word, code_point(word.start), code_point(last)
         token.single = last == word.start
-        if token.single:
-            entry = find(self.roles, word)
-            token.role = entry.number if entry else WORD * Py_UNICODE_ISALNUM(token.first)
+        entry = find(self.roles, word) if token.single or self.words_have_roles else NULL
+        if entry:
+            token.role = entry.number
+        elif token.single:
+            token.role = WORD * Py_UNICODE_ISALNUM(token.first)
         elif token.first == b"." and not holds_other(word.start, word.size, b"."):
             token.role = LEFT
         else:
@@ -117,8 +121,9 @@ cdef class Joiner:
             if tokens[at].role & PLACED:
                 place(tokens + at)
             seen |= tokens[at].role
-        if seen & QUOTE:
+        if seen & APOSTROPHE:
             self.find_apostrophes(tokens, end)
+        if seen & QUOTE:
             pair_quotes(tokens, end)
         for at in range(1, end):
             append_byte(self.out, 32)
@@ -140,6 +145,7 @@ cdef class Joiner:
         cdef Token* before
         cdef Token* after
         cdef Py_ssize_t at
+        cdef int cued
         for at in range(1, end):
             before, after = tokens + at - 1, tokens + at + 1
             if tokens[at].role & APOSTROPHE and before.role & after.role & WORD:
@@ -147,10 +153,28 @@ cdef class Joiner:
                 usual = tokens[at].role & IN_WORDS or (
                     tokens[at].first == RIGHT_SINGLE and before.single
                 )
-                if find(self.clitics, after.word) or (lettered and usual and not quoting):
+                if cued := self.cued_role(tokens + at):
+                    tokens[at].role = cued
+                elif lettered and usual and not quoting:
                     tokens[at].role = BOTH
             if tokens[at].role & QUOTE and tokens[at].first in (LEFT_SINGLE, RIGHT_SINGLE):
                 quoting = tokens[at].first == LEFT_SINGLE
+
+    cdef int cued_role(self, const Token* mark) noexcept:
+        """The mark lies between words, so a token or NOTHING is second after it."""
+        cdef Entry* cue = find(self.cues_before, (mark - 1).word)
+        if not cue and (mark + 2).word.size:
+            cue = find(self.cues_second_after, (mark + 2).word)
+        if not cue:
+            cue = find(self.cues_after, (mark + 1).word)
+        return cue.number & BOTH if cue else 0
+
+
+def role_table(dict roles not None):
+    cdef Table table = Table()
+    for token, role in roles.items():
+        table.put(token.encode(), role)
+    return table
 
 
 cdef inline bint holds_other(const uint8_t* start, Py_ssize_t size, uint8_t byte) noexcept:
@@ -190,6 +214,8 @@ cdef void place(Token* token) noexcept:
         or (token.role & IN_ADDRESS and has_inner_dot(after.word))
     ):
         token.role = BOTH
+    elif token.role & ENDS_WHEN_DOUBLED and (token - 1).single and (token - 1).last == token.last:
+        token.role = LEFT
     elif token.role & BEFORE_NUMBER and before_digit:
         token.role = RIGHT
 

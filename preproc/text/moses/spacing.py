@@ -1,7 +1,7 @@
 """Where the spaces stood before the `unicode` dialect split a line: the rules, as data.
 
-That dialect splits off single marks and never cuts a word, so words keep the space between them
-in every script. _spacing.pyx applies the rules, and spacing_reference.py does the same in Python.
+That dialect cuts only at punctuation and symbols, so words keep the space between them in every
+script. _spacing.pyx applies the rules, and spacing_reference.py does the same in Python.
 """
 
 from typing import NamedTuple
@@ -24,18 +24,19 @@ QUOTE = 256
 OPENS = 512  # always
 CLOSES = 1024  # unless a partner follows
 NESTS = 2048  # a second one opens again
-APOSTROPHE = 4096  # before a clitic
+APOSTROPHE = 4096  # the words around it may settle its role
 IN_WORDS = 8192  # an apostrophe between any two words
 WORD = 1 << 14  # no mark
+ENDS_WHEN_DOUBLED = 1 << 15  # ፡፡ is a full stop
 FAMILY = 1 << 16  # times the family's number
 
 QUOTES = ('"“”„‟', "'‘’‚‛", "«»", "‹›")
-# English ones, which names carry into other languages.
-CLITICS = ("s", "t", "d", "m", "re", "ve", "ll")
 OTHER_MARKS = {
-    "…%‰٪®™՞՜՛՝།༎၌၍၏\u200e\u200f": LEFT,
-    "#၎": RIGHT,
-    "/\\_‐‑־׳״፡་༌٫٬\u200b": BOTH,
+    "…%‰٪®™՝།༎၌၍၏\u200e\u200f": LEFT,
+    "՞՜՛": LEFT | APOSTROPHE,  # they follow the stressed vowel
+    "#၎༄༅": RIGHT,
+    "/\\_‐‑־׳״་༌٫٬\u200b": BOTH,
+    "፡": BOTH | ENDS_WHEN_DOUBLED,
     ":": LEFT | IN_NUMBER,
     "–~×⁄": IN_NUMBER,
     "&": IN_ABBREVIATION | IN_NUMBER,
@@ -50,18 +51,48 @@ CONVENTIONS = {
     "fi sv": {":": LEFT | IN_NUMBER | BEFORE_ENDING},
     "tr": {"%": BEFORE_NUMBER},
     "ca oc": {"·": BOTH},
+    "he yi": {'"': QUOTE | APOSTROPHE},  # for gershayim
+    "ja yue zh": {"—": BOTH},
+    "ko": {"(": BOTH},
+    "uz": {"‘": BOTH},  # part of the letters o‘ and g‘
 }
+# They are written against the bracket or quote before them.
+KOREAN_PARTICLES = """
+은 는 을 를 의 에 와 과 로 고 며 으로 에서 에게 에는 라고 이라고 라는 이라는 라며 이라며 이다 입니다
+"""
 # Where these languages have a lone ' or ’ between words, it is mostly a quote.
 FEW_APOSTROPHES = """
-af bg bs cs da de en es et eu fi fo gl hr hu id is lt lv ms nb nl nn no pl pt ro ru sk sl sr sv vi
+af bg bs cs da de el en es et eu fi fo gl hr hu id is lt lv ms mt nb nl nn no pl pt ro ru sk sl sr
+sv vi
 """
 # The tokenizer leaves ' on its word in these, so only ’ stands alone.
 ELIDING = ("fr", "it")
+# A cue is a word at some place from an apostrophe, which gives that a role. The first place counts.
+BEFORE, SECOND_AFTER, AFTER = CUE_PLACES = -1, 2, 1
+# English ones, which names carry into other languages.
+CLITICS = AFTER, BOTH, "s t d m re ve ll"
+CUES = {
+    "af": [(AFTER, RIGHT, "n")],
+    "el": [(BEFORE, LEFT, "απ αντ αφ γι δι εξ επ εφ θ καθ κατ μ μετ ν παρ σ τ υπ")],
+    "he": [(AFTER, BOTH, " ".join("אבגדהזחטיךכלםמןנסעףפץצקרשת"))],  # ו starts the next quotation
+    "hy": [(AFTER, BOTH, " ".join([*"բգդզթժլխծկձղճմյնշչպջռսվտրցփք", "նչ նչպես նք րն րտեղ րքան"]))],
+    "it": [(BEFORE, LEFT, "po")],
+    "mt": [
+        (BEFORE, BOTH, "b f m s t x"),
+        (BEFORE, LEFT, "ta ma baqa jibqa tibqa jista nista tista seta jerġa terġa erba seba disa"),
+        (AFTER, RIGHT, "il l"),
+    ],
+    "nl": [
+        (BEFORE, BOTH, "d m z zo"),
+        (SECOND_AFTER, RIGHT, "avonds middags morgens nachts ochtends werelds winters zomers"),
+        (AFTER, RIGHT, "k m n t"),
+    ],
+}
 
 
 class SpacingRules(NamedTuple):
     roles: dict[str, int]
-    clitics: tuple[str, ...]
+    cues: list[dict[str, int]]  # for each of CUE_PLACES, the role that a word there gives
     han_and_kana: bytes
 
 
@@ -83,8 +114,16 @@ def spacing_rules(language: str) -> SpacingRules:
     for languages, changes in CONVENTIONS.items():
         if language in languages.split():
             roles |= _by_mark(changes)
-    clitics = (*CLITICS, *map(str.upper, CLITICS))
-    return SpacingRules(roles, clitics, classes.character_set("han-and-kana"))
+    if language == "ko":
+        roles |= dict.fromkeys(KOREAN_PARTICLES.split(), WORD | LEFT)
+    return SpacingRules(roles, _cues(language), classes.character_set("han-and-kana"))
+
+
+def _cues(language: str) -> list[dict[str, int]]:
+    cues: dict[int, dict[str, int]] = {place: {} for place in CUE_PLACES}
+    for place, role, words in (CLITICS, *CUES.get(language, ())):
+        cues[place] |= dict.fromkeys(f"{words} {words.title()} {words.upper()}".split(), role)
+    return [*cues.values()]
 
 
 def _by_mark(roles: dict[str, int]) -> dict[str, int]:

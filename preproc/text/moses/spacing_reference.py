@@ -31,6 +31,8 @@ def join_tokens(rules: SpacingRules, line: str) -> str:
 
 def _role(rules: SpacingRules, tokens: list[str], at: int) -> int:
     before, token, after = tokens[at - 1 : at + 2]
+    if len(token) > 1 and token in rules.roles:
+        return rules.roles[token]
     if len(token) > 1 and token.strip("."):
         return WORD | LEFT * (token[0] == "'") | RIGHT * (token[-1] == "'")
     role = rules.roles.get(token[0], WORD if token.isalnum() else 0)
@@ -42,6 +44,8 @@ def _role(rules: SpacingRules, tokens: list[str], at: int) -> int:
         or (role & marks.IN_ADDRESS and "." in after[1:-1])
     ):
         return BOTH
+    if role & marks.ENDS_WHEN_DOUBLED and before == token:
+        return LEFT
     return RIGHT if role & marks.BEFORE_NUMBER and after[0].isdecimal() else role
 
 
@@ -52,7 +56,10 @@ def _find_apostrophes(rules: SpacingRules, tokens: list[str], roles: list[int]) 
             before, after = tokens[at - 1], tokens[at + 1]
             lettered = _takes_apostrophes(before[-1]) and _takes_apostrophes(after[0])
             usual = roles[at] & marks.IN_WORDS or (token == "’" and len(before) == 1)  # O’Brien
-            if after in rules.clitics or (lettered and usual and not quoting):
+            cues = zip(rules.cues, marks.CUE_PLACES, strict=True)
+            if cued := [role for words, place in cues if (role := words.get(tokens[at + place]))]:
+                roles[at] = cued[0]
+            elif lettered and usual and not quoting:
                 roles[at] = BOTH
         if roles[at] & QUOTE and token in "‘’":
             quoting = token == "‘"

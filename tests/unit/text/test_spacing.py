@@ -43,6 +43,17 @@ def detokenized(language, lines, native=True):
         ("km", "ខ្ញុំ\u200bអាន «សៀវភៅ»។"),
         ("bo", "བོད་ཀྱི་སྐད། ཡིག་སློབ།"),
         ("my", "မြန်မာစာ၊ ကောင်းသည်။"),
+        ("mt", "Il-Gvern ta' Malta jista' jibni f'Għawdex ma’ oħrajn."),
+        ("nl", "Zo'n man zet 's avonds m'n auto's in 't huis."),
+        ("af", "Dit is 'n huis met 'n tuin en foto's."),
+        ("it", "Un po’ di pane e un po' d'acqua."),
+        ("el", "Ήρθε απ' το σπίτι γι’ αυτό."),
+        ("he", 'דובר צה"ל אמר "שלום" כי ארה"ב תסכים.'),
+        ("hy", "Ինչպե՞ս ես, ինչու՞ եկար։"),
+        ("uz", "O‘zbekiston va Qozog‘iston."),
+        ("zh", "他来了——终于。"),
+        ("am", "ሰዎች መጡ፡፡ ነገ ይሄዳሉ፡፡"),
+        ("ko", '서울(한국)은 "안녕"이라고 말했다.'),
         ("en", ""),
     ],
 )
@@ -56,10 +67,14 @@ def test_entities_are_undone_once_and_on_request():
     assert DetokenizerSpec("en", False, "unicode").load(True)(b"&lt; b .\n", 0) == b"&lt; b.\n"
 
 
-@pytest.mark.parametrize("language", ["en", "fi", "fr", "tr"])
+@pytest.mark.parametrize("language", ["en", "fi", "fr", "tr", "nl", "he", "ko"])
 def test_both_engines_join_alike(language):
     marks = [
-        *"\"'“”„‘’‚«»‹›，。「:&@°%$(.",
+        *"\"'“”„‘’‚«»‹›，。「:&@°%$(.፡՞",
+        "zo",
+        "avonds",
+        "은",
+        "라고",
         "s",
         "ll",
         "a.b",
