@@ -36,6 +36,10 @@ OTHER_SCRIPTS = {
     **dict.fromkeys(("sr", "bs", "uz"), ("Cyrl", "Latn")),
     "ko": ("Hang",),
 }
+# The model takes these for English. Other languages in its script it tells from English.
+LIKE_ENGLISH = ("sco", "jam", "enm")
+# A Japanese title or name of up to this many characters may have no kana, and so look Chinese.
+LONGEST_IN_KANJI = 30
 # The model's log-probabilities are float16 from -2 to -16, so this makes them whole.
 FIXED_POINT = 1024
 
@@ -58,34 +62,39 @@ def check_languages(languages: tuple[str, ...]) -> None:
             raise PreprocError(
                 f"py3langid cannot identify the language {name!r}; clean without language id"
             )
-        messages.warn(
-            f"py3langid does not know {name}, so only lines in {others[0]} count as wrong for it"
-        )
+        effect = f"only lines in {others[0]} count as wrong for it"
+        if _may_pass_for(name, others[0]):
+            effect = "that side is not checked"
+        messages.warn(f"py3langid does not know {name}, so {effect}")
 
 
 class LanguageCheck:
     def __init__(self, languages: Sequence[str], native: bool) -> None:
         self._score = _compiled_scorer() if native else _library_scores
         labels = np.array(_model().nb_classes)
-        # Nigerian Pidgin is the model's best guess for any creole of English.
-        every_side = [label for name in languages for label in _labels(name) if label != "pcm"]
         # For each side, which of the model's columns it may be.
         self._accepted = [
-            np.isin(labels, [*own, NO_LANGUAGE]) if own else ~np.isin(labels, every_side)
-            for own in map(_labels, languages)
+            np.isin(labels, [*_labels(name), NO_LANGUAGE])
+            if _labels(name)
+            else ~np.isin(labels, _wrong_for_unknown(name, languages))
+            for name in languages
         ]
+        self._japanese = [known_language(name) == "ja" for name in languages]
 
     def mark(self, texts: Sequence[bytes], verdicts: bytearray, verdict: int) -> None:
         """Give the verdict to each kept pair that has a side in another language."""
         marks = np.frombuffer(verdicts, np.uint8)
-        for text, accepted in zip(texts, self._accepted, strict=True):
+        for text, accepted, japanese in zip(texts, self._accepted, self._japanese, strict=True):
+            if accepted.all():
+                continue
             lines = split_lines(_as_written(text))
             kept = {at: _normalized(lines[at]) for at in np.flatnonzero(marks == KEPT).tolist()}
             judged = {at: line for at, line in kept.items() if _is_long_enough(line)}
             scores = self._score([*judged.values()])
             lead = scores[:, ~accepted].max(axis=1) - scores[:, accepted].max(axis=1)
             wrong = lead > MARGIN * np.sqrt([*map(len, judged.values())])
-            marks[np.fromiter(judged, int)[wrong]] = verdict
+            found = np.fromiter(judged, int)[wrong].tolist()
+            marks[[at for at in found if not (japanese and _is_in_kanji(lines[at]))]] = verdict
 
 
 def _labels(name: str) -> list[str]:
@@ -96,6 +105,29 @@ def _labels(name: str) -> list[str]:
     if label not in _model().nb_classes or script_of(name) not in scripts:
         return []
     return next((group for group in map(str.split, CLOSE.split(";")) if label in group), [label])
+
+
+def _wrong_for_unknown(name: str, languages: Sequence[str]) -> list[str]:
+    distinct = [other for other in languages if not _may_pass_for(name, other)]
+    # Nigerian Pidgin is the model's best guess for any creole of English.
+    return [label for other in distinct for label in _labels(other) if label != "pcm"]
+
+
+def _may_pass_for(unknown: str, other: str) -> bool:
+    """The model gives the nearest language that it knows, so Tigrinya is confidently Amharic."""
+    if (code := known_language(other) or "") == "en":
+        return known_language(unknown) in LIKE_ENGLISH
+    return script_of(unknown) in (None, script_of(other), *OTHER_SCRIPTS.get(code, ()))
+
+
+def _is_in_kanji(line: str) -> bool:
+    """Japan's character set lacks most simplified characters, and its text has another comma."""
+    bare = "".join(line.split())
+    return (
+        len(bare) <= LONGEST_IN_KANJI
+        and bool(re.fullmatch("[^，]*[一-鿿][^，]*", bare))
+        and bare.encode("cp932", "replace").decode("cp932") == bare
+    )
 
 
 def _as_written(text: bytes) -> bytes:

@@ -85,6 +85,29 @@ def test_beside_a_language_that_the_model_lacks_only_the_other_side_is_wrong(nam
     assert f"does not know {name}" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("names", "known", "relative"),
+    [
+        (("am", "ti"), "ቤተ መጻሕፍቱ በሚቀጥለው ሳምንት ዝግ ይሆናል።", "እቲ ቤተ መጻሕፍቲ ኣብ ዝመጽእ ሰሙን ዕጹው ክኸውን እዩ።"),
+        (("arb_Arab", "ars_Arab"), "ستبقى المكتبة مغلقة غدا", "المكتبة مسكرة الأسبوع الجاي"),
+        (
+            ("de", "nds"),
+            GERMAN,
+            "De Stadtbökeree blifft nächste Week to, wiel dat Dack repareert warrt.",
+        ),
+        (("en", "sco"), ENGLISH, "The toun library will bide closed next week for the roof."),
+    ],
+)
+def test_a_language_that_the_model_lacks_is_not_taken_for_its_relative(names, known, relative):
+    assert dropped(names, [known, CHINESE], [relative] * 2) == [False, True]
+
+
+def test_japanese_without_kana_is_kept():
+    kanji = ["日本国憲法第九条改正問題", "東京都 交通局 総務部 企画 調整課"]
+    wrong = [CHINESE, "这个图书馆下个星期不对外开放", ENGLISH]
+    assert dropped(("ja",), kanji + wrong) == [False] * 2 + [True] * 3
+
+
 @pytest.mark.parametrize("names", [("smo",), ("smo", "ton"), ("en", "tgt"), ("en", "xx")])
 def test_what_cannot_be_checked_is_refused(names):
     with pytest.raises(PreprocError, match="cannot identify"):
