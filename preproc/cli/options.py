@@ -30,8 +30,12 @@ class Size(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     name = "bytes"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([KMGT])I?)?B?", str(value).upper())
-        size = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " ")) if match else 0
+        match = re.fullmatch(r"(\d{1,19})(\.\d+)? ?(?:([KMGT])I?)?B?", str(value).upper())
+        size = 0
+        if match:
+            # A float would round the largest whole numbers up, beyond the limit.
+            number = float(match[1] + match[2]) if match[2] else int(match[1])
+            size = int(number * 1024 ** " KMGT".index(match[3] or " "))
         if not 0 < size < 1 << 60:
             self.fail(f"{value!r} is not a size like 4096, 64K or 1.5G, below 2^60", param, ctx)
         return size
@@ -224,11 +228,16 @@ counts_option = click.option(
 
 
 def choose_language(language: str | None, source: str) -> str:
-    from preproc.text.languages import known_language, language_code
+    from preproc.text.languages import is_ambiguous, known_language, language_code
 
     if language is not None:
         return language_code(language)
-    if found := known_language(plain_suffix(source)):
-        return found
+    if found := known_language(suffix := plain_suffix(source)):
+        if not is_ambiguous(suffix):
+            return found
+        before = plain_suffix(source.rpartition(f".{suffix}")[0])
+        if len(before) != 2 or not known_language(before):  # news.en.bak is no Bashkir
+            messages.note(f"assuming that .{suffix} is the language; name another with -l")
+            return found
     messages.note("assuming English; name the language with -l")
     return "en"

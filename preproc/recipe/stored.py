@@ -1,6 +1,5 @@
 """The steps that a work folder or a model has stored for new text. Nothing here needs torch."""
 
-import re
 from pathlib import Path
 
 from preproc.errors import PreprocError, nearest
@@ -9,7 +8,7 @@ from preproc.nmt.store import DESCRIPTION
 from preproc.nmt.store.description import ModelDescription
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline
-from preproc.text.languages import known_language
+from preproc.text.languages import closest_name
 from preproc.text.transform import TransformSpec
 from preproc.workdir import TEXT, WorkFolder
 
@@ -23,7 +22,7 @@ def stored_transforms(
     languages = [*stored.description.steps]
     if language is None and len(languages) == 1:
         language = languages[0]
-    if not (name := _match(suffix if language is None else language, languages)):
+    if not (name := closest_name(suffix if language is None else language, languages)):
         problem = "name the language" if language is None else f"it has no steps for {language!r}"
         raise PreprocError(f"{folder}: {problem}; {nearest(language or '', languages)}")
     return stored.specs(name, "undo" if undo else "forward")
@@ -40,20 +39,3 @@ def _open(folder: Path) -> Pipeline:
             f"{folder} is neither a work folder nor a model; `preproc run` makes one"
         )
     return WorkFolder.load(folder).pipeline()
-
-
-def _match(wanted: str, languages: list[str]) -> str | None:
-    """`deu` finds `de`. `pt-BR` finds `por_BR` but not `pt-PT`, whose steps may differ."""
-    if same := [each for each in languages if each.lower() == wanted.lower()]:
-        return same[0]
-    code = known_language(wanted)
-    alike = [each for each in languages if code and known_language(each) == code]
-    if subtags := _subtags(wanted):
-        alike = [each for each in alike if _subtags(each) == subtags] or [
-            each for each in alike if len(alike) == 1 and not _subtags(each)
-        ]
-    return alike[0] if len(alike) == 1 else None
-
-
-def _subtags(name: str) -> list[str]:
-    return re.split("[-_]", name.lower())[1:]

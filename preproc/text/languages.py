@@ -1,6 +1,7 @@
 """Language names as people write them. Whatever depends on a language asks here."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 
 from preproc import messages
@@ -31,17 +32,16 @@ FILE_SUFFIXES = """
 all bin bpe csv dat dev doc hyp in log new old out raw ref seg sgm spm src tgt tmp tok trg
 tsv txt val xml
 """
+# As locales name them: `be@latin`.
+SCRIPT_NAMES = {"latin": "Latn", "cyrillic": "Cyrl", "arabic": "Arab", "devanagari": "Deva"}
 
 
 @cache
 def known_language(name: str) -> str | None:
     """`DE`, `deu`, `de-AT` and `deu_Latn` all give `de`; `arb` gives its macrolanguage, `ar`."""
     code = _subtags(name)[0]
-    if code in TWO_LETTERS.split():
-        return code
-    for names in map(str.split, ALIASES.split(";")):
-        if code in names:
-            return names[0]
+    if listed := _listed(code):
+        return listed
     if not is_language(name):
         return None
     from langcodes import Language
@@ -63,6 +63,27 @@ def is_language(name: str) -> bool:
     return code != "und" and tag_is_valid(code)
 
 
+def is_ambiguous(suffix: str) -> bool:
+    """Whether the suffix may be a language's code by chance, as `bak` is Bashkir's."""
+    return len(suffix) == 3 and not _listed(suffix.lower())
+
+
+def closest_name(wanted: str, names: Sequence[str]) -> str | None:
+    """The one name that means this variety. `pt-BR` finds `por_BR` or `pt`, but not `pt-PT`."""
+    if same := [each for each in names if each.lower() == wanted.lower()]:
+        return same[0]
+    code = known_language(wanted)
+    alike = {each for each in names if code and known_language(each) == code}
+    if alike and _subtags(wanted)[1:]:
+        variety = _variety(wanted)
+        alike = {each for each in alike if _variety(each) == variety} or {
+            each
+            for each in alike
+            if all(a == b or not (a and b) for a, b in zip(variety, _variety(each), strict=True))
+        }
+    return alike.pop() if len(alike) == 1 else None
+
+
 def language_code(name: str) -> str:
     if code := known_language(name):
         return code
@@ -79,7 +100,10 @@ def macrolanguage_of(code: str) -> str | None:
 
 def written_script(name: str) -> str | None:
     """The ISO 15924 code that the name itself has: `Latn` for `sr-Latn`."""
-    return next((tag.title() for tag in _subtags(name)[1:2] if re.fullmatch("[a-z]{4}", tag)), None)
+    tags = _subtags(name)[1:]
+    if tags and re.fullmatch("[a-z]{4}", tags[0]):
+        return tags[0].title()
+    return SCRIPT_NAMES.get(tags[-1]) if tags else None
 
 
 def script_of(name: str) -> str | None:
@@ -91,6 +115,24 @@ def script_of(name: str) -> str | None:
 
     usual = LIKELY_SUBTAGS.get(code) or LIKELY_SUBTAGS.get(macrolanguage_of(code) or "")
     return written_script(name) or (usual and Language.get(usual).script)
+
+
+def _listed(code: str) -> str | None:
+    if code in TWO_LETTERS.split():
+        return code
+    return next((names[0] for names in map(str.split, ALIASES.split(";")) if code in names), None)
+
+
+def _variety(name: str) -> tuple[str | None, str]:
+    """The script, if the name or its region tells it, and whatever else the name holds."""
+    script, tags = written_script(name), _subtags(name)[1:]
+    rest = "-".join(tag for tag in tags if SCRIPT_NAMES.get(tag, tag.title()) != script)
+    if rest and not script:
+        from langcodes.data_dicts import LIKELY_SUBTAGS
+
+        regional = LIKELY_SUBTAGS.get(f"{known_language(name)}-{rest.upper()}")
+        script = written_script(regional) if regional else script_of(name)
+    return script, rest
 
 
 def _subtags(name: str) -> list[str]:

@@ -10,7 +10,7 @@ from preproc import messages
 from preproc.errors import LineError, PreprocError
 from preproc.files.options import ReadOptions
 from preproc.files.reader import parse_file
-from preproc.text.languages import known_language
+from preproc.text.languages import closest_name, known_language
 from preproc.text.lines import join_lines
 
 _SEG_TAG = re.compile(r"<(/?)seg(?=[\s/>])([^<>]*)>", re.IGNORECASE)
@@ -80,17 +80,19 @@ def _sgml(text: str) -> list[_Segment]:
 class _Xml:
     """Reads a file of one language, or WMT's files since 2021, which hold both.
 
-    There, each document's first <src> or <ref> in the language counts.
+    There, each document's first <src> or <ref> in the language counts, and its variety if it can.
     """
 
     def __init__(self, language: str, shared: bool) -> None:
         self._shared = shared
-        self._language = _code(language)
+        self._language = language
         self._segments: list[_Segment] = []
         self._id = ""
         self._text: list[str] | None = None
-        self._wanted = True
-        self._sides: list[str] = []
+        # Where the next segment goes, if anywhere.
+        self._into: list[_Segment] | None = self._segments
+        # The present document's, by their `lang`.
+        self._sides: dict[str, list[_Segment]] = {}
         # The reader has made it UTF-8, whatever the declaration says.
         self._parser = expat.ParserCreate("utf-8")
         self._parser.StartElementHandler = self._start
@@ -104,30 +106,34 @@ class _Xml:
             advice = 'if it is not strict XML, set format = "sgml"'
             problem = f"{expat.ErrorString(error.code)}; {advice}"
             raise LineError(error.lineno - 1, problem) from None
-        return self._segments
+        return self._segments + (self._chosen_side() or [])
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag in ("src", "ref"):
-            language = _code(attributes.get("lang", ""))
-            self._wanted = language == self._language and language not in self._sides
-            self._sides.append(language)
+            name = attributes.get("lang", "")
+            self._into = None if name in self._sides else self._sides.setdefault(name, [])
         elif tag in ("hyp", "supplemental"):
-            self._wanted = False
-        elif tag == "seg" and self._wanted:
+            self._into = None
+        elif tag == "seg" and self._into is not None:
             if self._shared and not self._sides:
                 problem = "this file is in one language; name a file for each"
                 raise LineError(self._parser.CurrentLineNumber - 1, problem)
             self._id, self._text = attributes.get("id", ""), []
 
     def _end(self, tag: str) -> None:
-        if tag == "seg" and self._text is not None:
-            self._segments.append(_Segment(self._id, "".join(self._text)))
+        if tag == "seg" and self._text is not None and self._into is not None:
+            self._into.append(_Segment(self._id, "".join(self._text)))
             self._text = None
-        elif tag == "doc":
-            if self._sides and self._language not in self._sides:
+        elif tag == "doc" and self._sides:
+            if (side := self._chosen_side()) is None:
                 problem = f"the document that ends here has no text in {self._language}; remove it"
                 raise LineError(self._parser.CurrentLineNumber - 1, problem)
-            self._sides = []
+            self._segments += side
+            self._sides, self._into = {}, self._segments
+
+    def _chosen_side(self) -> list[_Segment] | None:
+        names = [name for name in self._sides if _code(name) == _code(self._language)]
+        return self._sides[closest_name(self._language, names) or names[0]] if names else None
 
     def _characters(self, text: str) -> None:
         if self._text is not None:

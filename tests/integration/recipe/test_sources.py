@@ -157,3 +157,13 @@ def test_a_sample_depends_on_its_seed_alone(project):
     assert sides(project.run(chunk_size=30, jobs=2), "test") == first
     with pytest.raises(PreprocError, match="cannot hold out 40 of the 40 lines"):
         project.run("steps.hold-out.size=40")
+
+
+def test_wmt_xml_gives_each_variety_its_own_reference(project):
+    sides = {"en": "bus", "pt-PT": "autocarro", "pt-BR": "ônibus"}
+    text = "".join(f'<ref lang="{name}"><seg>{word}</seg></ref>' for name, word in sides.items())
+    project.write("news.xml", f"<dataset><doc>{text}</doc></dataset>")
+    project.recipe(languages=["pt", "por_BR"], splits={"train": "news.xml"})
+    prepared = project.run()
+    assert lines_of(prepared.text("train", "pt")) == ["autocarro"]
+    assert lines_of(prepared.text("train", "por_BR")) == ["ônibus"]
