@@ -45,19 +45,17 @@ def request(url: str, start: int) -> Iterator[Reply]:
         if start and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
             yield Reply(iter(()), start=start, total=start, content_encoding=encoding)
             return
-        _check_status(response)
-        first, total = 0, response.raw.length_remaining
-        if response.status_code == HTTPStatus.PARTIAL_CONTENT:
-            sent = response.headers.get("Content-Range", "")
-            found = re.fullmatch(r"bytes (\d{1,18})-\d+/(?:(\d{1,18})|\*)", sent)
-            if not found or int(found[1]) > start:
-                if not start:
-                    raise RequestFailure("the server left out the file's beginning", wait=None)
-                with request(url, 0) as whole:
-                    yield whole
-                return
-            first, total = int(found[1]), int(found[2]) if found[2] else None
-        yield Reply(_pieces(response), start=first, total=total, content_encoding=encoding)
+        try:
+            first, total = _extent(response, start)
+        except RequestFailure as failure:
+            if not start or failure.wait is not None:
+                raise
+        else:
+            yield Reply(_pieces(response), start=first, total=total, content_encoding=encoding)
+            return
+    # It may be only the range that the server refuses, or gets wrong.
+    with request(url, 0) as whole:
+        yield whole
 
 
 def decoded(body: BinaryIO, content_encoding: str) -> Iterator[bytes]:
@@ -65,6 +63,18 @@ def decoded(body: BinaryIO, content_encoding: str) -> Iterator[bytes]:
     headers = {"Content-Encoding": content_encoding}
     with suppress(urllib3.exceptions.DecodeError):
         yield from urllib3.HTTPResponse(body, headers, preload_content=False).stream(PIECE_BYTES)
+
+
+def _extent(response: requests.Response, start: int) -> tuple[int, int | None]:
+    """Where in the file the body starts, and the file's size."""
+    _check_status(response)
+    if response.status_code != HTTPStatus.PARTIAL_CONTENT:
+        return 0, response.raw.length_remaining
+    sent = response.headers.get("Content-Range", "")
+    found = re.fullmatch(r"bytes (\d{1,18})-\d+/(?:(\d{1,18})|\*)", sent)
+    if not found or int(found[1]) > start:
+        raise RequestFailure("the server left out the file's beginning", wait=None)
+    return int(found[1]), int(found[2]) if found[2] else None
 
 
 def _pieces(response: requests.Response) -> Iterator[bytes]:

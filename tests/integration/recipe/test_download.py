@@ -173,6 +173,11 @@ def test_a_later_run_goes_on(get, path, pauses):
     assert get() == [1000]
 
 
+@pytest.mark.parametrize("status", [400, 403])
+def test_a_server_that_refuses_ranges_is_asked_for_the_whole_file(get, status):
+    assert get({"cut": 1 << 16}, {"status": status}) == [0, 1 << 16, 0]
+
+
 def test_a_run_that_was_killed_after_the_last_byte(get, path):
     path.with_name(".big.partial").write_bytes(TEXT)
     assert get() == [len(TEXT)]
