@@ -43,7 +43,8 @@ def length_of(line: str) -> Length:
                 longest = max(longest, len(run))
             else:
                 size += sum(kind for kind in run if kind != DIVIDER)
-        total += size or WORD  # punctuation that stands alone, as it does in spaced text
+        # Punctuation that stands alone counts, as it does in spaced text. A divider is a space.
+        total += size or WORD * (token[-1] != DIVIDER)
     return Length(max(1, (total + WORD // 2) // WORD), longest)
 
 

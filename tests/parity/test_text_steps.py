@@ -219,6 +219,7 @@ def test_detruecase_knows_every_small_letter():
         ("hy", "և նա", "Եւ նա"),
         ("hr", "ǆep . Ǆ", "ǅep . Ǆ"),
         ("tr", "iyi . ışık iyi", "İyi . Işık iyi"),
+        ("tr", "İstanbul".lower(), "İstanbul"),
         ("az", "iki", "İki"),
         ("de", "ich", "Ich"),
     ],

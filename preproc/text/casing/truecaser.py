@@ -46,6 +46,14 @@ class DetruecaserSpec(TransformSpec):
     language: str = ""
 
     def load(self, native: bool) -> Transform:
+        capitalize = self._capitalizer(native)
+        if self.language not in DOTTED_I:
+            return capitalize
+        # Lowercasing İ leaves a combining dot, which the capital already has.
+        twice, once = "İ\u0307".encode(), "İ".encode()
+        return lambda text, first_line: bytes(capitalize(text, first_line)).replace(twice, once)
+
+    def _capitalizer(self, native: bool) -> Transform:
         if native:
             from preproc.text.casing._truecaser import Detruecaser
 

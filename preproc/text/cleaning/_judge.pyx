@@ -137,7 +137,7 @@ cdef void measure_line(Line* line, const uint8_t* text, CharacterSet lengths) no
                 token += kind * (kind != DIVIDER)
                 unspaced |= kind >= DIVIDER
                 run = run_counted = 0
-        total += token if token else WORD
+        total += token if token else WORD * (kind != DIVIDER)
     if unspaced:
         line.words, line.longest_word = max(1, (total + WORD // 2) // WORD), longest
 

@@ -9,7 +9,22 @@ DIALECTS: tuple[Dialect, ...] = get_args(Dialect)
 # Perl keeps these inside a word, before a small letter: EU:n, col·lecció.
 PERL_INNER_MARKS = {"fi": ":", "sv": ":", "ca": "·", "tdt": "'"}
 # The sacremoses dialect cuts these languages' words at marks, joiners or letters that it lacks.
-CUT_BY_SACREMOSES = ("th", "lo", "km", "my", "shn", "mnw", "fa", "si", "ml", "yo", "yue", "wuu")
+CUT_BY_SACREMOSES = (
+    "th",
+    "lo",
+    "km",
+    "my",
+    "shn",
+    "mnw",
+    "fa",
+    "si",
+    "ml",
+    "kn",
+    "te",
+    "yo",
+    "yue",
+    "wuu",
+)
 
 
 class Neighbour(NamedTuple):
