@@ -3,8 +3,10 @@
 import re
 import resource
 import signal
+import subprocess
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,18 @@ from tests.processes import started
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="--max-memory needs Linux")
 LONG_RUN = ["--set", "train.epochs=500", "--set", "train.save_every=7"]
+
+
+@cache
+def mib_of_torch():
+    """Importing takes about 175 MiB with the CPU build, and 600 with the CUDA build."""
+    code = "import torch; print(open('/proc/self/status').read())"
+    status = subprocess.check_output([sys.executable, "-c", code], text=True)
+    return int(re.search(r"VmData:\s*(\d+) kB", status)[1]) >> 10
+
+
+def cap(mib_beyond_torch):
+    return "--max-memory", f"{mib_of_torch() + mib_beyond_torch}M"
 
 
 def updates_logged(workdir):
@@ -50,7 +64,7 @@ def test_a_run_ended_by_a_signal_resumes_exactly(run, recipe, column, number):
 def test_multi30k_under_a_real_cap_has_the_same_updates(run, cli, data, column):
     config = Path(__file__).parents[3] / "configs" / "multi30k.toml"
     arguments = ["train", config, "--data", data / "multi30k" / "raw", "--max-updates", 2]
-    cli(*arguments, "--workdir", "capped", "--batch-tokens", 6000, "--max-memory", "600M")
+    cli(*arguments, "--workdir", "capped", "--batch-tokens", 6000, *cap(425))
     sizes = ["--update-tokens", 6000, "--batch-tokens", 2000]
     run(
         *arguments[:2], *arguments[4:], "--data-bin", "capped/data-bin", "--workdir", "free", *sizes
@@ -80,7 +94,7 @@ def with_giant_lines(run):
         path.write_bytes(path.read_bytes() + b"x " * words + b"\n")
     prefixes = [f"--{split}pref=data/{split}" for split in ("train", "valid")]
     run("binarize", "-s", "en", "-t", "de", *prefixes, "--destdir", "bin")
-    return ["--data-bin", "bin", "--max-memory", "1G", "--set", "train.epochs=1"]
+    return ["--data-bin", "bin", *cap(850), "--set", "train.epochs=1"]
 
 
 @linux_only
@@ -98,14 +112,14 @@ def test_translation_recovers_under_a_real_cap(run, cli, trained, sample):
     lines = (sample / "data" / "test.en").read_text().splitlines(keepends=True)[:40]
     Path("input").write_text("".join(lines))
     options = ["--beam", 300, "--batch-tokens", 10**9]
-    capped = cli("translate", trained, "input", *options, "--max-memory", "400M")
+    capped = cli("translate", trained, "input", *options, *cap(225))
     assert b"out of memory" in capped.stderr
     assert capped.stdout.decode() == run("translate", trained, "input", *options[:2]).out
 
 
 @linux_only
 def test_a_cap_that_no_ordinary_line_fits_in_is_an_error(run, cli, trained):
-    options = ["--beam", 10**4, "--max-memory", "300M"]
+    options = ["--beam", 10**4, *cap(125)]
     done = cli("translate", trained, *options, stdin="A dog runs.\n", status=1)
     assert b"out of memory on line 1 alone" in done.stderr and not done.stdout
 
