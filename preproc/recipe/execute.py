@@ -15,7 +15,7 @@ from preproc.dataset.builder import DataBinBuilder, newest
 from preproc.engine.options import RunOptions
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.atomic import PartialFile, unwritable
-from preproc.files.confined import own_file
+from preproc.files.confined import own_file, own_folder
 from preproc.files.fingerprint import digest_of, digest_of_file
 from preproc.files.locking import lock_folder
 from preproc.files.output import write_output
@@ -83,8 +83,10 @@ def prepare(recipe: Recipe, options: RunOptions) -> WorkFolder:
 
 def _make_folders(plan: Plan) -> None:
     outputs = (path for task in plan.tasks for path in task.outputs)
-    own = {plan.workdir / name for name in (pipeline.FOLDER, TEXT, f"{TEXT}/{PARTS}")}
-    for folder in sorted(own | {path.parent for path in outputs}):
+    parts = plan.workdir / TEXT / PARTS
+    always = {plan.workdir / pipeline.FOLDER, plan.workdir / TEXT}
+    # The user may link these to another disk.
+    for folder in sorted(always | {path.parent for path in outputs} - {parts}):
         if os.path.exists(folder) and not folder.is_dir():
             raise DamagedFile(folder, "it is not a folder")
         try:
@@ -92,7 +94,7 @@ def _make_folders(plan: Plan) -> None:
         except OSError as error:
             raise unwritable(folder, error) from None
     # The pieces of the raw text are no task's outputs, so `_clear_outputs` misses them.
-    for piece in [*(plan.workdir / TEXT / PARTS).glob(f"[1-9]*.*.{RAW}.*")]:
+    for piece in [*own_folder(parts).glob(f"[1-9]*.*.{RAW}.*")]:
         own_file(piece)
 
 

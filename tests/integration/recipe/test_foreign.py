@@ -107,10 +107,12 @@ def test_nor_is_one_in_a_destdir(made, tmp_path, mine, kind):
 
 
 def test_a_hidden_or_scratch_folder_is_never_a_link(made, foreign, mine):
-    for name in ("data-bin/.staged", "dropout-bin"):
+    shutil.rmtree(foreign.work / "text/parts")
+    for name in ("data-bin/.staged", "dropout-bin", "text/parts"):
         (foreign.work / name).symlink_to(mine.parent)
     foreign.run("steps.bpe.merges=10")
     use(foreign.work)
+    assert not (foreign.work / "text/parts").is_symlink()
 
 
 @pytest.mark.parametrize("kind", ["link", "hard link"])
