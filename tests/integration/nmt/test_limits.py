@@ -110,3 +110,10 @@ def test_what_the_machine_cannot_hold_is_split_or_refused(run, recipe, column, m
     assert column("work", "sentences") == [200] and column("work", "oom")[0] > 0
     with pytest.raises(PreprocError, match="use a smaller beam"):
         preproc.Translator("work/model").translate("A dog.", beam=10_000)
+
+
+@pytest.mark.parametrize("option", ["--max-line-bytes", "--chunk-size"])
+def test_the_largest_size_is_taken(run, recipe, option):
+    assert "is ready" in run("run", recipe, option, 2**60 - 1).err
+    with pytest.raises(click.UsageError, match="not a size"):
+        run("run", recipe, option, 2**60)
