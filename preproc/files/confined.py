@@ -6,6 +6,7 @@ Names that a stored file holds have the type `versioned.FileName`.
 """
 
 import os
+import re
 import stat
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +19,7 @@ from preproc.files.paths import StrPath
 from preproc.files.reader import Parsed, read_blocks
 
 MAX_STORED_BYTES = 256 << 20
+HEADER_BYTES = 4096
 
 AnyPath = TypeVar("AnyPath", bound=StrPath)
 
@@ -35,13 +37,18 @@ def own_file(path: AnyPath) -> AnyPath:
     return path
 
 
-def own_log(path: AnyPath) -> AnyPath:
-    """For a file that is changed in place: also part it from its hard links, by a copy."""
-    if _mode_of(own_file(path)) and os.stat(path).st_nlink > 1:
-        import shutil
+def own_log(path: AnyPath, header: bytes | None = None) -> AnyPath:
+    """For a file that is changed in place: also part it from its hard links, by a copy.
 
-        with open(path, "rb") as shared, atomic_write(path) as copy:
-            shutil.copyfileobj(shared, copy)
+    A symlink becomes a copy too if its target starts with the pattern `header`, as in a folder
+    kept by DVC. Any other target may be a private file, which must not get into the folder.
+    """
+    if header and os.path.islink(path) and _starts_with(path, header):
+        target = os.readlink(str(path))
+        _replace_by_copy(path)
+        messages.warn(f"replacing the link {path} by a copy; {target} stays as it is")
+    elif _mode_of(own_file(path)) and os.stat(path).st_nlink > 1:
+        _replace_by_copy(path)
     return path
 
 
@@ -87,6 +94,27 @@ def _mode_of(path: StrPath) -> int | None:
     with suppress(OSError):
         return os.lstat(path).st_mode
     return None
+
+
+def _starts_with(path: StrPath, pattern: bytes) -> bool:
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            return bool(re.match(pattern, file.read(HEADER_BYTES)))
+    return False
+
+
+def _replace_by_copy(path: StrPath) -> None:
+    import shutil
+
+    # Under another name, since `atomic_write` would follow a link.
+    folder, name = os.path.split(path)
+    draft = own_file(os.path.join(folder, f".{name}.copy"))
+    with open(path, "rb") as shared, atomic_write(draft) as copy:
+        shutil.copyfileobj(shared, copy)
+        # A cache keeps its files read-only.
+        with suppress(PermissionError):
+            os.fchmod(copy.fileno(), os.stat(path).st_mode & 0o666 | stat.S_IWUSR)
+    os.replace(draft, path)
 
 
 def _remove(path: StrPath, mode: int) -> None:

@@ -15,7 +15,15 @@ from preproc.limits import MAX_COUNT
 
 Row = Mapping[str, str | float]
 
-TABLES = ("train", "val", "samples", "diagnostics", "layers", "parameters")
+# The columns that each table starts with, by which a linked file is known to be that table.
+TABLES = {
+    "train": "step,epoch,nll,ppl,lr",
+    "val": "step,epoch,nll,ppl",
+    "samples": "step,line,source,reference,hypothesis",
+    "diagnostics": "step,grad_norm,no_gradient",
+    "layers": "step,name,grad_norm,mean_flow,max_flow",
+    "parameters": "step,name,grad_norm,status",
+}
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 # A row stays on one line, and a spreadsheet finds no other cell or row in it.
 SEPARATORS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -30,10 +38,16 @@ def _cell(value: str | float) -> str:
     return f"'{text}" if FORMULA.match(text) else text
 
 
+def _own_table(folder: Path, table: str) -> Path:
+    # A spreadsheet may have added a byte order mark, quotes or other separators.
+    columns = TABLES[table].encode().replace(b",", rb'"?[,;\t]"?')
+    return own_log(folder / f"{table}.csv", header=rb'(?:\xef\xbb\xbf)?"?%b\b' % columns)
+
+
 def _trim(path: Path, last_step: int | None) -> int:
     """Cut off a torn last row and any rows after `last_step`. Return the last step left."""
     size = step = lines = 0
-    with open(own_log(path), "r+b") as file:
+    with open(path, "r+b") as file:
         while (line := file.readline(MAX_LINE_BYTES)).endswith(b"\n"):
             # A spreadsheet may have saved the file with quotes or other separators.
             if first := re.match(rb'"?(\d{1,20})', line):
@@ -52,7 +66,7 @@ def trim_tables(folder: Path, last_step: int | None = None) -> dict[str, int]:
     for table in TABLES:
         # A file that is there but cannot be opened is reported when it is written to.
         with suppress(OSError, PreprocError):
-            logged[table] = _trim(folder / f"{table}.csv", last_step)
+            logged[table] = _trim(_own_table(folder, table), last_step)
     return logged
 
 
@@ -66,9 +80,7 @@ class CsvTables:
     def write(self, table: str, step: int, rows: Sequence[Row]) -> None:
         if not rows or step <= self._logged.get(table, 0):
             return
-        with open(
-            own_log(self._folder / f"{table}.csv"), "a", encoding="utf-8", newline=""
-        ) as file:
+        with open(_own_table(self._folder, table), "a", encoding="utf-8", newline="") as file:
             text = io.StringIO()
             writer = csv.writer(text, lineterminator="\n")
             if file.tell() == 0:
