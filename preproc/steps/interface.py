@@ -1,6 +1,6 @@
 """What a kind of step provides. Its fields are its recipe keys, and its tag is its `do`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -97,6 +97,10 @@ class LineStep(Step, frozen=True):
     def file_checks(self) -> dict[str, FileCheck]:
         """The files that `transform` needs, by role. A stored step may be from anyone."""
         return {}
+
+    def verbatim_files(self) -> Iterable[str]:
+        """The roles of files that the user's code opens, so that line ends may matter."""
+        return ()
 
     def transform(self, context: StepContext) -> Transform:
         """Called once in each worker."""

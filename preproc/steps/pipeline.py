@@ -53,6 +53,11 @@ class PipelineFile(msgspec.Struct, frozen=True, kw_only=True):
     def file_names(self) -> list[str]:
         return sorted({name for bound in self.all_steps() for name in bound.files.values()})
 
+    def verbatim_names(self) -> set[str]:
+        return {
+            bound.files[role] for bound in self.all_steps() for role in bound.step.verbatim_files()
+        }
+
 
 def check_stored_step(bound: BoundStep) -> None:
     """For a `__post_init__`. The language names a file too: its list of prefixes."""
@@ -89,7 +94,11 @@ class Pipeline:
                 f"{RULES_VERSION}; some words may be split differently"
             )
         description = msgspec.structs.replace(description, version=FORMAT_VERSION)
-        files = {name: _read_resource(Path(folder, name)) for name in description.file_names()}
+        verbatim = description.verbatim_names()
+        files = {
+            name: read_resource(Path(folder, name), verbatim=name in verbatim)
+            for name in description.file_names()
+        }
         return cls(description, files, Path(folder))
 
     def save(self, folder: StrPath) -> None:
@@ -175,7 +184,12 @@ class Pipeline:
             raise PreprocError(f"on the line {line!r}, {error.problem}") from None
 
 
-def _read_resource(path: Path) -> bytes:
+def read_resource(path: Path, *, verbatim: bool = False) -> bytes:
+    """Unless `verbatim`, undo the CRLF that a checkout on Windows gives to every line."""
     if os.path.isfile(check_stored(path)) and os.path.getsize(path) > MAX_RESOURCE_BYTES:
         raise DamagedFile(path, f"it is larger than {MAX_RESOURCE_BYTES >> 30} GiB")
-    return read_bytes(path)
+    content = read_bytes(path)
+    # A CR before only some LFs is part of a token, or of a binary model.
+    if verbatim or content.count(b"\r\n") != content.count(b"\n"):
+        return content
+    return content.replace(b"\r\n", b"\n")

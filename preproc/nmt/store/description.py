@@ -17,7 +17,7 @@ from preproc.files.versioned import FileName, read_json
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION
 from preproc.steps import pipeline
-from preproc.steps.pipeline import Pipeline
+from preproc.steps.pipeline import Pipeline, PipelineFile, read_resource
 
 FORMAT_VERSION = 1
 
@@ -34,6 +34,9 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
     data_bin: Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*\Z")]
     # The digest of each data file, by name.
     data: dict[str, str]
+    # Likewise for the test sets, as they were when the run first saw them.
+    # A change to these does not stop a run from resuming. Release 0.1.0 stored none.
+    test_data: dict[str, str] = {}
     # The digest of each file in preprocessing/. Release 0.1.0 stored none.
     preprocessing: dict[FileName, str] = {}
     model: ModelSettings
@@ -56,14 +59,26 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
             if digest and _differs(path, digest) and _digest_of_lines(path) != digest:
                 raise _changed(path)
         for name, digest in self.preprocessing.items():
-            if _differs(path := check_stored(folder / pipeline.FOLDER / name), digest):
+            path = check_stored(folder / pipeline.FOLDER / name)
+            if _differs(path, digest) and not _differs_in_line_ends_alone(path, digest):
                 raise _changed(path)
 
 
 def preprocessing_digests(folder: Path) -> dict[str, str]:
     stored = folder / pipeline.FOLDER
-    names = [pipeline.FILE_NAME, *Pipeline.load(stored).description.file_names()]
-    return {name: digest_of_file(stored / name) for name in names}
+    loaded = Pipeline.load(stored)
+    contents = {pipeline.FILE_NAME: read_resource(stored / pipeline.FILE_NAME)}
+    contents |= {name: loaded.read(name) for name in loaded.description.file_names()}
+    return {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+
+
+def _differs_in_line_ends_alone(path: Path, digest: str) -> bool:
+    """Whether `Pipeline.load` will restore the file."""
+    if path.name != pipeline.FILE_NAME:
+        steps = read_json(path.with_name(pipeline.FILE_NAME), PipelineFile, pipeline.FORMAT_VERSION)
+        if path.name in steps.verbatim_names():
+            return False
+    return hashlib.sha256(read_resource(path)).hexdigest() == digest
 
 
 def _differs(path: Path, digest: str) -> bool:
@@ -85,6 +100,6 @@ def _digest_of_lines(path: Path) -> str | None:
 
 def _changed(path: Path) -> PreprocError:
     return PreprocError(
-        f"{path} is damaged or has changed since the model was trained; restore it, "
-        "or delete it and repeat `preproc train`"
+        f"{path} is damaged or has changed since the model was trained; copy it again from "
+        "where you got the model or, if you trained it, delete it and repeat `preproc train`"
     )

@@ -78,7 +78,7 @@ def read_tensors(path: Path, record_type: type[T], prefix: str = "") -> tuple[di
         return kept, msgspec.json.decode(metadata["record"], type=record_type)
     except KeyError as error:
         raise DamagedFile(path, f"its header lacks {error}") from None
-    except (SafetensorError, ValueError, TypeError, RecursionError) as error:
+    except (SafetensorError, msgspec.DecodeError, ValueError, TypeError, RecursionError) as error:
         raise DamagedFile(path, error) from None
     except OSError as error:
         raise PreprocError(f"cannot read {path}: {error.strerror or error}") from None

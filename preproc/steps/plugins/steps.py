@@ -1,7 +1,7 @@
 """The step and the filter that call a plug-in's function."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -53,7 +53,13 @@ class _LoadedCall:
         }
         try:
             self.function = self._bind(call, context, inverse)
-        except (PreprocError, ValueError, LookupError, RecursionError) as error:
+        except (
+            PreprocError,
+            msgspec.DecodeError,
+            ValueError,
+            LookupError,
+            RecursionError,
+        ) as error:
             raise PreprocError(f"the step {context.label}: {error}") from None
 
     def _bind(
@@ -141,6 +147,9 @@ class PluginStep(_Calling, LineStep, frozen=True, kw_only=True, tag="plugin"):
     def file_checks(self) -> dict[str, FileCheck]:
         modules = {f"{name}.py": bytes.decode for name in self.call.modules}
         return {**modules, **dict.fromkeys(self.call.files, len)}
+
+    def verbatim_files(self) -> Iterable[str]:
+        return self.call.files
 
     def transform(self, context: StepContext) -> Transform:
         return partial(_map_lines, _LoadedCall(self.call, context))

@@ -116,3 +116,29 @@ def test_a_language_model_too(run, recipe, witness):
         run("generate", model, "data/test.en")
     (text,) = preproc.Generator(model, trust_code=True).generate("A", max_length=2)
     assert text.startswith("<a")
+
+
+def test_a_plug_in_may_get_other_line_ends_but_not_its_data_or_arguments(run, recipe):
+    Path("words").write_bytes(b"a\r\nb\n")
+    Path("mine.py").write_text(
+        "from pathlib import Path\nimport preproc\n@preproc.step\n"
+        "def same(line: str, words: Path, n: int = 1) -> str:\n    return line\n"
+    )
+    model = train(recipe, {"do": "same", "words": "words", "n": 2})
+
+    def convert(pattern):
+        (path,) = model.glob(f"preprocessing/{pattern}")
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+
+    convert("*.py")
+    assert preproc.Preprocessor(model, "en", trust_code=True)("a")
+    convert("*words*")
+    with pytest.raises(PreprocError, match=r"words.* is damaged or has changed"):
+        preproc.Preprocessor(model, "en", trust_code=True)
+
+    stored = Path("work/preprocessing/pipeline.json")
+    description = json.loads(stored.read_text())
+    description["steps"]["en"][0]["settings"]["call"]["arguments"] = '{"n": "two"}'
+    stored.write_text(json.dumps(description))
+    with pytest.raises(PreprocError, match="the step same: Expected `int`"):
+        preproc.Preprocessor("work", "en", trust_code=True)("a")
