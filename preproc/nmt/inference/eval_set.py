@@ -1,14 +1,16 @@
 """The text that a model is evaluated or probed on."""
 
-import filecmp
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import dictionary_path, read_stored_dictionary
-from preproc.errors import PreprocError
+from preproc.engine.options import RunOptions
+from preproc.errors import DamagedFile, PreprocError
+from preproc.files.confined import parse_stored
 from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.files.paths import StrPath
 from preproc.files.reader import read_lines
@@ -17,11 +19,12 @@ from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.data_bin import DataBin, split_of, work_folder_at
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.vocabulary.dictionary import SPECIALS, UNK
-from preproc.workdir import DATA_BIN, MANIFEST
+from preproc.workdir import DATA_BIN, MANIFEST, WorkFolder
 
 # For a word that binarizing lost. A noncharacter, so that an <unk> in the output is no match.
 LOST_WORD = "\uffff"
 OTHER_TEXT = "give --workdir, or --source and --reference"
+MADE_AGAIN = "`preproc run` makes it again"
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class EvalSet:
         if not self.references:
             if self.reading.encoding not in (None, "utf-8"):
                 warn("--encoding has no effect on a split, which preproc stored as UTF-8")
+            if self.reading.on_invalid != "error":
+                warn("--on-invalid has no effect on a split, which preproc stored as UTF-8")
             return self._read_split(model, self.split or "test")
         if model.source is None:
             if self.source:
@@ -83,8 +88,7 @@ class EvalSet:
             if missing := {side.name for side in sides} - {prepared.source, prepared.target}:
                 raise PreprocError(f"{workdir} has no text in {', '.join(sorted(missing))}")
             data = _data_at(model, prepared.data_bin)
-            paths = [prepared.raw(split, side.name) for side in sides]
-            texts = _read_aligned(paths, replace(self.reading, encoding=None))
+            texts = _read_raw(prepared, split, names=data.names, reading=self.reading)
         _warn_of_other_data(model, data, split)
         return EvalText(texts[0] if len(texts) > 1 else None, texts[-1])
 
@@ -116,8 +120,8 @@ def _remembered_data_bin(model: ModelFolder) -> Path | None:
     data = _data_at(model, Path(model.description.data_bin))
     with suppress(OSError, PreprocError):
         if all(
-            data.dictionary(name).is_file()
-            and filecmp.cmp(data.dictionary(name), dictionary_path(model.path, name), shallow=False)
+            parse_stored(data.dictionary(name), bytes)
+            == parse_stored(dictionary_path(model.path, name), bytes)
             for name in data.names
         ):
             note(f"reading the split from where the model was trained, {data.folder}")
@@ -126,19 +130,54 @@ def _remembered_data_bin(model: ModelFolder) -> Path | None:
 
 
 def _warn_of_other_data(model: ModelFolder, data: DataBin, split: str) -> None:
-    """Sets that were added since, or that are neither trained on nor scored, do no harm."""
-    trained_on = {
-        name: digest
-        for name, digest in model.description.data.items()
-        if name.startswith(("train", "dict.")) or split_of(name) == split
-    }
-    found = data.digests({*data.splits("train"), split})
-    if changed := [name for name, digest in trained_on.items() if found.get(name) != digest]:
+    """Files that were added or deleted since, or are neither trained on nor scored, do no harm."""
+
+    def key(name: str) -> tuple[str, ...]:
+        """Without the language pair, as the data may have been prepared in the other direction."""
+        return split_of(name), *name.split(".")[-2:]
+
+    stored = model.description.data | model.description.test_data
+    before = {key(name): digest for name, digest in stored.items()}
+    found = data.digests([*data.splits("train"), split])
+    if changed := [name for name, now in found.items() if before.get(key(name), now) != now]:
         warn(
-            f"{data.folder} is not the data that the model was trained on ({changed[0]} "
-            f"{'has changed' if changed[0] in found else 'is missing'}), "
-            f"so {split} may hold lines that it has learned"
+            f"{data.folder} is not the data that the model was trained on "
+            f"({changed[0]} has changed), so {split} may hold lines that it has learned"
         )
+
+
+def _read_raw(
+    work: WorkFolder, split: str, *, names: list[str], reading: ReadOptions
+) -> list[list[str]]:
+    own = RunOptions(reading=reading).for_own_files().reading
+    paths = [work.raw(split, name) for name in names]
+    sides = [_read_stored_lines(path, own) for path in paths]
+    # The binarized set tells which side is wrong. Without it, lost lines are the likelier fault.
+    count = max(map(len, sides))
+    with suppress(OSError, PreprocError):
+        count = len(IndexedDataset(work.prefix(split, names[-1])))
+    for path, lines in zip(paths, sides, strict=True):
+        if len(lines) != count:
+            raise DamagedFile(path, f"it has {len(lines)} lines, not {count}; {MADE_AGAIN}")
+    if not count:
+        raise PreprocError(f"{paths[0]} is empty")
+    return sides
+
+
+def _read_stored_lines(path: Path, reading: ReadOptions) -> list[str]:
+    if not path.exists():
+        raise PreprocError(f"{path} is missing; {MADE_AGAIN}")
+    try:
+        lines = list(read_lines(path, reading))
+    except PreprocError as error:
+        if not os.access(path, os.R_OK):
+            raise
+        raise DamagedFile(path, f"it is not UTF-8 text in lines; {MADE_AGAIN}") from error
+    with open(path, "rb") as file:
+        file.seek(max(path.stat().st_size - 1, 0))
+        if file.read() not in (b"", b"\n"):
+            raise DamagedFile(path, f"its last line is cut short; {MADE_AGAIN}")
+    return lines
 
 
 def _read_aligned(paths: Sequence[StrPath], reading: ReadOptions) -> list[list[str]]:

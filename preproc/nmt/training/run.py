@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import torch
 from preproc.dataset.layout import dictionary_path
 from preproc.errors import PreprocError
 from preproc.files.confined import own_file, own_folder
+from preproc.files.fingerprint import digest_of_file
 from preproc.files.locking import lock_folder
 from preproc.files.output import write_output
 from preproc.files.versioned import write_json
@@ -152,17 +153,33 @@ def _take_over_folder(
         write_output(own_file(dictionary_path(job.folder, name)), dictionary)
     if job.preprocessing is not None:
         job.preprocessing.save(own_folder(stored))
+    # If a test set has changed since the run began, `evaluate` must still notice.
+    first_seen = before.test_data if before and last else {}
+    data_bin = job.data.folder.absolute()
     description = ModelDescription(
         source=job.data.source,
         target=job.data.target,
         preprocessed=stored.exists(),
-        data_bin=str(job.data.folder.resolve()),
+        # It may itself be a link to another disk, where no work folder is around it.
+        data_bin=str(data_bin.parent.resolve() / data_bin.name),
         data=conditions.data,
+        test_data=_test_digests(job.data) | first_seen,
         preprocessing=preprocessing_digests(job.folder) if stored.exists() else {},
         model=job.model,
         train=job.train,
     )
     write_json(job.folder / DESCRIPTION, description)
+
+
+def _test_digests(data: DataBin) -> dict[str, str]:
+    """Training does not need the test sets, so one that cannot be read is passed over."""
+    digests = {}
+    for split in data.splits("test"):
+        for path in data.files(split):
+            with suppress(OSError):
+                if path.is_file():
+                    digests[path.name] = digest_of_file(path)
+    return digests
 
 
 def _last_description(folder: Path) -> ModelDescription | None:

@@ -121,3 +121,39 @@ def test_stored_steps_are_found_under_any_spelling_of_their_language(run):
     assert found == [["a"], ["A"]]
     with pytest.raises(PreprocError, match="no steps for 'pt'"):
         preproc.Preprocessor("work", "pt")
+
+
+def test_a_changed_test_set_is_noticed_even_after_resuming(run, recipe):
+    recipe.write_text(recipe.read_text().replace("exclude =", "# exclude ="))
+    run("train", recipe, "--max-updates", 1)
+    evaluate = "evaluate", "work/model", "--beam", 1
+    for path in Path("work/data-bin").glob("train.*"):
+        path.unlink()
+    assert "warning" not in run(*evaluate).err
+
+    for language in ("en", "de"):
+        lines = Path(f"data/train.{language}").read_text().splitlines(keepends=True)
+        Path(f"data/test.{language}").write_text("".join(lines[:5]))
+    assert "resuming after update 1" in run("train", recipe, "--max-updates", 2).err
+    assert "test may hold lines that it has learned" in run(*evaluate).err
+    assert "warning" not in run(*evaluate, "--split", "valid").err
+
+
+def test_the_split_is_found_beside_a_data_bin_that_is_a_link(run, recipe):
+    run("run", recipe)
+    Path("disk").mkdir()
+    Path("work/data-bin").symlink_to(Path("work/data-bin").rename("disk/bin").absolute())
+    run("train", recipe, "--data-bin", "work/data-bin", "--workdir", "other", "--max-updates", 1)
+    assert scores(run, "other/model")["sentences"] == 20
+
+
+def test_a_damaged_split_is_named_and_made_again(run, recipe, trained):
+    run("run", recipe)
+    path = Path("work/text/test.raw.de")
+    sound = path.read_bytes()
+    for damaged in (b"\xff\n", b"", sound[:-3], sound.partition(b"\n")[2], sound + b"more\n"):
+        path.write_bytes(damaged)
+        with pytest.raises(PreprocError, match=f"^{path} is damaged .*`preproc run` makes it"):
+            scores(run, trained, "--workdir", "work")
+        run("run", recipe)
+        assert path.read_bytes() == sound

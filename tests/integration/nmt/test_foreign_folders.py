@@ -235,3 +235,35 @@ def test_stored_text_and_numbers_are_only_shown(run, resume):
     run("plot", MODEL)
     Path("input").write_text("a\x1b[2J\x9b\n")
     assert not {"\x1b", "\x9b"} & set(run("translate", MODEL, "input", "-v").err)
+
+
+def test_linked_tables_keep_their_rows_but_no_other_file_is_copied(resume):
+    Path("blobs").mkdir()
+    (MODEL / "samples.csv").write_text("step,secret\n1,mine\n")
+    before = {path.name: path.read_bytes() for path in MODEL.glob("*.csv")}
+    for name in before:
+        blob = (MODEL / name).rename(Path("blobs", name).absolute())
+        blob.chmod(0o444)
+        (MODEL / name).symlink_to(blob)
+    resume()
+    assert {path.name: path.read_bytes() for path in Path("blobs").iterdir()} == before
+    assert len(before) == 6 and not [*MODEL.glob(".*.csv*")]
+    for name, rows in before.items():
+        assert not (MODEL / name).is_symlink()
+        assert (MODEL / name).read_bytes().startswith(rows) == (name != "samples.csv")
+    assert b"\n81," in (MODEL / "train.csv").read_bytes()
+
+
+@pytest.mark.parametrize("has_digests", [False, True])
+def test_a_windows_checkout_translates_the_same(run, resume, has_digests):
+    if has_digests:
+        resume()
+    expected = [run(command, MODEL, "test.en").out for command in ("translate", "apply")]
+    for path in [*MODEL.glob("dict.*"), MODEL / "model.json", *MODEL.glob("preprocessing/*")]:
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert [run(command, MODEL, "test.en").out for command in ("translate", "apply")] == expected
+    if has_digests:
+        run("evaluate", shutil.copytree(MODEL, "copy/model"), "--beam", 1)
+        swap_lines(MODEL / "preprocessing/bpe.codes")
+        with pytest.raises(PreprocError, match=r"bpe\.codes is damaged .* where you got the model"):
+            preproc.Translator(MODEL)
