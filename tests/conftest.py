@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -15,6 +16,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# As the command does. With torch imported, each full collection is slow.
+gc.set_threshold(100_000)
 
 # A shell's background job ignores SIGINT, and the processes under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -120,6 +120,7 @@ def test_a_file_that_cannot_grow_changes_nothing(corpus, tmp_path, cli, command)
     done = cli(
         *(command, corpus, "-o", "out", "-j", 1),
         status=1,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # the limit would truncate it
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
     )
     assert b"cannot write" in done.stderr.splitlines()[-1]

@@ -53,7 +53,10 @@ def check_notices(site):
 
 
 def test_an_installed_copy_trains(sdist, tmp_path):
-    preproc, site = install(sdist, tmp_path)
+    # Optimizing takes most of a build's time, and every other test runs optimized kernels.
+    (compiler := tmp_path / "cc").write_text('#!/bin/sh\nexec cc "$@" -O0\n')
+    compiler.chmod(0o755)
+    preproc, site = install(sdist, tmp_path, CC=str(compiler))
     assert len([*site.rglob("*.so")]) == len([*(ROOT / "preproc").rglob("*.pyx")])
     check_notices(site)
     run(preproc, "init", ".", folder=tmp_path)
