@@ -74,6 +74,8 @@ class DataBin:
         return corpus
 
     def lacks(self, split: str) -> PreprocError:
+        if prefixes := self.prefixes(split):
+            return PreprocError(f"{prefixes[-1]} has no lines; check the text that it was made of")
         found = {re.sub(r"\.[^.]+\.idx$", "", path.name) for path in self.folder.glob("*.idx")}
         return PreprocError(
             f"{self.folder} has no {split} data for {'-'.join(self.names)}"

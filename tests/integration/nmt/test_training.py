@@ -275,6 +275,13 @@ def test_bad_requests_are_explained(run, recipe, options, problem):
         run("train", recipe, "--workdir", "a", *options)
 
 
+def test_an_empty_split_is_called_empty(run, recipe):
+    for path in Path("data").glob("train.*"):
+        path.write_text("")
+    with pytest.raises(PreprocError, match=r"train\.en-de\.de has no lines"):
+        run("train", recipe, "--workdir", "a")
+
+
 def test_100_updates_on_multi30k_lower_the_nll_by_2_nats(run, data, column):
     raw = data / "multi30k" / "raw"
     # Small updates, for time: the recipe's own size learns more from each.
