@@ -190,7 +190,7 @@ cdef class Merges:
         return <Merge*>self.ranked.data + (slot & self.number_mask)
 
     cdef inline bint survives(self, Py_ssize_t index) noexcept:
-        """The draw for this round's pair at `index`: SplitMix64, as in dropout.py."""
+        """The draw for this round's pair at `index`: SplitMix64, as in draws.py."""
         cdef uint64_t bits = self.draws + (index + 1) * GOLDEN
         bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL
         bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL

@@ -88,7 +88,7 @@ cdef class Segmenter:
         cdef const uint8_t* end
         while line < last:
             end = <const uint8_t*>memchr(line, 10, last - line)
-            # The same as `line_state` in dropout.py.
+            # The same as `line_state` in draws.py.
             self.merges.draws = (self.stream + number) * 0xD1342543DE82EF95ULL
             self.write_line(line, end)
             line, number = end + 1, number + 1

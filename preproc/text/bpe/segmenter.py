@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from preproc.text.bpe.dropout import stream_of
+from preproc.text.draws import stream_of
 from preproc.text.bpe.glossaries import Glossaries
 from preproc.text.bpe.options import SEPARATOR, SegmenterOptions
 from preproc.text.transform import Transform, TransformSpec, unnumbered

@@ -1,4 +1,4 @@
-"""BPE dropout's random numbers. They depend only on the seed, the epoch and the line's number."""
+"""Random numbers for sampling, which depend only on the seed, the epoch and the line's number."""
 
 MASK = (1 << 64) - 1
 GOLDEN = 0x9E3779B97F4A7C15
@@ -20,7 +20,7 @@ def line_state(stream: int, line: int) -> int:
 
 
 class Draws:
-    """Stands in for the `random` module in subword-nmt."""
+    """SplitMix64. It can stand in for the `random` module in subword-nmt."""
 
     state = 0
 
