@@ -10,7 +10,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from preproc.api import BPE, Preprocessor, Tokenizer, learn_bpe, run_recipe, train
+    from preproc.api import (
+        BPE,
+        Preprocessor,
+        SentencePiece,
+        Tokenizer,
+        learn_bpe,
+        run_recipe,
+        train,
+    )
     from preproc.errors import PreprocError
     from preproc.nmt.inference.generator import Generator
     from preproc.nmt.inference.translator import Translator
@@ -22,6 +30,7 @@ __all__ = [
     "Generator",
     "PreprocError",
     "Preprocessor",
+    "SentencePiece",
     "Tokenizer",
     "Translator",
     "learn_bpe",

@@ -9,11 +9,12 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, cast
 
 from preproc.arguments import checked, fitted, is_collection
+from preproc.corpus.download.hub import local_file
 from preproc.engine.options import RunOptions, use_native
 from preproc.errors import ArgumentError, PreprocError, check_known
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath
-from preproc.files.reader import parse_file
+from preproc.files.reader import parse_file, read_bytes
 from preproc.limits import MAX_COUNT
 from preproc.nmt import require_torch
 from preproc.stages.lines import counted
@@ -27,6 +28,7 @@ from preproc.text.moses.dialects import DIALECTS, Dialect
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec
 from preproc.text.protection.patterns import check_patterns
+from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.transform import TransformSpec, fuse
 from preproc.text.vocabulary.counts import merged
 
@@ -112,6 +114,17 @@ class BPE(_LineFunction):
         terms = tuple(glossaries)
         options = SegmenterOptions(parse_file(codes, parse_codes), separator, glossaries=terms)
         super().__init__((SegmenterSpec(options),), engine)
+
+
+class SentencePiece(_LineFunction):
+    """Splits raw text into a model's pieces or ids, with spaces between. `undo` joins them."""
+
+    @checked
+    def __init__(
+        self, model: StrPath, *, ids: bool = False, undo: bool = False, engine: str | None = None
+    ) -> None:
+        content = check_model(read_bytes(local_file(model)), os.fspath(model))
+        super().__init__(((DecoderSpec if undo else EncoderSpec)(content, ids),), engine)
 
 
 class Preprocessor(_LineFunction):

@@ -29,7 +29,8 @@ def convert(table: object, kind: type[Settings], folder: Path, *, place: str = "
             raise TypeError(f"A recipe cannot give a value of the type {wanted.__name__}")
         if not isinstance(value, str) or "\0" in value:
             raise TypeError("Expected a path")
-        return folder / os.path.expanduser(value)
+        # A file on the Hugging Face hub lies in no folder.
+        return Path(value) if value.startswith("hf://") else folder / os.path.expanduser(value)
 
     try:
         return msgspec.convert(table, kind, dec_hook=located)

@@ -48,7 +48,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     # Files in text/, by split and then by language or span stream.
     texts: FileTable
     raw: FileTable
-    # By language: the training split's last step, if that can segment anew with dropout.
+    # By language: the training split's last step, if that can segment anew at random.
     last_bpe: dict[str, BoundStep]
     # The digest of each file of the built-in steps. Release 0.1.0 wrote none.
     resources: dict[FileName, str] = {}
@@ -58,7 +58,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
             raise ValueError("its source or target has no training text")
         for bound in self.last_bpe.values():
             pipeline.check_stored_step(bound)
-            if not bound.step.has_dropout:
+            if not bound.step.sampling_key:
                 raise ValueError(f"the step {bound.label} has no dropout")
 
 
@@ -144,17 +144,20 @@ def _stamps_of_steps(workdir: Path) -> bytes:
 
 @dataclass(frozen=True)
 class DropoutEncoder:
-    """Segments the training split anew with BPE dropout. The lines and the ids stay the same."""
+    """Segments the training split anew, at random. The lines and the ids stay the same."""
 
     work: WorkFolder
-    rate: float
+    # Those above 0, by their key in [train].
+    rates: dict[str, float]
     seed: int
 
     def __post_init__(self) -> None:
-        if not self.work.manifest.last_bpe.keys() & {self.work.source, self.work.target}:
+        last = self.work.manifest.last_bpe
+        steps = [last[name].step for name in (self.work.source, self.work.target) if name in last]
+        for key in self.rates.keys() - {step.sampling_key for step in steps}:
             raise PreprocError(
-                "train.bpe_dropout needs a bpe step that no other step changes the text after; "
-                "add one, or set it to 0"
+                f"train.{key} needs a {key.partition('_')[0]} step that no other step changes "
+                "the text after; add one, or set it to 0"
             )
 
     def encode(self, epoch: int, folder: StrPath, options: RunOptions) -> dict[str, str]:
@@ -169,10 +172,11 @@ class DropoutEncoder:
 
     def _side(self, name: str, epoch: int) -> SideEncoding:
         dictionary = read_stored_dictionary(self.work.dictionary(name))
-        if not (step := self.work.manifest.last_bpe.get(name)):
+        step = self.work.manifest.last_bpe.get(name)
+        if not step or not (rate := self.rates.get(str(step.step.sampling_key))):
             return SideEncoding(dictionary)
         seed = 2 * self.seed + (name == self.work.target)
-        dropout = SubwordDropout(self.rate, seed, epoch, tuple(map(str.encode, dictionary.ids)))
+        dropout = SubwordDropout(rate, seed, epoch, tuple(map(str.encode, dictionary.ids)))
         stored = self.work.pipeline()
         stored.check_files(step)
         context = replace(stored.context(name), dropout=dropout)

@@ -1,6 +1,7 @@
 """Reading binarized lines, memory-mapped."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,11 @@ from preproc.files.paths import StrPath
 
 
 class IndexedDataset:
-    """`PREFIX.bin` and `PREFIX.idx`. Line i is `tokens[offsets[i] : offsets[i] + sizes[i]]`."""
+    """`PREFIX.bin` and `PREFIX.idx`. Line i is stored from `tokens[offsets[i]]` on."""
 
-    def __init__(self, prefix: StrPath) -> None:
+    def __init__(self, prefix: StrPath, read_as: Sequence[int] = ()) -> None:
+        """`read_as` gives the id that each stored id is read as, if that is not itself."""
+        self._read_as = np.array(read_as, np.int32)
         index_path, data_path = f"{prefix}.idx", f"{prefix}.bin"
         index, data = _mapped(index_path), _mapped(data_path)
         if len(index) < HEADER.size or index[: len(MAGIC)].tobytes() != MAGIC:
@@ -41,7 +44,8 @@ class IndexedDataset:
 
     def __getitem__(self, line: int) -> NDArray[Any]:
         start = self.offsets[line]
-        return self.tokens[start : start + self.sizes[line]]
+        stored = self.tokens[start : start + self.sizes[line]]
+        return self._read_as[stored] if len(self._read_as) else stored
 
 
 def _mapped(path: str) -> NDArray[np.uint8]:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from preproc.settings import Amount, Count, Positive
+from preproc.text.sentencepiece.options import MAX_ALPHA
 
 # A dropout mask is a window on a strip of this length.
 Width = Annotated[int, msgspec.Meta(ge=1, le=2**16)]
@@ -56,8 +57,9 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     # Both count padding: sentences times the longest side. An update defaults to one batch.
     batch_tokens: Positive = 2048
     update_tokens: Positive | None = None
-    # Segments the training text anew for every epoch.
+    # Above 0, these segment the training text anew for every epoch.
     bpe_dropout: Rate = 0.0
+    sentencepiece_alpha: Annotated[float, msgspec.Meta(ge=0, le=MAX_ALPHA)] = 0.0
 
     learning_rate: Annotated[float, msgspec.Meta(gt=0, le=1000)] = 0.003
     warmup_updates: Count = 400
@@ -88,3 +90,9 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
         for key, value in msgspec.structs.asdict(self).items():
             if value == math.inf:
                 raise ValueError(f"{key} must be finite")
+
+    @property
+    def sampling_rates(self) -> dict[str, float]:
+        """By key, those that are on."""
+        keys = "bpe_dropout", "sentencepiece_alpha"
+        return {key: rate for key in keys if (rate := getattr(self, key))}

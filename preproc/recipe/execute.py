@@ -74,8 +74,9 @@ def prepare(recipe: Recipe, options: RunOptions) -> WorkFolder:
         write_json(plan.workdir / "report.json", report)
         write_output(own_file(plan.workdir / "report.html"), page.encode())
         write_json(plan.workdir / MANIFEST, _manifest(planner, cache, stored))
-        for warning in cache.record_of(planner.rejected).result.warnings:
-            messages.warn(warning)
+        for task in plan.tasks:
+            for warning in cache.record_of(task).result.warnings:
+                messages.warn(warning)
         _print_summary(report, plan, done)
         as_json = msgspec.json.decode(msgspec.json.encode(report))
         return replace(WorkFolder.load(plan.workdir), report=as_json)
@@ -234,7 +235,7 @@ def _manifest(planner: Planner, cache: TaskCache, stored: pipeline.PipelineFile)
         last_bpe={
             language: steps[-1]
             for language, steps in splits["train"].steps.items()
-            if steps and steps[-1].step.has_dropout
+            if steps and steps[-1].step.sampling_key
         },
     )
 

@@ -87,7 +87,7 @@ def _steps(keys: RecipeKeys, folder: Path) -> Iterator[Step]:
 def _built_in_step(table: dict[str, Any], keys: RecipeKeys, folder: Path, *, place: str) -> Step:
     kind = step_class(table["do"])
     if keys.version > 1:
-        return convert(kind.version_2_defaults | table, kind, folder, place=place)
+        return convert(kind.defaults_in_version_2(table) | table, kind, folder, place=place)
     step = convert(table, kind, folder, place=place)
     by_default = kind.version_2_defaults.keys() - table.keys()
     if by_default and (harm := step.harm_of_version_1(step.languages or keys.languages)):

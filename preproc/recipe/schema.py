@@ -1,7 +1,7 @@
 """The keys of a recipe."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -23,6 +23,12 @@ class BinarizeSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     learn_from: Names = ("train",)
     # Files to use instead of counting, by language.
     dictionaries: dict[str, Path] = {}
+    # By falling count, as in fairseq, or those that a kind of step has of its own.
+    ids: Literal["counted", "sentencepiece"] = "counted"
+
+    def __post_init__(self) -> None:
+        if self.ids != "counted" and (self.threshold or self.size or self.dictionaries):
+            raise ValueError(f'ids = "{self.ids}" takes no threshold, size or dictionaries')
 
 
 class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

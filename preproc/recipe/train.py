@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from preproc.dataset.indexed import IndexedDataset
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.files.confined import own_folder
@@ -75,21 +74,20 @@ def _open_data(recipe: Recipe, folder: Path) -> tuple[DataBin, WorkFolder | None
 def _redrawing(
     recipe: Recipe, data: DataBin, prepared: WorkFolder | None, *, options: RunOptions, ranks: Ranks
 ) -> Iterator[Callable[[int], Corpus] | None]:
-    """With BPE dropout, the function from an epoch to its training data."""
-    rate, seed = recipe.train.bpe_dropout, recipe.train.seed
-    if not rate:
+    """With subword sampling, the function from an epoch to its training data."""
+    if not (rates := recipe.train.sampling_rates):
         yield None
         return
     if prepared is None or not set(data.names) <= {prepared.source, prepared.target}:
-        raise PreprocError("train.bpe_dropout needs the text, which this --data-bin came without")
-    encoder = DropoutEncoder(prepared, rate, seed)
+        raise PreprocError(f"train.{min(rates)} needs the text, which this --data-bin came without")
+    encoder = DropoutEncoder(prepared, rates, recipe.train.seed)
     folder = recipe.workdir / "dropout-bin"
     if ranks.is_first:
         shutil.rmtree(own_folder(folder))
 
     def redraw(epoch: int) -> Corpus:
         prefixes = ranks.from_first(lambda: encoder.encode(epoch, folder, options))
-        return corpus_of([IndexedDataset(prefixes[name]) for name in data.names])
+        return corpus_of([data.read_side(prefixes[name], name) for name in data.names])
 
     try:
         yield redraw

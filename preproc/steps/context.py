@@ -15,6 +15,7 @@ from preproc.text.vocabulary.counts import WordCounts
 
 
 class SubwordDropout(NamedTuple):
+    # The share of merges that are skipped, or the alpha of a unigram model.
     rate: float
     seed: int
     epoch: int

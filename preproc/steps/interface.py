@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import msgspec
 
@@ -12,7 +12,8 @@ from preproc.engine.options import RunOptions
 from preproc.settings import Names, non_default
 from preproc.steps.context import Resource, StepContext
 from preproc.text.cleaning.verdicts import Judge, JudgeSpec
-from preproc.text.transform import Transform
+from preproc.text.transform import Transform, TransformSpec
+from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
 
 # Raises `PreprocError` or `ValueError` unless a stored file has the right form.
 FileCheck = Callable[[bytes], object]
@@ -21,6 +22,16 @@ FileCheck = Callable[[bytes], object]
 def text_check(parse: FileCheck) -> FileCheck:
     """For a parser that takes valid UTF-8 for granted."""
     return lambda content: parse(content.decode().encode())
+
+
+class HarmCheck(NamedTuple):
+    """For a warning: "STEP: HARM 5 of 9 lines in de; REMEDY"."""
+
+    # Turns each line into 1 if it is harmed, and else into 0.
+    flags: TransformSpec
+    splits: Sequence[str]
+    harm: str
+    remedy: str
 
 
 class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, tag_field="do"):
@@ -37,6 +48,11 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     @property
     def kind(self) -> str:
         return str(self.__struct_config__.tag)
+
+    @classmethod
+    def defaults_in_version_2(cls, table: dict[str, Any]) -> dict[str, object]:
+        """Override this where they depend on the keys that the recipe gives."""
+        return cls.version_2_defaults
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
         """The files that the step learns or copies, which it then finds in `context.files`."""
@@ -79,8 +95,8 @@ class LineStep(Step, frozen=True):
     word_by_word: ClassVar[bool] = False
     makes_subwords: ClassVar[bool] = False
     lowercases: ClassVar[bool] = False
-    # Whether it obeys `context.dropout`.
-    has_dropout: ClassVar[bool] = False
+    # The key of [train] whose value it obeys, as the rate of `context.dropout`.
+    sampling_key: ClassVar[str | None] = None
     # Set by a slow step. See `TransformSpec.chunk_size`.
     chunk_size: ClassVar[int | None] = None
 
@@ -101,6 +117,18 @@ class LineStep(Step, frozen=True):
     def verbatim_files(self) -> Iterable[str]:
         """The roles of files that the user's code opens, so that line ends may matter."""
         return ()
+
+    def harm_check(self) -> HarmCheck | None:
+        """Where only the text can tell whether an older default harms it."""
+        return None
+
+    def lexicon(self, context: StepContext) -> Lexicon:
+        """For a step that makes subwords: what a dictionary must know besides the text."""
+        return Lexicon()
+
+    def own_ids(self, context: StepContext, counts: dict[bytes, int]) -> Dictionary:
+        """For a kind that `binarize.ids` can name."""
+        raise NotImplementedError
 
     def transform(self, context: StepContext) -> Transform:
         """Called once in each worker."""

@@ -12,7 +12,7 @@ KINDS = {
     "tokenize": "lines.tokenize.Tokenize",
     "truecase": "lines.truecase.Truecase",
     "bpe": "lines.bpe.Bpe",
-    "sentencepiece": "lines.sentencepiece.SentencePiece",
+    "sentencepiece": "lines.sentencepiece.SentencePieceStep",
     "command": "lines.command.Command",
     "drop": "filters.drop.Drop",
     "clean": "filters.clean.Clean",

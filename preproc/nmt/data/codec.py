@@ -36,13 +36,8 @@ class Codec:
 
     @cached_property
     def never_written(self) -> list[int]:
-        """The specials that no text has, and the fillers that round a dictionary's size up."""
-        fillers = (
-            self.dictionary.ids[token]
-            for token, count in self.dictionary.entries
-            if not count and re.fullmatch(r"madeupword\d{4}", token)
-        )
-        return [BOS, PAD, *fillers]
+        """The specials that no text has, and the entries that are no tokens."""
+        return [BOS, PAD, *self.dictionary.fillers]
 
     @property
     def takes_raw_text(self) -> bool:

@@ -62,7 +62,7 @@ class DataBin:
 
     def read(self, split: str) -> Corpus | None:
         prefixes = self.prefixes(split)
-        sides = [self._read_side(*pair) for pair in zip(prefixes, self.names, strict=False)]
+        sides = [self.read_side(*pair) for pair in zip(prefixes, self.names, strict=False)]
         if len({len(side) for side in sides}) > 1:
             counts = (f"{p} has {len(side)} lines" for p, side in zip(prefixes, sides, strict=True))
             raise PreprocError(f"{', but '.join(counts)}; binarize aligned files")
@@ -111,9 +111,11 @@ class DataBin:
             Path(f"{prefix}.{end}").exists() for prefix in prefixes for end in ("bin", "idx")
         )
 
-    def _read_side(self, prefix: str, name: str) -> IndexedDataset:
-        side, known = IndexedDataset(prefix), len(read_stored_dictionary(self.dictionary(name)))
-        if (side.sizes == 0).any() or (side.tokens[side.offsets + side.sizes - 1] != EOS).any():
+    def read_side(self, prefix: str, name: str) -> IndexedDataset:
+        dictionary = read_stored_dictionary(self.dictionary(name))
+        side, known = IndexedDataset(prefix, dictionary.read_as), len(dictionary)
+        end = dictionary.stored_id(EOS)
+        if (side.sizes == 0).any() or (side.tokens[side.offsets + side.sizes - 1] != end).any():
             raise DamagedFile(f"{prefix}.bin", "some lines do not end in </s>; binarize it again")
         for start in range(0, len(side.tokens), CHECKED_AT_A_TIME):
             tokens = side.tokens[start : start + CHECKED_AT_A_TIME]

@@ -65,6 +65,9 @@ class Continuer:
 
     def _after(self, segmented: str, candidates: list[Candidate]) -> list[Hypothesis]:
         # From the prompt's subwords and not its ids, which have lost the unknown ones.
-        wholes = [segmented.split() + self._side.subwords(one.ids) for one in candidates]
+        wholes = [
+            self._side.dictionary.split(segmented) + self._side.subwords(one.ids)
+            for one in candidates
+        ]
         texts = self._side.preprocessing.decode(list(map(" ".join, wholes)), self._side.name)
         return list(map(Hypothesis, texts, (one.score for one in candidates), wholes))

@@ -45,5 +45,5 @@ def update_size(settings: TrainingSettings) -> int:
 
 def same_order(before: TrainingSettings, now: TrainingSettings) -> bool:
     """Whether a position in an epoch means the same under both."""
-    orders = {(update_size(one), one.seed, one.bpe_dropout) for one in (before, now)}
+    orders = {(update_size(one), one.seed, *one.sampling_rates.items()) for one in (before, now)}
     return len(orders) == 1

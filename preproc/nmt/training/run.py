@@ -117,7 +117,8 @@ def _read_data(job: TrainingJob, train: list[str], valid: list[str]) -> Training
     held_out = [*filter(None, map(job.data.read, valid))]
     redraw = job.redraw
     if redraw and job.ranks.is_first and (fixed := [split for split in parts if split != "train"]):
-        warn(f"train.bpe_dropout leaves {', '.join(fixed)} as binarized, for lack of the text")
+        key = min(job.train.sampling_rates)
+        warn(f"train.{key} leaves {', '.join(fixed)} as binarized, for lack of the text")
     return TrainingData(
         Corpus.joined([*parts.values()]),
         Corpus.joined(held_out) if held_out else None,

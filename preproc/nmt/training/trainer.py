@@ -33,7 +33,7 @@ from preproc.progress import Progress
 class TrainingData(NamedTuple):
     train: Corpus
     valid: Corpus | None
-    # With BPE dropout: from an epoch to that epoch's training data.
+    # With subword sampling: from an epoch to that epoch's training data.
     redraw: Callable[[int], Corpus] | None
 
 

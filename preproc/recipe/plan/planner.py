@@ -13,8 +13,10 @@ from preproc.errors import PreprocError, check_known, nearest
 from preproc.files.options import ReadOptions
 from preproc.recipe.plan import binarize
 from preproc.recipe.plan.annotations import plan_annotation
+from preproc.recipe.plan.dictionaries import plan_dictionaries
 from preproc.recipe.plan.filters import PlannedFilter, plan_filter, plan_hold_out
 from preproc.recipe.plan.graph import READ, Plan
+from preproc.recipe.plan.harm import plan_harm_check
 from preproc.recipe.plan.raw import RAW, plan_raw
 from preproc.recipe.plan.rejected import plan_rejected
 from preproc.recipe.plan.resources import plan_resources
@@ -57,7 +59,7 @@ class Planner:
             plan.write(split)
         self._check_target()
         with _within("binarize"):
-            binarize.plan_dictionaries(plan, recipe.binarize)
+            plan_dictionaries(plan, recipe.binarize, recipe.version)
         self.binarizers = {
             (split.name, name): binarize.plan_binarize(plan, split, name)
             for split in splits
@@ -155,6 +157,8 @@ class Planner:
     def _plan_line_step(self, label: str, step: LineStep, sides: Sides) -> None:
         plan = self.plan
         files = plan_resources(plan, step, self._context(label, sides))
+        if plan.languages[-1] in files and (check := step.harm_check()):
+            plan_harm_check(plan, check, label)
         for split, own in sides:
             if is_held_out(split.name) and step.defined_by_files and split.steps[own[0]]:
                 plan.write(split, own)  # as for train, so that learning anew redoes no earlier step

@@ -18,8 +18,9 @@ from preproc.text.vocabulary.counts import parse_counts
 
 
 class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
-    makes_subwords = word_by_word = has_dropout = True
+    makes_subwords = word_by_word = True
     defined_by_files = handles_protection = True
+    sampling_key = "bpe_dropout"
 
     # Unset, the default number is learned, or all of `codes` are used.
     merges: Count | None = None

@@ -1,73 +1,159 @@
 """The `sentencepiece` step."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 
-from preproc.errors import import_extra
+from preproc.corpus.download.hub import local_file
 from preproc.files.reader import read_bytes, read_lines
 from preproc.settings import Count, Names
 from preproc.steps.context import LearningInput, Resource, StepContext
-from preproc.steps.interface import FileCheck, LineStep
+from preproc.steps.interface import FileCheck, HarmCheck, LineStep
 from preproc.text.protection.patterns import PLACEHOLDER
-from preproc.text.sentencepiece.learner import learn_pieces
-from preproc.text.sentencepiece.segmenter import (
-    WORD_START,
-    load_piece_decoder,
-    load_piece_encoder,
-    load_processor,
+from preproc.text.sentencepiece import SPACE_MARK
+from preproc.text.sentencepiece.options import (
+    LOSSLESS_BYTE_FALLBACK,
+    LOSSLESS_NORMALIZATION,
+    MAX_SIZE,
+    MIN_COVERAGE,
+    Algorithm,
+    LearningOptions,
+    Normalization,
+    as_symbols,
+    check_symbol,
 )
+from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.transform import Transform
+from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
 
 # A noncharacter. It stands between the pieces until protected matches, and their spaces, are back.
-BETWEEN = "\uffff"
+BETWEEN = "\uffff".encode()
+PLACEHOLDER_AS_BYTES = b" ".join(b"<0x%02X>" % byte for byte in PLACEHOLDER.encode())
+KEY_NAMES = {
+    "vocab_size": "`size`",
+    "character_coverage": "`coverage`",
+    "input_sentence_size": "`sample`",
+    "user_defined_symbols": "`symbols`",
+}
+# Release 0.1.0 had none of these keys.
+LATER_KEYS = ("normalization", "byte_fallback", "split_digits", "symbols", "learner")
 
 
-class SentencePiece(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
+class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
     makes_subwords = word_by_word = True
     defined_by_files = handles_protection = True
+    sampling_key = "sentencepiece_alpha"
+    version_2_defaults: ClassVar[dict[str, object]] = {
+        "normalization": LOSSLESS_NORMALIZATION,
+        "byte_fallback": LOSSLESS_BYTE_FALLBACK,
+        "learner": "preproc",
+    }
 
-    size: Annotated[int, msgspec.Meta(ge=1, le=10**7)] = 8000
-    algorithm: Literal["unigram", "bpe", "char", "word"] = "unigram"
-    coverage: Annotated[float, msgspec.Meta(ge=0.98, le=1)] = 0.9995
+    size: Annotated[int, msgspec.Meta(ge=1, le=MAX_SIZE)] = LearningOptions.vocab_size
+    algorithm: Algorithm = LearningOptions.model_type
+    coverage: Annotated[float, msgspec.Meta(ge=MIN_COVERAGE, le=1)] = (
+        LearningOptions.character_coverage
+    )
+    # Unset, it is the library's default, with a warning where that harms the target.
+    normalization: Normalization | None = None
+    byte_fallback: bool = False
+    split_digits: bool = False
+    symbols: tuple[str, ...] = ()
+    learner: Literal["library", "preproc"] = "library"
     sample: Count = 0
     joint: bool = True
     learn_from: Names = ("train",)
     model: Path | None = None
 
+    def __post_init__(self) -> None:
+        if self.model and (keys := self._later_settings()):
+            raise ValueError(f"`{min(keys)}` is for learning, and cannot change a supplied `model`")
+        for symbol in self.symbols:
+            check_symbol(symbol, "`symbols`")
+
+    @classmethod
+    def defaults_in_version_2(cls, table: dict[str, Any]) -> dict[str, object]:
+        return {} if table.get("model") else cls.version_2_defaults
+
+    def _later_settings(self) -> dict[str, object]:
+        return {key: value for key, value in self.shown_settings().items() if key in LATER_KEYS}
+
     def resources(self, context: StepContext) -> Sequence[Resource]:
-        import_extra("sentencepiece", "sentencepiece")
         if self.model:
-            load_processor(content := read_bytes(self.model), str(self.model))
-            return [Resource.copied("model", self.model, content, joint=self.joint)]
+            path = Path(local_file(self.model))
+            content = check_model(read_bytes(path), str(self.model))
+            return [Resource.copied("model", path, content, joint=self.joint)]
         terms = (PLACEHOLDER,) if context.protected else ()
+        learning = LearningOptions(
+            vocab_size=self.size,
+            model_type=self.algorithm,
+            character_coverage=self.coverage,
+            input_sentence_size=self.sample,
+            normalization_rule_name=self.normalization or LearningOptions.normalization_rule_name,
+            escapes_marks=self.normalization == LOSSLESS_NORMALIZATION,
+            byte_fallback=self.byte_fallback,
+            split_digits=self.split_digits,
+            user_defined_symbols=as_symbols([*terms, *self.symbols]),
+            names=KEY_NAMES,
+        )
 
         def make(text: LearningInput) -> bytes:
+            from preproc.stages.units import learn_model
+            from preproc.text.sentencepiece.library_learner import learn_from_lines
+
+            if self.learner == "preproc":
+                return learn_model(text.paths, learning, text.options)
             lines = (line for path in text.paths for line in read_lines(path, text.options.reading))
-            return learn_pieces(
-                lines,
-                self.size,
-                algorithm=self.algorithm,
-                coverage=self.coverage,
-                terms=terms,
-                sample=self.sample,
-            )
+            return learn_from_lines(lines, learning, long_lines=False)
 
         key = self.size, self.algorithm, self.coverage, terms, self.sample
+        key += (*self._later_settings().items(),)  # type: ignore[assignment]
         return [Resource("model", make, self.learn_from, joint=self.joint, cache_key=key)]
 
+    def harm_check(self) -> HarmCheck | None:
+        if self.model or self.normalization:
+            return None
+        from preproc.text.sentencepiece.normalization import ChangedLinesSpec
+
+        remedy = 'normalization = "identity" keeps the text as it is'
+        changed = ChangedLinesSpec(LearningOptions.normalization_rule_name)
+        return HarmCheck(changed, self.learn_from, "normalizing changes", remedy)
+
     def file_checks(self) -> dict[str, FileCheck]:
-        return {"model": load_processor}
+        return {"model": check_model}
+
+    def lexicon(self, context: StepContext) -> Lexicon:
+        from preproc.text.sentencepiece.ids import lexicon_of
+
+        lexicon = lexicon_of(context.files["model"])
+        # Most pieces of a supplied model are for other languages.
+        return lexicon._replace(tokens=()) if self.model else lexicon
+
+    def own_ids(self, context: StepContext, counts: dict[bytes, int]) -> Dictionary:
+        from preproc.text.sentencepiece.ids import dictionary_of
+
+        return dictionary_of(context.files["model"], counts)
 
     def transform(self, context: StepContext) -> Transform:
+        spec = EncoderSpec(context.files["model"])
+        if context.dropout:
+            alpha, seed, epoch, with_ids = context.dropout
+            check_model(spec.model, f"the model of the step {context.label}", alpha=alpha)
+            spec = replace(spec, alpha=alpha, seed=seed, epoch=epoch, with_ids=with_ids)
+        encode = spec.load(context.native)
         if not context.protected:
-            return load_piece_encoder(context.files["model"])
-        # Each match becomes one piece, with its spaces spelled as word starts.
-        encode = context.shield(load_piece_encoder(context.files["model"], BETWEEN))
-        start, between = WORD_START.encode(), BETWEEN.encode()
-        return lambda text, line: encode(text, line).replace(b" ", start).replace(between, b" ")
+            return encode
+
+        def encode_around_matches(text: bytes, first_line: int) -> bytes:
+            pieces = encode(text, first_line).replace(PLACEHOLDER_AS_BYTES, PLACEHOLDER.encode())
+            return pieces.replace(b" ", BETWEEN)
+
+        # Each match becomes one piece, with its spaces spelled as marks.
+        shielded, mark = context.shield(encode_around_matches), SPACE_MARK.encode()
+        return lambda text, line: shielded(text, line).replace(b" ", mark).replace(BETWEEN, b" ")
 
     def inverse(self, context: StepContext) -> Transform:
-        return load_piece_decoder(context.files["model"])
+        return DecoderSpec(context.files["model"], unmarks_unknown=True).load(context.native)

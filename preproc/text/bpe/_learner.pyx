@@ -54,6 +54,8 @@ cdef inline int32_t length_from(const Cell* cell) noexcept:
 cdef class Learner:
     cdef Pairs pairs
     cdef int64_t min_frequency
+    cdef bytes word_end
+    cdef Py_ssize_t longest
     cdef Buffer cells
     cdef Buffer large_weights
     cdef Buffer places
@@ -61,7 +63,9 @@ cdef class Learner:
     cdef Buffer changed
     cdef Buffer sightings
 
-    def __init__(self, Counts counts not None, min_frequency):
+    def __init__(self, Counts counts not None, min_frequency, word_end=b"</w>", longest=0):
+        """`word_end` is added to a word's last character. `longest` limits merges, in characters."""
+        self.word_end, self.longest = word_end, longest
         self.pairs, self.cells, self.large_weights = Pairs(), Buffer(), Buffer()
         self.places, self.changes, self.changed = Buffer(), Buffer(), Buffer()
         self.sightings = Buffer()
@@ -114,7 +118,7 @@ cdef class Learner:
                 index = 2 * code_point(at) + (at + width == end)
                 symbol = 0 if index >> 17 else symbols[index]
                 if not symbol:
-                    name = at[:width] + (b"</w>" if at + width == end else b"")
+                    name = at[:width] + (self.word_end if at + width == end else b"")
                     symbol = self.pairs.intern(<const char*>name, len(name))
                     if not index >> 17:
                         symbols[index] = symbol
@@ -173,8 +177,11 @@ cdef class Learner:
             if not best or best.count < self.min_frequency:
                 break
             left, right = best.symbols >> 32, <uint32_t>best.symbols
-            lines.append(self.pairs.name(left) + b" " + self.pairs.name(right) + b"\n")
             name = self.pairs.name(left) + self.pairs.name(right)
+            if 0 < self.longest < len(name) and self.longest < len(name.decode()):
+                best.count = 0
+                continue
+            lines.append(self.pairs.name(left) + b" " + self.pairs.name(right) + b"\n")
             joined = self.pairs.intern(<const char*>name, len(name))
             self.merge(best, left, right, joined)
             self.recount(left, right, joined)

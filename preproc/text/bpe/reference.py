@@ -9,9 +9,9 @@ from typing import Any
 from subword_nmt import apply_bpe, learn_bpe
 
 from preproc.text.bpe.codes import END_OF_WORD, HEADER, Codes
-from preproc.text.draws import Draws, line_state, stream_of
 from preproc.text.bpe.glossaries import Glossaries
 from preproc.text.bpe.options import SegmenterOptions
+from preproc.text.draws import Draws, line_state, stream_of
 from preproc.text.lines import join_lines, split_lines
 
 CACHE_WORDS = 200_000

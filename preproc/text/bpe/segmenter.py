@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from preproc.text.draws import stream_of
 from preproc.text.bpe.glossaries import Glossaries
 from preproc.text.bpe.options import SEPARATOR, SegmenterOptions
+from preproc.text.draws import stream_of
 from preproc.text.transform import Transform, TransformSpec, unnumbered
 
 

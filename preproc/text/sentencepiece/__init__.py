@@ -1,1 +1,4 @@
-"""SentencePiece, through its own library."""
+"""SentencePiece: its models, their encoder and decoder, and learning them."""
+
+# What stands for a space in a piece.
+SPACE_MARK = "▁"

@@ -1,74 +1,94 @@
-"""Learning a SentencePiece model."""
+"""preproc's own learner of unigram and BPE models, which needs only the counts of units."""
 
-import io
-import re
-import threading
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from math import ceil, log
 
-from preproc.errors import PreprocError, import_extra
-from preproc.text.sentencepiece.segmenter import WORD_START
+from preproc.errors import PreprocError
+from preproc.progress import Progress
+from preproc.text.bpe._learner import Learner
+from preproc.text.sentencepiece import SPACE_MARK, _units
+from preproc.text.sentencepiece._seeds import Lattice
+from preproc.text.sentencepiece._unigram import UnigramLearner
+from preproc.text.sentencepiece.model_file import model_of, reserved_pieces
+from preproc.text.sentencepiece.options import LearningOptions
+from preproc.text.sentencepiece.units import UnitCounts
+from preproc.text.vocabulary.counts import WordCounts
 
-# Each thread sums its own share of the scores, so their number must not follow the machine.
-LEARNING_THREADS = 16
-SEED = 1
+SEEDS_PER_PIECE = float(os.environ.get("SEEDS", 8))
+# The share of the candidates that a round keeps.
+SHRINKING = float(os.environ.get("SHRINK", 0.75))
+FIRST = int(os.environ.get("FIRST", 1))
+EACH = int(os.environ.get("EACH", 1))
+MERGES_PER_REPORT = 256
 
-
-def learn_pieces(
-    lines: Iterable[str],
-    size: int,
-    *,
-    algorithm: str,
-    coverage: float,
-    terms: Sequence[str],
-    sample: int,
-) -> bytes:
-    """Return a model file. `terms` stay whole, and `sample` limits the lines that are used."""
-    library = import_extra("sentencepiece", "sentencepiece")
-    library.set_random_generator_seed(SEED)
-    # The first is the cause: the library turns the reader's error into one of its own.
-    failures: list[Exception] = []
-
-    def watched() -> Iterator[str]:
-        try:
-            yield from lines
-        except Exception as error:
-            failures.append(error)
-            raise
-
-    symbols = [term.replace(" ", WORD_START) for term in dict.fromkeys(terms) if term]
-    model = io.BytesIO()
-
-    def train() -> None:
-        try:
-            library.SentencePieceTrainer.train(
-                sentence_iterator=watched(),
-                model_writer=model,
-                vocab_size=size,
-                model_type=algorithm,
-                character_coverage=coverage,
-                user_defined_symbols=symbols,
-                input_sentence_size=sample,
-                num_threads=LEARNING_THREADS,
-                minloglevel=2,
-            )
-        except (RuntimeError, ValueError, OSError) as error:
-            failures.append(PreprocError(_explain(error)))
-        except Exception as error:
-            failures.append(error)
-
-    # The library cannot be interrupted, so this thread stays free for Ctrl-C and SIGTERM.
-    learning = threading.Thread(target=train, daemon=True)
-    learning.start()
-    while learning.is_alive():
-        learning.join(0.1)
-    if failures:
-        raise failures[0]
-    return model.getvalue()
+Pieces = list[tuple[str, float]]
 
 
-def _explain(error: Exception) -> str:
-    message = " ".join(str(error).split())
-    if re.search("sentences_.empty|required_chars_.empty|all_chars_count", message):
-        return "SentencePiece has no text to learn from"
-    # Its messages start with the place in its source, and the condition that failed.
-    return f"SentencePiece cannot learn: {re.sub(r'^.*?[]] (?=.)', '', message)}"
+def learn_from_units(counts: UnitCounts, options: LearningOptions) -> bytes:
+    """Return a model file. The counts are used up."""
+    reserved = {piece for piece, _ in reserved_pieces(options).values()}
+    units = counts.take()
+    if not len(units):
+        raise PreprocError("SentencePiece has no text to learn from")
+    frequencies = dict.fromkeys(counts.characters, 1) | _units.count_characters(units)
+    alphabet = [each for each in _alphabet(frequencies, options) if each not in reserved]
+    size = options.vocab_size - len(reserved)
+    if size < len(alphabet):
+        raise options.too_low(len(reserved) + len(alphabet))
+    units = _units.within_alphabet(units, alphabet)
+    learn = _unigram_pieces if options.model_type == "unigram" else _bpe_pieces
+    return model_of(options, learn(units, alphabet, size, options))
+
+
+def _alphabet(frequencies: dict[str, int], options: LearningOptions) -> list[str]:
+    """The required characters, then the commonest until they cover enough of the text."""
+    required = {SPACE_MARK, *options.required_chars} - set(" \0\r\n")
+    frequencies = dict.fromkeys(required, 0) | frequencies
+    enough, covered = options.character_coverage * sum(frequencies.values()), 0
+    alphabet = []
+    for each in sorted(frequencies, key=lambda c: (c not in required, -frequencies[c], c)):
+        if covered >= enough and each not in required:
+            break
+        alphabet.append(each)
+        covered += frequencies[each]
+    return alphabet
+
+
+def _check_enough(found: int, size: int, options: LearningOptions) -> None:
+    if found < size and options.hard_vocab_limit:
+        raise options.too_high(options.vocab_size - size + found)
+
+
+def _unigram_pieces(
+    units: WordCounts, alphabet: list[str], size: int, options: LearningOptions
+) -> Pieces:
+    seeds = int(SEEDS_PER_PIECE * size)
+    learner = UnigramLearner(Lattice(units, alphabet, seeds, options.max_sentencepiece_length))
+    _check_enough(len(learner), size, options)
+    excess = max(len(learner) / size, 1)
+    rounds = ceil(log(excess) / -log(SHRINKING))
+    with Progress("learn-sentencepiece", rounds + 1, unit="round") as progress:
+        for _ in range(FIRST - 1):
+            learner.estimate()
+        for left in reversed(range(rounds)):
+            for _ in range(EACH):
+                learner.estimate()
+            learner.prune(round(size * excess ** (left / rounds)))
+            progress.update()
+        learner.estimate()
+    return sorted(learner.pieces(), key=lambda entry: (-entry[1], entry[0]))
+
+
+def _bpe_pieces(
+    units: WordCounts, alphabet: list[str], size: int, options: LearningOptions
+) -> Pieces:
+    """The merged pieces, best first, then the characters. A score is minus the rank."""
+    learner = Learner(units, 1, word_end=b"", longest=options.max_sentencepiece_length)
+    wanted = size - len(alphabet)
+    merged: dict[str, None] = {}  # two merges can spell one piece
+    with Progress("learn-sentencepiece", wanted, unit="piece") as progress:
+        while batch := learner.learn(min(MERGES_PER_REPORT, wanted - len(merged))):
+            merged.update((line[:-1].replace(b" ", b"").decode(), None) for line in batch)
+            progress.update(len(merged) - progress.done)
+    _check_enough(len(merged) + len(alphabet), size, options)
+    return [(piece, -rank) for rank, piece in enumerate([*merged, *alphabet])]

@@ -21,17 +21,20 @@ cdef class Encoder:
     cdef dict ids
     cdef uint32_t end_id, unknown_id
     cdef int id_bytes
+    cdef bint spaces_only
     cdef Table table
     cdef Scanner scanner
     cdef Buffer encoded
     cdef Buffer lengths
 
-    def __init__(self, dict ids not None, end_id, unknown_id, id_bytes):
+    def __init__(self, dict ids not None, end_id, unknown_id, id_bytes, spaces_only=False):
+        """With `spaces_only`, other whitespace does not end a token."""
+        self.spaces_only = spaces_only
         self.ids, self.end_id, self.unknown_id, self.id_bytes = ids, end_id, unknown_id, id_bytes
         self.table, self.scanner = Table(), Scanner()
         self.encoded, self.lengths = Buffer(), Buffer()
         for token, number in ids.items():
-            if token.split() == [token]:
+            if token.split(" " if spaces_only else None) == [token]:
                 self.table.put(token.encode(), number)
 
     def __call__(self, bytes text not None):
@@ -53,7 +56,7 @@ cdef class Encoder:
                 if entry:
                     ids[total] = entry.number
                     total += 1
-                elif may_hold_whitespace(word):
+                elif not self.spaces_only and may_hold_whitespace(word):
                     for token in word.start[:word.size].decode().split():
                         ids[total] = self.ids.get(token, self.unknown_id)
                         total += 1

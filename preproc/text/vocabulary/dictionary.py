@@ -1,12 +1,18 @@
-"""fairseq's dictionary: tokens and their ids."""
+"""fairseq's dictionary: tokens and their ids.
 
+What fairseq's format cannot say stands in further entries, which fairseq takes for unused tokens.
+"""
+
+import itertools
+import re
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from preproc.errors import LineError
+from preproc.errors import LineError, PreprocError
 from preproc.text.lines import split_lines
 
 SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
@@ -15,9 +21,26 @@ BOS, PAD, EOS, UNK = range(4)
 SHORT_IDS_BELOW = 65_500
 SIZE_MULTIPLE = 8
 OVERWRITE = " #fairseq:overwrite"
+FILLER = re.compile(r"madeupword\d{4}")
+# preproc's own entries. The number is the version of their format.
+OWN_ENTRY = re.compile(r"<preproc-\d+:.*>")
+# Only U+0020 ends a token. In fairseq any whitespace does, which loses a no-break space.
+SPLIT_AT_SPACES = "<preproc-1:split-at-spaces>"
+# Pairs of an id in .bin files and the id of that token here, where the two differ.
+STORED_IDS = re.compile(r"<preproc-1:stored-ids((?::\d{1,10}=\d{1,10})+)>")
 
 # From a block to its ids, each line's length as an int32, and the number of unknown tokens.
 Encoder = Callable[[bytes], tuple[bytes, bytes, int]]
+
+
+class Lexicon(NamedTuple):
+    # These get ids even if the text lacks them.
+    tokens: Sequence[str] = ()
+    # Whether tokens may hold whitespace other than U+0020.
+    holds_whitespace: bool = False
+
+
+NO_LEXICON = Lexicon()
 
 
 @dataclass(frozen=True)
@@ -37,17 +60,49 @@ class Dictionary:
         threshold: int = 0,
         size: int = -1,
         multiple: int = SIZE_MULTIPLE,
+        *,
+        lexicon: Lexicon = NO_LEXICON,
     ) -> "Dictionary":
         """`size` includes the specials, and is rounded up to a `multiple`."""
-        entries = [entry for entry in rank_tokens(counts, SPECIALS) if entry[1] >= threshold]
+        required = {*lexicon.tokens}
+        counts = [*counts, *((token.encode(), 0) for token in required)]
+        ranked = rank_tokens(counts, SPECIALS, " " if lexicon.holds_whitespace else None)
+        own = [(SPLIT_AT_SPACES, 0)] * lexicon.holds_whitespace
+        entries = [entry for entry in ranked if entry[1] >= threshold or entry[0] in required]
         if size > 0:
-            del entries[max(0, size - len(SPECIALS)) :]
-        taken, number = {token for token, _ in entries}, 0
+            others = [entry for entry in entries if entry[0] not in required]
+            room = size - len(SPECIALS) - len(own) - (len(entries) - len(others))
+            dropped = set(others[max(0, room) :])
+            entries = [entry for entry in entries if entry not in dropped]
+        entries = [entry for entry in entries if (entry[0], 0) not in own] + own
+        fillers = _fillers({token for token, _ in entries})
         while (len(SPECIALS) + len(entries)) % multiple:
-            if (filler := f"madeupword{number:04d}") not in taken:
-                entries.append((filler, 0))
-            number += 1
+            entries.append((next(fillers), 0))
         return cls(tuple(entries))
+
+    @classmethod
+    def keeping_ids(
+        cls, tokens: Sequence[str], counts: Mapping[bytes, int], *, holds_whitespace: bool
+    ) -> "Dictionary":
+        """Each token's place in the list is its id in .bin files, and mostly here too.
+
+        The specials keep fairseq's ids here, and the tokens that had those move to the end.
+        """
+        fillers, first = _fillers({*tokens}), len(SPECIALS)
+        # No line of a dictionary could hold the others.
+        listed = [token if re.fullmatch("[^ \n]+", token) else next(fillers) for token in tokens]
+        names = [next(fillers) if token in SPECIALS else token for token in listed[first:]]
+        moves = {}
+        for stored, token in enumerate(listed):
+            if token in SPECIALS:
+                moves[stored] = SPECIALS.index(token)
+            elif stored < first:
+                moves[stored] = first + len(names)
+                names.append(token)
+        if pairs := "".join(f":{stored}={own}" for stored, own in moves.items() if stored != own):
+            names.append(f"<preproc-1:stored-ids{pairs}>")
+        names += [SPLIT_AT_SPACES] * holds_whitespace
+        return cls(tuple((name, counts.get(name.encode(), 0)) for name in names))
 
     @classmethod
     def parse(cls, text: bytes) -> "Dictionary":
@@ -64,7 +119,12 @@ class Dictionary:
                 raise LineError(index, f"{token!r} has an id already; remove this line")
             seen.add(token)
             entries.append((token, int(count)))
-        return cls(tuple(entries))
+        dictionary = cls(tuple(entries))
+        try:
+            _ = dictionary.read_as
+        except PreprocError as error:
+            raise LineError(index, str(error)) from None
+        return dictionary
 
     def to_bytes(self) -> bytes:
         lines, seen = [], set(SPECIALS)
@@ -85,32 +145,82 @@ class Dictionary:
     def id_bytes(self) -> int:
         return 2 if len(self) < SHORT_IDS_BELOW else 4
 
+    @cached_property
+    def fillers(self) -> list[int]:
+        """The ids of the entries that are no tokens."""
+        unused = (token for token, times in self.entries if not times)
+        return [
+            self.ids[name] for name in unused if FILLER.fullmatch(name) or OWN_ENTRY.match(name)
+        ]
+
+    @cached_property
+    def _own_entries(self) -> list[str]:
+        return [token for token, times in self.entries if not times and OWN_ENTRY.fullmatch(token)]
+
+    @cached_property
+    def _separator(self) -> str | None:
+        return " " if SPLIT_AT_SPACES in self._own_entries else None
+
+    @cached_property
+    def _moves(self) -> dict[int, int]:
+        moves: dict[int, int] = {}
+        for entry in self._own_entries:
+            if found := STORED_IDS.fullmatch(entry):
+                pairs = (pair.split("=") for pair in found[1].split(":")[1:])
+                moves |= {int(stored): int(own) for stored, own in pairs}
+            elif entry != SPLIT_AT_SPACES:
+                raise PreprocError(f"the entry {entry[:60]} is damaged, or needs a later preproc")
+        if max([*moves, *moves.values()], default=0) >= len(self):
+            raise PreprocError("an entry names stored ids that the dictionary lacks")
+        return moves
+
+    @cached_property
+    def read_as(self) -> list[int]:
+        """By its id in .bin files, each token's id here. It is empty where all are the same."""
+        return [self._moves.get(number, number) for number in range(len(self) * bool(self._moves))]
+
+    def stored_id(self, number: int) -> int:
+        return next((stored for stored, own in self._moves.items() if own == number), number)
+
+    def split(self, line: str) -> list[str]:
+        return [*filter(None, line.split(self._separator))]
+
     def encode_line(self, line: str) -> list[int]:
         """The ids of the line's tokens, then `</s>`."""
-        return [*(self.ids.get(token, UNK) for token in line.split()), EOS]
+        return [*(self.ids.get(token, UNK) for token in self.split(line)), EOS]
 
     def encoder(self, native: bool) -> Encoder:
-        if not native:
-            return self._encode_block
-        from preproc.text.vocabulary import _encoder
+        """It gives the ids of .bin files."""
+        moved = {self.tokens[own]: at for at, own in self._moves.items() if own >= len(SPECIALS)}
+        ids, end, unknown = self.ids | moved, self.stored_id(EOS), self.stored_id(UNK)
+        if native:
+            from preproc.text.vocabulary import _encoder
 
-        return _encoder.Encoder(self.ids, EOS, UNK, self.id_bytes)
+            return _encoder.Encoder(ids, end, unknown, self.id_bytes, bool(self._separator))
 
-    def _encode_block(self, text: bytes) -> tuple[bytes, bytes, int]:
-        ids, lengths = array("H" if self.id_bytes == 2 else "I"), array("i")
-        for line in split_lines(text):
-            ids.extend(encoded := self.encode_line(line))
-            lengths.append(len(encoded))
-        return ids.tobytes(), lengths.tobytes(), ids.count(UNK)
+        def encode(text: bytes) -> tuple[bytes, bytes, int]:
+            encoded, lengths = array("H" if self.id_bytes == 2 else "I"), array("i")
+            for tokens in map(self.split, split_lines(text)):
+                encoded.extend([*(ids.get(token, unknown) for token in tokens), end])
+                lengths.append(len(tokens) + 1)
+            return encoded.tobytes(), lengths.tobytes(), encoded.count(unknown)
+
+        return encode
+
+
+def _fillers(taken: set[str]) -> Iterator[str]:
+    return (
+        name for number in itertools.count() if (name := f"madeupword{number:04d}") not in taken
+    )
 
 
 def rank_tokens(
-    counts: Iterable[tuple[bytes, int]], specials: Iterable[str]
+    counts: Iterable[tuple[bytes, int]], specials: Iterable[str], separator: str | None = None
 ) -> list[tuple[str, int]]:
-    """Tokens split at any whitespace, by falling count, ties in rising order."""
+    """Tokens, split at any whitespace or at the separator alone, by falling count, then A to Z."""
     tokens: Counter[str] = Counter()
     for word, count in counts:
-        for token in word.decode().split():
+        for token in word.decode().split(separator):
             tokens[token] = tokens.get(token, 0) + count
     for special in specials:
         del tokens[special]

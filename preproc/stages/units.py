@@ -1,0 +1,117 @@
+"""Learning a SentencePiece model from files: by counting units in the pool, or by the library."""
+
+import heapq
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from preproc.engine.options import RunOptions
+from preproc.engine.resume import journals_beside
+from preproc.engine.runner import run
+from preproc.engine.stage import Block, Bytes, Stage, Worker
+from preproc.files.paths import StrPath
+from preproc.files.reader import read_lines
+from preproc.text.lines import join_lines
+from preproc.text.sentencepiece.library_learner import learn_from_lines
+from preproc.text.sentencepiece.model_file import reserved_pieces
+from preproc.text.sentencepiece.options import LearningOptions
+
+if TYPE_CHECKING:
+    from preproc.text.sentencepiece.units import UnitCounts
+
+# In characters, as in _units.pyx.
+LONGEST_UNIT = 60
+SAMPLED_LINES_PER_BLOCK = 4096
+
+
+@dataclass(frozen=True)
+class UnitStage(Stage["UnitCounts"]):
+    options: LearningOptions
+
+    name = "count"
+    numbered = True
+    # The parent merges each chunk's distinct words, which grow more slowly than the chunk.
+    chunk_size = 16 << 20
+
+    def load(self) -> Worker:
+        return _UnitWorker(self.options)
+
+    def new_total(self) -> "UnitCounts":
+        from preproc.text.sentencepiece.units import UnitCounts
+
+        return UnitCounts()
+
+    def merge(self, total: "UnitCounts", summary: Any, outputs: Sequence[Bytes]) -> Sequence[Bytes]:
+        total.add_packed(summary)
+        return outputs
+
+
+class _UnitWorker(Worker):
+    def __init__(self, options: LearningOptions) -> None:
+        from preproc.text.sentencepiece.units import UnitCounter
+
+        self._counter = UnitCounter(options)
+
+    def process(self, block: Block) -> Sequence[bytes]:
+        self._counter.add_text(block.texts[0], block.first_line)
+        return []
+
+    def summarize(self) -> Any:
+        return self._counter.take_packed()
+
+
+def learn_model(
+    paths: Sequence[StrPath],
+    learning: LearningOptions,
+    options: RunOptions,
+    leads_to: StrPath | None = None,
+) -> bytes:
+    """Return a model file. The counts of interrupted work are kept beside `leads_to`."""
+    reserved_pieces(learning)  # so that a bad symbol is found before the work
+    if not (options.native and _learns_from_units(learning)):
+        whole = replace(learning, input_sentence_size=0)
+        return learn_from_lines(_sample(paths, learning, options), whole, long_lines=True)
+    from preproc.text.sentencepiece.learner import learn_from_units
+
+    stage = UnitStage(learning)
+    if learning.input_sentence_size:
+        return learn_from_units(_count_here(stage, _sample(paths, learning, options)), learning)
+    with journals_beside(leads_to, len(paths)) as journals:
+        totals = (
+            run(stage, [path], [], options, journal).total
+            for path, journal in zip(paths, journals, strict=True)
+        )
+        counts = next(totals)
+        for more in totals:
+            counts.add_packed(more.packed())
+        return learn_from_units(counts, learning)
+
+
+def _learns_from_units(learning: LearningOptions) -> bool:
+    return (
+        learning.model_type in ("unigram", "bpe")
+        and learning.max_sentencepiece_length <= LONGEST_UNIT
+        and learning.split_by_whitespace
+        and not (learning.treat_whitespace_as_suffix or learning.allow_whitespace_only_pieces)
+    )
+
+
+def _sample(
+    paths: Sequence[StrPath], learning: LearningOptions, options: RunOptions
+) -> Iterator[str]:
+    lines: Iterable[str] = (line for path in paths for line in read_lines(path, options.reading))
+    if (size := learning.input_sentence_size) and learning.shuffle_input_sentence:
+        draw = random.Random(learning.random_seed).random
+        lines = heapq.nsmallest(size, lines, key=lambda _: draw())
+    yield from islice(lines, size or None)
+
+
+def _count_here(stage: UnitStage, lines: Iterator[str]) -> "UnitCounts":
+    worker, counts, first_line = stage.load(), stage.new_total(), 0
+    while block := [*islice(lines, SAMPLED_LINES_PER_BLOCK)]:
+        worker.process(Block((join_lines(block),), len(block), first_line))
+        first_line += len(block)
+    counts.add_packed(worker.summarize())
+    return counts

@@ -1,0 +1,38 @@
+"""What a model says about the dictionary that its pieces are binarized with."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from preproc.errors import PreprocError
+from preproc.text.protection.patterns import PLACEHOLDER
+from preproc.text.sentencepiece.model_file import Piece, parse_model
+from preproc.text.vocabulary.dictionary import EOS, SPECIALS, UNK, Dictionary, Lexicon
+
+WRITTEN_TYPES = (Piece.NORMAL, Piece.USER_DEFINED, Piece.BYTE)
+
+
+def _writes_whitespace(model: Any) -> bool:
+    """Without byte fallback, unknown text is written as it is."""
+    spelled = "".join([entry.piece for entry in model.pieces])
+    return not model.trainer_spec.byte_fallback or spelled.split() != [spelled]
+
+
+def lexicon_of(content: bytes) -> Lexicon:
+    model = parse_model(content)
+    pieces = [entry.piece for entry in model.pieces if entry.type in WRITTEN_TYPES]
+    return Lexicon([piece for piece in pieces if piece != PLACEHOLDER], _writes_whitespace(model))
+
+
+def dictionary_of(content: bytes, counts: Mapping[bytes, int]) -> Dictionary:
+    """The dictionary that stores each piece under the model's own id."""
+    model = parse_model(content)
+    end = model.trainer_spec.eos_piece
+    roles = {end: SPECIALS[EOS]}
+    roles |= {entry.piece: SPECIALS[UNK] for entry in model.pieces if entry.type == Piece.UNKNOWN}
+    # A piece that is only spelled like one of those two gets no place, as it is no such thing.
+    roles = dict.fromkeys([SPECIALS[EOS], SPECIALS[UNK]], "") | roles
+    tokens = [roles.get(entry.piece, entry.piece) for entry in model.pieces]
+    for special, name in (SPECIALS[EOS], end), (SPECIALS[UNK], "unknown text"):
+        if special not in tokens:
+            raise PreprocError(f"the model has no id for {name}, which binarized lines need")
+    return Dictionary.keeping_ids(tokens, counts, holds_whitespace=_writes_whitespace(model))

@@ -1,0 +1,92 @@
+"""Learning a model with the library's trainer, which holds every line in memory."""
+
+import io
+import re
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+
+import sentencepiece
+
+from preproc.errors import PreprocError
+from preproc.text.sentencepiece.model_file import ERRORS_ONLY, ESCAPES, add_escapes, parse_model
+from preproc.text.sentencepiece.options import OWN_OPTIONS, LearningOptions
+
+# Each thread sums its own share of the scores, so their number must not follow the machine.
+LEARNING_THREADS = 16
+# In bytes. The trainer skips longer lines.
+DEFAULT_LONGEST_LINE, LONGEST_LINE = 4192, 1 << 30
+# A model records which options were given. Version 1 gave these, and its files keep their bytes.
+ALWAYS_GIVEN = ("vocab_size", "model_type", "character_coverage", "input_sentence_size")
+
+
+def learn_from_lines(lines: Iterable[str], options: LearningOptions, *, long_lines: bool) -> bytes:
+    """Return a model file. Without `long_lines`, the trainer's own limit on lines holds."""
+    given = {
+        field.name: [*value] if isinstance(value, tuple) else value
+        for field in fields(options)
+        if (value := getattr(options, field.name)) != field.default or field.name in ALWAYS_GIVEN
+        if field.name not in ("random_seed", *OWN_OPTIONS)
+    }
+    if long_lines:
+        given["max_sentence_length"] = LONGEST_LINE
+    escapes = str.maketrans(ESCAPES)
+    sentencepiece.set_random_generator_seed(options.random_seed)
+    # The first is the cause: the library turns the reader's error into one of its own.
+    failures: list[Exception] = []
+
+    def watched() -> Iterator[str]:
+        try:
+            for line in lines:
+                yield line.translate(escapes) if options.escapes_marks else line
+        except Exception as error:
+            failures.append(error)
+            raise
+
+    file = io.BytesIO()
+
+    def train() -> None:
+        try:
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=watched(),
+                model_writer=file,
+                num_threads=LEARNING_THREADS,
+                minloglevel=ERRORS_ONLY,
+                **given,
+            )
+        except (RuntimeError, ValueError, OSError) as error:
+            failures.append(_explained(error, options, long_lines))
+        except Exception as error:
+            failures.append(error)
+
+    # The library cannot be interrupted, so this thread stays free for Ctrl-C and SIGTERM.
+    learning = threading.Thread(target=train, daemon=True)
+    learning.start()
+    while learning.is_alive():
+        learning.join(0.1)
+    if failures:
+        raise failures[0]
+    if not options.escapes_marks:
+        return file.getvalue()
+    add_escapes(model := parse_model(file.getvalue()))
+    content: bytes = model.SerializeToString()
+    return content
+
+
+def _explained(error: Exception, options: LearningOptions, long_lines: bool) -> PreprocError:
+    message = " ".join(str(error).split())
+    if re.search("sentences_.empty|required_chars_.empty|all_chars_count", message):
+        skipped = (
+            f'; it skips lines over {DEFAULT_LONGEST_LINE:,} bytes, unless learner = "preproc"'
+        )
+        return PreprocError(f"SentencePiece has no text to learn from{skipped * (not long_lines)}")
+    if most := re.search(r"too high .* <= (\d+)", message):
+        return options.too_high(int(most[1]))
+    if least := re.search(r"(?:required_chars\. |meta pieces \()\d+ vs (\d+)", message):
+        return options.too_low(int(least[1]))
+    if re.search(r"insert_id\(|\(vocab_size\) >= \(0\)", message):
+        return PreprocError(f"{options.name('vocab_size')} is too low for the special pieces")
+    if "input_sentence_size" in message:
+        return PreprocError(f"{options.name('input_sentence_size')} must be 0, or above 100")
+    # Its messages start with the place in its source, and the condition that failed.
+    return PreprocError(f"SentencePiece cannot learn: {re.sub(r'^.*?[]] (?=.)', '', message)}")

@@ -1,0 +1,129 @@
+"""Model files as protobuf messages, for all but the kernels: listing pieces, and writing models."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+from itertools import count
+from typing import Any
+
+import sentencepiece
+from google.protobuf.message import DecodeError
+from sentencepiece import sentencepiece_model_pb2 as schema
+
+from preproc.errors import PreprocError
+from preproc.text.sentencepiece import SPACE_MARK
+from preproc.text.sentencepiece.options import LearningOptions, check_symbol
+
+ModelProto, TrainerSpec = schema.ModelProto, schema.TrainerSpec
+Piece = ModelProto.SentencePiece
+# With Unicode's noncharacters, which are meant for such use. The escape escapes itself.
+ESCAPES = {"\ufdd0": "\ufdd0\ufdd0", SPACE_MARK: "\ufdd0\ufdd1"}
+ERRORS_ONLY = 2
+
+
+def parse_model(content: bytes) -> Any:
+    try:
+        return ModelProto.FromString(content)
+    except DecodeError:
+        raise PreprocError("this is not a SentencePiece model; give its .model file") from None
+
+
+def vocab_listing(content: bytes) -> bytes:
+    """The .vocab file: a piece, a tab and its score on each line."""
+    pieces = parse_model(content).pieces
+    return "".join([f"{entry.piece}\t{entry.score:g}\n" for entry in pieces]).encode()
+
+
+def reserved_pieces(options: LearningOptions) -> dict[int, tuple[str, int]]:
+    """By id, the pieces that are not learned and their types, where the library puts them."""
+    reserved: dict[int, tuple[str, int]] = {}
+    ids: dict[str, int] = {}
+    for role in ("unk", "bos", "eos", "pad"):
+        number, piece = getattr(options, f"{role}_id"), getattr(options, f"{role}_piece")
+        if number >= 0:
+            check_symbol(piece, options.name(f"{role}_piece"))
+            if number in reserved or piece in ids:
+                raise PreprocError(f"{piece} has the id or the spelling of another special piece")
+            reserved[number] = piece, Piece.UNKNOWN if role == "unk" else Piece.CONTROL
+            ids[piece] = number
+    if options.unk_id < 0 and not options.byte_fallback:
+        raise PreprocError(f"a model without {options.name('byte_fallback')} needs an unknown id")
+
+    free = (number for number in count() if number not in reserved)
+    byte_pieces = [f"<0x{byte:02X}>" for byte in range(256 * options.byte_fallback)]
+    taken = {options.unk_piece, *byte_pieces}
+    for option, kind in ("control", Piece.CONTROL), ("user_defined", Piece.USER_DEFINED):
+        name = options.name(f"{option}_symbols")
+        for symbol in getattr(options, f"{option}_symbols"):
+            check_symbol(symbol, name)
+            if symbol in taken:
+                raise PreprocError(f"{name} cannot hold {symbol!r}, which the model has already")
+            taken.add(symbol)
+            reserved[ids[symbol] if symbol in ids else next(free)] = symbol, kind
+    for piece in byte_pieces:
+        reserved[next(free)] = piece, Piece.BYTE
+    if (last := max(ids.values(), default=0)) >= options.vocab_size and last >= len(reserved):
+        raise PreprocError(f"the id {last} is beyond {options.name('vocab_size')}")
+    return reserved
+
+
+def trainer_settings(options: LearningOptions) -> dict[str, Any]:
+    """The options that a model records. Sampling is done before any trainer sees the text."""
+    return {
+        field.name: getattr(options, field.name)
+        for field in fields(options)
+        if field.name in TrainerSpec.DESCRIPTOR.fields_by_name
+        and field.name not in ("input_sentence_size", "shuffle_input_sentence")
+    }
+
+
+def empty_model(options: LearningOptions) -> Any:
+    """A model with its settings and its normalizer, and no piece yet."""
+    settings = trainer_settings(options) | {"model_type": options.model_type.upper()}
+    model = ModelProto(
+        trainer_spec=TrainerSpec(**settings),
+        normalizer_spec=schema.NormalizerSpec(
+            name=options.normalization_rule_name,
+            precompiled_charsmap=_table(rule_name=options.normalization_rule_name),
+            add_dummy_prefix=options.add_dummy_prefix,
+            remove_extra_whitespaces=options.remove_extra_whitespaces,
+        ),
+    )
+    if options.escapes_marks:
+        add_escapes(model)
+    return model
+
+
+def add_escapes(model: Any) -> None:
+    """For a model that normalizes nothing else."""
+    model.normalizer_spec.precompiled_charsmap = _table(norm_map=[*ESCAPES.items()])
+    undo = model.denormalizer_spec
+    undo.precompiled_charsmap = _table(norm_map=[pair[::-1] for pair in ESCAPES.items()])
+    undo.add_dummy_prefix = undo.remove_extra_whitespaces = undo.escape_whitespaces = False
+
+
+def _table(**rules: object) -> bytes:
+    sentencepiece.set_min_log_level(ERRORS_ONLY)
+    spec = sentencepiece.SentencePieceNormalizer(**rules).serialized_normalizer_spec()
+    table: bytes = schema.NormalizerSpec.FromString(spec).precompiled_charsmap
+    return table
+
+
+def model_of(options: LearningOptions, learned: Iterable[tuple[str, float]]) -> bytes:
+    """The learned pieces, with their scores, take the ids that are not reserved, in order."""
+    model, reserved = empty_model(options), reserved_pieces(options)
+    add = model.pieces.add
+
+    def add_reserved() -> None:
+        while entry := reserved.pop(len(model.pieces), None):
+            add(piece=entry[0], score=0, type=entry[1])
+
+    for piece, score in learned:
+        if reserved:
+            add_reserved()
+        add(piece=piece, score=score)
+    add_reserved()
+    if reserved:
+        raise options.too_high(len(model.pieces) + len(reserved))
+    model.trainer_spec.vocab_size = len(model.pieces)
+    content: bytes = model.SerializeToString()
+    return content
