@@ -16,12 +16,13 @@ from preproc.native._words cimport (
 from preproc.text.vocabulary._counts cimport Counts
 
 cdef enum:
-    MOST_PLACES = 1 << 31
     LOOK_AHEAD = 16
 
 # The rank of a substring that always follows the same character, as a share of its coverage. The
 # longer one will nearly always do better, so it is only needed to fill a large vocabulary.
 cdef double SHADOWED = 1 / 64.0
+# So many occurrences of a substring are put down to chance.
+cdef double CHANCE = 1.5
 
 
 cdef struct Occurrence:
@@ -84,7 +85,7 @@ cdef class Lattice:
         cdef uint32_t* numbers = <uint32_t*>zeros(by_code_point, sizeof(uint32_t) << 21)
         for number, character in enumerate(alphabet, 1):
             numbers[ord(character)] = number
-        if units.table.entries.size >= MOST_PLACES:
+        if units.table.entries.size >> 31:  # places have 32 bits
             raise MemoryError
         reserve(self.text, units.table.entries.size * sizeof(uint32_t))
         cdef uint32_t* text = <uint32_t*>self.text.data
@@ -235,7 +236,7 @@ cdef class SeedSearch:
         return 0
 
     cdef inline int offer(self, Group group, bint varied_before) except -1:
-        group.rank = group.count * group.length * (1 if varied_before else SHADOWED)
+        group.rank = (group.count - CHANCE) * group.length * (1 if varied_before else SHADOWED)
         if group.length > 1 and group.count >= 2 and group.rank >= self.least_rank:
             append(self.seeds, &group, sizeof(Group))
         return 0

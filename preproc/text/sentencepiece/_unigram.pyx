@@ -14,11 +14,12 @@ from preproc.native.machine cimport prefetch
 from preproc.native._words cimport Buffer, reserve
 from preproc.text.sentencepiece._seeds cimport Candidate, Lattice, Unit, kth_largest
 
-import os
-cdef int MODE = int(os.environ.get("MODE", 0))
-cdef double MIX = float(os.environ.get("MIX", 0))
-cdef double DISCOUNT = float(os.environ.get("DISCOUNT", 0.5))
-cdef double SHIFT = float(os.environ.get("SHIFT", 0))
+# Off each count, as under a sparse prior. It lets rare candidates fade.
+cdef double DISCOUNT = 0.5
+# So many occurrences of a candidate are put down to chance, and not expected in new text.
+cdef double CHANCE = 1.5
+# What a nat of likelihood is worth, in pieces saved.
+cdef double LIKELIHOOD_WEIGHT = 0.02
 
 cdef enum:
     LONGEST_UNIT = 60
@@ -55,14 +56,18 @@ cdef class UnigramLearner:
         """The pieces that are left, with the characters."""
         return self.count - 1
 
-    def estimate(self):
-        """One round of expectation maximization."""
+    def estimate(self, double sharpness):
+        """One round of expectation maximization, with probabilities to this power, up to 1."""
         cdef const Unit* unit = <Unit*>self.lattice.units.data
         cdef const Unit* last = <Unit*>(self.lattice.units.data + self.lattice.units.size)
         cdef const uint32_t* longest = <uint32_t*>self.lattice.longest.data + 1
         cdef Py_ssize_t number
-        for number in range(self.count):
-            self.candidates[number].count = 0
+        cdef Candidate* candidate
+        cdef double score
+        for number in range(1, self.count):
+            candidate = self.candidates + number
+            score = sharpness * max(self.scores[number], <double>LEAST_LOG_PROBABILITY)
+            candidate.weight, candidate.count = exp(score + LOG_SCALE * candidate.length), 0
         while unit < last:
             if unit.length > LONGEST_UNIT:
                 raise ValueError("a unit is too long")
@@ -100,20 +105,17 @@ cdef class UnigramLearner:
             candidates[edge.candidate].count += reaching * after[edge.end] * share
 
     cdef void maximize(self) noexcept:
-        cdef double total = 1, count, score
+        cdef double total = 1, count
         cdef Py_ssize_t number
         for number in range(1, self.count):
             total += self.candidates[number].count
         for number in range(1, self.count):
-            # Half an occurrence less, as under a sparse prior, lets rare candidates fade.
             count = self.candidates[number].count
             count = count - DISCOUNT if count > 2 * DISCOUNT else count * count / (4 * DISCOUNT)
             self.scores[number] = log(max(count, 0.01) / total)
-            score = max(self.scores[number], <double>LEAST_LOG_PROBABILITY)
-            self.candidates[number].weight = exp(score + LOG_SCALE * self.candidates[number].length)
 
     cdef double loss_without(self, uint32_t number) noexcept:
-        """What the text loses if the candidate's best split takes its place."""
+        """How many more pieces new text needs if the candidate's best split takes its place."""
         cdef const Candidate* candidates = self.candidates
         cdef Candidate whole = candidates[number]
         cdef const uint32_t* longest = <uint32_t*>self.lattice.longest.data + whole.place
@@ -121,7 +123,6 @@ cdef class UnigramLearner:
         cdef uint32_t[LONGEST_UNIT + 1] first
         cdef uint32_t part, end
         cdef int start
-        cdef double score
         best[whole.length] = 0
         for start in range(<int>whole.length - 1, -1, -1):
             part = longest[start] if start else whole.prefix
@@ -131,15 +132,11 @@ cdef class UnigramLearner:
                 if end <= whole.length and self.scores[part] + best[end] > best[start]:
                     best[start], first[start] = self.scores[part] + best[end], part
                 part = candidates[part].prefix
-        cdef int parts = 0
-        start, score = 0, self.scores[number] - best[0]
+        cdef double loss = LIKELIHOOD_WEIGHT * (self.scores[number] - best[0]) - 1
+        start = 0
         while start < <int>whole.length:
-            if MODE == 1:
-                score -= log(1 + whole.count / max(candidates[first[start]].count, 0.01))
-            start, parts = start + candidates[first[start]].length, parts + 1
-        if MODE == 2:
-            return max(whole.count - SHIFT, whole.count * 0.01) * (parts - 1 + MIX * score)
-        return max(whole.count - SHIFT, whole.count * 0.01) * (score + MIX * (parts - 1))
+            start, loss = start + candidates[first[start]].length, loss + 1
+        return max(whole.count - CHANCE, whole.count * 0.01) * loss
 
     def prune(self, Py_ssize_t size):
         """Keep the characters, and the most useful candidates up to `size` pieces."""

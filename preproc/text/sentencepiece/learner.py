@@ -1,6 +1,5 @@
 """preproc's own learner of unigram and BPE models, which needs only the counts of units."""
 
-import os
 from math import ceil, log
 
 from preproc.errors import PreprocError
@@ -14,11 +13,12 @@ from preproc.text.sentencepiece.options import LearningOptions
 from preproc.text.sentencepiece.units import UnitCounts
 from preproc.text.vocabulary.counts import WordCounts
 
-SEEDS_PER_PIECE = float(os.environ.get("SEEDS", 8))
+# With more, rare words crowd out the stems that new words need.
+SEEDS_PER_PIECE = 5
 # The share of the candidates that a round keeps.
-SHRINKING = float(os.environ.get("SHRINK", 0.75))
-FIRST = int(os.environ.get("FIRST", 1))
-EACH = int(os.environ.get("EACH", 1))
+SHRINKING = 0.8
+# While pruning. Below 1, a word's stems keep some count even where the whole word is a candidate.
+SHARPNESS = 0.6
 MERGES_PER_REPORT = 256
 
 Pieces = list[tuple[str, float]]
@@ -62,20 +62,17 @@ def _check_enough(found: int, size: int, options: LearningOptions) -> None:
 def _unigram_pieces(
     units: WordCounts, alphabet: list[str], size: int, options: LearningOptions
 ) -> Pieces:
-    seeds = int(SEEDS_PER_PIECE * size)
+    seeds = SEEDS_PER_PIECE * size
     learner = UnigramLearner(Lattice(units, alphabet, seeds, options.max_sentencepiece_length))
     _check_enough(len(learner), size, options)
     excess = max(len(learner) / size, 1)
     rounds = ceil(log(excess) / -log(SHRINKING))
-    with Progress("learn-sentencepiece", rounds + 1, unit="round") as progress:
-        for _ in range(FIRST - 1):
-            learner.estimate()
+    with Progress("learn-sentencepiece", rounds, unit="round") as progress:
         for left in reversed(range(rounds)):
-            for _ in range(EACH):
-                learner.estimate()
+            learner.estimate(SHARPNESS)
             learner.prune(round(size * excess ** (left / rounds)))
             progress.update()
-        learner.estimate()
+        learner.estimate(1)
     return sorted(learner.pieces(), key=lambda entry: (-entry[1], entry[0]))
 
 
