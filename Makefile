@@ -173,6 +173,8 @@ endif
 $(PEERS)/.installed:
 	$(PYTHON) -m venv $(PEERS)/py
 	$(PEERS)/py/bin/pip install -q cython setuptools wheel
+	$(PEERS)/py/bin/pip install -q sentencepiece protobuf
+	-$(PEERS)/py/bin/pip install -q tokie numpy
 	-$(PEERS)/py/bin/pip install -q opus-fast-mosestokenizer pyonmttok 'tokenizers<1'
 	-$(PEERS)/py/bin/pip install -q --no-build-isolation youtokentome fastbpe
 	-cd $(PEERS) && py/bin/pip download -q --no-deps --no-build-isolation fastbpe==0.1.0 \

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from preproc.engine.options import usable_cores
+from tests.benchmarks import sentencepiece_jobs
 from tests.benchmarks.measuring import Entry, print_table, race, unpack
 
 RECIPE = """
@@ -131,52 +132,73 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus")
     parser.add_argument("--peers", type=Path, required=True)
-    parser.add_argument("--merges", type=int, default=32000)
+    parser.add_argument("--merges", type=int, default=32000, help="or pieces")
     parser.add_argument("--runs", type=int, default=3, help="the slow reference tools run once")
     parser.add_argument("--quick", action="store_true", help="without them, so nothing is checked")
+    parser.add_argument("--only", choices=["moses", "sentencepiece"])
+    parser.add_argument("--unspaced", nargs="+", default=[], help="text such as news.zh, to encode")
     parser.add_argument("--json", type=Path, help="also write the medians here")
     options = parser.parse_args()
 
-    results, chain = {}, []
+    results = {}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         language = unpack(options.corpus, folder)
-        for job, entries in jobs(language, options.merges, options.peers.resolve()):
-            entries = [e for e in entries if not (options.quick and e.output == "wanted")]
-            report(job, race(entries, folder, options.runs), results)
-            for oracle in (entry for entry in entries if entry.output == "wanted"):
-                check(folder / entries[0].output, folder / "wanted")
-                print(f"\nThe same bytes as {oracle.name}.")
-                chain += [oracle] * (job != "vocab")
-
-        halves = "n=$(($(wc -l < tok) / 2)); head -n $n tok > side.xx; tail -n $n tok > side.yy"
-        Entry("", f"{halves}; preproc train-truecase -m casing -i tok").run(folder)
-        report("other steps", race(other_steps(language), folder, options.runs), results)
-
-        (folder / "recipe.toml").write_text(RECIPE.format(language=language, merges=options.merges))
-        recipe = race(
-            [Entry("preproc", "preproc run recipe.toml --workdir out")], folder, options.runs
-        )
-        check_recipe(folder, language)
-        if "fairseq-preprocess" in results["binarize"]:
-            seconds, peak = sum(e.seconds for e in chain), max(e.megabytes for e in chain)
-            name = "the sum of the reference tools' steps"
-            recipe.append(Entry(name, "", times=[seconds], megabytes=peak))
-        report("raw text to data-bin", recipe, results)
-
-        raw = f"raw.{language}"
-        stored = [
-            Entry("preproc apply", f"preproc apply out {raw} -o applied", "applied"),
-            Entry(
-                "tokenize, then bpe",
-                f"preproc tokenize {raw} | preproc bpe -c codes -o piped",
-                "piped",
-            ),
-        ]
-        report("stored steps", race(stored, folder, options.runs), results)
-        check(folder / "applied", folder / "piped")
+        if options.only != "sentencepiece":
+            moses_and_bpe(folder, language, options, results)
+        if options.only != "moses":
+            sentencepiece(folder, language, options, results)
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
+
+
+def moses_and_bpe(folder, language, options, results):
+    chain = []
+    for job, entries in jobs(language, options.merges, options.peers.resolve()):
+        entries = [e for e in entries if not (options.quick and e.output == "wanted")]
+        report(job, race(entries, folder, options.runs), results)
+        for oracle in (entry for entry in entries if entry.output == "wanted"):
+            check(folder / entries[0].output, folder / "wanted")
+            print(f"\nThe same bytes as {oracle.name}.")
+            chain += [oracle] * (job != "vocab")
+
+    halves = "n=$(($(wc -l < tok) / 2)); head -n $n tok > side.xx; tail -n $n tok > side.yy"
+    Entry("", f"{halves}; preproc train-truecase -m casing -i tok").run(folder)
+    report("other steps", race(other_steps(language), folder, options.runs), results)
+
+    (folder / "recipe.toml").write_text(RECIPE.format(language=language, merges=options.merges))
+    recipe = race([Entry("preproc", "preproc run recipe.toml --workdir out")], folder, options.runs)
+    check_recipe(folder, language)
+    if "fairseq-preprocess" in results["binarize"]:
+        seconds, peak = sum(e.seconds for e in chain), max(e.megabytes for e in chain)
+        name = "the sum of the reference tools' steps"
+        recipe.append(Entry(name, "", times=[seconds], megabytes=peak))
+    report("raw text to data-bin", recipe, results)
+
+    raw = f"raw.{language}"
+    stored = [
+        Entry("preproc apply", f"preproc apply out {raw} -o applied", "applied"),
+        Entry(
+            "tokenize, then bpe",
+            f"preproc tokenize {raw} | preproc bpe -c codes -o piped",
+            "piped",
+        ),
+    ]
+    report("stored steps", race(stored, folder, options.runs), results)
+    check(folder / "applied", folder / "piped")
+
+
+def sentencepiece(folder, language, options, results):
+    raw, peers = f"raw.{language}", options.peers.resolve()
+    prepare = f"preproc tokenize {raw} -o tok && preproc learn-bpe tok -s {options.merges} -o codes"
+    Entry("", prepare).run(folder)
+    for job, entries in sentencepiece_jobs.jobs(
+        raw, options.merges, peers, options.unspaced, folder
+    ):
+        report(job, race(entries, folder, options.runs), results)
+        if entries[1].output == "wanted":
+            check(folder / "out", folder / "wanted")
+            print("\nThe same bytes as sentencepiece.")
 
 
 def check_recipe(folder, language):
