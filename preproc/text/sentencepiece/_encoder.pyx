@@ -10,16 +10,20 @@ from libc.math cimport fabsf
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcpy
 
+from preproc.native.machine cimport load64
 from preproc.native._characters cimport end_of_line, pad
 from preproc.native._words cimport (
-    Buffer, Entry, Scanner, Table, Word, append, append_byte, append_word, ends_line, find,
-    reserve, value_of,
+    FIRST_BYTES, Buffer, Entry, Scanner, Table, Word, append, append_byte, append_word, ends_line,
+    find, reserve, value_of,
 )
-from preproc.text.sentencepiece._model cimport UNIGRAM, Model
+from preproc.text.sentencepiece._model cimport UNIGRAM, WORD, Model
 from preproc.text.sentencepiece._normalizer cimport Normalizer
-from preproc.text.sentencepiece._segmenter cimport Segmenter, Token, segmenter_of
+from preproc.text.sentencepiece._segmenter cimport Segmenter, Token
 
 from preproc.errors import LineError
+from preproc.text.sentencepiece._merger import MergeSegmenter
+from preproc.text.sentencepiece._segmenter import WordSegmenter
+from preproc.text.sentencepiece._viterbi import UnigramSegmenter
 
 cdef enum:
     # In bytes. A longer word is a phrase of an unspaced script, which seldom comes again.
@@ -31,6 +35,22 @@ cdef struct Summary:
     float safe_score
     uint16_t text_size
     uint16_t scores
+
+
+cdef inline float summed(float score, const uint8_t* steps, int count) noexcept:
+    """Add floats in their order. Most words have up to four, and adding a 0 saves a branch."""
+    cdef uint64_t[2] words
+    cdef float[4] four
+    cdef int i
+    while True:
+        memcpy(words, steps, 16)
+        for i in range(2):
+            words[i] &= load64(<const uint8_t*>&FIRST_BYTES[4 * min(count, 4)][i])
+        memcpy(four, words, 16)
+        score = score + four[0] + four[1] + four[2] + four[3]
+        if count <= 4:
+            return score
+        steps, count = steps + 16, count - 4
 
 
 @cython.final
@@ -55,7 +75,8 @@ cdef class Encoder:
         for id in range(model.count if with_ids else 0):
             avoided[id] = model.pieces[id].text[:model.pieces[id].size] not in with_ids
         self.normalizer = Normalizer(model)
-        self.segmenter = segmenter_of(model, alpha, bytes(avoided))
+        kind = {UNIGRAM: UnigramSegmenter, WORD: WordSegmenter}.get(model.algorithm, MergeSegmenter)
+        self.segmenter = kind(model, alpha, bytes(avoided))
         self.word_by_word = (
             self.segmenter.word_by_word
             and model.normalizer.marks_spaces
@@ -104,17 +125,17 @@ cdef class Encoder:
         cdef Table cache = self.cache
         cdef Buffer out = self.out
         cdef const uint8_t* line = scanner.text.data
-        cdef const uint8_t* scores
         cdef Py_ssize_t line_out = 0
         cdef bint squeezes = self.model.normalizer.squeezes_spaces
         cdef bint dummy_prefix = self.model.normalizer.dummy_prefix
         # Whether the line's words so far are each normalized alone as they are in the line.
         cdef bint separable = True
-        cdef float score = 0, step
+        cdef bint sums_scores = self.model.algorithm == UNIGRAM
+        cdef float score = 0
         cdef Summary summary
         cdef Word word
         cdef Entry* entry
-        cdef int count, i, j
+        cdef int count, i
         while count := scanner.next_batch(cache):
             for i in range(count):
                 word = scanner.words[i]
@@ -129,10 +150,10 @@ cdef class Encoder:
                         memcpy(&summary, &entry.number, sizeof(Summary))
                     if fabsf(score) < summary.safe_score:
                         append_word(out, value_of(entry), summary.text_size)
-                        scores = value_of(entry) + summary.text_size
-                        for j in range(summary.scores):
-                            memcpy(&step, scores + sizeof(float) * j, sizeof(float))
-                            score += step
+                        if sums_scores:
+                            score = summed(
+                                score, value_of(entry) + summary.text_size, summary.scores
+                            )
                     elif separable:
                         separable = self.write_word(
                             word, dummy_prefix or out.size > line_out, score, out

@@ -3,6 +3,10 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from preproc.native._words cimport Buffer, Table
 
+cdef enum:
+    # The library's limit, in bytes.
+    LONGEST_PIECE = 7999
+
 # The numbers of both enums are those of the model file.
 cdef enum:
     NORMAL = 1

@@ -18,8 +18,6 @@ cdef enum:
     FIXED_64 = 1
     SIZED = 2
     FIXED_32 = 5
-    # The library's limit, in bytes.
-    LONGEST_PIECE = 7999
 
 
 cdef struct Field:

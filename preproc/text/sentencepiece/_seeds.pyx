@@ -13,6 +13,7 @@ from preproc.native.machine cimport prefetch
 from preproc.native._words cimport (
     Entry, append, character_size, code_point, first_entry, key_of, next_entry, reserve,
 )
+from preproc.text.sentencepiece._trie cimport CodePointTable
 from preproc.text.vocabulary._counts cimport Counts
 
 cdef enum:
@@ -81,8 +82,8 @@ cdef class Lattice:
         self.alphabet = ["", *alphabet]
         self.units, self.text = Buffer(), Buffer()
         self.longest, self.candidates = Buffer(), Buffer()
-        cdef Buffer by_code_point = Buffer()
-        cdef uint32_t* numbers = <uint32_t*>zeros(by_code_point, sizeof(uint32_t) << 21)
+        cdef CodePointTable by_code_point = CodePointTable(sizeof(uint32_t))
+        cdef uint32_t* numbers = <uint32_t*>by_code_point.data
         for number, character in enumerate(alphabet, 1):
             numbers[ord(character)] = number
         if units.table.entries.size >> 31:  # places have 32 bits

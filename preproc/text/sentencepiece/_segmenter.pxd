@@ -43,6 +43,3 @@ cdef inline double draw(Segmenter segmenter) noexcept:
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL
     return <long long>((bits ^ bits >> 31) >> 11) * (1.0 / (1LL << 53))
-
-
-cdef Segmenter segmenter_of(Model model, double alpha, bytes avoided)

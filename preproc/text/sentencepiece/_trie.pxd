@@ -1,12 +1,11 @@
-"""Pieces by their characters. A node is a slot of one hash table, keyed by parent and character.
+"""Pieces by their characters, as a double array: a child lies at its parent's base plus its code.
 
 A step takes a whole character, so Chinese and Thai cost no more than English.
 """
 
 cimport cython
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from preproc.native.machine cimport GOLDEN
 from preproc.native._words cimport Buffer
 from preproc.text.sentencepiece._model cimport Model
 
@@ -16,48 +15,47 @@ cdef enum:
 
 
 cdef struct Node:
-    uint64_t key  # 0 in an empty slot
+    uint32_t base
+    uint32_t parent
     float score  # minus infinity where no usable piece ends
-    uint32_t children  # a bit for each one's character, which saves most failing look-ups
+    int32_t id  # -1 where no piece ends
 
 
 # What a walk needs, to be copied into registers.
 cdef struct Nodes:
     Node* slots
-    uint32_t mask
+    uint32_t last  # a slot that is always free
+    # By code point: from 1 for the characters of pieces, and 0 for all others.
+    uint32_t* codes
+
+
+@cython.final
+cdef class CodePointTable:
+    cdef void* data
 
 
 @cython.final
 cdef class Trie:
     cdef Buffer node_memory
-    cdef Buffer id_memory
+    cdef CodePointTable code_memory
     cdef Nodes nodes
-    cdef int32_t* ids  # by node; -1 where no piece ends
+    # While it is built: where the search for free slots starts, for one child and for several.
+    cdef uint32_t first_free
+    cdef uint32_t first_roomy
 
-    cdef bint fill(self, Model model, bint symbols_only, size_t slots) except -1
+    cdef int build(self, Model model, Buffer members, uint32_t alphabet) except -1
+    cdef int extend(self, size_t slots) except -1
+    cdef int place(self, uint32_t parent, const uint32_t* codes, uint32_t count) except -1
     cdef Py_ssize_t longest_match(
         self, const uint8_t* start, const uint8_t* end, bint* unfinished
     ) noexcept
 
 
-cdef inline uint64_t edge_key(uint32_t node, uint32_t character) noexcept:
-    return <uint64_t>node << 22 | 1 << 21 | character
-
-
-cdef inline uint32_t child_bit(uint32_t character) noexcept:
-    return 1U << (character & 31)
-
-
-cdef inline uint32_t slot_of(Nodes nodes, uint64_t key) noexcept:
-    """The edge's node, or the empty slot where it would go."""
-    cdef uint32_t at = (key * GOLDEN) >> 34 & nodes.mask
-    while nodes.slots[at].key != key and nodes.slots[at].key:
-        at = (at + 1) & nodes.mask
-    return at
+cdef inline uint32_t slot_of(Nodes nodes, uint32_t node, uint32_t character) noexcept:
+    """Where the child is, if there is one."""
+    return min(<uint32_t>(nodes.slots[node].base + nodes.codes[character]), nodes.last)
 
 
 cdef inline uint32_t child_of(Nodes nodes, uint32_t node, uint32_t character) noexcept:
-    if not nodes.slots[node].children & child_bit(character):
-        return ROOT
-    node = slot_of(nodes, edge_key(node, character))
-    return node if nodes.slots[node].key else ROOT
+    cdef uint32_t at = slot_of(nodes, node, character)
+    return at if nodes.slots[at].parent == node else ROOT

@@ -2,7 +2,6 @@
 
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.stdlib cimport calloc, free
 
 from preproc.native.machine cimport GOLDEN, fold, lowest_bit
 from preproc.native._characters cimport end_of_line, load_block, pad
@@ -12,10 +11,10 @@ from preproc.native._words cimport (
 )
 from preproc.text.sentencepiece._model cimport Model
 from preproc.text.sentencepiece._normalizer cimport Normalizer
+from preproc.text.sentencepiece._trie cimport CodePointTable
 from preproc.text.vocabulary._counts cimport Counts
 
 cdef enum:
-    CODE_POINTS = 1 << 21
     # In characters. The unigram learner's sums would overflow on longer units.
     LONGEST_UNIT = 60
     # The classes of units.py. A script's class is odd if it has no spaces.
@@ -25,20 +24,6 @@ cdef enum:
     ALONE = 3
     INHERITS = 4
     JOINS_ANY = 5
-
-
-cdef class CodePointTable:
-    """Zeros, which cost no memory until they are written."""
-
-    cdef void* data
-
-    def __cinit__(self, size_t entry_size):
-        self.data = calloc(CODE_POINTS, entry_size)
-        if not self.data:
-            raise MemoryError
-
-    def __dealloc__(self):
-        free(self.data)
 
 
 @cython.final

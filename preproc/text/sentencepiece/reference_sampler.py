@@ -1,4 +1,4 @@
-"""Sampling without the kernels, draw for draw as _segmenter.pyx does it.
+"""Sampling without the kernels, draw for draw as _viterbi.pyx and _merger.pyx do it.
 
 The library's own sampler cannot be seeded for each line.
 """
@@ -12,7 +12,7 @@ from typing import Any
 from preproc.text.draws import Draws
 from preproc.text.sentencepiece.model_file import Piece, TrainerSpec
 
-# These are explained in _segmenter.pyx.
+# These are explained in _viterbi.pyx.
 UNKNOWN_PENALTY = 10
 AVOIDANCE = 10_000
 
