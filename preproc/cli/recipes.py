@@ -29,7 +29,7 @@ recipe_options = shared.stacked(
         "overrides",
         multiple=True,
         metavar="KEY=VALUE",
-        help="Change a setting: steps.bpe.merges=8000. It may be repeated.",
+        help="Change a setting: steps.sentencepiece.size=8000. It may be repeated.",
     ),
     click.option("--dry-run", is_flag=True, help="Check the recipe, and list what is to do."),
     shared.run_options,
@@ -43,7 +43,7 @@ def run(recipe: str, dry_run: bool, options: RunOptions, **changes: Any) -> None
 
     \b
     Example:
-      preproc run recipe.toml --set steps.bpe.merges=8000 --workdir work8k
+      preproc run recipe.toml --set steps.sentencepiece.size=8000 --workdir work8k
     """
     from preproc.recipe.execute import prepare, preview
     from preproc.recipe.load import load_recipe
@@ -57,7 +57,8 @@ def run(recipe: str, dry_run: bool, options: RunOptions, **changes: Any) -> None
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
-def init(folder: str) -> None:
+@click.option("--moses", is_flag=True, help="Tokenize, truecase and BPE, in place of SentencePiece.")
+def init(folder: str, moses: bool) -> None:
     """Start a project: recipe.toml, a Makefile, and a synthetic sample corpus in data/.
 
     \b
@@ -69,7 +70,7 @@ def init(folder: str) -> None:
 
     from preproc.scaffold.project import write_project
 
-    write_project(folder)
+    write_project(folder, "moses" if moses else "sentencepiece")
     recipe = shlex.quote(os.path.join(folder, "recipe.toml"))
     messages.note(f"wrote {folder}; next: preproc run {recipe}, or preproc train {recipe}")
 

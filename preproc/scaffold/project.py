@@ -1,7 +1,9 @@
 """A new project's files."""
 
 import os
+import re
 from pathlib import Path
+from typing import Literal
 
 from preproc.errors import PreprocError
 from preproc.files.atomic import unwritable
@@ -13,9 +15,18 @@ TEMPLATE = Path(__file__).with_name("template")
 TEMPLATE_FILES = {"recipe.toml": "recipe.toml", "Makefile": "Makefile", "data/README.md": "data.md"}
 
 
-def write_project(folder: StrPath) -> None:
+def _filled(source: str, kind: str) -> bytes:
+    """A line `@PART@` stands for the file KIND.PART."""
+
+    def part(line: re.Match[bytes]) -> bytes:
+        return (TEMPLATE / f"{kind}.{line[1].decode()}").read_bytes()
+
+    return re.sub(rb"(?m)^@(\w+)@\n", part, (TEMPLATE / source).read_bytes())
+
+
+def write_project(folder: StrPath, kind: Literal["sentencepiece", "moses"]) -> None:
     """Nothing is written if that would change a file."""
-    files = {name: (TEMPLATE / source).read_bytes() for name, source in TEMPLATE_FILES.items()}
+    files = {name: _filled(source, kind) for name, source in TEMPLATE_FILES.items()}
     files |= {f"data/{name}": text for name, text in sample_corpus().items()}
     missing = {}
     for name, content in files.items():

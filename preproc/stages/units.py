@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from preproc import messages
 from preproc.engine.options import RunOptions
 from preproc.engine.resume import journals_beside
 from preproc.engine.runner import run
@@ -71,6 +72,7 @@ def learn_model(
     """Return a model file. The counts of interrupted work are kept beside `leads_to`."""
     reserved_pieces(learning)  # so that a bad symbol is found before the work
     if not (options.native and _learns_from_units(learning)):
+        messages.note("with this engine or these options, the library learns, from lines in memory")
         whole = replace(learning, input_sentence_size=0)
         return learn_from_lines(_sample(paths, learning, options), whole, long_lines=True)
     from preproc.text.sentencepiece.learner import learn_from_units

@@ -19,7 +19,7 @@ FLAGS = "-fsanitize=address,fuzzer-no-link -fno-omit-frame-pointer -DPREPROC_FUZ
 
 
 def build(folder):
-    for package in ("preproc", "tests/fuzzing"):
+    for package in ("preproc", "tests"):
         shutil.copytree(
             HERE.parent.parent / package,
             folder / package,
@@ -40,7 +40,12 @@ def fuzz(name, seconds):
     corpus.mkdir(parents=True, exist_ok=True)
     (corpus / "seed").write_bytes(targets.TARGETS[target])
     findings = os.environ["FINDINGS"]
-    options = [f"-max_total_time={seconds}", "-max_len=400", f"-artifact_prefix={findings}/{name}-"]
+    longest = max(400, 2 * len(targets.TARGETS[target]))
+    options = [
+        f"-max_total_time={seconds}",
+        f"-max_len={longest}",
+        f"-artifact_prefix={findings}/{name}-",
+    ]
     atheris.Setup([name, str(corpus), *options], target)
     atheris.Fuzz()
 

@@ -5,6 +5,7 @@ result is compared with the reference engine's.
 """
 
 import os
+import random
 import tempfile
 from contextlib import suppress
 from functools import cache
@@ -32,8 +33,14 @@ from preproc.text.moses.dialects import DIALECTS
 from preproc.text.moses.normalizer import NonPrintingSpec, NormalizerSpec
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec
+from preproc.text.sentencepiece.learner import learn_from_units
+from preproc.text.sentencepiece.model_file import ModelProto, Piece
+from preproc.text.sentencepiece.options import LearningOptions
+from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec, algorithm_of
+from preproc.text.sentencepiece.units import UnitCounter, UnitCounts
 from preproc.text.vocabulary.counts import count_words, new_counts, parse_counts
 from preproc.text.vocabulary.dictionary import Dictionary
+from tests.piece_models import made_up, table
 
 LANGUAGES = ("en", "fr", "de", "fi", "ca", "cs", "tdt", "zh")
 PART = b"\xff"  # cuts one input into several files
@@ -130,6 +137,50 @@ def codes(data):
         compare(SegmenterSpec(options), text)
 
 
+def piece_model(data):
+    """The library refuses more faults in a table than the reader does, so it is no oracle here."""
+    try:
+        algorithm_of(data)
+    except ValueError:
+        return
+    text = "ab a..b é中 \t▁x\n\n ab \U00020000\n".encode()
+    for ids, alpha in (False, 0), (True, 0), (True, 0.5):
+        with suppress(PreprocError):
+            encoded = EncoderSpec(data, ids, alpha, with_ids=(b"a",)).load(True)(text, 0)
+            decoded = DecoderSpec(data, ids).load(True)(encoded, 0)
+            assert encoded.decode().count("\n") == decoded.decode().count("\n") == 3
+
+
+def pieces(data):
+    bits, text = parts(data[1:], 1)
+    model, ids = made_up(random.Random(data[:2])), bits & 1 > 0
+    alpha = 0.3 * (bits & 2 > 0 and algorithm_of(model) in ("unigram", "bpe"))
+    compare(encoder := EncoderSpec(model, ids, alpha), text)
+    compare(DecoderSpec(model, ids), encoder.load(True)(text, 0))
+    compare(DecoderSpec(model, unmarks_unknown=bits & 4 > 0), text)
+
+
+def piece_learner(data):
+    bits, text = parts(data, 1)
+    options = LearningOptions(
+        vocab_size=260 + (bits & 31) * 4,
+        model_type="bpe" if bits & 32 else "unigram",
+        max_sentencepiece_length=60 if bits & 64 else 4,
+        split_digits=bits > 127,
+        hard_vocab_limit=False,
+        byte_fallback=True,
+        normalization_rule_name="identity",
+        escapes_marks=True,
+    )
+    counter, counts = UnitCounter(options), UnitCounts()
+    counter.add_text(text, 0)
+    counts.add_packed(counter.take_packed())
+    with suppress(PreprocError):
+        compare(encoder := EncoderSpec(model := learn_from_units(counts, options)), text)
+        decoded = DecoderSpec(model).load(True)(encoder.load(True)(text, 0), 0)
+        assert decoded.split() == text.split()
+
+
 def dictionary(data):
     _, written, text = parts(data, 2)
     dictionaries = [Dictionary.from_counts(counted(written, True).items())]
@@ -181,6 +232,12 @@ CODES = (
     b"#version: 0.2\na b\nab a\nb a</w>\n\xffab@@ 2\na 1\n\xff" + b"ababa " + b"ab" * 40 + b"a\n"
 )
 INDEX = b"MMIDIDX\0\0\1" + bytes(7) + b"\x08\2" + bytes(7) + b"\1\0\0\0" * 2 + bytes(8) + b"\2"
+MODEL = ModelProto(
+    pieces=[Piece(piece="<unk>", type=Piece.UNKNOWN), Piece(piece="..", type=Piece.USER_DEFINED)]
+    + [Piece(piece=piece, score=-len(piece)) for piece in ("▁", "a", "b", "ab", "▁ab", "中")],
+    trainer_spec={"model_type": "BPE"},
+    normalizer_spec={"precompiled_charsmap": table({"é": "a b", "a.": ""})},
+).SerializeToString()
 # Each target with an input that reaches well into it.
 TARGETS = {
     tokenizer: b"\x60" + TEXT,
@@ -188,6 +245,9 @@ TARGETS = {
     casing: b"\2" + TEXT + b"\xffthe (3/4) The (1)\nUS (2/2)\n",
     learner: b"\1aaaa abab a</w>a " + TEXT,
     codes: b"\2" + CODES,
+    piece_model: MODEL,
+    pieces: "\0\0ab aaaa.... é中 ▁x\t <0xC3> <0xA9> <unk>\n".encode(),
+    piece_learner: b"\x5faaaa abab abab 12 12 " + TEXT,
     dictionary: b"\0a 2\nb 1 #fairseq:overwrite\n\xffa b\tc </s>\n",
     cleaning: b"\x62a b\tc\na\na\n\xffx\ny\ny\n\xffa\n",
     index: b"\4" + INDEX + bytes(7),

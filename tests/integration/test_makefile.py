@@ -52,10 +52,13 @@ def test_data_preparation_keeps_its_files_and_redoes_only_what_changed(make, tmp
     assert steps == ["tokenize", "bpe", "binarize"]
 
 
-@pytest.mark.parametrize("setting", ["RAW={other}", "MERGES=50", "SRC=de TGT=en"])
-@pytest.mark.parametrize("goal", ["data PREP={out}", "-C {demo} steps OUT={out}"])
-def test_a_changed_variable_gives_what_a_fresh_run_gives(make, cli, tmp_path, goal, setting):
-    cli("init", "demo")
+@pytest.mark.parametrize("setting", ["RAW={other}", "MERGES=50 SIZE=400", "SRC=de TGT=en"])
+@pytest.mark.parametrize(
+    ("kind", "goal"),
+    [("", "data PREP={out}"), *((kind, "-C {demo} steps OUT={out}") for kind in ("", "--moses"))],
+)
+def test_a_changed_variable_gives_what_a_fresh_run_gives(make, cli, tmp_path, kind, goal, setting):
+    cli("init", "demo", *kind.split())
     # Older than everything made from the sample, as a user's corpus would be.
     other = shutil.copytree(tmp_path / "demo/data", tmp_path / "other")
     for language in ("en", "de"):

@@ -69,7 +69,9 @@ def test_without_a_compiler_the_reference_engine_runs(sdist, tmp_path):
     preproc, site = install(sdist, tmp_path, CC="/no/such/compiler")
     assert not [*site.rglob("*.so")]
     check_notices(site)
-    run(preproc, "init", ".", folder=tmp_path)
+    run(preproc, "init", "pieces", folder=tmp_path)
+    assert "is ready" in run(preproc, "run", "pieces/recipe.toml", folder=tmp_path).stderr
+    run(preproc, "init", "--moses", ".", folder=tmp_path)
     done = run(preproc, "run", "recipe.toml", "--workdir", "slow", folder=tmp_path)
     assert done.stderr.count("without a C compiler") == 1
 

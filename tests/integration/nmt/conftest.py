@@ -52,9 +52,9 @@ def run(capfd, monkeypatch, tmp_path):
 
 @pytest.fixture(scope="session")
 def sample(tmp_path_factory):
-    """A folder from `preproc init`."""
+    """A folder from `preproc init --moses`."""
     folder = tmp_path_factory.mktemp("sample") / "project"
-    run_in_process("init", folder)
+    run_in_process("init", "--moses", folder)
     return folder
 
 

@@ -75,7 +75,9 @@ def use(work):
     preproc.Preprocessor(work, "en")("a b")
     IndexedDataset(folder.prefix("train", "en"))
     folder.raw("valid", "de")
-    DropoutEncoder(folder, 0.1, 1).encode(1, work / "dropout-bin", RunOptions(jobs=1))
+    DropoutEncoder(folder, {"bpe_dropout": 0.1}, 1).encode(
+        1, work / "dropout-bin", RunOptions(jobs=1)
+    )
 
 
 @pytest.mark.parametrize("kind", OBSTACLES)

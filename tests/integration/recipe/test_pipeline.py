@@ -98,7 +98,8 @@ def test_dropout_keeps_the_lines_and_varies_the_pieces(project):
 
     def epoch(number, **options):
         folder = project.folder / "dropout"
-        prefixes = DropoutEncoder(prepared, 0.2, 1).encode(number, folder, RunOptions(**options))
+        encoder = DropoutEncoder(prepared, {"bpe_dropout": 0.2}, 1)
+        prefixes = encoder.encode(number, folder, RunOptions(**options))
         data = IndexedDataset(prefixes["de"])
         assert np.mean(data.tokens == UNK) < 0.02
         return [" ".join(tokens[each] for each in data[line][:-1]) for line in range(len(data))]
@@ -114,7 +115,7 @@ def test_dropout_keeps_the_lines_and_varies_the_pieces(project):
 def test_dropout_needs_bpe(project):
     prepared = project.sample(5).recipe("tokenize").run()
     with pytest.raises(PreprocError, match="needs a bpe step"):
-        DropoutEncoder(prepared, 0.1, 1)
+        DropoutEncoder(prepared, {"bpe_dropout": 0.1}, 1)
 
 
 class LaterTokenize(Tokenize, frozen=True, kw_only=True, tag="tokenize"):

@@ -10,8 +10,11 @@ from distributed import LocalCluster
 from tests.recipes import SAMPLE, lines_of
 
 
-def test_a_new_project_runs_both_ways(cli, tmp_path):
-    cli("init", "demo")
+@pytest.mark.parametrize(
+    ("flags", "steps"), [([], ["sentencepiece"]), (["--moses"], ["tokenize", "bpe"])]
+)
+def test_a_new_project_runs_both_ways(cli, tmp_path, flags, steps):
+    cli("init", "demo", *flags)
     made = subprocess.run(
         ["make", "-j2", "data", "steps"], cwd=tmp_path / "demo", capture_output=True
     )
@@ -23,7 +26,7 @@ def test_a_new_project_runs_both_ways(cli, tmp_path):
     (tmp_path / "demo/data/test.de").touch()
     again = subprocess.run(["make", "steps"], cwd=tmp_path / "demo", capture_output=True, text=True)
     commands = [line.split()[1] for line in again.stdout.splitlines() if line.startswith("preproc")]
-    assert commands == ["tokenize", "bpe", "binarize"]
+    assert commands == [*steps, "binarize"]
 
 
 def test_init_changes_no_file(cli, project):

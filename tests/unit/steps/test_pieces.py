@@ -7,15 +7,13 @@ import sentencepiece
 
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.files.reader import read_lines
 from preproc.steps.context import LearningInput, StepContext
 from preproc.steps.lines import sentencepiece as module
-from preproc.steps.lines.sentencepiece import SentencePiece
+from preproc.steps.lines.sentencepiece import SentencePieceStep
 from preproc.steps.protected import Protected
 from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.protection.shield import Shield
-from preproc.text.sentencepiece.learner import learn_pieces
-from preproc.text.sentencepiece.segmenter import load_piece_decoder, load_piece_encoder
+from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec
 from tests.processes import wait_until
 
 CONTEXT = StepContext(languages=("en",), protected=Protected())
@@ -31,7 +29,7 @@ def corpus(tmp_path):
 
 
 def learn(path, size, jobs=None, **keys):
-    (model,) = SentencePiece(size=size, **keys).resources(CONTEXT)
+    (model,) = SentencePieceStep(size=size, **keys).resources(CONTEXT)
     return model.make(LearningInput([path], RunOptions(jobs), None, {}))
 
 
@@ -43,13 +41,13 @@ def apply(transform, text):
 def test_pieces_are_the_librarys_and_can_be_undone(corpus, algorithm):
     model = learn(corpus, 60, algorithm=algorithm)
     text = corpus.read_text() + "\nunseen 中 characters\n"
-    pieces = apply(load_piece_encoder(model), text)
+    pieces = apply(EncoderSpec(model).load(True), text)
     library = sentencepiece.SentencePieceProcessor(model_proto=model)
     assert library.vocab_size() == 60
     assert [line.split() for line in pieces.split("\n")] == library.encode(
         text.split("\n"), out_type=str
     )
-    assert apply(load_piece_decoder(model), pieces) == text
+    assert apply(DecoderSpec(model).load(True), pieces) == text
 
 
 @pytest.mark.parametrize("sample", [0, 150])
@@ -76,17 +74,10 @@ def test_ctrl_c_does_not_wait_for_the_library(corpus, monkeypatch):
 
 
 def test_terms_and_patterns_stay_whole(corpus):
-    model = learn_pieces(
-        read_lines(corpus),
-        60,
-        algorithm="unigram",
-        coverage=1,
-        terms=["a,b", "New York", PLACEHOLDER],
-        sample=0,
-    )
-    pieces = apply(Shield(load_piece_encoder(model), ("#[0-9]+",)), "abc a,b New York #12\n")
+    model = learn(corpus, 60, coverage=1, symbols=("a,b", "New York", PLACEHOLDER))
+    pieces = apply(Shield(EncoderSpec(model).load(True), ("#[0-9]+",)), "abc a,b New York #12\n")
     assert {"a,b", "New▁York", "#12"} <= set(pieces.split())
-    assert apply(load_piece_decoder(model), pieces) == "abc a,b New York #12\n"
+    assert apply(DecoderSpec(model).load(True), pieces) == "abc a,b New York #12\n"
 
 
 @pytest.mark.parametrize(
@@ -94,18 +85,20 @@ def test_terms_and_patterns_stay_whole(corpus):
     [
         (b"", 60, "no text to learn from"),
         (b"\n \n", 60, "no text to learn from"),
-        (b"ab ba\n", 600, "^SentencePiece cannot learn: Vocabulary size too high"),
+        (b"ab ba\n", 600, r"^`size` is 600, but this text gives at most \d+ pieces"),
+        (b"abcdef\n", 5, "^`size` is 5, but this text needs at least 10 pieces .*`coverage`"),
         (b"ab\nab\xff\n", 60, "text, line 2: not valid UTF-8"),
     ],
 )
-def test_failures_are_one_clear_line(tmp_path, text, size, message):
+@pytest.mark.parametrize("learner", ["library", "preproc"])
+def test_failures_are_one_clear_line(tmp_path, text, size, message, learner):
     (tmp_path / "text").write_bytes(text)
     with pytest.raises(PreprocError, match=message):
-        learn(tmp_path / "text", size)
+        learn(tmp_path / "text", size, learner=learner)
 
 
 @pytest.mark.parametrize("content", [b"", b"<unk>\t0\n<s>\t0\n"])
 def test_another_file_is_no_model(tmp_path, content):
     (tmp_path / "model").write_bytes(content)
     with pytest.raises(PreprocError, match="model is not a SentencePiece model"):
-        SentencePiece(model=tmp_path / "model").resources(CONTEXT)
+        SentencePieceStep(model=tmp_path / "model").resources(CONTEXT)

@@ -1,0 +1,188 @@
+"""The `sentencepiece` step in both versions of a recipe, and the ids of its pieces."""
+
+import io
+
+import pytest
+import sentencepiece
+
+from preproc.dataset.indexed import IndexedDataset
+from preproc.dataset.layout import read_dictionary
+from preproc.engine.options import RunOptions
+from preproc.errors import PreprocError
+from preproc.nmt.data.data_bin import DataBin
+from preproc.text.vocabulary.dictionary import UNK
+from preproc.workdir import DropoutEncoder
+from tests.piece_models import learned
+from tests.recipes import SAMPLE, lines_of
+
+STEP = {"do": "sentencepiece", "size": 450}
+SUPPLIED = {"do": "sentencepiece", "model": "m.model"}
+ODD = ["他问：10³ 升，", "1\xa0000\tm ▁ می\u200cروم", "a\x85b\u2028c ;\r x"]
+TRAINING = SAMPLE["train.de"].decode().splitlines()[:300]
+
+
+def stored(prepared, split):
+    data = IndexedDataset(prepared.prefix(split, "de"))
+    return [data[line].tolist() for line in range(len(data))]
+
+
+def as_trained_on(prepared, split, prefix=None):
+    """The tokens of each line, as the trainer reads them."""
+    side = DataBin(prepared.data_bin, "en", "de").read_side(
+        prefix or prepared.prefix(split, "de"), "de"
+    )
+    tokens = read_dictionary(prepared.dictionary("de")).tokens
+    return [" ".join(tokens[each] for each in side[line][:-1]) for line in range(len(side))]
+
+
+def test_version_1_learns_the_librarys_bytes(project, capfd):
+    project.sample().recipe(STEP | {"size": 150}).run()
+    file = io.BytesIO()
+    sentencepiece.set_random_generator_seed(1)
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(lines_of(project.folder / "train.en") + TRAINING),
+        model_writer=file,
+        vocab_size=150,
+        model_type="unigram",
+        character_coverage=0.9995,
+        user_defined_symbols=[],
+        input_sentence_size=0,
+        num_threads=16,
+        minloglevel=2,
+    )
+    assert (project.work / "preprocessing/sentencepiece.model").read_bytes() == file.getvalue()
+    assert "normalizing changes" not in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("language", "changed", "keys", "warned"),
+    [
+        ("de", 4, {}, True),
+        ("de", 3, {}, False),
+        ("en", 50, {}, False),
+        ("de", 50, {"normalization": "nmt_nfkc"}, False),
+    ],
+)
+def test_version_1_warns_where_normalizing_changes_the_target(
+    project, capfd, language, changed, keys, warned
+):
+    lines = lines_of(project.sample().folder / f"train.{language}")
+    lines = [f"{line}，" if at < changed else f" {line}  ä" for at, line in enumerate(lines)]
+    project.write(f"train.{language}", lines)
+    project.recipe(STEP | {"size": 150} | keys)
+    for _ in range(2):
+        project.run()
+        warning = 'normalizing changes 4 of 300 lines in de; normalization = "identity"'
+        errors = capfd.readouterr().err
+        assert (warning in errors) == ("normalizing changes" in errors) == warned
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_version_2_loses_no_text_on_the_way_to_ids(project, native):
+    project.sample().pairs("test", [(line, line) for line in ODD])
+    prepared = project.recipe(STEP, version=2).run(native=native)
+    assert prepared.pipeline().decode(as_trained_on(prepared, "test"), "de") == ODD
+    assert project.report["splits"]["test"]["sides"]["de"]["unknown"] == 0
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_a_no_break_space_in_a_piece_is_binarized(project, native):
+    project.sample().write("train.de", [f"{line} 1\xa0000" for line in TRAINING])
+    step = STEP | {"size": 150, "byte_fallback": False, "coverage": 1}
+    prepared = project.recipe(step, version=2).run(native=native)
+    pieces = as_trained_on(prepared, "train")
+    assert prepared.pipeline().decode(pieces, "de") == lines_of(project.folder / "train.de")
+
+
+def test_the_keys_reach_the_model_and_the_cache(project):
+    project.sample().recipe(STEP, version=2).run()
+    keys = "symbols=['<2de>']", "split_digits=true", "normalization=nfkc_cf"
+    prepared = project.run(*(f"steps.1.{key}" for key in keys))
+    assert prepared.pipeline().encode(["<2de>1000 DER"], "de") == ["▁ <2de> 1 0 0 0 ▁der"]
+
+
+@pytest.mark.parametrize("subwords", [STEP, {"do": "bpe", "merges": 50}])
+@pytest.mark.parametrize("version", [1, 2])
+def test_in_version_2_every_protected_term_has_an_id(project, subwords, version):
+    project.sample().pairs("test", [("a", "Der Acme® Pro kauft R&D")])
+    subwords = subwords | {"size": 150} if version == 1 and subwords is STEP else subwords
+    terms = {"terms": ["Acme® Pro", "R&D"]}
+    limits = {"size": 300} if subwords is STEP else {"threshold": 2}
+    project.recipe("tokenize", subwords, version=version, protect=terms, binarize=limits)
+    assert (UNK in stored(project.run(), "test")[0]) == (version == 1)
+
+
+@pytest.mark.parametrize("native", [True, False])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1},
+        {"unk_id": 9, "eos_id": 20, "eos_piece": "[END]", "user_defined_symbols": ["\r", "\xa0"]},
+        {"normalization_rule_name": "identity", "byte_fallback": True, "vocab_size": 400},
+    ],
+)
+def test_a_models_own_ids_and_unknowns(project, options, native):
+    project.sample().write("m.model", model := learned(TRAINING, **{"vocab_size": 150} | options))
+    project.pairs("test", [(line, line) for line in ODD + TRAINING])
+    prepared = project.recipe(SUPPLIED, binarize={"ids": "sentencepiece"}).run(native=native)
+    library = sentencepiece.SentencePieceProcessor(model_proto=model)
+    wanted = library.encode(ODD + TRAINING, add_eos=True)
+    assert stored(prepared, "test") == wanted
+    unknown = sum(line.count(library.unk_id()) for line in wanted)
+    assert project.report["splits"]["test"]["sides"]["de"]["unknown"] == unknown
+    assert (unknown > 0) != ("byte_fallback" in options)
+    pieces = [" ".join(library.id_to_piece(line[:-1])) for line in wanted]
+    assert as_trained_on(prepared, "test") == pieces
+
+
+@pytest.mark.parametrize(
+    ("step", "tables", "message"),
+    [
+        (SUPPLIED | {"split_digits": True}, {}, "`split_digits` is for learning"),
+        (STEP | {"symbols": [""]}, {}, "`symbols` cannot hold ''"),
+        ("bpe", {"binarize": {"ids": "sentencepiece"}}, "needs a sentencepiece step for en"),
+        (STEP, {"binarize": {"ids": "sentencepiece", "size": 9}}, "takes no threshold, size"),
+        (STEP, {"binarize": {"ids": "sentencepiece"}, "protect": {"terms": ["a"]}}, "protect"),
+        (SUPPLIED, {"binarize": {"ids": "sentencepiece"}}, "has no id for </s>"),
+    ],
+)
+def test_refusals(project, step, tables, message):
+    project.sample().write("m.model", learned(TRAINING, vocab_size=150, eos_id=-1))
+    with pytest.raises(PreprocError, match=message):
+        project.recipe(step, version=2, **tables).run()
+
+
+def test_protected_text_stays_whole_with_a_supplied_models_byte_fallback(project):
+    project.sample().write("m.model", learned(TRAINING, vocab_size=400, byte_fallback=True))
+    pipeline = project.recipe(SUPPLIED, protect={"terms": ["New York"]}).run().pipeline()
+    (pieces,) = pipeline.encode(["Der New York, ja"], "de")
+    assert "New▁York" in pieces.split()
+    assert pipeline.decode([pieces], "de") == ["Der New York, ja"]
+
+
+@pytest.mark.parametrize(
+    ("step", "tables"),
+    [
+        (STEP, {"protect": {"terms": ["Zoë"]}}),
+        (SUPPLIED, {}),
+        (SUPPLIED, {"binarize": {"ids": "sentencepiece"}}),
+        (STEP | {"algorithm": "bpe"}, {"binarize": {"threshold": 1}}),
+    ],
+)
+def test_each_epoch_draws_other_pieces_of_the_same_text(project, step, tables):
+    project.sample().write("m.model", learned(TRAINING, vocab_size=150, character_coverage=1))
+    prepared = project.recipe(step, version=2, **tables).run()
+
+    def epoch(number, **options):
+        encoder = DropoutEncoder(prepared, {"sentencepiece_alpha": 0.2}, 1)
+        prefixes = encoder.encode(number, project.folder / "drawn", RunOptions(**options))
+        return as_trained_on(prepared, "train", prefixes["de"])
+
+    assert epoch(1, jobs=1) == epoch(1, jobs=2, chunk_size=2000) != epoch(2)
+    decoded = prepared.pipeline().decode(epoch(1), "de")
+    # A character that the text has only within longer pieces may lack an id.
+    changed = sum(map(str.__ne__, decoded, TRAINING))
+    assert changed == 0 or step.get("algorithm") == "bpe"
+    with pytest.raises(PreprocError, match=r"train\.bpe_dropout needs a bpe step"):
+        DropoutEncoder(prepared, {"bpe_dropout": 0.1}, 1)
