@@ -57,7 +57,9 @@ def run(recipe: str, dry_run: bool, options: RunOptions, **changes: Any) -> None
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
-@click.option("--moses", is_flag=True, help="Tokenize, truecase and BPE, in place of SentencePiece.")
+@click.option(
+    "--moses", is_flag=True, help="Tokenize, truecase and BPE, in place of SentencePiece."
+)
 def init(folder: str, moses: bool) -> None:
     """Start a project: recipe.toml, a Makefile, and a synthetic sample corpus in data/.
 

@@ -4,6 +4,7 @@ import hashlib
 import http.server
 import os
 import pickle
+import subprocess
 import threading
 
 import pytest
@@ -16,7 +17,7 @@ from tests.recipes import SAMPLE, lines_of
 
 LINES = [*SAMPLE["train.de"].decode().splitlines()[:400], "", "他问：10³ ▁ ok"]
 TEXT = "".join(f"{line}\n" for line in LINES)
-MODEL = learned(LINES[:400], vocab_size=200)
+MODEL = learned(LINES[:400], vocab_size=140)
 LIBRARY = sentencepiece.SentencePieceProcessor(model_proto=MODEL)
 
 
@@ -121,10 +122,10 @@ def test_spm_train_has_the_librarys_defaults_and_flags(cli, tmp_path, kind):
     ],
 )
 def test_refusals_name_their_cause_and_write_nothing(cli, tmp_path, command, message):
-    try:
-        done = cli(*command.split(), status=1)
-    except AssertionError:
-        done = cli(*command.split(), status=2)
+    done = subprocess.run(
+        ["preproc", *command.split()], cwd=tmp_path, input=b"", capture_output=True
+    )
+    assert done.returncode in (1, 2) and b"Traceback" not in done.stderr
     assert message in done.stderr.decode()
     assert sorted(os.listdir(tmp_path)) == ["m.model", "text"]
 

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from urllib.parse import unquote
 
+from preproc import messages
 from preproc.errors import PreprocError, import_extra
 from preproc.files.paths import StrPath
 
@@ -19,7 +20,8 @@ def local_file(path: StrPath) -> StrPath:
         raise PreprocError("name a file on the hub as hf://OWNER/REPOSITORY[@REVISION]/FILE")
     repository, _, revision = parts[1].partition("@")
     hub = import_extra("huggingface_hub", "sentencepiece")
-    hub.utils.disable_progress_bars()
+    if messages.is_quiet():
+        import_extra("huggingface_hub.utils", "sentencepiece").disable_progress_bars()
     try:
         found: str = hub.hf_hub_download(
             f"{parts[0]}/{repository}", "/".join(parts[2:]), revision=unquote(revision) or None

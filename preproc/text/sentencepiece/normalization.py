@@ -17,7 +17,9 @@ class ChangedLinesSpec(TransformSpec):
     rule: str
 
     def load(self, native: bool) -> Transform:
-        normalize = sentencepiece.SentencePieceNormalizer(rule_name=self.rule).normalize
+        normalize = sentencepiece.SentencePieceNormalizer(
+            rule_name=self.rule, add_dummy_prefix=False, escape_whitespaces=False
+        ).normalize
 
         def is_changed(line: str) -> bool:
             if line.isascii() and line.isprintable():

@@ -76,6 +76,24 @@ def test_bpe_dropout_is_redrawn_each_epoch(run, recipe, column):
     assert min(totals.values()) > Path("a/data-bin/train.en-de.de.bin").stat().st_size // 2
 
 
+def test_sampled_pieces_under_a_models_own_ids_resume_and_translate(run, recipe, column):
+    head = recipe.read_text().partition('[[steps]]\ndo = "tokenize"')[0]
+    tables = "".join(recipe.read_text().partition("[binarize]")[1:])
+    recipe.write_text(f'{head}[[steps]]\ndo = "sentencepiece"\nsize = 400\n{tables}')
+    options = settings("train.sentencepiece_alpha=0.3", "binarize.ids=sentencepiece")
+    run("train", recipe, "--workdir", "whole", *options)
+    run("train", recipe, "--workdir", "parts", "--max-updates", 15, *options)
+    run("train", recipe, "--workdir", "parts", *options)
+    assert column("parts", "nll") == column("whole", "nll")
+    updates = [*zip(column("whole", "epoch"), column("whole", "tokens"), strict=True)]
+    assert len({sum(size for at, size in updates if at == epoch) for epoch in (1, 2, 3)}) == 3
+    # Scoring reads the stored ids, and translating starts from raw text.
+    nll = float(run("evaluate", "whole/model", "--split", "valid").out.split()[1])
+    assert nll == pytest.approx(min(column("whole", "nll", "val")), abs=1e-3)
+    translated = run("translate", "whole/model", "-i", "data/test.en").out
+    assert translated.count("\n") == 20 and not {"▁", "<"} & {*translated}
+
+
 @pytest.mark.parametrize(
     ("options", "tolerance"),
     [

@@ -36,13 +36,13 @@ def as_trained_on(prepared, split, prefix=None):
 
 
 def test_version_1_learns_the_librarys_bytes(project, capfd):
-    project.sample().recipe(STEP | {"size": 150}).run()
+    project.sample().recipe(STEP | {"size": 120}).run()
     file = io.BytesIO()
     sentencepiece.set_random_generator_seed(1)
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(lines_of(project.folder / "train.en") + TRAINING),
         model_writer=file,
-        vocab_size=150,
+        vocab_size=120,
         model_type="unigram",
         character_coverage=0.9995,
         user_defined_symbols=[],
@@ -69,7 +69,7 @@ def test_version_1_warns_where_normalizing_changes_the_target(
     lines = lines_of(project.sample().folder / f"train.{language}")
     lines = [f"{line}，" if at < changed else f" {line}  ä" for at, line in enumerate(lines)]
     project.write(f"train.{language}", lines)
-    project.recipe(STEP | {"size": 150} | keys)
+    project.recipe(STEP | {"size": 120} | keys)
     for _ in range(2):
         project.run()
         warning = 'normalizing changes 4 of 300 lines in de; normalization = "identity"'
@@ -88,7 +88,7 @@ def test_version_2_loses_no_text_on_the_way_to_ids(project, native):
 @pytest.mark.parametrize("native", [True, False])
 def test_a_no_break_space_in_a_piece_is_binarized(project, native):
     project.sample().write("train.de", [f"{line} 1\xa0000" for line in TRAINING])
-    step = STEP | {"size": 150, "byte_fallback": False, "coverage": 1}
+    step = STEP | {"size": 120, "byte_fallback": False, "coverage": 1}
     prepared = project.recipe(step, version=2).run(native=native)
     pieces = as_trained_on(prepared, "train")
     assert prepared.pipeline().decode(pieces, "de") == lines_of(project.folder / "train.de")
@@ -105,7 +105,7 @@ def test_the_keys_reach_the_model_and_the_cache(project):
 @pytest.mark.parametrize("version", [1, 2])
 def test_in_version_2_every_protected_term_has_an_id(project, subwords, version):
     project.sample().pairs("test", [("a", "Der Acme® Pro kauft R&D")])
-    subwords = subwords | {"size": 150} if version == 1 and subwords is STEP else subwords
+    subwords = subwords | {"size": 120} if version == 1 and subwords is STEP else subwords
     terms = {"terms": ["Acme® Pro", "R&D"]}
     limits = {"size": 300} if subwords is STEP else {"threshold": 2}
     project.recipe("tokenize", subwords, version=version, protect=terms, binarize=limits)
@@ -119,11 +119,11 @@ def test_in_version_2_every_protected_term_has_an_id(project, subwords, version)
         {},
         {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1},
         {"unk_id": 9, "eos_id": 20, "eos_piece": "[END]", "user_defined_symbols": ["\r", "\xa0"]},
-        {"normalization_rule_name": "identity", "byte_fallback": True, "vocab_size": 400},
+        {"normalization_rule_name": "identity", "byte_fallback": True, "vocab_size": 380},
     ],
 )
 def test_a_models_own_ids_and_unknowns(project, options, native):
-    project.sample().write("m.model", model := learned(TRAINING, **{"vocab_size": 150} | options))
+    project.sample().write("m.model", model := learned(TRAINING, **{"vocab_size": 120} | options))
     project.pairs("test", [(line, line) for line in ODD + TRAINING])
     prepared = project.recipe(SUPPLIED, binarize={"ids": "sentencepiece"}).run(native=native)
     library = sentencepiece.SentencePieceProcessor(model_proto=model)
@@ -148,13 +148,13 @@ def test_a_models_own_ids_and_unknowns(project, options, native):
     ],
 )
 def test_refusals(project, step, tables, message):
-    project.sample().write("m.model", learned(TRAINING, vocab_size=150, eos_id=-1))
+    project.sample().write("m.model", learned(TRAINING, vocab_size=120, eos_id=-1))
     with pytest.raises(PreprocError, match=message):
         project.recipe(step, version=2, **tables).run()
 
 
 def test_protected_text_stays_whole_with_a_supplied_models_byte_fallback(project):
-    project.sample().write("m.model", learned(TRAINING, vocab_size=400, byte_fallback=True))
+    project.sample().write("m.model", learned(TRAINING, vocab_size=380, byte_fallback=True))
     pipeline = project.recipe(SUPPLIED, protect={"terms": ["New York"]}).run().pipeline()
     (pieces,) = pipeline.encode(["Der New York, ja"], "de")
     assert "New▁York" in pieces.split()
@@ -167,11 +167,11 @@ def test_protected_text_stays_whole_with_a_supplied_models_byte_fallback(project
         (STEP, {"protect": {"terms": ["Zoë"]}}),
         (SUPPLIED, {}),
         (SUPPLIED, {"binarize": {"ids": "sentencepiece"}}),
-        (STEP | {"algorithm": "bpe"}, {"binarize": {"threshold": 1}}),
+        (STEP | {"algorithm": "bpe"}, {}),
     ],
 )
 def test_each_epoch_draws_other_pieces_of_the_same_text(project, step, tables):
-    project.sample().write("m.model", learned(TRAINING, vocab_size=150, character_coverage=1))
+    project.sample().write("m.model", learned(TRAINING, vocab_size=120, character_coverage=1))
     prepared = project.recipe(step, version=2, **tables).run()
 
     def epoch(number, **options):
@@ -180,9 +180,6 @@ def test_each_epoch_draws_other_pieces_of_the_same_text(project, step, tables):
         return as_trained_on(prepared, "train", prefixes["de"])
 
     assert epoch(1, jobs=1) == epoch(1, jobs=2, chunk_size=2000) != epoch(2)
-    decoded = prepared.pipeline().decode(epoch(1), "de")
-    # A character that the text has only within longer pieces may lack an id.
-    changed = sum(map(str.__ne__, decoded, TRAINING))
-    assert changed == 0 or step.get("algorithm") == "bpe"
+    assert prepared.pipeline().decode(epoch(1), "de") == TRAINING
     with pytest.raises(PreprocError, match=r"train\.bpe_dropout needs a bpe step"):
         DropoutEncoder(prepared, {"bpe_dropout": 0.1}, 1)
