@@ -31,6 +31,9 @@ from preproc.text.vocabulary.dictionary import SIZE_MULTIPLE
     "--padding-factor", type=shared.Count(1, 1 << 16), default=SIZE_MULTIPLE, show_default=True
 )
 @click.option("--dict-only", is_flag=True, help="Write only the dictionaries.")
+@click.option(
+    "--split-at-spaces", is_flag=True, help="Other whitespace is part of a token, as in pieces."
+)
 # Scripts pass these, and they change nothing.
 @click.option("--dataset-impl", type=click.Choice(["mmap"]), hidden=True, expose_value=False)
 @click.option("--bpe", hidden=True, expose_value=False)
@@ -47,6 +50,7 @@ def binarize(
     tgtdict: str | None,
     only_source: bool,
     dict_only: bool,
+    split_at_spaces: bool,
     options: RunOptions,
     **limits: int,
 ) -> None:
@@ -77,5 +81,6 @@ def binarize(
         limits["padding_factor"],
         trainpref,
         {} if dict_only else splits,
+        split_at_spaces,
     )
     write_data_bin(plan, options)

@@ -25,8 +25,9 @@ from preproc.files.options import ReadOptions
 from preproc.files.output import write_output
 from preproc.files.paths import remove_if_present
 from preproc.stages.lines import counted
+from preproc.text.sentencepiece import SPACE_MARK
 from preproc.text.vocabulary.counts import merged
-from preproc.text.vocabulary.dictionary import Dictionary
+from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class DataBinPlan:
     size_multiple: int
     train: str | None  # the prefix of the text that dictionaries are made from
     splits: dict[str, str]  # the prefix of each split's text
+    split_at_spaces: bool = False
 
     @property
     def sides(self) -> list[DictionaryOptions]:
@@ -101,7 +103,21 @@ def _dictionary(
         raise PreprocError(f"{streams[0]} must be read twice; save it, or give a dictionary")
     counting = counted(texts, options, own_file(staged(plan.layout.dictionary(side.language))))
     words = merged(resumable.enter_context(counting), options.native).items()
-    return Dictionary.from_counts(words, side.threshold, side.size, plan.size_multiple)
+    if not plan.split_at_spaces:
+        _warn_of_whitespace_in_pieces([word for word, _ in words], texts)
+    lexicon = Lexicon(holds_whitespace=plan.split_at_spaces)
+    limits = side.threshold, side.size, plan.size_multiple
+    return Dictionary.from_counts(words, *limits, lexicon=lexicon)
+
+
+def _warn_of_whitespace_in_pieces(words: list[bytes], texts: list[str]) -> None:
+    """Between words, a no-break space is as good as a space. Between pieces, it is lost."""
+    are_pieces = words and words[0].startswith(SPACE_MARK.encode())
+    if are_pieces and len(b"x".join([b"", *words, b""]).decode().split(maxsplit=1)) > 1:
+        messages.warn(
+            f"pieces in {' or '.join(texts)} hold whitespace such as a no-break space, which "
+            "fairseq drops; --split-at-spaces keeps it"
+        )
 
 
 def _check_nothing_is_orphaned(plan: DataBinPlan, language: str | None, new: Dictionary) -> None:

@@ -175,3 +175,13 @@ def test_a_model_on_the_hub(cli, tmp_path):
     assert (tmp_path / "project/work/text/train.sentencepiece.de").read_bytes() == wanted
     offline = env | {"HF_HUB_OFFLINE": "1"}
     assert cli("sentencepiece", "-m", name, "text", env=offline).stdout == wanted
+
+
+def test_binarize_keeps_a_no_break_space_in_a_piece_or_warns(cli, tmp_path):
+    (tmp_path / "text").write_text(TEXT.replace(".", "\xa0!"))
+    cli("learn-sentencepiece", "text", "-s", 400, "-o", "own.model")
+    cli("sentencepiece", "-m", "own.model", "text", "-o", "pieces")
+    binarize = "binarize", "--only-source", "--trainpref", "pieces"
+    assert b"--split-at-spaces keeps it" in cli(*binarize).stderr
+    assert b"warning" not in cli(*binarize, "--split-at-spaces").stderr
+    assert "\n\xa0! " in (tmp_path / "data-bin/dict.txt").read_text()

@@ -89,13 +89,14 @@ class UnitCounter:
 
     def _class_of(self, character: str) -> int:
         options = self._options
-        # Tools that read pieces split them at any whitespace, which as bytes is safe from that.
-        if character in "\0\r\n" or (character.isspace() and options.byte_fallback):
+        # Other tools take a tab or a line separator for structure. As bytes, they are safe.
+        is_layout = character.isspace() and unicodedata.category(character) != "Zs"
+        if character in " \0\r\n" or (is_layout and options.byte_fallback):
             return LEFT_OUT
         self._characters.add(character)
         if character == SPACE_MARK:
             return STARTS
-        if character.isspace() or (character.isdecimal() and options.split_digits):
+        if is_layout or (character.isdecimal() and options.split_digits):
             return ALONE
         if character.isdecimal() and not options.split_by_number:
             return JOINS_ANY
