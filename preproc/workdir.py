@@ -18,11 +18,13 @@ from preproc.files.fingerprint import digest_of, stamp_of
 from preproc.files.output import write_output
 from preproc.files.paths import StrPath
 from preproc.files.versioned import FileName, read_json
+from preproc.native.scan import COMPILED
 from preproc.stages.encode import SideEncoding
 from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import SubwordDropout
 from preproc.steps.pipeline import Pipeline
+from preproc.text.transform import fuse
 
 FORMAT_VERSION = 1
 MANIFEST = "prepared.json"
@@ -159,6 +161,9 @@ class DropoutEncoder:
                 f"train.{key} needs a {key.partition('_')[0]} step that no other step changes "
                 "the text after; add one, or set it to 0"
             )
+        # So that a rate which a step cannot take is refused before the training starts.
+        for name in last.keys() & {self.work.source, self.work.target}:
+            fuse(self._side(str(name), 0).transforms, COMPILED)
 
     def encode(self, epoch: int, folder: StrPath, options: RunOptions) -> dict[str, str]:
         """Return the prefix of each side's .bin and .idx."""

@@ -1,11 +1,13 @@
 """`preproc learn-sentencepiece` and `preproc sentencepiece`."""
 
+import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, get_args
 
 import click
 
+from preproc import messages
 from preproc.cli import options as shared
 from preproc.cli.options import option_with_default
 from preproc.cli.outputs import refuse_overwriting, run_transform
@@ -102,6 +104,8 @@ def learn_sentencepiece(sources: list[str], output: str, options: RunOptions, **
     Example:
       preproc learn-sentencepiece train.en train.zh -s 32000 -o spm.model
     """
+    for symbol in filter(os.path.isfile, given["symbols"]):
+        messages.warn(f"the file {symbol} is taken for a symbol; name the inputs before --symbols")
     learning = LearningOptions(
         vocab_size=given["size"],
         model_type=given["algorithm"],

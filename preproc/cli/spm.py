@@ -10,8 +10,8 @@ from preproc.cli import options as shared
 from preproc.cli.outputs import run_transform
 from preproc.cli.sentencepiece import read_model, write_model
 from preproc.engine.options import MAX_JOBS, RunOptions, use_native
-from preproc.errors import check_known, nearest
-from preproc.files.paths import STANDARD_STREAM
+from preproc.errors import check_known
+from preproc.files.paths import STANDARD_STREAM, is_stream
 from preproc.files.reader import read_lines
 from preproc.text.sentencepiece import options as choices
 from preproc.text.sentencepiece.options import LearningOptions
@@ -38,7 +38,8 @@ class AbseilCommand(click.Command):
     """Takes Abseil's flags: one dash or two, and `--flag` or `--noflag` for a truth value."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        flags = {name.lstrip("-"): each for each in self.get_params(ctx) for name in each.opts}
+        options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
+        flags = {name.lstrip("-"): each for each in options for name in each.opts}
         truths = {name for name, each in flags.items() if each.type is click.BOOL}
         truths -= {"h", "help", "q", "quiet"}
         waiting, spelled = args[::-1], []
@@ -52,9 +53,8 @@ class AbseilCommand(click.Command):
                 spelled.append(f"--{name}={waiting.pop() if given else 'true'}")
             elif name.startswith("no") and name[2:] in truths and not equals:
                 spelled.append(f"--{name[2:]}=false")
-            elif not isinstance(flag := flags.get(name), click.Option):
-                advice = nearest(name, sorted(name for name in flags if len(name) > 1))
-                ctx.fail(f"preproc's {self.name} has no flag --{name}; {advice}")
+            elif not (flag := flags.get(name)):
+                ctx.fail(f"preproc's {self.name} has no flag {argument.partition('=')[0]}.")
             else:
                 spelled.append(f"{max(flag.opts, key=len)}{equals}{value}")
                 if waiting and not equals and not flag.is_flag:
@@ -95,6 +95,8 @@ common_flags = shared.stacked(_without_effect("minloglevel", int), shared.quiet_
 @_flag("input_format", "text", click.Choice(["text", ""]), expose_value=False)
 @click.option("--num_threads", type=shared.Count(1, MAX_JOBS), help="The most worker processes.")
 @_without_effect("max_sentence_length", int)
+@_without_effect("seed_sentencepiece_size", int)
+@_without_effect("self_test_sample_size", int)
 @_without_effect("train_extremely_large_corpus", bool)
 @common_flags
 def spm_train(input: str, model_prefix: str, num_threads: int | None, **given: Any) -> None:
@@ -106,9 +108,14 @@ def spm_train(input: str, model_prefix: str, num_threads: int | None, **given: A
     """
     for name in LISTS:
         lines = read_lines(path) if (path := given.pop(f"{name}_file")) else ()
-        given[name] = (*_comma_separated(given[name]), *filter(None, lines))
+        given[name] = (
+            *_comma_separated(given[name]),
+            *filter(None, (each.strip(" ") for each in lines)),
+        )
     if path := given.pop("required_chars_file"):
         given["required_chars"] += "".join(read_lines(path))
+    if given["use_all_vocab"] and given["model_type"] in ("unigram", "bpe"):
+        raise click.UsageError("--use_all_vocab is for word and char models.")
     if not (sources := _comma_separated(input)):
         raise click.UsageError("--input names no file.")
     options = RunOptions(
@@ -118,7 +125,7 @@ def spm_train(input: str, model_prefix: str, num_threads: int | None, **given: A
 
 
 line_flags = shared.stacked(
-    click.argument("positional", metavar="[INPUT]", type=shared.FILE, required=False),
+    click.argument("positional", metavar="[INPUT]...", type=shared.FILE, nargs=-1),
     click.option("--model", type=shared.FILE, required=True),
     click.option("--input", help="[default: stdin]"),
     click.option("--output", help="[default: stdout]"),
@@ -137,12 +144,12 @@ def _extras(model: bytes, ids: bool, given: dict[str, Any]) -> list[TransformSpe
 
 
 def _run(specs: list[TransformSpec], given: dict[str, Any]) -> None:
-    run_transform(
-        *specs,
-        options=RunOptions(native=use_native(None)),
-        source=given["input"] or given["positional"] or STANDARD_STREAM,
-        output=given["output"] or STANDARD_STREAM,
-    )
+    sources = [given["input"]] if given["input"] else given["positional"] or [STANDARD_STREAM]
+    output, options = given["output"] or STANDARD_STREAM, RunOptions(native=use_native(None))
+    if len(sources) > 1 and not is_stream(output):
+        raise click.UsageError(f"Several inputs go to stdout; write > {output} for --output.")
+    for source in sources:
+        run_transform(*specs, options=options, source=source, output=output)
 
 
 @click.command("spm_encode", cls=AbseilCommand)

@@ -22,7 +22,7 @@ from preproc.text.sentencepiece.options import LearningOptions
 if TYPE_CHECKING:
     from preproc.text.sentencepiece.units import UnitCounts
 
-# In characters, as in _units.pyx.
+# In characters, as in _seeds.pxd.
 LONGEST_UNIT = 60
 SAMPLED_LINES_PER_BLOCK = 4096
 

@@ -126,6 +126,15 @@ class LineStep(Step, frozen=True):
         """For a step that makes subwords: what a dictionary must know besides the text."""
         return Lexicon()
 
+    @property
+    def has_foreign_lexicon(self) -> bool:
+        """Whether its subwords were learned elsewhere, so that the report asks `unknown_among`."""
+        return False
+
+    def unknown_among(self, context: StepContext, tokens: Iterable[str]) -> list[str]:
+        """The tokens that it writes for text which it does not know."""
+        raise NotImplementedError
+
     def own_ids(self, context: StepContext, counts: dict[bytes, int]) -> Dictionary:
         """For a kind that `binarize.ids` can name."""
         raise NotImplementedError

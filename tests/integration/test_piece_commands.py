@@ -80,9 +80,14 @@ def test_spm_encode_and_spm_decode(cli, flags, options):
     assert decoded == written([LIBRARY.decode(tokens) if tokens else ""] for tokens in wanted)
 
 
+def test_spm_encode_takes_several_inputs(cli):
+    wanted = written(LIBRARY.encode(LINES * 2, out_type=str))
+    assert cli("spm_encode", "--model=m.model", "text", "text").stdout == wanted
+
+
 @pytest.mark.parametrize("kind", ["unigram", "bpe", "char", "word"])
 def test_spm_train_has_the_librarys_defaults_and_flags(cli, tmp_path, kind):
-    (tmp_path / "symbols").write_text("<sep>\r\n\r\n")
+    (tmp_path / "symbols").write_text("<sep> \r\n \r\n")
     flags = (
         f"--input=text,text --model_prefix=p -vocab_size 150 --model_type={kind} --pad_id 3 "
         "--noadd_dummy_prefix --split_digits --hard_vocab_limit false --num_threads=64 "
@@ -109,6 +114,8 @@ def test_spm_train_has_the_librarys_defaults_and_flags(cli, tmp_path, kind):
         ("spm_train --input=text --model_prefix=p --vocab_size=9999", "--vocab_size is 9999"),
         ("spm_train --input=text --model_prefix=p --bos_id=0", "<s> has the id"),
         ("spm_encode --model=m.model --vocabulary=v", "no flag --vocabulary"),
+        ("spm_encode --model=m.model --output=out text text", "Several inputs go to stdout"),
+        ("spm_train --input=text --model_prefix=p --use_all_vocab", "for word and char"),
         ("spm_encode --model=m.model --output_format=nbest_id", "--output_format"),
         ("spm_encode --model=m.model --output_format=sample_id", "--nbest_size=-1"),
         ("spm_decode --model=m.model --input_format=id text", "text, line 1: "),

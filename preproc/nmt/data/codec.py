@@ -8,6 +8,7 @@ from functools import cached_property
 from preproc.nmt.data.batches import Ids
 from preproc.steps.pipeline import Pipeline, PipelineFile
 from preproc.steps.protected import Protected
+from preproc.text.sentencepiece.spelling import join_pieces
 from preproc.text.vocabulary.dictionary import BOS, EOS, PAD, Dictionary
 
 
@@ -19,9 +20,7 @@ class AlreadySegmented(Pipeline):
 
     def to_tokens(self, lines: Iterable[str], name: str) -> list[str]:
         return [
-            line.replace(" ", "").replace("▁", " ").strip()
-            if line.startswith("▁")
-            else re.sub(r"@@( |$)", "", line)
+            join_pieces(line).strip() if line.startswith("▁") else re.sub(r"@@( |$)", "", line)
             for line in lines
         ]
 

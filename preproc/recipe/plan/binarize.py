@@ -16,12 +16,20 @@ RATIOS = "length ratio"
 
 
 def plan_binarize(plan: Plan, split: Split, name: str) -> Task:
-    inputs = text, _ = split.files[name], Path(plan.layout.dictionary(name))
+    text, dictionary = split.files[name], Path(plan.layout.dictionary(name))
     outputs = map(Path, plan.layout.data_files(split.name, name))
+    foreign = [bound for bound in split.steps.get(name, ()) if bound.step.has_foreign_lexicon][-1:]
+    inputs = text, dictionary, *plan.learned_by(foreign)
 
     @plan.task("binarize", split.name, [name], inputs=inputs, outputs=outputs, key=())
     def binarize(context: TaskContext) -> TaskResult:
         lines, (counts,) = context.data_bin.add_split(split.name, {name: text})
+        for bound in foreign:
+            # What a supplied model does not know is unknown, even where counting gave it an id.
+            with_ids = context.data_bin.dictionaries[name].ids
+            if unknown := {*bound.step.unknown_among(plan.step_context(bound, name), with_ids)}:
+                words = context.word_counts([text]).items()
+                counts.unknown += sum(times for word, times in words if word.decode() in unknown)
         return TaskResult(lines, lines, figures=vars(counts))
 
     return binarize

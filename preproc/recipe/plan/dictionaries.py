@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from preproc import messages
 from preproc.dataset.layout import read_dictionary
 from preproc.errors import PreprocError, check_known
 from preproc.files.reader import parse_file
@@ -11,7 +12,6 @@ from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.recipe.schema import BinarizeSettings
 from preproc.steps.bound import BoundStep
-from preproc.steps.context import StepContext
 from preproc.text.lines import join_lines
 from preproc.text.transform import fuse
 from preproc.text.vocabulary.counts import parse_counts
@@ -71,10 +71,6 @@ def _plan_stream(plan: Plan, name: str) -> None:
     _plan(plan, [name], make, inputs=[counts], key=stream.step.stream)
 
 
-def _context(plan: Plan, bound: BoundStep, language: str) -> StepContext:
-    return plan.context([language], bound.label).with_files(bound.files, plan.read_learned)
-
-
 def _plan_counted(
     plan: Plan, settings: BinarizeSettings, group: Languages, *, completes: bool
 ) -> None:
@@ -93,7 +89,7 @@ def _plan_counted(
         holds_whitespace = False
         for name, side in steps.items():
             for bound in [bound for bound in side if bound.step.makes_subwords][-1:]:
-                lexicon = bound.step.lexicon(_context(plan, bound, name))
+                lexicon = bound.step.lexicon(plan.step_context(bound, name))
                 holds_whitespace |= lexicon.holds_whitespace
                 required += lexicon.tokens if limits == (0, -1) else ()
             if terms:
@@ -119,11 +115,18 @@ def _plan_own_ids(plan: Plan, settings: BinarizeSettings, group: Languages) -> N
         if not (found := [bound for bound in steps if bound.step.kind == settings.ids]):
             raise PreprocError(f"{setting} needs a {settings.ids} step for {name}")
         last[name] = found[-1]
+        if found[-1] is not steps[-1]:
+            messages.warn(
+                f"binarize: {steps[-1].label} changes the pieces in {name}, so their ids may not "
+                f"be what the model would give; put it before {found[-1].label}"
+            )
     texts = plan.to_count(settings.learn_from, group)
 
     def make(context: TaskContext) -> Dictionary:
         counts = dict(context.word_counts(texts).items())
-        made = {one.step.own_ids(_context(plan, one, name), counts) for name, one in last.items()}
+        made = {
+            one.step.own_ids(plan.step_context(one, name), counts) for name, one in last.items()
+        }
         if len(made) > 1:
             raise PreprocError(f"binarize: with {setting}, a joined dictionary needs one model")
         return made.pop()

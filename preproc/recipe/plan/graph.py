@@ -85,6 +85,10 @@ class Plan:
     def context(self, languages: Sequence[str], label: str = "") -> StepContext:
         return replace(self._shared, label=label, languages=(*languages,))
 
+    def step_context(self, step: BoundStep, language: str) -> StepContext:
+        """With the step's resources, and so only for a running task."""
+        return self.context([language], step.label).with_files(step.files, self.read_learned)
+
     def specs(self, steps: Iterable[BoundStep], language: str) -> list[TransformSpec]:
         """Only for a running task, as it reads the steps' resources."""
         return [step.spec(self.context([language]), self.read_learned) for step in steps]

@@ -1,6 +1,6 @@
 """The `sentencepiece` step."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -13,7 +13,6 @@ from preproc.settings import Count, Names
 from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interface import FileCheck, HarmCheck, LineStep
 from preproc.text.protection.patterns import PLACEHOLDER
-from preproc.text.sentencepiece import SPACE_MARK
 from preproc.text.sentencepiece.options import (
     LOSSLESS_BYTE_FALLBACK,
     LOSSLESS_NORMALIZATION,
@@ -27,16 +26,14 @@ from preproc.text.sentencepiece.options import (
 )
 from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.transform import Transform
-from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
+from preproc.text.vocabulary.dictionary import SPECIALS, Dictionary, Lexicon
 
-# A noncharacter. It stands between the pieces until protected matches, and their spaces, are back.
-BETWEEN = "\uffff".encode()
-PLACEHOLDER_AS_BYTES = b" ".join(b"<0x%02X>" % byte for byte in PLACEHOLDER.encode())
-KEY_NAMES = {
-    "vocab_size": "`size`",
-    "character_coverage": "`coverage`",
-    "input_sentence_size": "`sample`",
-    "user_defined_symbols": "`symbols`",
+# The recipe's key for each option that a message may name.
+KEYS = {
+    "vocab_size": "size",
+    "character_coverage": "coverage",
+    "input_sentence_size": "sample",
+    "user_defined_symbols": "symbols",
 }
 # Release 0.1.0 had none of these keys.
 LATER_KEYS = ("normalization", "byte_fallback", "split_digits", "symbols", "learner")
@@ -73,6 +70,8 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
             raise ValueError(f"`{min(keys)}` is for learning, and cannot change a supplied `model`")
         for symbol in self.symbols:
             check_symbol(symbol, "`symbols`")
+            if symbol in SPECIALS:
+                raise ValueError(f"`symbols` cannot hold {symbol}, which data-bin keeps for itself")
 
     @classmethod
     def defaults_in_version_2(cls, table: dict[str, Any]) -> dict[str, object]:
@@ -97,7 +96,7 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
             byte_fallback=self.byte_fallback,
             split_digits=self.split_digits,
             user_defined_symbols=as_symbols([*terms, *self.symbols]),
-            names=KEY_NAMES,
+            names={option: f"steps.{context.label}.{key}" for option, key in KEYS.items()},
         )
 
         def make(text: LearningInput) -> bytes:
@@ -132,6 +131,15 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
         # Most pieces of a supplied model are for other languages.
         return lexicon._replace(tokens=()) if self.model else lexicon
 
+    @property
+    def has_foreign_lexicon(self) -> bool:
+        return self.model is not None
+
+    def unknown_among(self, context: StepContext, tokens: Iterable[str]) -> list[str]:
+        from preproc.text.sentencepiece.ids import unknown_runs
+
+        return unknown_runs(context.files["model"], tokens)
+
     def own_ids(self, context: StepContext, counts: dict[bytes, int]) -> Dictionary:
         from preproc.text.sentencepiece.ids import dictionary_of
 
@@ -141,19 +149,20 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
         spec = EncoderSpec(context.files["model"])
         if context.dropout:
             alpha, seed, epoch, with_ids = context.dropout
-            check_model(spec.model, f"the model of the step {context.label}", alpha=alpha)
+            check_model(spec.model, f"train.{self.sampling_key}: {context.label}", alpha=alpha)
             spec = replace(spec, alpha=alpha, seed=seed, epoch=epoch, with_ids=with_ids)
         encode = spec.load(context.native)
         if not context.protected:
             return encode
+        from preproc.text.sentencepiece.protection import PieceShield
 
-        def encode_around_matches(text: bytes, first_line: int) -> bytes:
-            pieces = encode(text, first_line).replace(PLACEHOLDER_AS_BYTES, PLACEHOLDER.encode())
-            return pieces.replace(b" ", BETWEEN)
-
-        # Each match becomes one piece, with its spaces spelled as marks.
-        shielded, mark = context.shield(encode_around_matches), SPACE_MARK.encode()
-        return lambda text, line: shielded(text, line).replace(b" ", mark).replace(BETWEEN, b" ")
+        return PieceShield(
+            encode,
+            spec.model,
+            patterns=context.protected.patterns,
+            glossaries=context.protected.glossaries,
+            has_entities=context.escaped,
+        )
 
     def inverse(self, context: StepContext) -> Transform:
         return DecoderSpec(context.files["model"], unmarks_unknown=True).load(context.native)

@@ -64,7 +64,7 @@ cdef class Learner:
     cdef Buffer sightings
 
     def __init__(self, Counts counts not None, min_frequency, word_end=b"</w>", longest=0):
-        """`word_end` is added to a word's last character. `longest` limits merges, in characters."""
+        """`word_end` follows a word's last character. `longest` limits merges, in characters."""
         self.word_end, self.longest = word_end, longest
         self.pairs, self.cells, self.large_weights = Pairs(), Buffer(), Buffer()
         self.places, self.changes, self.changed = Buffer(), Buffer(), Buffer()

@@ -15,6 +15,7 @@ from preproc.text.cleaning.verdicts import KEPT
 from preproc.text.entities import unescape
 from preproc.text.languages import is_language, known_language, script_of
 from preproc.text.lines import split_lines
+from preproc.text.sentencepiece.spelling import join_pieces
 
 # How far another language must lead: in nats, over the square root of the line's bytes.
 MARGIN = 1.6
@@ -138,7 +139,7 @@ def _as_written(text: bytes) -> bytes:
 
 
 def _joined_pieces(line: re.Match[bytes]) -> bytes:
-    return line[0].replace(b" ", b"").replace("▁".encode(), b" ")
+    return join_pieces(line[0].decode()).encode()
 
 
 def _normalized(line: str) -> bytes:

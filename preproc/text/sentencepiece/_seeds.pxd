@@ -3,6 +3,10 @@ from libc.stdint cimport uint32_t
 
 from preproc.native._words cimport Buffer
 
+cdef enum:
+    # In characters. The unigram learner's sums would overflow on longer units.
+    LONGEST_UNIT = 60
+
 
 cdef struct Unit:
     uint32_t length

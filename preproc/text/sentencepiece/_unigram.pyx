@@ -12,7 +12,7 @@ from libc.string cimport memcpy
 
 from preproc.native.machine cimport prefetch
 from preproc.native._words cimport Buffer, reserve
-from preproc.text.sentencepiece._seeds cimport Candidate, Lattice, Unit, kth_largest
+from preproc.text.sentencepiece._seeds cimport LONGEST_UNIT, Candidate, Lattice, Unit, kth_largest
 
 # Off each count, as under a sparse prior. It lets rare candidates fade.
 cdef double DISCOUNT = 0.5
@@ -22,7 +22,6 @@ cdef double CHANCE = 1.5
 cdef double LIKELIHOOD_WEIGHT = 0.02
 
 cdef enum:
-    LONGEST_UNIT = 60
     # With these, a unit's total weight lies between e ** -600 and e ** 650.
     LOG_SCALE = 10
     LEAST_LOG_PROBABILITY = -20

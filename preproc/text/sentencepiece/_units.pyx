@@ -11,13 +11,12 @@ from preproc.native._words cimport (
 )
 from preproc.text.sentencepiece._model cimport Model
 from preproc.text.sentencepiece._normalizer cimport Normalizer
+from preproc.text.sentencepiece._seeds cimport LONGEST_UNIT
 from preproc.text.sentencepiece._trie cimport CodePointTable
 from preproc.text.vocabulary._counts cimport Counts
 
 cdef enum:
-    # In characters. The unigram learner's sums would overflow on longer units.
-    LONGEST_UNIT = 60
-    # The classes of units.py. A script's class is odd if it has no spaces.
+    # The classes of units.py. Those up to ALONE end a unit. Scripts follow, odd if unspaced.
     UNSEEN = 0
     STARTS = 1
     LEFT_OUT = 2
@@ -38,7 +37,7 @@ cdef class UnitCutter:
     cdef uint64_t draws
 
     def __init__(self, Model model not None, class_of, int levels):
-        """`class_of` is called once for each character. No unit holds one of the model's symbols."""
+        """`class_of` is called once for each character. No unit holds a symbol of the model."""
         self.normalizer, self.class_of = Normalizer(model), class_of
         self.classes = CodePointTable(sizeof(uint16_t))
         self.block, self.line, self.words = Buffer(), Buffer(), Buffer()

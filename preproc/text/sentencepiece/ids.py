@@ -1,6 +1,6 @@
 """What a model says about the dictionary that its pieces are binarized with."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from preproc.errors import PreprocError
@@ -21,6 +21,12 @@ def lexicon_of(content: bytes) -> Lexicon:
     model = parse_model(content)
     pieces = [entry.piece for entry in model.pieces if entry.type in WRITTEN_TYPES]
     return Lexicon([piece for piece in pieces if piece != PLACEHOLDER], _writes_whitespace(model))
+
+
+def unknown_runs(content: bytes, tokens: Iterable[str]) -> list[str]:
+    """A token with a character that the model knows is a piece, or a protected match."""
+    pieces = {entry.piece for entry in parse_model(content).pieces if entry.type in WRITTEN_TYPES}
+    return [token for token in tokens if pieces.isdisjoint([token, *token])]
 
 
 def dictionary_of(content: bytes, counts: Mapping[bytes, int]) -> Dictionary:

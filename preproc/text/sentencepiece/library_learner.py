@@ -9,8 +9,9 @@ from dataclasses import fields
 import sentencepiece
 
 from preproc.errors import PreprocError
-from preproc.text.sentencepiece.model_file import ERRORS_ONLY, ESCAPES, add_escapes, parse_model
+from preproc.text.sentencepiece.model_file import ERRORS_ONLY, add_escapes, parse_model
 from preproc.text.sentencepiece.options import OWN_OPTIONS, LearningOptions
+from preproc.text.sentencepiece.spelling import escaped
 
 # Each thread sums its own share of the scores, so their number must not follow the machine.
 LEARNING_THREADS = 16
@@ -30,7 +31,6 @@ def learn_from_lines(lines: Iterable[str], options: LearningOptions, *, long_lin
     }
     if long_lines:
         given["max_sentence_length"] = LONGEST_LINE
-    escapes = str.maketrans(ESCAPES)
     sentencepiece.set_random_generator_seed(options.random_seed)
     # The first is the cause: the library turns the reader's error into one of its own.
     failures: list[Exception] = []
@@ -38,7 +38,7 @@ def learn_from_lines(lines: Iterable[str], options: LearningOptions, *, long_lin
     def watched() -> Iterator[str]:
         try:
             for line in lines:
-                yield line.translate(escapes) if options.escapes_marks else line
+                yield escaped(line) if options.escapes_marks else line
         except Exception as error:
             failures.append(error)
             raise

@@ -12,11 +12,10 @@ from sentencepiece import sentencepiece_model_pb2 as schema
 from preproc.errors import PreprocError
 from preproc.text.sentencepiece import SPACE_MARK
 from preproc.text.sentencepiece.options import LearningOptions, check_symbol
+from preproc.text.sentencepiece.spelling import ESCAPES
 
 ModelProto, TrainerSpec = schema.ModelProto, schema.TrainerSpec
 Piece = ModelProto.SentencePiece
-# With Unicode's noncharacters, which are meant for such use. The escape escapes itself.
-ESCAPES = {"\ufdd0": "\ufdd0\ufdd0", SPACE_MARK: "\ufdd0\ufdd1"}
 ERRORS_ONLY = 2
 
 
@@ -97,8 +96,16 @@ def add_escapes(model: Any) -> None:
     """For a model that normalizes nothing else."""
     model.normalizer_spec.precompiled_charsmap = _table(norm_map=[*ESCAPES.items()])
     undo = model.denormalizer_spec
-    undo.precompiled_charsmap = _table(norm_map=[pair[::-1] for pair in ESCAPES.items()])
-    undo.add_dummy_prefix = undo.remove_extra_whitespaces = undo.escape_whitespaces = False
+    # The mark before an unknown word is spelled in bytes, and so is decoded as itself.
+    by_words = model.trainer_spec.model_type == TrainerSpec.WORD
+    rules = [pair[::-1] for pair in ESCAPES.items()] + [(SPACE_MARK, " ")] * by_words
+    undo.precompiled_charsmap, undo.remove_extra_whitespaces = _table(norm_map=rules), by_words
+    undo.add_dummy_prefix = undo.escape_whitespaces = False
+
+
+def has_escapes(model: Any) -> bool:
+    """A table ends in its replacements, as plain text."""
+    return ESCAPES[SPACE_MARK].encode() in model.normalizer_spec.precompiled_charsmap
 
 
 def _table(**rules: object) -> bytes:

@@ -11,6 +11,7 @@ from typing import Any
 
 from preproc.text.draws import Draws
 from preproc.text.sentencepiece.model_file import Piece, TrainerSpec
+from preproc.text.sentencepiece.spelling import as_byte_pieces
 
 # These are explained in _viterbi.pyx.
 UNKNOWN_PENALTY = 10
@@ -51,7 +52,7 @@ class ReferenceSampler:
             if known:
                 yield from ((piece, self._ids[piece]) for piece in run)
             elif self._byte_fallback:
-                spelled = (f"<0x{byte:02X}>" for byte in "".join(run).encode())
+                spelled = as_byte_pieces("".join(run))
                 yield from ((piece, self._ids[piece]) for piece in spelled)
             else:
                 yield "".join(run), self._unknown_id

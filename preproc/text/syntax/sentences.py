@@ -7,6 +7,8 @@ from typing import Protocol
 
 from preproc.messages import warn
 from preproc.text.entities import ESCAPES
+from preproc.text.sentencepiece import SPACE_MARK
+from preproc.text.sentencepiece.spelling import join_pieces
 from preproc.text.syntax.trees import Tree, escape_brackets, flat_tree
 
 # A chart parser takes cubic time, and a longer line is seldom one sentence.
@@ -15,7 +17,6 @@ MAX_WORDS = 200
 _MOSES_ESCAPES = {entity: character for character, entity in ESCAPES.items()} | {"@-@": "-"}
 _MOSES_ESCAPE = re.compile("|".join(_MOSES_ESCAPES))
 _BPE_MARK = "@@"
-_SENTENCEPIECE_MARK = "▁"
 
 
 class Parser(Protocol):
@@ -47,8 +48,8 @@ class ParseCounts:
 def words_of(line: str) -> list[str]:
     """The words of a tokenized line, with subword pieces joined."""
     tokens = line.split()
-    if tokens and tokens[0].startswith(_SENTENCEPIECE_MARK):
-        return "".join(tokens).replace(_SENTENCEPIECE_MARK, " ").split() or tokens
+    if tokens and tokens[0].startswith(SPACE_MARK):
+        return join_pieces(line).split() or tokens
     words: list[str] = []
     pieces: list[str] = []
     for number, token in enumerate(tokens, 1):

@@ -67,6 +67,8 @@ class Dictionary:
         required = {*lexicon.tokens}
         counts = [*counts, *((token.encode(), 0) for token in required)]
         ranked = rank_tokens(counts, SPECIALS, " " if lexicon.holds_whitespace else None)
+        # fairseq would take a CR for the end of the entry's line.
+        ranked = [entry for entry in ranked if "\r" not in entry[0]]
         own = [(SPLIT_AT_SPACES, 0)] * lexicon.holds_whitespace
         entries = [entry for entry in ranked if entry[1] >= threshold or entry[0] in required]
         if size > 0:

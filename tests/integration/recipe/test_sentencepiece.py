@@ -92,6 +92,8 @@ def test_a_no_break_space_in_a_piece_is_binarized(project, native):
     prepared = project.recipe(step, version=2).run(native=native)
     pieces = as_trained_on(prepared, "train")
     assert prepared.pipeline().decode(pieces, "de") == lines_of(project.folder / "train.de")
+    project.write("train.de", [f"{line} 1\r000" for line in TRAINING])
+    assert b"\r" not in project.run(native=native).dictionary("de").read_bytes()
 
 
 def test_the_keys_reach_the_model_and_the_cache(project):
@@ -136,11 +138,41 @@ def test_a_models_own_ids_and_unknowns(project, options, native):
     assert as_trained_on(prepared, "test") == pieces
 
 
+def test_a_supplied_models_unknowns_are_reported_where_they_have_counted_ids(project):
+    project.sample().write("m.model", model := learned(TRAINING, vocab_size=120))
+    project.pairs("train", [(line, line) for line in [*ODD[:2], *TRAINING]])
+    prepared = project.recipe(SUPPLIED).run()
+    library = sentencepiece.SentencePieceProcessor(model_proto=model)
+    unknown = sum(line.count(0) for line in library.encode(ODD[:2] + TRAINING))
+    assert project.report["splits"]["train"]["sides"]["de"]["unknown"] == unknown > 0
+    assert not any(UNK in line for line in stored(prepared, "train"))
+
+
+def test_a_step_after_the_pieces_is_warned_of_under_the_models_ids(project, capfd):
+    project.sample().recipe(STEP, "lowercase", version=2, binarize={"ids": "sentencepiece"}).run()
+    assert "lowercase changes the pieces in de" in capfd.readouterr().err
+
+
+def test_protected_matches_come_back_however_they_are_spelled(project):
+    project.sample().write("train.de", [f"{line} x\uffffy" for line in TRAINING])
+    protect = {"patterns": [":web:", ":basic:"]}
+    pipeline = project.recipe(STEP, version=2, protect=protect).run().pipeline()
+    lines = ["a <s>b</s> <unk> <0x41> <a href='c d'>", "http://a.b/x▁y\ufdd0z x\uffffy"]
+    assert pipeline.decode(pipeline.encode(lines, "de"), "de") == lines
+
+
+def test_too_high_an_alpha_is_refused_before_training(project):
+    prepared = project.sample().recipe(STEP | {"algorithm": "bpe"}, version=2).run()
+    with pytest.raises(PreprocError, match=r"train\.sentencepiece_alpha: .* at most 1"):
+        DropoutEncoder(prepared, {"sentencepiece_alpha": 2}, 1)
+
+
 @pytest.mark.parametrize(
     ("step", "tables", "message"),
     [
         (SUPPLIED | {"split_digits": True}, {}, "`split_digits` is for learning"),
         (STEP | {"symbols": [""]}, {}, "`symbols` cannot hold ''"),
+        (STEP | {"symbols": ["</s>"]}, {}, "`symbols` cannot hold </s>"),
         ("bpe", {"binarize": {"ids": "sentencepiece"}}, "needs a sentencepiece step for en"),
         (STEP, {"binarize": {"ids": "sentencepiece", "size": 9}}, "takes no threshold, size"),
         (STEP, {"binarize": {"ids": "sentencepiece"}, "protect": {"terms": ["a"]}}, "protect"),

@@ -16,7 +16,7 @@ from preproc.text.protection.shield import Shield
 from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec
 from tests.processes import wait_until
 
-CONTEXT = StepContext(languages=("en",), protected=Protected())
+CONTEXT = StepContext(label="sp", languages=("en",), protected=Protected())
 
 
 @pytest.fixture
@@ -85,8 +85,12 @@ def test_terms_and_patterns_stay_whole(corpus):
     [
         (b"", 60, "no text to learn from"),
         (b"\n \n", 60, "no text to learn from"),
-        (b"ab ba\n", 600, r"^`size` is 600, but this text gives at most \d+ pieces"),
-        (b"abcdef\n", 5, "^`size` is 5, but this text needs at least 10 pieces .*`coverage`"),
+        (b"ab ba\n", 600, r"^steps.sp.size is 600, but this text gives at most \d+ pieces"),
+        (
+            b"abcdef\n",
+            5,
+            "^steps.sp.size is 5, but this text needs at least 10 pieces .*steps.sp.coverage",
+        ),
         (b"ab\nab\xff\n", 60, "text, line 2: not valid UTF-8"),
     ],
 )

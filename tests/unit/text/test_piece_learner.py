@@ -79,7 +79,7 @@ def test_phrases_beyond_the_budget_are_sampled_and_no_character_is_forgotten(dat
     assert sum(len(unit) * count for unit, count in entries) == pytest.approx(len(characters), 0.1)
 
 
-@algorithms
+@pytest.mark.parametrize("algorithm", ["unigram", "bpe", "char", "word"])
 @pytest.mark.parametrize("native", [True, False])
 def test_by_default_no_text_is_lost_even_in_unseen_scripts(data, learn, algorithm, native):
     odd = random_lines(

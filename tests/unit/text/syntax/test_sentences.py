@@ -15,6 +15,7 @@ from preproc.text.syntax.sentences import unescape, words_of
         ("a @@ b", ["a", "@@", "b"]),
         ("cut sh@@ ort@@", ["cut", "short@@"]),
         ("▁a ▁sl ee py ▁ . ", ["a", "sleepy", "."]),
+        ("▁caf <0xC3> <0xA9> ▁ <0x37> ▁a \ufdd0\ufdd1 b ▁x<0x41>", ["café", "7", "a▁b", "x<0x41>"]),
         ("a ▁ b", ["a", "▁", "b"]),
         ("▁", ["▁"]),
         (" \t", []),

@@ -1,0 +1,30 @@
+"""How pieces spell text, for those who have no model at hand."""
+
+import re
+
+from preproc.text.sentencepiece import SPACE_MARK
+
+# With Unicode's noncharacters, which are meant for such use. The escape escapes itself.
+ESCAPES = {"\ufdd0": "\ufdd0\ufdd0", SPACE_MARK: "\ufdd0\ufdd1"}
+_UNESCAPED = {escape: character for character, escape in ESCAPES.items()}
+_ESCAPE = re.compile("|".join(_UNESCAPED))
+_BYTE_PIECES = re.compile(r"(?<![^ ])(?:<0x[0-9A-F]{2}>(?: +|$))+")
+
+
+def escaped(text: str) -> str:
+    return text.translate(str.maketrans(ESCAPES))
+
+
+def as_byte_pieces(text: str) -> list[str]:
+    return [f"<0x{byte:02X}>" for byte in text.encode()]
+
+
+def join_pieces(line: str) -> str:
+    """The text of a line of pieces. It starts with a space if the line starts with a mark."""
+
+    def decoded(run: re.Match[str]) -> str:
+        text = bytes.fromhex(re.sub("<0x|>", "", run[0])).decode(errors="replace")
+        return re.sub("[ \n]", SPACE_MARK, text)
+
+    text = _BYTE_PIECES.sub(decoded, line).replace(" ", "").replace(SPACE_MARK, " ")
+    return _ESCAPE.sub(lambda escape: _UNESCAPED[escape[0]], text)
