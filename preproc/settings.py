@@ -56,7 +56,8 @@ def check_choice(value: object, choices: Iterable[str], place: str) -> None:
 
 def _check_keys(value: Any, kind: inspect.Type, place: str) -> None:
     """Name the nearest valid key or choice. A value of the wrong type is left for msgspec."""
-    for option in kind.types if isinstance(kind, inspect.UnionType) else (kind,):
+    options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
+    for option in options:
         if isinstance(option, inspect.StructType) and isinstance(value, dict):
             fields = {field.encode_name: field.type for field in option.fields}
             for key, entry in value.items():
@@ -72,4 +73,7 @@ def _check_keys(value: Any, kind: inspect.Type, place: str) -> None:
             for number, entry in enumerate(value, 1):
                 _check_keys(entry, option.item_type, f"{place}.{number}")
         elif isinstance(option, inspect.LiteralType) and isinstance(value, str):
-            check_choice(value, [*map(str, option.values)], place)
+            choices = [*map(str, option.values)]
+            if value not in choices and any(isinstance(each, inspect.IntType) for each in options):
+                raise PreprocError(f"{place}: expected `int` or {choices[0]!r}, got {value!r}")
+            check_choice(value, choices, place)

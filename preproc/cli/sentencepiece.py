@@ -55,12 +55,12 @@ def write_model(
 
 
 @click.command("learn-sentencepiece", cls=shared.ManyValuesCommand)
-@option_with_default(
+@click.option(
     "-s",
     "--size",
     type=shared.Count(1, choices.MAX_SIZE),
-    default=LearningOptions.vocab_size,
-    help="Pieces, with the special ones and the bytes.",
+    help="Pieces, with the special ones and the bytes. "
+    f"Without it: {LearningOptions.vocab_size}, or as many as a small text gives.",
 )
 @click.option(
     "-o",
@@ -107,7 +107,8 @@ def learn_sentencepiece(sources: list[str], output: str, options: RunOptions, **
     for symbol in filter(os.path.isfile, given["symbols"]):
         messages.warn(f"the file {symbol} is taken for a symbol; name the inputs before --symbols")
     learning = LearningOptions(
-        vocab_size=given["size"],
+        vocab_size=given["size"] or LearningOptions.vocab_size,
+        hard_vocab_limit=bool(given["size"]),
         model_type=given["algorithm"],
         character_coverage=given["coverage"],
         normalization_rule_name=given["normalization"],

@@ -14,8 +14,10 @@ from preproc.scaffold.sample import sample_corpus
 TEMPLATE = Path(__file__).with_name("template")
 TEMPLATE_FILES = {"recipe.toml": "recipe.toml", "Makefile": "Makefile", "data/README.md": "data.md"}
 
+Kind = Literal["sentencepiece", "moses"]
 
-def _filled(source: str, kind: str) -> bytes:
+
+def fill_template(source: str, kind: Kind = "sentencepiece") -> bytes:
     """A line `@PART@` stands for the file KIND.PART."""
 
     def part(line: re.Match[bytes]) -> bytes:
@@ -24,9 +26,9 @@ def _filled(source: str, kind: str) -> bytes:
     return re.sub(rb"(?m)^@(\w+)@\n", part, (TEMPLATE / source).read_bytes())
 
 
-def write_project(folder: StrPath, kind: Literal["sentencepiece", "moses"]) -> None:
+def write_project(folder: StrPath, kind: Kind) -> None:
     """Nothing is written if that would change a file."""
-    files = {name: _filled(source, kind) for name, source in TEMPLATE_FILES.items()}
+    files = {name: fill_template(source, kind) for name, source in TEMPLATE_FILES.items()}
     files |= {f"data/{name}": text for name, text in sample_corpus().items()}
     missing = {}
     for name, content in files.items():

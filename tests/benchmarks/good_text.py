@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 from preproc import Tokenizer
-from preproc.scaffold.project import TEMPLATE
+from preproc.scaffold.project import fill_template
 from preproc.text.cleaning.rules import Rules
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.detokenizer import DetokenizerSpec
@@ -45,7 +45,7 @@ def restored(language, lines):
 
 
 def news_table(data):
-    steps = tomllib.loads((TEMPLATE / "recipe.toml").read_text())["steps"]
+    steps = tomllib.loads(fill_template("recipe.toml").decode())["steps"]
     (limits,) = [step for step in steps if step["do"] == "clean"]
     english, rows = news(data, "en"), []
     for language in sorted(NEWS + MORE_NEWS):

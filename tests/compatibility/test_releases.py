@@ -18,6 +18,8 @@ projects = pytest.mark.parametrize("name", record.RECIPES)
 models = pytest.mark.parametrize("name", ["bpe", "sentencepiece", "language-model"])
 # The tasks that a release's work folder does again. Their bytes must come out the same.
 CORRECTED = {("0.1.0", "bpe"): ["drop", "clean", "keep raw text", "list rejected"]}
+# The checks that a release did not make. They run once, and only read the text.
+NEW_CHECKS = {("0.1.0", "sentencepiece"): ["check sentencepiece"]}
 
 
 def stored(release, name):
@@ -62,7 +64,8 @@ def test_a_work_folder_is_up_to_date_but_for_corrected_steps(release, copy, name
     done = preproc.run_recipe(copy / name / "recipe.toml")
     report = json.loads((done.workdir / "report.json").read_bytes())
     redone = [step["steps"][0] for step in report["steps"] if not step["reused"]]
-    assert redone == CORRECTED.get((release.name, name), [])
+    case = release.name, name
+    assert redone == CORRECTED.get(case, []) + NEW_CHECKS.get(case, [])
     assert data_files(done.workdir) == data_files(release / name / "work")
     assert done.data_bin == copy / name / "work/data-bin"
     before = stored(release / name / "work", "report")

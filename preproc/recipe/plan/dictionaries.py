@@ -31,7 +31,9 @@ def plan_dictionaries(plan: Plan, settings: BinarizeSettings, version: int) -> N
         elif settings.ids != "counted":
             _plan_own_ids(plan, settings, group)
         else:
-            _plan_counted(plan, settings, group, completes=version > 1)
+            steps = [bound.step for name in group for bound in plan.splits["train"].steps[name]]
+            may_lack = bool(plan.protected) or any(step.makes_subwords for step in steps)
+            _plan_counted(plan, settings, group, completes=version > 1 and may_lack)
     for name in dict.fromkeys(name for each in plan.splits.values() for name in each.binarized):
         if name not in languages:
             _plan_stream(plan, name)

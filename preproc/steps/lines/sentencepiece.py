@@ -47,9 +47,13 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
         "normalization": LOSSLESS_NORMALIZATION,
         "byte_fallback": LOSSLESS_BYTE_FALLBACK,
         "learner": "preproc",
+        "size": "auto",
     }
 
-    size: Annotated[int, msgspec.Meta(ge=1, le=MAX_SIZE)] = LearningOptions.vocab_size
+    # "auto" is the library's default size, or as many pieces as a small text gives.
+    size: Annotated[int, msgspec.Meta(ge=1, le=MAX_SIZE)] | Literal["auto"] = (
+        LearningOptions.vocab_size
+    )
     algorithm: Algorithm = LearningOptions.model_type
     coverage: Annotated[float, msgspec.Meta(ge=MIN_COVERAGE, le=1)] = (
         LearningOptions.character_coverage
@@ -87,7 +91,8 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
             return [Resource.copied("model", path, content, joint=self.joint)]
         terms = (PLACEHOLDER,) if context.protected else ()
         learning = LearningOptions(
-            vocab_size=self.size,
+            vocab_size=LearningOptions.vocab_size if self.size == "auto" else self.size,
+            hard_vocab_limit=self.size != "auto",
             model_type=self.algorithm,
             character_coverage=self.coverage,
             input_sentence_size=self.sample,

@@ -3,7 +3,7 @@
 import pytest
 
 import preproc
-from preproc.scaffold.project import TEMPLATE
+from preproc.scaffold.project import fill_template
 from tests.corpora import news
 from tests.recipes import lines_of
 
@@ -36,7 +36,7 @@ def test_truecasing_is_undone_by_the_language(project, language, line):
 
 
 def test_the_first_recipe_keeps_japanese(project, data, capsys):
-    project.write("recipe.toml", (TEMPLATE / "recipe.toml").read_bytes())
+    project.write("recipe.toml", fill_template("recipe.toml"))
     for language in "en", "ja":
         lines = news(data, language)
         for split, part in ("train", lines[20:]), ("valid", lines[:10]), ("test", lines[10:20]):

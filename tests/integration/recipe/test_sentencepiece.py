@@ -161,6 +161,17 @@ def test_protected_matches_come_back_however_they_are_spelled(project):
     assert pipeline.decode(pipeline.encode(lines, "de"), "de") == lines
 
 
+@pytest.mark.parametrize("learner", ["library", "preproc"])
+def test_only_version_2s_default_size_gives_way_to_a_small_text(project, learner):
+    project.sample().recipe({"do": "sentencepiece", "learner": learner})
+    with pytest.raises(PreprocError, match="size is 8000, but this text gives at most"):
+        project.run()
+    model = project.run("version=2").workdir / "preprocessing/sentencepiece.model"
+    size = len(sentencepiece.SentencePieceProcessor(str(model)))
+    with pytest.raises(PreprocError, match=f"at most {size} pieces"):
+        project.run("version=2", "steps.sentencepiece.size=8000")
+
+
 def test_too_high_an_alpha_is_refused_before_training(project):
     prepared = project.sample().recipe(STEP | {"algorithm": "bpe"}, version=2).run()
     with pytest.raises(PreprocError, match=r"train\.sentencepiece_alpha: .* at most 1"):
@@ -171,6 +182,7 @@ def test_too_high_an_alpha_is_refused_before_training(project):
     ("step", "tables", "message"),
     [
         (SUPPLIED | {"split_digits": True}, {}, "`split_digits` is for learning"),
+        (STEP | {"size": "8k"}, {}, "size: expected `int` or 'auto', got '8k'"),
         (STEP | {"symbols": [""]}, {}, "`symbols` cannot hold ''"),
         (STEP | {"symbols": ["</s>"]}, {}, "`symbols` cannot hold </s>"),
         ("bpe", {"binarize": {"ids": "sentencepiece"}}, "needs a sentencepiece step for en"),

@@ -7,7 +7,7 @@ import pytest
 
 from preproc import Tokenizer
 from preproc.native import classes
-from preproc.scaffold.project import TEMPLATE
+from preproc.scaffold.project import fill_template
 from preproc.text.cleaning.rules import Rules
 from preproc.text.lines import join_lines
 from preproc.text.scripts import is_unspaced, length_of, plain_length
@@ -102,7 +102,7 @@ def test_a_text_is_unspaced_by_most_of_its_words():
 
 @pytest.mark.parametrize("language", NEWS + MORE_NEWS)
 def test_good_news_is_kept(data, language):
-    recipe = tomllib.loads((TEMPLATE / "recipe.toml").read_text())
+    recipe = tomllib.loads(fill_template("recipe.toml").decode())
     (limits,) = [step for step in recipe["steps"] if step["do"] == "clean"]
     strict = Rules(max_words=limits["max"], ratio=limits["ratio"])
     sides = news(data, "en"), news(data, language)
