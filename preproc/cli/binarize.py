@@ -5,7 +5,16 @@ import click
 from preproc.cli import options as shared
 from preproc.dataset.fairseq import DataBinPlan, DictionaryOptions, write_data_bin
 from preproc.engine.options import RunOptions
-from preproc.text.vocabulary.dictionary import SIZE_MULTIPLE
+from preproc.files.reader import read_bytes
+from preproc.text.vocabulary.dictionary import NO_LEXICON, SIZE_MULTIPLE, Lexicon
+
+
+def _lexicon(model: str) -> Lexicon:
+    from preproc.corpus.download.hub import local_file
+    from preproc.text.sentencepiece.ids import lexicon_of
+    from preproc.text.sentencepiece.segmenter import check_model
+
+    return lexicon_of(check_model(read_bytes(local_file(model)), model))
 
 
 @click.command()
@@ -32,7 +41,10 @@ from preproc.text.vocabulary.dictionary import SIZE_MULTIPLE
 )
 @click.option("--dict-only", is_flag=True, help="Write only the dictionaries.")
 @click.option(
-    "--split-at-spaces", is_flag=True, help="Other whitespace is part of a token, as in pieces."
+    "--pieces",
+    type=shared.FILE,
+    metavar="MODEL",
+    help="The SentencePiece model that split the text. Each of its pieces gets an id.",
 )
 # Scripts pass these, and they change nothing.
 @click.option("--dataset-impl", type=click.Choice(["mmap"]), hidden=True, expose_value=False)
@@ -50,7 +62,7 @@ def binarize(
     tgtdict: str | None,
     only_source: bool,
     dict_only: bool,
-    split_at_spaces: bool,
+    pieces: str | None,
     options: RunOptions,
     **limits: int,
 ) -> None:
@@ -81,6 +93,6 @@ def binarize(
         limits["padding_factor"],
         trainpref,
         {} if dict_only else splits,
-        split_at_spaces,
+        _lexicon(pieces) if pieces else NO_LEXICON,
     )
     write_data_bin(plan, options)

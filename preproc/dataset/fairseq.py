@@ -27,7 +27,7 @@ from preproc.files.paths import remove_if_present
 from preproc.stages.lines import counted
 from preproc.text.sentencepiece import SPACE_MARK
 from preproc.text.vocabulary.counts import merged
-from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
+from preproc.text.vocabulary.dictionary import NO_LEXICON, Dictionary, Lexicon
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class DataBinPlan:
     size_multiple: int
     train: str | None  # the prefix of the text that dictionaries are made from
     splits: dict[str, str]  # the prefix of each split's text
-    split_at_spaces: bool = False
+    lexicon: Lexicon = NO_LEXICON
 
     @property
     def sides(self) -> list[DictionaryOptions]:
@@ -103,9 +103,10 @@ def _dictionary(
         raise PreprocError(f"{streams[0]} must be read twice; save it, or give a dictionary")
     counting = counted(texts, options, own_file(staged(plan.layout.dictionary(side.language))))
     words = merged(resumable.enter_context(counting), options.native).items()
-    if not plan.split_at_spaces:
+    if not plan.lexicon.holds_whitespace:
         _warn_of_whitespace_in_pieces([word for word, _ in words], texts)
-    lexicon = Lexicon(holds_whitespace=plan.split_at_spaces)
+    is_limited = side.threshold > 0 or side.size > 0
+    lexicon = plan.lexicon._replace(tokens=()) if is_limited else plan.lexicon
     limits = side.threshold, side.size, plan.size_multiple
     return Dictionary.from_counts(words, *limits, lexicon=lexicon)
 
@@ -116,7 +117,7 @@ def _warn_of_whitespace_in_pieces(words: list[bytes], texts: list[str]) -> None:
     if are_pieces and len(b"x".join([b"", *words, b""]).decode().split(maxsplit=1)) > 1:
         messages.warn(
             f"pieces in {' or '.join(texts)} hold whitespace such as a no-break space, which "
-            "fairseq drops; --split-at-spaces keeps it"
+            "fairseq drops; --pieces MODEL keeps it"
         )
 
 

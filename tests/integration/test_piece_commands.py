@@ -189,6 +189,25 @@ def test_binarize_keeps_a_no_break_space_in_a_piece_or_warns(cli, tmp_path):
     cli("learn-sentencepiece", "text", "-s", 400, "-o", "own.model")
     cli("sentencepiece", "-m", "own.model", "text", "-o", "pieces")
     binarize = "binarize", "--only-source", "--trainpref", "pieces"
-    assert b"--split-at-spaces keeps it" in cli(*binarize).stderr
-    assert b"warning" not in cli(*binarize, "--split-at-spaces").stderr
+    assert b"--pieces MODEL keeps it" in cli(*binarize).stderr
+    assert b"warning" not in cli(*binarize, "--pieces", "own.model").stderr
     assert "\n\xa0! " in (tmp_path / "data-bin/dict.txt").read_text()
+
+
+def test_binarize_gives_every_piece_an_id_unless_it_is_limited(cli, tmp_path):
+    (tmp_path / "text").write_text(TEXT)
+    cli("learn-sentencepiece", "text", "-o", "own.model")
+    cli("sentencepiece", "-m", "own.model", "text", "-o", "train")
+    cli("sentencepiece", "-m", "own.model", "-o", "valid", stdin="สวัสดี")
+    binarize = [
+        "binarize",
+        "--only-source",
+        "--trainpref",
+        "train",
+        "--validpref",
+        "valid",
+        "--pieces",
+    ]
+    assert b"valid: 1 lines, 20 tokens, 0.000% unknown" in cli(*binarize, "own.model").stderr
+    assert b"20 tokens, 90.000% unknown" in cli(*binarize, "own.model", "--thresholdsrc", 1).stderr
+    assert b"text is not" in cli(*binarize, "text", status=1).stderr
