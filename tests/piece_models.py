@@ -3,9 +3,9 @@
 import io
 
 import sentencepiece
-from sentencepiece.sentencepiece_model_pb2 import ModelProto, NormalizerSpec
 
-Piece = ModelProto.SentencePiece
+from preproc.text.sentencepiece.schema import ModelProto, NormalizerSpec, Piece
+
 # What made-up models and their texts are made of.
 LETTERS = ["a", "a", "b", "b", ".", "é", "中", "\U00020000", "▁"]
 RULE_PARTS = ["a", "b", " ", "é", "\t", "▁", "x"]

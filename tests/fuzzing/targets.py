@@ -34,8 +34,8 @@ from preproc.text.moses.normalizer import NonPrintingSpec, NormalizerSpec
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec
 from preproc.text.sentencepiece.learner import learn_from_units
-from preproc.text.sentencepiece.model_file import ModelProto, Piece
 from preproc.text.sentencepiece.options import LearningOptions
+from preproc.text.sentencepiece.schema import ModelProto, Piece
 from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec, algorithm_of
 from preproc.text.sentencepiece.units import UnitCounter, UnitCounts
 from preproc.text.vocabulary.counts import count_words, new_counts, parse_counts

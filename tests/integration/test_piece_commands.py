@@ -199,15 +199,7 @@ def test_binarize_gives_every_piece_an_id_unless_it_is_limited(cli, tmp_path):
     cli("learn-sentencepiece", "text", "-o", "own.model")
     cli("sentencepiece", "-m", "own.model", "text", "-o", "train")
     cli("sentencepiece", "-m", "own.model", "-o", "valid", stdin="สวัสดี")
-    binarize = [
-        "binarize",
-        "--only-source",
-        "--trainpref",
-        "train",
-        "--validpref",
-        "valid",
-        "--pieces",
-    ]
+    binarize = "binarize", "--only-source", "--trainpref=train", "--validpref=valid", "--pieces"
     assert b"valid: 1 lines, 20 tokens, 0.000% unknown" in cli(*binarize, "own.model").stderr
     assert b"20 tokens, 90.000% unknown" in cli(*binarize, "own.model", "--thresholdsrc", 1).stderr
     assert b"text is not" in cli(*binarize, "text", status=1).stderr

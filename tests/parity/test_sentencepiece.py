@@ -13,7 +13,8 @@ from huggingface_hub import hf_hub_download
 
 from preproc.errors import LineError, PreprocError
 from preproc.text.lines import join_lines, split_lines
-from preproc.text.sentencepiece.model_file import ModelProto, Piece
+from preproc.text.sentencepiece import schema
+from preproc.text.sentencepiece.schema import ModelProto, Piece
 from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec, check_model
 from tests.corpora import MORE_NEWS, NEWS, news
 from tests.piece_models import TEXT_PARTS, learned, made_up, table
@@ -158,3 +159,17 @@ def test_a_damaged_model_is_refused_or_keeps_the_lines():
         else:
             assert len(apply(EncoderSpec(content, ids=True), ["ab é.", "中"])) == 2
     assert 100 < refused < 400
+
+
+@pytest.mark.parametrize("name", ["ModelProto", "TrainerSpec", "NormalizerSpec", "Piece"])
+def test_the_schema_is_a_part_of_the_librarys(name):
+    library = pytest.importorskip("sentencepiece.sentencepiece_model_pb2", exc_type=ImportError)
+    theirs = getattr(library, name, library.ModelProto.SentencePiece)
+
+    def facts(message):
+        described = message.DESCRIPTOR
+        values = {(each.name, each.number) for enum in described.enum_types for each in enum.values}
+        fields = {(f.name, f.number, f.type, repr(f.default_value)) for f in described.fields}
+        return fields | values
+
+    assert facts(getattr(schema, name)) <= facts(theirs)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from preproc.errors import PreprocError
 from preproc.text.lines import each_line
-from preproc.text.sentencepiece.model_file import Piece, parse_model
+from preproc.text.sentencepiece.model_file import parse_model
+from preproc.text.sentencepiece.schema import Piece
 from preproc.text.transform import Transform, TransformSpec
 
 NAMES = ("bos", "eos", "reverse", "unk", "unk_piece")

@@ -5,7 +5,8 @@ from typing import Any
 
 from preproc.errors import PreprocError
 from preproc.text.protection.patterns import PLACEHOLDER
-from preproc.text.sentencepiece.model_file import Piece, parse_model
+from preproc.text.sentencepiece.model_file import parse_model
+from preproc.text.sentencepiece.schema import Piece
 from preproc.text.vocabulary.dictionary import EOS, SPECIALS, UNK, Dictionary, Lexicon
 
 WRITTEN_TYPES = (Piece.NORMAL, Piece.USER_DEFINED, Piece.BYTE)

@@ -7,15 +7,13 @@ from typing import Any
 
 import sentencepiece
 from google.protobuf.message import DecodeError
-from sentencepiece import sentencepiece_model_pb2 as schema
 
 from preproc.errors import PreprocError
 from preproc.text.sentencepiece import SPACE_MARK
 from preproc.text.sentencepiece.options import LearningOptions, check_symbol
+from preproc.text.sentencepiece.schema import ModelProto, NormalizerSpec, Piece, TrainerSpec
 from preproc.text.sentencepiece.spelling import ESCAPES
 
-ModelProto, TrainerSpec = schema.ModelProto, schema.TrainerSpec
-Piece = ModelProto.SentencePiece
 ERRORS_ONLY = 2
 
 
@@ -66,12 +64,11 @@ def reserved_pieces(options: LearningOptions) -> dict[int, tuple[str, int]]:
 
 
 def trainer_settings(options: LearningOptions) -> dict[str, Any]:
-    """The options that a model records. Sampling is done before any trainer sees the text."""
+    """The options that a model records."""
     return {
         field.name: getattr(options, field.name)
         for field in fields(options)
         if field.name in TrainerSpec.DESCRIPTOR.fields_by_name
-        and field.name not in ("input_sentence_size", "shuffle_input_sentence")
     }
 
 
@@ -80,7 +77,7 @@ def empty_model(options: LearningOptions) -> Any:
     settings = trainer_settings(options) | {"model_type": options.model_type.upper()}
     model = ModelProto(
         trainer_spec=TrainerSpec(**settings),
-        normalizer_spec=schema.NormalizerSpec(
+        normalizer_spec=NormalizerSpec(
             name=options.normalization_rule_name,
             precompiled_charsmap=_table(rule_name=options.normalization_rule_name),
             add_dummy_prefix=options.add_dummy_prefix,
@@ -111,7 +108,7 @@ def has_escapes(model: Any) -> bool:
 def _table(**rules: object) -> bytes:
     sentencepiece.set_min_log_level(ERRORS_ONLY)
     spec = sentencepiece.SentencePieceNormalizer(**rules).serialized_normalizer_spec()
-    table: bytes = schema.NormalizerSpec.FromString(spec).precompiled_charsmap
+    table: bytes = NormalizerSpec.FromString(spec).precompiled_charsmap
     return table
 
 

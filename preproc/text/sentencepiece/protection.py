@@ -3,7 +3,8 @@
 from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.protection.shield import Shield
 from preproc.text.sentencepiece import SPACE_MARK
-from preproc.text.sentencepiece.model_file import Piece, has_escapes, parse_model
+from preproc.text.sentencepiece.model_file import has_escapes, parse_model
+from preproc.text.sentencepiece.schema import Piece
 from preproc.text.sentencepiece.spelling import as_byte_pieces, escaped
 from preproc.text.transform import Transform
 

@@ -9,8 +9,9 @@ from preproc.errors import LineError
 from preproc.text.draws import line_state
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.sentencepiece import SPACE_MARK
-from preproc.text.sentencepiece.model_file import TrainerSpec, parse_model
+from preproc.text.sentencepiece.model_file import parse_model
 from preproc.text.sentencepiece.reference_sampler import ReferenceSampler
+from preproc.text.sentencepiece.schema import TrainerSpec
 from preproc.text.transform import Transform
 
 

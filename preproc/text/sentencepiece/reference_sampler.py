@@ -10,7 +10,7 @@ from math import copysign, exp, log
 from typing import Any
 
 from preproc.text.draws import Draws
-from preproc.text.sentencepiece.model_file import Piece, TrainerSpec
+from preproc.text.sentencepiece.schema import Piece, TrainerSpec
 from preproc.text.sentencepiece.spelling import as_byte_pieces
 
 # These are explained in _viterbi.pyx.

@@ -12,8 +12,9 @@ from preproc.errors import PreprocError
 from preproc.stages.units import learn_model
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.sentencepiece import units
-from preproc.text.sentencepiece.model_file import Piece, parse_model, trainer_settings
+from preproc.text.sentencepiece.model_file import parse_model, trainer_settings
 from preproc.text.sentencepiece.options import LearningOptions
+from preproc.text.sentencepiece.schema import Piece
 from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec
 from tests.corpora import MORE_NEWS, NEWS, news
 from tests.piece_models import learned
