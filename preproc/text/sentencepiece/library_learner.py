@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
+from typing import Any
 
 import sentencepiece
 
@@ -23,7 +24,7 @@ ALWAYS_GIVEN = ("vocab_size", "model_type", "character_coverage", "input_sentenc
 
 def learn_from_lines(lines: Iterable[str], options: LearningOptions, *, long_lines: bool) -> bytes:
     """Return a model file. Without `long_lines`, the trainer's own limit on lines holds."""
-    given = {
+    given: dict[str, Any] = {
         field.name: [*value] if isinstance(value, tuple) else value
         for field in fields(options)
         if (value := getattr(options, field.name)) != field.default or field.name in ALWAYS_GIVEN

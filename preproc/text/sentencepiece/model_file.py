@@ -105,7 +105,7 @@ def has_escapes(model: Any) -> bool:
     return ESCAPES[SPACE_MARK].encode() in model.normalizer_spec.precompiled_charsmap
 
 
-def _table(**rules: object) -> bytes:
+def _table(**rules: Any) -> bytes:
     sentencepiece.set_min_log_level(ERRORS_ONLY)
     spec = sentencepiece.SentencePieceNormalizer(**rules).serialized_normalizer_spec()
     table: bytes = NormalizerSpec.FromString(spec).precompiled_charsmap
