@@ -187,7 +187,7 @@ run_options = _derived(
     click.option(
         "--engine",
         type=click.Choice(["native", "reference"]),
-        help="The compiled kernels, or the tools that they copy.  [default: native]",
+        help="The compiled kernels, or the tools that they match.  [default: native]",
     ),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     reading_options,

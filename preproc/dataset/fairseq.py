@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -104,17 +105,17 @@ def _dictionary(
     counting = counted(texts, options, own_file(staged(plan.layout.dictionary(side.language))))
     words = merged(resumable.enter_context(counting), options.native).items()
     if not plan.lexicon.holds_whitespace:
-        _warn_of_whitespace_in_pieces([word for word, _ in words], texts)
+        _warn_of_whitespace_in_pieces(words, texts)
     is_limited = side.threshold > 0 or side.size > 0
     lexicon = plan.lexicon._replace(tokens=()) if is_limited else plan.lexicon
     limits = side.threshold, side.size, plan.size_multiple
     return Dictionary.from_counts(words, *limits, lexicon=lexicon)
 
 
-def _warn_of_whitespace_in_pieces(words: list[bytes], texts: list[str]) -> None:
+def _warn_of_whitespace_in_pieces(words: list[tuple[bytes, int]], texts: list[str]) -> None:
     """Between words, a no-break space is as good as a space. Between pieces, it is lost."""
-    are_pieces = words and words[0].startswith(SPACE_MARK.encode())
-    if are_pieces and len(b"x".join([b"", *words, b""]).decode().split(maxsplit=1)) > 1:
+    are_pieces = words and words[0][0].startswith(SPACE_MARK.encode())
+    if are_pieces and re.search(r"\s", b"".join(word for word, _ in words).decode()):
         messages.warn(
             f"pieces in {' or '.join(texts)} hold whitespace such as a no-break space, which "
             "fairseq drops; --pieces MODEL keeps it"

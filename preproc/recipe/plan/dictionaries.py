@@ -33,7 +33,7 @@ def plan_dictionaries(plan: Plan, settings: BinarizeSettings, version: int) -> N
         else:
             steps = [bound.step for name in group for bound in plan.splits["train"].steps[name]]
             may_lack = bool(plan.protected) or any(step.makes_subwords for step in steps)
-            _plan_counted(plan, settings, group, completes=version > 1 and may_lack)
+            _plan_counted(plan, settings, group, adds_unseen=version > 1 and may_lack)
     for name in dict.fromkeys(name for each in plan.splits.values() for name in each.binarized):
         if name not in languages:
             _plan_stream(plan, name)
@@ -74,16 +74,16 @@ def _plan_stream(plan: Plan, name: str) -> None:
 
 
 def _plan_counted(
-    plan: Plan, settings: BinarizeSettings, group: Languages, *, completes: bool
+    plan: Plan, settings: BinarizeSettings, group: Languages, *, adds_unseen: bool
 ) -> None:
-    """With `completes`, subwords and protected terms that the text lacks get ids too."""
+    """With `adds_unseen`, subwords and protected terms that the text lacks get ids too."""
     texts = plan.to_count(settings.learn_from, group)
     threshold, size = limits = settings.threshold, settings.size or -1
-    terms = join_lines(plan.protected.terms) if completes else b""
+    terms = join_lines(plan.protected.terms) if adds_unseen else b""
     # The user's own code is meant for sentences, and leaves the terms as they are.
     steps = {
         name: [bound for bound in plan.splits["train"].steps[name] if not bound.step.own_code]
-        for name in (group if completes else ())
+        for name in (group if adds_unseen else ())
     }
 
     def make(context: TaskContext) -> Dictionary:
@@ -103,7 +103,7 @@ def _plan_counted(
 
     files = dict.fromkeys(path for side in steps.values() for path in plan.learned_by(side))
     keys = [plan.cache_keys(side, name) for name, side in steps.items()]
-    key = (limits, plan.protected, keys) if completes else limits
+    key = (limits, plan.protected, keys) if adds_unseen else limits
     _plan(plan, group, make, inputs=[*texts, *files], key=key)
 
 

@@ -1,4 +1,4 @@
-"""Learning a model with the library's trainer, which holds every line in memory."""
+"""Learning a model with the `sentencepiece` package's trainer, which holds every line in memory."""
 
 import io
 import re

@@ -1,10 +1,11 @@
-"""How pieces spell text, for those who have no model at hand."""
+"""How pieces spell spaces and bytes, for code that reads pieces without their model."""
 
 import re
 
 from preproc.text.sentencepiece import SPACE_MARK
 
-# With Unicode's noncharacters, which are meant for such use. The escape escapes itself.
+# A space mark in the text would be decoded as a space, so it is escaped with two of Unicode's
+# noncharacters, which are meant for such use. The first of them escapes itself.
 ESCAPES = {"\ufdd0": "\ufdd0\ufdd0", SPACE_MARK: "\ufdd0\ufdd1"}
 _UNESCAPED = {escape: character for character, escape in ESCAPES.items()}
 _ESCAPE = re.compile("|".join(_UNESCAPED))
