@@ -28,9 +28,8 @@ class Obey(Stage):
     def new_total(self):
         return []
 
-    def merge(self, total, summary, outputs):
+    def merge(self, total, summary):
         total.append(summary)
-        return outputs
 
 
 class _Obeying(Worker):

@@ -13,8 +13,9 @@ from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.files.compression import plain_suffix, split_compression
 from preproc.files.paths import STANDARD_STREAM, input_name
-from preproc.files.reader import read_all
+from preproc.files.reader import read_blocks
 from preproc.stages.filter import FilterStage, FilterTotal
+from preproc.text.cleaning.duplicates import KnownLines
 from preproc.text.cleaning.rejections import heavy_loss
 from preproc.text.cleaning.rules import Rules
 
@@ -99,9 +100,10 @@ def clean(
     refuse_overwriting(rejected, "--rejected", [*inputs, *exclude])
     if [*inputs, *exclude].count(STANDARD_STREAM) > 1:
         raise click.UsageError("Only one input can be stdin.")
+    excluded = (block for path in exclude for block in read_blocks(path, options.reading))
     rules = Rules(
         identical=not keep_identical,
-        excluded=b"".join(read_all(path, options.reading) for path in exclude),
+        excluded=KnownLines.of(excluded, options.native) or b"",
         languages=tuple(names) if lang_id else (),
         **limits,
     )

@@ -1,17 +1,21 @@
 """Cutting inputs into chunks of whole lines."""
 
 import os
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 from preproc import messages
 from preproc.errors import PreprocError
-from preproc.files.reader import BLOCK_BYTES, LINE_END_BYTES, LineCutter
+from preproc.files.reader import BLOCK_BYTES, LINE_END_BYTES
 from preproc.files.source import Source
 
 SMALLEST_SHARE = 2 << 20
 LARGEST_STREAMED = 4 << 20
 LARGEST_SEARCH = 1 << 20
+# A stage that asks for less is slow, and its chunks stay small on a cluster too.
+SMALLEST_ENLARGED = 1 << 20
+LARGEST_HELD = 32 << 20
+LARGEST_SCANNED = 256 << 20
 
 
 class Range(NamedTuple):
@@ -30,6 +34,20 @@ class Chunk(NamedTuple):
     has_next: bool  # false at the end, and when a pipe pauses
 
 
+class Cutter(Protocol):
+    """What `LineCutter` offers."""
+
+    source: Source
+    lines: int
+    offset: int
+
+    def has_more(self) -> bool: ...
+    def lines_within(self, size: int) -> int: ...
+    def take(self, lines: int) -> bytes: ...
+    def drop(self, lines: int) -> None: ...
+    def skip_to(self, line: int) -> None: ...
+
+
 def default_size(sources: Sequence[Source], wanted: int, jobs: int) -> int:
     """The stage's chunk size, cut down to feed every worker and to bound what the parent holds."""
     first = sources[0]
@@ -38,19 +56,36 @@ def default_size(sources: Sequence[Source], wanted: int, jobs: int) -> int:
     return min(wanted, LARGEST_STREAMED)
 
 
+def cluster_size(sources: Sequence[Source], usual: int, *, in_flight: int, is_held: bool) -> int:
+    """Larger chunks of plain files, since each costs the scheduler's time and a summary.
+
+    A chunk `is_held` if a worker has all of it, or of its output, in memory.
+    """
+    sizes = [source.stamp.size for source in sources if source.plain and source.stamp]
+    if len(sizes) < len(sources) or usual < SMALLEST_ENLARGED:
+        return usual
+    return max(usual, min(sum(sizes) // in_flight, LARGEST_HELD if is_held else LARGEST_SCANNED))
+
+
 def cut(
-    sources: Sequence[Source], size: int, numbered: bool, lines_done: int, bytes_done: int
+    sources: Sequence[Source],
+    size: int,
+    *,
+    numbered: bool,
+    lines_done: int,
+    bytes_done: int,
+    new_cutter: Callable[[Source], Cutter],
 ) -> Iterator[Chunk]:
     """Yield the chunks after those that an earlier run finished."""
     if len(sources) == 1 and sources[0].plain and not numbered:
         return _by_bytes(sources[0], size, max(bytes_done, sources[0].start))
-    return _by_lines(sources, size, lines_done)
+    return _by_lines([*map(new_cutter, sources)], size, lines_done)
 
 
 def _by_bytes(source: Source, size: int, start: int) -> Iterator[Chunk]:
     assert source.path and source.stamp
     while start < source.stamp.size:
-        end = min(_end_of_line(source, start + size - 1), source.stamp.size)
+        end = min(end_of_line(source, start + size - 1), source.stamp.size)
         part = Range(source.path, start, end - start, source.stamp.version)
         yield Chunk((part,), 0, end, end < source.stamp.size)
         start = end
@@ -58,7 +93,7 @@ def _by_bytes(source: Source, size: int, start: int) -> Iterator[Chunk]:
     os.lseek(source.descriptor, 0, os.SEEK_END)
 
 
-def _end_of_line(source: Source, start: int) -> int:
+def end_of_line(source: Source, start: int) -> int:
     """The next line end, or any place in an over-long line, which the worker then reports."""
     at, window = start, 4096
     while at - start <= source.reading.max_line_bytes + LINE_END_BYTES:
@@ -70,20 +105,29 @@ def _end_of_line(source: Source, start: int) -> int:
     return at
 
 
-def _by_lines(sources: Sequence[Source], size: int, lines_done: int) -> Iterator[Chunk]:
-    cutters = [LineCutter(source) for source in sources]
+def _by_lines(cutters: Sequence[Cutter], size: int, lines_done: int) -> Iterator[Chunk]:
     for cutter in cutters:
         cutter.skip_to(lines_done)
     share = max(1, size // len(cutters))
     while lines := min([cutter.lines_within(share) for cutter in cutters]):
         first_line = cutters[0].lines
         parts = tuple(_next_part(cutter, lines) for cutter in cutters)
-        bytes_done = sum(source.bytes_read for source in sources)
+        bytes_done = sum(cutter.source.bytes_read for cutter in cutters)
         yield Chunk(parts, first_line, bytes_done, all(cutter.has_more() for cutter in cutters))
     _check_ends(cutters)
 
 
-def _next_part(cutter: LineCutter, lines: int) -> Range | bytes:
+def aligned_blocks(sources: Sequence[Source]) -> Iterator[list[bytes]]:
+    """The same clean lines of each source, for work that needs no runner."""
+    cutters = [LineCutter(source) for source in sources]
+    while lines := min([cutter.lines_within(BLOCK_BYTES) for cutter in cutters]):
+        yield [cutter.take_clean(lines) for cutter in cutters]
+    _check_ends(cutters)
+    for source in sources:
+        source.check_unchanged()
+
+
+def _next_part(cutter: Cutter, lines: int) -> Range | bytes:
     source, start = cutter.source, cutter.offset
     if not (source.plain and source.path and source.stamp):
         return cutter.take(lines)
@@ -92,7 +136,7 @@ def _next_part(cutter: LineCutter, lines: int) -> Range | bytes:
     return Range(source.path, start, size, source.stamp.version)
 
 
-def _check_ends(cutters: Sequence[LineCutter]) -> None:
+def _check_ends(cutters: Sequence[Cutter]) -> None:
     """One input has ended, so the others may hold nothing but blank lines."""
     common, only_blank = cutters[0].lines, True
     for cutter in cutters:

@@ -72,7 +72,7 @@ class ChunkProcessor:
         if len(chunk.parts) > 1 or self._job.stage.whole_chunks:
             yield tuple(read_part(part) for part in chunk.parts)
             return
-        with closing(_PartReader(chunk.parts[0])) as reader:
+        with closing(PartReader(chunk.parts[0])) as reader:
             start, wanted = 0, BLOCK_BYTES
             while start < reader.size:
                 text = reader.read(start, wanted)
@@ -82,7 +82,7 @@ class ChunkProcessor:
                 start, wanted = start + end, BLOCK_BYTES if end else 4 * wanted
 
 
-class _PartReader:
+class PartReader:
     def __init__(self, part: Range | bytes) -> None:
         self._part = part
         self.size = len(part) if isinstance(part, bytes) else part.size
@@ -124,5 +124,5 @@ class _PartReader:
 
 
 def read_part(part: Range | bytes) -> bytes:
-    with closing(_PartReader(part)) as reader:
+    with closing(PartReader(part)) as reader:
         return reader.read(0, reader.size)

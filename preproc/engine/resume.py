@@ -28,6 +28,8 @@ FIRST_SAVE_SECONDS = 0.25
 SAVE_SECONDS = 0.1
 # The wait before the next save, as a multiple of what the last one took.
 PATIENCE = 50
+# The same for the wait on a cluster, whose workers mostly go on meanwhile.
+CATCH_UP = 10
 SYNC_SECONDS = 60
 ANY_BOOT = ""
 CHECKSUM_BYTES = 4
@@ -81,7 +83,8 @@ class Journal:
     def is_due(self) -> bool:
         return bool(self._paths) and time.monotonic() >= self._due
 
-    def save(self, checkpoint: ResumePoint) -> None:
+    def save(self, checkpoint: ResumePoint, waited: float = 0) -> None:
+        """`waited` is how many seconds the workers took to catch up with the checkpoint."""
         checkpoint = checkpoint._replace(positions=tuple(each.position() for each in self._outputs))
         if not self.has_saved:
             for path in self._paths[1:]:
@@ -93,7 +96,7 @@ class Journal:
             self._synced_at = time.monotonic()
         seconds = self._write(self._paths[0], _boot() if self._outputs else ANY_BOOT, checkpoint)
         self.has_saved = True
-        self._due = time.monotonic() + max(SAVE_SECONDS, PATIENCE * seconds)
+        self._due = time.monotonic() + max(SAVE_SECONDS, PATIENCE * seconds, CATCH_UP * waited)
 
     @cached_property
     def _header(self) -> bytes:

@@ -1,24 +1,30 @@
 """The one runner: cuts the inputs, fans the chunks out, and joins the results in order."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from typing import Generic, NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple
 
 from preproc import messages
 from preproc.engine import chunks
 from preproc.engine.chunks import Chunk
-from preproc.engine.executors.executor import DeadlyChunk, Executor, Finished, Inline
+from preproc.engine.delivery import Delivery
+from preproc.engine.dispatch import Dispatcher
+from preproc.engine.executors.executor import DeadlyChunk, Finished
 from preproc.engine.options import RunOptions
 from preproc.engine.processor import StageJob, read_part
 from preproc.engine.resume import Journal, ResumePoint
 from preproc.engine.stage import Stage, Total
 from preproc.errors import LineError, PreprocError
-from preproc.files.output import Output, Position, write_together
+from preproc.files.output import Output, Position
 from preproc.files.paths import StrPath, descriptor_named
+from preproc.files.reader import LineCutter
 from preproc.files.source import Source, open_sources
 from preproc.progress import Progress
+
+if TYPE_CHECKING:
+    from preproc.files.lease import Lease
 
 
 class Outcome(NamedTuple, Generic[Total]):
@@ -85,14 +91,23 @@ class _Run(Generic[Total]):
 
     def complete(self) -> Outcome[Total]:
         if not self._done.finished:
-            with self._progress() as progress, closing(self._results()) as results:
-                for chunk, finished in results:
-                    self._join(chunk, finished)
-                    del finished  # its summary may be large, and the next is on its way
-                    progress.update(chunk.bytes_done - progress.done)
+            self._process()
             if not self._sinks and self._journal.has_saved:
                 self._journal.save(self._done._replace(finished=True))
         return Outcome(self._done.lines, self._done.total)
+
+    def _process(self) -> None:
+        leases = self._leases()
+        with (
+            self._progress() as progress,
+            closing(Dispatcher(self._job, self._options, leases)) as dispatcher,
+        ):
+            delivery = self._delivery(dispatcher, leases)
+            for chunk, finished in self._results(dispatcher):
+                self._join(chunk, finished, delivery)
+                del finished  # its summary may be large, and the next is on its way
+                progress.update(chunk.bytes_done - progress.done)
+            delivery.settle()
 
     def _resume(self) -> ResumePoint:
         done = self._journal.load()
@@ -105,7 +120,7 @@ class _Run(Generic[Total]):
         return done
 
     def _progress(self) -> Progress:
-        sizes = [source.stamp.size for source in self._sources if source.stamp]
+        sizes = [source.size for source in self._sources if source.size]
         return Progress(
             self._stage.name,
             total=sum(sizes) if len(sizes) == len(self._sources) else None,
@@ -113,58 +128,60 @@ class _Run(Generic[Total]):
             hidden=any(os.isatty(sink.descriptor) for sink in self._sinks),
         )
 
-    def _chunks(self) -> Iterator[Chunk]:
-        size = self._options.chunk_size or chunks.default_size(
-            self._sources, self._stage.chunk_size, self._options.workers
-        )
+    def _leases(self) -> list["Lease"]:
+        """One for each output, if a cluster's workers can write them all."""
+        leases = [sink.lease() for sink in self._sinks] if self._options.scheduler else []
+        return [*filter(None, leases)] if all(leases) else []
+
+    def _delivery(self, dispatcher: Dispatcher, leases: list["Lease"]) -> Delivery:
+        arguments = self._stage, self._done.total, self._sinks
+        if not (leases and dispatcher.cluster):
+            return Delivery(*arguments)
+        from preproc.engine.executors.dask_delivery import WorkerDelivery
+
+        return WorkerDelivery(*arguments, cluster=dispatcher.cluster, leases=leases)
+
+    def _chunks(self, dispatcher: Dispatcher) -> Iterator[Chunk]:
+        stage, sources = self._stage, self._sources
+        size = chunks.default_size(sources, stage.chunk_size, self._options.workers)
+        if dispatcher.cluster and not stage.whole_chunks:
+            is_held, in_flight = len(sources) + len(self._sinks) > 1, dispatcher.cluster.capacity
+            size = chunks.cluster_size(sources, size, in_flight=in_flight, is_held=is_held)
         return chunks.cut(
-            self._sources, size, self._stage.numbered, self._done.lines, self._done.bytes_done
+            sources,
+            self._options.chunk_size or size,
+            numbered=stage.numbered,
+            lines_done=self._done.lines,
+            bytes_done=self._done.bytes_done,
+            new_cutter=self._cutter,
         )
 
-    def _results(self) -> Generator[tuple[Chunk, Finished], None, None]:
-        """Work starts inline, and moves to a pool once there is more than one chunk at hand."""
-        options = self._options
-        with ExitStack() as stack:
-            executor = stack.enter_context(closing(self._first_executor()))
-            waiting: deque[Chunk] = deque()
-            for chunk in self._chunks():
-                if chunk.has_next and options.workers > 1 and isinstance(executor, Inline):
-                    from preproc.engine.executors.pool import Pool
+    def _cutter(self, source: Source) -> chunks.Cutter:
+        if not (self._options.scheduler and source.plain):
+            return LineCutter(source)
+        from preproc.engine.line_index import IndexedCutter
 
-                    pool = Pool(self._job, options.workers, options.start_method)
-                    executor = stack.enter_context(closing(pool))
-                executor.submit(chunk)
-                waiting.append(chunk)
-                while len(waiting) >= (executor.capacity if chunk.has_next else 1):
-                    yield self._collect(waiting.popleft(), executor)
-            while waiting:
-                yield self._collect(waiting.popleft(), executor)
+        return IndexedCutter(source, self._options)
 
-    def _first_executor(self) -> Executor:
-        if not self._options.scheduler:
-            return Inline(self._job)
-        from preproc.engine.executors.dask import DaskExecutor
-
-        return DaskExecutor(self._job, self._options.scheduler)
-
-    def _collect(self, chunk: Chunk, executor: Executor) -> tuple[Chunk, Finished]:
-        before = self._done.lines
+    def _results(self, dispatcher: Dispatcher) -> Iterator[tuple[Chunk, Finished]]:
         try:
-            return chunk, executor.oldest()
+            yield from dispatcher.results(self._chunks(dispatcher))
         except LineError as error:
-            raise error.located(self._sources[error.side].name, before) from None
+            raise error.located(self._sources[error.side].name, self._done.lines) from None
         except DeadlyChunk as how:
-            lines = read_part(chunk.parts[0]).removesuffix(b"\n").count(b"\n") + 1
+            before = self._done.lines
+            lines = read_part(how.chunk.parts[0]).removesuffix(b"\n").count(b"\n") + 1
             raise PreprocError(
                 f"{self._sources[0].name}, lines {before + 1} to {before + lines}: these killed "
                 f"their worker {how}; look at them, or allow more memory for each job"
             ) from None
 
-    def _join(self, chunk: Chunk, finished: Finished) -> None:
-        outputs = self._stage.merge(self._done.total, finished.summary, finished.outputs)
-        write_together(self._sinks, outputs)
+    def _join(self, chunk: Chunk, finished: Finished, delivery: Delivery) -> None:
+        delivery.add(finished)
         self._done = ResumePoint(
             self._done.lines + finished.lines, chunk.bytes_done, self._done.total
         )
         if chunk.has_next and self._journal.is_due():
-            self._journal.save(self._done)
+            started = time.monotonic()
+            delivery.settle()
+            self._journal.save(self._done, waited=time.monotonic() - started)

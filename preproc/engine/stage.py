@@ -84,10 +84,17 @@ class Stage(ABC, Generic[Total]):
     def new_total(self) -> Total:
         """The mutable, picklable sum of no summaries."""
 
-    def merge(self, total: Total, summary: Any, outputs: Sequence[Bytes]) -> Sequence[Bytes]:
-        """Add one chunk's summary to the total, and return what to write for that chunk.
+    @abstractmethod
+    def merge(self, total: Total, summary: Any) -> Any:
+        """Add one chunk's summary to the total.
 
-        It runs in the parent, in input order, so it may take decisions that depend on all
-        earlier lines. `outputs` is only valid during the call and the write that follows.
+        It runs in the parent, in input order, so it may take a decision that depends on all
+        earlier lines. Whatever it returns but None is such a decision, and goes to `revise`.
         """
-        return outputs
+
+    def revise(self, outputs: Sequence[Bytes], decision: Any) -> tuple[Sequence[Bytes], Any]:
+        """Return what to write in place of a chunk's outputs, and a further summary to merge.
+
+        It runs wherever the outputs are, and may run twice.
+        """
+        raise NotImplementedError

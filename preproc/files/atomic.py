@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from preproc.errors import PreprocError
-from preproc.files.paths import StrPath, beside, remove_if_present, remove_journal
+from preproc.files.paths import LEASE, StrPath, beside, remove_if_present, remove_journal
 
 REMEDIES = {
     errno.ENOSPC: "free some space, or write elsewhere",
@@ -34,7 +34,7 @@ class PartialFile:
         if not os.path.basename(path):
             raise IsADirectoryError(errno.EISDIR, "that is no file name")
         self._final = os.path.realpath(path)  # a symlink stays, and its target is replaced
-        self._hidden = beside(path, "partial")
+        self.hidden = beside(path, "partial")
         self.journal = beside(path, "resume")
         if os.path.exists(self._final) and not os.access(self._final, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
@@ -42,7 +42,10 @@ class PartialFile:
 
     def rewind(self, size: int) -> None:
         if size == 0:
+            was_leased = os.path.lexists(self.journal + LEASE)
             remove_journal(self.journal)
+            if was_leased:
+                self._renew()
         # ext4 flushes a file on closing if it was ever truncated to nothing.
         if os.fstat(self.descriptor).st_size != size:
             os.ftruncate(self.descriptor, size)
@@ -54,16 +57,23 @@ class PartialFile:
         # Network file systems report a failed write when a descriptor is closed.
         os.close(os.dup(self.descriptor))
         remove_journal(self.journal)
-        os.replace(self._hidden, self._final)
+        os.replace(self.hidden, self._final)
 
     def discard(self) -> None:
         remove_journal(self.journal)
-        remove_if_present(self._hidden)
+        remove_if_present(self.hidden)
+
+    def _renew(self) -> None:
+        """Change to a new file, as a worker of a killed run may still have this one open."""
+        remove_if_present(self.hidden)
+        fresh = self._open_locked(self._final)
+        os.dup2(fresh, self.descriptor, inheritable=False)
+        os.close(fresh)
 
     def _open_locked(self, name: StrPath) -> int:
         while True:
             self._clear_hidden()
-            descriptor = os.open(self._hidden, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+            descriptor = os.open(self.hidden, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -73,20 +83,20 @@ class PartialFile:
                 pass  # some cluster file systems have no locks
             # The lock's last holder may have renamed the file meanwhile.
             with suppress(FileNotFoundError):
-                if os.path.samestat(status := os.fstat(descriptor), os.stat(self._hidden)):
+                if os.path.samestat(status := os.fstat(descriptor), os.stat(self.hidden)):
                     if status.st_nlink <= 1:
                         return descriptor
-                    os.unlink(self._hidden)  # a hard link, so the content is another file's too
+                    os.unlink(self.hidden)  # a hard link, so the content is another file's too
             os.close(descriptor)
 
     def _clear_hidden(self) -> None:
         """A folder from someone else may have a link or a FIFO under the hidden name."""
         with suppress(FileNotFoundError):
-            mode = os.lstat(self._hidden).st_mode
+            mode = os.lstat(self.hidden).st_mode
             if stat.S_ISDIR(mode):
-                raise OSError(errno.EISDIR, f"{self._hidden} is damaged (it is a folder)")
+                raise OSError(errno.EISDIR, f"{self.hidden} is damaged (it is a folder)")
             if not stat.S_ISREG(mode):
-                os.unlink(self._hidden)
+                os.unlink(self.hidden)
 
 
 @contextmanager

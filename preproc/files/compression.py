@@ -87,6 +87,7 @@ COMPRESSIONS = (
         2 << 20,
     ),
 )
+ZSTD = COMPRESSIONS[-1]
 SUFFIXES = tuple(suffix for format in COMPRESSIONS for suffix in format.suffixes)
 
 

@@ -17,13 +17,19 @@ BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
+IN_ARCHIVE = "name a file in it, as {name}/FILE, or unpack it first"
+# By offset and magic bytes: what the file is, and what to do.
 OTHER_CONTAINERS = {
-    (0, b"PK\x03\x04"): "a zip archive",
-    (0, b"7z\xbc\xaf\x27\x1c"): "a 7z archive",
-    (0, b"\x04\x22\x4d\x18"): "lz4 data",
-    (257, b"ustar\x0000"): "a tar archive",
-    (257, b"ustar  \x00"): "a tar archive",
+    (0, b"PK\x03\x04"): ("a zip archive", IN_ARCHIVE),
+    (257, b"ustar\x0000"): ("a tar archive", IN_ARCHIVE),
+    (257, b"ustar  \x00"): ("a tar archive", IN_ARCHIVE),
+    (0, b"7z\xbc\xaf\x27\x1c"): ("a 7z archive", "unpack it first"),
+    (0, b"Rar!\x1a\x07"): ("a rar archive", "unpack it first"),
+    (0, b"\x04\x22\x4d\x18"): ("lz4 data", "unpack it first"),
+    (0, b"PAR1\x15"): ("Parquet", "`preproc convert` and recipes read it, as the format parquet"),
+    (0, b"\xd0\xcf\x11\xe0\xa1\xb1"): ("an Office document", "save it as CSV or text"),
 }
+WORKBOOKS = (".xlsx", ".xlsm", ".ods")
 
 # UTF-16 or UTF-32 read as UTF-8: characters in a row, each followed by control or invalid bytes.
 WIDE_TEXT = re.compile("(?:[^\0][\0-\x1f\ufffd]{1,3}){5,}")
@@ -46,9 +52,11 @@ codecs.register_error("preproc.mark", _mark_undecodable)
 
 def choose_encoding(head: bytes, wanted: str | None, name: str) -> tuple[str, int]:
     """Return the encoding of a file that starts with `head`, and the length of its mark."""
-    for (offset, magic), kind in OTHER_CONTAINERS.items():
+    for (offset, magic), (kind, remedy) in OTHER_CONTAINERS.items():
         if head.startswith(magic, offset):
-            raise PreprocError(f"{name}, line 1: this is {kind}, not text; unpack it first")
+            if name.lower().endswith(WORKBOOKS):
+                kind, remedy = "a workbook", "save the sheet as CSV"
+            raise PreprocError(f"{name}, line 1: this is {kind}, not text; {remedy.format(name=name)}")
     for mark, encoding in BYTE_ORDER_MARKS.items():
         if head.startswith(mark):
             return encoding, len(mark)

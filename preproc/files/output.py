@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from preproc.files.atomic import PartialFile, unwritable
 from preproc.files.compression import Compression, format_of_name
 from preproc.files.descriptors import pipe_behind, widen_pipe
-from preproc.files.paths import STANDARD_STREAM, StrPath, descriptor_named, is_stream
+from preproc.files.paths import STANDARD_STREAM, StrPath, descriptor_named, input_name, is_stream
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
+
+    from preproc.files.lease import Lease
 
 Bytes = bytes | bytearray | memoryview
 
@@ -30,7 +32,7 @@ class Output:
     """Call `rewind`, `write`, `finish` and `commit` in turn, inside `with`."""
 
     def __init__(self, path: StrPath, threads: int = 1) -> None:
-        self.name = "stdout" if path == STANDARD_STREAM else os.fspath(path)
+        self.name = "stdout" if path == STANDARD_STREAM else input_name(path)
         self.partial: PartialFile | None = None
         self._size = 0
         self._committed = False
@@ -73,6 +75,19 @@ class Output:
             self._compressor.write(data)
         else:
             self._write(data)
+
+    def lease(self) -> "Lease | None":
+        """Only a plain file can be written out of order."""
+        from preproc.files.lease import Lease
+
+        return (
+            Lease.grant(self.partial, self.name) if self.partial and not self._compressor else None
+        )
+
+    def reserve(self, size: int) -> int:
+        """Return the offset of the next bytes, which a holder of the lease is to write."""
+        self._size += size
+        return self._size - size
 
     def position(self) -> Position:
         pending = self._compressor.drain() if self._compressor else b""

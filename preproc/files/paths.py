@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from typing import NamedTuple
 
 StrPath = str | os.PathLike[str]
 STANDARD_STREAM = "-"
@@ -9,9 +10,31 @@ LONGEST_STEM = 200
 # After a journal's name: the save that holds after a reboot, and a save that is being written.
 SYNCED = "-synced"
 UNFINISHED = "~"
+# Also after a journal's name: the token that lets a cluster's workers write the output.
+LEASE = "-lease"
+
+
+class NamedPath(NamedTuple):
+    """A file that messages call by another name, as it is a copy, or must be absolute."""
+
+    path: str
+    shown: str
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    def __str__(self) -> str:
+        return self.shown
+
+    @classmethod
+    def absolute(cls, path: StrPath) -> "NamedPath":
+        """For a worker, which has another current folder."""
+        return cls(os.path.join(os.getcwd(), path), input_name(path))
 
 
 def input_name(path: StrPath) -> str:
+    if isinstance(path, NamedPath):
+        return path.shown
     return "stdin" if path == STANDARD_STREAM else os.fspath(path)
 
 
@@ -51,6 +74,17 @@ def remove_if_present(path: StrPath) -> None:
 
 
 def remove_journal(path: str) -> None:
-    for suffix in ("", UNFINISHED, SYNCED, SYNCED + UNFINISHED):
+    for suffix in ("", UNFINISHED, SYNCED, SYNCED + UNFINISHED, LEASE):
         if not os.path.isdir(path + suffix):
             remove_if_present(path + suffix)
+
+
+def split_member(path: StrPath) -> tuple[StrPath, str | None]:
+    """`a.zip/b/c` gives `a.zip` and `b/c`, if `a.zip` is a file. Any other path gives itself."""
+    archive, member = os.fspath(path), ""
+    while archive and not os.path.lexists(archive):
+        archive, last = os.path.split(archive)
+        member = f"{last}/{member}".rstrip("/")
+    if not (member and os.path.isfile(archive)):
+        return path, None
+    return NamedPath(archive, input_name(path).removesuffix(f"/{member}")), member

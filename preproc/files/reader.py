@@ -50,6 +50,13 @@ class LineCutter:
         self._advance(lines, size)
         return text
 
+    def take_clean(self, lines: int) -> bytes:
+        before = self.lines
+        try:
+            return clean_block(self.take(lines), self.source.reading)
+        except LineError as error:
+            raise error.located(self.source.name, before) from None
+
     def drop(self, lines: int) -> None:
         self._advance(lines, end_of_lines(self._buffer, lines))
 
@@ -91,12 +98,7 @@ def read_blocks(
     with open_sources([path], reading) as (source,):
         cutter = LineCutter(source)
         while lines := cutter.lines_within(size):
-            before = cutter.lines
-            try:
-                block = clean_block(cutter.take(lines), source.reading)
-            except LineError as error:
-                raise error.located(source.name, before) from None
-            yield block
+            yield cutter.take_clean(lines)
 
 
 def read_lines(path: StrPath, reading: ReadOptions = DEFAULT_READING) -> Iterator[str]:

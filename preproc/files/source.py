@@ -13,7 +13,7 @@ from preproc.files import compression, encodings
 from preproc.files.descriptors import pipe_behind, readable, widen_pipe
 from preproc.files.fingerprint import Stamp, stamp_of
 from preproc.files.options import ReadOptions
-from preproc.files.paths import STANDARD_STREAM, StrPath, input_name
+from preproc.files.paths import STANDARD_STREAM, StrPath, input_name, split_member
 
 READ_BYTES = 1 << 18
 LINE_END_WINDOW = 1 << 20
@@ -26,39 +26,49 @@ _stdin_is_read = False
 class Source:
     """`pieces` yields the text as UTF-8, not yet checked; an empty piece marks a pause in a pipe.
 
-    Where the input is a regular file, `path` and `stamp` are set. Where it is also `plain`, its
-    bytes from `start` on are that text, and anyone may read a range of them.
+    Where the input is a regular file, or in an archive, `path`, `stamp` and `size` are set.
+    Where it is also `plain`, its bytes from `start` on are that text, and anyone may read a range.
     """
 
     def __init__(self, path: StrPath, reading: ReadOptions) -> None:
         from_stdin = path == STANDARD_STREAM
         self.name = input_name(path)
         self.reading = reading
+        self.size: int | None = None
         self.bytes_read = 0
         self.start = 0
         self.path: str | None = None
         self.stamp: Stamp | None = None
         self.plain = False
         self.pieces: Iterator[bytes] = iter(())
+        # The bytes as they are, of which `pieces` are made.
+        self.stored: Iterator[bytes] = iter(())
         self._siblings: list[Source] = []
         self._backlog = bytearray()  # read while a sibling waited
         self._ended = False
+        self._file, self._member = (path, None) if from_stdin else split_member(path)
         try:
             # A FIFO must not wait for its writer, which may be opening another input first.
             self.descriptor = (
-                os.dup(0) if from_stdin else os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+                os.dup(0) if from_stdin else os.open(self._file, os.O_RDONLY | os.O_NONBLOCK)
             )
         except OSError as error:
             raise self._unreadable(error) from None
-        self._link = "/dev/stdin" if from_stdin else self.name
+        self._link = "/dev/stdin" if from_stdin else os.fspath(self._file)
 
-    def start_reading(self, sides: Sequence["Source"]) -> None:
+    def start_reading(self, sides: Sequence["Source"], as_text: bool = True) -> None:
         self._siblings = [
             side for side in sides if side is not self and pipe_behind(side.descriptor)
         ]
         self._identify(self._link)
-        self.plain = self.path is not None
-        self.pieces = self._recognise(self._read())
+        self.plain = self.path is not None and not self._member
+        self.stored = self._read_member(self._member) if self._member else self._read()
+        if as_text:
+            self.pieces = self._recognise(self.stored)
+
+    def narrow(self, start: int, stop: int) -> None:
+        """Yield only these bytes of a plain file."""
+        self.pieces = self._read_range(max(start, self.start), stop)
 
     def close(self) -> None:
         os.close(self.descriptor)
@@ -77,6 +87,23 @@ class Source:
                 unread = os.lseek(self.descriptor, 0, os.SEEK_CUR) == 0
                 if unread and os.path.samestat(status, os.stat(real)):
                     self.path, self.stamp = real, stamp_of(self.descriptor)
+                    self.size = self.stamp.size
+
+    def _read_member(self, member: str) -> Iterator[bytes]:
+        from preproc.files.archives import read_member
+
+        self.path = f"{self.path}/{member}"
+        self.size, pieces = read_member(self._file, member)
+        for piece in pieces:
+            self.bytes_read += len(piece)
+            yield piece
+
+    def _read_range(self, start: int, stop: int) -> Iterator[bytes]:
+        self.bytes_read = 0
+        for at in range(start, stop, READ_BYTES):
+            piece = os.pread(self.descriptor, min(READ_BYTES, stop - at), at)
+            self.bytes_read += len(piece)
+            yield piece
 
     def _read(self) -> Iterator[bytes]:
         while self._backlog or not self._ended:
@@ -161,7 +188,7 @@ class Source:
 
 
 @contextmanager
-def open_sources(paths: Sequence[StrPath], reading: ReadOptions) -> Iterator[list[Source]]:
+def open_sources(paths: Sequence[StrPath], reading: ReadOptions, *, as_text: bool = True) -> Iterator[list[Source]]:
     """Open all before reading any, as one process may be writing to several."""
     global _stdin_is_read
     with ExitStack() as stack:
@@ -173,7 +200,7 @@ def open_sources(paths: Sequence[StrPath], reading: ReadOptions) -> Iterator[lis
                 _stdin_is_read = True
             sources.append(stack.enter_context(closing(Source(path, reading))))
         for source in sources:
-            source.start_reading(sources)
+            source.start_reading(sources, as_text)
         yield sources
 
 

@@ -1,10 +1,8 @@
 """Encoding the sides of a split as token ids."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from preproc.engine.stage import Block, Bytes, GatheringWorker, Stage, Worker
+from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.errors import LineError
 from preproc.text.transform import TransformSpec, fuse
 from preproc.text.vocabulary.dictionary import Dictionary
@@ -24,13 +22,14 @@ class SideEncoding:
 
 @dataclass(frozen=True)
 class EncodeStage(Stage[list[TokenCounts]]):
-    """Two outputs for each side: its ids, and its lines' lengths."""
+    """If it `writes`, two outputs for each side: its ids, and its lines' lengths."""
 
     name = "binarize"
     aligned = False
 
     sides: tuple[SideEncoding, ...]
     native: bool
+    writes: bool = True
 
     @property
     def numbered(self) -> bool:
@@ -40,27 +39,23 @@ class EncodeStage(Stage[list[TokenCounts]]):
         transforms = [fuse(side.transforms, self.native) for side in self.sides]
         encoders = [side.dictionary.encoder(self.native) for side in self.sides]
 
-        def encode(block: Block, unknown: list[int]) -> list[bytes]:
+        def encode(block: Block, counts: list[TokenCounts]) -> list[bytes]:
             outputs: list[bytes] = []
             for side, text in enumerate(block.texts):
-                ids, lengths, lacking = encoders[side](transforms[side](text, block.first_line))
+                ids, lengths, unknown = encoders[side](transforms[side](text, block.first_line))
                 if len(lengths) != 4 * block.lines:
                     raise LineError(0, "a transform changed the number of lines from here on", side)
                 outputs += ids, lengths
-                unknown[side] += lacking
-            return outputs
+                counts[side].tokens += len(ids) // self.sides[side].dictionary.id_bytes
+                counts[side].unknown += unknown
+            return outputs if self.writes else []
 
-        return GatheringWorker(encode, lambda: [0] * len(self.sides))
+        return GatheringWorker(encode, self.new_total)
 
     def new_total(self) -> list[TokenCounts]:
         return [TokenCounts() for _ in self.sides]
 
-    def merge(
-        self, total: list[TokenCounts], summary: Any, outputs: Sequence[Bytes]
-    ) -> Sequence[Bytes]:
-        for counts, side, ids, unknown in zip(
-            total, self.sides, outputs[::2], summary, strict=True
-        ):
-            counts.tokens += len(ids) // side.dictionary.id_bytes
-            counts.unknown += unknown
-        return outputs
+    def merge(self, total: list[TokenCounts], summary: list[TokenCounts]) -> None:
+        for counts, more in zip(total, summary, strict=True):
+            counts.tokens += more.tokens
+            counts.unknown += more.unknown

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from preproc.engine.options import RunOptions
 from preproc.engine.resume import journals_beside
 from preproc.engine.runner import run
-from preproc.engine.stage import Block, Bytes, Stage, Worker
+from preproc.engine.stage import Block, Stage, Worker
 from preproc.errors import LineError
 from preproc.files.paths import StrPath
 from preproc.text.transform import TransformSpec, fuse
@@ -67,12 +67,9 @@ class LineStage(Stage[list[WordCounts]]):
     def new_total(self) -> list[WordCounts]:
         return [new_counts(self.native and side.counts) for side in self.sides]
 
-    def merge(
-        self, total: list[WordCounts], summary: Any, outputs: Sequence[Bytes]
-    ) -> Sequence[Bytes]:
+    def merge(self, total: list[WordCounts], summary: Any) -> None:
         for counts, packed in zip(total, summary, strict=True):
             counts.add_packed(packed)
-        return outputs
 
 
 class _LineWorker(Worker):

@@ -1,10 +1,9 @@
 """Tokenized text to one bracketed tree a line."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from preproc.engine.stage import Block, Bytes, GatheringWorker, Stage, Worker
+from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import stamp_of
 from preproc.parsers.command import DEFAULT_TIMEOUT, CommandParser
@@ -37,11 +36,8 @@ class ParseStage(Stage[ParseCounts]):
     def new_total(self) -> ParseCounts:
         return ParseCounts()
 
-    def merge(
-        self, total: ParseCounts, summary: ParseCounts, outputs: Sequence[Bytes]
-    ) -> Sequence[Bytes]:
+    def merge(self, total: ParseCounts, summary: ParseCounts) -> None:
         total.add(summary)
-        return outputs
 
 
 def parse_stage(

@@ -1,11 +1,11 @@
 """Bracketed trees to lines of labelled spans."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from preproc.engine.stage import Block, Bytes, GatheringWorker, Stage, Worker
+from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.errors import LineError
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.syntax.spans import MeasuredTree, Span
@@ -58,11 +58,8 @@ class SpanStage(Stage[Counter[Span]]):
     def new_total(self) -> Counter[Span]:
         return Counter()
 
-    def merge(
-        self, total: Counter[Span], summary: Counter[Span], outputs: Sequence[Bytes]
-    ) -> Sequence[Bytes]:
+    def merge(self, total: Counter[Span], summary: Counter[Span]) -> None:
         total.update(summary)
-        return outputs
 
 
 def _word_sizes(trees: Iterable[Tree], segment: Transform | None) -> Callable[[str], int]:

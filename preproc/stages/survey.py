@@ -1,9 +1,8 @@
 """Measuring a finished split: its lengths, and which lines of other splits it holds."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from preproc.engine.stage import Block, Bytes, GatheringWorker, Stage, Worker
+from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.text.cleaning.lengths import Lengths, measure
 
 
@@ -38,8 +37,7 @@ class SurveyStage(Stage[Survey]):
     def new_total(self) -> Survey:
         return Survey(Lengths.empty(len(self.sought)), [set() for _ in self.sought])
 
-    def merge(self, total: Survey, summary: Survey, outputs: Sequence[Bytes]) -> Sequence[Bytes]:
+    def merge(self, total: Survey, summary: Survey) -> None:
         total.lengths.add(summary.lengths)
         for found, more in zip(total.found, summary.found, strict=True):
             found |= more
-        return outputs

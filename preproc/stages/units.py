@@ -11,7 +11,7 @@ from preproc import messages
 from preproc.engine.options import RunOptions
 from preproc.engine.resume import journals_beside
 from preproc.engine.runner import run
-from preproc.engine.stage import Block, Bytes, Stage, Worker
+from preproc.engine.stage import Block, Stage, Worker
 from preproc.files.paths import StrPath
 from preproc.files.reader import read_lines
 from preproc.text.lines import join_lines
@@ -44,9 +44,8 @@ class UnitStage(Stage["UnitCounts"]):
 
         return UnitCounts()
 
-    def merge(self, total: "UnitCounts", summary: Any, outputs: Sequence[Bytes]) -> Sequence[Bytes]:
+    def merge(self, total: "UnitCounts", summary: Any) -> None:
         total.add_packed(summary)
-        return outputs
 
 
 class _UnitWorker(Worker):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from preproc.engine.options import RunOptions
 from preproc.steps.protected import Protected
+from preproc.text.cleaning.duplicates import KnownLines
 from preproc.text.transform import Transform, TransformSpec
 from preproc.text.vocabulary.counts import WordCounts
 
@@ -47,7 +48,7 @@ class StepContext:
     compose: bool = True
     dropout: SubwordDropout | None = None
     # The lines of a filter's `compared_splits`.
-    compared: bytes = b""
+    compared: KnownLines | None = None
     # What cuts an annotated word into the subwords of the final text.
     subwords: tuple[TransformSpec, ...] = ()
 

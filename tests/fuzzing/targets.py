@@ -27,6 +27,7 @@ from preproc.text.casing import truecase_model
 from preproc.text.casing.lowercaser import LowercaserSpec
 from preproc.text.casing.truecaser import DetruecaserSpec, TruecaserSpec
 from preproc.text.cleaning._judge import measure
+from preproc.text.cleaning.duplicates import KnownLines
 from preproc.text.cleaning.rules import Rules
 from preproc.text.moses.detokenizer import DetokenizerSpec
 from preproc.text.moses.dialects import DIALECTS
@@ -195,13 +196,17 @@ def cleaning(data):
     bits, left, right, excluded = parts(data, 3)
     lines = max(left.count(b"\n"), right.count(b"\n"))
     texts = tuple(text + b"\n" * (lines - text.count(b"\n")) for text in (left, right))
-    rules = Rules((), bits & 1, 5, 2.0, bits >> 4 or None, True, excluded, (), bits & 2 > 0)
     results = []
     for native in (True, False):
+        known = KnownLines.of([excluded], native)
+        rules = Rules((), bits & 1, 5, 2.0, bits >> 4 or None, True, known, (), bits & 2 > 0)
         stage = FilterStage(rules, 2, native, rejected=True)
         worker, total = stage.load(), stage.new_total()
         outputs = worker.process(Block(texts, lines, 0))
-        results.append([[*stage.merge(total, worker.summarize(), outputs)], total])
+        if decision := stage.merge(total, worker.summarize()):
+            outputs, summary = stage.revise(outputs, decision)
+            stage.merge(total, summary)
+        results.append([[*outputs], total])
         assert total.lines == lines
         with suppress(PreprocError):
             results[-1].append(ColumnSpec(bits >> 2 & 3, 2).load(native)(left, 0))

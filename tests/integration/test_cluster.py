@@ -96,7 +96,8 @@ def test_workers_of_another_version(options, tmp_path, monkeypatch):
 def test_workers_that_cannot_see_the_file(options, tmp_path):
     class Vanishing(Obey):
         def new_total(self):
-            (tmp_path / "in").unlink()  # the parent has it open, so only the workers miss it
+            # The parent has it open, so only the workers miss it.
+            (tmp_path / "in").unlink(missing_ok=True)
             return []
 
     (tmp_path / "in").write_text("a\n")

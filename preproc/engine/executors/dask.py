@@ -1,28 +1,48 @@
 """Running chunks on Dask distributed, over a shared file system."""
 
-import threading
 import time
 import uuid
 from collections import deque
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import preproc
 from preproc import messages
 from preproc.engine.chunks import Chunk
+from preproc.engine.executors import dask_worker
+from preproc.engine.executors.dask_worker import ClusterJob, Placement, Sealed, check_version
 from preproc.engine.executors.executor import DeadlyChunk, Executor, Finished
-from preproc.engine.processor import ChunkProcessor, ChunkResult, StageJob
+from preproc.engine.processor import StageJob
 from preproc.errors import PreprocError, import_extra
+from preproc.files.lease import Lease
 
 CONNECT_SECONDS = 10
 CENSUS_SECONDS = 2
 
-# Dask has no initializer, so each of its threads keeps the stage that it loaded last.
-_loaded = threading.local()
+
+class HeldChunk(NamedTuple):
+    """Outputs that lie in a worker's memory, for as long as the future is referred to."""
+
+    chunk: Chunk
+    future: Any
+    holder: str
+    sizes: list[int]
+
+
+@dataclass
+class FollowUp:
+    """A call on a held chunk."""
+
+    function: Callable[..., Any]
+    held: HeldChunk
+    placement: Placement
+    future: Any = None
 
 
 class DaskExecutor(Executor):
-    def __init__(self, job: StageJob, address: str) -> None:
+    def __init__(self, job: StageJob, address: str, leases: Sequence[Lease] = ()) -> None:
         self._distributed = import_extra("distributed", "dask")
         try:
             self._client = self._distributed.Client(
@@ -32,9 +52,9 @@ class DaskExecutor(Executor):
             raise PreprocError(
                 f"cannot reach a Dask scheduler at {address} ({error}); check --scheduler"
             ) from None
-        self._run = uuid.uuid4().hex
         self._in_flight: deque[tuple[Chunk, Any]] = deque()
         self._threads: dict[str, int] = {}
+        self._gone: set[str] = set()
         self._counted_at = 0.0
         try:
             self._take_census()
@@ -43,7 +63,7 @@ class DaskExecutor(Executor):
             raise
         if not self._threads:
             messages.note(f"waiting for workers to join {address}")
-        self._job = job
+        self._work = ClusterJob(job, (*leases,), uuid.uuid4().hex)
         self._send_job()
 
     @property
@@ -56,37 +76,69 @@ class DaskExecutor(Executor):
     def oldest(self) -> Finished:
         chunk, future = self._in_flight[0]
         self._wait(future)
-        if isinstance(future.exception(), self._distributed.KilledWorker):
+        if self._was_killed(future):
             # Dask also blames the chunks that only queued on a dying worker: try this one alone.
             for _, other in self._in_flight:
                 self._wait(other)
             self._send_job()
             self._wait(future := self._start(chunk))
-            if isinstance(future.exception(), self._distributed.KilledWorker):
+            if self._was_killed(future):
                 raise DeadlyChunk("again and again")
-        finished = Finished.joined(future.result())
+        result: dask_worker.Processed = future.result()
         self._in_flight.popleft()
-        return finished
+        held = result.holder and HeldChunk(chunk, future, result.holder, result.sizes)
+        summary = dask_worker.unpack(result.packed_summary)
+        return Finished(result.lines, () if held else result.outputs or (), summary, held)
+
+    def start(self, call: FollowUp) -> FollowUp:
+        """Tied to the holder, since Dask would let an idle worker take the call."""
+        call.future = self._follow(call, [call.held.holder])
+        return call
+
+    def result_of(self, call: FollowUp) -> Any:
+        if not self._wait(call.future, call.held.holder) or self._was_killed(call.future):
+            self._wait(future := self._follow(call, None))
+            call.future = future
+            if self._was_killed(future):
+                raise PreprocError("workers died again and again while writing; run again")
+        return call.future.result()
+
+    def _follow(self, call: FollowUp, workers: list[str] | None) -> Any:
+        arguments = self._sent_job, call.held.future, Sealed(call.placement)
+        # Before the chunks that wait, so that the text leaves the worker's memory.
+        return self._client.submit(
+            call.function, *arguments, workers=workers, priority=1, pure=False
+        )
+
+    def _was_killed(self, future: Any) -> bool:
+        return isinstance(future.exception(), self._distributed.KilledWorker)
 
     def _send_job(self) -> None:
         # A task's result, unlike scattered data, is made again when its workers die.
-        self._sent_job = self._client.submit(_Sealed.unseal, _Sealed(self._job), pure=False)
+        sealed = Sealed(Sealed(self._work))
+        self._sent_job = self._client.submit(Sealed.unseal, sealed, pure=False)
 
     def _start(self, chunk: Chunk) -> Any:
-        arguments = self._sent_job, _Sealed(chunk), self._run, preproc.__version__
-        return self._client.submit(_process, *arguments, pure=False)
+        arguments = self._sent_job, Sealed(chunk), preproc.__version__
+        return self._client.submit(dask_worker.process, *arguments, pure=False)
 
-    def _wait(self, future: Any) -> None:
+    def _wait(self, future: Any, worker: str | None = None) -> bool:
+        """Return False if the worker that it is tied to has gone."""
         while True:
             if time.monotonic() - self._counted_at > CENSUS_SECONDS:
                 self._take_census()
             try:
-                future.exception(timeout=CENSUS_SECONDS)
+                future.exception(timeout=0.01 if worker in self._gone else CENSUS_SECONDS)
             except TimeoutError:
+                if worker and worker not in self._threads:
+                    self._take_census()  # it may have joined since the last
+                    if worker not in self._threads:
+                        self._gone.add(worker)
+                        return False
                 continue
             if future.cancelled():
                 raise _lost_scheduler()
-            return
+            return True
 
     def close(self) -> None:
         with suppress(TimeoutError):
@@ -115,38 +167,8 @@ class DaskExecutor(Executor):
         for address in self._threads.keys() - threads.keys():
             messages.warn(f"the worker at {address} is gone; its chunks are redone by others")
         for address, version in (found or {}).items():
-            _check_version(f"the worker at {address}", version, preproc.__version__)
+            check_version(f"the worker at {address}", version, preproc.__version__)
         self._threads, self._counted_at = threads, time.monotonic()
-
-
-class _Sealed:
-    """Keeps Dask from searching a value's tuples for tasks, and rebuilding them."""
-
-    def __init__(self, value: Any) -> None:
-        self._value = value
-
-    def unseal(self) -> Any:
-        return self._value
-
-
-def _process(job: StageJob, chunk: _Sealed, run: str, version: str) -> ChunkResult:
-    _check_version("a worker", preproc.__version__, version)
-    if getattr(_loaded, "run", None) != run:
-        _loaded.run, _loaded.processor = run, ChunkProcessor(job)
-    processor: ChunkProcessor = _loaded.processor
-    try:
-        return processor.process(chunk.unseal())
-    except BaseException:
-        _loaded.run = None  # it may hold half a summary
-        raise
-
-
-def _check_version(who: str, found: str, wanted: str) -> None:
-    if found != wanted:
-        raise PreprocError(
-            f"{who} has preproc version {found}, but this is {wanted}; "
-            "install the same version on every worker"
-        )
 
 
 def _lost_scheduler() -> PreprocError:

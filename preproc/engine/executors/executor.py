@@ -14,6 +14,8 @@ class Finished(NamedTuple):
     lines: int
     outputs: Sequence[Bytes]
     summary: Any
+    # In place of the outputs, where a cluster's worker has kept them to write them itself.
+    held: Any = None
 
     @classmethod
     def joined(cls, result: ChunkResult) -> "Finished":
@@ -22,6 +24,8 @@ class Finished(NamedTuple):
 
 class DeadlyChunk(Exception):
     """A chunk that killed every worker that tried it. The argument says how."""
+
+    chunk: Chunk
 
 
 class Executor(ABC):

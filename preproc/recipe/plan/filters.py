@@ -10,13 +10,14 @@ from pathlib import Path
 from preproc.engine.runner import run
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.options import ReadOptions
-from preproc.files.reader import read_all, read_blocks
+from preproc.files.reader import read_blocks
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.splits import LineNumbers, LineSelection, Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.stages.filter import FilterStage
 from preproc.steps.context import StepContext
 from preproc.steps.interface import Filter, Sampler
+from preproc.text.cleaning.duplicates import KnownLines
 from preproc.text.selection import SelectionSpec
 
 # A listing's line holds both sides, and was written by this program.
@@ -60,8 +61,9 @@ def plan_filter(
     @plan.task(label, split.name, languages, inputs=read, outputs=written, key=key)
     def task(running: TaskContext) -> TaskResult:
         options = running.options
-        lines_compared = b"".join(read_all(path, options.reading) for path in compared)
-        full = replace(context, native=options.native, compared=lines_compared)
+        blocks = (block for path in compared for block in read_blocks(path, options.reading))
+        known = KnownLines.of(blocks, options.native)
+        full = replace(context, native=options.native, compared=known)
         full = full.with_files(files, plan.read_learned)
         stage = FilterStage(step.judge_spec(full), len(inputs), options.native, rejected=True)
         lines, total = run(stage, inputs, written, options)

@@ -37,7 +37,7 @@ class Clean(Filter, frozen=True, kw_only=True, tag="clean"):
             ratio=self.ratio or None,
             max_word_length=self.max_word_length or None,
             identical=not self.keep_identical,
-            excluded=context.compared,
+            excluded=context.compared or b"",
             languages=context.languages if self.lang_id else (),
             dedup=self.dedup,
             plain_count=self.plain_count,

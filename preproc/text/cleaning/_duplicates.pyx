@@ -73,11 +73,17 @@ cdef inline uint64_t* home(const Shard* shard, uint64_t key) noexcept:
     return shard.slots + ((key >> 32) * shard.size >> 32)
 
 
-cdef inline bint insert(Shard* shard, uint64_t key) noexcept:
-    """Return whether the key is new. The shard must have an empty slot."""
+cdef inline uint64_t* slot_for(const Shard* shard, uint64_t key) noexcept:
+    """The key's slot, or the empty one that it would take. The shard must have such a slot."""
     cdef uint64_t* slot = home(shard, key)
     while slot[0] and slot[0] != key:
         slot = slot + 1 if slot + 1 < shard.slots + shard.size else shard.slots
+    return slot
+
+
+cdef inline bint insert(Shard* shard, uint64_t key) noexcept:
+    """Return whether the key is new."""
+    cdef uint64_t* slot = slot_for(shard, key)
     if slot[0]:
         return False
     slot[0] = key
@@ -86,7 +92,8 @@ cdef inline bint insert(Shard* shard, uint64_t key) noexcept:
 
 
 cdef inline int add(Shard* shard, uint64_t key, uint32_t first_size) except -1:
-    if 5 * <uint64_t>shard.count >= 4 * <uint64_t>shard.size:
+    # One slot at least stays empty, where a search for an unknown key ends.
+    if 5 * <uint64_t>shard.count >= 4 * <uint64_t>shard.size or shard.count + 1 == shard.size:
         grow(shard, shard.size + shard.size // 4 + 4 if shard.size else first_size)
     return insert(shard, key)
 
@@ -136,20 +143,32 @@ cdef class Seen:
                 if key:
                     add(self.shards + index % SHARDS, key, len(slots) // 8)
 
-    def mark_repeats(
-        self, bytes fingerprints not None, bytearray verdicts not None, uint8_t verdict
-    ):
+    def mark_repeats(self, bytes fingerprints not None, bytearray verdicts not None, verdict):
+        self.mark(fingerprints, verdicts, verdict, True)
+
+    def mark_known(self, bytes fingerprints not None, bytearray verdicts not None, verdict):
+        self.mark(fingerprints, verdicts, verdict, False)
+
+    cdef int mark(
+        self, bytes fingerprints, bytearray verdicts, uint8_t verdict, bint remembers
+    ) except -1:
         cdef Py_ssize_t count = len(verdicts), i
         if len(fingerprints) != count * <Py_ssize_t>sizeof(Fingerprint):
             raise ValueError("each line needs one fingerprint")
         cdef const uint8_t* packed = fingerprints
         cdef uint8_t* marks = verdicts
         cdef Fingerprint each
+        cdef Shard* shard
         for i in range(count):
             memcpy(&each, packed + min(i + FETCH_AHEAD, count - 1) * sizeof(each), sizeof(each))
             prefetch(home(self.shards + each.shard % SHARDS, each.key))
             if marks[i]:
                 continue
             memcpy(&each, packed + i * sizeof(each), sizeof(each))
-            if not add(self.shards + each.shard % SHARDS, each.key or 1, 4):
+            shard = self.shards + each.shard % SHARDS
+            if remembers:
+                if not add(shard, each.key or 1, 4):
+                    marks[i] = verdict
+            elif shard.count and slot_for(shard, each.key or 1)[0]:
                 marks[i] = verdict
+        return 0

@@ -7,7 +7,7 @@ from libc.string cimport memcmp
 
 from preproc.native.machine cimport count_bits, lowest_bit, positions_of
 from preproc.native._characters cimport CharacterSet, class_of, flatten_spaces, load_block
-from preproc.native._words cimport Buffer, Table, append, character_size, find, word_at
+from preproc.native._words cimport Buffer, append, character_size
 
 # As in native/classes.py.
 cdef enum:
@@ -169,23 +169,17 @@ cdef class Judge:
     cdef double ratio
     cdef bint identical
     cdef CharacterSet lengths
-    cdef Table excluded
-    cdef Buffer key
-    cdef uint8_t empty, too_short, too_long, uneven, long_word, same, overlap
+    cdef uint8_t empty, too_short, too_long, uneven, long_word, same
 
     def __cinit__(self, rules, verdicts, bytes lengths):
         self.lengths = None if lengths is None else CharacterSet(lengths)
         self.min_words, self.max_words = limit_of(rules.min_words), limit_of(rules.max_words)
         self.max_word_length, self.identical = limit_of(rules.max_word_length), rules.identical
         self.ratio = INFINITY if rules.ratio is None else rules.ratio
-        self.excluded, self.key = Table(), Buffer()
-        for line in filter(None, rules.excluded.split(b"\n")):
-            self.excluded.put(line, 0)
-        names = "empty", "too-short", "too-long", "ratio", "long-word", "identical", "overlap"
-        (
-            self.empty, self.too_short, self.too_long, self.uneven, self.long_word, self.same,
-            self.overlap,
-        ) = [verdicts.index(name) if name in verdicts else 0 for name in names]
+        names = "empty", "too-short", "too-long", "ratio", "long-word", "identical"
+        self.empty, self.too_short, self.too_long, self.uneven, self.long_word, self.same = [
+            verdicts.index(name) if name in verdicts else 0 for name in names
+        ]
 
     def __call__(self, texts):
         cdef MeasuredBlock last = load_sides(texts)
@@ -218,14 +212,7 @@ cdef class Judge:
         if pair and self.identical and most and source.size == target.size:
             if not memcmp(first.as_read(source), last.as_read(target), source.size):
                 return self.same
-        if self.excluded.count and (self.excludes(first, source) or self.excludes(last, target)):
-            return self.overlap
         return 0
-
-    cdef int excludes(self, MeasuredBlock side, Line line) except -1:
-        self.key.size = 0
-        append(self.key, side.as_read(line), line.size)
-        return find(self.excluded, word_at(self.key.data, line.size)) != NULL
 
 
 def measure(texts, unsigned short longest, ratio_edges):

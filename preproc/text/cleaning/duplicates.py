@@ -1,6 +1,8 @@
 """Finding exact duplicates by fingerprint, so that no text is kept or passed between processes."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 FINGERPRINT_BYTES = 16
 
@@ -27,6 +29,32 @@ def new_seen(native: bool) -> "Seen":
     return _duplicates.Seen()
 
 
+@dataclass(frozen=True)
+class KnownLines:
+    """Lines by their fingerprints, in some 12 bytes each. Empty lines are left out."""
+
+    # Of the text, as a stage's repr must show what its output depends on.
+    digest: str
+    native: bool
+    seen: "Seen" = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, blocks: Iterable[bytes], native: bool) -> "KnownLines | None":
+        from hashlib import sha256
+
+        seen, digest, is_empty = new_seen(native), sha256(), True
+        for block in blocks:
+            digest.update(block)
+            is_empty = False
+            fingerprints = fingerprints_of([re.sub(b"\n\n+", b"\n", block).lstrip(b"\n")], native)
+            seen.mark_repeats(fingerprints, bytearray(len(fingerprints) // FINGERPRINT_BYTES), 1)
+        return None if is_empty else cls(digest.hexdigest(), native, seen)
+
+    def mark(self, text: bytes, verdicts: bytearray, verdict: int) -> None:
+        """Give the verdict to each kept line of the block that is among them."""
+        self.seen.mark_known(fingerprints_of([text], self.native), verdicts, verdict)
+
+
 class Seen:
     """Fingerprints packed into buckets, as a set would take a hundred bytes for each."""
 
@@ -37,12 +65,23 @@ class Seen:
 
     def mark_repeats(self, fingerprints: bytes, verdicts: bytearray, verdict: int) -> None:
         """Give the verdict to each kept line that was seen before, and remember the others."""
+        for index, bucket, rest in self._kept(fingerprints, verdicts):
+            if rest in bucket:
+                verdicts[index] = verdict
+            else:
+                bucket += rest
+
+    def mark_known(self, fingerprints: bytes, verdicts: bytearray, verdict: int) -> None:
+        """As `mark_repeats`, but nothing is remembered."""
+        for index, bucket, rest in self._kept(fingerprints, verdicts):
+            if rest in bucket:
+                verdicts[index] = verdict
+
+    def _kept(
+        self, fingerprints: bytes, verdicts: bytearray
+    ) -> Iterator[tuple[int, bytearray, bytes]]:
         for index, earlier in enumerate(verdicts):
             if not earlier:
                 start = index * FINGERPRINT_BYTES
                 bucket = self._buckets.setdefault(fingerprints[start : start + 2], bytearray())
-                rest = fingerprints[start + 2 : start + 2 + self.KEPT_BYTES]
-                if rest in bucket:
-                    verdicts[index] = verdict
-                else:
-                    bucket += rest
+                yield index, bucket, fingerprints[start + 2 : start + 2 + self.KEPT_BYTES]

@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import inf
+from typing import Literal
 
 from preproc.errors import PreprocError
 from preproc.native import classes
+from preproc.text.cleaning.duplicates import KnownLines
 from preproc.text.cleaning.verdicts import Judge, JudgeSpec
 from preproc.text.lines import split_lines
 from preproc.text.protection.patterns import check_patterns
@@ -37,7 +39,8 @@ class Rules(JudgeSpec):
     ratio: float | None = 9.0
     max_word_length: int | None = None  # in characters
     identical: bool = True  # drop a pair whose sides are equal
-    excluded: bytes = b""  # drop where a side equals one of these lines
+    # Drop where a side is one of these lines. Stored cache keys have b"" for none.
+    excluded: KnownLines | Literal[b""] = b""
     languages: tuple[str, ...] = ()  # to identify: a name for each side
     dedup: bool = False
     plain_count: bool = False  # words end at whitespace alone, even in unspaced scripts
@@ -98,6 +101,9 @@ class Rules(JudgeSpec):
 
         def judge(texts: Sequence[bytes]) -> bytearray:
             verdicts = by_shape(texts)
+            if self.excluded:
+                for text in texts:
+                    self.excluded.mark(text, verdicts, names.index("overlap"))
             for lines in map(split_lines, texts) if searches else ():
                 for search in searches:
                     for index in [index for index, hit in enumerate(map(search, lines)) if hit]:
@@ -110,7 +116,6 @@ class Rules(JudgeSpec):
 
 
 def _reference(rules: Rules, names: list[str]) -> Judge:
-    excluded = set(split_lines(rules.excluded)) - {""}
     measure = plain_length if rules.plain_count else length_of
 
     def reason(*sides: str) -> str:
@@ -126,6 +131,6 @@ def _reference(rules: Rules, names: list[str]) -> Judge:
             return "long-word"
         if rules.identical and most and len(sides) == 2 and sides[0] == sides[1]:
             return "identical"
-        return "kept" if excluded.isdisjoint(sides) else "overlap"
+        return "kept"
 
     return lambda texts: bytearray(map(names.index, map(reason, *map(split_lines, texts))))

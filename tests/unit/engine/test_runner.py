@@ -167,9 +167,8 @@ def test_a_run_leaves_no_descriptor_open(method):
 
 def test_an_input_that_changes_meanwhile_is_an_error():
     class Meddling(Obey):
-        def merge(self, total, summary, outputs):
+        def merge(self, total, summary):
             os.utime("in", ns=(0, 0))
-            return outputs
 
     with pytest.raises(PreprocError, match="in changed while it was being read"):
         run(Meddling(), [write("in", b"a\n")], ["out"], POOL)
@@ -177,9 +176,8 @@ def test_an_input_that_changes_meanwhile_is_an_error():
 
 def test_an_input_that_is_replaced_meanwhile_is_an_error():
     class Replacing(Obey):
-        def merge(self, total, summary, outputs):
+        def merge(self, total, summary):
             os.replace(write("new", b"longer\n" * 99), "in")
-            return outputs
 
     with pytest.raises(PreprocError, match="in: it has changed"):
         run(Replacing(), [write("in", b"a\n" * 99)], ["out"], RunOptions(jobs=1, chunk_size=16))
@@ -288,11 +286,10 @@ class TestResume:
             monkeypatch.setattr(resume, wait, 0)
 
     def interrupt(self, monkeypatch, stage, inputs, outputs):
-        def merge(self, total, summary, outputs):
+        def merge(self, total, summary):
             if len(total) == 10:
                 raise KeyboardInterrupt
             total.append(summary)
-            return outputs
 
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(Obey, "merge", merge)

@@ -3,6 +3,7 @@ import random
 import subprocess
 import sys
 from collections import Counter, namedtuple
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -12,7 +13,7 @@ from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
 from preproc.stages.filter import FilterStage
-from preproc.text.cleaning.duplicates import fingerprints_of, new_seen
+from preproc.text.cleaning.duplicates import KnownLines, fingerprints_of, new_seen
 from preproc.text.cleaning.rejections import unescape
 from preproc.text.cleaning.rules import REASONS, Rules
 from preproc.text.lines import join_lines, split_lines
@@ -60,7 +61,9 @@ def test_each_filter_at_its_limit(tmp_path, native):
     }
     rows = [*verdicts, ("a b c", "x y"), ("a b", "a b")]
     reasons = [*verdicts.values(), "duplicate", "identical"]
-    rules = Rules(("^<doc",), 2, 4, 1.5, 3, excluded=b"t u\n\n", dedup=True)
+    rules = Rules(
+        ("^<doc",), 2, 4, 1.5, 3, excluded=KnownLines.of([b"t u\n\n"], native), dedup=True
+    )
     kept, rejected, total = clean(tmp_path, rows, rules, native)
     assert kept == [row for row, reason in verdicts.items() if reason is None]
     assert rejected == [(at + 1, why, rows[at]) for at, why in enumerate(reasons) if why]
@@ -82,17 +85,22 @@ all_rules = st.builds(
     ratio=st.sampled_from([None, 1, 1.5, float("inf")]),
     max_word_length=st.sampled_from([None, 1, 2, 4]),
     identical=st.booleans(),
-    excluded=st.sampled_from([b"", b"a\n\n\\\n"]),
     dedup=st.booleans(),
 )
 
 
 @settings(max_examples=120)
-@given(corpora, all_rules, st.integers(1, 300))
-def test_every_line_is_accounted_for_alike(tmp_path_factory, rows, rules, chunk_size):
+@given(corpora, all_rules, st.sampled_from([[], [b"a\n\n", b"\n\\\n"]]), st.integers(1, 300))
+def test_every_line_is_accounted_for_alike(tmp_path_factory, rows, rules, excluded, chunk_size):
     folder, rows = tmp_path_factory.mktemp("clean"), rows * 2
-    kept, rejected, total = clean(folder, rows, rules, chunk_size=chunk_size)
-    assert (kept, rejected, total) == clean(folder, rows, rules, native=False)
+    compiled, reference = (
+        replace(rules, excluded=KnownLines.of(excluded, native) or b"") for native in (True, False)
+    )
+    kept, rejected, total = clean(folder, rows, compiled, chunk_size=chunk_size)
+    assert (kept, rejected, total) == clean(folder, rows, reference, native=False)
+    overlap = [each.texts for each in rejected if each.reason == "overlap"]
+    assert all({"a", "\\"} & {*texts} for texts in overlap)
+    assert not excluded or not any({"a", "\\"} & {*texts} for texts in kept)
     dropped = {each.line: each.texts for each in rejected}
     remaining = iter(kept)
     assert [dropped.get(line) or next(remaining) for line in range(1, len(rows) + 1)] == rows

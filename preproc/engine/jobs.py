@@ -1,0 +1,105 @@
+"""Whole pieces of work, such as reading one shard, side by side in the pool or on a cluster."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from preproc import messages
+from preproc.engine.chunks import SMALLEST_SHARE, Chunk
+from preproc.engine.dispatch import Dispatcher
+from preproc.engine.executors.executor import DeadlyChunk
+from preproc.engine.options import RunOptions
+from preproc.engine.processor import StageJob
+from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
+from preproc.errors import PreprocError
+from preproc.files.options import DEFAULT_READING
+from preproc.progress import Progress
+
+Result = TypeVar("Result")
+# Takes the bytes of a job's input that are done so far.
+Reporter = Callable[[int], None]
+
+
+class Job(ABC, Generic[Result]):
+    """Picklable, with absolute paths. It reads and writes its own files, and may run twice."""
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The bytes of its input."""
+
+    @abstractmethod
+    def is_within_reach(self) -> bool:
+        """Whether this machine sees its files. If a worker does not, the parent does the job."""
+
+    @abstractmethod
+    def run(self, report: Reporter) -> Result: ...
+
+
+def run_jobs(title: str, jobs: Sequence[Job[Result]], options: RunOptions) -> list[Result]:
+    """The results, in the order of the jobs. Little work is done inline."""
+    sizes = [job.size for job in jobs]
+    results: dict[int, Result] = {}
+    with Progress(title, sum(sizes)) as progress:
+        if is_spread(sizes, options):
+            # The largest come first, so that none of them is left to run alone at the end.
+            order = sorted(range(len(jobs)), key=lambda index: -sizes[index])
+            chunks = (Chunk((b"%d\n" % index,), index, 0, index != order[-1]) for index in order)
+            work = StageJob(_JobStage(jobs), (DEFAULT_READING,))
+            with closing(Dispatcher(work, options)) as dispatcher:
+                try:
+                    for chunk, finished in dispatcher.results(chunks):
+                        results |= finished.summary
+                        progress.update(sizes[chunk.first_line] if finished.summary else 0)
+                except DeadlyChunk as how:
+                    raise PreprocError(
+                        f"{jobs[how.chunk.first_line].name} killed its worker {how}; "
+                        "allow more memory for each job"
+                    ) from None
+            if len(results) < len(jobs):
+                messages.note(f"{title}: a worker cannot reach the files, so this machine does it")
+        for index in [index for index in range(len(jobs)) if index not in results]:
+            results[index] = _run_inline(jobs[index], sizes[index], progress)
+    return [results[index] for index in range(len(jobs))]
+
+
+def is_spread(sizes: Sequence[int], options: RunOptions) -> bool:
+    """Whether jobs of these sizes go to workers."""
+    has_room = bool(options.scheduler) or min(len(sizes), options.workers) > 1
+    return has_room and sum(sizes) > (options.chunk_size or SMALLEST_SHARE)
+
+
+def _run_inline(job: Job[Result], size: int, progress: Progress) -> Result:
+    start = progress.done
+    result = job.run(lambda done: progress.update(start + min(done, size) - progress.done))
+    progress.update(start + size - progress.done)
+    return result
+
+
+@dataclass(frozen=True)
+class _JobStage(Stage[None]):
+    """A chunk's `first_line` is a job's index, and its summary has the result by that index."""
+
+    name = "jobs"
+
+    jobs: Sequence[Job[Any]]
+
+    def load(self) -> Worker:
+        def process(block: Block, results: dict[int, Any]) -> list[bytes]:
+            if (job := self.jobs[block.first_line]).is_within_reach():
+                results[block.first_line] = job.run(lambda done: None)
+            return []
+
+        return GatheringWorker(process, dict)
+
+    def new_total(self) -> None:
+        return None
+
+    def merge(self, total: None, summary: Any) -> None:
+        raise NotImplementedError

@@ -1,0 +1,163 @@
+"""The members of zip and tar archives, which are named as if the archive were a folder."""
+
+import io
+import os
+import posixpath
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from typing import IO, Any, NamedTuple
+
+from preproc.errors import DamagedInput, PreprocError
+from preproc.files import compression
+from preproc.files.paths import StrPath, input_name
+
+READ_BYTES = 1 << 18
+NAMES_SHOWN = 8
+
+
+class ArchiveMember(NamedTuple):
+    name: str
+    size: int
+    # In a tar archive, this works only until the next member is asked for.
+    pieces: Callable[[], Iterator[bytes]]
+
+
+def is_zip(archive: StrPath) -> bool:
+    """Only a zip archive can be listed without reading all of it."""
+    with _opened(archive) as file:
+        return file.read(2) == b"PK"
+
+
+def members(archive: StrPath) -> Iterator[ArchiveMember]:
+    """Every file in it, in the archive's order."""
+    with _opened(archive) as file, _explained(archive):
+        yield from (_zip_members if is_zip(archive) else _tar_members)(file, archive)
+
+
+def read_member(archive: StrPath, name: str) -> tuple[int, Iterator[bytes]]:
+    """Its size and its pieces. It may be compressed or not, whichever `name` says."""
+    candidates, found, others = compression.with_any_compression(name), members(archive), []
+    if is_zip(archive) and any(each.name == name for each in members(archive)):
+        candidates = [name]
+    for member in found:
+        if member.name in candidates:
+            return member.size, chain(member.pieces(), _read_to_end(found, member.name, archive))
+        others.append(member.name)
+    raise no_such_member(archive, name, others)
+
+
+def no_such_member(archive: StrPath, name: str, names: list[str]) -> PreprocError:
+    import difflib
+
+    near = difflib.get_close_matches(name[:200], names[:10_000], NAMES_SHOWN, 0)
+    more = len(names) - len(near)
+    listed = ", ".join(sorted(near)) + (f" and {more:,} more" if more else "")
+    return PreprocError(f"{input_name(archive)} has no file {name}; it has {listed or 'none'}")
+
+
+def _read_to_end(rest: Iterator[ArchiveMember], name: str, archive: StrPath) -> Iterator[bytes]:
+    """The checksum of a compressed tar archive comes last."""
+    if sum(member.name == name for member in rest):
+        raise PreprocError(f"{input_name(archive)} has {name} twice; unpack the one that you want")
+    yield from ()
+
+
+def _zip_members(file: IO[bytes], archive: StrPath) -> Iterator[ArchiveMember]:
+    with zipfile.ZipFile(file) as opened:
+        for entry in opened.infolist():
+            if not entry.is_dir():
+                pieces = partial(_pieces, partial(opened.open, entry), archive)
+                yield ArchiveMember(_plain_name(entry.filename), entry.file_size, pieces)
+
+
+def _tar_members(file: IO[bytes], archive: StrPath) -> Iterator[ArchiveMember]:
+    head = file.read(READ_BYTES)
+    pieces: Iterator[bytes] = chain([head], iter(partial(file.read, READ_BYTES), b""))
+    if format := compression.format_of_content(head):
+        pieces = compression.decompressed(pieces, format)
+    stream = io.BufferedReader(_PieceStream(pieces), READ_BYTES)
+    if stream.peek(tarfile.BLOCKSIZE)[257:262] != b"ustar":
+        raise PreprocError(f"{input_name(archive)} is no folder, and no zip or tar archive")
+    with tarfile.open(fileobj=stream, mode="r|", bufsize=READ_BYTES, tarinfo=_Entry) as opened:
+        while entry := opened.next():
+            opened.members.clear()  # type: ignore[attr-defined]
+            name = _plain_name(entry.name)
+            if entry.isfile():
+                content = partial(opened.extractfile, entry)
+                yield ArchiveMember(name, entry.size, partial(_pieces, content, archive))
+            elif entry.issym() or entry.islnk():
+                yield ArchiveMember(name, 0, partial(_refuse_link, entry, archive))
+    while stream.read(READ_BYTES):
+        pass
+
+
+class _Entry(tarfile.TarInfo):
+    """tarfile takes a damaged or missing header for the archive's end, and so loses members."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ == "EOFHeaderError":
+                raise
+            raise tarfile.ReadError(str(error)) from None
+
+
+def _refuse_link(entry: tarfile.TarInfo, archive: StrPath) -> Iterator[bytes]:
+    raise PreprocError(
+        f"{input_name(archive)}/{entry.name} is a link to {entry.linkname}; name that file"
+    )
+
+
+def _pieces(open_member: Callable[[], Any], archive: StrPath) -> Iterator[bytes]:
+    with _explained(archive), open_member() as member:
+        yield from iter(partial(member.read, READ_BYTES), b"")
+
+
+def _plain_name(name: str) -> str:
+    return posixpath.normpath(name.replace("\\", "/")).lstrip("/")
+
+
+def _opened(archive: StrPath) -> IO[bytes]:
+    try:
+        return open(os.fspath(archive), "rb")
+    except OSError as error:
+        raise PreprocError(f"cannot read {input_name(archive)}: {error.strerror}") from None
+
+
+@contextmanager
+def _explained(archive: StrPath) -> Iterator[None]:
+    name = input_name(archive)
+    try:
+        yield
+    except DamagedInput as error:
+        raise PreprocError(f"{name}: {error}") from None
+    except (PreprocError, MemoryError):
+        raise
+    except RuntimeError as error:  # a password, or a method that Python lacks
+        problem = "it needs a password" if "encrypted" in str(error) else error
+        raise PreprocError(f"cannot read {name}: {problem}; unpack it first") from None
+    except Exception as error:  # each library has its own classes
+        raise PreprocError(
+            f"{name} is damaged or truncated ({error}); copy or download the file again"
+        ) from None
+
+
+class _PieceStream(io.RawIOBase):
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces = filter(None, pieces)
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._pieces, b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size
