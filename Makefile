@@ -56,7 +56,7 @@ test-pythons: ## The text commands' tests on each of PYTHONS, without torch
 	  copy=$$(mktemp -d); trap 'rm -r $$copy' EXIT; \
 	  git ls-files | tar cf - -T - | tar xf - -C $$copy; cd $$copy; \
 	  $$python -m venv .venv; .venv/bin/pip install -q -U pip; \
-	  .venv/bin/pip install -q --group test -e '.[dask,sentencepiece,langid]'; \
+	  .venv/bin/pip install -q --group test -e '.[dask,sentencepiece,parquet,langid]'; \
 	  .venv/bin/pytest -q -n auto --dist loadfile $(TEXT_TESTS) ); \
 	done
 
@@ -140,7 +140,7 @@ $(VENV)/.created:
 
 # `make test` and `make lint` need every extra, and the rest only training.
 ifneq ($(filter check test lint fuzz bench-limits,$(MAKECMDGOALS)),)
-EXTRAS := train,parse,dask,sentencepiece,langid,tensorboard,wandb
+EXTRAS := train,parse,dask,sentencepiece,parquet,langid,tensorboard,wandb
 GROUPS := --group test --group lint
 INSTALLED := $(VENV)/.installed-all
 else

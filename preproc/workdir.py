@@ -29,16 +29,19 @@ from preproc.text.transform import fuse
 FORMAT_VERSION = 1
 MANIFEST = "prepared.json"
 DATA_BIN = "data-bin"
+FINAL = "final"
 TEXT = "text"
 MADE_HERE = ".made-here"
 
 FileTable = dict[FileName, dict[FileName, FileName]]
 
 
-def layout_of(workdir: Path, source: str | None, target: str) -> DataBinLayout:
+def layout_of(workdir: Path, source: str | None, target: str, *, binarized: bool) -> DataBinLayout:
+    """A folder that has no data-bin/ has its dictionaries in final/."""
+    folder = workdir / (DATA_BIN if binarized else FINAL)
     if source is None:
-        return DataBinLayout(workdir / DATA_BIN, target, None, nameless=target)
-    return DataBinLayout(workdir / DATA_BIN, source, target)
+        return DataBinLayout(folder, target, None, nameless=target if binarized else None)
+    return DataBinLayout(folder, source, target)
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -54,6 +57,11 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     last_bpe: dict[str, BoundStep]
     # The digest of each file of the built-in steps. Release 0.1.0 wrote none.
     resources: dict[FileName, str] = {}
+    # By split: the file in text/ that has the target's further references, with tabs between.
+    references: dict[FileName, FileName] = {}
+    # The files of `texts` that the recipe does not keep.
+    dropped: tuple[FileName, ...] = ()
+    binarized: bool = True
 
     def __post_init__(self) -> None:
         if not {self.source, self.target} <= {None, *self.texts.get("train", ())}:
@@ -96,14 +104,19 @@ class WorkFolder:
 
     def prefix(self, split: str, name: str) -> str:
         """Add `.bin` or `.idx`."""
-        return layout_of(self.workdir, self.source, self.target).prefix(split, name)
+        return self._layout().prefix(split, name)
 
     def dictionary(self, name: str) -> Path:
-        return Path(layout_of(self.workdir, self.source, self.target).dictionary(name))
+        return Path(self._layout().dictionary(name))
 
     def text(self, split: str, name: str) -> Path:
         """The text that was binarized."""
-        return self._file(self.manifest.texts, split, name)
+        path = self._file(self.manifest.texts, split, name)
+        if path.name in self.manifest.dropped:
+            raise PreprocError(
+                f'{path} was dropped; set output.intermediate = "keep" and run again'
+            )
+        return path
 
     def raw(self, split: str, name: str) -> Path:
         """The lines of a valid or test set before any step, aligned with `text`."""
@@ -125,6 +138,13 @@ class WorkFolder:
             ours = status.st_uid == os.geteuid() and status.st_size == len(stamps)
             loaded.trusted = ours and mark.read_bytes() == stamps
         return loaded
+
+    def references(self, split: str) -> Path | None:
+        name = self.manifest.references.get(split)
+        return check_stored(self.workdir / TEXT / name) if name else None
+
+    def _layout(self) -> DataBinLayout:
+        return layout_of(self.workdir, self.source, self.target, binarized=self.manifest.binarized)
 
     def _file(self, files: dict[str, dict[str, str]], split: str, name: str) -> Path:
         if name not in files.get(split, {}):

@@ -27,6 +27,7 @@ COMMANDS = {
     "inspect": ("analysis", "Print a training run's diagnostics."),
     "plot": ("analysis", "Draw a training run."),
     "apply": ("apply", "Give new text a work folder's or a model's steps."),
+    "convert": ("convert", "Convert corpora: TMX, XLIFF, CSV, JSONL, Parquet and more."),
     "normalize": ("normalize", "Normalize punctuation, as Moses does."),
     "tokenize": ("tokenize", "Split text into tokens, as Moses does."),
     "detokenize": ("detokenize", "Join tokens into plain text."),

@@ -31,7 +31,7 @@ recipe_options = shared.stacked(
         metavar="KEY=VALUE",
         help="Change a setting: steps.sentencepiece.size=8000. It may be repeated.",
     ),
-    click.option("--dry-run", is_flag=True, help="Check the recipe, and list what is to do."),
+    click.option("--dry-run", is_flag=True, help="List what is to do, and the disk it needs."),
     shared.run_options,
 )
 
@@ -45,8 +45,9 @@ def run(recipe: str, dry_run: bool, options: RunOptions, **changes: Any) -> None
     Example:
       preproc run recipe.toml --set steps.sentencepiece.size=8000 --workdir work8k
     """
-    from preproc.recipe.execute import prepare, preview
+    from preproc.recipe.execute import prepare
     from preproc.recipe.load import load_recipe
+    from preproc.recipe.preview import preview
 
     settings = load_recipe(recipe, **changes)
     if dry_run:
@@ -103,8 +104,8 @@ def train(
     Example:
       preproc train recipe.toml --max-updates 100 --set model.dropout=0.2
     """
-    from preproc.recipe.execute import preview
     from preproc.recipe.load import load_recipe
+    from preproc.recipe.preview import preview
 
     data, workdir = given.pop("data"), given.pop("workdir")
     if data is not None and given["data_bin"] is not None:

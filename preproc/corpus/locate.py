@@ -1,20 +1,39 @@
-"""Finding the files of a recipe's corpora."""
+"""Finding the files of a corpus, and settling how they are read."""
 
+import glob
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from preproc.corpus.formats.tsv import ColumnSpec, fields_of, looks_quoted
-from preproc.corpus.settings import LANGUAGE_SLOT, CorpusSettings
+from preproc.corpus.formats import LANGUAGE_SLOT, format_by_suffix, format_named
+from preproc.corpus.formats.interface import ReadRequest
+from preproc.corpus.globs import Captures, has_wildcard, in_pairs, matches
+from preproc.corpus.settings import CorpusSettings
 from preproc.errors import PreprocError, check_known
 from preproc.files.compression import plain_suffix, with_any_compression
 from preproc.files.encodings import canonical_encoding
 from preproc.files.options import ReadOptions
-from preproc.files.reader import read_blocks
-from preproc.text.lines import split_lines
-from preproc.text.transform import TransformSpec
+from preproc.files.paths import NamedPath
 
-FORMAT_OF_SUFFIX = {"tsv": "tsv", "sgm": "sgml", "sgml": "sgml", "xml": "xml"}
+# In a recipe of version 1, any other suffix of a language's own file means plain text.
+SUFFIXES_OF_VERSION_1 = ("tsv", "sgm", "sgml", "xml")
+ARCHIVE_SUFFIXES = "zip", "tar", "tgz", "tbz2", "txz"
+READER_KEYS = "columns", "extra_columns", "header", "delimiter", "quoted", "bad_rows", "translator"
+
+
+class CorpusPath(NamedTuple):
+    file: Path
+    # If the file is an archive: the name or the pattern of what is wanted in it.
+    member: str = ""
+    # For the copy of a pipe.
+    shown: str = ""
+
+    def __str__(self) -> str:
+        return self.shown or str(self.file / self.member)
+
+    def named(self) -> NamedPath:
+        return NamedPath.absolute(self.file / self.member)._replace(shown=str(self))
 
 
 @dataclass(frozen=True)
@@ -23,36 +42,22 @@ class CorpusFiles:
 
     name: str
     format: str
-    files: dict[str, Path]
-    # Each language's TSV column, from 0.
-    columns: dict[str, int]
-    quoted: bool | None
-    reading: ReadOptions
-
-    @property
-    def cache_key(self) -> object:
-        """What its lines depend on, apart from its files' content."""
-        return self.columns, self.quoted, self.reading
+    # Each has one path, or one for each language.
+    shards: tuple[tuple[CorpusPath, ...], ...]
+    # Whether listings name the shard, and not the corpus.
+    is_sharded: bool
+    # Where the names of shards start.
+    folder: Path
+    request: ReadRequest
 
     @property
     def inputs(self) -> tuple[Path, ...]:
-        return tuple(self.files.values())[: 1 if self.columns else None]
+        return tuple(path.file for shard in self.shards for path in shard)
 
-    def extractors(self) -> dict[str, list[TransformSpec]]:
-        """The transforms that take each language out of the input."""
-        if not self.columns:
-            return {language: [] for language in self.files}
-        (path,) = self.inputs
-        first = next(read_blocks(path, self.reading), b"")
-        head = [line for line in split_lines(first) if line.strip() or "\t" in line]
-        if self.quoted is None and looks_quoted(head):
-            raise PreprocError(
-                f"{path} seems to have its fields in quotes, as spreadsheets write them; "
-                "set the corpus's `quoted` to true or false"
-            )
-        quoted = bool(self.quoted)
-        width = len(fields_of(head[0], quoted)) if head else max(self.columns.values()) + 1
-        return {language: [ColumnSpec(at, width, quoted)] for language, at in self.columns.items()}
+    def shard_name(self, path: object) -> str:
+        return (
+            str(path).removeprefix(os.path.join(self.folder, "")) if self.is_sharded else self.name
+        )
 
 
 @dataclass(frozen=True)
@@ -61,53 +66,125 @@ class DataFolder:
     # Files that are downloaded before the work starts.
     expected: frozenset[Path]
     reading: ReadOptions
+    # What a run writes, which no wildcard may take for a source.
+    results: tuple[Path, ...] = ()
+    # These two are fields of `ReadRequest`.
+    lenient: bool = False
+    from_command: bool = False
 
     def locate(self, corpus: CorpusSettings, languages: tuple[str, ...]) -> CorpusFiles:
         """A corpus may have fewer languages than the recipe."""
-        files = corpus.files
-        named = [*corpus.columns, *(files if isinstance(files, dict) else ())]
-        check_known(named, languages, "language")
-        if isinstance(files, str):
-            names = dict.fromkeys(corpus.columns or languages, files)
-        else:
-            names = files
-        names = {
-            each: names[each].replace(LANGUAGE_SLOT, each) for each in languages if each in names
-        }
-        if not names:
-            raise PreprocError("`files` is empty")
-        first = next(iter(names.values()))
-        by_suffix = FORMAT_OF_SUFFIX.get(plain_suffix(first).lower(), "text")
-        format = corpus.format or ("tsv" if corpus.columns else by_suffix)
-        distinct = len(set(names.values()))
-        if format == "tsv" and distinct > 1:
-            raise PreprocError(f"a TSV corpus is one file, but {first} is one of two")
-        if format != "tsv" and corpus.columns:
-            raise PreprocError(f"{first} has `columns`, so its format must be tsv")
-        if format in ("text", "sgml") and distinct < len(names):
-            raise PreprocError(
-                f"{first} cannot be both languages; write {LANGUAGE_SLOT} in it, or give `format`"
-            )
-        columns = {each: corpus.columns.get(each, n) - 1 for n, each in enumerate(names, 1)}
-        if len(set(columns.values())) < len(columns):
-            raise PreprocError(f"{first}: each language needs a column of its own")
+        names = _names_by_language(corpus, languages)
+        request = self._request(corpus, tuple(names))
+        distinct = [*dict.fromkeys(names.values())]
+        format = corpus.format or self._format_of(distinct, corpus)
+        _check_format(format, distinct, corpus, request)
+        sides = [*map(self._find, distinct)]
+        is_sharded = any(
+            captures or has_wildcard(path.member)
+            for side in sides
+            for captures, path in side.items()
+        )
+        name = corpus.name or (corpus.files if isinstance(corpus.files, str) else distinct[0])
+        request = replace(request, lenient=self.lenient and format == "tsv")
+        return CorpusFiles(name, format, tuple(in_pairs(sides)), is_sharded, self.path, request)
+
+    def _request(self, corpus: CorpusSettings, languages: tuple[str, ...]) -> ReadRequest:
+        keys = {key: getattr(corpus, key) for key in READER_KEYS}
+        if not isinstance(corpus.extra_columns, dict):
+            keys["extra_columns"] = {name: name for name in corpus.extra_columns}
+        taken = [
+            name.lower() for name in (*languages, "translation", "text", *keys["extra_columns"])
+        ]
+        for name in keys["extra_columns"]:
+            if taken.count(name.lower()) > 1 or name.endswith(("_ids", "_trees", "_spans")):
+                raise PreprocError(
+                    f"a further column cannot be called {name}; give it another name"
+                )
         encoding = canonical_encoding(corpus.encoding) if corpus.encoding else self.reading.encoding
-        return CorpusFiles(
-            corpus.name or (files if isinstance(files, str) else first),
-            format,
-            {language: self._find(name) for language, name in names.items()},
-            columns if format == "tsv" else {},
-            corpus.quoted,
-            replace(self.reading, encoding=encoding),
+        reading = replace(self.reading, encoding=encoding)
+        return ReadRequest(
+            languages=languages, reading=reading, from_command=self.from_command, **keys
         )
 
-    def _find(self, name: str) -> Path:
+    def _format_of(self, names: list[str], corpus: CorpusSettings) -> str:
+        name = names[0]
+        if has_wildcard(plain_suffix(name) or os.path.basename(name)[-1:]):
+            name = min(map(str, self._find(name).values()))
+        format = format_by_suffix(name)
+        if self.lenient and plain_suffix(name).lower() not in SUFFIXES_OF_VERSION_1:
+            format = "text" if len(names) > 1 else format
+        return "tsv" if format == "text" and corpus.columns else format
+
+    def _find(self, name: str) -> dict[Captures, CorpusPath]:
         """The file may be compressed or not, whichever its name in the recipe says."""
+        name = os.path.expanduser(name)
         for candidate in with_any_compression(name):
-            path = self.path / os.path.expanduser(candidate)
-            if path in self.expected or os.path.isfile(path):
-                return path
-        path = self.path / name
-        if os.path.exists(path):
-            raise PreprocError(f"{path} is not a regular file; a recipe reads its sources again")
-        raise PreprocError(f"cannot read {path}: no such file; give its folder with --data")
+            if self._is_file(self.path / candidate):
+                return {(): CorpusPath(self.path / candidate)}
+        if os.path.exists(path := self.path / name):
+            problem = (
+                "a folder; name its files, perhaps with a *"
+                if path.is_dir()
+                else "not a regular file; a recipe reads its sources again"
+            )
+            raise PreprocError(f"{path} is {problem}")
+        parts = Path(name).parts
+        for depth in range(len(parts), 0, -1):
+            outer, member = os.path.join(*parts[:depth]), "/".join(parts[depth:])
+            if self._is_file(self.path / outer):
+                return {(): CorpusPath(self.path / outer, member)}
+            if found := self._glob(outer, only_archives=bool(member)):
+                return {key: CorpusPath(self.path / each, member) for key, each in found.items()}
+        remedy = "check the path" if self.from_command else "give its folder with --data"
+        raise PreprocError(f"cannot read {path}: no such file; {remedy}")
+
+    def _is_file(self, path: Path) -> bool:
+        return path in self.expected or os.path.isfile(path)
+
+    def _glob(self, pattern: str, *, only_archives: bool) -> dict[Captures, str]:
+        if not has_wildcard(pattern):
+            return {}
+        results = [*map(os.path.abspath, self.results)]
+        names = [
+            name
+            for name in glob.iglob(pattern, root_dir=self.path, recursive=True)
+            if not os.path.isdir(self.path / name)
+            and not any(map(Path(os.path.abspath(self.path / name)).is_relative_to, results))
+        ]
+        names += [os.path.relpath(path, self.path) for path in self.expected]
+        if only_archives:
+            names = [name for name in names if plain_suffix(name).lower() in ARCHIVE_SUFFIXES]
+        return matches(pattern, names)
+
+
+def _names_by_language(corpus: CorpusSettings, languages: tuple[str, ...]) -> dict[str, str]:
+    files, columns = corpus.files, corpus.columns
+    check_known([*columns, *(files if isinstance(files, dict) else ())], languages, "language")
+    if isinstance(files, str):
+        # Numbers for only one language make a corpus in that language.
+        by_number = all(isinstance(column, int) for column in columns.values())
+        files = dict.fromkeys(columns if columns and by_number else languages, files)
+    if not files:
+        raise PreprocError("`files` is empty")
+    return {each: files[each].replace(LANGUAGE_SLOT, each) for each in languages if each in files}
+
+
+def _check_format(
+    format: str, names: list[str], corpus: CorpusSettings, request: ReadRequest
+) -> None:
+    kind, first = format_named(format), names[0]
+    if len(names) > 1 and not kind.takes_two_files:
+        raise PreprocError(f"a {format.upper()} corpus is one file, but {first} is one of two")
+    if len(names) < len(request.languages) and not kind.takes_one_file:
+        raise PreprocError(
+            f"{first} cannot be both languages; write {LANGUAGE_SLOT} in it, or give `format`"
+        )
+    defaults = CorpusSettings(files="")
+    # Version 1 let `quoted` pass in any format.
+    for key in [key for key in READER_KEYS if key not in {*kind.keys, "quoted", "bad_rows"}]:
+        if getattr(corpus, key) != getattr(defaults, key):
+            raise PreprocError(f"{first} has `{key}`, which the format {format} does not take")
+    if len({*corpus.columns.values()}) < len(corpus.columns):
+        raise PreprocError(f"{first}: each language needs a column of its own")
+    kind.check_usable()

@@ -6,7 +6,14 @@ from typing import Annotated, Literal
 
 import msgspec
 
-LANGUAGE_SLOT = "{lang}"
+from preproc.corpus.formats import FORMATS
+
+Language = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}\Z")]
+# It becomes a file's suffix, as a language does.
+ColumnName = Language
+# From 1.
+Position = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
+Column = Position | Annotated[str, msgspec.Meta(min_length=1, max_length=1000)]
 
 
 class DataSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -32,11 +39,19 @@ class CorpusSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     # One name, with {lang} unless the file holds every side; or a name for each language.
     files: str | dict[str, str]
     # Unset, it goes by the suffix.
-    format: Literal["text", "tsv", "sgml", "xml"] | None = None
-    # Each language's TSV column, from 1. Unset, they take the first columns in turn.
-    columns: dict[str, Annotated[int, msgspec.Meta(ge=1, le=100_000)]] = {}
-    # Whether TSV fields may be in quotes. Unset, they are not, and a file that seems so is refused.
+    format: Literal[*FORMATS] | None = None  # type: ignore[valid-type]
+    # Each language's column, field or tag. Unset, the file must tell.
+    columns: dict[str, Column] = {}
+    # Further columns that travel beside the text, by the names that they get.
+    extra_columns: dict[ColumnName, Column] | tuple[ColumnName, ...] = ()
+    # Whether a table has a header, or which row that is. Unset, it is one that names the languages.
+    header: bool | Position | None = None
+    delimiter: Annotated[str, msgspec.Meta(pattern=r'^[^"\r\n]\Z')] | None = None
+    # Whether cells may be in quotes. Unset, those of CSV may, and a TSV that seems so is refused.
     quoted: bool | None = None
+    bad_rows: Literal["error", "reject"] = "error"
+    # Whose references count, in a test set that has several.
+    translator: str | None = None
     encoding: str | None = None
     # What the report and rejected.tsv call it. Unset, that is `files`.
     name: str | None = None

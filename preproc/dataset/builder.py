@@ -3,14 +3,16 @@
 import os
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 from preproc.dataset.index import write_index
 from preproc.dataset.layout import DataBinLayout, read_stored_dictionary
+from preproc.engine.jobs import FileJob, Reporter, run_jobs
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import Outcome, run
 from preproc.files.confined import own_file, own_folder
 from preproc.files.output import write_output
-from preproc.files.paths import StrPath, remove_if_present
+from preproc.files.paths import NamedPath, StrPath, remove_if_present
 from preproc.stages.encode import EncodeStage, SideEncoding, TokenCounts
 from preproc.text.vocabulary.dictionary import Dictionary
 
@@ -36,12 +38,21 @@ class DataBinBuilder:
     ) -> Outcome[list[TokenCounts]]:
         """Encode each language's text, by a dictionary that this or an earlier run added."""
         own_folder(self.staging)
-        for language in texts.keys() - self.dictionaries.keys():
+        prefixes = [staged(self._layout.prefix(split, language)) for language in texts]
+        return binarize_split([*texts.values()], self._sides(texts), prefixes, self._options)
+
+    def count_tokens(self, texts: Mapping[str | None, StrPath]) -> Outcome[list[TokenCounts]]:
+        stage = EncodeStage(self._sides(texts), self._options.native, writes=False)
+        return run(stage, [*texts.values()], [], self._options)
+
+    def dictionary(self, language: str | None) -> Dictionary:
+        if language not in self.dictionaries:
             path = newest(self._layout.dictionary(language))
             self.dictionaries[language] = read_stored_dictionary(path)
-        sides = [SideEncoding(self.dictionaries[language]) for language in texts]
-        prefixes = [staged(self._layout.prefix(split, language)) for language in texts]
-        return binarize_split([*texts.values()], sides, prefixes, self._options)
+        return self.dictionaries[language]
+
+    def _sides(self, languages: Iterable[str | None]) -> tuple[SideEncoding, ...]:
+        return tuple(SideEncoding(self.dictionary(language)) for language in languages)
 
     def publish(self, paths: Iterable[StrPath]) -> None:
         # All places are cleared first, so that one which cannot be leaves no mixture either.
@@ -73,7 +84,13 @@ def binarize_split(
     outcome = run(EncodeStage(tuple(sides), options.native), inputs, outputs, options)
     for prefix, side in zip(prefixes, sides, strict=True):
         try:
-            write_index(own_file(f"{prefix}.idx"), f"{prefix}.lengths", side.dictionary.id_bytes)
+            index, lengths = (NamedPath.absolute(f"{prefix}.{end}") for end in ("idx", "lengths"))
+            write = partial(_write_index, own_file(index), lengths, side.dictionary.id_bytes)
+            run_jobs("index", [FileJob.reading([lengths], write)], options)
         finally:
             remove_if_present(f"{prefix}.lengths")
     return outcome
+
+
+def _write_index(index: StrPath, lengths: StrPath, id_bytes: int, report: Reporter) -> None:
+    write_index(index, lengths, id_bytes)

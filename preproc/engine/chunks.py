@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from preproc import messages
 from preproc.errors import PreprocError
-from preproc.files.reader import BLOCK_BYTES, LINE_END_BYTES
+from preproc.files.reader import BLOCK_BYTES, LINE_END_BYTES, LineCutter
 from preproc.files.source import Source
 
 SMALLEST_SHARE = 2 << 20

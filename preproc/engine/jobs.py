@@ -1,8 +1,9 @@
 """Whole pieces of work, such as reading one shard, side by side in the pool or on a cluster."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -14,7 +15,9 @@ from preproc.engine.options import RunOptions
 from preproc.engine.processor import StageJob
 from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.errors import PreprocError
+from preproc.files.fingerprint import stamp_of
 from preproc.files.options import DEFAULT_READING
+from preproc.files.paths import StrPath, input_name, split_member
 from preproc.progress import Progress
 
 Result = TypeVar("Result")
@@ -42,8 +45,47 @@ class Job(ABC, Generic[Result]):
     def run(self, report: Reporter) -> Result: ...
 
 
+@dataclass(frozen=True)
+class FileJob(Job[Result]):
+    """A function that reads whole files."""
+
+    # Each input's file, with its version.
+    versions: dict[str, tuple[int, int]]
+    shown: str
+    stored_bytes: int
+    function: Callable[[Reporter], Result]
+
+    @classmethod
+    def reading(
+        cls, inputs: Sequence[StrPath], function: Callable[[Reporter], Result]
+    ) -> "FileJob[Result]":
+        stamps = {os.path.abspath(file): stamp_of(file) for file, _ in map(split_member, inputs)}
+        versions = {file: stamp.version for file, stamp in stamps.items()}
+        return cls(
+            versions, input_name(inputs[0]), sum(it.size for it in stamps.values()), function
+        )
+
+    @property
+    def name(self) -> str:
+        return self.shown
+
+    @property
+    def size(self) -> int:
+        return self.stored_bytes
+
+    def is_within_reach(self) -> bool:
+        with suppress(OSError):
+            return all(stamp_of(file).version == self.versions[file] for file in self.versions)
+        return False
+
+    def run(self, report: Reporter) -> Result:
+        return self.function(report)
+
+
 def run_jobs(title: str, jobs: Sequence[Job[Result]], options: RunOptions) -> list[Result]:
     """The results, in the order of the jobs. Little work is done inline."""
+    if not jobs:
+        return []
     sizes = [job.size for job in jobs]
     results: dict[int, Result] = {}
     with Progress(title, sum(sizes)) as progress:

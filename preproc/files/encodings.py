@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from preproc.errors import DamagedInput, LineError, PreprocError
+from preproc.files.compression import MAGIC_BYTES
 from preproc.files.options import ReadOptions
 from preproc.native.scan import count_lines, is_utf8
 
@@ -56,10 +57,14 @@ def choose_encoding(head: bytes, wanted: str | None, name: str) -> tuple[str, in
         if head.startswith(magic, offset):
             if name.lower().endswith(WORKBOOKS):
                 kind, remedy = "a workbook", "save the sheet as CSV"
-            raise PreprocError(f"{name}, line 1: this is {kind}, not text; {remedy.format(name=name)}")
+            raise PreprocError(
+                f"{name}, line 1: this is {kind}, not text; {remedy.format(name=name)}"
+            )
     for mark, encoding in BYTE_ORDER_MARKS.items():
         if head.startswith(mark):
             return encoding, len(mark)
+        if not wanted and head.startswith("<?x".encode(encoding)[:MAGIC_BYTES]):
+            return encoding, 0  # XML needs no mark
     rows = "".join(WIDE_TEXT.findall(head[:128].decode(errors="replace")))
     if not wanted and 0 in head[:4096] and NOT_IN_TEXT.search(rows):
         raise PreprocError(
@@ -131,15 +136,16 @@ def clean_block(text: bytes, reading: ReadOptions) -> bytes:
         if end < 0:
             raise line_too_long(count_lines(text, start), limit)
         start = end + 1
-    if is_utf8(text):
-        return text
+    return text if is_utf8(text) else mended(text, reading.encoding or "utf-8", reading.on_invalid)
+
+
+def mended(text: bytes, encoding: str, on_invalid: str) -> bytes:
+    """For text that is not valid UTF-8. `encoding` is what it was read as."""
     try:
-        return text.decode(
-            "utf-8", "replace" if reading.on_invalid == "replace" else "strict"
-        ).encode()
+        return text.decode("utf-8", "replace" if on_invalid == "replace" else "strict").encode()
     except UnicodeDecodeError as error:
         raise LineError(
             count_lines(text, error.start),
-            f"not valid {(reading.encoding or 'utf-8').upper()}; name the file's encoding with "
+            f"not valid {encoding.upper()}; name the file's encoding with "
             "--encoding, or pass --on-invalid replace",
         ) from None

@@ -63,8 +63,7 @@ class Source:
         self._identify(self._link)
         self.plain = self.path is not None and not self._member
         self.stored = self._read_member(self._member) if self._member else self._read()
-        if as_text:
-            self.pieces = self._recognise(self.stored)
+        self.pieces = self._recognise(self.stored) if as_text else self.stored
 
     def narrow(self, start: int, stop: int) -> None:
         """Yield only these bytes of a plain file."""
@@ -188,7 +187,9 @@ class Source:
 
 
 @contextmanager
-def open_sources(paths: Sequence[StrPath], reading: ReadOptions, *, as_text: bool = True) -> Iterator[list[Source]]:
+def open_sources(
+    paths: Sequence[StrPath], reading: ReadOptions, *, as_text: bool = True
+) -> Iterator[list[Source]]:
     """Open all before reading any, as one process may be writing to several."""
     global _stdin_is_read
     with ExitStack() as stack:

@@ -11,7 +11,10 @@ import msgspec
 
 from preproc import messages
 from preproc.dataset.builder import newest
+from preproc.engine.options import RunOptions
+from preproc.engine.ranges import PIECE_BYTES, map_pieces
 from preproc.errors import DamagedFile
+from preproc.files.compression import format_of_name
 from preproc.files.fingerprint import digest_of, stamp_of
 from preproc.files.paths import remove_if_present
 from preproc.files.versioned import read_json, write_json
@@ -19,16 +22,15 @@ from preproc.limits import MAX_COUNT
 from preproc.recipe.plan.graph import PARTS
 from preproc.recipe.plan.task import Task, TaskResult
 from preproc.steps import pipeline
-from preproc.workdir import DATA_BIN, TEXT
+from preproc.workdir import DATA_BIN, FINAL, TEXT
 
 FORMAT_VERSION = 1
 FILE_NAME = ".ledger.json"
 # The revision of the code under every task, such as the reader. A new value redoes every work
 # folder, so a fix to one step raises that step's `revision` instead.
 SHARED_REVISION = "0.1.0"
-PIECE_BYTES = 8 << 20
 # The only names that the ledger can have removed. Downloads stay.
-DISPOSABLE = re.compile(rf"({TEXT}|{TEXT}/{PARTS}|{DATA_BIN}|{pipeline.FOLDER})/[^/]+")
+DISPOSABLE = re.compile(rf"({TEXT}|{TEXT}/{PARTS}|{DATA_BIN}|{FINAL}|{pipeline.FOLDER})/[^/]+")
 
 
 class CachedTask(msgspec.Struct, frozen=True):
@@ -60,12 +62,15 @@ class _CacheFile(msgspec.Struct):
     files: dict[str, tuple[tuple[int, ...], str]] = {}
     # By the task's first output.
     records: dict[str, CachedTask] = {}
+    # The digests that files had when they were dropped.
+    dropped: dict[str, str] = {}
 
 
 class TaskCache:
-    def __init__(self, workdir: Path, threads: int) -> None:
+    def __init__(self, workdir: Path, options: RunOptions, droppable: set[Path]) -> None:
         self._workdir = Path(os.path.abspath(workdir))
-        self._threads = threads
+        self._options = options
+        self._droppable = droppable
         self._stored = _CacheFile()
         self._path = workdir / FILE_NAME
         if os.path.exists(self._path):
@@ -80,13 +85,27 @@ class TaskCache:
 
     def is_current(self, task: Task) -> bool:
         record = self._stored.records.get(self._name(task.outputs[0]))
-        files = [*map(newest, (*task.inputs, *task.outputs))]
+        paths = *task.inputs, *task.outputs
+        files = [newest(path) for path in paths if not self.is_dropped(path)]
         if record is None or not all(map(os.path.isfile, files)):
             return False
         # Later tasks size their work by this figure, and each line takes at least a byte.
-        if (record.result.lines_out or 0) > sum(map(os.path.getsize, files)):
+        is_plain = len(files) == len(paths) and not any(map(self._is_compressed, paths))
+        if is_plain and (record.result.lines_out or 0) > sum(map(os.path.getsize, files)):
             return False
         return record.fingerprint == self._fingerprint(task, self.digests(task.inputs))
+
+    def is_dropped(self, path: Path) -> bool:
+        """Such a file counts as it was, until a task needs to read it."""
+        is_known = path in self._droppable and self._name(path) in self._stored.dropped
+        return is_known and not os.path.lexists(path)
+
+    def drop(self, paths: list[Path]) -> None:
+        if present := [path for path in paths if os.path.isfile(path)]:
+            self._stored.dropped |= {self._name(path): self.digest(path) for path in present}
+            self.save()
+            for path in present:
+                remove_if_present(path)
 
     def record_of(self, task: Task) -> CachedTask:
         return self._stored.records[self._name(task.outputs[0])]
@@ -120,6 +139,7 @@ class TaskCache:
         firsts = {self._name(task.outputs[0]) for task in tasks}
         stored.records = {name: each for name, each in stored.records.items() if name in firsts}
         stored.files = {name: each for name, each in stored.files.items() if name in used}
+        stored.dropped = {name: each for name, each in stored.dropped.items() if name in used}
         self.save()
 
     def save(self) -> None:
@@ -129,11 +149,16 @@ class TaskCache:
         return [self.digest(path) for path in paths]
 
     def digest(self, path: Path) -> str:
+        if self.is_dropped(path):
+            return self._stored.dropped[self._name(path)]
         name, stamp = self._name(path), tuple(stamp_of(newest(path)))
         known = self._stored.files.get(name)
         if known is None or known[0] != stamp:
-            known = self._stored.files[name] = stamp, _hash(newest(path), self._threads)
+            known = self._stored.files[name] = stamp, _hash(newest(path), self._options)
         return known[1]
+
+    def _is_compressed(self, path: Path) -> bool:
+        return self._name(path).startswith(f"{TEXT}/") and format_of_name(path.name) is not None
 
     def _is_leftover(self, name: str) -> bool:
         """Whether a file that the ledger lists is preproc's own. The ledger may be anyone's."""
@@ -157,8 +182,12 @@ class TaskCache:
         return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def _hash(path: str, threads: int) -> str:
-    """A digest of the digests of the file's pieces, which threads can work on side by side."""
+def _digest_of_piece(offset: int, piece: bytes) -> bytes:
+    return hashlib.sha256(piece).digest()
+
+
+def _hash(path: str, options: RunOptions) -> str:
+    """A digest of the digests of the file's pieces, which are worked on side by side."""
 
     def hash_piece(start: int) -> bytes:
         digest = hashlib.sha256()
@@ -171,7 +200,10 @@ def _hash(path: str, threads: int) -> str:
         starts = range(0, size, PIECE_BYTES)
         if len(starts) < 2:
             return hashlib.sha256(hash_piece(0)).hexdigest()
+        if options.scheduler:
+            digests = map_pieces("hash", path, _digest_of_piece, options)
+            return hashlib.sha256(b"".join(digests)).hexdigest()
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPoolExecutor(options.workers) as pool:
             return hashlib.sha256(b"".join(pool.map(hash_piece, starts))).hexdigest()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ import msgspec
 
 from preproc import messages
 from preproc.corpus.settings import kind_of
-from preproc.dataset.builder import DataBinBuilder, newest
+from preproc.dataset.builder import STAGING, DataBinBuilder, newest
 from preproc.engine.options import RunOptions
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.atomic import PartialFile, unwritable
@@ -26,30 +27,18 @@ from preproc.recipe.plan.graph import PARTS, Plan
 from preproc.recipe.plan.planner import Planner
 from preproc.recipe.plan.raw import RAW
 from preproc.recipe.plan.rejected import REJECTED
+from preproc.recipe.plan.sources import SCRATCH
 from preproc.recipe.plan.splits import InconsistentFigures
 from preproc.recipe.plan.task import Task, TaskContext
 from preproc.recipe.report.account import Report, make_report
 from preproc.recipe.report.page import render
+from preproc.recipe.schedule import dropped_after, is_current, look_ahead
 from preproc.recipe.schema import Recipe
 from preproc.steps import pipeline
-from preproc.workdir import DATA_BIN, MANIFEST, TEXT, Manifest, WorkFolder, mark_as_made_here
+from preproc.workdir import DATA_BIN, FINAL, MANIFEST, TEXT, Manifest, WorkFolder, mark_as_made_here
 
 # What a killed run leaves of a file in text/ or text/parts/.
 UNFINISHED = re.compile(r"\.((?:\d+\.)?(?:train|valid|test|mono|vocabulary)\d*\..+)\.partial")
-
-
-def preview(recipe: Recipe, options: RunOptions) -> str:
-    """A line for each task. Nothing is written."""
-    plan = Planner(recipe, options.reading).plan
-    cache = TaskCache(plan.workdir, options.workers)
-    stale: set[Path] = set()
-    lines = []
-    for task in plan.tasks:
-        current = stale.isdisjoint(task.inputs) and _is_current(task, plan, cache)
-        if not current:
-            stale.update(task.outputs)
-        lines.append(f"{'up to date' if current else 'to do':<12}{task} -> {task.outputs[0]}")
-    return "\n".join(map(messages.printable, lines))
 
 
 def prepare(recipe: Recipe, options: RunOptions) -> WorkFolder:
@@ -57,7 +46,7 @@ def prepare(recipe: Recipe, options: RunOptions) -> WorkFolder:
     plan = planner.plan
     with lock_folder(plan.workdir):
         _make_folders(plan)
-        cache = TaskCache(plan.workdir, options.workers)
+        cache = TaskCache(plan.workdir, options, plan.droppable)
         builder = DataBinBuilder(plan.layout, options.for_own_files())
         done, report, page = _run_and_report(planner, cache, options, builder=builder)
         outputs = [path for task in plan.tasks for path in task.outputs]
@@ -65,6 +54,7 @@ def prepare(recipe: Recipe, options: RunOptions) -> WorkFolder:
         builder.publish(waiting)
         cache.moved(waiting)
         cache.keep_only(plan.tasks)
+        _remove_scratch(plan)
         _discard_unfinished(plan.workdir / TEXT)
         _discard_unfinished(plan.workdir / TEXT / PARTS)
         _warn_of_foreign_files(plan.workdir / DATA_BIN, outputs)
@@ -107,10 +97,11 @@ def _run_and_report(
     The figures of the other tasks come from the ledger. If they do not add up, all is done again.
     """
     plan = planner.plan
-    done: set[Task] = set()
-    context = TaskContext(options, plan.counted, builder)
+    # On a cluster, words are counted in a pass of their own, whose chunks and so summaries are few.
+    context = TaskContext(options, set() if options.scheduler else plan.counted, builder)
+    done = context.done
     try:
-        _run_tasks(plan, cache, context, done=done)
+        _run_tasks(plan, cache, context)
         report, page = _report(planner, cache, done)
     except InconsistentFigures:
         if done.issuperset(context.results):
@@ -129,10 +120,13 @@ def _report(planner: Planner, cache: TaskCache, done: set[Task]) -> tuple[Report
         raise InconsistentFigures(f"a figure is missing or wrong ({error!r})") from error
 
 
-def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext, *, done: set[Task]) -> None:
+def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext) -> None:
     last_use = {path: task for task in plan.tasks for path in task.inputs}
+    restoring = look_ahead(plan, cache)[1] if plan.droppable else set()
+    dropped = dropped_after(plan)
+    context.is_pending = lambda task: task in restoring or not is_current(task, plan, cache)
     for task in plan.tasks:
-        if not _is_current(task, plan, cache):
+        if context.is_pending(task):
             # Until the run ends, the folder may mix old files with new ones.
             remove_if_present(own_file(plan.workdir / MANIFEST))
             _clear_outputs(task, plan.workdir)
@@ -140,7 +134,7 @@ def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext, *, done: set[
             result = task.action(context)
             seconds = time.perf_counter() - started
             cache.enter(task, inputs, result, seconds)
-            done.add(task)
+            context.done.add(task)
             lines = f"{result.lines_out:,} lines, " if result.lines_out is not None else ""
             if result.lines_in != result.lines_out:
                 lines = f"{result.lines_in:,} to {lines}"
@@ -149,20 +143,11 @@ def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext, *, done: set[
         for path in task.inputs:
             if last_use[path] is task:
                 context.counts.pop(path, None)
-
-
-def _is_current(task: Task, plan: Plan, cache: TaskCache) -> bool:
-    """A copy may be code that will run, so the ledger's word is not enough for it."""
-    if not cache.is_current(task):
-        return False
-    original = plan.originals.get(copy := task.outputs[0])
-    if isinstance(original, Path):
-        return cache.digest(original) == cache.digest(copy)
-    return original is None or original == copy.read_bytes()
+        cache.drop(dropped[task])
 
 
 def _clear_outputs(task: Task, workdir: Path) -> None:
-    """data-bin/ is left to its builder. A download may be a link that the user made."""
+    """data-bin/ and final/ are published later. A download may be a link that the user made."""
     own = [workdir / name for name in (TEXT, pipeline.FOLDER, REJECTED)]
     for path in task.outputs:
         if any(map(path.is_relative_to, own)):
@@ -188,6 +173,15 @@ def _discard_unfinished(folder: Path) -> None:
             partial = PartialFile(final)
             partial.discard()
             os.close(partial.descriptor)
+
+
+def _remove_scratch(plan: Plan) -> None:
+    """A killed run may have left these, as large as the corpus."""
+    for folder in plan.part(SCRATCH), plan.workdir / FINAL / STAGING:
+        shutil.rmtree(folder, ignore_errors=True)
+    for folder in plan.workdir / DATA_BIN, plan.workdir / FINAL:
+        with suppress(OSError):  # only if the recipe no longer has anything for it
+            folder.rmdir()
 
 
 def _warn_of_foreign_files(data_bin: Path, outputs: list[Path]) -> None:
@@ -216,7 +210,8 @@ def _manifest(planner: Planner, cache: TaskCache, stored: pipeline.PipelineFile)
     contents = []
     for (split, name), task in planner.binarizers.items():
         texts[split][name] = splits[split].files[name].name
-        files = Path(layout.dictionary(name)), *task.outputs
+        own = task.outputs if planner.plan.output.binarizes else (splits[split].files[name],)
+        files = Path(layout.dictionary(name)), *own
         contents.append((split, name, cache.digests(files)))
     # The files of the user's own code may be large, and `mark_as_made_here` vouches for them.
     built_in = [bound for bound in stored.all_steps() if not bound.step.own_code]
@@ -232,6 +227,18 @@ def _manifest(planner: Planner, cache: TaskCache, stored: pipeline.PipelineFile)
             split: texts[split] | {language: path.name for language, path in files.items()}
             for split, files in planner.raw.items()
         },
+        references={
+            split: path.name
+            for split, path in planner.references.items()
+            if path and path.stat().st_size
+        },
+        dropped=tuple(
+            path.name
+            for split in splits.values()
+            for path in split.files.values()
+            if cache.is_dropped(path)
+        ),
+        binarized=planner.plan.output.binarizes,
         last_bpe={
             language: steps[-1]
             for language, steps in splits["train"].steps.items()
@@ -248,6 +255,6 @@ def _print_summary(report: Report, plan: Plan, done: set[Task]) -> None:
     rejected = sum(split.rejected for split in report.splits.values())
     state = "is ready" if done else "is up to date"
     messages.note(
-        f"{plan.workdir / DATA_BIN} {state}: {sizes} lines, {rejected:,} rejected; "
+        f"{plan.layout.folder} {state}: {sizes} lines, {rejected:,} rejected; "
         f"see {plan.workdir / 'report.html'}"
     )

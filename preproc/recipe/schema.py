@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from preproc.corpus.settings import Corpora, DataSettings, check_split_name
+from preproc.corpus.settings import Corpora, DataSettings, Language, check_split_name
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.settings import Count, Names, Positive
 from preproc.steps.interface import Step
@@ -13,7 +13,6 @@ from preproc.steps.protected import ProtectSettings
 
 # Version 2 writes rejected.tsv for spreadsheets. A recipe that names no version has version 1.
 FORMAT_VERSION = 2
-Language = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}\Z")]
 
 
 class BinarizeSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -29,6 +28,24 @@ class BinarizeSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     def __post_init__(self) -> None:
         if self.ids != "counted" and (self.threshold or self.size or self.dictionaries):
             raise ValueError(f'ids = "{self.ids}" takes no threshold, size or dictionaries')
+
+
+class OutputSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    formats: Annotated[
+        tuple[Literal["data-bin", "text", "jsonl", "parquet"], ...], msgspec.Meta(min_length=1)
+    ] = ("data-bin",)
+    # Whether JSONL and Parquet hold each text's ids too.
+    ids: bool = False
+    # What becomes of the text between the steps, in the train and mono splits.
+    intermediate: Literal["keep", "compress", "drop"] = "keep"
+
+    def __post_init__(self) -> None:
+        if self.ids and not {"jsonl", "parquet"} & {*self.formats}:
+            raise ValueError("ids go into jsonl or parquet; add one of them to `formats`")
+
+    @property
+    def binarizes(self) -> bool:
+        return "data-bin" in self.formats
 
 
 class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -47,6 +64,7 @@ class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_onl
     # Tables, each of which is checked against its own kind.
     steps: tuple[Any, ...] = ()
     binarize: BinarizeSettings = BinarizeSettings()
+    output: OutputSettings = OutputSettings()
     model: ModelSettings = ModelSettings()
     train: TrainingSettings = TrainingSettings()
 

@@ -38,6 +38,8 @@ def launch(
     check_trainable(recipe.model, size, chosen)
     if data_bin is not None and not Path(data_bin).is_dir():
         raise PreprocError(f"{data_bin} is not a folder; --data-bin takes what `binarize` wrote")
+    if data_bin is None and not recipe.output.binarizes:
+        raise PreprocError("training needs data-bin; add it to output.formats")
     with join_ranks(chosen) as ranks, ExitStack() as stack:
         if ranks.is_first:
             stack.enter_context(lock_folder(recipe.workdir))

@@ -171,6 +171,11 @@ class Filter(RemovingStep, frozen=True):
         """The splits whose lines it needs in `context.compared`."""
         return ()
 
+    @property
+    def columns(self) -> Sequence[str]:
+        """The further columns whose lines its judge gets, after those of the sides."""
+        return ()
+
     def judge(self, context: StepContext) -> Judge:
         """Called once in each worker. Verdict 0 keeps a pair, and 1 drops it."""
         raise NotImplementedError

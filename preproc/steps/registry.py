@@ -16,6 +16,7 @@ KINDS = {
     "command": "lines.command.Command",
     "drop": "filters.drop.Drop",
     "clean": "filters.clean.Clean",
+    "threshold": "filters.threshold.Threshold",
     "hold-out": "hold_out.HoldOut",
     "parse": "parse.Parse",
     "spans": "spans.Spans",

@@ -1,1 +1,34 @@
-"""Corpora that are more than plain lines."""
+"""The formats of corpora. A format's module is imported when a corpus needs it."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from preproc.files.compression import plain_suffix
+
+if TYPE_CHECKING:
+    from preproc.corpus.formats.interface import Format
+
+LANGUAGE_SLOT = "{lang}"
+# Each format's class, and the suffixes that stand for it.
+FORMATS = {
+    "text": ("text.PlainText", ()),
+    "tsv": ("tsv.Tsv", ("tsv",)),
+    "csv": ("csv.Csv", ("csv",)),
+    "jsonl": ("jsonl.JsonLines", ("jsonl", "ndjson", "json")),
+    "parquet": ("parquet.Parquet", ("parquet",)),
+    "tmx": ("tmx.Tmx", ("tmx",)),
+    "xliff": ("xliff.Xliff", ("xlf", "xliff", "sdlxliff", "mqxliff", "mxliff")),
+    "sgml": ("sgml.Sgml", ("sgm", "sgml")),
+    "xml": ("xml.WmtXml", ("xml",)),
+}
+
+
+def format_named(name: str) -> "Format":
+    module, _, kind = FORMATS[name][0].partition(".")
+    found: Format = getattr(importlib.import_module(f"{__name__}.{module}"), kind)()
+    return found
+
+
+def format_by_suffix(path: str) -> str:
+    suffix = plain_suffix(path).lower()
+    return next((name for name, (_, suffixes) in FORMATS.items() if suffix in suffixes), "text")

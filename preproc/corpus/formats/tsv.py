@@ -1,73 +1,191 @@
-"""Taking one column out of tab-separated lines."""
+"""Tab-separated lines. Quotes are text, unless the file or the user says otherwise."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from itertools import chain, tee
 
-from preproc.errors import LineError
-from preproc.text.lines import join_lines, split_lines
-from preproc.text.transform import Transform, TransformSpec, unnumbered
+from preproc import messages
+from preproc.corpus.formats import table
+from preproc.corpus.formats.header import LayoutFinder, Row, TableLayout, names_a_language
+from preproc.corpus.formats.interface import (
+    Columns,
+    Findings,
+    Format,
+    PairBatch,
+    ReadRequest,
+    Shard,
+    WriteRequest,
+)
+from preproc.corpus.formats.units import LineBlock, line_blocks, line_sections, lines_before
+from preproc.errors import PreprocError
+from preproc.files.output import open_output
+from preproc.files.paths import StrPath, input_name, is_stream
+from preproc.text.lines import split_lines
 
 ALL_BUT_SEPARATORS = bytes(set(range(256)) - set(b"\t\n"))
-# As spreadsheets and pandas write a field: in quotes, with its own quotes doubled, or plain.
-QUOTED_FIELD = re.compile(r'(?:"((?:[^"]|"")*+)"|(?!")([^\t]*+))\t')
+# A cell as spreadsheets and pandas quote it, with its own quotes doubled.
+QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 
 
-@dataclass(frozen=True)
-class ColumnSpec(TransformSpec):
-    """Every line but an empty one must have `width` columns: a stray tab would shift the sides."""
+class Tsv(Format):
+    keys = frozenset({"columns", "extra_columns", "header", "quoted"})
 
-    name = "column"
+    def sections(self, shard: Shard, request: ReadRequest, size: int) -> list[tuple[int, int]]:
+        # A quoted cell may hold line breaks.
+        sections = line_sections(shard, request.reading, max(size, table.HEAD_BYTES))
+        is_cut = len(sections) > 1 and not _is_quoted(
+            shard, request, table.read_head(shard, request)
+        )
+        return sections if is_cut else []
 
-    index: int
-    width: int
-    quoted: bool = False
+    def count_rows_before(self, shard: Shard) -> int:
+        return lines_before(shard)
 
-    def load(self, native: bool) -> Transform:
-        if not native or self.quoted or self.index >= self.width:
-            return unnumbered(self._by_lines)
-        from preproc.text._selection import cut_column
+    def read(self, shard: Shard, request: ReadRequest, findings: Findings) -> Iterator[PairBatch]:
+        head = table.read_head(shard, request)
+        _check_for_tabs(shard, request, head)
+        quoted, limit = _is_quoted(shard, request, head), request.reading.max_line_bytes
+        if request.lenient and request.quoted is None and _is_quoted_by_excel(head):
+            findings.warnings.append(_ask_for_quoting(shard, request))
+        rows = table.head_rows(table.records(head, "\t", quoted=quoted, limit=limit))
+        layout = LayoutFinder(shard.files[0], request, findings).find(rows)
+        if shard.section and shard.section[0]:
+            layout = layout._replace(header=0)
+        unit = "row" if quoted else self.unit
+        reader = table.TableReader(shard, request, layout, delimiter="\t", unit=unit)
+        if quoted:
+            reader.keeps_empty_rows |= table.has_quoted_header(head, "\t")
+            yield from reader.batches(quoted=True)
+            return
+        for block in line_blocks(shard, request.reading):
+            findings.rows = block.rows[-1]
+            if request.native and _is_regular(block, layout):
+                from preproc.text._selection import cut_column
 
-        def plain(text: bytes) -> bytes:
-            rows = text.translate(None, ALL_BUT_SEPARATORS)
-            if rows != (b"\t" * (self.width - 1) + b"\n") * rows.count(b"\n"):
-                return self._by_lines(text)
-            return cut_column(text, self.index)
-
-        return unnumbered(plain)
-
-    def _by_lines(self, text: bytes) -> bytes:
-        column = []
-        for number, line in enumerate(split_lines(text)):
-            if "\t" not in line and not line.strip():
-                column.append("")
+                columns = [cut_column(block.text, at) for at in layout.places]
+                yield PairBatch(columns, block.rows, share=block.share)
                 continue
-            fields = fields_of(line, self.quoted)
-            if not fields:
-                raise LineError(number, "a quote is not closed at its field's end; mend the line")
-            if len(fields) <= self.index:
-                raise LineError(number, f"there is no column {self.index + 1}; columns end at tabs")
-            if len(fields) != self.width:
-                problem = f"{len(fields)} columns, but the first line has {self.width}"
-                raise LineError(number, f"{problem}; look for a stray tab, or cut the file to size")
-            column.append(fields[self.index])
-        return join_lines(column)
+            for number, line in zip(block.rows, split_lines(block.text), strict=True):
+                if number > layout.header:
+                    reader.add(number, line.split("\t"), line)
+            yield reader.units.take(block.share, keeps_cr=True)
+
+    def write(
+        self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
+    ) -> None:
+        """Without quotes if the text reads back the same, as `cut` and most toolkits need that."""
+        names = [name.encode() for name in (*request.languages, *request.extra_columns)]
+        try:
+            with open_output(path) as output:
+                for text in _plain_rows(names, blocks(), is_stream(path)):
+                    output.write(text)
+        except _NeedsQuotes as reason:
+            if is_stream(path):
+                raise PreprocError(f"{reason}; write to a named file, or choose JSONL") from None
+            messages.warn(f"{reason}, so {input_name(path)} has quotes, like a spreadsheet's")
+            with open_output(path) as output:
+                output.write(b"\t".join(map(_in_quotes, names)) + b"\n")
+                for columns in blocks():
+                    output.write(_joined([[*map(_quoted, _cells(each))] for each in columns]))
 
 
-def fields_of(line: str, quoted: bool) -> list[str]:
-    """The line's fields, or none if its quotes are wrong."""
-    if not quoted:
-        return line.split("\t")
-    fields, at, ended = [], 0, f"{line}\t"
-    while field := QUOTED_FIELD.match(ended, at):
-        fields.append(field[2] if field[1] is None else field[1].replace('""', '"'))
-        at = field.end()
-    return fields if at == len(ended) else []
+def _check_for_tabs(shard: Shard, request: ReadRequest, head: list[str]) -> None:
+    text = "".join(head)
+    if len(request.languages) > 1 and "\t" not in text and ("," in text or ";" in text):
+        raise PreprocError(
+            f"{shard.files[0]}, line 1: there is no column 2, as the file has no tabs; if commas "
+            f"or semicolons separate its columns, set {request.hint('format', 'csv')}"
+        )
+
+
+def _is_quoted(shard: Shard, request: ReadRequest, head: list[str]) -> bool:
+    if request.quoted is not None:
+        return request.quoted
+    if table.has_quoted_header(head, "\t") and _is_header(head[0], request):
+        return True
+    if looks_quoted(head) or (_is_quoted_by_excel(head) and not request.lenient):
+        raise PreprocError(_ask_for_quoting(shard, request))
+    return False
+
+
+def _is_header(line: str, request: ReadRequest) -> bool:
+    return names_a_language(Row(1, line.replace('"', "").split("\t")), request)
+
+
+def _ask_for_quoting(shard: Shard, request: ReadRequest) -> str:
+    choices = " or ".join(request.hint("quoted", each) for each in (True, False))
+    start = "set" if request.from_command else "set the corpus's `quoted`:"
+    return f"{shard.files[0]} seems to have cells in quotes, as spreadsheets write them; {start} {choices}"
 
 
 def looks_quoted(lines: list[str]) -> bool:
-    """Whether some field has doubled quotes within quotes, or all are in quotes."""
-    if not all(fields_of(line, quoted=True) for line in lines):
+    """Whether some cell has doubled quotes within quotes, or all are in quotes."""
+    cells = [cell for line in lines if line.strip() or "\t" in line for cell in line.split("\t")]
+    enclosed = [cell for cell in cells if cell.startswith('"')]
+    if not any('""' in cell[1:-1] for cell in enclosed) and not len(enclosed) == len(cells) > 0:
         return False
-    fields = [field for line in lines for field in line.split("\t")]
-    enclosed = [field[1:-1] for field in fields if field.startswith('"')]
-    return any('""' in field for field in enclosed) or len(enclosed) == len(fields) > 0
+    # The last row may go on after these lines.
+    found = [*table.records(lines, "\t", quoted=True, limit=table.HEAD_BYTES)]
+    is_cut = sum(map(len, lines)) * 4 >= table.HEAD_BYTES
+    return all(record.cells for record in (found[:-1] if is_cut else found))
+
+
+def _is_quoted_by_excel(lines: list[str]) -> bool:
+    """Excel puts each cell with a comma in quotes, and no other."""
+    if '"' not in (text := "\t".join(lines)):
+        return False
+    cells = [cell for cell in text.split("\t") if '"' in cell or "," in cell]
+    return all("," in cell and QUOTED_CELL.fullmatch(cell) for cell in cells)
+
+
+def _is_regular(block: LineBlock, layout: TableLayout) -> bool:
+    """Whether every line is a full row that has some text."""
+    row = b"\t" * (layout.width - 1) + b"\n"
+    return (
+        block.rows[0] > layout.header
+        and layout.width > max(1, *layout.places)
+        and block.text.translate(None, ALL_BUT_SEPARATORS) == row * len(block.rows)
+        and not block.text.startswith(row)
+        and b"\n" + row not in block.text
+    )
+
+
+class _NeedsQuotes(Exception):
+    """The argument says why."""
+
+
+def _plain_rows(names: list[bytes], blocks: Iterator[Columns], is_final: bool) -> Iterator[bytes]:
+    """What `is_final` cannot be written again, so only a tab stops it."""
+
+    def checked(columns: Columns) -> bytes:
+        if any(b"\t" in column for column in columns):
+            raise _NeedsQuotes("a text holds a tab")
+        text = _joined([*map(_cells, columns)])
+        if not is_final and re.search(rb"\n[\t ]*\n", b"\n" + text):
+            raise _NeedsQuotes("a pair is empty")
+        return text
+
+    texts: Iterator[bytes] = chain([b"\t".join(names) + b"\n"], map(checked, blocks))
+    if not is_final:
+        texts, ahead = tee(texts)
+        head = table.head_lines(ahead)
+        del ahead  # or it would keep all the text
+        if looks_quoted(head) or _is_quoted_by_excel(head):
+            raise _NeedsQuotes("a text would be mistaken for a quoted cell")
+    return texts
+
+
+def _cells(column: bytes) -> list[bytes]:
+    return column.split(b"\n")[:-1]
+
+
+def _joined(columns: list[list[bytes]]) -> bytes:
+    return b"\n".join([*map(b"\t".join, zip(*columns, strict=True)), b""])
+
+
+def _quoted(cell: bytes) -> bytes:
+    return _in_quotes(cell) if b"\t" in cell or b'"' in cell or not cell.strip() else cell
+
+
+def _in_quotes(cell: bytes) -> bytes:
+    return b'"%b"' % cell.replace(b'"', b'""')

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from preproc.dataset.indexed import IndexedDataset
@@ -75,6 +76,7 @@ class EvalSet:
 
     def _read_split(self, model: ModelFolder, split: str) -> EvalText:
         sides = [side for side in (model.source, model.target) if side is not None]
+        more: list[list[str]] = []
         if not model.target.takes_raw_text:
             data = _data_at(model, self._find_data_bin(model))
             texts = _read_binarized(data, sides, split)
@@ -89,8 +91,10 @@ class EvalSet:
                 raise PreprocError(f"{workdir} has no text in {', '.join(sorted(missing))}")
             data = _data_at(model, prepared.data_bin)
             texts = _read_raw(prepared, split, names=data.names, reading=self.reading)
+            if model.source and model.target.name == prepared.target:
+                more = _read_further_references(prepared, split, texts[-1], self.reading)
         _warn_of_other_data(model, data, split)
-        return EvalText(texts[0] if len(texts) > 1 else None, texts[-1])
+        return EvalText(texts[0] if len(texts) > 1 else None, texts[-1], more)
 
     def _find_workdir(self, model: ModelFolder) -> Path:
         beside = model.path.absolute().parent
@@ -162,6 +166,19 @@ def _read_raw(
     if not count:
         raise PreprocError(f"{paths[0]} is empty")
     return sides
+
+
+def _read_further_references(
+    work: WorkFolder, split: str, first: list[str], reading: ReadOptions
+) -> list[list[str]]:
+    """Where a translator has no text, the first reference stands in, which changes no score."""
+    if not (path := work.references(split)):
+        return []
+    lines = _read_stored_lines(path, RunOptions(reading=reading).for_own_files().reading)
+    if len(lines) != len(first):
+        raise DamagedFile(path, f"it has {len(lines)} lines, not {len(first)}; {MADE_AGAIN}")
+    columns = zip_longest(*(line.split("\t") for line in lines))
+    return [[own or same for own, same in zip(column, first, strict=True)] for column in columns]
 
 
 def _read_stored_lines(path: Path, reading: ReadOptions) -> list[str]:

@@ -32,6 +32,7 @@ def plan_annotation(plan: Plan, step: Annotator, split: Split, *, context: StepC
         plan.write(split, [language])
     source = split.files[source_name]
     split.files[name] = plan.text(split.name, context.label, name)
+    plan.extents[split.files[name]] = plan.extents[split.files[language]]
     split.streams[name] = Stream(step, language, len(split.steps[language]))
     counted = step.binarized and split.name == "train"
     outputs = (split.files[name], stream_counts(plan, name))[: 1 + counted]

@@ -13,24 +13,41 @@ from preproc.stages.survey import SurveyStage
 
 # Key of the length ratios, which share the dict of histograms with the languages.
 RATIOS = "length ratio"
+# About two bytes for a token of five, and what the index has for each line.
+ID_BYTES_PER_BYTE = 0.4
+INDEX_BYTES = 12
 
 
 def plan_binarize(plan: Plan, split: Split, name: str) -> Task:
     text, dictionary = split.files[name], Path(plan.layout.dictionary(name))
-    outputs = map(Path, plan.layout.data_files(split.name, name))
+    binarizes, extent = plan.output.binarizes, plan.extents[text]
+    if binarizes:
+        title, outputs = "binarize", [*map(Path, plan.layout.data_files(split.name, name))]
+        plan.extents[outputs[0]] = extent._replace(per_byte=extent.per_byte * ID_BYTES_PER_BYTE)
+        plan.extents[outputs[1]] = extent._replace(per_byte=0, per_line=INDEX_BYTES)
+    else:  # the report still wants the figures
+        title, outputs = "count tokens", [plan.part(split.name, "tokens", name, "json")]
     foreign = [bound for bound in split.steps.get(name, ()) if bound.step.has_foreign_lexicon][-1:]
     inputs = text, dictionary, *plan.learned_by(foreign)
 
-    @plan.task("binarize", split.name, [name], inputs=inputs, outputs=outputs, key=())
+    @plan.task(title, split.name, [name], inputs=inputs, outputs=outputs, key=())
     def binarize(context: TaskContext) -> TaskResult:
-        lines, (counts,) = context.data_bin.add_split(split.name, {name: text})
+        builder = context.data_bin
+        lines, (counts,) = (
+            builder.add_split(split.name, {name: text})
+            if binarizes
+            else builder.count_tokens({name: text})
+        )
         for bound in foreign:
             # What a supplied model does not know is unknown, even where counting gave it an id.
             with_ids = context.data_bin.dictionaries[name].ids
             if unknown := {*bound.step.unknown_among(plan.step_context(bound, name), with_ids)}:
                 words = context.word_counts([text]).items()
                 counts.unknown += sum(times for word, times in words if word.decode() in unknown)
-        return TaskResult(lines, lines, figures=vars(counts))
+        result = TaskResult(lines, lines, figures=vars(counts))
+        if not binarizes:
+            write_json(outputs[0], result)
+        return result
 
     return binarize
 

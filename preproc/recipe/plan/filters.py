@@ -54,7 +54,12 @@ def plan_filter(
         raise PreprocError(f"comparing {split.name} with itself would leave nothing of it")
     compared = plan.texts(step.compared_splits, languages) if step.compared_splits else ()
     plan.write(split)
-    inputs, outputs = _next_files(plan, split, languages, label=label)
+    for name in step.columns:
+        if name not in split.columns:
+            raise PreprocError(
+                f"{split.name} has no column {name!r}; name it in its corpus's `extra_columns`"
+            )
+    inputs, outputs = _next_files(plan, split, [*languages, *step.columns], label=label)
     listing = plan.part(split.name, label, "rejected")
     read, written = (*inputs, *compared, *map(plan.learned, files.values())), (*outputs, listing)
 
@@ -65,7 +70,7 @@ def plan_filter(
         known = KnownLines.of(blocks, options.native)
         full = replace(context, native=options.native, compared=known)
         full = full.with_files(files, plan.read_learned)
-        stage = FilterStage(step.judge_spec(full), len(inputs), options.native, rejected=True)
+        stage = FilterStage(step.judge_spec(full), len(languages), options.native, rejected=True)
         lines, total = run(stage, inputs, written, options)
         return TaskResult(lines, total.kept, total.counts)
 
@@ -74,7 +79,7 @@ def plan_filter(
     def numbers(running: TaskContext) -> Iterator[int]:
         return (int(row[0]) - 1 for row in planned.rows())
 
-    if others := [name for name in split.files if name not in languages]:
+    if others := [name for name in split.files if name not in (*languages, *step.columns)]:
         before, after = _next_files(plan, split, others, label=label)
         title, needed = f"follow {label}", [*before, listing]
 
@@ -111,8 +116,7 @@ def _next_files(
 ) -> tuple[Paths, Paths]:
     """Move these files of the split on to the labelled step. Return them before and after."""
     before = [split.files[name] for name in names]
-    split.files.update({name: plan.text(split.name, label, name) for name in names})
-    return before, [split.files[name] for name in names]
+    return before, [plan.next_file(split, label, name) for name in names]
 
 
 def _select(

@@ -1,17 +1,19 @@
 """The tasks of a recipe as they are gathered, and the passes that write a split's text."""
 
-import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from math import prod
 from pathlib import Path
+from typing import NamedTuple
 
-from preproc.corpus.formats.segments import read_sides
 from preproc.corpus.locate import CorpusFiles
-from preproc.corpus.settings import kind_of
+from preproc.corpus.settings import is_held_out, kind_of
+from preproc.engine.ranges import concatenate
 from preproc.errors import PreprocError, nearest
-from preproc.files.atomic import atomic_write
-from preproc.files.options import ReadOptions
-from preproc.files.output import write_output
+from preproc.files.compression import ZSTD
+from preproc.files.output import open_output
+from preproc.files.reader import BLOCK_BYTES
+from preproc.recipe.plan.corpora import CorpusLines
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Action, Task, TaskContext, TaskResult
 from preproc.recipe.schema import Recipe
@@ -25,12 +27,29 @@ from preproc.workdir import TEXT, layout_of
 PARTS = "parts"
 # The label of text that no step has changed.
 READ = "read"
+# About how much a step lengthens the text.
+SUBWORD_GROWTH = 1.5
+OTHER_GROWTH = 1.03
+
+
+class Extent(NamedTuple):
+    """How large a file will be, for `--dry-run`."""
+
+    corpora: Sequence[CorpusFiles]
+    # The languages or further columns that it holds.
+    names: Sequence[str]
+    # Its bytes for each of their bytes in the corpora, and for each line.
+    per_byte: float = 1
+    per_line: float = 0
 
 
 class Plan:
     def __init__(self, recipe: Recipe, protected: Protected) -> None:
         self.workdir, self.languages, self.protected = recipe.workdir, recipe.languages, protected
-        self.layout = layout_of(recipe.workdir, recipe.source, recipe.predicted)
+        self.output = recipe.output
+        self.layout = layout_of(
+            recipe.workdir, recipe.source, recipe.predicted, binarized=self.output.binarizes
+        )
         self.splits: dict[str, Split] = {}
         # Each comes after those that write its inputs.
         self.tasks: list[Task] = []
@@ -38,6 +57,10 @@ class Plan:
         self.counted: set[Path] = set()
         # What each copied resource is a copy of: its content, or a file.
         self.originals: dict[Path, bytes | Path] = {}
+        # Files that are removed once no task of the run needs them.
+        self.droppable: set[Path] = set()
+        self.extents: dict[Path, Extent] = {}
+        self._named = {step.name for step in recipe.steps}
         self._parts: dict[Path, tuple[Path, ...]] = {}
         self._shared = StepContext(
             protected=protected,
@@ -55,13 +78,15 @@ class Plan:
         inputs: Iterable[Path] = (),
         outputs: Iterable[Path],
         key: object,
+        unread: Iterable[Path] = (),
     ) -> Callable[[Action], Task]:
         """A decorator that plans its function as a task. A pass has a title for each step."""
 
         def add(action: Action) -> Task:
             titles = (title,) if isinstance(title, str) else (*title,)
+            files = (*inputs,), (*outputs,)
             self.tasks.append(
-                Task(titles, split, (*languages,), (*inputs,), (*outputs,), key, action)
+                Task(titles, split, (*languages,), *files, key, action, frozenset(unread))
             )
             return self.tasks[-1]
 
@@ -72,6 +97,42 @@ class Plan:
 
     def part(self, *pieces: str) -> Path:
         return self.workdir / TEXT / PARTS / ".".join(pieces)
+
+    def intermediate(self, path: Path, split: str, label: str) -> Path:
+        """The file of a split's text after a step, which the recipe may compress or drop."""
+        if self.output.intermediate == "drop" and self._is_intermediate(split, label):
+            self.droppable.add(path)
+        return Path(f"{path}{self.compression(split, label)}")
+
+    def compression(self, split: str, label: str) -> str:
+        is_compressed = self.output.intermediate == "compress" and self._is_intermediate(
+            split, label
+        )
+        return ZSTD.suffixes[0] if is_compressed else ""
+
+    def _is_intermediate(self, split: str, label: str) -> bool:
+        return not is_held_out(split) and label not in self._named
+
+    def extent(
+        self, corpora: Sequence[CorpusFiles], name: str, steps: Iterable[BoundStep] = ()
+    ) -> Extent:
+        growth = (SUBWORD_GROWTH if each.step.makes_subwords else OTHER_GROWTH for each in steps)
+        return Extent(corpora, [name], prod(growth))
+
+    def next_file(self, split: Split, label: str, name: str) -> Path:
+        """Move a language, a column or a stream of the split on to the labelled step."""
+        path = self.text(split.name, label, name)
+        # A stream, such as the trees, is a result in itself.
+        split.files[name] = (
+            path if name in split.streams else self.intermediate(path, split.name, label)
+        )
+        if name in split.streams:
+            self.extents[path] = self.extents[split.files[split.streams[name].language]]
+        else:
+            self.extents[split.files[name]] = self.extent(
+                split.own_corpora, name, split.steps.get(name, ())
+            )
+        return split.files[name]
 
     def learned(self, name: str) -> Path:
         return self.workdir / pipeline.FOLDER / name
@@ -137,8 +198,7 @@ class Plan:
     def _target(self, split: Split, language: str) -> Path:
         steps = split.steps[language]
         split.written[language] = len(steps)
-        split.files[language] = self.text(split.name, steps[-1].label if steps else READ, language)
-        return split.files[language]
+        return self.next_file(split, steps[-1].label if steps else READ, language)
 
     def _later_pass(self, split: Split, language: str) -> None:
         steps, source = split.waiting(language), split.files[language]
@@ -151,40 +211,30 @@ class Plan:
             return context.write_sides([source], [self.specs(steps, language)], [output])
 
     def _first_pass(self, split: Split) -> None:
-        corpora = [
-            self._as_lines(corpus, split.name, str(number))
-            for number, corpus in enumerate(split.provenance.corpora, 1)
-        ]
+        corpora = split.provenance.corpora
         outputs = tuple(self._target(split, language) for language in split.languages)
         if len(corpora) == 1:
             readers = [self._read(corpora[0], split, outputs)]
         else:
             readers = [
-                self._read(corpus, split, [self.part(str(number), each.name) for each in outputs])
+                self._read(corpus, split, [self._part_of(each, number, corpus) for each in outputs])
                 for number, corpus in enumerate(corpora, 1)
             ]
-            for side in range(len(outputs)):
-                self._join(split, side, readers)
-        split.provenance = replace(split.provenance, corpora=tuple(corpora), readers=tuple(readers))
+            for side, language in enumerate(split.languages):
+                parts = self._parts[outputs[side]] = tuple(each.outputs[side] for each in readers)
+                self._join(split, language, parts, readers)
+        for name in split.columns:
+            self._gather_column(split, name, readers)
+        split.provenance = replace(split.provenance, readers=tuple(readers))
 
-    def _as_lines(self, corpus: CorpusFiles, *name: str) -> CorpusFiles:
-        if corpus.format not in ("sgml", "xml"):
-            return corpus
-        outputs = {language: self.part(*name, "segments", language) for language in corpus.files}
-        title, key = f"segments of {corpus.name}", (corpus.format, corpus.reading)
+    def _part_of(self, joined: Path, number: int, corpus: CorpusLines) -> Path:
+        part = self.part(str(number), joined.name)
+        self.extents[part] = self.extents[joined]._replace(corpora=[corpus.source])
+        if self.output.intermediate == "drop" and not is_held_out(joined.name.partition(".")[0]):
+            self.droppable.add(part)
+        return part
 
-        @self.task(title, name[0], outputs, inputs=corpus.inputs, outputs=outputs.values(), key=key)
-        def extract(context: TaskContext) -> TaskResult:
-            texts = read_sides(corpus.files, corpus.format, corpus.reading)
-            for path, text in zip(outputs.values(), texts, strict=True):
-                write_output(path, text)
-            lines = texts[0].count(b"\n")
-            return TaskResult(lines, lines)
-
-        reading = ReadOptions("utf-8", max_line_bytes=corpus.reading.max_line_bytes)
-        return replace(corpus, format="text", files=outputs, reading=reading)
-
-    def _read(self, corpus: CorpusFiles, split: Split, outputs: Sequence[Path]) -> Task:
+    def _read(self, corpus: CorpusLines, split: Split, outputs: Sequence[Path]) -> Task:
         steps = {language: [*side] for language, side in split.steps.items()}
         every = [step for side in steps.values() for step in side]
         labels = f"{READ} {corpus.name}", *dict.fromkeys(step.label for step in every)
@@ -194,24 +244,46 @@ class Plan:
 
         @self.task(labels, split.name, split.languages, inputs=inputs, outputs=outputs, key=key)
         def read(context: TaskContext) -> TaskResult:
-            extractors = corpus.extractors()
-            specs = [[*extractors[each], *self.specs(steps[each], each)] for each in steps]
-            return context.write_sides(corpus.inputs, specs, outputs, reading=corpus.reading)
+            specs = [self.specs(steps[each], each) for each in steps]
+            files = [*corpus.files.values()]
+            return context.write_sides(files, specs, outputs, reading=corpus.reading)
 
         return read
 
-    def _join(self, split: Split, side: int, readers: list[Task]) -> None:
-        output = split.files[language := split.languages[side]]
-        parts = self._parts[output] = tuple(each.outputs[side] for each in readers)
+    def _gather_column(self, split: Split, name: str, readers: Sequence[Task]) -> None:
+        corpora = split.provenance.corpora
+        if len(corpora) == 1:
+            split.files[name] = corpora[0].extra_columns[name]
+            return
+        joined = self.next_file(split, READ, name)
+        parts = [
+            corpus.extra_columns.get(name) or self._blank(self._part_of(joined, at, corpus), reader)
+            for at, (corpus, reader) in enumerate(zip(corpora, readers, strict=True), 1)
+        ]
+        self._join(split, name, parts, readers)
 
-        @self.task("join", split.name, [language], inputs=parts, outputs=[output], key="join")
+    def _blank(self, output: Path, reader: Task) -> Path:
+        """A corpus's part of a column that it lacks."""
+        inputs = reader.outputs
+
+        @self.task(
+            "blank", reader.split, inputs=inputs, outputs=[output], key="blank", unread=inputs
+        )
+        def blank(context: TaskContext) -> TaskResult:
+            lines = context.lines(reader)
+            with open_output(output) as file:
+                for done in range(0, lines, BLOCK_BYTES):
+                    file.write(b"\n" * min(BLOCK_BYTES, lines - done))
+            return TaskResult(lines, lines)
+
+        return output
+
+    def _join(
+        self, split: Split, name: str, parts: Sequence[Path], readers: Sequence[Task]
+    ) -> None:
+        output = split.files[name]
+
+        @self.task("join", split.name, [name], inputs=parts, outputs=[output], key="join")
         def join(context: TaskContext) -> TaskResult:
-            concatenate(parts, output)
+            concatenate(parts, output, context.options)
             return TaskResult(context.lines(*readers), context.lines(*readers))
-
-
-def concatenate(parts: Iterable[Path], output: Path) -> None:
-    with atomic_write(output) as joined:
-        for part in parts:
-            with open(part, "rb") as file:
-                shutil.copyfileobj(file, joined, 1 << 20)

@@ -6,22 +6,22 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from preproc.corpus.download import fetch
-from preproc.corpus.locate import DataFolder
-from preproc.corpus.settings import corpora_of, is_held_out, kind_of
+from preproc.corpus.settings import is_held_out
 from preproc.errors import PreprocError, check_known, nearest
 from preproc.files.options import ReadOptions
 from preproc.recipe.plan import binarize
 from preproc.recipe.plan.annotations import plan_annotation
 from preproc.recipe.plan.dictionaries import plan_dictionaries
 from preproc.recipe.plan.filters import PlannedFilter, plan_filter, plan_hold_out
+from preproc.recipe.plan.final import plan_final
 from preproc.recipe.plan.graph import READ, Plan
 from preproc.recipe.plan.harm import plan_harm_check
-from preproc.recipe.plan.raw import RAW, plan_raw
+from preproc.recipe.plan.raw import RAW, plan_raw, plan_references
 from preproc.recipe.plan.rejected import plan_rejected
 from preproc.recipe.plan.resources import plan_resources
-from preproc.recipe.plan.splits import Provenance, Split
-from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.recipe.plan.sources import SourcePlanner
+from preproc.recipe.plan.splits import Split
+from preproc.recipe.plan.task import Task
 from preproc.recipe.schema import Recipe
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
@@ -45,10 +45,7 @@ class Planner:
         self.hold_outs: dict[Task, str] = {}
         # Cached, since an unknown language is warned of.
         self._language_code = cache(language_code)
-        folder = self._data_folder(reading)
-        self._plan_sources(folder)
-        corpora = (corpus for split in plan.splits.values() for corpus in split.provenance.corpora)
-        sources = {path for corpus in corpora for path in corpus.inputs} - folder.expected
+        sources = self._plan_sources(reading)
         labelled = zip(labels_of(recipe.steps), recipe.steps, strict=True)
         for number, (label, step) in enumerate(labelled, 1):
             with _within(f"steps.{number} ({label})"):
@@ -66,44 +63,28 @@ class Planner:
             for name in split.binarized
         }
         self.raw = {each.name: plan_raw(plan, each) for each in splits if is_held_out(each.name)}
+        self.references = {name: plan_references(plan, plan.splits[name]) for name in self.raw}
         self.surveys = {split.name: binarize.plan_survey(plan, split) for split in splits}
         self.rejected = plan_rejected(plan, self.filters, recipe.version)
+        self._plan_final()
         self._check_outputs(sources)
 
-    def _data_folder(self, reading: ReadOptions) -> DataFolder:
-        data = self.recipe.data
-        folder = data.folder or self.plan.workdir / "download"
-        if not data.url:
-            return DataFolder(folder, frozenset(), reading)
-        for name, sha256 in data.sha256.items():
-            self._plan_download(f"{data.url.rstrip('/')}/{name}", sha256, folder / name)
-        return DataFolder(folder, frozenset(folder / name for name in data.sha256), reading)
-
-    def _plan_download(self, url: str, sha256: str, path: Path) -> None:
-        @self.plan.task(f"download {path.name}", outputs=[path], key=sha256.lower())
-        def download(context: TaskContext) -> TaskResult:
-            fetch(url, sha256, path)
-            return TaskResult()
-
-    def _plan_sources(self, folder: DataFolder) -> None:
-        languages = self.recipe.languages
+    def _plan_sources(self, reading: ReadOptions) -> set[Path]:
+        """Return the user's own files."""
+        sources = SourcePlanner(self.plan, self.recipe, reading)
         if "train" not in self.recipe.splits:
             raise PreprocError('[splits] needs a train entry, such as train = "train.{lang}"')
         for name, entry in self.recipe.splits.items():
             with _within(f"splits.{name}"):
-                corpora = tuple(folder.locate(corpus, languages) for corpus in corpora_of(entry))
-                if not corpora:
-                    raise PreprocError("name at least one corpus")
-                own = tuple(corpora[0].files)
-                if kind_of(name) == "mono" and len(own) > 1:
-                    raise PreprocError(f'give one language: {{files = {{{own[1]} = "..."}}}}')
-                for corpus in corpora:
-                    if tuple(corpus.files) != (own if kind_of(name) == "mono" else languages):
-                        raise PreprocError(
-                            f"{corpus.name} has only {' and '.join(corpus.files)}; text in one "
-                            "language goes into a split of its own: mono, mono1 and so on"
-                        )
-            self.plan.splits[name] = Split(name, Provenance(corpora), {each: [] for each in own})
+                self.plan.splits[name] = sources.plan_split(name, entry)
+        corpora = (corpus for split in self.plan.splits.values() for corpus in split.own_corpora)
+        return {path for corpus in corpora for path in corpus.inputs} - sources.folder.expected
+
+    def _plan_final(self) -> None:
+        with _within("output"):
+            plan_final(self.plan, self.recipe, self.binarizers)
+        if self.recipe.train.sampling_rates:  # the trainer segments this text anew
+            self.plan.droppable -= {*self.plan.splits["train"].files.values()}
 
     def _plan_step(self, label: str, step: Step) -> None:
         """The one place that asks which of the interfaces a step has."""
@@ -146,7 +127,10 @@ class Planner:
     def _plan_filter(self, label: str, step: Filter) -> None:
         plan = self.plan
         train_and_mono = [name for name in plan.splits if not is_held_out(name)]
-        sides = self._sides(step, ["train"] if step.needs_pairs else train_and_mono)
+        with_columns = [
+            it for it in train_and_mono if {*step.columns} <= {*plan.splits[it].columns}
+        ]
+        sides = self._sides(step, ["train"] if step.needs_pairs else with_columns or ["train"])
         files = plan_resources(plan, step, self._context(label, sides), always_joint=True)
         for split, own in sides:
             if step.needs_pairs and len(own) < 2:

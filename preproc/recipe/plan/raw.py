@@ -1,13 +1,17 @@
 """Planning the raw text of a valid or test set: its surviving lines, as the sources have them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from preproc.engine.ranges import concatenate
+from preproc.files.output import write_output
 from preproc.files.paths import remove_if_present
-from preproc.recipe.plan.graph import Plan, concatenate
-from preproc.recipe.plan.splits import Split
+from preproc.files.reader import read_blocks
+from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.splits import Provenance, Split
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.text.selection import SelectionSpec
-from preproc.text.transform import TransformSpec
+from preproc.text.transform import TransformSpec, fuse
 
 RAW = "raw"
 
@@ -16,32 +20,67 @@ def plan_raw(plan: Plan, split: Split) -> dict[str, Path]:
     """BLEU is scored on these files."""
     provenance = split.provenance
     outputs = {language: plan.text(split.name, RAW, language) for language in split.languages}
+    plan.extents |= {outputs[each]: plan.extent(split.own_corpora, each) for each in outputs}
     sources = [path for corpus in provenance.corpora for path in corpus.inputs]
-    inputs = [*sources, *(provenance.files if provenance.selections else ())]
-    paths, key = outputs.values(), provenance.cache_key
+    earlier = provenance.files if provenance.selections else ()
 
-    @plan.task("keep raw text", split.name, split.languages, inputs=inputs, outputs=paths, key=key)
+    @plan.task(
+        "keep raw text",
+        split.name,
+        split.languages,
+        inputs=[*sources, *earlier],
+        outputs=outputs.values(),
+        key=provenance.cache_key,
+        unread=plan.droppable.intersection(earlier),
+    )
     def write(context: TaskContext) -> TaskResult:
-        lines = provenance.lines(context)
-        numbers: list[list[int]] = [[] for _ in provenance.corpora]
-        for corpus_number, line in provenance.origins(
-            range(lines if provenance.selections else 0), context
-        ):
-            numbers[corpus_number].append(line)
         parts = [
             [plan.part(str(number), path.name) for path in outputs.values()]
-            for number in range(1, len(numbers) + 1)
+            for number in range(1, len(provenance.corpora) + 1)
         ]
-        for corpus, wanted, files in zip(provenance.corpora, numbers, parts, strict=True):
-            select: list[TransformSpec] = (
-                [SelectionSpec(wanted, keep=True)] if provenance.selections else []
-            )
-            specs = [[*extractor, *select] for extractor in corpus.extractors().values()]
-            context.write_sides(corpus.inputs, specs, files, reading=corpus.reading)
+        selections = _selections(provenance, context)
+        for corpus, select, files in zip(provenance.corpora, selections, parts, strict=True):
+            sides = [*corpus.files.values()]
+            context.write_sides(sides, [select] * len(sides), files, reading=corpus.reading)
         for output, pieces in zip(outputs.values(), zip(*parts, strict=True), strict=True):
-            concatenate(pieces, output)
+            concatenate(pieces, output, context.options)
             for piece in pieces:
                 remove_if_present(piece)
-        return TaskResult(lines, lines)
+        return TaskResult(provenance.lines(context), provenance.lines(context))
 
     return outputs
+
+
+def plan_references(plan: Plan, split: Split) -> Path | None:
+    """The other translators' texts, with tabs between. The file is empty if there are none."""
+    provenance = split.provenance
+    if not (sources := [corpus.references for corpus in provenance.corpora if corpus.references]):
+        return None
+    output = plan.text(split.name, RAW, "references", split.languages[-1])
+    inputs, key = [*sources, *provenance.files], provenance.cache_key
+
+    @plan.task("keep further references", split.name, inputs=inputs, outputs=[output], key=key)
+    def write(context: TaskContext) -> TaskResult:
+        texts, selections = [], _selections(provenance, context)
+        for corpus, reader, select in zip(
+            provenance.corpora, provenance.readers, selections, strict=True
+        ):
+            blocks = (
+                read_blocks(corpus.references, context.options.reading) if corpus.references else ()
+            )
+            text = b"".join(blocks) or b"\n" * context.lines(reader)
+            texts.append(fuse(select, context.options.native)(text, 0))
+        write_output(output, b"".join(texts) if any(map(bytes.strip, texts)) else b"")
+        return TaskResult()
+
+    return output
+
+
+def _selections(provenance: Provenance, context: TaskContext) -> Sequence[list[TransformSpec]]:
+    """For each corpus, what leaves only the split's lines of it."""
+    if not provenance.selections:
+        return [[]] * len(provenance.corpora)
+    numbers: list[list[int]] = [[] for _ in provenance.corpora]
+    for corpus_number, line in provenance.origins(range(provenance.lines(context)), context):
+        numbers[corpus_number].append(line)
+    return [[SelectionSpec(wanted, keep=True)] for wanted in numbers]

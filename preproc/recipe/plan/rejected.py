@@ -1,15 +1,19 @@
 """Planning rejected.tsv, which traces each dropped line to its source."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice, tee
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice, starmap, tee
+from operator import itemgetter
 
+from preproc.corpus.account import AS_FIELD
+from preproc.corpus.settings import is_held_out
 from preproc.files.atomic import atomic_write
+from preproc.recipe.plan.corpora import CorpusLines, RowFinder
 from preproc.recipe.plan.filters import PlannedFilter
-from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.graph import READ, Plan
 from preproc.recipe.plan.task import Rejection, Task, TaskContext, TaskResult
 from preproc.text.cleaning.rejections import (
-    ESCAPES,
+    USUAL_LOSS,
     Example,
     for_spreadsheets,
     has_risky_cell,
@@ -29,20 +33,23 @@ def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter], version: int) ->
     """From the recipe's version 2, a spreadsheet takes every cell for text."""
     output, spreadsheet = plan.workdir / REJECTED, version > 1
     inputs = [path for each in filters for path in (each.listing, *each.before.files)]
-    keys = [(each.label, str(each.task), each.before.cache_key) for each in filters]
-    key = plan.languages, keys, *["spreadsheet"] * spreadsheet
+    keys: list[object] = [(each.label, str(each.task), each.before.cache_key) for each in filters]
+    unpacked = unpacked_corpora(plan)
+    inputs += [path for _, corpus in unpacked for path in corpus.unpacked or ()]
+    keys += [str(corpus.unpacking) for _, corpus in unpacked]
+    key, unread = (plan.languages, keys, *["spreadsheet"] * spreadsheet), plan.droppable & {*inputs}
 
-    @plan.task("list rejected", inputs=inputs, outputs=[output], key=key)
+    @plan.task("list rejected", inputs=inputs, outputs=[output], key=key, unread=unread)
     def write(context: TaskContext) -> TaskResult:
-        result, risky = TaskResult(), False
+        listing, risky = _Listing(plan.languages, context), False
+        result = listing.result
+        rows = chain(*starmap(listing.of_reader, unpacked), *map(listing.of_filter, filters))
         with atomic_write(output) as file:
             heads = "split", "corpus", "line", "step", "reason", *plan.languages
             file.write(join_lines(["\t".join(heads)]))
-            for filtered in filters:
-                rows = _traced(filtered, plan.languages, context, result)
-                while block := b"".join(islice(rows, ROWS_AT_ONCE)):
-                    risky = risky or has_risky_cell(block)
-                    file.write(for_spreadsheets(block) if spreadsheet else block)
+            while block := b"".join(islice(rows, ROWS_AT_ONCE)):
+                risky = risky or has_risky_cell(block)
+                file.write(for_spreadsheets(block) if spreadsheet else block)
         if risky and not spreadsheet:
             result.warnings.append(
                 f"a spreadsheet would take text in {REJECTED} for a formula or a quotation; "
@@ -53,46 +60,87 @@ def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter], version: int) ->
     return write
 
 
-def _traced(
-    filtered: PlannedFilter, languages: tuple[str, ...], context: TaskContext, result: TaskResult
-) -> Iterator[bytes]:
-    """Yield the filter's lines of rejected.tsv, and add its examples and warnings to `result`."""
-    label, provenance = filtered.label, filtered.before
-    split, judged = filtered.task.split or "", filtered.task.languages
-    escapes = str.maketrans(ESCAPES | {"\n": " "})
-    starts = [f"{split}\t{each.name.translate(escapes)}".encode() for each in provenance.corpora]
-    # A side that was not judged is an empty column.
-    columns = "\t".join(
-        "%b" if each == judged[0] else "" for each in languages if each not in judged[1:]
-    )
-    form = f"%b\t%d\t{label}\t%b\t{columns}\n".encode()
+def unpacked_corpora(plan: Plan) -> list[tuple[str, CorpusLines]]:
+    """Each with its split. Only these can lose units as they are read."""
+    return [
+        (name, corpus)
+        for name, split in plan.splits.items()
+        for corpus in split.provenance.corpora
+        if corpus.unpacking and corpus.unpacking.split == name
+    ]
 
-    rows, again = tee(filtered.rows())
-    origins = provenance.origins((int(row[0]) - 1 for row in again), context)
-    shown: Counter[str] = Counter()
-    # For each corpus, by reason.
-    counts: list[Counter[str]] = [Counter() for _ in starts]
-    firsts: list[dict[str, Example]] = [{} for _ in starts]
-    for row, (corpus, line) in zip(rows, origins, strict=True):
-        yield form % (starts[corpus], line + 1, row[1], row[2])
-        counts[corpus][reason := row[1].decode()] += 1
-        if shown[reason] < EXAMPLES or reason not in firsts[corpus]:
-            texts = [
-                shortened(unescape(each), EXAMPLE_CHARACTERS)
-                for each in row[2].decode().split("\t")
-            ]
-            firsts[corpus].setdefault(reason, Example(line + 1, texts))
-            shown[reason] += 1
-            if shown[reason] <= EXAMPLES:
-                name, by_language = (
-                    provenance.corpora[corpus].name,
-                    dict(zip(judged, texts, strict=True)),
-                )
-                result.examples.append(Rejection(split, name, line + 1, label, reason, by_language))
 
-    for number, reader in enumerate(provenance.readers):
-        name, lines = provenance.corpora[number].name, context.lines(reader)
+class _Listing:
+    """Yields the lines of rejected.tsv, and gathers their examples and warnings in `result`."""
+
+    def __init__(self, languages: tuple[str, ...], context: TaskContext) -> None:
+        self.result = TaskResult()
+        self._languages = languages
+        self._context = context
+        # By split, step and reason.
+        self._shown: Counter[tuple[str, str, bytes]] = Counter()
+
+    def of_reader(self, split: str, corpus: CorpusLines) -> Iterator[bytes]:
+        assert corpus.unpacking and corpus.unpacked
+        units = self._context.results[corpus.unpacking].lines_in or 0
+        rows = corpus.unpacked.rejections()
+        yield from self._of_corpus(corpus.unpacking, READ, rows, name=corpus.name, lines=units)
+
+    def of_filter(self, filtered: PlannedFilter) -> Iterator[bytes]:
+        provenance = filtered.before
+        rows, again = tee(filtered.rows())
+        origins = provenance.origins((int(row[0]) - 1 for row in again), self._context)
+        for number, own in groupby(zip(origins, rows, strict=True), lambda each: each[0][0]):
+            corpus, lines = (
+                provenance.corpora[number],
+                self._context.lines(provenance.readers[number]),
+            )
+            place_of = RowFinder(corpus).place_of
+            placed = ((*place_of(line), row[1], row[2]) for (_, line), row in own)
+            yield from self._of_corpus(
+                filtered.task, filtered.label, placed, name=corpus.name, lines=lines
+            )
+
+    def _of_corpus(
+        self,
+        task: Task,
+        label: str,
+        rows: Iterable[tuple[str, int, bytes, bytes]],
+        *,
+        name: str,
+        lines: int,
+    ) -> Iterator[bytes]:
+        """`rows` have the shard, the row, the reason and the texts."""
+        split, judged = task.split or "", task.languages
+        # A side that was not judged is an empty column.
+        columns = "\t".join(
+            "%b" if each == judged[0] else "" for each in self._languages if each not in judged[1:]
+        )
+        form = f"{split}\t%b\t%d\t{label}\t%b\t{columns}\n".encode()
+        counts: Counter[bytes] = Counter()
+        firsts: dict[str, Example] = {}
+        for shard, own in groupby(rows, itemgetter(0)):
+            field = shard.translate(AS_FIELD | {10: " "}).encode(errors="backslashreplace")
+            for _, row, reason, texts in own:
+                yield form % (field, row, reason, texts)
+                counts[reason] += 1
+                if counts[reason] > EXAMPLES:
+                    continue
+                sides = [
+                    shortened(unescape(each), EXAMPLE_CHARACTERS)
+                    for each in texts.decode().split("\t")
+                ]
+                firsts.setdefault(reason.decode(), Example(row, sides))
+                self._shown[split, label, reason] += 1
+                if self._shown[split, label, reason] <= EXAMPLES:
+                    by_language = dict(zip(judged, sides, strict=True))
+                    self.result.examples.append(
+                        Rejection(split, shard, row, label, reason.decode(), by_language)
+                    )
+        # Each pair counts in a set that is scored.
+        tolerated = 0 if label == READ and is_held_out(split) else USUAL_LOSS
+        by_reason = {reason.decode(): count for reason, count in counts.items()}
         if loss := heavy_loss(
-            label, name, lines=lines, counts=counts[number], examples=firsts[number]
+            label, name, lines=lines, counts=by_reason, examples=firsts, tolerated=tolerated
         ):
-            result.warnings.append(f"{split}: {loss}")
+            self.result.warnings.append(f"{split}: {loss}")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from preproc.corpus.locate import CorpusFiles
 from preproc.errors import PreprocError
+from preproc.recipe.plan.corpora import CorpusLines
 from preproc.recipe.plan.task import Task, TaskContext
 from preproc.steps.bound import BoundStep
 from preproc.steps.interface import Annotator
@@ -47,7 +48,7 @@ class LineSelection:
 class Provenance:
     """A split's corpora and removals, from which any line's origin is worked out when needed."""
 
-    corpora: tuple[CorpusFiles, ...]
+    corpora: tuple[CorpusLines, ...]
     # The first pass over each corpus.
     readers: tuple[Task, ...] = ()
     selections: tuple[LineSelection, ...] = ()
@@ -101,9 +102,11 @@ class Split:
     provenance: Provenance
     # Every line-wise step so far, by language.
     steps: dict[str, list[BoundStep]]
-    # How many of them are in `files`. The others wait, to be fused into one pass.
+    # The further columns that travel beside the text.
+    columns: tuple[str, ...] = ()
+    # How many of the steps are in `files`. The others wait, to be fused into one pass.
     written: dict[str, int] = field(default_factory=dict)
-    # By language, or by the name of a stream. Empty until the first pass.
+    # By language, or by the name of a column or a stream. Empty until the first pass.
     files: dict[str, Path] = field(default_factory=dict)
     # By name, such as `de_trees`.
     streams: dict[str, Stream] = field(default_factory=dict)
@@ -121,11 +124,23 @@ class Split:
             *sorted(streams, key=lambda name: self.languages.index(self.streams[name].language)),
         ]
 
+    @property
+    def own_corpora(self) -> list[CorpusFiles]:
+        """None, if its lines were held out of another split."""
+        is_fork = any(reader.split != self.name for reader in self.provenance.readers)
+        return [] if is_fork else [corpus.source for corpus in self.provenance.corpora]
+
     def waiting(self, language: str) -> list[BoundStep]:
         return self.steps[language][self.written.get(language, 0) :]
 
     def fork(self, name: str) -> "Split":
         steps = {language: [*side] for language, side in self.steps.items()}
         return Split(
-            name, self.provenance, steps, {**self.written}, {**self.files}, {**self.streams}
+            name,
+            self.provenance,
+            steps,
+            self.columns,
+            {**self.written},
+            {**self.files},
+            {**self.streams},
         )

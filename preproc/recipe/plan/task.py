@@ -10,6 +10,7 @@ from preproc.dataset.builder import DataBinBuilder
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.files.options import ReadOptions
+from preproc.files.paths import StrPath
 from preproc.stages.lines import LinePass, LineStage, counted
 from preproc.text.transform import TransformSpec
 from preproc.text.vocabulary.counts import WordCounts, merged
@@ -53,6 +54,12 @@ class Task:
     # What the outputs depend on besides the inputs' content. Its repr is hashed.
     cache_key: object
     action: Action
+    # Inputs whose content counts, though the action does not open them.
+    unread: frozenset[Path] = frozenset()
+
+    @property
+    def reads(self) -> list[Path]:
+        return [path for path in self.inputs if path not in self.unread]
 
     def __str__(self) -> str:
         title = " | ".join(self.steps)
@@ -71,6 +78,10 @@ class TaskContext:
     data_bin: DataBinBuilder
     counts: dict[Path, WordCounts] = field(default_factory=dict)
     results: dict[Task, TaskResult] = field(default_factory=dict)
+    # The tasks that this run did not skip.
+    done: set[Task] = field(default_factory=set)
+    # Whether a task is still to be done, so that one can do part of another's work beside its own.
+    is_pending: Callable[[Task], bool] = lambda task: False
 
     @property
     def options(self) -> RunOptions:
@@ -81,9 +92,9 @@ class TaskContext:
 
     def write_sides(
         self,
-        inputs: Sequence[Path],
+        inputs: Sequence[StrPath],
         transforms: Sequence[Sequence[TransformSpec]],
-        outputs: Sequence[Path],
+        outputs: Sequence[StrPath],
         *,
         reading: ReadOptions | None = None,
     ) -> TaskResult:
@@ -94,7 +105,7 @@ class TaskContext:
         outcome = run(stage, inputs, outputs, options)
         for path, counts in zip(outputs, outcome.total, strict=True):
             if path in self.wanted:
-                self.counts[path] = counts
+                self.counts[Path(path)] = counts
         return TaskResult(outcome.lines, outcome.lines)
 
     def word_counts(self, paths: Sequence[Path]) -> WordCounts:

@@ -1,6 +1,7 @@
 """The account of a run, as report.json has it."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 
 import msgspec
@@ -11,7 +12,9 @@ from preproc.files.versioned import file_name
 from preproc.native.classes import RULES_VERSION
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.binarize import RATIOS
+from preproc.recipe.plan.graph import READ
 from preproc.recipe.plan.planner import Planner
+from preproc.recipe.plan.rejected import unpacked_corpora
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Rejection, Task, TaskResult
 from preproc.settings import non_default
@@ -109,18 +112,17 @@ def make_report(planner: Planner, cache: TaskCache, done: set[Task]) -> Report:
         ],
         filters=[
             FilterReport(
-                step=each.label,
-                split=each.task.split,
+                step=step,
+                split=split,
                 reason=reason,
                 count=count,
                 examples=[
                     one
                     for one in results[planner.rejected].examples
-                    if (one.step, one.split, one.reason) == (each.label, each.task.split, reason)
+                    if (one.step, one.split, one.reason) == (step, split, reason)
                 ],
             )
-            for each in planner.filters
-            for reason, count in results[each.task].rejected.items()
+            for (step, split, reason), count in _rejections(planner, results).items()
         ],
         overlap=[
             Overlap(split=key.split()[0], within=within, language=key.split()[1], lines=lines)
@@ -129,6 +131,19 @@ def make_report(planner: Planner, cache: TaskCache, done: set[Task]) -> Report:
         ],
         ratio_edges=list(RATIO_EDGES),
     )
+
+
+def _rejections(
+    planner: Planner, results: dict[Task, TaskResult]
+) -> dict[tuple[str, str | None, str], int]:
+    """By step, split and reason."""
+    readers = (corpus.unpacking for _, corpus in unpacked_corpora(planner.plan))
+    tasks = [(READ, task) for task in readers if task]
+    counts: Counter[tuple[str, str | None, str]] = Counter()
+    for step, task in tasks + [(each.label, each.task) for each in planner.filters]:
+        for reason, count in results[task].rejected.items():
+            counts[step, task.split, reason] += count
+    return counts
 
 
 def _split(planner: Planner, split: Split, results: dict[Task, TaskResult]) -> SplitReport:
@@ -149,15 +164,22 @@ def _split(planner: Planner, split: Split, results: dict[Task, TaskResult]) -> S
                 lengths=_trimmed(histograms.get(name, [])),
             )
     sources = zip(split.provenance.corpora, split.provenance.readers, strict=True)
-    own = {reader: corpus.name for corpus, reader in sources if reader.split == split.name}
-    filters = [each.task for each in planner.filters if each.task.split == split.name]
+    own = [
+        (
+            corpus.name,
+            results[corpus.unpacking].lines_in or 0 if corpus.unpacking else lines([reader]),
+        )
+        for corpus, reader in sources
+        if reader.split == split.name
+    ]
+    rejections = _rejections(planner, results)
     return SplitReport(
-        read=lines(own),
+        read=sum(units for _, units in own),
         received=lines(task for task in planner.hold_outs if task.split == split.name),
         kept=sides[split.languages[0]].lines,
-        rejected=sum(sum(results[task].rejected.values()) for task in filters),
+        rejected=sum(rejections[key] for key in rejections if key[1] == split.name),
         held_out=lines(task for task, origin in planner.hold_outs.items() if origin == split.name),
-        corpora=[{"name": name, "lines": lines([reader])} for reader, name in own.items()],
+        corpora=[{"name": name, "lines": units} for name, units in own],
         sides=sides,
         ratios=histograms.get(RATIOS, []),
     )

@@ -12,7 +12,7 @@ from typing import Annotated
 import msgspec
 
 from preproc import messages
-from preproc.corpus.settings import LANGUAGE_SLOT
+from preproc.corpus.formats import LANGUAGE_SLOT
 from preproc.errors import LineError, PreprocError
 from preproc.files.encodings import clean_block
 from preproc.files.fingerprint import digest_of_file

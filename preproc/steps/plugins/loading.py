@@ -81,9 +81,11 @@ class Plugins:
             files=files,
             packages=digest_of_packages(modules),
         )
-        kind = PluginStep if mark.text_count == 1 else PluginFilter
+        common: dict[str, Any] = {key: getattr(keys, key) for key in Step.__struct_fields__}
         try:
-            return kind(name=keys.name, splits=keys.splits, languages=keys.languages, call=call)
+            if mark.text_count == 1:
+                return PluginStep(call=call, **common)
+            return PluginFilter(call=call, column_names=mark.columns, **common)
         except ValueError as error:
             raise PreprocError(f"{place}: {error}") from None
 

@@ -24,6 +24,7 @@ def options_of(function: Callable[..., Any], text_count: int) -> dict[str, inspe
     name = getattr(function, "__name__", repr(function))
     if len(positional) < text_count:
         first = "a line" if text_count == 1 else "a source and a target"
+        first += ", then its columns," * (text_count > 2)
         raise PreprocError(f"{name} must take {first} first")
     for each in parameters[text_count:]:
         if each.name in RESERVED:

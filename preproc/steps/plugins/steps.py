@@ -163,6 +163,11 @@ class PluginFilter(_Calling, Filter, frozen=True, kw_only=True, tag="plugin"):
     needs_pairs = True
 
     call: PluginCall
+    column_names: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.column_names
 
     def judge(self, context: StepContext) -> Judge:
         return partial(_judge_pairs, _LoadedCall(self.call, context))

@@ -68,9 +68,10 @@ def heavy_loss(
     lines: int,
     counts: Mapping[str, int],
     examples: Mapping[str, Example],
+    tolerated: float = USUAL_LOSS,
 ) -> str | None:
     """The warning for a filter that dropped too much. `counts` and `examples` go by reason."""
-    if (dropped := sum(counts.values())) <= USUAL_LOSS * lines:
+    if (dropped := sum(counts.values())) <= tolerated * lines:
         return None
     reason = max(counts, key=counts.__getitem__)
     line, texts = examples[reason]

@@ -11,6 +11,7 @@ import preproc
 from preproc.dataset.fairseq import DataBinPlan, DictionaryOptions, write_data_bin
 from preproc.dataset.indexed import IndexedDataset
 from preproc.engine.options import RunOptions
+from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.files.confined import own_log
 from preproc.recipe.cache import TaskCache
@@ -145,7 +146,7 @@ def test_folders_on_another_disk_work_and_keep_the_users_files(made, foreign, tm
         path.touch()
 
     def claim(table):
-        digest = TaskCache(foreign.work, 1).digest(kept[1])
+        digest = TaskCache(foreign.work, RunOptions(1), set()).digest(kept[1])
         table["files"]["text/empty"] = [[0, 0, 0, 0], digest]
         table["records"]["rejected.tsv"]["outputs"] += ["data-bin/mine.bin", "text/empty"]
 
@@ -284,7 +285,7 @@ def test_a_forged_copy_of_a_plugin_does_not_run(project, name, content):
     project.recipe(step, plugins=["mine.py"], splits={"train": "train.{lang}"}).run()
 
     project.write(f"work/preprocessing/{name}", content)
-    cache = TaskCache(project.work, 1)
+    cache = TaskCache(project.work, RunOptions(1), set())
     for task in Planner(load_recipe(project.path), RunOptions().reading).plan.tasks:
         if task.outputs[0].name == name:
             cache.enter(task, cache.digests(task.inputs), cache.record_of(task).result, 0)

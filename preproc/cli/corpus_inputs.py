@@ -1,0 +1,117 @@
+"""Which of a command's input files make a corpus together."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import zip_longest
+
+import click
+
+from preproc.corpus.formats import LANGUAGE_SLOT, format_by_suffix, format_named
+from preproc.files.atomic import atomic_write
+from preproc.files.compression import with_any_compression
+from preproc.files.options import DEFAULT_READING
+from preproc.files.paths import STANDARD_STREAM, input_name
+from preproc.files.source import open_sources
+
+# As a recipe's `files`.
+Files = str | dict[str, str]
+
+
+def group_inputs(
+    inputs: Sequence[str], languages: Sequence[str], format: str | None
+) -> list[Files]:
+    """Sides pair up by the languages in their names, or else in turn. A prefix names both."""
+    names = [_with_slot(name, languages) for name in inputs]
+    sides = [
+        name for name in names if len(languages) > 1 and _is_side(name, format, names, languages)
+    ]
+    by_language = [
+        [it for it in sides if _language_of(it, languages) == each] for each in languages
+    ]
+    if all(2 * len(own) == len(sides) for own in by_language):
+        sources, targets = by_language[0], by_language[-1]
+        twins = [_renamed(name, *languages) for name in sources]
+        pairs = [*zip(sources, twins if sorted(twins) == sorted(targets) else targets, strict=True)]
+    else:
+        pairs = [*zip(sides[::2], sides[1::2], strict=False)]
+        for source, target in pairs:
+            if (
+                _language_of(source, languages) == languages[1]
+                or _language_of(target, languages) == languages[0]
+            ):
+                raise click.UsageError(
+                    f"{source} and {target} are no pair in {' and '.join(languages)}; "
+                    "name each file's other side too."
+                )
+        if len(sides) % 2:
+            raise click.UsageError(
+                f"{input_name(sides[-1])} is taken for plain text in one language; "
+                "name its other side too, or give --format."
+            )
+    corpora: list[Files] = []
+    for name in names:
+        if name not in sides:
+            corpora.append(name)
+        elif pair := next((each for each in pairs if name in each), None):
+            pairs.remove(pair)
+            corpora.append(dict(zip(languages, pair, strict=True)))
+    return corpora
+
+
+def copy_streams(inputs: Sequence[str], folder: str) -> dict[str, str]:
+    """Readers look ahead, so a pipe is copied first. Return each one's copy."""
+    streams = [
+        name
+        for name in dict.fromkeys(inputs)
+        if name == STANDARD_STREAM
+        or (os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name))
+        or name == "/dev/stdin"
+    ]
+    copies = {
+        name: os.path.join(folder, f"{at}-{os.path.basename(name)}"[-200:])
+        for at, name in enumerate(streams)
+    }
+    with ExitStack() as stack:
+        sources = stack.enter_context(open_sources(streams, DEFAULT_READING, as_text=False))
+        files = [stack.enter_context(atomic_write(copy)) for copy in copies.values()]
+        # In turn, since one program may be writing to all.
+        for pieces in zip_longest(*(source.stored for source in sources), fillvalue=b""):
+            for file, piece in zip(files, pieces, strict=True):
+                file.write(piece)
+    return copies
+
+
+def _with_slot(name: str, languages: Sequence[str]) -> str:
+    is_prefix = not os.path.isfile(name) and any(
+        map(os.path.isfile, with_any_compression(f"{name}.{languages[0]}"))
+    )
+    return f"{name}.{LANGUAGE_SLOT}" if is_prefix else name
+
+
+def _is_side(name: str, format: str | None, names: Sequence[str], languages: Sequence[str]) -> bool:
+    kind = format_named(format or format_by_suffix(name))
+    if LANGUAGE_SLOT in name or not kind.takes_two_files or name.endswith("*"):
+        return False
+    named = {
+        _language_of(each, languages)
+        for each in names
+        if format_by_suffix(each) == format_by_suffix(name)
+    }
+    return not kind.takes_one_file or (
+        bool(_language_of(name, languages)) and named >= {*languages}
+    )
+
+
+def _language_of(name: str, languages: Sequence[str]) -> str | None:
+    """`europarl.de-en.de` is German, and so is `de/train.txt`."""
+    by_word = {language.lower(): language for language in languages}
+    words = re.split("[./]", name.lower())
+    return next((by_word[word] for word in reversed(words) if word in by_word), None)
+
+
+def _renamed(name: str, source: str, target: str) -> str:
+    return re.sub(
+        rf"(?is)(.*)(?<![^./]){re.escape(source)}(?![^./])", rf"\g<1>{target}", name, count=1
+    )

@@ -1,0 +1,69 @@
+"""How much text a corpus holds, judged by its start."""
+
+import os
+from typing import NamedTuple
+
+from preproc.corpus.formats import format_named
+from preproc.corpus.formats.interface import Findings, Shard
+from preproc.corpus.globs import matches
+from preproc.corpus.locate import CorpusFiles, CorpusPath
+from preproc.errors import PreprocError
+from preproc.files import archives
+
+SAMPLE_BYTES = 16 << 20
+# For a tar archive, which would have to be read through.
+USUAL_COMPRESSION = 3
+USUAL_LINE_BYTES = 120
+
+
+class TextSize(NamedTuple):
+    lines: float
+    # By language or further column.
+    bytes: dict[str, float]
+
+
+def estimate_text(corpus: CorpusFiles) -> TextSize | None:
+    """None if it is not yet downloaded, or cannot be read."""
+    names = *corpus.request.languages, *corpus.request.extra_columns
+    try:
+        first = corpus.shards[0][0]
+        if first.member and not archives.is_zip(first.file):
+            size = sum(map(os.path.getsize, {*corpus.inputs})) / len(corpus.request.languages)
+            size *= 1 if first.file.suffix == ".tar" else USUAL_COMPRESSION
+            return TextSize(size / USUAL_LINE_BYTES, dict.fromkeys(corpus.request.languages, size))
+        sides = [
+            [each for path in own for each in _sized(path)]
+            for own in zip(*corpus.shards, strict=True)
+        ]
+        # The largest shard, as the first may be empty.
+        sample = [max(own, key=lambda each: each[1]) for own in sides]
+        if len(sample) > 1:
+            sample[1] = sides[1][sides[0].index(sample[0])]
+        lines, sizes, share = _read_start(
+            corpus, Shard("", tuple(path.named() for path, _ in sample))
+        )
+    except (PreprocError, OSError, LookupError, ValueError):
+        return None
+    scale = sum(size for _, size in sides[0]) / (sample[0][1] * share or 1)
+    return TextSize(
+        lines * scale, {name: size * scale for name, size in zip(names, sizes, strict=False)}
+    )
+
+
+def _sized(path: CorpusPath) -> list[tuple[CorpusPath, int]]:
+    if not path.member:
+        return [(path, os.path.getsize(path.file))]
+    sizes = {member.name: member.size for member in archives.members(path.file)}
+    found = sorted(matches(path.member, sizes).values())
+    return [(path._replace(member=name), sizes[name]) for name in found] or [(path, 1)]
+
+
+def _read_start(corpus: CorpusFiles, shard: Shard) -> tuple[int, list[int], float]:
+    """Its lines, the bytes of each column, and the share of the shard that they are."""
+    lines, sizes = 0, [0] * corpus.request.width
+    for batch in format_named(corpus.format).read(shard, corpus.request, Findings()):
+        lines += len(batch.rows)
+        sizes = [size + len(column) for size, column in zip(sizes, batch.columns, strict=True)]
+        if sum(sizes) >= SAMPLE_BYTES:
+            return lines, sizes, batch.share
+    return lines, sizes, 1

@@ -1,0 +1,3 @@
+def read_units(
+    text: bytes, start: int, sides_of_tags: dict[bytes, int], sides: int, limit: int
+) -> tuple[int, int, list[bytes]]: ...

@@ -1,0 +1,112 @@
+"""CSV as spreadsheets save it, and as they open it without running any of it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from preproc.corpus.formats import table
+from preproc.corpus.formats.header import HEADER_ROWS, LayoutFinder, Row, names_a_language
+from preproc.corpus.formats.interface import (
+    Columns,
+    Findings,
+    Format,
+    PairBatch,
+    ReadRequest,
+    Shard,
+    WriteRequest,
+)
+from preproc.corpus.formats.tsv import Tsv
+from preproc.errors import PreprocError
+from preproc.files.output import open_output
+from preproc.files.paths import StrPath
+
+DELIMITERS = ",;\t|"
+# A spreadsheet runs a cell that starts so. An apostrophe before it makes it text. Apostrophes of
+# the text's own are matched too, so that the reader can always take one off.
+FORMULA = "'*[ \t\r]*[-=+@＝＋－＠]"
+GUARDED = re.compile(f"'{FORMULA}")
+FORMULA_LINE = re.compile(f"^(?={FORMULA})", re.MULTILINE)
+# Excel needs it to know that the file is UTF-8.
+BYTE_ORDER_MARK = "\ufeff"
+
+
+class Csv(Format):
+    keys = Tsv.keys | {"delimiter"}
+    unit = "row"
+
+    def read(self, shard: Shard, request: ReadRequest, findings: Findings) -> Iterator[PairBatch]:
+        head = table.read_head(shard, request)
+        quoted, limit = request.quoted is not False, request.reading.max_line_bytes
+
+        def rows_by(delimiter: str) -> list[Row]:
+            return table.head_rows(table.records(head, delimiter, quoted=quoted, limit=limit))
+
+        # Excel's own way to name the delimiter.
+        declared = re.fullmatch("sep=(.)", head[0], re.IGNORECASE) if head else None
+        delimiter = request.delimiter or (declared and declared[1])
+        delimiter = delimiter or _find_delimiter(
+            shard, request, {it: rows_by(it) for it in DELIMITERS}
+        )
+        if delimiter == "\t":  # such files are seldom from a spreadsheet, and quotes may be text
+            yield from Tsv().read(shard, request, findings)
+            return
+        rows = rows_by(delimiter)[bool(declared) :]
+        layout = LayoutFinder(shard.files[0], request, findings).find(rows)
+        if rows and not (layout.header or request.columns or request.header is False):
+            columns = {it: at + 1 for it, at in zip(request.languages, layout.places, strict=False)}
+            findings.warnings.append(
+                f"{shard.files[0]}: no header names the languages, so the columns are read in "
+                f"their order; confirm that with {request.hint('columns', columns)}"
+            )
+        is_own = quoted and layout.header == 1 and table.has_quoted_header(head, delimiter)
+        layout = layout._replace(header=layout.header or bool(declared))
+        reader = table.TableReader(shard, request, layout, delimiter=delimiter, unit=self.unit)
+        reader.keeps_empty_rows = is_own
+        reader.convert = _unguarded if is_own else partial(_without_gaps, len(request.languages))
+        yield from reader.batches(quoted=quoted)
+
+    def write(
+        self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
+    ) -> None:
+        with open_output(path) as output:
+            names = [f"{name}\n".encode() for name in (*request.languages, *request.extra_columns)]
+            output.write(BYTE_ORDER_MARK.encode() + _rows(names))
+            for columns in blocks():
+                output.write(_rows(columns))
+
+
+def _find_delimiter(shard: Shard, request: ReadRequest, rows: dict[str, list[Row]]) -> str:
+    """The one that gives a header, or else rows of equal width."""
+
+    def is_header(row: Row) -> bool:
+        return len(row.filled) > 1 and names_a_language(row, request)
+
+    def evenness(delimiter: str) -> tuple[bool, int]:
+        filled = [row for row in rows[delimiter] if row.filled]
+        widths = Counter(len(row.cells) for row in filled if len(row.cells) > 1)
+        headers = [*filter(is_header, filled[:HEADER_ROWS])] if widths else []
+        count = widths[len(headers[0].cells)] if headers else max(widths.values(), default=0)
+        return bool(headers) and 2 * count >= max(widths.values()), count
+
+    scores = {delimiter: evenness(delimiter) for delimiter in rows}
+    best, second, *_ = sorted(scores, key=scores.__getitem__, reverse=True)
+    if scores[best] == scores[second] and scores[best][1]:
+        choices = " or ".join(request.hint("delimiter", each) for each in (best, second))
+        raise PreprocError(f"{shard.files[0]}: it is unclear where cells end; set {choices}")
+    return best
+
+
+def _without_gaps(sides: int, cells: list[str]) -> Sequence[str | None]:
+    """In a spreadsheet, an empty cell is a translation that is missing."""
+    return [cell or None for cell in cells[:sides]] + [*cells[sides:]] if "" in cells else cells
+
+
+def _unguarded(cells: list[str]) -> list[str]:
+    return [cell[1:] if cell[:1] == "'" and GUARDED.match(cell) else cell for cell in cells]
+
+
+def _rows(columns: Columns) -> bytes:
+    texts = [FORMULA_LINE.sub("'", column.decode()).replace('"', '""') for column in columns]
+    rows = zip(*(text.split("\n")[:-1] for text in texts), strict=True)
+    return "".join([f'"{row}"\r\n' for row in map('","'.join, rows)]).encode()

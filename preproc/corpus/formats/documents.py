@@ -1,0 +1,122 @@
+"""A test set's documents, kept on disk until all its languages and translators are known."""
+
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from preproc.corpus.formats.names import MOST_LANGUAGES
+from preproc.corpus.formats.units import one_line
+from preproc.errors import PreprocError
+
+# The translator of a source text. No attribute can hold it.
+ORIGINAL = "\0"
+
+
+class Version(NamedTuple):
+    """One document in one language, by one translator."""
+
+    document: int
+    name: str
+    # Empty in a file of one language.
+    language: str
+    translator: str
+    segments: int
+    has_text: bool
+    # In the store's file.
+    offset: int
+
+
+class DocumentStore:
+    """A reader calls `start_document`, `start_version` and `add_segment` as it meets them."""
+
+    def __init__(self, file: object) -> None:
+        self.file = file
+        # The language and the translator of each version, once each.
+        self.kinds: dict[tuple[str, str], None] = {}
+        self.segments = 0
+        self.test_suite_documents = 0
+        self._text = tempfile.TemporaryFile()  # noqa: SIM115
+        # With no name, the database lies in a scratch file once it outgrows its cache.
+        self._index = sqlite3.connect("")
+        self._index.executescript(
+            f"PRAGMA cache_size = -512; CREATE TABLE versions ({', '.join(Version._fields)});"
+            "CREATE INDEX by_name ON versions (name); CREATE INDEX by_place ON versions (document)"
+        )
+        self._documents = self._document = 0
+        self._name = ""
+        self._is_skipped = False
+        # The language, the translator and the offset of the open version.
+        self._version = "", "", 0
+        self._count, self._has_text = 0, False
+
+    def close(self) -> None:
+        self._index.close()
+        self._text.close()
+
+    def start_document(
+        self, name: str, *, translator: str = "", is_test_suite: bool = False
+    ) -> None:
+        """In a file of one language, a document comes again for each further `translator`."""
+        self.start_version("", translator)
+        self._name, self._is_skipped = name, is_test_suite
+        self.test_suite_documents += is_test_suite
+        earlier = (
+            self.named(name)
+            if name and translator and self.kinds.keys() - {("", translator)}
+            else []
+        )
+        if earlier and all(version.translator != translator for version in earlier):
+            self._document = earlier[0].document
+        else:
+            self._document = self._documents = self._documents + 1
+
+    def start_version(self, language: str, translator: str) -> None:
+        """Also call it after the last segment."""
+        if self._count:
+            own, offset = self._version[:2], self._version[2]
+            row = self._document, self._name, *own, self._count, self._has_text, offset
+            self._index.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            self.kinds[own] = None
+            if len(self.kinds) > MOST_LANGUAGES:
+                raise PreprocError(f"{self.file} has more than {MOST_LANGUAGES:,} translations")
+        self._version, self._count, self._has_text = (
+            (language, translator, self._text.tell()),
+            0,
+            False,
+        )
+
+    def add_segment(self, id: str, text: str) -> None:
+        if not self._is_skipped:
+            text = one_line(text) if "\n" in text or "\r" in text else text.strip(" \t")
+            self._text.write(f"{''.join(id.split())}\t{text}\n".encode())
+            self._count += 1
+            self._has_text = self._has_text or bool(text)
+            self.segments += 1
+
+    def documents(self) -> Iterator[list[Version]]:
+        rows = map(
+            Version._make, self._index.execute("SELECT * FROM versions ORDER BY document, rowid")
+        )
+        return ([*versions] for _, versions in groupby(rows, lambda version: version.document))
+
+    def named(self, name: str) -> list[Version]:
+        return [
+            *map(
+                Version._make, self._index.execute("SELECT * FROM versions WHERE name = ?", [name])
+            )
+        ]
+
+    def has_distinct_names(self) -> bool:
+        query = "SELECT count(DISTINCT name) = count(DISTINCT document) FROM versions"
+        return bool(self._index.execute(query).fetchone()[0])
+
+    def read(self, version: Version) -> Iterator[list[str]]:
+        """Each segment's id and text. Several versions can be read in turn."""
+        offset, left = version.offset, version.segments
+        while left:
+            self._text.seek(offset)
+            lines = [self._text.readline() for _ in range(min(left, 64))]
+            offset, left = self._text.tell(), left - len(lines)
+            yield from (line[:-1].decode().split("\t", 1) for line in lines)

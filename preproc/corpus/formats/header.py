@@ -1,0 +1,263 @@
+"""Finding a table's header and columns. Whatever would be a guess is put to the user."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from preproc.corpus.formats.interface import Findings, ReadRequest
+from preproc.corpus.formats.names import LanguageChoice, Places, folded, role_places, tag_of
+from preproc.errors import PreprocError
+from preproc.text.cleaning.rejections import shortened
+
+# A header is among the first rows that are not empty.
+HEADER_ROWS = 10
+NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?")
+CELLS_SHOWN = 8
+
+
+class Row(NamedTuple):
+    number: int  # from 1
+    cells: Sequence[str]
+
+    def __str__(self) -> str:
+        return " | ".join(f'"{shortened(cell, 30)}"' for cell in self.cells[:CELLS_SHOWN])
+
+    @property
+    def filled(self) -> list[int]:
+        return [at for at, cell in enumerate(self.cells) if cell.strip()]
+
+
+class TableLayout(NamedTuple):
+    # The header's number, or 0. The rows above it are titles.
+    header: int
+    width: int
+    # From 0: the languages, then the further columns.
+    places: tuple[int, ...]
+
+
+def names_a_language(row: Row, request: ReadRequest) -> bool:
+    named = {folded(each) for each in request.columns.values() if isinstance(each, str)}
+    wanted = {tag.partition("-")[0] for tag in map(tag_of, request.languages) if tag}
+    return any(
+        folded(cell) in {*named, *map(folded, request.languages)}
+        or (tag_of(cell) or "").partition("-")[0] in wanted
+        for cell in row.cells
+    )
+
+
+class LayoutFinder:
+    def __init__(self, file: object, request: ReadRequest, findings: Findings) -> None:
+        self._file = file
+        self._request = request
+        self._findings = findings
+        self._languages = request.languages
+
+    def find(self, head: Sequence[Row]) -> TableLayout:
+        """`head` has the first rows, up to some hundreds."""
+        rows = [row for row in head if row.filled]
+        header = self._header(head, rows)
+        body = [row for row in rows if not header or row.number > header.number]
+        widths = Counter(len(row.cells) for row in ([header] if header else rows))
+        places = self._by_header(header) if header else self._without_header(body)
+        extra = [self._place(each, header) for each in self._request.extra_columns.values()]
+        if len({*places}) < len(places):
+            raise PreprocError(f"{self._file}: each language needs a column of its own")
+        self._check_for_numbers(places, body, is_named=bool(header))
+        width = widths.most_common(1)[0][0] if widths else max([*places, *extra]) + 1
+        self._findings.extra_found += self._request.extra_columns
+        if header:
+            self._tell_of(header, has_titles=rows[0].number < header.number)
+        return TableLayout(header.number if header else 0, width, (*places, *extra))
+
+    def _header(self, head: Sequence[Row], rows: Sequence[Row]) -> Row | None:
+        given = self._request.header
+        if given is False or not rows:
+            return None
+        if given is True:
+            return next((row for row in rows if len(row.filled) > 1), rows[0])
+        if given:
+            if found := [row for row in head if row.number == given]:
+                return found[0]
+            raise PreprocError(f"{self._file} has no row {given} to take for its header")
+        for at, row in enumerate(rows[:HEADER_ROWS]):
+            if not (places := self._header_places(row)):
+                continue
+            if not any({*places} <= {*above.filled} for above in rows[:at]):
+                return row
+            self._doubt(
+                f"row {row.number} ({row}) looks like a header, but the rows above it like text",
+                f"set {self._hint('header', row.number)} or {self._hint('header', False)}",
+            )
+            break
+        return None
+
+    def _header_places(self, row: Row) -> Places | None:
+        """If the row has every name that was asked for, or else names the languages."""
+        request = self._request
+        asked = [*request.columns.values(), *request.extra_columns.values()]
+        if names := {folded(each) for each in asked if isinstance(each, str)}:
+            places = tuple(at for at, cell in enumerate(row.cells) if folded(cell) in names)
+            if len(places) >= len(names):
+                return (*places, *(at for at in self._named(row) if at is not None))
+        if None not in (named := self._named(row)):
+            return named
+        return role_places(row.cells, len(self._languages))
+
+    def _named(self, row: Row) -> Places:
+        """Where the row names each language."""
+        if len(self._request.columns) == len(self._languages):  # no variety needs choosing
+            return tuple(self._only_cell(row, language) for language in self._languages)
+        choice = LanguageChoice(self._file, self._request, Findings())
+        places = choice.places(tuple(row.cells))
+        for language in self._languages if None not in places else ():
+            found = [at + 1 for at, cell in enumerate(row.cells) if choice.means(cell, language)]
+            if len(found) > 1 and language not in self._request.columns:
+                problem = f"columns {found[0]} and {found[1]} are both called {language}"
+                self._doubt(problem, f"choose, as in {self._example(row.filled)}")
+        return places
+
+    def _only_cell(self, row: Row, language: str) -> int | None:
+        request = ReadRequest(languages=(language,))
+        found = [
+            at for at, cell in enumerate(row.cells) if names_a_language(Row(0, [cell]), request)
+        ]
+        given = self._request.columns[language]
+        if isinstance(given, int) and given - 1 in found:
+            return given - 1
+        return found[0] if found else None
+
+    def _by_header(self, header: Row) -> list[int]:
+        columns, named = self._request.columns, self._named(header)
+        if not columns and None in named:
+            if roles := role_places(header.cells, len(self._languages)):
+                self._findings.warnings += assumed(self._file, header.cells, roles, self._request)
+                return [at for at in roles if at is not None]
+            if not names_a_language(header, self._request):
+                return self._in_order([header])
+        places = []
+        for language, found in zip(self._languages, named, strict=True):
+            if language in columns:
+                places.append(self._place(columns[language], header))
+            elif found is None:
+                raise PreprocError(
+                    f"{self._file}: the header ({header}) has no column for {language}; "
+                    f"name it, as in {self._example(header.filled)}"
+                )
+            else:
+                places.append(found)
+        if None not in named and {*named} == {*places} and [*named] != places:
+            self._doubt(
+                f"the header ({header}) has the languages in another order than `columns`",
+                "swap those, or leave them out",
+            )
+        return places
+
+    def _without_header(self, rows: Sequence[Row]) -> list[int]:
+        request = self._request
+        first = next((row for row in rows if len(row.filled) > 1), None)
+        if first and request.header is None and self._is_nearly_header(first):
+            example = self._example(first.filled)
+            self._doubt(
+                f"row {first.number} ({first}) looks like a header, but does not name "
+                f"{' and '.join(self._languages)}",
+                f"set {self._hint('header', True)} and {example}, or {self._hint('header', False)}",
+            )
+        if request.columns and rows:
+            return [self._place(request.columns.get(each, each), None) for each in self._languages]
+        return self._in_order(rows)
+
+    def _is_nearly_header(self, row: Row) -> bool:
+        is_all_languages = all(len(tag_of(row.cells[at]) or "") == 2 for at in row.filled)
+        return is_all_languages or names_a_language(row, self._request)
+
+    def _in_order(self, rows: Sequence[Row]) -> list[int]:
+        """Columns that are empty throughout, as spreadsheets leave them, do not count."""
+        count = len(self._languages)
+        usual = Counter(len(row.cells) for row in rows).most_common(1)
+        rows = [row for row in rows if len(row.cells) == usual[0][0]]
+        extra = {each - 1 for each in self._request.extra_columns.values() if isinstance(each, int)}
+        filled = sorted({at for row in rows for at in row.filled} - extra)
+        if len(filled) == count and not self._request.lenient:
+            return filled
+        if filled and filled[-1] >= count:
+            self._doubt(
+                f"it has {usual[0][0]} columns ({rows[0]}), and no header names the languages",
+                f"say which to read, as in {self._example(_wordiest(rows, filled, count))}",
+            )
+        return [*range(count)]
+
+    def _check_for_numbers(
+        self, places: Sequence[int], rows: Sequence[Row], *, is_named: bool
+    ) -> None:
+        numeric = [at for at in places if _holds_numbers(rows, at)]
+        if len(numeric) == len(places) or len(rows) < 2 or self._findings.warnings:
+            return
+        for language, at in zip(self._languages, places, strict=True):
+            # A header's `id` proves nothing, though it is also the code of Indonesian.
+            is_guess = not is_named or folded(language) == "id"
+            if at in numeric and is_guess and language not in self._request.columns:
+                self._doubt(
+                    f"column {at + 1} holds numbers, and no text in {language} ({rows[0]})",
+                    f"say which columns to read, as in {self._example(rows[0].filled)}",
+                )
+
+    def _place(self, column: int | str, header: Row | None) -> int:
+        if isinstance(column, int):
+            return column - 1
+        names = [*map(folded, header.cells)] if header else []
+        if folded(column) not in names:
+            found = f"the header is {header}" if header else "no row is a header with that name"
+            raise PreprocError(f"{self._file} has no column {column!r}; {found}")
+        if names.count(folded(column)) > 1:
+            raise PreprocError(f"{self._file} has two columns {column!r}; give its number instead")
+        return names.index(folded(column))
+
+    def _tell_of(self, header: Row, *, has_titles: bool) -> None:
+        if self._request.lenient and self._request.header is None:
+            self._findings.warnings.append(
+                f"{self._file}: row {header.number} ({header}) is taken for a header, and not for "
+                f"text; confirm that with {self._hint('header', True)}, or set it to false"
+            )
+        elif has_titles:
+            self._findings.notes.append(
+                f"{self._file}: the header is row {header.number}, and the rows above are skipped"
+            )
+
+    def _doubt(self, problem: str, remedy: str) -> None:
+        if not self._request.lenient:
+            raise PreprocError(f"{self._file}: {problem}; {remedy}")
+        warning = f"{self._file}: {problem}; version 1 reads on by the columns' order; {remedy}"
+        self._findings.warnings += [warning] * (warning not in self._findings.warnings)
+
+    def _example(self, places: Sequence[int]) -> str:
+        numbers = [at + 1 for at in [0, 1, *places][-len(self._languages) :]]
+        return self._request.hint("columns", dict(zip(self._languages, numbers, strict=True)))
+
+    def _hint(self, key: str, value: bool | int) -> str:
+        return self._request.hint(key, value)
+
+
+def assumed(file: object, names: Sequence[str], roles: Places, request: ReadRequest) -> list[str]:
+    """The warning for names such as source and target, which say nothing of the languages."""
+    columns = {
+        it: names[at] for it, at in zip(request.languages, roles, strict=True) if at is not None
+    }
+    told = " and ".join(f"{name!r} as {language}" for language, name in columns.items())
+    confirm = request.hint("columns", columns)
+    return [f"{file}: reading {told}; confirm that with {confirm}"] * (len(columns) > 1)
+
+
+def _holds_numbers(rows: Sequence[Row], at: int) -> bool:
+    cells = [row.cells[at].strip() for row in rows if at < len(row.cells)]
+    return any(cells) and all(NUMBER.fullmatch(cell) for cell in cells if cell)
+
+
+def _wordiest(rows: Sequence[Row], places: Sequence[int], count: int) -> list[int]:
+    """Only for the example in a message."""
+
+    def letters(at: int) -> int:
+        cells = (row.cells[at] for row in rows[:HEADER_ROWS] if "://" not in row.cells[at])
+        return sum(each.isalpha() for cell in cells for each in cell[:200])
+
+    return sorted(sorted(places, key=letters)[-count:])

@@ -1,0 +1,147 @@
+"""What TMX and XLIFF share: units with a text for each language, and inline codes in the texts."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+
+from preproc.corpus.formats.interface import Findings, PairBatch, ReadRequest, Shard
+from preproc.corpus.formats.markup import ESCAPE, XmlReader, markup_pieces, unescaped
+from preproc.corpus.formats.names import LanguageChoice, folded
+from preproc.corpus.formats.units import UnitCollector
+from preproc.errors import PreprocError
+
+# These hold a document's own formatting. Other inline elements, such as <g>, hold text.
+CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
+# The type of a code that holds the hexadecimal number of a character which XML forbids.
+CHARACTER_CODE = "x-preproc-character"
+BREAK_TYPES = {"lb", "x-lb", "xlf:lb", "x-br", "x-html-br"}
+BREAK_CODE = re.compile(r"\s*</?br\b[^<>]*>\s*", re.IGNORECASE)
+# Stands for such a code until it is known whether it parts two words.
+BREAK = f"{ESCAPE}break;"
+BREAKS = re.compile(f"(?:{BREAK})+")
+CODE_POINT = re.compile("0*(10|[0-9a-f])?[0-9a-f]{1,4}", re.IGNORECASE)
+
+
+class UnitReader(XmlReader):
+    def __init__(self, shard: Shard, request: ReadRequest, findings: Findings) -> None:
+        super().__init__(shard.files[0], request)
+        for name, column in (*request.columns.items(), *request.extra_columns.items()):
+            if isinstance(column, int):
+                raise PreprocError(f"{self.file} has no numbered columns; give a name for {name}")
+        self.findings = findings
+        self.units = UnitCollector(shard, request, "unit")
+        self.languages = LanguageChoice(self.file, request, findings)
+        # How many were read.
+        self.count = 0
+        # The text that is being read, and the depth of its element.
+        self.text: list[str] | None = None
+        self._text_depth = 0
+        # The same for the code that is being read within it.
+        self._code: list[str] = []
+        self._code_depth = 0
+        self._code_type = ""
+
+    def batches(self) -> Iterator[PairBatch]:
+        for piece, share in markup_pieces(self.file, self.request, self.findings):
+            self.read(piece)
+            yield self.units.take(share)
+        self.finish()
+        yield self.units.take(1)
+
+    def read(self, piece: bytes) -> None:
+        self.feed(piece)
+
+    @abstractmethod
+    def start_structure(self, tag: str, attributes: dict[str, str]) -> None: ...
+
+    @abstractmethod
+    def end_structure(self, tag: str) -> None: ...
+
+    def start_inline(self, tag: str, attributes: dict[str, str]) -> None:
+        """For an element within a text that is no code."""
+
+    def end_inline(self, tag: str) -> None:
+        pass
+
+    def start_text(self) -> list[str]:
+        """The list gets the text of the element that is starting."""
+        self.text, self._text_depth = [], len(self.tags)
+        self.collect(self.text)
+        return self.text
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if self.text is None:
+            self.start_structure(tag, attributes)
+        elif self._code_depth:
+            return
+        elif tag in CODES or attributes.get("mtype") == "x-sdl-deleted":
+            types = (attributes.get(key) for key in ("subType", "ctype", "type"))
+            self._code, self._code_depth = [], len(self.tags)
+            self._code_type = next(filter(None, types), "")
+            self.collect(self._code)
+        elif tag == "cp":
+            self.text.append(self._character(attributes.get("hex", "")))
+        else:
+            self.start_inline(tag, attributes)
+
+    def end(self, tag: str) -> None:
+        if self.text is None:
+            self.end_structure(tag)
+        elif self._code_depth == len(self.tags):
+            self.collect(self.text)
+            self._code_depth, code = 0, "".join(self._code)
+            if self._code_type == CHARACTER_CODE:
+                self.text.append(self._character(code))
+            elif self._code_type in BREAK_TYPES or BREAK_CODE.fullmatch(code):
+                self.text.append(BREAK)
+        elif self._text_depth == len(self.tags):
+            self.collect(None)
+            self.text = None
+        elif not self._code_depth:
+            self.end_inline(tag)
+
+    def add_unit(
+        self,
+        names: tuple[str, ...],
+        texts: Sequence[list[str] | None],
+        values: dict[str, list[str]],
+    ) -> bool:
+        """`texts` has one for each name. `values` are for the further columns.
+
+        Return whether the unit has every language.
+        """
+        places = self.languages.places(names)
+        if (first := places[0]) is not None and first in places[1:]:
+            raise self.error(f"{names[first]} cannot be both languages")
+        found = [
+            None if at is None or (text := texts[at]) is None else plain(text) for at in places
+        ]
+        if self.request.extra_columns:
+            values = {folded(key): value for key, value in values.items()}
+        for name, key in self.request.extra_columns.items():
+            found.append(plain(values.get(folded(str(key)), [])))
+            if folded(str(key)) in values and name not in self.findings.extra_found:
+                self.findings.extra_found.append(name)
+        self.count += 1
+        self.units.add(self.count, found)
+        return None not in found
+
+    def _character(self, number: str) -> str:
+        if not CODE_POINT.fullmatch(number):
+            raise self.error(f"{number!r} is the number of no character")
+        return f"{ESCAPE}{code};" if (code := int(number, 16)) <= 0xFFFF else chr(code)
+
+
+def plain(pieces: Sequence[str]) -> str:
+    text = "".join(pieces)
+    return unescaped(BREAKS.sub(_space_if_needed, text)) if ESCAPE in text else text
+
+
+def _space_if_needed(found: re.Match[str]) -> str:
+    text, (start, end) = found.string, found.span()
+    before, after = text[max(start - 1, 0) : start], text[end : end + 1]
+    return " " if before.strip() and after.strip() else ""
+
+
+def values_of(attributes: dict[str, str]) -> dict[str, list[str]]:
+    return {key: [value] for key, value in attributes.items()}

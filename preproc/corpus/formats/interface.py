@@ -1,0 +1,158 @@
+"""What a format provides: a streaming reader that knows each pair's place, and perhaps a writer."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from preproc.files.options import DEFAULT_READING, ReadOptions
+from preproc.files.paths import NamedPath, StrPath
+
+if TYPE_CHECKING:
+    from preproc.text.vocabulary.dictionary import Dictionary
+
+# The reasons for which a reader rejects a unit.
+MISSING = "missing-language"
+MALFORMED = "malformed"
+
+# The same lines of each column: the languages, then the further columns.
+Columns = Sequence[bytes]
+
+
+class Shard(NamedTuple):
+    """One file of a corpus, or one for each language."""
+
+    # What listings call it.
+    name: str
+    files: tuple[NamedPath, ...]
+    # The section to read, in the format's own measure, such as bytes. None is all of it.
+    section: tuple[int, int] | None = None
+    # If it is left at 0, the rows of a section count from the section's start.
+    rows_before: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadRequest:
+    languages: tuple[str, ...]
+    # The fields down to `translator` are recipe keys, which `corpus.settings` explains.
+    columns: Mapping[str, int | str] = field(default_factory=dict)
+    extra_columns: Mapping[str, int | str] = field(default_factory=dict)
+    header: bool | int | None = None
+    delimiter: str | None = None
+    quoted: bool | None = None
+    bad_rows: str = "error"
+    translator: str | None = None
+    # Whether a last column is wanted, with the other translators' texts joined by tabs.
+    references: bool = False
+    # Whether a TSV is read as recipes of version 1 read it, with a warning where that is a guess.
+    lenient: bool = False
+    reading: ReadOptions = DEFAULT_READING
+    # Neither of these changes the result.
+    native: bool = field(default=True, repr=False)
+    from_command: bool = field(default=False, repr=False)
+
+    @property
+    def width(self) -> int:
+        return len(self.languages) + len(self.extra_columns) + self.references
+
+    def hint(self, key: str, value: bool | int | str | Mapping[str, int | str]) -> str:
+        """A setting as the user would write it: in a recipe, or as an option."""
+        if self.from_command:
+            flag = key.replace("_", "-")
+            if isinstance(value, bool):
+                return f"--{flag}" if value else f"--no-{flag}"
+            if isinstance(value, Mapping):
+                value = ",".join(f"{name}={each}" for name, each in value.items())
+            import shlex
+
+            return f"--{'header-row' if key == 'header' else flag} {shlex.quote(str(value))}"
+        import json
+
+        if isinstance(value, Mapping):
+            pairs = (
+                f"{name} = {json.dumps(each, ensure_ascii=False)}" for name, each in value.items()
+            )
+            return f"{key} = {{ {', '.join(pairs)} }}"
+        return f"{key} = {json.dumps(value, ensure_ascii=False)}"
+
+
+class RejectedUnit(NamedTuple):
+    row: int
+    reason: str
+    # One for each language.
+    texts: Sequence[str]
+
+
+class PairBatch(NamedTuple):
+    columns: Columns
+    # Each line's row or unit in the source, from 1.
+    rows: Sequence[int]
+    rejected: Sequence[RejectedUnit] = ()
+    # How much of the shard is read by now, from 0 to 1.
+    share: float = 0
+
+
+@dataclass
+class Findings:
+    """What a reader learns of a shard besides its pairs."""
+
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # What the shard calls its languages or columns.
+    names: list[str] = field(default_factory=list)
+    # The tag that each language was found under, unless the user named one.
+    varieties: dict[str, str] = field(default_factory=dict)
+    # The further columns that some unit has.
+    extra_found: list[str] = field(default_factory=list)
+    # The rows of a section, from which those of the next one count on.
+    rows: int = 0
+
+
+@dataclass(frozen=True)
+class WriteRequest:
+    languages: tuple[str, ...]
+    extra_columns: tuple[str, ...] = ()
+    # One for each language, if the ids are to be written too.
+    dictionaries: tuple["Dictionary", ...] = ()
+    native: bool = True
+
+
+class Format(ABC):
+    # Whether one file may hold both languages, and whether each may have a file of its own.
+    takes_one_file: ClassVar[bool] = True
+    takes_two_files: ClassVar[bool] = False
+    # The recipe keys that it obeys, besides `bad_rows`. Any other that is set is an error.
+    keys: ClassVar[frozenset[str]] = frozenset()
+    # What it calls a row in messages.
+    unit: ClassVar[str] = "line"
+    has_references: ClassVar[bool] = False
+
+    @abstractmethod
+    def read(self, shard: Shard, request: ReadRequest, findings: Findings) -> Iterator[PairBatch]:
+        """In bounded memory. The shard's files can be read more than once."""
+
+    def sections(self, shard: Shard, request: ReadRequest, size: int) -> list[tuple[int, int]]:
+        """Pieces of about `size` bytes that workers can read side by side, if there are any."""
+        return []
+
+    def count_rows_before(self, shard: Shard) -> int:
+        """For an error in a section, which must name the row in the whole file."""
+        return 0
+
+    def check_usable(self) -> None:  # noqa: B027
+        """Called before any work, by a format that needs an extra."""
+
+    @property
+    def can_write(self) -> bool:
+        return type(self).write is not Format.write
+
+    def write(
+        self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
+    ) -> None:
+        """Each call of `blocks` starts the text again."""
+        raise NotImplementedError
+
+    def files(self, path: StrPath, request: WriteRequest) -> list[str]:
+        """Those that `write` makes."""
+        return [os.fspath(path)]

@@ -1,0 +1,214 @@
+"""Streaming XML and SGML: the text in its declared encoding, and a parser with safe limits."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from itertools import chain
+from typing import ClassVar
+from xml.parsers import expat
+
+from preproc.corpus.formats.interface import Findings, ReadRequest
+from preproc.corpus.formats.units import share_read, too_long
+from preproc.errors import DamagedInput, LineError, PreprocError
+from preproc.files import encodings
+from preproc.files.paths import NamedPath
+from preproc.files.reader import BLOCK_BYTES
+from preproc.files.source import Source, open_sources
+from preproc.native.scan import count_lines, is_utf8
+
+DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]{1,40})["']""")
+# What may go on in the next piece: a reference, or a character of several bytes.
+OPEN_END = re.compile(rb"(&[#\w]{0,12}|[\xc0-\xff][\x80-\xbf]{0,3})?\Z")
+DEEPEST_ELEMENT = 200
+LONGEST_ENTITY = 64
+# A unit has markup and several languages. This many times the longest line is too much.
+LINES_IN_UNIT = 4
+FORMAT_OF_ROOT = {"tmx": "tmx", "xliff": "xliff", "dataset": "xml", "mteval": "xml"}
+
+# XML forbids some characters that tools write all the same. They pass the parser as this
+# noncharacter, their number and a semicolon.
+ESCAPE = "\ufdd0"
+FORBIDDEN = re.compile(f"[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff{ESCAPE}]")
+MAYBE_FORBIDDEN = re.compile(
+    rb"[\0-\x08\x0b\x0c\x0e-\x1f]|\xef\xb7\x90|\xef\xbf[\xbe\xbf]|&#(?:x([0-9a-fA-F]{1,4})|(\d{1,5}));"
+)
+ESCAPED = re.compile(rf"{ESCAPE}(\d{{1,5}});")
+
+
+def markup_pieces(
+    path: NamedPath, request: ReadRequest, findings: Findings
+) -> Iterator[tuple[bytes, float]]:
+    """Valid UTF-8, cut after a tag where there is one, each with the share read so far."""
+    with open_sources([path], request.reading) as (source,):
+        held, lines = bytearray(), 0
+        try:
+            encoding, pieces = _as_declared(source, request, findings)
+            for piece in chain(filter(None, pieces), [b""]):
+                held += piece
+                if end := _end_of_piece(held) if piece else len(held):
+                    text = bytes(held[:end])
+                    del held[:end]
+                    if not is_utf8(text):
+                        text = encodings.mended(text, encoding, request.reading.on_invalid)
+                    lines += count_lines(text)
+                    yield text, share_read(source)
+        except DamagedInput as error:
+            raise LineError(lines, str(error)).located(source.name) from None
+        except LineError as error:
+            raise error.located(source.name, lines) from None
+        source.check_unchanged()
+
+
+def _end_of_piece(text: bytearray) -> int:
+    if (end := text.rfind(b">") + 1) or len(text) < BLOCK_BYTES:
+        return end
+    open_end = OPEN_END.search(text, len(text) - 16)
+    assert open_end
+    return open_end.start()
+
+
+def _as_declared(
+    source: Source, request: ReadRequest, findings: Findings
+) -> tuple[str, Iterator[bytes]]:
+    """A byte order mark and the user's word count for more than the file's declaration."""
+    head, encoding = next(source.pieces, b""), source.reading.encoding or "utf-8"
+    pieces = chain([head], source.pieces)
+    declared = DECLARATION.match(head)
+    if not declared or source.start or request.reading.encoding or encoding != "utf-8":
+        return encoding, pieces
+    try:
+        named = encodings.canonical_encoding(declared[1].decode())
+    except PreprocError:
+        problem = f"it declares the unknown encoding {declared[1].decode()}; pass --encoding"
+        raise DamagedInput(problem) from None
+    if named.startswith(("utf-8", "utf-16", "utf-32")):  # as it could be read, it is none wider
+        return encoding, pieces
+    if not head.isascii() and is_utf8(head[: head.rfind(b">") + 1]):
+        findings.warnings.append(
+            f"{source.name} declares {named}, but is read as the UTF-8 it holds"
+        )
+        return encoding, pieces
+    return named, encodings.transcoded(pieces, named)
+
+
+def _escaped(found: re.Match[bytes]) -> bytes:
+    code = int(found[1], 16) if found[1] else int(found[2]) if found[2] else ord(found[0].decode())
+    return f"{ESCAPE}{code};".encode() if FORBIDDEN.match(chr(code)) else found[0]
+
+
+def unescaped(text: str) -> str:
+    if ESCAPE not in text:
+        return text
+    # Java's tools write an emoji as two references, one for each half.
+    halves = ESCAPED.sub(lambda found: chr(int(found[1])), text)
+    return halves.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+class XmlReader(ABC):
+    """Nothing is fetched, no entity grows, and no more than one unit is held."""
+
+    format: ClassVar[str]
+    # For a file that is not well-formed.
+    remedy = "mend it, or get the file again"
+
+    def __init__(self, file: NamedPath, request: ReadRequest) -> None:
+        self.file = file
+        self.request = request
+        # The open elements, outermost first.
+        self.tags: list[str] = []
+        # Lines that were read without the parser.
+        self.lines_passed = 0
+        self.bytes_fed = 0
+        # Where the unit starts that is being held, if there is one.
+        self.unit_start: int | None = None
+        self._parsed = 0
+        self._prefix = ""
+        self._text: list[str] | None = None
+        self.parser = parser = expat.ParserCreate("utf-8", intern=None)
+        parser.buffer_text = parser.specified_attributes = True
+        parser.StartElementHandler = self._start
+        parser.EndElementHandler = self._end
+        parser.EntityDeclHandler = self._check_entity
+        parser.SkippedEntityHandler = self._add_entity
+        # With this, an entity that is not declared goes to the handler above.
+        parser.UseForeignDTD(True)
+
+    @abstractmethod
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        """`tags` does not have the element, here or in `end`."""
+
+    @abstractmethod
+    def end(self, tag: str) -> None: ...
+
+    def collect(self, text: list[str] | None) -> None:
+        """From now on, characters go to this list, or nowhere."""
+        self._text = text
+        self.parser.CharacterDataHandler = None if text is None else text.append
+
+    def feed(self, piece: bytes) -> None:
+        self.bytes_fed += len(piece := MAYBE_FORBIDDEN.sub(_escaped, piece))
+        self._parse(piece, is_last=False)
+        self._parsed = max(self._parsed, self.parser.CurrentByteIndex)
+        limit = self.request.reading.max_line_bytes
+        held = self.bytes_fed - (self._parsed if self.unit_start is None else self.unit_start)
+        if (
+            held > LINES_IN_UNIT * max(limit, BLOCK_BYTES)
+            or sum(map(len, self._text or ())) > limit
+        ):
+            raise self.error(too_long(limit))
+
+    def finish(self) -> None:
+        if self.tags:
+            self._parse(b"", is_last=True, problem=f"<{self.tags[-1]}> is not closed")
+        elif self.bytes_fed:
+            self._parse(b"", is_last=True)
+        else:
+            raise PreprocError(f"{self.file} is empty")
+
+    def error(self, problem: str) -> PreprocError:
+        line = self.parser.CurrentLineNumber + self.lines_passed
+        return PreprocError(f"{self.file}, line {line}: {problem}")
+
+    def _parse(self, piece: bytes, *, is_last: bool, problem: str = "") -> None:
+        try:
+            self.parser.Parse(piece, is_last)
+        except expat.ExpatError as error:
+            if problem:
+                raise self.error(f"{problem}; is the file cut short?") from None
+            raise self.error(f"{expat.ErrorString(error.code)}; {self.remedy}") from None
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        if not self.tags:
+            self._check_root(tag)
+        elif len(self.tags) > DEEPEST_ELEMENT:
+            raise self.error(f"elements are nested more than {DEEPEST_ELEMENT} deep")
+        self.start(tag := tag.removeprefix(self._prefix).lower(), attributes)
+        self.tags.append(tag)
+
+    def _end(self, tag: str) -> None:
+        self.end(self.tags.pop())
+
+    def _check_root(self, tag: str) -> None:
+        name = tag.rpartition(":")[2]
+        self._prefix = tag.removesuffix(name)
+        if (format := FORMAT_OF_ROOT.get(name.lower(), "xml")) != self.format:
+            other = self.request.hint("format", format)
+            raise self.error(
+                f"the file starts with <{tag}>, so it is no {self.format}; try {other}"
+            )
+
+    def _check_entity(self, name: str, is_parameter: bool, value: str | None, *_: object) -> None:
+        if is_parameter or value is None or len(value) > LONGEST_ENTITY or {*value} & {*"&<"}:
+            raise self.error(
+                f"the entity {name} is refused, as it is not just a few characters; "
+                "write its text in its place"
+            )
+
+    def _add_entity(self, name: str, is_parameter: bool) -> None:
+        """Files that lean on a DTD mostly mean the entities of HTML."""
+        from html.entities import html5
+
+        if self._text is not None:
+            if f"{name};" not in html5:
+                raise self.error(f"the entity &{name}; is not defined; write its text in its place")
+            self._text.append(html5[f"{name};"])

@@ -1,0 +1,224 @@
+"""Parquet, flat or with Hugging Face's `translation` column."""
+
+import io
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from preproc.corpus.formats.interface import (
+    Columns,
+    Findings,
+    Format,
+    PairBatch,
+    ReadRequest,
+    Shard,
+    WriteRequest,
+)
+from preproc.corpus.formats.records import TEXT, TRANSLATION, FieldChoice, FieldPath, ids_field
+from preproc.corpus.formats.units import UnitCollector
+from preproc.errors import PreprocError, import_extra
+from preproc.files import compression
+from preproc.files.output import Output, open_output
+from preproc.files.paths import NamedPath, StrPath
+from preproc.files.source import open_sources
+from preproc.native.scan import count_lines, end_of_lines
+from preproc.text.lines import split_lines
+
+MAGIC = b"PAR1"
+ROWS_AT_ONCE = 2048
+BUFFER_BYTES = 1 << 20
+# A row group ends once one of its columns has this much text.
+GROUP_BYTES = 4 << 20
+
+
+def _arrow() -> Any:
+    import_extra("pyarrow.parquet", "parquet")
+    return import_extra("pyarrow", "parquet")
+
+
+class Parquet(Format):
+    keys = frozenset({"columns", "extra_columns"})
+    unit = "row"
+
+    def check_usable(self) -> None:
+        _arrow()
+
+    def sections(self, shard: Shard, request: ReadRequest, size: int) -> list[tuple[int, int]]:
+        """Runs of row groups."""
+        if not _is_seekable(shard.files[0]):
+            return []
+        with _opened(shard.files[0], request) as file:
+            sections, start, total = [], 0, 0
+            for group in range(file.num_row_groups):
+                total += file.metadata.row_group(group).total_byte_size
+                if total >= size or group + 1 == file.num_row_groups:
+                    sections.append((start, group + 1))
+                    start, total = group + 1, 0
+            return sections
+
+    def read(self, shard: Shard, request: ReadRequest, findings: Findings) -> Iterator[PairBatch]:
+        units, sides = UnitCollector(shard, request, self.unit), len(request.languages)
+        with _opened(name := shard.files[0], request) as file:
+            types = dict(_leaves(file.schema_arrow))
+            fields = FieldChoice(name, request, findings).fields([*types])
+            _check_types(name, fields[:sides], types)
+            groups = range(*shard.section or (0, file.num_row_groups))
+            sizes = [file.metadata.row_group(each).num_rows for each in range(groups.stop)]
+            row = first = sum(sizes[: groups.start])
+            wanted = sorted(
+                {path[0] if "." in "".join(path) else ".".join(path) for path in fields if path}
+            )
+            # A group at a time, since the library's reader holds on to what it has read.
+            for group in groups:
+                for batch in file.iter_batches(ROWS_AT_ONCE, [group], wanted, use_threads=False):
+                    columns = [_texts(batch, path, request) for path in fields]
+                    columns[sides:] = [[each or "" for each in own] for own in columns[sides:]]
+                    for number, texts in enumerate(zip(*columns, strict=True), row + 1):
+                        units.add(number, texts)
+                    row += batch.num_rows
+                    yield units.take((row - first) / (sum(sizes) - first))
+
+    def write(
+        self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
+    ) -> None:
+        encoders = [each.encoder(request.native) for each in request.dictionaries]
+
+        def table_of(columns: Columns) -> Any:
+            encoded = [encode(text)[:2] for encode, text in zip(encoders, columns, strict=False)]
+            return _table(columns, encoded, request)
+
+        schema = table_of([b""] * (len(request.languages) + len(request.extra_columns))).schema
+        with (
+            open_output(path) as output,
+            _arrow().parquet.ParquetWriter(_Sink(output), schema, compression="zstd") as writer,
+        ):
+            for columns in _row_groups(blocks()):
+                writer.write_table(table_of(columns))
+
+
+def _is_seekable(path: NamedPath) -> bool:
+    return os.path.isfile(path) and not compression.format_of_name(os.fspath(path))
+
+
+@contextmanager
+def _opened(path: NamedPath, request: ReadRequest) -> Iterator[Any]:
+    """The index is at the file's end, so one that is packed is first copied to a scratch file."""
+    arrow = _arrow()
+    with ExitStack() as stack:
+        (source,) = stack.enter_context(open_sources([path], request.reading, as_text=False))
+        if _is_seekable(path):
+            file: Any = stack.enter_context(open(source.descriptor, "rb", closefd=False))
+        else:
+            file, format = (
+                stack.enter_context(tempfile.TemporaryFile()),
+                compression.format_of_name(str(path)),
+            )
+            file.writelines(
+                compression.decompressed(source.stored, format) if format else source.stored
+            )
+            file.seek(0)
+        if (start := file.read(40))[:4] != MAGIC:
+            is_pointer = start.startswith(b"version https://git-lfs")
+            remedy = (
+                "it is a Git LFS pointer; run `git lfs pull`" if is_pointer else "name its format"
+            )
+            raise PreprocError(f"{path} is not a Parquet file; {remedy}")
+        try:
+            yield arrow.parquet.ParquetFile(file, buffer_size=BUFFER_BYTES, pre_buffer=False)
+        except MemoryError:
+            raise
+        except UnicodeDecodeError:
+            remedy = "pass --on-invalid replace"
+            raise PreprocError(f"{path} has text that is not UTF-8; {remedy}") from None
+        except (arrow.ArrowException, OSError) as error:
+            raise PreprocError(
+                f"{path} is damaged or truncated ({error}); copy or download the file again"
+            ) from None
+        source.check_unchanged()
+
+
+def _leaves(fields: Any, above: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
+    for field in fields:
+        if _arrow().types.is_struct(field.type):
+            yield from _leaves(field.type, (*above, field.name))
+        else:
+            yield (*above, field.name), field.type
+
+
+def _check_types(file: object, fields: list[FieldPath | None], types: dict[FieldPath, Any]) -> None:
+    for path in filter(None, fields):
+        kind = types[path].value_type if _arrow().types.is_dictionary(types[path]) else types[path]
+        if not str(kind).removeprefix("large_").startswith(("string", "binary", "null")):
+            raise PreprocError(f"{file}: the column {'.'.join(path)} holds {kind}, and no text")
+
+
+def _texts(batch: Any, path: FieldPath | None, request: ReadRequest) -> list[Any]:
+    if path is None:
+        return [None] * batch.num_rows
+    column = batch.column(batch.schema.get_field_index(path[0]))
+    for key in path[1:]:
+        # Unlike `field`, this keeps a missing struct missing.
+        column = column.flatten()[column.type.get_field_index(key)]
+    if str(column.type).endswith("string"):
+        with suppress(UnicodeDecodeError):
+            return list(column.to_pylist())
+        column = column.cast(_arrow().large_binary())
+    errors = "replace" if request.reading.on_invalid == "replace" else "strict"
+    return [
+        each.decode("utf-8", errors)
+        if isinstance(each, bytes)
+        else None
+        if each is None
+        else str(each)
+        for each in column.to_pylist()
+    ]
+
+
+def _row_groups(blocks: Iterator[Columns]) -> Iterator[Columns]:
+    """Cut by the text alone, so that the file does not depend on how the text came in."""
+    held: list[bytearray] = []
+    for columns in blocks:
+        held = held or [bytearray() for _ in columns]
+        for text, more in zip(held, columns, strict=True):
+            text += more
+        while full := [text for text in held if len(text) > GROUP_BYTES]:
+            lines = min(count_lines(text, GROUP_BYTES) for text in full) + 1
+            sizes = [end_of_lines(text, lines) for text in held]
+            yield [bytes(text[:size]) for text, size in zip(held, sizes, strict=True)]
+            for text, size in zip(held, sizes, strict=True):
+                del text[:size]
+    if held and held[0]:
+        yield [*map(bytes, held)]
+
+
+def _table(columns: Columns, encoded: list[tuple[bytes, bytes]], request: WriteRequest) -> Any:
+    import numpy as np
+
+    arrow, languages = _arrow(), request.languages
+    texts = [arrow.array(split_lines(column), arrow.string()) for column in columns]
+    if len(languages) > 1:
+        table = {TRANSLATION: arrow.StructArray.from_arrays(texts[:2], names=[*languages])}
+    else:
+        table = {TEXT: texts[0]}
+    table |= zip(request.extra_columns, texts[len(languages) :], strict=True)
+    for language, dictionary, (ids, lengths) in zip(
+        languages, request.dictionaries, encoded, strict=False
+    ):
+        offsets = np.concatenate([[0], np.frombuffer(lengths, "i4").cumsum()]).astype("i4")
+        numbers = np.frombuffer(ids, f"u{dictionary.id_bytes}").astype("i4")
+        table[ids_field(language)] = arrow.ListArray.from_arrays(offsets, numbers)
+    return arrow.table(table)
+
+
+class _Sink(io.RawIOBase):
+    def __init__(self, output: Output) -> None:
+        self._output = output
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._output.write(data)
+        return len(data)

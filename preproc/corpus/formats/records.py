@@ -1,0 +1,57 @@
+"""What JSONL and Parquet share: records whose fields may nest, as in Hugging Face's layout."""
+
+from collections.abc import Sequence
+
+from preproc.corpus.formats.header import assumed
+from preproc.corpus.formats.interface import Findings, ReadRequest
+from preproc.corpus.formats.names import LanguageChoice, folded, role_places
+from preproc.errors import PreprocError
+
+TRANSLATION = "translation"
+# Hugging Face's name for the column of a corpus in one language.
+TEXT = "text"
+
+# The keys that lead to a field.
+FieldPath = tuple[str, ...]
+
+
+def ids_field(language: str) -> str:
+    return f"{language}_ids"
+
+
+class FieldChoice:
+    def __init__(self, file: object, request: ReadRequest, findings: Findings) -> None:
+        self._file = file
+        self._request = request
+        self._findings = findings
+        self.languages = LanguageChoice(file, request, findings)
+
+    def fields(self, paths: Sequence[FieldPath]) -> list[FieldPath | None]:
+        """Those of the languages, then those of the further columns."""
+        request = self._request
+        # Beside `translation`, a field called `id` is no Indonesian.
+        among = [path for path in paths if path[0] == TRANSLATION and len(path) > 1] or paths
+        names = tuple(path[-1] if path[0] == TRANSLATION else ".".join(path) for path in among)
+        places = self.languages.places(names)
+        is_unnamed = not request.columns and all(at is None for at in places)
+        if is_unnamed and (roles := role_places(names, len(request.languages))):
+            places = roles
+            for warning in assumed(self._file, names, roles, request):
+                self._findings.warnings += [warning] * (warning not in self._findings.warnings)
+        found = [
+            (language in request.columns and self._named(request.columns[language], paths))
+            or (None if at is None else among[at])
+            for language, at in zip(request.languages, places, strict=True)
+        ]
+        if None not in found and len({*found}) < len(found):
+            raise PreprocError(f"{self._file}: each language needs a column of its own")
+        extra = {name: self._named(each, paths) for name, each in request.extra_columns.items()}
+        self._findings.extra_found += [
+            name for name in extra if extra[name] and name not in self._findings.extra_found
+        ]
+        return [*found, *extra.values()]
+
+    def _named(self, column: int | str, paths: Sequence[FieldPath]) -> FieldPath | None:
+        if isinstance(column, int):
+            return paths[column - 1] if column <= len(paths) else None
+        return next((path for path in paths if folded(".".join(path)) == folded(column)), None)

@@ -1,0 +1,156 @@
+"""TMX 1.1 to 1.4, the format of translation memories."""
+
+import re
+from collections.abc import Callable, Iterator
+from xml.parsers import expat
+
+import preproc
+from preproc.corpus.formats.inline import CHARACTER_CODE, UnitReader, values_of
+from preproc.corpus.formats.interface import (
+    Columns,
+    Findings,
+    Format,
+    PairBatch,
+    ReadRequest,
+    Shard,
+    WriteRequest,
+)
+from preproc.corpus.formats.markup import FORBIDDEN
+from preproc.corpus.formats.names import MOST_LANGUAGES
+from preproc.files.output import open_output
+from preproc.files.paths import StrPath
+from preproc.native.scan import count_lines
+
+END_OF_UNIT = b"</tu>"
+# After this many failures in a row, the kernel is tried only that seldom.
+MOST_SKIPPED = 64
+NOT_WANTED = 255
+HEADER = """<?xml version="1.0" encoding="UTF-8"?>
+<tmx version="1.4">
+<header creationtool="preproc" creationtoolversion="{version}" segtype="sentence" o-tmf="text" \
+adminlang="en" srclang="{language}" datatype="plaintext"/>
+<body>
+"""
+
+
+class Tmx(Format):
+    keys = frozenset({"columns", "extra_columns"})
+    unit = "unit"
+
+    def read(self, shard: Shard, request: ReadRequest, findings: Findings) -> Iterator[PairBatch]:
+        return _TmxReader(shard, request, findings).batches()
+
+    def write(
+        self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
+    ) -> None:
+        tags = [language.replace("_", "-") for language in request.languages]
+        properties = "".join(f'<prop type="{name}">{{}}</prop>' for name in request.extra_columns)
+        texts = "".join(f'<tuv xml:lang="{tag}"><seg>{{}}</seg></tuv>' for tag in tags)
+        unit = f"<tu>{properties}{texts}</tu>\n".format
+        with open_output(path) as output:
+            output.write(HEADER.format(version=preproc.__version__, language=tags[0]).encode())
+            for columns in blocks():
+                cells = [*map(_as_markup, columns)]
+                output.write("".join(map(unit, *cells[len(tags) :], *cells[: len(tags)])).encode())
+            output.write(b"</body>\n</tmx>\n")
+
+
+def _as_markup(column: bytes) -> list[str]:
+    def as_code(found: re.Match[str]) -> str:
+        return f'<ph type="{CHARACTER_CODE}">{ord(found[0]):x}</ph>'
+
+    text = column.decode().replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return FORBIDDEN.sub(as_code, text).split("\n")[:-1]
+
+
+class _TmxReader(UnitReader):
+    """A kernel takes the runs of ordinary units. The parser reads the rest, and is its twin."""
+
+    format = "tmx"
+
+    def __init__(self, shard: Shard, request: ReadRequest, findings: Findings) -> None:
+        super().__init__(shard, request, findings)
+        self._names: list[str] = []
+        self._texts: list[list[str] | None] = []
+        self._values: dict[str, list[str]] = {}
+        # The byte after the last unit's end.
+        self._unit_end = -1
+        # For the kernel: the side of each language tag, as of this revision of the choice.
+        self._sides: dict[bytes, int] = {}
+        self._revision = -1
+        self._failures = 0
+
+    def read(self, piece: bytes) -> None:
+        if not self.request.native or self.request.extra_columns:
+            self.feed(piece)
+            return
+        at = 0
+        while at < len(piece):
+            if self._unit_end == self.bytes_fed and self._revision == self.languages.revision:
+                at = self._read_ordinary(piece, at)
+            end = at
+            for _ in range(min(self._failures + 1, MOST_SKIPPED)):
+                end = (
+                    found + len(END_OF_UNIT)
+                    if (found := piece.find(END_OF_UNIT, end)) >= 0
+                    else len(piece)
+                )
+            self.feed(piece[at:end])
+            at = end
+
+    def _read_ordinary(self, piece: bytes, start: int) -> int:
+        from preproc.corpus.formats._tmx import read_units
+
+        sides, limit = len(self.request.languages), self.request.reading.max_line_bytes
+        end, count, columns = read_units(piece, start, self._sides, sides, limit)
+        self._failures = 0 if count > 1 else self._failures + 1
+        if count and _is_well_formed(run := piece[start:end]):
+            self.units.add_block(range(self.count + 1, self.count + count + 1), columns)
+            self.count += count
+            self.lines_passed += count_lines(run)
+        elif count:
+            self.feed(run)
+        return end
+
+    def start_structure(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag == "tu":
+            if self.unit_start is not None:
+                raise self.error("the <tu> before this one is not closed; mend it")
+            self.unit_start = self.parser.CurrentByteIndex
+            self._names, self._texts, self._values = [], [], values_of(attributes)
+        elif self.unit_start is None:
+            return
+        elif tag == "tuv":
+            self._names.append(attributes.get("xml:lang") or attributes.get("lang", ""))
+            self._texts.append(None)
+        elif tag == "seg" and self.tags[-1] == "tuv":
+            if self._texts[-1] is not None:
+                raise self.error("a <tuv> has a second <seg>; give that a unit of its own")
+            self._texts[-1] = self.start_text()
+        elif tag in ("prop", "note") and self.request.extra_columns:
+            self._values.setdefault(attributes.get("type", tag), self.start_text())
+
+    def end_structure(self, tag: str) -> None:
+        if tag == "tu":
+            is_whole = self.add_unit(tuple(self._names), self._texts, self._values)
+            self.unit_start, self._unit_end = None, self.parser.CurrentByteIndex + len(END_OF_UNIT)
+            if is_whole and self.request.native:
+                self._note_sides()
+
+    def _note_sides(self) -> None:
+        if self._revision != self.languages.revision or len(self._sides) > MOST_LANGUAGES:
+            self._sides, self._revision = {}, self.languages.revision
+        for name in self._names:
+            if name.encode() not in self._sides and name.isprintable() and name and "&" not in name:
+                wanted = enumerate(self.request.languages)
+                sides = [side for side, language in wanted if self.languages.means(name, language)]
+                if len(sides) < 2:
+                    self._sides[name.encode()] = sides[0] if sides else NOT_WANTED
+
+
+def _is_well_formed(units: bytes) -> bool:
+    try:
+        expat.ParserCreate("utf-8").Parse(b"<body>%b</body>" % units, True)
+    except expat.ExpatError:
+        return False
+    return True

@@ -1,0 +1,98 @@
+"""XLIFF 1.2 and 2, and the variants of translators' tools, such as SDLXLIFF."""
+
+from collections.abc import Iterator
+
+from preproc.corpus.formats.inline import UnitReader, plain, values_of
+from preproc.corpus.formats.interface import Findings, Format, PairBatch, ReadRequest, Shard
+
+# XLIFF 1.2 has the first, and XLIFF 2 the second.
+UNITS = ("trans-unit", "segment")
+TEXTS = ("source", "seg-source", "target")
+
+
+class Xliff(Format):
+    keys = frozenset({"columns", "extra_columns"})
+    unit = "unit"
+
+    def read(self, shard: Shard, request: ReadRequest, findings: Findings) -> Iterator[PairBatch]:
+        return _XliffReader(shard, request, findings).batches()
+
+
+class _XliffReader(UnitReader):
+    format = "xliff"
+
+    def __init__(self, shard: Shard, request: ReadRequest, findings: Findings) -> None:
+        super().__init__(shard, request, findings)
+        # The source's and the target's language, as the file has them and as the unit does.
+        self._file_names = ["", ""]
+        self._names = ["", ""]
+        # The attributes of the <unit> around a segment, and those of the unit itself.
+        self._outer_values: dict[str, list[str]] = {}
+        self._values: dict[str, list[str]] = {}
+        self._texts: dict[str, list[str]] = {}
+        # XLIFF 1.2 marks sentences within a unit. By the text's tag, then by their `mid`.
+        self._sentences: dict[str, dict[str, list[str]]] = {}
+        self._text_tag = ""
+        # The open sentence: its `mid`, the depth of its <mrk>, and where it starts in the text.
+        self._sentence: tuple[str, int, int] | None = None
+
+    def start_structure(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag in UNITS:
+            self.unit_start = self.parser.CurrentByteIndex
+            self._names, self._values = (
+                [*self._file_names],
+                self._outer_values | values_of(attributes),
+            )
+            self._texts, self._sentences = {}, {}
+        elif tag == "unit":
+            self._outer_values = values_of(attributes)
+        elif tag == "xliff" and "srcLang" in attributes:
+            self._file_names = [attributes["srcLang"], attributes.get("trgLang", "")]
+        elif tag == "file" and "source-language" in attributes:
+            self._file_names = [
+                attributes["source-language"],
+                attributes.get("target-language", ""),
+            ]
+        # Suggestions, such as <alt-trans>, have a <source> and a <target> too.
+        elif tag in TEXTS and self.tags[-1] in UNITS:
+            side = int(tag == "target")
+            self._names[side] = self._names[side] or attributes.get("xml:lang", "")
+            self._values |= values_of(attributes)
+            self._text_tag, self._texts[tag] = tag, self.start_text()
+
+    def start_inline(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag == "mrk" and attributes.get("mtype") == "seg" and not self._sentence:
+            self._sentence = attributes.get("mid", ""), len(self.tags), len(self.text or ())
+
+    def end_inline(self, tag: str) -> None:
+        if self._sentence and self._sentence[1] == len(self.tags):
+            (mid, _, start), self._sentence = self._sentence, None
+            sentences = self._sentences.setdefault(self._text_tag, {})
+            sentences.setdefault(mid or f"#{len(sentences)}", []).extend((self.text or [])[start:])
+
+    def end_structure(self, tag: str) -> None:
+        if tag not in UNITS:
+            return
+        self.unit_start = None
+        sources, targets = (self._sentences.get(each, {}) for each in TEXTS[1:])
+        source, segmented, target = map(self._texts.get, TEXTS)
+        if sources and (targets or not plain(target or ())):
+            pairs = [(sources.get(mid), targets.get(mid)) for mid in sources | targets]
+        else:
+            pairs = [(segmented if source is None else source, target)]
+        names = self._language_names(has_target=target is not None)
+        for source, target in pairs:
+            # A tool writes an empty target for what is not yet translated.
+            self.add_unit(names, [source, target if plain(target or ()) else None], self._values)
+
+    def _language_names(self, *, has_target: bool) -> tuple[str, ...]:
+        source, target = self._names
+        if target or not has_target:
+            return source, target
+        self.languages.learn([source])
+        others = [each for each in self.request.languages if not self.languages.means(source, each)]
+        if len(others) != 1 or len(self.request.languages) == 1:
+            return source, target
+        warning = f"{self.file} does not name its target language, which is taken for {others[0]}"
+        self.findings.warnings += [warning] * (warning not in self.findings.warnings)
+        return source, others[0]

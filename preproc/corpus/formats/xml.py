@@ -1,0 +1,64 @@
+"""The XML of IWSLT and NIST, in one language, and WMT's since 2021, which holds several."""
+
+from collections.abc import Iterator
+
+from preproc.corpus.formats.documents import ORIGINAL, DocumentStore
+from preproc.corpus.formats.interface import Findings, ReadRequest
+from preproc.corpus.formats.markup import XmlReader, markup_pieces, unescaped
+from preproc.corpus.formats.pairing import DocumentFormat
+from preproc.files.paths import NamedPath
+
+# A system's output, and notes on the source.
+NO_SIDES = {"hyp", "supplemental"}
+
+
+class WmtXml(DocumentFormat):
+    def parse(
+        self, path: NamedPath, store: DocumentStore, request: ReadRequest, findings: Findings
+    ) -> Iterator[float]:
+        reader = _SegmentReader(path, request, store)
+        for piece, share in markup_pieces(path, request, findings):
+            reader.feed(piece)
+            yield share
+        reader.finish()
+
+
+class _SegmentReader(XmlReader):
+    format = "xml"
+
+    def __init__(self, file: NamedPath, request: ReadRequest, store: DocumentStore) -> None:
+        super().__init__(file, request)
+        self.remedy = f"if it is not strict XML, set {request.hint('format', 'sgml')}"
+        self._store = store
+        # That of a <refset>.
+        self._translator = ""
+        self._id = ""
+        self._segment: list[str] = []
+        # Of the open segment, or 0.
+        self._depth = 0
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if self._depth:
+            return
+        if tag == "seg" and NO_SIDES.isdisjoint(self.tags):
+            self._id, self._segment, self._depth = attributes.get("id", ""), [], len(self.tags) + 1
+            self.collect(self._segment)
+        elif tag in ("src", "ref"):
+            translator = ORIGINAL if tag == "src" else attributes.get("translator", "")
+            self._store.start_version(attributes.get("lang", ""), translator)
+        elif tag == "refset":
+            self._translator = attributes.get("refid", "")
+        elif tag == "doc":
+            self._store.start_document(
+                attributes.get("id") or attributes.get("docid", ""),
+                translator=self._translator or attributes.get("sysid", ""),
+                is_test_suite="testsuite" in attributes,
+            )
+
+    def end(self, tag: str) -> None:
+        if self._depth == len(self.tags) + 1:
+            self.collect(None)
+            self._store.add_segment(self._id, unescaped("".join(self._segment)))
+            self._depth = 0
+        elif tag == "doc" and not self._depth:
+            self._store.start_document("")

@@ -1,0 +1,49 @@
+"""Wildcards in the names of shards, and telling which shards of two languages belong together."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import translate
+from typing import TypeVar
+
+from preproc.errors import PreprocError
+
+WILDCARD = re.compile(r"((?<![^/])\*\*/|\*+|\?|\[!?+\]?+[^\]/]*+\])")
+# Matching takes time that grows with each.
+MOST_WILDCARDS = 8
+
+# What a name has in place of each wildcard.
+Captures = tuple[str, ...]
+Found = TypeVar("Found")
+
+
+def has_wildcard(pattern: str) -> bool:
+    return bool(WILDCARD.search(pattern))
+
+
+def matches(pattern: str, names: Iterable[str]) -> dict[Captures, str]:
+    """As in a shell, a wildcard takes no slash and no hidden file. `**/` is any run of folders."""
+    pieces = WILDCARD.split(pattern)
+    if len(pieces) > 2 * MOST_WILDCARDS + 1:
+        raise PreprocError(f"{pattern} has more than {MOST_WILDCARDS} wildcards")
+    expression = re.escape(pieces[0])
+    for before, wildcard, after in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
+        if wildcard == "**/":
+            own = r"(?:[^./][^/]*/)*"
+        else:
+            own = "[^/]*" if wildcard[0] == "*" else "(?!/)" + translate(wildcard)[:-2]
+        hidden = r"(?!\.)" if before[-1:] in "/" and wildcard != "**/" else ""
+        expression += f"{hidden}({own}){re.escape(after)}"
+    found = (re.fullmatch(expression, name) for name in names)
+    return {each.groups(): each[0] for each in found if each}
+
+
+def in_pairs(sides: Sequence[Mapping[Captures, Found]]) -> list[tuple[Found, ...]]:
+    """The files that agree in what their wildcards stand for, sorted by the first side's names."""
+    for side, other in zip(sides, reversed(sides), strict=True):
+        if lonely := sorted(str(side[captures]) for captures in side.keys() - other.keys()):
+            raise PreprocError(
+                f"{lonely[0]} has no shard in the other language; a wildcard must stand for the "
+                "same text on both sides"
+            )
+    order = sorted(sides[0], key=lambda captures: str(sides[0][captures]))
+    return [tuple(side[captures] for side in sides) for captures in order]

@@ -1,0 +1,78 @@
+"""Folders in which jobs leave their results, so that an interrupted run does not do them again."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+import preproc
+from preproc.errors import DamagedFile
+from preproc.files.atomic import unwritable
+from preproc.files.fingerprint import digest_of, stamp_of
+from preproc.files.output import write_output
+from preproc.files.paths import StrPath, split_member
+from preproc.files.reader import read_bytes
+
+Summary = TypeVar("Summary")
+SUMMARY = "summary"
+SIZES = "sizes"
+
+
+class ScratchFolder(NamedTuple):
+    path: str
+
+    def file(self, name: object) -> str:
+        return os.path.join(self.path, str(name))
+
+    def is_complete(self) -> bool:
+        """After a power cut, a file may be shorter than it was."""
+        with suppress(OSError), open(self.file(SIZES), "rb") as sizes:
+            return sizes.read() == self._sizes()
+        return False
+
+    def summary(self, kind: type[Summary]) -> Summary:
+        try:
+            return msgspec.msgpack.decode(read_bytes(self.file(SUMMARY)), type=kind)
+        except msgspec.DecodeError as error:
+            raise DamagedFile(self.path, f"{error}; remove it") from None
+
+    @contextmanager
+    def draft(self) -> Iterator["ScratchFolder"]:
+        """Under a name of its own until it is whole, since a killed run's job may still be on."""
+        draft = ScratchFolder(f"{self.path}.{os.urandom(8).hex()}")
+        try:
+            os.mkdir(draft.path)
+            yield draft
+            if not self.is_complete():
+                self.remove()
+                os.rename(draft.path, self.path)
+        except OSError as error:
+            if not self.is_complete():
+                raise unwritable(self.path, error) from None
+        finally:
+            draft.remove()
+
+    def finish(self, summary: object) -> None:
+        write_output(self.file(SUMMARY), msgspec.msgpack.encode(summary))
+        write_output(self.file(SIZES), self._sizes())
+
+    def remove(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    def _sizes(self) -> bytes:
+        names = sorted({*os.listdir(self.path)} - {SIZES})
+        return ascii([(name, os.path.getsize(self.file(name))) for name in names]).encode()
+
+
+class Scratch(NamedTuple):
+    """The folder of such folders. It must exist."""
+
+    path: StrPath
+
+    def folder(self, inputs: Iterable[StrPath], *keys: object) -> ScratchFolder:
+        stamps = [stamp_of(split_member(path)[0]) for path in inputs]
+        name = digest_of(preproc.__version__, stamps, keys)[:32]
+        return ScratchFolder(os.path.join(os.path.abspath(self.path), name))

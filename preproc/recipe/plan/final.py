@@ -1,0 +1,159 @@
+"""Planning final/: the finished text for other tools, under names that no step changes."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from preproc.corpus.formats import format_named
+from preproc.corpus.formats.interface import Columns, WriteRequest
+from preproc.corpus.settings import kind_of
+from preproc.dataset.builder import staged
+from preproc.dataset.layout import dictionary_path
+from preproc.engine.chunks import aligned_blocks
+from preproc.engine.jobs import FileJob, Reporter, run_jobs
+from preproc.files.confined import own_file, own_folder
+from preproc.files.options import ReadOptions
+from preproc.files.output import write_output
+from preproc.files.paths import NamedPath, StrPath
+from preproc.files.source import open_sources
+from preproc.native.scan import count_lines
+from preproc.recipe import toolkits
+from preproc.recipe.plan.graph import Extent, Plan
+from preproc.recipe.plan.splits import Split
+from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.recipe.schema import Recipe
+from preproc.text.vocabulary.dictionary import Dictionary
+from preproc.workdir import FINAL
+
+# Bytes for each byte of text and for each line, without and with the ids.
+TABLE_SIZES = {"parquet": ((0.35, 2), (0.6, 4)), "jsonl": ((1, 35), (1.9, 60))}
+
+
+def plan_final(plan: Plan, recipe: Recipe, binarizers: Mapping[tuple[str, str], Task]) -> None:
+    """Like data-bin's files, these wait in a hidden folder until the run ends."""
+    formats = plan.output.formats
+    if "text" in formats:
+        for split in plan.splits.values():
+            for name in (*split.binarized, *split.columns):
+                _plan_text(plan, split, name)
+        _plan_toolkits(plan, recipe)
+    if tables := [format for format in TABLE_SIZES if format in formats]:
+        for format in tables:
+            format_named(format).check_usable()
+            for split in plan.splits.values():
+                _plan_table(plan, split, format)
+        counters = {
+            name: binarizers[name, split.languages[0]] for name, split in plan.splits.items()
+        }
+        _plan_card(plan, tables, counters)
+    if plan.output.binarizes and len({*formats}) > 1:
+        for language in plan.languages:
+            name = Path(dictionary_path("", language)).name
+            _plan_from_dictionary(plan, name, language, Dictionary.to_bytes)
+
+
+def _waiting(path: Path) -> str:
+    own_folder(Path(staged(path)).parent)
+    return own_file(staged(path))
+
+
+def _plan_text(plan: Plan, split: Split, name: str) -> None:
+    source, output = split.files[name], plan.workdir / FINAL / f"{split.name}.{name}"
+    plan.extents[output] = plan.extents[source]
+
+    @plan.task("write text", split.name, [name], inputs=[source], outputs=[output], key="text")
+    def copy(context: TaskContext) -> TaskResult:
+        return context.write_sides([source], [[]], [_waiting(output)])
+
+
+def _plan_from_dictionary(
+    plan: Plan, name: str, language: str, make: Callable[[Dictionary], bytes]
+) -> None:
+    inputs, output = [Path(plan.layout.dictionary(language))], plan.workdir / FINAL / name
+
+    @plan.task(f"write {name}", inputs=inputs, outputs=[output], key=name)
+    def write(context: TaskContext) -> TaskResult:
+        write_output(_waiting(output), make(context.data_bin.dictionary(language)))
+        return TaskResult()
+
+
+def _plan_toolkits(plan: Plan, recipe: Recipe) -> None:
+    for language in plan.languages:
+        for toolkit in toolkits.VOCABULARIES:
+            make = partial(toolkits.vocabulary, toolkit)
+            _plan_from_dictionary(plan, toolkits.vocabulary_name(toolkit, language), language, make)
+    if len(plan.languages) > 1:
+        valid = min((name for name in plan.splits if kind_of(name) == "valid"), default=None)
+        _plan_fixed(plan, "marian.yml", toolkits.marian_configuration(recipe, valid))
+        _plan_fixed(plan, "eole.yaml", toolkits.eole_configuration(recipe, valid))
+
+
+def _plan_fixed(plan: Plan, name: str, content: str) -> None:
+    output = plan.workdir / FINAL / name
+
+    @plan.task(f"write {name}", outputs=[output], key=content)
+    def write(context: TaskContext) -> TaskResult:
+        write_output(_waiting(output), content.encode())
+        return TaskResult()
+
+
+def _plan_table(plan: Plan, split: Split, format: str) -> None:
+    """Splits in the same languages have the same columns, as `datasets` wants."""
+    languages, ids = split.languages, plan.output.ids
+    alike = (other for other in plan.splits.values() if other.languages == languages)
+    extra = (*dict.fromkeys(name for other in alike for name in other.columns),)
+    sources = {name: split.files[name] for name in (*languages, *split.columns)}
+    inputs = [*sources.values(), *(Path(plan.layout.dictionary(each)) for each in languages if ids)]
+    output, key = plan.workdir / FINAL / f"{split.name}.{format}", (format, [*sources], extra, ids)
+    per_byte, per_line = TABLE_SIZES[format][ids]
+    growth = plan.extents[sources[languages[0]]].per_byte
+    plan.extents[output] = Extent(split.own_corpora, [*sources], growth * per_byte, per_line)
+
+    @plan.task(f"write {format}", split.name, languages, inputs=inputs, outputs=[output], key=key)
+    def write(context: TaskContext) -> TaskResult:
+        options = context.options
+        dictionaries = tuple(context.data_bin.dictionary(each) for each in languages if ids)
+        request = WriteRequest(languages, extra, dictionaries, options.native)
+        files = {name: NamedPath.absolute(path) for name, path in sources.items()}
+        target = NamedPath.absolute(_waiting(output))
+        work = partial(
+            _write_table, format, files, target, request=request, reading=options.reading
+        )
+        run_jobs(f"write {format}", [FileJob.reading([*files.values()], work)], options)
+        return TaskResult()
+
+
+def _write_table(
+    format: str,
+    files: Mapping[str, StrPath],
+    output: StrPath,
+    report: Reporter,
+    *,
+    request: WriteRequest,
+    reading: ReadOptions,
+) -> None:
+    def blocks() -> Iterator[Columns]:
+        with open_sources([*files.values()], reading) as sources:
+            for texts in aligned_blocks(sources):
+                own, blank = dict(zip(files, texts, strict=True)), b"\n" * count_lines(texts[0])
+                yield [
+                    own.get(name, blank) for name in (*request.languages, *request.extra_columns)
+                ]
+                report(sum(source.bytes_read for source in sources))
+
+    format_named(format).write(output, blocks, request)
+
+
+def _plan_card(plan: Plan, formats: Sequence[str], counters: Mapping[str, Task]) -> None:
+    output = plan.workdir / FINAL / "README.md"
+    languages = {name: split.languages for name, split in plan.splits.items()}
+    inputs, key = [task.outputs[0] for task in counters.values()], (formats, languages)
+
+    @plan.task("write README.md", inputs=inputs, outputs=[output], key=key)
+    def write(context: TaskContext) -> TaskResult:
+        # `datasets` refuses a split that has no rows.
+        filled = {name: own for name, own in languages.items() if context.lines(counters[name])}
+        write_output(
+            _waiting(output), toolkits.dataset_card(plan.languages, formats, filled).encode()
+        )
+        return TaskResult()

@@ -1,0 +1,166 @@
+"""Planning the splits' sources: downloads, and the unpacking of what is not plain lines."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from preproc import messages
+from preproc.corpus.account import check_corpus, rejected_in
+from preproc.corpus.download import fetch
+from preproc.corpus.formats import format_named
+from preproc.corpus.locate import CorpusFiles, DataFolder
+from preproc.corpus.scratch import Scratch
+from preproc.corpus.settings import Corpora, corpora_of, is_held_out, kind_of
+from preproc.corpus.unpack import REJECTED, ROWS, UnpackOrder, sections_of, unpack
+from preproc.engine.ranges import concatenate
+from preproc.errors import PreprocError
+from preproc.files.compression import format_of_name
+from preproc.files.confined import own_folder
+from preproc.files.options import ReadOptions
+from preproc.files.versioned import write_json
+from preproc.recipe.plan import rejected
+from preproc.recipe.plan.corpora import CorpusLines, StoredAccount, UnpackedFiles
+from preproc.recipe.plan.graph import READ, Plan
+from preproc.recipe.plan.splits import Provenance, Split
+from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.recipe.schema import Recipe
+from preproc.steps import pipeline
+from preproc.workdir import DATA_BIN, FINAL, TEXT
+
+# In text/parts/.
+SCRATCH = ".unpacking"
+# Raise it when a fix changes what a reader gives.
+READERS_REVISION = 1
+
+
+class SourcePlanner:
+    def __init__(self, plan: Plan, recipe: Recipe, reading: ReadOptions) -> None:
+        self._plan, data = plan, recipe.data
+        self._orders: dict[Task, UnpackOrder] = {}
+        folder = data.folder or plan.workdir / "download"
+        for name, sha256 in data.sha256.items():
+            self._plan_download(f"{str(data.url).rstrip('/')}/{name}", sha256, folder / name)
+        own = TEXT, FINAL, DATA_BIN, pipeline.FOLDER, "model", rejected.REJECTED, "report.json"
+        self.folder = DataFolder(
+            folder,
+            frozenset(folder / name for name in data.sha256),
+            reading,
+            results=tuple(plan.workdir / name for name in own),
+            lenient=recipe.version == 1,
+        )
+
+    def plan_split(self, name: str, entry: Corpora) -> Split:
+        languages = self._plan.languages
+        corpora = [self.folder.locate(corpus, languages) for corpus in corpora_of(entry)]
+        if not corpora:
+            raise PreprocError("name at least one corpus")
+        own = corpora[0].request.languages
+        if kind_of(name) == "mono" and len(own) > 1:
+            raise PreprocError(f'give one language: {{files = {{{own[1]} = "..."}}}}')
+        for corpus in corpora:
+            if corpus.request.languages != (own if kind_of(name) == "mono" else languages):
+                raise PreprocError(
+                    f"{corpus.name} has only {' and '.join(corpus.request.languages)}; text in one "
+                    "language goes into a split of its own: mono, mono1 and so on"
+                )
+        # The parent decompresses a corpus that is read as it is, and so only one at a time.
+        has_several_packed = sum(map(_is_packed, corpora)) > 1 and not is_held_out(name)
+        lines = [
+            self._plan_unpacking(corpus, name, number)
+            if corpus.format != "text"
+            or corpus.is_sharded
+            or (has_several_packed and _is_packed(corpus))
+            else _as_it_is(corpus)
+            for number, corpus in enumerate(corpora, 1)
+        ]
+        columns = dict.fromkeys(column for corpus in lines for column in corpus.extra_columns)
+        return Split(name, Provenance(tuple(lines)), {each: [] for each in own}, (*columns,))
+
+    def _plan_download(self, url: str, sha256: str, path: Path) -> None:
+        @self._plan.task(f"download {path.name}", outputs=[path], key=sha256.lower())
+        def download(context: TaskContext) -> TaskResult:
+            fetch(url, sha256, path)
+            return TaskResult()
+
+    def _plan_unpacking(self, corpus: CorpusFiles, split: str, number: int) -> CorpusLines:
+        plan, stem = self._plan, f"{split}.{number}.unpacked"
+        has_references = format_named(corpus.format).has_references and is_held_out(split)
+        corpus = replace(
+            corpus, request=(request := replace(corpus.request, references=has_references))
+        )
+        names = *request.languages, *request.extra_columns
+        texts = {name: plan.intermediate(plan.part(stem, name), split, READ) for name in names}
+        plan.extents |= {texts[name]: plan.extent([corpus], name) for name in names}
+        references = [plan.part(stem, "references", "tsv")] * has_references
+        files = UnpackedFiles(
+            *(plan.part(stem, end) for end in ("account.json", "rows.tsv", "rejected.tsv"))
+        )
+        columns, suffix = [*texts.values(), *references], plan.compression(split, READ)
+        shards = [corpus.shard_name(path) for shard in corpus.shards for path in shard]
+        members = [path.member for path in corpus.shards[0]]
+        key = READERS_REVISION, corpus.format, request, shards, members
+        inputs, outputs = corpus.inputs, [*columns, *files]
+
+        @plan.task(
+            f"unpack {corpus.name}",
+            split,
+            request.languages,
+            inputs=inputs,
+            outputs=outputs,
+            key=key,
+        )
+        def task(context: TaskContext) -> TaskResult:
+            return self._unpack(task, context, columns=columns, files=files)
+
+        self._orders[task] = UnpackOrder(corpus, suffix)
+        return CorpusLines(
+            corpus,
+            {language: texts[language] for language in request.languages},
+            tuple(texts[language] for language in request.languages),
+            ReadOptions("utf-8", max_line_bytes=request.reading.max_line_bytes),
+            task,
+            files,
+            {name: texts[name] for name in request.extra_columns},
+            *references,
+        )
+
+    def _unpack(
+        self, task: Task, context: TaskContext, *, columns: Sequence[Path], files: UnpackedFiles
+    ) -> TaskResult:
+        """The first of these tasks reads the corpora of the later ones too, beside its own."""
+        options, (corpus, _) = context.source_options, self._orders[task]
+        scratch = Scratch(own_folder(self._plan.part(SCRATCH)))
+        is_first = not any(each in context.done for each in self._orders)
+        tasks = [
+            task,
+            *(it for it in self._orders if is_first and it is not task and context.is_pending(it)),
+        ]
+        own, *later = sections_of([self._orders[each] for each in tasks], scratch, options)
+        accounts = unpack([*own, *(it for each in later for it in each)], options)[: len(own)]
+        findings = check_corpus(corpus, accounts)
+        for note in findings.notes:
+            messages.note(note)
+        parts = [[*it.columns, it.folder.file(ROWS), it.folder.file(REJECTED)] for it in own]
+        for output, pieces in zip(
+            [*columns, files.rows, files.rejected], zip(*parts, strict=True), strict=True
+        ):
+            if len(pieces) == 1:
+                os.replace(pieces[0], output)
+            else:
+                concatenate(pieces, output, options)
+        write_json(files.account, StoredAccount(sections=accounts))
+        for section in own:
+            section.folder.remove()
+        pairs, counts = sum(each.pairs for each in accounts), rejected_in(accounts)
+        return TaskResult(pairs + sum(counts.values()), pairs, counts, warnings=findings.warnings)
+
+
+def _is_packed(corpus: CorpusFiles) -> bool:
+    return any(path.member or format_of_name(path.file.name) for path in corpus.shards[0])
+
+
+def _as_it_is(corpus: CorpusFiles) -> CorpusLines:
+    paths = [path.file / path.member for path in corpus.shards[0]]
+    files = dict(zip(corpus.request.languages, paths, strict=True))
+    return CorpusLines(corpus, {**files}, corpus.inputs, corpus.request.reading)

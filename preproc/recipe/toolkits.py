@@ -1,0 +1,142 @@
+"""The files in final/ that tell Marian, Eole and Hugging Face's `datasets` what is there."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from preproc.recipe.schema import Recipe
+from preproc.text.vocabulary.dictionary import Dictionary
+from preproc.text.vocabulary.formats import TOOLKITS
+
+# Each toolkit's kind of vocabulary, and the suffix by which it knows that.
+VOCABULARIES = {"marian": ("marian", "yml"), "eole": ("opennmt", "txt")}
+REWRITTEN = "preproc writes this file again, so edit a copy."
+
+
+def vocabulary_name(toolkit: str, language: str) -> str:
+    return f"vocab.{language}.{VOCABULARIES[toolkit][1]}"
+
+
+def vocabulary(toolkit: str, dictionary: Dictionary) -> bytes:
+    specials, write = TOOLKITS[VOCABULARIES[toolkit][0]]
+    left_out = {*specials, *(dictionary.tokens[number] for number in dictionary.fillers)}
+    entries = [entry for entry in dict(dictionary.entries).items() if entry[0] not in left_out]
+    return write(specials, entries).encode()
+
+
+def marian_configuration(recipe: Recipe, valid: str | None) -> str:
+    model, train, languages = recipe.model, recipe.train, recipe.languages
+    is_joined, is_pre = recipe.binarize.joined_dictionary, model.norm == "pre"
+    validation = {
+        "valid-sets": [f"{valid}.{each}" for each in languages],
+        "valid-metrics": ["ce-mean-words"],
+        "valid-freq": "1000u",
+    }
+    settings = {
+        "relative-paths": True,
+        "model": "../marian.npz",
+        "train-sets": [f"train.{each}" for each in languages],
+        "vocabs": [vocabulary_name("marian", each) for each in languages],
+        **(validation if valid else {}),
+        "type": "transformer",
+        "enc-depth": model.encoder_layers,
+        "dec-depth": model.decoder_layers,
+        "dim-emb": model.width,
+        "transformer-dim-ffn": model.feed_forward,
+        "transformer-heads": model.heads,
+        "transformer-preprocess": "n" if is_pre else "",
+        "transformer-postprocess": "da" if is_pre else "dan",
+        "transformer-postprocess-top": "n" if is_pre else "",
+        "transformer-dropout": model.dropout,
+        "tied-embeddings-all" if is_joined else "tied-embeddings": model.tie_embeddings,
+        "max-length": 256,
+        "mini-batch-words": train.batch_tokens,
+        "maxi-batch": 100,
+        "cost-type": "ce-mean-words",
+        "label-smoothing": train.label_smoothing,
+        "learn-rate": train.learning_rate,
+        "lr-warmup": train.warmup_updates,
+        "lr-decay-inv-sqrt": [train.warmup_updates],
+        "optimizer-params": [*train.betas, 1e-9],
+        "clip-norm": train.clip_norm,
+        "after": f"{train.epochs}e",
+    }
+    return f"# Run: marian --config marian.yml\n# {REWRITTEN}\n{_yaml(settings)}"
+
+
+def eole_configuration(recipe: Recipe, valid: str | None) -> str:
+    model, train, (source, target) = recipe.model, recipe.train, recipe.languages
+    is_joined = recipe.binarize.joined_dictionary
+    splits = {"corpus": "train"} | ({"valid": valid} if valid else {})
+    settings = {
+        "data": {
+            name: {"path_src": f"{split}.{source}", "path_tgt": f"{split}.{target}"}
+            for name, split in splits.items()
+        },
+        "src_vocab": vocabulary_name("eole", source),
+        "tgt_vocab": vocabulary_name("eole", target),
+        "share_vocab": is_joined,
+        # Eole would cut a vocabulary at 32,768 tokens.
+        "src_vocab_size": 10**9,
+        "tgt_vocab_size": 10**9,
+        "model": {
+            "architecture": "transformer",
+            "hidden_size": model.width,
+            "transformer_ff": model.feed_forward,
+            "heads": model.heads,
+            "encoder": {"layers": model.encoder_layers},
+            "decoder": {"layers": model.decoder_layers},
+            "embeddings": {
+                "word_vec_size": model.width,
+                "position_encoding_type": "SinusoidalInterleaved",
+            },
+            "share_embeddings": is_joined and model.tie_embeddings,
+            "share_decoder_embeddings": model.tie_embeddings,
+        },
+        "training": {
+            "model_path": "../eole-model",
+            "train_steps": train.max_updates or 100_000,
+            "valid_steps": 1000,
+            "batch_type": "tokens",
+            "batch_size": train.batch_tokens,
+            "normalization": "tokens",
+            "optim": "adam",
+            "adam_beta2": train.betas[1],
+            "decay_method": "noam",
+            "learning_rate": 2,
+            "warmup_steps": 4000,
+            "param_init_method": "xavier_uniform",
+            "label_smoothing": train.label_smoothing,
+            "dropout": [model.dropout],
+        },
+    }
+    return f"# Run in this folder: eole train --config eole.yaml\n# {REWRITTEN}\n{_yaml(settings)}"
+
+
+def dataset_card(
+    languages: Sequence[str], formats: Sequence[str], splits: Mapping[str, Sequence[str]]
+) -> str:
+    """`splits` has each one's languages. Those in one language are configurations of their own."""
+    groups: dict[str, list[dict[str, str]]] = {}
+    for format in formats:
+        for split, own in sorted(splits.items(), key=lambda each: -len(each[1])):
+            name = format if own == languages else f"{format}-{own[0]}"
+            groups.setdefault(name, []).append({"split": split, "path": f"{split}.{format}"})
+    configs = [
+        {"config_name": name, "data_files": files, "default": name == formats[0]}
+        for name, files in groups.items()
+    ]
+    return (
+        f"---\n{_yaml({'configs': configs})}---\n\nText in {' and '.join(languages)}, as preproc "
+        "prepared it. Give this folder to `datasets.load_dataset`.\n"
+    )
+
+
+def _yaml(settings: Mapping[str, Any], indent: str = "") -> str:
+    """Values are JSON, so that YAML takes the language `no` for text."""
+    return "".join(
+        f"{indent}{key}:\n{_yaml(value, indent + '  ')}"
+        if isinstance(value, dict)
+        else f"{indent}{key}: {json.dumps(value)}\n"
+        for key, value in settings.items()
+    )
