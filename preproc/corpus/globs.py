@@ -8,6 +8,7 @@ from typing import TypeVar
 from preproc.errors import PreprocError
 
 WILDCARD = re.compile(r"((?<![^/])\*\*/|\*+|\?|\[!?+\]?+[^\]/]*+\])")
+NOT_HIDDEN = r"(?!(?<![^/])\.)"
 # Matching takes time that grows with each.
 MOST_WILDCARDS = 8
 
@@ -26,13 +27,14 @@ def matches(pattern: str, names: Iterable[str]) -> dict[Captures, str]:
     if len(pieces) > 2 * MOST_WILDCARDS + 1:
         raise PreprocError(f"{pattern} has more than {MOST_WILDCARDS} wildcards")
     expression = re.escape(pieces[0])
-    for before, wildcard, after in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
+    for wildcard, after in zip(pieces[1::2], pieces[2::2], strict=True):
         if wildcard == "**/":
             own = r"(?:[^./][^/]*/)*"
         else:
-            own = "[^/]*" if wildcard[0] == "*" else "(?!/)" + translate(wildcard)[:-2]
-        hidden = r"(?!\.)" if before[-1:] in "/" and wildcard != "**/" else ""
-        expression += f"{hidden}({own}){re.escape(after)}"
+            own = NOT_HIDDEN + (
+                "[^/]*" if wildcard[0] == "*" else f"(?!/){translate(wildcard)[:-2]}"
+            )
+        expression += f"({own}){re.escape(after)}"
     found = (re.fullmatch(expression, name) for name in names)
     return {each.groups(): each[0] for each in found if each}
 

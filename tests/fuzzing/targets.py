@@ -10,7 +10,6 @@ import tempfile
 from contextlib import suppress
 from functools import cache
 
-from preproc.corpus.formats.tsv import ColumnSpec
 from preproc.dataset.indexed import IndexedDataset
 from preproc.engine.stage import Block
 from preproc.errors import PreprocError
@@ -41,6 +40,7 @@ from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec, algor
 from preproc.text.sentencepiece.units import UnitCounter, UnitCounts
 from preproc.text.vocabulary.counts import count_words, new_counts, parse_counts
 from preproc.text.vocabulary.dictionary import Dictionary
+from tests.corpus_files import read_corpus
 from tests.piece_models import made_up, table
 
 LANGUAGES = ("en", "fr", "de", "fi", "ca", "cs", "tdt", "zh")
@@ -208,10 +208,27 @@ def cleaning(data):
             stage.merge(total, summary)
         results.append([[*outputs], total])
         assert total.lines == lines
-        with suppress(PreprocError):
-            results[-1].append(ColumnSpec(bits >> 2 & 3, 2).load(native)(left, 0))
     assert results[0] == results[1]
     assert [sum(side) for side in measure(texts, 4, [1.0, 2.0])[0]] == [lines, lines]
+
+
+def read_both_ways(name, data):
+    """With the kernels and without, a corpus gives the same units, or is refused."""
+    results = []
+    for native in (True, False):
+        try:
+            results.append(read_corpus(file_of(name, data), native=native, bad_rows="reject"))
+        except PreprocError:
+            results.append(None)
+    assert results[0] == results[1]
+
+
+def tmx(data):
+    read_both_ways("corpus.tmx", b"<tmx><body>%b%b</body></tmx>" % (UNIT, data))
+
+
+def tsv(data):
+    read_both_ways("corpus.tsv", data)
 
 
 def index(data):
@@ -243,6 +260,10 @@ MODEL = ModelProto(
     trainer_spec={"model_type": "BPE"},
     normalizer_spec={"precompiled_charsmap": table({"é": "a b", "a.": ""})},
 ).SerializeToString()
+UNIT = (
+    '<tu id="1"><prop type="a">b</prop><tuv xml:lang="en"><seg>R&amp;D &#x4e2d;</seg></tuv>\n'
+    "<tuv lang='fr'><seg>é</seg></tuv> <tuv xml:lang='de'><note>c</note><seg>&lt;ü</seg></tuv></tu>"
+).encode()
 # Each target with an input that reaches well into it.
 TARGETS = {
     tokenizer: b"\x60" + TEXT,
@@ -255,6 +276,8 @@ TARGETS = {
     piece_learner: b"\x5faaaa abab abab 12 12 " + TEXT,
     dictionary: b"\0a 2\nb 1 #fairseq:overwrite\n\xffa b\tc </s>\n",
     cleaning: b"\x62a b\tc\na\na\n\xffx\ny\ny\n\xffa\n",
+    tmx: UNIT * 3,
+    tsv: b'a\tb\n\xc3\xa9\t\n\t"c"\n',
     index: b"\4" + INDEX + bytes(7),
     reader: SENTENCES.encode("utf-16"),
 }

@@ -115,7 +115,8 @@ def _is_header(line: str, request: ReadRequest) -> bool:
 def _ask_for_quoting(shard: Shard, request: ReadRequest) -> str:
     choices = " or ".join(request.hint("quoted", each) for each in (True, False))
     start = "set" if request.from_command else "set the corpus's `quoted`:"
-    return f"{shard.files[0]} seems to have cells in quotes, as spreadsheets write them; {start} {choices}"
+    problem = "seems to have cells in quotes, as spreadsheets write them"
+    return f"{shard.files[0]} {problem}; {start} {choices}"
 
 
 def looks_quoted(lines: list[str]) -> bool:

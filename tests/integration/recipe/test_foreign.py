@@ -11,7 +11,6 @@ import preproc
 from preproc.dataset.fairseq import DataBinPlan, DictionaryOptions, write_data_bin
 from preproc.dataset.indexed import IndexedDataset
 from preproc.engine.options import RunOptions
-from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.files.confined import own_log
 from preproc.recipe.cache import TaskCache

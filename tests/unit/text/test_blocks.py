@@ -7,8 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from preproc.corpus.formats.tsv import ColumnSpec
-from preproc.errors import LineError
 from preproc.text.cleaning.lengths import LONGEST, RATIO_EDGES, Lengths, measure
 from preproc.text.lines import join_lines
 from preproc.text.selection import select_lines
@@ -24,17 +22,6 @@ def test_lines_are_selected_by_their_marks(native):
     for marks in b"\0" * 3, b"\0" * 5:
         with pytest.raises(ValueError):
             select_lines(text, marks, 0, native)
-
-
-@engines
-def test_columns(native):
-    def column(text, index):
-        return ColumnSpec(index, width=3).load(native)(text, 0)
-
-    assert column(b"a\tb\tc\n\t\t\nd\te\t\n", 0) == b"a\n\nd\n"
-    assert column(b"a\tb\tc\n\nd\te\t\n", 1) == b"b\n\ne\n"
-    with pytest.raises(LineError, match="line 3: there is no column 3"):
-        column(b"a\tb\tc\n\n\t\nd\te\n", 2)
 
 
 @engines

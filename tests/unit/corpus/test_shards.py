@@ -1,0 +1,90 @@
+"""Members of archives, and wildcards."""
+
+import gzip
+import io
+import tarfile
+import zipfile
+
+import pytest
+
+from preproc.errors import PreprocError
+from tests.corpus_files import read_corpus, tmx, write_corpus
+
+SHARDS = {
+    f"data/part-{name}.{language}": f"{language} {name}\n".encode()
+    for name in ("b", "10", "a")
+    for language in ("de", "en")
+}
+PAIRS = [(f"en {name}", f"de {name}") for name in ("10", "a", "b")]
+ARCHIVES = ["c.zip", "c.tar", "c.tgz", "c.tar.xz"]
+
+
+def pack(path, members):
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+    elif path.suffix:
+        with tarfile.open(
+            path, {".tar": "w", ".tgz": "w:gz", ".xz": "w:xz"}[path.suffix]
+        ) as archive:
+            for name, content in members.items():
+                (entry := tarfile.TarInfo(f"./{name}")).size = len(content)
+                archive.addfile(entry, io.BytesIO(content))
+    else:
+        for name, content in members.items():
+            (path / name).parent.mkdir(parents=True, exist_ok=True)
+            (path / name).write_bytes(content)
+    return path
+
+
+@pytest.mark.parametrize("name", [*ARCHIVES, "folder"])
+def test_an_archive_is_named_as_a_folder_is(tmp_path, name):
+    more = {
+        "data/._part-a.en": b"\0\5",
+        "m.tmx.gz": gzip.compress(tmx({"en": "a", "de": "b"}).encode("utf-16")),
+        "m[1].parquet": write_corpus(tmp_path / "m.parquet", [("a", "b")]).read_bytes(),
+    }
+    path = pack(tmp_path / name, SHARDS | more)
+    assert read_corpus(path / "data/part-a.{lang}").pairs == [("en a", "de a")]
+    for pattern in "data/*.{lang}", "**/part-*.{lang}", "*/part-[1ab]*.{lang}":
+        assert read_corpus(path / pattern).pairs == PAIRS
+    for member in "m.tmx", "m.tmx.gz", "m[1].parquet", "*.parquet":
+        assert read_corpus(path / member).pairs == [("a", "b")]
+
+
+@pytest.mark.parametrize("name", ARCHIVES)
+def test_a_missing_member_or_a_damaged_archive_is_named(tmp_path, name):
+    path = pack(tmp_path / name, SHARDS | {"data/part-c.en": b"c\n"})
+    with pytest.raises(PreprocError, match=r"has no file part-a\.en; it has .*data/part-a\.en"):
+        read_corpus(path / "part-a.{lang}")
+    with pytest.raises(PreprocError, match=r"part-c\.en has no shard in the other language"):
+        read_corpus(path / "data/*.{lang}")
+    content = path.read_bytes().rstrip(b"\0")
+    path.write_bytes(content[: len(content) * 2 // 3])
+    with pytest.raises(PreprocError, match=f"{name}.*(damaged|truncated)"):
+        read_corpus(path / "data/part-[ab].{lang}")
+
+
+def test_a_wildcard_may_stand_for_archives(tmp_path):
+    for name in "21":
+        pack(tmp_path / f"{name}.zip", {"a.tsv": f"a{name}\tb{name}\n".encode()})
+    assert read_corpus(tmp_path / "*.zip/a.tsv").pairs == [("a1", "b1"), ("a2", "b2")]
+
+
+def test_shards_cannot_make_up_for_each_other(tmp_path):
+    pack(tmp_path / "d", {"1.en": b"a\nb\n", "1.de": b"a\n", "2.en": b"c\n", "2.de": b"b\nc\n"})
+    with pytest.raises(PreprocError, match=r"1\.en has 2 lines but .*1\.de has 1"):
+        read_corpus(tmp_path / "d/*.{lang}")
+
+
+def test_shards_must_agree_on_a_variety(tmp_path):
+    shards = {f"{tag}.tmx": tmx({"en": "a", tag: "b"}).encode() for tag in ("pt-BR", "pt-PT")}
+    with pytest.raises(PreprocError, match="unclear which is pt"):
+        read_corpus(pack(tmp_path / "d", shards) / "*.tmx", ("en", "pt"))
+
+
+def test_no_member_is_written_under_its_own_name(tmp_path):
+    path = pack(tmp_path / "c.tar", {f"../../../..{tmp_path}/out.tsv": b"a\tb\n"})
+    assert read_corpus(f"{path}/../../../..{tmp_path}/*.tsv").pairs == [("a", "b")]
+    assert not (tmp_path / "out.tsv").exists()

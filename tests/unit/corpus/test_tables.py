@@ -1,0 +1,166 @@
+"""TSV, CSV, JSONL and Parquet, as people save them."""
+
+import gzip
+import io
+import json
+import re
+
+import pyarrow.parquet
+import pytest
+
+from preproc.errors import PreprocError
+
+PAIRS = [("Good day, Sir", "Guten Tag"), ("Yes", "Ja; gern")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'en,de\n"Good day, Sir",Guten Tag\nYes,Ja; gern',
+        '\ufeffID;DE;EN\r\n1;Guten Tag;Good day, Sir\r\n;;\r\n\r\n2;"Ja; gern";Yes\r\n;;\r\n',
+        'Glossary 2024;;\n;;\n;German;English\n;Guten Tag;"Good day,\n  Sir"\n;"Ja; gern";Yes\n',
+        'By Al, Jo\nDeutsch (DE),Note,en_US\nGuten Tag,,"Good day, Sir"\nJa; gern,x,Yes',
+        "sep=|\n EN | De \nGood day, Sir|Guten Tag\nYes|Ja; gern\n",
+        "text_de\ttext_en\nGuten Tag\tGood day, Sir\nJa; gern\tYes\n".encode("utf-16"),
+        'en,de,,\r"Good day, Sir",Guten Tag,,\rYes,Ja; gern,,\r',
+        ',de,en\n0,Guten Tag,"Good day, Sir"\n1,Ja; gern,Yes\n',
+    ],
+)
+def test_csv_as_it_is_saved(read, content):
+    found = read("A.CSV", content)
+    assert (found.pairs, found.rejected, found.warnings) == (PAIRS, [], [])
+
+
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(read):
+    found = read("a.csv", 'Title\n\nen,de\n"a\nb",c\n,\nd,\ne,f\n')
+    assert (found.rows, found.rejected) == ([4, 7], [(6, "missing-language")])
+
+
+@pytest.mark.parametrize(
+    ("content", "keys"),
+    [
+        ("DE\tEN\nGuten Tag\tGood day, Sir\n\t\n\nJa; gern\tYes\n", {}),
+        ("Good day, Sir\tGuten Tag\t\nYes\tJa; gern\t\n", {}),
+        ("1\tGuten Tag\tGood day, Sir\n2\tJa; gern\tYes\n", {"columns": {"en": 3, "de": 2}}),
+        ("B\tA\nGuten Tag\tGood day, Sir\nJa; gern\tYes\n", {"columns": {"en": "a", "de": "b"}}),
+        ("x\ty\nGood day, Sir\tGuten Tag\nYes\tJa; gern\n", {"header": True}),
+        ('"Good day,\nSir"\tGuten Tag\nYes\tJa; gern\n', {"quoted": True}),
+    ],
+)
+def test_tsv_as_it_is_saved(read, content, keys):
+    found = read("a.tsv", content, **keys)
+    assert (found.pairs, found.warnings) == (PAIRS, [])
+
+
+DOUBTS = [
+    ("1\tGood day\tGuten Tag\n2\tHi\tHallo\n", "3 columns.*columns = { en = 2, de = 3 }"),
+    ("1\tGood day\n2\tHi\n", "column 1 holds numbers.*columns = "),
+    ("en\tfr\nDay\tJour\n", "does not name en and de.*header = true"),
+    ("Day\tTag\nde\ten\nJa\tYes\n", "row 2 .* looks like a header.*header = 2"),
+    ("en\tde\tde\nDay\tTag\tTage\n", "columns 2 and 3 are both called de"),
+    ('"Day, Sir"\tTag\nYes\tJa\n', "in quotes.*quoted = true"),
+]
+
+
+@pytest.mark.parametrize(("content", "message"), DOUBTS)
+def test_what_would_be_a_guess_is_refused_and_only_version_1_reads_on(read, content, message):
+    with pytest.raises(PreprocError, match=message):
+        read("a.tsv", content)
+    found = read("a.tsv", content, lenient=True)
+    assert found.pairs[-1] == tuple(content.splitlines()[-1].split("\t")[:2])
+    assert any(re.search(message, warning) for warning in found.warnings)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "Day,Tag\n", "read in their order; confirm that with columns = "),
+        ("a.csv", "Target,Source\nTag,Day\n", "reading 'Source' as en and 'Target' as de"),
+        ("a.jsonl", '{"tgt": "Tag", "src": "Day"}', "reading 'src' as en and 'tgt' as de"),
+    ],
+)
+def test_an_order_that_nothing_confirms_is_warned_of(read, name, content, message):
+    found = read(name, content)
+    assert found.pairs == [("Day", "Tag")] and message in found.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "row", "message"),
+    [
+        ("a.tsv", "a\tb\nc\td\te\nf\tg\n", 2, "line 2: 3 columns, but other rows have 2"),
+        ("a.csv", "en,de\na,b\nc, d,e\nf,g\n", 3, "row 3: 3 columns"),
+        ("a.csv", 'en,de\na,b\n"c,d\nf,g\n', 3, "row 3: a quote is not closed"),
+        ("a.jsonl", '{"en":"a","de":"b"}\n{"en":\n{"en":"f","de":"g"}', 2, "line 2: .*not valid"),
+        ("a.jsonl", '{"en":"a","de":"b"}\n{"en":7,"de":""}\n{"en":"f","de":"g"}', 2, "no string"),
+        ("a.jsonl", '{"en":"a","de":"b"}\n{"en":"\\ud800"}\n{"en":"f","de":"g"}', 2, "surrogate"),
+    ],
+)
+def test_a_malformed_row_stops_the_run_or_is_rejected_alone(read, name, content, row, message):
+    with pytest.raises(PreprocError, match=f'{message}.*bad_rows = "reject"'):
+        read(name, content)
+    found = read(name, content, bad_rows="reject")
+    assert (found.pairs, found.rejected) == ([("a", "b"), ("f", "g")], [(row, "malformed")])
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.jsonl"])
+def test_rows_count_on_through_the_sections_of_a_large_file(read, name):
+    long = "x" * 500
+    line = f"{long}\tb\n" if name == "a.tsv" else f'{{"en": "{long}", "de": "b"}}\n'
+    content = line * 5000 + "bad\n" + line
+    with pytest.raises(PreprocError, match="line 5001: "):
+        read(name, content, chunk_size=1 << 20)
+    found = read(name, content, chunk_size=1 << 20, bad_rows="reject")
+    assert (found.rows[-2:], found.rejected) == ([5000, 5002], [(5001, "malformed")])
+
+
+def parquet(rows):
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), file := io.BytesIO())
+    return file.getvalue()
+
+
+def jsonl(rows):
+    return "\n\n".join(map(json.dumps, rows))
+
+
+@pytest.mark.parametrize(("name", "save"), [("a.jsonl", jsonl), ("a.parquet", parquet)])
+def test_records_flat_or_nested(read, name, save):
+    flat = [{"DE": "eins\r\nzwei", "en-GB": "007", "score": 0.5}, {"DE": "x", "en-GB": None}]
+    found = read(name, save(flat), extra_columns=("score",))
+    assert found.pairs == [("007", "eins zwei", "0.5")] and len(found.rejected) == 1
+    nested = [{"id": "7", "translation": {"id": "Ya", "en": "Yes"}}, {"id": "8"}]
+    found = read(name, save(nested), ("en", "id"), extra_columns={"number": "id"})
+    assert found.pairs == [("Yes", "Ya", "7")] and len(found.rejected) == 1
+    deep = [{"a": {"text": "Tag"}, "b": "Day"}]
+    assert read(name, save(deep), columns={"en": 2, "de": "a.text"}).pairs == [("Day", "Tag")]
+    with pytest.raises(
+        PreprocError, match=r"no text in en with de .* it has a\.text, b; .*columns"
+    ):
+        read(name, save(deep))
+    with pytest.raises(PreprocError, match="no column or property 'scor'"):
+        read(name, save(flat), extra_columns=("scor",))
+
+
+ONE_ROW = parquet([{"en": "a", "de": "b"}])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.json", '[\n{"en": "a", "de": "b"}\n]', "not JSONL.*jq"),
+        ("a.parquet", ONE_ROW[:-20], "damaged or truncated"),
+        ("a.parquet", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        ("a.parquet", parquet([{"en": 1, "de": "b"}]), "the column en holds int64"),
+        ("a.tsv", ONE_ROW, "Parquet"),
+        ("a.tsv", "en,de\na,b\n", 'format = "csv"'),
+        ("a.csv", "a,b;c\nd,e;f\n", "unclear where cells end; set delimiter"),
+        ("a.csv", "en,de\nDay,Grüße\n".encode("cp1252"), "line 2.*encoding"),
+        ("a.csv", "en,pt-PT,pt-BR\na,b,c\n", "does not name en and de"),
+    ],
+)
+def test_the_message_names_the_cause(read, name, content, message):
+    with pytest.raises(PreprocError, match=message):
+        read(name, content)
+
+
+def test_compressed_parquet(read):
+    assert read("a.parquet.gz", gzip.compress(ONE_ROW)).pairs == [("a", "b")]
