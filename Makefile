@@ -14,7 +14,7 @@ KERNELS := $(shell find preproc -name '*.pyx' -o -name '*.pxd' -o -name '*.h' -o
 ifneq ($(word 2,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
-.PHONY: help demo multi30k check test test-pythons test-lowest lint fuzz bench bench-limits bench-train data FORCE
+.PHONY: help demo multi30k check test test-pythons test-lowest lint fuzz bench bench-limits bench-corpora bench-scale bench-train data FORCE
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -46,8 +46,8 @@ lint: $(VENV)/.built ## ruff, mypy, cython-lint and import-linter
 	$(BIN)/lint-imports
 
 PYTHONS ?= python3.11 python3.12 python3.13
-TEXT_TESTS := tests/parity tests/fuzzing $(addprefix tests/unit/,dataset engine files stages steps text) \
-  $(patsubst %,tests/integration/test_%.py,cases cluster commands faults step_commands streams) \
+TEXT_TESTS := tests/parity tests/fuzzing $(addprefix tests/unit/,corpus dataset engine files stages steps text) \
+  $(patsubst %,tests/integration/test_%.py,cases cluster commands convert faults step_commands streams) \
   --ignore tests/unit/text/syntax
 # These get their own copy of the source, as the kernels and tables follow what they are built with.
 test-pythons test-lowest: export PREPROC_TEST_DATA ?= $(abspath ../shared/data)
@@ -84,6 +84,7 @@ fuzz: $(VENV)/.built ## Fuzz the kernels and readers under AddressSanitizer; nee
 PEERS ?= $(WORK)/peers
 need = $(foreach goal,$(filter $1,$(MAKECMDGOALS)),$(if $($2),,$(error try: make $(goal) $2=$3)))
 $(call need,bench bench-limits,CORPUS,train.de)
+$(call need,bench-corpora bench-scale,PAIRS,train.en-de.tsv)
 $(call need,bench-train,DATA,multi30k/raw)
 
 bench: $(VENV)/.built $(PEERS)/.installed ## preproc beside its peers on CORPUS
@@ -91,6 +92,12 @@ bench: $(VENV)/.built $(PEERS)/.installed ## preproc beside its peers on CORPUS
 
 bench-limits: $(VENV)/.parsers ## Growth, hard cases, the serial share and parsing
 	$(BIN)/python -m tests.benchmarks.limits $(CORPUS) $(OPTIONS)
+
+bench-corpora: $(VENV)/.built $(PEERS)/.installed ## Each format's growth, TMX beside peers, Dask's traffic
+	$(BIN)/python -m tests.benchmarks.corpora $(PAIRS) --peers $(PEERS)/py/bin/python $(OPTIONS)
+
+bench-scale: $(VENV)/.built ## A recipe on 100 million pairs; takes 60 GB in TMPDIR
+	$(BIN)/python -m tests.benchmarks.scale $(PAIRS) $(OPTIONS)
 
 bench-train: $(VENV)/.built $(PEERS)/.installed ## Training and beam search beside fairseq
 	$(BIN)/python -m tests.benchmarks.training --fairseq $(PEERS)/fairseq/bin \
@@ -139,7 +146,7 @@ $(VENV)/.created:
 	@touch $@
 
 # `make test` and `make lint` need every extra, and the rest only training.
-ifneq ($(filter check test lint fuzz bench-limits,$(MAKECMDGOALS)),)
+ifneq ($(filter check test lint fuzz bench-limits bench-corpora bench-scale,$(MAKECMDGOALS)),)
 EXTRAS := train,parse,dask,sentencepiece,parquet,langid,tensorboard,wandb
 GROUPS := --group test --group lint
 INSTALLED := $(VENV)/.installed-all
@@ -175,6 +182,7 @@ $(PEERS)/.installed:
 	$(PEERS)/py/bin/pip install -q cython setuptools wheel
 	$(PEERS)/py/bin/pip install -q sentencepiece protobuf
 	-$(PEERS)/py/bin/pip install -q tokie numpy
+	-$(PEERS)/py/bin/pip install -q mtdata translate-toolkit
 	-$(PEERS)/py/bin/pip install -q opus-fast-mosestokenizer pyonmttok 'tokenizers<1'
 	-$(PEERS)/py/bin/pip install -q --no-build-isolation youtokentome fastbpe
 	-cd $(PEERS) && py/bin/pip download -q --no-deps --no-build-isolation fastbpe==0.1.0 \

@@ -183,16 +183,21 @@ def _corpora(
     for files in groups:
         named = dict.fromkeys(languages, files) if isinstance(files, str) else files
         name = " and ".join(map(input_name, dict.fromkeys(named.values())))
-        table = keys | {
-            "files": {it: copies.get(named[it], named[it]) for it in named},
-            "name": name,
-        }
+        table = _keys_for(named[languages[0]], inputs, keys) | {"name": name}
+        table["files"] = {it: copies.get(named[it], named[it]) for it in named}
         corpus = folder.locate(checked(table, CorpusSettings, Path()), languages)
         shards = [
             [it._replace(shown=shown.get(str(it.file), "")) for it in own] for own in corpus.shards
         ]
         corpora.append(replace(corpus, shards=tuple(map(tuple, shards))))
     return corpora
+
+
+def _keys_for(name: str, inputs: Sequence[str], keys: dict[str, Any]) -> dict[str, Any]:
+    """An option such as --delimiter is for those inputs whose format takes it."""
+    own, *others = (format_named(format_by_suffix(each)).keys for each in (name, *inputs))
+    foreign = set() if keys["format"] else frozenset().union(*others) - own - {"extra_columns"}
+    return {key: value for key, value in keys.items() if key not in foreign}
 
 
 def _report(accounts: Sequence[SectionAccount], unit: str, rejected: str | None) -> None:

@@ -180,10 +180,9 @@ def _check_format(
         raise PreprocError(
             f"{first} cannot be both languages; write {LANGUAGE_SLOT} in it, or give `format`"
         )
-    defaults = CorpusSettings(files="")
     # Version 1 let `quoted` pass in any format.
     for key in [key for key in READER_KEYS if key not in {*kind.keys, "quoted", "bad_rows"}]:
-        if getattr(corpus, key) != getattr(defaults, key):
+        if getattr(corpus, key) not in (None, (), {}):
             raise PreprocError(f"{first} has `{key}`, which the format {format} does not take")
     if len({*corpus.columns.values()}) < len(corpus.columns):
         raise PreprocError(f"{first}: each language needs a column of its own")

@@ -5,6 +5,7 @@ from array import array
 from bisect import bisect_left
 from itertools import accumulate, chain
 
+from preproc.engine.chunks import Range
 from preproc.engine.options import RunOptions
 from preproc.engine.ranges import map_pieces
 from preproc.files.encodings import line_too_long
@@ -25,7 +26,8 @@ class IndexedCutter:
         self.lines = 0
         self.offset = source.start
         self._size = source.stamp.size
-        counts = map_pieces("count lines", source.path, _count_pages, options)
+        whole = Range(source.path, 0, self._size, source.stamp.version)
+        counts = map_pieces("count lines", whole, _count_pages, options)
         # The line ends before each page, and after the last.
         self._before = array("q", accumulate(chain.from_iterable(counts), initial=0))
 

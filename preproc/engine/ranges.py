@@ -53,10 +53,10 @@ class RangeJob(Job[list[Result]]):
 
 
 def map_pieces(
-    title: str, path: StrPath, function: Callable[[int, bytes], Result], options: RunOptions
+    title: str, whole: Range, function: Callable[[int, bytes], Result], options: RunOptions
 ) -> list[Result]:
     """The result for each `PIECE_BYTES` of the file."""
-    jobs = [RangeJob(part, function) for part in _ranges(path)]
+    jobs = [RangeJob(part, function) for part in _ranges(whole)]
     return [result for results in run_jobs(title, jobs, options) for result in results]
 
 
@@ -76,7 +76,7 @@ def concatenate(parts: Sequence[StrPath], output: StrPath, options: RunOptions) 
         lease, jobs = Lease.grant(sink.partial, sink.name), []
         for path in parts:
             copy = partial(_copy, lease, sink.reserve(os.path.getsize(path)))
-            jobs += [RangeJob(part, copy, lease) for part in _ranges(path)]
+            jobs += [RangeJob(part, copy, lease) for part in _ranges(whole_file(path))]
         run_jobs("join", jobs, options)
         sink.commit()
 
@@ -85,8 +85,11 @@ def _copy(lease: Lease, start: int, offset: int, piece: bytes) -> None:
     lease.write_at(start + offset, piece)
 
 
-def _ranges(path: StrPath) -> Iterator[Range]:
-    real = os.path.realpath(path)
-    stamp = stamp_of(real)
-    for start in range(0, stamp.size, RANGE_BYTES):
-        yield Range(real, start, min(RANGE_BYTES, stamp.size - start), stamp.version)
+def whole_file(path: StrPath) -> Range:
+    stamp = stamp_of(path)
+    return Range(os.path.realpath(path), 0, stamp.size, stamp.version)
+
+
+def _ranges(whole: Range) -> Iterator[Range]:
+    for start in range(0, whole.size, RANGE_BYTES):
+        yield whole._replace(start=start, size=min(RANGE_BYTES, whole.size - start))

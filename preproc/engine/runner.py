@@ -137,7 +137,7 @@ class _Run(Generic[Total]):
         arguments = self._stage, self._done.total, self._sinks
         if not (leases and dispatcher.cluster):
             return Delivery(*arguments)
-        from preproc.engine.executors.dask_delivery import WorkerDelivery
+        from preproc.engine.worker_delivery import WorkerDelivery
 
         return WorkerDelivery(*arguments, cluster=dispatcher.cluster, leases=leases)
 

@@ -12,7 +12,7 @@ import msgspec
 from preproc import messages
 from preproc.dataset.builder import newest
 from preproc.engine.options import RunOptions
-from preproc.engine.ranges import PIECE_BYTES, map_pieces
+from preproc.engine.ranges import PIECE_BYTES, map_pieces, whole_file
 from preproc.errors import DamagedFile
 from preproc.files.compression import format_of_name
 from preproc.files.fingerprint import digest_of, stamp_of
@@ -201,7 +201,7 @@ def _hash(path: str, options: RunOptions) -> str:
         if len(starts) < 2:
             return hashlib.sha256(hash_piece(0)).hexdigest()
         if options.scheduler:
-            digests = map_pieces("hash", path, _digest_of_piece, options)
+            digests = map_pieces("hash", whole_file(path), _digest_of_piece, options)
             return hashlib.sha256(b"".join(digests)).hexdigest()
         from concurrent.futures import ThreadPoolExecutor
 

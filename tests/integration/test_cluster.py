@@ -3,20 +3,29 @@
 import gzip
 import logging
 import os
+import random
 import re
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
 from distributed import Client, LocalCluster
 
 import preproc
 from preproc.engine.executors import dask as cluster_module
+from preproc.engine.line_index import IndexedCutter
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
-from tests.processes import PATIENCE, ROOT
+from preproc.files.lease import Lease
+from preproc.files.options import DEFAULT_READING
+from preproc.files.output import Output
+from preproc.files.reader import LineCutter
+from preproc.files.source import open_sources
+from tests.corpus_files import tmx
+from tests.processes import PATIENCE, ROOT, started, wait_until
 from tests.recipes import Project, lines_of
 from tests.stages import Obey
 
@@ -135,3 +144,75 @@ def test_plug_ins_and_commands_reach_the_workers(options, tmp_path):
     assert lines_of(done.text("train", "de")) == [f" {n}".replace("0", "5") for n in range(10, 40)]
     with pytest.raises(PreprocError, match="line 1: the step tens raised ZeroDivisionError"):
         project.run("steps.command=", scheduler=options.scheduler, chunk_size=200)
+
+
+def test_a_recipe_gives_the_same_files(options, tmp_path):
+    project = Project(tmp_path).sample(100)
+    for shard in "12":
+        project.write(f"{shard}.tmx", tmx({"en": "alone"}, *[{"en": "a", "de": shard}] * 40))
+    project.recipe(
+        "tokenize",
+        {"do": "clean", "dedup": True},
+        {"do": "bpe", "merges": 50},
+        splits={"train": ["train.{lang}", "*.tmx"]},
+        output={"formats": ["data-bin", "parquet"]},
+    ).run()
+    local = project.results()
+    project.work = tmp_path / "remote"
+    project.run(scheduler=options.scheduler, chunk_size=4000)
+    assert project.results() == local
+
+
+def test_the_text_stays_with_the_workers(options, tmp_path, monkeypatch):
+    """Only the client's methods are taken away, since the workers are other processes."""
+    (tmp_path / "in").write_bytes(b"a line\n" * 100)
+    monkeypatch.setattr(Output, "write", lambda _, text: text and pytest.fail("the client wrote"))
+    monkeypatch.delattr(Lease, "write_at")
+    monkeypatch.delattr(LineCutter, "lines_within")
+    run(Obey(), [tmp_path / "in"] * 2, [tmp_path / "a", tmp_path / "b"], options)
+    assert lines_of(tmp_path / "b") == [f"{number} a line" for number in range(100)]
+    assert sorted(os.listdir(tmp_path)) == ["a", "b", "in"]
+
+
+def test_the_client_writes_for_workers_that_cannot(options, tmp_path, monkeypatch, capfd):
+    grant = Lease.grant
+    monkeypatch.setattr(Lease, "grant", lambda *given: grant(*given)._replace(token=b"elsewhere"))
+    monkeypatch.setattr(Lease, "is_held", lambda _: True)
+    (tmp_path / "in").write_bytes(b"a line\n" * 100)
+    run(Obey(), [tmp_path / "in"], [tmp_path / "out"], options)
+    assert lines_of(tmp_path / "out") == [f"{number} a line" for number in range(100)]
+    assert "comes back over the network" in capfd.readouterr().err
+
+
+def test_a_killed_client_resumes_while_its_workers_still_write(options, cli, tmp_path):
+    lines = [f"line {number % 9000} of many" for number in range(12_000)]
+    Project(tmp_path).pairs("in", [(line, line.upper()) for line in lines])
+    command = ["clean", "in.en", "in.de", "--dedup", "-o", "out"]
+    command += ["--scheduler", options.scheduler, "--chunk-size", 4000]
+    journal = tmp_path / ".out.en.resume"
+    for pause in 0, 0.05:
+        with started("preproc", *command, cwd=tmp_path):
+            before = journal.exists() and journal.stat().st_mtime_ns
+            wait_until(lambda old=before: journal.exists() and journal.stat().st_mtime_ns != old)
+            time.sleep(pause)
+    assert b"resuming" in cli(*command).stderr
+    assert lines_of(tmp_path / "out.en") == lines[:9000]
+    assert sorted(os.listdir(tmp_path)) == ["in.de", "in.en", "out.de", "out.en"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_index_of_lines_cuts_where_reading_does(tmp_path, seed):
+    draw = random.Random(seed)
+    lines = [b"x" * draw.choice([0, 0, 9, 300, 16383, 40_000]) for _ in range(300)]
+    (tmp_path / "in").write_bytes(
+        b"\xef\xbb\xbf" * (seed % 2) + b"\n".join(lines) + b"\n"[: seed % 3]
+    )
+    with open_sources([tmp_path / "in"] * 2, DEFAULT_READING) as sources:
+        indexed, reading = IndexedCutter(sources[0], RunOptions(1)), LineCutter(sources[1])
+        while count := indexed.lines_within(draw.choice([10, 50_000, 200_000])):
+            for _ in range(count):
+                assert reading.lines_within(1)
+                reading.drop(1)
+            indexed.drop(count)
+            assert indexed.offset == min(reading.offset, sources[1].size)
+        assert not reading.lines_within(1)

@@ -48,6 +48,8 @@ class JsonLines(Format):
                 try:
                     record: Any = decode(line)
                 except (msgspec.DecodeError, RecursionError):
+                    if row == 1 and not (shard.section and shard.section[0]):
+                        _check_for_one_document(line, units)
                     if (record := _decode_leniently(line, row, units)) is None:
                         continue
                 if (fields := known.get(shape := _shape(record))) is None:
@@ -89,14 +91,16 @@ class JsonLines(Format):
                 )
 
 
+def _check_for_one_document(first: bytes, units: UnitCollector) -> None:
+    if first.lstrip().startswith(b"[") or first.strip() == b"{":
+        problem = "this is not JSONL, with an object on each line; `jq -c '.[]'` makes that"
+        raise units.error(1, problem)
+
+
 def _decode_leniently(line: bytes, row: int, units: UnitCollector) -> dict[str, Any] | None:
     """Python and pandas write NaN for what is missing, which is no JSON."""
     if not line.strip():
         return None
-    if row == 1 and (line.lstrip().startswith(b"[") or line.strip() == b"{"):
-        raise units.error(
-            row, "this is not JSONL, with an object on each line; `jq -c '.[]'` makes that"
-        )
     try:
         record = json.loads(line, parse_constant=lambda _: None)
         json.dumps(record, ensure_ascii=False).encode()

@@ -1,5 +1,6 @@
 """Every split, reference and option that is given is used, or else named in a warning."""
 
+import html
 import json
 import shutil
 import tomllib
@@ -157,3 +158,20 @@ def test_a_damaged_split_is_named_and_made_again(run, recipe, trained):
             scores(run, trained, "--workdir", "work")
         run("run", recipe)
         assert path.read_bytes() == sound
+
+
+def test_a_wmt_sets_other_translators_are_further_references(run, recipe):
+    sources, targets = (Path(f"data/test.{each}").read_text().splitlines() for each in ("en", "de"))
+    sides = {'src lang="en"': sources, 'ref lang="de" translator="A"': targets[::-1]}
+    sides['ref lang="de" translator="B"'] = targets
+    body = "".join(
+        f"<{tag}>{''.join(f'<seg>{html.escape(line)}</seg>' for line in lines)}</{tag[:3]}>"
+        for tag, lines in sides.items()
+    )
+    Path("data/news.xml").write_text(f"<dataset><doc>{body}</doc></dataset>")
+    Path("a").write_text("\n".join(targets[::-1]))
+    run("train", recipe, "--workdir", "w", "--max-updates", 30, "--set", "splits.test=news.xml")
+    own = scores(run, "w/model", "--split", "test")
+    files = "--source", "data/test.en", "--reference", "a", "--reference", "data/test.de"
+    given = scores(run, "w/model", *files)
+    assert own["signature"].startswith("nrefs:2") and own["chrf"] == given["chrf"] > 0

@@ -3,10 +3,12 @@
 import base64
 import gzip
 import hashlib
+import io
 import os
 import random
 import socket
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
@@ -102,6 +104,18 @@ def test_files_are_fetched_once(project, server):
     for _ in range(2):
         assert lines_of(project.run().text("train", "de")) == ["eins"]
     assert server.asked == [*FILES]
+
+
+@pytest.mark.parametrize("member", ["c.zip/in/a.{lang}", "c.zip/*/*.{lang}"])
+def test_members_of_a_download(project, server, member):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("in/a.en", "one\n")
+        archive.writestr("in/a.de", "eins\n")
+    server.files["c.zip"] = content.getvalue()
+    sha256 = {"c.zip": hashlib.sha256(content.getvalue()).hexdigest()}
+    data = {"url": f"http://{server.host}/raw", "sha256": sha256}
+    prepared = project.recipe(splits={"train": member}, data=data).run()
+    assert lines_of(prepared.text("train", "de")) == ["eins"]
 
 
 def test_with_data_nothing_is_fetched_checked_or_removed(project, server):

@@ -7,6 +7,7 @@ import pytest
 
 from preproc.dataset.indexed import IndexedDataset
 from preproc.errors import PreprocError
+from tests.corpus_files import tmx
 from tests.recipes import lines_of
 
 WMT_XML = """<?xml version='1.0' encoding='utf-8'?>
@@ -61,7 +62,9 @@ def test_corpora_of_all_kinds_are_joined_in_order(project):
         ({"a.tsv": "1\t1\n\n2\tstray\t2\n"}, "a.tsv", "a.tsv, line 3: 3 columns"),
         ({"a.tsv": "1,1\n"}, "a.tsv", "line 1: there is no column 2"),
         ({"a.tsv": '"a ""b"""\tc\n'}, "a.tsv", "set the corpus's `quoted`"),
-        ({"a.tsv": 'a\tb\nc\t"d\ne"\n'}, {"files": "a.tsv", "quoted": True}, "line 2: a quote"),
+        ({"a.tsv": 'a\tb\nc\t"d\ne\n'}, {"files": "a.tsv", "quoted": True}, "row 2: a quote"),
+        ({"a.csv": "en,de\n"}, {"files": "a.csv", "translator": "A"}, "format csv does not take"),
+        ({"a.en": "1\n", "a.de": "1\n"}, "a.en/x.{lang}", "is no folder, and no zip or tar"),
         ({"en.sgm": "<seg>a</seg>", "de.sgm": "text"}, "{lang}.sgm", "de.sgm has no <seg>"),
         ({"en.sgm": "<seg>a\n<seg>b</seg>", "de.sgm": ""}, "{lang}.sgm", "en.sgm, line 2"),
         ({"en.sgm": "<seg/>\n<seg>cut", "de.sgm": ""}, "{lang}.sgm", "en.sgm, line 2"),
@@ -167,3 +170,81 @@ def test_wmt_xml_gives_each_variety_its_own_reference(project):
     prepared = project.run()
     assert lines_of(prepared.text("train", "pt")) == ["autocarro"]
     assert lines_of(prepared.text("train", "por_BR")) == ["ônibus"]
+
+
+@pytest.mark.parametrize("options", [{}, {"jobs": 2, "chunk_size": 20}])
+def test_rejected_units_point_to_their_own_rows(project, options):
+    project.write("m.tmx", tmx({"en": "no German"}, {"en": "a", "de": "b"}, {"en": "c", "de": "c"}))
+    project.write("s.csv", 'Title\nDE;EN\n"d\ne";f\n\ng;h;i\nj;j\n')
+    project.write("p/1.jsonl", ['{"en": "k", "de": "l"}', "", '{"en": "m", "de": "m"}', "{"])
+    project.write("p/2.jsonl.gz", gzip.compress(b'{"en": "n", "de": "n"}'))
+    train = ["m.tmx", *({"files": name, "bad_rows": "reject"} for name in ("s.csv", "p/*.jsonl*"))]
+    prepared = project.recipe("clean", version=2, splits={"train": train}).run(**options)
+    assert sides(prepared) == [["a", "f", "k"], ["b", "d e", "l"]]
+    assert [[*row.values()][1:6] for row in project.rejected()] == [
+        ["m.tmx", "1", "read", "missing-language", "no German"],
+        ["s.csv", "5", "read", "malformed", "g;h;i"],
+        ["p/1.jsonl", "4", "read", "malformed", "{"],
+        ["m.tmx", "3", "clean", "identical", "c"],
+        ["s.csv", "6", "clean", "identical", "j"],
+        ["p/1.jsonl", "3", "clean", "identical", "m"],
+        ["p/2.jsonl.gz", "1", "clean", "identical", "n"],
+    ]
+    figures = project.report["splits"]["train"]
+    assert (figures["read"], figures["kept"], figures["rejected"]) == (10, 3, 7)
+    project.run(**options)
+    assert not project.redone()
+    project.write("p/3.jsonl", ['{"en": "o", "de": "p"}'])
+    assert sides(project.run(**options))[0] == ["a", "f", "k", "o"]
+
+
+def test_a_header_is_obeyed_in_a_test_set_and_in_version_1(project, capsys):
+    project.write("a.tsv", "DE\tEN\nTag\tDay\n")
+    for version in 1, 2:
+        prepared = project.recipe(version=version, splits={"train": "a.tsv", "test": "a.tsv"}).run()
+        assert lines_of(prepared.raw("test", "en")) == sides(prepared)[0] == ["Day"]
+        assert ("is taken for a header" in capsys.readouterr().err) == (version == 1)
+
+
+def test_further_columns_reach_the_filters(project):
+    rows = ["a;A;0,9;news", "b;b;1;news", "c;C;0.2;news", "d;D;high;news", "e;E;1;spam"]
+    project.write("a.csv", ["en;de;Bicleaner score;domain", *rows])
+    project.pairs("b", [("f", "F")])
+    project.write(
+        "mine.py",
+        "import preproc\n@preproc.pair_filter(columns=['domain'])\n"
+        "def from_domain(source, target, domain, but: str): return domain != but\n",
+    )
+    scored = {"files": "a.csv", "extra_columns": {"score": "bicleaner score", "domain": 4}}
+    project.recipe(
+        "tokenize",
+        "clean",
+        {"do": "threshold", "column": "score", "min": 0.5},
+        {"do": "from-domain", "but": "spam"},
+        splits={"train": [scored, "b.{lang}"]},
+        plugins=["mine.py"],
+        output={"formats": ["text"]},
+    )
+    assert sides(project.run()) == [["a", "f"], ["A", "F"]]
+    assert lines_of(project.work / "final/train.score") == ["0,9", ""]
+    reasons = [(row["line"], row["step"], row["reason"]) for row in project.rejected()]
+    assert reasons[1:3] == [("4", "threshold", "below-min"), ("5", "threshold", "no-number")]
+    assert reasons[3][:2] == ("6", "from-domain")
+    with pytest.raises(PreprocError, match="train has no column 'scor'; name it in"):
+        project.run("steps.threshold.column=scor")
+
+
+def test_further_references_stay_in_step_with_their_set(project):
+    project.write("a.xml", WMT_XML)
+    project.pairs("b", [("x", "y")])
+    splits = {"train": "b.{lang}", "valid": ["b.{lang}", "a.xml"], "test": "b.{lang}"}
+    step = {"do": "drop", "patterns": ["R&D"], "splits": ["valid"]}
+    prepared = project.recipe(step, splits=splits).run()
+    assert lines_of(prepared.references("valid")) == ["", "auch"]
+    assert prepared.references("test") is None
+
+
+def test_a_wildcard_never_takes_what_the_run_wrote(project):
+    project.write("a.jsonl", ['{"en": "a", "de": "b"}'])
+    project.recipe(splits={"train": "**/*.jsonl"}, output={"formats": ["jsonl"]})
+    assert sides(project.run()) == sides(project.run()) == [["a"], ["b"]]

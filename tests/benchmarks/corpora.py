@@ -1,0 +1,197 @@
+"""The readers of corpora: growth with the input, TMX beside its peers, and a cluster's traffic.
+
+`make bench-corpora` runs it. Its large inputs repeat the pairs.
+"""
+
+import argparse
+import filecmp
+import itertools
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from html import escape
+from pathlib import Path
+
+from tests.benchmarks.measuring import ENVIRONMENT, Entry, print_table, race
+
+SEGMENTS_IN_DOCUMENT = 20
+CONVERT = "preproc convert -s en -t de"
+# Each reads a.tmx, and writes out.en and out.de as preproc does.
+PEERS = {
+    "mtdata": (
+        "import mtdata.tmx, pathlib; from mtdata.iso.bcp47 import bcp47\n"
+        "pairs = mtdata.tmx.read_tmx(pathlib.Path('a.tmx'), (bcp47('en'), bcp47('de')))"
+    ),
+    "translate-toolkit": (
+        "from translate.storage.tmx import tmxfile\n"
+        "pairs = ((u.source, u.target) for u in tmxfile(open('a.tmx', 'rb'), 'en', 'de').units)"
+    ),
+}
+WRITE_PAIRS = """
+with open('out.en', 'w') as en, open('out.de', 'w') as de:
+    for source, target in pairs:
+        en.write(source + '\\n')
+        de.write(target + '\\n')
+"""
+RECIPE = """version = 2
+languages = ["en", "de"]
+splits.train = "big.{lang}"
+steps = [{do = "tokenize"}, {do = "clean"}, {do = "bpe", merges = 32000}]
+"""
+
+
+def shell(command, folder):
+    Entry("", command, output="nothing").run(folder)
+
+
+def pairs_in(folder, stem):
+    with open(folder / f"{stem}.en") as sources, open(folder / f"{stem}.de") as targets:
+        for pair in zip(sources, targets, strict=True):
+            yield [escape(text[:-1], quote=False) for text in pair]
+
+
+def documents_in(folder, stem):
+    """Each document's segments in each language."""
+    pairs = pairs_in(folder, stem)
+    while document := [*itertools.islice(pairs, SEGMENTS_IN_DOCUMENT)]:
+        yield [
+            "".join(f'<seg id="{at}">{text}</seg>\n' for at, text in enumerate(side, 1))
+            for side in zip(*document, strict=True)
+        ]
+
+
+def write_markup(folder, stem):
+    """The formats that preproc only reads."""
+    with open(folder / f"{stem}.xlf", "w") as file:
+        file.write('<xliff version="1.2"><file source-language="en" target-language="de"><body>\n')
+        unit = "<trans-unit><source>{}</source><target>{}</target></trans-unit>\n"
+        file.writelines(itertools.starmap(unit.format, pairs_in(folder, stem)))
+        file.write("</body></file></xliff>\n")
+    with ExitStack() as stack:
+        names = f"{stem}.xml", f"{stem}.en.sgm", f"{stem}.de.sgm"
+        xml, *sgml = files = [stack.enter_context(open(folder / name, "w")) for name in names]
+        for file in files:
+            file.write("<set>\n")
+        for number, sides in enumerate(documents_in(folder, stem)):
+            texts = '<src lang="en">{}</src><ref lang="de">{}</ref>'.format(*sides)
+            xml.write(f'<doc id="{number}">{texts}</doc>\n')
+            for file, side in zip(sgml, sides, strict=True):
+                file.write(f'<doc docid="{number}">{side}</doc>\n')
+        for file in files:
+            file.write("</set>\n")
+
+
+def repeat(folder, stem, times):
+    copy = f"for n in $(seq {times}); do cat one.$side; done > {stem}.$side"
+    shell(f"for side in en de; do {copy}; done", folder)
+
+
+def growth(folder, options):
+    repeat(folder, "ten", 10)
+    written = ["tsv", "csv", "jsonl", "parquet", "tmx"]
+    for stem in "one", "ten":
+        write_markup(folder, stem)
+        for suffix in written:
+            shell(f"{CONVERT} {stem} -o {stem}.{suffix}", folder)
+        shell(f"gzip -1k {stem}.xml; tar czf {stem}.tgz {stem}.en {stem}.de", folder)
+        shell(f"python -m zipfile -c {stem}.zip {stem}.en {stem}.de", folder)
+    read = [f"X.{each}" for each in (*written, "xlf", "xml", "xml.gz", "{lang}.sgm")]
+    read += ["X.zip/X.{lang}", "X.tgz/X.{lang}"]
+    commands = {f"read {name}": f"{CONVERT} '{name}' -o out -j 1" for name in read}
+    commands |= {f"write {each}": f"{CONVERT} X -o out.{each} -j 1" for each in written}
+    commands["clean --exclude X.de"] = "preproc clean one.en one.de --exclude X.de -o out -j 1"
+    rows = []
+    for name, command in commands.items():
+        entries = [Entry("", command.replace("X", stem), "out.*") for stem in ("one", "ten")]
+        one, ten = race(entries, folder, options.runs)
+        if name.startswith("read"):
+            assert filecmp.cmp(folder / "out.de", folder / "ten.de", shallow=False), name
+        ratios = f"{ten.seconds / one.seconds:.1f}", f"{ten.megabytes / one.megabytes:.2f}"
+        rows.append([name, *ratios, f"{ten.seconds:.2f}", f"{ten.megabytes:.0f}"])
+    print_table("Ten times the input", ["Job", "Time", "Memory", "Seconds", "Peak, MB"], rows)
+    shell("rm ten.*", folder)
+
+
+def peers(folder, options):
+    repeat(folder, "a", 3)
+    shell(f"{CONVERT} a -o plain.tmx", folder)
+    # A fifth of the units get inline codes, which the kernel leaves to the parser.
+    codes = r's|<seg>\([^<]*\)|<seg><bpt i="1">\&lt;b></bpt>\1<ept i="1">\&lt;/b></ept>|g'
+    shell(f"sed '0~5{codes}' plain.tmx > codes.tmx", folder)
+    rows = []
+    for kind in "plain", "codes":
+        shell(f"ln -f {kind}.tmx a.tmx", folder)
+        entries = [Entry("preproc", f"{CONVERT} a.tmx -o out -j 1", "out.*")]
+        for name, program in PEERS.items():
+            (folder / f"with-{name}.py").write_text(program + WRITE_PAIRS)
+            entries.append(Entry(name, f"{options.peers.resolve()} with-{name}.py", "out.*"))
+        ours, *_ = race(entries, folder, options.runs)
+        size = (folder / "a.tmx").stat().st_size / 1e6
+        for entry in entries:
+            figures = f"{entry.seconds:.2f}", f"{entry.seconds / ours.seconds:.1f}"
+            rows.append([f"{kind}, {size:.0f} MB", entry.name, *figures, f"{entry.megabytes:.0f}"])
+    print_table("Reading TMX", ["File", "Reader", "Seconds", "Over preproc", "Peak, MB"], rows)
+
+
+def loopback_bytes():
+    return int(Path("/sys/class/net/lo/statistics/tx_bytes").read_text())
+
+
+def traffic(folder, options):
+    """Every byte on loopback counts, with headers and heartbeats, and on each hop."""
+    repeat(folder, "big", -(-(10**9) // sum(it.stat().st_size for it in folder.glob("one.??"))))
+    shell(f"preproc learn-bpe one.de -s 32000 -o codes; {CONVERT} big -o big.jsonl", folder)
+    (folder / "recipe.toml").write_text(RECIPE)
+    commands = {
+        "tokenize big.de -o out": ["big.de"],
+        "bpe -c codes big.de -o out": ["big.de"],
+        "vocab big.de -o out": ["big.de"],
+        "clean big.en big.de -o out": ["big.en", "big.de"],
+        "clean big.en big.de -o out --dedup": ["big.en", "big.de"],
+        "convert big.jsonl -s en -t de -o out": ["big.jsonl"],
+        "run recipe.toml --workdir out": ["big.en", "big.de"],
+    }
+    rows, address = [], "--scheduler-file scheduler.json"
+    servers = [
+        f"dask scheduler --host 127.0.0.1 --port 0 --dashboard-address 127.0.0.1:0 {address}",
+        f"dask worker --host 127.0.0.1 --no-dashboard --nworkers 2 --nthreads 1 {address}",
+    ]
+    with ExitStack() as stack:
+        for command in servers:
+            server = subprocess.Popen(
+                command.split(), cwd=folder, env=ENVIRONMENT, stderr=subprocess.DEVNULL
+            )
+            stack.enter_context(server)
+            stack.callback(server.terminate)
+        shell("until grep -o 'tcp://[^\"]*' scheduler.json > address; do sleep 1; done", folder)
+        remote = f"--scheduler {(folder / 'address').read_text().split()[0]}"
+        shell(f"preproc tokenize one.de -o out {remote}", folder)
+        for command, inputs in commands.items():
+            entry, before = Entry("", f"preproc {command} {remote}", "out out.*"), loopback_bytes()
+            entry.run(folder)
+            sent, size = (
+                loopback_bytes() - before,
+                sum((folder / it).stat().st_size for it in inputs),
+            )
+            figures = f"{size / 1e6:.0f}", f"{sent / 1e6:.1f}", f"{sent / size:.2%}"
+            rows.append([command, *figures, f"{entry.seconds:.1f}"])
+    header = ["Command", "Input, MB", "Network, MB", "Share", "Seconds"]
+    print_table("With --scheduler and two workers", header, rows)
+
+
+def main():
+    parts = {part.__name__: part for part in (growth, peers, traffic)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pairs", type=Path, help="English and German, in any format")
+    parser.add_argument("--peers", type=Path, required=True, help="a Python that has them")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--only", nargs="*", choices=parts, default=parts)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        shell(f"{CONVERT} {options.pairs.resolve()} -o one", folder := Path(scratch))
+        for part in options.only:
+            parts[part](folder, options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+"""`preproc convert`."""
+
+import gzip
+import os
+from itertools import pairwise
+
+import pytest
+
+from tests.corpora import news
+from tests.corpus_files import tmx
+from tests.recipes import Project, lines_of
+
+EN_DE = "-s", "en", "-t", "de"
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path)
+    project.pairs("a", [("007", "NA"), ("=1+1", "zwei")])
+    project.write("m.tmx", tmx({"en": "=alone"}, {"de": "Tag", "en": "Day"}))
+    return project
+
+
+def test_real_text_through_every_format(cli, data, tmp_path):
+    sides = {language: news(data, language) for language in ("th", "ar")}
+    for language, lines in sides.items():
+        Project(tmp_path).write(f"in.{language}", lines)
+    names = ["in", "a.tmx.gz", "a.csv", "a.parquet", "a.jsonl", "a.tsv", "out"]
+    for source, output in pairwise(names):
+        cli("convert", source, "-s", "th", "-t", "ar", "-o", output)
+    assert {language: lines_of(tmp_path / f"out.{language}") for language in sides} == sides
+
+
+@pytest.mark.parametrize("sides", [["a"], ["a.{lang}"], ["a.de", "a.en"], ["a*.{lang}"]])
+def test_inputs_are_joined_in_order(cli, project, sides):
+    done = cli("convert", "m.tmx", *sides, *EN_DE)
+    assert done.stdout == b"en\tde\nDay\tTag\n007\tNA\n=1+1\tzwei\n"
+    assert b"wrote 3 pairs of 4 units; left out: missing-language 1" in done.stderr
+
+
+@pytest.mark.parametrize("options", [[], ["-j", 2, "--chunk-size", 10]])
+def test_what_is_left_out_is_listed(cli, project, options):
+    cli("convert", "a", "m.tmx", *EN_DE, "-o", "out.gz", "--rejected", "left.tsv", *options)
+    assert gzip.decompress((project.folder / "out.de.gz").read_bytes()) == b"NA\nzwei\nTag\n"
+    assert lines_of(project.folder / "left.tsv")[1:] == ["m.tmx\t1\tmissing-language\t\\=alone\t"]
+    assert not [name for name in os.listdir(project.folder) if name.startswith(".")]
+
+
+def test_an_option_is_for_the_inputs_that_take_it(cli, project):
+    project.write("c.csv", "de~en\nNacht~Night\n")
+    done = cli("convert", "c.csv", "m.tmx", "a", *EN_DE, "--delimiter", "~")
+    assert done.stdout.startswith(b"en\tde\nNight\tNacht\nDay\tTag\n007")
+    assert b"does not take" in cli("convert", "a", *EN_DE, "--delimiter", "~", status=1).stderr
+
+
+def test_a_pipe(cli):
+    table = gzip.compress(b"1\tTag\tDay\n")
+    columns = "--columns", "en=3,de=2", "--extra-columns", "id=1"
+    done = cli("convert", "-", *EN_DE, *columns, "--to", "jsonl", stdin=table)
+    assert done.stdout == b'{"translation":{"en":"Day","de":"Tag"},"id":"1"}\n'
+    done = cli("convert", "-", *EN_DE, "--format", "tsv", stdin=table, status=1)
+    assert b"stdin: it has 3 columns" in done.stderr and b"--columns en=2,de=3" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("a.en -o x", 2, "name its other side too"),
+        ("a -o a", 2, "a.en"),
+        ("a -o x.xlf", 2, "cannot be written"),
+        ("a -o x.xlsx", 2, "cannot be written"),
+        ("a -o nowhere/x.tsv", 1, "nowhere"),
+        ("a b.tmx -o x", 1, "cannot read b.tmx"),
+        ("a m.tmx -t fr -o x.csv", 1, "a.fr"),
+        ("m.tmx -t fr -o x.csv", 1, "no text in en with fr"),
+    ],
+)
+def test_a_failure_leaves_nothing(cli, project, arguments, status, message):
+    before = sorted(os.listdir(project.folder))
+    assert message in cli("convert", *EN_DE, *arguments.split(), status=status).stderr.decode()
+    assert sorted(os.listdir(project.folder)) == before
