@@ -8,6 +8,7 @@ from typing import NamedTuple
 from preproc.corpus.account import check_corpus, with_rows_before
 from preproc.corpus.formats import format_by_suffix, format_named
 from preproc.corpus.formats.interface import WriteRequest
+from preproc.corpus.formats.units import one_line
 from preproc.corpus.locate import DataFolder
 from preproc.corpus.scratch import Scratch
 from preproc.corpus.settings import CorpusSettings
@@ -24,6 +25,7 @@ class Read(NamedTuple):
     rows: list
     # The row and the reason of each.
     rejected: list
+    rejected_texts: list
     notes: list
     warnings: list
 
@@ -35,7 +37,7 @@ def read_corpus(
     options = RunOptions(1, keys.pop("chunk_size", None), native=native)
     folder = DataFolder(Path(), frozenset(), reading, lenient=lenient)
     corpus = folder.locate(CorpusSettings(files=os.fspath(files), **keys), languages)
-    read, accounts, batches = Read([], [], [], [], []), [], []
+    read, accounts, batches = Read([], [], [], [], [], []), [], []
     with tempfile.TemporaryDirectory() as scratch:
         for section in sections_of([UnpackOrder(corpus)], Scratch(scratch), options)[0]:
             accounts.append(section.new_account())
@@ -45,6 +47,7 @@ def read_corpus(
             read.pairs.extend(zip(*map(split_lines, batch.columns), strict=True))
             read.rows.extend(before + row for row in batch.rows)
             read.rejected.extend((before + unit.row, unit.reason) for unit in batch.rejected)
+            read.rejected_texts.extend([*map(one_line, unit.texts)] for unit in batch.rejected)
     findings = check_corpus(corpus, accounts)
     return read._replace(notes=findings.notes, warnings=findings.warnings)
 

@@ -9,7 +9,7 @@ import itertools
 import subprocess
 import tempfile
 from contextlib import ExitStack
-from html import escape
+from html import escape, unescape
 from pathlib import Path
 
 from tests.benchmarks.measuring import ENVIRONMENT, Entry, print_table, race
@@ -76,7 +76,7 @@ def write_markup(folder, stem):
             texts = '<src lang="en">{}</src><ref lang="de">{}</ref>'.format(*sides)
             xml.write(f'<doc id="{number}">{texts}</doc>\n')
             for file, side in zip(sgml, sides, strict=True):
-                file.write(f'<doc docid="{number}">{side}</doc>\n')
+                file.write(f'<doc docid="{number}">{unescape(side)}</doc>\n')
         for file in files:
             file.write("</set>\n")
 
@@ -94,12 +94,13 @@ def growth(folder, options):
         for suffix in written:
             shell(f"{CONVERT} {stem} -o {stem}.{suffix}", folder)
         shell(f"gzip -1k {stem}.xml; tar czf {stem}.tgz {stem}.en {stem}.de", folder)
+        shell(f"cat -n {stem}.de > {stem}.distinct", folder)
         shell(f"python -m zipfile -c {stem}.zip {stem}.en {stem}.de", folder)
     read = [f"X.{each}" for each in (*written, "xlf", "xml", "xml.gz", "{lang}.sgm")]
     read += ["X.zip/X.{lang}", "X.tgz/X.{lang}"]
     commands = {f"read {name}": f"{CONVERT} '{name}' -o out -j 1" for name in read}
     commands |= {f"write {each}": f"{CONVERT} X -o out.{each} -j 1" for each in written}
-    commands["clean --exclude X.de"] = "preproc clean one.en one.de --exclude X.de -o out -j 1"
+    commands["--exclude"] = "preproc clean one.en one.de --exclude X.distinct -o out -j 1"
     rows = []
     for name, command in commands.items():
         entries = [Entry("", command.replace("X", stem), "out.*") for stem in ("one", "ten")]
@@ -124,7 +125,7 @@ def peers(folder, options):
         entries = [Entry("preproc", f"{CONVERT} a.tmx -o out -j 1", "out.*")]
         for name, program in PEERS.items():
             (folder / f"with-{name}.py").write_text(program + WRITE_PAIRS)
-            entries.append(Entry(name, f"{options.peers.resolve()} with-{name}.py", "out.*"))
+            entries.append(Entry(name, f"{options.peers.absolute()} with-{name}.py", "out.*"))
         ours, *_ = race(entries, folder, options.runs)
         size = (folder / "a.tmx").stat().st_size / 1e6
         for entry in entries:

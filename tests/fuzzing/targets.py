@@ -261,7 +261,8 @@ MODEL = ModelProto(
     normalizer_spec={"precompiled_charsmap": table({"é": "a b", "a.": ""})},
 ).SerializeToString()
 UNIT = (
-    '<tu id="1"><prop type="a">b</prop><tuv xml:lang="en"><seg>R&amp;D &#x4e2d;</seg></tuv>\n'
+    '<tu id="1"><prop type="a">b</prop>'
+    '<tuv xml:lang="en"><seg><ph/>R&amp;<hi>&#x4e2d;</hi></seg></tuv>\n'
     "<tuv lang='fr'><seg>é</seg></tuv> <tuv xml:lang='de'><note>c</note><seg>&lt;ü</seg></tuv></tu>"
 ).encode()
 # Each target with an input that reaches well into it.

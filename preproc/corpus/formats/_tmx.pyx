@@ -1,4 +1,4 @@
-"""Reading a run of ordinary TMX units: those with every language, and plain text on one line.
+"""Reading a run of ordinary TMX units: those whose text is on one line, with at most simple codes.
 
 The caller has expat check that the run is well-formed, so this only finds its way in it.
 """
@@ -11,6 +11,7 @@ from preproc.native._words cimport Buffer, append, append_byte
 
 cdef enum:
     MOST_SIDES = 2
+    MOST_HIGHLIGHTS = 100
 
 # Kept between calls, since fresh buffers would cost their page faults.
 cdef list columns = [Buffer() for _ in range(MOST_SIDES)]
@@ -18,25 +19,39 @@ cdef list columns = [Buffer() for _ in range(MOST_SIDES)]
 
 def read_units(bytes text not None, Py_ssize_t start, dict sides_of_tags not None, int sides,
                Py_ssize_t limit):
-    """Return where the run ends, how many units it has, and the lines of each side."""
+    """Return where the run ends, a 1 for each unit that lacks a side, and the sides' lines."""
     if not (0 <= start <= len(text) and 0 < sides <= MOST_SIDES):
         raise ValueError("no such place in the text")
     cdef UnitScanner scanner = UnitScanner()
     cdef const uint8_t* base = text
     cdef Py_ssize_t[MOST_SIDES] sizes = [0, 0]
-    cdef Py_ssize_t count = 0
+    cdef bytearray lacking = bytearray()
     cdef int side
     scanner.at, scanner.end = base + start, base + len(text)
     scanner.sides_of_tags, scanner.sides, scanner.limit = sides_of_tags, sides, limit
     for side in range(sides):
         (<Buffer>columns[side]).size = 0
     while scanner.read_unit():
-        start, count = scanner.at - base, count + 1
+        start = scanner.at - base
+        lacking.append(scanner.lacks_side)
         for side in range(sides):
             sizes[side] = (<Buffer>columns[side]).size
     for side in range(sides):
         (<Buffer>columns[side]).size = sizes[side]
-    return start, count, [(<Buffer>columns[side]).take() for side in range(sides)]
+    return start, lacking, [(<Buffer>columns[side]).take() for side in range(sides)]
+
+
+cdef bint may_stand_for_text(const uint8_t* at, const uint8_t* end) noexcept:
+    """Whether a code could be one that the parser knows: a line break, a character, a deletion."""
+    cdef uint8_t first, second
+    while at + 2 < end:
+        first, second = at[0] | 32, at[1] | 32
+        if (first == b"b" and second == b"r") or (first == b"l" and second == b"b"):
+            return True
+        if not memcmp(at, b"&#", 2) or not memcmp(at, b"x-p", 3) or not memcmp(at, b"x-s", 3):
+            return True
+        at += 1
+    return False
 
 
 @cython.final
@@ -50,24 +65,61 @@ cdef class UnitScanner:
     cdef Py_ssize_t limit
     # Of the last tag.
     cdef bytes language
+    cdef bint is_empty
+    # Of the last unit.
+    cdef bint lacks_side
 
     cdef int read_unit(self) except -1:
         cdef int side, found = 0
+        cdef Buffer column
         if not (self.start_tag(b"<tu", False) and self.skip_notes()):
             return False
         while self.start_tag(b"<tuv", True):
             side = self.sides_of_tags.get(self.language, -1)
             if side < 0 or not (self.skip_notes() and self.start_tag(b"<seg", False)):
                 return False
+            column = None
             if side < self.sides and not found >> side & 1:
                 found |= 1 << side
-                if not self.copy_text(<Buffer>columns[side]):
-                    return False
-            elif not self.skip_text():
+                column = <Buffer>columns[side]
+            if not (self.read_segment(column) and self.skip_notes() and self.take(b"</tuv>")):
                 return False
-            if not (self.take(b"</seg>") and self.skip_notes() and self.take(b"</tuv>")):
-                return False
-        return found == (1 << self.sides) - 1 and self.skip_notes() and self.take(b"</tu>")
+        self.lacks_side = found != (1 << self.sides) - 1
+        for side in range(self.sides):
+            append_byte(<Buffer>columns[side], 10)
+        return self.skip_notes() and self.take(b"</tu>")
+
+    cdef int read_segment(self, Buffer column) except -1:
+        """Without a column, the text is passed."""
+        cdef const uint8_t* start = self.at
+        cdef const uint8_t* tag
+        cdef int highlights = 0
+        while self.skip_text() if column is None else self.copy_text(column):
+            if self.take(b"</seg>"):
+                return self.at - start <= self.limit
+            tag = self.at
+            if self.start_tag(b"<hi", False):
+                highlights += 1
+            elif not (
+                self.take(b"</hi>")
+                or self.skip_code(b"<bpt", b"</bpt>")
+                or self.skip_code(b"<ept", b"</ept>")
+                or self.skip_code(b"<ph", b"</ph>")
+                or self.skip_code(b"<it", b"</it>")
+                or self.skip_code(b"<ut", b"</ut>")
+            ):
+                break
+            if highlights > MOST_HIGHLIGHTS or may_stand_for_text(tag, self.at):
+                break
+        return False
+
+    cdef int skip_code(self, const char* start, const char* end) except -1:
+        cdef const uint8_t* before = self.at
+        if self.any_start_tag(start, False):
+            if self.is_empty or (self.skip_text() and self.take(end)):
+                return True
+        self.at = before
+        return False
 
     cdef int skip_notes(self) except -1:
         while True:
@@ -81,6 +133,14 @@ cdef class UnitScanner:
                 return True
 
     cdef int start_tag(self, const char* start, bint wants_language) except -1:
+        cdef const uint8_t* before = self.at
+        if not self.any_start_tag(start, wants_language):
+            return False
+        if self.is_empty:
+            self.at = before
+        return not self.is_empty
+
+    cdef int any_start_tag(self, const char* start, bint wants_language) except -1:
         """On failure, only whitespace is passed."""
         cdef const uint8_t* close
         cdef bint is_language
@@ -88,10 +148,11 @@ cdef class UnitScanner:
         cdef const uint8_t* before = self.at
         if wants_language:
             self.language = None
-        if self.take(start) and self.at < self.end and self.at[0] in b"> \t\r\n":
+        if self.take(start) and self.at < self.end and self.at[0] in b">/ \t\r\n":
             while True:
                 self.skip_space()
-                if self.take(b">"):
+                self.is_empty = self.take(b"/>")
+                if self.is_empty or self.take(b">"):
                     return True
                 is_language = wants_language and (
                     self.take(b"xml:lang=") or (self.language is None and self.take(b"lang="))
@@ -113,7 +174,7 @@ cdef class UnitScanner:
         cdef const uint8_t* start = self.at
         cdef const uint8_t* reference
         cdef uint8_t byte, is_unusual = 0
-        if not self.skip_text() or self.at - start > self.limit:
+        if not self.skip_text():
             return False
         cdef const uint8_t* stop = self.at
         for byte in start[:stop - start]:
@@ -130,7 +191,6 @@ cdef class UnitScanner:
                 return False
             start = self.at
         self.at = stop
-        append_byte(column, 10)
         return True
 
     cdef int copy_reference(self, Buffer column) except -1:

@@ -3,7 +3,9 @@
 import json
 from array import array
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import accumulate, pairwise
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -26,6 +28,9 @@ from preproc.text.lines import split_lines
 
 DEEPEST_FIELD = 8
 
+# A record's keys. That of an object is paired with its own shape.
+Shape = tuple[Any, ...]
+
 
 class JsonLines(Format):
     keys = frozenset({"columns", "extra_columns"})
@@ -37,34 +42,11 @@ class JsonLines(Format):
         return lines_before(shard)
 
     def read(self, shard: Shard, request: ReadRequest, findings: Findings) -> Iterator[PairBatch]:
-        units = UnitCollector(shard, request, self.unit)
-        choice, sides = FieldChoice(shard.files[0], request, findings), len(request.languages)
-        decode = msgspec.json.Decoder(dict).decode
-        known: dict[tuple[Any, ...], list[FieldPath | None]] = {}
-        revision = 0
+        reader = _RecordReader(shard, request, findings)
         for block in line_blocks(shard, request.reading):
             findings.rows = block.rows[-1]
-            for row, line in zip(block.rows, block.text.split(b"\n"), strict=False):
-                try:
-                    record: Any = decode(line)
-                except (msgspec.DecodeError, RecursionError):
-                    if row == 1 and not (shard.section and shard.section[0]):
-                        _check_for_one_document(line, units)
-                    if (record := _decode_leniently(line, row, units)) is None:
-                        continue
-                if (fields := known.get(shape := _shape(record))) is None:
-                    fields = choice.fields([*_paths(record)])
-                    if len(known) >= MOST_CACHED or revision != choice.languages.revision:
-                        known, revision = {}, choice.languages.revision
-                    known[shape] = fields
-                values = [_value(record, path) for path in fields]
-                if any(type(each) is not str for each in values):
-                    if any(not isinstance(each, str | None) for each in values[:sides]):
-                        units.malformed(row, "a text is no string; mend it", line.decode())
-                        continue
-                    values[sides:] = map(_as_text, values[sides:])
-                units.add(row, values)
-            yield units.take(block.share)
+            reader.add_lines(block.rows, block.text.split(b"\n")[:-1])
+            yield reader.units.take(block.share)
 
     def write(
         self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
@@ -89,6 +71,83 @@ class JsonLines(Format):
                         encode([dict(zip(names, row, strict=True)) for row in rows])
                     )
                 )
+
+
+class _RecordReader:
+    def __init__(self, shard: Shard, request: ReadRequest, findings: Findings) -> None:
+        self.units = UnitCollector(shard, request, JsonLines.unit)
+        self._has_first_row = not (shard.section and shard.section[0])
+        self._sides = len(request.languages)
+        self._choice = FieldChoice(shard.files[0], request, findings)
+        self._decode = msgspec.json.Decoder(dict).decode
+        # The fields to read in each shape of record, as of this revision of the choice.
+        self._known: dict[Shape, list[FieldPath | None]] = {}
+        self._revision = 0
+        # A decoder by type ignores the fields' order, on which a column's number depends.
+        columns = *request.columns.values(), *request.extra_columns.values()
+        self._may_hurry = request.native and all(isinstance(each, str) for each in columns)
+
+    def add_lines(self, rows: range, lines: list[bytes]) -> None:
+        shape = self._add_line(rows[0], lines[0])
+        if not (self._may_hurry and shape and self._add_alike(rows[1:], lines[1:], shape)):
+            for row, line in zip(rows[1:], lines[1:], strict=True):
+                self._add_line(row, line)
+
+    def _add_line(self, row: int, line: bytes) -> Shape | None:
+        try:
+            record: Any = self._decode(line)
+        except (msgspec.DecodeError, RecursionError):
+            if row == 1 and self._has_first_row:
+                _check_for_one_document(line, self.units)
+            if (record := _decode_leniently(line, row, self.units)) is None:
+                return None
+        if (fields := self._known.get(shape := _shape(record))) is None:
+            fields = self._choice.fields([*_paths(record)])
+            if len(self._known) >= MOST_CACHED or self._revision != self._choice.languages.revision:
+                self._known, self._revision = {}, self._choice.languages.revision
+            self._known[shape] = fields
+        values = [_value(record, path) for path in fields]
+        if all(isinstance(each, str | None) for each in values[: self._sides]):
+            self.units.add(row, [*values[: self._sides], *map(_as_text, values[self._sides :])])
+        else:
+            self.units.malformed(row, "a text is no string; mend it", line.decode())
+        return shape
+
+    def _add_alike(self, rows: range, lines: list[bytes], shape: Shape) -> bool:
+        """Return False, and add none, unless all are whole pairs of this shape."""
+        fields = [*filter(None, self._known[shape])]
+        if len(fields) < len(self._known[shape]):
+            return False
+        try:
+            decode, getters = _typed_decoder(shape, (*fields,), self._sides)
+            records = [*map(decode, lines)]
+        except (msgspec.DecodeError, RecursionError, ValueError):  # or a key that it cannot name
+            return False
+        columns = [[*map(getter, records)] for getter in getters]
+        columns[self._sides :] = [[*map(_as_text, each)] for each in columns[self._sides :]]
+        self.units.add_whole(rows, columns)
+        return True
+
+
+@lru_cache(16)
+def _typed_decoder(
+    shape: Shape, fields: tuple[FieldPath, ...], sides: int
+) -> tuple[Callable[[bytes], Any], list[Callable[[Any], Any]]]:
+    """What decodes only records of this shape, and what takes each field from its result."""
+    names: dict[FieldPath, list[str]] = {(): []}
+
+    def struct_of(own: Shape, above: FieldPath) -> type:
+        kinds, keys = [], {}
+        for number, entry in enumerate(own):
+            key, inner = (entry, None) if isinstance(entry, str) else entry
+            path, name = (*above, key), f"field{number}"
+            keys[name], names[path] = key, [*names[above], name]
+            plain = str if path in fields[:sides] else str | int | float | bool | list | None
+            kinds.append((name, plain if inner is None else struct_of(inner, path)))
+        return msgspec.defstruct("Record", kinds, rename=keys, forbid_unknown_fields=True, gc=False)
+
+    decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(struct_of(shape, ()))
+    return decoder.decode, [attrgetter(".".join(names[path])) for path in fields]
 
 
 def _check_for_one_document(first: bytes, units: UnitCollector) -> None:
@@ -118,7 +177,7 @@ def _decode_leniently(line: bytes, row: int, units: UnitCollector) -> dict[str, 
     return None
 
 
-def _shape(record: dict[str, Any], depth: int = DEEPEST_FIELD) -> tuple[Any, ...]:
+def _shape(record: dict[str, Any], depth: int = DEEPEST_FIELD) -> Shape:
     """Equal for records that have the same fields."""
     return tuple(
         [

@@ -102,10 +102,10 @@ class _TmxReader(UnitReader):
         from preproc.corpus.formats._tmx import read_units
 
         sides, limit = len(self.request.languages), self.request.reading.max_line_bytes
-        end, count, columns = read_units(piece, start, self._sides, sides, limit)
-        self._failures = 0 if count > 1 else self._failures + 1
+        end, lacking, columns = read_units(piece, start, self._sides, sides, limit)
+        self._failures = 0 if (count := len(lacking)) > 1 else self._failures + 1
         if count and _is_well_formed(run := piece[start:end]):
-            self.units.add_block(range(self.count + 1, self.count + count + 1), columns)
+            self.units.add_block(range(self.count + 1, self.count + count + 1), columns, lacking)
             self.count += count
             self.lines_passed += count_lines(run)
         elif count:
@@ -134,7 +134,7 @@ class _TmxReader(UnitReader):
         if tag == "tu":
             is_whole = self.add_unit(tuple(self._names), self._texts, self._values)
             self.unit_start, self._unit_end = None, self.parser.CurrentByteIndex + len(END_OF_UNIT)
-            if is_whole and self.request.native:
+            if self.request.native and (is_whole or self._revision == self.languages.revision):
                 self._note_sides()
 
     def _note_sides(self) -> None:

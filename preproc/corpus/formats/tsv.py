@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain, tee
+from itertools import chain
 
 from preproc import messages
 from preproc.corpus.formats import table
@@ -166,14 +166,14 @@ def _plain_rows(names: list[bytes], blocks: Iterator[Columns], is_final: bool) -
             raise _NeedsQuotes("a pair is empty")
         return text
 
-    texts: Iterator[bytes] = chain([b"\t".join(names) + b"\n"], map(checked, blocks))
-    if not is_final:
-        texts, ahead = tee(texts)
-        head = table.head_lines(ahead)
-        del ahead  # or it would keep all the text
-        if looks_quoted(head) or _is_quoted_by_excel(head):
-            raise _NeedsQuotes("a text would be mistaken for a quoted cell")
-    return texts
+    texts, ahead = chain([b"\t".join(names) + b"\n"], map(checked, blocks)), b""
+    while (
+        not is_final and len(ahead) < table.HEAD_BYTES and (text := next(texts, None)) is not None
+    ):
+        ahead += text
+    if looks_quoted(head := table.head_lines([ahead])) or _is_quoted_by_excel(head):
+        raise _NeedsQuotes("a text would be mistaken for a quoted cell")
+    return chain([ahead], texts)
 
 
 def _cells(column: bytes) -> list[bytes]:

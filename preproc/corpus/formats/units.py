@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import compress
+from operator import not_
 from typing import NamedTuple
 
 from preproc.corpus.formats.interface import (
@@ -20,6 +22,8 @@ from preproc.files.options import ReadOptions
 from preproc.files.reader import BLOCK_BYTES, LineCutter
 from preproc.files.source import Source, open_sources
 from preproc.native.scan import count_lines
+from preproc.text.lines import split_lines
+from preproc.text.selection import select_lines
 
 LINE_BREAK = re.compile("[\r\n]")
 
@@ -57,11 +61,22 @@ class UnitCollector:
             self._rows.append(row)
             self._units.append(texts)
 
-    def add_block(self, rows: range, columns: Columns) -> None:
-        """Whole pairs, as clean lines."""
+    def add_block(self, rows: range, columns: Columns, lacking: bytearray) -> None:
+        """Clean lines, from a kernel. `lacking` has a 1 for each unit that lacks a language."""
         self._join_units(keeps_cr=False)
+        if 1 in lacking:
+            sides = (split_lines(select_lines(text, lacking, 1, True)) for text in columns)
+            units = zip(compress(rows, lacking), *sides, strict=True)
+            self._rejected += [RejectedUnit(row, MISSING, texts) for row, *texts in units]
+            columns = [select_lines(text, lacking, 0, True) for text in columns]
         self._blocks.append(columns)
+        self._rows += compress(rows, map(not_, lacking))
+
+    def add_whole(self, rows: range, columns: Sequence[Sequence[str]]) -> None:
+        """Units that have every language."""
+        self._join_units(keeps_cr=False)
         self._rows += rows
+        self._blocks.append([self._block(texts, keeps_cr=False) for texts in columns])
 
     def malformed(self, row: int, problem: str, text: str) -> None:
         if self._request.bad_rows != "reject":

@@ -116,17 +116,18 @@ def test_a_bare_language_takes_a_variety_only_if_there_is_one(read):
 
 def test_the_kernel_and_the_parser_agree_on_any_mixture_of_units(read):
     draw = random.Random(0)
-    pieces = [
-        *"aé中 \t\n>'",
-        "&amp;",
-        "&#65;",
-        "&#x1F600;",
-        "&#9;",
-        "&#xD;",
-        "&uuml;",
-        "<ph>x</ph>",
-    ]
-    tags = ["en", "de"], ["de", "en"], ["en"], ["fr", "de", "en"], ["en", "DE"], ["en", "de", "DE"]
+    pieces = [*"aé中 \t\n>'", "&amp;", "&#65;", "&#x1F600;", "&#9;", "&#xD;", "&uuml;", "<!-- -->"]
+    pieces += ["<ph>x</ph>", "<ph x='1'/>", "<ph type='lb'/>", "<ut>&lt;BR></ut>", "<hi>h</hi>"]
+    pieces += ['<bpt i=">">\n</bpt>', "<it><sub>s</sub></it>", "<hi/>", "<g>g</g>"]
+    tags = (
+        ["en", "de"],
+        ["de", "en"],
+        ["en"],
+        ["it"],
+        ["fr", "de", "en"],
+        ["en", "DE"],
+        ["en", "de", "DE"],
+    )
     units = [
         {tag: "".join(draw.choices(pieces, k=draw.randrange(3))) for tag in draw.choice(tags)}
         for _ in range(4000)

@@ -140,6 +140,21 @@ def test_records_flat_or_nested(read, name, save):
         read(name, save(flat), extra_columns=("scor",))
 
 
+@pytest.mark.parametrize("odd", [None, 7, {"x": 1}, "missing", "another"])
+def test_one_odd_record_among_many_alike(read, odd):
+    rows = [{'a "key"': 1}] * 2 + [
+        {"n": n, "translation": {"en": "a\nb", "de": "c"}} for n in range(9)
+    ]
+    rows[-2]["translation"] = {"missing": {"en": ""}, "another": {"en": "", "fr": ""}}.get(
+        str(odd), {"en": "", "de": odd}
+    )
+    for some in rows[2:-2], rows[2:], rows:
+        content = "\n".join(map(json.dumps, some))
+        found = read("a.jsonl", content, bad_rows="reject", extra_columns=("n",))
+        assert found.pairs[:7] == [("a b", "c", str(n)) for n in range(7)]
+    assert [row for row, _ in found.rejected] == [1, 2, 10]
+
+
 ONE_ROW = parquet([{"en": "a", "de": "b"}])
 
 
