@@ -58,9 +58,9 @@ class _SgmlReader:
                 self._store.add_segment(self._id, self._held + text[start : tag.start()])
                 self._held = None
             elif rest.endswith("/"):
-                self._store.add_segment(_attributes(rest).get("id", ""), "")
+                self._store.add_segment(_id_in(rest), "")
             else:
-                self._id, self._held, start = _attributes(rest).get("id", ""), "", tag.end()
+                self._id, self._held, start = _id_in(rest), "", tag.end()
         self._lines += text.count("\n")
         if self._held is not None:
             self._held += text[start:]
@@ -78,6 +78,13 @@ class _SgmlReader:
             translator=attributes.get("sysid", ""),
             is_test_suite="testsuite" in attributes,
         )
+
+
+def _id_in(attributes: str) -> str:
+    """Nearly every segment has just a number."""
+    if attributes.startswith(' id="') and (number := attributes[5:-1]).isdecimal():
+        return number
+    return _attributes(attributes).get("id", "")
 
 
 def _attributes(text: str) -> dict[str, str]:
