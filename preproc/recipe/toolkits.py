@@ -113,19 +113,13 @@ def eole_configuration(recipe: Recipe, valid: str | None) -> str:
     return f"# Run in this folder: eole train --config eole.yaml\n# {REWRITTEN}\n{_yaml(settings)}"
 
 
-def dataset_card(
-    languages: Sequence[str], formats: Sequence[str], splits: Mapping[str, Sequence[str]]
-) -> str:
+def dataset_card(languages: Sequence[str], format: str, splits: Mapping[str, Sequence[str]]) -> str:
     """`splits` has each one's languages. Those in one language are configurations of their own."""
     groups: dict[str, list[dict[str, str]]] = {}
-    for format in formats:
-        for split, own in sorted(splits.items(), key=lambda each: -len(each[1])):
-            name = format if own == languages else f"{format}-{own[0]}"
-            groups.setdefault(name, []).append({"split": split, "path": f"{split}.{format}"})
-    configs = [
-        {"config_name": name, "data_files": files, "default": name == formats[0]}
-        for name, files in groups.items()
-    ]
+    for split, own in sorted(splits.items(), key=lambda each: -len(each[1])):
+        name = "default" if own == languages else own[0]
+        groups.setdefault(name, []).append({"split": split, "path": f"{split}.{format}"})
+    configs = [{"config_name": name, "data_files": files} for name, files in groups.items()]
     return (
         f"---\n{_yaml({'configs': configs})}---\n\nText in {' and '.join(languages)}, as preproc "
         "prepared it. Give this folder to `datasets.load_dataset`.\n"

@@ -1,6 +1,6 @@
 """Planning final/: the finished text for other tools, under names that no step changes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -45,7 +45,7 @@ def plan_final(plan: Plan, recipe: Recipe, binarizers: Mapping[tuple[str, str], 
         counters = {
             name: binarizers[name, split.languages[0]] for name, split in plan.splits.items()
         }
-        _plan_card(plan, tables, counters)
+        _plan_card(plan, tables[0], counters)  # `datasets` takes one format for a folder
     if plan.output.binarizes and len({*formats}) > 1:
         for language in plan.languages:
             name = Path(dictionary_path("", language)).name
@@ -144,16 +144,16 @@ def _write_table(
     format_named(format).write(output, blocks, request)
 
 
-def _plan_card(plan: Plan, formats: Sequence[str], counters: Mapping[str, Task]) -> None:
+def _plan_card(plan: Plan, format: str, counters: Mapping[str, Task]) -> None:
     output = plan.workdir / FINAL / "README.md"
     languages = {name: split.languages for name, split in plan.splits.items()}
-    inputs, key = [task.outputs[0] for task in counters.values()], (formats, languages)
+    inputs, key = [task.outputs[0] for task in counters.values()], (format, languages)
 
     @plan.task("write README.md", inputs=inputs, outputs=[output], key=key)
     def write(context: TaskContext) -> TaskResult:
         # `datasets` refuses a split that has no rows.
         filled = {name: own for name, own in languages.items() if context.lines(counters[name])}
         write_output(
-            _waiting(output), toolkits.dataset_card(plan.languages, formats, filled).encode()
+            _waiting(output), toolkits.dataset_card(plan.languages, format, filled).encode()
         )
         return TaskResult()

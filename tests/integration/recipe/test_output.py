@@ -36,12 +36,7 @@ def test_every_format_holds_the_same_text_and_ids(project):
             assert [row[f"{language}_ids"] for row in rows] == ids
     assert json.loads(lines_of(folder / "mono.jsonl")[0]).keys() == {"text", "de_ids"}
     configs = yaml.safe_load((folder / "README.md").read_text().split("---")[1])["configs"]
-    assert [each["config_name"] for each in configs] == [
-        "parquet",
-        "parquet-de",
-        "jsonl",
-        "jsonl-de",
-    ]
+    assert [each["config_name"] for each in configs] == ["default", "de"]
     assert all((folder / it["path"]).exists() for each in configs for it in each["data_files"])
 
 
