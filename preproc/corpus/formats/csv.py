@@ -40,7 +40,10 @@ class Csv(Format):
         quoted, limit = request.quoted is not False, request.reading.max_line_bytes
 
         def rows_by(delimiter: str) -> list[Row]:
-            return table.head_rows(table.records(head, delimiter, quoted=quoted, limit=limit))
+            is_spaced = _is_spaced(head, delimiter)
+            return table.head_rows(
+                table.records(head, delimiter, quoted=quoted, limit=limit, is_spaced=is_spaced)
+            )
 
         # Excel's own way to name the delimiter.
         declared = re.fullmatch("sep=(.)", head[0], re.IGNORECASE) if head else None
@@ -64,7 +67,7 @@ class Csv(Format):
         reader = table.TableReader(shard, request, layout, delimiter=delimiter, unit=self.unit)
         reader.keeps_empty_rows = is_own
         reader.convert = _unguarded if is_own else partial(_without_gaps, len(request.languages))
-        yield from reader.batches(quoted=quoted)
+        yield from reader.batches(quoted=quoted, is_spaced=_is_spaced(head, delimiter))
 
     def write(
         self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
@@ -74,6 +77,13 @@ class Csv(Format):
             output.write(BYTE_ORDER_MARK.encode() + _rows(names))
             for columns in blocks():
                 output.write(_rows(columns))
+
+
+def _is_spaced(head: list[str], delimiter: str) -> bool:
+    """Whether a space follows each delimiter, as in a file that was typed."""
+    text = "\n".join(head[:HEADER_ROWS])
+    unspaced = rf"{re.escape(delimiter)}(?![ \d]|$)"
+    return f"{delimiter} " in text and not re.search(unspaced, text, re.MULTILINE)
 
 
 def _find_delimiter(shard: Shard, request: ReadRequest, rows: dict[str, list[Row]]) -> str:

@@ -38,7 +38,9 @@ def read_head(shard: Shard, request: ReadRequest) -> list[str]:
     return head_lines(block.text for block in line_blocks(whole, request.reading))
 
 
-def records(lines: Iterable[str], delimiter: str, *, quoted: bool, limit: int) -> Iterator[Record]:
+def records(
+    lines: Iterable[str], delimiter: str, *, quoted: bool, limit: int, is_spaced: bool = False
+) -> Iterator[Record]:
     """After wrong quotes only the row's first line is bad, so that no later row is swallowed."""
     if not quoted:
         yield from (Record(at, line.split(delimiter), line) for at, line in enumerate(lines, 1))
@@ -60,7 +62,8 @@ def records(lines: Iterable[str], delimiter: str, *, quoted: bool, limit: int) -
     number = 0
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=delimiter, strict=True):
+            rows = csv.reader(feed(), delimiter=delimiter, skipinitialspace=is_spaced, strict=True)
+            for cells in rows:
                 yield Record(number := number + 1, cells or [""], "\n".join(taken))
                 taken.clear()
             return
@@ -96,7 +99,7 @@ class TableReader:
         self.convert: Callable[[list[str]], Sequence[str | None]] | None = None
         self.keeps_empty_rows = request.lenient
 
-    def batches(self, *, quoted: bool) -> Iterator[PairBatch]:
+    def batches(self, *, quoted: bool, is_spaced: bool = False) -> Iterator[PairBatch]:
         share, size = 0.0, 0
 
         def lines() -> Iterator[str]:
@@ -106,7 +109,8 @@ class TableReader:
                 yield from split_lines(block.text)
 
         limit = self._request.reading.max_line_bytes
-        for record in records(lines(), self._delimiter, quoted=quoted, limit=limit):
+        found = records(lines(), self._delimiter, quoted=quoted, limit=limit, is_spaced=is_spaced)
+        for record in found:
             if record.number > self._layout.header:
                 self.add(*record)
             if (size := size + len(record.text) + 64) > BLOCK_BYTES:

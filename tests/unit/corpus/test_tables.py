@@ -23,6 +23,7 @@ PAIRS = [("Good day, Sir", "Guten Tag"), ("Yes", "Ja; gern")]
         "sep=|\n EN | De \nGood day, Sir|Guten Tag\nYes|Ja; gern\n",
         "text_de\ttext_en\nGuten Tag\tGood day, Sir\nJa; gern\tYes\n".encode("utf-16"),
         'en,de,,\r"Good day, Sir",Guten Tag,,\rYes,Ja; gern,,\r',
+        'en, de\n"Good day, Sir", "Guten Tag"\nYes, Ja; gern\n',
         ',de,en\n0,Guten Tag,"Good day, Sir"\n1,Ja; gern,Yes\n',
     ],
 )
