@@ -28,6 +28,7 @@ from preproc.text.transform import fuse
 
 FORMAT_VERSION = 1
 MANIFEST = "prepared.json"
+LEDGER = ".ledger.json"
 DATA_BIN = "data-bin"
 FINAL = "final"
 TEXT = "text"

@@ -18,14 +18,14 @@ from preproc.corpus.account import SectionAccount, rejected_in
 from preproc.corpus.convert import Conversion
 from preproc.corpus.formats import FORMATS, LANGUAGE_SLOT, format_by_suffix, format_named
 from preproc.corpus.formats.interface import Format, WriteRequest
-from preproc.corpus.locate import CorpusFiles, DataFolder
+from preproc.corpus.locate import ARCHIVE_SUFFIXES, CorpusFiles, DataFolder
 from preproc.corpus.scratch import Scratch
 from preproc.corpus.settings import CorpusSettings, Language
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct
 from preproc.errors import PreprocError
 from preproc.files.atomic import unwritable
-from preproc.files.compression import split_compression
+from preproc.files.compression import plain_suffix, split_compression
 from preproc.files.encodings import WORKBOOKS
 from preproc.files.output import open_output
 from preproc.files.paths import STANDARD_STREAM, input_name, is_stream
@@ -137,7 +137,8 @@ def _destination(output: str, to: str | None, request: WriteRequest) -> tuple[Fo
             raise click.UsageError("Plain text needs a file for each side; give -o PREFIX.")
         name = "tsv"
     format = format_named(name)
-    if not format.can_write or output.lower().endswith(WORKBOOKS):
+    is_archive = plain_suffix(output).lower() in ARCHIVE_SUFFIXES
+    if not format.can_write or is_archive or output.lower().endswith(WORKBOOKS):
         raise click.UsageError(f"{output} cannot be written; choose from {', '.join(WRITTEN)}.")
     if name == "text" and (os.path.isdir(output) or not os.path.basename(output)):
         raise click.UsageError("-o takes the start of the files' names, such as data/train.")

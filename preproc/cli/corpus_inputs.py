@@ -8,12 +8,15 @@ from itertools import zip_longest
 
 import click
 
+from preproc import messages
 from preproc.corpus.formats import LANGUAGE_SLOT, format_by_suffix, format_named
+from preproc.corpus.locate import ARCHIVE_SUFFIXES
 from preproc.files.atomic import atomic_write
-from preproc.files.compression import with_any_compression
+from preproc.files.compression import plain_suffix, with_any_compression
 from preproc.files.options import DEFAULT_READING
 from preproc.files.paths import STANDARD_STREAM, input_name
 from preproc.files.source import open_sources
+from preproc.text.languages import known_language
 
 # As a recipe's `files`.
 Files = str | dict[str, str]
@@ -24,6 +27,10 @@ def group_inputs(
 ) -> list[Files]:
     """Sides pair up by the languages in their names, or else in turn. A prefix names both."""
     names = [_with_slot(name, languages) for name in inputs]
+    for name in names:
+        if os.path.isdir(name) or plain_suffix(name).lower() in ARCHIVE_SUFFIXES:
+            examples = (f"'{name.rstrip('/')}/{each}'" for each in ("train.{lang}", "*.tmx"))
+            raise click.UsageError(f"Name the files in {name}, as in {' or '.join(examples)}.")
     sides = [
         name for name in names if len(languages) > 1 and _is_side(name, format, names, languages)
     ]
@@ -48,7 +55,7 @@ def group_inputs(
         if len(sides) % 2:
             raise click.UsageError(
                 f"{input_name(sides[-1])} is taken for plain text in one language; "
-                "name its other side too, or give --format."
+                f"name its other side too, write {LANGUAGE_SLOT} in it, or give --format."
             )
     corpora: list[Files] = []
     for name in names:
@@ -56,6 +63,7 @@ def group_inputs(
             corpora.append(name)
         elif pair := next((each for each in pairs if name in each), None):
             pairs.remove(pair)
+            _check_suffixes(pair, languages)
             corpora.append(dict(zip(languages, pair, strict=True)))
     return corpora
 
@@ -105,10 +113,24 @@ def _is_side(name: str, format: str | None, names: Sequence[str], languages: Seq
 
 
 def _language_of(name: str, languages: Sequence[str]) -> str | None:
-    """`europarl.de-en.de` is German, and so is `de/train.txt`."""
-    by_word = {language.lower(): language for language in languages}
-    words = re.split("[./]", name.lower())
-    return next((by_word[word] for word in reversed(words) if word in by_word), None)
+    """`europarl.de-en.de` is German, and so are `de/train.txt`, `train_de.txt` and `a.deu_Latn`."""
+    codes = [*map(known_language, languages)]
+    for word in reversed(re.split("[./]", name.lower())):
+        exact = [each for each in languages if f"_{word}".endswith(f"_{each.lower()}")]
+        parts = {*map(known_language, re.split("[-_]", word))} - {None}
+        alike = [each for each, code in zip(languages, codes, strict=True) if code in parts]
+        if len(exact) == 1 and (word == exact[0].lower() or len({*codes}) == 1):
+            return exact[0]
+        if len(alike) == 1:
+            return alike[0]
+    return None
+
+
+def _check_suffixes(pair: Sequence[str], languages: Sequence[str]) -> None:
+    for name, language in zip(pair, languages, strict=True):
+        found, wanted = known_language(plain_suffix(name)), known_language(language)
+        if found and wanted and found != wanted:
+            messages.warn(f"{name} is read as {language}, though its name says {found}")
 
 
 def _renamed(name: str, source: str, target: str) -> str:

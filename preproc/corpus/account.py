@@ -79,6 +79,14 @@ def check_corpus(corpus: CorpusFiles, sections: Sequence[SectionAccount]) -> Fin
         ]
         if len(tags) > 1 and _differ(tags):
             raise several_varieties(corpus.name, language, tags, request)
+    if any(each.is_reordered for each in findings):
+        for section in sections:
+            if section.findings.is_reordered is not None and not section.findings.has_header:
+                swapped = dict(zip(request.languages, (2, 1), strict=True))
+                raise PreprocError(
+                    f"{section.shard} has no header, while that of another shard puts "
+                    f"{request.languages[1]} first; set {request.hint('columns', swapped)}"
+                )
     has_pairs = any(section.pairs for section in sections)
     names = [*{name: None for each in findings for name in each.names if name}][:NAMES_SHOWN]
     if not has_pairs and (rejected := rejected_in(sections)):

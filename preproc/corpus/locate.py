@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from preproc.files.encodings import canonical_encoding
 from preproc.files.options import ReadOptions
 from preproc.files.paths import NamedPath
 
-# In a recipe of version 1, any other suffix of a language's own file means plain text.
+# In a recipe of version 1, any other suffix of a side's own file means plain text.
 SUFFIXES_OF_VERSION_1 = ("tsv", "sgm", "sgml", "xml")
 ARCHIVE_SUFFIXES = "zip", "tar", "tgz", "tbz2", "txz"
 READER_KEYS = "columns", "extra_columns", "header", "delimiter", "quoted", "bad_rows", "translator"
@@ -66,8 +67,8 @@ class DataFolder:
     # Files that are downloaded before the work starts.
     expected: frozenset[Path]
     reading: ReadOptions
-    # What a run writes, which no wildcard may take for a source.
-    results: tuple[Path, ...] = ()
+    # Whether a run wrote a file that this pattern matches, so that it is no source.
+    is_result: Callable[[Path, str], bool] = lambda path, pattern: False
     # These two are fields of `ReadRequest`.
     lenient: bool = False
     from_command: bool = False
@@ -77,7 +78,7 @@ class DataFolder:
         names = _names_by_language(corpus, languages)
         request = self._request(corpus, tuple(names))
         distinct = [*dict.fromkeys(names.values())]
-        format = corpus.format or self._format_of(distinct, corpus)
+        format = corpus.format or self._format_of(distinct, corpus, sides=len(names))
         _check_format(format, distinct, corpus, request)
         sides = [*map(self._find, distinct)]
         is_sharded = any(
@@ -107,13 +108,15 @@ class DataFolder:
             languages=languages, reading=reading, from_command=self.from_command, **keys
         )
 
-    def _format_of(self, names: list[str], corpus: CorpusSettings) -> str:
+    def _format_of(self, names: list[str], corpus: CorpusSettings, *, sides: int) -> str:
         name = names[0]
         if has_wildcard(plain_suffix(name) or os.path.basename(name)[-1:]):
             name = min(map(str, self._find(name).values()))
         format = format_by_suffix(name)
         if self.lenient and plain_suffix(name).lower() not in SUFFIXES_OF_VERSION_1:
-            format = "text" if len(names) > 1 else format
+            has_keys = corpus.columns or corpus.extra_columns or corpus.header or corpus.delimiter
+            if len(names) > 1 or (format == "csv" and sides == 1 and not has_keys):
+                format = "text"
         return "tsv" if format == "text" and corpus.columns else format
 
     def _find(self, name: str) -> dict[Captures, CorpusPath]:
@@ -137,7 +140,8 @@ class DataFolder:
             if found := self._glob(outer, only_archives=bool(member)):
                 return {key: CorpusPath(self.path / each, member) for key, each in found.items()}
         remedy = "check the path" if self.from_command else "give its folder with --data"
-        raise PreprocError(f"cannot read {path}: no such file; {remedy}")
+        where = " outside a work folder's results" * (has_wildcard(name) and not self.from_command)
+        raise PreprocError(f"cannot read {path}: no such file{where}; {remedy}")
 
     def _is_file(self, path: Path) -> bool:
         return path in self.expected or os.path.isfile(path)
@@ -145,12 +149,10 @@ class DataFolder:
     def _glob(self, pattern: str, *, only_archives: bool) -> dict[Captures, str]:
         if not has_wildcard(pattern):
             return {}
-        results = [*map(os.path.abspath, self.results)]
         names = [
             name
             for name in glob.iglob(pattern, root_dir=self.path, recursive=True)
-            if not os.path.isdir(self.path / name)
-            and not any(map(Path(os.path.abspath(self.path / name)).is_relative_to, results))
+            if not os.path.isdir(self.path / name) and not self.is_result(self.path / name, pattern)
         ]
         names += [os.path.relpath(path, self.path) for path in self.expected]
         if only_archives:

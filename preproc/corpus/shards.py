@@ -30,6 +30,11 @@ def extract_tar_shards(
     run_jobs("extract", jobs, options)
 
 
+def remove_tar_shards(corpus: CorpusFiles, scratch: Scratch) -> None:
+    for archive, patterns in _tar_patterns(corpus).items():
+        scratch.folder([archive], patterns).remove()
+
+
 def shards_of(corpus: CorpusFiles, scratch: Scratch) -> list[Shard]:
     """Call it after `extract_tar_shards`."""
     patterns = _tar_patterns(corpus)

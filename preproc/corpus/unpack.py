@@ -53,7 +53,7 @@ class Section:
                 account.add(batch)
                 yield batch
         except PreprocError:
-            if before := format.count_rows_before(self.shard):
+            if account.goes_on and (before := format.count_rows_before(self.shard)):
                 # To meet the error again, this time with its row in the whole file.
                 shard = self.shard._replace(rows_before=before)
                 for _ in format.read(shard, self.request, self.new_account().findings):

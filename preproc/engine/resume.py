@@ -23,6 +23,8 @@ from preproc.files.paths import (
 from preproc.files.source import Source
 
 FORMAT_VERSION = 1
+# Raise it when a stage's total gets a field, which an older journal's pickle would lack.
+TOTALS_REVISION = 1
 # The first save costs some imports, which a short run should not pay for.
 FIRST_SAVE_SECONDS = 0.25
 SAVE_SECONDS = 0.1
@@ -101,7 +103,7 @@ class Journal:
     @cached_property
     def _header(self) -> bytes:
         inputs = [(source.path, source.stamp, source.reading) for source in self._sources]
-        digest = digest_of(preproc.__version__, self._work, inputs, self._paths)
+        digest = digest_of(preproc.__version__, TOTALS_REVISION, self._work, inputs, self._paths)
         return f"preproc resume {FORMAT_VERSION} {digest}\n".encode()
 
     def _read(self, path: str) -> Any:

@@ -6,7 +6,7 @@ import posixpath
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 from typing import IO, Any, NamedTuple
@@ -71,7 +71,14 @@ def _zip_members(file: IO[bytes], archive: StrPath) -> Iterator[ArchiveMember]:
         for entry in opened.infolist():
             if not entry.is_dir():
                 pieces = partial(_pieces, partial(opened.open, entry), archive)
-                yield ArchiveMember(_plain_name(entry.filename), entry.file_size, pieces)
+                yield ArchiveMember(_plain_name(_name_of(entry)), entry.file_size, pieces)
+
+
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    """`zip` and macOS write UTF-8 without saying so, which the library reads as DOS's code page."""
+    with suppress(UnicodeError):
+        return entry.filename.encode("cp437").decode()
+    return entry.filename
 
 
 def _tar_members(file: IO[bytes], archive: StrPath) -> Iterator[ArchiveMember]:

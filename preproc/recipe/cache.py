@@ -22,10 +22,9 @@ from preproc.limits import MAX_COUNT
 from preproc.recipe.plan.graph import PARTS
 from preproc.recipe.plan.task import Task, TaskResult
 from preproc.steps import pipeline
-from preproc.workdir import DATA_BIN, FINAL, TEXT
+from preproc.workdir import DATA_BIN, FINAL, LEDGER, TEXT
 
 FORMAT_VERSION = 1
-FILE_NAME = ".ledger.json"
 # The revision of the code under every task, such as the reader. A new value redoes every work
 # folder, so a fix to one step raises that step's `revision` instead.
 SHARED_REVISION = "0.1.0"
@@ -72,7 +71,7 @@ class TaskCache:
         self._options = options
         self._droppable = droppable
         self._stored = _CacheFile()
-        self._path = workdir / FILE_NAME
+        self._path = workdir / LEDGER
         if os.path.exists(self._path):
             try:
                 self._stored = read_json(self._path, _CacheFile, FORMAT_VERSION)

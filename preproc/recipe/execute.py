@@ -177,11 +177,12 @@ def _discard_unfinished(folder: Path) -> None:
 
 def _remove_scratch(plan: Plan) -> None:
     """A killed run may have left these, as large as the corpus."""
-    for folder in plan.part(SCRATCH), plan.workdir / FINAL / STAGING:
-        shutil.rmtree(folder, ignore_errors=True)
+    shutil.rmtree(plan.part(SCRATCH), ignore_errors=True)
     for folder in plan.workdir / DATA_BIN, plan.workdir / FINAL:
+        shutil.rmtree(folder / STAGING, ignore_errors=True)
         with suppress(OSError):  # only if the recipe no longer has anything for it
             folder.rmdir()
+            messages.note(f"removed {folder}, as output.formats has nothing for it")
 
 
 def _warn_of_foreign_files(data_bin: Path, outputs: list[Path]) -> None:

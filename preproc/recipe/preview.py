@@ -43,9 +43,8 @@ def _tell_of_disk(plan: Plan) -> None:
         peak = max(peak, total)
         total -= sum(map(sizes.__getitem__, dropped[task]))
     there = sum(os.path.getsize(path) for path in sizes if os.path.isfile(path))
-    free = shutil.disk_usage(
-        next(filter(os.path.exists, (plan.workdir / "_").absolute().parents))
-    ).free
+    # Most of it is in text/, which may be linked to another disk.
+    free = shutil.disk_usage(next(filter(os.path.exists, plan.text("_").absolute().parents))).free
     unknown = [corpus.name for corpus in corpora if texts[id(corpus)] is None]
     messages.say(
         messages.one_line(

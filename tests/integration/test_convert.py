@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import pytest
 
+from preproc.cli.corpus_inputs import group_inputs
 from tests.corpora import news
 from tests.corpus_files import tmx
 from tests.recipes import Project, lines_of
@@ -53,6 +54,27 @@ def test_an_option_is_for_the_inputs_that_take_it(cli, project):
     assert b"does not take" in cli("convert", "a", *EN_DE, "--delimiter", "~", status=1).stderr
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["train_de.txt", "train_en.txt"],
+        ["c.deu_Latn", "c.eng_Latn"],
+        ["k.de-DE", "k.en-US"],
+        ["de/train", "en/train"],
+        ["news.en-de.de", "news.en-de.en"],
+    ],
+)
+def test_sides_go_by_the_languages_in_their_names(names):
+    assert group_inputs(names, ["en", "de"], None) == [{"de": names[0], "en": names[1]}]
+
+
+def test_sides_without_languages_go_in_turn(capsys):
+    names = ["a.de-en.src", "a.de-en.fr"]
+    assert group_inputs(names, ["en", "de"], None) == [{"en": names[0], "de": names[1]}]
+    assert "a.de-en.fr is read as de, though its name says fr" in capsys.readouterr().err
+    assert group_inputs(["a.pt-BR", "a.pt"], ["pt", "pt-BR"], None)[0]["pt"] == "a.pt"
+
+
 def test_a_pipe(cli):
     table = gzip.compress(b"1\tTag\tDay\n")
     columns = "--columns", "en=3,de=2", "--extra-columns", "id=1"
@@ -68,6 +90,8 @@ def test_a_pipe(cli):
         ("a.en -o x", 2, "name its other side too"),
         ("a -o a", 2, "a.en"),
         ("a -o x.xlf", 2, "cannot be written"),
+        ("a -o x.zip", 2, "cannot be written"),
+        ("c.zip -o x", 2, "as in 'c.zip/train.{lang}'"),
         ("a -o x.xlsx", 2, "cannot be written"),
         ("a -o nowhere/x.tsv", 1, "nowhere"),
         ("a b.tmx -o x", 1, "cannot read b.tmx"),

@@ -42,13 +42,15 @@ def read_units(bytes text not None, Py_ssize_t start, dict sides_of_tags not Non
 
 
 cdef bint may_stand_for_text(const uint8_t* at, const uint8_t* end) noexcept:
-    """Whether a code could be one that the parser knows: a line break, a character, a deletion."""
+    """Whether a code could be one that the parser knows: a break, or a character."""
     cdef uint8_t first, second
     while at + 2 < end:
         first, second = at[0] | 32, at[1] | 32
         if (first == b"b" and second == b"r") or (first == b"l" and second == b"b"):
             return True
-        if not memcmp(at, b"&#", 2) or not memcmp(at, b"x-p", 3) or not memcmp(at, b"x-s", 3):
+        if not memcmp(at, b"&#", 2) or not memcmp(at, b"x-p", 3) or not memcmp(at, b"x-t", 3):
+            return True
+        if (at[0] == b"\\" and second in b"lptnr") or (first == b"m" and second == b"q"):
             return True
         at += 1
     return False

@@ -20,6 +20,7 @@ from preproc.corpus.formats.tsv import Tsv
 from preproc.errors import PreprocError
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath
+from preproc.files.source import open_sources
 
 DELIMITERS = ",;\t|"
 # A spreadsheet runs a cell that starts so. An apostrophe before it makes it text. Apostrophes of
@@ -63,6 +64,7 @@ class Csv(Format):
                 f"their order; confirm that with {request.hint('columns', columns)}"
             )
         is_own = quoted and layout.header == 1 and table.has_quoted_header(head, delimiter)
+        is_own = is_own and _has_byte_order_mark(shard, request)
         layout = layout._replace(header=layout.header or bool(declared))
         reader = table.TableReader(shard, request, layout, delimiter=delimiter, unit=self.unit)
         reader.keeps_empty_rows = is_own
@@ -77,6 +79,11 @@ class Csv(Format):
             output.write(BYTE_ORDER_MARK.encode() + _rows(names))
             for columns in blocks():
                 output.write(_rows(columns))
+
+
+def _has_byte_order_mark(shard: Shard, request: ReadRequest) -> bool:
+    with open_sources(shard.files, request.reading) as (source,):
+        return source.start > 0
 
 
 def _is_spaced(head: list[str], delimiter: str) -> bool:
@@ -109,7 +116,9 @@ def _find_delimiter(shard: Shard, request: ReadRequest, rows: dict[str, list[Row
 
 def _without_gaps(sides: int, cells: list[str]) -> Sequence[str | None]:
     """In a spreadsheet, an empty cell is a translation that is missing."""
-    return [cell or None for cell in cells[:sides]] + [*cells[sides:]] if "" in cells else cells
+    if all(map(str.strip, cells)):
+        return cells
+    return [*(cell if cell.strip() else None for cell in cells[:sides]), *cells[sides:]]
 
 
 def _unguarded(cells: list[str]) -> list[str]:

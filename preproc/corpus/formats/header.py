@@ -3,10 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 from preproc.corpus.formats.interface import Findings, ReadRequest
-from preproc.corpus.formats.names import LanguageChoice, Places, folded, role_places, tag_of
+from preproc.corpus.formats.names import (
+    ROW_LABELS,
+    LanguageChoice,
+    Places,
+    folded,
+    is_called,
+    mentions,
+    role_places,
+    tag_of,
+)
 from preproc.errors import PreprocError
 from preproc.text.cleaning.rejections import shortened
 
@@ -63,9 +73,12 @@ class LayoutFinder:
         extra = [self._place(each, header) for each in self._request.extra_columns.values()]
         if len({*places}) < len(places):
             raise PreprocError(f"{self._file}: each language needs a column of its own")
-        self._check_for_numbers(places, body, is_named=bool(header))
+        self._check_for_labels(places, body, header)
         width = widths.most_common(1)[0][0] if widths else max([*places, *extra]) + 1
         self._findings.extra_found += self._request.extra_columns
+        if rows and not self._request.columns:
+            self._findings.is_reordered = places != sorted(places)
+            self._findings.has_header = bool(header)
         if header:
             self._tell_of(header, has_titles=rows[0].number < header.number)
         return TableLayout(header.number if header else 0, width, (*places, *extra))
@@ -97,7 +110,7 @@ class LayoutFinder:
         request = self._request
         asked = [*request.columns.values(), *request.extra_columns.values()]
         if names := {folded(each) for each in asked if isinstance(each, str)}:
-            places = tuple(at for at, cell in enumerate(row.cells) if folded(cell) in names)
+            places = tuple({at: None for name in names for at in _columns_called(row, name)})
             if len(places) >= len(names):
                 return (*places, *(at for at in self._named(row) if at is not None))
         if None not in (named := self._named(row)):
@@ -133,7 +146,7 @@ class LayoutFinder:
             if roles := role_places(header.cells, len(self._languages)):
                 self._findings.warnings += assumed(self._file, header.cells, roles, self._request)
                 return [at for at in roles if at is not None]
-            if not names_a_language(header, self._request):
+            if not names_a_language(header, self._request) and not self._mentioned(header):
                 return self._in_order([header])
         places = []
         for language, found in zip(self._languages, named, strict=True):
@@ -142,7 +155,7 @@ class LayoutFinder:
             elif found is None:
                 raise PreprocError(
                     f"{self._file}: the header ({header}) has no column for {language}; "
-                    f"name it, as in {self._example(header.filled)}"
+                    f"name it, as in {self._example_for(header)}"
                 )
             else:
                 places.append(found)
@@ -157,7 +170,7 @@ class LayoutFinder:
         request = self._request
         first = next((row for row in rows if len(row.filled) > 1), None)
         if first and request.header is None and self._is_nearly_header(first):
-            example = self._example(first.filled)
+            example = self._example_for(first)
             self._doubt(
                 f"row {first.number} ({first}) looks like a header, but does not name "
                 f"{' and '.join(self._languages)}",
@@ -169,7 +182,15 @@ class LayoutFinder:
 
     def _is_nearly_header(self, row: Row) -> bool:
         is_all_languages = all(len(tag_of(row.cells[at]) or "") == 2 for at in row.filled)
-        return is_all_languages or names_a_language(row, self._request)
+        return (
+            is_all_languages or names_a_language(row, self._request) or bool(self._mentioned(row))
+        )
+
+    def _mentioned(self, row: Row) -> tuple[int, ...] | None:
+        """A column for each language, whose cell has that language's name among other words."""
+        cells = {at: row.cells[at] for at in row.filled if not re.search(r"\d", row.cells[at])}
+        found = ([at for at in cells if mentions(cells[at], it)] for it in self._languages)
+        return next((each for each in product(*found) if len({*each}) > 1), None)
 
     def _in_order(self, rows: Sequence[Row]) -> list[int]:
         """Columns that are empty throughout, as spreadsheets leave them, do not count."""
@@ -187,31 +208,37 @@ class LayoutFinder:
             )
         return [*range(count)]
 
-    def _check_for_numbers(
-        self, places: Sequence[int], rows: Sequence[Row], *, is_named: bool
+    def _check_for_labels(
+        self, places: Sequence[int], rows: Sequence[Row], header: Row | None
     ) -> None:
-        numeric = [at for at in places if _holds_numbers(rows, at)]
-        if len(numeric) == len(places) or len(rows) < 2 or self._findings.warnings:
+        """A column may hold the rows' ids where a language was expected."""
+        if not rows or self._findings.warnings or all(_holds_numbers(rows, at) for at in places):
             return
         for language, at in zip(self._languages, places, strict=True):
-            # A header's `id` proves nothing, though it is also the code of Indonesian.
-            is_guess = not is_named or folded(language) == "id"
-            if at in numeric and is_guess and language not in self._request.columns:
-                self._doubt(
-                    f"column {at + 1} holds numbers, and no text in {language} ({rows[0]})",
-                    f"say which columns to read, as in {self._example(rows[0].filled)}",
-                )
+            if language in self._request.columns or (
+                folded(header.cells[at]) not in ROW_LABELS if header else len(rows) < 2
+            ):
+                continue
+            problem = f"column {at + 1} holds numbers or ids, and no text in {language} ({rows[0]})"
+            remedy = f"say which columns to read, as in {self._example(rows[0].filled)}"
+            if not header:
+                if _holds_numbers(rows, at):
+                    self._doubt(problem, remedy)
+            elif len(header.filled) > len(places) + len(self._request.extra_columns):
+                if not any(len(row.cells[at].split()) > 1 for row in rows if row.cells[at:]):
+                    self._doubt(problem, remedy)
+            elif _holds_numbers(rows, at):  # no other column could be meant
+                self._findings.warnings.append(f"{self._file}: {problem}")
 
     def _place(self, column: int | str, header: Row | None) -> int:
         if isinstance(column, int):
             return column - 1
-        names = [*map(folded, header.cells)] if header else []
-        if folded(column) not in names:
+        if not (places := _columns_called(header, column) if header else []):
             found = f"the header is {header}" if header else "no row is a header with that name"
             raise PreprocError(f"{self._file} has no column {column!r}; {found}")
-        if names.count(folded(column)) > 1:
-            raise PreprocError(f"{self._file} has two columns {column!r}; give its number instead")
-        return names.index(folded(column))
+        if len(places) > 1:
+            raise PreprocError(f"{self._file} has two columns {column!r}; name one, or its number")
+        return places[0]
 
     def _tell_of(self, header: Row, *, has_titles: bool) -> None:
         if self._request.lenient and self._request.header is None:
@@ -230,6 +257,14 @@ class LayoutFinder:
         warning = f"{self._file}: {problem}; version 1 reads on by the columns' order; {remedy}"
         self._findings.warnings += [warning] * (warning not in self._findings.warnings)
 
+    def _example_for(self, header: Row) -> str:
+        """A language stays in the column that names it."""
+        named = self._mentioned(header) or self._named(header)
+        free = iter([*(at for at in reversed(header.filled) if at not in named), 0, 1])
+        if all(at is None for at in named):
+            return self._example(header.filled)
+        return self._example([next(free) if at is None else at for at in named])
+
     def _example(self, places: Sequence[int]) -> str:
         numbers = [at + 1 for at in [0, 1, *places][-len(self._languages) :]]
         return self._request.hint("columns", dict(zip(self._languages, numbers, strict=True)))
@@ -246,6 +281,11 @@ def assumed(file: object, names: Sequence[str], roles: Places, request: ReadRequ
     told = " and ".join(f"{name!r} as {language}" for language, name in columns.items())
     confirm = request.hint("columns", columns)
     return [f"{file}: reading {told}; confirm that with {confirm}"] * (len(columns) > 1)
+
+
+def _columns_called(header: Row, name: str) -> list[int]:
+    exact = [at for at, cell in enumerate(header.cells) if folded(cell) == folded(name)]
+    return exact or [at for at in header.filled if is_called(header.cells[at], name)]
 
 
 def _holds_numbers(rows: Sequence[Row], at: int) -> bool:

@@ -14,8 +14,12 @@ from preproc.errors import PreprocError
 CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
 # The type of a code that holds the hexadecimal number of a character which XML forbids.
 CHARACTER_CODE = "x-preproc-character"
-BREAK_TYPES = {"lb", "x-lb", "xlf:lb", "x-br", "x-html-br"}
-BREAK_CODE = re.compile(r"\s*</?br\b[^<>]*>\s*", re.IGNORECASE)
+BREAK_TYPES = {"lb", "x-lb", "xlf:lb", "x-br", "x-html-br", "x-tab"}
+# A line break or a tab: in HTML, in RTF or a program's string, and in memoQ.
+BREAK_CODE = re.compile(
+    r"""\s*(</?br\b[^<>]*>|\{?\\(line|par|tab|n|r\\n|t) ?\}?|<mq:ch val=["']\s+["'] ?/>)\s*""",
+    re.IGNORECASE,
+)
 # Stands for such a code until it is known whether it parts two words.
 BREAK = f"{ESCAPE}break;"
 BREAKS = re.compile(f"(?:{BREAK})+")
@@ -63,6 +67,10 @@ class UnitReader(XmlReader):
     def end_inline(self, tag: str) -> None:
         pass
 
+    def stands_for_break(self, attributes: dict[str, str]) -> bool:
+        """For a code whose content is somewhere else."""
+        return False
+
     def start_text(self) -> list[str]:
         """The list gets the text of the element that is starting."""
         self.text, self._text_depth = [], len(self.tags)
@@ -74,10 +82,12 @@ class UnitReader(XmlReader):
             self.start_structure(tag, attributes)
         elif self._code_depth:
             return
-        elif tag in CODES or attributes.get("mtype") == "x-sdl-deleted":
+        elif tag in CODES or (tag == "mrk" and _is_deletion(attributes)):
             types = (attributes.get(key) for key in ("subType", "ctype", "type"))
             self._code, self._code_depth = [], len(self.tags)
             self._code_type = next(filter(None, types), "")
+            if self.stands_for_break(attributes):
+                self._code_type = "lb"
             self.collect(self._code)
         elif tag == "cp":
             self.text.append(self._character(attributes.get("hex", "")))
@@ -130,6 +140,14 @@ class UnitReader(XmlReader):
         if not CODE_POINT.fullmatch(number):
             raise self.error(f"{number!r} is the number of no character")
         return f"{ESCAPE}{code};" if (code := int(number, 16)) <= 0xFFFF else chr(code)
+
+
+def _is_deletion(attributes: dict[str, str]) -> bool:
+    """A tracked change of Trados or memoQ."""
+    kind = attributes.get("mtype", "")
+    return (
+        kind in ("x-sdl-deleted", "x-sdl-feedback-deleted") or attributes.get("mq:tctype") == "del"
+    )
 
 
 def plain(pieces: Sequence[str]) -> str:

@@ -105,6 +105,9 @@ class Findings:
     varieties: dict[str, str] = field(default_factory=dict)
     # The further columns that some unit has.
     extra_found: list[str] = field(default_factory=list)
+    # Whether a header put a table's languages in another order, unless `columns` did.
+    is_reordered: bool | None = None
+    has_header: bool = False
     # The rows of a section, from which those of the next one count on.
     rows: int = 0
 

@@ -12,11 +12,24 @@ from preproc.text.languages import closest_name, known_language
 MOST_LANGUAGES = 1000
 LONGEST_NAME = 48
 MOST_CACHED = 10_000
+EUROPE = "150"
 SOURCE_WORDS = {"source", "src", "original"}
 TARGET_WORDS = {"target", "tgt", "trg", "translation", "translated", "reference", "ref"}
 TEXT_WORDS = {"text", "sentence", "segment", "string"}
+# What stands beside a language's name in a header.
+FILLERS = {
+    word + ending
+    for word in (*SOURCE_WORDS, *TARGET_WORDS, *TEXT_WORDS, "lang", "language", "word", "phrase")
+    for ending in ("", "s")
+}
+# These mostly head the rows' numbers, though they are the codes of Indonesian and Norwegian.
+ROW_LABELS = {"id", "no"}
 # A code, then perhaps a script, a region and a variant.
-TAG = re.compile(r"[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2}|-\d{3})?(-valencia|-latin|-x-.+)?")
+TAG = re.compile(
+    r"[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2}|-\d{3})?(-valencia|-latin|-posix|-tradnl|-\d{4}|-x-.+)?"
+)
+# Windows had its own names for Chinese's scripts.
+SUBTAG_ALIASES = {"chs": "hans", "cht": "hant"}
 
 # For each language, its index among a unit's names.
 Places = tuple[int | None, ...]
@@ -35,8 +48,8 @@ def tag_of(name: str) -> str | None:
     """`DE`, `text_de`, `German` and `Deutsch (de-AT)` all name a language, and `Notes` does not."""
     if len(name) > LONGEST_NAME:
         return None
-    plain = SOURCE_WORDS | TARGET_WORDS | TEXT_WORDS
-    words = [word for word in words_of(name.replace("@", "-")) if word not in plain]
+    words = [SUBTAG_ALIASES.get(it, it) for it in words_of(name.replace("@", "-"))]
+    words = [word for word in words if word not in FILLERS]
     if TAG.fullmatch(tag := "-".join(words)) and known_language(tag):
         return tag
     if bracketed := re.fullmatch(r"([^(\[]+)[(\[]([^)\]]+)[)\]]\s*", name):
@@ -45,6 +58,8 @@ def tag_of(name: str) -> str | None:
             return max(inner, outer, key=len)
         if outer:
             return _with_region(outer, bracketed[2])
+        if inner == folded(bracketed[2]):
+            return inner
     return _language_called(words)
 
 
@@ -67,7 +82,24 @@ def _with_region(tag: str, qualifier: str) -> str:
     if re.fullmatch("[a-z]{2}", subtag := folded(qualifier)):
         return f"{tag}-{'gb' if subtag == 'uk' else subtag}"
     found = name_to_code("territory", subtag) or name_to_code("script", subtag)
-    return f"{tag}-{folded(found)}" if found else tag
+    # European Portuguese is that of Portugal.
+    return f"{tag}-{tag if found == EUROPE else folded(found)}" if found else tag
+
+
+def is_called(name: str, asked: str) -> bool:
+    """Whether an entry of `columns` stands for this name: as it is, by its tag or as a pattern."""
+    pattern = folded(asked)
+    return folded(name) == pattern or any(
+        fnmatchcase(each, pattern) for each in (folded(name), tag_of(name) or "")
+    )
+
+
+def mentions(name: str, language: str) -> bool:
+    """Whether some word of the name is the language's code or name."""
+    words = words_of(name) if len(name) <= LONGEST_NAME else []
+    return bool(code := known_language(language)) and any(
+        known_language(tag) == code for tag in filter(None, map(tag_of, words))
+    )
 
 
 def role_places(names: Sequence[str], sides: int) -> Places | None:
@@ -116,7 +148,7 @@ class LanguageChoice:
 
     def means(self, name: str, language: str) -> bool:
         if isinstance(named := self._request.columns.get(language), str):
-            return folded(name) == folded(named) or fnmatchcase(folded(name), folded(named))
+            return is_called(name, named)
         return language in self._chosen and self._tag(name) == self._chosen[language]
 
     def learn(self, names: Sequence[str]) -> None:

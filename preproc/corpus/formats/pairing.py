@@ -17,6 +17,8 @@ from preproc.files.reader import BLOCK_BYTES
 
 # The share of the work that parsing is.
 PARSING = 0.6
+# A longer document is never held, so its segments stay in their order.
+MOST_REORDERED = 2000
 MUST_MATCH = "the sides of a corpus must match"
 
 # A segment's id, its text and the further references.
@@ -122,6 +124,8 @@ class _Side:
                 *own,
             ]
         chosen = next((own[name] for name in wanted if name in own), None)
+        if chosen and chosen.language and chosen.translator != ORIGINAL and not chosen.has_text:
+            chosen = None  # as in sacreBLEU, such a document has no reference
         others = [own.get(name) for name in self._others]
         return _Passage(
             versions[0].name,
@@ -188,13 +192,34 @@ def _paired(sides: Sequence[_Side], findings: Findings) -> Iterator[tuple[Segmen
     if passages is None:
         totals = [sum(passage.segments for passage in side.passages()) for side in sides]
         _check_lengths("", totals, sides)
+        _check_namesakes(sides)
         yield from zip(*map(_all_segments, sides), strict=True)
         return
     for number, document in enumerate(passages, 1):
         lengths = [passage.segments for passage in document]
         if all(lengths):
             _check_lengths(f" in document {document[0].name or number}", lengths, sides)
-        yield from zip(*map(_Side.segments, sides, document, repeat(max(lengths))), strict=True)
+        own = [*map(_Side.segments, sides, document, repeat(max(lengths)))]
+        yield from zip(*(_by_id(own) if max(lengths) <= MOST_REORDERED else own), strict=True)
+
+
+def _by_id(sides: Sequence[Iterator[Segment]]) -> list[list[Segment]]:
+    """One document's segments, in the source's order if both sides have the same ids."""
+    first, *others = map(list, sides)
+    for other in others:
+        by_id = {segment[0]: segment for segment in other}
+        if len(by_id) == len(first) and by_id.keys() == {segment[0] for segment in first}:
+            other[:] = [by_id[segment[0]] for segment in first]
+    return [first, *others]
+
+
+def _check_namesakes(sides: Sequence[_Side]) -> None:
+    first, second = sides
+    if first.store.has_distinct_names() and second.store.has_distinct_names():
+        for passage in first.passages():
+            if passage.name and (versions := second.store.named(passage.name)):
+                lengths = passage.segments, second.passage(versions).segments
+                _check_lengths(f" in document {passage.name}", lengths, sides)
 
 
 def _all_segments(side: _Side) -> Iterator[Segment]:

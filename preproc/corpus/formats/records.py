@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from preproc.corpus.formats.header import assumed
 from preproc.corpus.formats.interface import Findings, ReadRequest
-from preproc.corpus.formats.names import LanguageChoice, folded, role_places
+from preproc.corpus.formats.names import ROW_LABELS, LanguageChoice, Places, folded, role_places
 from preproc.errors import PreprocError
 
 TRANSLATION = "translation"
 # Hugging Face's name for the column of a corpus in one language.
 TEXT = "text"
+NAMES_SHOWN = 8
 
 # The keys that lead to a field.
 FieldPath = tuple[str, ...]
@@ -33,6 +34,7 @@ class FieldChoice:
         among = [path for path in paths if path[0] == TRANSLATION and len(path) > 1] or paths
         names = tuple(path[-1] if path[0] == TRANSLATION else ".".join(path) for path in among)
         places = self.languages.places(names)
+        self._check_choice(names, places, is_flat=among is paths)
         is_unnamed = not request.columns and all(at is None for at in places)
         if is_unnamed and (roles := role_places(names, len(request.languages))):
             places = roles
@@ -50,6 +52,20 @@ class FieldChoice:
             name for name in extra if extra[name] and name not in self._findings.extra_found
         ]
         return [*found, *extra.values()]
+
+    def _check_choice(self, names: Sequence[str], places: Places, *, is_flat: bool) -> None:
+        request = self._request
+        has_spare = is_flat and len(names) > len(places) + len(request.extra_columns)
+        for language, at in zip(request.languages, places, strict=True):
+            if at is None or language in request.columns:
+                continue
+            alike = [name for name in names if self.languages.means(name, language)]
+            if len(alike) > 1 or (has_spare and at == 0 and folded(names[0]) in ROW_LABELS):
+                raise PreprocError(
+                    f"{self._file} has {', '.join(names[:NAMES_SHOWN])}, and it is unclear whether "
+                    f"{alike[0]!r} is the text in {language}; name that field, as in "
+                    f"{request.hint('columns', {language: alike[-1] if alike[1:] else names[-1]})}"
+                )
 
     def _named(self, column: int | str, paths: Sequence[FieldPath]) -> FieldPath | None:
         if isinstance(column, int):

@@ -59,6 +59,9 @@ class Tsv(Format):
             return
         for block in line_blocks(shard, request.reading):
             findings.rows = block.rows[-1]
+            is_unsure = request.quoted is None and not findings.warnings and b'""' in block.text
+            if is_unsure and looks_quoted(split_lines(block.text)):
+                findings.warnings.append(_ask_for_quoting(shard, request))
             if request.native and _is_regular(block, layout):
                 from preproc.text._selection import cut_column
 
@@ -120,15 +123,18 @@ def _ask_for_quoting(shard: Shard, request: ReadRequest) -> str:
 
 
 def looks_quoted(lines: list[str]) -> bool:
-    """Whether some cell has doubled quotes within quotes, or all are in quotes."""
+    """Whether all cells are in quotes, or some have doubled quotes or a line break within them."""
     cells = [cell for line in lines if line.strip() or "\t" in line for cell in line.split("\t")]
     enclosed = [cell for cell in cells if cell.startswith('"')]
-    if not any('""' in cell[1:-1] for cell in enclosed) and not len(enclosed) == len(cells) > 0:
+    has_signs = any('""' in cell[1:-1] for cell in enclosed) or len(enclosed) == len(cells)
+    is_ragged = len({line.count("\t") for line in lines if line.strip()}) > 1
+    if not enclosed or not (has_signs or is_ragged):
         return False
-    # The last row may go on after these lines.
     found = [*table.records(lines, "\t", quoted=True, limit=table.HEAD_BYTES)]
-    is_cut = sum(map(len, lines)) * 4 >= table.HEAD_BYTES
-    return all(record.cells for record in (found[:-1] if is_cut else found))
+    if sum(map(len, lines)) * 4 >= table.HEAD_BYTES:  # the last row may go on after these lines
+        found.pop()
+    widths = {len(record.cells or ()) for record in found if record.text.strip()}
+    return 0 not in widths and (has_signs or len(widths) == 1)
 
 
 def _is_quoted_by_excel(lines: list[str]) -> bool:

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 
-from preproc.corpus.formats.inline import UnitReader, plain, values_of
+from preproc.corpus.formats.inline import BREAK_CODE, UnitReader, plain, values_of
 from preproc.corpus.formats.interface import Findings, Format, PairBatch, ReadRequest, Shard
+from preproc.text.languages import known_language
 
 # XLIFF 1.2 has the first, and XLIFF 2 the second.
 UNITS = ("trans-unit", "segment")
 TEXTS = ("source", "seg-source", "target")
+MOST_CODES = 1000
+# In these states, a target may be a copy of its source.
+UNTRANSLATED = {"new", "needs-translation", "initial"}
 
 
 class Xliff(Format):
@@ -33,6 +37,8 @@ class _XliffReader(UnitReader):
         # XLIFF 1.2 marks sentences within a unit. By the text's tag, then by their `mid`.
         self._sentences: dict[str, dict[str, list[str]]] = {}
         self._text_tag = ""
+        # XLIFF 2 keeps the codes of a <unit> apart, by their ids.
+        self._data: dict[str, list[str]] = {}
         # The open sentence: its `mid`, the depth of its <mrk>, and where it starts in the text.
         self._sentence: tuple[str, int, int] | None = None
 
@@ -45,7 +51,9 @@ class _XliffReader(UnitReader):
             )
             self._texts, self._sentences = {}, {}
         elif tag == "unit":
-            self._outer_values = values_of(attributes)
+            self._outer_values, self._data = values_of(attributes), {}
+        elif tag == "data" and self.tags[-1] == "originaldata" and len(self._data) < MOST_CODES:
+            self._data[attributes.get("id", "")] = self.start_text()
         elif tag == "xliff" and "srcLang" in attributes:
             self._file_names = [attributes["srcLang"], attributes.get("trgLang", "")]
         elif tag == "file" and "source-language" in attributes:
@@ -56,9 +64,16 @@ class _XliffReader(UnitReader):
         # Suggestions, such as <alt-trans>, have a <source> and a <target> too.
         elif tag in TEXTS and self.tags[-1] in UNITS:
             side = int(tag == "target")
-            self._names[side] = self._names[side] or attributes.get("xml:lang", "")
+            own, given = attributes.get("xml:lang", ""), self._names[side]
+            if own and (not given or known_language(own) != known_language(given)):
+                self._names[side] = own
             self._values |= values_of(attributes)
             self._text_tag, self._texts[tag] = tag, self.start_text()
+
+    def stands_for_break(self, attributes: dict[str, str]) -> bool:
+        codes = [attributes.get(key, "") for key in ("disp", "equiv", "equiv-text")]
+        codes.append("".join(self._data.get(attributes.get("dataRef", ""), ())))
+        return any(code.isspace() or BREAK_CODE.fullmatch(code) for code in codes)
 
     def start_inline(self, tag: str, attributes: dict[str, str]) -> None:
         if tag == "mrk" and attributes.get("mtype") == "seg" and not self._sentence:
@@ -81,9 +96,12 @@ class _XliffReader(UnitReader):
         else:
             pairs = [(segmented if source is None else source, target)]
         names = self._language_names(has_target=target is not None)
+        is_pending = not UNTRANSLATED.isdisjoint(self._values.get("state", ()))
         for source, target in pairs:
-            # A tool writes an empty target for what is not yet translated.
-            self.add_unit(names, [source, target if plain(target or ()) else None], self._values)
+            # What is not yet translated has an empty target, or a copy.
+            is_missing = not (text := plain(target or ())).strip()
+            is_missing = is_missing or (is_pending and text == plain(source or ()))
+            self.add_unit(names, [source, None if is_missing else target], self._values)
 
     def _language_names(self, *, has_target: bool) -> tuple[str, ...]:
         source, target = self._names

@@ -39,6 +39,7 @@ class _SegmentReader(XmlReader):
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if self._depth:
+            self._segment += "\n" * (tag == "br")
             return
         if tag == "seg" and NO_SIDES.isdisjoint(self.tags):
             self._id, self._segment, self._depth = attributes.get("id", ""), [], len(self.tags) + 1

@@ -12,6 +12,7 @@ from preproc.corpus.formats import format_named
 from preproc.corpus.locate import CorpusFiles, DataFolder
 from preproc.corpus.scratch import Scratch
 from preproc.corpus.settings import Corpora, corpora_of, is_held_out, kind_of
+from preproc.corpus.shards import remove_tar_shards
 from preproc.corpus.unpack import REJECTED, ROWS, UnpackOrder, sections_of, unpack
 from preproc.engine.ranges import concatenate
 from preproc.errors import PreprocError
@@ -26,12 +27,13 @@ from preproc.recipe.plan.splits import Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.recipe.schema import Recipe
 from preproc.steps import pipeline
-from preproc.workdir import DATA_BIN, FINAL, TEXT
+from preproc.workdir import DATA_BIN, FINAL, LEDGER, TEXT
 
 # In text/parts/.
 SCRATCH = ".unpacking"
 # Raise it when a fix changes what a reader gives.
 READERS_REVISION = 1
+RESULTS = TEXT, FINAL, DATA_BIN, pipeline.FOLDER, "model", rejected.REJECTED, "report.json"
 
 
 class SourcePlanner:
@@ -41,12 +43,11 @@ class SourcePlanner:
         folder = data.folder or plan.workdir / "download"
         for name, sha256 in data.sha256.items():
             self._plan_download(f"{str(data.url).rstrip('/')}/{name}", sha256, folder / name)
-        own = TEXT, FINAL, DATA_BIN, pipeline.FOLDER, "model", rejected.REJECTED, "report.json"
         self.folder = DataFolder(
             folder,
             frozenset(folder / name for name in data.sha256),
             reading,
-            results=tuple(plan.workdir / name for name in own),
+            is_result=self._is_result,
             lenient=recipe.version == 1,
         )
 
@@ -76,6 +77,16 @@ class SourcePlanner:
         ]
         columns = dict.fromkeys(column for corpus in lines for column in corpus.extra_columns)
         return Split(name, Provenance(tuple(lines)), {each: [] for each in own}, (*columns,))
+
+    def _is_result(self, path: Path, pattern: str) -> bool:
+        """Another work folder's results are a source only for a pattern that spells them out."""
+        path, own = (Path(os.path.abspath(each)) for each in (path, self._plan.workdir))
+        return any(
+            each.parent == own
+            or (each.name not in Path(pattern).parts and os.path.exists(each.parent / LEDGER))
+            for each in (path, *path.parents)
+            if each.name in RESULTS
+        )
 
     def _plan_download(self, url: str, sha256: str, path: Path) -> None:
         @self._plan.task(f"download {path.name}", outputs=[path], key=sha256.lower())
@@ -152,6 +163,7 @@ class SourcePlanner:
         write_json(files.account, StoredAccount(sections=accounts))
         for section in own:
             section.folder.remove()
+        remove_tar_shards(corpus, scratch)
         pairs, counts = sum(each.pairs for each in accounts), rejected_in(accounts)
         return TaskResult(pairs + sum(counts.values()), pairs, counts, warnings=findings.warnings)
 

@@ -2,6 +2,7 @@
 
 import gzip
 import lzma
+import shutil
 
 import pytest
 
@@ -248,3 +249,22 @@ def test_a_wildcard_never_takes_what_the_run_wrote(project):
     project.write("a.jsonl", ['{"en": "a", "de": "b"}'])
     project.recipe(splits={"train": "**/*.jsonl"}, output={"formats": ["jsonl"]})
     assert sides(project.run()) == sides(project.run()) == [["a"], ["b"]]
+    project.work = project.folder / "other"
+    assert sides(project.run()) == [["a"], ["b"]]
+    project.write("a.jsonl", "")
+    assert sides(project.run("splits.train=work/final/*.jsonl")) == [["a"], ["b"]]
+
+
+def test_version_1_reads_one_languages_csv_as_plain_text(project):
+    project.write("a.csv", lines := ["de", '"Ja."', "", "Gut, danke."])
+    prepared = project.recipe(languages=["de"], splits={"train": "a.csv"}).run()
+    assert lines_of(prepared.text("train", "de")) == lines
+
+
+def test_shards_that_were_copied_out_of_a_tar_archive_go_once_they_are_read(project):
+    project.write("in/a.tsv", "a\tb\n")
+    shutil.make_archive(project.folder / "c", "gztar", project.folder / "in")
+    project.recipe({"do": "command", "command": "false"}, splits={"train": "c.tar.gz/*.tsv"})
+    with pytest.raises(PreprocError, match="false"):
+        project.run()
+    assert not [*(project.work / "text/parts/.unpacking").iterdir()]

@@ -71,6 +71,7 @@ def test_real_xliff(data):
         ('a <bpt i="1">&lt;b></bpt>b<ept i="1">&lt;/b></ept> <hi>c<ut>}</ut></hi>', "a b c"),
         ('see <ph>&lt;img alt="<sub>a cat</sub>"></ph>this', "see this"),
         ("one<ph>&lt;br/></ph>two <ph type='lb'/>three", "one two three"),
+        ("a<ph>{\\line}</ph>b<ph>&lt;mq:ch val='&#10;' /></ph>c<ph>\\b</ph>d", "a b cd"),
         ("<![CDATA[<a> & b]]><!-- c -->", "<a> & b"),
         ("a&#10;b\r\n   c", "a b c"),
         ("Gr&uuml;&szlig;e&nbsp;&#x1F600;&#xD83D;&#xDE00;", "Grüße\xa0😀😀"),
@@ -118,7 +119,13 @@ def test_the_kernel_and_the_parser_agree_on_any_mixture_of_units(read):
     draw = random.Random(0)
     pieces = [*"aé中 \t\n>'", "&amp;", "&#65;", "&#x1F600;", "&#9;", "&#xD;", "&uuml;", "<!-- -->"]
     pieces += ["<ph>x</ph>", "<ph x='1'/>", "<ph type='lb'/>", "<ut>&lt;BR></ut>", "<hi>h</hi>"]
-    pieces += ['<bpt i=">">\n</bpt>', "<it><sub>s</sub></it>", "<hi/>", "<g>g</g>"]
+    pieces += [
+        '<bpt i=">">\n</bpt>',
+        "<it><sub>s</sub></it>",
+        "<hi/>",
+        "<g>g</g>",
+        "<ph>\\tab</ph>",
+    ]
     tags = (
         ["en", "de"],
         ["de", "en"],
@@ -165,6 +172,28 @@ def test_xliff_2(read):
     found = read("a.xlf", XLIFF_2, extra_columns=("id",))
     assert (found.pairs, found.rejected) == ([("A\a", "B", "u")], [(2, "missing-language")])
     assert "is taken for de" in read("a.xlf", XLIFF_2.replace(' trgLang="de"', "")).warnings[0]
+
+
+def test_xliff_as_translators_tools_leave_it(read):
+    change = '<mrk mtype="x-mq-tc" mq:tctype="{}">{}</mrk>'.format
+    targets = [
+        f"<target>Bitte {change('del', 'immer')}{change('ins', 'nicht')}</target>",
+        '<target>a<ph dataRef="d"/>b<ph disp="&lt;br/>"/>c<ph dataRef="e"/>d</target>',
+        '<target state="translated" xml:lang="de-AT">Save</target>',
+        '<target state="new">Save</target>',
+        '<target xml:lang="fr">Sauver</target>',
+        "<target> </target>",
+    ]
+    data = '<originalData><data id="d">&lt;br/></data><data id="e">&lt;b></data></originalData>'
+    body = "".join(f"<segment><source>Save</source>{target}</segment>" for target in targets)
+    found = read("a.xlf", f'<xliff srcLang="en" trgLang="de"><unit>{data}{body}</unit></xliff>')
+    assert [de for _, de in found.pairs] == ["Bitte nicht", "a b cd", "Save"]
+    assert [row for row, _ in found.rejected] == [4, 5, 6]
+
+
+@pytest.mark.parametrize("tag", ["de-DE-1996", "en-US-POSIX", "zh-CHS", "es-ES_tradnl", "sr@latin"])
+def test_tags_with_a_variant(read, tag):
+    assert read("a.tmx", tmx({"fr": "a", tag: "b"}), ("fr", tag[:2])).pairs == [("a", "b")]
 
 
 GOOD = tmx(*[{"en": "a", "de": "b"}] * 5)

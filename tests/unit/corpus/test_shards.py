@@ -88,3 +88,19 @@ def test_no_member_is_written_under_its_own_name(tmp_path):
     path = pack(tmp_path / "c.tar", {f"../../../..{tmp_path}/out.tsv": b"a\tb\n"})
     assert read_corpus(f"{path}/../../../..{tmp_path}/*.tsv").pairs == [("a", "b")]
     assert not (tmp_path / "out.tsv").exists()
+
+
+def test_a_shard_without_the_first_ones_header_is_not_swapped(tmp_path):
+    pack(tmp_path / "d", {"1.tsv": b"de\ten\nJa\tYes\n", "2.tsv": b"Nein\tNo way\n"})
+    with pytest.raises(PreprocError, match=r"2\.tsv has no header.*columns = { en = 2, de = 1 }"):
+        read_corpus(tmp_path / "d/*.tsv")
+    found = read_corpus(tmp_path / "d/*.tsv", columns={"en": 2, "de": 1})
+    assert found.pairs == [("Yes", "Ja"), ("No way", "Nein")]
+
+
+def test_a_members_own_error_is_told_under_its_own_name(tmp_path):
+    path = pack(tmp_path / "c.zip", {"xxxx.tsv": b"a\tb\nc\n"})
+    # As `zip` writes it: UTF-8, and no flag that says so.
+    path.write_bytes(path.read_bytes().replace(b"xxxx", "яя".encode()))
+    with pytest.raises(PreprocError, match=r"c\.zip/яя\.tsv, line 2: there is no column 2"):
+        read_corpus(path / "яя.tsv")

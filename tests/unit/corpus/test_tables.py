@@ -41,6 +41,8 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(read):
     ("content", "keys"),
     [
         ("DE\tEN\nGuten Tag\tGood day, Sir\n\t\n\nJa; gern\tYes\n", {}),
+        ("lang_de\tEnglish words/sentences\nGuten Tag\tGood day, Sir\nJa; gern\tYes\n", {}),
+        ("Ausgang (DE)\tTarget language (EN)\nGuten Tag\tGood day, Sir\nJa; gern\tYes\n", {}),
         ("Good day, Sir\tGuten Tag\t\nYes\tJa; gern\t\n", {}),
         ("1\tGuten Tag\tGood day, Sir\n2\tJa; gern\tYes\n", {"columns": {"en": 3, "de": 2}}),
         ("B\tA\nGuten Tag\tGood day, Sir\nJa; gern\tYes\n", {"columns": {"en": "a", "de": "b"}}),
@@ -58,6 +60,8 @@ DOUBTS = [
     ("1\tGood day\n2\tHi\n", "column 1 holds numbers.*columns = "),
     ("en\tfr\nDay\tJour\n", "does not name en and de.*header = true"),
     ("Day\tTag\nde\ten\nJa\tYes\n", "row 2 .* looks like a header.*header = 2"),
+    ("Our German one\tOur English one\nTag\tDay\n", "header.*columns = { en = 2, de = 1 }"),
+    ("Deutsch\tTranslation\nTag\tDay\n", "header.*columns = { en = 2, de = 1 }"),
     ("en\tde\tde\nDay\tTag\tTage\n", "columns 2 and 3 are both called de"),
     ('"Day, Sir"\tTag\nYes\tJa\n', "in quotes.*quoted = true"),
 ]
@@ -167,6 +171,7 @@ ONE_ROW = parquet([{"en": "a", "de": "b"}])
         ("a.parquet", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("a.parquet", parquet([{"en": 1, "de": "b"}]), "the column en holds int64"),
         ("a.tsv", ONE_ROW, "Parquet"),
+        ("a.tsv", 'a\tb\n"c\nd"\te\n', "seems to have cells in quotes"),
         ("a.tsv", "en,de\na,b\n", 'format = "csv"'),
         ("a.csv", "a,b;c\nd,e;f\n", "unclear where cells end; set delimiter"),
         ("a.csv", "en,de\nDay,Grüße\n".encode("cp1252"), "line 2.*encoding"),
@@ -180,3 +185,37 @@ def test_the_message_names_the_cause(read, name, content, message):
 
 def test_compressed_parquet(read):
     assert read("a.parquet.gz", gzip.compress(ONE_ROW)).pairs == [("a", "b")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "language"),
+    [
+        ("a.jsonl", '{"english": "Hello", "id": "a1", "indonesian": "Halo"}', "id"),
+        ("a.jsonl", '{"id": "a1", "en": "Hello", "text": "Halo"}', "id"),
+        ("a.csv", "No,en,nb\n1,Hello,Hei\n", "no"),
+        ("a.csv", "ID,English,Bahasa\nmsg_a,Hello,Halo\n", "id"),
+    ],
+)
+def test_an_id_is_not_taken_for_indonesian_or_norwegian(read, name, content, language):
+    with pytest.raises(PreprocError, match="columns = "):
+        read(name, content, ("en", language))
+    table = f"{language},score,en\nSelamat pagi,1,Good morning\n"
+    assert read("b.csv", table, ("en", language)).pairs == [("Good morning", "Selamat pagi")]
+
+
+def test_a_variety_in_a_header_can_be_chosen_as_the_message_says(read):
+    content = "en,Portuguese (Brazil),Portuguese (European)\nbus,ônibus,autocarro\n"
+    with pytest.raises(PreprocError, match=r'choose one with columns = { pt = "pt-br" }'):
+        read("a.csv", content, ("en", "pt"))
+    assert read("a.csv", content, ("en", "pt"), columns={"pt": "pt-br"}).pairs[0][1] == "ônibus"
+    assert read("a.csv", content, ("en", "pt-PT")).pairs[0][1] == "autocarro"
+
+
+def test_another_programs_quoted_csv_keeps_its_apostrophes(read):
+    found = read("a.csv", '"en","de"\n"\'-ish\'","-lich"\n"Dog",""\n"Cat"," "\n"",""\n')
+    assert (found.pairs, len(found.rejected)) == ([("'-ish'", "-lich")], 2)
+
+
+def test_quotes_late_in_a_tsv_are_warned_of(read):
+    content = f"{'x' * 999}\tb\n" * 1100 + '"He said ""no"""\tNein\n'
+    assert "seems to have cells in quotes" in read("a.tsv", content).warnings[0]

@@ -55,6 +55,14 @@ def test_a_translator_who_covers_only_part(read):
     assert found.pairs == [("x", "A"), ("x", "B")] and "none covers all" in found.warnings[0]
 
 
+def test_segments_are_paired_by_id_and_an_empty_reference_is_none(read):
+    crossed = '<ref lang="de"><seg id="2">zwei</seg><seg id="1">eins</seg></ref>'
+    empty = "", side("src", "en", "three"), side("ref", "de", "")
+    found = read("a.xml", dataset(("", side("src", "en", "one", "two"), crossed), empty))
+    assert found.pairs == [("one", "eins"), ("two", "zwei")]
+    assert (found.rejected, found.warnings) == ([(3, "missing-language")], [])
+
+
 def test_varieties_are_told_apart(read):
     sides = side("src", "en", "bus"), side("ref", "pt-BR", "ônibus")
     assert read("a.xml", dataset(("", *sides)), ("en", "pt")).pairs == [("bus", "ônibus")]
@@ -65,7 +73,10 @@ def test_varieties_are_told_apart(read):
 
 
 def test_nested_elements_and_entities_keep_their_text(read):
-    sides = side("src", "en", "a <seg>b</seg> <i>c</i> d"), side("ref", "de", "Gr&uuml;&szlig;e")
+    sides = (
+        side("src", "en", "a <seg>b</seg> <i>c</i><br/>d"),
+        side("ref", "de", "Gr&uuml;&szlig;e"),
+    )
     assert read("a.xml", dataset(("", *sides))).pairs == [("a b c d", "Grüße")]
 
 
@@ -94,6 +105,8 @@ def test_documents_are_paired_by_id(read_sides):
         PreprocError, match=r"2 segments in en but .* 1 segments in de, in document a"
     ):
         read_sides(en=[(a, "1", "2"), (b, "3")], de=[(a, "eins"), (b, "zwei", "drei")])
+    with pytest.raises(PreprocError, match="in document a"):
+        read_sides(en=[(a, "1", "2"), (b, "3")], de=[(a, "eins", "zwei", "drei")])
     assert "document 1 has the id 'a'" in read_sides(en=[(a, "1")], de=[(b, "1")]).warnings[0]
 
 
