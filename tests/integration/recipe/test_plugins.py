@@ -254,7 +254,8 @@ def test_an_installed_package_is_a_plug_in(project, mine, monkeypatch):
             == "ДОБРЫЙ ДЕНЬ!"
         )
     mine("shout", plugins=["kit"])
-    project.write("site/kit/inner.py", MINE.replace("upper", "title"))
+    # Python keeps the bytecode of a file that changes within a second and keeps its size.
+    project.write("site/kit/inner.py", MINE.replace("upper", "title") + "\n")
     done = mine("shout", plugins=["kit"], jobs=2, chunk_size=8, start_method="spawn")
     assert texts(done)[0] == "Добрый День!"
 
