@@ -23,8 +23,8 @@ from preproc.files.paths import (
 from preproc.files.source import Source
 
 FORMAT_VERSION = 1
-# Raise it when a stage's total gets a field, which an older journal's pickle would lack.
-TOTALS_REVISION = 1
+# Raise it when an older journal's total would be misread, as when it lacks a field.
+TOTALS_REVISION = 2
 # The first save costs some imports, which a short run should not pay for.
 FIRST_SAVE_SECONDS = 0.25
 SAVE_SECONDS = 0.1

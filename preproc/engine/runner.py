@@ -145,7 +145,9 @@ class _Run(Generic[Total]):
         stage, sources = self._stage, self._sources
         size = chunks.default_size(sources, stage.chunk_size, self._options.workers)
         if dispatcher.cluster and not stage.whole_chunks:
-            is_held, in_flight = len(sources) + len(self._sinks) > 1, dispatcher.cluster.capacity
+            is_held, cluster = len(sources) + len(self._sinks) > 1, dispatcher.cluster
+            # A chunk that is only scanned may bring a whole vocabulary, so a worker gets just one.
+            in_flight = cluster.capacity if is_held else max(cluster.threads, 2)
             size = chunks.cluster_size(sources, size, in_flight=in_flight, is_held=is_held)
         return chunks.cut(
             sources,

@@ -1,6 +1,6 @@
 """The readers of corpora: growth with the input, TMX beside its peers, and a cluster's traffic.
 
-`make bench-corpora` runs it. Its large inputs repeat the pairs.
+`make bench-corpora` runs it. The readers' large inputs repeat the pairs.
 """
 
 import argparse
@@ -13,8 +13,10 @@ from html import escape, unescape
 from pathlib import Path
 
 from tests.benchmarks.measuring import ENVIRONMENT, Entry, print_table, race
+from tests.benchmarks.scale import NAME_EVERY, generate
 
 SEGMENTS_IN_DOCUMENT = 20
+TRAFFIC_PAIRS = 7_000_000
 CONVERT = "preproc convert -s en -t de"
 # Each reads a.tmx, and writes out.en and out.de as preproc does.
 PEERS = {
@@ -140,7 +142,7 @@ def loopback_bytes():
 
 def traffic(folder, options):
     """Every byte on loopback counts, with headers and heartbeats, and on each hop."""
-    repeat(folder, "big", -(-(10**9) // sum(it.stat().st_size for it in folder.glob("one.??"))))
+    generate(folder / "one", folder / "big", TRAFFIC_PAIRS, NAME_EVERY)
     shell(f"preproc learn-bpe one.de -s 32000 -o codes; {CONVERT} big -o big.jsonl", folder)
     (folder / "recipe.toml").write_text(RECIPE)
     commands = {
@@ -152,6 +154,10 @@ def traffic(folder, options):
         "convert big.jsonl -s en -t de -o out": ["big.jsonl"],
         "run recipe.toml --workdir out": ["big.en", "big.de"],
     }
+    if options.text:
+        shell(f"preproc tokenize {options.text.resolve()} -o text", folder)
+        commands |= {f"{name} text -o out": ["text"] for name in ("vocab", "learn-bpe -s 32000")}
+        commands["bpe -c codes text -o out"] = ["text"]
     rows, address = [], "--scheduler-file scheduler.json"
     servers = [
         f"dask scheduler --host 127.0.0.1 --port 0 --dashboard-address 127.0.0.1:0 {address}",
@@ -185,6 +191,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", type=Path, help="English and German, in any format")
     parser.add_argument("--peers", type=Path, required=True, help="a Python that has them")
+    parser.add_argument("--text", type=Path, help="with no repeats, for its words' traffic")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--only", nargs="*", choices=parts, default=parts)
     options = parser.parse_args()

@@ -29,6 +29,7 @@ STEPS = {
     "bpe": f'{{do = "tokenize"}}, {CLEAN}, {{do = "bpe", merges = 32000}}',
     "sentencepiece": f'{CLEAN}, {{do = "sentencepiece", size = 32000}}',
 }
+NAME_EVERY = 20
 SYLLABLES = [(a + b).encode() for a in "bdfghklmnprstvwz" for b in ("a", "e", "i", "o", "u", "ar")]
 
 
@@ -37,14 +38,14 @@ def name_of(number):
     return b"".join(SYLLABLES[digit] for digit in digits).capitalize()
 
 
-def generate(folder, count, name_every):
-    sides = [(folder / f"real.{each}").read_bytes().split(b"\n")[:-1] for each in ("en", "de")]
+def generate(real, output, count, name_every):
+    sides = [Path(f"{real}.{each}").read_bytes().split(b"\n")[:-1] for each in ("en", "de")]
     # No source twice, so that every combination is another pair.
     pairs = [*dict(zip(*sides, strict=True)).items()]
     assert len(pairs) > math.isqrt(count), "too few real pairs"
     random.Random(0).shuffle(pairs)
     for language, texts in zip(("en", "de"), zip(*pairs, strict=True), strict=True):
-        with open(folder / f"train.{language}", "wb") as file:
+        with open(f"{output}.{language}", "wb") as file:
             for shift, done in enumerate(range(0, count, len(texts)), 1):
                 seconds = texts[shift:] + texts[:shift]
                 lines = [*map(b" ".join, zip(texts, seconds, strict=True))][: count - done]
@@ -79,13 +80,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", type=Path, help="English and German, in any format")
     parser.add_argument("--count", type=int, default=100_000_000)
-    parser.add_argument("--name-every", type=int, default=20)
+    parser.add_argument("--name-every", type=int, default=NAME_EVERY)
     parser.add_argument("--only", nargs="*", choices=STEPS, default=STEPS)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder, rows = Path(scratch), []
         Entry("", f"preproc convert {options.pairs.resolve()} -s en -t de -o real").run(folder)
-        generate(folder, options.count, options.name_every)
+        generate(folder / "real", folder / "train", options.count, options.name_every)
         source = sum(path.stat().st_size for path in folder.glob("train.*"))
         for name in options.only:
             (folder / "recipe.toml").write_text(RECIPE.format(steps=STEPS[name]))

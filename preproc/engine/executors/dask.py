@@ -56,6 +56,7 @@ class DaskExecutor(Executor):
         self._threads: dict[str, int] = {}
         self._gone: set[str] = set()
         self._counted_at = 0.0
+        self._reaches_workers = True
         try:
             self._take_census()
         except BaseException:
@@ -68,7 +69,11 @@ class DaskExecutor(Executor):
 
     @property
     def capacity(self) -> int:
-        return 2 * sum(self._threads.values()) + 2
+        return 2 * self.threads + 2
+
+    @property
+    def threads(self) -> int:
+        return sum(self._threads.values())
 
     def submit(self, chunk: Chunk) -> None:
         self._in_flight.append((chunk, self._start(chunk)))
@@ -84,7 +89,7 @@ class DaskExecutor(Executor):
             self._wait(future := self._start(chunk))
             if self._was_killed(future):
                 raise DeadlyChunk("again and again")
-        result: dask_worker.Processed = future.result()
+        result: dask_worker.Processed = self._fetch(future)
         self._in_flight.popleft()
         held = result.holder and HeldChunk(chunk, future, result.holder, result.sizes)
         summary = dask_worker.unpack(result.packed_summary)
@@ -109,6 +114,13 @@ class DaskExecutor(Executor):
         return self._client.submit(
             call.function, *arguments, workers=workers, priority=1, pure=False
         )
+
+    def _fetch(self, future: Any) -> Any:
+        """Straight from the worker. If that times out, Dask goes through the scheduler."""
+        started = time.monotonic()
+        result = self._client.gather(future, direct=self._reaches_workers)
+        self._reaches_workers &= time.monotonic() - started < CONNECT_SECONDS / 2
+        return result
 
     def _was_killed(self, future: Any) -> bool:
         return isinstance(future.exception(), self._distributed.KilledWorker)

@@ -7,7 +7,7 @@ A fingerprint's shard and its slot's content make 76 bits.
 cimport cython
 from cpython.buffer cimport PyBUF_READ
 from cpython.memoryview cimport PyMemoryView_FromMemory
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
@@ -20,8 +20,14 @@ cdef enum:
     FETCH_AHEAD = 16
 
 
-cdef struct Fingerprint:
+cdef struct HashState:
     uint64_t shard
+    uint64_t key
+
+
+# No longer than the set needs, since a cluster's workers send one for each pair.
+cdef packed struct Fingerprint:
+    uint16_t shard
     uint64_t key
 
 
@@ -34,14 +40,14 @@ cdef struct Shard:
 cdef Buffer block = Buffer(), out = Buffer()
 
 
-cdef inline void absorb(Fingerprint* state, uint64_t first, uint64_t second) noexcept:
+cdef inline void absorb(HashState* state, uint64_t first, uint64_t second) noexcept:
     """Both halves take in all 16 bytes, and each carries the other's past along."""
     cdef uint64_t shard = state.shard, key = state.key
     state.shard = key + fold(first ^ 0xA0761D6478BD642FULL, second ^ shard)
     state.key = shard ^ fold(second ^ 0xE7037ED1A0B428DBULL, first ^ key)
 
 
-cdef inline void absorb_line(Fingerprint* state, const uint8_t* at, Py_ssize_t size) noexcept:
+cdef inline void absorb_line(HashState* state, const uint8_t* at, Py_ssize_t size) noexcept:
     cdef Py_ssize_t rest = size
     while rest > 16:
         absorb(state, load64(at), load64(at + 8))
@@ -52,10 +58,12 @@ cdef inline void absorb_line(Fingerprint* state, const uint8_t* at, Py_ssize_t s
 
 
 def fingerprints_of(texts):
-    cdef Fingerprint fresh = Fingerprint(0x9E3779B97F4A7C15ULL, 0xD1342543DE82EF95ULL)
+    cdef HashState fresh = HashState(0x9E3779B97F4A7C15ULL, 0xD1342543DE82EF95ULL)
     cdef const uint8_t* at
     cdef const uint8_t* stop
-    cdef Py_ssize_t done
+    cdef Py_ssize_t done, count
+    cdef HashState state
+    cdef Fingerprint each
     out.size = 0
     for text in texts:
         load_block(block, <bytes?>text)
@@ -63,9 +71,15 @@ def fingerprints_of(texts):
         while at < block.data + block.size:
             stop = end_of_line(at, block.data + block.size)
             if done == out.size:
-                append(out, &fresh, sizeof(Fingerprint))
-            absorb_line(<Fingerprint*>(out.data + done), at, stop - at)
-            at, done = stop + 1, done + sizeof(Fingerprint)
+                append(out, &fresh, sizeof(HashState))
+            absorb_line(<HashState*>(out.data + done), at, stop - at)
+            at, done = stop + 1, done + sizeof(HashState)
+    count = out.size // sizeof(HashState)
+    for done in range(count):
+        memcpy(&state, out.data + done * sizeof(state), sizeof(state))
+        each.shard, each.key = state.shard % SHARDS, state.key
+        memcpy(out.data + done * sizeof(each), &each, sizeof(each))
+    out.size = count * sizeof(each)
     return out.take()
 
 

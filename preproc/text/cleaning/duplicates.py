@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-FINGERPRINT_BYTES = 16
+FINGERPRINT_BYTES = 10
 
 
 def fingerprints_of(texts: Sequence[bytes], native: bool) -> bytes:
@@ -58,8 +58,6 @@ class KnownLines:
 class Seen:
     """Fingerprints packed into buckets, as a set would take a hundred bytes for each."""
 
-    KEPT_BYTES = 9
-
     def __init__(self) -> None:
         self._buckets: dict[bytes, bytearray] = {}
 
@@ -84,4 +82,4 @@ class Seen:
             if not earlier:
                 start = index * FINGERPRINT_BYTES
                 bucket = self._buckets.setdefault(fingerprints[start : start + 2], bytearray())
-                yield index, bucket, fingerprints[start + 2 : start + 2 + self.KEPT_BYTES]
+                yield index, bucket, fingerprints[start + 2 : start + FINGERPRINT_BYTES]

@@ -1,5 +1,6 @@
 import pickle
 import random
+import struct
 import subprocess
 import sys
 from collections import Counter, namedtuple
@@ -13,7 +14,12 @@ from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
 from preproc.stages.filter import FilterStage
-from preproc.text.cleaning.duplicates import KnownLines, fingerprints_of, new_seen
+from preproc.text.cleaning.duplicates import (
+    FINGERPRINT_BYTES,
+    KnownLines,
+    fingerprints_of,
+    new_seen,
+)
 from preproc.text.cleaning.rejections import unescape
 from preproc.text.cleaning.rules import REASONS, Rules
 from preproc.text.lines import join_lines, split_lines
@@ -141,15 +147,17 @@ def test_fingerprints_tell_near_twins_apart():
     rows = {(base[:at] + chr(c) + base[at:], "") for at in range(40) for c in range(11, 128)}
     rows |= {(base[:at], base[:other]) for at in range(40) for other in range(40)}
     packed = fingerprints_of([join_lines(side) for side in zip(*rows, strict=True)], native=True)
-    assert len(set(memoryview(packed).cast("Q"))) == 2 * len(rows)
+    shards, keys = zip(*struct.iter_unpack("=HQ", packed), strict=True)
+    assert len(set(keys)) == len(rows)
+    assert len(set(shards)) > 3100  # by chance, they would fill 3,212 of the 4,096
 
 
 @engines
 @pytest.mark.parametrize("protocol", [4, 5])
 def test_a_checkpoint_remembers_what_was_seen(native, protocol):
     count, seen = 40_000, new_seen(native)
-    fingerprints = random.Random(1).randbytes(32 * count)
-    seen.mark_repeats(fingerprints[: 16 * count], bytearray(count), 1)
+    fingerprints = random.Random(1).randbytes(2 * FINGERPRINT_BYTES * count)
+    seen.mark_repeats(fingerprints[: FINGERPRINT_BYTES * count], bytearray(count), 1)
     verdicts = bytearray(2 * count)
     pickle.loads(pickle.dumps(seen, protocol)).mark_repeats(fingerprints, verdicts, 1)
     assert verdicts == b"\1" * count + b"\0" * count
@@ -163,7 +171,7 @@ def test_duplicates_cost_under_16_bytes_a_pair_at_the_peak():
         peak = lambda: 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
         seen, before, source = new_seen(True), peak(), random.Random(1)
         for batch in range(1, 301):
-            seen.mark_repeats(source.randbytes(160_000), bytearray(10_000), 1)
+            seen.mark_repeats(source.randbytes(100_000), bytearray(10_000), 1)
             if batch > 150 and batch % 10 == 0:
                 pickle.dump(seen, open(os.devnull, "wb"), 5)
                 print((peak() - before) / batch / 10_000)
