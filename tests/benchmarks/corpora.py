@@ -6,13 +6,18 @@
 import argparse
 import filecmp
 import itertools
-import subprocess
 import tempfile
 from contextlib import ExitStack
 from html import escape, unescape
 from pathlib import Path
 
-from tests.benchmarks.measuring import ENVIRONMENT, Entry, print_table, race
+from tests.benchmarks.measuring import (
+    Entry,
+    cluster,
+    loopback_bytes,
+    print_table,
+    race,
+)
 from tests.benchmarks.scale import NAME_EVERY, generate
 
 SEGMENTS_IN_DOCUMENT = 20
@@ -136,12 +141,7 @@ def peers(folder, options):
     print_table("Reading TMX", ["File", "Reader", "Seconds", "Over preproc", "Peak, MB"], rows)
 
 
-def loopback_bytes():
-    return int(Path("/sys/class/net/lo/statistics/tx_bytes").read_text())
-
-
 def traffic(folder, options):
-    """Every byte on loopback counts, with headers and heartbeats, and on each hop."""
     generate(folder / "one", folder / "big", TRAFFIC_PAIRS, NAME_EVERY)
     shell(f"preproc learn-bpe one.de -s 32000 -o codes; {CONVERT} big -o big.jsonl", folder)
     (folder / "recipe.toml").write_text(RECIPE)
@@ -158,20 +158,9 @@ def traffic(folder, options):
         shell(f"preproc tokenize {options.text.resolve()} -o text", folder)
         commands |= {f"{name} text -o out": ["text"] for name in ("vocab", "learn-bpe -s 32000")}
         commands["bpe -c codes text -o out"] = ["text"]
-    rows, address = [], "--scheduler-file scheduler.json"
-    servers = [
-        f"dask scheduler --host 127.0.0.1 --port 0 --dashboard-address 127.0.0.1:0 {address}",
-        f"dask worker --host 127.0.0.1 --no-dashboard --nworkers 2 --nthreads 1 {address}",
-    ]
-    with ExitStack() as stack:
-        for command in servers:
-            server = subprocess.Popen(
-                command.split(), cwd=folder, env=ENVIRONMENT, stderr=subprocess.DEVNULL
-            )
-            stack.enter_context(server)
-            stack.callback(server.terminate)
-        shell("until grep -o 'tcp://[^\"]*' scheduler.json > address; do sleep 1; done", folder)
-        remote = f"--scheduler {(folder / 'address').read_text().split()[0]}"
+    rows = []
+    with cluster(folder) as address:
+        remote = f"--scheduler {address}"
         shell(f"preproc tokenize one.de -o out {remote}", folder)
         for command, inputs in commands.items():
             entry, before = Entry("", f"preproc {command} {remote}", "out out.*"), loopback_bytes()

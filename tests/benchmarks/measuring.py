@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -76,3 +77,27 @@ def print_table(title, header, rows):
     print(f"\n## {title}\n")
     for row in [header, ["---"] * len(header), *rows]:
         print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+@contextmanager
+def cluster(folder):
+    """Yield the address of a Dask scheduler on loopback, which has two workers."""
+    shared = "--host 127.0.0.1 --scheduler-file scheduler.json"
+    commands = [
+        f"dask scheduler {shared} --port 0 --dashboard-address 127.0.0.1:0",
+        f"dask worker {shared} --no-dashboard --nworkers 2 --nthreads 1",
+    ]
+    with ExitStack() as stack:
+        for command in commands:
+            server = subprocess.Popen(
+                command.split(), cwd=folder, env=ENVIRONMENT, stderr=subprocess.DEVNULL
+            )
+            stack.enter_context(server)
+            stack.callback(server.terminate)
+        wait = "until grep -so 'tcp://[^\"]*' scheduler.json; do sleep 1; done"
+        yield subprocess.check_output(wait, shell=True, cwd=folder, text=True).split()[0]
+
+
+def loopback_bytes():
+    """Every byte counts, with headers and heartbeats, and on each hop."""
+    return int(Path("/sys/class/net/lo/statistics/tx_bytes").read_text())

@@ -11,12 +11,12 @@ import shutil
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import psutil
 
-from tests.benchmarks.measuring import ENVIRONMENT, Entry, print_table
+from tests.benchmarks.measuring import ENVIRONMENT, Entry, cluster, loopback_bytes, print_table
 
 RECIPE = """version = 2
 languages = ["en", "de"]
@@ -63,17 +63,18 @@ def memory_of(process):
     return total
 
 
-def run_and_watch(folder):
-    """Return the seconds, and the peaks of memory and of the disk's use."""
-    memory, disk, used = 0, 0, shutil.disk_usage(folder).used
+def run_and_watch(folder, *options):
+    """Return the seconds, the parent's processor seconds, and the peaks of memory and disk."""
+    parent, memory, disk, used = 0, 0, 0, shutil.disk_usage(folder).used
     started = time.perf_counter()
-    process = psutil.Popen(["preproc", "run", "recipe.toml"], cwd=folder, env=ENVIRONMENT)
+    process = psutil.Popen(["preproc", "run", "recipe.toml", *options], cwd=folder, env=ENVIRONMENT)
     while process.poll() is None:
+        parent = sum(process.cpu_times()[:2])
         memory = max(memory, memory_of(process))
         disk = max(disk, shutil.disk_usage(folder).used - used)
         time.sleep(0.25)
     assert process.returncode == 0
-    return time.perf_counter() - started, memory, disk
+    return time.perf_counter() - started, parent, memory, disk
 
 
 def main():
@@ -82,6 +83,7 @@ def main():
     parser.add_argument("--count", type=int, default=100_000_000)
     parser.add_argument("--name-every", type=int, default=NAME_EVERY)
     parser.add_argument("--only", nargs="*", choices=STEPS, default=STEPS)
+    parser.add_argument("--dask", action="store_true", help="memory is then the client's alone")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder, rows = Path(scratch), []
@@ -92,13 +94,17 @@ def main():
             (folder / "recipe.toml").write_text(RECIPE.format(steps=STEPS[name]))
             dry_run = ["preproc", "run", "recipe.toml", "--dry-run"]
             subprocess.run(dry_run, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
-            seconds, memory, disk = run_and_watch(folder)
+            with cluster(folder) if options.dask else nullcontext() as address:
+                before, remote = loopback_bytes(), ["--scheduler", address] * options.dask
+                seconds, parent, memory, disk = run_and_watch(folder, *remote)
+                sent = loopback_bytes() - before
             left = sum(path.stat().st_size for path in (folder / "work").rglob("*"))
             kept = json.loads((folder / "work/report.json").read_bytes())["splits"]["train"]["kept"]
-            sizes = (f"{size / 1e9:.2f}" for size in (memory, disk, left))
-            rows.append([name, f"{kept:,}", f"{seconds:.0f}", *sizes])
+            sizes = (f"{size / 1e9:.2f}" for size in (memory, disk, left, sent))
+            rows.append([name, f"{kept:,}", f"{seconds:.0f}", f"{parent:.0f}", *sizes])
             shutil.rmtree(folder / "work")
-    header = ["Recipe", "Pairs kept", "Seconds", "Memory, GB", "Disk at the peak", "At the end"]
+    header = ["Recipe", "Pairs kept", "Seconds", "The parent's"]
+    header += ["Memory, GB", "Disk at the peak", "At the end", "Network"]
     print_table(f"{options.count:,} pairs in {source / 1e9:.1f} GB", header, rows)
 
 
