@@ -5,13 +5,14 @@ import logging
 import os
 import random
 import re
+import signal
 import socket
 import subprocess
 import sys
 import time
 
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, Future, LocalCluster
 
 import preproc
 from preproc.engine.executors import dask as cluster_module
@@ -24,6 +25,8 @@ from preproc.files.options import DEFAULT_READING
 from preproc.files.output import Output
 from preproc.files.reader import LineCutter
 from preproc.files.source import open_sources
+from preproc.stages.filter import FilterStage
+from preproc.text.cleaning.rules import Rules
 from tests.corpus_files import tmx
 from tests.processes import PATIENCE, ROOT, started, wait_until
 from tests.recipes import Project, lines_of
@@ -182,6 +185,24 @@ def test_the_client_writes_for_workers_that_cannot(options, tmp_path, monkeypatc
     run(Obey(), [tmp_path / "in"], [tmp_path / "out"], options)
     assert lines_of(tmp_path / "out") == [f"{number} a line" for number in range(100)]
     assert "comes back over the network" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("victim", ["process", "measure"])
+def test_a_worker_that_dies_with_a_finished_result(client, options, tmp_path, monkeypatch, victim):
+    monkeypatch.setattr(cluster_module, "CENSUS_SECONDS", 0.1)
+    result, victims = Future.result, [victim]
+
+    def kill_first(future, **keys):
+        if victims and future.key.startswith(victims[0]):
+            (worker,) = client.who_has([future])[future.key]
+            os.kill(client.run(os.getpid, workers=[worker])[worker], signal.SIGKILL)
+            victims.clear()
+        return result(future, **keys)
+
+    monkeypatch.setattr(Future, "result", kill_first)
+    (tmp_path / "in").write_text("".join(f"line {n % 50}\n" for n in range(80)))
+    run(FilterStage(Rules(dedup=True), 1), [tmp_path / "in"], [tmp_path / "out"], options)
+    assert lines_of(tmp_path / "out") == [f"line {n}" for n in range(50)] and not victims
 
 
 def test_a_killed_client_resumes_while_its_workers_still_write(options, cli, tmp_path):

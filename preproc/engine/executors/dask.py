@@ -1,5 +1,6 @@
 """Running chunks on Dask distributed, over a shared file system."""
 
+import logging
 import time
 import uuid
 from collections import deque
@@ -41,22 +42,26 @@ class FollowUp:
     future: Any = None
 
 
+class _WorkerGone(Exception):
+    pass
+
+
 class DaskExecutor(Executor):
     def __init__(self, job: StageJob, address: str, leases: Sequence[Lease] = ()) -> None:
         self._distributed = import_extra("distributed", "dask")
         try:
             self._client = self._distributed.Client(
-                address, timeout=CONNECT_SECONDS, set_as_default=False
+                address, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=True
             )
         except (OSError, ValueError) as error:
             raise PreprocError(
                 f"cannot reach a Dask scheduler at {address} ({error}); check --scheduler"
             ) from None
+        logging.getLogger("asyncio").addFilter(_is_of_interest)
         self._in_flight: deque[tuple[Chunk, Any]] = deque()
         self._threads: dict[str, int] = {}
         self._gone: set[str] = set()
         self._counted_at = 0.0
-        self._reaches_workers = True
         try:
             self._take_census()
         except BaseException:
@@ -80,16 +85,17 @@ class DaskExecutor(Executor):
 
     def oldest(self) -> Finished:
         chunk, future = self._in_flight[0]
-        self._wait(future)
-        if self._was_killed(future):
+        try:
+            result: dask_worker.Processed = self._fetch(future)
+        except self._distributed.KilledWorker:
             # Dask also blames the chunks that only queued on a dying worker: try this one alone.
             for _, other in self._in_flight:
                 self._wait(other)
             self._send_job()
-            self._wait(future := self._start(chunk))
-            if self._was_killed(future):
-                raise DeadlyChunk("again and again")
-        result: dask_worker.Processed = self._fetch(future)
+            try:
+                result = self._fetch(future := self._start(chunk))
+            except self._distributed.KilledWorker:
+                raise DeadlyChunk("again and again") from None
         self._in_flight.popleft()
         held = result.holder and HeldChunk(chunk, future, result.holder, result.sizes)
         summary = dask_worker.unpack(result.packed_summary)
@@ -101,12 +107,14 @@ class DaskExecutor(Executor):
         return call
 
     def result_of(self, call: FollowUp) -> Any:
-        if not self._wait(call.future, call.held.holder) or self._was_killed(call.future):
-            self._wait(future := self._follow(call, None))
-            call.future = future
-            if self._was_killed(future):
-                raise PreprocError("workers died again and again while writing; run again")
-        return call.future.result()
+        has_value = call.function is not dask_worker.write
+        with suppress(_WorkerGone, self._distributed.KilledWorker):
+            return self._fetch(call.future, call.held.holder, has_value=has_value)
+        call.future = self._follow(call, None)
+        try:
+            return self._fetch(call.future, has_value=has_value)
+        except self._distributed.KilledWorker:
+            raise PreprocError("workers died again and again while writing; run again") from None
 
     def _follow(self, call: FollowUp, workers: list[str] | None) -> Any:
         arguments = self._sent_job, call.held.future, Sealed(call.placement)
@@ -115,15 +123,18 @@ class DaskExecutor(Executor):
             call.function, *arguments, workers=workers, priority=1, pure=False
         )
 
-    def _fetch(self, future: Any) -> Any:
-        """Straight from the worker. If that times out, Dask goes through the scheduler."""
-        started = time.monotonic()
-        result = self._client.gather(future, direct=self._reaches_workers)
-        self._reaches_workers &= time.monotonic() - started < CONNECT_SECONDS / 2
-        return result
-
-    def _was_killed(self, future: Any) -> bool:
-        return isinstance(future.exception(), self._distributed.KilledWorker)
+    def _fetch(self, future: Any, worker: str | None = None, *, has_value: bool = True) -> Any:
+        """No wait is unbounded, since a finished result is lost again if its worker dies."""
+        seconds = CENSUS_SECONDS
+        while True:
+            if self._wait(future, worker):
+                future.result()  # which raises the error, with the worker's traceback
+            try:
+                return future.result(timeout=seconds) if has_value else None
+            except TimeoutError:
+                # Perhaps only the scheduler can reach the workers.
+                self._client.direct_to_workers = False
+                seconds *= 2
 
     def _send_job(self) -> None:
         # A task's result, unlike scattered data, is made again when its workers die.
@@ -135,22 +146,22 @@ class DaskExecutor(Executor):
         return self._client.submit(dask_worker.process, *arguments, pure=False)
 
     def _wait(self, future: Any, worker: str | None = None) -> bool:
-        """Return False if the worker that it is tied to has gone."""
+        """Return whether it failed. `worker` is the one that it is tied to."""
         while True:
             if time.monotonic() - self._counted_at > CENSUS_SECONDS:
                 self._take_census()
             try:
-                future.exception(timeout=0.01 if worker in self._gone else CENSUS_SECONDS)
+                error = future.exception(timeout=0.01 if worker in self._gone else CENSUS_SECONDS)
             except TimeoutError:
                 if worker and worker not in self._threads:
                     self._take_census()  # it may have joined since the last
                     if worker not in self._threads:
                         self._gone.add(worker)
-                        return False
+                        raise _WorkerGone from None
                 continue
             if future.cancelled():
                 raise _lost_scheduler()
-            return True
+            return error is not None
 
     def close(self) -> None:
         with suppress(TimeoutError):
@@ -181,6 +192,11 @@ class DaskExecutor(Executor):
         for address, version in (found or {}).items():
             check_version(f"the worker at {address}", version, preproc.__version__)
         self._threads, self._counted_at = threads, time.monotonic()
+
+
+def _is_of_interest(record: logging.LogRecord) -> bool:
+    """A fetch that timed out leaves a task in Dask's client, which ends with this exception."""
+    return not (record.exc_info and type(record.exc_info[1]).__name__ == "AllExit")
 
 
 def _lost_scheduler() -> PreprocError:
