@@ -8,7 +8,7 @@ from typing import NamedTuple
 from preproc.corpus.account import check_corpus, with_rows_before
 from preproc.corpus.formats import format_by_suffix, format_named
 from preproc.corpus.formats.interface import WriteRequest
-from preproc.corpus.formats.units import one_line
+from preproc.corpus.formats.reading.units import one_line
 from preproc.corpus.locate import DataFolder
 from preproc.corpus.scratch import Scratch
 from preproc.corpus.settings import CorpusSettings

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from preproc.corpus.formats.interface import Findings, PairBatch, RejectedUnit
-from preproc.corpus.formats.names import several_varieties
-from preproc.corpus.formats.units import one_line
+from preproc.corpus.formats.reading.names import several_varieties
+from preproc.corpus.formats.reading.units import one_line
 from preproc.corpus.locate import CorpusFiles
 from preproc.errors import PreprocError
 from preproc.native.scan import count_lines

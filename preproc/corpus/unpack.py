@@ -44,7 +44,7 @@ class Section:
         return replace(job, stored_bytes=job.stored_bytes // self.among)
 
     def new_account(self) -> SectionAccount:
-        return SectionAccount(self.shard.name, bool(self.shard.section and self.shard.section[0]))
+        return SectionAccount(self.shard.name, self.shard.is_later_section)
 
     def batches(self, account: SectionAccount) -> Iterator[PairBatch]:
         format = format_named(self.format)

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from preproc.corpus.formats import table
-from preproc.corpus.formats.header import HEADER_ROWS, LayoutFinder, Row, names_a_language
 from preproc.corpus.formats.interface import (
     Columns,
     Findings,
@@ -16,6 +14,8 @@ from preproc.corpus.formats.interface import (
     Shard,
     WriteRequest,
 )
+from preproc.corpus.formats.reading import table
+from preproc.corpus.formats.reading.header import HEADER_ROWS, LayoutFinder, Row, names_a_language
 from preproc.corpus.formats.tsv import Tsv
 from preproc.errors import PreprocError
 from preproc.files.output import open_output

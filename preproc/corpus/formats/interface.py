@@ -31,6 +31,10 @@ class Shard(NamedTuple):
     # If it is left at 0, the rows of a section count from the section's start.
     rows_before: int = 0
 
+    @property
+    def is_later_section(self) -> bool:
+        return bool(self.section and self.section[0])
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReadRequest:
@@ -105,11 +109,15 @@ class Findings:
     varieties: dict[str, str] = field(default_factory=dict)
     # The further columns that some unit has.
     extra_found: list[str] = field(default_factory=list)
-    # Whether a header put a table's languages in another order, unless `columns` did.
+    # Whether a table has the target's column first. None where `columns` says which is which.
     is_reordered: bool | None = None
     has_header: bool = False
     # The rows of a section, from which those of the next one count on.
     rows: int = 0
+
+    def warn_once(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
 
 
 @dataclass(frozen=True)

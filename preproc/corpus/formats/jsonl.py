@@ -19,9 +19,20 @@ from preproc.corpus.formats.interface import (
     Shard,
     WriteRequest,
 )
-from preproc.corpus.formats.names import MOST_CACHED
-from preproc.corpus.formats.records import TEXT, TRANSLATION, FieldChoice, FieldPath, ids_field
-from preproc.corpus.formats.units import UnitCollector, line_blocks, line_sections, lines_before
+from preproc.corpus.formats.reading.names import MOST_CACHED
+from preproc.corpus.formats.reading.records import (
+    TEXT,
+    TRANSLATION,
+    FieldChoice,
+    FieldPath,
+    ids_field,
+)
+from preproc.corpus.formats.reading.units import (
+    UnitCollector,
+    line_blocks,
+    line_sections,
+    lines_before,
+)
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath
 from preproc.text.lines import split_lines
@@ -76,7 +87,7 @@ class JsonLines(Format):
 class _RecordReader:
     def __init__(self, shard: Shard, request: ReadRequest, findings: Findings) -> None:
         self.units = UnitCollector(shard, request, JsonLines.unit)
-        self._has_first_row = not (shard.section and shard.section[0])
+        self._has_first_row = not shard.is_later_section
         self._sides = len(request.languages)
         self._choice = FieldChoice(shard.files[0], request, findings)
         self._decode = msgspec.json.Decoder(dict).decode
@@ -85,11 +96,11 @@ class _RecordReader:
         self._revision = 0
         # A decoder by type ignores the fields' order, on which a column's number depends.
         columns = *request.columns.values(), *request.extra_columns.values()
-        self._may_hurry = request.native and all(isinstance(each, str) for each in columns)
+        self._decodes_by_type = request.native and all(isinstance(each, str) for each in columns)
 
     def add_lines(self, rows: range, lines: list[bytes]) -> None:
         shape = self._add_line(rows[0], lines[0])
-        if not (self._may_hurry and shape and self._add_alike(rows[1:], lines[1:], shape)):
+        if not (self._decodes_by_type and shape and self._add_alike(rows[1:], lines[1:], shape)):
             for row, line in zip(rows[1:], lines[1:], strict=True):
                 self._add_line(row, line)
 

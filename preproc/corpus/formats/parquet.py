@@ -16,8 +16,14 @@ from preproc.corpus.formats.interface import (
     Shard,
     WriteRequest,
 )
-from preproc.corpus.formats.records import TEXT, TRANSLATION, FieldChoice, FieldPath, ids_field
-from preproc.corpus.formats.units import UnitCollector
+from preproc.corpus.formats.reading.records import (
+    TEXT,
+    TRANSLATION,
+    FieldChoice,
+    FieldPath,
+    ids_field,
+)
+from preproc.corpus.formats.reading.units import UnitCollector
 from preproc.errors import PreprocError, import_extra
 from preproc.files import compression
 from preproc.files.output import Output, open_output

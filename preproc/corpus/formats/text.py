@@ -14,7 +14,7 @@ from preproc.corpus.formats.interface import (
     Shard,
     WriteRequest,
 )
-from preproc.corpus.formats.units import share_read
+from preproc.corpus.formats.reading.units import share_read
 from preproc.engine.chunks import aligned_blocks
 from preproc.files.output import open_output, write_together
 from preproc.files.paths import StrPath

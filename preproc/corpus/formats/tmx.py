@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from xml.parsers import expat
 
 import preproc
-from preproc.corpus.formats.inline import CHARACTER_CODE, UnitReader, values_of
 from preproc.corpus.formats.interface import (
     Columns,
     Findings,
@@ -15,8 +14,9 @@ from preproc.corpus.formats.interface import (
     Shard,
     WriteRequest,
 )
-from preproc.corpus.formats.markup import FORBIDDEN
-from preproc.corpus.formats.names import MOST_LANGUAGES
+from preproc.corpus.formats.reading.inline import CHARACTER_CODE, UnitReader, values_of
+from preproc.corpus.formats.reading.markup import FORBIDDEN
+from preproc.corpus.formats.reading.names import MOST_LANGUAGES
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath
 from preproc.native.scan import count_lines

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 
 from preproc import messages
-from preproc.corpus.formats import table
-from preproc.corpus.formats.header import LayoutFinder, Row, TableLayout, names_a_language
 from preproc.corpus.formats.interface import (
     Columns,
     Findings,
@@ -16,7 +14,9 @@ from preproc.corpus.formats.interface import (
     Shard,
     WriteRequest,
 )
-from preproc.corpus.formats.units import LineBlock, line_blocks, line_sections, lines_before
+from preproc.corpus.formats.reading import table
+from preproc.corpus.formats.reading.header import LayoutFinder, Row, TableLayout, names_a_language
+from preproc.corpus.formats.reading.units import LineBlock, line_blocks, line_sections, lines_before
 from preproc.errors import PreprocError
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath, input_name, is_stream
@@ -49,7 +49,7 @@ class Tsv(Format):
             findings.warnings.append(_ask_for_quoting(shard, request))
         rows = table.head_rows(table.records(head, "\t", quoted=quoted, limit=limit))
         layout = LayoutFinder(shard.files[0], request, findings).find(rows)
-        if shard.section and shard.section[0]:
+        if shard.is_later_section:
             layout = layout._replace(header=0)
         unit = "row" if quoted else self.unit
         reader = table.TableReader(shard, request, layout, delimiter="\t", unit=unit)

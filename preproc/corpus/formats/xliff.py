@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from preproc.corpus.formats.inline import BREAK_CODE, UnitReader, plain, values_of
 from preproc.corpus.formats.interface import Findings, Format, PairBatch, ReadRequest, Shard
+from preproc.corpus.formats.reading.inline import BREAK_CODE, UnitReader, plain, values_of
 from preproc.text.languages import known_language
 
 # XLIFF 1.2 has the first, and XLIFF 2 the second.
@@ -112,5 +112,5 @@ class _XliffReader(UnitReader):
         if len(others) != 1 or len(self.request.languages) == 1:
             return source, target
         warning = f"{self.file} does not name its target language, which is taken for {others[0]}"
-        self.findings.warnings += [warning] * (warning not in self.findings.warnings)
+        self.findings.warn_once(warning)
         return source, others[0]

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from preproc.corpus.formats.documents import ORIGINAL, DocumentStore
 from preproc.corpus.formats.interface import Findings, ReadRequest
-from preproc.corpus.formats.markup import XmlReader, markup_pieces, unescaped
-from preproc.corpus.formats.pairing import DocumentFormat
+from preproc.corpus.formats.reading.documents import ORIGINAL, DocumentStore
+from preproc.corpus.formats.reading.markup import XmlReader, markup_pieces, unescaped
+from preproc.corpus.formats.reading.pairing import DocumentFormat
 from preproc.files.paths import NamedPath
 
 # A system's output, and notes on the source.

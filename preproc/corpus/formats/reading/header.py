@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from preproc.corpus.formats.interface import Findings, ReadRequest
-from preproc.corpus.formats.names import (
+from preproc.corpus.formats.reading.names import (
     ROW_LABELS,
     LanguageChoice,
     Places,
@@ -144,7 +144,9 @@ class LayoutFinder:
         columns, named = self._request.columns, self._named(header)
         if not columns and None in named:
             if roles := role_places(header.cells, len(self._languages)):
-                self._findings.warnings += assumed(self._file, header.cells, roles, self._request)
+                self._findings.warnings += role_warnings(
+                    self._file, header.cells, roles, self._request
+                )
                 return [at for at in roles if at is not None]
             if not names_a_language(header, self._request) and not self._mentioned(header):
                 return self._in_order([header])
@@ -255,7 +257,7 @@ class LayoutFinder:
         if not self._request.lenient:
             raise PreprocError(f"{self._file}: {problem}; {remedy}")
         warning = f"{self._file}: {problem}; version 1 reads on by the columns' order; {remedy}"
-        self._findings.warnings += [warning] * (warning not in self._findings.warnings)
+        self._findings.warn_once(warning)
 
     def _example_for(self, header: Row) -> str:
         """A language stays in the column that names it."""
@@ -273,7 +275,9 @@ class LayoutFinder:
         return self._request.hint(key, value)
 
 
-def assumed(file: object, names: Sequence[str], roles: Places, request: ReadRequest) -> list[str]:
+def role_warnings(
+    file: object, names: Sequence[str], roles: Places, request: ReadRequest
+) -> list[str]:
     """The warning for names such as source and target, which say nothing of the languages."""
     columns = {
         it: names[at] for it, at in zip(request.languages, roles, strict=True) if at is not None

@@ -7,10 +7,10 @@ from contextlib import ExitStack, closing
 from itertools import chain, repeat, zip_longest
 from typing import NamedTuple
 
-from preproc.corpus.formats.documents import ORIGINAL, DocumentStore, Version
 from preproc.corpus.formats.interface import Findings, Format, PairBatch, ReadRequest, Shard
-from preproc.corpus.formats.names import LanguageChoice
-from preproc.corpus.formats.units import UnitCollector
+from preproc.corpus.formats.reading.documents import ORIGINAL, DocumentStore, Version
+from preproc.corpus.formats.reading.names import LanguageChoice
+from preproc.corpus.formats.reading.units import UnitCollector
 from preproc.errors import PreprocError
 from preproc.files.paths import NamedPath
 from preproc.files.reader import BLOCK_BYTES

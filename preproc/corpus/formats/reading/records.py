@@ -2,9 +2,15 @@
 
 from collections.abc import Sequence
 
-from preproc.corpus.formats.header import assumed
 from preproc.corpus.formats.interface import Findings, ReadRequest
-from preproc.corpus.formats.names import ROW_LABELS, LanguageChoice, Places, folded, role_places
+from preproc.corpus.formats.reading.header import role_warnings
+from preproc.corpus.formats.reading.names import (
+    ROW_LABELS,
+    LanguageChoice,
+    Places,
+    folded,
+    role_places,
+)
 from preproc.errors import PreprocError
 
 TRANSLATION = "translation"
@@ -38,8 +44,8 @@ class FieldChoice:
         is_unnamed = not request.columns and all(at is None for at in places)
         if is_unnamed and (roles := role_places(names, len(request.languages))):
             places = roles
-            for warning in assumed(self._file, names, roles, request):
-                self._findings.warnings += [warning] * (warning not in self._findings.warnings)
+            for warning in role_warnings(self._file, names, roles, request):
+                self._findings.warn_once(warning)
         found = [
             (language in request.columns and self._named(request.columns[language], paths))
             or (None if at is None else among[at])

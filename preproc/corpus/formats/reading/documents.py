@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from preproc.corpus.formats.names import MOST_LANGUAGES
-from preproc.corpus.formats.units import one_line
+from preproc.corpus.formats.reading.names import MOST_LANGUAGES
+from preproc.corpus.formats.reading.units import one_line
 from preproc.errors import PreprocError
 
 # The translator of a source text. No attribute can hold it.

@@ -8,7 +8,7 @@ from typing import ClassVar
 from xml.parsers import expat
 
 from preproc.corpus.formats.interface import Findings, ReadRequest
-from preproc.corpus.formats.units import share_read, too_long
+from preproc.corpus.formats.reading.units import share_read, too_long
 from preproc.errors import DamagedInput, LineError, PreprocError
 from preproc.files import encodings
 from preproc.files.paths import NamedPath

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from preproc.corpus.formats.header import Row, TableLayout
 from preproc.corpus.formats.interface import PairBatch, ReadRequest, Shard
-from preproc.corpus.formats.units import UnitCollector, line_blocks
+from preproc.corpus.formats.reading.header import Row, TableLayout
+from preproc.corpus.formats.reading.units import UnitCollector, line_blocks
 from preproc.files.reader import BLOCK_BYTES
 from preproc.text.lines import split_lines
 

@@ -5,9 +5,9 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 
 from preproc.corpus.formats.interface import Findings, PairBatch, ReadRequest, Shard
-from preproc.corpus.formats.markup import ESCAPE, XmlReader, markup_pieces, unescaped
-from preproc.corpus.formats.names import LanguageChoice, folded
-from preproc.corpus.formats.units import UnitCollector
+from preproc.corpus.formats.reading.markup import ESCAPE, XmlReader, markup_pieces, unescaped
+from preproc.corpus.formats.reading.names import LanguageChoice, folded
+from preproc.corpus.formats.reading.units import UnitCollector
 from preproc.errors import PreprocError
 
 # These hold a document's own formatting. Other inline elements, such as <g>, hold text.

@@ -1,0 +1,1 @@
+"""What several formats share in reading: tables, records, markup, documents and languages."""
