@@ -7,7 +7,7 @@ TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
 PREPROC := $(BIN)/preproc
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
-KERNELS := $(shell find preproc -name '*.pyx' -o -name '*.pxd' -o -name '*.h' -o -name derive.py -o -name classes.py)
+KERNELS := $(shell find preproc -name '*.pyx' -o -name '*.pxd' -o -name '*.h' -o -name derive.py -o -name classes.py -o -name letters.py)
 
 .DELETE_ON_ERROR:
 # Goals share the environment, the source folder and the cores that benchmarks time, so they take turns.

@@ -1,6 +1,7 @@
 """The real corpora that several tests read."""
 
 import gzip
+import random
 
 from preproc.text.lines import split_lines
 
@@ -19,3 +20,32 @@ def labelled_pairs(data):
     for path in sorted((data / "labelled").glob("paracrawl.en-*.tsv.gz")):
         _, *rows = split_lines(gzip.decompress(path.read_bytes()))
         yield path.name.split(".")[1][3:], [row.split("\t")[:3] for row in rows]
+
+
+def multi30k(data, language, split="train"):
+    return split_lines(gzip.decompress((data / f"multi30k/raw/{split}.{language}.gz").read_bytes()))
+
+
+def as_mojibake(line):
+    """What Windows-1252 makes of UTF-8, with its five gaps read as browsers read them."""
+    return "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in line.encode())
+
+
+def noisy_multi30k(data, seed=1):
+    """Rows of kind, English and German: each clean pair, and as many bad ones, shuffled."""
+    english, german, french = (multi30k(data, language) for language in ("en", "de", "fr"))
+    spoiled = {
+        "shifted": german[1:] + german[:1],
+        "French": french,
+        "copied": english,
+        "truncated": [" ".join(words[: len(words) // 2]) for words in map(str.split, german)],
+        "mojibake": [*map(as_mojibake, german)],
+    }
+    draws = random.Random(seed)
+    rows = [("clean", *pair) for pair in zip(english, german, strict=True)]
+    for kind, targets in spoiled.items():
+        changed = [at for at, target in enumerate(targets) if target != german[at]]
+        chosen = draws.sample(changed, len(german) // len(spoiled))
+        rows += [(kind, english[at], targets[at]) for at in chosen]
+    draws.shuffle(rows)
+    return rows

@@ -222,6 +222,13 @@ compose_option = click.option(
 trust_option = click.option(
     "--trust-code", is_flag=True, help="Run the plug-ins and commands of the stored steps."
 )
+learn_from_option = click.option(
+    "--learn-from",
+    type=FILE,
+    nargs=2,
+    metavar="SOURCE TARGET",
+    help="Further pairs for the scorer to learn from, such as a clean corpus.",
+)
 counts_option = click.option(
     "--counts", type=FILE, help="Also write the output's word counts to this file."
 )

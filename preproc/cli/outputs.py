@@ -18,7 +18,7 @@ def run_transform(
     *specs: TransformSpec, options: RunOptions, counts: str | None = None, **paths: str
 ) -> None:
     stage = LineStage([LinePass(specs, counts is not None)], options.native)
-    run_counting(stage, lambda total: total[0].listing(), counts, options=options, **paths)
+    run_counting(stage, lambda total: total.counts[0].listing(), counts, options=options, **paths)
 
 
 def run_counting(

@@ -61,7 +61,8 @@ def run(recipe: str, dry_run: bool, options: RunOptions, **changes: Any) -> None
 @click.option(
     "--moses", is_flag=True, help="Tokenize, truecase and BPE, in place of SentencePiece."
 )
-def init(folder: str, moses: bool) -> None:
+@click.option("--web", is_flag=True, help="Repair, score and filter, as crawled text needs.")
+def init(folder: str, moses: bool, web: bool) -> None:
     """Start a project: recipe.toml, a Makefile, and a synthetic sample corpus in data/.
 
     \b
@@ -73,7 +74,7 @@ def init(folder: str, moses: bool) -> None:
 
     from preproc.scaffold.project import write_project
 
-    write_project(folder, "moses" if moses else "sentencepiece")
+    write_project(folder, "moses" if moses else "sentencepiece", web=web)
     recipe = shlex.quote(os.path.join(folder, "recipe.toml"))
     messages.note(f"wrote {folder}; next: preproc run {recipe}, or preproc train {recipe}")
 

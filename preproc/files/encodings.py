@@ -10,6 +10,8 @@ from preproc.files.compression import MAGIC_BYTES
 from preproc.files.options import ReadOptions
 from preproc.native.scan import count_lines, is_utf8
 
+# Before a scratch file that is read beside the user's own, whose --encoding is then not its.
+UTF8_MARK = codecs.BOM_UTF8
 # UTF-32LE's mark starts with UTF-16LE's, so it comes first.
 BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",

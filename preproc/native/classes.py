@@ -6,6 +6,7 @@ after it holds their class bits.
 
 import os
 import re
+from functools import cache
 from typing import Any
 
 from preproc.errors import PreprocError
@@ -51,6 +52,13 @@ CHARACTERS_PER_WORD = {
     "Bali": 6.0,
 }
 
+# The scripts that the table of letters tells apart.
+SCRIPTS = """
+Latn Cyrl Grek Arab Hebr Armn Geor Ethi Deva Beng Guru Gujr Orya Taml Telu Knda Mlym Sinh Thai Laoo
+Khmr Mymr Tibt Hani Hira Kana Bopo Hang Thaa Syrc Tfng Cher Cans Mong Yiii Olck Mtei Nkoo Adlm Vaii
+Java Bali Lana Tavt Talu Cakm Rohg Lisu Limb Sylo Copt
+""".split()  # noqa: SIM905
+
 CJK_LANGUAGES = ("zh", "ja", "ko", "cjk")
 NUMERIC_ONLY = r"\s#NUMERIC_ONLY#"
 
@@ -63,6 +71,11 @@ def class_table(dialect: str, language: str) -> bytes:
 
 def length_table() -> bytes:
     return _read("lengths.classes")
+
+
+@cache
+def letter_table() -> bytes:
+    return _read("letters.table")
 
 
 def character_set(name: str) -> bytes:

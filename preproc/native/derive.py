@@ -17,6 +17,7 @@ from sacremoses.corpus import NonbreakingPrefixes
 from sacremoses.util import is_cjk
 
 from preproc.native import classes
+from preproc.native.letters import letter_table
 
 EVERY_CHARACTER = "".join(map(chr, range(0x110000)))
 JOINERS = r"\u200c\u200d\u2060\u00ad\u180e"
@@ -153,6 +154,7 @@ def write_tables(folder: Path) -> None:
     for character, kind in length_classes().items():
         lengths[ord(character)] = kind
     (folder / "lengths.classes").write_bytes(paged(lengths))
+    (folder / "letters.table").write_bytes(letter_table())
     for name, characters in character_sets().items():
         (folder / f"{name}.set").write_bytes(pack({classes.MEMBER: characters}))
     for name, rules in step_rules().items():

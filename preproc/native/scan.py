@@ -1,6 +1,8 @@
 """Counting lines and checking UTF-8: compiled, or in Python where there was no compiler."""
 
-__all__ = ["COMPILED", "count_lines", "end_of_lines", "is_utf8"]
+from preproc.errors import PreprocError
+
+__all__ = ["COMPILED", "count_lines", "end_of_lines", "is_utf8", "require_kernels"]
 
 try:
     from preproc.native._scan import count_lines, end_of_lines, is_utf8
@@ -25,3 +27,12 @@ except ModuleNotFoundError:
         for _ in range(lines):
             end = text.find(b"\n", end) + 1 or len(text)
         return end
+
+
+def require_kernels(feature: str) -> None:
+    """For what has no reference twin."""
+    if not COMPILED:
+        raise PreprocError(
+            f"{feature} cannot run, as preproc was installed without a C compiler; "
+            "install a compiler, then preproc again"
+        )

@@ -23,11 +23,10 @@ from preproc.files.output import write_output
 from preproc.files.paths import remove_if_present
 from preproc.files.versioned import write_json
 from preproc.recipe.cache import TaskCache
-from preproc.recipe.plan.graph import PARTS, Plan
+from preproc.recipe.plan.graph import PARTS, SCRATCH, Plan
 from preproc.recipe.plan.planner import Planner
 from preproc.recipe.plan.raw import RAW
 from preproc.recipe.plan.rejected import REJECTED
-from preproc.recipe.plan.sources import SCRATCH
 from preproc.recipe.plan.splits import InconsistentFigures
 from preproc.recipe.plan.task import Task, TaskContext
 from preproc.recipe.report.account import Report, make_report
@@ -64,9 +63,8 @@ def prepare(recipe: Recipe, options: RunOptions) -> WorkFolder:
         write_json(plan.workdir / "report.json", report)
         write_output(own_file(plan.workdir / "report.html"), page.encode())
         write_json(plan.workdir / MANIFEST, _manifest(planner, cache, stored))
-        for task in plan.tasks:
-            for warning in cache.record_of(task).result.warnings:
-                messages.warn(warning)
+        for warning in *(f"{it.split}: {it.message}" for it in report.problems), *report.warnings:
+            messages.warn(warning)
         _print_summary(report, plan, done)
         as_json = msgspec.json.decode(msgspec.json.encode(report))
         return replace(WorkFolder.load(plan.workdir), report=as_json)
@@ -200,9 +198,11 @@ def _pipeline_file(plan: Plan, recipe: Recipe) -> pipeline.PipelineFile:
     model = next(
         plan.splits[each] for kind in order for each in sorted(plan.splits) if kind_of(each) == kind
     )
-    has_code = any(bound.step.own_code for side in model.steps.values() for bound in side)
+    # New text is from none of the corpora that a step is limited to.
+    steps = {name: [it for it in own if not it.step.corpora] for name, own in model.steps.items()}
+    has_code = any(bound.step.own_code for side in steps.values() for bound in side)
     folder = os.path.abspath(recipe.folder) if has_code else None
-    return pipeline.PipelineFile(protected=plan.protected, recipe_folder=folder, steps=model.steps)
+    return pipeline.PipelineFile(protected=plan.protected, recipe_folder=folder, steps=steps)
 
 
 def _manifest(planner: Planner, cache: TaskCache, stored: pipeline.PipelineFile) -> Manifest:
@@ -243,7 +243,7 @@ def _manifest(planner: Planner, cache: TaskCache, stored: pipeline.PipelineFile)
         last_bpe={
             language: steps[-1]
             for language, steps in splits["train"].steps.items()
-            if steps and steps[-1].step.sampling_key
+            if steps and steps[-1].step.sampling_key and not steps[-1].step.corpora
         },
     )
 

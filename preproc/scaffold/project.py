@@ -17,18 +17,19 @@ TEMPLATE_FILES = {"recipe.toml": "recipe.toml", "Makefile": "Makefile", "data/RE
 Kind = Literal["sentencepiece", "moses"]
 
 
-def fill_template(source: str, kind: Kind = "sentencepiece") -> bytes:
-    """A line `@PART@` stands for the file KIND.PART."""
+def fill_template(source: str, kind: Kind = "sentencepiece", *, web: bool = False) -> bytes:
+    """A line `@PART@` stands for the file KIND.PART, and `@cleaning@` for one of two."""
 
     def part(line: re.Match[bytes]) -> bytes:
-        return (TEMPLATE / f"{kind}.{line[1].decode()}").read_bytes()
+        variant = kind if line[1] != b"cleaning" else "web" if web else "plain"
+        return (TEMPLATE / f"{variant}.{line[1].decode()}").read_bytes()
 
     return re.sub(rb"(?m)^@(\w+)@\n", part, (TEMPLATE / source).read_bytes())
 
 
-def write_project(folder: StrPath, kind: Kind) -> None:
+def write_project(folder: StrPath, kind: Kind, *, web: bool = False) -> None:
     """Nothing is written if that would change a file."""
-    files = {name: fill_template(source, kind) for name, source in TEMPLATE_FILES.items()}
+    files = {name: fill_template(source, kind, web=web) for name, source in TEMPLATE_FILES.items()}
     files |= {f"data/{name}": text for name, text in sample_corpus().items()}
     missing = {}
     for name, content in files.items():

@@ -1,19 +1,26 @@
 """Dropping bad lines or pairs, with an account of each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from preproc.engine.stage import Block, Bytes, GatheringWorker, Stage, Worker
-from preproc.text.cleaning.duplicates import Seen, fingerprints_of, new_seen
+from preproc.text.cleaning.duplicates import Seen, new_seen
 from preproc.text.cleaning.rejections import (
     Example,
     for_spreadsheets,
     has_risky_cell,
     list_rejected,
 )
-from preproc.text.cleaning.verdicts import KEPT, JudgeSpec
+from preproc.text.cleaning.verdicts import DUPLICATE, EXEMPT, KEPT, JudgeSpec
+from preproc.text.corpus_ranges import CorpusPart, CorpusRanges
 from preproc.text.selection import select_lines
+
+if TYPE_CHECKING:
+    from preproc.text.cleaning.review import Review
+
+ONE_CORPUS = CorpusRanges()
 
 
 @dataclass
@@ -25,6 +32,7 @@ class FilterTotal:
     examples: dict[str, Example] = field(default_factory=dict)
     # Whether a spreadsheet would misread the listing.
     risky: bool = False
+    review: "Review | None" = None
     seen: Seen | None = field(default=None, repr=False, compare=False)
     # The lines that were looked up in `seen`.
     compared: int = field(default=0, repr=False, compare=False)
@@ -33,12 +41,20 @@ class FilterTotal:
     def lines(self) -> int:
         return self.kept + sum(self.counts.values())
 
+    def add(self, later: "FilterTotal") -> None:
+        self.kept += later.kept
+        self.examples = later.examples | self.examples
+        self.risky |= later.risky
+        for reason, count in later.counts.items():
+            self.counts[reason] += count
+
 
 class Candidates(NamedTuple):
     """A chunk's summary while its duplicates are not known."""
 
     verdicts: bytearray
     fingerprints: bytearray
+    review: "Review | None"
 
 
 class Verdicts(NamedTuple):
@@ -63,6 +79,11 @@ class FilterStage(Stage[FilterTotal]):
     native: bool = True
     rejected: bool = False
     spreadsheet: bool = False  # the listing's format
+    # How many of the inputs have an output, if not all.
+    copied: int | None = None
+    corpora: CorpusRanges = ONE_CORPUS
+    # Whether to gather what a report shows of the judge's limits.
+    reviews: bool = False
 
     @property
     def name(self) -> str:
@@ -73,37 +94,78 @@ class FilterStage(Stage[FilterTotal]):
         return self.judge.chunk_size
 
     def load(self) -> Worker:
-        judge = self.judge.load(self.sides, self.native)
+        judge = self.load_judge()
 
         def drop(block: Block, summary: FilterTotal) -> Sequence[bytes]:
-            return self._split(block.texts, Verdicts(judge(block.texts), block.first_line), summary)
+            verdicts = Verdicts(judge(block, summary.review), block.first_line)
+            return self._split(block.texts, verdicts, summary)
 
         def fingerprint(block: Block, summary: Candidates) -> Sequence[bytes]:
-            summary.verdicts.extend(judge(block.texts))
-            summary.fingerprints.extend(fingerprints_of(block.texts[: self.sides], self.native))
-            return block.texts
+            summary.verdicts.extend(judge(block, summary.review))
+            sides = block.texts[: self.sides]
+            summary.fingerprints.extend(self.judge.fingerprints(sides, self.native))
+            return block.texts[: self.copied]
 
         if self.judge.dedup:
-            return GatheringWorker(fingerprint, lambda: Candidates(bytearray(), bytearray()))
+            return GatheringWorker(
+                fingerprint, lambda: Candidates(bytearray(), bytearray(), self.new_review())
+            )
         return GatheringWorker(drop, self.new_total)
 
+    def load_judge(self) -> Callable[[Block, "Review | None"], bytearray]:
+        """It gives a block's verdicts, corpus by corpus, and adds to the review."""
+        if self.new_review():
+            from preproc.text.cleaning.review import Reviewer
+
+            reviewer = Reviewer(self.judge.limits(self.sides))
+            measure = self.judge.load_measuring(self.sides, self.native)
+        else:
+            plain = self.judge.load(self.sides, self.native)
+
+        def judge(review: "Review | None", part: CorpusPart) -> bytearray:
+            if not part.is_chosen:
+                return bytearray([EXEMPT]) * part.lines
+            if not review:
+                return plain(part.texts)
+            verdicts, measures = measure(part.texts)
+            sides = part._replace(texts=part.texts[: self.sides])
+            reviewer.review(sides, verdicts, measures, into=review)
+            return verdicts
+
+        return lambda block, review: bytearray().join(
+            self.corpora.map(partial(judge, review), block.texts, block.first_line)
+        )
+
+    def new_review(self) -> "Review | None":
+        if not (self.reviews and self.judge.limits(self.sides)):
+            return None
+        from preproc.text.cleaning.review import Review
+
+        return Review.of_corpora(sum(self.corpora.chosen))
+
+    def verdict_for(self, reason: str) -> int:
+        return self.judge.reasons(self.sides).index(reason) + 1
+
     def new_total(self) -> FilterTotal:
-        return FilterTotal(dict.fromkeys(self.judge.reasons(self.sides), 0))
+        counts = dict.fromkeys(self.judge.reasons(self.sides), 0)
+        return FilterTotal(counts, review=self.new_review())
 
     def merge(self, total: FilterTotal, summary: FilterTotal | Candidates) -> Verdicts | None:
+        decision = None
         if isinstance(summary, Candidates):
             total.seen = total.seen or new_seen(self.native)
             total.seen.mark_repeats(
-                bytes(summary.fingerprints), summary.verdicts, len(total.counts)
+                bytes(summary.fingerprints), summary.verdicts, self.verdict_for(DUPLICATE)
             )
+            decision = Verdicts(summary.verdicts, total.compared)
             total.compared += len(summary.verdicts)
-            return Verdicts(summary.verdicts, total.compared - len(summary.verdicts))
-        total.kept += summary.kept
-        total.examples = summary.examples | total.examples
-        total.risky |= summary.risky
-        for reason, count in summary.counts.items():
-            total.counts[reason] += count
-        return None
+        else:
+            total.add(summary)
+        if total.review and summary.review:
+            if decision:
+                summary.review.settle(*decision)
+            total.review.add(summary.review)
+        return decision
 
     def revise(self, outputs: Sequence[Bytes], decision: Verdicts) -> tuple[Sequence[Bytes], Any]:
         summary = self.new_total()
@@ -111,7 +173,9 @@ class FilterStage(Stage[FilterTotal]):
 
     def _split(self, texts: Sequence[Bytes], verdicts: Verdicts, summary: FilterTotal) -> list[Any]:
         """The stage's outputs for these lines, which are added to the summary."""
-        marks, first_line = verdicts
+        (marks, first_line), texts = verdicts, texts[: self.copied]
+        if not all(self.corpora.chosen):
+            marks = marks.replace(bytes([EXEMPT]), bytes([KEPT]))
         summary.kept += (kept := marks.count(KEPT))
         if kept == len(marks):
             return [*texts, *[b""] * self.rejected]

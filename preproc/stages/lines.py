@@ -11,7 +11,7 @@ from preproc.engine.runner import run
 from preproc.engine.stage import Block, Stage, Worker
 from preproc.errors import LineError
 from preproc.files.paths import StrPath
-from preproc.text.transform import TransformSpec, fuse
+from preproc.text.transform import Tally, TransformSpec, fuse
 from preproc.text.vocabulary.counts import WordCounts, count_words, merged, new_counts
 
 
@@ -21,8 +21,14 @@ class LinePass(NamedTuple):
     counts: bool = False
 
 
+class LineTotal(NamedTuple):
+    # For each side.
+    counts: list[WordCounts]
+    tally: Tally
+
+
 @dataclass(frozen=True)
-class LineStage(Stage[list[WordCounts]]):
+class LineStage(Stage[LineTotal]):
     """Each side has an input, or they all read one. Each has an output if the stage `writes`."""
 
     sides: Sequence[LinePass]
@@ -64,19 +70,20 @@ class LineStage(Stage[list[WordCounts]]):
     def load(self) -> Worker:
         return _LineWorker(self)
 
-    def new_total(self) -> list[WordCounts]:
-        return [new_counts(self.native and side.counts) for side in self.sides]
+    def new_total(self) -> LineTotal:
+        return LineTotal([new_counts(self.native and side.counts) for side in self.sides], Tally())
 
-    def merge(self, total: list[WordCounts], summary: Any) -> None:
-        for counts, packed in zip(total, summary, strict=True):
+    def merge(self, total: LineTotal, summary: tuple[list[Any], Tally]) -> None:
+        for counts, packed in zip(total.counts, summary[0], strict=True):
             counts.add_packed(packed)
+        total.tally.update(summary[1])
 
 
 class _LineWorker(Worker):
     def __init__(self, stage: LineStage) -> None:
         self._stage = stage
-        self._transforms = [fuse(side.transforms, stage.native) for side in stage.sides]
-        self._counts = stage.new_total()
+        self._counts, self._tally = stage.new_total()
+        self._transforms = [fuse(it.transforms, stage.native, self._tally) for it in stage.sides]
 
     def process(self, block: Block) -> Sequence[bytes]:
         outputs = []
@@ -90,11 +97,12 @@ class _LineWorker(Worker):
                 count_words(self._counts[index], outputs[-1])
         return outputs if self._stage.writes else []
 
-    def summarize(self) -> list[Any]:
-        packed = [counts.packed() for counts in self._counts]
+    def summarize(self) -> tuple[list[Any], Tally]:
+        summary = [counts.packed() for counts in self._counts], self._tally.copy()
         for counts in self._counts:
             counts.clear()
-        return packed
+        self._tally.clear()
+        return summary
 
 
 @contextmanager
@@ -109,7 +117,7 @@ def counted(
     stage = LineStage([LinePass(after, counts=True)], options.native, writes=False)
     with journals_beside(leads_to, len(paths)) as journals:
         yield [
-            run(stage, [path], [], options, journal).total[0]
+            run(stage, [path], [], options, journal).total.counts[0]
             for path, journal in zip(paths, journals, strict=True)
         ]
 

@@ -11,7 +11,7 @@ from preproc.errors import LineError, PreprocError
 from preproc.steps.context import StepContext
 from preproc.steps.interface import LineStep
 from preproc.steps.registry import STORED_KINDS, step_class
-from preproc.text.transform import Transform, TransformSpec
+from preproc.text.transform import Tally, Transform, TransformSpec
 
 # From the name of a resource to its content.
 Reader = Callable[[str], bytes]
@@ -85,7 +85,10 @@ class StepTransform(TransformSpec):
         return self.step.chunk_size
 
     def load(self, native: bool) -> Transform:
-        step, context = self.step, replace(self.context, native=native)
+        return self.load_tallying(native, Tally())
+
+    def load_tallying(self, native: bool, tally: Tally) -> Transform:
+        step, context = self.step, replace(self.context, native=native, tally=tally)
         try:
             transform = step.inverse(context) if self.undo else step.transform(context)
         except LineError as error:

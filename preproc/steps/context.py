@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from preproc.engine.options import RunOptions
+from preproc.files.reader import read_bytes
 from preproc.steps.protected import Protected
 from preproc.text.cleaning.duplicates import KnownLines
-from preproc.text.transform import Transform, TransformSpec
+from preproc.text.corpus_ranges import CorpusRanges
+from preproc.text.transform import Tally, Transform, TransformSpec
 from preproc.text.vocabulary.counts import WordCounts
 
 
@@ -51,6 +53,8 @@ class StepContext:
     compared: KnownLines | None = None
     # What cuts an annotated word into the subwords of the final text.
     subwords: tuple[TransformSpec, ...] = ()
+    # A transform may count the lines that it changes here, for the report.
+    tally: Tally = field(default_factory=Tally, repr=False, compare=False)
 
     def with_files(self, names: dict[str, str], read: Callable[[str], bytes]) -> "StepContext":
         return replace(self, file_names=names, files={role: read(names[role]) for role in names})
@@ -75,6 +79,16 @@ class LearningInput(NamedTuple):
     word_counts: Callable[[], WordCounts]
     # The content of `Resource.needs`, by role.
     files: dict[str, bytes]
+
+
+class ScoringJob(NamedTuple):
+    # The sides, then the step's further columns.
+    inputs: Sequence[Path]
+    output: Path
+    corpora: CorpusRanges
+    options: RunOptions
+    # A folder for the step's own use.
+    scratch: Path
 
 
 @dataclass(frozen=True)
@@ -107,4 +121,16 @@ class Resource:
             sources=[source],
             cache_key=content,
             original=content,
+        )
+
+    @classmethod
+    def copied_file(cls, role: str, path: Path) -> "Resource":
+        """For a file that may be large: it is copied only when it has changed."""
+        return cls(
+            role,
+            lambda _: read_bytes(path),
+            joint=True,
+            sources=[path],
+            cache_key=role,
+            original=path,
         )

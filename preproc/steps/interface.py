@@ -3,17 +3,21 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 import msgspec
 
 from preproc.corpus.settings import kind_of
 from preproc.engine.options import RunOptions
-from preproc.settings import Names, non_default
-from preproc.steps.context import Resource, StepContext
+from preproc.settings import Names, Portion, non_default
+from preproc.steps.context import Resource, ScoringJob, StepContext
+from preproc.text.cleaning.scores import ScoreRules
 from preproc.text.cleaning.verdicts import Judge, JudgeSpec
 from preproc.text.transform import Transform, TransformSpec
 from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
+
+if TYPE_CHECKING:
+    from preproc.text.cleaning.drift import Drift
 
 # Raises `PreprocError` or `ValueError` unless a stored file has the right form.
 FileCheck = Callable[[bytes], object]
@@ -44,6 +48,7 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     name: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,99}\Z")] | None = None
     splits: Names | None = None
     languages: Names | None = None
+    corpora: Names | None = None
 
     @property
     def kind(self) -> str:
@@ -108,6 +113,10 @@ class LineStep(Step, frozen=True):
     @property
     def escapes(self) -> bool:
         """Whether its output has Moses' entities."""
+        return False
+
+    @property
+    def mends_mojibake(self) -> bool:
         return False
 
     def file_checks(self) -> dict[str, FileCheck]:
@@ -176,6 +185,21 @@ class Filter(RemovingStep, frozen=True):
         """The further columns whose lines its judge gets, after those of the sides."""
         return ()
 
+    @property
+    def score_rules(self) -> ScoreRules:
+        """If any is on, its judge gets the scores last."""
+        return ScoreRules()
+
+    @property
+    def score_column(self) -> str | None:
+        """Where those are. If it names no column, the planner finds or makes one."""
+        return None
+
+    @property
+    def matches_loosely(self) -> bool:
+        """How `context.compared` is to compare."""
+        return False
+
     def judge(self, context: StepContext) -> Judge:
         """Called once in each worker. Verdict 0 keeps a pair, and 1 drops it."""
         raise NotImplementedError
@@ -202,6 +226,25 @@ class OneReasonJudge(JudgeSpec):
 
     def load(self, sides: int, native: bool) -> Judge:
         return self.step.judge(self.context)
+
+
+class Scorer(RemovingStep, frozen=True, kw_only=True):
+    """Gives each pair a number, in a further column. Limits on it are a task of their own."""
+
+    # Whether its scores lie between 0 and 1.
+    gives_probabilities: ClassVar[bool] = False
+
+    min_score: float | None = None
+    keep_best: Portion | None = None
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """The further columns that it reads, after the sides."""
+        return ()
+
+    def score(self, context: StepContext, job: ScoringJob) -> tuple[int, list[list["Drift"]]]:
+        """Write a line for each pair. Return the lines, and where each corpus is out of step."""
+        raise NotImplementedError
 
 
 class Sampler(RemovingStep, frozen=True, kw_only=True):

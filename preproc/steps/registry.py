@@ -5,6 +5,7 @@ import importlib
 from preproc.steps.interface import Step
 
 KINDS = {
+    "repair": "lines.repair.Repair",
     "lowercase": "lines.lowercase.Lowercase",
     "remove-non-printing": "lines.remove_non_printing.RemoveNonPrinting",
     "normalize": "lines.normalize.Normalize",
@@ -16,6 +17,7 @@ KINDS = {
     "command": "lines.command.Command",
     "drop": "filters.drop.Drop",
     "clean": "filters.clean.Clean",
+    "score": "filters.score.Score",
     "threshold": "filters.threshold.Threshold",
     "hold-out": "hold_out.HoldOut",
     "parse": "parse.Parse",

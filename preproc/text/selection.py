@@ -1,10 +1,10 @@
 """Taking some lines out of a block."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from preproc.native.scan import count_lines
+from preproc.native.scan import COMPILED, count_lines
 from preproc.text.transform import Transform, TransformSpec
 
 
@@ -18,6 +18,19 @@ def select_lines(
         return _selection.select_lines(text, marks, wanted)
     lines = bytes(text).split(b"\n")[:-1]
     return b"".join(line + b"\n" for line, mark in zip(lines, marks, strict=True) if mark == wanted)
+
+
+def lines_at(
+    texts: Sequence[bytes], places: Iterable[int], lines: int
+) -> dict[int, tuple[bytes, ...]]:
+    """Some of a block's lines by their places: each side, without its line end."""
+    if not (wanted := sorted({*places})):
+        return {}
+    marks = bytearray(lines)
+    for place in wanted:
+        marks[place] = 1
+    sides = (select_lines(text, marks, 1, COMPILED).split(b"\n")[:-1] for text in texts)
+    return dict(zip(wanted, zip(*sides, strict=True), strict=True))
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,14 @@
 """A transform maps a block of lines to as many lines. Transforms in a row fuse into one pass."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 # Takes whole lines (valid UTF-8, each ending in LF) and the first one's place in the file.
 Transform = Callable[[bytes, int], bytes]
+# How many lines a transform changed, for each of its own reasons.
+Tally = Counter[str]
 
 
 class TransformSpec(ABC):
@@ -32,14 +35,18 @@ class TransformSpec(ABC):
     def load(self, native: bool) -> Transform:
         """Build the transform, from the kernels or from the reference libraries."""
 
+    def load_tallying(self, native: bool, tally: Tally) -> Transform:
+        """Override this too in a transform that counts what it changes."""
+        return self.load(native)
+
 
 def unnumbered(convert: Callable[[bytes], bytes]) -> Transform:
     """The transform of a function that needs no line numbers."""
     return lambda text, first_line: convert(text)
 
 
-def fuse(specs: Sequence[TransformSpec], native: bool) -> Transform:
-    transforms = [spec.load(native) for spec in specs]
+def fuse(specs: Sequence[TransformSpec], native: bool, tally: Tally | None = None) -> Transform:
+    transforms = [spec.load_tallying(native, Tally() if tally is None else tally) for spec in specs]
 
     def fused(text: bytes, first_line: int) -> bytes:
         for transform in transforms:

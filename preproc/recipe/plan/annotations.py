@@ -60,6 +60,10 @@ def _subword_steps(plan: Plan, split: Split, source_name: str) -> list[BoundStep
                 f"put it before {source.step.kind}"
             )
     sizing = [bound for bound in earlier if bound.step.makes_subwords] + later
+    if limited := [bound.label for bound in sizing if bound.step.corpora]:
+        raise PreprocError(
+            f"it measures the words of every corpus, so {limited[0]} must apply to all"
+        )
     if sizing and (phrases := [term for term in plan.protected.terms if " " in term]):
         raise PreprocError(f"it measures single words; protect those of {phrases[0]!r} singly")
     return sizing

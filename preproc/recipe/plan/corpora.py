@@ -1,6 +1,6 @@
 """A corpus as the plain lines that a split starts from, and the way back to its own rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from preproc.corpus.account import SectionAccount, with_rows_before
+from preproc.corpus.formats import LANGUAGE_SLOT
 from preproc.corpus.locate import CorpusFiles
 from preproc.files.options import ReadOptions
 from preproc.files.paths import StrPath
@@ -72,6 +73,15 @@ class CorpusLines:
     @property
     def name(self) -> str:
         return self.source.name
+
+    @property
+    def short_name(self) -> str:
+        """`web` for `web.{lang}`."""
+        return self.name.partition(f".{LANGUAGE_SLOT}")[0]
+
+    def is_among(self, names: Sequence[str] | None) -> bool:
+        """None stands for all."""
+        return names is None or self.name in names or self.short_name in names
 
     @property
     def cache_key(self) -> object:

@@ -5,19 +5,26 @@ from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
-from preproc.engine.runner import run
+import msgspec
+
 from preproc.errors import DamagedFile, PreprocError
+from preproc.files.confined import own_folder
 from preproc.files.options import ReadOptions
 from preproc.files.reader import read_blocks
-from preproc.recipe.plan.graph import Plan
+from preproc.files.versioned import write_json
+from preproc.native.scan import COMPILED
+from preproc.recipe.plan.graph import SCRATCH, Plan
 from preproc.recipe.plan.splits import LineNumbers, LineSelection, Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.stages.filter import FilterStage
+from preproc.stages.ranking import run_filter
 from preproc.steps.context import StepContext
 from preproc.steps.interface import Filter, Sampler
 from preproc.text.cleaning.duplicates import KnownLines
+from preproc.text.cleaning.review import LimitReview
 from preproc.text.selection import SelectionSpec
 
 # A listing's line holds both sides, and was written by this program.
@@ -25,6 +32,12 @@ LISTING = ReadOptions("utf-8", max_line_bytes=1 << 40)
 LISTED = re.compile(rb"(?:[1-9]\d{0,17}\t[^\t\n]*+\t[^\n]*+\n)*+")
 
 Paths = Sequence[Path]
+
+
+class StoredReview(msgspec.Struct, frozen=True):
+    # The name of each verdict.
+    outcomes: list[str]
+    limits: list[LimitReview]
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,7 @@ class PlannedFilter:
     task: Task
     before: Provenance
     listing: Path
+    findings: Path
 
     def rows(self) -> Iterator[list[bytes]]:
         """Each dropped line's number from 1, its reason and its texts, left as they are written."""
@@ -45,41 +59,63 @@ class PlannedFilter:
 
 
 def plan_filter(
-    plan: Plan, step: Filter, split: Split, *, context: StepContext, files: dict[str, str]
+    plan: Plan,
+    step: Filter,
+    split: Split,
+    *,
+    context: StepContext,
+    files: dict[str, str],
+    scores: str | None = None,
 ) -> PlannedFilter:
-    """The filter judges the context's languages, and the split's other files follow."""
+    """The filter judges the context's languages, and the split's other files follow.
+
+    `scores` is the column for its score rules.
+    """
     label, languages = context.label, context.languages
     key = step.revised(step.cache_key(context))
     if any(other is split for other in plan.select(step.compared_splits)):
         raise PreprocError(f"comparing {split.name} with itself would leave nothing of it")
     compared = plan.texts(step.compared_splits, languages) if step.compared_splits else ()
     plan.write(split)
-    for name in step.columns:
-        if name not in split.columns:
-            raise PreprocError(
-                f"{split.name} has no column {name!r}; name it in its corpus's `extra_columns`"
-            )
-    inputs, outputs = _next_files(plan, split, [*languages, *step.columns], label=label)
-    listing = plan.part(split.name, label, "rejected")
+    names = [*languages, *step.columns, *filter(None, [scores])]
+    inputs, outputs = _next_files(plan, split, names, label=label)
+    listing, findings = (plan.part(split.name, label, end) for end in ("rejected", "review.json"))
     read, written = (*inputs, *compared, *map(plan.learned, files.values())), (*outputs, listing)
+    scope = split.provenance.scope(step.corpora)
 
-    @plan.task(label, split.name, languages, inputs=read, outputs=written, key=key)
+    @plan.task(
+        label,
+        split.name,
+        languages,
+        inputs=read,
+        outputs=[*written, findings],
+        key=key,
+        scopes=[scope],
+    )
     def task(running: TaskContext) -> TaskResult:
         options = running.options
         blocks = (block for path in compared for block in read_blocks(path, options.reading))
-        known = KnownLines.of(blocks, options.native)
+        known = KnownLines.of(blocks, options.native, loose=step.matches_loosely)
         full = replace(context, native=options.native, compared=known)
-        full = full.with_files(files, plan.read_learned)
-        stage = FilterStage(step.judge_spec(full), len(languages), options.native, rejected=True)
-        lines, total = run(stage, inputs, written, options)
-        return TaskResult(lines, total.kept, total.counts)
+        stage = FilterStage(
+            step.judge_spec(full.with_files(files, plan.read_learned)),
+            len(languages),
+            options.native,
+            rejected=True,
+            corpora=scope.ranges(running),
+            reviews=COMPILED,
+        )
+        total = run_filter(stage, inputs, written, options, scratch=own_folder(plan.part(SCRATCH)))
+        limits = total.review.by_limit() if total.review else []
+        write_json(findings, StoredReview(["kept", *total.counts], limits))
+        return TaskResult(total.lines, total.kept, total.counts)
 
-    planned = PlannedFilter(label, task, split.provenance, listing)
+    planned = PlannedFilter(label, task, split.provenance, listing, findings)
 
     def numbers(running: TaskContext) -> Iterator[int]:
         return (int(row[0]) - 1 for row in planned.rows())
 
-    if others := [name for name in split.files if name not in (*languages, *step.columns)]:
+    if others := [name for name in split.files if name not in names]:
         before, after = _next_files(plan, split, others, label=label)
         title, needed = f"follow {label}", [*before, listing]
 
@@ -97,15 +133,23 @@ def plan_hold_out(plan: Plan, step: Sampler, split: Split, *, context: StepConte
         raise PreprocError(f"the split {step.into} exists already; set `into` to a new one")
     plan.write(split)
     label, before, held = context.label, split.provenance, split.fork(step.into)
-    plan.splits[held.name] = held
+    plan.splits[held.name], scope = held, before.scope(step.corpora)
+    scopes = [] if all(scope.chosen) else [scope]
 
     def numbers(running: TaskContext) -> Sequence[int]:
-        return step.choose(before.lines(running), split.name)
+        if all(scope.chosen):
+            return step.choose(before.lines(running), split.name)
+        corpora = scope.ranges(running)
+        return corpora.in_split(
+            step.choose(sum(compress(*corpora)), " and ".join(step.corpora or ()))
+        )
 
     for part, keep in (held, True), (split, False):
         key = step.revised(step.cache_key(context)), keep
         inputs, outputs = _next_files(plan, part, [*part.files], label=label)
-        add = plan.task(label, part.name, part.files, inputs=inputs, outputs=outputs, key=key)
+        add = plan.task(
+            label, part.name, part.files, inputs=inputs, outputs=outputs, key=key, scopes=scopes
+        )
         task = add(partial(_select, inputs=inputs, outputs=outputs, numbers=numbers, keep=keep))
         part.provenance = before.after(LineSelection(task, numbers, keep))
     return held.provenance.selections[-1].task
@@ -115,7 +159,7 @@ def _next_files(
     plan: Plan, split: Split, names: Sequence[str], *, label: str
 ) -> tuple[Paths, Paths]:
     """Move these files of the split on to the labelled step. Return them before and after."""
-    before = [split.files[name] for name in names]
+    before = [split.files.get(name) or split.file_of(name) for name in names]
     return before, [plan.next_file(split, label, name) for name in names]
 
 

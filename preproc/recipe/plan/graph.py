@@ -14,17 +14,20 @@ from preproc.files.compression import ZSTD
 from preproc.files.output import open_output
 from preproc.files.reader import BLOCK_BYTES
 from preproc.recipe.plan.corpora import CorpusLines
-from preproc.recipe.plan.splits import Split
+from preproc.recipe.plan.splits import Scope, Split
 from preproc.recipe.plan.task import Action, Task, TaskContext, TaskResult
 from preproc.recipe.schema import Recipe
 from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
 from preproc.steps.protected import Protected
+from preproc.text.corpus_ranges import LimitedSpec
 from preproc.text.transform import TransformSpec
 from preproc.workdir import TEXT, layout_of
 
 PARTS = "parts"
+# In text/parts/: what tasks need only while they run.
+SCRATCH = ".unpacking"
 # The label of text that no step has changed.
 READ = "read"
 # About how much a step lengthens the text.
@@ -79,15 +82,21 @@ class Plan:
         outputs: Iterable[Path],
         key: object,
         unread: Iterable[Path] = (),
+        scopes: Sequence[Scope] = (),
     ) -> Callable[[Action], Task]:
-        """A decorator that plans its function as a task. A pass has a title for each step."""
+        """A decorator that plans its function as a task. A pass has a title for each step.
+
+        A task has `scopes` if it must know where each corpus lies in its text.
+        """
+        read = (*inputs,)
+        further = dict.fromkeys(path for it in scopes for path in it.files if path not in read)
+        skipped = frozenset([*unread, *self.droppable.intersection(further)])
+        full_key = (key, [scope.chosen for scope in scopes]) if further else key
 
         def add(action: Action) -> Task:
             titles = (title,) if isinstance(title, str) else (*title,)
-            files = (*inputs,), (*outputs,)
-            self.tasks.append(
-                Task(titles, split, (*languages,), *files, key, action, frozenset(unread))
-            )
+            files = (*read, *further), (*outputs,)
+            self.tasks.append(Task(titles, split, (*languages,), *files, full_key, action, skipped))
             return self.tasks[-1]
 
         return add
@@ -205,10 +214,23 @@ class Plan:
         output = self._target(split, language)
         labels, inputs = [step.label for step in steps], [source, *self.learned_by(steps)]
         key = self.cache_keys(steps, language), self.protected
+        scopes = [split.provenance.scope(bound.step.corpora) for bound in steps]
 
-        @self.task(labels, split.name, [language], inputs=inputs, outputs=[output], key=key)
+        @self.task(
+            labels,
+            split.name,
+            [language],
+            inputs=inputs,
+            outputs=[output],
+            key=key,
+            scopes=scopes if any(bound.step.corpora for bound in steps) else (),
+        )
         def write(context: TaskContext) -> TaskResult:
-            return context.write_sides([source], [self.specs(steps, language)], [output])
+            specs = [
+                spec if all(scope.chosen) else LimitedSpec(spec, scope.ranges(context))
+                for spec, scope in zip(self.specs(steps, language), scopes, strict=True)
+            ]
+            return context.write_sides([source], [specs], [output])
 
     def _first_pass(self, split: Split) -> None:
         corpora = split.provenance.corpora
@@ -235,7 +257,10 @@ class Plan:
         return part
 
     def _read(self, corpus: CorpusLines, split: Split, outputs: Sequence[Path]) -> Task:
-        steps = {language: [*side] for language, side in split.steps.items()}
+        steps = {
+            language: [bound for bound in side if corpus.is_among(bound.step.corpora)]
+            for language, side in split.steps.items()
+        }
         every = [step for side in steps.values() for step in side]
         labels = f"{READ} {corpus.name}", *dict.fromkeys(step.label for step in every)
         inputs = *corpus.inputs, *self.learned_by(every)

@@ -4,33 +4,43 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import count
 from pathlib import Path
+
+import msgspec
 
 from preproc.corpus.settings import is_held_out
 from preproc.errors import PreprocError, check_known, nearest
 from preproc.files.options import ReadOptions
+from preproc.native.scan import COMPILED
 from preproc.recipe.plan import binarize
 from preproc.recipe.plan.annotations import plan_annotation
+from preproc.recipe.plan.checks.corpus import CorpusChecks
+from preproc.recipe.plan.checks.harm import plan_harm_check
+from preproc.recipe.plan.checks.tracing import plan_tracing
 from preproc.recipe.plan.dictionaries import plan_dictionaries
 from preproc.recipe.plan.filters import PlannedFilter, plan_filter, plan_hold_out
 from preproc.recipe.plan.final import plan_final
 from preproc.recipe.plan.graph import READ, Plan
-from preproc.recipe.plan.harm import plan_harm_check
 from preproc.recipe.plan.raw import RAW, plan_raw, plan_references
 from preproc.recipe.plan.rejected import plan_rejected
 from preproc.recipe.plan.resources import plan_resources
+from preproc.recipe.plan.scores import PlannedScores, plan_scores
 from preproc.recipe.plan.sources import SourcePlanner
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task
 from preproc.recipe.schema import Recipe
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
-from preproc.steps.interface import Annotator, Filter, LineStep, Sampler, Step
+from preproc.steps.filters.clean import Clean
+from preproc.steps.interface import Annotator, Filter, LineStep, Sampler, Scorer, Step
 from preproc.steps.protected import Protected
 from preproc.text.languages import language_code
 
 # The splits that a step applies to, each with its languages that the step takes.
 Sides = list[tuple[Split, list[str]]]
+# The column that a limit on scores reads, if nothing else says.
+SCORE = "score"
 
 
 class Planner:
@@ -41,12 +51,15 @@ class Planner:
         with _within("protect"):
             self.plan = plan = Plan(recipe, Protected.read(recipe.protect))
         self.filters: list[PlannedFilter] = []
+        self.scorers: list[PlannedScores] = []
+        self.checks = CorpusChecks(plan)
         # The tasks that write held-out lines, each with the split that gave them.
         self.hold_outs: dict[Task, str] = {}
         # Cached, since an unknown language is warned of.
         self._language_code = cache(language_code)
         sources = self._plan_sources(reading)
-        labelled = zip(labels_of(recipe.steps), recipe.steps, strict=True)
+        self._labels = labels_of(recipe.steps)
+        labelled = zip([*self._labels], recipe.steps, strict=True)
         for number, (label, step) in enumerate(labelled, 1):
             with _within(f"steps.{number} ({label})"):
                 self._plan_step(label, step)
@@ -66,6 +79,8 @@ class Planner:
         self.references = {name: plan_references(plan, plan.splits[name]) for name in self.raw}
         self.surveys = {split.name: binarize.plan_survey(plan, split) for split in splits}
         self.rejected = plan_rejected(plan, self.filters, recipe.version)
+        if self.filters or self.scorers:
+            plan_tracing(plan, self.filters, self.scorers)
         self._plan_final()
         self._check_outputs(sources)
 
@@ -77,6 +92,11 @@ class Planner:
         for name, entry in self.recipe.splits.items():
             with _within(f"splits.{name}"):
                 self.plan.splits[name] = sources.plan_split(name, entry)
+        # The checks come first, while unpacked text is still there. They need the kernels.
+        for name, split in self.plan.splits.items() if COMPILED else ():
+            for number, corpus in enumerate(split.provenance.corpora, 1):
+                self.checks.plan_corpus(name, number, corpus)
+        self.checks.plan_sides()
         corpora = (corpus for split in self.plan.splits.values() for corpus in split.own_corpora)
         return {path for corpus in corpora for path in corpus.inputs} - sources.folder.expected
 
@@ -94,6 +114,8 @@ class Planner:
                 self._plan_line_step(label, step, self._sides(step, everywhere))
             case Filter():
                 self._plan_filter(label, step)
+            case Scorer():
+                self._plan_scorer(label, step)
             case Sampler():
                 (split, own), *others = self._sides(step, ["train"])
                 if others or len(own) < len(plan.languages):
@@ -104,6 +126,11 @@ class Planner:
                 self.hold_outs[task] = split.name
             case Annotator():
                 for split, own in self._sides(step, everywhere):
+                    if not all(split.provenance.scope(step.corpora).chosen):
+                        raise PreprocError(
+                            f"each line of {split.name} needs its {step.stream}, so `corpora` must "
+                            "name all of that split's, or none"
+                        )
                     for language in own:
                         plan_annotation(plan, step, split, context=plan.context([language], label))
 
@@ -111,10 +138,17 @@ class Planner:
         plan = self.plan
         check_known(step.languages or (), plan.languages, "language")
         languages = [each for each in plan.languages if each in (step.languages or [each])]
+        splits = plan.select(step.splits or default_splits)
+        corpora = [corpus for split in splits for corpus in split.provenance.corpora]
+        for name in step.corpora or ():
+            if not any(corpus.is_among([name]) for corpus in corpora):
+                advice = nearest(name, dict.fromkeys(corpus.short_name for corpus in corpora))
+                raise PreprocError(f"its splits have no corpus {name!r}; {advice}")
         sides = [
             (split, own)
-            for split in plan.select(step.splits or default_splits)
+            for split in splits
             if (own := [language for language in languages if language in split.languages])
+            and any(split.provenance.scope(step.corpora).chosen)
         ]
         if not sides:
             raise PreprocError(f"its splits have no text in {' or '.join(languages)}")
@@ -125,18 +159,48 @@ class Planner:
         return self.plan.context([each for each in self.plan.languages if each in used], label)
 
     def _plan_filter(self, label: str, step: Filter) -> None:
-        plan = self.plan
+        plan, wanted = self.plan, {*step.columns, *filter(None, [step.score_column])}
         train_and_mono = [name for name in plan.splits if not is_held_out(name)]
-        with_columns = [
-            it for it in train_and_mono if {*step.columns} <= {*plan.splits[it].columns}
-        ]
-        sides = self._sides(step, ["train"] if step.needs_pairs else with_columns or ["train"])
+        with_columns = [it for it in train_and_mono if wanted <= {*plan.splits[it].columns}]
+        needs_pairs = step.needs_pairs or (step.score_rules and not step.score_column)
+        sides = self._sides(step, ["train"] if needs_pairs else with_columns or ["train"])
         files = plan_resources(plan, step, self._context(label, sides), always_joint=True)
         for split, own in sides:
-            if step.needs_pairs and len(own) < 2:
-                raise PreprocError(f"it judges pairs, but would get only {own[0]} of {split.name}")
+            if step.needs_pairs:
+                _check_pairs(split, own)
+            scores = self._scores_for(step, split) if step.score_rules else None
             context, names = plan.context(own, label), files[own[0]]
-            self.filters.append(plan_filter(plan, step, split, context=context, files=names))
+            self.filters.append(
+                plan_filter(plan, step, split, context=context, files=names, scores=scores)
+            )
+
+    def _scores_for(self, step: Filter, split: Split) -> str:
+        """The named column, else the latest scores, else a column `score`, else new scores."""
+        if not (step.score_column or split.scores or SCORE in split.columns):
+            from preproc.steps.filters.score import Score
+
+            label = next(
+                it for n in count(1) if (it := f"{SCORE}{n if n > 1 else ''}") not in self._labels
+            )
+            self._labels.append(label)
+            self._plan_scorer(label, Score(splits=(split.name,)))
+        column = step.score_column or split.scores or SCORE
+        scorers = [each.step for each in self.scorers if each.task.steps == (column,)]
+        least = step.score_rules.min_score or 0
+        if any(each.gives_probabilities for each in scorers) and not 0 <= least < 1:
+            raise PreprocError("the scorer gives 0 to 1, so `min_score` must lie between; try 0.5")
+        return column
+
+    def _plan_scorer(self, label: str, step: Scorer) -> None:
+        plan, sides = self.plan, self._sides(step, ["train"])
+        for split, own in sides:
+            _check_pairs(split, own)
+        context = self._context(label, sides)
+        files = plan_resources(plan, step, context, always_joint=True)[plan.languages[0]]
+        for split, _ in sides:
+            self.scorers.append(plan_scores(plan, step, split, context=context, files=files))
+        if step.min_score is not None or step.keep_best is not None:
+            self._plan_filter(label, Clean.by_scores(step, label, [it.name for it, _ in sides]))
 
     def _plan_line_step(self, label: str, step: LineStep, sides: Sides) -> None:
         plan = self.plan
@@ -151,10 +215,11 @@ class Planner:
                     raise PreprocError(
                         f"it would change what {stream.step.stream} have measured; put it before"
                     )
+            is_for_all = all(split.provenance.scope(step.corpora).chosen)
             for language in own:
                 bound = BoundStep(
                     label=label,
-                    settings=step,
+                    settings=msgspec.structs.replace(step, corpora=None) if is_for_all else step,
                     language=self._language_code(language) if step.has_language_rules else "",
                     files=files[language],
                     escaped=any(earlier.step.escapes for earlier in split.steps[language]),
@@ -184,6 +249,11 @@ class Planner:
         for path in written:
             if os.path.realpath(path) in sources:
                 raise PreprocError(f"{path} is a source, and would be written over; move it")
+
+
+def _check_pairs(split: Split, languages: Sequence[str]) -> None:
+    if len(languages) < 2:
+        raise PreprocError(f"it judges pairs, but would get only {languages[0]} of {split.name}")
 
 
 def labels_of(steps: Sequence[Step]) -> list[str]:

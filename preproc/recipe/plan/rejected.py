@@ -1,6 +1,7 @@
 """Planning rejected.tsv, which traces each dropped line to its source."""
 
-from collections import Counter
+import random
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice, starmap, tee
 from operator import itemgetter
@@ -10,9 +11,11 @@ from preproc.corpus.settings import is_held_out
 from preproc.files.atomic import atomic_write
 from preproc.recipe.plan.corpora import CorpusLines, RowFinder
 from preproc.recipe.plan.filters import PlannedFilter
+from preproc.recipe.plan.findings import Loss, Rejection
 from preproc.recipe.plan.graph import READ, Plan
-from preproc.recipe.plan.task import Rejection, Task, TaskContext, TaskResult
+from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.text.cleaning.rejections import (
+    EXAMPLE_CHARACTERS,
     USUAL_LOSS,
     Example,
     for_spreadsheets,
@@ -24,8 +27,8 @@ from preproc.text.cleaning.rejections import (
 from preproc.text.lines import join_lines
 
 REJECTED = "rejected.tsv"
-EXAMPLES = 5
-EXAMPLE_CHARACTERS = 400
+# Of each reason: the first in a split, and those drawn from each corpus.
+EXAMPLES, DRAWN = 5, 3
 ROWS_AT_ONCE = 256
 
 
@@ -35,9 +38,9 @@ def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter], version: int) ->
     inputs = [path for each in filters for path in (each.listing, *each.before.files)]
     keys: list[object] = [(each.label, str(each.task), each.before.cache_key) for each in filters]
     unpacked = unpacked_corpora(plan)
-    inputs += [path for _, corpus in unpacked for path in corpus.unpacked or ()]
-    keys += [str(corpus.unpacking) for _, corpus in unpacked]
-    key, unread = (plan.languages, keys, *["spreadsheet"] * spreadsheet), plan.droppable & {*inputs}
+    inputs += [path for _, _, corpus in unpacked for path in corpus.unpacked or ()]
+    keys += [str(corpus.unpacking) for _, _, corpus in unpacked]
+    key, unread = (plan.languages, keys, spreadsheet, DRAWN), plan.droppable & {*inputs}
 
     @plan.task("list rejected", inputs=inputs, outputs=[output], key=key, unread=unread)
     def write(context: TaskContext) -> TaskResult:
@@ -60,12 +63,12 @@ def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter], version: int) ->
     return write
 
 
-def unpacked_corpora(plan: Plan) -> list[tuple[str, CorpusLines]]:
-    """Each with its split. Only these can lose units as they are read."""
+def unpacked_corpora(plan: Plan) -> list[tuple[str, int, CorpusLines]]:
+    """Each after its split and its place there. Only these can lose units as they are read."""
     return [
-        (name, corpus)
+        (name, number, corpus)
         for name, split in plan.splits.items()
-        for corpus in split.provenance.corpora
+        for number, corpus in enumerate(split.provenance.corpora)
         if corpus.unpacking and corpus.unpacking.split == name
     ]
 
@@ -80,11 +83,13 @@ class _Listing:
         # By split, step and reason.
         self._shown: Counter[tuple[str, str, bytes]] = Counter()
 
-    def of_reader(self, split: str, corpus: CorpusLines) -> Iterator[bytes]:
+    def of_reader(self, split: str, number: int, corpus: CorpusLines) -> Iterator[bytes]:
         assert corpus.unpacking and corpus.unpacked
         units = self._context.results[corpus.unpacking].lines_in or 0
         rows = corpus.unpacked.rejections()
-        yield from self._of_corpus(corpus.unpacking, READ, rows, name=corpus.name, lines=units)
+        yield from self._of_corpus(
+            corpus.unpacking, READ, rows, number=number, name=corpus.name, lines=units
+        )
 
     def of_filter(self, filtered: PlannedFilter) -> Iterator[bytes]:
         provenance = filtered.before
@@ -98,7 +103,7 @@ class _Listing:
             place_of = RowFinder(corpus).place_of
             placed = ((*place_of(line), row[1], row[2]) for (_, line), row in own)
             yield from self._of_corpus(
-                filtered.task, filtered.label, placed, name=corpus.name, lines=lines
+                filtered.task, filtered.label, placed, number=number, name=corpus.name, lines=lines
             )
 
     def _of_corpus(
@@ -107,6 +112,7 @@ class _Listing:
         label: str,
         rows: Iterable[tuple[str, int, bytes, bytes]],
         *,
+        number: int,
         name: str,
         lines: int,
     ) -> Iterator[bytes]:
@@ -119,24 +125,40 @@ class _Listing:
         form = f"{split}\t%b\t%d\t{label}\t%b\t{columns}\n".encode()
         counts: Counter[bytes] = Counter()
         firsts: dict[str, Example] = {}
+        drawn: dict[bytes, list[Rejection]] = defaultdict(list)
+        chance = random.Random(0).random
         for shard, own in groupby(rows, itemgetter(0)):
             field = shard.translate(AS_FIELD | {10: " "}).encode(errors="backslashreplace")
             for _, row, reason, texts in own:
                 yield form % (field, row, reason, texts)
-                counts[reason] += 1
-                if counts[reason] > EXAMPLES:
+                count = counts[reason] = counts[reason] + 1
+                # Reservoir sampling.
+                if (place := chance() * count) >= DRAWN and count > EXAMPLES:
                     continue
                 sides = [
                     shortened(unescape(each), EXAMPLE_CHARACTERS)
                     for each in texts.decode().split("\t")
                 ]
+                by_language = dict(zip(judged, sides, strict=True))
+                rejection = Rejection(split, shard, row, label, reason.decode(), by_language)
                 firsts.setdefault(reason.decode(), Example(row, sides))
+                if place < DRAWN:
+                    del drawn[reason][int(place) : int(place) + (count > DRAWN)]
+                    drawn[reason].append(rejection)
                 self._shown[split, label, reason] += 1
                 if self._shown[split, label, reason] <= EXAMPLES:
-                    by_language = dict(zip(judged, sides, strict=True))
-                    self.result.examples.append(
-                        Rejection(split, shard, row, label, reason.decode(), by_language)
-                    )
+                    self.result.examples.append(rejection)
+        self.result.losses.extend(
+            Loss(
+                split=split,
+                number=number,
+                step=label,
+                reason=reason.decode(),
+                count=count,
+                examples=drawn[reason],
+            )
+            for reason, count in counts.items()
+        )
         # Each pair counts in a set that is scored.
         tolerated = 0 if label == READ and is_held_out(split) else USUAL_LOSS
         by_reason = {reason.decode(): count for reason, count in counts.items()}

@@ -22,15 +22,13 @@ from preproc.files.options import ReadOptions
 from preproc.files.versioned import write_json
 from preproc.recipe.plan import rejected
 from preproc.recipe.plan.corpora import CorpusLines, StoredAccount, UnpackedFiles
-from preproc.recipe.plan.graph import READ, Plan
+from preproc.recipe.plan.graph import READ, SCRATCH, Plan
 from preproc.recipe.plan.splits import Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.recipe.schema import Recipe
 from preproc.steps import pipeline
 from preproc.workdir import DATA_BIN, FINAL, LEDGER, TEXT
 
-# In text/parts/.
-SCRATCH = ".unpacking"
 # Raise it when a fix changes what a reader gives.
 READERS_REVISION = 1
 RESULTS = TEXT, FINAL, DATA_BIN, pipeline.FOLDER, "model", rejected.REJECTED, "report.json"

@@ -1,7 +1,11 @@
 """A split while it is being planned: where its text is, and where its lines came from."""
 
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +15,7 @@ from preproc.recipe.plan.corpora import CorpusLines
 from preproc.recipe.plan.task import Task, TaskContext
 from preproc.steps.bound import BoundStep
 from preproc.steps.interface import Annotator
+from preproc.text.corpus_ranges import CorpusRanges
 
 # Gives lines by their numbers in the text before a step: ascending, from 0.
 LineNumbers = Callable[[TaskContext], Iterable[int]]
@@ -43,6 +48,16 @@ class LineSelection:
                 passed, upcoming = passed + 1, next(numbers, None)
             yield upcoming if self.keep and upcoming is not None else position + passed
 
+    def sizes_after(self, sizes: list[int], context: TaskContext) -> list[int]:
+        """Each corpus's lines, given those before the step."""
+        if self.task not in context.sizes:
+            ends = [*accumulate(sizes)]
+            taken = Counter(map(partial(bisect_right, ends), self.numbers(context)))
+            context.sizes[self.task] = [
+                taken[at] if self.keep else size - taken[at] for at, size in enumerate(sizes)
+            ]
+        return context.sizes[self.task]
+
 
 @dataclass(frozen=True)
 class Provenance:
@@ -66,6 +81,9 @@ class Provenance:
     def after(self, selection: LineSelection) -> "Provenance":
         return replace(self, selections=(*self.selections, selection))
 
+    def scope(self, names: Sequence[str] | None) -> "Scope":
+        return Scope(self, tuple(corpus.is_among(names) for corpus in self.corpora))
+
     def lines(self, context: TaskContext) -> int:
         return (
             context.lines(self.selections[-1].task)
@@ -85,6 +103,26 @@ class Provenance:
             while position >= start + sizes[corpus]:
                 corpus, start = corpus + 1, start + sizes[corpus]
             yield corpus, position - start
+
+
+class Scope(NamedTuple):
+    """Which of a split's corpora a step applies to, at that point of the recipe."""
+
+    provenance: Provenance
+    chosen: tuple[bool, ...]
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """What `ranges` depends on."""
+        return self.provenance.files if len(self.chosen) > 1 else ()
+
+    def ranges(self, context: TaskContext) -> CorpusRanges:
+        if len(self.chosen) == 1:
+            return CorpusRanges()
+        sizes = [*map(context.lines, self.provenance.readers)]
+        for selection in self.provenance.selections:
+            sizes = selection.sizes_after(sizes, context)
+        return CorpusRanges((*sizes,), self.chosen)
 
 
 class Stream(NamedTuple):
@@ -110,6 +148,8 @@ class Split:
     files: dict[str, Path] = field(default_factory=dict)
     # By name, such as `de_trees`.
     streams: dict[str, Stream] = field(default_factory=dict)
+    # The column of the last step that scored it.
+    scores: str | None = None
 
     @property
     def languages(self) -> tuple[str, ...]:
@@ -130,6 +170,14 @@ class Split:
         is_fork = any(reader.split != self.name for reader in self.provenance.readers)
         return [] if is_fork else [corpus.source for corpus in self.provenance.corpora]
 
+    def file_of(self, name: str) -> Path:
+        """Of a language or a further column."""
+        if name not in (*self.languages, *self.columns):
+            raise PreprocError(
+                f"{self.name} has no column {name!r}; name it in its corpus's `extra_columns`"
+            )
+        return self.files[name]
+
     def waiting(self, language: str) -> list[BoundStep]:
         return self.steps[language][self.written.get(language, 0) :]
 
@@ -143,4 +191,5 @@ class Split:
             {**self.written},
             {**self.files},
             {**self.streams},
+            self.scores,
         )

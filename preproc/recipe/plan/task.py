@@ -11,20 +11,10 @@ from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.files.options import ReadOptions
 from preproc.files.paths import StrPath
+from preproc.recipe.plan.findings import LimitReport, Loss, Problem, Rejection
 from preproc.stages.lines import LinePass, LineStage, counted
 from preproc.text.transform import TransformSpec
 from preproc.text.vocabulary.counts import WordCounts, merged
-
-
-class Rejection(msgspec.Struct, frozen=True):
-    split: str
-    corpus: str
-    # In that corpus, from 1.
-    line: int
-    step: str
-    reason: str
-    # By language, as the filter saw them.
-    texts: dict[str, str]
 
 
 class TaskResult(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -39,6 +29,9 @@ class TaskResult(msgspec.Struct, frozen=True, omit_defaults=True):
     histograms: dict[str, list[int]] = {}
     # Shown at the end of every run, as they hold for as long as the outputs do.
     warnings: list[str] = []
+    problems: list[Problem] = []
+    losses: list[Loss] = []
+    limits: list[LimitReport] = []
 
 
 Action = Callable[["TaskContext"], TaskResult]
@@ -78,6 +71,8 @@ class TaskContext:
     data_bin: DataBinBuilder
     counts: dict[Path, WordCounts] = field(default_factory=dict)
     results: dict[Task, TaskResult] = field(default_factory=dict)
+    # Each corpus's lines after a task that takes some out, once they are known.
+    sizes: dict[Task, list[int]] = field(default_factory=dict)
     # The tasks that this run did not skip.
     done: set[Task] = field(default_factory=set)
     # Whether a task is still to be done, so that one can do part of another's work beside its own.
@@ -103,10 +98,10 @@ class TaskContext:
         counting = [path in self.wanted for path in outputs]
         stage = LineStage([*map(LinePass, transforms, counting)], options.native)
         outcome = run(stage, inputs, outputs, options)
-        for path, counts in zip(outputs, outcome.total, strict=True):
+        for path, counts in zip(outputs, outcome.total.counts, strict=True):
             if path in self.wanted:
                 self.counts[Path(path)] = counts
-        return TaskResult(outcome.lines, outcome.lines)
+        return TaskResult(outcome.lines, outcome.lines, figures={**outcome.total.tally})
 
     def word_counts(self, paths: Sequence[Path]) -> WordCounts:
         missing = [path for path in paths if path not in self.counts]

@@ -12,11 +12,14 @@ from preproc.files.versioned import file_name
 from preproc.native.classes import RULES_VERSION
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.binarize import RATIOS
+from preproc.recipe.plan.findings import LimitReport, Problem, Rejection
 from preproc.recipe.plan.graph import READ
 from preproc.recipe.plan.planner import Planner
 from preproc.recipe.plan.rejected import unpacked_corpora
 from preproc.recipe.plan.splits import Split
-from preproc.recipe.plan.task import Rejection, Task, TaskResult
+from preproc.recipe.plan.task import Task, TaskResult
+from preproc.recipe.report.corpora import CorpusReport, report_corpora, units_read
+from preproc.recipe.report.problems import problems_of
 from preproc.settings import non_default
 from preproc.text.cleaning.lengths import RATIO_EDGES
 
@@ -82,6 +85,11 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
     signature: str
     languages: tuple[str, ...]
+    problems: list[Problem]
+    # The other warnings of the run.
+    warnings: list[str]
+    corpora: list[CorpusReport]
+    limits: list[LimitReport]
     splits: dict[str, SplitReport]
     steps: list[StepReport]
     filters: list[FilterReport]
@@ -93,9 +101,14 @@ def make_report(planner: Planner, cache: TaskCache, done: set[Task]) -> Report:
     plan = planner.plan
     results = {task: cache.record_of(task).result for task in plan.tasks}
     surveys = planner.surveys.values()
+    corpora = report_corpora(planner, results)
     return Report(
         signature=signature(planner),
         languages=plan.languages,
+        problems=problems_of(planner, results, corpora),
+        warnings=[warning for result in results.values() for warning in result.warnings],
+        corpora=corpora,
+        limits=[limit for result in results.values() for limit in result.limits],
         splits={name: _split(planner, split, results) for name, split in plan.splits.items()},
         steps=[
             StepReport(
@@ -137,7 +150,7 @@ def _rejections(
     planner: Planner, results: dict[Task, TaskResult]
 ) -> dict[tuple[str, str | None, str], int]:
     """By step, split and reason."""
-    readers = (corpus.unpacking for _, corpus in unpacked_corpora(planner.plan))
+    readers = (corpus.unpacking for _, _, corpus in unpacked_corpora(planner.plan))
     tasks = [(READ, task) for task in readers if task]
     counts: Counter[tuple[str, str | None, str]] = Counter()
     for step, task in tasks + [(each.label, each.task) for each in planner.filters]:
@@ -163,14 +176,8 @@ def _split(planner: Planner, split: Split, results: dict[Task, TaskResult]) -> S
                 unknown_rate=unknown / max(tokens, 1),
                 lengths=_trimmed(histograms.get(name, [])),
             )
-    sources = zip(split.provenance.corpora, split.provenance.readers, strict=True)
     own = [
-        (
-            corpus.name,
-            results[corpus.unpacking].lines_in or 0 if corpus.unpacking else lines([reader]),
-        )
-        for corpus, reader in sources
-        if reader.split == split.name
+        *zip((each.name for each in split.own_corpora), units_read(split, results), strict=False)
     ]
     rejections = _rejections(planner, results)
     return SplitReport(

@@ -1,25 +1,96 @@
-"""report.html: page.html filled in, and the geometry of its charts. No script, no link."""
+"""report.html: page.html filled in. It has no script, and loads nothing."""
 
-from bisect import bisect
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from jinja2 import Environment
 
-from preproc.recipe.report.account import Report, SplitReport
+from preproc.recipe.plan.findings import LimitReport, MeasuredExample, Rejection
+from preproc.recipe.report.account import Report
+from preproc.recipe.report.charts import length_charts, limit_chart, number
+from preproc.text.cleaning.review import NEAR, RANDOM
+from preproc.text.repair.repairer import REPAIRED
+from preproc.text.repair.suspects import DAMAGES
 
-# Where the bars of a chart lie, within the view box of page.html.
-LEFT, RIGHT, TOP, BOTTOM = 6, 314, 18, 110
-RATIOS = {1 / 8: "1/8", 1 / 4: "1/4", 1 / 2: "1/2", 1: "1", 2: "2", 4: "4", 8: "8"}
+# Of a group of examples, unless the corpora are more.
+SHOWN = 6
+TALLIED = REPAIRED, *DAMAGES
+GROUPS = {
+    "Dropped, nearest the limit": (True, NEAR),
+    "Kept, nearest the limit": (False, NEAR),
+    "Dropped, at random": (True, RANDOM),
+    "Kept, at random": (False, RANDOM),
+}
 
-Part = dict[str, object]
+
+class ReasonColumn(NamedTuple):
+    step: str
+    reason: str
+    total: int
+    # For each of the report's corpora.
+    counts: list[int]
+    examples: list[Rejection]
+    # Whether its examples are shown with a limit, and so with their values.
+    has_limit: bool
 
 
 def render(report: Report) -> str:
     environment = Environment(autoescape=True, trim_blocks=True, optimized=False)
-    environment.filters |= {"share": _share, "cell": _cell, "visible": _visible}
+    environment.filters |= {"share": _share, "cell": _cell, "visible": _visible, "number": number}
+    environment.filters |= {"chart": limit_chart, "groups": _groups, "drops": _drops}
     template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
-    charts = [_charts(name, split, report) for name, split in report.splits.items()]
-    return template.render(report=report, charts=[*filter(None, charts)])
+    charts = [length_charts(name, split, report) for name, split in report.splits.items()]
+    return template.render(
+        report=report,
+        reasons=_reasons(report),
+        limits=sorted(report.limits, key=lambda limit: -_drops(limit)),
+        repairs=[
+            (it, [*map(it.figures.get, TALLIED)]) for it in report.steps if REPAIRED in it.figures
+        ],
+        damages=TALLIED,
+        lengths=[*filter(None, charts)],
+    )
+
+
+def _reasons(report: Report) -> list[ReasonColumn]:
+    """Those that dropped a line, the commonest first."""
+    totals: Counter[tuple[str, str]] = Counter()
+    for each in report.filters:
+        totals[each.step, each.reason] += each.count
+    columns = []
+    for key, total in (+totals).most_common():
+        losses = [
+            [it for it in own.losses if (it.step, it.reason) == key] for own in report.corpora
+        ]
+        examples = [loss.examples for loss in chain(*losses)]
+        in_turn = [*filter(None, chain(*zip_longest(*examples)))]
+        columns.append(
+            ReasonColumn(
+                *key,
+                total,
+                [sum(loss.count for loss in own) for own in losses],
+                in_turn[: max(SHOWN, len(examples))],
+                key in ((limit.step, limit.reason) for limit in report.limits),
+            )
+        )
+    return columns
+
+
+def _drops(limit: LimitReport) -> int:
+    return next(sum(each.drops) for each in limit.alternatives if each.value == limit.value)
+
+
+def _groups(limit: LimitReport) -> dict[str, Sequence[MeasuredExample]]:
+    """By heading, each from the limit outwards."""
+    ordered = sorted(limit.examples, key=lambda each: abs(each.value - limit.value))
+    return {
+        heading: own
+        for heading, group in GROUPS.items()
+        if (own := [each for each in ordered if (each.is_beyond, each.draw) == group])
+    }
 
 
 def _cell(value: str | int | None) -> str:
@@ -31,37 +102,6 @@ def _visible(text: str) -> str:
     return text.translate({code: 0x2400 + code for code in range(32)})
 
 
-def _share(part: int, whole: int) -> str:
-    share = part / max(whole, 1)
-    return "<0.01%" if 0 < share < 0.00005 else f"{share:.2%}"
-
-
-def _charts(name: str, split: SplitReport, report: Report) -> list[Part]:
-    # All on one scale, so that the sides and splits can be compared.
-    bins = max(len(side.lengths) for each in report.splits.values() for side in each.sides.values())
-    tick = next(size for size in (2, 5, 10, 20, 50) if bins / size <= 8)
-    charts = []
-    for language, side in split.sides.items():
-        if side.lengths:
-            labels = [f"{size}{'+' if size == 256 else ''} tokens" for size in range(bins)]
-            ticks = {size + 0.5: str(size) for size in range(0, bins, tick)}
-            charts.append(_chart(f"{name}, {language}: tokens a line", side.lengths, labels, ticks))
-    if any(split.ratios):
-        edges = [f"{edge:.2g}" for edge in report.ratio_edges]
-        labels = [*map("{} to {}".format, ["0", *edges], [*edges, "∞"])]
-        ticks = {bisect(report.ratio_edges, ratio) + 0.5: text for ratio, text in RATIOS.items()}
-        title = f"{name}: length of {' over '.join(report.languages)}"
-        charts.append(_chart(title, split.ratios, labels, ticks))
-    return charts
-
-
-def _chart(title: str, counts: list[int], labels: list[str], ticks: dict[float, str]) -> Part:
-    step, most = (RIGHT - LEFT) / len(labels), max(counts)
-    bars = []
-    for index, count in enumerate(counts):
-        if count:
-            height = max(1, count / most * (BOTTOM - TOP))
-            box = LEFT + index * step, step * 0.85, BOTTOM - height, height
-            bars.append([*(f"{edge:.1f}" for edge in box), f"{labels[index]}: {count:,}"])
-    places = [(f"{LEFT + at * step:.1f}", text) for at, text in ticks.items()]
-    return {"title": title, "most": f"{most:,}", "bars": bars, "ticks": places}
+def _share(part: int, whole: int, digits: int = 2) -> str:
+    share, least = part / max(whole, 1), 0.01 / 10**digits
+    return f"<{least:.{digits}%}" if 0 < share < least / 2 else f"{share:.{digits}%}"

@@ -1,11 +1,15 @@
-"""The `clean` filter: lengths, overlap, language and duplicates."""
+"""The `clean` filter: lengths, content, overlap, language, scores and duplicates."""
 
 from collections.abc import Sequence
+from typing import Literal
 
-from preproc.settings import Amount, Count
+from preproc.settings import Amount, Count, Portion, Positive, Share
 from preproc.steps.context import StepContext
-from preproc.steps.interface import Filter
+from preproc.steps.interface import Filter, Scorer
+from preproc.text.cleaning.content import ContentRules
+from preproc.text.cleaning.duplicates import Sides
 from preproc.text.cleaning.rules import Rules
+from preproc.text.cleaning.scores import ScoreRules
 
 
 class Clean(Filter, frozen=True, kw_only=True, tag="clean"):
@@ -18,14 +22,65 @@ class Clean(Filter, frozen=True, kw_only=True, tag="clean"):
     max_word_length: Count = Rules.max_word_length or 0
     plain_count: bool = Rules.plain_count
     keep_identical: bool = not Rules.identical
+
+    min_script: Share | None = None
+    min_letters: Share | None = None
+    drop_markup: bool = ContentRules.drop_markup
+    max_repeats: Positive | None = None
+    max_copied: Share | None = None
+    match_numbers: bool = ContentRules.match_numbers
+    match_urls: bool = ContentRules.match_urls
+    lang_id: bool = False
+
+    min_score: float | None = None
+    keep_best: Portion | None = None
+    # A further column, or a step that scores.
+    scores: str | None = None
+
     dedup: bool = Rules.dedup
+    dedup_by: Sides | None = None
+    dedup_keep: Literal["first", "best"] | None = None
     # Splits whose lines must not occur.
     exclude: tuple[str, ...] = ()
-    lang_id: bool = False
+    exclude_by: Sides = Rules.exclude_by
+    loose_match: bool = Rules.loose_match
+
+    @classmethod
+    def by_scores(cls, scorer: Scorer, column: str, splits: Sequence[str]) -> "Clean":
+        """The filter for the limits that a scoring step has itself."""
+        return cls(
+            splits=(*splits,),
+            corpora=scorer.corpora,
+            min=0,
+            max=0,
+            ratio=0,
+            keep_identical=True,
+            min_score=scorer.min_score,
+            keep_best=scorer.keep_best,
+            scores=column,
+        )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scores and not self.score_rules:
+            raise ValueError('`scores` needs `min_score`, `keep_best` or dedup_keep = "best"')
 
     @property
     def compared_splits(self) -> Sequence[str]:
         return self.exclude
+
+    @property
+    def score_rules(self) -> ScoreRules:
+        best_copy = self.dedup_keep == "best"
+        return ScoreRules(min_score=self.min_score, keep_best=self.keep_best, best_copy=best_copy)
+
+    @property
+    def score_column(self) -> str | None:
+        return self.scores
+
+    @property
+    def matches_loosely(self) -> bool:
+        return self.loose_match
 
     def cache_key(self, context: StepContext) -> Rules:
         return self.judge_spec(context)
@@ -37,8 +92,13 @@ class Clean(Filter, frozen=True, kw_only=True, tag="clean"):
             ratio=self.ratio or None,
             max_word_length=self.max_word_length or None,
             identical=not self.keep_identical,
-            excluded=context.compared or b"",
+            excluded=context.compared,
             languages=context.languages if self.lang_id else (),
-            dedup=self.dedup,
+            dedup=bool(self.dedup or self.dedup_by or self.dedup_keep),
             plain_count=self.plain_count,
+            dedup_by=self.dedup_by or Rules.dedup_by,
+            exclude_by=self.exclude_by,
+            loose_match=self.loose_match,
+            content=ContentRules.of(self, context.languages),
+            scores=self.score_rules,
         )

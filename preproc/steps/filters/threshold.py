@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import inf, nan
+from math import inf
 
 from preproc.steps.context import StepContext
 from preproc.steps.interface import Filter
-from preproc.text.cleaning.verdicts import KEPT, Judge, JudgeSpec
+from preproc.text.cleaning.scores import parse_numbers
+from preproc.text.cleaning.verdicts import Judge, JudgeSpec, Limit, Measures, MeasuringJudge
 
 BELOW, ABOVE, NO_NUMBER = 1, 2, 3
 
@@ -31,15 +32,15 @@ class Threshold(Filter, frozen=True, kw_only=True, tag="threshold"):
         return self._range()
 
     def _range(self) -> "RangeJudge":
-        return RangeJudge(
-            -inf if self.min is None else self.min, inf if self.max is None else self.max
-        )
+        least, most = -inf if self.min is None else self.min, inf if self.max is None else self.max
+        return RangeJudge(least, most, self.column)
 
 
 @dataclass(frozen=True)
 class RangeJudge(JudgeSpec):
     least: float
     most: float
+    column: str
 
     name = "threshold"
     dedup = False
@@ -48,18 +49,19 @@ class RangeJudge(JudgeSpec):
     def reasons(self, sides: int) -> Sequence[str]:
         return "below-min", "above-max", "no-number"
 
-    def load(self, sides: int, native: bool) -> Judge:
-        # A spreadsheet may write a decimal comma.
-        return lambda texts: bytearray(
-            map(self._verdict, bytes(texts[-1]).replace(b",", b".").split(b"\n")[:-1])
-        )
+    def limits(self, sides: int) -> Sequence[Limit]:
+        ends = ("min", self.least, "below-min"), ("max", self.most, "above-max")
+        return [Limit(key, end, self.column, reason) for key, end, reason in ends if abs(end) < inf]
 
-    def _verdict(self, cell: bytes) -> int:
+    def load(self, sides: int, native: bool) -> Judge:
+        return lambda texts: self._measure(texts)[0]
+
+    def load_measuring(self, sides: int, native: bool) -> MeasuringJudge:
+        return self._measure
+
+    def _measure(self, texts: Sequence[bytes]) -> tuple[bytearray, Measures]:
         """A pair stays if its cell is empty, as it is in a corpus that lacks the column."""
-        try:
-            number = float(cell)
-        except ValueError:
-            number = nan
-        if self.least <= number <= self.most or not cell.strip():
-            return KEPT
-        return BELOW if number < self.least else ABOVE if number > self.most else NO_NUMBER
+        numbers, unreadable = parse_numbers(texts[-1])
+        verdicts = (BELOW * (numbers < self.least) + ABOVE * (numbers > self.most)).astype("u1")
+        verdicts[unreadable] = NO_NUMBER
+        return bytearray(verdicts), [numbers] * len(self.limits(2))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar, overload
 from preproc.errors import ArgumentError
 
 LineFunction = TypeVar("LineFunction", bound=Callable[..., str])
-PairFunction = TypeVar("PairFunction", bound=Callable[..., bool])
+PairFunction = TypeVar("PairFunction", bound=Callable[..., bool | float])
 MARK = "_preproc_mark"
 
 
@@ -54,6 +54,7 @@ def pair_filter(*, columns: Sequence[str] = ()) -> Callable[[PairFunction], Pair
 def pair_filter(function: Any = None, /, *, columns: Sequence[str] = ()) -> Any:
     """Offer `function(source, target, **keys) -> bool` to recipes. True keeps the pair.
 
+    One that returns a float gives a score, for the step's `min_score` or `keep_best`.
     After the target, it takes a string for each of these further `columns` of the corpus.
     """
     if not isinstance(columns, list | tuple) or not all(isinstance(it, str) for it in columns):

@@ -4,13 +4,13 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import msgspec
 
 from preproc.errors import PreprocError
 from preproc.settings import convert
-from preproc.steps.interface import Step
+from preproc.steps.interface import Scorer, Step
 from preproc.steps.plugins.decorators import Mark, mark_of
 from preproc.steps.plugins.modules import (
     ModuleSource,
@@ -25,7 +25,9 @@ from preproc.steps.plugins.signatures import (
     keys_of,
     options_of,
 )
-from preproc.steps.plugins.steps import PluginCall, PluginFilter, PluginStep
+from preproc.steps.plugins.steps import PluginCall, PluginFilter, PluginScorer, PluginStep
+
+SCORE_KEYS = "min_score", "keep_best"
 
 
 class Plugins:
@@ -59,6 +61,11 @@ class Plugins:
             _check_inverse(mark, [*options, LANGUAGE])
         except PreprocError as error:
             raise PreprocError(f"{place}: {error}") from None
+        is_pair = mark.text_count > 1
+        limits = {
+            key: table[key] for key in SCORE_KEYS if is_pair and key in table.keys() - options
+        }
+        table = {key: value for key, value in table.items() if key not in limits}
         # A default that is a file starts at the recipe and travels with the step, as a given one.
         files_by_default = default_paths(function, mark.text_count)
         keys = convert(
@@ -83,8 +90,12 @@ class Plugins:
         )
         common: dict[str, Any] = {key: getattr(keys, key) for key in Step.__struct_fields__}
         try:
-            if mark.text_count == 1:
+            if not is_pair:
                 return PluginStep(call=call, **common)
+            if limits or get_type_hints(function).get("return") in (float, int):
+                checked = convert(limits, Scorer, self._folder, place=place)
+                common |= {key: getattr(checked, key) for key in SCORE_KEYS}
+                return PluginScorer(call=call, column_names=mark.columns, **common)
             return PluginFilter(call=call, column_names=mark.columns, **common)
         except ValueError as error:
             raise PreprocError(f"{place}: {error}") from None

@@ -1,22 +1,26 @@
-"""The step and the filter that call a plug-in's function."""
+"""The step, the filter and the scorer that call a plug-in's function."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from preproc.engine.runner import run
 from preproc.errors import LineError, PreprocError
-from preproc.files.reader import read_all, read_bytes
-from preproc.steps.context import Resource, StepContext
-from preproc.steps.interface import FileCheck, Filter, LineStep
+from preproc.files.reader import read_all
+from preproc.stages.column import ColumnSpec, ColumnStage
+from preproc.steps.context import Resource, ScoringJob, StepContext
+from preproc.steps.interface import FileCheck, Filter, LineStep, Scorer
 from preproc.steps.plugins.decorators import mark_of
 from preproc.steps.plugins.modules import ModuleSource, PluginModules, describe
 from preproc.steps.plugins.signatures import LANGUAGE, given_values, keys_of, options_of
 from preproc.text.cleaning.verdicts import Judge
-from preproc.text.lines import split_lines
+from preproc.text.lines import join_lines, split_lines
 from preproc.text.transform import Transform
 
 
@@ -98,7 +102,7 @@ class _LoadedCall:
 
 
 class _Calling:
-    """What the step and the filter have in common."""
+    """What the step, the filter and the scorer have in common."""
 
     __slots__ = ()
     call: PluginCall
@@ -111,8 +115,8 @@ class _Calling:
         return dict(json.loads(self.call.arguments))
 
     def shown_settings(self) -> dict[str, Any]:
-        scope = {key: getattr(self, key) for key in ("splits", "languages") if getattr(self, key)}
-        return scope | self.own_settings()
+        common = {key: getattr(self, key, None) for key in Scorer.__struct_fields__}
+        return {key: it for key, it in common.items() if it is not None} | self.own_settings()
 
     def cache_key(self, context: StepContext) -> object:
         return self.kind, self.call.arguments, self.call.packages, context.escaped
@@ -126,13 +130,10 @@ class _Calling:
 
 
 def _copy_of(role: str, path: Path) -> Resource:
-    """The file may be a large model, so it is read only when it has changed."""
     if not path.is_file():
         problem = "it is a folder; take that as a `str`" if path.is_dir() else "No such file"
         raise PreprocError(f"cannot read {path}: {problem}")
-    return Resource(
-        role, lambda _: read_bytes(path), joint=True, sources=[path], cache_key=role, original=path
-    )
+    return Resource.copied_file(role, path)
 
 
 class PluginStep(_Calling, LineStep, frozen=True, kw_only=True, tag="plugin"):
@@ -173,6 +174,32 @@ class PluginFilter(_Calling, Filter, frozen=True, kw_only=True, tag="plugin"):
         return partial(_judge_pairs, _LoadedCall(self.call, context))
 
 
+class PluginScorer(_Calling, Scorer, frozen=True, kw_only=True, tag="plugin"):
+    call: PluginCall
+    column_names: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.column_names
+
+    def score(self, context: StepContext, job: ScoringJob) -> tuple[int, list[list[Any]]]:
+        stage = ColumnStage(_PluginColumn(self.call, context), job.corpora)
+        return run(stage, job.inputs, [job.output], job.options).lines, []
+
+
+@dataclass(frozen=True)
+class _PluginColumn(ColumnSpec):
+    call: PluginCall
+    context: StepContext
+
+    @property
+    def name(self) -> str:
+        return self.context.label
+
+    def load(self) -> Callable[[Sequence[bytes]], bytes]:
+        return partial(_score_pairs, _LoadedCall(self.call, self.context))
+
+
 def _map_lines(call: _LoadedCall, text: bytes, first_line: int) -> bytes:
     lines, encoded = split_lines(text), []
     for index, result in enumerate(call.results(lines)):
@@ -193,8 +220,19 @@ def _judge_pairs(call: _LoadedCall, texts: Sequence[bytes]) -> bytearray:
     for index, result in enumerate(results):
         # A forgotten `return` must not empty the corpus. NumPy's booleans have these names too.
         if type(result).__name__ not in ("bool", "bool_"):
-            raise call.error(index, f"returned {_shown(result)}, and must return True or False")
+            advice = "; for a score, give the step `min_score`" * isinstance(result, Real)
+            problem = f"returned {_shown(result)}, and must return True or False{advice}"
+            raise call.error(index, problem)
     return bytearray(not keeps for keeps in results)
+
+
+def _score_pairs(call: _LoadedCall, texts: Sequence[bytes]) -> bytes:
+    results = call.results(*map(split_lines, texts))
+    for index, result in enumerate(results):
+        if not isinstance(result, Real) or isinstance(result, bool):
+            raise call.error(index, f"returned {_shown(result)}, and must return a number")
+    # NaN is listed as no number.
+    return join_lines(repr(float(result)) for result in results)
 
 
 def _shown(result: object) -> str:

@@ -89,6 +89,16 @@ cdef class MeasuredBlock:
     cdef inline const uint8_t* as_read(self, Line line) noexcept:
         return <const uint8_t*>self.original + line.start
 
+    cdef int32_t longest_word(self, Line line) noexcept:
+        cdef int32_t longest = 0, characters = 0
+        cdef uint8_t byte
+        if line.longest_word >= 0:
+            return line.longest_word
+        for byte in (self.text.data + line.start)[:line.size]:
+            characters = (characters + (byte & 0xC0 != 0x80)) * (byte != 32)
+            longest = max(longest, characters)
+        return longest
+
     cdef bint has_word_over(self, Line line, int64_t limit) noexcept:
         cdef const uint8_t* at = self.text.data + line.start
         cdef const uint8_t* end = at + line.size
@@ -193,6 +203,21 @@ cdef class Judge:
         for i in range(last.count):
             marks[i] = self.verdict(first_side, last, i)
         return verdicts
+
+    def last_lengths(self, int sides, bint with_longest):
+        """For each line of the last call, as int32: each side's words, then its longest word."""
+        cdef MeasuredBlock last = second_side if sides > 1 else first_side
+        cdef Buffer lengths = Buffer()
+        cdef int32_t[3] row = [0, 0, 0]
+        cdef Py_ssize_t i
+        for i in range(min(first_side.count, last.count)):
+            row[0], row[1] = first_side.lines[i].words, last.lines[i].words
+            if with_longest:
+                row[2] = max(
+                    first_side.longest_word(first_side.lines[i]), last.longest_word(last.lines[i])
+                )
+            append(lengths, row, sizeof(row))
+        return lengths.take()
 
     cdef inline int verdict(self, MeasuredBlock first, MeasuredBlock last, Py_ssize_t at) except -1:
         cdef Line source = first.lines[at], target = last.lines[at]

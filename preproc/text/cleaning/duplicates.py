@@ -1,10 +1,16 @@
-"""Finding exact duplicates by fingerprint, so that no text is kept or passed between processes."""
+"""Finding duplicates by fingerprint, so that no text is kept or passed between processes."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
+
+from preproc.native.scan import require_kernels
+from preproc.text.entities import unescape
 
 FINGERPRINT_BYTES = 10
+
+Sides = Literal["both", "source", "target"]
 
 
 def fingerprints_of(texts: Sequence[bytes], native: bool) -> bytes:
@@ -19,6 +25,20 @@ def fingerprints_of(texts: Sequence[bytes], native: bool) -> bytes:
     return b"".join(
         blake2b(b"\n".join(row), digest_size=FINGERPRINT_BYTES).digest() for row in rows
     )
+
+
+def comparable(text: bytes, loose: bool) -> bytes:
+    """If `loose`, lines are the same that differ only in case, spacing and punctuation."""
+    if not loose:
+        return text
+    require_kernels("loose matching")
+    from preproc.text.cleaning._content import loosened
+
+    return loosened(unescape(text))
+
+
+def sides_in(texts: Sequence[bytes], sides: Sides) -> Sequence[bytes]:
+    return {"source": texts[:1], "target": texts[-1:]}.get(sides, texts)
 
 
 def new_seen(native: bool) -> "Seen":
@@ -37,22 +57,26 @@ class KnownLines:
     digest: str
     native: bool
     seen: "Seen" = field(repr=False, compare=False)
+    loose: bool = False
 
     @classmethod
-    def of(cls, blocks: Iterable[bytes], native: bool) -> "KnownLines | None":
+    def of(
+        cls, blocks: Iterable[bytes], native: bool, *, loose: bool = False
+    ) -> "KnownLines | None":
         from hashlib import sha256
 
         seen, digest, is_empty = new_seen(native), sha256(), True
         for block in blocks:
             digest.update(block)
-            is_empty = False
+            block, is_empty = comparable(block, loose), False
             fingerprints = fingerprints_of([re.sub(b"\n\n+", b"\n", block).lstrip(b"\n")], native)
             seen.mark_repeats(fingerprints, bytearray(len(fingerprints) // FINGERPRINT_BYTES), 1)
-        return None if is_empty else cls(digest.hexdigest(), native, seen)
+        return None if is_empty else cls(digest.hexdigest(), native, seen, loose)
 
     def mark(self, text: bytes, verdicts: bytearray, verdict: int) -> None:
         """Give the verdict to each kept line of the block that is among them."""
-        self.seen.mark_known(fingerprints_of([text], self.native), verdicts, verdict)
+        fingerprints = fingerprints_of([comparable(text, self.loose)], self.native)
+        self.seen.mark_known(fingerprints, verdicts, verdict)
 
 
 class Seen:

@@ -16,7 +16,8 @@ RISKY_CELL = '\t(?= *(?:[-=+@"]|＝|＋|－|＠))'.encode()
 CONTROL_CODE = rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]"
 # The most of a corpus that a filter may drop without a warning.
 USUAL_LOSS = 0.25
-SHOWN_CHARACTERS = 80
+# Of an example: in a warning, and in a report.
+SHOWN_CHARACTERS, EXAMPLE_CHARACTERS = 80, 400
 
 
 class Example(NamedTuple):

@@ -93,7 +93,7 @@ def test_the_same_bytes_however_it_is_run(options, source, dropout):
 
     assert found.lines == wanted.lines == 300
     assert read_all("found") == read_all("wanted")
-    assert found.total[0].items() == wanted.total[0].items()
+    assert found.total.counts[0].items() == wanted.total.counts[0].items()
 
 
 @pytest.mark.parametrize("source", SOURCES)

@@ -21,7 +21,7 @@ from preproc.text.cleaning.duplicates import (
     new_seen,
 )
 from preproc.text.cleaning.rejections import unescape
-from preproc.text.cleaning.rules import REASONS, Rules
+from preproc.text.cleaning.rules import Rules
 from preproc.text.lines import join_lines, split_lines
 
 engines = pytest.mark.parametrize("native", [True, False])
@@ -73,7 +73,10 @@ def test_each_filter_at_its_limit(tmp_path, native):
     kept, rejected, total = clean(tmp_path, rows, rules, native)
     assert kept == [row for row, reason in verdicts.items() if reason is None]
     assert rejected == [(at + 1, why, rows[at]) for at, why in enumerate(reasons) if why]
-    assert list(total.counts) == [reason for reason in REASONS if reason != "language"]
+    assert (
+        list(total.counts)
+        == "pattern empty too-short too-long ratio long-word identical overlap duplicate".split()
+    )  # noqa: SIM905
 
 
 pieces = st.sampled_from(
@@ -100,7 +103,7 @@ all_rules = st.builds(
 def test_every_line_is_accounted_for_alike(tmp_path_factory, rows, rules, excluded, chunk_size):
     folder, rows = tmp_path_factory.mktemp("clean"), rows * 2
     compiled, reference = (
-        replace(rules, excluded=KnownLines.of(excluded, native) or b"") for native in (True, False)
+        replace(rules, excluded=KnownLines.of(excluded, native)) for native in (True, False)
     )
     kept, rejected, total = clean(folder, rows, compiled, chunk_size=chunk_size)
     assert (kept, rejected, total) == clean(folder, rows, reference, native=False)

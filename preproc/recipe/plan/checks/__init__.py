@@ -1,0 +1,1 @@
+"""Planning the tasks that only look at the text, for warnings and for the report."""

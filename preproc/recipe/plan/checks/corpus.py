@@ -1,0 +1,127 @@
+"""Planning the checks that each corpus gets as it was read: mojibake, shifts and swapped sides."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from preproc.engine.runner import run
+from preproc.files.versioned import read_json, write_json
+from preproc.recipe.plan.corpora import CorpusLines, RowFinder
+from preproc.recipe.plan.findings import Problem
+from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.stages.checkup import CheckupStage
+from preproc.stages.sample import SampledPair
+from preproc.text.cleaning.drift import Drift, describe_drifts
+from preproc.text.cleaning.rejections import EXAMPLE_CHARACTERS, SHOWN_CHARACTERS, shortened
+from preproc.text.cleaning.sides import swapped
+from preproc.text.repair.suspects import MOJIBAKE_SHARE, lines_in_mojibake
+
+# Raise it when a check would find something else.
+REVISION = 1
+
+# From a line of a corpus, from 0, to its shard and its row there.
+PlaceOf = Callable[[int], tuple[str, int]]
+
+
+class StoredSample(msgspec.Struct, frozen=True):
+    # Each side's lines.
+    sides: list[list[str]]
+
+
+class CorpusChecks:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        # Each task with its corpus.
+        self.corpora: dict[Task, CorpusLines] = {}
+
+    def plan_corpus(self, split: str, number: int, corpus: CorpusLines) -> None:
+        output, languages = self._plan.part(split, str(number), "sample", "json"), [*corpus.files]
+        inputs = *corpus.inputs, *(corpus.unpacked or ())
+        key = REVISION, corpus.name, corpus.cache_key, languages
+
+        @self._plan.task(
+            f"check {corpus.name}", split, languages, inputs=inputs, outputs=[output], key=key
+        )
+        def check(context: TaskContext) -> TaskResult:
+            options = replace(context.options, reading=corpus.reading)
+            lines, (sample, finder) = run(CheckupStage(), [*corpus.files.values()], [], options)
+            pairs = sorted(sample.in_order())
+            sides = [
+                [pair.sides[side].decode()[:EXAMPLE_CHARACTERS] for pair in pairs]
+                for side in range(len(languages))
+            ]
+            write_json(output, StoredSample(sides))
+            place_of = RowFinder(corpus).place_of
+            problems = drift_problems(split, corpus.name, finder.finish(), languages, place_of)
+            return TaskResult(lines, lines, problems=problems + _mojibake(split, corpus, pairs))
+
+        self.corpora[check] = corpus
+
+    def plan_sides(self) -> None:
+        languages = self._plan.languages
+        checks = [task for task in self.corpora if len(task.languages) == 2]
+        if not checks:
+            return
+        inputs, output = [task.outputs[0] for task in checks], self._plan.part("sides", "json")
+        key = REVISION, languages, [*map(str, checks)]
+
+        @self._plan.task("check sides", inputs=inputs, outputs=[output], key=key)
+        def check(context: TaskContext) -> TaskResult:
+            result = TaskResult()
+            for task in (checks[at] for at in swapped([*map(_read_sample, inputs)], languages)):
+                name = self.corpora[task].name
+                message = (
+                    f"the sides of {name} seem to be swapped: its {languages[0]} looks like "
+                    f"{languages[1]}, and the reverse; swap them in its `files` or `columns`"
+                )
+                result.problems.append(
+                    Problem(kind="swapped", split=task.split or "", corpus=name, message=message)
+                )
+            write_json(output, result)
+            return result
+
+
+def drift_problems(
+    split: str, corpus: str, drifts: Sequence[Drift], languages: Sequence[str], place_of: PlaceOf
+) -> list[Problem]:
+    rows: dict[int, int] = {}
+
+    def named(line: int) -> str:
+        shard, rows[line] = place_of(line)
+        return f"line {rows[line]:,}" + f" of {shard}" * (shard != corpus)
+
+    return [
+        Problem(
+            kind="out-of-step",
+            split=split,
+            corpus=corpus,
+            line=rows[drift.start],
+            message=f"the sides of {corpus} {text}",
+        )
+        for drift, text in describe_drifts(drifts, languages, named)
+    ]
+
+
+def _mojibake(split: str, corpus: CorpusLines, pairs: Sequence[SampledPair]) -> list[Problem]:
+    problems = []
+    for side, language in enumerate(corpus.files):
+        found = lines_in_mojibake(b"".join(pair.sides[side] + b"\n" for pair in pairs))
+        if len(found) > MOJIBAKE_SHARE * len(pairs):
+            line, sides = pairs[found[0]]
+            shard, row = RowFinder(corpus).place_of(line)
+            message = (
+                f"{corpus.name} is in mojibake, in about {len(found) / len(pairs):.0%} of its "
+                f"{language} lines, such as line {row:,}{f' of {shard}' * (shard != corpus.name)}: "
+                f'"{shortened(sides[side].decode(), SHOWN_CHARACTERS)}"'
+            )
+            problems.append(
+                Problem(kind="mojibake", split=split, corpus=corpus.name, line=row, message=message)
+            )
+    return problems
+
+
+def _read_sample(path: Path) -> list[list[str]]:
+    return read_json(path, StoredSample, 1).sides

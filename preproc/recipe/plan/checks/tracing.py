@@ -1,0 +1,102 @@
+"""Planning the task that traces what filters and scorers have found back to its corpora's rows."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from preproc.files.versioned import read_json, write_json
+from preproc.recipe.plan.checks.corpus import drift_problems
+from preproc.recipe.plan.corpora import RowFinder
+from preproc.recipe.plan.filters import PlannedFilter, StoredReview
+from preproc.recipe.plan.findings import Alternative, LimitReport, MeasuredExample, Problem
+from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.scores import PlannedScores, StoredDrifts
+from preproc.recipe.plan.splits import Provenance
+from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.text.cleaning.distribution import Distribution
+
+
+def plan_tracing(
+    plan: Plan, filters: Sequence[PlannedFilter], scorers: Sequence[PlannedScores]
+) -> Task:
+    """A task of its own, so that a filter need not run again when only an earlier one has."""
+    sources: list[PlannedFilter | PlannedScores] = [*filters, *scorers]
+    output = plan.part("traced", "json")
+    corpora = [corpus for each in sources for corpus in each.before.corpora]
+    inputs = [path for each in sources for path in (each.findings, *each.before.files)]
+    inputs += [path for corpus in corpora for path in corpus.unpacked or ()]
+    key = [(str(each.task), each.before.cache_key) for each in sources]
+    unread = plan.droppable & {*inputs}
+
+    @plan.task("trace examples", inputs=inputs, outputs=[output], key=key, unread=unread)
+    def trace(context: TaskContext) -> TaskResult:
+        result = TaskResult(
+            limits=[limit for each in filters for limit in _limits(each, context)],
+            problems=[problem for each in scorers for problem in _drifts(each, context)],
+        )
+        write_json(output, result)
+        return result
+
+    return trace
+
+
+def _limits(filtered: PlannedFilter, context: TaskContext) -> Iterable[LimitReport]:
+    stored, task = read_json(filtered.findings, StoredReview, 1), filtered.task
+    lines = (example.line for each in stored.limits for _, example in each.examples)
+    places = _places(filtered.before, lines, context)
+    for own in stored.limits:
+        limit, distribution = own.limit, Distribution(own.limit, own.histograms)
+        edges = distribution.edges()
+        yield LimitReport(
+            step=filtered.label,
+            split=task.split or "",
+            key=limit.key,
+            value=limit.value,
+            is_upper=limit.is_upper,
+            unit=limit.unit,
+            reason=limit.reason,
+            corpora=[filtered.before.corpora[number].name for number in own.corpora],
+            lines=distribution.lines(),
+            edges=edges,
+            histogram=distribution.histogram(edges),
+            alternatives=[
+                Alternative(
+                    value=value,
+                    drops=own.beyond if value == limit.value else distribution.beyond(value),
+                )
+                for value in distribution.alternatives()
+            ],
+            examples=[
+                MeasuredExample(
+                    corpus=places[example.line][0],
+                    line=places[example.line][1],
+                    value=example.value,
+                    is_beyond=limit.excess(example.value) > 0,
+                    draw=draw,
+                    outcome=stored.outcomes[example.verdict],
+                    texts=dict(zip(task.languages, example.texts, strict=True)),
+                )
+                for draw, example in own.examples
+            ],
+        )
+
+
+def _drifts(scored: PlannedScores, context: TaskContext) -> Iterable[Problem]:
+    found, task = read_json(scored.findings, StoredDrifts, 1).corpora, scored.task
+    places = _places(scored.before, (drift.start for own in found for drift in own), context)
+    for corpus, drifts in zip(scored.before.corpora, found, strict=False):
+        yield from drift_problems(
+            task.split or "", corpus.name, drifts, task.languages, places.__getitem__
+        )
+
+
+def _places(
+    provenance: Provenance, lines: Iterable[int], context: TaskContext
+) -> dict[int, tuple[str, int]]:
+    """The shard and the row of each of these lines of a split."""
+    wanted = sorted({*lines})
+    places: dict[int, tuple[str, int]] = {}
+    origins = zip(wanted, provenance.origins(wanted, context), strict=True) if wanted else ()
+    for number, own in groupby(origins, lambda each: each[1][0]):
+        place_of = RowFinder(provenance.corpora[number]).place_of
+        places |= {line: place_of(origin) for line, (_, origin) in own}
+    return places

@@ -1,0 +1,103 @@
+"""The geometry of the report's charts, within the view box of page.html."""
+
+from bisect import bisect
+from collections.abc import Sequence
+from itertools import pairwise
+from math import sqrt
+from typing import NamedTuple
+
+from preproc.recipe.plan.findings import LimitReport
+from preproc.recipe.report.account import Report, SplitReport
+
+LEFT, RIGHT, TOP, BOTTOM = 6, 314, 18, 110
+RATIOS = {1 / 8: "1/8", 1 / 4: "1/4", 1 / 2: "1/2", 1: "1", 2: "2", 4: "4", 8: "8"}
+MOST_TICKS = 6
+
+
+class Bar(NamedTuple):
+    x: float
+    width: float
+    y: float
+    height: float
+    label: str
+    is_dropped: bool
+
+
+class Chart(NamedTuple):
+    title: str
+    scale: str
+    bars: list[Bar]
+    ticks: dict[float, str]
+    # Where the limit is drawn.
+    limit: float | None = None
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def limit_chart(limit: LimitReport) -> Chart:
+    """Heights go by the root of the count, as a limit is mostly in a thin tail."""
+    edges, counts = limit.edges, limit.histogram
+    bins = [*pairwise(edges)]
+    # A bin of whole numbers has one value, which is its end on the side that stays.
+    is_whole = edges[1] - edges[0] == 1
+    names = [
+        number(high if limit.is_upper else low) if is_whole else f"{number(low)} to {number(high)}"
+        for low, high in bins
+    ]
+    names[0], names[-1] = f"{names[0]}, or less", f"{names[-1]}, or more"
+    dropped = [low >= limit.value if limit.is_upper else high <= limit.value for low, high in bins]
+    width = edges[1] - edges[0]
+    every = next(size for size in (1, 2, 5, 10, 20) if len(bins) / size <= MOST_TICKS)
+    shift = is_whole * (-0.5 if limit.is_upper else 0.5)
+    ticks = {
+        at + shift: number(edge)
+        for at, edge in enumerate(edges)
+        if round(edge / width) % every == 0 and 0 <= at + shift <= len(bins)
+    }
+    chart = _chart(limit.unit, counts, names, ticks, heights=[*map(sqrt, counts)], dropped=dropped)
+    place = LEFT + (limit.value - edges[0]) / (edges[-1] - edges[0]) * (RIGHT - LEFT)
+    return chart._replace(scale=f"{chart.scale}, square-root scale", limit=round(place, 1))
+
+
+def length_charts(name: str, split: SplitReport, report: Report) -> list[Chart]:
+    # All on one scale, so that the sides and splits can be compared.
+    bins = max(len(side.lengths) for each in report.splits.values() for side in each.sides.values())
+    tick = next(size for size in (2, 5, 10, 20, 50) if bins / size <= 8)
+    charts = []
+    for language, side in split.sides.items():
+        if side.lengths:
+            labels = [f"{size}{'+' if size == 256 else ''} tokens" for size in range(bins)]
+            ticks = {size + 0.5: str(size) for size in range(0, bins, tick)}
+            charts.append(_chart(f"{name}, {language}: tokens a line", side.lengths, labels, ticks))
+    if any(split.ratios):
+        edges = [f"{edge:.2g}" for edge in report.ratio_edges]
+        labels = [*map("{} to {}".format, ["0", *edges], [*edges, "∞"])]
+        ticks = {bisect(report.ratio_edges, ratio) + 0.5: text for ratio, text in RATIOS.items()}
+        title = f"{name}: length of {' over '.join(report.languages)}"
+        charts.append(_chart(title, split.ratios, labels, ticks))
+    return charts
+
+
+def _chart(
+    title: str,
+    counts: Sequence[int],
+    labels: Sequence[str],
+    ticks: dict[float, str],
+    *,
+    heights: Sequence[float] = (),
+    dropped: Sequence[bool] = (),
+) -> Chart:
+    step, heights, bars = (RIGHT - LEFT) / len(labels), heights or counts, []
+    for index, count in enumerate(counts):
+        if count:
+            height = max(1, heights[index] / max(heights) * (BOTTOM - TOP))
+            x, width, y, height = (
+                round(edge, 1)
+                for edge in (LEFT + index * step, step * 0.85, BOTTOM - height, height)
+            )
+            label = f"{labels[index]}: {count:,}"
+            bars.append(Bar(x, width, y, height, label, any(dropped[index : index + 1])))
+    places = {round(LEFT + at * step, 1): text for at, text in ticks.items()}
+    return Chart(title, f"{max(counts):,} lines", bars, places)

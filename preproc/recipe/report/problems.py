@@ -1,0 +1,61 @@
+"""What is wrong with the corpora: the report's first section, and the run's first warnings."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from preproc.recipe.plan.findings import Problem
+from preproc.recipe.plan.planner import Planner
+from preproc.recipe.plan.task import Task, TaskResult
+from preproc.recipe.report.corpora import CorpusReport
+
+REASONS_NAMED = 3
+
+
+def problems_of(
+    planner: Planner, results: dict[Task, TaskResult], corpora: Sequence[CorpusReport]
+) -> list[Problem]:
+    """Corpus by corpus, with the causes before the loss."""
+    found: list[Problem] = []
+    # A scorer places a shift better than the check does, which sees only the lines' sizes.
+    traced = {
+        (each.split, each.corpus, each.kind)
+        for task, result in results.items()
+        for each in result.problems
+        if task not in planner.checks.corpora
+    }
+    for task, result in results.items():
+        for each in result.problems:
+            if task not in planner.checks.corpora:
+                found.append(each)
+            elif each.kind == "mojibake":
+                message = f"{each.message}; {_remedy_for_mojibake(planner, task)}"
+                found.append(msgspec.structs.replace(each, message=message))
+            elif (each.split, each.corpus, each.kind) not in traced:
+                found.append(each)
+    order = [(each.split, each.name) for each in corpora]
+    return sorted(
+        [*found, *_heavy_losses(corpora)],
+        key=lambda it: order.index(own) if (own := (it.split, it.corpus)) in order else len(order),
+    )
+
+
+def _remedy_for_mojibake(planner: Planner, check: Task) -> str:
+    corpus, split = planner.checks.corpora[check], planner.plan.splits[check.split or ""]
+    steps = (bound for side in split.steps.values() for bound in side)
+    for bound in steps:
+        if bound.step.mends_mojibake and corpus.is_among(bound.step.corpora):
+            return f"the step {bound.label} mends it where no byte was lost"
+    return "put a `repair` step first, and check the corpus's `encoding`"
+
+
+def _heavy_losses(corpora: Sequence[CorpusReport]) -> Iterator[Problem]:
+    for corpus in corpora:
+        if corpus.read and 2 * corpus.rejected > corpus.read:
+            largest = sorted(corpus.losses, key=lambda loss: -loss.count)[:REASONS_NAMED]
+            reasons = ", ".join(f"{loss.reason} {loss.count:,}" for loss in largest)
+            message = (
+                f"{corpus.name} lost most of its lines: {corpus.rejected:,} of {corpus.read:,} "
+                f"({corpus.rejected / corpus.read:.0%}), above all for {reasons}"
+            )
+            yield Problem(kind="lost", split=corpus.split, corpus=corpus.name, message=message)

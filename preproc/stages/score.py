@@ -1,0 +1,123 @@
+"""Learning a scorer from files of pairs, and writing a score for each pair."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from hashlib import sha256
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from preproc.engine.options import RunOptions
+from preproc.engine.runner import run
+from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
+from preproc.files.output import Output
+from preproc.files.paths import StrPath
+from preproc.native.scan import require_kernels
+from preproc.stages.sample import SampleStage
+from preproc.text.cleaning.drift import Drift
+from preproc.text.corpus_ranges import CorpusRanges
+from preproc.text.scoring.classifier import Classifier
+from preproc.text.scoring.model import parse_model
+from preproc.text.scoring.posterior import EVIDENCE, Evidence, scores_of
+from preproc.text.transform import Tally
+
+# Of all that is learned from.
+SAMPLE_PAIRS, SAMPLE_BYTES = 100_000, 32 << 20
+PAIRS_AT_ONCE = 1 << 16
+
+
+def learn_scorer(corpora: Sequence[Sequence[StrPath]], options: RunOptions, *, seed: int) -> bytes:
+    """Each corpus is a source and a target. They have equal parts, as far as they go."""
+    require_kernels("the scorer")
+    from preproc.text.scoring.learner import learn_model
+
+    samples = []
+    for sides in corpora:
+        total = run(SampleStage(SAMPLE_PAIRS, SAMPLE_BYTES, seed), sides, [], options).total
+        samples.append([pair.sides for pair in total.in_order()])
+        del total
+    sample = [*filter(None, chain(*zip_longest(*samples)))][:SAMPLE_PAIRS]
+    del samples
+    return learn_model(sample, Classifier.shipped()).to_bytes()
+
+
+@dataclass(frozen=True)
+class EvidenceStage(Stage[Tally]):
+    """Writes an `EVIDENCE` for each pair of the chosen corpora, and counts those in mojibake."""
+
+    name = "score"
+    numbered = True
+    aligned = False
+    chunk_size = 512 << 10
+
+    model: bytes = field(repr=False)
+    digest: str
+    corpora: CorpusRanges
+
+    def load(self) -> Worker:
+        from preproc.text.scoring.scorer import PairScorer
+
+        scorer = PairScorer(parse_model(self.model))
+
+        def weigh(block: Block, tally: Tally) -> Sequence[bytes]:
+            parts = self.corpora.map(lambda part: part, block.texts, block.first_line)
+            evidence = [scorer.evidence(part.texts) for part in parts if part.is_chosen]
+            tally["mojibake"] += sum(int(each["mojibake"].sum()) for each in evidence)
+            return [b"".join(each.tobytes() for each in evidence)]
+
+        return GatheringWorker(weigh, self.new_total)
+
+    def new_total(self) -> Tally:
+        return Tally()
+
+    def merge(self, total: Tally, summary: Tally) -> None:
+        total.update(summary)
+
+
+class Scored(NamedTuple):
+    lines: int
+    in_mojibake: int
+    # For each corpus, in its own lines.
+    drifts: list[list[Drift]]
+
+
+def write_scores(
+    model: bytes,
+    sides: Sequence[StrPath],
+    output: Output,
+    options: RunOptions,
+    *,
+    scratch: StrPath,
+    corpora: CorpusRanges,
+) -> Scored:
+    """A corpus that is not chosen gets empty lines. `scratch` is a folder that workers can see."""
+    require_kernels("the scorer")
+    path = os.path.join(scratch, "evidence")
+    stage = EvidenceStage(model, sha256(model).hexdigest(), corpora)
+    lines, tally = run(stage, sides, [path], options)
+    drifts: list[list[Drift]] = []
+    done = 0
+    for own, is_chosen in zip(corpora.ranges(), corpora.chosen, strict=True):
+        size = len(own[:lines])
+        if is_chosen:
+            found, blocks = scores_of(partial(_read_evidence, path, range(done, done + size)))
+            done += size
+        else:
+            found, blocks = [], (b"\n" * len(part) for part in _parts(range(size)))
+        drifts.append(found)
+        for block in blocks:
+            output.write(block)
+    os.remove(path)
+    return Scored(lines, tally["mojibake"], drifts)
+
+
+def _parts(pairs: range) -> Iterator[range]:
+    return (pairs[at : at + PAIRS_AT_ONCE] for at in range(0, len(pairs), PAIRS_AT_ONCE))
+
+
+def _read_evidence(path: str, pairs: range) -> Iterator[Evidence]:
+    for part in _parts(pairs):
+        yield np.fromfile(path, EVIDENCE, len(part), offset=part.start * EVIDENCE.itemsize)

@@ -1,0 +1,59 @@
+"""The `score` step: how likely each pair is a good translation, as learned from the corpus."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from preproc.corpus.settings import kind_of
+from preproc.errors import PreprocError
+from preproc.files.output import open_output
+from preproc.files.reader import read_bytes
+from preproc.settings import Count, Names
+from preproc.stages.score import learn_scorer, write_scores
+from preproc.steps.context import LearningInput, Resource, ScoringJob, StepContext
+from preproc.steps.interface import Scorer
+from preproc.text.cleaning.drift import Drift
+from preproc.text.scoring import SEED, TooFewPairs
+from preproc.text.scoring.model import parse_model
+
+
+class Score(Scorer, frozen=True, kw_only=True, tag="score"):
+    gives_probabilities = True
+
+    learn_from: Names = ("train",)
+    seed: Count = SEED
+    model: Path | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if any(kind_of(split) == "mono" for split in self.learn_from):
+            raise ValueError("the scorer learns from pairs; take mono out of `learn_from`")
+
+    def cache_key(self, context: StepContext) -> object:
+        return self.kind
+
+    def resources(self, context: StepContext) -> Sequence[Resource]:
+        if self.model:
+            parse_model(read_bytes(self.model), self.model)
+            return [Resource.copied_file("model", self.model)]
+        return [Resource("model", self._learn, self.learn_from, cache_key=(self.kind, self.seed))]
+
+    def _learn(self, text: LearningInput) -> bytes:
+        splits = len(text.paths) // 2
+        corpora = [*zip(text.paths[:splits], text.paths[splits:], strict=True)]
+        try:
+            return learn_scorer(corpora, text.options, seed=self.seed)
+        except TooFewPairs as error:
+            remedy = "add a corpus, or a `score` step with a `model`, or remove `min_score`"
+            raise PreprocError(f"{error}; {remedy}") from None
+
+    def score(self, context: StepContext, job: ScoringJob) -> tuple[int, list[list[Drift]]]:
+        with open_output(job.output) as output:
+            scored = write_scores(
+                context.files["model"],
+                job.inputs,
+                output,
+                job.options,
+                scratch=job.scratch,
+                corpora=job.corpora,
+            )
+        return scored.lines, scored.drifts

@@ -1,0 +1,69 @@
+"""Lines as the scorer and the content filters see them: hashed words, numbers and marks."""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+
+from preproc.native._letters cimport Letters
+from preproc.native._words cimport Buffer
+
+# A token's kind. In an unspaced script, each letter with its marks is a SYLLABLE.
+cdef enum:
+    SIGN, NUMBER, WORD, NAME, SYLLABLE
+
+cdef enum:
+    TRIGRAM_BITS = 18
+
+
+# Each hash ignores case and accents.
+cdef struct Token:
+    uint32_t word  # of a number: its digits, without the zeros at both ends
+    uint32_t stem  # the first four letters
+    uint32_t trigrams_end
+    uint16_t sound  # the first consonants, alike in all alphabets; 0 if they are too few
+    uint8_t script  # of the first letter
+    uint8_t kind
+    uint8_t size  # in Latin letters; of a number, in digits, without those zeros
+    uint8_t zeros  # that a number ends in
+    uint8_t follows_space
+
+
+cdef struct TokenLine:
+    uint32_t first_token
+    uint32_t tokens
+    uint32_t first_trigram
+    uint32_t size  # in Latin letters, without spaces
+    uint32_t letters
+    uint32_t counts_in_myriads  # whether its script may write 5 million as 500 of some unit
+
+
+cdef struct Agreement:
+    # The numbers of each side that lack a partner, and the pairs of those that have one.
+    int lone_numbers[2]
+    int lone_digits[2]
+    int paired_numbers
+
+
+@cython.final
+cdef class TokenBlock:
+    cdef Letters letters
+    cdef Buffer text, token_buffer, line_buffer, trigram_buffer, shared_buffer
+    cdef Token* tokens
+    cdef TokenLine* lines
+    cdef uint32_t* trigrams
+    # For each token, whether the other side has it too. `compare` sets these.
+    cdef uint8_t* shared
+    cdef readonly Py_ssize_t count
+
+    cpdef load(self, bytes text)
+    cdef const uint8_t* read_line(self, const uint8_t* at, const uint8_t* end) except NULL
+    cdef const uint8_t* read_word(self, const uint8_t* at, Token* token, TokenLine* line) noexcept
+    cdef const uint8_t* read_number(self, const uint8_t* at, Token* token, TokenLine* line) noexcept
+
+
+cdef inline uint32_t mixed(uint64_t bits) noexcept:
+    bits = (bits ^ bits >> 32) * 0x9E3779B97F4A7C15ULL
+    return <uint32_t>(bits >> 32)
+
+
+cdef int check_sides(TokenBlock source, TokenBlock target) except -1
+cdef Agreement compare(TokenBlock source, TokenBlock target, Py_ssize_t line) noexcept

@@ -1,0 +1,3 @@
+class TokenBlock:
+    count: int
+    def load(self, text: bytes) -> None: ...

@@ -1,0 +1,170 @@
+"""What a report needs of a limit: how the measured values lie, and examples on both sides of it.
+
+All of it is the same however the text was cut into blocks.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from preproc.text.cleaning.rejections import EXAMPLE_CHARACTERS, shortened
+from preproc.text.cleaning.verdicts import KEPT, Limit, Measures
+from preproc.text.corpus_ranges import CorpusPart
+from preproc.text.selection import lines_at
+
+# How examples are drawn.
+NEAR, RANDOM = "near", "random"
+# Of each of the four groups, from all corpora together; but at least one from each.
+EXAMPLES = 4
+# It stands for any larger value, as JSON has no infinity.
+LARGEST = 1e12
+
+
+class Group(NamedTuple):
+    """Examples that compete with each other."""
+
+    limit: Limit
+    corpus: int
+    is_beyond: bool
+    draw: str
+
+
+@dataclass
+class Candidate:
+    # The lowest are shown.
+    rank: float
+    # In the filter's input, from 0.
+    line: int
+    value: float
+    texts: list[str]
+    verdict: int
+
+
+@dataclass
+class LimitReview:
+    """A review's part on one limit, as it is stored. The next two lists go by `corpora`."""
+
+    limit: Limit
+    corpora: list[int]
+    histograms: list[list[tuple[float, int]]]
+    beyond: list[int]
+    # Each with how it was drawn.
+    examples: list[tuple[str, Candidate]]
+
+
+@dataclass
+class Review:
+    # Of each group.
+    size: int
+    # By limit and corpus: the pairs by their value, which is rounded to three digits, away from
+    # what the limit allows. So they tell exactly what any limit of three digits would drop.
+    histograms: dict[tuple[Limit, int], Counter[float]] = field(default_factory=dict)
+    # By limit and corpus.
+    beyond: Counter[tuple[Limit, int]] = field(default_factory=Counter)
+    examples: dict[Group, list[Candidate]] = field(default_factory=dict)
+
+    @classmethod
+    def of_corpora(cls, corpora: int) -> "Review":
+        return cls(-(-EXAMPLES // corpora))
+
+    def add(self, other: "Review") -> None:
+        for key, histogram in other.histograms.items():
+            self.histograms.setdefault(key, Counter()).update(histogram)
+        self.beyond.update(other.beyond)
+        for group, candidates in other.examples.items():
+            self.offer(group, candidates)
+
+    def offer(self, group: Group, candidates: Sequence[Candidate]) -> None:
+        both = [*self.examples.get(group, ()), *candidates]
+        self.examples[group] = sorted(both, key=lambda each: (each.rank, each.line))[: self.size]
+
+    def by_limit(self) -> list[LimitReview]:
+        reviews = []
+        for limit in dict.fromkeys(limit for limit, _ in self.histograms):
+            corpora = sorted(corpus for own, corpus in self.histograms if own == limit)
+            histograms = [sorted(self.histograms[limit, corpus].items()) for corpus in corpora]
+            # A line that is near the limit may be drawn at random too.
+            drawn = {
+                each.line: (group.draw, each)
+                for group in sorted(self.examples, key=lambda group: group.draw == NEAR)
+                for each in self.examples[group]
+                if group.limit == limit
+            }
+            beyond = [self.beyond[limit, corpus] for corpus in corpora]
+            examples = [drawn[line] for line in sorted(drawn)]
+            reviews.append(LimitReview(limit, corpora, histograms, beyond, examples))
+        return reviews
+
+    def settle(self, verdicts: bytes | bytearray, first_line: int) -> None:
+        """Take the last verdicts of these lines, among which all examples are."""
+        for candidates in self.examples.values():
+            for each in candidates:
+                each.verdict = verdicts[each.line - first_line]
+
+
+class Reviewer:
+    """One worker's. It passes on no example that its own earlier ones would push out."""
+
+    def __init__(self, limits: Sequence[Limit]) -> None:
+        self._limits = limits
+        self._bars: dict[Group, float] = defaultdict(lambda: inf)
+
+    def review(
+        self, part: CorpusPart, verdicts: bytearray, measures: Measures, *, into: Review
+    ) -> None:
+        """The part's texts are those of its sides."""
+        chances = _chances(part.first_line, part.lines)
+        is_kept, drawn = np.frombuffer(verdicts, np.uint8) == KEPT, []
+        for limit, values in zip(self._limits, measures, strict=True):
+            excess, key = limit.excess(values.clip(-LARGEST, LARGEST)), (limit, part.corpus)
+            into.histograms.setdefault(key, Counter()).update(_rounded(values, limit.is_upper))
+            into.beyond[key] += int(np.count_nonzero(is_beyond := excess > 0))
+            ranks = {NEAR: abs(excess) + 1e-9 * chances, RANDOM: chances}
+            for side, members in (True, is_beyond), (False, is_kept & (excess <= 0)):
+                for draw, rank in ranks.items():
+                    group = Group(*key, side, draw)
+                    best = np.flatnonzero(members & (rank <= self._bars[group]))
+                    best = best[np.argsort(rank[best], kind="stable")[: into.size]].tolist()
+                    if len(best) == into.size:
+                        self._bars[group] = rank[best[-1]]
+                    drawn += [(group, at, float(rank[at]), float(values[at])) for at in best]
+        texts = lines_at(part.texts, [at for _, at, _, _ in drawn], part.lines)
+        for group, at, own_rank, value in drawn:
+            shown = [shortened(side.decode(), EXAMPLE_CHARACTERS) for side in texts[at]]
+            value = min(max(value, -LARGEST), LARGEST)
+            into.offer(
+                group, [Candidate(own_rank, part.first_line + at, value, shown, verdicts[at])]
+            )
+
+
+def _chances(first_line: int, lines: int) -> NDArray[np.float64]:
+    """From 0 to 1, at random, but the same for a line's number in every run."""
+    bits = np.arange(first_line + 1, first_line + 1 + lines, dtype=np.uint64)
+    for _ in range(2):
+        bits *= np.uint64(0x9E3779B97F4A7C15)
+        bits ^= bits >> np.uint64(32)
+    return bits / 2.0**64
+
+
+@cache
+def _grid() -> NDArray[np.float64]:
+    """The numbers of three digits, with three decimals at most, up to LARGEST."""
+    digits = np.arange(100, 1000)
+    scaled = [digits / 10**-power if power < 0 else digits * 10**power for power in range(-2, 10)]
+    positive = np.concatenate([np.arange(1, 1000) / 1000, *scaled, [LARGEST]])
+    return np.concatenate([-positive[::-1], [0], positive])
+
+
+def _rounded(values: NDArray[np.float64], upwards: bool) -> dict[float, int]:
+    distinct, counts = np.unique(values[values == values], return_counts=True)
+    distinct, grid = distinct.clip(-LARGEST, LARGEST), _grid()
+    cells = grid.searchsorted(distinct) if upwards else grid.searchsorted(distinct, "right") - 1
+    cells, firsts = np.unique(cells, return_index=True)
+    sums = np.add.reduceat(counts, firsts) if len(cells) else counts
+    return dict(zip(grid[cells].tolist(), sums.tolist(), strict=True))

@@ -1,0 +1,102 @@
+"""Where each corpus lies in a split's joined text, so that a step can be limited to some."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, compress
+from typing import NamedTuple, TypeVar
+
+from preproc.errors import LineError
+from preproc.limits import MAX_COUNT
+from preproc.native.scan import count_lines, end_of_lines
+from preproc.text.transform import Tally, Transform, TransformSpec
+
+Result = TypeVar("Result")
+
+
+class CorpusPart(NamedTuple):
+    """The lines of a block that are from one corpus."""
+
+    corpus: int
+    is_chosen: bool
+    first_line: int
+    lines: int
+    texts: Sequence[bytes]
+
+
+class CorpusRanges(NamedTuple):
+    """By default, one corpus of any length."""
+
+    sizes: tuple[int, ...] = (MAX_COUNT,)
+    chosen: tuple[bool, ...] = (True,)
+
+    def ranges(self) -> list[range]:
+        ends = accumulate(self.sizes)
+        return [range(end - size, end) for size, end in zip(self.sizes, ends, strict=True)]
+
+    def in_split(self, numbers: Sequence[int]) -> list[int]:
+        """The same lines, which were numbered in order among those of the chosen corpora."""
+        lines: list[int] = []
+        before = 0
+        for own in compress(self.ranges(), self.chosen):
+            inside = numbers[len(lines) : bisect_left(numbers, before + len(own))]
+            lines += (own[number - before] for number in inside)
+            before += len(own)
+        return lines
+
+    def map(
+        self, work: Callable[[CorpusPart], Result], texts: Sequence[bytes], first_line: int
+    ) -> list[Result]:
+        """The result for each part of a block. A `LineError` counts from the block's start."""
+        results = []
+        for part in self._parts(texts, first_line, count_lines(texts[0])):
+            try:
+                results.append(work(part))
+            except LineError as error:
+                raise error.after(part.first_line - first_line) from None
+        return results
+
+    def _parts(self, texts: Sequence[bytes], first_line: int, lines: int) -> Iterator[CorpusPart]:
+        end = first_line + lines
+        for corpus, own in enumerate(self.ranges()):
+            if first_line < own.stop < end:
+                cuts = [end_of_lines(text, own.stop - first_line) for text in texts]
+                heads = [text[:cut] for text, cut in zip(texts, cuts, strict=True)]
+                yield CorpusPart(
+                    corpus, self.chosen[corpus], first_line, own.stop - first_line, heads
+                )
+                texts = [text[cut:] for text, cut in zip(texts, cuts, strict=True)]
+                first_line = own.stop
+            elif end <= own.stop:
+                yield CorpusPart(corpus, self.chosen[corpus], first_line, end - first_line, texts)
+                return
+        raise LineError(0, "from here on the text is longer than its corpora; run again afresh")
+
+
+@dataclass(frozen=True)
+class LimitedSpec(TransformSpec):
+    """Transforms the lines of the chosen corpora, and passes the others on."""
+
+    numbered = True
+
+    spec: TransformSpec
+    corpora: CorpusRanges
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def chunk_size(self) -> int | None:
+        return self.spec.chunk_size
+
+    def load(self, native: bool) -> Transform:
+        return self.load_tallying(native, Tally())
+
+    def load_tallying(self, native: bool, tally: Tally) -> Transform:
+        transform = self.spec.load_tallying(native, tally)
+
+        def limited(part: CorpusPart) -> bytes:
+            return transform(part.texts[0], part.first_line) if part.is_chosen else part.texts[0]
+
+        return lambda text, first_line: b"".join(self.corpora.map(limited, [text], first_line))

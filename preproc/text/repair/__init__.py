@@ -1,0 +1,1 @@
+"""Mending the damage that crawling and recoding do to text."""

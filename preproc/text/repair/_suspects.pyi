@@ -1,0 +1,3 @@
+def find_suspects(
+    text: bytes, table: bytes, wanted: int, squeezes: bool
+) -> list[tuple[int, int, int, int]]: ...

@@ -1,0 +1,85 @@
+"""The cheap test: which lines may need a repair, and which one. It may flag too many."""
+
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+
+from preproc.native.machine cimport lowest_bit, positions_of
+from preproc.native._characters cimport end_of_line, load_block
+from preproc.native._words cimport Buffer, character_size, code_point
+
+# As in suspects.py.
+cdef enum:
+    MOJIBAKE = 1
+    SPACES = 16
+    LISTED = 0x10000
+
+
+# `doubts` are the repairs that it calls for by itself. The others have a bit for each code page,
+# in which its byte would start a UTF-8 character of two bytes or of more, or would continue one.
+cdef struct Symptoms:
+    uint16_t doubts, starts_short, starts_long, continues
+
+
+cdef Buffer block = Buffer()
+
+
+cdef inline Symptoms symptoms_at(const Symptoms* table, const uint8_t* at) noexcept:
+    cdef uint32_t point = code_point(at)
+    return table[point if point < LISTED else ord("a")]
+
+
+cdef inline bint is_lost(const uint8_t* at) noexcept:
+    """Whether this is what becomes of a no-break space, or of a byte that the code page lacks."""
+    return at[0] == 32 or at[0] == 63 or code_point(at) == 0xFFFD
+
+
+cdef inline uint8_t doubts_at(const Symptoms* table, const uint8_t* at) noexcept:
+    cdef Symptoms own = symptoms_at(table, at), second
+    if not own.starts_short | own.starts_long:
+        return own.doubts
+    cdef uint32_t point = code_point(at)
+    at += character_size(at[0])
+    second = symptoms_at(table, at)
+    if own.starts_short & second.continues or (point <= 0xFF and own.starts_short and is_lost(at)):
+        return own.doubts | MOJIBAKE
+    if own.starts_long & second.continues:
+        at += character_size(at[0])
+        if own.starts_long & symptoms_at(table, at).continues or is_lost(at):
+            return own.doubts | MOJIBAKE
+    return own.doubts
+
+
+def find_suspects(bytes text not None, bytes table not None, uint8_t wanted, bint squeezes):
+    """Each suspect line's number, start and end, and which of the wanted repairs it may need."""
+    if len(table) != LISTED * sizeof(Symptoms):
+        raise ValueError("the table of symptoms has the wrong size")
+    load_block(block, text)
+    cdef const Symptoms* rows = <const Symptoms*><const char*>table
+    cdef const uint8_t* start = block.data
+    cdef const uint8_t* end
+    cdef const uint8_t* at
+    cdef uint8_t[64] flags
+    cdef uint64_t found
+    cdef uint8_t doubts, first
+    cdef Py_ssize_t line = 0, i
+    suspects = []
+    while start < block.data + block.size:
+        end, at = end_of_line(start, block.data + block.size), start
+        doubts = SPACES * (squeezes and end > start and (start[0] == 32 or (end - 1)[0] == 32))
+        while at < end:
+            for i in range(64):
+                first = at[i]
+                flags[i] = (
+                    (first < 32) | (first == 38) | (first == 60) | (first == 127) | (first >= 0xC0)
+                    | (first == 32) & (at[i + 1] == 32) & <uint8_t>squeezes
+                )
+            found = positions_of(flags, 1)
+            if end - at < 64:
+                found &= (1ULL << end - at) - 1
+            while found:
+                doubts |= doubts_at(rows, at + lowest_bit(found))
+                found &= found - 1
+            at += 64
+        if doubts & wanted:
+            suspects.append((line, start - block.data, end - block.data, doubts & wanted))
+        start, line = end + 1, line + 1
+    return suspects

@@ -1,0 +1,58 @@
+"""The transform that repairs the lines which the cheap test flags, and counts what it changed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from preproc.text.repair import mending
+from preproc.text.repair.suspects import DAMAGES, Damage, find_suspects
+from preproc.text.transform import Tally, Transform, TransformSpec
+
+# In the tally, beside the kinds of damage.
+REPAIRED = "repaired"
+
+
+@dataclass(frozen=True)
+class RepairSpec(TransformSpec):
+    name = "repair"
+
+    skip: tuple[Damage, ...] = ()
+    # Whether every run of spaces of any kind becomes one plain space.
+    squeeze_spaces: bool = False
+
+    def load(self, native: bool) -> Transform:
+        return self.load_tallying(native, Tally())
+
+    def load_tallying(self, native: bool, tally: Tally) -> Transform:
+        repairs: dict[Damage, Callable[[str], str]] = {
+            "mojibake": mending.mend_mojibake,
+            "tags": mending.mend_tags,
+            "entities": mending.mend_entities,
+            "controls": mending.mend_controls,
+            "spaces": partial(mending.mend_spaces, squeezes=self.squeeze_spaces),
+        }
+        bits = {damage: 1 << at for at, damage in enumerate(DAMAGES) if damage not in self.skip}
+        tally.update(dict.fromkeys([REPAIRED, *bits], 0))
+
+        def mend(line: str, doubts: int) -> str:
+            mended: set[str] = set()
+            # Entities may spell out mojibake, as `&Atilde;&copy;` does.
+            for damage in [*bits, *(each for each in bits if each not in ("tags", "entities"))]:
+                # One repair may bring any other damage to light.
+                if (mended or doubts & bits[damage]) and (result := repairs[damage](line)) != line:
+                    line = result
+                    mended |= {REPAIRED, damage}
+            tally.update(mended)
+            return line
+
+        def repair(text: bytes, first_line: int) -> bytes:
+            pieces: list[bytes] = []
+            done = 0
+            for _, start, end, doubts in find_suspects(
+                text, sum(bits.values()), native=native, squeezes=self.squeeze_spaces
+            ):
+                pieces += text[done:start], mend(text[start:end].decode(), doubts).encode()
+                done = end
+            return b"".join([*pieces, text[done:]])
+
+        return repair

@@ -1,0 +1,410 @@
+"""Which terms translate each other, and how well the terms of a pair explain each other.
+
+A term's evidence is a likelihood ratio: the pair is a translation, against the sides being
+unrelated. It is the share of the term's occurrences that nothing explained, plus how much more
+often than by chance it was linked to each term of the other side. So a rare term gives no
+evidence, and a well-known one whose partner is missing speaks against the pair.
+
+Learning takes a pair's own links out of the counts before it looks at that pair, since rare terms
+would otherwise explain their own line, right or wrong. Counts are whole numbers of UNITs, so that
+taking them out is exact.
+"""
+
+cimport cython
+from libc.math cimport expf, logf, sqrtf
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+from preproc.native.machine cimport GOLDEN, fold, prefetch
+from preproc.text.cleaning._tokens cimport NAME
+from preproc.text.scoring._terms cimport Term
+
+import numpy as np
+
+cdef enum:
+    # Of a longer pair, the same share of each side is aligned.
+    LONGEST = 192
+    UNIT = 64
+    ID_BITS = 18
+    # A slot has both terms' ids, and then their count.
+    COUNT_BITS = 28
+
+cdef uint64_t COUNT_MASK = (1ULL << COUNT_BITS) - 1
+
+cdef extern from *:
+    """
+    /* A term is believed in step with its count: by half at this one. */
+    #define PRIOR_COUNT 3.0f
+    /* Most names that were never seen are copied, or spelled by their sound. */
+    #define NAMES_COPIED 0.7f
+    #define LEAST_UNEXPLAINED 0.03f
+    /* Links are likelier near the diagonal, and never ruled out. */
+    #define DIAGONAL_SLOPE 8.0f
+    #define OFF_DIAGONAL 0.05f
+    /* Equal stems count as seen together this often. Equal sounds are this many times chance. */
+    #define SAME_STEM_COUNT 1.5f
+    #define SAME_SOUND_RATIO 20.0f
+    /* The weight of a link between two terms that nothing explains, by which new ones start. */
+    #define NEW_LINK 2.0f
+    /* What is left of a pair's weight in learning when it looks wrong. */
+    #define LEAST_WEIGHT 0.3f
+    /* One lucky term must not carry a pair. */
+    #define MOST_EVIDENCE 3.0f
+    """
+    const float PRIOR_COUNT, NAMES_COPIED, LEAST_UNEXPLAINED, DIAGONAL_SLOPE, OFF_DIAGONAL
+    const float SAME_STEM_COUNT, SAME_SOUND_RATIO, NEW_LINK, LEAST_WEIGHT, MOST_EVIDENCE
+
+
+cdef struct Sentence:
+    const Term* terms
+    int size
+
+
+cdef struct TermCount:
+    int32_t seen
+    int32_t explained
+
+
+# As in features.py. Evidence is in nats.
+cdef struct SideAlignment:
+    float terms, evidence, own_evidence, against, worst_stretch, first_half
+    float found, expected, lone_names, unknown
+
+
+# The pair at hand. A cell is a source term with a target term, and lies in the source term's row.
+cdef struct Workspace:
+    uint32_t ids[2][LONGEST]
+    uint32_t stems[2][LONGEST]
+    uint32_t sounds[2][LONGEST]
+    float seen[2][LONGEST]
+    float inverse[2][LONGEST]
+    float unexplained[2][LONGEST]
+    float rising[2][LONGEST]
+    float falling[2][LONGEST]
+    float support[2][LONGEST]
+    int32_t copies[2][LONGEST]
+    float nearness[LONGEST * LONGEST]
+    float strength[LONGEST * LONGEST]
+
+
+cdef Workspace work
+
+
+@cython.final
+cdef class Pairs:
+    """The terms of both sides, as `terms.Terms`."""
+
+    cdef const int64_t[::1] source, target, source_starts, target_starts
+    cdef readonly Py_ssize_t count
+
+    def __cinit__(self, source, target):
+        self.source, self.source_starts = source.terms.view(np.int64), source.starts
+        self.target, self.target_starts = target.terms.view(np.int64), target.starts
+        self.count = len(source.starts) - 1
+        if len(target.starts) != len(source.starts):
+            raise ValueError("the sides of a block differ in length")
+
+    cdef bint take(self, Py_ssize_t at, Sentence* pair) noexcept:
+        """Return whether both sides have a term."""
+        cdef int64_t rows = self.source_starts[at + 1] - self.source_starts[at]
+        cdef int64_t columns = self.target_starts[at + 1] - self.target_starts[at]
+        cdef int64_t most = max(rows, columns, LONGEST)
+        pair[0].size = (rows * LONGEST + most - 1) // most
+        pair[1].size = (columns * LONGEST + most - 1) // most
+        if not (rows and columns):
+            return False
+        pair[0].terms = <const Term*>&self.source[self.source_starts[at]]
+        pair[1].terms = <const Term*>&self.target[self.target_starts[at]]
+        return True
+
+    def fingerprints(self):
+        """Pairs that differ only in their numbers, case or endings get the same one."""
+        result = np.zeros(self.count, np.uint64)
+        cdef uint64_t[::1] view = result
+        cdef Sentence[2] pair
+        cdef Py_ssize_t at
+        cdef Term term
+        cdef int side
+        for at in range(self.count):
+            for side in range(2 * self.take(at, pair)):
+                for term in pair[side].terms[:pair[side].size]:
+                    view[at] = fold(view[at] ^ term.stem ^ 0xA0761D6478BD642FULL, GOLDEN)
+                view[at] += pair[side].size
+        return result
+
+    def cells(self):
+        """The bytes that each pair's links take: its weight, and one for each term and cell."""
+        result = np.zeros(self.count, np.int64)
+        cdef int64_t[::1] view = result
+        cdef Sentence[2] pair
+        cdef Py_ssize_t at
+        for at in range(self.count):
+            if self.take(at, pair):
+                view[at] = (pair[0].size + 1) * (pair[1].size + 1)
+        return result
+
+
+cdef inline uint32_t id_of(Term term) noexcept:
+    """Never 0, which marks an empty slot."""
+    return term.stem >> 32 - ID_BITS or 1
+
+
+@cython.final
+cdef class Lexicon:
+    cdef uint64_t[::1] slots
+    cdef int32_t[:, :, ::1] term_counts
+    cdef Py_ssize_t used
+    cdef int shift
+    cdef double total
+
+    def __cinit__(self, links=None, term_counts=None):
+        """Takes what `links` and `counts` gave, or starts empty."""
+        counts = np.zeros((2, 1 << ID_BITS, 2), np.int32)
+        if term_counts is not None:
+            counts[:] = term_counts.reshape(counts.shape)
+        self.term_counts = counts
+        self.total = np.sqrt(counts[:, :, 0].sum(axis=1, dtype=np.float64).prod()) / UNIT
+        self.fill(np.zeros(0, np.uint64) if links is None else links, 0)
+
+    def links(self):
+        """In order. The weakest are left out, as they are most and say little."""
+        slots = np.asarray(self.slots)
+        return np.sort(slots[slots & np.uint64(COUNT_MASK) >= UNIT // 8])
+
+    def counts(self):
+        return np.asarray(self.term_counts)
+
+    cdef int fill(self, const uint64_t[::1] links, Py_ssize_t room) except -1:
+        cdef Py_ssize_t at
+        cdef int bits = int(3 * len(links) + 2 * room + 1).bit_length()
+        self.slots, self.used, self.shift = np.zeros(1 << bits, np.uint64), len(links), 64 - bits
+        for at in range(len(links)):
+            self.slot(links[at] >> COUNT_BITS)[0] = links[at]
+        return 0
+
+    cdef inline uint64_t* slot(self, uint64_t key) noexcept:
+        cdef uint64_t at = key * GOLDEN >> self.shift
+        while self.slots[at] and self.slots[at] >> COUNT_BITS != key:
+            at = at + 1 & self.slots.shape[0] - 1
+        return &self.slots[at]
+
+    cdef inline TermCount* count_of(self, int side, Term term) noexcept:
+        return <TermCount*>&self.term_counts[side, id_of(term), 0]
+
+    def describe(self, Pairs pairs not None, const uint8_t[::1] wanted not None):
+        """A `SideAlignment` for each side of each pair. Those that are not wanted stay 0."""
+        if len(wanted) != pairs.count:
+            raise ValueError("each pair needs one flag")
+        result = np.zeros((pairs.count, 2, sizeof(SideAlignment) // 4), np.float32)
+        cdef float[:, :, ::1] view = result
+        cdef Sentence[2] pair
+        cdef Py_ssize_t at
+        for at in range(pairs.count):
+            if wanted[at] and pairs.take(at, pair):
+                self.weigh(pair)
+                summarize(pair, <SideAlignment*>&view[at, 0, 0])
+        return result
+
+    def learn(self, Pairs pairs not None, int rounds):
+        """Return what `describe` would give for each pair, had that pair not been learned."""
+        cdef const int64_t[::1] starts = np.cumsum(np.append(0, pairs.cells()))
+        cdef uint8_t[::1] all_links = np.zeros(starts[pairs.count] + 1, np.uint8)
+        result = np.zeros((pairs.count, 2, sizeof(SideAlignment) // 4), np.float32)
+        cdef float[:, :, ::1] view = result
+        cdef Sentence[2] pair
+        cdef uint8_t* links
+        cdef Py_ssize_t at
+        cdef int turn
+        self.total = (<double>len(pairs.source) * len(pairs.target)) ** 0.5
+        # The first turn counts the terms, and the last one only looks.
+        for turn in range(-1, rounds + 1):
+            for at in range(pairs.count):
+                if not pairs.take(at, pair):
+                    continue
+                links = &all_links[starts[at]]
+                if turn < 0:
+                    links[0] = UNIT
+                else:
+                    self.add(pair, links, -1)
+                    self.weigh(pair)
+                    if turn < rounds:
+                        relink(pair, links, turn >= 2)
+                    else:
+                        summarize(pair, <SideAlignment*>&view[at, 0, 0])
+                self.add(pair, links, 1)
+                if at % 1024 == 0:
+                    check_signals()
+        return result
+
+    cdef int add(self, const Sentence* pair, const uint8_t* links, int sign) except -1:
+        cdef int i, j, side, weight = links[0], columns = pair[1].size
+        cdef uint64_t key, row
+        cdef uint64_t* slot
+        cdef TermCount* count
+        if 2 * (self.used + pair[0].size * columns) > self.slots.shape[0]:
+            slots = np.asarray(self.slots)
+            self.fill(slots[slots & np.uint64(COUNT_MASK) != 0], LONGEST * LONGEST)
+        links += 1
+        for side in range(2):
+            for i in range(pair[side].size):
+                count = self.count_of(side, pair[side].terms[i])
+                count.seen += sign * weight
+                count.explained += sign * links[i]
+            links += pair[side].size
+        for i in range(pair[0].size):
+            row = <uint64_t>id_of(pair[0].terms[i]) << ID_BITS
+            for j in range(columns):
+                if links[j]:
+                    key = row | id_of(pair[1].terms[j])
+                    slot = self.slot(key)
+                    self.used += not slot[0]
+                    slot[0] = (slot[0] | key << COUNT_BITS) + sign * links[j]
+            links += columns
+        return 0
+
+    cdef void look_up(self, const Sentence* pair) noexcept:
+        """Fill in what is known of each term, and put each cell's count into `strength`."""
+        cdef int i, j, side, columns = pair[1].size
+        cdef TermCount count
+        cdef Term term
+        cdef float trust, rising, step
+        cdef uint64_t row
+        for side in range(2):
+            step = expf(DIAGONAL_SLOPE / pair[side].size)
+            rising = sqrtf(step)
+            for i in range(pair[side].size):
+                term = pair[side].terms[i]
+                count = self.count_of(side, term)[0]
+                work.ids[side][i], work.stems[side][i] = id_of(term), term.stem
+                # No term of the other side has the stand-in.
+                work.sounds[side][i] = term.sound or 0x10000 + side
+                work.seen[side][i] = count.seen / <float>UNIT
+                work.inverse[side][i] = 1 / (work.seen[side][i] + PRIOR_COUNT)
+                trust = count.explained / <float>UNIT
+                trust += PRIOR_COUNT * NAMES_COPIED * (term.kind == NAME)
+                work.unexplained[side][i] = (
+                    1 - (1 - LEAST_UNEXPLAINED) * trust * work.inverse[side][i]
+                )
+                work.rising[side][i], work.falling[side][i] = rising, 1 / rising
+                work.support[side][i] = work.copies[side][i] = 0
+                rising *= step
+        for i in range(pair[0].size):
+            row = <uint64_t>work.ids[0][min(i + 1, pair[0].size - 1)] << ID_BITS
+            for j in range(columns):
+                prefetch(&self.slots[(row | work.ids[1][j]) * GOLDEN >> self.shift])
+            row = <uint64_t>work.ids[0][i] << ID_BITS
+            for j in range(columns):
+                work.strength[i * columns + j] = <int32_t>(
+                    self.slot(row | work.ids[1][j])[0] & COUNT_MASK
+                )
+
+    cdef void weigh(self, const Sentence* pair) noexcept:
+        """Turn each cell's count into its part of both terms' likelihood ratios."""
+        cdef int i, j, rows = pair[0].size, columns = pair[1].size, same
+        cdef float count, ratio, before, after, total = 0
+        cdef float* strength
+        cdef float* nearness
+        self.look_up(pair)
+        for i in range(rows):
+            nearness = work.nearness + i * columns
+            for j in range(columns):
+                before = work.rising[0][i] * work.falling[1][j]
+                after = work.falling[0][i] * work.rising[1][j]
+                nearness[j] = OFF_DIAGONAL + (before if before < after else after)
+            total += sum_of(nearness, columns)
+        # Nearness then has the mean of one over a sentence's length.
+        cdef float scale = sqrtf(rows * columns) / total, terms = self.total
+        for i in range(rows):
+            strength, nearness = work.strength + i * columns, work.nearness + i * columns
+            for j in range(columns):
+                same = work.stems[0][i] == work.stems[1][j]
+                count = strength[j] / UNIT
+                # A link that was seen less than once is mostly chance.
+                ratio = count * count / (count + <float>0.5) + SAME_STEM_COUNT * same
+                ratio *= terms * work.inverse[0][i] * work.inverse[1][j]
+                ratio += (
+                    SAME_SOUND_RATIO * (work.sounds[0][i] == work.sounds[1][j]) * (1 - same)
+                    * (work.unexplained[0][i] + work.unexplained[1][j])
+                )
+                nearness[j] *= scale
+                strength[j] = ratio * nearness[j]
+                work.support[1][j] += strength[j]
+                work.copies[1][j] |= same
+                work.copies[0][i] |= same
+            work.support[0][i] = sum_of(strength, columns)
+
+
+cdef extern from "Python.h":
+    int check_signals "PyErr_CheckSignals"() except -1
+
+
+cdef inline float sum_of(const float* values, int count) noexcept:
+    """In four lanes, since the compiler may not reorder a sum by itself."""
+    cdef float[4] lanes = [0, 0, 0, 0]
+    cdef int at, lane
+    for at in range(0, count - 3, 4):
+        for lane in range(4):
+            lanes[lane] += values[at + lane]
+    for at in range(count & ~3, count):
+        lanes[0] += values[at]
+    return lanes[0] + lanes[1] + lanes[2] + lanes[3]
+
+
+cdef void relink(const Sentence* pair, uint8_t* links, bint doubts) noexcept:
+    """Write the weighed pair's new links. Once the lexicon `doubts`, a bad pair counts less."""
+    cdef int i, j, side, rows = pair[0].size, columns = pair[1].size
+    cdef float[2][LONGEST] rivals
+    cdef float support, unexplained, share, evidence = 0, weight = UNIT
+    cdef float* strength
+    for side in range(2 * doubts):
+        for i in range(pair[side].size):
+            evidence += logf(work.unexplained[side][i] + work.support[side][i])
+    if doubts:
+        weight *= LEAST_WEIGHT + (1 - LEAST_WEIGHT) / (1 + expf(-0.3 * evidence))
+    links[0] = <uint8_t>(weight + 0.5)
+    links += 1
+    for side in range(2):
+        for i in range(pair[side].size):
+            support, unexplained = work.support[side][i], work.unexplained[side][i]
+            # Support of the size that chance gives explains nothing.
+            share = 1 - unexplained / (unexplained + support) * (1 + support / (2 + support))
+            links[i] = <uint8_t>(weight * max(share, 0) + 0.5)
+            rivals[side][i] = unexplained
+        links += pair[side].size
+    for i in range(rows):
+        strength, unexplained = work.strength + i * columns, NEW_LINK * work.unexplained[0][i]
+        for j in range(columns):
+            strength[j] += work.nearness[i * columns + j] * unexplained * work.unexplained[1][j]
+            rivals[1][j] += strength[j]
+        rivals[0][i] += sum_of(strength, columns)
+    # A link competes with all others of its row and its column.
+    for i in range(rows):
+        strength = work.strength + i * columns
+        for j in range(columns):
+            strength[j] *= weight / (rivals[0][i] + rivals[1][j] - strength[j])
+        for j in range(columns):
+            links[i * columns + j] = <uint8_t>(<int>(strength[j] + <float>0.5) * (strength[j] >= 1))
+
+
+cdef void summarize(const Sentence* pair, SideAlignment* sides) noexcept:
+    cdef int i, side
+    cdef float support, unexplained, evidence, stretch
+    cdef SideAlignment* out
+    for side in range(2):
+        out, stretch = sides + side, 0
+        out.terms = pair[side].size
+        for i in range(pair[side].size):
+            support, unexplained = work.support[side][i], work.unexplained[side][i]
+            evidence = min(logf(unexplained + support), MOST_EVIDENCE)
+            out.evidence += evidence
+            out.against += min(evidence, 0)
+            out.first_half += evidence * min(1, max(0, out.terms / 2 - i))
+            stretch = min(0, stretch + evidence)
+            out.worst_stretch = min(out.worst_stretch, stretch)
+            out.found += support / (unexplained + support)
+            out.expected += 1 - unexplained
+            if not work.copies[side][i]:
+                out.own_evidence += evidence
+                out.unknown += work.seen[side][i] < 0.25
+                out.lone_names += (
+                    pair[side].terms[i].kind == NAME and work.seen[side][i] < 3 and support < 1
+                )

@@ -1,0 +1,36 @@
+"""The small network that weighs a pair's features. `make scorer-weights` fits weights.json."""
+
+import json
+from importlib import resources
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+HIDDEN = 48
+# It has an output for each: the log-likelihood ratio of a good pair to one with that fault.
+# The first is a bad pair as the web has them. The others are sides that have nothing to do with
+# each other, a side that says only a part, and one in a wrong language.
+FAULTS = "any", "unrelated", "partial", "language"
+
+
+class Classifier(NamedTuple):
+    """One hidden layer, which sees the pair both ways round, so that the sides' order is moot."""
+
+    # By feature: the weights of the sides' sum, then those of their difference.
+    hidden: NDArray[np.float32]
+    hidden_bias: NDArray[np.float32]
+    output: NDArray[np.float32]
+    output_bias: NDArray[np.float32]
+
+    @classmethod
+    def shipped(cls) -> "Classifier":
+        stored = json.loads(resources.files(__package__).joinpath("weights.json").read_bytes())
+        return cls._make(np.array(stored[name], np.float32) for name in cls._fields)
+
+    def evidence(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+        """By output and pair."""
+        from preproc.text.scoring._classifier import classify
+
+        sums = classify(features, self.hidden, self.hidden_bias, self.output)
+        return sums + self.output_bias[:, None]

@@ -1,0 +1,93 @@
+"""Learning the scorer's model from a sample of pairs, good and bad."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from preproc.text.cleaning._tokens import TokenBlock
+from preproc.text.scoring import TooFewPairs, _surface
+from preproc.text.scoring._lexicon import Lexicon, Pairs
+from preproc.text.scoring.classifier import Classifier
+from preproc.text.scoring.features import Norms
+from preproc.text.scoring.model import Knowledge, ScorerModel
+from preproc.text.scoring.scorer import PairReader, terms_of
+from preproc.text.scoring.terms import Cohesion, Terms, joined, learn_cohesion
+from preproc.text.scoring.trigrams import Trigrams, learn_tables
+
+# With fewer distinct pairs, a clean corpus loses more than a few.
+FEWEST_PAIRS = 200
+# Of a source term with a target term. Each takes a byte, and some nanoseconds in each round.
+MOST_CELLS = 50_000_000
+# A small sample needs more rounds, and has the time for them.
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 7
+# Trigrams, syllables and norms are known well enough after this many pairs.
+ENOUGH_PAIRS = 20_000
+PAIRS_AT_ONCE = 4000
+
+Pair = Sequence[bytes]
+
+
+def learn_model(sample: Sequence[Pair], classifier: Classifier) -> ScorerModel:
+    """The pairs are without line ends, and in a random order, as only the first may be used."""
+    _check_size(len(sample))
+    cohesion = np.stack([learn_cohesion(terms_of(it)) for it in _tokens(sample[:ENOUGH_PAIRS])])
+    sides = _terms(sample, cohesion)
+    chosen = _distinct(Pairs(*sides))
+    sample = [pair for pair, is_chosen in zip(sample, chosen, strict=True) if is_chosen]
+    _check_size(len(sample))
+    trigrams = learn_tables(
+        [Trigrams(*_surface.trigrams_of(side)) for side in _tokens(sample[:ENOUGH_PAIRS])]
+    )
+    pairs, lexicon = Pairs(*(side.of_lines(chosen) for side in sides)), Lexicon()
+    del sides
+    rounds = min(max(2 * MOST_CELLS // int(pairs.cells().sum()), FEWEST_ROUNDS), MOST_ROUNDS)
+    alignments, fingerprints = lexicon.learn(pairs, rounds), pairs.fingerprints()
+    order = np.argsort(fingerprints)
+    knowledge = Knowledge(
+        cohesion=cohesion,
+        trigrams=trigrams.astype(np.float16),
+        links=lexicon.links(),
+        term_counts=lexicon.counts(),
+        fingerprints=fingerprints[order],
+        alignments=alignments[order].astype(np.float16),
+    )
+    del pairs, lexicon
+    norms = Norms.of(*PairReader(knowledge).measure(_texts(sample[:ENOUGH_PAIRS])))
+    return ScorerModel(knowledge, norms, classifier)
+
+
+def _check_size(pairs: int) -> None:
+    if pairs < FEWEST_PAIRS:
+        raise TooFewPairs(
+            f"the scorer needs at least {FEWEST_PAIRS} different pairs to learn from, "
+            f"and has {pairs}"
+        )
+
+
+def _texts(pairs: Sequence[Pair]) -> list[bytes]:
+    return [b"\n".join([*side, b""]) for side in zip(*pairs, strict=True)]
+
+
+def _tokens(pairs: Sequence[Pair]) -> Iterator[TokenBlock]:
+    """Each side's in turn, in the same block."""
+    block = TokenBlock()
+    for text in _texts(pairs):
+        block.load(text)
+        yield block
+
+
+def _terms(pairs: Sequence[Pair], cohesion: Cohesion) -> list[Terms]:
+    parts = [
+        [*map(joined, map(terms_of, _tokens(pairs[at : at + PAIRS_AT_ONCE])), cohesion)]
+        for at in range(0, len(pairs), PAIRS_AT_ONCE)
+    ]
+    return [*map(Terms.concatenated, zip(*parts, strict=True))]
+
+
+def _distinct(pairs: Pairs) -> NDArray[np.bool_]:
+    """Which pairs to learn from. A bad pair that is repeated would vouch for itself."""
+    is_first = np.zeros(pairs.count, bool)
+    is_first[np.unique(pairs.fingerprints(), return_index=True)[1]] = True
+    cells = pairs.cells() * is_first
+    return (cells > 0) & (cells.cumsum() <= MOST_CELLS)

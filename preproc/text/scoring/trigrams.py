@@ -1,0 +1,78 @@
+"""Each side's own language, as the letter trigrams of the corpus show it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+# As in _tokens.pxd.
+BUCKETS = 1 << 18
+# The columns of a side's table. The last two are log-odds, for the side's main language.
+LIKELIHOOD, RARE, AGAINST_OTHER_SIDE, AGAINST_STRAYS = range(4)
+# Strays are first taken to be this share of the lines: the least likely ones.
+FIRST_STRAYS = 0.25
+# From then on, a stray's trigrams must favour the strays by this many nats each.
+STRAY_MARGIN = 0.3
+ROUNDS = 4
+# The share of each model that is the mean of both, which bounds what one trigram can say.
+BLEND = 0.02
+
+Floats = NDArray[np.float64]
+
+
+class Trigrams(NamedTuple):
+    hashes: NDArray[np.uint32]
+    # Of each line, and then the end of the last.
+    starts: NDArray[np.int64]
+
+    def counts(self, lines: NDArray[np.bool_]) -> Floats:
+        """Less one, so that no line is likely because of its own trigrams."""
+        hashes = self.hashes[np.repeat(lines, np.diff(self.starts))]
+        return np.maximum(np.bincount(hashes, minlength=BUCKETS) - 1.0, 0)
+
+    def means(self, table: Floats) -> Floats:
+        """For each line. That of a short one is drawn towards 0."""
+        sums = np.append(0, table[self.hashes].cumsum())
+        return np.diff(sums[self.starts]) / (np.diff(self.starts) + 3)
+
+
+def learn_tables(sides: Sequence[Trigrams]) -> NDArray[np.float32]:
+    """By side, bucket and column."""
+    every = np.ones(len(sides[0].starts) - 1, bool)
+    odds = _log_odds(*(side.counts(every) for side in sides))
+    # Copies and swapped pairs would teach each side the other's language.
+    own = [sides[0].means(odds) >= 0, sides[1].means(odds) <= 0]
+    mains, strays = zip(*map(_main_and_strays, sides, own), strict=True)
+    tables = np.zeros((2, BUCKETS, 4), np.float32)
+    for table, main, other, stray in zip(tables, mains, mains[::-1], strays, strict=True):
+        table[:, LIKELIHOOD], table[:, RARE] = _log_shares(main), main == 0
+        table[:, AGAINST_OTHER_SIDE] = _log_odds(main, other)
+        table[:, AGAINST_STRAYS] = _log_odds(main, stray)
+    return tables
+
+
+def _main_and_strays(side: Trigrams, lines: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """A third language that is common in the corpus is likely too, until it is set apart."""
+    counts = side.counts(lines)
+    shares = _log_shares(counts)
+    fit = side.means(shares - shares @ counts / max(counts.sum(), 1))
+    is_stray = fit < np.quantile(fit[lines] if lines.any() else fit, FIRST_STRAYS)
+    for _ in range(ROUNDS):
+        main, strays = side.counts(lines & ~is_stray), side.counts(lines & is_stray)
+        is_stray = side.means(_log_odds(main, strays)) < -STRAY_MARGIN
+        if 2 * (lines & is_stray).sum() > lines.sum():
+            break
+    return main, strays
+
+
+def _log_shares(counts: Floats) -> Floats:
+    return np.log((counts + 0.5) / (counts.sum() + 1000))
+
+
+def _log_odds(ours: Floats, theirs: Floats) -> Floats:
+    """Each model leans on the pooled counts, by as much as a thousand trigrams of its own."""
+    pooled = (ours + theirs + 0.1) / (ours.sum() + theirs.sum() + 1)
+    one, other = ((each + 1000 * pooled) / (each.sum() + 1000) for each in (ours, theirs))
+    blend = BLEND * (one + other)
+    return np.log((one + blend) / (other + blend))
