@@ -27,20 +27,18 @@ def made_up_corpus(rows, foreign_lines, draws):
     draws.shuffle(pool)
     if draws.random() < 0.5:
         pool = [*filter(None, map(_as_prose, pool))]
-    if draws.random() < 0.4:  # as long as news is
+    if longest := draws.choice([0, 0, 0, 80, 250]):  # joined, to be as long as news is
         pool = [
             one._replace(source=f"{one.source} {two.source}", target=f"{one.target} {two.target}")
-            if len(one.source) < 80 and two.kind
+            if len(one.source) < longest and two.kind
             else one
             for one, two in zip(pool[::2], pool[1::2], strict=False)
         ]
     pool = pool[: draws.choice([300, 600, None, None])]
     script = draws.choice([None, None, None, _in_an_alphabet, _like_thai, _like_chinese])
     pool = [row._replace(target=_own_words_as(script, row)) for row in pool] if script else pool
-    share, by_size = (
-        draws.choice([0.03, 0.1, 0.2, 0.4]),
-        sorted(pool, key=lambda it: len(it.target)),
-    )
+    share = draws.choice([0.03, 0.1, 0.2, 0.4])
+    by_size = sorted(pool, key=lambda row: len(row.target))
     faults = [_unrelated] * 4 + [_cut, _altered, _translated] * 2
     faults += _padded, _copied, _swapped, _foreign
     faults = draws.sample(faults, draws.choice([1, 2, 4, len(faults)]))
@@ -72,11 +70,14 @@ def _shared_words(row, other):
 
 
 def _lessons(pool, draws):
-    """More to learn from, which holds the pool's words, as a large corpus would."""
-    taught = draws.sample(pool, int(len(pool) * draws.choice([0.5, 0.8, 1])))
+    """More to learn from: the pool's own words, as in a large corpus, or a narrow domain's."""
+    share, times = draws.choice([(0.5, 1), (0.8, 2), (1, 1), (0.15, 25), (0.25, 12)])
+    if times > 2:
+        pool = sorted(pool, key=lambda row: len(row.source))[: len(pool) // 2]
+    taught = draws.sample(pool, int(len(pool) * share))
     return [
         (f"{one.source} {two.source}", f"{one.target} {two.target}")
-        for _ in range(draws.choice([1, 2]))
+        for _ in range(times)
         for one, two in zip(taught, draws.sample(taught, len(taught)), strict=True)
     ]
 

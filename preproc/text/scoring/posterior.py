@@ -15,7 +15,10 @@ MOST_NATS = 24
 # The pairs with each fault that are assumed for one good pair: at the least, so that a clean corpus
 # still loses its glaring ones, and at the most, so that a dirty one keeps its doubtful good ones.
 FEWEST_BAD = np.array([0.06, 0.02, 0.02, 0.02])
-MOST_BAD = np.array([0.4, 1, 0.3, 0.5])
+MOST_BAD = np.array([0.4, 1, 0.2, 0.5])
+# In that estimate, the evidence for a fault that was learned from made-up noise counts less. Good
+# text of another domain looks faulty too, but only slightly, and must not be taken for noise.
+TRUST = np.array([1, 0.5, 0.3, 0.3])
 # A short corpus is taken to have so many good pairs besides its own.
 IMAGINED_PAIRS = 20
 # The faults' shares are estimated from at least this many pairs, evenly spread.
@@ -72,7 +75,7 @@ def _bad_for_one_good(ratios: NDArray[np.float64]) -> NDArray[np.float64]:
     """The mixture of faults under which these pairs are likeliest, by expectation-maximization."""
     bad = FEWEST_BAD
     for _ in range(50):
-        odds = ratios * bad[:, None]
+        odds = ratios * (bad * TRUST)[:, None]
         good = 1 / (1 + odds.sum(axis=0))
         bad = ((odds * good).sum(axis=1) / (good.sum() + IMAGINED_PAIRS)).clip(FEWEST_BAD, MOST_BAD)
     return bad
