@@ -4,6 +4,7 @@ VENV ?= .venv
 WORK ?= work
 # Pinned for development, because an unpinned torch may be several GB.
 TORCH ?= torch==2.13.0
+PREPROC_TEST_DATA ?= $(abspath ../shared/data)
 BIN := $(VENV)/bin
 PREPROC := $(BIN)/preproc
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
@@ -14,10 +15,10 @@ KERNELS := $(shell find preproc -name '*.pyx' -o -name '*.pxd' -o -name '*.h' -o
 ifneq ($(word 2,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
-.PHONY: help demo multi30k check test test-pythons test-lowest lint fuzz bench bench-limits bench-corpora bench-scale bench-train data FORCE
+.PHONY: help demo multi30k check test test-pythons test-lowest lint fuzz bench bench-cleaning bench-scorer bench-limits bench-corpora bench-scale bench-train scorer-weights data FORCE
 
 help:
-	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 15
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
 
 $(WORK)/demo/recipe.toml: | $(VENV)/.built
 	$(PREPROC) init $(@D)
@@ -50,7 +51,7 @@ TEXT_TESTS := tests/parity tests/fuzzing $(addprefix tests/unit/,corpus dataset 
   $(patsubst %,tests/integration/test_%.py,cases cluster commands convert faults step_commands streams) \
   --ignore tests/unit/text/syntax
 # These get their own copy of the source, as the kernels and tables follow what they are built with.
-test-pythons test-lowest: export PREPROC_TEST_DATA ?= $(abspath ../shared/data)
+test-pythons test-lowest: export PREPROC_TEST_DATA := $(PREPROC_TEST_DATA)
 test-pythons: ## The text commands' tests on each of PYTHONS, without torch
 	set -e; for python in $(PYTHONS); do ( \
 	  copy=$$(mktemp -d); trap 'rm -r $$copy' EXIT; \
@@ -87,8 +88,19 @@ $(call need,bench bench-limits,CORPUS,train.de)
 $(call need,bench-corpora bench-scale,PAIRS,train.en-de.tsv)
 $(call need,bench-train,DATA,multi30k/raw)
 
-bench: $(VENV)/.built $(PEERS)/.installed ## preproc beside its peers on CORPUS
+bench: $(VENV)/.built $(PEERS)/.installed $(PEERS)/.opus ## preproc beside its peers on CORPUS, then bench-cleaning
 	$(BIN)/python -m tests.benchmarks.speed $(CORPUS) --peers $(PEERS) $(OPTIONS)
+	$(BIN)/python -m tests.benchmarks.cleaning $(PREPROC_TEST_DATA) --peers $(PEERS)
+
+bench-cleaning: $(VENV)/.built $(PEERS)/.opus ## Scoring and the --web cleaning beside OpusFilter
+	$(BIN)/python -m tests.benchmarks.cleaning $(PREPROC_TEST_DATA) --peers $(PEERS) $(OPTIONS)
+
+bench-scorer: $(VENV)/.built ## What the scorer catches and loses, and the BLEU that it wins back
+	$(BIN)/python -m tests.scorer.measure $(PREPROC_TEST_DATA)
+	$(BIN)/python -m tests.benchmarks.noise $(PREPROC_TEST_DATA) $(WORK)/noise
+
+scorer-weights: $(VENV)/.built ## Fit the scorer's classifier again
+	$(BIN)/python -m tests.scorer.fit $(PREPROC_TEST_DATA) -o preproc/text/scoring/weights.json
 
 bench-limits: $(VENV)/.parsers ## Growth, hard cases, the serial share and parsing
 	$(BIN)/python -m tests.benchmarks.limits $(CORPUS) $(OPTIONS)
@@ -189,4 +201,10 @@ $(PEERS)/.installed:
 	  --no-binary :all: && tar xzf fast*.tar.gz && \
 	  $(CXX) -std=c++11 -pthread -O3 fast*/fastBPE/main.cc -o py/bin/fastbpe
 	-$(if $(CONDA),$(CONDA) create -y -q -p $(abspath $(PEERS))/fairseq -c conda-forge fairseq 'pytorch=*=cpu*')
+	@touch $@
+
+# OpusFilter needs an older py3langid than preproc does.
+$(PEERS)/.opus:
+	$(PYTHON) -m venv $(PEERS)/opus
+	-$(PEERS)/opus/bin/pip install -q opusfilter 'py3langid<0.4'
 	@touch $@

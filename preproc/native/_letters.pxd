@@ -30,10 +30,21 @@ cdef class Letters:
     cdef const Letter* rows
 
 
-cdef inline Letter letter_at(Letters letters, const uint8_t* at) noexcept:
-    cdef uint32_t point = code_point(at)
-    if point < LISTED:
-        return letters.rows[point]
-    cdef Letter letter = letters.rows[LISTED - 1 if point < FIRST_TAG else 0]
-    letter.folded = letter.base = point
+cdef inline Letter read_letter(const Letter* rows, const uint8_t** at) noexcept:
+    """Step over one character. With branches the processor can run ahead, as it guesses right."""
+    cdef const uint8_t* start = at[0]
+    if start[0] < 0xC0:
+        at[0] += 1
+        return rows[start[0]]
+    if start[0] < 0xE0:
+        at[0] += 2
+        return rows[code_point(start)]
+    if start[0] < 0xF0:
+        at[0] += 3
+        return rows[code_point(start)]
+    at[0] += 4
+    cdef uint32_t point = code_point(start)
+    cdef Letter letter = rows[0 if point >= FIRST_TAG else min(point, <uint32_t>LISTED - 1)]
+    if point >= LISTED:
+        letter.folded = letter.base = point
     return letter

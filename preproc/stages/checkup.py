@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
-from preproc.stages.sample import PairSample, PairSampler, SampledPair
+from preproc.stages.sample import Drawn, PairSample, PairSampler, SampleSize, line_sizes
 from preproc.text.cleaning.drift import DriftFinder, size_codes
 
-SAMPLE_PAIRS, SAMPLE_BYTES = 400, 1 << 20
+SAMPLE = SampleSize(400, 1 << 20)
 
 
 class Checkup(NamedTuple):
@@ -21,7 +21,7 @@ class Checkup(NamedTuple):
 
 @dataclass
 class CheckupSummary:
-    drawn: dict[int, SampledPair] = field(default_factory=dict)
+    drawn: list[Drawn] = field(default_factory=list)
     # Of each block of pairs, by side and line.
     sizes: list[NDArray[np.uint8]] = field(default_factory=list)
 
@@ -33,24 +33,20 @@ class CheckupStage(Stage[Checkup]):
     chunk_size = 4 << 20
 
     def load(self) -> Worker:
-        sampler = PairSampler(SAMPLE_PAIRS, 0)
+        sampler = PairSampler(SAMPLE, 0)
 
         def look(block: Block, summary: CheckupSummary) -> Sequence[bytes]:
-            summary.drawn = sampler.draw(block) | summary.drawn
+            summary.drawn += sampler.draw(block, sizes := line_sizes(block.texts))
             if len(block.texts) == 2:
-                summary.sizes.append(size_codes(np.array([*map(_line_bytes, block.texts)])))
+                summary.sizes.append(size_codes(sizes))
             return []
 
         return GatheringWorker(look, CheckupSummary)
 
     def new_total(self) -> Checkup:
-        return Checkup(PairSample(SAMPLE_PAIRS, SAMPLE_BYTES), DriftFinder())
+        return Checkup(PairSample(SAMPLE), DriftFinder())
 
     def merge(self, total: Checkup, summary: CheckupSummary) -> None:
         total.sample.add(summary.drawn)
         for sizes in summary.sizes:
             total.drift.add(sizes)
-
-
-def _line_bytes(text: bytes) -> NDArray[np.intp]:
-    return np.diff(np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")), prepend=-1) - 1

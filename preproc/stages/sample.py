@@ -5,6 +5,7 @@ So it is the same for any chunks and in any order of the lines, and takes one pa
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,94 +14,109 @@ from numpy.typing import NDArray
 from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.text.cleaning.duplicates import fingerprints_of
 from preproc.text.cleaning.ranking import FINGERPRINT
-from preproc.text.draws import stream_of
-from preproc.text.selection import lines_at
+from preproc.text.draws import GOLDEN, stream_of
+from preproc.text.selection import select_lines
 
 # A longer side is no sentence, and one such pair could fill the sample.
 LONGEST_SIDE = 16 << 10
-NO_BAR = 2**64 - 1
+NO_BAR = np.uint64(2**64 - 1)
+# Of a pair: its hash, the number of its line from 0, and its bytes.
+ENTRY = np.dtype([("key", "u8"), ("line", "i8"), ("size", "i8")])
 
 
-class SampledPair(NamedTuple):
-    # Of its first copy, from 0.
-    line: int
-    sides: tuple[bytes, ...]
+class Drawn(NamedTuple):
+    entries: NDArray[np.void]
+    # Each pair's sides, without line ends.
+    pairs: list[tuple[bytes, ...]]
+
+
+class SampleSize(NamedTuple):
+    pairs: int
+    bytes: int
+
+    def lowest(self, entries: NDArray[np.void]) -> tuple[NDArray[np.intp], np.uint64]:
+        """The places of those that fit, by their hashes, and the highest hash that ever could."""
+        keys, firsts = np.unique(entries["key"], return_index=True)
+        within = int(entries["size"][firsts].cumsum().searchsorted(self.bytes, "right"))
+        fitting = min(within, self.pairs)
+        return firsts[:fitting], keys[fitting] - np.uint64(1) if fitting < len(keys) else NO_BAR
 
 
 @dataclass
 class PairSample:
-    most_pairs: int
-    most_bytes: int
-    # By hash.
-    pairs: dict[int, SampledPair] = field(default_factory=dict)
-    # No pair with a higher hash can get in.
-    bar: int = NO_BAR
-    _added_bytes: int = 0
+    size: SampleSize
+    _parts: list[Drawn] = field(default_factory=list)
+    _bar: np.uint64 = NO_BAR
 
-    def add(self, later: dict[int, SampledPair]) -> None:
-        for key, pair in later.items():
-            if key <= self.bar and self.pairs.setdefault(key, pair) is pair:
-                self._added_bytes += sum(map(len, pair.sides))
-        if 4 * len(self.pairs) > 5 * self.most_pairs or 4 * self._added_bytes > self.most_bytes:
-            self._prune()
+    def add(self, later: Sequence[Drawn]) -> None:
+        self._parts += later
+        pairs = sum(len(part.pairs) for part in self._parts)
+        size = sum(part.entries["size"].sum() for part in self._parts)
+        if pairs > 1.25 * self.size.pairs or size > 1.25 * self.size.bytes or len(self._parts) > 99:
+            self.in_order()
 
-    def in_order(self) -> list[SampledPair]:
-        """Each start of the list is a random sample too."""
-        self._prune()
-        return [*self.pairs.values()]
+    def in_order(self) -> Drawn:
+        """Each start of it is a random sample too. A repeated pair has its first line."""
+        entries = np.concatenate([np.zeros(0, ENTRY), *(part.entries for part in self._parts)])
+        pairs = [*chain.from_iterable(part.pairs for part in self._parts)]
+        places, bar = self.size.lowest(entries)
+        self._bar = min(self._bar, bar)
+        places = places[entries["key"][places] <= self._bar]
+        self._parts = [Drawn(entries[places], [*map(pairs.__getitem__, places.tolist())])]
+        return self._parts[0]
 
-    def _prune(self) -> None:
-        keys = sorted(self.pairs)
-        sizes = np.cumsum([sum(map(len, self.pairs[key].sides)) for key in keys])
-        fitting = min(int(sizes.searchsorted(self.most_bytes, "right")), self.most_pairs)
-        if fitting < len(keys):
-            self.bar = keys[fitting] - 1
-        self.pairs, self._added_bytes = {key: self.pairs[key] for key in keys[:fitting]}, 0
+
+def line_sizes(texts: Sequence[bytes]) -> NDArray[np.intp]:
+    """In bytes, by side and line."""
+    ends = [np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) for text in texts]
+    return np.diff(ends, prepend=-1) - 1
 
 
 class PairSampler:
-    """One worker's. It passes on no pair that its own earlier ones would push out."""
+    """One worker's. It passes on few pairs that its own earlier ones would push out."""
 
-    def __init__(self, size: int, seed: int) -> None:
-        self._size = size
-        self._salt = np.uint64(stream_of(seed, 0))
-        self._lowest: NDArray[np.uint64] = np.zeros(0, np.uint64)
+    def __init__(self, size: SampleSize, seed: int) -> None:
+        self._size, self._salt = size, np.uint64(stream_of(seed, 0))
+        self._entries = [np.zeros(0, ENTRY)]
+        self._bar = NO_BAR
 
-    def draw(self, block: Block) -> dict[int, SampledPair]:
+    def draw(self, block: Block, sizes: NDArray[np.intp]) -> list[Drawn]:
+        """`sizes` are the lines' bytes, by side."""
         keys = np.frombuffer(fingerprints_of(block.texts, True), FINGERPRINT)["key"] ^ self._salt
-        keys *= np.uint64(0x9E3779B97F4A7C15)
-        bar = self._lowest[-1] if len(self._lowest) == self._size else np.uint64(NO_BAR)
-        drawn: dict[int, SampledPair] = {}
-        places = np.flatnonzero(keys <= bar)
-        for place, sides in lines_at(block.texts, places.tolist(), block.lines).items():
-            if all(0 < len(side) <= LONGEST_SIDE for side in sides):
-                drawn.setdefault(int(keys[place]), SampledPair(block.first_line + place, sides))
-        if drawn:
-            both = np.sort(np.append(self._lowest, np.fromiter(drawn, np.uint64)), kind="stable")
-            self._lowest = both[np.append(True, both[1:] != both[:-1])][: self._size]
-        return drawn
+        keys *= np.uint64(GOLDEN)
+        chosen = (keys <= self._bar) & (sizes.min(axis=0) > 0) & (sizes.max(axis=0) <= LONGEST_SIDE)
+        if not (count := np.count_nonzero(chosen)):
+            return []
+        entries = np.zeros(count, ENTRY)
+        entries["key"], entries["size"] = keys[chosen], sizes[:, chosen].sum(axis=0)
+        entries["line"] = block.first_line + np.flatnonzero(chosen)
+        self._entries.append(entries)
+        if 4 * sum(map(len, self._entries[1:])) > len(self._entries[0]):
+            places, bar = self._size.lowest(own := np.concatenate(self._entries))
+            self._entries, self._bar = [own[places]], min(self._bar, bar)
+            entries, chosen = entries[entries["key"] <= self._bar], chosen & (keys <= self._bar)
+        sides = (select_lines(text, chosen.tobytes(), 1, True).split(b"\n") for text in block.texts)
+        return [Drawn(entries, [*zip(*sides, strict=True)][:-1])]
 
 
 @dataclass(frozen=True)
 class SampleStage(Stage[PairSample]):
     name = "sample"
 
-    most_pairs: int
-    most_bytes: int
+    size: SampleSize
     seed: int
 
     def load(self) -> Worker:
-        sampler = PairSampler(self.most_pairs, self.seed)
+        sampler = PairSampler(self.size, self.seed)
 
-        def draw(block: Block, drawn: dict[int, SampledPair]) -> Sequence[bytes]:
-            for key, pair in sampler.draw(block).items():
-                drawn.setdefault(key, pair)
+        def draw(block: Block, drawn: list[Drawn]) -> Sequence[bytes]:
+            drawn += sampler.draw(block, line_sizes(block.texts))
             return []
 
-        return GatheringWorker(draw, dict)
+        return GatheringWorker(draw, list)
 
     def new_total(self) -> PairSample:
-        return PairSample(self.most_pairs, self.most_bytes)
+        return PairSample(self.size)
 
-    def merge(self, total: PairSample, summary: dict[int, SampledPair]) -> None:
+    def merge(self, total: PairSample, summary: list[Drawn]) -> None:
         total.add(summary)

@@ -16,7 +16,7 @@ from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.files.output import Output
 from preproc.files.paths import StrPath
 from preproc.native.scan import require_kernels
-from preproc.stages.sample import SampleStage
+from preproc.stages.sample import SampleSize, SampleStage
 from preproc.text.cleaning.drift import Drift
 from preproc.text.corpus_ranges import CorpusRanges
 from preproc.text.scoring.classifier import Classifier
@@ -25,7 +25,7 @@ from preproc.text.scoring.posterior import EVIDENCE, Evidence, scores_of
 from preproc.text.transform import Tally
 
 # Of all that is learned from.
-SAMPLE_PAIRS, SAMPLE_BYTES = 100_000, 32 << 20
+SAMPLE = SampleSize(100_000, 16 << 20)
 PAIRS_AT_ONCE = 1 << 16
 
 
@@ -34,12 +34,9 @@ def learn_scorer(corpora: Sequence[Sequence[StrPath]], options: RunOptions, *, s
     require_kernels("the scorer")
     from preproc.text.scoring.learner import learn_model
 
-    samples = []
-    for sides in corpora:
-        total = run(SampleStage(SAMPLE_PAIRS, SAMPLE_BYTES, seed), sides, [], options).total
-        samples.append([pair.sides for pair in total.in_order()])
-        del total
-    sample = [*filter(None, chain(*zip_longest(*samples)))][:SAMPLE_PAIRS]
+    stage = SampleStage(SAMPLE, seed)
+    samples = [run(stage, sides, [], options).total.in_order().pairs for sides in corpora]
+    sample = [*filter(None, chain(*zip_longest(*samples)))][: SAMPLE.pairs]
     del samples
     return learn_model(sample, Classifier.shipped()).to_bytes()
 

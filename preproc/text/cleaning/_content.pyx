@@ -1,15 +1,18 @@
 """The measures of the content rules, and lines without their case, spaces and punctuation."""
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy
 
-from preproc.native._characters cimport load_block
-from preproc.native._letters cimport DIGIT, IGNORED, PUNCTUATION, Letter, Letters, letter_at
-from preproc.native._words cimport Buffer, append, append_byte
+from preproc.native._characters cimport end_of_line, load_block
+from preproc.native._letters cimport DIGIT, IGNORED, PUNCTUATION, Letter, Letters, read_letter
+from preproc.native._words cimport Buffer, append, reserve
 from preproc.text.cleaning._tokens cimport (
     NUMBER, SIGN, Agreement, Token, TokenBlock, TokenLine, check_sides, compare,
 )
 
 import numpy as np
+
+from preproc.native.scan import is_utf8
 
 # The rows of the result, as in content.py.
 cdef enum:
@@ -80,7 +83,7 @@ cdef double copied_letters(TokenBlock side, TokenLine line) noexcept:
     cdef double copied = 0
     cdef uint32_t at
     for at in range(line.first_token, line.first_token + line.tokens):
-        copied += side.tokens[at].size * (side.tokens[at].kind > NUMBER and side.shared[at])
+        copied += side.tokens[at].size * ((side.tokens[at].kind > NUMBER) & side.shared[at])
     return copied
 
 
@@ -105,42 +108,54 @@ cdef int most_repeats(TokenBlock side, TokenLine line) except -1:
 
 
 def loosened(bytes text not None):
-    """The block in small letters, digits and symbols, for comparing. It need not be UTF-8."""
+    """The block in small letters, digits and symbols, in an encoding that is only for comparing."""
+    if not is_utf8(text):
+        raise ValueError("a block must be UTF-8")
     load_block(block, text)
-    cdef const uint8_t* at = block.data
-    cdef const uint8_t* start = at
-    cdef Py_ssize_t before = 0
-    cdef Letter letter
-    cdef bint after_digit = False, parted = False
     out.size = 0
+    reserve(out, 2 * block.size)
+    cdef const Letter* rows = letters.rows
+    cdef const uint8_t* at = block.data
+    cdef const uint8_t* start
+    cdef const uint8_t* end
+    cdef uint8_t* first
+    cdef uint8_t* written = out.data
+    cdef Letter letter
+    cdef uint8_t before
     while at < block.data + block.size:
-        if at[0] == 10:
-            # A line of marks alone would equal every other such line.
-            if out.size == before:
-                append(out, start, at - start)
-            append_byte(out, 10)
-            start, before, after_digit = at + 1, out.size, False
-        letter = letter_at(letters, at)
-        if letter.kind > PUNCTUATION or (letter.kind == IGNORED and is_accent(letter.folded)):
-            # 3.5 is not 35.
-            if letter.kind == DIGIT and after_digit and parted:
-                append_byte(out, 46)
-            append_point(letter.folded)
-            after_digit, parted = letter.kind == DIGIT, False
-        parted |= letter.kind == PUNCTUATION
-        # Whatever the bytes, no line end may be stepped over.
-        at += 1
-        while at[0] & 0xC0 == 0x80:
-            at += 1
+        start, end, first, before = at, end_of_line(at, block.data + block.size), written, 0
+        while at < end:
+            letter = read_letter(rows, &at)
+            if letter.folded >= 0x80:
+                if letter.kind > PUNCTUATION or letter.kind == IGNORED and is_accent(letter.folded):
+                    written[0], written[1] = 0x80 | letter.folded >> 14, 0x80 | letter.folded >> 7
+                    written[2] = 0x80 | letter.folded
+                    written += 3
+            elif letter.folded == ord("&"):
+                at += entity_size(at)
+            else:
+                # A mark between digits stays, as 3.5 is not 35.
+                written[0] = letter.folded
+                written += (letter.kind > PUNCTUATION) | (
+                    (letter.kind == PUNCTUATION) & (before == DIGIT) & (<uint8_t>(at[0] - 48) < 10)
+                )
+            before = letter.kind
+        # A line of marks alone would equal every other such line.
+        if written == first:
+            memcpy(written, start, end - start)
+            written += end - start
+        written[0] = 10
+        at, written = end + 1, written + 1
+    out.size = written - out.data
     return out.take()
+
+
+cdef inline int entity_size(const uint8_t* at) noexcept:
+    """Of what follows the ampersand in a mark that Moses has escaped, or 0."""
+    if not (memcmp(at, b"apos;", 5) and memcmp(at, b"quot;", 5)):
+        return 5
+    return 4 * (not (memcmp(at, b"amp;", 4) and memcmp(at, b"#91;", 4) and memcmp(at, b"#93;", 4)))
 
 
 cdef inline bint is_accent(uint32_t point) noexcept:
     return 0x300 <= point < 0x2000 or 0x3000 <= point < 0xFE00
-
-
-cdef inline int append_point(uint32_t point) except -1:
-    if point >= 0x80:
-        append_byte(out, 0x80 | point >> 14)
-        append_byte(out, 0x80 | point >> 7 & 0x7F)
-    return append_byte(out, point if point < 0x80 else 0x80 | point & 0x7F)

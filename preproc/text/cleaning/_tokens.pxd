@@ -55,9 +55,7 @@ cdef class TokenBlock:
     cdef readonly Py_ssize_t count
 
     cpdef load(self, bytes text)
-    cdef const uint8_t* read_line(self, const uint8_t* at, const uint8_t* end) except NULL
-    cdef const uint8_t* read_word(self, const uint8_t* at, Token* token, TokenLine* line) noexcept
-    cdef const uint8_t* read_number(self, const uint8_t* at, Token* token, TokenLine* line) noexcept
+    cdef int read_line(self, const uint8_t* at, const uint8_t* end) except -1
 
 
 cdef inline uint32_t mixed(uint64_t bits) noexcept:

@@ -5,9 +5,11 @@ from libc.string cimport memset
 
 from preproc.native._characters cimport end_of_line, load_block
 from preproc.native._letters cimport (
-    CAPITAL, DIGIT, IGNORED, MARK, SPACE, UNSPACED, Letter, letter_at,
+    CAPITAL, DIGIT, IGNORED, MARK, SPACE, UNSPACED, Letter, read_letter,
 )
-from preproc.native._words cimport append, character_size, reserve
+from preproc.native._words cimport append, reserve
+
+from preproc.native.scan import is_utf8
 
 cdef enum:
     # Only this much of a line is compared, which bounds the work on each pair.
@@ -26,115 +28,132 @@ cdef class TokenBlock:
 
     cpdef load(self, bytes text):
         self.count = self.token_buffer.size = self.line_buffer.size = self.trigram_buffer.size = 0
-        load_block(self.text, <bytes?>text)
+        # A character that is cut short would swallow the line's end.
+        if not is_utf8(<bytes?>text):
+            raise ValueError("a block must be UTF-8")
+        load_block(self.text, text)
         cdef const uint8_t* at = self.text.data
         cdef const uint8_t* end = at + self.text.size
+        cdef const uint8_t* stop
         while at < end:
-            at = self.read_line(at, end_of_line(at, end))
+            stop = end_of_line(at, end)
+            self.read_line(at, stop)
+            at = stop + 1
         reserve(self.shared_buffer, self.token_buffer.size // sizeof(Token))
         self.tokens, self.lines = <Token*>self.token_buffer.data, <TokenLine*>self.line_buffer.data
         self.trigrams, self.shared = <uint32_t*>self.trigram_buffer.data, self.shared_buffer.data
         self.count = self.line_buffer.size // sizeof(TokenLine)
 
-    cdef const uint8_t* read_line(self, const uint8_t* at, const uint8_t* end) except NULL:
+    cdef int read_line(self, const uint8_t* at, const uint8_t* end) except -1:
+        reserve(self.trigram_buffer, 8 * (end - at))
+        reserve(self.token_buffer, sizeof(Token) * (end - at))
+        cdef const Letter* rows = self.letters.rows
+        cdef Token* first = <Token*>(self.token_buffer.data + self.token_buffer.size)
+        cdef Token* token = first
+        cdef uint32_t* trigrams = <uint32_t*>self.trigram_buffer.data
+        cdef uint32_t* trigram = trigrams + self.trigram_buffer.size // 4
         cdef TokenLine line = TokenLine(
-            self.token_buffer.size // sizeof(Token), 0, self.trigram_buffer.size // 4, 0, 0, 0
+            self.token_buffer.size // sizeof(Token), 0, trigram - trigrams, 0, 0, 0
         )
-        cdef Token token
+        cdef const uint8_t* start
         cdef Letter letter
         cdef bint after_space = True
-        reserve(self.trigram_buffer, 8 * (end - at))
         while at < end:
-            letter = letter_at(self.letters, at)
+            start = at
+            letter = read_letter(rows, &at)
             if letter.kind <= IGNORED:
                 after_space |= letter.kind == SPACE
-                at += character_size(at[0])
                 continue
-            token = Token(0, 0, 0, 0, 0, SIGN, 1, 0, after_space)
+            token[0] = Token(0, 0, 0, 0, letter.script, SIGN, 1, 0, after_space)
             if letter.kind >= MARK:
-                at = self.read_word(at, &token, &line)
+                at = read_word(rows, letter, at, token, &line, &trigram)
             elif letter.kind == DIGIT:
-                at = self.read_number(at, &token, &line)
+                at = read_number(rows, start, token, &line)
             else:
                 token.word = token.stem = mixed(letter.base)
-                at += character_size(at[0])
                 line.size += 1
-            token.trigrams_end = self.trigram_buffer.size // 4
-            append(self.token_buffer, &token, sizeof(token))
-            line.tokens += 1
-            after_space = False
-        append(self.line_buffer, &line, sizeof(line))
-        return end + 1
-
-    cdef const uint8_t* read_word(self, const uint8_t* at, Token* token, TokenLine* line) noexcept:
-        cdef Letter letter = letter_at(self.letters, at)
-        cdef bint is_syllable = letter.kind == UNSPACED
-        cdef uint32_t* trigram = <uint32_t*>(self.trigram_buffer.data + self.trigram_buffer.size)
-        cdef uint64_t state = 0, stem = 0, last = 0
-        cdef uint32_t size = 0, sound = 0
-        cdef uint8_t last_kind = MARK if is_syllable else CAPITAL
-        token.kind = SYLLABLE if is_syllable else NAME if letter.kind == CAPITAL else WORD
-        token.script = letter.script
-        line.counts_in_myriads |= letter.base >= DEVANAGARI
-        while True:
-            if letter.kind != IGNORED:
-                state = (state + letter.base) * 0xD1342543DE82EF95ULL
-                stem = state if size < 4 else stem
-                size += letter.weight
-                if letter.sound and letter.sound != sound & 7 and sound < 1 << 9:
-                    sound = sound << 3 | letter.sound
-                # A heavy letter says as much as a trigram by itself.
-                last = (last << 21 * letter.weight | letter.folded) & ~(1ULL << 63)
-                trigram[0] = mixed(last) >> 32 - TRIGRAM_BITS
-                trigram += 1
-            at += character_size(at[0])
-            letter = letter_at(self.letters, at)
-            if letter.kind != IGNORED and not MARK <= letter.kind <= last_kind:
-                break
-        if not is_syllable:
-            trigram[0] = mixed(last << 22) >> 32 - TRIGRAM_BITS
-            trigram += 1
-        self.trigram_buffer.size = <uint8_t*>trigram - self.trigram_buffer.data
-        token.word, token.stem = mixed(state), mixed(stem)
-        token.sound, token.size = sound if sound >= 1 << 6 else 0, min(size, 255)
-        line.size += size
-        line.letters += size
-        return at
-
-    cdef const uint8_t* read_number(
-        self, const uint8_t* at, Token* token, TokenLine* line
-    ) noexcept:
-        cdef uint64_t value = 0
-        cdef uint32_t digits = 0, zeros = 0, read = 0
-        cdef const uint8_t* ahead
-        cdef Letter letter = letter_at(self.letters, at)
-        cdef bint is_grouped = False
-        while letter.kind == DIGIT:
-            if letter.base != 48:
-                value = (value + zeros * 64 + letter.base) * 0xD1342543DE82EF95ULL
-                digits, zeros = digits + zeros + 1, 0
-            elif digits:
-                zeros += 1
-            read += 1
-            at += character_size(at[0])
-            letter = letter_at(self.letters, at)
-            if letter.kind != DIGIT and at[0] != 10 and (read <= 3 or is_grouped):
-                # A mark or a space before exactly three digits groups thousands.
-                ahead = at + character_size(at[0])
-                if letter.base in (32, 39, 44, 46, 0x66C) and digits_at(self.letters, ahead) == 3:
-                    at, is_grouped = ahead, True
-                    letter = letter_at(self.letters, at)
-        token.kind, token.word = NUMBER, mixed(value)
-        token.size, token.zeros = min(digits, 255), min(zeros, 255)
-        line.size += read
-        return at
+            token.trigrams_end = trigram - trigrams
+            token, after_space = token + 1, False
+        line.tokens = token - first
+        self.token_buffer.size += line.tokens * sizeof(Token)
+        self.trigram_buffer.size = 4 * (trigram - trigrams)
+        return append(self.line_buffer, &line, sizeof(line))
 
 
-cdef int digits_at(Letters letters, const uint8_t* at) noexcept:
+cdef inline const uint8_t* read_word(
+    const Letter* rows,
+    Letter letter,
+    const uint8_t* at,
+    Token* token,
+    TokenLine* line,
+    uint32_t** trigrams,
+) noexcept:
+    """`at` is after the word's first letter."""
+    cdef bint is_syllable = letter.kind == UNSPACED
+    cdef uint8_t last_kind = MARK if is_syllable else CAPITAL
+    cdef uint32_t* trigram = trigrams[0]
+    cdef const uint8_t* end = at
+    cdef uint64_t state = 0, stem = 0, last = 0
+    cdef uint32_t size = 0, sound = 0, is_new
+    token.kind = SYLLABLE if is_syllable else NAME if letter.kind == CAPITAL else WORD
+    line.counts_in_myriads |= letter.base >= DEVANAGARI
+    while True:
+        # Without branches, which would be guessed wrong in every word.
+        state = (state + letter.base) * 0xD1342543DE82EF95ULL
+        stem ^= (stem ^ state) & -<uint64_t>(size < 4)
+        size += letter.weight
+        is_new = (letter.sound != 0) & (letter.sound != sound & 7) & (sound < 1 << 9)
+        sound = sound << 3 * is_new | letter.sound * is_new
+        # A heavy letter says as much as a trigram by itself.
+        last = (last << 21 * letter.weight | letter.folded) & ~(1ULL << 63)
+        trigram[0] = mixed(last) >> 32 - TRIGRAM_BITS
+        trigram += 1
+        end = at
+        letter = read_letter(rows, &at)
+        while letter.kind == IGNORED:
+            end = at
+            letter = read_letter(rows, &at)
+        if not MARK <= letter.kind <= last_kind:
+            break
+    trigram[0] = mixed(last << 22) >> 32 - TRIGRAM_BITS
+    trigrams[0] = trigram + (not is_syllable)
+    token.word, token.stem = mixed(state), mixed(stem)
+    token.sound, token.size = sound * (sound >= 1 << 6), min(size, 255)
+    line.size += size
+    line.letters += size
+    return end
+
+
+cdef const uint8_t* read_number(
+    const Letter* rows, const uint8_t* at, Token* token, TokenLine* line
+) noexcept:
+    cdef uint64_t value = 0
+    cdef uint32_t digits = 0, zeros = 0, read = 0
+    cdef const uint8_t* end = at
+    cdef Letter letter = read_letter(rows, &at)
+    cdef bint is_grouped = False
+    while letter.kind == DIGIT:
+        if letter.base != 48:
+            value = (value + zeros * 64 + letter.base) * 0xD1342543DE82EF95ULL
+            digits, zeros = digits + zeros + 1, 0
+        elif digits:
+            zeros += 1
+        end, read = at, read + 1
+        letter = read_letter(rows, &at)
+        # A mark or a space before exactly three digits groups thousands.
+        if letter.base in (32, 39, 44, 46, 0x66C) and (read <= 3 or is_grouped):
+            if digits_at(rows, at) == 3:
+                letter, is_grouped = read_letter(rows, &at), True
+    token.kind, token.word = NUMBER, mixed(value)
+    token.size, token.zeros = min(digits, 255), min(zeros, 255)
+    line.size += read
+    return end
+
+
+cdef int digits_at(const Letter* rows, const uint8_t* at) noexcept:
     """Counted up to four."""
     cdef int digits = 0
-    while digits < 4 and letter_at(letters, at).kind == DIGIT:
-        at += character_size(at[0])
+    while digits < 4 and read_letter(rows, &at).kind == DIGIT:
         digits += 1
     return digits
 

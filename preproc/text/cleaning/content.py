@@ -26,6 +26,7 @@ SCRIPT_PARTS = {
 LATIN_OR_CYRILLIC = "sr", "bs", "uz"
 # Up to a space, or to the text of a script that has none.
 URL = rb"\b(?:https?://|www\.)(?:www\.)?([a-z0-9][!#-;=?-~]*)"
+URL_HINTS = b"://", rb"\.(?<=[wW]{3}\.)"
 AFTER_URL = b".,;:!?')]/"
 
 
@@ -148,13 +149,13 @@ def _with_other_urls(texts: Sequence[bytes]) -> list[int]:
 
 def _urls_by_line(text: bytes) -> dict[int, set[bytes]]:
     """Without the scheme, `www.`, the case and any closing mark."""
-    text, urls, line, done = text.lower(), {}, 0, 0
+    urls, line, done = {}, 0, 0
     # These are found many times as fast as the pattern.
-    hints = [found.start() for hint in (b"://", rb"www\.") for found in re.finditer(hint, text)]
+    hints = [found.start() for hint in URL_HINTS for found in re.finditer(hint, text)]
     for hint in sorted(hints):
         if hint >= done:
             start = text.rfind(b"\n", 0, hint) + 1
             line, done = line + text.count(b"\n", done, start), text.find(b"\n", hint)
-            if found := re.findall(URL, text[start:done]):
+            if found := re.findall(URL, text[start:done].lower()):
                 urls[line] = {url.rstrip(AFTER_URL) for url in found}
     return urls

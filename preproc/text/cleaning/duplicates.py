@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 from preproc.native.scan import require_kernels
-from preproc.text.entities import unescape
 
 FINGERPRINT_BYTES = 10
 
@@ -29,12 +29,16 @@ def fingerprints_of(texts: Sequence[bytes], native: bool) -> bytes:
 
 def comparable(text: bytes, loose: bool) -> bytes:
     """If `loose`, lines are the same that differ only in case, spacing and punctuation."""
-    if not loose:
-        return text
+    return _loosened(text) if loose else text
+
+
+# Overlap and duplicates ask for the same two sides.
+@lru_cache(2)
+def _loosened(text: bytes) -> bytes:
     require_kernels("loose matching")
     from preproc.text.cleaning._content import loosened
 
-    return loosened(unescape(text))
+    return loosened(text)
 
 
 def sides_in(texts: Sequence[bytes], sides: Sides) -> Sequence[bytes]:

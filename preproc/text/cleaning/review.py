@@ -36,7 +36,7 @@ class Group(NamedTuple):
 
 
 @dataclass
-class Candidate:
+class DrawnLine:
     # The lowest are shown.
     rank: float
     # In the filter's input, from 0.
@@ -55,7 +55,7 @@ class LimitReview:
     histograms: list[list[tuple[float, int]]]
     beyond: list[int]
     # Each with how it was drawn.
-    examples: list[tuple[str, Candidate]]
+    examples: list[tuple[str, DrawnLine]]
 
 
 @dataclass
@@ -67,7 +67,7 @@ class Review:
     histograms: dict[tuple[Limit, int], Counter[float]] = field(default_factory=dict)
     # By limit and corpus.
     beyond: Counter[tuple[Limit, int]] = field(default_factory=Counter)
-    examples: dict[Group, list[Candidate]] = field(default_factory=dict)
+    examples: dict[Group, list[DrawnLine]] = field(default_factory=dict)
 
     @classmethod
     def of_corpora(cls, corpora: int) -> "Review":
@@ -80,7 +80,7 @@ class Review:
         for group, candidates in other.examples.items():
             self.offer(group, candidates)
 
-    def offer(self, group: Group, candidates: Sequence[Candidate]) -> None:
+    def offer(self, group: Group, candidates: Sequence[DrawnLine]) -> None:
         both = [*self.examples.get(group, ()), *candidates]
         self.examples[group] = sorted(both, key=lambda each: (each.rank, each.line))[: self.size]
 
@@ -139,7 +139,7 @@ class Reviewer:
             shown = [shortened(side.decode(), EXAMPLE_CHARACTERS) for side in texts[at]]
             value = min(max(value, -LARGEST), LARGEST)
             into.offer(
-                group, [Candidate(own_rank, part.first_line + at, value, shown, verdicts[at])]
+                group, [DrawnLine(own_rank, part.first_line + at, value, shown, verdicts[at])]
             )
 
 

@@ -36,10 +36,11 @@ cdef inline uint8_t doubts_at(const Symptoms* table, const uint8_t* at) noexcept
     cdef Symptoms own = symptoms_at(table, at), second
     if not own.starts_short | own.starts_long:
         return own.doubts
-    cdef uint32_t point = code_point(at)
+    cdef Py_UCS4 point = code_point(at)
     at += character_size(at[0])
     second = symptoms_at(table, at)
-    if own.starts_short & second.continues or (point <= 0xFF and own.starts_short and is_lost(at)):
+    # ftfy restores a lost second byte after these letters.
+    if own.starts_short & second.continues or (point in "ÂÃÅÎÐÙ" and is_lost(at)):
         return own.doubts | MOJIBAKE
     if own.starts_long & second.continues:
         at += character_size(at[0])

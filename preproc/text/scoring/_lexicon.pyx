@@ -13,8 +13,9 @@ taking them out is exact.
 cimport cython
 from libc.math cimport expf, logf, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
-from preproc.native.machine cimport GOLDEN, fold, prefetch
+from preproc.native.machine cimport GOLDEN, fold, lowest_bit, positions_of, prefetch
 from preproc.text.cleaning._tokens cimport NAME
 from preproc.text.scoring._terms cimport Term
 
@@ -25,8 +26,10 @@ cdef enum:
     LONGEST = 192
     UNIT = 64
     ID_BITS = 18
-    # A slot has both terms' ids, and then their count.
+    # A stored link has the hash of its two terms, and then their count.
     COUNT_BITS = 28
+    WAYS = 4
+    FEWEST_BITS = 14
 
 cdef uint64_t COUNT_MASK = (1ULL << COUNT_BITS) - 1
 
@@ -49,7 +52,18 @@ cdef extern from *:
     #define LEAST_WEIGHT 0.3f
     /* One lucky term must not carry a pair. */
     #define MOST_EVIDENCE 3.0f
+
+    /* Most cells have no link, and a branch on that would mostly be guessed wrong. */
+    typedef uint32_t Ways __attribute__((vector_size(16), aligned(4)));
+    static inline uint32_t count_in(const uint32_t *bucket, uint32_t tag) {
+        Ways own = (Ways)(((const Ways *)bucket)[0] == tag) & ((const Ways *)bucket)[1];
+        uint64_t halves[2];
+        memcpy(halves, &own, 16);
+        halves[0] |= halves[1];
+        return (uint32_t)(halves[0] | halves[0] >> 32);
+    }
     """
+    uint32_t count_in(const uint32_t* bucket, uint32_t tag)
     const float PRIOR_COUNT, NAMES_COPIED, LEAST_UNEXPLAINED, DIAGONAL_SLOPE, OFF_DIAGONAL
     const float SAME_STEM_COUNT, SAME_SOUND_RATIO, NEW_LINK, LEAST_WEIGHT, MOST_EVIDENCE
 
@@ -57,6 +71,12 @@ cdef extern from *:
 cdef struct Sentence:
     const Term* terms
     int size
+
+
+# A link lies in the bucket that its hash starts with. Any way whose count is 0 is free.
+cdef struct Bucket:
+    uint32_t tags[WAYS]
+    uint32_t counts[WAYS]
 
 
 cdef struct TermCount:
@@ -72,7 +92,7 @@ cdef struct SideAlignment:
 
 # The pair at hand. A cell is a source term with a target term, and lies in the source term's row.
 cdef struct Workspace:
-    uint32_t ids[2][LONGEST]
+    uint64_t hashes[2][LONGEST]
     uint32_t stems[2][LONGEST]
     uint32_t sounds[2][LONGEST]
     float seen[2][LONGEST]
@@ -144,16 +164,21 @@ cdef class Pairs:
 
 
 cdef inline uint32_t id_of(Term term) noexcept:
-    """Never 0, which marks an empty slot."""
-    return term.stem >> 32 - ID_BITS or 1
+    return term.stem >> 32 - ID_BITS
+
+
+cdef inline uint64_t hash_of(int side, Term term) noexcept:
+    """A link's hash is the exclusive or of its terms'."""
+    return fold((<uint64_t>side << 32 | id_of(term)) ^ 0xA0761D6478BD642FULL, GOLDEN) * GOLDEN
 
 
 @cython.final
 cdef class Lexicon:
-    cdef uint64_t[::1] slots
+    cdef object table
+    cdef Bucket* buckets
     cdef int32_t[:, :, ::1] term_counts
     cdef Py_ssize_t used
-    cdef int shift
+    cdef int bits
     cdef double total
 
     def __cinit__(self, links=None, term_counts=None):
@@ -163,29 +188,47 @@ cdef class Lexicon:
             counts[:] = term_counts.reshape(counts.shape)
         self.term_counts = counts
         self.total = np.sqrt(counts[:, :, 0].sum(axis=1, dtype=np.float64).prod()) / UNIT
-        self.fill(np.zeros(0, np.uint64) if links is None else links, 0)
+        links = np.zeros(0, np.uint64) if links is None else links
+        self.fill(links, max(len(links).bit_length(), FEWEST_BITS))
 
-    def links(self):
-        """In order. The weakest are left out, as they are most and say little."""
-        slots = np.asarray(self.slots)
-        return np.sort(slots[slots & np.uint64(COUNT_MASK) >= UNIT // 8])
+    def links(self, least=UNIT // 8):
+        """The strongest first, as a full bucket takes no more. The weakest say little."""
+        tags, counts = self.table[:, 0], self.table[:, 1]
+        places = np.nonzero(counts >= least)
+        hashes = places[0].astype(np.uint64) >> np.uint64(self.bits - 4) << np.uint64(32)
+        links = (hashes | tags[places]) << np.uint64(COUNT_BITS) | counts[places]
+        return links[np.argsort(~counts[places], kind="stable")] if least > 1 else links
 
     def counts(self):
         return np.asarray(self.term_counts)
 
-    cdef int fill(self, const uint64_t[::1] links, Py_ssize_t room) except -1:
+    cdef int fill(self, const uint64_t[::1] links, int bits) except -1:
         cdef Py_ssize_t at
-        cdef int bits = int(3 * len(links) + 2 * room + 1).bit_length()
-        self.slots, self.used, self.shift = np.zeros(1 << bits, np.uint64), len(links), 64 - bits
+        # A bucket that starts at a multiple of its size lies in one cache line.
+        memory = np.zeros((1 + (1 << bits)) * 2 * WAYS, np.uint32)
+        memory = memory[-memory.ctypes.data % sizeof(Bucket) // 4:][:(1 << bits) * 2 * WAYS]
+        cdef uint32_t[::1] view = memory
+        self.table, self.buckets = memory.reshape(-1, 2, WAYS), <Bucket*>&view[0]
+        self.bits, self.used = bits, 0
         for at in range(len(links)):
-            self.slot(links[at] >> COUNT_BITS)[0] = links[at]
+            self.change(links[at], links[at] & COUNT_MASK)
         return 0
 
-    cdef inline uint64_t* slot(self, uint64_t key) noexcept:
-        cdef uint64_t at = key * GOLDEN >> self.shift
-        while self.slots[at] and self.slots[at] >> COUNT_BITS != key:
-            at = at + 1 & self.slots.shape[0] - 1
-        return &self.slots[at]
+    cdef inline bint change(self, uint64_t link, int32_t by) noexcept:
+        """Return whether there was room for the link."""
+        cdef Bucket* bucket = self.buckets + (link >> 64 - self.bits)
+        cdef uint32_t tag = <uint32_t>(link >> COUNT_BITS)
+        cdef int way, own = WAYS, free = WAYS
+        for way in range(WAYS):
+            own = way if bucket.tags[way] == tag else own
+            free = free if bucket.counts[way] else way
+        way = own if own < WAYS else free
+        if way == WAYS:
+            return False
+        self.used += (bucket.counts[way] + by != 0) - (bucket.counts[way] != 0)
+        bucket.tags[way] = tag
+        bucket.counts[way] += by
+        return True
 
     cdef inline TermCount* count_of(self, int side, Term term) noexcept:
         return <TermCount*>&self.term_counts[side, id_of(term), 0]
@@ -207,7 +250,7 @@ cdef class Lexicon:
     def learn(self, Pairs pairs not None, int rounds):
         """Return what `describe` would give for each pair, had that pair not been learned."""
         cdef const int64_t[::1] starts = np.cumsum(np.append(0, pairs.cells()))
-        cdef uint8_t[::1] all_links = np.zeros(starts[pairs.count] + 1, np.uint8)
+        cdef uint8_t[::1] all_links = np.zeros(starts[pairs.count] + 64, np.uint8)
         result = np.zeros((pairs.count, 2, sizeof(SideAlignment) // 4), np.float32)
         cdef float[:, :, ::1] view = result
         cdef Sentence[2] pair
@@ -235,29 +278,28 @@ cdef class Lexicon:
                     check_signals()
         return result
 
-    cdef int add(self, const Sentence* pair, const uint8_t* links, int sign) except -1:
-        cdef int i, j, side, weight = links[0], columns = pair[1].size
-        cdef uint64_t key, row
-        cdef uint64_t* slot
+    cdef int add(self, const Sentence* pair, uint8_t* links, int sign) except -1:
+        cdef int i, j, side, start, weight = links[0], columns = pair[1].size
+        cdef uint64_t linked
         cdef TermCount* count
-        if 2 * (self.used + pair[0].size * columns) > self.slots.shape[0]:
-            slots = np.asarray(self.slots)
-            self.fill(slots[slots & np.uint64(COUNT_MASK) != 0], LONGEST * LONGEST)
+        # With a link for each bucket, under one in two hundred finds its bucket full.
+        if self.used >> self.bits:
+            self.fill(self.links(1), self.bits + 1)
         links += 1
         for side in range(2):
             for i in range(pair[side].size):
+                work.hashes[side][i] = hash_of(side, pair[side].terms[i])
                 count = self.count_of(side, pair[side].terms[i])
                 count.seen += sign * weight
                 count.explained += sign * links[i]
             links += pair[side].size
         for i in range(pair[0].size):
-            row = <uint64_t>id_of(pair[0].terms[i]) << ID_BITS
-            for j in range(columns):
-                if links[j]:
-                    key = row | id_of(pair[1].terms[j])
-                    slot = self.slot(key)
-                    self.used += not slot[0]
-                    slot[0] = (slot[0] | key << COUNT_BITS) + sign * links[j]
+            for start in range(0, columns, 64):
+                linked = ~positions_of(links + start, 0) & ~0ULL >> max(start + 64 - columns, 0)
+                while linked:
+                    j, linked = start + lowest_bit(linked), linked & linked - 1
+                    if not self.change(work.hashes[0][i] ^ work.hashes[1][j], sign * links[j]):
+                        links[j] = 0
             links += columns
         return 0
 
@@ -267,14 +309,20 @@ cdef class Lexicon:
         cdef TermCount count
         cdef Term term
         cdef float trust, rising, step
-        cdef uint64_t row
+        cdef float* strength
+        cdef uint64_t link, row, next_row
+        cdef const Bucket* buckets = self.buckets
+        cdef int shift = 64 - self.bits
+        for side in range(2):
+            for i in range(pair[side].size):
+                prefetch(self.count_of(side, pair[side].terms[i]))
         for side in range(2):
             step = expf(DIAGONAL_SLOPE / pair[side].size)
             rising = sqrtf(step)
             for i in range(pair[side].size):
                 term = pair[side].terms[i]
                 count = self.count_of(side, term)[0]
-                work.ids[side][i], work.stems[side][i] = id_of(term), term.stem
+                work.hashes[side][i], work.stems[side][i] = hash_of(side, term), term.stem
                 # No term of the other side has the stand-in.
                 work.sounds[side][i] = term.sound or 0x10000 + side
                 work.seen[side][i] = count.seen / <float>UNIT
@@ -288,49 +336,53 @@ cdef class Lexicon:
                 work.support[side][i] = work.copies[side][i] = 0
                 rising *= step
         for i in range(pair[0].size):
-            row = <uint64_t>work.ids[0][min(i + 1, pair[0].size - 1)] << ID_BITS
+            row, next_row = work.hashes[0][i], work.hashes[0][min(i + 2, pair[0].size - 1)]
+            strength = work.strength + i * columns
             for j in range(columns):
-                prefetch(&self.slots[(row | work.ids[1][j]) * GOLDEN >> self.shift])
-            row = <uint64_t>work.ids[0][i] << ID_BITS
-            for j in range(columns):
-                work.strength[i * columns + j] = <int32_t>(
-                    self.slot(row | work.ids[1][j])[0] & COUNT_MASK
+                prefetch(buckets + ((next_row ^ work.hashes[1][j]) >> shift))
+                link = row ^ work.hashes[1][j]
+                strength[j] = <int32_t>count_in(
+                    buckets[link >> shift].tags, <uint32_t>(link >> COUNT_BITS)
                 )
 
     cdef void weigh(self, const Sentence* pair) noexcept:
         """Turn each cell's count into its part of both terms' likelihood ratios."""
-        cdef int i, j, rows = pair[0].size, columns = pair[1].size, same
+        cdef int i, j, rows = pair[0].size, columns = pair[1].size, same, copies
         cdef float count, ratio, before, after, total = 0
-        cdef float* strength
-        cdef float* nearness
+        cdef float rising, falling, inverse, unexplained
+        cdef uint32_t stem, sound
+        # Local rows, of which the compiler knows that they overlap nothing.
+        cdef float[LONGEST] strength, nearness
         self.look_up(pair)
         for i in range(rows):
-            nearness = work.nearness + i * columns
+            rising, falling = work.rising[0][i], work.falling[0][i]
             for j in range(columns):
-                before = work.rising[0][i] * work.falling[1][j]
-                after = work.falling[0][i] * work.rising[1][j]
+                before, after = rising * work.falling[1][j], falling * work.rising[1][j]
                 nearness[j] = OFF_DIAGONAL + (before if before < after else after)
             total += sum_of(nearness, columns)
+            memcpy(work.nearness + i * columns, nearness, 4 * columns)
         # Nearness then has the mean of one over a sentence's length.
-        cdef float scale = sqrtf(rows * columns) / total, terms = self.total
+        cdef float scale = sqrtf(rows * columns) / total
+        for i in range(rows * columns):
+            work.nearness[i] *= scale
         for i in range(rows):
-            strength, nearness = work.strength + i * columns, work.nearness + i * columns
+            stem, sound, copies = work.stems[0][i], work.sounds[0][i], 0
+            inverse, unexplained = self.total * work.inverse[0][i], work.unexplained[0][i]
             for j in range(columns):
-                same = work.stems[0][i] == work.stems[1][j]
-                count = strength[j] / UNIT
+                same, count = stem == work.stems[1][j], work.strength[i * columns + j] / UNIT
                 # A link that was seen less than once is mostly chance.
                 ratio = count * count / (count + <float>0.5) + SAME_STEM_COUNT * same
-                ratio *= terms * work.inverse[0][i] * work.inverse[1][j]
+                ratio *= inverse * work.inverse[1][j]
                 ratio += (
-                    SAME_SOUND_RATIO * (work.sounds[0][i] == work.sounds[1][j]) * (1 - same)
-                    * (work.unexplained[0][i] + work.unexplained[1][j])
+                    SAME_SOUND_RATIO * <int>((sound == work.sounds[1][j]) & (1 - same))
+                    * (unexplained + work.unexplained[1][j])
                 )
-                nearness[j] *= scale
-                strength[j] = ratio * nearness[j]
+                strength[j] = ratio * work.nearness[i * columns + j]
                 work.support[1][j] += strength[j]
                 work.copies[1][j] |= same
-                work.copies[0][i] |= same
-            work.support[0][i] = sum_of(strength, columns)
+                copies |= same
+            work.support[0][i], work.copies[0][i] = sum_of(strength, columns), copies
+            memcpy(work.strength + i * columns, strength, 4 * columns)
 
 
 cdef extern from "Python.h":
@@ -406,5 +458,5 @@ cdef void summarize(const Sentence* pair, SideAlignment* sides) noexcept:
                 out.own_evidence += evidence
                 out.unknown += work.seen[side][i] < 0.25
                 out.lone_names += (
-                    pair[side].terms[i].kind == NAME and work.seen[side][i] < 3 and support < 1
+                    (pair[side].terms[i].kind == NAME) & (work.seen[side][i] < 3) & (support < 1)
                 )

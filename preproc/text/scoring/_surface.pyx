@@ -1,8 +1,9 @@
 """What the scorer reads off a pair's tokens: terms, trigrams, and the counts of `SideCounts`."""
 
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memset
 
+from preproc.native.machine cimport prefetch
 from preproc.text.cleaning._tokens cimport (
     NAME, NUMBER, SIGN, SYLLABLE, TRIGRAM_BITS, WORD, Agreement, Token, TokenBlock, TokenLine,
     check_sides, compare, mixed,
@@ -113,22 +114,26 @@ cdef void count_side(
     cdef float[COLUMNS] sums
     cdef float trigrams
     cdef Token token
-    cdef uint8_t shared, after_sentence = False
+    cdef int shared, is_name, after_sentence = False
+    if line.tokens:
+        for i in range(at, block.tokens[line.first_token + line.tokens - 1].trigrams_end):
+            prefetch(table + COLUMNS * block.trigrams[i])
     out.size, out.letters = line.size, line.letters
     for i in range(line.first_token, line.first_token + line.tokens):
         token, shared = block.tokens[i], block.shared[i]
         if token.kind == SIGN:
-            out.lone_signs += not shared and not is_light(token)
+            if not (shared or is_light(token)):
+                out.lone_signs += 1
             # A quotation mark or a bracket may follow a sentence's own end.
             if mark_of(token) != SIGN or not after_sentence:
                 out.ending = mark_of(token)
             after_sentence = out.ending >= PERIOD
             continue
-        out.sentences += after_sentence and (
-            token.kind == SYLLABLE or token.kind == NAME and token.follows_space
-        )
+        if after_sentence:
+            out.sentences += (token.kind == SYLLABLE) | (token.kind == NAME) & token.follows_space
         out.ending, after_sentence = mark_of(token), False
-        out.opening = out.opening or token.kind
+        if not out.opening:
+            out.opening = token.kind
         if token.kind == NUMBER:
             continue
         memset(sums, 0, sizeof(sums))
@@ -139,11 +144,12 @@ cdef void count_side(
             at += 1
         out.words += 1
         out.trigrams += trigrams
-        out.own_trigrams += trigrams * (not shared)
+        out.own_trigrams += trigrams * (1 - shared)
         for column in range(COLUMNS):
             out.sums[column] += sums[column]
-            out.own_sums[column] += sums[column] * (not shared)
-        out.copied_names += token.size * (shared and token.kind == NAME)
-        out.copied_words += token.size * (shared and token.kind != NAME)
-        out.lone_names += not shared and token.kind == NAME and out.words > 1
+            out.own_sums[column] += sums[column] * (1 - shared)
+        is_name = token.kind == NAME
+        out.copied_names += token.size * (shared & is_name)
+        out.copied_words += token.size * (shared & ~is_name)
+        out.lone_names += ~shared & is_name & (out.words > 1)
         out.other_side_words += token.size * (sums[AGAINST_OTHER_SIDE] < -0.5 * trigrams)

@@ -73,10 +73,17 @@ def test_each_filter_at_its_limit(tmp_path, native):
     kept, rejected, total = clean(tmp_path, rows, rules, native)
     assert kept == [row for row, reason in verdicts.items() if reason is None]
     assert rejected == [(at + 1, why, rows[at]) for at, why in enumerate(reasons) if why]
-    assert (
-        list(total.counts)
-        == "pattern empty too-short too-long ratio long-word identical overlap duplicate".split()
-    )  # noqa: SIM905
+    assert list(total.counts) == [
+        "pattern",
+        "empty",
+        "too-short",
+        "too-long",
+        "ratio",
+        "long-word",
+        "identical",
+        "overlap",
+        "duplicate",
+    ]
 
 
 pieces = st.sampled_from(

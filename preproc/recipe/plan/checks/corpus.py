@@ -13,7 +13,6 @@ from preproc.recipe.plan.findings import Problem
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.stages.checkup import CheckupStage
-from preproc.stages.sample import SampledPair
 from preproc.text.cleaning.drift import Drift, describe_drifts
 from preproc.text.cleaning.rejections import EXAMPLE_CHARACTERS, SHOWN_CHARACTERS, shortened
 from preproc.text.cleaning.sides import swapped
@@ -24,6 +23,8 @@ REVISION = 1
 
 # From a line of a corpus, from 0, to its shard and its row there.
 PlaceOf = Callable[[int], tuple[str, int]]
+# A line, from 0, and its sides.
+SampledPair = tuple[int, tuple[bytes, ...]]
 
 
 class StoredSample(msgspec.Struct, frozen=True):
@@ -48,9 +49,10 @@ class CorpusChecks:
         def check(context: TaskContext) -> TaskResult:
             options = replace(context.options, reading=corpus.reading)
             lines, (sample, finder) = run(CheckupStage(), [*corpus.files.values()], [], options)
-            pairs = sorted(sample.in_order())
+            entries, drawn = sample.in_order()
+            pairs = sorted(zip(entries["line"].tolist(), drawn, strict=True))
             sides = [
-                [pair.sides[side].decode()[:EXAMPLE_CHARACTERS] for pair in pairs]
+                [pair[side].decode()[:EXAMPLE_CHARACTERS] for _, pair in pairs]
                 for side in range(len(languages))
             ]
             write_json(output, StoredSample(sides))
@@ -108,7 +110,7 @@ def drift_problems(
 def _mojibake(split: str, corpus: CorpusLines, pairs: Sequence[SampledPair]) -> list[Problem]:
     problems = []
     for side, language in enumerate(corpus.files):
-        found = lines_in_mojibake(b"".join(pair.sides[side] + b"\n" for pair in pairs))
+        found = lines_in_mojibake(b"".join(pair[side] + b"\n" for _, pair in pairs))
         if len(found) > MOJIBAKE_SHARE * len(pairs):
             line, sides = pairs[found[0]]
             shard, row = RowFinder(corpus).place_of(line)
