@@ -54,5 +54,9 @@ def is_unspaced(text: str) -> bool:
     return 2 * unspaced > WORD * length_of(text).words
 
 
+def has_unspaced(text: str) -> bool:
+    return any(kind > DIVIDER for kind in _classes_of(text))
+
+
 def _classes_of(text: str) -> list[int]:
     return [*map(partial(classes.class_of, _table()), text)]

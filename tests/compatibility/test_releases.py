@@ -17,9 +17,11 @@ pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda release: re
 projects = pytest.mark.parametrize("name", record.RECIPES)
 models = pytest.mark.parametrize("name", ["bpe", "sentencepiece", "language-model"])
 # The tasks that a release's work folder does again. Their bytes must come out the same.
-CORRECTED = {("0.1.0", "bpe"): ["drop", "clean", "keep raw text", "list rejected"]}
+CORRECTED = {("0.1.0", "bpe"): ["drop", "clean", "keep raw text"]}
 # The checks that a release did not make. They run once, and only read the text.
-NEW_CHECKS = {("0.1.0", "sentencepiece"): ["check sentencepiece"]}
+NEW_CHECKS = ("check ", "trace examples")
+# The listing is made again for the report's count of each corpus.
+LISTING = "list rejected"
 
 
 def stored(release, name):
@@ -64,8 +66,8 @@ def test_a_work_folder_is_up_to_date_but_for_corrected_steps(release, copy, name
     done = preproc.run_recipe(copy / name / "recipe.toml")
     report = json.loads((done.workdir / "report.json").read_bytes())
     redone = [step["steps"][0] for step in report["steps"] if not step["reused"]]
-    case = release.name, name
-    assert redone == CORRECTED.get(case, []) + NEW_CHECKS.get(case, [])
+    rewritten = [step for step in redone if not step.startswith(NEW_CHECKS)]
+    assert rewritten == [*CORRECTED.get((release.name, name), []), LISTING]
     assert data_files(done.workdir) == data_files(release / name / "work")
     assert done.data_bin == copy / name / "work/data-bin"
     before = stored(release / name / "work", "report")

@@ -10,6 +10,8 @@ import tempfile
 from contextlib import suppress
 from functools import cache
 
+import numpy as np
+
 from preproc.dataset.indexed import IndexedDataset
 from preproc.engine.stage import Block
 from preproc.errors import PreprocError
@@ -26,13 +28,20 @@ from preproc.text.casing import truecase_model
 from preproc.text.casing.lowercaser import LowercaserSpec
 from preproc.text.casing.truecaser import DetruecaserSpec, TruecaserSpec
 from preproc.text.cleaning._judge import measure
-from preproc.text.cleaning.duplicates import KnownLines
+from preproc.text.cleaning._tokens import TokenBlock
+from preproc.text.cleaning.content import ContentRules
+from preproc.text.cleaning.duplicates import KnownLines, comparable
 from preproc.text.cleaning.rules import Rules
 from preproc.text.moses.detokenizer import DetokenizerSpec
 from preproc.text.moses.dialects import DIALECTS
 from preproc.text.moses.normalizer import NonPrintingSpec, NormalizerSpec
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec
+from preproc.text.repair.repairer import RepairSpec
+from preproc.text.scoring._lexicon import Lexicon, Pairs
+from preproc.text.scoring._surface import count_pairs
+from preproc.text.scoring.scorer import terms_of
+from preproc.text.scoring.trigrams import BUCKETS
 from preproc.text.sentencepiece.learner import learn_from_units
 from preproc.text.sentencepiece.options import LearningOptions
 from preproc.text.sentencepiece.schema import ModelProto, Piece
@@ -212,6 +221,34 @@ def cleaning(data):
     assert [sum(side) for side in measure(texts, 4, [1.0, 2.0])[0]] == [lines, lines]
 
 
+def content(data):
+    """The content rules, loose matching and repair."""
+    bits, left, right = parts(data, 2)
+    lines = max(left.count(b"\n"), right.count(b"\n"))
+    texts = [text + b"\n" * (lines - text.count(b"\n")) for text in (left, right)]
+    limits = {"min_script": 0.5, "min_letters": 0.5, "max_repeats": 2, "max_copied": 0.5}
+    rules = ContentRules(languages=("en", "th"), match_urls=True, drop_markup=True, **limits)
+    verdicts, measures = Rules(content=rules, max_word_length=9).load_measuring(2, True)(texts)
+    assert {len(verdicts), *map(len, measures), comparable(texts[0], True).count(b"\n")} == {lines}
+    repair = RepairSpec(("mojibake",), bits & 1 > 0)
+    assert repair.load(True)(left, 0) == repair.load(False)(left, 0)
+    assert RepairSpec().load(True)(texts[1], 0).count(b"\n") == lines
+
+
+def scorer(data):
+    """Each line is paired with the next."""
+    lines = lines_of(data).split(b"\n")[:-1]
+    blocks = [TokenBlock(), TokenBlock()]
+    for block, side in zip(blocks, (lines, lines[1:] + lines[:1]), strict=True):
+        block.load(b"".join(line + b"\n" for line in [*side, b"a b"]))
+    pairs, lexicon = Pairs(*map(terms_of, blocks)), Lexicon()
+    learned = lexicon.learn(pairs, 3)
+    loaded = Lexicon(lexicon.links(), lexicon.counts())
+    described = loaded.describe(pairs, np.ones(pairs.count, np.uint8))
+    counts = count_pairs(*blocks, np.zeros((2, BUCKETS, 4), np.float32))
+    assert all(np.isfinite(each).all() for each in (learned, described, counts))
+
+
 def read_both_ways(name, data):
     """With the kernels and without, a corpus gives the same units, or is refused."""
     results = []
@@ -277,6 +314,8 @@ TARGETS = {
     piece_learner: b"\x5faaaa abab abab 12 12 " + TEXT,
     dictionary: b"\0a 2\nb 1 #fairseq:overwrite\n\xffa b\tc </s>\n",
     cleaning: b"\x62a b\tc\na\na\n\xffx\ny\ny\n\xffa\n",
+    content: b"\1" + TEXT + "Ã¼\t1,000 www.a.b\n".encode() + PART + "ไทย ไทย 1 000\n".encode(),
+    scorer: TEXT * 2 + "ภาษาไทย 12 345\n".encode(),
     tmx: UNIT * 3,
     tsv: b'a\tb\n\xc3\xa9\t\n\t"c"\n',
     index: b"\4" + INDEX + bytes(7),

@@ -5,6 +5,7 @@ import logging
 import os
 import random
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -62,6 +63,19 @@ def test_commands_give_the_same_bytes(cli, options, tmp_path):
     assert cli("vocab", "in.en", *remote).stdout == cli("vocab", "in.en").stdout
     piped = cli("tokenize", "-l", "en", *remote, stdin=gzip.compress(text))
     assert piped.stdout == cli("tokenize", "in.en").stdout
+
+
+def test_scores_and_a_recipe_with_them_are_the_same(cli, options, tmp_path):
+    project = Project(tmp_path).sample(600)
+    remote = "--scheduler", options.scheduler, "--chunk-size", 5000
+    cli("score", "train.en", "train.de", "-o", "scores", *remote)
+    assert (tmp_path / "scores").read_bytes() == cli("score", "train.en", "train.de").stdout
+    clean = {"do": "clean", "keep_best": 0.8, "dedup_keep": "best", "max_copied": 0.5}
+    project.recipe({"do": "repair", "corpora": ["train"]}, clean).run()
+    wanted = project.results()
+    shutil.rmtree(project.work)
+    project.run(scheduler=options.scheduler, chunk_size=5000)
+    assert project.results() == wanted
 
 
 def test_the_manuals_worker_command_starts_a_process_for_each_core():

@@ -62,13 +62,18 @@ cdef class Course:
                 evidence[state] = -1.5 if value < -1.5 else 2 if value > 2 else value
             if in_step is not None:
                 evidence[REACH] = in_step[line]
+            # Without this favour, a state as good as this one would in time get ahead by chance.
+            evidence[REACH] += 0.1
             top = self.scores[self.best]
             for state in range(STATES):
                 value = self.scores[state] - top
                 if value < -self.change_cost:
                     value = -self.change_cost
                     self.starts[state], self.parents[state] = self.lines, len(self.stretches) - 1
-                self.scores[state] = value + evidence[state]
+                # A shift backwards begins with the source lines whose targets are missing.
+                if self.lines - self.starts[state] >= REACH - state:
+                    value += evidence[state]
+                self.scores[state] = value
             self.lines += 1
             self.note_best()
 

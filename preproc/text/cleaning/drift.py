@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 REACH = 8
 # In nats. A stretch must gain this once for each of its ends.
 CHANGE_COST = 16
-# The sizes' mean and spread are taken anew for each so many lines.
-WINDOW = 4096
+# The sizes' spread is taken anew for each so many lines, and their mean from so many on each side.
+WINDOW, NEIGHBOURS = 4096, 32
 CODES_PER_NAT = 24
 # By sizes alone, a noisy corpus is near to an unrelated one, which so needs a handicap.
-UNRELATED_HANDICAP = -0.25
+UNRELATED_HANDICAP = -0.15
 # Of the pairs of a stretch that is in step, as many may still be unrelated.
 STRAY_SHARE = 0.4
 # A shorter stretch is not worth a warning. A noisy corpus has runs of unrelated pairs by chance.
@@ -96,12 +96,14 @@ class DriftFinder:
 
     def _advance(self, window: NDArray[np.float32]) -> None:
         own = window[:, REACH:-REACH]
-        means = own[:2].mean(axis=1, keepdims=True, dtype=float)
-        variances = own[:2].var(axis=1, keepdims=True, dtype=float) + 1e-4
+        # Only how a line differs from its neighbours can tell them apart, and in a corpus that is
+        # sorted by length, nothing can.
+        sizes = window[:2] - np.pad(_running_means(own[:2]), ((0, 0), (REACH, REACH)), "edge")
+        variances = sizes[:, REACH:-REACH].var(axis=1, keepdims=True) + 1e-4
         # Of the logarithm of a translation's size, given the original's.
-        usual_variance = 0.025 + np.exp(-means.mean())
+        usual_variance = 0.025 + np.exp(-own[:2].mean(dtype=float))
         correlation = np.clip(1 - usual_variance / (2 * variances.min()), 0, 0.95)
-        source, target = ((window[:2] - means) / np.sqrt(variances)).astype(np.float32)
+        source, target = (sizes / np.sqrt(variances)).astype(np.float32)
         self._course.advance(
             source[REACH:-REACH],
             target,
@@ -109,3 +111,9 @@ class DriftFinder:
             correlation,
             0 if self._has_evidence else UNRELATED_HANDICAP,
         )
+
+
+def _running_means(sizes: NDArray[np.float32]) -> NDArray[np.float64]:
+    padded = np.pad(sizes, ((0, 0), (NEIGHBOURS + 1, NEIGHBOURS)), "symmetric")
+    sums, width = padded.cumsum(axis=1, dtype=float), 2 * NEIGHBOURS + 1
+    return (sums[:, width:] - sums[:, :-width]) / width

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from preproc.text.scripts import is_unspaced
+from preproc.text.scripts import has_unspaced
 
 
 def _span(first: int, last: int) -> str:
@@ -38,6 +38,8 @@ TAG = (
     rf"(?P<rest>(?:{ATTRIBUTE}(?:\s+[\w-]++(?!\s*=))*)*\s*/?)>|<!--[^<>]*-->"
 )
 ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
+# The start of a character in mojibake, other than a mark that stands before words anyway.
+BEYOND_TYPOGRAPHY = "[^\0-\x7f«»“”‘’–—…\xa0][^\0-\x7f]|[ÂÃÅÎÐÙ][ ?]"
 # What a terminal takes for a colour.
 COLOUR_CODE = r"\x1b\[[0-9;]*m"
 # Stand-ins for a removed tag, until the spaces around it are settled. No line has a line end.
@@ -53,7 +55,11 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 def mend_mojibake(line: str) -> str:
     import ftfy
 
-    return ftfy.fix_encoding(line)
+    mended = ftfy.fix_encoding(line)
+    # In Mac Roman, a quotation mark or a dash before an accented letter spells a character.
+    if 0 < len(line) - len(mended) < 3 and not re.search(BEYOND_TYPOGRAPHY, line):
+        return line
+    return mended
 
 
 def has_markup(line: str) -> bool:
@@ -107,7 +113,7 @@ def mend_spaces(line: str, squeezes: bool) -> str:
 def _word_divider(found: re.Match[str]) -> str:
     """Khmer, Thai and their kin mark words with it."""
     around = found.string[max(found.start() - 1, 0) : found.end() + 1]
-    return found[0] if any(map(is_unspaced, around)) else ""
+    return found[0] if has_unspaced(around) else ""
 
 
 def _with_gaps_settled(line: str, spaces: str, gaps: str) -> str:

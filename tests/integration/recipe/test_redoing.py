@@ -49,6 +49,7 @@ def test_an_edit_that_keeps_size_and_time_is_seen(done):
     assert done.redone() == {
         *("test tokenize en de", "test bpe de", "test binarize de", "test keep raw text en de"),
         *("test measure en de", "train measure en de"),
+        *("test check test.{lang} en de", "check sides"),
     }
 
 
@@ -64,7 +65,7 @@ def test_a_setting_redoes_what_follows_it_as_a_fresh_run_would(done):
 
 def test_a_change_without_effect_stops_there(done):
     done.run("steps.clean.max=200")
-    assert done.redone() == {"train clean en de"}
+    assert done.redone() == {"train clean en de", "trace examples"}
 
 
 @pytest.mark.parametrize("harm", [os.unlink, lambda path: path.write_text("damaged\n")])

@@ -50,7 +50,7 @@ def test_the_figures(done):
         for each in report["filters"]
         if each["count"]
     ] == [("clean", "empty", 1, 2), ("clean", "duplicate", 1, 5), ("drop", "pattern", 1, 4)]
-    lines = [(step["lines_in"], step["lines_out"]) for step in report["steps"][:3]]
+    lines = [(step["lines_in"], step["lines_out"]) for step in report["steps"][3:6]]
     assert lines == [(5, 5), (5, 3), (3, 2)]
 
 

@@ -1,0 +1,114 @@
+import random
+import re
+
+import pytest
+
+from preproc.text.lines import join_lines, split_lines
+from preproc.text.repair.repairer import RepairSpec
+from preproc.text.transform import Tally
+from tests.corpora import MORE_NEWS, NEWS, as_mojibake, labelled_pairs, news
+from tests.strategies import FRAGMENTS, random_lines
+
+engines = pytest.mark.parametrize("native", [True, False])
+DAMAGED = {
+    "mojibake": {
+        "Die GrÃ¶ÃŸe": "Die Größe",
+        "itâ€™s": "it’s",
+        "voilÃ  tout": "voilà tout",
+        "РџСЂРёРІРµС‚, РјРёСЂ": "Привет, мир",
+        as_mojibake("中文的句子"): "中文的句子",
+        as_mojibake("ภาษาไทย"): "ภาษาไทย",
+        as_mojibake(as_mojibake("مرحبا")): "مرحبا",
+        "schön, aber grÃ¼n": "schön, aber grün",
+    },
+    "tags": {
+        "<p>One<br/>two <b>thr</b>ee</p>": "One two three",
+        'See <a href="x.html" hidden>this</a> .': "See this .",
+        "a <!-- note --> b</DIV>": "a b",
+        "<title>ชื่อ</title>": "ชื่อ",
+    },
+    "entities": {
+        "caf&eacute; &#x4E2D;&#25991; &amp;amp;quot; &amp; &#146;": 'café 中文 " & ’',
+        "a&#10;b&NewLine;c": "a b c",
+        "Use &lt;b&gt;": "Use <b>",
+    },
+    "controls": {"a\x00b\x07\ufeff Sil\xadbe \x1b[31mred\x1b[0m": "ab Silbe red"},
+    "spaces": {
+        "a\tb \u2003c\u2028d\t": "a b c d",
+        "\xa0a\xa0\xa0 b": "a b",
+        "wo\u200b\u200brd": "word",
+    },
+}
+GOOD = [
+    "if a<b and c>d, or x < 3 > y",
+    "cp <source> <target>, press <Enter>, mail <jo@example.org>, <s> <unk> </s>",
+    "R&D; AT&T, Q&A; ?a=1&copy=2 &#0; &nosuch;",
+    "«\xa0Déjà\xa0»\u202f! 10\u2009000 km, l’été",
+    "»Überall, wo ich bin.",
+    "„Das ist groß“, IRMÃ E MAÇÃ, NÃO",
+    "می\u200cخواهم \u200fשלום 👩\u200d👩 क्\u200dष",
+    "ខ្ញុំ\u200bស្រឡាញ់ ภาษา\u200bไทย 中文\u3000，１０³ ﬁ",
+    " two  spaces ",
+    "",
+]
+
+
+def repaired(lines, native=True, **settings):
+    tally = Tally()
+    text = RepairSpec(**settings).load_tallying(native, tally)(join_lines(lines), 0)
+    return split_lines(text), +tally
+
+
+@engines
+@pytest.mark.parametrize("kind", DAMAGED)
+def test_each_kind_is_mended_counted_and_can_be_skipped(kind, native):
+    cases = DAMAGED[kind]
+    assert repaired(cases, native) == (
+        [*cases.values()],
+        {"repaired": len(cases), kind: len(cases)},
+    )
+    assert kind not in repaired(cases, native, skip=(kind,))[1]
+
+
+@engines
+def test_good_text_stays(native):
+    assert repaired(GOOD, native) == (GOOD, {})
+
+
+@engines
+def test_one_repair_brings_another_to_light(native):
+    lines, tally = repaired(["caf&Atilde;&copy;&nbsp;&nbsp;x&shy;y"], native)
+    assert lines == ["café xy"]
+    assert tally.keys() == {"repaired", "entities", "mojibake", "spaces", "controls"}
+
+
+@engines
+def test_squeezing(native):
+    lines = [" a  b\xa0c\u3000d ", "a b", "a\xa0b"]
+    assert repaired(lines, native, squeeze_spaces=True)[0] == ["a b c d", "a b", "a b"]
+
+
+@pytest.mark.parametrize("squeezes", [False, True])
+def test_the_cheap_test_misses_nothing_but_doubtful_mojibake(squeezes):
+    fragments = [*FRAGMENTS, "<b>", "</p>", "&amp;", "&#10;", "&#xD800;", "\u200b", "\xad"]
+    lines = random_lines(random.Random(1), 5000, fragments)
+    settings = {"skip": ("mojibake",), "squeeze_spaces": squeezes}
+    assert repaired(lines, **settings) == repaired(lines, False, **settings)
+    assert len(repaired(lines, squeeze_spaces=squeezes)[0]) == len(lines)
+
+
+def test_the_cheap_test_finds_the_webs_mojibake(data):
+    lines = [
+        row[2] for language, rows in labelled_pairs(data) if language in "fr hu" for row in rows
+    ]
+    assert repaired(lines)[1]["mojibake"] >= 0.98 * repaired(lines, False)[1]["mojibake"] > 100
+
+
+@pytest.mark.parametrize("language", NEWS + MORE_NEWS)
+def test_news_keeps_all_but_its_stray_invisible_characters(data, language):
+    lines = news(data, language)
+    changed = [old for old, new in zip(lines, repaired(lines)[0], strict=True) if old != new]
+    assert len(changed) < 15
+    assert all(re.search("\u200b|\xa0[ \xa0]| \xa0|^\xa0|\xa0$", line) for line in changed)
+    damaged = [as_mojibake(line) for line in repaired(lines[:150])[0]]
+    assert sum(map(str.__eq__, repaired(damaged)[0], repaired(lines[:150])[0])) >= 145
