@@ -20,6 +20,8 @@ CODES_PER_NAT = 24
 UNRELATED_HANDICAP = -0.15
 # Of the pairs of a stretch that is in step, as many may still be unrelated.
 STRAY_SHARE = 0.4
+# The evidence that a line has for its neighbour's translation, which shares its names and topic.
+SAME_TOPIC = 1
 # A shorter stretch is not worth a warning. A noisy corpus has runs of unrelated pairs by chance.
 FEWEST_SHIFTED, FEWEST_UNRELATED = 10, 50
 MOST_DESCRIBED = 3
@@ -78,7 +80,8 @@ class DriftFinder:
         lines = np.zeros((3, sizes.shape[1]), np.float32)
         lines[:2], self._has_evidence = sizes / CODES_PER_NAT, related is not None
         if related is not None:
-            lines[2] = np.log(STRAY_SHARE + (1 - STRAY_SHARE) * np.exp(np.minimum(related, 3)))
+            ratios = np.exp(np.minimum(related - SAME_TOPIC, 3))
+            lines[2] = np.log(STRAY_SHARE + (1 - STRAY_SHARE) * ratios)
         self._lines = np.hstack([self._lines, lines])
         # The last window is the longer for it, and never too short to measure.
         while self._lines.shape[1] >= 2 * WINDOW:
