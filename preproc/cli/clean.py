@@ -15,7 +15,7 @@ from preproc.engine.runner import check_distinct, run
 from preproc.files.compression import plain_suffix, split_compression
 from preproc.files.encodings import UTF8_MARK
 from preproc.files.output import open_output
-from preproc.files.paths import STANDARD_STREAM, input_name
+from preproc.files.paths import STANDARD_STREAM, NamedPath, input_name
 from preproc.files.reader import read_blocks
 from preproc.stages.filter import FilterStage, FilterTotal
 from preproc.text.cleaning.content import ContentRules
@@ -66,7 +66,11 @@ COUNT, SHARE, SIDES = shared.Count(), shared.Number(0, 1), click.Choice(get_args
 @click.option("--min-letters", type=SHARE, metavar="SHARE", help="Of a side's characters.")
 @click.option("--drop-markup", is_flag=True, help="Drop a pair with HTML tags or entities.")
 @click.option(
-    "--max-repeats", type=shared.Count(1), metavar="N", help="Of one word or phrase in a row."
+    "--max-repeats",
+    type=COUNT,
+    default=ContentRules.max_repeats,
+    metavar="N",
+    help="Of one word or phrase in a row.",
 )
 @click.option(
     "--max-copied",
@@ -183,6 +187,13 @@ def _check_options(
         "--loose-match says how to compare; add --dedup or --exclude.": (
             given.loose_match and not (dedups or given.exclude)
         ),
+        "--exclude-by says how to compare; add --exclude.": (
+            given.exclude_by != Rules.exclude_by and not given.exclude
+        ),
+        "--max-copied, --match-numbers and --match-urls compare two sides; give TARGET.": (
+            len(names) == 1
+            and (given.max_copied is not None or given.match_numbers or given.match_urls)
+        ),
     }
     for problem, applies in problems.items():
         if applies:
@@ -219,19 +230,28 @@ def _run_with_scores(
     *,
     given: SimpleNamespace,
 ) -> FilterTotal:
-    if given.scores and not stage.judge.ranking:
-        return run(stage, [*inputs, given.scores], outputs, options).total
+    if os.path.isfile(given.scores or "") and not any(map(bytes.strip, read_blocks(given.scores))):
+        messages.warn(f"{given.scores} has no number, so no pair can go for its score")
+    # Like any side file, the scores are read by their own byte order mark, or as UTF-8.
+    as_they_are = [given.scores] if given.scores and not options.reading.encoding else []
+    if as_they_are and not stage.judge.ranking:
+        return run(stage, [*inputs, *as_they_are], outputs, options).total
     from preproc.cli import scoring
     from preproc.stages.ranking import run_filter
 
     check_distinct(outputs)
     with scoring.scratch_for(outputs[0]) as scratch:
-        files = scoring.rereadable([*inputs, *filter(None, [given.scores])], scratch)
-        if not given.scores:
-            model = scoring.learn(files, given.learn_from, options)
-            with open_output(path := os.path.join(scratch, "scores")) as scores:
+        files = scoring.rereadable([*inputs, *as_they_are], scratch)
+        if not as_they_are:
+            path = NamedPath(os.path.join(scratch, "scores"), given.scores or "the scores")
+            with open_output(path.path) as scores:
                 scores.write(UTF8_MARK)
-                scoring.score_into(scores, model, files, options, scratch=scratch)
+                if given.scores:
+                    for block in read_blocks(given.scores):
+                        scores.write(block)
+                else:
+                    model = scoring.learn(files, given.learn_from, options)
+                    scoring.score_into(scores, model, files, options, scratch=scratch)
             files.append(path)
         return run_filter(stage, files, outputs, options, scratch=scratch)
 

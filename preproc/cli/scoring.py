@@ -23,6 +23,9 @@ from preproc.files.reader import read_bytes
 from preproc.text.repair.suspects import MOJIBAKE_SHARE
 from preproc.text.scoring import SEED, TooFewPairs
 
+# Of the pairs. If more score low, the cause is likelier a mistake than noise.
+MOSTLY = 0.8
+
 
 @click.command()
 @click.argument("source", type=shared.FILE)
@@ -86,7 +89,7 @@ def learn(
     try:
         return learn_scorer([sides, *filter(None, [more])], options, seed=seed)
     except TooFewPairs as error:
-        remedy = "give it more of these languages with --learn-from SOURCE TARGET"
+        remedy = "give it more with --learn-from SOURCE TARGET, or use `preproc score --model`"
         raise PreprocError(f"{error}; {remedy}") from None
 
 
@@ -105,6 +108,11 @@ def score_into(
         messages.warn(
             f"{scored.in_mojibake:,} of {scored.lines:,} pairs are in mojibake, and score low; "
             "`preproc repair` mends that"
+        )
+    elif scored.low > MOSTLY * scored.lines and not scored.drifts[0]:
+        messages.warn(
+            f"{scored.low:,} of {scored.lines:,} pairs score under 0.5; with --model or "
+            "--learn-from, check that those have the same languages in the same order"
         )
 
 

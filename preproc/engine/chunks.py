@@ -143,7 +143,8 @@ def _check_ends(cutters: Sequence[Cutter]) -> None:
         while lines := cutter.lines_within(BLOCK_BYTES):
             only_blank &= cutter.take(lines).isspace()
     if not only_blank:
-        counts = " but ".join(f"{each.source.name} has {each.lines} lines" for each in cutters)
+        odd = next(each for each in cutters if each.lines != cutters[0].lines)
+        counts = " but ".join(f"{it.source.name} has {it.lines} lines" for it in (cutters[0], odd))
         raise PreprocError(f"{counts}; the sides of a corpus must match line for line")
     for cutter in cutters:
         if surplus := cutter.lines - common:

@@ -30,6 +30,7 @@ from preproc.text.cleaning.verdicts import (
     Judge,
     JudgeSpec,
     Limit,
+    Measures,
     MeasuringJudge,
 )
 
@@ -118,7 +119,17 @@ class GivenVerdicts(JudgeSpec):
 
     def load_measuring(self, sides: int, native: bool) -> MeasuringJudge:
         judge = self.load(sides, native)
-        return lambda texts: (judge(texts), [parse_numbers(texts[-2])[0]])
+        (cut,), outranked = self.cuts, self.names.index(OUTRANKED) + 1
+
+        def measure(texts: Sequence[bytes]) -> tuple[bytearray, Measures]:
+            """Of the scores that tie with the cut, those that went count as just below it."""
+            verdicts, scores = judge(texts), parse_numbers(texts[-2])[0]
+            ties = ranking.as_ranked(scores) == np.float32(cut.value)
+            went = np.frombuffer(verdicts, np.uint8)[ties] == outranked
+            scores[ties] = np.where(went, np.nextafter(cut.value, -np.inf), cut.value)
+            return verdicts, [scores]
+
+        return measure
 
 
 def run_filter(

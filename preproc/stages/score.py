@@ -21,7 +21,7 @@ from preproc.text.cleaning.drift import Drift
 from preproc.text.corpus_ranges import CorpusRanges
 from preproc.text.scoring.classifier import Classifier
 from preproc.text.scoring.model import parse_model
-from preproc.text.scoring.posterior import EVIDENCE, Evidence, scores_of
+from preproc.text.scoring.posterior import EVIDENCE, Evidence, count_low, scores_of
 from preproc.text.transform import Tally
 
 # Of all that is learned from.
@@ -77,6 +77,8 @@ class EvidenceStage(Stage[Tally]):
 class Scored(NamedTuple):
     lines: int
     in_mojibake: int
+    # The pairs that score under 0.5.
+    low: int
     # For each corpus, in its own lines.
     drifts: list[list[Drift]]
 
@@ -96,7 +98,7 @@ def write_scores(
     stage = EvidenceStage(model, sha256(model).hexdigest(), corpora)
     lines, tally = run(stage, sides, [path], options)
     drifts: list[list[Drift]] = []
-    done = 0
+    done = low = 0
     for own, is_chosen in zip(corpora.ranges(), corpora.chosen, strict=True):
         size = len(own[:lines])
         if is_chosen:
@@ -107,8 +109,9 @@ def write_scores(
         drifts.append(found)
         for block in blocks:
             output.write(block)
+            low += count_low(block) if is_chosen else 0
     os.remove(path)
-    return Scored(lines, tally["mojibake"], drifts)
+    return Scored(lines, tally["mojibake"], low, drifts)
 
 
 def _parts(pairs: range) -> Iterator[range]:

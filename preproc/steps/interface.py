@@ -195,6 +195,10 @@ class Filter(RemovingStep, frozen=True):
         """Where those are. If it names no column, the planner finds or makes one."""
         return None
 
+    def without_scores(self) -> "Filter":
+        """The same filter, for a split that has none."""
+        return self
+
     @property
     def matches_loosely(self) -> bool:
         """How `context.compared` is to compare."""

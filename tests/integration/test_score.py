@@ -175,6 +175,20 @@ def test_clean_scores_by_itself_as_score_does(cli, tmp_path, noisy, limit):
         == [lines[at] for at in wanted]
     )
     assert not [*tmp_path.glob(".*")]
+    (tmp_path / "scores").write_bytes(join_lines(map(str, scores)))
+    cli(
+        "clean",
+        "wide.a.en",
+        "wide.a.de",
+        "-o",
+        "both",
+        "--encoding",
+        "utf-16-le",
+        "--scores",
+        "scores",
+        *limit,
+    )
+    assert lines_of(tmp_path / "both.de") == lines_of(tmp_path / "own.de")
 
 
 def test_overlap_by_one_side_and_loosely(cli, tmp_path):
@@ -223,3 +237,29 @@ def test_repair_counts_in_every_worker(cli):
     )
     assert done.stdout.decode() == "über <b>\nok\n" * 50
     assert b"repaired 50 of 100 lines: mojibake 50, entities 0, controls 0, spaces 0" in done.stderr
+
+
+@pytest.mark.parametrize("shift", [1, 20])
+def test_a_corpus_without_one_true_pair_scores_low(data, shift):
+    scores, drifts = scored(multi30k(data, "en")[:3000], multi30k(data, "de")[shift : 3000 + shift])
+    assert (scores < 0.5).mean() > 0.95
+    assert [(it.start, it.end, it.shift) for it in drifts] == [
+        (0, 3000, -1 if shift == 1 else None)
+    ]
+
+
+@pytest.mark.parametrize("separator", ["", "<p>"])
+def test_lines_between_the_pairs_change_nothing(data, separator):
+    sides = [multi30k(data, language)[:3000] for language in ("en", "de")]
+    scores, drifts = scored(*([it for line in side for it in (line, separator)] for side in sides))
+    assert (scores[::2] < 0.5).mean() <= 0.03 and not drifts
+
+
+@pytest.mark.parametrize("languages", [("zh", "ja"), ("hr", "sr-Latn"), ("th", "km"), ("fr", "it")])
+def test_languages_that_share_words_or_lack_english(data, languages):
+    assert (scored(*(news(data, each) for each in languages))[0] < 0.5).mean() <= 0.03
+
+
+def test_a_model_in_the_wrong_order_is_warned_of(cli, noisy):
+    cli("score", *noisy, "--save-model", "model")
+    assert b"in the same order" in cli("score", *noisy[::-1], "--model", "model").stderr

@@ -31,13 +31,17 @@ MADE_UP_CORPORA = 40
 LABELLED_SHARE = 0.7
 FIRST_OUTPUT_WEIGHT = 4
 UPDATES, BATCH = 2000, 1024
+UNFITTED = Classifier._make(
+    np.zeros(shape, np.float32)
+    for shape in ((FEATURES, 2, HIDDEN), HIDDEN, (len(FAULTS), HIDDEN), len(FAULTS))
+)
 
 
 def examples_of(corpus, lessons=()):
     """Features by pair, as the scorer has them after learning from this corpus, and targets."""
     sample = [(row.source.encode(), row.target.encode()) for row in corpus]
     sample += [(source.encode(), target.encode()) for source, target in lessons]
-    model = learn_model(sample, None)
+    model = learn_model(sample, UNFITTED)
     texts = [join_lines(row[side] for row in corpus) for side in (0, 1)]
     features = features_of(*PairReader(model.knowledge).measure(texts), model.norms)
     return features.transpose(2, 0, 1), np.array([_targets(row.kind) for row in corpus], np.float32)

@@ -37,6 +37,10 @@ def made_up_corpus(rows, foreign_lines, draws):
     pool = pool[: draws.choice([300, 600, None, None])]
     script = draws.choice([None, None, None, _in_an_alphabet, _like_thai, _like_chinese])
     pool = [row._replace(target=_own_words_as(script, row)) for row in pool] if script else pool
+    if not script and draws.random() < 0.25:
+        pool = [*map(_in_a_close_language, pool)]
+        if draws.random() < 0.5:
+            pool = [Row(*map(_all_like_chinese, row[:2]), row.kind) for row in pool]
     share = draws.choice([0.03, 0.1, 0.2, 0.4])
     by_size = sorted(pool, key=lambda row: len(row.target))
     faults = [_unrelated] * 4 + [_cut, _altered, _translated] * 2
@@ -60,6 +64,19 @@ def _as_prose(row):
     sides = [[word for word in side if word.rstrip(",") not in shared] for side in sides]
     texts = (" ".join(side).capitalize().rstrip(",") + "." for side in sides)
     return Row(*texts, row.kind) if min(map(len, sides)) > 2 else None
+
+
+def _in_a_close_language(row):
+    """Some words are the same on both sides, as in Czech and Slovak, or Chinese and Japanese."""
+    shared = [word for word in row.source.split() if _hash(word) % 2]
+    words = row.target.split() or [""]
+    for at, word in enumerate(shared):
+        words[at * len(words) // len(shared)] = word
+    return row._replace(target=" ".join(words))
+
+
+def _all_like_chinese(text):
+    return re.sub(r"([^\W\d_]+)( ?)", lambda word: _like_chinese(*word.groups()), text)
 
 
 def _shared_words(row, other):

@@ -77,6 +77,7 @@ def plan_filter(
         raise PreprocError(f"comparing {split.name} with itself would leave nothing of it")
     compared = plan.texts(step.compared_splits, languages) if step.compared_splits else ()
     plan.write(split)
+    split.check_columns(step.columns)
     names = [*languages, *step.columns, *filter(None, [scores])]
     inputs, outputs = _next_files(plan, split, names, label=label)
     listing, findings = (plan.part(split.name, label, end) for end in ("rejected", "review.json"))
@@ -152,6 +153,8 @@ def plan_hold_out(plan: Plan, step: Sampler, split: Split, *, context: StepConte
         )
         task = add(partial(_select, inputs=inputs, outputs=outputs, numbers=numbers, keep=keep))
         part.provenance = before.after(LineSelection(task, numbers, keep))
+    others = {at for at, is_chosen in enumerate(scope.chosen) if not is_chosen}
+    held.provenance = replace(held.provenance, absent=before.absent | others)
     return held.provenance.selections[-1].task
 
 
@@ -159,7 +162,7 @@ def _next_files(
     plan: Plan, split: Split, names: Sequence[str], *, label: str
 ) -> tuple[Paths, Paths]:
     """Move these files of the split on to the labelled step. Return them before and after."""
-    before = [split.files.get(name) or split.file_of(name) for name in names]
+    before = [split.files[name] for name in names]
     return before, [plan.next_file(split, label, name) for name in names]
 
 

@@ -35,6 +35,8 @@ class Problem(msgspec.Struct, frozen=True, kw_only=True):
     corpus: str
     # Where it begins, or shows, from 1.
     line: int | None = None
+    # If it is on one side.
+    language: str | None = None
     # It names the corpus.
     message: str
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from preproc import messages
 from preproc.corpus.settings import is_held_out
 from preproc.errors import PreprocError, check_known, nearest
 from preproc.files.options import ReadOptions
@@ -159,37 +160,62 @@ class Planner:
         return self.plan.context([each for each in self.plan.languages if each in used], label)
 
     def _plan_filter(self, label: str, step: Filter) -> None:
-        plan, wanted = self.plan, {*step.columns, *filter(None, [step.score_column])}
+        plan = self.plan
         train_and_mono = [name for name in plan.splits if not is_held_out(name)]
-        with_columns = [it for it in train_and_mono if wanted <= {*plan.splits[it].columns}]
-        needs_pairs = step.needs_pairs or (step.score_rules and not step.score_column)
-        sides = self._sides(step, ["train"] if needs_pairs else with_columns or ["train"])
+        with_columns = [
+            it for it in train_and_mono if {*step.columns} <= {*plan.splits[it].columns}
+        ]
+        sides = self._sides(step, ["train"] if step.needs_pairs else with_columns or ["train"])
         files = plan_resources(plan, step, self._context(label, sides), always_joint=True)
+        scores = self._scores_for(step, [split for split, _ in sides]) if step.score_rules else {}
         for split, own in sides:
             if step.needs_pairs:
                 _check_pairs(split, own)
-            scores = self._scores_for(step, split) if step.score_rules else None
-            context, names = plan.context(own, label), files[own[0]]
+            column, context = scores.get(split.name), plan.context(own, label)
+            if column:
+                self._check_scores(label, step, split, column)
+            own_step, names = step if column else step.without_scores(), files[own[0]]
             self.filters.append(
-                plan_filter(plan, step, split, context=context, files=names, scores=scores)
+                plan_filter(plan, own_step, split, context=context, files=names, scores=column)
             )
 
-    def _scores_for(self, step: Filter, split: Split) -> str:
-        """The named column, else the latest scores, else a column `score`, else new scores."""
-        if not (step.score_column or split.scores or SCORE in split.columns):
+    def _scores_for(self, step: Filter, splits: Sequence[Split]) -> dict[str, str]:
+        """By split: the named column, else the latest scores, else a column `score`, else new ones.
+
+        Text in one language goes without, if it has none and the filter has other splits.
+        """
+
+        def column_of(split: Split) -> str | None:
+            return step.score_column or split.scores or (SCORE if SCORE in split.columns else None)
+
+        scored = [it for it in splits if len(it.languages) > 1 or column_of(it) in it.columns]
+        if lacking := [split.name for split in scored or splits if not column_of(split)]:
             from preproc.steps.filters.score import Score
 
-            label = next(
-                it for n in count(1) if (it := f"{SCORE}{n if n > 1 else ''}") not in self._labels
-            )
-            self._labels.append(label)
-            self._plan_scorer(label, Score(splits=(split.name,)))
-        column = step.score_column or split.scores or SCORE
-        scorers = [each.step for each in self.scorers if each.task.steps == (column,)]
-        least = step.score_rules.min_score or 0
-        if any(each.gives_probabilities for each in scorers) and not 0 <= least < 1:
+            labels = (f"{SCORE}{number if number > 1 else ''}" for number in count(1))
+            self._labels.append(next(it for it in labels if it not in self._labels))
+            self._plan_scorer(self._labels[-1], Score(splits=(*lacking,)))
+        return {split.name: column_of(split) or SCORE for split in scored or splits}
+
+    def _check_scores(self, label: str, step: Filter, split: Split, column: str) -> None:
+        split.check_columns([column])
+        scorer = next((each.step for each in self.scorers if each.task.steps == (column,)), None)
+        if scorer and scorer.gives_probabilities and not 0 <= (step.score_rules.min_score or 0) < 1:
             raise PreprocError("the scorer gives 0 to 1, so `min_score` must lie between; try 0.5")
-        return column
+        corpora = [each for each in split.provenance.present if each.is_among(step.corpora)]
+        unscored = [
+            each.name
+            for each in corpora
+            if not (each.is_among(scorer.corpora) if scorer else column in each.extra_columns)
+        ]
+        problem = f"the scores in {column!r} leave out {', '.join(unscored)}"
+        if len(unscored) == len(corpora):
+            raise PreprocError(f"{problem}, and so all that it applies to")
+        if unscored:
+            messages.warn(
+                f"{label}: {problem}, where no pair can go for its score; if that is meant, "
+                "name the others in `corpora`"
+            )
 
     def _plan_scorer(self, label: str, step: Scorer) -> None:
         plan, sides = self.plan, self._sides(step, ["train"])

@@ -40,7 +40,8 @@ def plan_scores(
     if label.lower() in map(str.lower, (*split.languages, *split.columns)):
         raise PreprocError(f"{split.name} has a column {label} already; give the step a `name`")
     plan.write(split)
-    inputs = [*map(split.file_of, (*languages, *step.columns))]
+    split.check_columns(step.columns)
+    inputs = [split.files[name] for name in (*languages, *step.columns)]
     output, findings = (
         plan.text(split.name, label, "scores"),
         plan.part(split.name, label, "drifts", "json"),

@@ -67,6 +67,12 @@ class Provenance:
     # The first pass over each corpus.
     readers: tuple[Task, ...] = ()
     selections: tuple[LineSelection, ...] = ()
+    # In a set that was held out of some corpora: the places of the others.
+    absent: frozenset[int] = frozenset()
+
+    @property
+    def present(self) -> list[CorpusLines]:
+        return [each for at, each in enumerate(self.corpora) if at not in self.absent]
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -82,7 +88,13 @@ class Provenance:
         return replace(self, selections=(*self.selections, selection))
 
     def scope(self, names: Sequence[str] | None) -> "Scope":
-        return Scope(self, tuple(corpus.is_among(names) for corpus in self.corpora))
+        """An absent corpus has no lines, and so goes with the others."""
+        has_any = any(corpus.is_among(names) for corpus in self.present)
+        chosen = (
+            has_any if at in self.absent else corpus.is_among(names)
+            for at, corpus in enumerate(self.corpora)
+        )
+        return Scope(self, (*chosen,))
 
     def lines(self, context: TaskContext) -> int:
         return (
@@ -170,13 +182,12 @@ class Split:
         is_fork = any(reader.split != self.name for reader in self.provenance.readers)
         return [] if is_fork else [corpus.source for corpus in self.provenance.corpora]
 
-    def file_of(self, name: str) -> Path:
-        """Of a language or a further column."""
-        if name not in (*self.languages, *self.columns):
-            raise PreprocError(
-                f"{self.name} has no column {name!r}; name it in its corpus's `extra_columns`"
-            )
-        return self.files[name]
+    def check_columns(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.columns:
+                raise PreprocError(
+                    f"{self.name} has no column {name!r}; name it in its corpus's `extra_columns`"
+                )
 
     def waiting(self, language: str) -> list[BoundStep]:
         return self.steps[language][self.written.get(language, 0) :]

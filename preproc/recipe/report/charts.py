@@ -33,7 +33,7 @@ class Chart(NamedTuple):
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
 def limit_chart(limit: LimitReport) -> Chart:

@@ -29,7 +29,9 @@ def problems_of(
             if task not in planner.checks.corpora:
                 found.append(each)
             elif each.kind == "mojibake":
-                message = f"{each.message}; {_remedy_for_mojibake(planner, task)}"
+                message = (
+                    f"{each.message}; {_remedy_for_mojibake(planner, task, each.language or '')}"
+                )
                 found.append(msgspec.structs.replace(each, message=message))
             elif (each.split, each.corpus, each.kind) not in traced:
                 found.append(each)
@@ -40,12 +42,12 @@ def problems_of(
     )
 
 
-def _remedy_for_mojibake(planner: Planner, check: Task) -> str:
+def _remedy_for_mojibake(planner: Planner, check: Task, language: str) -> str:
+    """After any other step, it may be past mending."""
     corpus, split = planner.checks.corpora[check], planner.plan.splits[check.split or ""]
-    steps = (bound for side in split.steps.values() for bound in side)
-    for bound in steps:
-        if bound.step.mends_mojibake and corpus.is_among(bound.step.corpora):
-            return f"the step {bound.label} mends it where no byte was lost"
+    own = [bound for bound in split.steps[language] if corpus.is_among(bound.step.corpora)]
+    if own and own[0].step.mends_mojibake:
+        return f"the step {own[0].label} mends it where no byte was lost"
     return "put a `repair` step first, and check the corpus's `encoding`"
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from preproc.settings import Amount, Count, Portion, Positive, Share
+import msgspec
+
+from preproc.settings import Amount, Count, Portion, Share
 from preproc.steps.context import StepContext
 from preproc.steps.interface import Filter, Scorer
 from preproc.text.cleaning.content import ContentRules
@@ -26,7 +28,7 @@ class Clean(Filter, frozen=True, kw_only=True, tag="clean"):
     min_script: Share | None = None
     min_letters: Share | None = None
     drop_markup: bool = ContentRules.drop_markup
-    max_repeats: Positive | None = None
+    max_repeats: Count = ContentRules.max_repeats
     max_copied: Share | None = None
     match_numbers: bool = ContentRules.match_numbers
     match_urls: bool = ContentRules.match_urls
@@ -77,6 +79,12 @@ class Clean(Filter, frozen=True, kw_only=True, tag="clean"):
     @property
     def score_column(self) -> str | None:
         return self.scores
+
+    def without_scores(self) -> "Clean":
+        first = self.dedup_keep and "first"
+        return msgspec.structs.replace(
+            self, min_score=None, keep_best=None, scores=None, dedup_keep=first
+        )
 
     @property
     def matches_loosely(self) -> bool:

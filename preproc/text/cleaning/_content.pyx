@@ -7,7 +7,7 @@ from preproc.native._characters cimport end_of_line, load_block
 from preproc.native._letters cimport DIGIT, IGNORED, PUNCTUATION, Letter, Letters, read_letter
 from preproc.native._words cimport Buffer, append, reserve
 from preproc.text.cleaning._tokens cimport (
-    NUMBER, SIGN, Agreement, Token, TokenBlock, TokenLine, check_sides, compare,
+    NAME, NUMBER, SIGN, WORD, Agreement, Token, TokenBlock, TokenLine, check_sides, compare,
 )
 
 import numpy as np
@@ -88,20 +88,23 @@ cdef double copied_letters(TokenBlock side, TokenLine line) noexcept:
 
 
 cdef int most_repeats(TokenBlock side, TokenLine line) except -1:
-    """How often one phrase comes in a row, whatever marks lie between."""
+    """How often one phrase comes in a row, whatever marks lie between.
+
+    A syllable or a number alone is no phrase, as in 哈哈哈 and 0-0. Its hash is even.
+    """
     cdef Token token
     cdef uint32_t word
     words.size = 0
     for token in (side.tokens + line.first_token)[:line.tokens]:
         if token.kind != SIGN:
-            word = token.word + token.zeros
+            word = (token.word + token.zeros) << 1 | (token.kind == WORD or token.kind == NAME)
             append(words, &word, 4)
     cdef const uint32_t* hashes = <const uint32_t*>words.data
     cdef int count = words.size // 4, most = 1, phrase = 1, run, longest, at
     while phrase <= LONGEST_PHRASE and phrase * (most + 1) <= count:
         run = longest = 0
         for at in range(phrase, count):
-            run = (run + 1) * (hashes[at] == hashes[at - phrase])
+            run = (run + 1) * ((hashes[at] == hashes[at - phrase]) & (hashes[at] | (phrase > 1)))
             longest = max(longest, run)
         most, phrase = max(most, longest // phrase + 1), phrase + 1
     return most
@@ -126,19 +129,19 @@ def loosened(bytes text not None):
         start, end, first, before = at, end_of_line(at, block.data + block.size), written, 0
         while at < end:
             letter = read_letter(rows, &at)
-            if letter.folded >= 0x80:
-                if letter.kind > PUNCTUATION or letter.kind == IGNORED and is_accent(letter.folded):
-                    written[0], written[1] = 0x80 | letter.folded >> 14, 0x80 | letter.folded >> 7
-                    written[2] = 0x80 | letter.folded
-                    written += 3
-            elif letter.folded == ord("&"):
-                at += entity_size(at)
-            else:
-                # A mark between digits stays, as 3.5 is not 35.
-                written[0] = letter.folded
-                written += (letter.kind > PUNCTUATION) | (
-                    (letter.kind == PUNCTUATION) & (before == DIGIT) & (<uint8_t>(at[0] - 48) < 10)
-                )
+            if letter.kind == PUNCTUATION:
+                if letter.base == ord("&"):
+                    at += entity_size(at)
+                elif has_meaning(rows, letter.base, before, at):
+                    written[0] = ord(".") if letter.base >= 0x80 else letter.base
+                    written += 1
+            elif letter.folded < 0x80 or letter.kind == DIGIT:
+                written[0] = letter.base
+                written += letter.kind > PUNCTUATION
+            elif letter.kind > PUNCTUATION or letter.kind == IGNORED and is_accent(letter.folded):
+                written[0], written[1] = 0x80 | letter.folded >> 14, 0x80 | letter.folded >> 7
+                written[2] = 0x80 | letter.folded
+                written += 3
             before = letter.kind
         # A line of marks alone would equal every other such line.
         if written == first:
@@ -148,6 +151,17 @@ def loosened(bytes text not None):
         at, written = end + 1, written + 1
     out.size = written - out.data
     return out.take()
+
+
+cdef inline bint has_meaning(
+    const Letter* rows, uint32_t mark, uint8_t before, const uint8_t* after
+) noexcept:
+    """As in C#, 5%, 3.5 and -5."""
+    if mark in (ord("#"), ord("%")):
+        return True
+    if read_letter(rows, &after).kind != DIGIT:
+        return False
+    return before == DIGIT or mark == ord("-") and before < DIGIT
 
 
 cdef inline int entity_size(const uint8_t* at) noexcept:

@@ -8,7 +8,7 @@ class Course:
         source: NDArray[np.float32],
         target: NDArray[np.float32],
         in_step: NDArray[np.float32] | None,
+        numbers: NDArray[np.int64],
         correlation: float,
-        unrelated: float,
     ) -> None: ...
-    def path(self) -> list[tuple[int, int, int]]: ...
+    def path(self, end: int) -> list[tuple[int, int, int]]: ...

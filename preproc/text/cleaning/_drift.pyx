@@ -22,7 +22,7 @@ cdef class Course:
     cdef Py_ssize_t[STATES] parents
     # Each stretch that was once the best: its state, its first line and the stretch before it.
     cdef list stretches
-    cdef int64_t lines, best_start
+    cdef int64_t best_start
     cdef int best
     cdef float change_cost
 
@@ -36,22 +36,23 @@ cdef class Course:
         const float[::1] source not None,
         const float[::1] target not None,
         const float[::1] in_step,
+        const int64_t[::1] numbers not None,
         float correlation,
-        float unrelated,
     ):
         """Take more lines. The sizes are standard scores, with REACH more at the target's ends.
 
-        `in_step` and `unrelated` are the evidence for those states. If the first is None, it
-        comes from the sizes, as that for each shift does.
+        Evidence is against unrelated sides. If that for `in_step` is None, it comes from the
+        sizes, as that for each shift does.
         """
         cdef Py_ssize_t count = len(source), line
-        if len(target) != count + 2 * REACH or (in_step is not None and len(in_step) != count):
+        given = count if in_step is None else len(in_step)
+        if not count == given == len(numbers) == len(target) - 2 * REACH:
             raise ValueError("the sides of a window differ in length")
         cdef float[STATES] evidence
         cdef float rest = 1 - correlation * correlation, one, other, value, top
         cdef float base = -0.5 * logf(rest), scale = correlation / rest
         cdef int state
-        evidence[UNRELATED] = unrelated
+        evidence[UNRELATED] = 0
         for line in range(count):
             one = source[line]
             for state in range(UNRELATED):
@@ -69,12 +70,11 @@ cdef class Course:
                 value = self.scores[state] - top
                 if value < -self.change_cost:
                     value = -self.change_cost
-                    self.starts[state], self.parents[state] = self.lines, len(self.stretches) - 1
+                    self.starts[state], self.parents[state] = numbers[line], len(self.stretches) - 1
                 # A shift backwards begins with the source lines whose targets are missing.
-                if self.lines - self.starts[state] >= REACH - state:
+                if numbers[line] - self.starts[state] >= REACH - state:
                     value += evidence[state]
                 self.scores[state] = value
-            self.lines += 1
             self.note_best()
 
     cdef inline int note_best(self) except -1:
@@ -87,10 +87,9 @@ cdef class Course:
             self.stretches.append((best, self.best_start, self.parents[best]))
         return 0
 
-    def path(self):
+    def path(self, end):
         """Each stretch's state, first line and end, from the last to the first."""
-        at, end = len(self.stretches) - 1, self.lines
-        path = []
+        at, path = len(self.stretches) - 1, []
         while at >= 0:
             state, start, at = self.stretches[at]
             path.append((state, start, end))

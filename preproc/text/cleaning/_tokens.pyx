@@ -127,14 +127,13 @@ cdef inline const uint8_t* read_word(
 cdef const uint8_t* read_number(
     const Letter* rows, const uint8_t* at, Token* token, TokenLine* line
 ) noexcept:
-    cdef uint64_t value = 0
-    cdef uint32_t digits = 0, zeros = 0, read = 0
+    cdef uint32_t value = 0, digits = 0, zeros = 0, read = 0
     cdef const uint8_t* end = at
     cdef Letter letter = read_letter(rows, &at)
     cdef bint is_grouped = False
     while letter.kind == DIGIT:
         if letter.base != 48:
-            value = (value + zeros * 64 + letter.base) * 0xD1342543DE82EF95ULL
+            value = shifted(value, zeros + 1) + letter.base - 48
             digits, zeros = digits + zeros + 1, 0
         elif digits:
             zeros += 1
@@ -144,10 +143,17 @@ cdef const uint8_t* read_number(
         if letter.base in (32, 39, 44, 46, 0x66C) and (read <= 3 or is_grouped):
             if digits_at(rows, at) == 3:
                 letter, is_grouped = read_letter(rows, &at), True
-    token.kind, token.word = NUMBER, mixed(value)
+    token.kind, token.word = NUMBER, value
     token.size, token.zeros = min(digits, 255), min(zeros, 255)
     line.size += read
     return end
+
+
+cdef inline uint32_t shifted(uint32_t value, uint32_t digits) noexcept:
+    """The digits that overflow are lost, which makes the value a hash."""
+    for _ in range(min(digits, <uint32_t>9)):
+        value *= 10
+    return value
 
 
 cdef int digits_at(const Letter* rows, const uint8_t* at) noexcept:
@@ -190,26 +196,49 @@ cdef void mark_shared(TokenBlock side, TokenBlock other, Py_ssize_t line) noexce
         side.shared[i] = slot_stamps[slot_of(side.tokens[i].word)] == stamp
 
 
-cdef int list_numbers(TokenBlock side, Py_ssize_t line, const Token** numbers) noexcept:
+cdef struct Number:
+    uint32_t digits
+    # If it is a part of a decimal, the digits of both parts; else 0.
+    uint32_t decimal
+    int size, zeros
+
+
+cdef int list_numbers(TokenBlock side, Py_ssize_t line, Number* numbers) noexcept:
     """Zero is left out, since 5.00 is 5."""
     cdef const Token* tokens = side.tokens + side.lines[line].first_token
     cdef int count = 0
     cdef uint32_t i
     for i in range(side.lines[line].tokens):
         if tokens[i].kind == NUMBER and tokens[i].size and count < MOST_NUMBERS:
-            numbers[count] = tokens + i
+            numbers[count] = Number(tokens[i].word, 0, tokens[i].size, tokens[i].zeros)
+            if i >= 2 and is_decimal(tokens + i - 2):
+                numbers[count].decimal = numbers[count - 1].decimal = tokens[i].word + shifted(
+                    tokens[i - 2].word, tokens[i - 2].zeros + tokens[i].size
+                )
             count += 1
     return count
 
 
-cdef inline bint same_number(const Token* one, const Token* other, bint any_scale) noexcept:
-    """Words such as "million" stand for three zeros or more."""
+cdef inline bint is_decimal(const Token* three) noexcept:
+    return (
+        three[0].kind == NUMBER and three[0].size
+        and not (three[1].follows_space or three[2].follows_space)
+        and (three[1].word == mixed(ord(".")) or three[1].word == mixed(ord(",")))
+    )
+
+
+cdef inline bint same_number(Number one, Number other, bint any_scale) noexcept:
+    """Words such as "million" stand for three zeros or more, and move a decimal point."""
     cdef int zeros = abs(one.zeros - other.zeros)
-    return one.word == other.word and (any_scale or not zeros or zeros >= 3)
+    if one.digits == other.digits and (any_scale or not zeros or zeros >= 3):
+        return True
+    return (one.decimal or other.decimal) and (
+        (one.decimal or one.digits) == (other.decimal or other.digits)
+    )
 
 
 cdef Agreement compare(TokenBlock source, TokenBlock target, Py_ssize_t line) noexcept:
-    cdef const Token* numbers[2][MOST_NUMBERS]
+    cdef Number[2][MOST_NUMBERS] numbers
     cdef int[2] counts
     cdef Agreement agreement
     cdef bint any_scale = (

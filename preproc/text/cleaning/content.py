@@ -1,14 +1,15 @@
 """The rules on what a pair holds: script, letters, markup, repeats, copies, numbers and URLs."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 
 from preproc.errors import PreprocError
 from preproc.native.classes import SCRIPTS
-from preproc.native.scan import require_kernels
+from preproc.native.scan import count_lines, require_kernels
 from preproc.text.cleaning.verdicts import KEPT, Limit, Measures
 from preproc.text.entities import ESCAPES
+from preproc.text.selection import lines_at
 
 # The rows of the kernel's result.
 MEASURES = "script", "letters", "repetition", "near-copy", "numbers"
@@ -27,6 +28,7 @@ LATIN_OR_CYRILLIC = "sr", "bs", "uz"
 # Up to a space, or to the text of a script that has none.
 URL = rb"\b(?:https?://|www\.)(?:www\.)?([a-z0-9][!#-;=?-~]*)"
 URL_HINTS = b"://", rb"\.(?<=[wW]{3}\.)"
+MOST_URLS = 100
 AFTER_URL = b".,;:!?')]/"
 
 
@@ -37,7 +39,7 @@ class ContentRules:
     min_script: float | None = None
     min_letters: float | None = None
     drop_markup: bool = False
-    max_repeats: int | None = None
+    max_repeats: int = 0
     max_copied: float | None = None
     match_numbers: bool = False
     match_urls: bool = False
@@ -62,7 +64,7 @@ class ContentRules:
             "script": self.min_script is not None,
             "letters": self.min_letters is not None,
             "markup": self.drop_markup,
-            "repetition": self.max_repeats is not None,
+            "repetition": self.max_repeats > 0,
             "near-copy": self.max_copied is not None and sides > 1,
             "numbers": self.match_numbers and sides > 1,
             "urls": self.match_urls and sides > 1,
@@ -98,7 +100,7 @@ class ContentRules:
         def mark(texts: Sequence[bytes], verdicts: bytearray) -> Measures:
             for block, text in zip(blocks, texts, strict=True):
                 block.load(text)
-            rows = _content.measure(blocks, scripts, self.max_repeats is not None)
+            rows = _content.measure(blocks, scripts, self.max_repeats > 0)
             measures, marks = dict(zip(MEASURES, rows, strict=True)), np.frombuffer(verdicts, "u1")
             for reason in self.reasons(sides):
                 if reason in searches:
@@ -124,7 +126,7 @@ def script_bits(language: str) -> int:
     if not codes or not {*codes} <= {*SCRIPTS}:
         raise PreprocError(
             f"the script of {language!r} is not known; give the language's code, or add the "
-            "script's, as in sr-Latn"
+            "script's, as in sr-Latn, or leave out the rule min-script"
         )
     return sum(2 << SCRIPTS.index(code) for code in codes)
 
@@ -143,19 +145,25 @@ def _with_markup(texts: Sequence[bytes]) -> list[int]:
 
 
 def _with_other_urls(texts: Sequence[bytes]) -> list[int]:
-    source, target = map(_urls_by_line, texts)
-    return [line for line in source.keys() | target.keys() if source.get(line) != target.get(line)]
+    lines = {line for text in texts for line in _lines_with_hints(text)}
+    pairs = lines_at(texts, lines, count_lines(texts[0])).items()
+    return [at for at, sides in pairs if _lacks_url(*sides) or _lacks_url(*sides[::-1])]
 
 
-def _urls_by_line(text: bytes) -> dict[int, set[bytes]]:
-    """Without the scheme, `www.`, the case and any closing mark."""
-    urls, line, done = {}, 0, 0
-    # These are found many times as fast as the pattern.
-    hints = [found.start() for hint in URL_HINTS for found in re.finditer(hint, text)]
-    for hint in sorted(hints):
-        if hint >= done:
-            start = text.rfind(b"\n", 0, hint) + 1
-            line, done = line + text.count(b"\n", done, start), text.find(b"\n", hint)
-            if found := re.findall(URL, text[start:done].lower()):
-                urls[line] = {url.rstrip(AFTER_URL) for url in found}
-    return urls
+def _lines_with_hints(text: bytes) -> Iterator[int]:
+    """The hints are found many times as fast as the pattern."""
+    for hint in URL_HINTS:
+        line = done = 0
+        for found in re.finditer(hint, text):
+            line, done = line + text.count(b"\n", done, found.start()), found.start()
+            yield line
+
+
+def _lacks_url(side: bytes, other: bytes) -> bool:
+    """Whether the other side has a URL that this one lacks, even without a suffix such as 's."""
+    own, theirs = (
+        {url.rstrip(AFTER_URL) for url in re.findall(URL, each.lower())[:MOST_URLS]}
+        for each in (side, other)
+    )
+    suffixed = tuple(url + mark for url in own for mark in (b"-", b"'", b":", b"&"))
+    return any(url not in side.lower() and not url.startswith(suffixed) for url in theirs)

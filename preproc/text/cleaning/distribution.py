@@ -5,6 +5,7 @@ from math import ceil, floor, log10
 
 import numpy as np
 
+from preproc.text.cleaning.review import LARGEST
 from preproc.text.cleaning.verdicts import Limit
 
 MOST_BINS = 50
@@ -26,9 +27,13 @@ class Distribution:
         values, counts = np.hstack([np.array([[limit.value], [0]]), *self._corpora])
         order = np.argsort(values)
         self._values, self._counts = values[order], counts[order]
+        self._is_finite = abs(self._values) < LARGEST
+        self._low = min(self._quantile(OUTLIERS), limit.value)
+        self._high = max(self._quantile(1 - OUTLIERS), limit.value)
+        is_wide = self._high - self._low > 0.2 or limit.unit.startswith("share")
+        self._is_share = is_wide and 0 <= self._values[0] <= self._values[-1] <= 1
         self._is_whole = bool((self._values % 1 == 0).all()) and limit.key != "ratio"
-        self._is_share = 0 <= self._values[0] <= self._values[-1] <= 1 and limit.value < 1
-        self._is_whole &= not self._is_share
+        self._is_share &= not self._is_whole or limit.unit.startswith("share")
 
     def lines(self) -> list[int]:
         return [int(counts.sum()) for _, counts in self._corpora]
@@ -40,17 +45,18 @@ class Distribution:
 
     def edges(self) -> list[float]:
         """Round ones, around most values and the limit."""
-        limit = self._limit.value
-        low, high = min(self._quantile(OUTLIERS), limit), max(self._quantile(1 - OUTLIERS), limit)
         if self._is_share:
             return [step / MOST_BINS for step in range(MOST_BINS + 1)]
-        # Room for a bin beyond the limit.
-        wanted = max((high - low) / (MOST_BINS - 3), abs(high) / 500, 1 if self._is_whole else 0.01)
+        low, high = self._low, self._high
+        # No finer than the values are known, and with room for a bin beyond the limit.
+        finest = 1 if self._is_whole else max(abs(low), abs(high)) / 1000 or 1
+        wanted = max((high - low) / (MOST_BINS - 3), finest)
         power = 10.0 ** floor(log10(wanted))
         width = next(each * power for each in (1, 2, 5, 10) if each * power >= wanted)
-        first = floor(low / width) - (self._is_whole == self._limit.is_upper or low == limit)
-        steps = range(first, ceil(high / width) + 2)
-        return [round(step * width, 3) for step in steps]
+        first = floor(low / width) - (
+            self._is_whole == self._limit.is_upper or low == self._limit.value
+        )
+        return [float(f"{step * width:.6g}") for step in range(first, ceil(high / width) + 2)]
 
     def histogram(self, edges: Sequence[float]) -> list[int]:
         """A value on an edge lies on the side that the limit would keep."""
@@ -61,12 +67,16 @@ class Distribution:
     def alternatives(self) -> list[float]:
         """With the limit itself, and ascending. No two others would drop as many."""
         shares = [1 - share for share in SHARES] if self._limit.is_upper else SHARES
-        values = TENTHS if self._is_share else [float(f"{self._quantile(it):.2g}") for it in shares]
+        digits = 2 if self._high - self._low > abs(self._high) / 10 else 3
+        quantiles = [float(f"{self._quantile(share):.{digits}g}") for share in shares]
+        values = TENTHS if self._is_share else quantiles
         own = self._limit.value
         nearest_last = sorted(values, key=lambda value: -abs(value - own))
         by_drops = {sum(self.beyond(value)): value for value in (*nearest_last, own)}
         return sorted(by_drops.values())
 
     def _quantile(self, share: float) -> float:
-        totals = self._counts.cumsum()
+        totals = (self._counts * self._is_finite).cumsum()
+        if not totals[-1]:
+            return self._limit.value
         return float(self._values[totals.searchsorted(share * totals[-1])])

@@ -16,8 +16,7 @@ CHANGE_COST = 16
 # The sizes' spread is taken anew for each so many lines, and their mean from so many on each side.
 WINDOW, NEIGHBOURS = 4096, 32
 CODES_PER_NAT = 24
-# By sizes alone, a noisy corpus is near to an unrelated one, which so needs a handicap.
-UNRELATED_HANDICAP = -0.15
+LONGEST_SEPARATOR = 5
 # Of the pairs of a stretch that is in step, as many may still be unrelated.
 STRAY_SHARE = 0.4
 # The evidence that a line has for its neighbour's translation, which shares its names and topic.
@@ -71,17 +70,22 @@ class DriftFinder:
         from preproc.text.cleaning._drift import Course
 
         self._course = Course(CHANGE_COST)
-        # The lines that wait, after the REACH before them: both sizes, and their evidence.
-        self._lines = np.zeros((3, REACH), np.float32)
-        self._has_evidence = False
+        # The lines that wait, after the REACH before them: both sizes, their evidence and number.
+        self._lines = np.zeros((4, REACH))
+        self._has_evidence, self._count = False, 0
 
     def add(self, sizes: NDArray[np.uint8], related: NDArray[Any] | None = None) -> None:
         """`sizes` are codes, by side and line. `related` is the scorer's evidence, in nats."""
-        lines = np.zeros((3, sizes.shape[1]), np.float32)
+        lines = np.zeros((4, sizes.shape[1]))
         lines[:2], self._has_evidence = sizes / CODES_PER_NAT, related is not None
         if related is not None:
             ratios = np.exp(np.minimum(related - SAME_TOPIC, 3))
             lines[2] = np.log(STRAY_SHARE + (1 - STRAY_SHARE) * ratios)
+        lines[3] = self._count + np.arange(sizes.shape[1])
+        self._count += sizes.shape[1]
+        # Blank lines and separators come at intervals, and would so speak for a shift.
+        if not (is_text := sizes.max(axis=0) > size_codes(np.array(LONGEST_SEPARATOR))).all():
+            lines = lines[:, is_text]
         self._lines = np.hstack([self._lines, lines])
         # The last window is the longer for it, and never too short to measure.
         while self._lines.shape[1] >= 2 * WINDOW:
@@ -93,11 +97,11 @@ class DriftFinder:
             self._advance(np.pad(self._lines, ((0, 0), (0, REACH))))
         return [
             Drift(start, end, state - REACH if state <= 2 * REACH else None)
-            for state, start, end in reversed(self._course.path())
+            for state, start, end in reversed(self._course.path(self._count))
             if state != REACH and start < end
         ]
 
-    def _advance(self, window: NDArray[np.float32]) -> None:
+    def _advance(self, window: NDArray[np.float64]) -> None:
         own = window[:, REACH:-REACH]
         # Only how a line differs from its neighbours can tell them apart, and in a corpus that is
         # sorted by length, nothing can.
@@ -110,13 +114,13 @@ class DriftFinder:
         self._course.advance(
             source[REACH:-REACH],
             target,
-            own[2] if self._has_evidence else None,
+            own[2].astype(np.float32) if self._has_evidence else None,
+            own[3].astype(np.int64),
             correlation,
-            0 if self._has_evidence else UNRELATED_HANDICAP,
         )
 
 
-def _running_means(sizes: NDArray[np.float32]) -> NDArray[np.float64]:
+def _running_means(sizes: NDArray[np.float64]) -> NDArray[np.float64]:
     padded = np.pad(sizes, ((0, 0), (NEIGHBOURS + 1, NEIGHBOURS)), "symmetric")
     sums, width = padded.cumsum(axis=1, dtype=float), 2 * NEIGHBOURS + 1
     return (sums[:, width:] - sums[:, :-width]) / width

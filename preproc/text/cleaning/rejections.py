@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from preproc.messages import printable
-from preproc.text.cleaning.verdicts import KEPT
+from preproc.text.cleaning.verdicts import KEPT, OUTRANKED
 from preproc.text.lines import join_lines, split_lines
 
 ESCAPES = {"\\": "\\\\", "\t": "\\t", "\r": "\\r"}
@@ -71,7 +71,8 @@ def heavy_loss(
     examples: Mapping[str, Example],
     tolerated: float = USUAL_LOSS,
 ) -> str | None:
-    """The warning for a filter that dropped too much. `counts` and `examples` go by reason."""
+    """The warning for a filter that dropped too much unasked. The mappings go by reason."""
+    counts = {reason: count for reason, count in counts.items() if reason != OUTRANKED}
     if (dropped := sum(counts.values())) <= tolerated * lines:
         return None
     reason = max(counts, key=counts.__getitem__)

@@ -154,10 +154,10 @@ def _chances(first_line: int, lines: int) -> NDArray[np.float64]:
 
 @cache
 def _grid() -> NDArray[np.float64]:
-    """The numbers of three digits, with three decimals at most, up to LARGEST."""
-    digits = np.arange(100, 1000)
-    scaled = [digits / 10**-power if power < 0 else digits * 10**power for power in range(-2, 10)]
-    positive = np.concatenate([np.arange(1, 1000) / 1000, *scaled, [LARGEST]])
+    """The numbers of three digits, from 1 / LARGEST to LARGEST."""
+    digits = np.arange(100.0, 1000)
+    scaled = [digits / 10**-power if power < 0 else digits * 10**power for power in range(-14, 10)]
+    positive = np.concatenate([*scaled, [LARGEST]])
     return np.concatenate([-positive[::-1], [0], positive])
 
 

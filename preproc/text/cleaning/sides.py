@@ -22,17 +22,21 @@ BUCKETS = 8191
 Sample = Sequence[Sequence[str]]
 
 
-def swapped(samples: Sequence[Sample], languages: Sequence[str]) -> list[int]:
-    """Their places. Where neither script nor English tells, a corpus is compared with the rest."""
+def swapped(samples: Sequence[Sample], languages: Sequence[str]) -> dict[int, int | None]:
+    """Their places. Where neither script nor English tells, a corpus is compared with the rest.
+
+    If as many go one way as the other, each comes with the corpus that it contradicts.
+    """
     places = [at for at, sample in enumerate(samples) if len(sample[0]) >= FEWEST_PAIRS]
     known = np.array([_way_round(samples[at], languages) for at in places])
     if not known.all() and len(places) > 1:
         contrasts = np.array([np.subtract(*map(_profile, samples[at])) for at in places])
         agreement = np.einsum("ik,jk->ij", contrasts, contrasts)
         votes = np.sign(agreement) * (abs(agreement) > 2 * CLEAR_AGREEMENT)
-        np.fill_diagonal(votes, 0)
+        if not known.any() and votes[0].sum() == 0:
+            return {at: places[0] for at, vote in zip(places, votes[0], strict=True) if vote < 0}
         known = np.where(known, known, (votes * (known if known.any() else 1)).sum(axis=1))
-    return [at for at, way in zip(places, known, strict=True) if way < 0]
+    return {at: None for at, way in zip(places, known, strict=True) if way < 0}
 
 
 def _way_round(sample: Sample, languages: Sequence[str]) -> int:

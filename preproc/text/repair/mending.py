@@ -32,14 +32,27 @@ WORDY_BLOCKS = (
     "source|style|table|textarea|title|video"
 )
 WORDY_INLINE = "a|abbr|big|cite|code|del|ins|kbd|mark|o:p|q|small|strike|time|tt|var"
-ATTRIBUTE = r"""\s+[\w:-]++\s*=\s*(?:"[^"<>]*+"|'[^'<>]*+'|[^\s"'<>]++)"""
+# Only these count without a value, or "a<b and c>d" would hold a tag.
+SWITCHES = (
+    "allowfullscreen|async|autoplay|checked|controls|defer|disabled|hidden|multiple|noshade|nowrap|"
+    "readonly|required|selected"
+)
+ATTRIBUTE = rf"""\s+(?:[\w:-]++\s*=\s*(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++)|{SWITCHES})"""
+# What is no text at all.
+CODE = r"<!--[^<>]*+(?<=--)>|<!doctype\s[^<>]*+>|<(script|style)\b[^<>]*+>[^<]*+</\1>"
 TAG = (
-    rf"(?i)<(?P<closes>/?)(?P<name>{BLOCKS}|{INLINE}|{WORDY_BLOCKS}|{WORDY_INLINE})"
-    rf"(?P<rest>(?:{ATTRIBUTE}(?:\s+[\w-]++(?!\s*=))*)*\s*/?)>|<!--[^<>]*-->"
+    rf"(?i){CODE}|<(?P<closes>/?)(?P<name>{BLOCKS}|{INLINE}|{WORDY_BLOCKS}|{WORDY_INLINE})"
+    rf"(?P<rest>(?:{ATTRIBUTE})*+\s*/?)>"
 )
 ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
-# The start of a character in mojibake, other than a mark that stands before words anyway.
-BEYOND_TYPOGRAPHY = "[^\0-\x7f«»“”‘’–—…\xa0][^\0-\x7f]|[ÂÃÅÎÐÙ][ ?]"
+# Where only one or two characters would change, the line must hold one of these. Else it may be
+# good text: «AMANHÃ», »Überall, Ø½ and 5×³ all spell a character in some code page.
+CLEAR_MOJIBAKE = (
+    "(?![ÃÑÂÄÅĂ](?<=[A-ZÀ-ÞĐ].)[»«”“’‘›…–— \xa0?])[ÂÃÄÅÎÏÐÑĂĹРС][^\0-\x1f!->@-\x7f]"
+    "|[à-ï][^\0-\x7f]{2}|(?:[×ØÙ][^\0-\x7f]){2}|[a-z][^\0-\x7f«»“”‘’–—…\xa0][^\0-\x7f]"
+)
+# The second byte became a space, and was that of à or of í.
+LOST_BYTE = r"(?<=[^\W\d_])Ã [^\W\d_]"
 # What a terminal takes for a colour.
 COLOUR_CODE = r"\x1b\[[0-9;]*m"
 # Stand-ins for a removed tag, until the spaces around it are settled. No line has a line end.
@@ -52,14 +65,21 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
 
 
+def is_mojibake(line: str) -> bool:
+    return _recoded(line) != line
+
+
 def mend_mojibake(line: str) -> str:
+    """A guess at a lost byte would hide the damage from the scorer."""
+    return line if _compiled(LOST_BYTE).search(line) else _recoded(line)
+
+
+def _recoded(line: str) -> str:
     import ftfy
 
-    mended = ftfy.fix_encoding(line)
-    # In Mac Roman, a quotation mark or a dash before an accented letter spells a character.
-    if 0 < len(line) - len(mended) < 3 and not re.search(BEYOND_TYPOGRAPHY, line):
-        return line
-    return mended
+    recoded = ftfy.fix_encoding(line)
+    is_slight = 0 < len(line) - len(recoded) < 3
+    return line if is_slight and not _compiled(CLEAR_MOJIBAKE).search(line) else recoded
 
 
 def has_markup(line: str) -> bool:

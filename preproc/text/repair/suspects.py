@@ -36,7 +36,7 @@ def lines_in_mojibake(text: bytes) -> list[int]:
     """Their numbers in the block."""
     suspects = find_suspects(text, MOJIBAKE, native=True)
     lines = ((at, text[start:end].decode()) for at, start, end, _ in suspects)
-    return [at for at, line in lines if mending.mend_mojibake(line) != line]
+    return [at for at, line in lines if mending.is_mojibake(line)]
 
 
 @cache

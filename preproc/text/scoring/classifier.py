@@ -12,6 +12,8 @@ HIDDEN = 48
 # The first is a bad pair as the web has them. The others are sides that have nothing to do with
 # each other, a side that says only a part, and one in a wrong language.
 FAULTS = "any", "unrelated", "partial", "language"
+# In nats: the evidence that half of all unrelated pairs may have for being related.
+MOST_AT_RANDOM = -3
 
 
 class Classifier(NamedTuple):
@@ -27,6 +29,15 @@ class Classifier(NamedTuple):
     def shipped(cls) -> "Classifier":
         stored = json.loads(resources.files(__package__).joinpath("weights.json").read_bytes())
         return cls._make(np.array(stored[name], np.float32) for name in cls._fields)
+
+    def calibrated(self, unrelated: NDArray[np.float32]) -> "Classifier":
+        """Less trustful, if it takes these features of sides joined at random for translations.
+
+        It does where a corpus has too few true pairs to show what one looks like.
+        """
+        output, bias = FAULTS.index("unrelated"), self.output_bias.copy()
+        bias[output] -= max(float(np.median(self.evidence(unrelated)[output])) - MOST_AT_RANDOM, 0)
+        return self._replace(output_bias=bias)
 
     def evidence(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
         """By output and pair."""

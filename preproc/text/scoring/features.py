@@ -10,10 +10,10 @@ from preproc.text.scoring.trigrams import AGAINST_OTHER_SIDE, AGAINST_STRAYS, LI
 Floats = NDArray[np.float64]
 # The kinds of first token and of last mark.
 EDGE_KINDS = 6
-HABITS = 13
+HABITS = 14
 # The first features can only raise a score, and the next only lower it. Left free, the classifier
 # learns what is true of the web alone, such as that a pair of common words is boilerplate.
-MERITS, FLAWS, FEATURES = 19, 8, 40
+MERITS, FLAWS, FEATURES = 19, 8, 41
 # Of a trigram, in nats. One such is added to each line, which may have none.
 USUAL_LIKELIHOOD = -8
 
@@ -127,6 +127,7 @@ def _habits(counts: SideCounts, alignment: SideAlignment) -> Floats:
             counts.lone_signs / terms,
             counts.sentences - counts.sentences[::-1],
             np.log(terms / terms[::-1]),
+            counts.copied_words / (counts.letters + 1),
         ]
     )
 

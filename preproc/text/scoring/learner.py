@@ -1,6 +1,7 @@
 """Learning the scorer's model from a sample of pairs, good and bad."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from preproc.text.cleaning._tokens import TokenBlock
 from preproc.text.scoring import TooFewPairs, _surface
 from preproc.text.scoring._lexicon import Lexicon, Pairs
 from preproc.text.scoring.classifier import Classifier
-from preproc.text.scoring.features import Norms
+from preproc.text.scoring.features import Norms, features_of
 from preproc.text.scoring.model import Knowledge, ScorerModel
 from preproc.text.scoring.scorer import PairReader, terms_of
 from preproc.text.scoring.terms import Cohesion, Terms, joined, learn_cohesion
@@ -53,8 +54,11 @@ def learn_model(sample: Sequence[Pair], classifier: Classifier) -> ScorerModel:
         alignments=alignments[order].astype(np.float16),
     )
     del pairs, lexicon
-    norms = Norms.of(*PairReader(knowledge).measure(_texts(sample[:ENOUGH_PAIRS])))
-    return ScorerModel(knowledge, norms, classifier)
+    reader = PairReader(knowledge)
+    norms = Norms.of(*reader.measure(_texts(sample[:ENOUGH_PAIRS])))
+    at_random = [(one[0], other[1]) for one, other in pairwise(sample[:PAIRS_AT_ONCE])]
+    features = features_of(*reader.measure(_texts(at_random)), norms)
+    return ScorerModel(knowledge, norms, classifier.calibrated(features))
 
 
 def _check_size(pairs: int) -> None:

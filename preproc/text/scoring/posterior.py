@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from preproc.text.cleaning.drift import Drift, DriftFinder
+from preproc.text.cleaning.drift import Drift, DriftFinder, size_codes
 from preproc.text.scoring.classifier import FAULTS
 
 # The classifier's outputs, what `DriftFinder` needs besides, and whether a side is in mojibake.
@@ -41,7 +41,8 @@ def scores_of(read: Callable[[], Iterable[Evidence]]) -> tuple[list[Drift], Iter
     drifts = finder.finish()
     stride, sample = max(pairs // ENOUGH_PAIRS, 1), [np.zeros(0, EVIDENCE)]
     for numbers, block, against in _with_penalties(read(), drifts):
-        sample.append(block[(numbers % stride == 0) & (against == 0)])
+        has_text = block["sizes"].min(axis=1) > size_codes(np.array(0))
+        sample.append(block[(numbers % stride == 0) & (against == 0) & has_text])
     bad = _bad_for_one_good(_ratios(np.concatenate(sample)))
 
     def lines() -> Iterator[bytes]:
@@ -50,6 +51,11 @@ def scores_of(read: Callable[[], Iterable[Evidence]]) -> tuple[list[Drift], Iter
             yield _as_lines(1 / (1 + odds + MOJIBAKE * block["mojibake"]))
 
     return drifts, lines()
+
+
+def count_low(lines: bytes) -> int:
+    """Of the scores that `scores_of` wrote, those under 0.5."""
+    return int(np.count_nonzero(np.frombuffer(lines, np.uint8)[2 :: DECIMALS + 3] < ord("5")))
 
 
 def _with_penalties(

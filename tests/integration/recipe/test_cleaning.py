@@ -1,5 +1,6 @@
 """Scores, steps for some corpora, and what the report says is wrong."""
 
+import re
 import tomllib
 
 import pytest
@@ -8,7 +9,7 @@ import preproc
 from preproc.errors import PreprocError
 from preproc.scaffold.project import fill_template
 from tests.corpora import as_mojibake, news
-from tests.recipes import SAMPLE, lines_of
+from tests.recipes import SAMPLE, SPLITS, lines_of
 from tests.scorer.measure import SHIFTED, shifted
 
 PAIRS = [*zip(*(SAMPLE[f"train.{it}"].decode().splitlines() for it in ("en", "de")), strict=True)]
@@ -33,6 +34,10 @@ def two(project):
     for name, pairs in {"good": wrong[:300], "web": wrong[300:800], "test": PAIRS[900:905]}.items():
         project.pairs(name, pairs)
     return project
+
+
+def web_steps():
+    return tomllib.loads(fill_template("recipe.toml", web=True).decode())["steps"][:2]
 
 
 def dropped(project):
@@ -164,7 +169,7 @@ def test_what_is_wrong_comes_first_and_is_warned_of(project, data, capsys, web):
         project.write(f"{name}.zh", sides[1])
     rows = zip(english[600:1400], shifted(chinese)[600:1400], strict=True)
     project.write("shifted.tsv", ["en\tzh", *map("\t".join, rows)])
-    steps = tomllib.loads(fill_template("recipe.toml", web=True).decode())["steps"][:2] * web
+    steps = web_steps() * web
     train = [*(f"{name}.{{lang}}" for name in corpora), "shifted.tsv"]
     project.recipe(*steps, splits={"train": train}, languages=["en", "zh"], version=2)
     project.run(*["steps.clean.exclude=[]"] * web)
@@ -226,3 +231,58 @@ def test_the_web_recipe_runs_on_the_sample(cli, tmp_path):
     cli("init", "--web", "web")
     assert b"warning" not in cli("run", "web/recipe.toml").stderr
     assert len(lines_of(tmp_path / "web/work/text/train.clean.score")) > 3900
+
+
+def test_the_web_recipe_finds_damaged_test_lines_and_cleans_text_in_one_language(project):
+    leaked = "The caf&eacute; is <b>closed</b>.", "Das Café ist geschlossen."
+    project.pairs("train", [*PAIRS[:300], leaked])
+    project.pairs("valid", PAIRS[300:310])
+    project.pairs("test", [(leaked[0], "Es ist zu.")])
+    project.write("mono.de", ["Ein Satz.", "", "ein Satz"])
+    splits = SPLITS | {"mono": {"files": {"de": "mono.de"}}}
+    project.recipe(*web_steps(), splits=splits, version=2).run()
+    assert dropped(project) == [("t", 301, "overlap"), ("m", 2, "empty"), ("m", 3, "duplicate")]
+
+
+def test_a_corpus_without_scores_is_warned_of(two, capsys):
+    two.recipe({"do": "score", "corpora": ["web"]}, {"do": "clean", "min_score": 0.5}, splits=TWO)
+    two.run()
+    assert "the scores in 'score' leave out good.{lang}, where" in capsys.readouterr().err
+    with pytest.raises(PreprocError, match="and so all that it applies to"):
+        two.run("steps.clean.corpora=['good']")
+
+
+def test_new_text_follows_a_set_that_was_held_out_of_one_corpus(two):
+    steps = (
+        {"do": "hold-out", "size": 5, "corpora": ["good"]},
+        {"do": "lowercase", "corpora": ["good"]},
+    )
+    two.recipe(*steps, splits={"train": TWO["train"]}).run()
+    assert preproc.Preprocessor(two.work, "en")("New") == "new"
+
+
+def test_a_shifts_length_counts_the_lines_that_went_before(project, data):
+    project.pairs("a", [*zip(news(data, "en"), shifted(news(data, "de")), strict=True)])
+    steps = {"do": "clean", "ratio": 1.3}, "score"
+    project.recipe(*steps, splits={"train": "a.{lang}"}).run()
+    (message,) = [it["message"] for it in project.report["problems"] if it["kind"] == "out-of-step"]
+    assert int(re.search(r"for (\d+) lines", message)[1]) == pytest.approx(len(SHIFTED), abs=25)
+
+
+@pytest.mark.parametrize(
+    "value_of",
+    [
+        lambda at: at % 3,
+        lambda at: 0.99 + at / 50_000,
+        lambda at: at / 10**8,
+        lambda at: -at / 7 if at % 100 else "-inf",
+    ],
+)
+def test_the_card_of_any_scale_of_scores(project, value_of):
+    project.write("a.tsv", ["en\tde\tscore", *(f"a\tx\t{value_of(at)}" for at in range(500))])
+    corpus = {"files": "a.tsv", "extra_columns": ["score"]}
+    project.recipe({"do": "clean", "keep_best": 0.5}, splits={"train": corpus}, version=2).run()
+    (limit,) = [each for each in project.report["limits"] if each["key"] == "keep_best"]
+    drops = {each["value"]: each["drops"] for each in limit["alternatives"]}
+    assert drops[limit["value"]] == [250] and len(drops) > 1
+    assert max(limit["histogram"]) < 200 and max(map(abs, limit["edges"])) < 100

@@ -1,6 +1,6 @@
 """Planning the checks that each corpus gets as it was read: mojibake, shifts and swapped sides."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,8 +21,6 @@ from preproc.text.repair.suspects import MOJIBAKE_SHARE, lines_in_mojibake
 # Raise it when a check would find something else.
 REVISION = 1
 
-# From a line of a corpus, from 0, to its shard and its row there.
-PlaceOf = Callable[[int], tuple[str, int]]
 # A line, from 0, and its sides.
 SampledPair = tuple[int, tuple[bytes, ...]]
 
@@ -56,8 +54,7 @@ class CorpusChecks:
                 for side in range(len(languages))
             ]
             write_json(output, StoredSample(sides))
-            place_of = RowFinder(corpus).place_of
-            problems = drift_problems(split, corpus.name, finder.finish(), languages, place_of)
+            problems = drift_problems(split, corpus, finder.finish(), languages)
             return TaskResult(lines, lines, problems=problems + _mojibake(split, corpus, pairs))
 
         self.corpora[check] = corpus
@@ -73,11 +70,15 @@ class CorpusChecks:
         @self._plan.task("check sides", inputs=inputs, outputs=[output], key=key)
         def check(context: TaskContext) -> TaskResult:
             result = TaskResult()
-            for task in (checks[at] for at in swapped([*map(_read_sample, inputs)], languages)):
-                name = self.corpora[task].name
+            names = [self.corpora[task].name for task in checks]
+            for at, rival in swapped([*map(_read_sample, inputs)], languages).items():
+                task, name = checks[at], names[at]
                 message = (
                     f"the sides of {name} seem to be swapped: its {languages[0]} looks like "
                     f"{languages[1]}, and the reverse; swap them in its `files` or `columns`"
+                    if rival is None
+                    else f"the sides of {name} are the other way round from those of "
+                    f"{names[rival]}; look which of them is swapped"
                 )
                 result.problems.append(
                     Problem(kind="swapped", split=task.split or "", corpus=name, message=message)
@@ -87,21 +88,22 @@ class CorpusChecks:
 
 
 def drift_problems(
-    split: str, corpus: str, drifts: Sequence[Drift], languages: Sequence[str], place_of: PlaceOf
+    split: str, corpus: CorpusLines, drifts: Sequence[Drift], languages: Sequence[str]
 ) -> list[Problem]:
     rows: dict[int, int] = {}
+    place_of = RowFinder(corpus).place_of
 
     def named(line: int) -> str:
         shard, rows[line] = place_of(line)
-        return f"line {rows[line]:,}" + f" of {shard}" * (shard != corpus)
+        return f"line {rows[line]:,}" + f" of {shard}" * (shard != corpus.name)
 
     return [
         Problem(
             kind="out-of-step",
             split=split,
-            corpus=corpus,
+            corpus=corpus.name,
             line=rows[drift.start],
-            message=f"the sides of {corpus} {text}",
+            message=f"the sides of {corpus.name} {text}",
         )
         for drift, text in describe_drifts(drifts, languages, named)
     ]
@@ -120,7 +122,14 @@ def _mojibake(split: str, corpus: CorpusLines, pairs: Sequence[SampledPair]) -> 
                 f'"{shortened(sides[side].decode(), SHOWN_CHARACTERS)}"'
             )
             problems.append(
-                Problem(kind="mojibake", split=split, corpus=corpus.name, line=row, message=message)
+                Problem(
+                    kind="mojibake",
+                    split=split,
+                    corpus=corpus.name,
+                    line=row,
+                    language=language,
+                    message=message,
+                )
             )
     return problems
 

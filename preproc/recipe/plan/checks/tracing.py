@@ -1,7 +1,6 @@
 """Planning the task that traces what filters and scorers have found back to its corpora's rows."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 
 from preproc.files.versioned import read_json, write_json
 from preproc.recipe.plan.checks.corpus import drift_problems
@@ -13,6 +12,7 @@ from preproc.recipe.plan.scores import PlannedScores, StoredDrifts
 from preproc.recipe.plan.splits import Provenance
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.text.cleaning.distribution import Distribution
+from preproc.text.cleaning.drift import Drift
 
 
 def plan_tracing(
@@ -82,21 +82,26 @@ def _limits(filtered: PlannedFilter, context: TaskContext) -> Iterable[LimitRepo
 
 def _drifts(scored: PlannedScores, context: TaskContext) -> Iterable[Problem]:
     found, task = read_json(scored.findings, StoredDrifts, 1).corpora, scored.task
-    places = _places(scored.before, (drift.start for own in found for drift in own), context)
+    ends = (line for own in found for drift in own for line in (drift.start, drift.end - 1))
+    origins = _origins(scored.before, ends, context)
     for corpus, drifts in zip(scored.before.corpora, found, strict=False):
-        yield from drift_problems(
-            task.split or "", corpus.name, drifts, task.languages, places.__getitem__
-        )
+        as_read = [
+            Drift(origins[it.start][1], origins[it.end - 1][1] + 1, it.shift) for it in drifts
+        ]
+        yield from drift_problems(task.split or "", corpus, as_read, task.languages)
 
 
 def _places(
     provenance: Provenance, lines: Iterable[int], context: TaskContext
 ) -> dict[int, tuple[str, int]]:
     """The shard and the row of each of these lines of a split."""
+    finders = [*map(RowFinder, provenance.corpora)]
+    origins = _origins(provenance, lines, context)
+    return {line: finders[corpus].place_of(origin) for line, (corpus, origin) in origins.items()}
+
+
+def _origins(
+    provenance: Provenance, lines: Iterable[int], context: TaskContext
+) -> dict[int, tuple[int, int]]:
     wanted = sorted({*lines})
-    places: dict[int, tuple[str, int]] = {}
-    origins = zip(wanted, provenance.origins(wanted, context), strict=True) if wanted else ()
-    for number, own in groupby(origins, lambda each: each[1][0]):
-        place_of = RowFinder(provenance.corpora[number]).place_of
-        places |= {line: place_of(origin) for line, (_, origin) in own}
-    return places
+    return dict(zip(wanted, provenance.origins(wanted, context), strict=True)) if wanted else {}

@@ -48,6 +48,14 @@ def test_a_corpus_that_is_all_shifted_or_shuffled(data):
     assert found.shift is None and found.end - found.start > 1950
 
 
+def test_unrelated_pairs_are_given_no_shift(data):
+    english, german = multi30k(data, "en"), multi30k(data, "de")
+    for start in range(0, 12_000, 1500):
+        target = german[start : start + 1000] + german[start + 9000 : start + 9500]
+        (found,) = notable(english[start : start + 1500], target)
+        assert found.shift is None and abs(found.start - 1000) < 50
+
+
 def test_noisy_sorted_and_tiny_corpora_are_in_step(data):
     for _, rows in labelled_pairs(data):
         for ordered in rows, sorted(rows, key=lambda row: len(row[1])), rows[:1], []:
@@ -61,5 +69,7 @@ def test_noisy_sorted_and_tiny_corpora_are_in_step(data):
 def test_swapped_sides(data, languages, corpora):
     sides = [news(data, language) for language in languages]
     samples = [[side[at * 300 : at * 300 + 300] for side in sides] for at in range(corpora)]
-    assert swapped(samples, languages) == []
-    assert swapped([*samples[:-1], samples[-1][::-1]], languages) == [corpora - 1]
+    assert swapped(samples, languages) == {}
+    assert swapped([*samples[:-1], samples[-1][::-1]], languages) == {corpora - 1: None}
+    if corpora > 1:
+        assert swapped([samples[0], samples[1][::-1]], languages) == {1: 0}

@@ -5,6 +5,7 @@ import pytest
 
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.repair.repairer import RepairSpec
+from preproc.text.repair.suspects import lines_in_mojibake
 from preproc.text.transform import Tally
 from tests.corpora import MORE_NEWS, NEWS, as_mojibake, labelled_pairs, news
 from tests.strategies import FRAGMENTS, random_lines
@@ -13,6 +14,9 @@ engines = pytest.mark.parametrize("native", [True, False])
 DAMAGED = {
     "mojibake": {
         "Die GrÃ¶ÃŸe": "Die Größe",
+        "sch√∂n": "schön",
+        "CAFÃ‰": "CAFÉ",
+        "Ð”Ð°": "Да",
         "itâ€™s": "it’s",
         "voilÃ  tout": "voilà tout",
         "РџСЂРёРІРµС‚, РјРёСЂ": "Привет, мир",
@@ -25,6 +29,7 @@ DAMAGED = {
         "<p>One<br/>two <b>thr</b>ee</p>": "One two three",
         'See <a href="x.html" hidden>this</a> .': "See this .",
         "a <!-- note --> b</DIV>": "a b",
+        '<!DOCTYPE html><td nowrap>x<a title="a>b">y</a><script>var x=1;</script>': "xy",
         "<title>ชื่อ</title>": "ชื่อ",
     },
     "entities": {
@@ -44,6 +49,11 @@ GOOD = [
     "cp <source> <target>, press <Enter>, mail <jo@example.org>, <s> <unk> </s>",
     "R&D; AT&T, Q&A; ?a=1&copy=2 &#0; &nosuch;",
     "«\xa0Déjà\xa0»\u202f! 10\u2009000 km, l’été",
+    "Ele disse «AMANHÃ» e “MAÇÃ”",
+    "«ĐÃ»",
+    'Tubo Ø½" de cobre',
+    "5×³",
+    "√∂x",
     "»Überall, wo ich bin.",
     "„Das ist groß“, IRMÃ E MAÇÃ, NÃO",
     "می\u200cخواهم \u200fשלום 👩\u200d👩 क्\u200dष",
@@ -80,6 +90,11 @@ def test_one_repair_brings_another_to_light(native):
     lines, tally = repaired(["caf&Atilde;&copy;&nbsp;&nbsp;x&shy;y"], native)
     assert lines == ["café xy"]
     assert tally.keys() == {"repaired", "entities", "mojibake", "spaces", "controls"}
+
+
+def test_a_lost_byte_is_not_guessed():
+    lines = ["GyapjÃº hÃ mzett"]
+    assert repaired(lines)[0] == lines and lines_in_mojibake(join_lines(lines)) == [0]
 
 
 @engines
