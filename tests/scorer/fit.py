@@ -26,11 +26,11 @@ CREDIT = (
     "Fitted on ParaCrawl v3's human evaluation, labelled by Prompsit Language Engineering and "
     "Translated S.r.l. (2019, CC BY-SA 4.0), and on noise made of its pairs."
 )
-MADE_UP_CORPORA = 40
+MADE_UP_CORPORA = 60
 # Of the loss. The rest is on the made-up corpora.
 LABELLED_SHARE = 0.7
 FIRST_OUTPUT_WEIGHT = 4
-UPDATES, BATCH = 2000, 1024
+UPDATES, BATCH = 3000, 1024
 UNFITTED = Classifier._make(
     np.zeros(shape, np.float32)
     for shape in ((FEATURES, 2, HIDDEN), HIDDEN, (len(FAULTS), HIDDEN), len(FAULTS))

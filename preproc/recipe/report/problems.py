@@ -8,6 +8,7 @@ from preproc.recipe.plan.findings import Problem
 from preproc.recipe.plan.planner import Planner
 from preproc.recipe.plan.task import Task, TaskResult
 from preproc.recipe.report.corpora import CorpusReport
+from preproc.text.cleaning.verdicts import OUTRANKED
 
 REASONS_NAMED = 3
 
@@ -35,6 +36,9 @@ def problems_of(
                 found.append(msgspec.structs.replace(each, message=message))
             elif (each.split, each.corpus, each.kind) not in traced:
                 found.append(each)
+    # To the scorer, swapped sides look unrelated too.
+    swapped = {(each.split, each.corpus) for each in found if each.kind == "swapped"}
+    found = [it for it in found if it.kind != "out-of-step" or (it.split, it.corpus) not in swapped]
     order = [(each.split, each.name) for each in corpora]
     return sorted(
         [*found, *_heavy_losses(corpora)],
@@ -53,7 +57,8 @@ def _remedy_for_mojibake(planner: Planner, check: Task, language: str) -> str:
 
 def _heavy_losses(corpora: Sequence[CorpusReport]) -> Iterator[Problem]:
     for corpus in corpora:
-        if corpus.read and 2 * corpus.rejected > corpus.read:
+        asked_for = sum(loss.count for loss in corpus.losses if loss.reason == OUTRANKED)
+        if corpus.read and 2 * (corpus.rejected - asked_for) > corpus.read:
             largest = sorted(corpus.losses, key=lambda loss: -loss.count)[:REASONS_NAMED]
             reasons = ", ".join(f"{loss.reason} {loss.count:,}" for loss in largest)
             message = (

@@ -17,6 +17,8 @@ STRAY_MARGIN = 0.3
 ROUNDS = 4
 # The share of each model that is the mean of both, which bounds what one trigram can say.
 BLEND = 0.02
+# Another topic differs in trigrams that are rarer than this, and another language in common ones.
+COMMON = 2e-4
 
 Floats = NDArray[np.float64]
 
@@ -48,7 +50,7 @@ def learn_tables(sides: Sequence[Trigrams]) -> NDArray[np.float32]:
     for table, main, other, stray in zip(tables, mains, mains[::-1], strays, strict=True):
         table[:, LIKELIHOOD], table[:, RARE] = _log_shares(main), main == 0
         table[:, AGAINST_OTHER_SIDE] = _log_odds(main, other)
-        table[:, AGAINST_STRAYS] = _log_odds(main, stray)
+        table[:, AGAINST_STRAYS] = _log_odds(main, stray, COMMON)
     return tables
 
 
@@ -70,9 +72,9 @@ def _log_shares(counts: Floats) -> Floats:
     return np.log((counts + 0.5) / (counts.sum() + 1000))
 
 
-def _log_odds(ours: Floats, theirs: Floats) -> Floats:
+def _log_odds(ours: Floats, theirs: Floats, floor: float = 0) -> Floats:
     """Each model leans on the pooled counts, by as much as a thousand trigrams of its own."""
     pooled = (ours + theirs + 0.1) / (ours.sum() + theirs.sum() + 1)
     one, other = ((each + 1000 * pooled) / (each.sum() + 1000) for each in (ours, theirs))
-    blend = BLEND * (one + other)
+    blend = BLEND * (one + other) + floor
     return np.log((one + blend) / (other + blend))

@@ -53,7 +53,7 @@ def test_unrelated_pairs_are_given_no_shift(data):
     for start in range(0, 12_000, 1500):
         target = german[start : start + 1000] + german[start + 9000 : start + 9500]
         (found,) = notable(english[start : start + 1500], target)
-        assert found.shift is None and abs(found.start - 1000) < 50
+        assert found.shift is None and found.start > 950 and found.end - found.start > 250
 
 
 def test_noisy_sorted_and_tiny_corpora_are_in_step(data):
