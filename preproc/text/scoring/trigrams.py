@@ -42,7 +42,7 @@ class Trigrams(NamedTuple):
 def learn_tables(sides: Sequence[Trigrams]) -> NDArray[np.float32]:
     """By side, bucket and column."""
     every = np.ones(len(sides[0].starts) - 1, bool)
-    odds = _log_odds(*(side.counts(every) for side in sides))
+    odds = _log_odds(sides[0].counts(every), sides[1].counts(every))
     # Copies and swapped pairs would teach each side the other's language.
     own = [sides[0].means(odds) >= 0, sides[1].means(odds) <= 0]
     mains, strays = zip(*map(_main_and_strays, sides, own), strict=True)
