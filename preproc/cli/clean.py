@@ -166,11 +166,10 @@ def _check_options(
 ) -> None:
     scores_itself = scoring and given.scores is None
     dedups = given.dedup or given.dedup_by or given.dedup_keep
+    by_language = "--lang-id" if given.lang_id else "--min-script"
     problems = {
-        "--lang-id needs the languages; name them with -s and -t.": given.lang_id
-        and not all(names),
-        "--min-script needs the languages; name them with -s and -t.": (
-            given.min_script is not None and not all(names)
+        f"{by_language} needs the languages; name them with -s and -t.": (
+            (given.lang_id or given.min_script is not None) and not all(names)
         ),
         "--spreadsheet is a format of the list; name that with --rejected.": (
             given.spreadsheet and rejected is None

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import msgspec
 
-from preproc import messages
 from preproc.corpus.settings import is_held_out
 from preproc.errors import PreprocError, check_known, nearest
 from preproc.files.options import ReadOptions
@@ -26,7 +25,7 @@ from preproc.recipe.plan.graph import READ, Plan
 from preproc.recipe.plan.raw import RAW, plan_raw, plan_references
 from preproc.recipe.plan.rejected import plan_rejected
 from preproc.recipe.plan.resources import plan_resources
-from preproc.recipe.plan.scores import PlannedScores, plan_scores
+from preproc.recipe.plan.scores import PlannedScores, check_scores, plan_scores
 from preproc.recipe.plan.sources import SourcePlanner
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task
@@ -173,7 +172,7 @@ class Planner:
                 _check_pairs(split, own)
             column, context = scores.get(split.name), plan.context(own, label)
             if column:
-                self._check_scores(label, step, split, column)
+                check_scores(step, split, self.scorers, column=column, label=label)
             own_step, names = step if column else step.without_scores(), files[own[0]]
             self.filters.append(
                 plan_filter(plan, own_step, split, context=context, files=names, scores=column)
@@ -196,26 +195,6 @@ class Planner:
             self._labels.append(next(it for it in labels if it not in self._labels))
             self._plan_scorer(self._labels[-1], Score(splits=(*lacking,)))
         return {split.name: column_of(split) or SCORE for split in scored or splits}
-
-    def _check_scores(self, label: str, step: Filter, split: Split, column: str) -> None:
-        split.check_columns([column])
-        scorer = next((each.step for each in self.scorers if each.task.steps == (column,)), None)
-        if scorer and scorer.gives_probabilities and not 0 <= (step.score_rules.min_score or 0) < 1:
-            raise PreprocError("the scorer gives 0 to 1, so `min_score` must lie between; try 0.5")
-        corpora = [each for each in split.provenance.present if each.is_among(step.corpora)]
-        unscored = [
-            each.name
-            for each in corpora
-            if not (each.is_among(scorer.corpora) if scorer else column in each.extra_columns)
-        ]
-        problem = f"the scores in {column!r} leave out {', '.join(unscored)}"
-        if len(unscored) == len(corpora):
-            raise PreprocError(f"{problem}, and so all that it applies to")
-        if unscored:
-            messages.warn(
-                f"{label}: {problem}, where no pair can go for its score; if that is meant, "
-                "name the others in `corpora`"
-            )
 
     def _plan_scorer(self, label: str, step: Scorer) -> None:
         plan, sides = self.plan, self._sides(step, ["train"])

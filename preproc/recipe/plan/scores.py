@@ -1,10 +1,12 @@
 """Planning the steps that score pairs. Scores are a further column, and follow later filters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
+from preproc import messages
 from preproc.errors import PreprocError
 from preproc.files.confined import own_folder
 from preproc.files.versioned import write_json
@@ -12,7 +14,7 @@ from preproc.recipe.plan.graph import SCRATCH, Plan
 from preproc.recipe.plan.splits import Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.steps.context import ScoringJob, StepContext
-from preproc.steps.interface import Scorer
+from preproc.steps.interface import Filter, Scorer
 from preproc.text.cleaning.drift import Drift
 
 # Of a score with its line end.
@@ -73,3 +75,27 @@ def plan_scores(
 
     split.columns, split.files[label], split.scores = (*split.columns, label), output, label
     return PlannedScores(step, score, split.provenance, findings)
+
+
+def check_scores(
+    step: Filter, split: Split, scorers: Sequence[PlannedScores], *, column: str, label: str
+) -> None:
+    """Whether the filter's limits can work on this column."""
+    split.check_columns([column])
+    scorer = next((each.step for each in scorers if each.task.steps == (column,)), None)
+    if scorer and scorer.gives_probabilities and not 0 <= (step.score_rules.min_score or 0) < 1:
+        raise PreprocError("the scorer gives 0 to 1, so `min_score` must lie between; try 0.5")
+    corpora = [each for each in split.provenance.present if each.is_among(step.corpora)]
+    unscored = [
+        each.name
+        for each in corpora
+        if not (each.is_among(scorer.corpora) if scorer else column in each.extra_columns)
+    ]
+    problem = f"the scores in {column!r} leave out {', '.join(unscored)}"
+    if len(unscored) == len(corpora):
+        raise PreprocError(f"{problem}, and so all that it applies to")
+    if unscored:
+        messages.warn(
+            f"{label}: {problem}, where no pair can go for its score; if that is meant, "
+            "name the others in `corpora`"
+        )
