@@ -62,7 +62,7 @@ def measure(sides, scripts, bint counts_repeats):
 
 
 cdef double script_share(TokenBlock side, TokenLine line, uint64_t allowed, bint is_pair) noexcept:
-    """A word that both sides have is a name, which may be in any script, unless all are."""
+    """A word with a capital, or on both sides, may be a name in any script, unless all are."""
     cdef double right = 0, wrong = 0, names = 0
     cdef Token token
     cdef uint32_t at
@@ -72,7 +72,7 @@ cdef double script_share(TokenBlock side, TokenLine line, uint64_t allowed, bint
             continue
         if allowed >> token.script & 1:
             right += token.size
-        elif is_pair and side.shared[at]:
+        elif token.kind == NAME or is_pair and side.shared[at]:
             names += token.size
         else:
             wrong += token.size

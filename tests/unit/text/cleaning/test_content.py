@@ -21,6 +21,7 @@ CASES = [
         [
             ("Buy an iPhone Pro Max", "iPhone Pro Maxを買う"),
             ("12:30", "12:30"),
+            ("The fund", "Scottish Investment Trustの基金"),
             ("Tea", "コーヒー"),
         ],
         [("Buy it", "Buy it"), ("Yes", "Да, конечно"), ("猫です", "猫です")],
