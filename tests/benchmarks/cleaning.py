@@ -48,6 +48,8 @@ OPUS_SETS = {14: [*OPUS_FILTERS], 13: [name for name in OPUS_FILTERS if name != 
 OPUS_PAIRS, OPUS_START = 4000, 10
 # Each word that NTREX has at most this often comes in many spellings.
 RARE = 10
+# A prime, whose multiples reach each two of the 1,997 lines once, in no visible order.
+STRIDE = 1_000_003
 
 
 class CleaningEntry(Entry):
@@ -80,7 +82,7 @@ def news_pairs(data, count):
         )
     spellings = [first + second for first in ascii_lowercase for second in ascii_lowercase]
     weights, size = [1 / rank for rank in range(1, len(spellings) + 1)], len(sides[0])
-    for number in draws.sample(range(size * size), count):
+    for number in (step * STRIDE % size**2 for step in range(count)):
         halves = [*zip(divmod(number, size), draws.choices(spellings, weights, k=2), strict=True)]
         yield [
             " ".join(
@@ -91,14 +93,16 @@ def news_pairs(data, count):
 
 
 def write_pairs(folder, name, pairs):
-    for language, lines in zip(("en", "de"), zip(*pairs, strict=True), strict=True):
-        (folder / f"{name}.{language}").write_bytes(join_lines(lines))
+    """Line by line, since a child's peak memory starts at that of this process."""
+    with open(folder / f"{name}.en", "wb") as source, open(folder / f"{name}.de", "wb") as target:
+        for pair in pairs:
+            source.write(join_lines(pair[:1]))
+            target.write(join_lines(pair[1:]))
 
 
 def write_inputs(data, folder, sizes):
-    pairs = [*news_pairs(data, max(sizes))]
     for size in (*sizes, OPUS_PAIRS, OPUS_START):
-        write_pairs(folder, size, pairs[:size])
+        write_pairs(folder, size, news_pairs(data, size))
         cleaning = (TEMPLATE / "web.cleaning").read_text()
         (folder / f"{size}.toml").write_text(RECIPE.format(name=size, cleaning=cleaning))
         files = {"inputs": [f"{size}.en", f"{size}.de"], "outputs": ["opus.en", "opus.de"]}
