@@ -159,7 +159,7 @@ $(VENV)/.created:
 
 # `make test` and `make lint` need every extra, and the rest only training.
 ifneq ($(filter check test lint fuzz bench-limits bench-corpora bench-scale,$(MAKECMDGOALS)),)
-EXTRAS := train,parse,dask,sentencepiece,parquet,langid,tensorboard,wandb
+EXTRAS := train,ctranslate2,huggingface,parse,dask,sentencepiece,parquet,langid,tensorboard,wandb
 GROUPS := --group test --group lint
 INSTALLED := $(VENV)/.installed-all
 else

@@ -177,6 +177,7 @@ def run_recipe(
     workdir: StrPath | None = None,
     overrides: Mapping[str, Any] | Iterable[str] = (),
     jobs: int | None = None,
+    trust_code: bool = False,
 ) -> "WorkFolder":
     """Do what `preproc run` does, for a recipe's file or its table as a dict.
 
@@ -187,7 +188,9 @@ def run_recipe(
     from preproc.recipe.load import load_recipe
 
     options = RunOptions(jobs=jobs, native=use_native(None))
-    return prepare(load_recipe(path, overrides, data=data, workdir=workdir), options)
+    return prepare(
+        load_recipe(path, overrides, data=data, workdir=workdir, trust_code=trust_code), options
+    )
 
 
 @checked
@@ -201,6 +204,7 @@ def train(
     device: str | None = None,
     max_memory: int | None = None,
     deterministic: bool = False,
+    trust_code: bool = False,
 ) -> Path:
     """Prepare a recipe's data, train its model or resume that, and return the model folder.
 
@@ -213,7 +217,7 @@ def train(
     from preproc.recipe.train import launch
 
     options = RunOptions(native=use_native(None))
-    loaded = load_recipe(recipe, overrides, data=data, workdir=workdir)
+    loaded = load_recipe(recipe, overrides, data=data, workdir=workdir, trust_code=trust_code)
     return launch(
         loaded,
         options,

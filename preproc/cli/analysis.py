@@ -1,4 +1,4 @@
-"""`preproc evaluate`, `probe`, `inspect` and `plot`."""
+"""`preproc probe`, `inspect` and `plot`."""
 
 from pathlib import Path
 from typing import Any
@@ -9,45 +9,6 @@ from preproc import messages
 from preproc.cli import model_options as shared
 from preproc.cli.options import Count, Decorator, quiet_option
 from preproc.files.confined import own_file
-from preproc.files.output import open_output
-from preproc.nmt.search.requests import DEFAULT_BEAM, Search
-
-
-@click.command()
-@shared.model_argument
-@shared.eval_set_options
-@click.option(
-    "--beam", type=shared.HYPOTHESES, metavar="N", help=f"1 is greedy.  [default: {DEFAULT_BEAM}]"
-)
-@shared.length_penalty_option
-@click.option(
-    "--tokenizer",
-    metavar="NAME",
-    help="sacreBLEU's: 13a, intl, zh, char, ja-mecab, flores200...  [default: by the script]",
-)
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@shared.inference_options
-def evaluate(
-    *, beam: int | None, length_penalty: float, tokenizer: str | None, as_json: bool, **given: Any
-) -> None:
-    """Score a model: NLL and perplexity, sacreBLEU and chrF, and tokenized BLEU.
-
-    \b
-    Example:
-      preproc evaluate work/model --split valid --json
-    """
-    with shared.usage_errors():
-        search = Search(beam, length_penalty=length_penalty)
-    eval_set = shared.take_eval_set(given)
-    import msgspec
-
-    from preproc.nmt.inference import evaluation
-
-    # The output is opened first, which keeps the prints of plug-ins out of it.
-    with open_output("-") as output, shared.using_model(**given) as predictor:
-        text = eval_set.read(predictor.folder)
-        scores = evaluation.evaluate(predictor, text, search, tokenizer=tokenizer)
-        output.write((msgspec.json.encode(scores) if as_json else str(scores).encode()) + b"\n")
 
 
 def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator:
@@ -64,6 +25,7 @@ def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator
 @_number_option("--weights", 0, 0, "Write the raw weights of the first N sentences as JSON.")
 @_number_option("--threshold", 1, 2, "The distance from which a row is off-diagonal.")
 @_number_option("--bins", 1, 5, "Groups of sentences, by their share of off-diagonal rows.")
+@shared.checkpoint_option
 @shared.inference_options
 def probe(output: str, limit: int | None, **given: Any) -> None:
     """Measure and draw attention, for the reference and for the model's own translation.
@@ -86,7 +48,7 @@ def probe(output: str, limit: int | None, **given: Any) -> None:
 @click.command()
 @shared.model_argument
 def inspect(model: str) -> None:
-    """Print a run's latest diagnostics and its weight-decay groups.
+    """Print a run's validations and checkpoints, its latest diagnostics and its parameters.
 
     \b
     Example:
@@ -99,10 +61,15 @@ def inspect(model: str) -> None:
 
 @click.command()
 @shared.model_argument
-@click.option("-o", "--output", help="A .png, .svg or .pdf file.  [default: MODEL/training.png]")
+@click.argument("others", nargs=-1, type=click.Path(readable=False), metavar="[MODEL]...")
+@click.option(
+    "-o",
+    "--output",
+    help="A .png, .svg or .pdf file.  [default: training.png or comparison.png in the first MODEL]",
+)
 @quiet_option
-def plot(model: str, output: str | None) -> None:
-    """Draw a run's NLL, learning rate and gradient flow.
+def plot(model: str, others: tuple[str, ...], output: str | None) -> None:
+    """Draw a run's NLL, BLEU, learning rate and gradient flow, or several runs over each other.
 
     \b
     Example:
@@ -111,7 +78,8 @@ def plot(model: str, output: str | None) -> None:
     from preproc.nmt.analysis.curves import training_curves
     from preproc.nmt.analysis.drawing import save
 
-    figure, path = training_curves(Path(model)), Path(output or model)
-    path = own_file(path / "training.png") if path.is_dir() else path
+    figure, path = training_curves([*map(Path, (model, *others))]), Path(output or model)
+    if path.is_dir():
+        path = own_file(path / ("comparison.png" if others else "training.png"))
     save(figure, path)
     messages.note(f"wrote {path}")

@@ -29,7 +29,9 @@ HYPOTHESES = Count(1, MAX_HYPOTHESES)
 
 model_argument = click.argument("model", type=click.Path(readable=False))
 machine_options = stacked(
-    click.option("--device", help="cpu, cuda, cuda:N or mps.  [default: the best there is]"),
+    click.option(
+        "--device", help="cpu, cuda, cuda:N or mps.  [default: cuda if it is there, else cpu]"
+    ),
     click.option("--batch-tokens", type=COUNT, metavar="N", help="Tokens in one forward pass."),
     click.option(
         "--max-memory",
@@ -40,6 +42,17 @@ machine_options = stacked(
 )
 # For the commands that run a trained model.
 inference_options = stacked(machine_options, trust_option)
+checkpoint_option = click.option(
+    "--checkpoint",
+    type=Count(),
+    metavar="STEP",
+    help="Use this update's checkpoint, and not the chosen weights.",
+)
+copy_option = click.option(
+    "--copy/--no-copy",
+    default=True,
+    help="Copy protected text and lines without letters, or leave them to the model.",
+)
 length_penalty_option = option_with_default(
     "--length-penalty",
     type=float,
@@ -121,13 +134,11 @@ def using_model(
     device: str | None,
     batch_tokens: int | None,
     max_memory: int | None,
-    *,
-    trust_code: bool,
-    compose: bool = True,
+    **loading: Any,
 ) -> Iterator["Predictor"]:
     from preproc.nmt.inference.predictor import Predictor
     from preproc.nmt.memory import managed_memory
 
-    predictor = Predictor(model, device, batch_tokens, compose=compose, trust_code=trust_code)
+    predictor = Predictor.open(model, device, batch_tokens, **loading)
     with managed_memory(max_memory, predictor.model.device):
         yield predictor

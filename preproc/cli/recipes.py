@@ -32,6 +32,9 @@ recipe_options = shared.stacked(
         help="Change a setting: steps.sentencepiece.size=8000. It may be repeated.",
     ),
     click.option("--dry-run", is_flag=True, help="List what is to do, and the disk it needs."),
+    click.option(
+        "--trust-code", is_flag=True, help="Run the plug-ins and commands of train.init_from."
+    ),
     shared.run_options,
 )
 
@@ -85,7 +88,9 @@ SETTING_OPTIONS = ("max_updates", "batch_tokens", "update_tokens", "seed")
 @click.command()
 @recipe_options
 @click.option("--data-bin", metavar="DIR", help="Train on this binarized data; prepare nothing.")
-@click.option("--max-updates", type=COUNT, metavar="N", help="Stop here; the schedule stays.")
+@click.option(
+    "--max-updates", type=shared.Count(), metavar="N", help="Stop here; the schedule stays."
+)
 @click.option(
     "--update-tokens", type=COUNT, metavar="N", help="Tokens in one update.  [default: one batch]"
 )
@@ -113,7 +118,9 @@ def train(
         raise click.UsageError("--data-bin skips preparation, so --data has no use with it.")
     settings = {key: given.pop(key) for key in SETTING_OPTIONS}
     flags = [f"train.{key}={value}" for key, value in settings.items() if value is not None]
-    loaded = load_recipe(recipe, [*overrides, *flags], data=data, workdir=workdir)
+    loaded = load_recipe(
+        recipe, [*overrides, *flags], data=data, workdir=workdir, trust_code=given.pop("trust_code")
+    )
     if dry_run:
         if given["data_bin"] is None:
             click.echo(preview(loaded, options))

@@ -58,6 +58,7 @@ decoding_options = stacked(
     click.option("-v", "--verbose", is_flag=True, help="Show subwords and scores on stderr."),
     click.option("--timed", is_flag=True, help="Report the speed on stderr."),
     compose_option,
+    shared.checkpoint_option,
     shared.inference_options,
     reading_options,
 )
@@ -81,6 +82,7 @@ def _take_options(
 
 @click.command()
 @decoding_options
+@shared.copy_option
 def translate(**given: Any) -> None:
     """Translate raw text, a line for each line, with a beam of 5 unless told otherwise.
 

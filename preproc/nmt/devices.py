@@ -13,10 +13,10 @@ from preproc.errors import PreprocError
 
 
 def choose_device(name: str | None) -> torch.device:
-    """The named device, or else the best there is. Under torchrun, this rank's own GPU."""
+    """The named device, or else CUDA if it is there. Under torchrun, this rank's own GPU."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
     if name is None or name == "auto":
-        name = next(kind for kind, found in present.items() if found)
+        name = "cuda" if present["cuda"] else "cpu"
     kind, _, index = name.partition(":")
     if kind not in present or not re.fullmatch("[0-9]{0,4}", index):
         raise PreprocError(f"unknown device {name!r:.40}; use cpu, cuda, cuda:N or mps")

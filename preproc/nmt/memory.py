@@ -6,7 +6,7 @@ import os
 import resource
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -213,8 +213,24 @@ class Splitter:
 
         Work that accumulates somewhere gives `undo`, and then a shortage starts it all over.
         """
+        return self.map_batches(work, [rows], sizes, leave_out=leave_out, undo=undo)
+
+    def map_batches(
+        self,
+        work: Callable[[Integers], T],
+        batches: Sequence[Integers],
+        sizes: Integers,
+        *,
+        leave_out: Callable[[int], None],
+        undo: Callable[[], None] | None = None,
+    ) -> list[T]:
+        """As `map`, for rows that come in batches. Those that are within the budget stay whole."""
+
+        def within_budget() -> deque[Integers]:
+            return deque(piece for rows in batches for piece in cut(rows, sizes, self.budget))
+
         results: list[T] = []
-        pending = deque(cut(rows, sizes, self.budget))
+        pending = within_budget()
         while pending:
             try:
                 results.append(work(pending[0]))
@@ -231,12 +247,12 @@ class Splitter:
             _release()
             self.shortages += 1
             failed = pending[0]
-            rows = rows if undo is not None else np.concatenate(pending)
+            batches = batches if undo is not None else [np.concatenate(pending)]
             if len(failed) == 1:
                 leave_out(int(failed[0]))
-                rows = rows[rows != failed[0]]
+                batches = [rows[rows != failed[0]] for rows in batches]
             else:
                 self.budget = len(failed) * int(sizes[failed].max()) // 2
                 note(f"out of memory; going on with batches of at most {self.budget} tokens")
-            pending = deque(cut(rows, sizes, self.budget))
+            pending = within_budget()
         return results

@@ -12,6 +12,13 @@ from preproc.text.sentencepiece.options import MAX_ALPHA
 Width = Annotated[int, msgspec.Meta(ge=1, le=2**16)]
 Depth = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 Rate = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+Precision = Literal["auto", "float32", "tf32", "bfloat16", "float16"]
+Metric = Literal["nll", "bleu", "chrf"]
+
+# The keys of [model] that the weights do not depend on.
+NOT_SHAPE = ("dropout", "attention_dropout")
+# Better defaults of [train], which a recipe has from its version 2 on.
+VERSION_2_DEFAULTS = {"precision": "auto", "whole_batches": True}
 
 
 class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -46,17 +53,23 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_
 
 
 class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    # The model folder to fine-tune, from the recipe's folder, and its parts that stay as they are.
+    init_from: str | None = None
+    freeze: tuple[Literal["encoder", "embeddings"], ...] = ()
+
     # The length of the run, and so of a linear schedule.
     epochs: Positive = 15
     # Only says when to stop.
-    max_updates: Positive | None = None
-    # Validations in a row without a better NLL after which the run stops. 0 is never.
+    max_updates: Count | None = None
+    # Validations in a row without a better score after which the run stops. 0 is never.
     patience: Count = 0
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 1
 
     # Both count padding: sentences times the longest side. An update defaults to one batch.
     batch_tokens: Positive = 2048
     update_tokens: Positive | None = None
+    # Whether batches are cut first and then gathered into updates, or the other way round.
+    whole_batches: bool = False
     # Above 0, these segment the training text anew for every epoch.
     bpe_dropout: Rate = 0.0
     sentencepiece_alpha: Annotated[float, msgspec.Meta(ge=0, le=MAX_ALPHA)] = 0.0
@@ -69,14 +82,20 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     # 0 turns clipping off.
     clip_norm: Amount = 1.0
     label_smoothing: Rate = 0.1
-    precision: Literal["float32", "bfloat16"] = "float32"
+    precision: Precision = "float32"
     gradient_checkpointing: bool = False
+    # Seconds that a rank waits for the others, once training runs.
+    rank_timeout: Annotated[float, msgspec.Meta(ge=1, le=1e6)] = 600.0
 
     # In updates. Unset, validation follows each epoch. Every validation saves a checkpoint.
     validate_every: Positive | None = None
     save_every: Positive = 500
     keep_last: Positive = 3
     average_last: Positive = 1
+    # What decides the best checkpoint and patience, and what else each validation measures.
+    choose_by: Metric = "nll"
+    valid_metrics: tuple[Metric, ...] = ()
+    valid_beam: Annotated[int, msgspec.Meta(ge=1, le=100)] = 1
 
     # Validation sentences translated into samples.csv at each validation.
     samples: Count = 3
@@ -90,6 +109,22 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
         for key, value in msgspec.structs.asdict(self).items():
             if value == math.inf:
                 raise ValueError(f"{key} must be finite")
+        if self.init_from is None and self.freeze:
+            raise ValueError("freeze is for fine-tuning, so it needs init_from")
+        if self.init_from is None and self.max_updates == 0:
+            raise ValueError("max_updates must be at least 1, unless init_from brings the weights")
+
+    @property
+    def translation_metrics(self) -> list[Metric]:
+        """Those for which validation has to translate."""
+        return sorted({self.choose_by, *self.valid_metrics} - {"nll"})
+
+    @property
+    def batching(self) -> tuple[int, int]:
+        """The tokens that an epoch is cut by, and how many of those pieces make an update."""
+        tokens = self.update_tokens or self.batch_tokens
+        count = -(-tokens // self.batch_tokens) if self.whole_batches else 1
+        return tokens // count, count
 
     @property
     def sampling_rates(self) -> dict[str, float]:

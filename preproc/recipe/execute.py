@@ -11,7 +11,6 @@ from pathlib import Path
 import msgspec
 
 from preproc import messages
-from preproc.corpus.settings import kind_of
 from preproc.dataset.builder import STAGING, DataBinBuilder, newest
 from preproc.engine.options import RunOptions
 from preproc.errors import DamagedFile, PreprocError
@@ -193,13 +192,7 @@ def _warn_of_foreign_files(data_bin: Path, outputs: list[Path]) -> None:
 
 
 def _pipeline_file(plan: Plan, recipe: Recipe) -> pipeline.PipelineFile:
-    """The steps for new text: those of the test set, else of the valid or training set."""
-    order = ("test", "valid", "train")
-    model = next(
-        plan.splits[each] for kind in order for each in sorted(plan.splits) if kind_of(each) == kind
-    )
-    # New text is from none of the corpora that a step is limited to.
-    steps = {name: [it for it in own if not it.step.corpora] for name, own in model.steps.items()}
+    steps = plan.steps_for_new_text()
     has_code = any(bound.step.own_code for side in steps.values() for bound in side)
     folder = os.path.abspath(recipe.folder) if has_code else None
     return pipeline.PipelineFile(protected=plan.protected, recipe_folder=folder, steps=steps)

@@ -17,7 +17,10 @@ from preproc.files.paths import StrPath, input_name
 from preproc.files.reader import read_all
 from preproc.files.versioned import refuse_newer
 from preproc.limits import check_extent
+from preproc.nmt.settings import VERSION_2_DEFAULTS
+from preproc.recipe.inheritance import Inheritance
 from preproc.recipe.overrides import apply_overrides, as_toml
+from preproc.recipe.parent import Parent
 from preproc.recipe.schema import FORMAT_VERSION, Recipe, RecipeKeys
 from preproc.recipe.toml import parse_toml
 from preproc.settings import check_choice, convert
@@ -31,6 +34,7 @@ def load_recipe(
     *,
     data: StrPath | None = None,
     workdir: StrPath | None = None,
+    trust_code: bool = False,
 ) -> Recipe:
     """Paths in the result start at the recipe's folder, which for a dict is the current one."""
     if isinstance(recipe, Mapping):
@@ -50,15 +54,27 @@ def load_recipe(
     table.setdefault("workdir", "work")
     if isinstance(source := table.setdefault("data", {}), dict) and not source.get("url"):
         source.setdefault("folder", ".")
+    version, train = table.get("version", 1), table.setdefault("train", {})
+    if version != 1 and isinstance(train, dict):
+        table["train"] = VERSION_2_DEFAULTS | train
     try:
+        if parent := Parent.named_in(table, folder, trust_code=trust_code):
+            parent.complete(table)
         keys = convert(table, RecipeKeys, folder)
         steps = tuple(_steps(keys, folder))
+        inheritance = Inheritance(parent, keys.steps, steps) if parent else None
     except PreprocError as error:
         raise PreprocError(f"{name}: {error}") from None
-    fields: dict[str, Any] = msgspec.structs.asdict(keys) | {"steps": steps, "folder": folder}
+    fields: dict[str, Any] = msgspec.structs.asdict(keys) | {"folder": folder}
+    fields["steps"] = (*inheritance.steps,) if inheritance else steps
     fields["data"] = keys.data if data is None else DataSettings(folder=Path(data))
     fields["workdir"] = keys.workdir if workdir is None else Path(workdir)
-    return Recipe(**fields)
+    if parent and os.path.realpath(parent.folder) == os.path.realpath(fields["workdir"] / "model"):
+        raise PreprocError(
+            f"{name}: train.init_from is the model that this recipe would write; "
+            "give the recipe another workdir"
+        )
+    return Recipe(**fields, inheritance=inheritance)
 
 
 def _steps(keys: RecipeKeys, folder: Path) -> Iterator[Step]:
@@ -90,6 +106,11 @@ def _built_in_step(table: dict[str, Any], keys: RecipeKeys, folder: Path, *, pla
         return convert(kind.defaults_in_version_2(table) | table, kind, folder, place=place)
     step = convert(table, kind, folder, place=place)
     by_default = kind.version_2_defaults.keys() - table.keys()
-    if by_default and (harm := step.harm_of_version_1(step.languages or keys.languages)):
+    # When fine-tuning, the defaults are those of the model.
+    if (
+        by_default
+        and not keys.train.init_from
+        and (harm := step.harm_of_version_1(step.languages or keys.languages))
+    ):
         messages.warn(f"{place}: {harm}")
     return step

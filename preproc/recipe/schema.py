@@ -7,6 +7,7 @@ import msgspec
 
 from preproc.corpus.settings import Corpora, DataSettings, Language, check_split_name
 from preproc.nmt.settings import ModelSettings, TrainingSettings
+from preproc.recipe.inheritance import Inheritance
 from preproc.settings import Count, Names, Positive
 from preproc.steps.interface import Step
 from preproc.steps.protected import ProtectSettings
@@ -73,12 +74,19 @@ class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_onl
             raise ValueError("the two languages need different names, such as en and en_simple")
         for split in self.splits:
             check_split_name(split)
+        if len(self.languages) == 1 and self.train.translation_metrics:
+            key = "valid_metrics" if self.train.choose_by == "nll" else "choose_by"
+            raise ValueError(f"train.{key}: a language model has no BLEU or chrF")
+        if len(self.languages) == 1 and "encoder" in self.train.freeze:
+            raise ValueError("train.freeze: a language model has no encoder")
 
 
 class Recipe(RecipeKeys, frozen=True, kw_only=True):
     steps: tuple[Step, ...]
     # Where its paths start.
     folder: Path
+    # What `train.init_from` brings. Its steps are among `steps`.
+    inheritance: Inheritance | None = None
 
     @property
     def source(self) -> str | None:

@@ -1,10 +1,10 @@
-"""The steps that a work folder or a model has stored for new text. Nothing here needs torch."""
+"""The steps that a work folder, a model or an export has for new text. This needs no torch."""
 
 from pathlib import Path
 
 from preproc.errors import PreprocError, nearest
 from preproc.files.paths import StrPath
-from preproc.nmt.store import DESCRIPTION
+from preproc.nmt.store import DESCRIPTION, EXPORT_RECORD
 from preproc.nmt.store.description import ModelDescription
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline
@@ -33,6 +33,10 @@ def _open(folder: Path) -> Pipeline:
         ModelDescription.read(folder).check_files(folder)
         if not (folder / pipeline.FOLDER).exists():
             raise PreprocError(f"{folder} has no steps: it was trained on a bare data-bin folder")
+        return Pipeline.load(folder / pipeline.FOLDER)
+    if (folder / EXPORT_RECORD).exists():
+        if not (folder / pipeline.FOLDER).exists():
+            raise PreprocError(f"{folder} is an export that needs no steps; see its README.md")
         return Pipeline.load(folder / pipeline.FOLDER)
     if not any((folder / name).is_dir() for name in (TEXT, pipeline.FOLDER)):
         raise PreprocError(

@@ -15,10 +15,12 @@ from preproc.nmt.data.batches import Corpus
 from preproc.nmt.data.data_bin import DataBin, corpus_of, work_folder_at
 from preproc.nmt.devices import choose_device
 from preproc.nmt.memory import check_cap, check_trainable
+from preproc.nmt.store.model_folder import ModelFolder
 from preproc.nmt.training.ranks import Ranks, join_ranks
 from preproc.nmt.training.run import TrainingJob, run_job
 from preproc.recipe.execute import prepare
 from preproc.recipe.schema import Recipe
+from preproc.steps.pipeline import Pipeline
 from preproc.workdir import DropoutEncoder, WorkFolder
 
 
@@ -40,13 +42,15 @@ def launch(
         raise PreprocError(f"{data_bin} is not a folder; --data-bin takes what `binarize` wrote")
     if data_bin is None and not recipe.output.binarizes:
         raise PreprocError("training needs data-bin; add it to output.formats")
-    with join_ranks(chosen) as ranks, ExitStack() as stack:
+    with join_ranks(chosen, recipe.train.rank_timeout) as ranks, ExitStack() as stack:
         if ranks.is_first:
             stack.enter_context(lock_folder(recipe.workdir))
         if data_bin is None:
             data_bin = ranks.from_first(lambda: prepare(recipe, options).data_bin)
         found, prepared = _open_data(recipe, Path(data_bin))
-        if prepared is None and ranks.is_first:
+        base = ModelFolder.open(recipe.inheritance.parent.folder) if recipe.inheritance else None
+        preprocessing = _preprocessing(prepared, base)
+        if preprocessing is None and ranks.is_first:
             note(f"{data_bin} came without its preprocessing, so the model will take subwords")
         redrawing = _redrawing(recipe, found, prepared, options=options, ranks=ranks)
         job = TrainingJob(
@@ -54,7 +58,9 @@ def launch(
             data=found,
             model=recipe.model,
             train=recipe.train,
-            preprocessing=None if prepared is None else prepared.pipeline(),
+            preprocessing=preprocessing,
+            prepared=prepared,
+            base=base,
             redraw=stack.enter_context(redrawing),
             device=chosen,
             ranks=ranks,
@@ -63,6 +69,16 @@ def launch(
         )
         run_job(job)
     return job.folder
+
+
+def _preprocessing(prepared: WorkFolder | None, base: ModelFolder | None) -> Pipeline | None:
+    """The steps that the model stores. Those of a fine-tuned model serve for a bare data-bin."""
+    inherited = base.target.preprocessing if base and base.target.takes_raw_text else None
+    if prepared is None:
+        return inherited
+    own = prepared.pipeline()
+    # A model that took subwords, and got no steps, still does.
+    return None if base and not inherited and not own.description.all_steps() else own
 
 
 def _open_data(recipe: Recipe, folder: Path) -> tuple[DataBin, WorkFolder | None]:

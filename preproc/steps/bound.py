@@ -44,6 +44,8 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
     files: dict[str, str] = {}
     # Whether its input has Moses' escapes.
     escaped: bool = False
+    # Where its command runs, if the step came from another recipe, by fine-tuning.
+    recipe_folder: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.settings, LineStep):
@@ -63,7 +65,9 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
         return StepTransform(self.step, self._narrowed(context).with_files(self.files, read), undo)
 
     def _narrowed(self, context: StepContext) -> StepContext:
-        return replace(context, label=self.label, rules=self.language, escaped=self.escaped)
+        folder = Path(self.recipe_folder or context.recipe_folder)
+        own = replace(context, label=self.label, recipe_folder=folder)
+        return replace(own, rules=self.language, escaped=self.escaped)
 
 
 @dataclass(frozen=True)

@@ -98,6 +98,10 @@ class LineStep(Step, frozen=True):
     defined_by_files: ClassVar[bool] = False
     # Whether it treats each word alone, and so may come between a parse and its spans.
     word_by_word: ClassVar[bool] = False
+    # Whether a model's dictionary depends on it, so that fine-tuning cannot add one.
+    shapes_tokens: ClassVar[bool] = False
+    # Whether it leaves clean text as it is, so that an export can do without it.
+    only_mends: ClassVar[bool] = False
     makes_subwords: ClassVar[bool] = False
     lowercases: ClassVar[bool] = False
     # The key of [train] whose value it obeys, as the rate of `context.dropout`.
@@ -142,6 +146,15 @@ class LineStep(Step, frozen=True):
 
     def unknown_among(self, context: StepContext, tokens: Iterable[str]) -> list[str]:
         """The tokens that it writes for text which it does not know."""
+        raise NotImplementedError
+
+    @property
+    def own_symbols(self) -> tuple[str, ...]:
+        """Texts that it keeps as one token. Fine-tuning may bring further ones."""
+        return ()
+
+    def add_symbols(self, content: bytes) -> bytes:
+        """A file that a step of this kind has learned, with `own_symbols` in it."""
         raise NotImplementedError
 
     def own_ids(self, context: StepContext, counts: dict[bytes, int]) -> Dictionary:

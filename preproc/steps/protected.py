@@ -33,6 +33,10 @@ class Protected(msgspec.Struct, frozen=True):
     def __bool__(self) -> bool:
         return bool(self.patterns or self.terms)
 
+    def __or__(self, other: "Protected") -> "Protected":
+        patterns = dict.fromkeys(self.patterns + other.patterns)
+        return Protected((*patterns,), (*sorted({*self.terms, *other.terms}),))
+
     def check(self) -> None:
         """For one that was stored, and so did not come from `read`."""
         check_patterns(self.patterns, "patterns")

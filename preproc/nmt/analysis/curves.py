@@ -1,5 +1,8 @@
-"""The picture of a training run: NLL, learning rate and gradient flow."""
+"""The picture of training runs: NLL, BLEU and chrF, learning rate and gradient flow."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import cycle, islice, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,54 +11,112 @@ import numpy as np
 from preproc.errors import PreprocError
 from preproc.nmt.analysis.attention_statistics import Floats
 from preproc.nmt.analysis.drawing import Figure, legible
+from preproc.nmt.settings import Metric
 from preproc.nmt.store.description import ModelDescription
-from preproc.nmt.store.metrics import MetricsTable
+from preproc.nmt.store.metrics import ALL_SETS, MetricsTable
+from preproc.nmt.store.scores import NAMES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 BLUE, ORANGE = "#2a6fbb", "#d9680f"
+COLORS = BLUE, ORANGE, "#2e8b57", "#b03a8c", "#6b5bd2", "#8a6d1b", "#17a2b8", "#555555"
 # The smoothed curve has about this many points.
 POINTS = 100
 # More names would lie on each other, so only every so many layers are named.
 LAYER_LABELS = 40
 
 
-def training_curves(folder: Path) -> Figure:
-    ModelDescription.read(folder)
-    train, layers = MetricsTable(folder, "train"), MetricsTable(folder, "layers")
-    if not train.rows:
-        raise PreprocError(f"{folder} has no update in train.csv to draw")
-    figure = Figure(figsize=(11, 6.5), layout="constrained")
-    panels = figure.subplot_mosaic([["nll", "flow"], ["nll", "flow"], ["rate", "flow"]])
-    _draw_nll(panels["nll"], train, MetricsTable(folder, "val"))
-    panels["rate"].plot(train.steps(), _drawable(train, "lr"), color=BLUE)
+def training_curves(folders: Sequence[Path]) -> Figure:
+    """One run is drawn with each validation set and its gradient flow, and several without."""
+    if len(folders) > len(COLORS):
+        raise PreprocError(f"one picture takes at most {len(COLORS)} runs")
+    runs = [*map(_Run, folders)]
+    scored = [
+        metric for metric in NAMES if metric != "nll" and any(run.scores(metric) for run in runs)
+    ]
+    drawn: list[Metric] = ["nll", *scored]
+    left: list[str] = ["nll", *drawn, "rate"]
+    alone = len(runs) == 1
+    figure = Figure(figsize=(11, 2.2 * len(left)), layout="constrained")
+    panels = figure.subplot_mosaic([[name, *["flow"] * alone] for name in left])
+    names, families = legible(_distinct_names(folders))
+    for run, name, color in zip(runs, names, COLORS, strict=False):
+        _draw_training(panels["nll"], run.train, color, label="training" if alone else None)
+        panels["rate"].plot(run.train.steps(), _drawable(run.train, "lr"), color=color)
+        for metric in drawn:
+            curves = run.scores(metric)
+            if alone:
+                for (split, curve), own in zip(curves.items(), cycle(COLORS[1:]), strict=False):
+                    label = "validation" if split == ALL_SETS else legible([split])[0][0]
+                    panels[metric].plot(*curve, "o-", markersize=3, color=own, label=label)
+            else:
+                curve = curves.get(ALL_SETS, ([], []))
+                # matplotlib hides a label that starts with an underscore.
+                panels[metric].plot(*curve, "o-", markersize=3, color=color, label=f" {name}")
+    title = "NLL" if alone else "NLL of training (lines) and validation (dots)"
+    panels["nll"].set(title=title, xlabel="update", ylabel="nats per target token")
+    for text in panels["nll"].legend(frameon=False, prop={"family": families}).get_texts():
+        text.set_parse_math(False)
+    for metric in scored:
+        panels[metric].set(title=f"Validation {NAMES[metric]}", xlabel="update")
     panels["rate"].set(title="Learning rate", xlabel="update", ylim=(0, None))
-    _draw_flow(panels["flow"], layers)
+    if alone:
+        _draw_flow(panels["flow"], MetricsTable(folders[0], "layers"))
     for axes in panels.values():
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
+class _Run:
+    def __init__(self, folder: Path) -> None:
+        ModelDescription.read(folder)
+        self.train = MetricsTable(folder, "train")
+        if not self.train.rows:
+            raise PreprocError(f"{folder} has no update in train.csv to draw")
+        self._valid, self._scores = MetricsTable(folder, "val"), MetricsTable(folder, "scores")
+
+    def scores(self, metric: Metric) -> dict[str, tuple[list[int], list[float]]]:
+        """The steps and the values of all sets as one, and of each if there are several."""
+        self._scores.require("name")
+        found: dict[str, dict[int, float]] = defaultdict(dict)
+        columns = self._scores.rows, self._scores.steps(), _drawable(self._scores, metric)
+        for row, step, value in zip(*columns, strict=True):
+            if row[metric]:
+                found[row["name"]][step] = value
+        # A lone set is all sets. Earlier releases wrote val.csv alone.
+        together = found.pop(ALL_SETS, None) or (found.popitem()[1] if found else {})
+        if metric == "nll":
+            together = dict(zip(self._valid.steps(), _drawable(self._valid, "nll"), strict=True))
+        curves = {ALL_SETS: together, **dict(islice(found.items(), len(COLORS) - 2))}
+        return {name: ([*curve], [*curve.values()]) for name, curve in curves.items() if curve}
+
+
+def _distinct_names(folders: Sequence[Path]) -> list[str]:
+    """Without the folders that all paths start or end with."""
+    parts = [folder.absolute().parts for folder in folders]
+    for _ in range(2):
+        alike = takewhile(lambda names: len({*names}) == 1, zip(*parts, strict=False))
+        shared = min(len([*alike]), min(map(len, parts)) - 1)
+        parts = [own[shared:][::-1] for own in parts]
+    return [str(Path(*own)) for own in parts]
+
+
 def _drawable(table: MetricsTable, name: str) -> Floats:
     """NaN, which leaves a gap, stands for what float32 cannot hold and no axis can span."""
-    values = np.array(table.column(name))
+    values = np.array(table.column(name, blank="nan" if name in ("bleu", "chrf") else ""))
     return np.where((abs(values) < 1e39) & ((abs(values) > 1e-46) | (values == 0)), values, np.nan)
 
 
-def _draw_nll(axes: "Axes", train: MetricsTable, valid: MetricsTable) -> None:
+def _draw_training(axes: "Axes", train: MetricsTable, color: str, *, label: str | None) -> None:
     steps = np.array(train.steps(), float)
     nll, tokens = _drawable(train, "nll"), _drawable(train, "tokens")
-    axes.plot(steps, nll, color=BLUE, alpha=0.2, linewidth=0.6)
+    axes.plot(steps, nll, color=color, alpha=0.2, linewidth=0.6)
     finite = np.flatnonzero(np.isfinite(nll) & (tokens > 0))
     windows = np.array_split(finite, min(POINTS, len(finite))) if len(finite) else []
     means = [np.average(nll[window], weights=tokens[window]) for window in windows]
-    axes.plot([steps[window].mean() for window in windows], means, color=BLUE, label="training")
-    if valid.rows:
-        axes.plot(valid.steps(), _drawable(valid, "nll"), "o-", c=ORANGE, label="validation")
-    axes.set(title="NLL", xlabel="update", ylabel="nats per target token")
-    axes.legend(frameon=False)
+    axes.plot([steps[window].mean() for window in windows], means, color=color, label=label)
 
 
 def _draw_flow(axes: "Axes", layers: MetricsTable) -> None:

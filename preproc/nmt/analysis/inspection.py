@@ -1,14 +1,19 @@
 """A training run as tables of text."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import torch
 from tabulate import tabulate
 
+from preproc.errors import DamagedFile
 from preproc.messages import printable
+from preproc.nmt.store import WEIGHTS
+from preproc.nmt.store.checkpoints import Checkpoints
 from preproc.nmt.store.metrics import MetricsTable
-from preproc.nmt.store.model_folder import WEIGHTS, ModelFolder
+from preproc.nmt.store.model_folder import ModelFolder
+from preproc.nmt.store.scores import NAMES
 from preproc.nmt.training.diagnostics import ATTENTION_BLOCKS
 from preproc.nmt.training.optimizer import decays
 
@@ -37,7 +42,15 @@ def _cell(text: str) -> str:
 
 def inspect_run(path: Path) -> str:
     folder = ModelFolder.open(path)
-    return "\n\n".join([*_overview(folder), *_diagnostics(path), *_parameters(folder)])
+    return "\n\n".join(
+        [
+            *_overview(folder),
+            *_validations(path),
+            *_checkpoints(folder),
+            *_diagnostics(path),
+            *_parameters(folder),
+        ]
+    )
 
 
 def _overview(folder: ModelFolder) -> Iterator[str]:
@@ -45,12 +58,46 @@ def _overview(folder: ModelFolder) -> Iterator[str]:
         yield f"{folder.path} holds {folder.read_weights()[1]}."
     if code := folder.target.preprocessing.own_code:
         yield f"Its steps run {code}, so using it takes --trust-code."
-    for title, name, columns in (
-        ("Last update", "train", "step epoch nll ppl lr tokens tokens_per_s oom skipped"),
-        ("Last validation", "val", "step epoch nll ppl"),
-    ):
-        for row in MetricsTable(folder.path, name).latest(*columns.split()):
-            yield _table(title, columns.split(), [[row[column] for column in columns.split()]])
+    if (train := folder.description.train).init_from:
+        frozen = f", with its {' and '.join(train.freeze)} frozen" if train.freeze else ""
+        yield f"It is fine-tuned from {printable(train.init_from)}{frozen}."
+    columns = ["step", "epoch", "nll", "ppl", "lr", "tokens", "tokens_per_s", "oom", "skipped"]
+    for row in MetricsTable(folder.path, "train").latest(*columns):
+        yield _table("Last update", columns, [[row[column] for column in columns]])
+
+
+def _validations(path: Path) -> Iterator[str]:
+    together, by_set = MetricsTable(path, "val"), MetricsTable(path, "scores")
+    columns = ["step", "epoch", "name", "nll", "ppl", "bleu", "chrf"]
+    together.require("epoch", "nll", "ppl")
+    by_set.require(*columns)
+    # Earlier releases wrote val.csv alone.
+    first = min(by_set.steps(), default=math.inf)
+    earlier = [row for row, at in zip(together.rows, together.steps(), strict=True) if at < first]
+    if rows := [*earlier, *by_set.rows]:
+        columns = [column for column in columns if any(row.get(column) for row in rows)]
+        header = ["set" if column == "name" else column for column in columns]
+        yield _table(
+            "Validations", header, [[row.get(at) or None for at in columns] for row in rows]
+        )
+
+
+def _checkpoints(folder: ModelFolder) -> Iterator[str]:
+    checkpoints = Checkpoints(folder.path)
+    if not (steps := checkpoints.steps()):
+        yield "It has no checkpoints."
+        return
+    metric, roles = folder.description.train.choose_by, {step: list[str]() for step in steps}
+    try:
+        best = checkpoints.load(steps[-1]).record.state.best_step(metric)
+        roles.get(best or -1, []).append(f"best {NAMES[metric]}")
+    except DamagedFile:
+        roles[steps[-1]].append("damaged")
+    roles[steps[-1]].append("last")
+    for step in folder.read_weights()[1].steps if (folder.path / WEIGHTS).exists() else ():
+        roles.get(step, []).append("in the chosen weights")
+    rows = [(str(step), checkpoints.path(step).name, ", ".join(roles[step])) for step in steps]
+    yield _table("Checkpoints, for --checkpoint", ["step", "file", ""], rows)
 
 
 def _diagnostics(path: Path) -> Iterator[str]:

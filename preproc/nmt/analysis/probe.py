@@ -53,7 +53,7 @@ def probe(predictor: Predictor, text: EvalText, output: Path, options: ProbeOpti
     sources, references = predictor.encode(text)
     passes = {"reference": (references, output)}
     if text.sources is not None:
-        own = [[*best.ids, EOS] for best, *_ in predictor.translate(text.sources, Search())]
+        own = [[*best.ids, EOS] for best, *_ in predictor.search(text.sources, Search())]
         passes["translation"] = (own, own_folder(output / "translation"))
     # In double precision, the rounding that depends on the batch is too small to move an argmax.
     model = predictor.model

@@ -11,7 +11,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from preproc.nmt.models.dropout import Noise
+from preproc.nmt.models.dropout import BatchNoise
+from preproc.nmt.models.transfer import upload
 from preproc.nmt.models.transformer import Transformer
 from preproc.text.vocabulary.dictionary import EOS, PAD
 
@@ -36,31 +37,30 @@ class JoinedSentences:
         return self.parts[part][row - self.starts[part]]
 
 
-def pad(sentences: Sequence[Ids], device: torch.device) -> Tensor:
+def _padded(sentences: Sequence[Ids]) -> Integers:
     padded = np.full((len(sentences), max(map(len, sentences))), PAD, np.int64)
     for row, sentence in zip(padded, sentences, strict=True):
         row[: len(sentence)] = sentence
-    return torch.from_numpy(padded).to(device)
+    return padded
+
+
+def pad(sentences: Sequence[Ids], device: torch.device) -> Tensor:
+    return torch.from_numpy(_padded(sentences)).to(device)
 
 
 @dataclass(frozen=True)
 class Batch:
     source: Tensor | None
     target: Tensor
+    # The decoder's input: </s>, as in fairseq, and then the target but for its last place.
+    previous: Tensor
+    # The places in the flattened target that are no padding. To find them on a GPU is to wait.
+    real: Tensor
 
-    @property
-    def previous(self) -> Tensor:
-        """The decoder's input: </s>, as in fairseq, and then the target but for its last place."""
-        previous = self.target.roll(1, 1)
-        previous[:, 0] = EOS
-        return previous
-
-    def predict(self, model: Transformer, noise: Noise | None = None) -> tuple[Tensor, Tensor]:
+    def predict(self, model: Transformer, noise: BatchNoise | None = None) -> tuple[Tensor, Tensor]:
         """The decoder's states and the tokens that they should predict, without padding."""
-        targets = self.target.flatten()
-        real = (targets != PAD).nonzero().flatten()
         states = model(self.source, self.previous, noise).flatten(0, 1)
-        return states.index_select(0, real), targets[real]
+        return states.index_select(0, self.real), self.target.flatten()[self.real]
 
 
 @dataclass(frozen=True)
@@ -92,10 +92,12 @@ class Corpus:
         return len(self.sizes)
 
     def batch(self, rows: Integers, device: torch.device) -> Batch:
-        def side(sentences: EncodedSentences) -> Tensor:
-            return pad([sentences[row] for row in rows.tolist()], device)
-
-        return Batch(None if self.source is None else side(self.source), side(self.target))
+        sides = [side for side in (self.source, self.target) if side is not None]
+        *source, target = (_padded([side[row] for row in rows.tolist()]) for side in sides)
+        previous = np.roll(target, 1, 1)
+        previous[:, 0] = EOS
+        tensors = upload([target, previous, np.flatnonzero(target != PAD), *source], device)
+        return Batch(tensors[3] if source else None, *tensors[:3])
 
 
 def cut(rows: Integers, sizes: Integers, budget: int) -> list[Integers]:
@@ -115,8 +117,11 @@ def cut(rows: Integers, sizes: Integers, budget: int) -> list[Integers]:
     return batches
 
 
-def plan_epoch(sizes: Integers, budget: int, seed: int, epoch: int) -> list[Integers]:
-    """Every row once, in updates whose members and order depend only on the seed and the epoch."""
+def plan_epoch(
+    sizes: Integers, budget: int, *, seed: int, epoch: int, count: int = 1
+) -> list[list[Integers]]:
+    """Every row once, in updates of `count` batches that depend only on the seed and the epoch."""
     random = np.random.default_rng([epoch, seed, 1])
-    updates = cut(random.permutation(len(sizes)), sizes, budget)
-    return [updates[index] for index in random.permutation(len(updates))]
+    batches = cut(random.permutation(len(sizes)), sizes, budget)
+    batches = [batches[index] for index in random.permutation(len(batches))]
+    return [batches[start : start + count] for start in range(0, len(batches), count)]

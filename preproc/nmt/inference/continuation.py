@@ -6,8 +6,9 @@ from weakref import WeakKeyDictionary
 
 from preproc.errors import PreprocError
 from preproc.messages import warn
-from preproc.nmt.inference.predictor import LONGEST_INPUT, Hypothesis, Predictor
+from preproc.nmt.inference.predictor import Hypothesis, Predictor
 from preproc.nmt.search.batcher import RequestBatcher
+from preproc.nmt.search.decoder import LONGEST_INPUT
 from preproc.nmt.search.requests import MAX_LENGTH, Candidate, Request, Search, check_count
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from preproc.dataset.indexed import IndexedDataset
@@ -40,6 +40,21 @@ class EvalText:
         more = [lines[:count] for lines in self.more_references]
         return EvalText(self.sources and self.sources[:count], self.references[:count], more)
 
+    @classmethod
+    def joined(cls, parts: Sequence["EvalText"]) -> "EvalText":
+        """A part with fewer references repeats its first, which changes no score."""
+        most = max(len(part.more_references) for part in parts)
+        columns = [
+            [
+                part.sources or [],
+                *[part.references] * (1 + most - len(part.more_references)),
+                *part.more_references,
+            ]
+            for part in parts
+        ]
+        sources, first, *more = ([*chain(*column)] for column in zip(*columns, strict=True))
+        return cls(sources, first, more)
+
 
 @dataclass(frozen=True, kw_only=True)
 class EvalSet:
@@ -56,6 +71,10 @@ class EvalSet:
             raise PreprocError("give a split of a work folder, or files, but not both")
         if self.source is not None and not self.references:
             raise PreprocError("a source file needs its reference file")
+
+    @property
+    def files(self) -> list[StrPath]:
+        return [*listed_paths(self.source), *self.references]
 
     def read(self, model: ModelFolder) -> EvalText:
         if not self.references:
@@ -75,26 +94,17 @@ class EvalSet:
         return EvalText(sources, first, more)
 
     def _read_split(self, model: ModelFolder, split: str) -> EvalText:
-        sides = [side for side in (model.source, model.target) if side is not None]
-        more: list[list[str]] = []
         if not model.target.takes_raw_text:
             data = _data_at(model, self._find_data_bin(model))
-            texts = _read_binarized(data, sides, split)
+            text = binarized_text(model, data, split)
         else:
             workdir = self._find_workdir(model)
             if (prepared := work_folder_at(workdir)) is None:
                 raise PreprocError(f"{workdir} is not a work folder; {OTHER_TEXT}")
-            if split not in prepared.splits or split == "train":
-                others = ", ".join(name for name in prepared.splits if name != "train") or "none"
-                raise PreprocError(f"{workdir} has no {split} set to score; it has {others}")
-            if missing := {side.name for side in sides} - {prepared.source, prepared.target}:
-                raise PreprocError(f"{workdir} has no text in {', '.join(sorted(missing))}")
             data = _data_at(model, prepared.data_bin)
-            texts = _read_raw(prepared, split, names=data.names, reading=self.reading)
-            if model.source and model.target.name == prepared.target:
-                more = _read_further_references(prepared, split, texts[-1], self.reading)
+            text = raw_text(model, prepared, split, self.reading)
         _warn_of_other_data(model, data, split)
-        return EvalText(texts[0] if len(texts) > 1 else None, texts[-1], more)
+        return text
 
     def _find_workdir(self, model: ModelFolder) -> Path:
         beside = model.path.absolute().parent
@@ -109,6 +119,27 @@ class EvalSet:
             return inner if inner.exists() else Path(self.workdir)
         # If the data is gone from where it was, it may have moved with the model.
         return _remembered_data_bin(model) or model.path.absolute().parent / DATA_BIN
+
+
+def raw_text(
+    model: ModelFolder, work: WorkFolder, split: str, reading: ReadOptions = DEFAULT_READING
+) -> EvalText:
+    if split not in work.splits or split == "train":
+        others = ", ".join(name for name in work.splits if name != "train") or "none"
+        raise PreprocError(f"{work.workdir} has no {split} set to score; it has {others}")
+    names = [side.name for side in model.sides]
+    if missing := {*names} - {work.source, work.target}:
+        raise PreprocError(f"{work.workdir} has no text in {', '.join(sorted(missing))}")
+    *sources, references = _read_raw(work, split, names=names, reading=reading)
+    has_more = model.source and model.target.name == work.target
+    more = _read_further_references(work, split, references, reading) if has_more else []
+    return EvalText(sources[0] if sources else None, references, more)
+
+
+def binarized_text(model: ModelFolder, data: DataBin, split: str) -> EvalText:
+    """As subwords."""
+    *sources, references = _read_binarized(data, model.sides, split)
+    return EvalText(sources[0] if sources else None, references)
 
 
 def listed_paths(paths: StrPath | Iterable[StrPath] | None) -> list[StrPath]:

@@ -1,21 +1,21 @@
 """A model's scores on held-out text."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from preproc.errors import import_extra
 from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.inference.bleu import default_tokenizer, make_bleu, tokens_are_words
 from preproc.nmt.inference.eval_set import EvalText
 from preproc.nmt.inference.predictor import Predictor
+from preproc.nmt.inference.text_metrics import TextMetrics
 from preproc.nmt.likelihood import measure, perplexity
 from preproc.nmt.memory import Splitter
 from preproc.nmt.search.requests import Search
-from preproc.progress import Progress
-
-LINES_AT_A_TIME = 1000
+from preproc.nmt.store.model_folder import ModelFolder
 
 
 @dataclass(frozen=True)
@@ -41,46 +41,53 @@ class Scores:
         )
 
 
+class Evaluation(NamedTuple):
+    scores: Scores
+    translations: list[str]
+
+
 def evaluate(
     predictor: Predictor, text: EvalText, search: Search, *, tokenizer: str | None = None
 ) -> Scores:
-    target = predictor.folder.target
+    metrics = metrics_for([predictor.folder], text, search, tokenizer)
+    return score(predictor, text, search, metrics).scores
+
+
+def metrics_for(
+    folders: Sequence[ModelFolder], text: EvalText, search: Search, tokenizer: str | None
+) -> TextMetrics | None:
+    """None for language models. Call it before the slow part, as a tokenizer may be missing."""
     if text.sources is None:
         if tokenizer or search != Search():
             warn("a language model is scored without a search or BLEU, so their options are unused")
-        return _likelihood(predictor, text)
+        return None
+    metrics = TextMetrics.of([folder.target for folder in folders], text, tokenizer)
+    if (count := len(metrics.references)) > 1:
+        note(f"BLEU and chrF use all {count} references, and the NLL uses the first")
+    return metrics
 
-    all_references = [text.references, *text.more_references]
-    reference_tokens = list(map(target.tokenize, all_references))
-    references = all_references if target.takes_raw_text else reference_tokens
-    # A model that was taught lower case alone is not marked down for it. The signature says so.
-    caseless = target.preprocessing.lowercases(target.name)
-    # Before the slow part, as a tokenizer may be missing.
-    fitting = default_tokenizer(target.name, references[0])
-    bleu = make_bleu(fitting if tokenizer is None else tokenizer, lowercase=caseless)
-    tokenized_bleu = make_bleu("none" if tokens_are_words(reference_tokens[0]) else fitting)
-    chrf = import_extra("sacrebleu.metrics", "train").CHRF(lowercase=caseless)
-    if text.more_references:
-        note(f"BLEU and chrF use all {len(references)} references, and the NLL uses the first")
 
-    likelihood = _likelihood(predictor, text)
-    outputs: list[list[int]] = []
-    with Progress("translate", len(text.sources), "line") as bar:
-        for start in range(0, len(text.sources), LINES_AT_A_TIME):
-            lines = text.sources[start : start + LINES_AT_A_TIME]
-            outputs += [best.ids for best, *_ in predictor.translate(lines, search, start)]
-            bar.update(len(lines))
-    translations = target.to_text(outputs)
-    return replace(
+def score(
+    predictor: Predictor, text: EvalText, search: Search, metrics: TextMetrics | None
+) -> Evaluation:
+    likelihood, target = _likelihood(predictor, text), predictor.folder.target
+    if text.sources is None or metrics is None:
+        return Evaluation(likelihood, [])
+    found = predictor.translate_all(text.sources, search)
+    translations = [best.text for best in found]
+    tokens = target.preprocessing.to_tokens([" ".join(it.subwords) for it in found], target.name)
+    references = [*map(target.tokenize, [text.references, *text.more_references])]
+    by_script = default_tokenizer(target.name, metrics.references[0])
+    tokenized_bleu = make_bleu("none" if tokens_are_words(references[0]) else by_script)
+    scores = replace(
         likelihood,
-        bleu=bleu.corpus_score(translations, references).score,
-        chrf=chrf.corpus_score(translations, references).score,
-        tokenized_bleu=tokenized_bleu.corpus_score(
-            target.to_tokens(outputs), reference_tokens
-        ).score,
-        signature=str(bleu.get_signature()),
-        chrf_signature=str(chrf.get_signature()),
+        bleu=metrics.score("bleu", translations),
+        chrf=metrics.score("chrf", translations),
+        tokenized_bleu=tokenized_bleu.corpus_score(tokens, references).score,
+        signature=metrics.signature("bleu"),
+        chrf_signature=metrics.signature("chrf"),
     )
+    return Evaluation(scores, translations)
 
 
 def _likelihood(predictor: Predictor, text: EvalText) -> Scores:

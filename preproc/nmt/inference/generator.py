@@ -29,8 +29,11 @@ class Generator:
         device: str | None = None,
         batch_tokens: int | None = None,
         trust_code: bool = False,
+        checkpoint: int | None = None,
     ) -> None:
-        self._predictor = Predictor(model, device, batch_tokens, trust_code=trust_code)
+        self._predictor = Predictor.open(
+            model, device, batch_tokens, trust_code=trust_code, checkpoint=checkpoint
+        )
         self._continuer = Continuer(self._predictor)
 
     @checked

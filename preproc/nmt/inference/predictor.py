@@ -9,15 +9,17 @@ from preproc.files.paths import StrPath
 from preproc.messages import warn
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.devices import choose_device
+from preproc.nmt.inference.copying import Copier
 from preproc.nmt.inference.eval_set import EvalText
 from preproc.nmt.memory import shortage_explained
-from preproc.nmt.search.decoder import BATCH_TOKENS, Decoder, translation_request
+from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.search.decoder import BATCH_TOKENS, LONGEST_INPUT, Decoder, translation_request
 from preproc.nmt.search.requests import Candidate, Request, Search, check_count
 from preproc.nmt.store.model_folder import ModelFolder
+from preproc.progress import Progress
 from preproc.text.vocabulary.dictionary import EOS
 
-# Subwords. Decoding time grows with the square of this.
-LONGEST_INPUT = 250
+LINES_AT_A_TIME = 1000
 
 
 @dataclass(frozen=True)
@@ -31,20 +33,37 @@ class Hypothesis:
 class Predictor:
     def __init__(
         self,
-        folder: StrPath,
+        folder: ModelFolder,
+        model: Transformer,
+        batch_tokens: int | None = None,
+        *,
+        copy: bool = True,
+    ) -> None:
+        self.folder, self.model = folder, model
+        self.batch_tokens = batch_tokens or BATCH_TOKENS
+        self.decoder = Decoder(model, folder.target.never_written, self.batch_tokens)
+        # A span stream is labels, among which no text belongs.
+        copies = copy and not folder.target.name.endswith("_spans")
+        self._copier = Copier(folder, folder.source, model) if copies and folder.source else None
+
+    @classmethod
+    def open(
+        cls,
+        path: StrPath,
         device: str | None,
         batch_tokens: int | None,
         *,
-        compose: bool = True,
         trust_code: bool,
-    ) -> None:
+        checkpoint: int | None = None,
+        compose: bool = True,
+        copy: bool = True,
+    ) -> "Predictor":
         check_count("batch_tokens", batch_tokens)
-        self.batch_tokens = batch_tokens or BATCH_TOKENS
-        self.folder = ModelFolder.open(folder, compose=compose, trust_code=trust_code)
-        self.folder.target.preprocessing.check_trusted()
+        folder = ModelFolder.open(path, compose=compose, trust_code=trust_code)
+        folder.target.preprocessing.check_trusted()
         with shortage_explained():
-            self.model = self.folder.load_model(choose_device(device))
-        self.decoder = Decoder(self.model, self.folder.target.never_written, self.batch_tokens)
+            model = folder.load_model(choose_device(device), checkpoint)
+        return cls(folder, model, batch_tokens, copy=copy)
 
     def source_side(self) -> Codec:
         if self.folder.source is None:
@@ -57,8 +76,41 @@ class Predictor:
 
     def translate(
         self, lines: Sequence[str], search: Search, first_line: int = 0
+    ) -> list[list[Hypothesis]]:
+        """`search.nbest` translations of each line, whatever is in it."""
+        if (copier := self._copier) is None:
+            return self.hypotheses(self.search(lines, search, first_line))
+        sources = [*map(copier.prepare, lines)]
+        found = self.search([source.shown for source in sources], search, first_line)
+        translations = self.hypotheses(found)
+        changed = [
+            (own, at, text)
+            for source, candidates, own in zip(sources, found, translations, strict=True)
+            for at, candidate in enumerate(candidates)
+            if (text := copier.complete(source, candidate.ids, own[at].text)) != own[at].text
+        ]
+        target = self.folder.target
+        segmented = target.segment([text for *_, text in changed])
+        for (own, at, text), line in zip(changed, segmented, strict=True):
+            own[at] = Hypothesis(text, own[at].score, target.dictionary.split(line))
+        return translations
+
+    def translate_all(
+        self, lines: Sequence[str], search: Search, *, shown: bool = True
+    ) -> list[Hypothesis]:
+        """The best translation of each line, with a progress bar."""
+        found: list[Hypothesis] = []
+        with Progress("translate", len(lines), "line", hidden=not shown) as bar:
+            for start in range(0, len(lines), LINES_AT_A_TIME):
+                block = lines[start : start + LINES_AT_A_TIME]
+                found += [best for best, *_ in self.translate(block, search, start)]
+                bar.update(len(block))
+        return found
+
+    def search(
+        self, lines: Sequence[str], search: Search, first_line: int = 0
     ) -> list[list[Candidate]]:
-        """`search.nbest` candidates for each line, whatever is in it."""
+        """The model's own `search.nbest` candidates for each line, with nothing copied."""
         requests_by_line = [
             _translation_requests(line, ids[:-1])
             for line, ids in enumerate(self.source_side().encode(lines), first_line)

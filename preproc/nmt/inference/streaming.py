@@ -94,7 +94,7 @@ def _session(name: str, options: StreamOptions, side: Codec) -> Iterator[_Sessio
 def translate_lines(predictor: Predictor, search: Search, options: StreamOptions) -> None:
     with _session("translate", options, predictor.source_side()) as session:
         for lines in session.blocks():
-            found = predictor.hypotheses(predictor.translate(lines, search, session.lines))
+            found = predictor.translate(lines, search, session.lines)
             for line, hypotheses in zip(lines, found, strict=True):
                 session.answer(line, hypotheses)
 

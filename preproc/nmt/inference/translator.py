@@ -33,8 +33,12 @@ class Translator:
         device: str | None = None,
         batch_tokens: int | None = None,
         trust_code: bool = False,
+        checkpoint: int | None = None,
+        copy: bool = True,
     ) -> None:
-        self._predictor = Predictor(model, device, batch_tokens, trust_code=trust_code)
+        self._predictor = Predictor.open(
+            model, device, batch_tokens, trust_code=trust_code, checkpoint=checkpoint, copy=copy
+        )
         self._predictor.source_side()
 
     @overload
@@ -94,4 +98,4 @@ class Translator:
 
     def _search(self, text: str | Iterable[str], search: Search) -> list[list[Hypothesis]]:
         lines = [text] if isinstance(text, str) else list(text)
-        return self._predictor.hypotheses(self._predictor.translate(lines, search))
+        return self._predictor.translate(lines, search)

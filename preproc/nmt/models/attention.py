@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from preproc.nmt.models.dropout import Noise
 from preproc.nmt.models.linear import Linear
 from preproc.nmt.settings import ModelSettings
 
@@ -39,7 +38,6 @@ class Attention(nn.Module):
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
         self.heads = settings.heads
-        self.dropout = settings.attention_dropout
         self.output = Linear(settings.width, settings.width)
         # A probe puts a list here, and gets each call's weights: (sentences, heads, queries, keys).
         self.recorded: list[Tensor] | None = None
@@ -54,11 +52,11 @@ class Attention(nn.Module):
         keys: Tensor,
         values: Tensor,
         bias: Tensor | None,
-        noise: Noise | None,
+        mask: Tensor | None,
     ) -> Tensor:
-        noise = noise if self.dropout else None
+        """`mask` has dropout's factors, and may be wider than there are keys."""
         short = queries.is_cpu and keys.size(2) <= SHORT
-        if noise is None and self.recorded is None and not short:
+        if mask is None and self.recorded is None and not short:
             bias = None if bias is None else bias.to(queries.dtype)
             mixed = functional.scaled_dot_product_attention(queries, keys, values, bias)
         else:
@@ -68,9 +66,8 @@ class Attention(nn.Module):
             weights = _softmax(scores)
             if self.recorded is not None:
                 self.recorded.append(weights)
-            if noise is not None:
-                mask = noise.along(self.heads).mask(self.dropout, keys.size(2))
-                weights = weights * mask.transpose(1, 2)
+            if mask is not None:
+                weights = weights * mask[..., : keys.size(2)]
             mixed = weights @ values
         result: Tensor = self.output(mixed.transpose(1, 2).flatten(2))
         return result
@@ -82,7 +79,7 @@ class SelfAttention(Attention):
         self.query_key_value = Linear(settings.width, 3 * settings.width)
 
     def forward(
-        self, states: Tensor, bias: Tensor | None, noise: Noise | None, cache: Cache | None
+        self, states: Tensor, bias: Tensor | None, mask: Tensor | None, cache: Cache | None
     ) -> Tensor:
         queries, keys, values = self._split(self.query_key_value(states), 3)
         if cache is not None:
@@ -90,7 +87,7 @@ class SelfAttention(Attention):
                 keys = torch.cat([cache.keys, keys], 2)
                 values = torch.cat([cache.values, values], 2)
             cache.keys, cache.values = keys, values
-        return self._attend(queries, keys, values, bias, noise)
+        return self._attend(queries, keys, values, bias, mask)
 
 
 class CrossAttention(Attention):
@@ -100,11 +97,11 @@ class CrossAttention(Attention):
         self.key_value = Linear(settings.width, 2 * settings.width)
 
     def forward(
-        self, states: Tensor, memory: Tensor, bias: Tensor, noise: Noise | None, cache: Cache | None
+        self, states: Tensor, memory: Tensor, bias: Tensor, mask: Tensor | None, cache: Cache | None
     ) -> Tensor:
         cache = cache or Cache()
         if cache.keys is None or cache.values is None:
             cache.keys, cache.values = self._split(self.key_value(memory), 2)
         # A sentence's beams ask as one run of queries, so its keys are never copied for each.
         (queries,) = self._split(self.query(states.reshape(len(bias), -1, states.size(2))), 1)
-        return self._attend(queries, cache.keys, cache.values, bias, noise).view_as(states)
+        return self._attend(queries, cache.keys, cache.values, bias, mask).view_as(states)

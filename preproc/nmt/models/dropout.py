@@ -2,54 +2,141 @@
 
 Each update draws one strip of random numbers. A token's mask is a window on that strip, at an
 offset hashed from the sentence, the position and the place in the model. So the masks are the
-same after a split, on another rank, in a recomputed layer and after a resume, and making one is
-a copy rather than a draw for each element.
+same after a split, on another rank, in a recomputed layer and after a resume. The host does the
+hashing, so all of a layer's masks cost the device one copy.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+
+from preproc.nmt.models.transfer import upload
+from preproc.nmt.settings import ModelSettings
 
 STRIP_BITS = 16
 STRIP = 1 << STRIP_BITS
 # Odd 64-bit constants with well-mixed bits, as signed numbers.
 MIXERS = (-0x61C8864680B583EB, -0x40A7B892E31B1A47)
+# The places that are hashed: the stacks, and the blocks of each one's layers.
+ENCODER, DECODER = range(2)
+OWN, CROSS, FEED_FORWARD = range(3)
+
+Keys = NDArray[np.int64]
 
 
-def _mix(keys: Tensor, numbers: Tensor | int) -> Tensor:
-    keys = (keys + numbers) * MIXERS[0]
-    return (keys ^ (keys >> 32)) * MIXERS[1]
+def _mix(keys: Keys, places: Any) -> Keys:
+    keys = (keys + places) * MIXERS[0]
+    mixed: Keys = (keys ^ (keys >> 32)) * MIXERS[1]
+    return mixed
+
+
+def _offsets(keys: Keys) -> Keys:
+    return (keys >> (64 - STRIP_BITS)) & (STRIP - 1)
+
+
+class Windows(NamedTuple):
+    """Masks that are not yet made: where each starts on a strip of factors."""
+
+    strip: Tensor
+    offsets: Tensor
+
+    def masks(self, width: int) -> Tensor:
+        rows = self.strip.unfold(0, width, 1).index_select(0, self.offsets.flatten())
+        return rows.view(*self.offsets.shape, width)
+
+
+class LayerNoise(NamedTuple):
+    """Either is None at a rate of 0."""
+
+    # (blocks, sentences, tokens)
+    outputs: Windows | None
+    # (attention blocks, sentences, heads, queries)
+    attention: Windows | None
+
+
+class StackNoise(NamedTuple):
+    # (sentences, tokens)
+    embeddings: Windows | None
+    layers: list[LayerNoise]
+
+
+class BatchNoise(NamedTuple):
+    encoder: StackNoise | None
+    decoder: StackNoise
 
 
 @dataclass(frozen=True)
 class Noise:
-    """The randomness of one update, narrowed step by step to one place in the model."""
+    """The randomness of one update."""
 
-    # For each dropout rate, the strip as factors: 0 or 1 / (1 - rate).
+    settings: ModelSettings
+    # For each dropout rate above 0, the strip as factors: 0 or 1 / (1 - rate).
     strips: dict[float, Tensor]
-    keys: Tensor
+    key: Keys
+    device: torch.device
 
     @classmethod
-    def draw(cls, rates: set[float], seed: int, step: int, device: torch.device) -> "Noise":
+    def draw(cls, settings: ModelSettings, seed: int, step: int, device: torch.device) -> "Noise":
         random = np.random.default_rng([seed, step])
         # Twice over, so that a window near the end wraps around.
-        uniform = torch.from_numpy(random.random(STRIP, np.float32)).repeat(2).to(device)
-        strips = {rate: (uniform >= rate) / (1 - rate) for rate in rates if rate}
-        return cls(strips, torch.tensor(random.integers(1 << 62), device=device))
+        uniform = torch.from_numpy(random.random(STRIP, np.float32)).repeat(2)
+        strips = {
+            rate: upload([((uniform >= rate) / (1 - rate)).numpy()], device)[0]
+            for rate in {settings.dropout, settings.attention_dropout} - {0}
+        }
+        return cls(settings, strips, np.array([random.integers(1 << 62)]), device)
 
-    def at(self, place: Tensor | int) -> "Noise":
-        """Independent noise for each place. A tensor of places gives keys of its shape."""
-        return replace(self, keys=_mix(self.keys, place))
+    def for_batch(self, rows: NDArray[Any], source: int | None, target: int) -> BatchNoise:
+        """For these rows of the corpus, whose sides are padded to these lengths."""
+        keys, settings = _mix(self.key, rows.astype(np.int64)), self.settings
+        blocks = [OWN, FEED_FORWARD]
+        encoder = None
+        if source is not None:
+            encoder = self._stack(_mix(keys, ENCODER), source, settings.encoder_layers, blocks)
+            blocks = [OWN, CROSS, FEED_FORWARD]
+        decoder = self._stack(_mix(keys, DECODER), target, settings.decoder_layers, blocks)
+        return BatchNoise(encoder, decoder)
 
-    def along(self, size: int) -> "Noise":
-        """Independent noise along a new last axis."""
-        places = torch.arange(size, device=self.keys.device)
-        return replace(self, keys=_mix(self.keys[..., None], places))
+    def _stack(self, sentences: Keys, length: int, depth: int, blocks: list[int]) -> StackNoise:
+        settings = self.settings
+        tokens = _mix(sentences[:, None], np.arange(length))
+        layers = _mix(tokens, np.arange(depth)[:, None, None])
+        outputs = _mix(layers[:, None], np.array(blocks)[:, None, None])
+        embeddings, *of_outputs = self._windows(settings.dropout, [tokens, *outputs])
+        of_attention: list[Windows | None] = [None] * depth
+        if settings.attention_dropout:
+            heads = _mix(outputs[:, :-1, :, None], np.arange(settings.heads)[:, None])
+            of_attention = self._windows(settings.attention_dropout, [*heads])
+        return StackNoise(embeddings, [*map(LayerNoise, of_outputs, of_attention)])
 
-    def mask(self, rate: float, width: int) -> Tensor:
-        """`width` factors for each key."""
-        offsets = (self.keys >> (64 - STRIP_BITS)) & (STRIP - 1)
-        windows = self.strips[rate].unfold(0, width, 1)
-        return windows.index_select(0, offsets.flatten()).view(*offsets.shape, width)
+    def _windows(self, rate: float, keys: list[Keys]) -> list[Windows | None]:
+        if not rate:
+            return [None] * len(keys)
+        uploaded = upload([*map(_offsets, keys)], self.device)
+        return [Windows(self.strips[rate], offsets) for offsets in uploaded]
+
+
+class _MaskedSum(torch.autograd.Function):
+    """`torch.addcmul`, whose own backward pass takes two kernels where one will do."""
+
+    @staticmethod
+    def forward(ctx: Any, states: Tensor, change: Tensor, mask: Tensor) -> Tensor:
+        ctx.save_for_backward(mask)
+        # Autocast would spend a kernel on widening `change`.
+        with torch.autocast("cuda", enabled=False):
+            return torch.addcmul(states, change, mask)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        return gradient, gradient * ctx.saved_tensors[0], None
+
+
+def add_masked(states: Tensor, change: Tensor, mask: Tensor | None) -> Tensor:
+    if mask is None:
+        return states + change
+    result: Tensor = _MaskedSum.apply(states, change, mask)  # type: ignore[no-untyped-call]
+    return result

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor, nn
 
 from preproc.nmt.models.attention import Cache, CrossAttention, SelfAttention
-from preproc.nmt.models.dropout import Noise
+from preproc.nmt.models.dropout import LayerNoise, add_masked
 from preproc.nmt.models.linear import Linear
 from preproc.nmt.settings import ModelSettings
 
@@ -35,7 +34,6 @@ class Layer(nn.Module):
     def __init__(self, settings: ModelSettings, reads_memory: bool) -> None:
         super().__init__()
         self.pre_norm = settings.norm == "pre"
-        self.dropout = settings.dropout
         self.self_attention = SelfAttention(settings)
         self.self_attention_norm = nn.LayerNorm(settings.width)
         if reads_memory:
@@ -49,37 +47,36 @@ class Layer(nn.Module):
         states: Tensor,
         bias: Tensor | None,
         memory: Memory | None,
-        noise: Noise | None,
+        noise: LayerNoise | None,
         caches: tuple[Cache | None, Cache | None],
     ) -> Tensor:
-        own, cross, forward = (noise and noise.at(block) for block in range(3))
+        keys = max(states.size(1), memory.states.size(1) if memory else 0)
+        outputs, attention = noise or (None, None)
+        output_masks = [*outputs.masks(states.size(2)).unbind()] if outputs else [None] * 3
+        weight_masks = [*attention.masks(keys).unbind()] if attention else [None] * 2
         states = self._residual(
             states,
-            lambda inputs: self.self_attention(inputs, bias, own, caches[0]),
+            lambda inputs: self.self_attention(inputs, bias, weight_masks[0], caches[0]),
             self.self_attention_norm,
-            own,
+            output_masks[0],
         )
         if memory is not None:
             states = self._residual(
                 states,
                 lambda inputs: self.cross_attention(
-                    inputs, memory.states, memory.bias, cross, caches[1]
+                    inputs, memory.states, memory.bias, weight_masks[1], caches[1]
                 ),
                 self.cross_attention_norm,
-                cross,
+                output_masks[1],
             )
-        return self._residual(states, self.feed_forward, self.feed_forward_norm, forward)
+        return self._residual(states, self.feed_forward, self.feed_forward_norm, output_masks[-1])
 
     def _residual(
         self,
         states: Tensor,
         block: Callable[[Tensor], Tensor],
         norm: nn.Module,
-        noise: Noise | None,
+        mask: Tensor | None,
     ) -> Tensor:
-        change = block(norm(states) if self.pre_norm else states)
-        if noise is not None and self.dropout:
-            states = torch.addcmul(states, change, noise.mask(self.dropout, states.size(-1)))
-        else:
-            states = states + change
+        states = add_masked(states, block(norm(states) if self.pre_norm else states), mask)
         return states if self.pre_norm else norm(states)

@@ -29,16 +29,22 @@ class _CrossEntropy(torch.autograd.Function):
         ctx: Any, states: Tensor, weight: Tensor, targets: Tensor, smoothing: float
     ) -> tuple[Tensor, Tensor]:
         kind = states.device.type
-        dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else states.dtype
+        is_mixed = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
+        dtype = torch.get_autocast_dtype(kind) if is_mixed else states.dtype
         rows, table = states.to(dtype), weight.to(dtype)
         of_states, of_weight = torch.empty_like(states), weight.new_zeros(weight.T.shape)
         normalizers = states.new_empty(len(states))
         for block in _blocks(states, weight):
-            logits = product(rows[block], table)
+            logits = product(rows[block], table).to(states.dtype)
             highest = logits.amax(1)
             probabilities = torch.softmax(logits, 1, out=logits)
             # The likeliest token's probability cannot underflow, as the target's could.
-            normalizers[block] = highest - probabilities.amax(1).to(states.dtype).log()
+            normalizers[block] = highest - probabilities.amax(1).log()
+            if is_mixed:
+                # Half formats are too coarse to subtract the targets from a sum over many rows.
+                places = targets[block, None]
+                probabilities.scatter_(1, places, probabilities.gather(1, places) + smoothing - 1)
+                probabilities = probabilities.to(dtype)
             of_states[block] = product(probabilities, table.T)
             of_weight += outer_sum(rows[block], probabilities)
 
@@ -46,9 +52,12 @@ class _CrossEntropy(torch.autograd.Function):
         wanted, mean = weight.index_select(0, targets), weight.mean(0)
         nll = (normalizers - (states * wanted).sum(1)).sum()
         uniform = (normalizers - (states * mean).sum(1)).sum()
-        of_states -= wanted.lerp_(mean, smoothing)
         of_weight = of_weight.T.contiguous().sub_(states.sum(0), alpha=smoothing / len(weight))
-        of_weight.index_add_(0, targets, states * (smoothing - 1))
+        if is_mixed:
+            of_states.sub_(mean, alpha=smoothing)
+        else:
+            of_states -= wanted.lerp_(mean, smoothing)
+            of_weight.index_add_(0, targets, states * (smoothing - 1))
         ctx.save_for_backward(of_states, of_weight)
         ctx.mark_non_differentiable(nll)
         return nll.lerp(uniform, smoothing), nll
@@ -81,7 +90,7 @@ def total_nll(states: Tensor, weight: Tensor, targets: Tensor) -> float:
 @torch.no_grad()
 def total_entropy(states: Tensor, weight: Tensor) -> float:
     """The entropy of each row's prediction, in nats, summed. A probability of 0 adds nothing."""
-    return sum(
-        float(torch.special.entr(product(states[block], weight).float().softmax(1)).sum())
-        for block in _blocks(states, weight)
+    blocks = (
+        product(states[block], weight).float().softmax(1) for block in _blocks(states, weight)
     )
+    return sum(-float(torch.xlogy(each, each).sum()) for each in blocks)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from preproc.nmt.models.attention import Cache
-from preproc.nmt.models.dropout import Noise
+from preproc.nmt.models.dropout import BatchNoise, StackNoise
 from preproc.nmt.models.layers import Layer, Memory
 from preproc.nmt.models.linear import product
 from preproc.nmt.settings import ModelSettings
@@ -43,7 +43,6 @@ def sinusoids(start: int, length: int, like: Tensor) -> Tensor:
 class Stack(nn.Module):
     def __init__(self, settings: ModelSettings, layers: int, reads_memory: bool) -> None:
         super().__init__()
-        self.dropout = settings.dropout
         self.recompute = False
         self.layers = nn.ModuleList(Layer(settings, reads_memory) for _ in range(layers))
         self.norm = nn.LayerNorm(settings.width) if settings.norm == "pre" else nn.Identity()
@@ -53,18 +52,17 @@ class Stack(nn.Module):
         embedded: Tensor,
         bias: Tensor | None,
         memory: Memory | None,
-        noise: Noise | None,
+        noise: StackNoise | None,
         state: DecoderState | None = None,
     ) -> Tensor:
         _, length, width = embedded.shape
         positions = sinusoids(state.length if state else 0, length, embedded)
         states = torch.add(positions, embedded, alpha=math.sqrt(width))
-        noise = noise and noise.along(length)
-        if noise is not None and self.dropout:
-            states = states * noise.mask(self.dropout, width)
+        if noise and noise.embeddings:
+            states = states * noise.embeddings.masks(width)
         for number, layer in enumerate(self.layers):
             caches = state.caches[number] if state else (None, None)
-            arguments = (states, bias, memory, noise and noise.at(number), caches)
+            arguments = (states, bias, memory, noise.layers[number] if noise else None, caches)
             if self.recompute and torch.is_grad_enabled():
                 states = checkpoint(
                     layer, *arguments, use_reentrant=False, preserve_rng_state=False
@@ -108,6 +106,10 @@ class Transformer(nn.Module):
         return (self.projection or self.embedding).weight
 
     @property
+    def source_weight(self) -> Tensor:
+        return (self.source_embedding or self.embedding).weight
+
+    @property
     def device(self) -> torch.device:
         return self.embedding.weight.device
 
@@ -117,11 +119,11 @@ class Transformer(nn.Module):
             stack.recompute = True
 
     def forward(
-        self, source: Tensor | None, previous: Tensor, noise: Noise | None = None
+        self, source: Tensor | None, previous: Tensor, noise: BatchNoise | None = None
     ) -> Tensor:
         """The decoder's states, given each position's previous token. Padding is on the right."""
-        memory = self._encode(source, noise and noise.at(0))
-        return self._decode(previous, memory, noise and noise.at(1), None)
+        memory = self._encode(source, noise.encoder if noise else None)
+        return self._decode(previous, memory, noise.decoder if noise else None, None)
 
     def start(self, source: Tensor | None) -> DecoderState:
         caches = [(Cache(), Cache()) for _ in self.decoder.layers]
@@ -133,7 +135,7 @@ class Transformer(nn.Module):
         state.length += tokens.size(1)
         return product(states[:, -1].contiguous(), self.output_weight)
 
-    def _encode(self, source: Tensor | None, noise: Noise | None) -> Memory | None:
+    def _encode(self, source: Tensor | None, noise: StackNoise | None) -> Memory | None:
         if source is None or self.encoder is None:
             return None
         embedded = (self.source_embedding or self.embedding)(source)
@@ -142,7 +144,11 @@ class Transformer(nn.Module):
         return Memory(self.encoder(embedded, bias, None, noise), bias)
 
     def _decode(
-        self, tokens: Tensor, memory: Memory | None, noise: Noise | None, state: DecoderState | None
+        self,
+        tokens: Tensor,
+        memory: Memory | None,
+        noise: StackNoise | None,
+        state: DecoderState | None,
     ) -> Tensor:
         embedded = self.embedding(tokens)
         length, seen = tokens.size(1), state.length if state else 0

@@ -20,6 +20,8 @@ from preproc.nmt.search.sampling import sample
 BATCH_TOKENS = 8192
 # Subwords. If so short a line does not fit, the settings are to blame, and few lines would.
 ORDINARY_LENGTH = 50
+# Subwords in a source. Decoding time grows with the square of this.
+LONGEST_INPUT = 250
 
 Deliver = Callable[[Request, list[Candidate]], None]
 

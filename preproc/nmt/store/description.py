@@ -19,7 +19,17 @@ from preproc.nmt.store import DESCRIPTION
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline, PipelineFile, read_resource
 
-FORMAT_VERSION = 1
+# Version 2 adds `origin`, `tags`, and keys of [train].
+FORMAT_VERSION = 2
+
+
+class Origin(msgspec.Struct, frozen=True, kw_only=True):
+    """The model that was fine-tuned."""
+
+    # The digest of its weights' file.
+    weights: str
+    # How many ids it had, by language. Later ones are new.
+    ids: dict[str, int]
 
 
 class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,6 +51,9 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
     preprocessing: dict[FileName, str] = {}
     model: ModelSettings
     train: TrainingSettings
+    origin: Origin | None = None
+    # The protected matches that a translation does not copy. Version 1 has no such list.
+    tags: list[str] | None = None
 
     @classmethod
     def read(cls, folder: Path) -> "ModelDescription":

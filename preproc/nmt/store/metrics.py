@@ -19,11 +19,16 @@ Row = Mapping[str, str | float]
 TABLES = {
     "train": "step,epoch,nll,ppl,lr",
     "val": "step,epoch,nll,ppl",
+    "scores": "step,epoch,name,nll,ppl,bleu,chrf",
     "samples": "step,line,source,reference,hypothesis",
     "diagnostics": "step,grad_norm,no_gradient",
     "layers": "step,name,grad_norm,mean_flow,max_flow",
     "parameters": "step,name,grad_norm,status",
 }
+# In the table of scores, the name of the validation sets taken as one.
+ALL_SETS = "all"
+# The last step of a table without rows. A fine-tuned model is validated at step 0.
+NO_STEP = -1
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 # A row stays on one line, and a spreadsheet finds no other cell or row in it.
 SEPARATORS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -46,7 +51,7 @@ def _own_table(folder: Path, table: str) -> Path:
 
 def _trim(path: Path, last_step: int | None) -> int:
     """Cut off a torn last row and any rows after `last_step`. Return the last step left."""
-    size = step = lines = 0
+    size, step, lines = 0, NO_STEP, 0
     with open(path, "r+b") as file:
         while (line := file.readline(MAX_LINE_BYTES)).endswith(b"\n"):
             # A spreadsheet may have saved the file with quotes or other separators.
@@ -78,7 +83,7 @@ class CsvTables:
         self._logged = trim_tables(folder)
 
     def write(self, table: str, step: int, rows: Sequence[Row]) -> None:
-        if not rows or step <= self._logged.get(table, 0):
+        if not rows or step <= self._logged.get(table, NO_STEP):
             return
         with open(_own_table(self._folder, table), "a", encoding="utf-8", newline="") as file:
             text = io.StringIO()
@@ -110,10 +115,11 @@ class MetricsTable:
         if any(None in row.values() for row in self.rows):
             raise DamagedFile(self._path, "a row lacks some cells")
 
-    def column(self, name: str) -> list[float]:
-        self._require(name)
+    def column(self, name: str, blank: str = "") -> list[float]:
+        """`blank` is read in place of an empty cell."""
+        self.require(name)
         try:
-            return [float(row[name]) for row in self.rows]
+            return [float(row[name] or blank) for row in self.rows]
         except ValueError:
             raise DamagedFile(self._path, f"{name!r} holds more than numbers") from None
 
@@ -125,10 +131,10 @@ class MetricsTable:
 
     def latest(self, *columns: str) -> list[dict[str, str]]:
         """The rows of the last step, which must have these columns."""
-        self._require(*columns)
+        self.require(*columns)
         steps = self.steps()
         return [row for row, step in zip(self.rows, steps, strict=True) if step == steps[-1]]
 
-    def _require(self, *columns: str) -> None:
+    def require(self, *columns: str) -> None:
         if missing := [name for name in columns if self.rows and name not in self.rows[0]]:
             raise DamagedFile(self._path, f"its comma-separated header lacks {missing[0]!r}")

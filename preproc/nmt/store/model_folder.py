@@ -1,6 +1,6 @@
 """A model folder: all that is needed to use a model, wherever the folder is moved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,15 +13,16 @@ from preproc.errors import DamagedFile, PreprocError
 from preproc.files.fingerprint import digest_of
 from preproc.files.paths import StrPath
 from preproc.nmt.data.codec import AlreadySegmented, Codec
+from preproc.nmt.data.protected_tokens import ProtectedTokens, tags_among
 from preproc.nmt.models.transformer import Transformer
-from preproc.nmt.store import DESCRIPTION
+from preproc.nmt.store import DESCRIPTION, WEIGHTS
+from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints
 from preproc.nmt.store.description import ModelDescription
+from preproc.nmt.store.scores import Measured
 from preproc.nmt.store.tensor_files import read_tensors, shapes_of, write_tensors
 from preproc.settings import Count
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline
-
-WEIGHTS = "weights.safetensors"
 
 
 class WeightsRecord(msgspec.Struct, frozen=True):
@@ -30,6 +31,8 @@ class WeightsRecord(msgspec.Struct, frozen=True):
     validation_nll: float | None = None
     # `ModelFolder.fingerprint`. Release 0.1.0 stored none.
     fingerprint: str | None = None
+    # BLEU or chrF, if the choice was by that.
+    scores: Measured = {}
 
     def __str__(self) -> str:
         first, last = self.steps[0], self.steps[-1]
@@ -38,8 +41,8 @@ class WeightsRecord(msgspec.Struct, frozen=True):
             if first == last
             else f"the average of {len(self.steps)} checkpoints, updates {first} to {last}"
         )
-        nll = self.validation_nll
-        return origin if nll is None else f"{origin}, with validation nll={nll:.4f}"
+        nll, scores = self.validation_nll, "".join(f" {k}={v:.2f}" for k, v in self.scores.items())
+        return origin if nll is None else f"{origin}, with validation nll={nll:.4f}{scores}"
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,24 @@ class ModelFolder:
         source = None if description.source is None else side(description.source)
         return cls(path, description, source, side(description.target))
 
+    @property
+    def sides(self) -> list[Codec]:
+        return [side for side in (self.source, self.target) if side is not None]
+
+    def without_steps(self) -> "ModelFolder":
+        """The same model, for text that is split into subwords already."""
+        *source, target = (replace(side, preprocessing=AlreadySegmented()) for side in self.sides)
+        return replace(self, source=source[0] if source else None, target=target)
+
+    def tags(self) -> list[str]:
+        """The protected matches that are left to the model, which may drop or translate them."""
+        if self.description.tags is not None or self.source is None:
+            return self.description.tags or []
+        source = ProtectedTokens(self.source)
+        if self.source.dictionary == self.target.dictionary:
+            return sorted(source.learned)  # any may be a tag, for all that joined counts tell
+        return tags_among(source, ProtectedTokens(self.target))
+
     def new_model(self) -> Transformer:
         source, target = (
             self.source and self.source.dictionary.tokens,
@@ -90,28 +111,52 @@ class ModelFolder:
     @property
     def fingerprint(self) -> str:
         """A digest of what the weights depend on, and their shapes do not show."""
-        tokens = (side.dictionary.tokens for side in (self.source, self.target) if side)
+        tokens = (side.dictionary.tokens for side in self.sides)
         return digest_of(self.description.model.heads, *tokens)
 
     def save_weights(self, weights: dict[str, Tensor], record: WeightsRecord) -> None:
         record = msgspec.structs.replace(record, fingerprint=self.fingerprint)
         write_tensors(self.path / WEIGHTS, weights, record)
 
-    def read_weights(self) -> tuple[dict[str, Tensor], WeightsRecord]:
-        if not (self.path / WEIGHTS).exists():
+    def check_has_weights(self, checkpoint: int | None = None) -> None:
+        if checkpoint is not None:
+            Checkpoints(self.path).require(checkpoint)
+        elif not (self.path / WEIGHTS).exists():
             raise PreprocError(f"{self.path} has no {WEIGHTS}; run `preproc train` until it saves")
+
+    def read_weights(self) -> tuple[dict[str, Tensor], WeightsRecord]:
+        self.check_has_weights()
         weights, record = read_tensors(self.path / WEIGHTS, WeightsRecord)
         size = sum(tensor.numel() for tensor in weights.values())
         if size != self.parameter_count or record.fingerprint not in (None, self.fingerprint):
             raise self._misfit()
         return weights, record
 
-    def load_model(self, device: torch.device) -> Transformer:
-        weights, _ = self.read_weights()
-        if not all(tensor.isfinite().all() for tensor in weights.values()):
-            raise DamagedFile(
-                self.path / WEIGHTS, "some weights are not numbers; did training diverge?"
+    def _read_checkpoint(self, step: int) -> dict[str, Tensor]:
+        self.check_has_weights(step)
+        weights, record = read_tensors(
+            Checkpoints(self.path).path(step), CheckpointRecord, "model/"
+        )
+        size, then, now = (
+            sum(map(Tensor.numel, weights.values())),
+            record.conditions,
+            self.description,
+        )
+        if (size, then.data, then.model.heads) != (self.parameter_count, now.data, now.model.heads):
+            raise PreprocError(f"{Checkpoints(self.path).path(step)} is of another model")
+        return weights
+
+    def load_model(self, device: torch.device, checkpoint: int | None = None) -> Transformer:
+        """With the chosen weights, or with those of an update's checkpoint."""
+        if checkpoint is None:
+            weights, path = self.read_weights()[0], self.path / WEIGHTS
+        else:
+            weights, path = (
+                self._read_checkpoint(checkpoint),
+                Checkpoints(self.path).path(checkpoint),
             )
+        if not all(tensor.isfinite().all() for tensor in weights.values()):
+            raise DamagedFile(path, "some weights are not numbers; did training diverge?")
         # Loading a model should not move the caller's random numbers.
         with torch.random.fork_rng([]):
             model = self.new_model()

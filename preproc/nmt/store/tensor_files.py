@@ -19,7 +19,8 @@ from preproc.files.versioned import refuse_newer
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
+# The records of version 2 have BLEU and chrF, a loss scale, and more settings.
+FORMAT_VERSION = 2
 
 
 def shapes_of(tensors: Mapping[str, Tensor]) -> dict[str, tuple[int, ...]]:

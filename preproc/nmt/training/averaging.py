@@ -8,9 +8,10 @@ from torch import Tensor
 from preproc.errors import PreprocError
 from preproc.messages import warn
 from preproc.nmt.memory import is_out_of_memory
-from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.store.checkpoints import Checkpoints, TrainState
+from preproc.nmt.store.metrics import ALL_SETS
 from preproc.nmt.store.model_folder import WeightsRecord
-from preproc.nmt.training.checkpoints import Checkpoints, TrainState
+from preproc.nmt.store.scores import Measured, is_better
 from preproc.nmt.training.validation import Validator
 
 Weights = dict[str, Tensor]
@@ -39,30 +40,31 @@ def _read_candidate(candidate: str, checkpoints: Iterable[Weights]) -> Weights |
 
 
 def choose_weights(
-    model: Transformer,
-    checkpoints: Checkpoints,
-    state: TrainState,
-    average_last: int,
-    validator: Validator,
+    checkpoints: Checkpoints, state: TrainState, validator: Validator, of_last: Measured
 ) -> tuple[Weights, WeightsRecord]:
-    """The last, the best or the averaged checkpoints, by validation NLL. Overwrites the model's.
+    """The last, the best or the averaged checkpoints, by `choose_by`. Overwrites the model's.
 
     Without validation data, it is the average if one was asked for, and else the last.
     """
+    model, metric = validator.model, validator.settings.choose_by
     last = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
-    kept = checkpoints.steps()
-    averaged = [step for step in state.last_validated(average_last) if step in kept]
+    kept, best = checkpoints.steps(), state.best_step(metric)
+    validated = state.last_validated(validator.settings.average_last)
+    averaged = [step for step in validated if step in kept]
     candidates = {"average": averaged} if len(averaged) > 1 else {}
-    if state.best_step in kept and state.best_step != state.step:
-        candidates["best"] = [state.best_step]
+    if best is not None and best in kept and best != state.step:
+        candidates["best"] = [best]
 
-    chosen, kind, steps, lowest = last, "last", [state.step], validator.nll()
+    chosen, kind, steps, top = last, "last", [state.step], of_last
     for candidate, its_steps in candidates.items():
         # Every rank validates, whether or not it could read them, so that none is left waiting.
         stored = (checkpoints.load_weights(step, model) for step in its_steps)
         weights = _read_candidate(candidate, stored) or last
         model.load_state_dict(weights)
-        nll = validator.nll()
-        if weights is not last and (nll < lowest or math.isnan(lowest)):
-            chosen, kind, steps, lowest = weights, candidate, its_steps, nll
-    return chosen, WeightsRecord(kind, steps, lowest if math.isfinite(lowest) else None)
+        validator.ranks.wait_for_all()
+        scores = validator.measure([metric])[ALL_SETS]
+        if weights is not last and (is_better(scores, top, metric) or math.isnan(top["nll"])):
+            chosen, kind, steps, top = weights, candidate, its_steps, scores
+    nll = top["nll"] if math.isfinite(top["nll"]) else None
+    translated = {name: value for name, value in top.items() if name == metric != "nll"}
+    return chosen, WeightsRecord(kind, steps, nll, scores=translated)

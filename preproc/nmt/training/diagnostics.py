@@ -63,11 +63,15 @@ def _ratio(above: float, below: float) -> float:
 
 
 class GradientSurvey:
-    """The gradients of one update, by parameter and layer. Make it before clipping."""
+    """The gradients of one update, by parameter and layer. Make it before clipping.
+
+    Frozen parameters are left out.
+    """
 
     def __init__(self, model: nn.Module) -> None:
         with torch.no_grad():
-            self._gradients = [Gradient.of(*named) for named in model.named_parameters()]
+            named = model.named_parameters()
+            self._gradients = [Gradient.of(name, p) for name, p in named if p.requires_grad]
         self._layers: dict[str, list[Gradient]] = defaultdict(list)
         for gradient in self._gradients:
             self._layers[layer_of(gradient.name)].append(gradient)

@@ -12,7 +12,7 @@ def decays(parameter: Tensor) -> bool:
 
 
 def build_optimizer(model: nn.Module, settings: TrainingSettings) -> torch.optim.AdamW:
-    parameters = list(model.parameters())
+    parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     groups = [
         {"params": [p for p in parameters if decays(p)], "weight_decay": settings.weight_decay},
         {"params": [p for p in parameters if not decays(p)], "weight_decay": 0.0},

@@ -1,15 +1,16 @@
 """The processes of a data-parallel run. Without torchrun there is one, and nothing is sent.
 
-Ranks meet once per update, after their own batches are done. So one rank can split and redo its
-share any number of times, and the others are never left inside a collective call.
+Every rank makes the same calls in the same order, however often it has to redo its own batches.
 """
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeVar, cast
+from itertools import chain
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor, distributed
@@ -21,21 +22,33 @@ T = TypeVar("T")
 
 # Long enough for the first rank to prepare a large corpus. A rank that dies is noticed at once.
 PATIENCE = timedelta(days=1)
+# The most numbers of a gradient that are sent together: 25 MiB, as in torch's own wrapper.
+BUCKET_SIZE = 25 << 18
+
+
+def reason_of(error: Exception) -> str:
+    """NCCL gives its reason after the first line, and torch may add a stack trace in C++."""
+    message = re.split(r"\n(?:Exception raised from|frame #|C\+\+ Captured)", str(error))[0]
+    return " ".join(message.split())
 
 
 @contextmanager
-def _losing_a_rank_explained() -> Iterator[None]:
+def _explained(problem: str = "lost touch with another rank") -> Iterator[None]:
     try:
         yield
-    except RuntimeError as error:
-        reason = str(error).partition("\n")[0]
-        raise PreprocError(f"lost touch with another rank: {reason}") from None
+    except (RuntimeError, ValueError) as error:
+        late = re.search("(?i)timed out", reason := reason_of(error))
+        remedy = "; if a rank is only slow, raise train.rank_timeout" if late else ""
+        raise PreprocError(f"{problem}: {reason}{remedy}") from None
 
 
 @dataclass(frozen=True)
 class Ranks:
     index: int = 0
     count: int = 1
+    # The groups with the short timeout: for what is on the host, and for gradients.
+    host_group: Any = None
+    device_group: Any = None
 
     @property
     def is_first(self) -> bool:
@@ -45,9 +58,19 @@ class Ranks:
     def share(self, rows: Integers) -> Integers:
         return rows[self.index :: self.count]
 
+    def share_batches(self, batches: Sequence[Integers]) -> list[Integers]:
+        """Whole batches. Those that do not go round are split, so that few ranks stay idle."""
+        whole = len(batches) - len(batches) % self.count
+        parts = self.count // max(1, len(batches) - whole)
+        pieces = (batch[part::parts] for batch in batches[whole:] for part in range(parts))
+        own = [*chain(batches[:whole], pieces)][self.index :: self.count]
+        return [batch for batch in own if len(batch)]
+
     def total(self, numbers: Sequence[float]) -> list[float]:
         summed = torch.tensor(numbers, dtype=torch.float64)
-        self._add_up(summed)
+        if self.count > 1:
+            with _explained():
+                distributed.all_reduce(summed, group=self.host_group)
         return summed.tolist()
 
     def gather(self, number: int) -> list[int]:
@@ -55,47 +78,67 @@ class Ranks:
         own = [number if index == self.index else 0 for index in range(self.count)]
         return [int(value) for value in self.total(own)]
 
-    def total_gradients(self, parameters: Sequence[Tensor]) -> None:
-        """Sum the gradients over the ranks. One that no rank has stays missing."""
-        if self.count == 1:
-            return
-        holders = self.total([parameter.grad is not None for parameter in parameters])
-        reached = [parameter for parameter, held in zip(parameters, holders, strict=True) if held]
-        if not reached:
-            return
-        flat = torch.cat(
-            [(torch.zeros_like(p) if p.grad is None else p.grad).flatten() for p in reached]
-        )
-        self._add_up(flat)
-        for parameter, part in zip(
-            reached, torch.split(flat, [p.numel() for p in reached]), strict=True
-        ):
-            parameter.grad = part.view_as(parameter)
+    def unshare(self, own: list[T]) -> list[T]:
+        """From each rank's results for its `share` of the rows to the results for all, in order."""
+        shares: list[Any] = [own] * self.count
+        if self.count > 1:
+            with _explained():
+                distributed.all_gather_object(shares, own, group=self.host_group)
+        rows = range(sum(map(len, shares)))
+        return [shares[row % self.count][row // self.count] for row in rows]
+
+    def start_sum(self, tensor: Tensor) -> Callable[[], None]:
+        """Add the tensor up in the background. The function that is returned waits for that."""
+        with _explained():
+            work = distributed.all_reduce(tensor, group=self.device_group, async_op=True)
+
+        def wait() -> None:
+            with _explained():
+                work.wait()
+
+        return wait
 
     def from_first(self, work: Callable[[], T]) -> T:
-        """Do the work on the first rank, and give every rank its result."""
+        """Do the work on the first rank, however long it takes, and give every rank its result."""
         result = [work() if self.is_first else None]
         if self.count > 1:
-            with _losing_a_rank_explained():
-                distributed.broadcast_object_list(result, device=torch.device("cpu"))
+            with _explained():
+                distributed.broadcast_object_list(result)
         return cast(T, result[0])
 
-    def _add_up(self, tensor: Tensor) -> None:
+    def wait_for_all(self) -> None:
+        """After work that may take one rank much longer than another, such as reading the data."""
         if self.count > 1:
-            with _losing_a_rank_explained():
-                distributed.all_reduce(tensor)
+            with _explained():
+                distributed.all_reduce(torch.zeros(1))
 
 
 @contextmanager
-def join_ranks(device: torch.device) -> Iterator[Ranks]:
+def join_ranks(device: torch.device, timeout: float) -> Iterator[Ranks]:
+    """`timeout` is how many seconds a rank waits for the others once training runs."""
     if device.type == "cuda":
         torch.cuda.set_device(device)
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
         yield Ranks()
         return
-    backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-    distributed.init_process_group(backend, timeout=PATIENCE)
+    if device.type == "mps":
+        raise PreprocError("several ranks cannot share an MPS device; start one, without torchrun")
+    with _explained("cannot join the other ranks"):
+        distributed.init_process_group("gloo", timeout=PATIENCE)
     try:
-        yield Ranks(distributed.get_rank(), distributed.get_world_size())
+        with _explained("cannot join the other ranks"):
+            ranks = _with_short_timeout(device, timedelta(seconds=timeout))
+        yield ranks
     finally:
         distributed.destroy_process_group()
+
+
+def _with_short_timeout(device: torch.device, timeout: timedelta) -> Ranks:
+    host_group = device_group = distributed.new_group(backend="gloo", timeout=timeout)
+    if device.type == "cuda":
+        device_group = distributed.new_group(backend="nccl", timeout=timeout)
+        # NCCL takes its memory at a first sum. Now, torch's cache has not filled the GPU, and a
+        # failure costs no hours of preparation.
+        distributed.all_reduce(torch.zeros(BUCKET_SIZE, device=device), group=device_group)
+        torch.cuda.synchronize(device)
+    return Ranks(distributed.get_rank(), distributed.get_world_size(), host_group, device_group)

@@ -3,12 +3,14 @@
 import msgspec
 
 from preproc.errors import PreprocError
-from preproc.nmt.settings import TrainingSettings
-from preproc.nmt.training.checkpoints import RunConditions
+from preproc.nmt.settings import NOT_SHAPE, TrainingSettings
+from preproc.nmt.store.checkpoints import RunConditions
 
-NOT_SHAPE = {"dropout", "attention_dropout"}
 # Settings that leave every update as it was.
-BOOKKEEPING = {"max_updates", "patience", "save_every", "keep_last", "average_last", "sinks"}
+BOOKKEEPING = {
+    *("max_updates", "patience", "save_every", "keep_last", "average_last", "sinks"),
+    *("init_from", "rank_timeout"),
+}
 
 
 def _changes(before: msgspec.Struct, now: msgspec.Struct, table: str) -> dict[str, str]:
@@ -21,6 +23,8 @@ def refuse_mismatch(before: RunConditions, now: RunConditions, folder: object) -
     reasons = [change for key, change in shape.items() if key not in NOT_SHAPE]
     if reasons:
         problem = f"the model's shape has changed ({'; '.join(reasons)})"
+    elif before.origin != now.origin:
+        problem = "train.init_from does not have the weights that the run began with"
     elif before.data != now.data:
         names = sorted({name for name, _ in before.data.items() ^ now.data.items()})
         problem = f"the data has changed ({', '.join(names)})"
@@ -39,11 +43,13 @@ def changed_settings(before: RunConditions, now: RunConditions) -> list[str]:
     return [change for key, change in changes.items() if key not in BOOKKEEPING]
 
 
-def update_size(settings: TrainingSettings) -> int:
-    return settings.update_tokens or settings.batch_tokens
+def keeping_order(before: TrainingSettings, now: TrainingSettings) -> TrainingSettings:
+    """A run goes on making its updates as it began to, whatever the default has become."""
+    return msgspec.structs.replace(now, whole_batches=before.whole_batches)
 
 
 def same_order(before: TrainingSettings, now: TrainingSettings) -> bool:
     """Whether a position in an epoch means the same under both."""
-    orders = {(update_size(one), one.seed, *one.sampling_rates.items()) for one in (before, now)}
-    return len(orders) == 1
+    return (
+        len({(one.batching, one.seed, *one.sampling_rates.items()) for one in (before, now)}) == 1
+    )

@@ -3,11 +3,13 @@
 import shutil
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
 import torch
 
+from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import dictionary_path
 from preproc.errors import PreprocError
 from preproc.files.confined import own_file, own_folder
@@ -18,19 +20,25 @@ from preproc.files.versioned import write_json
 from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.data.data_bin import DataBin, split_of
+from preproc.nmt.data.protected_tokens import ProtectedTokens, tags_among
 from preproc.nmt.devices import seeded
+from preproc.nmt.inference.eval_set import binarized_text, raw_text
 from preproc.nmt.memory import check_trainable, managed_memory, shortage_explained
 from preproc.nmt.settings import ModelSettings, TrainingSettings
-from preproc.nmt.store import DESCRIPTION
-from preproc.nmt.store.description import ModelDescription, preprocessing_digests
-from preproc.nmt.store.metrics import trim_tables
-from preproc.nmt.store.model_folder import WEIGHTS, ModelFolder
-from preproc.nmt.training.checkpoints import CheckpointRecord, Checkpoints, RunConditions
+from preproc.nmt.store import DESCRIPTION, WEIGHTS
+from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints, RunConditions
+from preproc.nmt.store.description import ModelDescription, Origin, preprocessing_digests
+from preproc.nmt.store.metrics import NO_STEP, trim_tables
+from preproc.nmt.store.model_folder import ModelFolder
+from preproc.nmt.training.fine_tuning import inherit_weights, origin_of
+from preproc.nmt.training.precision import choose_precision
 from preproc.nmt.training.ranks import Ranks
-from preproc.nmt.training.resuming import changed_settings, refuse_mismatch
+from preproc.nmt.training.resuming import changed_settings, keeping_order, refuse_mismatch
 from preproc.nmt.training.trainer import Trainer, TrainingData
+from preproc.nmt.training.validation import ValidationData
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline
+from preproc.workdir import WorkFolder
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,10 @@ class TrainingJob:
     train: TrainingSettings
     # None if the data came without it.
     preprocessing: Pipeline | None
+    # The work folder that has the data's raw text.
+    prepared: WorkFolder | None
+    # The model to fine-tune.
+    base: ModelFolder | None
     redraw: Callable[[int], Corpus] | None
     device: torch.device
     ranks: Ranks
@@ -56,34 +68,61 @@ def run_job(job: TrainingJob) -> None:
         if ranks.is_first:
             stack.enter_context(lock_folder(job.folder))
         last = ranks.from_first(Checkpoints(job.folder).newest_sound)
+        if last is not None:
+            job = replace(job, train=keeping_order(last.conditions.train, job.train))
         train, valid = ranks.from_first(lambda: _choose_splits(job, last))
-        data = _read_data(job, train, valid)
+        corpus, redraw = _read_training_data(job, train)
+        held_out = {split: found for split in valid if (found := job.data.read(split))}
+        if job.train.translation_metrics and not held_out:
+            key = "valid_metrics" if job.train.choose_by == "nll" else "choose_by"
+            raise PreprocError(f"train.{key} needs validation data, and {job.data.folder} has none")
+        origin = ranks.from_first(lambda: origin_of(job.base, job.data) if job.base else None)
         conditions = RunConditions(
             model=job.model,
             train=job.train,
             data=ranks.from_first(lambda: job.data.digests([*train, *valid])),
             max_memory=job.max_memory,
+            origin=origin.weights if origin else None,
         )
-        ranks.from_first(lambda: _take_over_folder(job, conditions, last))
+        ranks.from_first(lambda: _take_over_folder(job, conditions, last, origin))
+        ranks.from_first(lambda: _record_tags(job, train))
         folder = ModelFolder.open(job.folder)
         if ranks.is_first and (code := folder.target.preprocessing.own_code):
             note(f"the model's steps run {code}, so using it will take --trust-code")
+        data = TrainingData(corpus, _validation_data(job, folder, held_out), redraw)
         # Samples skip the user's inverses: one that fails on early output must not end the run.
         folder.target.preprocessing.skip_own_code()
         stack.enter_context(seeded(job.train.seed, job.deterministic))
-        check_trainable(job.model, size := folder.parameter_count, job.device)
-        model = folder.new_model().to(job.device)
+        check_trainable(job.model, folder.parameter_count, job.device)
+        model = folder.new_model()
+        if job.base and last is None:
+            inherit_weights(model, job.base)
         if job.train.gradient_checkpointing:
             model.recompute_layers()
         if ranks.is_first:
-            note(f"training {size:,} parameters on {len(data.train):,} lines, on {job.device}")
-            if data.valid is None:
-                warn("there is no validation data, so no best checkpoint and no early stopping")
-        trainer = Trainer(model, data, folder, conditions, ranks)
+            _announce(job, folder, data)
+        trainer = Trainer(model.to(job.device), data, folder, conditions, ranks)
         if last is not None:
             trainer.resume(last.state.step)
         with managed_memory(job.max_memory, job.device):
             trainer.run()
+
+
+def _announce(job: TrainingJob, folder: ModelFolder, data: TrainingData) -> None:
+    if job.base:
+        new = {
+            len(own.dictionary) - len(old.dictionary)
+            for own, old in zip(folder.sides, job.base.sides, strict=True)
+        }
+        added = f", with up to {max(new):,} new ids" if max(new) else ""
+        note(f"fine-tuning {job.base.path}{added}")
+    precision = choose_precision(job.train.precision, job.device)
+    note(
+        f"training {folder.parameter_count:,} parameters on {len(data.train):,} lines, "
+        f"on {job.device} in {precision}"
+    )
+    if not data.valid.corpora:
+        warn("there is no validation data, so no best checkpoint and no early stopping")
 
 
 def _choose_splits(job: TrainingJob, last: CheckpointRecord | None) -> tuple[list[str], list[str]]:
@@ -110,24 +149,63 @@ def _choose_splits(job: TrainingJob, last: CheckpointRecord | None) -> tuple[lis
     return train, valid
 
 
-def _read_data(job: TrainingJob, train: list[str], valid: list[str]) -> TrainingData:
-    parts = {split: corpus for split in train if (corpus := job.data.read(split))}
+def _read_training_data(
+    job: TrainingJob, splits: list[str]
+) -> tuple[Corpus, Callable[[int], Corpus] | None]:
+    parts = {split: corpus for split in splits if (corpus := job.data.read(split))}
     if not parts:
         raise job.data.lacks("train")
-    held_out = [*filter(None, map(job.data.read, valid))]
     redraw = job.redraw
     if redraw and job.ranks.is_first and (fixed := [split for split in parts if split != "train"]):
         key = min(job.train.sampling_rates)
         warn(f"train.{key} leaves {', '.join(fixed)} as binarized, for lack of the text")
-    return TrainingData(
+    return (
         Corpus.joined([*parts.values()]),
-        Corpus.joined(held_out) if held_out else None,
         redraw and (lambda epoch: Corpus.joined([*(parts | {"train": redraw(epoch)}).values()])),
     )
 
 
+def _validation_data(
+    job: TrainingJob, folder: ModelFolder, corpora: dict[str, Corpus]
+) -> ValidationData:
+    """BLEU and chrF are those of `evaluate`. Without raw text, they are of tokenized text."""
+    if not job.train.translation_metrics:
+        return ValidationData(corpora, {}, folder)
+    work = job.prepared
+    # The user's own code may fail on early output, and must not end the run.
+    if (
+        work
+        and {*corpora} <= {*work.splits}
+        and folder.target.takes_raw_text
+        and not folder.target.preprocessing.own_code
+    ):
+        return ValidationData(corpora, {it: raw_text(folder, work, it) for it in corpora}, folder)
+    if job.ranks.is_first:
+        note("validation scores tokenized text, so its BLEU and chrF are not those of plain text")
+    bare = folder.without_steps()
+    return ValidationData(corpora, {it: binarized_text(bare, job.data, it) for it in corpora}, bare)
+
+
+def _record_tags(job: TrainingJob, splits: list[str]) -> None:
+    """Tell `translate` which protected matches the training text does not copy."""
+    folder = ModelFolder.open(job.folder)
+    if folder.source is None or not folder.target.preprocessing.description.protected:
+        return
+    prefixes = [*filter(None, map(job.data.prefixes, splits))]
+    source, target = (
+        ProtectedTokens.counted(side, (IndexedDataset(each[at]) for each in prefixes))
+        for at, side in enumerate(folder.sides)
+    )
+    inherited = {*job.base.tags()} - {*target.learned} if job.base else set()
+    tags = sorted({*tags_among(source, target), *inherited})
+    write_json(job.folder / DESCRIPTION, msgspec.structs.replace(folder.description, tags=tags))
+
+
 def _take_over_folder(
-    job: TrainingJob, conditions: RunConditions, last: CheckpointRecord | None
+    job: TrainingJob,
+    conditions: RunConditions,
+    last: CheckpointRecord | None,
+    origin: Origin | None,
 ) -> None:
     """Set the folder up to go on from `last`. A refused run leaves the folder as it was."""
     stored, before = job.folder / pipeline.FOLDER, _last_description(job.folder)
@@ -144,10 +222,10 @@ def _take_over_folder(
     else:
         # A resumed run keeps its preprocessing, though the data may come without it this time.
         shutil.rmtree(own_folder(stored))
-    logged_until = 0 if last is None else last.state.step
+    logged_until = NO_STEP if last is None else last.state.step
     if before is not None and _repeats(before, conditions):
         # No attempt gets further without saving a checkpoint.
-        logged_until += before.train.save_every
+        logged_until = max(logged_until, 0) + before.train.save_every
     trim_tables(job.folder, logged_until)
     for name in job.data.names:
         dictionary = job.data.dictionary(name).read_bytes()
@@ -168,6 +246,7 @@ def _take_over_folder(
         preprocessing=preprocessing_digests(job.folder) if stored.exists() else {},
         model=job.model,
         train=job.train,
+        origin=origin,
     )
     write_json(job.folder / DESCRIPTION, description)
 
@@ -194,4 +273,5 @@ def _last_description(folder: Path) -> ModelDescription | None:
 def _repeats(last: ModelDescription, now: RunConditions) -> bool:
     """Whether the updates that were logged after the checkpoint will come out the same again."""
     before = RunConditions(model=last.model, train=last.train, data=last.data, max_memory=None)
-    return before.data == now.data and not changed_settings(before, now)
+    origin = last.origin.weights if last.origin else None
+    return (before.data, origin) == (now.data, now.origin) and not changed_settings(before, now)

@@ -10,29 +10,32 @@ from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus, Integers, plan_epoch
 from preproc.nmt.memory import Splitter
 from preproc.nmt.models.transformer import Transformer
-from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord
-from preproc.nmt.training.averaging import choose_weights
-from preproc.nmt.training.checkpoints import (
+from preproc.nmt.store.checkpoints import (
     Checkpoint,
     CheckpointRecord,
     Checkpoints,
     RunConditions,
     TrainState,
 )
-from preproc.nmt.training.gradients import Accumulator
+from preproc.nmt.store.metrics import ALL_SETS
+from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord
+from preproc.nmt.store.scores import NAMES, Measured, is_better
+from preproc.nmt.training.averaging import choose_weights
+from preproc.nmt.training.fine_tuning import Freezer
+from preproc.nmt.training.gradients import Accumulator, Update
 from preproc.nmt.training.interrupts import Interrupt, deferred_interrupts
 from preproc.nmt.training.optimizer import learning_rate
 from preproc.nmt.training.ranks import Ranks
-from preproc.nmt.training.resuming import changed_settings, same_order, update_size
+from preproc.nmt.training.resuming import changed_settings, same_order
 from preproc.nmt.training.sinks import Sinks
 from preproc.nmt.training.updates import Updater
-from preproc.nmt.training.validation import Validator
+from preproc.nmt.training.validation import ValidationData, Validator
 from preproc.progress import Progress
 
 
 class TrainingData(NamedTuple):
     train: Corpus
-    valid: Corpus | None
+    valid: ValidationData
     # With subword sampling: from an epoch to that epoch's training data.
     redraw: Callable[[int], Corpus] | None
 
@@ -55,11 +58,23 @@ class Trainer:
         self._checkpoints = Checkpoints(folder.path)
         self._splitter = Splitter(self._settings.batch_tokens)
         self._sinks = Sinks()
+        # First, since only what is not frozen gets a place in the optimizer and in the ranks' sum.
+        self._freezer = Freezer(model, folder, self._settings.freeze)
         accumulator = Accumulator(model, self._settings, self._splitter, ranks)
-        self._updater = Updater(accumulator, self._sinks)
-        self._validator = Validator(model, data.valid, folder, self._splitter, ranks, self._sinks)
+        self._updater = Updater(accumulator, self._freezer, self._sinks)
+        self._validator = Validator(
+            model=model,
+            data=data.valid,
+            folder=folder,
+            settings=self._settings,
+            splitter=self._splitter,
+            ranks=ranks,
+            sinks=self._sinks,
+        )
         self._state = TrainState()
-        self._saved_step = 0
+        self._saved_step: int | None = None
+        # The step and the scores of this process's last validation.
+        self._validated: tuple[int, Measured] | None = None
 
     def resume(self, step: int) -> None:
         record = self._checkpoints.restore(step, self._model, self._updater.optimizer)
@@ -83,6 +98,12 @@ class Trainer:
         with deferred_interrupts() as interrupt, closing(self._sinks):
             if self._ranks.is_first:
                 self._sinks.open(self._folder.path, state.step, self._settings.sinks)
+            self._freezer.remember_rows()
+            self._ranks.wait_for_all()
+            if self._settings.init_from and state.step == 0:
+                # To compare with. It is no candidate, and does not count for patience.
+                initial = self._validate(epoch=0)
+                state.initial = initial if math.isfinite(initial["nll"]) else None
             self._train(interrupt)
             self._save()
             if not self._reason_to_stop():
@@ -92,20 +113,22 @@ class Trainer:
             self._finish()
 
     def _reason_to_stop(self) -> str | None:
-        settings, state = self._settings, self._state
+        settings, state, metric = self._settings, self._state, self._settings.choose_by
         if state.epoch > settings.epochs:
             return f"epoch {settings.epochs} was the last"
-        if settings.patience and state.stale_validations >= settings.patience:
-            return f"no better validation NLL since update {state.best_step}"
-        if settings.max_updates and state.step >= settings.max_updates:
+        if settings.patience and state.stale_validations(metric) >= settings.patience:
+            return f"no better validation {NAMES[metric]} since update {state.best_step(metric)}"
+        if settings.max_updates is not None and state.step >= settings.max_updates:
             return f"the limit is {settings.max_updates} updates"
         return None
 
-    def _plan(self) -> tuple[Corpus, list[Integers], int]:
+    def _plan(self) -> tuple[Corpus, list[list[Integers]], int]:
         """This epoch's data and updates, and the step at which the last epoch will end."""
         settings, state = self._settings, self._state
         corpus = self._data.redraw(state.epoch) if self._data.redraw else self._data.train
-        plan = plan_epoch(corpus.sizes, update_size(settings), settings.seed, state.epoch)
+        budget, count = settings.batching
+        plan = plan_epoch(corpus.sizes, budget, seed=settings.seed, epoch=state.epoch, count=count)
+        self._ranks.wait_for_all()
         epochs_left = settings.epochs - state.epoch + 1
         return corpus, plan, state.step - state.position + epochs_left * len(plan)
 
@@ -121,8 +144,13 @@ class Trainer:
             while True:
                 state.step += 1
                 rate = learning_rate(settings, state.step, last_step)
-                status = self._updater.update(corpus, plan[state.position], rate, state)
-                bar.update(1, status)
+                update, *upcoming = (
+                    Update(step, corpus, batches)
+                    for step, batches in enumerate(
+                        plan[state.position : state.position + 2], state.step
+                    )
+                )
+                bar.update(1, self._updater.update(update, next(iter(upcoming), None), rate, state))
                 self._after_update(len(plan))
                 # Every rank must stop at the same update, whichever of them got the signal.
                 number = max(self._ranks.gather(interrupt.number))
@@ -140,12 +168,15 @@ class Trainer:
         every = settings.validate_every
         validates = state.step % every == 0 if every else epoch_ends
         if validates:
-            nll = self._validator.validate(state.step, state.epoch, settings.samples)
-            state.validations.append((state.step, nll if math.isfinite(nll) else None))
+            state.add_validation(self._validate(state.epoch))
         if epoch_ends:
             state.epoch, state.position = state.epoch + 1, 0
         if validates or state.step % settings.save_every == 0:
             self._save()
+
+    def _validate(self, epoch: int) -> Measured:
+        self._validated = self._state.step, self._validator.validate(self._state.step, epoch)
+        return self._validated[1]
 
     def _save(self) -> None:
         state = self._state
@@ -158,7 +189,7 @@ class Trainer:
             record = CheckpointRecord(state, self._conditions, budgets)
             self._checkpoints.save(Checkpoint.of(self._model, self._updater.optimizer, record))
             # So that the folder translates while the run goes on, and after a kill.
-            if state.best_step in (None, state.step):
+            if state.best_step(self._settings.choose_by) in (None, state.step):
                 chosen = WeightsRecord("best so far", [state.step])
                 self._folder.save_weights(self._model.state_dict(), chosen)
 
@@ -168,22 +199,32 @@ class Trainer:
         state = self._state
         # It is saved, and the checkpoints that are compared need its room.
         self._updater.optimizer.state.clear()
-        if state.last_validated(1) != [state.step]:
+        metric = self._settings.choose_by
+        if self._validated and self._validated[0] == state.step:
+            of_last = self._validated[1]
+        elif state.last_validated(1) == [state.step]:
+            of_last = self._validator.measure([metric])[ALL_SETS]
+        else:
             # Off the schedule, so it counts for neither patience nor averaging: a stop must leave
             # no trace in a run that is resumed.
-            epoch = state.epoch - (state.position == 0)
-            self._validator.validate(state.step, epoch, self._settings.samples)
-        weights, chosen = choose_weights(
-            self._model, self._checkpoints, state, self._settings.average_last, self._validator
-        )
+            of_last = self._validate(state.epoch - (state.position == 0))
+        weights, chosen = choose_weights(self._checkpoints, state, self._validator, of_last)
         # Weights can be finite, and yet so large that no prediction is.
-        unscored = self._data.valid is not None and chosen.validation_nll is None
+        unscored = self._data.valid.corpora and chosen.validation_nll is None
         if unscored or not all(tensor.isfinite().all() for tensor in weights.values()):
             raise PreprocError(
                 "the run has diverged; lower train.learning_rate, and train in another --workdir"
             )
         self._ranks.from_first(lambda: self._folder.save_weights(weights, chosen))
         self._say(f"{self._folder.path} now holds {chosen}")
+        if state.initial and chosen.validation_nll is not None and self._ranks.is_first:
+            reached: Measured = {"nll": chosen.validation_nll, **chosen.scores}
+            if is_better(state.initial, reached, metric):
+                warn(
+                    f"the validation {NAMES[metric]} was better before fine-tuning, at "
+                    f"{state.initial[metric]:.4g}; lower train.learning_rate, or validate on text "
+                    "like the new corpora"
+                )
 
     def _say(self, message: str) -> None:
         if self._ranks.is_first:

@@ -6,14 +6,15 @@ import torch
 
 from preproc.errors import PreprocError
 from preproc.messages import warn
-from preproc.nmt.data.batches import Corpus, Integers
 from preproc.nmt.likelihood import perplexity
 from preproc.nmt.memory import MIB, peak_memory
+from preproc.nmt.store.checkpoints import TrainState
 from preproc.nmt.store.metrics import Row
-from preproc.nmt.training.checkpoints import TrainState
 from preproc.nmt.training.diagnostics import GradientSurvey, Stopwatch, adam_moments
-from preproc.nmt.training.gradients import Accumulator
+from preproc.nmt.training.fine_tuning import Freezer
+from preproc.nmt.training.gradients import Accumulator, Update
 from preproc.nmt.training.optimizer import build_optimizer
+from preproc.nmt.training.precision import loss_scales
 from preproc.nmt.training.sinks import Sinks
 
 # Skipped updates leave the weights as they are, so a long row of them will never end.
@@ -21,8 +22,8 @@ MAX_SKIPPED_IN_A_ROW = 100
 
 
 class Updater:
-    def __init__(self, accumulator: Accumulator, sinks: Sinks) -> None:
-        self._accumulator, self._sinks = accumulator, sinks
+    def __init__(self, accumulator: Accumulator, freezer: Freezer, sinks: Sinks) -> None:
+        self._accumulator, self._freezer, self._sinks = accumulator, freezer, sinks
         self._model, self._parameters = accumulator.model, accumulator.parameters
         self._settings, self._splitter = accumulator.settings, accumulator.splitter
         self._ranks = accumulator.ranks
@@ -30,15 +31,23 @@ class Updater:
         self._skipped_in_a_row = 0
         self._unreached: list[str] = []
 
-    def update(self, corpus: Corpus, rows: Integers, rate: float, state: TrainState) -> str:
-        """Do update `state.step`, and return its line for the progress bar."""
+    def update(
+        self, update: Update, upcoming: Update | None, rate: float, state: TrainState
+    ) -> str:
+        """Do the update, and return its line for the progress bar."""
         step, every = state.step, self._settings.diagnostics_every
         diagnoses = bool(every) and (step == 1 or step % every == 0)
         stopwatch = Stopwatch(self._model.device)
-        totals = self._accumulator.accumulate(corpus, rows, step, with_entropy=diagnoses)
-        gradients = [p.grad for p in self._parameters if p.grad is not None]
-        norm = torch.nn.utils.get_total_norm(gradients)
-        finite = math.isfinite(totals.loss + float(norm))
+        for scale in loss_scales(self._accumulator.precision, state):
+            totals = self._accumulator.accumulate(
+                update, upcoming=upcoming, loss_scale=scale, with_entropy=diagnoses
+            )
+            self._freezer.clear_gradients()
+            gradients = [p.grad for p in self._parameters if p.grad is not None]
+            norm = torch.nn.utils.get_total_norm(gradients)
+            finite = math.isfinite(totals.loss + float(norm))
+            if finite or not math.isfinite(totals.loss):
+                break
         survey = GradientSurvey(self._model) if diagnoses and self._ranks.is_first else None
         if finite:
             self._apply(rate, norm)
@@ -77,6 +86,7 @@ class Updater:
         for group in self.optimizer.param_groups:
             group["lr"] = rate
         self.optimizer.step()
+        self._freezer.restore_rows()
 
     def _skip(self, state: TrainState) -> None:
         state.skipped += 1

@@ -1,31 +1,37 @@
 """Planning the dictionaries of data-bin/."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from preproc import messages
 from preproc.dataset.layout import read_dictionary
 from preproc.errors import PreprocError, check_known
+from preproc.files.fingerprint import digest_of
 from preproc.files.reader import parse_file
+from preproc.recipe.inheritance import Inheritance
 from preproc.recipe.plan.annotations import stream_counts
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.recipe.schema import BinarizeSettings
 from preproc.steps.bound import BoundStep
 from preproc.text.lines import join_lines
-from preproc.text.transform import fuse
+from preproc.text.transform import TransformSpec, fuse
 from preproc.text.vocabulary.counts import parse_counts
 from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
 
 Languages = Sequence[str]
 
 
-def plan_dictionaries(plan: Plan, settings: BinarizeSettings, version: int) -> None:
+def plan_dictionaries(
+    plan: Plan, settings: BinarizeSettings, version: int, inheritance: Inheritance | None
+) -> None:
     languages = plan.languages
     check_known(settings.dictionaries, languages, "language")
     if settings.joined_dictionary and len(set(settings.dictionaries.values())) > 1:
         raise PreprocError("a joined dictionary is one file, but `dictionaries` names two")
-    for group in [languages] if settings.joined_dictionary else [(each,) for each in languages]:
+    inherited = _plan_inherited(plan, settings, inheritance) if inheritance else ()
+    own = (*(name for name in languages if name not in inherited),)
+    for group in [own] if settings.joined_dictionary and own else [(each,) for each in own]:
         if paths := [path for name, path in settings.dictionaries.items() if name in group]:
             _plan_copy(plan, paths[0], group)
         elif settings.ids != "counted":
@@ -35,7 +41,7 @@ def plan_dictionaries(plan: Plan, settings: BinarizeSettings, version: int) -> N
             may_lack = bool(plan.protected) or any(step.makes_subwords for step in steps)
             _plan_counted(plan, settings, group, adds_unseen=version > 1 and may_lack)
     for name in dict.fromkeys(name for each in plan.splits.values() for name in each.binarized):
-        if name not in languages:
+        if name not in (*languages, *inherited):
             _plan_stream(plan, name)
 
 
@@ -62,6 +68,69 @@ def _plan_copy(plan: Plan, path: Path, group: Languages) -> None:
     _plan(plan, group, lambda _: given, inputs=[path], key="copy")
 
 
+def _plan_inherited(plan: Plan, settings: BinarizeSettings, inheritance: Inheritance) -> Languages:
+    """The dictionaries of a fine-tuned model. Return their names."""
+    parent, names = inheritance.parent, (*inheritance.parent.dictionaries,)
+    for name, known in parent.dictionaries.items():
+        if (path := settings.dictionaries.get(name)) and not _begins(known, read_dictionary(path)):
+            raise PreprocError(f"dictionaries.{name} is not that of {parent.folder}; take it out")
+        if settings.ids != "counted" and not _has_own_ids(plan, inheritance, name, settings.ids):
+            raise parent.contradiction("ids", settings.ids, "counted")
+    for group in [names] if parent.is_joined else [(each,) for each in names]:
+        _plan_extended(plan, settings, inheritance, group)
+    return names
+
+
+def _begins(longer: Dictionary, shorter: Dictionary) -> bool:
+    return longer.tokens[: len(shorter)] == shorter.tokens
+
+
+def _has_own_ids(plan: Plan, inheritance: Inheritance, name: str, kind: str) -> bool:
+    stored, known = inheritance.parent.pipeline, inheritance.parent.dictionaries[name]
+    return stored is not None and any(
+        _begins(
+            known, bound.step.own_ids(plan.context([name]).with_files(bound.files, stored.read), {})
+        )
+        for bound in stored.description.steps.get(name, ())
+        if bound.step.kind == kind
+    )
+
+
+def _plan_extended(
+    plan: Plan, settings: BinarizeSettings, inheritance: Inheritance, group: Languages
+) -> None:
+    """New terms and symbols get ids, and so do the tokens of the new text that would be <unk>."""
+    known, train = inheritance.parent.dictionaries[group[0]], plan.splits["train"]
+    texts = plan.to_count(settings.learn_from, group)
+    limits = settings.threshold, settings.size or -1
+    terms = sorted({*plan.protected.terms} - {*inheritance.parent.protected.terms})
+    steps = {name: _steps_for_terms(train.steps.get(name, [])) for name in group}
+    inherited = inheritance.inherited.values()
+    symbols = [each for it in inherited if it.bound.keys() & group for each in it.new_symbols]
+
+    def make(context: TaskContext) -> Dictionary:
+        required = [*symbols]
+        for name in steps.keys() & plan.languages:
+            required += _tokens_of(terms, plan.specs(steps[name], name), context)
+        return known.extended(context.word_counts(texts).items(), required, *limits)
+
+    files = dict.fromkeys(path for side in steps.values() for path in plan.learned_by(side))
+    keys = [plan.cache_keys(side, name) for name, side in steps.items()]
+    key = digest_of(known.to_bytes()), limits, terms, symbols, plan.protected, keys
+    _plan(plan, group, make, inputs=[*texts, *files], key=key)
+
+
+def _steps_for_terms(steps: Iterable[BoundStep]) -> list[BoundStep]:
+    """The user's own code is meant for sentences, and leaves the terms as they are."""
+    return [bound for bound in steps if not bound.step.own_code]
+
+
+def _tokens_of(terms: Sequence[str], specs: list[TransformSpec], context: TaskContext) -> list[str]:
+    if not terms:
+        return []
+    return fuse(specs, context.options.native)(join_lines(terms), 0).decode().split()
+
+
 def _plan_stream(plan: Plan, name: str) -> None:
     if not (stream := plan.splits["train"].streams.get(name)):
         raise PreprocError(f"{name} needs a dictionary, so its step must apply to train too")
@@ -79,10 +148,8 @@ def _plan_counted(
     """With `adds_unseen`, subwords and protected terms that the text lacks get ids too."""
     texts = plan.to_count(settings.learn_from, group)
     threshold, size = limits = settings.threshold, settings.size or -1
-    terms = join_lines(plan.protected.terms) if adds_unseen else b""
-    # The user's own code is meant for sentences, and leaves the terms as they are.
     steps = {
-        name: [bound for bound in plan.splits["train"].steps[name] if not bound.step.own_code]
+        name: _steps_for_terms(plan.splits["train"].steps[name])
         for name in (group if adds_unseen else ())
     }
 
@@ -94,9 +161,7 @@ def _plan_counted(
                 lexicon = bound.step.lexicon(plan.step_context(bound, name))
                 holds_whitespace |= lexicon.holds_whitespace
                 required += lexicon.tokens if limits == (0, -1) else ()
-            if terms:
-                apply = fuse(plan.specs(side, name), context.options.native)
-                required += apply(terms, 0).decode().split()
+            required += _tokens_of(plan.protected.terms, plan.specs(side, name), context)
         counts = context.word_counts(texts).items()
         lexicon = Lexicon(required, holds_whitespace)
         return Dictionary.from_counts(counts, threshold, size, lexicon=lexicon)

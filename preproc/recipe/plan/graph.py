@@ -175,6 +175,14 @@ class Plan:
                 )
         return [each for each in self.splits.values() if {each.name, kind_of(each.name)} & {*names}]
 
+    def steps_for_new_text(self) -> dict[str, list[BoundStep]]:
+        """Those of the test set, else of the valid or training set."""
+        kinds = ("test", "valid", "train")
+        name = next(it for kind in kinds for it in sorted(self.splits) if kind_of(it) == kind)
+        # New text is from none of the corpora that a step is limited to.
+        sides = self.splits[name].steps.items()
+        return {side: [it for it in steps if not it.step.corpora] for side, steps in sides}
+
     def texts(self, splits: Sequence[str], names: Sequence[str]) -> tuple[Path, ...]:
         """The files of these splits and sides, with every step so far applied."""
         chosen = self.select(splits)

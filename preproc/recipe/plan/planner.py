@@ -1,7 +1,7 @@
 """From a recipe to its tasks. Whatever is wrong with the recipe is found here, before any work."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import count
@@ -13,6 +13,8 @@ from preproc.corpus.settings import is_held_out
 from preproc.errors import PreprocError, check_known, nearest
 from preproc.files.options import ReadOptions
 from preproc.native.scan import COMPILED
+from preproc.recipe.inheritance import InheritedStep
+from preproc.recipe.parent import Parent
 from preproc.recipe.plan import binarize
 from preproc.recipe.plan.annotations import plan_annotation
 from preproc.recipe.plan.checks.corpus import CorpusChecks
@@ -24,12 +26,13 @@ from preproc.recipe.plan.final import plan_final
 from preproc.recipe.plan.graph import READ, Plan
 from preproc.recipe.plan.raw import RAW, plan_raw, plan_references
 from preproc.recipe.plan.rejected import plan_rejected
-from preproc.recipe.plan.resources import plan_resources
+from preproc.recipe.plan.resources import plan_inherited_files, plan_resources
 from preproc.recipe.plan.scores import PlannedScores, check_scores, plan_scores
 from preproc.recipe.plan.sources import SourcePlanner
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task
 from preproc.recipe.schema import Recipe
+from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
 from preproc.steps.filters.clean import Clean
@@ -48,8 +51,12 @@ class Planner:
 
     def __init__(self, recipe: Recipe, reading: ReadOptions) -> None:
         self.recipe = recipe
+        inheritance = recipe.inheritance
         with _within("protect"):
-            self.plan = plan = Plan(recipe, Protected.read(recipe.protect))
+            protected = Protected.read(recipe.protect)
+        if inheritance:
+            protected = inheritance.parent.protected | protected
+        self.plan = plan = Plan(recipe, protected)
         self.filters: list[PlannedFilter] = []
         self.scorers: list[PlannedScores] = []
         self.checks = CorpusChecks(plan)
@@ -58,18 +65,23 @@ class Planner:
         # Cached, since an unknown language is warned of.
         self._language_code = cache(language_code)
         sources = self._plan_sources(reading)
-        self._labels = labels_of(recipe.steps)
-        labelled = zip([*self._labels], recipe.steps, strict=True)
-        for number, (label, step) in enumerate(labelled, 1):
-            with _within(f"steps.{number} ({label})"):
-                self._plan_step(label, step)
+        inherited = inheritance.inherited if inheritance else {}
+        self._labels = labels_of(recipe.steps, {at: it.label for at, it in inherited.items()})
+        for at, (label, step) in enumerate(zip([*self._labels], recipe.steps, strict=True)):
+            place = inheritance.places[at] if inheritance else f"steps.{at + 1}"
+            with _within(f"{place} ({label})"):
+                if inheritance and at in inherited:
+                    self._plan_inherited(step, inherited[at], inheritance.parent)
+                else:
+                    self._plan_step(label, step)
+        self._check_inherited(inherited.values())
 
         splits = plan.splits.values()
         for split in splits:
             plan.write(split)
         self._check_target()
         with _within("binarize"):
-            plan_dictionaries(plan, recipe.binarize, recipe.version)
+            plan_dictionaries(plan, recipe.binarize, recipe.version, inheritance)
         self.binarizers = {
             (split.name, name): binarize.plan_binarize(plan, split, name)
             for split in splits
@@ -212,6 +224,35 @@ class Planner:
         files = plan_resources(plan, step, self._context(label, sides))
         if plan.languages[-1] in files and (check := step.harm_check()):
             plan_harm_check(plan, check, label)
+
+        def bind(split: Split, language: str) -> BoundStep:
+            is_for_all = all(split.provenance.scope(step.corpora).chosen)
+            return BoundStep(
+                label=label,
+                settings=msgspec.structs.replace(step, corpora=None) if is_for_all else step,
+                language=self._language_code(language) if step.has_language_rules else "",
+                files=files[language],
+                escaped=any(earlier.step.escapes for earlier in split.steps[language]),
+            )
+
+        self._append(step, sides, bind)
+
+    def _plan_inherited(self, placed: Step, inherited: InheritedStep, parent: Parent) -> None:
+        """`placed` says where the model's step applies in this recipe."""
+        assert parent.pipeline and isinstance(placed, LineStep)
+        parent.pipeline.check_trusted()
+        plan_inherited_files(self.plan, inherited, parent.folder / pipeline.FOLDER)
+        steps = {
+            language: msgspec.structs.replace(bound, label=inherited.label)
+            for language, bound in inherited.bound.items()
+        }
+        sides = self._sides(placed, [*self.plan.splits])
+        self._append(placed, sides, lambda _, language: steps[language])
+
+    def _append(
+        self, step: LineStep, sides: Sides, bind: Callable[[Split, str], BoundStep]
+    ) -> None:
+        plan = self.plan
         for split, own in sides:
             if is_held_out(split.name) and step.defined_by_files and split.steps[own[0]]:
                 plan.write(split, own)  # as for train, so that learning anew redoes no earlier step
@@ -220,18 +261,18 @@ class Planner:
                     raise PreprocError(
                         f"it would change what {stream.step.stream} have measured; put it before"
                     )
-            is_for_all = all(split.provenance.scope(step.corpora).chosen)
             for language in own:
-                bound = BoundStep(
-                    label=label,
-                    settings=msgspec.structs.replace(step, corpora=None) if is_for_all else step,
-                    language=self._language_code(language) if step.has_language_rules else "",
-                    files=files[language],
-                    escaped=any(earlier.step.escapes for earlier in split.steps[language]),
-                )
-                split.steps[language].append(bound)
+                split.steps[language].append(bind(split, language))
             if step.name:
                 plan.write(split, own)
+
+    def _check_inherited(self, inherited: Iterable[InheritedStep]) -> None:
+        kept = {bound.label for side in self.plan.steps_for_new_text().values() for bound in side}
+        for label in (it.label for it in inherited if it.label not in kept):
+            raise PreprocError(
+                f"steps.{label}.splits would take the step from the model, which stores those of "
+                "the test set, or else of the valid set; add that split"
+            )
 
     def _check_target(self) -> None:
         languages, target = self.plan.languages, self.recipe.predicted
@@ -261,17 +302,18 @@ def _check_pairs(split: Split, languages: Sequence[str]) -> None:
         raise PreprocError(f"it judges pairs, but would get only {languages[0]} of {split.name}")
 
 
-def labels_of(steps: Sequence[Step]) -> list[str]:
-    """A step's name, else its kind: `replace`, then `replace2`."""
+def labels_of(steps: Sequence[Step], inherited: dict[int, str]) -> list[str]:
+    """A step's name, else its kind: `replace`, then `replace2`. A model's steps keep theirs."""
     taken = {READ, RAW}
-    for name in (step.name for step in steps if step.name):
+    names = [inherited.get(at, step.name) for at, step in enumerate(steps)]
+    for name in filter(None, names):
         if name.lower() in taken:
             raise PreprocError(f"the step name {name!r} is taken; choose another")
         taken.add(name.lower())
     labels = []
-    for step in steps:
-        label, number = step.name or step.kind, 1
-        while not step.name and label in taken:
+    for step, given in zip(steps, names, strict=True):
+        label, number = given or step.kind, 1
+        while not given and label in taken:
             number += 1
             label = f"{step.kind}{number}"
         taken.add(label)

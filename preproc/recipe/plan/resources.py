@@ -1,8 +1,10 @@
 """Planning the files that a step learns or copies."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from preproc.files.atomic import atomic_write
+from preproc.recipe.inheritance import InheritedStep
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.steps.context import LearningInput, Resource, StepContext
@@ -23,6 +25,13 @@ def plan_resources(
             for language in group:
                 names[language][resource.role] = name
     return names
+
+
+def plan_inherited_files(plan: Plan, step: InheritedStep, folder: Path) -> None:
+    """Copy the files that a fine-tuned model has in this folder."""
+    for name, content in step.files.items():
+        copy = Resource.copied(name, folder / name, content)
+        _plan_file(plan, step.step, copy, languages=(), name=name, earlier={})
 
 
 def _plan_file(

@@ -18,7 +18,7 @@ from preproc.text.vocabulary.counts import parse_counts
 
 
 class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
-    makes_subwords = word_by_word = True
+    shapes_tokens = makes_subwords = word_by_word = True
     defined_by_files = handles_protection = True
     sampling_key = "bpe_dropout"
 

@@ -7,7 +7,7 @@ from preproc.text.transform import Transform
 
 
 class Lowercase(LineStep, frozen=True, tag="lowercase"):
-    word_by_word = lowercases = True
+    shapes_tokens = word_by_word = lowercases = True
 
     def transform(self, context: StepContext) -> Transform:
         return LowercaserSpec().load(context.native)

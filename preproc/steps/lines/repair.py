@@ -8,6 +8,8 @@ from preproc.text.transform import Transform
 
 
 class Repair(LineStep, frozen=True, kw_only=True, tag="repair"):
+    only_mends = True
+
     skip: tuple[Damage, ...] = RepairSpec.skip
     squeeze_spaces: bool = RepairSpec.squeeze_spaces
 

@@ -40,7 +40,7 @@ LATER_KEYS = ("normalization", "byte_fallback", "split_digits", "symbols", "lear
 
 
 class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
-    makes_subwords = word_by_word = True
+    shapes_tokens = makes_subwords = word_by_word = True
     defined_by_files = handles_protection = True
     sampling_key = "sentencepiece_alpha"
     version_2_defaults: ClassVar[dict[str, object]] = {
@@ -144,6 +144,15 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
         from preproc.text.sentencepiece.ids import unknown_runs
 
         return unknown_runs(context.files["model"], tokens)
+
+    @property
+    def own_symbols(self) -> tuple[str, ...]:
+        return as_symbols(self.symbols)
+
+    def add_symbols(self, content: bytes) -> bytes:
+        from preproc.text.sentencepiece.model_file import with_symbols
+
+        return with_symbols(content, self.own_symbols)
 
     def own_ids(self, context: StepContext, counts: dict[bytes, int]) -> Dictionary:
         from preproc.text.sentencepiece.ids import dictionary_of

@@ -17,7 +17,7 @@ from preproc.text.transform import Transform
 
 
 class Tokenize(LineStep, frozen=True, kw_only=True, tag="tokenize"):
-    has_language_rules = handles_protection = True
+    shapes_tokens = has_language_rules = handles_protection = True
     version_2_defaults: ClassVar = {"dialect": "unicode"}
 
     dialect: Dialect = TokenizerOptions.dialect

@@ -15,7 +15,7 @@ from preproc.text.transform import Transform
 
 
 class Truecase(LineStep, frozen=True, kw_only=True, tag="truecase"):
-    defined_by_files = True
+    shapes_tokens = defined_by_files = True
 
     learn_from: Names = ("train",)
     model: Path | None = None

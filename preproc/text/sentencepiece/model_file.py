@@ -100,6 +100,22 @@ def add_escapes(model: Any) -> None:
     undo.add_dummy_prefix = undo.escape_whitespaces = False
 
 
+def with_symbols(content: bytes, symbols: Iterable[str]) -> bytes:
+    """Each symbol becomes a user-defined piece. All other pieces keep their ids."""
+    model = parse_model(content)
+    pieces = {entry.piece: entry for entry in model.pieces}
+    for symbol in symbols:
+        if symbol not in pieces:
+            pieces[symbol] = model.pieces.add(piece=symbol, score=0)
+        elif pieces[symbol].type not in (Piece.NORMAL, Piece.USER_DEFINED):
+            raise PreprocError(
+                f"{symbol!r} cannot be a symbol, as the model has another use for it"
+            )
+        pieces[symbol].type = Piece.USER_DEFINED
+    changed: bytes = model.SerializeToString()
+    return content if model == parse_model(content) else changed
+
+
 def has_escapes(model: Any) -> bool:
     """A table ends in its replacements, as plain text."""
     return ESCAPES[SPACE_MARK].encode() in model.normalizer_spec.precompiled_charsmap

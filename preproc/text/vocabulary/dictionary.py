@@ -77,6 +77,30 @@ class Dictionary:
             dropped = set(others[max(0, room) :])
             entries = [entry for entry in entries if entry not in dropped]
         entries = [entry for entry in entries if (entry[0], 0) not in own] + own
+        return cls._filled_up(entries, multiple)
+
+    def extended(
+        self,
+        counts: Iterable[tuple[bytes, int]],
+        required: Iterable[str],
+        threshold: int,
+        size: int,
+    ) -> "Dictionary":
+        """With further ids for the tokens that it lacks. The limits do not hold for `required`."""
+        required = {*required}
+        counts = [*counts, *((token.encode(), 0) for token in required)]
+        ranked = rank_tokens(counts, [*SPECIALS, *self.ids], self._separator)
+        new = [entry for entry in ranked if "\r" not in entry[0]]
+        needed = [entry for entry in new if entry[0] in required]
+        others = [entry for entry in new if entry[0] not in required and entry[1] >= threshold]
+        if size > 0:
+            others = others[: max(0, size - len(self) - len(needed))]
+        if not needed and not others:
+            return self
+        return self._filled_up([*self.entries, *needed, *others], SIZE_MULTIPLE)
+
+    @classmethod
+    def _filled_up(cls, entries: list[tuple[str, int]], multiple: int) -> "Dictionary":
         fillers = _fillers({token for token, _ in entries})
         while (len(SPECIALS) + len(entries)) % multiple:
             entries.append((next(fillers), 0))

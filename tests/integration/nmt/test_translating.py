@@ -159,12 +159,12 @@ def test_contradictory_options_are_usage_errors(run, trained, arguments):
 @pytest.mark.parametrize(
     ("name", "change", "problem"),
     [
-        ("model.json", lambda text: text.replace(b'"version": 1', b'"version": 2'), "upgrade"),
+        ("model.json", lambda text: text.replace(b'"version": 2', b'"version": 3'), "upgrade"),
         ("model.json", lambda text: text[:40], "model.json is damaged"),
         ("weights.safetensors", lambda data: data[:-4] + b"\0\0\0\1", "checksum"),
         (
             "weights.safetensors",
-            lambda data: data.replace(b'"version":"1"', b'"version":"2"'),
+            lambda data: data.replace(b'"version":"2"', b'"version":"3"'),
             "upgrade",
         ),
         ("dict.de.txt", lambda text: text + b"extra 1\n", "dict.de.txt is damaged or has changed"),

@@ -24,7 +24,7 @@ def test_the_order_depends_on_the_seed_and_the_epoch_alone():
     sizes = np.random.default_rng(0).integers(1, 30, 500)
 
     def order(seed, epoch):
-        return np.concatenate(plan_epoch(sizes, 200, seed, epoch)).tolist()
+        return [row for (batch,) in plan_epoch(sizes, 200, seed=seed, epoch=epoch) for row in batch]
 
     assert order(1, 1) == order(1, 1)
     assert len({tuple(order(*key)) for key in [(1, 1), (1, 2), (2, 1)]}) == 3

@@ -8,8 +8,8 @@ from torch import nn
 from preproc.errors import PreprocError
 from preproc.nmt.memory import Splitter
 from preproc.nmt.settings import TrainingSettings
+from preproc.nmt.store.checkpoints import TrainState
 from preproc.nmt.store.metrics import MetricsTable
-from preproc.nmt.training.checkpoints import TrainState
 from preproc.nmt.training.diagnostics import GradientSurvey, adam_moments
 from preproc.nmt.training.gradients import Accumulator
 from preproc.nmt.training.ranks import Ranks

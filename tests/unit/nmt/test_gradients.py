@@ -7,7 +7,7 @@ from preproc.errors import PreprocError
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.memory import Splitter
 from preproc.nmt.settings import TrainingSettings
-from preproc.nmt.training.gradients import Accumulator
+from preproc.nmt.training.gradients import Accumulator, Update
 from preproc.nmt.training.optimizer import build_optimizer, learning_rate
 from preproc.nmt.training.ranks import Ranks
 from preproc.text.vocabulary.dictionary import PAD
@@ -15,7 +15,9 @@ from preproc.text.vocabulary.dictionary import PAD
 
 def gradient(model, corpus, budget, step=1):
     accumulator = Accumulator(model, TrainingSettings(), Splitter(budget), Ranks())
-    totals = accumulator.accumulate(corpus, np.arange(len(corpus)), step, with_entropy=True)
+    totals = accumulator.accumulate(
+        Update(step, corpus, [np.arange(len(corpus))]), with_entropy=True
+    )
     return totals, torch.cat([parameter.grad.flatten() for parameter in model.parameters()])
 
 
@@ -81,7 +83,7 @@ def test_a_pair_is_left_out_only_while_others_fit(make_model, make_corpus, capsy
     room = 0
     accumulator = Accumulator(model, TrainingSettings(), Splitter(1), Ranks())
     with pytest.raises(PreprocError, match="not a long one"):
-        accumulator.accumulate(corpus, np.flatnonzero(corpus.sizes == longest), 1)
+        accumulator.accumulate(Update(1, corpus, [np.flatnonzero(corpus.sizes == longest)]))
     assert "is left out" not in capsys.readouterr().err
 
 

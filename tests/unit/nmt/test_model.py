@@ -85,8 +85,8 @@ def test_a_torch_that_changed_its_private_operator_is_not_trusted(monkeypatch, r
 
 
 def masks(rate=0.3, seed=1, step=1, place=0):
-    noise = Noise.draw({rate}, seed, step, CPU)
-    return noise.at(torch.arange(100)).along(20).at(place).mask(rate, 128)
+    noise = Noise.draw(ModelSettings(dropout=rate), seed, step, CPU)
+    return noise.for_batch(np.arange(100), 7, 20).decoder.layers[0].outputs.masks(128)[place]
 
 
 def correlation(first, second):

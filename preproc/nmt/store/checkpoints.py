@@ -1,5 +1,6 @@
 """Everything that a run needs to go on, in one file for each saved update."""
 
+import math
 import os
 import re
 from collections.abc import Iterable
@@ -13,7 +14,8 @@ from torch import Tensor, nn
 
 from preproc.errors import DamagedFile, PreprocError
 from preproc.messages import warn
-from preproc.nmt.settings import ModelSettings, TrainingSettings
+from preproc.nmt.settings import Metric, ModelSettings, TrainingSettings
+from preproc.nmt.store.scores import Measured, rank
 from preproc.nmt.store.tensor_files import read_tensors, shapes_of, write_tensors
 from preproc.settings import Count, Positive
 
@@ -35,15 +37,31 @@ class TrainState(msgspec.Struct, kw_only=True):
     skipped: Count = 0
     # Each scheduled validation's step and NLL, which is None if unknown or not finite.
     validations: list[tuple[Count, float | None]] = []
+    # The BLEU and chrF of those that measured any, by step.
+    scores: dict[int, Measured] = {}
+    # Those of a fine-tuned model before its first update.
+    initial: Measured | None = None
+    # For float16.
+    loss_scale: Annotated[float, msgspec.Meta(gt=0)] = 128.0
 
-    @property
-    def best_step(self) -> int | None:
-        scored = [(nll, step) for step, nll in self.validations if nll is not None]
-        return min(scored)[1] if scored else None
+    def add_validation(self, scores: Measured) -> None:
+        nll = scores["nll"]
+        self.validations.append((self.step, nll if math.isfinite(nll) else None))
+        translated: Measured = {name: value for name, value in scores.items() if name != "nll"}
+        if translated:
+            self.scores[self.step] = translated
 
-    @property
-    def stale_validations(self) -> int:
-        best = self.best_step
+    def best_step(self, metric: Metric) -> int | None:
+        ranked = [
+            (place, step)
+            for step, nll in self.validations
+            if nll is not None
+            and (place := rank({"nll": nll, **self.scores.get(step, {})}, metric))
+        ]
+        return min(ranked)[1] if ranked else None
+
+    def stale_validations(self, metric: Metric) -> int:
+        best = self.best_step(metric)
         return sum(step > best for step, _ in self.validations) if best else 0
 
     def last_validated(self, count: int) -> list[int]:
@@ -58,6 +76,8 @@ class RunConditions(msgspec.Struct, frozen=True, kw_only=True):
     # The digest of each data file, by name.
     data: dict[str, str]
     max_memory: int | None
+    # The digest of the weights that were fine-tuned.
+    origin: str | None = None
 
 
 class CheckpointRecord(msgspec.Struct, frozen=True):
@@ -118,6 +138,11 @@ class Checkpoints:
             raise DamagedFile(self.path(step), fault)
         return checkpoint
 
+    def require(self, step: int) -> None:
+        if step not in (steps := self.steps()):
+            kept = f"it has those of {', '.join(map(str, steps))}" if steps else "it has none"
+            raise PreprocError(f"{self._folder.parent} has no checkpoint of that update; {kept}")
+
     def load_weights(self, step: int, model: nn.Module) -> dict[str, Tensor]:
         weights = read_tensors(self.path(step), CheckpointRecord, "model/")[0]
         self._check_fit(step, weights, model)
@@ -168,7 +193,7 @@ class Checkpoints:
             [
                 *self.steps()[-settings.keep_last :],
                 *state.last_validated(settings.average_last),
-                state.best_step,
+                state.best_step(settings.choose_by),
             ]
         )
 

@@ -1,0 +1,151 @@
+"""`preproc evaluate`."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from preproc import messages
+from preproc.cli import model_options as shared
+from preproc.cli.options import Count
+from preproc.cli.outputs import refuse_overwriting
+from preproc.errors import PreprocError
+from preproc.files.output import open_output
+from preproc.nmt.search.requests import DEFAULT_BEAM, Search
+
+if TYPE_CHECKING:
+    from preproc.nmt.inference.eval_set import EvalSet
+    from preproc.nmt.inference.evaluation import Evaluation
+    from preproc.nmt.inference.text_metrics import TextMetrics
+
+# A model folder, and its checkpoint if it is not to have the chosen weights.
+System = tuple[str, int | None]
+
+
+@click.command()
+@shared.model_argument
+@click.argument("others", nargs=-1, type=click.Path(readable=False), metavar="[MODEL]...")
+@shared.eval_set_options
+@click.option(
+    "--beam", type=shared.HYPOTHESES, metavar="N", help=f"1 is greedy.  [default: {DEFAULT_BEAM}]"
+)
+@shared.length_penalty_option
+@click.option(
+    "--tokenizer",
+    metavar="NAME",
+    help="sacreBLEU's: 13a, intl, zh, char, ja-mecab, flores200...  [default: by the script]",
+)
+@click.option(
+    "--checkpoint",
+    "steps",
+    type=Count(),
+    multiple=True,
+    metavar="STEP",
+    help="Use this update's checkpoint. Repeat it for each model, or to compare a model's own.",
+)
+@click.option(
+    "--save",
+    multiple=True,
+    metavar="FILE",
+    help="Keep the translations. Repeat it for each model, or the files are numbered.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, or a list of them.")
+@shared.copy_option
+@shared.inference_options
+def evaluate(
+    model: str,
+    others: tuple[str, ...],
+    *,
+    steps: tuple[int, ...],
+    save: tuple[str, ...],
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Score a model: NLL and perplexity, sacreBLEU and chrF, and tokenized BLEU.
+
+    Further models are compared with the first, on its split, by sacreBLEU's paired bootstrap.
+
+    \b
+    Example:
+      preproc evaluate work/model --split valid --json
+    """
+    with shared.usage_errors():
+        search = Search(given.pop("beam"), length_penalty=given.pop("length_penalty"))
+    systems = _systems([model, *others], steps)
+    paths = _saved_paths(save, len(systems))
+    eval_set = shared.take_eval_set(given)
+    for path in paths:
+        refuse_overwriting(path, "--save", map(str, eval_set.files))
+    import msgspec
+
+    from preproc.nmt.inference.comparison import as_table, compare
+
+    # The output is opened first, which keeps the prints of plug-ins out of it.
+    with open_output("-") as output:
+        with ExitStack() as stack:
+            files = [stack.enter_context(open_output(path)) for path in paths]
+            results, metrics = _score(systems, eval_set, search, **given)
+            if files and metrics is None:
+                raise PreprocError("a language model is only scored, so --save has nothing to keep")
+            for file, result in zip(files, results, strict=False):
+                file.write("".join(f"{line}\n" for line in result.translations).encode())
+        if len(paths) > len(save):
+            messages.note(f"wrote {', '.join(paths)}")
+        found: object = results[0].scores
+        shown = str(found)
+        if len(systems) > 1:
+            names = [{"model": folder, "checkpoint": step} for folder, step in systems]
+            found = rows = compare(names, results, metrics)
+            shown = as_table(rows)
+        output.write((msgspec.json.encode(found) if as_json else shown.encode()) + b"\n")
+
+
+def _systems(models: list[str], steps: Sequence[int]) -> list[System]:
+    if len(models) > 1 and len(steps) > 1 and len(models) != len(steps):
+        raise click.UsageError("give one --checkpoint for all models, or one for each")
+    count = max(len(models), len(steps))
+    chosen: list[int | None] = [*steps] or [None]
+    return [(models[at % len(models)], chosen[at % len(chosen)]) for at in range(count)]
+
+
+def _saved_paths(given: Sequence[str], count: int) -> list[str]:
+    """One name for several models is numbered before its suffixes: out.1.de, out.2.de."""
+    if "-" in given:
+        raise click.UsageError("--save needs a file, since the scores go to stdout")
+    if len(given) == 1 and count > 1:
+        folder, name = os.path.split(given[0])
+        stem, dot, suffixes = name.partition(".")
+        return [os.path.join(folder, f"{stem}.{at + 1}{dot}{suffixes}") for at in range(count)]
+    if given and (len(given) != count or len({*map(os.path.realpath, given)}) != count):
+        raise click.UsageError("give one --save, or another for each model")
+    return [*given]
+
+
+def _score(
+    systems: Sequence[System],
+    eval_set: "EvalSet",
+    search: Search,
+    *,
+    tokenizer: str | None,
+    **options: Any,
+) -> tuple[list["Evaluation"], "TextMetrics | None"]:
+    """Holds one model's weights at a time. What can be refused is, before any is translated."""
+    from preproc.nmt.inference import evaluation
+    from preproc.nmt.inference.comparison import check_comparable
+    from preproc.nmt.store.model_folder import ModelFolder
+
+    folders = [ModelFolder.open(path, trust_code=options["trust_code"]) for path, _ in systems]
+    check_comparable(folders)
+    for folder, (_, step) in zip(folders, systems, strict=True):
+        folder.target.preprocessing.check_trusted()
+        folder.check_has_weights(step)
+    text = eval_set.read(folders[0])
+    metrics = evaluation.metrics_for(folders, text, search, tokenizer)
+    results = []
+    for path, step in systems:
+        with shared.using_model(path, checkpoint=step, **options) as predictor:
+            results.append(evaluation.score(predictor, text, search, metrics))
+        del predictor
+    return results, metrics

@@ -1,0 +1,71 @@
+"""How often a model has seen each protected match, and which of them are tags."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from preproc.dataset.indexed import IndexedDataset
+from preproc.nmt.data.codec import Codec
+from preproc.nmt.data.data_bin import CHECKED_AT_A_TIME
+from preproc.text.entities import unescape
+from preproc.text.protection.copying import TERM, Matcher
+
+# From this many occurrences on, a model is taken to have learned what to do with a match.
+LEARNED = 5
+
+
+class ProtectedTokens:
+    """One side's matches. Without `counts`, which are by id, the dictionary's own are used."""
+
+    def __init__(self, side: Codec, counts: Iterable[int] | None = None) -> None:
+        self._side, self._given = side, counts
+        self._protected = side.preprocessing.description.protected
+        self.matcher = Matcher(self._protected.patterns, self._protected.glossaries)
+
+    @classmethod
+    def counted(cls, side: Codec, texts: Iterable[IndexedDataset]) -> "ProtectedTokens":
+        """For a joined dictionary, whose own counts do not tell the sides apart."""
+        size = len(side.dictionary)
+        stored = np.zeros(size, np.int64)
+        for text in texts:
+            for start in range(0, len(text.tokens), CHECKED_AT_A_TIME):
+                stored += np.bincount(text.tokens[start : start + CHECKED_AT_A_TIME], None, size)
+        own = np.bincount(side.dictionary.read_as or np.arange(size), stored, size)
+        return cls(side, own.astype(np.int64).tolist())
+
+    @cached_property
+    def _counts(self) -> Counter[str]:
+        """By the plain text of each token."""
+        dictionary, entries = self._side.dictionary, self._side.dictionary.entries
+        by_id = self._given or [0] * (len(dictionary) - len(entries)) + [n for _, n in entries]
+        seen = [
+            (token, count) for token, count in zip(dictionary.tokens, by_id, strict=True) if count
+        ]
+        texts = self._side.preprocessing.to_tokens([token for token, _ in seen], self._side.name)
+        counts = Counter[str]()
+        for text, (_, count) in zip(texts, seen, strict=True):
+            counts[unescape(text.encode()).decode().strip()] += count
+        return counts
+
+    def count(self, match: str) -> int:
+        """A tokenizer's match of several words is several tokens, and as rare as the rarest."""
+        return self._counts[match] or min((self._counts[word] for word in match.split()), default=0)
+
+    @cached_property
+    def learned(self) -> dict[str, int]:
+        """The frequent matches, from the most frequent on, each with its pattern's number."""
+        frequent = (text for text, count in self._counts.most_common() if count >= LEARNED)
+        found = {
+            text: match.pattern
+            for text in frequent
+            for match in self.matcher.find(text)
+            if match.text == text
+        }
+        return found | {term: TERM for term in self._protected.terms if self.count(term) >= LEARNED}
+
+
+def tags_among(source: ProtectedTokens, target: ProtectedTokens) -> list[str]:
+    """The matches that the training text mostly does not copy, such as `<2de>` or `<formal>`."""
+    return sorted(text for text in source.learned if 2 * target.count(text) < source.count(text))

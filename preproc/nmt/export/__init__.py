@@ -1,0 +1,5 @@
+"""A model in the formats of other libraries."""
+
+from preproc.nmt import require_torch
+
+require_torch()

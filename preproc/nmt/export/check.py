@@ -1,0 +1,104 @@
+"""Running an export in its own library, beside the model that it was made from."""
+
+import runpy
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from preproc.errors import PreprocError
+from preproc.nmt.data.batches import Corpus
+from preproc.nmt.data.protected_tokens import ProtectedTokens
+from preproc.nmt.export.interface import NEVER, ExportedModel, ExportFormat
+from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.search.decoder import ORDINARY_LENGTH, Decoder, translation_request
+from preproc.nmt.search.requests import Search
+from preproc.nmt.store.metrics import MetricsTable
+from preproc.text.vocabulary.dictionary import EOS, SPECIALS, UNK
+
+SCRIPT = "translate.py"
+SENTENCES = 8
+# The mean difference of a token's log-probability. A wrong weight gives several times int8's.
+TOLERANCE, INT8_TOLERANCE = 1e-3, 0.25
+# Rounding may decide a tie otherwise.
+OTHER_TRANSLATIONS = 2
+
+
+def check_export(exported: ExportedModel, format: ExportFormat, folder: Path, model: Path) -> str:
+    """Refuse an export that computes something else. Return what was found, for a message."""
+    source, target = exported.source, exported.target
+    script = runpy.run_path(str(folder / SCRIPT))
+    sources = _sentences(exported, model)
+    requests = [translation_request(line, ids) for line, ids in enumerate(sources)]
+    found = Decoder(exported.model, target.never_written).decode(requests, Search(beam=1))
+    targets = [[*best.ids, EOS] for (best,) in found]
+    inputs = [source.subwords(ids[:-1]) for ids in sources]
+    outputs = [target.subwords(ids[:-1]) for ids in targets]
+
+    # Through the text, where that gives these tokens again, so that the tokenizer is run too.
+    lines = source.to_text(sources) if exported.pieces else [*map(" ".join, inputs)]
+    again = source.encode(lines) if exported.pieces else sources
+    protected = ProtectedTokens(source).matcher
+    for line, ids, own in zip(lines, sources, again, strict=True):
+        if (
+            ids == own
+            and not protected.find(line)
+            and script["split"](line) != source.subwords(ids[:-1])
+        ):
+            raise _differs(format, f"it splits {line[:60]!r} into other subwords")
+
+    theirs = np.concatenate(format.log_probabilities(folder, inputs, outputs))
+    banned = target.never_written if format.bans_by_weights else []
+    ours = _log_probabilities(exported.model, Corpus.of(sources, targets), banned)
+    difference = float(np.abs(theirs - ours).mean())
+    if not difference <= (INT8_TOLERANCE if exported.int8 else TOLERANCE):
+        remedy = "; leave out --int8" if exported.int8 else ""
+        raise _differs(format, f"its log-probabilities are off by {difference:.2g}{remedy}")
+    same = sum(map(list.__eq__, script["search"](inputs, 1), outputs))
+    if not exported.int8 and same < len(outputs) - OTHER_TRANSLATIONS:
+        raise _differs(format, f"only {same} of {len(outputs)} translations are the same")
+    return (
+        f"{same} of {len(outputs)} greedy translations are the same, "
+        f"and log-probabilities differ by {difference:.1g}"
+    )
+
+
+def _differs(format: ExportFormat, problem: str) -> PreprocError:
+    return PreprocError(
+        f"{format.title} does not compute this model: {problem}; nothing was written"
+    )
+
+
+def _sentences(exported: ExportedModel, model: Path) -> list[list[int]]:
+    """The run's own samples, and then the dictionary's tokens by their frequency."""
+    source, real = exported.source, []
+    with suppress(PreprocError):
+        real = source.encode(
+            [row["source"] for row in MetricsTable(model, "samples").latest("source")]
+        )
+    found = [ids for ids in real if 1 < len(ids) <= ORDINARY_LENGTH and UNK not in ids][:SENTENCES]
+    weights = np.array(
+        [0] * len(SPECIALS) + [max(n, 0) + 1e-9 for _, n in source.dictionary.entries]
+    )
+    weights[source.never_written] = 0
+    weights[UNK] = not weights.any()
+    random = np.random.default_rng(0)
+    drawn = [
+        [*random.choice(len(weights), 4 + at, p=weights / weights.sum()).tolist(), EOS]
+        for at in range(SENTENCES - len(found))
+    ]
+    if exported.pieces:  # as the text would be split
+        drawn = [
+            ids if len(ids) > 1 else own
+            for ids, own in zip(source.encode(source.to_text(drawn)), drawn, strict=True)
+        ]
+    return found + drawn
+
+
+@torch.no_grad()
+def _log_probabilities(model: Transformer, corpus: Corpus, banned: list[int]) -> np.ndarray:
+    states, tokens = corpus.batch(np.arange(len(corpus)), model.device).predict(model)
+    logits = states @ model.output_weight.T
+    logits[:, banned] = NEVER
+    return logits.log_softmax(1).gather(1, tokens[:, None]).flatten().numpy()

@@ -1,0 +1,158 @@
+"""`preproc export`: a folder that another library runs, with a README and a script that uses it."""
+
+import os
+import shlex
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import jinja2
+import msgspec
+import torch
+
+import preproc
+from preproc.errors import PreprocError
+from preproc.files.atomic import unwritable
+from preproc.files.versioned import FileName, read_json, write_json
+from preproc.messages import note, printable, warn
+from preproc.nmt.data.codec import Codec
+from preproc.nmt.export.check import SCRIPT, check_export
+from preproc.nmt.export.ct2 import CTranslate2
+from preproc.nmt.export.huggingface import HuggingFace
+from preproc.nmt.export.interface import SOURCE_PIECES, TARGET_PIECES, ExportedModel, ExportFormat
+from preproc.nmt.export.pieces import piece_models, steps_left_out
+from preproc.nmt.memory import shortage_explained
+from preproc.nmt.search.decoder import LONGEST_INPUT
+from preproc.nmt.search.requests import DEFAULT_BEAM
+from preproc.nmt.store import DESCRIPTION, EXPORT_RECORD
+from preproc.nmt.store.model_folder import ModelFolder
+from preproc.steps import pipeline
+
+FORMAT_VERSION = 1
+FORMATS = {format.name: format for format in (CTranslate2(), HuggingFace())}
+
+
+class ExportRecord(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = FORMAT_VERSION
+    preproc_version: str = preproc.__version__
+    format: str
+    # What a later export into this folder may replace.
+    files: list[FileName]
+
+
+def export_model(
+    model: str, name: str, output: Path, *, checkpoint: int | None, int8: bool, trust_code: bool
+) -> None:
+    format, folder = FORMATS[name], ModelFolder.open(model, trust_code=trust_code)
+    if int8 and not format.has_int8:
+        raise PreprocError(f"--format {name} cannot hold int8; it is for ctranslate2")
+    source, target = _exportable_sides(folder)
+    target.preprocessing.check_trusted()
+    if (output / DESCRIPTION).exists():
+        raise PreprocError(f"{output} is a model folder; export into another")
+    libraries = format.libraries()
+    with shortage_explained():
+        loaded = folder.load_model(torch.device("cpu"), checkpoint)
+    pieces = piece_models(source, target, folder.tags())
+    exported = ExportedModel(model=loaded, source=source, target=target, pieces=pieces, int8=int8)
+    weights = (
+        folder.read_weights()[1] if checkpoint is None else f"the weights of update {checkpoint}"
+    )
+
+    with _draft_in(output, format) as draft, shortage_explained():
+        if pieces:
+            (draft / SOURCE_PIECES).write_bytes(pieces.source)
+            (draft / TARGET_PIECES).write_bytes(pieces.target)
+        elif target.takes_raw_text:
+            target.preprocessing.save(draft / pipeline.FOLDER)
+        format.write(exported, draft)
+        _write_instructions(exported, format, draft, libraries=libraries, weights=str(weights))
+        checked = check_export(exported, format, draft, folder.path)
+    note(f"wrote {output}; in {format.title}, {checked}")
+    if target.preprocessing.description.protected:
+        warn("only `preproc translate` copies protected text that the model itself does not")
+    if not pieces and target.takes_raw_text:
+        note(f"the steps cannot travel, so {output / 'README.md'} gives `preproc apply` lines")
+
+
+def _exportable_sides(folder: ModelFolder) -> tuple[Codec, Codec]:
+    if folder.source is None:
+        raise PreprocError(f"{folder.path} is a language model; the formats are for translation")
+    for side in folder.sides:
+        ((token, count),) = Counter(side.dictionary.tokens).most_common(1)
+        if count > 1:
+            raise PreprocError(
+                f"the dictionary of {side.name} has {count} ids for {token!r}, "
+                "which an export's vocabulary cannot hold"
+            )
+    return folder.source, folder.target
+
+
+def _write_instructions(
+    exported: ExportedModel,
+    format: ExportFormat,
+    folder: Path,
+    *,
+    libraries: list[str],
+    weights: str,
+) -> None:
+    source, target = exported.source, exported.target
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "template"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["code"] = lambda name: f"`{printable(name).replace('`', '_')}`"
+    templates.filters["argument"] = lambda name: shlex.quote(printable(name))
+    facts = {
+        "format": format,
+        "libraries": libraries + ["sentencepiece"] * bool(exported.pieces),
+        "exported": exported,
+        "settings": exported.model.settings,
+        "weights": printable(weights),
+        "steps": target.preprocessing.description.steps,
+        "own_code": bool(target.preprocessing.own_code),
+        "left_out": steps_left_out(source, target) if exported.pieces else [],
+        "beam": DEFAULT_BEAM,
+        "longest": LONGEST_INPUT,
+    }
+    for name in "README.md", SCRIPT:
+        text = templates.get_template(f"{name}.jinja").render(facts)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def _draft_in(output: Path, format: ExportFormat) -> Iterator[Path]:
+    """A hidden folder, whose files move into `output` if all goes well."""
+    is_new, record = not output.exists(), output / EXPORT_RECORD
+    earlier = read_json(record, ExportRecord, FORMAT_VERSION).files if record.exists() else []
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=output) as name:
+            yield (draft := Path(name))
+            files = sorted(os.listdir(draft))
+            if taken := [it for it in files if it not in earlier and os.path.lexists(output / it)]:
+                raise PreprocError(
+                    f"{output} has a {taken[0]} that no export wrote; move it, or choose another -o"
+                )
+            # Listed first, so that the next export knows the files of one that was killed.
+            write_json(record, ExportRecord(format=format.name, files=sorted({*earlier, *files})))
+            for old in (output / it for it in earlier):
+                shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink(True)
+            # safetensors writes its file for the owner alone.
+            mode = (draft / SCRIPT).stat().st_mode
+            for file in (draft / it for it in files):
+                if file.is_file():
+                    file.chmod(mode)
+                file.rename(output / file.name)
+            write_json(record, ExportRecord(format=format.name, files=files))
+    except OSError as error:
+        raise unwritable(output, error) from None
+    finally:
+        if is_new:
+            with suppress(OSError):  # only if nothing was written
+                output.rmdir()

@@ -1,0 +1,233 @@
+"""The format of Hugging Face's transformers.
+
+Two of its classes have fairseq's positions, as our model does: M2M100 is pre-norm, and FSMT is
+post-norm. A tokenizer has one vocabulary, so two dictionaries become their union.
+"""
+
+import json
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from preproc.errors import import_extra
+from preproc.nmt.export.interface import (
+    NEVER,
+    POSITIONS,
+    SOURCE_PIECES,
+    TARGET_PIECES,
+    ExportedModel,
+    ExportFormat,
+)
+from preproc.nmt.search.requests import DEFAULT_BEAM
+from preproc.text.vocabulary.dictionary import BOS, EOS, PAD, SPECIALS, UNK
+
+RENAMED = {
+    "self_attention_norm": "self_attn_layer_norm",
+    "cross_attention_norm": "encoder_attn_layer_norm",
+    "feed_forward_norm": "final_layer_norm",
+    "feed_forward.inner": "fc1",
+    "feed_forward.output": "fc2",
+    "self_attention": "self_attn",
+    "cross_attention": "encoder_attn",
+    ".output": ".out_proj",
+    "coder.norm": "coder.layer_norm",
+}
+# Our fused projections, and the letters of their parts.
+FUSED = {"query_key_value": "qkv", "key_value": "kv", "query": "q"}
+SPECIAL_IDS = {
+    "bos_token_id": BOS,
+    "pad_token_id": PAD,
+    "eos_token_id": EOS,
+    "decoder_start_token_id": EOS,
+}
+
+
+class HuggingFace(ExportFormat):
+    name, title = "huggingface", "Hugging Face's transformers"
+
+    def _library(self) -> ModuleType:
+        library = import_extra("transformers", self.name)
+        library.logging.disable_progress_bar()
+        return library
+
+    def libraries(self) -> list[str]:
+        self._library()
+        return ["transformers>=5", "torch"]
+
+    def write(self, exported: ExportedModel, folder: Path) -> None:
+        library = self._library()
+        tokens = [
+            *dict.fromkeys(exported.target.dictionary.tokens + exported.source.dictionary.tokens)
+        ]
+        # Building it draws random weights, which should not move the caller's random numbers.
+        with torch.random.fork_rng([]):
+            model = library.AutoModelForSeq2SeqLM.from_config(
+                _config(library, exported, len(tokens))
+            )
+        positions = {k: v for k, v in model.state_dict().items() if "embed_positions" in k}
+        model.load_state_dict(_weights(exported, tokens) | positions)
+        model.generation_config = library.GenerationConfig(
+            num_beams=DEFAULT_BEAM,
+            max_length=POSITIONS // 2,
+            begin_suppress_tokens=[EOS],
+            suppress_tokens=exported.target.never_written,
+            **SPECIAL_IDS,
+        )
+        model.save_pretrained(folder)
+        vocabulary = {token: number for number, token in enumerate(tokens)}
+        write = _write_piece_tokenizer if exported.pieces else _write_word_tokenizer
+        write(exported, vocabulary, folder)
+
+    def log_probabilities(
+        self, folder: Path, sources: list[list[str]], targets: list[list[str]]
+    ) -> list[list[float]]:
+        library, found = self._library(), []
+        tokenizer = library.AutoTokenizer.from_pretrained(folder)
+        model = library.AutoModelForSeq2SeqLM.from_pretrained(folder).requires_grad_(False)
+        for pair in zip(sources, targets, strict=True):
+            source, target = (
+                torch.tensor([[*tokenizer.convert_tokens_to_ids(it), EOS]]) for it in pair
+            )
+            logits = model(source, decoder_input_ids=target.roll(1, 1), use_cache=False).logits
+            found.append(logits[0].log_softmax(1).gather(1, target.T).flatten().tolist())
+        return found
+
+
+def _is_tied(exported: ExportedModel) -> bool:
+    model = exported.model
+    return model.source_embedding is None and model.projection is None
+
+
+def _config(library: ModuleType, exported: ExportedModel, size: int) -> Any:
+    settings = exported.model.settings
+    shared = {
+        f"{stack}_{key}": value
+        for stack, layers in (
+            ("encoder", settings.encoder_layers),
+            ("decoder", settings.decoder_layers),
+        )
+        for key, value in (
+            ("layers", layers),
+            ("ffn_dim", settings.feed_forward),
+            ("attention_heads", settings.heads),
+            ("layerdrop", 0.0),
+        )
+    } | {
+        "d_model": settings.width,
+        "activation_function": "relu",
+        "scale_embedding": True,
+        "max_position_embeddings": POSITIONS,
+        "dropout": settings.dropout,
+        "attention_dropout": settings.attention_dropout,
+        "tie_word_embeddings": _is_tied(exported),
+        **SPECIAL_IDS,
+    }
+    if settings.norm == "pre":
+        return library.M2M100Config(vocab_size=size, **shared)
+    languages = [exported.source.name, exported.target.name]
+    return library.FSMTConfig(
+        langs=languages,
+        src_vocab_size=size,
+        tgt_vocab_size=size,
+        forced_eos_token_id=None,
+        **shared,
+    )
+
+
+def _weights(exported: ExportedModel, tokens: list[str]) -> dict[str, Tensor]:
+    model, is_pre_norm = exported.model, exported.model.settings.norm == "pre"
+    weights = {}
+    for name, tensor in model.state_dict().items():
+        if not name.startswith(("encoder.", "decoder.")):
+            continue
+        for ours, theirs in RENAMED.items():
+            name = name.replace(ours, theirs)
+        if letters := FUSED.get(module := name.split(".")[-2]):
+            for letter, part in zip(letters, tensor.chunk(len(letters)), strict=True):
+                weights[f"model.{name.replace(module, f'{letter}_proj')}"] = part
+        else:
+            weights[f"model.{name}"] = tensor
+
+    sides = (
+        ("encoder", exported.source, model.source_weight),
+        ("decoder", exported.target, model.embedding.weight),
+    )
+    for stack, side, table in sides:
+        rows = [
+            *range(len(SPECIALS)),
+            *(side.dictionary.ids.get(it, UNK) for it in tokens[len(SPECIALS) :]),
+        ]
+        weights[f"model.{stack}.embed_tokens.weight"] = table[rows]
+    output = model.output_weight
+    if len(tokens) > len(output):
+        last = (
+            "layer_norm"
+            if is_pre_norm
+            else f"layers.{len(model.decoder.layers) - 1}.final_layer_norm"
+        )
+        output = _padded_output(output, len(tokens), weights, norm=f"model.decoder.{last}")
+    if not is_pre_norm:
+        return weights | {"model.decoder.output_projection.weight": output}
+    unused = weights["model.decoder.embed_tokens.weight"]
+    return weights | {"lm_head.weight": output, "model.shared.weight": unused}
+
+
+def _padded_output(output: Tensor, size: int, weights: dict[str, Tensor], *, norm: str) -> Tensor:
+    """With rows that get no probability, for the source's tokens. Changes the last norm to match.
+
+    Such rows need a bias, which neither class has. With a gain and a bias of 1, the norm's output
+    has a mean of 1, so a row's sum acts as its bias. The old gain and bias move into the rows.
+    """
+    gain, bias, width = weights[f"{norm}.weight"], weights[f"{norm}.bias"], output.size(1)
+    weights[f"{norm}.weight"], weights[f"{norm}.bias"] = torch.ones(width), torch.ones(width)
+    scaled = output * gain
+    rows = scaled - scaled.mean(1, keepdim=True) + (output @ bias)[:, None] / width
+    return torch.cat([rows, torch.full((size - len(rows), width), NEVER / width)])
+
+
+def _write_json(path: Path, value: object) -> None:
+    path.write_text(json.dumps(value, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+
+
+def _write_tokenizer_settings(folder: Path, kind: str, **more: object) -> None:
+    specials = {"pad_token": SPECIALS[PAD], "eos_token": SPECIALS[EOS], "unk_token": SPECIALS[UNK]}
+    settings = {
+        "tokenizer_class": kind,
+        "model_max_length": POSITIONS,
+        "model_input_names": ["input_ids", "attention_mask"],
+        "clean_up_tokenization_spaces": False,
+        # A `</s>` in the text is text.
+        "split_special_tokens": True,
+    }
+    _write_json(folder / "tokenizer_config.json", settings | specials | more)
+
+
+def _write_piece_tokenizer(
+    exported: ExportedModel, vocabulary: dict[str, int], folder: Path
+) -> None:
+    """Marian's tokenizer runs SentencePiece itself, on the two files that the folder has."""
+    # Only with a target vocabulary does it decode by the target's file.
+    is_separate = (folder / SOURCE_PIECES).read_bytes() != (folder / TARGET_PIECES).read_bytes()
+    for name in ("vocab.json", *["target_vocab.json"] * is_separate):
+        _write_json(folder / name, vocabulary)
+    _write_tokenizer_settings(folder, "MarianTokenizer", separate_vocabs=is_separate)
+
+
+def _write_word_tokenizer(
+    exported: ExportedModel, vocabulary: dict[str, int], folder: Path
+) -> None:
+    library, end = import_extra("tokenizers", HuggingFace.name), SPECIALS[EOS]
+    tokenizer = library.Tokenizer(library.models.WordLevel(vocabulary, SPECIALS[UNK]))
+    splitters = library.pre_tokenizers
+    at_any_space = len(exported.source.dictionary.split("a\tb")) > 1
+    tokenizer.pre_tokenizer = (
+        splitters.WhitespaceSplit() if at_any_space else splitters.Split(" ", "removed")
+    )
+    tokenizer.post_processor = library.processors.TemplateProcessing(
+        f"$A {end}", None, [(end, EOS)]
+    )
+    tokenizer.save(str(folder / "tokenizer.json"))
+    _write_tokenizer_settings(folder, "PreTrainedTokenizerFast")

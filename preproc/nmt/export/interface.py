@@ -1,0 +1,54 @@
+"""What an export format is given, and what it provides."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from preproc.nmt.data.codec import Codec
+from preproc.nmt.models.transformer import Transformer
+
+# The longest sentence that an export takes or writes, in subwords.
+POSITIONS = 1024
+# A logit that no search chooses, and that float16 can hold.
+NEVER = -1e4
+SOURCE_PIECES, TARGET_PIECES = "source.spm", "target.spm"
+
+
+class PieceModels(NamedTuple):
+    """SentencePiece's files, which stand for all of a model's steps."""
+
+    source: bytes
+    target: bytes
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportedModel:
+    model: Transformer
+    source: Codec
+    target: Codec
+    # Without them, the export takes and writes subwords with spaces between.
+    pieces: PieceModels | None
+    int8: bool
+
+
+class ExportFormat:
+    # The value of --format, which is also the extra that installs its libraries.
+    name: ClassVar[str]
+    title: ClassVar[str]
+    has_int8: ClassVar[bool] = False
+    # Whether its weights give no probability to the ids that are never written.
+    bans_by_weights: ClassVar[bool] = False
+
+    def libraries(self) -> list[str]:
+        """What it takes to run the export, as pip requirements. Refuses if one is missing."""
+        raise NotImplementedError
+
+    def write(self, exported: ExportedModel, folder: Path) -> None:
+        """The folder has the files of `exported.pieces` already."""
+        raise NotImplementedError
+
+    def log_probabilities(
+        self, folder: Path, sources: list[list[str]], targets: list[list[str]]
+    ) -> list[list[float]]:
+        """Of each target's tokens and of its </s>, as the library itself computes them."""
+        raise NotImplementedError

@@ -1,0 +1,115 @@
+"""What a translation takes from its source as it is: protected text, and lines without letters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from preproc.nmt.data.codec import Codec
+from preproc.nmt.data.protected_tokens import ProtectedTokens
+from preproc.nmt.inference.placement import Aligner
+from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.search.decoder import LONGEST_INPUT
+from preproc.nmt.store.model_folder import ModelFolder
+from preproc.text.protection.copying import (
+    TERM,
+    Match,
+    edited,
+    find_substitutes,
+    is_between_words,
+    replaced,
+)
+from preproc.text.vocabulary.dictionary import EOS
+
+
+def has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    raw: str
+    # What the model reads. It is empty for a line that is passed on.
+    shown: str
+    # The matches that the translation must have.
+    wanted: list[Match] = field(default_factory=list)
+    # What the model reads in place of each match that it has never seen, which may be nothing.
+    hidden: dict[Match, str] = field(default_factory=dict)
+
+
+class Copier:
+    def __init__(self, folder: ModelFolder, source: Codec, model: Transformer) -> None:
+        self._folder, self._source, self._target = folder, source, folder.target
+        self._tokens = ProtectedTokens(source)
+        self._aligner = Aligner(model)
+
+    @cached_property
+    def _tags(self) -> set[str]:
+        return {*self._folder.tags()}
+
+    @cached_property
+    def _reads_words(self) -> bool:
+        """False for a model of digits or symbols, whose every line would be passed on."""
+        tokens = [token for token, count in self._source.dictionary.entries if count]
+        return not tokens or any(map(has_letters, tokens))
+
+    def prepare(self, line: str) -> SourceLine:
+        wanted = [it for it in self._tokens.matcher.find(line) if it.text not in self._tags]
+        rest = replaced(line, ((match, "") for match in wanted))
+        if not has_letters(rest) and self._reads_words:
+            return SourceLine(line, "")
+        hidden = {it: self._stand_in(it) for it in wanted if not self._tokens.count(it.text)}
+        return SourceLine(line, replaced(line, hidden.items()), wanted, hidden)
+
+    def _stand_in(self, match: Match) -> str:
+        """A match of the same pattern that the model has learned to copy, if there is one."""
+        learned = self._tokens.learned.items() if match.pattern != TERM else ()
+        alike = (text for text, pattern in learned if pattern == match.pattern)
+        return next((text for text in alike if text not in self._tags), "")
+
+    def complete(self, line: SourceLine, ids: Sequence[int], text: str) -> str:
+        """The translation, which the model wrote as these ids, with all that is to be copied."""
+        if not line.shown:
+            passed = line.raw if line.raw.strip() else ""
+            return passed if self._source.takes_raw_text else self._source.tokenize([passed])[0]
+        if not line.wanted:
+            return text
+        stand_ins = {shown: match.pattern for match, shown in line.hidden.items() if shown}
+        changes, missing = find_substitutes(text, line.wanted, stand_ins, self._tokens.matcher)
+        whole = [*self._tokens.matcher.find(text), *(place for place, _ in changes)]
+        places = self._places(line, missing, ids, self._gaps(ids, text, whole)) if missing else []
+        return edited(text, changes, zip(places, missing, strict=True), line.raw)
+
+    def _gaps(self, ids: Sequence[int], text: str, whole: list[Match]) -> dict[int, int]:
+        """Where a match can go: by the number of subwords before it, its place in the text."""
+        cuts = range(1, len(ids), len(ids) // LONGEST_INPUT + 1)
+        starts = zip(cuts, self._target.to_text(ids[:cut] for cut in cuts), strict=True)
+        inner = {
+            cut: len(start)
+            for cut, start in starts
+            if text.startswith(start)
+            and is_between_words(text, len(start))
+            and not any(match.start < len(start) < match.end for match in whole)
+        }
+        return {0: 0, **inner, len(ids): len(text)}
+
+    def _places(
+        self, line: SourceLine, missing: list[Match], ids: Sequence[int], gaps: dict[int, int]
+    ) -> list[int]:
+        """The gap of each match. They keep their order, so that a closing tag stays behind."""
+        starts = [
+            replaced(line.raw[: it.start], (c for c in line.hidden.items() if c[0] < it)).rstrip()
+            for it in missing
+        ]
+        source, *before = self._source.encode([line.shown, *starts])
+        length = len(source) - 1
+        fit = (
+            self._aligner.fit(source, [*ids, EOS]) if 0 < length <= LONGEST_INPUT and ids else None
+        )
+        chosen = [0]
+        for cut in (min(len(each) - 1, length) for each in before):
+            open_gaps = [gap for gap in gaps if gap >= chosen[-1]]
+            if fit is None or cut in (0, length):
+                chosen.append(min(open_gaps, key=lambda gap: abs(gap * length - cut * len(ids))))
+            else:
+                chosen.append(open_gaps[int(fit[cut, open_gaps].argmax())])
+        return [gaps[gap] for gap in chosen[1:]]

@@ -1,0 +1,54 @@
+"""sacreBLEU's metrics, set up for a model's target text, and its paired bootstrap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from preproc.errors import import_extra
+from preproc.nmt.data.codec import Codec
+from preproc.nmt.inference.bleu import default_tokenizer, make_bleu
+from preproc.nmt.inference.eval_set import EvalText
+
+
+@dataclass(frozen=True)
+class TextMetrics:
+    # `bleu` and `chrf`.
+    metrics: dict[str, Any]
+    references: list[list[str]]
+
+    @classmethod
+    def of(
+        cls, targets: Sequence[Codec], text: EvalText, tokenizer: str | None = None
+    ) -> "TextMetrics":
+        """For all the models that have these targets."""
+        target, references = targets[0], [text.references, *text.more_references]
+        if not target.takes_raw_text:
+            references = [*map(target.tokenize, references)]
+        # A model that was taught lower case alone is not marked down for it. The signature says so.
+        caseless = any(each.preprocessing.lowercases(each.name) for each in targets)
+        if tokenizer is None:
+            tokenizer = default_tokenizer(target.name, references[0])
+        bleu = make_bleu(tokenizer, lowercase=caseless)
+        chrf = import_extra("sacrebleu.metrics", "train").CHRF(lowercase=caseless)
+        return cls({"bleu": bleu, "chrf": chrf}, references)
+
+    def score(self, name: str, translations: Sequence[str]) -> float:
+        return float(self.metrics[name].corpus_score(translations, self.references).score)
+
+    def signature(self, name: str) -> str:
+        """Known once a text was scored."""
+        return str(self.metrics[name].get_signature())
+
+    def paired_bootstrap(self, systems: Sequence[Sequence[str]]) -> list[dict[str, float | None]]:
+        """For each system, half the width of each 95% interval, and p against the first system."""
+        test = import_extra("sacrebleu.significance", "train").PairedTest
+        named = [(str(number), lines) for number, lines in enumerate(systems)]
+        _, *by_metric = test(named, self.metrics, self.references, test_type="bs")()[1].values()
+        return [
+            {
+                f"{name}_{figure}": None if value is None else float(value)
+                for name, result in zip(self.metrics, results, strict=True)
+                for figure, value in (("ci", result.ci), ("p_value", result.p_value))
+            }
+            for results in zip(*by_metric, strict=True)
+        ]

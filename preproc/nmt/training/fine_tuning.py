@@ -1,0 +1,81 @@
+"""Starting from another model's weights, and holding some of them still."""
+
+from collections.abc import Collection
+
+import torch
+from torch import Tensor
+
+from preproc.dataset.layout import read_stored_dictionary
+from preproc.errors import PreprocError
+from preproc.files.fingerprint import digest_of_file
+from preproc.nmt.data.data_bin import DataBin
+from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.store import WEIGHTS
+from preproc.nmt.store.description import Origin
+from preproc.nmt.store.model_folder import ModelFolder
+from preproc.text.vocabulary.dictionary import UNK
+
+
+def origin_of(base: ModelFolder, data: DataBin) -> Origin:
+    """Refuses data whose ids are not the model's."""
+    sides = [side for side in (base.source, base.target) if side]
+    given = [read_stored_dictionary(data.dictionary(side.name)).tokens for side in sides]
+    for side, tokens in zip(sides, given, strict=True):
+        if tokens[: len(side.dictionary)] != side.dictionary.tokens:
+            raise PreprocError(
+                f"train.init_from: {data.dictionary(side.name)} does not begin with the ids of "
+                f"{base.path}; binarize with the model's dictionaries"
+            )
+    if (given[0] == given[-1]) != (sides[0].dictionary.tokens == sides[-1].dictionary.tokens):
+        raise PreprocError(
+            f"train.init_from: {data.folder} and {base.path} must both have a joined dictionary, "
+            "or neither"
+        )
+    base.read_weights()
+    sizes = {side.name: len(side.dictionary) for side in sides}
+    return Origin(weights=digest_of_file(base.path / WEIGHTS), ids=sizes)
+
+
+def inherit_weights(model: Transformer, base: ModelFolder) -> None:
+    """A new id starts as a copy of <unk>, which is how the old model read its token."""
+    weights = base.load_model(torch.device("cpu")).state_dict()
+    for name, own in model.state_dict().items():
+        if added := len(own) - len(weights[name]):
+            weights[name] = torch.cat([weights[name], weights[name][UNK].expand(added, -1)])
+    model.load_state_dict(weights)
+
+
+class Freezer:
+    """Frozen parts get no gradient. A table that has new ids is frozen but for their rows."""
+
+    def __init__(self, model: Transformer, folder: ModelFolder, parts: Collection[str]) -> None:
+        if "encoder" in parts and model.encoder:
+            model.encoder.requires_grad_(False)
+        # Each table that is partly frozen, with the number of those rows.
+        self._tables: list[tuple[Tensor, int]] = []
+        self._rows: list[Tensor] = []
+        origin, description = folder.description.origin, folder.description
+        tables = (
+            (model.embedding, description.target),
+            (model.projection, description.target),
+            (model.source_embedding, description.source),
+        )
+        for table, name in tables if "embeddings" in parts else ():
+            if table and origin and name:
+                if origin.ids[name] < len(table.weight):
+                    self._tables.append((table.weight, origin.ids[name]))
+                else:
+                    table.requires_grad_(False)
+
+    def clear_gradients(self) -> None:
+        for table, count in self._tables:
+            if table.grad is not None:
+                table.grad[:count] = 0
+
+    def remember_rows(self) -> None:
+        self._rows = [table.detach()[:count].clone() for table, count in self._tables]
+
+    def restore_rows(self) -> None:
+        """After the optimizer's step, since weight decay moves rows that have no gradient."""
+        for (table, count), rows in zip(self._tables, self._rows, strict=True):
+            table.detach()[:count] = rows

@@ -1,0 +1,59 @@
+"""The number formats that updates are computed in, and float16's loss scale."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from preproc.nmt.settings import Precision
+from preproc.nmt.store.checkpoints import TrainState
+
+HALF_TYPES = {"bfloat16": torch.bfloat16, "float16": torch.float16}
+# The loss is a sum over tokens, so the scale may have to fall below 1.
+MIN_SCALE, MAX_SCALE = 2.0**-14, 2.0**24
+UPDATES_TO_DOUBLE = 1000
+
+
+def choose_precision(precision: Precision, device: torch.device) -> Precision:
+    """`auto` is the half format that a GPU has tensor cores for: from Ampere on, or Volta on."""
+    if precision != "auto":
+        return precision
+    generation = torch.cuda.get_device_capability(device)[0] if device.type == "cuda" else 0
+    return "bfloat16" if generation >= 8 else "float16" if generation == 7 else "float32"
+
+
+def autocast(precision: Precision, device: torch.device) -> torch.autocast:
+    kind = device.type if precision in HALF_TYPES else "cpu"
+    return torch.autocast(kind, HALF_TYPES.get(precision), enabled=precision in HALF_TYPES)
+
+
+@contextmanager
+def cuda_kernels(precision: Precision) -> Iterator[None]:
+    """Choose CUDA's kernels for the forward and backward passes, and for nothing else."""
+    cuda = torch.backends.cuda
+    before = cuda.matmul.allow_tf32, cuda.cudnn_sdp_enabled()  # type: ignore[no-untyped-call]
+    cuda.matmul.allow_tf32 = precision != "float32"
+    # cuDNN's attention plans each new shape for about a second, and an epoch has hundreds.
+    cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        cuda.matmul.allow_tf32 = before[0]
+        cuda.enable_cudnn_sdp(before[1])
+
+
+def loss_scales(precision: Precision, state: TrainState) -> Iterator[float]:
+    """The scales to try an update with, until its gradient is finite.
+
+    So an overflow costs a second pass and no data. If no scale helps, the old one stays.
+    """
+    if precision != "float16":
+        yield 1.0
+        return
+    if state.step % UPDATES_TO_DOUBLE == 0:
+        state.loss_scale = min(2 * state.loss_scale, MAX_SCALE)
+    first = state.loss_scale
+    while state.loss_scale >= MIN_SCALE:
+        yield state.loss_scale
+        state.loss_scale /= 2
+    state.loss_scale = first

@@ -1,0 +1,156 @@
+"""Taking protected matches out of a sentence, and putting them into its translation."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from preproc.text.protection.patterns import find_matches, linear_pattern
+from preproc.text.scripts import is_unspaced
+
+# The `pattern` of a glossary's term.
+TERM = -1
+# What a model writes for a word that its dictionary lacks.
+UNKNOWN = "<unk>"
+
+
+class Match(NamedTuple):
+    start: int
+    end: int
+    text: str
+    # The number of the pattern that found it.
+    pattern: int
+
+
+# A match, and the text that is to replace it.
+Change = tuple[Match, str]
+
+
+class Matcher:
+    """Finds what `Shield` hides."""
+
+    def __init__(self, patterns: Sequence[str], glossaries: Sequence[str]) -> None:
+        self._searches = [
+            *((at, linear_pattern(each, re.IGNORECASE)) for at, each in enumerate(patterns)),
+            *((TERM, linear_pattern(each, re.NOFLAG)) for each in glossaries),
+        ]
+
+    def find(self, line: str) -> list[Match]:
+        """From left to right. Matches that overlap are one."""
+        found = (
+            (*span, number)
+            for number, search in self._searches
+            for span in find_matches([search], line)
+        )
+        matches: list[Match] = []
+        for start, end, pattern in sorted(found):
+            if matches and start < matches[-1].end:
+                first = matches.pop()
+                start, end, pattern = first.start, max(first.end, end), first.pattern
+            matches.append(Match(start, end, line[start:end], pattern))
+        return matches
+
+
+def _in_word(character: str) -> bool:
+    """Unlike `str.isalnum`, true of the vowel signs of Indic scripts."""
+    return bool(character) and unicodedata.category(character)[0] in "LMN"
+
+
+def _in_spaced_word(character: str) -> bool:
+    return _in_word(character) and not is_unspaced(character)
+
+
+def is_between_words(text: str, at: int) -> bool:
+    """In a script without spaces, that is before any letter."""
+    before, after = text[:at][-1:], text[at:][:1]
+    if not before or not _in_word(after):
+        return True
+    return after.isalnum() and (is_unspaced(before) or is_unspaced(after))
+
+
+def _closed_up(left: str, right: str) -> str:
+    """The text on both sides of a match, without the match."""
+    before, after = left.rstrip(), right.lstrip()
+    if not before or not after:
+        return before + after
+    parts_words = after[0].isalnum() and (before != left or _in_spaced_word(before[-1]))
+    return f"{before}{' ' * (after != right or parts_words)}{after}"
+
+
+def replaced(line: str, changes: Iterable[Change]) -> str:
+    """With each match replaced by its text, which may be empty."""
+    for match, text in sorted(changes, reverse=True):
+        left, right = line[: match.start], line[match.end :]
+        line = left + text + right if text else _closed_up(left, right)
+    return line
+
+
+def _inserted(text: str, at: int, match: Match, source: str) -> str:
+    """The match goes in with the spaces that it has in the source, and with any that it needs."""
+    left, right = text[:at].rstrip(), text[at:].lstrip()
+    at_a_space = len(left) + len(right) < len(text)
+    before = source[: match.start][-1:].isspace() or (
+        match.text[0].isalnum() and (at_a_space or _in_spaced_word(left[-1:]))
+    )
+    after = source[match.end :][:1].isspace() or (
+        _in_word(match.text[-1]) and (at_a_space or _in_spaced_word(right[:1]))
+    )
+    if not at_a_space and not right[:1].isalnum():  # punctuation, which stays attached
+        after = False
+    elif at_a_space and not before:
+        after = True
+    return f"{left}{' ' * bool(left and before)}{match.text}{' ' * bool(right and after)}{right}"
+
+
+def edited(
+    text: str, changes: Iterable[Change], insertions: Iterable[tuple[int, Match]], source: str
+) -> str:
+    """`insertions` are matches of the source, each with its place in the text."""
+    edits: list[tuple[int, bool, Match, str]] = [(at, False, it, "") for at, it in insertions]
+    edits += [(place.start, True, place, new) for place, new in changes]
+    for at, is_change, match, new in sorted(edits, reverse=True):
+        text = replaced(text, [(match, new)]) if is_change else _inserted(text, at, match, source)
+    return text
+
+
+def find_substitutes(
+    text: str, wanted: Sequence[Match], stand_ins: dict[str, int], matcher: Matcher
+) -> tuple[list[Change], list[Match]]:
+    """For each wanted match that a translation lacks, what the model wrote in its place.
+
+    That is a stand-in, which is given with its pattern; a match of the same pattern that the source
+    lacks; or an unknown word. Return the changes, and the matches that have no substitute.
+    """
+    unclaimed, found = text, Counter[str]()
+    # By their letters, since a detokenizer may have attached a full stop to a URL.
+    for literal, count in sorted(Counter(it.text for it in wanted).items(), key=_longest_first):
+        found[literal] = min(count, unclaimed.count(literal))
+        unclaimed = unclaimed.replace(literal, " " * len(literal), count)
+    places = []
+    for literal, pattern in sorted([*stand_ins.items(), (UNKNOWN, TERM)], key=_longest_first):
+        occurrences = re.finditer(re.escape(literal), unclaimed)
+        places += [Match(*each.span(), literal, pattern) for each in occurrences]
+        unclaimed = unclaimed.replace(literal, " " * len(literal))
+    # A term that the source lacks may well be a translation.
+    for each in matcher.find(unclaimed):
+        if each.pattern != TERM and text[each.start : each.end] == each.text:
+            places.append(each._replace(end=each.start + len(each.text.rstrip(".,;:!?"))))
+    places.sort()
+
+    changes, missing = [], []
+    for match in wanted:
+        fitting = (it for it in places if it.text == UNKNOWN or it.pattern == match.pattern)
+        if found[match.text]:
+            found[match.text] -= 1
+        elif place := next(fitting, None):
+            places.remove(place)
+            changes.append((place, match.text))
+        else:
+            missing.append(match)
+    changes += [(place, "") for place in places if place.text in stand_ins]
+    return changes, missing
+
+
+def _longest_first(entry: tuple[str, int]) -> int:
+    return -len(entry[0])
