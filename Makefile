@@ -15,7 +15,7 @@ KERNELS := $(shell find preproc -name '*.pyx' -o -name '*.pxd' -o -name '*.h' -o
 ifneq ($(word 2,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
-.PHONY: help demo multi30k check test test-pythons test-lowest lint fuzz bench bench-cleaning bench-scorer bench-limits bench-corpora bench-scale bench-train scorer-weights data FORCE
+.PHONY: help demo multi30k multi30k-best check check-gpu bench-model test test-pythons test-lowest lint fuzz bench bench-cleaning bench-scorer bench-limits bench-corpora bench-scale bench-train scorer-weights data FORCE
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -32,11 +32,26 @@ multi30k: $(VENV)/.built ## Train and score Multi30k en-de; DATA=DIR skips the d
 	$(PREPROC) train configs/multi30k.toml --workdir $(WORK)/multi30k $(if $(DATA),--data $(DATA))
 	$(PREPROC) evaluate $(WORK)/multi30k/model --split test
 
+SEEDS ?= 1 2
+multi30k-best: $(VENV)/.built ## The same in 45 epochs, for each of SEEDS
+	set -e; for seed in $(SEEDS); do \
+	  $(PREPROC) train configs/multi30k-best.toml --workdir $(WORK)/multi30k-best$$seed \
+	    --seed $$seed $(if $(DATA),--data $(DATA)); \
+	  $(PREPROC) evaluate $(WORK)/multi30k-best$$seed/model --split test; \
+	done
+
 check: lint test ## lint and test, side by side under -j2
 
 # In the files' own order the short unit tests come last, so no core waits long for another.
 test: $(VENV)/.parsers ## All tests
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder $(TESTS)
+	CUDA_VISIBLE_DEVICES= OMP_NUM_THREADS=1 \
+	  $(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder $(TESTS)
+
+check-gpu: $(VENV)/.built ## Training, shortages, resuming and decoding on CUDA, then a benchmark
+	@$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("torch finds no CUDA device")'
+	$(BIN)/pip install -q --group test
+	PREPROC_TEST_DEVICE=cuda $(BIN)/pytest -q tests/integration/nmt/test_device.py
+	$(BIN)/python -m tests.benchmarks.precisions --device cuda
 
 # cython-lint looks for pycodestyle on PATH.
 lint: $(VENV)/.built ## ruff, mypy, cython-lint and import-linter
@@ -87,6 +102,7 @@ need = $(foreach goal,$(filter $1,$(MAKECMDGOALS)),$(if $($2),,$(error try: make
 $(call need,bench bench-limits,CORPUS,train.de)
 $(call need,bench-corpora bench-scale,PAIRS,train.en-de.tsv)
 $(call need,bench-train,DATA,multi30k/raw)
+$(call need,bench-model,MODEL,work/multi30k-best1/model)
 
 bench: $(VENV)/.built $(PEERS)/.installed $(PEERS)/.opus ## preproc beside its peers on CORPUS, then bench-cleaning
 	$(BIN)/python -m tests.benchmarks.speed $(CORPUS) --peers $(PEERS) $(OPTIONS)
@@ -114,6 +130,9 @@ bench-scale: $(VENV)/.built ## A recipe on 100 million pairs; takes 60 GB in TMP
 bench-train: $(VENV)/.built $(PEERS)/.installed ## Training and beam search beside fairseq
 	$(BIN)/python -m tests.benchmarks.training --fairseq $(PEERS)/fairseq/bin \
 	  --data $(DATA) $(OPTIONS)
+
+bench-model: $(VENV)/.built ## Fine-tune a Multi30k MODEL on Tatoeba, export it, and place markup
+	$(BIN)/python -m tests.benchmarks.model $(MODEL) $(PREPROC_TEST_DATA) $(WORK)/bench-model $(OPTIONS)
 
 # Data preparation by hand, to copy: each file depends on those that it is made from.
 RAW ?= $(WORK)/demo/data
@@ -158,7 +177,7 @@ $(VENV)/.created:
 	@touch $@
 
 # `make test` and `make lint` need every extra, and the rest only training.
-ifneq ($(filter check test lint fuzz bench-limits bench-corpora bench-scale,$(MAKECMDGOALS)),)
+ifneq ($(filter check test lint fuzz bench-limits bench-corpora bench-scale bench-model,$(MAKECMDGOALS)),)
 EXTRAS := train,ctranslate2,huggingface,parse,dask,sentencepiece,parquet,langid,tensorboard,wandb
 GROUPS := --group test --group lint
 INSTALLED := $(VENV)/.installed-all

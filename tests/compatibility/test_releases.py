@@ -91,6 +91,10 @@ def test_a_recipe_gives_the_same_bytes(release, copy, name):
 @models
 def test_a_model_gives_the_same_results(release, copy, name):
     found, expected = record.behaviour(copy / name / "work/model"), stored(release, "expected")
+    if (release.name, name) == ("0.1.0", "bpe"):  # it dropped that line's protected text
+        del expected[name]["texts"][1]
+        copied = found["texts"].pop(1)
+        assert "Dr. Müller" in copied and "www.Example.org/A\u200b" in copied
     assert found["texts"] == expected[name]["texts"]
     for key, value in expected[name]["scores"].items():
         if isinstance(value, int | float):  # the signatures hold sacreBLEU's version

@@ -60,7 +60,8 @@ class CTranslate2(ExportFormat):
 
 
 def _array(tensor: Tensor) -> Any:
-    return tensor.detach().numpy()
+    """A copy, since the library quantizes in place."""
+    return tensor.detach().numpy().copy()
 
 
 def _fill(spec: Any, module: Any) -> None:

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.protected_tokens import ProtectedTokens
-from preproc.nmt.inference.placement import Aligner
-from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.search.decoder import LONGEST_INPUT
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.protection.copying import (
@@ -18,7 +17,6 @@ from preproc.text.protection.copying import (
     is_between_words,
     replaced,
 )
-from preproc.text.vocabulary.dictionary import EOS
 
 
 def has_letters(text: str) -> bool:
@@ -37,10 +35,9 @@ class SourceLine:
 
 
 class Copier:
-    def __init__(self, folder: ModelFolder, source: Codec, model: Transformer) -> None:
+    def __init__(self, folder: ModelFolder, source: Codec) -> None:
         self._folder, self._source, self._target = folder, source, folder.target
         self._tokens = ProtectedTokens(source)
-        self._aligner = Aligner(model)
 
     @cached_property
     def _tags(self) -> set[str]:
@@ -95,21 +92,19 @@ class Copier:
     def _places(
         self, line: SourceLine, missing: list[Match], ids: Sequence[int], gaps: dict[int, int]
     ) -> list[int]:
-        """The gap of each match. They keep their order, so that a closing tag stays behind."""
+        """For each match, the gap that is as far into the translation as it is into the source.
+
+        Cross attention, whose best layer differs from model to model, placed markup worse.
+        """
         starts = [
             replaced(line.raw[: it.start], (c for c in line.hidden.items() if c[0] < it)).rstrip()
             for it in missing
         ]
         source, *before = self._source.encode([line.shown, *starts])
         length = len(source) - 1
-        fit = (
-            self._aligner.fit(source, [*ids, EOS]) if 0 < length <= LONGEST_INPUT and ids else None
-        )
-        chosen = [0]
-        for cut in (min(len(each) - 1, length) for each in before):
-            open_gaps = [gap for gap in gaps if gap >= chosen[-1]]
-            if fit is None or cut in (0, length):
-                chosen.append(min(open_gaps, key=lambda gap: abs(gap * length - cut * len(ids))))
-            else:
-                chosen.append(open_gaps[int(fit[cut, open_gaps].argmax())])
+        chosen, cuts = [0], [min(len(each) - 1, length) for each in before]
+        for last, cut in pairwise([length, *cuts]):
+            # Words between two matches, as between two tags, stay between them.
+            open_gaps = [gap for gap in gaps if gap >= chosen[-1] + (cut > last)] or [len(ids)]
+            chosen.append(min(open_gaps, key=lambda gap: abs(gap * length - cut * len(ids))))
         return [gaps[gap] for gap in chosen[1:]]

@@ -44,7 +44,7 @@ class Predictor:
         self.decoder = Decoder(model, folder.target.never_written, self.batch_tokens)
         # A span stream is labels, among which no text belongs.
         copies = copy and not folder.target.name.endswith("_spans")
-        self._copier = Copier(folder, folder.source, model) if copies and folder.source else None
+        self._copier = Copier(folder, folder.source) if copies and folder.source else None
 
     @classmethod
     def open(

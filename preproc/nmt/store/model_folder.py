@@ -85,7 +85,8 @@ class ModelFolder:
             return self.description.tags or []
         source = ProtectedTokens(self.source)
         if self.source.dictionary == self.target.dictionary:
-            return sorted(source.learned)  # any may be a tag, for all that joined counts tell
+            # For all that joined counts tell, any single word may be a tag.
+            return sorted(text for text in source.learned if " " not in text)
         return tags_among(source, ProtectedTokens(self.target))
 
     def new_model(self) -> Transformer:

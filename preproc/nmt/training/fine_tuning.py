@@ -1,6 +1,6 @@
 """Starting from another model's weights, and holding some of them still."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import torch
 from torch import Tensor
@@ -48,24 +48,19 @@ def inherit_weights(model: Transformer, base: ModelFolder) -> None:
 class Freezer:
     """Frozen parts get no gradient. A table that has new ids is frozen but for their rows."""
 
-    def __init__(self, model: Transformer, folder: ModelFolder, parts: Collection[str]) -> None:
+    def __init__(self, model: Transformer, parts: Collection[str], old_ids: Sequence[int]) -> None:
+        """`old_ids` are the sizes of the dictionaries before fine-tuning, the target's last."""
         if "encoder" in parts and model.encoder:
             model.encoder.requires_grad_(False)
         # Each table that is partly frozen, with the number of those rows.
         self._tables: list[tuple[Tensor, int]] = []
         self._rows: list[Tensor] = []
-        origin, description = folder.description.origin, folder.description
-        tables = (
-            (model.embedding, description.target),
-            (model.projection, description.target),
-            (model.source_embedding, description.source),
-        )
-        for table, name in tables if "embeddings" in parts else ():
-            if table and origin and name:
-                if origin.ids[name] < len(table.weight):
-                    self._tables.append((table.weight, origin.ids[name]))
-                else:
-                    table.requires_grad_(False)
+        tables = (model.embedding, -1), (model.projection, -1), (model.source_embedding, 0)
+        for table, side in tables if "embeddings" in parts else ():
+            if table and old_ids[side] < len(table.weight):
+                self._tables.append((table.weight, old_ids[side]))
+            elif table:
+                table.requires_grad_(False)
 
     def clear_gradients(self) -> None:
         for table, count in self._tables:

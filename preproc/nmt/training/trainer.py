@@ -59,7 +59,9 @@ class Trainer:
         self._splitter = Splitter(self._settings.batch_tokens)
         self._sinks = Sinks()
         # First, since only what is not frozen gets a place in the optimizer and in the ranks' sum.
-        self._freezer = Freezer(model, folder, self._settings.freeze)
+        origin = folder.description.origin
+        old_ids = [origin.ids[side.name] for side in folder.sides] if origin else []
+        self._freezer = Freezer(model, self._settings.freeze, old_ids)
         accumulator = Accumulator(model, self._settings, self._splitter, ranks)
         self._updater = Updater(accumulator, self._freezer, self._sinks)
         self._validator = Validator(

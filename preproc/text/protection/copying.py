@@ -80,16 +80,13 @@ def _closed_up(left: str, right: str) -> str:
 
 def replaced(line: str, changes: Iterable[Change]) -> str:
     """With each match replaced by its text, which may be empty."""
-    for match, text in sorted(changes, reverse=True):
-        left, right = line[: match.start], line[match.end :]
-        line = left + text + right if text else _closed_up(left, right)
-    return line
+    return edited(line, changes, [], "")
 
 
-def _inserted(text: str, at: int, match: Match, source: str) -> str:
+def _around(before_it: str, match: Match, after_it: str, source: str) -> str:
     """The match goes in with the spaces that it has in the source, and with any that it needs."""
-    left, right = text[:at].rstrip(), text[at:].lstrip()
-    at_a_space = len(left) + len(right) < len(text)
+    left, right = before_it.rstrip(), after_it.lstrip()
+    at_a_space = (left, right) != (before_it, after_it)
     before = source[: match.start][-1:].isspace() or (
         match.text[0].isalnum() and (at_a_space or _in_spaced_word(left[-1:]))
     )
@@ -107,11 +104,19 @@ def edited(
     text: str, changes: Iterable[Change], insertions: Iterable[tuple[int, Match]], source: str
 ) -> str:
     """`insertions` are matches of the source, each with its place in the text."""
-    edits: list[tuple[int, bool, Match, str]] = [(at, False, it, "") for at, it in insertions]
-    edits += [(place.start, True, place, new) for place, new in changes]
-    for at, is_change, match, new in sorted(edits, reverse=True):
-        text = replaced(text, [(match, new)]) if is_change else _inserted(text, at, match, source)
-    return text
+    edits: list[tuple[int, int, Match, str | None]] = [(at, at, it, None) for at, it in insertions]
+    edits += [(place.start, place.end, place, new) for place, new in changes]
+    done, read = "", 0
+    for start, end, match, new in sorted(edits, key=lambda edit: edit[:3]):
+        left, right = done + text[read:start], text[max(read, end) :]
+        if new is None:
+            whole = _around(left, match, right, source)
+        else:
+            whole = left + new + right if new else _closed_up(left, right)
+        # Only the spaces at the start of the rest may have changed.
+        rest = len(right.lstrip())
+        done, read = whole[: len(whole) - rest], len(text) - rest
+    return done + text[read:]
 
 
 def find_substitutes(

@@ -65,7 +65,7 @@ def test_multi30k_under_a_real_cap_has_the_same_updates(run, cli, data, column):
     config = Path(__file__).parents[3] / "configs" / "multi30k.toml"
     arguments = ["train", config, "--data", data / "multi30k" / "raw", "--max-updates", 2]
     cli(*arguments, "--workdir", "capped", "--batch-tokens", 6000, *cap(425))
-    sizes = ["--update-tokens", 6000, "--batch-tokens", 2000]
+    sizes = ["--update-tokens", 6000, "--batch-tokens", 2000, "--set", "train.whole_batches=false"]
     run(
         *arguments[:2], *arguments[4:], "--data-bin", "capped/data-bin", "--workdir", "free", *sizes
     )
@@ -141,7 +141,8 @@ def loopback(monkeypatch):
 
 
 def test_two_ranks_train_as_one_does_and_save_on_sigterm(run, recipe, column, loopback):
-    arguments = ["train", recipe, *LONG_RUN, "--workdir"]
+    options = ["--update-tokens", 600, "--batch-tokens", 200, "--set", "train.choose_by=chrf"]
+    arguments = ["train", recipe, *LONG_RUN, *options, "--workdir"]
     with torchrun(*arguments, "two") as process:
         wait_for_updates(process, "two", 15)
         process.terminate()
@@ -152,6 +153,7 @@ def test_two_ranks_train_as_one_does_and_save_on_sigterm(run, recipe, column, lo
     assert column("two", "tokens")[:14] == column("one", "tokens")
     assert column("two", "nll")[:14] == pytest.approx(column("one", "nll"), rel=1e-4)
     assert column("two", "nll", "val")[0] == pytest.approx(column("one", "nll", "val")[0], rel=1e-4)
+    assert column("two", "chrf", "scores")[0] == column("one", "chrf", "scores")[0] > 0
 
 
 @linux_only

@@ -11,7 +11,8 @@ from preproc.nmt.settings import TrainingSettings
 from preproc.nmt.store.checkpoints import TrainState
 from preproc.nmt.store.metrics import MetricsTable
 from preproc.nmt.training.diagnostics import GradientSurvey, adam_moments
-from preproc.nmt.training.gradients import Accumulator
+from preproc.nmt.training.fine_tuning import Freezer
+from preproc.nmt.training.gradients import Accumulator, Update
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.sinks import Sinks
 from preproc.nmt.training.updates import Updater
@@ -77,10 +78,14 @@ def update(tmp_path, make_corpus):
         sinks, standing, corpus = Sinks(), TrainState(), make_corpus(4, 6)
         sinks.open(tmp_path, 0, ())
         updater = Updater(
-            Accumulator(model, TrainingSettings(**settings), Splitter(999), Ranks()), sinks
+            Accumulator(model, TrainingSettings(**settings), Splitter(999), Ranks()),
+            Freezer(model, (), ()),
+            sinks,
         )
         for standing.step in range(1, steps + 1):
-            status = updater.update(corpus, np.arange(4), 0.01, standing)
+            status = updater.update(
+                Update(standing.step, corpus, [np.arange(4)]), None, 0.01, standing
+            )
         return updater, status
 
     return run

@@ -1,0 +1,122 @@
+"""Training, shortages, resuming and decoding on PREPROC_TEST_DEVICE, for `make check-gpu`.
+
+By default that is the CPU, so that these tests cannot go stale between two runs on a GPU.
+"""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import preproc
+from preproc.nmt.models.transformer import Transformer
+from tests.recipes import lines_of
+
+DEVICE = os.environ.get("PREPROC_TEST_DEVICE", "cpu")
+on_cuda = pytest.mark.skipif(DEVICE != "cuda", reason="`make check-gpu` runs this")
+# cuBLAS reads this when it starts, which here is before any run asks to be repeatable.
+os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+
+
+@pytest.fixture
+def train(recipe, tmp_path):
+    def run(workdir, device=DEVICE, max_memory=None, **settings):
+        overrides = {
+            "train": {"precision": "float32", "update_tokens": 800, "max_updates": 8} | settings
+        }
+        options = {"device": device, "max_memory": max_memory, "deterministic": True}
+        return preproc.train(
+            recipe, workdir=tmp_path / workdir, overrides=overrides, **options
+        ).parent
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("precision", "tolerance"),
+    [("float32", 1e-4), ("tf32", 1e-2), ("float16", 1e-2), ("auto", 2e-2)],
+)
+def test_each_precision_trains_as_the_cpu_does_and_resumes_exactly(
+    train, column, precision, tolerance
+):
+    whole = train("whole", precision=precision)
+    assert column(whole, "nll") == pytest.approx(column(train("cpu", "cpu"), "nll"), rel=tolerance)
+    assert column(whole, "skipped")[-1] == 0
+    train("parts", precision=precision, max_updates=3)
+    parts = train("parts", precision=precision)
+    assert column(parts, "nll") == column(whole, "nll")
+    weights = (load_file(each / "model/weights.safetensors") for each in (parts, whole))
+    torch.testing.assert_close(*weights, atol=0, rtol=0)
+
+
+def test_a_shortage_changes_no_update(train, column, monkeypatch):
+    free, forward = train("free"), Transformer.forward
+
+    def with_room_for_20_sentences(model, source, *rest):
+        torch.empty(1 << 50 if len(source) > 20 else 1, dtype=torch.uint8, device=model.device)
+        return forward(model, source, *rest)
+
+    monkeypatch.setattr(Transformer, "forward", with_room_for_20_sentences)
+    short = train("short")
+    assert column(short, "oom")[-1] > 0 and column(short, "tokens") == column(free, "tokens")
+    assert column(short, "nll") == pytest.approx(column(free, "nll"), rel=1e-4)
+
+
+@on_cuda
+def test_a_real_cap_changes_no_update(run, recipe, column):
+    options = ["--set", "model.feed_forward=65536", "--set", "train.precision=float32"]
+    options += ["--batch-tokens", 4000, "--max-updates", 2, "--device", DEVICE]
+    run("train", recipe, "--workdir", "free", *options)
+    torch.cuda.empty_cache()
+    run("train", recipe, "--workdir", "capped", *options, "--max-memory", "1200M")
+    assert column("capped", "oom")[-1] > 0 == column("free", "oom")[-1]
+    assert column("capped", "nll") == pytest.approx(column("free", "nll"), rel=1e-3)
+
+
+@pytest.mark.parametrize("search", [{"beam": 1}, {"beam": 5}, {"top_k": 5}])
+def test_decoding_gives_the_cpus_translations(trained, sample, search):
+    lines = lines_of(sample / "data/test.en")[:40]
+    own = preproc.Translator(trained, device=DEVICE, batch_tokens=200).translate(lines, **search)
+    assert own == preproc.Translator(trained, device="cpu").translate(lines, **search)
+
+
+@on_cuda
+def test_fine_tuning_validating_copying_and_probing(run, recipe, trained, sample):
+    keys = {
+        "init_from": str(trained),
+        "freeze": ["embeddings"],
+        "choose_by": "bleu",
+        "max_updates": 3,
+    }
+    overrides = {"train": keys, "protect": {"patterns": [":web:"], "terms": ["<new>"]}}
+    model = preproc.train(
+        sample / "recipe.toml", data="data", workdir="a", overrides=overrides, device=DEVICE
+    )
+    assert " www.a.org " in preproc.Translator(model, device=DEVICE).translate(
+        "The www.a.org girl needs a book."
+    )
+    run("probe", model, "--limit", 3, "-o", "probe", "--device", DEVICE)
+    assert Path("probe/stats.json").exists()
+
+
+@on_cuda
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="NCCL needs a GPU for each rank")
+def test_two_gpus_train_as_one_does(train, recipe, column):
+    launcher = [
+        "torchrun",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+        "--nproc-per-node=2",
+        "--no-python",
+    ]
+    options = ["--workdir", recipe.parent / "two", "--update-tokens", "800", "--max-updates", "8"]
+    subprocess.run(
+        [*launcher, "preproc", "train", recipe, *options, "--set", "train.precision=float32"],
+        check=True,
+    )
+    assert column(recipe.parent / "two", "nll") == pytest.approx(
+        column(train("one"), "nll"), rel=1e-3
+    )
