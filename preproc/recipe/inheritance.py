@@ -76,6 +76,12 @@ class Inheritance:
         self._check_keys(table, step, stored, place)
         if stored not in self._waiting:
             at = next(at for at, it in self.inherited.items() if it is stored)
+            for later in (it for index, it in self.inherited.items() if index > at):
+                if later not in self._unrepeated and later.bound.keys() & stored.bound.keys():
+                    raise PreprocError(
+                        f"{place}.do: {self.parent.folder} has {stored.label} before "
+                        f"{later.label}; keep that order"
+                    )
         else:
             while (earlier := self._waiting.pop(0)) is not stored:
                 self._inherit(earlier)

@@ -89,7 +89,7 @@ def _checkpoints(folder: ModelFolder) -> Iterator[str]:
         return
     metric, roles = folder.description.train.choose_by, {step: list[str]() for step in steps}
     try:
-        best = checkpoints.load(steps[-1]).record.state.best_step(metric)
+        best = checkpoints.load(steps[-1]).record.state.best_step(metric, among=steps)
         roles.get(best or -1, []).append(f"best {NAMES[metric]}")
     except DamagedFile:
         roles[steps[-1]].append("damaged")

@@ -22,6 +22,7 @@ class ProtectedTokens:
     def __init__(self, side: Codec, counts: Iterable[int] | None = None) -> None:
         self._side, self._given = side, counts
         self._protected = side.preprocessing.description.protected
+        self.terms = self._protected.terms
         self.matcher = Matcher(self._protected.patterns, self._protected.glossaries)
 
     @classmethod
@@ -63,9 +64,12 @@ class ProtectedTokens:
             for match in self.matcher.find(text)
             if match.text == text
         }
-        return found | {term: TERM for term in self._protected.terms if self.count(term) >= LEARNED}
+        return found | {term: TERM for term in self.terms if self.count(term) >= LEARNED}
 
 
 def tags_among(source: ProtectedTokens, target: ProtectedTokens) -> list[str]:
     """The matches that the training text mostly does not copy, such as `<2de>` or `<formal>`."""
-    return sorted(text for text in source.learned if 2 * target.count(text) < source.count(text))
+    # A term in brackets or the like is meant as a tag, however rare it is.
+    marked = (term for term in source.terms if not term[0].isalnum() and not term[-1].isalnum())
+    candidates = {*source.learned, *marked}
+    return sorted(text for text in candidates if 2 * target.count(text) < source.count(text))

@@ -39,13 +39,13 @@ def check_export(exported: ExportedModel, format: ExportFormat, folder: Path, mo
     # Through the text, where that gives these tokens again, so that the tokenizer is run too.
     lines = source.to_text(sources) if exported.pieces else [*map(" ".join, inputs)]
     again = source.encode(lines) if exported.pieces else sources
-    protected = ProtectedTokens(source).matcher
+    protected = ProtectedTokens(source)
     for line, ids, own in zip(lines, sources, again, strict=True):
-        if (
-            ids == own
-            and not protected.find(line)
-            and script["split"](line) != source.subwords(ids[:-1])
-        ):
+        # A symbol matches within a word too, which `piece_models` has weighed.
+        is_plain = not protected.matcher.find(line) and not any(
+            it in line for it in protected.terms
+        )
+        if ids == own and is_plain and script["split"](line) != source.subwords(ids[:-1]):
             raise _differs(format, f"it splits {line[:60]!r} into other subwords")
 
     theirs = np.concatenate(format.log_probabilities(folder, inputs, outputs))

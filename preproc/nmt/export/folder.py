@@ -2,12 +2,12 @@
 
 import os
 import shlex
-import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Annotated
 
 import jinja2
 import msgspec
@@ -16,7 +16,8 @@ import torch
 import preproc
 from preproc.errors import PreprocError
 from preproc.files.atomic import unwritable
-from preproc.files.versioned import FileName, read_json, write_json
+from preproc.files.confined import own_file, own_folder
+from preproc.files.versioned import read_json, write_json
 from preproc.messages import note, printable, warn
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.export.check import SCRIPT, check_export
@@ -32,6 +33,8 @@ from preproc.nmt.store.model_folder import ModelFolder
 from preproc.steps import pipeline
 
 FORMAT_VERSION = 1
+# A file in the export, or in its folder of steps.
+OWN_PATH = rf"^({pipeline.FOLDER}/)?(?!\.\.?\Z)[^/\x00]{{1,255}}\Z"
 FORMATS = {format.name: format for format in (CTranslate2(), HuggingFace())}
 
 
@@ -40,7 +43,7 @@ class ExportRecord(msgspec.Struct, frozen=True, kw_only=True):
     preproc_version: str = preproc.__version__
     format: str
     # What a later export into this folder may replace.
-    files: list[FileName]
+    files: list[Annotated[str, msgspec.Meta(pattern=OWN_PATH)]]
 
 
 def export_model(
@@ -134,21 +137,24 @@ def _draft_in(output: Path, format: ExportFormat) -> Iterator[Path]:
         output.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".writing-", dir=output) as name:
             yield (draft := Path(name))
-            files = sorted(os.listdir(draft))
+            files = sorted(str(it.relative_to(draft)) for it in draft.rglob("*") if it.is_file())
             if taken := [it for it in files if it not in earlier and os.path.lexists(output / it)]:
                 raise PreprocError(
                     f"{output} has a {taken[0]} that no export wrote; move it, or choose another -o"
                 )
             # Listed first, so that the next export knows the files of one that was killed.
             write_json(record, ExportRecord(format=format.name, files=sorted({*earlier, *files})))
-            for old in (output / it for it in earlier):
-                shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink(True)
+            if any("/" in name for name in (*earlier, *files)):
+                own_folder(output / pipeline.FOLDER)
+            for old in earlier:
+                own_file(output / old).unlink(missing_ok=True)
             # safetensors writes its file for the owner alone.
             mode = (draft / SCRIPT).stat().st_mode
-            for file in (draft / it for it in files):
-                if file.is_file():
-                    file.chmod(mode)
-                file.rename(output / file.name)
+            for file in files:
+                (draft / file).chmod(mode)
+                (draft / file).rename(output / file)
+            with suppress(OSError):  # only if it is left empty
+                (output / pipeline.FOLDER).rmdir()
             write_json(record, ExportRecord(format=format.name, files=files))
     except OSError as error:
         raise unwritable(output, error) from None

@@ -1,10 +1,19 @@
 """Whether a model's steps can travel with an export, as SentencePiece's files."""
 
+import re
+
+import sentencepiece
+
+from preproc.errors import PreprocError
+from preproc.messages import note
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.protected_tokens import ProtectedTokens
 from preproc.nmt.export.interface import PieceModels
-from preproc.text.sentencepiece.model_file import parse_model, with_symbols
+from preproc.text.sentencepiece.model_file import with_symbols
 from preproc.text.sentencepiece.options import as_symbols
+
+# The share of the training text's tokens that symbols may cut, since they match inside words too.
+MOST_SPOILED = 1e-4
 
 
 def piece_models(source: Codec, target: Codec, tags: list[str]) -> PieceModels | None:
@@ -16,7 +25,11 @@ def piece_models(source: Codec, target: Codec, tags: list[str]) -> PieceModels |
         if [bound.step.kind for bound in needed] != ["sentencepiece"]:
             return None
         content = side.preprocessing.read(needed[0].files["model"])
-        found.append(with_symbols(content, _symbols(side, content, tags)))
+        matches = _learned_matches(side, tags)
+        if problem := _why_no_symbols(side, content, matches):
+            note(f"SentencePiece cannot protect {problem[:60]!r} as preproc does")
+            return None
+        found.append(with_symbols(content, as_symbols(matches)))
     return PieceModels(*found)
 
 
@@ -26,13 +39,29 @@ def steps_left_out(*sides: Codec) -> list[str]:
     return [*dict.fromkeys(bound.label for bound in steps if bound.step.only_mends)]
 
 
-def _symbols(side: Codec, content: bytes, tags: list[str]) -> list[str]:
-    """The protected matches that the model has learned, which must stay one piece each.
-
-    A symbol matches inside words too, so one that is part of another piece is left out.
-    """
+def _learned_matches(side: Codec, tags: list[str]) -> list[str]:
+    """The protected matches that must stay one piece each, as the model knows them only so."""
     if not side.preprocessing.description.protected:
         return []
-    pieces = "\n".join(entry.piece for entry in parse_model(content).pieces)
-    symbols = as_symbols([*tags, *ProtectedTokens(side).learned])
-    return [symbol for symbol in symbols if symbol in side.dictionary.ids and symbol not in pieces]
+    matches = dict.fromkeys([*tags, *ProtectedTokens(side).learned])
+    return [match for match in matches if as_symbols([match])[0] in side.dictionary.ids]
+
+
+def _why_no_symbols(side: Codec, content: bytes, matches: list[str]) -> str | None:
+    """A match that as a symbol would give other pieces than the model was trained on."""
+    if not matches:
+        return None
+    symbols, counts = as_symbols(matches), dict(side.dictionary.entries)
+    inside = re.compile("|".join(map(re.escape, symbols)))
+    spoiled = {token: counts[token] for token in counts.keys() - {*symbols} if inside.search(token)}
+    if sum(spoiled.values()) > MOST_SPOILED * sum(counts.values()):
+        return str(inside.findall(max(sorted(spoiled), key=spoiled.__getitem__))[0])
+    try:
+        library = sentencepiece.SentencePieceProcessor(model_proto=with_symbols(content, symbols))
+    except PreprocError:  # a match is spelled like a special piece
+        return matches[0]
+    lines = [f"{match} a {match} , {match}" for match in matches]
+    for match, line, own in zip(matches, lines, side.segment(lines), strict=True):
+        if library.encode(line, out_type=str) != side.dictionary.split(own):
+            return match
+    return None

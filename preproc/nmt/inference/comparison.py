@@ -7,7 +7,7 @@ from typing import Any
 from tabulate import tabulate
 
 from preproc.errors import PreprocError
-from preproc.messages import printable
+from preproc.messages import printable, warn
 from preproc.nmt.inference.evaluation import Evaluation
 from preproc.nmt.inference.text_metrics import TextMetrics
 from preproc.nmt.store.model_folder import ModelFolder
@@ -36,6 +36,9 @@ def compare(
     rows = [name | asdict(result.scores) for name, result in zip(names, results, strict=True)]
     if metrics is None:
         return rows
+    for number, result in enumerate(results[1:], 2):
+        if result.translations == results[0].translations:
+            warn(f"model {number} has the first one's translations, so its p means nothing")
     tests = metrics.paired_bootstrap([result.translations for result in results])
     return [row | test for row, test in zip(rows, tests, strict=True)]
 

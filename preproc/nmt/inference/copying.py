@@ -23,6 +23,10 @@ def has_letters(text: str) -> bool:
     return any(map(str.isalpha, text))
 
 
+def without(line: str, matches: list[Match]) -> str:
+    return replaced(line, ((match, "") for match in matches))
+
+
 @dataclass(frozen=True)
 class SourceLine:
     raw: str
@@ -50,11 +54,18 @@ class Copier:
         return not tokens or any(map(has_letters, tokens))
 
     def prepare(self, line: str) -> SourceLine:
-        wanted = [it for it in self._tokens.matcher.find(line) if it.text not in self._tags]
-        rest = replaced(line, ((match, "") for match in wanted))
-        if not has_letters(rest) and self._reads_words:
-            return SourceLine(line, "")
-        hidden = {it: self._stand_in(it) for it in wanted if not self._tokens.count(it.text)}
+        matcher, tags, wanted, hidden = self._tokens.matcher, [], [], dict[Match, str]()
+        for match in matcher.find(line):
+            if match.text in self._tags:
+                tags.append(match)
+            elif self._tokens.count(match.text):
+                wanted.append(match)
+            else:
+                wanted += (parts := matcher.narrowed(match))
+                # A stand-in for a part would be found together with the rest again.
+                hidden |= dict.fromkeys(parts, self._stand_in(match) if parts == [match] else "")
+        if self._reads_words and not has_letters(without(line, tags + wanted)):
+            return SourceLine(without(line, tags), "")
         return SourceLine(line, replaced(line, hidden.items()), wanted, hidden)
 
     def _stand_in(self, match: Match) -> str:

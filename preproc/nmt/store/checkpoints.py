@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from preproc.errors import DamagedFile, PreprocError
 from preproc.messages import warn
 from preproc.nmt.settings import Metric, ModelSettings, TrainingSettings
-from preproc.nmt.store.scores import Measured, rank
+from preproc.nmt.store.scores import NAMES, Measured, rank
 from preproc.nmt.store.tensor_files import read_tensors, shapes_of, write_tensors
 from preproc.settings import Count, Positive
 
@@ -51,11 +51,12 @@ class TrainState(msgspec.Struct, kw_only=True):
         if translated:
             self.scores[self.step] = translated
 
-    def best_step(self, metric: Metric) -> int | None:
+    def best_step(self, metric: Metric, among: Container[int] | None = None) -> int | None:
         ranked = [
             (place, step)
             for step, nll in self.validations
             if nll is not None
+            and (among is None or step in among)
             and (place := rank({"nll": nll, **self.scores.get(step, {})}, metric))
         ]
         return min(ranked)[1] if ranked else None
@@ -193,7 +194,8 @@ class Checkpoints:
             [
                 *self.steps()[-settings.keep_last :],
                 *state.last_validated(settings.average_last),
-                state.best_step(settings.choose_by),
+                # Of every metric, as `choose_by` may change.
+                *map(state.best_step, NAMES),
             ]
         )
 

@@ -8,6 +8,7 @@ from torch import Tensor
 from preproc.errors import PreprocError
 from preproc.messages import warn
 from preproc.nmt.memory import is_out_of_memory
+from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.store.checkpoints import Checkpoints, TrainState
 from preproc.nmt.store.metrics import ALL_SETS
 from preproc.nmt.store.model_folder import WeightsRecord
@@ -39,6 +40,29 @@ def _read_candidate(candidate: str, checkpoints: Iterable[Weights]) -> Weights |
     return None
 
 
+def _copy_of(model: Transformer) -> Weights:
+    return {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
+
+
+def score_kept(checkpoints: Checkpoints, state: TrainState, validator: Validator) -> None:
+    """After a change of `choose_by`, measure it on the kept checkpoints of earlier validations."""
+    model, metric, kept = validator.model, validator.settings.choose_by, checkpoints.steps()
+    validated = (step for step, nll in state.validations if nll is not None and step in kept)
+    lacking = [step for step in validated if metric not in ("nll", *state.scores.get(step, ()))]
+    current = _copy_of(model) if lacking else {}
+    for step in lacking:
+        weights = _read_candidate(
+            f"update-{step}", (checkpoints.load_weights(it, model) for it in [step])
+        )
+        model.load_state_dict(weights or current)
+        validator.ranks.wait_for_all()
+        scores = validator.measure([metric])[ALL_SETS]
+        if metric in scores and all(validator.ranks.gather(weights is not None)):
+            state.scores.setdefault(step, {})[metric] = scores[metric]
+    if lacking:
+        model.load_state_dict(current)
+
+
 def choose_weights(
     checkpoints: Checkpoints, state: TrainState, validator: Validator, of_last: Measured
 ) -> tuple[Weights, WeightsRecord]:
@@ -47,12 +71,13 @@ def choose_weights(
     Without validation data, it is the average if one was asked for, and else the last.
     """
     model, metric = validator.model, validator.settings.choose_by
-    last = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
-    kept, best = checkpoints.steps(), state.best_step(metric)
+    last = _copy_of(model)
+    kept = checkpoints.steps()
+    best = state.best_step(metric, among=kept)
     validated = state.last_validated(validator.settings.average_last)
     averaged = [step for step in validated if step in kept]
     candidates = {"average": averaged} if len(averaged) > 1 else {}
-    if best is not None and best in kept and best != state.step:
+    if best is not None and best != state.step:
         candidates["best"] = [best]
 
     chosen, kind, steps, top = last, "last", [state.step], of_last

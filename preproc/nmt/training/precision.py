@@ -31,14 +31,20 @@ def autocast(precision: Precision, device: torch.device) -> torch.autocast:
 def cuda_kernels(precision: Precision) -> Iterator[None]:
     """Choose CUDA's kernels for the forward and backward passes, and for nothing else."""
     cuda = torch.backends.cuda
-    before = cuda.matmul.allow_tf32, cuda.cudnn_sdp_enabled()  # type: ignore[no-untyped-call]
-    cuda.matmul.allow_tf32 = precision != "float32"
+    # torch 2.9 renamed the switch, and fails if a program uses both names.
+    name, off, on = (
+        ("allow_tf32", False, True)
+        if torch.__version__ < "2.9"
+        else ("fp32_precision", "ieee", "tf32")
+    )
+    before = getattr(cuda.matmul, name), cuda.cudnn_sdp_enabled()  # type: ignore[no-untyped-call]
+    setattr(cuda.matmul, name, off if precision == "float32" else on)
     # cuDNN's attention plans each new shape for about a second, and an epoch has hundreds.
     cuda.enable_cudnn_sdp(False)
     try:
         yield
     finally:
-        cuda.matmul.allow_tf32 = before[0]
+        setattr(cuda.matmul, name, before[0])
         cuda.enable_cudnn_sdp(before[1])
 
 

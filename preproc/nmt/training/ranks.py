@@ -129,8 +129,12 @@ def join_ranks(device: torch.device, timeout: float) -> Iterator[Ranks]:
         with _explained("cannot join the other ranks"):
             ranks = _with_short_timeout(device, timedelta(seconds=timeout))
         yield ranks
-    finally:
-        distributed.destroy_process_group()
+    except BaseException:
+        # To end NCCL is to wait for the other ranks, which may be waiting for this one.
+        if device.type != "cuda":
+            distributed.destroy_process_group()
+        raise
+    distributed.destroy_process_group()
 
 
 def _with_short_timeout(device: torch.device, timeout: timedelta) -> Ranks:

@@ -198,6 +198,9 @@ def _record_tags(job: TrainingJob, splits: list[str]) -> None:
     )
     inherited = {*job.base.tags()} - {*target.learned} if job.base else set()
     tags = sorted({*tags_among(source, target), *inherited})
+    if tags:
+        shown = ", ".join(tags[:10]) + ", ..." * (len(tags) > 10)
+        note(f"the training text does not copy {shown}, so `translate` will not either")
     write_json(job.folder / DESCRIPTION, msgspec.structs.replace(folder.description, tags=tags))
 
 

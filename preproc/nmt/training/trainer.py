@@ -20,7 +20,7 @@ from preproc.nmt.store.checkpoints import (
 from preproc.nmt.store.metrics import ALL_SETS
 from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord
 from preproc.nmt.store.scores import NAMES, Measured, is_better
-from preproc.nmt.training.averaging import choose_weights
+from preproc.nmt.training.averaging import choose_weights, score_kept
 from preproc.nmt.training.fine_tuning import Freezer
 from preproc.nmt.training.gradients import Accumulator, Update
 from preproc.nmt.training.interrupts import Interrupt, deferred_interrupts
@@ -106,6 +106,7 @@ class Trainer:
                 # To compare with. It is no candidate, and does not count for patience.
                 initial = self._validate(epoch=0)
                 state.initial = initial if math.isfinite(initial["nll"]) else None
+            score_kept(self._checkpoints, state, self._validator)
             self._train(interrupt)
             self._save()
             if not self._reason_to_stop():

@@ -99,11 +99,11 @@ def _has_own_ids(plan: Plan, inheritance: Inheritance, name: str, kind: str) -> 
 def _plan_extended(
     plan: Plan, settings: BinarizeSettings, inheritance: Inheritance, group: Languages
 ) -> None:
-    """New terms and symbols get ids, and so do the tokens of the new text that would be <unk>."""
+    """Terms and new symbols get ids, and so do the tokens of the new text that would be <unk>."""
     known, train = inheritance.parent.dictionaries[group[0]], plan.splits["train"]
     texts = plan.to_count(settings.learn_from, group)
     limits = settings.threshold, settings.size or -1
-    terms = sorted({*plan.protected.terms} - {*inheritance.parent.protected.terms})
+    terms = plan.protected.terms
     steps = {name: _steps_for_terms(train.steps.get(name, [])) for name in group}
     inherited = inheritance.inherited.values()
     symbols = [each for it in inherited if it.bound.keys() & group for each in it.new_symbols]
@@ -116,7 +116,7 @@ def _plan_extended(
 
     files = dict.fromkeys(path for side in steps.values() for path in plan.learned_by(side))
     keys = [plan.cache_keys(side, name) for name, side in steps.items()]
-    key = digest_of(known.to_bytes()), limits, terms, symbols, plan.protected, keys
+    key = digest_of(known.to_bytes()), limits, symbols, plan.protected, keys
     _plan(plan, group, make, inputs=[*texts, *files], key=key)
 
 

@@ -247,6 +247,9 @@ class Planner:
             for language, bound in inherited.bound.items()
         }
         sides = self._sides(placed, [*self.plan.splits])
+        everywhere = self._sides(msgspec.structs.replace(placed, splits=None), [*self.plan.splits])
+        if placed.makes_subwords and len(sides) < len(everywhere):
+            raise PreprocError("the model needs its subwords in every split; take `splits` out")
         self._append(placed, sides, lambda _, language: steps[language])
 
     def _append(

@@ -3,16 +3,21 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from preproc.text.protection.patterns import find_matches, linear_pattern
-from preproc.text.scripts import is_unspaced
+from preproc.text.protection.patterns import BUILT_IN, EMAIL, TAGS, find_matches, linear_pattern
+from preproc.text.scripts import has_unspaced
 
 # The `pattern` of a glossary's term.
 TERM = -1
 # What a model writes for a word that its dictionary lacks.
 UNKNOWN = "<unk>"
+# In a URL, text of any script may follow these.
+URL_DELIMITERS = "/=#?&_-+.:"
+FOLLOWING_VOWELS, LEADING_VOWELS = "ะาำๅະາຳ", "เแโใไເແໂໃໄ"
+FULL_WIDTH_PUNCTUATION = re.compile("[\u3000-\u3003\u3008-\u301f\uff01-\uff0f\uff1a-\uff1f]")
 
 
 class Match(NamedTuple):
@@ -31,6 +36,7 @@ class Matcher:
     """Finds what `Shield` hides."""
 
     def __init__(self, patterns: Sequence[str], glossaries: Sequence[str]) -> None:
+        self._patterns = patterns
         self._searches = [
             *((at, linear_pattern(each, re.IGNORECASE)) for at, each in enumerate(patterns)),
             *((TERM, linear_pattern(each, re.NOFLAG)) for each in glossaries),
@@ -51,6 +57,36 @@ class Matcher:
             matches.append(Match(start, end, line[start:end], pattern))
         return matches
 
+    def narrowed(self, match: Match) -> list[Match]:
+        """Without the sentence around it, which a built-in pattern takes up to the next space."""
+        pattern, text = "" if match.pattern == TERM else self._patterns[match.pattern], match.text
+        if pattern in TAGS:
+            spans = [each.span() for each in re.finditer("<[^<>]*>", text)]
+        elif any(pattern in listed for listed in BUILT_IN.values()):
+            spans = [_address_in(text, is_email=pattern == EMAIL)]
+        else:
+            spans = []
+        narrowed = (
+            Match(match.start + start, match.start + end, text[start:end], match.pattern)
+            for start, end in spans
+        )
+        return [each for each in narrowed if each.text] or [match]
+
+
+def _address_in(text: str, *, is_email: bool) -> tuple[int, int]:
+    if is_email:
+        name = re.search(r"[\x21-\x7e]+@", text)
+        return (name.start() if name and has_unspaced(text[: name.start()]) else 0), len(text)
+    in_path = False
+    for at, character in enumerate(text):
+        if FULL_WIDTH_PUNCTUATION.match(character):
+            return 0, at
+        if character.isascii():
+            in_path = character in URL_DELIMITERS
+        elif has_unspaced(character) and not in_path:
+            return 0, at
+    return 0, len(text)
+
 
 def _in_word(character: str) -> bool:
     """Unlike `str.isalnum`, true of the vowel signs of Indic scripts."""
@@ -58,15 +94,18 @@ def _in_word(character: str) -> bool:
 
 
 def _in_spaced_word(character: str) -> bool:
-    return _in_word(character) and not is_unspaced(character)
+    return _in_word(character) and not has_unspaced(character)
 
 
 def is_between_words(text: str, at: int) -> bool:
-    """In a script without spaces, that is before any letter."""
+    """In a script without spaces, that is before any letter that starts a syllable."""
     before, after = text[:at][-1:], text[at:][:1]
     if not before or not _in_word(after):
         return True
-    return after.isalnum() and (is_unspaced(before) or is_unspaced(after))
+    # Thai and Lao write some vowels as letters, after their consonant or before it.
+    if after in FOLLOWING_VOWELS or before in LEADING_VOWELS:
+        return False
+    return after.isalnum() and (has_unspaced(before) or has_unspaced(after))
 
 
 def _closed_up(left: str, right: str) -> str:
@@ -129,14 +168,15 @@ def find_substitutes(
     """
     unclaimed, found = text, Counter[str]()
     # By their letters, since a detokenizer may have attached a full stop to a URL.
-    for literal, count in sorted(Counter(it.text for it in wanted).items(), key=_longest_first):
-        found[literal] = min(count, unclaimed.count(literal))
-        unclaimed = unclaimed.replace(literal, " " * len(literal), count)
+    for match in sorted(wanted, key=lambda match: -len(match.text)):
+        for place in islice(_occurrences(match.text, match.pattern, unclaimed), 1):
+            found[match.text] += 1
+            unclaimed = _blanked(unclaimed, place)
     places = []
-    for literal, pattern in sorted([*stand_ins.items(), (UNKNOWN, TERM)], key=_longest_first):
-        occurrences = re.finditer(re.escape(literal), unclaimed)
-        places += [Match(*each.span(), literal, pattern) for each in occurrences]
-        unclaimed = unclaimed.replace(literal, " " * len(literal))
+    for literal, pattern in [*stand_ins.items(), (UNKNOWN, TERM)]:
+        for place in [*_occurrences(literal, pattern, unclaimed)]:
+            places.append(place)
+            unclaimed = _blanked(unclaimed, place)
     # A term that the source lacks may well be a translation.
     for each in matcher.find(unclaimed):
         if each.pattern != TERM and text[each.start : each.end] == each.text:
@@ -148,14 +188,25 @@ def find_substitutes(
         fitting = (it for it in places if it.text == UNKNOWN or it.pattern == match.pattern)
         if found[match.text]:
             found[match.text] -= 1
-        elif place := next(fitting, None):
-            places.remove(place)
-            changes.append((place, match.text))
+        elif substitute := next(fitting, None):
+            places.remove(substitute)
+            changes.append((substitute, match.text))
         else:
             missing.append(match)
     changes += [(place, "") for place in places if place.text in stand_ins]
     return changes, missing
 
 
-def _longest_first(entry: tuple[str, int]) -> int:
-    return -len(entry[0])
+def _occurrences(literal: str, pattern: int, text: str) -> Iterator[Match]:
+    """Not within a longer word or number. A term may have an ending in lower case."""
+    for each in re.finditer(re.escape(literal), text):
+        before, after = text[: each.start()][-1:], text[each.end() :][:1]
+        inflected = pattern == TERM and after.islower()
+        if not (_in_spaced_word(before) and _in_spaced_word(literal[0])) and not (
+            _in_spaced_word(literal[-1]) and _in_spaced_word(after) and not inflected
+        ):
+            yield Match(*each.span(), literal, pattern)
+
+
+def _blanked(text: str, place: Match) -> str:
+    return text[: place.start] + " " * len(place.text) + text[place.end :]

@@ -86,18 +86,21 @@ class Dictionary:
         threshold: int,
         size: int,
     ) -> "Dictionary":
-        """With further ids for the tokens that it lacks. The limits do not hold for `required`."""
+        """With further ids for the tokens that it lacks. The limits do not hold for `required`.
+
+        Those of `required` that it has already get their counts added.
+        """
         required = {*required}
         counts = [*counts, *((token.encode(), 0) for token in required)]
-        ranked = rank_tokens(counts, [*SPECIALS, *self.ids], self._separator)
-        new = [entry for entry in ranked if "\r" not in entry[0]]
+        ranked = rank_tokens(counts, SPECIALS, self._separator)
+        added = {token: count for token, count in ranked if token in required}
+        entries = [(token, count + added.get(token, 0)) for token, count in self.entries]
+        new = [entry for entry in ranked if entry[0] not in self.ids and "\r" not in entry[0]]
         needed = [entry for entry in new if entry[0] in required]
         others = [entry for entry in new if entry[0] not in required and entry[1] >= threshold]
         if size > 0:
             others = others[: max(0, size - len(self) - len(needed))]
-        if not needed and not others:
-            return self
-        return self._filled_up([*self.entries, *needed, *others], SIZE_MULTIPLE)
+        return self._filled_up(entries + needed + others, SIZE_MULTIPLE if needed or others else 1)
 
     @classmethod
     def _filled_up(cls, entries: list[tuple[str, int]], multiple: int) -> "Dictionary":

@@ -88,6 +88,29 @@ def test_patience_and_the_kept_weights_follow_the_metric(run, recipe, column):
     assert scores(Path("parts/model")) == scores(Path("a/model"))
 
 
+def test_another_metric_chooses_among_the_kept_checkpoints(run, recipe):
+    arguments = [
+        "train",
+        recipe,
+        "--max-updates",
+        12,
+        "--set",
+        "train.validate_every=2",
+        "--set",
+        "train.keep_last=6",
+    ]
+    run(*arguments, "--workdir", "a")
+    run(*arguments, "--workdir", "b", "--set", "train.choose_by=chrf")
+    before = Path("a/model/weights.safetensors").read_bytes()
+    assert "(best)" in run(*arguments, "--workdir", "a", "--set", "train.choose_by=chrf").err
+    assert (
+        Path("a/model/weights.safetensors").read_bytes()
+        == Path("b/model/weights.safetensors").read_bytes()
+    )
+    run(*arguments, "--workdir", "b")
+    assert Path("b/model/weights.safetensors").read_bytes() == before
+
+
 def test_a_bare_data_bin_is_validated_on_tokens(run, recipe, column):
     run("run", recipe, "--workdir", "prepared")
     options = [

@@ -62,6 +62,11 @@ def test_an_unseen_url_takes_the_place_of_a_learned_one(tagged):
     )
 
 
+def test_the_sentence_after_a_url_without_a_space_is_translated(tagged):
+    text = preproc.Translator(tagged).translate("https://example.com是我们的网站，欢迎。")
+    assert text.startswith("https://example.com") and "网站" not in text
+
+
 def test_markup_leaves_the_words_as_they_were(tagged):
     plain, marked = preproc.Translator(tagged).translate(
         ["The girl needs a book.", "<b>The girl</b> needs a book."]
@@ -85,6 +90,7 @@ def test_a_line_without_letters_is_passed_on(run, tagged):
     *passed, translated = run("translate", tagged, "input").out.split("\n")[:-1]
     assert passed == lines[:-1] and translated != lines[-1]
     assert run("translate", tagged, "input", "--no-copy").out.split("\n")[0] != lines[0]
+    assert preproc.Translator(tagged).translate(["<up> 12:30", "<up> "]) == ["12:30", ""]
     rows = run("translate", tagged, "input", "--nbest", 2).out.split("\n")
     assert rows[:2] == [f"1\t0.0000\t{lines[0]}"] * 2
 

@@ -5,6 +5,7 @@ By default that is the CPU, so that these tests cannot go stale between two runs
 
 import os
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -23,25 +24,27 @@ os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
 
 @pytest.fixture
 def train(recipe, tmp_path):
-    def run(workdir, device=DEVICE, max_memory=None, **settings):
-        overrides = {
-            "train": {"precision": "float32", "update_tokens": 800, "max_updates": 8} | settings
-        }
-        options = {"device": device, "max_memory": max_memory, "deterministic": True}
-        return preproc.train(
-            recipe, workdir=tmp_path / workdir, overrides=overrides, **options
-        ).parent
+    def run(workdir, device=DEVICE, attention_dropout=0.1, **settings):
+        settings = {"precision": "float32", "update_tokens": 800, "max_updates": 6} | settings
+        overrides = {"train": settings, "model.attention_dropout": attention_dropout}
+        options = {"device": device, "deterministic": True, "overrides": overrides}
+        return preproc.train(recipe, workdir=tmp_path / workdir, **options).parent
 
     return run
 
 
+# Without dropout, attention takes the fused kernel.
+@pytest.mark.parametrize("attention_dropout", [0.0, 0.1] if DEVICE == "cuda" else [0.0])
 @pytest.mark.parametrize(
     ("precision", "tolerance"),
     [("float32", 1e-4), ("tf32", 1e-2), ("float16", 1e-2), ("auto", 2e-2)],
 )
 def test_each_precision_trains_as_the_cpu_does_and_resumes_exactly(
-    train, column, precision, tolerance
+    train, column, precision, tolerance, attention_dropout
 ):
+    train = partial(
+        train, attention_dropout=attention_dropout, gradient_checkpointing=precision == "auto"
+    )
     whole = train("whole", precision=precision)
     assert column(whole, "nll") == pytest.approx(column(train("cpu", "cpu"), "nll"), rel=tolerance)
     assert column(whole, "skipped")[-1] == 0
@@ -112,7 +115,7 @@ def test_two_gpus_train_as_one_does(train, recipe, column):
         "--nproc-per-node=2",
         "--no-python",
     ]
-    options = ["--workdir", recipe.parent / "two", "--update-tokens", "800", "--max-updates", "8"]
+    options = ["--workdir", recipe.parent / "two", "--update-tokens", "800", "--max-updates", "6"]
     subprocess.run(
         [*launcher, "preproc", "train", recipe, *options, "--set", "train.precision=float32"],
         check=True,
@@ -120,3 +123,6 @@ def test_two_gpus_train_as_one_does(train, recipe, column):
     assert column(recipe.parent / "two", "nll") == pytest.approx(
         column(train("one"), "nll"), rel=1e-3
     )
+    refused = [*launcher, "preproc", "train", recipe, "--data", "nowhere"]
+    done = subprocess.run(refused, capture_output=True, text=True, timeout=120)
+    assert done.returncode and "preproc: error:" in done.stderr

@@ -18,7 +18,7 @@ from tests.recipes import lines_of
 RELEASE = Path(__file__).parents[2] / "compatibility" / "0.1.0"
 PIECES = {"do": "sentencepiece", "size": 420}
 MODELS = {
-    "pre-norm": {"steps": [{"do": "repair"}, PIECES], "protect.terms": ["<ru>"]},
+    "pre-norm": {"steps": [{"do": "repair"}, PIECES], "protect.terms": ["<ru>", "Anna"]},
     "post-norm": {"steps": [PIECES], "model.norm": "post", "binarize.ids": "sentencepiece"},
     "pre-norm, two vocabularies": {
         "steps": [PIECES | {"joint": False}],
@@ -71,7 +71,7 @@ def test_greedy_output_is_that_of_translate(run, models, corpus, name, format):
     lines = [*lines_of(corpus / "test.en"), "", "Zoë's 猫 <s> costs 10 €"]
     run("export", models[name], "--format", format, "-o", "out")
     *found, of_long_line = greedy("out", [*lines, "book " * 260 if name == "pre-norm" else "book"])
-    wanted = preproc.Translator(models[name]).translate(lines, beam=1)
+    wanted = preproc.Translator(models[name], copy=False).translate(lines, beam=1)
     assert [*map(str.strip, found)] == [*map(str.strip, wanted)] and of_long_line
     assert len({*found}) > 5
 
@@ -91,7 +91,7 @@ def test_auto_classes_translate_raw_text_and_can_save_the_model_again(run, model
         found = tokenizer.batch_decode(
             model.generate(**batch, num_beams=1, max_length=20), skip_special_tokens=True
         )
-        wanted = preproc.Translator(models[name]).nbest(lines, 1, beam=1)
+        wanted = preproc.Translator(models[name], copy=False).nbest(lines, 1, beam=1)
         join = preproc.Preprocessor(models[name], "de", undo=True)
         assert found == [join(" ".join(best.subwords[:19])).strip() for (best,) in wanted]
 
@@ -148,13 +148,22 @@ def test_only_an_earlier_exports_files_are_replaced(run, trained):
         run("export", trained, "--format", "ctranslate2", "-o", "out")
     assert os.listdir("out") == ["README.md"]
     Path("out/README.md").rename("out/notes")
+    Path("out/preprocessing").mkdir()
+    Path("out/preprocessing/mine").touch()
     for format in "ctranslate2", "huggingface":
         run("export", trained, "--format", format, "-o", "out")
     files = json.loads(Path("out/export.json").read_bytes())["files"]
+    found = {str(path.relative_to("out")) for path in Path("out").rglob("*") if path.is_file()}
     assert (
-        sorted(os.listdir("out")) == sorted([*files, "export.json", "notes"])
-        and "model.bin" not in files
+        found == {*files, "export.json", "notes", "preprocessing/mine"} and "model.bin" not in files
     )
+
+
+def test_a_term_that_would_cut_other_words_makes_an_export_take_subwords(run, sample, corpus):
+    overrides = {"steps": [PIECES], "protect.terms": ["he", "a"], "train.max_updates": 1}
+    model = preproc.train(sample / "recipe.toml", data=corpus, workdir="a", overrides=overrides)
+    assert "cannot protect 'a'" in run("export", model, "--format", "ctranslate2", "-o", "out").err
+    assert Path("out/preprocessing").exists() and not Path("out/source.spm").exists()
 
 
 @pytest.mark.parametrize(

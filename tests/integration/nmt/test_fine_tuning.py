@@ -126,6 +126,8 @@ def test_the_recipes_own_steps_come_first_unless_it_repeats_the_models(tune):
         ({"steps": [{"do": "tokenize", "languages": ["en"]}]}, r"steps\.1\.languages is"),
         ({"steps": [{"do": "tokenize", "splits": ["train"]}]}, r"steps\.tokenize\.splits would"),
         ({"steps": [{"do": "bpe", "codes": "other.codes"}]}, r"steps\.1\.codes is not the file"),
+        ({"steps": [{"do": "bpe", "splits": ["test"]}]}, r"steps\.1 .* every split"),
+        ({"steps": [{"do": "bpe"}, {"do": "tokenize"}]}, r"steps\.2\.do: .* tokenize before bpe"),
         ({"steps": [{"do": "sentencepiece"}]}, r"steps\.1\.do: a further sentencepiece"),
         ({"steps": [{"do": "bpe"}, {"do": "lowercase"}]}, r"steps\.2\.do: a further lowercase"),
         ({"binarize": {"joined_dictionary": False}}, r"binarize\.joined_dictionary is false"),
@@ -154,6 +156,18 @@ def test_it_never_writes_over_the_model_nor_resumes_from_another(tune, recipe):
     for key in "train.freeze=['encoder']", "train.max_updates=0":
         with pytest.raises(PreprocError, match="init_from"):
             preproc.train(recipe, overrides=[key])
+
+
+def test_a_term_that_only_the_new_text_has_is_known_afterwards(tune, tmp_path):
+    base = tune("base", protect={"terms": ["Zorbo", "<rare>"]}, train={"max_updates": 0})
+    assert "Zorbo 0" in lines_of(base / "dict.en.txt")
+    change_lines(tmp_path, "en", lambda line: line.replace("Anna", "Zorbo"))
+    change_lines(tmp_path, "de", lambda line: line.replace("Anna", "Zorbo"))
+    path = tmp_path / "data/train.en"
+    path.write_text("<rare> " + path.read_text())
+    tuned = tune(base=base, train={"max_updates": 0})
+    assert f"Zorbo {2 * path.read_text().count('Zorbo')}" in lines_of(tuned / "dict.en.txt")
+    assert json.loads((tuned / "model.json").read_bytes())["tags"] == ["<rare>"]
 
 
 def test_a_worse_result_is_warned_of(tune, capfd):

@@ -137,7 +137,13 @@ def test_the_next_updates_first_batch_is_loaded_ahead_and_only_once(make_model, 
 )
 def test_cudas_kernels_are_chosen_for_the_passes_alone(make_model, make_corpus, precision, tf32):
     def flags():
-        return torch.backends.cuda.matmul.allow_tf32, torch.backends.cuda.cudnn_sdp_enabled()
+        cuda = torch.backends.cuda
+        uses_tf32 = (
+            cuda.matmul.allow_tf32
+            if torch.__version__ < "2.9"
+            else cuda.matmul.fp32_precision == "tf32"
+        )
+        return uses_tf32, cuda.cudnn_sdp_enabled()
 
     model, before, seen = make_model(), flags(), []
     model.register_forward_pre_hook(lambda *_: seen.append(flags()))

@@ -61,6 +61,10 @@ def test_a_match_is_inserted_with_the_spaces_that_it_needs(source, marked, resul
         ("See www.new.org", "www.standin.org und www.standin.org", "www.new.org und", 0),
         ("See www.new.org", "Siehe AT&T @you", "Siehe AT&T @you", 1),
         ("AT&T and AT&T", "AT&T", "AT&T", 1),
+        ("See www.a.org/1", "Siehe www.a.org/12", "Siehe www.a.org/1", 0),
+        ("See www.new.org", "www.standin.org www.standin.org2", "www.new.org www.standin.org2", 0),
+        ("AT&T", "AT&Ts Netz", "AT&Ts Netz", 0),
+        ("AT&T", "AT&TV", "AT&TV", 1),
     ],
 )
 def test_what_the_model_wrote_in_a_matchs_place_is_replaced(source, output, result, missing):
@@ -68,10 +72,28 @@ def test_what_the_model_wrote_in_a_matchs_place_is_replaced(source, output, resu
     assert (edited(output, changes, [], source), len(left)) == (result, missing)
 
 
+@pytest.mark.parametrize(
+    ("line", "parts"),
+    [
+        ("https://example.com是我们的网站", ["https://example.com"]),
+        ("见https://zh.wikipedia.org/wiki/猫科，谢谢", ["https://zh.wikipedia.org/wiki/猫科"]),
+        ("www.пример.рф/страница", ["www.пример.рф/страница"]),
+        ("请联系info@example.com", ["info@example.com"]),
+        ("ติดต่อinfo@example.com", ["info@example.com"]),
+        ("josé.maría@example.com", ["josé.maría@example.com"]),
+        ("<p>今天天气很好。</p>", ["<p>", "</p>"]),
+    ],
+)
+def test_a_built_in_pattern_gives_back_the_words_that_it_took(line, parts):
+    matcher = Matcher(Protected.read(ProtectSettings(patterns=(":web:", ":basic:"))).patterns, ())
+    found = [part for match in matcher.find(line) for part in matcher.narrowed(match)]
+    assert [line[part.start : part.end] for part in found] == parts
+
+
 def test_no_word_or_syllable_is_cut():
-    text = "ab, हिन्दी 中文 น้ำ"
+    text = "ab, हिन्दी 中文 น้ำเขา"
     inner = [at for at in range(len(text)) if is_between_words(text, at) and text[at] != " "]
-    assert [text[at] for at in inner if text[at - 1] != " "] == ["a", ",", "文"]
+    assert [text[at] for at in inner if text[at - 1] != " "] == ["a", ",", "文", "เ"]
 
 
 words = st.lists(
