@@ -77,6 +77,7 @@ test-pythons: ## The text commands' tests on each of PYTHONS, without torch
 	done
 
 LOWEST ?= $(WORK)/lowest
+EXPORT_TESTS := tests/integration/nmt/test_export.py
 LOWEST_VENV = $(abspath $(LOWEST))/venv
 # --override keeps a package at its floor even where another asks for more, as py3langid does of numpy.
 test-lowest: ## All tests on the lowest versions that pyproject.toml allows; takes 7 GB in LOWEST
@@ -89,7 +90,10 @@ test-lowest: ## All tests on the lowest versions that pyproject.toml allows; tak
 	  $$install -r ../pins.txt --override ../pins.txt --group test --compile-bytecode && \
 	  $$install --no-deps --no-build-isolation --reinstall -e .
 	touch $(addprefix $(LOWEST_VENV)/,.created .installed-all .built)
-	$(MAKE) -C $(LOWEST)/source test VENV=$(LOWEST_VENV)
+	$(MAKE) -C $(LOWEST)/source test VENV=$(LOWEST_VENV) TESTS='$(TESTS) --ignore $(EXPORT_TESTS)'
+	# transformers needs later versions of some of those packages.
+	$(LOWEST_VENV)/bin/uv pip install -q -p $(LOWEST_VENV) $$(grep ^transformers $(LOWEST)/pins.txt)
+	$(MAKE) -C $(LOWEST)/source test VENV=$(LOWEST_VENV) TESTS=$(EXPORT_TESTS)
 
 FUZZ_SECONDS ?= 30
 fuzz: $(VENV)/.built ## Fuzz the kernels and readers under AddressSanitizer; needs clang

@@ -17,7 +17,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file
+from safetensors.torch import load_file
+
+from preproc.nmt.export.huggingface import stacks_in_fairseq_names
 
 ROOT = Path(__file__).parents[2]
 PREPROC = Path(sys.executable).with_name("preproc")
@@ -39,18 +41,6 @@ THEIR_SETTINGS = (
     f"--{side}-attention-heads 4 --{side}-normalize-before"
     for side in ("encoder", "decoder")
 )
-FAIRSEQ_NAMES = {
-    "self_attention_norm": "self_attn_layer_norm",
-    "cross_attention_norm": "encoder_attn_layer_norm",
-    "feed_forward_norm": "final_layer_norm",
-    "feed_forward.inner": "fc1",
-    "feed_forward.output": "fc2",
-    "self_attention": "self_attn",
-    "cross_attention": "encoder_attn",
-    ".output": ".out_proj",
-    "coder.norm": "coder.layer_norm",
-}
-FUSED = {"query_key_value": "qkv", "key_value": "kv", "query": "q"}
 REPLACE_WEIGHTS = """
 import sys, numpy, torch
 checkpoint = torch.load(sys.argv[1], weights_only=False)
@@ -95,18 +85,9 @@ def train_theirs(fairseq, work, updates):
 
 
 def in_fairseqs_names(weights):
-    embedding = weights.pop("embedding.weight")
     tables = ("encoder.embed_tokens", "decoder.embed_tokens", "decoder.output_projection")
-    renamed = {f"{table}.weight": embedding for table in tables}
-    for name, array in weights.items():
-        for ours, theirs in FAIRSEQ_NAMES.items():
-            name = name.replace(ours, theirs)
-        if (block := name.split(".")[-2]) in FUSED:
-            for part, piece in zip(FUSED[block], np.split(array, len(FUSED[block])), strict=True):
-                renamed[name.replace(block, f"{part}_proj")] = piece
-        else:
-            renamed[name] = array
-    return renamed
+    renamed = {f"{table}.weight": weights["embedding.weight"] for table in tables}
+    return {name: it.numpy() for name, it in (renamed | stacks_in_fairseq_names(weights)).items()}
 
 
 def translate_theirs(fairseq, work, model):

@@ -58,6 +58,8 @@ def training_curves(folders: Sequence[Path]) -> Figure:
     panels["nll"].set(title=title, xlabel="update", ylabel="nats per target token")
     for text in panels["nll"].legend(frameon=False, prop={"family": families}).get_texts():
         text.set_parse_math(False)
+    for name in left[2:]:
+        panels[name].sharex(panels["nll"])
     for metric in scored:
         panels[metric].set(title=f"Validation {NAMES[metric]}", xlabel="update")
     panels["rate"].set(title="Learning rate", xlabel="update", ylim=(0, None))

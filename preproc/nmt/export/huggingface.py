@@ -137,20 +137,27 @@ def _config(library: ModuleType, exported: ExportedModel, size: int) -> Any:
     )
 
 
-def _weights(exported: ExportedModel, tokens: list[str]) -> dict[str, Tensor]:
-    model, is_pre_norm = exported.model, exported.model.settings.norm == "pre"
-    weights = {}
-    for name, tensor in model.state_dict().items():
+def stacks_in_fairseq_names(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """All but the tables. Both classes have kept fairseq's names."""
+    renamed = {}
+    for name, tensor in weights.items():
         if not name.startswith(("encoder.", "decoder.")):
             continue
         for ours, theirs in RENAMED.items():
             name = name.replace(ours, theirs)
         if letters := FUSED.get(module := name.split(".")[-2]):
             for letter, part in zip(letters, tensor.chunk(len(letters)), strict=True):
-                weights[f"model.{name.replace(module, f'{letter}_proj')}"] = part
+                renamed[name.replace(module, f"{letter}_proj")] = part
         else:
-            weights[f"model.{name}"] = tensor
+            renamed[name] = tensor
+    return renamed
 
+
+def _weights(exported: ExportedModel, tokens: list[str]) -> dict[str, Tensor]:
+    model, is_pre_norm = exported.model, exported.model.settings.norm == "pre"
+    weights = {
+        f"model.{name}": it for name, it in stacks_in_fairseq_names(model.state_dict()).items()
+    }
     sides = (
         ("encoder", exported.source, model.source_weight),
         ("decoder", exported.target, model.embedding.weight),
