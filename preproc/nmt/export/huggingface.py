@@ -55,7 +55,7 @@ class HuggingFace(ExportFormat):
 
     def libraries(self) -> list[str]:
         self._library()
-        return ["transformers>=5", "torch"]
+        return ["transformers>=5.18", "torch"]
 
     def write(self, exported: ExportedModel, folder: Path) -> None:
         library = self._library()
