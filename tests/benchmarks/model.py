@@ -71,17 +71,12 @@ def fine_tuning(model, data, folder):
     untouched = preproc.train(
         recipe, data=folder, workdir=folder / "untouched", overrides=["train.max_updates=0"]
     )
-    # The same steps and shape, with subwords learned from Tatoeba, and rates for a fresh start.
-    overrides = {"splits": SPLITS, "steps.bpe.merges": 4000, "train": RATES | {"average_last": 1}}
-    overrides["train"] |= {
-        "max_updates": updates_of(tuned),
-        "epochs": 6,
-        "warmup_updates": 150,
-        "learning_rate": 0.003,
+    # The same shape, batches and updates, with the rate and the warm-up of a fresh start.
+    overrides = {
+        "train": RATES | {"warmup_updates": 150, "learning_rate": 0.003, "average_last": 1}
     }
-    fresh = preproc.train(
-        CONFIGS / "multi30k.toml", data=folder, workdir=folder / "fresh", overrides=overrides
-    )
+    places = {"data_bin": folder / "tuned/data-bin", "workdir": folder / "fresh"}
+    fresh = preproc.train(CONFIGS / "multi30k.toml", overrides=overrides, **places)
     models = {
         "Fine-tuned": tuned,
         "The original": model,
