@@ -10,8 +10,9 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+import sacrebleu
 
 import preproc
 from preproc.text.lines import join_lines, split_lines
@@ -107,26 +108,22 @@ def agreeing(first, second):
 
 def exporting(model, data, folder):
     source = join_lines(multi30k(data, "en", "test_2016_flickr"))
-    started = time.perf_counter()
+    references = [multi30k(data, "de", "test_2016_flickr")]
     own = command("preproc", "translate", model, "--beam", 1, input=source)
-    rows, seconds = [], time.perf_counter() - started
+
+    def row(name, text, weights):
+        bleu = sacrebleu.corpus_bleu(split_lines(text), references, lowercase=True).score
+        return [name, agreeing(own, text), f"{bleu:.2f}", f"{weights.stat().st_size / 1e6:.1f}"]
+
+    rows = [row("translate", own, model / "weights.safetensors")]
     for options in ["ctranslate2"], ["ctranslate2", "--int8"], ["huggingface"]:
         output = folder / "".join(options)
         command("preproc", "export", model, "--format", *options, "-o", output)
-        started = time.perf_counter()
         text = command("preproc", "apply", output, "-l", "en", input=source)
         text = command(sys.executable, output / "translate.py", 1, input=text)
         text = command("preproc", "apply", output, "-l", "de", "--undo", input=text)
-        speed, size = (
-            seconds / (time.perf_counter() - started),
-            next(output.glob("model.*")).stat().st_size,
-        )
-        rows.append([" ".join(options), agreeing(own, text), f"{size / 1e6:.1f}", f"{speed:.1f}"])
-    print_table(
-        "Greedy output on test2016",
-        ["Format", "Lines as `translate`", "MB", "Speed, whole process"],
-        rows,
-    )
+        rows.append(row(" ".join(options), text, next(output.glob("model.*"))))
+    print_table("Greedy output on test2016", ["Format", "Same lines", "BLEU", "MB"], rows)
 
 
 def placing(model, data, folder):

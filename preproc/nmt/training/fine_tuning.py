@@ -37,11 +37,16 @@ def origin_of(base: ModelFolder, data: DataBin) -> Origin:
 
 
 def inherit_weights(model: Transformer, base: ModelFolder) -> None:
-    """A new id starts as a copy of <unk>, which is how the old model read its token."""
+    """A new id starts as its table's mean, which takes next to no probability from the others.
+
+    A table that only the encoder reads has <unk> for it, as the old model did.
+    """
     weights = base.load_model(torch.device("cpu")).state_dict()
     for name, own in model.state_dict().items():
-        if added := len(own) - len(weights[name]):
-            weights[name] = torch.cat([weights[name], weights[name][UNK].expand(added, -1)])
+        old = weights[name]
+        if added := len(own) - len(old):
+            row = old[UNK] if name == "source_embedding.weight" else old.mean(0)
+            weights[name] = torch.cat([old, row.expand(added, -1)])
     model.load_state_dict(weights)
 
 

@@ -1,5 +1,6 @@
 """Starting or resuming a run in a model folder."""
 
+import os
 import shutil
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -29,7 +30,8 @@ from preproc.nmt.store import DESCRIPTION, WEIGHTS
 from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints, RunConditions
 from preproc.nmt.store.description import ModelDescription, Origin, preprocessing_digests
 from preproc.nmt.store.metrics import NO_STEP, trim_tables
-from preproc.nmt.store.model_folder import ModelFolder
+from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord
+from preproc.nmt.store.tensor_files import read_tensors
 from preproc.nmt.training.fine_tuning import inherit_weights, origin_of
 from preproc.nmt.training.precision import choose_precision
 from preproc.nmt.training.ranks import Ranks
@@ -217,7 +219,7 @@ def _take_over_folder(
         if before is not None:
             before.check_files(job.folder)
         Checkpoints(job.folder).set_aside_after(last.state.step)
-    elif (job.folder / WEIGHTS).exists():
+    elif _has_trained_weights(job.folder):
         raise PreprocError(
             f"{job.folder} has a trained model but no checkpoint to resume from; "
             "move it away, or use another --workdir"
@@ -225,6 +227,7 @@ def _take_over_folder(
     else:
         # A resumed run keeps its preprocessing, though the data may come without it this time.
         shutil.rmtree(own_folder(stored))
+        (job.folder / WEIGHTS).unlink(missing_ok=True)
     logged_until = NO_STEP if last is None else last.state.step
     if before is not None and _repeats(before, conditions):
         # No attempt gets further without saving a checkpoint.
@@ -252,6 +255,14 @@ def _take_over_folder(
         origin=origin,
     )
     write_json(job.folder / DESCRIPTION, description)
+
+
+def _has_trained_weights(folder: Path) -> bool:
+    """Fine-tuning with no update leaves only a copy of the original's."""
+    try:
+        return read_tensors(folder / WEIGHTS, WeightsRecord)[1].steps != [0]
+    except PreprocError:
+        return os.path.lexists(folder / WEIGHTS)
 
 
 def _test_digests(data: DataBin) -> dict[str, str]:

@@ -74,7 +74,7 @@ class Trainer:
             sinks=self._sinks,
         )
         self._state = TrainState()
-        self._saved_step: int | None = None
+        self._saved_step = 0
         # The step and the scores of this process's last validation.
         self._validated: tuple[int, Measured] | None = None
 

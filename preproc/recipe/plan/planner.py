@@ -12,6 +12,7 @@ import msgspec
 from preproc.corpus.settings import is_held_out
 from preproc.errors import PreprocError, check_known, nearest
 from preproc.files.options import ReadOptions
+from preproc.limits import MAX_COUNT
 from preproc.native.scan import COMPILED
 from preproc.recipe.inheritance import InheritedStep
 from preproc.recipe.parent import Parent
@@ -80,8 +81,12 @@ class Planner:
         for split in splits:
             plan.write(split)
         self._check_target()
+        settings = recipe.binarize
+        if recipe.train.max_updates == 0 and settings.ids == "counted":
+            # The words of the new text will not be learned, so they get no ids.
+            settings = msgspec.structs.replace(settings, threshold=MAX_COUNT)
         with _within("binarize"):
-            plan_dictionaries(plan, recipe.binarize, recipe.version, inheritance)
+            plan_dictionaries(plan, settings, recipe.version, inheritance)
         self.binarizers = {
             (split.name, name): binarize.plan_binarize(plan, split, name)
             for split in splits

@@ -44,6 +44,7 @@ def change_lines(folder, language, change, splits=("train", "valid", "test")):
 
 
 def test_with_no_update_it_is_the_original(tune, trained, tmp_path):
+    change_lines(tmp_path, "de", lambda line: f"{line} 好")
     tuned = tune(train={"max_updates": 0})
     torch.testing.assert_close(weights(tuned), weights(trained), atol=0, rtol=0)
     for name in "dict.en.txt", "preprocessing/bpe.codes", "preprocessing/pipeline.json":
@@ -89,7 +90,7 @@ def test_frozen_parts_stay_but_new_ids_learn(tune, trained, tmp_path, capfd, par
         assert torch.equal(after[name][: len(tensor)], tensor) == name.startswith(part[:9]), name
     table, count = after["embedding.weight"], len(before["embedding.weight"])
     assert (
-        len(table) > count and not torch.equal(table[count], before["embedding.weight"][3])
+        len(table) > count and not torch.equal(table[count], before["embedding.weight"].mean(0))
     ) == new_ids
     assert "no gradient" not in capfd.readouterr().err
 
@@ -168,6 +169,15 @@ def test_a_term_that_only_the_new_text_has_is_known_afterwards(tune, tmp_path):
     tuned = tune(base=base, train={"max_updates": 0})
     assert f"Zorbo {2 * path.read_text().count('Zorbo')}" in lines_of(tuned / "dict.en.txt")
     assert json.loads((tuned / "model.json").read_bytes())["tags"] == ["<rare>"]
+
+
+def test_new_ids_are_far_less_likely_than_the_unk_that_a_model_writes(tune, recipe):
+    base = preproc.train(recipe, overrides={"binarize.threshold": 60, "train.max_updates": 12})
+    assert "<unk>" in preproc.Translator(base).translate("The girl needs a book.")
+    tuned = tune(base=base, train={"max_updates": 1, "learning_rate": 1e-9})
+    new = {*tokens(tuned)} - {*tokens(base)}
+    (found,) = preproc.Translator(tuned).nbest("The girl needs a book.", 9, top_k=3)
+    assert len(new) > 50 and all(new.isdisjoint(each.subwords) for each in found)
 
 
 def test_a_worse_result_is_warned_of(tune, capfd):
