@@ -93,7 +93,7 @@ def fine_tuning(model, data, folder):
             updates_of(it) if it in (tuned, fresh) else 0,
             f"{row['bleu']:.2f}",
             f"{row['chrf']:.2f}",
-            row["bleu_p_value"] and f"{row['bleu_p_value']:.3f}",
+            f"{row['bleu_p_value']:.3f}" if row["bleu_p_value"] else "",
         ]
         for (name, it), row in zip(models.items(), found, strict=True)
     ]
