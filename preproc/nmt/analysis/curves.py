@@ -31,7 +31,7 @@ def training_curves(folders: Sequence[Path]) -> Figure:
     """One run is drawn with each validation set and its gradient flow, and several without."""
     if len(folders) > len(COLORS):
         raise PreprocError(f"one picture takes at most {len(COLORS)} runs")
-    runs = [*map(_Run, folders)]
+    runs = [*map(_RunLogs, folders)]
     scored = [
         metric for metric in NAMES if metric != "nll" and any(run.scores(metric) for run in runs)
     ]
@@ -71,7 +71,7 @@ def training_curves(folders: Sequence[Path]) -> Figure:
     return figure
 
 
-class _Run:
+class _RunLogs:
     def __init__(self, folder: Path) -> None:
         ModelDescription.read(folder)
         self.train = MetricsTable(folder, "train")
