@@ -15,7 +15,7 @@ KERNELS := $(shell find preproc -name '*.pyx' -o -name '*.pxd' -o -name '*.h' -o
 ifneq ($(word 2,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
-.PHONY: help demo multi30k multi30k-best check check-gpu bench-model test test-pythons test-lowest lint fuzz bench bench-cleaning bench-scorer bench-limits bench-corpora bench-scale bench-train scorer-weights data FORCE
+.PHONY: help demo multi30k multi30k-best multi30k-multilingual multi30k-backtranslation check check-gpu bench-model test test-pythons test-lowest lint fuzz bench bench-cleaning bench-scorer bench-limits bench-corpora bench-scale bench-train scorer-weights data FORCE
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -39,6 +39,32 @@ multi30k-best: $(VENV)/.built ## The same in 45 epochs, for each of SEEDS
 	    --seed $$seed $(if $(DATA),--data $(DATA)); \
 	  $(PREPROC) evaluate $(WORK)/multi30k-best$$seed/model --split test; \
 	done
+
+multi30k-multilingual: $(VENV)/.built ## One model for Multi30k en-de and en-fr
+	$(PREPROC) train configs/$@.toml --workdir $(WORK)/$@ $(if $(DATA),--data $(DATA))
+	$(PREPROC) evaluate $(WORK)/$@/model --split test
+
+# Each stamp stands for a finished training, so a second `make` has nothing to do.
+REVERSE := $(WORK)/multi30k-reverse
+BACK := $(WORK)/multi30k-backtranslation
+ALONE := $(WORK)/multi30k-5000
+train = $(PREPROC) train $< --workdir $(@D) $(if $(DATA),--data $(DATA)) $1 && touch $@
+
+multi30k-backtranslation: $(BACK)/scores.txt ## 5,000 pairs with back-translated German, and alone
+
+$(REVERSE)/.trained: configs/multi30k-reverse.toml | $(VENV)/.built
+	$(call train)
+
+$(BACK)/.trained: configs/multi30k-backtranslation.toml $(REVERSE)/.trained
+	$(call train,--set splits.train.synthetic.translate_with=$(abspath $(REVERSE))/model)
+
+# The weight gives it as many updates, and the dropout suits so little text.
+$(ALONE)/.trained: configs/multi30k-backtranslation.toml | $(VENV)/.built
+	$(call train,--set splits.train.synthetic= --set splits.train.real.weight=6.8 --set model.dropout=0.3)
+
+$(BACK)/scores.txt: $(ALONE)/.trained $(BACK)/.trained
+	$(PREPROC) evaluate $(ALONE)/model $(BACK)/model --split test > $@
+	@cat $@
 
 check: lint test ## lint and test, side by side under -j2
 

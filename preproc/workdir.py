@@ -9,8 +9,10 @@ from typing import Any
 
 import msgspec
 
+from preproc.corpus.settings import without_pair
 from preproc.dataset.builder import binarize_split
 from preproc.dataset.layout import DataBinLayout, read_stored_dictionary
+from preproc.dataset.mixture import Direction, Mixture
 from preproc.engine.options import RunOptions
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.confined import check_stored, own_file, own_folder
@@ -26,7 +28,8 @@ from preproc.steps.context import SubwordDropout
 from preproc.steps.pipeline import Pipeline
 from preproc.text.transform import fuse
 
-FORMAT_VERSION = 1
+# Version 2 adds `mixture`. A folder without one is still written as version 1.
+MIXTURE_VERSION = 2
 MANIFEST = "prepared.json"
 LEDGER = ".ledger.json"
 DATA_BIN = "data-bin"
@@ -46,7 +49,8 @@ def layout_of(workdir: Path, source: str | None, target: str, *, binarized: bool
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
-    version: int = FORMAT_VERSION
+    version: int = 1
+    # Those of the first direction.
     source: FileName | None
     target: FileName
     # A digest of the content of data-bin/.
@@ -63,10 +67,21 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     # The files of `texts` that the recipe does not keep.
     dropped: tuple[FileName, ...] = ()
     binarized: bool = True
+    mixture: Mixture | msgspec.UnsetType = msgspec.UNSET
+
+    def split_in(self, split: str, direction: Direction) -> str:
+        """Its name in `texts`, which in a multilingual folder has the pair, either way round."""
+        names = f"{split}.{direction}", f"{split}.{direction.target}-{direction.source}"
+        return next((name for name in names if name in self.texts), split)
 
     def __post_init__(self) -> None:
-        if not {self.source, self.target} <= {None, *self.texts.get("train", ())}:
-            raise ValueError("its source or target has no training text")
+        parts = self.mixture.parts.get("train") if self.mixture else None
+        directions = (
+            [it.direction for it in parts] if parts else [Direction(self.source, self.target)]
+        )
+        for direction in directions:
+            if not {*direction} <= {None, *self.texts.get(self.split_in("train", direction), ())}:
+                raise ValueError("its source or target has no training text")
         for bound in self.last_bpe.values():
             pipeline.check_stored_step(bound)
             if not bound.step.sampling_key:
@@ -88,7 +103,7 @@ class WorkFolder:
         path = Path(workdir, MANIFEST)
         if not os.path.exists(path):
             raise PreprocError(f"{workdir} holds no finished preparation; `preproc run` makes one")
-        manifest = read_json(path, Manifest, FORMAT_VERSION)
+        manifest = read_json(path, Manifest, MIXTURE_VERSION)
         return cls(Path(workdir), manifest.source, manifest.target, manifest)
 
     @property
@@ -102,6 +117,10 @@ class WorkFolder:
     @property
     def signature(self) -> str:
         return self.manifest.signature
+
+    @property
+    def mixture(self) -> Mixture | None:
+        return self.manifest.mixture or None
 
     def prefix(self, split: str, name: str) -> str:
         """Add `.bin` or `.idx`."""
@@ -140,9 +159,9 @@ class WorkFolder:
             loaded.trusted = ours and mark.read_bytes() == stamps
         return loaded
 
-    def references(self, split: str) -> Path | None:
-        name = self.manifest.references.get(split)
-        return check_stored(self.workdir / TEXT / name) if name else None
+    def references(self, split: str, language: str) -> Path | None:
+        name = self.manifest.references.get(split, "")
+        return check_stored(self.workdir / TEXT / name) if name.endswith(f".{language}") else None
 
     def _layout(self) -> DataBinLayout:
         return layout_of(self.workdir, self.source, self.target, binarized=self.manifest.binarized)
@@ -174,34 +193,45 @@ class DropoutEncoder:
     rates: dict[str, float]
     seed: int
 
+    @property
+    def _names(self) -> dict[str, list[str]]:
+        """The sides of the training split, or of each pair's."""
+        work = self.work
+        if "train" in work.splits:
+            return {"train": [name for name in (work.source, work.target) if name]}
+        return {it: [*work.manifest.texts[it]] for it in work.splits if without_pair(it) == "train"}
+
     def __post_init__(self) -> None:
         last = self.work.manifest.last_bpe
-        steps = [last[name].step for name in (self.work.source, self.work.target) if name in last]
-        for key in self.rates.keys() - {step.sampling_key for step in steps}:
+        names = last.keys() & {name for own in self._names.values() for name in own}
+        for key in self.rates.keys() - {last[name].step.sampling_key for name in names}:
             raise PreprocError(
                 f"train.{key} needs a {key.partition('_')[0]} step that no other step changes "
                 "the text after; add one, or set it to 0"
             )
         # So that a rate which a step cannot take is refused before the training starts.
-        for name in last.keys() & {self.work.source, self.work.target}:
-            fuse(self._side(str(name), 0).transforms, COMPILED)
+        for name in names:
+            fuse(self._side(name, 0, 0).transforms, COMPILED)
 
-    def encode(self, epoch: int, folder: StrPath, options: RunOptions) -> dict[str, str]:
-        """Return the prefix of each side's .bin and .idx."""
+    def encode(self, epoch: int, folder: StrPath, options: RunOptions) -> dict[str, dict[str, str]]:
+        """Return the prefix of each .bin and .idx, by split and side."""
         own_folder(folder)
-        names = [name for name in (self.work.source, self.work.target) if name]
-        prefixes = [os.path.join(folder, f"train.{name}") for name in names]
-        texts = [self.work.text("train", name) for name in names]
-        sides = [self._side(name, epoch) for name in names]
-        binarize_split(texts, sides, prefixes, options.for_own_files())
-        return dict(zip(names, prefixes, strict=True))
+        found = {}
+        for number, (split, names) in enumerate(self._names.items()):
+            prefixes = [os.path.join(folder, f"{split}.{name}") for name in names]
+            texts = [self.work.text(split, name) for name in names]
+            # Each side has a seed of its own, and the pairs' lie beyond any of train.seed.
+            seeds = (2 * (self.seed + (number << 32)) + (name == names[-1]) for name in names)
+            sides = [self._side(name, epoch, next(seeds)) for name in names]
+            binarize_split(texts, sides, prefixes, options.for_own_files())
+            found[split] = dict(zip(names, prefixes, strict=True))
+        return found
 
-    def _side(self, name: str, epoch: int) -> SideEncoding:
+    def _side(self, name: str, epoch: int, seed: int) -> SideEncoding:
         dictionary = read_stored_dictionary(self.work.dictionary(name))
         step = self.work.manifest.last_bpe.get(name)
         if not step or not (rate := self.rates.get(str(step.step.sampling_key))):
             return SideEncoding(dictionary)
-        seed = 2 * self.seed + (name == self.work.target)
         dropout = SubwordDropout(rate, seed, epoch, tuple(map(str.encode, dictionary.ids)))
         stored = self.work.pipeline()
         stored.check_files(step)

@@ -39,9 +39,7 @@ def probe(output: str, limit: int | None, **given: Any) -> None:
     options = probing.ProbeOptions(*map(given.pop, ("heatmaps", "weights", "threshold", "bins")))
     eval_set = shared.take_eval_set(given)
     with shared.using_model(**given) as predictor:
-        probing.probe(
-            predictor, eval_set.read(predictor.folder).first(limit), Path(output), options
-        )
+        probing.probe(predictor, eval_set, Path(output), options, limit=limit)
     messages.note(f"wrote {output}")
 
 

@@ -16,9 +16,13 @@ from preproc.files.output import open_output
 from preproc.nmt.search.requests import DEFAULT_BEAM, Search
 
 if TYPE_CHECKING:
+    from preproc.dataset.mixture import Direction
     from preproc.nmt.inference.eval_set import EvalSet
     from preproc.nmt.inference.evaluation import Evaluation
     from preproc.nmt.inference.text_metrics import TextMetrics
+
+    Results = dict[Direction, Evaluation]
+    Metrics = dict[Direction, TextMetrics | None]
 
 # A model folder, and its checkpoint if it is not to have the chosen weights.
 System = tuple[str, int | None]
@@ -66,6 +70,7 @@ def evaluate(
     """Score a model: NLL and perplexity, sacreBLEU and chrF, and tokenized BLEU.
 
     Further models are compared with the first, on its split, by sacreBLEU's paired bootstrap.
+    A multilingual model is scored in each direction that --from and --to leave open.
 
     \b
     Example:
@@ -80,26 +85,38 @@ def evaluate(
         refuse_overwriting(path, "--save", map(str, eval_set.files))
     import msgspec
 
-    from preproc.nmt.inference.comparison import as_table, compare
-
     # The output is opened first, which keeps the prints of plug-ins out of it.
     with open_output("-") as output:
         with ExitStack() as stack:
             files = [stack.enter_context(open_output(path)) for path in paths]
-            results, metrics = _score(systems, eval_set, search, **given)
-            if files and metrics is None:
-                raise PreprocError("a language model is only scored, so --save has nothing to keep")
-            for file, result in zip(files, results, strict=False):
+            results, metrics = _score(systems, eval_set, search, saves=bool(files), **given)
+            for file, own in zip(files, results, strict=False):
+                (result,) = own.values()
                 file.write("".join(f"{line}\n" for line in result.translations).encode())
         if len(paths) > len(save):
             messages.note(f"wrote {', '.join(paths)}")
-        found: object = results[0].scores
-        shown = str(found)
-        if len(systems) > 1:
-            names = [{"model": folder, "checkpoint": step} for folder, step in systems]
-            found = rows = compare(names, results, metrics)
-            shown = as_table(rows)
+        found, shown = _presented(systems, results, metrics)
         output.write((msgspec.json.encode(found) if as_json else shown.encode()) + b"\n")
+
+
+def _presented(
+    systems: Sequence[System], results: "list[Results]", metrics: "Metrics"
+) -> tuple[object, str]:
+    """For --json, and as text."""
+    from preproc.nmt.inference import comparison
+
+    if len(systems) == 1:
+        if len(rows := comparison.by_direction(results[0])) > 1:
+            return rows, comparison.as_direction_table(rows)
+        (result,) = results[0].values()
+        return result.scores, str(result.scores)
+    rows, tables = [], []
+    for direction, own in metrics.items():
+        named = {"direction": str(direction)} if len(metrics) > 1 else {}
+        names = [{"model": folder, "checkpoint": step, **named} for folder, step in systems]
+        rows += (compared := comparison.compare(names, [it[direction] for it in results], own))
+        tables.append("\n".join([*named.values(), comparison.as_table(compared)]))
+    return rows, "\n\n".join(tables)
 
 
 def _systems(models: list[str], steps: Sequence[int]) -> list[System]:
@@ -128,24 +145,37 @@ def _score(
     eval_set: "EvalSet",
     search: Search,
     *,
+    saves: bool,
     tokenizer: str | None,
     **options: Any,
-) -> tuple[list["Evaluation"], "TextMetrics | None"]:
+) -> "tuple[list[Results], Metrics]":
     """Holds one model's weights at a time. What can be refused is, before any is translated."""
     from preproc.nmt.inference import evaluation
     from preproc.nmt.inference.comparison import check_comparable
     from preproc.nmt.store.model_folder import ModelFolder
 
     folders = [ModelFolder.open(path, trust_code=options["trust_code"]) for path, _ in systems]
-    check_comparable(folders)
     for folder, (_, step) in zip(folders, systems, strict=True):
         folder.target.preprocessing.check_trusted()
         folder.check_has_weights(step)
-    text = eval_set.read(folders[0])
-    metrics = evaluation.metrics_for(folders, text, search, tokenizer)
+    if saves and folders[0].source is None:
+        raise PreprocError("a language model is only scored, so --save has nothing to keep")
+    texts = eval_set.read(folders[0], only_one=saves)
+    check_comparable(folders, texts)
+    metrics = {
+        direction: evaluation.metrics_for(
+            [it.towards(direction, None) for it in folders], corpora, search, tokenizer
+        )
+        for direction, corpora in texts.items()
+    }
     results = []
     for path, step in systems:
         with shared.using_model(path, checkpoint=step, **options) as predictor:
-            results.append(evaluation.score(predictor, text, search, metrics))
+            results.append(
+                {
+                    it: evaluation.score(predictor.towards(it, None), corpora, search, metrics[it])
+                    for it, corpora in texts.items()
+                }
+            )
         del predictor
     return results, metrics

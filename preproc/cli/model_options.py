@@ -53,6 +53,16 @@ copy_option = click.option(
     default=True,
     help="Copy protected text and lines without letters, or leave them to the model.",
 )
+STEERING_KEYS = "source_lang", "target_lang", "tag"
+steering_options = stacked(
+    click.option(
+        "--from", "source_lang", metavar="LANG", help="The source, if the model has several."
+    ),
+    click.option(
+        "--to", "target_lang", metavar="LANG", help="The target, if the model has several."
+    ),
+    click.option("--tag", metavar="TAG", help="Put a training corpus's tag before each source."),
+)
 length_penalty_option = option_with_default(
     "--length-penalty",
     type=float,
@@ -106,6 +116,7 @@ eval_set_options = stacked(
         metavar="FILE",
         help="Their raw translations, or a text to score. It may be repeated.",
     ),
+    steering_options,
     reading_options,
 )
 
@@ -114,7 +125,7 @@ def take_eval_set(given: dict[str, Any]) -> "EvalSet":
     """Pop the values of `eval_set_options` from `given`."""
     from preproc.nmt.inference.eval_set import EvalSet
 
-    keys = "split", "workdir", "source", "references", "reading"
+    keys = "split", "workdir", "source", "references", "reading", *STEERING_KEYS
     with usage_errors():
         return EvalSet(**{key: given.pop(key) for key in keys})
 

@@ -33,7 +33,9 @@ recipe_options = shared.stacked(
     ),
     click.option("--dry-run", is_flag=True, help="List what is to do, and the disk it needs."),
     click.option(
-        "--trust-code", is_flag=True, help="Run the plug-ins and commands of train.init_from."
+        "--trust-code",
+        is_flag=True,
+        help="Run the code of the models in init_from and translate_with.",
     ),
     shared.run_options,
 )
@@ -41,7 +43,10 @@ recipe_options = shared.stacked(
 
 @click.command()
 @recipe_options
-def run(recipe: str, dry_run: bool, options: RunOptions, **changes: Any) -> None:
+@click.option("--device", help="For the models of translate_with.  [default: cuda if it is there]")
+def run(
+    recipe: str, dry_run: bool, options: RunOptions, device: str | None, **changes: Any
+) -> None:
     """Prepare the data that a recipe describes. What is up to date is skipped.
 
     \b
@@ -56,7 +61,7 @@ def run(recipe: str, dry_run: bool, options: RunOptions, **changes: Any) -> None
     if dry_run:
         click.echo(preview(settings, options))
     else:
-        prepare(settings, options)
+        prepare(settings, options, device)
 
 
 @click.command()

@@ -82,6 +82,7 @@ def _take_options(
 
 @click.command()
 @decoding_options
+@shared.steering_options
 @shared.copy_option
 def translate(**given: Any) -> None:
     """Translate raw text, a line for each line, with a beam of 5 unless told otherwise.
@@ -93,8 +94,10 @@ def translate(**given: Any) -> None:
     search, options = _take_options(given, Search)
     from preproc.nmt.inference.streaming import translate_lines
 
+    way = [*map(given.pop, shared.STEERING_KEYS)]
     with shared.using_model(**given) as predictor:
-        translate_lines(predictor, search, options)
+        predictor.source_side()
+        translate_lines(predictor.steered(*way), search, options)
 
 
 @click.command()

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +20,10 @@ from preproc.files.paths import NamedPath
 # In a recipe of version 1, any other suffix of a side's own file means plain text.
 SUFFIXES_OF_VERSION_1 = ("tsv", "sgm", "sgml", "xml")
 ARCHIVE_SUFFIXES = "zip", "tar", "tgz", "tbz2", "txz"
-READER_KEYS = "columns", "extra_columns", "header", "delimiter", "quoted", "bad_rows", "translator"
+READER_KEYS = (
+    *("columns", "extra_columns", "header", "delimiter", "quoted", "bad_rows", "translator"),
+    *("skip", "limit"),
+)
 
 
 class CorpusPath(NamedTuple):
@@ -86,9 +89,34 @@ class DataFolder:
             for side in sides
             for captures, path in side.items()
         )
+        if is_sharded and request.is_partial:
+            raise PreprocError(
+                f"`skip` and `limit` are for one file, and {distinct[0]} may be many"
+            )
         name = corpus.name or (corpus.files if isinstance(corpus.files, str) else distinct[0])
         request = replace(request, lenient=self.lenient and format == "tsv")
         return CorpusFiles(name, format, tuple(in_pairs(sides)), is_sharded, self.path, request)
+
+    def languages_of(self, files: str, languages: Sequence[str]) -> list[str]:
+        """Those for which a name with {lang} finds a file. If there is none, that is the error."""
+        found, errors = [], []
+        for language in languages:
+            try:
+                paths = self._find(files.replace(LANGUAGE_SLOT, language)).values()
+            except PreprocError as error:
+                errors.append(error)
+                continue
+            if any(
+                path.member and LANGUAGE_SLOT in files.rpartition(path.file.name)[2]
+                for path in paths
+            ):
+                raise PreprocError(
+                    f"{files} is in an archive; list the languages that it has in its `languages`"
+                )
+            found.append(language)
+        if not found:
+            raise errors[0]
+        return found
 
     def _request(self, corpus: CorpusSettings, languages: tuple[str, ...]) -> ReadRequest:
         keys = {key: getattr(corpus, key) for key in READER_KEYS}

@@ -1,12 +1,15 @@
 """The recipe's [data] and [splits] tables: where the raw text is."""
 
 import re
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
 from preproc.corpus.formats import FORMATS
+from preproc.settings import Count, Positive
+from preproc.text.vocabulary.tags import as_tag
 
 Language = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}\Z")]
 # It becomes a file's suffix, as a language does.
@@ -14,6 +17,11 @@ ColumnName = Language
 # From 1.
 Position = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
 Column = Position | Annotated[str, msgspec.Meta(min_length=1, max_length=1000)]
+Weight = Annotated[float, msgspec.Meta(gt=0, le=sys.float_info.max)]
+Temperature = Annotated[float, msgspec.Meta(ge=1, le=1e6)]
+# Sources and targets. ANY stands for each language.
+Directions = Annotated[tuple[tuple[str, str], ...], msgspec.Meta(min_length=1)]
+ANY = "*"
 
 
 class DataSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -33,6 +41,20 @@ class DataSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_o
                 raise ValueError(f"the sha256 of {name} must be 64 hexadecimal digits")
             if not name or Path(name).is_absolute() or ".." in Path(name).parts:
                 raise ValueError(f"{name!r} must name a file inside the data folder")
+
+
+class TranslationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """How a corpus gets its other side. What is unset is as in `translate`."""
+
+    # From the recipe's folder.
+    model: str
+    beam: int | None = None
+    length_penalty: float | None = None
+    top_k: int | None = None
+    temperature: float | None = None
+    seed: int | None = None
+    # One of that model's own.
+    tag: str | None = None
 
 
 class CorpusSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -55,6 +77,29 @@ class CorpusSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     encoding: str | None = None
     # What the report and rejected.tsv call it. Unset, that is `files`.
     name: str | None = None
+    # The lines to pass over at the start of plain text, and the most to read after them.
+    skip: Count | None = None
+    limit: Positive | None = None
+
+    # Those that it has, in the order of its columns. Unset, its other keys and its files tell.
+    languages: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] | None = None
+    # Unset, it serves all whose languages it has.
+    directions: Directions | None = None
+    # How often an epoch has each of its lines.
+    weight: Weight = 1.0
+    tag: str | None = None
+    # A bare string stands for `model`.
+    translate_with: str | TranslationSettings | None = None
+
+    def __post_init__(self) -> None:
+        if self.tag is not None:
+            msgspec.structs.force_setattr(self, "tag", as_tag(self.tag))
+
+    @property
+    def mixing_keys(self) -> list[str]:
+        """Those that are set, of the keys that make a recipe a mixture."""
+        keys = "tag", "translate_with", "directions"
+        return ["weight"] * (self.weight != 1) + [k for k in keys if getattr(self, k) is not None]
 
 
 # A bare string stands for `files`.
@@ -66,9 +111,14 @@ def corpora_of(entry: Corpora) -> list[CorpusSettings]:
     return [CorpusSettings(files=each) if isinstance(each, str) else each for each in entries]
 
 
+def without_pair(split: str) -> str:
+    """In a multilingual recipe each language pair has its own splits, such as `valid2.en-de`."""
+    return split.partition(".")[0]
+
+
 def kind_of(split: str) -> str:
     """`valid2` is of the kind `valid`."""
-    return split.rstrip("0123456789")
+    return without_pair(split).rstrip("0123456789")
 
 
 def is_held_out(split: str) -> bool:

@@ -17,6 +17,9 @@ class DataBinLayout(NamedTuple):
     nameless: str | None = None
 
     def prefix(self, split: str, language: str | None) -> str:
+        """The name of a multilingual recipe's split has its pair already, as `train.en-de` does."""
+        if "." in split:
+            return os.path.join(self.folder, f"{split}.{language}")
         return data_prefix(self.folder, split, self.source, self.target, self._written(language))
 
     def data_files(self, split: str, language: str | None) -> list[str]:

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from preproc import messages
+from preproc.corpus.settings import without_pair
 from preproc.dataset.builder import STAGING, DataBinBuilder, newest
 from preproc.engine.options import RunOptions
 from preproc.errors import DamagedFile, PreprocError
@@ -23,6 +25,7 @@ from preproc.files.paths import remove_if_present
 from preproc.files.versioned import write_json
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.graph import PARTS, SCRATCH, Plan
+from preproc.recipe.plan.mixture.sizes import mixture_of
 from preproc.recipe.plan.planner import Planner
 from preproc.recipe.plan.raw import RAW
 from preproc.recipe.plan.rejected import REJECTED
@@ -33,20 +36,31 @@ from preproc.recipe.report.page import render
 from preproc.recipe.schedule import dropped_after, is_current, look_ahead
 from preproc.recipe.schema import Recipe
 from preproc.steps import pipeline
-from preproc.workdir import DATA_BIN, FINAL, MANIFEST, TEXT, Manifest, WorkFolder, mark_as_made_here
+from preproc.workdir import (
+    DATA_BIN,
+    FINAL,
+    MANIFEST,
+    MIXTURE_VERSION,
+    TEXT,
+    Manifest,
+    WorkFolder,
+    mark_as_made_here,
+)
 
 # What a killed run leaves of a file in text/ or text/parts/.
 UNFINISHED = re.compile(r"\.((?:\d+\.)?(?:train|valid|test|mono|vocabulary)\d*\..+)\.partial")
 
 
-def prepare(recipe: Recipe, options: RunOptions) -> WorkFolder:
+def prepare(recipe: Recipe, options: RunOptions, device: str | None = None) -> WorkFolder:
     planner = Planner(recipe, options.reading)
     plan = planner.plan
     with lock_folder(plan.workdir):
         _make_folders(plan)
         cache = TaskCache(plan.workdir, options, plan.droppable)
         builder = DataBinBuilder(plan.layout, options.for_own_files())
-        done, report, page = _run_and_report(planner, cache, options, builder=builder)
+        done, report, page = _run_and_report(
+            planner, cache, options, builder=builder, device=device
+        )
         outputs = [path for task in plan.tasks for path in task.outputs]
         waiting = [path for path in outputs if newest(path) != str(path)]
         builder.publish(waiting)
@@ -87,7 +101,12 @@ def _make_folders(plan: Plan) -> None:
 
 
 def _run_and_report(
-    planner: Planner, cache: TaskCache, options: RunOptions, *, builder: DataBinBuilder
+    planner: Planner,
+    cache: TaskCache,
+    options: RunOptions,
+    *,
+    builder: DataBinBuilder,
+    device: str | None,
 ) -> tuple[set[Task], Report, str]:
     """Return the tasks that were done, the report and its page.
 
@@ -95,7 +114,7 @@ def _run_and_report(
     """
     plan = planner.plan
     # On a cluster, words are counted in a pass of their own, whose chunks and so summaries are few.
-    context = TaskContext(options, set() if options.scheduler else plan.counted, builder)
+    context = TaskContext(options, set() if options.scheduler else plan.counted, builder, device)
     done = context.done
     try:
         _run_tasks(plan, cache, context)
@@ -104,7 +123,7 @@ def _run_and_report(
         if done.issuperset(context.results):
             raise
         cache.discard()
-        return _run_and_report(planner, cache, options, builder=builder)
+        return _run_and_report(planner, cache, options, builder=builder, device=device)
     return done, report, page
 
 
@@ -159,6 +178,10 @@ def _check_account(report: Report) -> None:
                 raise InconsistentFigures(
                     f"{name} should have {expected} lines in {side}, but has {figures.lines}"
                 )
+    for corpus in report.corpora:
+        own, read = corpus.lines, corpus.read or 0
+        if own and read + own.received != own.kept + corpus.rejected + own.held_out:
+            raise InconsistentFigures(f"the lines of {corpus.name} in {corpus.split} do not add up")
 
 
 def _discard_unfinished(folder: Path) -> None:
@@ -210,7 +233,11 @@ def _manifest(planner: Planner, cache: TaskCache, stored: pipeline.PipelineFile)
     # The files of the user's own code may be large, and `mark_as_made_here` vouches for them.
     built_in = [bound for bound in stored.all_steps() if not bound.step.own_code]
     learned = sorted({name for bound in built_in for name in bound.files.values()})
+    counts = {name: cache.record_of(task).result for name, task in planner.sizes.items()}
+    last_steps = {name: planner.plan.training_steps(name) for name in planner.plan.languages}
     return Manifest(
+        version=MIXTURE_VERSION if counts else 1,
+        mixture=mixture_of(planner.plan, counts) if counts else msgspec.UNSET,
         resources={name: digest_of_file(planner.plan.learned(name)) for name in learned},
         source=planner.recipe.source,
         target=planner.recipe.predicted,
@@ -235,7 +262,7 @@ def _manifest(planner: Planner, cache: TaskCache, stored: pipeline.PipelineFile)
         binarized=planner.plan.output.binarizes,
         last_bpe={
             language: steps[-1]
-            for language, steps in splits["train"].steps.items()
+            for language, steps in last_steps.items()
             if steps and steps[-1].step.sampling_key and not steps[-1].step.corpora
         },
     )
@@ -245,7 +272,10 @@ def _print_summary(report: Report, plan: Plan, done: set[Task]) -> None:
     for name, split in report.splits.items():
         if not split.kept:
             messages.warn(f"{name} has no lines{' left' if split.read else ''}; see the report")
-    sizes = ", ".join(f"{name} {split.kept:,}" for name, split in report.splits.items())
+    kept = Counter[str]()
+    for name, split in report.splits.items():
+        kept[without_pair(name)] += split.kept
+    sizes = ", ".join(f"{name} {lines:,}" for name, lines in kept.items())
     rejected = sum(split.rejected for split in report.splits.values())
     state = "is ready" if done else "is up to date"
     messages.note(

@@ -56,7 +56,8 @@ class Inheritance:
             self._inherit(self._waiting.pop(0))
 
     def _add(self, table: dict[str, Any], step: Step, place: str) -> None:
-        if isinstance(step, LineStep) and self.parent.pipeline:
+        is_for_new = step.languages and {*self.parent.languages}.isdisjoint(step.languages)
+        if isinstance(step, LineStep) and self.parent.pipeline and not is_for_new:
             if stored := next((it for it in self._unrepeated if _is_repeated(it, step)), None):
                 self._repeat(table, step, stored, place)
                 return

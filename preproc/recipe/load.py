@@ -21,7 +21,7 @@ from preproc.nmt.settings import VERSION_2_DEFAULTS
 from preproc.recipe.inheritance import Inheritance
 from preproc.recipe.overrides import apply_overrides, as_toml
 from preproc.recipe.parent import Parent
-from preproc.recipe.schema import FORMAT_VERSION, Recipe, RecipeKeys
+from preproc.recipe.schema import FORMAT_VERSION, Recipe, RecipeKeys, directions_of
 from preproc.recipe.toml import parse_toml
 from preproc.settings import check_choice, convert
 from preproc.steps.interface import Step
@@ -61,7 +61,7 @@ def load_recipe(
         if parent := Parent.named_in(table, folder, trust_code=trust_code):
             parent.complete(table)
         keys = convert(table, RecipeKeys, folder)
-        steps = tuple(_steps(keys, folder))
+        trained, steps = directions_of(keys), tuple(_steps(keys, folder))
         inheritance = Inheritance(parent, keys.steps, steps) if parent else None
     except PreprocError as error:
         raise PreprocError(f"{name}: {error}") from None
@@ -74,7 +74,16 @@ def load_recipe(
             f"{name}: train.init_from is the model that this recipe would write; "
             "give the recipe another workdir"
         )
-    return Recipe(**fields, inheritance=inheritance)
+    loaded = Recipe(**fields, inheritance=inheritance, trust_code=trust_code, trained=trained)
+    if keys.temperature and len(trained) == 1:
+        messages.warn(f"{name}: temperature balances directions, and there is only one")
+    if not loaded.is_multilingual:
+        return loaded
+    if keys.target:
+        raise PreprocError(f"{name}: `target` is for a recipe of one direction")
+    is_joined = table.get("binarize", {}).get("joined_dictionary", True)
+    binarize = msgspec.structs.replace(keys.binarize, joined_dictionary=is_joined)
+    return msgspec.structs.replace(loaded, binarize=binarize)
 
 
 def _steps(keys: RecipeKeys, folder: Path) -> Iterator[Step]:

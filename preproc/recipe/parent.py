@@ -7,7 +7,9 @@ from typing import Any
 
 import msgspec
 
+from preproc.corpus.settings import ANY
 from preproc.dataset.layout import dictionary_path, read_stored_dictionary
+from preproc.dataset.mixture import Direction
 from preproc.errors import PreprocError
 from preproc.nmt.settings import NOT_SHAPE
 from preproc.nmt.store import WEIGHTS
@@ -33,7 +35,7 @@ class Parent:
             self.pipeline.trusted = trust_code
         self.dictionaries = {
             name: read_stored_dictionary(dictionary_path(folder, name))
-            for name in filter(None, (description.source, description.target))
+            for name in description.languages
         }
 
     @classmethod
@@ -54,17 +56,37 @@ class Parent:
         return self.pipeline.description.protected if self.pipeline else Protected()
 
     @property
+    def directions(self) -> list[Direction]:
+        return [*self.description.directions]
+
+    @property
+    def languages(self) -> list[str]:
+        """Without a span stream."""
+        steps = self.pipeline.description.steps if self.pipeline else self.dictionaries
+        # A model may have been trained on a work folder of the other direction.
+        return [*(self.dictionaries if self.description.target in steps else steps)]
+
+    @property
     def is_joined(self) -> bool:
-        first, *second = self.dictionaries.values()
-        return any(first.tokens == other.tokens for other in second)
+        source, target = self.description.source, self.description.target
+        return (
+            source is not None
+            and self.dictionaries[source].tokens == self.dictionaries[target].tokens
+        )
 
     def complete(self, table: dict[str, Any]) -> None:
         """Give the recipe's table the model's keys. Refuse any that it has with another value."""
-        languages = [*(self.pipeline.description.steps if self.pipeline else self.dictionaries)]
-        # A model may have been trained on a work folder of the other direction.
-        if self.description.target in languages:
-            languages = [*self.dictionaries]
-        self._agree(table, {"languages": languages})
+        languages = self.languages
+        translates = self.description.source and self.description.target in languages
+        if len(self.directions) > 1 and "languages" not in table:
+            table.setdefault("directions", [[*each] for each in self.directions])
+        if translates and ("directions" in table or len(self.directions) > 1):
+            ends = (end for it in _listed(table.get("directions")) for end in _listed(it))
+            named = (end for end in ends if isinstance(end, str) and end != ANY)
+            table.setdefault("languages", [*dict.fromkeys([*languages, *named])])
+        else:
+            remedy = ", or say what to train in `directions`" * bool(translates)
+            self._agree(table, {"languages": languages}, remedy=remedy)
         if "target" in table or self.description.target not in languages:
             self._agree(table, {"target": self.description.target})
         if isinstance(model := table.setdefault("model", {}), dict):
@@ -75,10 +97,12 @@ class Parent:
         if isinstance(binarize, dict) and [*self.dictionaries] == languages and len(languages) > 1:
             self._agree(binarize, {"joined_dictionary": self.is_joined}, "binarize.")
 
-    def _agree(self, table: dict[str, Any], own: dict[str, Any], prefix: str = "") -> None:
+    def _agree(
+        self, table: dict[str, Any], own: dict[str, Any], prefix: str = "", remedy: str = ""
+    ) -> None:
         for key, value in own.items():
             if table.setdefault(key, value) != value:
-                raise self.contradiction(prefix + key, table[key], value)
+                raise self.contradiction(prefix + key, table[key], value, remedy)
 
     def contradiction(self, key: str, given: object, own: object, remedy: str = "") -> PreprocError:
         given, own = (json.dumps(it, ensure_ascii=False, default=str) for it in (given, own))
@@ -86,3 +110,8 @@ class Parent:
             f"{key} is {given}, but {self.folder} has {own.replace('null', 'none')}; "
             f"take the key out{remedy}"
         )
+
+
+def _listed(value: object) -> list[object]:
+    """A value of the wrong type is left for the check of all keys."""
+    return value if isinstance(value, list) else []

@@ -5,15 +5,27 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from preproc.corpus.settings import Corpora, DataSettings, Language, check_split_name
+from preproc.corpus.settings import (
+    Corpora,
+    DataSettings,
+    Directions,
+    Language,
+    Temperature,
+    check_split_name,
+    corpora_of,
+)
+from preproc.dataset.mixture import Direction
 from preproc.nmt.settings import ModelSettings, TrainingSettings
+from preproc.recipe.directions import expanded
 from preproc.recipe.inheritance import Inheritance
 from preproc.settings import Count, Names, Positive
 from preproc.steps.interface import Step
 from preproc.steps.protected import ProtectSettings
+from preproc.text.vocabulary.tags import target_tag
 
 # Version 2 writes rejected.tsv for spreadsheets. A recipe that names no version has version 1.
 FORMAT_VERSION = 2
+MAX_LANGUAGES = 500
 
 
 class BinarizeSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -39,10 +51,14 @@ class OutputSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     ids: bool = False
     # What becomes of the text between the steps, in the train and mono splits.
     intermediate: Literal["keep", "compress", "drop"] = "keep"
+    # Whether final/ has the training text as one epoch would draw it.
+    mixed: bool = False
 
     def __post_init__(self) -> None:
         if self.ids and not {"jsonl", "parquet"} & {*self.formats}:
             raise ValueError("ids go into jsonl or parquet; add one of them to `formats`")
+        if self.mixed and {*self.formats} == {"data-bin"}:
+            raise ValueError("mixed is for text, jsonl or parquet; add one of them to `formats`")
 
     @property
     def binarizes(self) -> bool:
@@ -51,8 +67,11 @@ class OutputSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
 
 class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     version: Positive = 1
-    # The source and the target, or the one language of a language model.
-    languages: Annotated[tuple[Language, ...], msgspec.Meta(min_length=1, max_length=2)]
+    # The source and the target, the one language of a language model, or those of `directions`.
+    languages: Annotated[tuple[Language, ...], msgspec.Meta(min_length=1, max_length=MAX_LANGUAGES)]
+    directions: Directions | None = None
+    # Above 1, small languages get more than their share of the subwords and of the batches.
+    temperature: Temperature | None = None
     # A span stream for the model to predict, in place of the last language.
     target: str | None = None
     workdir: Path = Path("work")
@@ -72,6 +91,11 @@ class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_onl
     def __post_init__(self) -> None:
         if len({language.lower() for language in self.languages}) < len(self.languages):
             raise ValueError("the two languages need different names, such as en and en_simple")
+        if len(self.languages) > 2 and not self.directions:
+            example = f'[["{self.languages[0]}", "*"]]'
+            raise ValueError(
+                f"languages: with more than two, say what to train, as in directions = {example}"
+            )
         for split in self.splits:
             check_split_name(split)
         if len(self.languages) == 1 and self.train.translation_metrics:
@@ -87,13 +111,58 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
     folder: Path
     # What `train.init_from` brings. Its steps are among `steps`.
     inheritance: Inheritance | None = None
+    # Whether other models' plug-ins and commands may run.
+    trust_code: bool = False
+    # What `directions`, or else `languages`, says to train.
+    trained: tuple[Direction, ...]
 
     @property
     def source(self) -> str | None:
-        """A language model has none."""
-        return self.languages[0] if len(self.languages) > 1 else None
+        """That of the first direction. A language model has none."""
+        return self.trained[0].source
 
     @property
     def predicted(self) -> str:
-        """The language or stream that the model writes."""
-        return self.target or self.languages[-1]
+        """The language or stream that the first direction writes."""
+        return self.trained[0].target
+
+    @property
+    def model_directions(self) -> tuple[Direction, ...]:
+        """A multilingual model keeps its own when it is fine-tuned."""
+        before = self.inheritance.parent.directions if self.inheritance else ()
+        return (*dict.fromkeys([*(before if len(before) > 1 else ()), *self.trained]),)
+
+    @property
+    def is_multilingual(self) -> bool:
+        """Whether each language pair has splits of its own."""
+        usual = Direction(self.languages[0], self.target or self.languages[-1])
+        return self.source is not None and (
+            len(self.languages) > 2 or self.model_directions != (usual,)
+        )
+
+    @property
+    def used_languages(self) -> tuple[str, ...]:
+        if not self.is_multilingual:
+            return self.languages
+        used = dict.fromkeys(it for each in self.model_directions for it in each if it)
+        return (*dict.fromkeys([*(it for it in self.languages if it in used), *used]),)
+
+    @property
+    def is_mixture(self) -> bool:
+        """If not, its work folder and model have no trace of corpora, weights or directions."""
+        corpora = (corpus for entry in self.splits.values() for corpus in corpora_of(entry))
+        return self.is_multilingual or any(corpus.mixing_keys for corpus in corpora)
+
+    @property
+    def target_tags(self) -> dict[str, str]:
+        """By language. A model of one direction needs none."""
+        directions = self.model_directions if len(self.model_directions) > 1 else ()
+        return {target: target_tag(target) for _, target in directions}
+
+
+def directions_of(keys: RecipeKeys) -> tuple[Direction, ...]:
+    languages = keys.languages
+    given = expanded(keys.directions, languages) if keys.directions else ()
+    if given and (len(languages) > 2 or given != (languages,)):
+        return given
+    return (Direction(languages[0] if len(languages) > 1 else None, keys.target or languages[-1]),)

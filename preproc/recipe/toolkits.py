@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from preproc.recipe.schema import Recipe
 from preproc.text.vocabulary.dictionary import Dictionary
@@ -11,6 +11,12 @@ from preproc.text.vocabulary.formats import TOOLKITS
 # Each toolkit's kind of vocabulary, and the suffix by which it knows that.
 VOCABULARIES = {"marian": ("marian", "yml"), "eole": ("opennmt", "txt")}
 REWRITTEN = "preproc writes this file again, so edit a copy."
+
+
+class ToolkitFiles(NamedTuple):
+    # The suffixes of the source and the target, each with the language whose vocabulary it has.
+    sides: Mapping[str, str]
+    valid: str | None
 
 
 def vocabulary_name(toolkit: str, language: str) -> str:
@@ -24,8 +30,8 @@ def vocabulary(toolkit: str, dictionary: Dictionary) -> bytes:
     return write(specials, entries).encode()
 
 
-def marian_configuration(recipe: Recipe, valid: str | None) -> str:
-    model, train, languages = recipe.model, recipe.train, recipe.languages
+def marian_configuration(recipe: Recipe, files: ToolkitFiles) -> str:
+    model, train, (languages, valid) = recipe.model, recipe.train, files
     is_joined, is_pre = recipe.binarize.joined_dictionary, model.norm == "pre"
     validation = {
         "valid-sets": [f"{valid}.{each}" for each in languages],
@@ -36,7 +42,7 @@ def marian_configuration(recipe: Recipe, valid: str | None) -> str:
         "relative-paths": True,
         "model": "../marian.npz",
         "train-sets": [f"train.{each}" for each in languages],
-        "vocabs": [vocabulary_name("marian", each) for each in languages],
+        "vocabs": [vocabulary_name("marian", each) for each in languages.values()],
         **(validation if valid else {}),
         "type": "transformer",
         "enc-depth": model.encoder_layers,
@@ -64,8 +70,8 @@ def marian_configuration(recipe: Recipe, valid: str | None) -> str:
     return f"# Run: marian --config marian.yml\n# {REWRITTEN}\n{_yaml(settings)}"
 
 
-def eole_configuration(recipe: Recipe, valid: str | None) -> str:
-    model, train, (source, target) = recipe.model, recipe.train, recipe.languages
+def eole_configuration(recipe: Recipe, files: ToolkitFiles) -> str:
+    model, train, (source, target), valid = recipe.model, recipe.train, files.sides, files.valid
     is_joined = recipe.binarize.joined_dictionary
     splits = {"corpus": "train"} | ({"valid": valid} if valid else {})
     settings = {
@@ -73,8 +79,8 @@ def eole_configuration(recipe: Recipe, valid: str | None) -> str:
             name: {"path_src": f"{split}.{source}", "path_tgt": f"{split}.{target}"}
             for name, split in splits.items()
         },
-        "src_vocab": vocabulary_name("eole", source),
-        "tgt_vocab": vocabulary_name("eole", target),
+        "src_vocab": vocabulary_name("eole", files.sides[source]),
+        "tgt_vocab": vocabulary_name("eole", files.sides[target]),
         "share_vocab": is_joined,
         # Eole would cut a vocabulary at 32,768 tokens.
         "src_vocab_size": 10**9,
@@ -114,11 +120,12 @@ def eole_configuration(recipe: Recipe, valid: str | None) -> str:
 
 
 def dataset_card(languages: Sequence[str], format: str, splits: Mapping[str, Sequence[str]]) -> str:
-    """`splits` has each one's languages. Those in one language are configurations of their own."""
+    """`splits` has each one's languages. Each direction or lone language is a configuration."""
     groups: dict[str, list[dict[str, str]]] = {}
     for split, own in sorted(splits.items(), key=lambda each: -len(each[1])):
-        name = "default" if own == languages else own[0]
-        groups.setdefault(name, []).append({"split": split, "path": f"{split}.{format}"})
+        base, _, direction = split.partition(".")
+        name = direction or ("default" if len(own) == min(len(languages), 2) else own[0])
+        groups.setdefault(name, []).append({"split": base, "path": f"{split}.{format}"})
     configs = [{"config_name": name, "data_files": files} for name, files in groups.items()]
     return (
         f"---\n{_yaml({'configs': configs})}---\n\nText in {' and '.join(languages)}, as preproc "

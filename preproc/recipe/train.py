@@ -11,8 +11,8 @@ from preproc.files.confined import own_folder
 from preproc.files.locking import lock_folder
 from preproc.files.paths import StrPath
 from preproc.messages import note
-from preproc.nmt.data.batches import Corpus
-from preproc.nmt.data.data_bin import DataBin, corpus_of, work_folder_at
+from preproc.nmt.data.data_bin import work_folder_at
+from preproc.nmt.data.mixed_bin import MixedBin, Prefixes
 from preproc.nmt.devices import choose_device
 from preproc.nmt.memory import check_cap, check_trainable
 from preproc.nmt.store.model_folder import ModelFolder
@@ -46,7 +46,7 @@ def launch(
         if ranks.is_first:
             stack.enter_context(lock_folder(recipe.workdir))
         if data_bin is None:
-            data_bin = ranks.from_first(lambda: prepare(recipe, options).data_bin)
+            data_bin = ranks.from_first(lambda: prepare(recipe, options, str(chosen)).data_bin)
         found, prepared = _open_data(recipe, Path(data_bin))
         base = ModelFolder.open(recipe.inheritance.parent.folder) if recipe.inheritance else None
         preprocessing = _preprocessing(prepared, base)
@@ -56,6 +56,7 @@ def launch(
         job = TrainingJob(
             recipe.workdir / "model",
             data=found,
+            temperature=recipe.temperature or (found.mixture.temperature if found.mixture else 1),
             model=recipe.model,
             train=recipe.train,
             preprocessing=preprocessing,
@@ -81,31 +82,45 @@ def _preprocessing(prepared: WorkFolder | None, base: ModelFolder | None) -> Pip
     return None if base and not inherited and not own.description.all_steps() else own
 
 
-def _open_data(recipe: Recipe, folder: Path) -> tuple[DataBin, WorkFolder | None]:
-    """A data-bin folder that lies in a work folder brings that one's preprocessing."""
-    found = DataBin(folder, recipe.source, recipe.predicted)
+def _open_data(recipe: Recipe, folder: Path) -> tuple[MixedBin, WorkFolder | None]:
+    """A data-bin folder that lies in a work folder brings that one's preprocessing and mixture."""
     prepared = work_folder_at(folder.absolute().parent)
-    return found, prepared if prepared and prepared.data_bin == folder.absolute() else None
+    if prepared and prepared.data_bin != folder.absolute():
+        prepared = None
+    return MixedBin(
+        folder, recipe.model_directions, prepared.mixture if prepared else None
+    ), prepared
 
 
 @contextmanager
 def _redrawing(
-    recipe: Recipe, data: DataBin, prepared: WorkFolder | None, *, options: RunOptions, ranks: Ranks
-) -> Iterator[Callable[[int], Corpus] | None]:
-    """With subword sampling, the function from an epoch to its training data."""
+    recipe: Recipe,
+    data: MixedBin,
+    prepared: WorkFolder | None,
+    *,
+    options: RunOptions,
+    ranks: Ranks,
+) -> Iterator[Callable[[int], Prefixes] | None]:
+    """With subword sampling, the function from an epoch to the files of its training data."""
     if not (rates := recipe.train.sampling_rates):
         yield None
         return
-    if prepared is None or not set(data.names) <= {prepared.source, prepared.target}:
+    if prepared is None or not (
+        "train" not in prepared.splits or {*data.languages} <= {prepared.source, prepared.target}
+    ):
         raise PreprocError(f"train.{min(rates)} needs the text, which this --data-bin came without")
     encoder = DropoutEncoder(prepared, rates, recipe.train.seed)
     folder = recipe.workdir / "dropout-bin"
     if ranks.is_first:
         shutil.rmtree(own_folder(folder))
 
-    def redraw(epoch: int) -> Corpus:
+    def redraw(epoch: int) -> Prefixes:
         prefixes = ranks.from_first(lambda: encoder.encode(epoch, folder, options))
-        return corpus_of([data.read_side(prefixes[name], name) for name in data.names])
+        return {
+            direction: [own[name] for name in data.bins[direction].names]
+            for direction in data.bins
+            if (own := prefixes.get(prepared.manifest.split_in("train", direction)))
+        }
 
     try:
         yield redraw

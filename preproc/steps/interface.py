@@ -157,6 +157,10 @@ class LineStep(Step, frozen=True):
         """A file that a step of this kind has learned, with `own_symbols` in it."""
         raise NotImplementedError
 
+    def for_new_language(self) -> "LineStep | None":
+        """What a language gets that fine-tuning adds, if this step's files would not suit it."""
+        return None
+
     def own_ids(self, context: StepContext, counts: dict[bytes, int]) -> Dictionary:
         """For a kind that `binarize.ids` can name."""
         raise NotImplementedError

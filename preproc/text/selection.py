@@ -1,11 +1,19 @@
-"""Taking some lines out of a block."""
+"""Taking some lines out of a block, or some of them several times."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from preproc.errors import LineError
 from preproc.native.scan import COMPILED, count_lines
-from preproc.text.transform import Transform, TransformSpec
+from preproc.text.transform import Tally, Transform, TransformSpec, fuse
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 def select_lines(
@@ -55,3 +63,78 @@ class SelectionSpec(TransformSpec):
             return select_lines(text, bytes(marks), int(self.keep), native)
 
         return select
+
+
+@dataclass(frozen=True)
+class MarkedSpec(TransformSpec):
+    """Keeps the marked lines, and gives only those to further transforms."""
+
+    numbered = True
+    aligned = False
+
+    # A bit for each line, as `numpy.packbits` gives them.
+    marks: bytes
+    then: Sequence[TransformSpec] = ()
+
+    @property
+    def name(self) -> str:
+        return " | ".join(spec.name for spec in self.then) or "select"
+
+    @property
+    def chunk_size(self) -> int | None:
+        return min(filter(None, (spec.chunk_size for spec in self.then)), default=None)
+
+    def load(self, native: bool) -> Transform:
+        return self.load_tallying(native, Tally())
+
+    def load_tallying(self, native: bool, tally: Tally) -> Transform:
+        import numpy as np
+
+        bits, transform = np.frombuffer(self.marks, np.uint8), fuse(self.then, native, tally)
+
+        def select(text: bytes, first_line: int) -> bytes:
+            start, before = divmod(first_line, 8)
+            marks = np.unpackbits(bits[start:], count=before + count_lines(text))[before:]
+            kept = select_lines(text, marks.tobytes(), 1, native)
+            try:
+                return kept and transform(kept, first_line)
+            except LineError as error:
+                raise LineError(int(np.flatnonzero(marks)[error.index]), error.problem) from None
+
+        return select
+
+
+def copies_at(rate: float, first_line: int, lines: int) -> "NDArray[np.int64]":
+    """How often to take each of these lines. A fraction is spread evenly, but with no period.
+
+    So a text of two sorts of line in turn loses neither sort.
+    """
+    import numpy as np
+
+    whole, fraction = divmod(rate, 1)
+    places = np.arange(first_line, first_line + lines) * GOLDEN_RATIO % 1
+    return np.int64(whole) + (places < fraction)
+
+
+@dataclass(frozen=True)
+class ResamplingSpec(TransformSpec):
+    """Takes each line `rate` times on average."""
+
+    name = "balance"
+    numbered = True
+    aligned = False
+
+    rate: float
+
+    @property
+    def chunk_size(self) -> int:
+        """A chunk's output is held in memory."""
+        return max(1 << 10, int((4 << 20) / max(self.rate, 1)))
+
+    def load(self, native: bool) -> Transform:
+        def resample(text: bytes, first_line: int) -> bytes:
+            lines = text.split(b"\n")[:-1]
+            copies = copies_at(self.rate, first_line, len(lines)).tolist()
+            return b"".join((line + b"\n") * n for line, n in zip(lines, copies, strict=True) if n)
+
+        return resample

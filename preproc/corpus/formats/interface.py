@@ -39,7 +39,7 @@ class Shard(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class ReadRequest:
     languages: tuple[str, ...]
-    # The fields down to `translator` are recipe keys, which `corpus.settings` explains.
+    # The fields down to `limit` are recipe keys, which `corpus.settings` explains.
     columns: Mapping[str, int | str] = field(default_factory=dict)
     extra_columns: Mapping[str, int | str] = field(default_factory=dict)
     header: bool | int | None = None
@@ -47,6 +47,8 @@ class ReadRequest:
     quoted: bool | None = None
     bad_rows: str = "error"
     translator: str | None = None
+    skip: int | None = None
+    limit: int | None = None
     # Whether a last column is wanted, with the other translators' texts joined by tabs.
     references: bool = False
     # Whether a TSV is read as recipes of version 1 read it, with a warning where that is a guess.
@@ -59,6 +61,10 @@ class ReadRequest:
     @property
     def width(self) -> int:
         return len(self.languages) + len(self.extra_columns) + self.references
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.skip or self.limit)
 
     def hint(self, key: str, value: bool | int | str | Mapping[str, int | str]) -> str:
         """A setting as the user would write it: in a recipe, or as an option."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from preproc.errors import PreprocError
 from preproc.files.atomic import unwritable
 from preproc.files.confined import own_file, own_folder
 from preproc.files.output import write_output
@@ -23,7 +24,7 @@ from preproc.nmt.analysis.attention_statistics import (
 )
 from preproc.nmt.analysis.drawing import save
 from preproc.nmt.data.batches import Corpus
-from preproc.nmt.inference.eval_set import EvalText
+from preproc.nmt.inference.eval_set import EvalSet, EvalText
 from preproc.nmt.inference.predictor import Predictor
 from preproc.nmt.memory import Splitter
 from preproc.nmt.search.requests import Search
@@ -42,8 +43,20 @@ class ProbeOptions:
     bins: int
 
 
-def probe(predictor: Predictor, text: EvalText, output: Path, options: ProbeOptions) -> None:
-    # First, so that a folder that cannot be made costs no work.
+def probe(
+    predictor: Predictor,
+    eval_set: EvalSet,
+    output: Path,
+    options: ProbeOptions,
+    *,
+    limit: int | None,
+) -> None:
+    ((direction, corpora),) = eval_set.read(predictor.folder, only_one=True).items()
+    if len({each.tag for each in corpora}) > 1:
+        raise PreprocError("the set's corpora have different tags; choose one for all with --tag")
+    predictor = predictor.towards(direction, corpora[0].tag)
+    text = EvalText.joined([each.text for each in corpora]).sliced(0, limit)
+    # Before the work, so that a folder that cannot be made costs none.
     try:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:

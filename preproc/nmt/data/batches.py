@@ -37,6 +37,19 @@ class JoinedSentences:
         return self.parts[part][row - self.starts[part]]
 
 
+@dataclass(frozen=True)
+class SlicedSentences:
+    """The sentences from a row on, each after these ids."""
+
+    sentences: EncodedSentences
+    start: int
+    tags: Sequence[int] = ()
+
+    def __getitem__(self, row: int, /) -> Ids:
+        ids = self.sentences[self.start + row]
+        return np.concatenate([self.tags, ids]) if self.tags else ids
+
+
 def _padded(sentences: Sequence[Ids]) -> Integers:
     padded = np.full((len(sentences), max(map(len, sentences))), PAD, np.int64)
     for row, sentence in zip(padded, sentences, strict=True):
@@ -118,10 +131,39 @@ def cut(rows: Integers, sizes: Integers, budget: int) -> list[Integers]:
 
 
 def plan_epoch(
-    sizes: Integers, budget: int, *, seed: int, epoch: int, count: int = 1
+    sizes: Integers,
+    budget: int,
+    *,
+    seed: int,
+    epoch: int,
+    count: int = 1,
+    rows: Integers | None = None,
 ) -> list[list[Integers]]:
-    """Every row once, in updates of `count` batches that depend only on the seed and the epoch."""
+    """Updates of `count` batches that depend only on the seed and the epoch.
+
+    They have these rows, or else every row once.
+    """
     random = np.random.default_rng([epoch, seed, 1])
-    batches = cut(random.permutation(len(sizes)), sizes, budget)
+    batches = cut(random.permutation(len(sizes) if rows is None else rows), sizes, budget)
     batches = [batches[index] for index in random.permutation(len(batches))]
     return [batches[start : start + count] for start in range(0, len(batches), count)]
+
+
+def draw_rows(lines: Sequence[int], draws: Sequence[int], *, seed: int, epoch: int) -> Integers:
+    """An epoch's rows of corpora that lie end to end, with so many lines and draws each.
+
+    A corpus is read round and round, in a new order each round, and an epoch goes on where the last
+    one stopped. So no line is seen twice before all others of its corpus are seen once.
+    """
+    rows, first_row = [], 0
+    for number, (size, count) in enumerate(zip(lines, draws, strict=True)):
+        start, stop = (epoch - 1) * count, epoch * count
+        rounds = range(start // size, -(-stop // size))
+        whole = range(-(-start // size), stop // size)
+        rows.append(np.tile(np.arange(first_row, first_row + size), len(whole)))
+        for turn in {rounds[0], rounds[-1]}:
+            if turn not in whole:
+                order = np.random.default_rng([turn, seed, 2, number]).permutation(size)
+                rows.append(first_row + order[max(start - turn * size, 0) : stop - turn * size])
+        first_row += size
+    return np.sort(np.concatenate(rows))

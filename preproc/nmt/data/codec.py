@@ -9,7 +9,7 @@ from preproc.nmt.data.batches import Ids
 from preproc.steps.pipeline import Pipeline, PipelineFile
 from preproc.steps.protected import Protected
 from preproc.text.sentencepiece.spelling import join_pieces
-from preproc.text.vocabulary.dictionary import BOS, EOS, PAD, Dictionary
+from preproc.text.vocabulary.dictionary import BOS, EOS, PAD, SPECIALS, Dictionary
 
 
 class AlreadySegmented(Pipeline):
@@ -32,11 +32,20 @@ class Codec:
     name: str
     dictionary: Dictionary
     preprocessing: Pipeline
+    # All of the model's tags, and those that go before each sentence of this source.
+    known_tags: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
 
     @cached_property
     def never_written(self) -> list[int]:
-        """The specials that no text has, and the entries that are no tokens."""
-        return [BOS, PAD, *self.dictionary.fillers]
+        """The specials and the tags that no text has, and the entries that are no tokens."""
+        ids, entries = self.dictionary.ids, self.dictionary.entries
+        tags = (ids[tag] for tag in self.known_tags if tag in ids)
+        unseen = (number for number in tags if not entries[number - len(SPECIALS)][1])
+        return [BOS, PAD, *self.dictionary.fillers, *unseen]
+
+    def tagged(self, ids: Iterable[int]) -> list[int]:
+        return [*(self.dictionary.ids[tag] for tag in self.tags), *ids]
 
     @property
     def takes_raw_text(self) -> bool:

@@ -61,12 +61,15 @@ class DataBin:
         return [split for split in found if self._has_a_file(split)]
 
     def read(self, split: str) -> Corpus | None:
-        prefixes = self.prefixes(split)
+        return corpus_of(sides) if (sides := self.read_sides(self.prefixes(split))) else None
+
+    def read_sides(self, prefixes: Sequence[str]) -> list[IndexedDataset]:
+        """None, if they have no lines."""
         sides = [self.read_side(*pair) for pair in zip(prefixes, self.names, strict=False)]
         if len({len(side) for side in sides}) > 1:
             counts = (f"{p} has {len(side)} lines" for p, side in zip(prefixes, sides, strict=True))
             raise PreprocError(f"{', but '.join(counts)}; binarize aligned files")
-        return corpus_of(sides) if sides and len(sides[0]) else None
+        return sides if sides and len(sides[0]) else []
 
     def require(self, split: str) -> Corpus:
         if (corpus := self.read(split)) is None:

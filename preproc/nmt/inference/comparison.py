@@ -1,11 +1,12 @@
-"""Several models on one text, each against the first."""
+"""Tables of scores: several models on one text, or one model in several directions."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from tabulate import tabulate
 
+from preproc.dataset.mixture import Direction, listed
 from preproc.errors import PreprocError
 from preproc.messages import printable, warn
 from preproc.nmt.inference.evaluation import Evaluation
@@ -16,17 +17,56 @@ Row = dict[str, Any]
 METRICS = {"bleu": "BLEU", "chrf": "chrF"}
 
 
-def check_comparable(folders: Sequence[ModelFolder]) -> None:
+def check_comparable(folders: Sequence[ModelFolder], directions: Collection[Direction]) -> None:
+    """`directions` are those that the first is to be scored in."""
+
     def task(folder: ModelFolder) -> str:
-        names = "-".join(side.name for side in (folder.source, folder.target) if side)
-        return f"{names}, on {'raw text' if folder.target.takes_raw_text else 'subwords'}"
+        takes = "raw text" if folder.target.takes_raw_text else "subwords"
+        return f"{folder.path} ({listed(folder.description.directions)}, on {takes})"
 
     first, *others = folders
     for other in others:
-        if task(other) != task(first):
-            raise PreprocError(
-                f"cannot compare {first.path} ({task(first)}) with {other.path} ({task(other)})"
+        shared = [it for it in directions if it in other.description.directions]
+        if (
+            len(shared) < len(directions)
+            or other.target.takes_raw_text != first.target.takes_raw_text
+        ):
+            remedy = "; choose a direction with --from and --to" * (
+                0 < len(shared) < len(directions)
             )
+            raise PreprocError(f"cannot compare {task(first)} with {task(other)}{remedy}")
+
+
+def by_direction(results: Mapping[Direction, Evaluation]) -> list[Row]:
+    """A row for each direction, after one for each of its corpora if it has several."""
+    return [
+        {"direction": str(direction), "corpus": corpus, **asdict(scores)}
+        for direction, result in results.items()
+        for corpus, scores in (*result.by_corpus.items(), (None, result.scores))
+    ]
+
+
+def as_direction_table(rows: Sequence[Row]) -> str:
+    keys = "direction", "corpus", "sentences", "nll", "ppl", "bleu", "chrf", "tokenized_bleu"
+    columns = [key for key in keys if any(row[key] is not None for row in rows)]
+    cells = [row | {"corpus": printable(row["corpus"] or "all")} for row in rows]
+    formats = [".4f" if key == "nll" else ".2f" for key in columns]
+    texts = [at for at, key in enumerate(columns) if key in keys[:2]]
+    table = tabulate(
+        [[row[key] for key in columns] for row in cells],
+        columns,
+        floatfmt=formats,
+        disable_numparse=texts,
+    )
+    signatures: dict[str, dict[str, None]] = {}
+    for key, name in ("signature", "BLEU"), ("chrf_signature", "chrF"):
+        for row in (row for row in rows if row[key]):
+            signatures.setdefault(f"{name}  {row[key]}", {})[row["direction"]] = None
+    everywhere = len({row["direction"] for row in rows})
+    lines = (
+        it + f"  ({', '.join(own)})" * (len(own) < everywhere) for it, own in signatures.items()
+    )
+    return "\n".join([table, *[""] * bool(signatures), *lines])
 
 
 def compare(

@@ -6,20 +6,23 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
+from preproc.corpus.settings import without_pair
 from preproc.dataset.indexed import IndexedDataset
-from preproc.dataset.layout import dictionary_path, read_stored_dictionary
+from preproc.dataset.layout import read_stored_dictionary
+from preproc.dataset.mixture import Direction, MixturePart, listed
 from preproc.engine.options import RunOptions
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.confined import parse_stored
 from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.files.paths import StrPath
 from preproc.files.reader import read_lines
 from preproc.messages import note, warn
 from preproc.nmt.data.codec import Codec
-from preproc.nmt.data.data_bin import DataBin, split_of, work_folder_at
+from preproc.nmt.data.data_bin import DataBin, work_folder_at
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.vocabulary.dictionary import SPECIALS, UNK
+from preproc.text.vocabulary.tags import with_tags
 from preproc.workdir import DATA_BIN, MANIFEST, WorkFolder
 
 # For a word that binarizing lost. A noncharacter, so that an <unk> in the output is no match.
@@ -36,13 +39,17 @@ class EvalText:
     references: list[str]
     more_references: Sequence[list[str]] = ()
 
-    def first(self, count: int | None) -> "EvalText":
-        more = [lines[:count] for lines in self.more_references]
-        return EvalText(self.sources and self.sources[:count], self.references[:count], more)
+    def sliced(self, start: int, stop: int | None) -> "EvalText":
+        more = [lines[start:stop] for lines in self.more_references]
+        return EvalText(
+            self.sources and self.sources[start:stop], self.references[start:stop], more
+        )
 
     @classmethod
     def joined(cls, parts: Sequence["EvalText"]) -> "EvalText":
         """A part with fewer references repeats its first, which changes no score."""
+        if len(parts) == 1:
+            return parts[0]
         most = max(len(part.more_references) for part in parts)
         columns = [
             [
@@ -53,7 +60,13 @@ class EvalText:
             for part in parts
         ]
         sources, first, *more = ([*chain(*column)] for column in zip(*columns, strict=True))
-        return cls(sources, first, more)
+        return cls(None if parts[0].sources is None else sources, first, more)
+
+
+class EvalCorpus(NamedTuple):
+    name: str
+    tag: str | None
+    text: EvalText
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +78,10 @@ class EvalSet:
     source: StrPath | None = None
     references: Sequence[StrPath]
     reading: ReadOptions = DEFAULT_READING
+    # As the user gave them. A split's corpora have their own tags, unless this one is set.
+    source_lang: str | None = None
+    target_lang: str | None = None
+    tag: str | None = None
 
     def __post_init__(self) -> None:
         if (self.source or self.references) and (self.split or self.workdir):
@@ -76,13 +93,25 @@ class EvalSet:
     def files(self) -> list[StrPath]:
         return [*listed_paths(self.source), *self.references]
 
-    def read(self, model: ModelFolder) -> EvalText:
-        if not self.references:
-            if self.reading.encoding not in (None, "utf-8"):
-                warn("--encoding has no effect on a split, which preproc stored as UTF-8")
-            if self.reading.on_invalid != "error":
-                warn("--on-invalid has no effect on a split, which preproc stored as UTF-8")
-            return self._read_split(model, self.split or "test")
+    def read(
+        self, model: ModelFolder, *, only_one: bool = False
+    ) -> dict[Direction, list[EvalCorpus]]:
+        """Of a split, all directions that match and that it has. Files are of one direction."""
+        steering, ends = model.steering, (self.source_lang, self.target_lang)
+        if self.references or only_one:
+            directions = [steering.direction(*ends)]
+        else:
+            directions = steering.directions(*ends)
+        if self.references:
+            text = self._read_files(model)
+            return {directions[0]: [EvalCorpus("", steering.tag(self.tag, directions[0]), text)]}
+        if self.reading.encoding not in (None, "utf-8"):
+            warn("--encoding has no effect on a split, which preproc stored as UTF-8")
+        if self.reading.on_invalid != "error":
+            warn("--on-invalid has no effect on a split, which preproc stored as UTF-8")
+        return self._read_split(model, self.split or "test", directions)
+
+    def _read_files(self, model: ModelFolder) -> EvalText:
         if model.source is None:
             if self.source:
                 raise PreprocError(f"{model.path} is a language model; give only a reference file")
@@ -93,18 +122,60 @@ class EvalSet:
         sources, first, *more = _read_aligned([self.source, *self.references], self.reading)
         return EvalText(sources, first, more)
 
-    def _read_split(self, model: ModelFolder, split: str) -> EvalText:
+    def _read_split(
+        self, model: ModelFolder, split: str, directions: list[Direction]
+    ) -> dict[Direction, list[EvalCorpus]]:
+        work = None
         if not model.target.takes_raw_text:
-            data = _data_at(model, self._find_data_bin(model))
-            text = binarized_text(model, data, split)
+            folder = self._find_data_bin(model)
+        elif work := work_folder_at(workdir := self._find_workdir(model)):
+            folder = work.data_bin
         else:
-            workdir = self._find_workdir(model)
-            if (prepared := work_folder_at(workdir)) is None:
-                raise PreprocError(f"{workdir} is not a work folder; {OTHER_TEXT}")
-            data = _data_at(model, prepared.data_bin)
-            text = raw_text(model, prepared, split, self.reading)
-        _warn_of_other_data(model, data, split)
-        return text
+            raise PreprocError(f"{workdir} is not a work folder; {OTHER_TEXT}")
+        present = [
+            it
+            for it in directions
+            if (
+                work.manifest.split_in(split, it) in work.splits
+                if work
+                else DataBin(folder, *it).prefixes(split)
+            )
+        ]
+        if present and (lacking := [it for it in directions if it not in present]):
+            note(f"there is no {split} set for {listed(lacking)}")
+        found, changed = {}, []
+        for direction in present or directions[:1]:
+            own, data = model.towards(direction, None), DataBin(folder, *direction)
+            text = (
+                raw_text(own, work, split, self.reading)
+                if work
+                else binarized_text(own, data, split)
+            )
+            parts = work.mixture.parts.get(split, []) if work and work.mixture else []
+            found[direction] = self._corpora(own, text, parts)
+            changed += _changed_files(model, data, split)
+        if changed:
+            warn(
+                f"{folder} is not the data that the model was trained on "
+                f"({changed[0]} has changed), so {split} may hold lines that it has learned"
+            )
+        return found
+
+    def _corpora(
+        self, model: ModelFolder, text: EvalText, parts: Sequence[MixturePart]
+    ) -> list[EvalCorpus]:
+        """A corpus's own tag counts only if the model has it."""
+        corpora = [
+            EvalCorpus(part.corpus, part.tag, text.sliced(part.start, part.start + part.lines))
+            for part in parts
+            if part.direction == model.direction and part.lines
+        ] or [EvalCorpus("", None, text)]
+        known = model.description.corpus_tags
+        wanted = [
+            self.tag if self.tag is not None or it.tag not in known else it.tag for it in corpora
+        ]
+        tags = {name: model.steering.tag(name, model.direction) for name in dict.fromkeys(wanted)}
+        return [it._replace(tag=tags[name]) for it, name in zip(corpora, wanted, strict=True)]
 
     def _find_workdir(self, model: ModelFolder) -> Path:
         beside = model.path.absolute().parent
@@ -124,15 +195,17 @@ class EvalSet:
 def raw_text(
     model: ModelFolder, work: WorkFolder, split: str, reading: ReadOptions = DEFAULT_READING
 ) -> EvalText:
-    if split not in work.splits or split == "train":
-        others = ", ".join(name for name in work.splits if name != "train") or "none"
-        raise PreprocError(f"{work.workdir} has no {split} set to score; it has {others}")
+    own, sets = work.manifest.split_in(split, model.direction), work.splits
+    if own not in sets or split == "train":
+        others = ", ".join(name for name in sets if without_pair(name) != "train") or "none"
+        wanted = f"{split}.{model.direction}" if "train" not in sets else split
+        raise PreprocError(f"{work.workdir} has no {wanted} set to score; it has {others}")
     names = [side.name for side in model.sides]
-    if missing := {*names} - {work.source, work.target}:
+    if missing := {*names} - ({work.source, work.target} if own == split else {*names}):
         raise PreprocError(f"{work.workdir} has no text in {', '.join(sorted(missing))}")
-    *sources, references = _read_raw(work, split, names=names, reading=reading)
-    has_more = model.source and model.target.name == work.target
-    more = _read_further_references(work, split, references, reading) if has_more else []
+    *sources, references = _read_raw(work, own, names=names, reading=reading)
+    further = work.references(own, model.target.name) if model.source else None
+    more = _read_further_references(further, references, reading) if further else []
     return EvalText(sources[0] if sources else None, references, more)
 
 
@@ -146,39 +219,36 @@ def listed_paths(paths: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
 
 
-def _data_at(model: ModelFolder, folder: Path) -> DataBin:
-    return DataBin(folder, model.description.source, model.description.target)
-
-
 def _remembered_data_bin(model: ModelFolder) -> Path | None:
     """Someone else's model.json may name any folder. It must have the model's dictionaries."""
-    data = _data_at(model, Path(model.description.data_bin))
+    data = DataBin(Path(model.description.data_bin), *model.direction)
     with suppress(OSError, PreprocError):
-        if all(
-            parse_stored(data.dictionary(name), bytes)
-            == parse_stored(dictionary_path(model.path, name), bytes)
-            for name in data.names
-        ):
+        if all(_has_dictionary_of(data, side) for side in model.sides):
             note(f"reading the split from where the model was trained, {data.folder}")
             return data.folder
     return None
 
 
-def _warn_of_other_data(model: ModelFolder, data: DataBin, split: str) -> None:
+def _has_dictionary_of(data: DataBin, side: Codec) -> bool:
+    """A model gives ids to its tags, if they have none."""
+    stored = read_stored_dictionary(data.dictionary(side.name))
+    with_ids = with_tags(stored, side.known_tags)
+    return side.dictionary.tokens in (stored.tokens, with_ids.tokens)
+
+
+def _changed_files(model: ModelFolder, data: DataBin, split: str) -> list[str]:
     """Files that were added or deleted since, or are neither trained on nor scored, do no harm."""
 
-    def key(name: str) -> tuple[str, ...]:
-        """Without the language pair, as the data may have been prepared in the other direction."""
-        return split_of(name), *name.split(".")[-2:]
+    def key(name: str) -> str:
+        """The data may have been prepared in the other direction."""
+        return name.replace(f".{data.target}-{data.source}.", f".{data.source}-{data.target}.")
 
     stored = model.description.data | model.description.test_data
     before = {key(name): digest for name, digest in stored.items()}
     found = data.digests([*data.splits("train"), split])
-    if changed := [name for name, now in found.items() if before.get(key(name), now) != now]:
-        warn(
-            f"{data.folder} is not the data that the model was trained on "
-            f"({changed[0]} has changed), so {split} may hold lines that it has learned"
-        )
+    if model.description.target_tags:  # its dictionaries have those too
+        found = {name: now for name, now in found.items() if name.endswith((".bin", ".idx"))}
+    return [name for name, now in found.items() if before.get(key(name), now) != now]
 
 
 def _read_raw(
@@ -199,12 +269,8 @@ def _read_raw(
     return sides
 
 
-def _read_further_references(
-    work: WorkFolder, split: str, first: list[str], reading: ReadOptions
-) -> list[list[str]]:
+def _read_further_references(path: Path, first: list[str], reading: ReadOptions) -> list[list[str]]:
     """Where a translator has no text, the first reference stands in, which changes no score."""
-    if not (path := work.references(split)):
-        return []
     lines = _read_stored_lines(path, RunOptions(reading=reading).for_own_files().reading)
     if len(lines) != len(first):
         raise DamagedFile(path, f"it has {len(lines)} lines, not {len(first)}; {MADE_AGAIN}")
@@ -249,7 +315,7 @@ def _read_binarized(data: DataBin, sides: list[Codec], split: str) -> list[list[
     corpus = data.require(split)
     texts = []
     for side, sentences in zip(sides, filter(None, (corpus.source, corpus.target)), strict=True):
-        if read_stored_dictionary(data.dictionary(side.name)).tokens != side.dictionary.tokens:
+        if not _has_dictionary_of(data, side):
             raise PreprocError(f"{data.dictionary(side.name)} is not the model's dictionary")
         texts.append(side.to_subword_lines(sentences[row] for row in range(len(corpus))))
     texts[-1] = [

@@ -93,7 +93,7 @@ class Generator:
     ) -> Scores:
         """The NLL and perplexity of a work folder's split (by default, test), or of raw files."""
         chosen = EvalSet(split=split, workdir=workdir, references=listed_paths(reference))
-        return evaluate(self._predictor, chosen.read(self._predictor.folder), Search())
+        return evaluate(self._predictor, chosen, Search())
 
 
 def _listed(prompts: str | Iterable[str]) -> list[str]:

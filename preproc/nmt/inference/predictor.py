@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from preproc.dataset.mixture import Direction
 from preproc.errors import PreprocError
 from preproc.files.paths import StrPath
 from preproc.messages import warn
@@ -42,6 +43,7 @@ class Predictor:
         self.folder, self.model = folder, model
         self.batch_tokens = batch_tokens or BATCH_TOKENS
         self.decoder = Decoder(model, folder.target.never_written, self.batch_tokens)
+        self._copy = copy
         # A span stream is labels, among which no text belongs.
         copies = copy and not folder.target.name.endswith("_spans")
         self._copier = Copier(folder, folder.source) if copies and folder.source else None
@@ -65,13 +67,27 @@ class Predictor:
             model = folder.load_model(choose_device(device), checkpoint)
         return cls(folder, model, batch_tokens, copy=copy)
 
+    def towards(self, direction: Direction, tag: str | None) -> "Predictor":
+        """The same weights in this direction, with this corpus tag."""
+        folder = self.folder.towards(direction, tag)
+        if folder.sides == self.folder.sides:
+            return self
+        return Predictor(folder, self.model, self.batch_tokens, copy=self._copy)
+
+    def steered(self, source: str | None, target: str | None, tag: str | None) -> "Predictor":
+        """By a user's words, which may leave out whatever there is no choice of."""
+        direction = self.folder.steering.direction(source, target)
+        return self.towards(direction, self.folder.steering.tag(tag, direction))
+
     def source_side(self) -> Codec:
         if self.folder.source is None:
             raise PreprocError(f"{self.folder.path} is a language model; use `preproc generate`")
         return self.folder.source
 
     def encode(self, text: EvalText) -> tuple[list[list[int]] | None, list[list[int]]]:
-        sources = None if text.sources is None else self.source_side().encode(text.sources)
+        sources = None
+        if text.sources is not None:
+            sources = [*map(self.source_side().tagged, self.source_side().encode(text.sources))]
         return sources, self.folder.target.encode(text.references)
 
     def translate(
@@ -112,7 +128,7 @@ class Predictor:
     ) -> list[list[Candidate]]:
         """The model's own `search.nbest` candidates for each line, with nothing copied."""
         requests_by_line = [
-            _translation_requests(line, ids[:-1])
+            _translation_requests(line, ids[:-1], self.source_side())
             for line, ids in enumerate(self.source_side().encode(lines), first_line)
         ]
         found = iter(
@@ -132,7 +148,7 @@ class Predictor:
         ]
 
 
-def _translation_requests(line: int, ids: list[int]) -> list[Request]:
+def _translation_requests(line: int, ids: list[int], side: Codec) -> list[Request]:
     """The requests for one line: none if it is empty, and several if it is too long."""
     count = -(-len(ids) // LONGEST_INPUT)
     if count > 1:
@@ -141,7 +157,7 @@ def _translation_requests(line: int, ids: list[int]) -> list[Request]:
             "pieces; split it into sentences for a better result"
         )
     pieces = (ids[len(ids) * n // count : len(ids) * (n + 1) // count] for n in range(count))
-    return [translation_request(line, [*piece, EOS]) for piece in pieces]
+    return [translation_request(line, [*piece, EOS], side.tagged(())) for piece in pieces]
 
 
 def _joined(pieces: list[list[Candidate]], nbest: int) -> list[Candidate]:

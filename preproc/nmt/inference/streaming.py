@@ -67,7 +67,7 @@ class _Session:
         self.lines += 1
         self._subwords += len(hypotheses[0].subwords)
         if self._options.verbose:
-            say(f"S-{self.lines}\t{self._side.segment([line])[0]}")
+            say(f"S-{self.lines}\t{' '.join([*self._side.tags, *self._side.segment([line])])}")
             for one in hypotheses:
                 say(f"H-{self.lines}\t{one.score:.4f}\t{' '.join(one.subwords)}")
         rows = (

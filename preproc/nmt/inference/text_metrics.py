@@ -21,9 +21,7 @@ class TextMetrics:
         cls, targets: Sequence[Codec], text: EvalText, tokenizer: str | None = None
     ) -> "TextMetrics":
         """For all the models that have these targets."""
-        target, references = targets[0], [text.references, *text.more_references]
-        if not target.takes_raw_text:
-            references = [*map(target.tokenize, references)]
+        target, references = targets[0], _references(targets[0], text)
         # A model that was taught lower case alone is not marked down for it. The signature says so.
         caseless = any(each.preprocessing.lowercases(each.name) for each in targets)
         if tokenizer is None:
@@ -31,6 +29,10 @@ class TextMetrics:
         bleu = make_bleu(tokenizer, lowercase=caseless)
         chrf = import_extra("sacrebleu.metrics", "train").CHRF(lowercase=caseless)
         return cls({"bleu": bleu, "chrf": chrf}, references)
+
+    def on(self, target: Codec, text: EvalText) -> "TextMetrics":
+        """The same metrics, for a part of the text."""
+        return TextMetrics(self.metrics, _references(target, text))
 
     def score(self, name: str, translations: Sequence[str]) -> float:
         return float(self.metrics[name].corpus_score(translations, self.references).score)
@@ -52,3 +54,8 @@ class TextMetrics:
             }
             for results in zip(*by_metric, strict=True)
         ]
+
+
+def _references(target: Codec, text: EvalText) -> list[list[str]]:
+    references = [text.references, *text.more_references]
+    return references if target.takes_raw_text else [*map(target.tokenize, references)]

@@ -10,6 +10,9 @@ from preproc.nmt.inference.evaluation import Scores, evaluate
 from preproc.nmt.inference.predictor import Hypothesis, Predictor
 from preproc.nmt.search.requests import Search
 
+# The source language, the target language and the tag.
+_Way = tuple[str | None, str | None, str | None]
+
 
 class _SearchKeys(TypedDict, total=False):
     beam: int | None
@@ -17,6 +20,9 @@ class _SearchKeys(TypedDict, total=False):
     top_k: int | None
     temperature: float
     seed: int
+    source_lang: str | None
+    target_lang: str | None
+    tag: str | None
 
 
 class Translator:
@@ -40,6 +46,7 @@ class Translator:
             model, device, batch_tokens, trust_code=trust_code, checkpoint=checkpoint, copy=copy
         )
         self._predictor.source_side()
+        self._steered: dict[_Way, Predictor] = {}
 
     @overload
     def translate(self, text: str, **search: Unpack[_SearchKeys]) -> str: ...  # type: ignore[overload-overlap]
@@ -57,10 +64,18 @@ class Translator:
         top_k: int | None = None,
         temperature: float = Search.temperature,
         seed: int = Search.seed,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
+        tag: str | None = None,
     ) -> str | list[str]:
-        """One translation for each sentence: by a beam of 5, or sampled if `top_k` is given."""
+        """One translation for each sentence: by a beam of 5, or sampled if `top_k` is given.
+
+        A multilingual model needs the languages, where it has a choice of them.
+        """
         search = Search(beam, 1, length_penalty, top_k, temperature, seed)
-        texts = [best.text for (best,) in self._search(text, search)]
+        texts = [
+            best.text for (best,) in self._search(text, search, (source_lang, target_lang, tag))
+        ]
         return texts[0] if isinstance(text, str) else texts
 
     @checked
@@ -74,9 +89,13 @@ class Translator:
         top_k: int | None = None,
         temperature: float = Search.temperature,
         seed: int = Search.seed,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
+        tag: str | None = None,
     ) -> list[list[Hypothesis]]:
         """`n` hypotheses for each sentence, best first, with `text`, `score` and `subwords`."""
-        return self._search(sentences, Search(beam, n, length_penalty, top_k, temperature, seed))
+        search = Search(beam, n, length_penalty, top_k, temperature, seed)
+        return self._search(sentences, search, (source_lang, target_lang, tag))
 
     @checked
     def evaluate(
@@ -89,13 +108,27 @@ class Translator:
         beam: int | None = None,
         length_penalty: float = Search.length_penalty,
         tokenizer: str | None = None,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
+        tag: str | None = None,
     ) -> Scores:
         """Score a split of a work folder (by default, test), or a raw file and its references."""
         search, references = Search(beam, length_penalty=length_penalty), listed_paths(reference)
-        chosen = EvalSet(split=split, workdir=workdir, source=source, references=references)
-        text = chosen.read(self._predictor.folder)
-        return evaluate(self._predictor, text, search, tokenizer=tokenizer)
+        chosen = EvalSet(
+            split=split,
+            workdir=workdir,
+            source=source,
+            references=references,
+            source_lang=source_lang,
+            target_lang=target_lang,
+            tag=tag,
+        )
+        return evaluate(self._predictor, chosen, search, tokenizer=tokenizer)
 
-    def _search(self, text: str | Iterable[str], search: Search) -> list[list[Hypothesis]]:
+    def _search(
+        self, text: str | Iterable[str], search: Search, way: _Way
+    ) -> list[list[Hypothesis]]:
         lines = [text] if isinstance(text, str) else list(text)
-        return self._predictor.translate(lines, search)
+        if way not in self._steered:
+            self._steered[way] = self._predictor.steered(*way)
+        return self._steered[way].translate(lines, search)

@@ -50,7 +50,7 @@ class _CrossEntropy(torch.autograd.Function):
 
         # The smoothed target is one-hot plus a constant, and neither needs a pass over the logits.
         wanted, mean = weight.index_select(0, targets), weight.mean(0)
-        nll = (normalizers - (states * wanted).sum(1)).sum()
+        nll = normalizers - (states * wanted).sum(1)
         uniform = (normalizers - (states * mean).sum(1)).sum()
         of_weight = of_weight.T.contiguous().sub_(states.sum(0), alpha=smoothing / len(weight))
         if is_mixed:
@@ -60,7 +60,7 @@ class _CrossEntropy(torch.autograd.Function):
             of_weight.index_add_(0, targets, states * (smoothing - 1))
         ctx.save_for_backward(of_states, of_weight)
         ctx.mark_non_differentiable(nll)
-        return nll.lerp(uniform, smoothing), nll
+        return nll.sum().lerp(uniform, smoothing), nll
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor, Tensor, None, None]:
@@ -71,7 +71,7 @@ class _CrossEntropy(torch.autograd.Function):
 def cross_entropy(
     states: Tensor, weight: Tensor, targets: Tensor, smoothing: float
 ) -> tuple[Tensor, Tensor]:
-    """The smoothed loss and the plain NLL of `states @ weight.T`, both summed over the rows."""
+    """The smoothed loss of `states @ weight.T`, summed over the rows, and each row's plain NLL."""
     loss, nll = _CrossEntropy.apply(states, weight, targets, smoothing)  # type: ignore[no-untyped-call]
     return loss, nll
 

@@ -26,8 +26,8 @@ LONGEST_INPUT = 250
 Deliver = Callable[[Request, list[Candidate]], None]
 
 
-def translation_request(line: int, source: Sequence[int]) -> Request:
-    return Request(line, source, (), 2 * len(source) + 10)
+def translation_request(line: int, source: Sequence[int], tags: Sequence[int] = ()) -> Request:
+    return Request(line, [*tags, *source], (), 2 * len(source) + 10)
 
 
 class Decoder:

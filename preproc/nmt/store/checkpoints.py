@@ -43,6 +43,8 @@ class TrainState(msgspec.Struct, kw_only=True):
     initial: Measured | None = None
     # For float16.
     loss_scale: Annotated[float, msgspec.Meta(gt=0)] = 128.0
+    # In a mixture, each corpus's sentences, tokens and summed NLL since the last validation.
+    by_corpus: list[tuple[float, float, float]] = []
 
     def add_validation(self, scores: Measured) -> None:
         nll = scores["nll"]
@@ -79,6 +81,8 @@ class RunConditions(msgspec.Struct, frozen=True, kw_only=True):
     max_memory: int | None
     # The digest of the weights that were fine-tuned.
     origin: str | None = None
+    # An epoch's sentences of each corpus in each direction, unless it has each line once.
+    draws: list[int] = []
 
 
 class CheckpointRecord(msgspec.Struct, frozen=True):

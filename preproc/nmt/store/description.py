@@ -9,6 +9,7 @@ import msgspec
 
 import preproc
 from preproc.dataset.layout import dictionary_path
+from preproc.dataset.mixture import Direction
 from preproc.errors import PreprocError
 from preproc.files.confined import check_stored
 from preproc.files.fingerprint import digest_of_file
@@ -18,8 +19,9 @@ from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline, PipelineFile, read_resource
+from preproc.text.vocabulary.tags import target_tag
 
-# Version 2 adds `origin`, `tags`, and keys of [train].
+# Version 2 adds `origin`, `tags`, `mixture`, and keys of [train].
 FORMAT_VERSION = 2
 
 
@@ -32,10 +34,24 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True):
     ids: dict[str, int]
 
 
+class TrainedDirection(msgspec.Struct, frozen=True, kw_only=True):
+    source: FileName | None
+    target: FileName
+    # Those of its corpora. None stands for one without.
+    tags: list[str | None] = msgspec.field(default_factory=lambda: [None])
+
+
+class TrainedMixture(msgspec.Struct, frozen=True, kw_only=True):
+    # If there are several, each source begins with its target's tag.
+    directions: Annotated[list[TrainedDirection], msgspec.Meta(min_length=1)]
+    # An epoch's sentences of each corpus in each direction, unless it has each line once.
+    draws: list[int] = []
+
+
 class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
     preproc_version: str = preproc.__version__
-    # A language model has no source.
+    # Those of the first direction. A language model has no source.
     source: FileName | None
     target: FileName
     # False for a data-bin folder that came without its preprocessing.
@@ -54,6 +70,30 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
     origin: Origin | None = None
     # The protected matches that a translation does not copy. Version 1 has no such list.
     tags: list[str] | None = None
+    # Only with several directions, or with corpora that have weights or tags.
+    mixture: TrainedMixture | msgspec.UnsetType = msgspec.UNSET
+
+    @property
+    def directions(self) -> dict[Direction, list[str | None]]:
+        """Each with the tags of its corpora."""
+        if not self.mixture:
+            return {Direction(self.source, self.target): [None]}
+        return {Direction(it.source, it.target): it.tags for it in self.mixture.directions}
+
+    @property
+    def languages(self) -> list[str]:
+        named = (self.source, self.target), *self.directions
+        return [*dict.fromkeys(name for direction in named for name in direction if name)]
+
+    @property
+    def corpus_tags(self) -> list[str]:
+        return sorted({tag for own in self.directions.values() for tag in own if tag})
+
+    @property
+    def target_tags(self) -> dict[str, str]:
+        """By language. A model of one direction has none."""
+        directions = self.directions if len(self.directions) > 1 else ()
+        return {target: target_tag(target) for _, target in directions}
 
     @classmethod
     def read(cls, folder: Path) -> "ModelDescription":
@@ -65,7 +105,7 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
 
     def check_files(self, folder: Path) -> None:
         """Refuse a dictionary or a step's file that has changed. Its reader reports a lost one."""
-        for language in filter(None, (self.source, self.target)):
+        for language in self.languages:
             path = check_stored(Path(dictionary_path(folder, language)))
             # In its data-bin, a language model's dictionary may not have borne the language.
             digest = self.data.get(path.name) or self.data.get("dict.txt")

@@ -20,6 +20,7 @@ TABLES = {
     "train": "step,epoch,nll,ppl,lr",
     "val": "step,epoch,nll,ppl",
     "scores": "step,epoch,name,nll,ppl,bleu,chrf",
+    "corpora": "step,epoch,name,sentences,share",
     "samples": "step,line,source,reference,hypothesis",
     "diagnostics": "step,grad_norm,no_gradient",
     "layers": "step,name,grad_norm,mean_flow,max_flow",

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from preproc.dataset.layout import dictionary_path, read_stored_dictionary
+from preproc.dataset.mixture import Direction
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.fingerprint import digest_of
 from preproc.files.paths import StrPath
@@ -19,6 +20,7 @@ from preproc.nmt.store import DESCRIPTION, WEIGHTS
 from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints
 from preproc.nmt.store.description import ModelDescription
 from preproc.nmt.store.scores import Measured
+from preproc.nmt.store.steering import Steering
 from preproc.nmt.store.tensor_files import read_tensors, shapes_of, write_tensors
 from preproc.settings import Count
 from preproc.steps import pipeline
@@ -65,10 +67,32 @@ class ModelFolder:
         preprocessing.compose, preprocessing.trusted = compose, trust_code
 
         def side(name: str) -> Codec:
-            return Codec(name, read_stored_dictionary(dictionary_path(path, name)), preprocessing)
+            dictionary = read_stored_dictionary(dictionary_path(path, name))
+            return Codec(name, dictionary, preprocessing, tags)
 
+        tags = *description.target_tags.values(), *description.corpus_tags
         source = None if description.source is None else side(description.source)
-        return cls(path, description, source, side(description.target))
+        if lacking := [tag for tag in tags if not source or tag not in source.dictionary.ids]:
+            raise DamagedFile(path / DESCRIPTION, f"the tag {lacking[0]} has no id")
+        opened = cls(path, description, source, side(description.target))
+        return opened.towards(opened.direction, None)
+
+    @property
+    def direction(self) -> Direction:
+        """That of `source` and `target`, which is at first the model's first."""
+        return Direction(self.source.name if self.source else None, self.target.name)
+
+    @property
+    def steering(self) -> Steering:
+        return Steering(self.description, self.path)
+
+    def towards(self, direction: Direction, tag: str | None) -> "ModelFolder":
+        """The same model in another direction. Its sources share a dictionary, as targets do."""
+        if self.source is None or direction.source is None:
+            return self
+        tags = filter(None, (self.description.target_tags.get(direction.target), tag))
+        source = replace(self.source, name=direction.source, tags=(*tags,))
+        return replace(self, source=source, target=replace(self.target, name=direction.target))
 
     @property
     def sides(self) -> list[Codec]:

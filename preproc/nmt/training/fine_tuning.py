@@ -5,10 +5,9 @@ from collections.abc import Collection, Sequence
 import torch
 from torch import Tensor
 
-from preproc.dataset.layout import read_stored_dictionary
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
-from preproc.nmt.data.data_bin import DataBin
+from preproc.nmt.data.mixed_bin import MixedBin
 from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.store import WEIGHTS
 from preproc.nmt.store.description import Origin
@@ -16,14 +15,14 @@ from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.vocabulary.dictionary import UNK
 
 
-def origin_of(base: ModelFolder, data: DataBin) -> Origin:
+def origin_of(base: ModelFolder, data: MixedBin) -> Origin:
     """Refuses data whose ids are not the model's."""
-    sides = [side for side in (base.source, base.target) if side]
-    given = [read_stored_dictionary(data.dictionary(side.name)).tokens for side in sides]
-    for side, tokens in zip(sides, given, strict=True):
+    sides, names = base.sides, data.first.names
+    given = [data.dictionary(name).tokens for name in names]
+    for side, name, tokens in zip(sides, names, given, strict=True):
         if tokens[: len(side.dictionary)] != side.dictionary.tokens:
             raise PreprocError(
-                f"train.init_from: {data.dictionary(side.name)} does not begin with the ids of "
+                f"train.init_from: {data.first.dictionary(name)} does not begin with the ids of "
                 f"{base.path}; binarize with the model's dictionaries"
             )
     if (given[0] == given[-1]) != (sides[0].dictionary.tokens == sides[-1].dictionary.tokens):
@@ -32,7 +31,7 @@ def origin_of(base: ModelFolder, data: DataBin) -> Origin:
             "or neither"
         )
     base.read_weights()
-    sizes = {side.name: len(side.dictionary) for side in sides}
+    sizes = {name: len(side.dictionary) for side, name in zip(sides, names, strict=True)}
     return Origin(weights=digest_of_file(base.path / WEIGHTS), ids=sizes)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from preproc.errors import PreprocError
@@ -26,6 +27,8 @@ class Update(NamedTuple):
     corpus: Corpus
     # The rows of all ranks.
     batches: Sequence[Integers]
+    # In a mixture, the row at which each corpus ends.
+    ends: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,16 @@ class Totals:
     loss: float
     nll: float
     entropy: float
+    # The sentences, the tokens and the NLL of each of the update's `ends`.
+    by_corpus: NDArray[np.float64]
 
 
 class _Pass(NamedTuple):
-    sentences: int
+    rows: Integers
     tokens: int
     # These two stay on the device until the update ends, since reading them waits for it.
     loss: Tensor
+    # For each token.
     nll: Tensor
     entropy: float
 
@@ -116,13 +122,17 @@ class Accumulator:
         if upcoming is not None:
             self._prefetch(upcoming)
         own = [
-            [it.sentences, it.tokens, it.loss.item(), it.nll.item(), it.entropy] for it in passes
+            [len(it.rows), it.tokens, it.loss.item(), it.nll.sum().item(), it.entropy]
+            for it in passes
         ]
-        sentences, tokens, *sums = self._sum.finish(np.reshape(own, (-1, 5)).sum(0).tolist())
+        figures = [*np.reshape(own, (-1, 5)).sum(0), *_by_corpus(update, passes).flat]
+        sentences, tokens, loss, nll, entropy, *by_corpus = self._sum.finish([*map(float, figures)])
         # Divided last, since only now is it known how many tokens took part.
         if gradients := [p.grad for p in self.parameters if p.grad is not None]:
             torch._foreach_div_(gradients, tokens * loss_scale)
-        return Totals(int(sentences), int(tokens), *sums)
+        return Totals(
+            int(sentences), int(tokens), loss, nll, entropy, np.reshape(by_corpus, (-1, 3))
+        )
 
     def clear(self) -> None:
         for parameter in self.parameters:
@@ -145,7 +155,7 @@ class Accumulator:
             loss, nll = cross_entropy(states, weight, targets, settings.label_smoothing)
             entropy = total_entropy(states, weight) if with_entropy else 0.0
         loss.backward(torch.full_like(loss, loss_scale))  # type: ignore[no-untyped-call]
-        return _Pass(len(rows), len(targets), loss.detach(), nll, entropy)
+        return _Pass(rows, len(targets), loss.detach(), nll, entropy)
 
     def _prefetch(self, update: Update) -> None:
         """Load an update's first batch while a GPU is still busy with the update before."""
@@ -178,3 +188,13 @@ class Accumulator:
             f"line {row + 1} of the training data ({sizes[row]} tokens) does not fit in memory "
             f"by itself, and is left out of update {update.step}"
         )
+
+
+def _by_corpus(update: Update, passes: Sequence[_Pass]) -> NDArray[np.float64]:
+    sums = np.zeros((len(update.ends), 3))
+    for done in passes if update.ends else ():
+        lengths = [len(update.corpus.target[row]) for row in done.rows.tolist()]
+        nll = np.add.reduceat(done.nll.cpu().double().numpy(), np.cumsum([0, *lengths[:-1]]))
+        corpora = np.searchsorted(update.ends, done.rows, side="right")
+        np.add.at(sums, corpora, np.column_stack([np.ones(len(lengths)), lengths, nll]))
+    return sums

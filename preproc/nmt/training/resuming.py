@@ -40,6 +40,8 @@ def changed_settings(before: RunConditions, now: RunConditions) -> list[str]:
     changes = _changes(before.model, now.model, "model") | _changes(
         before.train, now.train, "train"
     )
+    if before.draws != now.draws:
+        changes["draws"] = "the corpora's weights or the temperature have changed"
     return [change for key, change in changes.items() if key not in BOOKKEEPING]
 
 
@@ -48,8 +50,10 @@ def keeping_order(before: TrainingSettings, now: TrainingSettings) -> TrainingSe
     return msgspec.structs.replace(now, whole_batches=before.whole_batches)
 
 
-def same_order(before: TrainingSettings, now: TrainingSettings) -> bool:
+def same_order(before: RunConditions, now: RunConditions) -> bool:
     """Whether a position in an epoch means the same under both."""
-    return (
-        len({(one.batching, one.seed, *one.sampling_rates.items()) for one in (before, now)}) == 1
+    first, second = (
+        (it.train.batching, it.train.seed, it.train.sampling_rates, it.draws)
+        for it in (before, now)
     )
+    return first == second

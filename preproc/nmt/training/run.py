@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -12,6 +13,7 @@ import torch
 
 from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import dictionary_path
+from preproc.dataset.mixture import MixturePart, draws_of
 from preproc.errors import PreprocError
 from preproc.files.confined import own_file, own_folder
 from preproc.files.fingerprint import digest_of_file
@@ -20,15 +22,21 @@ from preproc.files.output import write_output
 from preproc.files.versioned import write_json
 from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus
-from preproc.nmt.data.data_bin import DataBin, split_of
+from preproc.nmt.data.data_bin import split_of
+from preproc.nmt.data.mixed_bin import DataPart, MixedBin, Prefixes
 from preproc.nmt.data.protected_tokens import ProtectedTokens, tags_among
 from preproc.nmt.devices import seeded
-from preproc.nmt.inference.eval_set import binarized_text, raw_text
 from preproc.nmt.memory import check_trainable, managed_memory, shortage_explained
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION, WEIGHTS
 from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints, RunConditions
-from preproc.nmt.store.description import ModelDescription, Origin, preprocessing_digests
+from preproc.nmt.store.description import (
+    ModelDescription,
+    Origin,
+    TrainedDirection,
+    TrainedMixture,
+    preprocessing_digests,
+)
 from preproc.nmt.store.metrics import NO_STEP, trim_tables
 from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord
 from preproc.nmt.store.tensor_files import read_tensors
@@ -37,7 +45,7 @@ from preproc.nmt.training.precision import choose_precision
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.resuming import changed_settings, keeping_order, refuse_mismatch
 from preproc.nmt.training.trainer import Trainer, TrainingData
-from preproc.nmt.training.validation import ValidationData
+from preproc.nmt.training.validation import validation_sets
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline
 from preproc.workdir import WorkFolder
@@ -46,7 +54,8 @@ from preproc.workdir import WorkFolder
 @dataclass(frozen=True)
 class TrainingJob:
     folder: Path
-    data: DataBin
+    data: MixedBin
+    temperature: float
     model: ModelSettings
     train: TrainingSettings
     # None if the data came without it.
@@ -55,7 +64,8 @@ class TrainingJob:
     prepared: WorkFolder | None
     # The model to fine-tune.
     base: ModelFolder | None
-    redraw: Callable[[int], Corpus] | None
+    # With subword sampling: from an epoch to the files of its `train` split.
+    redraw: Callable[[int], Prefixes] | None
     device: torch.device
     ranks: Ranks
     max_memory: int | None
@@ -65,7 +75,7 @@ class TrainingJob:
 def run_job(job: TrainingJob) -> None:
     ranks = job.ranks
     if not job.data.splits("train"):
-        raise job.data.lacks("train")
+        raise job.data.first.lacks("train")
     with shortage_explained(), ExitStack() as stack:
         if ranks.is_first:
             stack.enter_context(lock_folder(job.folder))
@@ -73,8 +83,10 @@ def run_job(job: TrainingJob) -> None:
         if last is not None:
             job = replace(job, train=keeping_order(last.conditions.train, job.train))
         train, valid = ranks.from_first(lambda: _choose_splits(job, last))
-        corpus, redraw = _read_training_data(job, train)
-        held_out = {split: found for split in valid if (found := job.data.read(split))}
+        corpora, redraw = _read_training_data(job, train)
+        parts = [each.part for each in corpora] if job.data.is_mixture else []
+        draws = draws_of(parts, job.temperature)
+        held_out = [each for split in valid for each in job.data.read(split)]
         if job.train.translation_metrics and not held_out:
             key = "valid_metrics" if job.train.choose_by == "nll" else "choose_by"
             raise PreprocError(f"train.{key} needs validation data, and {job.data.folder} has none")
@@ -85,13 +97,22 @@ def run_job(job: TrainingJob) -> None:
             data=ranks.from_first(lambda: job.data.digests([*train, *valid])),
             max_memory=job.max_memory,
             origin=origin.weights if origin else None,
+            draws=draws if draws != [part.lines for part in parts] else [],
         )
-        ranks.from_first(lambda: _take_over_folder(job, conditions, last, origin))
+        mixture = (
+            _mixture(job, parts, conditions.draws)
+            if parts or (job.base and job.base.description.corpus_tags)
+            else msgspec.UNSET
+        )
+        ranks.from_first(
+            lambda: _take_over_folder(job, conditions, last, origin=origin, mixture=mixture)
+        )
         ranks.from_first(lambda: _record_tags(job, train))
         folder = ModelFolder.open(job.folder)
         if ranks.is_first and (code := folder.target.preprocessing.own_code):
             note(f"the model's steps run {code}, so using it will take --trust-code")
-        data = TrainingData(corpus, _validation_data(job, folder, held_out), redraw)
+        sets = validation_sets(held_out, folder, job.data, job.prepared, is_first=ranks.is_first)
+        data = TrainingData(Corpus.joined([each.corpus for each in corpora]), sets, redraw, parts)
         # Samples skip the user's inverses: one that fails on early output must not end the run.
         folder.target.preprocessing.skip_own_code()
         stack.enter_context(seeded(job.train.seed, job.deterministic))
@@ -102,7 +123,7 @@ def run_job(job: TrainingJob) -> None:
         if job.train.gradient_checkpointing:
             model.recompute_layers()
         if ranks.is_first:
-            _announce(job, folder, data)
+            _announce(job, folder, data, draws)
         trainer = Trainer(model.to(job.device), data, folder, conditions, ranks)
         if last is not None:
             trainer.resume(last.state.step)
@@ -110,7 +131,7 @@ def run_job(job: TrainingJob) -> None:
             trainer.run()
 
 
-def _announce(job: TrainingJob, folder: ModelFolder, data: TrainingData) -> None:
+def _announce(job: TrainingJob, folder: ModelFolder, data: TrainingData, draws: list[int]) -> None:
     if job.base:
         new = {
             len(own.dictionary) - len(old.dictionary)
@@ -123,7 +144,11 @@ def _announce(job: TrainingJob, folder: ModelFolder, data: TrainingData) -> None
         f"training {folder.parameter_count:,} parameters on {len(data.train):,} lines, "
         f"on {job.device} in {precision}"
     )
-    if not data.valid.corpora:
+    for part, drawn in zip(data.parts, draws, strict=True):
+        tag = f", tagged {part.tag}" if part.tag else ""
+        share = f"{drawn:,} in an epoch ({drawn / sum(draws):.1%})"
+        note(f"  {part.name}: {part.lines:,} lines{tag}, {share}")
+    if not data.valid:
         warn("there is no validation data, so no best checkpoint and no early stopping")
 
 
@@ -133,8 +158,9 @@ def _choose_splits(job: TrainingJob, last: CheckpointRecord | None) -> tuple[lis
     began_with = None if last is None else set(map(split_of, last.conditions.data))
 
     def usable(split: str) -> bool:
-        if not job.data.prefixes(split):
-            warn(f"{split} is left out, as {job.data.folder} lacks its .idx for {job.data.target}")
+        if not job.data.has(split):
+            lacking = f"its .idx for {job.data.first.target}"
+            warn(f"{split} is left out, as {job.data.folder} lacks {lacking}")
         elif began_with is not None and split[-1].isdigit() and split not in began_with:
             warn(f"{split} is left out, as this run began without it; a new --workdir would use it")
         else:
@@ -153,39 +179,37 @@ def _choose_splits(job: TrainingJob, last: CheckpointRecord | None) -> tuple[lis
 
 def _read_training_data(
     job: TrainingJob, splits: list[str]
-) -> tuple[Corpus, Callable[[int], Corpus] | None]:
-    parts = {split: corpus for split in splits if (corpus := job.data.read(split))}
-    if not parts:
-        raise job.data.lacks("train")
-    redraw = job.redraw
-    if redraw and job.ranks.is_first and (fixed := [split for split in parts if split != "train"]):
+) -> tuple[list[DataPart], Callable[[int], Corpus] | None]:
+    by_split = {split: found for split in splits if (found := job.data.read(split))}
+    corpora = [*chain(*by_split.values())]
+    # A fine-tuned model keeps its directions, with data or without.
+    served = {each.part.direction for each in corpora}
+    served.update(job.base.description.directions if job.base and corpora else ())
+    for direction, data in job.data.bins.items():
+        if direction not in served:
+            raise data.lacks("train")
+    if (redraw := job.redraw) is None:
+        return corpora, None
+    if job.ranks.is_first and (fixed := [split for split in by_split if split != "train"]):
         key = min(job.train.sampling_rates)
         warn(f"train.{key} leaves {', '.join(fixed)} as binarized, for lack of the text")
-    return (
-        Corpus.joined([*parts.values()]),
-        redraw and (lambda epoch: Corpus.joined([*(parts | {"train": redraw(epoch)}).values()])),
-    )
+
+    def redrawn(epoch: int) -> Corpus:
+        own = by_split | {"train": job.data.read("train", redraw(epoch))}
+        return Corpus.joined([each.corpus for each in chain(*own.values())])
+
+    return corpora, redrawn
 
 
-def _validation_data(
-    job: TrainingJob, folder: ModelFolder, corpora: dict[str, Corpus]
-) -> ValidationData:
-    """BLEU and chrF are those of `evaluate`. Without raw text, they are of tokenized text."""
-    if not job.train.translation_metrics:
-        return ValidationData(corpora, {}, folder)
-    work = job.prepared
-    # The user's own code may fail on early output, and must not end the run.
-    if (
-        work
-        and {*corpora} <= {*work.splits}
-        and folder.target.takes_raw_text
-        and not folder.target.preprocessing.own_code
-    ):
-        return ValidationData(corpora, {it: raw_text(folder, work, it) for it in corpora}, folder)
-    if job.ranks.is_first:
-        note("validation scores tokenized text, so its BLEU and chrF are not those of plain text")
-    bare = folder.without_steps()
-    return ValidationData(corpora, {it: binarized_text(bare, job.data, it) for it in corpora}, bare)
+def _mixture(job: TrainingJob, parts: list[MixturePart], draws: list[int]) -> TrainedMixture:
+    before, directions = job.base.description.directions if job.base else {}, []
+    for direction in job.data.bins:
+        tags = [*before.get(direction, ()), *(it.tag for it in parts if it.direction == direction)]
+        source, target = direction
+        directions.append(
+            TrainedDirection(source=source, target=target, tags=[*dict.fromkeys(tags)])
+        )
+    return TrainedMixture(directions=directions, draws=draws)
 
 
 def _record_tags(job: TrainingJob, splits: list[str]) -> None:
@@ -193,7 +217,9 @@ def _record_tags(job: TrainingJob, splits: list[str]) -> None:
     folder = ModelFolder.open(job.folder)
     if folder.source is None or not folder.target.preprocessing.description.protected:
         return
-    prefixes = [*filter(None, map(job.data.prefixes, splits))]
+    prefixes = [
+        own for data in job.data.bins.values() for it in splits if (own := data.prefixes(it))
+    ]
     source, target = (
         ProtectedTokens.counted(side, (IndexedDataset(each[at]) for each in prefixes))
         for at, side in enumerate(folder.sides)
@@ -210,7 +236,9 @@ def _take_over_folder(
     job: TrainingJob,
     conditions: RunConditions,
     last: CheckpointRecord | None,
+    *,
     origin: Origin | None,
+    mixture: TrainedMixture | msgspec.UnsetType,
 ) -> None:
     """Set the folder up to go on from `last`. A refused run leaves the folder as it was."""
     stored, before = job.folder / pipeline.FOLDER, _last_description(job.folder)
@@ -233,17 +261,16 @@ def _take_over_folder(
         # No attempt gets further without saving a checkpoint.
         logged_until = max(logged_until, 0) + before.train.save_every
     trim_tables(job.folder, logged_until)
-    for name in job.data.names:
-        dictionary = job.data.dictionary(name).read_bytes()
-        write_output(own_file(dictionary_path(job.folder, name)), dictionary)
+    for name in job.data.languages:
+        write_output(own_file(dictionary_path(job.folder, name)), job.data.dictionary_file(name))
     if job.preprocessing is not None:
         job.preprocessing.save(own_folder(stored))
     # If a test set has changed since the run began, `evaluate` must still notice.
     first_seen = before.test_data if before and last else {}
     data_bin = job.data.folder.absolute()
     description = ModelDescription(
-        source=job.data.source,
-        target=job.data.target,
+        source=job.data.first.source,
+        target=job.data.first.target,
         preprocessed=stored.exists(),
         # It may itself be a link to another disk, where no work folder is around it.
         data_bin=str(data_bin.parent.resolve() / data_bin.name),
@@ -253,6 +280,7 @@ def _take_over_folder(
         model=job.model,
         train=job.train,
         origin=origin,
+        mixture=mixture,
     )
     write_json(job.folder / DESCRIPTION, description)
 
@@ -265,7 +293,7 @@ def _has_trained_weights(folder: Path) -> bool:
         return os.path.lexists(folder / WEIGHTS)
 
 
-def _test_digests(data: DataBin) -> dict[str, str]:
+def _test_digests(data: MixedBin) -> dict[str, str]:
     """Training does not need the test sets, so one that cannot be read is passed over."""
     digests = {}
     for split in data.splits("test"):
@@ -286,6 +314,9 @@ def _last_description(folder: Path) -> ModelDescription | None:
 
 def _repeats(last: ModelDescription, now: RunConditions) -> bool:
     """Whether the updates that were logged after the checkpoint will come out the same again."""
-    before = RunConditions(model=last.model, train=last.train, data=last.data, max_memory=None)
+    draws = last.mixture.draws if last.mixture else []
+    before = RunConditions(
+        model=last.model, train=last.train, data=last.data, max_memory=None, draws=draws
+    )
     origin = last.origin.weights if last.origin else None
     return (before.data, origin) == (now.data, now.origin) and not changed_settings(before, now)

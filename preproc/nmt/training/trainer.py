@@ -1,13 +1,15 @@
 """The training loop."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from itertools import accumulate
 from typing import NamedTuple
 
+from preproc.dataset.mixture import MixturePart
 from preproc.errors import DamagedFile, PreprocError
 from preproc.messages import note, warn
-from preproc.nmt.data.batches import Corpus, Integers, plan_epoch
+from preproc.nmt.data.batches import Corpus, Integers, draw_rows, plan_epoch
 from preproc.nmt.memory import Splitter
 from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.store.checkpoints import (
@@ -17,7 +19,7 @@ from preproc.nmt.store.checkpoints import (
     RunConditions,
     TrainState,
 )
-from preproc.nmt.store.metrics import ALL_SETS
+from preproc.nmt.store.metrics import ALL_SETS, Row
 from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord
 from preproc.nmt.store.scores import NAMES, Measured, is_better
 from preproc.nmt.training.averaging import choose_weights, score_kept
@@ -29,15 +31,17 @@ from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.resuming import changed_settings, same_order
 from preproc.nmt.training.sinks import Sinks
 from preproc.nmt.training.updates import Updater
-from preproc.nmt.training.validation import ValidationData, Validator
+from preproc.nmt.training.validation import ValidationSet, Validator
 from preproc.progress import Progress
 
 
 class TrainingData(NamedTuple):
     train: Corpus
-    valid: ValidationData
+    valid: dict[str, ValidationSet]
     # With subword sampling: from an epoch to that epoch's training data.
     redraw: Callable[[int], Corpus] | None
+    # In a mixture: the corpora that lie end to end in `train`.
+    parts: Sequence[MixturePart] = ()
 
 
 class Trainer:
@@ -66,8 +70,7 @@ class Trainer:
         self._updater = Updater(accumulator, self._freezer, self._sinks)
         self._validator = Validator(
             model=model,
-            data=data.valid,
-            folder=folder,
+            sets=data.valid,
             settings=self._settings,
             splitter=self._splitter,
             ranks=ranks,
@@ -90,8 +93,8 @@ class Trainer:
         self._say(f"resuming after update {state.step}")
         for change in changed_settings(before, now):
             self._say(change)
-        if state.position and not same_order(before.train, now.train):
-            state.position = 0
+        if state.position and not same_order(before, now):
+            state.position, state.by_corpus = 0, []
             if self._ranks.is_first:
                 warn(f"the order of the data has changed, so epoch {state.epoch} starts over")
 
@@ -130,7 +133,11 @@ class Trainer:
         settings, state = self._settings, self._state
         corpus = self._data.redraw(state.epoch) if self._data.redraw else self._data.train
         budget, count = settings.batching
-        plan = plan_epoch(corpus.sizes, budget, seed=settings.seed, epoch=state.epoch, count=count)
+        lines, draws = [part.lines for part in self._data.parts], self._conditions.draws
+        rows = draw_rows(lines, draws, seed=settings.seed, epoch=state.epoch) if draws else None
+        plan = plan_epoch(
+            corpus.sizes, budget, seed=settings.seed, epoch=state.epoch, count=count, rows=rows
+        )
         self._ranks.wait_for_all()
         epochs_left = settings.epochs - state.epoch + 1
         return corpus, plan, state.step - state.position + epochs_left * len(plan)
@@ -143,12 +150,13 @@ class Trainer:
         if state.position >= len(plan):
             raise DamagedFile(self._checkpoints.path(state.step), "its position is past its epoch")
         total = min(last_step, settings.max_updates or last_step)
+        ends = [*accumulate(part.lines for part in self._data.parts)]
         with Progress("train", total, "update", state.step, not self._ranks.is_first) as bar:
             while True:
                 state.step += 1
                 rate = learning_rate(settings, state.step, last_step)
                 update, *upcoming = (
-                    Update(step, corpus, batches)
+                    Update(step, corpus, batches, ends)
                     for step, batches in enumerate(
                         plan[state.position : state.position + 2], state.step
                     )
@@ -171,11 +179,33 @@ class Trainer:
         every = settings.validate_every
         validates = state.step % every == 0 if every else epoch_ends
         if validates:
+            self._log_corpora()
             state.add_validation(self._validate(state.epoch))
         if epoch_ends:
             state.epoch, state.position = state.epoch + 1, 0
         if validates or state.step % settings.save_every == 0:
             self._save()
+
+    def _log_corpora(self) -> None:
+        """What was trained on since the last validation."""
+        state, total = self._state, sum(sentences for sentences, _, _ in self._state.by_corpus)
+        rows: list[Row] = [
+            {
+                "epoch": state.epoch,
+                "name": part.name,
+                "sentences": int(sentences),
+                "share": sentences / total,
+                "tokens": int(tokens),
+                "nll": nll / tokens if tokens else "",
+            }
+            for part, (sentences, tokens, nll) in zip(
+                self._data.parts, state.by_corpus, strict=False
+            )
+            if total
+        ]
+        if rows:
+            self._sinks.write("corpora", state.step, rows)
+        state.by_corpus = []
 
     def _validate(self, epoch: int) -> Measured:
         self._validated = self._state.step, self._validator.validate(self._state.step, epoch)
@@ -213,7 +243,7 @@ class Trainer:
             of_last = self._validate(state.epoch - (state.position == 0))
         weights, chosen = choose_weights(self._checkpoints, state, self._validator, of_last)
         # Weights can be finite, and yet so large that no prediction is.
-        unscored = self._data.valid.corpora and chosen.validation_nll is None
+        unscored = self._data.valid and chosen.validation_nll is None
         if unscored or not all(tensor.isfinite().all() for tensor in weights.values()):
             raise PreprocError(
                 "the run has diverged; lower train.learning_rate, and train in another --workdir"

@@ -51,6 +51,8 @@ class Updater:
         survey = GradientSurvey(self._model) if diagnoses and self._ranks.is_first else None
         if finite:
             self._apply(rate, norm)
+            before = state.by_corpus if len(state.by_corpus) == len(update.ends) else []
+            state.by_corpus = [*map(tuple, (totals.by_corpus + (before or 0)).tolist())]
         else:
             self._skip(state)
         self._accumulator.clear()

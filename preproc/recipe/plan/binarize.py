@@ -1,5 +1,6 @@
 """Planning the binarized files, and the report's measurements of each split."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from preproc.corpus.settings import is_held_out
@@ -57,19 +58,20 @@ def plan_survey(plan: Plan, split: Split) -> Task:
     languages = split.languages
     texts = tuple(split.files[language] for language in languages)
     others = [] if is_held_out(split.name) else [*filter(is_held_out, plan.splits)]
-    sought = [
-        {f"{other} {language}": plan.splits[other].files[language] for other in others}
-        for language in languages
-    ]
+    sought = [_held_out_texts(plan, others, language) for language in languages]
     output = plan.part(split.name, "measured", "json")
-    inputs = *texts, *(path for side in sought for path in side.values())
+    inputs = *texts, *(path for side in sought for paths in side.values() for path in paths)
     key = languages, others
 
     @plan.task("measure", split.name, languages, inputs=inputs, outputs=[output], key=key)
     def measure(context: TaskContext) -> TaskResult:
         options = context.options
         blocks = [
-            {key: read_all(path, options.reading) for key, path in side.items()} for side in sought
+            {
+                key: b"".join(read_all(it, options.reading) for it in own)
+                for key, own in side.items()
+            }
+            for side in sought
         ]
         stage = SurveyStage(tuple(b"".join(side.values()) for side in blocks), options.native)
         lines, survey = run(stage, texts, [], options)
@@ -86,3 +88,12 @@ def plan_survey(plan: Plan, split: Split) -> Task:
         return result
 
     return measure
+
+
+def _held_out_texts(plan: Plan, splits: Sequence[str], language: str) -> dict[str, Sequence[Path]]:
+    """By `SPLIT LANGUAGE`. The sets of all pairs count as one."""
+    own = (plan.splits[name] for name in splits if language in plan.splits[name].languages)
+    names: dict[str, list[str]] = {}
+    for split in own:
+        names.setdefault(f"{split.base} {language}", []).append(split.name)
+    return {key: plan.texts(each, [language]) for key, each in names.items()}

@@ -1,7 +1,7 @@
 """A corpus as the plain lines that a split starts from, and the way back to its own rows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import msgspec
 from preproc.corpus.account import SectionAccount, with_rows_before
 from preproc.corpus.formats import LANGUAGE_SLOT
 from preproc.corpus.locate import CorpusFiles
+from preproc.dataset.mixture import Direction
 from preproc.files.options import ReadOptions
 from preproc.files.paths import StrPath
 from preproc.files.versioned import read_json
@@ -69,6 +70,28 @@ class CorpusLines:
     unpacked: UnpackedFiles | None = None
     extra_columns: dict[str, Path] = field(default_factory=dict)
     references: Path | None = None
+    # The directions that it serves, and how it is drawn in them.
+    directions: tuple[Direction, ...] = ()
+    weight: float = 1.0
+    tag: str | None = None
+    # The language that a model wrote.
+    synthetic: str | None = None
+
+    def text_key(self, language: str) -> Hashable:
+        """The same for each corpus that has this text, line for line.
+
+        A reader of any other format than plain text may find rows that only some pairs have.
+        """
+        request, languages = self.source.request, self.source.request.languages
+        if self.source.format != "text" or language not in languages:
+            return str(self.files[language])
+        paths = tuple(shard[languages.index(language)] for shard in self.source.shards)
+        return language, paths, request.reading, request.skip, request.limit
+
+    def in_order(self, languages: Sequence[str]) -> "CorpusLines":
+        inputs = dict(zip(self.files, self.inputs, strict=True))
+        files = {language: self.files[language] for language in languages}
+        return replace(self, files=files, inputs=(*map(inputs.__getitem__, languages),))
 
     @property
     def name(self) -> str:

@@ -12,37 +12,53 @@ from preproc.recipe.inheritance import Inheritance
 from preproc.recipe.plan.annotations import stream_counts
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import TaskContext, TaskResult
-from preproc.recipe.schema import BinarizeSettings
+from preproc.recipe.schema import BinarizeSettings, Recipe
 from preproc.steps.bound import BoundStep
 from preproc.text.lines import join_lines
 from preproc.text.transform import TransformSpec, fuse
 from preproc.text.vocabulary.counts import parse_counts
 from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
+from preproc.text.vocabulary.tags import with_tags
 
 Languages = Sequence[str]
 
 
-def plan_dictionaries(
-    plan: Plan, settings: BinarizeSettings, version: int, inheritance: Inheritance | None
-) -> None:
-    languages = plan.languages
-    check_known(settings.dictionaries, languages, "language")
-    if settings.joined_dictionary and len(set(settings.dictionaries.values())) > 1:
-        raise PreprocError("a joined dictionary is one file, but `dictionaries` names two")
-    inherited = _plan_inherited(plan, settings, inheritance) if inheritance else ()
-    own = (*(name for name in languages if name not in inherited),)
-    for group in [own] if settings.joined_dictionary and own else [(each,) for each in own]:
+def plan_dictionaries(plan: Plan, settings: BinarizeSettings, recipe: Recipe) -> None:
+    languages, inheritance = plan.languages, recipe.inheritance
+    check_known(settings.dictionaries, recipe.languages, "language")
+    groups = _groups(plan, recipe, is_joined=settings.joined_dictionary)
+    for group in groups:
+        if len({path for name, path in settings.dictionaries.items() if name in group}) > 1:
+            raise PreprocError("a joined dictionary is one file, but `dictionaries` names two")
+    inherited = _plan_inherited(plan, settings, inheritance, groups) if inheritance else ()
+    for group in filter(None, ([it for it in own if it not in inherited] for own in groups)):
         if paths := [path for name, path in settings.dictionaries.items() if name in group]:
             _plan_copy(plan, paths[0], group)
         elif settings.ids != "counted":
             _plan_own_ids(plan, settings, group)
         else:
-            steps = [bound.step for name in group for bound in plan.splits["train"].steps[name]]
+            steps = [bound.step for name in group for bound in plan.training_steps(name)]
             may_lack = bool(plan.protected) or any(step.makes_subwords for step in steps)
-            _plan_counted(plan, settings, group, adds_unseen=version > 1 and may_lack)
+            _plan_counted(plan, settings, group, adds_unseen=recipe.version > 1 and may_lack)
     for name in dict.fromkeys(name for each in plan.splits.values() for name in each.binarized):
         if name not in (*languages, *inherited):
             _plan_stream(plan, name)
+
+
+def _groups(plan: Plan, recipe: Recipe, *, is_joined: bool) -> list[Languages]:
+    """The languages that share a dictionary. A model has at most one for each of its ends."""
+    if is_joined or not plan.is_multilingual:
+        return [plan.languages] if is_joined else [(each,) for each in plan.languages]
+    sources, targets = (
+        [name for name in plan.languages if name in ends]
+        for ends in zip(*recipe.model_directions, strict=True)
+    )
+    if both := [name for name in sources if name in targets]:
+        remedy = f", which {recipe.inheritance.parent.folder} lacks" if recipe.inheritance else ""
+        raise PreprocError(
+            f"{both[0]} is a source and a target, so the model needs a joined dictionary{remedy}"
+        )
+    return [sources, targets]
 
 
 def _plan(
@@ -54,10 +70,13 @@ def _plan(
     key: object,
 ) -> None:
     outputs = [Path(plan.layout.dictionary(name)) for name in names]
+    tags = plan.tags if plan.directions[0].source in names else []
 
-    @plan.task("dictionary", None, names, inputs=inputs, outputs=outputs, key=key)
+    @plan.task(
+        "dictionary", None, names, inputs=inputs, outputs=outputs, key=(key, tags) if tags else key
+    )
     def write(context: TaskContext) -> TaskResult:
-        made = make(context)
+        made = with_tags(make(context), tags)
         for name in names:
             context.data_bin.add_dictionary(name, made)
         return TaskResult(figures={"size": len(made)})
@@ -68,17 +87,22 @@ def _plan_copy(plan: Plan, path: Path, group: Languages) -> None:
     _plan(plan, group, lambda _: given, inputs=[path], key="copy")
 
 
-def _plan_inherited(plan: Plan, settings: BinarizeSettings, inheritance: Inheritance) -> Languages:
+def _plan_inherited(
+    plan: Plan, settings: BinarizeSettings, inheritance: Inheritance, groups: Sequence[Languages]
+) -> Languages:
     """The dictionaries of a fine-tuned model. Return their names."""
-    parent, names = inheritance.parent, (*inheritance.parent.dictionaries,)
+    parent, description = inheritance.parent, inheritance.parent.description
     for name, known in parent.dictionaries.items():
         if (path := settings.dictionaries.get(name)) and not _begins(known, read_dictionary(path)):
             raise PreprocError(f"dictionaries.{name} is not that of {parent.folder}; take it out")
         if settings.ids != "counted" and not _has_own_ids(plan, inheritance, name, settings.ids):
             raise parent.contradiction("ids", settings.ids, "counted")
-    for group in [names] if parent.is_joined else [(each,) for each in names]:
-        _plan_extended(plan, settings, inheritance, group)
-    return names
+    own = [*filter(None, (description.source, description.target))]
+    if not plan.is_multilingual and own == [*filter(None, plan.directions[0])]:
+        groups = [own] if parent.is_joined else [(each,) for each in own]
+    for name, group in zip(own, groups, strict=False):
+        _plan_extended(plan, settings, inheritance, group, parent.dictionaries[name])
+    return [name for group in groups for name in group]
 
 
 def _begins(longer: Dictionary, shorter: Dictionary) -> bool:
@@ -97,14 +121,17 @@ def _has_own_ids(plan: Plan, inheritance: Inheritance, name: str, kind: str) -> 
 
 
 def _plan_extended(
-    plan: Plan, settings: BinarizeSettings, inheritance: Inheritance, group: Languages
+    plan: Plan,
+    settings: BinarizeSettings,
+    inheritance: Inheritance,
+    group: Languages,
+    known: Dictionary,
 ) -> None:
     """Terms and new symbols get ids, and so do the tokens of the new text that would be <unk>."""
-    known, train = inheritance.parent.dictionaries[group[0]], plan.splits["train"]
     texts = plan.to_count(settings.learn_from, group)
     limits = settings.threshold, settings.size or -1
     terms = plan.protected.terms
-    steps = {name: _steps_for_terms(train.steps.get(name, [])) for name in group}
+    steps = {name: _steps_for_terms(plan.training_steps(name)) for name in group}
     inherited = inheritance.inherited.values()
     symbols = [each for it in inherited if it.bound.keys() & group for each in it.new_symbols]
 
@@ -149,8 +176,7 @@ def _plan_counted(
     texts = plan.to_count(settings.learn_from, group)
     threshold, size = limits = settings.threshold, settings.size or -1
     steps = {
-        name: _steps_for_terms(plan.splits["train"].steps[name])
-        for name in (group if adds_unseen else ())
+        name: _steps_for_terms(plan.training_steps(name)) for name in (group if adds_unseen else ())
     }
 
     def make(context: TaskContext) -> Dictionary:
@@ -178,7 +204,7 @@ def _plan_own_ids(plan: Plan, settings: BinarizeSettings, group: Languages) -> N
         raise PreprocError(f"{setting} has no id for protected text; take [protect] out")
     last: dict[str, BoundStep] = {}
     for name in group:
-        steps = plan.splits["train"].steps[name]
+        steps = plan.training_steps(name)
         if not (found := [bound for bound in steps if bound.step.kind == settings.ids]):
             raise PreprocError(f"{setting} needs a {settings.ids} step for {name}")
         last[name] = found[-1]

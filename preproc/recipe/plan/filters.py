@@ -12,11 +12,13 @@ import msgspec
 
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.confined import own_folder
+from preproc.files.fingerprint import digest_of
 from preproc.files.options import ReadOptions
 from preproc.files.reader import read_blocks
 from preproc.files.versioned import write_json
 from preproc.native.scan import COMPILED
 from preproc.recipe.plan.graph import SCRATCH, Plan
+from preproc.recipe.plan.mixture.leaders import Leaders, lines_like
 from preproc.recipe.plan.splits import LineNumbers, LineSelection, Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.stages.filter import FilterStage
@@ -128,34 +130,74 @@ def plan_filter(
     return planned
 
 
-def plan_hold_out(plan: Plan, step: Sampler, split: Split, *, context: StepContext) -> Task:
-    """Return the task that writes the held-out lines."""
-    if step.into in plan.splits:
-        raise PreprocError(f"the split {step.into} exists already; set `into` to a new one")
-    plan.write(split)
-    label, before, held = context.label, split.provenance, split.fork(step.into)
-    plan.splits[held.name], scope = held, before.scope(step.corpora)
-    scopes = [] if all(scope.chosen) else [scope]
+def plan_hold_out(
+    plan: Plan, step: Sampler, splits: Sequence[Split], *, label: str
+) -> dict[Task, str]:
+    """`splits` has each pair's. Return each task that writes held-out lines, and its giver."""
+    leaders, tasks = Leaders(splits), {}
+    for split in splits:
+        into = step.into + split.name.removeprefix(split.base)
+        if into in plan.splits:
+            raise PreprocError(f"the split {into} exists already; set `into` to a new one")
+        plan.write(split)
+        plan.splits[into] = held = split.fork(into)
+        context = plan.context(split.languages, label)
+        _hold_out(plan, step, split, held, context=context, followed=leaders.followed_by(split))
+        leaders.add(split, held)
+        tasks[held.provenance.selections[-1].task] = split.name
+    return tasks
+
+
+def _hold_out(
+    plan: Plan,
+    step: Sampler,
+    split: Split,
+    held: Split,
+    *,
+    context: StepContext,
+    followed: dict[int, tuple[Provenance, int]],
+) -> None:
+    before, scope = split.provenance, split.provenance.scope(step.corpora)
+    real = tuple(not corpus.synthetic for corpus in before.corpora)
+    if not step.corpora and any(real):  # a model's output is no reference
+        scope = scope._replace(chosen=real)
+    followed = {at: leader for at, leader in followed.items() if scope.chosen[at]}
+    drawn = scope._replace(
+        chosen=(*(it and at not in followed for at, it in enumerate(scope.chosen)),)
+    )
+    scopes = [] if all(drawn.chosen) else [drawn]
+    name = " and ".join(step.corpora) if step.corpora else split.name
 
     def numbers(running: TaskContext) -> Sequence[int]:
-        if all(scope.chosen):
+        if all(drawn.chosen):
             return step.choose(before.lines(running), split.name)
-        corpora = scope.ranges(running)
-        return corpora.in_split(
-            step.choose(sum(compress(*corpora)), " and ".join(step.corpora or ()))
-        )
+        lines = lines_like(before, followed, running) if followed else []
+        if any(drawn.chosen):
+            corpora = drawn.ranges(running)
+            lines += corpora.in_split(step.choose(sum(compress(*corpora)), name))
+        return sorted(lines)
 
+    led = [leader for leader, _ in followed.values()]
+    further = dict.fromkeys(path for it in [*led, before] * bool(led) for path in it.files)
     for part, keep in (held, True), (split, False):
-        key = step.revised(step.cache_key(context)), keep
-        inputs, outputs = _next_files(plan, part, [*part.files], label=label)
+        key: object = step.revised(step.cache_key(context)), keep
+        if led:
+            key = key, digest_of([it.cache_key for it in (*led, before)], [*followed])
+        inputs, outputs = _next_files(plan, part, [*part.files], label=context.label)
         add = plan.task(
-            label, part.name, part.files, inputs=inputs, outputs=outputs, key=key, scopes=scopes
+            context.label,
+            part.name,
+            part.files,
+            inputs=[*inputs, *further],
+            outputs=outputs,
+            key=key,
+            unread=plan.droppable.intersection(further) - {*inputs},
+            scopes=scopes,
         )
         task = add(partial(_select, inputs=inputs, outputs=outputs, numbers=numbers, keep=keep))
-        part.provenance = before.after(LineSelection(task, numbers, keep))
+        part.provenance = before.after(LineSelection(task, numbers, keep, is_hold_out=True))
     others = {at for at, is_chosen in enumerate(scope.chosen) if not is_chosen}
     held.provenance = replace(held.provenance, absent=before.absent | others)
-    return held.provenance.selections[-1].task
 
 
 def _next_files(

@@ -1,6 +1,6 @@
 """Planning final/: the finished text for other tools, under names that no step changes."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from preproc.files.source import open_sources
 from preproc.native.scan import count_lines
 from preproc.recipe import toolkits
 from preproc.recipe.plan.graph import Extent, Plan
-from preproc.recipe.plan.splits import Split
+from preproc.recipe.plan.mixture.final_sets import FinalSet, plan_final_sets
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.recipe.schema import Recipe
 from preproc.text.vocabulary.dictionary import Dictionary
@@ -29,24 +29,30 @@ from preproc.workdir import FINAL
 TABLE_SIZES = {"parquet": ((0.35, 2), (0.6, 4)), "jsonl": ((1, 35), (1.9, 60))}
 
 
-def plan_final(plan: Plan, recipe: Recipe, binarizers: Mapping[tuple[str, str], Task]) -> None:
+def plan_final(
+    plan: Plan,
+    recipe: Recipe,
+    binarizers: Mapping[tuple[str, str], Task],
+    sizes: Mapping[str, Task],
+) -> None:
     """Like data-bin's files, these wait in a hidden folder until the run ends."""
     formats = plan.output.formats
+    if {*formats} == {"data-bin"}:
+        return
+    counters = {name: binarizers[name, split.languages[0]] for name, split in plan.splits.items()}
+    sets = plan_final_sets(plan, counters, sizes)
     if "text" in formats:
-        for split in plan.splits.values():
-            for name in (*split.binarized, *split.columns):
-                _plan_text(plan, split, name)
-        _plan_toolkits(plan, recipe)
+        for each in sets:
+            for name in each.files:
+                _plan_text(plan, each, name)
+        _plan_toolkits(plan, recipe, sets)
     if tables := [format for format in TABLE_SIZES if format in formats]:
         for format in tables:
             format_named(format).check_usable()
-            for split in plan.splits.values():
-                _plan_table(plan, split, format)
-        counters = {
-            name: binarizers[name, split.languages[0]] for name, split in plan.splits.items()
-        }
-        _plan_card(plan, tables[0], counters)  # `datasets` takes one format for a folder
-    if plan.output.binarizes and len({*formats}) > 1:
+            for each in sets:
+                _plan_table(plan, each, sets, format)
+        _plan_card(plan, tables[0], sets)  # `datasets` takes one format for a folder
+    if plan.output.binarizes:
         for language in plan.languages:
             name = Path(dictionary_path("", language)).name
             _plan_from_dictionary(plan, name, language, Dictionary.to_bytes)
@@ -57,7 +63,7 @@ def _waiting(path: Path) -> str:
     return own_file(staged(path))
 
 
-def _plan_text(plan: Plan, split: Split, name: str) -> None:
+def _plan_text(plan: Plan, split: FinalSet, name: str) -> None:
     source, output = split.files[name], plan.workdir / FINAL / f"{split.name}.{name}"
     plan.extents[output] = plan.extents[source]
 
@@ -77,15 +83,18 @@ def _plan_from_dictionary(
         return TaskResult()
 
 
-def _plan_toolkits(plan: Plan, recipe: Recipe) -> None:
+def _plan_toolkits(plan: Plan, recipe: Recipe, sets: Sequence[FinalSet]) -> None:
     for language in plan.languages:
         for toolkit in toolkits.VOCABULARIES:
             make = partial(toolkits.vocabulary, toolkit)
             _plan_from_dictionary(plan, toolkits.vocabulary_name(toolkit, language), language, make)
-    if len(plan.languages) > 1:
-        valid = min((name for name in plan.splits if kind_of(name) == "valid"), default=None)
-        _plan_fixed(plan, "marian.yml", toolkits.marian_configuration(recipe, valid))
-        _plan_fixed(plan, "eole.yaml", toolkits.eole_configuration(recipe, valid))
+    # They take one pair of files, which several directions make only when they are mixed.
+    train = next((each for each in sets if each.name == "train"), None)
+    if train and len(train.sides) > 1:
+        names = (it.name for it in sets if kind_of(it.name) == "valid" and it.sides == train.sides)
+        files = toolkits.ToolkitFiles(train.sides, min(names, default=None))
+        _plan_fixed(plan, "marian.yml", toolkits.marian_configuration(recipe, files))
+        _plan_fixed(plan, "eole.yaml", toolkits.eole_configuration(recipe, files))
 
 
 def _plan_fixed(plan: Plan, name: str, content: str) -> None:
@@ -97,22 +106,24 @@ def _plan_fixed(plan: Plan, name: str, content: str) -> None:
         return TaskResult()
 
 
-def _plan_table(plan: Plan, split: Split, format: str) -> None:
+def _plan_table(plan: Plan, split: FinalSet, sets: Sequence[FinalSet], format: str) -> None:
     """Splits in the same languages have the same columns, as `datasets` wants."""
-    languages, ids = split.languages, plan.output.ids
-    alike = (other for other in plan.splits.values() if other.languages == languages)
+    languages, ids = (*split.sides,), plan.output.ids
+    alike = (other for other in sets if (*other.sides,) == languages)
     extra = (*dict.fromkeys(name for other in alike for name in other.columns),)
     sources = {name: split.files[name] for name in (*languages, *split.columns)}
-    inputs = [*sources.values(), *(Path(plan.layout.dictionary(each)) for each in languages if ids)]
+    known = [*split.sides.values()] * ids
+    inputs = [*sources.values(), *(Path(plan.layout.dictionary(each)) for each in known)]
     output, key = plan.workdir / FINAL / f"{split.name}.{format}", (format, [*sources], extra, ids)
     per_byte, per_line = TABLE_SIZES[format][ids]
-    growth = plan.extents[sources[languages[0]]].per_byte
-    plan.extents[output] = Extent(split.own_corpora, [*sources], growth * per_byte, per_line)
+    first = plan.extents[sources[languages[0]]]
+    names = [name for path in sources.values() for name in plan.extents[path].names]
+    plan.extents[output] = Extent(first.corpora, names, first.per_byte * per_byte, per_line)
 
     @plan.task(f"write {format}", split.name, languages, inputs=inputs, outputs=[output], key=key)
     def write(context: TaskContext) -> TaskResult:
         options = context.options
-        dictionaries = tuple(context.data_bin.dictionary(each) for each in languages if ids)
+        dictionaries = tuple(map(context.data_bin.dictionary, known))
         request = WriteRequest(languages, extra, dictionaries, options.native)
         files = {name: NamedPath.absolute(path) for name, path in sources.items()}
         target = NamedPath.absolute(_waiting(output))
@@ -144,12 +155,19 @@ def _write_table(
     format_named(format).write(output, blocks, request)
 
 
-def _plan_card(plan: Plan, format: str, counters: Mapping[str, Task]) -> None:
+def _plan_card(plan: Plan, format: str, sets: Sequence[FinalSet]) -> None:
     output = plan.workdir / FINAL / "README.md"
-    languages = {name: split.languages for name, split in plan.splits.items()}
+    languages = {each.name: (*each.sides,) for each in sets}
+    counters = {each.name: each.counter for each in sets}
     inputs, key = [task.outputs[0] for task in counters.values()], (format, languages)
 
-    @plan.task("write README.md", inputs=inputs, outputs=[output], key=key)
+    @plan.task(
+        "write README.md",
+        inputs=inputs,
+        outputs=[output],
+        key=key,
+        unread=plan.droppable & {*inputs},
+    )
     def write(context: TaskContext) -> TaskResult:
         # `datasets` refuses a split that has no rows.
         filled = {name: own for name, own in languages.items() if context.lines(counters[name])}

@@ -48,8 +48,10 @@ class Extent(NamedTuple):
 
 class Plan:
     def __init__(self, recipe: Recipe, protected: Protected) -> None:
-        self.workdir, self.languages, self.protected = recipe.workdir, recipe.languages, protected
-        self.output = recipe.output
+        self.workdir, self.protected = recipe.workdir, protected
+        self.languages, self.directions = recipe.used_languages, recipe.trained
+        self.is_multilingual, self.temperature = recipe.is_multilingual, recipe.temperature or 1.0
+        self.output, self.target_tags = recipe.output, recipe.target_tags
         self.layout = layout_of(
             recipe.workdir, recipe.source, recipe.predicted, binarized=self.output.binarizes
         )
@@ -63,6 +65,8 @@ class Plan:
         # Files that are removed once no task of the run needs them.
         self.droppable: set[Path] = set()
         self.extents: dict[Path, Extent] = {}
+        # By language: what a fine-tuned model has, which counts where the recipe has no text.
+        self.inherited_steps: dict[str, list[BoundStep]] = {}
         self._named = {step.name for step in recipe.steps}
         self._parts: dict[Path, tuple[Path, ...]] = {}
         self._shared = StepContext(
@@ -100,6 +104,15 @@ class Plan:
             return self.tasks[-1]
 
         return add
+
+    def add_split(self, split: Split) -> None:
+        self.splits[split.name] = split
+
+    @property
+    def tags(self) -> list[str]:
+        """Those that need ids."""
+        corpora = (corpus for split in self.splits.values() for corpus in split.provenance.corpora)
+        return sorted({*self.target_tags.values(), *(it.tag for it in corpora if it.tag)})
 
     def text(self, *pieces: str) -> Path:
         return self.workdir / TEXT / ".".join(pieces)
@@ -167,33 +180,47 @@ class Plan:
         return [step.cache_key(self.context([language])) for step in steps]
 
     def select(self, names: Sequence[str]) -> list[Split]:
-        """`valid` stands for valid1, valid2 and so on as well."""
+        """`valid` stands for valid1, valid2 and so on as well, and for those of each pair."""
+        known = {name: {name, it.base, kind_of(name)} for name, it in self.splits.items()}
         for name in names:
-            if not any(name in (split, kind_of(split)) for split in self.splits):
+            if not any(name in own for own in known.values()):
+                choices = dict.fromkeys([*(it.base for it in self.splits.values()), *self.splits])
                 raise PreprocError(
-                    f"there is no split {name!r} at this point; {nearest(name, self.splits)}"
+                    f"there is no split {name!r} at this point; {nearest(name, choices)}"
                 )
-        return [each for each in self.splits.values() if {each.name, kind_of(each.name)} & {*names}]
+        return [each for name, each in self.splits.items() if known[name] & {*names}]
+
+    def training_steps(self, language: str) -> list[BoundStep]:
+        return self._steps_in(["train"], language)
 
     def steps_for_new_text(self) -> dict[str, list[BoundStep]]:
         """Those of the test set, else of the valid or training set."""
-        kinds = ("test", "valid", "train")
-        name = next(it for kind in kinds for it in sorted(self.splits) if kind_of(it) == kind)
+        sides = {it: self._steps_in(["test", "valid", "train"], it) for it in self.languages}
         # New text is from none of the corpora that a step is limited to.
-        sides = self.splits[name].steps.items()
-        return {side: [it for it in steps if not it.step.corpora] for side, steps in sides}
+        return {side: [it for it in steps if not it.step.corpora] for side, steps in sides.items()}
+
+    def _steps_in(self, kinds: Sequence[str], language: str) -> list[BoundStep]:
+        splits = sorted(self.splits.values(), key=lambda split: split.base)
+        own = (it for kind in kinds for it in splits if kind_of(it.name) == kind)
+        sides = (split.steps[language] for split in own if language in split.steps)
+        return next(sides, self.inherited_steps.get(language, []))
 
     def texts(self, splits: Sequence[str], names: Sequence[str]) -> tuple[Path, ...]:
         """The files of these splits and sides, with every step so far applied."""
+        return (*self.texts_by_language(splits, names),)
+
+    def texts_by_language(self, splits: Sequence[str], names: Sequence[str]) -> dict[Path, str]:
+        """Each file once, with its language."""
         chosen = self.select(splits)
-        for split in chosen:
-            self.write(split, names)
-        files = tuple(
-            split.files[name] for name in names for split in chosen if name in split.files
-        )
+        found = {(it.name, name): self._texts_of(it, name) for it in chosen for name in names}
+        files = {path: name for name in names for it in chosen for path in found[it.name, name]}
         if not files:
             raise PreprocError(f"{' and '.join(splits)} has no text in {' or '.join(names)}")
         return files
+
+    def _texts_of(self, split: Split, name: str) -> list[Path]:
+        self.write(split, [name])
+        return [split.files[name]] if name in split.files else []
 
     def to_count(self, splits: Sequence[str], names: Sequence[str]) -> tuple[Path, ...]:
         """Files with the same words as `texts`, which are counted while they are written."""

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from preproc.corpus.settings import is_held_out
+from preproc import messages
+from preproc.corpus.settings import is_held_out, kind_of
+from preproc.dataset.mixture import listed
 from preproc.errors import PreprocError, check_known, nearest
 from preproc.files.options import ReadOptions
 from preproc.limits import MAX_COUNT
@@ -25,6 +27,9 @@ from preproc.recipe.plan.dictionaries import plan_dictionaries
 from preproc.recipe.plan.filters import PlannedFilter, plan_filter, plan_hold_out
 from preproc.recipe.plan.final import plan_final
 from preproc.recipe.plan.graph import READ, Plan
+from preproc.recipe.plan.mixture.shared import MultilingualPlan
+from preproc.recipe.plan.mixture.sizes import plan_sizes
+from preproc.recipe.plan.new_languages import check_subwords, plan_new_languages
 from preproc.recipe.plan.raw import RAW, plan_raw, plan_references
 from preproc.recipe.plan.rejected import plan_rejected
 from preproc.recipe.plan.resources import plan_inherited_files, plan_resources
@@ -57,7 +62,7 @@ class Planner:
             protected = Protected.read(recipe.protect)
         if inheritance:
             protected = inheritance.parent.protected | protected
-        self.plan = plan = Plan(recipe, protected)
+        self.plan = plan = (MultilingualPlan if recipe.is_multilingual else Plan)(recipe, protected)
         self.filters: list[PlannedFilter] = []
         self.scorers: list[PlannedScores] = []
         self.checks = CorpusChecks(plan)
@@ -76,17 +81,20 @@ class Planner:
                 else:
                     self._plan_step(label, step)
         self._check_inherited(inherited.values())
+        if inheritance:
+            check_subwords(plan, inheritance.parent)
 
         splits = plan.splits.values()
         for split in splits:
             plan.write(split)
-        self._check_target()
+        if not plan.is_multilingual:
+            self._check_target()
         settings = recipe.binarize
         if recipe.train.max_updates == 0 and settings.ids == "counted":
             # The words of the new text will not be learned, so they get no ids.
             settings = msgspec.structs.replace(settings, threshold=MAX_COUNT)
         with _within("binarize"):
-            plan_dictionaries(plan, settings, recipe.version, inheritance)
+            plan_dictionaries(plan, settings, recipe)
         self.binarizers = {
             (split.name, name): binarize.plan_binarize(plan, split, name)
             for split in splits
@@ -95,6 +103,7 @@ class Planner:
         self.raw = {each.name: plan_raw(plan, each) for each in splits if is_held_out(each.name)}
         self.references = {name: plan_references(plan, plan.splits[name]) for name in self.raw}
         self.surveys = {split.name: binarize.plan_survey(plan, split) for split in splits}
+        self.sizes = {it.name: plan_sizes(plan, it) for it in splits if recipe.is_mixture}
         self.rejected = plan_rejected(plan, self.filters, recipe.version)
         if self.filters or self.scorers:
             plan_tracing(plan, self.filters, self.scorers)
@@ -108,7 +117,9 @@ class Planner:
             raise PreprocError('[splits] needs a train entry, such as train = "train.{lang}"')
         for name, entry in self.recipe.splits.items():
             with _within(f"splits.{name}"):
-                self.plan.splits[name] = sources.plan_split(name, entry)
+                for split in sources.plan_splits(name, entry):
+                    self.plan.add_split(split)
+        self._check_directions()
         # The checks come first, while unpacked text is still there. They need the kernels.
         for name, split in self.plan.splits.items() if COMPILED else ():
             for number, corpus in enumerate(split.provenance.corpora, 1):
@@ -117,15 +128,41 @@ class Planner:
         corpora = (corpus for split in self.plan.splits.values() for corpus in split.own_corpora)
         return {path for corpus in corpora for path in corpus.inputs} - sources.folder.expected
 
+    def _check_directions(self) -> None:
+        """A model that is fine-tuned may have directions for which the recipe has no text."""
+        recipe, splits = self.recipe, self.plan.splits.values()
+        known = recipe.inheritance.parent.directions if recipe.inheritance else ()
+        for kind in "train", "valid":
+            own = (
+                it
+                for split in splits
+                if kind_of(split.name) == kind
+                for it in split.provenance.corpora
+            )
+            served = {direction for corpus in own for direction in corpus.directions}
+            lacking = [it for it in recipe.trained if it not in served]
+            if kind == "train" and (new := [it for it in lacking if it not in known or not served]):
+                raise PreprocError(
+                    f"no corpus of splits.train serves {listed(new)}; add one, check the names of "
+                    "its files, or take that out of `directions`"
+                )
+            if served and lacking:
+                effect = "so the model may unlearn" if kind == "train" else "so nothing validates"
+                messages.warn(f"no corpus of splits.{kind} serves {listed(lacking)}, {effect} that")
+
     def _plan_final(self) -> None:
         with _within("output"):
-            plan_final(self.plan, self.recipe, self.binarizers)
+            plan_final(self.plan, self.recipe, self.binarizers, self.sizes)
         if self.recipe.train.sampling_rates:  # the trainer segments this text anew
-            self.plan.droppable -= {*self.plan.splits["train"].files.values()}
+            for split in self.plan.select(["train"]):
+                self.plan.droppable -= {*split.files.values()}
 
     def _plan_step(self, label: str, step: Step) -> None:
         """The one place that asks which of the interfaces a step has."""
         plan, everywhere = self.plan, [*self.plan.splits]
+        check_known(step.languages or (), (*self.recipe.languages, *plan.languages), "language")
+        if {*plan.languages}.isdisjoint(step.languages or plan.languages):
+            return  # no direction has them
         match step:
             case LineStep():
                 self._plan_line_step(label, step, self._sides(step, everywhere))
@@ -134,14 +171,17 @@ class Planner:
             case Scorer():
                 self._plan_scorer(label, step)
             case Sampler():
-                (split, own), *others = self._sides(step, ["train"])
-                if others or len(own) < len(plan.languages):
+                sides = self._sides(step, ["train"])
+                if len({split.base for split, _ in sides}) > 1 or any(
+                    len(own) < min(len(plan.languages), 2) for _, own in sides
+                ):
                     raise PreprocError("`splits` must name one split that has every language")
                 if not is_held_out(step.into):
                     raise PreprocError("`into` must be a valid or test set")
-                task = plan_hold_out(plan, step, split, context=plan.context(own, label))
-                self.hold_outs[task] = split.name
+                self.hold_outs |= plan_hold_out(plan, step, [it for it, _ in sides], label=label)
             case Annotator():
+                if step.binarized and plan.is_multilingual:
+                    raise PreprocError(f"{step.stream} are for a recipe of one direction")
                 for split, own in self._sides(step, everywhere):
                     if not all(split.provenance.scope(step.corpora).chosen):
                         raise PreprocError(
@@ -153,7 +193,6 @@ class Planner:
 
     def _sides(self, step: Step, default_splits: Sequence[str]) -> Sides:
         plan = self.plan
-        check_known(step.languages or (), plan.languages, "language")
         languages = [each for each in plan.languages if each in (step.languages or [each])]
         splits = plan.select(step.splits or default_splits)
         corpora = [corpus for split in splits for corpus in split.provenance.corpora]
@@ -164,7 +203,7 @@ class Planner:
         sides = [
             (split, own)
             for split in splits
-            if (own := [language for language in languages if language in split.languages])
+            if (own := [language for language in split.languages if language in languages])
             and any(split.provenance.scope(step.corpora).chosen)
         ]
         if not sides:
@@ -175,24 +214,44 @@ class Planner:
         used = {language for _, own in sides for language in own}
         return self.plan.context([each for each in self.plan.languages if each in used], label)
 
+    def _by_pair(self, sides: Sides, *, needs_pairs: bool) -> list[Sides]:
+        """A filter or a scorer has its own files for each language pair."""
+        whole = [(split, own) for split, own in sides if len(own) > 1 or not needs_pairs]
+        for split, own in sides if not (whole and self.plan.is_multilingual) else ():
+            if needs_pairs and len(own) < 2:
+                raise PreprocError(f"it judges pairs, but would get only {own[0]} of {split.name}")
+        groups: dict[tuple[str, ...], Sides] = {}
+        for split, own in whole:
+            groups.setdefault((*own,) if self.plan.is_multilingual else (), []).append((split, own))
+        return [*groups.values()]
+
+    def _pair_context(self, label: str, sides: Sides) -> StepContext:
+        if self.plan.is_multilingual:
+            return self.plan.context(sides[0][1], label)
+        return self._context(label, sides)
+
     def _plan_filter(self, label: str, step: Filter) -> None:
         plan = self.plan
         train_and_mono = [name for name in plan.splits if not is_held_out(name)]
         with_columns = [
             it for it in train_and_mono if {*step.columns} <= {*plan.splits[it].columns}
         ]
-        sides = self._sides(step, ["train"] if step.needs_pairs else with_columns or ["train"])
-        files = plan_resources(plan, step, self._context(label, sides), always_joint=True)
+        if step.needs_pairs:
+            with_columns = [it for it in with_columns if kind_of(it) == "train"]
+        sides = self._sides(step, with_columns or ["train"])
+        files: dict[str, dict[str, str]] = {}
+        for group in self._by_pair(sides, needs_pairs=step.needs_pairs):
+            names = plan_resources(plan, step, self._pair_context(label, group), always_joint=True)
+            files |= {split.name: names[own[0]] for split, own in group}
+        sides = [(split, own) for split, own in sides if split.name in files]
         scores = self._scores_for(step, [split for split, _ in sides]) if step.score_rules else {}
         for split, own in sides:
-            if step.needs_pairs:
-                _check_pairs(split, own)
             column, context = scores.get(split.name), plan.context(own, label)
             if column:
                 check_scores(step, split, self.scorers, column=column, label=label)
-            own_step, names = step if column else step.without_scores(), files[own[0]]
+            own_step, own_files = step if column else step.without_scores(), files[split.name]
             self.filters.append(
-                plan_filter(plan, own_step, split, context=context, files=names, scores=column)
+                plan_filter(plan, own_step, split, context=context, files=own_files, scores=column)
             )
 
     def _scores_for(self, step: Filter, splits: Sequence[Split]) -> dict[str, str]:
@@ -214,21 +273,25 @@ class Planner:
         return {split.name: column_of(split) or SCORE for split in scored or splits}
 
     def _plan_scorer(self, label: str, step: Scorer) -> None:
-        plan, sides = self.plan, self._sides(step, ["train"])
-        for split, own in sides:
-            _check_pairs(split, own)
-        context = self._context(label, sides)
-        files = plan_resources(plan, step, context, always_joint=True)[plan.languages[0]]
-        for split, _ in sides:
-            self.scorers.append(plan_scores(plan, step, split, context=context, files=files))
+        plan, scored = self.plan, []
+        for sides in self._by_pair(self._sides(step, ["train"]), needs_pairs=True):
+            context = self._pair_context(label, sides)
+            files = plan_resources(plan, step, context, always_joint=True)[context.languages[0]]
+            for split, _ in sides:
+                self.scorers.append(plan_scores(plan, step, split, context=context, files=files))
+                scored.append(split.name)
         if step.min_score is not None or step.keep_best is not None:
-            self._plan_filter(label, Clean.by_scores(step, label, [it.name for it, _ in sides]))
+            self._plan_filter(label, Clean.by_scores(step, label, scored))
 
     def _plan_line_step(self, label: str, step: LineStep, sides: Sides) -> None:
         plan = self.plan
         files = plan_resources(plan, step, self._context(label, sides))
-        if plan.languages[-1] in files and (check := step.harm_check()):
-            plan_harm_check(plan, check, label)
+        targets = (
+            {it.target for it in plan.directions} if plan.is_multilingual else plan.languages[-1:]
+        )
+        if check := step.harm_check():
+            for language in (language for language in files if language in targets):
+                plan_harm_check(plan, check, label, language)
 
         def bind(split: Split, language: str) -> BoundStep:
             is_for_all = all(split.provenance.scope(step.corpora).chosen)
@@ -251,19 +314,31 @@ class Planner:
             language: msgspec.structs.replace(bound, label=inherited.label)
             for language, bound in inherited.bound.items()
         }
+        for language, bound in steps.items():
+            self.plan.inherited_steps.setdefault(language, []).append(bound)
+        present = {language for split in self.plan.splits.values() for language in split.languages}
+        if placed.languages and present.isdisjoint(placed.languages):
+            return
         sides = self._sides(placed, [*self.plan.splits])
         everywhere = self._sides(msgspec.structs.replace(placed, splits=None), [*self.plan.splits])
         if placed.makes_subwords and len(sides) < len(everywhere):
             raise PreprocError("the model needs its subwords in every split; take `splits` out")
-        self._append(placed, sides, lambda _, language: steps[language])
+        new = {language for _, own in sides for language in own} - {*parent.languages}
+        steps |= plan_new_languages(
+            self.plan, inherited, [*filter(new.__contains__, self.plan.languages)]
+        )
+        sides = [(split, [it for it in own if it in steps]) for split, own in sides]
+        self._append(placed, [it for it in sides if it[1]], lambda _, language: steps[language])
 
     def _append(
         self, step: LineStep, sides: Sides, bind: Callable[[Split, str], BoundStep]
     ) -> None:
+        """Each part is done for all splits in turn, as several pairs may share a text."""
         plan = self.plan
         for split, own in sides:
             if is_held_out(split.name) and step.defined_by_files and split.steps[own[0]]:
                 plan.write(split, own)  # as for train, so that learning anew redoes no earlier step
+        for split, own in sides:
             for stream in split.streams.values():
                 if stream.step.binarized and stream.language in own:
                     raise PreprocError(
@@ -271,12 +346,13 @@ class Planner:
                     )
             for language in own:
                 split.steps[language].append(bind(split, language))
-            if step.name:
-                plan.write(split, own)
+        for split, own in sides if step.name else ():
+            plan.write(split, own)
 
     def _check_inherited(self, inherited: Iterable[InheritedStep]) -> None:
         kept = {bound.label for side in self.plan.steps_for_new_text().values() for bound in side}
-        for label in (it.label for it in inherited if it.label not in kept):
+        used = (it for it in inherited if it.bound.keys() & self.plan.languages)
+        for label in (it.label for it in used if it.label not in kept):
             raise PreprocError(
                 f"steps.{label}.splits would take the step from the model, which stores those of "
                 "the test set, or else of the valid set; add that split"
@@ -303,11 +379,6 @@ class Planner:
         for path in written:
             if os.path.realpath(path) in sources:
                 raise PreprocError(f"{path} is a source, and would be written over; move it")
-
-
-def _check_pairs(split: Split, languages: Sequence[str]) -> None:
-    if len(languages) < 2:
-        raise PreprocError(f"it judges pairs, but would get only {languages[0]} of {split.name}")
 
 
 def labels_of(steps: Sequence[Step], inherited: dict[int, str]) -> list[str]:

@@ -54,9 +54,15 @@ def plan_raw(plan: Plan, split: Split) -> dict[str, Path]:
 def plan_references(plan: Plan, split: Split) -> Path | None:
     """The other translators' texts, with tabs between. The file is empty if there are none."""
     provenance = split.provenance
-    if not (sources := [corpus.references for corpus in provenance.corpora if corpus.references]):
+    # They are in the language that was read last, which need not be the pair's last.
+    languages = {
+        it.references: it.source.request.languages[-1] for it in provenance.corpora if it.references
+    }
+    if not languages:
         return None
-    output = plan.text(split.name, RAW, "references", split.languages[-1])
+    language = max(languages.values(), key=split.languages.index)
+    sources = [path for path, own in languages.items() if own == language]
+    output = plan.text(split.name, RAW, "references", language)
     inputs, key = [*sources, *provenance.files], provenance.cache_key
 
     @plan.task("keep further references", split.name, inputs=inputs, outputs=[output], key=key)
@@ -65,9 +71,8 @@ def plan_references(plan: Plan, split: Split) -> Path | None:
         for corpus, reader, select in zip(
             provenance.corpora, provenance.readers, selections, strict=True
         ):
-            blocks = (
-                read_blocks(corpus.references, context.options.reading) if corpus.references else ()
-            )
+            own = corpus.references
+            blocks = read_blocks(own, context.options.reading) if own and own in sources else ()
             text = b"".join(blocks) or b"\n" * context.lines(reader)
             texts.append(fuse(select, context.options.native)(text, 0))
         write_output(output, b"".join(texts) if any(map(bytes.strip, texts)) else b"")

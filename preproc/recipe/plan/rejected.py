@@ -30,6 +30,8 @@ REJECTED = "rejected.tsv"
 # Of each reason: the first in a split, and those drawn from each corpus.
 EXAMPLES, DRAWN = 5, 3
 ROWS_AT_ONCE = 256
+# With several pairs: the languages in the order of the split's name.
+PAIR_COLUMNS = "source", "target"
 
 
 def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter], version: int) -> Task:
@@ -44,11 +46,18 @@ def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter], version: int) ->
 
     @plan.task("list rejected", inputs=inputs, outputs=[output], key=key, unread=unread)
     def write(context: TaskContext) -> TaskResult:
-        listing, risky = _Listing(plan.languages, context), False
+        listing, risky = _Listing(plan, context), False
         result = listing.result
         rows = chain(*starmap(listing.of_reader, unpacked), *map(listing.of_filter, filters))
         with atomic_write(output) as file:
-            heads = "split", "corpus", "line", "step", "reason", *plan.languages
+            heads = (
+                "split",
+                "corpus",
+                "line",
+                "step",
+                "reason",
+                *(PAIR_COLUMNS if plan.is_multilingual else plan.languages),
+            )
             file.write(join_lines(["\t".join(heads)]))
             while block := b"".join(islice(rows, ROWS_AT_ONCE)):
                 risky = risky or has_risky_cell(block)
@@ -76,9 +85,9 @@ def unpacked_corpora(plan: Plan) -> list[tuple[str, int, CorpusLines]]:
 class _Listing:
     """Yields the lines of rejected.tsv, and gathers their examples and warnings in `result`."""
 
-    def __init__(self, languages: tuple[str, ...], context: TaskContext) -> None:
+    def __init__(self, plan: Plan, context: TaskContext) -> None:
         self.result = TaskResult()
-        self._languages = languages
+        self._plan = plan
         self._context = context
         # By split, step and reason.
         self._shown: Counter[tuple[str, str, bytes]] = Counter()
@@ -118,9 +127,16 @@ class _Listing:
     ) -> Iterator[bytes]:
         """`rows` have the shard, the row, the reason and the texts."""
         split, judged = task.split or "", task.languages
+        plan = self._plan
+        languages = (
+            (*plan.splits[split].languages, "")[:2] if plan.is_multilingual else plan.languages
+        )
+        if [each for each in languages if each in judged] != [*judged]:  # read the other way round
+            judged = judged[::-1]
+            rows = ((a, b, c, b"\t".join(texts.split(b"\t")[::-1])) for a, b, c, texts in rows)
         # A side that was not judged is an empty column.
         columns = "\t".join(
-            "%b" if each == judged[0] else "" for each in self._languages if each not in judged[1:]
+            "%b" if each == judged[0] else "" for each in languages if each not in judged[1:]
         )
         form = f"{split}\t%b\t%d\t{label}\t%b\t{columns}\n".encode()
         counts: Counter[bytes] = Counter()

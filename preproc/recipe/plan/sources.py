@@ -20,9 +20,12 @@ from preproc.files.compression import format_of_name
 from preproc.files.confined import own_folder
 from preproc.files.options import ReadOptions
 from preproc.files.versioned import write_json
+from preproc.recipe.directions import Pair, by_pair
 from preproc.recipe.plan import rejected
 from preproc.recipe.plan.corpora import CorpusLines, StoredAccount, UnpackedFiles
 from preproc.recipe.plan.graph import READ, SCRATCH, Plan
+from preproc.recipe.plan.mixture.pairs import PairCorpus, only_one_language, pairs_of
+from preproc.recipe.plan.mixture.synthetic import plan_translation
 from preproc.recipe.plan.splits import Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.recipe.schema import Recipe
@@ -36,7 +39,7 @@ RESULTS = TEXT, FINAL, DATA_BIN, pipeline.FOLDER, "model", rejected.REJECTED, "r
 
 class SourcePlanner:
     def __init__(self, plan: Plan, recipe: Recipe, reading: ReadOptions) -> None:
-        self._plan, data = plan, recipe.data
+        self._plan, self._recipe, data = plan, recipe, recipe.data
         self._orders: dict[Task, UnpackOrder] = {}
         folder = data.folder or plan.workdir / "download"
         for name, sha256 in data.sha256.items():
@@ -46,33 +49,52 @@ class SourcePlanner:
             frozenset(folder / name for name in data.sha256),
             reading,
             is_result=self._is_result,
-            lenient=recipe.version == 1,
+            lenient=recipe.version == 1 and not recipe.is_multilingual,
         )
 
-    def plan_split(self, name: str, entry: Corpora) -> Split:
-        languages = self._plan.languages
-        corpora = [self.folder.locate(corpus, languages) for corpus in corpora_of(entry)]
-        if not corpora:
+    def plan_splits(self, name: str, entry: Corpora) -> list[Split]:
+        """In a multilingual recipe, one for each language pair that a corpus has."""
+        recipe, settings = self._recipe, corpora_of(entry)
+        if not settings:
             raise PreprocError("name at least one corpus")
-        own = corpora[0].request.languages
+        served = [pairs_of(corpus, name, recipe, self.folder) for corpus in settings]
+        has_pairs = recipe.is_multilingual and kind_of(name) != "mono"
+        return [
+            self._plan_split(f"{name}.{'-'.join(pair)}" if has_pairs else name, pair, own)
+            for pair in (by_pair(recipe.trained) if has_pairs else [recipe.languages])
+            if (own := [each[pair] for each in served if pair in each])
+        ]
+
+    def _plan_split(self, name: str, pair: Pair, entries: Sequence[PairCorpus]) -> Split:
+        corpora = [self.folder.locate(each.settings, each.languages) for each in entries]
+        own = corpora[0].request.languages if kind_of(name) == "mono" else pair
         if kind_of(name) == "mono" and len(own) > 1:
             raise PreprocError(f'give one language: {{files = {{{own[1]} = "..."}}}}')
-        for corpus in corpora:
-            if corpus.request.languages != (own if kind_of(name) == "mono" else languages):
-                raise PreprocError(
-                    f"{corpus.name} has only {' and '.join(corpus.request.languages)}; text in one "
-                    "language goes into a split of its own: mono, mono1 and so on"
-                )
+        if unused := {*own} - {*self._plan.languages}:
+            raise PreprocError(f"no direction has {min(unused)}")
+        for corpus, entry in zip(corpora, entries, strict=True):
+            if not entry.teacher and {*corpus.request.languages} != {*own}:
+                raise only_one_language(corpus.name, corpus.request.languages)
         # The parent decompresses a corpus that is read as it is, and so only one at a time.
         has_several_packed = sum(map(_is_packed, corpora)) > 1 and not is_held_out(name)
-        lines = [
-            self._plan_unpacking(corpus, name, number)
-            if corpus.format != "text"
-            or corpus.is_sharded
-            or (has_several_packed and _is_packed(corpus))
-            else _as_it_is(corpus)
-            for number, corpus in enumerate(corpora, 1)
-        ]
+        lines = []
+        for number, (corpus, entry) in enumerate(zip(corpora, entries, strict=True), 1):
+            is_plain = corpus.format == "text" and not (
+                corpus.is_sharded or corpus.request.is_partial
+            )
+            read = (
+                _as_it_is(corpus)
+                if is_plain and not (has_several_packed and _is_packed(corpus))
+                else self._plan_unpacking(corpus, name, number)
+            )
+            if entry.teacher:
+                read = plan_translation(
+                    self._plan, read, entry.teacher, pair=pair, split=name, number=number
+                )
+            weight, tag = entry.settings.weight, entry.settings.tag
+            lines.append(
+                replace(read.in_order(own), directions=entry.directions, weight=weight, tag=tag)
+            )
         columns = dict.fromkeys(column for corpus in lines for column in corpus.extra_columns)
         return Split(name, Provenance(tuple(lines)), {each: [] for each in own}, (*columns,))
 
@@ -131,7 +153,7 @@ class SourcePlanner:
             task,
             files,
             {name: texts[name] for name in request.extra_columns},
-            *references,
+            next(iter(references), None),
         )
 
     def _unpack(

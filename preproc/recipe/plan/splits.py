@@ -9,8 +9,14 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from preproc.corpus.locate import CorpusFiles
+from preproc.corpus.settings import without_pair
 from preproc.errors import PreprocError
+from preproc.files.options import ReadOptions
+from preproc.files.paths import StrPath
 from preproc.recipe.plan.corpora import CorpusLines
 from preproc.recipe.plan.task import Task, TaskContext
 from preproc.steps.bound import BoundStep
@@ -19,6 +25,7 @@ from preproc.text.corpus_ranges import CorpusRanges
 
 # Gives lines by their numbers in the text before a step: ascending, from 0.
 LineNumbers = Callable[[TaskContext], Iterable[int]]
+Marks = NDArray[np.bool_]
 
 
 class InconsistentFigures(PreprocError):
@@ -36,6 +43,7 @@ class LineSelection:
     numbers: LineNumbers
     # Whether the split went on with those lines, or with all others.
     keep: bool
+    is_hold_out: bool = False
 
     def before(self, positions: Iterable[int], context: TaskContext) -> Iterator[int]:
         """Where the lines at these ascending positions after the step were before it."""
@@ -103,6 +111,26 @@ class Provenance:
             else context.lines(*self.readers)
         )
 
+    def sizes(self, context: TaskContext) -> list[int]:
+        """Each corpus's lines."""
+        sizes = [*map(context.lines, self.readers)]
+        for selection in self.selections:
+            sizes = selection.sizes_after(sizes, context)
+        return sizes
+
+    def marks(self, context: TaskContext) -> list[Marks]:
+        """For each corpus, which of the lines that were read are left."""
+        sizes = [*map(context.lines, self.readers)]
+        left = np.ones(sum(sizes), bool)
+        for selection in self.selections:
+            stays = np.full(np.count_nonzero(left), not selection.keep)
+            numbers = np.fromiter(selection.numbers(context), np.int64)
+            if len(numbers) and numbers.max() >= len(stays):
+                raise InconsistentFigures(f"{selection.task} lists lines that it never got")
+            stays[numbers] = selection.keep
+            left[left.copy()] = stays
+        return np.split(left, [*accumulate(sizes)][:-1])
+
     def origins(self, positions: Iterable[int], context: TaskContext) -> Iterator[tuple[int, int]]:
         """Each ascending position's corpus and line, both from 0."""
         for selection in reversed(self.selections):
@@ -131,10 +159,28 @@ class Scope(NamedTuple):
     def ranges(self, context: TaskContext) -> CorpusRanges:
         if len(self.chosen) == 1:
             return CorpusRanges()
-        sizes = [*map(context.lines, self.provenance.readers)]
-        for selection in self.provenance.selections:
-            sizes = selection.sizes_after(sizes, context)
-        return CorpusRanges((*sizes,), self.chosen)
+        return CorpusRanges((*self.provenance.sizes(context),), self.chosen)
+
+
+@dataclass(frozen=True, eq=False)
+class SharedText:
+    """One corpus's text in one language, after some steps. Several pairs may have it."""
+
+    path: StrPath
+    # The file that holds it, which may be an archive.
+    file: Path
+    # Set for the user's own files.
+    reading: ReadOptions | None = None
+    # The first pass over it.
+    reader: Task | None = None
+    # It has the lines that any of these had left of the corpus at that place, or else all.
+    holders: tuple[tuple[Provenance, int], ...] = ()
+
+
+class TextUse(NamedTuple):
+    text: SharedText
+    # How many of the side's steps it has been through.
+    steps: int = 0
 
 
 class Stream(NamedTuple):
@@ -162,6 +208,14 @@ class Split:
     streams: dict[str, Stream] = field(default_factory=dict)
     # The column of the last step that scored it.
     scores: str | None = None
+    # Whether its lines were held out of another split.
+    is_fork: bool = False
+    # In a multilingual recipe, each corpus's text by language, from which `files` are gathered.
+    texts: dict[str, list[TextUse]] = field(default_factory=dict)
+
+    @property
+    def base(self) -> str:
+        return without_pair(self.name)
 
     @property
     def languages(self) -> tuple[str, ...]:
@@ -178,9 +232,7 @@ class Split:
 
     @property
     def own_corpora(self) -> list[CorpusFiles]:
-        """None, if its lines were held out of another split."""
-        is_fork = any(reader.split != self.name for reader in self.provenance.readers)
-        return [] if is_fork else [corpus.source for corpus in self.provenance.corpora]
+        return [] if self.is_fork else [corpus.source for corpus in self.provenance.corpora]
 
     def check_columns(self, names: Iterable[str]) -> None:
         for name in names:
@@ -203,4 +255,6 @@ class Split:
             {**self.files},
             {**self.streams},
             self.scores,
+            is_fork=True,
+            texts={language: [*uses] for language, uses in self.texts.items()},
         )

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import msgspec
 
 import preproc
+from preproc.corpus.settings import kind_of
 from preproc.files.fingerprint import digest_of
 from preproc.files.versioned import file_name
 from preproc.native.classes import RULES_VERSION
@@ -18,7 +19,13 @@ from preproc.recipe.plan.planner import Planner
 from preproc.recipe.plan.rejected import unpacked_corpora
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskResult
-from preproc.recipe.report.corpora import CorpusReport, report_corpora, units_read
+from preproc.recipe.report.corpora import (
+    CorpusReport,
+    DrawReport,
+    report_corpora,
+    report_draws,
+    units_read,
+)
 from preproc.recipe.report.problems import problems_of
 from preproc.settings import non_default
 from preproc.text.cleaning.lengths import RATIO_EDGES
@@ -95,21 +102,35 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     filters: list[FilterReport]
     overlap: list[Overlap]
     ratio_edges: list[float]
+    # Only with several directions, or with corpora that have weights or tags.
+    mixture: list[DrawReport] | msgspec.UnsetType = msgspec.UNSET
 
 
 def make_report(planner: Planner, cache: TaskCache, done: set[Task]) -> Report:
     plan = planner.plan
     results = {task: cache.record_of(task).result for task in plan.tasks}
-    surveys = planner.surveys.values()
+    rejections, rejected = _rejections(planner, results), Counter[str | None]()
+    for (_, name, _), count in rejections.items():
+        rejected[name] += count
+    measuring = {*planner.surveys.values()}
     corpora = report_corpora(planner, results)
+    overlap = [
+        Overlap(split=key.split()[0], within=within, language=key.split()[1], lines=lines)
+        for within, task in planner.surveys.items()
+        for key, lines in results[task].figures.items()
+    ]
+    warnings = [warning for result in results.values() for warning in result.warnings]
     return Report(
         signature=signature(planner),
         languages=plan.languages,
         problems=problems_of(planner, results, corpora),
-        warnings=[warning for result in results.values() for warning in result.warnings],
+        warnings=[*warnings, *(_overlap_warning(overlap) if plan.is_multilingual else ())],
         corpora=corpora,
         limits=[limit for result in results.values() for limit in result.limits],
-        splits={name: _split(planner, split, results) for name, split in plan.splits.items()},
+        splits={
+            name: _split(planner, split, results, rejected=rejected[name])
+            for name, split in plan.splits.items()
+        },
         steps=[
             StepReport(
                 steps=task.steps,
@@ -119,7 +140,7 @@ def make_report(planner: Planner, cache: TaskCache, done: set[Task]) -> Report:
                 lines_out=results[task].lines_out,
                 seconds=round(cache.record_of(task).seconds, 3),
                 reused=task not in done,
-                figures={} if task in surveys else results[task].figures,
+                figures={} if task in measuring else results[task].figures,
             )
             for task in plan.tasks
         ],
@@ -135,15 +156,24 @@ def make_report(planner: Planner, cache: TaskCache, done: set[Task]) -> Report:
                     if (one.step, one.split, one.reason) == (step, split, reason)
                 ],
             )
-            for (step, split, reason), count in _rejections(planner, results).items()
+            for (step, split, reason), count in rejections.items()
         ],
-        overlap=[
-            Overlap(split=key.split()[0], within=within, language=key.split()[1], lines=lines)
-            for within, task in planner.surveys.items()
-            for key, lines in results[task].figures.items()
-        ],
+        overlap=overlap,
+        mixture=report_draws(planner, results) if planner.sizes else msgspec.UNSET,
         ratio_edges=list(RATIO_EDGES),
     )
+
+
+def _overlap_warning(overlap: Iterable[Overlap]) -> list[str]:
+    """Among many pairs it is easily missed, and most often comes from a text that they share."""
+    found = [each for each in overlap if each.lines and kind_of(each.within) == "train"]
+    if not found:
+        return []
+    most, sets = max(found, key=lambda it: it.lines), sorted({kind_of(it.split) for it in found})
+    return [
+        f"{most.within} has {most.lines:,} of the {most.language} lines of {most.split}; a clean "
+        f"step with exclude = {json.dumps(sets)} removes them from every pair"
+    ]
 
 
 def _rejections(
@@ -159,7 +189,9 @@ def _rejections(
     return counts
 
 
-def _split(planner: Planner, split: Split, results: dict[Task, TaskResult]) -> SplitReport:
+def _split(
+    planner: Planner, split: Split, results: dict[Task, TaskResult], *, rejected: int
+) -> SplitReport:
     def lines(tasks: Iterable[Task]) -> int:
         return sum(results[task].lines_out or 0 for task in tasks)
 
@@ -179,12 +211,11 @@ def _split(planner: Planner, split: Split, results: dict[Task, TaskResult]) -> S
     own = [
         *zip((each.name for each in split.own_corpora), units_read(split, results), strict=False)
     ]
-    rejections = _rejections(planner, results)
     return SplitReport(
         read=sum(units for _, units in own),
         received=lines(task for task in planner.hold_outs if task.split == split.name),
         kept=sides[split.languages[0]].lines,
-        rejected=sum(rejections[key] for key in rejections if key[1] == split.name),
+        rejected=rejected,
         held_out=lines(task for task, origin in planner.hold_outs.items() if origin == split.name),
         corpora=[{"name": name, "lines": units} for name, units in own],
         sides=sides,
@@ -200,7 +231,12 @@ def signature(planner: Planner) -> str:
     """The steps and their settings, apart from defaults. A file goes by its name alone."""
     recipe, protected = planner.recipe, planner.plan.protected
     steps = (_call(step.kind, step.shown_settings()) for step in recipe.steps)
-    parts = ["-".join(recipe.languages), *steps, _call("binarize", non_default(recipe.binarize))]
+    languages = (
+        ",".join(map(str, recipe.trained)) if recipe.is_multilingual else "-".join(recipe.languages)
+    )
+    parts = [languages, *steps, _call("binarize", non_default(recipe.binarize))]
+    if recipe.is_multilingual and recipe.temperature:
+        parts.append(f"temperature:{recipe.temperature:g}")
     if protected:
         parts.append(f"protect:{digest_of(protected)[:8]}")
     parts += f"rules:{RULES_VERSION.replace(' ', '-')}", f"preproc:{preproc.__version__}"

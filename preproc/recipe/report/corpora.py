@@ -2,10 +2,33 @@
 
 import msgspec
 
+from preproc.dataset.mixture import draws_of
 from preproc.recipe.plan.findings import Loss
+from preproc.recipe.plan.mixture.sizes import HELD_OUT, KEPT, RECEIVED, mixture_of
 from preproc.recipe.plan.planner import Planner
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskResult
+
+
+class CorpusAccount(msgspec.Struct, frozen=True, kw_only=True):
+    """With its `CorpusReport`: read + received = kept + rejected + held_out."""
+
+    received: int
+    kept: int
+    held_out: int
+
+
+class DrawReport(msgspec.Struct, frozen=True, kw_only=True):
+    """One training corpus in one direction."""
+
+    direction: str
+    corpus: str
+    lines: int
+    weight: float
+    tag: str | None
+    # The sentences that an epoch has of it, and their share.
+    drawn: int
+    share: float
 
 
 class CorpusReport(msgspec.Struct, frozen=True, kw_only=True):
@@ -15,6 +38,8 @@ class CorpusReport(msgspec.Struct, frozen=True, kw_only=True):
     read: int | None
     rejected: int
     losses: list[Loss]
+    # Only in a mixture.
+    lines: CorpusAccount | msgspec.UnsetType = msgspec.UNSET
 
 
 def units_read(split: Split, results: dict[Task, TaskResult]) -> list[int]:
@@ -29,7 +54,8 @@ def report_corpora(planner: Planner, results: dict[Task, TaskResult]) -> list[Co
         corpora = zip(split.provenance.corpora, units_read(split, results), strict=True)
         for number, (corpus, units) in enumerate(corpora):
             losses = [each for each in every_loss if (each.split, each.number) == (name, number)]
-            if split.own_corpora or losses:
+            sizes = results[planner.sizes[name]].histograms if planner.sizes else {}
+            if split.own_corpora or losses or (sizes and number not in split.provenance.absent):
                 reports.append(
                     CorpusReport(
                         split=name,
@@ -37,6 +63,29 @@ def report_corpora(planner: Planner, results: dict[Task, TaskResult]) -> list[Co
                         read=units if split.own_corpora else None,
                         rejected=sum(each.count for each in losses),
                         losses=losses,
+                        lines=_account(sizes, number) if sizes else msgspec.UNSET,
                     )
                 )
     return reports
+
+
+def _account(sizes: dict[str, list[int]], number: int) -> CorpusAccount:
+    received, kept, held_out = (sizes[key][number] for key in (RECEIVED, KEPT, HELD_OUT))
+    return CorpusAccount(received=received, kept=kept, held_out=held_out)
+
+
+def report_draws(planner: Planner, results: dict[Task, TaskResult]) -> list[DrawReport]:
+    mixture = mixture_of(planner.plan, {name: results[it] for name, it in planner.sizes.items()})
+    draws = draws_of(parts := mixture.parts["train"], mixture.temperature)
+    return [
+        DrawReport(
+            direction=str(part.direction),
+            corpus=part.corpus,
+            lines=part.lines,
+            weight=part.weight,
+            tag=part.tag,
+            drawn=drawn,
+            share=drawn / (sum(draws) or 1),
+        )
+        for part, drawn in zip(parts, draws, strict=True)
+    ]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
+
 from preproc.files.reader import parse_file
 from preproc.settings import Count, Names, Positive
 from preproc.steps.context import LearningInput, Resource, StepContext
@@ -62,6 +64,11 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
         codes = parse_codes(text.files["codes"])
         subwords = count_subwords(text.word_counts(), codes, text.options.native)
         return subwords.listing(self.vocabulary_threshold)
+
+    def for_new_language(self) -> "Bpe":
+        """Merges of other languages would leave a new script in single letters."""
+        merges = DEFAULT_MERGES if self.merges is None else min(self.merges, DEFAULT_MERGES)
+        return msgspec.structs.replace(self, merges=merges, codes=None, learn_from=("train",))
 
     def file_checks(self) -> dict[str, FileCheck]:
         vocabulary = {"vocabulary": text_check(parse_counts)} if self.vocabulary_threshold else {}

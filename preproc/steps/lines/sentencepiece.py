@@ -117,6 +117,12 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
         key += (*self._later_settings().items(),)  # type: ignore[assignment]
         return [Resource("model", make, self.learn_from, joint=self.joint, cache_key=key)]
 
+    def for_new_language(self) -> "SentencePieceStep | None":
+        """Pieces of other languages would leave a new script in bytes. A supplied model stays."""
+        if self.model:
+            return None
+        return msgspec.structs.replace(self, size="auto", learn_from=("train",))
+
     def harm_check(self) -> HarmCheck | None:
         if self.model or self.normalization:
             return None

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
+import msgspec
+
 from preproc.files.reader import parse_file
 from preproc.steps.context import Resource, StepContext
 from preproc.steps.interface import LineStep
@@ -40,6 +42,9 @@ class Tokenize(LineStep, frozen=True, kw_only=True, tag="tokenize"):
             return []
         content = join_lines(parse_file(self.prefixes, parse_prefix_file))
         return [Resource.copied("prefixes", self.prefixes, content)]
+
+    def for_new_language(self) -> "Tokenize":
+        return msgspec.structs.replace(self, prefixes=None)
 
     def transform(self, context: StepContext) -> Transform:
         options = TokenizerOptions(

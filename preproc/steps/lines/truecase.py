@@ -25,6 +25,9 @@ class Truecase(LineStep, frozen=True, kw_only=True, tag="truecase"):
             return [Resource.copied("model", self.model, parse_file(self.model, checked_model))]
         return [Resource("model", self._learn, self.learn_from, cache_key=self.kind)]
 
+    def for_new_language(self) -> "Truecase":
+        return Truecase()
+
     def _learn(self, text: LearningInput) -> bytes:
         return format_model(count_after(EvidenceSpec(), text.paths, text.options).items())
 

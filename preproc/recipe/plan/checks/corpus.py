@@ -60,11 +60,13 @@ class CorpusChecks:
         self.corpora[check] = corpus
 
     def plan_sides(self) -> None:
-        languages = self._plan.languages
-        checks = [task for task in self.corpora if len(task.languages) == 2]
-        if not checks:
-            return
-        inputs, output = [task.outputs[0] for task in checks], self._plan.part("sides", "json")
+        for pair in dict.fromkeys(it.languages for it in self.corpora if len(it.languages) == 2):
+            self._plan_sides_of(pair)
+
+    def _plan_sides_of(self, languages: tuple[str, ...]) -> None:
+        checks = [task for task in self.corpora if task.languages == languages]
+        inputs = [task.outputs[0] for task in checks]
+        output = self._plan.part("sides", *languages * self._plan.is_multilingual, "json")
         key = REVISION, languages, [*map(str, checks)]
 
         @self._plan.task("check sides", inputs=inputs, outputs=[output], key=key)

@@ -10,12 +10,12 @@ from preproc.steps.interface import HarmCheck
 TOLERATED_SHARE = 0.01
 
 
-def plan_harm_check(plan: Plan, check: HarmCheck, label: str) -> None:
+def plan_harm_check(plan: Plan, check: HarmCheck, label: str, language: str) -> None:
     """Call it before the step is added to the splits."""
-    language = plan.languages[-1]
     if not any(language in split.languages for split in plan.select(check.splits)):
         return
-    texts, output = plan.texts(check.splits, [language]), plan.part(label, "harm", "json")
+    texts = plan.texts(check.splits, [language])
+    output = plan.part(label, *[language] * plan.is_multilingual, "harm", "json")
 
     @plan.task(f"check {label}", None, [language], inputs=texts, outputs=[output], key=check)
     def count(context: TaskContext) -> TaskResult:

@@ -1,0 +1,81 @@
+"""What a split is made of, and how often training draws each part."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from preproc.corpus.settings import Temperature, Weight
+from preproc.errors import PreprocError
+from preproc.files.versioned import FileName
+from preproc.settings import Count
+
+Key = TypeVar("Key", bound=Hashable)
+# An epoch's order is held in memory. It may have so many sentences, or so many for each line.
+LARGEST_EPOCH, MOST_PASSES = 10**8, 10
+
+
+class Direction(NamedTuple):
+    # A language model has no source.
+    source: FileName | None
+    target: FileName
+
+    def __str__(self) -> str:
+        return "-".join(filter(None, self))
+
+
+class MixturePart(msgspec.Struct, frozen=True, kw_only=True):
+    """One corpus in one direction."""
+
+    direction: Direction
+    corpus: str
+    # Its place in the files of the split's language pair, from 0.
+    start: Count
+    lines: Count
+    weight: Weight = 1.0
+    tag: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.direction} {self.corpus}"
+
+
+class Mixture(msgspec.Struct, frozen=True, kw_only=True):
+    temperature: Temperature = 1.0
+    # By split, without the pair: `train`, `valid`, `test1`.
+    parts: dict[str, list[MixturePart]]
+
+
+def listed(directions: Iterable[Direction]) -> str:
+    return ", ".join(map(str, directions))
+
+
+def balancing_rates(sizes: Mapping[Key, int], temperature: float) -> dict[Key, float]:
+    """How often to take each one's lines, so that shares go by size ** (1 / temperature).
+
+    The total stays as it is.
+    """
+    if temperature == 1 or len({*sizes.values()} - {0}) < 2:
+        return dict.fromkeys(sizes, 1.0)
+    flattened = {key: size ** (1 / temperature) for key, size in sizes.items()}
+    scale = sum(sizes.values()) / sum(flattened.values())
+    return {key: scale * flattened[key] / (size or 1) for key, size in sizes.items()}
+
+
+def draws_of(parts: Sequence[MixturePart], temperature: float) -> list[int]:
+    """The sentences that an epoch has of each part: at least one, unless it is empty.
+
+    The temperature goes by the directions' lines alone, so that it never dampens a weight.
+    """
+    sizes = Counter[Direction]()
+    for part in parts:
+        sizes[part.direction] += part.lines
+    rates = balancing_rates(sizes, temperature)
+    draws = [part.lines * part.weight * rates[part.direction] for part in parts]
+    if sum(draws) > (most := max(LARGEST_EPOCH, MOST_PASSES * sizes.total())):
+        raise PreprocError(
+            f"with these weights an epoch would have {sum(draws):.3g} sentences, and the most is "
+            f"{most:,}; divide them all by one number, which keeps their shares"
+        )
+    return [max(round(n), min(part.lines, 1)) for n, part in zip(draws, parts, strict=True)]

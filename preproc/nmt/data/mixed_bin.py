@@ -1,0 +1,150 @@
+"""A data-bin folder as a run reads it: each corpus in each direction, with its tags."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from preproc.dataset.indexed import IndexedDataset
+from preproc.dataset.layout import read_stored_dictionary
+from preproc.dataset.mixture import Direction, Mixture, MixturePart
+from preproc.errors import DamagedFile, PreprocError
+from preproc.files.confined import check_stored
+from preproc.files.fingerprint import digest_of, digest_of_file
+from preproc.nmt.data.batches import Corpus, SlicedSentences
+from preproc.nmt.data.data_bin import DataBin, corpus_of
+from preproc.text.vocabulary.dictionary import Dictionary
+from preproc.text.vocabulary.tags import target_tag, with_tags
+from preproc.workdir import MANIFEST
+
+# Where each direction's sides are, in place of data-bin's own files.
+Prefixes = Mapping[Direction, Sequence[str]]
+
+
+class DataPart(NamedTuple):
+    split: str
+    part: MixturePart
+    corpus: Corpus
+
+
+class MixedBin:
+    """Without a mixture, each split of each direction is one corpus."""
+
+    def __init__(
+        self, folder: Path, directions: Sequence[Direction], mixture: Mixture | None = None
+    ) -> None:
+        """`directions` are the model's. Those of a fine-tuned one need not all have data."""
+        self.folder, self.mixture = folder, mixture
+        self.bins = {direction: DataBin(folder, *direction) for direction in directions}
+        self.first = self.bins[directions[0]]
+        self.languages = [*dict.fromkeys(name for it in self.bins.values() for name in it.names)]
+
+    @property
+    def is_mixture(self) -> bool:
+        return self.mixture is not None or len(self.bins) > 1
+
+    def splits(self, kind: str) -> list[str]:
+        found = {split for data in self.bins.values() for split in data.splits(kind)}
+        return sorted(found, key=lambda name: (len(name), name))
+
+    def has(self, split: str) -> bool:
+        return any(data.prefixes(split) for data in self.bins.values())
+
+    def files(self, split: str) -> list[Path]:
+        return [*dict.fromkeys(path for data in self.bins.values() for path in data.files(split))]
+
+    def digests(self, splits: Sequence[str]) -> dict[str, str]:
+        """Of all that a run must find unchanged to go on, by name."""
+        if not self.is_mixture:
+            return self.first.digests(splits)
+        files = (path for split in splits for path in self.files(split))
+        found = {path.name: digest_of_file(path) for path in files if check_stored(path).exists()}
+        for name in self.languages:
+            digest = hashlib.sha256(self.dictionary_file(name)).hexdigest()
+            found[self.first.dictionary(name).name] = digest
+        parts = (part for split in splits for part in self._listed(split))
+        if tagged := [(str(it.direction), it.start, it.lines, it.tag) for it in parts if it.tag]:
+            found["tags"] = digest_of(tagged)
+        return {"direction": ",".join(map(str, self.bins))} | found
+
+    def dictionary(self, name: str) -> Dictionary:
+        return self._extended.get(name) or read_stored_dictionary(self.first.dictionary(name))
+
+    def dictionary_file(self, name: str) -> bytes:
+        if name in self._extended:
+            return self._extended[name].to_bytes()
+        return check_stored(self.first.dictionary(name)).read_bytes()
+
+    @cached_property
+    def _extended(self) -> dict[str, Dictionary]:
+        """The dictionaries of a folder from elsewhere get the targets' tags, as in fairseq."""
+        if len(self.bins) == 1:
+            return {}
+        stored = {it: read_stored_dictionary(self.first.dictionary(it)) for it in self.languages}
+        source, target = (stored[name] for name in self.first.names)
+        for data in self.bins.values():
+            for name, first, like in zip(
+                data.names, (source, target), self.first.names, strict=True
+            ):
+                if stored[name].tokens != first.tokens:
+                    raise PreprocError(
+                        f"{data.dictionary(name)} has other ids than {data.dictionary(like)}; "
+                        "a model's sources share one dictionary, and so do its targets"
+                    )
+        tagged = with_tags(source, [target_tag(target) for _, target in self.bins])
+        alike = (name for name, own in stored.items() if own.tokens == source.tokens)
+        return dict.fromkeys(alike, tagged) if len(tagged) > len(source) else {}
+
+    def read(self, split: str, elsewhere: Prefixes | None = None) -> list[DataPart]:
+        """Those that have lines."""
+        found = []
+        for direction, data in self.bins.items():
+            prefixes = elsewhere.get(direction, ()) if elsewhere else data.prefixes(split)
+            if sides := data.read_sides(prefixes):
+                found += [
+                    DataPart(split, part, self._corpus(part, sides))
+                    for part in self._parts(split, direction, len(sides[0]))
+                    if part.lines
+                ]
+        return found
+
+    def _listed(self, split: str) -> list[MixturePart]:
+        return self.mixture.parts.get(split, []) if self.mixture else []
+
+    def _parts(self, split: str, direction: Direction, lines: int) -> Iterator[MixturePart]:
+        """A model of one direction may use a folder that was prepared for the other."""
+        listed = self._listed(split)
+        own = [part for part in listed if part.direction == direction]
+        if not own and (not listed or len(self.bins) == 1):
+            yield MixturePart(direction=direction, corpus=split, start=0, lines=lines)
+        for part in own:
+            if part.start + part.lines > lines:
+                problem = (
+                    f"{part.corpus} has more lines than data-bin; `preproc run` makes it again"
+                )
+                raise DamagedFile(self.folder.parent / MANIFEST, problem)
+            yield part
+
+    def _corpus(self, part: MixturePart, sides: list[IndexedDataset]) -> Corpus:
+        names = [target_tag(part.direction.target)] * (len(self.bins) > 1)
+        names += filter(None, [part.tag])
+        if not names and part.lines == len(sides[0]):
+            return corpus_of(sides)
+        tags, rows = self._ids(names), slice(part.start, part.start + part.lines)
+        source = SlicedSentences(sides[0], part.start, tags) if len(sides) > 1 else None
+        sizes = np.maximum(sides[0].sizes[rows] + len(tags), sides[-1].sizes[rows])
+        return Corpus(source, SlicedSentences(sides[-1], part.start), sizes)
+
+    def _ids(self, tags: Iterable[str]) -> list[int]:
+        try:
+            return [self._source_ids[tag] for tag in tags]
+        except KeyError as error:
+            path = self.first.dictionary(self.first.names[0])
+            raise DamagedFile(path, f"it lacks {error}; `preproc run` makes it again") from None
+
+    @cached_property
+    def _source_ids(self) -> dict[str, int]:
+        return self.dictionary(self.first.names[0]).ids

@@ -1,0 +1,36 @@
+"""The text that joint subwords are learned from, with its languages balanced by the temperature."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from preproc.dataset.mixture import balancing_rates
+from preproc.files.confined import own_folder
+from preproc.recipe.plan.graph import SCRATCH, Plan
+from preproc.recipe.plan.task import TaskContext
+from preproc.text.selection import ResamplingSpec
+
+
+@contextmanager
+def balanced(plan: Plan, texts: Mapping[Path, str], context: TaskContext) -> Iterator[list[Path]]:
+    """`texts` has each file's language. The copies have as many lines in all, and then go."""
+    writers = {path: task for task in context.results for path in task.outputs if path in texts}
+    sizes = Counter[str]()
+    for path, language in texts.items():
+        sizes[language] += context.lines(writers[path])
+    rates = balancing_rates(sizes, plan.temperature)
+    if all(rate == 1 for rate in rates.values()):
+        yield [*texts]
+        return
+    folder = own_folder(own_folder(plan.part(SCRATCH)) / "balanced")
+    copies = [folder / str(number) for number in range(len(texts))]
+    try:
+        for (path, language), copy in zip(texts.items(), copies, strict=True):
+            context.write_sides([path], [[ResamplingSpec(rates[language])]], [copy])
+        yield copies
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        for copy in copies:
+            context.counts.pop(copy, None)

@@ -1,0 +1,125 @@
+"""Which language pairs and directions a corpus serves."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import msgspec
+
+from preproc import messages
+from preproc.corpus.formats import LANGUAGE_SLOT
+from preproc.corpus.locate import DataFolder
+from preproc.corpus.settings import CorpusSettings, is_held_out, kind_of
+from preproc.dataset.mixture import Direction, listed
+from preproc.errors import PreprocError, check_known
+from preproc.recipe.directions import Pair, by_pair, expanded
+from preproc.recipe.plan.mixture.synthetic import Teacher
+from preproc.recipe.schema import Recipe
+
+
+class PairCorpus(NamedTuple):
+    """A corpus as one pair has it."""
+
+    # Its `files` and `columns` name no other language.
+    settings: CorpusSettings
+    # Those to read, in the corpus's own order.
+    languages: tuple[str, ...]
+    directions: tuple[Direction, ...] = ()
+    # The model that writes the other language.
+    teacher: Teacher | None = None
+
+
+def pairs_of(
+    corpus: CorpusSettings, split: str, recipe: Recipe, folder: DataFolder
+) -> dict[Pair, PairCorpus]:
+    """A mono split's corpus, and any of a recipe with one pair, is under the recipe's languages."""
+    _check_keys(corpus, split, recipe)
+    if kind_of(split) == "mono":
+        return {recipe.languages: PairCorpus(corpus, corpus.languages or recipe.languages)}
+    pairs = (
+        by_pair(recipe.trained) if recipe.is_multilingual else {recipe.languages: recipe.trained}
+    )
+    if corpus.directions:
+        wanted = expanded(corpus.directions, recipe.languages)
+        pairs = {pair: [it for it in own if it in wanted] for pair, own in pairs.items()}
+    own = _languages_of(corpus, recipe, folder)
+    teacher = Teacher.of(corpus, own, recipe) if corpus.translate_with is not None else None
+    served = {
+        pair: _for_pair(corpus, own, pair)._replace(directions=(*directions,), teacher=teacher)
+        for pair, directions in pairs.items()
+        if directions and (teacher.serves(pair) if teacher else {*pair} <= {*own})
+    }
+    if served:
+        return served
+    name = _name_of(corpus)
+    if teacher:
+        raise PreprocError(f"{name}: {teacher.why_unused([it for it in pairs if pairs[it]])}")
+    if len(own) == 1:
+        raise only_one_language(name, own)
+    messages.warn(
+        f"{name} is left out of {split}: it has {', '.join(own)}, and the directions "
+        f"{'for it ' * bool(corpus.directions)}are {listed(chain(*pairs.values())) or 'none'}"
+    )
+    return {}
+
+
+def only_one_language(name: str, languages: Sequence[str]) -> PreprocError:
+    return PreprocError(
+        f"{name} has only {' and '.join(languages)}; text in one language goes into a split of its "
+        "own: mono, mono1 and so on, or gets its other side from a model, by `translate_with`"
+    )
+
+
+def _check_keys(corpus: CorpusSettings, split: str, recipe: Recipe) -> None:
+    named = *corpus.columns, *(corpus.files if isinstance(corpus.files, dict) else ())
+    check_known([*named, *(corpus.languages or ())], recipe.languages, "language")
+    name = _name_of(corpus)
+    if corpus.languages and len({*corpus.languages}) < len(corpus.languages):
+        raise PreprocError(f"{name}: its `languages` has one twice")
+    if corpus.languages and (extra := {*named} - {*corpus.languages}):
+        raise PreprocError(f"{name}: its `languages` lacks {min(extra)}, which another key has")
+    for key in corpus.mixing_keys:
+        if kind_of(split) == "mono":
+            problem = "no model is trained on a mono split; list the corpus under train"
+        elif is_held_out(split) and key in ("weight", "translate_with"):
+            problem = "only training corpora take it"
+        elif recipe.source is None and key != "weight":
+            problem = "a language model has no source"
+        else:
+            continue
+        raise PreprocError(f"{name} has `{key}`, but {problem}")
+
+
+def _languages_of(corpus: CorpusSettings, recipe: Recipe, folder: DataFolder) -> Sequence[str]:
+    files, languages = corpus.files, recipe.languages
+    if corpus.languages:
+        return corpus.languages
+    if isinstance(files, dict):
+        if not files:
+            raise PreprocError("`files` is empty")
+        return [each for each in languages if each in files]
+    if len(languages) <= 2 and corpus.translate_with is None:
+        return languages
+    if corpus.columns:
+        return [each for each in languages if each in corpus.columns]
+    if LANGUAGE_SLOT in files:
+        return folder.languages_of(files, languages)
+    example = ", ".join(f'"{each}"' for each in languages[: 1 if corpus.translate_with else 2])
+    raise PreprocError(
+        f'say which languages {files} has, as in {{ files = "{files}", languages = [{example}] }}'
+    )
+
+
+def _for_pair(corpus: CorpusSettings, own: Sequence[str], pair: Pair) -> PairCorpus:
+    files = corpus.files
+    narrowed = msgspec.structs.replace(
+        corpus,
+        files=files if isinstance(files, str) else {k: v for k, v in files.items() if k in pair},
+        columns={name: column for name, column in corpus.columns.items() if name in pair},
+    )
+    return PairCorpus(narrowed, (*(each for each in own if each in pair),))
+
+
+def _name_of(corpus: CorpusSettings) -> str:
+    files = corpus.files
+    return corpus.name or (files if isinstance(files, str) else next(iter(files.values()), "{}"))

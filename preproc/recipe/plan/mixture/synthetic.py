@@ -1,0 +1,170 @@
+"""Planning the side of a corpus that a model writes: back-translation and distillation."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from preproc.corpus.settings import CorpusSettings, TranslationSettings
+from preproc.dataset.layout import dictionary_path
+from preproc.dataset.mixture import Direction, listed
+from preproc.errors import PreprocError
+from preproc.files.fingerprint import digest_of, stamp_of
+from preproc.files.options import ReadOptions
+from preproc.nmt import require_torch
+from preproc.nmt.search.requests import Search
+from preproc.nmt.store import WEIGHTS
+from preproc.nmt.store.description import ModelDescription
+from preproc.nmt.store.steering import Steering
+from preproc.recipe.directions import Pair
+from preproc.recipe.plan.corpora import CorpusLines
+from preproc.recipe.plan.graph import READ, Plan
+from preproc.recipe.plan.task import TaskContext, TaskResult
+from preproc.recipe.schema import Recipe
+from preproc.steps import pipeline
+from preproc.steps.pipeline import Pipeline
+from preproc.text.languages import closest_name
+
+# Raise it when a fix changes what a model writes.
+REVISION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Teacher:
+    """The model that translates a corpus. Its weights are left to the workers."""
+
+    folder: Path
+    description: ModelDescription
+    # The language that the corpus has.
+    given: str
+    search: Search
+    tag: str | None
+    trust_code: bool
+
+    @classmethod
+    def of(cls, corpus: CorpusSettings, languages: Sequence[str], recipe: Recipe) -> "Teacher":
+        given = corpus.translate_with
+        settings = (
+            given
+            if isinstance(given, TranslationSettings)
+            else TranslationSettings(model=given or "")
+        )
+        keys = {k: v for k, v in msgspec.structs.asdict(settings).items() if v is not None}
+        name, tag = keys.pop("model"), keys.pop("tag", None)
+        try:
+            if len(languages) > 1:
+                raise PreprocError(
+                    f"the corpus has {' and '.join(languages)}; name the one to translate, "
+                    f'as in languages = ["{languages[-1]}"]'
+                )
+            if not name or "\0" in name:
+                raise PreprocError("expected a model folder")
+            folder = recipe.folder / os.path.expanduser(name)
+            if os.path.realpath(folder) == os.path.realpath(recipe.workdir / "model"):
+                raise PreprocError("it is the model that this recipe would write; use a copy")
+            search = Search(**keys)
+            if "seed" in keys and search.top_k is None:
+                raise PreprocError("seed applies to sampling, so it needs top_k")
+            description = _usable_model(folder, trust_code=recipe.trust_code)
+        except PreprocError as error:
+            raise PreprocError(f"translate_with: {error}") from None
+        return cls(
+            folder=folder,
+            description=description,
+            given=languages[0],
+            search=search,
+            tag=tag,
+            trust_code=recipe.trust_code,
+        )
+
+    def direction_for(self, pair: Pair) -> Direction | None:
+        """In the model's own names for the languages."""
+        if self.given not in pair:
+            return None
+        ends = self.given, *(each for each in pair if each != self.given)
+        own = [closest_name(name, self.description.languages) for name in ends]
+        return next((it for it in self.description.directions if [*it] == own), None)
+
+    def serves(self, pair: Pair) -> bool:
+        return self.direction_for(pair) is not None
+
+    def why_unused(self, pairs: Sequence[Pair]) -> str:
+        others = [
+            name for pair in pairs if self.given in pair for name in pair if name != self.given
+        ]
+        if not others:
+            return f"none of its directions has {self.given}"
+        return (
+            f"translate_with needs a model from {self.given} into {' or '.join(others)}, and "
+            f"{self.folder} has {listed(self.description.directions)}"
+        )
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that its translations depend on."""
+        folder, description = self.folder, self.description
+        dictionaries = (Path(dictionary_path(folder, name)) for name in description.languages)
+        steps = sorted(filter(os.path.isfile, (folder / pipeline.FOLDER).iterdir()))
+        return [folder / WEIGHTS, *dictionaries, *steps]
+
+
+def _usable_model(folder: Path, *, trust_code: bool) -> ModelDescription:
+    description = ModelDescription.read(folder)
+    description.check_files(folder)
+    if not (folder / WEIGHTS).exists():
+        raise PreprocError(f"{folder} has no {WEIGHTS}; train it until it saves")
+    if not description.preprocessed:
+        raise PreprocError(f"{folder} takes subwords, as it was trained on a bare data-bin folder")
+    steps = Pipeline.load(folder / pipeline.FOLDER)
+    steps.trusted = trust_code
+    steps.check_trusted()
+    return description
+
+
+def plan_translation(
+    plan: Plan, corpus: CorpusLines, teacher: Teacher, *, pair: Pair, split: str, number: int
+) -> CorpusLines:
+    """Return the corpus with both its sides."""
+    direction = teacher.direction_for(pair)
+    assert direction
+    tag = Steering(teacher.description, teacher.folder).tag(teacher.tag, direction)
+    (written,) = (each for each in pair if each != teacher.given)
+    # The given side is copied, so that both are UTF-8. Neither is dropped, as they took long.
+    files = {
+        name: plan.part(split, str(number), "translated", name + plan.compression(split, READ))
+        for name in (teacher.given, written)
+    }
+    plan.extents |= dict.fromkeys(files.values(), plan.extent([corpus.source], teacher.given))
+    model = teacher.description.model, teacher.description.tags, len(teacher.description.directions)
+
+    @plan.task(
+        f"translate {corpus.name}",
+        split,
+        files,
+        inputs=[*corpus.inputs, *teacher.files],
+        outputs=files.values(),
+        key=(REVISION, corpus.cache_key, model, direction, tag, teacher.search),
+    )
+    def translate(context: TaskContext) -> TaskResult:
+        require_torch()
+        from preproc.nmt.inference.synthesis import TranslationSpec
+
+        spec = TranslationSpec(
+            model=os.path.abspath(teacher.folder),
+            stamps=digest_of(*map(stamp_of, teacher.files)),
+            direction=direction,
+            tag=tag,
+            search=teacher.search,
+            trust_code=teacher.trust_code,
+            device=context.device,
+        )
+        spec, options = spec.fitted_to(context.source_options)
+        own = replace(context, source_options=options)
+        source = corpus.files[teacher.given]
+        return own.write_sides([source], [[], [spec]], [*files.values()], reading=corpus.reading)
+
+    reading = ReadOptions("utf-8", max_line_bytes=corpus.reading.max_line_bytes)
+    inputs = (*files.values(),)
+    return replace(corpus, files={**files}, inputs=inputs, reading=reading, synthetic=written)

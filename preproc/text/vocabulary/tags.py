@@ -1,0 +1,29 @@
+"""Tags: tokens that stand before a source, and say where it is from or what to make of it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from preproc.text.vocabulary.dictionary import OWN_ENTRY, SPECIALS, Dictionary
+
+LONGEST_TAG = 64
+
+
+def as_tag(name: str) -> str:
+    """`bt` is `<bt>`, so that it shares no id with a word. `[bt]` and `__bt__` stay as they are."""
+    name = unicodedata.normalize("NFC", name)
+    if not 0 < len(name) <= LONGEST_TAG or re.search(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]", name):
+        raise ValueError(f"a tag is one token of at most {LONGEST_TAG} characters, such as <bt>")
+    tag = name if re.fullmatch(r"[<>\[{(_].+[<>\]})_]", name) else f"<{name}>"
+    if tag in SPECIALS or OWN_ENTRY.fullmatch(tag) or re.fullmatch("<0x[0-9A-F]{2}>", tag):
+        raise ValueError(f"{tag} has a meaning already; choose another tag")
+    return tag
+
+
+def target_tag(language: str) -> str:
+    return f"<2{language}>"
+
+
+def with_tags(dictionary: Dictionary, tags: Iterable[str]) -> Dictionary:
+    """Those that have no id get one after all others."""
+    return dictionary.extended((), tags, threshold=0, size=-1)
