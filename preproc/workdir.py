@@ -159,9 +159,11 @@ class WorkFolder:
             loaded.trusted = ours and mark.read_bytes() == stamps
         return loaded
 
-    def references(self, split: str, language: str) -> Path | None:
+    def references(self, split: str, language: str | None = None) -> Path | None:
+        """The further ones, if they are in this language, which by default is the target."""
         name = self.manifest.references.get(split, "")
-        return check_stored(self.workdir / TEXT / name) if name.endswith(f".{language}") else None
+        is_wanted = name.endswith(f".{language or self.target}")
+        return check_stored(self.workdir / TEXT / name) if is_wanted else None
 
     def _layout(self) -> DataBinLayout:
         return layout_of(self.workdir, self.source, self.target, binarized=self.manifest.binarized)

@@ -88,3 +88,9 @@ class Project:
 
 
 SAMPLE = sample_corpus()
+CYRILLIC = str.maketrans("abdeghiklmnorstuwzDEKMNS", "абдегхиклмнорстувзДЕКМНС")
+
+
+def third_language(german):
+    """A language that a tiny model can learn, and that its script tells from German."""
+    return [line.translate(CYRILLIC) for line in german]

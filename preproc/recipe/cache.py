@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -13,8 +14,10 @@ from preproc import messages
 from preproc.dataset.builder import newest
 from preproc.engine.options import RunOptions
 from preproc.engine.ranges import PIECE_BYTES, map_pieces, whole_file
-from preproc.errors import DamagedFile
+from preproc.errors import DamagedFile, PreprocError
+from preproc.files.atomic import unwritable
 from preproc.files.compression import format_of_name
+from preproc.files.confined import own_file, parse_stored
 from preproc.files.fingerprint import digest_of, stamp_of
 from preproc.files.paths import remove_if_present
 from preproc.files.versioned import read_json, write_json
@@ -28,6 +31,9 @@ FORMAT_VERSION = 1
 # The revision of the code under every task, such as the reader. A new value redoes every work
 # folder, so a fix to one step raises that step's `revision` instead.
 SHARED_REVISION = "0.1.0"
+# From this many tasks on, a run adds its records to a log, which the ledger takes in at the end.
+LONG_LEDGER = 64
+LEDGER_LOG = ".ledger.log"
 # The only names that the ledger can have removed. Downloads stay.
 DISPOSABLE = re.compile(rf"({TEXT}|{TEXT}/{PARTS}|{DATA_BIN}|{FINAL}|{pipeline.FOLDER})/[^/]+")
 
@@ -71,16 +77,20 @@ class TaskCache:
         self._options = options
         self._droppable = droppable
         self._stored = _CacheFile()
-        self._path = workdir / LEDGER
+        self._path, self._log = workdir / LEDGER, workdir / LEDGER_LOG
+        # What is new since the last save. None until this run has written the ledger itself.
+        self._news: _CacheFile | None = None
         if os.path.exists(self._path):
             try:
                 self._stored = read_json(self._path, _CacheFile, FORMAT_VERSION)
             except DamagedFile:
                 self.discard()
+            else:
+                self._read_log()
 
     def discard(self) -> None:
         messages.warn(f"{self._path} is damaged, so every step is done again")
-        self._stored = _CacheFile()
+        self._stored, self._news = _CacheFile(), None
 
     def is_current(self, task: Task) -> bool:
         record = self._stored.records.get(self._name(task.outputs[0]))
@@ -101,8 +111,10 @@ class TaskCache:
 
     def drop(self, paths: list[Path]) -> None:
         if present := [path for path in paths if os.path.isfile(path)]:
-            self._stored.dropped |= {self._name(path): self.digest(path) for path in present}
-            self.save()
+            digests = {self._name(path): self.digest(path) for path in present}
+            for ledger in filter(None, (self._stored, self._news)):
+                ledger.dropped |= digests
+            self._save_news()
             for path in present:
                 remove_if_present(path)
 
@@ -117,8 +129,9 @@ class TaskCache:
         outputs += [name for name in (before.outputs if before else []) if name not in outputs]
         fingerprint = self._fingerprint(task, inputs)
         record = CachedTask(fingerprint, outputs, result, seconds, _checksum(result))
-        self._stored.records[outputs[0]] = record
-        self.save()
+        for ledger in filter(None, (self._stored, self._news)):
+            ledger.records[outputs[0]] = record
+        self._save_news()
 
     def moved(self, paths: list[Path]) -> None:
         """Note the new stamps of files that were only renamed, so they are not hashed again."""
@@ -143,6 +156,29 @@ class TaskCache:
 
     def save(self) -> None:
         write_json(self._path, self._stored)
+        remove_if_present(own_file(self._log))
+        self._news = _CacheFile()
+
+    def _save_news(self) -> None:
+        """Writing a long ledger after each task would take time with the square of their number."""
+        if self._news is None or len(self._stored.records) < LONG_LEDGER:
+            self.save()
+            return
+        try:
+            with open(self._log, "ab") as log:
+                log.write(msgspec.json.encode(self._news) + b"\n")
+        except OSError as error:
+            raise unwritable(self._log, error) from None
+        self._news = _CacheFile()
+
+    def _read_log(self) -> None:
+        """A kill may have cut its last line short, which only costs that task."""
+        with suppress(PreprocError, msgspec.DecodeError, ValueError, RecursionError):
+            for line in parse_stored(self._log, bytes).splitlines():
+                news = msgspec.json.decode(line, type=_CacheFile)
+                self._stored.files |= news.files
+                self._stored.records |= news.records
+                self._stored.dropped |= news.dropped
 
     def digests(self, paths: tuple[Path, ...]) -> list[str]:
         return [self.digest(path) for path in paths]
@@ -153,7 +189,9 @@ class TaskCache:
         name, stamp = self._name(path), tuple(stamp_of(newest(path)))
         known = self._stored.files.get(name)
         if known is None or known[0] != stamp:
-            known = self._stored.files[name] = stamp, _hash(newest(path), self._options)
+            known = stamp, _hash(newest(path), self._options)
+            for ledger in filter(None, (self._stored, self._news)):
+                ledger.files[name] = known
         return known[1]
 
     def _is_compressed(self, path: Path) -> bool:

@@ -45,6 +45,7 @@ def inspect_run(path: Path) -> str:
     return "\n\n".join(
         [
             *_overview(folder),
+            *_mixture(folder),
             *_validations(path),
             *_checkpoints(folder),
             *_diagnostics(path),
@@ -64,6 +65,19 @@ def _overview(folder: ModelFolder) -> Iterator[str]:
     columns = ["step", "epoch", "nll", "ppl", "lr", "tokens", "tokens_per_s", "oom", "skipped"]
     for row in MetricsTable(folder.path, "train").latest(*columns):
         yield _table("Last update", columns, [[row[column] for column in columns]])
+
+
+def _mixture(folder: ModelFolder) -> Iterator[str]:
+    if folder.description.mixture:
+        rows = [
+            (str(direction), ", ".join(tag or "none" for tag in tags))
+            for direction, tags in folder.description.directions.items()
+        ]
+        yield _table("Directions, for --from, --to and --tag", ["direction", "tags"], rows)
+    columns = ["name", "sentences", "share", "tokens", "nll"]
+    if latest := MetricsTable(folder.path, "corpora").latest(*columns):
+        title = f"Training text before the validation at update {printable(latest[0]['step'][:20])}"
+        yield _table(title, columns, [[row[it] or None for it in columns] for row in latest])
 
 
 def _validations(path: Path) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import runpy
 from contextlib import suppress
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -30,14 +31,20 @@ def check_export(exported: ExportedModel, format: ExportFormat, folder: Path, mo
     source, target = exported.source, exported.target
     script = runpy.run_path(str(folder / SCRIPT))
     sources = _sentences(exported, model)
-    requests = [translation_request(line, ids) for line, ids in enumerate(sources)]
+    # The sentences take the directions' tags in turn, and the corpora's.
+    ways = zip(cycle(exported.directions.values()), cycle([None, *exported.corpus_tags]))
+    tags = [
+        [source.dictionary.ids[tag] for tag in way if tag] for way in islice(ways, len(sources))
+    ]
+    requests = [translation_request(line, ids, tags[line]) for line, ids in enumerate(sources)]
+    tagged = [[*own, *ids] for own, ids in zip(tags, sources, strict=True)]
     found = Decoder(exported.model, target.never_written).decode(requests, Search(beam=1))
     targets = [[*best.ids, EOS] for (best,) in found]
-    inputs = [source.subwords(ids[:-1]) for ids in sources]
+    inputs = [source.subwords(ids[:-1]) for ids in tagged]
     outputs = [target.subwords(ids[:-1]) for ids in targets]
 
     # Through the text, where that gives these tokens again, so that the tokenizer is run too.
-    lines = source.to_text(sources) if exported.pieces else [*map(" ".join, inputs)]
+    lines = source.to_text(sources) if exported.pieces else source.to_subword_lines(sources)
     again = source.encode(lines) if exported.pieces else sources
     protected = ProtectedTokens(source)
     for line, ids, own in zip(lines, sources, again, strict=True):
@@ -50,7 +57,7 @@ def check_export(exported: ExportedModel, format: ExportFormat, folder: Path, mo
 
     theirs = np.concatenate(format.log_probabilities(folder, inputs, outputs))
     banned = target.never_written if format.bans_by_weights else []
-    ours = _log_probabilities(exported.model, Corpus.of(sources, targets), banned)
+    ours = _log_probabilities(exported.model, Corpus.of(tagged, targets), banned)
     difference = float(np.abs(theirs - ours).mean())
     if not difference <= (INT8_TOLERANCE if exported.int8 else TOLERANCE):
         remedy = "; leave out --int8" if exported.int8 else ""

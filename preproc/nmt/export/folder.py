@@ -59,8 +59,17 @@ def export_model(
     libraries = format.libraries()
     with shortage_explained():
         loaded = folder.load_model(torch.device("cpu"), checkpoint)
-    pieces = piece_models(source, target, folder.tags())
-    exported = ExportedModel(model=loaded, source=source, target=target, pieces=pieces, int8=int8)
+    pieces, description = piece_models(folder), folder.description
+    directions = {it: description.target_tags.get(it.target) for it in description.directions}
+    exported = ExportedModel(
+        model=loaded,
+        source=source,
+        target=target,
+        directions=directions,
+        corpus_tags=description.corpus_tags,
+        pieces=pieces,
+        int8=int8,
+    )
     weights = (
         folder.read_weights()[1] if checkpoint is None else f"the weights of update {checkpoint}"
     )
@@ -102,7 +111,7 @@ def _write_instructions(
     libraries: list[str],
     weights: str,
 ) -> None:
-    source, target = exported.source, exported.target
+    target = exported.target
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "template"),
         undefined=jinja2.StrictUndefined,
@@ -111,6 +120,7 @@ def _write_instructions(
     )
     templates.filters["code"] = lambda name: f"`{printable(name).replace('`', '_')}`"
     templates.filters["argument"] = lambda name: shlex.quote(printable(name))
+    templates.filters["literal"] = ascii
     facts = {
         "format": format,
         "libraries": libraries + ["sentencepiece"] * bool(exported.pieces),
@@ -119,7 +129,9 @@ def _write_instructions(
         "weights": printable(weights),
         "steps": target.preprocessing.description.steps,
         "own_code": bool(target.preprocessing.own_code),
-        "left_out": steps_left_out(source, target) if exported.pieces else [],
+        "target_tags": {it.target: tag for it, tag in exported.directions.items() if tag},
+        "sources": [*dict.fromkeys(it.source for it in exported.directions)],
+        "left_out": steps_left_out(target) if exported.pieces else [],
         "beam": DEFAULT_BEAM,
         "longest": LONGEST_INPUT,
     }

@@ -80,6 +80,13 @@ class HuggingFace(ExportFormat):
         vocabulary = {token: number for number, token in enumerate(tokens)}
         write = _write_piece_tokenizer if exported.pieces else _write_word_tokenizer
         write(exported, vocabulary, folder)
+        if tags := exported.source.known_tags:
+            # So that a tag in a line becomes its one id. The library then reads `</s>` so too.
+            tokenizer = library.AutoTokenizer.from_pretrained(folder, split_special_tokens=False)
+            tokenizer.add_tokens(
+                [library.AddedToken(it, rstrip=True, normalized=False) for it in tags]
+            )
+            tokenizer.save_pretrained(folder)
 
     def log_probabilities(
         self, folder: Path, sources: list[list[str]], targets: list[list[str]]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from preproc.dataset.mixture import Direction
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.models.transformer import Transformer
 
@@ -24,8 +25,12 @@ class PieceModels(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class ExportedModel:
     model: Transformer
+    # Those of the first direction.
     source: Codec
     target: Codec
+    # Each direction with the tag that its sources begin with, if there are several.
+    directions: dict[Direction, str | None]
+    corpus_tags: list[str]
     # Without them, the export takes and writes subwords with spaces between.
     pieces: PieceModels | None
     int8: bool

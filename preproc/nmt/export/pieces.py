@@ -9,6 +9,7 @@ from preproc.messages import note
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.protected_tokens import ProtectedTokens
 from preproc.nmt.export.interface import PieceModels
+from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.sentencepiece.model_file import with_symbols
 from preproc.text.sentencepiece.options import as_symbols
 
@@ -16,26 +17,36 @@ from preproc.text.sentencepiece.options import as_symbols
 MOST_SPOILED = 1e-4
 
 
-def piece_models(source: Codec, target: Codec, tags: list[str]) -> PieceModels | None:
-    """None unless each side has only that step, besides those that leave clean text as it is."""
-    found = []
-    for side in source, target:
-        steps = side.preprocessing.description.steps.get(side.name, [])
-        needed = [bound for bound in steps if not bound.step.only_mends]
-        if [bound.step.kind for bound in needed] != ["sentencepiece"]:
+def piece_models(folder: ModelFolder) -> PieceModels | None:
+    """None unless each side has only that step, besides those that leave clean text as it is.
+
+    All sources must share their file, and so must all targets.
+    """
+    found, tags = [], folder.tags()
+    ways = [folder.towards(direction, None) for direction in folder.description.directions]
+    for sides in zip(*(way.sides for way in ways), strict=True):
+        contents = {_only_pieces(side) for side in sides}
+        if (content := contents.pop()) is None or contents:
             return None
-        content = side.preprocessing.read(needed[0].files["model"])
-        matches = _learned_matches(side, tags)
-        if problem := _why_no_symbols(side, content, matches):
+        matches = _learned_matches(sides[0], tags)
+        if problem := _why_no_symbols(sides[0], content, matches):
             note(f"SentencePiece cannot protect {problem[:60]!r} as preproc does")
             return None
         found.append(with_symbols(content, as_symbols(matches)))
     return PieceModels(*found)
 
 
-def steps_left_out(*sides: Codec) -> list[str]:
-    """The labels of those that an export with `piece_models` does without."""
-    steps = (bound for side in sides for bound in side.preprocessing.description.steps[side.name])
+def _only_pieces(side: Codec) -> bytes | None:
+    steps = side.preprocessing.description.steps.get(side.name, [])
+    needed = [bound for bound in steps if not bound.step.only_mends]
+    if [bound.step.kind for bound in needed] != ["sentencepiece"]:
+        return None
+    return side.preprocessing.read(needed[0].files["model"])
+
+
+def steps_left_out(side: Codec) -> list[str]:
+    """The labels of those that an export with `piece_models` does without, in any language."""
+    steps = side.preprocessing.description.all_steps()
     return [*dict.fromkeys(bound.label for bound in steps if bound.step.only_mends)]
 
 

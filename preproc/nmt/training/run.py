@@ -119,7 +119,8 @@ def run_job(job: TrainingJob) -> None:
         check_trainable(job.model, folder.parameter_count, job.device)
         model = folder.new_model()
         if job.base and last is None:
-            inherit_weights(model, job.base)
+            side = folder.sides[0]
+            inherit_weights(model, job.base, [side.dictionary.ids[it] for it in side.known_tags])
         if job.train.gradient_checkpointing:
             model.recompute_layers()
         if ranks.is_first:

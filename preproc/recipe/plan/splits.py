@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from preproc.corpus.locate import CorpusFiles
 from preproc.corpus.settings import without_pair
@@ -18,14 +17,13 @@ from preproc.errors import PreprocError
 from preproc.files.options import ReadOptions
 from preproc.files.paths import StrPath
 from preproc.recipe.plan.corpora import CorpusLines
-from preproc.recipe.plan.task import Task, TaskContext
+from preproc.recipe.plan.task import Marks, Task, TaskContext
 from preproc.steps.bound import BoundStep
 from preproc.steps.interface import Annotator
 from preproc.text.corpus_ranges import CorpusRanges
 
 # Gives lines by their numbers in the text before a step: ascending, from 0.
 LineNumbers = Callable[[TaskContext], Iterable[int]]
-Marks = NDArray[np.bool_]
 
 
 class InconsistentFigures(PreprocError):
@@ -55,6 +53,17 @@ class LineSelection:
             ):
                 passed, upcoming = passed + 1, next(numbers, None)
             yield upcoming if self.keep and upcoming is not None else position + passed
+
+    def marks_after(self, left: Marks, context: TaskContext) -> Marks:
+        """Which of the lines that were read are left, given those before the step."""
+        stays = np.full(np.count_nonzero(left), not self.keep)
+        numbers = np.fromiter(self.numbers(context), np.int64)
+        if len(numbers) and numbers.max() >= len(stays):
+            raise InconsistentFigures(f"{self.task} lists lines that it never got")
+        stays[numbers] = self.keep
+        after = left.copy()
+        after[left] = stays
+        return after
 
     def sizes_after(self, sizes: list[int], context: TaskContext) -> list[int]:
         """Each corpus's lines, given those before the step."""
@@ -123,12 +132,7 @@ class Provenance:
         sizes = [*map(context.lines, self.readers)]
         left = np.ones(sum(sizes), bool)
         for selection in self.selections:
-            stays = np.full(np.count_nonzero(left), not selection.keep)
-            numbers = np.fromiter(selection.numbers(context), np.int64)
-            if len(numbers) and numbers.max() >= len(stays):
-                raise InconsistentFigures(f"{selection.task} lists lines that it never got")
-            stays[numbers] = selection.keep
-            left[left.copy()] = stays
+            left = context.marks(selection.task, partial(selection.marks_after, left, context))
         return np.split(left, [*accumulate(sizes)][:-1])
 
     def origins(self, positions: Iterable[int], context: TaskContext) -> Iterator[tuple[int, int]]:

@@ -1,10 +1,12 @@
 """A task is a cached node of a recipe's plan: files in, files out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from preproc.dataset.builder import DataBinBuilder
 from preproc.engine.options import RunOptions
@@ -35,6 +37,8 @@ class TaskResult(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 Action = Callable[["TaskContext"], TaskResult]
+# For each line of a text, whether it is still there.
+Marks = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +83,7 @@ class TaskContext:
     done: set[Task] = field(default_factory=set)
     # Whether a task is still to be done, so that one can do part of another's work beside its own.
     is_pending: Callable[[Task], bool] = lambda task: False
+    _packed: dict[Hashable, tuple[NDArray[np.uint8], int]] = field(default_factory=dict)
 
     @property
     def options(self) -> RunOptions:
@@ -86,6 +91,13 @@ class TaskContext:
 
     def lines(self, *tasks: Task) -> int:
         return sum(self.results[task].lines_out or 0 for task in tasks)
+
+    def marks(self, key: Hashable, make: Callable[[], Marks]) -> Marks:
+        """Made once, and kept in a bit for each line, as every pair that shares a text asks."""
+        if key not in self._packed:
+            self._packed[key] = np.packbits(made := make()), len(made)
+        bits, lines = self._packed[key]
+        return np.unpackbits(bits, count=lines).view(bool)
 
     def write_sides(
         self,

@@ -100,7 +100,7 @@ def test_dropout_keeps_the_lines_and_varies_the_pieces(project):
         folder = project.folder / "dropout"
         encoder = DropoutEncoder(prepared, {"bpe_dropout": 0.2}, 1)
         prefixes = encoder.encode(number, folder, RunOptions(**options))
-        data = IndexedDataset(prefixes["de"])
+        data = IndexedDataset(prefixes["train"]["de"])
         assert np.mean(data.tokens == UNK) < 0.02
         return [" ".join(tokens[each] for each in data[line][:-1]) for line in range(len(data))]
 

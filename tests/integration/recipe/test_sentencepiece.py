@@ -221,7 +221,7 @@ def test_each_epoch_draws_other_pieces_of_the_same_text(project, step, tables):
     def epoch(number, **options):
         encoder = DropoutEncoder(prepared, {"sentencepiece_alpha": 0.2}, 1)
         prefixes = encoder.encode(number, project.folder / "drawn", RunOptions(**options))
-        return as_trained_on(prepared, "train", prefixes["de"])
+        return as_trained_on(prepared, "train", prefixes["train"]["de"])
 
     assert epoch(1, jobs=1) == epoch(1, jobs=2, chunk_size=2000) != epoch(2)
     assert prepared.pipeline().decode(epoch(1), "de") == TRAINING

@@ -29,7 +29,7 @@ def test_fused_loss_and_gradients_equal_torchs(smoothing, scale):
     plain = functional.cross_entropy(logits, targets, reduction="sum").item()
 
     assert ours.item() == pytest.approx(theirs.item(), rel=1e-5)
-    assert nll.item() == pytest.approx(plain, rel=1e-5)
+    assert nll.sum().item() == pytest.approx(plain, rel=1e-5)
     assert loss.total_nll(states, weight, targets) == pytest.approx(plain, rel=1e-5)
     gradients = (torch.autograd.grad(total * 0.5, (states, weight)) for total in (ours, theirs))
     for got, wanted in zip(*gradients, strict=True):

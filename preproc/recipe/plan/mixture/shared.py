@@ -16,8 +16,8 @@ import numpy as np
 
 from preproc.files.fingerprint import digest_of
 from preproc.recipe.plan.graph import READ, Plan
-from preproc.recipe.plan.splits import Marks, Provenance, SharedText, Split, TextUse
-from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.recipe.plan.splits import Provenance, SharedText, Split, TextUse
+from preproc.recipe.plan.task import Marks, Task, TaskContext, TaskResult
 from preproc.recipe.schema import Recipe
 from preproc.steps.bound import BoundStep
 from preproc.steps.protected import Protected
@@ -192,16 +192,20 @@ def _are_same(holders: Holders, others: Holders) -> bool:
 
 
 def _dependencies(holders: Holders, text: SharedText) -> tuple[list[Path], str]:
-    """The files and the key that say which of the text's lines the holders have."""
-    both = ((), ()) if _are_same(holders, text.holders) else (holders, text.holders)
-    files = dict.fromkeys(path for side in both for it, _ in side for path in it.files)
-    keys = [[(it.cache_key, at) for it, at in side] for side in both]
+    """The files and the key that say which of the text's lines the holders have.
+
+    The lines that the text itself has are known by the task that wrote it.
+    """
+    own = () if _are_same(holders, text.holders) else holders
+    files = dict.fromkeys(path for it, _ in own for path in it.files)
     member = os.path.relpath(text.path, text.file)
-    return [*files], digest_of(keys, member)
+    return [*files], digest_of([(it.cache_key, at) for it, at in own], member)
 
 
 def _marks(holders: Holders, context: TaskContext) -> Marks:
-    return reduce(np.logical_or, (it.marks(context)[at] for it, at in holders))
+    key = tuple((it.selections[-1].task, at) for it, at in holders)
+    each = (it.marks(context)[at] for it, at in holders)
+    return context.marks(key, lambda: reduce(np.logical_or, each))
 
 
 def _write_held(
