@@ -27,8 +27,8 @@ from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.graph import PARTS, SCRATCH, Plan
 from preproc.recipe.plan.mixture.sizes import mixture_of
 from preproc.recipe.plan.planner import Planner
-from preproc.recipe.plan.raw import RAW
-from preproc.recipe.plan.rejected import REJECTED
+from preproc.recipe.plan.results.raw import RAW
+from preproc.recipe.plan.results.rejected import REJECTED
 from preproc.recipe.plan.splits import InconsistentFigures
 from preproc.recipe.plan.task import Task, TaskContext
 from preproc.recipe.report.account import Report, make_report

@@ -63,7 +63,14 @@ def _size_of(path: Path, plan: Plan, texts: dict[int, TextSize | None]) -> float
     if not (extent := plan.extents.get(path)):
         return os.path.getsize(path) if os.path.isfile(path) else 0
     known = [*filter(None, (texts[id(corpus)] for corpus in extent.corpora))]
-    size = sum(text.bytes.get(name, text.lines) for text in known for name in extent.names)
+
+    def bytes_of(name: str, text: TextSize) -> float:
+        """A language that a model is to write is taken to be as long as the one that it reads."""
+        return text.bytes.get(
+            name, max(text.bytes.values()) if name in plan.languages else text.lines
+        )
+
+    size = sum(bytes_of(name, text) for text in known for name in extent.names)
     size = size * extent.per_byte + sum(text.lines for text in known) * extent.per_line
     return size * (COMPRESSED_SHARE if format_of_name(path.name) else 1)
 

@@ -35,11 +35,10 @@ def origin_of(base: ModelFolder, data: MixedBin) -> Origin:
     return Origin(weights=digest_of_file(base.path / WEIGHTS), ids=sizes)
 
 
-def inherit_weights(model: Transformer, base: ModelFolder, tags: Collection[int]) -> None:
+def inherit_weights(model: Transformer, base: ModelFolder) -> None:
     """A new id starts as its table's mean, which takes next to no probability from the others.
 
-    A table that only the encoder reads has <unk> for it, as the old model did. New tags, which
-    have these source ids, start at random: a model is slow to tell equal ones apart.
+    A table that only the encoder reads has <unk> for it, as the old model did.
     """
     weights = base.load_model(torch.device("cpu")).state_dict()
     for name, own in model.state_dict().items():
@@ -47,9 +46,6 @@ def inherit_weights(model: Transformer, base: ModelFolder, tags: Collection[int]
         if added := len(own) - len(old):
             row = old[UNK] if name == "source_embedding.weight" else old.mean(0)
             weights[name] = torch.cat([old, row.expand(added, -1)])
-            if own.data_ptr() == model.source_weight.data_ptr():
-                new = [tag for tag in tags if tag >= len(old)]
-                weights[name][new] = old.mean(0) + own[new] * old.std(0) / own.std()
     model.load_state_dict(weights)
 
 

@@ -13,7 +13,7 @@ import torch
 
 from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import dictionary_path
-from preproc.dataset.mixture import MixturePart, draws_of
+from preproc.dataset.mixture import Direction, draws_of
 from preproc.errors import PreprocError
 from preproc.files.confined import own_file, own_folder
 from preproc.files.fingerprint import digest_of_file
@@ -99,11 +99,7 @@ def run_job(job: TrainingJob) -> None:
             origin=origin.weights if origin else None,
             draws=draws if draws != [part.lines for part in parts] else [],
         )
-        mixture = (
-            _mixture(job, parts, conditions.draws)
-            if parts or (job.base and job.base.description.corpus_tags)
-            else msgspec.UNSET
-        )
+        mixture = _mixture(job, corpora, conditions.draws)
         ranks.from_first(
             lambda: _take_over_folder(job, conditions, last, origin=origin, mixture=mixture)
         )
@@ -119,8 +115,7 @@ def run_job(job: TrainingJob) -> None:
         check_trainable(job.model, folder.parameter_count, job.device)
         model = folder.new_model()
         if job.base and last is None:
-            side = folder.sides[0]
-            inherit_weights(model, job.base, [side.dictionary.ids[it] for it in side.known_tags])
+            inherit_weights(model, job.base)
         if job.train.gradient_checkpointing:
             model.recompute_layers()
         if ranks.is_first:
@@ -202,14 +197,17 @@ def _read_training_data(
     return corpora, redrawn
 
 
-def _mixture(job: TrainingJob, parts: list[MixturePart], draws: list[int]) -> TrainedMixture:
+def _mixture(
+    job: TrainingJob, corpora: list[DataPart], draws: list[int]
+) -> TrainedMixture | msgspec.UnsetType:
+    """A fine-tuned model keeps the tags of its directions."""
     before, directions = job.base.description.directions if job.base else {}, []
-    for direction in job.data.bins:
-        tags = [*before.get(direction, ()), *(it.tag for it in parts if it.direction == direction)]
-        source, target = direction
-        directions.append(
-            TrainedDirection(source=source, target=target, tags=[*dict.fromkeys(tags)])
-        )
+    for source, target in job.data.bins:
+        own = (it.part.tag for it in corpora if it.part.direction == (source, target))
+        tags = dict.fromkeys([*before.get(Direction(source, target), ()), *own])
+        directions.append(TrainedDirection(source=source, target=target, tags=[*tags]))
+    if not job.data.is_mixture and directions[0].tags == [None]:
+        return msgspec.UNSET
     return TrainedMixture(directions=directions, draws=draws)
 
 

@@ -1,10 +1,6 @@
 """From a recipe to its tasks. Whatever is wrong with the recipe is found here, before any work."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
-from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -12,44 +8,24 @@ import msgspec
 from preproc import messages
 from preproc.corpus.settings import is_held_out, kind_of
 from preproc.dataset.mixture import listed
-from preproc.errors import PreprocError, check_known, nearest
+from preproc.errors import PreprocError, nearest
 from preproc.files.options import ReadOptions
 from preproc.limits import MAX_COUNT
 from preproc.native.scan import COMPILED
-from preproc.recipe.inheritance import InheritedStep
-from preproc.recipe.parent import Parent
-from preproc.recipe.plan import binarize
-from preproc.recipe.plan.annotations import plan_annotation
 from preproc.recipe.plan.checks.corpus import CorpusChecks
-from preproc.recipe.plan.checks.harm import plan_harm_check
 from preproc.recipe.plan.checks.tracing import plan_tracing
-from preproc.recipe.plan.dictionaries import plan_dictionaries
-from preproc.recipe.plan.filters import PlannedFilter, plan_filter, plan_hold_out
-from preproc.recipe.plan.final import plan_final
-from preproc.recipe.plan.graph import READ, Plan
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.mixture.shared import MultilingualPlan
 from preproc.recipe.plan.mixture.sizes import plan_sizes
-from preproc.recipe.plan.new_languages import check_subwords, plan_new_languages
-from preproc.recipe.plan.raw import RAW, plan_raw, plan_references
-from preproc.recipe.plan.rejected import plan_rejected
-from preproc.recipe.plan.resources import plan_inherited_files, plan_resources
-from preproc.recipe.plan.scores import PlannedScores, check_scores, plan_scores
+from preproc.recipe.plan.results import binarize
+from preproc.recipe.plan.results.dictionaries import plan_dictionaries
+from preproc.recipe.plan.results.final import plan_final
+from preproc.recipe.plan.results.raw import plan_raw, plan_references
+from preproc.recipe.plan.results.rejected import plan_rejected
 from preproc.recipe.plan.sources import SourcePlanner
-from preproc.recipe.plan.splits import Split
-from preproc.recipe.plan.task import Task
+from preproc.recipe.plan.steps import StepPlanner, within
 from preproc.recipe.schema import Recipe
-from preproc.steps import pipeline
-from preproc.steps.bound import BoundStep
-from preproc.steps.context import StepContext
-from preproc.steps.filters.clean import Clean
-from preproc.steps.interface import Annotator, Filter, LineStep, Sampler, Scorer, Step
 from preproc.steps.protected import Protected
-from preproc.text.languages import language_code
-
-# The splits that a step applies to, each with its languages that the step takes.
-Sides = list[tuple[Split, list[str]]]
-# The column that a limit on scores reads, if nothing else says.
-SCORE = "score"
 
 
 class Planner:
@@ -58,31 +34,15 @@ class Planner:
     def __init__(self, recipe: Recipe, reading: ReadOptions) -> None:
         self.recipe = recipe
         inheritance = recipe.inheritance
-        with _within("protect"):
+        with within("protect"):
             protected = Protected.read(recipe.protect)
         if inheritance:
             protected = inheritance.parent.protected | protected
         self.plan = plan = (MultilingualPlan if recipe.is_multilingual else Plan)(recipe, protected)
-        self.filters: list[PlannedFilter] = []
-        self.scorers: list[PlannedScores] = []
         self.checks = CorpusChecks(plan)
-        # The tasks that write held-out lines, each with the split that gave them.
-        self.hold_outs: dict[Task, str] = {}
-        # Cached, since an unknown language is warned of.
-        self._language_code = cache(language_code)
         sources = self._plan_sources(reading)
-        inherited = inheritance.inherited if inheritance else {}
-        self._labels = labels_of(recipe.steps, {at: it.label for at, it in inherited.items()})
-        for at, (label, step) in enumerate(zip([*self._labels], recipe.steps, strict=True)):
-            place = inheritance.places[at] if inheritance else f"steps.{at + 1}"
-            with _within(f"{place} ({label})"):
-                if inheritance and at in inherited:
-                    self._plan_inherited(step, inherited[at], inheritance.parent)
-                else:
-                    self._plan_step(label, step)
-        self._check_inherited(inherited.values())
-        if inheritance:
-            check_subwords(plan, inheritance.parent)
+        steps = StepPlanner(plan, recipe)
+        self.filters, self.scorers, self.hold_outs = steps.filters, steps.scorers, steps.hold_outs
 
         splits = plan.splits.values()
         for split in splits:
@@ -93,7 +53,7 @@ class Planner:
         if recipe.train.max_updates == 0 and settings.ids == "counted":
             # The words of the new text will not be learned, so they get no ids.
             settings = msgspec.structs.replace(settings, threshold=MAX_COUNT)
-        with _within("binarize"):
+        with within("binarize"):
             plan_dictionaries(plan, settings, recipe)
         self.binarizers = {
             (split.name, name): binarize.plan_binarize(plan, split, name)
@@ -116,7 +76,7 @@ class Planner:
         if "train" not in self.recipe.splits:
             raise PreprocError('[splits] needs a train entry, such as train = "train.{lang}"')
         for name, entry in self.recipe.splits.items():
-            with _within(f"splits.{name}"):
+            with within(f"splits.{name}"):
                 for split in sources.plan_splits(name, entry):
                     self.plan.add_split(split)
         self._check_directions()
@@ -151,212 +111,11 @@ class Planner:
                 messages.warn(f"no corpus of splits.{kind} serves {listed(lacking)}, {effect} that")
 
     def _plan_final(self) -> None:
-        with _within("output"):
+        with within("output"):
             plan_final(self.plan, self.recipe, self.binarizers, self.sizes)
         if self.recipe.train.sampling_rates:  # the trainer segments this text anew
             for split in self.plan.select(["train"]):
                 self.plan.droppable -= {*split.files.values()}
-
-    def _plan_step(self, label: str, step: Step) -> None:
-        """The one place that asks which of the interfaces a step has."""
-        plan, everywhere = self.plan, [*self.plan.splits]
-        check_known(step.languages or (), (*self.recipe.languages, *plan.languages), "language")
-        if {*plan.languages}.isdisjoint(step.languages or plan.languages):
-            return  # no direction has them
-        match step:
-            case LineStep():
-                self._plan_line_step(label, step, self._sides(step, everywhere))
-            case Filter():
-                self._plan_filter(label, step)
-            case Scorer():
-                self._plan_scorer(label, step)
-            case Sampler():
-                sides = self._sides(step, ["train"])
-                if len({split.base for split, _ in sides}) > 1 or any(
-                    len(own) < min(len(plan.languages), 2) for _, own in sides
-                ):
-                    raise PreprocError("`splits` must name one split that has every language")
-                if not is_held_out(step.into):
-                    raise PreprocError("`into` must be a valid or test set")
-                self.hold_outs |= plan_hold_out(plan, step, [it for it, _ in sides], label=label)
-            case Annotator():
-                if step.binarized and plan.is_multilingual:
-                    raise PreprocError(f"{step.stream} are for a recipe of one direction")
-                for split, own in self._sides(step, everywhere):
-                    if not all(split.provenance.scope(step.corpora).chosen):
-                        raise PreprocError(
-                            f"each line of {split.name} needs its {step.stream}, so `corpora` must "
-                            "name all of that split's, or none"
-                        )
-                    for language in own:
-                        plan_annotation(plan, step, split, context=plan.context([language], label))
-
-    def _sides(self, step: Step, default_splits: Sequence[str]) -> Sides:
-        plan = self.plan
-        languages = [each for each in plan.languages if each in (step.languages or [each])]
-        splits = plan.select(step.splits or default_splits)
-        corpora = [corpus for split in splits for corpus in split.provenance.corpora]
-        for name in step.corpora or ():
-            if not any(corpus.is_among([name]) for corpus in corpora):
-                advice = nearest(name, dict.fromkeys(corpus.short_name for corpus in corpora))
-                raise PreprocError(f"its splits have no corpus {name!r}; {advice}")
-        sides = [
-            (split, own)
-            for split in splits
-            if (own := [language for language in split.languages if language in languages])
-            and any(split.provenance.scope(step.corpora).chosen)
-        ]
-        if not sides:
-            raise PreprocError(f"its splits have no text in {' or '.join(languages)}")
-        return sides
-
-    def _context(self, label: str, sides: Sides) -> StepContext:
-        used = {language for _, own in sides for language in own}
-        return self.plan.context([each for each in self.plan.languages if each in used], label)
-
-    def _by_pair(self, sides: Sides, *, needs_pairs: bool) -> list[Sides]:
-        """A filter or a scorer has its own files for each language pair."""
-        whole = [(split, own) for split, own in sides if len(own) > 1 or not needs_pairs]
-        for split, own in sides if not (whole and self.plan.is_multilingual) else ():
-            if needs_pairs and len(own) < 2:
-                raise PreprocError(f"it judges pairs, but would get only {own[0]} of {split.name}")
-        groups: dict[tuple[str, ...], Sides] = {}
-        for split, own in whole:
-            groups.setdefault((*own,) if self.plan.is_multilingual else (), []).append((split, own))
-        return [*groups.values()]
-
-    def _pair_context(self, label: str, sides: Sides) -> StepContext:
-        if self.plan.is_multilingual:
-            return self.plan.context(sides[0][1], label)
-        return self._context(label, sides)
-
-    def _plan_filter(self, label: str, step: Filter) -> None:
-        plan = self.plan
-        train_and_mono = [name for name in plan.splits if not is_held_out(name)]
-        with_columns = [
-            it for it in train_and_mono if {*step.columns} <= {*plan.splits[it].columns}
-        ]
-        if step.needs_pairs:
-            with_columns = [it for it in with_columns if kind_of(it) == "train"]
-        sides = self._sides(step, with_columns or ["train"])
-        files: dict[str, dict[str, str]] = {}
-        for group in self._by_pair(sides, needs_pairs=step.needs_pairs):
-            names = plan_resources(plan, step, self._pair_context(label, group), always_joint=True)
-            files |= {split.name: names[own[0]] for split, own in group}
-        sides = [(split, own) for split, own in sides if split.name in files]
-        scores = self._scores_for(step, [split for split, _ in sides]) if step.score_rules else {}
-        for split, own in sides:
-            column, context = scores.get(split.name), plan.context(own, label)
-            if column:
-                check_scores(step, split, self.scorers, column=column, label=label)
-            own_step, own_files = step if column else step.without_scores(), files[split.name]
-            self.filters.append(
-                plan_filter(plan, own_step, split, context=context, files=own_files, scores=column)
-            )
-
-    def _scores_for(self, step: Filter, splits: Sequence[Split]) -> dict[str, str]:
-        """By split: the named column, else the latest scores, else a column `score`, else new ones.
-
-        Text in one language goes without, if it has none and the filter has other splits.
-        """
-
-        def column_of(split: Split) -> str | None:
-            return step.score_column or split.scores or (SCORE if SCORE in split.columns else None)
-
-        scored = [it for it in splits if len(it.languages) > 1 or column_of(it) in it.columns]
-        if lacking := [split.name for split in scored or splits if not column_of(split)]:
-            from preproc.steps.filters.score import Score
-
-            labels = (f"{SCORE}{number if number > 1 else ''}" for number in count(1))
-            self._labels.append(next(it for it in labels if it not in self._labels))
-            self._plan_scorer(self._labels[-1], Score(splits=(*lacking,)))
-        return {split.name: column_of(split) or SCORE for split in scored or splits}
-
-    def _plan_scorer(self, label: str, step: Scorer) -> None:
-        plan, scored = self.plan, []
-        for sides in self._by_pair(self._sides(step, ["train"]), needs_pairs=True):
-            context = self._pair_context(label, sides)
-            files = plan_resources(plan, step, context, always_joint=True)[context.languages[0]]
-            for split, _ in sides:
-                self.scorers.append(plan_scores(plan, step, split, context=context, files=files))
-                scored.append(split.name)
-        if step.min_score is not None or step.keep_best is not None:
-            self._plan_filter(label, Clean.by_scores(step, label, scored))
-
-    def _plan_line_step(self, label: str, step: LineStep, sides: Sides) -> None:
-        plan = self.plan
-        files = plan_resources(plan, step, self._context(label, sides))
-        targets = (
-            {it.target for it in plan.directions} if plan.is_multilingual else plan.languages[-1:]
-        )
-        if check := step.harm_check():
-            for language in (language for language in files if language in targets):
-                plan_harm_check(plan, check, label, language)
-
-        def bind(split: Split, language: str) -> BoundStep:
-            is_for_all = all(split.provenance.scope(step.corpora).chosen)
-            return BoundStep(
-                label=label,
-                settings=msgspec.structs.replace(step, corpora=None) if is_for_all else step,
-                language=self._language_code(language) if step.has_language_rules else "",
-                files=files[language],
-                escaped=any(earlier.step.escapes for earlier in split.steps[language]),
-            )
-
-        self._append(step, sides, bind)
-
-    def _plan_inherited(self, placed: Step, inherited: InheritedStep, parent: Parent) -> None:
-        """`placed` says where the model's step applies in this recipe."""
-        assert parent.pipeline and isinstance(placed, LineStep)
-        parent.pipeline.check_trusted()
-        plan_inherited_files(self.plan, inherited, parent.folder / pipeline.FOLDER)
-        steps = {
-            language: msgspec.structs.replace(bound, label=inherited.label)
-            for language, bound in inherited.bound.items()
-        }
-        for language, bound in steps.items():
-            self.plan.inherited_steps.setdefault(language, []).append(bound)
-        present = {language for split in self.plan.splits.values() for language in split.languages}
-        if placed.languages and present.isdisjoint(placed.languages):
-            return
-        sides = self._sides(placed, [*self.plan.splits])
-        everywhere = self._sides(msgspec.structs.replace(placed, splits=None), [*self.plan.splits])
-        if placed.makes_subwords and len(sides) < len(everywhere):
-            raise PreprocError("the model needs its subwords in every split; take `splits` out")
-        new = {language for _, own in sides for language in own} - {*parent.languages}
-        steps |= plan_new_languages(
-            self.plan, inherited, [*filter(new.__contains__, self.plan.languages)]
-        )
-        sides = [(split, [it for it in own if it in steps]) for split, own in sides]
-        self._append(placed, [it for it in sides if it[1]], lambda _, language: steps[language])
-
-    def _append(
-        self, step: LineStep, sides: Sides, bind: Callable[[Split, str], BoundStep]
-    ) -> None:
-        """Each part is done for all splits in turn, as several pairs may share a text."""
-        plan = self.plan
-        for split, own in sides:
-            if is_held_out(split.name) and step.defined_by_files and split.steps[own[0]]:
-                plan.write(split, own)  # as for train, so that learning anew redoes no earlier step
-        for split, own in sides:
-            for stream in split.streams.values():
-                if stream.step.binarized and stream.language in own:
-                    raise PreprocError(
-                        f"it would change what {stream.step.stream} have measured; put it before"
-                    )
-            for language in own:
-                split.steps[language].append(bind(split, language))
-        for split, own in sides if step.name else ():
-            plan.write(split, own)
-
-    def _check_inherited(self, inherited: Iterable[InheritedStep]) -> None:
-        kept = {bound.label for side in self.plan.steps_for_new_text().values() for bound in side}
-        used = (it for it in inherited if it.bound.keys() & self.plan.languages)
-        for label in (it.label for it in used if it.label not in kept):
-            raise PreprocError(
-                f"steps.{label}.splits would take the step from the model, which stores those of "
-                "the test set, or else of the valid set; add that split"
-            )
 
     def _check_target(self) -> None:
         languages, target = self.plan.languages, self.recipe.predicted
@@ -379,30 +138,3 @@ class Planner:
         for path in written:
             if os.path.realpath(path) in sources:
                 raise PreprocError(f"{path} is a source, and would be written over; move it")
-
-
-def labels_of(steps: Sequence[Step], inherited: dict[int, str]) -> list[str]:
-    """A step's name, else its kind: `replace`, then `replace2`. A model's steps keep theirs."""
-    taken = {READ, RAW}
-    names = [inherited.get(at, step.name) for at, step in enumerate(steps)]
-    for name in filter(None, names):
-        if name.lower() in taken:
-            raise PreprocError(f"the step name {name!r} is taken; choose another")
-        taken.add(name.lower())
-    labels = []
-    for step, given in zip(steps, names, strict=True):
-        label, number = given or step.kind, 1
-        while not given and label in taken:
-            number += 1
-            label = f"{step.kind}{number}"
-        taken.add(label)
-        labels.append(label)
-    return labels
-
-
-@contextmanager
-def _within(place: str) -> Iterator[None]:
-    try:
-        yield
-    except PreprocError as error:
-        raise PreprocError(f"{place}: {error}") from None

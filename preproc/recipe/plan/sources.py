@@ -21,11 +21,11 @@ from preproc.files.confined import own_folder
 from preproc.files.options import ReadOptions
 from preproc.files.versioned import write_json
 from preproc.recipe.directions import Pair, by_pair
-from preproc.recipe.plan import rejected
 from preproc.recipe.plan.corpora import CorpusLines, StoredAccount, UnpackedFiles
 from preproc.recipe.plan.graph import READ, SCRATCH, Plan
 from preproc.recipe.plan.mixture.pairs import PairCorpus, only_one_language, pairs_of
 from preproc.recipe.plan.mixture.synthetic import plan_translation
+from preproc.recipe.plan.results import rejected
 from preproc.recipe.plan.splits import Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.recipe.schema import Recipe

@@ -12,11 +12,11 @@ from preproc.files.fingerprint import digest_of
 from preproc.files.versioned import file_name
 from preproc.native.classes import RULES_VERSION
 from preproc.recipe.cache import TaskCache
-from preproc.recipe.plan.binarize import RATIOS
 from preproc.recipe.plan.findings import LimitReport, Problem, Rejection
 from preproc.recipe.plan.graph import READ
 from preproc.recipe.plan.planner import Planner
-from preproc.recipe.plan.rejected import unpacked_corpora
+from preproc.recipe.plan.results.binarize import RATIOS
+from preproc.recipe.plan.results.rejected import unpacked_corpora
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskResult
 from preproc.recipe.report.corpora import (

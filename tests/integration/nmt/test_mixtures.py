@@ -264,8 +264,9 @@ def test_fine_tuning_adds_a_language(request, parent, tmp_path, capfd):
         assert all(bool(re.search("[α-ω]", line)) == (language == "el") for line in outputs)
     old, new = (lines_of(each / "dict.en.txt") for each in (base, tuned))
     assert [it.split()[0] for it in new[: len(old)]] == [it.split()[0] for it in old]
-    greek, german = (project.report["splits"][f"test.en-{it}"]["sides"][it] for it in ("el", "de"))
-    assert greek["tokens"] < 1.2 * german["tokens"]
+    greek = " ".join(lines_of(tmp_path / "test.el"))
+    own, with_old_subwords = preproc.Preprocessor(tuned, "el"), preproc.Preprocessor(base, "de")
+    assert own(greek).count(" ") < with_old_subwords(greek).count(" ") / 2
     if parent == "model":
         steps = (preproc.Preprocessor(each, "ru")("Дас Кинд") for each in (base, tuned))
         assert len({*steps}) == 1 and translator.translate(SENTENCE, target_lang="ru")

@@ -10,7 +10,7 @@ from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.recipe import cache
 from preproc.recipe.load import load_recipe
-from preproc.recipe.plan import binarize
+from preproc.recipe.plan.results import binarize
 from preproc.recipe.preview import preview
 from tests.recipes import Project, lines_of, third_language
 

@@ -1,0 +1,1 @@
+"""Planning what a run leaves: dictionaries, data-bin/, final/, the raw sets and rejected.tsv."""
