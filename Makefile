@@ -15,7 +15,7 @@ KERNELS := $(shell find preproc -name '*.pyx' -o -name '*.pxd' -o -name '*.h' -o
 ifneq ($(word 2,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
-.PHONY: help demo multi30k multi30k-best multi30k-multilingual multi30k-backtranslation check check-gpu bench-model test test-pythons test-lowest lint fuzz bench bench-cleaning bench-scorer bench-limits bench-corpora bench-scale bench-train scorer-weights data FORCE
+.PHONY: help demo multi30k multi30k-best multi30k-multilingual multi30k-backtranslation check check-gpu bench-model bench-mixtures test test-pythons test-lowest lint fuzz bench bench-cleaning bench-scorer bench-limits bench-corpora bench-scale bench-train scorer-weights data FORCE
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -164,6 +164,9 @@ bench-train: $(VENV)/.built $(PEERS)/.installed ## Training and beam search besi
 bench-model: $(VENV)/.built ## Fine-tune a Multi30k MODEL on Tatoeba, export it, and place markup
 	$(BIN)/python -m tests.benchmarks.model $(MODEL) $(PREPROC_TEST_DATA) $(WORK)/bench-model $(OPTIONS)
 
+bench-mixtures: $(VENV)/.built ## Many directions, mixed output, and the languages that MODEL writes
+	$(BIN)/python -m tests.benchmarks.mixtures $(PREPROC_TEST_DATA) $(if $(MODEL),--model $(MODEL)) $(OPTIONS)
+
 # Data preparation by hand, to copy: each file depends on those that it is made from.
 RAW ?= $(WORK)/demo/data
 PREP ?= $(WORK)/prep
@@ -207,7 +210,7 @@ $(VENV)/.created:
 	@touch $@
 
 # `make test` and `make lint` need every extra, and the rest only training.
-ifneq ($(filter check test lint fuzz bench-limits bench-corpora bench-scale bench-model,$(MAKECMDGOALS)),)
+ifneq ($(filter check test lint fuzz bench-limits bench-corpora bench-scale bench-model bench-mixtures,$(MAKECMDGOALS)),)
 EXTRAS := train,ctranslate2,huggingface,parse,dask,sentencepiece,parquet,langid,tensorboard,wandb
 GROUPS := --group test --group lint
 INSTALLED := $(VENV)/.installed-all

@@ -41,7 +41,7 @@ class Totals:
     nll: float
     entropy: float
     # The sentences, the tokens and the NLL of each of the update's `ends`.
-    by_corpus: NDArray[np.float64]
+    by_corpus: list[list[float]]
 
 
 class _Pass(NamedTuple):
@@ -131,7 +131,7 @@ class Accumulator:
         if gradients := [p.grad for p in self.parameters if p.grad is not None]:
             torch._foreach_div_(gradients, tokens * loss_scale)
         return Totals(
-            int(sentences), int(tokens), loss, nll, entropy, np.reshape(by_corpus, (-1, 3))
+            int(sentences), int(tokens), loss, nll, entropy, np.reshape(by_corpus, (-1, 3)).tolist()
         )
 
     def clear(self) -> None:

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 
 from preproc.errors import PreprocError
@@ -52,7 +53,7 @@ class Updater:
         if finite:
             self._apply(rate, norm)
             before = state.by_corpus if len(state.by_corpus) == len(update.ends) else []
-            state.by_corpus = [*map(tuple, (totals.by_corpus + (before or 0)).tolist())]
+            state.by_corpus = [*map(tuple, np.add(totals.by_corpus, before or 0).tolist())]
         else:
             self._skip(state)
         self._accumulator.clear()

@@ -212,13 +212,13 @@ class Plan:
     def texts_by_language(self, splits: Sequence[str], names: Sequence[str]) -> dict[Path, str]:
         """Each file once, with its language."""
         chosen = self.select(splits)
-        found = {(it.name, name): self._texts_of(it, name) for it in chosen for name in names}
+        found = {(it.name, name): self.texts_of(it, name) for it in chosen for name in names}
         files = {path: name for name in names for it in chosen for path in found[it.name, name]}
         if not files:
             raise PreprocError(f"{' and '.join(splits)} has no text in {' or '.join(names)}")
         return files
 
-    def _texts_of(self, split: Split, name: str) -> list[Path]:
+    def texts_of(self, split: Split, name: str) -> list[Path]:
         self.write(split, [name])
         return [split.files[name]] if name in split.files else []
 

@@ -106,6 +106,25 @@ def test_fine_tuning_validating_copying_and_probing(run, recipe, trained, sample
 
 
 @on_cuda
+def test_a_mixture_with_a_translated_corpus(recipe, trained, column):
+    synthetic = {"files": {"en": "valid.en"}, "translate_with": str(trained), "tag": "kd"}
+    overrides = {
+        "directions": [["*", "*"]],
+        "splits.train": [{"files": "train.{lang}", "weight": 0.5}, synthetic],
+        "train": {"precision": "float32", "epochs": 1, "choose_by": "bleu"},
+    }
+    own, on_cpu = (
+        preproc.train(
+            recipe, workdir=recipe.parent / name, overrides=overrides, device=device
+        ).parent
+        for name, device in (("own", DEVICE), ("cpu", "cpu"))
+    )
+    assert column(own, "nll", "corpora") == pytest.approx(
+        column(on_cpu, "nll", "corpora"), rel=1e-3
+    )
+
+
+@on_cuda
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="NCCL needs a GPU for each rank")
 def test_two_gpus_train_as_one_does(train, recipe, column):
     launcher = [

@@ -58,9 +58,9 @@ class MultilingualPlan(Plan):
             if language not in split.files or split.waiting(language):
                 self._gather(split, language)
 
-    def _texts_of(self, split: Split, name: str) -> list[Path]:
+    def texts_of(self, split: Split, name: str) -> list[Path]:
         if name not in split.texts:
-            return super()._texts_of(split, name)
+            return super().texts_of(split, name)
         self._advance(split, name, prune=True)
         return [use.text.file for use in split.texts[name]]
 

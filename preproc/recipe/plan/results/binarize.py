@@ -93,7 +93,8 @@ def plan_survey(plan: Plan, split: Split) -> Task:
 def _held_out_texts(plan: Plan, splits: Sequence[str], language: str) -> dict[str, Sequence[Path]]:
     """By `SPLIT LANGUAGE`. The sets of all pairs count as one."""
     own = (plan.splits[name] for name in splits if language in plan.splits[name].languages)
-    names: dict[str, list[str]] = {}
+    texts: dict[str, dict[Path, None]] = {}
     for split in own:
-        names.setdefault(f"{split.base} {language}", []).append(split.name)
-    return {key: plan.texts(each, [language]) for key, each in names.items()}
+        paths = plan.texts_of(split, language)
+        texts.setdefault(f"{split.base} {language}", {}).update(dict.fromkeys(paths))
+    return {key: [*paths] for key, paths in texts.items()}
