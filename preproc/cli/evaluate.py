@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from preproc.nmt.inference.eval_set import EvalSet
     from preproc.nmt.inference.evaluation import Evaluation
     from preproc.nmt.inference.text_metrics import TextMetrics
+    from preproc.nmt.store.model_folder import ModelFolder
 
     Results = dict[Direction, Evaluation]
     Metrics = dict[Direction, TextMetrics | None]
@@ -89,30 +90,32 @@ def evaluate(
     with open_output("-") as output:
         with ExitStack() as stack:
             files = [stack.enter_context(open_output(path)) for path in paths]
-            results, metrics = _score(systems, eval_set, search, saves=bool(files), **given)
+            folder, results, metrics = _score(systems, eval_set, search, saves=bool(files), **given)
             for file, own in zip(files, results, strict=False):
                 (result,) = own.values()
                 file.write("".join(f"{line}\n" for line in result.translations).encode())
         if len(paths) > len(save):
             messages.note(f"wrote {', '.join(paths)}")
-        found, shown = _presented(systems, results, metrics)
+        found, shown = _presented(
+            systems, results, metrics, by_direction=bool(folder.description.target_tags)
+        )
         output.write((msgspec.json.encode(found) if as_json else shown.encode()) + b"\n")
 
 
 def _presented(
-    systems: Sequence[System], results: "list[Results]", metrics: "Metrics"
+    systems: Sequence[System], results: "list[Results]", metrics: "Metrics", *, by_direction: bool
 ) -> tuple[object, str]:
     """For --json, and as text."""
     from preproc.nmt.inference import comparison
 
     if len(systems) == 1:
-        if len(rows := comparison.by_direction(results[0])) > 1:
+        if len(rows := comparison.by_direction(results[0])) > 1 or by_direction:
             return rows, comparison.as_direction_table(rows)
         (result,) = results[0].values()
         return result.scores, str(result.scores)
     rows, tables = [], []
     for direction, own in metrics.items():
-        named = {"direction": str(direction)} if len(metrics) > 1 else {}
+        named = {"direction": str(direction)} if by_direction else {}
         names = [{"model": folder, "checkpoint": step, **named} for folder, step in systems]
         rows += (compared := comparison.compare(names, [it[direction] for it in results], own))
         tables.append("\n".join([*named.values(), comparison.as_table(compared)]))
@@ -148,8 +151,11 @@ def _score(
     saves: bool,
     tokenizer: str | None,
     **options: Any,
-) -> "tuple[list[Results], Metrics]":
-    """Holds one model's weights at a time. What can be refused is, before any is translated."""
+) -> "tuple[ModelFolder, list[Results], Metrics]":
+    """Also returns the first model. One model's weights are held at a time.
+
+    What can be refused is, before any text is translated.
+    """
     from preproc.nmt.inference import evaluation
     from preproc.nmt.inference.comparison import check_comparable
     from preproc.nmt.store.model_folder import ModelFolder
@@ -178,4 +184,4 @@ def _score(
                 }
             )
         del predictor
-    return results, metrics
+    return folders[0], results, metrics

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from preproc.corpus.settings import Temperature, Weight
 from preproc.errors import PreprocError
@@ -45,6 +46,21 @@ class Mixture(msgspec.Struct, frozen=True, kw_only=True):
     temperature: Temperature = 1.0
     # By split, without the pair: `train`, `valid`, `test1`.
     parts: dict[str, list[MixturePart]]
+
+    def also_for(self, directions: Iterable[Direction]) -> "Mixture":
+        """A direction that it lacks gets the corpora of the opposite one."""
+        lacking = {*directions} - {part.direction for part in self.parts.get("train", ())}
+        opposite = {direction[::-1]: direction for direction in lacking}
+        parts = {
+            split: own
+            + [
+                replace(it, direction=opposite[it.direction])
+                for it in own
+                if it.direction in opposite
+            ]
+            for split, own in self.parts.items()
+        }
+        return replace(self, parts=parts)
 
 
 def listed(directions: Iterable[Direction]) -> str:

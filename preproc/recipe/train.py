@@ -45,9 +45,10 @@ def launch(
     with join_ranks(chosen, recipe.train.rank_timeout) as ranks, ExitStack() as stack:
         if ranks.is_first:
             stack.enter_context(lock_folder(recipe.workdir))
+        is_own = data_bin is None
         if data_bin is None:
             data_bin = ranks.from_first(lambda: prepare(recipe, options, str(chosen)).data_bin)
-        found, prepared = _open_data(recipe, Path(data_bin))
+        found, prepared = _open_data(recipe, Path(data_bin), is_own=is_own)
         base = ModelFolder.open(recipe.inheritance.parent.folder) if recipe.inheritance else None
         preprocessing = _preprocessing(prepared, base)
         if preprocessing is None and ranks.is_first:
@@ -82,14 +83,15 @@ def _preprocessing(prepared: WorkFolder | None, base: ModelFolder | None) -> Pip
     return None if base and not inherited and not own.description.all_steps() else own
 
 
-def _open_data(recipe: Recipe, folder: Path) -> tuple[MixedBin, WorkFolder | None]:
+def _open_data(recipe: Recipe, folder: Path, *, is_own: bool) -> tuple[MixedBin, WorkFolder | None]:
     """A data-bin folder that lies in a work folder brings that one's preprocessing and mixture."""
     prepared = work_folder_at(folder.absolute().parent)
     if prepared and prepared.data_bin != folder.absolute():
         prepared = None
-    return MixedBin(
-        folder, recipe.model_directions, prepared.mixture if prepared else None
-    ), prepared
+    mixture = prepared.mixture if prepared else None
+    if mixture and not is_own:
+        mixture = mixture.also_for(recipe.trained)
+    return MixedBin(folder, recipe.model_directions, mixture), prepared
 
 
 @contextmanager

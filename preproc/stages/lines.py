@@ -37,9 +37,7 @@ class LineStage(Stage[LineTotal]):
 
     @property
     def name(self) -> str:
-        names = " | ".join(
-            spec.name for spec in self.sides[0].transforms or self.sides[-1].transforms
-        )
+        names = " | ".join(spec.name for spec in self.sides[0].transforms)
         return names or ("read" if self.writes else "count")
 
     @property

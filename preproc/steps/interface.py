@@ -102,6 +102,8 @@ class LineStep(Step, frozen=True):
     shapes_tokens: ClassVar[bool] = False
     # Whether it leaves clean text as it is, so that an export can do without it.
     only_mends: ClassVar[bool] = False
+    # Whether some scripts need what it removes, so that fine-tuning spares a new language.
+    harms_scripts: ClassVar[bool] = False
     makes_subwords: ClassVar[bool] = False
     lowercases: ClassVar[bool] = False
     # The key of [train] whose value it obeys, as the rate of `context.dropout`.

@@ -53,7 +53,9 @@ def probe(
 ) -> None:
     ((direction, corpora),) = eval_set.read(predictor.folder, only_one=True).items()
     if len({each.tag for each in corpora}) > 1:
-        raise PreprocError("the set's corpora have different tags; choose one for all with --tag")
+        raise PreprocError(
+            "the set's corpora have different tags; choose one with --tag, or --tag ''"
+        )
     predictor = predictor.towards(direction, corpora[0].tag)
     text = EvalText.joined([each.text for each in corpora]).sliced(0, limit)
     # Before the work, so that a folder that cannot be made costs none.

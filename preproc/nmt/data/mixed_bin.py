@@ -115,7 +115,7 @@ class MixedBin:
         return self.mixture.parts.get(split, []) if self.mixture else []
 
     def _parts(self, split: str, direction: Direction, lines: int) -> Iterator[MixturePart]:
-        """A model of one direction may use a folder that was prepared for the other."""
+        """What the mixture does not list, such as a span stream, is one corpus."""
         listed = self._listed(split)
         own = [part for part in listed if part.direction == direction]
         if not own and (not listed or len(self.bins) == 1):

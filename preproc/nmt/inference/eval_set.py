@@ -197,9 +197,10 @@ def raw_text(
 ) -> EvalText:
     own, sets = work.manifest.split_in(split, model.direction), work.splits
     if own not in sets or split == "train":
-        others = ", ".join(name for name in sets if without_pair(name) != "train") or "none"
-        wanted = f"{split}.{model.direction}" if "train" not in sets else split
-        raise PreprocError(f"{work.workdir} has no {wanted} set to score; it has {others}")
+        names = [name.replace(".", " for ") for name in sets if without_pair(name) != "train"]
+        wanted = "to score" if "train" in sets else f"for {model.direction}"
+        others = ", ".join(names) or "none"
+        raise PreprocError(f"{work.workdir} has no {split} set {wanted}; it has {others}")
     names = [side.name for side in model.sides]
     if missing := {*names} - ({work.source, work.target} if own == split else {*names}):
         raise PreprocError(f"{work.workdir} has no text in {', '.join(sorted(missing))}")

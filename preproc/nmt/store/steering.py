@@ -17,7 +17,7 @@ class Steering:
 
     def directions(self, source: str | None, target: str | None) -> list[Direction]:
         """The trained ones that have these ends, or an untrained one that the model can try."""
-        source, target = (name and self._language(name) for name in (source, target))
+        source, target = (self._language(name) if name else None for name in (source, target))
         if found := [
             it
             for it in self._trained
@@ -47,7 +47,7 @@ class Steering:
     def tag(self, name: str | None, direction: Direction) -> str | None:
         known = self._description.corpus_tags
         try:
-            tag = None if name is None else as_tag(name)
+            tag = as_tag(name) if name else None
         except ValueError:
             tag = name
         if tag is not None and tag not in known:

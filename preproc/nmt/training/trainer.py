@@ -179,19 +179,19 @@ class Trainer:
         every = settings.validate_every
         validates = state.step % every == 0 if every else epoch_ends
         if validates:
-            self._log_corpora()
             state.add_validation(self._validate(state.epoch))
+            state.by_corpus = []
         if epoch_ends:
             state.epoch, state.position = state.epoch + 1, 0
         if validates or state.step % settings.save_every == 0:
             self._save()
 
-    def _log_corpora(self) -> None:
-        """What was trained on since the last validation."""
+    def _log_corpora(self, epoch: int) -> None:
+        """What was trained on since the last scheduled validation."""
         state, total = self._state, sum(sentences for sentences, _, _ in self._state.by_corpus)
         rows: list[Row] = [
             {
-                "epoch": state.epoch,
+                "epoch": epoch,
                 "name": part.name,
                 "sentences": int(sentences),
                 "share": sentences / total,
@@ -205,9 +205,9 @@ class Trainer:
         ]
         if rows:
             self._sinks.write("corpora", state.step, rows)
-        state.by_corpus = []
 
     def _validate(self, epoch: int) -> Measured:
+        self._log_corpora(epoch)
         self._validated = self._state.step, self._validator.validate(self._state.step, epoch)
         return self._validated[1]
 

@@ -5,21 +5,19 @@ from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 from pathlib import Path
 
 import msgspec
 
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.confined import own_folder
-from preproc.files.fingerprint import digest_of
 from preproc.files.options import ReadOptions
 from preproc.files.reader import read_blocks
 from preproc.files.versioned import write_json
 from preproc.native.scan import COMPILED
 from preproc.recipe.plan.graph import SCRATCH, Plan
-from preproc.recipe.plan.mixture.leaders import Leaders, lines_like
-from preproc.recipe.plan.splits import LineNumbers, LineSelection, Provenance, Split
+from preproc.recipe.plan.mixture.linked import LinkedDraw
+from preproc.recipe.plan.splits import LineNumbers, LineSelection, Provenance, Scope, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.stages.filter import FilterStage
 from preproc.stages.ranking import run_filter
@@ -77,7 +75,10 @@ def plan_filter(
     key = step.revised(step.cache_key(context))
     if any(other is split for other in plan.select(step.compared_splits)):
         raise PreprocError(f"comparing {split.name} with itself would leave nothing of it")
-    compared = plan.texts(step.compared_splits, languages) if step.compared_splits else ()
+    # Of several pairs, some may have no language in common with those splits.
+    others = plan.select(step.compared_splits)
+    has_any = any({*other.languages} & {*languages} for other in others) or not plan.is_multilingual
+    compared = plan.texts(step.compared_splits, languages) if others and has_any else ()
     plan.write(split)
     split.check_columns(step.columns)
     names = [*languages, *step.columns, *filter(None, [scores])]
@@ -118,11 +119,11 @@ def plan_filter(
     def numbers(running: TaskContext) -> Iterator[int]:
         return (int(row[0]) - 1 for row in planned.rows())
 
-    if others := [name for name in split.files if name not in names]:
-        before, after = _next_files(plan, split, others, label=label)
+    if rest := [name for name in split.files if name not in names]:
+        before, after = _next_files(plan, split, rest, label=label)
         title, needed = f"follow {label}", [*before, listing]
 
-        @plan.task(title, split.name, others, inputs=needed, outputs=after, key="follow")
+        @plan.task(title, split.name, rest, inputs=needed, outputs=after, key="follow")
         def follow(running: TaskContext) -> TaskResult:
             return _select(running, before, after, numbers=numbers, keep=False)
 
@@ -134,18 +135,26 @@ def plan_hold_out(
     plan: Plan, step: Sampler, splits: Sequence[Split], *, label: str
 ) -> dict[Task, str]:
     """`splits` has each pair's. Return each task that writes held-out lines, and its giver."""
-    leaders, tasks = Leaders(splits), {}
+    for split in splits:
+        plan.write(split)
+    scopes = {split.name: _drawn_from(split, step) for split in splits}
+    linked, tasks = LinkedDraw(step, scopes), {}
     for split in splits:
         into = step.into + split.name.removeprefix(split.base)
         if into in plan.splits:
             raise PreprocError(f"the split {into} exists already; set `into` to a new one")
-        plan.write(split)
         plan.splits[into] = held = split.fork(into)
         context = plan.context(split.languages, label)
-        _hold_out(plan, step, split, held, context=context, followed=leaders.followed_by(split))
-        leaders.add(split, held)
+        _hold_out(plan, step, split, held, context=context, linked=linked)
         tasks[held.provenance.selections[-1].task] = split.name
     return tasks
+
+
+def _drawn_from(split: Split, step: Sampler) -> Scope:
+    """A model's output is no reference, so real corpora come first."""
+    real = tuple(not corpus.synthetic for corpus in split.provenance.corpora)
+    scope = split.provenance.scope(step.corpora)
+    return scope._replace(chosen=real) if any(real) and not step.corpora else scope
 
 
 def _hold_out(
@@ -155,34 +164,17 @@ def _hold_out(
     held: Split,
     *,
     context: StepContext,
-    followed: dict[int, tuple[Provenance, int]],
+    linked: LinkedDraw,
 ) -> None:
-    before, scope = split.provenance, split.provenance.scope(step.corpora)
-    real = tuple(not corpus.synthetic for corpus in before.corpora)
-    if not step.corpora and any(real):  # a model's output is no reference
-        scope = scope._replace(chosen=real)
-    followed = {at: leader for at, leader in followed.items() if scope.chosen[at]}
-    drawn = scope._replace(
-        chosen=(*(it and at not in followed for at, it in enumerate(scope.chosen)),)
-    )
-    scopes = [] if all(drawn.chosen) else [drawn]
-    name = " and ".join(step.corpora) if step.corpora else split.name
+    before, scope, name = split.provenance, linked.scopes[split.name], split.name
+    others = [linked.scopes[each] for each in linked.splits if name in linked.splits]
+    further = dict.fromkeys(path for other in others for path in other.provenance.files)
 
     def numbers(running: TaskContext) -> Sequence[int]:
-        if all(drawn.chosen):
-            return step.choose(before.lines(running), split.name)
-        lines = lines_like(before, followed, running) if followed else []
-        if any(drawn.chosen):
-            corpora = drawn.ranges(running)
-            lines += corpora.in_split(step.choose(sum(compress(*corpora)), name))
-        return sorted(lines)
+        return linked.numbers(name, running)
 
-    led = [leader for leader, _ in followed.values()]
-    further = dict.fromkeys(path for it in [*led, before] * bool(led) for path in it.files)
     for part, keep in (held, True), (split, False):
         key: object = step.revised(step.cache_key(context)), keep
-        if led:
-            key = key, digest_of([it.cache_key for it in (*led, before)], [*followed])
         inputs, outputs = _next_files(plan, part, [*part.files], label=context.label)
         add = plan.task(
             context.label,
@@ -190,14 +182,14 @@ def _hold_out(
             part.files,
             inputs=[*inputs, *further],
             outputs=outputs,
-            key=key,
+            key=(key, linked.cache_key) if others else key,
             unread=plan.droppable.intersection(further) - {*inputs},
-            scopes=scopes,
+            scopes=[] if all(scope.chosen) else [scope],
         )
         task = add(partial(_select, inputs=inputs, outputs=outputs, numbers=numbers, keep=keep))
         part.provenance = before.after(LineSelection(task, numbers, keep, is_hold_out=True))
-    others = {at for at, is_chosen in enumerate(scope.chosen) if not is_chosen}
-    held.provenance = replace(held.provenance, absent=before.absent | others)
+    absent = {at for at, is_chosen in enumerate(scope.chosen) if not is_chosen}
+    held.provenance = replace(held.provenance, absent=before.absent | absent)
 
 
 def _next_files(

@@ -80,6 +80,7 @@ class Planner:
                 for split in sources.plan_splits(name, entry):
                     self.plan.add_split(split)
         self._check_directions()
+        self._check_tags()
         # The checks come first, while unpacked text is still there. They need the kernels.
         for name, split in self.plan.splits.items() if COMPILED else ():
             for number, corpus in enumerate(split.provenance.corpora, 1):
@@ -89,9 +90,10 @@ class Planner:
         return {path for corpus in corpora for path in corpus.inputs} - sources.folder.expected
 
     def _check_directions(self) -> None:
-        """A model that is fine-tuned may have directions for which the recipe has no text."""
+        """A multilingual model that is fine-tuned may have directions without text here."""
         recipe, splits = self.recipe, self.plan.splits.values()
-        known = recipe.inheritance.parent.directions if recipe.inheritance else ()
+        before = recipe.inheritance.parent.directions if recipe.inheritance else []
+        known = before if len(before) > 1 else []
         for kind in "train", "valid":
             own = (
                 it
@@ -109,6 +111,25 @@ class Planner:
             if served and lacking:
                 effect = "so the model may unlearn" if kind == "train" else "so nothing validates"
                 messages.warn(f"no corpus of splits.{kind} serves {listed(lacking)}, {effect} that")
+
+    def _check_tags(self) -> None:
+        inheritance, splits = self.recipe.inheritance, self.plan.splits.values()
+        own = [(split, it) for split in splits for it in split.provenance.corpora if it.tag]
+        trained = [str(corpus.tag) for split, corpus in own if split.base == "train"]
+        trained += inheritance.parent.description.corpus_tags if inheritance else []
+        for split, corpus in own:
+            if corpus.tag in self.plan.target_tags.values():
+                problem = "is that of a target language; choose another"
+            elif corpus.tag not in trained:
+                problem = (
+                    "is on no training corpus"
+                    + f"; they have {', '.join(sorted({*trained}))}" * bool(trained)
+                )
+            else:
+                continue
+            raise PreprocError(
+                f"splits.{split.base}: the tag {corpus.tag} of {corpus.name} {problem}"
+            )
 
     def _plan_final(self) -> None:
         with within("output"):

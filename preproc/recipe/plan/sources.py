@@ -66,7 +66,7 @@ class SourcePlanner:
         ]
 
     def _plan_split(self, name: str, pair: Pair, entries: Sequence[PairCorpus]) -> Split:
-        corpora = [self.folder.locate(each.settings, each.languages) for each in entries]
+        corpora = [self._locate(each, pair) for each in entries]
         own = corpora[0].request.languages if kind_of(name) == "mono" else pair
         if kind_of(name) == "mono" and len(own) > 1:
             raise PreprocError(f'give one language: {{files = {{{own[1]} = "..."}}}}')
@@ -88,15 +88,23 @@ class SourcePlanner:
                 else self._plan_unpacking(corpus, name, number)
             )
             if entry.teacher:
-                read = plan_translation(
-                    self._plan, read, entry.teacher, pair=pair, split=name, number=number
-                )
+                read = plan_translation(self._plan, read, entry.teacher, pair=pair, split=name)
             weight, tag = entry.settings.weight, entry.settings.tag
             lines.append(
                 replace(read.in_order(own), directions=entry.directions, weight=weight, tag=tag)
             )
         columns = dict.fromkeys(column for corpus in lines for column in corpus.extra_columns)
         return Split(name, Provenance(tuple(lines)), {each: [] for each in own}, (*columns,))
+
+    def _locate(self, entry: PairCorpus, pair: Pair) -> CorpusFiles:
+        found = self.folder.locate(entry.settings, entry.languages)
+        # Such a file names its languages, and the last one that is read gets further references.
+        if format_named(found.format).has_references and not entry.settings.languages:
+            own = found.request.languages
+            return self.folder.locate(entry.settings, (*(it for it in pair if it in own),))
+        if found.format == "text":
+            return found
+        return replace(found, request=replace(found.request, among=entry.among))
 
     def _is_result(self, path: Path, pattern: str) -> bool:
         """Another work folder's results are a source only for a pattern that spells them out."""
@@ -130,7 +138,7 @@ class SourcePlanner:
         columns, suffix = [*texts.values(), *references], plan.compression(split, READ)
         shards = [corpus.shard_name(path) for shard in corpus.shards for path in shard]
         members = [path.member for path in corpus.shards[0]]
-        key = READERS_REVISION, corpus.format, request, shards, members
+        key = READERS_REVISION, corpus.format, request.cache_key, shards, members
         inputs, outputs = corpus.inputs, [*columns, *files]
 
         @plan.task(

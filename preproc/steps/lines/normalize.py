@@ -1,5 +1,7 @@
 """The `normalize` step: Moses' punctuation normalizer."""
 
+import msgspec
+
 from preproc.steps.context import StepContext
 from preproc.steps.interface import LineStep
 from preproc.text.moses.normalizer import NormalizerSpec
@@ -14,6 +16,12 @@ class Normalize(LineStep, frozen=True, kw_only=True, tag="normalize"):
     replace_unicode_puncts: bool = NormalizerSpec.unicode_punctuation
     remove_control_chars: bool = NormalizerSpec.remove_controls
     compose: bool = NormalizerSpec.compose
+
+    def for_new_language(self) -> "Normalize":
+        """It may need its joiners, or its own punctuation."""
+        return msgspec.structs.replace(
+            self, replace_unicode_puncts=False, remove_control_chars=False
+        )
 
     def transform(self, context: StepContext) -> Transform:
         return NormalizerSpec(

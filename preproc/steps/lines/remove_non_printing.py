@@ -7,5 +7,7 @@ from preproc.text.transform import Transform
 
 
 class RemoveNonPrinting(LineStep, frozen=True, tag="remove-non-printing"):
+    harms_scripts = True
+
     def transform(self, context: StepContext) -> Transform:
         return NonPrintingSpec().load(context.native)

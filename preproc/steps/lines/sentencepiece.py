@@ -121,7 +121,8 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
         """Pieces of other languages would leave a new script in bytes. A supplied model stays."""
         if self.model:
             return None
-        return msgspec.structs.replace(self, size="auto", learn_from=("train",))
+        own = {"normalization": self.normalization} if self.normalization else {}
+        return msgspec.structs.replace(self, **self.version_2_defaults | own, learn_from=("train",))
 
     def harm_check(self) -> HarmCheck | None:
         if self.model or self.normalization:

@@ -44,7 +44,9 @@ class Tokenize(LineStep, frozen=True, kw_only=True, tag="tokenize"):
         return [Resource.copied("prefixes", self.prefixes, content)]
 
     def for_new_language(self) -> "Tokenize":
-        return msgspec.structs.replace(self, prefixes=None)
+        """The model knows no token of that language yet, so a dialect that cuts words can go."""
+        dialect = "unicode" if self.dialect == "sacremoses" else self.dialect
+        return msgspec.structs.replace(self, dialect=dialect, prefixes=None)
 
     def transform(self, context: StepContext) -> Transform:
         options = TokenizerOptions(

@@ -16,6 +16,7 @@ from distributed import LocalCluster
 
 import preproc
 from preproc.errors import PreprocError
+from preproc.files.reader import read_lines
 from preproc.nmt.inference.predictor import Predictor
 from preproc.nmt.store.model_folder import WeightsRecord
 from tests.integration.nmt.test_processes import updates_logged, wait_for_updates
@@ -134,7 +135,7 @@ def test_validation_and_evaluate_agree_by_direction_and_corpus(model, run):
         )
     assert float(logged["all"]["bleu"]) == pytest.approx(sum(it["bleu"] for it in rows[2:]) / 3)
     assert re.search(r"en-de +loud +12 ", run(*arguments, "--to", "de").out)
-    assert json.loads(run(*arguments, "--to", "ru", "--json").out)["bleu"] == rows[3]["bleu"]
+    assert json.loads(run(*arguments, "--to", "ru", "--json").out) == rows[3:4]
     scores = preproc.Translator(model, checkpoint=int(step)).evaluate(
         "valid", beam=1, target_lang="de"
     )
@@ -272,6 +273,39 @@ def test_fine_tuning_adds_a_language(request, parent, tmp_path, capfd):
         assert len({*steps}) == 1 and translator.translate(SENTENCE, target_lang="ru")
 
 
+@pytest.mark.parametrize("parent", ["bpe", "sentencepiece"])
+def test_a_language_added_to_an_old_model_loses_no_text(project, data, parent):
+    for language in "en", "th", "fa":
+        lines = [*read_lines(data / f"ntrex/raw/news.{language}.gz")]
+        project.write(f"news.{language}", lines[:60])
+    base = Path(__file__).parents[2] / f"compatibility/0.1.0/{parent}/work/model"
+    keys = {
+        "languages": ["en", "th", "fa"],
+        "directions": [["en", "*"]],
+        "train": {"init_from": str(base)},
+    }
+    prepared = project.recipe(version=2, splits={"train": "news.{lang}"}, **keys).run()
+    steps = prepared.pipeline()
+    for language, marks in ("th", "[\u0e31-\u0e3a\u0e48-\u0e4c]+"), ("fa", ".\u200c."):
+        lines = lines_of(project.folder / f"news.{language}")
+        again = steps.decode(steps.encode(lines, language), language)
+        assert re.findall(marks, "".join(again)) == re.findall(marks, "".join(lines)) != []
+    if parent == "sentencepiece":
+        unseen = steps.encode([lines_of(project.folder / "news.th")[0][::-1] + "猫"], "th")[
+            0
+        ].split()
+        assert {*unseen} < {line.split()[0] for line in lines_of(prepared.dictionary("th"))}
+
+
+def test_a_work_folder_serves_the_opposite_direction_with_its_weights(project, run):
+    run("run", mixed(project).path)
+    opposite = "--set", 'directions=[["ru", "en"], ["en", "de"]]', "--set", "temperature=1"
+    options = "--data-bin", "work/data-bin", "--workdir", "other", "--max-updates", 1
+    notes = run("train", project.path, *opposite, *options).err
+    assert "ru-en few: 50 lines" in notes and "loud: 150 lines, tagged <loud>, 60 in" in notes
+    assert len(table("other/model", "corpora")) == 3
+
+
 def back_translating(project, model, **keys):
     synthetic = {"name": "news", "files": {"de": "train.de"}, "tag": "bt"}
     synthetic["translate_with"] = {"model": str(model), **keys} if keys else str(model)
@@ -280,7 +314,8 @@ def back_translating(project, model, **keys):
 
 
 def synthetic_side(project):
-    return lines_of(project.work / "text/parts/train.2.translated.en")
+    (path,) = project.work.glob("text/parts/train.translated.*.en")
+    return lines_of(path)
 
 
 def test_back_translation_is_a_cached_task_with_an_account(project, model):
@@ -299,7 +334,8 @@ def test_back_translation_is_a_cached_task_with_an_account(project, model):
     assert prepared.mixture.parts["train"][1].tag == "<bt>"
 
     (teacher / "weights.safetensors").touch()
-    project.run("steps.clean.max=8", "splits.train.news.weight=2")
+    edits = "splits.train.1=", "output.intermediate=compress", 'directions=[["*", "*"]]'
+    project.run("steps.clean.max=8", "splits.train.news.weight=2", *edits)
     assert not any("translate" in step for step in project.redone())
     step = sorted((teacher / "checkpoints").iterdir())[0].stem[5:]
     opened = Predictor.open(teacher, "cpu", None, trust_code=False, checkpoint=int(step))

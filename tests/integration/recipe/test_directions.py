@@ -12,6 +12,7 @@ from preproc.recipe import cache
 from preproc.recipe.load import load_recipe
 from preproc.recipe.plan.results import binarize
 from preproc.recipe.preview import preview
+from tests.integration.recipe.test_sources import WMT_XML
 from tests.recipes import Project, lines_of, third_language
 
 THREE = {"version": 2, "languages": ["en", "de", "ru"], "directions": [["en", "*"]]}
@@ -135,15 +136,58 @@ def test_pairs_that_share_a_text_hold_out_the_same_lines(project, corpus):
     steps = {"do": "drop", "patterns": ["de .*[05]$", "ru .*7$"]}, {"do": "hold-out", "size": 30}
     prepared = project.recipe(*steps, **THREE, splits={"train": corpus}).run()
     english = {name: {it[0] for it in pairs_in(prepared, name)} for name in prepared.splits}
-    assert len(english["valid.en-de"]) == 30
-    left = english["train.en-ru"] | english["valid.en-ru"]
-    assert english["valid.en-de"] > english["valid.en-de"] & left == english["valid.en-ru"]
-    assert english["valid.en-de"].isdisjoint(english["train.en-ru"])
+    held = english["valid.en-de"] | english["valid.en-ru"]
+    assert len(english["valid.en-de"]) >= len(english["valid.en-ru"]) == 30 and len(held) < 45
+    assert held.isdisjoint(english["train.en-de"] | english["train.en-ru"])
     for name in prepared.splits:
         assert all(en.split()[-1] == other.split()[-1] for en, other in pairs_in(prepared, name))
     assert lines_of(prepared.raw("valid.en-ru", "ru")) == [
         it[1] for it in pairs_in(prepared, "valid.en-ru")
     ]
+
+
+def test_each_pair_gets_a_held_out_set_however_its_corpora_overlap(project):
+    numbered(project, "large", 900, ["en", "de"])
+    numbered(project, "all", 40)
+    project.write("second.de", lines_of(project.folder / "all.de"))
+    again = {"files": {"en": "all.en", "de": "second.de"}, "skip": 5}
+    splits = {"train": ["large.{lang}", "all.{lang}", again]}
+    prepared = project.recipe({"do": "hold-out", "size": 10}, **THREE, splits=splits).run()
+    english = {name: {it[0] for it in pairs_in(prepared, name)} for name in prepared.splits}
+    assert len(english["valid.en-ru"]) == 10 and english["valid.en-ru"] < english["valid.en-de"]
+    assert english["valid.en-de"].isdisjoint(english["train.en-de"] | english["train.en-ru"])
+
+
+def test_a_pair_may_have_nothing_to_exclude(project):
+    numbered(project, "train", 5, ["en", "de", "ru", "fr"])
+    keys = {"languages": ["en", "de", "ru", "fr"], "directions": [["en", "de"], ["ru", "fr"]]}
+    splits = TRAIN | {"test": {"files": "train.{lang}", "languages": ["en", "de"], "limit": 2}}
+    project.recipe({"do": "clean", "exclude": ["test"]}, **keys, splits=splits).run()
+    assert [row["split"] for row in project.rejected()] == ["train.en-de"] * 2
+
+
+def test_further_references_follow_the_direction(project):
+    project.write("a.xml", WMT_XML)
+    keys = {"languages": ["de", "en"], "directions": [["en", "de"]]}
+    prepared = project.recipe(**keys, splits=TRAIN | {"test": "a.xml"}).run()
+    assert lines_of(prepared.references("test.en-de", "de")) == ["anders", "auch"]
+
+
+def test_a_table_of_three_languages_needs_three_columns(project):
+    project.write("a.tsv", ["дом\thouse\tHaus"])
+    splits = {"train": {"files": "a.tsv", "languages": ["ru", "en", "de"]}}
+    prepared = project.recipe(**THREE, splits=splits).run()
+    assert [*pairs_in(prepared, "train.en-de"), *pairs_in(prepared, "train.en-ru")] == [
+        ("house", "Haus"),
+        ("house", "дом"),
+    ]
+    for rows, message in (
+        (["a\tb"], "it has 2 columns"),
+        (["source\ttarget", "a\tb"], "must be two"),
+    ):
+        project.write("a.tsv", rows)
+        with pytest.raises(PreprocError, match=message):
+            project.run()
 
 
 def test_a_table_is_read_in_its_own_order_of_languages(project):
@@ -246,6 +290,7 @@ def test_sides_of_different_lengths_are_refused(project):
         ({"directions": ["en-de"]}, "directions.1: expected `array`"),
         ({"temperature": 0.7}, "temperature: expected `float` >= 1"),
         ({"target": "de_spans"}, "`target` is for a recipe of one direction"),
+        ({"splits": {"train": {"files": "train.{lang}", "tag": "2ru"}}}, "that of a target"),
         ({"splits": {"train": "a.tsv"}}, "say which languages a.tsv has"),
         ({"splits": {"train": "gone.{lang}"}}, "gone.en: no such file"),
         ({"splits": {"train": {"files": {"de": "train.de"}}}}, "has only de; .* `translate_with`"),

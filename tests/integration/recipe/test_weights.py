@@ -95,6 +95,14 @@ def test_several_directions_are_mixed_into_one_pair_of_files(project):
     assert [it["config_name"] for it in card["configs"]] == ["default", "en-de", "ru-en"]
 
 
+def test_a_further_column_cannot_take_the_name_of_a_mixed_side(project):
+    project.write("a.tsv", ["en\tde\tsource", "house\tHaus\tweb"])
+    splits = {"train": {"files": "a.tsv", "extra_columns": ["source"]}}
+    output = {"formats": ["text"], "mixed": True}
+    with pytest.raises(PreprocError, match="has a side called source; rename"):
+        project.recipe(directions=[["*", "*"]], splits=splits, output=output).run()
+
+
 def test_shuffling_holds_little_and_loses_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(mixing, "HELD_BYTES", 1 << 18)
     monkeypatch.setattr(mixing, "BUCKETS", 6)
@@ -134,6 +142,7 @@ def test_skip_and_limit_keep_the_files_own_line_numbers(project):
         ("train", {"translate_with": "nowhere"}, "the corpus has en and de; name the one"),
         ("train", {"translate_with": "gone", "languages": ["de"]}, "gone is not a model folder"),
         ("valid", {"weight": 2}, "only training corpora take it"),
+        ("valid", {"tag": "x"}, "the tag <x> of a.{lang} is on no training corpus"),
         ("mono", {"tag": "x", "languages": ["de"]}, "no model is trained on a mono split"),
     ],
 )

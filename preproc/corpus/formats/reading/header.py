@@ -196,19 +196,20 @@ class LayoutFinder:
 
     def _in_order(self, rows: Sequence[Row]) -> list[int]:
         """Columns that are empty throughout, as spreadsheets leave them, do not count."""
-        count = len(self._languages)
+        order = self._request.among or self._languages
+        count, own = len(order), [*map(order.index, self._languages)]
         usual = Counter(len(row.cells) for row in rows).most_common(1)
         rows = [row for row in rows if len(row.cells) == usual[0][0]]
         extra = {each - 1 for each in self._request.extra_columns.values() if isinstance(each, int)}
         filled = sorted({at for row in rows for at in row.filled} - extra)
         if len(filled) == count and not self._request.lenient:
-            return filled
-        if filled and filled[-1] >= count:
+            return [filled[at] for at in own]
+        if filled and (filled[-1] >= count or self._request.among):
             self._doubt(
                 f"it has {usual[0][0]} columns ({rows[0]}), and no header names the languages",
-                f"say which to read, as in {self._example(_wordiest(rows, filled, count))}",
+                f"say which to read, as in {self._example(_wordiest(rows, filled, len(own)))}",
             )
-        return [*range(count)]
+        return own
 
     def _check_for_labels(
         self, places: Sequence[int], rows: Sequence[Row], header: Row | None
@@ -282,6 +283,10 @@ def role_warnings(
     columns = {
         it: names[at] for it, at in zip(request.languages, roles, strict=True) if at is not None
     }
+    if request.among:
+        raise PreprocError(
+            f"{file} has a source and a target, so its `languages` must be two, in that order"
+        )
     told = " and ".join(f"{name!r} as {language}" for language, name in columns.items())
     confirm = request.hint("columns", columns)
     return [f"{file}: reading {told}; confirm that with {confirm}"] * (len(columns) > 1)

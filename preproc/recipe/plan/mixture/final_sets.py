@@ -8,6 +8,7 @@ from preproc import messages
 from preproc.corpus.settings import kind_of
 from preproc.dataset.mixture import Direction, MixturePart, draws_of
 from preproc.engine.jobs import FileJob, run_jobs
+from preproc.errors import PreprocError
 from preproc.files.confined import own_folder
 from preproc.files.paths import NamedPath
 from preproc.recipe.plan.graph import SCRATCH, Extent, Plan
@@ -80,6 +81,10 @@ def _plan_set(
     first = sides_of(directions[0])
     own = [*ROLES] if len(directions) > 1 else first
     columns = (*dict.fromkeys(column for split in splits for column in split.columns),)
+    if taken := {*own} & {*columns}:
+        raise PreprocError(
+            f"a mixed text has a side called {min(taken)}; rename that further column"
+        )
     # Only final/ needs them, and has its own copies.
     files = {each: plan.part(name, "final", each) for each in (*own, *columns)}
     plan.droppable.update(files.values())

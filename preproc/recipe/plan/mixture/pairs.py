@@ -24,6 +24,8 @@ class PairCorpus(NamedTuple):
     settings: CorpusSettings
     # Those to read, in the corpus's own order.
     languages: tuple[str, ...]
+    # All that it has, if those are more.
+    among: tuple[str, ...] = ()
     directions: tuple[Direction, ...] = ()
     # The model that writes the other language.
     teacher: Teacher | None = None
@@ -117,7 +119,8 @@ def _for_pair(corpus: CorpusSettings, own: Sequence[str], pair: Pair) -> PairCor
         files=files if isinstance(files, str) else {k: v for k, v in files.items() if k in pair},
         columns={name: column for name, column in corpus.columns.items() if name in pair},
     )
-    return PairCorpus(narrowed, (*(each for each in own if each in pair),))
+    wanted = (*(each for each in own if each in pair),)
+    return PairCorpus(narrowed, wanted, (*own,) if len(own) > len(wanted) else ())
 
 
 def _name_of(corpus: CorpusSettings) -> str:

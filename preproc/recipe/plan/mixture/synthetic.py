@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -20,7 +21,7 @@ from preproc.nmt.store.description import ModelDescription
 from preproc.nmt.store.steering import Steering
 from preproc.recipe.directions import Pair
 from preproc.recipe.plan.corpora import CorpusLines
-from preproc.recipe.plan.graph import READ, Plan
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.recipe.schema import Recipe
 from preproc.steps import pipeline
@@ -124,28 +125,37 @@ def _usable_model(folder: Path, *, trust_code: bool) -> ModelDescription:
 
 
 def plan_translation(
-    plan: Plan, corpus: CorpusLines, teacher: Teacher, *, pair: Pair, split: str, number: int
+    plan: Plan, corpus: CorpusLines, teacher: Teacher, *, pair: Pair, split: str
 ) -> CorpusLines:
     """Return the corpus with both its sides."""
     direction = teacher.direction_for(pair)
     assert direction
     tag = Steering(teacher.description, teacher.folder).tag(teacher.tag, direction)
     (written,) = (each for each in pair if each != teacher.given)
-    # The given side is copied, so that both are UTF-8. Neither is dropped, as they took long.
-    files = {
-        name: plan.part(split, str(number), "translated", name + plan.compression(split, READ))
-        for name in (teacher.given, written)
-    }
+    files = _files_for(plan, corpus, given=teacher.given, written=written)
     plan.extents |= dict.fromkeys(files.values(), plan.extent([corpus.source], teacher.given))
+    given, output = files.values()
     model = teacher.description.model, teacher.description.tags, len(teacher.description.directions)
+
+    # So that the slow task depends on the text alone, however the recipe comes to read it.
+    @plan.task(
+        f"copy {corpus.name}",
+        split,
+        [teacher.given],
+        inputs=corpus.inputs,
+        outputs=[given],
+        key=corpus.cache_key,
+    )
+    def copy(context: TaskContext) -> TaskResult:
+        return context.write_sides([*corpus.files.values()], [[]], [given], reading=corpus.reading)
 
     @plan.task(
         f"translate {corpus.name}",
         split,
         files,
-        inputs=[*corpus.inputs, *teacher.files],
-        outputs=files.values(),
-        key=(REVISION, corpus.cache_key, model, direction, tag, teacher.search),
+        inputs=[given, *teacher.files],
+        outputs=[output],
+        key=(REVISION, model, direction, tag, teacher.search),
     )
     def translate(context: TaskContext) -> TaskResult:
         require_torch()
@@ -161,10 +171,20 @@ def plan_translation(
             device=context.device,
         )
         spec, options = spec.fitted_to(context.source_options)
-        own = replace(context, source_options=options)
-        source = corpus.files[teacher.given]
-        return own.write_sides([source], [[], [spec]], [*files.values()], reading=corpus.reading)
+        return replace(context, source_options=options).write_sides([given], [[spec]], [output])
 
     reading = ReadOptions("utf-8", max_line_bytes=corpus.reading.max_line_bytes)
     inputs = (*files.values(),)
     return replace(corpus, files={**files}, inputs=inputs, reading=reading, synthetic=written)
+
+
+def _files_for(plan: Plan, corpus: CorpusLines, *, given: str, written: str) -> dict[str, Path]:
+    """Named for the corpus's files, and not for its place, which an edit of the recipe changes."""
+    source, taken = corpus.source, {path for task in plan.tasks for path in task.outputs}
+    names = [os.path.relpath(str(path), source.folder) for shard in source.shards for path in shard]
+    for number in count():
+        own = digest_of(names, source.request.skip, source.request.limit, written, number)[:12]
+        files = {it: plan.part("train", "translated", own, it) for it in (given, written)}
+        if files[written] not in taken:
+            break
+    return files

@@ -135,8 +135,15 @@ def _plan_extended(
     inherited = inheritance.inherited.values()
     symbols = [each for it in inherited if it.bound.keys() & group for each in it.new_symbols]
 
+    # As in a new model, each subword that a further language learns gets an id.
+    added = [
+        name for name in group if name not in inheritance.parent.dictionaries and limits == (0, -1)
+    ]
+
     def make(context: TaskContext) -> Dictionary:
         required = [*symbols]
+        for name in added:
+            required += _lexicon_of(plan, steps[name], name).tokens
         for name in steps.keys() & plan.languages:
             required += _tokens_of(terms, plan.specs(steps[name], name), context)
         return known.extended(context.word_counts(texts).items(), required, *limits)
@@ -145,6 +152,11 @@ def _plan_extended(
     keys = [plan.cache_keys(side, name) for name, side in steps.items()]
     key = digest_of(known.to_bytes()), limits, symbols, plan.protected, keys
     _plan(plan, group, make, inputs=[*texts, *files], key=key)
+
+
+def _lexicon_of(plan: Plan, steps: Sequence[BoundStep], language: str) -> Lexicon:
+    last = next((bound for bound in reversed(steps) if bound.step.makes_subwords), None)
+    return last.step.lexicon(plan.step_context(last, language)) if last else Lexicon()
 
 
 def _steps_for_terms(steps: Iterable[BoundStep]) -> list[BoundStep]:
@@ -183,10 +195,9 @@ def _plan_counted(
         required: list[str] = []
         holds_whitespace = False
         for name, side in steps.items():
-            for bound in [bound for bound in side if bound.step.makes_subwords][-1:]:
-                lexicon = bound.step.lexicon(plan.step_context(bound, name))
-                holds_whitespace |= lexicon.holds_whitespace
-                required += lexicon.tokens if limits == (0, -1) else ()
+            lexicon = _lexicon_of(plan, side, name)
+            holds_whitespace |= lexicon.holds_whitespace
+            required += lexicon.tokens if limits == (0, -1) else ()
             required += _tokens_of(plan.protected.terms, plan.specs(side, name), context)
         counts = context.word_counts(texts).items()
         lexicon = Lexicon(required, holds_whitespace)
