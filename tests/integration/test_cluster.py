@@ -30,7 +30,7 @@ from preproc.stages.filter import FilterStage
 from preproc.text.cleaning.rules import Rules
 from tests.corpus_files import tmx
 from tests.processes import PATIENCE, ROOT, started, wait_until
-from tests.recipes import Project, lines_of
+from tests.recipes import Project, lines_of, third_language
 from tests.stages import Obey
 
 
@@ -251,3 +251,20 @@ def test_an_index_of_lines_cuts_where_reading_does(tmp_path, seed):
             indexed.drop(count)
             assert indexed.offset == min(reading.offset, sources[1].size)
         assert not reading.lines_within(1)
+
+
+def test_a_multilingual_recipe_gives_the_same_bytes(options, tmp_path):
+    project = Project(tmp_path).sample(60)
+    project.write("train.ru", third_language(lines_of(tmp_path / "train.de")))
+    project.recipe(
+        {"do": "drop", "patterns": ["Kind"]},
+        {"do": "bpe", "merges": 40},
+        languages=["en", "de", "ru"],
+        directions=[["en", "*"]],
+        temperature=3,
+        splits={"train": "train.{lang}"},
+        output={"formats": ["text"], "mixed": True},
+    ).run()
+    local, project.work = project.results(), tmp_path / "remote"
+    project.run(scheduler=options.scheduler, chunk_size=1000)
+    assert project.results() == local

@@ -1,4 +1,5 @@
 import csv
+import sys
 from pathlib import Path
 
 import pytest
@@ -75,6 +76,11 @@ def recipe(sample, tmp_path):
     preparation = (sample / "recipe.toml").read_text().partition("\n[model]")[0]
     (tmp_path / "recipe.toml").write_text(preparation + RECIPE_TABLES)
     return tmp_path / "recipe.toml"
+
+
+@pytest.fixture
+def loopback(monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
 
 
 @pytest.fixture

@@ -6,8 +6,7 @@ import re
 import runpy
 import shutil
 import signal
-import subprocess
-import sys
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -19,7 +18,7 @@ from preproc.errors import PreprocError
 from preproc.files.reader import read_lines
 from preproc.nmt.inference.predictor import Predictor
 from preproc.nmt.store.model_folder import WeightsRecord
-from tests.integration.nmt.test_processes import updates_logged, wait_for_updates
+from tests.integration.nmt.test_processes import torchrun, updates_logged, wait_for_updates
 from tests.processes import started
 from tests.recipes import SPLITS, Project, lines_of, third_language
 
@@ -195,29 +194,23 @@ def test_an_export_carries_the_tags(model, run, format):
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
-def test_a_killed_run_logs_the_same_as_an_unbroken_one(project, run, ranks, monkeypatch):
+def test_a_killed_run_logs_the_same_as_an_unbroken_one(project, run, ranks, loopback):
     mixed(project, epochs=500, save_every=4, update_tokens=800, sentencepiece_alpha=0.5)
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
-    launcher = [
-        "torchrun",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-        "--nproc-per-node=2",
-        "--no-python",
-    ]
     arguments = ["train", project.path, "--workdir"]
-    command = [*launcher * (ranks - 1), "preproc", *arguments]
-    with started(*command, "a", cwd=".") as process:
+    start = torchrun if ranks == 2 else partial(started, "preproc", cwd=".")
+    with start(*arguments, "a") as process:
         wait_for_updates(process, "a", 14)
         for each in psutil.Process(process.pid).children() or [process]:
             each.send_signal(signal.SIGKILL)
         process.communicate()
-    limit = "--max-updates", str(updates_logged("a") + 14)
+    limit = "--max-updates", updates_logged("a") + 14
     for workdir in "a", "whole":
         if ranks == 1:
             run(*arguments, workdir, *limit)
-        else:
-            subprocess.run([*command, workdir, *limit], check=True, capture_output=True)
+            continue
+        with torchrun(*arguments, workdir, *limit) as process:
+            notes = process.communicate(timeout=200)[1]
+        assert process.returncode == 0, notes
     for name in "train", "corpora", "scores":
         parts, whole = ([row["nll"] for row in table(f"{it}/model", name)] for it in ("a", "whole"))
         assert parts == whole and len(whole) > 7

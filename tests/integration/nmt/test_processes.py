@@ -135,11 +135,6 @@ def torchrun(*arguments):
     return started(*launcher, "--no-python", "preproc", *arguments, cwd=".", text=True)
 
 
-@pytest.fixture
-def loopback(monkeypatch):
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
-
-
 def test_two_ranks_train_as_one_does_and_save_on_sigterm(run, recipe, column, loopback):
     options = ["--update-tokens", 600, "--batch-tokens", 200, "--set", "train.choose_by=chrf"]
     arguments = ["train", recipe, *LONG_RUN, *options, "--workdir"]
