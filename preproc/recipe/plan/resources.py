@@ -1,10 +1,10 @@
 """Planning the files that a step learns or copies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from preproc.errors import PreprocError
 from preproc.files.atomic import atomic_write
@@ -14,6 +14,13 @@ from preproc.recipe.plan.mixture.balance import balanced
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interface import Step
+
+
+class _LearningTexts(NamedTuple):
+    languages: Sequence[str] = ()
+    paths: Sequence[Path] = ()
+    # Each one's language, if the temperature is to balance those.
+    to_balance: Mapping[Path, str] = {}
 
 
 def plan_resources(
@@ -37,33 +44,36 @@ def plan_resources(
             shared = len(group) == len(plan.languages) and not resource.needs and not is_added
             owner = "-".join(group) if by_pair else group[0]
             name = ".".join([context.label, *[owner] * (not shared), resource.role])
-            own = _for_pair(plan, resource, group) if by_pair else resource
-            _plan_file(
-                plan,
-                step,
-                own,
-                languages=group,
-                name=name,
-                earlier=names[group[0]],
-                by_pair=by_pair,
-            )
+            texts = _pair_texts(plan, resource, group) if by_pair else _texts(plan, resource, group)
+            _plan_file(plan, step, resource, texts=texts, name=name, earlier=names[group[0]])
             for language in group:
                 names[language][resource.role] = name
     return names
 
 
-def _for_pair(plan: Plan, resource: Resource, pair: Sequence[str]) -> Resource:
-    splits = [it.name for it in plan.select(resource.learn_from) if {*pair} <= {*it.languages}]
+def _texts(plan: Plan, resource: Resource, languages: Sequence[str]) -> _LearningTexts:
+    splits = resource.learn_from
+    if splits and plan.is_multilingual and plan.temperature > 1 and len(languages) > 1:
+        by_language = plan.texts_by_language(splits, languages)
+        return _LearningTexts(languages, [*by_language], by_language)
+    find = plan.to_count if resource.counts_words else plan.texts
+    return _LearningTexts(languages, find(splits, languages) if splits else ())
+
+
+def _pair_texts(plan: Plan, resource: Resource, pair: Sequence[str]) -> _LearningTexts:
+    splits = [it for it in plan.select(resource.learn_from) if {*pair} <= {*it.languages}]
     if resource.learn_from and not splits:
         raise PreprocError(f"{' and '.join(resource.learn_from)} has no text in {'-'.join(pair)}")
-    return replace(resource, learn_from=splits)
+    for split in splits:
+        plan.write(split)
+    return _LearningTexts(pair, [split.files[language] for language in pair for split in splits])
 
 
 def plan_inherited_files(plan: Plan, step: InheritedStep, folder: Path) -> None:
     """Copy the files that a fine-tuned model has in this folder."""
     for name, content in step.files.items():
         copy = Resource.copied(name, folder / name, content)
-        _plan_file(plan, step.step, copy, languages=(), name=name, earlier={})
+        _plan_file(plan, step.step, copy, texts=_LearningTexts(), name=name, earlier={})
 
 
 def _plan_file(
@@ -71,42 +81,27 @@ def _plan_file(
     step: Step,
     resource: Resource,
     *,
-    languages: Sequence[str],
+    texts: _LearningTexts,
     name: str,
     earlier: dict[str, str],
-    by_pair: bool = False,
 ) -> None:
-    texts: Sequence[Path] = ()
-    is_balanced = (
-        plan.temperature > 1 and len(languages) > 1 and plan.is_multilingual and not by_pair
-    )
-    if resource.learn_from and by_pair:
-        splits = plan.select(resource.learn_from)
-        for split in splits:
-            plan.write(split)
-        texts = [split.files[language] for language in languages for split in splits]
-    elif resource.learn_from and is_balanced:
-        texts = [*(by_language := plan.texts_by_language(resource.learn_from, languages))]
-    elif resource.learn_from:
-        texts = (plan.to_count if resource.counts_words else plan.texts)(
-            resource.learn_from, languages
-        )
+    languages, paths, to_balance = texts
     needed = {role: plan.learned(earlier[role]) for role in resource.needs}
     key = (step.kind, step.own_settings()) if resource.cache_key is None else resource.cache_key
-    if is_balanced := is_balanced and bool(texts):
-        key = key, plan.temperature, [*by_language.values()]
+    if to_balance:
+        key = key, plan.temperature, [*to_balance.values()]
     sources = ", ".join(path.name for path in resource.sources)
-    title, shown = (f"learn {name}", languages) if texts else (f"copy {sources}", ())
-    inputs, output = [*needed.values(), *resource.sources, *texts], plan.learned(name)
+    title, shown = (f"learn {name}", languages) if paths else (f"copy {sources}", ())
+    inputs, output = [*needed.values(), *resource.sources, *paths], plan.learned(name)
     if resource.original is not None:
         plan.originals[output] = resource.original
 
     @plan.task(title, None, shown, inputs=inputs, outputs=[output], key=step.revised(key))
     def make(context: TaskContext) -> TaskResult:
         files = {role: path.read_bytes() for role, path in needed.items()}
-        with balanced(plan, by_language, context) if is_balanced else nullcontext(texts) as paths:
-            counts = partial(context.word_counts, paths)
-            content = resource.make(LearningInput(paths, context.options, counts, files))
+        with balanced(plan, to_balance, context) if to_balance else nullcontext(paths) as own:
+            counts = partial(context.word_counts, own)
+            content = resource.make(LearningInput(own, context.options, counts, files))
         with atomic_write(output) as file:  # as it is, even if its name ends in .gz
             file.write(content)
         return TaskResult()

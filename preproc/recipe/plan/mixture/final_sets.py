@@ -11,7 +11,7 @@ from preproc.engine.jobs import FileJob, run_jobs
 from preproc.errors import PreprocError
 from preproc.files.confined import own_folder
 from preproc.files.paths import NamedPath
-from preproc.recipe.plan.graph import SCRATCH, Extent, Plan
+from preproc.recipe.plan.graph import SCRATCH, Plan
 from preproc.recipe.plan.mixture.sizes import KEPT, parts_of
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
@@ -37,26 +37,26 @@ def plan_final_sets(
     plan: Plan, counters: Mapping[str, Task], sizes: Mapping[str, Task]
 ) -> list[FinalSet]:
     """`sizes` is empty unless the recipe is a mixture."""
-    sets, is_mixed, train = [], plan.output.mixed, plan.select(["train"])
-    is_weighted = any(it.weight != 1 for split in train for it in split.provenance.corpora)
-    if not is_mixed and (is_weighted or (plan.temperature > 1 and len(plan.directions) > 1)):
+    sets, train, has_several = [], plan.select(["train"]), len(plan.directions) > 1
+    splits = [
+        split for split in plan.splits.values() if not (plan.output.mixed and split.base == "train")
+    ]
+    weights = {corpus.weight for split in train for corpus in split.provenance.corpora}
+    if plan.output.mixed:
+        sets.append(_Joiner(plan, train, plan.directions, sizes, is_drawn=True).plan_set("train"))
+    elif weights != {1} or (plan.temperature > 1 and has_several):
         messages.warn("final/ has each training line once; output.mixed = true applies the weights")
-    if is_mixed:
-        sets.append(_plan_set(plan, "train", train, plan.directions, sizes, is_drawn=True))
-    if is_mixed and len(plan.directions) > 1:  # a toolkit validates on one pair of files
-        for name in dict.fromkeys(
-            it.base for it in plan.splits.values() if kind_of(it.name) == "valid"
-        ):
-            own = [it for it in plan.splits.values() if it.base == name]
-            sets.append(_plan_set(plan, name, own, plan.directions, sizes))
-    for split in (it for it in plan.splits.values() if not (is_mixed and it.base == "train")):
+    if plan.output.mixed and has_several:  # a toolkit validates on one pair of files
+        valid = [split for split in splits if kind_of(split.name) == "valid"]
+        for name in dict.fromkeys(split.base for split in valid):
+            own = [split for split in valid if split.base == name]
+            sets.append(_Joiner(plan, own, plan.directions, sizes).plan_set(name))
+    for split in splits:
         corpora = split.provenance.present
         if split.texts or any(corpus.tag for corpus in corpora):
-            for each in (
-                it for it in plan.directions if any(it in own.directions for own in corpora)
-            ):
-                name = f"{split.base}.{each}" if len(plan.directions) > 1 else split.base
-                sets.append(_plan_set(plan, name, [split], [each], sizes))
+            for direction in dict.fromkeys(it for corpus in corpora for it in corpus.directions):
+                name = f"{split.base}.{direction}" if has_several else split.base
+                sets.append(_Joiner(plan, [split], [direction], sizes).plan_set(name))
         else:
             files = {name: split.files[name] for name in (*split.binarized, *split.columns)}
             sides = {language: language for language in split.languages}
@@ -64,85 +64,91 @@ def plan_final_sets(
     return sets
 
 
-def _plan_set(
-    plan: Plan,
-    name: str,
-    splits: Sequence[Split],
-    directions: Sequence[Direction],
-    sizes: Mapping[str, Task],
-    *,
-    is_drawn: bool = False,
-) -> FinalSet:
-    """With `is_drawn` it is one epoch, shuffled. Else it has each line once, in order."""
+@dataclass(frozen=True)
+class _Joiner:
+    """Makes one text of these splits' corpora in these directions, with their tags."""
 
-    def sides_of(direction: Direction) -> list[str]:
-        return [*filter(None, direction)] if plan.is_multilingual else splits[0].binarized
+    plan: Plan
+    splits: Sequence[Split]
+    directions: Sequence[Direction]
+    sizes: Mapping[str, Task]
+    # Whether it is one epoch, shuffled. Else it has each line once, in order.
+    is_drawn: bool = False
 
-    first = sides_of(directions[0])
-    own = [*ROLES] if len(directions) > 1 else first
-    columns = (*dict.fromkeys(column for split in splits for column in split.columns),)
-    if taken := {*own} & {*columns}:
-        raise PreprocError(
-            f"a mixed text has a side called {min(taken)}; rename that further column"
+    def plan_set(self, name: str) -> FinalSet:
+        plan, splits = self.plan, self.splits
+        corpora = [corpus for split in splits for corpus in split.provenance.corpora]
+        served = (it for corpus in corpora for it in corpus.directions if it in self.directions)
+        first = self._sides(next(served))
+        sides = [*ROLES] if len(self.directions) > 1 else first
+        if taken := {*sides} & {*self._columns}:
+            problem = f"a mixed text has a side called {min(taken)}; rename that further column"
+            raise PreprocError(problem)
+        files = {each: plan.part(name, "final", each) for each in (*sides, *self._columns)}
+        # Only final/ needs them, and has its own copies.
+        plan.droppable.update(files.values())
+        sources = [corpus for split in splits for corpus in split.own_corpora]
+        for path, like in zip(files.values(), (*first, *self._columns), strict=True):
+            extent = next(plan.extents[it.files[like]] for it in splits if like in it.files)
+            plan.extents[path] = extent._replace(corpora=sources)
+        inputs = [path for split in splits for path in split.files.values()]
+        inputs += [self.sizes[split.name].outputs[0] for split in splits if self.sizes]
+        weights = [plan.temperature, *(corpus.weight for corpus in corpora)] * self.is_drawn
+        key = (
+            [(it.directions, it.tag) for it in corpora],
+            self.directions,
+            plan.target_tags,
+            weights,
         )
-    # Only final/ needs them, and has its own copies.
-    files = {each: plan.part(name, "final", each) for each in (*own, *columns)}
-    plan.droppable.update(files.values())
-    corpora = [corpus for split in splits for corpus in split.own_corpora]
-    for each, like in zip(files, (*first, *columns), strict=True):
-        growth = next(
-            plan.extents[it.files[like]] for it in plan.splits.values() if like in it.files
-        )
-        plan.extents[files[each]] = Extent(corpora, [like], growth.per_byte, growth.per_line)
-    counters = [sizes[split.name] for split in splits if sizes]
-    inputs = [path for split in splits for path in split.files.values()]
-    keys = [
-        (it.short_name, it.directions, it.tag, it.weight if is_drawn else 1)
-        for split in splits
-        for it in split.provenance.corpora
-    ]
-    key = keys, directions, plan.target_tags, is_drawn and plan.temperature, [*files]
 
-    @plan.task(
-        "mix" if is_drawn else "add tags",
-        name,
-        inputs=[*inputs, *(task.outputs[0] for task in counters)],
-        outputs=files.values(),
-        key=key,
-    )
-    def write(context: TaskContext) -> TaskResult:
-        parts: list[tuple[Split, MixturePart]] = [
-            (split, part)
-            for split in splits
-            for part in parts_of(
-                split,
-                context.results[sizes[split.name]].histograms[KEPT]
-                if sizes
-                else split.provenance.sizes(context),
+        @plan.task(
+            "mix" if self.is_drawn else "add tags",
+            name,
+            inputs=inputs,
+            outputs=files.values(),
+            key=(key, [*files]),
+        )
+        def write(context: TaskContext) -> TaskResult:
+            ranges, outputs = self._ranges(context), [*map(NamedPath.absolute, files.values())]
+            scratch = own_folder(plan.part(SCRATCH)).absolute() if self.is_drawn else None
+            mixing = MixingJob(ranges, outputs, context.options.reading, scratch)
+            run_jobs("mix", [FileJob.reading(inputs, mixing.write)], context.options)
+            return TaskResult(sum(len(it.lines) for it in ranges), sum(it.draws for it in ranges))
+
+        languages = {
+            side: it for side, it in zip(sides, first, strict=True) if it in plan.languages
+        }
+        return FinalSet(name, languages, self._columns, files, write)
+
+    @property
+    def _columns(self) -> tuple[str, ...]:
+        return (*dict.fromkeys(column for split in self.splits for column in split.columns),)
+
+    def _sides(self, direction: Direction) -> list[str]:
+        return [*filter(None, direction)] if self.plan.is_multilingual else self.splits[0].binarized
+
+    def _ranges(self, context: TaskContext) -> list[MixedRange]:
+        parts: list[tuple[Split, MixturePart]] = []
+        for split in self.splits:
+            task = self.sizes.get(split.name)
+            sizes = (
+                context.results[task].histograms[KEPT] if task else split.provenance.sizes(context)
             )
-            if part.direction in directions
-        ]
-        lines = [part.lines for _, part in parts]
-        draws = draws_of([part for _, part in parts], plan.temperature) if is_drawn else lines
-        ranges = [
+            parts += [
+                (split, it) for it in parts_of(split, sizes) if it.direction in self.directions
+            ]
+        draws = [part.lines for _, part in parts]
+        if self.is_drawn:
+            draws = draws_of([part for _, part in parts], self.plan.temperature)
+        return [
             MixedRange(
                 files=tuple(
                     NamedPath.absolute(split.files[each]) if each in split.files else None
-                    for each in (*sides_of(part.direction), *columns)
+                    for each in (*self._sides(part.direction), *self._columns)
                 ),
                 lines=range(part.start, part.start + part.lines),
                 draws=count,
-                tags=(*filter(None, (plan.target_tags.get(part.direction.target), part.tag)),),
+                tags=(*filter(None, (self.plan.target_tags.get(part.direction.target), part.tag)),),
             )
             for (split, part), count in zip(parts, draws, strict=True)
         ]
-        scratch = own_folder(plan.part(SCRATCH)).absolute() if is_drawn else None
-        outputs = [*map(NamedPath.absolute, files.values())]
-        job = MixingJob(ranges, outputs, context.options.reading, scratch)
-        run_jobs(
-            "mix", [FileJob.reading([*map(NamedPath.absolute, inputs)], job.write)], context.options
-        )
-        return TaskResult(sum(lines), sum(draws))
-
-    languages = (it for it in zip(own, first, strict=True) if it[1] in plan.languages)
-    return FinalSet(name, dict(languages), columns, files, write)

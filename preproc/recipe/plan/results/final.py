@@ -91,7 +91,9 @@ def _plan_toolkits(plan: Plan, recipe: Recipe, sets: Sequence[FinalSet]) -> None
     # They take one pair of files, which several directions make only when they are mixed.
     train = next((each for each in sets if each.name == "train"), None)
     if train and len(train.sides) > 1:
-        names = (it.name for it in sets if kind_of(it.name) == "valid" and it.sides == train.sides)
+        names = (
+            it.name for it in sets if kind_of(it.name) == "valid" and [*it.sides] == [*train.sides]
+        )
         files = toolkits.ToolkitFiles(train.sides, min(names, default=None))
         _plan_fixed(plan, "marian.yml", toolkits.marian_configuration(recipe, files))
         _plan_fixed(plan, "eole.yaml", toolkits.eole_configuration(recipe, files))
