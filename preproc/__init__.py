@@ -20,8 +20,8 @@ if TYPE_CHECKING:
         train,
     )
     from preproc.errors import PreprocError
-    from preproc.nmt.inference.generator import Generator
-    from preproc.nmt.inference.translator import Translator
+    from preproc.nmt.generator import Generator
+    from preproc.nmt.translator import Translator
     from preproc.steps.plugins.decorators import pair_filter, step
 
 __version__ = "0.2.0"
@@ -42,9 +42,9 @@ __all__ = [
 
 # The others are in `api`.
 _MODULES = {
-    "Generator": "nmt.inference.generator",
+    "Generator": "nmt.generator",
     "PreprocError": "errors",
-    "Translator": "nmt.inference.translator",
+    "Translator": "nmt.translator",
     "pair_filter": "steps.plugins.decorators",
     "step": "steps.plugins.decorators",
 }

@@ -17,9 +17,9 @@ from preproc.nmt.search.requests import DEFAULT_BEAM, Search
 
 if TYPE_CHECKING:
     from preproc.dataset.mixture import Direction
-    from preproc.nmt.inference.eval_set import EvalSet
-    from preproc.nmt.inference.evaluation import Evaluation
-    from preproc.nmt.inference.text_metrics import TextMetrics
+    from preproc.nmt.evaluation.eval_set import EvalSet
+    from preproc.nmt.evaluation.scoring import Evaluation
+    from preproc.nmt.evaluation.text_metrics import TextMetrics
     from preproc.nmt.store.model_folder import ModelFolder
 
     Results = dict[Direction, Evaluation]
@@ -41,6 +41,9 @@ System = tuple[str, int | None]
     "--tokenizer",
     metavar="NAME",
     help="sacreBLEU's: 13a, intl, zh, char, ja-mecab, flores200...  [default: by the script]",
+)
+@click.option(
+    "--gold-spans", is_flag=True, help="Give SynST the references' spans, for an upper bound."
 )
 @click.option(
     "--checkpoint",
@@ -106,7 +109,7 @@ def _presented(
     systems: Sequence[System], results: "list[Results]", metrics: "Metrics", *, by_direction: bool
 ) -> tuple[object, str]:
     """For --json, and as text."""
-    from preproc.nmt.inference import comparison
+    from preproc.nmt.evaluation import comparison
 
     if len(systems) == 1:
         if len(rows := comparison.by_direction(results[0])) > 1 or by_direction:
@@ -150,36 +153,45 @@ def _score(
     *,
     saves: bool,
     tokenizer: str | None,
+    gold_spans: bool,
     **options: Any,
 ) -> "tuple[ModelFolder, list[Results], Metrics]":
     """Also returns the first model. One model's weights are held at a time.
 
     What can be refused is, before any text is translated.
     """
-    from preproc.nmt.inference import evaluation
-    from preproc.nmt.inference.comparison import check_comparable
+    from preproc.nmt.evaluation import scoring
+    from preproc.nmt.evaluation.comparison import check_comparable
     from preproc.nmt.store.model_folder import ModelFolder
 
     folders = [ModelFolder.open(path, trust_code=options["trust_code"]) for path, _ in systems]
     for folder, (_, step) in zip(folders, systems, strict=True):
         folder.target.preprocessing.check_trusted()
         folder.check_has_weights(step)
-    if saves and folders[0].source is None:
+    if saves and not folders[0].translates:
         raise PreprocError("a language model is only scored, so --save has nothing to keep")
-    texts = eval_set.read(folders[0], only_one=saves)
+    texts = eval_set.read(folders[0], only_one=saves, others=folders[1:])
     check_comparable(folders, texts)
     metrics = {
-        direction: evaluation.metrics_for(
+        direction: scoring.metrics_for(
             [it.towards(direction, None) for it in folders], corpora, search, tokenizer
         )
         for direction, corpora in texts.items()
     }
+    for corpora in texts.values() if gold_spans else ():
+        scoring.check_gold_spans(folders, corpora, search)
     results = []
     for path, step in systems:
         with shared.using_model(path, checkpoint=step, **options) as predictor:
             results.append(
                 {
-                    it: evaluation.score(predictor.towards(it, None), corpora, search, metrics[it])
+                    it: scoring.score(
+                        predictor.towards(it, None),
+                        corpora,
+                        search,
+                        metrics[it],
+                        gold_spans=gold_spans,
+                    )
                     for it, corpora in texts.items()
                 }
             )

@@ -20,7 +20,7 @@ from preproc.errors import PreprocError
 from preproc.nmt.search.requests import MAX_HYPOTHESES, Search
 
 if TYPE_CHECKING:
-    from preproc.nmt.inference.eval_set import EvalSet
+    from preproc.nmt.evaluation.eval_set import EvalSet
     from preproc.nmt.inference.predictor import Predictor
 
 COUNT = Count(1)
@@ -123,7 +123,7 @@ eval_set_options = stacked(
 
 def take_eval_set(given: dict[str, Any]) -> "EvalSet":
     """Pop the values of `eval_set_options` from `given`."""
-    from preproc.nmt.inference.eval_set import EvalSet
+    from preproc.nmt.evaluation.eval_set import EvalSet
 
     keys = "split", "workdir", "source", "references", "reading", *STEERING_KEYS
     with usage_errors():

@@ -55,7 +55,9 @@ decoding_options = stacked(
     option_with_default(
         "--seed", type=Count(0, 2**SEED_BITS - 1), default=Search.seed, help="For sampling."
     ),
-    click.option("-v", "--verbose", is_flag=True, help="Show subwords and scores on stderr."),
+    click.option(
+        "-v", "--verbose", is_flag=True, help="Show subwords, spans and scores on stderr."
+    ),
     click.option("--timed", is_flag=True, help="Report the speed on stderr."),
     compose_option,
     shared.checkpoint_option,
@@ -96,7 +98,7 @@ def translate(**given: Any) -> None:
 
     way = [*map(given.pop, shared.STEERING_KEYS)]
     with shared.using_model(**given) as predictor:
-        predictor.source_side()
+        predictor.folder.check_translates()
         translate_lines(predictor.steered(*way), search, options)
 
 

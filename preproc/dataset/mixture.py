@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from preproc.corpus.settings import Temperature, Weight
+from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import PreprocError
 from preproc.files.versioned import FileName
 from preproc.settings import Count
@@ -23,7 +24,12 @@ class Direction(NamedTuple):
     target: FileName
 
     def __str__(self) -> str:
-        return "-".join(filter(None, self))
+        return "-".join(self.streams.values())
+
+    @property
+    def streams(self) -> dict[str, str]:
+        """The languages, by what they are to a model."""
+        return {stream: name for stream, name in zip((SOURCE, TARGET), self, strict=True) if name}
 
 
 class MixturePart(msgspec.Struct, frozen=True, kw_only=True):

@@ -20,8 +20,7 @@ from preproc.errors import PreprocError
 from preproc.limits import MAX_COUNT
 from preproc.messages import note
 from preproc.nmt.data.batches import Integers, cut
-from preproc.nmt.models.linear import memory_is_limited
-from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.modules.linear import memory_is_limited
 from preproc.nmt.settings import ModelSettings
 
 T = TypeVar("T")
@@ -95,17 +94,6 @@ def require_room(floats: int, device: torch.device) -> None:
     """Fail as an accelerator would, where Linux would grant the memory and then kill."""
     if device.type == "cpu" and 4 * floats > machine_memory():
         raise MemoryError
-
-
-def require_batch_room(
-    model: Transformer, sizes: Integers, *, all_layers: bool = False, attention: bool = False
-) -> None:
-    """For a pass that holds the states of one layer or of all, and perhaps attention weights."""
-    settings, length = model.settings, int(sizes.max())
-    layers = settings.decoder_layers + settings.encoder_layers * (model.encoder is not None)
-    token = 16 * settings.width + settings.feed_forward + 3 * settings.heads * length * attention
-    states = len(sizes) * length * token * (layers if all_layers else 1)
-    require_room(states + length**2, model.device)
 
 
 def check_cap(size: int | None, device: torch.device) -> None:

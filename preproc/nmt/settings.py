@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from preproc.dataset.streams import SPANS
 from preproc.settings import Amount, Count, Positive
 from preproc.text.sentencepiece.options import MAX_ALPHA
 
@@ -24,9 +25,12 @@ VERSION_2_DEFAULTS = {"precision": "auto", "whole_batches": True}
 class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """The defaults are the shape of Transformer-Tiny."""
 
+    architecture: Literal["transformer", "synst"] = "transformer"
     # A language model has no encoder, and ignores this.
     encoder_layers: Depth = 4
     decoder_layers: Depth = 4
+    # Only SynST has a span decoder.
+    span_layers: Depth = 1
     width: Width = 128
     feed_forward: Annotated[int, msgspec.Meta(ge=1, le=2**20)] = 256
     heads: Width = 4
@@ -42,14 +46,20 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_
                 f"width ({self.width}) must be even and a multiple of heads ({self.heads})"
             )
 
+    @property
+    def annotations(self) -> tuple[str, ...]:
+        """The streams beside the target that a recipe must prepare for the architecture."""
+        return (SPANS,) if self.architecture == "synst" else ()
+
     def layer_parameters(self, *, with_encoder: bool) -> int:
         """The model's size without its embeddings, known before any memory is spent on it."""
         width, norm = self.width, 2 * self.width
         attention = 4 * width * (width + 1) + norm
         layer = attention + (2 * width + 1) * self.feed_forward + width + norm
         last_norm = norm if self.norm == "pre" else 0
-        decoder = self.decoder_layers * (layer + attention * with_encoder) + last_norm
-        return decoder + (self.encoder_layers * layer + last_norm) * with_encoder
+        depths = self.decoder_layers, *(self.span_layers for _ in self.annotations)
+        decoders = sum(depth * (layer + attention * with_encoder) + last_norm for depth in depths)
+        return decoders + (self.encoder_layers * layer + last_norm) * with_encoder
 
 
 class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

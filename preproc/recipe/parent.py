@@ -10,6 +10,7 @@ import msgspec
 from preproc.corpus.settings import ANY
 from preproc.dataset.layout import dictionary_path, read_stored_dictionary
 from preproc.dataset.mixture import Direction
+from preproc.dataset.streams import TRAINED_AS, annotation_name
 from preproc.errors import PreprocError
 from preproc.nmt.settings import NOT_SHAPE
 from preproc.nmt.store import WEIGHTS
@@ -36,6 +37,12 @@ class Parent:
         self.dictionaries = {
             name: read_stored_dictionary(dictionary_path(folder, name))
             for name in description.languages
+        }
+        # Those of the streams beside the target, and of the streams that training reads for them.
+        self.annotations = {
+            each: read_stored_dictionary(dictionary_path(folder, name))
+            for stream, name in description.annotations.items()
+            for each in (name, annotation_name(description.target, TRAINED_AS[stream]))
         }
 
     @classmethod

@@ -15,6 +15,7 @@ from preproc.corpus.settings import (
     corpora_of,
 )
 from preproc.dataset.mixture import Direction
+from preproc.dataset.streams import annotation_name, holds_labels
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.recipe.directions import expanded
 from preproc.recipe.inheritance import Inheritance
@@ -103,6 +104,21 @@ class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_onl
             raise ValueError(f"train.{key}: a language model has no BLEU or chrF")
         if len(self.languages) == 1 and "encoder" in self.train.freeze:
             raise ValueError("train.freeze: a language model has no encoder")
+        if self.target and holds_labels(self.target) and "chrf" in self.train.translation_metrics:
+            raise ValueError(f"train: {self.target} is labels, which have no chrF; use bleu")
+        for stream in self.model.annotations:
+            self._check_annotated(stream)
+
+    def _check_annotated(self, stream: str) -> None:
+        setting = f'model.architecture = "{self.model.architecture}"'
+        if self.target and holds_labels(self.target):
+            raise ValueError(f"{setting} writes words, and finds its {stream}; take `target` out")
+        if directions_of(self) != (self.languages,):
+            raise ValueError(f"{setting} needs two languages, the source first, and one direction")
+        for key in self.train.sampling_rates:
+            raise ValueError(
+                f"train.{key} cannot go with {setting}, since {stream} count subwords; set it to 0"
+            )
 
 
 class Recipe(RecipeKeys, frozen=True, kw_only=True):
@@ -125,6 +141,11 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
     def predicted(self) -> str:
         """The language or stream that the first direction writes."""
         return self.trained[0].target
+
+    @property
+    def annotations(self) -> list[str]:
+        """The names of the streams that the model reads beside its target."""
+        return [annotation_name(self.predicted, it) for it in self.model.annotations]
 
     @property
     def model_directions(self) -> tuple[Direction, ...]:

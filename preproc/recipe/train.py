@@ -91,7 +91,8 @@ def _open_data(recipe: Recipe, folder: Path, *, is_own: bool) -> tuple[MixedBin,
     mixture = prepared.mixture if prepared else None
     if mixture and not is_own:
         mixture = mixture.also_for(recipe.trained)
-    return MixedBin(folder, recipe.model_directions, mixture), prepared
+    annotations = recipe.model.annotations
+    return MixedBin(folder, recipe.model_directions, mixture, annotations=annotations), prepared
 
 
 @contextmanager
@@ -108,7 +109,7 @@ def _redrawing(
         yield None
         return
     if prepared is None or not (
-        "train" not in prepared.splits or {*data.languages} <= {prepared.source, prepared.target}
+        "train" not in prepared.splits or {*data.names} <= {prepared.source, prepared.target}
     ):
         raise PreprocError(f"train.{min(rates)} needs the text, which this --data-bin came without")
     encoder = DropoutEncoder(prepared, rates, recipe.train.seed)
@@ -119,7 +120,7 @@ def _redrawing(
     def redraw(epoch: int) -> Prefixes:
         prefixes = ranks.from_first(lambda: encoder.encode(epoch, folder, options))
         return {
-            direction: [own[name] for name in data.bins[direction].names]
+            direction: {stream: own[name] for stream, name in direction.streams.items()}
             for direction in data.bins
             if (own := prefixes.get(prepared.manifest.split_in("train", direction)))
         }

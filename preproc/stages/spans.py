@@ -31,6 +31,8 @@ class SpanStage(Stage[Counter[Span]]):
     native: bool = True
     # Whether the total counts the spans at every limit from 1 to `limit`.
     counting: bool = False
+    # Whether a line has the cuts at all those limits, end to end.
+    all_cuts: bool = False
 
     def load(self) -> Worker:
         segment = fuse(self.subwords, self.native) if self.subwords else None
@@ -48,10 +50,12 @@ class SpanStage(Stage[Counter[Span]]):
             word_size = _word_sizes(trees.values(), segment)
             for index, tree in trees.items():
                 measured = MeasuredTree(tree, word_size)
-                results[index] = " ".join(map(str, measured.cut(self.limit)))
+                is_costly = self.counting or self.all_cuts
+                if is_costly and measured.counting_steps(self.limit) > MAX_COUNTING_STEPS:
+                    raise LineError(index, TOO_LARGE_TO_COUNT)
+                cut = measured.all_cuts if self.all_cuts else measured.cut
+                results[index] = " ".join(map(str, cut(self.limit)))
                 if self.counting:
-                    if measured.counting_steps(self.limit) > MAX_COUNTING_STEPS:
-                        raise LineError(index, TOO_LARGE_TO_COUNT)
                     measured.count(self.limit, counts)
         return [join_lines(results)]
 

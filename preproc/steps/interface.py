@@ -294,6 +294,10 @@ class Annotator(Step, frozen=True):
         """The user's files that it reads."""
         return ()
 
+    def for_training(self) -> "Annotator | None":
+        """The step for a fuller stream, if a model that reads this one is trained on that."""
+        return None
+
     def annotate(
         self, context: StepContext, source: Path, outputs: Sequence[Path], options: RunOptions
     ) -> tuple[int, dict[str, int]]:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import msgspec
 
+from preproc.dataset.streams import ALL_SPANS, SPANS
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.files.output import write_output
@@ -17,7 +18,7 @@ from preproc.text.syntax.spans import format_vocabulary
 
 
 class Spans(Annotator, frozen=True, kw_only=True, tag="spans"):
-    stream = "spans"
+    stream = SPANS
     source = Parse
     binarized = True
 
@@ -27,11 +28,26 @@ class Spans(Annotator, frozen=True, kw_only=True, tag="spans"):
     def cache_key(self, context: StepContext) -> object:
         return self.span
 
+    def for_training(self) -> Annotator:
+        return AllSpans(span=self.span)
+
     def annotate(
         self, context: StepContext, source: Path, outputs: Sequence[Path], options: RunOptions
     ) -> tuple[int, dict[str, int]]:
-        stage = SpanStage(self.span, context.subwords, options.native, counting=len(outputs) > 1)
+        stage = SpanStage(
+            self.span,
+            context.subwords,
+            options.native,
+            counting=len(outputs) > 1,
+            all_cuts=self.stream == ALL_SPANS,
+        )
         lines, counts = run(stage, [source], outputs[:1], options)
         if stage.counting:
             write_output(outputs[1], format_vocabulary(counts).encode())
         return lines, {}
+
+
+class AllSpans(Spans, frozen=True, kw_only=True, tag="spans"):
+    """The cuts at every limit, of which SynST draws one each time that it sees a sentence."""
+
+    stream = ALL_SPANS

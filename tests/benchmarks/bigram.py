@@ -10,13 +10,15 @@ from itertools import pairwise
 from pathlib import Path
 
 from preproc.dataset.layout import read_dictionary
+from preproc.dataset.mixture import Direction
+from preproc.dataset.streams import TARGET
 from preproc.nmt.data.data_bin import DataBin
 from preproc.text.vocabulary.dictionary import EOS
 
 
 def bigrams(corpus):
     for row in range(len(corpus)):
-        yield from pairwise([EOS, *map(int, corpus.target[row])])
+        yield from pairwise([EOS, *map(int, corpus.streams[TARGET][row])])
 
 
 def kneser_ney(pairs, vocabulary):
@@ -39,7 +41,7 @@ def kneser_ney(pairs, vocabulary):
 
 
 def validation_perplexity(folder, language):
-    data = DataBin(Path(folder), None, language)
+    data = DataBin(Path(folder), Direction(None, language))
     vocabulary = len(read_dictionary(data.dictionary(language)))
     probability = kneser_ney(bigrams(data.require("train")), vocabulary)
     nlls = [-math.log(probability(*pair)) for pair in bigrams(data.require("valid"))]

@@ -13,7 +13,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from preproc.nmt.data.batches import Corpus, plan_epoch
+from preproc.dataset.streams import SOURCE, TARGET
+from preproc.nmt.data.batches import Corpus, pad, plan_epoch
 from preproc.nmt.devices import choose_device
 from preproc.nmt.memory import Splitter
 from preproc.nmt.models.transformer import Transformer
@@ -41,14 +42,14 @@ def random_corpus(count):
         own = (lengths * random.uniform(0.85, 1.15, count)).astype(int)
         return [[*random.integers(4, VOCABULARY, length), EOS] for length in own]
 
-    return Corpus.of(side(), side())
+    return Corpus.of({SOURCE: side(), TARGET: side()})
 
 
 def ours(precision, device, budget):
-    model = Transformer(SHAPE, VOCABULARY, VOCABULARY, joined=True).to(device)
+    model = Transformer(SHAPE, dict.fromkeys(Transformer.streams, range(VOCABULARY))).to(device)
     settings = TrainingSettings(precision=precision, diagnostics_every=0)
     accumulator, state = Accumulator(model, settings, Splitter(budget), Ranks()), TrainState()
-    updater = Updater(accumulator, Freezer(model, (), ()), Sinks())
+    updater = Updater(accumulator, Freezer(model, (), {}), Sinks())
 
     def run(update, upcoming):
         state.step = update.step
@@ -67,23 +68,26 @@ def plain(precision, device, budget):
 
     def run(update, _):
         for rows in update.batches:
-            batch = update.corpus.batch(rows, device)
-            future = model.generate_square_subsequent_mask(batch.target.size(1), device)
+            source, target = (
+                pad([own[row] for row in rows], device) for own in update.corpus.streams.values()
+            )
+            previous = nn.functional.pad(target[:, :-1], (1, 0), value=EOS)
+            future = model.generate_square_subsequent_mask(target.size(1), device)
             padding = dict.fromkeys(
-                ["src_key_padding_mask", "memory_key_padding_mask"], batch.source == PAD
+                ["src_key_padding_mask", "memory_key_padding_mask"], source == PAD
             )
             with cuda_kernels(precision):
                 with autocast(precision, device):
                     states = model(
-                        embed(batch.source),
-                        embed(batch.previous),
+                        embed(source),
+                        embed(previous),
                         tgt_mask=future,
                         tgt_is_causal=True,
                         **padding,
                     )
                     logits = (states @ embed.weight.T).flatten(0, 1)
                     loss = nn.functional.cross_entropy(
-                        logits, batch.target.flatten(), ignore_index=PAD, label_smoothing=0.1
+                        logits, target.flatten(), ignore_index=PAD, label_smoothing=0.1
                     )
                 scaler.scale(loss).backward()
         scaler.step(optimizer)
@@ -104,7 +108,7 @@ def tokens_a_second(run, updates, device):
             started = now()
         run(update, upcoming)
     rows = np.concatenate([rows for update in updates[WARM_UP:] for rows in update.batches])
-    return sum(len(updates[0].corpus.target[row]) for row in rows) / (now() - started)
+    return sum(len(updates[0].corpus.streams[TARGET][row]) for row in rows) / (now() - started)
 
 
 def main():

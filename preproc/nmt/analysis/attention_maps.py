@@ -4,38 +4,39 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from preproc.messages import warn
 from preproc.nmt.analysis.attention_statistics import Floats
 from preproc.nmt.data.batches import Corpus, Integers
-from preproc.nmt.memory import Splitter, require_batch_room
-from preproc.nmt.models.attention import Attention, CrossAttention, SelfAttention
-from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.memory import Splitter
+from preproc.nmt.models.interface import Model
+from preproc.nmt.modules.attention import Attention
 
 # For each kind of attention: (layers, heads, queries, keys).
 Maps = dict[str, Floats]
 
 
-def _blocks(stack: nn.Module | None, kind: type[Attention]) -> list[Attention]:
-    return [module for module in stack.modules() if isinstance(module, kind)] if stack else []
+def axes_of(model: Model, corpus: Corpus, row: int) -> dict[str, tuple[list[str], list[str]]]:
+    """For each kind of attention, the tokens of the queries and of the keys."""
+    axes = model.axes(corpus.sentence(row))
+    return {kind: (axes[it.queries], axes[it.keys]) for kind, it in model.attention.items()}
 
 
 @torch.no_grad()
-def _record(model: Transformer, corpus: Corpus, rows: Integers) -> dict[str, Floats]:
-    kinds = {
-        "encoder": _blocks(model.encoder, SelfAttention),
-        "decoder": _blocks(model.decoder, SelfAttention),
-        "cross": _blocks(model.decoder, CrossAttention),
+def _record(model: Model, corpus: Corpus, rows: Integers) -> dict[str, Floats]:
+    recorded: dict[str, list[Tensor]] = {kind: [] for kind in model.attention}
+    blocks: dict[Attention, str] = {
+        getattr(layer, where.block): kind
+        for kind, where in model.attention.items()
+        for layer in model.stack(where.stack).layers
     }
-    recorded: dict[str, list[Tensor]] = {kind: [] for kind, blocks in kinds.items() if blocks}
     try:
-        for kind, blocks in kinds.items():
-            for block in blocks:
-                block.recorded = recorded[kind]
-        corpus.batch(rows, model.device).predict(model)
+        for block, kind in blocks.items():
+            block.recorded = recorded[kind]
+        model(model.batch(corpus, rows))
     finally:
-        for block in _blocks(model, Attention):
+        for block in blocks:
             block.recorded = None
     return {
         kind: torch.stack(layers, 1).cpu().double().numpy() for kind, layers in recorded.items()
@@ -43,22 +44,22 @@ def _record(model: Transformer, corpus: Corpus, rows: Integers) -> dict[str, Flo
 
 
 def visit_maps(
-    model: Transformer, corpus: Corpus, splitter: Splitter, visit: Callable[[int, Maps], None]
+    model: Model, corpus: Corpus, splitter: Splitter, visit: Callable[[int, Maps], None]
 ) -> None:
     """Call `visit` once for each sentence, with its row in the corpus and its maps."""
     visited = set()
 
     def work(rows: Integers) -> None:
-        require_batch_room(model, corpus.sizes[rows], all_layers=True, attention=True)
+        model.require_batch_room(corpus.sizes[rows], all_layers=True, attention=True)
         padded = _record(model, corpus, rows)
         for place, row in enumerate(rows.tolist()):
             if row in visited:
                 continue
-            source = 0 if corpus.source is None else len(corpus.source[row])
-            target = len(corpus.target[row])
-            queries = {"encoder": source, "decoder": target, "cross": target}
-            keys = {"encoder": source, "decoder": target, "cross": source}
-            visit(row, {k: w[place, :, :, : queries[k], : keys[k]] for k, w in padded.items()})
+            maps = {
+                kind: padded[kind][place, :, :, : len(queries), : len(keys)]
+                for kind, (queries, keys) in axes_of(model, corpus, row).items()
+            }
+            visit(row, maps)
             visited.add(row)
 
     def leave_out(row: int) -> None:

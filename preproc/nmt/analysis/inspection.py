@@ -11,10 +11,9 @@ from preproc.errors import DamagedFile
 from preproc.messages import printable
 from preproc.nmt.store import WEIGHTS
 from preproc.nmt.store.checkpoints import Checkpoints
-from preproc.nmt.store.metrics import MetricsTable
+from preproc.nmt.store.metrics import MetricsTable, loss_columns
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.nmt.store.scores import NAMES
-from preproc.nmt.training.diagnostics import ATTENTION_BLOCKS
 from preproc.nmt.training.optimizer import decays
 
 FIGURES = {
@@ -46,9 +45,9 @@ def inspect_run(path: Path) -> str:
         [
             *_overview(folder),
             *_mixture(folder),
-            *_validations(path),
+            *_validations(folder),
             *_checkpoints(folder),
-            *_diagnostics(path),
+            *_diagnostics(folder),
             *_parameters(folder),
         ]
     )
@@ -62,7 +61,8 @@ def _overview(folder: ModelFolder) -> Iterator[str]:
     if (train := folder.description.train).init_from:
         frozen = f", with its {' and '.join(train.freeze)} frozen" if train.freeze else ""
         yield f"It is fine-tuned from {printable(train.init_from)}{frozen}."
-    columns = ["step", "epoch", "nll", "ppl", "lr", "tokens", "tokens_per_s", "oom", "skipped"]
+    columns = ["step", "epoch", "nll", "ppl", *loss_columns(folder.kind.losses), "lr"]
+    columns += "tokens", "tokens_per_s", "oom", "skipped"
     for row in MetricsTable(folder.path, "train").latest(*columns):
         yield _table("Last update", columns, [[row[column] for column in columns]])
 
@@ -80,9 +80,18 @@ def _mixture(folder: ModelFolder) -> Iterator[str]:
         yield _table(title, columns, [[row[it] or None for it in columns] for row in latest])
 
 
-def _validations(path: Path) -> Iterator[str]:
-    together, by_set = MetricsTable(path, "val"), MetricsTable(path, "scores")
-    columns = ["step", "epoch", "name", "nll", "ppl", "bleu", "chrf"]
+def _validations(folder: ModelFolder) -> Iterator[str]:
+    together, by_set = MetricsTable(folder.path, "val"), MetricsTable(folder.path, "scores")
+    columns = [
+        "step",
+        "epoch",
+        "name",
+        "nll",
+        "ppl",
+        *loss_columns(folder.kind.losses),
+        "bleu",
+        "chrf",
+    ]
     together.require("epoch", "nll", "ppl")
     by_set.require(*columns)
     # Earlier releases wrote val.csv alone.
@@ -114,7 +123,8 @@ def _checkpoints(folder: ModelFolder) -> Iterator[str]:
     yield _table("Checkpoints, for --checkpoint", ["step", "file", ""], rows)
 
 
-def _diagnostics(path: Path) -> Iterator[str]:
+def _diagnostics(folder: ModelFolder) -> Iterator[str]:
+    path = folder.path
     latest = MetricsTable(path, "diagnostics").latest(*FIGURES)
     if not latest:
         yield "No diagnostics were recorded; set train.diagnostics_every above 0."
@@ -123,7 +133,7 @@ def _diagnostics(path: Path) -> Iterator[str]:
     figures = [(label, row[column]) for column, label in FIGURES.items()]
     yield _table(f"Diagnostics at update {row['step']}", ["figure", "value"], figures)
     ends = ("first", "last", "first_to_last")
-    kinds = [kind for kind in ATTENTION_BLOCKS if all(f"{kind}_{end}" in row for end in ends)]
+    kinds = [kind for kind in folder.kind.attention if all(f"{kind}_{end}" in row for end in ends)]
     attention = [[kind, *(row[f"{kind}_{end}"] for end in ends)] for kind in kinds]
     yield _table("Gradient norm of the first and last attention layer", ["kind", *ends], attention)
     columns = ["name", "grad_norm", "mean_flow", "max_flow"]

@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
+from preproc.dataset.streams import SOURCE, SPANS, TARGET
 from preproc.errors import PreprocError
 from preproc.files.atomic import unwritable
 from preproc.files.confined import own_file, own_folder
 from preproc.files.output import write_output
-from preproc.messages import warn
+from preproc.messages import note, warn
 from preproc.nmt.analysis import heatmaps
-from preproc.nmt.analysis.attention_maps import Maps, visit_maps
+from preproc.nmt.analysis.attention_maps import Maps, axes_of, visit_maps
 from preproc.nmt.analysis.attention_statistics import (
     Moments,
     bin_sentences,
@@ -24,9 +25,11 @@ from preproc.nmt.analysis.attention_statistics import (
 )
 from preproc.nmt.analysis.drawing import save
 from preproc.nmt.data.batches import Corpus
-from preproc.nmt.inference.eval_set import EvalSet, EvalText
+from preproc.nmt.evaluation.eval_set import EvalSet, EvalText
+from preproc.nmt.evaluation.scoring import lack_of
 from preproc.nmt.inference.predictor import Predictor
 from preproc.nmt.memory import Splitter
+from preproc.nmt.models.interface import Model
 from preproc.nmt.search.requests import Search
 from preproc.progress import Progress
 from preproc.text.vocabulary.dictionary import EOS
@@ -65,20 +68,28 @@ def probe(
         raise unwritable(output, error) from None
     if text.more_references:
         warn("only the first --reference is probed; run once for each")
-    sources, references = predictor.encode(text)
-    passes = {"reference": (references, output)}
-    if text.sources is not None:
-        own = [[*best.ids, EOS] for best, *_ in predictor.search(text.sources, Search())]
-        passes["translation"] = (own, own_folder(output / "translation"))
+    given = text.encoded(predictor.folder)
+    passes = {"reference": (given, output)}
+    if problem := lack_of(predictor, [given]):
+        note(f"only the model's own translations are probed: {problem}")
+        passes.clear()
+    if predictor.folder.translates:
+        found = [best for best, *_ in predictor.search(text.sources, Search())]
+        own = {
+            SOURCE: given[SOURCE],
+            TARGET: [[*it.ids, EOS] for it in found],
+            SPANS: [[*(label for label, _ in it.spans), EOS] for it in found],
+        }
+        passes["translation"] = own, own_folder(output / "translation")
     # In double precision, the rounding that depends on the batch is too small to move an argmax.
     model = predictor.model
     model = model if model.device.type == "mps" else copy.deepcopy(model).double()
 
     moments = {}
-    for name, (targets, folder) in passes.items():
-        corpus = Corpus.of(sources, targets)
+    for name, (streams, folder) in passes.items():
+        corpus = Corpus.of(streams)
         with Progress(f"probe {name}", len(corpus), "line") as bar:
-            gathered = _PassStatistics(predictor, corpus, folder, options, bar)
+            gathered = _PassStatistics(model, corpus, folder, options, bar)
             visit_maps(model, corpus, Splitter(predictor.batch_tokens), gathered.add)
         gathered.write_bins()
         moments[name] = gathered.moments
@@ -87,11 +98,12 @@ def probe(
         name: {kind: _as_json(group) for kind, group in kinds.items()}
         for name, kinds in moments.items()
     }
-    header = {"version": FORMAT_VERSION, "sentences": len(references)}
+    header = {"version": FORMAT_VERSION, "sentences": len(text.references)}
     _write(output / "stats.json", json.dumps(header | stats, indent=1))
     groups = {f"{kind}, {name}": g for name, kinds in moments.items() for kind, g in kinds.items()}
     # The encoder never sees the target.
-    groups.pop("encoder, translation", None)
+    if "reference" in moments:
+        groups.pop("encoder, translation", None)
     if not heatmaps.summary_fits(groups):
         warn("the model has too many layers or heads for a legible summary.png; see stats.json")
     elif groups:
@@ -119,7 +131,7 @@ class _PassStatistics:
 
     def __init__(
         self,
-        predictor: Predictor,
+        model: Model,
         corpus: Corpus,
         folder: Path,
         options: ProbeOptions,
@@ -127,7 +139,7 @@ class _PassStatistics:
     ) -> None:
         self.moments: dict[str, dict[str, Moments]] = defaultdict(lambda: defaultdict(Moments))
         self._shares: dict[str, dict[int, Fraction]] = defaultdict(dict)
-        self._model_folder = predictor.folder
+        self._model = model
         self._corpus = corpus
         self._folder = folder
         self._options = options
@@ -156,30 +168,19 @@ class _PassStatistics:
                 lines.append(f"{number}\t{bounds}\t{len(members)}\t{' '.join(map(str, members))}")
             _write(self._folder / f"off-diagonal-{kind}.tsv", "\n".join(lines))
 
-    def _axes(self, row: int, kind: str) -> tuple[list[str], list[str]]:
-        """The tokens of the queries and of the keys."""
-        sides, corpus = self._model_folder, self._corpus
-        target = sides.target.subwords(corpus.target[row])
-        if sides.source is None or corpus.source is None or kind == "decoder":
-            # What the decoder reads: the closing </s> is its start symbol.
-            read = [target[-1], *target[:-1]]
-            return read, read
-        source = sides.source.subwords(corpus.source[row])
-        # A row of cross attention is named for the token that it predicts, as in an alignment.
-        return source if kind == "encoder" else target, source
-
     def _draw(self, row: int, maps: Maps) -> None:
+        axes = axes_of(self._model, self._corpus, row)
         for kind, weights in maps.items():
             if not heatmaps.fits(weights):
                 warn(f"line {row + 1} is too long for a legible heat map of {kind} attention")
                 continue
-            title = f"{kind.capitalize()} attention, line {row + 1}"
-            figure = heatmaps.heat_map(weights, *self._axes(row, kind), title)
+            title = f"{kind.replace('_', ' ').capitalize()} attention, line {row + 1}"
+            figure = heatmaps.heat_map(weights, *axes[kind], title)
             save(figure, own_file(self._folder / f"heatmap-{row + 1}-{kind}.png"))
 
     def _write_weights(self, row: int, maps: Maps) -> None:
         content: dict[str, object] = {"version": FORMAT_VERSION, "line": row + 1}
-        for kind, weights in maps.items():
-            queries, keys = self._axes(row, kind)
-            content[kind] = {"queries": queries, "keys": keys, "weights": weights.round(9).tolist()}
+        for kind, (queries, keys) in axes_of(self._model, self._corpus, row).items():
+            weights = maps[kind].round(9).tolist()
+            content[kind] = {"queries": queries, "keys": keys, "weights": weights}
         _write(self._folder / f"weights-{row + 1}.json", json.dumps(content, ensure_ascii=False))

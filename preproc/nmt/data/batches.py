@@ -1,7 +1,7 @@
 """Sentences as ids, cut into batches of similar length under a token budget."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, Protocol
@@ -11,13 +11,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from preproc.nmt.models.dropout import BatchNoise
-from preproc.nmt.models.transfer import upload
-from preproc.nmt.models.transformer import Transformer
-from preproc.text.vocabulary.dictionary import EOS, PAD
+from preproc.dataset.streams import SOURCE, TARGET
+from preproc.nmt.modules.dropout import StackNoise
+from preproc.text.vocabulary.dictionary import PAD
 
 Integers = NDArray[np.integer[Any]]
 Ids = Sequence[int] | Integers
+# The streams whose lengths count for a batch's size.
+MEASURED = SOURCE, TARGET
 
 
 class EncodedSentences(Protocol):
@@ -50,67 +51,57 @@ class SlicedSentences:
         return np.concatenate([self.tags, ids]) if self.tags else ids
 
 
-def _padded(sentences: Sequence[Ids]) -> Integers:
-    padded = np.full((len(sentences), max(map(len, sentences))), PAD, np.int64)
-    for row, sentence in zip(padded, sentences, strict=True):
+def padded(sentences: Sequence[Ids]) -> Integers:
+    matrix = np.full((len(sentences), max(map(len, sentences))), PAD, np.int64)
+    for row, sentence in zip(matrix, sentences, strict=True):
         row[: len(sentence)] = sentence
-    return padded
+    return matrix
 
 
 def pad(sentences: Sequence[Ids], device: torch.device) -> Tensor:
-    return torch.from_numpy(_padded(sentences)).to(device)
+    return torch.from_numpy(padded(sentences)).to(device)
 
 
 @dataclass(frozen=True)
 class Batch:
-    source: Tensor | None
-    target: Tensor
-    # The decoder's input: </s>, as in fairseq, and then the target but for its last place.
-    previous: Tensor
-    # The places in the flattened target that are no padding. To find them on a GPU is to wait.
-    real: Tensor
+    """Sentences on the device, as their model has laid them out."""
 
-    def predict(self, model: Transformer, noise: BatchNoise | None = None) -> tuple[Tensor, Tensor]:
-        """The decoder's states and the tokens that they should predict, without padding."""
-        states = model(self.source, self.previous, noise).flatten(0, 1)
-        return states.index_select(0, self.real), self.target.flatten()[self.real]
+    # The streams, padded on the right, and whatever the model has made of them.
+    streams: Mapping[str, Tensor]
+    # By the stream that a stack reads. It is empty outside training.
+    noise: Mapping[str, StackNoise]
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self.streams[name]
 
 
 @dataclass(frozen=True)
 class Corpus:
-    # A language model has no source.
-    source: EncodedSentences | None
-    target: EncodedSentences
+    streams: Mapping[str, EncodedSentences]
     # The length of each pair's longer side.
     sizes: Integers
 
     @classmethod
-    def of(cls, source: Sequence[Ids] | None, target: Sequence[Ids]) -> "Corpus":
-        sides = [[len(ids) for ids in side] for side in (source, target) if side is not None]
-        return cls(source, target, np.array(sides, np.int64).max(0))
+    def of(cls, streams: Mapping[str, Sequence[Ids]]) -> "Corpus":
+        sides = [[*map(len, own)] for name, own in streams.items() if name in MEASURED]
+        return cls(streams, np.array(sides, np.int64).max(0))
 
     @classmethod
     def joined(cls, parts: Sequence["Corpus"]) -> "Corpus":
         if len(parts) == 1:
             return parts[0]
         starts = [0, *accumulate(map(len, parts[:-1]))]
-        sources = [part.source for part in parts if part.source is not None]
-        return cls(
-            JoinedSentences(sources, starts) if sources else None,
-            JoinedSentences([part.target for part in parts], starts),
-            np.concatenate([part.sizes for part in parts]),
-        )
+        streams = {
+            name: JoinedSentences([part.streams[name] for part in parts], starts)
+            for name in parts[0].streams
+        }
+        return cls(streams, np.concatenate([part.sizes for part in parts]))
 
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def batch(self, rows: Integers, device: torch.device) -> Batch:
-        sides = [side for side in (self.source, self.target) if side is not None]
-        *source, target = (_padded([side[row] for row in rows.tolist()]) for side in sides)
-        previous = np.roll(target, 1, 1)
-        previous[:, 0] = EOS
-        tensors = upload([target, previous, np.flatnonzero(target != PAD), *source], device)
-        return Batch(tensors[3] if source else None, *tensors[:3])
+    def sentence(self, row: int) -> dict[str, Ids]:
+        return {name: own[row] for name, own in self.streams.items()}
 
 
 def cut(rows: Integers, sizes: Integers, budget: int) -> list[Integers]:

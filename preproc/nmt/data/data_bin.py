@@ -1,7 +1,7 @@
 """The sentences in a data-bin folder, ours or fairseq's."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -10,19 +10,21 @@ import numpy as np
 
 from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import data_prefix, dictionary_path, read_stored_dictionary
+from preproc.dataset.mixture import Direction
+from preproc.dataset.streams import SOURCE, TARGET, TRAINED_AS, annotation_name
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.confined import check_stored
 from preproc.files.fingerprint import digest_of_file
-from preproc.nmt.data.batches import Corpus
+from preproc.nmt.data.batches import MEASURED, Corpus
 from preproc.text.vocabulary.dictionary import EOS
 from preproc.workdir import MANIFEST, WorkFolder
 
 CHECKED_AT_A_TIME = 1 << 24
 
 
-def corpus_of(sides: list[IndexedDataset]) -> Corpus:
-    sizes = np.maximum(sides[0].sizes, sides[-1].sizes)
-    return Corpus(sides[0] if len(sides) > 1 else None, sides[-1], sizes)
+def corpus_of(streams: Mapping[str, IndexedDataset]) -> Corpus:
+    sizes = [own.sizes for name, own in streams.items() if name in MEASURED]
+    return Corpus(streams, np.maximum(sizes[0], sizes[-1]))
 
 
 def split_of(file_name: str) -> str:
@@ -37,22 +39,30 @@ def work_folder_at(folder: Path) -> WorkFolder | None:
 @dataclass(frozen=True)
 class DataBin:
     folder: Path
-    # A language model has no source.
-    source: str | None
-    target: str
+    direction: Direction
+    # The streams beside the target that are read too.
+    annotations: Sequence[str] = ()
+
+    @property
+    def languages(self) -> list[str]:
+        return [*self.direction.streams.values()]
+
+    @property
+    def names(self) -> dict[str, str]:
+        """Those of the dictionaries, by stream."""
+        own = {it: annotation_name(self.direction.target, it) for it in self.annotations}
+        return self.direction.streams | own
 
     def dictionary(self, name: str) -> Path:
         path, nameless = (Path(dictionary_path(self.folder, tag)) for tag in (name, None))
-        return nameless if self.source is None and nameless.exists() and not path.exists() else path
+        return (
+            nameless if self._is_monolingual and nameless.exists() and not path.exists() else path
+        )
 
-    @property
-    def names(self) -> list[str]:
-        return [self.target] if self.source is None else [self.source, self.target]
-
-    def prefixes(self, split: str) -> list[str]:
-        """The prefix of each side's files, or none if the split is absent."""
-        found = (each for each in self._namings(split) if Path(f"{each[-1]}.idx").exists())
-        return next(found, [])
+    def prefixes(self, split: str) -> dict[str, str]:
+        """The prefix of each stream's files, or none if the split is absent."""
+        found = (each for each in self._namings(split) if Path(f"{each[TARGET]}.idx").exists())
+        return next(found, {})
 
     def splits(self, kind: str) -> list[str]:
         """Those of `valid`, `valid1`, `valid2`... that have any file there, in their order."""
@@ -61,15 +71,21 @@ class DataBin:
         return [split for split in found if self._has_a_file(split)]
 
     def read(self, split: str) -> Corpus | None:
-        return corpus_of(sides) if (sides := self.read_sides(self.prefixes(split))) else None
+        return corpus_of(streams) if (streams := self.read_streams(self.prefixes(split))) else None
 
-    def read_sides(self, prefixes: Sequence[str]) -> list[IndexedDataset]:
+    def read_streams(self, prefixes: Mapping[str, str]) -> dict[str, IndexedDataset]:
         """None, if they have no lines."""
-        sides = [self.read_side(*pair) for pair in zip(prefixes, self.names, strict=False)]
-        if len({len(side) for side in sides}) > 1:
-            counts = (f"{p} has {len(side)} lines" for p, side in zip(prefixes, sides, strict=True))
+        for stream in self.annotations if prefixes else ():
+            if not Path(f"{prefixes[stream]}.idx").exists():
+                raise PreprocError(
+                    f"{prefixes[stream]}.idx is missing, and the model needs it; a recipe with "
+                    f"a {stream} step for {self.direction.target} makes it"
+                )
+        streams = {it: self.read_side(prefix, self.names[it]) for it, prefix in prefixes.items()}
+        if len({*map(len, streams.values())}) > 1:
+            counts = (f"{prefixes[it]} has {len(own)} lines" for it, own in streams.items())
             raise PreprocError(f"{', but '.join(counts)}; binarize aligned files")
-        return sides if sides and len(sides[0]) else []
+        return streams if streams and len(streams[TARGET]) else {}
 
     def require(self, split: str) -> Corpus:
         if (corpus := self.read(split)) is None:
@@ -78,38 +94,51 @@ class DataBin:
 
     def lacks(self, split: str) -> PreprocError:
         if prefixes := self.prefixes(split):
-            return PreprocError(f"{prefixes[-1]} has no lines; check the text that it was made of")
+            return PreprocError(
+                f"{prefixes[TARGET]} has no lines; check the text that it was made of"
+            )
         found = {re.sub(r"\.[^.]+\.idx$", "", path.name) for path in self.folder.glob("*.idx")}
         return PreprocError(
-            f"{self.folder} has no {split} data for {'-'.join(self.names)}"
+            f"{self.folder} has no {split} data for {self.direction}"
             + (f"; it has {', '.join(sorted(found))}" if found else "")
         )
 
     def files(self, split: str) -> list[Path]:
-        return [
-            Path(f"{prefix}.{end}") for prefix in self.prefixes(split) for end in ("bin", "idx")
-        ]
+        prefixes = self.prefixes(split).values()
+        return [Path(f"{prefix}.{end}") for prefix in prefixes for end in ("bin", "idx")]
 
     def digests(self, splits: Iterable[str]) -> dict[str, str]:
         """The digest of each dictionary and each file of the splits that is there, by name."""
-        paths = [*chain(*map(self.files, splits)), *map(self.dictionary, self.names)]
+        paths = [*chain(*map(self.files, splits)), *map(self.dictionary, self.names.values())]
         found = {path.name: digest_of_file(path) for path in paths if check_stored(path).exists()}
-        return {"direction": "-".join(self.names)} | found
+        return {"direction": str(self.direction)} | found
 
-    def _namings(self, split: str) -> list[list[str]]:
-        pairs: list[tuple[str | None, str | None, Sequence[str | None]]]
-        if self.source is None:
-            pairs = [(self.target, None, [self.target]), (None, None, [None])]
-        else:
-            # As in fairseq, one folder serves both directions.
-            pairs = [(self.source, self.target, self.names), (self.target, self.source, self.names)]
-        return [
-            [data_prefix(self.folder, split, first, second, side) for side in sides]
-            for first, second, sides in pairs
-        ]
+    @property
+    def _is_monolingual(self) -> bool:
+        return SOURCE not in self.direction.streams
+
+    def _namings(self, split: str) -> list[dict[str, str]]:
+        source, target = self.direction
+        if self._is_monolingual:
+            return [
+                {TARGET: data_prefix(self.folder, split, it, None, it)} for it in (target, None)
+            ]
+        # As in fairseq, one folder serves both directions.
+        return [self._named(split, source, target), self._named(split, target, source)]
+
+    def _named(self, split: str, first: str | None, second: str | None) -> dict[str, str]:
+        def prefix(name: str) -> str:
+            return data_prefix(self.folder, split, first, second, name)
+
+        prefixes = {stream: prefix(name) for stream, name in self.names.items()}
+        for stream in self.annotations if split.startswith("train") else ():
+            fuller = prefix(annotation_name(self.direction.target, TRAINED_AS[stream]))
+            if Path(f"{fuller}.idx").exists():
+                prefixes[stream] = fuller
+        return prefixes
 
     def _has_a_file(self, split: str) -> bool:
-        prefixes = chain(*self._namings(split))
+        prefixes = chain(*(each.values() for each in self._namings(split)))
         return any(
             Path(f"{prefix}.{end}").exists() for prefix in prefixes for end in ("bin", "idx")
         )

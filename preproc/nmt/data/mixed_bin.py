@@ -11,6 +11,7 @@ import numpy as np
 from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import read_stored_dictionary
 from preproc.dataset.mixture import Direction, Mixture, MixturePart
+from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.confined import check_stored
 from preproc.files.fingerprint import digest_of, digest_of_file
@@ -20,8 +21,8 @@ from preproc.text.vocabulary.dictionary import Dictionary
 from preproc.text.vocabulary.tags import target_tag, with_tags
 from preproc.workdir import MANIFEST
 
-# Where each direction's sides are, in place of data-bin's own files.
-Prefixes = Mapping[Direction, Sequence[str]]
+# Where each direction's streams are, in place of data-bin's own files.
+Prefixes = Mapping[Direction, Mapping[str, str]]
 
 
 class DataPart(NamedTuple):
@@ -34,13 +35,19 @@ class MixedBin:
     """Without a mixture, each split of each direction is one corpus."""
 
     def __init__(
-        self, folder: Path, directions: Sequence[Direction], mixture: Mixture | None = None
+        self,
+        folder: Path,
+        directions: Sequence[Direction],
+        mixture: Mixture | None = None,
+        *,
+        annotations: Sequence[str] = (),
     ) -> None:
         """`directions` are the model's. Those of a fine-tuned one need not all have data."""
         self.folder, self.mixture = folder, mixture
-        self.bins = {direction: DataBin(folder, *direction) for direction in directions}
+        self.bins = {it: DataBin(folder, it, annotations) for it in directions}
         self.first = self.bins[directions[0]]
-        self.languages = [*dict.fromkeys(name for it in self.bins.values() for name in it.names)]
+        # Those of the dictionaries.
+        self.names = [*dict.fromkeys(it for own in self.bins.values() for it in own.names.values())]
 
     @property
     def is_mixture(self) -> bool:
@@ -62,7 +69,7 @@ class MixedBin:
             return self.first.digests(splits)
         files = (path for split in splits for path in self.files(split))
         found = {path.name: digest_of_file(path) for path in files if check_stored(path).exists()}
-        for name in self.languages:
+        for name in self.names:
             digest = hashlib.sha256(self.dictionary_file(name)).hexdigest()
             found[self.first.dictionary(name).name] = digest
         parts = (part for split in splits for part in self._listed(split))
@@ -83,11 +90,11 @@ class MixedBin:
         """The dictionaries of a folder from elsewhere get the targets' tags, as in fairseq."""
         if len(self.bins) == 1:
             return {}
-        stored = {it: read_stored_dictionary(self.first.dictionary(it)) for it in self.languages}
-        source, target = (stored[name] for name in self.first.names)
+        stored = {it: read_stored_dictionary(self.first.dictionary(it)) for it in self.names}
+        source, target = (stored[name] for name in self.first.languages)
         for data in self.bins.values():
             for name, first, like in zip(
-                data.names, (source, target), self.first.names, strict=True
+                data.languages, (source, target), self.first.languages, strict=True
             ):
                 if stored[name].tokens != first.tokens:
                     raise PreprocError(
@@ -102,11 +109,11 @@ class MixedBin:
         """Those that have lines."""
         found = []
         for direction, data in self.bins.items():
-            prefixes = elsewhere.get(direction, ()) if elsewhere else data.prefixes(split)
-            if sides := data.read_sides(prefixes):
+            prefixes = elsewhere.get(direction, {}) if elsewhere else data.prefixes(split)
+            if streams := data.read_streams(prefixes):
                 found += [
-                    DataPart(split, part, self._corpus(part, sides))
-                    for part in self._parts(split, direction, len(sides[0]))
+                    DataPart(split, part, self._corpus(part, streams))
+                    for part in self._parts(split, direction, len(streams[TARGET]))
                     if part.lines
                 ]
         return found
@@ -128,23 +135,23 @@ class MixedBin:
                 raise DamagedFile(self.folder.parent / MANIFEST, problem)
             yield part
 
-    def _corpus(self, part: MixturePart, sides: list[IndexedDataset]) -> Corpus:
+    def _corpus(self, part: MixturePart, streams: dict[str, IndexedDataset]) -> Corpus:
         names = [target_tag(part.direction.target)] * (len(self.bins) > 1)
         names += filter(None, [part.tag])
-        if not names and part.lines == len(sides[0]):
-            return corpus_of(sides)
-        tags, rows = self._ids(names), slice(part.start, part.start + part.lines)
-        source = SlicedSentences(sides[0], part.start, tags) if len(sides) > 1 else None
-        sizes = np.maximum(sides[0].sizes[rows] + len(tags), sides[-1].sizes[rows])
-        return Corpus(source, SlicedSentences(sides[-1], part.start), sizes)
+        if not names and part.lines == len(streams[TARGET]):
+            return corpus_of(streams)
+        tags, rows = {SOURCE: self._ids(names)}, slice(part.start, part.start + part.lines)
+        sliced = {it: SlicedSentences(streams[it], part.start, tags.get(it, ())) for it in streams}
+        sizes = [streams[it].sizes[rows] + len(sliced[it].tags) for it in part.direction.streams]
+        return Corpus(sliced, np.maximum(sizes[0], sizes[-1]))
 
     def _ids(self, tags: Iterable[str]) -> list[int]:
         try:
             return [self._source_ids[tag] for tag in tags]
         except KeyError as error:
-            path = self.first.dictionary(self.first.names[0])
+            path = self.first.dictionary(self.first.languages[0])
             raise DamagedFile(path, f"it lacks {error}; `preproc run` makes it again") from None
 
     @cached_property
     def _source_ids(self) -> dict[str, int]:
-        return self.dictionary(self.first.names[0]).ids
+        return self.dictionary(self.first.languages[0]).ids

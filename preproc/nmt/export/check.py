@@ -8,13 +8,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import PreprocError
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.data.protected_tokens import ProtectedTokens
 from preproc.nmt.export.interface import NEVER, ExportedModel, ExportFormat
+from preproc.nmt.inference.decoder import Decoder
+from preproc.nmt.models.interface import TOKEN, Prediction
 from preproc.nmt.models.transformer import Transformer
-from preproc.nmt.search.decoder import ORDINARY_LENGTH, Decoder, translation_request
-from preproc.nmt.search.requests import Search
+from preproc.nmt.search.requests import ORDINARY_LENGTH, Search, translation_request
 from preproc.nmt.store.metrics import MetricsTable
 from preproc.text.vocabulary.dictionary import EOS, SPECIALS, UNK
 
@@ -57,7 +59,7 @@ def check_export(exported: ExportedModel, format: ExportFormat, folder: Path, mo
 
     theirs = np.concatenate(format.log_probabilities(folder, inputs, outputs))
     banned = target.never_written if format.bans_by_weights else []
-    ours = _log_probabilities(exported.model, Corpus.of(tagged, targets), banned)
+    ours = _log_probabilities(exported.model, Corpus.of({SOURCE: tagged, TARGET: targets}), banned)
     difference = float(np.abs(theirs - ours).mean())
     if not difference <= (INT8_TOLERANCE if exported.int8 else TOLERANCE):
         remedy = "; leave out --int8" if exported.int8 else ""
@@ -105,7 +107,7 @@ def _sentences(exported: ExportedModel, model: Path) -> list[list[int]]:
 
 @torch.no_grad()
 def _log_probabilities(model: Transformer, corpus: Corpus, banned: list[int]) -> np.ndarray:
-    states, tokens = corpus.batch(np.arange(len(corpus)), model.device).predict(model)
-    logits = states @ model.output_weight.T
+    prediction: Prediction = model(model.batch(corpus, np.arange(len(corpus))))[TOKEN]
+    logits = prediction.states @ prediction.weight.T
     logits[:, banned] = NEVER
-    return logits.log_softmax(1).gather(1, tokens[:, None]).flatten().numpy()
+    return logits.log_softmax(1).gather(1, prediction.wanted[:, None]).flatten().numpy()

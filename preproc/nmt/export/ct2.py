@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from preproc.errors import import_extra
 from preproc.nmt.export.interface import NEVER, POSITIONS, ExportedModel, ExportFormat
-from preproc.nmt.models.attention import Attention
-from preproc.nmt.models.transformer import Stack, sinusoids
+from preproc.nmt.modules.attention import Attention
+from preproc.nmt.modules.stack import Stack, sinusoids
 from preproc.text.vocabulary.dictionary import EOS, SPECIALS
 
 
@@ -27,7 +27,6 @@ class CTranslate2(ExportFormat):
 
     def write(self, exported: ExportedModel, folder: Path) -> None:
         model, settings = exported.model, exported.model.settings
-        assert model.encoder
         spec = self._library().specs.TransformerSpec.from_config(
             (settings.encoder_layers, settings.decoder_layers),
             settings.heads,

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import jinja2
 import msgspec
@@ -25,8 +25,9 @@ from preproc.nmt.export.ct2 import CTranslate2
 from preproc.nmt.export.huggingface import HuggingFace
 from preproc.nmt.export.interface import SOURCE_PIECES, TARGET_PIECES, ExportedModel, ExportFormat
 from preproc.nmt.export.pieces import piece_models, steps_left_out
+from preproc.nmt.inference.decoder import LONGEST_INPUT
 from preproc.nmt.memory import shortage_explained
-from preproc.nmt.search.decoder import LONGEST_INPUT
+from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.search.requests import DEFAULT_BEAM
 from preproc.nmt.store import DESCRIPTION, EXPORT_RECORD
 from preproc.nmt.store.model_folder import ModelFolder
@@ -62,7 +63,7 @@ def export_model(
     pieces, description = piece_models(folder), folder.description
     directions = {it: description.target_tags.get(it.target) for it in description.directions}
     exported = ExportedModel(
-        model=loaded,
+        model=cast(Transformer, loaded),
         source=source,
         target=target,
         directions=directions,
@@ -91,8 +92,9 @@ def export_model(
 
 
 def _exportable_sides(folder: ModelFolder) -> tuple[Codec, Codec]:
-    if folder.source is None:
-        raise PreprocError(f"{folder.path} is a language model; the formats are for translation")
+    if folder.kind is not Transformer:
+        problem = "the formats are for translation with a Transformer"
+        raise PreprocError(f"{folder.path} is {folder.kind.title}; {problem}")
     for side in folder.sides:
         ((token, count),) = Counter(side.dictionary.tokens).most_common(1)
         if count > 1:

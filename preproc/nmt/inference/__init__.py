@@ -1,4 +1,4 @@
-"""Translating, generating and scoring with a trained model."""
+"""Translating and generating with a trained model."""
 
 from preproc.nmt import require_torch
 

@@ -6,15 +6,15 @@ from weakref import WeakKeyDictionary
 
 from preproc.errors import PreprocError
 from preproc.messages import warn
+from preproc.nmt.inference.batcher import RequestBatcher
+from preproc.nmt.inference.decoder import LONGEST_INPUT
 from preproc.nmt.inference.predictor import Hypothesis, Predictor
-from preproc.nmt.search.batcher import RequestBatcher
-from preproc.nmt.search.decoder import LONGEST_INPUT
 from preproc.nmt.search.requests import MAX_LENGTH, Candidate, Request, Search, check_count
 
 
 class Continuer:
     def __init__(self, predictor: Predictor) -> None:
-        if predictor.folder.source is not None:
+        if predictor.folder.translates:
             path = predictor.folder.path
             raise PreprocError(f"{path} is a translation model; use `preproc translate`")
         self._predictor = predictor
@@ -62,7 +62,7 @@ class Continuer:
                 f"line {line + 1} is too long, at {len(prompt)} subwords; "
                 f"the model reads only the last {LONGEST_INPUT}"
             )
-        return Request(line, None, prompt[-LONGEST_INPUT:], max_length)
+        return Request(line, {}, prompt[-LONGEST_INPUT:], max_length)
 
     def _after(self, segmented: str, candidates: list[Candidate]) -> list[Hypothesis]:
         # From the prompt's subwords and not its ids, which have lost the unknown ones.

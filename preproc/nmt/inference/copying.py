@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
-from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.protected_tokens import ProtectedTokens
-from preproc.nmt.search.decoder import LONGEST_INPUT
+from preproc.nmt.inference.decoder import LONGEST_INPUT
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.protection.copying import (
     TERM,
@@ -39,9 +38,9 @@ class SourceLine:
 
 
 class Copier:
-    def __init__(self, folder: ModelFolder, source: Codec) -> None:
-        self._folder, self._source, self._target = folder, source, folder.target
-        self._tokens = ProtectedTokens(source)
+    def __init__(self, folder: ModelFolder) -> None:
+        self._folder, self._source, self._target = folder, folder.source, folder.target
+        self._tokens = ProtectedTokens(folder.source)
 
     @cached_property
     def _tags(self) -> set[str]:

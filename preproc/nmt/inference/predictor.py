@@ -1,26 +1,28 @@
 """A loaded model with its preprocessing: raw text in, translations out."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from preproc.dataset.mixture import Direction
-from preproc.errors import PreprocError
+from preproc.dataset.streams import SOURCE, SPANS, TARGET, holds_labels
 from preproc.files.paths import StrPath
 from preproc.messages import warn
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.devices import choose_device
 from preproc.nmt.inference.copying import Copier
-from preproc.nmt.inference.eval_set import EvalText
+from preproc.nmt.inference.decoder import BATCH_TOKENS, LONGEST_INPUT, Decoder
 from preproc.nmt.memory import shortage_explained
-from preproc.nmt.models.transformer import Transformer
-from preproc.nmt.search.decoder import BATCH_TOKENS, LONGEST_INPUT, Decoder, translation_request
-from preproc.nmt.search.requests import Candidate, Request, Search, check_count
+from preproc.nmt.models.interface import Model
+from preproc.nmt.search.requests import Candidate, Request, Search, check_count, translation_request
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.progress import Progress
 from preproc.text.vocabulary.dictionary import EOS
 
 LINES_AT_A_TIME = 1000
+
+# For each line, the ids of its true target and of the annotations to translate by.
+Gold = Sequence[Mapping[str, Sequence[int]]]
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,15 @@ class Hypothesis:
     # The log-probability, divided by the length to the power of the length penalty.
     score: float
     subwords: list[str]
+    # From SynST: each span's label, with the subwords that the model wrote in it.
+    spans: list[tuple[str, list[str]]] = field(default_factory=list)
 
 
 class Predictor:
     def __init__(
         self,
         folder: ModelFolder,
-        model: Transformer,
+        model: Model,
         batch_tokens: int | None = None,
         *,
         copy: bool = True,
@@ -45,8 +49,8 @@ class Predictor:
         self.decoder = Decoder(model, folder.target.never_written, self.batch_tokens)
         self._copy = copy
         # A span stream is labels, among which no text belongs.
-        copies = copy and not folder.target.name.endswith("_spans")
-        self._copier = Copier(folder, folder.source) if copies and folder.source else None
+        copies = copy and folder.translates and not holds_labels(folder.target.name)
+        self._copier = Copier(folder) if copies else None
 
     @classmethod
     def open(
@@ -79,25 +83,14 @@ class Predictor:
         direction = self.folder.steering.direction(source, target)
         return self.towards(direction, self.folder.steering.tag(tag, direction))
 
-    def source_side(self) -> Codec:
-        if self.folder.source is None:
-            raise PreprocError(f"{self.folder.path} is a language model; use `preproc generate`")
-        return self.folder.source
-
-    def encode(self, text: EvalText) -> tuple[list[list[int]] | None, list[list[int]]]:
-        sources = None
-        if text.sources is not None:
-            sources = [*map(self.source_side().tagged, self.source_side().encode(text.sources))]
-        return sources, self.folder.target.encode(text.references)
-
     def translate(
-        self, lines: Sequence[str], search: Search, first_line: int = 0
+        self, lines: Sequence[str], search: Search, first_line: int = 0, gold: Gold = ()
     ) -> list[list[Hypothesis]]:
         """`search.nbest` translations of each line, whatever is in it."""
         if (copier := self._copier) is None:
-            return self.hypotheses(self.search(lines, search, first_line))
+            return self.hypotheses(self.search(lines, search, first_line, gold))
         sources = [*map(copier.prepare, lines)]
-        found = self.search([source.shown for source in sources], search, first_line)
+        found = self.search([source.shown for source in sources], search, first_line, gold)
         translations = self.hypotheses(found)
         changed = [
             (own, at, text)
@@ -108,28 +101,32 @@ class Predictor:
         target = self.folder.target
         segmented = target.segment([text for *_, text in changed])
         for (own, at, text), line in zip(changed, segmented, strict=True):
-            own[at] = Hypothesis(text, own[at].score, target.dictionary.split(line))
+            own[at] = replace(own[at], text=text, subwords=target.dictionary.split(line))
         return translations
 
     def translate_all(
-        self, lines: Sequence[str], search: Search, *, shown: bool = True
+        self, lines: Sequence[str], search: Search, *, shown: bool = True, gold: Gold = ()
     ) -> list[Hypothesis]:
         """The best translation of each line, with a progress bar."""
         found: list[Hypothesis] = []
         with Progress("translate", len(lines), "line", hidden=not shown) as bar:
             for start in range(0, len(lines), LINES_AT_A_TIME):
-                block = lines[start : start + LINES_AT_A_TIME]
-                found += [best for best, *_ in self.translate(block, search, start)]
-                bar.update(len(block))
+                block = slice(start, start + LINES_AT_A_TIME)
+                own = self.translate(lines[block], search, start, gold[block])
+                found += [best for best, *_ in own]
+                bar.update(len(own))
         return found
 
     def search(
-        self, lines: Sequence[str], search: Search, first_line: int = 0
+        self, lines: Sequence[str], search: Search, first_line: int = 0, gold: Gold = ()
     ) -> list[list[Candidate]]:
         """The model's own `search.nbest` candidates for each line, with nothing copied."""
+        side = self.folder.source
         requests_by_line = [
-            _translation_requests(line, ids[:-1], self.source_side())
-            for line, ids in enumerate(self.source_side().encode(lines), first_line)
+            [_gold_request(line, side.tagged(ids), gold[line - first_line])]
+            if gold
+            else _translation_requests(line, ids[:-1], side)
+            for line, ids in enumerate(side.encode(lines), first_line)
         ]
         found = iter(
             self.decoder.decode([t for requests in requests_by_line for t in requests], search)
@@ -142,10 +139,22 @@ class Predictor:
     def hypotheses(self, found: Iterable[Sequence[Candidate]]) -> list[list[Hypothesis]]:
         found, target = list(found), self.folder.target
         texts = iter(target.to_text([one.ids for candidates in found for one in candidates]))
-        return [
-            [Hypothesis(next(texts), one.score, target.subwords(one.ids)) for one in candidates]
-            for candidates in found
+        return [[self._hypothesis(next(texts), one) for one in own] for own in found]
+
+    def _hypothesis(self, text: str, candidate: Candidate) -> Hypothesis:
+        subwords = self.folder.target.subwords(candidate.ids)
+        unplaced = iter(subwords)
+        spans = [
+            (self.folder.vocabularies[SPANS][label], [*islice(unplaced, size)])
+            for label, size in candidate.spans
         ]
+        return Hypothesis(text, candidate.score, subwords, spans)
+
+
+def _gold_request(line: int, source: list[int], gold: Mapping[str, Sequence[int]]) -> Request:
+    """Never in pieces, since the annotations are those of the whole line."""
+    given = {stream: ids for stream, ids in gold.items() if stream != TARGET}
+    return Request(line, given | {SOURCE: source}, (), len(gold[TARGET]) - 1)
 
 
 def _translation_requests(line: int, ids: list[int], side: Codec) -> list[Request]:
@@ -167,6 +176,7 @@ def _joined(pieces: list[list[Candidate]], nbest: int) -> list[Candidate]:
         Candidate(
             [token for piece in same_rank for token in piece.ids],
             sum(piece.score for piece in same_rank) / len(same_rank),
+            [span for piece in same_rank for span in piece.spans],
         )
         for same_rank in zip(*pieces, strict=False)
     ]

@@ -70,6 +70,9 @@ class _Session:
             say(f"S-{self.lines}\t{' '.join([*self._side.tags, *self._side.segment([line])])}")
             for one in hypotheses:
                 say(f"H-{self.lines}\t{one.score:.4f}\t{' '.join(one.subwords)}")
+                if one.spans:
+                    spans = (" ".join([label, *subwords]) for label, subwords in one.spans)
+                    say(f"P-{self.lines}\t{' '.join(spans)}")
         rows = (
             f"{self.lines}\t{one.score:.4f}\t{one.text}\n"
             if self._options.scored
@@ -92,7 +95,7 @@ def _session(name: str, options: StreamOptions, side: Codec) -> Iterator[_Sessio
 
 
 def translate_lines(predictor: Predictor, search: Search, options: StreamOptions) -> None:
-    with _session("translate", options, predictor.source_side()) as session:
+    with _session("translate", options, predictor.folder.source) as session:
         for lines in session.blocks():
             found = predictor.translate(lines, search, session.lines)
             for line, hypotheses in zip(lines, found, strict=True):

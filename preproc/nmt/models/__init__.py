@@ -1,1 +1,1 @@
-"""The Transformer and its loss."""
+"""The architectures: a file for each, behind `interface.Model`."""

@@ -1,1 +1,1 @@
-"""From token ids to the ids that a model writes."""
+"""Beam search and sampling over a decoder that goes step by step."""

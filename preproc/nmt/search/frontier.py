@@ -8,7 +8,7 @@ from torch import Tensor
 
 from preproc.errors import PreprocError
 from preproc.nmt.data.batches import pad
-from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.modules.stack import Stepper
 from preproc.nmt.search.requests import Request
 from preproc.text.vocabulary.dictionary import EOS
 
@@ -30,15 +30,13 @@ def top(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
 class Frontier:
     """Each request has the same number of consecutive rows: 1 until the first `advance`."""
 
-    def __init__(self, model: Transformer, requests: Sequence[Request], banned: Tensor) -> None:
+    def __init__(self, decoder: Stepper, requests: Sequence[Request], banned: Tensor) -> None:
         self.requests = list(requests)
-        self._model = model
+        self._decoder = decoder
         self._banned = banned
-        sources = [request.source for request in requests if request.source is not None]
-        self._state = model.start(pad(sources, model.device) if sources else None)
         # As much of the prompts as all have is read in one pass, and the rest is forced.
         common = min(len(request.prompt) for request in requests)
-        self._history = pad([[EOS, *request.prompt[:common]] for request in requests], model.device)
+        self._history = pad([[EOS, *it.prompt[:common]] for it in requests], decoder.device)
 
     @property
     def width(self) -> int:
@@ -53,7 +51,7 @@ class Frontier:
 
     def best_next(self, count: int) -> tuple[Tensor, Tensor]:
         """Each row's likeliest permitted tokens: their log-probabilities, and their ids."""
-        logits = self._model.step(self._history[:, self._state.length :], self._state)
+        logits = self._decoder.step(self._history[:, self._decoder.length :])
         scores = torch.log_softmax(logits, 1, out=logits)
         if scores[:, EOS].isnan().any():
             raise PreprocError("the model's predictions are not numbers; its training diverged")
@@ -76,5 +74,5 @@ class Frontier:
         kept = torch.tensor(going_on, dtype=torch.long, device=rows.device)
         rows, tokens = rows[kept].flatten(), tokens[kept].flatten()
         self.requests = [self.requests[number] for number in going_on]
-        self._state.select(rows, kept if finished else None)
+        self._decoder.select(rows, kept if finished else None)
         self._history = torch.cat([self._history[rows], tokens[:, None]], 1)

@@ -1,10 +1,11 @@
 """The options of a search, its requests, and the candidates that it finds."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from preproc.dataset.streams import SOURCE
 from preproc.errors import PreprocError
 from preproc.limits import MAX_COUNT
 
@@ -17,6 +18,8 @@ MAX_HYPOTHESES = 10_000
 MAX_LENGTH = 1_000_000
 # What NumPy recommends for a seed.
 SEED_BITS = 128
+# Subwords. If so short a line does not fit in memory, the settings are to blame.
+ORDINARY_LENGTH = 50
 
 
 def check_count(name: str, count: int | None, most: int = MAX_COUNT) -> None:
@@ -74,13 +77,28 @@ class Request:
 
     # The line's place in the input, from 0. It seeds sampling, so that batching does not.
     line: int
-    # Ends in </s>.
-    source: Sequence[int] | None
+    # The streams that are given, such as the source. Each ends in </s>.
+    streams: Mapping[str, Sequence[int]]
     prompt: Sequence[int]
     # New tokens, not counting </s>.
     max_length: int
     # Another thread may set this, and the search drops the request at its next step.
     cancelled: bool = False
+
+    @property
+    def given(self) -> Sequence[int]:
+        """The source, or else the prompt."""
+        return self.streams.get(SOURCE, self.prompt)
+
+    def expected_length(self, most_new: int = MAX_LENGTH) -> int:
+        """A translation is about as long as its source, and a continuation may reach its limit."""
+        return len(self.streams.get(SOURCE, ())) or len(self.prompt) + min(
+            self.max_length, most_new
+        )
+
+
+def translation_request(line: int, source: Sequence[int], tags: Sequence[int] = ()) -> Request:
+    return Request(line, {SOURCE: [*tags, *source]}, (), 2 * len(source) + 10)
 
 
 @dataclass(frozen=True)
@@ -88,3 +106,5 @@ class Candidate:
     # The new tokens, without the prompt and </s>.
     ids: list[int]
     score: float
+    # From a model that writes by spans: the id of each, and how many of `ids` it has.
+    spans: Sequence[tuple[int, int]] = ()

@@ -10,6 +10,7 @@ import msgspec
 import preproc
 from preproc.dataset.layout import dictionary_path
 from preproc.dataset.mixture import Direction
+from preproc.dataset.streams import annotation_name
 from preproc.errors import PreprocError
 from preproc.files.confined import check_stored
 from preproc.files.fingerprint import digest_of_file
@@ -21,7 +22,7 @@ from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline, PipelineFile, read_resource
 from preproc.text.vocabulary.tags import target_tag
 
-# Version 2 adds `origin`, `tags`, `mixture`, and keys of [train].
+# Version 2 adds `origin`, `tags`, `mixture`, and keys of [model] and [train].
 FORMAT_VERSION = 2
 
 
@@ -86,6 +87,11 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
         return [*dict.fromkeys(name for direction in named for name in direction if name)]
 
     @property
+    def annotations(self) -> dict[str, str]:
+        """By stream, the names of those that the model reads beside its target."""
+        return {it: annotation_name(self.target, it) for it in self.model.annotations}
+
+    @property
     def corpus_tags(self) -> list[str]:
         return sorted({tag for own in self.directions.values() for tag in own if tag})
 
@@ -105,8 +111,8 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
 
     def check_files(self, folder: Path) -> None:
         """Refuse a dictionary or a step's file that has changed. Its reader reports a lost one."""
-        for language in self.languages:
-            path = check_stored(Path(dictionary_path(folder, language)))
+        for name in *self.languages, *self.annotations.values():
+            path = check_stored(Path(dictionary_path(folder, name)))
             # In its data-bin, a language model's dictionary may not have borne the language.
             digest = self.data.get(path.name) or self.data.get("dict.txt")
             if digest and _differs(path, digest) and _digest_of_lines(path) != digest:

@@ -37,6 +37,11 @@ SEPARATORS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 AFTER_SEMICOLON = re.compile(rf'(?<=;)(?="*{FORMULA.pattern})')
 
 
+def loss_columns(losses: Sequence[str]) -> dict[str, str]:
+    """Where a model has several losses, each has a column for its NLL. Returns the loss of each."""
+    return {f"{name}_nll": name for name in losses if len(losses) > 1}
+
+
 def _cell(value: str | float) -> str:
     if not isinstance(value, str):
         return f"{value:.8g}" if isinstance(value, float) else str(value)

@@ -10,12 +10,14 @@ from torch import Tensor
 
 from preproc.dataset.layout import dictionary_path, read_stored_dictionary
 from preproc.dataset.mixture import Direction
+from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.fingerprint import digest_of
 from preproc.files.paths import StrPath
 from preproc.nmt.data.codec import AlreadySegmented, Codec
 from preproc.nmt.data.protected_tokens import ProtectedTokens, tags_among
-from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.models.interface import Model, Vocabularies
+from preproc.nmt.models.registry import model_class
 from preproc.nmt.store import DESCRIPTION, WEIGHTS
 from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints
 from preproc.nmt.store.description import ModelDescription
@@ -51,8 +53,9 @@ class WeightsRecord(msgspec.Struct, frozen=True):
 class ModelFolder:
     path: Path
     description: ModelDescription
-    source: Codec | None
-    target: Codec
+    kind: type[Model]
+    # By stream.
+    codecs: dict[str, Codec]
 
     @classmethod
     def open(
@@ -66,21 +69,48 @@ class ModelFolder:
         preprocessing = Pipeline.load(stored) if description.preprocessed else AlreadySegmented()
         preprocessing.compose, preprocessing.trusted = compose, trust_code
 
-        def side(name: str) -> Codec:
-            dictionary = read_stored_dictionary(dictionary_path(path, name))
-            return Codec(name, dictionary, preprocessing, tags)
-
+        names = Direction(description.source, description.target).streams | description.annotations
+        if not (kind := model_class(description.model.architecture, names)):
+            raise DamagedFile(path / DESCRIPTION, "its languages do not suit its architecture")
         tags = *description.target_tags.values(), *description.corpus_tags
-        source = None if description.source is None else side(description.source)
-        if lacking := [tag for tag in tags if not source or tag not in source.dictionary.ids]:
+        codecs = {
+            stream: Codec(
+                name, read_stored_dictionary(dictionary_path(path, name)), preprocessing, tags
+            )
+            for stream, name in names.items()
+        }
+        opened = cls(path, description, kind, codecs)
+        with_ids = opened.source.dictionary.ids if opened.translates else {}
+        if lacking := [tag for tag in tags if tag not in with_ids]:
             raise DamagedFile(path / DESCRIPTION, f"the tag {lacking[0]} has no id")
-        opened = cls(path, description, source, side(description.target))
         return opened.towards(opened.direction, None)
+
+    @property
+    def translates(self) -> bool:
+        return SOURCE in self.kind.streams
+
+    def check_translates(self) -> None:
+        if not self.translates:
+            raise PreprocError(f"{self.path} is {self.kind.title}; use `preproc generate`")
+
+    @property
+    def source(self) -> Codec:
+        self.check_translates()
+        return self.codecs[SOURCE]
+
+    @property
+    def target(self) -> Codec:
+        return self.codecs[TARGET]
+
+    @property
+    def sides(self) -> list[Codec]:
+        """Those of the languages, the target last."""
+        return [self.codecs[stream] for stream in self.direction.streams]
 
     @property
     def direction(self) -> Direction:
         """That of `source` and `target`, which is at first the model's first."""
-        return Direction(self.source.name if self.source else None, self.target.name)
+        return Direction(self.source.name if self.translates else None, self.target.name)
 
     @property
     def steering(self) -> Steering:
@@ -88,24 +118,21 @@ class ModelFolder:
 
     def towards(self, direction: Direction, tag: str | None) -> "ModelFolder":
         """The same model in another direction. Its sources share a dictionary, as targets do."""
-        if self.source is None or direction.source is None:
-            return self
-        tags = filter(None, (self.description.target_tags.get(direction.target), tag))
-        source = replace(self.source, name=direction.source, tags=(*tags,))
-        return replace(self, source=source, target=replace(self.target, name=direction.target))
-
-    @property
-    def sides(self) -> list[Codec]:
-        return [side for side in (self.source, self.target) if side is not None]
+        tags = {SOURCE: (*filter(None, (self.description.target_tags.get(direction.target), tag)),)}
+        own = {
+            stream: replace(self.codecs[stream], name=name, tags=tags.get(stream, ()))
+            for stream, name in direction.streams.items()
+        }
+        return replace(self, codecs=self.codecs | own)
 
     def without_steps(self) -> "ModelFolder":
         """The same model, for text that is split into subwords already."""
-        *source, target = (replace(side, preprocessing=AlreadySegmented()) for side in self.sides)
-        return replace(self, source=source[0] if source else None, target=target)
+        own = {it: replace(self.codecs[it], preprocessing=AlreadySegmented()) for it in self.codecs}
+        return replace(self, codecs=own)
 
     def tags(self) -> list[str]:
         """The protected matches that are left to the model, which may drop or translate them."""
-        if self.description.tags is not None or self.source is None:
+        if self.description.tags is not None or not self.translates:
             return self.description.tags or []
         source = ProtectedTokens(self.source)
         if self.source.dictionary == self.target.dictionary:
@@ -113,31 +140,21 @@ class ModelFolder:
             return sorted(text for text in source.learned if " " not in text)
         return tags_among(source, ProtectedTokens(self.target))
 
-    def new_model(self) -> Transformer:
-        source, target = (
-            self.source and self.source.dictionary.tokens,
-            self.target.dictionary.tokens,
-        )
-        source_size = len(source) if source else None
-        return Transformer(self.description.model, source_size, len(target), source == target)
+    @property
+    def vocabularies(self) -> Vocabularies:
+        return {stream: codec.dictionary.tokens for stream, codec in self.codecs.items()}
+
+    def new_model(self) -> Model:
+        return self.kind(self.description.model, self.vocabularies)
 
     @property
     def parameter_count(self) -> int:
-        """Known before any memory is spent on the model."""
-        settings, target = self.description.model, self.target.dictionary.tokens
-        rows = len(target) * (1 if settings.tie_embeddings else 2)
-        if self.source and not (
-            settings.tie_embeddings and self.source.dictionary.tokens == target
-        ):
-            rows += len(self.source.dictionary)
-        layers = settings.layer_parameters(with_encoder=self.source is not None)
-        return layers + rows * settings.width
+        return self.kind.parameter_count(self.description.model, self.vocabularies)
 
     @property
     def fingerprint(self) -> str:
         """A digest of what the weights depend on, and their shapes do not show."""
-        tokens = (side.dictionary.tokens for side in self.sides)
-        return digest_of(self.description.model.heads, *tokens)
+        return digest_of(self.description.model.heads, *self.vocabularies.values())
 
     def save_weights(self, weights: dict[str, Tensor], record: WeightsRecord) -> None:
         record = msgspec.structs.replace(record, fingerprint=self.fingerprint)
@@ -171,7 +188,7 @@ class ModelFolder:
             raise PreprocError(f"{Checkpoints(self.path).path(step)} is of another model")
         return weights
 
-    def load_model(self, device: torch.device, checkpoint: int | None = None) -> Transformer:
+    def load_model(self, device: torch.device, checkpoint: int | None = None) -> Model:
         """With the chosen weights, or with those of an update's checkpoint."""
         if checkpoint is None:
             weights, path = self.read_weights()[0], self.path / WEIGHTS

@@ -8,7 +8,7 @@ from torch import Tensor
 from preproc.errors import PreprocError
 from preproc.messages import warn
 from preproc.nmt.memory import is_out_of_memory
-from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.models.interface import Model
 from preproc.nmt.store.checkpoints import Checkpoints, TrainState
 from preproc.nmt.store.metrics import ALL_SETS
 from preproc.nmt.store.model_folder import WeightsRecord
@@ -40,7 +40,7 @@ def _read_candidate(candidate: str, checkpoints: Iterable[Weights]) -> Weights |
     return None
 
 
-def _copy_of(model: Transformer) -> Weights:
+def _copy_of(model: Model) -> Weights:
     return {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
 
 

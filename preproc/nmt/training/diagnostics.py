@@ -4,20 +4,14 @@ import math
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
+from preproc.nmt.models.interface import AttentionKind
 from preproc.nmt.store.metrics import Row
-
-# Each kind of attention, as the names of its blocks.
-ATTENTION_BLOCKS = {
-    "encoder": r"encoder\.layers\.\d+\.self_attention(?=\.)",
-    "decoder": r"decoder\.layers\.\d+\.self_attention(?=\.)",
-    "cross": r"decoder\.layers\.\d+\.cross_attention(?=\.)",
-}
 
 
 def layer_of(parameter_name: str) -> str:
@@ -68,7 +62,8 @@ class GradientSurvey:
     Frozen parameters are left out.
     """
 
-    def __init__(self, model: nn.Module) -> None:
+    def __init__(self, model: nn.Module, attention: Mapping[str, AttentionKind]) -> None:
+        self._attention = attention
         with torch.no_grad():
             named = model.named_parameters()
             self._gradients = [Gradient.of(name, p) for name, p in named if p.requires_grad]
@@ -84,7 +79,8 @@ class GradientSurvey:
 
     def summary(self) -> Row:
         row = {"grad_norm": _norm(self._gradients), "no_gradient": len(_unreached(self._gradients))}
-        for kind, pattern in ATTENTION_BLOCKS.items():
+        for kind, where in self._attention.items():
+            pattern = rf"{where.stack}\.layers\.\d+\.{where.block}(?=\.)"
             blocks = defaultdict(list)
             for gradient in self._gradients:
                 if block := re.match(pattern, gradient.name):

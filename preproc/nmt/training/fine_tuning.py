@@ -1,14 +1,15 @@
 """Starting from another model's weights, and holding some of them still."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 
 import torch
 from torch import Tensor
 
+from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
 from preproc.nmt.data.mixed_bin import MixedBin
-from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.models.interface import Model
 from preproc.nmt.store import WEIGHTS
 from preproc.nmt.store.description import Origin
 from preproc.nmt.store.model_folder import ModelFolder
@@ -17,25 +18,26 @@ from preproc.text.vocabulary.dictionary import UNK
 
 def origin_of(base: ModelFolder, data: MixedBin) -> Origin:
     """Refuses data whose ids are not the model's."""
-    sides, names = base.sides, data.first.names
-    given = [data.dictionary(name).tokens for name in names]
-    for side, name, tokens in zip(sides, names, given, strict=True):
-        if tokens[: len(side.dictionary)] != side.dictionary.tokens:
+    names = data.first.names
+    given = {stream: data.dictionary(name).tokens for stream, name in names.items()}
+    known = base.vocabularies
+    for stream, name in names.items():
+        if given[stream][: len(known[stream])] != known[stream]:
             raise PreprocError(
                 f"train.init_from: {data.first.dictionary(name)} does not begin with the ids of "
                 f"{base.path}; binarize with the model's dictionaries"
             )
-    if (given[0] == given[-1]) != (sides[0].dictionary.tokens == sides[-1].dictionary.tokens):
+    if base.translates and (given[SOURCE] == given[TARGET]) != (known[SOURCE] == known[TARGET]):
         raise PreprocError(
             f"train.init_from: {data.folder} and {base.path} must both have a joined dictionary, "
             "or neither"
         )
     base.read_weights()
-    sizes = {name: len(side.dictionary) for side, name in zip(sides, names, strict=True)}
+    sizes = {name: len(known[stream]) for stream, name in names.items()}
     return Origin(weights=digest_of_file(base.path / WEIGHTS), ids=sizes)
 
 
-def inherit_weights(model: Transformer, base: ModelFolder) -> None:
+def inherit_weights(model: Model, base: ModelFolder) -> None:
     """A new id starts as its table's mean, which takes next to no probability from the others.
 
     A table that only the encoder reads has <unk> for it, as the old model did.
@@ -52,18 +54,19 @@ def inherit_weights(model: Transformer, base: ModelFolder) -> None:
 class Freezer:
     """Frozen parts get no gradient. A table that has new ids is frozen but for their rows."""
 
-    def __init__(self, model: Transformer, parts: Collection[str], old_ids: Sequence[int]) -> None:
-        """`old_ids` are the sizes of the dictionaries before fine-tuning, the target's last."""
-        if "encoder" in parts and model.encoder:
-            model.encoder.requires_grad_(False)
+    def __init__(self, model: Model, parts: Collection[str], old_ids: Mapping[str, int]) -> None:
+        """`old_ids` are the sizes of the dictionaries before fine-tuning, by stream."""
+        for name in model.stacks.keys() & parts:
+            model.stack(name).requires_grad_(False)
         # Each table that is partly frozen, with the number of those rows.
         self._tables: list[tuple[Tensor, int]] = []
         self._rows: list[Tensor] = []
-        tables = (model.embedding, -1), (model.projection, -1), (model.source_embedding, 0)
-        for table, side in tables if "embeddings" in parts else ():
-            if table and old_ids[side] < len(table.weight):
-                self._tables.append((table.weight, old_ids[side]))
-            elif table:
+        tables = model.tables(model.settings, model.vocabularies) if "embeddings" in parts else {}
+        for name, stream in tables.items():
+            table = model.get_parameter(f"{name}.weight")
+            if old_ids[stream] < len(table):
+                self._tables.append((table, old_ids[stream]))
+            else:
                 table.requires_grad_(False)
 
     def clear_gradients(self) -> None:

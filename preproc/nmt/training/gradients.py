@@ -7,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from preproc.errors import PreprocError
 from preproc.messages import warn
 from preproc.nmt.data.batches import Batch, Corpus, Integers, cut
-from preproc.nmt.memory import Splitter, is_out_of_memory, require_batch_room
-from preproc.nmt.models.dropout import BatchNoise, Noise
-from preproc.nmt.models.loss import cross_entropy, total_entropy
-from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.evaluation.likelihood import Likelihood
+from preproc.nmt.memory import Splitter, is_out_of_memory
+from preproc.nmt.models.interface import TOKEN, LossSum, Model
+from preproc.nmt.modules.dropout import Noise
 from preproc.nmt.settings import TrainingSettings
 from preproc.nmt.training.gradient_sum import GradientSum
 from preproc.nmt.training.precision import autocast, choose_precision, cuda_kernels
@@ -33,51 +32,52 @@ class Update(NamedTuple):
 
 @dataclass(frozen=True)
 class Totals:
-    """Sums over an update's target tokens."""
+    """Sums over an update."""
 
     sentences: int
-    tokens: int
+    # All losses together, with smoothing.
     loss: float
-    nll: float
+    # That of the target tokens' predictions.
     entropy: float
+    likelihood: Likelihood
     # The sentences, the tokens and the NLL of each of the update's `ends`.
     by_corpus: list[list[float]]
 
 
 class _Pass(NamedTuple):
     rows: Integers
-    tokens: int
-    # These two stay on the device until the update ends, since reading them waits for it.
-    loss: Tensor
-    # For each token.
-    nll: Tensor
-    entropy: float
+    # They stay on the device until the update ends, since reading them waits for it.
+    sums: dict[str, LossSum]
+
+    def figures(self, losses: Sequence[str]) -> list[float]:
+        own = [self.sums[name] for name in losses]
+        likelihood = (figure for it in own for figure in (it.nll.sum().item(), len(it.nll)))
+        loss = sum(it.total.item() for it in own)
+        return [len(self.rows), loss, self.sums[TOKEN].entropy, *likelihood]
 
 
 class Feeder:
     """Puts batches and their dropout on the device. It keeps the last one for a second call."""
 
-    def __init__(self, model: Transformer, seed: int) -> None:
+    def __init__(self, model: Model, seed: int) -> None:
         self._model, self._seed = model, seed
         self._noise: tuple[int, Noise] | None = None
-        self._last: tuple[object, tuple[Batch, BatchNoise]] | None = None
+        self._last: tuple[object, Batch] | None = None
 
-    def load(self, update: Update, rows: Integers) -> tuple[Batch, BatchNoise]:
+    def load(self, update: Update, rows: Integers) -> Batch:
         model, key = self._model, (update.step, id(update.corpus), rows.tobytes())
         if self._noise is None or self._noise[0] != update.step:
             drawn = Noise.draw(model.settings, self._seed, update.step, model.device)
             self._noise = update.step, drawn
         if self._last is None or self._last[0] != key:
             self._last = None
-            batch = update.corpus.batch(rows, model.device)
-            source = None if batch.source is None else batch.source.size(1)
-            self._last = key, (batch, self._noise[1].for_batch(rows, source, batch.target.size(1)))
+            self._last = key, model.batch(update.corpus, rows, self._noise[1])
         return self._last[1]
 
 
 class Accumulator:
     def __init__(
-        self, model: Transformer, settings: TrainingSettings, splitter: Splitter, ranks: Ranks
+        self, model: Model, settings: TrainingSettings, splitter: Splitter, ranks: Ranks
     ) -> None:
         self.model, self.settings, self.splitter, self.ranks = model, settings, splitter, ranks
         self.precision = choose_precision(settings.precision, model.device)
@@ -121,18 +121,19 @@ class Accumulator:
             )
         if upcoming is not None:
             self._prefetch(upcoming)
-        own = [
-            [len(it.rows), it.tokens, it.loss.item(), it.nll.sum().item(), it.entropy]
-            for it in passes
-        ]
-        figures = [*np.reshape(own, (-1, 5)).sum(0), *_by_corpus(update, passes).flat]
-        sentences, tokens, loss, nll, entropy, *by_corpus = self._sum.finish([*map(float, figures)])
+        losses = self.model.losses
+        count = 3 + 2 * len(losses)
+        own = np.reshape([it.figures(losses) for it in passes], (-1, count)).sum(0)
+        figures = self._sum.finish([*map(float, [*own, *_by_corpus(update, passes).flat])])
+        (sentences, loss, entropy), likelihood = (
+            figures[:3],
+            Likelihood.of(losses, figures[3:count]),
+        )
         # Divided last, since only now is it known how many tokens took part.
         if gradients := [p.grad for p in self.parameters if p.grad is not None]:
-            torch._foreach_div_(gradients, tokens * loss_scale)
-        return Totals(
-            int(sentences), int(tokens), loss, nll, entropy, np.reshape(by_corpus, (-1, 3)).tolist()
-        )
+            torch._foreach_div_(gradients, likelihood.tokens * loss_scale)
+        by_corpus = np.reshape(figures[count:], (-1, 3)).tolist()
+        return Totals(int(sentences), loss, entropy, likelihood, by_corpus)
 
     def clear(self) -> None:
         for parameter in self.parameters:
@@ -142,20 +143,19 @@ class Accumulator:
         self, update: Update, rows: Integers, *, loss_scale: float = 1.0, with_entropy: bool = False
     ) -> _Pass:
         model, settings = self.model, self.settings
-        require_batch_room(
-            model,
+        model.require_batch_room(
             update.corpus.sizes[rows],
             all_layers=not settings.gradient_checkpointing,
             attention=model.settings.attention_dropout > 0,
         )
-        batch, noise = self._feeder.load(update, rows)
+        batch = self._feeder.load(update, rows)
         with autocast(self.precision, model.device):
-            states, targets = batch.predict(model, noise)
-            weight = model.output_weight
-            loss, nll = cross_entropy(states, weight, targets, settings.label_smoothing)
-            entropy = total_entropy(states, weight) if with_entropy else 0.0
-        loss.backward(torch.full_like(loss, loss_scale))  # type: ignore[no-untyped-call]
-        return _Pass(rows, len(targets), loss.detach(), nll, entropy)
+            sums = model.loss(batch, settings.label_smoothing, with_entropy=with_entropy)
+        totals = [it.total for it in sums.values()]
+        torch.autograd.backward(totals, [torch.full_like(it, loss_scale) for it in totals])
+        return _Pass(
+            rows, {name: it._replace(total=it.total.detach()) for name, it in sums.items()}
+        )
 
     def _prefetch(self, update: Update) -> None:
         """Load an update's first batch while a GPU is still busy with the update before."""
@@ -193,8 +193,10 @@ class Accumulator:
 def _by_corpus(update: Update, passes: Sequence[_Pass]) -> NDArray[np.float64]:
     sums = np.zeros((len(update.ends), 3))
     for done in passes if update.ends else ():
-        lengths = [len(update.corpus.target[row]) for row in done.rows.tolist()]
-        nll = np.add.reduceat(done.nll.cpu().double().numpy(), np.cumsum([0, *lengths[:-1]]))
         corpora = np.searchsorted(update.ends, done.rows, side="right")
-        np.add.at(sums, corpora, np.column_stack([np.ones(len(lengths)), lengths, nll]))
+        np.add.at(sums[:, 0], corpora, 1)
+        for name, own in done.sums.items():
+            of_tokens = corpora[own.sentences.cpu().numpy()]
+            sums[:, 1] += np.bincount(of_tokens, None, len(sums)) * (name == TOKEN)
+            sums[:, 2] += np.bincount(of_tokens, own.nll.cpu().numpy(), len(sums))
     return sums

@@ -14,6 +14,7 @@ import torch
 from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import dictionary_path
 from preproc.dataset.mixture import Direction, draws_of
+from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import PreprocError
 from preproc.files.confined import own_file, own_folder
 from preproc.files.fingerprint import digest_of_file
@@ -114,6 +115,9 @@ def run_job(job: TrainingJob) -> None:
         stack.enter_context(seeded(job.train.seed, job.deterministic))
         check_trainable(job.model, folder.parameter_count, job.device)
         model = folder.new_model()
+        for each in *corpora, *held_out:
+            if fault := model.fault_of(each.corpus):
+                raise PreprocError(f"{job.data.folder}, {each.split}: {fault}")
         if job.base and last is None:
             inherit_weights(model, job.base)
         if job.train.gradient_checkpointing:
@@ -155,7 +159,7 @@ def _choose_splits(job: TrainingJob, last: CheckpointRecord | None) -> tuple[lis
 
     def usable(split: str) -> bool:
         if not job.data.has(split):
-            lacking = f"its .idx for {job.data.first.target}"
+            lacking = f"its .idx for {job.data.first.direction.target}"
             warn(f"{split} is left out, as {job.data.folder} lacks {lacking}")
         elif began_with is not None and split[-1].isdigit() and split not in began_with:
             warn(f"{split} is left out, as this run began without it; a new --workdir would use it")
@@ -214,14 +218,14 @@ def _mixture(
 def _record_tags(job: TrainingJob, splits: list[str]) -> None:
     """Tell `translate` which protected matches the training text does not copy."""
     folder = ModelFolder.open(job.folder)
-    if folder.source is None or not folder.target.preprocessing.description.protected:
+    if not folder.translates or not folder.target.preprocessing.description.protected:
         return
     prefixes = [
         own for data in job.data.bins.values() for it in splits if (own := data.prefixes(it))
     ]
     source, target = (
-        ProtectedTokens.counted(side, (IndexedDataset(each[at]) for each in prefixes))
-        for at, side in enumerate(folder.sides)
+        ProtectedTokens.counted(folder.codecs[it], (IndexedDataset(each[it]) for each in prefixes))
+        for it in (SOURCE, TARGET)
     )
     inherited = {*job.base.tags()} - {*target.learned} if job.base else set()
     tags = sorted({*tags_among(source, target), *inherited})
@@ -260,7 +264,7 @@ def _take_over_folder(
         # No attempt gets further without saving a checkpoint.
         logged_until = max(logged_until, 0) + before.train.save_every
     trim_tables(job.folder, logged_until)
-    for name in job.data.languages:
+    for name in job.data.names:
         write_output(own_file(dictionary_path(job.folder, name)), job.data.dictionary_file(name))
     if job.preprocessing is not None:
         job.preprocessing.save(own_folder(stored))
@@ -268,8 +272,8 @@ def _take_over_folder(
     first_seen = before.test_data if before and last else {}
     data_bin = job.data.folder.absolute()
     description = ModelDescription(
-        source=job.data.first.source,
-        target=job.data.first.target,
+        source=job.data.first.direction.source,
+        target=job.data.first.direction.target,
         preprocessed=stored.exists(),
         # It may itself be a link to another disk, where no work folder is around it.
         data_bin=str(data_bin.parent.resolve() / data_bin.name),

@@ -11,7 +11,7 @@ from preproc.errors import DamagedFile, PreprocError
 from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus, Integers, draw_rows, plan_epoch
 from preproc.nmt.memory import Splitter
-from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.models.interface import Model
 from preproc.nmt.store.checkpoints import (
     Checkpoint,
     CheckpointRecord,
@@ -47,7 +47,7 @@ class TrainingData(NamedTuple):
 class Trainer:
     def __init__(
         self,
-        model: Transformer,
+        model: Model,
         data: TrainingData,
         folder: ModelFolder,
         conditions: RunConditions,
@@ -64,7 +64,7 @@ class Trainer:
         self._sinks = Sinks()
         # First, since only what is not frozen gets a place in the optimizer and in the ranks' sum.
         origin = folder.description.origin
-        old_ids = [origin.ids[side.name] for side in folder.sides] if origin else []
+        old_ids = {it: origin.ids[own.name] for it, own in folder.codecs.items()} if origin else {}
         self._freezer = Freezer(model, self._settings.freeze, old_ids)
         accumulator = Accumulator(model, self._settings, self._splitter, ranks)
         self._updater = Updater(accumulator, self._freezer, self._sinks)

@@ -7,10 +7,10 @@ import torch
 
 from preproc.errors import PreprocError
 from preproc.messages import warn
-from preproc.nmt.likelihood import perplexity
 from preproc.nmt.memory import MIB, peak_memory
 from preproc.nmt.store.checkpoints import TrainState
 from preproc.nmt.store.metrics import Row
+from preproc.nmt.store.scores import perplexity
 from preproc.nmt.training.diagnostics import GradientSurvey, Stopwatch, adam_moments
 from preproc.nmt.training.fine_tuning import Freezer
 from preproc.nmt.training.gradients import Accumulator, Update
@@ -49,7 +49,8 @@ class Updater:
             finite = math.isfinite(totals.loss + float(norm))
             if finite or not math.isfinite(totals.loss):
                 break
-        survey = GradientSurvey(self._model) if diagnoses and self._ranks.is_first else None
+        surveys = diagnoses and self._ranks.is_first
+        survey = GradientSurvey(self._model, self._model.attention) if surveys else None
         if finite:
             self._apply(rate, norm)
             before = state.by_corpus if len(state.by_corpus) == len(update.ends) else []
@@ -61,26 +62,31 @@ class Updater:
         self._splitter.shortages = 0
 
         seconds, memory = stopwatch.seconds(), peak_memory(self._model.device) // MIB
-        tokens = totals.tokens or math.nan
-        nll, speed = totals.nll / tokens, round(totals.tokens / seconds, 1)
+        likelihood = totals.likelihood
+        tokens = likelihood.tokens or math.nan
+        nll, speed = likelihood.nll, round(likelihood.tokens / seconds, 1)
         row: Row = {
             "epoch": state.epoch,
             "nll": nll,
             "ppl": perplexity(nll),
             "lr": rate,
-            "tokens": totals.tokens,
+            "tokens": likelihood.tokens,
             "tokens_per_s": speed,
             "grad_norm": float(norm),
             "oom": state.oom,
             "skipped": state.skipped,
             "loss": totals.loss / tokens,
             "sentences": totals.sentences,
+            **likelihood.by_loss,
         }
         self._sinks.write("train", step, [row])
         if survey is not None:
             costs = {"step_seconds": seconds, "peak_memory_mib": memory}
             self._report(step, survey, {"entropy": totals.entropy / tokens, **costs})
-        return f"nll={nll:.3f} ppl={row['ppl']:.1f} lr={rate:.1e} tok/s={speed:.0f} mem={memory}M"
+        # A bar has no room for the sum beside its parts.
+        parts = " ".join(f"{name}={value:.3f}" for name, value in likelihood.by_loss.items())
+        shown = parts or f"nll={nll:.3f} ppl={row['ppl']:.1f}"
+        return f"{shown} lr={rate:.1e} tok/s={speed:.0f} mem={memory}M"
 
     def _apply(self, rate: float, norm: torch.Tensor) -> None:
         self._skipped_in_a_row = 0

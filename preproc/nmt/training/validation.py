@@ -13,21 +13,22 @@ import numpy as np
 
 from preproc.corpus.settings import without_pair
 from preproc.dataset.mixture import Direction
+from preproc.dataset.streams import SOURCE, TARGET
 from preproc.messages import note
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.data.mixed_bin import DataPart, MixedBin
-from preproc.nmt.inference.eval_set import EvalText, binarized_text, raw_text
+from preproc.nmt.evaluation.eval_set import EvalText, binarized_text, raw_text
+from preproc.nmt.evaluation.likelihood import Likelihood, measure
+from preproc.nmt.evaluation.text_metrics import TextMetrics
+from preproc.nmt.inference.decoder import Decoder
 from preproc.nmt.inference.predictor import Predictor
-from preproc.nmt.inference.text_metrics import TextMetrics
-from preproc.nmt.likelihood import Likelihood, measure, perplexity
 from preproc.nmt.memory import Splitter
-from preproc.nmt.models.transformer import Transformer
-from preproc.nmt.search.decoder import Decoder, translation_request
-from preproc.nmt.search.requests import Request, Search
+from preproc.nmt.models.interface import Model
+from preproc.nmt.search.requests import Request, Search, translation_request
 from preproc.nmt.settings import Metric, TrainingSettings
 from preproc.nmt.store.metrics import ALL_SETS, Row
 from preproc.nmt.store.model_folder import ModelFolder
-from preproc.nmt.store.scores import Measured, described
+from preproc.nmt.store.scores import Measured, described, perplexity
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.sinks import Sinks
 from preproc.workdir import WorkFolder
@@ -45,7 +46,7 @@ class ValidationSet(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Validator:
-    model: Transformer
+    model: Model
     # By the names that the logs have for them.
     sets: dict[str, ValidationSet]
     settings: TrainingSettings
@@ -64,12 +65,19 @@ class Validator:
 
     def measure(self, metrics: Sequence[Metric]) -> dict[str, Measured]:
         """The NLL and these metrics of each set, and of all as one. Every rank gets the same."""
+        return self._scores(self._likelihoods(), metrics)
+
+    def _likelihoods(self) -> dict[str, Likelihood]:
         parts = {name: self._likelihood(each.corpus) for name, each in self.sets.items()}
-        found: dict[str, Measured] = {}
-        for group, names in self._groups.items():
-            own = [parts[name] for name in names]
-            nll = Likelihood(sum(it.total for it in own), sum(it.tokens for it in own)).nll
-            found[group] = {"nll": nll}
+        return {
+            group: Likelihood.added(self.model.losses, (parts[name] for name in names))
+            for group, names in self._groups.items()
+        }
+
+    def _scores(
+        self, likelihoods: dict[str, Likelihood], metrics: Sequence[Metric]
+    ) -> dict[str, Measured]:
+        found: dict[str, Measured] = {group: {"nll": it.nll} for group, it in likelihoods.items()}
         wanted = [metric for metric in metrics if metric != "nll"]
         # A model that has diverged cannot translate.
         if wanted and math.isfinite(found[ALL_SETS]["nll"]):
@@ -92,16 +100,19 @@ class Validator:
 
     def validate(self, step: int, epoch: int) -> Measured:
         """Measure and log. Return the scores of all sets as one."""
-        found = self.measure(self.settings.translation_metrics)
-        together = found[ALL_SETS]
+        likelihoods = self._likelihoods()
+        found = self._scores(likelihoods, self.settings.translation_metrics)
+        together, parts = found[ALL_SETS], {name: it.by_loss for name, it in likelihoods.items()}
         if self.sets and self.ranks.is_first:
             nll, several = together["nll"], len(self.sets) > 1
-            self.sinks.write("val", step, [{"epoch": epoch, "nll": nll, "ppl": perplexity(nll)}])
+            overall = {"epoch": epoch, "nll": nll, "ppl": perplexity(nll), **parts[ALL_SETS]}
+            self.sinks.write("val", step, [overall])
             names = [*(found if several else self.sets)]
-            self.sinks.write("scores", step, [_row(epoch, name, found[name]) for name in names])
-            note(f"epoch {epoch}, update {step}: validation {described(together)}")
+            by_set = [{**_row(epoch, name, found[name]), **parts[name]} for name in names]
+            self.sinks.write("scores", step, by_set)
+            note(f"epoch {epoch}, update {step}: validation {described(together, parts[ALL_SETS])}")
             for name in names[:-1]:
-                note(f"  {name}: {described(found[name])}")
+                note(f"  {name}: {described(found[name], parts[name])}")
             if math.isfinite(nll):
                 by_direction = groupby(self.sets.values(), lambda each: each.folder.direction)
                 rows = [row for _, own in by_direction for row in self._samples([*own])]
@@ -114,12 +125,10 @@ class Validator:
         splitter = Splitter(self.splitter.budget)
         own = measure(self.model, corpus, rows, splitter, self.ranks.is_first)
         self.splitter.shortages += splitter.shortages
-        total, tokens = self.ranks.total([own.total, own.tokens])
-        return Likelihood(total, int(tokens))
+        return Likelihood.of(self.model.losses, self.ranks.total(own.figures))
 
     def _translate(self, text: EvalText, folder: ModelFolder) -> list[str]:
-        sources = text.sources or []
-        own = [sources[row] for row in self.ranks.share(np.arange(len(sources)))]
+        own = [text.sources[row] for row in self.ranks.share(np.arange(len(text.sources)))]
         predictor, search = (Predictor(folder, self.model), Search(self.settings.valid_beam))
         found = predictor.translate_all(own, search, shown=self.ranks.is_first)
         return self.ranks.unshare([hypothesis.text for hypothesis in found])
@@ -129,20 +138,21 @@ class Validator:
         corpus, folder = Corpus.joined([each.corpus for each in sets]), sets[0].folder
         fitting = (corpus.sizes > 1) & (corpus.sizes <= LONGEST_SAMPLE)
         rows = np.flatnonzero(fitting)[: self.settings.samples].tolist()
-        references = [list(map(int, corpus.target[row])) for row in rows]
+        sentences = [
+            {name: [*map(int, ids)] for name, ids in corpus.sentence(row).items()} for row in rows
+        ]
+        references = [sentence[TARGET] for sentence in sentences]
         requests = [
-            Request(row, None, reference[: len(reference) // 2], len(reference) + 10)
-            if corpus.source is None
-            else translation_request(row, list(map(int, corpus.source[row])))
-            for row, reference in zip(rows, references, strict=True)
+            translation_request(row, sentence[SOURCE])
+            if folder.translates
+            else Request(row, {}, reference[: len(reference) // 2], len(reference) + 10)
+            for row, sentence, reference in zip(rows, sentences, references, strict=True)
         ]
         target = folder.target
         found = Decoder(self.model, target.never_written).decode(requests, Search(beam=1))
-        side = folder.source or target
+        side = folder.sides[0]
         tags = {side.dictionary.ids[tag] for tag in side.known_tags}
-        sources = side.to_text(
-            [*dropwhile(tags.__contains__, it.source or it.prompt)] for it in requests
-        )
+        sources = side.to_text([*dropwhile(tags.__contains__, it.given)] for it in requests)
         named: Row = {"direction": str(folder.direction)} if folder.description.target_tags else {}
         outputs = [
             [*request.prompt, *best.ids] for request, (best,) in zip(requests, found, strict=True)

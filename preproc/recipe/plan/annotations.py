@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from preproc.dataset.streams import ALL_SPANS, annotation_name
 from preproc.errors import PreprocError
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.splits import Split, Stream
@@ -19,10 +20,10 @@ def stream_counts(plan: Plan, name: str) -> Path:
 
 def plan_annotation(plan: Plan, step: Annotator, split: Split, *, context: StepContext) -> None:
     (language,) = context.languages
-    name = f"{language}_{step.stream}"
+    name = annotation_name(language, step.stream)
     if name in split.streams:
         raise PreprocError(f"{split.name} has {step.stream} in {language} already")
-    source_name = f"{language}_{step.source.stream}" if step.source else language
+    source_name = annotation_name(language, step.source.stream) if step.source else language
     if step.source and source_name not in split.streams:
         needed = f"put a {step.source.__struct_config__.tag} step before"
         raise PreprocError(f"{split.name} has no {step.source.stream} in {language}; {needed}")
@@ -40,7 +41,9 @@ def plan_annotation(plan: Plan, step: Annotator, split: Split, *, context: StepC
     if step.binarized:
         key = key, plan.cache_keys(sizing, language), plan.protected
 
-    @plan.task(context.label, split.name, [language], inputs=inputs, outputs=outputs, key=key)
+    title = f"{context.label} at all sizes" if step.stream == ALL_SPANS else context.label
+
+    @plan.task(title, split.name, [language], inputs=inputs, outputs=outputs, key=key)
     def annotate(running: TaskContext) -> TaskResult:
         full = replace(context, subwords=tuple(plan.specs(sizing, language)))
         lines, figures = step.annotate(full, source, outputs, running.options)

@@ -1,6 +1,7 @@
 """From a recipe to its tasks. Whatever is wrong with the recipe is found here, before any work."""
 
 import os
+from itertools import product
 from pathlib import Path
 
 import msgspec
@@ -49,6 +50,7 @@ class Planner:
             plan.write(split)
         if not plan.is_multilingual:
             self._check_target()
+        self._check_annotations()
         settings = recipe.binarize
         if recipe.train.max_updates == 0 and settings.ids == "counted":
             # The words of the new text will not be learned, so they get no ids.
@@ -146,6 +148,15 @@ class Planner:
         for split in self.plan.splits.values():
             if is_held_out(split.name) and target not in split.files:
                 raise PreprocError(f"{split.name} has no {target}; parse it and cut it into spans")
+
+    def _check_annotations(self) -> None:
+        recipe = self.recipe
+        for name, split in product(recipe.annotations, self.plan.splits.values()):
+            if name not in split.files and kind_of(split.name) in ("train", "valid"):
+                raise PreprocError(
+                    f'model.architecture = "{recipe.model.architecture}" needs {name}, which '
+                    f"{split.name} lacks; add parse and spans steps for {recipe.predicted}"
+                )
 
     def _check_outputs(self, corpora: set[Path]) -> None:
         """No file has two writers, and a source inside the work folder has none."""

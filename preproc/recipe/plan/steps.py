@@ -8,6 +8,7 @@ from itertools import count
 import msgspec
 
 from preproc.corpus.settings import is_held_out, kind_of
+from preproc.dataset.streams import annotation_name
 from preproc.errors import PreprocError, check_known, nearest
 from preproc.recipe.inheritance import InheritedStep
 from preproc.recipe.parent import Parent
@@ -91,7 +92,11 @@ class StepPlanner:
                             "name all of that split's, or none"
                         )
                     for language in own:
-                        plan_annotation(plan, step, split, context=plan.context([language], label))
+                        is_read = annotation_name(language, step.stream) in self.recipe.annotations
+                        context = plan.context([language], label)
+                        plan_annotation(plan, step, split, context=context)
+                        if is_read and (fuller := step.for_training()):
+                            plan_annotation(plan, fuller, split, context=context)
 
     def _sides(self, step: Step, default_splits: Sequence[str]) -> Sides:
         plan = self.plan

@@ -49,6 +49,11 @@ class MeasuredTree:
                 for start in range(0, size, limit):
                     yield Span(CONTINUATION if start else node.label, min(limit, size - start))
 
+    def all_cuts(self, limit: int) -> Iterator[Span]:
+        """The cuts at 1, 2 and so on, up to `limit` or the sentence's length."""
+        for own in range(1, min(limit, self._size[self._tree]) + 1):
+            yield from self.cut(own)
+
     def counting_steps(self, limit: int) -> int:
         """The most nodes that `count` visits."""
         return min(limit, self._size[self._tree]) * len(self._size)

@@ -58,9 +58,10 @@ def test_each_precision_trains_as_the_cpu_does_and_resumes_exactly(
 def test_a_shortage_changes_no_update(train, column, monkeypatch):
     free, forward = train("free"), Transformer.forward
 
-    def with_room_for_20_sentences(model, source, *rest):
-        torch.empty(1 << 50 if len(source) > 20 else 1, dtype=torch.uint8, device=model.device)
-        return forward(model, source, *rest)
+    def with_room_for_20_sentences(model, batch):
+        size = 1 << 50 if len(batch["source"]) > 20 else 1
+        torch.empty(size, dtype=torch.uint8, device=model.device)
+        return forward(model, batch)
 
     monkeypatch.setattr(Transformer, "forward", with_room_for_20_sentences)
     short = train("short")

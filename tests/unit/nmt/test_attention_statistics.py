@@ -4,6 +4,7 @@ from itertools import chain, combinations
 import numpy as np
 import pytest
 
+from preproc.dataset.streams import SOURCE, TARGET
 from preproc.nmt.analysis import heatmaps
 from preproc.nmt.analysis.attention_maps import visit_maps
 from preproc.nmt.analysis.attention_statistics import (
@@ -71,7 +72,7 @@ def test_maps_have_no_padding_and_do_not_depend_on_the_batch(make_model, make_co
     visit_maps(model, corpus, Splitter(10_000), together.__setitem__)
 
     for row in range(32):
-        source, target = len(corpus.source[row]), len(corpus.target[row])
+        source, target = (len(corpus.streams[it][row]) for it in (SOURCE, TARGET))
         assert {kind: weights.shape for kind, weights in together[row].items()} == {
             "encoder": (3, 2, source, source),
             "decoder": (2, 2, target, target),

@@ -4,9 +4,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from preproc.dataset.streams import SOURCE, TARGET
 from preproc.nmt.data.batches import Corpus, cut, plan_epoch
-from preproc.nmt.likelihood import measure
+from preproc.nmt.evaluation.likelihood import measure
 from preproc.nmt.memory import Splitter
+from preproc.nmt.models.causal import late
+from tests.unit.nmt.plain import logits_of
 
 
 @given(st.lists(st.integers(1, 60), max_size=60), st.integers(1, 200))
@@ -31,20 +34,19 @@ def test_the_order_depends_on_the_seed_and_the_epoch_alone():
     assert sorted(order(1, 2)) == list(range(500))
 
 
-def test_the_decoder_reads_the_target_one_place_late():
-    batch = Corpus.of(None, [[5, 6, 2], [7, 2]]).batch(np.arange(2), torch.device("cpu"))
-    assert batch.target.tolist() == [[5, 6, 2], [7, 2, 1]]
-    assert batch.previous.tolist() == [[2, 5, 6], [2, 7, 2]]
+def test_the_decoder_reads_the_target_one_place_late(make_model):
+    batch = make_model(None).batch(Corpus.of({TARGET: [[5, 6, 2], [7, 2]]}), np.arange(2))
+    assert batch[TARGET].tolist() == [[5, 6, 2], [7, 2, 1]]
+    assert batch[late(TARGET)].tolist() == [[2, 5, 6], [2, 7, 2]]
 
 
 def test_nll_is_weighted_by_tokens_and_independent_of_batching(make_model, make_corpus):
     model, corpus = make_model(dropout=0.5), make_corpus()
     total = 0.0
-    for source, target in zip(corpus.source, corpus.target, strict=True):
-        states = model(torch.tensor([source]), torch.tensor([[2, *target[:-1]]]))[0]
-        logits = states @ model.output_weight.T
+    for source, target in zip(corpus.streams[SOURCE], corpus.streams[TARGET], strict=True):
+        logits = logits_of(model, torch.tensor([source]), torch.tensor([target]))[0]
         total += torch.nn.functional.cross_entropy(logits, torch.tensor(target), reduction="sum")
-    expected = total.item() / sum(map(len, corpus.target))
+    expected = total.item() / sum(map(len, corpus.streams[TARGET]))
 
     for budget in (1, 50, 10_000):
         found = measure(model, corpus, np.arange(len(corpus)), Splitter(budget))

@@ -7,13 +7,16 @@ from collections import Counter
 import pytest
 import torch
 
+from preproc.dataset.streams import SOURCE
 from preproc.errors import PreprocError
-from preproc.nmt.search.batcher import RequestBatcher
+from preproc.nmt.data.batches import pad
+from preproc.nmt.inference.batcher import RequestBatcher
+from preproc.nmt.inference.decoder import Decoder
 from preproc.nmt.search.beam import beam_search
-from preproc.nmt.search.decoder import Decoder
 from preproc.nmt.search.frontier import Frontier, top
 from preproc.nmt.search.requests import Request, Search
 from preproc.text.vocabulary.dictionary import BOS, EOS, PAD
+from tests.unit.nmt.plain import logits_of, stepper_of
 
 BANNED = [BOS, PAD]
 
@@ -24,17 +27,20 @@ def setting(request, make_model, make_corpus):
     translates = request.param == "translation"
     model = make_model(24 if translates else None, tie_embeddings=False).requires_grad_(False)
     model.output_weight[EOS] *= 2
-    lines = enumerate(make_corpus(12, 8).source)
+    lines = enumerate(make_corpus(12, 8).streams[SOURCE])
     if translates:
-        return model, [Request(line, ids, (), 12) for line, ids in lines]
-    return model, [Request(line, None, ids[1:-1], 12) for line, ids in lines]
+        return model, [Request(line, {SOURCE: ids}, (), 12) for line, ids in lines]
+    return model, [Request(line, {}, ids[1:-1], 12) for line, ids in lines]
+
+
+def sources_of(tasks):
+    return pad([it.streams[SOURCE] for it in tasks], "cpu") if tasks[0].streams else None
 
 
 def log_probabilities(model, task, ids):
     """Of each next token, with no cache and no batch."""
-    source = task.source and torch.tensor([task.source])
-    states = model(source, torch.tensor([[EOS, *task.prompt, *ids]]))[0, len(task.prompt) :]
-    return (states @ model.output_weight.T).log_softmax(1)
+    logits = logits_of(model, sources_of([task]), torch.tensor([[*task.prompt, *ids, EOS]]))
+    return logits[0, len(task.prompt) :].log_softmax(1)
 
 
 def score(model, task, ids, penalty=1.0):
@@ -59,7 +65,8 @@ def test_beam_1_equals_greedy_equals_uncached_greedy(setting):
     assert len(set(map(len, expected))) > 1
 
     greedy = Decoder(model, BANNED).decode(tasks, Search(top_k=1))
-    beam = dict(beam_search(Frontier(model, tasks, torch.tensor(BANNED)), Search(beam=1)))
+    frontier = Frontier(stepper_of(model, sources_of(tasks)), tasks, torch.tensor(BANNED))
+    beam = dict(beam_search(frontier, Search(beam=1)))
     assert [best.ids for (best,) in greedy] == expected
     assert [beam[task][0].ids for task in tasks] == expected
 
@@ -78,7 +85,7 @@ def test_batch_size_changes_nothing_and_scores_are_the_uncached_ones(setting, se
 
 @pytest.mark.parametrize("penalty", [0.0, 1.0, 2.0])
 def test_a_beam_that_holds_everything_finds_the_best(make_model, penalty):
-    model, task = make_model(6, 6), Request(0, [4, 5, EOS], (), 3)
+    model, task = make_model(6, 6), Request(0, {SOURCE: [4, 5, EOS]}, (), 3)
     every = [list(ids) for n in (1, 2, 3) for ids in itertools.product([3, 4, 5], repeat=n)]
     every.sort(key=lambda ids: -score(model, task, ids, penalty))
     search = Search(beam=40, nbest=10, length_penalty=penalty)
@@ -87,7 +94,7 @@ def test_a_beam_that_holds_everything_finds_the_best(make_model, penalty):
 
 def test_samples_follow_the_top_k_distribution_at_the_temperature(make_model):
     model = make_model(None, tie_embeddings=False)
-    tasks = [Request(line, None, [5], 1) for line in range(3000)]
+    tasks = [Request(line, {}, [5], 1) for line in range(3000)]
     found = Decoder(model, BANNED).decode(tasks, Search(top_k=3, temperature=0.4))
     counts = Counter([*best.ids, EOS][0] for (best,) in found)
 
@@ -144,7 +151,7 @@ class Watched:
             assert self.released.wait(30)
 
     def request(self, length):
-        task = Request(0, None, [5], length)
+        task = Request(0, {}, [5], length)
         return asyncio.create_task(self.batcher.decode(task, Search(top_k=1)))
 
 
@@ -173,7 +180,7 @@ def test_a_failed_batch_fails_its_requests_and_not_the_next(make_model):
 
     async def scenario():
         with pytest.raises(IndexError):
-            await batcher.decode(Request(0, None, [999], 3), Search(beam=1))
-        return await batcher.decode(Request(0, None, [5], 3), Search(beam=1))
+            await batcher.decode(Request(0, {}, [999], 3), Search(beam=1))
+        return await batcher.decode(Request(0, {}, [5], 3), Search(beam=1))
 
     assert len(asyncio.run(scenario())) == 1

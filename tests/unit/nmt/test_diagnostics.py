@@ -7,6 +7,7 @@ from torch import nn
 
 from preproc.errors import PreprocError
 from preproc.nmt.memory import Splitter
+from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.settings import TrainingSettings
 from preproc.nmt.store.checkpoints import TrainState
 from preproc.nmt.store.metrics import MetricsTable
@@ -40,7 +41,7 @@ def by_hand():
 
 
 def test_norms_and_flow_by_hand(by_hand):
-    survey = GradientSurvey(by_hand)
+    survey = GradientSurvey(by_hand, Transformer.attention)
     assert [(row["grad_norm"], row["status"]) for row in survey.parameters()] == [
         (5, "ok"), (12, "ok"), (0, "zero"), (0, "missing"), (2, "ok"), (0, "missing"),
     ]  # fmt: skip
@@ -79,7 +80,7 @@ def update(tmp_path, make_corpus):
         sinks.open(tmp_path, 0, ())
         updater = Updater(
             Accumulator(model, TrainingSettings(**settings), Splitter(999), Ranks()),
-            Freezer(model, (), ()),
+            Freezer(model, (), {}),
             sinks,
         )
         for standing.step in range(1, steps + 1):

@@ -3,14 +3,16 @@ import pytest
 import torch
 from torch.nn import functional
 
+from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import PreprocError
-from preproc.nmt.data.batches import Corpus
+from preproc.nmt.data.batches import Corpus, pad
 from preproc.nmt.memory import Splitter
 from preproc.nmt.settings import TrainingSettings
 from preproc.nmt.training.gradients import Accumulator, Update
 from preproc.nmt.training.optimizer import build_optimizer, learning_rate
 from preproc.nmt.training.ranks import Ranks
 from preproc.text.vocabulary.dictionary import PAD
+from tests.unit.nmt.plain import logits_of
 
 
 def gradient(model, corpus, budget, step=1):
@@ -25,36 +27,40 @@ def test_accumulation_gives_the_gradient_of_the_mean_over_all_tokens(make_model,
     model, corpus = make_model(), make_corpus()
     totals, got = gradient(model, corpus, 60)
 
-    batch = corpus.batch(np.arange(len(corpus)), model.device)
-    logits = model(batch.source, batch.previous) @ model.output_weight.T
-    loss = functional.cross_entropy(logits.mT, batch.target, ignore_index=PAD, label_smoothing=0.1)
+    source, target = (pad(corpus.streams[it], model.device) for it in (SOURCE, TARGET))
+    logits = logits_of(model, source, target)
+    loss = functional.cross_entropy(logits.mT, target, ignore_index=PAD, label_smoothing=0.1)
     wanted = torch.cat([part.flatten() for part in torch.autograd.grad(loss, model.parameters())])
     torch.testing.assert_close(got, wanted, atol=1e-6, rtol=1e-4)
-    assert totals.tokens == sum(map(len, corpus.target))
+    assert totals.likelihood.tokens == sum(map(len, corpus.streams[TARGET]))
     entropies = torch.distributions.Categorical(logits=logits).entropy()
-    assert totals.entropy == pytest.approx(entropies[batch.target != PAD].sum().item(), rel=1e-5)
+    assert totals.entropy == pytest.approx(entropies[target != PAD].sum().item(), rel=1e-5)
 
 
 @pytest.mark.parametrize("rate", [0.0, 0.3])
 @pytest.mark.parametrize("budget", [1, 70])
 def test_a_split_update_equals_the_whole_one_even_with_dropout(
-    make_model, make_corpus, rate, budget
+    make_model, make_corpus, architecture, rate, budget
 ):
-    model, corpus = make_model(dropout=rate, attention_dropout=rate), make_corpus()
+    model = make_model(architecture=architecture, dropout=rate, attention_dropout=rate)
+    corpus = make_corpus()
     (whole, wanted), (split, got) = gradient(model, corpus, 10_000), gradient(model, corpus, budget)
     torch.testing.assert_close(got, wanted, atol=1e-6, rtol=1e-4)
-    assert split.nll == pytest.approx(whole.nll, rel=1e-6)
+    assert split.likelihood.figures == pytest.approx(whole.likelihood.figures, rel=1e-6)
 
 
 @pytest.mark.parametrize("kind", ["dropout", "attention_dropout"])
 def test_each_update_has_its_own_dropout(make_model, make_corpus, kind):
     model, corpus = make_model(**{kind: 0.3}), make_corpus()
-    first, again, second = (gradient(model, corpus, 10_000, step)[0].nll for step in (1, 1, 2))
+    first, again, second = (gradient(model, corpus, 10_000, step)[0].loss for step in (1, 1, 2))
     assert first == again != second
 
 
-def test_gradient_checkpointing_recomputes_and_changes_nothing(make_model, make_corpus):
-    model, corpus = make_model(dropout=0.3, attention_dropout=0.1), make_corpus()
+def test_gradient_checkpointing_recomputes_and_changes_nothing(
+    make_model, make_corpus, architecture
+):
+    model = make_model(architecture=architecture, dropout=0.3, attention_dropout=0.1)
+    corpus = make_corpus()
     _, wanted = gradient(model, corpus, 10_000)
     calls = []
     model.decoder.layers[0].register_forward_pre_hook(lambda *_: calls.append(1))
@@ -69,13 +75,13 @@ def test_a_pair_is_left_out_only_while_others_fit(make_model, make_corpus, capsy
     room = longest - 1
 
     def allocate(_, inputs):
-        too_long = max(inputs[0].size(1), inputs[1].size(1)) > room
+        too_long = max(inputs[0][it].size(1) for it in (SOURCE, TARGET)) > room
         torch.empty(1 << 60 if too_long else 1, dtype=torch.uint8)
 
     model.register_forward_pre_hook(allocate)
     totals, got = gradient(model, corpus, 10_000)
     fitting = np.flatnonzero(corpus.sizes <= room)
-    rest = Corpus.of(*([side[row] for row in fitting] for side in (corpus.source, corpus.target)))
+    rest = Corpus.of({it: [own[row] for row in fitting] for it, own in corpus.streams.items()})
     assert totals.sentences == len(rest) < len(corpus)
     torch.testing.assert_close(got, gradient(model, rest, 10_000)[1], atol=1e-6, rtol=1e-4)
     assert capsys.readouterr().err.count("is left out") == len(corpus) - len(rest)

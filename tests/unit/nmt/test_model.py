@@ -6,10 +6,14 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from preproc.nmt.models import linear, loss
-from preproc.nmt.models.dropout import Noise
-from preproc.nmt.models.layers import Layer, Memory
+from preproc.dataset.streams import SOURCE, TARGET
+from preproc.nmt.data.batches import pad
+from preproc.nmt.modules import linear, loss
+from preproc.nmt.modules.dropout import DECODER, Noise
+from preproc.nmt.modules.layers import Layer, Memory
 from preproc.nmt.settings import ModelSettings
+from preproc.text.vocabulary.dictionary import EOS
+from tests.unit.nmt.plain import logits_of, stepper_of
 
 CPU = torch.device("cpu")
 
@@ -86,7 +90,8 @@ def test_a_torch_that_changed_its_private_operator_is_not_trusted(monkeypatch, r
 
 def masks(rate=0.3, seed=1, step=1, place=0):
     noise = Noise.draw(ModelSettings(dropout=rate), seed, step, CPU)
-    return noise.for_batch(np.arange(100), 7, 20).decoder.layers[0].outputs.masks(128)[place]
+    own = noise.for_stack(np.arange(100), 20, place=DECODER, depth=4, reads_memory=True)
+    return own.layers[0].outputs.masks(128)[place]
 
 
 def correlation(first, second):
@@ -161,10 +166,23 @@ def test_tiny_has_its_published_size(make_model):
 @pytest.mark.parametrize("with_source", [True, False])
 def test_cached_steps_equal_one_uncached_pass(make_model, make_corpus, norm, with_source):
     model = make_model(24 if with_source else None, norm=norm)
-    batch = make_corpus(with_source=with_source).batch(np.arange(6), CPU)
+    source, target = (pad(make_corpus().streams[it][:6], CPU) for it in (SOURCE, TARGET))
+    source = source if with_source else None
+    previous = torch.cat([torch.full((6, 1), EOS), target[:, :-1]], 1)
     with torch.no_grad():
-        uncached = model(batch.source, batch.previous) @ model.output_weight.T
-        state = model.start(batch.source)
-        for tokens in batch.previous.tensor_split([3, 4, 6, 7], 1):
-            logits = model.step(tokens, state)
-            torch.testing.assert_close(logits, uncached[:, state.length - 1])
+        uncached, decoder = logits_of(model, source, target), stepper_of(model, source)
+        for tokens in previous.tensor_split([3, 4, 6, 7], 1):
+            torch.testing.assert_close(decoder.step(tokens), uncached[:, decoder.length - 1])
+
+
+@pytest.mark.parametrize("source_size", [24, 32])
+@pytest.mark.parametrize(
+    "changes", [{}, {"tie_embeddings": False, "norm": "post", "span_layers": 3}]
+)
+def test_a_models_size_and_needs_are_known_before_it_is_built(
+    make_model, architecture, source_size, changes
+):
+    model = make_model(source_size, architecture=architecture, **changes)
+    size = sum(parameter.numel() for parameter in model.parameters())
+    assert model.parameter_count(model.settings, model.vocabularies) == size
+    assert model.streams == (SOURCE, TARGET, *model.settings.annotations)

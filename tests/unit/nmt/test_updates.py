@@ -13,12 +13,14 @@ from hypothesis import strategies as st
 from torch import distributed
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from preproc.dataset.streams import TARGET
 from preproc.errors import PreprocError
 from preproc.nmt.data.batches import Corpus, cut, plan_epoch
 from preproc.nmt.devices import choose_device
 from preproc.nmt.memory import Splitter
-from preproc.nmt.models import loss
-from preproc.nmt.models.dropout import Noise
+from preproc.nmt.models.interface import TOKEN
+from preproc.nmt.modules import loss
+from preproc.nmt.modules.dropout import Noise
 from preproc.nmt.settings import TrainingSettings
 from preproc.nmt.store.checkpoints import TrainState
 from preproc.nmt.training.fine_tuning import Freezer
@@ -90,10 +92,8 @@ def test_dropout_takes_no_more_kernels_than_torchs(make_model, make_corpus, atte
 
     def of_a_batch(**rates):
         model, rows = make_model(**rates), np.arange(20)
-        batch = make_corpus().batch(rows, model.device)
-        noise = Noise.draw(model.settings, 1, 1, model.device)
-        own = noise.for_batch(rows, batch.source.size(1), batch.target.size(1))
-        return kernels(lambda: batch.predict(model, own)[0])
+        batch = model.batch(make_corpus(), rows, Noise.draw(model.settings, 1, 1, model.device))
+        return kernels(lambda: model(batch)[TOKEN].states)
 
     # The fused operator that `functional.dropout` is on a GPU.
     first, second = (torch.ones(4, requires_grad=True) for _ in range(2))
@@ -104,12 +104,13 @@ def test_dropout_takes_no_more_kernels_than_torchs(make_model, make_corpus, atte
     assert 0 < added <= places * at_a_place
 
 
-def test_a_batch_never_waits_for_the_device(make_model, make_corpus):
+def test_a_batch_never_waits_for_the_device(make_model, make_corpus, architecture):
     """The meta device has no values, so whatever reads one fails."""
-    model = make_model(dropout=0.1, attention_dropout=0.1).to("meta")
+    model = make_model(architecture=architecture, dropout=0.1, attention_dropout=0.1).to("meta")
     accumulator = Accumulator(model, TrainingSettings(), Splitter(999), Ranks())
     done = accumulator._backward(Update(1, make_corpus(), []), np.arange(20))
-    assert done.loss.is_meta and all(parameter.grad.is_meta for parameter in model.parameters())
+    assert done.sums[TOKEN].total.is_meta
+    assert all(parameter.grad.is_meta for parameter in model.parameters())
 
 
 def test_the_next_updates_first_batch_is_loaded_ahead_and_only_once(make_model, make_corpus):
@@ -118,9 +119,12 @@ def test_the_next_updates_first_batch_is_loaded_ahead_and_only_once(make_model, 
     class Watched:
         def __getitem__(self, row):
             read.append(row)
-            return whole.target[row]
+            return whole.streams[TARGET][row]
 
-    corpus, model = Corpus(whole.source, Watched(), whole.sizes), make_model(dropout=0.3)
+    corpus, model = (
+        Corpus(whole.streams | {TARGET: Watched()}, whole.sizes),
+        make_model(dropout=0.3),
+    )
     first, second = Update(1, corpus, [np.arange(5)]), Update(2, corpus, [np.arange(5, 9)])
     accumulator = Accumulator(model, TrainingSettings(), Splitter(999), Ranks())
     accumulator.accumulate(first, upcoming=second)
@@ -174,7 +178,7 @@ def test_an_overflow_in_float16_lowers_the_scale_and_loses_no_update(make_model,
         accumulator = Accumulator(
             model, TrainingSettings(precision=precision), Splitter(999), Ranks()
         )
-        updater = Updater(accumulator, Freezer(model, (), ()), Sinks())
+        updater = Updater(accumulator, Freezer(model, (), {}), Sinks())
         updater.update(Update(1, make_corpus(), [np.arange(20)]), None, 0.01, state)
         return torch.cat([it["exp_avg"].flatten() for it in updater.optimizer.state.values()])
 
@@ -227,7 +231,7 @@ def flat_gradient(model):
 
 @pytest.mark.parametrize("failure", [None, "batch", "pair"])
 def test_the_sum_overlaps_the_backward_pass_and_survives_a_shortage_in_it(
-    make_model, make_corpus, on_two_ranks, monkeypatch, failure
+    make_model, make_corpus, architecture, on_two_ranks, monkeypatch, failure
 ):
     corpus, rows = make_corpus(), np.arange(20)
     longest = corpus.sizes.argmax()
@@ -236,7 +240,8 @@ def test_the_sum_overlaps_the_backward_pass_and_survives_a_shortage_in_it(
     # Rank 1's last batch is the longest pair alone.
     batches = [others[:7], others[7:13], others[13:], rows[[longest]]]
     batches = batches if failure == "pair" else np.split(rows, 4)
-    models, sent, sent_in_time = [make_model(dropout=0.2) for _ in range(3)], [0, 0], [0, 0]
+    models = [make_model(architecture=architecture, dropout=0.2) for _ in range(3)]
+    sent, sent_in_time = [0, 0], [0, 0]
     start_sum = Ranks.start_sum
 
     def counting(ranks, tensor):
@@ -262,7 +267,8 @@ def test_the_sum_overlaps_the_backward_pass_and_survives_a_shortage_in_it(
     first, second = on_two_ranks(work)
     kept = others if failure == "pair" else rows
     alone = Accumulator(models[2], TrainingSettings(), Splitter(999), Ranks())
-    assert first == second and first.tokens == alone.accumulate(Update(1, corpus, [kept])).tokens
+    wanted = alone.accumulate(Update(1, corpus, [kept])).likelihood
+    assert first == second and first.likelihood.figures == pytest.approx(wanted.figures)
     assert min(sent_in_time) >= 2 and sent[0] == sent[1]
     assert torch.equal(flat_gradient(models[0]), flat_gradient(models[1]))
     torch.testing.assert_close(

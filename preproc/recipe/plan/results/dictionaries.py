@@ -42,7 +42,9 @@ def plan_dictionaries(plan: Plan, settings: BinarizeSettings, recipe: Recipe) ->
             _plan_counted(plan, settings, group, adds_unseen=recipe.version > 1 and may_lack)
     for name in dict.fromkeys(name for each in plan.splits.values() for name in each.binarized):
         if name not in (*languages, *inherited):
-            _plan_stream(plan, name)
+            _plan_stream(
+                plan, name, inheritance.parent.annotations.get(name) if inheritance else None
+            )
 
 
 def _groups(plan: Plan, recipe: Recipe, *, is_joined: bool) -> list[Languages]:
@@ -170,15 +172,18 @@ def _tokens_of(terms: Sequence[str], specs: list[TransformSpec], context: TaskCo
     return fuse(specs, context.options.native)(join_lines(terms), 0).decode().split()
 
 
-def _plan_stream(plan: Plan, name: str) -> None:
+def _plan_stream(plan: Plan, name: str, known: Dictionary | None) -> None:
+    """`known` is the dictionary of a model that is fine-tuned."""
     if not (stream := plan.splits["train"].streams.get(name)):
         raise PreprocError(f"{name} needs a dictionary, so its step must apply to train too")
     counts = stream_counts(plan, name)
 
     def make(context: TaskContext) -> Dictionary:
-        return Dictionary.from_counts(parse_file(counts, parse_counts))
+        found = parse_file(counts, parse_counts)
+        return known.extended(found, (), 0, -1) if known else Dictionary.from_counts(found)
 
-    _plan(plan, [name], make, inputs=[counts], key=stream.step.stream)
+    key = (stream.step.stream, digest_of(known.to_bytes())) if known else stream.step.stream
+    _plan(plan, [name], make, inputs=[counts], key=key)
 
 
 def _plan_counted(

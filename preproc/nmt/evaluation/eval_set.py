@@ -12,6 +12,7 @@ from preproc.corpus.settings import without_pair
 from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import read_stored_dictionary
 from preproc.dataset.mixture import Direction, MixturePart, listed
+from preproc.dataset.streams import SOURCE, TARGET, annotation_name
 from preproc.engine.options import RunOptions
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.options import DEFAULT_READING, ReadOptions
@@ -33,17 +34,29 @@ MADE_AGAIN = "`preproc run` makes it again"
 
 @dataclass(frozen=True)
 class EvalText:
-    # A language model has no sources.
-    sources: list[str] | None
-    # The first reference, which alone has a likelihood and attention.
-    references: list[str]
+    # The target is the first reference, which alone has a likelihood and attention.
+    streams: dict[str, list[str]]
     more_references: Sequence[list[str]] = ()
+
+    @property
+    def sources(self) -> list[str]:
+        return self.streams[SOURCE]
+
+    @property
+    def references(self) -> list[str]:
+        return self.streams[TARGET]
 
     def sliced(self, start: int, stop: int | None) -> "EvalText":
         more = [lines[start:stop] for lines in self.more_references]
-        return EvalText(
-            self.sources and self.sources[start:stop], self.references[start:stop], more
-        )
+        return EvalText({name: lines[start:stop] for name, lines in self.streams.items()}, more)
+
+    def encoded(self, model: ModelFolder) -> dict[str, list[list[int]]]:
+        """The streams that the model has too."""
+        return {
+            stream: [*map(codec.tagged, codec.encode(self.streams[stream]))]
+            for stream, codec in model.codecs.items()
+            if stream in self.streams
+        }
 
     @classmethod
     def joined(cls, parts: Sequence["EvalText"]) -> "EvalText":
@@ -51,16 +64,12 @@ class EvalText:
         if len(parts) == 1:
             return parts[0]
         most = max(len(part.more_references) for part in parts)
-        columns = [
-            [
-                part.sources or [],
-                *[part.references] * (1 + most - len(part.more_references)),
-                *part.more_references,
-            ]
+        filled = [
+            [*[part.references] * (most - len(part.more_references)), *part.more_references]
             for part in parts
         ]
-        sources, first, *more = ([*chain(*column)] for column in zip(*columns, strict=True))
-        return cls(None if parts[0].sources is None else sources, first, more)
+        streams = {it: [*chain(*(part.streams[it] for part in parts))] for it in parts[0].streams}
+        return cls(streams, [[*chain(*column)] for column in zip(*filled, strict=True)])
 
 
 class EvalCorpus(NamedTuple):
@@ -86,7 +95,7 @@ class EvalSet:
     def __post_init__(self) -> None:
         if (self.source or self.references) and (self.split or self.workdir):
             raise PreprocError("give a split of a work folder, or files, but not both")
-        if self.source is not None and not self.references:
+        if self.source and not self.references:
             raise PreprocError("a source file needs its reference file")
 
     @property
@@ -94,9 +103,12 @@ class EvalSet:
         return [*listed_paths(self.source), *self.references]
 
     def read(
-        self, model: ModelFolder, *, only_one: bool = False
+        self, model: ModelFolder, *, only_one: bool = False, others: Sequence[ModelFolder] = ()
     ) -> dict[Direction, list[EvalCorpus]]:
-        """Of a split, all directions that match and that it has. Files are of one direction."""
+        """Of a split, all directions that match and that it has. Files are of one direction.
+
+        The text has the annotations that the model or the `others` read, as far as they are there.
+        """
         steering, ends = model.steering, (self.source_lang, self.target_lang)
         if self.references or only_one:
             directions = [steering.direction(*ends)]
@@ -109,21 +121,22 @@ class EvalSet:
             warn("--encoding has no effect on a split, which preproc stored as UTF-8")
         if self.reading.on_invalid != "error":
             warn("--on-invalid has no effect on a split, which preproc stored as UTF-8")
-        return self._read_split(model, self.split or "test", directions)
+        annotations = {it for each in (model, *others) for it in each.description.annotations}
+        return self._read_split(model, self.split or "test", directions, annotations=annotations)
 
     def _read_files(self, model: ModelFolder) -> EvalText:
-        if model.source is None:
+        if not model.translates:
             if self.source:
                 raise PreprocError(f"{model.path} is a language model; give only a reference file")
             texts = (_read_aligned([path], self.reading)[0] for path in self.references)
-            return EvalText(None, [line for lines in texts for line in lines])
+            return EvalText({TARGET: [line for lines in texts for line in lines]})
         if not self.source:
             raise PreprocError("a reference file needs its source file")
         sources, first, *more = _read_aligned([self.source, *self.references], self.reading)
-        return EvalText(sources, first, more)
+        return EvalText({SOURCE: sources, TARGET: first}, more)
 
     def _read_split(
-        self, model: ModelFolder, split: str, directions: list[Direction]
+        self, model: ModelFolder, split: str, directions: list[Direction], *, annotations: set[str]
     ) -> dict[Direction, list[EvalCorpus]]:
         work = None
         if not model.target.takes_raw_text:
@@ -138,16 +151,17 @@ class EvalSet:
             if (
                 work.manifest.split_in(split, it) in work.splits
                 if work
-                else DataBin(folder, *it).prefixes(split)
+                else DataBin(folder, it).prefixes(split)
             )
         ]
         if present and (lacking := [it for it in directions if it not in present]):
             note(f"there is no {split} set for {listed(lacking)}")
         found, changed = {}, []
         for direction in present or directions[:1]:
-            own, data = model.towards(direction, None), DataBin(folder, *direction)
+            own = model.towards(direction, None)
+            data = DataBin(folder, direction, [*model.description.annotations])
             text = (
-                raw_text(own, work, split, self.reading)
+                raw_text(own, work, split, reading=self.reading, annotations=annotations)
                 if work
                 else binarized_text(own, data, split)
             )
@@ -193,7 +207,12 @@ class EvalSet:
 
 
 def raw_text(
-    model: ModelFolder, work: WorkFolder, split: str, reading: ReadOptions = DEFAULT_READING
+    model: ModelFolder,
+    work: WorkFolder,
+    split: str,
+    *,
+    reading: ReadOptions = DEFAULT_READING,
+    annotations: Iterable[str] = (),
 ) -> EvalText:
     own, sets = work.manifest.split_in(split, model.direction), work.splits
     if own not in sets or split == "train":
@@ -204,16 +223,29 @@ def raw_text(
     names = [side.name for side in model.sides]
     if missing := {*names} - ({work.source, work.target} if own == split else {*names}):
         raise PreprocError(f"{work.workdir} has no text in {', '.join(sorted(missing))}")
-    *sources, references = _read_raw(work, own, names=names, reading=reading)
-    further = work.references(own, model.target.name) if model.source else None
-    more = _read_further_references(further, references, reading) if further else []
-    return EvalText(sources[0] if sources else None, references, more)
+    named = {it: annotation_name(model.target.name, it) for it in annotations}
+    present = {it: name for it, name in named.items() if name in work.manifest.raw.get(own, ())}
+    streams = model.direction.streams | present
+    text = _read_raw(work, own, names=streams, reading=reading)
+    further = work.references(own, model.target.name) if model.translates else None
+    more = _read_further_references(further, text[TARGET], reading) if further else []
+    return EvalText(text, more)
 
 
 def binarized_text(model: ModelFolder, data: DataBin, split: str) -> EvalText:
     """As subwords."""
-    *sources, references = _read_binarized(data, model.sides, split)
-    return EvalText(sources[0] if sources else None, references)
+    if not data.folder.is_dir():
+        raise PreprocError(f"{data.folder} is not a folder; {OTHER_TEXT}")
+    corpus, text = data.require(split), {}
+    for stream, sentences in corpus.streams.items():
+        if not _has_dictionary_of(data, side := model.codecs[stream]):
+            raise PreprocError(f"{data.dictionary(side.name)} is not the model's dictionary")
+        text[stream] = side.to_subword_lines(sentences[row] for row in range(len(corpus)))
+    text[TARGET] = [
+        " ".join(LOST_WORD if token == SPECIALS[UNK] else token for token in line.split())
+        for line in text[TARGET]
+    ]
+    return EvalText(text)
 
 
 def listed_paths(paths: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
@@ -222,7 +254,7 @@ def listed_paths(paths: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
 
 def _remembered_data_bin(model: ModelFolder) -> Path | None:
     """Someone else's model.json may name any folder. It must have the model's dictionaries."""
-    data = DataBin(Path(model.description.data_bin), *model.direction)
+    data = DataBin(Path(model.description.data_bin), model.direction)
     with suppress(OSError, PreprocError):
         if all(_has_dictionary_of(data, side) for side in model.sides):
             note(f"reading the split from where the model was trained, {data.folder}")
@@ -242,7 +274,8 @@ def _changed_files(model: ModelFolder, data: DataBin, split: str) -> list[str]:
 
     def key(name: str) -> str:
         """The data may have been prepared in the other direction."""
-        return name.replace(f".{data.target}-{data.source}.", f".{data.source}-{data.target}.")
+        source, target = data.direction
+        return name.replace(f".{target}-{source}.", f".{source}-{target}.")
 
     stored = model.description.data | model.description.test_data
     before = {key(name): digest for name, digest in stored.items()}
@@ -253,21 +286,21 @@ def _changed_files(model: ModelFolder, data: DataBin, split: str) -> list[str]:
 
 
 def _read_raw(
-    work: WorkFolder, split: str, *, names: list[str], reading: ReadOptions
-) -> list[list[str]]:
+    work: WorkFolder, split: str, *, names: dict[str, str], reading: ReadOptions
+) -> dict[str, list[str]]:
     own = RunOptions(reading=reading).for_own_files().reading
-    paths = [work.raw(split, name) for name in names]
+    paths = [work.raw(split, name) for name in names.values()]
     sides = [_read_stored_lines(path, own) for path in paths]
     # The binarized set tells which side is wrong. Without it, lost lines are the likelier fault.
     count = max(map(len, sides))
     with suppress(OSError, PreprocError):
-        count = len(IndexedDataset(work.prefix(split, names[-1])))
+        count = len(IndexedDataset(work.prefix(split, names[TARGET])))
     for path, lines in zip(paths, sides, strict=True):
         if len(lines) != count:
             raise DamagedFile(path, f"it has {len(lines)} lines, not {count}; {MADE_AGAIN}")
     if not count:
         raise PreprocError(f"{paths[0]} is empty")
-    return sides
+    return dict(zip(names, sides, strict=True))
 
 
 def _read_further_references(path: Path, first: list[str], reading: ReadOptions) -> list[list[str]]:
@@ -308,19 +341,3 @@ def _read_aligned(paths: Sequence[StrPath], reading: ReadOptions) -> list[list[s
     if not count:
         raise PreprocError(f"{paths[sides.index(shortest)]} is empty")
     return [lines[:count] for lines in sides]
-
-
-def _read_binarized(data: DataBin, sides: list[Codec], split: str) -> list[list[str]]:
-    if not data.folder.is_dir():
-        raise PreprocError(f"{data.folder} is not a folder; {OTHER_TEXT}")
-    corpus = data.require(split)
-    texts = []
-    for side, sentences in zip(sides, filter(None, (corpus.source, corpus.target)), strict=True):
-        if not _has_dictionary_of(data, side):
-            raise PreprocError(f"{data.dictionary(side.name)} is not the model's dictionary")
-        texts.append(side.to_subword_lines(sentences[row] for row in range(len(corpus))))
-    texts[-1] = [
-        " ".join(LOST_WORD if token == SPECIALS[UNK] else token for token in line.split())
-        for line in texts[-1]
-    ]
-    return texts

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
-from preproc.nmt.models.attention import Cache, CrossAttention, SelfAttention
-from preproc.nmt.models.dropout import LayerNoise, add_masked
-from preproc.nmt.models.linear import Linear
+from preproc.nmt.modules.attention import Cache, CrossAttention, SelfAttention
+from preproc.nmt.modules.dropout import LayerNoise, add_masked
+from preproc.nmt.modules.linear import Linear
 from preproc.nmt.settings import ModelSettings
 
 

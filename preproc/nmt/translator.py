@@ -5,8 +5,8 @@ from typing import TypedDict, Unpack, overload
 
 from preproc.arguments import checked
 from preproc.files.paths import StrPath
-from preproc.nmt.inference.eval_set import EvalSet, listed_paths
-from preproc.nmt.inference.evaluation import Scores, evaluate
+from preproc.nmt.evaluation.eval_set import EvalSet, listed_paths
+from preproc.nmt.evaluation.scoring import Scores, evaluate
 from preproc.nmt.inference.predictor import Hypothesis, Predictor
 from preproc.nmt.search.requests import Search
 
@@ -45,7 +45,7 @@ class Translator:
         self._predictor = Predictor.open(
             model, device, batch_tokens, trust_code=trust_code, checkpoint=checkpoint, copy=copy
         )
-        self._predictor.source_side()
+        self._predictor.folder.check_translates()
         self._steered: dict[_Way, Predictor] = {}
 
     @overload
@@ -111,6 +111,7 @@ class Translator:
         source_lang: str | None = None,
         target_lang: str | None = None,
         tag: str | None = None,
+        gold_spans: bool = False,
     ) -> Scores:
         """Score a split of a work folder (by default, test), or a raw file and its references."""
         search, references = Search(beam, length_penalty=length_penalty), listed_paths(reference)
@@ -123,7 +124,7 @@ class Translator:
             target_lang=target_lang,
             tag=tag,
         )
-        return evaluate(self._predictor, chosen, search, tokenizer=tokenizer)
+        return evaluate(self._predictor, chosen, search, tokenizer=tokenizer, gold_spans=gold_spans)
 
     def _search(
         self, text: str | Iterable[str], search: Search, way: _Way

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from preproc.dataset.streams import holds_labels
 from preproc.errors import import_extra
 from preproc.nmt.data.codec import Codec
-from preproc.nmt.inference.bleu import default_tokenizer, make_bleu
-from preproc.nmt.inference.eval_set import EvalText
+from preproc.nmt.evaluation.bleu import default_tokenizer, make_bleu
+from preproc.nmt.evaluation.eval_set import EvalText
 
 
 @dataclass(frozen=True)
 class TextMetrics:
-    # `bleu` and `chrf`.
+    # `bleu`, and `chrf` unless the text is labels, whose letters mean nothing.
     metrics: dict[str, Any]
     references: list[list[str]]
 
@@ -27,6 +28,8 @@ class TextMetrics:
         if tokenizer is None:
             tokenizer = default_tokenizer(target.name, references[0])
         bleu = make_bleu(tokenizer, lowercase=caseless)
+        if holds_labels(target.name):
+            return cls({"bleu": bleu}, references)
         chrf = import_extra("sacrebleu.metrics", "train").CHRF(lowercase=caseless)
         return cls({"bleu": bleu, "chrf": chrf}, references)
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from preproc.nmt.models.linear import Linear
+from preproc.nmt.modules.linear import Linear
 from preproc.nmt.settings import ModelSettings
 
 # Up to this many keys, plain products beat torch's fused kernel on a CPU.

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import regex
 
+from preproc.dataset.streams import holds_labels
 from preproc.errors import PreprocError, import_extra, nearest
 from preproc.text.languages import script_of
 from preproc.text.scripts import UNSPACED, is_unspaced
@@ -45,7 +46,7 @@ def make_bleu(tokenizer: str, *, lowercase: bool = False) -> "BLEU":
 
 def default_tokenizer(language: str, references: Sequence[str]) -> str:
     """The text counts as well as the language's name, which may be made up, such as `tgt`."""
-    if language.endswith("_spans"):
+    if holds_labels(language):
         return "none"
     script, text = script_of(language), _sample(references)
     letters = len(regex.findall(r"\p{L}", text))

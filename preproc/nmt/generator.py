@@ -5,9 +5,9 @@ from contextlib import aclosing
 
 from preproc.arguments import checked
 from preproc.files.paths import StrPath
+from preproc.nmt.evaluation.eval_set import EvalSet, listed_paths
+from preproc.nmt.evaluation.scoring import Scores, evaluate
 from preproc.nmt.inference.continuation import Continuer
-from preproc.nmt.inference.eval_set import EvalSet, listed_paths
-from preproc.nmt.inference.evaluation import Scores, evaluate
 from preproc.nmt.inference.predictor import Predictor
 from preproc.nmt.search.requests import DEFAULT_MAX_LENGTH, Search, prompt_search
 

@@ -9,8 +9,8 @@ from tabulate import tabulate
 from preproc.dataset.mixture import Direction, listed
 from preproc.errors import PreprocError
 from preproc.messages import printable, warn
-from preproc.nmt.inference.evaluation import Evaluation
-from preproc.nmt.inference.text_metrics import TextMetrics
+from preproc.nmt.evaluation.scoring import Evaluation, is_known
+from preproc.nmt.evaluation.text_metrics import TextMetrics
 from preproc.nmt.store.model_folder import ModelFolder
 
 Row = dict[str, Any]
@@ -48,7 +48,8 @@ def by_direction(results: Mapping[Direction, Evaluation]) -> list[Row]:
 
 def as_direction_table(rows: Sequence[Row]) -> str:
     keys = "direction", "corpus", "sentences", "nll", "ppl", "bleu", "chrf", "tokenized_bleu"
-    columns = [key for key in keys if any(row[key] is not None for row in rows)]
+    shown = *keys, "span_f1", "span_exact"
+    columns = [key for key in shown if any(is_known(row.get(key)) for row in rows)]
     cells = [row | {"corpus": printable(row["corpus"] or "all")} for row in rows]
     formats = [".4f" if key == "nll" else ".2f" for key in columns]
     texts = [at for at, key in enumerate(columns) if key in keys[:2]]
@@ -84,12 +85,15 @@ def compare(
 
 
 def as_table(rows: Sequence[Row]) -> str:
-    scored = METRICS if rows[0]["bleu"] is not None else {}
+    scored = {key: name for key, name in METRICS.items() if rows[0][key] is not None}
     header = ["model", "nll", "ppl", *(h for name in scored.values() for h in (name, "p"))]
     cells = []
     for row in rows:
         step = "" if row["checkpoint"] is None else f" at update {row['checkpoint']}"
-        line = [printable(row["model"]) + step, f"{row['nll']:.4f}", f"{row['ppl']:.2f}"]
+        likelihood = (
+            (f"{row['nll']:.4f}", f"{row['ppl']:.2f}") if is_known(row["nll"]) else ("", "")
+        )
+        line = [printable(row["model"]) + step, *likelihood]
         for name in scored:
             p = row[f"{name}_p_value"]
             line += f"{row[name]:.2f} ± {row[f'{name}_ci']:.2f}", "" if p is None else f"{p:.4f}"
@@ -98,7 +102,8 @@ def as_table(rows: Sequence[Row]) -> str:
     table = tabulate(cells, header, disable_numparse=True, colalign=aligned)
     if not scored:
         return table
+    signatures = ("BLEU", rows[0]["signature"]), ("chrF", rows[0]["chrf_signature"])
     return (
         f"{table}\n\n± is the 95% interval, and p is against the first model, both by sacreBLEU's "
-        f"paired bootstrap.\nBLEU  {rows[0]['signature']}\nchrF  {rows[0]['chrf_signature']}"
+        "paired bootstrap." + "".join(f"\n{name}  {own}" for name, own in signatures if own)
     )

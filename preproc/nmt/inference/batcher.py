@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from contextlib import suppress
 
-from preproc.nmt.search.decoder import Decoder
+from preproc.nmt.inference.decoder import Decoder
 from preproc.nmt.search.requests import Candidate, Request, Search
 
 # How long a first request waits for company.

@@ -4,13 +4,14 @@ The logits of a whole batch would be the largest tensor in training. Here they e
 of rows at a time, and become that block's gradient while they are still in the cache.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from preproc.nmt.models.linear import outer_sum, product
+from preproc.nmt.modules.linear import outer_sum, product
 
 CPU_BLOCK_LOGITS = 1 << 21
 ACCELERATOR_BLOCK_LOGITS = 1 << 27
@@ -94,3 +95,16 @@ def total_entropy(states: Tensor, weight: Tensor) -> float:
         product(states[block], weight).float().softmax(1) for block in _blocks(states, weight)
     )
     return sum(-float(torch.xlogy(each, each).sum()) for each in blocks)
+
+
+@torch.no_grad()
+def likeliest(states: Tensor, weight: Tensor, banned: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's likeliest permitted token: its log-probability, and its id."""
+    scores, ids = [], []
+    for block in _blocks(states, weight):
+        logits = product(states[block], weight)
+        torch.log_softmax(logits, 1, out=logits).index_fill_(1, banned, -math.inf)
+        best = logits.max(1)
+        scores.append(best.values)
+        ids.append(best.indices)
+    return torch.cat(scores), torch.cat(ids)

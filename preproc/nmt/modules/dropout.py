@@ -14,15 +14,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from preproc.nmt.models.transfer import upload
+from preproc.nmt.modules.transfer import upload
 from preproc.nmt.settings import ModelSettings
 
 STRIP_BITS = 16
 STRIP = 1 << STRIP_BITS
 # Odd 64-bit constants with well-mixed bits, as signed numbers.
 MIXERS = (-0x61C8864680B583EB, -0x40A7B892E31B1A47)
-# The places that are hashed: the stacks, and the blocks of each one's layers.
-ENCODER, DECODER = range(2)
+# The places that are hashed: a model's own choices, its stacks, and the blocks of their layers.
+CHOICES, ENCODER, DECODER, SPAN_DECODER = range(-1, 3)
 OWN, CROSS, FEED_FORWARD = range(3)
 
 Keys = NDArray[np.int64]
@@ -64,11 +64,6 @@ class StackNoise(NamedTuple):
     layers: list[LayerNoise]
 
 
-class BatchNoise(NamedTuple):
-    encoder: StackNoise | None
-    decoder: StackNoise
-
-
 @dataclass(frozen=True)
 class Noise:
     """The randomness of one update."""
@@ -90,20 +85,17 @@ class Noise:
         }
         return cls(settings, strips, np.array([random.integers(1 << 62)]), device)
 
-    def for_batch(self, rows: NDArray[Any], source: int | None, target: int) -> BatchNoise:
-        """For these rows of the corpus, whose sides are padded to these lengths."""
-        keys, settings = _mix(self.key, rows.astype(np.int64)), self.settings
-        blocks = [OWN, FEED_FORWARD]
-        encoder = None
-        if source is not None:
-            encoder = self._stack(_mix(keys, ENCODER), source, settings.encoder_layers, blocks)
-            blocks = [OWN, CROSS, FEED_FORWARD]
-        decoder = self._stack(_mix(keys, DECODER), target, settings.decoder_layers, blocks)
-        return BatchNoise(encoder, decoder)
+    def choices(self, rows: NDArray[Any]) -> Keys:
+        """A random natural number for each of these rows of the corpus."""
+        return (self._keys(rows, CHOICES) >> 32) & 0xFFFFFFFF
 
-    def _stack(self, sentences: Keys, length: int, depth: int, blocks: list[int]) -> StackNoise:
+    def for_stack(
+        self, rows: NDArray[Any], length: int, *, place: int, depth: int, reads_memory: bool
+    ) -> StackNoise:
+        """For these rows of the corpus, padded to this length."""
+        blocks = [OWN, CROSS, FEED_FORWARD] if reads_memory else [OWN, FEED_FORWARD]
         settings = self.settings
-        tokens = _mix(sentences[:, None], np.arange(length))
+        tokens = _mix(self._keys(rows, place)[:, None], np.arange(length))
         layers = _mix(tokens, np.arange(depth)[:, None, None])
         outputs = _mix(layers[:, None], np.array(blocks)[:, None, None])
         embeddings, *of_outputs = self._windows(settings.dropout, [tokens, *outputs])
@@ -112,6 +104,9 @@ class Noise:
             heads = _mix(outputs[:, :-1, :, None], np.arange(settings.heads)[:, None])
             of_attention = self._windows(settings.attention_dropout, [*heads])
         return StackNoise(embeddings, [*map(LayerNoise, of_outputs, of_attention)])
+
+    def _keys(self, rows: NDArray[Any], place: int) -> Keys:
+        return _mix(_mix(self.key, rows.astype(np.int64)), place)
 
     def _windows(self, rate: float, keys: list[Keys]) -> list[Windows | None]:
         if not rate:

@@ -1,0 +1,5 @@
+"""Scoring a model on held-out text."""
+
+from preproc.nmt import require_torch
+
+require_torch()

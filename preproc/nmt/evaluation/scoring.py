@@ -1,0 +1,209 @@
+"""A model's scores on held-out text."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from preproc.dataset.streams import SPANS, TARGET, holds_labels
+from preproc.errors import PreprocError
+from preproc.messages import note, warn
+from preproc.nmt.data.batches import Corpus
+from preproc.nmt.data.codec import Codec
+from preproc.nmt.evaluation.bleu import default_tokenizer, make_bleu, tokens_are_words
+from preproc.nmt.evaluation.eval_set import EvalCorpus, EvalSet, EvalText
+from preproc.nmt.evaluation.likelihood import Likelihood, measure
+from preproc.nmt.evaluation.spans import span_accuracy
+from preproc.nmt.evaluation.text_metrics import TextMetrics
+from preproc.nmt.inference.predictor import Hypothesis, Predictor
+from preproc.nmt.memory import Splitter
+from preproc.nmt.search.requests import Search
+from preproc.nmt.store.model_folder import ModelFolder
+from preproc.nmt.store.scores import perplexity
+
+WITH_SPANS = "a valid or test set of the model's recipe has them"
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What does not apply is None: BLEU and chrF for a language model, and chrF for labels."""
+
+    # Both are NaN for SynST on text that has no spans.
+    nll: float
+    ppl: float
+    sentences: int
+    tokens: int
+    bleu: float | None = None
+    chrf: float | None = None
+    tokenized_bleu: float | None = None
+    signature: str | None = None
+    chrf_signature: str | None = None
+
+    def __str__(self) -> str:
+        def shown(name: str, value: object) -> str:
+            digits = 4 if name.endswith("nll") else 2
+            return (
+                f"{name:<16}{value:.{digits}f}"
+                if isinstance(value, float)
+                else f"{name:<16}{value}"
+            )
+
+        known = {name: value for name, value in asdict(self).items() if is_known(value)}
+        texts_last = sorted(known, key=lambda name: isinstance(known[name], str))
+        return "\n".join(shown(name, known[name]) for name in texts_last)
+
+
+@dataclass(frozen=True)
+class SpanScores(Scores):
+    """Those of a model that predicts spans, on text that has them."""
+
+    span_nll: float | None = None
+    token_nll: float | None = None
+    span_f1: float | None = None
+    span_exact: float | None = None
+
+
+def is_known(figure: object) -> bool:
+    return figure is not None and not (isinstance(figure, float) and math.isnan(figure))
+
+
+class Evaluation(NamedTuple):
+    scores: Scores
+    translations: list[str]
+    # Where the text has several corpora.
+    by_corpus: dict[str, Scores]
+
+
+def evaluate(
+    predictor: Predictor,
+    eval_set: EvalSet,
+    search: Search,
+    *,
+    tokenizer: str | None = None,
+    gold_spans: bool = False,
+) -> Scores:
+    """In one direction."""
+    ((direction, corpora),) = eval_set.read(predictor.folder, only_one=True).items()
+    predictor = predictor.towards(direction, None)
+    metrics = metrics_for([predictor.folder], corpora, search, tokenizer)
+    if gold_spans:
+        check_gold_spans([predictor.folder], corpora, search)
+    return score(predictor, corpora, search, metrics, gold_spans=gold_spans).scores
+
+
+def check_gold_spans(
+    folders: Sequence[ModelFolder], corpora: Sequence[EvalCorpus], search: Search
+) -> None:
+    if not any(SPANS in folder.codecs for folder in folders):
+        first = folders[0]
+        raise PreprocError(f"--gold-spans is for SynST, and {first.path} is {first.kind.title}")
+    if SPANS not in corpora[0].text.streams:
+        raise PreprocError(f"--gold-spans needs the references' spans; {WITH_SPANS}")
+    if search != Search() and all(SPANS in folder.codecs for folder in folders):
+        warn("with --gold-spans there is nothing to search for, so --beam is unused")
+
+
+def metrics_for(
+    folders: Sequence[ModelFolder],
+    corpora: Sequence[EvalCorpus],
+    search: Search,
+    tokenizer: str | None,
+) -> TextMetrics | None:
+    """None for language models. Call it before the slow part, as a tokenizer may be missing."""
+    if not folders[0].translates:
+        if tokenizer or search != Search():
+            warn("a language model is scored without a search or BLEU, so their options are unused")
+        return None
+    text = EvalText.joined([each.text for each in corpora])
+    metrics = TextMetrics.of([folder.target for folder in folders], text, tokenizer)
+    if (count := len(metrics.references)) > 1:
+        note(f"BLEU and chrF use all {count} references, and the NLL uses the first")
+    return metrics
+
+
+def score(
+    predictor: Predictor,
+    corpora: Sequence[EvalCorpus],
+    search: Search,
+    metrics: TextMetrics | None,
+    *,
+    gold_spans: bool = False,
+) -> Evaluation:
+    """In the predictor's direction, each corpus with its tag, unless the model lacks that."""
+    folder, model, target = predictor.folder, predictor.model, predictor.folder.target
+    is_gold = gold_spans and SPANS in folder.codecs
+    tags = [tag if tag in target.known_tags else None for _, tag, _ in corpora]
+    predictors = [predictor.towards(folder.direction, tag) for tag in tags]
+    encoded = [each.text.encoded(own.folder) for each, own in zip(corpora, predictors, strict=True)]
+    if problem := lack_of(predictor, encoded):
+        if is_gold:
+            raise PreprocError(f"--gold-spans: {problem}")
+        note(f"{folder.path} gets no NLL or span scores: {problem}")
+    likelihoods: list[Likelihood] = []
+    found: list[list[Hypothesis]] = []
+    for own, streams, (_, _, text) in zip(predictors, encoded, corpora, strict=True):
+        corpus, splitter = Corpus.of(streams), Splitter(predictor.batch_tokens)
+        rows = np.arange(0 if problem else len(corpus))
+        likelihoods.append(measure(model, corpus, rows, splitter, shown=not problem))
+        gold = [{it: streams[it][row] for it in (TARGET, SPANS)} for row in rows if is_gold]
+        found.append(own.translate_all(text.sources, search, gold=gold) if metrics else [])
+
+    def scores_of(chosen: slice) -> Scores:
+        text = EvalText.joined([each.text for each in corpora[chosen]])
+        own = Likelihood.added(model.losses, likelihoods[chosen])
+        tokens = (
+            sum(len(ids) for it in encoded[chosen] for ids in it[TARGET]) if problem else own.tokens
+        )
+        scores = Scores(own.nll, perplexity(own.nll), len(text.references), tokens)
+        if metrics is None:
+            return scores
+        best = [*chain(*found[chosen])]
+        scores = _with_text_scores(scores, best, text, target, metrics.on(target, text))
+        if problem or not (of_spans := _span_scores(folder, best, text)):
+            return scores
+        figures: dict[str, Any] = asdict(scores) | own.by_loss | of_spans
+        return SpanScores(**figures)
+
+    several = corpora if len(corpora) > 1 else ()
+    by_corpus = {each.name: scores_of(slice(at, at + 1)) for at, each in enumerate(several)}
+    return Evaluation(scores_of(slice(None)), [best.text for best in chain(*found)], by_corpus)
+
+
+def lack_of(predictor: Predictor, corpora: Sequence[dict[str, list[list[int]]]]) -> str | None:
+    """Why the model cannot read these references, if it cannot."""
+    if missing := [it for it in predictor.model.streams if it not in corpora[0]]:
+        return f"the references have no {missing[0]}; {WITH_SPANS}"
+    faults = (predictor.model.fault_of(Corpus.of(streams)) for streams in corpora)
+    return next(filter(None, faults), None)
+
+
+def _span_scores(folder: ModelFolder, found: list[Hypothesis], text: EvalText) -> dict[str, float]:
+    if SPANS in folder.codecs:
+        predicted, true = [[label for label, _ in it.spans] for it in found], text.streams[SPANS]
+    elif holds_labels(folder.target.name):
+        predicted, true = [it.subwords for it in found], text.references
+    else:
+        return {}
+    return span_accuracy(predicted, [line.split() for line in true])
+
+
+def _with_text_scores(
+    scores: Scores, found: list[Hypothesis], text: EvalText, target: Codec, metrics: TextMetrics
+) -> Scores:
+    translations = [best.text for best in found]
+    tokens = target.preprocessing.to_tokens([" ".join(it.subwords) for it in found], target.name)
+    references = [*map(target.tokenize, [text.references, *text.more_references])]
+    by_script = default_tokenizer(target.name, metrics.references[0])
+    tokenized_bleu = make_bleu("none" if tokens_are_words(references[0]) else by_script)
+    has_chrf = "chrf" in metrics.metrics
+    return replace(
+        scores,
+        bleu=metrics.score("bleu", translations),
+        chrf=metrics.score("chrf", translations) if has_chrf else None,
+        tokenized_bleu=tokenized_bleu.corpus_score(tokens, references).score,
+        signature=metrics.signature("bleu"),
+        chrf_signature=metrics.signature("chrf") if has_chrf else None,
+    )

@@ -1,0 +1,63 @@
+"""Runs a search over any number of requests, in batches that fit in memory."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+
+from preproc.errors import PreprocError
+from preproc.messages import warn
+from preproc.nmt.data.batches import Integers
+from preproc.nmt.memory import Splitter
+from preproc.nmt.models.interface import Model
+from preproc.nmt.search.requests import ORDINARY_LENGTH, Candidate, Request, Search
+
+# Tokens in a batch, with every beam counted.
+BATCH_TOKENS = 8192
+# Subwords in a source. Decoding time grows with the square of this.
+LONGEST_INPUT = 250
+
+Deliver = Callable[[Request, list[Candidate]], None]
+
+
+class Decoder:
+    def __init__(
+        self, model: Model, banned: Sequence[int], batch_tokens: int = BATCH_TOKENS
+    ) -> None:
+        self._model = model
+        self._banned = torch.tensor(banned, device=model.device)
+        self.splitter = Splitter(batch_tokens)
+
+    def decode(self, requests: Sequence[Request], search: Search) -> list[list[Candidate]]:
+        found: dict[Request, list[Candidate]] = {}
+        self.stream(requests, search, found.__setitem__)
+        return [found[request] for request in requests]
+
+    @torch.inference_mode()
+    def stream(self, requests: Sequence[Request], search: Search, deliver: Deliver) -> None:
+        """Deliver each request's `search.nbest` candidates as soon as it finishes."""
+        delivered = set()
+
+        def work(rows: Integers) -> None:
+            batch = [requests[row] for row in rows]
+            batch = [
+                request for request in batch if request not in delivered and not request.cancelled
+            ]
+            found = self._model.search(batch, search, self._banned) if batch else ()
+            for request, candidates in found:
+                deliver(request, candidates)
+                delivered.add(request)
+
+        def leave_out(row: int) -> None:
+            request = requests[row]
+            if len(request.given) < ORDINARY_LENGTH:
+                remedy = " or use a smaller beam" if search.width > 1 else ""
+                raise PreprocError(
+                    f"out of memory on line {request.line + 1} alone, which is not a long one; "
+                    f"allow more memory{remedy}"
+                )
+            warn(f"line {request.line + 1} does not fit in memory; nothing is written for it")
+            deliver(request, [Candidate([], -np.inf)] * search.nbest)
+
+        sizes = np.array([request.expected_length() for request in requests]) * search.width
+        self.splitter.map(work, np.arange(len(requests)), sizes, leave_out)

@@ -1,0 +1,245 @@
+"""SynST, the syntactically supervised Transformer of Akoury, Krishna and Iyyer (ACL 2019).
+
+A small causal decoder predicts the target's spans, such as `<NP2> <VP1>`. Each span is laid out as
+its label and a mask for each of its subwords, and a second decoder fills all masks in one pass.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate, chain, islice
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from preproc.dataset.streams import SOURCE, SPANS, TARGET
+from preproc.nmt.data.batches import Batch, Corpus, Ids, Integers, pad, padded
+from preproc.nmt.models.causal import causal_axes, late, predict_next, teacher_forced
+from preproc.nmt.models.encoder import EncoderDecoder
+from preproc.nmt.models.interface import TOKEN, AttentionKind, Prediction, Sentence, Vocabularies
+from preproc.nmt.modules.dropout import SPAN_DECODER
+from preproc.nmt.modules.layers import Memory
+from preproc.nmt.modules.loss import likeliest
+from preproc.nmt.modules.stack import Stack, Stepper, padding_bias, sinusoids
+from preproc.nmt.search.requests import Candidate, Request, Search
+from preproc.nmt.search.stepwise import Found, search_stepwise
+from preproc.nmt.settings import ModelSettings
+from preproc.text.vocabulary.dictionary import EOS, PAD
+
+SPAN = "span"
+# The streams of a layout. Each place has its span's label, and the position of a subword.
+LABELS, IS_MASK, POSITIONS, MASKS = "labels", "is mask", "positions", "masks"
+# The lines that tell whether a corpus's spans measure its subwords, and the share that may not.
+CHECKED_LINES, MISFIT_SHARE = 1000, 0.1
+
+# The id of each span, and its size.
+Spans = Sequence[tuple[int, int]]
+
+
+class _Outline(NamedTuple):
+    spans: Spans
+    log_probability: float
+
+
+class SynST(EncoderDecoder):
+    title = "a SynST model"
+    streams = SOURCE, TARGET, SPANS
+    losses = SPAN, TOKEN
+    stacks: ClassVar = EncoderDecoder.stacks | {"span_decoder": late(SPANS), "decoder": LABELS}
+    attention: ClassVar = EncoderDecoder.attention | {
+        "span_decoder": AttentionKind("span_decoder", "self_attention", late(SPANS), late(SPANS)),
+        "span_cross": AttentionKind("span_decoder", "cross_attention", SPANS, SOURCE),
+        "decoder": AttentionKind("decoder", "self_attention", LABELS, LABELS),
+        "cross": AttentionKind("decoder", "cross_attention", LABELS, SOURCE),
+    }
+    places_per_token = 2
+
+    def __init__(self, settings: ModelSettings, vocabularies: Vocabularies) -> None:
+        super().__init__(settings, vocabularies)
+        self.span_embedding = self._table(SPANS)
+        self.span_decoder = Stack(
+            settings, settings.span_layers, place=SPAN_DECODER, reads_memory=True
+        )
+        # Each label has a mask of its own, so that a mask need not look for its label.
+        self.label_embedding, self.mask_embedding = self._table(SPANS), self._table(SPANS)
+        self._initialize()
+        self._sizes = [*map(_size_of, vocabularies[SPANS])]
+        self._sizeless = [at for at, size in enumerate(self._sizes) if not size and at != EOS]
+
+    @classmethod
+    def tables(cls, settings: ModelSettings, vocabularies: Vocabularies) -> dict[str, str]:
+        own = dict.fromkeys(["span_embedding", "label_embedding", "mask_embedding"], SPANS)
+        return super().tables(settings, vocabularies) | own
+
+    def collate(
+        self, sentences: Sequence[Sentence], choices: Integers | None
+    ) -> dict[str, Integers]:
+        drawn = [-1] * len(sentences) if choices is None else choices.tolist()
+        spans = [*map(self._true_spans, sentences, drawn)]
+        layout = _lay_out(spans)
+        target = np.zeros_like(layout[LABELS])
+        target.flat[layout[MASKS]] = np.concatenate([it[TARGET] for it in sentences])
+        return {
+            SOURCE: padded([it[SOURCE] for it in sentences]),
+            TARGET: target,
+            **teacher_forced(SPANS, [[*(label for label, _ in own), EOS] for own in spans]),
+            **layout,
+        }
+
+    def forward(self, batch: Batch) -> dict[str, Prediction]:
+        memory = self.encode(batch[SOURCE], batch.noise.get(SOURCE))
+        spans = predict_next(
+            batch,
+            SPANS,
+            memory=memory,
+            decoder=self.span_decoder,
+            embedding=self.span_embedding,
+            weight=self.span_embedding.weight,
+        )
+        states, weight = self._fill(batch, memory), self.embedding.weight
+        tokens = Prediction.at(batch[MASKS], states, weight=weight, wanted=batch[TARGET])
+        return {SPAN: spans, TOKEN: tokens}
+
+    def search(self, requests: Sequence[Request], search: Search, banned: Tensor) -> Found:
+        """Each outline in the beam is filled, and they are ranked by spans and words together."""
+        self._require_search_room(
+            requests, search, stack=self.span_decoder, vocabulary=len(self._sizes)
+        )
+        memory = self.encode(pad([it.streams[SOURCE] for it in requests], self.device))
+        outlines = self._outlines(requests, search, memory)
+        # Attention over the source takes as many rows for each sentence.
+        width = max(map(len, outlines))
+        rows = [own[min(at, len(own) - 1)].spans for own in outlines for at in range(width)]
+        self.require_batch_room(np.array([sum(size for _, size in it) + 1 for it in rows]))
+        written = self._write(rows, memory, banned)
+        for request, own in zip(requests, outlines, strict=True):
+            candidates = [
+                Candidate(ids, search.score(it.log_probability + total, len(ids) + 1), it.spans)
+                for it, (ids, total) in zip(own, [*islice(written, width)], strict=False)
+            ]
+            yield request, sorted(candidates, key=lambda it: -it.score)[: search.nbest]
+
+    def axes(self, sentence: Sentence) -> dict[str, list[str]]:
+        """A mask is named for the subword that belongs there."""
+        spans = self._true_spans(sentence, -1)
+        labels = self._tokens(SPANS, [*(label for label, _ in spans), EOS])
+        words = iter(self._tokens(TARGET, sentence[TARGET]))
+        places = ([label, *islice(words, it[1])] for label, it in zip(labels, spans, strict=False))
+        return {
+            SOURCE: self._tokens(SOURCE, sentence[SOURCE]),
+            LABELS: [*chain(*places), *words],
+            **causal_axes(SPANS, labels),
+        }
+
+    def fault_of(self, corpus: Corpus) -> str | None:
+        rows, misfits = range(0, len(corpus), len(corpus) // CHECKED_LINES + 1), []
+        for row in rows:
+            sentence = corpus.sentence(row)
+            sizes = [self._sizes[label] for label in sentence[SPANS][:-1]]
+            if all(sizes) and sum(sizes) % max(1, len(sentence[TARGET]) - 1):
+                misfits.append(row)
+        if len(misfits) <= MISFIT_SHARE * len(rows):
+            return None
+        return (
+            f"the sizes of the spans do not add up to the target's subwords, as in line "
+            f"{misfits[0] + 1}; they need the same subwords, and labels that end in no digit"
+        )
+
+    def _true_spans(self, sentence: Sentence, choice: int) -> Spans:
+        """One of the cuts that lie end to end in the stream. The last has the largest spans."""
+        labels, length = [*map(int, sentence[SPANS][:-1])], len(sentence[TARGET]) - 1
+        ends = [*accumulate(self._sizes[label] for label in labels)]
+        if length and ends and (count := round(ends[-1] / length)) > 1:
+            start = choice % count * length
+            labels = labels[bisect_right(ends, start) : bisect_right(ends, start + length)]
+        return self._fitted(labels, length)
+
+    def _fitted(self, labels: Ids, length: int) -> Spans:
+        """With sizes that add up to `length`. A span that the dictionary lacks has lost its own."""
+        labels = [*labels] or [self._sizeless[-1]]
+        sizes = [self._sizes[label] for label in labels]
+        unknown = [at for at, size in enumerate(sizes) if not size] or [-1]
+        for turn in range(length - sum(sizes)):
+            sizes[unknown[turn % len(unknown)]] += 1
+        *spans, (last, _) = _beginning_within([*zip(labels, sizes, strict=True)], length or 1)
+        return [*spans, (last, length - sum(size for _, size in spans))] if length else []
+
+    def _outlines(
+        self, requests: Sequence[Request], search: Search, memory: Memory
+    ) -> list[list[_Outline]]:
+        """A request that brings its spans has the target's length as its limit."""
+        if SPANS in requests[0].streams:
+            given = (self._fitted(it.streams[SPANS][:-1], it.max_length) for it in requests)
+            return [[_Outline(spans, 0.0)] for spans in given]
+        table = self.span_embedding
+        start = partial(Stepper, self.span_decoder, memory, embedding=table, output=table.weight)
+        banned = torch.tensor(self._sizeless, device=self.device)
+        whole_beam = replace(search, nbest=max(search.width, search.nbest))
+        found = dict(search_stepwise(start, requests, whole_beam, banned=banned))
+        return [
+            [
+                _Outline(
+                    _beginning_within([(at, self._sizes[at]) for at in it.ids], request.max_length),
+                    it.score / search.score(1, len(it.ids) + 1),
+                )
+                for it in found[request]
+            ]
+            for request in requests
+        ]
+
+    def _write(
+        self, rows: Sequence[Spans], memory: Memory, banned: Tensor
+    ) -> Iterator[tuple[list[int], float]]:
+        """The likeliest subword for each mask, and the sum of their log-probabilities."""
+        layout = {it: torch.from_numpy(own).to(self.device) for it, own in _lay_out(rows).items()}
+        states = self._fill(Batch(layout, {}), memory).flatten(0, 1)[layout[MASKS]]
+        banned = torch.cat([banned, banned.new_tensor([EOS])])
+        scores, ids = (iter(it.tolist()) for it in likeliest(states, self.embedding.weight, banned))
+        for spans in rows:
+            # The last mask is that of </s>.
+            count = sum(size for _, size in spans) + 1
+            yield [*islice(ids, count)][:-1], sum([*islice(scores, count)][:-1])
+
+    def _fill(self, batch: Batch, memory: Memory) -> Tensor:
+        labels, is_mask = batch[LABELS], batch[IS_MASK][..., None] == 1
+        embedded = torch.where(is_mask, self.mask_embedding(labels), self.label_embedding(labels))
+        states: Tensor = self.decoder(
+            embedded,
+            padding_bias(labels, embedded),
+            memory,
+            noise=batch.noise.get(LABELS),
+            positions=sinusoids(0, labels.size(1), embedded)[batch[POSITIONS]],
+        )
+        return states
+
+
+def _size_of(token: str) -> int:
+    found = re.fullmatch(r"<.*?([0-9]{1,10})>", token)
+    return int(found[1]) if found else 0
+
+
+def _beginning_within(spans: Spans, length: int) -> Spans:
+    return spans[: bisect_left([*accumulate(size for _, size in spans)], length) + 1]
+
+
+def _lay_out(sentences: Sequence[Spans]) -> dict[str, Integers]:
+    """Each label before its masks, and then a mask for </s>, which tells where the end is.
+
+    Positions count subwords alone, so that a word has the same one however its sentence is cut.
+    """
+    rows: list[list[tuple[int, int, int]]] = []
+    for spans in sentences:
+        row, start = [], 0
+        for label, size in spans:
+            row += [(label, 0, start), *((label, 1, start + at) for at in range(size))]
+            start += size
+        rows.append([*row, (EOS, 1, start)])
+    places = np.full((len(rows), max(map(len, rows)), 3), (PAD, 0, 0), np.int64)
+    for own, row in zip(places, rows, strict=True):
+        own[: len(row)] = row
+    labels, is_mask, positions = places.transpose(2, 0, 1)
+    return {LABELS: labels, IS_MASK: is_mask, POSITIONS: positions, MASKS: np.flatnonzero(is_mask)}
