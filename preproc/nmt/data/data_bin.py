@@ -87,6 +87,11 @@ class DataBin:
             raise PreprocError(f"{', but '.join(counts)}; binarize aligned files")
         return streams if streams and len(streams[TARGET]) else {}
 
+    def plain_annotations(self) -> list[str]:
+        """The annotations that the training split has only in their plain form."""
+        own = self.prefixes("train")
+        return [it for it in self.annotations if own and not own[it].endswith(TRAINED_AS[it])]
+
     def require(self, split: str) -> Corpus:
         if (corpus := self.read(split)) is None:
             raise self.lacks(split)

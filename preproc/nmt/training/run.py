@@ -148,6 +148,11 @@ def _announce(job: TrainingJob, folder: ModelFolder, data: TrainingData, draws: 
         tag = f", tagged {part.tag}" if part.tag else ""
         share = f"{drawn:,} in an epoch ({drawn / sum(draws):.1%})"
         note(f"  {part.name}: {part.lines:,} lines{tag}, {share}")
+    for stream in job.data.first.plain_annotations():
+        warn(
+            f"{job.data.folder} has {stream} of one size limit, so none is drawn; "
+            "a recipe with this architecture prepares all sizes"
+        )
     if not data.valid:
         warn("there is no validation data, so no best checkpoint and no early stopping")
 
