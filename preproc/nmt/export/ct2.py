@@ -5,6 +5,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from preproc.errors import import_extra
@@ -39,7 +40,7 @@ class CTranslate2(ExportFormat):
         spec.decoder.projection.bias[exported.target.never_written] = NEVER
         for theirs, ours in (spec.encoder, model.encoder), (spec.decoder, model.decoder):
             theirs.position_encodings.encodings = _array(
-                sinusoids(0, POSITIONS, model.output_weight)
+                sinusoids(torch.arange(POSITIONS), model.output_weight)
             )
             _fill_stack(theirs, ours)
         spec.config.decoder_start_token = SPECIALS[EOS]

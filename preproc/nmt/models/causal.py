@@ -32,9 +32,11 @@ def predict_next(
     embedding: nn.Embedding,
     weight: Tensor,
     memory: Memory | None = None,
+    positions: Tensor | None = None,
 ) -> Prediction:
     embedded = embedding(batch[late(stream)])
-    states = decoder(embedded, future_bias(embedded), memory, noise=batch.noise.get(late(stream)))
+    noise = batch.noise.get(late(stream))
+    states = decoder(embedded, future_bias(embedded), memory, noise=noise, positions=positions)
     return Prediction.at(batch[f"real {stream}"], states, weight=weight, wanted=batch[stream])
 
 

@@ -14,7 +14,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from preproc.dataset.streams import SOURCE, SPANS, TARGET
 from preproc.nmt.data.batches import Batch, Corpus, Ids, Integers, pad, padded
@@ -24,13 +24,15 @@ from preproc.nmt.models.interface import TOKEN, AttentionKind, Prediction, Sente
 from preproc.nmt.modules.dropout import SPAN_DECODER
 from preproc.nmt.modules.layers import Memory
 from preproc.nmt.modules.loss import likeliest
-from preproc.nmt.modules.stack import Stack, Stepper, padding_bias, sinusoids
+from preproc.nmt.modules.stack import Stack, Stepper, padding_bias
 from preproc.nmt.search.requests import Candidate, Request, Search
 from preproc.nmt.search.stepwise import Found, search_stepwise
 from preproc.nmt.settings import ModelSettings
 from preproc.text.vocabulary.dictionary import EOS, PAD
 
 SPAN = "span"
+# For each span, the subwords before it.
+STARTS = "starts"
 # The streams of a layout. Each place has its span's label, and the position of a subword.
 LABELS, IS_MASK, POSITIONS, MASKS = "labels", "is mask", "positions", "masks"
 # The lines that tell whether a corpus's spans measure its subwords, and the share that may not.
@@ -43,6 +45,22 @@ Spans = Sequence[tuple[int, int]]
 class _Outline(NamedTuple):
     spans: Spans
     log_probability: float
+
+
+class _SpanStepper(Stepper):
+    """A span's position counts the subwords before it, so the decoder knows how far it has come."""
+
+    def __init__(self, stack: Stack, memory: Memory, table: nn.Embedding, sizes: Tensor) -> None:
+        super().__init__(stack, memory, embedding=table, output=table.weight)
+        self._sizes, self._subwords = sizes, sizes.new_zeros(1, 1)
+
+    def select(self, rows: Tensor, sentences: Tensor | None) -> None:
+        super().select(rows, sentences)
+        self._subwords = self._subwords[rows]
+
+    def _positions(self, tokens: Tensor) -> Tensor:
+        self._subwords = self._subwords + self._sizes[tokens]
+        return self._subwords
 
 
 class SynST(EncoderDecoder):
@@ -87,6 +105,7 @@ class SynST(EncoderDecoder):
             SOURCE: padded([it[SOURCE] for it in sentences]),
             TARGET: target,
             **teacher_forced(SPANS, [[*(label for label, _ in own), EOS] for own in spans]),
+            STARTS: padded([[*accumulate((size for _, size in own), initial=0)] for own in spans]),
             **layout,
         }
 
@@ -99,6 +118,7 @@ class SynST(EncoderDecoder):
             decoder=self.span_decoder,
             embedding=self.span_embedding,
             weight=self.span_embedding.weight,
+            positions=batch[STARTS],
         )
         states, weight = self._fill(batch, memory), self.embedding.weight
         tokens = Prediction.at(batch[MASKS], states, weight=weight, wanted=batch[TARGET])
@@ -175,8 +195,8 @@ class SynST(EncoderDecoder):
         if SPANS in requests[0].streams:
             given = (self._fitted(it.streams[SPANS][:-1], it.max_length) for it in requests)
             return [[_Outline(spans, 0.0)] for spans in given]
-        table = self.span_embedding
-        start = partial(Stepper, self.span_decoder, memory, embedding=table, output=table.weight)
+        sizes = torch.tensor(self._sizes, device=self.device)
+        start = partial(_SpanStepper, self.span_decoder, memory, self.span_embedding, sizes)
         banned = torch.tensor(self._sizeless, device=self.device)
         whole_beam = replace(search, nbest=max(search.width, search.nbest))
         found = dict(search_stepwise(start, requests, whole_beam, banned=banned))
@@ -212,7 +232,7 @@ class SynST(EncoderDecoder):
             padding_bias(labels, embedded),
             memory,
             noise=batch.noise.get(LABELS),
-            positions=sinusoids(0, labels.size(1), embedded)[batch[POSITIONS]],
+            positions=batch[POSITIONS],
         )
         return states
 

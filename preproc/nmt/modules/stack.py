@@ -16,11 +16,11 @@ from preproc.nmt.settings import ModelSettings
 from preproc.text.vocabulary.dictionary import PAD
 
 
-def sinusoids(start: int, length: int, like: Tensor) -> Tensor:
+def sinusoids(positions: Tensor, like: Tensor) -> Tensor:
     """fairseq's, whose first position is 2, so that weights mean the same in both."""
     rates = 10000 ** -torch.linspace(0, 1, like.size(-1) // 2, device=like.device, dtype=like.dtype)
-    angles = torch.arange(start + 2, start + 2 + length, device=like.device)[:, None] * rates
-    return torch.cat([angles.sin(), angles.cos()], 1)
+    angles = (positions + 2)[..., None] * rates
+    return torch.cat([angles.sin(), angles.cos()], -1)
 
 
 def padding_bias(ids: Tensor, like: Tensor) -> Tensor:
@@ -63,10 +63,11 @@ class Stack(nn.Module):
         positions: Tensor | None = None,
         caches: list[tuple[Cache, Cache]] | None = None,
     ) -> Tensor:
-        """`positions` are sinusoids, by default those of each token's own place."""
+        """By default, a token's position is its place."""
         _, length, width = embedded.shape
-        positions = sinusoids(0, length, embedded) if positions is None else positions
-        states = torch.add(positions, embedded, alpha=math.sqrt(width))
+        if positions is None:
+            positions = torch.arange(length, device=embedded.device)
+        states = torch.add(sinusoids(positions, embedded), embedded, alpha=math.sqrt(width))
         if noise and noise.embeddings:
             states = states * noise.embeddings.masks(width)
         for number, layer in enumerate(self.layers):
@@ -96,15 +97,15 @@ class Stepper:
 
     def step(self, tokens: Tensor) -> Tensor:
         """Read more tokens, and return the logits of each row's next one."""
-        embedded, seen = self._embedding(tokens), self.length
-        self.length += tokens.size(1)
+        embedded = self._embedding(tokens)
         states = self._stack(
             embedded,
-            future_bias(embedded, seen),
+            future_bias(embedded, self.length),
             self._memory,
-            positions=sinusoids(seen, tokens.size(1), embedded),
+            positions=self._positions(tokens),
             caches=self._caches,
         )
+        self.length += tokens.size(1)
         return product(states[:, -1].contiguous(), self._output)
 
     def select(self, rows: Tensor, sentences: Tensor | None) -> None:
@@ -115,3 +116,6 @@ class Stepper:
                 cross.select(sentences)
         if sentences is not None and self._memory is not None:
             self._memory = Memory(self._memory.states[sentences], self._memory.bias[sentences])
+
+    def _positions(self, tokens: Tensor) -> Tensor:
+        return torch.arange(self.length, self.length + tokens.size(1), device=self.device)

@@ -134,7 +134,7 @@ def test_int8_and_a_checkpoint(run, trained, sample):
 @formats
 def test_a_wrong_export_is_noticed_and_not_written(run, trained, monkeypatch, format):
     sinusoids = ct2.sinusoids
-    monkeypatch.setattr(ct2, "sinusoids", lambda start, *rest: sinusoids(start + 1, *rest))
+    monkeypatch.setattr(ct2, "sinusoids", lambda places, like: sinusoids(places + 1, like))
     monkeypatch.setitem(huggingface.FUSED, "key_value", "vk")
     with pytest.raises(PreprocError, match="does not compute this model"):
         run("export", trained, "--format", format, "-o", "out")
