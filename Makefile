@@ -77,7 +77,7 @@ check-gpu: $(VENV)/.built ## Training, shortages, resuming and decoding on CUDA,
 	@$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("torch finds no CUDA device")'
 	$(BIN)/pip install -q --group test
 	PREPROC_TEST_DEVICE=cuda $(BIN)/pytest -q tests/integration/nmt/test_device.py
-	$(BIN)/python -m tests.benchmarks.precisions --device cuda
+	$(BIN)/python -m tests.benchmarks.models.precisions --device cuda
 
 # cython-lint looks for pycodestyle on PATH.
 lint: $(VENV)/.built ## ruff, mypy, cython-lint and import-linter
@@ -143,7 +143,7 @@ bench-cleaning: $(VENV)/.built $(PEERS)/.opus ## Scoring and the --web cleaning 
 
 bench-scorer: $(VENV)/.built ## What the scorer catches and loses, and the BLEU that it wins back
 	$(BIN)/python -m tests.scorer.measure $(PREPROC_TEST_DATA)
-	$(BIN)/python -m tests.benchmarks.noise $(PREPROC_TEST_DATA) $(WORK)/noise
+	$(BIN)/python -m tests.benchmarks.models.noise $(PREPROC_TEST_DATA) $(WORK)/noise
 
 scorer-weights: $(VENV)/.built ## Fit the scorer's classifier again
 	$(BIN)/python -m tests.scorer.fit $(PREPROC_TEST_DATA) -o preproc/text/scoring/weights.json
@@ -158,14 +158,14 @@ bench-scale: $(VENV)/.built ## A recipe on 100 million pairs; takes 60 GB in TMP
 	$(BIN)/python -m tests.benchmarks.scale $(PAIRS) $(OPTIONS)
 
 bench-train: $(VENV)/.built $(PEERS)/.installed ## Training and beam search beside fairseq
-	$(BIN)/python -m tests.benchmarks.training --fairseq $(PEERS)/fairseq/bin \
+	$(BIN)/python -m tests.benchmarks.models.training --fairseq $(PEERS)/fairseq/bin \
 	  --data $(DATA) $(OPTIONS)
 
 bench-model: $(VENV)/.built ## Fine-tune a Multi30k MODEL on Tatoeba, export it, and place markup
-	$(BIN)/python -m tests.benchmarks.model $(MODEL) $(PREPROC_TEST_DATA) $(WORK)/bench-model $(OPTIONS)
+	$(BIN)/python -m tests.benchmarks.models.using $(MODEL) $(PREPROC_TEST_DATA) $(WORK)/bench-model $(OPTIONS)
 
 bench-mixtures: $(VENV)/.built ## Many directions, mixed output, and the languages that MODEL writes
-	$(BIN)/python -m tests.benchmarks.mixtures $(PREPROC_TEST_DATA) $(if $(MODEL),--model $(MODEL)) $(OPTIONS)
+	$(BIN)/python -m tests.benchmarks.models.mixtures $(PREPROC_TEST_DATA) $(if $(MODEL),--model $(MODEL)) $(OPTIONS)
 
 # Data preparation by hand, to copy: each file depends on those that it is made from.
 RAW ?= $(WORK)/demo/data

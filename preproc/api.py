@@ -28,7 +28,7 @@ from preproc.text.moses.dialects import DIALECTS, Dialect
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec
 from preproc.text.protection.patterns import check_patterns
-from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec, check_model
+from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.transform import TransformSpec, fuse
 from preproc.text.vocabulary.counts import merged
 

@@ -6,7 +6,7 @@ import click
 
 from preproc import messages
 from preproc.cli import options as shared
-from preproc.cli.model_options import COUNT, machine_options
+from preproc.cli.model.options import COUNT, machine_options
 from preproc.engine.options import RunOptions
 from preproc.nmt import require_torch
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.stages.sample import Drawn, PairSample, PairSampler, SampleSize, line_sizes
-from preproc.text.cleaning.drift import DriftFinder, size_codes
+from preproc.text.cleaning.checks.drift import DriftFinder, size_codes
 
 SAMPLE = SampleSize(400, 1 << 20)
 

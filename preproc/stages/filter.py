@@ -18,7 +18,7 @@ from preproc.text.corpus_ranges import CorpusPart, CorpusRanges
 from preproc.text.selection import select_lines
 
 if TYPE_CHECKING:
-    from preproc.text.cleaning.review import Review
+    from preproc.text.cleaning.checks.review import Review
 
 ONE_CORPUS = CorpusRanges()
 
@@ -115,7 +115,7 @@ class FilterStage(Stage[FilterTotal]):
     def load_judge(self) -> Callable[[Block, "Review | None"], bytearray]:
         """It gives a block's verdicts, corpus by corpus, and adds to the review."""
         if self.new_review():
-            from preproc.text.cleaning.review import Reviewer
+            from preproc.text.cleaning.checks.review import Reviewer
 
             reviewer = Reviewer(self.judge.limits(self.sides))
             measure = self.judge.load_measuring(self.sides, self.native)
@@ -139,7 +139,7 @@ class FilterStage(Stage[FilterTotal]):
     def new_review(self) -> "Review | None":
         if not (self.reviews and self.judge.limits(self.sides)):
             return None
-        from preproc.text.cleaning.review import Review
+        from preproc.text.cleaning.checks.review import Review
 
         return Review.of_corpora(sum(self.corpora.chosen))
 

@@ -19,8 +19,8 @@ from preproc.files.output import open_output
 from preproc.files.paths import StrPath
 from preproc.stages.filter import FilterStage, FilterTotal
 from preproc.text.cleaning import ranking
+from preproc.text.cleaning.checks.review import Review
 from preproc.text.cleaning.duplicates import Seen, new_seen
-from preproc.text.cleaning.review import Review
 from preproc.text.cleaning.scores import UNIT, parse_numbers
 from preproc.text.cleaning.verdicts import (
     DUPLICATE,

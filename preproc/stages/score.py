@@ -17,7 +17,7 @@ from preproc.files.output import Output
 from preproc.files.paths import StrPath
 from preproc.native.scan import require_kernels
 from preproc.stages.sample import SampleSize, SampleStage
-from preproc.text.cleaning.drift import Drift
+from preproc.text.cleaning.checks.drift import Drift
 from preproc.text.corpus_ranges import CorpusRanges
 from preproc.text.scoring.classifier import Classifier
 from preproc.text.scoring.model import parse_model

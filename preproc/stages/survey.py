@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
-from preproc.text.cleaning.lengths import Lengths, measure
+from preproc.text.cleaning.checks.lengths import Lengths, measure
 
 
 @dataclass

@@ -15,12 +15,12 @@ from preproc.engine.stage import Block, Stage, Worker
 from preproc.files.paths import StrPath
 from preproc.files.reader import read_lines
 from preproc.text.lines import join_lines
-from preproc.text.sentencepiece.library_learner import learn_from_lines
+from preproc.text.sentencepiece.learning.library_learner import learn_from_lines
 from preproc.text.sentencepiece.model_file import reserved_pieces
 from preproc.text.sentencepiece.options import LearningOptions
 
 if TYPE_CHECKING:
-    from preproc.text.sentencepiece.units import UnitCounts
+    from preproc.text.sentencepiece.learning.units import UnitCounts
 
 # In characters, as in _seeds.pxd.
 LONGEST_UNIT = 60
@@ -40,7 +40,7 @@ class UnitStage(Stage["UnitCounts"]):
         return _UnitWorker(self.options)
 
     def new_total(self) -> "UnitCounts":
-        from preproc.text.sentencepiece.units import UnitCounts
+        from preproc.text.sentencepiece.learning.units import UnitCounts
 
         return UnitCounts()
 
@@ -50,7 +50,7 @@ class UnitStage(Stage["UnitCounts"]):
 
 class _UnitWorker(Worker):
     def __init__(self, options: LearningOptions) -> None:
-        from preproc.text.sentencepiece.units import UnitCounter
+        from preproc.text.sentencepiece.learning.units import UnitCounter
 
         self._counter = UnitCounter(options)
 
@@ -74,7 +74,7 @@ def learn_model(
         messages.note("with this engine or these options, the library learns, from lines in memory")
         whole = replace(learning, input_sentence_size=0)
         return learn_from_lines(_sample(paths, learning, options), whole, long_lines=True)
-    from preproc.text.sentencepiece.learner import learn_from_units
+    from preproc.text.sentencepiece.learning.learner import learn_from_units
 
     stage = UnitStage(learning)
     if learning.input_sentence_size:

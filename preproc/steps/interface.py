@@ -17,7 +17,7 @@ from preproc.text.transform import Transform, TransformSpec
 from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
 
 if TYPE_CHECKING:
-    from preproc.text.cleaning.drift import Drift
+    from preproc.text.cleaning.checks.drift import Drift
 
 # Raises `PreprocError` or `ValueError` unless a stored file has the right form.
 FileCheck = Callable[[bytes], object]

@@ -42,11 +42,11 @@ from preproc.text.scoring._lexicon import Lexicon, Pairs
 from preproc.text.scoring._surface import count_pairs
 from preproc.text.scoring.scorer import terms_of
 from preproc.text.scoring.trigrams import BUCKETS
-from preproc.text.sentencepiece.learner import learn_from_units
+from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, algorithm_of
+from preproc.text.sentencepiece.learning.learner import learn_from_units
+from preproc.text.sentencepiece.learning.units import UnitCounter, UnitCounts
 from preproc.text.sentencepiece.options import LearningOptions
 from preproc.text.sentencepiece.schema import ModelProto, Piece
-from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec, algorithm_of
-from preproc.text.sentencepiece.units import UnitCounter, UnitCounts
 from preproc.text.vocabulary.counts import count_words, new_counts, parse_counts
 from preproc.text.vocabulary.dictionary import Dictionary
 from tests.corpus_files import read_corpus

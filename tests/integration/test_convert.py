@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from preproc.cli.corpus_inputs import group_inputs
+from preproc.cli.corpus.inputs import group_inputs
 from tests.corpora import news
 from tests.corpus_files import tmx
 from tests.recipes import Project, lines_of

@@ -158,7 +158,7 @@ main()
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("module", ["click", "preproc.cli.vocab"])
+@pytest.mark.parametrize("module", ["click", "preproc.cli.text.vocab"])
 @pytest.mark.parametrize("action", ["stop()", "Dropped()", "disguised()", "atexit.register(stop)"])
 def test_a_signal_during_start_up_or_exit_ends_the_command_quietly(number, module, action):
     program = STOPPED.format(number=int(number), module=module, action=action)

@@ -14,8 +14,8 @@ from huggingface_hub import hf_hub_download
 from preproc.errors import LineError, PreprocError
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.sentencepiece import schema
+from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.sentencepiece.schema import ModelProto, Piece
-from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec, check_model
 from tests.corpora import MORE_NEWS, NEWS, news
 from tests.piece_models import TEXT_PARTS, learned, made_up, table
 from tests.strategies import FRAGMENTS, random_lines

@@ -23,8 +23,8 @@ from preproc.stages.filter import FilterStage
 from preproc.stages.ranking import run_filter
 from preproc.steps.context import StepContext
 from preproc.steps.interface import Filter, Sampler
+from preproc.text.cleaning.checks.review import LimitReview
 from preproc.text.cleaning.duplicates import KnownLines
-from preproc.text.cleaning.review import LimitReview
 from preproc.text.selection import SelectionSpec
 
 # A listing's line holds both sides, and was written by this program.

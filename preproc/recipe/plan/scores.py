@@ -15,7 +15,7 @@ from preproc.recipe.plan.splits import Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.steps.context import ScoringJob, StepContext
 from preproc.steps.interface import Filter, Scorer
-from preproc.text.cleaning.drift import Drift
+from preproc.text.cleaning.checks.drift import Drift
 
 # Of a score with its line end.
 SCORE_BYTES = 9

@@ -28,7 +28,7 @@ from preproc.recipe.report.corpora import (
 )
 from preproc.recipe.report.problems import problems_of
 from preproc.settings import non_default
-from preproc.text.cleaning.lengths import RATIO_EDGES
+from preproc.text.cleaning.checks.lengths import RATIO_EDGES
 
 FORMAT_VERSION = 1
 

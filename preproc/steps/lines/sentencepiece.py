@@ -13,6 +13,7 @@ from preproc.settings import Count, Names
 from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interface import FileCheck, HarmCheck, LineStep
 from preproc.text.protection.patterns import PLACEHOLDER
+from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.sentencepiece.options import (
     LOSSLESS_BYTE_FALLBACK,
     LOSSLESS_NORMALIZATION,
@@ -24,7 +25,6 @@ from preproc.text.sentencepiece.options import (
     as_symbols,
     check_symbol,
 )
-from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.transform import Transform
 from preproc.text.vocabulary.dictionary import SPECIALS, Dictionary, Lexicon
 
@@ -106,7 +106,7 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
 
         def make(text: LearningInput) -> bytes:
             from preproc.stages.units import learn_model
-            from preproc.text.sentencepiece.library_learner import learn_from_lines
+            from preproc.text.sentencepiece.learning.library_learner import learn_from_lines
 
             if self.learner == "preproc":
                 return learn_model(text.paths, learning, text.options)
@@ -175,7 +175,7 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
         encode = spec.load(context.native)
         if not context.protected:
             return encode
-        from preproc.text.sentencepiece.protection import PieceShield
+        from preproc.text.sentencepiece.encoding.protection import PieceShield
 
         return PieceShield(
             encode,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from preproc.text.cleaning.drift import Drift, DriftFinder, size_codes
+from preproc.text.cleaning.checks.drift import Drift, DriftFinder, size_codes
 from preproc.text.scoring.classifier import FAULTS
 
 # The classifier's outputs, what `DriftFinder` needs besides, and whether a side is in mojibake.

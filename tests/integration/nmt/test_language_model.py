@@ -7,7 +7,7 @@ import pytest
 
 import preproc
 from preproc.errors import PreprocError
-from tests.benchmarks.bigram import kneser_ney, validation_perplexity
+from tests.benchmarks.models.bigram import kneser_ney, validation_perplexity
 
 CONFIG = Path(__file__).parents[3] / "configs" / "lm.toml"
 SMALL = ["model.width=64", "model.feed_forward=128", "model.decoder_layers=1", "model.dropout=0"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from preproc.engine.options import RunOptions
 from preproc.stages.filter import FilterStage
 from preproc.stages.ranking import run_filter
-from preproc.text.cleaning.distribution import Distribution
+from preproc.text.cleaning.checks.distribution import Distribution
 from preproc.text.cleaning.rules import Rules
 from preproc.text.cleaning.scores import ScoreRules
 from preproc.text.corpus_ranges import CorpusRanges

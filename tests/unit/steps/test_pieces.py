@@ -13,7 +13,7 @@ from preproc.steps.lines.sentencepiece import SentencePieceStep
 from preproc.steps.protected import Protected
 from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.protection.shield import Shield
-from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec
+from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec
 from tests.processes import wait_until
 
 CONTEXT = StepContext(label="sp", languages=("en",), protected=Protected())

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from preproc.text.cleaning.lengths import LONGEST, RATIO_EDGES, Lengths, measure
+from preproc.text.cleaning.checks.lengths import LONGEST, RATIO_EDGES, Lengths, measure
 from preproc.text.lines import join_lines
 from preproc.text.selection import select_lines
 

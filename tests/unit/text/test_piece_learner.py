@@ -11,11 +11,11 @@ from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.stages.units import learn_model
 from preproc.text.lines import join_lines, split_lines
-from preproc.text.sentencepiece import units
+from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec
+from preproc.text.sentencepiece.learning import units
 from preproc.text.sentencepiece.model_file import parse_model, trainer_settings
 from preproc.text.sentencepiece.options import LearningOptions
 from preproc.text.sentencepiece.schema import Piece
-from preproc.text.sentencepiece.segmenter import DecoderSpec, EncoderSpec
 from tests.corpora import MORE_NEWS, NEWS, news
 from tests.piece_models import learned
 from tests.strategies import FRAGMENTS, random_lines

@@ -13,9 +13,9 @@ from preproc.recipe.plan.findings import Problem
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.stages.checkup import CheckupStage
-from preproc.text.cleaning.drift import Drift, describe_drifts
+from preproc.text.cleaning.checks.drift import Drift, describe_drifts
+from preproc.text.cleaning.checks.sides import swapped
 from preproc.text.cleaning.rejections import EXAMPLE_CHARACTERS, SHOWN_CHARACTERS, shortened
-from preproc.text.cleaning.sides import swapped
 from preproc.text.repair.suspects import MOJIBAKE_SHARE, lines_in_mojibake
 
 # Raise it when a check would find something else.

@@ -11,8 +11,8 @@ from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.scores import PlannedScores, StoredDrifts
 from preproc.recipe.plan.splits import Provenance
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
-from preproc.text.cleaning.distribution import Distribution
-from preproc.text.cleaning.drift import Drift
+from preproc.text.cleaning.checks.distribution import Distribution
+from preproc.text.cleaning.checks.drift import Drift
 
 
 def plan_tracing(

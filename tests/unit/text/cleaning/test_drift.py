@@ -3,8 +3,8 @@ import random
 import numpy as np
 import pytest
 
-from preproc.text.cleaning.drift import Drift, DriftFinder, describe_drifts, size_codes
-from preproc.text.cleaning.sides import swapped
+from preproc.text.cleaning.checks.drift import Drift, DriftFinder, describe_drifts, size_codes
+from preproc.text.cleaning.checks.sides import swapped
 from tests.corpora import MORE_NEWS, NEWS, labelled_pairs, multi30k, news
 
 

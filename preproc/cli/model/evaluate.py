@@ -1,0 +1,199 @@
+"""`preproc evaluate`."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from preproc import messages
+from preproc.cli.model import options as shared
+from preproc.cli.options import Count
+from preproc.cli.outputs import refuse_overwriting
+from preproc.errors import PreprocError
+from preproc.files.output import open_output
+from preproc.nmt.search.requests import DEFAULT_BEAM, Search
+
+if TYPE_CHECKING:
+    from preproc.dataset.mixture import Direction
+    from preproc.nmt.evaluation.eval_set import EvalSet
+    from preproc.nmt.evaluation.scoring import Evaluation
+    from preproc.nmt.evaluation.text_metrics import TextMetrics
+    from preproc.nmt.store.model_folder import ModelFolder
+
+    Results = dict[Direction, Evaluation]
+    Metrics = dict[Direction, TextMetrics | None]
+
+# A model folder, and its checkpoint if it is not to have the chosen weights.
+System = tuple[str, int | None]
+
+
+@click.command()
+@shared.model_argument
+@click.argument("others", nargs=-1, type=click.Path(readable=False), metavar="[MODEL]...")
+@shared.eval_set_options
+@click.option(
+    "--beam", type=shared.HYPOTHESES, metavar="N", help=f"1 is greedy.  [default: {DEFAULT_BEAM}]"
+)
+@shared.length_penalty_option
+@click.option(
+    "--tokenizer",
+    metavar="NAME",
+    help="sacreBLEU's: 13a, intl, zh, char, ja-mecab, flores200...  [default: by the script]",
+)
+@click.option(
+    "--gold-spans", is_flag=True, help="Give SynST the references' spans, for an upper bound."
+)
+@click.option(
+    "--checkpoint",
+    "steps",
+    type=Count(),
+    multiple=True,
+    metavar="STEP",
+    help="Use this update's checkpoint. Repeat it for each model, or to compare a model's own.",
+)
+@click.option(
+    "--save",
+    multiple=True,
+    metavar="FILE",
+    help="Keep the translations. Repeat it for each model, or the files are numbered.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, or a list of them.")
+@shared.copy_option
+@shared.inference_options
+def evaluate(
+    model: str,
+    others: tuple[str, ...],
+    *,
+    steps: tuple[int, ...],
+    save: tuple[str, ...],
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Score a model: NLL and perplexity, sacreBLEU and chrF, and tokenized BLEU.
+
+    Further models are compared with the first, on its split, by sacreBLEU's paired bootstrap.
+    A multilingual model is scored in each direction that --from and --to leave open.
+
+    \b
+    Example:
+      preproc evaluate work/model --split valid --json
+    """
+    with shared.usage_errors():
+        search = Search(given.pop("beam"), length_penalty=given.pop("length_penalty"))
+    systems = _systems([model, *others], steps)
+    paths = _saved_paths(save, len(systems))
+    eval_set = shared.take_eval_set(given)
+    for path in paths:
+        refuse_overwriting(path, "--save", map(str, eval_set.files))
+    import msgspec
+
+    # The output is opened first, which keeps the prints of plug-ins out of it.
+    with open_output("-") as output:
+        with ExitStack() as stack:
+            files = [stack.enter_context(open_output(path)) for path in paths]
+            folder, results, metrics = _score(systems, eval_set, search, saves=bool(files), **given)
+            for file, own in zip(files, results, strict=False):
+                (result,) = own.values()
+                file.write("".join(f"{line}\n" for line in result.translations).encode())
+        if len(paths) > len(save):
+            messages.note(f"wrote {', '.join(paths)}")
+        found, shown = _presented(
+            systems, results, metrics, by_direction=bool(folder.description.target_tags)
+        )
+        output.write((msgspec.json.encode(found) if as_json else shown.encode()) + b"\n")
+
+
+def _presented(
+    systems: Sequence[System], results: "list[Results]", metrics: "Metrics", *, by_direction: bool
+) -> tuple[object, str]:
+    """For --json, and as text."""
+    from preproc.nmt.evaluation import comparison
+
+    if len(systems) == 1:
+        if len(rows := comparison.by_direction(results[0])) > 1 or by_direction:
+            return rows, comparison.as_direction_table(rows)
+        (result,) = results[0].values()
+        return result.scores, str(result.scores)
+    rows, tables = [], []
+    for direction, own in metrics.items():
+        named = {"direction": str(direction)} if by_direction else {}
+        names = [{"model": folder, "checkpoint": step, **named} for folder, step in systems]
+        rows += (compared := comparison.compare(names, [it[direction] for it in results], own))
+        tables.append("\n".join([*named.values(), comparison.as_table(compared)]))
+    return rows, "\n\n".join(tables)
+
+
+def _systems(models: list[str], steps: Sequence[int]) -> list[System]:
+    if len(models) > 1 and len(steps) > 1 and len(models) != len(steps):
+        raise click.UsageError("give one --checkpoint for all models, or one for each")
+    count = max(len(models), len(steps))
+    chosen: list[int | None] = [*steps] or [None]
+    return [(models[at % len(models)], chosen[at % len(chosen)]) for at in range(count)]
+
+
+def _saved_paths(given: Sequence[str], count: int) -> list[str]:
+    """One name for several models is numbered before its suffixes: out.1.de, out.2.de."""
+    if "-" in given:
+        raise click.UsageError("--save needs a file, since the scores go to stdout")
+    if len(given) == 1 and count > 1:
+        folder, name = os.path.split(given[0])
+        stem, dot, suffixes = name.partition(".")
+        return [os.path.join(folder, f"{stem}.{at + 1}{dot}{suffixes}") for at in range(count)]
+    if given and (len(given) != count or len({*map(os.path.realpath, given)}) != count):
+        raise click.UsageError("give one --save, or another for each model")
+    return [*given]
+
+
+def _score(
+    systems: Sequence[System],
+    eval_set: "EvalSet",
+    search: Search,
+    *,
+    saves: bool,
+    tokenizer: str | None,
+    gold_spans: bool,
+    **options: Any,
+) -> "tuple[ModelFolder, list[Results], Metrics]":
+    """Also returns the first model. One model's weights are held at a time.
+
+    What can be refused is, before any text is translated.
+    """
+    from preproc.nmt.evaluation import scoring
+    from preproc.nmt.evaluation.comparison import check_comparable
+    from preproc.nmt.store.model_folder import ModelFolder
+
+    folders = [ModelFolder.open(path, trust_code=options["trust_code"]) for path, _ in systems]
+    for folder, (_, step) in zip(folders, systems, strict=True):
+        folder.target.preprocessing.check_trusted()
+        folder.check_has_weights(step)
+    if saves and not folders[0].translates:
+        raise PreprocError("a language model is only scored, so --save has nothing to keep")
+    texts = eval_set.read(folders[0], only_one=saves, others=folders[1:])
+    check_comparable(folders, texts)
+    metrics = {
+        direction: scoring.metrics_for(
+            [it.towards(direction, None) for it in folders], corpora, search, tokenizer
+        )
+        for direction, corpora in texts.items()
+    }
+    for corpora in texts.values() if gold_spans else ():
+        scoring.check_gold_spans(folders, corpora, search)
+    results = []
+    for path, step in systems:
+        with shared.using_model(path, checkpoint=step, **options) as predictor:
+            results.append(
+                {
+                    it: scoring.score(
+                        predictor.towards(it, None),
+                        corpora,
+                        search,
+                        metrics[it],
+                        gold_spans=gold_spans,
+                    )
+                    for it, corpora in texts.items()
+                }
+            )
+        del predictor
+    return folders[0], results, metrics

@@ -1,0 +1,124 @@
+"""`translate` and `generate`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from preproc import messages
+from preproc.cli.model import options as shared
+from preproc.cli.options import (
+    Count,
+    compose_option,
+    input_option,
+    option_with_default,
+    output_option,
+    reading_options,
+    stacked,
+)
+from preproc.nmt.search.requests import (
+    DEFAULT_MAX_LENGTH,
+    MAX_LENGTH,
+    SEED_BITS,
+    Search,
+    prompt_search,
+)
+
+if TYPE_CHECKING:
+    from preproc.nmt.inference.streaming import StreamOptions
+
+SEARCH_KEYS = ("beam", "length_penalty", "top_k", "temperature", "seed")
+
+decoding_options = stacked(
+    shared.model_argument,
+    input_option,
+    output_option,
+    click.option(
+        "--beam",
+        type=shared.HYPOTHESES,
+        metavar="N",
+        help="Beam search of this width; 1 is greedy.",
+    ),
+    click.option(
+        "--nbest",
+        type=shared.HYPOTHESES,
+        metavar="N",
+        help="Write N rows of line number, score and text.",
+    ),
+    shared.length_penalty_option,
+    click.option(
+        "--top-k", type=shared.COUNT, metavar="K", help="Sample from the K likeliest tokens."
+    ),
+    option_with_default(
+        "--temperature", type=float, default=Search.temperature, help="For sampling."
+    ),
+    option_with_default(
+        "--seed", type=Count(0, 2**SEED_BITS - 1), default=Search.seed, help="For sampling."
+    ),
+    click.option(
+        "-v", "--verbose", is_flag=True, help="Show subwords, spans and scores on stderr."
+    ),
+    click.option("--timed", is_flag=True, help="Report the speed on stderr."),
+    compose_option,
+    shared.checkpoint_option,
+    shared.inference_options,
+    reading_options,
+)
+
+
+def _take_options(
+    given: dict[str, Any], make_search: Callable[..., Search]
+) -> tuple[Search, "StreamOptions"]:
+    """Pop the search and stream options from `given`, which leaves the model's options."""
+    nbest = given.pop("nbest")
+    with shared.usage_errors():
+        search = make_search(nbest=nbest or 1, **{key: given.pop(key) for key in SEARCH_KEYS})
+    if search.top_k is None and search.seed != Search.seed:
+        messages.warn("--seed has no effect without --top-k, as only sampling is random")
+    # Only now, as a bad number is refused sooner than torch is imported.
+    from preproc.nmt.inference.streaming import StreamOptions
+
+    streaming = {key: given.pop(key) for key in ("source", "output", "reading", "verbose", "timed")}
+    return search, StreamOptions(scored=nbest is not None, **streaming)
+
+
+@click.command()
+@decoding_options
+@shared.steering_options
+@shared.copy_option
+def translate(**given: Any) -> None:
+    """Translate raw text, a line for each line, with a beam of 5 unless told otherwise.
+
+    \b
+    Example:
+      preproc translate work/model data/test.en -o test.out.de
+    """
+    search, options = _take_options(given, Search)
+    from preproc.nmt.inference.streaming import translate_lines
+
+    way = [*map(given.pop, shared.STEERING_KEYS)]
+    with shared.using_model(**given) as predictor:
+        predictor.folder.check_translates()
+        translate_lines(predictor.steered(*way), search, options)
+
+
+@click.command()
+@click.option(
+    "--max-length",
+    type=Count(1, MAX_LENGTH),
+    metavar="N",
+    help=f"New subwords at most.  [default: {DEFAULT_MAX_LENGTH}]",
+)
+@decoding_options
+def generate(max_length: int | None, **given: Any) -> None:
+    """Continue each line with a language model, sampling from the top 10 unless told otherwise.
+
+    \b
+    Example:
+      echo "Two dogs" | preproc generate work/model --temperature 0.8 --seed 7
+    """
+    search, options = _take_options(given, prompt_search)
+    from preproc.nmt.inference.streaming import generate_lines
+
+    with shared.using_model(**given) as predictor:
+        generate_lines(predictor, search, max_length or DEFAULT_MAX_LENGTH, options)

@@ -1,0 +1,82 @@
+"""A limit's measured values, as a reader wants them: round bins, and other values to consider."""
+
+from collections.abc import Sequence
+from math import ceil, floor, log10
+
+import numpy as np
+
+from preproc.text.cleaning.checks.review import LARGEST
+from preproc.text.cleaning.verdicts import Limit
+
+MOST_BINS = 50
+# This share at each end may lie outside the chart.
+OUTLIERS = 0.002
+# Other values are offered that would drop about these shares.
+SHARES = 0.0001, 0.001, 0.01, 0.03, 0.1, 0.3
+# For values that lie between 0 and 1.
+TENTHS = [tenth / 10 for tenth in range(1, 10)]
+
+# Values with their counts, as a `Review` rounds them.
+Histogram = Sequence[tuple[float, int]]
+
+
+class Distribution:
+    def __init__(self, limit: Limit, corpora: Sequence[Histogram]) -> None:
+        self._limit = limit
+        self._corpora = [np.array(each, float).reshape(-1, 2).T for each in corpora]
+        values, counts = np.hstack([np.array([[limit.value], [0]]), *self._corpora])
+        order = np.argsort(values)
+        self._values, self._counts = values[order], counts[order]
+        self._is_finite = abs(self._values) < LARGEST
+        self._low = min(self._quantile(OUTLIERS), limit.value)
+        self._high = max(self._quantile(1 - OUTLIERS), limit.value)
+        is_wide = self._high - self._low > 0.2 or limit.unit.startswith("share")
+        self._is_share = is_wide and 0 <= self._values[0] <= self._values[-1] <= 1
+        self._is_whole = bool((self._values % 1 == 0).all()) and limit.key != "ratio"
+        self._is_share &= not self._is_whole or limit.unit.startswith("share")
+
+    def lines(self) -> list[int]:
+        return [int(counts.sum()) for _, counts in self._corpora]
+
+    def beyond(self, value: float) -> list[int]:
+        """For each corpus. It is exact for a value of up to three digits."""
+        other = self._limit._replace(value=value)
+        return [int(counts[other.excess(values) > 0].sum()) for values, counts in self._corpora]
+
+    def edges(self) -> list[float]:
+        """Round ones, around most values and the limit."""
+        if self._is_share:
+            return [step / MOST_BINS for step in range(MOST_BINS + 1)]
+        low, high = self._low, self._high
+        # No finer than the values are known, and with room for a bin beyond the limit.
+        finest = 1 if self._is_whole else max(abs(low), abs(high)) / 1000 or 1
+        wanted = max((high - low) / (MOST_BINS - 3), finest)
+        power = 10.0 ** floor(log10(wanted))
+        width = next(each * power for each in (1, 2, 5, 10) if each * power >= wanted)
+        first = floor(low / width) - (
+            self._is_whole == self._limit.is_upper or low == self._limit.value
+        )
+        return [float(f"{step * width:.6g}") for step in range(first, ceil(high / width) + 2)]
+
+    def histogram(self, edges: Sequence[float]) -> list[int]:
+        """A value on an edge lies on the side that the limit would keep."""
+        bins = np.searchsorted(edges, self._values, "left" if self._limit.is_upper else "right")
+        counts = np.bincount((bins - 1).clip(0, len(edges) - 2), self._counts, len(edges) - 1)
+        return [*map(int, counts)]
+
+    def alternatives(self) -> list[float]:
+        """With the limit itself, and ascending. No two others would drop as many."""
+        shares = [1 - share for share in SHARES] if self._limit.is_upper else SHARES
+        digits = 2 if self._high - self._low > abs(self._high) / 10 else 3
+        quantiles = [float(f"{self._quantile(share):.{digits}g}") for share in shares]
+        values = TENTHS if self._is_share else quantiles
+        own = self._limit.value
+        nearest_last = sorted(values, key=lambda value: -abs(value - own))
+        by_drops = {sum(self.beyond(value)): value for value in (*nearest_last, own)}
+        return sorted(by_drops.values())
+
+    def _quantile(self, share: float) -> float:
+        totals = (self._counts * self._is_finite).cumsum()
+        if not totals[-1]:
+            return self._limit.value
+        return float(self._values[totals.searchsorted(share * totals[-1])])

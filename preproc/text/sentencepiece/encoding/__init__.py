@@ -1,0 +1,1 @@
+"""Splitting text into a model's pieces, and joining them again."""

@@ -1,0 +1,83 @@
+"""Splitting lines into a model's pieces, with either engine, and joining them again."""
+
+from dataclasses import dataclass
+
+from preproc.errors import PreprocError
+from preproc.native.scan import COMPILED
+from preproc.text.draws import stream_of
+from preproc.text.transform import Transform, TransformSpec
+
+
+def algorithm_of(model: bytes) -> str:
+    """Raises `ValueError` for any fault in the file."""
+    if not COMPILED:
+        from preproc.text.sentencepiece.encoding.reference import checked_algorithm
+
+        return checked_algorithm(model)
+    from preproc.text.sentencepiece._model import Model
+
+    return Model(model).checked_algorithm()
+
+
+def check_model(content: bytes, name: str = "this", *, alpha: float = 0) -> bytes:
+    """Return the content, if it is a model that can be used with this `alpha`."""
+    try:
+        algorithm = algorithm_of(content)
+    except ValueError as error:
+        raise PreprocError(
+            f"{name} is not a SentencePiece model ({error}); give its .model file"
+        ) from None
+    if alpha and algorithm not in ("unigram", "bpe"):
+        raise PreprocError(f"{name} is a {algorithm} model, which has nothing to sample")
+    if alpha > 1 and algorithm == "bpe":
+        raise PreprocError(f"{name} is a BPE model, whose alpha is a probability of at most 1")
+    return content
+
+
+@dataclass(frozen=True)
+class EncoderSpec(TransformSpec):
+    name = "sentencepiece"
+
+    model: bytes
+    ids: bool = False
+    # Above 0, each line's pieces are drawn.
+    alpha: float = 0.0
+    seed: int = 1
+    epoch: int = 0
+    # If there are any, a draw avoids all other pieces.
+    with_ids: tuple[bytes, ...] = ()
+
+    @property
+    def numbered(self) -> bool:
+        return self.alpha > 0
+
+    def load(self, native: bool) -> Transform:
+        settings = self.ids, self.alpha, stream_of(self.seed, self.epoch), frozenset(self.with_ids)
+        if not native:
+            from preproc.text.sentencepiece.encoding.reference import reference_encoder
+
+            return reference_encoder(self.model, *settings)
+        from preproc.text.sentencepiece._model import Model
+        from preproc.text.sentencepiece.encoding._encoder import Encoder
+
+        return Encoder(Model(self.model), *settings)
+
+
+@dataclass(frozen=True)
+class DecoderSpec(TransformSpec):
+    name = "undo sentencepiece"
+
+    model: bytes
+    ids: bool = False
+    # Whether the marks in a piece that the model lacks, such as a protected match, are spaces too.
+    unmarks_unknown: bool = False
+
+    def load(self, native: bool) -> Transform:
+        if not native:
+            from preproc.text.sentencepiece.encoding.reference import reference_decoder
+
+            return reference_decoder(self.model, self.ids, self.unmarks_unknown)
+        from preproc.text.sentencepiece._model import Model
+        from preproc.text.sentencepiece.encoding._decoder import Decoder
+
+        return Decoder(Model(self.model), self.ids, self.unmarks_unknown)

@@ -1,0 +1,1 @@
+"""Learning a model, with the kernels or with the library."""
