@@ -15,7 +15,7 @@ KERNELS := $(shell find preproc -name '*.pyx' -o -name '*.pxd' -o -name '*.h' -o
 ifneq ($(word 2,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
-.PHONY: help demo multi30k multi30k-best multi30k-multilingual multi30k-backtranslation check check-gpu bench-model bench-mixtures test test-pythons test-lowest lint fuzz bench bench-cleaning bench-scorer bench-limits bench-corpora bench-scale bench-train scorer-weights data FORCE
+.PHONY: help demo multi30k multi30k-best multi30k-multilingual multi30k-backtranslation multi30k-synst check check-gpu bench-decoding bench-model bench-mixtures test test-pythons test-lowest lint fuzz bench bench-cleaning bench-scorer bench-limits bench-corpora bench-scale bench-train scorer-weights data FORCE
 
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
@@ -43,6 +43,14 @@ multi30k-best: $(VENV)/.built ## The same in 45 epochs, for each of SEEDS
 multi30k-multilingual: $(VENV)/.built ## One model for Multi30k en-de and en-fr
 	$(PREPROC) train configs/$@.toml --workdir $(WORK)/$@ $(if $(DATA),--data $(DATA))
 	$(PREPROC) evaluate $(WORK)/$@/model --split test
+
+# The teacher translates the English side of the training pairs.
+taught_by = --set 'splits.train.captions.languages=["en"]' --set splits.train.captions.translate_with=$(abspath $1)
+SYNST := $(WORK)/multi30k-synst$(if $(TEACHER),-taught)
+multi30k-synst: $(VENV)/.parsers ## SynST on Multi30k, or on the translations of TEACHER=MODEL
+	$(PREPROC) train configs/$@.toml --workdir $(SYNST) $(if $(DATA),--data $(DATA)) \
+	  $(if $(TEACHER),$(call taught_by,$(TEACHER)))
+	$(PREPROC) evaluate $(SYNST)/model --split test
 
 # Each stamp stands for a finished training, so a second `make` has nothing to do.
 REVERSE := $(WORK)/multi30k-reverse
@@ -161,6 +169,14 @@ bench-train: $(VENV)/.built $(PEERS)/.installed ## Training and beam search besi
 	$(BIN)/python -m tests.benchmarks.models.training --fairseq $(PEERS)/fairseq/bin \
 	  --data $(DATA) $(OPTIONS)
 
+bench-decoding: multi30k ## Train a one-layer decoder and SynST too, and compare their BLEU and speed
+	$(PREPROC) train configs/multi30k.toml --workdir $(WORK)/multi30k-shallow $(if $(DATA),--data $(DATA)) \
+	  --set model.decoder_layers=1
+	$(MAKE) multi30k-synst TEACHER=
+	$(MAKE) multi30k-synst TEACHER=$(WORK)/multi30k/model
+	$(BIN)/python -m tests.benchmarks.models.decoding \
+	  $(foreach name,multi30k multi30k-shallow multi30k-synst multi30k-synst-taught,$(WORK)/$(name)/model)
+
 bench-model: $(VENV)/.built ## Fine-tune a Multi30k MODEL on Tatoeba, export it, and place markup
 	$(BIN)/python -m tests.benchmarks.models.using $(MODEL) $(PREPROC_TEST_DATA) $(WORK)/bench-model $(OPTIONS)
 
@@ -210,7 +226,7 @@ $(VENV)/.created:
 	@touch $@
 
 # `make test` and `make lint` need every extra, and the rest only training.
-ifneq ($(filter check test lint fuzz bench-limits bench-corpora bench-scale bench-model bench-mixtures,$(MAKECMDGOALS)),)
+ifneq ($(filter check test lint fuzz multi30k-synst bench-decoding bench-limits bench-corpora bench-scale bench-model bench-mixtures,$(MAKECMDGOALS)),)
 EXTRAS := train,ctranslate2,huggingface,parse,dask,sentencepiece,parquet,langid,tensorboard,wandb
 GROUPS := --group test --group lint
 INSTALLED := $(VENV)/.installed-all
@@ -236,6 +252,7 @@ ifneq ($(CONDA),)
 	  'import sysconfig; print(sysconfig.get_path("purelib"))')/parsers.pth
 else
 	$(BIN)/python -m spacy download en_core_web_sm
+	$(BIN)/python -m spacy download de_core_news_sm
 endif
 	@touch $@
 

@@ -68,7 +68,7 @@ class Translator:
         target_lang: str | None = None,
         tag: str | None = None,
     ) -> str | list[str]:
-        """One translation for each sentence: by a beam of 5, or sampled if `top_k` is given.
+        """One translation for each sentence: by a beam of 5 (SynST: 1), or sampled with `top_k`.
 
         A multilingual model needs the languages, where it has a choice of them.
         """

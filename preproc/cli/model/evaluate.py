@@ -34,7 +34,10 @@ System = tuple[str, int | None]
 @click.argument("others", nargs=-1, type=click.Path(readable=False), metavar="[MODEL]...")
 @shared.eval_set_options
 @click.option(
-    "--beam", type=shared.HYPOTHESES, metavar="N", help=f"1 is greedy.  [default: {DEFAULT_BEAM}]"
+    "--beam",
+    type=shared.HYPOTHESES,
+    metavar="N",
+    help=f"1 is greedy.  [default: {DEFAULT_BEAM}; for SynST, 1]",
 )
 @shared.length_penalty_option
 @click.option(

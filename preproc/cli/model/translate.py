@@ -87,7 +87,7 @@ def _take_options(
 @shared.steering_options
 @shared.copy_option
 def translate(**given: Any) -> None:
-    """Translate raw text, a line for each line, with a beam of 5 unless told otherwise.
+    """Translate raw text, a line for each line, by default with a beam of 5 (SynST: 1).
 
     \b
     Example:

@@ -36,7 +36,7 @@ class Decoder:
     @torch.inference_mode()
     def stream(self, requests: Sequence[Request], search: Search, deliver: Deliver) -> None:
         """Deliver each request's `search.nbest` candidates as soon as it finishes."""
-        delivered = set()
+        search, delivered = search.with_default_beam(self._model.default_beam), set()
 
         def work(rows: Integers) -> None:
             batch = [requests[row] for row in rows]

@@ -14,7 +14,7 @@ from preproc.nmt.modules.dropout import Noise
 from preproc.nmt.modules.loss import cross_entropy, total_entropy
 from preproc.nmt.modules.stack import Stack
 from preproc.nmt.modules.transfer import upload
-from preproc.nmt.search.requests import ORDINARY_LENGTH, Request, Search
+from preproc.nmt.search.requests import DEFAULT_BEAM, ORDINARY_LENGTH, Request, Search
 from preproc.nmt.search.stepwise import Found
 from preproc.nmt.settings import ModelSettings
 
@@ -72,6 +72,7 @@ class Model(nn.Module, ABC):
     attention: ClassVar[dict[str, AttentionKind]]
     # The most places that its decoder has for a token of the target.
     places_per_token: ClassVar[int] = 1
+    default_beam: ClassVar[int] = DEFAULT_BEAM
 
     def __init__(self, settings: ModelSettings, vocabularies: Vocabularies) -> None:
         super().__init__()

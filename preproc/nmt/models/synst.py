@@ -23,10 +23,10 @@ from preproc.nmt.models.encoder import EncoderDecoder
 from preproc.nmt.models.interface import TOKEN, AttentionKind, Prediction, Sentence, Vocabularies
 from preproc.nmt.modules.dropout import SPAN_DECODER
 from preproc.nmt.modules.layers import Memory
-from preproc.nmt.modules.loss import likeliest
 from preproc.nmt.modules.stack import Stack, Stepper, padding_bias
 from preproc.nmt.search.requests import Candidate, Request, Search
 from preproc.nmt.search.stepwise import Found, search_stepwise
+from preproc.nmt.search.top import likeliest
 from preproc.nmt.settings import ModelSettings
 from preproc.text.vocabulary.dictionary import EOS, PAD
 
@@ -75,6 +75,8 @@ class SynST(EncoderDecoder):
         "cross": AttentionKind("decoder", "cross_attention", LABELS, SOURCE),
     }
     places_per_token = 2
+    # It is chosen for its speed, which a beam halves.
+    default_beam = 1
 
     def __init__(self, settings: ModelSettings, vocabularies: Vocabularies) -> None:
         super().__init__(settings, vocabularies)
@@ -218,11 +220,13 @@ class SynST(EncoderDecoder):
         layout = {it: torch.from_numpy(own).to(self.device) for it, own in _lay_out(rows).items()}
         states = self._fill(Batch(layout, {}), memory).flatten(0, 1)[layout[MASKS]]
         banned = torch.cat([banned, banned.new_tensor([EOS])])
-        scores, ids = (iter(it.tolist()) for it in likeliest(states, self.embedding.weight, banned))
+        scores, ids = likeliest(states, self.embedding.weight, banned)
+        start = 0
         for spans in rows:
-            # The last mask is that of </s>.
-            count = sum(size for _, size in spans) + 1
-            yield [*islice(ids, count)][:-1], sum([*islice(scores, count)][:-1])
+            stop = start + sum(size for _, size in spans)
+            yield ids[start:stop], sum(scores[start:stop])
+            # The mask of </s> comes between.
+            start = stop + 1
 
     def _fill(self, batch: Batch, memory: Memory) -> Tensor:
         labels, is_mask = batch[LABELS], batch[IS_MASK][..., None] == 1

@@ -4,7 +4,6 @@ The logits of a whole batch would be the largest tensor in training. Here they e
 of rows at a time, and become that block's gradient while they are still in the cache.
 """
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,7 +17,8 @@ ACCELERATOR_BLOCK_LOGITS = 1 << 27
 MIN_BLOCK_ROWS = 128
 
 
-def _blocks(states: Tensor, weight: Tensor) -> Iterator[slice]:
+def blocks(states: Tensor, weight: Tensor) -> Iterator[slice]:
+    """As many rows at a time as have room for their logits."""
     logits = CPU_BLOCK_LOGITS if states.is_cpu else ACCELERATOR_BLOCK_LOGITS
     rows = max(1, logits // len(weight) // MIN_BLOCK_ROWS) * MIN_BLOCK_ROWS
     return (slice(start, start + rows) for start in range(0, len(states), rows))
@@ -35,7 +35,7 @@ class _CrossEntropy(torch.autograd.Function):
         rows, table = states.to(dtype), weight.to(dtype)
         of_states, of_weight = torch.empty_like(states), weight.new_zeros(weight.T.shape)
         normalizers = states.new_empty(len(states))
-        for block in _blocks(states, weight):
+        for block in blocks(states, weight):
             logits = product(rows[block], table).to(states.dtype)
             highest = logits.amax(1)
             probabilities = torch.softmax(logits, 1, out=logits)
@@ -81,7 +81,7 @@ def cross_entropy(
 def total_nll(states: Tensor, weight: Tensor, targets: Tensor) -> float:
     """The NLL alone, summed in double precision so that batching does not show in it."""
     total = 0.0
-    for block in _blocks(states, weight):
+    for block in blocks(states, weight):
         logits = product(states[block], weight)
         chosen = torch.log_softmax(logits, 1, out=logits).gather(1, targets[block, None])
         total -= float(chosen.cpu().double().sum())
@@ -91,20 +91,5 @@ def total_nll(states: Tensor, weight: Tensor, targets: Tensor) -> float:
 @torch.no_grad()
 def total_entropy(states: Tensor, weight: Tensor) -> float:
     """The entropy of each row's prediction, in nats, summed. A probability of 0 adds nothing."""
-    blocks = (
-        product(states[block], weight).float().softmax(1) for block in _blocks(states, weight)
-    )
-    return sum(-float(torch.xlogy(each, each).sum()) for each in blocks)
-
-
-@torch.no_grad()
-def likeliest(states: Tensor, weight: Tensor, banned: Tensor) -> tuple[Tensor, Tensor]:
-    """Each row's likeliest permitted token: its log-probability, and its id."""
-    scores, ids = [], []
-    for block in _blocks(states, weight):
-        logits = product(states[block], weight)
-        torch.log_softmax(logits, 1, out=logits).index_fill_(1, banned, -math.inf)
-        best = logits.max(1)
-        scores.append(best.values)
-        ids.append(best.indices)
-    return torch.cat(scores), torch.cat(ids)
+    parts = (product(states[block], weight).float().softmax(1) for block in blocks(states, weight))
+    return sum(-float(torch.xlogy(each, each).sum()) for each in parts)

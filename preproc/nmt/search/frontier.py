@@ -6,25 +6,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from preproc.errors import PreprocError
 from preproc.nmt.data.batches import pad
 from preproc.nmt.modules.stack import Stepper
 from preproc.nmt.search.requests import Request
+from preproc.nmt.search.top import log_probabilities, top
 from preproc.text.vocabulary.dictionary import EOS
-
-
-def top(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`values.topk(count)` for a matrix, a few times faster on rows as long as a vocabulary."""
-    rows, length = values.shape
-    depth = math.gcd(length, 16)
-    if length < 4 * depth * count:
-        return values.topk(min(count, length))
-    # The largest values lie in the columns with the largest maxima, and maxima are cheap.
-    columns = values.view(rows, depth, -1).amax(1).topk(count).indices
-    starts = torch.arange(0, length, length // depth, device=values.device)
-    places = (columns[:, :, None] + starts).flatten(1)
-    best, chosen = values.gather(1, places).topk(count)
-    return best, places.gather(1, chosen)
 
 
 class Frontier:
@@ -52,10 +38,7 @@ class Frontier:
     def best_next(self, count: int) -> tuple[Tensor, Tensor]:
         """Each row's likeliest permitted tokens: their log-probabilities, and their ids."""
         logits = self._decoder.step(self._history[:, self._decoder.length :])
-        scores = torch.log_softmax(logits, 1, out=logits)
-        if scores[:, EOS].isnan().any():
-            raise PreprocError("the model's predictions are not numbers; its training diverged")
-        scores.index_fill_(1, self._banned, -math.inf)
+        scores = log_probabilities(logits, self._banned)
         by_request = scores.view(len(self.requests), self.width, -1)
         for number, request in enumerate(self.requests):
             written = self.written(request)
@@ -67,6 +50,10 @@ class Frontier:
             # An empty line is no translation.
             scores[:, EOS] = -math.inf
         return top(scores, count)
+
+    def extend(self, tokens: Tensor) -> None:
+        """Every row goes on, each with its token."""
+        self._history = torch.cat([self._history, tokens], 1)
 
     def advance(self, going_on: list[int], rows: Tensor, tokens: Tensor) -> None:
         """Keep these requests. `rows` and `tokens` hold, for each, what to extend by what."""

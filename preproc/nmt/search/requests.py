@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from preproc.dataset.streams import SOURCE
@@ -61,6 +61,10 @@ class Search:
     @property
     def width(self) -> int:
         return self.beam or (max(DEFAULT_BEAM, self.nbest) if self.top_k is None else 1)
+
+    def with_default_beam(self, beam: int) -> "Search":
+        is_unset = self.beam is None and self.top_k is None
+        return replace(self, beam=max(beam, self.nbest)) if is_unset else self
 
     def score(self, log_probability: float, length: int) -> float:
         return float(log_probability / length**self.length_penalty)

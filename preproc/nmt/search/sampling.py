@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from preproc.nmt.search.frontier import Frontier
 from preproc.nmt.search.requests import Candidate, Request, Search
@@ -14,22 +15,19 @@ def sample(
     frontier: Frontier, search: Search, draw: int = 0
 ) -> Iterator[tuple[Request, Candidate]]:
     """Yield each request as it finishes. Every request has random numbers of its own."""
-    randoms = {
-        request: np.random.default_rng([search.seed, request.line, draw])
-        for request in frontier.requests
-    }
+    # Greedy decoding draws nothing.
+    drawing = frontier.requests if (search.top_k or 1) > 1 else ()
+    randoms = {it: np.random.default_rng([search.seed, it.line, draw]) for it in drawing}
     totals = dict.fromkeys(frontier.requests, 0.0)
     while frontier.requests:
         scores, tokens = frontier.best_next(search.top_k or 1)
-        # Reading a prompt draws nothing, as the number of such steps depends on the batch.
-        points = [randoms[r].random() if frontier.written(r) >= 0 else 0 for r in frontier.requests]
-        relative = (scores - scores[:, :1]).cpu().double().numpy()
-        # A tiny temperature overflows to minus infinity, which is the right limit.
-        with np.errstate(over="ignore"):
-            bounds = np.exp(relative / search.temperature).cumsum(1)
-        passed = (bounds < np.array(points)[:, None] * bounds[:, -1:]).sum(1, keepdims=True)
-        chosen = torch.from_numpy(passed).to(tokens.device)
-        scores, tokens = scores.gather(1, chosen), tokens.gather(1, chosen)
+        if randoms:
+            # Reading a prompt draws nothing, as the number of such steps depends on the batch.
+            points = [
+                randoms[it].random() if frontier.written(it) >= 0 else 0 for it in frontier.requests
+            ]
+            chosen = _columns_at(points, scores, search.temperature)
+            scores, tokens = scores.gather(1, chosen), tokens.gather(1, chosen)
 
         going_on = []
         steps = zip(frontier.requests, scores[:, 0].tolist(), tokens[:, 0].tolist(), strict=True)
@@ -40,4 +38,17 @@ def sample(
                 yield request, Candidate(ids, search.score(totals[request], len(ids) + 1))
             elif not request.cancelled:
                 going_on.append(row)
-        frontier.advance(going_on, torch.arange(len(tokens), device=tokens.device), tokens)
+        if len(going_on) == len(tokens):
+            frontier.extend(tokens)
+        else:
+            frontier.advance(going_on, torch.arange(len(tokens), device=tokens.device), tokens)
+
+
+def _columns_at(points: list[float], scores: Tensor, temperature: float) -> Tensor:
+    """For each row of falling scores, the column that holds this point of its distribution."""
+    relative = (scores - scores[:, :1]).cpu().double().numpy()
+    # A tiny temperature overflows to minus infinity, which is the right limit.
+    with np.errstate(over="ignore"):
+        bounds = np.exp(relative / temperature).cumsum(1)
+    passed = (bounds < np.array(points)[:, None] * bounds[:, -1:]).sum(1, keepdims=True)
+    return torch.from_numpy(passed).to(scores.device)

@@ -14,6 +14,7 @@ from safetensors.torch import load_file
 
 import preproc
 from preproc.nmt.models.transformer import Transformer
+from tests.integration.nmt.test_synst import project_in
 from tests.recipes import lines_of
 
 DEVICE = os.environ.get("PREPROC_TEST_DEVICE", "cpu")
@@ -146,3 +147,18 @@ def test_two_gpus_train_as_one_does(train, recipe, column):
     refused = [*launcher, "preproc", "train", recipe, "--data", "nowhere"]
     done = subprocess.run(refused, capture_output=True, text=True, timeout=120)
     assert done.returncode and "preproc: error:" in done.stderr
+
+
+@on_cuda
+def test_synst_trains_and_translates_as_on_the_cpu(tmp_path, column):
+    project, options = project_in(tmp_path, 200), {"overrides": ["train.precision=float32"]}
+    own, on_cpu = (
+        preproc.train(project.path, workdir=tmp_path / name, device=device, **options)
+        for name, device in (("own", DEVICE), ("cpu", "cpu"))
+    )
+    for name in "span_nll", "token_nll":
+        assert column(own.parent, name) == pytest.approx(column(on_cpu.parent, name), rel=1e-3)
+    lines = lines_of(tmp_path / "test.en")[:20]
+    here, there = (preproc.Translator(own, device=it) for it in (DEVICE, "cpu"))
+    assert here.translate(lines, beam=3) == there.translate(lines, beam=3)
+    assert here.evaluate(gold_spans=True).bleu == there.evaluate(gold_spans=True).bleu

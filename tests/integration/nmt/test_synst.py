@@ -63,6 +63,7 @@ def test_the_sample_is_learned_and_true_spans_do_better_still(run, learned, colu
 def test_batch_size_changes_nothing_and_each_span_shows_its_words(run, learned, beam):
     arguments = "translate", learned, learned.parents[1] / "test.en", "--beam", beam
     shown = run(*arguments, "-v")
+    assert (run(*arguments[:-2], "-v").err == shown.err) == (beam == 1)
     assert run(*arguments, "--batch-tokens", 1).out == shown.out and shown.out.count("\n") == 100
     subwords, outlines = (re.findall(rf"(?m)^{it}-\d+\t(?:.*\t)?(.*)", shown.err) for it in "HP")
     assert len(outlines) == 100

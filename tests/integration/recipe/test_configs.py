@@ -152,7 +152,7 @@ def check_spans(prepared, language):
     assert UNK not in IndexedDataset(prepared.prefix("train", name)).tokens
 
 
-def test_multi30k_parsed(project):
+def test_multi30k_parsed_and_synst(project):
     pytest.importorskip("de_core_news_sm")
     for number, name in enumerate(("train", "val", "test_2016_flickr")):
         for language in LANGUAGES:
@@ -162,6 +162,16 @@ def test_multi30k_parsed(project):
     assert prepared.target == "de_spans"
     assert prepared.prefix("valid", "en").endswith("valid.en-de_spans.en")
     assert prepared.raw("valid", "de_spans") == prepared.text("valid", "de_spans")
+
+    prepared = run_config(project, "multi30k-synst")
+    assert prepared.target == "de" and not [it for it in project.redone() if "parse" in it]
+    texts = (lines_of(prepared.text("train", it)) for it in ("de", "de_spans", "de_all_spans"))
+    for words, spans, all_spans in zip(*texts, strict=True):
+        sizes, length = [*map(int, re.findall(r"(\d+)>", all_spans))], len(words.split())
+        assert all_spans.endswith(spans) and sum(sizes) == min(length, 6) * length
+        assert sizes[:length] == [1] * length and max(sizes) <= 6
+    dictionaries = (prepared.dictionary(it).read_bytes() for it in ("de_spans", "de_all_spans"))
+    assert len({*dictionaries}) == 1
 
 
 def test_trees_and_spans_follow_later_filters(project):
