@@ -131,6 +131,8 @@ def _run() -> None:
 def _show(error: click.ClickException) -> None:
     """click quotes the arguments as they are, and a file's name may hold anything."""
     message = error.format_message()
+    if isinstance(error, click.MissingParameter):  # click lists the choices on lines of their own
+        message = " ".join(message.split())
     if not message.startswith("Usage:"):  # the help, which is shown for no arguments at all
         error = click.UsageError(messages.one_line(message), getattr(error, "ctx", None))
     error.show()

@@ -42,7 +42,7 @@ class SpacyModel:
         if language not in LANGUAGES:
             raise PreprocError(
                 f"the built-in parser knows {', '.join(LANGUAGES)}, but not {language}; "
-                "give an external parser as the command"
+                "give an external parser as the command, or parse only the other language"
             )
         if importlib.util.find_spec("spacy") is None:
             import_extra("spacy", "parse")

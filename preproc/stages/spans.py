@@ -53,8 +53,10 @@ class SpanStage(Stage[Counter[Span]]):
                 is_costly = self.counting or self.all_cuts
                 if is_costly and measured.counting_steps(self.limit) > MAX_COUNTING_STEPS:
                     raise LineError(index, TOO_LARGE_TO_COUNT)
-                cut = measured.all_cuts if self.all_cuts else measured.cut
-                results[index] = " ".join(map(str, cut(self.limit)))
+                spans = [*(measured.all_cuts if self.all_cuts else measured.cut)(self.limit)]
+                if self.all_cuts:
+                    _require_readable_sizes(spans, index)
+                results[index] = " ".join(map(str, spans))
                 if self.counting:
                     measured.count(self.limit, counts)
         return [join_lines(results)]
@@ -64,6 +66,14 @@ class SpanStage(Stage[Counter[Span]]):
 
     def merge(self, total: Counter[Span], summary: Counter[Span]) -> None:
         total.update(summary)
+
+
+def _require_readable_sizes(spans: Iterable[Span], index: int) -> None:
+    """SynST reads a span's size from its name, and would take <NP-12> for twelve subwords."""
+    if label := next((it.label for it in spans if it.label[-1:].isdigit()), None):
+        raise LineError(
+            index, f"the label {label} runs into its size; SynST needs labels that end in no digit"
+        )
 
 
 def _word_sizes(trees: Iterable[Tree], segment: Transform | None) -> Callable[[str], int]:

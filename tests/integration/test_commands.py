@@ -78,6 +78,7 @@ def test_version_and_completion(cli):
         ("tokenize --chunk-size 0", "not a size"),
         ("tokenize --encoding base64", "unknown encoding"),
         ("bpe", "--codes"),
+        ("export model -o out", "Choose from: ctranslate2, huggingface"),
         ("learn-bpe a b --write-vocabulary one", "needs 2"),
         ("binarize -s en --trainpref x", "--only-source"),
         ("binarize -s en -t de --validpref x", "--trainpref"),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -86,6 +86,11 @@ class DataBin:
             counts = (f"{prefixes[it]} has {len(own)} lines" for it, own in streams.items())
             raise PreprocError(f"{', but '.join(counts)}; binarize aligned files")
         return streams if streams and len(streams[TARGET]) else {}
+
+    def with_those_present(self, annotations: Iterable[str], split: str) -> "DataBin":
+        prefixes = replace(self, annotations=sorted(annotations)).prefixes(split)
+        present = [it for it, prefix in prefixes.items() if Path(f"{prefix}.idx").exists()]
+        return replace(self, annotations=[it for it in present if it not in self.direction.streams])
 
     def plain_annotations(self) -> list[str]:
         """The annotations that the training split has only in their plain form."""

@@ -93,7 +93,8 @@ def as_table(rows: Sequence[Row]) -> str:
         likelihood = (
             (f"{row['nll']:.4f}", f"{row['ppl']:.2f}") if is_known(row["nll"]) else ("", "")
         )
-        line = [printable(row["model"]) + step, *likelihood]
+        given = ", given the true spans" if row.get("gold_spans") else ""
+        line = [printable(row["model"]) + step + given, *likelihood]
         for name in scored:
             p = row[f"{name}_p_value"]
             line += f"{row[name]:.2f} ± {row[f'{name}_ci']:.2f}", "" if p is None else f"{p:.4f}"

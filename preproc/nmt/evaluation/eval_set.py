@@ -19,7 +19,7 @@ from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.files.paths import StrPath
 from preproc.files.reader import read_lines
 from preproc.messages import note, warn
-from preproc.nmt.data.codec import Codec
+from preproc.nmt.data.codec import AlreadySegmented, Codec
 from preproc.nmt.data.data_bin import DataBin, work_folder_at
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.vocabulary.dictionary import SPECIALS, UNK
@@ -163,7 +163,7 @@ class EvalSet:
             text = (
                 raw_text(own, work, split, reading=self.reading, annotations=annotations)
                 if work
-                else binarized_text(own, data, split)
+                else binarized_text(own, data, split, annotations=annotations)
             )
             parts = work.mixture.parts.get(split, []) if work and work.mixture else []
             found[direction] = self._corpora(own, text, parts)
@@ -232,13 +232,20 @@ def raw_text(
     return EvalText(text, more)
 
 
-def binarized_text(model: ModelFolder, data: DataBin, split: str) -> EvalText:
+def binarized_text(
+    model: ModelFolder, data: DataBin, split: str, *, annotations: Iterable[str] = ()
+) -> EvalText:
     """As subwords."""
     if not data.folder.is_dir():
         raise PreprocError(f"{data.folder} is not a folder; {OTHER_TEXT}")
+    # A training set's annotations are in the form that training draws from.
+    data = data.with_those_present(() if split.startswith("train") else annotations, split)
     corpus, text = data.require(split), {}
     for stream, sentences in corpus.streams.items():
-        if not _has_dictionary_of(data, side := model.codecs[stream]):
+        if stream in data.annotations:
+            stored = read_stored_dictionary(data.dictionary(name := data.names[stream]))
+            side = Codec(name, stored, AlreadySegmented())
+        elif not _has_dictionary_of(data, side := model.codecs[stream]):
             raise PreprocError(f"{data.dictionary(side.name)} is not the model's dictionary")
         text[stream] = side.to_subword_lines(sentences[row] for row in range(len(corpus)))
     text[TARGET] = [

@@ -24,7 +24,7 @@ from preproc.nmt.search.requests import Search
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.nmt.store.scores import perplexity
 
-WITH_SPANS = "a valid or test set of the model's recipe has them"
+WITH_SPANS = "the valid and test sets of SynST's own work folder have them, which --workdir chooses"
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,8 @@ class SpanScores(Scores):
     token_nll: float | None = None
     span_f1: float | None = None
     span_exact: float | None = None
+    # True if the translations are from the references' spans, so that they are an upper bound.
+    gold_spans: bool | None = None
 
 
 def is_known(figure: object) -> bool:
@@ -103,7 +105,7 @@ def check_gold_spans(
     if SPANS not in corpora[0].text.streams:
         raise PreprocError(f"--gold-spans needs the references' spans; {WITH_SPANS}")
     if search != Search() and all(SPANS in folder.codecs for folder in folders):
-        warn("with --gold-spans there is nothing to search for, so --beam is unused")
+        warn("with --gold-spans there is no search, so its options are unused")
 
 
 def metrics_for(
@@ -165,7 +167,7 @@ def score(
         if problem or not (of_spans := _span_scores(folder, best, text)):
             return scores
         figures: dict[str, Any] = asdict(scores) | own.by_loss | of_spans
-        return SpanScores(**figures)
+        return SpanScores(**figures, gold_spans=is_gold or None)
 
     several = corpora if len(corpora) > 1 else ()
     by_corpus = {each.name: scores_of(slice(at, at + 1)) for at, each in enumerate(several)}

@@ -155,7 +155,8 @@ class Planner:
             if name not in split.files and kind_of(split.name) in ("train", "valid"):
                 raise PreprocError(
                     f'model.architecture = "{recipe.model.architecture}" needs {name}, which '
-                    f"{split.name} lacks; add parse and spans steps for {recipe.predicted}"
+                    f"{split.name} lacks; add parse and spans steps for the target, "
+                    f"{recipe.predicted}"
                 )
 
     def _check_outputs(self, corpora: set[Path]) -> None:

@@ -249,7 +249,8 @@ class StepPlanner:
             for stream in split.streams.values():
                 if stream.step.binarized and stream.language in own:
                     raise PreprocError(
-                        f"it would change what {stream.step.stream} have measured; put it before"
+                        f"it would change what {stream.step.stream} have measured; name it in "
+                        f"`steps`, before {stream.step.kind}"
                     )
             for language in own:
                 split.steps[language].append(bind(split, language))

@@ -51,6 +51,7 @@ def test_the_sample_is_learned_and_true_spans_do_better_still(run, learned, colu
     for name in "span_nll", "token_nll":
         assert column(learned.parent, name)[0] > 2 > 0.7 > column(learned.parent, name)[-1]
     own, gold = scores(run, learned), scores(run, learned, "--gold-spans")
+    assert own["gold_spans"] is None
     assert 70 < own["bleu"] < gold["bleu"] and own["chrf"] > 80
     assert 50 < own["span_f1"] < gold["span_f1"] == gold["span_exact"] == 100
     assert preproc.Translator(learned).evaluate(gold_spans=True).bleu == gold["bleu"]
@@ -93,7 +94,7 @@ def test_files_have_no_spans_and_are_scored_without(run, learned, trained):
         run("evaluate", trained, "--gold-spans")
     assert scores(run, trained, learned)[1]["nll"] is None
     both = scores(run, trained, learned, "--workdir", learned.parent, "--gold-spans")
-    assert "span_f1" not in both[0] and both[1]["span_f1"] == 100
+    assert "span_f1" not in both[0] and both[1]["span_f1"] == 100 and both[1]["gold_spans"]
     assert "own translations" in run("probe", learned, *files, "--limit", 2, "-o", "p").err
     assert [*json.loads(Path("p/stats.json").read_text())] == [
         "version",
@@ -186,10 +187,36 @@ def test_what_cannot_work_is_refused_before_any_work(run, small, override, probl
     assert not Path("work/text").exists()
 
 
-def test_labels_that_end_in_digits_are_refused(run, tmp_path):
-    numbered = PARSE | {"command": PARSER.replace("(NP", "(NP-1")}
-    with pytest.raises(PreprocError, match="labels that end in no digit"):
+def test_one_label_that_ends_in_a_digit_is_refused(run, tmp_path):
+    numbered = PARSE | {"command": PARSER.replace("s/.*/(S", "7s/NP/NP-1/; s/.*/(S")}
+    with pytest.raises(PreprocError, match=r"7.*NP-1 .*labels that end in no digit"):
         run("train", project_in(tmp_path, 100, ["tokenize", numbered, SPANS]).path)
+
+
+def test_spans_of_other_subwords_are_refused(run, small):
+    run("run", small.path, "--workdir", "words", "--set", "steps.bpe.merges=5")
+    run("run", small.path)
+    for path in Path("words/data-bin").glob("*spans*"):
+        shutil.copy(path, "work/data-bin")
+    with pytest.raises(PreprocError, match="do not add up to the target's subwords"):
+        run("train", small.path, "--data-bin", "work/data-bin", "--workdir", "mixed")
+
+
+def test_a_bare_data_bin_gives_its_spans_to_whichever_model_reads_them(run, small):
+    run("run", small.path)
+    shutil.copytree("work/data-bin", "bin")
+    for kind in "transformer", "synst":
+        options = "--max-updates=1", f"--set=model.architecture={kind}"
+        run("train", small.path, "--workdir", kind, "--data-bin", "bin", *options)
+    both = scores(run, "transformer/model", "synst/model", "--gold-spans", "--beam=1")
+    assert both[1]["span_f1"] > 99
+    table = run("evaluate", "synst/model", "transformer/model", "--gold-spans", "--beam=1").out
+    assert re.findall(r"(\w+)/model, given the true spans", table) == ["synst"]
+    assert math.isnan(preproc.Translator("synst/model").evaluate("train").nll)
+    for path in Path("bin").glob("test*spans*"):
+        path.unlink()
+    without = scores(run, "synst/model")
+    assert without["nll"] is None and without["sentences"] == both[1]["sentences"]
 
 
 def test_a_stream_of_labels_has_span_scores_and_no_chrf(run, small):
