@@ -4,8 +4,10 @@ A small causal decoder predicts the target's spans, such as `<NP2> <VP1>`. Each 
 its label and a mask for each of its subwords, and a second decoder fills all masks in one pass.
 """
 
+import math
 import re
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -37,6 +39,8 @@ STARTS = "starts"
 LABELS, IS_MASK, POSITIONS, MASKS = "labels", "is mask", "positions", "masks"
 # The lines that tell whether a corpus's spans measure its subwords, and the share that may not.
 CHECKED_LINES, MISFIT_SHARE = 1000, 0.1
+# Layouts that are filled together differ in length by less than this.
+LENGTH_RATIO = 1.3
 
 # The id of each span, and its size.
 Spans = Sequence[tuple[int, int]]
@@ -133,17 +137,10 @@ class SynST(EncoderDecoder):
         )
         memory = self.encode(pad([it.streams[SOURCE] for it in requests], self.device))
         outlines = self._outlines(requests, search, memory)
-        # Attention over the source takes as many rows for each sentence.
-        width = max(map(len, outlines))
-        rows = [own[min(at, len(own) - 1)].spans for own in outlines for at in range(width)]
-        self.require_batch_room(np.array([sum(size for _, size in it) + 1 for it in rows]))
-        written = self._write(rows, memory, banned)
-        for request, own in zip(requests, outlines, strict=True):
-            candidates = [
-                Candidate(ids, search.score(it.log_probability + total, len(ids) + 1), it.spans)
-                for it, (ids, total) in zip(own, [*islice(written, width)], strict=False)
-            ]
-            yield request, sorted(candidates, key=lambda it: -it.score)[: search.nbest]
+        for group in _of_like_length(outlines):
+            own = Memory(memory.states[group], memory.bias[group])
+            ranked = self._ranked([outlines[at] for at in group], own, search, banned)
+            yield from zip((requests[at] for at in group), ranked, strict=True)
 
     def axes(self, sentence: Sentence) -> dict[str, list[str]]:
         """A mask is named for the subword that belongs there."""
@@ -213,6 +210,21 @@ class SynST(EncoderDecoder):
             for request in requests
         ]
 
+    def _ranked(
+        self, outlines: Sequence[list[_Outline]], memory: Memory, search: Search, banned: Tensor
+    ) -> Iterator[list[Candidate]]:
+        # Attention over the source takes as many rows for each sentence.
+        width = max(map(len, outlines))
+        rows = [own[min(at, len(own) - 1)].spans for own in outlines for at in range(width)]
+        self.require_batch_room(np.array([sum(size for _, size in it) + 1 for it in rows]))
+        written = self._write(rows, memory, banned)
+        for own in outlines:
+            candidates = [
+                Candidate(ids, search.score(it.log_probability + total, len(ids) + 1), it.spans)
+                for it, (ids, total) in zip(own, [*islice(written, width)], strict=False)
+            ]
+            yield sorted(candidates, key=lambda it: -it.score)[: search.nbest]
+
     def _write(
         self, rows: Sequence[Spans], memory: Memory, banned: Tensor
     ) -> Iterator[tuple[list[int], float]]:
@@ -248,6 +260,15 @@ def _size_of(token: str) -> int:
 
 def _beginning_within(spans: Spans, length: int) -> Spans:
     return spans[: bisect_left([*accumulate(size for _, size in spans)], length) + 1]
+
+
+def _of_like_length(outlines: Sequence[list[_Outline]]) -> list[list[int]]:
+    """The sentences in groups, so that one runaway outline does not pad a whole batch."""
+    groups = defaultdict(list)
+    for at, own in enumerate(outlines):
+        places = 1 + max(sum(1 + size for _, size in it.spans) for it in own)
+        groups[int(math.log(places, LENGTH_RATIO))].append(at)
+    return [*groups.values()]
 
 
 def _lay_out(sentences: Sequence[Spans]) -> dict[str, Integers]:

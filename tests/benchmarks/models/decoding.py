@@ -35,11 +35,18 @@ class Way:
         self.lines, ids = text.sources, text.encoded(self.predictor.folder)
         rows = range(len(self.lines)) if gold else ()
         self.gold = [{it: ids[it][row] for it in (TARGET, SPANS)} for row in rows]
+        # Each line's translations, alone and in batches.
+        self.texts = [set() for _ in self.lines]
 
     def seconds(self, start, stop):
         started = time.perf_counter()
-        self.predictor.translate(self.lines[start:stop], self.search, gold=self.gold[start:stop])
-        return time.perf_counter() - started
+        found = self.predictor.translate(
+            self.lines[start:stop], self.search, gold=self.gold[start:stop]
+        )
+        seconds = time.perf_counter() - started
+        for line, (best,) in enumerate(found, start):
+            self.texts[line].add(best.text)
+        return seconds
 
 
 def main():
@@ -78,11 +85,12 @@ def main():
             f"{single[ways[0]] / single[way]:.1f}",
             f"{count / statistics.median(times):,.0f}",
             f"{way.scores.span_f1:.1f}" if hasattr(way.scores, "span_f1") else "",
+            sum(len(texts) > 1 for texts in way.texts),
         ]
         for way, times in zip(ways, zip(*rounds, strict=True), strict=True)
     ]
     header = ["Model", "BLEU", "Share", "A sentence, ms", "Ratio", "Sentences a second", "Span F1"]
-    print_table(f"{count:,} sentences", header, rows)
+    print_table(f"{count:,} sentences", [*header, "Changed by batching"], rows)
 
 
 if __name__ == "__main__":

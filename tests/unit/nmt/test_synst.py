@@ -124,6 +124,17 @@ def test_batch_size_changes_nothing_and_the_spans_add_up_to_the_length(model, ma
             assert not {*it.ids} & {*BANNED, EOS}
 
 
+def test_one_long_outline_pads_no_other(model):
+    shapes, counts = [], [2] * 9 + [50] + [2] * 9
+    model.decoder.register_forward_pre_hook(lambda _, given: shapes.append(given[0].shape[:2]))
+    requests = [
+        Request(line, {SOURCE: [5, EOS], SPANS: [NP1] * count + [EOS]}, (), count)
+        for line, count in enumerate(counts)
+    ]
+    assert [len(it.ids) for (it,) in Decoder(model, BANNED).decode(requests, Search())] == counts
+    assert sorted(shapes) == [(1, 101), (18, 5)]
+
+
 def test_a_score_is_the_likelihood_of_spans_and_words(model):
     model.requires_grad_(False).span_decoder.norm.bias += 6 * model.span_embedding.weight[EOS]
     request = Request(0, {SOURCE: [5, 6, EOS]}, (), 200)
