@@ -8,10 +8,12 @@ import torch
 from msgspec.structs import replace
 
 import preproc
+from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import PreprocError
 from preproc.limits import MAX_COUNT
 from preproc.nmt import memory
 from preproc.nmt.data.codec import Codec
+from preproc.nmt.models.registry import model_class
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.vocabulary.dictionary import Dictionary
 
@@ -96,7 +98,9 @@ def test_parameters_are_counted_without_a_model(trained, tied, norm, source):
     settings = replace(folder.description.model, tie_embeddings=tied, norm=norm)
     own = Codec("en", Dictionary((("a", 1),)), folder.target.preprocessing)
     side = {"joined": folder.target, "own": own}.get(source)
-    folder = ModelFolder(trained, replace(folder.description, model=settings), side, folder.target)
+    codecs = {name: it for name, it in {SOURCE: side, TARGET: folder.target}.items() if it}
+    description = replace(folder.description, model=settings)
+    folder = ModelFolder(trained, description, model_class("transformer", codecs), codecs)
     assert folder.parameter_count == sum(map(torch.numel, folder.new_model().parameters()))
 
 

@@ -172,7 +172,7 @@ def test_an_unknown_span_has_the_words_that_the_others_leave(model):
 def test_spans_of_other_subwords_are_found_out(model):
     good, bad = ([11] * 3, [NP1, NP1, NP1, NP2, VP1]), ([11] * 3, [NP2])
     assert model.fault_of(corpus_of(*[good] * 19, bad)) is None
-    assert "as in line 4;" in model.fault_of(corpus_of(*[good] * 3, bad))
+    assert "as in line 4:" in model.fault_of(corpus_of(*[good] * 3, bad))
 
 
 def test_attention_maps_have_no_padding(model, make_corpus):

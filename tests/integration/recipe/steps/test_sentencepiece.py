@@ -7,6 +7,7 @@ import sentencepiece
 
 from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import read_dictionary
+from preproc.dataset.mixture import Direction
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.nmt.data.data_bin import DataBin
@@ -28,7 +29,7 @@ def stored(prepared, split):
 
 def as_trained_on(prepared, split, prefix=None):
     """The tokens of each line, as the trainer reads them."""
-    side = DataBin(prepared.data_bin, "en", "de").read_side(
+    side = DataBin(prepared.data_bin, Direction("en", "de")).read_side(
         prefix or prepared.prefix(split, "de"), "de"
     )
     tokens = read_dictionary(prepared.dictionary("de")).tokens
