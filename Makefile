@@ -140,7 +140,7 @@ need = $(foreach goal,$(filter $1,$(MAKECMDGOALS)),$(if $($2),,$(error try: make
 $(call need,bench bench-limits,CORPUS,train.de)
 $(call need,bench-corpora bench-scale,PAIRS,train.en-de.tsv)
 $(call need,bench-train,DATA,multi30k/raw)
-$(call need,bench-model,MODEL,work/multi30k-best1/model)
+$(call need,bench-model,MODEL,work/multi30k/model)
 
 bench: $(VENV)/.built $(PEERS)/.installed $(PEERS)/.opus ## preproc beside its peers on CORPUS, then bench-cleaning
 	$(BIN)/python -m tests.benchmarks.speed $(CORPUS) --peers $(PEERS) $(OPTIONS)
