@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from preproc.nmt.translator import Translator
     from preproc.steps.plugins.decorators import pair_filter, step
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "BPE",
     "Generator",

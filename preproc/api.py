@@ -18,6 +18,7 @@ from preproc.files.reader import parse_file, read_bytes
 from preproc.limits import MAX_COUNT
 from preproc.nmt import require_torch
 from preproc.stages.lines import counted
+from preproc.steps.upgrade import FORMAT_VERSION
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, learn_codes
 from preproc.text.bpe.options import SEPARATOR, SegmenterOptions
@@ -45,16 +46,17 @@ class _LineFunction:
     """A transform on strings. It may be shared by threads, and pickled for other processes."""
 
     def __init__(self, specs: tuple[TransformSpec, ...], engine: str | None) -> None:
-        self.__setstate__((specs, engine))
+        self._specs, self._engine = specs, engine
+        self._transform = fuse(specs, use_native(engine))
+        self._lock = threading.Lock()
 
-    def __getstate__(self) -> tuple[tuple[TransformSpec, ...], str | None]:
+    def __getstate__(self) -> tuple[Any, ...]:
         return self._specs, self._engine
 
-    def __setstate__(self, state: tuple[Any, str | None]) -> None:
-        specs, self._engine = state
-        self._specs = specs if isinstance(specs, tuple) else (specs,)  # 0.1.0 stored just one
-        self._transform = fuse(self._specs, use_native(self._engine))
-        self._lock = threading.Lock()
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        specs, engine = state
+        # 0.1.0 stored just one transform.
+        _LineFunction.__init__(self, specs if isinstance(specs, tuple) else (specs,), engine)
 
     def __call__(self, line: str) -> str:
         """Process one line. A line end is allowed at its end, and is not returned."""
@@ -144,6 +146,13 @@ class Preprocessor(_LineFunction):
 
         specs = stored_transforms(folder, language, undo=undo, trust_code=trust_code)
         super().__init__(specs, engine)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return *super().__getstate__(), FORMAT_VERSION
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        specs, engine, version = state if len(state) > 2 else (*state, 2)  # 0.2.0 stored none
+        super().__setstate__((tuple(spec.from_version(version) for spec in specs), engine))
 
 
 @checked

@@ -11,27 +11,11 @@ from preproc.errors import LineError, PreprocError
 from preproc.steps.context import StepContext
 from preproc.steps.interface import LineStep
 from preproc.steps.registry import STORED_KINDS, step_class
+from preproc.steps.upgrade import keys_added_after, upgraded
 from preproc.text.transform import Tally, Transform, TransformSpec
 
 # From the name of a resource to its content.
 Reader = Callable[[str], bytes]
-# Version 1 left out the keys that had these values. They stay, whatever the defaults become.
-OMITTED_IN_VERSION_1: dict[str, dict[str, object]] = {
-    "normalize": {
-        "normalize_quote_commas": True,
-        "normalize_numbers": True,
-        "replace_unicode_puncts": False,
-        "remove_control_chars": False,
-        "compose": True,
-    },
-    "replace": {"replacement": ""},
-    "tokenize": {
-        "dialect": "sacremoses",
-        "aggressive_dash_splits": False,
-        "escape": True,
-        "compose": True,
-    },
-}
 
 
 class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
@@ -88,6 +72,11 @@ class StepTransform(TransformSpec):
     def chunk_size(self) -> int | None:
         return self.step.chunk_size
 
+    def from_version(self, version: int) -> "StepTransform":
+        """Unpickling gave today's defaults to the keys that the pickle lacked."""
+        meant = keys_added_after(version, self.step.kind)
+        return replace(self, step=msgspec.structs.replace(self.step, **meant))
+
     def load(self, native: bool) -> Transform:
         return self.load_tallying(native, Tally())
 
@@ -122,5 +111,4 @@ def _stored_step(table: object) -> LineStep:
     kind = str(keys.get("do"))
     if kind not in STORED_KINDS or not issubclass(found := step_class(kind), LineStep):
         raise ValueError(f"{kind!r} is no line-wise step of this preproc, and may need a later one")
-    keys = OMITTED_IN_VERSION_1.get(kind, {}) | keys
-    return msgspec.convert(keys, found, dec_hook=lambda _, name: Path(name))
+    return msgspec.convert(upgraded(keys), found, dec_hook=lambda _, name: Path(name))

@@ -16,14 +16,14 @@ from preproc.files.paths import StrPath
 from preproc.files.reader import read_bytes
 from preproc.files.versioned import FileName, read_json, write_json
 from preproc.native.classes import RULES_VERSION
+from preproc.steps import upgrade
 from preproc.steps.bound import BoundStep, own_code_of, refuse_own_code
 from preproc.steps.context import StepContext
 from preproc.steps.protected import Protected
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.transform import Transform, TransformSpec, fuse
 
-# Version 2 writes every setting out, and may hold plug-ins and commands.
-FORMAT_VERSION = 2
+FORMAT_VERSION = upgrade.FORMAT_VERSION
 # The pipeline's folder, within a work folder or a model.
 FOLDER = "preprocessing"
 FILE_NAME = "pipeline.json"

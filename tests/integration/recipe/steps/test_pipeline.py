@@ -60,7 +60,7 @@ def test_stored_versions_are_checked(project, capsys):
     path.write_text(json.dumps(stored | {"rules": "sacremoses 9"}))
     Pipeline.load(path.parent)
     assert "rules of sacremoses 9" in capsys.readouterr().err
-    for change, message in ({"version": 3}, "format version 3"), ({"steps": 1}, "is damaged"):
+    for change, message in ({"version": 4}, "format version 4"), ({"steps": 1}, "is damaged"):
         path.write_text(json.dumps(stored | change))
         with pytest.raises(PreprocError, match=message):
             Pipeline.load(path.parent)
