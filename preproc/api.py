@@ -151,7 +151,8 @@ class Preprocessor(_LineFunction):
         return *super().__getstate__(), FORMAT_VERSION
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        specs, engine, version = state if len(state) > 2 else (*state, 2)  # 0.2.0 stored none
+        specs, engine = state[:2]
+        version = state[2] if len(state) > 2 else 2  # 0.2.0 stored no version
         super().__setstate__((tuple(spec.from_version(version) for spec in specs), engine))
 
 
