@@ -39,8 +39,8 @@ def language_id(language):
 
 
 def restored(language, lines):
-    tokens = join_lines(Tokenizer(language, dialect="unicode").lines(lines))
-    plain = split_lines(DetokenizerSpec(language, dialect="unicode").load(True)(tokens, 0))
+    tokens = join_lines(Tokenizer(language).lines(lines))
+    plain = split_lines(DetokenizerSpec(language).load(True)(tokens, 0))
     return [*map(str.__eq__, lines, plain)]
 
 

@@ -17,6 +17,7 @@ languages = ["{language}"]
 train = "raw.{language}"
 [[steps]]
 do = "tokenize"
+dialect = "sacremoses"
 [[steps]]
 do = "bpe"
 merges = {merges}
@@ -48,7 +49,7 @@ def jobs(language, merges, peers):
         return Entry("wc -w", f"wc -w {path}")
 
     yield "tokenize", [
-        ours(f"tokenize {raw} --no-compose -o", "tok"),
+        ours(f"tokenize {raw} --dialect sacremoses --no-compose -o", "tok"),
         oracle("sacremoses", f"sacremoses -l {language} -j {cores} -q tokenize < {raw} >"),
         *peer("opus-fast-mosestokenizer", "mosestokenizer",
               f"{library} opus_fast_mosestokenizer {raw} out {language} {cores}"),
@@ -119,7 +120,7 @@ def other_steps(language):
         "lowercase": f"lowercase {raw} -o out",
         "truecase": "truecase tok -m casing -o out",
         "detokenize": f"detokenize tok -l {language} -o out",
-        "detokenize --dialect unicode": f"detokenize tok -l {language} --dialect unicode -o out",
+        "with --dialect sacremoses": f"detokenize tok -l {language} --dialect sacremoses -o out",
         "clean (each half of the corpus as a side)": "clean side.xx side.yy -o out",
     }
     return [

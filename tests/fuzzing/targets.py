@@ -99,7 +99,7 @@ def moses_steps(data):
     language = LANGUAGES[bits & 7]
     for step in (
         NormalizerSpec(language, *flags),
-        DetokenizerSpec(language, flags[0]),
+        DetokenizerSpec(language, flags[0], "sacremoses"),
         DetokenizerSpec(language, flags[0], "unicode"),
         NonPrintingSpec(),
     ):

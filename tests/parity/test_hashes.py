@@ -21,7 +21,8 @@ def check(data, tmp_path):
 
 
 def test_novels(data, cli, check, tmp_path):
-    cli("tokenize", data / "novels.de.xz", "-o", "novels.tok.de", "--counts", "counts")
+    outputs = "-o", "novels.tok.de", "--counts", "counts"
+    cli("tokenize", "--dialect", "sacremoses", data / "novels.de.xz", *outputs)
     cli("learn-bpe", "-s", 32000, "novels.tok.de", "-o", "novels.codes")
     cli("bpe", "-c", "novels.codes", "novels.tok.de", "-o", "novels.bpe.de")
     cli("vocab", "novels.tok.de", "-o", "novels.vocab")

@@ -80,7 +80,7 @@ def news(data, language):
 
 
 def tokenized(data, language):
-    step = TokenizerSpec(TokenizerOptions(language, split_hyphens=True))
+    step = TokenizerSpec(TokenizerOptions(language, "sacremoses", split_hyphens=True))
     return split_lines(step.load(True)(join_lines(news(data, language)), 0))
 
 
@@ -126,7 +126,7 @@ def test_lowercase_and_non_printing_in_context(lines):
 @given(blocks(TOKENS, GAPS), st.booleans())
 @pytest.mark.parametrize("language", ["en", "de", "fr", "it", "ga", "fi", "ko", "zh", "cs"])
 def test_detokenize(language, lines, unescape):
-    step, library = DetokenizerSpec(language, unescape), MosesDetokenizer(language)
+    step, library = DetokenizerSpec(language, unescape, "sacremoses"), MosesDetokenizer(language)
     if language == "cs":
         check(step, lines, lambda line: loaded(step, False)(f"{line}\n".encode(), 0).decode()[:-1])
         lines = [line for line in lines if not re.search("[0-9]|li|Mail", line)]
@@ -137,7 +137,8 @@ def test_detokenize(language, lines, unescape):
 def test_detokenize_news(data, language):
     library = MosesDetokenizer(language)
     lines = tokenized(data, language)
-    check(DetokenizerSpec(language), lines, lambda line: library.detokenize(line.split()), [True])
+    step = DetokenizerSpec(language, dialect="sacremoses")
+    check(step, lines, lambda line: library.detokenize(line.split()), [True])
 
 
 @pytest.mark.parametrize(
@@ -151,7 +152,7 @@ def test_detokenize_news(data, language):
     ],
 )
 def test_czech_is_corrected(tokens, text):
-    check(DetokenizerSpec("cs"), [tokens], lambda line: text)
+    check(DetokenizerSpec("cs", dialect="sacremoses"), [tokens], lambda line: text)
 
 
 def check_truecase(folder, training, lines, first_tokens, asr, engines=(True, False)):
@@ -236,7 +237,7 @@ def test_multi30k_is_reproduced(data):
         for step in (
             LowercaserSpec(),
             NormalizerSpec(language),
-            TokenizerSpec(TokenizerOptions(language)),
+            TokenizerSpec(TokenizerOptions(language, "sacremoses")),
         ):
             text = step.load(True)(text.rstrip(b"\n") + b"\n", 0)
         theirs = gzip.decompress(

@@ -26,8 +26,9 @@ def loaded(options, native):
     return lambda text: transform(text, 0)
 
 
-def tokenized(lines, native=True, **options):
-    return split_lines(loaded(TokenizerOptions(**options), native)(join_lines(lines)))
+def tokenized(lines, native=True, dialect="sacremoses", **options):
+    tokenize = loaded(TokenizerOptions(dialect=dialect, **options), native)
+    return split_lines(tokenize(join_lines(lines)))
 
 
 @cache

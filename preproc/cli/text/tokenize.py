@@ -3,13 +3,11 @@
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from preproc import messages
 from preproc.cli import options as shared
 from preproc.cli.outputs import run_transform
 from preproc.files.reader import parse_file
-from preproc.text.moses.dialects import CUT_BY_SACREMOSES, DIALECTS, Dialect
+from preproc.text.moses.dialects import DIALECTS, Dialect
 from preproc.text.moses.options import TokenizerOptions, parse_prefix_file
 from preproc.text.moses.tokenizer import TokenizerSpec
 
@@ -36,11 +34,11 @@ from preproc.text.moses.tokenizer import TokenizerSpec
     type=shared.FILE,
     help="Nonbreaking prefixes, in place of the language's own.",
 )
-@click.option(
+@shared.option_with_default(
     "--dialect",
     type=click.Choice(DIALECTS),
     default=TokenizerOptions.dialect,
-    help="Match sacremoses or tokenizer.perl, or keep marks, joiners and CJK words whole.",
+    help="`unicode` keeps the words of every script whole. The others give those tools' bytes.",
 )
 @shared.compose_option
 @shared.counts_option
@@ -55,7 +53,7 @@ def tokenize(
     compose: bool,
     **text: Any,
 ) -> None:
-    """Split text into tokens, as Moses does.
+    """Split text into tokens, by Moses' rules.
 
     \b
     Example:
@@ -69,12 +67,6 @@ def tokenize(
         () if protected_patterns is None else _patterns(protected_patterns),
         None if custom_nb_prefixes is None else parse_file(custom_nb_prefixes, parse_prefix_file),
     )
-    chosen = click.get_current_context().get_parameter_source("dialect") != ParameterSource.DEFAULT
-    if not chosen and rules.language in CUT_BY_SACREMOSES:
-        messages.note(
-            f"the dialect {dialect} cuts words in {rules.language}; "
-            "--dialect unicode keeps them whole"
-        )
     run_transform(TokenizerSpec(rules, compose), **text)
 
 

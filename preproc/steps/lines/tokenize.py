@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar
 
 import msgspec
 
 from preproc.files.reader import parse_file
 from preproc.steps.context import Resource, StepContext
 from preproc.steps.interface import LineStep
-from preproc.text.languages import known_language
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.detokenizer import DetokenizerSpec
-from preproc.text.moses.dialects import CUT_BY_SACREMOSES, Dialect
+from preproc.text.moses.dialects import Dialect
 from preproc.text.moses.options import TokenizerOptions, parse_prefix_file
 from preproc.text.moses.tokenizer import TokenizerSpec
 from preproc.text.transform import Transform
@@ -20,7 +18,6 @@ from preproc.text.transform import Transform
 
 class Tokenize(LineStep, frozen=True, kw_only=True, tag="tokenize"):
     shapes_tokens = has_language_rules = handles_protection = True
-    version_2_defaults: ClassVar = {"dialect": "unicode"}
 
     dialect: Dialect = TokenizerOptions.dialect
     aggressive_dash_splits: bool = TokenizerOptions.split_hyphens
@@ -31,11 +28,6 @@ class Tokenize(LineStep, frozen=True, kw_only=True, tag="tokenize"):
     @property
     def escapes(self) -> bool:
         return self.escape
-
-    def harm_of_version_1(self, languages: Sequence[str]) -> str | None:
-        cut = [name for name in languages if known_language(name) in CUT_BY_SACREMOSES]
-        harm = f"the dialect sacremoses cuts words in {' and '.join(cut)}"
-        return f'{harm}; dialect = "unicode" keeps them whole' if cut else None
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
         if not self.prefixes:

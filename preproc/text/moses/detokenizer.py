@@ -9,7 +9,7 @@ from typing import Any
 from preproc.native import classes
 from preproc.text import entities
 from preproc.text.lines import each_line
-from preproc.text.moses.dialects import Dialect
+from preproc.text.moses.dialects import DEFAULT_DIALECT, Dialect
 from preproc.text.transform import Transform, TransformSpec, unnumbered
 
 # Marks a token that joins the one before it. Valid text holds no surrogate.
@@ -24,7 +24,7 @@ class DetokenizerSpec(TransformSpec):
     language: str
     unescape: bool = True
     # The tokenizer's. `perl` is undone as `sacremoses` is.
-    dialect: Dialect = "sacremoses"
+    dialect: Dialect = DEFAULT_DIALECT
 
     def load(self, native: bool) -> Transform:
         if self.dialect == "unicode":

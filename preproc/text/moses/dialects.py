@@ -1,30 +1,15 @@
 """Where each dialect of the tokenizer splits commas and apostrophes, as data."""
 
-from typing import Literal, NamedTuple, get_args
+from typing import Final, Literal, NamedTuple, get_args
 
 from preproc.native.classes import ALPHA, END, LETTER_S, NUMBER
 
-Dialect = Literal["sacremoses", "perl", "unicode"]
+Dialect = Literal["unicode", "sacremoses", "perl"]
 DIALECTS: tuple[Dialect, ...] = get_args(Dialect)
+# The other two cut Thai, Khmer, Persian and more at their marks or joiners.
+DEFAULT_DIALECT: Final = "unicode"
 # Perl keeps these inside a word, before a small letter: EU:n, col·lecció.
 PERL_INNER_MARKS = {"fi": ":", "sv": ":", "ca": "·", "tdt": "'"}
-# The sacremoses dialect cuts these languages' words at marks, joiners or letters that it lacks.
-CUT_BY_SACREMOSES = (
-    "th",
-    "lo",
-    "km",
-    "my",
-    "shn",
-    "mnw",
-    "fa",
-    "si",
-    "ml",
-    "kn",
-    "te",
-    "yo",
-    "yue",
-    "wuu",
-)
 
 
 class Neighbour(NamedTuple):

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from preproc.native import classes
 from preproc.text.lines import split_lines
-from preproc.text.moses.dialects import Dialect
+from preproc.text.moses.dialects import DEFAULT_DIALECT, Dialect
 
 
 @dataclass(frozen=True)
 class TokenizerOptions:
     language: str = "en"
-    dialect: Dialect = "sacremoses"
+    dialect: Dialect = DEFAULT_DIALECT
     split_hyphens: bool = False
     escape: bool = True
     # Regular expressions whose matches are kept whole.

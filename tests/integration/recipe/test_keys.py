@@ -15,7 +15,7 @@ SENTENCES = "The weather is very nice today, and we are going out.", "Das Wetter
         ({"do": "normalize", "replace_unicode_puncts": True}, "a？", "a？", "a?"),
         ({"do": "normalize", "remove_control_chars": True}, "a\x01b", "a\x01b", "ab"),
         ({"do": "normalize", "compose": False}, "e\u0301", "é", "e\u0301"),
-        ({"do": "tokenize", "compose": False}, "e\u0301", "é", "e \u0301"),
+        ({"do": "tokenize", "compose": False}, "e\u0301", "é", "e\u0301"),
         ({"do": "tokenize", "escape": False}, "a&b", "a &amp; b", "a & b"),
         ({"do": "tokenize", "dialect": "perl"}, "ask Prof.", "ask Prof.", "ask Prof ."),
         ({"do": "tokenize", "prefixes": "prefixes"}, "Abc. D", "Abc . D", "Abc. D"),

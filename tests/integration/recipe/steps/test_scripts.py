@@ -10,22 +10,20 @@ from tests.recipes import lines_of
 THAI = "เขาพูดว่า “น้ำแข็งละลาย” แล้วไป"
 
 
-def test_version_2_cuts_no_word_and_version_1_says_that_it_does(project, capsys):
+def test_the_step_cuts_no_word_unless_sacremoses_is_named(project):
     project.write("train.en", ["He said “later”."])
     project.write("train.tha", [THAI])
     project.recipe("tokenize", languages=["en", "tha"], splits={"train": "train.{lang}"})
-    cut = lines_of(project.run().text("train", "tha"))
-    assert 'cuts words in tha; dialect = "unicode"' in capsys.readouterr().err
-    assert lines_of(project.run("steps.1.dialect=sacremoses").text("train", "tha")) == cut
-    (whole,) = lines_of(project.run("version=2").text("train", "tha"))
-    assert "warning" not in capsys.readouterr().err
-    assert "น้ำแข็งละลาย" in whole.split() and "น้ำแข็งละลาย" not in cut[0].split()
+    (cut,) = lines_of(project.run("steps.1.dialect=sacremoses").text("train", "tha"))
+    (whole,) = lines_of(project.run().text("train", "tha"))
+    assert "น้ำแข็งละลาย" in whole.split() and "น้ำแข็งละลาย" not in cut.split()
     assert preproc.Preprocessor(project.work, "th", undo=True)(whole) == THAI
 
 
-def test_the_command_says_so_too(cli):
-    assert b"--dialect unicode" in cli("tokenize", "-l", "th", stdin=THAI).stderr
-    assert not cli("tokenize", "-l", "th", "--dialect", "sacremoses", stdin=THAI).stderr
+def test_the_commands_and_the_class_cut_no_word(cli):
+    tokens = cli("tokenize", "-l", "th", stdin=THAI).stdout.decode()
+    assert tokens == preproc.Tokenizer("th")(THAI) + "\n" == "เขาพูดว่า “ น้ำแข็งละลาย ” แล้วไป\n"
+    assert cli("detokenize", "-l", "th", stdin=tokens).stdout.decode() == f"{THAI}\n"
 
 
 @pytest.mark.parametrize(("language", "line"), [("tur_Latn", "İyi"), ("de", "Iyi")])
