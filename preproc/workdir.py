@@ -28,8 +28,8 @@ from preproc.steps.context import SubwordDropout
 from preproc.steps.pipeline import Pipeline
 from preproc.text.transform import fuse
 
-# Version 2 adds `mixture`. A folder without one is still written as version 1.
-MIXTURE_VERSION = 2
+# Version 2 adds `mixture`, and version 3 `release` and `keep_overlap`.
+FORMAT_VERSION = 3
 MANIFEST = "prepared.json"
 LEDGER = ".ledger.json"
 DATA_BIN = "data-bin"
@@ -49,7 +49,11 @@ def layout_of(workdir: Path, source: str | None, target: str, *, binarized: bool
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
-    version: int = 1
+    version: int = FORMAT_VERSION
+    # The version of preproc that prepared the folder.
+    release: str | None = None
+    # Whether the recipe asked to keep the training pairs that have a side in a valid or test set.
+    keep_overlap: bool = False
     # Those of the first direction.
     source: FileName | None
     target: FileName
@@ -103,7 +107,7 @@ class WorkFolder:
         path = Path(workdir, MANIFEST)
         if not os.path.exists(path):
             raise PreprocError(f"{workdir} holds no finished preparation; `preproc run` makes one")
-        manifest = read_json(path, Manifest, MIXTURE_VERSION)
+        manifest = read_json(path, Manifest, FORMAT_VERSION)
         return cls(Path(workdir), manifest.source, manifest.target, manifest)
 
     @property

@@ -17,8 +17,6 @@ from preproc.files.encodings import canonical_encoding
 from preproc.files.options import ReadOptions
 from preproc.files.paths import NamedPath
 
-# In a recipe of version 1, any other suffix of a side's own file means plain text.
-SUFFIXES_OF_VERSION_1 = ("tsv", "sgm", "sgml", "xml")
 ARCHIVE_SUFFIXES = "zip", "tar", "tgz", "tbz2", "txz"
 READER_KEYS = (
     *("columns", "extra_columns", "header", "delimiter", "quoted", "bad_rows", "translator"),
@@ -72,8 +70,7 @@ class DataFolder:
     reading: ReadOptions
     # Whether a run wrote a file that this pattern matches, so that it is no source.
     is_result: Callable[[Path, str], bool] = lambda path, pattern: False
-    # These two are fields of `ReadRequest`.
-    lenient: bool = False
+    # Whether messages name flags, and not recipe keys.
     from_command: bool = False
 
     def locate(self, corpus: CorpusSettings, languages: tuple[str, ...]) -> CorpusFiles:
@@ -81,7 +78,7 @@ class DataFolder:
         names = _names_by_language(corpus, languages)
         request = self._request(corpus, tuple(names))
         distinct = [*dict.fromkeys(names.values())]
-        format = corpus.format or self._format_of(distinct, corpus, sides=len(names))
+        format = corpus.format or self._format_of(distinct[0], corpus)
         _check_format(format, distinct, corpus, request)
         sides = [*map(self._find, distinct)]
         is_sharded = any(
@@ -94,7 +91,6 @@ class DataFolder:
                 f"`skip` and `limit` are for one file, and {distinct[0]} may be many"
             )
         name = corpus.name or (corpus.files if isinstance(corpus.files, str) else distinct[0])
-        request = replace(request, lenient=self.lenient and format == "tsv")
         return CorpusFiles(name, format, tuple(in_pairs(sides)), is_sharded, self.path, request)
 
     def languages_of(self, files: str, languages: Sequence[str]) -> list[str]:
@@ -136,15 +132,10 @@ class DataFolder:
             languages=languages, reading=reading, from_command=self.from_command, **keys
         )
 
-    def _format_of(self, names: list[str], corpus: CorpusSettings, *, sides: int) -> str:
-        name = names[0]
+    def _format_of(self, name: str, corpus: CorpusSettings) -> str:
         if has_wildcard(plain_suffix(name) or os.path.basename(name)[-1:]):
             name = min(map(str, self._find(name).values()))
         format = format_by_suffix(name)
-        if self.lenient and plain_suffix(name).lower() not in SUFFIXES_OF_VERSION_1:
-            has_keys = corpus.columns or corpus.extra_columns or corpus.header or corpus.delimiter
-            if len(names) > 1 or (format == "csv" and sides == 1 and not has_keys):
-                format = "text"
         return "tsv" if format == "text" and corpus.columns else format
 
     def _find(self, name: str) -> dict[Captures, CorpusPath]:
@@ -210,8 +201,7 @@ def _check_format(
         raise PreprocError(
             f"{first} cannot be both languages; write {LANGUAGE_SLOT} in it, or give `format`"
         )
-    # Version 1 let `quoted` pass in any format.
-    for key in [key for key in READER_KEYS if key not in {*kind.keys, "quoted", "bad_rows"}]:
+    for key in [key for key in READER_KEYS if key not in {*kind.keys, "bad_rows"}]:
         if getattr(corpus, key) not in (None, (), {}):
             raise PreprocError(f"{first} has `{key}`, which the format {format} does not take")
     if len({*corpus.columns.values()}) < len(corpus.columns):

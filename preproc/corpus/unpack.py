@@ -95,7 +95,7 @@ def _cut(order: UnpackOrder, scratch: Scratch, options: RunOptions) -> Iterator[
         for shard in (
             [whole._replace(section=each) for each in pieces] if len(pieces) > 1 else [whole]
         ):
-            folder = scratch.folder(shard.files, corpus.format, shard, request.cache_key, suffix)
+            folder = scratch.folder(shard.files, corpus.format, shard, request, suffix)
             yield Section(corpus.format, shard, request, len(pieces) or 1, folder, suffix)
 
 

@@ -1,6 +1,6 @@
 """Files in preproc's own formats. Each holds the version of its format."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -39,7 +39,12 @@ def write_json(path: Path, value: object) -> None:
     write_output(own_file(path), text + b"\n")
 
 
-def read_json(path: Path, kind: type[Stored], known: int) -> Stored:
+def read_json(
+    path: Path,
+    kind: type[Stored],
+    known: int,
+    upgrade: Callable[[dict[str, Any]], dict[str, Any]] = dict,
+) -> Stored:
     text = parse_stored(path, bytes)
     with _damaged_on_failure(path):
         table = msgspec.json.decode(text, type=dict[str, Any])
@@ -48,7 +53,7 @@ def read_json(path: Path, kind: type[Stored], known: int) -> Stored:
         raise DamagedFile(path, "it has no valid format version")
     refuse_newer(path, version, known)
     with _damaged_on_failure(path):
-        return msgspec.convert(table, kind, dec_hook=lambda _, name: Path(name))
+        return msgspec.convert(upgrade(table), kind, dec_hook=lambda _, name: Path(name))
 
 
 @contextmanager

@@ -18,8 +18,6 @@ Metric = Literal["nll", "bleu", "chrf"]
 
 # The keys of [model] that the weights do not depend on.
 NOT_SHAPE = ("dropout", "attention_dropout")
-# Better defaults of [train], which a recipe has from its version 2 on.
-VERSION_2_DEFAULTS = {"precision": "auto", "whole_batches": True}
 
 
 class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -78,8 +76,8 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     # Both count padding: sentences times the longest side. An update defaults to one batch.
     batch_tokens: Positive = 2048
     update_tokens: Positive | None = None
-    # Whether batches are cut first and then gathered into updates, or the other way round.
-    whole_batches: bool = False
+    # False only in a stored run that cuts updates first and batches afterwards, and so goes on.
+    whole_batches: bool = True
     # Above 0, these segment the training text anew for every epoch.
     bpe_dropout: Rate = 0.0
     sentencepiece_alpha: Annotated[float, msgspec.Meta(ge=0, le=MAX_ALPHA)] = 0.0
@@ -92,7 +90,7 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     # 0 turns clipping off.
     clip_norm: Amount = 1.0
     label_smoothing: Rate = 0.1
-    precision: Precision = "float32"
+    precision: Precision = "auto"
     gradient_checkpointing: bool = False
     # Seconds that a rank waits for the others, once training runs.
     rank_timeout: Annotated[float, msgspec.Meta(ge=1, le=1e6)] = 600.0

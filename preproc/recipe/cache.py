@@ -30,7 +30,7 @@ from preproc.workdir import DATA_BIN, FINAL, LEDGER, TEXT
 FORMAT_VERSION = 1
 # The revision of the code under every task, such as the reader. A new value redoes every work
 # folder, so a fix to one step raises that step's `revision` instead.
-SHARED_REVISION = "0.1.0"
+SHARED_REVISION = 2
 # From this many tasks on, a run adds its records to a log, which the ledger takes in at the end.
 LONG_LEDGER = 64
 LEDGER_LOG = ".ledger.log"

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+import preproc
 from preproc import messages
 from preproc.corpus.settings import without_pair
 from preproc.dataset.builder import STAGING, DataBinBuilder, newest
@@ -40,7 +41,6 @@ from preproc.workdir import (
     DATA_BIN,
     FINAL,
     MANIFEST,
-    MIXTURE_VERSION,
     TEXT,
     Manifest,
     WorkFolder,
@@ -236,7 +236,8 @@ def _manifest(planner: Planner, cache: TaskCache, stored: pipeline.PipelineFile)
     counts = {name: cache.record_of(task).result for name, task in planner.sizes.items()}
     last_steps = {name: planner.plan.training_steps(name) for name in planner.plan.languages}
     return Manifest(
-        version=MIXTURE_VERSION if counts else 1,
+        release=preproc.__version__,
+        keep_overlap=planner.recipe.keep_overlap,
         mixture=mixture_of(planner.plan, counts) if counts else msgspec.UNSET,
         resources={name: digest_of_file(planner.plan.learned(name)) for name in learned},
         source=planner.recipe.source,

@@ -17,7 +17,6 @@ from preproc.files.paths import StrPath, input_name
 from preproc.files.reader import read_all
 from preproc.files.versioned import refuse_newer
 from preproc.limits import check_extent
-from preproc.nmt.settings import VERSION_2_DEFAULTS
 from preproc.recipe.inheritance import Inheritance
 from preproc.recipe.overrides import apply_overrides, as_toml
 from preproc.recipe.parent import Parent
@@ -54,9 +53,6 @@ def load_recipe(
     table.setdefault("workdir", "work")
     if isinstance(source := table.setdefault("data", {}), dict) and not source.get("url"):
         source.setdefault("folder", ".")
-    version, train = table.get("version", 1), table.setdefault("train", {})
-    if version != 1 and isinstance(train, dict):
-        table["train"] = VERSION_2_DEFAULTS | train
     try:
         if parent := Parent.named_in(table, folder, trust_code=trust_code):
             parent.complete(table)
@@ -106,20 +102,4 @@ def _steps(keys: RecipeKeys, folder: Path) -> Iterator[Step]:
         if plugins and table["do"] in plugins.offered:
             yield plugins.step(table, place)
         else:
-            yield _built_in_step(table, keys, folder, place=place)
-
-
-def _built_in_step(table: dict[str, Any], keys: RecipeKeys, folder: Path, *, place: str) -> Step:
-    kind = step_class(table["do"])
-    if keys.version > 1:
-        return convert(kind.defaults_in_version_2(table) | table, kind, folder, place=place)
-    step = convert(table, kind, folder, place=place)
-    by_default = kind.version_2_defaults.keys() - table.keys()
-    # When fine-tuning, the defaults are those of the model.
-    if (
-        by_default
-        and not keys.train.init_from
-        and (harm := step.harm_of_version_1(step.languages or keys.languages))
-    ):
-        messages.warn(f"{place}: {harm}")
-    return step
+            yield convert(table, step_class(table["do"]), folder, place=place)

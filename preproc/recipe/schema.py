@@ -24,7 +24,7 @@ from preproc.steps.interface import Step
 from preproc.steps.protected import ProtectSettings
 from preproc.text.vocabulary.tags import target_tag
 
-# Version 2 writes rejected.tsv for spreadsheets. A recipe that names no version has version 1.
+# A recipe may name its version, which chooses nothing. Only a later one is refused.
 FORMAT_VERSION = 2
 MAX_LANGUAGES = 500
 
@@ -67,7 +67,7 @@ class OutputSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
 
 
 class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    version: Positive = 1
+    version: Positive = FORMAT_VERSION
     # The source and the target, the one language of a language model, or those of `directions`.
     languages: Annotated[tuple[Language, ...], msgspec.Meta(min_length=1, max_length=MAX_LANGUAGES)]
     directions: Directions | None = None
@@ -75,6 +75,8 @@ class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_onl
     temperature: Temperature | None = None
     # A span stream for the model to predict, in place of the last language.
     target: str | None = None
+    # Whether training keeps the pairs that have a side in a valid or test set.
+    keep_overlap: bool = False
     workdir: Path = Path("work")
     # Python files or modules that offer further kinds of step.
     plugins: tuple[str, ...] = ()

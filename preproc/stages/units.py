@@ -73,7 +73,7 @@ def learn_model(
     if not (options.native and _learns_from_units(learning)):
         messages.note("with this engine or these options, the library learns, from lines in memory")
         whole = replace(learning, input_sentence_size=0)
-        return learn_from_lines(_sample(paths, learning, options), whole, long_lines=True)
+        return learn_from_lines(_sample(paths, learning, options), whole)
     from preproc.text.sentencepiece.learning.learner import learn_from_units
 
     stage = UnitStage(learning)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import msgspec
 
@@ -13,7 +13,7 @@ from preproc.settings import Names, Portion, non_default
 from preproc.steps.context import Resource, ScoringJob, StepContext
 from preproc.text.cleaning.scores import ScoreRules
 from preproc.text.cleaning.verdicts import Judge, JudgeSpec
-from preproc.text.transform import Transform, TransformSpec
+from preproc.text.transform import Transform
 from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
 
 if TYPE_CHECKING:
@@ -28,21 +28,9 @@ def text_check(parse: FileCheck) -> FileCheck:
     return lambda content: parse(content.decode().encode())
 
 
-class HarmCheck(NamedTuple):
-    """For a warning: "STEP: HARM 5 of 9 lines in de; REMEDY"."""
-
-    # Turns each line into 1 if it is harmed, and else into 0.
-    flags: TransformSpec
-    splits: Sequence[str]
-    harm: str
-    remedy: str
-
-
 class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, tag_field="do"):
     # Raise it when a fix changes the step's result. The cache then redoes this step alone.
     revision: ClassVar[int] = 1
-    # By key: better defaults, which a recipe has from its version 2 on.
-    version_2_defaults: ClassVar[dict[str, object]] = {}
 
     # A named step's text is kept, as text/SPLIT.NAME.LANG.
     name: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,99}\Z")] | None = None
@@ -54,18 +42,9 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     def kind(self) -> str:
         return str(self.__struct_config__.tag)
 
-    @classmethod
-    def defaults_in_version_2(cls, table: dict[str, Any]) -> dict[str, object]:
-        """Override this where they depend on the keys that the recipe gives."""
-        return cls.version_2_defaults
-
     def resources(self, context: StepContext) -> Sequence[Resource]:
         """The files that the step learns or copies, which it then finds in `context.files`."""
         return ()
-
-    def harm_of_version_1(self, languages: Sequence[str]) -> str | None:
-        """What the older defaults do to text in these languages, and the key that mends it."""
-        return None
 
     def own_settings(self) -> dict[str, Any]:
         """The kind's own keys and values. Paths are left out, as a file counts by its content."""
@@ -84,7 +63,7 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
         return self.kind, self.own_settings()
 
     def revised(self, key: object) -> object:
-        return key if self.revision == 1 else (key, self.revision)
+        return key, self.revision
 
 
 class LineStep(Step, frozen=True):
@@ -132,10 +111,6 @@ class LineStep(Step, frozen=True):
     def verbatim_files(self) -> Iterable[str]:
         """The roles of files that the user's code opens, so that line ends may matter."""
         return ()
-
-    def harm_check(self) -> HarmCheck | None:
-        """Where only the text can tell whether an older default harms it."""
-        return None
 
     def lexicon(self, context: StepContext) -> Lexicon:
         """For a step that makes subwords: what a dictionary must know besides the text."""

@@ -13,7 +13,7 @@ KINDS = {
     "tokenize": "lines.tokenize.Tokenize",
     "truecase": "lines.truecase.Truecase",
     "bpe": "lines.bpe.Bpe",
-    "sentencepiece": "lines.sentencepiece.SentencePieceStep",
+    "sentencepiece": "lines.sentencepiece.Sentencepiece",
     "command": "lines.command.Command",
     "drop": "filters.drop.Drop",
     "clean": "filters.clean.Clean",

@@ -39,4 +39,23 @@ def keys_added_after(version: int, kind: str) -> dict[str, Any]:
 
 def upgraded(table: dict[str, Any]) -> dict[str, Any]:
     """A stored step's table, with today's keys."""
-    return keys_added_after(1, str(table.get("do"))) | table
+    kind = str(table.get("do"))
+    table = keys_added_after(1, kind) | table
+    return _upgraded_sentencepiece(table) if kind == "sentencepiece" else table
+
+
+def _upgraded_sentencepiece(table: dict[str, Any]) -> dict[str, Any]:
+    """Before version 3, the defaults were the library's, and were stored with a supplied model."""
+    meant = {"size": 8000, "byte_fallback": False} | table
+    meant["normalization"] = table.get("normalization") or "nmt_nfkc"
+    gone = ["learner", "normalization", "byte_fallback"] if table.get("model") else ["learner"]
+    return {key: value for key, value in meant.items() if key not in gone}
+
+
+def upgraded_run(table: dict[str, Any]) -> dict[str, Any]:
+    """The table of model.json or of a checkpoint's record. Version 1 lacked two keys of [train]."""
+    if isinstance(conditions := table.get("conditions"), dict):
+        return table | {"conditions": upgraded_run(conditions)}
+    if isinstance(train := table.get("train"), dict):
+        return table | {"train": {"precision": "float32", "whole_batches": False} | train}
+    return table

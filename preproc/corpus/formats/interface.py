@@ -47,14 +47,12 @@ class ReadRequest:
     quoted: bool | None = None
     bad_rows: str = "error"
     translator: str | None = None
-    skip: int | None = field(default=None, repr=False)
-    limit: int | None = field(default=None, repr=False)
+    skip: int | None = None
+    limit: int | None = None
     # All of the file's languages in their order, if it has more than those to read.
-    among: tuple[str, ...] = field(default=(), repr=False)
+    among: tuple[str, ...] = ()
     # Whether a last column is wanted, with the other translators' texts joined by tabs.
     references: bool = False
-    # Whether a TSV is read as recipes of version 1 read it, with a warning where that is a guess.
-    lenient: bool = False
     reading: ReadOptions = DEFAULT_READING
     # Neither of these changes the result.
     native: bool = field(default=True, repr=False)
@@ -67,12 +65,6 @@ class ReadRequest:
     @property
     def is_partial(self) -> bool:
         return bool(self.skip or self.limit)
-
-    @property
-    def cache_key(self) -> object:
-        """Work folders hold its repr, which lacks the fields that are seldom set."""
-        rare = self.skip, self.limit, self.among
-        return (self, rare) if any(rare) else self
 
     def hint(self, key: str, value: bool | int | str | Mapping[str, int | str]) -> str:
         """A setting as the user would write it: in a recipe, or as an option."""

@@ -45,8 +45,6 @@ class Tsv(Format):
         head = table.read_head(shard, request)
         _check_for_tabs(shard, request, head)
         quoted, limit = _is_quoted(shard, request, head), request.reading.max_line_bytes
-        if request.lenient and request.quoted is None and _is_quoted_by_excel(head):
-            findings.warnings.append(_ask_for_quoting(shard, request))
         rows = table.head_rows(table.records(head, "\t", quoted=quoted, limit=limit))
         layout = LayoutFinder(shard.files[0], request, findings).find(rows)
         if shard.is_later_section:
@@ -54,7 +52,7 @@ class Tsv(Format):
         unit = "row" if quoted else self.unit
         reader = table.TableReader(shard, request, layout, delimiter="\t", unit=unit)
         if quoted:
-            reader.keeps_empty_rows |= table.has_quoted_header(head, "\t")
+            reader.keeps_empty_rows = table.has_quoted_header(head, "\t")
             yield from reader.batches(quoted=True)
             return
         for block in line_blocks(shard, request.reading):
@@ -106,7 +104,7 @@ def _is_quoted(shard: Shard, request: ReadRequest, head: list[str]) -> bool:
         return request.quoted
     if table.has_quoted_header(head, "\t") and _is_header(head[0], request):
         return True
-    if looks_quoted(head) or (_is_quoted_by_excel(head) and not request.lenient):
+    if looks_quoted(head) or _is_quoted_by_excel(head):
         raise PreprocError(_ask_for_quoting(shard, request))
     return False
 

@@ -20,6 +20,7 @@ from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline, PipelineFile, read_resource
+from preproc.steps.upgrade import upgraded_run
 from preproc.text.vocabulary.tags import target_tag
 
 # Version 2 adds `origin`, `tags`, `mixture`, and keys of [model] and [train].
@@ -104,7 +105,7 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
     @classmethod
     def read(cls, folder: Path) -> "ModelDescription":
         if (folder / DESCRIPTION).exists():
-            return read_json(folder / DESCRIPTION, cls, FORMAT_VERSION)
+            return read_json(folder / DESCRIPTION, cls, FORMAT_VERSION, upgraded_run)
         inner = folder / "model"
         remedy = f"use {inner}" if (inner / DESCRIPTION).exists() else "`preproc train` makes one"
         raise PreprocError(f"{folder} is not a model folder; {remedy}")

@@ -5,7 +5,7 @@ import shutil
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from safetensors import SafetensorError, safe_open
@@ -16,6 +16,7 @@ from preproc.errors import DamagedFile, PreprocError
 from preproc.files.atomic import unwritable
 from preproc.files.confined import check_stored, own_file, own_folder
 from preproc.files.versioned import refuse_newer
+from preproc.steps.upgrade import upgraded_run
 
 T = TypeVar("T")
 
@@ -76,7 +77,8 @@ def read_tensors(path: Path, record_type: type[T], prefix: str = "") -> tuple[di
         kept = {
             k.removeprefix(prefix): v.clone() for k, v in tensors.items() if k.startswith(prefix)
         }
-        return kept, msgspec.json.decode(metadata["record"], type=record_type)
+        record = upgraded_run(msgspec.json.decode(metadata["record"], type=dict[str, Any]))
+        return kept, msgspec.convert(record, record_type, str_keys=True)
     except KeyError as error:
         raise DamagedFile(path, f"its header lacks {error}") from None
     except (SafetensorError, msgspec.DecodeError, ValueError, TypeError, RecursionError) as error:

@@ -108,9 +108,9 @@ class CorpusLines:
 
     @property
     def cache_key(self) -> object:
-        """What its lines depend on, apart from its inputs' content. Work folders hold this form."""
+        """What its lines depend on, apart from its inputs' content."""
         members = [] if self.unpacking else [path.member for path in self.source.shards[0]]
-        return {}, None, self.reading, *filter(None, members)
+        return self.reading, *filter(None, members)
 
 
 class RowFinder:

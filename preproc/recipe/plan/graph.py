@@ -95,7 +95,7 @@ class Plan:
         read = (*inputs,)
         further = dict.fromkeys(path for it in scopes for path in it.files if path not in read)
         skipped = frozenset([*unread, *self.droppable.intersection(further)])
-        full_key = (key, [scope.chosen for scope in scopes]) if further else key
+        full_key = key, [scope.chosen for scope in scopes]
 
         def add(action: Action) -> Task:
             titles = (title,) if isinstance(title, str) else (*title,)

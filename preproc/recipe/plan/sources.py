@@ -49,7 +49,6 @@ class SourcePlanner:
             frozenset(folder / name for name in data.sha256),
             reading,
             is_result=self._is_result,
-            lenient=recipe.version == 1 and not recipe.is_multilingual,
         )
 
     def plan_splits(self, name: str, entry: Corpora) -> list[Split]:
@@ -138,7 +137,7 @@ class SourcePlanner:
         columns, suffix = [*texts.values(), *references], plan.compression(split, READ)
         shards = [corpus.shard_name(path) for shard in corpus.shards for path in shard]
         members = [path.member for path in corpus.shards[0]]
-        key = READERS_REVISION, corpus.format, request.cache_key, shards, members
+        key = READERS_REVISION, corpus.format, request, shards, members
         inputs, outputs = corpus.inputs, [*columns, *files]
 
         @plan.task(

@@ -13,7 +13,6 @@ from preproc.errors import PreprocError, check_known, nearest
 from preproc.recipe.inheritance import InheritedStep
 from preproc.recipe.parent import Parent
 from preproc.recipe.plan.annotations import plan_annotation
-from preproc.recipe.plan.checks.harm import plan_harm_check
 from preproc.recipe.plan.filters import PlannedFilter, plan_filter, plan_hold_out
 from preproc.recipe.plan.graph import READ, Plan
 from preproc.recipe.plan.new_languages import check_subwords, plan_new_languages
@@ -193,12 +192,6 @@ class StepPlanner:
     def _plan_line_step(self, label: str, step: LineStep, sides: Sides) -> None:
         plan = self.plan
         files = plan_resources(plan, step, self._context(label, sides))
-        targets = (
-            {it.target for it in plan.directions} if plan.is_multilingual else plan.languages[-1:]
-        )
-        if check := step.harm_check():
-            for language in (language for language in files if language in targets):
-                plan_harm_check(plan, check, label, language)
 
         def bind(split: Split, language: str) -> BoundStep:
             is_for_all = all(split.provenance.scope(step.corpora).chosen)

@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from preproc.corpus.download.hub import local_file
-from preproc.files.reader import read_bytes, read_lines
+from preproc.files.reader import read_bytes
 from preproc.settings import Count, Names
 from preproc.steps.context import LearningInput, Resource, StepContext
-from preproc.steps.interface import FileCheck, HarmCheck, LineStep
+from preproc.steps.interface import FileCheck, LineStep
+from preproc.steps.upgrade import upgraded
 from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.sentencepiece.options import (
@@ -35,54 +36,37 @@ KEYS = {
     "input_sentence_size": "sample",
     "user_defined_symbols": "symbols",
 }
-# Release 0.1.0 had none of these keys.
-LATER_KEYS = ("normalization", "byte_fallback", "split_digits", "symbols", "learner")
+# Keys that a user might expect to apply to a supplied model too.
+LEARNING_KEYS = ("normalization", "byte_fallback", "split_digits", "symbols")
 
 
-class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
+class Sentencepiece(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
     shapes_tokens = makes_subwords = word_by_word = True
     defined_by_files = handles_protection = True
     sampling_key = "sentencepiece_alpha"
-    version_2_defaults: ClassVar[dict[str, object]] = {
-        "normalization": LOSSLESS_NORMALIZATION,
-        "byte_fallback": LOSSLESS_BYTE_FALLBACK,
-        "learner": "preproc",
-        "size": "auto",
-    }
 
     # "auto" is the library's default size, or as many pieces as a small text gives.
-    size: Annotated[int, msgspec.Meta(ge=1, le=MAX_SIZE)] | Literal["auto"] = (
-        LearningOptions.vocab_size
-    )
+    size: Annotated[int, msgspec.Meta(ge=1, le=MAX_SIZE)] | Literal["auto"] = "auto"
     algorithm: Algorithm = LearningOptions.model_type
     coverage: Annotated[float, msgspec.Meta(ge=MIN_COVERAGE, le=1)] = (
         LearningOptions.character_coverage
     )
-    # Unset, it is the library's default, with a warning where that harms the target.
-    normalization: Normalization | None = None
-    byte_fallback: bool = False
+    normalization: Normalization = LOSSLESS_NORMALIZATION
+    byte_fallback: bool = LOSSLESS_BYTE_FALLBACK
     split_digits: bool = False
     symbols: tuple[str, ...] = ()
-    learner: Literal["library", "preproc"] = "library"
     sample: Count = 0
     joint: bool = True
     learn_from: Names = ("train",)
     model: Path | None = None
 
     def __post_init__(self) -> None:
-        if self.model and (keys := self._later_settings()):
+        if self.model and (keys := self.shown_settings().keys() & LEARNING_KEYS):
             raise ValueError(f"`{min(keys)}` is for learning, and cannot change a supplied `model`")
         for symbol in self.symbols:
             check_symbol(symbol, "`symbols`")
             if symbol in SPECIALS:
                 raise ValueError(f"`symbols` cannot hold {symbol}, which data-bin keeps for itself")
-
-    @classmethod
-    def defaults_in_version_2(cls, table: dict[str, Any]) -> dict[str, object]:
-        return {} if table.get("model") else cls.version_2_defaults
-
-    def _later_settings(self) -> dict[str, object]:
-        return {key: value for key, value in self.shown_settings().items() if key in LATER_KEYS}
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
         if self.model:
@@ -96,7 +80,7 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
             model_type=self.algorithm,
             character_coverage=self.coverage,
             input_sentence_size=self.sample,
-            normalization_rule_name=self.normalization or LearningOptions.normalization_rule_name,
+            normalization_rule_name=self.normalization,
             escapes_marks=self.normalization == LOSSLESS_NORMALIZATION,
             byte_fallback=self.byte_fallback,
             split_digits=self.split_digits,
@@ -106,32 +90,22 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
 
         def make(text: LearningInput) -> bytes:
             from preproc.stages.units import learn_model
-            from preproc.text.sentencepiece.learning.library_learner import learn_from_lines
 
-            if self.learner == "preproc":
-                return learn_model(text.paths, learning, text.options)
-            lines = (line for path in text.paths for line in read_lines(path, text.options.reading))
-            return learn_from_lines(lines, learning, long_lines=False)
+            return learn_model(text.paths, learning, text.options)
 
-        key = self.size, self.algorithm, self.coverage, terms, self.sample
-        key += (*self._later_settings().items(),)  # type: ignore[assignment]
-        return [Resource("model", make, self.learn_from, joint=self.joint, cache_key=key)]
+        return [Resource("model", make, self.learn_from, joint=self.joint, cache_key=learning)]
 
-    def for_new_language(self) -> "SentencePieceStep | None":
+    def for_new_language(self) -> "Sentencepiece | None":
         """Pieces of other languages would leave a new script in bytes. A supplied model stays."""
         if self.model:
             return None
-        own = {"normalization": self.normalization} if self.normalization else {}
-        return msgspec.structs.replace(self, **self.version_2_defaults | own, learn_from=("train",))
-
-    def harm_check(self) -> HarmCheck | None:
-        if self.model or self.normalization:
-            return None
-        from preproc.text.sentencepiece.normalization import ChangedLinesSpec
-
-        remedy = 'normalization = "identity" keeps the text as it is'
-        changed = ChangedLinesSpec(LearningOptions.normalization_rule_name)
-        return HarmCheck(changed, self.learn_from, "normalizing changes", remedy)
+        return msgspec.structs.replace(
+            self,
+            size="auto",
+            normalization=LOSSLESS_NORMALIZATION,
+            byte_fallback=LOSSLESS_BYTE_FALLBACK,
+            learn_from=("train",),
+        )
 
     def file_checks(self) -> dict[str, FileCheck]:
         return {"model": check_model}
@@ -187,3 +161,9 @@ class SentencePieceStep(LineStep, frozen=True, kw_only=True, tag="sentencepiece"
 
     def inverse(self, context: StepContext) -> Transform:
         return DecoderSpec(context.files["model"], unmarks_unknown=True).load(context.native)
+
+
+def SentencePieceStep(**keys: Any) -> Sentencepiece:
+    """A pickle from 0.2.0 calls this name, with keys that are gone."""
+    keys = upgraded({"do": "sentencepiece", **keys})
+    return Sentencepiece(**{key: value for key, value in keys.items() if key != "do"})

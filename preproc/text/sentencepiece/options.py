@@ -15,7 +15,7 @@ MIN_COVERAGE = 0.98
 MAX_ALPHA = 100
 # In characters. The model file takes no piece of 8,000 bytes.
 MAX_SYMBOL = 1000
-# The defaults of `learn-sentencepiece` and of recipes from version 2 on, which lose no text.
+# The defaults of `learn-sentencepiece` and of recipes, which lose no text.
 LOSSLESS_NORMALIZATION: Normalization = "identity"
 LOSSLESS_BYTE_FALLBACK = True
 # The fields of `LearningOptions` that the library lacks.

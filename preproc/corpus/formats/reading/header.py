@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from preproc.corpus.formats.interface import Findings, ReadRequest
 from preproc.corpus.formats.reading.names import (
@@ -79,8 +79,10 @@ class LayoutFinder:
         if rows and not self._request.columns:
             self._findings.is_reordered = places != sorted(places)
             self._findings.has_header = bool(header)
-        if header:
-            self._tell_of(header, has_titles=rows[0].number < header.number)
+        if header and rows[0].number < header.number:
+            self._findings.notes.append(
+                f"{self._file}: the header is row {header.number}, and the rows above are skipped"
+            )
         return TableLayout(header.number if header else 0, width, (*places, *extra))
 
     def _header(self, head: Sequence[Row], rows: Sequence[Row]) -> Row | None:
@@ -102,7 +104,6 @@ class LayoutFinder:
                 f"row {row.number} ({row}) looks like a header, but the rows above it like text",
                 f"set {self._hint('header', row.number)} or {self._hint('header', False)}",
             )
-            break
         return None
 
     def _header_places(self, row: Row) -> Places | None:
@@ -202,7 +203,7 @@ class LayoutFinder:
         rows = [row for row in rows if len(row.cells) == usual[0][0]]
         extra = {each - 1 for each in self._request.extra_columns.values() if isinstance(each, int)}
         filled = sorted({at for row in rows for at in row.filled} - extra)
-        if len(filled) == count and not self._request.lenient:
+        if len(filled) == count:
             return [filled[at] for at in own]
         if filled and (filled[-1] >= count or self._request.among):
             self._doubt(
@@ -243,22 +244,8 @@ class LayoutFinder:
             raise PreprocError(f"{self._file} has two columns {column!r}; name one, or its number")
         return places[0]
 
-    def _tell_of(self, header: Row, *, has_titles: bool) -> None:
-        if self._request.lenient and self._request.header is None:
-            self._findings.warnings.append(
-                f"{self._file}: row {header.number} ({header}) is taken for a header, and not for "
-                f"text; confirm that with {self._hint('header', True)}, or set it to false"
-            )
-        elif has_titles:
-            self._findings.notes.append(
-                f"{self._file}: the header is row {header.number}, and the rows above are skipped"
-            )
-
-    def _doubt(self, problem: str, remedy: str) -> None:
-        if not self._request.lenient:
-            raise PreprocError(f"{self._file}: {problem}; {remedy}")
-        warning = f"{self._file}: {problem}; version 1 reads on by the columns' order; {remedy}"
-        self._findings.warn_once(warning)
+    def _doubt(self, problem: str, remedy: str) -> NoReturn:
+        raise PreprocError(f"{self._file}: {problem}; {remedy}")
 
     def _example_for(self, header: Row) -> str:
         """A language stays in the column that names it."""

@@ -97,7 +97,7 @@ class TableReader:
         self._needed = max(layout.places) + 1
         # From the wanted cells of a row that has any text to the unit's texts.
         self.convert: Callable[[list[str]], Sequence[str | None]] | None = None
-        self.keeps_empty_rows = request.lenient
+        self.keeps_empty_rows = False
 
     def batches(self, *, quoted: bool, is_spaced: bool = False) -> Iterator[PairBatch]:
         share, size = 0.0, 0
@@ -125,8 +125,7 @@ class TableReader:
             problem = f"a quote is not closed at its cell's end; mend it, set {as_text}"
             self.units.malformed(number, problem, text)
         elif self._is_empty(cells, text):
-            if self._request.lenient:
-                self.units.add(number, [""] * self._request.width)
+            return
         elif len(cells) < self._needed:
             ends = "tabs" if self._delimiter == "\t" else repr(self._delimiter)
             problem = f"there is no column {self._needed}, as columns end at {ends}"

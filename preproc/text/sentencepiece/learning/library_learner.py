@@ -17,21 +17,17 @@ from preproc.text.sentencepiece.spelling import escaped
 # Each thread sums its own share of the scores, so their number must not follow the machine.
 LEARNING_THREADS = 16
 # In bytes. The trainer skips longer lines.
-DEFAULT_LONGEST_LINE, LONGEST_LINE = 4192, 1 << 30
-# A model records which options were given. Version 1 gave these, and its files keep their bytes.
-ALWAYS_GIVEN = ("vocab_size", "model_type", "character_coverage", "input_sentence_size")
+LONGEST_LINE = 1 << 30
 
 
-def learn_from_lines(lines: Iterable[str], options: LearningOptions, *, long_lines: bool) -> bytes:
-    """Return a model file. Without `long_lines`, the trainer's own limit on lines holds."""
+def learn_from_lines(lines: Iterable[str], options: LearningOptions) -> bytes:
+    """Return a model file."""
     given: dict[str, Any] = {
         field.name: [*value] if isinstance(value, tuple) else value
         for field in fields(options)
-        if (value := getattr(options, field.name)) != field.default or field.name in ALWAYS_GIVEN
+        if (value := getattr(options, field.name)) != field.default
         if field.name not in ("random_seed", *OWN_OPTIONS)
     }
-    if long_lines:
-        given["max_sentence_length"] = LONGEST_LINE
     sentencepiece.set_random_generator_seed(options.random_seed)
     # The first is the cause: the library turns the reader's error into one of its own.
     failures: list[Exception] = []
@@ -51,12 +47,13 @@ def learn_from_lines(lines: Iterable[str], options: LearningOptions, *, long_lin
             sentencepiece.SentencePieceTrainer.train(
                 sentence_iterator=watched(),
                 model_writer=file,
+                max_sentence_length=LONGEST_LINE,
                 num_threads=LEARNING_THREADS,
                 minloglevel=ERRORS_ONLY,
                 **given,
             )
         except (RuntimeError, ValueError, OSError) as error:
-            failures.append(_explained(error, options, long_lines))
+            failures.append(_explained(error, options))
         except Exception as error:
             failures.append(error)
 
@@ -74,13 +71,10 @@ def learn_from_lines(lines: Iterable[str], options: LearningOptions, *, long_lin
     return content
 
 
-def _explained(error: Exception, options: LearningOptions, long_lines: bool) -> PreprocError:
+def _explained(error: Exception, options: LearningOptions) -> PreprocError:
     message = " ".join(str(error).split())
     if re.search("sentences_.empty|required_chars_.empty|all_chars_count", message):
-        skipped = (
-            f'; it skips lines over {DEFAULT_LONGEST_LINE:,} bytes, unless learner = "preproc"'
-        )
-        return PreprocError(f"SentencePiece has no text to learn from{skipped * (not long_lines)}")
+        return PreprocError("SentencePiece has no text to learn from")
     if most := re.search(r"too high .* <= (\d+)", message):
         return options.too_high(int(most[1]))
     if least := re.search(r"(?:required_chars\. |meta pieces \()\d+ vs (\d+)", message):
