@@ -23,7 +23,7 @@ from preproc.files.paths import StrPath
 from preproc.files.reader import BLOCK_BYTES, LineCutter
 from preproc.files.source import open_sources
 from preproc.progress import Progress
-from preproc.text.cleaning.rejections import for_spreadsheets
+from preproc.text.spreadsheets import escape_listing
 
 ROWS_AT_ONCE = 256
 
@@ -71,8 +71,7 @@ class Conversion:
             )
             while some := [*islice(rows, ROWS_AT_ONCE)]:
                 lines = (b"%b\t%d\t%b" % (name, before + int(row), rest) for row, rest in some)
-                # The first cell of a row may be risky too.
-                output.write(b"".join(for_spreadsheets(b"\t" + line)[1:] for line in lines))
+                output.write(escape_listing(b"".join(lines)))
 
     def _blocks(self, progress: Progress) -> Iterator[Columns]:
         """Each corpus is checked before the end, so that a bad one leaves no output."""

@@ -7,15 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from preproc.engine.stage import Block, Bytes, GatheringWorker, Stage, Worker
 from preproc.text.cleaning.duplicates import Seen, new_seen
-from preproc.text.cleaning.rejections import (
-    Example,
-    for_spreadsheets,
-    has_risky_cell,
-    list_rejected,
-)
+from preproc.text.cleaning.rejections import Example, list_rejected
 from preproc.text.cleaning.verdicts import DUPLICATE, EXEMPT, KEPT, JudgeSpec
 from preproc.text.corpus_ranges import CorpusPart, CorpusRanges
 from preproc.text.selection import select_lines
+from preproc.text.spreadsheets import escape_listing
 
 if TYPE_CHECKING:
     from preproc.text.cleaning.checks.review import Review
@@ -30,8 +26,6 @@ class FilterTotal:
     kept: int = 0
     # The first of each reason.
     examples: dict[str, Example] = field(default_factory=dict)
-    # Whether a spreadsheet would misread the listing.
-    risky: bool = False
     review: "Review | None" = None
     seen: Seen | None = field(default=None, repr=False, compare=False)
     # The lines that were looked up in `seen`.
@@ -44,7 +38,6 @@ class FilterTotal:
     def add(self, later: "FilterTotal") -> None:
         self.kept += later.kept
         self.examples = later.examples | self.examples
-        self.risky |= later.risky
         for reason, count in later.counts.items():
             self.counts[reason] += count
 
@@ -78,7 +71,8 @@ class FilterStage(Stage[FilterTotal]):
     sides: int = 2
     native: bool = True
     rejected: bool = False
-    spreadsheet: bool = False  # the listing's format
+    # Off where the listing is only read again, to make a recipe's rejected.tsv.
+    escapes_listing: bool = False
     # How many of the inputs have an output, if not all.
     copied: int | None = None
     corpora: CorpusRanges = ONE_CORPUS
@@ -194,8 +188,7 @@ class FilterStage(Stage[FilterTotal]):
                 first_line=first_line,
                 native=self.native,
             )
-            summary.risky = summary.risky or (not self.spreadsheet and has_risky_cell(listing))
-            outputs.append(for_spreadsheets(listing) if self.spreadsheet else listing)
+            outputs.append(escape_listing(listing) if self.escapes_listing else listing)
         return outputs
 
     def _pair(self, texts: Sequence[Bytes], index: int, lines: int) -> list[str]:

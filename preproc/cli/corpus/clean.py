@@ -119,9 +119,6 @@ COUNT, SHARE, SIDES = shared.Count(), shared.Number(0, 1), click.Choice(get_args
     help="Let --dedup and --exclude ignore case, spacing and punctuation.",
 )
 @click.option("--rejected", type=shared.FILE, help="List dropped pairs here, with line and reason.")
-@click.option(
-    "--spreadsheet", is_flag=True, help="Escape that list, so that no text runs as a formula."
-)
 @shared.run_options
 def clean(prefix: str, rejected: str | None, options: RunOptions, **flags: Any) -> None:
     """Drop bad sentence pairs, and say why. Without TARGET, clean monolingual text.
@@ -137,7 +134,7 @@ def clean(prefix: str, rejected: str | None, options: RunOptions, **flags: Any) 
     scoring = ScoreRules(
         min_score=given.min_score, keep_best=given.keep_best, best_copy=given.dedup_keep == "best"
     )
-    _check_options(given, names, scoring, rejected)
+    _check_options(given, names, scoring)
     outputs = _outputs(prefix, names)
     others = [*given.exclude, *(given.learn_from or ()), *filter(None, [given.scores])]
     for output in outputs:
@@ -151,28 +148,23 @@ def clean(prefix: str, rejected: str | None, options: RunOptions, **flags: Any) 
         len(inputs),
         options.native,
         rejected=rejected is not None,
-        spreadsheet=given.spreadsheet,
+        escapes_listing=True,
         copied=len(inputs),
     )
     if scoring:
         total = _run_with_scores(stage, inputs, outputs, options, given=given)
     else:
         total = run(stage, inputs, outputs, options).total
-    _report(total, inputs, rejected)
+    _report(total, inputs)
 
 
-def _check_options(
-    given: SimpleNamespace, names: list[str], scoring: ScoreRules, rejected: str | None
-) -> None:
+def _check_options(given: SimpleNamespace, names: list[str], scoring: ScoreRules) -> None:
     scores_itself = scoring and given.scores is None
     dedups = given.dedup or given.dedup_by or given.dedup_keep
     by_language = "--lang-id" if given.lang_id else "--min-script"
     problems = {
         f"{by_language} needs the languages; name them with -s and -t.": (
             (given.lang_id or given.min_script is not None) and not all(names)
-        ),
-        "--spreadsheet is a format of the list; name that with --rejected.": (
-            given.spreadsheet and rejected is None
         ),
         "Scores need a use: --min-score, --keep-best or --dedup-keep best.": (
             (given.scores or given.learn_from) and not scoring
@@ -266,7 +258,7 @@ def _outputs(prefix: str, names: list[str]) -> list[str]:
     return [f"{stem}.{name}{compression}" for name in names]
 
 
-def _report(total: FilterTotal, inputs: list[str], rejected: str | None) -> None:
+def _report(total: FilterTotal, inputs: list[str]) -> None:
     unit, corpus = "pairs" if len(inputs) > 1 else "lines", " and ".join(map(input_name, inputs))
     dropped = ", ".join(f"{reason} {count}" for reason, count in total.counts.items())
     report = messages.warn if total.lines and not total.kept else messages.note
@@ -275,8 +267,3 @@ def _report(total: FilterTotal, inputs: list[str], rejected: str | None) -> None
         "clean", corpus, lines=total.lines, counts=total.counts, examples=total.examples
     ):
         messages.warn(loss)
-    if total.risky:
-        messages.warn(
-            f"a spreadsheet would take text in {rejected} for a formula or a quotation; "
-            "to open it in one, add --spreadsheet"
-        )

@@ -21,13 +21,12 @@ from preproc.errors import PreprocError
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath
 from preproc.files.source import open_sources
+from preproc.text.spreadsheets import guard_cells, unguard_cell
 
 DELIMITERS = ",;\t|"
-# A spreadsheet runs a cell that starts so. An apostrophe before it makes it text. Apostrophes of
-# the text's own are matched too, so that the reader can always take one off.
-FORMULA = "'*[ \t\r]*[-=+@＝＋－＠]"
-GUARDED = re.compile(f"'{FORMULA}")
-FORMULA_LINE = re.compile(f"^(?={FORMULA})", re.MULTILINE)
+# preproc quotes every name but the first, which tells its reader that the cells' insides are
+# guarded too. One column needs no such guards and is quoted, as was every name up to release 0.2.0.
+GUARDED_HEADER = r"""[\w-]+(,"[^",]+")+"""
 # Excel needs it to know that the file is UTF-8.
 BYTE_ORDER_MARK = "\ufeff"
 
@@ -63,12 +62,16 @@ class Csv(Format):
                 f"{shard.files[0]}: no header names the languages, so the columns are read in "
                 f"their order; confirm that with {request.hint('columns', columns)}"
             )
-        is_own = quoted and layout.header == 1 and table.has_quoted_header(head, delimiter)
+        inner = bool(head and re.fullmatch(GUARDED_HEADER, head[0]))
+        is_own = quoted and layout.header == 1
+        is_own = is_own and (inner or table.has_quoted_header(head, delimiter))
         is_own = is_own and _has_byte_order_mark(shard, request)
         layout = layout._replace(header=layout.header or bool(declared))
         reader = table.TableReader(shard, request, layout, delimiter=delimiter, unit=self.unit)
         reader.keeps_empty_rows = is_own
-        reader.convert = _unguarded if is_own else partial(_without_gaps, len(request.languages))
+        reader.convert = (
+            partial(_unguarded, inner) if is_own else partial(_without_gaps, len(request.languages))
+        )
         yield from reader.batches(quoted=quoted, is_spaced=_is_spaced(head, delimiter))
 
     def write(
@@ -76,7 +79,8 @@ class Csv(Format):
     ) -> None:
         with open_output(path) as output:
             names = [f"{name}\n".encode() for name in (*request.languages, *request.extra_columns)]
-            output.write(BYTE_ORDER_MARK.encode() + _rows(names))
+            header = _rows(names).replace(b'"', b"", 2 if len(names) > 1 else 0)
+            output.write(BYTE_ORDER_MARK.encode() + header)
             for columns in blocks():
                 output.write(_rows(columns))
 
@@ -121,11 +125,15 @@ def _without_gaps(sides: int, cells: list[str]) -> Sequence[str | None]:
     return [*(cell if cell.strip() else None for cell in cells[:sides]), *cells[sides:]]
 
 
-def _unguarded(cells: list[str]) -> list[str]:
-    return [cell[1:] if cell[:1] == "'" and GUARDED.match(cell) else cell for cell in cells]
+def _unguarded(inner: bool, cells: list[str]) -> list[str]:
+    return [unguard_cell(cell, inner=inner) if "'" in cell else cell for cell in cells]
 
 
 def _rows(columns: Columns) -> bytes:
-    texts = [FORMULA_LINE.sub("'", column.decode()).replace('"', '""') for column in columns]
-    rows = zip(*(text.split("\n")[:-1] for text in texts), strict=True)
-    return "".join([f'"{row}"\r\n' for row in map('","'.join, rows)]).encode()
+    inner = len(columns) > 1
+    texts = [guard_cells(column.decode(), inner=inner).replace('"', '""') for column in columns]
+    cells = [
+        [cell if inner and cell[-1:] == ";" else f'"{cell}"' for cell in text.split("\n")[:-1]]
+        for text in texts
+    ]
+    return "".join([f"{row}\r\n" for row in map(",".join, zip(*cells, strict=True))]).encode()

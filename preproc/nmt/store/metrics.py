@@ -12,6 +12,7 @@ from preproc.files.confined import check_stored, own_log
 from preproc.files.options import MAX_LINE_BYTES
 from preproc.files.reader import read_lines
 from preproc.limits import MAX_COUNT
+from preproc.text.spreadsheets import guard_cells
 
 Row = Mapping[str, str | float]
 
@@ -30,11 +31,8 @@ TABLES = {
 ALL_SETS = "all"
 # The last step of a table without rows. A fine-tuned model is validated at step 0.
 NO_STEP = -1
-FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
-# A row stays on one line, and a spreadsheet finds no other cell or row in it.
-SEPARATORS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-# Spreadsheets in many locales split at semicolons, even within what are quotes to us.
-AFTER_SEMICOLON = re.compile(rf'(?<=;)(?="*{FORMULA.pattern})')
+# Without these, a row stays on one line.
+CONTROL_CODES = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def loss_columns(losses: Sequence[str]) -> dict[str, str]:
@@ -45,8 +43,7 @@ def loss_columns(losses: Sequence[str]) -> dict[str, str]:
 def _cell(value: str | float) -> str:
     if not isinstance(value, str):
         return f"{value:.8g}" if isinstance(value, float) else str(value)
-    text = AFTER_SEMICOLON.sub("'", SEPARATORS.sub(" ", value))
-    return f"'{text}" if FORMULA.match(text) else text
+    return guard_cells(CONTROL_CODES.sub(" ", value))
 
 
 def _own_table(folder: Path, table: str) -> Path:

@@ -66,7 +66,7 @@ class Planner:
         self.references = {name: plan_references(plan, plan.splits[name]) for name in self.raw}
         self.surveys = {split.name: binarize.plan_survey(plan, split) for split in splits}
         self.sizes = {it.name: plan_sizes(plan, it) for it in splits if recipe.is_mixture}
-        self.rejected = plan_rejected(plan, self.filters, recipe.version)
+        self.rejected = plan_rejected(plan, self.filters)
         if self.filters or self.scorers:
             plan_tracing(plan, self.filters, self.scorers)
         self._plan_final()

@@ -10,10 +10,6 @@ from preproc.text.lines import join_lines, split_lines
 
 ESCAPES = {"\\": "\\\\", "\t": "\\t", "\r": "\\r"}
 UNESCAPES = {escaped: character for character, escaped in ESCAPES.items()}
-# A spreadsheet runs a cell that starts with a sign, and reads on from a quote to the next one.
-RISKY_CELL = '\t(?= *(?:[-=+@"]|＝|＋|－|＠))'.encode()
-# Some readers end a row or the file at one of these, and a terminal obeys them.
-CONTROL_CODE = rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]"
 # The most of a corpus that a filter may drop without a warning.
 USUAL_LOSS = 0.25
 # Of an example: in a warning, and in a report.
@@ -50,16 +46,6 @@ def list_rejected(
 
 def unescape(text: str) -> str:
     return re.sub(r"\\[\\tr]", lambda match: UNESCAPES[match[0]], text) if "\\" in text else text
-
-
-def has_risky_cell(listing: bytes) -> bool:
-    return bool(re.search(RISKY_CELL, listing))
-
-
-def for_spreadsheets(listing: bytes) -> bytes:
-    """The listing with a backslash before each risky cell, and its control codes spelled out."""
-    listing = re.sub(CONTROL_CODE, lambda code: ascii(code[0].decode())[1:-1].encode(), listing)
-    return re.sub(RISKY_CELL, rb"\t\\", listing)
 
 
 def heavy_loss(

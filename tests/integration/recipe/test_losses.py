@@ -7,10 +7,10 @@ import pytest
 
 GOOD = [(f"good {number}", f"gut {number}") for number in range(8)]
 RISKY = ["=1+1", "+49 30", "- Ja", "@SUM(A1)", '"offen', "  =A1", "＝A1"]
-SAFE = ["a=b", 'sagte "ja"', "\\=", "中文"]
+SAFE = ["a=b", 'sagte "ja"', "a, b; c", "\\=", "中文"]
 CODES = {"\x1b[2J": "\\x1b[2J", "a\x00\x1a\x85\u2028b": "a\\x00\\x1a\\x85\\u2028b"}
 CELLS = {text: f"\\{text}" for text in RISKY} | {text: text for text in SAFE} | CODES
-CELLS["\\="] = "\\\\="
+CELLS |= {"\\=": "\\\\=", "a;=1": "a;\\=1", 'sagte, "ja': 'sagte, \\"ja'}
 
 
 def opened(path):
@@ -44,16 +44,11 @@ def test_the_command_warns_too(project, cli, options):
     ]
 
 
-def test_version_2_gives_a_spreadsheet_only_text(project, capsys):
+def test_a_recipe_gives_a_spreadsheet_only_text(project, capsys):
     project.pairs("=corpus", [(text, "weg") for text in CELLS] + GOOD * 9)
     project.recipe({"do": "drop", "patterns": ["weg"]}, splits={"train": "=corpus.{lang}"})
     project.run()
-    (warning,) = warnings_of(capsys.readouterr().err)
-    assert "version = 2" in warning
-    assert [row["en"] for row in project.rejected()[:7]] == RISKY
-
-    project.run("version=2")
-    assert project.redone() == {"list rejected"} and not warnings_of(capsys.readouterr().err)
+    assert not warnings_of(capsys.readouterr().err)
     _, *rows = opened(project.work / "rejected.tsv")
     assert [(row[1], row[5]) for row in rows] == [
         ("\\=corpus.{lang}", cell) for cell in CELLS.values()
@@ -61,10 +56,7 @@ def test_version_2_gives_a_spreadsheet_only_text(project, capsys):
     assert project.report["filters"][0]["examples"][0]["texts"]["en"] == "=1+1"
 
 
-def test_the_command_offers_that_format(project, cli):
+def test_the_command_does_too(project, cli):
     project.pairs("a", [(text, "") for text in CELLS] + GOOD * 9)
-    command = "clean", "a.en", "a.de", "-o", "out", "--rejected", "list.tsv", "-q"
-    assert b"--spreadsheet" in cli(*command).stderr
-    assert (project.folder / "list.tsv").read_bytes().startswith(b"1\tempty\t=1+1\t\n")
-    assert not cli(*command, "--spreadsheet").stderr
+    assert not cli("clean", "a.en", "a.de", "-o", "out", "--rejected", "list.tsv", "-q").stderr
     assert [row[2] for row in opened(project.folder / "list.tsv")] == [*CELLS.values()]

@@ -78,7 +78,7 @@ def test_no_csv_cell_starts_a_formula(tmp_path):
     formulas = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "＝1"]
     path = write_corpus(tmp_path / "a.csv", [(each, "'tis") for each in formulas])
     _, *rows = csv.reader(io.StringIO(path.read_text()))
-    assert rows == [[f"'{each}", "'tis"] for each in formulas]
+    assert rows == [["'" + each.replace("\t", "\t'"), "'tis"] for each in formulas]
 
 
 def test_a_tsv_has_quotes_only_if_it_needs_them(tmp_path):

@@ -18,13 +18,12 @@ from preproc.text.cleaning.rejections import (
     EXAMPLE_CHARACTERS,
     USUAL_LOSS,
     Example,
-    for_spreadsheets,
-    has_risky_cell,
     heavy_loss,
     shortened,
     unescape,
 )
 from preproc.text.lines import join_lines
+from preproc.text.spreadsheets import escape_listing
 
 REJECTED = "rejected.tsv"
 # Of each reason: the first in a split, and those drawn from each corpus.
@@ -34,20 +33,18 @@ ROWS_AT_ONCE = 256
 PAIR_COLUMNS = "source", "target"
 
 
-def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter], version: int) -> Task:
-    """From the recipe's version 2, a spreadsheet takes every cell for text."""
-    output, spreadsheet = plan.workdir / REJECTED, version > 1
+def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter]) -> Task:
+    output = plan.workdir / REJECTED
     inputs = [path for each in filters for path in (each.listing, *each.before.files)]
     keys: list[object] = [(each.label, str(each.task), each.before.cache_key) for each in filters]
     unpacked = unpacked_corpora(plan)
     inputs += [path for _, _, corpus in unpacked for path in corpus.unpacked or ()]
     keys += [str(corpus.unpacking) for _, _, corpus in unpacked]
-    key, unread = (plan.languages, keys, spreadsheet, DRAWN), plan.droppable & {*inputs}
+    key, unread = (plan.languages, keys, DRAWN), plan.droppable & {*inputs}
 
     @plan.task("list rejected", inputs=inputs, outputs=[output], key=key, unread=unread)
     def write(context: TaskContext) -> TaskResult:
-        listing, risky = _Listing(plan, context), False
-        result = listing.result
+        listing = _Listing(plan, context)
         rows = chain(*starmap(listing.of_reader, unpacked), *map(listing.of_filter, filters))
         with atomic_write(output) as file:
             heads = (
@@ -60,14 +57,8 @@ def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter], version: int) ->
             )
             file.write(join_lines(["\t".join(heads)]))
             while block := b"".join(islice(rows, ROWS_AT_ONCE)):
-                risky = risky or has_risky_cell(block)
-                file.write(for_spreadsheets(block) if spreadsheet else block)
-        if risky and not spreadsheet:
-            result.warnings.append(
-                f"a spreadsheet would take text in {REJECTED} for a formula or a quotation; "
-                "to open it in one, put version = 2 at the top of the recipe"
-            )
-        return result
+                file.write(escape_listing(block))
+        return listing.result
 
     return write
 
