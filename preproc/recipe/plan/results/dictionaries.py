@@ -39,7 +39,7 @@ def plan_dictionaries(plan: Plan, settings: BinarizeSettings, recipe: Recipe) ->
         else:
             steps = [bound.step for name in group for bound in plan.training_steps(name)]
             may_lack = bool(plan.protected) or any(step.makes_subwords for step in steps)
-            _plan_counted(plan, settings, group, adds_unseen=recipe.version > 1 and may_lack)
+            _plan_counted(plan, settings, group, adds_unseen=may_lack)
     for name in dict.fromkeys(name for each in plan.splits.values() for name in each.binarized):
         if name not in (*languages, *inherited):
             _plan_stream(
