@@ -180,6 +180,9 @@ class TaskCache:
                 self._stored.records |= news.records
                 self._stored.dropped |= news.dropped
 
+    def known_digests(self) -> set[str]:
+        return {digest for _, digest in self._stored.files.values()}
+
     def digests(self, paths: tuple[Path, ...]) -> list[str]:
         return [self.digest(path) for path in paths]
 

@@ -25,6 +25,7 @@ from preproc.files.output import write_output
 from preproc.files.paths import remove_if_present
 from preproc.files.versioned import write_json
 from preproc.recipe.cache import TaskCache
+from preproc.recipe.earlier_release import spared_folder
 from preproc.recipe.plan.graph import PARTS, SCRATCH, Plan
 from preproc.recipe.plan.mixture.sizes import mixture_of
 from preproc.recipe.plan.planner import Planner
@@ -55,8 +56,10 @@ def prepare(recipe: Recipe, options: RunOptions, device: str | None = None) -> W
     planner = Planner(recipe, options.reading)
     plan = planner.plan
     with lock_folder(plan.workdir):
-        _make_folders(plan)
         cache = TaskCache(plan.workdir, options, plan.droppable)
+        if spared := spared_folder(planner, cache):
+            return spared
+        _make_folders(plan)
         builder = DataBinBuilder(plan.layout, options.for_own_files())
         done, report, page = _run_and_report(
             planner, cache, options, builder=builder, device=device

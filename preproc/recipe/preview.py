@@ -9,6 +9,7 @@ from preproc.corpus.estimate import TextSize, estimate_text
 from preproc.engine.options import RunOptions
 from preproc.files.compression import format_of_name
 from preproc.recipe.cache import TaskCache
+from preproc.recipe.earlier_release import spared_folder
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.planner import Planner
 from preproc.recipe.schedule import dropped_after, look_ahead
@@ -20,8 +21,12 @@ COMPRESSED_SHARE = 0.35
 
 def preview(recipe: Recipe, options: RunOptions) -> str:
     """A line for each task. The estimate goes to stderr."""
-    plan = Planner(recipe, options.reading).plan
-    pending, _ = look_ahead(plan, TaskCache(plan.workdir, options, plan.droppable))
+    planner = Planner(recipe, options.reading)
+    plan = planner.plan
+    cache = TaskCache(plan.workdir, options, plan.droppable)
+    if spared_folder(planner, cache):
+        return messages.printable(f"{'up to date':<12}{plan.layout.folder}")
+    pending, _ = look_ahead(plan, cache)
     if pending:
         _tell_of_disk(plan)
     return "\n".join(

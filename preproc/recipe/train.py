@@ -15,6 +15,7 @@ from preproc.nmt.data.data_bin import work_folder_at
 from preproc.nmt.data.mixed_bin import MixedBin, Prefixes
 from preproc.nmt.devices import choose_device
 from preproc.nmt.memory import check_cap, check_trainable
+from preproc.nmt.store.checkpoints import Checkpoints
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.nmt.training.ranks import Ranks, join_ranks
 from preproc.nmt.training.run import TrainingJob, run_job
@@ -42,6 +43,10 @@ def launch(
         raise PreprocError(f"{data_bin} is not a folder; --data-bin takes what `binarize` wrote")
     if data_bin is None and not recipe.output.binarizes:
         raise PreprocError("training needs data-bin; add it to output.formats")
+    if not recipe.train.whole_batches and not Checkpoints(recipe.workdir / "model").steps():
+        raise PreprocError(
+            "train.whole_batches = false is only for resuming a run that began so; take the key out"
+        )
     with join_ranks(chosen, recipe.train.rank_timeout) as ranks, ExitStack() as stack:
         if ranks.is_first:
             stack.enter_context(lock_folder(recipe.workdir))

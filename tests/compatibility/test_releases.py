@@ -58,10 +58,65 @@ def test_a_model_gives_the_same_results(release, copy, name):
             assert found["scores"][key] == pytest.approx(value, rel=1e-4), key
 
 
+def data_of(work):
+    files = (path for path in work.rglob("[!.]*") if path.is_file())
+    named = {path.relative_to(work): path.read_bytes() for path in files}
+    return {name: content for name, content in named.items() if name.parts[0] != "model"}
+
+
 @each("resumed")
-def test_training_resumes(release, copy, name):
+def test_training_resumes_on_the_stored_data(release, copy, name):
+    before = data_of(copy / name / "work")
+    assert preproc.run_recipe(copy / name / "recipe.toml").report["splits"]["train"]["kept"]
     nll = record.resumed(copy / name / "recipe.toml")
     assert nll == pytest.approx(EXPECTED[release][name]["resumed"], rel=1e-3)
+    assert data_of(copy / name / "work") == before
+
+
+@pytest.mark.parametrize(
+    ("release", "name", "change", "named"),
+    [
+        ("0.1.0", "bpe", "steps.bpe.merges=100", "`merges` for bpe"),
+        ("0.1.0", "bpe", "steps.clean.dedup=", "`dedup` for clean"),
+        ("0.1.0", "bpe", "steps.clean.min=2", "`min` for clean"),
+        ("0.1.0", "bpe", "steps.truecase=", "steps"),
+        ("0.2.0", "bpe", "binarize.threshold=2", "`threshold` for binarize"),
+        ("0.2.0", "bpe", 'protect.terms=["Zoë"]', "protected"),
+        ("0.2.0", "bpe", 'output.formats=["data-bin", "text"]', "is missing"),
+        ("0.2.0", "bpe", "splits.test=../longer.{lang}", "longer.en has changed"),
+        ("0.2.0", "mixture", "splits.train.1.weight=2", "weights"),
+    ],
+)
+def test_other_data_never_replaces_that_of_a_stored_model(release, copy, name, change, named):
+    for language in "en", "de":
+        (copy / f"longer.{language}").write_bytes((copy / f"test.{language}").read_bytes() * 2)
+    before = data_of(copy / name / "work")
+    for command in preproc.run_recipe, preproc.train:
+        with pytest.raises(preproc.PreprocError, match=f"{named}.*--data-bin.*--workdir"):
+            command(copy / name / "recipe.toml", overrides=[change])
+    assert data_of(copy / name / "work") == before
+
+
+@pytest.mark.parametrize("release", ["0.1.0"])
+def test_naming_the_old_defaults_is_no_change(release, copy):
+    work = copy / "bpe/work"
+    before = data_of(work)
+    preproc.run_recipe(copy / "bpe/recipe.toml", overrides=["steps.tokenize.dialect=sacremoses"])
+    assert data_of(work) == before
+
+
+@each("preprocessing")
+def test_a_work_folder_without_a_model_is_prepared_by_todays_rules(release, copy, name):
+    shutil.rmtree(copy / name / "work/model", ignore_errors=True)
+    recipe = copy / name / "recipe.toml"
+    # Without a version, a recipe had no pieces for bytes.
+    has_bytes = (release, name) not in [("0.1.0", "sentencepiece"), ("0.2.0", "without-version")]
+    overrides = [] if has_bytes else ["steps.sentencepiece.byte_fallback=false"]
+    found, fresh = (
+        preproc.run_recipe(recipe, workdir=copy / name / workdir, overrides=overrides).data_bin
+        for workdir in ("work", "fresh")
+    )
+    assert data_of(found) == data_of(fresh) != {}
 
 
 @each("resumed")

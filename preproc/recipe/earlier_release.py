@@ -1,0 +1,121 @@
+"""Sparing the work folder of another release while it holds a model.
+
+Today's rules might prepare other data, on which that model could neither resume nor be scored.
+"""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+import preproc
+from preproc import messages
+from preproc.errors import PreprocError
+from preproc.files.versioned import file_name, read_json
+from preproc.nmt.store import WEIGHTS
+from preproc.nmt.store.description import ModelDescription
+from preproc.recipe.cache import TaskCache
+from preproc.recipe.plan.planner import Planner
+from preproc.recipe.report import account
+from preproc.settings import non_default
+from preproc.steps.upgrade import upgraded
+from preproc.workdir import DATA_BIN, FINAL, WorkFolder
+
+# In a report's signature: a step with its settings, and one setting.
+STRING = r'"(?:[^"\\]|\\.)*"'
+CALL = re.compile(rf'([^|(]+)(?:\(((?:{STRING}|[^"|])*)\))?')
+SETTING = re.compile(rf'(\w+)=((?:{STRING}|[^"])*?)(?:,(?=\w+=)|\Z)')
+
+
+def spared_folder(planner: Planner, cache: TaskCache) -> WorkFolder | None:
+    """The work folder as it is, if it must stay so. Refuse a recipe that asks for other data."""
+    workdir, model = planner.plan.workdir, planner.plan.workdir / "model"
+    is_trained = (model / WEIGHTS).exists() or any(model.glob("checkpoints/*.safetensors"))
+    if not (is_trained and (workdir / DATA_BIN).is_dir()):
+        return None
+    try:
+        work = WorkFolder.load(workdir)
+        if work.manifest.release == preproc.__version__:
+            return None
+        report = read_json(workdir / "report.json", dict[str, Any], account.FORMAT_VERSION)
+    except PreprocError as error:
+        if _release_of(model) in (None, preproc.__version__):
+            return None
+        raise _refusal(planner, f"its records are incomplete ({error})") from None
+    if change := next(_changes(planner, cache, work, str(report.get("signature"))), None):
+        raise _refusal(planner, f"the recipe asks for other data ({change})")
+    messages.note(
+        f"{workdir} keeps the data that another release prepared for its model; "
+        "a new --workdir gets today's rules"
+    )
+    return replace(work, report=report)
+
+
+def _release_of(model: Path) -> str | None:
+    with suppress(PreprocError):
+        return ModelDescription.read(model).preproc_version
+    return None
+
+
+def _refusal(planner: Planner, problem: str) -> PreprocError:
+    workdir = planner.plan.workdir
+    return PreprocError(
+        f"{workdir} holds a model whose data another release prepared, and {problem}; to train "
+        f"on that data, give `train` --data-bin {shlex.quote(str(workdir / DATA_BIN))}; to "
+        f"prepare it anew, choose another --workdir or move {workdir / 'model'} away"
+    )
+
+
+def _changes(planner: Planner, cache: TaskCache, work: WorkFolder, signature: str) -> Iterator[str]:
+    """What the recipe asks for, and the folder's records contradict."""
+    recipe, plan = planner.recipe, planner.plan
+    calls = [(kind, dict(SETTING.findall(keys))) for kind, keys in CALL.findall(signature)]
+    languages = account.signature(planner).partition("|")[0]
+    kinds = [languages, *(step.kind for step in recipe.steps), "binarize"]
+    if [kind for kind, _ in calls[: len(kinds)]] != kinds or {*plan.splits} != {*work.splits}:
+        yield "other languages, splits or steps"
+    for step, (kind, stored) in zip(recipe.steps, calls[1:], strict=False):
+        yield from _changed_keys(kind, stored, step, step.shown_settings())
+    yield from _changed_keys(*calls[len(kinds) - 1], recipe.binarize, non_default(recipe.binarize))
+    if plan.protected != work.pipeline().description.protected:
+        yield "other protected text"
+
+    splits = plan.splits.values()
+    corpora = [(split.base, corpus) for split in splits for corpus in split.provenance.present]
+    wanted = {
+        (split, direction, corpus.weight, corpus.tag)
+        for split, corpus in corpora
+        for direction in corpus.directions
+        if recipe.is_mixture
+    }
+    parts = work.mixture.parts if work.mixture else {}
+    if wanted != {(name, it.direction, it.weight, it.tag) for name in parts for it in parts[name]}:
+        yield "other weights or tags"
+    known = cache.known_digests()
+    for path in (path for _, corpus in corpora for path in corpus.source.inputs):
+        if known and path.exists() and cache.digest(path) not in known:
+            yield f"{path} has changed"
+    for path in (path for task in plan.tasks for path in task.outputs):
+        if path.parent.name in (DATA_BIN, FINAL) and not path.exists():
+            yield f"{path} is missing"
+
+
+def _changed_keys(
+    kind: str, stored: dict[str, str], table: msgspec.Struct, given: dict[str, Any]
+) -> Iterator[str]:
+    """`stored` and `given` leave out the defaults of their time, which are not compared."""
+    defaults = {key: _as_json(value) for key, value in upgraded({"do": kind}).items()}
+    values = msgspec.structs.asdict(table) | given
+    for key in sorted({*stored, *given} & {*values} - {"name"}):
+        if (defaults | stored).get(key) != _as_json(values[key]):
+            yield f"another `{key}` for {kind}"
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=file_name)
