@@ -101,6 +101,11 @@ class LineStep(Step, frozen=True):
         return False
 
     @property
+    def keeps_lines_apart(self) -> bool:
+        """Whether lines that differ in more than their spaces still differ after the step."""
+        return False
+
+    @property
     def mends_mojibake(self) -> bool:
         return False
 
@@ -168,6 +173,8 @@ class Filter(RemovingStep, frozen=True):
 
     # Whether it cannot judge text in one language.
     needs_pairs: ClassVar[bool] = False
+    # In bytes. Small, so that a slow judge keeps every worker busy.
+    chunk_size: ClassVar[int] = 256 << 10
 
     @property
     def compared_splits(self) -> Sequence[str]:
@@ -213,7 +220,10 @@ class OneReasonJudge(JudgeSpec):
     context: StepContext
 
     dedup = False
-    chunk_size = 256 << 10
+
+    @property
+    def chunk_size(self) -> int:
+        return self.step.chunk_size
 
     @property
     def name(self) -> str:

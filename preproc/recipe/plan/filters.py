@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from preproc.corpus.settings import kind_of
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.confined import own_folder
 from preproc.files.options import ReadOptions
@@ -110,6 +111,14 @@ def plan_filter(
             reviews=COMPILED,
         )
         total = run_filter(stage, inputs, written, options, scratch=own_folder(plan.part(SCRATCH)))
+        if not total.kept and total.counts.get("overlap") and kind_of(split.name) == "train":
+            raise PreprocError(
+                f"nothing is left of {split.name} to train on, as its last "
+                f"{total.counts['overlap']:,} lines are in a valid or test set too; give those "
+                "other text, or put keep_overlap = true at the top of the recipe"
+                + " and take `exclude` out"
+                * (step.kind != "overlap")
+            )
         limits = total.review.by_limit() if total.review else []
         write_json(findings, StoredReview(["kept", *total.counts], limits))
         return TaskResult(total.lines, total.kept, total.counts)

@@ -52,6 +52,7 @@ class Plan:
         self.languages, self.directions = recipe.used_languages, recipe.trained
         self.is_multilingual, self.temperature = recipe.is_multilingual, recipe.temperature or 1.0
         self.output, self.target_tags = recipe.output, recipe.target_tags
+        self.keep_overlap = recipe.keep_overlap
         self.layout = layout_of(
             recipe.workdir, recipe.source, recipe.predicted, binarized=self.output.binarizes
         )

@@ -26,6 +26,7 @@ from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
 from preproc.steps.filters.clean import Clean
+from preproc.steps.filters.overlap import HeldOutOverlap
 from preproc.steps.interface import Annotator, Filter, LineStep, Sampler, Scorer, Step
 from preproc.text.languages import language_code
 
@@ -46,6 +47,8 @@ class StepPlanner:
         self.hold_outs: dict[Task, str] = {}
         # Cached, since an unknown language is warned of.
         self._language_code = cache(language_code)
+        # Whether the training text may share lines with a valid or test set.
+        self._may_overlap = True
         inherited = inheritance.inherited if inheritance else {}
         self._labels = labels_of(recipe.steps, {at: it.label for at, it in inherited.items()})
         for at, (label, step) in enumerate(zip([*self._labels], recipe.steps, strict=True)):
@@ -55,6 +58,7 @@ class StepPlanner:
                     self._plan_inherited(step, inherited[at], inheritance.parent)
                 else:
                     self._plan_step(label, step)
+        self._remove_overlap()
         self._check_inherited(inherited.values())
         if inheritance:
             check_subwords(plan, inheritance.parent)
@@ -67,6 +71,7 @@ class StepPlanner:
             return  # no direction has them
         match step:
             case LineStep():
+                self._keep_apart(step)
                 self._plan_line_step(label, step, self._sides(step, everywhere))
             case Filter():
                 self._plan_filter(label, step)
@@ -81,6 +86,7 @@ class StepPlanner:
                 if not is_held_out(step.into):
                     raise PreprocError("`into` must be a valid or test set")
                 self.hold_outs |= plan_hold_out(plan, step, [it for it, _ in sides], label=label)
+                self._may_overlap = True
             case Annotator():
                 if step.binarized and plan.is_multilingual:
                     raise PreprocError(f"{step.stream} are for a recipe of one direction")
@@ -96,6 +102,28 @@ class StepPlanner:
                         plan_annotation(plan, step, split, context=context)
                         if is_read and (fuller := step.for_training()):
                             plan_annotation(plan, fuller, split, context=context)
+
+    def _keep_apart(self, step: LineStep) -> None:
+        """Call this before a line-wise step, which may hide an overlap or make one.
+
+        A step that only some text gets makes equal lines differ. Subwords should not be learned
+        from held-out lines either.
+        """
+        if step.splits or step.corpora or step.makes_subwords:
+            self._remove_overlap()
+        self._may_overlap |= not step.keeps_lines_apart
+
+    def _remove_overlap(self) -> None:
+        held_out = [name for name in self.plan.splits if is_held_out(name)]
+        if held_out and self._may_overlap and not self.plan.keep_overlap:
+            self._plan_filter(self._new_label("overlap"), HeldOutOverlap(held_out=(*held_out,)))
+            self._may_overlap = False
+
+    def _new_label(self, kind: str) -> str:
+        """For a step that the recipe does not list: `score`, or else `score2`."""
+        labels = (f"{kind}{number if number > 1 else ''}" for number in count(1))
+        self._labels.append(next(it for it in labels if it not in self._labels))
+        return self._labels[-1]
 
     def _sides(self, step: Step, default_splits: Sequence[str]) -> Sides:
         plan = self.plan
@@ -173,9 +201,7 @@ class StepPlanner:
         if lacking := [split.name for split in scored or splits if not column_of(split)]:
             from preproc.steps.filters.score import Score
 
-            labels = (f"{SCORE}{number if number > 1 else ''}" for number in count(1))
-            self._labels.append(next(it for it in labels if it not in self._labels))
-            self._plan_scorer(self._labels[-1], Score(splits=(*lacking,)))
+            self._plan_scorer(self._new_label(SCORE), Score(splits=(*lacking,)))
         return {split.name: column_of(split) or SCORE for split in scored or splits}
 
     def _plan_scorer(self, label: str, step: Scorer) -> None:
@@ -209,6 +235,7 @@ class StepPlanner:
         """`placed` says where the model's step applies in this recipe."""
         assert parent.pipeline and isinstance(placed, LineStep)
         parent.pipeline.check_trusted()
+        self._keep_apart(placed)
         plan_inherited_files(self.plan, inherited, parent.folder / pipeline.FOLDER)
         steps = {
             language: msgspec.structs.replace(bound, label=inherited.label)

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 import msgspec
 
 import preproc
-from preproc.corpus.settings import kind_of
 from preproc.files.fingerprint import digest_of
 from preproc.files.versioned import file_name
 from preproc.native.classes import RULES_VERSION
@@ -124,7 +123,7 @@ def make_report(planner: Planner, cache: TaskCache, done: set[Task]) -> Report:
         signature=signature(planner),
         languages=plan.languages,
         problems=problems_of(planner, results, corpora),
-        warnings=[*warnings, *(_overlap_warning(overlap) if plan.is_multilingual else ())],
+        warnings=warnings,
         corpora=corpora,
         limits=[limit for result in results.values() for limit in result.limits],
         splits={
@@ -162,18 +161,6 @@ def make_report(planner: Planner, cache: TaskCache, done: set[Task]) -> Report:
         mixture=report_draws(planner, results) if planner.sizes else msgspec.UNSET,
         ratio_edges=list(RATIO_EDGES),
     )
-
-
-def _overlap_warning(overlap: Iterable[Overlap]) -> list[str]:
-    """Among many pairs it is easily missed, and most often comes from a text that they share."""
-    found = [each for each in overlap if each.lines and kind_of(each.within) == "train"]
-    if not found:
-        return []
-    most, sets = max(found, key=lambda it: it.lines), sorted({kind_of(it.split) for it in found})
-    return [
-        f"{most.within} has {most.lines:,} of the {most.language} lines of {most.split}; a clean "
-        f"step with exclude = {json.dumps(sets)} removes them from every pair"
-    ]
 
 
 def _rejections(
@@ -237,6 +224,8 @@ def signature(planner: Planner) -> str:
     parts = [languages, *steps, _call("binarize", non_default(recipe.binarize))]
     if recipe.is_multilingual and recipe.temperature:
         parts.append(f"temperature:{recipe.temperature:g}")
+    if recipe.keep_overlap:
+        parts.append("keep_overlap")
     if protected:
         parts.append(f"protect:{digest_of(protected)[:8]}")
     parts += f"rules:{RULES_VERSION.replace(' ', '-')}", f"preproc:{preproc.__version__}"

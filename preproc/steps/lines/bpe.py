@@ -33,6 +33,10 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
     learn_from: Names = ("train",)
     codes: Path | None = None
 
+    @property
+    def keeps_lines_apart(self) -> bool:
+        return True
+
     def resources(self, context: StepContext) -> Sequence[Resource]:
         vocabulary = Resource(
             "vocabulary",

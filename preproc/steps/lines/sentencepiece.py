@@ -68,6 +68,10 @@ class Sentencepiece(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
             if symbol in SPECIALS:
                 raise ValueError(f"`symbols` cannot hold {symbol}, which data-bin keeps for itself")
 
+    @property
+    def keeps_lines_apart(self) -> bool:
+        return not self.model and self.normalization == LOSSLESS_NORMALIZATION
+
     def resources(self, context: StepContext) -> Sequence[Resource]:
         if self.model:
             path = Path(local_file(self.model))

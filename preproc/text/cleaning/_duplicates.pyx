@@ -57,6 +57,32 @@ cdef inline void absorb_line(HashState* state, const uint8_t* at, Py_ssize_t siz
     absorb(state, size, 0x8EBC6AF09C88C6E3ULL)
 
 
+def squeezed(bytes text not None):
+    """Each run of spaces and tabs becomes one space, or none at a line's ends."""
+    cdef const uint8_t* at = text
+    cdef Py_ssize_t size = len(text), i, written = 0
+    cdef uint8_t is_uneven = size and (at[0] <= 32 or at[size - 1] != 10)
+    cdef bint is_parted = False
+    # Most blocks need nothing, and the compiler vectorizes this test.
+    for i in range(1, size):
+        is_uneven |= (at[i] == 9) | ((at[i] <= 32) & (at[i - 1] <= 32))
+    if not is_uneven:
+        return text
+    cdef bytearray result = bytearray(size)
+    cdef uint8_t* to = result
+    for i in range(size):
+        if at[i] == 32 or at[i] == 9:
+            is_parted = written and to[written - 1] != 10
+            continue
+        if is_parted and at[i] != 10:
+            to[written] = 32
+            written += 1
+        to[written] = at[i]
+        written += 1
+        is_parted = False
+    return <bytes>to[:written]
+
+
 def fingerprints_of(texts):
     cdef HashState fresh = HashState(0x9E3779B97F4A7C15ULL, 0xD1342543DE82EF95ULL)
     cdef const uint8_t* at

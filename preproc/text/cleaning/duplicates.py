@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from preproc.native.scan import require_kernels
+from preproc.text.moses.compose import compose_accents
 
 FINGERPRINT_BYTES = 10
 
@@ -41,6 +42,18 @@ def _loosened(text: bytes) -> bytes:
     return loosened(text)
 
 
+def _as_compared(text: bytes, native: bool, loose: bool) -> bytes:
+    """Lines are the same that differ only in runs of spaces, or in how accents are encoded."""
+    text = compose_accents(text)
+    if loose:
+        return _loosened(text)
+    if native:
+        from preproc.text.cleaning._duplicates import squeezed
+
+        return squeezed(text)
+    return re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", text))
+
+
 def sides_in(texts: Sequence[bytes], sides: Sides) -> Sequence[bytes]:
     return {"source": texts[:1], "target": texts[-1:]}.get(sides, texts)
 
@@ -72,14 +85,14 @@ class KnownLines:
         seen, digest, is_empty = new_seen(native), sha256(), True
         for block in blocks:
             digest.update(block)
-            block, is_empty = comparable(block, loose), False
+            block, is_empty = _as_compared(block, native, loose), False
             fingerprints = fingerprints_of([re.sub(b"\n\n+", b"\n", block).lstrip(b"\n")], native)
             seen.mark_repeats(fingerprints, bytearray(len(fingerprints) // FINGERPRINT_BYTES), 1)
         return None if is_empty else cls(digest.hexdigest(), native, seen, loose)
 
     def mark(self, text: bytes, verdicts: bytearray, verdict: int) -> None:
         """Give the verdict to each kept line of the block that is among them."""
-        fingerprints = fingerprints_of([comparable(text, self.loose)], self.native)
+        fingerprints = fingerprints_of([_as_compared(text, self.native, self.loose)], self.native)
         self.seen.mark_known(fingerprints, verdicts, verdict)
 
 

@@ -57,7 +57,8 @@ def plan_survey(plan: Plan, split: Split) -> Task:
     """Measure lengths. The figure `SPLIT LANGUAGE` counts the lines shared with a held-out set."""
     languages = split.languages
     texts = tuple(split.files[language] for language in languages)
-    others = [] if is_held_out(split.name) else [*filter(is_held_out, plan.splits)]
+    is_compared = plan.keep_overlap and not is_held_out(split.name)
+    others = [*filter(is_held_out, plan.splits)] if is_compared else []
     sought = [_held_out_texts(plan, others, language) for language in languages]
     output = plan.part(split.name, "measured", "json")
     inputs = *texts, *(path for side in sought for paths in side.values() for path in paths)
