@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from preproc.corpus.formats import LANGUAGE_SLOT, format_by_suffix, format_named
 from preproc.corpus.formats.interface import ReadRequest
 from preproc.corpus.globs import Captures, has_wildcard, in_pairs, matches
+from preproc.corpus.results import Results
 from preproc.corpus.settings import CorpusSettings
 from preproc.errors import PreprocError, check_known
 from preproc.files.compression import plain_suffix, with_any_compression
@@ -68,8 +69,8 @@ class DataFolder:
     # Files that are downloaded before the work starts.
     expected: frozenset[Path]
     reading: ReadOptions
-    # Whether a run wrote a file that this pattern matches, so that it is no source.
-    is_result: Callable[[Path, str], bool] = lambda path, pattern: False
+    # The recipe's work folder.
+    workdir: Path | None = None
     # Whether messages name flags, and not recipe keys.
     from_command: bool = False
 
@@ -159,7 +160,7 @@ class DataFolder:
             if found := self._glob(outer, only_archives=bool(member)):
                 return {key: CorpusPath(self.path / each, member) for key, each in found.items()}
         remedy = "check the path" if self.from_command else "give its folder with --data"
-        where = " outside a work folder's results" * (has_wildcard(name) and not self.from_command)
+        where = " outside a work folder's results" * has_wildcard(name)
         raise PreprocError(f"cannot read {path}: no such file{where}; {remedy}")
 
     def _is_file(self, path: Path) -> bool:
@@ -168,10 +169,11 @@ class DataFolder:
     def _glob(self, pattern: str, *, only_archives: bool) -> dict[Captures, str]:
         if not has_wildcard(pattern):
             return {}
+        results = Results(self.path, pattern, self.workdir)
         names = [
             name
             for name in glob.iglob(pattern, root_dir=self.path, recursive=True)
-            if not os.path.isdir(self.path / name) and not self.is_result(self.path / name, pattern)
+            if not os.path.isdir(self.path / name) and self.path / name not in results
         ]
         names += [os.path.relpath(path, self.path) for path in self.expected]
         if only_archives:

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
+from preproc import messages
 from preproc.errors import PreprocError
+from preproc.files.fingerprint import was_input
 from preproc.files.paths import LEASE, StrPath, beside, remove_if_present, remove_journal
 
 REMEDIES = {
@@ -22,6 +24,34 @@ REMEDIES = {
 def unwritable(name: StrPath, error: OSError) -> PreprocError:
     remedy = REMEDIES.get(error.errno or 0, "choose another place")
     return PreprocError(f"cannot write {name}: {error.strerror or error}; {remedy}")
+
+
+def make_folder(path: StrPath) -> None:
+    try:
+        os.makedirs(path, exist_ok=True)
+    except OSError as error:
+        raise unwritable(path, error) from None
+
+
+def remove_unless_file(path: StrPath) -> None:
+    """Clear a name that preproc chose of a link, a FIFO or an empty folder."""
+    try:
+        mode = os.lstat(path).st_mode
+    except OSError:
+        return
+    if stat.S_ISDIR(mode):
+        try:
+            os.rmdir(path)
+        except OSError:
+            raise PreprocError(f"{path} is damaged (it is a folder); move it away") from None
+    elif not stat.S_ISREG(mode):
+        try:
+            target = os.readlink(path) if stat.S_ISLNK(mode) else None
+            os.unlink(path)
+        except OSError as error:
+            raise unwritable(path, error) from None
+        if target:
+            messages.warn(f"replacing the link {path}; {target} stays as it is")
 
 
 class PartialFile:
@@ -54,6 +84,9 @@ class PartialFile:
     def commit(self) -> None:
         with suppress(FileNotFoundError, PermissionError):
             os.fchmod(self.descriptor, stat.S_IMODE(os.stat(self._final).st_mode))
+        # The rename may reach the disk before the data, and a power cut then leaves neither text.
+        if was_input(self._final):
+            os.fsync(self.descriptor)
         # Network file systems report a failed write when a descriptor is closed.
         os.close(os.dup(self.descriptor))
         remove_journal(self.journal)

@@ -8,17 +8,16 @@ Names that a stored file holds have the type `versioned.FileName`.
 import os
 import re
 import stat
-from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
 from preproc import messages
-from preproc.errors import DamagedFile, LineError, PreprocError
+from preproc.errors import PreprocError
 from preproc.files.atomic import atomic_write, unwritable
 from preproc.files.paths import StrPath
-from preproc.files.reader import Parsed, read_blocks
+from preproc.files.reader import check_stored as check_stored
+from preproc.files.reader import parse_stored as parse_stored
 
-MAX_STORED_BYTES = 256 << 20
 HEADER_BYTES = 4096
 
 AnyPath = TypeVar("AnyPath", bound=StrPath)
@@ -61,33 +60,6 @@ def own_folder(path: AnyPath) -> AnyPath:
     except OSError as error:
         raise unwritable(path, error) from None
     return path
-
-
-def check_stored(path: AnyPath) -> AnyPath:
-    """Refuse a FIFO or a device, on which a reader would hang. A missing file is left to it."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise DamagedFile(path, "it is not a regular file")
-    return path
-
-
-def parse_stored(path: StrPath, parse: Callable[[bytes], Parsed]) -> Parsed:
-    """Parse a stored file's clean lines. Whatever is wrong with them, the file is damaged."""
-    blocks, text = read_blocks(check_stored(path)), bytearray()
-    try:
-        for block in blocks:
-            text += block
-            if len(text) > MAX_STORED_BYTES:
-                break
-    except PreprocError as error:
-        if not os.access(path, os.R_OK):
-            raise
-        raise DamagedFile(path, "it is not UTF-8 text in lines") from error
-    if len(text) > MAX_STORED_BYTES:
-        raise DamagedFile(path, f"it is larger than {MAX_STORED_BYTES >> 20} MiB")
-    try:
-        return parse(bytes(text))
-    except LineError as error:
-        raise DamagedFile(path, error) from None
 
 
 def _mode_of(path: StrPath) -> int | None:

@@ -1,6 +1,7 @@
 """Telling whether a file or a setting has changed."""
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from preproc.files.paths import StrPath
@@ -23,6 +24,20 @@ class Stamp(NamedTuple):
 def stamp_of(file: StrPath | int) -> Stamp:
     status = os.stat(file)
     return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+_inputs: set[Stamp] = set()
+
+
+def note_input(stamp: Stamp) -> None:
+    _inputs.add(stamp)
+
+
+def was_input(path: StrPath) -> bool:
+    """Whether this process has read the file as it is now, under any name or as stdin."""
+    with suppress(OSError):
+        return stamp_of(path) in _inputs
+    return False
 
 
 def digest_of_file(path: StrPath) -> str:

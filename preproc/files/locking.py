@@ -9,8 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from preproc import messages
 from preproc.errors import PreprocError
-from preproc.files.atomic import unwritable
-from preproc.files.confined import own_file
+from preproc.files.atomic import remove_unless_file, unwritable
 from preproc.files.paths import StrPath
 
 # Each folder that this process holds, with the thread that may enter it again.
@@ -40,7 +39,7 @@ def _open_lock_file(folder: StrPath) -> int:
     flags = os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
     try:
         os.makedirs(folder, exist_ok=True)
-        own_file(path)
+        remove_unless_file(path)
         # NFS locks only a file that is open for writing, which a colleague's may not allow.
         with suppress(PermissionError):
             return os.open(path, os.O_RDWR | flags, 0o666)

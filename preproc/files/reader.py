@@ -1,9 +1,10 @@
 """The one reader: whole, clean lines from any input. docs/guarantees.md lists what it takes."""
 
+import os
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from preproc.errors import DamagedInput, LineError, PreprocError
+from preproc.errors import DamagedFile, DamagedInput, LineError, PreprocError
 from preproc.files.encodings import clean_block, line_too_long
 from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.files.paths import StrPath, input_name
@@ -11,8 +12,10 @@ from preproc.files.source import Source, open_sources
 from preproc.native.scan import count_lines, end_of_lines
 
 Parsed = TypeVar("Parsed")
+AnyPath = TypeVar("AnyPath", bound=StrPath)
 
 BLOCK_BYTES = 1 << 20
+MAX_STORED_BYTES = 256 << 20
 # Room for the CRs of a line end, which do not count towards the longest line.
 LINE_END_BYTES = 4
 
@@ -129,3 +132,30 @@ def parse_file(
         return parse(read_all(path, reading))
     except LineError as error:
         raise error.located(input_name(path)) from None
+
+
+def check_stored(path: AnyPath) -> AnyPath:
+    """Refuse a FIFO or a device, on which a reader would hang. A missing file is left to it."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise DamagedFile(path, "it is not a regular file")
+    return path
+
+
+def parse_stored(path: StrPath, parse: Callable[[bytes], Parsed]) -> Parsed:
+    """Parse a stored file's clean lines. Whatever is wrong with them, the file is damaged."""
+    blocks, text = read_blocks(check_stored(path)), bytearray()
+    try:
+        for block in blocks:
+            text += block
+            if len(text) > MAX_STORED_BYTES:
+                break
+    except PreprocError as error:
+        if not os.access(path, os.R_OK):
+            raise
+        raise DamagedFile(path, "it is not UTF-8 text in lines") from error
+    if len(text) > MAX_STORED_BYTES:
+        raise DamagedFile(path, f"it is larger than {MAX_STORED_BYTES >> 20} MiB")
+    try:
+        return parse(bytes(text))
+    except LineError as error:
+        raise DamagedFile(path, error) from None

@@ -11,7 +11,7 @@ from preproc import messages
 from preproc.errors import DamagedInput, PreprocError
 from preproc.files import compression, encodings
 from preproc.files.descriptors import pipe_behind, readable, widen_pipe
-from preproc.files.fingerprint import Stamp, stamp_of
+from preproc.files.fingerprint import Stamp, note_input, stamp_of
 from preproc.files.options import ReadOptions
 from preproc.files.paths import STANDARD_STREAM, StrPath, input_name, split_member
 
@@ -81,6 +81,7 @@ class Source:
         if stat.S_ISFIFO(status.st_mode):
             widen_pipe(self.descriptor)
         elif stat.S_ISREG(status.st_mode) and status.st_size:
+            note_input(stamp_of(self.descriptor))
             real = os.path.realpath(path)
             with suppress(OSError):
                 unread = os.lseek(self.descriptor, 0, os.SEEK_CUR) == 0

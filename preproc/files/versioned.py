@@ -8,8 +8,9 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.confined import own_file, parse_stored
+from preproc.files.atomic import remove_unless_file
 from preproc.files.output import write_output
+from preproc.files.reader import parse_stored
 from preproc.limits import TOO_DEEP, check_extent
 
 # A higher number is damage, and no later release.
@@ -36,7 +37,8 @@ def file_name(path: Path | str) -> str:
 def write_json(path: Path, value: object) -> None:
     """`path` is one of preproc's own names, so a link there is replaced."""
     text = msgspec.json.format(msgspec.json.encode(value, enc_hook=file_name))
-    write_output(own_file(path), text + b"\n")
+    remove_unless_file(path)
+    write_output(path, text + b"\n")
 
 
 def read_json(

@@ -228,10 +228,11 @@ def _run_with_scores(
     if as_they_are and not stage.judge.ranking:
         return run(stage, [*inputs, *as_they_are], outputs, options).total
     from preproc.cli.corpus import scoring
+    from preproc.files.scratch import scratch_for
     from preproc.stages.ranking import run_filter
 
     check_distinct(outputs)
-    with scoring.scratch_for(outputs[0]) as scratch:
+    with scratch_for(outputs[0]) as scratch:
         files = scoring.rereadable([*inputs, *as_they_are], scratch)
         if not as_they_are:
             path = NamedPath(os.path.join(scratch, "scores"), given.scores or "the scores")

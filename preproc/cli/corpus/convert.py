@@ -1,9 +1,8 @@
 """`preproc convert`."""
 
 import os
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,11 +23,11 @@ from preproc.corpus.settings import CorpusSettings, Language
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct
 from preproc.errors import PreprocError
-from preproc.files.atomic import unwritable
 from preproc.files.compression import plain_suffix, split_compression
 from preproc.files.encodings import WORKBOOKS
 from preproc.files.output import open_output
 from preproc.files.paths import STANDARD_STREAM, input_name, is_stream
+from preproc.files.scratch import scratch_for
 from preproc.settings import convert as checked
 
 WRITTEN = "text", "tsv", "csv", "jsonl", "parquet", "tmx"
@@ -102,7 +101,7 @@ def convert(
     outputs = [*format.files(path, request), *filter(None, [rejected])]
     check_distinct(outputs)
     with ExitStack() as stack:
-        scratch = stack.enter_context(_scratch_for(outputs[0]))
+        scratch = stack.enter_context(scratch_for(outputs[0]))
         corpora = _corpora(inputs, languages, keys, scratch=scratch, options=options)
         for each in outputs:
             read = (str(file) for corpus in corpora for file in corpus.inputs)
@@ -147,18 +146,6 @@ def _destination(output: str, to: str | None, request: WriteRequest) -> tuple[Fo
         return format, output
     stem, compression = split_compression(output)
     return format, f"{stem}.{LANGUAGE_SLOT}{compression}"
-
-
-@contextmanager
-def _scratch_for(output: str) -> Iterator[str]:
-    """Beside the output, where there is room for the text and a cluster's workers can reach it."""
-    folder = None if is_stream(output) else os.path.dirname(os.path.realpath(output))
-    try:
-        scratch = tempfile.TemporaryDirectory(".partial", ".convert-", folder)
-    except OSError as error:
-        raise unwritable(output, error) from None
-    with scratch as path:
-        yield path
 
 
 def _corpora(

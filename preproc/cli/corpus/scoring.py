@@ -1,11 +1,7 @@
 """`preproc score`, and the scoring that `preproc clean` shares with it."""
 
-import os
-import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import ExitStack
 
 import click
 
@@ -15,11 +11,10 @@ from preproc.cli.outputs import refuse_overwriting
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct
 from preproc.errors import PreprocError
-from preproc.files.confined import own_folder
-from preproc.files.locking import lock_folder
 from preproc.files.output import Output, open_output
-from preproc.files.paths import STANDARD_STREAM, NamedPath, StrPath, beside, input_name, is_stream
+from preproc.files.paths import STANDARD_STREAM, NamedPath, StrPath, input_name
 from preproc.files.reader import read_bytes
+from preproc.files.scratch import scratch_for
 from preproc.text.repair.suspects import MOJIBAKE_SHARE
 from preproc.text.scoring import SEED, TooFewPairs
 
@@ -122,24 +117,3 @@ def rereadable(inputs: Sequence[str], scratch: str) -> list[StrPath]:
 
     copies = copy_streams(inputs, scratch)
     return [NamedPath(copies[it], input_name(it)) if it in copies else it for it in inputs]
-
-
-@contextmanager
-def scratch_for(output: str) -> Iterator[str]:
-    """A folder beside the output, where workers can reach it, and an interrupted run finds it."""
-    if is_stream(output):
-        with tempfile.TemporaryDirectory(prefix="preproc-") as folder:
-            yield folder
-        return
-    if not os.path.isdir(os.path.dirname(folder := beside(output, "scratch"))):
-        raise PreprocError(f"cannot write {output}: its folder does not exist; create it")
-    with lock_folder(own_folder(Path(folder))):
-        is_resumable = False
-        try:
-            yield folder
-        except KeyboardInterrupt:
-            is_resumable = any(name.endswith(".resume") for name in os.listdir(folder))
-            raise
-        finally:
-            if not is_resumable:
-                shutil.rmtree(folder, ignore_errors=True)

@@ -25,16 +25,12 @@ from preproc.recipe.plan.corpora import CorpusLines, StoredAccount, UnpackedFile
 from preproc.recipe.plan.graph import READ, SCRATCH, Plan
 from preproc.recipe.plan.mixture.pairs import PairCorpus, only_one_language, pairs_of
 from preproc.recipe.plan.mixture.synthetic import plan_translation
-from preproc.recipe.plan.results import rejected
 from preproc.recipe.plan.splits import Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.recipe.schema import Recipe
-from preproc.steps import pipeline
-from preproc.workdir import DATA_BIN, FINAL, LEDGER, TEXT
 
 # Raise it when a fix changes what a reader gives.
 READERS_REVISION = 1
-RESULTS = TEXT, FINAL, DATA_BIN, pipeline.FOLDER, "model", rejected.REJECTED, "report.json"
 
 
 class SourcePlanner:
@@ -48,7 +44,7 @@ class SourcePlanner:
             folder,
             frozenset(folder / name for name in data.sha256),
             reading,
-            is_result=self._is_result,
+            workdir=plan.workdir,
         )
 
     def plan_splits(self, name: str, entry: Corpora) -> list[Split]:
@@ -104,16 +100,6 @@ class SourcePlanner:
         if found.format == "text":
             return found
         return replace(found, request=replace(found.request, among=entry.among))
-
-    def _is_result(self, path: Path, pattern: str) -> bool:
-        """Another work folder's results are a source only for a pattern that spells them out."""
-        path, own = (Path(os.path.abspath(each)) for each in (path, self._plan.workdir))
-        return any(
-            each.parent == own
-            or (each.name not in Path(pattern).parts and os.path.exists(each.parent / LEDGER))
-            for each in (path, *path.parents)
-            if each.name in RESULTS
-        )
 
     def _plan_download(self, url: str, sha256: str, path: Path) -> None:
         @self._plan.task(f"download {path.name}", outputs=[path], key=sha256.lower())
