@@ -90,9 +90,16 @@ class Generator:
         *,
         workdir: StrPath | None = None,
         reference: StrPath | Iterable[StrPath] | None = None,
+        keep_overlap: bool = False,
     ) -> Scores:
-        """The NLL and perplexity of a work folder's split (by default, test), or of raw files."""
-        chosen = EvalSet(split=split, workdir=workdir, references=listed_paths(reference))
+        """The NLL and perplexity of a work folder's split (by default, test), or of raw files.
+
+        A split's lines that the model was trained on are left out, unless `keep_overlap`.
+        """
+        references = listed_paths(reference)
+        chosen = EvalSet(
+            split=split, workdir=workdir, references=references, keep_overlap=keep_overlap
+        )
         return evaluate(self._predictor, chosen, Search())
 
 

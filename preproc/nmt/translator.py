@@ -112,8 +112,12 @@ class Translator:
         target_lang: str | None = None,
         tag: str | None = None,
         gold_spans: bool = False,
+        keep_overlap: bool = False,
     ) -> Scores:
-        """Score a split of a work folder (by default, test), or a raw file and its references."""
+        """Score a split of a work folder (by default, test), or a raw file and its references.
+
+        A split's lines that the model was trained on are left out, unless `keep_overlap`.
+        """
         search, references = Search(beam, length_penalty=length_penalty), listed_paths(reference)
         chosen = EvalSet(
             split=split,
@@ -123,6 +127,7 @@ class Translator:
             source_lang=source_lang,
             target_lang=target_lang,
             tag=tag,
+            keep_overlap=keep_overlap,
         )
         return evaluate(self._predictor, chosen, search, tokenizer=tokenizer, gold_spans=gold_spans)
 

@@ -11,7 +11,7 @@ from preproc.files.confined import own_folder
 from preproc.files.locking import lock_folder
 from preproc.files.paths import StrPath
 from preproc.messages import note
-from preproc.nmt.data.data_bin import work_folder_at
+from preproc.nmt.data.data_bin import work_folder_around
 from preproc.nmt.data.mixed_bin import MixedBin, Prefixes
 from preproc.nmt.devices import choose_device
 from preproc.nmt.memory import check_cap, check_trainable
@@ -90,9 +90,7 @@ def _preprocessing(prepared: WorkFolder | None, base: ModelFolder | None) -> Pip
 
 def _open_data(recipe: Recipe, folder: Path, *, is_own: bool) -> tuple[MixedBin, WorkFolder | None]:
     """A data-bin folder that lies in a work folder brings that one's preprocessing and mixture."""
-    prepared = work_folder_at(folder.absolute().parent)
-    if prepared and prepared.data_bin != folder.absolute():
-        prepared = None
+    prepared = work_folder_around(folder)
     mixture = prepared.mixture if prepared else None
     if mixture and not is_own:
         mixture = mixture.also_for(recipe.trained)

@@ -34,6 +34,9 @@ System = tuple[str, int | None]
 @click.argument("others", nargs=-1, type=click.Path(readable=False), metavar="[MODEL]...")
 @shared.eval_set_options
 @click.option(
+    "--keep-overlap", is_flag=True, help="Also score a split's lines that were trained on."
+)
+@click.option(
     "--beam",
     type=shared.HYPOTHESES,
     metavar="N",
@@ -76,6 +79,7 @@ def evaluate(
 ) -> None:
     """Score a model: NLL and perplexity, sacreBLEU and chrF, and tokenized BLEU.
 
+    Lines of a split that a model was trained on are left out, and counted.
     Further models are compared with the first, on its split, by sacreBLEU's paired bootstrap.
     A multilingual model is scored in each direction that --from and --to leave open.
 
@@ -99,7 +103,7 @@ def evaluate(
             folder, results, metrics = _score(systems, eval_set, search, saves=bool(files), **given)
             for file, own in zip(files, results, strict=False):
                 (result,) = own.values()
-                file.write("".join(f"{line}\n" for line in result.translations).encode())
+                file.write("".join(f"{line}\n" for line in result.whole).encode())
         if len(paths) > len(save):
             messages.note(f"wrote {', '.join(paths)}")
         found, shown = _presented(
@@ -165,6 +169,7 @@ def _score(
     """
     from preproc.nmt.evaluation import scoring
     from preproc.nmt.evaluation.comparison import check_comparable
+    from preproc.nmt.evaluation.overlap import without_trained_lines
     from preproc.nmt.store.model_folder import ModelFolder
 
     folders = [ModelFolder.open(path, trust_code=options["trust_code"]) for path, _ in systems]
@@ -175,6 +180,7 @@ def _score(
         raise PreprocError("a language model is only scored, so --save has nothing to keep")
     texts = eval_set.read(folders[0], only_one=saves, others=folders[1:])
     check_comparable(folders, texts)
+    texts = without_trained_lines(texts, eval_set, folders)
     metrics = {
         direction: scoring.metrics_for(
             [it.towards(direction, None) for it in folders], corpora, search, tokenizer
@@ -194,6 +200,7 @@ def _score(
                         search,
                         metrics[it],
                         gold_spans=gold_spans,
+                        translate_left_out=saves,
                     )
                     for it, corpora in texts.items()
                 }

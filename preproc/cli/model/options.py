@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from preproc import messages
 from preproc.cli.options import (
     Count,
     Size,
@@ -80,10 +79,10 @@ class SplitChoice(click.Choice[str]):
         return str(value)
 
 
-def _last_split(ctx: click.Context, param: click.Parameter, splits: Sequence[str]) -> str | None:
+def _one_split(ctx: click.Context, param: click.Parameter, splits: Sequence[str]) -> str | None:
     if len(set(splits)) > 1:
-        messages.warn(f"only the last --split, {splits[-1]}, is read; run once for each")
-    return splits[-1] if splits else None
+        raise click.BadParameter("give one split, and run once for each")
+    return splits[0] if splits else None
 
 
 def _one_source(ctx: click.Context, param: click.Parameter, paths: Sequence[str]) -> str | None:
@@ -97,7 +96,7 @@ eval_set_options = stacked(
         "--split",
         type=SplitChoice(["valid", "test"]),
         multiple=True,
-        callback=_last_split,
+        callback=_one_split,
         metavar="NAME",
         help="valid, test, valid1, test1...  [default: test]",
     ),
@@ -127,7 +126,9 @@ def take_eval_set(given: dict[str, Any]) -> "EvalSet":
 
     keys = "split", "workdir", "source", "references", "reading", *STEERING_KEYS
     with usage_errors():
-        return EvalSet(**{key: given.pop(key) for key in keys})
+        return EvalSet(
+            **{key: given.pop(key) for key in keys}, keep_overlap=given.pop("keep_overlap", False)
+        )
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The sentences in a data-bin folder, ours or fairseq's."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -16,7 +16,7 @@ from preproc.errors import DamagedFile, PreprocError
 from preproc.files.confined import check_stored
 from preproc.files.fingerprint import digest_of_file
 from preproc.nmt.data.batches import MEASURED, Corpus
-from preproc.text.vocabulary.dictionary import EOS
+from preproc.text.vocabulary.dictionary import EOS, Dictionary
 from preproc.workdir import MANIFEST, WorkFolder
 
 CHECKED_AT_A_TIME = 1 << 24
@@ -36,12 +36,28 @@ def work_folder_at(folder: Path) -> WorkFolder | None:
     return WorkFolder.load(folder) if (folder / MANIFEST).exists() else None
 
 
+def work_folder_around(data_bin: Path) -> WorkFolder | None:
+    """The work folder whose data-bin this is, if it is one's."""
+    work = work_folder_at(data_bin.absolute().parent)
+    return work if work and work.data_bin == data_bin.absolute() else None
+
+
+def prepared_sides(work: WorkFolder | None) -> frozenset[str] | None:
+    """The names, without `.bin` and `.idx`, of the files that a work folder's recipe made."""
+    if work is None:
+        return None
+    texts = work.manifest.texts
+    return frozenset(Path(work.prefix(split, it)).name for split in texts for it in texts[split])
+
+
 @dataclass(frozen=True)
 class DataBin:
     folder: Path
     direction: Direction
     # The streams beside the target that are read too.
     annotations: Sequence[str] = ()
+    # In a work folder, `prepared_sides`: any other file there is left alone.
+    prepared: Collection[str] | None = None
 
     @property
     def languages(self) -> list[str]:
@@ -58,6 +74,9 @@ class DataBin:
         return (
             nameless if self._is_monolingual and nameless.exists() and not path.exists() else path
         )
+
+    def read_dictionary(self, name: str) -> Dictionary:
+        return read_stored_dictionary(self.dictionary(name))
 
     def prefixes(self, split: str) -> dict[str, str]:
         """The prefix of each stream's files, or none if the split is absent."""
@@ -107,7 +126,8 @@ class DataBin:
             return PreprocError(
                 f"{prefixes[TARGET]} has no lines; check the text that it was made of"
             )
-        found = {re.sub(r"\.[^.]+\.idx$", "", path.name) for path in self.folder.glob("*.idx")}
+        indexes = (it for it in self.folder.glob("*.idx") if self._is_prepared(it.stem))
+        found = {re.sub(r"\.[^.]+\.idx$", "", path.name) for path in indexes}
         return PreprocError(
             f"{self.folder} has no {split} data for {self.direction}"
             + (f"; it has {', '.join(sorted(found))}" if found else "")
@@ -127,14 +147,19 @@ class DataBin:
     def _is_monolingual(self) -> bool:
         return SOURCE not in self.direction.streams
 
+    def _is_prepared(self, prefix: str) -> bool:
+        return self.prepared is None or Path(prefix).name in self.prepared
+
     def _namings(self, split: str) -> list[dict[str, str]]:
         source, target = self.direction
         if self._is_monolingual:
-            return [
+            namings = [
                 {TARGET: data_prefix(self.folder, split, it, None, it)} for it in (target, None)
             ]
-        # As in fairseq, one folder serves both directions.
-        return [self._named(split, source, target), self._named(split, target, source)]
+        else:
+            # As in fairseq, one folder serves both directions.
+            namings = [self._named(split, source, target), self._named(split, target, source)]
+        return [each for each in namings if self._is_prepared(each[TARGET])]
 
     def _named(self, split: str, first: str | None, second: str | None) -> dict[str, str]:
         def prefix(name: str) -> str:
@@ -143,7 +168,7 @@ class DataBin:
         prefixes = {stream: prefix(name) for stream, name in self.names.items()}
         for stream in self.annotations if split.startswith("train") else ():
             fuller = prefix(annotation_name(self.direction.target, TRAINED_AS[stream]))
-            if Path(f"{fuller}.idx").exists():
+            if Path(f"{fuller}.idx").exists() and self._is_prepared(fuller):
                 prefixes[stream] = fuller
         return prefixes
 
@@ -154,7 +179,7 @@ class DataBin:
         )
 
     def read_side(self, prefix: str, name: str) -> IndexedDataset:
-        dictionary = read_stored_dictionary(self.dictionary(name))
+        dictionary = self.read_dictionary(name)
         side, known = IndexedDataset(prefix, dictionary.read_as), len(dictionary)
         end = dictionary.stored_id(EOS)
         if (side.sizes == 0).any() or (side.tokens[side.offsets + side.sizes - 1] != end).any():

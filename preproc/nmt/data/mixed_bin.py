@@ -1,7 +1,9 @@
 """A data-bin folder as a run reads it: each corpus in each direction, with its tags."""
 
+import copy
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +18,7 @@ from preproc.errors import DamagedFile, PreprocError
 from preproc.files.confined import check_stored
 from preproc.files.fingerprint import digest_of, digest_of_file
 from preproc.nmt.data.batches import Corpus, SlicedSentences
-from preproc.nmt.data.data_bin import DataBin, corpus_of
+from preproc.nmt.data.data_bin import DataBin, corpus_of, prepared_sides, work_folder_around
 from preproc.text.vocabulary.dictionary import Dictionary
 from preproc.text.vocabulary.tags import target_tag, with_tags
 from preproc.workdir import MANIFEST
@@ -44,10 +46,22 @@ class MixedBin:
     ) -> None:
         """`directions` are the model's. Those of a fine-tuned one need not all have data."""
         self.folder, self.mixture = folder, mixture
-        self.bins = {it: DataBin(folder, it, annotations) for it in directions}
-        self.first = self.bins[directions[0]]
+        prepared = prepared_sides(work_folder_around(folder))
+        self.bins = {it: DataBin(folder, it, annotations, prepared) for it in directions}
         # Those of the dictionaries.
         self.names = [*dict.fromkeys(it for own in self.bins.values() for it in own.names.values())]
+
+    def keeping(self, files: Iterable[str]) -> "MixedBin":
+        """The same data with the files that a run began with, also if no recipe made those."""
+        if self.first.prepared is None:
+            return self
+        prepared, kept = {*self.first.prepared, *(Path(it).stem for it in files)}, copy.copy(self)
+        kept.bins = {it: replace(data, prepared=prepared) for it, data in self.bins.items()}
+        return kept
+
+    @property
+    def first(self) -> DataBin:
+        return next(iter(self.bins.values()))
 
     @property
     def is_mixture(self) -> bool:

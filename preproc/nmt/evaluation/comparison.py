@@ -8,8 +8,8 @@ from tabulate import tabulate
 
 from preproc.dataset.mixture import Direction, listed
 from preproc.errors import PreprocError
-from preproc.messages import printable, warn
-from preproc.nmt.evaluation.scoring import Evaluation, is_known
+from preproc.messages import printable
+from preproc.nmt.evaluation.scoring import OVERLAP, Evaluation, is_known
 from preproc.nmt.evaluation.text_metrics import TextMetrics
 from preproc.nmt.store.model_folder import ModelFolder
 
@@ -50,6 +50,7 @@ def as_direction_table(rows: Sequence[Row]) -> str:
     keys = "direction", "corpus", "sentences", "nll", "ppl", "bleu", "chrf", "tokenized_bleu"
     shown = *keys, "span_f1", "span_exact"
     columns = [key for key in shown if any(is_known(row.get(key)) for row in rows)]
+    columns += [key for key in OVERLAP if any(row[key] for row in rows)]
     cells = [row | {"corpus": printable(row["corpus"] or "all")} for row in rows]
     formats = [".4f" if key == "nll" else ".2f" for key in columns]
     texts = [at for at, key in enumerate(columns) if key in keys[:2]]
@@ -77,16 +78,19 @@ def compare(
     rows = [name | asdict(result.scores) for name, result in zip(names, results, strict=True)]
     if metrics is None:
         return rows
-    for number, result in enumerate(results[1:], 2):
-        if result.translations == results[0].translations:
-            warn(f"model {number} has the first one's translations, so its p means nothing")
     tests = metrics.paired_bootstrap([result.translations for result in results])
+    for result, test in zip(results[1:], tests[1:], strict=True):
+        # sacreBLEU counts the samples with a greater difference, so none gives its lowest p.
+        if result.translations == results[0].translations:
+            test.update({f"{name}_p_value": 1.0 for name in metrics.metrics})
     return [row | test for row, test in zip(rows, tests, strict=True)]
 
 
 def as_table(rows: Sequence[Row]) -> str:
     scored = {key: name for key, name in METRICS.items() if rows[0][key] is not None}
     header = ["model", "nll", "ppl", *(h for name in scored.values() for h in (name, "p"))]
+    counts = [key for key in OVERLAP if any(row[key] for row in rows)]
+    header += counts
     cells = []
     for row in rows:
         step = "" if row["checkpoint"] is None else f" at update {row['checkpoint']}"
@@ -98,7 +102,7 @@ def as_table(rows: Sequence[Row]) -> str:
         for name in scored:
             p = row[f"{name}_p_value"]
             line += f"{row[name]:.2f} ± {row[f'{name}_ci']:.2f}", "" if p is None else f"{p:.4f}"
-        cells.append(line)
+        cells.append([*line, *("" if row[key] is None else str(row[key]) for key in counts)])
     aligned = ["left", *["right"] * (len(header) - 1)]
     table = tabulate(cells, header, disable_numparse=True, colalign=aligned)
     if not scored:

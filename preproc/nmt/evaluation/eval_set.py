@@ -1,7 +1,7 @@
 """The text that a model is evaluated or probed on."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, zip_longest
@@ -20,10 +20,14 @@ from preproc.files.paths import StrPath
 from preproc.files.reader import read_lines
 from preproc.messages import note, warn
 from preproc.nmt.data.codec import AlreadySegmented, Codec
-from preproc.nmt.data.data_bin import DataBin, work_folder_at
+from preproc.nmt.data.data_bin import DataBin, prepared_sides, work_folder_around, work_folder_at
+from preproc.nmt.store.data_location import (
+    has_dictionaries_of,
+    has_dictionary_of,
+    remembered_data_bins,
+)
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.vocabulary.dictionary import SPECIALS, UNK
-from preproc.text.vocabulary.tags import with_tags
 from preproc.workdir import DATA_BIN, MANIFEST, WorkFolder
 
 # For a word that binarizing lost. A noncharacter, so that an <unk> in the output is no match.
@@ -49,6 +53,10 @@ class EvalText:
     def sliced(self, start: int, stop: int | None) -> "EvalText":
         more = [lines[start:stop] for lines in self.more_references]
         return EvalText({name: lines[start:stop] for name, lines in self.streams.items()}, more)
+
+    def selected(self, rows: Sequence[int]) -> "EvalText":
+        streams = {name: [lines[row] for row in rows] for name, lines in self.streams.items()}
+        return EvalText(streams, [[lines[row] for row in rows] for lines in self.more_references])
 
     def encoded(self, model: ModelFolder) -> dict[str, list[list[int]]]:
         """The streams that the model has too."""
@@ -76,6 +84,14 @@ class EvalCorpus(NamedTuple):
     name: str
     tag: str | None
     text: EvalText
+    # Where a split is binarized. Files have no such place.
+    data: DataBin | None = None
+    # The rest is set by `without_trained_lines`, which moves lines from `text` to `left_out`.
+    left_out: EvalText | None = None
+    # For each line of the whole corpus, whether it is in `text`.
+    is_scored: Sequence[bool] = ()
+    # By model folder, how many lines of `text` it was trained on, if that is known.
+    trained_on: Mapping[Path, int] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,12 +107,18 @@ class EvalSet:
     source_lang: str | None = None
     target_lang: str | None = None
     tag: str | None = None
+    # Whether a split is scored whole, with the lines that a model was trained on.
+    keep_overlap: bool = False
 
     def __post_init__(self) -> None:
         if (self.source or self.references) and (self.split or self.workdir):
             raise PreprocError("give a split of a work folder, or files, but not both")
         if self.source and not self.references:
             raise PreprocError("a source file needs its reference file")
+
+    @property
+    def split_name(self) -> str:
+        return self.split or "test"
 
     @property
     def files(self) -> list[StrPath]:
@@ -122,7 +144,7 @@ class EvalSet:
         if self.reading.on_invalid != "error":
             warn("--on-invalid has no effect on a split, which preproc stored as UTF-8")
         annotations = {it for each in (model, *others) for it in each.description.annotations}
-        return self._read_split(model, self.split or "test", directions, annotations=annotations)
+        return self._read_split(model, self.split_name, directions, annotations=annotations)
 
     def _read_files(self, model: ModelFolder) -> EvalText:
         if not model.translates:
@@ -145,34 +167,31 @@ class EvalSet:
             folder = work.data_bin
         else:
             raise PreprocError(f"{workdir} is not a work folder; {OTHER_TEXT}")
+        prepared = prepared_sides(work or work_folder_around(folder))
         present = [
             it
             for it in directions
             if (
                 work.manifest.split_in(split, it) in work.splits
                 if work
-                else DataBin(folder, it).prefixes(split)
+                else DataBin(folder, it, (), prepared).prefixes(split)
             )
         ]
         if present and (lacking := [it for it in directions if it not in present]):
             note(f"there is no {split} set for {listed(lacking)}")
-        found, changed = {}, []
+        found = {}
         for direction in present or directions[:1]:
-            own = model.towards(direction, None)
-            data = DataBin(folder, direction, [*model.description.annotations])
+            steered = model.towards(direction, None)
+            data = DataBin(folder, direction, [*model.description.annotations], prepared)
             text = (
-                raw_text(own, work, split, reading=self.reading, annotations=annotations)
+                raw_text(steered, work, split, reading=self.reading, annotations=annotations)
                 if work
-                else binarized_text(own, data, split, annotations=annotations)
+                else binarized_text(steered, data, split, annotations=annotations)
             )
             parts = work.mixture.parts.get(split, []) if work and work.mixture else []
-            found[direction] = self._corpora(own, text, parts)
-            changed += _changed_files(model, data, split)
-        if changed:
-            warn(
-                f"{folder} is not the data that the model was trained on "
-                f"({changed[0]} has changed), so {split} may hold lines that it has learned"
-            )
+            found[direction] = [
+                it._replace(data=data) for it in self._corpora(steered, text, parts)
+            ]
         return found
 
     def _corpora(
@@ -245,7 +264,7 @@ def binarized_text(
         if stream in data.annotations:
             stored = read_stored_dictionary(data.dictionary(name := data.names[stream]))
             side = Codec(name, stored, AlreadySegmented())
-        elif not _has_dictionary_of(data, side := model.codecs[stream]):
+        elif not has_dictionary_of(data, side := model.codecs[stream]):
             raise PreprocError(f"{data.dictionary(side.name)} is not the model's dictionary")
         text[stream] = side.to_subword_lines(sentences[row] for row in range(len(corpus)))
     text[TARGET] = [
@@ -260,36 +279,12 @@ def listed_paths(paths: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
 
 
 def _remembered_data_bin(model: ModelFolder) -> Path | None:
-    """Someone else's model.json may name any folder. It must have the model's dictionaries."""
-    data = DataBin(Path(model.description.data_bin), model.direction)
-    with suppress(OSError, PreprocError):
-        if all(_has_dictionary_of(data, side) for side in model.sides):
-            note(f"reading the split from where the model was trained, {data.folder}")
-            return data.folder
+    """Someone else's folder may name any place, so it must have the model's dictionaries."""
+    for folder in remembered_data_bins(model):
+        if has_dictionaries_of(folder, model):
+            note(f"reading the split from where the model was trained, {folder}")
+            return folder
     return None
-
-
-def _has_dictionary_of(data: DataBin, side: Codec) -> bool:
-    """A model gives ids to its tags, if they have none."""
-    stored = read_stored_dictionary(data.dictionary(side.name))
-    with_ids = with_tags(stored, side.known_tags)
-    return side.dictionary.tokens in (stored.tokens, with_ids.tokens)
-
-
-def _changed_files(model: ModelFolder, data: DataBin, split: str) -> list[str]:
-    """Files that were added or deleted since, or are neither trained on nor scored, do no harm."""
-
-    def key(name: str) -> str:
-        """The data may have been prepared in the other direction."""
-        source, target = data.direction
-        return name.replace(f".{target}-{source}.", f".{source}-{target}.")
-
-    stored = model.description.data | model.description.test_data
-    before = {key(name): digest for name, digest in stored.items()}
-    found = data.digests([*data.splits("train"), split])
-    if model.description.target_tags:  # its dictionaries have those too
-        found = {name: now for name, now in found.items() if name.endswith((".bin", ".idx"))}
-    return [name for name, now in found.items() if before.get(key(name), now) != now]
 
 
 def _read_raw(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from preproc.errors import PreprocError
 from preproc.messages import warn
 from preproc.nmt.data.batches import Corpus, Integers
 from preproc.nmt.memory import Splitter
@@ -54,8 +55,16 @@ class Likelihood:
 
 @torch.no_grad()
 def measure(
-    model: Model, corpus: Corpus, rows: Integers, splitter: Splitter, shown: bool = True
+    model: Model,
+    corpus: Corpus,
+    rows: Integers,
+    splitter: Splitter,
+    shown: bool = True,
+    *,
+    may_skip: bool = False,
 ) -> Likelihood:
+    """A line that does not fit in memory is an error, unless `may_skip`: a run must go on."""
+
     def score(piece: Integers) -> Likelihood:
         model.require_batch_room(corpus.sizes[piece])
         sums = {
@@ -66,7 +75,10 @@ def measure(
         return Likelihood({name: sums[name] for name in model.losses})
 
     def leave_out(row: int) -> None:
-        warn(f"line {row + 1} ({corpus.sizes[row]} tokens) does not fit in memory; not in the NLL")
+        problem = f"line {row + 1} ({corpus.sizes[row]} tokens) does not fit in memory"
+        if not may_skip:
+            raise PreprocError(f"{problem}; allow more memory, or split it into sentences")
+        warn(f"{problem}; not in the NLL")
 
     with Progress("score", len(rows), "line", hidden=not shown) as bar:
         return Likelihood.added(model.losses, splitter.map(score, rows, corpus.sizes, leave_out))

@@ -16,6 +16,7 @@ from preproc.nmt.data.codec import Codec
 from preproc.nmt.evaluation.bleu import default_tokenizer, make_bleu, tokens_are_words
 from preproc.nmt.evaluation.eval_set import EvalCorpus, EvalSet, EvalText
 from preproc.nmt.evaluation.likelihood import Likelihood, measure
+from preproc.nmt.evaluation.overlap import without_trained_lines
 from preproc.nmt.evaluation.spans import span_accuracy
 from preproc.nmt.evaluation.text_metrics import TextMetrics
 from preproc.nmt.inference.predictor import Hypothesis, Predictor
@@ -25,6 +26,8 @@ from preproc.nmt.store.model_folder import ModelFolder
 from preproc.nmt.store.scores import perplexity
 
 WITH_SPANS = "the valid and test sets of SynST's own work folder have them, which --workdir chooses"
+# The counts that text shows only where they are not 0.
+OVERLAP = "left_out", "trained_on"
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,10 @@ class Scores:
     tokenized_bleu: float | None = None
     signature: str | None = None
     chrf_signature: str | None = None
+    # Lines that a model was trained on: those that were not scored, and those among `sentences`.
+    left_out: int = 0
+    # None if the model's training lines are unknown.
+    trained_on: int | None = None
 
     def __str__(self) -> str:
         def shown(name: str, value: object) -> str:
@@ -52,6 +59,7 @@ class Scores:
             )
 
         known = {name: value for name, value in asdict(self).items() if is_known(value)}
+        known = {name: value for name, value in known.items() if value or name not in OVERLAP}
         texts_last = sorted(known, key=lambda name: isinstance(known[name], str))
         return "\n".join(shown(name, known[name]) for name in texts_last)
 
@@ -77,6 +85,8 @@ class Evaluation(NamedTuple):
     translations: list[str]
     # Where the text has several corpora.
     by_corpus: dict[str, Scores]
+    # The translations of every line, scored or not, if they were asked for.
+    whole: list[str]
 
 
 def evaluate(
@@ -88,7 +98,8 @@ def evaluate(
     gold_spans: bool = False,
 ) -> Scores:
     """In one direction."""
-    ((direction, corpora),) = eval_set.read(predictor.folder, only_one=True).items()
+    texts = eval_set.read(predictor.folder, only_one=True)
+    ((direction, corpora),) = without_trained_lines(texts, eval_set, [predictor.folder]).items()
     predictor = predictor.towards(direction, None)
     metrics = metrics_for([predictor.folder], corpora, search, tokenizer)
     if gold_spans:
@@ -133,11 +144,15 @@ def score(
     metrics: TextMetrics | None,
     *,
     gold_spans: bool = False,
+    translate_left_out: bool = False,
 ) -> Evaluation:
-    """In the predictor's direction, each corpus with its tag, unless the model lacks that."""
+    """In the predictor's direction, each corpus with its tag, unless the model lacks that.
+
+    With `translate_left_out`, the translations line up with the whole split.
+    """
     folder, model, target = predictor.folder, predictor.model, predictor.folder.target
     is_gold = gold_spans and SPANS in folder.codecs
-    tags = [tag if tag in target.known_tags else None for _, tag, _ in corpora]
+    tags = [tag if tag in target.known_tags else None for _, tag, *_ in corpora]
     predictors = [predictor.towards(folder.direction, tag) for tag in tags]
     encoded = [each.text.encoded(own.folder) for each, own in zip(corpora, predictors, strict=True)]
     if problem := lack_of(predictor, encoded):
@@ -146,7 +161,7 @@ def score(
         note(f"{folder.path} gets no NLL or span scores: {problem}")
     likelihoods: list[Likelihood] = []
     found: list[list[Hypothesis]] = []
-    for own, streams, (_, _, text) in zip(predictors, encoded, corpora, strict=True):
+    for own, streams, (_, _, text, *_) in zip(predictors, encoded, corpora, strict=True):
         corpus, splitter = Corpus.of(streams), Splitter(predictor.batch_tokens)
         rows = np.arange(0 if problem else len(corpus))
         likelihoods.append(measure(model, corpus, rows, splitter, shown=not problem))
@@ -159,7 +174,17 @@ def score(
         tokens = (
             sum(len(ids) for it in encoded[chosen] for ids in it[TARGET]) if problem else own.tokens
         )
-        scores = Scores(own.nll, perplexity(own.nll), len(text.references), tokens)
+        counts = [
+            it.trained_on[folder.path] for it in corpora[chosen] if folder.path in it.trained_on
+        ]
+        scores = Scores(
+            own.nll,
+            perplexity(own.nll),
+            len(text.references),
+            tokens,
+            left_out=sum(it.is_scored.count(False) for it in corpora[chosen]),
+            trained_on=sum(counts) if counts else None,
+        )
         if metrics is None:
             return scores
         best = [*chain(*found[chosen])]
@@ -170,8 +195,28 @@ def score(
         return SpanScores(**figures, gold_spans=is_gold or None)
 
     several = corpora if len(corpora) > 1 else ()
-    by_corpus = {each.name: scores_of(slice(at, at + 1)) for at, each in enumerate(several)}
-    return Evaluation(scores_of(slice(None)), [best.text for best in chain(*found)], by_corpus)
+    by_corpus = {
+        each.name: scores_of(slice(at, at + 1))
+        for at, each in enumerate(several)
+        if each.text.references
+    }
+    translations = [best.text for best in chain(*found)]
+    whole = _with_left_out(translations, predictors, corpora, search) if translate_left_out else []
+    return Evaluation(scores_of(slice(None)), translations, by_corpus, whole)
+
+
+def _with_left_out(
+    translations: Sequence[str],
+    predictors: Sequence[Predictor],
+    corpora: Sequence[EvalCorpus],
+    search: Search,
+) -> list[str]:
+    whole, scored = [], iter(translations)
+    for predictor, corpus in zip(predictors, corpora, strict=True):
+        sources = corpus.left_out.sources if corpus.left_out else []
+        others = (best.text for best in predictor.translate_all(sources, search, shown=False))
+        whole += [next(scored if is_scored else others) for is_scored in corpus.is_scored]
+    return whole
 
 
 def lack_of(predictor: Predictor, corpora: Sequence[dict[str, list[list[int]]]]) -> str | None:

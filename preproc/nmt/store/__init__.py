@@ -2,5 +2,6 @@
 
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"
+TRAINED_LINES = "trained-lines.bin"
 # In the folder that `export` writes.
 EXPORT_RECORD = "export.json"

@@ -36,6 +36,13 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True):
     ids: dict[str, int]
 
 
+class TrainedLinesRecord(msgspec.Struct, frozen=True, kw_only=True):
+    # The digest of trained-lines.bin.
+    digest: str
+    # False if that file lacks the lines of the model that was fine-tuned.
+    is_complete: bool
+
+
 class TrainedDirection(msgspec.Struct, frozen=True, kw_only=True):
     source: FileName | None
     target: FileName
@@ -58,13 +65,15 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
     target: FileName
     # False for a data-bin folder that came without its preprocessing.
     preprocessed: bool
-    # Where the data was, for `evaluate --split`.
-    data_bin: Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*\Z")]
+    # Where the data was. Only releases up to 0.2.0 stored that in the model folder.
+    data_bin: Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*\Z")] = ""
     # The digest of each data file, by name.
     data: dict[str, str]
     # Likewise for the test sets, as they were when the run first saw them.
     # A change to these does not stop a run from resuming. Release 0.1.0 stored none.
     test_data: dict[str, str] = {}
+    # Releases up to 0.2.0 stored none.
+    trained_lines: TrainedLinesRecord | None = None
     # The digest of each file in preprocessing/. Release 0.1.0 stored none.
     preprocessing: dict[FileName, str] = {}
     model: ModelSettings

@@ -31,16 +31,19 @@ from preproc.nmt.memory import check_trainable, managed_memory, shortage_explain
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION, WEIGHTS
 from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints, RunConditions
+from preproc.nmt.store.data_location import remember_data_bin
 from preproc.nmt.store.description import (
     ModelDescription,
     Origin,
     TrainedDirection,
+    TrainedLinesRecord,
     TrainedMixture,
     preprocessing_digests,
 )
 from preproc.nmt.store.metrics import NO_STEP, trim_tables
 from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord
 from preproc.nmt.store.tensor_files import read_tensors
+from preproc.nmt.store.trained_lines import TrainedLines
 from preproc.nmt.training.fine_tuning import inherit_weights, origin_of
 from preproc.nmt.training.precision import choose_precision
 from preproc.nmt.training.ranks import Ranks
@@ -74,7 +77,7 @@ class TrainingJob:
 
 
 def run_job(job: TrainingJob) -> None:
-    ranks = job.ranks
+    ranks, job = job.ranks, replace(job, train=_without_path(job.train))
     if not job.data.splits("train"):
         raise job.data.first.lacks("train")
     with shortage_explained(), ExitStack() as stack:
@@ -82,6 +85,7 @@ def run_job(job: TrainingJob) -> None:
             stack.enter_context(lock_folder(job.folder))
         last = ranks.from_first(Checkpoints(job.folder).newest_sound)
         if last is not None:
+            job = replace(job, data=job.data.keeping(last.conditions.data))
             job = replace(job, train=keeping_order(last.conditions.train, job.train))
         train, valid = ranks.from_first(lambda: _choose_splits(job, last))
         corpora, redraw = _read_training_data(job, train)
@@ -102,7 +106,9 @@ def run_job(job: TrainingJob) -> None:
         )
         mixture = _mixture(job, corpora, conditions.draws)
         ranks.from_first(
-            lambda: _take_over_folder(job, conditions, last, origin=origin, mixture=mixture)
+            lambda: _take_over_folder(
+                job, conditions, last, splits=train, origin=origin, mixture=mixture
+            )
         )
         ranks.from_first(lambda: _record_tags(job, train))
         folder = ModelFolder.open(job.folder)
@@ -129,6 +135,13 @@ def run_job(job: TrainingJob) -> None:
             trainer.resume(last.state.step)
         with managed_memory(job.max_memory, job.device):
             trainer.run()
+
+
+def _without_path(settings: TrainingSettings) -> TrainingSettings:
+    """The settings are stored with the model, which may be published."""
+    if settings.init_from and os.path.isabs(settings.init_from):
+        return msgspec.structs.replace(settings, init_from=Path(settings.init_from).name or ".")
+    return settings
 
 
 def _announce(job: TrainingJob, folder: ModelFolder, data: TrainingData, draws: list[int]) -> None:
@@ -245,6 +258,7 @@ def _take_over_folder(
     conditions: RunConditions,
     last: CheckpointRecord | None,
     *,
+    splits: list[str],
     origin: Origin | None,
     mixture: TrainedMixture | msgspec.UnsetType,
 ) -> None:
@@ -275,14 +289,13 @@ def _take_over_folder(
         job.preprocessing.save(own_folder(stored))
     # If a test set has changed since the run began, `evaluate` must still notice.
     first_seen = before.test_data if before and last else {}
-    data_bin = job.data.folder.absolute()
+    remember_data_bin(job.folder.parent, job.data.folder)
     description = ModelDescription(
         source=job.data.first.direction.source,
         target=job.data.first.direction.target,
         preprocessed=stored.exists(),
-        # It may itself be a link to another disk, where no work folder is around it.
-        data_bin=str(data_bin.parent.resolve() / data_bin.name),
         data=conditions.data,
+        trained_lines=_record_lines(job, splits, before if last else None),
         test_data=_test_digests(job.data) | first_seen,
         preprocessing=preprocessing_digests(job.folder) if stored.exists() else {},
         model=job.model,
@@ -291,6 +304,17 @@ def _take_over_folder(
         mixture=mixture,
     )
     write_json(job.folder / DESCRIPTION, description)
+
+
+def _record_lines(
+    job: TrainingJob, splits: list[str], resumed: ModelDescription | None
+) -> TrainedLinesRecord | None:
+    if resumed and TrainedLines.read(job.folder, resumed):
+        return resumed.trained_lines
+    lines = TrainedLines.of_data(job.data, splits)
+    if job.base:
+        lines = lines.with_parent(TrainedLines.of_model(job.base))
+    return lines.write(job.folder)
 
 
 def _has_trained_weights(folder: Path) -> bool:

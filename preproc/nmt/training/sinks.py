@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from preproc.errors import import_extra
-from preproc.files.confined import own_folder, own_log
+from preproc.files.confined import own_log
 from preproc.files.fingerprint import digest_of
 from preproc.messages import warn
 from preproc.nmt.store.metrics import CsvTables, Row
@@ -45,11 +45,11 @@ class WeightsAndBiases:
         id_file = own_log(folder / "wandb-id.txt", header=rb"[0-9a-f]{12}\s*\Z")
         if step == 0 or not id_file.exists():
             id_file.write_text(digest_of(str(folder.resolve()), folder.stat().st_ctime_ns)[:12])
-        own_folder(folder / "wandb")
         self._run = wandb.init(
             id=id_file.read_text().strip(),
             resume="allow",
-            dir=folder,
+            # Beside the model, which may be published: wandb's files name this machine's paths.
+            dir=folder.absolute().parent,
             settings=wandb.Settings(console="off", silent=True, login_timeout=30),
         )
         # wandb's own counter cannot go back to a checkpoint, so ours is the axis.

@@ -123,7 +123,7 @@ class Validator:
         rows = self.ranks.share(np.arange(len(corpus)))
         # What validation learns about memory must not change how the updates are split.
         splitter = Splitter(self.splitter.budget)
-        own = measure(self.model, corpus, rows, splitter, self.ranks.is_first)
+        own = measure(self.model, corpus, rows, splitter, self.ranks.is_first, may_skip=True)
         self.splitter.shortages += splitter.shortages
         return Likelihood.of(self.model.losses, self.ranks.total(own.figures))
 

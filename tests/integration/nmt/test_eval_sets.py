@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -68,48 +69,58 @@ def test_numbered_sets_are_validated_on_together_and_scored_apart(run, recipe, c
         [total / (one["tokens"] + three["tokens"])]
     )
     assert test == three != one
+    with pytest.raises(click.UsageError, match="give one split"):
+        run("evaluate", "work/model", "--split", "valid1", "--split", "test1")
     with pytest.raises(click.UsageError, match="test1"):
         run("evaluate", "work/model", "--split", "train")
 
 
-def test_numbered_training_sets_are_joined(run, recipe, column):
-    run("run", recipe)
-    for name, copy in (("valid", "train1"), ("test", "train3")):
-        for path in Path("work/data-bin").glob(f"{name}.*"):
+def copy_sets(folder, **names):
+    for copy, name in names.items():
+        for path in Path(folder).glob(f"{name}.*"):
             shutil.copy(path, path.with_name(path.name.replace(name, copy)))
-    Path("work/data-bin/valid2.en-de.en.bin").touch()
-    options = "--data-bin", "work/data-bin", "--set", "train.epochs=1"
+
+
+def test_a_bare_data_bins_numbered_training_sets_are_joined(run, recipe, column):
+    kept = preproc.run_recipe(recipe).report["splits"]["train"]["kept"]
+    copy_sets(shutil.copytree("work/data-bin", "bin"), train1="valid", train3="test")
+    Path("bin/valid2.en-de.en.bin").touch()
+    options = "--data-bin", "bin", "--set", "train.epochs=1"
     notes = run("train", recipe, *options, "--workdir", "a").err
     assert "has train3 but no train2" in notes and "valid2 is left out" in notes
-    assert sum(column("a", "sentences")) == 240
-    files = Path("work/data-bin").glob("train*.de.bin")
+    assert sum(column("a", "sentences")) == kept + 40
+    files = Path("bin").glob("train*.de.bin")
     assert sum(column("a", "tokens")) == sum(path.stat().st_size for path in files) // 2
 
-    notes = run("train", recipe, *options, "--workdir", "b", "--set", "train.bpe_dropout=0.1").err
-    assert "leaves train1, train3 as binarized" in notes
-    assert sum(column("b", "sentences")) == 240
-
-    for path in Path("work/data-bin").glob("train3.*"):
+    for path in Path("bin").glob("train3.*"):
         path.unlink()
     with pytest.raises(PreprocError, match=r"the data has changed \(train3"):
         run("train", recipe, *options, "--workdir", "a")
 
 
-def test_another_hold_out_is_noticed_but_an_added_test_set_is_not(run):
-    # Any 15 of these lines have the same ids, so only the dictionaries tell two hold-outs apart.
-    for language in ("en", "de"):
-        Path(f"a.{language}").write_text("".join(f"{language}{n}\n" for n in range(20)))
-    Path("r.toml").write_text(
-        'languages = ["en", "de"]\nsplits.train = "a.{lang}"\n'
-        'steps = [{ do = "hold-out", size = 5 }]\n'
-        "model = { encoder_layers = 1, decoder_layers = 1, width = 8, feed_forward = 8 }\n"
-    )
-    run("train", "r.toml", "--max-updates", 1)
-    evaluate = "evaluate", "work/model", "--beam", 1, "--split"
-    run("run", "r.toml", "--set", "splits.test=a.{lang}")
-    assert "warning" not in run(*evaluate, "valid").err + run(*evaluate, "test").err
-    run("run", "r.toml", "--set", "steps.1.seed=2")
-    assert "valid may hold lines that it has learned" in run(*evaluate, "valid").err
+def test_files_that_the_recipe_did_not_make_are_not_used(run, recipe, column):
+    recipe.write_text(re.sub("^(valid|exclude) =.*", "", recipe.read_text(), flags=re.MULTILINE))
+    kept = preproc.run_recipe(recipe).report["splits"]["train"]["kept"]
+    copy_sets("work/data-bin", train1="test", valid="test", test1="test")
+    run("train", recipe, "--set", "train.epochs=1")
+    run("train", recipe, "--set", "train.epochs=1", "--data-bin", "work/data-bin", "--workdir", "a")
+    for workdir in "work", "a":
+        assert sum(column(workdir, "sentences")) == kept
+        assert not Path(workdir, "model/val.csv").exists()
+        with pytest.raises(PreprocError, match="has no test1 set"):
+            run("evaluate", f"{workdir}/model", "--split", "test1")
+
+
+def test_a_run_goes_on_with_the_files_that_it_began_with(run, recipe, column):
+    kept = preproc.run_recipe(recipe).report["splits"]["train"]["kept"]
+    copy_sets("work/data-bin", train1="valid")
+    # Without its manifest, the folder is read as earlier releases read it.
+    manifest = Path("work/prepared.json").rename("aside")
+    run("train", recipe, "--data-bin", "work/data-bin", "--max-updates", 1)
+    manifest.rename("work/prepared.json")
+    options = "--set", "train.epochs=1", "--set", "train.bpe_dropout=0.1"
+    assert "leaves train1 as binarized" in run("train", recipe, *options).err
+    assert sum(column("work", "sentences")[1:]) == kept + 20
 
 
 def test_stored_steps_are_found_under_any_spelling_of_their_language(run):
@@ -122,22 +133,6 @@ def test_stored_steps_are_found_under_any_spelling_of_their_language(run):
     assert found == [["a"], ["A"]]
     with pytest.raises(PreprocError, match="no steps for 'pt'"):
         preproc.Preprocessor("work", "pt")
-
-
-def test_a_changed_test_set_is_noticed_even_after_resuming(run, recipe):
-    recipe.write_text(recipe.read_text().replace("exclude =", "# exclude ="))
-    run("train", recipe, "--max-updates", 1)
-    evaluate = "evaluate", "work/model", "--beam", 1
-    for path in Path("work/data-bin").glob("train.*"):
-        path.unlink()
-    assert "warning" not in run(*evaluate).err
-
-    for language in ("en", "de"):
-        lines = Path(f"data/train.{language}").read_text().splitlines(keepends=True)
-        Path(f"data/test.{language}").write_text("".join(lines[:5]))
-    assert "resuming after update 1" in run("train", recipe, "--max-updates", 2).err
-    assert "test may hold lines that it has learned" in run(*evaluate).err
-    assert "warning" not in run(*evaluate, "--split", "valid").err
 
 
 def test_the_split_is_found_beside_a_data_bin_that_is_a_link(run, recipe):

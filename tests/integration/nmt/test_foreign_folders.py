@@ -263,7 +263,9 @@ def test_a_windows_checkout_translates_the_same(run, resume, has_digests):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     assert [run(command, MODEL, "test.en").out for command in ("translate", "apply")] == expected
     if has_digests:
-        run("evaluate", shutil.copytree(MODEL, "copy/model"), "--beam", 1)
+        run(
+            "evaluate", shutil.copytree(MODEL, "copy/model"), "--workdir", MODEL.parent, "--beam", 1
+        )
         swap_lines(MODEL / "preprocessing/bpe.codes")
         with pytest.raises(PreprocError, match=r"bpe\.codes is damaged .* where you got the model"):
             preproc.Translator(MODEL)

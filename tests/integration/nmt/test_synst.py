@@ -212,7 +212,7 @@ def test_a_bare_data_bin_gives_its_spans_to_whichever_model_reads_them(run, smal
     assert both[1]["span_f1"] > 99
     table = run("evaluate", "synst/model", "transformer/model", "--gold-spans", "--beam=1").out
     assert re.findall(r"(\w+)/model, given the true spans", table) == ["synst"]
-    assert math.isnan(preproc.Translator("synst/model").evaluate("train").nll)
+    assert math.isnan(preproc.Translator("synst/model").evaluate("train", keep_overlap=True).nll)
     for path in Path("bin").glob("test*spans*"):
         path.unlink()
     without = scores(run, "synst/model")

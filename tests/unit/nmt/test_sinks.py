@@ -88,7 +88,8 @@ def test_wandb_offline(tmp_path, monkeypatch, capsys):
         monkeypatch.setenv(f"WANDB_{name}_DIR", str(tmp_path / name))
     import wandb
 
-    run_sinks(tmp_path, ["wandb"])
+    (tmp_path / "model").mkdir()
+    run_sinks(tmp_path / "model", ["wandb"])
     wandb.teardown()
     (record,) = tmp_path.glob("wandb/offline-run-*/*.wandb")
     assert b"train/nll" in record.read_bytes()

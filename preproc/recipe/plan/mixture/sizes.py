@@ -1,5 +1,6 @@
 """Planning the count of each corpus's lines in a finished split, and the mixture that they make."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping
 
@@ -42,10 +43,11 @@ def plan_sizes(plan: Plan, split: Split) -> Task:
 
 
 def parts_of(split: Split, sizes: list[int]) -> list[MixturePart]:
-    """Corpora of the same name are numbered."""
+    """Corpora of the same name are numbered. No name is an absolute path, as models log them."""
     parts, start, names = [], 0, Counter[str]()
     for at, (corpus, lines) in enumerate(zip(split.provenance.corpora, sizes, strict=True)):
-        names[name := corpus.short_name] += 1
+        name = corpus.short_name
+        names[name := os.path.basename(name) if os.path.isabs(name) else name] += 1
         parts += [
             MixturePart(
                 direction=direction,

@@ -1,0 +1,145 @@
+"""Keeping the lines that a model was trained on out of its scores."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from preproc.dataset.mixture import Direction
+from preproc.dataset.streams import TARGET, holds_labels
+from preproc.errors import PreprocError
+from preproc.messages import note
+from preproc.nmt.data.data_bin import DataBin, work_folder_around
+from preproc.nmt.evaluation.eval_set import EvalCorpus, EvalSet, EvalText
+from preproc.nmt.store import TRAINED_LINES
+from preproc.nmt.store.data_location import has_dictionaries_of, possible_data_bins
+from preproc.nmt.store.model_folder import ModelFolder
+from preproc.nmt.store.trained_lines import TrainedLines
+
+Texts = dict[Direction, list[EvalCorpus]]
+
+ADVICE = (
+    "score new text with --source and --reference, or score it regardless with --keep-overlap "
+    "(in Python, keep_overlap=True)"
+)
+# Dictionaries that have this share of their tokens in common were likely made from one corpus.
+SAME_CORPUS = 0.75
+
+
+def without_trained_lines(texts: Texts, eval_set: EvalSet, models: Sequence[ModelFolder]) -> Texts:
+    """A split loses the lines that any model was trained on. Files stay whole, with a count."""
+    bins = [data for corpora in texts.values() if (data := corpora[0].data)]
+    is_whole = not bins or eval_set.keep_overlap
+    models = [*{model.path: model for model in models}.values()]
+    known = {it.path: TrainedLines.of_model(it, *(data.folder for data in bins)) for it in models}
+    for model in models:
+        if not (lines := known[model.path]) or not lines.is_complete:
+            for data in () if is_whole else bins:
+                _refuse_redrawn(model, data, eval_set.split_name, knows_latest=bool(lines))
+            whose = "the model that it was fine-tuned from" if lines else "it"
+            note(f"{model.path} does not record the lines that {whose} was trained on")
+    protocol = [] if is_whole else _trained_with_overlap(models, bins, eval_set.split_name)
+
+    def divided(direction: Direction, corpus: EvalCorpus) -> EvalCorpus:
+        trained = {
+            it.path: _trained_rows(lines, it.towards(direction, None), corpus.text)
+            for it in models
+            if (lines := known[it.path])
+        }
+        nothing = np.zeros(len(corpus.text.references), bool)
+        by_any = np.any([nothing, *trained.values()], 0)
+        allowed = np.any([nothing, *(trained[it] for it in protocol if it in trained)], 0)
+        scored = ~by_any | allowed | is_whole
+        return corpus._replace(
+            text=corpus.text.selected(np.flatnonzero(scored).tolist()),
+            left_out=corpus.text.selected(np.flatnonzero(~scored).tolist()),
+            is_scored=scored.tolist(),
+            trained_on={path: int(rows[scored].sum()) for path, rows in trained.items()},
+        )
+
+    found = {it: [divided(it, corpus) for corpus in corpora] for it, corpora in texts.items()}
+    name = eval_set.split_name if bins else "the text"
+    return _announced(found, name, models)
+
+
+def _trained_rows(lines: TrainedLines, model: ModelFolder, text: EvalText) -> NDArray[np.bool_]:
+    sides = [(model.codecs[it], text.streams[it]) for it in model.direction.streams]
+    sides += [(model.codecs[TARGET], each) for each in text.more_references]
+    # Many sentences have the same labels.
+    found = [lines.contain(side, each) for side, each in sides if not holds_labels(side.name)]
+    return np.asarray(np.any(found, 0))
+
+
+def _trained_with_overlap(
+    models: Sequence[ModelFolder], bins: Sequence[DataBin], split: str
+) -> list[Path]:
+    """The models that were trained beside this very split, if its recipe has `keep_overlap`."""
+    work = work_folder_around(bins[0].folder)
+    if not (work and work.manifest.keep_overlap):
+        return []
+    return [
+        model.path
+        for model in models
+        if has_dictionaries_of(work.data_bin, model)
+        and not any(_changed_files(model, data, split) for data in bins)
+    ]
+
+
+def _announced(texts: Texts, name: str, models: Sequence[ModelFolder]) -> Texts:
+    """Say what was found, and drop the directions that have no line left."""
+    who = models[0].path if len(models) == 1 else "one of the models"
+    left = {it: corpora for it, corpora in texts.items() if any(c.text.references for c in corpora)}
+    if not left:
+        raise PreprocError(f"{who} was trained on every line of {name}; {ADVICE}")
+    for direction, corpora in texts.items():
+        where = f"{name} for {direction}" if len(texts) > 1 else name
+        total = sum(len(it.is_scored) for it in corpora)
+        if count := total - sum(len(it.text.references) for it in corpora):
+            note(f"{count:,} of {total:,} lines of {where} are left out: {who} was trained on them")
+        for path in corpora[0].trained_on:
+            if count := sum(it.trained_on[path] for it in corpora):
+                note(f"the scores of {where} include {count:,} lines that {path} was trained on")
+    return left
+
+
+def _refuse_redrawn(model: ModelFolder, data: DataBin, split: str, *, knows_latest: bool) -> None:
+    """For a model whose lines are unknown. With `knows_latest`, only its parent's are."""
+    if not (changed := _changed_files(model, data, split)):
+        return
+    if data.folder.resolve() in (it.resolve() for it in possible_data_bins(model)):
+        is_suspect = not knows_latest
+    else:
+        is_suspect = _is_of_same_corpus(model, data)
+    if is_suspect:
+        raise PreprocError(
+            f"{split} may hold lines that {model.path} was trained on, as {data.folder} has "
+            f"changed since ({changed[0]}) and the model has no complete {TRAINED_LINES}; {ADVICE}"
+        )
+
+
+def _is_of_same_corpus(model: ModelFolder, data: DataBin) -> bool:
+    side = model.towards(data.direction, None).sides[0]
+    with suppress(OSError, PreprocError):
+        ours, theirs = side.dictionary.tokens, data.read_dictionary(side.name).tokens
+        # Data for fine-tuning begins with the model's ids, whatever its text is.
+        is_inherited = theirs[: len(ours)] == ours
+        return not is_inherited and len({*ours} & {*theirs}) >= SAME_CORPUS * len({*ours, *theirs})
+    return False
+
+
+def _changed_files(model: ModelFolder, data: DataBin, split: str) -> list[str]:
+    """Files that were added or deleted since, or are neither trained on nor scored, do no harm."""
+
+    def key(name: str) -> str:
+        """The data may have been prepared in the other direction."""
+        source, target = data.direction
+        return name.replace(f".{target}-{source}.", f".{source}-{target}.")
+
+    stored: Mapping[str, str] = model.description.data | model.description.test_data
+    before = {key(name): digest for name, digest in stored.items() if name != "direction"}
+    found = data.digests([*data.splits("train"), split])
+    if model.description.target_tags:  # its dictionaries have those too
+        found = {name: now for name, now in found.items() if name.endswith((".bin", ".idx"))}
+    return [name for name, now in found.items() if before.get(key(name), now) != now]
