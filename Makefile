@@ -210,12 +210,19 @@ $(call splits,tok): $(PREP)/tok/%: $(RAW)/% $(PREP)/corpus.setting | $(VENV)/.bu
 $(PREP)/codes: $(call sides,tok/train) $(PREP)/merges.setting
 	$(PREPROC) learn-bpe $(call sides,tok/train) -s $(MERGES) -o $@
 
-$(call splits,bpe): $(PREP)/bpe/%: $(PREP)/tok/% $(PREP)/codes
+$(call sides,bpe/train): $(PREP)/bpe/%: $(PREP)/tok/% $(PREP)/codes
 	@mkdir -p $(@D)
 	$(PREPROC) bpe $< -c $(PREP)/codes -o $@
 
+$(PREP)/subwords: $(call sides,bpe/train)
+	$(PREPROC) vocab $^ -o $@
+
+# A subword that the training text lacks is split further, down to letters, which all get ids.
+$(call sides,bpe/valid) $(call sides,bpe/test): $(PREP)/bpe/%: $(PREP)/tok/% $(PREP)/subwords
+	$(PREPROC) bpe $< -c $(PREP)/codes --vocabulary $(PREP)/subwords -o $@
+
 $(PREP)/data-bin/dict.$(SRC).txt: $(call splits,bpe)
-	$(PREPROC) binarize -s $(SRC) -t $(TGT) --joined-dictionary --destdir $(@D) \
+	$(PREPROC) binarize -s $(SRC) -t $(TGT) --joined-dictionary --letters --destdir $(@D) \
 	  --trainpref $(PREP)/bpe/train --validpref $(PREP)/bpe/valid --testpref $(PREP)/bpe/test
 
 # The environment.

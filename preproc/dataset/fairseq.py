@@ -2,11 +2,10 @@
 
 import glob
 import os
-import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from preproc import messages
 from preproc.dataset.builder import DataBinBuilder, staged
@@ -26,9 +25,10 @@ from preproc.files.options import ReadOptions
 from preproc.files.output import write_output
 from preproc.files.paths import remove_if_present
 from preproc.stages.lines import counted
-from preproc.text.sentencepiece import SPACE_MARK
+from preproc.text.bpe.options import letters_of
 from preproc.text.vocabulary.counts import merged
 from preproc.text.vocabulary.dictionary import NO_LEXICON, Dictionary, Lexicon
+from preproc.text.vocabulary.whitespace import Dialect, holds_whitespace
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class DataBinPlan:
     train: str | None  # the prefix of the text that dictionaries are made from
     splits: dict[str, str]  # the prefix of each split's text
     lexicon: Lexicon = NO_LEXICON
+    letters: bool = False  # whether each letter gets an id in both of BPE's forms
+    dialect: Dialect = "lossless"
 
     @property
     def sides(self) -> list[DictionaryOptions]:
@@ -94,9 +96,12 @@ def _dictionary(
     plan: DataBinPlan, side: DictionaryOptions, options: RunOptions, resumable: ExitStack
 ) -> Dictionary:
     group = [plan.source, plan.target] if plan.joined else [side]
+    is_lossless = plan.dialect == "lossless"
     for each in group:
         if each.dictionary is not None:
-            return read_dictionary(each.dictionary)
+            given = read_dictionary(each.dictionary)
+            stay_whole = is_lossless and holds_whitespace(map(str.encode, given.ids))
+            return replace(given, splits_at_spaces=stay_whole)
     assert plan.train is not None
     languages = dict.fromkeys(each.language for each in group if each.language or each is side)
     texts = [_text_file(plan.train, language) for language in languages]
@@ -104,22 +109,13 @@ def _dictionary(
         raise PreprocError(f"{streams[0]} must be read twice; save it, or give a dictionary")
     counting = counted(texts, options, own_file(staged(plan.layout.dictionary(side.language))))
     words = merged(resumable.enter_context(counting), options.native).items()
-    if not plan.lexicon.holds_whitespace:
-        _warn_of_whitespace_in_pieces(words, texts)
+    tokens = [word for word, _ in words]
+    stay_whole = is_lossless and (plan.lexicon.holds_whitespace or holds_whitespace(tokens))
     is_limited = side.threshold > 0 or side.size > 0
-    lexicon = plan.lexicon._replace(tokens=()) if is_limited else plan.lexicon
+    required = [] if is_limited else [*plan.lexicon.tokens]
+    lexicon = Lexicon(required + (letters_of(tokens) if plan.letters else []), stay_whole)
     limits = side.threshold, side.size, plan.size_multiple
     return Dictionary.from_counts(words, *limits, lexicon=lexicon)
-
-
-def _warn_of_whitespace_in_pieces(words: list[tuple[bytes, int]], texts: list[str]) -> None:
-    """Between words, a no-break space is as good as a space. Between pieces, it is lost."""
-    are_pieces = words and words[0][0].startswith(SPACE_MARK.encode())
-    if are_pieces and re.search(r"\s", b"".join(word for word, _ in words).decode()):
-        messages.warn(
-            f"pieces in {' or '.join(texts)} hold whitespace such as a no-break space, which "
-            "fairseq drops; --pieces MODEL keeps it"
-        )
 
 
 def _check_nothing_is_orphaned(plan: DataBinPlan, language: str | None, new: Dictionary) -> None:

@@ -23,6 +23,7 @@ from preproc.settings import Count, Names, Positive
 from preproc.steps.interface import Step
 from preproc.steps.protected import ProtectSettings
 from preproc.text.vocabulary.tags import target_tag
+from preproc.text.vocabulary.whitespace import Dialect
 
 # A recipe may name its version, which chooses nothing. Only a later one is refused.
 FORMAT_VERSION = 2
@@ -38,6 +39,8 @@ class BinarizeSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     dictionaries: dict[str, Path] = {}
     # By falling count, as in fairseq, or those that a kind of step has of its own.
     ids: Literal["counted", "sentencepiece"] = "counted"
+    # In "fairseq", only the tokens that were counted get ids, and any whitespace ends a token.
+    dialect: Dialect = "lossless"
 
     def __post_init__(self) -> None:
         if self.ids != "counted" and (self.threshold or self.size or self.dictionaries):

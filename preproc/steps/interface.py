@@ -121,6 +121,10 @@ class LineStep(Step, frozen=True):
         """For a step that makes subwords: what a dictionary must know besides the text."""
         return Lexicon()
 
+    def fallback_subwords(self, tokens: Iterable[bytes]) -> list[str]:
+        """The subwords that it may split these tokens into, if `lexicon` does not list them."""
+        return []
+
     @property
     def has_foreign_lexicon(self) -> bool:
         """Whether its subwords were learned elsewhere, so that the report asks `unknown_among`."""

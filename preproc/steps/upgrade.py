@@ -27,7 +27,11 @@ ADDED_KEYS: dict[int, dict[str, dict[str, object]]] = {
             "compose": True,
         },
     },
-    3: {},
+    3: {
+        "bpe": {"dialect": "subword-nmt"},
+        # It is no step, but an old report's signature lists it like one.
+        "binarize": {"dialect": "fairseq"},
+    },
 }
 
 

@@ -142,7 +142,12 @@ def codes(data):
     with suppress(PreprocError):
         known = tuple(word for word, _ in parse_counts(listing))
         options = SegmenterOptions(
-            parse_codes(written), "@@"[: bits & 3], known, (), (bits >> 6) / 4
+            parse_codes(written),
+            "@@"[: bits & 3],
+            known,
+            (),
+            (bits >> 6) / 4,
+            only_known=bool(bits & 4),
         )
         compare(SegmenterSpec(options), text)
 

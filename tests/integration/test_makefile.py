@@ -52,6 +52,18 @@ def test_data_preparation_keeps_its_files_and_redoes_only_what_changed(make, tmp
     assert steps == ["tokenize", "bpe", "binarize"]
 
 
+@pytest.mark.parametrize("goal", ["data PREP={out}", "-C {demo} steps OUT={out}"])
+def test_new_words_of_known_letters_have_ids(make, cli, tmp_path, goal):
+    cli("init", "demo", "--moses")
+    data, out = tmp_path / "demo/data", tmp_path / "out"
+    words = (data / "train.de").read_text().split()[:500]
+    for language in ("en", "de"):
+        (data / f"valid.{language}").write_text("".join(f"{it[:-1]} {it[::-1]}\n" for it in words))
+    make(*goal.format(out=out, demo=data.parent).split())
+    known = {line.split()[0] for line in (out / "data-bin/dict.de.txt").read_text().splitlines()}
+    assert {*(out / "bpe/valid.de").read_text().split()} <= known
+
+
 @pytest.mark.parametrize("setting", ["RAW={other}", "MERGES=50 SIZE=400", "SRC=de TGT=en"])
 @pytest.mark.parametrize(
     ("kind", "goal"),

@@ -184,14 +184,26 @@ def test_a_model_on_the_hub(cli, tmp_path):
     assert cli("sentencepiece", "-m", name, "text", env=offline).stdout == wanted
 
 
-def test_binarize_keeps_a_no_break_space_in_a_piece_or_warns(cli, tmp_path):
+def test_a_no_break_space_stays_in_its_piece(cli, tmp_path):
     (tmp_path / "text").write_text(TEXT.replace(".", "\xa0!"))
     cli("learn-sentencepiece", "text", "-s", 400, "-o", "own.model")
     cli("sentencepiece", "-m", "own.model", "text", "-o", "pieces")
     binarize = "binarize", "--only-source", "--trainpref", "pieces"
-    assert b"--pieces MODEL keeps it" in cli(*binarize).stderr
-    assert b"warning" not in cli(*binarize, "--pieces", "own.model").stderr
-    assert "\n\xa0! " in (tmp_path / "data-bin/dict.txt").read_text()
+    assert b"0.000% unknown" in cli(*binarize).stderr
+    kept = (tmp_path / "data-bin/dict.txt").read_text()
+    assert "\n\xa0! " in kept
+    assert cli("vocab", "pieces", "--format", "fairseq").stdout.decode() == kept
+    assert "\n\xa0!\t" in cli("vocab", "pieces", "--format", "opennmt").stdout.decode()
+
+    # A dictionary from elsewhere is obeyed, and written as it came.
+    (tmp_path / "given").write_text(foreign := kept[: kept.index("<preproc-1")])
+    assert b"0.000% unknown" in cli(*binarize, "--srcdict", "given", "--destdir", "other").stderr
+    assert (tmp_path / "other/dict.txt").read_text() == foreign
+
+    cli(*binarize, "--dialect", "fairseq")
+    cut = (tmp_path / "data-bin/dict.txt").read_text()
+    assert "\xa0" not in cut and "<preproc-1" not in cut
+    assert cli("vocab", "pieces", "--format=fairseq", "--dialect=fairseq").stdout.decode() == cut
 
 
 def test_binarize_gives_every_piece_an_id_unless_it_is_limited(cli, tmp_path):

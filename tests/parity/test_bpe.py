@@ -3,6 +3,7 @@
 import io
 import pickle
 import random
+import re
 from collections import Counter
 from itertools import pairwise
 
@@ -14,7 +15,7 @@ from subword_nmt import apply_bpe, get_vocab, learn_bpe
 from preproc.files.reader import read_all
 from preproc.text.bpe.codes import Codes, parse_codes
 from preproc.text.bpe.learner import count_subwords, learn_codes
-from preproc.text.bpe.options import SegmenterOptions
+from preproc.text.bpe.options import SegmenterOptions, letters_of
 from preproc.text.bpe.segmenter import JoinerSpec, SegmenterSpec
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.vocabulary.counts import count_words, new_counts
@@ -34,6 +35,14 @@ def counts_of(lines, native=True):
 def segmented(lines, codes, native=True, first_line=0, **options):
     segment = SegmenterSpec(SegmenterOptions(codes, **options)).load(native)
     return split_lines(segment(join_lines(lines), first_line))
+
+
+def joined(lines, separator="@@"):
+    return split_lines(JoinerSpec(separator).load(True)(join_lines(lines), 0))
+
+
+def words(lines):
+    return [[*filter(None, line.split(" "))] for line in lines]
 
 
 def library(codes, **options):
@@ -119,7 +128,49 @@ def test_segmenting_equals_subword_nmt(seed, native):
     lines = random_lines(generator, 200, AWKWARD, 20) + random_lines(generator, 20, "aaabbc", 300)
     options = {"separator": ["@@", "￭", "", "+" * 40][seed // 4]}
     wanted = [library(codes, **options).process_line(line) for line in lines]
-    assert segmented(lines, codes, native, **options) == wanted
+    assert segmented(lines, codes, native, dialect="subword-nmt", **options) == wanted
+    # The default departs only in lines that would not come back.
+    for line, found, old in zip(
+        lines, segmented(lines, codes, native, **options), wanted, strict=True
+    ):
+        assert found == old or words(joined([old], **options)) != words([line])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_every_word_comes_back(seed):
+    generator = random.Random(seed)
+    separator = ["@@", "+", "￭", "aba", "@@"][seed % 5]
+    fragments = [*"aab  é@", separator, separator, separator[0]]
+    codes = scrambled_codes(generator, fragments, separate_end=seed % 2)
+    lines = random_lines(generator, 60, fragments, 20)
+    known = sorted(set(" ".join(segmented(lines, codes, separator=separator)).split()))[::2]
+    options = {
+        "separator": separator,
+        "vocabulary": tuple(map(str.encode, known)) * generator.randrange(2),
+        "glossaries": generator.choice([(), (re.escape(separator),), ("a@+", "b")]),
+        "dropout": generator.choice([0, 0.3]),
+        "only_known": seed % 3 == 0,
+    }
+    found = segmented(lines, codes, **options)
+    assert found == segmented(lines, codes, native=False, **options)
+    assert words(joined(found, separator)) == words(lines)
+
+
+@engines
+@pytest.mark.parametrize("seed", range(8))
+def test_only_known_leaves_no_unknown_subword_but_letters(seed, native):
+    generator = random.Random(seed)
+    fragments = [*LETTERS, "@@", "</w>"]
+    codes = scrambled_codes(generator, fragments, separate_end=seed % 2)
+    lines = random_lines(generator, 200, fragments, 25)
+    known = sorted(set(" ".join(segmented(lines, codes)).split()))[::2]
+    options = {"vocabulary": tuple(map(str.encode, known)), "dropout": seed // 4 * 0.2}
+    found = segmented(lines, codes, native, glossaries=("中",), only_known=True, **options)
+    subwords = {*" ".join(found).split()}
+    assert subwords <= {*known, *letters_of([join_lines(lines)])}
+    assert any(len(subword) > 3 for subword in subwords)
+    # Also by way of ids, which cannot store an empty subword.
+    assert words(joined([" ".join(line.split()) for line in found])) == words(lines)
 
 
 @engines
@@ -182,7 +233,7 @@ def test_subword_counts_follow_from_word_counts(native):
     counts = counts_of(lines, native)
     codes = learn_codes(counts_of(lines), 40, True)
     wanted = counts_of(segmented(lines, codes)).listing()
-    assert count_subwords(counts, codes, native).listing() == wanted
+    assert count_subwords(counts, SegmenterOptions(codes), native).listing() == wanted
 
 
 def test_real_text(data):

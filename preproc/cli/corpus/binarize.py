@@ -1,5 +1,7 @@
 """`preproc binarize`."""
 
+from typing import get_args
+
 import click
 
 from preproc.cli import options as shared
@@ -7,6 +9,7 @@ from preproc.dataset.fairseq import DataBinPlan, DictionaryOptions, write_data_b
 from preproc.engine.options import RunOptions
 from preproc.files.reader import read_bytes
 from preproc.text.vocabulary.dictionary import NO_LEXICON, SIZE_MULTIPLE, Lexicon
+from preproc.text.vocabulary.whitespace import Dialect
 
 
 def _lexicon(model: str) -> Lexicon:
@@ -46,6 +49,17 @@ def _lexicon(model: str) -> Lexicon:
     metavar="MODEL",
     help="The SentencePiece model that split the text. Each of its pieces gets an id.",
 )
+@click.option(
+    "--letters",
+    is_flag=True,
+    help="For BPE text: give each letter an id both within a word and at its end.",
+)
+@shared.option_with_default(
+    "--dialect",
+    type=click.Choice(get_args(Dialect)),
+    default="lossless",
+    help="fairseq splits tokens at a no-break space too.",
+)
 # Scripts pass these, and they change nothing.
 @click.option("--dataset-impl", type=click.Choice(["mmap"]), hidden=True, expose_value=False)
 @click.option("--bpe", hidden=True, expose_value=False)
@@ -63,6 +77,8 @@ def binarize(
     only_source: bool,
     dict_only: bool,
     pieces: str | None,
+    letters: bool,
+    dialect: Dialect,
     options: RunOptions,
     **limits: int,
 ) -> None:
@@ -94,5 +110,7 @@ def binarize(
         trainpref,
         {} if dict_only else splits,
         _lexicon(pieces) if pieces else NO_LEXICON,
+        letters,
+        dialect,
     )
     write_data_bin(plan, options)

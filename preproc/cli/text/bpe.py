@@ -1,11 +1,10 @@
 """`preproc learn-bpe` and `preproc bpe`."""
 
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, get_args
 
 import click
 
-from preproc import messages
 from preproc.cli import options as shared
 from preproc.cli.options import option_with_default
 from preproc.cli.outputs import run_transform
@@ -18,9 +17,16 @@ from preproc.limits import MAX_COUNT, MAX_SEED
 from preproc.stages.lines import counted
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, count_subwords, learn_codes
-from preproc.text.bpe.options import SEPARATOR, SegmenterOptions, check_separator
+from preproc.text.bpe.options import SEPARATOR, Dialect, SegmenterOptions, check_separator
 from preproc.text.bpe.segmenter import JoinerSpec, SegmenterSpec
 from preproc.text.vocabulary.counts import counts_of, merged, parse_counts
+
+dialect_option = option_with_default(
+    "--dialect",
+    type=click.Choice(get_args(Dialect)),
+    default=SegmenterOptions.dialect,
+    help="In subword-nmt, --undo joins a word that ends in the separator to the next.",
+)
 
 
 @click.command("learn-bpe", cls=shared.ManyValuesCommand)
@@ -40,6 +46,7 @@ from preproc.text.vocabulary.counts import counts_of, merged, parse_counts
     help="Write each input's subword counts, one file for each.",
 )
 @option_with_default("--separator", default=SEPARATOR, help="In those files.")
+@dialect_option
 @click.option("-v", "--verbose", is_flag=True, hidden=True, expose_value=False)
 @shared.inputs_option
 @shared.output_option
@@ -51,6 +58,7 @@ def learn_bpe(
     total_symbols: bool,
     write_vocabulary: tuple[str, ...],
     separator: str,
+    dialect: Dialect,
     sources: list[str],
     output: str,
     options: RunOptions,
@@ -85,8 +93,9 @@ def learn_bpe(
             words, symbols, native, min_frequency=min_frequency, total=total_symbols
         )
         codes_file.write(codes.to_bytes())
+        segmenting = SegmenterOptions(codes, separator, dialect=dialect)
         for listing, words in zip(listings, counts, strict=False):
-            listing.write(count_subwords(words, codes, native, separator).listing())
+            listing.write(count_subwords(words, segmenting, native).listing())
 
 
 @click.command(cls=shared.ManyValuesCommand)
@@ -113,6 +122,7 @@ def learn_bpe(
     help="For --dropout.",
 )
 @click.option("--glossaries", multiple=True, metavar="REGEX...", help="Keep the matches whole.")
+@dialect_option
 @click.option("--undo", is_flag=True, help="Join subwords into words.")
 @shared.counts_option
 @shared.text_options
@@ -125,6 +135,7 @@ def bpe(
     dropout: float,
     seed: int,
     glossaries: tuple[str, ...],
+    dialect: Dialect,
     undo: bool,
     **text: Any,
 ) -> None:
@@ -144,8 +155,13 @@ def bpe(
         raise click.UsageError("Missing option '-c' / '--codes'.")
     listed = [] if vocabulary is None else parse_file(vocabulary, parse_counts)
     known = tuple(subword for subword, count in listed if count >= vocabulary_threshold)
-    if vocabulary and not known:
-        messages.warn(f"{vocabulary} has no subword above the threshold, so it restricts nothing")
+    if vocabulary and not known and dialect != "subword-nmt":  # which then restricts nothing
+        raise PreprocError(
+            f"no subword in {vocabulary} has a count of {vocabulary_threshold:,}; "
+            "lower --vocabulary-threshold"
+        )
     used = parse_file(codes, parse_codes).first(merges)
-    segmenting = SegmenterOptions(used, separator, known, glossaries, dropout, seed)
+    segmenting = SegmenterOptions(
+        used, separator, known, glossaries, dropout, seed, dialect=dialect
+    )
     run_transform(SegmenterSpec(segmenting), **text)

@@ -1,5 +1,7 @@
 """`preproc vocab`."""
 
+from typing import get_args
+
 import click
 
 from preproc.cli import options as shared
@@ -8,12 +10,19 @@ from preproc.files.output import open_output
 from preproc.stages.lines import counted
 from preproc.text.vocabulary.counts import merged
 from preproc.text.vocabulary.formats import FORMATS, format_vocabulary
+from preproc.text.vocabulary.whitespace import Dialect
 
 
 @click.command(cls=shared.ManyValuesCommand)
 @click.option("--format", type=click.Choice(FORMATS), default=FORMATS[0], show_default=True)
 @click.option("--min-count", type=shared.Count(), default=0, help="Drop rarer words.")
 @click.option("--size", type=shared.Count(1), help="The most entries, special tokens included.")
+@shared.option_with_default(
+    "--dialect",
+    type=click.Choice(get_args(Dialect)),
+    default="lossless",
+    help="fairseq splits tokens at a no-break space too.",
+)
 @shared.inputs_option
 @shared.output_option
 @shared.run_options
@@ -21,6 +30,7 @@ def vocab(
     format: str,
     min_count: int,
     size: int | None,
+    dialect: Dialect,
     sources: list[str],
     output: str,
     options: RunOptions,
@@ -32,4 +42,5 @@ def vocab(
       preproc vocab train.bpe.en train.bpe.de --format marian -o vocab.yml
     """
     with open_output(output) as file, counted(sources, options, output) as counts:
-        file.write(format_vocabulary(merged(counts, options.native), format, min_count, size or -1))
+        words = merged(counts, options.native)
+        file.write(format_vocabulary(words, format, min_count, size or -1, dialect))

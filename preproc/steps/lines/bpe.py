@@ -1,22 +1,34 @@
 """The `bpe` step: subword-nmt's byte-pair encoding."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
+from preproc.corpus.settings import kind_of
 from preproc.files.reader import parse_file
 from preproc.settings import Count, Names, Positive
 from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interface import FileCheck, LineStep, text_check
 from preproc.text.bpe.codes import parse_codes
-from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, count_subwords, learn_codes
-from preproc.text.bpe.options import SegmenterOptions
+from preproc.text.bpe.learner import (
+    DEFAULT_MERGES,
+    MIN_FREQUENCY,
+    count_subwords,
+    learn_codes,
+    subwords_of,
+)
+from preproc.text.bpe.options import Dialect, SegmenterOptions, letters_of
 from preproc.text.bpe.segmenter import JoinerSpec, SegmenterSpec
+from preproc.text.lines import join_lines
 from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.transform import Transform
 from preproc.text.vocabulary.counts import parse_counts
+from preproc.text.vocabulary.dictionary import SPECIALS, UNK, Lexicon
+
+# Written in the text, these have no id, and are split like any such subword.
+RESERVED = {name.encode() for name in SPECIALS if name != SPECIALS[UNK]}
 
 
 class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
@@ -32,21 +44,34 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
     vocabulary_threshold: Count = 0
     learn_from: Names = ("train",)
     codes: Path | None = None
+    # "lossless" also splits the subwords that the language's training text lacks.
+    dialect: Dialect = SegmenterOptions.dialect
 
     @property
     def keeps_lines_apart(self) -> bool:
         return True
 
+    @property
+    def _has_vocabulary(self) -> bool:
+        return self.vocabulary_threshold > 0 or self.dialect == "lossless"
+
+    @property
+    def _segments_training_text(self) -> bool:
+        return not self.corpora and "train" in map(kind_of, self.splits or ["train"])
+
+    def cache_key(self, context: StepContext) -> object:
+        return super().cache_key(context), self.dialect
+
     def resources(self, context: StepContext) -> Sequence[Resource]:
         vocabulary = Resource(
             "vocabulary",
             self._learn_vocabulary,
-            self.learn_from,
+            self.learn_from if self.vocabulary_threshold else ("train",),
             counts_words=True,
             needs=["codes"],
-            cache_key=self.vocabulary_threshold,
+            cache_key=(self.vocabulary_threshold, self.dialect, self._segments_training_text),
         )
-        return [self._codes(), vocabulary] if self.vocabulary_threshold else [self._codes()]
+        return [self._codes(), vocabulary] if self._has_vocabulary else [self._codes()]
 
     def _codes(self) -> Resource:
         if self.codes:
@@ -65,32 +90,63 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
         )
 
     def _learn_vocabulary(self, text: LearningInput) -> bytes:
-        codes = parse_codes(text.files["codes"])
-        subwords = count_subwords(text.word_counts(), codes, text.options.native)
-        return subwords.listing(self.vocabulary_threshold)
+        options = SegmenterOptions(parse_codes(text.files["codes"]), dialect=self.dialect)
+        native, threshold = text.options.native, self.vocabulary_threshold
+        if not threshold:
+            if not self._segments_training_text:
+                return b""  # that text has subwords from elsewhere, so nothing is restricted
+            return subwords_of(text.word_counts(), options, native).listing()
+        subwords = count_subwords(text.word_counts(), options, native)
+        listing = subwords.listing(threshold)
+        if not listing and self.dialect == "lossless":  # which would restrict nothing
+            letters = letters_of(subword for subword, _ in subwords.items())
+            return join_lines(f"{letter} 0" for letter in letters)
+        return listing
+
+    def lexicon(self, context: StepContext) -> Lexicon:
+        """A later filter may drop the only line that has a subword."""
+        return Lexicon([subword.decode() for subword in _vocabulary(context)])
+
+    def fallback_subwords(self, tokens: Iterable[bytes]) -> list[str]:
+        return letters_of(tokens)
 
     def for_new_language(self) -> "Bpe":
         """Merges of other languages would leave a new script in single letters."""
         merges = DEFAULT_MERGES if self.merges is None else min(self.merges, DEFAULT_MERGES)
-        return msgspec.structs.replace(self, merges=merges, codes=None, learn_from=("train",))
+        return msgspec.structs.replace(
+            self, merges=merges, codes=None, learn_from=("train",), dialect=SegmenterOptions.dialect
+        )
 
     def file_checks(self) -> dict[str, FileCheck]:
-        vocabulary = {"vocabulary": text_check(parse_counts)} if self.vocabulary_threshold else {}
+        vocabulary = {"vocabulary": text_check(parse_counts)} if self._has_vocabulary else {}
         return {"codes": text_check(parse_codes), **vocabulary}
 
     def transform(self, context: StepContext) -> Transform:
-        known = tuple(word for word, _ in parse_counts(context.files.get("vocabulary", b"")))
+        known, is_lossless = _vocabulary(context), self.dialect == "lossless"
+        if is_lossless:
+            known = tuple(subword for subword in known if subword not in RESERVED)
         options = SegmenterOptions(
             parse_codes(context.files["codes"]),
             vocabulary=known,
             glossaries=(PLACEHOLDER,) if context.protected else (),
+            dialect=self.dialect,
+            only_known=is_lossless,
         )
         if context.dropout:
             rate, seed, epoch, with_ids = context.dropout
             # A merge on the way to a longer one may have no id, and is then split further.
             known = known or with_ids
             options = replace(options, vocabulary=known, dropout=rate, seed=seed, epoch=epoch)
-        return context.shield(SegmenterSpec(options).load(context.native))
+        segment, protected = SegmenterSpec(options).load(context.native), context.protected
+        if not (protected and is_lossless):
+            return context.shield(segment)
+        from preproc.text.bpe.protection import SubwordShield
+
+        return SubwordShield(segment, protected.patterns, protected.glossaries, context.escaped)
 
     def inverse(self, context: StepContext) -> Transform:
         return JoinerSpec().load(context.native)
+
+
+def _vocabulary(context: StepContext) -> tuple[bytes, ...]:
+    return tuple(subword for subword, _ in parse_counts(context.files.get("vocabulary", b"")))

@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memchr
+from libc.string cimport memchr, memcmp
 
 from preproc.native._words cimport (
     Buffer, Entry, Scanner, Table, Word, append, append_byte, append_word, character_size,
@@ -27,6 +27,11 @@ cdef class Segmenter:
     cdef Buffer separator
     cdef Table vocabulary
     cdef object isolate
+    cdef object mend
+    cdef bytes ambiguous_ending
+    cdef bint only_known
+    # Whether the word at hand may have a subword that is neither known nor a letter.
+    cdef bint has_unknown
     cdef uint64_t stream
     cdef Table cache
     cdef Scanner scanner
@@ -36,13 +41,16 @@ cdef class Segmenter:
     cdef Buffer key
     cdef Buffer parts
 
-    def __init__(self, Merges merges not None, bytes separator, vocabulary, isolate, stream):
-        self.merges, self.isolate, self.stream = merges, isolate, stream
+    def __init__(self, Merges merges not None, options, isolate, mend, stream):
+        cdef bytes separator = options.separator.encode()
+        self.merges, self.isolate, self.mend, self.stream = merges, isolate, mend, stream
+        self.ambiguous_ending = options.ambiguous_ending.encode()
+        self.only_known = options.only_known
         self.vocabulary, self.cache, self.scanner = Table(), Table(), Scanner()
         self.separator, self.out, self.subwords = Buffer(), Buffer(), Buffer()
         self.segment, self.key, self.parts = Buffer(), Buffer(), Buffer()
         append(self.separator, <const char*>separator, len(separator))
-        for subword in vocabulary:
+        for subword in options.vocabulary:
             self.vocabulary.put(subword, 1)
 
     def __call__(self, bytes text not None, uint64_t first_line):
@@ -131,7 +139,9 @@ cdef class Segmenter:
     cdef int write_word(self, const uint8_t* word, Py_ssize_t size, Buffer out) except -1:
         """Append the subwords, and a space after the last."""
         cdef bytes segment
+        cdef Py_ssize_t start = out.size
         segments = None if self.isolate is None else self.isolate(word[:size])
+        self.has_unknown = segments is not None
         if not segments:
             self.write_segment(word, size, out)
         else:
@@ -142,9 +152,19 @@ cdef class Segmenter:
                     self.write_subword(self.segment.data, self.segment.size, out)
                 else:
                     self.write_segment(self.segment.data, self.segment.size, out)
-        out.size -= self.separator.size
-        out.data[out.size - 1] = 32
-        return 0
+        out.size -= self.separator.size + 1
+        if self.only_known and self.has_unknown or self.ends_ambiguously(word, size):
+            segment = self.mend(out.data[start:out.size])
+            out.size = start
+            append(out, <const char*>segment, len(segment))
+        return append_byte(out, 32)
+
+    cdef inline bint ends_ambiguously(self, const uint8_t* word, Py_ssize_t size):
+        cdef Py_ssize_t count = len(self.ambiguous_ending)
+        cdef const uint8_t* ending = self.ambiguous_ending
+        if not 0 < count <= size or word[size - 1] != ending[count - 1]:
+            return False
+        return memcmp(word + size - count, ending, count) == 0
 
     cdef int write_segment(self, const uint8_t* word, Py_ssize_t size, Buffer out) except -1:
         if size <= character_size(word[0]):
@@ -174,6 +194,7 @@ cdef class Segmenter:
             left = 0
             if not find(self.vocabulary, word_at(self.key.data, self.key.size)):
                 left = self.merges.look_up(self.merges.halves, word + part.start, size, part.final)
+                self.has_unknown |= not left and size != character_size(word[part.start])
             if left:
                 right = Part(part.start + left, part.end, part.final)
                 append(self.parts, &right, sizeof(Part))

@@ -3,13 +3,14 @@
 from preproc import messages
 from preproc.progress import Progress
 from preproc.text.bpe.codes import Codes
-from preproc.text.bpe.options import SEPARATOR, SegmenterOptions
+from preproc.text.bpe.options import SegmenterOptions
 from preproc.text.bpe.segmenter import SegmenterSpec
 from preproc.text.vocabulary.counts import WordCounts, new_counts
 
 DEFAULT_MERGES = 10_000
 MIN_FREQUENCY = 2
 MERGES_PER_REPORT = 64
+WORDS_AT_A_TIME = 1 << 14
 
 
 def learn_codes(
@@ -55,16 +56,24 @@ def alphabet_size(counts: WordCounts) -> int:
     return len(set("".join([word[:-1] for word in words]))) + len({word[-1] for word in words})
 
 
-def count_subwords(
-    counts: WordCounts, codes: Codes, native: bool, separator: str = SEPARATOR
-) -> WordCounts:
+def count_subwords(counts: WordCounts, options: SegmenterOptions, native: bool) -> WordCounts:
     """What counting the segmented text would give, from its word counts alone."""
     words = counts.items()
     # Between two other words, so that a CR in a word is not taken for a margin.
     lines = b"".join([b"x %b x\n" % word for word, _ in words])
-    segmented = SegmenterSpec(SegmenterOptions(codes, separator)).load(native)(lines, 0)
+    segmented = SegmenterSpec(options).load(native)(lines, 0)
     subwords = new_counts(native)
     for line, (_, count) in zip(segmented.split(b"\n"), words, strict=False):
         for subword in filter(None, line[2:-2].split(b" ")):
             subwords.add(subword, count)
+    return subwords
+
+
+def subwords_of(counts: WordCounts, options: SegmenterOptions, native: bool) -> WordCounts:
+    """The subwords of the text, each word counted once. It is much faster than `count_subwords`."""
+    words, segment = counts.items(), SegmenterSpec(options).load(native)
+    subwords = new_counts(native)
+    for start in range(0, len(words), WORDS_AT_A_TIME):
+        line = b" ".join([word for word, _ in words[start : start + WORDS_AT_A_TIME]])
+        subwords.add_text(segment(line + b"\n", 0))
     return subwords

@@ -1,13 +1,17 @@
 """The choices of BPE's segmenter, which both engines take."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from preproc.errors import PreprocError
 from preproc.text.bpe.codes import Codes
 from preproc.text.bpe.glossaries import Glossaries
 
 SEPARATOR = "@@"
+# In subword-nmt, a word that ends in the separator is joined to the next one on undoing.
+Dialect = Literal["lossless", "subword-nmt"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,10 @@ class SegmenterOptions:
     dropout: float = 0.0
     seed: int = 1
     epoch: int = 0
+    dialect: Dialect = "lossless"
+    # Whether to split even the unknown subwords that undoing merges leaves, as before a glossary
+    # term. A term of several characters would be split too.
+    only_known: bool = False
 
     def __post_init__(self) -> None:
         check_separator(self.separator)
@@ -27,6 +35,18 @@ class SegmenterOptions:
             raise PreprocError(f"dropout is a probability from 0 to 1, not {self.dropout}")
         if self.glossaries:
             Glossaries(self.glossaries)
+
+    @property
+    def ambiguous_ending(self) -> str:
+        """What a word's last subword must not end in. Empty if it may end in anything."""
+        return self.separator if self.dialect == "lossless" else ""
+
+
+def letters_of(subwords: Iterable[bytes]) -> list[str]:
+    """Each of their letters as a subword, both within a word and at its end."""
+    separator = SEPARATOR.encode()
+    letters = {*b"".join([it.removesuffix(separator) for it in subwords]).decode()} - {"\r"}
+    return [letter + ending for letter in sorted(letters) for ending in (SEPARATOR, "")]
 
 
 def check_separator(separator: str) -> None:

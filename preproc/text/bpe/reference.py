@@ -10,6 +10,7 @@ from subword_nmt import apply_bpe, learn_bpe
 
 from preproc.text.bpe.codes import END_OF_WORD, HEADER, Codes
 from preproc.text.bpe.glossaries import Glossaries
+from preproc.text.bpe.mending import Mender
 from preproc.text.bpe.options import SegmenterOptions
 from preproc.text.draws import Draws, line_state, stream_of
 from preproc.text.lines import join_lines, split_lines
@@ -46,8 +47,12 @@ class ReferenceSegmenter(apply_bpe.BPE):  # type: ignore[misc]
         self._stream = stream_of(options.seed, options.epoch)
         self._draws = Draws()
         encode = _with_globals(apply_bpe.encode, random=self._draws)
-        segment_tokens = _with_globals(apply_bpe.BPE.segment_tokens, encode=encode)
-        self.segment_tokens = types.MethodType(segment_tokens, self)
+        self._segment_tokens = _with_globals(apply_bpe.BPE.segment_tokens, encode=encode)
+        self._mend = Mender(options)
+
+    def segment_tokens(self, tokens: list[str], dropout: float = 0) -> list[str]:
+        words = (" ".join(self._segment_tokens(self, [it], dropout)) for it in tokens if it)
+        return [self._mend(word.encode()).decode() for word in words]
 
     def __call__(self, text: bytes, first_line: int) -> bytes:
         if len(self.cache) > CACHE_WORDS:

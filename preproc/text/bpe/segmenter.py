@@ -27,6 +27,7 @@ class SegmenterSpec(TransformSpec):
             return ReferenceSegmenter(options)
         from preproc.text.bpe._merges import Merges
         from preproc.text.bpe._segmenter import Segmenter
+        from preproc.text.bpe.mending import Mender
 
         isolate = Glossaries(options.glossaries).marked if options.glossaries else None
         if isolate and options.dropout:  # the kernel's own cache is off
@@ -34,9 +35,9 @@ class SegmenterSpec(TransformSpec):
         codes = options.codes
         return Segmenter(
             Merges(codes.merges, codes.separate_end, options.dropout, bool(options.vocabulary)),
-            options.separator.encode(),
-            options.vocabulary,
+            options,
             isolate,
+            Mender(options),
             stream_of(options.seed, options.epoch),
         )
 

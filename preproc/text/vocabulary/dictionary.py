@@ -8,7 +8,7 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -49,6 +49,8 @@ class Dictionary:
 
     # Without the specials, which take the ids from 0.
     entries: tuple[tuple[str, int], ...]
+    # As `SPLIT_AT_SPACES`, for a dictionary from elsewhere that must be written as it came.
+    splits_at_spaces: bool = field(default=False, compare=False)
 
     def __len__(self) -> int:
         return len(SPECIALS) + len(self.entries)
@@ -101,6 +103,9 @@ class Dictionary:
         if size > 0:
             others = others[: max(0, size - len(self) - len(needed))]
         return self._filled_up(entries + needed + others, SIZE_MULTIPLE if needed or others else 1)
+
+    def with_split_at_spaces(self) -> "Dictionary":
+        return self if self._separator else Dictionary((*self.entries, (SPLIT_AT_SPACES, 0)))
 
     @classmethod
     def _filled_up(cls, entries: list[tuple[str, int]], multiple: int) -> "Dictionary":
@@ -188,7 +193,7 @@ class Dictionary:
 
     @cached_property
     def _separator(self) -> str | None:
-        return " " if SPLIT_AT_SPACES in self._own_entries else None
+        return " " if self.splits_at_spaces or SPLIT_AT_SPACES in self._own_entries else None
 
     @cached_property
     def _moves(self) -> dict[int, int]:

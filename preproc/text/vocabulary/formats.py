@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from preproc.text.vocabulary.counts import WordCounts
+from preproc.text.vocabulary.whitespace import Dialect, holds_whitespace
 
 Entries = list[tuple[str, int]]
 
@@ -55,16 +56,27 @@ TOOLKITS = {
 FORMATS = ("subword-nmt", "fairseq", *TOOLKITS)
 
 
-def format_vocabulary(counts: WordCounts, format: str, min_count: int = 0, size: int = -1) -> bytes:
+def format_vocabulary(
+    counts: WordCounts,
+    format: str,
+    min_count: int = 0,
+    size: int = -1,
+    dialect: Dialect = "lossless",
+) -> bytes:
     """`size` is the most ids that the toolkit will see, its special tokens included."""
     if format == "subword-nmt":
         return counts.listing(min_count, size)
-    from preproc.text.vocabulary.dictionary import Dictionary, rank_tokens
+    from preproc.text.vocabulary.dictionary import Dictionary, Lexicon, rank_tokens
 
+    words = counts.items()
+    stay_whole = dialect != "fairseq" and holds_whitespace(word for word, _ in words)
     if format == "fairseq":
-        return Dictionary.from_counts(counts.items(), min_count, size).to_bytes()
+        lexicon = Lexicon(holds_whitespace=stay_whole)
+        return Dictionary.from_counts(words, min_count, size, lexicon=lexicon).to_bytes()
     specials, write = TOOLKITS[format]
-    entries = [entry for entry in rank_tokens(counts.items(), specials) if entry[1] >= min_count]
+    ranked = rank_tokens(words, specials, " " if stay_whole else None)
+    # A CR would end the entry's line.
+    entries = [entry for entry in ranked if entry[1] >= min_count and "\r" not in entry[0]]
     if size >= 0:
         del entries[max(0, size - len(specials)) :]
     return write(specials, entries).encode()

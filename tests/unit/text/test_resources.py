@@ -72,6 +72,19 @@ def test_limits(native):
     assert vocabulary(text, "fairseq", native, size=7) == "d 3\nb 2\nc 2\nmadeupword0000 0\n"
 
 
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("a\tb a", ["a", "b"]),
+        ("a\u3000b a", ["a", "a\u3000b"]),
+        ("a\t@@ b", ["a\t@@", "b"]),
+        ("▁a \t", ["\t", "▁a"]),
+    ],
+)
+def test_only_a_tab_between_words_ends_a_token(text, tokens):
+    assert [*json.loads(vocabulary(f"{text}\n", "sockeye"))][4:] == tokens
+
+
 def test_awkward_tokens_keep_their_ids():
     tokens = sorted(["no", "null", "007", '"', "\\", "a:", "#", "\x7f", "\ufeff", "😀", "x" * 2000])
     text = f"{' '.join(tokens)} <unk> </s>\n"

@@ -1,5 +1,6 @@
 """Planning the dictionaries of data-bin/."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from preproc.text.transform import TransformSpec, fuse
 from preproc.text.vocabulary.counts import parse_counts
 from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
 from preproc.text.vocabulary.tags import with_tags
+from preproc.text.vocabulary.whitespace import holds_whitespace
 
 Languages = Sequence[str]
 
@@ -33,13 +35,11 @@ def plan_dictionaries(plan: Plan, settings: BinarizeSettings, recipe: Recipe) ->
     inherited = _plan_inherited(plan, settings, inheritance, groups) if inheritance else ()
     for group in filter(None, ([it for it in own if it not in inherited] for own in groups)):
         if paths := [path for name, path in settings.dictionaries.items() if name in group]:
-            _plan_copy(plan, paths[0], group)
+            _plan_copy(plan, settings, paths[0], group)
         elif settings.ids != "counted":
             _plan_own_ids(plan, settings, group)
         else:
-            steps = [bound.step for name in group for bound in plan.training_steps(name)]
-            may_lack = bool(plan.protected) or any(step.makes_subwords for step in steps)
-            _plan_counted(plan, settings, group, adds_unseen=may_lack)
+            _plan_counted(plan, settings, group)
     for name in dict.fromkeys(name for each in plan.splits.values() for name in each.binarized):
         if name not in (*languages, *inherited):
             _plan_stream(
@@ -84,9 +84,11 @@ def _plan(
         return TaskResult(figures={"size": len(made)})
 
 
-def _plan_copy(plan: Plan, path: Path, group: Languages) -> None:
+def _plan_copy(plan: Plan, settings: BinarizeSettings, path: Path, group: Languages) -> None:
     given = read_dictionary(path)
-    _plan(plan, group, lambda _: given, inputs=[path], key="copy")
+    if settings.dialect == "lossless" and holds_whitespace(map(str.encode, given.ids)):
+        given = given.with_split_at_spaces()
+    _plan(plan, group, lambda _: given, inputs=[path], key=("copy", settings.dialect))
 
 
 def _plan_inherited(
@@ -138,27 +140,34 @@ def _plan_extended(
     symbols = [each for it in inherited if it.bound.keys() & group for each in it.new_symbols]
 
     # As in a new model, each subword that a further language learns gets an id.
-    added = [
-        name for name in group if name not in inheritance.parent.dictionaries and limits == (0, -1)
-    ]
+    adds_unseen = limits == (0, -1) and settings.dialect == "lossless"
+    added = [name for name in group if name not in inheritance.parent.dictionaries and adds_unseen]
 
     def make(context: TaskContext) -> Dictionary:
-        required = [*symbols]
+        counts, required = context.word_counts(texts).items(), [*symbols]
+        for side in steps.values() if adds_unseen else ():
+            letters = _fallback_subwords(side, [token for token, _ in counts])
+            required += [token for token in letters if token not in known.ids]
         for name in added:
             required += _lexicon_of(plan, steps[name], name).tokens
         for name in steps.keys() & plan.languages:
             required += _tokens_of(terms, plan.specs(steps[name], name), context)
-        return known.extended(context.word_counts(texts).items(), required, *limits)
+        return known.extended(counts, required, *limits)
 
     files = dict.fromkeys(path for side in steps.values() for path in plan.learned_by(side))
     keys = [plan.cache_keys(side, name) for name, side in steps.items()]
-    key = digest_of(known.to_bytes()), limits, symbols, plan.protected, keys
+    key = digest_of(known.to_bytes()), limits, adds_unseen, symbols, plan.protected, keys
     _plan(plan, group, make, inputs=[*texts, *files], key=key)
 
 
 def _lexicon_of(plan: Plan, steps: Sequence[BoundStep], language: str) -> Lexicon:
     last = next((bound for bound in reversed(steps) if bound.step.makes_subwords), None)
     return last.step.lexicon(plan.step_context(last, language)) if last else Lexicon()
+
+
+def _fallback_subwords(steps: Sequence[BoundStep], tokens: Sequence[bytes]) -> list[str]:
+    last = next((bound for bound in reversed(steps) if bound.step.makes_subwords), None)
+    return last.step.fallback_subwords(tokens) if last else []
 
 
 def _steps_for_terms(steps: Iterable[BoundStep]) -> list[BoundStep]:
@@ -169,7 +178,8 @@ def _steps_for_terms(steps: Iterable[BoundStep]) -> list[BoundStep]:
 def _tokens_of(terms: Sequence[str], specs: list[TransformSpec], context: TaskContext) -> list[str]:
     if not terms:
         return []
-    return fuse(specs, context.options.native)(join_lines(terms), 0).decode().split()
+    text = fuse(specs, context.options.native)(join_lines(terms), 0)
+    return re.findall("[^ \n]+", text.decode())
 
 
 def _plan_stream(plan: Plan, name: str, known: Dictionary | None) -> None:
@@ -186,31 +196,31 @@ def _plan_stream(plan: Plan, name: str, known: Dictionary | None) -> None:
     _plan(plan, [name], make, inputs=[counts], key=key)
 
 
-def _plan_counted(
-    plan: Plan, settings: BinarizeSettings, group: Languages, *, adds_unseen: bool
-) -> None:
-    """With `adds_unseen`, subwords and protected terms that the text lacks get ids too."""
+def _plan_counted(plan: Plan, settings: BinarizeSettings, group: Languages) -> None:
+    """Subwords and protected terms that the text lacks get ids too, but for fairseq's dialect."""
     texts = plan.to_count(settings.learn_from, group)
     threshold, size = limits = settings.threshold, settings.size or -1
-    steps = {
-        name: _steps_for_terms(plan.training_steps(name)) for name in (group if adds_unseen else ())
-    }
+    is_lossless = settings.dialect == "lossless"
+    steps = {name: _steps_for_terms(plan.training_steps(name)) for name in group if is_lossless}
 
     def make(context: TaskContext) -> Dictionary:
+        counts = context.word_counts(texts).items()
+        tokens = [token for token, _ in counts]
         required: list[str] = []
-        holds_whitespace = False
+        stay_whole = is_lossless and holds_whitespace(tokens)
         for name, side in steps.items():
             lexicon = _lexicon_of(plan, side, name)
-            holds_whitespace |= lexicon.holds_whitespace
-            required += lexicon.tokens if limits == (0, -1) else ()
+            stay_whole |= lexicon.holds_whitespace
+            if limits == (0, -1):
+                required += [*lexicon.tokens, *_fallback_subwords(side, tokens)]
             required += _tokens_of(plan.protected.terms, plan.specs(side, name), context)
-        counts = context.word_counts(texts).items()
-        lexicon = Lexicon(required, holds_whitespace)
+        stay_whole = stay_whole or holds_whitespace(map(str.encode, required))
+        lexicon = Lexicon(required, stay_whole)
         return Dictionary.from_counts(counts, threshold, size, lexicon=lexicon)
 
     files = dict.fromkeys(path for side in steps.values() for path in plan.learned_by(side))
     keys = [plan.cache_keys(side, name) for name, side in steps.items()]
-    key = (limits, plan.protected, keys) if adds_unseen else limits
+    key = limits, settings.dialect, plan.protected, keys
     _plan(plan, group, make, inputs=[*texts, *files], key=key)
 
 

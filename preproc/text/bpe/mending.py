@@ -1,0 +1,44 @@
+"""Corrections to the subwords of one word, for both engines. Few words need any."""
+
+from collections.abc import Iterator
+
+from preproc.text.bpe.options import SegmenterOptions
+
+
+def unambiguous(subword: str, separator: str) -> list[str]:
+    """A word's last subword, split so that no separator ends it: `x@@` gives `x@` and `@`.
+
+    Where the separator is one character, only an empty subword can end such a word.
+    """
+    if not (separator and subword.endswith(separator)):
+        return [subword]
+    return [subword[:-1], subword[-1]] if len(separator) > 1 else [subword, ""]
+
+
+class Mender:
+    """From a word's subwords, as they are written, to the corrected ones."""
+
+    def __init__(self, options: SegmenterOptions) -> None:
+        self._separator, self._ambiguous = options.separator, options.ambiguous_ending
+        self._known = {it.decode() for it in options.vocabulary if options.only_known}
+
+    def __call__(self, segmented: bytes) -> bytes:
+        joint = f"{self._separator} "
+        subwords = segmented.decode().split(joint)
+        if self._known:
+            # Undoing a merge of version 0.1 can leave an empty subword, which no id can store.
+            subwords = [*filter(None, subwords)]
+        subwords[-1:] = unambiguous(subwords[-1], self._ambiguous)
+        if self._known:
+            endings = [self._separator] * (len(subwords) - 1) + [""]
+            subwords = [it for parts in map(self._known_parts, subwords, endings) for it in parts]
+        return joint.join(subwords).encode()
+
+    def _known_parts(self, subword: str, ending: str) -> Iterator[str]:
+        """The longest beginning that is in the vocabulary, or else a letter, again and again."""
+        while len(subword) > 1 and subword + ending not in self._known:
+            sizes = range(len(subword) - 1, 1, -1)
+            size = next((n for n in sizes if subword[:n] + self._separator in self._known), 1)
+            yield subword[:size]
+            subword = subword[size:]
+        yield subword
