@@ -30,12 +30,10 @@ class Read(NamedTuple):
     warnings: list
 
 
-def read_corpus(
-    files, languages=LANGUAGES, *, native=True, lenient=False, reading=DEFAULT_READING, **keys
-):
+def read_corpus(files, languages=LANGUAGES, *, native=True, reading=DEFAULT_READING, **keys):
     """`files` is absolute. `keys` are the corpus's in a recipe, and perhaps `chunk_size`."""
     options = RunOptions(1, keys.pop("chunk_size", None), native=native)
-    folder = DataFolder(Path(), frozenset(), reading, lenient=lenient)
+    folder = DataFolder(Path(), frozenset(), reading)
     corpus = folder.locate(CorpusSettings(files=os.fspath(files), **keys), languages)
     read, accounts, batches = Read([], [], [], [], [], []), [], []
     with tempfile.TemporaryDirectory() as scratch:

@@ -177,7 +177,8 @@ cdef class Seen:
         cdef uint64_t key
         cdef bytes slots
         cdef size_t index
-        for index, slots in state.items():
+        for index, buffer in state.items():
+            slots = bytes(buffer)  # Dask sends buffers beside the pickle, as memoryviews
             for at in range(0, len(slots) - 7, 8):
                 memcpy(&key, <const char*>slots + <Py_ssize_t>at, 8)
                 if key:

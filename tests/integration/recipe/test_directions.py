@@ -107,13 +107,6 @@ def test_overlap_with_one_pairs_test_set_is_removed_from_every_pair(project, cap
     project.write("held.en", ["en train 3"])
     project.write("held.ru", ["other"])
     project.recipe(**THREE, splits=TRAIN | {"test": "held.{lang}"}).run()
-    assert (
-        'train.en-de has 1 of the en lines of test; a clean step with exclude = ["test"]'
-        in capfd.readouterr().err
-    )
-    project.recipe(
-        {"do": "clean", "exclude": ["test"]}, **THREE, splits=TRAIN | {"test": "held.{lang}"}
-    ).run()
     assert [
         (row["split"], row["line"], row["reason"], row["target"]) for row in project.rejected()
     ] == [

@@ -20,7 +20,7 @@ def final(project):
 
 
 def test_every_format_holds_the_same_text_and_ids(project):
-    splits = SPLITS | {"mono": {"files": {"de": "valid.de"}}}
+    splits = SPLITS | {"mono": {"files": {"de": "train.de"}}}
     output = {"formats": EVERY_FORMAT, "ids": True}
     prepared = project.sample(40).recipe("tokenize", BPE, splits=splits, output=output).run()
     folder = project.work / "final"
@@ -44,7 +44,8 @@ def test_the_toolkits_configurations_name_files_that_are_there(project):
     project.write("a.en", ['no "null" : #1 yes'])
     project.write("a.no", ["nei"])
     splits = dict.fromkeys(["train", "valid"], "a.{lang}")
-    project.recipe(languages=["en", "no"], splits=splits, output={"formats": ["text"]}).run()
+    project.recipe(languages=["en", "no"], splits=splits, output={"formats": ["text"]})
+    project.run("keep_overlap=true")
     folder = project.work / "final"
     marian, eole = (yaml.safe_load((folder / it).read_text()) for it in ("marian.yml", "eole.yaml"))
     assert marian["train-sets"] == [*eole["data"]["corpus"].values()] == ["train.en", "train.no"]
@@ -75,7 +76,7 @@ STEPS = [
     {"do": "hold-out", "size": 5, "into": "valid1"},
     {"do": "command", "command": "tr x y", "name": "kept"},
 ]
-CORPORA = SPLITS | {"train": ["train.{lang}", "a.tsv"], "mono": {"files": {"de": "valid.de"}}}
+CORPORA = SPLITS | {"train": ["train.{lang}", "a.tsv"], "mono": {"files": {"de": "train.de"}}}
 
 
 @pytest.mark.parametrize("intermediate", ["compress", "drop"])

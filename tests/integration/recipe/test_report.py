@@ -27,7 +27,7 @@ def done(project):
     project.pairs("test", [("a b", "neu"), ("a new", "x")])
     splits = {"train": {"files": "a.{lang}", "name": "<i>web</i>"}, "test": "test.{lang}"}
     drop = {"do": "drop", "patterns": ["<script>"]}
-    project.recipe({"do": "clean", "dedup": True}, drop, splits=splits).run()
+    project.recipe({"do": "clean", "dedup": True}, drop, splits=splits, keep_overlap=True).run()
     return project
 
 

@@ -39,12 +39,12 @@ def test_corpora_of_all_kinds_are_joined_in_order(project):
     train = [
         "a.{lang}",
         {"files": "b.tsv", "columns": {"de": 2, "en": 3}},
-        "c.tsv",
+        {"files": "c.tsv", "columns": {"en": 1, "de": 2}},
         "d.{lang}.sgm",
         "e.xml",
         {"files": {"de": "german", "en": "english"}, "encoding": "latin-1"},
     ]
-    prepared = project.recipe(splits={"train": train, "test": train}).run()
+    prepared = project.recipe(splits={"train": train, "test": train}, keep_overlap=True).run()
     assert sides(prepared) == [
         ["one", "two", '"three', "four", "R&D <b>", "x y", "R&D", "two lines", "five"],
         ["eins", "zwei", "drei", "vier", "F&amp;E", "", "F&E", "", "fünf"],
@@ -60,7 +60,7 @@ def test_corpora_of_all_kinds_are_joined_in_order(project):
         ({"a.en": "1\n2\n", "a.de": "1\n"}, "a.{lang}", r"a.en has 2 lines but .*a.de has 1"),
         ({"a.en": "1\n2\n", "a.de": b"1\n\xff\n"}, "a.{lang}", "a.de, line 2"),
         ({"a.tsv": "1\t1\n2\n"}, "a.tsv", "a.tsv, line 2"),
-        ({"a.tsv": "1\t1\n\n2\tstray\t2\n"}, "a.tsv", "a.tsv, line 3: 3 columns"),
+        ({"a.tsv": "a\tb\n\nc\tstray\td\n"}, "a.tsv", "a.tsv, line 3: 3 columns"),
         ({"a.tsv": "1,1\n"}, "a.tsv", "line 1: there is no column 2"),
         ({"a.tsv": '"a ""b"""\tc\n'}, "a.tsv", "set the corpus's `quoted`"),
         ({"a.tsv": 'a\tb\nc\t"d\ne\n'}, {"files": "a.tsv", "quoted": True}, "row 2: a quote"),
@@ -105,7 +105,7 @@ def test_supplemental_text_is_no_side(project):
 def test_a_spreadsheets_tsv(project):
     project.write("a.tsv", '"say ""a\tb"""\t5" lang\r\n \r\n""\t"x"\r\n')
     prepared = project.recipe(splits={"train": {"files": "a.tsv", "quoted": True}}).run()
-    assert sides(prepared) == [['say "a\tb"', "", ""], ['5" lang', "", "x"]]
+    assert sides(prepared) == [['say "a\tb"', ""], ['5" lang', "x"]]
 
 
 def test_corpora_cannot_make_up_for_each_other(project):
@@ -126,6 +126,7 @@ def test_further_sets_and_monolingual_text(project):
         {"do": "clean", "dedup": True},
         splits=splits | {"mono": {"files": {"de": "news"}}},
         binarize={"learn_from": ["train", "mono"]},
+        keep_overlap=True,
     ).run()
     assert [sides(prepared, split)[0][0] for split in splits] == ["A", "a", "a", "A", "a"]
     assert lines_of(prepared.text("mono", "de")) == ["nur deutsch"]
@@ -199,12 +200,15 @@ def test_rejected_units_point_to_their_own_rows(project, options):
     assert sides(project.run(**options))[0] == ["a", "f", "k", "o"]
 
 
-def test_a_header_is_obeyed_in_a_test_set_and_in_version_1(project, capsys):
+@pytest.mark.parametrize("keys", [{}, {"version": 1}, {"version": 2}])
+def test_tables_are_read_alike_whatever_the_version(project, keys):
     project.write("a.tsv", "DE\tEN\nTag\tDay\n")
-    for version in 1, 2:
-        prepared = project.recipe(version=version, splits={"train": "a.tsv", "test": "a.tsv"}).run()
-        assert lines_of(prepared.raw("test", "en")) == sides(prepared)[0] == ["Day"]
-        assert ("is taken for a header" in capsys.readouterr().err) == (version == 1)
+    project.write("b.tsv", "DE\tEN\nNacht\tNight\n")
+    prepared = project.recipe(**keys, splits={"train": "a.tsv", "test": "b.tsv"}).run()
+    assert (sides(prepared)[0], lines_of(prepared.raw("test", "en"))) == (["Day"], ["Night"])
+    project.write("a.tsv", "1\tDay\tTag\n2\tYes\tJa\n")
+    with pytest.raises(PreprocError, match=r"3 columns.*columns = { en = 2, de = 3 }"):
+        project.run()
 
 
 def test_further_columns_reach_the_filters(project):
@@ -240,7 +244,7 @@ def test_further_references_stay_in_step_with_their_set(project):
     project.pairs("b", [("x", "y")])
     splits = {"train": "b.{lang}", "valid": ["b.{lang}", "a.xml"], "test": "b.{lang}"}
     step = {"do": "drop", "patterns": ["R&D"], "splits": ["valid"]}
-    prepared = project.recipe(step, splits=splits).run()
+    prepared = project.recipe(step, splits=splits, keep_overlap=True).run()
     assert lines_of(prepared.references("valid")) == ["", "auch"]
     assert prepared.references("test") is None
 
@@ -255,9 +259,10 @@ def test_a_wildcard_never_takes_what_the_run_wrote(project):
     assert sides(project.run("splits.train=work/final/*.jsonl")) == [["a"], ["b"]]
 
 
-def test_version_1_reads_one_languages_csv_as_plain_text(project):
+def test_a_csv_of_one_language_is_plain_text_on_request(project):
     project.write("a.csv", lines := ["de", '"Ja."', "", "Gut, danke."])
-    prepared = project.recipe(languages=["de"], splits={"train": "a.csv"}).run()
+    splits = {"train": {"files": "a.csv", "format": "text"}}
+    prepared = project.recipe(languages=["de"], splits=splits).run()
     assert lines_of(prepared.text("train", "de")) == lines
 
 

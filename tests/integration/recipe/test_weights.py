@@ -26,7 +26,8 @@ def weighted(project):
         {"files": "a.{lang}", "weight": 2.5},
         {"files": "b.{lang}", "weight": 0.25, "tag": "веб"},
     ]
-    splits = {"train": corpora, "valid": {"files": "a.{lang}", "limit": 5}}
+    write(project, "v", 9)
+    splits = {"train": corpora, "valid": {"files": "v.{lang}", "limit": 5}}
     return project.recipe({"do": "clean", "dedup": True}, version=2, splits=splits)
 
 
@@ -43,11 +44,11 @@ def test_a_weight_copies_no_text_and_changing_it_redoes_nothing(weighted):
     ]
 
 
-def test_only_a_mixture_has_version_2(weighted):
-    assert weighted.run().manifest.version == 2
+def test_only_a_mixture_records_its_corpora(weighted):
+    assert weighted.run().manifest.mixture
     weighted.run('splits.train=["a.{lang}", "b.{lang}"]')
     stored = json.loads((weighted.work / "prepared.json").read_text())
-    assert stored["version"] == 1 and "mixture" not in stored | weighted.report
+    assert "mixture" not in stored | weighted.report
     assert not [*weighted.work.rglob("*sizes*")]
 
 

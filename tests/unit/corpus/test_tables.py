@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import re
 
 import pyarrow.parquet
 import pytest
@@ -68,12 +67,9 @@ DOUBTS = [
 
 
 @pytest.mark.parametrize(("content", "message"), DOUBTS)
-def test_what_would_be_a_guess_is_refused_and_only_version_1_reads_on(read, content, message):
+def test_what_would_be_a_guess_is_refused(read, content, message):
     with pytest.raises(PreprocError, match=message):
         read("a.tsv", content)
-    found = read("a.tsv", content, lenient=True)
-    assert found.pairs[-1] == tuple(content.splitlines()[-1].split("\t")[:2])
-    assert any(re.search(message, warning) for warning in found.warnings)
 
 
 @pytest.mark.parametrize(

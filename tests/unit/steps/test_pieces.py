@@ -7,9 +7,9 @@ import sentencepiece
 
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
+from preproc.stages import units
 from preproc.steps.context import LearningInput, StepContext
-from preproc.steps.lines import sentencepiece as module
-from preproc.steps.lines.sentencepiece import SentencePieceStep
+from preproc.steps.lines.sentencepiece import Sentencepiece
 from preproc.steps.protected import Protected
 from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.protection.shield import Shield
@@ -28,9 +28,9 @@ def corpus(tmp_path):
     return path
 
 
-def learn(path, size, jobs=None, **keys):
-    (model,) = SentencePieceStep(size=size, **keys).resources(CONTEXT)
-    return model.make(LearningInput([path], RunOptions(jobs), None, {}))
+def learn(path, size, jobs=None, native=True, **keys):
+    (model,) = Sentencepiece(size=size, byte_fallback=False, **keys).resources(CONTEXT)
+    return model.make(LearningInput([path], RunOptions(jobs, native=native), None, {}))
 
 
 def apply(transform, text):
@@ -65,9 +65,9 @@ def test_ctrl_c_does_not_wait_for_the_library(corpus, monkeypatch):
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         waited.append(interrupted.wait(60))
 
-    monkeypatch.setattr(module, "read_lines", read_lines)
+    monkeypatch.setattr(units, "read_lines", read_lines)
     with pytest.raises(KeyboardInterrupt):
-        learn(corpus, 60)
+        learn(corpus, 60, native=False)
     interrupted.set()
     wait_until(lambda: waited[0] not in threading.enumerate())
     assert waited[1:] == [True]
@@ -94,15 +94,15 @@ def test_terms_and_patterns_stay_whole(corpus):
         (b"ab\nab\xff\n", 60, "text, line 2: not valid UTF-8"),
     ],
 )
-@pytest.mark.parametrize("learner", ["library", "preproc"])
-def test_failures_are_one_clear_line(tmp_path, text, size, message, learner):
+@pytest.mark.parametrize("native", [True, False])
+def test_failures_are_one_clear_line(tmp_path, text, size, message, native):
     (tmp_path / "text").write_bytes(text)
     with pytest.raises(PreprocError, match=message):
-        learn(tmp_path / "text", size, learner=learner)
+        learn(tmp_path / "text", size, native=native)
 
 
 @pytest.mark.parametrize("content", [b"", b"<unk>\t0\n<s>\t0\n"])
 def test_another_file_is_no_model(tmp_path, content):
     (tmp_path / "model").write_bytes(content)
     with pytest.raises(PreprocError, match="model is not a SentencePiece model"):
-        SentencePieceStep(model=tmp_path / "model").resources(CONTEXT)
+        Sentencepiece(model=tmp_path / "model").resources(CONTEXT)

@@ -19,7 +19,7 @@ TOUCH = {"do": "command", "command": "sh -c 'touch ran; cat'"}
 
 
 @pytest.mark.parametrize("options", [[], ["-j", 2, "--chunk-size", 300], ["--engine", "reference"]])
-@pytest.mark.parametrize("subwords", [BPE, {"do": "sentencepiece", "size": 120}])
+@pytest.mark.parametrize("subwords", [BPE, {"do": "sentencepiece", "size": 380}])
 def test_apply_repeats_the_recipe_and_undoes_it(project, cli, subwords, options):
     done = project.sample().recipe("normalize", "tokenize", "truecase", subwords).run()
     found = cli("apply", "work", "-l", "de", "test.de", *options).stdout

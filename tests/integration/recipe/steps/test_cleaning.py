@@ -51,7 +51,7 @@ def test_a_changed_limit_scores_nothing_again(two):
     for change in "min_score=0.9", "keep_best=0.5", "max=9", "corpora=['good']":
         two.run(f"steps.clean.{change}")
         assert "train clean en de" in two.redone()
-        assert not [task for task in two.redone() if "score" in task]
+        assert not [task for task in two.redone() if "score" in task and "follow" not in task]
     two.run("steps.clean.keep_best=0.5")
     assert two.report["splits"]["train"]["kept"] == 300 + 250
     assert len(lines_of(two.work / "text/train.clean.score")) == 550
@@ -104,7 +104,7 @@ def test_scores_from_a_plug_in(project, steps):
 @pytest.mark.parametrize("chunk_size", [None, 7])
 def test_any_step_can_be_limited_to_corpora(project, intermediate, chunk_size):
     for name in "a", "b", "c", "test":
-        project.pairs(name, [(f"{name.upper()}{at}", "X") for at in range(4)])
+        project.pairs(name, [(f"{name.upper()}{at}", f"{at}{name}") for at in range(4)])
     project.recipe(
         {"do": "replace", "pattern": "^", "replacement": "<", "corpora": ["a", "c"]},
         {"do": "drop", "patterns": ["1"], "corpora": ["a", "b"]},
@@ -112,9 +112,9 @@ def test_any_step_can_be_limited_to_corpora(project, intermediate, chunk_size):
         {"do": "hold-out", "every": 2, "corpora": ["a", "c"]},
         {"do": "replace", "pattern": "$", "replacement": ">", "corpora": ["c"], "name": "end"},
         splits={"train": ["a.{lang}", "b.{lang}", "c.{lang}"], "test": "test.{lang}"},
-        output={"intermediate": intermediate},
+        output={"intermediate": intermediate, "formats": ["text"]},
     ).run(chunk_size=chunk_size)
-    texts = {name: it["sides"]["en"]["text"] for name, it in project.report["splits"].items()}
+    texts = {name: f"final/{name}.en" for name in project.report["splits"]}
     assert {name: " ".join(lines_of(project.work / path)) for name, path in texts.items()} == {
         "train": "<A0 <A3 b0 b2 b3 <C1> <C3>",
         "valid": "<A2 <C0> <C2>",

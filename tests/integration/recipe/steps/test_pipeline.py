@@ -18,7 +18,7 @@ from preproc.workdir import DropoutEncoder
 from tests.recipes import lines_of
 
 BPE = {"do": "bpe", "merges": 80}
-PIECES = {"do": "sentencepiece", "size": 120, "coverage": 1}
+PIECES = {"do": "sentencepiece", "size": 380, "coverage": 1}
 PROTECT = {"patterns": [":web:", r"<[^<>]+>"], "terms": ["iPhone X", "AT&T", "C++"]}
 KEPT = ["<Bold>", '<a href="X">', "https://Example.org/A?b=1&C=2", "iPhone X", "AT&T", "C++"]
 

@@ -1,6 +1,4 @@
-"""The `sentencepiece` step in both versions of a recipe, and the ids of its pieces."""
-
-import io
+"""The `sentencepiece` step, and the ids of its pieces."""
 
 import pytest
 import sentencepiece
@@ -36,52 +34,10 @@ def as_trained_on(prepared, split, prefix=None):
     return [" ".join(tokens[each] for each in side[line][:-1]) for line in range(len(side))]
 
 
-def test_version_1_learns_the_librarys_bytes(project, capfd):
-    project.sample().recipe(STEP | {"size": 120}).run()
-    file = io.BytesIO()
-    sentencepiece.set_random_generator_seed(1)
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines_of(project.folder / "train.en") + TRAINING),
-        model_writer=file,
-        vocab_size=120,
-        model_type="unigram",
-        character_coverage=0.9995,
-        user_defined_symbols=[],
-        input_sentence_size=0,
-        num_threads=16,
-        minloglevel=2,
-    )
-    assert (project.work / "preprocessing/sentencepiece.model").read_bytes() == file.getvalue()
-    assert "normalizing changes" not in capfd.readouterr().err
-
-
-@pytest.mark.parametrize(
-    ("language", "changed", "keys", "warned"),
-    [
-        ("de", 4, {}, True),
-        ("de", 3, {}, False),
-        ("en", 50, {}, False),
-        ("de", 50, {"normalization": "nmt_nfkc"}, False),
-    ],
-)
-def test_version_1_warns_where_normalizing_changes_the_target(
-    project, capfd, language, changed, keys, warned
-):
-    lines = lines_of(project.sample().folder / f"train.{language}")
-    lines = [f"{line}，" if at < changed else f" {line}  ä" for at, line in enumerate(lines)]
-    project.write(f"train.{language}", lines)
-    project.recipe(STEP | {"size": 120} | keys)
-    for _ in range(2):
-        project.run()
-        warning = 'normalizing changes 4 of 300 lines in de; normalization = "identity"'
-        errors = capfd.readouterr().err
-        assert (warning in errors) == ("normalizing changes" in errors) == warned
-
-
-@pytest.mark.parametrize("native", [True, False])
-def test_version_2_loses_no_text_on_the_way_to_ids(project, native):
+@pytest.mark.parametrize(("native", "keys"), [(True, {}), (False, {}), (True, {"version": 1})])
+def test_no_text_is_lost_on_the_way_to_ids(project, native, keys):
     project.sample().pairs("test", [(line, line) for line in ODD])
-    prepared = project.recipe(STEP, version=2).run(native=native)
+    prepared = project.recipe(STEP, **keys).run(native=native)
     assert prepared.pipeline().decode(as_trained_on(prepared, "test"), "de") == ODD
     assert project.report["splits"]["test"]["sides"]["de"]["unknown"] == 0
 
@@ -105,14 +61,12 @@ def test_the_keys_reach_the_model_and_the_cache(project):
 
 
 @pytest.mark.parametrize("subwords", [STEP, {"do": "bpe", "merges": 50}])
-@pytest.mark.parametrize("version", [1, 2])
-def test_in_version_2_every_protected_term_has_an_id(project, subwords, version):
+def test_every_protected_term_has_an_id(project, subwords):
     project.sample().pairs("test", [("a", "Der Acme® Pro kauft R&D")])
-    subwords = subwords | {"size": 120} if version == 1 and subwords is STEP else subwords
     terms = {"terms": ["Acme® Pro", "R&D"]}
     limits = {"size": 300} if subwords is STEP else {"threshold": 2}
-    project.recipe("tokenize", subwords, version=version, protect=terms, binarize=limits)
-    assert (UNK in stored(project.run(), "test")[0]) == (version == 1)
+    project.recipe("tokenize", subwords, protect=terms, binarize=limits)
+    assert UNK not in stored(project.run(), "test")[0]
 
 
 @pytest.mark.parametrize("native", [True, False])
@@ -128,7 +82,9 @@ def test_in_version_2_every_protected_term_has_an_id(project, subwords, version)
 def test_a_models_own_ids_and_unknowns(project, options, native):
     project.sample().write("m.model", model := learned(TRAINING, **{"vocab_size": 120} | options))
     project.pairs("test", [(line, line) for line in ODD + TRAINING])
-    prepared = project.recipe(SUPPLIED, binarize={"ids": "sentencepiece"}).run(native=native)
+    prepared = project.recipe(SUPPLIED, binarize={"ids": "sentencepiece"}, keep_overlap=True).run(
+        native=native
+    )
     library = sentencepiece.SentencePieceProcessor(model_proto=model)
     wanted = library.encode(ODD + TRAINING, add_eos=True)
     assert stored(prepared, "test") == wanted
@@ -162,15 +118,13 @@ def test_protected_matches_come_back_however_they_are_spelled(project):
     assert pipeline.decode(pipeline.encode(lines, "de"), "de") == lines
 
 
-@pytest.mark.parametrize("learner", ["library", "preproc"])
-def test_only_version_2s_default_size_gives_way_to_a_small_text(project, learner):
-    project.sample().recipe({"do": "sentencepiece", "learner": learner})
-    with pytest.raises(PreprocError, match="size is 8000, but this text gives at most"):
-        project.run()
-    model = project.run("version=2").workdir / "preprocessing/sentencepiece.model"
+def test_only_the_default_size_gives_way_to_a_small_text(project):
+    model = (
+        project.sample().recipe("sentencepiece").run().workdir / "preprocessing/sentencepiece.model"
+    )
     size = len(sentencepiece.SentencePieceProcessor(str(model)))
     with pytest.raises(PreprocError, match=f"at most {size} pieces"):
-        project.run("version=2", "steps.sentencepiece.size=8000")
+        project.run("steps.sentencepiece.size=8000")
 
 
 def test_too_high_an_alpha_is_refused_before_training(project):
