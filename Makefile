@@ -207,10 +207,16 @@ $(call splits,tok): $(PREP)/tok/%: $(RAW)/% $(PREP)/corpus.setting | $(VENV)/.bu
 	@mkdir -p $(@D)
 	$(PREPROC) tokenize $< -o $@
 
-$(PREP)/codes: $(call sides,tok/train) $(PREP)/merges.setting
-	$(PREPROC) learn-bpe $(call sides,tok/train) -s $(MERGES) -o $@
+# Training loses each pair that has a side in the valid or test set. One run makes both sides.
+HELD_OUT = $(call sides,tok/valid) $(call sides,tok/test)
+$(call sides,clean/%): $(call sides,tok/%) $(HELD_OUT)
+	@mkdir -p $(@D)
+	$(PREPROC) clean $(wordlist 1,2,$^) -o $(@D)/$* --exclude $(HELD_OUT)
 
-$(call sides,bpe/train): $(PREP)/bpe/%: $(PREP)/tok/% $(PREP)/codes
+$(PREP)/codes: $(call sides,clean/train) $(PREP)/merges.setting
+	$(PREPROC) learn-bpe $(call sides,clean/train) -s $(MERGES) -o $@
+
+$(call sides,bpe/train): $(PREP)/bpe/%: $(PREP)/clean/% $(PREP)/codes
 	@mkdir -p $(@D)
 	$(PREPROC) bpe $< -c $(PREP)/codes -o $@
 

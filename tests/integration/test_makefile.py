@@ -49,7 +49,16 @@ def test_data_preparation_keeps_its_files_and_redoes_only_what_changed(make, tmp
     with open(tmp_path / "demo/data/valid.de", "r+") as file:
         file.write("X")
     steps = [line.split()[1] for line in make("data").splitlines() if "/preproc " in line]
-    assert steps == ["tokenize", "bpe", "binarize"]
+    assert steps == [
+        "tokenize",
+        "clean",
+        "learn-bpe",
+        "bpe",
+        "bpe",
+        "vocab",
+        *["bpe"] * 4,
+        "binarize",
+    ]
 
 
 @pytest.mark.parametrize("goal", ["data PREP={out}", "-C {demo} steps OUT={out}"])

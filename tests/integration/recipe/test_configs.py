@@ -134,7 +134,9 @@ def test_multi30k_gives_the_authors_text(project, data):
 def test_the_authors_text_gives_fairseqs_data_bin(project, data):
     names = {"train": "train", "valid": "val", "test": "test_2016_flickr"}
     splits = {split: f"{name}.lc.norm.tok.{{lang}}" for split, name in names.items()}
-    project.recipe("bpe", splits=splits, binarize={"joined_dictionary": True}, keep_overlap=True)
+    binarize = {"joined_dictionary": True, "dialect": "fairseq"}
+    bpe = {"do": "bpe", "dialect": "subword-nmt"}
+    project.recipe(bpe, splits=splits, binarize=binarize, keep_overlap=True)
     project.run(data=data / "multi30k/tok")
     expected = re.findall(r"(\w+) +(data-bin/\S+)", (data / "SHA256SUMS").read_text())
     assert len(expected) == len([*(project.work / "data-bin").iterdir()])

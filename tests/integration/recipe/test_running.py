@@ -11,7 +11,11 @@ from tests.recipes import SAMPLE, lines_of
 
 
 @pytest.mark.parametrize(
-    ("flags", "steps"), [([], ["sentencepiece"]), (["--moses"], ["tokenize", "bpe"])]
+    ("flags", "steps"),
+    [
+        ([], ["clean", "learn-sentencepiece", *["sentencepiece"] * 6]),
+        (["--moses"], ["tokenize", "clean", "learn-bpe", "bpe", "bpe", "vocab", *["bpe"] * 4]),
+    ],
 )
 def test_a_new_project_runs_both_ways(cli, tmp_path, flags, steps):
     cli("init", "demo", *flags)
