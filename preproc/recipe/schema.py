@@ -55,8 +55,9 @@ class OutputSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     ids: bool = False
     # What becomes of the text between the steps, in the train and mono splits.
     intermediate: Literal["keep", "compress", "drop"] = "keep"
-    # Whether final/ has the training text as one epoch would draw it.
-    mixed: bool = False
+    # Whether final/ has the training text as one epoch would draw it. Unset, it has if the
+    # recipe has weights or a temperature.
+    mixed: bool | None = None
 
     def __post_init__(self) -> None:
         if self.ids and not {"jsonl", "parquet"} & {*self.formats}:

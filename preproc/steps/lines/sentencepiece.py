@@ -69,6 +69,10 @@ class Sentencepiece(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
                 raise ValueError(f"`symbols` cannot hold {symbol}, which data-bin keeps for itself")
 
     @property
+    def lowercases(self) -> bool:  # type: ignore[override]
+        return self.normalization.endswith("_cf")
+
+    @property
     def keeps_lines_apart(self) -> bool:
         return not self.model and self.normalization == LOSSLESS_NORMALIZATION
 

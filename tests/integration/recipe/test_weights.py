@@ -52,12 +52,11 @@ def test_only_a_mixture_records_its_corpora(weighted):
     assert not [*weighted.work.rglob("*sizes*")]
 
 
-def test_final_has_the_tags_and_on_request_the_weights(weighted, capfd):
-    weighted.run('output.formats=["text"]')
-    assert "output.mixed = true applies the weights" in capfd.readouterr().err
+def test_final_has_the_tags_and_unless_refused_the_weights(weighted):
+    weighted.run('output={formats = ["text"], mixed = false}')
     assert lines_of(weighted.work / "final/train.en")[99:101] == ["a 99 en", "<веб> b 0 en"]
 
-    overrides = 'output={formats = ["text", "jsonl"], mixed = true, ids = true}'
+    overrides = 'output={formats = ["text", "jsonl"], ids = true}'
     weighted.run(overrides)
     sources, targets = (lines_of(weighted.work / f"final/train.{it}") for it in ("en", "de"))
     assert [it.removeprefix("<веб> ")[:-2] for it in sources] == [it[:-2] for it in targets]
@@ -82,7 +81,7 @@ def test_several_directions_are_mixed_into_one_pair_of_files(project):
         directions=[["en", "de"], ["ru", "en"]],
         temperature=2,
         splits={"train": ["a.{lang}", one_way], "valid": "v.{lang}"},
-        output={"formats": ["text", "jsonl"], "mixed": True},
+        output={"formats": ["text", "jsonl"]},
     ).run()
     final = project.work / "final"
     pairs = zip(lines_of(final / "train.source"), lines_of(final / "train.target"), strict=True)

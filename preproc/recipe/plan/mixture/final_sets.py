@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from preproc import messages
 from preproc.corpus.settings import kind_of
 from preproc.dataset.mixture import Direction, MixturePart, draws_of
 from preproc.engine.jobs import FileJob, run_jobs
@@ -38,15 +37,13 @@ def plan_final_sets(
 ) -> list[FinalSet]:
     """`sizes` is empty unless the recipe is a mixture."""
     sets, train, has_several = [], plan.select(["train"]), len(plan.directions) > 1
-    splits = [
-        split for split in plan.splits.values() if not (plan.output.mixed and split.base == "train")
-    ]
     weights = {corpus.weight for split in train for corpus in split.provenance.corpora}
-    if plan.output.mixed:
+    is_weighted = weights != {1} or (plan.temperature > 1 and has_several)
+    is_mixed = is_weighted if plan.output.mixed is None else plan.output.mixed
+    splits = [it for it in plan.splits.values() if not (is_mixed and it.base == "train")]
+    if is_mixed:
         sets.append(_Joiner(plan, train, plan.directions, sizes, is_drawn=True).plan_set("train"))
-    elif weights != {1} or (plan.temperature > 1 and has_several):
-        messages.warn("final/ has each training line once; output.mixed = true applies the weights")
-    if plan.output.mixed and has_several:  # a toolkit validates on one pair of files
+    if is_mixed and has_several:  # a toolkit validates on one pair of files
         valid = [split for split in splits if kind_of(split.name) == "valid"]
         for name in dict.fromkeys(split.base for split in valid):
             own = [split for split in valid if split.base == name]

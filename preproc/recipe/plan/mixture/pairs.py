@@ -51,6 +51,9 @@ def pairs_of(
         for pair, directions in pairs.items()
         if directions and (teacher.serves(pair) if teacher else {*pair} <= {*own})
     }
+    for pair in served:
+        if teacher:
+            teacher.check_suits(pair, recipe)
     if served:
         return served
     name = _name_of(corpus)

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from preproc.corpus.settings import CorpusSettings, TranslationSettings
-from preproc.dataset.layout import dictionary_path
+from preproc.dataset.layout import dictionary_path, read_stored_dictionary
 from preproc.dataset.mixture import Direction, listed
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of, stamp_of
@@ -22,6 +22,7 @@ from preproc.nmt.store.steering import Steering
 from preproc.recipe.directions import Pair
 from preproc.recipe.plan.corpora import CorpusLines
 from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.mixture.teacher_text import case_problem, subword_problem, training_steps
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.recipe.schema import Recipe
 from preproc.steps import pipeline
@@ -38,6 +39,7 @@ class Teacher:
 
     folder: Path
     description: ModelDescription
+    steps: Pipeline
     # The language that the corpus has.
     given: str
     search: Search
@@ -68,12 +70,13 @@ class Teacher:
             search = Search(**keys)
             if "seed" in keys and search.top_k is None:
                 raise PreprocError("seed applies to sampling, so it needs top_k")
-            description = _usable_model(folder, trust_code=recipe.trust_code)
+            description, steps = _usable_model(folder, trust_code=recipe.trust_code)
         except PreprocError as error:
             raise PreprocError(f"translate_with: {error}") from None
         return cls(
             folder=folder,
             description=description,
+            steps=steps,
             given=languages[0],
             search=search,
             tag=tag,
@@ -90,6 +93,18 @@ class Teacher:
 
     def serves(self, pair: Pair) -> bool:
         return self.direction_for(pair) is not None
+
+    def check_suits(self, pair: Pair, recipe: Recipe) -> None:
+        direction = self.direction_for(pair)
+        assert direction
+        (language,), name = (each for each in pair if each != self.given), direction.target
+        student = training_steps(recipe.steps, language, f"train.{'-'.join(pair)}")
+        dictionary = read_stored_dictionary(dictionary_path(self.folder, name))
+        problem = case_problem(self.steps, name, student, language)
+        if problem and not recipe.inheritance:  # a fine-tuned model cannot add that step
+            problem += f', or begin `steps` with {{ do = "lowercase", languages = ["{language}"] }}'
+        if problem := problem or subword_problem(self.steps, name, dictionary, student):
+            raise PreprocError(f"translate_with: {self.folder} {problem}")
 
     def why_unused(self, pairs: Sequence[Pair]) -> str:
         others = [
@@ -111,7 +126,7 @@ class Teacher:
         return [folder / WEIGHTS, *dictionaries, *steps]
 
 
-def _usable_model(folder: Path, *, trust_code: bool) -> ModelDescription:
+def _usable_model(folder: Path, *, trust_code: bool) -> tuple[ModelDescription, Pipeline]:
     description = ModelDescription.read(folder)
     description.check_files(folder)
     if not (folder / WEIGHTS).exists():
@@ -121,7 +136,7 @@ def _usable_model(folder: Path, *, trust_code: bool) -> ModelDescription:
     steps = Pipeline.load(folder / pipeline.FOLDER)
     steps.trusted = trust_code
     steps.check_trusted()
-    return description
+    return description, steps
 
 
 def plan_translation(
