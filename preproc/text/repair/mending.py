@@ -1,8 +1,10 @@
 """The repairs of one line. Each leaves alone whatever a careful writer may have meant."""
 
 import re
+from contextlib import suppress
 from functools import cache
 
+from preproc.text.repair.tags import with_gaps_for_tags
 from preproc.text.scripts import has_unspaced
 
 
@@ -22,28 +24,6 @@ ODD_SPACES = f"\t\v\f\r{_span(0x1C, 0x1F)}\x85{_span(0x2000, 0x2006)}\u2008\u202
 SET_SPACES = "\xa0\u2007\u2009\u200a\u202f\u3000"
 ZERO_WIDTH_SPACE = "\u200b"
 
-# Elements that part words, and those that do not.
-BLOCKS = "blockquote|br|dd|div|dl|dt|h[1-6]|hr|li|ol|p|tbody|td|th|thead|tr|ul"
-INLINE = "b|em|font|i|nobr|span|strong|sub|sup|u|wbr"
-# Alone and bare, these may be a placeholder, as in "cp <source> <target>".
-WORDY_BLOCKS = (
-    "address|article|aside|body|button|caption|center|figcaption|figure|footer|form|head|header|"
-    "html|iframe|img|input|label|link|main|meta|nav|noscript|option|pre|script|section|select|"
-    "source|style|table|textarea|title|video"
-)
-WORDY_INLINE = "a|abbr|big|cite|code|del|ins|kbd|mark|o:p|q|small|strike|time|tt|var"
-# Only these count without a value, or "a<b and c>d" would hold a tag.
-SWITCHES = (
-    "allowfullscreen|async|autoplay|checked|controls|defer|disabled|hidden|multiple|noshade|nowrap|"
-    "readonly|required|selected"
-)
-ATTRIBUTE = rf"""\s+(?:[\w:-]++\s*=\s*(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++)|{SWITCHES})"""
-# What is no text at all.
-CODE = r"<!--[^<>]*+(?<=--)>|<!doctype\s[^<>]*+>|<(script|style)\b[^<>]*+>[^<]*+</\1>"
-TAG = (
-    rf"(?i){CODE}|<(?P<closes>/?)(?P<name>{BLOCKS}|{INLINE}|{WORDY_BLOCKS}|{WORDY_INLINE})"
-    rf"(?P<rest>(?:{ATTRIBUTE})*+\s*/?)>"
-)
 ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
 # Where only one or two characters would change, the line must hold one of these. Else it may be
 # good text: «AMANHÃ», »Überall, Ø½ and 5×³ all spell a character in some code page.
@@ -53,10 +33,12 @@ CLEAR_MOJIBAKE = (
 )
 # The second byte became a space, and was that of à or of í.
 LOST_BYTE = r"(?<=[^\W\d_])Ã [^\W\d_]"
+# A no-break space or an à whose second byte became a space. Not the Welsh word Â, nor HÂLÂ or IRMÃ.
+CLEAR_LOST_BYTE = r"""(?<=[^\sA-ZÀ-Þ"'(«“‘])Â |(?<![A-ZÀ-Þ])Ã |[ÂÃ] (?:[ !?:;%»]|$)"""
+# What ftfy passes over: Ã…ret, (Ã¥r) and tÄ—vas. No word begins with Ã, or has such a sign in it.
+OVERLOOKED = r"\bÃ[^\0-\x7f][A-Za-z]|[a-z][ÃÄÅ][^\0-\x7f]|[ÃÄÅ][¡-ª¬®-³µ¶¸-º¼-¿€ƒ†‡ˆ‰˜™Œ][a-z]"
 # What a terminal takes for a colour.
 COLOUR_CODE = r"\x1b\[[0-9;]*m"
-# Stand-ins for a removed tag, until the spaces around it are settled. No line has a line end.
-INLINE_GAP, BLOCK_GAP = "\n\n", "\n \n"
 
 
 @cache
@@ -77,7 +59,20 @@ def mend_mojibake(line: str) -> str:
 def _recoded(line: str) -> str:
     import ftfy
 
-    recoded = ftfy.fix_encoding(line)
+    # ftfy judges a word by what stands before it, so the first word gets a neighbour too.
+    padded = f"a {line}"
+    # It would go on to delete a Welsh Â that it has restored. An LF hides the space from it.
+    guarded = _compiled(r"(?<!\w)Ã[‚\x82](?= )").sub("\\g<0>\n", padded)
+    recoded = ftfy.fix_encoding(guarded)[2:].replace("\n", "")
+    if recoded == line:
+        if _compiled(OVERLOOKED).search(line):
+            with suppress(UnicodeError):
+                return line.encode("sloppy-windows-1252").decode()  # ftfy registers this codec
+        return line
+    # It also takes a space after these capitals for a lost byte, which alone is weak evidence.
+    masked = _compiled("[ÂÃÅÎÐÙ] ").sub("A ", padded)
+    if masked != padded and ftfy.fix_encoding(masked) == masked:
+        return recoded if _compiled(CLEAR_LOST_BYTE).search(line) else line
     is_slight = 0 < len(line) - len(recoded) < 3
     return line if is_slight and not _compiled(CLEAR_MOJIBAKE).search(line) else recoded
 
@@ -87,16 +82,7 @@ def has_markup(line: str) -> bool:
 
 
 def mend_tags(line: str) -> str:
-    closed = set(re.findall(r"</([\w:]+)>", line.lower()))
-
-    def gap(tag: re.Match[str]) -> str:
-        name = (tag["name"] or "span").lower()
-        is_bare = not (tag["closes"] or tag["rest"] or name in closed)
-        if is_bare and name in f"{WORDY_BLOCKS}|{WORDY_INLINE}".split("|"):
-            return tag[0]
-        return BLOCK_GAP if name in f"{BLOCKS}|{WORDY_BLOCKS}".split("|") else INLINE_GAP
-
-    return _with_gaps_settled(_compiled(TAG).sub(gap, line), " \n", "\n")
+    return _with_gaps_settled(with_gaps_for_tags(line), " \n", "\n")
 
 
 def mend_entities(line: str) -> str:
