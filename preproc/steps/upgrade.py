@@ -29,6 +29,10 @@ ADDED_KEYS: dict[int, dict[str, dict[str, object]]] = {
     },
     3: {
         "bpe": {"dialect": "subword-nmt"},
+        "lowercase": {"dialect": "sacremoses"},
+        "normalize": {"dialect": "sacremoses"},
+        "remove-non-printing": {"dialect": "sacremoses"},
+        "truecase": {"dialect": "sacremoses"},
         # It is no step, but an old report's signature lists it like one.
         "binarize": {"dialect": "fairseq"},
     },

@@ -25,8 +25,9 @@ from preproc.text.bpe.learner import learn_codes
 from preproc.text.bpe.options import SegmenterOptions
 from preproc.text.bpe.segmenter import SegmenterSpec
 from preproc.text.casing import truecase_model
+from preproc.text.casing.detruecaser import DetruecaserSpec
 from preproc.text.casing.lowercaser import LowercaserSpec
-from preproc.text.casing.truecaser import DetruecaserSpec, TruecaserSpec
+from preproc.text.casing.truecaser import TruecaserSpec
 from preproc.text.cleaning._judge import measure
 from preproc.text.cleaning._tokens import TokenBlock
 from preproc.text.cleaning.content import ContentRules
@@ -34,7 +35,8 @@ from preproc.text.cleaning.duplicates import KnownLines, comparable
 from preproc.text.cleaning.rules import Rules
 from preproc.text.moses.detokenizer import DetokenizerSpec
 from preproc.text.moses.dialects import DIALECTS
-from preproc.text.moses.normalizer import NonPrintingSpec, NormalizerSpec
+from preproc.text.moses.non_printing import NonPrintingSpec
+from preproc.text.moses.normalizer import NormalizerSpec
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec
 from preproc.text.repair.repairer import RepairSpec
@@ -99,6 +101,7 @@ def moses_steps(data):
     language = LANGUAGES[bits & 7]
     for step in (
         NormalizerSpec(language, *flags),
+        NormalizerSpec(language, *flags, dialect="sacremoses"),
         DetokenizerSpec(language, flags[0], "sacremoses"),
         DetokenizerSpec(language, flags[0], "unicode"),
         NonPrintingSpec(),
@@ -109,7 +112,7 @@ def moses_steps(data):
 def casing(data):
     bits, text, written = parts(data, 2)
     compare(LowercaserSpec(), text)
-    compare(DetruecaserSpec(bits & 1 > 0), text)
+    compare(DetruecaserSpec(bits & 1 > 0, "nl" if bits & 8 else "fi"), text)
     evidence = [
         truecase_model.EvidenceSpec(bits & 2 > 0).load(native)(text, 0) for native in (True, False)
     ]
@@ -118,7 +121,7 @@ def casing(data):
     with suppress(PreprocError):
         models.append(truecase_model.checked_model(written))
     for model in models:
-        compare(TruecaserSpec(model, bits & 4 > 0), text)
+        compare(TruecaserSpec(model, bits & 4 > 0, bits & 8 > 0), text)
 
 
 def counted(text, native):

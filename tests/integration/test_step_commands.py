@@ -9,8 +9,14 @@ TRAINING = "so tell us\nand join us\nin the US\nit is the end\n"
     ("command", "text", "result"),
     [
         ("lowercase", "ÄB\r\n\r\nΟΔΟΣ", "äb\n\nοδος\n"),
-        ("normalize -l en", "“a”, 1\xa02 ，\u200b", '"a," 1.2 ，\u200b\n'),
-        ("normalize -pc --no-normalize-quote-commas", "“a”, 1\xa02 ，\u200b", '"a", 1.2 ,\n'),
+        ("lowercase -l tr", "Işık İzmir", "ışık izmir\n"),
+        ("lowercase -l tr --dialect sacremoses", "Işık", "işık\n"),
+        ("normalize -l en", "“a”, 1\xa02 ，\u200b", '"a", 1\xa02 ，\u200b\n'),
+        ("normalize --dialect sacremoses", "“a”, 1\xa02 ，\u200b", '"a," 1.2 ，\u200b\n'),
+        ("normalize -pcd --normalize-quote-commas", "“a”, 1\xa02 ，\u200b", '"a," 1.2 ,\n'),
+        ("normalize --dialect sacremoses --no-normalize-quote-commas", "“a”, 1\xa02", '"a", 1.2\n'),
+        ("detruecase -l nl", "ijs . eBay", "IJs . eBay\n"),
+        ("detruecase -l nl --dialect sacremoses", "ijs . eBay", "Ijs . EBay\n"),
         ("detokenize -l fr", "l&apos; eau @-@ ci ?", "l'eau-ci ?\n"),
         ("detokenize --no-xml-unescape", "a &amp; b .", "a &amp; b.\n"),
         ("detruecase", "end of it . ( ja", "End of it . ( Ja\n"),
@@ -21,11 +27,15 @@ def test_options_reach_their_steps(cli, command, text, result):
     assert cli(*command.split(), stdin=text).stdout.decode() == result
 
 
-def test_truecase_learns_a_missing_model_even_from_a_pipe(cli, tmp_path):
-    done = cli("truecase", "-m", "model", stdin=f"{TRAINING}The End\n".encode("utf-16"))
-    assert done.stdout.decode() == f"{TRAINING}the End\n"
-    assert b"model does not exist" in done.stderr
-    assert "us (2/3) US (1)\n" in (tmp_path / "model").read_text()
+def test_a_missing_truecasing_model_is_refused(cli, tmp_path):
+    done = cli("truecase", "-m", "modle", stdin=TRAINING, status=1)
+    assert b"modle" in done.stderr and not done.stdout and not [*tmp_path.iterdir()]
+
+
+def test_truecase_takes_the_language_from_the_suffix(cli, tmp_path):
+    (tmp_path / "a.tr").write_text("Ilık su\nİyi ve ılık ve iyi\n")
+    cli("train-truecase", "a.tr", "-m", "model")
+    assert cli("truecase", "a.tr", "-m", "model").stdout.decode() == "ılık su\niyi ve ılık ve iyi\n"
 
 
 def test_an_empty_model_is_pointed_out(cli, tmp_path):

@@ -14,12 +14,14 @@ from sacremoses import MosesDetokenizer, MosesDetruecaser, MosesPunctNormalizer,
 
 from preproc.engine.options import RunOptions
 from preproc.stages.lines import count_after
+from preproc.text.casing.detruecaser import DetruecaserSpec
 from preproc.text.casing.lowercaser import LowercaserSpec
 from preproc.text.casing.truecase_model import EvidenceSpec, format_model
-from preproc.text.casing.truecaser import DetruecaserSpec, TruecaserSpec, split_markup
+from preproc.text.casing.truecaser import TruecaserSpec, split_markup
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.detokenizer import DetokenizerSpec
-from preproc.text.moses.normalizer import NonPrintingSpec, NormalizerSpec
+from preproc.text.moses.non_printing import NonPrintingSpec
+from preproc.text.moses.normalizer import NormalizerSpec
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec
 
@@ -86,7 +88,7 @@ def tokenized(data, language):
 
 def check_normalize(lines, language, *choices, engines=(True, False)):
     library = MosesPunctNormalizer(language, True, *choices)
-    step = NormalizerSpec(language, *choices, compose=False)
+    step = NormalizerSpec(language, *choices, compose=False, dialect="sacremoses")
     check(step, lines, lambda line: library.normalize(line + "\n"), engines)
 
 
@@ -113,13 +115,13 @@ def test_normalize_knows_every_digit_and_space():
 def test_every_character_is_lowercased_or_removed_as_in_python():
     lines = [" ".join(CHARACTERS[start : start + 50]) for start in range(0, len(CHARACTERS), 50)]
     check(LowercaserSpec(), lines, str.lower)
-    check(NonPrintingSpec(), lines, lambda line: regex.sub(r"\p{C}", " ", line), [True])
+    check(NonPrintingSpec("sacremoses"), lines, lambda line: regex.sub(r"\p{C}", " ", line), [True])
 
 
 @given(blocks([*"ΣΣΑσ.'\u0301 İIẞȺKÄЖЁ𐐀\0\t\xad", "A" * 31, "Ж" * 17]))
 def test_lowercase_and_non_printing_in_context(lines):
     check(LowercaserSpec(), lines, str.lower)
-    check(NonPrintingSpec(), lines, lambda line: regex.sub(r"\p{C}", " ", line))
+    check(NonPrintingSpec("sacremoses"), lines, lambda line: regex.sub(r"\p{C}", " ", line))
 
 
 @settings(max_examples=60)
@@ -198,7 +200,8 @@ TITLED = {each for each in CHARACTERS if each != each.upper() != each.title()}
 def test_detruecase(lines, headline):
     library = MosesDetruecaser()
     lines = ["".join(each for each in line if each not in TITLED) for line in lines]
-    check(DetruecaserSpec(headline), lines, lambda line: library.detruecase(line, headline, True))
+    step = DetruecaserSpec(headline, dialect="sacremoses")
+    check(step, lines, lambda line: library.detruecase(line, headline, True))
 
 
 def test_detruecase_knows_every_small_letter():
@@ -210,7 +213,7 @@ def test_detruecase_knows_every_small_letter():
             return f"{line[0].title()}x {line[0].title()}"
         return library.detruecase(line, True, True)
 
-    check(DetruecaserSpec(True), lines, expected)
+    check(DetruecaserSpec(True, dialect="sacremoses"), lines, expected)
 
 
 @pytest.mark.parametrize(
@@ -223,10 +226,55 @@ def test_detruecase_knows_every_small_letter():
         ("tr", "İstanbul".lower(), "İstanbul"),
         ("az", "iki", "İki"),
         ("de", "ich", "Ich"),
+        ("en", "iPhone . eBay ! mRNA ? anti-Trump", "iPhone . eBay ! mRNA ? Anti-Trump"),
+        (
+            "en",
+            "www.a.org . https : / / . µm . α-Helix . home",
+            "www.a.org . https : / / . µm . α-Helix . Home",
+        ),
+        (
+            "en",
+            '" why ? " he asked . " no . " why ? " so',
+            '" Why ? " he asked . " No . " Why ? " So',
+        ),
+        ("el", "ο άνθρωπος", "Ο άνθρωπος"),
+        ("ga", "tSeapáin", "tSeapáin"),
+        ("zu", "uMandela", "UMandela"),
+        ("nl", "ijs . &apos; s ochtends . s &amp; P", "IJs . &apos; s Ochtends . S &amp; P"),
+        ("af", "' n man", "' n Man"),
+        ("hr", "ijekavica", "Ijekavica"),
+        ("fi", 'näin : se on : " ei', 'Näin : se on : " Ei'),
     ],
 )
 def test_detruecase_gives_each_language_its_own_capitals(language, line, cased):
     check(DetruecaserSpec(language=language), [line], lambda _: cased)
+
+
+def check_engines(step, lines):
+    text = join_lines(lines)
+    assert split_lines(loaded(step, True)(text, 0)) == split_lines(loaded(step, False)(text, 0))
+
+
+@settings(max_examples=40)
+@given(blocks([*PUNCTUATION, "''", "``", "’’", "-"]), st.sampled_from(["en", "fr"]))
+def test_the_unicode_normalizer_agrees_between_engines(lines, language):
+    for choices in (None, None, False, False), (True, True, True, True):
+        check_engines(NormalizerSpec(language, *choices), lines)
+
+
+@settings(max_examples=30)
+@given(blocks([*"aก中ש\t\0\xad\u200b\u200b\u200c\u200f\u061c\u0600\ue000\U000e0067\U0001e900"]))
+def test_non_printing_agrees_between_engines(lines):
+    check_engines(NonPrintingSpec(), lines)
+
+
+@settings(max_examples=30)
+@given(blocks([*WORDS, *"st\"'?", "ijs", "iPad", "&apos;", "Işık", "ışık", "İyi", "iyi"], GAPS))
+def test_casing_by_language_agrees_between_engines(lines):
+    for language, headline in product(["nl", "fi"], [False, True]):
+        check_engines(DetruecaserSpec(headline, language), lines)
+    for asr in False, True:
+        check_engines(TruecaserSpec("ışık (2/2)\nİyi (1/1)\n".encode(), asr, True), lines)
 
 
 def test_multi30k_is_reproduced(data):
@@ -236,7 +284,7 @@ def test_multi30k_is_reproduced(data):
         text = gzip.decompress((folder / "raw" / f"{split}.{language}.gz").read_bytes())
         for step in (
             LowercaserSpec(),
-            NormalizerSpec(language),
+            NormalizerSpec(language, dialect="sacremoses"),
             TokenizerSpec(TokenizerOptions(language, "sacremoses")),
         ):
             text = step.load(True)(text.rstrip(b"\n") + b"\n", 0)

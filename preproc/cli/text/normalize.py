@@ -1,9 +1,12 @@
 """`preproc normalize`."""
 
+from typing import Any
+
 import click
 
 from preproc.cli import options as shared
 from preproc.cli.outputs import run_transform
+from preproc.cli.text.dialect import dialect_option
 from preproc.engine.options import RunOptions
 from preproc.text.moses.normalizer import NormalizerSpec
 
@@ -14,14 +17,15 @@ from preproc.text.moses.normalizer import NormalizerSpec
     "--normalize-quote-commas/--no-normalize-quote-commas",
     "quote_commas",
     default=NormalizerSpec.quote_commas,
-    help="Move commas and periods across quotes, as the language does.",
+    help="Move commas and periods across quotes.  [default: with --dialect sacremoses]",
 )
 @click.option(
     "-d",
     "--normalize-numbers/--no-normalize-numbers",
     "numbers",
     default=NormalizerSpec.numbers,
-    help="Turn a no-break space between digits into a period or a comma.",
+    help="Turn a no-break space between digits into a decimal mark.  "
+    "[default: with --dialect sacremoses]",
 )
 @click.option(
     "-p",
@@ -35,14 +39,15 @@ from preproc.text.moses.normalizer import NormalizerSpec
     "--remove-control-chars",
     "remove_controls",
     is_flag=True,
-    help="Afterwards delete the characters of Unicode's category C.",
+    help="Afterwards delete non-printing characters.",
 )
+@dialect_option
 @shared.compose_option
 @shared.text_options
 def normalize(
-    language: str | None, source: str, output: str, options: RunOptions, **choices: bool
+    language: str | None, source: str, output: str, options: RunOptions, **choices: Any
 ) -> None:
-    """Normalize punctuation, as Moses does.
+    """Straighten quotes and dashes, and tidy the spaces around punctuation.
 
     \b
     Example:

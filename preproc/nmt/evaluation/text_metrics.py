@@ -1,7 +1,7 @@
 """sacreBLEU's metrics, set up for a model's target text, and its paired bootstrap."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from preproc.dataset.streams import holds_labels
@@ -9,6 +9,7 @@ from preproc.errors import import_extra
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.evaluation.bleu import default_tokenizer, make_bleu
 from preproc.nmt.evaluation.eval_set import EvalText
+from preproc.text.casing.lowercaser import lower_turkish_i
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class TextMetrics:
     # `bleu`, and `chrf` unless the text is labels, whose letters mean nothing.
     metrics: dict[str, Any]
     references: list[list[str]]
+    # Whether I is lowered to ı before scoring. sacreBLEU's own lowercasing would give i.
+    dotless_i: bool = False
 
     @classmethod
     def of(
@@ -25,20 +28,22 @@ class TextMetrics:
         target, references = targets[0], _references(targets[0], text)
         # A model that was taught lower case alone is not marked down for it. The signature says so.
         caseless = any(each.preprocessing.lowercases(each.name) for each in targets)
+        dotless_i = any(map(_lowers_to_dotless_i, targets))
         if tokenizer is None:
             tokenizer = default_tokenizer(target.name, references[0])
         bleu = make_bleu(tokenizer, lowercase=caseless)
         if holds_labels(target.name):
             return cls({"bleu": bleu}, references)
         chrf = import_extra("sacrebleu.metrics", "train").CHRF(lowercase=caseless)
-        return cls({"bleu": bleu, "chrf": chrf}, references)
+        return cls({"bleu": bleu, "chrf": chrf}, references, dotless_i)
 
     def on(self, target: Codec, text: EvalText) -> "TextMetrics":
         """The same metrics, for a part of the text."""
-        return TextMetrics(self.metrics, _references(target, text))
+        return replace(self, references=_references(target, text))
 
     def score(self, name: str, translations: Sequence[str]) -> float:
-        return float(self.metrics[name].corpus_score(translations, self.references).score)
+        lines, *references = map(self._as_scored, [translations, *self.references])
+        return float(self.metrics[name].corpus_score(lines, references).score)
 
     def signature(self, name: str) -> str:
         """Known once a text was scored."""
@@ -47,8 +52,9 @@ class TextMetrics:
     def paired_bootstrap(self, systems: Sequence[Sequence[str]]) -> list[dict[str, float | None]]:
         """For each system, half the width of each 95% interval, and p against the first system."""
         test = import_extra("sacrebleu.significance", "train").PairedTest
-        named = [(str(number), lines) for number, lines in enumerate(systems)]
-        _, *by_metric = test(named, self.metrics, self.references, test_type="bs")()[1].values()
+        named = [(str(number), self._as_scored(lines)) for number, lines in enumerate(systems)]
+        references = [*map(self._as_scored, self.references)]
+        _, *by_metric = test(named, self.metrics, references, test_type="bs")()[1].values()
         return [
             {
                 f"{name}_{figure}": None if value is None else float(value)
@@ -57,6 +63,14 @@ class TextMetrics:
             }
             for results in zip(*by_metric, strict=True)
         ]
+
+    def _as_scored(self, lines: Sequence[str]) -> Sequence[str]:
+        return [lower_turkish_i(it.encode()).decode() for it in lines] if self.dotless_i else lines
+
+
+def _lowers_to_dotless_i(target: Codec) -> bool:
+    """It depends on the language and on the dialect of the model's step, so the steps are asked."""
+    return target.preprocessing.lowercases(target.name) and "ı" in target.tokenize(["I"])[0]
 
 
 def _references(target: Codec, text: EvalText) -> list[list[str]]:

@@ -17,8 +17,6 @@ def plan_new_languages(
     plan: Plan, inherited: InheritedStep, languages: Sequence[str]
 ) -> dict[str, BoundStep]:
     """By language. One that has subwords, or a step of this kind, from the recipe goes without."""
-    if inherited.step.harms_scripts:
-        return {}
     step, first = inherited.step, next(iter(inherited.bound.values()))
     earlier = {
         language: [it.step for it in plan.training_steps(language)] for language in languages

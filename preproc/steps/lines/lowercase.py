@@ -2,12 +2,25 @@
 
 from preproc.steps.context import StepContext
 from preproc.steps.interface import LineStep
-from preproc.text.casing.lowercaser import LowercaserSpec
+from preproc.text.casing.lowercaser import LowercaserSpec, has_dotless_i
+from preproc.text.languages import known_language
+from preproc.text.moses.dialects import DEFAULT_DIALECT, StepDialect
 from preproc.text.transform import Transform
 
 
-class Lowercase(LineStep, frozen=True, tag="lowercase"):
+class Lowercase(LineStep, frozen=True, kw_only=True, tag="lowercase"):
     shapes_tokens = word_by_word = lowercases = True
 
+    dialect: StepDialect = DEFAULT_DIALECT
+
+    def for_new_language(self) -> "Lowercase":
+        return Lowercase()
+
+    def cache_key(self, context: StepContext) -> object:
+        return self.kind, self._spec(context), context.escaped
+
     def transform(self, context: StepContext) -> Transform:
-        return LowercaserSpec().load(context.native)
+        return self._spec(context).load(context.native)
+
+    def _spec(self, context: StepContext) -> LowercaserSpec:
+        return LowercaserSpec(has_dotless_i(known_language(context.languages[0]), self.dialect))

@@ -1,9 +1,8 @@
 """The `normalize` step: Moses' punctuation normalizer."""
 
-import msgspec
-
 from preproc.steps.context import StepContext
 from preproc.steps.interface import LineStep
+from preproc.text.moses.dialects import StepDialect
 from preproc.text.moses.normalizer import NormalizerSpec
 from preproc.text.transform import Transform
 
@@ -11,17 +10,16 @@ from preproc.text.transform import Transform
 class Normalize(LineStep, frozen=True, kw_only=True, tag="normalize"):
     has_language_rules = True
 
-    normalize_quote_commas: bool = NormalizerSpec.quote_commas
-    normalize_numbers: bool = NormalizerSpec.numbers
+    dialect: StepDialect = NormalizerSpec.dialect
+    normalize_quote_commas: bool | None = NormalizerSpec.quote_commas
+    normalize_numbers: bool | None = NormalizerSpec.numbers
     replace_unicode_puncts: bool = NormalizerSpec.unicode_punctuation
     remove_control_chars: bool = NormalizerSpec.remove_controls
     compose: bool = NormalizerSpec.compose
 
     def for_new_language(self) -> "Normalize":
-        """It may need its joiners, or its own punctuation."""
-        return msgspec.structs.replace(
-            self, replace_unicode_puncts=False, remove_control_chars=False
-        )
+        """The model's other choices may not suit the new language's punctuation and numbers."""
+        return Normalize(remove_control_chars=self.remove_control_chars, compose=self.compose)
 
     def transform(self, context: StepContext) -> Transform:
         return NormalizerSpec(
@@ -31,4 +29,5 @@ class Normalize(LineStep, frozen=True, kw_only=True, tag="normalize"):
             unicode_punctuation=self.replace_unicode_puncts,
             remove_controls=self.remove_control_chars,
             compose=self.compose and context.compose,
+            dialect=self.dialect,
         ).load(context.native)

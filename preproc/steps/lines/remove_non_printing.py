@@ -2,12 +2,16 @@
 
 from preproc.steps.context import StepContext
 from preproc.steps.interface import LineStep
-from preproc.text.moses.normalizer import NonPrintingSpec
+from preproc.text.moses.dialects import StepDialect
+from preproc.text.moses.non_printing import NonPrintingSpec
 from preproc.text.transform import Transform
 
 
-class RemoveNonPrinting(LineStep, frozen=True, tag="remove-non-printing"):
-    harms_scripts = True
+class RemoveNonPrinting(LineStep, frozen=True, kw_only=True, tag="remove-non-printing"):
+    dialect: StepDialect = NonPrintingSpec.dialect
+
+    def for_new_language(self) -> "RemoveNonPrinting":
+        return RemoveNonPrinting()
 
     def transform(self, context: StepContext) -> Transform:
-        return NonPrintingSpec().load(context.native)
+        return NonPrintingSpec(self.dialect).load(context.native)

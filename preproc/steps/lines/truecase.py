@@ -8,15 +8,19 @@ from preproc.settings import Names
 from preproc.stages.lines import count_after
 from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interface import FileCheck, LineStep, text_check
+from preproc.text.casing.detruecaser import DetruecaserSpec
+from preproc.text.casing.lowercaser import has_dotless_i
 from preproc.text.casing.truecase_model import EvidenceSpec, checked_model, format_model
-from preproc.text.casing.truecaser import DetruecaserSpec, TruecaserSpec
+from preproc.text.casing.truecaser import TruecaserSpec
 from preproc.text.languages import known_language
+from preproc.text.moses.dialects import DEFAULT_DIALECT, StepDialect
 from preproc.text.transform import Transform
 
 
 class Truecase(LineStep, frozen=True, kw_only=True, tag="truecase"):
     shapes_tokens = defined_by_files = True
 
+    dialect: StepDialect = DEFAULT_DIALECT
     learn_from: Names = ("train",)
     model: Path | None = None
 
@@ -35,8 +39,15 @@ class Truecase(LineStep, frozen=True, kw_only=True, tag="truecase"):
         return {"model": text_check(checked_model)}
 
     def transform(self, context: StepContext) -> Transform:
-        return TruecaserSpec(context.files["model"]).load(context.native)
+        spec = TruecaserSpec(context.files["model"], dotless_i=self._has_dotless_i(context))
+        return spec.load(context.native)
 
     def inverse(self, context: StepContext) -> Transform:
         language = known_language(context.languages[0]) or ""
-        return DetruecaserSpec(language=language).load(context.native)
+        return DetruecaserSpec(language=language, dialect=self.dialect).load(context.native)
+
+    def cache_key(self, context: StepContext) -> object:
+        return super().cache_key(context), self._has_dotless_i(context)
+
+    def _has_dotless_i(self, context: StepContext) -> bool:
+        return has_dotless_i(known_language(context.languages[0]), self.dialect)

@@ -9,7 +9,9 @@ class Evidence(Sentences):
     ) -> None: ...
 
 class Truecaser(Sentences):
-    def __init__(self, rules: dict[str, list[str]], model: bytes, asr: bool, /) -> None: ...
+    def __init__(
+        self, rules: dict[str, list[str]], model: bytes, asr: bool, dotless_i: bool, /
+    ) -> None: ...
 
 class Detruecaser(Sentences):
     def __init__(

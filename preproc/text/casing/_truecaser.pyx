@@ -22,6 +22,15 @@ cdef enum:
     DELAYS_START = 2
     STAYS_SMALL = 3  # in a headline
 
+# The detruecaser's exceptions, which it adds to a token's role.
+cdef enum:
+    ROLE = 3
+    QUOTE = 4
+    EXCLAMATION = 8
+    APOSTROPHE = 16
+    CLITIC = 32
+    COLON = 64
+
 cdef enum:
     TAG = 0xFF  # as in truecaser.py
     DOUBTFUL = 0x1F  # as in truecase_model.py
@@ -136,10 +145,11 @@ cdef class Truecaser(SentenceStarts):
     """`words` holds the model's forms, each with its count."""
 
     cdef Table best  # from a lowercased word to the place of its commonest form in `words`
-    cdef bint asr, has_factors
+    cdef bint asr, dotless_i, has_factors
+    cdef Buffer turkish
 
-    def __cinit__(self, rules, bytes model not None, bint asr):
-        self.asr, self.best = asr, Table()
+    def __cinit__(self, rules, bytes model not None, bint asr, bint dotless_i):
+        self.asr, self.dotless_i, self.best, self.turkish = asr, dotless_i, Table(), Buffer()
         self.read(model)
         cdef Entry* form = first_entry(self.words)
         cdef Entry* rival
@@ -177,6 +187,10 @@ cdef class Truecaser(SentenceStarts):
 
     cdef Word lowered(self, const uint8_t* start, Py_ssize_t size) except *:
         self.scratch.size = 0
+        if self.dotless_i:
+            self.turkish.size = 0
+            append_with_turkish_i(self.turkish, start, start + size)
+            start, size = self.turkish.data, self.turkish.size
         append_lowered(self.scratch, start, size)
         return word_at(self.scratch.data, self.scratch.size)
 
@@ -215,6 +229,20 @@ cdef class Truecaser(SentenceStarts):
         return append_word(self.out, word.start, word.size)
 
 
+cdef int append_with_turkish_i(Buffer out, const uint8_t* at, const uint8_t* end) except -1:
+    """I becomes ı, and İ becomes i."""
+    while at < end:
+        if at[0] == b"I":
+            append(out, <const char*>b"\xc4\xb1", 2)
+        elif at[0] == 0xC4 and at[1] == 0xB0:
+            append_byte(out, b"i")
+            at += 1
+        else:
+            append_byte(out, at[0])
+        at += 1
+    return 0
+
+
 cdef Word next_field(const uint8_t** cursor, const uint8_t* end) noexcept:
     """The next field of a model, which is empty at its end."""
     cdef const uint8_t* at = cursor[0]
@@ -229,30 +257,50 @@ cdef Word next_field(const uint8_t** cursor, const uint8_t* end) noexcept:
 
 @cython.final
 cdef class Detruecaser(SentenceStarts):
-    cdef bint headline
+    """Step for step as `_recased` in detruecaser.py."""
+
+    cdef bint headline, quoting
+    cdef int previous  # the role of the token before
     cdef object capitalize
-    cdef Table capitals  # what `capitalize` gave
+    cdef Table capitalized  # what `capitalize` gave
 
     def __cinit__(self, rules, bint headline, capitalize):
-        self.headline, self.capitalize, self.capitals = headline, capitalize, Table()
+        self.headline, self.capitalize, self.capitalized = headline, capitalize, Table()
         if headline:
             self.assign(rules["small"], STAYS_SMALL)
+        self.assign(rules["quotes"], DELAYS_START | QUOTE)
+        self.assign(rules["apostrophes"], DELAYS_START | APOSTROPHE)
+        self.assign(rules["exclamations"], ENDS_SENTENCE | EXCLAMATION)
+        self.assign(rules["colons"], ENDS_SENTENCE | COLON)
+        self.assign(rules["clitics"], CLITIC)
 
     cdef int convert(self, Word token) except -1:
-        cdef int role = self.role_of(token.start, token.size)
-        cdef Py_ssize_t initial = 0
-        cdef Entry* capital
+        if not self.place:
+            self.previous, self.quoting = PLAIN, False
+        cdef int role = self.role_of(token.start, token.size), previous = self.previous
+        self.previous = role
+        if previous & APOSTROPHE and role & CLITIC:
+            append_word(self.out, token.start, token.size)
+            return append_byte(self.out, 32)
+        if role & QUOTE:
+            if self.quoting and previous & EXCLAMATION:
+                self.at_start = False
+            self.quoting = not self.quoting
+        elif previous & COLON and role & ROLE != DELAYS_START:
+            self.at_start = False
         if self.at_start or (self.headline and role != STAYS_SMALL):
-            initial = min(character_size(token.start[0]), <Py_ssize_t>token.size)
-            capital = self.capital_of(word_at(token.start, initial))
-            append_word(self.out, value_of(capital), capital.value_size)
-        append_word(self.out, token.start + initial, token.size - initial)
-        self.follow(role)
+            self.append_capitalized(token)
+        else:
+            append_word(self.out, token.start, token.size)
+        self.follow(role & ROLE)
         return append_byte(self.out, 32)
 
-    cdef Entry* capital_of(self, Word letter) except NULL:
-        cdef Entry* entry = find(self.capitals, letter)
-        if entry:
-            return entry
-        cdef bytes capital = self.capitalize(letter.start[:letter.size].decode()).encode()
-        return self.capitals.add(letter, 0, <const char*>capital, len(capital))
+    cdef int append_capitalized(self, Word word) except -1:
+        cdef Entry* entry = find(self.capitalized, word)
+        cdef bytes result
+        if not entry:
+            result = self.capitalize(word.start[:word.size].decode()).encode()
+            self.scratch.size = 0
+            append(self.scratch, <const char*>result, len(result))
+            entry = self.capitalized.cache(word, 0, self.scratch)
+        return append_word(self.out, value_of(entry), entry.value_size)

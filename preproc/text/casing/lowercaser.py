@@ -1,17 +1,38 @@
-"""Python's `str.lower`, from either engine."""
+"""Python's `str.lower`, and the Turkish I, from either engine."""
 
 from dataclasses import dataclass
 
 from preproc.text.transform import Transform, TransformSpec, unnumbered
+
+# The languages that pair I with ı, and İ with i.
+DOTLESS_I = ("tr", "az", "crh", "gag")
 
 
 @dataclass(frozen=True)
 class LowercaserSpec(TransformSpec):
     name = "lowercase"
 
-    def load(self, native: bool) -> Transform:
-        if not native:
-            return lambda text, first_line: text.decode().lower().encode()
-        from preproc.text.casing._lowercaser import Lowercaser
+    dotless_i: bool = False
 
-        return unnumbered(Lowercaser())
+    def load(self, native: bool) -> Transform:
+        if native:
+            from preproc.text.casing._lowercaser import Lowercaser
+
+            kernel = Lowercaser()
+
+        def lower(text: bytes) -> bytes:
+            text = lower_turkish_i(text) if self.dotless_i else text
+            return kernel(text) if native else text.decode().lower().encode()
+
+        return unnumbered(lower)
+
+
+def has_dotless_i(language: str | None, dialect: str) -> bool:
+    """sacremoses lowercases all languages alike."""
+    return dialect == "unicode" and language in DOTLESS_I
+
+
+def lower_turkish_i(text: bytes) -> bytes:
+    for capital, small in ("İ", "i"), ("I\u0307", "i"), ("I", "ı"):
+        text = text.replace(capital.encode(), small.encode())
+    return text

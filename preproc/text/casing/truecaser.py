@@ -1,18 +1,19 @@
-"""Moses' truecaser and detruecaser, from either engine."""
+"""Moses' truecaser, from either engine."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from preproc.native import classes
 from preproc.text.casing.truecase_model import parse_model
 from preproc.text.lines import each_line
-from preproc.text.transform import Transform, TransformSpec, unnumbered
+from preproc.text.transform import Transform, TransformSpec
 
 # Stands for a tag in the kernel, which passes it on. UTF-8 never uses this byte.
 TAG = b"\xff"
-# The languages that have both ı and i.
-DOTTED_I = ("tr", "az", "crh", "gag")
+# Trades letters so that `str.lower` pairs I with ı and İ with i. The Latin beta stands in.
+TURKISH, TRADED = "İI\ua7b4ı\ua7b5", "I\ua7b4İ\ua7b5ı"
 TOKEN = re.compile(r"[^\s<>]+|\S+")
 TOKEN_OR_TAG = re.compile(rf"(<\S[^>]*>)|{TOKEN.pattern}")
 
@@ -23,59 +24,24 @@ class TruecaserSpec(TransformSpec):
 
     model: bytes  # in Moses' format
     asr: bool = False  # the input's own case means nothing
+    dotless_i: bool = False
 
     def load(self, native: bool) -> Transform:
         if native:
             from preproc.text.casing._truecaser import Truecaser
 
-            kernel = Truecaser(classes.rules("casing"), self.model, self.asr)
+            kernel = Truecaser(classes.rules("casing"), self.model, self.asr, self.dotless_i)
             return lambda text, first_line: _around_tags(kernel, text)
         from sacremoses import MosesTruecaser
 
+        trade = str.maketrans(TURKISH, TRADED) if self.dotless_i else {}
+        trade_back = {new: old for old, new in trade.items()}
+        model = self.model.decode().translate(trade).encode()
         library = MosesTruecaser(is_asr=self.asr)
-        library.model = library._casing_to_model(parse_model(self.model))
+        library.model = library._casing_to_model(parse_model(model))
         library.split_xml = split_markup
-        return each_line(lambda line: library.truecase(line, return_str=True, use_known=True))
-
-
-@dataclass(frozen=True)
-class DetruecaserSpec(TransformSpec):
-    name = "detruecase"
-
-    headline: bool = False
-    language: str = ""
-
-    def load(self, native: bool) -> Transform:
-        capitalize = self._capitalizer(native)
-        if self.language not in DOTTED_I:
-            return capitalize
-        # Lowercasing İ leaves a combining dot, which the capital already has.
-        twice, once = "İ\u0307".encode(), "İ".encode()
-        return lambda text, first_line: bytes(capitalize(text, first_line)).replace(twice, once)
-
-    def _capitalizer(self, native: bool) -> Transform:
-        if native:
-            from preproc.text.casing._truecaser import Detruecaser
-
-            return unnumbered(Detruecaser(classes.rules("casing"), self.headline, self.capital_of))
-        from sacremoses import MosesDetruecaser
-
-        library = MosesDetruecaser()
-
-        def detruecase(line: str) -> str:
-            words = zip(line.split(), library.detruecase(line, self.headline), strict=True)
-            return " ".join(
-                word if word == cased else self.capital_of(word[0]) + word[1:]
-                for word, cased in words
-            )
-
-        return each_line(detruecase)
-
-    def capital_of(self, letter: str) -> str:
-        """A word starts in title case. Upper case would give Georgian capitals, and ԵՒ for և."""
-        if letter == "i" and self.language in DOTTED_I:
-            return "İ"
-        return letter if letter == letter.upper() else letter.title()
+        truecase = partial(library.truecase, return_str=True, use_known=True)
+        return each_line(lambda line: truecase(line.translate(trade)).translate(trade_back))
 
 
 def split_markup(line: str) -> list[str]:

@@ -1,24 +1,31 @@
 """The Moses normalizer on UTF-8: finds where a rule may apply, and caches what happens there.
 
 The rules name only punctuation, spaces, single digits and a few letters, and see at most one
-character more. So a run of those is rewritten alike wherever it stands, and such runs repeat.
+character more on each side. So a run of those is rewritten alike wherever it stands, and such
+runs repeat.
 """
 
 cimport cython
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from preproc.native.machine cimport lowest_bit, positions_of
 from preproc.native._characters cimport (
-    CharacterSet, end_of_line, holds, load_block, previous_character, space_size,
+    CharacterSet, class_of, end_of_line, holds, load_block, previous_character, space_size,
 )
 from preproc.native._words cimport (
-    Buffer, Entry, Table, Word, append, append_byte, append_word, character_size, find, value_of,
-    word_at,
+    Buffer, Entry, Table, Word, append, append_byte, append_word, character_size, code_point, find,
+    value_of, word_at,
 )
 
 cdef enum:
-    # Stands for whatever follows a run within its line.
+    # Stands for whatever is beside a run within its line.
     OTHER = 120
+    # As in classes.py. The characters of unspaced scripts have higher numbers.
+    DIVIDER = 3
+
+# As in non_printing.py.
+cdef enum:
+    DELETE, SPACE, KEEP, KEEP_BESIDE_UNSPACED, KEEP_WITH_RIGHT_TO_LEFT
 
 # Kept between calls, since a fresh buffer for each block would cost its page faults.
 cdef Buffer block = Buffer(), out = Buffer()
@@ -100,6 +107,7 @@ cdef class Normalizer:
 
     cdef int rewrite(self, const uint8_t* start, const uint8_t* end) except -1:
         self.key.size = 0
+        append_byte(self.key, 10 if start == self.text.data or (start - 1)[0] == 10 else OTHER)
         append_word(self.key, start, end - start)
         append_byte(self.key, 10 if end[0] == 10 else OTHER)
         cdef Word key = word_at(self.key.data, self.key.size)
@@ -107,7 +115,7 @@ cdef class Normalizer:
         cdef bytes result
         if not entry:
             run = self.key.data[:self.key.size].decode()
-            result = self.apply(run).removesuffix(run[len(run) - 1]).encode()
+            result = self.apply(run)[1:].removesuffix(run[len(run) - 1]).encode()
             self.value.size = 0
             append(self.value, <const char*>result, len(result))
             entry = self.cache.cache(key, 0, self.value)
@@ -146,14 +154,54 @@ cdef inline uint64_t unusual_at(const uint8_t* at) noexcept:
     return positions_of(flags, 1)
 
 
+cdef bint has_right_to_left(const uint8_t* at, const uint8_t* end) noexcept:
+    cdef uint32_t point
+    while at < end:
+        point = code_point(at)
+        if (
+            0x590 <= point <= 0x8FF or 0xFB1D <= point <= 0xFDFF or 0xFE70 <= point <= 0xFEFC
+            or 0x10800 <= point <= 0x10FFF or 0x1E800 <= point <= 0x1EFFF
+        ):
+            return True
+        at += character_size(at[0])
+    return False
+
+
+@cython.final
 cdef class NonPrinting:
-    """Deletes the characters of category C, or puts a space for each."""
+    """Deletes each character of category C, puts a space for it, or keeps it."""
 
-    cdef CharacterSet members
-    cdef bint spaces
+    cdef CharacterSet members, lengths
+    cdef int usual
+    cdef dict exceptions
+    # The end of the last line that was searched for right-to-left text, and the result.
+    cdef const uint8_t* searched
+    cdef bint is_right_to_left
 
-    def __cinit__(self, bytes members not None, bint spaces):
-        self.members, self.spaces = CharacterSet(members), spaces
+    def __cinit__(
+        self, bytes members not None, bytes lengths not None, int usual, dict exceptions not None
+    ):
+        self.members, self.lengths = CharacterSet(members), CharacterSet(lengths)
+        self.usual, self.exceptions = usual, exceptions
+
+    cdef int fate_of(self, const uint8_t* at, const uint8_t* end) except -1:
+        cdef int fate = self.exceptions.get(code_point(at), self.usual)
+        cdef const uint8_t* start = at
+        if fate == KEEP_BESIDE_UNSPACED:
+            if at > block.data:
+                start = previous_character(at, block.data)
+            at += character_size(at[0])
+            if class_of(self.lengths, start) > DIVIDER or class_of(self.lengths, at) > DIVIDER:
+                return KEEP
+            return DELETE
+        if fate == KEEP_WITH_RIGHT_TO_LEFT:
+            if at >= self.searched:
+                while start > block.data and (start - 1)[0] != 10:
+                    start -= 1
+                self.searched = end_of_line(at, end)
+                self.is_right_to_left = has_right_to_left(start, self.searched)
+            return KEEP if self.is_right_to_left else DELETE
+        return fate
 
     def __call__(self, bytes text not None):
         load_block(block, text)
@@ -163,14 +211,18 @@ cdef class NonPrinting:
         cdef const uint8_t* end = at + block.size
         cdef const uint8_t* suspect
         cdef uint64_t suspects
+        cdef int fate
+        self.searched = block.data
         while at < end:
             suspects = unusual_at(at)
             while suspects:
                 suspect = at + lowest_bit(suspects)
                 suspects &= suspects - 1
-                if done <= suspect < end and holds(self.members, suspect):
+                if not (done <= suspect < end and holds(self.members, suspect)):
+                    continue
+                if (fate := self.fate_of(suspect, end)) != KEEP:
                     append(out, done, suspect - done)
-                    if self.spaces:
+                    if fate == SPACE:
                         append_byte(out, 32)
                     done = min(suspect + character_size(suspect[0]), end)
             at += 64

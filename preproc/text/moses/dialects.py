@@ -1,4 +1,4 @@
-"""Where each dialect of the tokenizer splits commas and apostrophes, as data."""
+"""The dialects, and where each has the tokenizer split commas and apostrophes, as data."""
 
 from typing import Final, Literal, NamedTuple, get_args
 
@@ -6,7 +6,9 @@ from preproc.native.classes import ALPHA, END, LETTER_S, NUMBER
 
 Dialect = Literal["unicode", "sacremoses", "perl"]
 DIALECTS: tuple[Dialect, ...] = get_args(Dialect)
-# The other two cut Thai, Khmer, Persian and more at their marks or joiners.
+# Those of the steps that normalize and change case.
+StepDialect = Literal["unicode", "sacremoses"]
+# The others harm some languages: they cut Thai words at their marks, and make 12 500 into 12,500.
 DEFAULT_DIALECT: Final = "unicode"
 # Perl keeps these inside a word, before a small letter: EU:n, col·lecció.
 PERL_INNER_MARKS = {"fi": ":", "sv": ":", "ca": "·", "tdt": "'"}

@@ -10,8 +10,10 @@ SENTENCES = "The weather is very nice today, and we are going out.", "Das Wetter
 @pytest.mark.parametrize(
     ("step", "line", "usual", "changed"),
     [
-        ({"do": "normalize", "normalize_quote_commas": False}, '"a", b', '"a," b', '"a", b'),
-        ({"do": "normalize", "normalize_numbers": False}, "1\xa00", "1.0", "1\xa00"),
+        ({"do": "normalize", "normalize_quote_commas": True}, '"a", b', '"a", b', '"a," b'),
+        ({"do": "normalize", "normalize_numbers": True}, "1\xa00", "1\xa00", "1.0"),
+        ({"do": "normalize", "dialect": "sacremoses"}, "1\xa00(s)", "1\xa00(s)", "1.0 (s)"),
+        ({"do": "remove-non-printing", "dialect": "sacremoses"}, "a\xadb", "ab", "a b"),
         ({"do": "normalize", "replace_unicode_puncts": True}, "a？", "a？", "a?"),
         ({"do": "normalize", "remove_control_chars": True}, "a\x01b", "a\x01b", "ab"),
         ({"do": "normalize", "compose": False}, "e\u0301", "é", "e\u0301"),

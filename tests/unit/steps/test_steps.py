@@ -8,11 +8,13 @@ from preproc.steps.context import StepContext
 from preproc.steps.interface import LineStep
 from preproc.steps.lines.replace import Replace
 from preproc.steps.protected import Protected
+from preproc.text.casing.detruecaser import DetruecaserSpec
 from preproc.text.casing.lowercaser import LowercaserSpec
 from preproc.text.casing.truecase_model import checked_model
-from preproc.text.casing.truecaser import DetruecaserSpec, TruecaserSpec
+from preproc.text.casing.truecaser import TruecaserSpec
 from preproc.text.moses.detokenizer import DetokenizerSpec
-from preproc.text.moses.normalizer import NonPrintingSpec, NormalizerSpec
+from preproc.text.moses.non_printing import NonPrintingSpec
+from preproc.text.moses.normalizer import NormalizerSpec
 from preproc.text.protection.patterns import BUILT_IN, PLACEHOLDER
 from preproc.text.protection.shield import Shield
 
@@ -39,8 +41,25 @@ def replace(pattern, replacement):
     [
         (NormalizerSpec("fr"), "cafe\u0301", "café"),
         (NormalizerSpec("fr", compose=False), "cafe\u0301", "cafe\u0301"),
-        (NormalizerSpec("de"), "Er sagt „ja.“\n„Ja.“ <b>", 'Er sagt "ja".\n"Ja". <b>'),
-        (NonPrintingSpec(), "a\tb\u200bc\0\n\n\xad", "a b c \n\n "),
+        (
+            NormalizerSpec("de", dialect="sacremoses"),
+            "Er sagt „ja.“\n„Ja.“ <b>",
+            'Er sagt "ja".\n"Ja". <b>',
+        ),
+        (NormalizerSpec("de"), "Er sagt : „Ja.“ ( so ) .", 'Er sagt: "Ja." (so).'),
+        (NormalizerSpec("fr"), "dit\xa0«\xa0non\xa0» à l’« eau »", 'dit\xa0"non" à l\'"eau"'),
+        (NormalizerSpec("en"), "``It`s so''—a\rb… 1–2", '"It\'s so" - a b... 1-2'),
+        (NormalizerSpec("it"), "dell’‘amore’ ‘‘sì’’", "dell''amore' \"sì\""),
+        (NormalizerSpec("ja", unicode_punctuation=True), "３．５、６。", "3.5, 6."),
+        (NormalizerSpec("fa", remove_controls=True), "می\u200cرو\0م\tبه", "می\u200cروم به"),
+        (NonPrintingSpec("sacremoses"), "a\tb\u200bc\0\n\n\xad", "a b c \n\n "),
+        (NonPrintingSpec(), "\ufeffSil\xadbe\ta\u200bb\0c\u200e\nש\u200f", "Silbe ab c\nש\u200f"),
+        (LowercaserSpec(dotless_i=True), "IŞIK İzmir I\u0307yi", "ışık izmir iyi"),
+        (
+            TruecaserSpec("ılık (1/1)\niyi (1/1)\n".encode(), False, True),
+            "Ilık . İyi",
+            "ılık . iyi",
+        ),
         (replace(r"^(\w+) (\w+)$", r"\2 \1"), "a b\n\nc d", "b a\n\nd c"),
         (replace(r"\s+", "_"), "a b \nc", "a_b_\nc"),
         (replace("x", r"\\n"), "x", r"\n"),
@@ -52,6 +71,23 @@ def replace(pattern, replacement):
 )
 def test_steps(step, text, result, native):
     assert apply(step, text, native) == result
+
+
+@pytest.mark.parametrize(
+    ("step", "text"),
+    [
+        (NormalizerSpec("fr"), "12\xa0500 t, 3\u202f000\xa0€ : 5\xa0% ; quoi\xa0?"),
+        (NormalizerSpec("en"), "10\xa0000 student(s), f(x) of \".com\", 5 %s :) x = '' `ls`"),
+        (NormalizerSpec("de"), 'Die (Ex-)Frau sagt: "Am 3." Es steht 3 : 1 bei 5 %.'),
+        (NormalizerSpec("nap"), "d''o mare"),
+        (NormalizerSpec("ko"), "서울(Seoul)은"),
+        (NormalizerSpec("zh"), "你——好……"),
+        (NonPrintingSpec(), "می\u200cروم ශ්\u200dරී ខ្ញុំ\u200bទៅ ᠬᠠᠷ\u180eᠠ \u0600١٢"),
+        (NonPrintingSpec(), "👩\u200d👧 🏴\U000e0067\U000e0062\U000e007f"),
+    ],
+)
+def test_good_text_stays(step, text, native):
+    assert apply(step, text, native) == text
 
 
 @pytest.mark.parametrize(
@@ -89,8 +125,10 @@ def test_a_shield_sees_through_entities(native):
 @pytest.mark.parametrize(
     ("step", "unit", "result"),
     [
-        (NormalizerSpec("de"), ".", "."),
-        (NormalizerSpec("en"), "(", "("),
+        (NormalizerSpec("de", dialect="sacremoses"), ".", "."),
+        (NormalizerSpec("en", dialect="sacremoses"), "(", "("),
+        (NormalizerSpec("fr"), "»x\xa0\xa0x", '"x\xa0\xa0x'),
+        (NonPrintingSpec(), "a\u200f", "a"),
         (LowercaserSpec(), "İ", "i̇"),
         (TruecaserSpec(MODEL), "<a>", "<a> "),
         (TruecaserSpec(MODEL), "THE ", "the "),

@@ -1,5 +1,7 @@
 """A recipe's defaults on text in other scripts."""
 
+from pathlib import Path
+
 import pytest
 
 import preproc
@@ -31,6 +33,33 @@ def test_truecasing_is_undone_by_the_language(project, language, line):
     project.write(f"train.{language}", ["çok iyi"])
     project.recipe("truecase", languages=[language], splits={"train": "train.{lang}"}).run()
     assert preproc.Preprocessor(project.work, undo=True)("iyi") == line
+
+
+@pytest.mark.parametrize("step", ["lowercase", "truecase"])
+def test_only_turkish_gets_the_dotless_i_unless_sacremoses_is_named(project, step):
+    for language in "en", "tr":
+        project.write(f"train.{language}", ["Ilık ılık ilık"])
+    project.recipe(step, languages=["en", "tr"], splits={"train": "train.{lang}"})
+    for overrides, turkish in ((), "ılık"), (["steps.1.dialect=sacremoses"], "ilık"):
+        prepared = project.run(*overrides)
+        first_words = [lines_of(prepared.text("train", it))[0][:4] for it in ("en", "tr")]
+        assert first_words == ["ilık", turkish]
+
+
+def test_a_language_added_to_an_old_model_gets_todays_dialect(project):
+    base = Path(__file__).parents[3] / "compatibility/0.2.0/bpe/work/model"
+    for language in "en", "de", "fr":
+        project.write(f"train.{language}", ["a b"])
+    keys = {"directions": [["en", "*"]], "train": {"init_from": str(base)}}
+    project.recipe(languages=["en", "de", "fr"], splits={"train": "train.{lang}"}, **keys)
+    steps = project.run().pipeline().description.steps
+    kinds = "normalize", "remove-non-printing", "tokenize", "truecase"
+    for language, wanted in ("de", "sacremoses"), ("fr", "unicode"):
+        dialects = {
+            it.step.kind: it.step.dialect for it in steps[language] if it.step.kind in kinds
+        }
+        assert dialects.keys() == {*kinds}
+        assert {dialects[kind] for kind in kinds if kind != "tokenize"} == {wanted}
 
 
 def test_the_first_recipe_keeps_japanese(project, data, capsys):
