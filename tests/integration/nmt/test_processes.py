@@ -65,7 +65,7 @@ def test_multi30k_under_a_real_cap_has_the_same_updates(run, cli, data, column):
     config = Path(__file__).parents[3] / "configs" / "multi30k.toml"
     arguments = ["train", config, "--data", data / "multi30k" / "raw", "--max-updates", 2]
     cli(*arguments, "--workdir", "capped", "--batch-tokens", 6000, *cap(425))
-    sizes = ["--update-tokens", 6000, "--batch-tokens", 2000, "--set", "train.whole_batches=false"]
+    sizes = ["--batch-tokens", 6000]
     run(
         *arguments[:2], *arguments[4:], "--data-bin", "capped/data-bin", "--workdir", "free", *sizes
     )

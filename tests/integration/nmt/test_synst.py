@@ -146,7 +146,7 @@ def test_two_ranks_train_as_one_does(run, small, column, loopback):
 
 
 def test_a_teachers_translations_are_parsed_and_mixed_in(run, tmp_path, trained, column):
-    taught = {"files": {"en": "valid.en"}, "translate_with": str(trained), "tag": "kd", "weight": 2}
+    taught = {"files": {"en": "test.en"}, "translate_with": str(trained), "tag": "kd", "weight": 2}
     splits = {"train": ["train.{lang}", taught], "valid": "valid.{lang}"}
     run("train", project_in(tmp_path, 100, splits=splits).path)
     assert column("work", "sentences", "corpora")[:2] == [100, 200]

@@ -97,10 +97,6 @@ def test_sampled_pieces_under_a_models_own_ids_resume_and_translate(run, recipe,
 @pytest.mark.parametrize(
     ("options", "tolerance"),
     [
-        (
-            ["--batch-tokens", 90, "--update-tokens", 400, *settings("train.whole_batches=false")],
-            1e-5,
-        ),
         (settings("train.gradient_checkpointing=true"), 1e-5),
         (["--deterministic"], 1e-5),
         (settings("train.precision=bfloat16"), 2e-2),
@@ -113,14 +109,10 @@ def test_ways_of_computing_leave_the_run_as_it_is(run, recipe, column, options, 
     assert column("other", "nll") == pytest.approx(column("plain", "nll"), rel=tolerance)
 
 
-def test_a_run_keeps_its_way_of_making_updates_whatever_the_recipe_says_later(run, recipe, column):
-    sizes = ["--batch-tokens", 100, "--update-tokens", 400, "--max-updates"]
-    run("train", recipe, "--workdir", "first", *sizes, 6, *settings("version=1"))
-    run("train", recipe, "--workdir", "second", *sizes, 6)
-    run("train", recipe, "--workdir", "both", *sizes, 3, *settings("version=1"))
-    assert "starts over" not in run("train", recipe, "--workdir", "both", *sizes, 6).err
-    assert column("both", "nll") == column("first", "nll") != column("second", "nll")
-    assert column("both", "tokens") != column("second", "tokens")
+def test_a_new_run_cannot_cut_updates_before_batches(recipe, tmp_path):
+    with pytest.raises(PreprocError, match="whole_batches = false is only for resuming"):
+        preproc.train(recipe, workdir=tmp_path / "new", overrides={"train.whole_batches": False})
+    assert not (tmp_path / "new").exists()
 
 
 def test_the_seed_matters_and_the_api_trains_as_the_command_does(run, recipe, column):
