@@ -19,6 +19,7 @@ class ParseStage(Stage[ParseCounts]):
     parser: SpacyModel | CommandParser
     # The sizes and times of the parser's files, so that no run is resumed with another parser.
     versions: tuple[tuple[int, int], ...]
+    joins_subwords: bool = True
 
     @property
     def chunk_size(self) -> int:
@@ -29,7 +30,8 @@ class ParseStage(Stage[ParseCounts]):
         parser = self.parser.load()
 
         def parse(block: Block, counts: ParseCounts) -> list[bytes]:
-            return [join_lines(parse_lines(parser, split_lines(block.texts[0]), counts))]
+            lines = split_lines(block.texts[0])
+            return [join_lines(parse_lines(parser, lines, counts, self.joins_subwords))]
 
         return GatheringWorker(parse, ParseCounts)
 

@@ -7,7 +7,9 @@ from functools import partial
 
 from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.errors import LineError
+from preproc.text.bpe.options import SEPARATOR
 from preproc.text.lines import join_lines, split_lines
+from preproc.text.sentencepiece import SPACE_MARK
 from preproc.text.syntax.spans import MeasuredTree, Span
 from preproc.text.syntax.trees import MalformedTree, Tree, read_tree, restore_brackets
 from preproc.text.transform import Transform, TransformSpec, fuse
@@ -33,6 +35,8 @@ class SpanStage(Stage[Counter[Span]]):
     counting: bool = False
     # Whether a line has the cuts at all those limits, end to end.
     all_cuts: bool = False
+    # Whether a word's subwords can depend on its neighbours, as in a protected match with a space.
+    measures_lines: bool = False
 
     def load(self) -> Worker:
         segment = fuse(self.subwords, self.native) if self.subwords else None
@@ -48,8 +52,9 @@ class SpanStage(Stage[Counter[Span]]):
                 if line.strip()
             }
             word_size = _word_sizes(trees.values(), segment)
+            in_lines = _sizes_in_lines(trees, segment) if segment and self.measures_lines else {}
             for index, tree in trees.items():
-                measured = MeasuredTree(tree, word_size)
+                measured = MeasuredTree(tree, word_size, in_lines.get(index, ()))
                 is_costly = self.counting or self.all_cuts
                 if is_costly and measured.counting_steps(self.limit) > MAX_COUNTING_STEPS:
                     raise LineError(index, TOO_LARGE_TO_COUNT)
@@ -83,6 +88,26 @@ def _word_sizes(trees: Iterable[Tree], segment: Transform | None) -> Callable[[s
     segmented = split_lines(segment(join_lines(map(restore_brackets, words)), 0))
     sizes = {word: len(pieces.split()) for word, pieces in zip(words, segmented, strict=True)}
     return sizes.__getitem__
+
+
+def _sizes_in_lines(trees: dict[int, Tree], segment: Transform) -> dict[int, list[int]]:
+    lines = (" ".join(restore_brackets(leaf.word) for leaf in it.leaves()) for it in trees.values())
+    segmented = split_lines(segment(join_lines(lines), 0)) if trees else []
+    return dict(zip(trees, map(_subwords_per_word, segmented), strict=True))
+
+
+def _subwords_per_word(line: str) -> list[int]:
+    """A SentencePiece piece that spans several words counts for the first."""
+    sizes: list[int] = []
+    are_pieces, previous = SPACE_MARK in line, ""
+    for subword in line.split():
+        begins = subword.startswith(SPACE_MARK) if are_pieces else not previous.endswith(SEPARATOR)
+        if begins or not sizes:
+            sizes.append(0)
+        sizes[-1] += 1
+        sizes += [0] * subword[1:].count(SPACE_MARK)
+        previous = subword
+    return sizes
 
 
 def _read(line: str, index: int) -> Tree:

@@ -1,7 +1,7 @@
 """The `parse` step: a constituency tree for each line."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from preproc.engine.options import RunOptions
@@ -25,7 +25,7 @@ class Parse(Annotator, frozen=True, kw_only=True, tag="parse"):
         return self._stage(context).parser.files
 
     def cache_key(self, context: StepContext) -> object:
-        return self._language(context), self.command
+        return self._language(context), self.command, context.has_whole_words
 
     def annotate(
         self, context: StepContext, source: Path, outputs: Sequence[Path], options: RunOptions
@@ -39,4 +39,5 @@ class Parse(Annotator, frozen=True, kw_only=True, tag="parse"):
 
     def _stage(self, context: StepContext) -> ParseStage:
         language, folder = self._language(context), context.recipe_folder
-        return parse_stage(language, self.model, self.command, timeout=self.timeout, folder=folder)
+        stage = parse_stage(language, self.model, self.command, timeout=self.timeout, folder=folder)
+        return replace(stage, joins_subwords=not context.has_whole_words)

@@ -40,6 +40,7 @@ class Spans(Annotator, frozen=True, kw_only=True, tag="spans"):
             options.native,
             counting=len(outputs) > 1,
             all_cuts=self.stream == ALL_SPANS,
+            measures_lines=bool(context.protected),
         )
         lines, counts = run(stage, [source], outputs[:1], options)
         if stage.counting:

@@ -123,6 +123,7 @@ def test_spm_train_has_the_librarys_defaults_and_flags(cli, tmp_path, kind):
         ("learn-sentencepiece text -o p.model.gz", "compressed"),
         ("learn-sentencepiece text -o text", "text would be written over"),
         ("learn-sentencepiece text -o p.model --symbols <unk>", "--symbols cannot hold '<unk>'"),
+        ("learn-sentencepiece -o p.model --symbols <de> text", "take the file text for a symbol"),
         ("sentencepiece -m text", "text is not a SentencePiece model"),
         ("sentencepiece -m m.model -o m.model", "m.model would be written over"),
         ("sentencepiece -m hf://owner/file", "hf://OWNER/REPOSITORY"),

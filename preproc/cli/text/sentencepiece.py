@@ -7,7 +7,6 @@ from typing import Any, get_args
 
 import click
 
-from preproc import messages
 from preproc.cli import options as shared
 from preproc.cli.options import option_with_default
 from preproc.cli.outputs import refuse_overwriting, run_transform
@@ -105,7 +104,10 @@ def learn_sentencepiece(sources: list[str], output: str, options: RunOptions, **
       preproc learn-sentencepiece train.en train.zh -s 32000 -o spm.model
     """
     for symbol in filter(os.path.isfile, given["symbols"]):
-        messages.warn(f"the file {symbol} is taken for a symbol; name the inputs before --symbols")
+        raise click.UsageError(
+            f"--symbols would take the file {symbol} for a symbol; name the inputs before that "
+            "option, or run this in another folder if it is one."
+        )
     learning = LearningOptions(
         vocab_size=given["size"] or LearningOptions.vocab_size,
         hard_vocab_limit=bool(given["size"]),

@@ -165,7 +165,7 @@ class SynST(EncoderDecoder):
             return None
         return (
             f"the sizes of the spans do not add up to the target's subwords, as in line "
-            f"{misfits[0] + 1}: they count other subwords, or protected text there has a space"
+            f"{misfits[0] + 1}: they count other subwords"
         )
 
     def _true_spans(self, sentence: Sentence, choice: int) -> Spans:

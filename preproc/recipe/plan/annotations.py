@@ -67,8 +67,4 @@ def _subword_steps(plan: Plan, split: Split, source_name: str) -> list[BoundStep
         raise PreprocError(
             f"it measures the words of every corpus, so {limited[0]} must apply to all"
         )
-    if sizing and (phrases := [term for term in plan.protected.terms if " " in term]):
-        raise PreprocError(
-            f"it measures single words, so make each word of {phrases[0]!r} a term of its own"
-        )
     return sizing

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from itertools import count
 
@@ -99,9 +100,17 @@ class StepPlanner:
                     for language in own:
                         is_read = annotation_name(language, step.stream) in self.recipe.annotations
                         context = plan.context([language], label)
+                        context = replace(
+                            context, has_whole_words=self._awaits_subwords(split, language)
+                        )
                         plan_annotation(plan, step, split, context=context)
                         if is_read and (fuller := step.for_training()):
                             plan_annotation(plan, fuller, split, context=context)
+
+    def _awaits_subwords(self, split: Split, language: str) -> bool:
+        steps = (it for it in self.recipe.steps if language in (it.languages or [language]))
+        has_step = any(isinstance(step, LineStep) and step.makes_subwords for step in steps)
+        return has_step and not any(bound.step.makes_subwords for bound in split.steps[language])
 
     def _keep_apart(self, step: LineStep) -> None:
         """Call this before a line-wise step, which may hide an overlap or make one.

@@ -65,9 +65,11 @@ def unescape(word: str) -> str:
     return _MOSES_ESCAPE.sub(lambda found: _MOSES_ESCAPES[found[0]], word)
 
 
-def parse_lines(parser: Parser, lines: Sequence[str], counts: ParseCounts) -> list[str]:
+def parse_lines(
+    parser: Parser, lines: Sequence[str], counts: ParseCounts, joins_subwords: bool = True
+) -> list[str]:
     """A bracketed tree for each line, and nothing for a blank one."""
-    sentences = [words_of(line) for line in lines]
+    sentences = [words_of(line) if joins_subwords else line.split() for line in lines]
     shown = {
         index: [unescape(word) for word in words]
         for index, words in enumerate(sentences)

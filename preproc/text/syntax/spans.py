@@ -1,7 +1,7 @@
 """Cut a tree into short labelled spans, and list the spans of a corpus."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from preproc.messages import warn
@@ -23,7 +23,12 @@ class Span(NamedTuple):
 class MeasuredTree:
     """A tree with the size of every node, so that it can be cut at several limits."""
 
-    def __init__(self, tree: Tree, word_size: Callable[[str], int]) -> None:
+    def __init__(
+        self, tree: Tree, word_size: Callable[[str], int], in_line: Sequence[int] = ()
+    ) -> None:
+        """`in_line` overrides `word_size`, if it has a size for each leaf."""
+        leaves = tree.leaves() if in_line else []
+        sizes = dict(zip(leaves, in_line, strict=True)) if len(leaves) == len(in_line) else {}
         self._tree = tree
         self._words: dict[Tree, int] = {}
         self._size: dict[Tree, int] = {}
@@ -35,7 +40,7 @@ class MeasuredTree:
                 self._words[node] = self._size[node] = 0
             else:
                 self._words[node] = 1
-                self._size[node] = word_size(node.word)
+                self._size[node] = sizes[node] if sizes else word_size(node.word)
 
     def cut(self, limit: int) -> Iterator[Span]:
         """The largest nodes of at most `limit`, from left to right."""
