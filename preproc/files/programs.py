@@ -1,7 +1,6 @@
 """Piping lines through another program, without a shell."""
 
 import os
-import re
 import shlex
 import shutil
 import signal
@@ -16,11 +15,11 @@ from pathlib import Path
 from typing import IO, Self
 
 from preproc.errors import PreprocError
+from preproc.files.command_files import files_of
 from preproc.files.descriptors import readable
 from preproc.files.paths import StrPath
 from preproc.messages import printable
 
-_STREAM = re.compile("/dev/(std|fd/)")
 _KILL_GROUP_AT_END_OF_INPUT = "import os, signal; os.read(0, 1); os.killpg(0, signal.SIGKILL)"
 
 
@@ -65,14 +64,7 @@ class Program:
 
     @property
     def files(self) -> list[Path]:
-        """Those that the command names, such as a script or `--model=FILE`, also after `sh -c`."""
-        words = [*self.arguments]
-        if Path(words[0]).name in ("sh", "bash"):
-            read = re.sub(r">\s*\S+", " ", " ".join(words[2:]))
-            words += re.findall(r"[^\s|&;<()'\"]+", read)
-        paths = dict.fromkeys(Path(self.folder, re.sub("^-[^=]*=", "", word)) for word in words)
-        # /dev/stdin can be a file too, but the program gets another.
-        return [path for path in paths if os.path.isfile(path) and not _STREAM.match(str(path))]
+        return files_of(self.arguments, self.folder)
 
     def run(self, text: bytes, noun: str = "line") -> bytes:
         """The output, with as many lines as `text`. Messages call a line of input a `noun`."""

@@ -139,13 +139,11 @@ def _stored_steps(parent: Parent) -> list[InheritedStep]:
     for language, side in stored.description.steps.items():
         for bound in side:
             order.add(bound.label)
-            # Its commands go on running where the model's recipe is.
-            folder = bound.recipe_folder or stored.description.recipe_folder
-            own = msgspec.structs.replace(
-                bound, recipe_folder=folder if bound.step.own_code else None
-            )
-            by_label.setdefault(bound.label, {})[language] = own
             stored.check_files(bound)
+            # Its commands go on running where the model's recipe is.
+            folder = stored.trusted and bound.code_folder(stored.context(language), stored.read)
+            placed = msgspec.structs.replace(bound, recipe_folder=str(folder) if folder else None)
+            by_label.setdefault(bound.label, {})[language] = placed
         for earlier, later in pairwise(side):
             order.add(later.label, earlier.label)
     try:

@@ -28,7 +28,7 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
     files: dict[str, str] = {}
     # Whether its input has Moses' escapes.
     escaped: bool = False
-    # Where its command runs, if the step came from another recipe, by fine-tuning.
+    # Where its code is, if the step came from another recipe by fine-tuning. It is not written.
     recipe_folder: str | None = None
 
     def __post_init__(self) -> None:
@@ -48,10 +48,15 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
             refuse_own_code([self], context.resource_folder)
         return StepTransform(self.step, self._narrowed(context).with_files(self.files, read), undo)
 
+    def code_folder(self, context: StepContext, read: Reader) -> Path | None:
+        if not self.step.own_code:
+            return None
+        return self.step.code_folder(self._narrowed(context).with_files(self.files, read))
+
     def _narrowed(self, context: StepContext) -> StepContext:
-        folder = Path(self.recipe_folder or context.recipe_folder)
-        own = replace(context, label=self.label, recipe_folder=folder)
-        return replace(own, rules=self.language, escaped=self.escaped)
+        if self.recipe_folder:
+            context = replace(context, recipe_folder=Path(self.recipe_folder), is_stored=True)
+        return replace(context, label=self.label, rules=self.language, escaped=self.escaped)
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,8 @@ class StepTransform(TransformSpec):
     def from_version(self, version: int) -> "StepTransform":
         """Unpickling gave today's defaults to the keys that the pickle lacked."""
         meant = keys_added_after(version, self.step.kind)
-        return replace(self, step=msgspec.structs.replace(self.step, **meant))
+        context = replace(self.context, is_stored=True)
+        return replace(self, step=msgspec.structs.replace(self.step, **meant), context=context)
 
     def load(self, native: bool) -> Transform:
         return self.load_tallying(native, Tally())

@@ -35,6 +35,8 @@ class StepContext:
     protected: Protected
     # Where the recipe's paths start.
     recipe_folder: Path = Path()
+    # Whether the step comes from a model or a work folder, and so must look for its code.
+    is_stored: bool = False
     # Where the resources lie, and each one's name and content by its role.
     resource_folder: Path = Path()
     file_names: dict[str, str] = field(default_factory=dict)
@@ -51,6 +53,8 @@ class StepContext:
     dropout: SubwordDropout | None = None
     # The lines of a filter's `compared_splits`.
     compared: KnownLines | None = None
+    # Whether the subword step is still to come, so that `@@` or `▁` in the text marks nothing.
+    has_whole_words: bool = False
     # What cuts an annotated word into the subwords of the final text.
     subwords: tuple[TransformSpec, ...] = ()
     # A transform may count the lines that it changes here, for the report.

@@ -81,8 +81,6 @@ class LineStep(Step, frozen=True):
     shapes_tokens: ClassVar[bool] = False
     # Whether it leaves clean text as it is, so that an export can do without it.
     only_mends: ClassVar[bool] = False
-    # Whether some scripts need what it removes, so that fine-tuning spares a new language.
-    harms_scripts: ClassVar[bool] = False
     makes_subwords: ClassVar[bool] = False
     lowercases: ClassVar[bool] = False
     # The key of [train] whose value it obeys, as the rate of `context.dropout`.
@@ -93,6 +91,10 @@ class LineStep(Step, frozen=True):
     @property
     def own_code(self) -> str | None:
         """The plug-in or command that it runs, which a stored step may only do when trusted."""
+        return None
+
+    def code_folder(self, context: StepContext) -> Path | None:
+        """Where the files of `own_code` are on this machine."""
         return None
 
     @property

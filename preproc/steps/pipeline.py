@@ -37,7 +37,7 @@ class PipelineFile(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
     rules: str = RULES_VERSION
     protected: Protected
-    # Where commands run. It is stored only with steps that run the user's own code.
+    # Where commands ran, up to version 2. It is not written, as a model may be published.
     recipe_folder: str | None = None
     # By language.
     steps: dict[str, list[BoundStep]]
@@ -49,6 +49,13 @@ class PipelineFile(msgspec.Struct, frozen=True, kw_only=True):
 
     def all_steps(self) -> list[BoundStep]:
         return [bound for side in self.steps.values() for bound in side]
+
+    def without_folders(self) -> "PipelineFile":
+        steps = {
+            language: [msgspec.structs.replace(bound, recipe_folder=None) for bound in side]
+            for language, side in self.steps.items()
+        }
+        return msgspec.structs.replace(self, recipe_folder=None, steps=steps)
 
     def file_names(self) -> list[str]:
         return sorted({name for bound in self.all_steps() for name in bound.files.values()})
@@ -106,7 +113,7 @@ class Pipeline:
         for name, content in self._files.items():
             with atomic_write(own_file(Path(folder, name))) as file:
                 file.write(content)
-        write_json(Path(folder, FILE_NAME), self.description)
+        write_json(Path(folder, FILE_NAME), self.description.without_folders())
 
     def read(self, name: str) -> bytes:
         if name not in self._files:
@@ -145,6 +152,7 @@ class Pipeline:
             languages=(name,),
             protected=self.description.protected,
             recipe_folder=Path(self.description.recipe_folder or ""),
+            is_stored=True,
             resource_folder=self._folder,
             trusted=self.trusted,
             compose=self.compose,

@@ -3,28 +3,29 @@
 import json
 import os
 import re
-import shutil
 from collections.abc import Sequence
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
-from preproc import messages
 from preproc.corpus.formats import LANGUAGE_SLOT
 from preproc.errors import LineError, PreprocError
 from preproc.files.encodings import clean_block
 from preproc.files.fingerprint import digest_of_file
 from preproc.files.options import ReadOptions
 from preproc.files.programs import Program, ProgramFailure
+from preproc.steps.code_folders import likely_folders
 from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interface import FileCheck, LineStep
 from preproc.text.transform import Transform
 
 SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null"}
-# Marks a program from PATH among the checksums. On another machine it may well differ.
+# Marks an installed file among the checksums. On another machine it may well differ.
 ON_PATH = "$PATH/"
+# The variable that lets a stored step run with files that have changed.
+ACCEPTS_CHANGES = "PREPROC_ACCEPT_CHANGED_SCRIPTS"
 
 
 class Command(LineStep, frozen=True, kw_only=True, tag="command"):
@@ -55,19 +56,24 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
         """The checksums of the programs and their files, so that a change is noticed."""
-        paths: dict[str, Path] = {}
+        paths: dict[str, dict[Path, None]] = {}
         for command, language in product(self._commands(), context.languages):
             program = self._program(command, language, context.recipe_folder)
-            start, name = os.path.join(program.folder, ""), program.arguments[0]
-            paths |= {str(path).removeprefix(start): path for path in program.files}
-            if os.sep not in name:
-                paths[ON_PATH + name] = Path(shutil.which(name) or name)
+            for path in program.files:
+                paths.setdefault(_stored_name(path, command, program.folder), {})[path] = None
 
         def make(_: LearningInput) -> bytes:
-            return json.dumps({name: digest_of_file(paths[name]) for name in paths}).encode()
+            digests = {name: " ".join(map(digest_of_file, paths[name])) for name in paths}
+            return json.dumps(digests).encode()
 
-        sources = [*dict.fromkeys(paths.values())]
+        sources = [*dict.fromkeys(chain(*paths.values()))]
         return [Resource("sha256", make, joint=True, sources=sources, cache_key=[*paths])]
+
+    def code_folder(self, context: StepContext) -> Path:
+        try:
+            return _folder_to_run_in(context)
+        except PreprocError as error:
+            raise PreprocError(f"the step {context.label}: {error}") from None
 
     def file_checks(self) -> dict[str, FileCheck]:
         return {"sha256": _digests_in}
@@ -85,8 +91,9 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
         return Program.find(command.replace(LANGUAGE_SLOT, language), self.timeout, folder)
 
     def _piping(self, command: str, context: StepContext) -> Transform:
+        folder = self.code_folder(context)
         try:
-            program = self._program(command, context.languages[0], _folder_to_run_in(context))
+            program = self._program(command, context.languages[0], folder)
         except PreprocError as error:
             raise PreprocError(f"the step {context.label}: {error}") from None
 
@@ -106,30 +113,46 @@ def _digests_in(content: bytes) -> dict[str, str]:
     return msgspec.convert(json.loads(content), dict[str, str])
 
 
+def _stored_name(path: Path, command: str, folder: str) -> str:
+    """A name that tells no more of this machine than the command does."""
+    is_installed = (path.parent.parent / "pyvenv.cfg").exists()
+    if path.is_relative_to(folder) and not is_installed:
+        return str(path.relative_to(folder))
+    at_home = str(path).replace(os.path.expanduser("~/"), "~/", 1)
+    spellings = (name for name in (str(path), at_home) if name in command and not is_installed)
+    return next(spellings, ON_PATH + path.name)
+
+
 def _folder_to_run_in(context: StepContext) -> Path:
-    """The recipe's folder. If that has moved, or is on another machine, one with the same files."""
+    """The recipe's folder. For a stored step, the likeliest one that has the same files."""
+    if not context.is_stored:
+        return context.recipe_folder
     stored = _digests_in(context.files["sha256"]).items()
     digests = {name: digest for name, digest in stored if not name.startswith(ON_PATH)}
-
-    def unchanged(folder: Path, name: str) -> bool:
-        return (folder / name).is_file() and digest_of_file(folder / name) == digests[name]
-
-    folder = context.recipe_folder
-    if not folder.is_dir():
-        relative = [name for name in digests if not os.path.isabs(name)]
-        for folder in (Path(), *context.resource_folder.parents):
-            if all(unchanged(folder, name) for name in relative):
-                break
-        else:
-            raise PreprocError(
-                f"{str(context.recipe_folder)!r} is gone; put its {', '.join(map(repr, relative))} "
-                "unchanged in the current folder, or in the model or work folder or one above it"
-            )
-    for name in digests:
-        if (folder / name).is_file() and not unchanged(folder, name):
-            path = str(folder / name)
-            messages.warn(f"{path!r} has changed since the step {context.label} was stored")
-    return folder
+    # A file outside the project may be for the inverse alone, or for another machine.
+    needed = [name for name in digests if not name.startswith(("/", "~/"))]
+    # The first folder that has all the files, with one that has changed.
+    edited: tuple[Path, Path] | None = None
+    for folder in likely_folders(context):
+        paths = {name: folder / os.path.expanduser(name) for name in digests}
+        present = {name: path for name, path in paths.items() if os.path.isfile(path)}
+        if not all(name in present for name in needed):
+            continue
+        changed = (path for name, path in present.items() if digest_of_file(path) != digests[name])
+        if not (path := next(changed, None)):
+            return folder
+        edited = edited or (folder, path)
+    if edited and os.environ.get(ACCEPTS_CHANGES):
+        return edited[0]
+    if edited:
+        raise PreprocError(
+            f"{str(edited[1])!r} has changed since the step was stored, and may give other text; "
+            f"put the earlier file back, run the recipe again, or set {ACCEPTS_CHANGES}=1"
+        )
+    raise PreprocError(
+        f"its files were not found; put {', '.join(map(repr, needed))} in the current folder, "
+        "or in the model or work folder or one above it"
+    )
 
 
 def _find_line(program: Program, text: bytes, failure: ProgramFailure) -> LineError:

@@ -71,10 +71,10 @@ class Plugins:
         keys = convert(
             files_by_default | table | {"do": "plugin"}, checker, self._folder, place=place
         )
-        files: dict[str, str] = {}
+        files: dict[str, Path] = {}
 
         def role_of(path: Path) -> str:
-            files[role := f"{len(files) + 1}-{path.name}"] = os.path.abspath(path)
+            files[role := f"{len(files) + 1}-{path.name}"] = Path(os.path.abspath(path))
             return role
 
         arguments = msgspec.to_builtins(_sets_sorted(given_values(keys)), enc_hook=role_of)
@@ -84,7 +84,7 @@ class Plugins:
         call = PluginCall(
             kind=mark.kind,
             arguments=json.dumps(arguments),
-            modules=modules,
+            modules={name: Path(path) for name, path in modules.items()},
             files=files,
             packages=digest_of_packages(modules),
         )

@@ -1,7 +1,9 @@
 """The step, the filter and the scorer that call a plug-in's function."""
 
 import json
+import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -14,10 +16,11 @@ from preproc.engine.runner import run
 from preproc.errors import LineError, PreprocError
 from preproc.files.reader import read_all
 from preproc.stages.column import ColumnSpec, ColumnStage
+from preproc.steps.code_folders import likely_folders
 from preproc.steps.context import Resource, ScoringJob, StepContext
 from preproc.steps.interface import FileCheck, Filter, LineStep, Scorer
 from preproc.steps.plugins.decorators import mark_of
-from preproc.steps.plugins.modules import ModuleSource, PluginModules, describe
+from preproc.steps.plugins.modules import ModuleSource, PluginModules, describe, find_module
 from preproc.steps.plugins.signatures import LANGUAGE, given_values, keys_of, options_of
 from preproc.text.cleaning.verdicts import Judge
 from preproc.text.lines import join_lines, split_lines
@@ -31,15 +34,28 @@ class PluginCall(msgspec.Struct, frozen=True, kw_only=True):
     # A JSON object, as text, since that can hold infinity. A file is its key in `files`.
     arguments: str
     # The path of each module that it needs, by name. The first offers the function.
-    modules: dict[str, str]
+    # Of every path, pipeline.json keeps only the file's name.
+    modules: dict[str, Path]
     # The path of each `Path` argument, by its role as a resource.
-    files: dict[str, str]
+    files: dict[str, Path]
     # A digest of the installed packages that the modules are part of.
     packages: str
 
     def __post_init__(self) -> None:
         if not self.modules:
             raise ValueError("a plug-in needs a module")
+
+
+def _original(name: str, path: Path, context: StepContext) -> Path | None:
+    """The file that a module was copied from."""
+    if path.is_absolute():
+        return path if path.is_file() else None
+    if path.stem == name:
+        places = (folder / path for folder in likely_folders(context))
+        return next(filter(os.path.isfile, places), None)
+    with suppress(PreprocError):
+        return Path(find_module(name, context.resource_folder)[1].path)  # part of a package
+    return None
 
 
 class _LoadedCall:
@@ -50,7 +66,7 @@ class _LoadedCall:
         self._sources = {
             # The copy runs. Messages and `__file__` name the original, while that exists.
             name: ModuleSource(
-                path if Path(path).is_file() else str(context.path(f"{name}.py")),
+                str(_original(name, Path(path), context) or context.path(f"{name}.py")),
                 context.files[f"{name}.py"],
             )
             for name, path in call.modules.items()
@@ -123,10 +139,10 @@ class _Calling:
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
         modules = [
-            Resource.copied(f"{name}.py", Path(path), read_all(path), joint=True)
+            Resource.copied(f"{name}.py", path, read_all(path), joint=True)
             for name, path in self.call.modules.items()
         ]
-        return modules + [_copy_of(role, Path(path)) for role, path in self.call.files.items()]
+        return modules + [_copy_of(role, path) for role, path in self.call.files.items()]
 
 
 def _copy_of(role: str, path: Path) -> Resource:
@@ -144,6 +160,10 @@ class PluginStep(_Calling, LineStep, frozen=True, kw_only=True, tag="plugin"):
     @property
     def own_code(self) -> str:
         return " and ".join(f"the plug-in {name + '.py'!r}" for name in self.call.modules)
+
+    def code_folder(self, context: StepContext) -> Path | None:
+        original = _original(*next(iter(self.call.modules.items())), context)
+        return original.parent if original else None
 
     def file_checks(self) -> dict[str, FileCheck]:
         modules = {f"{name}.py": bytes.decode for name in self.call.modules}

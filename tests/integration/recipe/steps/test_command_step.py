@@ -90,7 +90,7 @@ def test_a_wrong_command_is_refused_before_any_work(project, run, command, messa
     assert not project.work.exists()
 
 
-def test_a_script_starts_at_the_recipe_and_is_an_input(project, run, tmp_path_factory, capsys):
+def test_a_script_starts_at_the_recipe_and_is_an_input(project, run, tmp_path_factory, monkeypatch):
     project.write("up.py", "import sys; sys.stdout.write(sys.stdin.read().upper())")
     assert run(f"{PYTHON} up.py", {"inverse": "rev"})[0] == "СТРОКА 1"
     assert preproc.Preprocessor(project.work, undo=True)("ab") == "ba"
@@ -99,9 +99,10 @@ def test_a_script_starts_at_the_recipe_and_is_an_input(project, run, tmp_path_fa
     assert copy.redone() == set()
 
     project.write("up.py", "import sys; sys.stdout.write(sys.stdin.read().title())")
-    assert "has changed" not in capsys.readouterr().err
+    with pytest.raises(PreprocError, match=r"up\.py' has changed since .* set (\w+)=1") as refusal:
+        preproc.Preprocessor(project.work)
+    monkeypatch.setenv(str(refusal.value).split()[-1].removesuffix("=1"), "1")
     assert preproc.Preprocessor(project.work)("ab") == "Ab"
-    assert "up.py' has changed since the step mine was stored" in capsys.readouterr().err
     assert run(f"{PYTHON} up.py")[0] == "Строка 1"
 
 
@@ -113,6 +114,23 @@ def test_a_script_is_watched_wherever_it_is_named(project, run, monkeypatch, com
         project.write("bin/own", f"#!/bin/sh\nsed 's/.*/{word}/'\n")
         (project.folder / "bin/own").chmod(0o755)
         assert run(command)[0] == word
+
+
+def test_an_edited_module_redoes_the_step_and_its_log_does_not(project, run):
+    project.write("tool.py", "import sys, words\nfor _ in sys.stdin: print(words.WORD)")
+    command = f"sh -c '{shlex.quote(sys.executable)} -m tool | tee -a seen.txt'"
+    for word in ("один", "другой"):
+        project.write("words.py", f"WORD = {word!r}")
+        assert run(command)[0] == word
+    run(command)
+    assert project.redone() == set()
+
+
+def test_a_file_that_the_program_keeps_changing_does_not_stop_the_run(project, run):
+    project.write("calls", "")
+    assert (
+        run("sh -c 'touch calls; echo x | dd of=calls status=none; cat'", chunk_size=999) == LINES
+    )
 
 
 def test_a_script_beside_the_recipe_needs_its_dot(project, run):
@@ -130,7 +148,10 @@ def test_a_moved_project_finds_its_script_and_no_other(project, run, tmp_path_fa
     moved = project.folder.rename(elsewhere / "moved")
     assert preproc.Preprocessor(moved / "work")("да") == "ДА"
     (moved / "up.py").unlink()
-    with pytest.raises(PreprocError, match=r"is gone; put its 'up\.py' unchanged"):
+    with pytest.raises(PreprocError, match=r"up\.py' has changed"):
+        preproc.Preprocessor(moved / "work")
+    (elsewhere / "up.py").unlink()
+    with pytest.raises(PreprocError, match=r"not found; put 'up\.py' in the current folder"):
         preproc.Preprocessor(moved / "work")
 
 
