@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import TARGET, holds_labels
 from preproc.errors import PreprocError
-from preproc.messages import note
+from preproc.messages import note, warn
 from preproc.nmt.data.data_bin import DataBin, work_folder_around
 from preproc.nmt.evaluation.eval_set import EvalCorpus, EvalSet, EvalText
 from preproc.nmt.store import TRAINED_LINES
@@ -97,7 +97,7 @@ def _announced(texts: Texts, name: str, models: Sequence[ModelFolder]) -> Texts:
         where = f"{name} for {direction}" if len(texts) > 1 else name
         total = sum(len(it.is_scored) for it in corpora)
         if count := total - sum(len(it.text.references) for it in corpora):
-            note(f"{count:,} of {total:,} lines of {where} are left out: {who} was trained on them")
+            warn(f"{count:,} of {total:,} lines of {where} are left out: {who} was trained on them")
         for path in corpora[0].trained_on:
             if count := sum(it.trained_on[path] for it in corpora):
                 note(f"the scores of {where} include {count:,} lines that {path} was trained on")

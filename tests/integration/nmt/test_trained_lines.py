@@ -46,7 +46,7 @@ def redrawn(run):
 
 def test_after_another_hold_out_only_the_unseen_lines_are_scored(run, redrawn):
     shown = run("evaluate", "work/model", "--beam", 1, "--save", "split.de")
-    assert "4 of 8 lines of test are left out" in shown.err
+    assert "warning: 4 of 8 lines of test are left out" in shown.err
     assert shown.out.replace("left_out        4\n", "") == redrawn
     # The saved translations still line up with the references.
     assert (
@@ -83,6 +83,8 @@ def test_compared_models_are_scored_on_the_same_lines(run, redrawn):
     run("train", "r.toml", *REDRAW, "--workdir", "second")
     assert counts(run, "second/model") == [(8, 0, 0)]
     assert counts(run, "second/model", "work/model") == [(4, 4, 0)] * 2
+    same = json.loads(run("evaluate", "work/model", "work/model", "--beam", 1, "--json").out)
+    assert same[1]["bleu_p_value"] == same[1]["chrf_p_value"] == 1
     assert "left_out" in run("evaluate", "second/model", "work/model", "--beam", 1).out
 
 
@@ -136,6 +138,15 @@ def test_keep_overlap_has_its_test_set_scored_whole_until_that_changes(run):
     assert counts(run, "bare/model", "--split", "valid") == [(1, 2, 0)]
     run("run", "r.toml", *REDRAW)
     assert counts(run, "work/model") == [(4, 4, 0)]
+
+
+def test_a_line_that_does_not_fit_in_memory_is_not_passed_over(run, redrawn, monkeypatch):
+    def refuse(self, sizes):
+        raise MemoryError
+
+    monkeypatch.setattr("preproc.nmt.models.interface.Model.require_batch_room", refuse)
+    with pytest.raises(PreprocError, match="does not fit in memory; allow more"):
+        counts(run, "work/model")
 
 
 def test_a_model_without_the_record_of_its_lines(run):
