@@ -15,10 +15,11 @@ from preproc.dataset.layout import DataBinLayout, read_stored_dictionary
 from preproc.dataset.mixture import Direction, Mixture
 from preproc.engine.options import RunOptions
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.confined import check_stored, own_file, own_folder
 from preproc.files.fingerprint import digest_of, stamp_of
-from preproc.files.output import write_output
+from preproc.files.folder import Folder
 from preproc.files.paths import StrPath
+from preproc.files.reader import check_stored
+from preproc.files.scratch import open_scratch
 from preproc.files.versioned import FileName, read_json
 from preproc.native.scan import COMPILED
 from preproc.stages.encode import SideEncoding
@@ -31,11 +32,15 @@ from preproc.text.transform import fuse
 # Version 2 adds `mixture`, and version 3 `release` and `keep_overlap`.
 FORMAT_VERSION = 3
 MANIFEST = "prepared.json"
-LEDGER = ".ledger.json"
+LEDGER, LEDGER_LOG = ".ledger.json", ".ledger.log"
 DATA_BIN = "data-bin"
 FINAL = "final"
 TEXT = "text"
+DOWNLOAD = "download"
 MADE_HERE = ".made-here"
+REPORT, REPORT_PAGE = "report.json", "report.html"
+# What a run writes besides the outputs of its tasks.
+RUN_FILES = MANIFEST, LEDGER, LEDGER_LOG, MADE_HERE, REPORT, REPORT_PAGE
 
 FileTable = dict[FileName, dict[FileName, FileName]]
 
@@ -180,13 +185,13 @@ class WorkFolder:
         return check_stored(self.workdir / TEXT / files[split][name])
 
 
-def mark_as_made_here(workdir: Path) -> None:
-    write_output(own_file(workdir / MADE_HERE), _stamps_of_steps(workdir))
+def mark_as_made_here(folder: Folder) -> None:
+    folder.write(MADE_HERE, _stamps_of_steps(folder.path))
 
 
 def _stamps_of_steps(workdir: Path) -> bytes:
     """No copy or archive keeps a file's inode and change time, so no download can bear the mark."""
-    paths = filter(os.path.exists, sorted((workdir / pipeline.FOLDER).iterdir()))
+    paths = filter(os.path.exists, sorted((workdir / pipeline.FOLDER).glob("[!.]*")))
     return digest_of(*map(stamp_of, paths)).encode()
 
 
@@ -221,7 +226,7 @@ class DropoutEncoder:
 
     def encode(self, epoch: int, folder: StrPath, options: RunOptions) -> dict[str, dict[str, str]]:
         """Return the prefix of each .bin and .idx, by split and side."""
-        own_folder(folder)
+        open_scratch(folder)
         found = {}
         for number, (split, names) in enumerate(self._names.items()):
             prefixes = [os.path.join(folder, f"{split}.{name}") for name in names]

@@ -1,7 +1,6 @@
 """The one builder of data-bin folders, for `binarize` and for recipes."""
 
 import os
-import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
@@ -10,9 +9,9 @@ from preproc.dataset.layout import DataBinLayout, read_stored_dictionary
 from preproc.engine.jobs import FileJob, Reporter, run_jobs
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import Outcome, run
-from preproc.files.confined import own_file, own_folder
 from preproc.files.output import write_output
 from preproc.files.paths import NamedPath, StrPath, remove_if_present
+from preproc.files.scratch import remove_scratch
 from preproc.stages.encode import EncodeStage, SideEncoding, TokenCounts
 from preproc.text.vocabulary.dictionary import Dictionary
 
@@ -20,7 +19,10 @@ STAGING = ".staged"
 
 
 class DataBinBuilder:
-    """New files wait in a hidden folder until `publish`, so a failed run leaves no mixture."""
+    """New files wait in a hidden folder until `publish`, so a failed run leaves no mixture.
+
+    The caller opens `staging` with `open_scratch`, and claims the files that it publishes.
+    """
 
     def __init__(self, layout: DataBinLayout, options: RunOptions) -> None:
         self.staging = os.path.join(layout.folder, STAGING)
@@ -29,15 +31,13 @@ class DataBinBuilder:
         self._options = options
 
     def add_dictionary(self, language: str | None, dictionary: Dictionary) -> None:
-        own_folder(self.staging)
-        write_output(own_file(staged(self._layout.dictionary(language))), dictionary.to_bytes())
+        write_output(staged(self._layout.dictionary(language)), dictionary.to_bytes())
         self.dictionaries[language] = dictionary
 
     def add_split(
         self, split: str, texts: Mapping[str | None, StrPath]
     ) -> Outcome[list[TokenCounts]]:
         """Encode each language's text, by a dictionary that this or an earlier run added."""
-        own_folder(self.staging)
         prefixes = [staged(self._layout.prefix(split, language)) for language in texts]
         return binarize_split([*texts.values()], self._sides(texts), prefixes, self._options)
 
@@ -55,10 +55,9 @@ class DataBinBuilder:
         return tuple(SideEncoding(self.dictionary(language)) for language in languages)
 
     def publish(self, paths: Iterable[StrPath]) -> None:
-        # All places are cleared first, so that one which cannot be leaves no mixture either.
-        for path in [*map(own_file, paths)]:
+        for path in paths:
             os.replace(newest(path), path)
-        shutil.rmtree(self.staging, ignore_errors=True)
+        remove_scratch(self.staging)
 
 
 def staged(path: StrPath) -> str:
@@ -80,12 +79,12 @@ def binarize_split(
     options: RunOptions,
 ) -> Outcome[list[TokenCounts]]:
     """Write `PREFIX.bin` and `PREFIX.idx` for each input. The inputs must be equally long."""
-    outputs = [own_file(f"{prefix}.{end}") for prefix in prefixes for end in ("bin", "lengths")]
+    outputs = [f"{prefix}.{end}" for prefix in prefixes for end in ("bin", "lengths")]
     outcome = run(EncodeStage(tuple(sides), options.native), inputs, outputs, options)
     for prefix, side in zip(prefixes, sides, strict=True):
         try:
             index, lengths = (NamedPath.absolute(f"{prefix}.{end}") for end in ("idx", "lengths"))
-            write = partial(_write_index, own_file(index), lengths, side.dictionary.id_bytes)
+            write = partial(_write_index, index, lengths, side.dictionary.id_bytes)
             run_jobs("index", [FileJob.reading([lengths], write)], options)
         finally:
             remove_if_present(f"{prefix}.lengths")

@@ -146,8 +146,9 @@ class Folder:
 
     def remove(self, files: Iterable[str | Path]) -> None:
         """Those that preproc did not make stay."""
-        for name in filter(self.made, map(self._name, files)):
-            if os.path.islink(path := self.path / name) or not os.path.isdir(path):
+        for name in map(self._name, files):
+            is_file = os.path.islink(path := self.path / name) or not os.path.isdir(path)
+            if is_file and os.path.lexists(path) and self.made(name):
                 remove_if_present(path)
             self._unsettled.add(name)
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -17,15 +16,14 @@ from preproc.engine.ranges import PIECE_BYTES, map_pieces, whole_file
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.atomic import unwritable
 from preproc.files.compression import format_of_name
-from preproc.files.confined import own_file, parse_stored
 from preproc.files.fingerprint import digest_of, stamp_of
-from preproc.files.paths import remove_if_present
+from preproc.files.folder import Folder
+from preproc.files.reader import parse_stored
 from preproc.files.versioned import read_json, write_json
 from preproc.limits import MAX_COUNT
-from preproc.recipe.plan.graph import PARTS
 from preproc.recipe.plan.task import Task, TaskResult
 from preproc.steps import pipeline
-from preproc.workdir import DATA_BIN, FINAL, LEDGER, TEXT
+from preproc.workdir import DATA_BIN, FINAL, LEDGER, LEDGER_LOG, TEXT
 
 FORMAT_VERSION = 1
 # The revision of the code under every task, such as the reader. A new value redoes every work
@@ -33,9 +31,8 @@ FORMAT_VERSION = 1
 SHARED_REVISION = 2
 # From this many tasks on, a run adds its records to a log, which the ledger takes in at the end.
 LONG_LEDGER = 64
-LEDGER_LOG = ".ledger.log"
-# The only names that the ledger can have removed. Downloads stay.
-DISPOSABLE = re.compile(rf"({TEXT}|{TEXT}/{PARTS}|{DATA_BIN}|{FINAL}|{pipeline.FOLDER})/[^/]+")
+# Where the files lie that go once no task makes them. Downloads stay.
+DISPOSABLE = tuple(f"{name}/" for name in (TEXT, DATA_BIN, FINAL, pipeline.FOLDER))
 
 
 class CachedTask(msgspec.Struct, frozen=True):
@@ -72,12 +69,13 @@ class _CacheFile(msgspec.Struct):
 
 
 class TaskCache:
-    def __init__(self, workdir: Path, options: RunOptions, droppable: set[Path]) -> None:
-        self._workdir = Path(os.path.abspath(workdir))
+    def __init__(self, folder: Folder, options: RunOptions, droppable: set[Path]) -> None:
+        self.folder = folder
+        self._workdir = Path(os.path.abspath(folder.path))
         self._options = options
         self._droppable = droppable
         self._stored = _CacheFile()
-        self._path, self._log = workdir / LEDGER, workdir / LEDGER_LOG
+        self._path, self._log = folder.path / LEDGER, folder.path / LEDGER_LOG
         # What is new since the last save. None until this run has written the ledger itself.
         self._news: _CacheFile | None = None
         if os.path.exists(self._path):
@@ -115,8 +113,7 @@ class TaskCache:
             for ledger in filter(None, (self._stored, self._news)):
                 ledger.dropped |= digests
             self._save_news()
-            for path in present:
-                remove_if_present(path)
+            self.folder.remove(present)
 
     def record_of(self, task: Task) -> CachedTask:
         return self._stored.records[self._name(task.outputs[0])]
@@ -139,24 +136,28 @@ class TaskCache:
             name = self._name(path)
             self._stored.files[name] = tuple(stamp_of(path)), self._stored.files[name][1]
 
-    def keep_only(self, tasks: list[Task]) -> None:
+    def keep_only(self, tasks: list[Task]) -> list[Path]:
         """Remove what an earlier recipe made and this one does not, unless it was changed since."""
         stored = self._stored
         paths = {path for task in tasks for path in (*task.inputs, *task.outputs)}
         used, real = {*map(self._name, paths)}, {*map(os.path.realpath, paths)}
-        for name in {name for record in stored.records.values() for name in record.outputs} - used:
-            # A file that is now a source under another name stays.
-            if self._is_leftover(name) and os.path.realpath(self._workdir / name) not in real:
-                remove_if_present(self._workdir / name)
+        earlier = {name for record in stored.records.values() for name in record.outputs} - used
+        leftovers = {it for it in earlier if it.startswith(DISPOSABLE) and self.folder.made(it)}
+        # A file that is now a source under another name stays.
+        unused = (it for it in leftovers if os.path.realpath(self._workdir / it) not in real)
+        unchanged = {*filter(self._is_unchanged, unused)}
+        self.folder.remove(unchanged)
+        self.folder.disown(leftovers - unchanged)
         firsts = {self._name(task.outputs[0]) for task in tasks}
         stored.records = {name: each for name, each in stored.records.items() if name in firsts}
         stored.files = {name: each for name, each in stored.files.items() if name in used}
         stored.dropped = {name: each for name, each in stored.dropped.items() if name in used}
         self.save()
+        return [self.folder.path / name for name in unchanged]
 
     def save(self) -> None:
-        write_json(self._path, self._stored)
-        remove_if_present(own_file(self._log))
+        write_json(self.folder.file(LEDGER), self._stored)
+        self.folder.remove([LEDGER_LOG])
         self._news = _CacheFile()
 
     def _save_news(self) -> None:
@@ -165,7 +166,7 @@ class TaskCache:
             self.save()
             return
         try:
-            with open(self._log, "ab") as log:
+            with open(self.folder.log(LEDGER_LOG), "ab") as log:
                 log.write(msgspec.json.encode(self._news) + b"\n")
         except OSError as error:
             raise unwritable(self._log, error) from None
@@ -200,14 +201,10 @@ class TaskCache:
     def _is_compressed(self, path: Path) -> bool:
         return self._name(path).startswith(f"{TEXT}/") and format_of_name(path.name) is not None
 
-    def _is_leftover(self, name: str) -> bool:
-        """Whether a file that the ledger lists is preproc's own. The ledger may be anyone's."""
+    def _is_unchanged(self, name: str) -> bool:
         path, known = self._workdir / name, self._stored.files.get(name)
-        if not DISPOSABLE.fullmatch(name) or not os.path.isfile(path):
+        if not os.path.isfile(path):
             return False
-        if not path.parent.resolve().is_relative_to(self._workdir.resolve()):
-            # A linked folder may hold anything. No ledger from elsewhere knows a file's stamp.
-            return known is not None and known[0] == stamp_of(path)
         # Nobody edits these by hand, and with another dictionary their ids mean other words.
         if path.suffix in (".bin", ".idx") and name.startswith(DATA_BIN):
             return True

@@ -2,9 +2,9 @@
 
 import os
 import re
-import shutil
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,21 +16,19 @@ from preproc import messages
 from preproc.corpus.settings import without_pair
 from preproc.dataset.builder import STAGING, DataBinBuilder, newest
 from preproc.engine.options import RunOptions
-from preproc.errors import DamagedFile, PreprocError
-from preproc.files.atomic import PartialFile, unwritable
-from preproc.files.confined import own_file, own_folder
+from preproc.errors import PreprocError
+from preproc.files.atomic import PartialFile
 from preproc.files.fingerprint import digest_of, digest_of_file
+from preproc.files.folder import MODEL, WORK, Folder
 from preproc.files.locking import lock_folder
-from preproc.files.output import write_output
-from preproc.files.paths import remove_if_present
+from preproc.files.scratch import open_scratch, remove_scratch
 from preproc.files.versioned import write_json
+from preproc.nmt.store import DESCRIPTION
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.earlier_release import spared_folder
-from preproc.recipe.plan.graph import PARTS, SCRATCH, Plan
+from preproc.recipe.plan.graph import PARTS, Plan
 from preproc.recipe.plan.mixture.sizes import mixture_of
 from preproc.recipe.plan.planner import Planner
-from preproc.recipe.plan.results.raw import RAW
-from preproc.recipe.plan.results.rejected import REJECTED
 from preproc.recipe.plan.splits import InconsistentFigures
 from preproc.recipe.plan.task import Task, TaskContext
 from preproc.recipe.report.account import Report, make_report
@@ -40,8 +38,14 @@ from preproc.recipe.schema import Recipe
 from preproc.steps import pipeline
 from preproc.workdir import (
     DATA_BIN,
+    DOWNLOAD,
     FINAL,
+    LEDGER_LOG,
+    MADE_HERE,
     MANIFEST,
+    REPORT,
+    REPORT_PAGE,
+    RUN_FILES,
     TEXT,
     Manifest,
     WorkFolder,
@@ -52,33 +56,43 @@ from preproc.workdir import (
 UNFINISHED = re.compile(r"\.((?:\d+\.)?(?:train|valid|test|mono|vocabulary)\d*\..+)\.partial")
 
 
-def prepare(recipe: Recipe, options: RunOptions, device: str | None = None) -> WorkFolder:
+def prepare(
+    recipe: Recipe,
+    options: RunOptions,
+    device: str | None = None,
+    *,
+    check: Callable[[Plan], None] = lambda plan: None,
+) -> WorkFolder:
+    """`check` may refuse the plan before any work."""
     planner = Planner(recipe, options.reading)
     plan = planner.plan
-    with lock_folder(plan.workdir):
-        cache = TaskCache(plan.workdir, options, plan.droppable)
+    _check_is_free(plan)
+    check(plan)
+    with lock_folder(plan.workdir), Folder(plan.workdir, WORK) as folder:
+        cache = TaskCache(folder, options, plan.droppable)
         if spared := spared_folder(planner, cache):
             return spared
-        _make_folders(plan)
+        folder.check(files := _stored_files(plan))
+        # Few runs leave these two, so they are claimed when they are written.
+        folder.claim({*files} - {LEDGER_LOG, MADE_HERE})
         builder = DataBinBuilder(plan.layout, options.for_own_files())
         done, report, page = _run_and_report(
             planner, cache, options, builder=builder, device=device
         )
         outputs = [path for task in plan.tasks for path in task.outputs]
         waiting = [path for path in outputs if newest(path) != str(path)]
-        builder.publish(waiting)
+        # All places are cleared first, so that one which cannot be leaves no mixture either.
+        builder.publish([*map(folder.file, waiting)])
         cache.moved(waiting)
-        cache.keep_only(plan.tasks)
-        _remove_scratch(plan)
-        _discard_unfinished(plan.workdir / TEXT)
-        _discard_unfinished(plan.workdir / TEXT / PARTS)
+        _tidy(plan, removed=cache.keep_only(plan.tasks))
         _warn_of_foreign_files(plan.workdir / DATA_BIN, outputs)
-        write_json(plan.learned(pipeline.FILE_NAME), stored := _pipeline_file(plan, recipe))
+        stored = _pipeline_file(plan, recipe)
+        write_json(folder.file(plan.learned(pipeline.FILE_NAME)), stored)
         if stored.recipe_folder:
-            mark_as_made_here(plan.workdir)
-        write_json(plan.workdir / "report.json", report)
-        write_output(own_file(plan.workdir / "report.html"), page.encode())
-        write_json(plan.workdir / MANIFEST, _manifest(planner, cache, stored))
+            mark_as_made_here(folder)
+        write_json(folder.file(REPORT), report)
+        folder.write(REPORT_PAGE, page.encode())
+        write_json(folder.file(MANIFEST), _manifest(planner, cache, stored))
         for warning in *(f"{it.split}: {it.message}" for it in report.problems), *report.warnings:
             messages.warn(warning)
         _print_summary(report, plan, done)
@@ -86,21 +100,20 @@ def prepare(recipe: Recipe, options: RunOptions, device: str | None = None) -> W
         return replace(WorkFolder.load(plan.workdir), report=as_json)
 
 
-def _make_folders(plan: Plan) -> None:
-    outputs = (path for task in plan.tasks for path in task.outputs)
-    parts = plan.workdir / TEXT / PARTS
-    always = {plan.workdir / pipeline.FOLDER, plan.workdir / TEXT}
-    # The user may link these to another disk.
-    for folder in sorted(always | {path.parent for path in outputs} - {parts}):
-        if os.path.exists(folder) and not folder.is_dir():
-            raise DamagedFile(folder, "it is not a folder")
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise unwritable(folder, error) from None
-    # The pieces of the raw text are no task's outputs, so `_clear_outputs` misses them.
-    for piece in [*own_folder(parts).glob(f"[1-9]*.*.{RAW}.*")]:
-        own_file(piece)
+def _check_is_free(plan: Plan) -> None:
+    """A folder that is no work folder yet is refused before it even gets a lock file."""
+    if not (folder := Folder(plan.workdir, WORK)).files():
+        if Folder(plan.workdir, MODEL).made(DESCRIPTION):
+            raise PreprocError(f"{plan.workdir} is a model folder; choose another --workdir")
+        folder.check(_stored_files(plan))
+
+
+def _stored_files(plan: Plan) -> list[str | Path]:
+    """All that a run may write. A download that is there is never written again."""
+    outputs = {path for task in plan.tasks for path in task.outputs} - plan.downloads
+    downloads = (it for it in plan.downloads if it.is_relative_to(plan.workdir / DOWNLOAD))
+    missing = (path for path in downloads if not path.exists())
+    return [*outputs, *missing, plan.learned(pipeline.FILE_NAME), *RUN_FILES]
 
 
 def _run_and_report(
@@ -146,9 +159,9 @@ def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext) -> None:
     context.is_pending = lambda task: task in restoring or not is_current(task, plan, cache)
     for task in plan.tasks:
         if context.is_pending(task):
-            # Until the run ends, the folder may mix old files with new ones.
-            remove_if_present(own_file(plan.workdir / MANIFEST))
-            _clear_outputs(task, plan.workdir)
+            if not context.done:
+                _begin_work(plan, cache.folder)
+            _clear_outputs(task, plan, cache.folder)
             inputs, started = cache.digests(task.inputs), time.perf_counter()
             result = task.action(context)
             seconds = time.perf_counter() - started
@@ -165,12 +178,26 @@ def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext) -> None:
         cache.drop(dropped[task])
 
 
-def _clear_outputs(task: Task, workdir: Path) -> None:
-    """data-bin/ and final/ are published later. A download may be a link that the user made."""
-    own = [workdir / name for name in (TEXT, pipeline.FOLDER, REJECTED)]
+def _begin_work(plan: Plan, folder: Folder) -> None:
+    # Until the run ends, the folder may mix old files with new ones.
+    folder.remove([MANIFEST])
+    open_scratch(plan.scratch)
+    for name in {path.parent for task in plan.tasks for path in task.outputs} & _published(plan):
+        open_scratch(name / STAGING)
+
+
+def _published(plan: Plan) -> set[Path]:
+    """The folders whose new files wait in a hidden one until the run ends."""
+    return {plan.workdir / DATA_BIN, plan.workdir / FINAL}
+
+
+def _clear_outputs(task: Task, plan: Plan, folder: Folder) -> None:
     for path in task.outputs:
-        if any(map(path.is_relative_to, own)):
-            own_file(path)
+        is_download = path in plan.downloads
+        if is_download and (path.exists() or not path.is_relative_to(plan.workdir / DOWNLOAD)):
+            continue
+        if path.parent not in _published(plan):
+            folder.file(path)
 
 
 def _check_account(report: Report) -> None:
@@ -198,14 +225,17 @@ def _discard_unfinished(folder: Path) -> None:
             os.close(partial.descriptor)
 
 
-def _remove_scratch(plan: Plan) -> None:
-    """A killed run may have left these, as large as the corpus."""
-    shutil.rmtree(plan.part(SCRATCH), ignore_errors=True)
-    for folder in plan.workdir / DATA_BIN, plan.workdir / FINAL:
-        shutil.rmtree(folder / STAGING, ignore_errors=True)
-        with suppress(OSError):  # only if the recipe no longer has anything for it
-            folder.rmdir()
-            messages.note(f"removed {folder}, as output.formats has nothing for it")
+def _tidy(plan: Plan, removed: list[Path]) -> None:
+    """Remove what a killed run may have left, and the folders that `removed` leaves empty."""
+    remove_scratch(plan.scratch)
+    for folder in plan.workdir / TEXT, plan.workdir / TEXT / PARTS:
+        _discard_unfinished(folder)
+    for folder in sorted(_published(plan)):
+        remove_scratch(folder / STAGING)
+        if any(path.parent == folder for path in removed):
+            with suppress(OSError):
+                folder.rmdir()
+                messages.note(f"removed {folder}, as output.formats has nothing for it")
 
 
 def _warn_of_foreign_files(data_bin: Path, outputs: list[Path]) -> None:
@@ -284,5 +314,5 @@ def _print_summary(report: Report, plan: Plan, done: set[Task]) -> None:
     state = "is ready" if done else "is up to date"
     messages.note(
         f"{plan.layout.folder} {state}: {sizes} lines, {rejected:,} rejected; "
-        f"see {plan.workdir / 'report.html'}"
+        f"see {plan.workdir / REPORT_PAGE}"
     )

@@ -8,6 +8,7 @@ from preproc import messages
 from preproc.corpus.estimate import TextSize, estimate_text
 from preproc.engine.options import RunOptions
 from preproc.files.compression import format_of_name
+from preproc.files.folder import WORK, Folder
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.earlier_release import spared_folder
 from preproc.recipe.plan.graph import Plan
@@ -23,7 +24,7 @@ def preview(recipe: Recipe, options: RunOptions) -> str:
     """A line for each task. The estimate goes to stderr."""
     planner = Planner(recipe, options.reading)
     plan = planner.plan
-    cache = TaskCache(plan.workdir, options, plan.droppable)
+    cache = TaskCache(Folder(plan.workdir, WORK), options, plan.droppable)
     if spared_folder(planner, cache):
         return messages.printable(f"{'up to date':<12}{plan.layout.folder}")
     pending, _ = look_ahead(plan, cache)

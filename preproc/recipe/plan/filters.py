@@ -11,12 +11,11 @@ import msgspec
 
 from preproc.corpus.settings import kind_of
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.confined import own_folder
 from preproc.files.options import ReadOptions
 from preproc.files.reader import read_blocks
 from preproc.files.versioned import write_json
 from preproc.native.scan import COMPILED
-from preproc.recipe.plan.graph import SCRATCH, Plan
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.mixture.linked import LinkedDraw
 from preproc.recipe.plan.splits import LineNumbers, LineSelection, Provenance, Scope, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
@@ -110,7 +109,7 @@ def plan_filter(
             corpora=scope.ranges(running),
             reviews=COMPILED,
         )
-        total = run_filter(stage, inputs, written, options, scratch=own_folder(plan.part(SCRATCH)))
+        total = run_filter(stage, inputs, written, options, scratch=plan.scratch)
         if not total.kept and total.counts.get("overlap") and kind_of(split.name) == "train":
             raise PreprocError(
                 f"nothing is left of {split.name} to train on, as its last "

@@ -26,7 +26,6 @@ from preproc.text.transform import TransformSpec
 from preproc.workdir import TEXT, layout_of
 
 PARTS = "parts"
-# In text/parts/: what tasks need only while they run.
 SCRATCH = ".unpacking"
 # The label of text that no step has changed.
 READ = "read"
@@ -65,6 +64,9 @@ class Plan:
         self.originals: dict[Path, bytes | Path] = {}
         # Files that are removed once no task of the run needs them.
         self.droppable: set[Path] = set()
+        self.downloads: set[Path] = set()
+        # For what tasks need only while they run.
+        self.scratch = self.part(SCRATCH)
         self.extents: dict[Path, Extent] = {}
         # By language: what a fine-tuned model has, which counts where the recipe has no text.
         self.inherited_steps: dict[str, list[BoundStep]] = {}

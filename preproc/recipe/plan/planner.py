@@ -27,6 +27,7 @@ from preproc.recipe.plan.sources import SourcePlanner
 from preproc.recipe.plan.steps import StepPlanner, within
 from preproc.recipe.schema import Recipe
 from preproc.steps.protected import Protected
+from preproc.workdir import RUN_FILES
 
 
 class Planner:
@@ -168,6 +169,6 @@ class Planner:
             if twice := written.intersection(task.outputs):
                 raise PreprocError(f"two steps would write {min(twice)}; give one another name")
             written.update(task.outputs)
-        for path in written:
+        for path in *written, *(self.plan.workdir / name for name in RUN_FILES):
             if os.path.realpath(path) in sources:
                 raise PreprocError(f"{path} is a source, and would be written over; move it")

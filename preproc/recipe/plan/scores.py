@@ -8,9 +8,8 @@ import msgspec
 
 from preproc import messages
 from preproc.errors import PreprocError
-from preproc.files.confined import own_folder
 from preproc.files.versioned import write_json
-from preproc.recipe.plan.graph import SCRATCH, Plan
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.splits import Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.steps.context import ScoringJob, StepContext
@@ -63,7 +62,7 @@ def plan_scores(
         scopes=[scope],
     )
     def score(running: TaskContext) -> TaskResult:
-        corpora, scratch = scope.ranges(running), own_folder(plan.part(SCRATCH))
+        corpora, scratch = scope.ranges(running), plan.scratch
         job = ScoringJob(inputs, output, corpora, running.options, scratch)
         lines, drifts = step.score(context.with_files(files, plan.read_learned), job)
         in_split = [

@@ -17,17 +17,17 @@ from preproc.corpus.unpack import REJECTED, ROWS, UnpackOrder, sections_of, unpa
 from preproc.engine.ranges import concatenate
 from preproc.errors import PreprocError
 from preproc.files.compression import format_of_name
-from preproc.files.confined import own_folder
 from preproc.files.options import ReadOptions
 from preproc.files.versioned import write_json
 from preproc.recipe.directions import Pair, by_pair
 from preproc.recipe.plan.corpora import CorpusLines, StoredAccount, UnpackedFiles
-from preproc.recipe.plan.graph import READ, SCRATCH, Plan
+from preproc.recipe.plan.graph import READ, Plan
 from preproc.recipe.plan.mixture.pairs import PairCorpus, only_one_language, pairs_of
 from preproc.recipe.plan.mixture.synthetic import plan_translation
 from preproc.recipe.plan.splits import Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.recipe.schema import Recipe
+from preproc.workdir import DOWNLOAD
 
 # Raise it when a fix changes what a reader gives.
 READERS_REVISION = 1
@@ -37,7 +37,7 @@ class SourcePlanner:
     def __init__(self, plan: Plan, recipe: Recipe, reading: ReadOptions) -> None:
         self._plan, self._recipe, data = plan, recipe, recipe.data
         self._orders: dict[Task, UnpackOrder] = {}
-        folder = data.folder or plan.workdir / "download"
+        folder = data.folder or plan.workdir / DOWNLOAD
         for name, sha256 in data.sha256.items():
             self._plan_download(f"{str(data.url).rstrip('/')}/{name}", sha256, folder / name)
         self.folder = DataFolder(
@@ -102,6 +102,8 @@ class SourcePlanner:
         return replace(found, request=replace(found.request, among=entry.among))
 
     def _plan_download(self, url: str, sha256: str, path: Path) -> None:
+        self._plan.downloads.add(path)
+
         @self._plan.task(f"download {path.name}", outputs=[path], key=sha256.lower())
         def download(context: TaskContext) -> TaskResult:
             fetch(url, sha256, path)
@@ -154,7 +156,7 @@ class SourcePlanner:
     ) -> TaskResult:
         """The first of these tasks reads the corpora of the later ones too, beside its own."""
         options, (corpus, _) = context.source_options, self._orders[task]
-        scratch = Scratch(own_folder(self._plan.part(SCRATCH)))
+        scratch = Scratch(self._plan.scratch)
         is_first = not any(each in context.done for each in self._orders)
         tasks = [
             task,

@@ -12,7 +12,7 @@ from preproc.dataset.fairseq import DataBinPlan, DictionaryOptions, write_data_b
 from preproc.dataset.indexed import IndexedDataset
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.files.confined import own_log
+from preproc.files.folder import MODEL, WORK, Folder
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.load import load_recipe
 from preproc.recipe.plan.planner import Planner
@@ -87,7 +87,7 @@ def test_no_own_name_is_written_through(made, foreign, mine, kind, hidden):
     if hidden != "{}":  # the files of data-bin are written in .staged
         names = [name for name in names if not name.startswith("data-bin")]
     names += [f"data-bin/.staged/{name}" for name in os.listdir(made.work / "data-bin")]
-    names += ["data-bin/.staged/train.en-de.en.lengths", "text/parts/1.valid.raw.en"]
+    names += ["data-bin/.staged/train.en-de.en.lengths", "text/parts/.unpacking/1.valid.raw.en"]
     (foreign.work / ".ledger.json").unlink()
     paths = [foreign.work / name for name in names if name != ".lock"]
     obstruct([path.with_name(hidden.format(path.name)) for path in paths], kind, mine)
@@ -119,8 +119,9 @@ def test_a_hidden_or_scratch_folder_is_never_a_link(made, foreign, mine):
 
 @pytest.mark.parametrize("kind", ["link", "hard link"])
 def test_a_log_is_not_appended_to_through_a_link(tmp_path, mine, kind):
+    (folder := Folder(tmp_path, MODEL)).claim(["log"])
     obstruct([log := tmp_path / "log"], kind, mine)
-    with open(own_log(log), "a") as file:
+    with open(folder.log("log"), "a") as file:
         file.write("row\n")
     assert log.read_text() == "mine\n" * (kind == "hard link") + "row\n"
 
@@ -130,6 +131,7 @@ def test_the_ledger_has_nothing_outside_removed(foreign, mine):
     (foreign.work / "data-bin/link").symlink_to(mine.parent)
     names = [str(mine), "data-bin/../../../outside/mine.bin", "data-bin/link/mine.bin"]
     names += ["text/\0", "text/" + "long" * 999]
+    edit(foreign.work / ".preproc-run", lambda table: table["files"].extend(names))
     keys = "records", "rejected.tsv", "outputs"
     edit(foreign.work / ".ledger.json", lambda table: put(table, keys, names))
     foreign.run()
@@ -145,11 +147,13 @@ def test_folders_on_another_disk_work_and_keep_the_users_files(made, foreign, tm
         path.touch()
 
     def claim(table):
-        digest = TaskCache(foreign.work, RunOptions(1), set()).digest(kept[1])
+        digest = TaskCache(Folder(foreign.work, WORK), RunOptions(1), set()).digest(kept[1])
         table["files"]["text/empty"] = [[0, 0, 0, 0], digest]
         table["records"]["rejected.tsv"]["outputs"] += ["data-bin/mine.bin", "text/empty"]
 
     edit(foreign.work / ".ledger.json", claim)
+    forged = ["data-bin/mine.bin", "text/empty"]
+    edit(foreign.work / ".preproc-run", lambda table: table["files"].extend(forged))
     foreign.run()
     assert foreign.redone() == set()
     foreign.run("splits.valid=", "steps.bpe.merges=10")
@@ -284,7 +288,7 @@ def test_a_forged_copy_of_a_plugin_does_not_run(project, name, content):
     project.recipe(step, plugins=["mine.py"], splits={"train": "train.{lang}"}).run()
 
     project.write(f"work/preprocessing/{name}", content)
-    cache = TaskCache(project.work, RunOptions(1), set())
+    cache = TaskCache(Folder(project.work, WORK), RunOptions(1), set())
     for task in Planner(load_recipe(project.path), RunOptions().reading).plan.tasks:
         if task.outputs[0].name == name:
             cache.enter(task, cache.digests(task.inputs), cache.record_of(task).result, 0)

@@ -1,14 +1,13 @@
 """The text that joint subwords are learned from, with its languages balanced by the temperature."""
 
-import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from preproc.dataset.mixture import balancing_rates
-from preproc.files.confined import own_folder
-from preproc.recipe.plan.graph import SCRATCH, Plan
+from preproc.files.scratch import open_scratch, remove_scratch
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import TaskContext
 from preproc.text.selection import ResamplingSpec
 
@@ -24,13 +23,13 @@ def balanced(plan: Plan, texts: Mapping[Path, str], context: TaskContext) -> Ite
     if all(rate == 1 for rate in rates.values()):
         yield [*texts]
         return
-    folder = own_folder(own_folder(plan.part(SCRATCH)) / "balanced")
+    folder = open_scratch(plan.scratch / "balanced")
     copies = [folder / str(number) for number in range(len(texts))]
     try:
         for (path, language), copy in zip(texts.items(), copies, strict=True):
             context.write_sides([path], [[ResamplingSpec(rates[language])]], [copy])
         yield copies
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_scratch(folder)
         for copy in copies:
             context.counts.pop(copy, None)

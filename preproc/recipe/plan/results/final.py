@@ -11,7 +11,6 @@ from preproc.dataset.builder import staged
 from preproc.dataset.layout import dictionary_path
 from preproc.engine.chunks import aligned_blocks
 from preproc.engine.jobs import FileJob, Reporter, run_jobs
-from preproc.files.confined import own_file, own_folder
 from preproc.files.options import ReadOptions
 from preproc.files.output import write_output
 from preproc.files.paths import NamedPath, StrPath
@@ -58,18 +57,13 @@ def plan_final(
             _plan_from_dictionary(plan, name, language, Dictionary.to_bytes)
 
 
-def _waiting(path: Path) -> str:
-    own_folder(Path(staged(path)).parent)
-    return own_file(staged(path))
-
-
 def _plan_text(plan: Plan, split: FinalSet, name: str) -> None:
     source, output = split.files[name], plan.workdir / FINAL / f"{split.name}.{name}"
     plan.extents[output] = plan.extents[source]
 
     @plan.task("write text", split.name, [name], inputs=[source], outputs=[output], key="text")
     def copy(context: TaskContext) -> TaskResult:
-        return context.write_sides([source], [[]], [_waiting(output)])
+        return context.write_sides([source], [[]], [staged(output)])
 
 
 def _plan_from_dictionary(
@@ -79,7 +73,7 @@ def _plan_from_dictionary(
 
     @plan.task(f"write {name}", inputs=inputs, outputs=[output], key=name)
     def write(context: TaskContext) -> TaskResult:
-        write_output(_waiting(output), make(context.data_bin.dictionary(language)))
+        write_output(staged(output), make(context.data_bin.dictionary(language)))
         return TaskResult()
 
 
@@ -104,7 +98,7 @@ def _plan_fixed(plan: Plan, name: str, content: str) -> None:
 
     @plan.task(f"write {name}", outputs=[output], key=content)
     def write(context: TaskContext) -> TaskResult:
-        write_output(_waiting(output), content.encode())
+        write_output(staged(output), content.encode())
         return TaskResult()
 
 
@@ -128,7 +122,7 @@ def _plan_table(plan: Plan, split: FinalSet, sets: Sequence[FinalSet], format: s
         dictionaries = tuple(map(context.data_bin.dictionary, known))
         request = WriteRequest(languages, extra, dictionaries, options.native)
         files = {name: NamedPath.absolute(path) for name, path in sources.items()}
-        target = NamedPath.absolute(_waiting(output))
+        target = NamedPath.absolute(staged(output))
         work = partial(
             _write_table, format, files, target, request=request, reading=options.reading
         )
@@ -173,7 +167,5 @@ def _plan_card(plan: Plan, format: str, sets: Sequence[FinalSet]) -> None:
     def write(context: TaskContext) -> TaskResult:
         # `datasets` refuses a split that has no rows.
         filled = {name: own for name, own in languages.items() if context.lines(counters[name])}
-        write_output(
-            _waiting(output), toolkits.dataset_card(plan.languages, format, filled).encode()
-        )
+        write_output(staged(output), toolkits.dataset_card(plan.languages, format, filled).encode())
         return TaskResult()

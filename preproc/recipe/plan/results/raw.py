@@ -35,7 +35,7 @@ def plan_raw(plan: Plan, split: Split) -> dict[str, Path]:
     )
     def write(context: TaskContext) -> TaskResult:
         parts = [
-            [plan.part(str(number), path.name) for path in outputs.values()]
+            [plan.scratch / f"{number}.{path.name}" for path in outputs.values()]
             for number in range(1, len(provenance.corpora) + 1)
         ]
         selections = _selections(provenance, context)
