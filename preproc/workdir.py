@@ -16,7 +16,7 @@ from preproc.dataset.mixture import Direction, Mixture
 from preproc.engine.options import RunOptions
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.fingerprint import digest_of, stamp_of
-from preproc.files.folder import Folder
+from preproc.files.folder import Folder, check_copyable
 from preproc.files.paths import StrPath
 from preproc.files.reader import check_stored
 from preproc.files.scratch import open_scratch
@@ -167,6 +167,13 @@ class WorkFolder:
             ours = status.st_uid == os.geteuid() and status.st_size == len(stamps)
             loaded.trusted = ours and mark.read_bytes() == stamps
         return loaded
+
+    def check_copyable(self, steps: Pipeline) -> None:
+        """Before the files of `pipeline()` go into a model."""
+        folder = self.workdir / pipeline.FOLDER
+        for name in steps.description.file_names():
+            if not steps.trusted and name not in self.manifest.resources:
+                check_copyable(folder / name, folder)
 
     def references(self, split: str, language: str | None = None) -> Path | None:
         """The further ones, if they are in this language, which by default is the target."""

@@ -2,10 +2,10 @@
 
 import glob
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from preproc import messages
 from preproc.dataset.builder import DataBinBuilder, staged
@@ -17,13 +17,14 @@ from preproc.dataset.layout import (
 )
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.files.atomic import PartialFile, unwritable
+from preproc.files.atomic import PartialFile, remove_unless_file, unwritable
 from preproc.files.compression import with_any_compression
-from preproc.files.confined import own_file, own_folder
 from preproc.files.fingerprint import digest_of, stamp_of
+from preproc.files.folder import DATA_BIN, WORK, Folder
 from preproc.files.options import ReadOptions
 from preproc.files.output import write_output
 from preproc.files.paths import remove_if_present
+from preproc.files.scratch import open_scratch, remove_scratch
 from preproc.stages.lines import counted
 from preproc.text.bpe.options import letters_of
 from preproc.text.vocabulary.counts import merged
@@ -72,17 +73,45 @@ def write_data_bin(plan: DataBinPlan, options: RunOptions) -> None:
         split: {side.language: _text_file(prefix, side.language) for side in plan.sides}
         for split, prefix in plan.splits.items()
     }
-    builder = DataBinBuilder(plan.layout, options)
-    with _holding(plan.folder, builder.staging), ExitStack() as resumable:
+    builder, folder = DataBinBuilder(plan.layout, options), Folder(plan.folder, DATA_BIN)
+    results = [*map(Path, plan.data_files(plan.splits))]
+    _check_replaceable(folder, results)
+    with _holding(plan.folder, builder.staging), folder, ExitStack() as resumable:
         for side in plan.sides:
             if side is plan.source or not plan.joined:
                 dictionary = _dictionary(plan, side, options, resumable)
             _check_nothing_is_orphaned(plan, side.language, dictionary)
+            path = Path(plan.layout.dictionary(side.language))
+            # As with `--srcdict data-bin/dict.en.txt`, the user's file may be just what is wanted.
+            if _is_replaceable(folder, path) or not _holds(path, dictionary):
+                _check_replaceable(folder, [path])
+                results.append(path)
             builder.add_dictionary(side.language, dictionary)
         for split in texts:
             _encode(plan, builder, split, texts[split], reading=options.reading)
-        dictionaries = map(plan.layout.dictionary, builder.dictionaries)
-        builder.publish([*plan.data_files(plan.splits), *dictionaries])
+        folder.claim(results)
+        builder.publish([*map(folder.file, results)])
+
+
+def _is_replaceable(folder: Folder, path: Path) -> bool:
+    return folder.made(path) and not _is_a_recipes(path)
+
+
+def _check_replaceable(folder: Folder, paths: list[Path]) -> None:
+    if taken := next(filter(_is_a_recipes, paths), None):
+        raise PreprocError(f"{taken} belongs to a work folder; choose another --destdir")
+    folder.check(paths)
+
+
+def _is_a_recipes(path: Path) -> bool:
+    path = Path(os.path.abspath(path))
+    return os.path.lexists(path) and Folder(path.parent.parent, WORK).made(path)
+
+
+def _holds(path: Path, dictionary: Dictionary) -> bool:
+    with suppress(PreprocError):
+        return read_stored_dictionary(path).to_bytes() == dictionary.to_bytes()
+    return False
 
 
 def _text_file(prefix: str, language: str | None) -> str:
@@ -107,7 +136,7 @@ def _dictionary(
     texts = [_text_file(plan.train, language) for language in languages]
     if streams := [text for text in texts if not os.path.isfile(text)]:
         raise PreprocError(f"{streams[0]} must be read twice; save it, or give a dictionary")
-    counting = counted(texts, options, own_file(staged(plan.layout.dictionary(side.language))))
+    counting = counted(texts, options, staged(plan.layout.dictionary(side.language)))
     words = merged(resumable.enter_context(counting), options.native).items()
     tokens = [word for word, _ in words]
     stay_whole = is_lossless and (plan.lexicon.holds_whitespace or holds_whitespace(tokens))
@@ -142,14 +171,14 @@ def _encode(
 ) -> None:
     """A finished split leaves a receipt, so that a run which resumes this one skips it."""
     paths, files = [*texts.values()], [*map(staged, plan.data_files([split]))]
-    receipt = own_file(f"{files[0]}.done")
+    receipt = f"{files[0]}.done"
 
     def signature() -> bytes:
         stamps = [stamp_of(path) for path in paths]
         return digest_of(paths, stamps, builder.dictionaries, files, reading).encode()
 
     with suppress(FileNotFoundError), open(receipt, "rb") as file:
-        if file.readline(200) == signature() and all(map(os.path.exists, map(own_file, files))):
+        if file.readline(200) == signature() and all(map(os.path.exists, files)):
             messages.note(f"resuming binarize after {paths[0]}")
             return
     remove_if_present(receipt)
@@ -168,18 +197,19 @@ def _holding(folder: str, staging: str) -> Iterator[None]:
     """Keep other runs out. What is staged outlasts an interrupt, but no error."""
     try:
         os.makedirs(folder, exist_ok=True)
-        lock = PartialFile(own_file(staging + "-lock"), shown=folder)
+        remove_unless_file(staging + "-lock")
+        lock = PartialFile(staging + "-lock", shown=folder)
     except OSError as error:
         raise unwritable(folder, error) from None
     interrupted = False
     try:
-        own_folder(staging)
+        open_scratch(staging)
         yield
     except KeyboardInterrupt:
         interrupted = True
         raise
     finally:
         if not interrupted:
-            shutil.rmtree(staging, ignore_errors=True)
+            remove_scratch(staging)
         lock.discard()
         os.close(lock.descriptor)

@@ -3,9 +3,8 @@
 import os
 from typing import NamedTuple
 
-from preproc.files.confined import parse_stored
 from preproc.files.paths import StrPath
-from preproc.files.reader import parse_file
+from preproc.files.reader import parse_file, parse_stored
 from preproc.text.vocabulary.dictionary import Dictionary
 
 

@@ -4,6 +4,7 @@ The folder may also hold the user's files, and may come from someone else. So a 
 before it is written, only a recorded file is replaced or removed, and never through a link.
 """
 
+import json
 import os
 import re
 import shutil
@@ -14,14 +15,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from preproc import messages
-from preproc.errors import DamagedFile, PreprocError
+from preproc.errors import PreprocError
 from preproc.files import traces
 from preproc.files.atomic import atomic_write, make_folder, remove_unless_file
 from preproc.files.paths import StrPath, remove_if_present
-from preproc.files.versioned import read_json
 
 FORMAT_VERSION = 1
 # A name that stays inside the folder.
@@ -50,11 +48,7 @@ MODEL = Kind("train", "--workdir", traces.of_model, ("checkpoints",))
 EXPORT = Kind("export", "-o", traces.of_export, is_self_describing=True)
 DATA_BIN = Kind("binarize", "--destdir", traces.of_data_bin, is_self_describing=True)
 PROBE = Kind("probe", "-o", traces.of_probe)
-
-
-class _Record(msgspec.Struct, kw_only=True):
-    version: int = FORMAT_VERSION
-    files: list[str]
+PLOT = Kind("plot", "-o", lambda path: traces.Traces())
 
 
 class Folder:
@@ -152,6 +146,11 @@ class Folder:
                 remove_if_present(path)
             self._unsettled.add(name)
 
+    def rename(self, old: Path, new: Path) -> None:
+        self.check([old])
+        old.replace(self.file(new))
+        self._unsettled.add(self._name(old))
+
     def disown(self, files: Iterable[str | Path]) -> None:
         """Leave files to the user."""
         names = {*map(self._name, files)} & self._listed()
@@ -167,7 +166,7 @@ class Folder:
         is_redundant = self.kind.is_self_describing and (
             self._record("") == {*self.kind.recognise(self.path).listed}
         )
-        if is_redundant or self._record("") == set():
+        if is_redundant:
             remove_if_present(self._record_path(""))
         self._records.clear()
         self._claimed.clear()
@@ -185,10 +184,7 @@ class Folder:
             known = self._listed() if not link else self._record(link) or set()
             added = {name for name in add if link in ("", changes[name])}
             if (names := (known | added).difference(strike)) != self._record(link):
-                text = msgspec.json.format(msgspec.json.encode(_Record(files=sorted(names))))
-                remove_unless_file(path := self._record_path(link))
-                with atomic_write(path, durable=True) as record:
-                    record.write(text + b"\n")
+                _write_record(self._record_path(link), names)
                 self._records[link] = names
 
     def _listed(self) -> set[str]:
@@ -200,10 +196,8 @@ class Folder:
 
     def _record(self, link: str) -> set[str] | None:
         if link not in self._records:
-            self._records[link] = None
-            if os.path.exists(path := self._record_path(link)):
-                with suppress(DamagedFile):
-                    self._records[link] = {*read_json(path, _Record, FORMAT_VERSION).files}
+            found = traces.names_from(self._record_path(link), lambda table: table["files"])
+            self._records[link] = found or None
         return self._records[link]
 
     def _record_path(self, link: str) -> Path:
@@ -231,6 +225,16 @@ def check_copyable(path: Path, folder: Path) -> None:
             f"{path} is a link to {target}, and {folder} has no digest of that file; "
             "if it may be passed on, put a copy in the link's place"
         )
+
+
+def _write_record(path: Path, names: set[str]) -> None:
+    remove_unless_file(path)
+    if not names:
+        remove_if_present(path)
+        return
+    with atomic_write(path, durable=True) as record:
+        table = {"version": FORMAT_VERSION, "files": sorted(names)}
+        record.write(json.dumps(table, indent=2).encode() + b"\n")
 
 
 def _replace_by_copy(path: Path) -> None:

@@ -4,22 +4,21 @@ Releases up to 0.2.0 kept no record, a copy may have lost its dot files, and a s
 moved to another disk. The names here are those that released formats have, so they never change.
 """
 
+import json
 import os
 import re
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
-
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import stamp_of
 from preproc.files.reader import parse_stored
-from preproc.files.versioned import Stored
 
 HEAD_BYTES = 256
 SPLIT = r"(train|valid|test|mono)\d*"
-WORK_FILES = r"prepared\.json|report\.(json|html)|\.ledger\.(json|log)|\.made-here"
+WORK_FILES = r"prepared\.json|report\.(json|html)|\.ledger\.(json|log)|\.made-here|\.data-bin\.json"
 # What a ledger would list.
 TASK_OUTPUTS = {
     "": r"rejected\.tsv",
@@ -28,7 +27,7 @@ TASK_OUTPUTS = {
 }
 FINAL_FILES = rf"(dict|vocab|{SPLIT})\..+|marian\.yml|eole\.yaml|README\.md"
 MODEL_FILES = (
-    r"model\.json|weights\.safetensors|dict\..+\.txt|wandb(-id\.txt)?"
+    r"model\.json|weights\.safetensors|dict\..+\.txt|wandb-id\.txt|trained-lines\.bin"
     r"|(train|val|scores|corpora|samples|diagnostics|layers|parameters)\.csv"
 )
 CHECKPOINT = r"step-\d{8,19}\.(safetensors|damaged)"
@@ -44,43 +43,20 @@ class Traces(NamedTuple):
     proven: frozenset[str] = frozenset()
 
 
-class _LedgerEntry(msgspec.Struct):
-    outputs: list[str]
-
-
-class _Ledger(msgspec.Struct):
-    records: dict[str, _LedgerEntry]
-    files: dict[str, tuple[list[int], str]]
-
-
-class _StoredStep(msgspec.Struct):
-    files: dict[str, str] = {}
-
-
-class _Pipeline(msgspec.Struct):
-    protected: dict[str, Any]
-    steps: dict[str, list[_StoredStep]]
-
-
-class _Export(msgspec.Struct):
-    preproc_version: str
-    files: list[str]
-
-
 def of_work_folder(root: Path) -> Traces:
-    ledger = _decoded(root / ".ledger.json", _Ledger)
+    ledger = root / ".ledger.json"
+    outputs = names_from(ledger, _outputs)
     is_prepared = _has_keys(root / "prepared.json", "signature", "texts", "last_bpe")
-    if not (ledger or is_prepared):
+    if not (outputs or is_prepared):
         return Traces()
     # A run that stopped early has no prepared.json, and perhaps no report yet.
     has_report = is_prepared or _has_keys(root / "report.json", "signature", "splits", "steps")
     listed = names_in(root, "", WORK_FILES if has_report else r"\.ledger\.(json|log)")
-    proven = set()
+    proven: set[str] = set()
     steps = _step_files(root)
-    if ledger:
-        outputs = {name for entry in ledger.records.values() for name in entry.outputs}
+    if outputs:
         listed |= outputs | (steps & {"preprocessing/pipeline.json"})
-        proven = {it for it in outputs & ledger.files.keys() if _has_stamp(root / it, ledger, it)}
+        proven = outputs & names_from(ledger, lambda table: _with_stamps(root, table))
     else:
         listed |= steps | {f"data-bin/{name}" for name in of_data_bin(root / "data-bin").listed}
         listed.update(*(names_in(root, *place) for place in TASK_OUTPUTS.items()))
@@ -106,8 +82,9 @@ def of_model(root: Path) -> Traces:
 
 
 def of_export(root: Path) -> Traces:
-    export = _decoded(root / "export.json", _Export)
-    return Traces(frozenset([*export.files, "export.json"] if export else ()))
+    if not _has_keys(record := root / "export.json", "preproc_version", "format", "files"):
+        return Traces()
+    return Traces(frozenset([*names_from(record, lambda table: table["files"]), record.name]))
 
 
 def of_data_bin(root: Path) -> Traces:
@@ -115,14 +92,9 @@ def of_data_bin(root: Path) -> Traces:
     data = names_in(root, "", rf"{SPLIT}(\..+)?\.(bin|idx)")
     if not any(starts_with(root / name, b"MMIDIDX") for name in data if name.endswith(".idx")):
         return Traces()
-    stems = {name[: -len(".bin")] for name in data}
-    dictionaries = {
-        name
-        for name in names_in(root, "", r"dict(\..+)?\.txt")
-        if (language := name[len("dict") : -len(".txt")]) == ""
-        or any(stem.endswith(language) for stem in stems)
-    }
-    return Traces(frozenset(data | dictionaries))
+    # As in train.en-de.de.bin, or in a language model's train.bin.
+    wanted = {".".join(["dict", *name.split(".")[2:-1], "txt"]) for name in data}
+    return Traces(frozenset(data | (wanted & names_in(root, "", r"dict\..+"))))
 
 
 def of_probe(root: Path) -> Traces:
@@ -148,24 +120,36 @@ def starts_with(path: Path, pattern: bytes) -> bool:
     return False
 
 
-def _step_files(root: Path) -> set[str]:
-    if not (stored := _decoded(root / "preprocessing/pipeline.json", _Pipeline)):
-        return set()
-    names = (name for side in stored.steps.values() for it in side for name in it.files.values())
-    return {f"preprocessing/{name}" for name in (*names, "pipeline.json")}
-
-
-def _has_stamp(path: Path, ledger: _Ledger, name: str) -> bool:
-    """`mv` keeps a file's size and its time in nanoseconds, which no stranger knows."""
-    return os.path.isfile(path) and stamp_of(path).version == (*ledger.files[name][0][:2],)
+def names_from(path: Path, pick: Callable[[Any], Iterable[object]]) -> set[str]:
+    """The strings that `pick` finds in a JSON file. A file of another shape has none."""
+    # With the standard parser, as `binarize` starts without msgspec.
+    wrong = PreprocError, ValueError, LookupError, TypeError, AttributeError, RecursionError
+    if os.path.isfile(path):
+        with suppress(*wrong):
+            return {it for it in pick(json.loads(parse_stored(path, bytes))) if isinstance(it, str)}
+    return set()
 
 
 def _has_keys(path: Path, *keys: str) -> bool:
-    return {*keys} <= {*(_decoded(path, dict[str, msgspec.Raw]) or ())}
+    return {*keys} <= names_from(path, dict.keys)
 
 
-def _decoded(path: Path, kind: type[Stored]) -> Stored | None:
-    if os.path.isfile(path):
-        with suppress(PreprocError, msgspec.DecodeError, ValueError, RecursionError):
-            return msgspec.json.decode(parse_stored(path, bytes), type=kind)
-    return None
+def _outputs(ledger: Any) -> Iterable[object]:
+    return (name for record in ledger["records"].values() for name in record["outputs"])
+
+
+def _with_stamps(root: Path, ledger: Any) -> Iterable[object]:
+    """`mv` keeps a file's size and its time in nanoseconds, which no stranger knows."""
+    for name, (stamp, _) in ledger["files"].items():
+        if os.path.isfile(root / name) and [*stamp_of(root / name).version] == stamp[:2]:
+            yield name
+
+
+def _step_files(root: Path) -> set[str]:
+    def files(pipeline: Any) -> Iterable[object]:
+        steps = (step for side in pipeline["steps"].values() for step in side)
+        return (name for step in steps for name in step.get("files", {}).values())
+
+    if not _has_keys(path := root / "preprocessing/pipeline.json", "protected", "steps"):
+        return set()
+    return {f"preprocessing/{name}" for name in (*names_from(path, files), path.name)}

@@ -8,7 +8,6 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.atomic import remove_unless_file
 from preproc.files.output import write_output
 from preproc.files.reader import parse_stored
 from preproc.limits import TOO_DEEP, check_extent
@@ -34,11 +33,12 @@ def file_name(path: Path | str) -> str:
     return path.name if isinstance(path, Path) else str(path)
 
 
+def to_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value, enc_hook=file_name)) + b"\n"
+
+
 def write_json(path: Path, value: object) -> None:
-    """`path` is one of preproc's own names, so a link there is replaced."""
-    text = msgspec.json.format(msgspec.json.encode(value, enc_hook=file_name))
-    remove_unless_file(path)
-    write_output(path, text + b"\n")
+    write_output(path, to_json(value))
 
 
 def read_json(

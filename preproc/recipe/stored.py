@@ -30,12 +30,12 @@ def stored_transforms(
 
 def _open(folder: Path) -> Pipeline:
     if (folder / DESCRIPTION).exists():
-        ModelDescription.read(folder).check_files(folder)
-        if not (folder / pipeline.FOLDER).exists():
+        (description := ModelDescription.read(folder)).check_files(folder)
+        if not description.preprocessed:
             raise PreprocError(f"{folder} has no steps: it was trained on a bare data-bin folder")
         return Pipeline.load(folder / pipeline.FOLDER)
     if (folder / EXPORT_RECORD).exists():
-        if not (folder / pipeline.FOLDER).exists():
+        if not (folder / pipeline.FOLDER / pipeline.FILE_NAME).exists():
             raise PreprocError(f"{folder} is an export that needs no steps; see its README.md")
         return Pipeline.load(folder / pipeline.FOLDER)
     if not any((folder / name).is_dir() for name in (TEXT, pipeline.FOLDER)):

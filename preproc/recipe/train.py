@@ -1,25 +1,26 @@
 """From a recipe to a trained model."""
 
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.files.confined import own_folder
 from preproc.files.locking import lock_folder
 from preproc.files.paths import StrPath
+from preproc.files.scratch import remove_scratch
 from preproc.messages import note
 from preproc.nmt.data.data_bin import work_folder_around
 from preproc.nmt.data.mixed_bin import MixedBin, Prefixes
 from preproc.nmt.devices import choose_device
 from preproc.nmt.memory import check_cap, check_trainable
 from preproc.nmt.store.checkpoints import Checkpoints
-from preproc.nmt.store.model_folder import ModelFolder
+from preproc.nmt.store.model_folder import ModelFolder, check_writable
 from preproc.nmt.training.ranks import Ranks, join_ranks
 from preproc.nmt.training.run import TrainingJob, run_job
 from preproc.recipe.execute import prepare
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.schema import Recipe
 from preproc.steps.pipeline import Pipeline
 from preproc.workdir import DropoutEncoder, WorkFolder
@@ -47,12 +48,22 @@ def launch(
         raise PreprocError(
             "train.whole_batches = false is only for resuming a run that began so; take the key out"
         )
+    model = recipe.workdir / "model"
+    streams = *recipe.used_languages, recipe.predicted, *recipe.annotations
+
+    def check(plan: Plan) -> None:
+        steps = chain(*plan.steps_for_new_text().values())
+        check_writable(model, streams, (name for it in steps for name in it.files.values()))
+
+    check_writable(model, streams, ())
     with join_ranks(chosen, recipe.train.rank_timeout) as ranks, ExitStack() as stack:
         if ranks.is_first:
             stack.enter_context(lock_folder(recipe.workdir))
         is_own = data_bin is None
         if data_bin is None:
-            data_bin = ranks.from_first(lambda: prepare(recipe, options, str(chosen)).data_bin)
+            data_bin = ranks.from_first(
+                lambda: prepare(recipe, options, str(chosen), check=check).data_bin
+            )
         found, prepared = _open_data(recipe, Path(data_bin), is_own=is_own)
         base = ModelFolder.open(recipe.inheritance.parent.folder) if recipe.inheritance else None
         preprocessing = _preprocessing(prepared, base)
@@ -60,7 +71,7 @@ def launch(
             note(f"{data_bin} came without its preprocessing, so the model will take subwords")
         redrawing = _redrawing(recipe, found, prepared, options=options, ranks=ranks)
         job = TrainingJob(
-            recipe.workdir / "model",
+            model,
             data=found,
             temperature=recipe.temperature or (found.mixture.temperature if found.mixture else 1),
             model=recipe.model,
@@ -84,6 +95,7 @@ def _preprocessing(prepared: WorkFolder | None, base: ModelFolder | None) -> Pip
     if prepared is None:
         return inherited
     own = prepared.pipeline()
+    prepared.check_copyable(own)
     # A model that took subwords, and got no steps, still does.
     return None if base and not inherited and not own.description.all_steps() else own
 
@@ -116,9 +128,9 @@ def _redrawing(
     ):
         raise PreprocError(f"train.{min(rates)} needs the text, which this --data-bin came without")
     encoder = DropoutEncoder(prepared, rates, recipe.train.seed)
-    folder = recipe.workdir / "dropout-bin"
+    folder = recipe.workdir / ".dropout-bin"
     if ranks.is_first:
-        shutil.rmtree(own_folder(folder))
+        remove_scratch(folder)
 
     def redraw(epoch: int) -> Prefixes:
         prefixes = ranks.from_first(lambda: encoder.encode(epoch, folder, options))
@@ -132,4 +144,4 @@ def _redrawing(
         yield redraw
     finally:
         if ranks.is_first:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove_scratch(folder)

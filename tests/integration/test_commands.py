@@ -167,7 +167,7 @@ class TestBinarize:
         cli(
             *self.PAIR, "--joined-dictionary", "--only-source", "--dict-only", "--padding-factor", 1
         )
-        assert os.listdir(tmp_path / "data-bin") == ["dict.en.txt"]
+        assert sorted(os.listdir(tmp_path / "data-bin")) == [".preproc-binarize", "dict.en.txt"]
         assert (tmp_path / "data-bin/dict.en.txt").read_text() == "b 2\nx 2\ny 2\na 1\nc 1\nz 1\n"
 
     def test_other_data_keeps_its_dictionary(self, cli):

@@ -8,7 +8,6 @@ import click
 from preproc import messages
 from preproc.cli.model import options as shared
 from preproc.cli.options import Count, Decorator, quiet_option
-from preproc.files.confined import own_file
 
 
 def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator:
@@ -73,11 +72,14 @@ def plot(model: str, others: tuple[str, ...], output: str | None) -> None:
     Example:
       preproc plot work/model -o training.png
     """
+    from preproc.files.folder import MODEL, PLOT, Folder
     from preproc.nmt.analysis.curves import training_curves
     from preproc.nmt.analysis.drawing import save
 
     figure, path = training_curves([*map(Path, (model, *others))]), Path(output or model)
     if path.is_dir():
-        path = own_file(path / ("comparison.png" if others else "training.png"))
+        name = "comparison.png" if others else "training.png"
+        # What an earlier release drew counts among the model's files.
+        path = Folder(path, MODEL if Folder(path, MODEL).made(name) else PLOT).file(name)
     save(figure, path)
     messages.note(f"wrote {path}")

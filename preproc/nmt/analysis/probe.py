@@ -3,17 +3,20 @@
 import copy
 import json
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from preproc.dataset.streams import SOURCE, SPANS, TARGET
 from preproc.errors import PreprocError
-from preproc.files.atomic import unwritable
-from preproc.files.confined import own_file, own_folder
+from preproc.files.atomic import make_folder
+from preproc.files.folder import PROBE, Folder
 from preproc.files.output import write_output
+from preproc.files.traces import PROBE_FILES
 from preproc.messages import note, warn
 from preproc.nmt.analysis import heatmaps
 from preproc.nmt.analysis.attention_maps import Maps, axes_of, visit_maps
@@ -35,6 +38,8 @@ from preproc.progress import Progress
 from preproc.text.vocabulary.dictionary import EOS
 
 FORMAT_VERSION = 1
+# The pass over the model's translations, and its subfolder.
+TRANSLATION = "translation"
 
 
 @dataclass(frozen=True)
@@ -62,14 +67,13 @@ def probe(
     predictor = predictor.towards(direction, corpora[0].tag)
     text = EvalText.joined([each.text for each in corpora]).sliced(0, limit)
     # Before the work, so that a folder that cannot be made costs none.
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise unwritable(output, error) from None
+    folder = Folder(output, PROBE)
+    folder.check([*folder.matching("", PROBE_FILES), *folder.matching(TRANSLATION, PROBE_FILES)])
+    make_folder(output)
     if text.more_references:
         warn("only the first --reference is probed; run once for each")
     given = text.encoded(predictor.folder)
-    passes = {"reference": (given, output)}
+    passes = {"reference": (given, "")}
     if problem := lack_of(predictor, [given]):
         note(f"only the model's own translations are probed: {problem}")
         passes.clear()
@@ -80,16 +84,16 @@ def probe(
             TARGET: [[*it.ids, EOS] for it in found],
             SPANS: [[*(label for label, _ in it.spans), EOS] for it in found],
         }
-        passes["translation"] = own, own_folder(output / "translation")
+        passes[TRANSLATION] = own, f"{TRANSLATION}/"
     # In double precision, the rounding that depends on the batch is too small to move an argmax.
     model = predictor.model
     model = model if model.device.type == "mps" else copy.deepcopy(model).double()
 
     moments = {}
-    for name, (streams, folder) in passes.items():
+    for name, (streams, prefix) in passes.items():
         corpus = Corpus.of(streams)
         with Progress(f"probe {name}", len(corpus), "line") as bar:
-            gathered = _PassStatistics(model, corpus, folder, options, bar)
+            gathered = _PassStatistics(model, corpus, options, bar, partial(_place, folder, prefix))
             visit_maps(model, corpus, Splitter(predictor.batch_tokens), gathered.add)
         gathered.write_bins()
         moments[name] = gathered.moments
@@ -99,7 +103,7 @@ def probe(
         for name, kinds in moments.items()
     }
     header = {"version": FORMAT_VERSION, "sentences": len(text.references)}
-    _write(output / "stats.json", json.dumps(header | stats, indent=1))
+    _write(folder.file("stats.json"), json.dumps(header | stats, indent=1))
     groups = {f"{kind}, {name}": g for name, kinds in moments.items() for kind, g in kinds.items()}
     # The encoder never sees the target.
     if "reference" in moments:
@@ -107,7 +111,7 @@ def probe(
     if not heatmaps.summary_fits(groups):
         warn("the model has too many layers or heads for a legible summary.png; see stats.json")
     elif groups:
-        save(heatmaps.summary(groups), own_file(output / "summary.png"))
+        save(heatmaps.summary(groups), folder.file("summary.png"))
 
 
 def _as_json(group: dict[str, Moments]) -> dict[str, object]:
@@ -122,8 +126,12 @@ def _as_json(group: dict[str, Moments]) -> dict[str, object]:
     return {"queries": next(iter(group.values())).count, **figures}
 
 
+def _place(folder: Folder, prefix: str, name: str) -> Path:
+    return folder.file(prefix + name)
+
+
 def _write(path: Path, text: str) -> None:
-    write_output(own_file(path), f"{text}\n".encode())
+    write_output(path, f"{text}\n".encode())
 
 
 class _PassStatistics:
@@ -133,15 +141,16 @@ class _PassStatistics:
         self,
         model: Model,
         corpus: Corpus,
-        folder: Path,
         options: ProbeOptions,
         bar: Progress,
+        place: Callable[[str], Path],
     ) -> None:
         self.moments: dict[str, dict[str, Moments]] = defaultdict(lambda: defaultdict(Moments))
         self._shares: dict[str, dict[int, Fraction]] = defaultdict(dict)
         self._model = model
         self._corpus = corpus
-        self._folder = folder
+        # Where to write the file of this name.
+        self._place = place
         self._options = options
         self._bar = bar
 
@@ -166,7 +175,7 @@ class _PassStatistics:
             for number, members in enumerate(bin_sentences(shares, bins)):
                 bounds = f"{number / bins:.4g}\t{(number + 1) / bins:.4g}"
                 lines.append(f"{number}\t{bounds}\t{len(members)}\t{' '.join(map(str, members))}")
-            _write(self._folder / f"off-diagonal-{kind}.tsv", "\n".join(lines))
+            _write(self._place(f"off-diagonal-{kind}.tsv"), "\n".join(lines))
 
     def _draw(self, row: int, maps: Maps) -> None:
         axes = axes_of(self._model, self._corpus, row)
@@ -176,11 +185,11 @@ class _PassStatistics:
                 continue
             title = f"{kind.replace('_', ' ').capitalize()} attention, line {row + 1}"
             figure = heatmaps.heat_map(weights, *axes[kind], title)
-            save(figure, own_file(self._folder / f"heatmap-{row + 1}-{kind}.png"))
+            save(figure, self._place(f"heatmap-{row + 1}-{kind}.png"))
 
     def _write_weights(self, row: int, maps: Maps) -> None:
         content: dict[str, object] = {"version": FORMAT_VERSION, "line": row + 1}
         for kind, (queries, keys) in axes_of(self._model, self._corpus, row).items():
             weights = maps[kind].round(9).tolist()
             content[kind] = {"queries": queries, "keys": keys, "weights": weights}
-        _write(self._folder / f"weights-{row + 1}.json", json.dumps(content, ensure_ascii=False))
+        _write(self._place(f"weights-{row + 1}.json"), json.dumps(content, ensure_ascii=False))

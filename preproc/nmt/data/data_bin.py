@@ -13,8 +13,8 @@ from preproc.dataset.layout import data_prefix, dictionary_path, read_stored_dic
 from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import SOURCE, TARGET, TRAINED_AS, annotation_name
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.confined import check_stored
 from preproc.files.fingerprint import digest_of_file
+from preproc.files.reader import check_stored
 from preproc.nmt.data.batches import MEASURED, Corpus
 from preproc.text.vocabulary.dictionary import EOS, Dictionary
 from preproc.workdir import MANIFEST, WorkFolder

@@ -15,8 +15,8 @@ from preproc.dataset.layout import read_stored_dictionary
 from preproc.dataset.mixture import Direction, Mixture, MixturePart
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.confined import check_stored
 from preproc.files.fingerprint import digest_of, digest_of_file
+from preproc.files.reader import check_stored
 from preproc.nmt.data.batches import Corpus, SlicedSentences
 from preproc.nmt.data.data_bin import DataBin, corpus_of, prepared_sides, work_folder_around
 from preproc.text.vocabulary.dictionary import Dictionary

@@ -1,22 +1,21 @@
 """`preproc export`: a folder that another library runs, with a README and a script that uses it."""
 
-import os
 import shlex
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, cast
+from typing import cast
 
 import jinja2
 import msgspec
 import torch
 
 import preproc
-from preproc.errors import PreprocError
+from preproc.errors import DamagedFile, PreprocError
 from preproc.files.atomic import unwritable
-from preproc.files.confined import own_file, own_folder
+from preproc.files.folder import EXPORT, Folder
+from preproc.files.scratch import locked_scratch, remove_scratch
 from preproc.files.versioned import read_json, write_json
 from preproc.messages import note, printable, warn
 from preproc.nmt.data.codec import Codec
@@ -30,12 +29,12 @@ from preproc.nmt.memory import shortage_explained
 from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.search.requests import DEFAULT_BEAM
 from preproc.nmt.store import DESCRIPTION, EXPORT_RECORD
+from preproc.nmt.store.description import stored_files
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.steps import pipeline
 
 FORMAT_VERSION = 1
-# A file in the export, or in its folder of steps.
-OWN_PATH = rf"^({pipeline.FOLDER}/)?(?!\.\.?\Z)[^/\x00]{{1,255}}\Z"
+README = "README.md"
 FORMATS = {format.name: format for format in (CTranslate2(), HuggingFace())}
 
 
@@ -44,7 +43,7 @@ class ExportRecord(msgspec.Struct, frozen=True, kw_only=True):
     preproc_version: str = preproc.__version__
     format: str
     # What a later export into this folder may replace.
-    files: list[Annotated[str, msgspec.Meta(pattern=OWN_PATH)]]
+    files: list[str]
 
 
 def export_model(
@@ -55,8 +54,13 @@ def export_model(
         raise PreprocError(f"--format {name} cannot hold int8; it is for ctranslate2")
     source, target = _exportable_sides(folder)
     target.preprocessing.check_trusted()
+    steps = stored_files(target.preprocessing) if target.takes_raw_text else {}
+    folder.description.check_copyable(folder.path, steps)
     if (output / DESCRIPTION).exists():
         raise PreprocError(f"{output} is a model folder; export into another")
+    if (record := output / EXPORT_RECORD).exists():
+        with suppress(DamagedFile):  # so only one of a later release is refused here
+            read_json(record, ExportRecord, FORMAT_VERSION)
     libraries = format.libraries()
     with shortage_explained():
         loaded = folder.load_model(torch.device("cpu"), checkpoint)
@@ -71,16 +75,18 @@ def export_model(
         pieces=pieces,
         int8=int8,
     )
+    files = {f"{pipeline.FOLDER}/{name}": content for name, content in steps.items()}
+    if pieces:
+        files = {SOURCE_PIECES: pieces.source, TARGET_PIECES: pieces.target}
+    Folder(output, EXPORT).check([*files, EXPORT_RECORD, README, SCRIPT])
     weights = (
         folder.read_weights()[1] if checkpoint is None else f"the weights of update {checkpoint}"
     )
 
     with _draft_in(output, format) as draft, shortage_explained():
-        if pieces:
-            (draft / SOURCE_PIECES).write_bytes(pieces.source)
-            (draft / TARGET_PIECES).write_bytes(pieces.target)
-        elif target.takes_raw_text:
-            target.preprocessing.save(draft / pipeline.FOLDER)
+        for file, content in files.items():
+            (draft / file).parent.mkdir(exist_ok=True)
+            (draft / file).write_bytes(content)
         format.write(exported, draft)
         _write_instructions(exported, format, draft, libraries=libraries, weights=str(weights))
         checked = check_export(exported, format, draft, folder.path)
@@ -88,7 +94,7 @@ def export_model(
     if target.preprocessing.description.protected:
         warn("only `preproc translate` copies protected text that the model itself does not")
     if not pieces and target.takes_raw_text:
-        note(f"the steps cannot travel, so {output / 'README.md'} gives `preproc apply` lines")
+        note(f"the steps cannot travel, so {output / README} gives `preproc apply` lines")
 
 
 def _exportable_sides(folder: ModelFolder) -> tuple[Codec, Codec]:
@@ -137,7 +143,7 @@ def _write_instructions(
         "beam": DEFAULT_BEAM,
         "longest": LONGEST_INPUT,
     }
-    for name in "README.md", SCRIPT:
+    for name in README, SCRIPT:
         text = templates.get_template(f"{name}.jinja").render(facts)
         (folder / name).write_text(text, encoding="utf-8")
 
@@ -145,31 +151,23 @@ def _write_instructions(
 @contextmanager
 def _draft_in(output: Path, format: ExportFormat) -> Iterator[Path]:
     """A hidden folder, whose files move into `output` if all goes well."""
-    is_new, record = not output.exists(), output / EXPORT_RECORD
-    earlier = read_json(record, ExportRecord, FORMAT_VERSION).files if record.exists() else []
+    is_new, folder = not output.exists(), Folder(output, EXPORT)
     try:
-        output.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=output) as name:
-            yield (draft := Path(name))
+        with locked_scratch(output / ".export") as scratch, folder:
+            remove_scratch(draft := scratch / "draft")
+            draft.mkdir()
+            yield draft
             files = sorted(str(it.relative_to(draft)) for it in draft.rglob("*") if it.is_file())
-            if taken := [it for it in files if it not in earlier and os.path.lexists(output / it)]:
-                raise PreprocError(
-                    f"{output} has a {taken[0]} that no export wrote; move it, or choose another -o"
-                )
-            # Listed first, so that the next export knows the files of one that was killed.
-            write_json(record, ExportRecord(format=format.name, files=sorted({*earlier, *files})))
-            if any("/" in name for name in (*earlier, *files)):
-                own_folder(output / pipeline.FOLDER)
-            for old in earlier:
-                own_file(output / old).unlink(missing_ok=True)
+            write_json(draft / EXPORT_RECORD, ExportRecord(format=format.name, files=files))
+            folder.claim([*files, EXPORT_RECORD])
+            folder.remove(folder.files())
             # safetensors writes its file for the owner alone.
             mode = (draft / SCRIPT).stat().st_mode
-            for file in files:
+            for file in *files, EXPORT_RECORD:
                 (draft / file).chmod(mode)
-                (draft / file).rename(output / file)
+                (draft / file).rename(folder.file(file))
             with suppress(OSError):  # only if it is left empty
                 (output / pipeline.FOLDER).rmdir()
-            write_json(record, ExportRecord(format=format.name, files=files))
     except OSError as error:
         raise unwritable(output, error) from None
     finally:

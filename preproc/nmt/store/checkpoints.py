@@ -13,12 +13,14 @@ import torch
 from torch import Tensor, nn
 
 from preproc.errors import DamagedFile, PreprocError
+from preproc.files.folder import MODEL, Folder
 from preproc.messages import warn
 from preproc.nmt.settings import Metric, ModelSettings, TrainingSettings
 from preproc.nmt.store.scores import NAMES, Measured, rank
 from preproc.nmt.store.tensor_files import read_tensors, shapes_of, write_tensors
 from preproc.settings import Count, Positive
 
+FOLDER = "checkpoints"
 FILE_NAME = r"step-([0-9]{8}|[1-9][0-9]{8,18})\.safetensors"
 
 
@@ -126,8 +128,9 @@ class Checkpoint:
 
 class Checkpoints:
     def __init__(self, model_folder: Path) -> None:
+        self._model = Folder(model_folder, MODEL)
         # It may be a link to another disk.
-        self._folder = model_folder / "checkpoints"
+        self._folder = model_folder / FOLDER
         if os.path.lexists(self._folder) and not self._folder.is_dir():
             raise DamagedFile(self._folder, "it is neither a folder nor a link to one")
 
@@ -185,14 +188,13 @@ class Checkpoints:
 
     def set_aside_after(self, step: int) -> None:
         """Rename the damaged checkpoints that a resumed run passed over."""
-        for later in self.steps():
-            if later > step:
-                self.path(later).replace(self.path(later).with_suffix(".damaged"))
+        with self._model as folder:
+            for path in (self.path(later) for later in self.steps() if later > step):
+                folder.rename(path, path.with_suffix(".damaged"))
 
     def save(self, checkpoint: Checkpoint) -> None:
-        self._folder.mkdir(exist_ok=True)
         record = checkpoint.record
-        write_tensors(self.path(record.state.step), checkpoint.tensors, record)
+        write_tensors(self._model.file(self.path(record.state.step)), checkpoint.tensors, record)
         settings, state = record.conditions.train, record.state
         self._keep_only(
             [
@@ -204,10 +206,8 @@ class Checkpoints:
         )
 
     def _keep_only(self, steps: Iterable[int | None]) -> None:
-        left_by_a_kill = self._folder.glob(".step-*.partial")
-        for path in [*map(self.path, set(self.steps()).difference(steps)), *left_by_a_kill]:
-            if path.is_symlink() or not path.is_dir():
-                path.unlink()
+        with self._model as folder:
+            folder.remove(map(self.path, set(self.steps()).difference(steps)))
 
     def path(self, step: int) -> Path:
         return self._folder / f"step-{step:08d}.safetensors"

@@ -10,6 +10,7 @@ import msgspec
 
 from preproc.dataset.layout import read_stored_dictionary
 from preproc.errors import PreprocError
+from preproc.files.folder import WORK, Folder
 from preproc.files.versioned import read_json, write_json
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.data_bin import DataBin
@@ -32,7 +33,7 @@ def remember_data_bin(workdir: Path, data_bin: Path) -> None:
     # The data-bin may itself be a link to another disk, where no work folder is around it.
     path = data_bin.absolute().parent.resolve() / data_bin.absolute().name
     if (relative := os.path.relpath(path, workdir.resolve())) != DATA_BIN:
-        write_json(workdir / LOCATION, Location(paths=[relative, str(path)]))
+        write_json(Folder(workdir, WORK).file(LOCATION), Location(paths=[relative, str(path)]))
 
 
 def remembered_data_bins(model: ModelFolder) -> Iterator[Path]:

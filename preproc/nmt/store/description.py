@@ -1,6 +1,7 @@
 """model.json, and checking the files that it vouches for. Nothing here needs torch."""
 
 import hashlib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -12,10 +13,10 @@ from preproc.dataset.layout import dictionary_path
 from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import annotation_name
 from preproc.errors import PreprocError
-from preproc.files.confined import check_stored
 from preproc.files.fingerprint import digest_of_file
-from preproc.files.reader import read_blocks
-from preproc.files.versioned import FileName, read_json
+from preproc.files.folder import check_copyable
+from preproc.files.reader import check_stored, read_blocks
+from preproc.files.versioned import FileName, read_json, to_json
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION
 from preproc.steps import pipeline
@@ -121,16 +122,29 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
 
     def check_files(self, folder: Path) -> None:
         """Refuse a dictionary or a step's file that has changed. Its reader reports a lost one."""
-        for name in *self.languages, *self.annotations.values():
-            path = check_stored(Path(dictionary_path(folder, name)))
-            # In its data-bin, a language model's dictionary may not have borne the language.
-            digest = self.data.get(path.name) or self.data.get("dict.txt")
+        for path, digest in self._dictionaries(folder).items():
+            check_stored(path)
             if digest and _differs(path, digest) and _digest_of_lines(path) != digest:
                 raise _changed(path)
         for name, digest in self.preprocessing.items():
             path = check_stored(folder / pipeline.FOLDER / name)
             if _differs(path, digest) and not _differs_in_line_ends_alone(path, digest):
                 raise _changed(path)
+
+    def check_copyable(self, folder: Path, step_files: Iterable[str]) -> None:
+        """Before files go into an export or another model. `check_files` has seen the digests."""
+        digests = self._dictionaries(folder)
+        digests |= {folder / pipeline.FOLDER / name: it for name, it in self.preprocessing.items()}
+        steps = (folder / pipeline.FOLDER / name for name in step_files)
+        for path in *folder.glob("dict.*.txt"), *steps:
+            if not digests.get(path):
+                check_copyable(path, folder)
+
+    def _dictionaries(self, folder: Path) -> dict[Path, str | None]:
+        """Each with its digest. In a data-bin, a language model's may not bear the language."""
+        names = *self.languages, *self.annotations.values()
+        paths = (Path(dictionary_path(folder, name)) for name in names)
+        return {path: self.data.get(path.name) or self.data.get("dict.txt") for path in paths}
 
 
 def preprocessing_digests(folder: Path) -> dict[str, str]:
@@ -172,3 +186,11 @@ def _changed(path: Path) -> PreprocError:
         f"{path} is damaged or has changed since the model was trained; copy it again from "
         "where you got the model or, if you trained it, delete it and repeat `preproc train`"
     )
+
+
+def stored_files(steps: Pipeline) -> dict[str, bytes]:
+    """The content of preprocessing/, by name. Each file has passed its step's check."""
+    for bound in steps.description.all_steps():
+        steps.check_files(bound)
+    files = {name: steps.read(name) for name in steps.description.file_names()}
+    return files | {pipeline.FILE_NAME: to_json(steps.description)}

@@ -2,15 +2,16 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.confined import check_stored, own_log
+from preproc.files.folder import MODEL, Folder
 from preproc.files.options import MAX_LINE_BYTES
-from preproc.files.reader import read_lines
+from preproc.files.reader import check_stored, read_lines
 from preproc.limits import MAX_COUNT
 from preproc.text.spreadsheets import guard_cells
 
@@ -46,10 +47,10 @@ def _cell(value: str | float) -> str:
     return guard_cells(CONTROL_CODES.sub(" ", value))
 
 
-def _own_table(folder: Path, table: str) -> Path:
+def _writable_table(folder: Folder, table: str) -> Path:
     # A spreadsheet may have added a byte order mark, quotes or other separators.
     columns = TABLES[table].encode().replace(b",", rb'"?[,;\t]"?')
-    return own_log(folder / f"{table}.csv", header=rb'(?:\xef\xbb\xbf)?"?%b\b' % columns)
+    return folder.log(f"{table}.csv", header=rb'(?:\xef\xbb\xbf)?"?%b\b' % columns)
 
 
 def _trim(path: Path, last_step: int | None) -> int:
@@ -70,11 +71,11 @@ def _trim(path: Path, last_step: int | None) -> int:
 
 def trim_tables(folder: Path, last_step: int | None = None) -> dict[str, int]:
     """Drop the rows after `last_step`, and return the last step in each table."""
-    logged = {}
-    for table in TABLES:
+    logged, model = {}, Folder(folder, MODEL)
+    for table in (it for it in TABLES if os.path.lexists(folder / f"{it}.csv")):
         # A file that is there but cannot be opened is reported when it is written to.
         with suppress(OSError, PreprocError):
-            logged[table] = _trim(_own_table(folder, table), last_step)
+            logged[table] = _trim(_writable_table(model, table), last_step)
     return logged
 
 
@@ -82,13 +83,13 @@ class CsvTables:
     """Appends rows, but for steps that a table has already, which a resumed run repeats exactly."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._folder = Folder(folder, MODEL)
         self._logged = trim_tables(folder)
 
     def write(self, table: str, step: int, rows: Sequence[Row]) -> None:
         if not rows or step <= self._logged.get(table, NO_STEP):
             return
-        with open(_own_table(self._folder, table), "a", encoding="utf-8", newline="") as file:
+        with open(_writable_table(self._folder, table), "a", encoding="utf-8", newline="") as file:
             text = io.StringIO()
             writer = csv.writer(text, lineterminator="\n")
             if file.tell() == 0:

@@ -1,5 +1,6 @@
 """A model folder: all that is needed to use a model, wherever the folder is moved."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
@@ -13,14 +14,16 @@ from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.fingerprint import digest_of
+from preproc.files.folder import MODEL, Folder
 from preproc.files.paths import StrPath
 from preproc.nmt.data.codec import AlreadySegmented, Codec
 from preproc.nmt.data.protected_tokens import ProtectedTokens, tags_among
 from preproc.nmt.models.interface import Model, Vocabularies
 from preproc.nmt.models.registry import model_class
-from preproc.nmt.store import DESCRIPTION, WEIGHTS
+from preproc.nmt.store import DESCRIPTION, TRAINED_LINES, WEIGHTS, checkpoints
 from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints
 from preproc.nmt.store.description import ModelDescription
+from preproc.nmt.store.metrics import TABLES
 from preproc.nmt.store.scores import Measured
 from preproc.nmt.store.steering import Steering
 from preproc.nmt.store.tensor_files import read_tensors, shapes_of, write_tensors
@@ -47,6 +50,20 @@ class WeightsRecord(msgspec.Struct, frozen=True):
         )
         nll, scores = self.validation_nll, "".join(f" {k}={v:.2f}" for k, v in self.scores.items())
         return origin if nll is None else f"{origin}, with validation nll={nll:.4f}{scores}"
+
+
+def check_writable(path: Path, streams: Iterable[str], step_files: Iterable[str]) -> None:
+    """Refuse if training in this folder would replace a file of the user's."""
+    folder = Folder(path, MODEL)
+    folder.check(
+        [
+            *(DESCRIPTION, WEIGHTS, TRAINED_LINES),
+            *(f"{table}.csv" for table in TABLES),
+            *(dictionary_path("", name) for name in streams),
+            *(f"{pipeline.FOLDER}/{name}" for name in (*step_files, pipeline.FILE_NAME)),
+            *folder.matching(checkpoints.FOLDER, checkpoints.FILE_NAME),
+        ]
+    )
 
 
 @dataclass(frozen=True)
@@ -158,7 +175,7 @@ class ModelFolder:
 
     def save_weights(self, weights: dict[str, Tensor], record: WeightsRecord) -> None:
         record = msgspec.structs.replace(record, fingerprint=self.fingerprint)
-        write_tensors(self.path / WEIGHTS, weights, record)
+        write_tensors(Folder(self.path, MODEL).file(WEIGHTS), weights, record)
 
     def check_has_weights(self, checkpoint: int | None = None) -> None:
         if checkpoint is not None:

@@ -1,7 +1,6 @@
 """Named tensors and a JSON record in one safetensors file, which holds no pickle."""
 
 import os
-import shutil
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +13,8 @@ from torch import Tensor, float32
 
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.atomic import unwritable
-from preproc.files.confined import check_stored, own_file, own_folder
+from preproc.files.reader import check_stored
+from preproc.files.scratch import open_scratch, remove_scratch
 from preproc.files.versioned import refuse_newer
 from preproc.steps.upgrade import upgraded_run
 
@@ -40,8 +40,8 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], record: msgspec.Struct
     text = msgspec.json.encode(record).decode()
     metadata = {"version": str(FORMAT_VERSION), "record": text, "crc32": _checksum(tensors, text)}
     # The library writes under a random name, which a kill would leave behind among the others.
-    scratch = own_folder(own_file(path).parent / ".writing")
-    draft = own_file(scratch / path.name)
+    scratch = open_scratch(path.parent / ".writing")
+    draft = scratch / path.name
     try:
         save_file(tensors, draft, metadata)
         _settle(draft, metadata, mode=(path if path.exists() else scratch).stat().st_mode & 0o666)
@@ -49,7 +49,7 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], record: msgspec.Struct
     except (OSError, SafetensorError) as error:
         raise unwritable(path, error if isinstance(error, OSError) else OSError(error)) from None
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        remove_scratch(scratch)
 
 
 def _settle(draft: Path, metadata: dict[str, str], mode: int) -> None:

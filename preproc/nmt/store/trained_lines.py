@@ -13,10 +13,10 @@ from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.streams import holds_labels
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.files.confined import check_stored, own_file
 from preproc.files.fingerprint import digest_of_file
+from preproc.files.folder import Folder
 from preproc.files.output import write_output
-from preproc.files.reader import read_lines
+from preproc.files.reader import check_stored, read_lines
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.data_bin import CHECKED_AT_A_TIME, DataBin, split_of, work_folder_around
 from preproc.nmt.data.line_hashes import LINES_AT_A_TIME, Hashes, LineHasher
@@ -76,8 +76,8 @@ class TrainedLines:
                 return cls(np.memmap(path, STORED_TYPE, "r"), record.is_complete)
         return None
 
-    def write(self, folder: Path) -> TrainedLinesRecord:
-        path = own_file(folder / TRAINED_LINES)
+    def write(self, folder: Folder) -> TrainedLinesRecord:
+        path = folder.file(TRAINED_LINES)
         write_output(path, self.hashes.astype(STORED_TYPE, copy=False).view(np.uint8).data)
         return TrainedLinesRecord(digest=digest_of_file(path), is_complete=self.is_complete)
 

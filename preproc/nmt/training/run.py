@@ -1,7 +1,6 @@
 """Starting or resuming a run in a model folder."""
 
 import os
-import shutil
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -16,10 +15,9 @@ from preproc.dataset.layout import dictionary_path
 from preproc.dataset.mixture import Direction, draws_of
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import PreprocError
-from preproc.files.confined import own_file, own_folder
 from preproc.files.fingerprint import digest_of_file
+from preproc.files.folder import MODEL, Folder
 from preproc.files.locking import lock_folder
-from preproc.files.output import write_output
 from preproc.files.versioned import write_json
 from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus
@@ -29,7 +27,7 @@ from preproc.nmt.data.protected_tokens import ProtectedTokens, tags_among
 from preproc.nmt.devices import seeded
 from preproc.nmt.memory import check_trainable, managed_memory, shortage_explained
 from preproc.nmt.settings import ModelSettings, TrainingSettings
-from preproc.nmt.store import DESCRIPTION, WEIGHTS
+from preproc.nmt.store import DESCRIPTION, TRAINED_LINES, WEIGHTS
 from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints, RunConditions
 from preproc.nmt.store.data_location import remember_data_bin
 from preproc.nmt.store.description import (
@@ -39,9 +37,10 @@ from preproc.nmt.store.description import (
     TrainedLinesRecord,
     TrainedMixture,
     preprocessing_digests,
+    stored_files,
 )
 from preproc.nmt.store.metrics import NO_STEP, trim_tables
-from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord
+from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord, check_writable
 from preproc.nmt.store.tensor_files import read_tensors
 from preproc.nmt.store.trained_lines import TrainedLines
 from preproc.nmt.training.fine_tuning import inherit_weights, origin_of
@@ -250,7 +249,8 @@ def _record_tags(job: TrainingJob, splits: list[str]) -> None:
     if tags:
         shown = ", ".join(tags[:10]) + ", ..." * (len(tags) > 10)
         note(f"the training text does not copy {shown}, so `translate` will not either")
-    write_json(job.folder / DESCRIPTION, msgspec.structs.replace(folder.description, tags=tags))
+    description = msgspec.structs.replace(folder.description, tags=tags)
+    write_json(Folder(job.folder, MODEL).file(DESCRIPTION), description)
 
 
 def _take_over_folder(
@@ -263,7 +263,10 @@ def _take_over_folder(
     mixture: TrainedMixture | msgspec.UnsetType,
 ) -> None:
     """Set the folder up to go on from `last`. A refused run leaves the folder as it was."""
-    stored, before = job.folder / pipeline.FOLDER, _last_description(job.folder)
+    folder, before = Folder(job.folder, MODEL), _last_description(job.folder)
+    stored = job.folder / pipeline.FOLDER
+    steps = stored_files(job.preprocessing) if job.preprocessing else {}
+    check_writable(job.folder, job.data.names, steps)
     if last is not None:
         refuse_mismatch(last.conditions, conditions, job.folder)
         if before is not None:
@@ -276,34 +279,36 @@ def _take_over_folder(
         )
     else:
         # A resumed run keeps its preprocessing, though the data may come without it this time.
-        shutil.rmtree(own_folder(stored))
-        (job.folder / WEIGHTS).unlink(missing_ok=True)
+        with folder:
+            folder.remove([WEIGHTS, *(it for it in folder.files() if it.parent == stored)])
     logged_until = NO_STEP if last is None else last.state.step
     if before is not None and _repeats(before, conditions):
         # No attempt gets further without saving a checkpoint.
         logged_until = max(logged_until, 0) + before.train.save_every
     trim_tables(job.folder, logged_until)
-    for name in job.data.names:
-        write_output(own_file(dictionary_path(job.folder, name)), job.data.dictionary_file(name))
-    if job.preprocessing is not None:
-        job.preprocessing.save(own_folder(stored))
+    files = {f"{pipeline.FOLDER}/{name}": content for name, content in steps.items()}
+    files |= {dictionary_path("", name): job.data.dictionary_file(name) for name in job.data.names}
+    folder.claim([*files, TRAINED_LINES, DESCRIPTION])
+    for name, content in files.items():
+        folder.write(name, content)
+    has_steps = bool(steps) or (last is not None and (stored / pipeline.FILE_NAME).exists())
     # If a test set has changed since the run began, `evaluate` must still notice.
     first_seen = before.test_data if before and last else {}
     remember_data_bin(job.folder.parent, job.data.folder)
     description = ModelDescription(
         source=job.data.first.direction.source,
         target=job.data.first.direction.target,
-        preprocessed=stored.exists(),
+        preprocessed=has_steps,
         data=conditions.data,
         trained_lines=_record_lines(job, splits, before if last else None),
         test_data=_test_digests(job.data) | first_seen,
-        preprocessing=preprocessing_digests(job.folder) if stored.exists() else {},
+        preprocessing=preprocessing_digests(job.folder) if has_steps else {},
         model=job.model,
         train=job.train,
         origin=origin,
         mixture=mixture,
     )
-    write_json(job.folder / DESCRIPTION, description)
+    write_json(folder.file(DESCRIPTION), description)
 
 
 def _record_lines(
@@ -314,7 +319,7 @@ def _record_lines(
     lines = TrainedLines.of_data(job.data, splits)
     if job.base:
         lines = lines.with_parent(TrainedLines.of_model(job.base))
-    return lines.write(job.folder)
+    return lines.write(Folder(job.folder, MODEL))
 
 
 def _has_trained_weights(folder: Path) -> bool:

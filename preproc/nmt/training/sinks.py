@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from preproc.errors import import_extra
-from preproc.files.confined import own_log
 from preproc.files.fingerprint import digest_of
+from preproc.files.folder import MODEL, Folder
 from preproc.messages import warn
 from preproc.nmt.store.metrics import CsvTables, Row
 
@@ -42,7 +42,7 @@ class WeightsAndBiases:
     def __init__(self, folder: Path, step: int) -> None:
         wandb = import_extra("wandb", "wandb")
         # The id stays with the folder, so that a resumed run continues its curves.
-        id_file = own_log(folder / "wandb-id.txt", header=rb"[0-9a-f]{12}\s*\Z")
+        id_file = Folder(folder, MODEL).log("wandb-id.txt", header=rb"[0-9a-f]{12}\s*\Z")
         if step == 0 or not id_file.exists():
             id_file.write_text(digest_of(str(folder.resolve()), folder.stat().st_ctime_ns)[:12])
         self._run = wandb.init(

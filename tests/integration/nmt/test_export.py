@@ -144,7 +144,7 @@ def test_a_wrong_export_is_noticed_and_not_written(run, trained, monkeypatch, fo
 def test_only_an_earlier_exports_files_are_replaced(run, trained):
     Path("out").mkdir()
     Path("out/README.md").write_text("mine")
-    with pytest.raises(PreprocError, match=r"has a README\.md that no export wrote"):
+    with pytest.raises(PreprocError, match=r"README\.md exists already"):
         run("export", trained, "--format", "ctranslate2", "-o", "out")
     assert os.listdir("out") == ["README.md"]
     Path("out/README.md").rename("out/notes")

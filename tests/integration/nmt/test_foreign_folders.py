@@ -80,16 +80,18 @@ def test_no_own_name_is_written_through(run, resume):
     outside = Path("outside").absolute()
     outside.mkdir()
     (outside / "mine").write_text("step\n999\n")
-    Path("probe").mkdir()
+    run("plot", MODEL)
+    run("probe", MODEL, "--limit", 1, "--heatmaps", 0, "-o", "probe")
+    shutil.rmtree("probe/translation")
     files = [*MODEL.glob("*.csv"), MODEL / "training.png", MODEL / "weights.safetensors"]
-    files += CHECKPOINT.with_name("step-00000081.safetensors"), MODEL / "checkpoints/.writing"
+    files.append(MODEL / "checkpoints/.writing")
     files += [Path("probe", name) for name in ("stats.json", "off-diagonal-cross.tsv")]
     for path in files:
         path.unlink(missing_ok=True)
         path.symlink_to(outside / "mine")
     (MODEL / "train.csv").unlink()
     os.link(outside / "mine", MODEL / "train.csv")
-    for path in (MODEL / ".writing", MODEL.parent / "dropout-bin", Path("probe/translation")):
+    for path in (MODEL / ".writing", MODEL.parent / ".dropout-bin", Path("probe/translation")):
         path.symlink_to(outside)
     # As in a hub's cache.
     for path in [*MODEL.glob("dict.*"), MODEL / "model.json", *MODEL.glob("preprocessing/*")]:
@@ -97,6 +99,10 @@ def test_no_own_name_is_written_through(run, resume):
     before = {path: (path.read_bytes(), path.stat().st_ino) for path in outside.iterdir()}
     (MODEL / "checkpoints").symlink_to((MODEL / "checkpoints").rename("disk").absolute())
 
+    (link := Path("disk/step-00000081.safetensors")).symlink_to(outside / "mine")
+    with pytest.raises(PreprocError, match=f"{link.name} exists already"):
+        resume()
+    link.unlink()
     resume()
     run("plot", MODEL)
     run("probe", MODEL, "--limit", 1, "--heatmaps", 0, "-o", "probe")

@@ -265,6 +265,9 @@ def test_nothing_is_written_through_a_link(get, path, tmp_path, link):
     (tmp_path / "mine").write_text("mine")
     link(tmp_path / "mine", path.with_name(".big.partial"))
     path.symlink_to(tmp_path / "absent")
+    with pytest.raises(PreprocError, match="big is a link to nothing"):
+        get()
+    path.unlink()
     get()
     assert (tmp_path / "mine").read_text() == "mine"
     assert not (tmp_path / "absent").exists()

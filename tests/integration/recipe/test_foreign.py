@@ -76,7 +76,7 @@ def use(work):
     IndexedDataset(folder.prefix("train", "en"))
     folder.raw("valid", "de")
     DropoutEncoder(folder, {"bpe_dropout": 0.1}, 1).encode(
-        1, work / "dropout-bin", RunOptions(jobs=1)
+        1, work / ".dropout-bin", RunOptions(jobs=1)
     )
 
 
@@ -89,7 +89,7 @@ def test_no_own_name_is_written_through(made, foreign, mine, kind, hidden):
     names += [f"data-bin/.staged/{name}" for name in os.listdir(made.work / "data-bin")]
     names += ["data-bin/.staged/train.en-de.en.lengths", "text/parts/.unpacking/1.valid.raw.en"]
     (foreign.work / ".ledger.json").unlink()
-    paths = [foreign.work / name for name in names if name != ".lock"]
+    paths = [foreign.work / name for name in names if name not in (".lock", ".preproc-run")]
     obstruct([path.with_name(hidden.format(path.name)) for path in paths], kind, mine)
     foreign.run()
     assert foreign.results() == made.results()
@@ -103,14 +103,16 @@ def test_nor_is_one_in_a_destdir(made, tmp_path, mine, kind):
     write_data_bin(plan, RunOptions(jobs=1))
     expected = {path.name: path.read_bytes() for path in folder.iterdir()}
     staged = [f".staged/{name}" for name in (*expected, "train.en-de.en.bin.done")]
-    obstruct([folder / name for name in (*expected, *staged, ".staged-lock")], kind, mine)
+    # One sound index shows that this is a data-bin folder.
+    spoilt = expected.keys() - {"valid.en-de.de.idx"}
+    obstruct([folder / name for name in (*spoilt, *staged, ".staged-lock")], kind, mine)
     write_data_bin(plan, RunOptions(jobs=1))
     assert {name: (folder / name).read_bytes() for name in expected} == expected
 
 
 def test_a_hidden_or_scratch_folder_is_never_a_link(made, foreign, mine):
     shutil.rmtree(foreign.work / "text/parts")
-    for name in ("data-bin/.staged", "dropout-bin", "text/parts"):
+    for name in ("data-bin/.staged", ".dropout-bin", "text/parts"):
         (foreign.work / name).symlink_to(mine.parent)
     foreign.run("steps.bpe.merges=10")
     use(foreign.work)

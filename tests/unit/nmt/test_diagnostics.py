@@ -110,7 +110,7 @@ def test_a_detached_layer_is_named(update, make_model, tmp_path, capsys):
 def test_diagnostics_change_nothing_and_are_absent_when_off(update, make_model, tmp_path, capsys):
     watched, unwatched = make_model(dropout=0.1), make_model(dropout=0.1)
     _, status = update(unwatched, 3, diagnostics_every=0)
-    assert [path.name for path in tmp_path.iterdir()] == ["train.csv"]
+    assert [path.name for path in tmp_path.glob("[!.]*")] == ["train.csv"]
     update(watched, 3, diagnostics_every=1)
 
     torch.testing.assert_close(watched.state_dict(), unwatched.state_dict(), atol=0, rtol=0)

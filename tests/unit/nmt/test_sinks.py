@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from preproc.errors import PreprocError
+from preproc.files.folder import MODEL, Folder
 from preproc.nmt.store.metrics import CsvTables, MetricsTable, trim_tables
 from preproc.nmt.training.sinks import Sinks
 
@@ -26,6 +27,7 @@ def test_rows_are_appended_and_never_repeated(tmp_path):
     "saved", ["step;nll\n1;1,5\n2;1,5\n", '"step","nll"\n"1","1.5"\n"2","1.5"\n']
 )
 def test_a_table_that_a_spreadsheet_saved_is_not_wiped(tmp_path, saved):
+    Folder(tmp_path, MODEL).claim(["train.csv"])
     (tmp_path / "train.csv").write_text(saved)
     assert log(tmp_path, [2, 3]) == f"{saved}3,1.5\n"
 

@@ -8,9 +8,8 @@ from preproc.corpus.settings import kind_of
 from preproc.dataset.mixture import Direction, MixturePart, draws_of
 from preproc.engine.jobs import FileJob, run_jobs
 from preproc.errors import PreprocError
-from preproc.files.confined import own_folder
 from preproc.files.paths import NamedPath
-from preproc.recipe.plan.graph import SCRATCH, Plan
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.mixture.sizes import KEPT, parts_of
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
@@ -107,7 +106,7 @@ class _Joiner:
         )
         def write(context: TaskContext) -> TaskResult:
             ranges, outputs = self._ranges(context), [*map(NamedPath.absolute, files.values())]
-            scratch = own_folder(plan.part(SCRATCH)).absolute() if self.is_drawn else None
+            scratch = plan.scratch.absolute() if self.is_drawn else None
             mixing = MixingJob(ranges, outputs, context.options.reading, scratch)
             run_jobs("mix", [FileJob.reading(inputs, mixing.write)], context.options)
             return TaskResult(sum(len(it.lines) for it in ranges), sum(it.draws for it in ranges))
