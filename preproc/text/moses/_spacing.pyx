@@ -2,6 +2,7 @@
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memchr, memcmp
 
 from preproc.native._characters cimport CharacterSet, flatten_spaces, holds, previous_character
 from preproc.native._words cimport (
@@ -59,6 +60,9 @@ cdef struct Token:
 # What lies beyond each end of a line. Its other fields are zero.
 cdef Token NOTHING
 NOTHING.word.start, NOTHING.first, NOTHING.last = b" ", 32, 32
+
+# Kept between calls, since a fresh buffer for each block would cost its page faults.
+cdef Buffer plain = Buffer()
 
 
 @cython.final
@@ -168,6 +172,26 @@ cdef class Joiner:
         if not cue:
             cue = find(self.cues_after, (mark + 1).word)
         return cue.number & BOTH if cue else 0
+
+
+def unescaped(dict escapes not None, bytes text not None):
+    """`entities.unescape` in one pass. `escapes` has each character's entity, in bytes."""
+    cdef const uint8_t* done = text
+    cdef const uint8_t* at = done
+    cdef const uint8_t* end = done + len(text)
+    cdef bytes character, entity
+    plain.size = 0
+    while (at := <const uint8_t*>memchr(at, b"&", end - at)) != NULL:
+        for character, entity in escapes.items():
+            if 0 < len(entity) <= end - at and not memcmp(at, <const char*>entity, len(entity)):
+                append(plain, done, at - done)
+                append(plain, <const char*>character, len(character))
+                at = done = at + len(entity)
+                break
+        else:
+            at += 1
+    append(plain, done, end - done)
+    return plain.take()
 
 
 def role_table(dict roles not None):

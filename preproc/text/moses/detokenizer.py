@@ -48,19 +48,21 @@ def _undo_unicode(language: str, unescape: bool, native: bool) -> Callable[[byte
 
     rules = spacing_rules(language)
     join: Callable[[bytes], bytes]
+    unescape_text: Callable[[bytes], bytes]
     if native:
-        from preproc.text.moses._spacing import Joiner
+        from preproc.text.moses._spacing import Joiner, unescaped
 
-        join = Joiner(*rules)
+        escapes = {plain.encode(): entity.encode() for plain, entity in entities.ESCAPES.items()}
+        join, unescape_text = Joiner(*rules), partial(unescaped, escapes)
     else:
         from preproc.text.moses.spacing_reference import join_tokens
 
-        join = each_line(partial(join_tokens, rules))
+        join, unescape_text = each_line(partial(join_tokens, rules)), entities.unescape
 
     def undo(text: bytes) -> bytes:
-        if b"@-@" in text:
+        if b"@" in text:  # one byte is found many times as fast as three
             text = SPLIT_HYPHEN.sub(b"-", text)
-        return join(entities.unescape(text) if unescape else text)
+        return join(unescape_text(text) if unescape else text)
 
     return undo
 

@@ -63,7 +63,9 @@ def test_a_line_comes_back(language, line, native):
 
 
 def test_entities_are_undone_once_and_on_request():
-    assert detokenized("en", ["a &amp;lt; &lt; b"]) == ["a &lt; < b"]
+    for native in True, False:
+        lines = ["a &amp;lt; &lt; b", "&&gt;&#91;&#93;&#124;&apos;&quot;x&am", "&"]
+        assert detokenized("en", lines, native) == ["a &lt; < b", "&>[]|'\"x&am", "&"]
     assert DetokenizerSpec("en", False, "unicode").load(True)(b"&lt; b .\n", 0) == b"&lt; b.\n"
 
 
