@@ -14,7 +14,7 @@ from preproc.files.reader import parse_file
 from preproc.stages.lines import count_after
 from preproc.text.casing.detruecaser import DetruecaserSpec
 from preproc.text.casing.lowercaser import LowercaserSpec, has_dotless_i
-from preproc.text.casing.truecase_model import EvidenceSpec, checked_model, format_model
+from preproc.text.casing.truecase_model import EvidenceSpec, format_model, supplied_model
 from preproc.text.casing.truecaser import TruecaserSpec
 from preproc.text.languages import known_language, language_code
 from preproc.text.moses.dialects import StepDialect
@@ -102,7 +102,7 @@ def truecase(
     """
     refuse_overwriting(text["output"], "-o", [model])
     dotless_i = has_dotless_i(_language(language, text["source"]), dialect)
-    run_transform(TruecaserSpec(parse_file(model, checked_model), asr, dotless_i), **text)
+    run_transform(TruecaserSpec(parse_file(model, supplied_model), asr, dotless_i), **text)
 
 
 @click.command()

@@ -10,7 +10,12 @@ from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interface import FileCheck, LineStep, text_check
 from preproc.text.casing.detruecaser import DetruecaserSpec
 from preproc.text.casing.lowercaser import has_dotless_i
-from preproc.text.casing.truecase_model import EvidenceSpec, checked_model, format_model
+from preproc.text.casing.truecase_model import (
+    EvidenceSpec,
+    checked_model,
+    format_model,
+    supplied_model,
+)
 from preproc.text.casing.truecaser import TruecaserSpec
 from preproc.text.languages import known_language
 from preproc.text.moses.dialects import DEFAULT_DIALECT, StepDialect
@@ -26,7 +31,7 @@ class Truecase(LineStep, frozen=True, kw_only=True, tag="truecase"):
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
         if self.model:
-            return [Resource.copied("model", self.model, parse_file(self.model, checked_model))]
+            return [Resource.copied("model", self.model, parse_file(self.model, supplied_model))]
         return [Resource("model", self._learn, self.learn_from, cache_key=self.kind)]
 
     def for_new_language(self) -> "Truecase":

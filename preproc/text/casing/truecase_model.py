@@ -69,9 +69,14 @@ def checked_model(text: bytes) -> bytes:
             text.count(b"\n", 0, valid.end()),
             "expected words and counts like `the (90/100) The (10)`, as train-truecase writes them",
         )
+    return text
+
+
+def supplied_model(text: bytes) -> bytes:
+    """The user's file may be empty by a slip. A learned one is empty for a script without case."""
     if not text.strip():
         messages.warn("the truecasing model is empty, so no word's case is known")
-    return text
+    return checked_model(text)
 
 
 def parse_model(text: bytes) -> dict[str, Counter[str]]:

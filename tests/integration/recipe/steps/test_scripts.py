@@ -46,6 +46,13 @@ def test_only_turkish_gets_the_dotless_i_unless_sacremoses_is_named(project, ste
         assert first_words == ["ilık", turkish]
 
 
+def test_truecasing_a_script_without_case_needs_no_warning(project, capsys):
+    project.write("train.th", [THAI])
+    project.recipe("truecase", languages=["th"], splits={"train": "train.{lang}"}).run()
+    assert preproc.Preprocessor(project.work)(THAI) == THAI
+    assert "warning" not in capsys.readouterr().err
+
+
 def test_a_language_added_to_an_old_model_gets_todays_dialect(project):
     base = Path(__file__).parents[3] / "compatibility/0.2.0/bpe/work/model"
     for language in "en", "de", "fr":
