@@ -68,7 +68,8 @@ def test_it_learns_a_new_script_and_tag_under_new_ids_and_resumes_exactly(
 
     tuned, old = tune(train=settings, **keys), tokens(trained)
     assert tokens(tuned)[: len(old)] == old
-    assert {"&lt;ru&gt;", "д@@", "а", "2"} <= {*tokens(tuned)[len(old) :]}
+    assert {"&lt;ru&gt;", "д@@", "д", "а@@", "а"} <= {*tokens(tuned)[len(old) :]}
+    assert "2" in tokens(tuned)
     assert preproc.Translator(tuned).translate("<ru> The girl needs a book.").startswith("Да ")
     assert column(tuned.parent, "step", "val")[0] == 0
     assert column(tuned.parent, "lr")[0] == pytest.approx(0.01 / 4)

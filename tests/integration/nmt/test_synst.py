@@ -32,9 +32,10 @@ def project_in(folder, lines, steps=STEPS, **tables):
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory):
     model = SHAPE | {"feed_forward": 128, "dropout": 0.0}
-    project = project_in(
-        tmp_path_factory.mktemp("synst"), 4000, model=model, train=TRAIN | {"epochs": 6}
-    )
+    # BLEU ranges from 57 to 82 with the first weights, which follow the dictionary's size.
+    binarize = {"joined_dictionary": True, "dialect": "fairseq"}
+    folder, train = tmp_path_factory.mktemp("synst"), TRAIN | {"epochs": 6}
+    project = project_in(folder, 4000, model=model, train=train, binarize=binarize)
     return preproc.train(project.path)
 
 

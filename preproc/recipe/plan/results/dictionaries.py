@@ -32,7 +32,7 @@ def plan_dictionaries(plan: Plan, settings: BinarizeSettings, recipe: Recipe) ->
     for group in groups:
         if len({path for name, path in settings.dictionaries.items() if name in group}) > 1:
             raise PreprocError("a joined dictionary is one file, but `dictionaries` names two")
-    inherited = _plan_inherited(plan, settings, inheritance, groups) if inheritance else ()
+    inherited = _plan_inherited(plan, settings, recipe, groups) if inheritance else ()
     for group in filter(None, ([it for it in own if it not in inherited] for own in groups)):
         if paths := [path for name, path in settings.dictionaries.items() if name in group]:
             _plan_copy(plan, settings, paths[0], group)
@@ -92,9 +92,11 @@ def _plan_copy(plan: Plan, settings: BinarizeSettings, path: Path, group: Langua
 
 
 def _plan_inherited(
-    plan: Plan, settings: BinarizeSettings, inheritance: Inheritance, groups: Sequence[Languages]
+    plan: Plan, settings: BinarizeSettings, recipe: Recipe, groups: Sequence[Languages]
 ) -> Languages:
     """The dictionaries of a fine-tuned model. Return their names."""
+    inheritance = recipe.inheritance
+    assert inheritance
     parent, description = inheritance.parent, inheritance.parent.description
     for name, known in parent.dictionaries.items():
         if (path := settings.dictionaries.get(name)) and not _begins(known, read_dictionary(path)):
@@ -105,7 +107,7 @@ def _plan_inherited(
     if not plan.is_multilingual and own == [*filter(None, plan.directions[0])]:
         groups = [own] if parent.is_joined else [(each,) for each in own]
     for name, group in zip(own, groups, strict=False):
-        _plan_extended(plan, settings, inheritance, group, parent.dictionaries[name])
+        _plan_extended(plan, settings, recipe, group, parent.dictionaries[name])
     return [name for group in groups for name in group]
 
 
@@ -127,11 +129,13 @@ def _has_own_ids(plan: Plan, inheritance: Inheritance, name: str, kind: str) -> 
 def _plan_extended(
     plan: Plan,
     settings: BinarizeSettings,
-    inheritance: Inheritance,
+    recipe: Recipe,
     group: Languages,
     known: Dictionary,
 ) -> None:
     """Terms and new symbols get ids, and so do the tokens of the new text that would be <unk>."""
+    inheritance, samples = recipe.inheritance, bool(recipe.train.sampling_rates)
+    assert inheritance
     texts = plan.to_count(settings.learn_from, group)
     limits = settings.threshold, settings.size or -1
     terms = plan.protected.terms
@@ -145,9 +149,10 @@ def _plan_extended(
 
     def make(context: TaskContext) -> Dictionary:
         counts, required = context.word_counts(texts).items(), [*symbols]
+        # Without sampling, the model's own tokens are not split, and so need no further ids.
+        tokens = [token for token, _ in counts if samples or token.decode() not in known.ids]
         for side in steps.values() if adds_unseen else ():
-            letters = _fallback_subwords(side, [token for token, _ in counts])
-            required += [token for token in letters if token not in known.ids]
+            required += [it for it in _fallback_subwords(side, tokens) if it not in known.ids]
         for name in added:
             required += _lexicon_of(plan, steps[name], name).tokens
         for name in steps.keys() & plan.languages:
@@ -156,7 +161,7 @@ def _plan_extended(
 
     files = dict.fromkeys(path for side in steps.values() for path in plan.learned_by(side))
     keys = [plan.cache_keys(side, name) for name, side in steps.items()]
-    key = digest_of(known.to_bytes()), limits, adds_unseen, symbols, plan.protected, keys
+    key = digest_of(known.to_bytes()), limits, adds_unseen, samples, symbols, plan.protected, keys
     _plan(plan, group, make, inputs=[*texts, *files], key=key)
 
 
