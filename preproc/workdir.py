@@ -25,6 +25,7 @@ from preproc.native.scan import COMPILED
 from preproc.stages.encode import SideEncoding
 from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
+from preproc.steps.code_folders import CODE_FOLDERS
 from preproc.steps.context import SubwordDropout
 from preproc.steps.pipeline import Pipeline
 from preproc.text.transform import fuse
@@ -40,7 +41,7 @@ DOWNLOAD = "download"
 MADE_HERE = ".made-here"
 REPORT, REPORT_PAGE = "report.json", "report.html"
 # What a run writes besides the outputs of its tasks.
-RUN_FILES = MANIFEST, LEDGER, LEDGER_LOG, MADE_HERE, REPORT, REPORT_PAGE
+RUN_FILES = MANIFEST, LEDGER, LEDGER_LOG, MADE_HERE, CODE_FOLDERS, REPORT, REPORT_PAGE
 
 FileTable = dict[FileName, dict[FileName, FileName]]
 

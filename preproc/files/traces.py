@@ -18,7 +18,10 @@ from preproc.files.reader import parse_stored
 
 HEAD_BYTES = 256
 SPLIT = r"(train|valid|test|mono)\d*"
-WORK_FILES = r"prepared\.json|report\.(json|html)|\.ledger\.(json|log)|\.made-here|\.data-bin\.json"
+WORK_FILES = (
+    r"prepared\.json|report\.(json|html)|\.ledger\.(json|log)|\.made-here"
+    r"|\.(data-bin|code-folders)\.json"
+)
 # What a ledger would list.
 TASK_OUTPUTS = {
     "": r"rejected\.tsv",

@@ -36,6 +36,8 @@ from preproc.recipe.report.page import render
 from preproc.recipe.schedule import dropped_after, is_current, look_ahead
 from preproc.recipe.schema import Recipe
 from preproc.steps import pipeline
+from preproc.steps.bound import own_code_of
+from preproc.steps.code_folders import CODE_FOLDERS, format_folders
 from preproc.workdir import (
     DATA_BIN,
     DOWNLOAD,
@@ -73,8 +75,8 @@ def prepare(
         if spared := spared_folder(planner, cache):
             return spared
         folder.check(files := _stored_files(plan))
-        # Few runs leave these two, so they are claimed when they are written.
-        folder.claim({*files} - {LEDGER_LOG, MADE_HERE})
+        # Few runs leave these, so they are claimed when they are written.
+        folder.claim({*files} - {LEDGER_LOG, MADE_HERE, CODE_FOLDERS})
         builder = DataBinBuilder(plan.layout, options.for_own_files())
         done, report, page = _run_and_report(
             planner, cache, options, builder=builder, device=device
@@ -86,9 +88,10 @@ def prepare(
         cache.moved(waiting)
         _tidy(plan, removed=cache.keep_only(plan.tasks))
         _warn_of_foreign_files(plan.workdir / DATA_BIN, outputs)
-        stored = _pipeline_file(plan, recipe)
-        write_json(folder.file(plan.learned(pipeline.FILE_NAME)), stored)
-        if stored.recipe_folder:
+        stored = pipeline.PipelineFile(protected=plan.protected, steps=plan.steps_for_new_text())
+        write_json(folder.file(plan.learned(pipeline.FILE_NAME)), stored.without_folders())
+        if own_code_of(stored.all_steps()):
+            folder.write(CODE_FOLDERS, format_folders(_code_folders(plan, stored), plan.workdir))
             mark_as_made_here(folder)
         write_json(folder.file(REPORT), report)
         folder.write(REPORT_PAGE, page.encode())
@@ -247,11 +250,13 @@ def _warn_of_foreign_files(data_bin: Path, outputs: list[Path]) -> None:
         )
 
 
-def _pipeline_file(plan: Plan, recipe: Recipe) -> pipeline.PipelineFile:
-    steps = plan.steps_for_new_text()
-    has_code = any(bound.step.own_code for side in steps.values() for bound in side)
-    folder = os.path.abspath(recipe.folder) if has_code else None
-    return pipeline.PipelineFile(protected=plan.protected, recipe_folder=folder, steps=steps)
+def _code_folders(plan: Plan, stored: pipeline.PipelineFile) -> dict[str, Path]:
+    return {
+        bound.label: folder
+        for language, side in stored.steps.items()
+        for bound in side
+        if (folder := bound.code_folder(plan.context([language]), plan.read_learned))
+    }
 
 
 def _manifest(planner: Planner, cache: TaskCache, stored: pipeline.PipelineFile) -> Manifest:

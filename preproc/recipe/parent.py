@@ -14,7 +14,7 @@ from preproc.dataset.streams import TRAINED_AS, annotation_name
 from preproc.errors import PreprocError
 from preproc.nmt.settings import NOT_SHAPE
 from preproc.nmt.store import WEIGHTS
-from preproc.nmt.store.description import ModelDescription, stored_files
+from preproc.nmt.store.description import ModelDescription
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline
 from preproc.steps.protected import Protected
@@ -34,7 +34,7 @@ class Parent:
         if description.preprocessed:
             self.pipeline = Pipeline.load(folder / pipeline.FOLDER)
             self.pipeline.trusted = trust_code
-        description.check_copyable(folder, stored_files(self.pipeline) if self.pipeline else ())
+        description.check_copyable(folder, self.pipeline.stored_files() if self.pipeline else ())
         self.dictionaries = {
             name: read_stored_dictionary(dictionary_path(folder, name))
             for name in description.languages

@@ -16,7 +16,7 @@ from preproc.errors import PreprocError
 from preproc.files.reader import parse_stored
 from preproc.steps.context import StepContext
 
-FILE_NAME = ".code-folders.json"
+CODE_FOLDERS = ".code-folders.json"
 
 
 def format_folders(folders: Mapping[str, Path], workdir: Path) -> bytes:
@@ -31,7 +31,7 @@ def likely_folders(context: StepContext) -> list[Path]:
     above = context.resource_folder.parents
     # Only an earlier release's file, or a recipe that fine-tunes, names the folder itself.
     named = [context.recipe_folder] * context.recipe_folder.is_absolute()
-    recorded = (it / path for it in above for path in _recorded(it / FILE_NAME, context))
+    recorded = (it / path for it in above for path in _recorded(it / CODE_FOLDERS, context))
     folders = filter(os.path.isdir, [*named, *recorded, Path(), *above])
     return [*dict.fromkeys(Path(os.path.realpath(folder)) for folder in folders)]
 

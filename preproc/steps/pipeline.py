@@ -10,11 +10,9 @@ import msgspec
 from preproc import messages
 from preproc.engine.options import use_native
 from preproc.errors import DamagedFile, LineError, MissingExtra, PreprocError
-from preproc.files.atomic import atomic_write
-from preproc.files.confined import check_stored, own_file
 from preproc.files.paths import StrPath
-from preproc.files.reader import read_bytes
-from preproc.files.versioned import FileName, read_json, write_json
+from preproc.files.reader import check_stored, read_bytes
+from preproc.files.versioned import FileName, read_json, to_json
 from preproc.native.classes import RULES_VERSION
 from preproc.steps import upgrade
 from preproc.steps.bound import BoundStep, own_code_of, refuse_own_code
@@ -73,8 +71,9 @@ def check_stored_step(bound: BoundStep) -> None:
             msgspec.convert(name, FileName)
         except msgspec.ValidationError:
             raise ValueError(f"it names {name!r}, outside its folder") from None
-    if (roles := bound.step.file_checks().keys()) and roles != bound.files.keys():
-        raise ValueError(f"the step {bound.label} needs the files {', '.join(roles)}, and no other")
+    if (roles := bound.step.file_checks().keys()) != bound.files.keys():
+        needed = f"the files {', '.join(roles)}, and no other" if roles else "no files"
+        raise ValueError(f"the step {bound.label} needs {needed}")
 
 
 class Pipeline:
@@ -108,12 +107,12 @@ class Pipeline:
         }
         return cls(description, files, Path(folder))
 
-    def save(self, folder: StrPath) -> None:
-        os.makedirs(folder, exist_ok=True)
-        for name, content in self._files.items():
-            with atomic_write(own_file(Path(folder, name))) as file:
-                file.write(content)
-        write_json(Path(folder, FILE_NAME), self.description.without_folders())
+    def stored_files(self) -> dict[str, bytes]:
+        """The content of preprocessing/, by name. Each file has passed its step's check."""
+        for bound in self.description.all_steps():
+            self.check_files(bound)
+        files = {name: self.read(name) for name in self.description.file_names()}
+        return files | {FILE_NAME: to_json(self.description.without_folders())}
 
     def read(self, name: str) -> bytes:
         if name not in self._files:

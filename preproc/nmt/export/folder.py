@@ -29,7 +29,6 @@ from preproc.nmt.memory import shortage_explained
 from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.search.requests import DEFAULT_BEAM
 from preproc.nmt.store import DESCRIPTION, EXPORT_RECORD
-from preproc.nmt.store.description import stored_files
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.steps import pipeline
 
@@ -54,7 +53,7 @@ def export_model(
         raise PreprocError(f"--format {name} cannot hold int8; it is for ctranslate2")
     source, target = _exportable_sides(folder)
     target.preprocessing.check_trusted()
-    steps = stored_files(target.preprocessing) if target.takes_raw_text else {}
+    steps = target.preprocessing.stored_files() if target.takes_raw_text else {}
     folder.description.check_copyable(folder.path, steps)
     if (output / DESCRIPTION).exists():
         raise PreprocError(f"{output} is a model folder; export into another")

@@ -16,7 +16,7 @@ from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
 from preproc.files.folder import check_copyable
 from preproc.files.reader import check_stored, read_blocks
-from preproc.files.versioned import FileName, read_json, to_json
+from preproc.files.versioned import FileName, read_json
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION
 from preproc.steps import pipeline
@@ -186,11 +186,3 @@ def _changed(path: Path) -> PreprocError:
         f"{path} is damaged or has changed since the model was trained; copy it again from "
         "where you got the model or, if you trained it, delete it and repeat `preproc train`"
     )
-
-
-def stored_files(steps: Pipeline) -> dict[str, bytes]:
-    """The content of preprocessing/, by name. Each file has passed its step's check."""
-    for bound in steps.description.all_steps():
-        steps.check_files(bound)
-    files = {name: steps.read(name) for name in steps.description.file_names()}
-    return files | {pipeline.FILE_NAME: to_json(steps.description)}

@@ -37,7 +37,6 @@ from preproc.nmt.store.description import (
     TrainedLinesRecord,
     TrainedMixture,
     preprocessing_digests,
-    stored_files,
 )
 from preproc.nmt.store.metrics import NO_STEP, trim_tables
 from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord, check_writable
@@ -265,7 +264,7 @@ def _take_over_folder(
     """Set the folder up to go on from `last`. A refused run leaves the folder as it was."""
     folder, before = Folder(job.folder, MODEL), _last_description(job.folder)
     stored = job.folder / pipeline.FOLDER
-    steps = stored_files(job.preprocessing) if job.preprocessing else {}
+    steps = job.preprocessing.stored_files() if job.preprocessing else {}
     check_writable(job.folder, job.data.names, steps)
     if last is not None:
         refuse_mismatch(last.conditions, conditions, job.folder)

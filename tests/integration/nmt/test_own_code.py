@@ -87,6 +87,30 @@ def test_a_shipped_model_runs_code_only_when_trusted(
     assert witness.exists()
 
 
+def test_a_model_names_no_folder_and_finds_its_code_beside_its_recipe(
+    recipe, tmp_path, tmp_path_factory, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    Path("word").write_text("lass")
+    Path("rules.sed").write_text("s/A /One /")
+    Path("mine.py").write_text(
+        "from pathlib import Path\nimport preproc\n@preproc.step\n"
+        "def swap(line: str, rules: Path) -> str:\n"
+        "    return line.replace('girl', Path(__file__).with_name('word').read_text())\n"
+    )
+    steps = [{"do": "swap", "rules": "rules.sed"}, {"do": "command", "command": "sed -f rules.sed"}]
+    overrides = {"plugins": ["mine.py"], "steps": steps, "train.max_updates": 1}
+    monkeypatch.chdir(disk := tmp_path_factory.mktemp("disk"))
+    model = preproc.train(recipe, workdir=disk / "work", overrides=overrides)
+    tuning = {"data": {"folder": str(tmp_path / "data")}, "splits": {"train": "valid.{lang}"}}
+    tuning["train"] = {"init_from": str(model), "max_updates": 0}
+    tuned = preproc.train(tuning, workdir=disk / "tuned", trust_code=True)
+    for folder in model, tuned:
+        stored = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+        assert tmp_path.name.encode() not in stored
+        assert preproc.Preprocessor(folder, "en", trust_code=True)("A girl") == "One lass"
+
+
 def test_a_filter_leaves_no_code_in_the_model(run, recipe, witness):
     model = train(recipe, {"do": "keep"})
     assert not [*model.rglob("*.py")]

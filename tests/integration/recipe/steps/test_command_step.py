@@ -1,5 +1,6 @@
 """Any program as a step."""
 
+import json
 import shlex
 import shutil
 import sys
@@ -153,6 +154,18 @@ def test_a_moved_project_finds_its_script_and_no_other(project, run, tmp_path_fa
     (elsewhere / "up.py").unlink()
     with pytest.raises(PreprocError, match=r"not found; put 'up\.py' in the current folder"):
         preproc.Preprocessor(moved / "work")
+
+
+def test_the_folder_that_an_earlier_release_stored_is_used(project, run, tmp_path_factory):
+    project.write("up.py", "import sys; sys.stdout.write(sys.stdin.read().upper())")
+    run(f"{PYTHON} up.py")
+    (project.work / ".code-folders.json").unlink()
+    (project.folder / "up.py").rename((home := tmp_path_factory.mktemp("home")) / "up.py")
+    path = project.work / "preprocessing/pipeline.json"
+    path.write_text(
+        json.dumps(json.loads(path.read_text()) | {"version": 2, "recipe_folder": str(home)})
+    )
+    assert preproc.Preprocessor(project.work, trust_code=True)("да") == "ДА"
 
 
 def test_protected_text_follows_a_program_that_moves_it(project, run):

@@ -35,7 +35,8 @@ KEPT = ["<Bold>", '<a href="X">', "https://Example.org/A?b=1&C=2", "iPhone X", "
 def test_a_moved_pipeline_repeats_the_recipe_and_undoes_it(project, steps):
     prepared = project.sample().recipe(*steps).run()
     raw, text = lines_of(prepared.raw("test", "en")), lines_of(prepared.text("test", "en"))
-    prepared.pipeline().save(project.folder / "saved")
+    for name, content in prepared.pipeline().stored_files().items():
+        project.write(f"saved/{name}", content)
     shutil.rmtree(project.work)
     pipeline = Pipeline.load((project.folder / "saved").rename(project.folder / "moved"))
     assert pipeline.encode(raw, "en") == text != raw
