@@ -13,7 +13,7 @@ from preproc.corpus.download.hub import local_file
 from preproc.engine.options import RunOptions, use_native
 from preproc.errors import ArgumentError, PreprocError, check_known
 from preproc.files.output import open_output
-from preproc.files.paths import StrPath
+from preproc.files.paths import StrPath, stands_for
 from preproc.files.reader import parse_file, read_bytes
 from preproc.limits import MAX_COUNT
 from preproc.nmt import require_torch
@@ -173,6 +173,8 @@ def learn_bpe(
     if max(symbols, min_frequency) > MAX_COUNT:
         raise ArgumentError(f"symbols and min_frequency must be at most {MAX_COUNT:,}")
     options = RunOptions(jobs=jobs, native=use_native(engine))
+    if any(stands_for(path, output) for path in paths):
+        raise PreprocError(f"{output} is an input, and would be written over; give another output")
     with open_output(output) as file, counted(paths, options, output) as counts:
         words = merged(counts, options.native)
         codes = learn_codes(words, symbols, options.native, min_frequency=min_frequency)

@@ -1,7 +1,8 @@
 """Running a text command's stage, and keeping its outputs off the files that it needs."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import click
 
@@ -9,16 +10,19 @@ from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct, run
 from preproc.engine.stage import Stage, Total
 from preproc.files.output import open_output
-from preproc.files.paths import is_stream
+from preproc.files.paths import is_stream, split_member, stands_for
 from preproc.stages.lines import LinePass, LineStage
 from preproc.text.transform import TransformSpec
 
+# A work folder, a model and an export each have one of these.
+MARKERS = ".preproc-run", ".ledger.json", "prepared.json", "model.json", "export.json"
+
 
 def run_transform(
-    *specs: TransformSpec, options: RunOptions, counts: str | None = None, **paths: str
+    *specs: TransformSpec, options: RunOptions, counts: str | None = None, **files: Any
 ) -> None:
     stage = LineStage([LinePass(specs, counts is not None)], options.native)
-    run_counting(stage, lambda total: total.counts[0].listing(), counts, options=options, **paths)
+    run_counting(stage, lambda total: total.counts[0].listing(), counts, options=options, **files)
 
 
 def run_counting(
@@ -29,8 +33,14 @@ def run_counting(
     source: str,
     output: str,
     options: RunOptions,
+    needs: Sequence[str | None] = (),
 ) -> None:
-    """Run the stage, and write the listing of its total to `counts`, if that is given."""
+    """Run the stage, and write the listing of its total to `counts`, if that is given.
+
+    `needs` has the other files that the command reads, such as codes.
+    """
+    refuse_overwriting(output, "the output", needs, texts=[source])
+    refuse_overwriting(counts, "the counts", [source, *needs])
     if counts is None:
         run(stage, [source], [output], options)
         return
@@ -45,8 +55,35 @@ def run_counting(
         run(stage, [source], [output], options, before_commit=write_counts)
 
 
-def refuse_overwriting(output: str | None, option: str, read: Iterable[str | None]) -> None:
-    """A result may replace the text that it was made from, but no other file that is read."""
-    real = {os.path.realpath(path) for path in read if path}
-    if output and not is_stream(output) and os.path.realpath(output) in real:
+def refuse_overwriting(
+    output: str | None, option: str, read: Iterable[str | None], *, texts: Sequence[str] = ()
+) -> None:
+    """A result may replace one of the `texts` that it is made from, but no other file that is read.
+
+    Nor may it replace a file of a work folder, a model or an export.
+    """
+    if not output or is_stream(output):
+        return
+    archives = (archive for archive, member in map(split_member, texts) if member)
+    if any(stands_for(path, output) for path in (*filter(None, read), *archives)):
         raise click.UsageError(f"{output} would be written over; give {option} another name.")
+    if not any(stands_for(text, output) for text in texts) and (folder := _stored_in(output)):
+        raise click.UsageError(
+            f"{output} would be written over, and {folder} needs it; give {option} another name."
+        )
+
+
+def _stored_in(output: str) -> str | None:
+    """The folder whose record lists this file. It lies no deeper there than text/parts/."""
+    names = (os.path.abspath(output), os.path.realpath(output)) if os.path.exists(output) else ()
+    for path in names:
+        root = path
+        for _ in range(3):
+            root = os.path.dirname(root)
+            if any(os.path.exists(os.path.join(root, marker)) for marker in MARKERS):
+                from preproc.files.folder import EXPORT, MODEL, WORK, Folder  # slow to import
+
+                name = os.path.relpath(path, root)
+                if any(Folder(root, kind).made(name) for kind in (WORK, MODEL, EXPORT)):
+                    return os.path.relpath(root)
+    return None

@@ -88,3 +88,12 @@ def split_member(path: StrPath) -> tuple[StrPath, str | None]:
     if not (member and os.path.isfile(archive)):
         return path, None
     return NamedPath(archive, input_name(path).removesuffix(f"/{member}")), member
+
+
+def stands_for(read: StrPath, output: StrPath) -> bool:
+    """Whether an input, be it stdin or in an archive, is the file that an output would replace."""
+    if read != STANDARD_STREAM:
+        return os.path.realpath(split_member(read)[0]) == os.path.realpath(output)
+    with suppress(OSError):
+        return os.path.samestat(os.fstat(0), os.stat(output))
+    return False

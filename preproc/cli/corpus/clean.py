@@ -138,7 +138,7 @@ def clean(prefix: str, rejected: str | None, options: RunOptions, **flags: Any) 
     outputs = _outputs(prefix, names)
     others = [*given.exclude, *(given.learn_from or ()), *filter(None, [given.scores])]
     for output in outputs:
-        refuse_overwriting(output, "-o", others)
+        refuse_overwriting(output, "-o", others, texts=inputs)
     refuse_overwriting(rejected, "--rejected", [*inputs, *others])
     if [*inputs, *others].count(STANDARD_STREAM) > 1:
         raise click.UsageError("Only one input can be stdin.")

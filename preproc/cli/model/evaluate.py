@@ -93,7 +93,8 @@ def evaluate(
     paths = _saved_paths(save, len(systems))
     eval_set = shared.take_eval_set(given)
     for path in paths:
-        refuse_overwriting(path, "--save", map(str, eval_set.files))
+        needs = *map(str, eval_set.files), *shared.files_of(model, *others)
+        refuse_overwriting(path, "--save", needs)
     import msgspec
 
     # The output is opened first, which keeps the prints of plug-ins out of it.

@@ -131,6 +131,13 @@ def take_eval_set(given: dict[str, Any]) -> "EvalSet":
         )
 
 
+def files_of(*models: str) -> list[str]:
+    """For `refuse_overwriting`, as they may be links to files that lie in no model folder."""
+    from preproc.files.folder import MODEL, Folder
+
+    return [str(path) for model in models for path in Folder(model, MODEL).files()]
+
+
 @contextmanager
 def usage_errors() -> Iterator[None]:
     """Report a bad option value, which the library has checked, as wrong usage."""

@@ -16,6 +16,7 @@ from preproc.cli.options import (
     reading_options,
     stacked,
 )
+from preproc.cli.outputs import refuse_overwriting
 from preproc.nmt.search.requests import (
     DEFAULT_MAX_LENGTH,
     MAX_LENGTH,
@@ -75,6 +76,9 @@ def _take_options(
         search = make_search(nbest=nbest or 1, **{key: given.pop(key) for key in SEARCH_KEYS})
     if search.top_k is None and search.seed != Search.seed:
         messages.warn("--seed has no effect without --top-k, as only sampling is random")
+    refuse_overwriting(
+        given["output"], "-o", shared.files_of(given["model"]), texts=[given["source"]]
+    )
     # Only now, as a bad number is refused sooner than torch is imported.
     from preproc.nmt.inference.streaming import StreamOptions
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from preproc.cli import options as shared
-from preproc.cli.outputs import refuse_overwriting, run_transform
+from preproc.cli.outputs import run_transform
 from preproc.files.compression import plain_suffix
 from preproc.recipe.stored import stored_transforms
 from preproc.steps import pipeline
@@ -27,6 +27,6 @@ def apply(folder: str, language: str | None, undo: bool, trust_code: bool, **tex
     """
     suffix = plain_suffix(text["source"])
     specs = stored_transforms(folder, language, undo=undo, trust_code=trust_code, suffix=suffix)
-    stored = map(str, Path(folder, pipeline.FOLDER).iterdir())
-    refuse_overwriting(text["output"], "-o", stored)
-    run_transform(*specs, **text)
+    # By their targets too, as they may be links into a cache.
+    stored = [*map(str, Path(folder, pipeline.FOLDER).iterdir())]
+    run_transform(*specs, needs=stored, **text)

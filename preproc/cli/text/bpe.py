@@ -7,7 +7,7 @@ import click
 
 from preproc.cli import options as shared
 from preproc.cli.options import option_with_default
-from preproc.cli.outputs import run_transform
+from preproc.cli.outputs import refuse_overwriting, run_transform
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct
 from preproc.errors import PreprocError
@@ -73,6 +73,9 @@ def learn_bpe(
         raise click.UsageError(f"--write-vocabulary needs {len(sources)} file(s), one per input.")
     check_separator(separator)
     check_distinct([output, *write_vocabulary])
+    refuse_overwriting(output, "-o", sources)
+    for path in write_vocabulary:
+        refuse_overwriting(path, "--write-vocabulary", sources)
     native = options.native
     with ExitStack() as stack:
         codes_file, *listings = (
@@ -149,7 +152,7 @@ def bpe(
         if not separator:
             raise click.UsageError("--undo needs a --separator that is not empty.")
         check_separator(separator)
-        run_transform(JoinerSpec(separator), **text)
+        run_transform(JoinerSpec(separator), needs=[codes, vocabulary], **text)
         return
     if codes is None:
         raise click.UsageError("Missing option '-c' / '--codes'.")
@@ -164,4 +167,4 @@ def bpe(
     segmenting = SegmenterOptions(
         used, separator, known, glossaries, dropout, seed, dialect=dialect
     )
-    run_transform(SegmenterSpec(segmenting), **text)
+    run_transform(SegmenterSpec(segmenting), needs=[codes, vocabulary], **text)

@@ -100,7 +100,7 @@ def truecase(
     Example:
       preproc truecase -m truecase.de test.tok.de -o test.tc.de
     """
-    refuse_overwriting(text["output"], "-o", [model])
+    refuse_overwriting(text["output"], "-o", [model], texts=[text["source"]])
     dotless_i = has_dotless_i(_language(language, text["source"]), dialect)
     run_transform(TruecaserSpec(parse_file(model, supplied_model), asr, dotless_i), **text)
 

@@ -28,13 +28,17 @@ FLAG_NAMES = {
 }
 
 
-def read_model(path: str, output: str, alpha: float = 0) -> bytes:
-    refuse_overwriting(output, "the output", [path])
+def read_model(path: str, alpha: float = 0) -> bytes:
     return check_model(read_bytes(local_file(path)), path, alpha=alpha)
 
 
 def write_model(
-    sources: Sequence[str], learning: LearningOptions, options: RunOptions, output: str
+    sources: Sequence[str],
+    learning: LearningOptions,
+    options: RunOptions,
+    output: str,
+    *,
+    needs: Sequence[str] = (),
 ) -> None:
     """Learn a model, and write it with its .vocab file beside it."""
     from preproc.stages.units import learn_model
@@ -44,7 +48,7 @@ def write_model(
         raise click.UsageError(f"No tool reads a compressed model; give {output} another name.")
     paths = [output] if is_stream(output) else [output, f"{output.removesuffix('.model')}.vocab"]
     for path in paths:
-        refuse_overwriting(path, "the model", sources)
+        refuse_overwriting(path, "the model", [*sources, *needs])
     with ExitStack() as stack:
         files = [stack.enter_context(open_output(path)) for path in paths]
         model = learn_model(sources, learning, options, output)
@@ -154,7 +158,6 @@ def sentencepiece(model: str, ids: bool, undo: bool, alpha: float, seed: int, **
     """
     if undo and alpha:
         raise click.UsageError("--alpha is for splitting, and does not go with --undo.")
-    refuse_overwriting(text["counts"], "--counts", [model])
-    content = read_model(model, text["output"], alpha)
+    content = read_model(model, alpha)
     spec = DecoderSpec(content, ids) if undo else EncoderSpec(content, ids, alpha, seed)
-    run_transform(spec, **text)
+    run_transform(spec, needs=[model], **text)

@@ -106,6 +106,7 @@ def spm_train(input: str, model_prefix: str, num_threads: int | None, **given: A
     Example:
       preproc spm_train --input=train.en,train.de --model_prefix=spm --vocab_size=32000
     """
+    needs = [given[f"{name}_file"] for name in (*LISTS, "required_chars")]
     for name in LISTS:
         lines = read_lines(path) if (path := given.pop(f"{name}_file")) else ()
         given[name] = (
@@ -121,7 +122,7 @@ def spm_train(input: str, model_prefix: str, num_threads: int | None, **given: A
     options = RunOptions(
         min(num_threads or MAX_JOBS, RunOptions().workers), native=use_native(None)
     )
-    write_model(sources, LearningOptions(**given), options, f"{model_prefix}.model")
+    write_model(sources, LearningOptions(**given), options, f"{model_prefix}.model", needs=needs)
 
 
 line_flags = shared.stacked(
@@ -148,8 +149,9 @@ def _run(specs: list[TransformSpec], given: dict[str, Any]) -> None:
     output, options = given["output"] or STANDARD_STREAM, RunOptions(native=use_native(None))
     if len(sources) > 1 and not is_stream(output):
         raise click.UsageError(f"Several inputs go to stdout; write > {output} for --output.")
+    needs = [given["model"]]
     for source in sources:
-        run_transform(*specs, options=options, source=source, output=output)
+        run_transform(*specs, options=options, source=source, output=output, needs=needs)
 
 
 @click.command("spm_encode", cls=AbseilCommand)
@@ -166,7 +168,7 @@ def spm_encode(output_format: str, alpha: float, nbest_size: int, **given: Any) 
       preproc spm_encode --model=spm.model --output_format=piece < train.de > train.sp.de
     """
     ids, alpha = output_format.endswith("id"), alpha * output_format.startswith("sample")
-    model = read_model(given["model"], given["output"], alpha)
+    model = read_model(given["model"], alpha)
     if alpha and nbest_size >= 0 and algorithm_of(model) == "unigram":
         raise click.UsageError(
             "preproc samples among all ways to split, and not the best few; give --nbest_size=-1."
@@ -185,5 +187,5 @@ def spm_decode(input_format: str, **given: Any) -> None:
     Example:
       preproc spm_decode --model=spm.model --input_format=piece < output.sp.de > output.de
     """
-    model, ids = read_model(given["model"], given["output"]), input_format == "id"
+    model, ids = read_model(given["model"]), input_format == "id"
     _run([*_extras(model, ids, given), DecoderSpec(model, ids)], given)

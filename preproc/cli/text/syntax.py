@@ -51,6 +51,7 @@ def parse(
     """
     if model is not None and command is not None:
         raise click.UsageError("Give --model or --command, not both.")
+    refuse_overwriting(output, "-o", (command or "").split(), texts=[source])
     language = shared.choose_language(language, source) if command is None else ""
     run(
         parse_stage(language, model, command, timeout=timeout), [source], [output], options
@@ -73,7 +74,7 @@ def spans(
     Example:
       preproc spans train.trees --span 6 -c codes --vocab spans.vocab -o train.spans
     """
-    refuse_overwriting(output, "-o", [codes])
+    refuse_overwriting(output, "-o", [codes], texts=[source])
     refuse_overwriting(vocab, "--vocab", [source, codes])
     subwords = (
         () if codes is None else (SegmenterSpec(SegmenterOptions(parse_file(codes, parse_codes))),)

@@ -67,7 +67,8 @@ def tokenize(
         () if protected_patterns is None else _patterns(protected_patterns),
         None if custom_nb_prefixes is None else parse_file(custom_nb_prefixes, parse_prefix_file),
     )
-    run_transform(TokenizerSpec(rules, compose), **text)
+    needs = [protected_patterns, custom_nb_prefixes]
+    run_transform(TokenizerSpec(rules, compose), needs=needs, **text)
 
 
 def _patterns(source: str) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from typing import get_args
 import click
 
 from preproc.cli import options as shared
+from preproc.cli.outputs import refuse_overwriting
 from preproc.engine.options import RunOptions
 from preproc.files.output import open_output
 from preproc.stages.lines import counted
@@ -41,6 +42,7 @@ def vocab(
     Example:
       preproc vocab train.bpe.en train.bpe.de --format marian -o vocab.yml
     """
+    refuse_overwriting(output, "-o", sources)
     with open_output(output) as file, counted(sources, options, output) as counts:
         words = merged(counts, options.native)
         file.write(format_vocabulary(words, format, min_count, size or -1, dialect))
