@@ -4,6 +4,7 @@ import glob
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -163,18 +164,19 @@ class DataFolder:
         where = " outside a work folder's results" * has_wildcard(name)
         raise PreprocError(f"cannot read {path}: no such file{where}; {remedy}")
 
+    @cached_property
+    def _results(self) -> Results:
+        return Results(self.path, self.workdir)
+
     def _is_file(self, path: Path) -> bool:
         return path in self.expected or os.path.isfile(path)
 
     def _glob(self, pattern: str, *, only_archives: bool) -> dict[Captures, str]:
         if not has_wildcard(pattern):
             return {}
-        results = Results(self.path, pattern, self.workdir)
-        names = [
-            name
-            for name in glob.iglob(pattern, root_dir=self.path, recursive=True)
-            if not os.path.isdir(self.path / name) and self.path / name not in results
-        ]
+        found = glob.iglob(pattern, root_dir=self.path, recursive=True)
+        files = (name for name in found if not os.path.isdir(self.path / name))
+        names = self._results.excluded_from(files, pattern)
         names += [os.path.relpath(path, self.path) for path in self.expected]
         if only_archives:
             names = [name for name in names if plain_suffix(name).lower() in ARCHIVE_SUFFIXES]
