@@ -141,8 +141,8 @@ def _dictionary(
     tokens = [word for word, _ in words]
     stay_whole = is_lossless and (plan.lexicon.holds_whitespace or holds_whitespace(tokens))
     is_limited = side.threshold > 0 or side.size > 0
-    required = [] if is_limited else [*plan.lexicon.tokens]
-    lexicon = Lexicon(required + (letters_of(tokens) if plan.letters else []), stay_whole)
+    required = () if is_limited else plan.lexicon.tokens
+    lexicon = Lexicon(required, stay_whole, letters_of(tokens) if plan.letters else ())
     limits = side.threshold, side.size, plan.size_multiple
     return Dictionary.from_counts(words, *limits, lexicon=lexicon)
 

@@ -38,6 +38,8 @@ class Lexicon(NamedTuple):
     tokens: Sequence[str] = ()
     # Whether tokens may hold whitespace other than U+0020.
     holds_whitespace: bool = False
+    # BPE's letters. Those that the text lacks get the last ids, in this order.
+    fallbacks: Sequence[str] = ()
 
 
 NO_LEXICON = Lexicon()
@@ -66,11 +68,13 @@ class Dictionary:
         lexicon: Lexicon = NO_LEXICON,
     ) -> "Dictionary":
         """`size` includes the specials, and is rounded up to a `multiple`."""
-        required = {*lexicon.tokens}
+        places = {token: place for place, token in enumerate(lexicon.fallbacks)}
+        required = {*lexicon.tokens, *places}
         counts = [*counts, *((token.encode(), 0) for token in required)]
         ranked = rank_tokens(counts, SPECIALS, " " if lexicon.holds_whitespace else None)
         # fairseq would take a CR for the end of the entry's line.
         ranked = [entry for entry in ranked if "\r" not in entry[0]]
+        ranked.sort(key=lambda entry: -1 if entry[1] else places.get(entry[0], -1))
         own = [(SPLIT_AT_SPACES, 0)] * lexicon.holds_whitespace
         entries = [entry for entry in ranked if entry[1] >= threshold or entry[0] in required]
         if size > 0:

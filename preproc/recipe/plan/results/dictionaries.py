@@ -212,15 +212,17 @@ def _plan_counted(plan: Plan, settings: BinarizeSettings, group: Languages) -> N
         counts = context.word_counts(texts).items()
         tokens = [token for token, _ in counts]
         required: list[str] = []
+        fallbacks: list[str] = []
         stay_whole = is_lossless and holds_whitespace(tokens)
         for name, side in steps.items():
             lexicon = _lexicon_of(plan, side, name)
             stay_whole |= lexicon.holds_whitespace
             if limits == (0, -1):
-                required += [*lexicon.tokens, *_fallback_subwords(side, tokens)]
+                required += lexicon.tokens
+                fallbacks = fallbacks or _fallback_subwords(side, tokens)
             required += _tokens_of(plan.protected.terms, plan.specs(side, name), context)
         stay_whole = stay_whole or holds_whitespace(map(str.encode, required))
-        lexicon = Lexicon(required, stay_whole)
+        lexicon = Lexicon(required, stay_whole, fallbacks)
         return Dictionary.from_counts(counts, threshold, size, lexicon=lexicon)
 
     files = dict.fromkeys(path for side in steps.values() for path in plan.learned_by(side))
