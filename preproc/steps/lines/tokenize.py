@@ -7,7 +7,7 @@ import msgspec
 
 from preproc.files.reader import parse_file
 from preproc.steps.context import Resource, StepContext
-from preproc.steps.interface import LineStep
+from preproc.steps.interface import FileCheck, LineStep, text_check
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.detokenizer import DetokenizerSpec
 from preproc.text.moses.dialects import Dialect
@@ -34,6 +34,9 @@ class Tokenize(LineStep, frozen=True, kw_only=True, tag="tokenize"):
             return []
         content = join_lines(parse_file(self.prefixes, parse_prefix_file))
         return [Resource.copied("prefixes", self.prefixes, content)]
+
+    def file_checks(self) -> dict[str, FileCheck]:
+        return {"prefixes": text_check(parse_prefix_file)} if self.prefixes else {}
 
     def for_new_language(self) -> "Tokenize":
         """The model knows no token of that language yet, so a dialect that cuts words can go."""
