@@ -112,11 +112,9 @@ def plan_filter(
         total = run_filter(stage, inputs, written, options, scratch=plan.scratch)
         if not total.kept and total.counts.get("overlap") and kind_of(split.name) == "train":
             raise PreprocError(
-                f"nothing is left of {split.name} to train on, as its last "
-                f"{total.counts['overlap']:,} lines are in a valid or test set too; give those "
-                "other text, or put keep_overlap = true at the top of the recipe"
-                + " and take `exclude` out"
-                * (step.kind != "overlap")
+                f"nothing is left of {split.name} to train on without the lines that are in a "
+                "valid or test set too; give those sets other text, or put keep_overlap = true "
+                "at the top of the recipe" + " and take `exclude` out" * (step.kind != "overlap")
             )
         limits = total.review.by_limit() if total.review else []
         write_json(findings, StoredReview(["kept", *total.counts], limits))

@@ -48,7 +48,7 @@ def test_an_edit_that_keeps_size_and_time_is_seen(done):
     done.run()
     assert done.redone() == {
         *("test tokenize en de", "test bpe de", "test binarize de", "test keep raw text en de"),
-        *("test measure en de", "train measure en de"),
+        *("test measure en de", "train overlap en de"),
         *("test check test.{lang} en de", "check sides"),
     }
 
@@ -65,7 +65,7 @@ def test_a_setting_redoes_what_follows_it_as_a_fresh_run_would(done):
 
 def test_a_change_without_effect_stops_there(done):
     done.run("steps.clean.max=200")
-    assert done.redone() == {"train clean en de", "trace examples"}
+    assert done.redone() == {"train clean en de", "trace examples", "list rejected"}
 
 
 @pytest.mark.parametrize("harm", [os.unlink, lambda path: path.write_text("damaged\n")])
@@ -178,12 +178,16 @@ def test_a_second_run_is_told_of_the_first(done, cli):
         assert b"another run is using work" in cli("run", "recipe.toml", status=1).stderr
 
 
+DICTIONARIES = "dictionary en", "dictionary de"
+SEGMENTING = [f"{split} bpe {language}" for split in SPLITS for language in ("en", "de")]
+
+
 @pytest.mark.parametrize(
     ("kind", "redone"),
     [
-        ("clean", {"train clean en de"}),
-        ("tokenize", {f"{split} tokenize en de" for split in SPLITS}),
-        ("bpe", {"learn bpe.codes en de", *(f"{s} bpe {x}" for s in SPLITS for x in ("en", "de"))}),
+        ("clean", {"train clean en de", "list rejected", "trace examples"}),
+        ("tokenize", {*DICTIONARIES, *(f"{split} tokenize en de" for split in SPLITS)}),
+        ("bpe", {*DICTIONARIES, "learn bpe.codes en de", *SEGMENTING}),
     ],
 )
 def test_a_new_revision_redoes_its_step_and_a_release_nothing(done, monkeypatch, kind, redone):
