@@ -11,7 +11,7 @@ import pytest
 
 CASES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="utf-8"))
 # These commands have no --engine.
-WITHOUT_ENGINE = re.compile("preproc (translate|evaluate)")
+WITHOUT_ENGINE = re.compile("preproc (translate|evaluate|init|export)")
 
 
 def content(value):

@@ -179,6 +179,7 @@ def test_a_second_run_is_told_of_the_first(done, cli):
 
 
 DICTIONARIES = "dictionary en", "dictionary de"
+LEARNING = "learn bpe.codes en de", "learn bpe.en.vocabulary en", "learn bpe.de.vocabulary de"
 SEGMENTING = [f"{split} bpe {language}" for split in SPLITS for language in ("en", "de")]
 
 
@@ -187,7 +188,7 @@ SEGMENTING = [f"{split} bpe {language}" for split in SPLITS for language in ("en
     [
         ("clean", {"train clean en de", "list rejected", "trace examples"}),
         ("tokenize", {*DICTIONARIES, *(f"{split} tokenize en de" for split in SPLITS)}),
-        ("bpe", {*DICTIONARIES, "learn bpe.codes en de", *SEGMENTING}),
+        ("bpe", {*DICTIONARIES, *LEARNING, *SEGMENTING}),
     ],
 )
 def test_a_new_revision_redoes_its_step_and_a_release_nothing(done, monkeypatch, kind, redone):
