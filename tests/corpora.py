@@ -8,10 +8,14 @@ from preproc.text.lines import split_lines
 NEWS = ["cs", "de", "fa", "fi", "fr", "hi", "it", "ru", "th", "vi", "zh"]
 MORE_NEWS = ["ar", "hr", "ja", "ka", "km", "ms", "sr-Latn"]
 
+# Each mixes two ways of writing.
+MIXED_NEWS = ["my", "sr-Cyrl"]
+
 
 def news(data, language):
     """NTREX, without its CRs."""
-    path = data / "ntrex" / ("more" if language in MORE_NEWS else "raw") / f"news.{language}.gz"
+    folder = "more" if language in MORE_NEWS else "spellings" if language in MIXED_NEWS else "raw"
+    path = data / "ntrex" / folder / f"news.{language}.gz"
     return split_lines(gzip.decompress(path.read_bytes()).replace(b"\r\n", b"\n"))
 
 

@@ -29,7 +29,13 @@ SAMPLE = SampleSize(100_000, 16 << 20)
 PAIRS_AT_ONCE = 1 << 16
 
 
-def learn_scorer(corpora: Sequence[Sequence[StrPath]], options: RunOptions, *, seed: int) -> bytes:
+def learn_scorer(
+    corpora: Sequence[Sequence[StrPath]],
+    options: RunOptions,
+    *,
+    seed: int,
+    one_language: bool = False,
+) -> bytes:
     """Each corpus is a source and a target. They have equal parts, as far as they go."""
     require_kernels("the scorer")
     from preproc.text.scoring.learner import learn_model
@@ -38,7 +44,7 @@ def learn_scorer(corpora: Sequence[Sequence[StrPath]], options: RunOptions, *, s
     samples = [run(stage, sides, [], options).total.in_order().pairs for sides in corpora]
     sample = [*filter(None, chain(*zip_longest(*samples)))][: SAMPLE.pairs]
     del samples
-    return learn_model(sample, Classifier.shipped()).to_bytes()
+    return learn_model(sample, Classifier.shipped(), one_language=one_language).to_bytes()
 
 
 @dataclass(frozen=True)

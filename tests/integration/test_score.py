@@ -14,6 +14,7 @@ from preproc.engine.runner import run
 from preproc.stages.sample import SampleSize, SampleStage
 from preproc.text.lines import join_lines
 from tests.corpora import (
+    MIXED_NEWS,
     MORE_NEWS,
     NEWS,
     as_mojibake,
@@ -24,7 +25,16 @@ from tests.corpora import (
 )
 from tests.processes import started, wait_until
 from tests.recipes import SAMPLE, lines_of
-from tests.scorer.measure import SHIFTED, refresd, roc_auc, scored, shifted, table_of
+from tests.scorer.measure import (
+    SHIFTED,
+    mixed,
+    refresd,
+    roc_auc,
+    romanized,
+    scored,
+    shifted,
+    table_of,
+)
 from tests.scorer.noise import BAD_LABELS, GOOD_LABELS
 from tests.strategies import random_lines
 
@@ -42,7 +52,7 @@ def noisy(tmp_path):
     return "a.en", "a.de"
 
 
-@pytest.mark.parametrize("language", NEWS + MORE_NEWS)
+@pytest.mark.parametrize("language", NEWS + MORE_NEWS + MIXED_NEWS)
 def test_news_is_kept_and_a_shift_is_found(data, language):
     english, lines = news(data, "en"), news(data, language)
     assert (scored(english, lines)[0] < 0.5).mean() <= 0.03
@@ -58,6 +68,25 @@ def test_short_clean_pairs_are_kept(data):
     ):
         scores, drifts = scored(*sides)
         assert (scores < 0.5).mean() <= 0.03 and not drifts
+
+
+@pytest.mark.parametrize("every", [50, 4])
+def test_a_minority_spelling_stays_and_a_foreign_language_goes(data, every):
+    english, russian = news(data, "en"), news(data, "ru")
+    target = mixed(russian, romanized(russian), every)
+    target[1::20], target[3::200] = news(data, "fi")[1::20], romanized(russian)[103::200]
+    for sides in (english, target), (target, english):
+        goes = scored(*sides)[0] < 0.5
+        assert goes[::every].mean() <= 0.05
+        assert goes[1::20].mean() >= 0.9 and goes[3::200].mean() >= 0.8
+
+
+def test_terms_of_a_word_or_two_stay(cli, tmp_path, data):
+    cli("convert", data / "formats/pontoon.sw.tmx.gz", "-s", "en", "-t", "sw", "-o", "memory")
+    source, target = (lines_of(tmp_path / f"memory.{each}") for each in ("en", "sw"))
+    is_term = [a != b and len(a.split()) <= 2 for a, b in zip(source, target, strict=True)]
+    assert (scored(source, target)[0][is_term] < 0.5).mean() <= 0.02
+    assert (scored(source, mixed(target, target[::-1], 7))[0][::7] < 0.5).mean() >= 0.8
 
 
 def test_a_rare_domain_is_no_noise(data):
@@ -138,7 +167,7 @@ def test_a_damaged_model_is_refused(cli, tmp_path, noisy):
     head, body = (tmp_path / "model").read_bytes().split(b"\n", 1)
     for content, message in {
         b"0.5\n": b"no scorer's model",
-        b"preproc scorer 2\n" + body: b"format version 2",
+        b"preproc scorer 3\n" + body: b"format version 3",
         head + b"\n" + body[:-9]: b"is damaged",
         head + b"\n" + zlib.compress(b"\x80"): b"is damaged",
     }.items():

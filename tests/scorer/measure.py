@@ -16,23 +16,26 @@ from preproc.text.lines import join_lines, split_lines
 from preproc.text.scoring import SEED
 from preproc.text.scoring.classifier import Classifier
 from tests.benchmarks.measuring import print_table
-from tests.corpora import MORE_NEWS, NEWS, labelled_pairs, multi30k, news
+from tests.corpora import MIXED_NEWS, MORE_NEWS, NEWS, labelled_pairs, multi30k, news
 from tests.scorer.noise import BAD_LABELS, GOOD_LABELS
 
 # The scorer was designed while looking at these, and at Multi30k, Tatoeba and REFreSD.
 DESIGNED_ON = "bg", "de", "es", "fr", "lt", "nl"
-NEWS_DESIGNED_ON = "de", "fi", "th", "zh"
+NEWS_DESIGNED_ON = "de", "fi", "my", "sr-Cyrl", "th", "zh"
 # The middle third of NTREX, from 0.
 SHIFTED = range(666, 1332)
+LATIN = "a b v g d e zh z i y k l m n o p r s t u f kh ts ch sh shch _ y _ e yu ya"
+ROMANIZED = {ord("а") + at: it.strip("_") for at, it in enumerate(LATIN.split())}
+ROMANIZED |= {ord(chr(code).upper()): it.title() for code, it in ROMANIZED.items()}
 
 
-def scored(source, target):
+def scored(source, target, **learning):
     """The scores that `preproc score` writes, and the stretches that it finds out of step."""
     with tempfile.TemporaryDirectory() as folder:
         *sides, scores = (Path(folder, name) for name in ("source", "target", "scores"))
         for path, lines in zip(sides, (source, target), strict=True):
             path.write_bytes(join_lines(lines))
-        model = learn_scorer([sides], options := RunOptions(jobs=1), seed=SEED)
+        model = learn_scorer([sides], options := RunOptions(jobs=1), seed=SEED, **learning)
         with open_output(scores) as output:
             found = write_scores(
                 model, sides, output, options, scratch=folder, corpora=CorpusRanges()
@@ -62,6 +65,15 @@ def shifted(lines):
     """With the first line of SHIFTED moved to its end."""
     start, stop = SHIFTED.start, SHIFTED.stop
     return [*lines[:start], *lines[start + 1 : stop], lines[start], *lines[stop:]]
+
+
+def mixed(lines, others, every):
+    """With one line in `every` from `others`, from the first on."""
+    return [pair[at % every == 0] for at, pair in enumerate(zip(lines, others, strict=True))]
+
+
+def romanized(russian):
+    return [line.translate(ROMANIZED) for line in russian]
 
 
 def separation(good, bad):
@@ -97,7 +109,7 @@ def labelled_table(data):
 
 def clean_table(data):
     english, rows = news(data, "en"), []
-    for language in sorted(NEWS + MORE_NEWS):
+    for language in sorted(NEWS + MORE_NEWS + MIXED_NEWS):
         lines = news(data, language)
         scores, drifts = scored(english, shifted(lines))
         start = min((drift.start for drift in drifts), key=lambda it: abs(it - SHIFTED.start))
@@ -114,6 +126,28 @@ def clean_table(data):
     print_table("Clean text", heads, rows)
 
 
+def minority_table(data):
+    english, russian, german = (news(data, each) for each in ("en", "ru", "de"))
+    mixtures = {
+        "Russian, romanized": (russian, romanized(russian)),
+        "Cyrillic Serbian, Latin": (news(data, "sr-Cyrl"), news(data, "sr-Latn")),
+        "German, French": (german, news(data, "fr")),
+        "German, Russian": (german, russian),
+        "French, Italian": (news(data, "fr"), news(data, "it")),
+    }
+    rows = [
+        [
+            name,
+            *(
+                f"{100 * (scored(english, mixed(*sides, n))[0][::n] < 0.5).mean():.1f}"
+                for n in (50, 10)
+            ),
+        ]
+        for name, sides in mixtures.items()
+    ]
+    print_table("A minority's pairs that go at 0.5, %", ["Most, some", "Of 2%", "Of 10%"], rows)
+
+
 if __name__ == "__main__":
-    for table in clean_table, labelled_table:
+    for table in clean_table, minority_table, labelled_table:
         table(Path(sys.argv[1]))

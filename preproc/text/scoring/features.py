@@ -11,11 +11,15 @@ Floats = NDArray[np.float64]
 # The kinds of first token and of last mark.
 EDGE_KINDS = 6
 HABITS = 14
+# For each column of the trigrams' table, the habit that is its mean.
+TRIGRAM_HABITS = [0, 5, 1, 2]
 # The first features can only raise a score, and the next only lower it. Left free, the classifier
 # learns what is true of the web alone, such as that a pair of common words is boilerplate.
 MERITS, FLAWS, FEATURES = 19, 8, 41
 # Of a trigram, in nats. One such is added to each line, which may have none.
 USUAL_LIKELIHOOD = -8
+# If more of the better pairs have a spare number on one side, that is its habit, and no flaw.
+OFTEN_SPARE = 0.15
 
 
 class SideCounts(NamedTuple):
@@ -79,6 +83,8 @@ class Norms(NamedTuple):
     spreads: Floats
     # The log-probability of a side's opening or ending, given that of the other.
     edges: Floats
+    # By side. Zawgyi Burmese and Arabizi have digits for some letters, and Japanese for months.
+    adds_numbers: NDArray[np.bool_]
 
     @classmethod
     def of(cls, counts: SideCounts, alignment: SideAlignment) -> "Norms":
@@ -98,7 +104,26 @@ class Norms(NamedTuple):
             np.add.at(table, tuple(kinds.astype(int)), weights)
         given = [edges / edges.sum(axis=axis, keepdims=True) for axis in (1, 2)]
         ratio = _weighted_median(sizes[1] - sizes[0], weights[better])
-        return cls(ratio, centres, spreads + 0.02, np.log(np.stack(given, axis=1)))
+        has_spare = counts.lone_numbers > counts.lone_numbers[::-1]
+        adds = has_spare[:, better].mean(axis=1) > OFTEN_SPARE
+        return cls(ratio, centres, spreads + 0.02, np.log(np.stack(given, axis=1)), adds)
+
+
+def in_usual_spelling(counts: SideCounts, lines: NDArray[np.bool_], norms: Norms) -> SideCounts:
+    """As if the trigrams of these lines, by side and pair, were as is usual for their side."""
+    usual = norms.centres[TRIGRAM_HABITS, :, None]
+    return counts._replace(
+        sums=np.where(lines, usual * counts.trigrams, counts.sums),
+        own_sums=np.where(lines, usual * counts.own_trigrams, counts.own_sums),
+        other_side_words=np.where(lines, 0, counts.other_side_words),
+    )
+
+
+def without_spare_numbers(counts: SideCounts, lines: NDArray[np.bool_]) -> SideCounts:
+    """In these lines, a lone number counts only as far as the other side has one too."""
+    numbers = np.where(lines, counts.lone_numbers.min(axis=0), counts.lone_numbers)
+    digits = counts.lone_digits * numbers / np.maximum(counts.lone_numbers, 1)
+    return counts._replace(lone_numbers=numbers, lone_digits=digits)
 
 
 def _weighted_median(values: Floats, weights: Floats) -> float:

@@ -10,10 +10,11 @@ from preproc.text.cleaning._tokens import TokenBlock
 from preproc.text.scoring import TooFewPairs, _surface
 from preproc.text.scoring._lexicon import Lexicon, Pairs
 from preproc.text.scoring.classifier import Classifier
-from preproc.text.scoring.features import Norms, features_of
-from preproc.text.scoring.model import Knowledge, ScorerModel
-from preproc.text.scoring.scorer import PairReader, terms_of
-from preproc.text.scoring.terms import Cohesion, Terms, joined, learn_cohesion
+from preproc.text.scoring.features import Norms
+from preproc.text.scoring.model import Knowledge, Leniency, ScorerModel
+from preproc.text.scoring.scorer import PairReader
+from preproc.text.scoring.spellings import learn_spellings
+from preproc.text.scoring.terms import Cohesion, Terms, joined, learn_cohesion, terms_of
 from preproc.text.scoring.trigrams import Trigrams, learn_tables
 
 # With fewer distinct pairs, a clean corpus loses more than a few.
@@ -25,11 +26,15 @@ FEWEST_ROUNDS, MOST_ROUNDS = 3, 7
 # Trigrams, syllables and norms are known well enough after this many pairs.
 ENOUGH_PAIRS = 20_000
 PAIRS_AT_ONCE = 4000
+# The classifier was fitted on sentences. A word or two may well be translated in an unusual way.
+ENOUGH_TERMS = 5
 
 Pair = Sequence[bytes]
 
 
-def learn_model(sample: Sequence[Pair], classifier: Classifier) -> ScorerModel:
+def learn_model(
+    sample: Sequence[Pair], classifier: Classifier, *, one_language: bool = False
+) -> ScorerModel:
     """The pairs are without line ends, and in a random order, as only the first may be used."""
     _check_size(len(sample))
     cohesion = np.stack([learn_cohesion(terms_of(it)) for it in _tokens(sample[:ENOUGH_PAIRS])])
@@ -37,17 +42,18 @@ def learn_model(sample: Sequence[Pair], classifier: Classifier) -> ScorerModel:
     chosen = _distinct(Pairs(*sides))
     sample = [pair for pair, is_chosen in zip(sample, chosen, strict=True) if is_chosen]
     _check_size(len(sample))
-    trigrams = learn_tables(
-        [Trigrams(*_surface.trigrams_of(side)) for side in _tokens(sample[:ENOUGH_PAIRS])]
-    )
+    first_pairs = [Trigrams(*_surface.trigrams_of(side)) for side in _tokens(sample[:ENOUGH_PAIRS])]
+    trigrams = learn_tables(first_pairs)
+    spellings = learn_spellings(sample[:ENOUGH_PAIRS], first_pairs, trigrams)
     pairs, lexicon = Pairs(*(side.of_lines(chosen) for side in sides)), Lexicon()
-    del sides
+    del sides, first_pairs
     rounds = min(max(2 * MOST_CELLS // int(pairs.cells().sum()), FEWEST_ROUNDS), MOST_ROUNDS)
     alignments, fingerprints = lexicon.learn(pairs, rounds), pairs.fingerprints()
     order = np.argsort(fingerprints)
     knowledge = Knowledge(
         cohesion=cohesion,
         trigrams=trigrams.astype(np.float16),
+        spellings=spellings.astype(np.float16),
         links=lexicon.links(),
         term_counts=lexicon.counts(),
         fingerprints=fingerprints[order],
@@ -57,8 +63,9 @@ def learn_model(sample: Sequence[Pair], classifier: Classifier) -> ScorerModel:
     reader = PairReader(knowledge)
     norms = Norms.of(*reader.measure(_texts(sample[:ENOUGH_PAIRS])))
     at_random = [(one[0], other[1]) for one, other in pairwise(sample[:PAIRS_AT_ONCE])]
-    features = features_of(*reader.measure(_texts(at_random)), norms)
-    return ScorerModel(knowledge, norms, classifier.calibrated(features))
+    features = reader.features(*reader.measure(_texts(at_random)), norms)
+    leniency = Leniency(ENOUGH_TERMS, one_language)
+    return ScorerModel(knowledge, norms, classifier.calibrated(features), leniency)
 
 
 def _check_size(pairs: int) -> None:

@@ -13,7 +13,7 @@ from preproc.text.scoring.classifier import FAULTS, HIDDEN, Classifier
 from preproc.text.scoring.features import EDGE_KINDS, FEATURES, HABITS, Norms, SideAlignment
 
 # A change to the tokens, the hashes or the features needs a new one, and the old code beside it.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAGIC = b"preproc scorer "
 # Unpacked. The largest sample gives a tenth of it.
 MAX_MODEL_BYTES = 1 << 29
@@ -21,6 +21,7 @@ MAX_MODEL_BYTES = 1 << 29
 LAYOUT: dict[str, tuple[str, tuple[int, ...]]] = {
     "cohesion": ("u1", (2, terms.ROUNDS, 1 << terms.BITS)),
     "trigrams": ("<f2", (2, trigrams.BUCKETS, 4)),
+    "spellings": ("<f2", (2, 2, trigrams.BUCKETS)),
     "links": ("<u8", (-1,)),
     "term_counts": ("<i4", (2, 1 << 18, 2)),
     "fingerprints": ("<u8", (-1,)),
@@ -29,11 +30,16 @@ LAYOUT: dict[str, tuple[str, tuple[int, ...]]] = {
     "centres": ("<f8", (HABITS, 2)),
     "spreads": ("<f8", (HABITS, 2)),
     "edges": ("<f8", (2, 2, EDGE_KINDS, EDGE_KINDS)),
+    "adds_numbers": ("?", (2,)),
     "hidden": ("<f4", (FEATURES, 2, HIDDEN)),
     "hidden_bias": ("<f4", (HIDDEN,)),
     "output": ("<f4", (len(FAULTS), HIDDEN)),
     "output_bias": ("<f4", (len(FAULTS),)),
+    "enough_terms": ("<f8", ()),
+    "one_language": ("u1", ()),
 }
+# Version 1 lacks these. All zeros turn each off, so its scores stay as they were.
+ADDED_IN_VERSION_2 = "spellings", "adds_numbers", "enough_terms", "one_language"
 
 
 class Knowledge(NamedTuple):
@@ -41,6 +47,7 @@ class Knowledge(NamedTuple):
 
     cohesion: NDArray[np.uint8]
     trigrams: NDArray[np.float16]
+    spellings: NDArray[np.float16]
     links: NDArray[np.uint64]
     term_counts: NDArray[np.int32]
     # The pairs that were learned from, ascending, each with its alignment by the others alone.
@@ -48,11 +55,21 @@ class Knowledge(NamedTuple):
     alignments: NDArray[np.float16]
 
 
+class Leniency(NamedTuple):
+    """Where the classifier is not taken at its word."""
+
+    # What speaks against a pair counts in step with its sides' terms, up to so many.
+    enough_terms: float
+    # Whether the sides are varieties of one language, between which a copy is a translation.
+    one_language: bool
+
+
 class ScorerModel(NamedTuple):
     knowledge: Knowledge
     norms: Norms
     # Kept with the rest, so that a later release's weights change no saved model.
     classifier: Classifier
+    leniency: Leniency
 
     def to_bytes(self) -> bytes:
         arrays = {
@@ -80,15 +97,20 @@ def parse_model(content: bytes, name: object = "the scorer's model") -> ScorerMo
         if not unpacker.eof:
             raise ValueError("it is cut short")
         stored = msgspec.msgpack.decode(unpacked, type=dict[str, memoryview])
-        arrays = {key: _array(stored[key], *LAYOUT[key]) for key in LAYOUT}
+        lacking = ADDED_IN_VERSION_2 if int(version) < 2 else ()
+        arrays: dict[str, Any] = {
+            key: np.zeros(shape, kind) if key in lacking else _array(stored[key], kind, shape)
+            for key, (kind, shape) in LAYOUT.items()
+        }
         if not 0 < len(arrays["fingerprints"]) == len(arrays["alignments"]):
             raise ValueError("its pairs and their alignments differ in number")
     except (zlib.error, msgspec.DecodeError, KeyError, ValueError) as error:
         raise PreprocError(f"{name} is damaged ({error})") from None
-    knowledge, norms, classifier = (
-        {key: arrays[key] for key in part._fields} for part in (Knowledge, Norms, Classifier)
-    )
-    return ScorerModel(Knowledge(**knowledge), Norms(**norms), Classifier(**classifier))
+    parts: list[Any] = [
+        part(**{key: arrays[key] for key in part._fields})
+        for part in (Knowledge, Norms, Classifier, Leniency)
+    ]
+    return ScorerModel(*parts)
 
 
 def _array(content: memoryview, kind: str, shape: tuple[int, ...]) -> Any:

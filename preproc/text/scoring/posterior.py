@@ -8,8 +8,14 @@ from numpy.typing import NDArray
 from preproc.text.cleaning.checks.drift import Drift, DriftFinder, size_codes
 from preproc.text.scoring.classifier import FAULTS
 
-# The classifier's outputs, what `DriftFinder` needs besides, and whether a side is in mojibake.
-EVIDENCE = np.dtype([("steps", "<i2", len(FAULTS)), ("sizes", "u1", 2), ("mojibake", "?")])
+EVIDENCE = np.dtype(
+    [
+        ("steps", "<i2", len(FAULTS)),  # the classifier's outputs
+        ("sizes", "u1", 2),  # for `DriftFinder`
+        ("mojibake", "?"),
+        ("doubt", "u1"),  # the percentage of the evidence against a short pair that does not count
+    ]
+)
 STEPS_PER_NAT = 1024
 MOST_NATS = 24
 # The pairs with each fault that are assumed for one good pair: at the least, so that a clean corpus
@@ -47,7 +53,11 @@ def scores_of(read: Callable[[], Iterable[Evidence]]) -> tuple[list[Drift], Iter
 
     def lines() -> Iterator[bytes]:
         for _, block, against in _with_penalties(read(), drifts):
-            odds = sum(_ratios(block) * bad[:, None]) * np.exp(against)
+            # Many short pairs together do show a shift, or a corpus's noise. One shows little.
+            ratios, short = _ratios(block), np.flatnonzero(block["doubt"])
+            doubted = ratios[:, short] ** (1 - block["doubt"][short] / 100)
+            ratios[:, short] = np.minimum(ratios[:, short], doubted)
+            odds = sum(ratios * bad[:, None]) * np.exp(against)
             yield _as_lines(1 / (1 + odds + MOJIBAKE * block["mojibake"]))
 
     return drifts, lines()

@@ -1,14 +1,17 @@
 """The terms that the lexicon aligns. Syllables of unspaced scripts are joined where they cohere."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from preproc.text.cleaning._tokens import TokenBlock
+
 # As in _terms.pxd. NumPy copies these many times as fast when it sees them as whole numbers.
 TERM = np.dtype([("stem", "u4"), ("sound", "u2"), ("kind", "u1"), ("size", "u1")])
-LATER_SYLLABLE = 5
+SYLLABLE, LATER_SYLLABLE = 4, 5
 # Each round can double a term.
 ROUNDS = 3
 BITS = 19
@@ -36,6 +39,13 @@ class Terms(NamedTuple):
         sizes = np.diff(self.starts)
         terms = self.terms.view(np.int64)[np.repeat(chosen, sizes)].view(TERM)
         return Terms(terms, np.append(0, sizes[chosen].cumsum()))
+
+
+def terms_of(block: "TokenBlock") -> Terms:
+    from preproc.text.scoring import _surface
+
+    terms, starts = _surface.terms_of(block)
+    return Terms(terms.view(TERM), starts)
 
 
 def learn_cohesion(text: Terms) -> Cohesion:

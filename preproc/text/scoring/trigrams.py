@@ -28,29 +28,35 @@ class Trigrams(NamedTuple):
     # Of each line, and then the end of the last.
     starts: NDArray[np.int64]
 
+    def of_lines(self, chosen: NDArray[np.bool_]) -> "Trigrams":
+        sizes = np.diff(self.starts)
+        return Trigrams(self.hashes[np.repeat(chosen, sizes)], np.append(0, sizes[chosen].cumsum()))
+
     def counts(self, lines: NDArray[np.bool_]) -> Floats:
         """Less one, so that no line is likely because of its own trigrams."""
         hashes = self.hashes[np.repeat(lines, np.diff(self.starts))]
         return np.maximum(np.bincount(hashes, minlength=BUCKETS) - 1.0, 0)
 
-    def means(self, table: Floats) -> Floats:
+    def means(self, table: Floats | NDArray[np.float32]) -> Floats:
         """For each line. That of a short one is drawn towards 0."""
-        sums = np.append(0, table[self.hashes].cumsum())
-        return np.diff(sums[self.starts]) / (np.diff(self.starts) + 3)
+        sizes = np.diff(self.starts)
+        sums, has_any = np.zeros(len(sizes)), sizes > 0
+        sums[has_any] = np.add.reduceat(table.take(self.hashes), self.starts[:-1][has_any])
+        return sums / (sizes + 3)
 
 
 def learn_tables(sides: Sequence[Trigrams]) -> NDArray[np.float32]:
     """By side, bucket and column."""
     every = np.ones(len(sides[0].starts) - 1, bool)
-    odds = _log_odds(sides[0].counts(every), sides[1].counts(every))
+    odds = log_odds(sides[0].counts(every), sides[1].counts(every))
     # Copies and swapped pairs would teach each side the other's language.
     own = [sides[0].means(odds) >= 0, sides[1].means(odds) <= 0]
     mains, strays = zip(*map(_main_and_strays, sides, own), strict=True)
     tables = np.zeros((2, BUCKETS, 4), np.float32)
     for table, main, other, stray in zip(tables, mains, mains[::-1], strays, strict=True):
         table[:, LIKELIHOOD], table[:, RARE] = _log_shares(main), main == 0
-        table[:, AGAINST_OTHER_SIDE] = _log_odds(main, other)
-        table[:, AGAINST_STRAYS] = _log_odds(main, stray, COMMON)
+        table[:, AGAINST_OTHER_SIDE] = log_odds(main, other)
+        table[:, AGAINST_STRAYS] = log_odds(main, stray, COMMON)
     return tables
 
 
@@ -62,7 +68,7 @@ def _main_and_strays(side: Trigrams, lines: NDArray[np.bool_]) -> tuple[Floats, 
     is_stray = fit < np.quantile(fit[lines] if lines.any() else fit, FIRST_STRAYS)
     for _ in range(ROUNDS):
         main, strays = side.counts(lines & ~is_stray), side.counts(lines & is_stray)
-        is_stray = side.means(_log_odds(main, strays)) < -STRAY_MARGIN
+        is_stray = side.means(log_odds(main, strays)) < -STRAY_MARGIN
         if 2 * (lines & is_stray).sum() > lines.sum():
             break
     return main, strays
@@ -72,7 +78,7 @@ def _log_shares(counts: Floats) -> Floats:
     return np.log((counts + 0.5) / (counts.sum() + 1000))
 
 
-def _log_odds(ours: Floats, theirs: Floats, floor: float = 0) -> Floats:
+def log_odds(ours: Floats, theirs: Floats, floor: float = 0) -> Floats:
     """Each model leans on the pooled counts, by as much as a thousand trigrams of its own."""
     pooled = (ours + theirs + 0.1) / (ours.sum() + theirs.sum() + 1)
     one, other = ((each + 1000 * pooled) / (each.sum() + 1000) for each in (ours, theirs))
