@@ -11,6 +11,7 @@ from typing import NamedTuple
 from preproc.corpus.formats import LANGUAGE_SLOT, format_by_suffix, format_named
 from preproc.corpus.formats.interface import ReadRequest
 from preproc.corpus.globs import Captures, has_wildcard, in_pairs, matches
+from preproc.corpus.naming import check_names
 from preproc.corpus.results import Results
 from preproc.corpus.settings import CorpusSettings
 from preproc.errors import PreprocError, check_known
@@ -82,6 +83,7 @@ class DataFolder:
         distinct = [*dict.fromkeys(names.values())]
         format = corpus.format or self._format_of(distinct[0], corpus)
         _check_format(format, distinct, corpus, request)
+        check_names([*names.values()], [*names])
         sides = [*map(self._find, distinct)]
         is_sharded = any(
             captures or has_wildcard(path.member)

@@ -32,6 +32,12 @@ FILE_SUFFIXES = """
 all bin bpe csv dat dev doc hyp in log new old out raw ref seg sgm spm src tgt tmp tok trg
 tsv txt val xml
 """
+# Standards and dialects of one language that have codes of their own.
+VARIETIES = "sr hr bs; ms id; no nb nn; zh yue; ar arz ary apc ajp acm aeb ars"
+# Codes that end files' names in no other sense. `tl` may be "target language", and `ch` China.
+UNMISTAKABLE = """
+ar bg bn cs da de el en es et fa fi fr he hi hu it ja ko lt lv nl pl pt ro ru sk sv th vi zh
+"""
 # As locales name them: `be@latin`.
 SCRIPT_NAMES = {"latin": "Latn", "cyrillic": "Cyrl", "arabic": "Arab", "devanagari": "Deva"}
 
@@ -66,6 +72,19 @@ def is_language(name: str) -> bool:
 def is_ambiguous(suffix: str) -> bool:
     """Whether the suffix may be a language's code by chance, as `bak` is Bashkir's."""
     return len(suffix) == 3 and not _listed(suffix.lower())
+
+
+def is_unmistakable(suffix: str) -> bool:
+    """Whether a file that ends so is surely in that language."""
+    code, *subtags = _subtags(suffix)
+    return bool(_listed(code)) and (len(code) > 2 or bool(subtags) or code in UNMISTAKABLE.split())
+
+
+def are_varieties(one: str, other: str) -> bool:
+    """Whether both name one language, as `pt-BR` and `pt-PT` do, or `sr` and `hr`."""
+    codes = {known_language(one), known_language(other)}
+    groups = map(str.split, VARIETIES.split(";"))
+    return None not in codes and (len(codes) == 1 or any(codes <= {*group} for group in groups))
 
 
 def closest_name(wanted: str, names: Sequence[str]) -> str | None:

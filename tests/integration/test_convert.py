@@ -68,10 +68,9 @@ def test_sides_go_by_the_languages_in_their_names(names):
     assert group_inputs(names, ["en", "de"], None) == [{"de": names[0], "en": names[1]}]
 
 
-def test_sides_without_languages_go_in_turn(capsys):
-    names = ["a.de-en.src", "a.de-en.fr"]
+def test_sides_without_languages_go_in_turn():
+    names = ["a.de-en.src", "a.de-en.tgt"]
     assert group_inputs(names, ["en", "de"], None) == [{"en": names[0], "de": names[1]}]
-    assert "a.de-en.fr is read as de, though its name says fr" in capsys.readouterr().err
     assert group_inputs(["a.pt-BR", "a.pt"], ["pt", "pt-BR"], None)[0]["pt"] == "a.pt"
 
 

@@ -10,6 +10,7 @@ from preproc import messages
 from preproc.cli import options as shared
 from preproc.cli.options import option_with_default
 from preproc.cli.outputs import refuse_overwriting
+from preproc.corpus.naming import check_names
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct, run
 from preproc.files.compression import plain_suffix, split_compression
@@ -18,7 +19,7 @@ from preproc.files.output import open_output
 from preproc.files.paths import STANDARD_STREAM, NamedPath, input_name
 from preproc.files.reader import read_blocks
 from preproc.stages.filter import FilterStage, FilterTotal
-from preproc.text.cleaning.content import ContentRules
+from preproc.text.cleaning.content import ContentRules, allows_copies
 from preproc.text.cleaning.duplicates import KnownLines, Sides
 from preproc.text.cleaning.rejections import heavy_loss
 from preproc.text.cleaning.rules import Rules
@@ -56,7 +57,11 @@ COUNT, SHARE, SIDES = shared.Count(), shared.Number(0, 1), click.Choice(get_args
     is_flag=True,
     help="Count words by whitespace alone, as Moses does, even in Chinese or Thai.",
 )
-@click.option("--keep-identical", is_flag=True, help="Keep pairs whose sides are equal.")
+@click.option(
+    "--keep-identical/--drop-identical",
+    default=None,
+    help="Pairs whose sides are equal.  [default: drop, but keep between varieties of a language]",
+)
 @click.option(
     "--min-script",
     type=SHARE,
@@ -135,6 +140,7 @@ def clean(prefix: str, rejected: str | None, options: RunOptions, **flags: Any) 
         min_score=given.min_score, keep_best=given.keep_best, best_copy=given.dedup_keep == "best"
     )
     _check_options(given, names, scoring)
+    check_names(inputs, names)
     outputs = _outputs(prefix, names)
     others = [*given.exclude, *(given.learn_from or ()), *filter(None, [given.scores])]
     for output in outputs:
@@ -152,7 +158,7 @@ def clean(prefix: str, rejected: str | None, options: RunOptions, **flags: Any) 
         copied=len(inputs),
     )
     if scoring:
-        total = _run_with_scores(stage, inputs, outputs, options, given=given)
+        total = _run_with_scores(stage, inputs, outputs, options, given=given, names=names)
     else:
         total = run(stage, inputs, outputs, options).total
     _report(total, inputs)
@@ -195,14 +201,20 @@ def _rules(
     given: SimpleNamespace, names: list[str], scoring: ScoreRules, options: RunOptions
 ) -> Rules:
     excluded = (block for path in given.exclude for block in read_blocks(path, options.reading))
+    copies = allows_copies(given.keep_identical, names)
+    if copies and given.max_copied is not None:
+        messages.note(
+            f"a copy is a good translation between {' and '.join(names)}, "
+            "so --max-copied applies only with --drop-identical"
+        )
     return Rules(
         min_words=given.min_words,
         max_words=given.max_words,
         ratio=given.ratio,
         max_word_length=given.max_word_length,
         plain_count=given.plain_count,
-        identical=not given.keep_identical,
-        content=ContentRules.of(given, names),
+        identical=not (given.keep_identical or copies),
+        content=ContentRules.of(given, names, copies=copies),
         languages=tuple(names) if given.lang_id else (),
         scores=scoring,
         dedup=bool(given.dedup or given.dedup_by or given.dedup_keep),
@@ -220,6 +232,7 @@ def _run_with_scores(
     options: RunOptions,
     *,
     given: SimpleNamespace,
+    names: list[str],
 ) -> FilterTotal:
     if os.path.isfile(given.scores or "") and not any(map(bytes.strip, read_blocks(given.scores))):
         messages.warn(f"{given.scores} has no number, so no pair can go for its score")
@@ -242,7 +255,7 @@ def _run_with_scores(
                     for block in read_blocks(given.scores):
                         scores.write(block)
                 else:
-                    model = scoring.learn(files, given.learn_from, options)
+                    model = scoring.learn(files, given.learn_from, options, languages=names)
                     scoring.score_into(scores, model, files, options, scratch=scratch)
             files.append(path)
         return run_filter(stage, files, outputs, options, scratch=scratch)

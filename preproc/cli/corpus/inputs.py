@@ -8,15 +8,14 @@ from itertools import zip_longest
 
 import click
 
-from preproc import messages
 from preproc.corpus.formats import LANGUAGE_SLOT, format_by_suffix, format_named
 from preproc.corpus.locate import ARCHIVE_SUFFIXES
+from preproc.corpus.naming import language_in_name
 from preproc.files.atomic import atomic_write
 from preproc.files.compression import plain_suffix, with_any_compression
 from preproc.files.options import DEFAULT_READING
 from preproc.files.paths import STANDARD_STREAM, input_name
 from preproc.files.source import open_sources
-from preproc.text.languages import known_language
 
 # As a recipe's `files`.
 Files = str | dict[str, str]
@@ -35,7 +34,7 @@ def group_inputs(
         name for name in names if len(languages) > 1 and _is_side(name, format, names, languages)
     ]
     by_language = [
-        [it for it in sides if _language_of(it, languages) == each] for each in languages
+        [it for it in sides if language_in_name(it, languages) == each] for each in languages
     ]
     if all(2 * len(own) == len(sides) for own in by_language):
         sources, targets = by_language[0], by_language[-1]
@@ -45,8 +44,8 @@ def group_inputs(
         pairs = [*zip(sides[::2], sides[1::2], strict=False)]
         for source, target in pairs:
             if (
-                _language_of(source, languages) == languages[1]
-                or _language_of(target, languages) == languages[0]
+                language_in_name(source, languages) == languages[1]
+                or language_in_name(target, languages) == languages[0]
             ):
                 raise click.UsageError(
                     f"{source} and {target} are no pair in {' and '.join(languages)}; "
@@ -63,7 +62,6 @@ def group_inputs(
             corpora.append(name)
         elif pair := next((each for each in pairs if name in each), None):
             pairs.remove(pair)
-            _check_suffixes(pair, languages)
             corpora.append(dict(zip(languages, pair, strict=True)))
     return corpora
 
@@ -103,34 +101,13 @@ def _is_side(name: str, format: str | None, names: Sequence[str], languages: Seq
     if LANGUAGE_SLOT in name or not kind.takes_two_files or name.endswith("*"):
         return False
     named = {
-        _language_of(each, languages)
+        language_in_name(each, languages)
         for each in names
         if format_by_suffix(each) == format_by_suffix(name)
     }
     return not kind.takes_one_file or (
-        bool(_language_of(name, languages)) and named >= {*languages}
+        bool(language_in_name(name, languages)) and named >= {*languages}
     )
-
-
-def _language_of(name: str, languages: Sequence[str]) -> str | None:
-    """`europarl.de-en.de` is German, and so are `de/train.txt`, `train_de.txt` and `a.deu_Latn`."""
-    codes = [*map(known_language, languages)]
-    for word in reversed(re.split("[./]", name.lower())):
-        exact = [each for each in languages if f"_{word}".endswith(f"_{each.lower()}")]
-        parts = {*map(known_language, re.split("[-_]", word))} - {None}
-        alike = [each for each, code in zip(languages, codes, strict=True) if code in parts]
-        if len(exact) == 1 and (word == exact[0].lower() or len({*codes}) == 1):
-            return exact[0]
-        if len(alike) == 1:
-            return alike[0]
-    return None
-
-
-def _check_suffixes(pair: Sequence[str], languages: Sequence[str]) -> None:
-    for name, language in zip(pair, languages, strict=True):
-        found, wanted = known_language(plain_suffix(name)), known_language(language)
-        if found and wanted and found != wanted:
-            messages.warn(f"{name} is read as {language}, though its name says {found}")
 
 
 def _renamed(name: str, source: str, target: str) -> str:

@@ -8,13 +8,16 @@ import click
 from preproc import messages
 from preproc.cli import options as shared
 from preproc.cli.outputs import refuse_overwriting
+from preproc.corpus.naming import check_names, check_order
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct
 from preproc.errors import PreprocError
+from preproc.files.compression import plain_suffix
 from preproc.files.output import Output, open_output
 from preproc.files.paths import STANDARD_STREAM, NamedPath, StrPath, input_name
 from preproc.files.reader import read_bytes
 from preproc.files.scratch import scratch_for
+from preproc.text.languages import are_varieties
 from preproc.text.repair.suspects import MOJIBAKE_SHARE
 from preproc.text.scoring import SEED, TooFewPairs
 
@@ -26,6 +29,8 @@ MOSTLY = 0.8
 @click.argument("source", type=shared.FILE)
 @click.argument("target", type=shared.FILE)
 @shared.output_option
+@click.option("-s", "--source-lang", help="[default: SOURCE's suffix]")
+@click.option("-t", "--target-lang", help="[default: TARGET's suffix]")
 @shared.learn_from_option
 @click.option("--save-model", type=shared.FILE, help="Keep what was learned in this file.")
 @click.option("--model", type=shared.FILE, help="Score by this saved model, and learn nothing.")
@@ -35,6 +40,8 @@ def score(
     source: str,
     target: str,
     output: str,
+    source_lang: str | None,
+    target_lang: str | None,
     learn_from: tuple[str, str] | None,
     save_model: str | None,
     model: str | None,
@@ -54,6 +61,8 @@ def score(
 
     if model and (learn_from or save_model or seed is not None):
         raise click.UsageError("--model learns nothing, so it takes no option for learning.")
+    languages = source_lang or plain_suffix(source), target_lang or plain_suffix(target)
+    check_names([source, target], languages)
     read = [source, target, *(learn_from or ())]
     if read.count(STANDARD_STREAM) > 1:
         raise click.UsageError("Only one input can be stdin.")
@@ -70,19 +79,28 @@ def score(
         sides: Sequence[StrPath] = source, target
         if not model:
             sides = rereadable([source, target], scratch)
-            learned = learn(sides, learn_from, options, seed=SEED if seed is None else seed)
+            seed = SEED if seed is None else seed
+            learned = learn(sides, learn_from, options, languages=languages, seed=seed)
         if saved:
             saved.write(learned)
         score_into(scores, learned, sides, options, scratch=scratch)
 
 
 def learn(
-    sides: Sequence[StrPath], more: Sequence[str] | None, options: RunOptions, *, seed: int = SEED
+    sides: Sequence[StrPath],
+    more: Sequence[str] | None,
+    options: RunOptions,
+    *,
+    languages: Sequence[str],
+    seed: int = SEED,
 ) -> bytes:
     from preproc.stages.score import learn_scorer
 
+    if more:
+        check_order(more, languages)
+    corpora = [sides, *filter(None, [more])]
     try:
-        return learn_scorer([sides, *filter(None, [more])], options, seed=seed)
+        return learn_scorer(corpora, options, seed=seed, one_language=are_varieties(*languages))
     except TooFewPairs as error:
         remedy = "give it more with --learn-from SOURCE TARGET, or use `preproc score --model`"
         raise PreprocError(f"{error}; {remedy}") from None

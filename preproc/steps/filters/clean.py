@@ -8,7 +8,7 @@ import msgspec
 from preproc.settings import Amount, Count, Portion, Share
 from preproc.steps.context import StepContext
 from preproc.steps.interface import Filter, Scorer
-from preproc.text.cleaning.content import ContentRules
+from preproc.text.cleaning.content import ContentRules, allows_copies
 from preproc.text.cleaning.duplicates import Sides
 from preproc.text.cleaning.rules import Rules
 from preproc.text.cleaning.scores import ScoreRules
@@ -23,7 +23,8 @@ class Clean(Filter, frozen=True, kw_only=True, tag="clean"):
     ratio: Amount = Rules.ratio or 0
     max_word_length: Count = Rules.max_word_length or 0
     plain_count: bool = Rules.plain_count
-    keep_identical: bool = not Rules.identical
+    # Unset, identical pairs stay only between varieties of one language.
+    keep_identical: bool | None = None
 
     min_script: Share | None = None
     min_letters: Share | None = None
@@ -94,12 +95,13 @@ class Clean(Filter, frozen=True, kw_only=True, tag="clean"):
         return self.judge_spec(context)
 
     def judge_spec(self, context: StepContext) -> Rules:
+        copies = allows_copies(self.keep_identical, context.languages)
         return Rules(
             min_words=self.min,
             max_words=self.max or None,
             ratio=self.ratio or None,
             max_word_length=self.max_word_length or None,
-            identical=not self.keep_identical,
+            identical=not (self.keep_identical or copies),
             excluded=context.compared,
             languages=context.languages if self.lang_id else (),
             dedup=bool(self.dedup or self.dedup_by or self.dedup_keep),
@@ -107,6 +109,6 @@ class Clean(Filter, frozen=True, kw_only=True, tag="clean"):
             dedup_by=self.dedup_by or Rules.dedup_by,
             exclude_by=self.exclude_by,
             loose_match=self.loose_match,
-            content=ContentRules.of(self, context.languages),
+            content=ContentRules.of(self, context.languages, copies=copies),
             scores=self.score_rules,
         )

@@ -1,6 +1,7 @@
 """The `score` step: how likely each pair is a good translation, as learned from the corpus."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from preproc.corpus.settings import kind_of
@@ -12,6 +13,7 @@ from preproc.stages.score import learn_scorer, write_scores
 from preproc.steps.context import LearningInput, Resource, ScoringJob, StepContext
 from preproc.steps.interface import Scorer
 from preproc.text.cleaning.checks.drift import Drift
+from preproc.text.languages import are_varieties
 from preproc.text.scoring import SEED, TooFewPairs
 from preproc.text.scoring.model import parse_model
 
@@ -35,13 +37,15 @@ class Score(Scorer, frozen=True, kw_only=True, tag="score"):
         if self.model:
             parse_model(read_bytes(self.model), self.model)
             return [Resource.copied_file("model", self.model)]
-        return [Resource("model", self._learn, self.learn_from, cache_key=(self.kind, self.seed))]
+        one_language = len(context.languages) == 2 and are_varieties(*context.languages)
+        learn, key = partial(self._learn, one_language), (self.kind, self.seed, one_language)
+        return [Resource("model", learn, self.learn_from, cache_key=key)]
 
-    def _learn(self, text: LearningInput) -> bytes:
+    def _learn(self, one_language: bool, text: LearningInput) -> bytes:
         splits = len(text.paths) // 2
         corpora = [*zip(text.paths[:splits], text.paths[splits:], strict=True)]
         try:
-            return learn_scorer(corpora, text.options, seed=self.seed)
+            return learn_scorer(corpora, text.options, seed=self.seed, one_language=one_language)
         except TooFewPairs as error:
             remedy = "add a corpus, or a `score` step with a `model`, or remove `min_score`"
             raise PreprocError(f"{error}; {remedy}") from None

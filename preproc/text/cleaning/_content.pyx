@@ -7,7 +7,7 @@ from preproc.native._characters cimport end_of_line, load_block
 from preproc.native._letters cimport DIGIT, IGNORED, PUNCTUATION, Letter, Letters, read_letter
 from preproc.native._words cimport Buffer, append, reserve
 from preproc.text.cleaning._tokens cimport (
-    NAME, NUMBER, SIGN, WORD, Agreement, Token, TokenBlock, TokenLine, check_sides, compare,
+    NAME, NUMBER, SIGN, WORD, Token, TokenBlock, TokenLine, check_sides, compare,
 )
 
 import numpy as np
@@ -36,7 +36,6 @@ def measure(sides, scripts, bint counts_repeats):
     cdef double[:, ::1] view = result
     cdef uint64_t[2] allowed = [scripts[0], scripts[len(sides) - 1]]
     cdef bint is_pair = source is not target
-    cdef Agreement agreement
     cdef TokenLine own
     cdef Py_ssize_t line
     cdef double copied, total
@@ -44,8 +43,8 @@ def measure(sides, scripts, bint counts_repeats):
     for line in range(source.count):
         copied = total = 0
         if is_pair:
-            agreement = compare(source, target, line)
-            view[NUMBERS, line] = min(agreement.lone_numbers[0], agreement.lone_numbers[1])
+            compare(source, target, line)
+            view[NUMBERS, line] = has_number(source, line) and has_number(target, line)
         for which in range(1 + is_pair):
             side = target if which else source
             own, total = side.lines[line], total + side.lines[line].letters
@@ -59,6 +58,14 @@ def measure(sides, scripts, bint counts_repeats):
             copied += copied_letters(side, own) if is_pair else 0
         view[COPIED, line] = copied / total if total else 0
     return result
+
+
+cdef bint has_number(TokenBlock side, Py_ssize_t line) noexcept:
+    cdef Token token
+    for token in (side.tokens + side.lines[line].first_token)[:side.lines[line].tokens]:
+        if token.kind == NUMBER:
+            return True
+    return False
 
 
 cdef double script_share(TokenBlock side, TokenLine line, uint64_t allowed, bint is_pair) noexcept:

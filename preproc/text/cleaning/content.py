@@ -11,7 +11,7 @@ from preproc.text.cleaning.verdicts import KEPT, Limit, Measures
 from preproc.text.entities import ESCAPES
 from preproc.text.selection import lines_at
 
-# The rows of the kernel's result.
+# The rows of the kernel's result. The last says whether both sides have a number.
 MEASURES = "script", "letters", "repetition", "near-copy", "numbers"
 # Codes that stand for several scripts, or for a variant of one.
 SCRIPT_PARTS = {
@@ -47,10 +47,11 @@ class ContentRules:
     languages: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, settings: object, languages: Sequence[str]) -> "ContentRules":
-        """From an object that has the same keys."""
+    def of(cls, settings: object, languages: Sequence[str], *, copies: bool) -> "ContentRules":
+        """From an object that has the same keys. `copies` is what `allows_copies` says."""
         keys = [each.name for each in fields(cls) if each.name != "languages"]
         rules = cls(**{key: getattr(settings, key) for key in keys})
+        rules = replace(rules, max_copied=None) if copies else rules
         return rules if rules.min_script is None else replace(rules, languages=(*languages,))
 
     def __post_init__(self) -> None:
@@ -108,11 +109,19 @@ class ContentRules:
                 elif reason in limits:
                     breaks = np.flatnonzero(limits[reason].excess(measures[reason]) > 0)
                 else:
-                    breaks = np.flatnonzero(measures[reason])
+                    lines = np.flatnonzero(measures[reason] * (marks == KEPT)).tolist()
+                    breaks = np.array(_with_other_numbers(texts, lines), int)
                 marks[breaks[marks[breaks] == KEPT]] = names.index(reason)
             return [measures[reason] for reason in limits]
 
         return mark
+
+
+def allows_copies(keep_identical: bool | None, languages: Sequence[str]) -> bool:
+    """Whether `identical` and `near-copy` are off, as a copy is a good translation here."""
+    from preproc.text.languages import are_varieties
+
+    return keep_identical is not False and len(languages) == 2 and are_varieties(*languages)
 
 
 def script_bits(language: str) -> int:
@@ -142,6 +151,13 @@ def _with_markup(texts: Sequence[bytes]) -> list[int]:
         for line, start, end, _ in find_suspects(text, TAGS | ENTITIES, native=True)
         if has_markup(re.sub("|".join(ESCAPES.values()), "'", text[start:end].decode()))
     ]
+
+
+def _with_other_numbers(texts: Sequence[bytes], lines: Sequence[int]) -> list[int]:
+    from preproc.text.cleaning.numbers import numbers_disagree
+
+    pairs = lines_at(texts, lines, count_lines(texts[0])).items()
+    return [at for at, sides in pairs if numbers_disagree(*map(bytes.decode, sides))]
 
 
 def _with_other_urls(texts: Sequence[bytes]) -> list[int]:

@@ -77,7 +77,7 @@ class CorpusChecks:
                 task, name = checks[at], names[at]
                 message = (
                     f"the sides of {name} seem to be swapped: its {languages[0]} looks like "
-                    f"{languages[1]}, and the reverse; swap them in its `files` or `columns`"
+                    f"{languages[1]}, and the reverse; swap its files' names, or its `columns`"
                     if rival is None
                     else f"the sides of {name} are the other way round from those of "
                     f"{names[rival]}; look which of them is swapped"
