@@ -20,6 +20,7 @@ NUMBER = re.compile(
     rf"(?=[\d.])(?!{ZAWGYI_MARK})(?P<digits>(?:(?<![^\s(])\.)?{DIGITS})(?P<fraction> ?[¼-¾⅐-⅞])?"
     rf"(?P<units> ?[多余餘]?{UNIT}+(?: ?{DIGITS}{UNIT}+)*(?:{DIGITS})?)?(?= ?(?P<word>[^\W\d]*))"
 )
+AS_WRITTEN = re.compile(r"[\d.](?:[.,]?\d)*(?<=\d)")
 AFTERNOON = re.compile(r"(?i)(?::\d\d)? ?p\.? ?m\b")
 # Thousands, or India's lakhs and crores.
 GROUPED = re.compile(r"(?!0)\d{1,3}([., '])(?:\d{2,3}\1)*\d{3}")
@@ -41,6 +42,9 @@ class Number(NamedTuple):
 
 def numbers_disagree(source: str, target: str) -> bool:
     """Whether each side has a number that the other lacks. One alone may be written in words."""
+    # Most pairs write their numbers alike, and need no parsing.
+    if sorted(AS_WRITTEN.findall(source)) == sorted(AS_WRITTEN.findall(target)):
+        return False
     ours, theirs = _numbers(source), _numbers(target)
     is_asian = bool(ASIAN_LETTER.search(source) or ASIAN_LETTER.search(target))
     return _has_lone(ours, theirs, is_asian) and _has_lone(theirs, ours, is_asian)
