@@ -18,7 +18,6 @@ from preproc.files.reader import parse_file, read_bytes
 from preproc.limits import MAX_COUNT
 from preproc.nmt import require_torch
 from preproc.stages.lines import counted
-from preproc.steps.upgrade import FORMAT_VERSION
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, learn_codes
 from preproc.text.bpe.options import SEPARATOR, SegmenterOptions
@@ -32,6 +31,7 @@ from preproc.text.protection.patterns import check_patterns
 from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.transform import TransformSpec, fuse
 from preproc.text.vocabulary.counts import merged
+from preproc.upgrade import FORMAT_VERSION
 
 if TYPE_CHECKING:
     from preproc.workdir import WorkFolder

@@ -24,7 +24,7 @@ from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.planner import Planner
 from preproc.recipe.report import account
 from preproc.settings import non_default
-from preproc.steps.upgrade import upgraded
+from preproc.upgrade import upgraded
 from preproc.workdir import DATA_BIN, FINAL, WorkFolder
 
 # In a report's signature: a step with its settings, and one setting.

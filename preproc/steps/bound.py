@@ -11,8 +11,8 @@ from preproc.errors import LineError, PreprocError
 from preproc.steps.context import StepContext
 from preproc.steps.interface import LineStep
 from preproc.steps.registry import STORED_KINDS, step_class
-from preproc.steps.upgrade import keys_added_after, upgraded
 from preproc.text.transform import Tally, Transform, TransformSpec
+from preproc.upgrade import keys_added_after, upgraded
 
 # From the name of a resource to its content.
 Reader = Callable[[str], bytes]

@@ -7,14 +7,13 @@ from typing import Literal
 
 import msgspec
 
-from preproc import messages
+from preproc import messages, upgrade
 from preproc.engine.options import use_native
 from preproc.errors import DamagedFile, LineError, MissingExtra, PreprocError
 from preproc.files.paths import StrPath
 from preproc.files.reader import check_stored, read_bytes
 from preproc.files.versioned import FileName, read_json, to_json
 from preproc.native.classes import RULES_VERSION
-from preproc.steps import upgrade
 from preproc.steps.bound import BoundStep, own_code_of, refuse_own_code
 from preproc.steps.context import StepContext
 from preproc.steps.protected import Protected

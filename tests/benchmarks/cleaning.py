@@ -18,7 +18,6 @@ from tests.benchmarks.measuring import Entry, print_table, race
 from tests.corpora import multi30k, news
 
 RECIPE = """
-version = 2
 languages = ["en", "de"]
 splits = {{train = "{name}.{{lang}}", valid = "valid.{{lang}}", test = "test.{{lang}}"}}
 {cleaning}

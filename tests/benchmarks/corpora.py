@@ -40,7 +40,7 @@ with open('out.en', 'w') as en, open('out.de', 'w') as de:
         en.write(source + '\\n')
         de.write(target + '\\n')
 """
-RECIPE = """version = 2
+RECIPE = """
 languages = ["en", "de"]
 splits.train = "big.{lang}"
 steps = [{do = "tokenize"}, {do = "clean"}, {do = "bpe", merges = 32000}]

@@ -18,7 +18,7 @@ import psutil
 
 from tests.benchmarks.measuring import ENVIRONMENT, Entry, cluster, loopback_bytes, print_table
 
-RECIPE = """version = 2
+RECIPE = """
 languages = ["en", "de"]
 splits.train = "train.{{lang}}"
 output.intermediate = "drop"

@@ -21,8 +21,8 @@ from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline, PipelineFile, read_resource
-from preproc.steps.upgrade import upgraded_run
 from preproc.text.vocabulary.tags import target_tag
+from preproc.upgrade import upgraded_run
 
 # Version 2 adds `origin`, `tags`, `mixture`, and keys of [model] and [train].
 FORMAT_VERSION = 2

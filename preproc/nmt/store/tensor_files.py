@@ -16,7 +16,7 @@ from preproc.files.atomic import unwritable
 from preproc.files.reader import check_stored
 from preproc.files.scratch import open_scratch, remove_scratch
 from preproc.files.versioned import refuse_newer
-from preproc.steps.upgrade import upgraded_run
+from preproc.upgrade import upgraded_run
 
 T = TypeVar("T")
 

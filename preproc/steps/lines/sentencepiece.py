@@ -12,7 +12,6 @@ from preproc.files.reader import read_bytes
 from preproc.settings import Count, Names
 from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interface import FileCheck, LineStep
-from preproc.steps.upgrade import upgraded
 from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.sentencepiece.options import (
@@ -28,6 +27,7 @@ from preproc.text.sentencepiece.options import (
 )
 from preproc.text.transform import Transform
 from preproc.text.vocabulary.dictionary import SPECIALS, Dictionary, Lexicon
+from preproc.upgrade import upgraded
 
 # The recipe's key for each option that a message may name.
 KEYS = {

@@ -29,7 +29,6 @@ def ntrex(data, folder, runs):
             {"do": "clean", "dedup": True},
             {"do": "hold-out", "size": 100},
             "sentencepiece",
-            version=2,
             languages=["en", *languages],
             directions=directions,
             temperature=5,
@@ -50,7 +49,7 @@ def mixed_output(data, folder):
     project, rows = Project(folder), []
     for weight in 10, 100:
         splits = {"train": {"files": str(data / "tatoeba.en-de.tsv.gz"), "weight": weight}}
-        project.recipe(version=2, splits=splits, output={"formats": ["text"], "mixed": True})
+        project.recipe(splits=splits, output={"formats": ["text"], "mixed": True})
         (entry,) = race([Entry("", "preproc run recipe.toml", "work")], folder, 1)
         size = sum(path.stat().st_size for path in project.work.glob("final/train.*")) / 1e6
         rows.append(

@@ -16,7 +16,6 @@ from tests.benchmarks.measuring import ENVIRONMENT, print_table
 from tests.corpora import multi30k, noisy_multi30k
 
 RECIPE = """
-version = 2
 languages = ["en", "de"]
 splits = {{train = "{corpus}.{{lang}}", valid = "valid.{{lang}}", test = "test.{{lang}}"}}
 binarize = {{joined_dictionary = true}}

@@ -68,7 +68,7 @@ def updates_of(model):
 
 def fine_tuning(model, data, folder):
     write_tatoeba(data, folder)
-    recipe = {"version": 2, "splits": SPLITS, "train": RATES | {"init_from": str(model)}}
+    recipe = {"splits": SPLITS, "train": RATES | {"init_from": str(model)}}
     tuned = preproc.train(recipe, data=folder, workdir=folder / "tuned")
     untouched = preproc.train(
         recipe, data=folder, workdir=folder / "untouched", overrides=["train.max_updates=0"]
@@ -129,7 +129,7 @@ def exporting(model, data, folder):
 
 def placing(model, data, folder):
     """A noun gets <b> and </b>, which the model has never seen."""
-    recipe = {"version": 2, "splits": {"train": "one.{lang}"}, "protect": {"patterns": ["</?b>"]}}
+    recipe = {"splits": {"train": "one.{lang}"}, "protect": {"patterns": ["</?b>"]}}
     recipe["train"] = {"init_from": str(model), "max_updates": 0}
     shutil.rmtree(folder / "marked", ignore_errors=True)
     for language in "en", "de":

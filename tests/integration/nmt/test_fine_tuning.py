@@ -20,7 +20,7 @@ def tune(recipe, trained):
     def run(workdir="tuned", base=trained, train=(), trust_code=False, data_bin=None, **tables):
         settings = {"init_from": str(base), "epochs": 2, "batch_tokens": 400, "warmup_updates": 4}
         splits = {split: f"data/{split}.{{lang}}" for split in ("train", "valid", "test")}
-        keys = {"version": 2, "splits": splits, "train": settings | dict(train)} | tables
+        keys = {"splits": splits, "train": settings | dict(train)} | tables
         path = recipe.with_name("tune.toml")
         path.write_text("".join(f"{key} = {inline(value)}\n" for key, value in keys.items()))
         return preproc.train(

@@ -53,7 +53,6 @@ def mixed(project, **train):
     splits = {it: [name, loud(it)] for it, name in SPLITS.items()}
     return project.recipe(
         PIECES,
-        version=2,
         languages=["en", "de", "ru"],
         directions=[["en", "*"], ["de", "en"]],
         temperature=2,
@@ -251,7 +250,7 @@ def test_fine_tuning_adds_a_language(request, parent, tmp_path, capfd):
     base, project = request.getfixturevalue(parent), filled(tmp_path, 500)
     train = TRAIN | {"init_from": str(base), "epochs": 5, "warmup_updates": 10}
     keys = {"languages": ["en", "de", "el"], "directions": [["en", "*"]]}
-    tuned = preproc.train(project.recipe(version=2, train=train, **keys).path)
+    tuned = preproc.train(project.recipe(train=train, **keys).path)
     lines, translator = lines_of(tmp_path / "test.en"), preproc.Translator(tuned)
     for language in "el", "de":
         outputs = translator.translate(lines, target_lang=language)
@@ -277,7 +276,7 @@ def test_a_language_added_to_an_old_model_loses_no_text(project, data, parent):
         "directions": [["en", "*"]],
         "train": {"init_from": str(base)},
     }
-    prepared = project.recipe(version=2, splits={"train": "news.{lang}"}, **keys).run()
+    prepared = project.recipe(splits={"train": "news.{lang}"}, **keys).run()
     steps = prepared.pipeline()
     for language, marks in ("th", "[\u0e31-\u0e3a\u0e48-\u0e4c]+"), ("fa", ".\u200c."):
         lines = lines_of(project.folder / f"news.{language}")
@@ -303,7 +302,7 @@ def back_translating(project, model, **keys):
     synthetic = {"name": "news", "files": {"de": "train.de"}, "tag": "bt"}
     synthetic["translate_with"] = {"model": str(model), **keys} if keys else str(model)
     steps = {"do": "clean", "max": 9}, {"do": "hold-out", "size": 5}
-    return project.recipe(*steps, version=2, splits={"train": ["test.{lang}", synthetic]})
+    return project.recipe(*steps, splits={"train": ["test.{lang}", synthetic]})
 
 
 def synthetic_side(project):
@@ -373,7 +372,7 @@ def test_a_teacher_distils_one_text_into_each_language(project, model):
         "translate_with": {"model": str(model), "beam": 1},
     }
     keys = {"languages": ["en", "de", "ru"], "directions": [["en", "*"]]}
-    prepared = project.recipe(version=2, splits={"train": source}, **keys).run()
+    prepared = project.recipe(splits={"train": source}, **keys).run()
     for language in "de", "ru":
         outputs = lines_of(prepared.text(f"train.en-{language}", language))
         assert [*map(is_cyrillic, outputs)] == [language == "ru"] * 12

@@ -26,7 +26,7 @@ TRAIN = {"epochs": 2, "batch_tokens": 500, "learning_rate": 0.01, "warmup_update
 
 def project_in(folder, lines, steps=STEPS, **tables):
     tables = {"model": SHAPE, "train": TRAIN, "binarize": {"joined_dictionary": True}} | tables
-    return Project(folder).sample(lines).recipe(*steps, version=2, **tables)
+    return Project(folder).sample(lines).recipe(*steps, **tables)
 
 
 @pytest.fixture(scope="module")

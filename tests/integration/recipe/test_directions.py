@@ -15,7 +15,7 @@ from preproc.recipe.preview import preview
 from tests.integration.recipe.test_sources import WMT_XML
 from tests.recipes import Project, lines_of, third_language
 
-THREE = {"version": 2, "languages": ["en", "de", "ru"], "directions": [["en", "*"]]}
+THREE = {"languages": ["en", "de", "ru"], "directions": [["en", "*"]]}
 TRAIN = {"train": "train.{lang}"}
 CLEAN = {"do": "clean", "dedup": True, "max": 8}
 
@@ -60,9 +60,7 @@ def test_each_pair_has_what_its_own_recipe_would_give(project, intermediate):
     for language, corpora in ("de", "train.{lang}"), ("ru", splits["train"]):
         own = steps if language == "ru" else [*steps[:2], *steps[3:]]
         project.work = project.folder / language
-        project.recipe(
-            *own, version=2, languages=["en", language], splits=splits | {"train": corpora}
-        )
+        project.recipe(*own, languages=["en", language], splits=splits | {"train": corpora})
         alone = project.run()
         assert rejected[f"train.en-{language}"] == len(project.rejected()) > 50
         for split in "train", "test":
@@ -226,7 +224,7 @@ def test_the_temperature_gives_a_small_language_more_subwords(project, step):
 def test_english_with_each_ntrex_language_both_ways(project, data):
     files = {it.name[5:-3]: str(it) for it in (data / "ntrex").glob("[mr]*/news.*.gz")}
     corpora = [{"files": {"en": files["en"], it: files[it]}} for it in files if it != "en"]
-    keys = {"version": 2, "languages": [*files], "directions": [["en", "*"], ["*", "en"]]}
+    keys = {"languages": [*files], "directions": [["en", "*"], ["*", "en"]]}
     steps = {"do": "clean", "dedup": True}, {"do": "hold-out", "size": 50}, "sentencepiece"
     project.recipe(*steps, **keys, splits={"train": corpora}).run()
     report = project.report

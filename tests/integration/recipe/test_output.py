@@ -90,7 +90,7 @@ def test_less_intermediate_text_gives_the_same_results(project, intermediate, la
         return {it: results[it] for it in results if not it.startswith(("text/", "prepared", "."))}
 
     project.sample(60).write("a.tsv", "Same\tSame\nDay\tTag\n")
-    project.recipe(*STEPS, last, version=2, splits=CORPORA, output={"formats": EVERY_FORMAT})
+    project.recipe(*STEPS, last, splits=CORPORA, output={"formats": EVERY_FORMAT})
     project.run("steps.clean.max=12")
     shorter = project.results()
     project.run()

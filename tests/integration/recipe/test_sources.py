@@ -181,7 +181,7 @@ def test_rejected_units_point_to_their_own_rows(project, options):
     project.write("p/1.jsonl", ['{"en": "k", "de": "l"}', "", '{"en": "m", "de": "m"}', "{"])
     project.write("p/2.jsonl.gz", gzip.compress(b'{"en": "n", "de": "n"}'))
     train = ["m.tmx", *({"files": name, "bad_rows": "reject"} for name in ("s.csv", "p/*.jsonl*"))]
-    prepared = project.recipe("clean", version=2, splits={"train": train}).run(**options)
+    prepared = project.recipe("clean", splits={"train": train}).run(**options)
     assert sides(prepared) == [["a", "f", "k"], ["b", "d e", "l"]]
     assert [[*row.values()][1:6] for row in project.rejected()] == [
         ["m.tmx", "1", "read", "missing-language", "no German"],

@@ -28,7 +28,7 @@ def weighted(project):
     ]
     write(project, "v", 9)
     splits = {"train": corpora, "valid": {"files": "v.{lang}", "limit": 5}}
-    return project.recipe({"do": "clean", "dedup": True}, version=2, splits=splits)
+    return project.recipe({"do": "clean", "dedup": True}, splits=splits)
 
 
 def test_a_weight_copies_no_text_and_changing_it_redoes_nothing(weighted):
@@ -76,7 +76,6 @@ def test_several_directions_are_mixed_into_one_pair_of_files(project):
     write(project, "v", 3, ["en", "de", "ru"])
     one_way = {"files": "b.{lang}", "directions": [["ru", "en"]], "tag": "[b]"}
     project.recipe(
-        version=2,
         languages=["en", "de", "ru"],
         directions=[["en", "de"], ["ru", "en"]],
         temperature=2,

@@ -78,7 +78,7 @@ def test_scores_from_a_column(project):
         "dedup_by": "target",
         "dedup_keep": "best",
     }
-    project.recipe(clean, splits={"train": corpus}, version=2).run()
+    project.recipe(clean, splits={"train": corpus}).run()
     assert dropped(project) == [("a", 2, "duplicate"), ("a", 4, "score"), ("a", 6, "no-number")]
 
 
@@ -171,7 +171,7 @@ def test_what_is_wrong_comes_first_and_is_warned_of(project, data, capsys, web):
     project.write("shifted.tsv", ["en\tzh", *map("\t".join, rows)])
     steps = web_steps() * web
     train = [*(f"{name}.{{lang}}" for name in corpora), "shifted.tsv"]
-    project.recipe(*steps, splits={"train": train}, languages=["en", "zh"], version=2)
+    project.recipe(*steps, splits={"train": train}, languages=["en", "zh"])
     project.run(*["steps.clean.exclude=[]"] * web)
 
     problems = {(it["corpus"].split(".")[0], it["kind"]): it for it in project.report["problems"]}
@@ -240,7 +240,7 @@ def test_the_web_recipe_finds_damaged_test_lines_and_cleans_text_in_one_language
     project.pairs("test", [(leaked[0], "Es ist zu.")])
     project.write("mono.de", ["Ein Satz.", "", "ein Satz"])
     splits = SPLITS | {"mono": {"files": {"de": "mono.de"}}}
-    project.recipe(*web_steps(), splits=splits, version=2).run()
+    project.recipe(*web_steps(), splits=splits).run()
     assert dropped(project) == [("t", 301, "overlap"), ("m", 2, "empty"), ("m", 3, "duplicate")]
 
 
@@ -281,7 +281,7 @@ def test_a_shifts_length_counts_the_lines_that_went_before(project, data):
 def test_the_card_of_any_scale_of_scores(project, value_of):
     project.write("a.tsv", ["en\tde\tscore", *(f"a\tx\t{value_of(at)}" for at in range(500))])
     corpus = {"files": "a.tsv", "extra_columns": ["score"]}
-    project.recipe({"do": "clean", "keep_best": 0.5}, splits={"train": corpus}, version=2).run()
+    project.recipe({"do": "clean", "keep_best": 0.5}, splits={"train": corpus}).run()
     (limit,) = [each for each in project.report["limits"] if each["key"] == "keep_best"]
     drops = {each["value"]: each["drops"] for each in limit["alternatives"]}
     assert drops[limit["value"]] == [250] and len(drops) > 1

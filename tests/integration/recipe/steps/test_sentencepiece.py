@@ -46,7 +46,7 @@ def test_no_text_is_lost_on_the_way_to_ids(project, native, keys):
 def test_a_no_break_space_in_a_piece_is_binarized(project, native):
     project.sample().write("train.de", [f"{line} 1\xa0000" for line in TRAINING])
     step = STEP | {"size": 120, "byte_fallback": False, "coverage": 1}
-    prepared = project.recipe(step, version=2).run(native=native)
+    prepared = project.recipe(step).run(native=native)
     pieces = as_trained_on(prepared, "train")
     assert prepared.pipeline().decode(pieces, "de") == lines_of(project.folder / "train.de")
     project.write("train.de", [f"{line} 1\r000" for line in TRAINING])
@@ -54,7 +54,7 @@ def test_a_no_break_space_in_a_piece_is_binarized(project, native):
 
 
 def test_the_keys_reach_the_model_and_the_cache(project):
-    project.sample().recipe(STEP, version=2).run()
+    project.sample().recipe(STEP).run()
     keys = "symbols=['<2de>']", "split_digits=true", "normalization=nfkc_cf"
     prepared = project.run(*(f"steps.1.{key}" for key in keys))
     assert prepared.pipeline().encode(["<2de>1000 DER"], "de") == ["▁ <2de> 1 0 0 0 ▁der"]
@@ -106,14 +106,14 @@ def test_a_supplied_models_unknowns_are_reported_where_they_have_counted_ids(pro
 
 
 def test_a_step_after_the_pieces_is_warned_of_under_the_models_ids(project, capfd):
-    project.sample().recipe(STEP, "lowercase", version=2, binarize={"ids": "sentencepiece"}).run()
+    project.sample().recipe(STEP, "lowercase", binarize={"ids": "sentencepiece"}).run()
     assert "lowercase changes the pieces in de" in capfd.readouterr().err
 
 
 def test_protected_matches_come_back_however_they_are_spelled(project):
     project.sample().write("train.de", [f"{line} x\uffffy" for line in TRAINING])
     protect = {"patterns": [":web:", ":basic:"]}
-    pipeline = project.recipe(STEP, version=2, protect=protect).run().pipeline()
+    pipeline = project.recipe(STEP, protect=protect).run().pipeline()
     lines = ["a <s>b</s> <unk> <0x41> <a href='c d'>", "http://a.b/x▁y\ufdd0z x\uffffy"]
     assert pipeline.decode(pipeline.encode(lines, "de"), "de") == lines
 
@@ -128,7 +128,7 @@ def test_only_the_default_size_gives_way_to_a_small_text(project):
 
 
 def test_too_high_an_alpha_is_refused_before_training(project):
-    prepared = project.sample().recipe(STEP | {"algorithm": "bpe"}, version=2).run()
+    prepared = project.sample().recipe(STEP | {"algorithm": "bpe"}).run()
     with pytest.raises(PreprocError, match=r"train\.sentencepiece_alpha: .* at most 1"):
         DropoutEncoder(prepared, {"sentencepiece_alpha": 2}, 1)
 
@@ -149,7 +149,7 @@ def test_too_high_an_alpha_is_refused_before_training(project):
 def test_refusals(project, step, tables, message):
     project.sample().write("m.model", learned(TRAINING, vocab_size=120, eos_id=-1))
     with pytest.raises(PreprocError, match=message):
-        project.recipe(step, version=2, **tables).run()
+        project.recipe(step, **tables).run()
 
 
 def test_protected_text_stays_whole_with_a_supplied_models_byte_fallback(project):
@@ -171,7 +171,7 @@ def test_protected_text_stays_whole_with_a_supplied_models_byte_fallback(project
 )
 def test_each_epoch_draws_other_pieces_of_the_same_text(project, step, tables):
     project.sample().write("m.model", learned(TRAINING, vocab_size=120, character_coverage=1))
-    prepared = project.recipe(step, version=2, **tables).run()
+    prepared = project.recipe(step, **tables).run()
 
     def epoch(number, **options):
         encoder = DropoutEncoder(prepared, {"sentencepiece_alpha": 0.2}, 1)

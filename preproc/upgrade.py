@@ -1,6 +1,6 @@
-"""Upgrading the settings of a step that an earlier release stored, in a file or in a pickle.
+"""Upgrading the settings that an earlier release stored, in a file or in a pickle.
 
-A stored step keeps the settings that it was trained with, whatever the defaults become. So a
+A stored step or run keeps the settings that it was trained with, whatever the defaults become. So a
 new key, or a new default, needs its old value here.
 """
 
