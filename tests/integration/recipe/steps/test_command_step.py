@@ -162,7 +162,9 @@ def test_the_folder_that_an_earlier_release_stored_is_used(project, run, tmp_pat
     (project.work / ".code-folders.json").unlink()
     (project.folder / "up.py").rename((home := tmp_path_factory.mktemp("home")) / "up.py")
     path = project.work / "preprocessing/pipeline.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"recipe_folder": str(home)}))
+    path.write_text(
+        json.dumps(json.loads(path.read_text()) | {"version": 2, "recipe_folder": str(home)})
+    )
     assert preproc.Preprocessor(project.work, trust_code=True)("да") == "ДА"
 
 
