@@ -33,8 +33,9 @@ ADDED_KEYS: dict[int, dict[str, dict[str, object]]] = {
         "normalize": {"dialect": "sacremoses"},
         "remove-non-printing": {"dialect": "sacremoses"},
         "truecase": {"dialect": "sacremoses"},
-        # It is no step, but an old report's signature lists it like one.
+        # These are never stored as steps, but an old report's signature lists them.
         "binarize": {"dialect": "fairseq"},
+        "clean": {"keep_identical": False},
     },
 }
 

@@ -9,6 +9,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,10 @@ from preproc.files.versioned import file_name, read_json
 from preproc.nmt.store import WEIGHTS
 from preproc.nmt.store.description import ModelDescription
 from preproc.recipe.cache import TaskCache
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.planner import Planner
 from preproc.recipe.report import account
+from preproc.recipe.report.corpora import CorpusReport
 from preproc.settings import non_default
 from preproc.upgrade import upgraded
 from preproc.workdir import DATA_BIN, FINAL, WorkFolder
@@ -48,7 +51,8 @@ def spared_folder(planner: Planner, cache: TaskCache) -> WorkFolder | None:
         if _release_of(model) in (None, preproc.__version__):
             return None
         raise _refusal(planner, f"its records are incomplete ({error})") from None
-    if change := next(_changes(planner, cache, work, str(report.get("signature"))), None):
+    changes = _changes(planner, cache, work, str(report.get("signature")))
+    if change := next(chain(changes, _changed_corpora(planner.plan, report)), None):
         raise _refusal(planner, f"the recipe asks for other data ({change})")
     messages.note(
         f"{workdir} keeps the data that another release prepared for its model; "
@@ -104,6 +108,21 @@ def _changes(planner: Planner, cache: TaskCache, work: WorkFolder, signature: st
     for path in (path for task in plan.tasks for path in task.outputs):
         if path.parent.name in (DATA_BIN, FINAL) and not path.exists():
             yield f"{path} is missing"
+
+
+def _changed_corpora(plan: Plan, report: dict[str, Any]) -> Iterator[str]:
+    """Files that the folder knows may have been taken out, or given to another split."""
+    try:
+        stored = msgspec.convert(report.get("corpora"), list[CorpusReport])
+    except msgspec.ValidationError:  # release 0.1.0 listed none
+        return
+    for name, split in plan.splits.items():
+        before = [it for it in stored if it.split == name and it.read is not None]
+        if [it.name for it in before] != [corpus.name for corpus in split.own_corpora]:
+            yield f"other corpora in {name}"
+        for was, corpus in zip(before, split.own_corpora, strict=False):
+            if corpus.request.limit and corpus.request.limit < (was.read or 0):
+                yield f"a lower `limit` for {corpus.name}"
 
 
 def _changed_keys(

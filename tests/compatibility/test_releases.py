@@ -84,6 +84,8 @@ def test_training_resumes_on_the_stored_data(release, copy, name):
         ("0.2.0", "bpe", 'protect.terms=["Zoë"]', "protected"),
         ("0.2.0", "bpe", 'output.formats=["data-bin", "text"]', "is missing"),
         ("0.2.0", "bpe", "splits.test=../longer.{lang}", "longer.en has changed"),
+        ("0.2.0", "bpe", "splits.test=../valid.{lang}", "corpora in test"),
+        ("0.2.0", "bpe", 'splits.train={files="../train.{lang}", limit=9}', "`limit`"),
         ("0.2.0", "mixture", "splits.train.1.weight=2", "weights"),
     ],
 )
@@ -101,7 +103,8 @@ def test_other_data_never_replaces_that_of_a_stored_model(release, copy, name, c
 def test_naming_the_old_defaults_is_no_change(release, copy):
     work = copy / "bpe/work"
     before = data_of(work)
-    preproc.run_recipe(copy / "bpe/recipe.toml", overrides=["steps.tokenize.dialect=sacremoses"])
+    overrides = ["steps.tokenize.dialect=sacremoses", "steps.clean.keep_identical=false"]
+    preproc.run_recipe(copy / "bpe/recipe.toml", overrides=overrides)
     assert data_of(work) == before
 
 
