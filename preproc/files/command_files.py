@@ -1,9 +1,10 @@
 """The files that a command depends on: those it names, and the scripts that they name or import.
 
-Only names are looked up, and no folder is searched. So a big folder costs nothing, and a file that
-nothing names, such as a log or bytecode, does not count.
+Only names and wildcards are looked up, and no tree is searched. So a big folder costs nothing,
+and a file that nothing names, such as a log or bytecode, does not count.
 """
 
+import glob
 import importlib.util
 import os
 import re
@@ -32,9 +33,14 @@ _BEFORE_NAME = re.compile(r"^(?:\$\{?\w+\}?/|/|-\w??f|-\w)")
 _COMMENT = re.compile(r'(?ms)^\s*#.*?$|""".*?"""')
 _QUOTED = re.compile(r"""'[^'\n]*'|"[^"\n]*"|`[^`\n]*`""")
 _PYTHON_IMPORT = re.compile(r"\b(?:from +([\w.]+) +)?import\b *(\([^)]*\)|(?:[\w., ]|\\\n)+)")
+# In a shell script, these files are programs whatever their suffix.
+_INTERPRETED = re.compile(
+    r"""\b(?:(?:sed|[gm]?awk)(?: +-\w+)*? +-\w*f|python[\d.]*|perl|(?:ba)?sh)"""
+    r""" +['"]?([^\s|&;)'"]+)"""
+)
 _OTHER_IMPORT = re.compile(
-    r"""(?:(?<!\S)-\w??[mM] *|\b(?:use|require|require_relative|from|import_module|__import__)\b"""
-    r"""[ (]*f?['"]?)([\w./:-]+)"""
+    r"""(?:(?<!\S)-\w??[mM] *|\b(?:use|require|require_relative|from|__import__|import_module"""
+    r"""|run_module)\b[ (]*f?['"]?)([\w./:-]+)"""
 )
 
 
@@ -47,6 +53,10 @@ def files_of(arguments: Sequence[str], folder: str) -> list[Path]:
             words += shlex.split(argument)
     words += [word.partition("=")[2] for word in words] + _WORD.findall(text)
     search.add_words([word for word in words if word not in written], search.folder)
+    # A shell expands `rules/*.sed`. Other matches than scripts may be the command's output.
+    patterns = {word for word in _WORD.findall(text) if re.fullmatch(r"[\w./-]*\*\.\w+", word)}
+    matches = [name for it in sorted(patterns) for name in sorted(glob.glob(it, root_dir=folder))]
+    search.add_words(matches, search.folder, only_scripts=True, on_path=False)
     search.add_modules(text)
     for path in search.found:  # it grows meanwhile
         if _is_script(path):
@@ -73,6 +83,8 @@ class _Search:
         words = _WORD.findall(text if is_shell else " ".join(_QUOTED.findall(text)))
         # A script may write the other files that it names.
         self.add_words(words, path.parent, only_scripts=True, on_path=is_shell)
+        if is_shell:
+            self.add_words(_INTERPRETED.findall(text), path.parent, on_path=False)
         self.add_modules(text)
 
     def add_words(

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, product
 from typing import NamedTuple
 
 # Only so many of a side's numbers are compared, and so many of a number's characters.
@@ -27,6 +27,8 @@ GROUPED = re.compile(r"(?!0)\d{1,3}([., '])(?:\d{2,3}\1)*\d{3}")
 DAY_AND_MONTH = re.compile(r"(?:0?[1-9]|[12]\d|3[01])\.(?:0?[1-9]|1[012])")
 # The start of "million" and the like in many languages, and their short forms.
 LARGE_UNIT = re.compile(r"(?:m|b|tr)il+[ijyh]?[oóõa]|thousand|ми?л+[ијнр][оая]?|(?:[kmb]|[mb]n)$")
+# A number before one of these stands for itself: 5 mg is not 5000 of anything.
+MEASURE = re.compile(r"(?:[kmµμ]?g|mcg|[mcd]l|[ck]m|[км]?г|мкг|мл|[ск]м)$")
 INDIAN_UNITS = "lakh", "crore"
 # The scripts of South and Southeast Asia, which have words for 10,000, 100,000 or 10 million.
 ASIAN_LETTER = re.compile("[\u0679-\u06d3\u0900-\u109f\u1780-\u17ff]")
@@ -47,7 +49,20 @@ def numbers_disagree(source: str, target: str) -> bool:
         return False
     ours, theirs = _numbers(source), _numbers(target)
     is_asian = bool(ASIAN_LETTER.search(source) or ASIAN_LETTER.search(target))
-    return _has_lone(ours, theirs, is_asian) and _has_lone(theirs, ours, is_asian)
+    we_differ, they_differ = _has_lone(ours, theirs, is_asian), _has_lone(theirs, ours, is_asian)
+    if we_differ == they_differ:
+        return we_differ
+    # In "0.5 mg for 5 days" against "5 mg for 5 days", the second 5 is what the other side lacks.
+    return _repeats_more(theirs, ours) if we_differ else _repeats_more(ours, theirs)
+
+
+def _repeats_more(ours: list[Number], theirs: list[Number]) -> bool:
+    """Whether the sides have equally many numbers, and ours has one of theirs more often."""
+
+    def count(number: Number, side: list[Number]) -> int:
+        return sum(bool(number.values & it.values) for it in side)
+
+    return len(ours) == len(theirs) and any(count(it, ours) > count(it, theirs) > 0 for it in ours)
 
 
 def _has_lone(ours: list[Number], theirs: list[Number], is_asian: bool) -> bool:
@@ -72,7 +87,10 @@ def _is_scaled(one: Number, other: Number, is_asian: bool) -> bool:
     takes_any_power = any(
         word.startswith(INDIAN_UNITS) or (is_asian and LARGE_UNIT.match(word)) for word in words
     )
-    for small, large in (sorted((a, b)) for a in one.values for b in other.values):
+    for a, b in product(one.values, other.values):
+        (small, word), (large, _) = sorted(zip((a, b), words, strict=True))
+        if MEASURE.match(word):
+            continue
         power = large.adjusted() - small.adjusted()
         is_large = power >= 3 and large >= (1000 if small >= 1 else 100_000)
         if (takes_any_power or is_large) and small.scaleb(power) == large:

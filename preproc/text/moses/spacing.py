@@ -67,6 +67,8 @@ sv vi
 """
 # The tokenizer leaves ' on its word in these, so only ’ stands alone.
 ELIDING = ("fr", "it")
+# What follows the mark in question words. ւ is the second half of the vowel ու, and starts no word.
+ARMENIAN_ENDINGS = "նչ նչպես նք րն րտեղ րքան ւ ւմ ւր"
 # A cue is a word at some place from an apostrophe, which gives that a role. The first place counts.
 BEFORE, SECOND_AFTER, AFTER = CUE_PLACES = -1, 2, 1
 # English ones, which names carry into other languages.
@@ -75,7 +77,7 @@ CUES = {
     "af": [(AFTER, RIGHT, "n")],
     "el": [(BEFORE, LEFT, "απ αντ αφ γι δι εξ επ εφ θ καθ κατ μ μετ ν παρ σ τ υπ")],
     "he": [(AFTER, BOTH, " ".join("אבגדהזחטיךכלםמןנסעףפץצקרשת"))],  # ו starts the next quotation
-    "hy": [(AFTER, BOTH, " ".join([*"բգդզթժլխծկձղճմյնշչպջռսվտրցփք", "նչ նչպես նք րն րտեղ րքան"]))],
+    "hy": [(AFTER, BOTH, " ".join([*"բգդզթժլխծկձղճմյնշչպջռսվտրցփք", ARMENIAN_ENDINGS]))],
     "it": [(BEFORE, LEFT, "po")],
     "mt": [
         (BEFORE, BOTH, "b f m s t x"),

@@ -36,7 +36,11 @@ LOST_BYTE = r"(?<=[^\W\d_])Ã [^\W\d_]"
 # A no-break space or an à whose second byte became a space. Not the Welsh word Â, nor HÂLÂ or IRMÃ.
 CLEAR_LOST_BYTE = r"""(?<=[^\sA-ZÀ-Þ"'(«“‘])Â |(?<![A-ZÀ-Þ])Ã |[ÂÃ] (?:[ !?:;%»]|$)"""
 # What ftfy passes over: Ã…ret, (Ã¥r) and tÄ—vas. No word begins with Ã, or has such a sign in it.
-OVERLOOKED = r"\bÃ[^\0-\x7f][A-Za-z]|[a-z][ÃÄÅ][^\0-\x7f]|[ÃÄÅ][¡-ª¬®-³µ¶¸-º¼-¿€ƒ†‡ˆ‰˜™Œ][a-z]"
+OVERLOOKED = (
+    r"\bÃ[^\0-\x7f][A-Za-z]|[a-z][ÃÄÅ][^\0-\x7f]|[ÃÄÅ][¡-ª¬®-³µ¶¸-º¼-¿€ƒ†‡ˆ‰˜™Œ][a-z]"
+    # Ş, ş, Ś, Ŝ, Ğ, ğ, Ș, ș, Ț, Ư, ư and ơ as first letters.
+    r"|\b(?:Å[žŸšœ]|Ä[žŸ]|È[˜™š]|Æ[¯°¡])[a-zÃÄÅ]"
+)
 # What a terminal takes for a colour.
 COLOUR_CODE = r"\x1b\[[0-9;]*m"
 
@@ -74,7 +78,8 @@ def _recoded(line: str) -> str:
     if masked != padded and ftfy.fix_encoding(masked) == masked:
         return recoded if _compiled(CLEAR_LOST_BYTE).search(line) else line
     is_slight = 0 < len(line) - len(recoded) < 3
-    return line if is_slight and not _compiled(CLEAR_MOJIBAKE).search(line) else recoded
+    is_doubtful = is_slight and not _compiled(f"{CLEAR_MOJIBAKE}|{OVERLOOKED}").search(line)
+    return line if is_doubtful else recoded
 
 
 def has_markup(line: str) -> bool:

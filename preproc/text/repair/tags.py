@@ -41,6 +41,8 @@ ABOUT_MARKUP = (
 )
 # The two ends of a comment, as a sentence names them.
 COMMENT_MARKS = r"<!--\s*(?:\.\.\.|…|and|und|et|en|y|e|и|和|と)(?:\s|-->)"
+# Or a sentence runs through both, in any language: "Use <!-- to open it and --> to close it".
+COMMENT_AS_WORDS = r"<!-- (?:[^\W\d_]++,? ){3,}-->"
 OPENING_MARKS, CLOSING_MARKS = "\"'`(“„‘«「（", "\"'`)”“’»」）.,;:!?-/、，。"
 # How far around a tag its place in the sentence shows.
 NEAR = 8
@@ -120,7 +122,10 @@ def _stays(tag: re.Match[str], is_paired: bool, is_about_markup: bool) -> bool:
     if is_about_markup and not tag["rest"]:
         return True
     if tag[0].startswith("<!--"):
-        return bool(re.match(COMMENT_MARKS, tag[0]))
+        runs_on = (last.isalpha() or last == ",") and not tag[0][5].isupper()
+        return bool(
+            re.match(COMMENT_MARKS, tag[0]) or (runs_on and re.match(COMMENT_AS_WORDS, tag[0]))
+        )
     if tag["rest"] and not (is_unclosed or (is_about_markup and not is_paired)):
         return False
     if last in ("", ".", "!", "?", "。"):  # <div> is a block

@@ -86,6 +86,8 @@ CASES = [
             ("5 mg", "50毫克"),
             ("5 mg", "०.५ मिलीग्राम"),
             ("5 million", "50 Millionen"),
+            ("5 mg", "5000 мг"),
+            ("0.5 mg for 5 days", "5 mg für 5 Tage"),
         ],
     ),
     (
