@@ -28,7 +28,7 @@ from preproc.recipe.report import account
 from preproc.recipe.report.corpora import CorpusReport
 from preproc.settings import non_default
 from preproc.upgrade import upgraded
-from preproc.workdir import DATA_BIN, FINAL, WorkFolder
+from preproc.workdir import DATA_BIN, FINAL, MANIFEST, WorkFolder
 
 # In a report's signature: a step with its settings, and one setting.
 STRING = r'"(?:[^"\\]|\\.)*"'
@@ -50,7 +50,9 @@ def spared_folder(planner: Planner, cache: TaskCache) -> WorkFolder | None:
     except PreprocError as error:
         if _release_of(model) in (None, preproc.__version__):
             return None
-        raise _refusal(planner, f"its records are incomplete ({error})") from None
+        # For a missing manifest, the error's advice is to run what is refused here.
+        cause = error if (workdir / MANIFEST).exists() else f"{MANIFEST} is missing"
+        raise _refusal(planner, f"its records are incomplete ({cause})") from None
     changes = _changes(planner, cache, work, str(report.get("signature")))
     if change := next(chain(changes, _changed_corpora(planner.plan, report)), None):
         raise _refusal(planner, f"the recipe asks for other data ({change})")

@@ -99,6 +99,15 @@ def test_other_data_never_replaces_that_of_a_stored_model(release, copy, name, c
     assert data_of(copy / name / "work") == before
 
 
+@pytest.mark.parametrize("release", ["0.2.0"])
+def test_an_interrupted_preparation_beside_a_stored_model_is_left_alone(release, copy):
+    (copy / "bpe/work/prepared.json").unlink()
+    before = data_of(copy / "bpe/work")
+    with pytest.raises(preproc.PreprocError, match=r"\(prepared.json is missing\).*--data-bin"):
+        preproc.run_recipe(copy / "bpe/recipe.toml")
+    assert data_of(copy / "bpe/work") == before
+
+
 @pytest.mark.parametrize("release", ["0.1.0"])
 def test_naming_the_old_defaults_is_no_change(release, copy):
     work = copy / "bpe/work"

@@ -137,7 +137,10 @@ class Planner:
     def _plan_final(self) -> None:
         with within("output"):
             plan_final(self.plan, self.recipe, self.binarizers, self.sizes)
-        if self.recipe.train.sampling_rates:  # the trainer segments this text anew
+        ids = self.recipe.binarize
+        loses_words = self.plan.output.binarizes and (ids.threshold or ids.size or ids.dictionaries)
+        # The trainer segments this text anew, or records the lines that have <unk> from it.
+        if self.recipe.train.sampling_rates or loses_words:
             for split in self.plan.select(["train"]):
                 self.plan.droppable -= {*split.files.values()}
 

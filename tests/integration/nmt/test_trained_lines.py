@@ -117,8 +117,10 @@ def test_a_mixture_and_a_language_model(run):
     assert (scores.sentences, scores.left_out) == (4, 4)
 
 
-def test_lines_that_differ_only_in_unknown_words_are_told_apart(run):
-    write_recipe('languages = ["en", "de"]\nbinarize.threshold = 2', '{ do = "tokenize" }')
+@pytest.mark.parametrize("intermediate", ["keep", "drop"])
+def test_lines_that_differ_only_in_unknown_words_are_told_apart(run, intermediate):
+    keys = f'binarize.threshold = 2\noutput.intermediate = "{intermediate}"'
+    write_recipe(f'languages = ["en", "de"]\n{keys}', '{ do = "tokenize" }')
     run("train", "r.toml")
     assert counts(run, "work/model") == [(4, 0, 0)]
     shutil.copytree("work/data-bin", "bin")
