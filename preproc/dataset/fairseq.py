@@ -28,7 +28,7 @@ from preproc.files.scratch import open_scratch, remove_scratch
 from preproc.stages.lines import counted
 from preproc.text.bpe.options import letters_of
 from preproc.text.vocabulary.counts import merged
-from preproc.text.vocabulary.dictionary import NO_LEXICON, Dictionary, Lexicon
+from preproc.text.vocabulary.dictionary import NO_LEXICON, Dictionary, Lexicon, smallest_pieces
 from preproc.text.vocabulary.whitespace import Dialect, holds_whitespace
 
 
@@ -142,7 +142,10 @@ def _dictionary(
     stay_whole = is_lossless and (plan.lexicon.holds_whitespace or holds_whitespace(tokens))
     is_limited = side.threshold > 0 or side.size > 0
     required = () if is_limited else plan.lexicon.tokens
-    lexicon = Lexicon(required, stay_whole, letters_of(tokens) if plan.letters else ())
+    fallbacks = letters_of(tokens) if plan.letters else []
+    if is_lossless and not is_limited:
+        fallbacks += smallest_pieces(tokens)
+    lexicon = Lexicon(required, stay_whole, fallbacks)
     limits = side.threshold, side.size, plan.size_multiple
     return Dictionary.from_counts(words, *limits, lexicon=lexicon)
 

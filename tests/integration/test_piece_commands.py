@@ -216,3 +216,11 @@ def test_binarize_gives_every_piece_an_id_unless_it_is_limited(cli, tmp_path):
     assert b"valid: 1 lines, 20 tokens, 0.000% unknown" in cli(*binarize, "own.model").stderr
     assert b"20 tokens, 90.000% unknown" in cli(*binarize, "own.model", "--thresholdsrc", 1).stderr
     assert b"text is not" in cli(*binarize, "text", status=1).stderr
+
+
+def test_binarize_knows_every_letter_and_byte_of_text_with_byte_pieces(cli, tmp_path):
+    (tmp_path / "train").write_text("▁你好 <0xE4> <0xB8> <0x96>\n")
+    (tmp_path / "valid").write_text("▁ 好 你 <0xF0> <0x9F> <0x98> <0x80>\n")
+    binarize = "binarize", "--only-source", "--trainpref=train", "--validpref=valid"
+    assert b"valid: 1 lines, 8 tokens, 0.000% unknown" in cli(*binarize).stderr
+    assert b"8 tokens, 87.500% unknown" in cli(*binarize, "--dialect=fairseq").stderr

@@ -38,11 +38,20 @@ class Lexicon(NamedTuple):
     tokens: Sequence[str] = ()
     # Whether tokens may hold whitespace other than U+0020.
     holds_whitespace: bool = False
-    # BPE's letters. Those that the text lacks get the last ids, in this order.
+    # Single letters and bytes. Those that the text lacks get the last ids, in this order.
     fallbacks: Sequence[str] = ()
 
 
 NO_LEXICON = Lexicon()
+
+
+def smallest_pieces(tokens: Sequence[bytes]) -> list[str]:
+    """Text with a byte piece is SentencePiece's, which spells new words in letters and bytes."""
+    byte_pieces = [f"<0x{byte:02X}>" for byte in range(256)]
+    if (encoded := {*map(str.encode, byte_pieces)}).isdisjoint(tokens):
+        return []
+    letters = {*b"".join(token for token in tokens if token not in encoded).decode()}
+    return [*sorted(letters), *byte_pieces]
 
 
 @dataclass(frozen=True)

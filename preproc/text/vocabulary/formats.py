@@ -66,12 +66,14 @@ def format_vocabulary(
     """`size` is the most ids that the toolkit will see, its special tokens included."""
     if format == "subword-nmt":
         return counts.listing(min_count, size)
-    from preproc.text.vocabulary.dictionary import Dictionary, Lexicon, rank_tokens
+    from preproc.text.vocabulary.dictionary import Dictionary, Lexicon, rank_tokens, smallest_pieces
 
     words = counts.items()
     stay_whole = dialect != "fairseq" and holds_whitespace(word for word, _ in words)
     if format == "fairseq":
-        lexicon = Lexicon(holds_whitespace=stay_whole)
+        is_whole = dialect != "fairseq" and min_count <= 0 and size <= 0
+        fallbacks = smallest_pieces([word for word, _ in words]) if is_whole else []
+        lexicon = Lexicon(holds_whitespace=stay_whole, fallbacks=fallbacks)
         return Dictionary.from_counts(words, min_count, size, lexicon=lexicon).to_bytes()
     specials, write = TOOLKITS[format]
     ranked = rank_tokens(words, specials, " " if stay_whole else None)

@@ -59,6 +59,21 @@ def test_the_toolkits_configurations_name_files_that_are_there(project):
     assert not (project.work / "data-bin").exists()
 
 
+@pytest.mark.parametrize("name", ["marian.yml", "eole.yaml", "README.md"])
+def test_a_configuration_follows_the_recipe_until_it_is_edited(project, name):
+    project.sample(20).recipe(output={"formats": ["text", "jsonl"]}).run()
+    path, changes = project.work / "final" / name, ["model.width=64", "splits.valid="]
+    first = path.read_text()
+    project.run(*changes)
+    assert path.read_text() != first
+    path.write_text(edited := "# моё\n" + path.read_text())
+    for overrides in changes, []:
+        assert f"{name} was edited" in project.run(*overrides).report["warnings"][0]
+        assert path.read_text() == edited
+    path.unlink()
+    assert not project.run().report["warnings"] and path.read_text() == first
+
+
 def test_names_do_not_depend_on_the_steps_and_old_formats_go(project, cli):
     project.sample(20).recipe(output={"formats": ["parquet"]}).run()
     names = final(project).keys()

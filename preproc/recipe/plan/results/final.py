@@ -1,5 +1,6 @@
 """Planning final/: the finished text for other tools, under names that no step changes."""
 
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -98,8 +99,22 @@ def _plan_fixed(plan: Plan, name: str, content: str) -> None:
 
     @plan.task(f"write {name}", outputs=[output], key=content)
     def write(context: TaskContext) -> TaskResult:
-        write_output(staged(output), content.encode())
-        return TaskResult()
+        return _write_unless_edited(output, content.encode())
+
+
+def _write_unless_edited(output: Path, content: bytes) -> TaskResult:
+    """A configuration or a dataset card is a start for the user to edit."""
+    comment = "<!-- {} -->\n" if output.suffix == ".md" else "# {}\n"
+
+    def signed(text: bytes) -> bytes:
+        remark = f"Once edited, this file is not written again. Checksum: {zlib.crc32(text):08x}"
+        return text + comment.format(remark).encode()
+
+    old = output.read_bytes() if output.is_file() and not output.is_symlink() else b""
+    is_edited = old not in (b"", content, signed(old[: old.rfind(b"\n", 0, -1) + 1]))
+    write_output(staged(output), old if is_edited else signed(content))
+    warning = f"{FINAL}/{output.name} was edited, and stays; delete it to get one for this recipe"
+    return TaskResult(warnings=[warning] * is_edited)
 
 
 def _plan_table(plan: Plan, split: FinalSet, sets: Sequence[FinalSet], format: str) -> None:
@@ -167,5 +182,5 @@ def _plan_card(plan: Plan, format: str, sets: Sequence[FinalSet]) -> None:
     def write(context: TaskContext) -> TaskResult:
         # `datasets` refuses a split that has no rows.
         filled = {name: own for name, own in languages.items() if context.lines(counters[name])}
-        write_output(staged(output), toolkits.dataset_card(plan.languages, format, filled).encode())
-        return TaskResult()
+        card = toolkits.dataset_card(plan.languages, format, filled)
+        return _write_unless_edited(output, card.encode())
