@@ -60,6 +60,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     release: str | None = None
     # Whether the recipe asked to keep the training pairs that have a side in a valid or test set.
     keep_overlap: bool = False
+    # Whether some training text got other steps than new text gets.
+    has_training_steps: bool = False
     # Those of the first direction.
     source: FileName | None
     target: FileName

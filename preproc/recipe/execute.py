@@ -276,6 +276,11 @@ def _manifest(planner: Planner, cache: TaskCache, stored: pipeline.PipelineFile)
     return Manifest(
         release=preproc.__version__,
         keep_overlap=planner.recipe.keep_overlap,
+        has_training_steps=any(
+            steps != stored.steps[language]
+            for split in planner.plan.select(["train"])
+            for language, steps in split.steps.items()
+        ),
         mixture=mixture_of(planner.plan, counts) if counts else msgspec.UNSET,
         resources={name: digest_of_file(planner.plan.learned(name)) for name in learned},
         source=planner.recipe.source,

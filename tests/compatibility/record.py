@@ -114,7 +114,7 @@ steps = [{{ do = "marked", mark = "../mark.txt" }}, {{ do = "bpe", merges = 60 }
     # The sample's sides stand in for two languages that have rules of their own.
     "french-turkish": """version = 2
 languages = ["fr", "tr"]
-splits.train = { files = { fr = "../valid.en", tr = "../valid.de" } }
+splits.train = "../valid.{lang}"
 steps = [{ do = "remove-non-printing" }, { do = "normalize" }, { do = "lowercase" }]
 """,
 }
@@ -217,6 +217,8 @@ def main(folder):
     for language in "en", "de":
         with open(f"train.{language}", "ab") as train:
             train.write(Path(f"valid.{language}").read_bytes().splitlines(keepends=True)[0])
+    for language, stand_in in {"fr": "en", "tr": "de"}.items():
+        shutil.copy(f"valid.{stand_in}", f"valid.{language}")
     Path("mine.py").write_text(PLUGIN)
     Path("mark.txt").write_text("»\n")
     expected = {name: record_project(name) for name in RECIPES}

@@ -124,6 +124,10 @@ def test_a_work_folder_without_a_model_is_prepared_by_todays_rules(release, copy
     # Without a version, a recipe had no pieces for bytes.
     has_bytes = (release, name) not in [("0.1.0", "sentencepiece"), ("0.2.0", "without-version")]
     overrides = [] if has_bytes else ["steps.sentencepiece.byte_fallback=false"]
+    if name == "french-turkish":  # its files' names contradict its languages, which is refused
+        for language, suffix in {"fr": "en", "tr": "de"}.items():
+            shutil.copy(copy / f"valid.{suffix}", copy / f"valid.{language}")
+        overrides = ["splits.train=../valid.{lang}"]
     found, fresh = (
         preproc.run_recipe(recipe, workdir=copy / name / workdir, overrides=overrides).data_bin
         for workdir in ("work", "fresh")

@@ -35,6 +35,9 @@ def without_trained_lines(texts: Texts, eval_set: EvalSet, models: Sequence[Mode
     models = [*{model.path: model for model in models}.values()]
     known = {it.path: TrainedLines.of_model(it, *(data.folder for data in bins)) for it in models}
     for model in models:
+        if (record := model.description.trained_lines) and not record.is_comparable:
+            for data in () if is_whole else bins:
+                _refuse_redrawn(model, data, eval_set.split_name, knows_latest=False)
         if not (lines := known[model.path]) or not lines.is_complete:
             for data in () if is_whole else bins:
                 _refuse_redrawn(model, data, eval_set.split_name, knows_latest=bool(lines))
@@ -115,7 +118,7 @@ def _refuse_redrawn(model: ModelFolder, data: DataBin, split: str, *, knows_late
     if is_suspect:
         raise PreprocError(
             f"{split} may hold lines that {model.path} was trained on, as {data.folder} has "
-            f"changed since ({changed[0]}) and the model has no complete {TRAINED_LINES}; {ADVICE}"
+            f"changed since ({changed[0]}) and no {TRAINED_LINES} can tell; {ADVICE}"
         )
 
 

@@ -42,6 +42,8 @@ class TrainedLinesRecord(msgspec.Struct, frozen=True, kw_only=True):
     digest: str
     # False if that file lacks the lines of the model that was fine-tuned.
     is_complete: bool
+    # False if the training text got other steps than new text, whose lines it then cannot match.
+    is_comparable: bool = True
 
 
 class TrainedDirection(msgspec.Struct, frozen=True, kw_only=True):

@@ -318,7 +318,9 @@ def _record_lines(
     lines = TrainedLines.of_data(job.data, splits)
     if job.base:
         lines = lines.with_parent(TrainedLines.of_model(job.base))
-    return lines.write(Folder(job.folder, MODEL))
+    is_comparable = not (job.prepared and job.prepared.manifest.has_training_steps)
+    record = lines.write(Folder(job.folder, MODEL))
+    return msgspec.structs.replace(record, is_comparable=is_comparable)
 
 
 def _has_trained_weights(folder: Path) -> bool:

@@ -66,6 +66,7 @@ def plan_filter(
     context: StepContext,
     files: dict[str, str],
     scores: str | None = None,
+    also_compared: Sequence[Path] = (),
 ) -> PlannedFilter:
     """The filter judges the context's languages, and the split's other files follow.
 
@@ -79,6 +80,7 @@ def plan_filter(
     others = plan.select(step.compared_splits)
     has_any = any({*other.languages} & {*languages} for other in others) or not plan.is_multilingual
     compared = plan.texts(step.compared_splits, languages) if others and has_any else ()
+    compared += (*also_compared,)
     plan.write(split)
     split.check_columns(step.columns)
     names = [*languages, *step.columns, *filter(None, [scores])]

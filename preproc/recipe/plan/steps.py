@@ -16,6 +16,7 @@ from preproc.recipe.parent import Parent
 from preproc.recipe.plan.annotations import plan_annotation
 from preproc.recipe.plan.filters import PlannedFilter, plan_filter, plan_hold_out
 from preproc.recipe.plan.graph import READ, Plan
+from preproc.recipe.plan.held_out_forms import plan_forms
 from preproc.recipe.plan.new_languages import check_subwords, plan_new_languages
 from preproc.recipe.plan.resources import plan_inherited_files, plan_resources
 from preproc.recipe.plan.results.raw import RAW
@@ -123,10 +124,20 @@ class StepPlanner:
         self._may_overlap |= not step.keeps_lines_apart
 
     def _remove_overlap(self) -> None:
-        held_out = [name for name in self.plan.splits if is_held_out(name)]
-        if held_out and self._may_overlap and not self.plan.keep_overlap:
-            self._plan_filter(self._new_label("overlap"), HeldOutOverlap(held_out=(*held_out,)))
-            self._may_overlap = False
+        plan, splits = self.plan, [*self.plan.splits.values()]
+        held_out = [split for split in splits if is_held_out(split.name)]
+        if plan.keep_overlap or not (held_out and self._may_overlap):
+            return
+        label, self._may_overlap = self._new_label("overlap"), False
+        step = HeldOutOverlap(held_out=tuple(split.name for split in held_out))
+        training = [split for split in splits if not is_held_out(split.name)]
+        forms = [it for held in held_out for it in plan_forms(plan, held, training, label).items()]
+        for split in training:
+            context = plan.context(split.languages, label)
+            further = [path for path, language in forms if language in split.languages]
+            self.filters.append(
+                plan_filter(plan, step, split, context=context, files={}, also_compared=further)
+            )
 
     def _new_label(self, kind: str) -> str:
         """For a step that the recipe does not list: `score`, or else `score2`."""

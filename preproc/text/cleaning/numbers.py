@@ -34,7 +34,7 @@ INDIAN_UNITS = "lakh", "crore"
 ASIAN_LETTER = re.compile("[\u0679-\u06d3\u0900-\u109f\u1780-\u17ff]")
 
 
-class Number(NamedTuple):
+class Numeral(NamedTuple):
     # What it may mean: 1,234 is 1234 or 1.234.
     values: set[Decimal]
     # If it has several runs of digits, they may be numbers of their own, as in 10.30 for 10:30.
@@ -56,16 +56,16 @@ def numbers_disagree(source: str, target: str) -> bool:
     return _repeats_more(theirs, ours) if we_differ else _repeats_more(ours, theirs)
 
 
-def _repeats_more(ours: list[Number], theirs: list[Number]) -> bool:
+def _repeats_more(ours: list[Numeral], theirs: list[Numeral]) -> bool:
     """Whether the sides have equally many numbers, and ours has one of theirs more often."""
 
-    def count(number: Number, side: list[Number]) -> int:
+    def count(number: Numeral, side: list[Numeral]) -> int:
         return sum(bool(number.values & it.values) for it in side)
 
     return len(ours) == len(theirs) and any(count(it, ours) > count(it, theirs) > 0 for it in ours)
 
 
-def _has_lone(ours: list[Number], theirs: list[Number], is_asian: bool) -> bool:
+def _has_lone(ours: list[Numeral], theirs: list[Numeral], is_asian: bool) -> bool:
     our_values, their_values = (
         {value for number in side for value in number.values} for side in (ours, theirs)
     )
@@ -78,7 +78,7 @@ def _has_lone(ours: list[Number], theirs: list[Number], is_asian: bool) -> bool:
     )
 
 
-def _is_scaled(one: Number, other: Number, is_asian: bool) -> bool:
+def _is_scaled(one: Numeral, other: Numeral, is_asian: bool) -> bool:
     """Whether a word such as "million" can make up the difference, in whatever language."""
     words = one.next_word, other.next_word
     if words[0] == words[1]:
@@ -98,27 +98,30 @@ def _is_scaled(one: Number, other: Number, is_asian: bool) -> bool:
     return False
 
 
-def _numbers(line: str) -> list[Number]:
+def _numbers(line: str) -> list[Numeral]:
     found = NUMBER.finditer(line if line.isascii() else line.translate(SAME_MARKS))
     return [number for match in islice(found, MOST_NUMBERS) for number in _read(match)]
 
 
-def _read(match: re.Match[str]) -> list[Number]:
+def _read(match: re.Match[str]) -> list[Numeral]:
     digits, word = _in_ascii(match["digits"][:MOST_CHARACTERS]), match["word"].lower()
     if digits == "00":  # as in 8:00
         return []
     values, parts = _values(digits), [*map(Decimal, re.findall(r"\d+", digits))]
     if AFTERNOON.match(match.string, match.end()):
         hour, *minutes = parts
-        return [Number({hour, hour + 12}, [], ""), *(Number({it}, [], "") for it in minutes if it)]
+        return [
+            Numeral({hour, hour + 12}, [], ""),
+            *(Numeral({it}, [], "") for it in minutes if it),
+        ]
     is_date = DAY_AND_MONTH.fullmatch(digits) and match.string.startswith(". ", match.end())
     if is_date or not values:  # a longer date, a version or a list has no value
-        return [Number({part}, [], word) for part in parts]
+        return [Numeral({part}, [], word) for part in parts]
     if fraction := match["fraction"]:
         values |= {value + Decimal(unicodedata.numeric(fraction[-1])) for value in values}
     if match["units"]:
         values.add(_with_units(match[0][:MOST_CHARACTERS]))
-    return [Number(values, parts if len(parts) > 1 else [], word)]
+    return [Numeral(values, parts if len(parts) > 1 else [], word)]
 
 
 def _in_ascii(text: str) -> str:

@@ -173,3 +173,12 @@ def test_a_model_without_the_record_of_its_lines(run):
         Path(f"a.{language}").write_text("".join(f"{'xyz' * n}\n" for n in range(1, 21)))
     run("run", "r.toml", "--workdir", "unrelated")
     assert counts(run, "work/model", "--workdir", "unrelated") == [(2, 0, None)]
+
+
+def test_a_new_test_set_is_refused_if_training_had_steps_of_its_own(run):
+    write_recipe(step='{ do = "replace", pattern = " ", replacement = "-", splits = ["train"] }')
+    run("train", "r.toml")
+    assert counts(run, "work/model") == [(4, 0, 0)]
+    run("run", "r.toml", *REDRAW)
+    with pytest.raises(PreprocError, match="test may hold lines that work/model was trained on"):
+        preproc.Translator("work/model").evaluate(beam=1)

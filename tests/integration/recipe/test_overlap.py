@@ -57,6 +57,47 @@ def test_a_pair_goes_if_a_side_is_held_out_before_or_after_the_steps(
     assert figures["test"]["kept"] == 1
 
 
+@pytest.mark.parametrize("limited", ["a", "b"])
+@pytest.mark.parametrize("keys", [{}, {"directions": [["en", "de"], ["de", "en"]]}])
+def test_a_copy_goes_that_got_other_steps_before_the_hold_out(project, limited, keys):
+    project.pairs("a", [OTHERS[0], HELD])
+    project.pairs("b", [OTHERS[1], HELD])
+    project.recipe(
+        {"do": "tokenize", "corpora": [limited]},
+        {"do": "hold-out", "every": 2, "corpora": ["a"]},
+        "bpe",
+        splits={"train": ["a.{lang}", "b.{lang}"]},
+        output={"intermediate": "drop"},
+        **keys,
+    ).run()
+    assert overlapping(project) == [("b.{lang}", 2)]
+
+
+def test_a_copy_in_another_pair_goes_that_got_other_steps_before_the_hold_out(project):
+    project.pairs("a", [OTHERS[0], HELD, OTHERS[1]])
+    project.write("a.fr", ["Un.", "Deux.", "Trois."])
+    project.recipe(
+        {"do": "tokenize", "splits": ["train.en-fr"]},
+        {"do": "hold-out", "every": 2, "splits": ["train.en-de"]},
+        splits={"train": "a.{lang}"},
+        languages=["en", "de", "fr"],
+        directions=[["en", "*"]],
+    ).run()
+    assert overlapping(project) == [("a.{lang}", 2)]
+
+
+def test_a_further_reference_goes(project):
+    texts = {
+        'src lang="en"': "Hi.",
+        **{f'ref lang="de" translator="{it}"': f"{it}, да." for it in "ABC"},
+    }
+    parts = "".join(f"<{tag}><seg>{text}</seg></{tag[:3]}>" for tag, text in texts.items())
+    project.write("t.xml", f"<dataset><doc>{parts}</doc></dataset>")
+    project.pairs("a", [*OTHERS, ("Other.", "C, да.")])
+    project.recipe("tokenize", "bpe", splits=SPLITS | {"test": "t.xml"}).run()
+    assert overlapping(project) == [("a.{lang}", 3)]
+
+
 def test_keep_overlap_keeps_and_counts_it(project):
     project.pairs("a", [*OTHERS, HELD])
     project.pairs("t", [HELD])

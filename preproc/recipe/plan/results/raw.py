@@ -16,10 +16,10 @@ from preproc.text.transform import TransformSpec, fuse
 RAW = "raw"
 
 
-def plan_raw(plan: Plan, split: Split) -> dict[str, Path]:
-    """BLEU is scored on these files."""
+def plan_raw(plan: Plan, split: Split, files: dict[str, Path] | None = None) -> dict[str, Path]:
+    """Return a file for each language. By default, they are those that BLEU is scored on."""
     provenance = split.provenance
-    outputs = {language: plan.text(split.name, RAW, language) for language in split.languages}
+    outputs = files or {it: plan.text(split.name, RAW, it) for it in split.languages}
     plan.extents |= {outputs[each]: plan.extent(split.own_corpora, each) for each in outputs}
     sources = [path for corpus in provenance.corpora for path in corpus.inputs]
     earlier = provenance.files if provenance.selections else ()
