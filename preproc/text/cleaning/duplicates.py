@@ -43,10 +43,12 @@ def _loosened(text: bytes) -> bytes:
 
 
 def _as_compared(text: bytes, native: bool, loose: bool) -> bytes:
-    """Lines are the same that differ only in runs of spaces, or in how accents are encoded."""
+    """Lines are the same that differ only in their spaces, or in how accents are encoded."""
     text = compose_accents(text)
     if loose:
         return _loosened(text)
+    if b"\xc2" in text:  # one byte is found much faster than two
+        text = text.replace("\xa0".encode(), b" ")
     if native:
         from preproc.text.cleaning._duplicates import squeezed
 

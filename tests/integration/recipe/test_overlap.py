@@ -168,7 +168,7 @@ def test_the_makefile_of_init_removes_it_too(cli, project, flags, final):
     assert len(train) > 100 and train.isdisjoint(valid | test)
 
 
-LINES = st.lists(st.text("ab \t\x01", max_size=5), max_size=8)
+LINES = st.lists(st.text("ab \t\x01\xa0", max_size=5), max_size=8)
 
 
 @pytest.mark.parametrize("native", [True, False])
