@@ -21,6 +21,9 @@ dialect = "sacremoses"
 [[steps]]
 do = "bpe"
 merges = {merges}
+dialect = "subword-nmt"
+[binarize]
+dialect = "fairseq"
 """
 
 
@@ -181,7 +184,8 @@ def moses_and_bpe(folder, language, options, results):
         Entry("preproc apply", f"preproc apply out {raw} -o applied", "applied"),
         Entry(
             "tokenize, then bpe",
-            f"preproc tokenize {raw} | preproc bpe -c codes -o piped",
+            f"preproc tokenize {raw} --dialect sacremoses"
+            " | preproc bpe -c codes --dialect subword-nmt -o piped",
             "piped",
         ),
     ]

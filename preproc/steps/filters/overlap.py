@@ -9,7 +9,7 @@ from preproc.text.cleaning.verdicts import Judge
 
 
 class HeldOutOverlap(Filter, frozen=True, kw_only=True, tag="overlap"):
-    chunk_size = 4 << 20
+    chunk_size = 1 << 20
 
     # The valid and test sets.
     held_out: Names
