@@ -115,8 +115,12 @@ def test_every_line_is_accounted_for_alike(tmp_path_factory, rows, rules, exclud
     kept, rejected, total = clean(folder, rows, compiled, chunk_size=chunk_size)
     assert (kept, rejected, total) == clean(folder, rows, reference, native=False)
     overlap = [each.texts for each in rejected if each.reason == "overlap"]
-    assert all({"a", "\\"} & {*texts} for texts in overlap)
-    assert not excluded or not any({"a", "\\"} & {*texts} for texts in kept)
+
+    def is_excluded(texts):
+        return any(text.strip(" \t\xa0") in ("a", "\\") for text in texts)
+
+    assert all(map(is_excluded, overlap))
+    assert not excluded or not any(map(is_excluded, kept))
     dropped = {each.line: each.texts for each in rejected}
     remaining = iter(kept)
     assert [dropped.get(line) or next(remaining) for line in range(1, len(rows) + 1)] == rows
