@@ -45,7 +45,7 @@ _OTHER_IMPORT = re.compile(
 
 
 def files_of(arguments: Sequence[str], folder: str) -> list[Path]:
-    """For a command that runs in `folder`, which is absolute."""
+    """The files that a command depends on when it runs in `folder`, an absolute path."""
     search, text = _Search(Path(folder)), " ".join(arguments)
     words, written = [*arguments], {*_WRITTEN.findall(text)}
     for argument in arguments:  # it may be a command itself, as after `sh -c`

@@ -139,7 +139,7 @@ class Folder:
         return path
 
     def remove(self, files: Iterable[str | Path]) -> None:
-        """Those that preproc did not make stay."""
+        """Remove the files that preproc made among these, and leave the others."""
         for name in map(self._name, files):
             is_file = os.path.islink(path := self.path / name) or not os.path.isdir(path)
             if is_file and os.path.lexists(path) and self.made(name):

@@ -38,7 +38,7 @@ def remove_scratch(path: StrPath) -> None:
 
 @contextmanager
 def locked_scratch(path: StrPath) -> Iterator[Path]:
-    """It outlasts an interrupt if it holds a journal to resume from."""
+    """Yield a locked scratch folder, which outlasts an interrupt if it holds a resume journal."""
     with lock_folder(folder := open_scratch(path)):
         is_resumable = False
         try:

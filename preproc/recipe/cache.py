@@ -41,7 +41,7 @@ class CachedTask(msgspec.Struct, frozen=True):
     outputs: list[str]
     result: TaskResult = msgspec.field(name="facts")  # its name in format 1
     seconds: Annotated[float, msgspec.Meta(ge=0, le=MAX_COUNT)]
-    # Of the figures, which no file confirms. Release 0.1.0 wrote none.
+    # Checksum of `result`. Release 0.1.0 wrote none.
     checksum: str | None = None
 
     def __post_init__(self) -> None:

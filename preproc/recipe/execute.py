@@ -242,7 +242,7 @@ def _tidy(plan: Plan, removed: list[Path]) -> None:
 
 
 def _warn_of_foreign_files(data_bin: Path, outputs: list[Path]) -> None:
-    """Other .bin files may be the user's own, so they stay; but a trainer would read them."""
+    """Other .bin files may be the user's, so they stay. preproc ignores them; fairseq does not."""
     if names := sorted(path.name for path in {*data_bin.glob("[!.]*.bin")} - {*outputs}):
         messages.warn(
             f"{data_bin} also holds {', '.join(names)}, which this recipe did not write; "

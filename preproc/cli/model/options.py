@@ -132,7 +132,7 @@ def take_eval_set(given: dict[str, Any]) -> "EvalSet":
 
 
 def files_of(*models: str) -> list[str]:
-    """For `refuse_overwriting`, as they may be links to files that lie in no model folder."""
+    """The models' files, which no output may replace. They may be links that lead elsewhere."""
     from preproc.files.folder import MODEL, Folder
 
     return [str(path) for model in models for path in Folder(model, MODEL).files()]

@@ -108,7 +108,10 @@ def _announced(texts: Texts, name: str, models: Sequence[ModelFolder]) -> Texts:
 
 
 def _refuse_redrawn(model: ModelFolder, data: DataBin, split: str, *, knows_latest: bool) -> None:
-    """For a model whose lines are unknown. With `knows_latest`, only its parent's are."""
+    """Refuse a split that may hold training lines which the model has no record of.
+
+    With `knows_latest`, only the lines of the model that it was fine-tuned from are unknown.
+    """
     if not (changed := _changed_files(model, data, split)):
         return
     if data.folder.resolve() in (it.resolve() for it in possible_data_bins(model)):

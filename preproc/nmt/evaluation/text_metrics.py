@@ -69,7 +69,7 @@ class TextMetrics:
 
 
 def _lowers_to_dotless_i(target: Codec) -> bool:
-    """It depends on the language and on the dialect of the model's step, so the steps are asked."""
+    """Whether the model lowercases I as Turkish does. Its step's language and dialect decide."""
     return target.preprocessing.lowercases(target.name) and "ı" in target.tokenize(["I"])[0]
 
 

@@ -143,7 +143,7 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
                 check_copyable(path, folder)
 
     def _dictionaries(self, folder: Path) -> dict[Path, str | None]:
-        """Each with its digest. In a data-bin, a language model's may not bear the language."""
+        """Each dictionary's digest. A language model's may have been stored as dict.txt."""
         names = *self.languages, *self.annotations.values()
         paths = (Path(dictionary_path(folder, name)) for name in names)
         return {path: self.data.get(path.name) or self.data.get("dict.txt") for path in paths}

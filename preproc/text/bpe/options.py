@@ -43,7 +43,7 @@ class SegmenterOptions:
 
 
 def letters_of(subwords: Iterable[bytes]) -> list[str]:
-    """Each of their letters as a subword, both within a word and at its end."""
+    """Each letter of the subwords in both forms: within a word, and at its end."""
     separator = SEPARATOR.encode()
     letters = {*b"".join([it.removesuffix(separator) for it in subwords]).decode()} - {"\r"}
     return [letter + ending for letter in sorted(letters) for ending in (SEPARATOR, "")]

@@ -60,7 +60,7 @@ class PairReader:
     def features(
         self, counts: SideCounts, alignment: SideAlignment, norms: Norms
     ) -> NDArray[np.float32]:
-        """Of the block that was measured last. A minority spelling counts as the usual one."""
+        """The features of the last measured block. A minority spelling counts as the usual one."""
         is_respelled = np.zeros(counts.size.shape, bool)
         for side, odds in self._spellings.items():
             text = Trigrams(*_surface.trigrams_of(self._sides[side]))

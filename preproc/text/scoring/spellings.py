@@ -64,7 +64,7 @@ def learn_spellings(
 
 
 def in_minority_spelling(text: Trigrams, odds: NDArray[np.float32]) -> Lines:
-    """For each line. `odds` are one side's."""
+    """Whether each line is in a minority spelling, by that side's trigram log-odds."""
     return (text.means(odds[0]) > LINE_MARGIN) & (text.means(odds[1]) > 0)
 
 
@@ -140,7 +140,7 @@ def _find_spellings(
 
 
 def _is_spelling(strays: _Sample, partners: _Sample, group: Lines) -> bool:
-    """It is neither an unusual topic, nor text that was left in the other side's language."""
+    """Whether the group is another spelling, and not an unusual topic or untranslated text."""
     from_usual, from_other_side, of_partners = (
         sample.distance(group, counts)[group].mean()
         for sample, counts in (
