@@ -19,7 +19,8 @@ from preproc.recipe.parent import Parent
 from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
-from preproc.steps.interface import LineStep, Step
+from preproc.steps.interfaces.line import LineStep
+from preproc.steps.interfaces.step import Step
 
 # They say where a step applies or what it learns from, and nothing of what the model expects.
 PLACING_KEYS = ("do", "name", "splits", "learn_from")

@@ -23,7 +23,7 @@ from preproc.recipe.parent import Parent
 from preproc.recipe.schema import FORMAT_VERSION, Recipe, RecipeKeys, directions_of
 from preproc.recipe.toml import parse_toml
 from preproc.settings import check_choice, convert
-from preproc.steps.interface import Step
+from preproc.steps.interfaces.step import Step
 from preproc.steps.registry import KINDS, step_class
 
 

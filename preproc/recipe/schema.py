@@ -20,7 +20,7 @@ from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.recipe.directions import expanded
 from preproc.recipe.inheritance import Inheritance
 from preproc.settings import Count, Names, Positive
-from preproc.steps.interface import Step
+from preproc.steps.interfaces.step import Step
 from preproc.steps.protected import ProtectSettings
 from preproc.text.vocabulary.tags import target_tag
 from preproc.text.vocabulary.whitespace import Dialect

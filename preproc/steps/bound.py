@@ -9,7 +9,7 @@ import msgspec
 
 from preproc.errors import LineError, PreprocError
 from preproc.steps.context import StepContext
-from preproc.steps.interface import LineStep
+from preproc.steps.interfaces.line import LineStep
 from preproc.steps.registry import STORED_KINDS, step_class
 from preproc.text.transform import Tally, Transform, TransformSpec
 from preproc.upgrade import keys_added_after, upgraded

@@ -11,7 +11,7 @@ from preproc.errors import PreprocError
 from preproc.limits import MAX_COUNT
 from preproc.settings import Positive
 from preproc.steps.context import StepContext
-from preproc.steps.interface import Sampler
+from preproc.steps.interfaces.sampler import Sampler
 
 
 class HoldOut(Sampler, frozen=True, kw_only=True, tag="hold-out"):

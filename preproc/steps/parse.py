@@ -10,7 +10,7 @@ from preproc.parsers.command import DEFAULT_TIMEOUT
 from preproc.settings import Seconds
 from preproc.stages.parse import ParseStage, parse_stage
 from preproc.steps.context import StepContext
-from preproc.steps.interface import Annotator
+from preproc.steps.interfaces.annotator import Annotator
 from preproc.text.languages import language_code
 
 

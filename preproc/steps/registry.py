@@ -2,7 +2,7 @@
 
 import importlib
 
-from preproc.steps.interface import Step
+from preproc.steps.interfaces.step import Step
 
 KINDS = {
     "repair": "lines.repair.Repair",

@@ -12,7 +12,7 @@ from preproc.engine.runner import run
 from preproc.files.output import write_output
 from preproc.stages.spans import SpanStage
 from preproc.steps.context import StepContext
-from preproc.steps.interface import Annotator
+from preproc.steps.interfaces.annotator import Annotator
 from preproc.steps.parse import Parse
 from preproc.text.syntax.spans import format_vocabulary
 

@@ -10,7 +10,7 @@ from preproc.recipe.plan.splits import Split, Stream
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
-from preproc.steps.interface import Annotator
+from preproc.steps.interfaces.annotator import Annotator
 
 
 def stream_counts(plan: Plan, name: str) -> Path:

@@ -22,7 +22,8 @@ from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.stages.filter import FilterStage
 from preproc.stages.ranking import run_filter
 from preproc.steps.context import StepContext
-from preproc.steps.interface import Filter, Sampler
+from preproc.steps.interfaces.filter import Filter
+from preproc.steps.interfaces.sampler import Sampler
 from preproc.text.cleaning.checks.review import LimitReview
 from preproc.text.cleaning.duplicates import KnownLines
 from preproc.text.selection import SelectionSpec

@@ -13,7 +13,7 @@ from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.mixture.balance import balanced
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.steps.context import LearningInput, Resource, StepContext
-from preproc.steps.interface import Step
+from preproc.steps.interfaces.step import Step
 
 
 class _LearningTexts(NamedTuple):

@@ -13,7 +13,8 @@ from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.splits import Provenance, Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.steps.context import ScoringJob, StepContext
-from preproc.steps.interface import Filter, Scorer
+from preproc.steps.interfaces.filter import Filter
+from preproc.steps.interfaces.scorer import Scorer
 from preproc.text.cleaning.checks.drift import Drift
 
 # Of a score with its line end.

@@ -19,7 +19,7 @@ from preproc.files.paths import StrPath
 from preproc.recipe.plan.corpora import CorpusLines
 from preproc.recipe.plan.task import Marks, Task, TaskContext
 from preproc.steps.bound import BoundStep
-from preproc.steps.interface import Annotator
+from preproc.steps.interfaces.annotator import Annotator
 from preproc.text.corpus_ranges import CorpusRanges
 
 # Gives lines by their numbers in the text before a step: ascending, from 0.

@@ -29,7 +29,12 @@ from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
 from preproc.steps.filters.clean import Clean
 from preproc.steps.filters.overlap import HeldOutOverlap
-from preproc.steps.interface import Annotator, Filter, LineStep, Sampler, Scorer, Step
+from preproc.steps.interfaces.annotator import Annotator
+from preproc.steps.interfaces.filter import Filter
+from preproc.steps.interfaces.line import LineStep
+from preproc.steps.interfaces.sampler import Sampler
+from preproc.steps.interfaces.scorer import Scorer
+from preproc.steps.interfaces.step import Step
 from preproc.text.languages import language_code
 
 # The splits that a step applies to, each with its languages that the step takes.

@@ -7,7 +7,8 @@ import msgspec
 
 from preproc.settings import Amount, Count, Portion, Share
 from preproc.steps.context import StepContext
-from preproc.steps.interface import Filter, Scorer
+from preproc.steps.interfaces.filter import Filter
+from preproc.steps.interfaces.scorer import Scorer
 from preproc.text.cleaning.content import ContentRules, allows_copies
 from preproc.text.cleaning.duplicates import Sides
 from preproc.text.cleaning.rules import Rules

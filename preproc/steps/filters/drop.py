@@ -2,7 +2,7 @@
 
 from preproc.settings import Names
 from preproc.steps.context import StepContext
-from preproc.steps.interface import Filter
+from preproc.steps.interfaces.filter import Filter
 from preproc.text.cleaning.rules import Rules
 
 

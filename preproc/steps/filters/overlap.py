@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from preproc.settings import Names
 from preproc.steps.context import StepContext
-from preproc.steps.interface import Filter
+from preproc.steps.interfaces.filter import Filter
 from preproc.text.cleaning.verdicts import Judge
 
 

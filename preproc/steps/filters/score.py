@@ -11,7 +11,7 @@ from preproc.files.reader import read_bytes
 from preproc.settings import Count, Names
 from preproc.stages.score import learn_scorer, write_scores
 from preproc.steps.context import LearningInput, Resource, ScoringJob, StepContext
-from preproc.steps.interface import Scorer
+from preproc.steps.interfaces.scorer import Scorer
 from preproc.text.cleaning.checks.drift import Drift
 from preproc.text.languages import are_varieties
 from preproc.text.scoring import SEED, TooFewPairs

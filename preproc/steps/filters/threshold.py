@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf
 
 from preproc.steps.context import StepContext
-from preproc.steps.interface import Filter
+from preproc.steps.interfaces.filter import Filter
 from preproc.text.cleaning.scores import parse_numbers
 from preproc.text.cleaning.verdicts import Judge, JudgeSpec, Limit, Measures, MeasuringJudge
 

@@ -10,7 +10,7 @@ from preproc.corpus.settings import kind_of
 from preproc.files.reader import parse_file
 from preproc.settings import Count, Names, Positive
 from preproc.steps.context import LearningInput, Resource, StepContext
-from preproc.steps.interface import FileCheck, LineStep, text_check
+from preproc.steps.interfaces.line import FileCheck, LineStep, text_check
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.learner import (
     DEFAULT_MERGES,

@@ -18,7 +18,7 @@ from preproc.files.options import ReadOptions
 from preproc.files.programs import Program, ProgramFailure
 from preproc.steps.code_folders import likely_folders
 from preproc.steps.context import LearningInput, Resource, StepContext
-from preproc.steps.interface import FileCheck, LineStep
+from preproc.steps.interfaces.line import FileCheck, LineStep
 from preproc.text.transform import Transform
 
 SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null"}

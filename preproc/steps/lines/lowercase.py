@@ -1,7 +1,7 @@
 """The `lowercase` step."""
 
 from preproc.steps.context import StepContext
-from preproc.steps.interface import LineStep
+from preproc.steps.interfaces.line import LineStep
 from preproc.text.casing.lowercaser import LowercaserSpec, has_dotless_i
 from preproc.text.languages import known_language
 from preproc.text.moses.dialects import DEFAULT_DIALECT, StepDialect

@@ -1,7 +1,7 @@
 """The `normalize` step: Moses' punctuation normalizer."""
 
 from preproc.steps.context import StepContext
-from preproc.steps.interface import LineStep
+from preproc.steps.interfaces.line import LineStep
 from preproc.text.moses.dialects import StepDialect
 from preproc.text.moses.normalizer import NormalizerSpec
 from preproc.text.transform import Transform

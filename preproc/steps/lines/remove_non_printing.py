@@ -1,7 +1,7 @@
 """The `remove-non-printing` step."""
 
 from preproc.steps.context import StepContext
-from preproc.steps.interface import LineStep
+from preproc.steps.interfaces.line import LineStep
 from preproc.text.moses.dialects import StepDialect
 from preproc.text.moses.non_printing import NonPrintingSpec
 from preproc.text.transform import Transform

@@ -1,7 +1,7 @@
 """The `repair` step: mojibake, HTML entities, stray tags, control characters and odd spaces."""
 
 from preproc.steps.context import StepContext
-from preproc.steps.interface import LineStep
+from preproc.steps.interfaces.line import LineStep
 from preproc.text.repair.repairer import RepairSpec
 from preproc.text.repair.suspects import Damage
 from preproc.text.transform import Transform

@@ -5,7 +5,7 @@ from functools import partial
 
 from preproc.errors import PreprocError
 from preproc.steps.context import StepContext
-from preproc.steps.interface import LineStep
+from preproc.steps.interfaces.line import LineStep
 from preproc.text.lines import each_line
 from preproc.text.protection.patterns import check_patterns
 from preproc.text.transform import Transform

@@ -11,7 +11,7 @@ from preproc.corpus.download.hub import local_file
 from preproc.files.reader import read_bytes
 from preproc.settings import Count, Names
 from preproc.steps.context import LearningInput, Resource, StepContext
-from preproc.steps.interface import FileCheck, LineStep
+from preproc.steps.interfaces.line import FileCheck, LineStep
 from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.sentencepiece.options import (

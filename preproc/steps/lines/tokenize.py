@@ -7,7 +7,7 @@ import msgspec
 
 from preproc.files.reader import parse_file
 from preproc.steps.context import Resource, StepContext
-from preproc.steps.interface import FileCheck, LineStep, text_check
+from preproc.steps.interfaces.line import FileCheck, LineStep, text_check
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.detokenizer import DetokenizerSpec
 from preproc.text.moses.dialects import Dialect

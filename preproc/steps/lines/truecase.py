@@ -7,7 +7,7 @@ from preproc.files.reader import parse_file
 from preproc.settings import Names
 from preproc.stages.lines import count_after
 from preproc.steps.context import LearningInput, Resource, StepContext
-from preproc.steps.interface import FileCheck, LineStep, text_check
+from preproc.steps.interfaces.line import FileCheck, LineStep, text_check
 from preproc.text.casing.detruecaser import DetruecaserSpec
 from preproc.text.casing.lowercaser import has_dotless_i
 from preproc.text.casing.truecase_model import (

@@ -10,7 +10,8 @@ import msgspec
 
 from preproc.errors import PreprocError
 from preproc.settings import convert
-from preproc.steps.interface import Scorer, Step
+from preproc.steps.interfaces.scorer import Scorer
+from preproc.steps.interfaces.step import Step
 from preproc.steps.plugins.decorators import Mark, mark_of
 from preproc.steps.plugins.modules import (
     ModuleSource,

@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 import msgspec
 
 from preproc.errors import PreprocError
-from preproc.steps.interface import Step
+from preproc.steps.interfaces.step import Step
 
 # The parameter that gets the side's language, and is no key.
 LANGUAGE = "language"

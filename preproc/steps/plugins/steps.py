@@ -18,7 +18,9 @@ from preproc.files.reader import read_all
 from preproc.stages.column import ColumnSpec, ColumnStage
 from preproc.steps.code_folders import likely_folders
 from preproc.steps.context import Resource, ScoringJob, StepContext
-from preproc.steps.interface import FileCheck, Filter, LineStep, Scorer
+from preproc.steps.interfaces.filter import Filter
+from preproc.steps.interfaces.line import FileCheck, LineStep
+from preproc.steps.interfaces.scorer import Scorer
 from preproc.steps.plugins.decorators import mark_of
 from preproc.steps.plugins.modules import ModuleSource, PluginModules, describe, find_module
 from preproc.steps.plugins.signatures import LANGUAGE, given_values, keys_of, options_of

@@ -5,7 +5,7 @@ import pytest
 from preproc.errors import PreprocError
 from preproc.files.reader import parse_file
 from preproc.steps.context import StepContext
-from preproc.steps.interface import LineStep
+from preproc.steps.interfaces.line import LineStep
 from preproc.steps.lines.replace import Replace
 from preproc.steps.protected import Protected
 from preproc.text.casing.detruecaser import DetruecaserSpec

@@ -11,7 +11,7 @@ from preproc.files.fingerprint import digest_of
 from preproc.recipe.plan.corpora import CorpusLines
 from preproc.recipe.plan.splits import Scope
 from preproc.recipe.plan.task import TaskContext
-from preproc.steps.interface import Sampler
+from preproc.steps.interfaces.sampler import Sampler
 
 # Of a line's id. The bits above them number its file, or its shard.
 ROW_BITS = 40

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from preproc.steps.interface import LineStep, Step
+from preproc.steps.interfaces.line import LineStep
+from preproc.steps.interfaces.step import Step
 from preproc.steps.pipeline import Pipeline
 from preproc.text.languages import script_of
 from preproc.text.sentencepiece import SPACE_MARK
