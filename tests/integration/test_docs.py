@@ -1,12 +1,15 @@
 """Runs the manual: its `sh` and `python` blocks, in a folder that `preproc init` made.
 
 A block that starts with `# Save as NAME` is written to that file instead.
+A `text` block right after a block is what that block prints, on stdout and stderr together.
+There, `...` stands for any text within its line, and a line of `...` alone for any lines.
 """
 
 import re
 import shutil
 import subprocess
 import sys
+from subprocess import DEVNULL, PIPE, STDOUT
 
 import pytest
 
@@ -15,11 +18,38 @@ from tests.processes import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$(?:\s*^```text\n(.*?)^```$)?", re.DOTALL | re.MULTILINE)
+# What stands in for a progress bar off a terminal, and appears only on a slow machine.
+PROGRESS = re.compile(r"^.* \[[\d:]+[<,].*(/s|s/\w+)\b.*\]\n", re.MULTILINE)
 
 
 def blocks(page, *languages):
-    found = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-    return [(language, code) for language, code in found if language in languages]
+    """The language, the code and the output (or "") of each block in one of `languages`."""
+    return [block for block in BLOCK.findall(page.read_text()) if block[0] in languages]
+
+
+def shows(expected, printed):
+    pattern = "".join(
+        r"(?:.*\n)*?" if line == "..." else ".*".join(map(re.escape, line.split("..."))) + " *\n"
+        for line in map(str.rstrip, expected.splitlines())
+    )
+    return bool(re.fullmatch(pattern, PROGRESS.sub("", printed)))
+
+
+@pytest.mark.parametrize(
+    ("expected", "is_right"),
+    [
+        ("a (1)\nb\nc\n", True),
+        ("a (...)\n...\n", True),
+        ("...\nb\n...\nc\n", True),
+        ("a (1)\nb\n", False),
+        ("a (2)\n...\n", False),
+        ("a...\nc\n", False),
+    ],
+)
+def test_only_dots_and_progress_leave_output_unchecked(expected, is_right):
+    printed = "a (1)\nb\ntrain:  50% 5/10 [00:15<00:15,  3.00s/update, loss 2]\nc\n"
+    assert shows(expected, printed) == is_right
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +67,8 @@ def project(tmp_path_factory):
 )
 def test_examples_run(page, project, tmp_path, monkeypatch):
     folder = shutil.copytree(project, tmp_path / "project")
-    for language, code in blocks(page, "sh", "python", "toml"):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")  # so that the two streams mix as on a terminal
+    for language, code, output in blocks(page, "sh", "python", "toml"):
         if edit := re.match(r"# (Save as|Add to KINDS in) (\S+)\n", code):
             path = folder / edit[2]
             if edit[2].startswith("preproc/") and not (folder / "preproc").exists():
@@ -51,15 +82,17 @@ def test_examples_run(page, project, tmp_path, monkeypatch):
             continue
         runner = ["bash", "-e", "-o", "pipefail"] if language == "sh" else [sys.executable]
         done = subprocess.run(
-            [*runner, "-c", code], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True
+            [*runner, "-c", code], cwd=folder, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT
         )
-        assert done.returncode == 0, f"{code}\n{done.stderr.decode()}"
+        printed = done.stdout.decode(errors="replace")
+        assert done.returncode == 0, f"{code}\n{printed}"
+        assert not output or shows(output, printed), f"{code}\nprinted:\n{printed}"
 
 
 @pages
 def test_commands_that_cannot_run_here_have_real_names_and_options(page):
     targets = re.findall(r"^([\w-]+):.*##", (ROOT / "Makefile").read_text(), re.MULTILINE)
-    for _, code in blocks(page, "console"):
+    for _, code, _ in blocks(page, "console"):
         assert set(re.findall(r"^\$? ?make ([a-z][\w-]*)", code, re.MULTILINE)) <= {
             *targets,
             "help",
