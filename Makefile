@@ -15,10 +15,18 @@ KERNELS := $(shell find preproc -name '*.pyx' -o -name '*.pxd' -o -name '*.h' -o
 ifneq ($(word 2,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
-.PHONY: help demo multi30k multi30k-best multi30k-multilingual multi30k-backtranslation multi30k-synst check check-gpu bench-decoding bench-model bench-mixtures test test-pythons test-lowest lint fuzz bench bench-cleaning bench-scorer bench-limits bench-corpora bench-scale bench-train scorer-weights data FORCE
+.PHONY: help benchmarks demo multi30k data check test lint check-gpu test-pythons test-lowest fuzz scorer-weights FORCE
 
+list_targets = @sed -n 's/^\([a-z0-9-]*\):.*\#\# /\1\t/p' $1 | expand -t $2
 help:
-	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 16
+	$(call list_targets,Makefile,16)
+
+benchmarks: ## List the benchmarks and experiments
+	$(call list_targets,tests/benchmarks/Makefile,26)
+
+# These goals need every extra, and the rest only training.
+NEED_ALL_EXTRAS := check test lint fuzz
+include tests/benchmarks/Makefile
 
 $(WORK)/demo/recipe.toml: | $(VENV)/.built
 	$(PREPROC) init $(@D)
@@ -31,48 +39,6 @@ demo: $(WORK)/demo/recipe.toml ## From the sample corpus to a trained model
 multi30k: $(VENV)/.built ## Train and score Multi30k en-de; DATA=DIR skips the download
 	$(PREPROC) train configs/multi30k.toml --workdir $(WORK)/multi30k $(if $(DATA),--data $(DATA))
 	$(PREPROC) evaluate $(WORK)/multi30k/model --split test
-
-SEEDS ?= 1 2
-multi30k-best: $(VENV)/.built ## The same in 45 epochs, for each of SEEDS
-	set -e; for seed in $(SEEDS); do \
-	  $(PREPROC) train configs/multi30k-best.toml --workdir $(WORK)/multi30k-best$$seed \
-	    --seed $$seed $(if $(DATA),--data $(DATA)); \
-	  $(PREPROC) evaluate $(WORK)/multi30k-best$$seed/model --split test; \
-	done
-
-multi30k-multilingual: $(VENV)/.built ## One model for Multi30k en-de and en-fr
-	$(PREPROC) train configs/$@.toml --workdir $(WORK)/$@ $(if $(DATA),--data $(DATA))
-	$(PREPROC) evaluate $(WORK)/$@/model --split test
-
-# The teacher translates the English side of the training pairs.
-taught_by = --set 'splits.train.captions.languages=["en"]' --set splits.train.captions.translate_with=$(abspath $1)
-SYNST := $(WORK)/multi30k-synst$(if $(TEACHER),-taught)
-multi30k-synst: $(VENV)/.parsers ## SynST on Multi30k, or on the translations of TEACHER=MODEL
-	$(PREPROC) train configs/$@.toml --workdir $(SYNST) $(if $(DATA),--data $(DATA)) \
-	  $(if $(TEACHER),$(call taught_by,$(TEACHER)))
-	$(PREPROC) evaluate $(SYNST)/model --split test
-
-# Each stamp stands for a finished training, so a second `make` has nothing to do.
-REVERSE := $(WORK)/multi30k-reverse
-BACK := $(WORK)/multi30k-backtranslation
-ALONE := $(WORK)/multi30k-5000
-train = $(PREPROC) train $< --workdir $(@D) $(if $(DATA),--data $(DATA)) $1 && touch $@
-
-multi30k-backtranslation: $(BACK)/scores.txt ## 5,000 pairs with back-translated German, and alone
-
-$(REVERSE)/.trained: configs/multi30k-reverse.toml | $(VENV)/.built
-	$(call train)
-
-$(BACK)/.trained: configs/multi30k-backtranslation.toml $(REVERSE)/.trained
-	$(call train,--set splits.train.synthetic.translate_with=$(abspath $(REVERSE))/model)
-
-# The weight gives it as many updates, and the dropout suits so little text.
-$(ALONE)/.trained: configs/multi30k-backtranslation.toml | $(VENV)/.built
-	$(call train,--set splits.train.synthetic= --set splits.train.real.weight=6.8 --set model.dropout=0.3)
-
-$(BACK)/scores.txt: $(ALONE)/.trained $(BACK)/.trained
-	$(PREPROC) evaluate $(ALONE)/model $(BACK)/model --split test > $@
-	@cat $@
 
 check: lint test ## lint and test, side by side under -j2
 
@@ -99,7 +65,7 @@ PYTHONS ?= python3.11 python3.12 python3.13
 TEXT_TESTS := tests/parity tests/fuzzing $(addprefix tests/unit/,corpus dataset engine files stages steps text) \
   $(patsubst %,tests/integration/test_%.py,cases cluster commands convert faults step_commands streams) \
   --ignore tests/unit/text/syntax
-# These get their own copy of the source, as the kernels and tables follow what they are built with.
+# Both targets work on a copy of the source, as the kernels and tables follow what they are built with.
 test-pythons test-lowest: export PREPROC_TEST_DATA := $(PREPROC_TEST_DATA)
 test-pythons: ## The text commands' tests on each of PYTHONS, without torch
 	set -e; for python in $(PYTHONS); do ( \
@@ -117,7 +83,7 @@ LOWEST_VENV = $(abspath $(LOWEST))/venv
 test-lowest: ## All tests on the lowest versions that pyproject.toml allows; takes 7 GB in LOWEST
 	rm -rf $(LOWEST)/source; mkdir -p $(LOWEST)/source
 	git ls-files | tar cf - -T - | tar xf - -C $(LOWEST)/source
-	$(PYTHON) tests/lowest.py > $(LOWEST)/pins.txt
+	$(PYTHON) tools/lowest.py > $(LOWEST)/pins.txt
 	$(PYTHON) -m venv $(LOWEST_VENV)
 	$(LOWEST_VENV)/bin/pip install -q uv
 	cd $(LOWEST)/source && install='$(LOWEST_VENV)/bin/uv pip install -q -p $(LOWEST_VENV)' && \
@@ -134,54 +100,8 @@ fuzz: $(VENV)/.built ## Fuzz the kernels and readers under AddressSanitizer; nee
 	$(BIN)/pip install -q atheris
 	$(BIN)/python -m tests.fuzzing.campaign $(WORK)/fuzz --seconds $(FUZZ_SECONDS) $(TARGETS)
 
-# Benchmarks. CORPUS is raw text named for its language, such as novels.de or novels.de.xz.
-PEERS ?= $(WORK)/peers
-need = $(foreach goal,$(filter $1,$(MAKECMDGOALS)),$(if $($2),,$(error try: make $(goal) $2=$3)))
-$(call need,bench bench-limits,CORPUS,train.de)
-$(call need,bench-corpora bench-scale,PAIRS,train.en-de.tsv)
-$(call need,bench-train,DATA,multi30k/raw)
-$(call need,bench-model,MODEL,work/multi30k/model)
-
-bench: $(VENV)/.built $(PEERS)/.installed $(PEERS)/.opus ## preproc beside its peers on CORPUS, then bench-cleaning
-	$(BIN)/python -m tests.benchmarks.speed $(CORPUS) --peers $(PEERS) $(OPTIONS)
-	$(BIN)/python -m tests.benchmarks.cleaning $(PREPROC_TEST_DATA) --peers $(PEERS)
-
-bench-cleaning: $(VENV)/.built $(PEERS)/.opus ## Scoring and the --web cleaning beside OpusFilter
-	$(BIN)/python -m tests.benchmarks.cleaning $(PREPROC_TEST_DATA) --peers $(PEERS) $(OPTIONS)
-
-bench-scorer: $(VENV)/.built ## What the scorer catches and loses, and the BLEU that it wins back
-	$(BIN)/python -m tests.scorer.measure $(PREPROC_TEST_DATA)
-	$(BIN)/python -m tests.benchmarks.models.noise $(PREPROC_TEST_DATA) $(WORK)/noise
-
-scorer-weights: $(VENV)/.built ## Fit the scorer's classifier again
-	$(BIN)/python -m tests.scorer.fit $(PREPROC_TEST_DATA) -o preproc/text/scoring/weights.json
-
-bench-limits: $(VENV)/.parsers ## Growth, hard cases, the serial share and parsing
-	$(BIN)/python -m tests.benchmarks.limits $(CORPUS) $(OPTIONS)
-
-bench-corpora: $(VENV)/.built $(PEERS)/.installed ## Each format's growth, TMX beside peers, Dask's traffic
-	$(BIN)/python -m tests.benchmarks.corpora $(PAIRS) --peers $(PEERS)/py/bin/python $(OPTIONS)
-
-bench-scale: $(VENV)/.built ## A recipe on 100 million pairs; takes 60 GB in TMPDIR
-	$(BIN)/python -m tests.benchmarks.scale $(PAIRS) $(OPTIONS)
-
-bench-train: $(VENV)/.built $(PEERS)/.installed ## Training and beam search beside fairseq
-	$(BIN)/python -m tests.benchmarks.models.training --fairseq $(PEERS)/fairseq/bin \
-	  --data $(DATA) $(OPTIONS)
-
-bench-decoding: multi30k ## Train a one-layer decoder and SynST too, and compare their BLEU and speed
-	$(PREPROC) train configs/multi30k.toml --workdir $(WORK)/multi30k-shallow $(if $(DATA),--data $(DATA)) \
-	  --set model.decoder_layers=1
-	$(MAKE) multi30k-synst TEACHER=
-	$(MAKE) multi30k-synst TEACHER=$(WORK)/multi30k/model
-	$(BIN)/python -m tests.benchmarks.models.decoding \
-	  $(foreach name,multi30k multi30k-shallow multi30k-synst multi30k-synst-taught,$(WORK)/$(name)/model)
-
-bench-model: $(VENV)/.built ## Fine-tune a Multi30k MODEL on Tatoeba, export it, and place markup
-	$(BIN)/python -m tests.benchmarks.models.using $(MODEL) $(PREPROC_TEST_DATA) $(WORK)/bench-model $(OPTIONS)
-
-bench-mixtures: $(VENV)/.built ## Many directions, mixed output, and the languages that MODEL writes
-	$(BIN)/python -m tests.benchmarks.models.mixtures $(PREPROC_TEST_DATA) $(if $(MODEL),--model $(MODEL)) $(OPTIONS)
+scorer-weights: $(VENV)/.built ## Fit the scorer's shipped weights again
+	$(BIN)/python -m tools.scorer.fit $(PREPROC_TEST_DATA) -o preproc/text/scoring/weights.json
 
 # Data preparation by hand, to copy: each file depends on those that it is made from.
 RAW ?= $(WORK)/demo/data
@@ -196,7 +116,7 @@ data: $(PREP)/data-bin/dict.$(SRC).txt ## RAW/{train,valid,test}.{SRC,TGT} to PR
 
 $(WORK)/demo/data/%: | $(WORK)/demo/recipe.toml ;
 
-# Each is rewritten only when its value changes, so that files can depend on a variable.
+# A .setting file is rewritten only when its value changes, so that files can depend on a variable.
 $(PREP)/corpus.setting: VALUE = $(abspath $(RAW)) $(SRC) $(TGT)
 $(PREP)/merges.setting: VALUE = $(MERGES)
 $(PREP)/corpus.setting $(PREP)/merges.setting: FORCE
@@ -238,8 +158,7 @@ $(VENV)/.created:
 	$(BIN)/pip install -q --group build '$(TORCH)'
 	@touch $@
 
-# `make test` and `make lint` need every extra, and the rest only training.
-ifneq ($(filter check test lint fuzz multi30k-synst bench-decoding bench-limits bench-corpora bench-scale bench-model bench-mixtures,$(MAKECMDGOALS)),)
+ifneq ($(filter $(NEED_ALL_EXTRAS),$(MAKECMDGOALS)),)
 EXTRAS := train,ctranslate2,huggingface,parse,dask,sentencepiece,parquet,langid,tensorboard,wandb
 GROUPS := --group test --group lint
 INSTALLED := $(VENV)/.installed-all
@@ -267,26 +186,4 @@ else
 	$(BIN)/python -m spacy download en_core_web_sm
 	$(BIN)/python -m spacy download de_core_news_sm
 endif
-	@touch $@
-
-# A peer that does not install is left out of the benchmark, which says so.
-# To try again, delete the folder.
-$(PEERS)/.installed:
-	$(PYTHON) -m venv $(PEERS)/py
-	$(PEERS)/py/bin/pip install -q cython setuptools wheel
-	$(PEERS)/py/bin/pip install -q sentencepiece protobuf
-	-$(PEERS)/py/bin/pip install -q tokie numpy
-	-$(PEERS)/py/bin/pip install -q mtdata translate-toolkit
-	-$(PEERS)/py/bin/pip install -q opus-fast-mosestokenizer pyonmttok 'tokenizers<1'
-	-$(PEERS)/py/bin/pip install -q --no-build-isolation youtokentome fastbpe
-	-cd $(PEERS) && py/bin/pip download -q --no-deps --no-build-isolation fastbpe==0.1.0 \
-	  --no-binary :all: && tar xzf fast*.tar.gz && \
-	  $(CXX) -std=c++11 -pthread -O3 fast*/fastBPE/main.cc -o py/bin/fastbpe
-	-$(if $(CONDA),$(CONDA) create -y -q -p $(abspath $(PEERS))/fairseq -c conda-forge fairseq 'pytorch=*=cpu*')
-	@touch $@
-
-# OpusFilter needs an older py3langid than preproc does.
-$(PEERS)/.opus:
-	$(PYTHON) -m venv $(PEERS)/opus
-	-$(PEERS)/opus/bin/pip install -q opusfilter 'py3langid<0.4'
 	@touch $@

@@ -91,7 +91,8 @@ def test_examples_run(page, project, tmp_path, monkeypatch):
 
 @pages
 def test_commands_that_cannot_run_here_have_real_names_and_options(page):
-    targets = re.findall(r"^([\w-]+):.*##", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    rules = "".join((ROOT / name).read_text() for name in ("Makefile", "tests/benchmarks/Makefile"))
+    targets = re.findall(r"^([\w-]+):.*##", rules, re.MULTILINE)
     for _, code, _ in blocks(page, "console"):
         assert set(re.findall(r"^\$? ?make ([a-z][\w-]*)", code, re.MULTILINE)) <= {
             *targets,

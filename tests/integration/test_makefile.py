@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.lowest import lowest, pins
 from tests.processes import ROOT
+from tools.lowest import lowest, pins
 
 
 @pytest.fixture
@@ -28,9 +28,17 @@ def make(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("target", ["check", "test", "lint", "fuzz"])
+@pytest.mark.parametrize("target", ["check", "test", "lint", "fuzz", "bench-mixtures"])
 def test_the_development_tools_are_installed_after_a_demo(make, target):
     assert "--group test --group lint" in make("--dry-run", target)
+
+
+def test_benchmarks_are_listed_apart_from_the_everyday_targets(make):
+    everyday, benchmarks = (
+        {line.split()[0] for line in make(goal).splitlines()} for goal in ("help", "benchmarks")
+    )
+    assert {"demo", "test", "benchmarks"} <= everyday - benchmarks
+    assert {"bench", "bench-scorer", "multi30k-best"} <= benchmarks - everyday
 
 
 def test_the_lowest_versions_are_those_that_are_declared():

@@ -13,6 +13,16 @@ from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.stages.sample import SampleSize, SampleStage
 from preproc.text.lines import join_lines
+from tests.benchmarks.scorer import (
+    SHIFTED,
+    mixed,
+    refresd,
+    roc_auc,
+    romanized,
+    scored,
+    shifted,
+    table_of,
+)
 from tests.corpora import (
     MIXED_NEWS,
     MORE_NEWS,
@@ -25,18 +35,8 @@ from tests.corpora import (
 )
 from tests.processes import started, wait_until
 from tests.recipes import SAMPLE, lines_of
-from tests.scorer.measure import (
-    SHIFTED,
-    mixed,
-    refresd,
-    roc_auc,
-    romanized,
-    scored,
-    shifted,
-    table_of,
-)
-from tests.scorer.noise import BAD_LABELS, GOOD_LABELS
 from tests.strategies import random_lines
+from tools.scorer.noise import BAD_LABELS, GOOD_LABELS
 
 
 def write(folder, name, source, target):

@@ -1,4 +1,7 @@
-"""The small network that weighs a pair's features. `make scorer-weights` fits weights.json."""
+"""The small network that weighs a pair's features.
+
+Its shipped weights are in weights.json, which `make scorer-weights` fits with tools/scorer/fit.py.
+"""
 
 import json
 from importlib import resources

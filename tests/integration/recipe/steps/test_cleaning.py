@@ -8,9 +8,9 @@ import pytest
 import preproc
 from preproc.errors import PreprocError
 from preproc.scaffold.project import fill_template
+from tests.benchmarks.scorer import SHIFTED, shifted
 from tests.corpora import as_mojibake, news
 from tests.recipes import SAMPLE, SPLITS, lines_of
-from tests.scorer.measure import SHIFTED, shifted
 
 PAIRS = [*zip(*(SAMPLE[f"train.{it}"].decode().splitlines() for it in ("en", "de")), strict=True)]
 TWO = {"train": ["good.{lang}", "web.{lang}"], "test": "test.{lang}"}

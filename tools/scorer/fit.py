@@ -1,4 +1,4 @@
-"""Fits the scorer's weights: `python -m tests.scorer.fit DATA -o weights.json`.
+"""Fits preproc/text/scoring/weights.json, the scorer's shipped weights: `make scorer-weights`.
 
 The labels are those of ParaCrawl v3's human evaluation, by Prompsit Language Engineering and
 Translated S.r.l. (2019, CC BY-SA 4.0). Noise that is made of the same pairs adds the faults and
@@ -20,14 +20,14 @@ from preproc.text.scoring.features import FEATURES, FLAWS, MERITS, features_of
 from preproc.text.scoring.learner import learn_model
 from preproc.text.scoring.scorer import PairReader
 from tests.corpora import labelled_pairs
-from tests.scorer.noise import as_labelled, made_up_corpus
+from tools.scorer.noise import as_labelled, made_up_corpus
 
 CREDIT = (
     "Fitted on ParaCrawl v3's human evaluation, labelled by Prompsit Language Engineering and "
     "Translated S.r.l. (2019, CC BY-SA 4.0), and on noise made of its pairs."
 )
 MADE_UP_CORPORA = 60
-# Of the loss. The rest is on the made-up corpora.
+# The labelled pairs' share of the loss. The rest is on the made-up corpora.
 LABELLED_SHARE = 0.7
 FIRST_OUTPUT_WEIGHT = 4
 UPDATES, BATCH = 3000, 1024
@@ -48,14 +48,14 @@ def examples_of(corpus, lessons=()):
 
 
 def _targets(kind):
-    """For each output: 1 if it is to pass the pair, 0 if it is to object, and else NaN."""
+    """Each output's training target: 1 to pass the pair, 0 to object, and None for either."""
     if kind in (None, "good"):
         return [1 if kind else None] * len(FAULTS)
     return [0 if fault in (kind, "any") else None for fault in FAULTS]
 
 
 def all_examples(data):
-    """By language: those of its labelled pairs, and those of its made-up corpora."""
+    """Maps each language to the examples of its labelled pairs and of its made-up corpora."""
     languages = {language: as_labelled(rows) for language, rows in labelled_pairs(data)}
     examples = {}
     for language, rows in languages.items():
@@ -76,7 +76,7 @@ def _joined(parts):
 
 
 def fit(examples):
-    """`examples` are some values of `all_examples`."""
+    """Train a classifier on `examples`, which are values of `all_examples`."""
     torch.manual_seed(1)
     labelled, made_up = map(_joined, zip(*examples, strict=True))
     features, targets = map(torch.from_numpy, _joined([labelled, made_up]))
@@ -127,14 +127,14 @@ def _keep_monotone(even, odd, output):
 
 
 def _weights(targets, share):
-    """Each class of each output gets the share."""
+    """Loss weights that add up to `share` in each class of each output."""
     targets = torch.from_numpy(targets)
     return sum(share * (targets == it) / (targets == it).sum(0).clamp(min=1) for it in (0, 1))
 
 
 def as_json(classifier):
-    """A line for each array."""
-    lines = [f'"credit": {json.dumps(CREDIT)}']
+    """The text of weights.json, with a line for each array."""
+    lines = [f'"credit": {json.dumps(CREDIT)}', '"script": "tools/scorer/fit.py"']
     for name, array in classifier._asdict().items():
         lines.append(f'"{name}": {json.dumps(array.astype(float).round(5).tolist())}')
     return "{\n" + ",\n".join(lines) + "\n}\n"

@@ -1,4 +1,4 @@
-"""What the scorer catches and loses: `python -m tests.scorer.measure DATA`."""
+"""What the scorer catches and loses: `python -m tests.benchmarks.scorer DATA`."""
 
 import gzip
 import sys
@@ -17,7 +17,7 @@ from preproc.text.scoring import SEED
 from preproc.text.scoring.classifier import Classifier
 from tests.benchmarks.measuring import print_table
 from tests.corpora import MIXED_NEWS, MORE_NEWS, NEWS, labelled_pairs, multi30k, news
-from tests.scorer.noise import BAD_LABELS, GOOD_LABELS
+from tools.scorer.noise import BAD_LABELS, GOOD_LABELS
 
 # The scorer was designed while looking at these, and at Multi30k, Tatoeba and REFreSD.
 DESIGNED_ON = "bg", "de", "es", "fr", "lt", "nl"
@@ -83,7 +83,7 @@ def separation(good, bad):
 
 
 def labelled_table(data):
-    from tests.scorer.fit import all_examples, fit
+    from tools.scorer.fit import all_examples, fit
 
     examples, figures = all_examples(data), {}
     for language, rows in labelled_pairs(data):
