@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, cast
 
 from preproc.arguments import checked, fitted, is_collection
 from preproc.corpus.download.hub import local_file
-from preproc.engine.options import RunOptions, use_native
+from preproc.engine.options import RunOptions
 from preproc.errors import ArgumentError, PreprocError, check_known
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath, stands_for
 from preproc.files.reader import parse_file, read_bytes
 from preproc.limits import MAX_COUNT
+from preproc.native.choice import using_engine
 from preproc.nmt import require_torch
 from preproc.stages.lines import counted
 from preproc.text.bpe.codes import parse_codes
@@ -47,7 +48,8 @@ class _LineFunction:
 
     def __init__(self, specs: tuple[TransformSpec, ...], engine: str | None) -> None:
         self._specs, self._engine = specs, engine
-        self._transform = fuse(specs, use_native(engine))
+        with using_engine(engine):
+            self._transform = fuse(specs)
         self._lock = threading.Lock()
 
     def __getstate__(self) -> tuple[Any, ...]:
@@ -172,12 +174,15 @@ def learn_bpe(
         raise PreprocError("learn_bpe needs at least one input, and no fewer than 0 symbols")
     if max(symbols, min_frequency) > MAX_COUNT:
         raise ArgumentError(f"symbols and min_frequency must be at most {MAX_COUNT:,}")
-    options = RunOptions(jobs=jobs, native=use_native(engine))
+    options = RunOptions(jobs=jobs)
     if any(stands_for(path, output) for path in paths):
         raise PreprocError(f"{output} is an input, and would be written over; give another output")
-    with open_output(output) as file, counted(paths, options, output) as counts:
-        words = merged(counts, options.native)
-        codes = learn_codes(words, symbols, options.native, min_frequency=min_frequency)
+    with (
+        using_engine(engine),
+        open_output(output) as file,
+        counted(paths, options, output) as counts,
+    ):
+        codes = learn_codes(merged(counts), symbols, min_frequency=min_frequency)
         file.write(codes.to_bytes())
 
 
@@ -199,7 +204,7 @@ def run_recipe(
     from preproc.recipe.execute import prepare
     from preproc.recipe.load import load_recipe
 
-    options = RunOptions(jobs=jobs, native=use_native(None))
+    options = RunOptions(jobs=jobs)
     return prepare(
         load_recipe(path, overrides, data=data, workdir=workdir, trust_code=trust_code), options
     )
@@ -228,7 +233,7 @@ def train(
     from preproc.recipe.load import load_recipe
     from preproc.recipe.train import launch
 
-    options = RunOptions(native=use_native(None))
+    options = RunOptions()
     loaded = load_recipe(recipe, overrides, data=data, workdir=workdir, trust_code=trust_code)
     return launch(
         loaded,

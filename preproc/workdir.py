@@ -21,7 +21,6 @@ from preproc.files.paths import StrPath
 from preproc.files.reader import check_stored
 from preproc.files.scratch import open_scratch
 from preproc.files.versioned import FileName, read_json
-from preproc.native.scan import COMPILED
 from preproc.stages.encode import SideEncoding
 from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
@@ -232,7 +231,7 @@ class DropoutEncoder:
             )
         # So that a rate which a step cannot take is refused before the training starts.
         for name in names:
-            fuse(self._side(name, 0, 0).transforms, COMPILED)
+            fuse(self._side(name, 0, 0).transforms)
 
     def encode(self, epoch: int, folder: StrPath, options: RunOptions) -> dict[str, dict[str, str]]:
         """Return the prefix of each .bin and .idx, by split and side."""

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from preproc.native.choice import ENGINES, using_engine
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -35,6 +37,13 @@ def data():
     if not folder.is_dir():
         pytest.skip(f"no real corpora at {folder}; set PREPROC_TEST_DATA")
     return folder
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request):
+    """Each engine in turn, chosen for this process while the test runs."""
+    with using_engine(request.param):
+        yield request.param
 
 
 @pytest.fixture

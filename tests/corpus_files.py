@@ -30,9 +30,9 @@ class Read(NamedTuple):
     warnings: list
 
 
-def read_corpus(files, languages=LANGUAGES, *, native=True, reading=DEFAULT_READING, **keys):
+def read_corpus(files, languages=LANGUAGES, *, reading=DEFAULT_READING, **keys):
     """`files` is absolute. `keys` are the corpus's in a recipe, and perhaps `chunk_size`."""
-    options = RunOptions(1, keys.pop("chunk_size", None), native=native)
+    options = RunOptions(1, keys.pop("chunk_size", None))
     folder = DataFolder(Path(), frozenset(), reading)
     corpus = folder.locate(CorpusSettings(files=os.fspath(files), **keys), languages)
     read, accounts, batches = Read([], [], [], [], [], []), [], []

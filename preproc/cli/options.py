@@ -9,13 +9,14 @@ from typing import Any
 import click
 
 from preproc import messages
-from preproc.engine.options import MAX_JOBS, RunOptions, use_native
+from preproc.engine.options import MAX_JOBS, RunOptions
 from preproc.errors import PreprocError
 from preproc.files.compression import plain_suffix
 from preproc.files.encodings import canonical_encoding
 from preproc.files.options import MAX_LINE_BYTES, ReadOptions
 from preproc.files.paths import STANDARD_STREAM
 from preproc.limits import MAX_COUNT
+from preproc.native.choice import ENGINES, using_engine
 from preproc.text.moses import COMPOSE
 
 Function = Callable[..., Any]
@@ -134,6 +135,18 @@ def _encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> s
         raise click.BadParameter(str(error)) from None
 
 
+def _run_options(
+    jobs: int,
+    chunk_size: int | None,
+    engine: str | None,
+    scheduler: str | None,
+    reading: ReadOptions,
+) -> RunOptions:
+    """Also chooses the engine, until the command ends."""
+    click.get_current_context().with_resource(using_engine(engine))
+    return RunOptions(jobs, chunk_size, scheduler, reading=reading)
+
+
 def _one_input(positional: str | None, named: str | None) -> str:
     if positional is not None and named is not None:
         raise click.UsageError("Give the input once: as INPUT, or with -i.")
@@ -172,9 +185,7 @@ reading_options = _derived(
 )
 run_options = _derived(
     "options",
-    lambda jobs, chunk_size, engine, scheduler, reading: RunOptions(
-        jobs, chunk_size, scheduler, native=use_native(engine), reading=reading
-    ),
+    _run_options,
     click.option(
         "-j",
         "--jobs",
@@ -189,7 +200,7 @@ run_options = _derived(
     click.option("--chunk-size", type=Size(), help="Input that a worker takes at a time."),
     click.option(
         "--engine",
-        type=click.Choice(["native", "reference"]),
+        type=click.Choice(ENGINES),
         help="The compiled kernels, or the tools that they match.  [default: native]",
     ),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),

@@ -21,7 +21,7 @@ MARKERS = ".preproc-run", ".ledger.json", "prepared.json", "model.json", "export
 def run_transform(
     *specs: TransformSpec, options: RunOptions, counts: str | None = None, **files: Any
 ) -> None:
-    stage = LineStage([LinePass(specs, counts is not None)], options.native)
+    stage = LineStage([LinePass(specs, counts is not None)])
     run_counting(stage, lambda total: total.counts[0].listing(), counts, options=options, **files)
 
 

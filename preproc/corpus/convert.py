@@ -51,7 +51,7 @@ class Conversion:
         if may_spread and is_spread([section.job().size for section in every], self._options):
             unpack(every, self._options)
         read = self._corpora[0].request
-        request = WriteRequest(read.languages, (*read.extra_columns,), native=self._options.native)
+        request = WriteRequest(read.languages, (*read.extra_columns,))
         size = sum(section.job().size for section in every)
         with Progress("convert", size, hidden=not may_spread) as progress:
             format.write(path, lambda: self._blocks(progress), request)

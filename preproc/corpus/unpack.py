@@ -89,7 +89,7 @@ def sections_of(
 
 def _cut(order: UnpackOrder, scratch: Scratch, options: RunOptions) -> Iterator[Section]:
     corpus, suffix = order
-    format, request = format_named(corpus.format), replace(corpus.request, native=options.native)
+    format, request = format_named(corpus.format), corpus.request
     for whole in shards_of(corpus, scratch):
         pieces = format.sections(whole, request, options.chunk_size or SECTION_BYTES)
         for shard in (

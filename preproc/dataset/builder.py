@@ -42,7 +42,7 @@ class DataBinBuilder:
         return binarize_split([*texts.values()], self._sides(texts), prefixes, self._options)
 
     def count_tokens(self, texts: Mapping[str | None, StrPath]) -> Outcome[list[TokenCounts]]:
-        stage = EncodeStage(self._sides(texts), self._options.native, writes=False)
+        stage = EncodeStage(self._sides(texts), writes=False)
         return run(stage, [*texts.values()], [], self._options)
 
     def dictionary(self, language: str | None) -> Dictionary:
@@ -80,7 +80,7 @@ def binarize_split(
 ) -> Outcome[list[TokenCounts]]:
     """Write `PREFIX.bin` and `PREFIX.idx` for each input. The inputs must be equally long."""
     outputs = [f"{prefix}.{end}" for prefix in prefixes for end in ("bin", "lengths")]
-    outcome = run(EncodeStage(tuple(sides), options.native), inputs, outputs, options)
+    outcome = run(EncodeStage(tuple(sides)), inputs, outputs, options)
     for prefix, side in zip(prefixes, sides, strict=True):
         try:
             index, lengths = (NamedPath.absolute(f"{prefix}.{end}") for end in ("idx", "lengths"))

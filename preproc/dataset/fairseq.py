@@ -137,7 +137,7 @@ def _dictionary(
     if streams := [text for text in texts if not os.path.isfile(text)]:
         raise PreprocError(f"{streams[0]} must be read twice; save it, or give a dictionary")
     counting = counted(texts, options, staged(plan.layout.dictionary(side.language)))
-    words = merged(resumable.enter_context(counting), options.native).items()
+    words = merged(resumable.enter_context(counting)).items()
     tokens = [word for word, _ in words]
     stay_whole = is_lossless and (plan.lexicon.holds_whitespace or holds_whitespace(tokens))
     is_limited = side.threshold > 0 or side.size > 0

@@ -18,6 +18,7 @@ from preproc.errors import PreprocError
 from preproc.files.fingerprint import stamp_of
 from preproc.files.options import DEFAULT_READING
 from preproc.files.paths import StrPath, input_name, split_member
+from preproc.native.choice import current_engine
 from preproc.progress import Progress
 
 Result = TypeVar("Result")
@@ -93,7 +94,7 @@ def run_jobs(title: str, jobs: Sequence[Job[Result]], options: RunOptions) -> li
             # The largest come first, so that none of them is left to run alone at the end.
             order = sorted(range(len(jobs)), key=lambda index: -sizes[index])
             chunks = (Chunk((b"%d\n" % index,), index, 0, index != order[-1]) for index in order)
-            work = StageJob(_JobStage(jobs), (DEFAULT_READING,))
+            work = StageJob(_JobStage(jobs), (DEFAULT_READING,), current_engine())
             with closing(Dispatcher(work, options)) as dispatcher:
                 try:
                     for chunk, finished in dispatcher.results(chunks):

@@ -1,13 +1,10 @@
 """How a stage is run. Apart from `reading`, nothing here changes the output."""
 
-import functools
 import os
 from dataclasses import dataclass, replace
 
-from preproc import messages
-from preproc.errors import ArgumentError, check_known
+from preproc.errors import ArgumentError
 from preproc.files.options import DEFAULT_READING, ReadOptions
-from preproc.native.scan import COMPILED
 
 # Escapes and subword marks lengthen a line that was within the limit when it was read.
 MOST_GROWTH = 16
@@ -20,7 +17,6 @@ class RunOptions:
     chunk_size: int | None = None  # None: the stage's own choice
     scheduler: str | None = None  # the address of a Dask scheduler
     start_method: str | None = None  # None: PREPROC_START_METHOD, else fork where it is safe
-    native: bool = COMPILED  # compiled kernels, or the reference libraries
     reading: ReadOptions = DEFAULT_READING
 
     def __post_init__(self) -> None:
@@ -35,22 +31,6 @@ class RunOptions:
         """What preproc wrote is UTF-8, whatever the sources were."""
         longest = self.reading.max_line_bytes * MOST_GROWTH
         return replace(self, reading=ReadOptions("utf-8", max_line_bytes=longest))
-
-
-def use_native(engine: str | None) -> bool:
-    """Whether to run the kernels, given `native`, `reference` or no preference."""
-    check_known([] if engine is None else [engine], ("native", "reference"), "engine")
-    if engine != "reference" and not COMPILED:
-        _warn_of_fallback()
-    return COMPILED and engine != "reference"
-
-
-@functools.cache
-def _warn_of_fallback() -> None:
-    messages.warn(
-        "preproc was installed without a C compiler, so the slow reference engine runs; "
-        "install a compiler, then preproc again"
-    )
 
 
 def usable_cores() -> int:

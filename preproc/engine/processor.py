@@ -11,7 +11,8 @@ from preproc.errors import LineError, PreprocError
 from preproc.files.encodings import clean_block
 from preproc.files.fingerprint import stamp_of
 from preproc.files.options import ReadOptions
-from preproc.native.scan import count_lines
+from preproc.native.choice import NATIVE, using_engine
+from preproc.native.scan import count_lines, require_kernels
 
 # A block and its output stay in the processor's cache from reading to the last fused transform.
 BLOCK_BYTES = 1 << 17
@@ -22,6 +23,7 @@ class StageJob(NamedTuple):
 
     stage: Stage[Any]
     readings: tuple[ReadOptions, ...]  # one for each input
+    engine: str
 
 
 class ChunkResult(NamedTuple):
@@ -38,6 +40,13 @@ class ChunkProcessor:
         self._worker: Worker | None = None
 
     def process(self, chunk: Chunk) -> ChunkResult:
+        if self._job.engine == NATIVE:
+            # A cluster's worker must not fall back alone: the engines' summaries do not mix.
+            require_kernels("a worker")
+        with using_engine(self._job.engine):
+            return self._process(chunk)
+
+    def _process(self, chunk: Chunk) -> ChunkResult:
         self._worker = self._worker or self._job.stage.load()
         lines, pieces = 0, []
         for raw in self._blocks(chunk):

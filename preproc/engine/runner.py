@@ -21,6 +21,7 @@ from preproc.files.output import Output, Position
 from preproc.files.paths import StrPath, descriptor_named
 from preproc.files.reader import LineCutter
 from preproc.files.source import Source, open_sources
+from preproc.native.choice import current_engine
 from preproc.progress import Progress
 
 if TYPE_CHECKING:
@@ -85,8 +86,9 @@ class _Run(Generic[Total]):
         self._sources = sources
         self._sinks = sinks
         self._options = options
-        self._job = StageJob(stage, tuple(source.reading for source in sources))
-        self._journal = Journal(stage, sources, sinks, journal)
+        self._job = StageJob(stage, tuple(source.reading for source in sources), current_engine())
+        # The engines' totals differ, so one does not resume the other's work.
+        self._journal = Journal((stage, self._job.engine), sources, sinks, journal)
         self._done = self._resume()
 
     def complete(self) -> Outcome[Total]:

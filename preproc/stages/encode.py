@@ -28,7 +28,6 @@ class EncodeStage(Stage[list[TokenCounts]]):
     aligned = False
 
     sides: tuple[SideEncoding, ...]
-    native: bool
     writes: bool = True
 
     @property
@@ -36,8 +35,8 @@ class EncodeStage(Stage[list[TokenCounts]]):
         return any(spec.numbered for side in self.sides for spec in side.transforms)
 
     def load(self) -> Worker:
-        transforms = [fuse(side.transforms, self.native) for side in self.sides]
-        encoders = [side.dictionary.encoder(self.native) for side in self.sides]
+        transforms = [fuse(side.transforms) for side in self.sides]
+        encoders = [side.dictionary.encoder() for side in self.sides]
 
         def encode(block: Block, counts: list[TokenCounts]) -> list[bytes]:
             outputs: list[bytes] = []

@@ -69,7 +69,6 @@ class FilterStage(Stage[FilterTotal]):
     judge: JudgeSpec
     # The inputs after the sides are further columns, which the judge gets and the listing lacks.
     sides: int = 2
-    native: bool = True
     rejected: bool = False
     # Off where the listing is only read again, to make a recipe's rejected.tsv.
     escapes_listing: bool = False
@@ -97,7 +96,7 @@ class FilterStage(Stage[FilterTotal]):
         def fingerprint(block: Block, summary: Candidates) -> Sequence[bytes]:
             summary.verdicts.extend(judge(block, summary.review))
             sides = block.texts[: self.sides]
-            summary.fingerprints.extend(self.judge.fingerprints(sides, self.native))
+            summary.fingerprints.extend(self.judge.fingerprints(sides))
             return block.texts[: self.copied]
 
         if self.judge.dedup:
@@ -112,9 +111,9 @@ class FilterStage(Stage[FilterTotal]):
             from preproc.text.cleaning.checks.review import Reviewer
 
             reviewer = Reviewer(self.judge.limits(self.sides))
-            measure = self.judge.load_measuring(self.sides, self.native)
+            measure = self.judge.load_measuring(self.sides)
         else:
-            plain = self.judge.load(self.sides, self.native)
+            plain = self.judge.load(self.sides)
 
         def judge(review: "Review | None", part: CorpusPart) -> bytearray:
             if not part.is_chosen:
@@ -147,7 +146,7 @@ class FilterStage(Stage[FilterTotal]):
     def merge(self, total: FilterTotal, summary: FilterTotal | Candidates) -> Verdicts | None:
         decision = None
         if isinstance(summary, Candidates):
-            total.seen = total.seen or new_seen(self.native)
+            total.seen = total.seen or new_seen()
             total.seen.mark_repeats(
                 bytes(summary.fingerprints), summary.verdicts, self.verdict_for(DUPLICATE)
             )
@@ -179,14 +178,13 @@ class FilterStage(Stage[FilterTotal]):
                 summary.examples[reason] = Example(
                     first_line + index + 1, self._pair(texts, index, len(marks))
                 )
-        outputs = [select_lines(text, marks, KEPT, self.native) for text in texts]
+        outputs = [select_lines(text, marks, KEPT) for text in texts]
         if self.rejected:
             listing = list_rejected(
                 texts[: self.sides],
                 marks,
                 reasons=[*summary.counts],
                 first_line=first_line,
-                native=self.native,
             )
             outputs.append(escape_listing(listing) if self.escapes_listing else listing)
         return outputs
@@ -195,4 +193,4 @@ class FilterStage(Stage[FilterTotal]):
         marks = bytearray(lines)
         marks[index] = 1
         sides = texts[: self.sides]
-        return [select_lines(text, marks, 1, self.native)[:-1].decode() for text in sides]
+        return [select_lines(text, marks, 1)[:-1].decode() for text in sides]

@@ -11,6 +11,7 @@ from preproc.engine.runner import run
 from preproc.engine.stage import Block, Stage, Worker
 from preproc.errors import LineError
 from preproc.files.paths import StrPath
+from preproc.native.choice import uses_kernels
 from preproc.text.transform import Tally, TransformSpec, fuse
 from preproc.text.vocabulary.counts import WordCounts, count_words, merged, new_counts
 
@@ -32,7 +33,6 @@ class LineStage(Stage[LineTotal]):
     """Each side has an input, or they all read one. Each has an output if the stage `writes`."""
 
     sides: Sequence[LinePass]
-    native: bool
     writes: bool = True
 
     @property
@@ -61,7 +61,7 @@ class LineStage(Stage[LineTotal]):
     def chunk_size(self) -> int:
         if sizes := self._asked_sizes():
             return len(self.sides) * min(sizes)
-        if not self.native:
+        if not uses_kernels():
             return len(self.sides) * (256 << 10)
         # The parent merges each chunk's distinct words, which grow more slowly than the chunk.
         mebibytes = sum(4 if side.counts else 1 for side in self.sides) if self.writes else 32
@@ -71,7 +71,8 @@ class LineStage(Stage[LineTotal]):
         return _LineWorker(self)
 
     def new_total(self) -> LineTotal:
-        return LineTotal([new_counts(self.native and side.counts) for side in self.sides], Tally())
+        counts = [new_counts() if side.counts else WordCounts() for side in self.sides]
+        return LineTotal(counts, Tally())
 
     def merge(self, total: LineTotal, summary: tuple[list[Any], Tally]) -> None:
         for counts, packed in zip(total.counts, summary[0], strict=True):
@@ -83,7 +84,7 @@ class _LineWorker(Worker):
     def __init__(self, stage: LineStage) -> None:
         self._stage = stage
         self._counts, self._tally = stage.new_total()
-        self._transforms = [fuse(it.transforms, stage.native, self._tally) for it in stage.sides]
+        self._transforms = [fuse(it.transforms, self._tally) for it in stage.sides]
 
     def process(self, block: Block) -> Sequence[bytes]:
         outputs = []
@@ -114,7 +115,7 @@ def counted(
     after: Sequence[TransformSpec] = (),
 ) -> Iterator[list[WordCounts]]:
     """Yield each file's word counts. Until the block ends, they are kept beside `leads_to`."""
-    stage = LineStage([LinePass(after, counts=True)], options.native, writes=False)
+    stage = LineStage([LinePass(after, counts=True)], writes=False)
     with journals_beside(leads_to, len(paths)) as journals:
         yield [
             run(stage, [path], [], options, journal).total.counts[0]
@@ -125,4 +126,4 @@ def counted(
 def count_after(spec: TransformSpec, paths: Sequence[StrPath], options: RunOptions) -> WordCounts:
     """The words of all the files, as the transform leaves them."""
     with counted(paths, options, after=[spec]) as counts:
-        return merged(counts, options.native)
+        return merged(counts)

@@ -70,7 +70,7 @@ class RankingStage(Stage[RankingTotal]):
             summary.scores += ranking.as_ranked(parse_numbers(block.texts[-1])[0]).tobytes()
             if stage.judge.dedup:
                 sides = block.texts[: stage.sides]
-                summary.fingerprints += stage.judge.fingerprints(sides, stage.native)
+                summary.fingerprints += stage.judge.fingerprints(sides)
             return []
 
         return GatheringWorker(gather, self.new_total)
@@ -83,7 +83,7 @@ class RankingStage(Stage[RankingTotal]):
         if rules and rules.best_copy:
             total.fingerprints += summary.fingerprints
         elif stage.judge.dedup:
-            total.seen = total.seen or new_seen(stage.native)
+            total.seen = total.seen or new_seen()
             fingerprints = bytes(summary.fingerprints)
             total.seen.mark_repeats(fingerprints, summary.verdicts, stage.verdict_for(DUPLICATE))
         total.verdicts += summary.verdicts
@@ -114,11 +114,11 @@ class GivenVerdicts(JudgeSpec):
     def limits(self, sides: int) -> Sequence[Limit]:
         return self.cuts
 
-    def load(self, sides: int, native: bool) -> Judge:
+    def load(self, sides: int) -> Judge:
         return lambda texts: bytearray(np.frombuffer(texts[-1], np.uint8)[::2] - FIRST_LETTER)
 
-    def load_measuring(self, sides: int, native: bool) -> MeasuringJudge:
-        judge = self.load(sides, native)
+    def load_measuring(self, sides: int) -> MeasuringJudge:
+        judge = self.load(sides)
         (cut,), outranked = self.cuts, self.names.index(OUTRANKED) + 1
 
         def measure(texts: Sequence[bytes]) -> tuple[bytearray, Measures]:

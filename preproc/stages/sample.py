@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
-from preproc.text.cleaning.duplicates import fingerprints_of
 from preproc.text.cleaning.ranking import FINGERPRINT
 from preproc.text.draws import GOLDEN, stream_of
 from preproc.text.selection import select_lines
@@ -82,7 +81,10 @@ class PairSampler:
 
     def draw(self, block: Block, sizes: NDArray[np.intp]) -> list[Drawn]:
         """`sizes` are the lines' bytes, by side."""
-        keys = np.frombuffer(fingerprints_of(block.texts, True), FINGERPRINT)["key"] ^ self._salt
+        # Always the kernel's, so that both engines draw the same sample.
+        from preproc.text.cleaning._duplicates import fingerprints_of
+
+        keys = np.frombuffer(fingerprints_of(block.texts), FINGERPRINT)["key"] ^ self._salt
         keys *= np.uint64(GOLDEN)
         chosen = (keys <= self._bar) & (sizes.min(axis=0) > 0) & (sizes.max(axis=0) <= LONGEST_SIDE)
         if not (count := np.count_nonzero(chosen)):
@@ -95,7 +97,7 @@ class PairSampler:
             places, bar = self._size.lowest(own := np.concatenate(self._entries))
             self._entries, self._bar = [own[places]], min(self._bar, bar)
             entries, chosen = entries[entries["key"] <= self._bar], chosen & (keys <= self._bar)
-        sides = (select_lines(text, chosen.tobytes(), 1, True).split(b"\n") for text in block.texts)
+        sides = (select_lines(text, chosen.tobytes(), 1).split(b"\n") for text in block.texts)
         return [Drawn(entries, [*zip(*sides, strict=True)][:-1])]
 
 

@@ -30,7 +30,6 @@ class SpanStage(Stage[Counter[Span]]):
     limit: int
     # What cuts a word into the subwords that sizes count. With none, sizes count words.
     subwords: tuple[TransformSpec, ...] = ()
-    native: bool = True
     # Whether the total counts the spans at every limit from 1 to `limit`.
     counting: bool = False
     # Whether a line has the cuts at all those limits, end to end.
@@ -39,7 +38,7 @@ class SpanStage(Stage[Counter[Span]]):
     measures_lines: bool = False
 
     def load(self) -> Worker:
-        segment = fuse(self.subwords, self.native) if self.subwords else None
+        segment = fuse(self.subwords) if self.subwords else None
         return GatheringWorker(partial(self._cut, segment), Counter)
 
     def _cut(self, segment: Transform | None, block: Block, counts: Counter[Span]) -> list[bytes]:

@@ -20,13 +20,12 @@ class SurveyStage(Stage[Survey]):
 
     # A block of lines for each input.
     sought: tuple[bytes, ...]
-    native: bool
 
     def load(self) -> Worker:
         sought = [set(block.split(b"\n")) - {b""} for block in self.sought]
 
         def process(block: Block, survey: Survey) -> list[bytes]:
-            survey.lengths.add(measure(block.texts, self.native))
+            survey.lengths.add(measure(block.texts))
             for text, lines, found in zip(block.texts, sought, survey.found, strict=True):
                 if lines:
                     found |= lines.intersection(text.split(b"\n"))

@@ -14,6 +14,7 @@ from preproc.engine.runner import run
 from preproc.engine.stage import Block, Stage, Worker
 from preproc.files.paths import StrPath
 from preproc.files.reader import read_lines
+from preproc.native.choice import uses_kernels
 from preproc.text.lines import join_lines
 from preproc.text.sentencepiece.learning.library_learner import learn_from_lines
 from preproc.text.sentencepiece.model_file import reserved_pieces
@@ -70,7 +71,7 @@ def learn_model(
 ) -> bytes:
     """Return a model file. The counts of interrupted work are kept beside `leads_to`."""
     reserved_pieces(learning)  # so that a bad symbol is found before the work
-    if not (options.native and _learns_from_units(learning)):
+    if not (uses_kernels() and _learns_from_units(learning)):
         messages.note("with this engine or these options, the library learns, from lines in memory")
         whole = replace(learning, input_sentence_size=0)
         return learn_from_lines(_sample(paths, learning, options), whole)

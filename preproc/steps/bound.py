@@ -83,11 +83,11 @@ class StepTransform(TransformSpec):
         context = replace(self.context, is_stored=True)
         return replace(self, step=msgspec.structs.replace(self.step, **meant), context=context)
 
-    def load(self, native: bool) -> Transform:
-        return self.load_tallying(native, Tally())
+    def load(self) -> Transform:
+        return self.load_tallying(Tally())
 
-    def load_tallying(self, native: bool, tally: Tally) -> Transform:
-        step, context = self.step, replace(self.context, native=native, tally=tally)
+    def load_tallying(self, tally: Tally) -> Transform:
+        step, context = self.step, replace(self.context, tally=tally)
         try:
             transform = step.inverse(context) if self.undo else step.transform(context)
         except LineError as error:

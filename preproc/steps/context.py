@@ -43,7 +43,6 @@ class StepContext:
     files: dict[str, bytes] = field(default_factory=dict)
     # Whether plug-ins and commands may run.
     trusted: bool = False
-    native: bool = True
     # The code of the language whose rules apply.
     rules: str = ""
     # Whether the text has Moses' entities.

@@ -8,7 +8,6 @@ from typing import Literal
 import msgspec
 
 from preproc import messages, upgrade
-from preproc.engine.options import use_native
 from preproc.errors import DamagedFile, LineError, MissingExtra, PreprocError
 from preproc.files.paths import StrPath
 from preproc.files.reader import check_stored, read_bytes
@@ -179,7 +178,7 @@ class Pipeline:
 
     def _apply(self, lines: Iterable[str], name: str, direction: Direction) -> list[str]:
         if (key := (name, direction)) not in self._transforms:
-            self._transforms[key] = fuse(self.specs(name, direction), use_native(None))
+            self._transforms[key] = fuse(self.specs(name, direction))
         # A line break inside a string would shift all the others.
         text = join_lines(line.replace("\n", " ") for line in lines)
         try:

@@ -37,7 +37,6 @@ class Spans(Annotator, frozen=True, kw_only=True, tag="spans"):
         stage = SpanStage(
             self.span,
             context.subwords,
-            options.native,
             counting=len(outputs) > 1,
             all_cuts=self.stream == ALL_SPANS,
             measures_lines=bool(context.protected),

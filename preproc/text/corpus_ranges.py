@@ -90,11 +90,11 @@ class LimitedSpec(TransformSpec):
     def chunk_size(self) -> int | None:
         return self.spec.chunk_size
 
-    def load(self, native: bool) -> Transform:
-        return self.load_tallying(native, Tally())
+    def load(self) -> Transform:
+        return self.load_tallying(Tally())
 
-    def load_tallying(self, native: bool, tally: Tally) -> Transform:
-        transform = self.spec.load_tallying(native, tally)
+    def load_tallying(self, tally: Tally) -> Transform:
+        transform = self.spec.load_tallying(tally)
 
         def limited(part: CorpusPart) -> bytes:
             return transform(part.texts[0], part.first_line) if part.is_chosen else part.texts[0]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from preproc.errors import LineError
-from preproc.native.scan import COMPILED, count_lines
+from preproc.native.choice import uses_kernels
+from preproc.native.scan import count_lines
 from preproc.text.transform import Tally, Transform, TransformSpec, fuse
 
 if TYPE_CHECKING:
@@ -17,10 +18,10 @@ GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 def select_lines(
-    text: bytes | bytearray | memoryview, marks: bytes | bytearray, wanted: int, native: bool
+    text: bytes | bytearray | memoryview, marks: bytes | bytearray, wanted: int
 ) -> bytes:
     """The lines whose mark is the wanted one. There is one mark for each line."""
-    if native:
+    if uses_kernels():
         from preproc.text import _selection
 
         return _selection.select_lines(text, marks, wanted)
@@ -37,7 +38,7 @@ def lines_at(
     marks = bytearray(lines)
     for place in wanted:
         marks[place] = 1
-    sides = (select_lines(text, marks, 1, COMPILED).split(b"\n")[:-1] for text in texts)
+    sides = (select_lines(text, marks, 1).split(b"\n")[:-1] for text in texts)
     return dict(zip(wanted, zip(*sides, strict=True), strict=True))
 
 
@@ -54,13 +55,13 @@ class SelectionSpec(TransformSpec):
     # Whether those lines stay, or all others.
     keep: bool
 
-    def load(self, native: bool) -> Transform:
+    def load(self) -> Transform:
         def select(text: bytes, first_line: int) -> bytes:
             marks = bytearray(count_lines(text))
             start = bisect_left(self.numbers, first_line)
             for number in self.numbers[start : bisect_left(self.numbers, first_line + len(marks))]:
                 marks[number - first_line] = 1
-            return select_lines(text, bytes(marks), int(self.keep), native)
+            return select_lines(text, bytes(marks), int(self.keep))
 
         return select
 
@@ -84,18 +85,18 @@ class MarkedSpec(TransformSpec):
     def chunk_size(self) -> int | None:
         return min(filter(None, (spec.chunk_size for spec in self.then)), default=None)
 
-    def load(self, native: bool) -> Transform:
-        return self.load_tallying(native, Tally())
+    def load(self) -> Transform:
+        return self.load_tallying(Tally())
 
-    def load_tallying(self, native: bool, tally: Tally) -> Transform:
+    def load_tallying(self, tally: Tally) -> Transform:
         import numpy as np
 
-        bits, transform = np.frombuffer(self.marks, np.uint8), fuse(self.then, native, tally)
+        bits, transform = np.frombuffer(self.marks, np.uint8), fuse(self.then, tally)
 
         def select(text: bytes, first_line: int) -> bytes:
             start, before = divmod(first_line, 8)
             marks = np.unpackbits(bits[start:], count=before + count_lines(text))[before:]
-            kept = select_lines(text, marks.tobytes(), 1, native)
+            kept = select_lines(text, marks.tobytes(), 1)
             try:
                 return kept and transform(kept, first_line)
             except LineError as error:
@@ -131,7 +132,7 @@ class ResamplingSpec(TransformSpec):
         """A chunk's output is held in memory."""
         return max(1 << 10, int((4 << 20) / max(self.rate, 1)))
 
-    def load(self, native: bool) -> Transform:
+    def load(self) -> Transform:
         def resample(text: bytes, first_line: int) -> bytes:
             lines = text.split(b"\n")[:-1]
             copies = copies_at(self.rate, first_line, len(lines)).tolist()

@@ -32,12 +32,12 @@ class TransformSpec(ABC):
         return None
 
     @abstractmethod
-    def load(self, native: bool) -> Transform:
-        """Build the transform, from the kernels or from the reference libraries."""
+    def load(self) -> Transform:
+        """Build the transform, from the kernels if `uses_kernels()`, or else from the libraries."""
 
-    def load_tallying(self, native: bool, tally: Tally) -> Transform:
+    def load_tallying(self, tally: Tally) -> Transform:
         """Override this too in a transform that counts what it changes."""
-        return self.load(native)
+        return self.load()
 
 
 def unnumbered(convert: Callable[[bytes], bytes]) -> Transform:
@@ -45,8 +45,8 @@ def unnumbered(convert: Callable[[bytes], bytes]) -> Transform:
     return lambda text, first_line: convert(text)
 
 
-def fuse(specs: Sequence[TransformSpec], native: bool, tally: Tally | None = None) -> Transform:
-    transforms = [spec.load_tallying(native, Tally() if tally is None else tally) for spec in specs]
+def fuse(specs: Sequence[TransformSpec], tally: Tally | None = None) -> Transform:
+    transforms = [spec.load_tallying(Tally() if tally is None else tally) for spec in specs]
 
     def fused(text: bytes, first_line: int) -> bytes:
         for transform in transforms:

@@ -24,7 +24,7 @@ HELD_OUT_FROM = 1000
 
 
 def verdicts(rules, *sides):
-    return rules.load(len(sides), True)([*map(join_lines, sides)])
+    return rules.load(len(sides))([*map(join_lines, sides)])
 
 
 def percent(flags):
@@ -40,7 +40,7 @@ def language_id(language):
 
 def restored(language, lines):
     tokens = join_lines(Tokenizer(language).lines(lines))
-    plain = split_lines(DetokenizerSpec(language).load(True)(tokens, 0))
+    plain = split_lines(DetokenizerSpec(language).load()(tokens, 0))
     return [*map(str.__eq__, lines, plain)]
 
 

@@ -52,6 +52,7 @@ from preproc.text.sentencepiece.schema import ModelProto, Piece
 from preproc.text.vocabulary.counts import count_words, new_counts, parse_counts
 from preproc.text.vocabulary.dictionary import Dictionary
 from tests.corpus_files import read_corpus
+from tests.engines import by_reference
 from tests.piece_models import made_up, table
 
 LANGUAGES = ("en", "fr", "de", "fi", "ca", "cs", "tdt", "zh")
@@ -77,12 +78,12 @@ def file_of(name, content):
 
 @cache
 def slow_to_load(step):
-    return step.load(False)
+    return by_reference(step.load)()
 
 
 def compare(step, text, keep=False):
-    reference = slow_to_load(step) if keep else step.load(False)
-    found = step.load(True)(text, 0)
+    reference = slow_to_load(step) if keep else by_reference(step.load)()
+    found = step.load()(text, 0)
     assert found == reference(text, 0)
     assert found.count(b"\n") == text.count(b"\n")
 
@@ -113,29 +114,28 @@ def casing(data):
     bits, text, written = parts(data, 2)
     compare(LowercaserSpec(), text)
     compare(DetruecaserSpec(bits & 1 > 0, "nl" if bits & 8 else "fi"), text)
-    evidence = [
-        truecase_model.EvidenceSpec(bits & 2 > 0).load(native)(text, 0) for native in (True, False)
-    ]
+    spec = truecase_model.EvidenceSpec(bits & 2 > 0)
+    evidence = [load()(text, 0) for load in (spec.load, by_reference(spec.load))]
     assert evidence[0].split() == evidence[1].split()
-    models = [truecase_model.format_model(counted(evidence[0], True).items())]
+    models = [truecase_model.format_model(counted(evidence[0]).items())]
     with suppress(PreprocError):
         models.append(truecase_model.checked_model(written))
     for model in models:
         compare(TruecaserSpec(model, bits & 4 > 0, bits & 8 > 0), text)
 
 
-def counted(text, native):
-    counts = new_counts(native)
+def counted(text):
+    counts = new_counts()
     count_words(counts, text)
     return counts
 
 
 def learner(data):
     bits, text = parts(data, 1)
-    counts = new_counts(True)
-    counts.add_packed(counted(text, True).packed())
-    assert counts.listing() == counted(text, False).listing()
-    codes = learn_codes(counts, 60, True, min_frequency=bits & 3)
+    counts = new_counts()
+    counts.add_packed(counted(text).packed())
+    assert counts.listing() == by_reference(counted)(text).listing()
+    codes = learn_codes(counts, 60, min_frequency=bits & 3)
     assert parse_codes(codes.to_bytes()) == codes
     compare(SegmenterSpec(SegmenterOptions(codes, dropout=(bits >> 2 & 3) / 4)), text)
 
@@ -164,8 +164,8 @@ def piece_model(data):
     text = "ab a..b é中 \t▁x\n\n ab \U00020000\n".encode()
     for ids, alpha in (False, 0), (True, 0), (True, 0.5):
         with suppress(PreprocError):
-            encoded = EncoderSpec(data, ids, alpha, with_ids=(b"a",)).load(True)(text, 0)
-            decoded = DecoderSpec(data, ids).load(True)(encoded, 0)
+            encoded = EncoderSpec(data, ids, alpha, with_ids=(b"a",)).load()(text, 0)
+            decoded = DecoderSpec(data, ids).load()(encoded, 0)
             assert encoded.decode().count("\n") == decoded.decode().count("\n") == 3
 
 
@@ -174,7 +174,7 @@ def pieces(data):
     model, ids = made_up(random.Random(data[:2])), bits & 1 > 0
     alpha = 0.3 * (bits & 2 > 0 and algorithm_of(model) in ("unigram", "bpe"))
     compare(encoder := EncoderSpec(model, ids, alpha), text)
-    compare(DecoderSpec(model, ids), encoder.load(True)(text, 0))
+    compare(DecoderSpec(model, ids), encoder.load()(text, 0))
     compare(DecoderSpec(model, unmarks_unknown=bits & 4 > 0), text)
 
 
@@ -195,37 +195,38 @@ def piece_learner(data):
     counts.add_packed(counter.take_packed())
     with suppress(PreprocError):
         compare(encoder := EncoderSpec(model := learn_from_units(counts, options)), text)
-        decoded = DecoderSpec(model).load(True)(encoder.load(True)(text, 0), 0)
+        decoded = DecoderSpec(model).load()(encoder.load()(text, 0), 0)
         assert decoded.split() == text.split()
 
 
 def dictionary(data):
     _, written, text = parts(data, 2)
-    dictionaries = [Dictionary.from_counts(counted(written, True).items())]
+    dictionaries = [Dictionary.from_counts(counted(written).items())]
     with suppress(PreprocError):
         dictionaries.append(Dictionary.parse(written))
     for each in dictionaries:
         assert Dictionary.parse(each.to_bytes()) == each
-        assert each.encoder(True)(text) == each.encoder(False)(text)
+        assert each.encoder()(text) == by_reference(each.encoder)()(text)
 
 
 def cleaning(data):
     bits, left, right, excluded = parts(data, 3)
     lines = max(left.count(b"\n"), right.count(b"\n"))
     texts = tuple(text + b"\n" * (lines - text.count(b"\n")) for text in (left, right))
-    results = []
-    for native in (True, False):
-        known = KnownLines.of([excluded], native)
+
+    def filtered():
+        known = KnownLines.of([excluded])
         rules = Rules((), bits & 1, 5, 2.0, bits >> 4 or None, True, known, (), bits & 2 > 0)
-        stage = FilterStage(rules, 2, native, rejected=True)
+        stage = FilterStage(rules, 2, rejected=True)
         worker, total = stage.load(), stage.new_total()
         outputs = worker.process(Block(texts, lines, 0))
         if decision := stage.merge(total, worker.summarize()):
             outputs, summary = stage.revise(outputs, decision)
             stage.merge(total, summary)
-        results.append([[*outputs], total])
         assert total.lines == lines
-    assert results[0] == results[1]
+        return [*outputs], total
+
+    assert filtered() == by_reference(filtered)()
     assert [sum(side) for side in measure(texts, 4, [1.0, 2.0])[0]] == [lines, lines]
 
 
@@ -236,11 +237,11 @@ def content(data):
     texts = [text + b"\n" * (lines - text.count(b"\n")) for text in (left, right)]
     limits = {"min_script": 0.5, "min_letters": 0.5, "max_repeats": 2, "max_copied": 0.5}
     rules = ContentRules(languages=("en", "th"), match_urls=True, drop_markup=True, **limits)
-    verdicts, measures = Rules(content=rules, max_word_length=9).load_measuring(2, True)(texts)
+    verdicts, measures = Rules(content=rules, max_word_length=9).load_measuring(2)(texts)
     assert {len(verdicts), *map(len, measures), comparable(texts[0], True).count(b"\n")} == {lines}
     repair = RepairSpec(("mojibake",), bits & 1 > 0)
-    assert repair.load(True)(left, 0) == repair.load(False)(left, 0)
-    assert RepairSpec().load(True)(texts[1], 0).count(b"\n") == lines
+    assert repair.load()(left, 0) == by_reference(repair.load)()(left, 0)
+    assert RepairSpec().load()(texts[1], 0).count(b"\n") == lines
 
 
 def scorer(data):
@@ -260,9 +261,9 @@ def scorer(data):
 def read_both_ways(name, data):
     """With the kernels and without, a corpus gives the same units, or is refused."""
     results = []
-    for native in (True, False):
+    for read in (read_corpus, by_reference(read_corpus)):
         try:
-            results.append(read_corpus(file_of(name, data), native=native, bad_rows="reject"))
+            results.append(read(file_of(name, data), bad_rows="reject"))
         except PreprocError:
             results.append(None)
     assert results[0] == results[1]

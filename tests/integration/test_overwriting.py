@@ -54,7 +54,7 @@ def test_only_an_output_that_replaces_its_input_is_synced_and_before_the_rename(
     monkeypatch.setattr(os, "fsync", lambda descriptor: calls.append("sync"))
     monkeypatch.setattr(os, "replace", lambda *paths: calls.append("rename") or replace(*paths))
     for output in "a.de", "a.en":
-        run(LineStage([LinePass(())], True), [files / "a.en"], [files / output], RunOptions(1))
+        run(LineStage([LinePass(())]), [files / "a.en"], [files / output], RunOptions(1))
     assert calls == ["rename", "sync", "rename"]
 
 

@@ -19,26 +19,26 @@ from preproc.text.bpe.options import SegmenterOptions, letters_of
 from preproc.text.bpe.segmenter import JoinerSpec, SegmenterSpec
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.vocabulary.counts import count_words, new_counts
+from tests.engines import both_engines, by_reference
 from tests.strategies import mixed_lines, random_lines
 
 LETTERS = [*"aaabbc  é中\U0001f600"]
 AWKWARD = [*LETTERS, "</w>", "</", "w>", "\t", "\xa0", "\r", "\0", "@@"]
-engines = pytest.mark.parametrize("native", [True, False], ids=["native", "reference"])
 
 
-def counts_of(lines, native=True):
-    counts = new_counts(native)
+def counts_of(lines):
+    counts = new_counts()
     count_words(counts, join_lines(lines))
     return counts
 
 
-def segmented(lines, codes, native=True, first_line=0, **options):
-    segment = SegmenterSpec(SegmenterOptions(codes, **options)).load(native)
+def segmented(lines, codes, first_line=0, **options):
+    segment = SegmenterSpec(SegmenterOptions(codes, **options)).load()
     return split_lines(segment(join_lines(lines), first_line))
 
 
 def joined(lines, separator="@@"):
-    return split_lines(JoinerSpec(separator).load(True)(join_lines(lines), 0))
+    return split_lines(JoinerSpec(separator).load()(join_lines(lines), 0))
 
 
 def words(lines):
@@ -82,15 +82,13 @@ def scrambled_codes(generator, fragments, separate_end):
     return Codes("".join(lines).encode(), separate_end)
 
 
-@engines
+@both_engines
 @pytest.mark.parametrize("seed", range(12))
-def test_learning_equals_subword_nmt(seed, native):
+def test_learning_equals_subword_nmt(seed):
     lines = random_lines(random.Random(seed), 150, LETTERS, longest=30)
     wanted = io.StringIO()
     learn_bpe.learn_bpe(lines, wanted, 200, 1 + seed % 3, total_symbols=seed % 2)
-    codes = learn_codes(
-        counts_of(lines, native), 200, native, min_frequency=1 + seed % 3, total=seed % 2
-    )
+    codes = learn_codes(counts_of(lines), 200, min_frequency=1 + seed % 3, total=seed % 2)
     assert codes.to_bytes().decode() == wanted.getvalue()
 
 
@@ -98,7 +96,7 @@ def test_learning_equals_subword_nmt(seed, native):
 def test_learning_stays_greedy_where_subword_nmt_strays(seed):
     fragments = AWKWARD if seed % 2 else ["a", "a", "b", "</w>", " "]
     counts = counts_of(random_lines(random.Random(seed), 40, fragments, longest=25))
-    assert learn_codes(counts, 90, True, min_frequency=1 + seed % 3).merges == greedy(
+    assert learn_codes(counts, 90, min_frequency=1 + seed % 3).merges == greedy(
         counts.items(), 90, 1 + seed % 3
     )
 
@@ -107,32 +105,30 @@ def test_learning_stays_greedy_where_subword_nmt_strays(seed):
 @given(st.lists(mixed_lines, max_size=8))
 def test_any_text_is_learned_and_segmented(lines):
     counts = counts_of(lines * 2)
-    codes = learn_codes(counts, 30, True)
+    codes = learn_codes(counts, 30)
     assert codes.merges == greedy(counts.items(), 30, 2)
     assert parse_codes(codes.to_bytes()) == codes
-    assert segmented(lines, codes) == segmented(lines, codes, native=False)
+    assert segmented(lines, codes) == by_reference(segmented)(lines, codes)
 
 
 def test_counts_beyond_32_bits():
-    counts = new_counts(True)
+    counts = new_counts()
     for word, count in [(b"abc", 2**32), (b"bcd", 2**32 + 1), (b"xy", 7), (b"zz", 0)]:
         counts.add(word, count)
-    assert learn_codes(counts, 9, True).merges == greedy(counts.items(), 9, 2)
+    assert learn_codes(counts, 9).merges == greedy(counts.items(), 9, 2)
 
 
-@engines
+@both_engines
 @pytest.mark.parametrize("seed", range(16))
-def test_segmenting_equals_subword_nmt(seed, native):
+def test_segmenting_equals_subword_nmt(seed):
     generator = random.Random(seed)
     codes = scrambled_codes(generator, AWKWARD, separate_end=seed % 2)
     lines = random_lines(generator, 200, AWKWARD, 20) + random_lines(generator, 20, "aaabbc", 300)
     options = {"separator": ["@@", "￭", "", "+" * 40][seed // 4]}
     wanted = [library(codes, **options).process_line(line) for line in lines]
-    assert segmented(lines, codes, native, dialect="subword-nmt", **options) == wanted
+    assert segmented(lines, codes, dialect="subword-nmt", **options) == wanted
     # The default departs only in lines that would not come back.
-    for line, found, old in zip(
-        lines, segmented(lines, codes, native, **options), wanted, strict=True
-    ):
+    for line, found, old in zip(lines, segmented(lines, codes, **options), wanted, strict=True):
         assert found == old or words(joined([old], **options)) != words([line])
 
 
@@ -152,20 +148,20 @@ def test_every_word_comes_back(seed):
         "only_known": seed % 3 == 0,
     }
     found = segmented(lines, codes, **options)
-    assert found == segmented(lines, codes, native=False, **options)
+    assert found == by_reference(segmented)(lines, codes, **options)
     assert words(joined(found, separator)) == words(lines)
 
 
-@engines
+@both_engines
 @pytest.mark.parametrize("seed", range(8))
-def test_only_known_leaves_no_unknown_subword_but_letters(seed, native):
+def test_only_known_leaves_no_unknown_subword_but_letters(seed):
     generator = random.Random(seed)
     fragments = [*LETTERS, "@@", "</w>"]
     codes = scrambled_codes(generator, fragments, separate_end=seed % 2)
     lines = random_lines(generator, 200, fragments, 25)
     known = sorted(set(" ".join(segmented(lines, codes)).split()))[::2]
     options = {"vocabulary": tuple(map(str.encode, known)), "dropout": seed // 4 * 0.2}
-    found = segmented(lines, codes, native, glossaries=("中",), only_known=True, **options)
+    found = segmented(lines, codes, glossaries=("中",), only_known=True, **options)
     subwords = {*" ".join(found).split()}
     assert subwords <= {*known, *letters_of([join_lines(lines)])}
     assert any(len(subword) > 3 for subword in subwords)
@@ -173,9 +169,9 @@ def test_only_known_leaves_no_unknown_subword_but_letters(seed, native):
     assert words(joined([" ".join(line.split()) for line in found])) == words(lines)
 
 
-@engines
+@both_engines
 @pytest.mark.parametrize("seed", range(8))
-def test_vocabulary_and_glossaries_equal_subword_nmt(seed, native):
+def test_vocabulary_and_glossaries_equal_subword_nmt(seed):
     generator = random.Random(seed)
     codes = scrambled_codes(generator, LETTERS, separate_end=seed % 2)
     lines = random_lines(generator, 300, LETTERS, 25)
@@ -183,7 +179,7 @@ def test_vocabulary_and_glossaries_equal_subword_nmt(seed, native):
     glossaries = [(), ("ab+", "c"), ("a|bb", "中."), ("^c", "a?c$")][seed // 2]
     oracle = library(codes, vocab=set(known), glossaries=list(glossaries))
     vocabulary = tuple(subword.encode() for subword in known)
-    found = segmented(lines, codes, native, vocabulary=vocabulary, glossaries=glossaries)
+    found = segmented(lines, codes, vocabulary=vocabulary, glossaries=glossaries)
     assert found == [oracle.process_line(line) for line in lines]
 
 
@@ -195,12 +191,12 @@ def test_dropout_is_the_same_in_both_engines(dropout, seed):
     lines = random_lines(generator, 100, LETTERS, 30) + random_lines(generator, 10, "aaabbc", 200)
     options = {"dropout": dropout, "seed": -seed, "glossaries": ("cc",) * (seed // 2)}
     found = segmented(lines, codes, **options)
-    assert found == segmented(lines, codes, native=False, **options)
+    assert found == by_reference(segmented)(lines, codes, **options)
     assert found[50:] == segmented(lines[50:], codes, first_line=50, **options)
     assert (found == segmented(lines, codes, epoch=1, **options)) == (dropout == 1)
-    assert [
-        line.split() for line in split_lines(JoinerSpec().load(True)(join_lines(found), 0))
-    ] == [line.split() for line in lines]
+    assert [line.split() for line in split_lines(JoinerSpec().load()(join_lines(found), 0))] == [
+        line.split() for line in lines
+    ]
 
 
 def test_dropout_drops_at_its_rate():
@@ -210,35 +206,35 @@ def test_dropout_drops_at_its_rate():
     assert after_a_drop.count("a@@ b") / len(after_a_drop) == pytest.approx(0.3, abs=0.02)
 
 
-@engines
-def test_a_merge_that_spells_the_end_mark_invents_nothing(native):
+@both_engines
+def test_a_merge_that_spells_the_end_mark_invents_nothing():
     codes = parse_codes(b"#version: 0.2\nx</ w>\na x</w>\n")
-    assert segmented(["ax"], codes, native, vocabulary=(b"q",)) == ["a@@ x"]
+    assert segmented(["ax"], codes, vocabulary=(b"q",)) == ["a@@ x"]
 
 
-@engines
-def test_counting_equals_subword_nmt(native):
+@both_engines
+def test_counting_equals_subword_nmt():
     lines = random_lines(random.Random(3), 3000, AWKWARD) + ["a"] * 2000 + ["b c"] * 2000
     wanted = io.StringIO()
     get_vocab.get_vocab(lines, wanted)
-    counts = counts_of(lines, native)
+    counts = counts_of(lines)
     assert counts.listing().decode() == wanted.getvalue()
     for protocol in (4, 5):
         assert pickle.loads(pickle.dumps(counts, protocol)).items() == counts.items()
 
 
-@engines
-def test_subword_counts_follow_from_word_counts(native):
+@both_engines
+def test_subword_counts_follow_from_word_counts():
     lines = random_lines(random.Random(4), 500, AWKWARD, 20)
-    counts = counts_of(lines, native)
-    codes = learn_codes(counts_of(lines), 40, True)
+    counts = counts_of(lines)
+    codes = learn_codes(counts_of(lines), 40)
     wanted = counts_of(segmented(lines, codes)).listing()
-    assert count_subwords(counts, SegmenterOptions(codes), native).listing() == wanted
+    assert count_subwords(counts, SegmenterOptions(codes)).listing() == wanted
 
 
 def test_real_text(data):
     for path in sorted(data.glob("ntrex/raw/*")):
         lines = split_lines(read_all(path))[:500]
-        codes = learn_codes(counts_of(lines), 1500, True)
+        codes = learn_codes(counts_of(lines), 1500)
         oracle = library(codes)
         assert segmented(lines, codes) == [oracle.process_line(line) for line in lines], path.name

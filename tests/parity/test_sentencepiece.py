@@ -17,6 +17,7 @@ from preproc.text.sentencepiece import schema
 from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.sentencepiece.schema import ModelProto, Piece
 from tests.corpora import MORE_NEWS, NEWS, news
+from tests.engines import both_engines, by_reference
 from tests.piece_models import TEXT_PARTS, learned, made_up, table
 from tests.strategies import FRAGMENTS, random_lines
 
@@ -32,8 +33,8 @@ OPTIONS = [
 ]
 
 
-def apply(spec, lines, native=True, first_line=0):
-    return split_lines(spec.load(native)(join_lines(lines), first_line))
+def apply(spec, lines, first_line=0):
+    return split_lines(spec.load()(join_lines(lines), first_line))
 
 
 def check(model, lines):
@@ -96,7 +97,7 @@ def test_any_tokens_are_decoded_as_by_the_library():
         for ids, tokens in (False, [*pieces, "▁new▁", "▁"]), (True, range(len(pieces))):
             lines = random_lines(chosen, 20, [f"{token} " for token in tokens], 6)
             spec = DecoderSpec(model, ids, unmarks_unknown=chosen.random() < 0.5)
-            assert apply(spec, lines) == apply(spec, lines, native=False)
+            assert apply(spec, lines) == by_reference(apply)(spec, lines)
 
 
 def tiny(scores, **normalizer):
@@ -109,7 +110,7 @@ def tiny(scores, **normalizer):
 def test_a_tie_is_settled_by_the_lines_running_score_and_not_by_the_cache():
     model = tiny({"▁": -1.1, "a": -7.3, ".": -3.3, "...": -5.7})
     lines = ["a " * count + "...." for count in range(200)]
-    assert EncoderSpec(model).load(True).caches_words
+    assert EncoderSpec(model).load().caches_words
     assert {line[-5:] for line in apply(EncoderSpec(model), lines)} == {". ...", "... ."}
     check(model, lines)
 
@@ -124,7 +125,9 @@ def test_both_engines_draw_the_same_pieces():
                 model, chosen.random() < 0.5, 0.3, 7, 2, tuple(chosen.choice([known, []]))
             )
             lines = random_lines(chosen, 10, TEXT_PARTS, 12)
-            assert apply(spec, lines, first_line=9) == apply(spec, lines, False, first_line=9)
+            assert apply(spec, lines, first_line=9) == by_reference(apply)(
+                spec, lines, first_line=9
+            )
 
 
 def test_draws_follow_the_models_probabilities():
@@ -136,15 +139,15 @@ def test_draws_follow_the_models_probabilities():
     assert shares == pytest.approx([weight / sum(weights) for weight in weights], abs=0.01)
 
 
-@pytest.mark.parametrize("native", [True, False])
-def test_no_model_or_token_can_shift_a_line(native):
+@both_engines
+def test_no_model_or_token_can_shift_a_line():
     model = tiny({"▁": -1, "a": -1}, precompiled_charsmap=table({"x": "\n"}))
     with pytest.raises(LineError, match="line 2: the model's normalizer puts a line end"):
-        apply(EncoderSpec(model), ["a", "axa"], native)
-    assert apply(DecoderSpec(tiny({"a\nb": -1}), ids=True), ["1"], native) == ["a b"]
+        apply(EncoderSpec(model), ["a", "axa"])
+    assert apply(DecoderSpec(tiny({"a\nb": -1}), ids=True), ["1"]) == ["a b"]
     for token in ("3", "-1", "1.0", "９", "9" * 5000):
         with pytest.raises(LineError, match=r"line 2: .* is no id from 0 to 2"):
-            apply(DecoderSpec(model, ids=True), ["1", f"2 {token}"], native)
+            apply(DecoderSpec(model, ids=True), ["1", f"2 {token}"])
 
 
 def test_a_damaged_model_is_refused_or_keeps_the_lines():

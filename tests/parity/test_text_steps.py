@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from sacremoses import MosesDetokenizer, MosesDetruecaser, MosesPunctNormalizer, MosesTruecaser
 
 from preproc.engine.options import RunOptions
+from preproc.native.choice import ENGINES, using_engine
 from preproc.stages.lines import count_after
 from preproc.text.casing.detruecaser import DetruecaserSpec
 from preproc.text.casing.lowercaser import LowercaserSpec
@@ -67,13 +68,18 @@ def blocks(pieces, gaps=("",)):
 
 
 GAPS = (" ", " ", " ", " ", "", "  ")
-loaded = cache(lambda step, native: step.load(native))
 
 
-def check(step, lines, oracle, engines=(True, False)):
+@cache
+def loaded(step, engine):
+    with using_engine(engine):
+        return step.load()
+
+
+def check(step, lines, oracle, engines=ENGINES):
     expected = [oracle(line) for line in lines]
-    for native in engines:
-        assert split_lines(loaded(step, native)(join_lines(lines), 0)) == expected
+    for engine in engines:
+        assert split_lines(loaded(step, engine)(join_lines(lines), 0)) == expected
 
 
 def news(data, language):
@@ -83,10 +89,10 @@ def news(data, language):
 
 def tokenized(data, language):
     step = TokenizerSpec(TokenizerOptions(language, "sacremoses", split_hyphens=True))
-    return split_lines(step.load(True)(join_lines(news(data, language)), 0))
+    return split_lines(step.load()(join_lines(news(data, language)), 0))
 
 
-def check_normalize(lines, language, *choices, engines=(True, False)):
+def check_normalize(lines, language, *choices, engines=ENGINES):
     library = MosesPunctNormalizer(language, True, *choices)
     step = NormalizerSpec(language, *choices, compose=False, dialect="sacremoses")
     check(step, lines, lambda line: library.normalize(line + "\n"), engines)
@@ -97,25 +103,30 @@ def check_normalize(lines, language, *choices, engines=(True, False)):
 @pytest.mark.parametrize("language", ["en", "de", "es", "fr", "cs", "zh"])
 def test_normalize_with_each_option(language, lines):
     for choices in product([True, False], repeat=4):
-        check_normalize(lines, language, *choices, engines=(True, False)[: 1 + choices[0]])
+        check_normalize(lines, language, *choices, engines=ENGINES[: 1 + choices[0]])
 
 
 @pytest.mark.parametrize("language", NEWS)
 def test_normalize_news(data, language):
     wide = language in ("zh", "th", "fa")
-    check_normalize(news(data, language), language, True, True, wide, wide, engines=[True])
+    check_normalize(news(data, language), language, True, True, wide, wide, engines=["native"])
 
 
 def test_normalize_knows_every_digit_and_space():
     special = [each for each in CHARACTERS if each.isnumeric() or each.isspace()]
     lines = [f'{each}{each} % {each}\xa0{each}。{each}a."{each}' for each in special]
-    check_normalize(lines, "de", True, True, True, False, engines=[True])
+    check_normalize(lines, "de", True, True, True, False, engines=["native"])
 
 
 def test_every_character_is_lowercased_or_removed_as_in_python():
     lines = [" ".join(CHARACTERS[start : start + 50]) for start in range(0, len(CHARACTERS), 50)]
     check(LowercaserSpec(), lines, str.lower)
-    check(NonPrintingSpec("sacremoses"), lines, lambda line: regex.sub(r"\p{C}", " ", line), [True])
+    check(
+        NonPrintingSpec("sacremoses"),
+        lines,
+        lambda line: regex.sub(r"\p{C}", " ", line),
+        ["native"],
+    )
 
 
 @given(blocks([*"ΣΣΑσ.'\u0301 İIẞȺKÄЖЁ𐐀\0\t\xad", "A" * 31, "Ж" * 17]))
@@ -130,7 +141,11 @@ def test_lowercase_and_non_printing_in_context(lines):
 def test_detokenize(language, lines, unescape):
     step, library = DetokenizerSpec(language, unescape, "sacremoses"), MosesDetokenizer(language)
     if language == "cs":
-        check(step, lines, lambda line: loaded(step, False)(f"{line}\n".encode(), 0).decode()[:-1])
+        check(
+            step,
+            lines,
+            lambda line: loaded(step, "reference")(f"{line}\n".encode(), 0).decode()[:-1],
+        )
         lines = [line for line in lines if not re.search("[0-9]|li|Mail", line)]
     check(step, lines, lambda line: library.detokenize(line.split(), unescape=unescape))
 
@@ -140,7 +155,7 @@ def test_detokenize_news(data, language):
     library = MosesDetokenizer(language)
     lines = tokenized(data, language)
     step = DetokenizerSpec(language, dialect="sacremoses")
-    check(step, lines, lambda line: library.detokenize(line.split()), [True])
+    check(step, lines, lambda line: library.detokenize(line.split()), ["native"])
 
 
 @pytest.mark.parametrize(
@@ -157,7 +172,7 @@ def test_czech_is_corrected(tokens, text):
     check(DetokenizerSpec("cs", dialect="sacremoses"), [tokens], lambda line: text)
 
 
-def check_truecase(folder, training, lines, first_tokens, asr, engines=(True, False)):
+def check_truecase(folder, training, lines, first_tokens, asr, engines=ENGINES):
     (folder / "text").write_bytes(join_lines(["", *training]))
     library = MosesTruecaser(is_asr=asr)
     library.train([line.split() for line in training], folder / "model", first_tokens)
@@ -167,11 +182,10 @@ def check_truecase(folder, training, lines, first_tokens, asr, engines=(True, Fa
         lambda count: f"{float(count[0]):.1f}".removesuffix(".0"),
         (folder / "model").read_bytes().decode(),
     )
-    for native in engines:
-        options = RunOptions(1, native=native)
-        model = format_model(
-            count_after(EvidenceSpec(first_tokens), [folder / "text"], options).items()
-        )
+    for engine in engines:
+        with using_engine(engine):
+            counts = count_after(EvidenceSpec(first_tokens), [folder / "text"], RunOptions(1))
+        model = format_model(counts.items())
         assert model.decode() == expected
     check(
         TruecaserSpec(model, asr), lines, lambda line: library.truecase(line, True, True), engines
@@ -189,7 +203,7 @@ def test_truecase(tmp_path_factory, training, lines, first_tokens, asr):
 @pytest.mark.parametrize("language", ["de", "ru"])
 def test_truecase_news(data, tmp_path, language):
     lines = tokenized(data, language)
-    check_truecase(tmp_path, lines[:1500], lines[1000:], False, False, [True])
+    check_truecase(tmp_path, lines[:1500], lines[1000:], False, False, ["native"])
 
 
 # The letters whose title case is not their upper case, where sacremoses is wrong.
@@ -252,7 +266,9 @@ def test_detruecase_gives_each_language_its_own_capitals(language, line, cased):
 
 def check_engines(step, lines):
     text = join_lines(lines)
-    assert split_lines(loaded(step, True)(text, 0)) == split_lines(loaded(step, False)(text, 0))
+    assert split_lines(loaded(step, "native")(text, 0)) == split_lines(
+        loaded(step, "reference")(text, 0)
+    )
 
 
 @settings(max_examples=40)
@@ -287,7 +303,7 @@ def test_multi30k_is_reproduced(data):
             NormalizerSpec(language, dialect="sacremoses"),
             TokenizerSpec(TokenizerOptions(language, "sacremoses")),
         ):
-            text = step.load(True)(text.rstrip(b"\n") + b"\n", 0)
+            text = step.load()(text.rstrip(b"\n") + b"\n", 0)
         theirs = gzip.decompress(
             (folder / "tok" / f"{split}.lc.norm.tok.{language}.gz").read_bytes()
         )

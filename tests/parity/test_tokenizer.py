@@ -11,23 +11,26 @@ from sacremoses import MosesTokenizer
 from sacremoses.corpus import NonbreakingPrefixes
 
 from preproc.files.reader import read_all
+from preproc.native.choice import current_engine, using_engine
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec
 from preproc.text.protection.patterns import BUILT_IN
+from tests.engines import both_engines, by_reference
 from tests.strategies import FRAGMENTS, mixed_lines, random_lines
 
 LANGUAGES = sorted({*NonbreakingPrefixes().available_langs.values(), "ja", "ko", "cjk", "sw"})
 
 
 @cache
-def loaded(options, native):
-    transform = TokenizerSpec(options, compose=False).load(native)
+def loaded(options, engine):
+    with using_engine(engine):
+        transform = TokenizerSpec(options, compose=False).load()
     return lambda text: transform(text, 0)
 
 
-def tokenized(lines, native=True, dialect="sacremoses", **options):
-    tokenize = loaded(TokenizerOptions(dialect=dialect, **options), native)
+def tokenized(lines, dialect="sacremoses", **options):
+    tokenize = loaded(TokenizerOptions(dialect=dialect, **options), current_engine())
     return split_lines(tokenize(join_lines(lines)))
 
 
@@ -57,7 +60,7 @@ def test_every_language_with_its_own_prefixes(language):
     lines += random_lines(random.Random(language), 600)
     wanted = expected(lines, language)
     assert_same(lines, tokenized(lines, language=language), wanted)
-    assert_same(lines, tokenized(lines, native=False, language=language), wanted)
+    assert_same(lines, by_reference(tokenized)(lines, language=language), wanted)
 
 
 @pytest.mark.parametrize("language", ["en", "fr", "de", "zh"])
@@ -92,7 +95,7 @@ def test_every_character(language):
 def test_dialects_agree_between_engines(dialect, language):
     lines = random_lines(random.Random(language), 4000)
     options = {"dialect": dialect, "language": language, "split_hyphens": language < "f"}
-    assert_same(lines, tokenized(lines, **options), tokenized(lines, native=False, **options))
+    assert_same(lines, tokenized(lines, **options), by_reference(tokenized)(lines, **options))
 
 
 @pytest.mark.parametrize(
@@ -112,9 +115,9 @@ def test_dialects_agree_between_engines(dialect, language):
         ({"protected": (r"\d+/x",)}, " ".join(f"{n}/x" for n in range(1500)), None),
     ],
 )
-@pytest.mark.parametrize("native", [True, False])
-def test_known_results(options, line, tokens, native):
-    assert tokenized([line], native, **options) == [tokens or line]
+@both_engines
+def test_known_results(options, line, tokens):
+    assert tokenized([line], **options) == [tokens or line]
 
 
 def test_built_in_patterns_are_the_librarys():

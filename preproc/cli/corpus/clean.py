@@ -152,7 +152,6 @@ def clean(prefix: str, rejected: str | None, options: RunOptions, **flags: Any) 
     stage = FilterStage(
         _rules(given, names, scoring, options),
         len(inputs),
-        options.native,
         rejected=rejected is not None,
         escapes_listing=True,
         copied=len(inputs),
@@ -219,7 +218,7 @@ def _rules(
         scores=scoring,
         dedup=bool(given.dedup or given.dedup_by or given.dedup_keep),
         dedup_by=given.dedup_by or Rules.dedup_by,
-        excluded=KnownLines.of(excluded, options.native, loose=given.loose_match),
+        excluded=KnownLines.of(excluded, loose=given.loose_match),
         exclude_by=given.exclude_by,
         loose_match=given.loose_match,
     )

@@ -76,7 +76,6 @@ def learn_bpe(
     refuse_overwriting(output, "-o", sources)
     for path in write_vocabulary:
         refuse_overwriting(path, "--write-vocabulary", sources)
-    native = options.native
     with ExitStack() as stack:
         codes_file, *listings = (
             stack.enter_context(open_output(path)) for path in (output, *write_vocabulary)
@@ -88,17 +87,15 @@ def learn_bpe(
                     f"the counts in {', '.join(sources)} stand for more than {MAX_COUNT:,} "
                     "bytes of text; scale them down"
                 )
-            counts = [counts_of(each, native) for each in listed]
+            counts = [counts_of(each) for each in listed]
         else:
             counts = stack.enter_context(counted(sources, options, output))
-        words = merged(counts, native)
-        codes = learn_codes(
-            words, symbols, native, min_frequency=min_frequency, total=total_symbols
-        )
+        words = merged(counts)
+        codes = learn_codes(words, symbols, min_frequency=min_frequency, total=total_symbols)
         codes_file.write(codes.to_bytes())
         segmenting = SegmenterOptions(codes, separator, dialect=dialect)
         for listing, words in zip(listings, counts, strict=False):
-            listing.write(count_subwords(words, segmenting, native).listing())
+            listing.write(count_subwords(words, segmenting).listing())
 
 
 @click.command(cls=shared.ManyValuesCommand)

@@ -35,7 +35,7 @@ def repair(
     Example:
       preproc repair web.de -o web.repaired.de
     """
-    stage = LineStage([LinePass([RepairSpec(skip, squeeze_spaces)])], options.native)
+    stage = LineStage([LinePass([RepairSpec(skip, squeeze_spaces)])])
     lines, (_, tally) = run(stage, [source], [output], options)
     kinds = ", ".join(f"{kind} {tally[kind]}" for kind in DAMAGES if kind not in skip)
     messages.note(f"repaired {tally[REPAIRED]} of {lines} lines: {kinds}")

@@ -9,7 +9,7 @@ import click
 from preproc.cli import options as shared
 from preproc.cli.outputs import run_transform
 from preproc.cli.text.sentencepiece import read_model, write_model
-from preproc.engine.options import MAX_JOBS, RunOptions, use_native
+from preproc.engine.options import MAX_JOBS, RunOptions
 from preproc.errors import check_known
 from preproc.files.paths import STANDARD_STREAM, is_stream
 from preproc.files.reader import read_lines
@@ -119,9 +119,7 @@ def spm_train(input: str, model_prefix: str, num_threads: int | None, **given: A
         raise click.UsageError("--use_all_vocab is for word and char models.")
     if not (sources := _comma_separated(input)):
         raise click.UsageError("--input names no file.")
-    options = RunOptions(
-        min(num_threads or MAX_JOBS, RunOptions().workers), native=use_native(None)
-    )
+    options = RunOptions(min(num_threads or MAX_JOBS, RunOptions().workers))
     write_model(sources, LearningOptions(**given), options, f"{model_prefix}.model", needs=needs)
 
 
@@ -146,7 +144,7 @@ def _extras(model: bytes, ids: bool, given: dict[str, Any]) -> list[TransformSpe
 
 def _run(specs: list[TransformSpec], given: dict[str, Any]) -> None:
     sources = [given["input"]] if given["input"] else given["positional"] or [STANDARD_STREAM]
-    output, options = given["output"] or STANDARD_STREAM, RunOptions(native=use_native(None))
+    output, options = given["output"] or STANDARD_STREAM, RunOptions()
     if len(sources) > 1 and not is_stream(output):
         raise click.UsageError(f"Several inputs go to stdout; write > {output} for --output.")
     needs = [given["model"]]

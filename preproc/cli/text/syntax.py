@@ -79,7 +79,7 @@ def spans(
     subwords = (
         () if codes is None else (SegmenterSpec(SegmenterOptions(parse_file(codes, parse_codes))),)
     )
-    stage = SpanStage(limit, subwords, options.native, counting=vocab is not None)
+    stage = SpanStage(limit, subwords, counting=vocab is not None)
     run_counting(
         stage,
         lambda total: format_vocabulary(total).encode(),

@@ -44,5 +44,5 @@ def vocab(
     """
     refuse_overwriting(output, "-o", sources)
     with open_output(output) as file, counted(sources, options, output) as counts:
-        words = merged(counts, options.native)
+        words = merged(counts)
         file.write(format_vocabulary(words, format, min_count, size or -1, dialect))

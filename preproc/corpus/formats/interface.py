@@ -54,8 +54,7 @@ class ReadRequest:
     # Whether a last column is wanted, with the other translators' texts joined by tabs.
     references: bool = False
     reading: ReadOptions = DEFAULT_READING
-    # Neither of these changes the result.
-    native: bool = field(default=True, repr=False)
+    # Whether messages name flags, and not recipe keys.
     from_command: bool = field(default=False, repr=False)
 
     @property
@@ -132,7 +131,6 @@ class WriteRequest:
     extra_columns: tuple[str, ...] = ()
     # One for each language, if the ids are to be written too.
     dictionaries: tuple["Dictionary", ...] = ()
-    native: bool = True
 
 
 class Format(ABC):

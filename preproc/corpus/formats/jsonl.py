@@ -35,6 +35,7 @@ from preproc.corpus.formats.reading.units import (
 )
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath
+from preproc.native.choice import uses_kernels
 from preproc.text.lines import split_lines
 
 DEEPEST_FIELD = 8
@@ -63,7 +64,7 @@ class JsonLines(Format):
         self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
     ) -> None:
         languages, encode = request.languages, msgspec.json.Encoder().encode_lines
-        encoders = [(each.encoder(request.native), each.id_bytes) for each in request.dictionaries]
+        encoders = [(each.encoder(), each.id_bytes) for each in request.dictionaries]
         names = [TRANSLATION if len(languages) > 1 else TEXT, *request.extra_columns]
         names += map(ids_field, languages[: len(encoders)])
         with open_output(path) as output:
@@ -96,7 +97,7 @@ class _RecordReader:
         self._revision = 0
         # A decoder by type ignores the fields' order, on which a column's number depends.
         columns = *request.columns.values(), *request.extra_columns.values()
-        self._decodes_by_type = request.native and all(isinstance(each, str) for each in columns)
+        self._decodes_by_type = uses_kernels() and all(isinstance(each, str) for each in columns)
 
     def add_lines(self, rows: range, lines: list[bytes]) -> None:
         shape = self._add_line(rows[0], lines[0])

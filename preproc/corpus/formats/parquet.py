@@ -89,7 +89,7 @@ class Parquet(Format):
     def write(
         self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
     ) -> None:
-        encoders = [each.encoder(request.native) for each in request.dictionaries]
+        encoders = [each.encoder() for each in request.dictionaries]
 
         def table_of(columns: Columns) -> Any:
             encoded = [encode(text)[:2] for encode, text in zip(encoders, columns, strict=False)]

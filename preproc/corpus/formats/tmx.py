@@ -19,6 +19,7 @@ from preproc.corpus.formats.reading.markup import FORBIDDEN
 from preproc.corpus.formats.reading.names import MOST_LANGUAGES
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath
+from preproc.native.choice import uses_kernels
 from preproc.native.scan import count_lines
 
 END_OF_UNIT = b"</tu>"
@@ -81,7 +82,7 @@ class _TmxReader(UnitReader):
         self._failures = 0
 
     def read(self, piece: bytes) -> None:
-        if not self.request.native or self.request.extra_columns:
+        if not uses_kernels() or self.request.extra_columns:
             self.feed(piece)
             return
         at = 0
@@ -134,7 +135,7 @@ class _TmxReader(UnitReader):
         if tag == "tu":
             is_whole = self.add_unit(tuple(self._names), self._texts, self._values)
             self.unit_start, self._unit_end = None, self.parser.CurrentByteIndex + len(END_OF_UNIT)
-            if self.request.native and (is_whole or self._revision == self.languages.revision):
+            if uses_kernels() and (is_whole or self._revision == self.languages.revision):
                 self._note_sides()
 
     def _note_sides(self) -> None:

@@ -20,6 +20,7 @@ from preproc.corpus.formats.reading.units import LineBlock, line_blocks, line_se
 from preproc.errors import PreprocError
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath, input_name, is_stream
+from preproc.native.choice import uses_kernels
 from preproc.text.lines import split_lines
 
 ALL_BUT_SEPARATORS = bytes(set(range(256)) - set(b"\t\n"))
@@ -60,7 +61,7 @@ class Tsv(Format):
             is_unsure = request.quoted is None and not findings.warnings and b'""' in block.text
             if is_unsure and looks_quoted(split_lines(block.text)):
                 findings.warnings.append(_ask_for_quoting(shard, request))
-            if request.native and _is_regular(block, layout):
+            if uses_kernels() and _is_regular(block, layout):
                 from preproc.text._selection import cut_column
 
                 columns = [cut_column(block.text, at) for at in layout.places]

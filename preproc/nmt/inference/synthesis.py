@@ -50,7 +50,7 @@ class TranslationSpec(TransformSpec):
             return replace(self, device="cpu"), options
         return replace(self, chunk_bytes=ACCELERATOR_CHUNK_BYTES), replace(options, jobs=1)
 
-    def load(self, native: bool) -> Transform:
+    def load(self) -> Transform:
         if os.getpid() != self.parent:  # the other cores have workers of their own
             torch.set_num_threads(1)
         is_cpu = choose_device(self.device).type == "cpu"

@@ -102,12 +102,11 @@ def plan_filter(
     def task(running: TaskContext) -> TaskResult:
         options = running.options
         blocks = (block for path in compared for block in read_blocks(path, options.reading))
-        known = KnownLines.of(blocks, options.native, loose=step.matches_loosely)
-        full = replace(context, native=options.native, compared=known)
+        known = KnownLines.of(blocks, loose=step.matches_loosely)
+        full = replace(context, compared=known)
         stage = FilterStage(
             step.judge_spec(full.with_files(files, plan.read_learned)),
             len(languages),
-            options.native,
             rejected=True,
             corpora=scope.ranges(running),
             reviews=COMPILED,

@@ -69,7 +69,7 @@ def _plan_steps(
     def write(context: TaskContext) -> TaskResult:
         with open_output(output) as file:
             for steps in step_lists:
-                transform = fuse(plan.specs(steps, language), context.options.native)
+                transform = fuse(plan.specs(steps, language))
                 for block in blocks(context):
                     file.write(transform(block, 0))
         return TaskResult()

@@ -110,7 +110,7 @@ class TaskContext:
         """One pass, with `transforms` for each output. `reading` is for the user's own files."""
         options = replace(self.options, reading=reading) if reading else self.options
         counting = [path in self.wanted for path in outputs]
-        stage = LineStage([*map(LinePass, transforms, counting)], options.native)
+        stage = LineStage([*map(LinePass, transforms, counting)])
         outcome = run(stage, inputs, outputs, options)
         for path, counts in zip(outputs, outcome.total.counts, strict=True):
             if path in self.wanted:
@@ -121,4 +121,4 @@ class TaskContext:
         missing = [path for path in paths if path not in self.counts]
         with counted(missing, self.options) as found:
             self.counts.update(zip(missing, found, strict=True))
-        return merged([self.counts[path] for path in paths], self.options.native)
+        return merged([self.counts[path] for path in paths])

@@ -53,10 +53,10 @@ class RangeJudge(JudgeSpec):
         ends = ("min", self.least, "below-min"), ("max", self.most, "above-max")
         return [Limit(key, end, self.column, reason) for key, end, reason in ends if abs(end) < inf]
 
-    def load(self, sides: int, native: bool) -> Judge:
+    def load(self, sides: int) -> Judge:
         return lambda texts: self._measure(texts)[0]
 
-    def load_measuring(self, sides: int, native: bool) -> MeasuringJudge:
+    def load_measuring(self, sides: int) -> MeasuringJudge:
         return self._measure
 
     def _measure(self, texts: Sequence[bytes]) -> tuple[bytearray, Measures]:

@@ -74,5 +74,5 @@ class OneReasonJudge(JudgeSpec):
     def reasons(self, sides: int) -> Sequence[str]:
         return [self.step.kind]
 
-    def load(self, sides: int, native: bool) -> Judge:
+    def load(self, sides: int) -> Judge:
         return self.step.judge(self.context)

@@ -81,8 +81,8 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
         merges = DEFAULT_MERGES if self.merges is None else self.merges
 
         def make(text: LearningInput) -> bytes:
-            counts, native = text.word_counts(), text.options.native
-            return learn_codes(counts, merges, native, min_frequency=self.min_frequency).to_bytes()
+            counts = text.word_counts()
+            return learn_codes(counts, merges, min_frequency=self.min_frequency).to_bytes()
 
         key = merges, self.min_frequency
         return Resource(
@@ -91,12 +91,12 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
 
     def _learn_vocabulary(self, text: LearningInput) -> bytes:
         options = SegmenterOptions(parse_codes(text.files["codes"]), dialect=self.dialect)
-        native, threshold = text.options.native, self.vocabulary_threshold
+        threshold = self.vocabulary_threshold
         if not threshold:
             if not self._segments_training_text:
                 return b""  # that text has subwords from elsewhere, so nothing is restricted
-            return subwords_of(text.word_counts(), options, native).listing()
-        subwords = count_subwords(text.word_counts(), options, native)
+            return subwords_of(text.word_counts(), options).listing()
+        subwords = count_subwords(text.word_counts(), options)
         listing = subwords.listing(threshold)
         if not listing and self.dialect == "lossless":  # which would restrict nothing
             letters = letters_of(subword for subword, _ in subwords.items())
@@ -137,7 +137,7 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
             # A merge on the way to a longer one may have no id, and is then split further.
             known = known or with_ids
             options = replace(options, vocabulary=known, dropout=rate, seed=seed, epoch=epoch)
-        segment, protected = SegmenterSpec(options).load(context.native), context.protected
+        segment, protected = SegmenterSpec(options).load(), context.protected
         if not (protected and is_lossless):
             return context.shield(segment)
         from preproc.text.bpe.protection import SubwordShield
@@ -145,7 +145,7 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
         return SubwordShield(segment, protected.patterns, protected.glossaries, context.escaped)
 
     def inverse(self, context: StepContext) -> Transform:
-        return JoinerSpec().load(context.native)
+        return JoinerSpec().load()
 
 
 def _vocabulary(context: StepContext) -> tuple[bytes, ...]:

@@ -20,7 +20,7 @@ class Lowercase(LineStep, frozen=True, kw_only=True, tag="lowercase"):
         return self.kind, self._spec(context), context.escaped
 
     def transform(self, context: StepContext) -> Transform:
-        return self._spec(context).load(context.native)
+        return self._spec(context).load()
 
     def _spec(self, context: StepContext) -> LowercaserSpec:
         return LowercaserSpec(has_dotless_i(known_language(context.languages[0]), self.dialect))

@@ -30,4 +30,4 @@ class Normalize(LineStep, frozen=True, kw_only=True, tag="normalize"):
             remove_controls=self.remove_control_chars,
             compose=self.compose and context.compose,
             dialect=self.dialect,
-        ).load(context.native)
+        ).load()

@@ -14,4 +14,4 @@ class RemoveNonPrinting(LineStep, frozen=True, kw_only=True, tag="remove-non-pri
         return RemoveNonPrinting()
 
     def transform(self, context: StepContext) -> Transform:
-        return NonPrintingSpec(self.dialect).load(context.native)
+        return NonPrintingSpec(self.dialect).load()

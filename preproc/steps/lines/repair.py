@@ -20,4 +20,4 @@ class Repair(LineStep, frozen=True, kw_only=True, tag="repair"):
     def transform(self, context: StepContext) -> Transform:
         # A tokenizer's entities are no damage.
         skip: tuple[Damage, ...] = (*self.skip, "entities") if context.escaped else self.skip
-        return RepairSpec(skip, self.squeeze_spaces).load_tallying(context.native, context.tally)
+        return RepairSpec(skip, self.squeeze_spaces).load_tallying(context.tally)

@@ -154,7 +154,7 @@ class Sentencepiece(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
             alpha, seed, epoch, with_ids = context.dropout
             check_model(spec.model, f"train.{self.sampling_key}: {context.label}", alpha=alpha)
             spec = replace(spec, alpha=alpha, seed=seed, epoch=epoch, with_ids=with_ids)
-        encode = spec.load(context.native)
+        encode = spec.load()
         if not context.protected:
             return encode
         from preproc.text.sentencepiece.encoding.protection import PieceShield
@@ -168,7 +168,7 @@ class Sentencepiece(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
         )
 
     def inverse(self, context: StepContext) -> Transform:
-        return DecoderSpec(context.files["model"], unmarks_unknown=True).load(context.native)
+        return DecoderSpec(context.files["model"], unmarks_unknown=True).load()
 
 
 def SentencePieceStep(**keys: Any) -> Sentencepiece:

@@ -53,7 +53,7 @@ class Tokenize(LineStep, frozen=True, kw_only=True, tag="tokenize"):
             prefixes=tuple(split_lines(context.files["prefixes"])) if context.files else None,
             terms=context.protected.glossaries,
         )
-        return TokenizerSpec(options, self.compose and context.compose).load(context.native)
+        return TokenizerSpec(options, self.compose and context.compose).load()
 
     def inverse(self, context: StepContext) -> Transform:
-        return DetokenizerSpec(context.rules, self.escape, self.dialect).load(context.native)
+        return DetokenizerSpec(context.rules, self.escape, self.dialect).load()

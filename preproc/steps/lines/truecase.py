@@ -45,11 +45,11 @@ class Truecase(LineStep, frozen=True, kw_only=True, tag="truecase"):
 
     def transform(self, context: StepContext) -> Transform:
         spec = TruecaserSpec(context.files["model"], dotless_i=self._has_dotless_i(context))
-        return spec.load(context.native)
+        return spec.load()
 
     def inverse(self, context: StepContext) -> Transform:
         language = known_language(context.languages[0]) or ""
-        return DetruecaserSpec(language=language, dialect=self.dialect).load(context.native)
+        return DetruecaserSpec(language=language, dialect=self.dialect).load()
 
     def cache_key(self, context: StepContext) -> object:
         return super().cache_key(context), self._has_dotless_i(context)

@@ -1,6 +1,7 @@
 """Learning BPE merges from word counts."""
 
 from preproc import messages
+from preproc.native.choice import uses_kernels
 from preproc.progress import Progress
 from preproc.text.bpe.codes import Codes
 from preproc.text.bpe.options import SegmenterOptions
@@ -16,7 +17,6 @@ WORDS_AT_A_TIME = 1 << 14
 def learn_codes(
     counts: WordCounts,
     symbols: int,
-    native: bool,
     *,
     min_frequency: int = MIN_FREQUENCY,
     total: bool = False,
@@ -27,7 +27,7 @@ def learn_codes(
     Words that hold a CR are left out: a codes file cannot tell that CR from a line end.
     """
     merges = max(0, symbols - alphabet_size(counts)) if total else symbols
-    if native:
+    if uses_kernels():
         codes = Codes(_learn_natively(counts, merges, max(min_frequency, 1)))
     else:
         from preproc.text.bpe.reference import learn_merges
@@ -56,23 +56,23 @@ def alphabet_size(counts: WordCounts) -> int:
     return len(set("".join([word[:-1] for word in words]))) + len({word[-1] for word in words})
 
 
-def count_subwords(counts: WordCounts, options: SegmenterOptions, native: bool) -> WordCounts:
+def count_subwords(counts: WordCounts, options: SegmenterOptions) -> WordCounts:
     """What counting the segmented text would give, from its word counts alone."""
     words = counts.items()
     # Between two other words, so that a CR in a word is not taken for a margin.
     lines = b"".join([b"x %b x\n" % word for word, _ in words])
-    segmented = SegmenterSpec(options).load(native)(lines, 0)
-    subwords = new_counts(native)
+    segmented = SegmenterSpec(options).load()(lines, 0)
+    subwords = new_counts()
     for line, (_, count) in zip(segmented.split(b"\n"), words, strict=False):
         for subword in filter(None, line[2:-2].split(b" ")):
             subwords.add(subword, count)
     return subwords
 
 
-def subwords_of(counts: WordCounts, options: SegmenterOptions, native: bool) -> WordCounts:
+def subwords_of(counts: WordCounts, options: SegmenterOptions) -> WordCounts:
     """The subwords of the text, each word counted once. It is much faster than `count_subwords`."""
-    words, segment = counts.items(), SegmenterSpec(options).load(native)
-    subwords = new_counts(native)
+    words, segment = counts.items(), SegmenterSpec(options).load()
+    subwords = new_counts()
     for start in range(0, len(words), WORDS_AT_A_TIME):
         line = b" ".join([word for word, _ in words[start : start + WORDS_AT_A_TIME]])
         subwords.add_text(segment(line + b"\n", 0))

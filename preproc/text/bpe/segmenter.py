@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+from preproc.native.choice import uses_kernels
 from preproc.text.bpe.glossaries import Glossaries
 from preproc.text.bpe.options import SEPARATOR, SegmenterOptions
 from preproc.text.draws import stream_of
@@ -19,9 +20,9 @@ class SegmenterSpec(TransformSpec):
     def numbered(self) -> bool:
         return self.options.dropout > 0
 
-    def load(self, native: bool) -> Transform:
+    def load(self) -> Transform:
         options = self.options
-        if not native:
+        if not uses_kernels():
             from preproc.text.bpe.reference import ReferenceSegmenter
 
             return ReferenceSegmenter(options)
@@ -50,6 +51,6 @@ class JoinerSpec(TransformSpec):
 
     separator: str = SEPARATOR
 
-    def load(self, native: bool) -> Transform:
+    def load(self) -> Transform:
         mark = self.separator.encode()
         return unnumbered(lambda text: text.replace(mark + b"\n", b"\n").replace(mark + b" ", b""))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from preproc.native import classes
+from preproc.native.choice import uses_kernels
 from preproc.text.casing.lowercaser import DOTLESS_I
 from preproc.text.lines import each_line
 from preproc.text.moses.dialects import DEFAULT_DIALECT, StepDialect
@@ -28,17 +29,17 @@ class DetruecaserSpec(TransformSpec):
     language: str = ""
     dialect: StepDialect = DEFAULT_DIALECT
 
-    def load(self, native: bool) -> Transform:
-        capitalize = self._capitalizer(native)
+    def load(self) -> Transform:
+        capitalize = self._capitalizer()
         if self.language not in DOTLESS_I:
             return capitalize
         # `str.lower` leaves İ a combining dot, which the capital already has.
         twice, once = "İ\u0307".encode(), "İ".encode()
         return lambda text, first_line: bytes(capitalize(text, first_line)).replace(twice, once)
 
-    def _capitalizer(self, native: bool) -> Transform:
+    def _capitalizer(self) -> Transform:
         rules = self._rules()
-        if native:
+        if uses_kernels():
             from preproc.text.casing._truecaser import Detruecaser
 
             return unnumbered(Detruecaser(rules, self.headline, self.capitalized))

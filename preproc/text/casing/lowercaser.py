@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from preproc.native.choice import uses_kernels
 from preproc.text.transform import Transform, TransformSpec, unnumbered
 
 # The languages that pair I with ı, and İ with i.
@@ -14,15 +15,16 @@ class LowercaserSpec(TransformSpec):
 
     dotless_i: bool = False
 
-    def load(self, native: bool) -> Transform:
-        if native:
+    def load(self) -> Transform:
+        kernel = None
+        if uses_kernels():
             from preproc.text.casing._lowercaser import Lowercaser
 
             kernel = Lowercaser()
 
         def lower(text: bytes) -> bytes:
             text = lower_turkish_i(text) if self.dotless_i else text
-            return kernel(text) if native else text.decode().lower().encode()
+            return kernel(text) if kernel else text.decode().lower().encode()
 
         return unnumbered(lower)
 

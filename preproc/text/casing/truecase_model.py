@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from preproc import messages
 from preproc.errors import LineError
 from preproc.native import classes
+from preproc.native.choice import uses_kernels
 from preproc.text.lines import each_line
 from preproc.text.transform import Transform, TransformSpec, unnumbered
 
@@ -25,8 +26,8 @@ class EvidenceSpec(TransformSpec):
 
     first_tokens: bool = False
 
-    def load(self, native: bool) -> Transform:
-        if native:
+    def load(self) -> Transform:
+        if uses_kernels():
             from preproc.text.casing._truecaser import Evidence
 
             cased = classes.character_set("cased")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from preproc.native import classes
+from preproc.native.choice import uses_kernels
 from preproc.text.casing.truecase_model import parse_model
 from preproc.text.lines import each_line
 from preproc.text.transform import Transform, TransformSpec
@@ -26,8 +27,8 @@ class TruecaserSpec(TransformSpec):
     asr: bool = False  # the input's own case means nothing
     dotless_i: bool = False
 
-    def load(self, native: bool) -> Transform:
-        if native:
+    def load(self) -> Transform:
+        if uses_kernels():
             from preproc.text.casing._truecaser import Truecaser
 
             kernel = Truecaser(classes.rules("casing"), self.model, self.asr, self.dotless_i)

@@ -148,7 +148,7 @@ def _with_markup(texts: Sequence[bytes]) -> list[int]:
     return [
         line
         for text in texts
-        for line, start, end, _ in find_suspects(text, TAGS | ENTITIES, native=True)
+        for line, start, end, _ in find_suspects(text, TAGS | ENTITIES)
         if has_markup(re.sub("|".join(ESCAPES.values()), "'", text[start:end].decode()))
     ]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
 
+from preproc.native.choice import uses_kernels
 from preproc.native.scan import require_kernels
 from preproc.text.moses.compose import compose_accents
 
@@ -14,9 +15,9 @@ FINGERPRINT_BYTES = 10
 Sides = Literal["both", "source", "target"]
 
 
-def fingerprints_of(texts: Sequence[bytes], native: bool) -> bytes:
+def fingerprints_of(texts: Sequence[bytes]) -> bytes:
     """One for each line or pair. The engines' fingerprints differ."""
-    if native:
+    if uses_kernels():
         from preproc.text.cleaning import _duplicates
 
         return _duplicates.fingerprints_of(texts)
@@ -42,14 +43,14 @@ def _loosened(text: bytes) -> bytes:
     return loosened(text)
 
 
-def _as_compared(text: bytes, native: bool, loose: bool) -> bytes:
+def _as_compared(text: bytes, loose: bool) -> bytes:
     """Lines are the same that differ only in their spaces, or in how accents are encoded."""
     text = compose_accents(text)
     if loose:
         return _loosened(text)
     if b"\xc2" in text:  # one byte is found much faster than two
         text = text.replace("\xa0".encode(), b" ")
-    if native:
+    if uses_kernels():
         from preproc.text.cleaning._duplicates import squeezed
 
         return squeezed(text)
@@ -60,8 +61,8 @@ def sides_in(texts: Sequence[bytes], sides: Sides) -> Sequence[bytes]:
     return {"source": texts[:1], "target": texts[-1:]}.get(sides, texts)
 
 
-def new_seen(native: bool) -> "Seen":
-    if not native:
+def new_seen() -> "Seen":
+    if not uses_kernels():
         return Seen()
     from preproc.text.cleaning import _duplicates
 
@@ -74,27 +75,24 @@ class KnownLines:
 
     # Of the text, as a stage's repr must show what its output depends on.
     digest: str
-    native: bool
     seen: "Seen" = field(repr=False, compare=False)
     loose: bool = False
 
     @classmethod
-    def of(
-        cls, blocks: Iterable[bytes], native: bool, *, loose: bool = False
-    ) -> "KnownLines | None":
+    def of(cls, blocks: Iterable[bytes], *, loose: bool = False) -> "KnownLines | None":
         from hashlib import sha256
 
-        seen, digest, is_empty = new_seen(native), sha256(), True
+        seen, digest, is_empty = new_seen(), sha256(), True
         for block in blocks:
             digest.update(block)
-            block, is_empty = _as_compared(block, native, loose), False
-            fingerprints = fingerprints_of([re.sub(b"\n\n+", b"\n", block).lstrip(b"\n")], native)
+            block, is_empty = _as_compared(block, loose), False
+            fingerprints = fingerprints_of([re.sub(b"\n\n+", b"\n", block).lstrip(b"\n")])
             seen.mark_repeats(fingerprints, bytearray(len(fingerprints) // FINGERPRINT_BYTES), 1)
-        return None if is_empty else cls(digest.hexdigest(), native, seen, loose)
+        return None if is_empty else cls(digest.hexdigest(), seen, loose)
 
     def mark(self, text: bytes, verdicts: bytearray, verdict: int) -> None:
         """Give the verdict to each kept line of the block that is among them."""
-        fingerprints = fingerprints_of([_as_compared(text, self.native, self.loose)], self.native)
+        fingerprints = fingerprints_of([_as_compared(text, self.loose)])
         self.seen.mark_known(fingerprints, verdicts, verdict)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from preproc import messages
 from preproc.errors import PreprocError, import_extra
+from preproc.native.choice import uses_kernels
 from preproc.text.cleaning.verdicts import KEPT
 from preproc.text.entities import unescape
 from preproc.text.languages import is_language, known_language, script_of
@@ -70,8 +71,8 @@ def check_languages(languages: tuple[str, ...]) -> None:
 
 
 class LanguageCheck:
-    def __init__(self, languages: Sequence[str], native: bool) -> None:
-        self._score = _compiled_scorer() if native else _library_scores
+    def __init__(self, languages: Sequence[str]) -> None:
+        self._score = _compiled_scorer() if uses_kernels() else _library_scores
         labels = np.array(_model().nb_classes)
         # For each side, which of the model's columns it may be.
         self._accepted = [

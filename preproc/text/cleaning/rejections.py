@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from preproc.messages import printable
+from preproc.native.choice import uses_kernels
 from preproc.text.cleaning.verdicts import KEPT, OUTRANKED
 from preproc.text.lines import join_lines, split_lines
 
@@ -27,10 +28,9 @@ def list_rejected(
     *,
     reasons: Sequence[str],
     first_line: int,
-    native: bool,
 ) -> bytes:
     """The listing for a block. `first_line` counts from 0."""
-    if native:
+    if uses_kernels():
         from preproc.text import _selection
 
         names = [b"", *(reason.encode() for reason in reasons)]

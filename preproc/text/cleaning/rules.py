@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from preproc.errors import PreprocError
 from preproc.native import classes
+from preproc.native.choice import uses_kernels
 from preproc.text.cleaning.content import ContentRules
 from preproc.text.cleaning.duplicates import (
     KnownLines,
@@ -130,28 +131,28 @@ class Rules(JudgeSpec):
         ]
         return [Limit(key, value, unit, reason) for key, value, unit, reason in limits if value]
 
-    def fingerprints(self, sides: Sequence[bytes], native: bool) -> bytes:
+    def fingerprints(self, sides: Sequence[bytes]) -> bytes:
         texts = [comparable(text, self.loose_match) for text in sides_in(sides, self.dedup_by)]
-        return fingerprints_of(texts, native)
+        return fingerprints_of(texts)
 
-    def load(self, sides: int, native: bool) -> Judge:
-        return _RulesJudge(self, sides, native).verdicts
+    def load(self, sides: int) -> Judge:
+        return _RulesJudge(self, sides).verdicts
 
-    def load_measuring(self, sides: int, native: bool) -> MeasuringJudge:
-        return _RulesJudge(self, sides, native).measured
+    def load_measuring(self, sides: int) -> MeasuringJudge:
+        return _RulesJudge(self, sides).measured
 
 
 class _RulesJudge:
-    def __init__(self, rules: Rules, sides: int, native: bool) -> None:
+    def __init__(self, rules: Rules, sides: int) -> None:
         self._rules, self._sides = rules, sides
         self._names = names = ["kept", *rules.reasons(sides)]
-        self._by_length = self._kernel if native else _reference(rules, names)
+        self._by_length = self._kernel if uses_kernels() else _reference(rules, names)
         self._content = rules.content.reasons(sides) and rules.content.load(sides, names)
         self._searches = [re.compile(pattern).search for pattern in rules.patterns]
         if rules.languages:
             from preproc.text.cleaning.language_id import LanguageCheck
 
-            self._language = LanguageCheck(rules.languages, native)
+            self._language = LanguageCheck(rules.languages)
 
     @cached_property
     def _kernel(self) -> "_judge.Judge":

@@ -75,12 +75,12 @@ class JudgeSpec(ABC):
         return ()
 
     @abstractmethod
-    def load(self, sides: int, native: bool) -> Judge: ...
+    def load(self, sides: int) -> Judge: ...
 
-    def load_measuring(self, sides: int, native: bool) -> MeasuringJudge:
-        judge = self.load(sides, native)
+    def load_measuring(self, sides: int) -> MeasuringJudge:
+        judge = self.load(sides)
         return lambda texts: (judge(texts), ())
 
-    def fingerprints(self, sides: Sequence[bytes], native: bool) -> bytes:
+    def fingerprints(self, sides: Sequence[bytes]) -> bytes:
         """Equal for duplicates."""
-        return fingerprints_of(sides, native)
+        return fingerprints_of(sides)

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from preproc.native import classes
+from preproc.native.choice import uses_kernels
 from preproc.text import entities
 from preproc.text.lines import each_line
 from preproc.text.moses.dialects import DEFAULT_DIALECT, Dialect
@@ -26,10 +27,10 @@ class DetokenizerSpec(TransformSpec):
     # The tokenizer's. `perl` is undone as `sacremoses` is.
     dialect: Dialect = DEFAULT_DIALECT
 
-    def load(self, native: bool) -> Transform:
+    def load(self) -> Transform:
         if self.dialect == "unicode":
-            return unnumbered(_undo_unicode(self.language, self.unescape, native))
-        if native:
+            return unnumbered(_undo_unicode(self.language, self.unescape))
+        if uses_kernels():
             from preproc.text.moses._detokenizer import Detokenizer
 
             known = classes.rules("entities") if self.unescape else {}
@@ -43,13 +44,13 @@ class DetokenizerSpec(TransformSpec):
         return each_line(lambda line: library.detokenize(line.split(), unescape=self.unescape))
 
 
-def _undo_unicode(language: str, unescape: bool, native: bool) -> Callable[[bytes], bytes]:
+def _undo_unicode(language: str, unescape: bool) -> Callable[[bytes], bytes]:
     from preproc.text.moses.spacing import spacing_rules
 
     rules = spacing_rules(language)
     join: Callable[[bytes], bytes]
     unescape_text: Callable[[bytes], bytes]
-    if native:
+    if uses_kernels():
         from preproc.text.moses._spacing import Joiner, unescaped
 
         escapes = {plain.encode(): entity.encode() for plain, entity in entities.ESCAPES.items()}

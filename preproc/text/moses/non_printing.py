@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from preproc.native import classes
+from preproc.native.choice import uses_kernels
 from preproc.text.lines import each_line
 from preproc.text.moses.dialects import DEFAULT_DIALECT, StepDialect
 from preproc.text.transform import Transform, TransformSpec, unnumbered
@@ -40,10 +41,10 @@ class NonPrintingSpec(TransformSpec):
     # Whether a character becomes a space, as in Moses' script, or is deleted.
     spaces: bool = True
 
-    def load(self, native: bool) -> Transform:
+    def load(self) -> Transform:
         usual = SPACE if self.spaces else DELETE
         exceptions = _exceptions() if self.dialect == "unicode" else {}
-        if not native:
+        if not uses_kernels():
             return each_line(partial(_cleaned, usual, exceptions))
         from preproc.text.moses._normalizer import NonPrinting
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from preproc.native import classes
+from preproc.native.choice import uses_kernels
 from preproc.text.lines import each_line
 from preproc.text.moses import COMPOSE
 from preproc.text.moses.compose import compose_accents
@@ -35,11 +36,11 @@ class NormalizerSpec(TransformSpec):
     compose: bool = COMPOSE
     dialect: StepDialect = DEFAULT_DIALECT
 
-    def load(self, native: bool) -> Transform:
-        if self.dialect == "sacremoses" and not native:
+    def load(self) -> Transform:
+        if self.dialect == "sacremoses" and not uses_kernels():
             normalize = self._library()
         else:
-            normalize = self._from_rules(native)
+            normalize = self._from_rules()
         return unnumbered(lambda text: normalize(compose_accents(text) if self.compose else text))
 
     def _is_on(self, choice: bool | None) -> bool:
@@ -56,14 +57,14 @@ class NormalizerSpec(TransformSpec):
         # The German, Spanish and French rules look at the line end.
         return each_line(lambda line: library.normalize(line + "\n"))
 
-    def _from_rules(self, native: bool) -> Callable[[bytes], bytes]:
+    def _from_rules(self) -> Callable[[bytes], bytes]:
         rules = punctuation_rules(self.language, self.dialect, self.unicode_punctuation)
         rules += quote_comma_rules(self.language) if self._is_on(self.quote_commas) else []
         rules += number_rules(self.language) if self._is_on(self.numbers) else []
         apply = _applying(rules)
         rewrite: Callable[[bytes], bytes]
         strip: Callable[[bytes], bytes]
-        if native:
+        if uses_kernels():
             from preproc.text.moses._normalizer import Normalizer, strip_lines
 
             named, digits = map(classes.character_set, ("normalized", "digit"))
@@ -73,7 +74,7 @@ class NormalizerSpec(TransformSpec):
             strip = each_line(str.strip)
         if not self.remove_controls:
             return lambda text: strip(rewrite(text))
-        remove = NonPrintingSpec(self.dialect, spaces=False).load(native)
+        remove = NonPrintingSpec(self.dialect, spaces=False).load()
         return lambda text: strip(remove(rewrite(text), 0))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from preproc.native import classes
+from preproc.native.choice import uses_kernels
 from preproc.text.entities import ESCAPES
 from preproc.text.moses import COMPOSE, dialects
 from preproc.text.moses.compose import compose_accents
@@ -18,8 +19,8 @@ class TokenizerSpec(TransformSpec):
     options: TokenizerOptions
     compose: bool = COMPOSE
 
-    def load(self, native: bool) -> Transform:
-        if native:
+    def load(self) -> Transform:
+        if uses_kernels():
             tokenize = _native(self.options)
         else:
             from preproc.text.moses.reference import reference_tokenizer

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from preproc.native.choice import uses_kernels
 from preproc.text.repair import mending
-from preproc.text.repair.suspects import DAMAGES, Damage, find_suspects
+from preproc.text.repair.suspects import DAMAGES, Damage, find_suspects, suspect_all
 from preproc.text.transform import Tally, Transform, TransformSpec
 
 # In the tally, beside the kinds of damage.
@@ -20,10 +21,10 @@ class RepairSpec(TransformSpec):
     # Whether every run of spaces of any kind becomes one plain space.
     squeeze_spaces: bool = False
 
-    def load(self, native: bool) -> Transform:
-        return self.load_tallying(native, Tally())
+    def load(self) -> Transform:
+        return self.load_tallying(Tally())
 
-    def load_tallying(self, native: bool, tally: Tally) -> Transform:
+    def load_tallying(self, tally: Tally) -> Transform:
         repairs: dict[Damage, Callable[[str], str]] = {
             "mojibake": mending.mend_mojibake,
             "tags": mending.mend_tags,
@@ -33,6 +34,7 @@ class RepairSpec(TransformSpec):
         }
         bits = {damage: 1 << at for at, damage in enumerate(DAMAGES) if damage not in self.skip}
         tally.update(dict.fromkeys([REPAIRED, *bits], 0))
+        find = find_suspects if uses_kernels() else suspect_all
 
         def mend(line: str, doubts: int) -> str:
             mended: set[str] = set()
@@ -48,9 +50,7 @@ class RepairSpec(TransformSpec):
         def repair(text: bytes, first_line: int) -> bytes:
             pieces: list[bytes] = []
             done = 0
-            for _, start, end, doubts in find_suspects(
-                text, sum(bits.values()), native=native, squeezes=self.squeeze_spaces
-            ):
+            for _, start, end, doubts in find(text, sum(bits.values()), self.squeeze_spaces):
                 pieces += text[done:start], mend(text[start:end].decode(), doubts).encode()
                 done = end
             return b"".join([*pieces, text[done:]])

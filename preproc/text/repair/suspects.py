@@ -20,21 +20,22 @@ CODE_PAGES = "cp1252 cp1251 cp1250 cp1253 cp1254 cp1257 iso8859_2 mac_roman cp43
 Suspect = tuple[int, int, int, int]
 
 
-def find_suspects(
-    text: bytes, wanted: int, *, native: bool, squeezes: bool = False
-) -> list[Suspect]:
-    """Without the kernel, every line is one."""
-    if native:
-        from preproc.text.repair import _suspects
+def find_suspects(text: bytes, damages: int, squeezes: bool = False) -> list[Suspect]:
+    """The lines that may have one of `damages`, which is a sum of their bits."""
+    from preproc.text.repair import _suspects
 
-        return _suspects.find_suspects(text, _symptoms(), wanted, squeezes)
+    return _suspects.find_suspects(text, _symptoms(), damages, squeezes)
+
+
+def suspect_all(text: bytes, damages: int, squeezes: bool = False) -> list[Suspect]:
+    """The reference engine's `find_suspects`, for which every line may have every damage."""
     starts = [0, *accumulate(len(line) + 1 for line in text.split(b"\n")[:-1])]
-    return [(at, starts[at], starts[at + 1] - 1, wanted) for at in range(len(starts) - 1)]
+    return [(at, starts[at], starts[at + 1] - 1, damages) for at in range(len(starts) - 1)]
 
 
 def lines_in_mojibake(text: bytes) -> list[int]:
     """Their numbers in the block."""
-    suspects = find_suspects(text, MOJIBAKE, native=True)
+    suspects = find_suspects(text, MOJIBAKE)
     lines = ((at, text[start:end].decode()) for at, start, end, _ in suspects)
     return [at for at, line in lines if mending.is_mojibake(line)]
 

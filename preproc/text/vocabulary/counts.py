@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from preproc.errors import LineError
+from preproc.native.choice import uses_kernels
 
 # So that sums over a corpus stay within 64 bits.
 LARGEST_COUNT = 10**15
@@ -44,8 +45,8 @@ class WordCounts:
         return b"".join(b"%b %d\n" % entry for entry in ranked if entry[1] >= min_count)
 
 
-def new_counts(native: bool) -> WordCounts:
-    if not native:
+def new_counts() -> WordCounts:
+    if not uses_kernels():
         return WordCounts()
     from preproc.text.vocabulary._counts import Counts
 
@@ -59,11 +60,11 @@ def count_words(counts: WordCounts, text: bytes) -> None:
     counts.add_text(text)
 
 
-def merged(parts: list[WordCounts], native: bool) -> WordCounts:
+def merged(parts: list[WordCounts]) -> WordCounts:
     """The sum of the parts, which stay as they are. A lone part is its own sum."""
     if len(parts) == 1:
         return parts[0]
-    total = new_counts(native)
+    total = new_counts()
     for part in parts:
         total.add_packed(part.packed())
     return total
@@ -87,8 +88,8 @@ def is_count(field: bytes) -> bool:
     return field.isdigit() and len(field) < 20 and int(field) <= LARGEST_COUNT
 
 
-def counts_of(entries: Iterable[tuple[bytes, int]], native: bool) -> WordCounts:
-    counts = new_counts(native)
+def counts_of(entries: Iterable[tuple[bytes, int]]) -> WordCounts:
+    counts = new_counts()
     for word, count in entries:
         counts.add(word, count)
     return counts

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from preproc.errors import LineError, PreprocError
+from preproc.native.choice import uses_kernels
 from preproc.text.lines import split_lines
 
 SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
@@ -236,11 +237,11 @@ class Dictionary:
         """The ids of the line's tokens, then `</s>`."""
         return [*(self.ids.get(token, UNK) for token in self.split(line)), EOS]
 
-    def encoder(self, native: bool) -> Encoder:
+    def encoder(self) -> Encoder:
         """It gives the ids of .bin files."""
         moved = {self.tokens[own]: at for at, own in self._moves.items() if own >= len(SPECIALS)}
         ids, end, unknown = self.ids | moved, self.stored_id(EOS), self.stored_id(UNK)
-        if native:
+        if uses_kernels():
             from preproc.text.vocabulary import _encoder
 
             return _encoder.Encoder(ids, end, unknown, self.id_bytes, bool(self._separator))

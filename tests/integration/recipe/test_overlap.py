@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from preproc.errors import PreprocError
 from preproc.text.cleaning.duplicates import KnownLines
+from tests.engines import both_engines
 from tests.recipes import lines_of
 
 SPLITS = {"train": "a.{lang}", "test": "t.{lang}"}
@@ -27,7 +28,7 @@ def overlapping(project):
     ]
 
 
-@pytest.mark.parametrize("native", [True, False])
+@both_engines
 @pytest.mark.parametrize(
     ("leaked", "steps"),
     [
@@ -45,12 +46,10 @@ def overlapping(project):
         (HELD, [FOR_TRAIN | {"splits": ["test"]}]),
     ],
 )
-def test_a_pair_goes_if_a_side_is_held_out_before_or_after_the_steps(
-    project, leaked, steps, native
-):
+def test_a_pair_goes_if_a_side_is_held_out_before_or_after_the_steps(project, leaked, steps):
     project.pairs("a", [OTHERS[0], leaked, OTHERS[1]])
     project.pairs("t", [HELD])
-    project.recipe(*steps, splits=SPLITS).run(native=native)
+    project.recipe(*steps, splits=SPLITS).run()
     assert overlapping(project) == [("a.{lang}", 2)]
     figures = project.report["splits"]
     assert (figures["train"]["kept"], figures["train"]["rejected"]) == (2, 1)
@@ -171,14 +170,14 @@ def test_the_makefile_of_init_removes_it_too(cli, project, flags, final):
 LINES = st.lists(st.text("ab \t\x01\xa0", max_size=5), max_size=8)
 
 
-@pytest.mark.parametrize("native", [True, False])
+@both_engines
 @given(known=LINES, lines=LINES)
-def test_lines_match_if_they_differ_in_spacing_alone(native, known, lines):
+def test_lines_match_if_they_differ_in_spacing_alone(known, lines):
     def block(texts):
         return "".join(f"{text}\n" for text in texts).encode()
 
     verdicts = bytearray(len(lines))
-    if found := KnownLines.of([block(known)], native):
+    if found := KnownLines.of([block(known)]):
         found.mark(block(lines), verdicts, 1)
     wanted = [text.split() for text in known if text.split()]
     assert [*verdicts] == [line.split() in wanted for line in lines]

@@ -15,6 +15,7 @@ from preproc.parsers.spacy_model import SpacyModel
 from preproc.recipe import cache
 from preproc.steps.registry import step_class
 from preproc.workdir import WorkFolder
+from tests.engines import by_reference
 from tests.recipes import SPLITS, Project, lines_of
 
 
@@ -26,7 +27,7 @@ def done(project):
 
 def test_nothing_is_redone_or_even_read(done, monkeypatch):
     monkeypatch.setattr(cache, "_hash", lambda *_: pytest.fail("a file was hashed"))
-    done.run("train.epochs=99", "model.width=32", jobs=2, native=False)
+    by_reference(done.run)("train.epochs=99", "model.width=32", jobs=2)
     assert done.redone() == set()
 
 

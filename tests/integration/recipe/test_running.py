@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from distributed import LocalCluster
 
+from tests.engines import by_reference
 from tests.recipes import SAMPLE, lines_of
 
 
@@ -73,7 +74,7 @@ def compare(project):
 
 def test_a_pool_and_the_reference_engine(compare):
     compare(jobs=2, chunk_size=3000)
-    compare(native=False)
+    by_reference(compare)()
 
 
 def test_a_dask_cluster(compare):

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.corpus_files import LANGUAGES, read_corpus
+from tests.engines import by_reference
 
 
 @pytest.fixture
@@ -11,7 +12,7 @@ def read(tmp_path):
         path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         found = read_corpus(path, languages, **keys)
-        assert found == read_corpus(path, languages, native=False, **keys)
+        assert found == by_reference(read_corpus)(path, languages, **keys)
         return found
 
     return save_and_read

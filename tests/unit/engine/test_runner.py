@@ -18,6 +18,7 @@ from preproc.engine.runner import run
 from preproc.errors import PreprocError
 from preproc.files.options import ReadOptions
 from preproc.files.reader import read_all
+from preproc.native.choice import using_engine
 from preproc.stages.lines import LinePass, LineStage
 from preproc.text.bpe.codes import Codes
 from preproc.text.bpe.options import SegmenterOptions
@@ -59,17 +60,17 @@ SOURCES = {
 @pytest.mark.parametrize("dropout", [0, 0.3])
 @pytest.mark.parametrize("source", SOURCES)
 @pytest.mark.parametrize(
-    "options",
+    ("options", "engine"),
     [
-        RunOptions(jobs=1, chunk_size=1),
-        RunOptions(jobs=2, chunk_size=1, start_method="fork"),
-        RunOptions(jobs=5, chunk_size=333, start_method="fork"),
-        RunOptions(jobs=2, chunk_size=1000, start_method="spawn"),
-        RunOptions(jobs=2, chunk_size=1000, native=False),
+        (RunOptions(jobs=1, chunk_size=1), "native"),
+        (RunOptions(jobs=2, chunk_size=1, start_method="fork"), "native"),
+        (RunOptions(jobs=5, chunk_size=333, start_method="fork"), "native"),
+        (RunOptions(jobs=2, chunk_size=1000, start_method="spawn"), "native"),
+        (RunOptions(jobs=2, chunk_size=1000), "reference"),
     ],
     ids=["inline", "lines", "five", "spawn", "reference"],
 )
-def test_the_same_bytes_however_it_is_run(options, source, dropout):
+def test_the_same_bytes_however_it_is_run(options, engine, source, dropout):
     lines = random_lines(random.Random(0), 300)
     text = "\r\n".join(lines).encode("utf-8-sig")
     codes = Codes(b"M r\nN o</w>\n& a\n&a p\n&ap o\n")
@@ -78,18 +79,14 @@ def test_the_same_bytes_however_it_is_run(options, source, dropout):
         SegmenterSpec(SegmenterOptions(codes, dropout=dropout)),
     )
     wanted = run(
-        LineStage([LinePass(steps, True)], True),
+        LineStage([LinePass(steps, True)]),
         [write("whole", text)],
         ["wanted"],
         RunOptions(jobs=1),
     )
 
-    found = run(
-        LineStage([LinePass(steps, True)], options.native),
-        [SOURCES[source](text)],
-        ["found"],
-        options,
-    )
+    with using_engine(engine):
+        found = run(LineStage([LinePass(steps, True)]), [SOURCES[source](text)], ["found"], options)
 
     assert found.lines == wanted.lines == 300
     assert read_all("found") == read_all("wanted")
@@ -282,7 +279,7 @@ class TestResume:
 
     @pytest.fixture(autouse=True)
     def saving_after_each_chunk(self, monkeypatch):
-        for wait in ("FIRST_SAVE_SECONDS", "SAVE_SECONDS", "PATIENCE"):
+        for wait in ("FIRST_SAVE_SECONDS", "SAVE_SECONDS", "PATIENCE", "CATCH_UP"):
             monkeypatch.setattr(resume, wait, 0)
 
     def interrupt(self, monkeypatch, stage, inputs, outputs):

@@ -23,8 +23,8 @@ from preproc.text.cleaning.duplicates import (
 from preproc.text.cleaning.rejections import unescape
 from preproc.text.cleaning.rules import Rules
 from preproc.text.lines import join_lines, split_lines
+from tests.engines import both_engines, by_reference
 
-engines = pytest.mark.parametrize("native", [True, False])
 Rejected = namedtuple("Rejected", "line reason texts")
 
 
@@ -33,13 +33,13 @@ def parse_rejected(listing):
     return [Rejected(int(line), why, tuple(map(unescape, texts))) for line, why, *texts in rows]
 
 
-def clean(folder, rows, rules, native=True, **options):
+def clean(folder, rows, rules, **options):
     sides = range(len(rows[0]))
     for side in sides:
         (folder / f"in{side}").write_bytes(join_lines(row[side] for row in rows))
     outputs = [folder / f"out{side}" for side in sides]
     total = run(
-        FilterStage(rules, len(sides), native, rejected=True),
+        FilterStage(rules, len(sides), rejected=True),
         [folder / f"in{side}" for side in sides],
         [*outputs, folder / "rejected"],
         RunOptions(**{"jobs": 1} | options),
@@ -48,8 +48,8 @@ def clean(folder, rows, rules, native=True, **options):
     return kept, parse_rejected((folder / "rejected").read_bytes()), total
 
 
-@engines
-def test_each_filter_at_its_limit(tmp_path, native):
+@both_engines
+def test_each_filter_at_its_limit(tmp_path):
     verdicts = {
         ("a b", "<doc> x"): "pattern",
         ("a b", " \xa0\t"): "empty",
@@ -67,10 +67,8 @@ def test_each_filter_at_its_limit(tmp_path, native):
     }
     rows = [*verdicts, ("a b c", "x y"), ("a b", "a b")]
     reasons = [*verdicts.values(), "duplicate", "identical"]
-    rules = Rules(
-        ("^<doc",), 2, 4, 1.5, 3, excluded=KnownLines.of([b"t u\n\n"], native), dedup=True
-    )
-    kept, rejected, total = clean(tmp_path, rows, rules, native)
+    rules = Rules(("^<doc",), 2, 4, 1.5, 3, excluded=KnownLines.of([b"t u\n\n"]), dedup=True)
+    kept, rejected, total = clean(tmp_path, rows, rules)
     assert kept == [row for row, reason in verdicts.items() if reason is None]
     assert rejected == [(at + 1, why, rows[at]) for at, why in enumerate(reasons) if why]
     assert list(total.counts) == [
@@ -109,11 +107,12 @@ all_rules = st.builds(
 @given(corpora, all_rules, st.sampled_from([[], [b"a\n\n", b"\n\\\n"]]), st.integers(1, 300))
 def test_every_line_is_accounted_for_alike(tmp_path_factory, rows, rules, excluded, chunk_size):
     folder, rows = tmp_path_factory.mktemp("clean"), rows * 2
-    compiled, reference = (
-        replace(rules, excluded=KnownLines.of(excluded, native)) for native in (True, False)
-    )
-    kept, rejected, total = clean(folder, rows, compiled, chunk_size=chunk_size)
-    assert (kept, rejected, total) == clean(folder, rows, reference, native=False)
+
+    def cleaned(**options):
+        return clean(folder, rows, replace(rules, excluded=KnownLines.of(excluded)), **options)
+
+    kept, rejected, total = cleaned(chunk_size=chunk_size)
+    assert (kept, rejected, total) == by_reference(cleaned)()
     overlap = [each.texts for each in rejected if each.reason == "overlap"]
 
     def is_excluded(texts):
@@ -160,16 +159,16 @@ def test_fingerprints_tell_near_twins_apart():
     base = "\0" * 40
     rows = {(base[:at] + chr(c) + base[at:], "") for at in range(40) for c in range(11, 128)}
     rows |= {(base[:at], base[:other]) for at in range(40) for other in range(40)}
-    packed = fingerprints_of([join_lines(side) for side in zip(*rows, strict=True)], native=True)
+    packed = fingerprints_of([join_lines(side) for side in zip(*rows, strict=True)])
     shards, keys = zip(*struct.iter_unpack("=HQ", packed), strict=True)
     assert len(set(keys)) == len(rows)
     assert len(set(shards)) > 3100  # by chance, they would fill 3,212 of the 4,096
 
 
-@engines
+@both_engines
 @pytest.mark.parametrize("protocol", [4, 5])
-def test_a_checkpoint_remembers_what_was_seen(native, protocol):
-    count, seen = 40_000, new_seen(native)
+def test_a_checkpoint_remembers_what_was_seen(protocol):
+    count, seen = 40_000, new_seen()
     fingerprints = random.Random(1).randbytes(2 * FINGERPRINT_BYTES * count)
     seen.mark_repeats(fingerprints[: FINGERPRINT_BYTES * count], bytearray(count), 1)
     verdicts = bytearray(2 * count)
@@ -183,7 +182,7 @@ def test_duplicates_cost_under_16_bytes_a_pair_at_the_peak():
         import os, pickle, random
         from preproc.text.cleaning.duplicates import new_seen
         peak = lambda: 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-        seen, before, source = new_seen(True), peak(), random.Random(1)
+        seen, before, source = new_seen(), peak(), random.Random(1)
         for batch in range(1, 301):
             seen.mark_repeats(source.randbytes(100_000), bytearray(10_000), 1)
             if batch > 150 and batch % 10 == 0:

@@ -14,6 +14,7 @@ from preproc.steps.protected import Protected
 from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.protection.shield import Shield
 from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec
+from tests.engines import both_engines, by_reference
 from tests.processes import wait_until
 
 CONTEXT = StepContext(label="sp", languages=("en",), protected=Protected())
@@ -28,9 +29,9 @@ def corpus(tmp_path):
     return path
 
 
-def learn(path, size, jobs=None, native=True, **keys):
+def learn(path, size, jobs=None, **keys):
     (model,) = Sentencepiece(size=size, byte_fallback=False, **keys).resources(CONTEXT)
-    return model.make(LearningInput([path], RunOptions(jobs, native=native), None, {}))
+    return model.make(LearningInput([path], RunOptions(jobs), None, {}))
 
 
 def apply(transform, text):
@@ -41,13 +42,13 @@ def apply(transform, text):
 def test_pieces_are_the_librarys_and_can_be_undone(corpus, algorithm):
     model = learn(corpus, 60, algorithm=algorithm)
     text = corpus.read_text() + "\nunseen 中 characters\n"
-    pieces = apply(EncoderSpec(model).load(True), text)
+    pieces = apply(EncoderSpec(model).load(), text)
     library = sentencepiece.SentencePieceProcessor(model_proto=model)
     assert library.vocab_size() == 60
     assert [line.split() for line in pieces.split("\n")] == library.encode(
         text.split("\n"), out_type=str
     )
-    assert apply(DecoderSpec(model).load(True), pieces) == text
+    assert apply(DecoderSpec(model).load(), pieces) == text
 
 
 @pytest.mark.parametrize("sample", [0, 150])
@@ -67,7 +68,7 @@ def test_ctrl_c_does_not_wait_for_the_library(corpus, monkeypatch):
 
     monkeypatch.setattr(units, "read_lines", read_lines)
     with pytest.raises(KeyboardInterrupt):
-        learn(corpus, 60, native=False)
+        by_reference(learn)(corpus, 60)
     interrupted.set()
     wait_until(lambda: waited[0] not in threading.enumerate())
     assert waited[1:] == [True]
@@ -75,9 +76,9 @@ def test_ctrl_c_does_not_wait_for_the_library(corpus, monkeypatch):
 
 def test_terms_and_patterns_stay_whole(corpus):
     model = learn(corpus, 60, coverage=1, symbols=("a,b", "New York", PLACEHOLDER))
-    pieces = apply(Shield(EncoderSpec(model).load(True), ("#[0-9]+",)), "abc a,b New York #12\n")
+    pieces = apply(Shield(EncoderSpec(model).load(), ("#[0-9]+",)), "abc a,b New York #12\n")
     assert {"a,b", "New▁York", "#12"} <= set(pieces.split())
-    assert apply(DecoderSpec(model).load(True), pieces) == "abc a,b New York #12\n"
+    assert apply(DecoderSpec(model).load(), pieces) == "abc a,b New York #12\n"
 
 
 @pytest.mark.parametrize(
@@ -94,11 +95,11 @@ def test_terms_and_patterns_stay_whole(corpus):
         (b"ab\nab\xff\n", 60, "text, line 2: not valid UTF-8"),
     ],
 )
-@pytest.mark.parametrize("native", [True, False])
-def test_failures_are_one_clear_line(tmp_path, text, size, message, native):
+@both_engines
+def test_failures_are_one_clear_line(tmp_path, text, size, message):
     (tmp_path / "text").write_bytes(text)
     with pytest.raises(PreprocError, match=message):
-        learn(tmp_path / "text", size, native=native)
+        learn(tmp_path / "text", size)
 
 
 @pytest.mark.parametrize("content", [b"", b"<unk>\t0\n<s>\t0\n"])

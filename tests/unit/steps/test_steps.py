@@ -17,17 +17,18 @@ from preproc.text.moses.non_printing import NonPrintingSpec
 from preproc.text.moses.normalizer import NormalizerSpec
 from preproc.text.protection.patterns import BUILT_IN, PLACEHOLDER
 from preproc.text.protection.shield import Shield
+from tests.engines import both_engines
 
-pytestmark = pytest.mark.parametrize("native", [True, False])
+pytestmark = both_engines
 MODEL = b"the (3/4) The (1)\nus (2/3) US (1)\n"
 
 
-def apply(step, text, native, *protected):
+def apply(step, text, *protected):
     step = pickle.loads(pickle.dumps(step))
     if isinstance(step, LineStep):
         transform = step.transform(StepContext(languages=("en",), protected=Protected()))
     else:
-        transform = step.load(native)
+        transform = step.load()
     transform = Shield(transform, *protected) if protected else transform
     return transform(f"{text}\n".encode(), 0).decode().removesuffix("\n")
 
@@ -69,8 +70,8 @@ def replace(pattern, replacement):
         (TruecaserSpec(b""), "Word", "Word"),
     ],
 )
-def test_steps(step, text, result, native):
-    assert apply(step, text, native) == result
+def test_steps(step, text, result):
+    assert apply(step, text) == result
 
 
 @pytest.mark.parametrize(
@@ -86,8 +87,8 @@ def test_steps(step, text, result, native):
         (NonPrintingSpec(), "👩\u200d👧 🏴\U000e0067\U000e0062\U000e007f"),
     ],
 )
-def test_good_text_stays(step, text, native):
-    assert apply(step, text, native) == text
+def test_good_text_stays(step, text):
+    assert apply(step, text) == text
 
 
 @pytest.mark.parametrize(
@@ -109,17 +110,14 @@ def test_good_text_stays(step, text, native):
         (LowercaserSpec(), "A@B.ORG B", "A@B.ORG b"),  # two patterns overlap here
     ],
 )
-def test_shielded_matches_survive(step, text, result, native):
-    assert apply(step, text, native, BUILT_IN[":web:"], ("iPhone", "z*")) == result
+def test_shielded_matches_survive(step, text, result):
+    assert apply(step, text, BUILT_IN[":web:"], ("iPhone", "z*")) == result
 
 
-def test_a_shield_sees_through_entities(native):
+def test_a_shield_sees_through_entities():
     protected = ("<[a-z]+>",), ("R&D",), True
     text = "&quot; A &lt;B&gt; &amp;lt;C&gt; R&amp;D E"
-    assert (
-        apply(LowercaserSpec(), text, native, *protected)
-        == "&quot; a &lt;B&gt; &amp;lt;c&gt; R&amp;D e"
-    )
+    assert apply(LowercaserSpec(), text, *protected) == "&quot; a &lt;B&gt; &amp;lt;c&gt; R&amp;D e"
 
 
 @pytest.mark.parametrize(
@@ -135,9 +133,9 @@ def test_a_shield_sees_through_entities(native):
         (DetokenizerSpec("en"), ", ", ","),
     ],
 )
-def test_lines_that_would_take_hours_in_quadratic_time(step, unit, result, native):
+def test_lines_that_would_take_hours_in_quadratic_time(step, unit, result):
     times = 200_000
-    assert apply(step, unit * times, native) == (result * times).strip()
+    assert apply(step, unit * times) == (result * times).strip()
 
 
 @pytest.mark.parametrize(
@@ -151,13 +149,13 @@ def test_lines_that_would_take_hours_in_quadratic_time(step, unit, result, nativ
         ("a", r"\012", "would split lines"),
     ],
 )
-def test_a_bad_replacement_is_refused_at_once(pattern, replacement, message, native):
+def test_a_bad_replacement_is_refused_at_once(pattern, replacement, message):
     with pytest.raises(PreprocError, match=message):
         replace(pattern, replacement)
 
 
 @pytest.mark.parametrize("line", ["us", "us (x)", "us (1/2) US", "us 2", "us (1)US (1)", "us\n(1)"])
-def test_a_damaged_model_names_its_line(tmp_path, line, native):
+def test_a_damaged_model_names_its_line(tmp_path, line):
     (tmp_path / "model").write_text(f"the (1/1)\n\n{line}\n")
     with pytest.raises(PreprocError, match="model, line 3: expected words and counts"):
-        TruecaserSpec(parse_file(tmp_path / "model", checked_model)).load(native)
+        TruecaserSpec(parse_file(tmp_path / "model", checked_model)).load()

@@ -9,6 +9,7 @@ import sentencepiece
 
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
+from preproc.native.choice import using_engine
 from preproc.stages.units import learn_model
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec
@@ -17,6 +18,7 @@ from preproc.text.sentencepiece.model_file import parse_model, trainer_settings
 from preproc.text.sentencepiece.options import LearningOptions
 from preproc.text.sentencepiece.schema import Piece
 from tests.corpora import MORE_NEWS, NEWS, news
+from tests.engines import both_engines
 from tests.piece_models import learned
 from tests.strategies import FRAGMENTS, random_lines
 
@@ -81,18 +83,19 @@ def test_phrases_beyond_the_budget_are_sampled_and_no_character_is_forgotten(dat
 
 
 @pytest.mark.parametrize("algorithm", ["unigram", "bpe", "char", "word"])
-@pytest.mark.parametrize("native", [True, False])
-def test_by_default_no_text_is_lost_even_in_unseen_scripts(data, learn, algorithm, native):
+@both_engines
+def test_by_default_no_text_is_lost_even_in_unseen_scripts(data, learn, algorithm):
     odd = random_lines(
         random.Random(1), 2000, [*FRAGMENTS, *"▁\ufdd0\ufdd1\ufffd▅", "<s>", "<0x41>"]
     )
     training = news(data, "en")[:300] + odd[:300]
-    model = learn(training, 800, RunOptions(1, native=native), model_type=algorithm)
+    model = learn(training, 800, RunOptions(1), model_type=algorithm)
     lines = odd + [line for name in NEWS + MORE_NEWS for line in news(data, name)[:100]]
     wanted = [" ".join(filter(None, line.split(" "))) for line in lines]
     for ids in (False, True):
-        encoded = EncoderSpec(model, ids).load(True)(join_lines(lines), 0)
-        assert split_lines(DecoderSpec(model, ids).load(True)(encoded, 0)) == wanted
+        with using_engine("native"):
+            encode, decode = EncoderSpec(model, ids).load(), DecoderSpec(model, ids).load()
+        assert split_lines(decode(encode(join_lines(lines), 0), 0)) == wanted
     assert [library(model).decode(library(model).encode(line)) for line in odd[:99]] == wanted[:99]
 
 

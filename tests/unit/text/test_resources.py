@@ -15,12 +15,11 @@ from preproc.text.moses.compose import compose_accents
 from preproc.text.vocabulary.counts import count_words, new_counts, parse_counts
 from preproc.text.vocabulary.dictionary import Dictionary
 from preproc.text.vocabulary.formats import format_vocabulary
+from tests.engines import both_engines
 
-engines = pytest.mark.parametrize("native", [True, False], ids=["native", "reference"])
 
-
-def vocabulary(text, format, native=True, **limits):
-    counts = new_counts(native)
+def vocabulary(text, format, **limits):
+    counts = new_counts()
     count_words(counts, text.encode())
     return format_vocabulary(counts, format, **limits).decode()
 
@@ -63,13 +62,13 @@ def test_empty_codes_are_a_failed_export():
         parse_codes(b"\n")
 
 
-@engines
-def test_limits(native):
+@both_engines
+def test_limits():
     text = "c b a b c d d d\n"
-    assert vocabulary(text, "subword-nmt", native, min_count=2) == "d 3\nc 2\nb 2\n"
-    assert vocabulary(text, "subword-nmt", native, size=2) == "d 3\nc 2\n"
-    assert vocabulary(text, "opennmt", native, size=6) == "d\t3\nb\t2\n"
-    assert vocabulary(text, "fairseq", native, size=7) == "d 3\nb 2\nc 2\nmadeupword0000 0\n"
+    assert vocabulary(text, "subword-nmt", min_count=2) == "d 3\nc 2\nb 2\n"
+    assert vocabulary(text, "subword-nmt", size=2) == "d 3\nc 2\n"
+    assert vocabulary(text, "opennmt", size=6) == "d\t3\nb\t2\n"
+    assert vocabulary(text, "fairseq", size=7) == "d 3\nb 2\nc 2\nmadeupword0000 0\n"
 
 
 @pytest.mark.parametrize(
@@ -96,13 +95,11 @@ def test_awkward_tokens_keep_their_ids():
     }
 
 
-@engines
+@both_engines
 @pytest.mark.parametrize(("fillers", "width"), [(65_493, 2), (65_494, 4)])
-def test_encoding(native, fillers, width):
+def test_encoding(fillers, width):
     dictionary = Dictionary((("a", 1), *((f"w{n}", 1) for n in range(fillers)), ("é", 1)))
-    ids, lengths, unknown = dictionary.encoder(native)(
-        " a\u2003é\t</s>  <pad> x\n\n\x1c\n".encode()
-    )
+    ids, lengths, unknown = dictionary.encoder()(" a\u2003é\t</s>  <pad> x\n\n\x1c\n".encode())
     wanted = [4, fillers + 5, 3, 3, 3, 2, 2, 2]
     assert ids == b"".join(number.to_bytes(width, "little") for number in wanted)
     assert (memoryview(lengths).cast("i").tolist(), unknown) == ([6, 1, 1], 3)

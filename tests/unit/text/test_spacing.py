@@ -8,15 +8,16 @@ from preproc import Tokenizer
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.detokenizer import DetokenizerSpec
 from tests.corpora import news
+from tests.engines import both_engines, by_reference
 from tests.strategies import FRAGMENTS, random_lines
 
 
-def detokenized(language, lines, native=True):
-    transform = DetokenizerSpec(language, dialect="unicode").load(native)
+def detokenized(language, lines):
+    transform = DetokenizerSpec(language, dialect="unicode").load()
     return split_lines(transform(join_lines(lines), 0))
 
 
-@pytest.mark.parametrize("native", [True, False])
+@both_engines
 @pytest.mark.parametrize(
     ("language", "line"),
     [
@@ -58,16 +59,16 @@ def detokenized(language, lines, native=True):
         ("en", ""),
     ],
 )
-def test_a_line_comes_back(language, line, native):
+def test_a_line_comes_back(language, line):
     tokenizer = Tokenizer(language, dialect="unicode", aggressive_dash_splits=True)
-    assert detokenized(language, [tokenizer(line)], native) == [line]
+    assert detokenized(language, [tokenizer(line)]) == [line]
 
 
+@both_engines
 def test_entities_are_undone_once_and_on_request():
-    for native in True, False:
-        lines = ["a &amp;lt; &lt; b", "&&gt;&#91;&#93;&#124;&apos;&quot;x&am", "&"]
-        assert detokenized("en", lines, native) == ["a &lt; < b", "&>[]|'\"x&am", "&"]
-    assert DetokenizerSpec("en", False, "unicode").load(True)(b"&lt; b .\n", 0) == b"&lt; b.\n"
+    lines = ["a &amp;lt; &lt; b", "&&gt;&#91;&#93;&#124;&apos;&quot;x&am", "&"]
+    assert detokenized("en", lines) == ["a &lt; < b", "&>[]|'\"x&am", "&"]
+    assert DetokenizerSpec("en", False, "unicode").load()(b"&lt; b .\n", 0) == b"&lt; b.\n"
 
 
 @pytest.mark.parametrize("language", ["en", "fi", "fr", "tr", "nl", "he", "ko"])
@@ -92,7 +93,7 @@ def test_both_engines_join_alike(language):
     spaced = [f"{each} " for each in (*FRAGMENTS, *marks * 3)]
     lines = random_lines(source, 3000, spaced) + random_lines(source, 1000, FRAGMENTS + marks)
     joined = detokenized(language, lines)
-    assert joined == detokenized(language, lines, native=False)
+    assert joined == by_reference(detokenized)(language, lines)
     for line, result in zip(lines, joined, strict=True):
         assert "@-@" in line or "&" in line or "".join(line.split()) == result.replace(" ", "")
 

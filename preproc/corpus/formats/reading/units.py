@@ -65,10 +65,10 @@ class UnitCollector:
         """Clean lines, from a kernel. `lacking` has a 1 for each unit that lacks a language."""
         self._join_units(keeps_cr=False)
         if 1 in lacking:
-            sides = (split_lines(select_lines(text, lacking, 1, True)) for text in columns)
+            sides = (split_lines(select_lines(text, lacking, 1)) for text in columns)
             units = zip(compress(rows, lacking), *sides, strict=True)
             self._rejected += [RejectedUnit(row, MISSING, texts) for row, *texts in units]
-            columns = [select_lines(text, lacking, 0, True) for text in columns]
+            columns = [select_lines(text, lacking, 0) for text in columns]
         self._blocks.append(columns)
         self._rows += compress(rows, map(not_, lacking))
 

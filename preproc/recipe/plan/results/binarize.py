@@ -74,7 +74,7 @@ def plan_survey(plan: Plan, split: Split) -> Task:
             }
             for side in sought
         ]
-        stage = SurveyStage(tuple(b"".join(side.values()) for side in blocks), options.native)
+        stage = SurveyStage(tuple(b"".join(side.values()) for side in blocks))
         lines, survey = run(stage, texts, [], options)
         overlap = {
             key: sum(map(found.__contains__, block.split(b"\n")))

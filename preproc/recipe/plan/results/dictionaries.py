@@ -183,7 +183,7 @@ def _steps_for_terms(steps: Iterable[BoundStep]) -> list[BoundStep]:
 def _tokens_of(terms: Sequence[str], specs: list[TransformSpec], context: TaskContext) -> list[str]:
     if not terms:
         return []
-    text = fuse(specs, context.options.native)(join_lines(terms), 0)
+    text = fuse(specs)(join_lines(terms), 0)
     return re.findall("[^ \n]+", text.decode())
 
 

@@ -135,7 +135,7 @@ def _plan_table(plan: Plan, split: FinalSet, sets: Sequence[FinalSet], format: s
     def write(context: TaskContext) -> TaskResult:
         options = context.options
         dictionaries = tuple(map(context.data_bin.dictionary, known))
-        request = WriteRequest(languages, extra, dictionaries, options.native)
+        request = WriteRequest(languages, extra, dictionaries)
         files = {name: NamedPath.absolute(path) for name, path in sources.items()}
         target = NamedPath.absolute(staged(output))
         work = partial(

@@ -74,7 +74,7 @@ def plan_references(plan: Plan, split: Split) -> Path | None:
             own = corpus.references
             blocks = read_blocks(own, context.options.reading) if own and own in sources else ()
             text = b"".join(blocks) or b"\n" * context.lines(reader)
-            texts.append(fuse(select, context.options.native)(text, 0))
+            texts.append(fuse(select)(text, 0))
         write_output(output, b"".join(texts) if any(map(bytes.strip, texts)) else b"")
         return TaskResult()
 

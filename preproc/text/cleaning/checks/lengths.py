@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import add
 
+from preproc.native.choice import uses_kernels
 from preproc.text.lines import split_lines
 
 LONGEST = 256
@@ -32,9 +33,9 @@ class Lengths:
         return [*self.histograms, self.ratios]
 
 
-def measure(texts: Sequence[bytes], native: bool) -> Lengths:
+def measure(texts: Sequence[bytes]) -> Lengths:
     """Measure one block, or the two sides of one."""
-    if native:
+    if uses_kernels():
         from preproc.text.cleaning import _judge
 
         return Lengths(*_judge.measure(texts, LONGEST, RATIO_EDGES))

@@ -20,7 +20,7 @@ class ExtraOptionsSpec(TransformSpec):
     # Applied in this order.
     options: tuple[str, ...]
 
-    def load(self, native: bool) -> Transform:
+    def load(self) -> Transform:
         model = parse_model(self.model)
         numbers = {entry.piece: number for number, entry in enumerate(model.pieces)}
         unknown = next((entry.piece for entry in model.pieces if entry.type == Piece.UNKNOWN), "")

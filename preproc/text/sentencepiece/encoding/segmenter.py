@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from preproc.errors import PreprocError
+from preproc.native.choice import uses_kernels
 from preproc.native.scan import COMPILED
 from preproc.text.draws import stream_of
 from preproc.text.transform import Transform, TransformSpec
@@ -51,9 +52,9 @@ class EncoderSpec(TransformSpec):
     def numbered(self) -> bool:
         return self.alpha > 0
 
-    def load(self, native: bool) -> Transform:
+    def load(self) -> Transform:
         settings = self.ids, self.alpha, stream_of(self.seed, self.epoch), frozenset(self.with_ids)
-        if not native:
+        if not uses_kernels():
             from preproc.text.sentencepiece.encoding.reference import reference_encoder
 
             return reference_encoder(self.model, *settings)
@@ -72,8 +73,8 @@ class DecoderSpec(TransformSpec):
     # Whether the marks in a piece that the model lacks, such as a protected match, are spaces too.
     unmarks_unknown: bool = False
 
-    def load(self, native: bool) -> Transform:
-        if not native:
+    def load(self) -> Transform:
+        if not uses_kernels():
             from preproc.text.sentencepiece.encoding.reference import reference_decoder
 
             return reference_decoder(self.model, self.ids, self.unmarks_unknown)

@@ -36,9 +36,9 @@ class UnitCounts:
     """Picklable. The result does not depend on how the text was cut into parts that are added."""
 
     def __init__(self) -> None:
-        self.words = new_counts(native=True)
+        self.words = new_counts()
         # The levels that are still kept, from the highest down.
-        self.phrases = [new_counts(native=True) for _ in range(LEVELS)]
+        self.phrases = [new_counts() for _ in range(LEVELS)]
         # With those that only dropped phrases had.
         self.characters: set[str] = set()
 
@@ -57,7 +57,7 @@ class UnitCounts:
 
     def take(self) -> WordCounts:
         """Hand over all units. A sampled phrase counts for those that it stands for."""
-        units, self.words = self.words, new_counts(native=True)
+        units, self.words = self.words, new_counts()
         for level in self.phrases:
             _units.add_weighted(units, level, 1 << LEVELS - len(self.phrases))
         self.phrases = []

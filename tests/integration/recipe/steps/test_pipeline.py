@@ -15,6 +15,7 @@ from preproc.steps.lines.tokenize import Tokenize
 from preproc.steps.pipeline import Pipeline
 from preproc.text.vocabulary.dictionary import UNK
 from preproc.workdir import DropoutEncoder
+from tests.engines import both_engines
 from tests.recipes import lines_of
 
 BPE = {"do": "bpe", "merges": 80}
@@ -67,13 +68,13 @@ def test_stored_versions_are_checked(project, capsys):
             Pipeline.load(path.parent)
 
 
-@pytest.mark.parametrize("native", [True, False])
+@both_engines
 @pytest.mark.parametrize("case", ["lowercase", "truecase"])
-def test_protected_text_survives_every_step(project, case, native):
+def test_protected_text_survives_every_step(project, case):
     line = f"The MAN sees {' and '.join(KEPT)} in iPhone Xylophones."
     project.sample(40).pairs("test", [(line, line)])
     steps = "normalize", "remove-non-printing", "tokenize", case, BPE
-    prepared = project.recipe(*steps, protect=PROTECT).run(native=native)
+    prepared = project.recipe(*steps, protect=PROTECT).run()
     (segmented,) = lines_of(prepared.text("test", "en"))
     for kept in KEPT:
         escaped = kept.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -11,6 +11,7 @@ from preproc.errors import PreprocError
 from preproc.nmt.data.data_bin import DataBin
 from preproc.text.vocabulary.dictionary import UNK
 from preproc.workdir import DropoutEncoder
+from tests.engines import both_engines
 from tests.piece_models import learned
 from tests.recipes import SAMPLE, lines_of
 
@@ -34,23 +35,27 @@ def as_trained_on(prepared, split, prefix=None):
     return [" ".join(tokens[each] for each in side[line][:-1]) for line in range(len(side))]
 
 
-@pytest.mark.parametrize(("native", "keys"), [(True, {}), (False, {}), (True, {"version": 1})])
-def test_no_text_is_lost_on_the_way_to_ids(project, native, keys):
+@pytest.mark.parametrize(
+    ("engine", "keys"),
+    [("native", {}), ("reference", {}), ("native", {"version": 1})],
+    indirect=["engine"],
+)
+def test_no_text_is_lost_on_the_way_to_ids(project, engine, keys):
     project.sample().pairs("test", [(line, line) for line in ODD])
-    prepared = project.recipe(STEP, **keys).run(native=native)
+    prepared = project.recipe(STEP, **keys).run()
     assert prepared.pipeline().decode(as_trained_on(prepared, "test"), "de") == ODD
     assert project.report["splits"]["test"]["sides"]["de"]["unknown"] == 0
 
 
-@pytest.mark.parametrize("native", [True, False])
-def test_a_no_break_space_in_a_piece_is_binarized(project, native):
+@both_engines
+def test_a_no_break_space_in_a_piece_is_binarized(project):
     project.sample().write("train.de", [f"{line} 1\xa0000" for line in TRAINING])
     step = STEP | {"size": 120, "byte_fallback": False, "coverage": 1}
-    prepared = project.recipe(step).run(native=native)
+    prepared = project.recipe(step).run()
     pieces = as_trained_on(prepared, "train")
     assert prepared.pipeline().decode(pieces, "de") == lines_of(project.folder / "train.de")
     project.write("train.de", [f"{line} 1\r000" for line in TRAINING])
-    assert b"\r" not in project.run(native=native).dictionary("de").read_bytes()
+    assert b"\r" not in project.run().dictionary("de").read_bytes()
 
 
 def test_the_keys_reach_the_model_and_the_cache(project):
@@ -69,7 +74,7 @@ def test_every_protected_term_has_an_id(project, subwords):
     assert UNK not in stored(project.run(), "test")[0]
 
 
-@pytest.mark.parametrize("native", [True, False])
+@both_engines
 @pytest.mark.parametrize(
     "options",
     [
@@ -79,12 +84,10 @@ def test_every_protected_term_has_an_id(project, subwords):
         {"normalization_rule_name": "identity", "byte_fallback": True, "vocab_size": 380},
     ],
 )
-def test_a_models_own_ids_and_unknowns(project, options, native):
+def test_a_models_own_ids_and_unknowns(project, options):
     project.sample().write("m.model", model := learned(TRAINING, **{"vocab_size": 120} | options))
     project.pairs("test", [(line, line) for line in ODD + TRAINING])
-    prepared = project.recipe(SUPPLIED, binarize={"ids": "sentencepiece"}, keep_overlap=True).run(
-        native=native
-    )
+    prepared = project.recipe(SUPPLIED, binarize={"ids": "sentencepiece"}, keep_overlap=True).run()
     library = sentencepiece.SentencePieceProcessor(model_proto=model)
     wanted = library.encode(ODD + TRAINING, add_eos=True)
     assert stored(prepared, "test") == wanted

@@ -11,7 +11,7 @@ from tests.corpora import MORE_NEWS, NEWS, news
 def reasons(rows, **settings):
     rules = Rules(min_words=0, ratio=None, identical=False, content=ContentRules(**settings))
     names, sides = ["", *rules.reasons(len(rows[0]))], [*map(join_lines, zip(*rows, strict=True))]
-    return [names[verdict] for verdict in rules.load(len(sides), True)(sides)]
+    return [names[verdict] for verdict in rules.load(len(sides))(sides)]
 
 
 CASES = [

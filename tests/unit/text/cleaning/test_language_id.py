@@ -10,6 +10,7 @@ from preproc.text.cleaning import language_id
 from preproc.text.cleaning.rules import Rules
 from preproc.text.lines import join_lines
 from tests.corpora import MORE_NEWS, NEWS, labelled_pairs, news
+from tests.engines import both_engines
 
 ENGLISH = "The town library will stay closed next week because the roof has to be repaired."
 GERMAN = "Die Stadtbücherei bleibt nächste Woche geschlossen, weil das Dach repariert wird."
@@ -19,9 +20,9 @@ SAMOAN = (
 )
 
 
-def dropped(languages, *sides, native=True):
+def dropped(languages, *sides):
     rules = Rules(min_words=0, max_words=None, ratio=None, identical=False, languages=languages)
-    return [*map(bool, rules.load(len(sides), native)([*map(join_lines, sides)]))]
+    return [*map(bool, rules.load(len(sides))([*map(join_lines, sides)]))]
 
 
 def test_the_kernel_gives_the_scores_of_the_library():
@@ -43,8 +44,8 @@ def test_the_kernel_gives_the_scores_of_the_library():
         assert ours == pytest.approx(expected, rel=1e-4)
 
 
-@pytest.mark.parametrize("native", [True, False])
-def test_only_clear_evidence_drops_a_line(native):
+@both_engines
+def test_only_clear_evidence_drops_a_line():
     wrong = [ENGLISH, ENGLISH.upper(), CHINESE]
     good = [
         GERMAN,
@@ -56,8 +57,8 @@ def test_only_clear_evidence_drops_a_line(native):
         "Hotel Adlon Kempinski",
         "1.234,50 € (12:30 – 14:45)",
     ]
-    assert dropped(("de",), wrong + good, native=native) == [True] * 3 + [False] * len(good)
-    assert dropped(("de",), [], native=native) == []
+    assert dropped(("de",), wrong + good) == [True] * 3 + [False] * len(good)
+    assert dropped(("de",), []) == []
 
 
 def test_subwords_and_entities_do_not_mislead():

@@ -12,14 +12,15 @@ from preproc.text.cleaning.rules import Rules
 from preproc.text.lines import join_lines
 from preproc.text.scripts import is_unspaced, length_of, plain_length
 from tests.corpora import MORE_NEWS, NEWS, news
+from tests.engines import both_engines, by_reference
 from tests.strategies import FRAGMENTS, random_lines
 
 UNSPACED = ["ja", "km", "th", "zh"]
 CHINESE = "因为屋顶需要维修，镇图书馆下周将不开放。"
 
 
-def verdicts(rules, *sides, native=True):
-    return rules.load(len(sides), native)([*map(join_lines, sides)])
+def verdicts(rules, *sides):
+    return rules.load(len(sides))([*map(join_lines, sides)])
 
 
 def loss(rules, *sides):
@@ -78,21 +79,21 @@ def test_both_engines_measure_alike():
             Rules(ratio=1 + words / 3),
             Rules(max_word_length=words),
         ):
-            assert verdicts(rules, *sides) == verdicts(rules, *sides, native=False)
+            assert verdicts(rules, *sides) == by_reference(verdicts)(rules, *sides)
 
 
-@pytest.mark.parametrize("native", [True, False])
-def test_an_option_keeps_the_plain_count(native):
+@both_engines
+def test_an_option_keeps_the_plain_count():
     sides = ["The town library will stay closed next week because of the roof ."], [CHINESE]
-    assert verdicts(Rules(max_word_length=10), *sides, native=native) == b"\0"
+    assert verdicts(Rules(max_word_length=10), *sides) == b"\0"
     for rules in Rules(plain_count=True), Rules(plain_count=True, ratio=None, max_word_length=10):
-        assert verdicts(rules, *sides, native=native) != b"\0"
+        assert verdicts(rules, *sides) != b"\0"
 
 
-@pytest.mark.parametrize("native", [True, False])
-def test_no_limit_drops_an_empty_side(native):
+@both_engines
+def test_no_limit_drops_an_empty_side():
     sides = ["a", "", "", " "], ["", "b", "", " "]
-    assert verdicts(Rules(min_words=0, ratio=float("inf")), *sides, native=native) == bytes(4)
+    assert verdicts(Rules(min_words=0, ratio=float("inf")), *sides) == bytes(4)
 
 
 def test_a_text_is_unspaced_by_most_of_its_words():

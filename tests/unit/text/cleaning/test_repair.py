@@ -8,9 +8,9 @@ from preproc.text.repair.repairer import RepairSpec
 from preproc.text.repair.suspects import lines_in_mojibake
 from preproc.text.transform import Tally
 from tests.corpora import MORE_NEWS, NEWS, as_mojibake, labelled_pairs, news
+from tests.engines import both_engines, by_reference
 from tests.strategies import FRAGMENTS, random_lines
 
-engines = pytest.mark.parametrize("native", [True, False])
 DAMAGED = {
     "mojibake": {
         "Die GrÃ¶ÃŸe": "Die Größe",
@@ -100,31 +100,31 @@ GOOD = [
 ]
 
 
-def repaired(lines, native=True, **settings):
+def repaired(lines, **settings):
     tally = Tally()
-    text = RepairSpec(**settings).load_tallying(native, tally)(join_lines(lines), 0)
+    text = RepairSpec(**settings).load_tallying(tally)(join_lines(lines), 0)
     return split_lines(text), +tally
 
 
-@engines
+@both_engines
 @pytest.mark.parametrize("kind", DAMAGED)
-def test_each_kind_is_mended_counted_and_can_be_skipped(kind, native):
+def test_each_kind_is_mended_counted_and_can_be_skipped(kind):
     cases = DAMAGED[kind]
-    assert repaired(cases, native) == (
+    assert repaired(cases) == (
         [*cases.values()],
         {"repaired": len(cases), kind: len(cases)},
     )
-    assert kind not in repaired(cases, native, skip=(kind,))[1]
+    assert kind not in repaired(cases, skip=(kind,))[1]
 
 
-@engines
-def test_good_text_stays(native):
-    assert repaired(GOOD, native) == (GOOD, {})
+@both_engines
+def test_good_text_stays():
+    assert repaired(GOOD) == (GOOD, {})
 
 
-@engines
-def test_one_repair_brings_another_to_light(native):
-    lines, tally = repaired(["caf&Atilde;&copy;&nbsp;&nbsp;x&shy;y"], native)
+@both_engines
+def test_one_repair_brings_another_to_light():
+    lines, tally = repaired(["caf&Atilde;&copy;&nbsp;&nbsp;x&shy;y"])
     assert lines == ["café xy"]
     assert tally.keys() == {"repaired", "entities", "mojibake", "spaces", "controls"}
 
@@ -134,10 +134,10 @@ def test_a_lost_byte_is_not_guessed():
     assert repaired(lines)[0] == lines and lines_in_mojibake(join_lines(lines)) == [0]
 
 
-@engines
-def test_squeezing(native):
+@both_engines
+def test_squeezing():
     lines = [" a  b\xa0c\u3000d ", "a b", "a\xa0b"]
-    assert repaired(lines, native, squeeze_spaces=True)[0] == ["a b c d", "a b", "a b"]
+    assert repaired(lines, squeeze_spaces=True)[0] == ["a b c d", "a b", "a b"]
 
 
 @pytest.mark.parametrize("squeezes", [False, True])
@@ -145,7 +145,7 @@ def test_the_cheap_test_misses_nothing_but_doubtful_mojibake(squeezes):
     fragments = [*FRAGMENTS, "<b>", "</p>", "&amp;", "&#10;", "&#xD800;", "\u200b", "\xad"]
     lines = random_lines(random.Random(1), 5000, fragments)
     settings = {"skip": ("mojibake",), "squeeze_spaces": squeezes}
-    assert repaired(lines, **settings) == repaired(lines, False, **settings)
+    assert repaired(lines, **settings) == by_reference(repaired)(lines, **settings)
     assert len(repaired(lines, squeeze_spaces=squeezes)[0]) == len(lines)
 
 
@@ -153,7 +153,9 @@ def test_the_cheap_test_finds_the_webs_mojibake(data):
     lines = [
         row[2] for language, rows in labelled_pairs(data) if language in "fr hu" for row in rows
     ]
-    assert repaired(lines)[1]["mojibake"] >= 0.98 * repaired(lines, False)[1]["mojibake"] > 100
+    assert (
+        repaired(lines)[1]["mojibake"] >= 0.98 * by_reference(repaired)(lines)[1]["mojibake"] > 100
+    )
 
 
 @pytest.mark.parametrize("language", NEWS + MORE_NEWS)
