@@ -35,7 +35,6 @@ from preproc.nmt.memory import Splitter
 from preproc.nmt.models.interface import Model
 from preproc.nmt.search.requests import Search
 from preproc.progress import Progress
-from preproc.text.vocabulary.dictionary import EOS
 
 FORMAT_VERSION = 1
 # The pass over the model's translations, and its subfolder.
@@ -81,9 +80,10 @@ def probe(
         found = [best for best, *_ in predictor.search(text.sources, Search())]
         own = {
             SOURCE: given[SOURCE],
-            TARGET: [[*it.ids, EOS] for it in found],
-            SPANS: [[*(label for label, _ in it.spans), EOS] for it in found],
+            TARGET: [predictor.folder.target.ended(best.ids) for best in found],
         }
+        if spans := predictor.folder.codecs.get(SPANS):
+            own[SPANS] = [spans.ended(label for label, _ in best.spans) for best in found]
         passes[TRANSLATION] = own, f"{TRANSLATION}/"
     # In double precision, the rounding that depends on the batch is too small to move an argmax.
     model = predictor.model

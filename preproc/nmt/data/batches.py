@@ -7,13 +7,11 @@ from itertools import accumulate
 from typing import Any, Protocol
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.nmt.modules.dropout import StackNoise
-from preproc.text.vocabulary.dictionary import PAD
 
 Integers = NDArray[np.integer[Any]]
 Ids = Sequence[int] | Integers
@@ -40,7 +38,7 @@ class JoinedSentences:
 
 @dataclass(frozen=True)
 class SlicedSentences:
-    """The sentences from a row on, each after these ids."""
+    """The sentences from the row `start` on, each with the ids of `tags` in front."""
 
     sentences: EncodedSentences
     start: int
@@ -51,24 +49,21 @@ class SlicedSentences:
         return np.concatenate([self.tags, ids]) if self.tags else ids
 
 
-def padded(sentences: Sequence[Ids]) -> Integers:
-    matrix = np.full((len(sentences), max(map(len, sentences))), PAD, np.int64)
+def padded(sentences: Sequence[Ids], pad: int) -> Integers:
+    """A row for each sentence, filled up on the right with `pad`."""
+    matrix = np.full((len(sentences), max(map(len, sentences))), pad, np.int64)
     for row, sentence in zip(matrix, sentences, strict=True):
         row[: len(sentence)] = sentence
     return matrix
-
-
-def pad(sentences: Sequence[Ids], device: torch.device) -> Tensor:
-    return torch.from_numpy(padded(sentences)).to(device)
 
 
 @dataclass(frozen=True)
 class Batch:
     """Sentences on the device, as their model has laid them out."""
 
-    # The streams, padded on the right, and whatever the model has made of them.
+    # The arrays of `Model.collate`.
     streams: Mapping[str, Tensor]
-    # By the stream that a stack reads. It is empty outside training.
+    # Each stack's dropout, by the key of its input. Empty outside training.
     noise: Mapping[str, StackNoise]
 
     def __getitem__(self, name: str) -> Tensor:
@@ -77,13 +72,15 @@ class Batch:
 
 @dataclass(frozen=True)
 class Corpus:
+    """Aligned sentences, by stream."""
+
     streams: Mapping[str, EncodedSentences]
     # The length of each pair's longer side.
     sizes: Integers
 
     @classmethod
     def of(cls, streams: Mapping[str, Sequence[Ids]]) -> "Corpus":
-        sides = [[*map(len, own)] for name, own in streams.items() if name in MEASURED]
+        sides = [[*map(len, side)] for name, side in streams.items() if name in MEASURED]
         return cls(streams, np.array(sides, np.int64).max(0))
 
     @classmethod
@@ -101,7 +98,7 @@ class Corpus:
         return len(self.sizes)
 
     def sentence(self, row: int) -> dict[str, Ids]:
-        return {name: own[row] for name, own in self.streams.items()}
+        return {name: side[row] for name, side in self.streams.items()}
 
 
 def cut(rows: Integers, sizes: Integers, budget: int) -> list[Integers]:
@@ -130,9 +127,9 @@ def plan_epoch(
     count: int = 1,
     rows: Integers | None = None,
 ) -> list[list[Integers]]:
-    """Updates of `count` batches that depend only on the seed and the epoch.
+    """An epoch's updates, each of `count` batches of rows, shuffled by the seed and epoch alone.
 
-    They have these rows, or else every row once.
+    Without `rows`, every row of `sizes` comes once.
     """
     random = np.random.default_rng([epoch, seed, 1])
     batches = cut(random.permutation(len(sizes) if rows is None else rows), sizes, budget)
@@ -141,7 +138,7 @@ def plan_epoch(
 
 
 def draw_rows(lines: Sequence[int], draws: Sequence[int], *, seed: int, epoch: int) -> Integers:
-    """An epoch's rows of corpora that lie end to end, with so many lines and draws each.
+    """An epoch's rows of corpora that lie end to end: `draws[i]` of corpus i's `lines[i]`.
 
     A corpus is read round and round, in a new order each round, and an epoch goes on where the last
     one stopped. So no line is seen twice before all others of its corpus are seen once.

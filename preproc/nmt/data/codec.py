@@ -1,4 +1,4 @@
-"""Between raw text and ids, for the source or the target of a model."""
+"""Converting between raw text and ids, for one stream of a model."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,16 +9,23 @@ from preproc.nmt.data.batches import Ids
 from preproc.steps.pipeline import Pipeline, PipelineFile
 from preproc.steps.protected import Protected
 from preproc.text.sentencepiece.spelling import join_pieces
-from preproc.text.vocabulary.dictionary import BOS, EOS, PAD, SPECIALS, Dictionary
+from preproc.text.vocabulary.dictionary import Dictionary
 
 
 class AlreadySegmented(Pipeline):
-    """For a data-bin folder that came alone: text goes in as it is, and subwords are joined."""
+    """Stands in for a model's steps where text is split into subwords already.
 
-    def __init__(self) -> None:
+    The subword steps of `joiner` join the output. A data-bin folder that came alone has none, and
+    its subwords are joined by their marks, `▁` or `@@`.
+    """
+
+    def __init__(self, joiner: Pipeline | None = None) -> None:
         super().__init__(PipelineFile(protected=Protected(), steps={}), {})
+        self._joiner = joiner
 
     def to_tokens(self, lines: Iterable[str], name: str) -> list[str]:
+        if self._joiner and self._joiner.specs(name, "undo subwords"):
+            return self._joiner.to_tokens(lines, name)
         return [
             join_pieces(line).strip() if line.startswith("▁") else re.sub(r"@@( |$)", "", line)
             for line in lines
@@ -29,20 +36,29 @@ class AlreadySegmented(Pipeline):
 
 @dataclass(frozen=True)
 class Codec:
+    """Text goes through four forms: raw, tokens (words), subwords, and ids."""
+
+    # The language, or the name of an annotation.
     name: str
     dictionary: Dictionary
     preprocessing: Pipeline
-    # All of the model's tags, and those that go before each sentence of this source.
+    # All of the model's tags, such as <2de>.
     known_tags: tuple[str, ...] = ()
+    # The tags that go before each sentence of this source.
     tags: tuple[str, ...] = ()
 
     @cached_property
     def never_written(self) -> list[int]:
-        """The specials and the tags that no text has, and the entries that are no tokens."""
-        ids, entries = self.dictionary.ids, self.dictionary.entries
-        tags = (ids[tag] for tag in self.known_tags if tag in ids)
-        unseen = (number for number in tags if not entries[number - len(SPECIALS)][1])
-        return [BOS, PAD, *self.dictionary.fillers, *unseen]
+        """The ids that no search may choose: <s>, <pad>, fillers, and tags that no text has."""
+        dictionary, special = self.dictionary, self.dictionary.special_ids
+        tags = (dictionary.ids[tag] for tag in self.known_tags if tag in dictionary.ids)
+        unseen = (number for number in tags if not dictionary.counts[number])
+        ids = special.bos, special.pad, *dictionary.fillers, *unseen
+        return [number for number in ids if number is not None]
+
+    def ended(self, ids: Iterable[int]) -> list[int]:
+        """The ids, and then </s>."""
+        return [*ids, self.dictionary.special_ids.eos]
 
     def tagged(self, ids: Iterable[int]) -> list[int]:
         return [*(self.dictionary.ids[tag] for tag in self.tags), *ids]
@@ -68,7 +84,8 @@ class Codec:
         return self.preprocessing.decode(self.to_subword_lines(sentences), self.name)
 
     def to_subword_lines(self, sentences: Iterable[Ids]) -> list[str]:
-        return [" ".join(self.subwords([n for n in ids if n != EOS])) for ids in sentences]
+        eos = self.dictionary.special_ids.eos
+        return [" ".join(self.subwords([n for n in ids if n != eos])) for ids in sentences]
 
     def segment(self, lines: Sequence[str]) -> list[str]:
         return self.preprocessing.encode(lines, self.name)

@@ -16,14 +16,14 @@ from preproc.errors import DamagedFile, PreprocError
 from preproc.files.fingerprint import digest_of_file
 from preproc.files.reader import check_stored
 from preproc.nmt.data.batches import MEASURED, Corpus
-from preproc.text.vocabulary.dictionary import EOS, Dictionary
+from preproc.text.vocabulary.dictionary import Dictionary
 from preproc.workdir import MANIFEST, WorkFolder
 
 CHECKED_AT_A_TIME = 1 << 24
 
 
 def corpus_of(streams: Mapping[str, IndexedDataset]) -> Corpus:
-    sizes = [own.sizes for name, own in streams.items() if name in MEASURED]
+    sizes = [side.sizes for name, side in streams.items() if name in MEASURED]
     return Corpus(streams, np.maximum(sizes[0], sizes[-1]))
 
 
@@ -46,17 +46,19 @@ def prepared_sides(work: WorkFolder | None) -> frozenset[str] | None:
     """The names, without `.bin` and `.idx`, of the files that a work folder's recipe made."""
     if work is None:
         return None
-    texts = work.manifest.texts
-    return frozenset(Path(work.prefix(split, it)).name for split in texts for it in texts[split])
+    sides = ((split, name) for split, names in work.manifest.texts.items() for name in names)
+    return frozenset(Path(work.prefix(*side)).name for side in sides)
 
 
 @dataclass(frozen=True)
 class DataBin:
+    """One direction's files in a data-bin folder."""
+
     folder: Path
     direction: Direction
-    # The streams beside the target that are read too.
+    # The annotation streams of the target to read too, such as its spans.
     annotations: Sequence[str] = ()
-    # In a work folder, `prepared_sides`: any other file there is left alone.
+    # In a work folder, the result of `prepared_sides`. Other files there are ignored.
     prepared: Collection[str] | None = None
 
     @property
@@ -65,9 +67,10 @@ class DataBin:
 
     @property
     def names(self) -> dict[str, str]:
-        """Those of the dictionaries, by stream."""
-        own = {it: annotation_name(self.direction.target, it) for it in self.annotations}
-        return self.direction.streams | own
+        """The name of each stream's dictionary, such as `de` for the target."""
+        target = self.direction.target
+        annotations = {stream: annotation_name(target, stream) for stream in self.annotations}
+        return self.direction.streams | annotations
 
     def dictionary(self, name: str) -> Path:
         path, nameless = (Path(dictionary_path(self.folder, tag)) for tag in (name, None))
@@ -80,41 +83,49 @@ class DataBin:
 
     def prefixes(self, split: str) -> dict[str, str]:
         """The prefix of each stream's files, or none if the split is absent."""
-        found = (each for each in self._namings(split) if Path(f"{each[TARGET]}.idx").exists())
-        return next(found, {})
+        present = (names for names in self._namings(split) if Path(f"{names[TARGET]}.idx").exists())
+        return next(present, {})
 
     def splits(self, kind: str) -> list[str]:
-        """Those of `valid`, `valid1`, `valid2`... that have any file there, in their order."""
+        """The splits of a kind that have any file, in order: `valid`, `valid1`, `valid2`..."""
         names = (re.match(rf"{kind}([1-9][0-9]*)?(?=\.)", p.name) for p in self.folder.glob("*"))
-        found = sorted({name[0] for name in names if name}, key=lambda name: (len(name), name))
-        return [split for split in found if self._has_a_file(split)]
+        splits = sorted({name[0] for name in names if name}, key=lambda name: (len(name), name))
+        return [split for split in splits if self._has_a_file(split)]
 
     def read(self, split: str) -> Corpus | None:
         return corpus_of(streams) if (streams := self.read_streams(self.prefixes(split))) else None
 
     def read_streams(self, prefixes: Mapping[str, str]) -> dict[str, IndexedDataset]:
-        """None, if they have no lines."""
+        """Each stream's sentences, or an empty dict if the files have no lines."""
         for stream in self.annotations if prefixes else ():
             if not Path(f"{prefixes[stream]}.idx").exists():
                 raise PreprocError(
                     f"{prefixes[stream]}.idx is missing, and the model needs it; a recipe with "
                     f"a {stream} step for {self.direction.target} makes it"
                 )
-        streams = {it: self.read_side(prefix, self.names[it]) for it, prefix in prefixes.items()}
+        streams = {
+            stream: self.read_side(prefixes[stream], self.names[stream]) for stream in prefixes
+        }
         if len({*map(len, streams.values())}) > 1:
-            counts = (f"{prefixes[it]} has {len(own)} lines" for it, own in streams.items())
+            counts = (f"{prefixes[name]} has {len(side)} lines" for name, side in streams.items())
             raise PreprocError(f"{', but '.join(counts)}; binarize aligned files")
         return streams if streams and len(streams[TARGET]) else {}
 
     def with_those_present(self, annotations: Iterable[str], split: str) -> "DataBin":
+        """The same folder, reading those of the `annotations` that the split has."""
         prefixes = replace(self, annotations=sorted(annotations)).prefixes(split)
-        present = [it for it, prefix in prefixes.items() if Path(f"{prefix}.idx").exists()]
-        return replace(self, annotations=[it for it in present if it not in self.direction.streams])
+        others = (stream for stream in prefixes if stream not in self.direction.streams)
+        present = [stream for stream in others if Path(f"{prefixes[stream]}.idx").exists()]
+        return replace(self, annotations=present)
 
     def plain_annotations(self) -> list[str]:
-        """The annotations that the training split has only in their plain form."""
-        own = self.prefixes("train")
-        return [it for it in self.annotations if own and not own[it].endswith(TRAINED_AS[it])]
+        """The annotations for which the training split lacks the fuller stream of `TRAINED_AS`."""
+        prefixes = self.prefixes("train")
+        return [
+            stream
+            for stream in self.annotations
+            if prefixes and not prefixes[stream].endswith(TRAINED_AS[stream])
+        ]
 
     def require(self, split: str) -> Corpus:
         if (corpus := self.read(split)) is None:
@@ -122,15 +133,16 @@ class DataBin:
         return corpus
 
     def lacks(self, split: str) -> PreprocError:
+        """The error for a split that is empty or absent."""
         if prefixes := self.prefixes(split):
             return PreprocError(
                 f"{prefixes[TARGET]} has no lines; check the text that it was made of"
             )
-        indexes = (it for it in self.folder.glob("*.idx") if self._is_prepared(it.stem))
-        found = {re.sub(r"\.[^.]+\.idx$", "", path.name) for path in indexes}
+        indexes = (path for path in self.folder.glob("*.idx") if self._is_prepared(path.stem))
+        present = {re.sub(r"\.[^.]+\.idx$", "", path.name) for path in indexes}
         return PreprocError(
             f"{self.folder} has no {split} data for {self.direction}"
-            + (f"; it has {', '.join(sorted(found))}" if found else "")
+            + (f"; it has {', '.join(sorted(present))}" if present else "")
         )
 
     def files(self, split: str) -> list[Path]:
@@ -140,8 +152,8 @@ class DataBin:
     def digests(self, splits: Iterable[str]) -> dict[str, str]:
         """The digest of each dictionary and each file of the splits that is there, by name."""
         paths = [*chain(*map(self.files, splits)), *map(self.dictionary, self.names.values())]
-        found = {path.name: digest_of_file(path) for path in paths if check_stored(path).exists()}
-        return {"direction": str(self.direction)} | found
+        files = {path.name: digest_of_file(path) for path in paths if check_stored(path).exists()}
+        return {"direction": str(self.direction)} | files
 
     @property
     def _is_monolingual(self) -> bool:
@@ -151,15 +163,17 @@ class DataBin:
         return self.prepared is None or Path(prefix).name in self.prepared
 
     def _namings(self, split: str) -> list[dict[str, str]]:
+        """The ways in which the split's files may be named, each as a prefix for every stream."""
         source, target = self.direction
         if self._is_monolingual:
             namings = [
-                {TARGET: data_prefix(self.folder, split, it, None, it)} for it in (target, None)
+                {TARGET: data_prefix(self.folder, split, name, None, name)}
+                for name in (target, None)
             ]
         else:
             # As in fairseq, one folder serves both directions.
             namings = [self._named(split, source, target), self._named(split, target, source)]
-        return [each for each in namings if self._is_prepared(each[TARGET])]
+        return [prefixes for prefixes in namings if self._is_prepared(prefixes[TARGET])]
 
     def _named(self, split: str, first: str | None, second: str | None) -> dict[str, str]:
         def prefix(name: str) -> str:
@@ -173,7 +187,7 @@ class DataBin:
         return prefixes
 
     def _has_a_file(self, split: str) -> bool:
-        prefixes = chain(*(each.values() for each in self._namings(split)))
+        prefixes = chain(*(naming.values() for naming in self._namings(split)))
         return any(
             Path(f"{prefix}.{end}").exists() for prefix in prefixes for end in ("bin", "idx")
         )
@@ -181,7 +195,7 @@ class DataBin:
     def read_side(self, prefix: str, name: str) -> IndexedDataset:
         dictionary = self.read_dictionary(name)
         side, known = IndexedDataset(prefix, dictionary.read_as), len(dictionary)
-        end = dictionary.stored_id(EOS)
+        end = dictionary.stored_id(dictionary.special_ids.eos)
         if (side.sizes == 0).any() or (side.tokens[side.offsets + side.sizes - 1] != end).any():
             raise DamagedFile(f"{prefix}.bin", "some lines do not end in </s>; binarize it again")
         for start in range(0, len(side.tokens), CHECKED_AT_A_TIME):

@@ -1,7 +1,8 @@
 """A 64-bit hash of each line's text and language, however the line is cut into subwords.
 
-It is a polynomial in the line's bytes, so it follows from one value for each token. Models store
-these hashes: a change here needs a new name for their file.
+The hash is a polynomial in the line's bytes, so it follows from one value for each token. Subwords
+that are marked with neither `@@` nor `▁` count as words, so those must be cut alike to match.
+Models store these hashes: a change here needs a new name for their file.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from preproc.dataset.indexed import IndexedDataset
 from preproc.files.fingerprint import digest_of
 from preproc.text.sentencepiece import SPACE_MARK
-from preproc.text.vocabulary.dictionary import EOS, SPECIALS, Dictionary
+from preproc.text.vocabulary.dictionary import SPECIALS, Dictionary
 
 Hashes = NDArray[np.uint64]
 
@@ -35,7 +36,7 @@ class LineHasher:
         )
 
     def of_tokens(self, lines: Sequence[Sequence[str]]) -> Hashes:
-        """The tokens need not be in the dictionary."""
+        """The hash of each list of tokens, which need not be in the dictionary."""
         ids = {token: at for at, token in enumerate(dict.fromkeys(chain(*lines)), 1)}
         table = _table([b"", *map(self._spelling, ids)])
         # Like the </s> of a binarized line, the 0 gives an empty line a token.
@@ -55,8 +56,8 @@ class LineHasher:
     @cached_property
     def _stored_table(self) -> Hashes:
         spellings = [*map(self._spelling, self._dictionary.tokens)]
-        spellings[EOS] = b""
-        return _table([spellings[it] for it in self._dictionary.read_as] or spellings)
+        spellings[self._dictionary.special_ids.eos] = b""
+        return _table([spellings[number] for number in self._dictionary.read_as] or spellings)
 
     def _spelling(self, token: str) -> bytes:
         if self._are_pieces and token not in SPECIALS:
@@ -66,7 +67,7 @@ class LineHasher:
     def _hashes(self, table: Hashes, ids: NDArray[Any], starts: NDArray[Any]) -> Hashes:
         values, powers, lengths = (row[ids] for row in table)
         sums: Hashes = np.add.reduceat(values * np.cumprod(powers), starts)
-        # The powers ran on through the lines before, which is divided out.
+        # The cumulative product includes the lines before each, so divide their share out.
         sizes = np.add.reduceat(lengths, starts)
         sums *= np.uint64(INVERSE) ** (np.cumsum(sizes) - sizes)
         return sums + self._salt

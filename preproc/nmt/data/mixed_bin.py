@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,18 +24,23 @@ from preproc.text.vocabulary.dictionary import Dictionary
 from preproc.text.vocabulary.tags import target_tag, with_tags
 from preproc.workdir import MANIFEST
 
-# Where each direction's streams are, in place of data-bin's own files.
+# By direction and stream, the files to read in place of data-bin's, as after subword sampling.
 Prefixes = Mapping[Direction, Mapping[str, str]]
 
 
 class DataPart(NamedTuple):
+    """One corpus of a split, in one direction."""
+
     split: str
     part: MixturePart
     corpus: Corpus
 
 
 class MixedBin:
-    """Without a mixture, each split of each direction is one corpus."""
+    """A `DataBin` for each direction. `mixture` says which lines belong to which corpus.
+
+    Without a mixture, each split of each direction is one corpus.
+    """
 
     def __init__(
         self,
@@ -44,19 +50,22 @@ class MixedBin:
         *,
         annotations: Sequence[str] = (),
     ) -> None:
-        """`directions` are the model's. Those of a fine-tuned one need not all have data."""
+        """`directions` are the model's. If it is fine-tuned, some may have no data."""
         self.folder, self.mixture = folder, mixture
         prepared = prepared_sides(work_folder_around(folder))
-        self.bins = {it: DataBin(folder, it, annotations, prepared) for it in directions}
-        # Those of the dictionaries.
-        self.names = [*dict.fromkeys(it for own in self.bins.values() for it in own.names.values())]
+        self.bins = {way: DataBin(folder, way, annotations, prepared) for way in directions}
+        # The names of the dictionaries.
+        self.names = [*dict.fromkeys(chain(*(data.names.values() for data in self.bins.values())))]
 
     def keeping(self, files: Iterable[str]) -> "MixedBin":
-        """The same data with the files that a run began with, also if no recipe made those."""
+        """A copy that also reads these files, which a run began with, if no recipe made them."""
         if self.first.prepared is None:
             return self
-        prepared, kept = {*self.first.prepared, *(Path(it).stem for it in files)}, copy.copy(self)
-        kept.bins = {it: replace(data, prepared=prepared) for it, data in self.bins.items()}
+        prepared, kept = (
+            {*self.first.prepared, *(Path(name).stem for name in files)},
+            copy.copy(self),
+        )
+        kept.bins = {way: replace(data, prepared=prepared) for way, data in self.bins.items()}
         return kept
 
     @property
@@ -68,8 +77,8 @@ class MixedBin:
         return self.mixture is not None or len(self.bins) > 1
 
     def splits(self, kind: str) -> list[str]:
-        found = {split for data in self.bins.values() for split in data.splits(kind)}
-        return sorted(found, key=lambda name: (len(name), name))
+        splits = {split for data in self.bins.values() for split in data.splits(kind)}
+        return sorted(splits, key=lambda name: (len(name), name))
 
     def has(self, split: str) -> bool:
         return any(data.prefixes(split) for data in self.bins.values())
@@ -78,18 +87,18 @@ class MixedBin:
         return [*dict.fromkeys(path for data in self.bins.values() for path in data.files(split))]
 
     def digests(self, splits: Sequence[str]) -> dict[str, str]:
-        """Of all that a run must find unchanged to go on, by name."""
+        """By name, the digests of all that must be unchanged for a run to resume."""
         if not self.is_mixture:
             return self.first.digests(splits)
         files = (path for split in splits for path in self.files(split))
-        found = {path.name: digest_of_file(path) for path in files if check_stored(path).exists()}
+        digests = {path.name: digest_of_file(path) for path in files if check_stored(path).exists()}
         for name in self.names:
             digest = hashlib.sha256(self.dictionary_file(name)).hexdigest()
-            found[self.first.dictionary(name).name] = digest
-        parts = (part for split in splits for part in self._listed(split))
-        if tagged := [(str(it.direction), it.start, it.lines, it.tag) for it in parts if it.tag]:
-            found["tags"] = digest_of(tagged)
-        return {"direction": ",".join(map(str, self.bins))} | found
+            digests[self.first.dictionary(name).name] = digest
+        parts = (part for split in splits for part in self._listed(split) if part.tag)
+        if tagged := [(str(part.direction), part.start, part.lines, part.tag) for part in parts]:
+            digests["tags"] = digest_of(tagged)
+        return {"direction": ",".join(map(str, self.bins))} | digests
 
     def dictionary(self, name: str) -> Dictionary:
         return self._extended.get(name) or read_stored_dictionary(self.first.dictionary(name))
@@ -101,10 +110,10 @@ class MixedBin:
 
     @cached_property
     def _extended(self) -> dict[str, Dictionary]:
-        """The dictionaries of a folder from elsewhere get the targets' tags, as in fairseq."""
+        """The dictionaries that lack the targets' tags, with those appended, as fairseq does."""
         if len(self.bins) == 1:
             return {}
-        stored = {it: read_stored_dictionary(self.first.dictionary(it)) for it in self.names}
+        stored = {name: read_stored_dictionary(self.first.dictionary(name)) for name in self.names}
         source, target = (stored[name] for name in self.first.languages)
         for data in self.bins.values():
             for name, first, like in zip(
@@ -116,32 +125,32 @@ class MixedBin:
                         "a model's sources share one dictionary, and so do its targets"
                     )
         tagged = with_tags(source, [target_tag(target) for _, target in self.bins])
-        alike = (name for name, own in stored.items() if own.tokens == source.tokens)
+        alike = (name for name in stored if stored[name].tokens == source.tokens)
         return dict.fromkeys(alike, tagged) if len(tagged) > len(source) else {}
 
     def read(self, split: str, elsewhere: Prefixes | None = None) -> list[DataPart]:
-        """Those that have lines."""
-        found = []
+        """The split's corpora that have lines, from data-bin or from the files `elsewhere`."""
+        parts = []
         for direction, data in self.bins.items():
             prefixes = elsewhere.get(direction, {}) if elsewhere else data.prefixes(split)
             if streams := data.read_streams(prefixes):
-                found += [
+                parts += [
                     DataPart(split, part, self._corpus(part, streams))
                     for part in self._parts(split, direction, len(streams[TARGET]))
                     if part.lines
                 ]
-        return found
+        return parts
 
     def _listed(self, split: str) -> list[MixturePart]:
         return self.mixture.parts.get(split, []) if self.mixture else []
 
     def _parts(self, split: str, direction: Direction, lines: int) -> Iterator[MixturePart]:
-        """What the mixture does not list, such as a span stream, is one corpus."""
+        """A split's corpora in one direction. A file that the mixture omits is one corpus."""
         listed = self._listed(split)
-        own = [part for part in listed if part.direction == direction]
-        if not own and (not listed or len(self.bins) == 1):
+        parts = [part for part in listed if part.direction == direction]
+        if not parts and (not listed or len(self.bins) == 1):
             yield MixturePart(direction=direction, corpus=split, start=0, lines=lines)
-        for part in own:
+        for part in parts:
             if part.start + part.lines > lines:
                 problem = (
                     f"{part.corpus} has more lines than data-bin; `preproc run` makes it again"
@@ -155,8 +164,13 @@ class MixedBin:
         if not names and part.lines == len(streams[TARGET]):
             return corpus_of(streams)
         tags, rows = {SOURCE: self._ids(names)}, slice(part.start, part.start + part.lines)
-        sliced = {it: SlicedSentences(streams[it], part.start, tags.get(it, ())) for it in streams}
-        sizes = [streams[it].sizes[rows] + len(sliced[it].tags) for it in part.direction.streams]
+        sliced = {
+            name: SlicedSentences(side, part.start, tags.get(name, ()))
+            for name, side in streams.items()
+        }
+        sizes = [
+            streams[name].sizes[rows] + len(sliced[name].tags) for name in part.direction.streams
+        ]
         return Corpus(sliced, np.maximum(sizes[0], sizes[-1]))
 
     def _ids(self, tags: Iterable[str]) -> list[int]:

@@ -17,30 +17,30 @@ LEARNED = 5
 
 
 class ProtectedTokens:
-    """One side's matches. Without `counts`, which are by id, the dictionary's own are used."""
+    """The matches of [protect] on one side. `counts`, by id, default to the dictionary's."""
 
     def __init__(self, side: Codec, counts: Iterable[int] | None = None) -> None:
-        self._side, self._given = side, counts
+        self._side, self._counts_by_id = side, counts
         self._protected = side.preprocessing.description.protected
         self.terms = self._protected.terms
         self.matcher = Matcher(self._protected.patterns, self._protected.glossaries)
 
     @classmethod
     def counted(cls, side: Codec, texts: Iterable[IndexedDataset]) -> "ProtectedTokens":
-        """For a joined dictionary, whose own counts do not tell the sides apart."""
+        """Count in binarized texts, since a joined dictionary does not tell the sides apart."""
         size = len(side.dictionary)
         stored = np.zeros(size, np.int64)
         for text in texts:
             for start in range(0, len(text.tokens), CHECKED_AT_A_TIME):
                 stored += np.bincount(text.tokens[start : start + CHECKED_AT_A_TIME], None, size)
-        own = np.bincount(side.dictionary.read_as or np.arange(size), stored, size)
-        return cls(side, own.astype(np.int64).tolist())
+        counts = np.bincount(side.dictionary.read_as or np.arange(size), stored, size)
+        return cls(side, counts.astype(np.int64).tolist())
 
     @cached_property
     def _counts(self) -> Counter[str]:
-        """By the plain text of each token."""
-        dictionary, entries = self._side.dictionary, self._side.dictionary.entries
-        by_id = self._given or [0] * (len(dictionary) - len(entries)) + [n for _, n in entries]
+        """The count of each token, by its text without subword marks and entities."""
+        dictionary = self._side.dictionary
+        by_id = self._counts_by_id or dictionary.counts
         seen = [
             (token, count) for token, count in zip(dictionary.tokens, by_id, strict=True) if count
         ]
@@ -51,20 +51,20 @@ class ProtectedTokens:
         return counts
 
     def count(self, match: str) -> int:
-        """A tokenizer's match of several words is several tokens, and as rare as the rarest."""
+        """How often training saw the match. If it is several tokens, the rarest one counts."""
         return self._counts[match] or min((self._counts[word] for word in match.split()), default=0)
 
     @cached_property
     def learned(self) -> dict[str, int]:
         """The frequent matches, from the most frequent on, each with its pattern's number."""
         frequent = (text for text, count in self._counts.most_common() if count >= LEARNED)
-        found = {
+        patterns = {
             text: match.pattern
             for text in frequent
             for match in self.matcher.find(text)
             if match.text == text
         }
-        return found | {term: TERM for term in self.terms if self.count(term) >= LEARNED}
+        return patterns | {term: TERM for term in self.terms if self.count(term) >= LEARNED}
 
 
 def tags_among(source: ProtectedTokens, target: ProtectedTokens) -> list[str]:

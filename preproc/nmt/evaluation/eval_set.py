@@ -27,7 +27,7 @@ from preproc.nmt.store.data_location import (
     remembered_data_bins,
 )
 from preproc.nmt.store.model_folder import ModelFolder
-from preproc.text.vocabulary.dictionary import SPECIALS, UNK
+from preproc.text.vocabulary.dictionary import UNK_TOKEN
 from preproc.workdir import DATA_BIN, MANIFEST, WorkFolder
 
 # For a word that binarizing lost. A noncharacter, so that an <unk> in the output is no match.
@@ -268,7 +268,7 @@ def binarized_text(
             raise PreprocError(f"{data.dictionary(side.name)} is not the model's dictionary")
         text[stream] = side.to_subword_lines(sentences[row] for row in range(len(corpus)))
     text[TARGET] = [
-        " ".join(LOST_WORD if token == SPECIALS[UNK] else token for token in line.split())
+        " ".join(LOST_WORD if token == UNK_TOKEN else token for token in line.split())
         for line in text[TARGET]
     ]
     return EvalText(text)

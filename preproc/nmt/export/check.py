@@ -18,7 +18,6 @@ from preproc.nmt.models.interface import TOKEN, Prediction
 from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.search.requests import ORDINARY_LENGTH, Search, translation_request
 from preproc.nmt.store.metrics import MetricsTable
-from preproc.text.vocabulary.dictionary import EOS, SPECIALS, UNK
 
 SCRIPT = "translate.py"
 SENTENCES = 8
@@ -41,7 +40,7 @@ def check_export(exported: ExportedModel, format: ExportFormat, folder: Path, mo
     requests = [translation_request(line, ids, tags[line]) for line, ids in enumerate(sources)]
     tagged = [[*own, *ids] for own, ids in zip(tags, sources, strict=True)]
     found = Decoder(exported.model, target.never_written).decode(requests, Search(beam=1))
-    targets = [[*best.ids, EOS] for (best,) in found]
+    targets = [target.ended(best.ids) for (best,) in found]
     inputs = [source.subwords(ids[:-1]) for ids in tagged]
     outputs = [target.subwords(ids[:-1]) for ids in targets]
 
@@ -81,20 +80,18 @@ def _differs(format: ExportFormat, problem: str) -> PreprocError:
 
 def _sentences(exported: ExportedModel, model: Path) -> list[list[int]]:
     """The run's own samples, and then the dictionary's tokens by their frequency."""
-    source, real = exported.source, []
+    source, real, unk = exported.source, [], exported.source.dictionary.special_ids.unk
     with suppress(PreprocError):
         real = source.encode(
             [row["source"] for row in MetricsTable(model, "samples").latest("source")]
         )
-    found = [ids for ids in real if 1 < len(ids) <= ORDINARY_LENGTH and UNK not in ids][:SENTENCES]
-    weights = np.array(
-        [0] * len(SPECIALS) + [max(n, 0) + 1e-9 for _, n in source.dictionary.entries]
-    )
-    weights[source.never_written] = 0
-    weights[UNK] = not weights.any()
+    found = [ids for ids in real if 1 < len(ids) <= ORDINARY_LENGTH and unk not in ids][:SENTENCES]
+    weights = np.maximum(source.dictionary.counts, 0) + 1e-9
+    weights[[*source.never_written, *source.dictionary.special_ids.tokens]] = 0
+    weights[unk] = not weights.any()
     random = np.random.default_rng(0)
     drawn = [
-        [*random.choice(len(weights), 4 + at, p=weights / weights.sum()).tolist(), EOS]
+        source.ended(random.choice(len(weights), 4 + at, p=weights / weights.sum()).tolist())
         for at in range(SENTENCES - len(found))
     ]
     if exported.pieces:  # as the text would be split

@@ -12,7 +12,7 @@ from preproc.errors import import_extra
 from preproc.nmt.export.interface import NEVER, POSITIONS, ExportedModel, ExportFormat
 from preproc.nmt.modules.attention import Attention
 from preproc.nmt.modules.stack import Stack, sinusoids
-from preproc.text.vocabulary.dictionary import EOS, SPECIALS
+from preproc.text.vocabulary.dictionary import EOS_TOKEN
 
 
 class CTranslate2(ExportFormat):
@@ -43,7 +43,7 @@ class CTranslate2(ExportFormat):
                 sinusoids(torch.arange(POSITIONS), model.output_weight)
             )
             _fill_stack(theirs, ours)
-        spec.config.decoder_start_token = SPECIALS[EOS]
+        spec.config.decoder_start_token = EOS_TOKEN
         spec.config.add_source_eos = True
         spec.config.layer_norm_epsilon = nn.LayerNorm(1).eps
         spec.register_source_vocabulary(exported.source.dictionary.tokens)

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from preproc.errors import import_extra
+from preproc.errors import PreprocError, import_extra
 from preproc.nmt.export.interface import (
     NEVER,
     POSITIONS,
@@ -22,7 +22,13 @@ from preproc.nmt.export.interface import (
     ExportFormat,
 )
 from preproc.nmt.search.requests import DEFAULT_BEAM
-from preproc.text.vocabulary.dictionary import BOS, EOS, PAD, SPECIALS, UNK
+from preproc.text.vocabulary.dictionary import (
+    EOS_TOKEN,
+    FAIRSEQ_IDS,
+    PAD_TOKEN,
+    SPECIALS,
+    UNK_TOKEN,
+)
 
 RENAMED = {
     "self_attention_norm": "self_attn_layer_norm",
@@ -38,10 +44,10 @@ RENAMED = {
 # Our fused projections, and the letters of their parts.
 FUSED = {"query_key_value": "qkv", "key_value": "kv", "query": "q"}
 SPECIAL_IDS = {
-    "bos_token_id": BOS,
-    "pad_token_id": PAD,
-    "eos_token_id": EOS,
-    "decoder_start_token_id": EOS,
+    "bos_token_id": FAIRSEQ_IDS.bos,
+    "pad_token_id": FAIRSEQ_IDS.pad,
+    "eos_token_id": FAIRSEQ_IDS.eos,
+    "decoder_start_token_id": FAIRSEQ_IDS.eos,
 }
 
 
@@ -59,6 +65,11 @@ class HuggingFace(ExportFormat):
 
     def write(self, exported: ExportedModel, folder: Path) -> None:
         library = self._library()
+        if any(side.special_ids != FAIRSEQ_IDS for side in exported.model.vocabularies.values()):
+            raise PreprocError(
+                f"the classes of {self.title} need fairseq's special ids, and this model has "
+                "others; use --format ctranslate2"
+            )
         tokens = [
             *dict.fromkeys(exported.target.dictionary.tokens + exported.source.dictionary.tokens)
         ]
@@ -72,7 +83,7 @@ class HuggingFace(ExportFormat):
         model.generation_config = library.GenerationConfig(
             num_beams=DEFAULT_BEAM,
             max_length=POSITIONS // 2,
-            begin_suppress_tokens=[EOS],
+            begin_suppress_tokens=[FAIRSEQ_IDS.eos],
             suppress_tokens=exported.target.never_written,
             **SPECIAL_IDS,
         )
@@ -96,7 +107,8 @@ class HuggingFace(ExportFormat):
         model = library.AutoModelForSeq2SeqLM.from_pretrained(folder).requires_grad_(False)
         for pair in zip(sources, targets, strict=True):
             source, target = (
-                torch.tensor([[*tokenizer.convert_tokens_to_ids(it), EOS]]) for it in pair
+                torch.tensor([[*tokenizer.convert_tokens_to_ids(it), FAIRSEQ_IDS.eos]])
+                for it in pair
             )
             logits = model(source, decoder_input_ids=target.roll(1, 1), use_cache=False).logits
             found.append(logits[0].log_softmax(1).gather(1, target.T).flatten().tolist())
@@ -172,7 +184,7 @@ def _weights(exported: ExportedModel, tokens: list[str]) -> dict[str, Tensor]:
     for stack, side, table in sides:
         rows = [
             *range(len(SPECIALS)),
-            *(side.dictionary.ids.get(it, UNK) for it in tokens[len(SPECIALS) :]),
+            *(side.dictionary.ids.get(it, FAIRSEQ_IDS.unk) for it in tokens[len(SPECIALS) :]),
         ]
         weights[f"model.{stack}.embed_tokens.weight"] = table[rows]
     output = model.output_weight
@@ -207,7 +219,7 @@ def _write_json(path: Path, value: object) -> None:
 
 
 def _write_tokenizer_settings(folder: Path, kind: str, **more: object) -> None:
-    specials = {"pad_token": SPECIALS[PAD], "eos_token": SPECIALS[EOS], "unk_token": SPECIALS[UNK]}
+    specials = {"pad_token": PAD_TOKEN, "eos_token": EOS_TOKEN, "unk_token": UNK_TOKEN}
     settings = {
         "tokenizer_class": kind,
         "model_max_length": POSITIONS,
@@ -233,15 +245,15 @@ def _write_piece_tokenizer(
 def _write_word_tokenizer(
     exported: ExportedModel, vocabulary: dict[str, int], folder: Path
 ) -> None:
-    library, end = import_extra("tokenizers", HuggingFace.name), SPECIALS[EOS]
-    tokenizer = library.Tokenizer(library.models.WordLevel(vocabulary, SPECIALS[UNK]))
+    library, end = import_extra("tokenizers", HuggingFace.name), EOS_TOKEN
+    tokenizer = library.Tokenizer(library.models.WordLevel(vocabulary, UNK_TOKEN))
     splitters = library.pre_tokenizers
     at_any_space = len(exported.source.dictionary.split("a\tb")) > 1
     tokenizer.pre_tokenizer = (
         splitters.WhitespaceSplit() if at_any_space else splitters.Split(" ", "removed")
     )
     tokenizer.post_processor = library.processors.TemplateProcessing(
-        f"$A {end}", None, [(end, EOS)]
+        f"$A {end}", None, [(end, FAIRSEQ_IDS.eos)]
     )
     tokenizer.save(str(folder / "tokenizer.json"))
     _write_tokenizer_settings(folder, "PreTrainedTokenizerFast")

@@ -17,7 +17,6 @@ from preproc.nmt.models.interface import Model
 from preproc.nmt.search.requests import Candidate, Request, Search, check_count, translation_request
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.progress import Progress
-from preproc.text.vocabulary.dictionary import EOS
 
 LINES_AT_A_TIME = 1000
 
@@ -145,7 +144,7 @@ class Predictor:
         subwords = self.folder.target.subwords(candidate.ids)
         unplaced = iter(subwords)
         spans = [
-            (self.folder.vocabularies[SPANS][label], [*islice(unplaced, size)])
+            (self.folder.vocabularies[SPANS].tokens[label], [*islice(unplaced, size)])
             for label, size in candidate.spans
         ]
         return Hypothesis(text, candidate.score, subwords, spans)
@@ -166,7 +165,7 @@ def _translation_requests(line: int, ids: list[int], side: Codec) -> list[Reques
             "pieces; split it into sentences for a better result"
         )
     pieces = (ids[len(ids) * n // count : len(ids) * (n + 1) // count] for n in range(count))
-    return [translation_request(line, [*piece, EOS], side.tagged(())) for piece in pieces]
+    return [translation_request(line, side.ended(piece), side.tagged(())) for piece in pieces]
 
 
 def _joined(pieces: list[list[Candidate]], nbest: int) -> list[Candidate]:

@@ -1,4 +1,4 @@
-"""Training a decoder that reads a stream one place late, and predicts each next token."""
+"""Teacher forcing: a decoder reads the tokens shifted right, and predicts each next one."""
 
 from collections.abc import Sequence
 
@@ -9,19 +9,21 @@ from preproc.nmt.data.batches import Batch, Ids, Integers, padded
 from preproc.nmt.models.interface import Prediction
 from preproc.nmt.modules.layers import Memory
 from preproc.nmt.modules.stack import Stack, future_bias
-from preproc.text.vocabulary.dictionary import EOS, PAD
+from preproc.text.vocabulary.dictionary import SpecialIds
 
 
-def late(stream: str) -> str:
-    """The name of what the decoder reads: </s>, as in fairseq, and then the stream."""
-    return f"late {stream}"
+def decoder_input(stream: str) -> str:
+    """The batch's key for the stream shifted right by one. As in fairseq, </s> comes first."""
+    return f"{stream} input"
 
 
-def teacher_forced(stream: str, sentences: Sequence[Ids]) -> dict[str, Integers]:
-    wanted = padded(sentences)
-    read = np.roll(wanted, 1, 1)
-    read[:, 0] = EOS
-    return {stream: wanted, late(stream): read, f"real {stream}": np.flatnonzero(wanted != PAD)}
+def teacher_forced(stream: str, sentences: Sequence[Ids], ids: SpecialIds) -> dict[str, Integers]:
+    """The arrays that `predict_next` reads: the tokens, their shift, and the unpadded places."""
+    tokens = padded(sentences, ids.pad)
+    shifted = np.roll(tokens, 1, 1)
+    shifted[:, 0] = ids.eos
+    places = np.flatnonzero(tokens != ids.pad)
+    return {stream: tokens, decoder_input(stream): shifted, f"{stream} places": places}
 
 
 def predict_next(
@@ -34,12 +36,13 @@ def predict_next(
     memory: Memory | None = None,
     positions: Tensor | None = None,
 ) -> Prediction:
-    embedded = embedding(batch[late(stream)])
-    noise = batch.noise.get(late(stream))
+    """Run the decoder on a batch that has `teacher_forced(stream)`. `weight` gives the logits."""
+    embedded = embedding(batch[decoder_input(stream)])
+    noise = batch.noise.get(decoder_input(stream))
     states = decoder(embedded, future_bias(embedded), memory, noise=noise, positions=positions)
-    return Prediction.at(batch[f"real {stream}"], states, weight=weight, wanted=batch[stream])
+    return Prediction.at(batch[f"{stream} places"], states, weight=weight, wanted=batch[stream])
 
 
 def causal_axes(stream: str, tokens: list[str]) -> dict[str, list[str]]:
-    """The closing </s> is the start symbol too."""
-    return {stream: tokens, late(stream): [tokens[-1], *tokens[:-1]]}
+    """The `Model.axes` of a stream and of its shift, which starts with the final </s>."""
+    return {stream: tokens, decoder_input(stream): [tokens[-1], *tokens[:-1]]}

@@ -17,13 +17,14 @@ from preproc.nmt.modules.transfer import upload
 from preproc.nmt.search.requests import DEFAULT_BEAM, ORDINARY_LENGTH, Request, Search
 from preproc.nmt.search.stepwise import Found
 from preproc.nmt.settings import ModelSettings
+from preproc.text.vocabulary.dictionary import Dictionary, SpecialIds
 
 # The name of the loss of the target's tokens, which every model has.
 TOKEN = "token"
 
-# Each stream's tokens, by id.
-Vocabularies = Mapping[str, Sequence[str]]
-# Each stream's ids.
+# The dictionary of each stream, which also gives its special ids.
+Vocabularies = Mapping[str, Dictionary]
+# One sentence's ids, by stream.
 Sentence = Mapping[str, Ids]
 
 
@@ -32,19 +33,23 @@ class Prediction(NamedTuple):
 
     states: Tensor
     weight: Tensor
+    # The id of the correct token.
     wanted: Tensor
     # The token's sentence in the batch.
     sentences: Tensor
 
     @classmethod
     def at(cls, places: Tensor, states: Tensor, *, weight: Tensor, wanted: Tensor) -> "Prediction":
-        """From padded sentences. The host gives the places, as to find them on a GPU is to wait."""
+        """Pick rows from padded `states` and `wanted`, by their indices in the flattened batch.
+
+        The host computes `places`, since finding them on a GPU would wait for it.
+        """
         rows = states.flatten(0, 1).index_select(0, places)
         return cls(rows, weight, wanted.flatten()[places], places // wanted.size(1))
 
 
 class LossSum(NamedTuple):
-    # With label smoothing.
+    # The sum over all tokens, with label smoothing.
     total: Tensor
     # For each token: its plain NLL, and its sentence in the batch.
     nll: Tensor
@@ -53,24 +58,29 @@ class LossSum(NamedTuple):
 
 
 class AttentionKind(NamedTuple):
+    """One kind of attention map, for the diagnostics and the probe."""
+
+    # The attribute of the model, and that of each layer in it.
     stack: str
     block: str
-    # Keys of `Model.axes`.
+    # The keys in `Model.axes` of the tokens that attend, and of those attended to.
     queries: str
     keys: str
 
 
 class Model(nn.Module, ABC):
-    # What messages call it.
+    """An architecture. A stream is one of a sentence's sequences: source, target or spans."""
+
+    # The name in messages, such as "a Transformer".
     title: ClassVar[str]
-    # The streams that it is trained on.
+    # The streams that training reads.
     streams: ClassVar[tuple[str, ...]]
-    # The names of its losses, which training adds up.
+    # The names of the losses, which training adds up.
     losses: ClassVar[tuple[str, ...]] = (TOKEN,)
-    # By attribute: each stack, with the stream of a batch that it reads.
+    # For each attribute that is a `Stack`, the batch's key of its input.
     stacks: ClassVar[dict[str, str]]
     attention: ClassVar[dict[str, AttentionKind]]
-    # The most places that its decoder has for a token of the target.
+    # The most decoder positions that one target token takes.
     places_per_token: ClassVar[int] = 1
     default_beam: ClassVar[int] = DEFAULT_BEAM
 
@@ -81,17 +91,17 @@ class Model(nn.Module, ABC):
     @classmethod
     @abstractmethod
     def tables(cls, settings: ModelSettings, vocabularies: Vocabularies) -> dict[str, str]:
-        """By attribute: each embedding table, with the stream whose ids are its rows."""
+        """For each attribute that is an embedding table, the stream whose ids are its rows."""
 
     @abstractmethod
     def collate(
         self, sentences: Sequence[Sentence], choices: Integers | None
     ) -> dict[str, Integers]:
-        """A batch's streams. In training, `choices` has a random number for each sentence."""
+        """A batch's named arrays. In training, `choices` has a random number for each sentence."""
 
     @abstractmethod
     def forward(self, batch: Batch) -> dict[str, Prediction]:
-        """By the names of `losses`."""
+        """A prediction for each name in `losses`."""
 
     @abstractmethod
     def search(self, requests: Sequence[Request], search: Search, banned: Tensor) -> Found:
@@ -107,8 +117,8 @@ class Model(nn.Module, ABC):
 
     @classmethod
     def parameter_count(cls, settings: ModelSettings, vocabularies: Vocabularies) -> int:
-        """Known before any memory is spent on the model."""
-        rows = sum(len(vocabularies[it]) for it in cls.tables(settings, vocabularies).values())
+        """The number of weights, computed without building the model."""
+        rows = sum(len(vocabularies[name]) for name in cls.tables(settings, vocabularies).values())
         return rows * settings.width + settings.layer_parameters(with_encoder=SOURCE in cls.streams)
 
     @property
@@ -129,16 +139,19 @@ class Model(nn.Module, ABC):
     def loss(self, batch: Batch, smoothing: float, *, with_entropy: bool) -> dict[str, LossSum]:
         return {
             name: LossSum(
-                *cross_entropy(it.states, it.weight, it.wanted, smoothing),
-                it.sentences,
-                total_entropy(it.states, it.weight) if with_entropy else 0.0,
+                *cross_entropy(states, weight, wanted, smoothing),
+                sentences,
+                total_entropy(states, weight) if with_entropy else 0.0,
             )
-            for name, it in self(batch).items()
+            for name, (states, weight, wanted, sentences) in self(batch).items()
         }
 
+    def special_ids(self, stream: str) -> SpecialIds:
+        return self.vocabularies[stream].special_ids
+
     def stack(self, name: str) -> Stack:
-        found: Stack = getattr(self, name)
-        return found
+        stack: Stack = getattr(self, name)
+        return stack
 
     def recompute_layers(self) -> None:
         for name in self.stacks:
@@ -147,7 +160,10 @@ class Model(nn.Module, ABC):
     def require_batch_room(
         self, sizes: Integers, *, all_layers: bool = False, attention: bool = False
     ) -> None:
-        """For a pass that holds the states of one layer or all, and perhaps attention weights."""
+        """Raise an out-of-memory error at once if sentences of these sizes will not fit.
+
+        The pass holds one layer's states, or those of `all_layers`, and perhaps `attention` maps.
+        """
         settings, length = self.settings, int(sizes.max()) * self.places_per_token
         layers = sum(len(self.stack(name).layers) for name in self.stacks) if all_layers else 1
         token = (
@@ -158,7 +174,7 @@ class Model(nn.Module, ABC):
     def _require_search_room(
         self, requests: Sequence[Request], search: Search, *, stack: Stack, vocabulary: int
     ) -> None:
-        """Each hypothesis has its logits, its sorted candidates, and cached keys and values."""
+        """The same for a search: each hypothesis has logits, candidates, and a key/value cache."""
         candidates = min(vocabulary, search.top_k or search.width + 1)
         length = max(request.expected_length(ORDINARY_LENGTH) for request in requests)
         cached = 2 * len(stack.layers) * self.settings.width * length
@@ -177,4 +193,4 @@ class Model(nn.Module, ABC):
                 nn.init.zeros_(module.bias)
 
     def _tokens(self, stream: str, ids: Ids) -> list[str]:
-        return [self.vocabularies[stream][number] for number in ids]
+        return [self.vocabularies[stream].tokens[number] for number in ids]

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from preproc.dataset.streams import TARGET
 from preproc.nmt.data.batches import Batch, Integers
-from preproc.nmt.models.causal import causal_axes, late, predict_next, teacher_forced
+from preproc.nmt.models.causal import causal_axes, decoder_input, predict_next, teacher_forced
 from preproc.nmt.models.interface import (
     TOKEN,
     AttentionKind,
@@ -26,9 +26,11 @@ from preproc.nmt.settings import ModelSettings
 class LanguageModel(Model):
     title = "a language model"
     streams = (TARGET,)
-    stacks: ClassVar = {"decoder": late(TARGET)}
+    stacks: ClassVar = {"decoder": decoder_input(TARGET)}
     attention: ClassVar = {
-        "decoder": AttentionKind("decoder", "self_attention", late(TARGET), late(TARGET))
+        "decoder": AttentionKind(
+            "decoder", "self_attention", decoder_input(TARGET), decoder_input(TARGET)
+        )
     }
 
     def __init__(self, settings: ModelSettings, vocabularies: Vocabularies) -> None:
@@ -49,7 +51,8 @@ class LanguageModel(Model):
     def collate(
         self, sentences: Sequence[Sentence], choices: Integers | None
     ) -> dict[str, Integers]:
-        return teacher_forced(TARGET, [it[TARGET] for it in sentences])
+        targets = [sentence[TARGET] for sentence in sentences]
+        return teacher_forced(TARGET, targets, self.special_ids(TARGET))
 
     def forward(self, batch: Batch) -> dict[str, Prediction]:
         prediction = predict_next(
@@ -58,7 +61,8 @@ class LanguageModel(Model):
         return {TOKEN: prediction}
 
     def start(self) -> Stepper:
-        return Stepper(self.decoder, None, embedding=self.embedding, output=self.output_weight)
+        output, eos = self.output_weight, self.special_ids(TARGET).eos
+        return Stepper(self.decoder, None, embedding=self.embedding, output=output, eos=eos)
 
     def search(self, requests: Sequence[Request], search: Search, banned: Tensor) -> Found:
         size = len(self.output_weight)

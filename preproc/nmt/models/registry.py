@@ -7,7 +7,7 @@ from preproc.nmt.models.language_model import LanguageModel
 from preproc.nmt.models.synst import SynST
 from preproc.nmt.models.transformer import Transformer
 
-# The streams at hand choose among an architecture's models.
+# Of an architecture's classes, the one is taken whose `streams` the data has.
 ARCHITECTURES: dict[str, tuple[type[Model], ...]] = {
     "transformer": (Transformer, LanguageModel),
     "synst": (SynST,),
@@ -15,4 +15,4 @@ ARCHITECTURES: dict[str, tuple[type[Model], ...]] = {
 
 
 def model_class(architecture: str, streams: Collection[str]) -> type[Model] | None:
-    return next((it for it in ARCHITECTURES[architecture] if {*it.streams} == {*streams}), None)
+    return next((cls for cls in ARCHITECTURES[architecture] if {*cls.streams} == {*streams}), None)

@@ -2,6 +2,7 @@
 
 A small causal decoder predicts the target's spans, such as `<NP2> <VP1>`. Each span is laid out as
 its label and a mask for each of its subwords, and a second decoder fills all masks in one pass.
+A sentence's sequence of spans is its outline.
 """
 
 import math
@@ -19,8 +20,8 @@ import torch
 from torch import Tensor, nn
 
 from preproc.dataset.streams import SOURCE, SPANS, TARGET
-from preproc.nmt.data.batches import Batch, Corpus, Ids, Integers, pad, padded
-from preproc.nmt.models.causal import causal_axes, late, predict_next, teacher_forced
+from preproc.nmt.data.batches import Batch, Corpus, Ids, Integers, padded
+from preproc.nmt.models.causal import causal_axes, decoder_input, predict_next, teacher_forced
 from preproc.nmt.models.encoder import EncoderDecoder
 from preproc.nmt.models.interface import TOKEN, AttentionKind, Prediction, Sentence, Vocabularies
 from preproc.nmt.modules.dropout import SPAN_DECODER
@@ -30,19 +31,19 @@ from preproc.nmt.search.requests import Candidate, Request, Search
 from preproc.nmt.search.stepwise import Found, search_stepwise
 from preproc.nmt.search.top import likeliest
 from preproc.nmt.settings import ModelSettings
-from preproc.text.vocabulary.dictionary import EOS, PAD
+from preproc.text.vocabulary.dictionary import SpecialIds
 
 SPAN = "span"
-# For each span, the subwords before it.
+# The batch's key of the number of subwords before each span.
 STARTS = "starts"
-# The streams of a layout. Each place has its span's label, and the position of a subword.
+# The batch's keys of the arrays that `_lay_out` returns.
 LABELS, IS_MASK, POSITIONS, MASKS = "labels", "is mask", "positions", "masks"
-# The lines that tell whether a corpus's spans measure its subwords, and the share that may not.
+# `fault_of` checks this many lines, and lets this share have spans that miscount the subwords.
 CHECKED_LINES, MISFIT_SHARE = 1000, 0.1
-# Layouts that are filled together differ in length by less than this.
+# Layouts that are filled together differ in length by less than this factor.
 LENGTH_RATIO = 1.3
 
-# The id of each span, and its size.
+# Each span's label id, and its number of subwords.
 Spans = Sequence[tuple[int, int]]
 
 
@@ -52,10 +53,12 @@ class _Outline(NamedTuple):
 
 
 class _SpanStepper(Stepper):
-    """A span's position counts the subwords before it, so the decoder knows how far it has come."""
+    """The span decoder. A span's position is the number of subwords before it."""
 
-    def __init__(self, stack: Stack, memory: Memory, table: nn.Embedding, sizes: Tensor) -> None:
-        super().__init__(stack, memory, embedding=table, output=table.weight)
+    def __init__(
+        self, stack: Stack, memory: Memory, table: nn.Embedding, sizes: Tensor, eos: int
+    ) -> None:
+        super().__init__(stack, memory, embedding=table, output=table.weight, eos=eos)
         self._sizes, self._subwords = sizes, sizes.new_zeros(1, 1)
 
     def select(self, rows: Tensor, sentences: Tensor | None) -> None:
@@ -71,15 +74,20 @@ class SynST(EncoderDecoder):
     title = "a SynST model"
     streams = SOURCE, TARGET, SPANS
     losses = SPAN, TOKEN
-    stacks: ClassVar = EncoderDecoder.stacks | {"span_decoder": late(SPANS), "decoder": LABELS}
+    stacks: ClassVar = EncoderDecoder.stacks | {
+        "span_decoder": decoder_input(SPANS),
+        "decoder": LABELS,
+    }
     attention: ClassVar = EncoderDecoder.attention | {
-        "span_decoder": AttentionKind("span_decoder", "self_attention", late(SPANS), late(SPANS)),
+        "span_decoder": AttentionKind(
+            "span_decoder", "self_attention", decoder_input(SPANS), decoder_input(SPANS)
+        ),
         "span_cross": AttentionKind("span_decoder", "cross_attention", SPANS, SOURCE),
         "decoder": AttentionKind("decoder", "self_attention", LABELS, LABELS),
         "cross": AttentionKind("decoder", "cross_attention", LABELS, SOURCE),
     }
     places_per_token = 2
-    # It is chosen for its speed, which a beam halves.
+    # SynST is chosen for its speed, which a beam halves.
     default_beam = 1
 
     def __init__(self, settings: ModelSettings, vocabularies: Vocabularies) -> None:
@@ -91,27 +99,30 @@ class SynST(EncoderDecoder):
         # Each label has a mask of its own, so that a mask need not look for its label.
         self.label_embedding, self.mask_embedding = self._table(SPANS), self._table(SPANS)
         self._initialize()
-        self._sizes = [*map(_size_of, vocabularies[SPANS])]
-        self._sizeless = [at for at, size in enumerate(self._sizes) if not size and at != EOS]
+        self._sizes = [*map(_size_of, vocabularies[SPANS].tokens)]
+        self._span_ids = self.special_ids(SPANS)
+        self._sizeless = [label for label, size in enumerate(self._sizes) if not size]
+        self._sizeless.remove(self._span_ids.eos)
 
     @classmethod
     def tables(cls, settings: ModelSettings, vocabularies: Vocabularies) -> dict[str, str]:
-        own = dict.fromkeys(["span_embedding", "label_embedding", "mask_embedding"], SPANS)
-        return super().tables(settings, vocabularies) | own
+        by_span = dict.fromkeys(["span_embedding", "label_embedding", "mask_embedding"], SPANS)
+        return super().tables(settings, vocabularies) | by_span
 
     def collate(
         self, sentences: Sequence[Sentence], choices: Integers | None
     ) -> dict[str, Integers]:
         drawn = [-1] * len(sentences) if choices is None else choices.tolist()
         spans = [*map(self._true_spans, sentences, drawn)]
-        layout = _lay_out(spans)
+        layout = _lay_out(spans, self._span_ids)
         target = np.zeros_like(layout[LABELS])
-        target.flat[layout[MASKS]] = np.concatenate([it[TARGET] for it in sentences])
+        target.flat[layout[MASKS]] = np.concatenate([sentence[TARGET] for sentence in sentences])
+        starts = [[*accumulate((size for _, size in cut), initial=0)] for cut in spans]
         return {
-            SOURCE: padded([it[SOURCE] for it in sentences]),
+            SOURCE: self._padded_sources(sentences),
             TARGET: target,
-            **teacher_forced(SPANS, [[*(label for label, _ in own), EOS] for own in spans]),
-            STARTS: padded([[*accumulate((size for _, size in own), initial=0)] for own in spans]),
+            **teacher_forced(SPANS, [*map(self._labels, spans)], self._span_ids),
+            STARTS: padded(starts, 0),
             **layout,
         }
 
@@ -131,23 +142,25 @@ class SynST(EncoderDecoder):
         return {SPAN: spans, TOKEN: tokens}
 
     def search(self, requests: Sequence[Request], search: Search, banned: Tensor) -> Found:
-        """Each outline in the beam is filled, and they are ranked by spans and words together."""
+        """Fill each outline in the beam, and rank the results by their spans and words together."""
         self._require_search_room(
             requests, search, stack=self.span_decoder, vocabulary=len(self._sizes)
         )
-        memory = self.encode(pad([it.streams[SOURCE] for it in requests], self.device))
+        memory = self._encode_requests(requests)
         outlines = self._outlines(requests, search, memory)
         for group in _of_like_length(outlines):
-            own = Memory(memory.states[group], memory.bias[group])
-            ranked = self._ranked([outlines[at] for at in group], own, search, banned)
+            sources = Memory(memory.states[group], memory.bias[group])
+            ranked = self._ranked([outlines[at] for at in group], sources, search, banned)
             yield from zip((requests[at] for at in group), ranked, strict=True)
 
     def axes(self, sentence: Sentence) -> dict[str, list[str]]:
-        """A mask is named for the subword that belongs there."""
+        """In these labels, a mask is named for the subword that belongs there."""
         spans = self._true_spans(sentence, -1)
-        labels = self._tokens(SPANS, [*(label for label, _ in spans), EOS])
+        labels = self._tokens(SPANS, self._labels(spans))
         words = iter(self._tokens(TARGET, sentence[TARGET]))
-        places = ([label, *islice(words, it[1])] for label, it in zip(labels, spans, strict=False))
+        places = (
+            [label, *islice(words, size)] for label, (_, size) in zip(labels, spans, strict=False)
+        )
         return {
             SOURCE: self._tokens(SOURCE, sentence[SOURCE]),
             LABELS: [*chain(*places), *words],
@@ -168,8 +181,14 @@ class SynST(EncoderDecoder):
             f"{misfits[0] + 1}: they count other subwords"
         )
 
+    def _labels(self, spans: Spans) -> list[int]:
+        return [*(label for label, _ in spans), self._span_ids.eos]
+
     def _true_spans(self, sentence: Sentence, choice: int) -> Spans:
-        """One of the cuts that lie end to end in the stream. The last has the largest spans."""
+        """The target's spans. Training data has several cuts end to end, and `choice` picks one.
+
+        The last cut has the largest spans.
+        """
         labels, length = [*map(int, sentence[SPANS][:-1])], len(sentence[TARGET]) - 1
         ends = [*accumulate(self._sizes[label] for label in labels)]
         if length and ends and (count := round(ends[-1] / length)) > 1:
@@ -178,7 +197,7 @@ class SynST(EncoderDecoder):
         return self._fitted(labels, length)
 
     def _fitted(self, labels: Ids, length: int) -> Spans:
-        """With sizes that add up to `length`. A span that the dictionary lacks has lost its own."""
+        """The labels with sizes that add up to `length`. Unknown spans share what is missing."""
         labels = [*labels] or [self._sizeless[-1]]
         sizes = [self._sizes[label] for label in labels]
         unknown = [at for at, size in enumerate(sizes) if not size] or [-1]
@@ -190,48 +209,54 @@ class SynST(EncoderDecoder):
     def _outlines(
         self, requests: Sequence[Request], search: Search, memory: Memory
     ) -> list[list[_Outline]]:
-        """A request that brings its spans has the target's length as its limit."""
+        """Each request's best outlines, or else its given spans, fitted to its `max_length`."""
         if SPANS in requests[0].streams:
-            given = (self._fitted(it.streams[SPANS][:-1], it.max_length) for it in requests)
-            return [[_Outline(spans, 0.0)] for spans in given]
+            gold = (
+                self._fitted(request.streams[SPANS][:-1], request.max_length)
+                for request in requests
+            )
+            return [[_Outline(spans, 0.0)] for spans in gold]
         sizes = torch.tensor(self._sizes, device=self.device)
-        start = partial(_SpanStepper, self.span_decoder, memory, self.span_embedding, sizes)
+        table, eos = self.span_embedding, self._span_ids.eos
+        start = partial(_SpanStepper, self.span_decoder, memory, table, sizes, eos)
         banned = torch.tensor(self._sizeless, device=self.device)
         whole_beam = replace(search, nbest=max(search.width, search.nbest))
-        found = dict(search_stepwise(start, requests, whole_beam, banned=banned))
+        candidates = dict(search_stepwise(start, requests, whole_beam, banned=banned))
+
+        def outline(candidate: Candidate, max_length: int) -> _Outline:
+            spans = [(label, self._sizes[label]) for label in candidate.ids]
+            log_probability = candidate.score / search.score(1, len(spans) + 1)
+            return _Outline(_beginning_within(spans, max_length), log_probability)
+
         return [
-            [
-                _Outline(
-                    _beginning_within([(at, self._sizes[at]) for at in it.ids], request.max_length),
-                    it.score / search.score(1, len(it.ids) + 1),
-                )
-                for it in found[request]
-            ]
+            [outline(candidate, request.max_length) for candidate in candidates[request]]
             for request in requests
         ]
 
     def _ranked(
         self, outlines: Sequence[list[_Outline]], memory: Memory, search: Search, banned: Tensor
     ) -> Iterator[list[Candidate]]:
-        # Attention over the source takes as many rows for each sentence.
+        # Cross-attention needs the same number of rows for each sentence, so outlines are repeated.
         width = max(map(len, outlines))
-        rows = [own[min(at, len(own) - 1)].spans for own in outlines for at in range(width)]
-        self.require_batch_room(np.array([sum(size for _, size in it) + 1 for it in rows]))
+        rows = [beam[min(at, len(beam) - 1)].spans for beam in outlines for at in range(width)]
+        self.require_batch_room(np.array([sum(size for _, size in row) + 1 for row in rows]))
         written = self._write(rows, memory, banned)
-        for own in outlines:
+        for beam in outlines:
+            filled = zip(beam, [*islice(written, width)], strict=False)
             candidates = [
-                Candidate(ids, search.score(it.log_probability + total, len(ids) + 1), it.spans)
-                for it, (ids, total) in zip(own, [*islice(written, width)], strict=False)
+                Candidate(ids, search.score(of_spans + of_words, len(ids) + 1), spans)
+                for (spans, of_spans), (ids, of_words) in filled
             ]
-            yield sorted(candidates, key=lambda it: -it.score)[: search.nbest]
+            yield sorted(candidates, key=lambda candidate: -candidate.score)[: search.nbest]
 
     def _write(
         self, rows: Sequence[Spans], memory: Memory, banned: Tensor
     ) -> Iterator[tuple[list[int], float]]:
         """The likeliest subword for each mask, and the sum of their log-probabilities."""
-        layout = {it: torch.from_numpy(own).to(self.device) for it, own in _lay_out(rows).items()}
+        arrays = _lay_out(rows, self._span_ids)
+        layout = {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()}
         states = self._fill(Batch(layout, {}), memory).flatten(0, 1)[layout[MASKS]]
-        banned = torch.cat([banned, banned.new_tensor([EOS])])
+        banned = torch.cat([banned, banned.new_tensor([self.special_ids(TARGET).eos])])
         scores, ids = likeliest(states, self.embedding.weight, banned)
         start = 0
         for spans in rows:
@@ -245,7 +270,7 @@ class SynST(EncoderDecoder):
         embedded = torch.where(is_mask, self.mask_embedding(labels), self.label_embedding(labels))
         states: Tensor = self.decoder(
             embedded,
-            padding_bias(labels, embedded),
+            padding_bias(labels, self._span_ids.pad, embedded),
             memory,
             noise=batch.noise.get(LABELS),
             positions=batch[POSITIONS],
@@ -254,25 +279,27 @@ class SynST(EncoderDecoder):
 
 
 def _size_of(token: str) -> int:
-    found = re.fullmatch(r"<.*?([0-9]{1,10})>", token)
-    return int(found[1]) if found else 0
+    """2 for `<NP2>`, and 0 for a token without a size."""
+    match = re.fullmatch(r"<.*?([0-9]{1,10})>", token)
+    return int(match[1]) if match else 0
 
 
 def _beginning_within(spans: Spans, length: int) -> Spans:
+    """The spans that begin within the first `length` subwords."""
     return spans[: bisect_left([*accumulate(size for _, size in spans)], length) + 1]
 
 
 def _of_like_length(outlines: Sequence[list[_Outline]]) -> list[list[int]]:
-    """The sentences in groups, so that one runaway outline does not pad a whole batch."""
+    """The sentences' numbers, grouped by length, so that one long outline does not pad them all."""
     groups = defaultdict(list)
-    for at, own in enumerate(outlines):
-        places = 1 + max(sum(1 + size for _, size in it.spans) for it in own)
+    for at, beam in enumerate(outlines):
+        places = 1 + max(sum(1 + size for _, size in outline.spans) for outline in beam)
         groups[int(math.log(places, LENGTH_RATIO))].append(at)
     return [*groups.values()]
 
 
-def _lay_out(sentences: Sequence[Spans]) -> dict[str, Integers]:
-    """Each label before its masks, and then a mask for </s>, which tells where the end is.
+def _lay_out(sentences: Sequence[Spans], ids: SpecialIds) -> dict[str, Integers]:
+    """The second decoder's input: each label before its masks, and at the end a mask for </s>.
 
     Positions count subwords alone, so that a word has the same one however its sentence is cut.
     """
@@ -282,9 +309,9 @@ def _lay_out(sentences: Sequence[Spans]) -> dict[str, Integers]:
         for label, size in spans:
             row += [(label, 0, start), *((label, 1, start + at) for at in range(size))]
             start += size
-        rows.append([*row, (EOS, 1, start)])
-    places = np.full((len(rows), max(map(len, rows)), 3), (PAD, 0, 0), np.int64)
-    for own, row in zip(places, rows, strict=True):
-        own[: len(row)] = row
+        rows.append([*row, (ids.eos, 1, start)])
+    places = np.full((len(rows), max(map(len, rows)), 3), (ids.pad, 0, 0), np.int64)
+    for padded_row, row in zip(places, rows, strict=True):
+        padded_row[: len(row)] = row
     labels, is_mask, positions = places.transpose(2, 0, 1)
     return {LABELS: labels, IS_MASK: is_mask, POSITIONS: positions, MASKS: np.flatnonzero(is_mask)}

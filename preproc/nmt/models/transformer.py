@@ -7,8 +7,8 @@ from typing import ClassVar
 from torch import Tensor
 
 from preproc.dataset.streams import SOURCE, TARGET
-from preproc.nmt.data.batches import Batch, Integers, pad, padded
-from preproc.nmt.models.causal import causal_axes, late, predict_next, teacher_forced
+from preproc.nmt.data.batches import Batch, Integers
+from preproc.nmt.models.causal import causal_axes, decoder_input, predict_next, teacher_forced
 from preproc.nmt.models.encoder import EncoderDecoder
 from preproc.nmt.models.interface import TOKEN, AttentionKind, Prediction, Sentence, Vocabularies
 from preproc.nmt.modules.layers import Memory
@@ -21,9 +21,11 @@ from preproc.nmt.settings import ModelSettings
 class Transformer(EncoderDecoder):
     title = "a Transformer"
     streams = SOURCE, TARGET
-    stacks: ClassVar = EncoderDecoder.stacks | {"decoder": late(TARGET)}
+    stacks: ClassVar = EncoderDecoder.stacks | {"decoder": decoder_input(TARGET)}
     attention: ClassVar = EncoderDecoder.attention | {
-        "decoder": AttentionKind("decoder", "self_attention", late(TARGET), late(TARGET)),
+        "decoder": AttentionKind(
+            "decoder", "self_attention", decoder_input(TARGET), decoder_input(TARGET)
+        ),
         # A row is named for the token that it predicts, as in an alignment.
         "cross": AttentionKind("decoder", "cross_attention", TARGET, SOURCE),
     }
@@ -35,8 +37,8 @@ class Transformer(EncoderDecoder):
 
     @classmethod
     def tables(cls, settings: ModelSettings, vocabularies: Vocabularies) -> dict[str, str]:
-        own = {} if settings.tie_embeddings else {"projection": TARGET}
-        return super().tables(settings, vocabularies) | own
+        untied = {} if settings.tie_embeddings else {"projection": TARGET}
+        return super().tables(settings, vocabularies) | untied
 
     @property
     def output_weight(self) -> Tensor:
@@ -45,8 +47,9 @@ class Transformer(EncoderDecoder):
     def collate(
         self, sentences: Sequence[Sentence], choices: Integers | None
     ) -> dict[str, Integers]:
-        source = padded([it[SOURCE] for it in sentences])
-        return {SOURCE: source, **teacher_forced(TARGET, [it[TARGET] for it in sentences])}
+        targets = [sentence[TARGET] for sentence in sentences]
+        forced = teacher_forced(TARGET, targets, self.special_ids(TARGET))
+        return {SOURCE: self._padded_sources(sentences), **forced}
 
     def forward(self, batch: Batch) -> dict[str, Prediction]:
         prediction = predict_next(
@@ -60,14 +63,15 @@ class Transformer(EncoderDecoder):
         return {TOKEN: prediction}
 
     def start(self, memory: Memory) -> Stepper:
-        return Stepper(self.decoder, memory, embedding=self.embedding, output=self.output_weight)
+        output, eos = self.output_weight, self.special_ids(TARGET).eos
+        return Stepper(self.decoder, memory, embedding=self.embedding, output=output, eos=eos)
 
     def search(self, requests: Sequence[Request], search: Search, banned: Tensor) -> Found:
         size = len(self.output_weight)
         self._require_search_room(requests, search, stack=self.decoder, vocabulary=size)
-        memory = self.encode(pad([it.streams[SOURCE] for it in requests], self.device))
+        memory = self._encode_requests(requests)
         return search_stepwise(partial(self.start, memory), requests, search, banned=banned)
 
     def axes(self, sentence: Sentence) -> dict[str, list[str]]:
-        source, target = (self._tokens(it, sentence[it]) for it in self.streams)
+        source, target = (self._tokens(stream, sentence[stream]) for stream in self.streams)
         return {SOURCE: source, **causal_axes(TARGET, target)}

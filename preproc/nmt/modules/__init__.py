@@ -1,1 +1,1 @@
-"""The parts that every model is built from."""
+"""The parts that every model is built from: attention, layers, stacks, dropout and the loss."""

@@ -10,7 +10,8 @@ from preproc.nmt.modules.linear import Linear
 from preproc.nmt.settings import ModelSettings
 
 # Up to this many keys, plain products beat torch's fused kernel on a CPU.
-SHORT = 96
+FEW_KEYS = 96
+# The floats in one of the processor's vector registers.
 VECTOR_WIDTH = 16
 
 
@@ -23,7 +24,7 @@ def _softmax(scores: Tensor) -> Tensor:
 
 @dataclass
 class Cache:
-    """What one attention block has seen: (sentences, heads, tokens, head width) each."""
+    """An attention block's earlier keys and values: (sentences, heads, tokens, head width)."""
 
     keys: Tensor | None = None
     values: Tensor | None = None
@@ -54,8 +55,8 @@ class Attention(nn.Module):
         bias: Tensor | None,
         mask: Tensor | None,
     ) -> Tensor:
-        """`mask` has dropout's factors, and may be wider than there are keys."""
-        short = queries.is_cpu and keys.size(2) <= SHORT
+        """`bias` is added to the scores. `mask` has dropout's factors, and may be too wide."""
+        short = queries.is_cpu and keys.size(2) <= FEW_KEYS
         if mask is None and self.recorded is None and not short:
             bias = None if bias is None else bias.to(queries.dtype)
             mixed = functional.scaled_dot_product_attention(queries, keys, values, bias)
@@ -102,6 +103,6 @@ class CrossAttention(Attention):
         cache = cache or Cache()
         if cache.keys is None or cache.values is None:
             cache.keys, cache.values = self._split(self.key_value(memory), 2)
-        # A sentence's beams ask as one run of queries, so its keys are never copied for each.
+        # A sentence's beams form one sequence of queries, so that they share one copy of its keys.
         (queries,) = self._split(self.query(states.reshape(len(bias), -1, states.size(2))), 1)
         return self._attend(queries, cache.keys, cache.values, bias, mask).view_as(states)

@@ -21,9 +21,9 @@ STRIP_BITS = 16
 STRIP = 1 << STRIP_BITS
 # Odd 64-bit constants with well-mixed bits, as signed numbers.
 MIXERS = (-0x61C8864680B583EB, -0x40A7B892E31B1A47)
-# The places that are hashed: a model's own choices, its stacks, and the blocks of their layers.
+# The places in a model that are hashed: `Noise.choices`, the stacks, and the blocks of a layer.
 CHOICES, ENCODER, DECODER, SPAN_DECODER = range(-1, 3)
-OWN, CROSS, FEED_FORWARD = range(3)
+SELF, CROSS, FEED_FORWARD = range(3)
 
 Keys = NDArray[np.int64]
 
@@ -39,7 +39,7 @@ def _offsets(keys: Keys) -> Keys:
 
 
 class Windows(NamedTuple):
-    """Masks that are not yet made: where each starts on a strip of factors."""
+    """Dropout masks that are not yet made, as the offset at which each starts on the strip."""
 
     strip: Tensor
     offsets: Tensor
@@ -50,7 +50,7 @@ class Windows(NamedTuple):
 
 
 class LayerNoise(NamedTuple):
-    """Either is None at a rate of 0."""
+    """One layer's dropout of block outputs and of attention weights. None at a rate of 0."""
 
     # (blocks, sentences, tokens)
     outputs: Windows | None
@@ -86,24 +86,24 @@ class Noise:
         return cls(settings, strips, np.array([random.integers(1 << 62)]), device)
 
     def choices(self, rows: NDArray[Any]) -> Keys:
-        """A random natural number for each of these rows of the corpus."""
+        """A random number below 2**32 for each row of the corpus, for `Model.collate`."""
         return (self._keys(rows, CHOICES) >> 32) & 0xFFFFFFFF
 
     def for_stack(
         self, rows: NDArray[Any], length: int, *, place: int, depth: int, reads_memory: bool
     ) -> StackNoise:
-        """For these rows of the corpus, padded to this length."""
-        blocks = [OWN, CROSS, FEED_FORWARD] if reads_memory else [OWN, FEED_FORWARD]
+        """A stack's dropout for these rows of the corpus, padded to `length`."""
+        blocks = [SELF, CROSS, FEED_FORWARD] if reads_memory else [SELF, FEED_FORWARD]
         settings = self.settings
         tokens = _mix(self._keys(rows, place)[:, None], np.arange(length))
         layers = _mix(tokens, np.arange(depth)[:, None, None])
         outputs = _mix(layers[:, None], np.array(blocks)[:, None, None])
-        embeddings, *of_outputs = self._windows(settings.dropout, [tokens, *outputs])
-        of_attention: list[Windows | None] = [None] * depth
+        embeddings, *output_windows = self._windows(settings.dropout, [tokens, *outputs])
+        attention_windows: list[Windows | None] = [None] * depth
         if settings.attention_dropout:
             heads = _mix(outputs[:, :-1, :, None], np.arange(settings.heads)[:, None])
-            of_attention = self._windows(settings.attention_dropout, [*heads])
-        return StackNoise(embeddings, [*map(LayerNoise, of_outputs, of_attention)])
+            attention_windows = self._windows(settings.attention_dropout, [*heads])
+        return StackNoise(embeddings, [*map(LayerNoise, output_windows, attention_windows)])
 
     def _keys(self, rows: NDArray[Any], place: int) -> Keys:
         return _mix(_mix(self.key, rows.astype(np.int64)), place)
@@ -116,7 +116,7 @@ class Noise:
 
 
 class _MaskedSum(torch.autograd.Function):
-    """`torch.addcmul`, whose own backward pass takes two kernels where one will do."""
+    """`torch.addcmul`, with a backward pass of one kernel in place of torch's two."""
 
     @staticmethod
     def forward(ctx: Any, states: Tensor, change: Tensor, mask: Tensor) -> Tensor:

@@ -13,18 +13,20 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+# The smallest product that goes to oneDNN.
 MIN_ROWS = 64
 MIN_MULTIPLICATIONS = 1 << 22
 
 
 def memory_is_limited() -> bool:
+    """Whether `ulimit` caps this process's memory."""
     limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_DATA, resource.RLIMIT_AS))
     return any(limit != resource.RLIM_INFINITY for limit in limits)
 
 
 @cache
 def _onednn_works() -> bool:
-    """The operator is private to torch, so any release may drop it or change what it does."""
+    """Try torch's oneDNN operator, which is private, so that any release may drop or change it."""
     rows, weight, bias = torch.arange(6.0).view(3, 2).T, torch.eye(3, 4).T, torch.ones(4)
     try:
         return torch.equal(_onednn(rows, weight, bias), functional.linear(rows, weight, bias))
@@ -40,14 +42,14 @@ def _suits_onednn(rows: Tensor, outputs: int) -> bool:
         and len(rows) >= MIN_ROWS
         and rows.numel() * outputs >= MIN_MULTIPLICATIONS
         and not torch.is_autocast_enabled("cpu")
-        # Its kernels need freshly mapped pages, which a process at its limit cannot get.
+        # oneDNN's kernels need freshly mapped pages, which a process at its limit cannot get.
         and not memory_is_limited()
         and _onednn_works()
     )
 
 
 def _rounded_up(rows: Tensor) -> Tensor:
-    """With rows of zeros, to one of eight counts between two powers of two."""
+    """Pad the matrix with rows of zeros, to one of eight heights between two powers of two."""
     step = max(MIN_ROWS, 1 << (len(rows) - 1).bit_length() >> 4)
     missing = -len(rows) % step
     return (
@@ -86,11 +88,13 @@ class _Product(torch.autograd.Function):
         rows, weight = ctx.saved_tensors
         rounded = _rounded_up(gradient)
         widens = weight.size(0) > weight.size(1)
-        of_weight = outer_sum(rows, rounded).T if widens else outer_sum(rounded, rows)
-        return _onednn(rounded, weight.T)[: len(gradient)], of_weight, gradient.sum(0)
+        weight_grad = outer_sum(rows, rounded).T if widens else outer_sum(rounded, rows)
+        return _onednn(rounded, weight.T)[: len(gradient)], weight_grad, gradient.sum(0)
 
 
 class Linear(nn.Linear):
+    """`nn.Linear`, by oneDNN where that is faster."""
+
     def forward(self, input: Tensor) -> Tensor:
         rows = input.flatten(0, -2)
         if not _suits_onednn(rows, self.out_features):

@@ -18,7 +18,7 @@ MIN_BLOCK_ROWS = 128
 
 
 def blocks(states: Tensor, weight: Tensor) -> Iterator[slice]:
-    """As many rows at a time as have room for their logits."""
+    """Slices of the rows of `states`, each small enough for its logits to be held at once."""
     logits = CPU_BLOCK_LOGITS if states.is_cpu else ACCELERATOR_BLOCK_LOGITS
     rows = max(1, logits // len(weight) // MIN_BLOCK_ROWS) * MIN_BLOCK_ROWS
     return (slice(start, start + rows) for start in range(0, len(states), rows))
@@ -33,7 +33,7 @@ class _CrossEntropy(torch.autograd.Function):
         is_mixed = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
         dtype = torch.get_autocast_dtype(kind) if is_mixed else states.dtype
         rows, table = states.to(dtype), weight.to(dtype)
-        of_states, of_weight = torch.empty_like(states), weight.new_zeros(weight.T.shape)
+        states_grad, weight_grad = torch.empty_like(states), weight.new_zeros(weight.T.shape)
         normalizers = states.new_empty(len(states))
         for block in blocks(states, weight):
             logits = product(rows[block], table).to(states.dtype)
@@ -46,27 +46,27 @@ class _CrossEntropy(torch.autograd.Function):
                 places = targets[block, None]
                 probabilities.scatter_(1, places, probabilities.gather(1, places) + smoothing - 1)
                 probabilities = probabilities.to(dtype)
-            of_states[block] = product(probabilities, table.T)
-            of_weight += outer_sum(rows[block], probabilities)
+            states_grad[block] = product(probabilities, table.T)
+            weight_grad += outer_sum(rows[block], probabilities)
 
         # The smoothed target is one-hot plus a constant, and neither needs a pass over the logits.
-        wanted, mean = weight.index_select(0, targets), weight.mean(0)
-        nll = normalizers - (states * wanted).sum(1)
+        target_rows, mean = weight.index_select(0, targets), weight.mean(0)
+        nll = normalizers - (states * target_rows).sum(1)
         uniform = (normalizers - (states * mean).sum(1)).sum()
-        of_weight = of_weight.T.contiguous().sub_(states.sum(0), alpha=smoothing / len(weight))
+        weight_grad = weight_grad.T.contiguous().sub_(states.sum(0), alpha=smoothing / len(weight))
         if is_mixed:
-            of_states.sub_(mean, alpha=smoothing)
+            states_grad.sub_(mean, alpha=smoothing)
         else:
-            of_states -= wanted.lerp_(mean, smoothing)
-            of_weight.index_add_(0, targets, states * (smoothing - 1))
-        ctx.save_for_backward(of_states, of_weight)
+            states_grad -= target_rows.lerp_(mean, smoothing)
+            weight_grad.index_add_(0, targets, states * (smoothing - 1))
+        ctx.save_for_backward(states_grad, weight_grad)
         ctx.mark_non_differentiable(nll)
         return nll.sum().lerp(uniform, smoothing), nll
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        of_states, of_weight = ctx.saved_tensors
-        return of_states * gradient, of_weight * gradient, None, None
+        states_grad, weight_grad = ctx.saved_tensors
+        return states_grad * gradient, weight_grad * gradient, None, None
 
 
 def cross_entropy(
@@ -79,7 +79,7 @@ def cross_entropy(
 
 @torch.no_grad()
 def total_nll(states: Tensor, weight: Tensor, targets: Tensor) -> float:
-    """The NLL alone, summed in double precision so that batching does not show in it."""
+    """The NLL without gradients, summed in double precision so that batching does not show."""
     total = 0.0
     for block in blocks(states, weight):
         logits = product(states[block], weight)
@@ -92,4 +92,4 @@ def total_nll(states: Tensor, weight: Tensor, targets: Tensor) -> float:
 def total_entropy(states: Tensor, weight: Tensor) -> float:
     """The entropy of each row's prediction, in nats, summed. A probability of 0 adds nothing."""
     parts = (product(states[block], weight).float().softmax(1) for block in blocks(states, weight))
-    return sum(-float(torch.xlogy(each, each).sum()) for each in parts)
+    return sum(-float(torch.xlogy(part, part).sum()) for part in parts)

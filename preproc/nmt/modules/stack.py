@@ -1,4 +1,4 @@
-"""A stack of layers, which is an encoder or a decoder, and a decoder that goes step by step."""
+"""A stack of layers, which is an encoder or a decoder, and incremental decoding with one."""
 
 import math
 from typing import Any
@@ -13,30 +13,35 @@ from preproc.nmt.modules.dropout import Noise, StackNoise
 from preproc.nmt.modules.layers import Layer, Memory
 from preproc.nmt.modules.linear import product
 from preproc.nmt.settings import ModelSettings
-from preproc.text.vocabulary.dictionary import PAD
 
 
 def sinusoids(positions: Tensor, like: Tensor) -> Tensor:
-    """fairseq's, whose first position is 2, so that weights mean the same in both."""
+    """fairseq's position encodings, which start at 2, in the width and dtype of `like`."""
     rates = 10000 ** -torch.linspace(0, 1, like.size(-1) // 2, device=like.device, dtype=like.dtype)
     angles = (positions + 2)[..., None] * rates
     return torch.cat([angles.sin(), angles.cos()], -1)
 
 
-def padding_bias(ids: Tensor, like: Tensor) -> Tensor:
-    """Hides the padding from every query."""
-    return like.new_zeros(ids.shape).masked_fill_(ids == PAD, -math.inf)[:, None, None, :]
+def padding_bias(ids: Tensor, pad: int, like: Tensor) -> Tensor:
+    """The attention bias that hides the padding among `ids` from every query."""
+    return like.new_zeros(ids.shape).masked_fill_(ids == pad, -math.inf)[:, None, None, :]
 
 
 def future_bias(embedded: Tensor, seen: int = 0) -> Tensor | None:
-    """No real token comes after padding, so hiding the future hides the padding too."""
+    """The attention bias that hides later tokens, after `seen` cached ones.
+
+    No real token comes after padding, so this hides the padding too.
+    """
     if (length := embedded.size(1)) == 1:
         return None
     return embedded.new_full((length, seen + length), -math.inf).triu_(seen + 1)
 
 
 class Stack(nn.Module):
-    """Dropout is on where a call is given noise, so there is no training mode to forget."""
+    """Position encodings, layers and a final norm. `place` tells its dropout from another stack's.
+
+    Dropout is on where a call is given noise, so there is no training mode to forget.
+    """
 
     def __init__(
         self, settings: ModelSettings, depth: int, *, place: int, reads_memory: bool
@@ -63,7 +68,7 @@ class Stack(nn.Module):
         positions: Tensor | None = None,
         caches: list[tuple[Cache, Cache]] | None = None,
     ) -> Tensor:
-        """By default, a token's position is its place."""
+        """The last layer's states. Without `positions`, tokens are numbered from 0."""
         _, length, width = embedded.shape
         if positions is None:
             positions = torch.arange(length, device=embedded.device)
@@ -71,8 +76,8 @@ class Stack(nn.Module):
         if noise and noise.embeddings:
             states = states * noise.embeddings.masks(width)
         for number, layer in enumerate(self.layers):
-            own = caches[number] if caches else (None, None)
-            arguments = (states, bias, memory, noise.layers[number] if noise else None, own)
+            cache = caches[number] if caches else (None, None)
+            arguments = (states, bias, memory, noise.layers[number] if noise else None, cache)
             if self.recompute and torch.is_grad_enabled():
                 states = checkpoint(
                     layer, *arguments, use_reentrant=False, preserve_rng_state=False
@@ -84,14 +89,24 @@ class Stack(nn.Module):
 
 
 class Stepper:
-    """A causal decoder between its steps. A sentence's beams are consecutive rows."""
+    """A causal decoder that reads a few tokens at a time, and caches their keys and values.
+
+    A sentence's beams are consecutive rows. `output` is the output projection's weight, and `eos`
+    the id that both starts and ends a sentence.
+    """
 
     def __init__(
-        self, stack: Stack, memory: Memory | None, *, embedding: nn.Embedding, output: Tensor
+        self,
+        stack: Stack,
+        memory: Memory | None,
+        *,
+        embedding: nn.Embedding,
+        output: Tensor,
+        eos: int,
     ) -> None:
         self._stack, self._memory, self._embedding, self._output = stack, memory, embedding, output
         self._caches = [(Cache(), Cache()) for _ in stack.layers]
-        self.device = output.device
+        self.device, self.eos = output.device, eos
         # The tokens read so far.
         self.length = 0
 
@@ -109,11 +124,11 @@ class Stepper:
         return product(states[:, -1].contiguous(), self._output)
 
     def select(self, rows: Tensor, sentences: Tensor | None) -> None:
-        """Go on with these rows. `sentences` says which are left, if some have finished."""
-        for own, cross in self._caches:
-            own.select(rows)
+        """Keep these rows, in this order. If sentences finished, `sentences` lists the rest."""
+        for self_cache, cross_cache in self._caches:
+            self_cache.select(rows)
             if sentences is not None:
-                cross.select(sentences)
+                cross_cache.select(sentences)
         if sentences is not None and self._memory is not None:
             self._memory = Memory(self._memory.states[sentences], self._memory.bias[sentences])
 

@@ -1,4 +1,4 @@
-"""Arrays from the host to the model's device."""
+"""Copying arrays from the host to the model's device."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from torch import Tensor
 
 
 def upload(arrays: Sequence[NDArray[Any]], device: torch.device) -> list[Tensor]:
-    """Arrays of one type go in one copy, which does not wait for a GPU's earlier work."""
+    """Move arrays of one dtype to the device in one copy, without waiting for a GPU's queue."""
     flat = torch.from_numpy(np.concatenate([array.ravel() for array in arrays]))
     if device.type == "cuda":
         flat = flat.pin_memory().to(device, non_blocking=True)

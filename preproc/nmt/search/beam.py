@@ -7,7 +7,6 @@ import torch
 
 from preproc.nmt.search.frontier import Frontier
 from preproc.nmt.search.requests import Candidate, Request, Search
-from preproc.text.vocabulary.dictionary import EOS
 
 
 def beam_search(frontier: Frontier, search: Search) -> Iterator[tuple[Request, list[Candidate]]]:
@@ -17,7 +16,7 @@ def beam_search(frontier: Frontier, search: Search) -> Iterator[tuple[Request, l
     totals = None
     while frontier.requests:
         count, width = len(frontier.requests), frontier.width
-        # A row has one </s> at most, so this many leave a full beam that goes on.
+        # A row has one </s> at most, so this many leave a full beam of unfinished hypotheses.
         scores, tokens = frontier.best_next(beam + 1)
         choices = scores.size(1)
         if totals is not None:
@@ -27,7 +26,7 @@ def beam_search(frontier: Frontier, search: Search) -> Iterator[tuple[Request, l
         tokens = tokens.gather(1, order)
         rows = order // choices + width * torch.arange(count, device=order.device)[:, None]
 
-        ends = tokens == EOS
+        ends = tokens == frontier.eos
         ending = ends[:, :beam] & scores[:, :beam].isfinite()
         for (number, _), row, total in zip(
             ending.nonzero().tolist(),
@@ -41,17 +40,17 @@ def beam_search(frontier: Frontier, search: Search) -> Iterator[tuple[Request, l
             )
 
         totals, alive = scores.masked_fill(ends, -math.inf).topk(min(beam, scores.size(1)))
-        going_on = []
+        unfinished = []
         for number, leader in enumerate(totals[:, 0].tolist()):
             request = frontier.requests[number]
-            found = sorted(finished[request], key=lambda candidate: -candidate.score)
-            # A full beam of endings is not enough while the leader still looks better than them.
+            best = sorted(finished[request], key=lambda candidate: -candidate.score)
+            # Go on while the best unfinished hypothesis beats all finished ones, however many.
             if leader == -math.inf or (
-                len(found) >= beam
-                and found[0].score >= search.score(leader, frontier.written(request) + 1)
+                len(best) >= beam
+                and best[0].score >= search.score(leader, frontier.written(request) + 1)
             ):
-                yield request, found[: search.nbest]
+                yield request, best[: search.nbest]
             elif not request.cancelled:
-                going_on.append(number)
-        totals = totals[going_on]
-        frontier.advance(going_on, rows.gather(1, alive), tokens.gather(1, alive))
+                unfinished.append(number)
+        totals = totals[unfinished]
+        frontier.advance(unfinished, rows.gather(1, alive), tokens.gather(1, alive))

@@ -10,15 +10,15 @@ from preproc.errors import PreprocError
 from preproc.limits import MAX_COUNT
 
 DEFAULT_BEAM = 5
-# For continuing a prompt.
+# The defaults for continuing a prompt.
 DEFAULT_TOP_K = 10
 DEFAULT_MAX_LENGTH = 100
-# For a beam and an n-best list. A step's work grows with the square of the beam.
+# The limit on a beam and on an n-best list. A step's work grows with the square of the beam.
 MAX_HYPOTHESES = 10_000
 MAX_LENGTH = 1_000_000
 # What NumPy recommends for a seed.
 SEED_BITS = 128
-# Subwords. If so short a line does not fit in memory, the settings are to blame.
+# In subwords. If a line this short does not fit in memory, the settings are to blame.
 ORDINARY_LENGTH = 50
 
 
@@ -60,6 +60,7 @@ class Search:
 
     @property
     def width(self) -> int:
+        """The number of hypotheses that a request has at a time."""
         return self.beam or (max(DEFAULT_BEAM, self.nbest) if self.top_k is None else 1)
 
     def with_default_beam(self, beam: int) -> "Search":
@@ -84,7 +85,7 @@ class Request:
     # The streams that are given, such as the source. Each ends in </s>.
     streams: Mapping[str, Sequence[int]]
     prompt: Sequence[int]
-    # New tokens, not counting </s>.
+    # The most new tokens, not counting </s>.
     max_length: int
     # Another thread may set this, and the search drops the request at its next step.
     cancelled: bool = False
@@ -95,7 +96,7 @@ class Request:
         return self.streams.get(SOURCE, self.prompt)
 
     def expected_length(self, most_new: int = MAX_LENGTH) -> int:
-        """A translation is about as long as its source, and a continuation may reach its limit."""
+        """The source's length, or else the prompt's with up to `most_new` new tokens."""
         return len(self.streams.get(SOURCE, ())) or len(self.prompt) + min(
             self.max_length, most_new
         )
@@ -110,5 +111,5 @@ class Candidate:
     # The new tokens, without the prompt and </s>.
     ids: list[int]
     score: float
-    # From a model that writes by spans: the id of each, and how many of `ids` it has.
+    # If the model writes by spans: each span's label id, and how many of `ids` it covers.
     spans: Sequence[tuple[int, int]] = ()

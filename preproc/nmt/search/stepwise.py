@@ -11,14 +11,14 @@ from preproc.nmt.search.frontier import Frontier
 from preproc.nmt.search.requests import Candidate, Request, Search
 from preproc.nmt.search.sampling import sample
 
-# Each request as it finishes, with its candidates from best to worst.
+# Yields each request as it finishes, with its candidates from best to worst.
 Found = Iterator[tuple[Request, list[Candidate]]]
 
 
 def search_stepwise(
     start: Callable[[], Stepper], requests: Sequence[Request], search: Search, *, banned: Tensor
 ) -> Found:
-    """`start` gives a decoder that has read nothing yet."""
+    """Run beam search or sampling. `start` returns a new decoder, which has read nothing yet."""
     if search.width > 1:
         yield from beam_search(Frontier(start(), requests, banned), search)
         return

@@ -8,7 +8,6 @@ from torch import Tensor
 from preproc.errors import PreprocError
 from preproc.nmt.modules.linear import product
 from preproc.nmt.modules.loss import blocks
-from preproc.text.vocabulary.dictionary import EOS
 
 
 def top(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -26,18 +25,18 @@ def top(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
 
 
 def log_probabilities(logits: Tensor, banned: Tensor) -> Tensor:
-    """In place of the logits. A banned token's share goes to no other."""
+    """Overwrite the logits. Banned tokens get minus infinity, and the rest is not renormalized."""
     scores = torch.log_softmax(logits, 1, out=logits)
-    if scores[:, EOS].isnan().any():
+    if scores[:, 0].isnan().any():  # one NaN spreads over its whole row
         raise PreprocError("the model's predictions are not numbers; its training diverged")
     return scores.index_fill_(1, banned, -math.inf)
 
 
 def likeliest(states: Tensor, weight: Tensor, banned: Tensor) -> tuple[list[float], list[int]]:
     """Each row's best permitted token by `states @ weight.T`: its log-probability, and its id."""
-    found = [
+    best = [
         top(log_probabilities(product(states[block], weight), banned), 1)
         for block in blocks(states, weight)
     ]
-    scores, ids = (torch.cat(column).flatten().tolist() for column in zip(*found, strict=True))
+    scores, ids = (torch.cat(column).flatten().tolist() for column in zip(*best, strict=True))
     return scores, ids

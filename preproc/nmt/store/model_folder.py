@@ -144,8 +144,9 @@ class ModelFolder:
 
     def without_steps(self) -> "ModelFolder":
         """The same model, for text that is split into subwords already."""
-        own = {it: replace(self.codecs[it], preprocessing=AlreadySegmented()) for it in self.codecs}
-        return replace(self, codecs=own)
+        steps = AlreadySegmented(self.target.preprocessing)
+        codecs = {name: replace(codec, preprocessing=steps) for name, codec in self.codecs.items()}
+        return replace(self, codecs=codecs)
 
     def tags(self) -> list[str]:
         """The protected matches that are left to the model, which may drop or translate them."""
@@ -159,7 +160,7 @@ class ModelFolder:
 
     @property
     def vocabularies(self) -> Vocabularies:
-        return {stream: codec.dictionary.tokens for stream, codec in self.codecs.items()}
+        return {stream: codec.dictionary for stream, codec in self.codecs.items()}
 
     def new_model(self) -> Model:
         return self.kind(self.description.model, self.vocabularies)
@@ -171,7 +172,8 @@ class ModelFolder:
     @property
     def fingerprint(self) -> str:
         """A digest of what the weights depend on, and their shapes do not show."""
-        return digest_of(self.description.model.heads, *self.vocabularies.values())
+        tokens = (dictionary.tokens for dictionary in self.vocabularies.values())
+        return digest_of(self.description.model.heads, *tokens)
 
     def save_weights(self, weights: dict[str, Tensor], record: WeightsRecord) -> None:
         record = msgspec.structs.replace(record, fingerprint=self.fingerprint)

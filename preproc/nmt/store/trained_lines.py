@@ -25,7 +25,7 @@ from preproc.nmt.store import TRAINED_LINES, WEIGHTS
 from preproc.nmt.store.data_location import possible_data_bins
 from preproc.nmt.store.description import ModelDescription, TrainedLinesRecord
 from preproc.nmt.store.model_folder import ModelFolder
-from preproc.text.vocabulary.dictionary import SPECIALS, UNK, Dictionary
+from preproc.text.vocabulary.dictionary import UNK_TOKEN, Dictionary
 
 # A line with <unk> is told by its other tokens only if it has this many tokens for each <unk>.
 TOKENS_PER_UNKNOWN = 10
@@ -88,7 +88,7 @@ class TrainedLines:
 
     def contain(self, side: Codec, lines: Sequence[str]) -> NDArray[np.bool_]:
         """For each line, whether training had it in this language, after the model's steps."""
-        dictionary, unknown = side.dictionary, SPECIALS[UNK]
+        dictionary, unknown = side.dictionary, UNK_TOKEN
         hasher, found = LineHasher(side.name, dictionary), np.zeros(len(lines), bool)
         for start in range(0, len(lines), LINES_AT_A_TIME):
             rows = slice(start, start + LINES_AT_A_TIME)
@@ -151,7 +151,7 @@ def _hash_side(side: IndexedDataset, data: DataBin, split: str, language: str) -
 
 
 def _lines_with_unknown(side: IndexedDataset, dictionary: Dictionary) -> NDArray[np.bool_]:
-    found, unknown = np.zeros(len(side), bool), dictionary.stored_id(UNK)
+    found, unknown = np.zeros(len(side), bool), dictionary.stored_id(dictionary.special_ids.unk)
     for start in range(0, len(side.tokens), CHECKED_AT_A_TIME):
         places = start + np.flatnonzero(side.tokens[start : start + CHECKED_AT_A_TIME] == unknown)
         found[np.searchsorted(side.offsets, places, "right") - 1] = True

@@ -13,14 +13,13 @@ from preproc.nmt.models.interface import Model
 from preproc.nmt.store import WEIGHTS
 from preproc.nmt.store.description import Origin
 from preproc.nmt.store.model_folder import ModelFolder
-from preproc.text.vocabulary.dictionary import UNK
 
 
 def origin_of(base: ModelFolder, data: MixedBin) -> Origin:
     """Refuses data whose ids are not the model's."""
     names = data.first.names
     given = {stream: data.dictionary(name).tokens for stream, name in names.items()}
-    known = base.vocabularies
+    known = {stream: dictionary.tokens for stream, dictionary in base.vocabularies.items()}
     for stream, name in names.items():
         if given[stream][: len(known[stream])] != known[stream]:
             raise PreprocError(
@@ -46,7 +45,8 @@ def inherit_weights(model: Model, base: ModelFolder) -> None:
     for name, own in model.state_dict().items():
         old = weights[name]
         if added := len(own) - len(old):
-            row = old[UNK] if name == "source_embedding.weight" else old.mean(0)
+            is_source = name == "source_embedding.weight"
+            row = old[model.special_ids(SOURCE).unk] if is_source else old.mean(0)
             weights[name] = torch.cat([old, row.expand(added, -1)])
     model.load_state_dict(weights)
 

@@ -25,10 +25,10 @@ from preproc.text.lines import join_lines
 from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.transform import Transform
 from preproc.text.vocabulary.counts import parse_counts
-from preproc.text.vocabulary.dictionary import SPECIALS, UNK, Lexicon
+from preproc.text.vocabulary.dictionary import SPECIALS, UNK_TOKEN, Lexicon
 
 # Written in the text, these have no id, and are split like any such subword.
-RESERVED = {name.encode() for name in SPECIALS if name != SPECIALS[UNK]}
+RESERVED = {name.encode() for name in SPECIALS if name != UNK_TOKEN}
 
 
 class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):

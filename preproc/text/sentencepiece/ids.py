@@ -7,7 +7,7 @@ from preproc.errors import PreprocError
 from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.sentencepiece.model_file import parse_model
 from preproc.text.sentencepiece.schema import Piece
-from preproc.text.vocabulary.dictionary import EOS, SPECIALS, UNK, Dictionary, Lexicon
+from preproc.text.vocabulary.dictionary import EOS_TOKEN, UNK_TOKEN, Dictionary, Lexicon
 
 WRITTEN_TYPES = (Piece.NORMAL, Piece.USER_DEFINED, Piece.BYTE)
 
@@ -34,12 +34,12 @@ def dictionary_of(content: bytes, counts: Mapping[bytes, int]) -> Dictionary:
     """The dictionary that stores each piece under the model's own id."""
     model = parse_model(content)
     end = model.trainer_spec.eos_piece
-    roles = {end: SPECIALS[EOS]}
-    roles |= {entry.piece: SPECIALS[UNK] for entry in model.pieces if entry.type == Piece.UNKNOWN}
+    roles = {end: EOS_TOKEN}
+    roles |= {entry.piece: UNK_TOKEN for entry in model.pieces if entry.type == Piece.UNKNOWN}
     # A piece that is only spelled like one of those two gets no place, as it is no such thing.
-    roles = dict.fromkeys([SPECIALS[EOS], SPECIALS[UNK]], "") | roles
+    roles = dict.fromkeys([EOS_TOKEN, UNK_TOKEN], "") | roles
     tokens = [roles.get(entry.piece, entry.piece) for entry in model.pieces]
-    for special, name in (SPECIALS[EOS], end), (SPECIALS[UNK], "unknown text"):
+    for special, name in (EOS_TOKEN, end), (UNK_TOKEN, "unknown text"):
         if special not in tokens:
             raise PreprocError(f"the model has no id for {name}, which binarized lines need")
-    return Dictionary.keeping_ids(tokens, counts, holds_whitespace=_writes_whitespace(model))
+    return Dictionary.with_stored_ids(tokens, counts, holds_whitespace=_writes_whitespace(model))

@@ -1,6 +1,7 @@
-"""fairseq's dictionary: tokens and their ids.
+"""Tokens and their ids, stored as fairseq's dict.txt: a `token count` line for each.
 
-What fairseq's format cannot say stands in further entries, which fairseq takes for unused tokens.
+The special tokens have no line. What that format cannot say, such as other ids for them, is said by
+markers: lines like `<preproc-1:split-at-spaces> 0`, which fairseq takes for unused tokens.
 """
 
 import itertools
@@ -16,30 +17,52 @@ from preproc.errors import LineError, PreprocError
 from preproc.native.choice import uses_kernels
 from preproc.text.lines import split_lines
 
-SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
-BOS, PAD, EOS, UNK = range(4)
+SPECIALS = BOS_TOKEN, PAD_TOKEN, EOS_TOKEN, UNK_TOKEN = "<s>", "<pad>", "</s>", "<unk>"
 # fairseq's bound for 16-bit ids.
 SHORT_IDS_BELOW = 65_500
 SIZE_MULTIPLE = 8
 OVERWRITE = " #fairseq:overwrite"
+# An unused entry, which fills a dictionary up to a multiple or holds an id's place.
 FILLER = re.compile(r"madeupword\d{4}")
-# preproc's own entries. The number is the version of their format.
-OWN_ENTRY = re.compile(r"<preproc-\d+:.*>")
+# The number is the version of the markers' format.
+MARKER = re.compile(r"<preproc-\d+:.*>")
 # Only U+0020 ends a token. In fairseq any whitespace does, which loses a no-break space.
 SPLIT_AT_SPACES = "<preproc-1:split-at-spaces>"
-# Pairs of an id in .bin files and the id of that token here, where the two differ.
+# Pairs of a token's id in .bin files and its id in the dictionary, where the two differ.
 STORED_IDS = re.compile(r"<preproc-1:stored-ids((?::\d{1,10}=\d{1,10})+)>")
+# The fields of `SpecialIds`, where they are not fairseq's.
+SPECIAL_IDS = re.compile(r"<preproc-1:special-ids((?::\d{1,10}){3,4})>")
 
-# From a block to its ids, each line's length as an int32, and the number of unknown tokens.
+# From a block of lines to: their ids, each one's length as an int32, and the count of <unk>.
 Encoder = Callable[[bytes], tuple[bytes, bytes, int]]
 
 
+class SpecialIds(NamedTuple):
+    """The ids of padding, the end of a sentence, unknown text and, if it has one, the start."""
+
+    pad: int
+    eos: int
+    unk: int
+    bos: int | None = None
+
+    @property
+    def tokens(self) -> dict[int, str]:
+        """The special tokens by id. A dictionary always spells them as fairseq does."""
+        pairs = zip(self, (PAD_TOKEN, EOS_TOKEN, UNK_TOKEN, BOS_TOKEN), strict=True)
+        return {number: token for number, token in pairs if number is not None}
+
+
+FAIRSEQ_IDS = SpecialIds(bos=0, pad=1, eos=2, unk=3)
+
+
 class Lexicon(NamedTuple):
-    # These get ids even if the text lacks them.
+    """What a counted dictionary must hold besides the tokens of the text."""
+
+    # Tokens that get ids even if the text lacks them.
     tokens: Sequence[str] = ()
-    # Whether tokens may hold whitespace other than U+0020.
+    # Whether a token may hold whitespace other than U+0020.
     holds_whitespace: bool = False
-    # Single letters and bytes. Those that the text lacks get the last ids, in this order.
+    # The letters or bytes that spell any new word. Unseen ones get the last ids, in this order.
     fallbacks: Sequence[str] = ()
 
 
@@ -47,7 +70,10 @@ NO_LEXICON = Lexicon()
 
 
 def smallest_pieces(tokens: Sequence[bytes]) -> list[str]:
-    """Text with a byte piece is SentencePiece's, which spells new words in letters and bytes."""
+    """The letters of the tokens and all 256 byte pieces, if any token is a byte piece, as <0x41>.
+
+    Such tokens come from SentencePiece's byte fallback, which spells new words with these.
+    """
     byte_pieces = [f"<0x{byte:02X}>" for byte in range(256)]
     if (encoded := {*map(str.encode, byte_pieces)}).isdisjoint(tokens):
         return []
@@ -57,15 +83,15 @@ def smallest_pieces(tokens: Sequence[bytes]) -> list[str]:
 
 @dataclass(frozen=True)
 class Dictionary:
-    """A special token that is written in the text is an unknown word, not a command."""
+    """A vocabulary. A special token that is written in the text is an unknown word."""
 
-    # Without the specials, which take the ids from 0.
+    # Each token with its count, in the order of their ids, without the special tokens.
     entries: tuple[tuple[str, int], ...]
-    # As `SPLIT_AT_SPACES`, for a dictionary from elsewhere that must be written as it came.
+    # As the marker `SPLIT_AT_SPACES`, for a supplied dictionary that must be written as it came.
     splits_at_spaces: bool = field(default=False, compare=False)
 
     def __len__(self) -> int:
-        return len(SPECIALS) + len(self.entries)
+        return len(self.special_ids.tokens) + len(self.entries)
 
     @classmethod
     def from_counts(
@@ -77,7 +103,10 @@ class Dictionary:
         *,
         lexicon: Lexicon = NO_LEXICON,
     ) -> "Dictionary":
-        """`size` includes the specials, and is rounded up to a `multiple`."""
+        """The tokens seen `threshold` times, by falling count, and those of the `lexicon`.
+
+        A `size` above 0 limits the ids, the specials included. Fillers round it up to a `multiple`.
+        """
         places = {token: place for place, token in enumerate(lexicon.fallbacks)}
         required = {*lexicon.tokens, *places}
         counts = [*counts, *((token.encode(), 0) for token in required)]
@@ -85,14 +114,14 @@ class Dictionary:
         # fairseq would take a CR for the end of the entry's line.
         ranked = [entry for entry in ranked if "\r" not in entry[0]]
         ranked.sort(key=lambda entry: -1 if entry[1] else places.get(entry[0], -1))
-        own = [(SPLIT_AT_SPACES, 0)] * lexicon.holds_whitespace
+        markers = [(SPLIT_AT_SPACES, 0)] * lexicon.holds_whitespace
         entries = [entry for entry in ranked if entry[1] >= threshold or entry[0] in required]
         if size > 0:
             others = [entry for entry in entries if entry[0] not in required]
-            room = size - len(SPECIALS) - len(own) - (len(entries) - len(others))
+            room = size - len(SPECIALS) - len(markers) - (len(entries) - len(others))
             dropped = set(others[max(0, room) :])
             entries = [entry for entry in entries if entry not in dropped]
-        entries = [entry for entry in entries if (entry[0], 0) not in own] + own
+        entries = [entry for entry in entries if (entry[0], 0) not in markers] + markers
         return cls._filled_up(entries, multiple)
 
     def extended(
@@ -102,9 +131,9 @@ class Dictionary:
         threshold: int,
         size: int,
     ) -> "Dictionary":
-        """With further ids for the tokens that it lacks. The limits do not hold for `required`.
+        """This dictionary with ids appended for new tokens, as far as the limits allow.
 
-        Those of `required` that it has already get their counts added.
+        The `required` tokens are exempt from the limits, and add to any count that they have.
         """
         required = {*required}
         counts = [*counts, *((token.encode(), 0) for token in required)]
@@ -124,21 +153,35 @@ class Dictionary:
     @classmethod
     def _filled_up(cls, entries: list[tuple[str, int]], multiple: int) -> "Dictionary":
         fillers = _fillers({token for token, _ in entries})
-        while (len(SPECIALS) + len(entries)) % multiple:
-            entries.append((next(fillers), 0))
-        return cls(tuple(entries))
+        missing = -len(cls(tuple(entries))) % multiple
+        return cls((*entries, *((next(fillers), 0) for _ in range(missing))))
 
     @classmethod
-    def keeping_ids(
+    def with_ids(
+        cls, tokens: Sequence[str], special_ids: SpecialIds, counts: Mapping[bytes, int]
+    ) -> "Dictionary":
+        """Each token's place in the list is its id, both in .bin files and in a model."""
+        fillers, specials = _fillers({*tokens}), special_ids.tokens
+        names = [
+            token if _fits_a_line(token) and token not in SPECIALS else next(fillers)
+            for number, token in enumerate(tokens)
+            if number not in specials
+        ]
+        numbers = "".join(f":{number}" for number in special_ids if number is not None)
+        names += [f"<preproc-1:special-ids{numbers}>", SPLIT_AT_SPACES]
+        return cls(tuple((name, counts.get(name.encode(), 0)) for name in names))
+
+    @classmethod
+    def with_stored_ids(
         cls, tokens: Sequence[str], counts: Mapping[bytes, int], *, holds_whitespace: bool
     ) -> "Dictionary":
-        """Each token's place in the list is its id in .bin files, and mostly here too.
+        """Each token's place in the list is its id in .bin files, and mostly in a model too.
 
-        The specials keep fairseq's ids here, and the tokens that had those move to the end.
+        For a vocabulary that may lack <pad>. A model gets fairseq's special ids, and the tokens
+        that had those ids move to the end.
         """
         fillers, first = _fillers({*tokens}), len(SPECIALS)
-        # No line of a dictionary could hold the others.
-        listed = [token if re.fullmatch("[^ \n]+", token) else next(fillers) for token in tokens]
+        listed = [token if _fits_a_line(token) else next(fillers) for token in tokens]
         names = [next(fillers) if token in SPECIALS else token for token in listed[first:]]
         moves = {}
         for stored, token in enumerate(listed):
@@ -147,7 +190,9 @@ class Dictionary:
             elif stored < first:
                 moves[stored] = first + len(names)
                 names.append(token)
-        if pairs := "".join(f":{stored}={own}" for stored, own in moves.items() if stored != own):
+        if pairs := "".join(
+            f":{stored}={read}" for stored, read in moves.items() if stored != read
+        ):
             names.append(f"<preproc-1:stored-ids{pairs}>")
         names += [SPLIT_AT_SPACES] * holds_whitespace
         return cls(tuple((name, counts.get(name.encode(), 0)) for name in names))
@@ -169,7 +214,7 @@ class Dictionary:
             entries.append((token, int(count)))
         dictionary = cls(tuple(entries))
         try:
-            _ = dictionary.read_as
+            _ = dictionary.read_as  # which checks the markers
         except PreprocError as error:
             raise LineError(index, str(error)) from None
         return dictionary
@@ -182,12 +227,31 @@ class Dictionary:
         return "".join(lines).encode()
 
     @cached_property
+    def special_ids(self) -> SpecialIds:
+        if not (match := next(filter(None, map(SPECIAL_IDS.fullmatch, self._markers)), None)):
+            return FAIRSEQ_IDS
+        ids = [*map(int, match[1].split(":")[1:])]
+        if len({*ids}) < len(ids) or max(ids) >= len(ids) + len(self.entries):
+            raise PreprocError(f"the special ids {ids} must differ, and lie within the dictionary")
+        return SpecialIds(*ids)
+
+    @cached_property
     def tokens(self) -> list[str]:
-        return [*SPECIALS, *(token for token, _ in self.entries)]
+        """Every token by id, the special ones included."""
+        specials, listed = self.special_ids.tokens, iter(self.entries)
+        return [specials.get(number) or next(listed)[0] for number in range(len(self))]
+
+    @cached_property
+    def counts(self) -> list[int]:
+        """Every token's count by id, which is 0 for the special ones."""
+        specials, listed = self.special_ids.tokens, iter(self.entries)
+        return [0 if number in specials else next(listed)[1] for number in range(len(self))]
 
     @cached_property
     def ids(self) -> dict[str, int]:
-        return {token: number for number, (token, _) in enumerate(self.entries, len(SPECIALS))}
+        """The id of each token but the special ones."""
+        specials = self.special_ids.tokens
+        return {token: number for number, token in enumerate(self.tokens) if number not in specials}
 
     @property
     def id_bytes(self) -> int:
@@ -195,52 +259,53 @@ class Dictionary:
 
     @cached_property
     def fillers(self) -> list[int]:
-        """The ids of the entries that are no tokens."""
-        unused = (token for token, times in self.entries if not times)
-        return [
-            self.ids[name] for name in unused if FILLER.fullmatch(name) or OWN_ENTRY.match(name)
-        ]
+        """The ids of the entries that are no tokens: fillers and markers."""
+        unused = (token for token, count in self.entries if not count)
+        return [self.ids[name] for name in unused if FILLER.fullmatch(name) or MARKER.match(name)]
 
     @cached_property
-    def _own_entries(self) -> list[str]:
-        return [token for token, times in self.entries if not times and OWN_ENTRY.fullmatch(token)]
+    def _markers(self) -> list[str]:
+        return [token for token, count in self.entries if not count and MARKER.fullmatch(token)]
 
     @cached_property
     def _separator(self) -> str | None:
-        return " " if self.splits_at_spaces or SPLIT_AT_SPACES in self._own_entries else None
+        return " " if self.splits_at_spaces or SPLIT_AT_SPACES in self._markers else None
 
     @cached_property
     def _moves(self) -> dict[int, int]:
         moves: dict[int, int] = {}
-        for entry in self._own_entries:
-            if found := STORED_IDS.fullmatch(entry):
-                pairs = (pair.split("=") for pair in found[1].split(":")[1:])
-                moves |= {int(stored): int(own) for stored, own in pairs}
-            elif entry != SPLIT_AT_SPACES:
-                raise PreprocError(f"the entry {entry[:60]} is damaged, or needs a later preproc")
+        for marker in self._markers:
+            if match := STORED_IDS.fullmatch(marker):
+                pairs = (pair.split("=") for pair in match[1].split(":")[1:])
+                moves |= {int(stored): int(read) for stored, read in pairs}
+            elif marker != SPLIT_AT_SPACES and not SPECIAL_IDS.fullmatch(marker):
+                raise PreprocError(f"the entry {marker[:60]} is damaged, or needs a later preproc")
         if max([*moves, *moves.values()], default=0) >= len(self):
             raise PreprocError("an entry names stored ids that the dictionary lacks")
         return moves
 
     @cached_property
     def read_as(self) -> list[int]:
-        """By its id in .bin files, each token's id here. It is empty where all are the same."""
+        """For each id in .bin files, that token's id here. Empty if the two never differ."""
         return [self._moves.get(number, number) for number in range(len(self) * bool(self._moves))]
 
     def stored_id(self, number: int) -> int:
-        return next((stored for stored, own in self._moves.items() if own == number), number)
+        """The id that .bin files have for the token with this id."""
+        return next((stored for stored, read in self._moves.items() if read == number), number)
 
     def split(self, line: str) -> list[str]:
         return [*filter(None, line.split(self._separator))]
 
     def encode_line(self, line: str) -> list[int]:
         """The ids of the line's tokens, then `</s>`."""
-        return [*(self.ids.get(token, UNK) for token in self.split(line)), EOS]
+        special = self.special_ids
+        return [*(self.ids.get(token, special.unk) for token in self.split(line)), special.eos]
 
     def encoder(self) -> Encoder:
-        """It gives the ids of .bin files."""
-        moved = {self.tokens[own]: at for at, own in self._moves.items() if own >= len(SPECIALS)}
-        ids, end, unknown = self.ids | moved, self.stored_id(EOS), self.stored_id(UNK)
+        """A function that binarizes a block of lines, with the ids of .bin files."""
+        special, tokens = self.special_ids, self.tokens
+        moved = {tokens[read]: at for at, read in self._moves.items() if read not in special.tokens}
+        ids, end, unknown = self.ids | moved, *map(self.stored_id, (special.eos, special.unk))
         if uses_kernels():
             from preproc.text.vocabulary import _encoder
 
@@ -256,6 +321,10 @@ class Dictionary:
         return encode
 
 
+def _fits_a_line(token: str) -> bool:
+    return bool(re.fullmatch("[^ \n]+", token))
+
+
 def _fillers(taken: set[str]) -> Iterator[str]:
     return (
         name for number in itertools.count() if (name := f"madeupword{number:04d}") not in taken
@@ -265,7 +334,10 @@ def _fillers(taken: set[str]) -> Iterator[str]:
 def rank_tokens(
     counts: Iterable[tuple[bytes, int]], specials: Iterable[str], separator: str | None = None
 ) -> list[tuple[str, int]]:
-    """Tokens, split at any whitespace or at the separator alone, by falling count, then A to Z."""
+    """The tokens in the counted words with their counts: most frequent first, then A to Z.
+
+    Words are split at the `separator`, or without one at any whitespace. `specials` are left out.
+    """
     tokens: Counter[str] = Counter()
     for word, count in counts:
         for token in word.decode().split(separator):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from preproc.text.vocabulary.dictionary import OWN_ENTRY, SPECIALS, Dictionary
+from preproc.text.vocabulary.dictionary import MARKER, SPECIALS, Dictionary
 
 LONGEST_TAG = 64
 
@@ -15,7 +15,7 @@ def as_tag(name: str) -> str:
     if not 0 < len(name) <= LONGEST_TAG or re.search(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]", name):
         raise ValueError(f"a tag is one token of at most {LONGEST_TAG} characters, such as <bt>")
     tag = name if re.fullmatch(r"[<>\[{(_].+[<>\]})_]", name) else f"<{name}>"
-    if tag in SPECIALS or OWN_ENTRY.fullmatch(tag) or re.fullmatch("<0x[0-9A-F]{2}>", tag):
+    if tag in SPECIALS or MARKER.fullmatch(tag) or re.fullmatch("<0x[0-9A-F]{2}>", tag):
         raise ValueError(f"{tag} has a meaning already; choose another tag")
     return tag
 

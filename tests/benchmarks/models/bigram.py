@@ -13,12 +13,12 @@ from preproc.dataset.layout import read_dictionary
 from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import TARGET
 from preproc.nmt.data.data_bin import DataBin
-from preproc.text.vocabulary.dictionary import EOS
+from preproc.text.vocabulary.dictionary import FAIRSEQ_IDS
 
 
 def bigrams(corpus):
     for row in range(len(corpus)):
-        yield from pairwise([EOS, *map(int, corpus.streams[TARGET][row])])
+        yield from pairwise([FAIRSEQ_IDS.eos, *map(int, corpus.streams[TARGET][row])])
 
 
 def kneser_ney(pairs, vocabulary):

@@ -14,7 +14,7 @@ import torch
 from torch import nn
 
 from preproc.dataset.streams import SOURCE, TARGET
-from preproc.nmt.data.batches import Corpus, pad, plan_epoch
+from preproc.nmt.data.batches import Corpus, padded, plan_epoch
 from preproc.nmt.devices import choose_device
 from preproc.nmt.memory import Splitter
 from preproc.nmt.models.transformer import Transformer
@@ -26,7 +26,7 @@ from preproc.nmt.training.precision import autocast, cuda_kernels
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.sinks import Sinks
 from preproc.nmt.training.updates import Updater
-from preproc.text.vocabulary.dictionary import EOS, PAD
+from preproc.text.vocabulary.dictionary import FAIRSEQ_IDS, Dictionary
 from tests.benchmarks.measuring import print_table
 
 SHAPE = ModelSettings(encoder_layers=6, decoder_layers=6, width=512, feed_forward=2048, heads=8)
@@ -40,13 +40,14 @@ def random_corpus(count):
 
     def side():
         own = (lengths * random.uniform(0.85, 1.15, count)).astype(int)
-        return [[*random.integers(4, VOCABULARY, length), EOS] for length in own]
+        return [[*random.integers(4, VOCABULARY, length), FAIRSEQ_IDS.eos] for length in own]
 
     return Corpus.of({SOURCE: side(), TARGET: side()})
 
 
 def ours(precision, device, budget):
-    model = Transformer(SHAPE, dict.fromkeys(Transformer.streams, range(VOCABULARY))).to(device)
+    dictionary = Dictionary(tuple((str(number), 1) for number in range(4, VOCABULARY)))
+    model = Transformer(SHAPE, dict.fromkeys(Transformer.streams, dictionary)).to(device)
     settings = TrainingSettings(precision=precision, diagnostics_every=0)
     accumulator, state = Accumulator(model, settings, Splitter(budget), Ranks()), TrainState()
     updater = Updater(accumulator, Freezer(model, (), {}), Sinks())
@@ -69,12 +70,13 @@ def plain(precision, device, budget):
     def run(update, _):
         for rows in update.batches:
             source, target = (
-                pad([own[row] for row in rows], device) for own in update.corpus.streams.values()
+                torch.from_numpy(padded([side[row] for row in rows], FAIRSEQ_IDS.pad)).to(device)
+                for side in update.corpus.streams.values()
             )
-            previous = nn.functional.pad(target[:, :-1], (1, 0), value=EOS)
+            previous = nn.functional.pad(target[:, :-1], (1, 0), value=FAIRSEQ_IDS.eos)
             future = model.generate_square_subsequent_mask(target.size(1), device)
             padding = dict.fromkeys(
-                ["src_key_padding_mask", "memory_key_padding_mask"], source == PAD
+                ["src_key_padding_mask", "memory_key_padding_mask"], source == FAIRSEQ_IDS.pad
             )
             with cuda_kernels(precision):
                 with autocast(precision, device):
@@ -87,7 +89,7 @@ def plain(precision, device, budget):
                     )
                     logits = (states @ embed.weight.T).flatten(0, 1)
                     loss = nn.functional.cross_entropy(
-                        logits, target.flatten(), ignore_index=PAD, label_smoothing=0.1
+                        logits, target.flatten(), ignore_index=FAIRSEQ_IDS.pad, label_smoothing=0.1
                     )
                 scaler.scale(loss).backward()
         scaler.step(optimizer)

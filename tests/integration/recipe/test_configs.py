@@ -15,7 +15,7 @@ from preproc.api import run_recipe
 from preproc.dataset.indexed import IndexedDataset
 from preproc.errors import PreprocError
 from preproc.recipe.load import load_recipe
-from preproc.text.vocabulary.dictionary import UNK
+from preproc.text.vocabulary.dictionary import FAIRSEQ_IDS
 from tests.recipes import CONFIGS, SAMPLE, lines_of
 
 LANGUAGES = ("en", "de")
@@ -151,7 +151,7 @@ def check_spans(prepared, language):
         sizes = [sum(map(int, re.findall(r"(\d+)>", line))) for line in spans]
         assert sizes == [len(line.split()) for line in words]
         assert len(IndexedDataset(prepared.prefix(split, name))) == len(words) > 0
-    assert UNK not in IndexedDataset(prepared.prefix("train", name)).tokens
+    assert FAIRSEQ_IDS.unk not in IndexedDataset(prepared.prefix("train", name)).tokens
 
 
 def test_multi30k_parsed_and_synst(project):

@@ -6,11 +6,12 @@ from preproc.dataset.streams import SOURCE, SPANS, TARGET
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.models.registry import model_class
 from preproc.nmt.settings import ModelSettings
-from preproc.text.vocabulary.dictionary import EOS, SPECIALS
+from preproc.text.vocabulary.dictionary import Dictionary
+from tests.unit.nmt.plain import EOS
 
 VOCABULARY = 24
 # A span of size n has the id 3 + n, or 6 + n.
-SPAN_TOKENS = [*SPECIALS, *(f"<{label}{n}>" for label in ("NP", "VP") for n in (1, 2, 3)), "filler"]
+SPAN_TOKENS = [*(f"<{label}{n}>" for label in ("NP", "VP") for n in (1, 2, 3)), "filler"]
 
 # The models are tiny, and other tests run beside these.
 torch.set_num_threads(1)
@@ -28,9 +29,12 @@ def make_model():
         torch.manual_seed(0)
         settings = ModelSettings(**{**shape, "heads": 2, "dropout": 0.0, **changes})
         sizes = {SOURCE: source_size, TARGET: target_size}
-        tokens = {stream: [*map(str, range(size))] for stream, size in sizes.items() if size}
+        tokens = {stream: [*map(str, range(4, size))] for stream, size in sizes.items() if size}
         tokens |= dict.fromkeys(settings.annotations, SPAN_TOKENS)
-        return model_class(settings.architecture, tokens)(settings, tokens)
+        vocabularies = {
+            stream: Dictionary(tuple((token, 1) for token in tokens[stream])) for stream in tokens
+        }
+        return model_class(settings.architecture, tokens)(settings, vocabularies)
 
     return make
 

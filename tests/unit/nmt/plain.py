@@ -1,7 +1,16 @@
 """A causal model's predictions by the plainest route, with no cache and no fused loss."""
 
+import torch
+
+from preproc.nmt.data.batches import padded
 from preproc.nmt.modules.stack import future_bias
-from preproc.text.vocabulary.dictionary import EOS
+from preproc.text.vocabulary.dictionary import FAIRSEQ_IDS
+
+PAD, EOS, UNK, BOS = FAIRSEQ_IDS
+
+
+def pad(sentences, device):
+    return torch.from_numpy(padded(sentences, PAD)).to(device)
 
 
 def logits_of(model, source, target):

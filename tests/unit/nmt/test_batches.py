@@ -8,7 +8,7 @@ from preproc.dataset.streams import SOURCE, TARGET
 from preproc.nmt.data.batches import Corpus, cut, plan_epoch
 from preproc.nmt.evaluation.likelihood import measure
 from preproc.nmt.memory import Splitter
-from preproc.nmt.models.causal import late
+from preproc.nmt.models.causal import decoder_input
 from tests.unit.nmt.plain import logits_of
 
 
@@ -37,7 +37,7 @@ def test_the_order_depends_on_the_seed_and_the_epoch_alone():
 def test_the_decoder_reads_the_target_one_place_late(make_model):
     batch = make_model(None).batch(Corpus.of({TARGET: [[5, 6, 2], [7, 2]]}), np.arange(2))
     assert batch[TARGET].tolist() == [[5, 6, 2], [7, 2, 1]]
-    assert batch[late(TARGET)].tolist() == [[2, 5, 6], [2, 7, 2]]
+    assert batch[decoder_input(TARGET)].tolist() == [[2, 5, 6], [2, 7, 2]]
 
 
 def test_nll_is_weighted_by_tokens_and_independent_of_batching(make_model, make_corpus):

@@ -9,15 +9,13 @@ import torch
 
 from preproc.dataset.streams import SOURCE
 from preproc.errors import PreprocError
-from preproc.nmt.data.batches import pad
 from preproc.nmt.inference.batcher import RequestBatcher
 from preproc.nmt.inference.decoder import Decoder
 from preproc.nmt.search.beam import beam_search
 from preproc.nmt.search.frontier import Frontier
 from preproc.nmt.search.requests import Request, Search
 from preproc.nmt.search.top import top
-from preproc.text.vocabulary.dictionary import BOS, EOS, PAD
-from tests.unit.nmt.plain import logits_of, stepper_of
+from tests.unit.nmt.plain import BOS, EOS, PAD, logits_of, pad, stepper_of
 
 BANNED = [BOS, PAD]
 

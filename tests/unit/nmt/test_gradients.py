@@ -5,14 +5,13 @@ from torch.nn import functional
 
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import PreprocError
-from preproc.nmt.data.batches import Corpus, pad
+from preproc.nmt.data.batches import Corpus
 from preproc.nmt.memory import Splitter
 from preproc.nmt.settings import TrainingSettings
 from preproc.nmt.training.gradients import Accumulator, Update
 from preproc.nmt.training.optimizer import build_optimizer, learning_rate
 from preproc.nmt.training.ranks import Ranks
-from preproc.text.vocabulary.dictionary import PAD
-from tests.unit.nmt.plain import logits_of
+from tests.unit.nmt.plain import PAD, logits_of, pad
 
 
 def gradient(model, corpus, budget, step=1):

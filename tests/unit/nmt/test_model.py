@@ -7,13 +7,11 @@ from torch import nn
 from torch.nn import functional
 
 from preproc.dataset.streams import SOURCE, TARGET
-from preproc.nmt.data.batches import pad
 from preproc.nmt.modules import linear, loss
 from preproc.nmt.modules.dropout import DECODER, Noise
 from preproc.nmt.modules.layers import Layer, Memory
 from preproc.nmt.settings import ModelSettings
-from preproc.text.vocabulary.dictionary import EOS
-from tests.unit.nmt.plain import logits_of, stepper_of
+from tests.unit.nmt.plain import EOS, logits_of, pad, stepper_of
 
 CPU = torch.device("cpu")
 

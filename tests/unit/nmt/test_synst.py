@@ -21,7 +21,7 @@ from preproc.nmt.search.requests import Request, Search
 from preproc.nmt.settings import TrainingSettings
 from preproc.nmt.training.gradients import Accumulator, Update
 from preproc.nmt.training.ranks import Ranks
-from preproc.text.vocabulary.dictionary import BOS, EOS, PAD, UNK
+from tests.unit.nmt.plain import BOS, EOS, PAD, UNK
 
 BANNED = [BOS, PAD]
 NP1, NP2, NP3, VP1, VP2, VP3 = range(4, 10)
@@ -47,7 +47,7 @@ def test_each_span_is_laid_out_as_its_label_and_its_masks(model):
     assert batch[POSITIONS][0].tolist() == [0, 0, 1, 2, 2, 3]
     wanted = {name: it.wanted.tolist() for name, it in model(batch).items()}
     assert wanted == {"span": [NP2, VP1, EOS, VP1, EOS], "token": [11, 12, 13, EOS, 14, EOS]}
-    assert axes_of(model, corpus, 0)["cross"][0] == ["<NP2>", "11", "12", "<VP1>", "13", "2"]
+    assert axes_of(model, corpus, 0)["cross"][0] == ["<NP2>", "11", "12", "<VP1>", "13", "</s>"]
 
 
 def test_words_see_all_spans_and_no_word_while_spans_see_only_earlier_ones(model):

@@ -6,7 +6,7 @@ import preproc
 from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import read_dictionary
 from preproc.engine.options import RunOptions
-from preproc.text.vocabulary.dictionary import UNK
+from preproc.text.vocabulary.dictionary import FAIRSEQ_IDS
 from preproc.workdir import DropoutEncoder
 from tests.recipes import lines_of
 
@@ -47,7 +47,7 @@ def test_new_words_of_known_letters_have_ids(project, prepare, overrides):
 def test_dropout_gives_no_unknown_subword(project, prepare, rate):
     encoder = DropoutEncoder(prepare(), {"bpe_dropout": rate}, seed=1)
     for prefix in encoder.encode(1, project.folder / "drawn", RunOptions(jobs=1))["train"].values():
-        assert UNK not in IndexedDataset(prefix).tokens
+        assert FAIRSEQ_IDS.unk not in IndexedDataset(prefix).tokens
 
 
 def test_the_tools_dialects_give_ids_to_the_counted_tokens_alone(project, prepare, cli):

@@ -13,7 +13,7 @@ from preproc.errors import PreprocError
 from preproc.steps.lines import tokenize
 from preproc.steps.lines.tokenize import Tokenize
 from preproc.steps.pipeline import Pipeline
-from preproc.text.vocabulary.dictionary import UNK
+from preproc.text.vocabulary.dictionary import FAIRSEQ_IDS
 from preproc.workdir import DropoutEncoder
 from tests.engines import both_engines
 from tests.recipes import lines_of
@@ -103,7 +103,7 @@ def test_dropout_keeps_the_lines_and_varies_the_pieces(project):
         encoder = DropoutEncoder(prepared, {"bpe_dropout": 0.2}, 1)
         prefixes = encoder.encode(number, folder, RunOptions(**options))
         data = IndexedDataset(prefixes["train"]["de"])
-        assert np.mean(data.tokens == UNK) < 0.02
+        assert np.mean(data.tokens == FAIRSEQ_IDS.unk) < 0.02
         return [" ".join(tokens[each] for each in data[line][:-1]) for line in range(len(data))]
 
     first, usual = epoch(1), lines_of(prepared.text("train", "de"))

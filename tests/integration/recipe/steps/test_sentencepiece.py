@@ -9,7 +9,7 @@ from preproc.dataset.mixture import Direction
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.nmt.data.data_bin import DataBin
-from preproc.text.vocabulary.dictionary import UNK
+from preproc.text.vocabulary.dictionary import FAIRSEQ_IDS
 from preproc.workdir import DropoutEncoder
 from tests.engines import both_engines
 from tests.piece_models import learned
@@ -71,7 +71,7 @@ def test_every_protected_term_has_an_id(project, subwords):
     terms = {"terms": ["Acme® Pro", "R&D"]}
     limits = {"size": 300} if subwords is STEP else {"threshold": 2}
     project.recipe("tokenize", subwords, protect=terms, binarize=limits)
-    assert UNK not in stored(project.run(), "test")[0]
+    assert FAIRSEQ_IDS.unk not in stored(project.run(), "test")[0]
 
 
 @both_engines
@@ -105,7 +105,7 @@ def test_a_supplied_models_unknowns_are_reported_where_they_have_counted_ids(pro
     library = sentencepiece.SentencePieceProcessor(model_proto=model)
     unknown = sum(line.count(0) for line in library.encode(ODD[:2] + TRAINING))
     assert project.report["splits"]["train"]["sides"]["de"]["unknown"] == unknown > 0
-    assert not any(UNK in line for line in stored(prepared, "train"))
+    assert not any(FAIRSEQ_IDS.unk in line for line in stored(prepared, "train"))
 
 
 def test_a_step_after_the_pieces_is_warned_of_under_the_models_ids(project, capfd):
