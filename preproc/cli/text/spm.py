@@ -88,7 +88,7 @@ common_flags = shared.stacked(_without_effect("minloglevel", int), shared.quiet_
     *(
         _flag(each.name, "" if each.name in LISTS else each.default, TRAINER_TYPES.get(each.name))
         for each in fields(LearningOptions)
-        if each.name not in choices.OWN_OPTIONS
+        if each.name not in choices.PREPROC_OPTIONS
     ),
     *(_flag(f"{name}_file", "") for name in (*LISTS, "required_chars")),
 )

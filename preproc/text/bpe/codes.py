@@ -28,7 +28,7 @@ class Codes:
 
 
 def parse_codes(text: bytes) -> Codes:
-    """Read clean lines. Blank ones are skipped, so they do not count as merges."""
+    """Read a codes file, given as valid UTF-8. Blank lines do not count as merges."""
     if not text.strip():
         raise LineError(0, "the file is empty; even codes without merges have a header")
     first, _, rest = text.partition(b"\n")
@@ -43,6 +43,7 @@ def parse_codes(text: bytes) -> Codes:
 
 
 def _merges(text: bytes, fields: int, first_index: int) -> bytes:
+    """The `left right` lines, from lines of so many fields. `first_index` is for messages."""
     if fields == 2 and re.fullmatch(rb"(?:[^ \n\r]++ [^ \n\r]++\n)*+", text):
         return text
     merges = []

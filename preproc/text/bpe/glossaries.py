@@ -15,7 +15,7 @@ class Glossaries:
             if fault := fault_of(pattern):
                 raise PreprocError(f"the glossary {fault}")
         try:
-            self._patterns = [(re.compile(each), re.compile(f"^{each}$")) for each in patterns]
+            self._patterns = [(re.compile(term), re.compile(f"^{term}$")) for term in patterns]
             self.whole = re.compile(f"^(?:{'|'.join(patterns)})$")
         except re.error as error:
             joined = "|".join(patterns)
@@ -25,6 +25,7 @@ class Glossaries:
         self._any = re.compile("|".join(patterns))
 
     def isolate(self, word: str) -> list[str]:
+        """The word, cut before and after each match: `1USA` gives `1` and `USA`."""
         segments = [word]
         for inside, whole in self._patterns:
             segments = [
@@ -38,7 +39,7 @@ class Glossaries:
         """Each segment and whether it is a glossary term; None for a word that holds none."""
         if not self._any.search(text := word.decode()):
             return None
-        return [(each.encode(), bool(self.whole.match(each))) for each in self.isolate(text)]
+        return [(part.encode(), bool(self.whole.match(part))) for part in self.isolate(text)]
 
 
 def _cut(segment: str, pattern: re.Pattern[str]) -> list[str]:

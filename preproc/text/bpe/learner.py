@@ -21,7 +21,7 @@ def learn_codes(
     min_frequency: int = MIN_FREQUENCY,
     total: bool = False,
 ) -> Codes:
-    """Greedy BPE. It ends early where no pair occurs `min_frequency` times, or at all.
+    """Learn `symbols` merges, or fewer if no pair is left that occurs `min_frequency` times.
 
     With `total`, the alphabet counts towards `symbols`.
     Words that hold a CR are left out: a codes file cannot tell that CR from a line end.
@@ -57,9 +57,9 @@ def alphabet_size(counts: WordCounts) -> int:
 
 
 def count_subwords(counts: WordCounts, options: SegmenterOptions) -> WordCounts:
-    """What counting the segmented text would give, from its word counts alone."""
+    """The counts of the subwords in the segmented text, computed from its word counts."""
     words = counts.items()
-    # Between two other words, so that a CR in a word is not taken for a margin.
+    # Each word stands between two others, since a CR at a line's edge would count as a space.
     lines = b"".join([b"x %b x\n" % word for word, _ in words])
     segmented = SegmenterSpec(options).load()(lines, 0)
     subwords = new_counts()
@@ -70,7 +70,7 @@ def count_subwords(counts: WordCounts, options: SegmenterOptions) -> WordCounts:
 
 
 def subwords_of(counts: WordCounts, options: SegmenterOptions) -> WordCounts:
-    """The subwords of the text, each word counted once. It is much faster than `count_subwords`."""
+    """As `count_subwords`, but much faster, since it counts each distinct word only once."""
     words, segment = counts.items(), SegmenterSpec(options).load()
     subwords = new_counts()
     for start in range(0, len(words), WORDS_AT_A_TIME):

@@ -1,6 +1,7 @@
 """Corrections to the subwords of one word, for both engines. Few words need any."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from preproc.text.bpe.options import SegmenterOptions
 
@@ -16,11 +17,11 @@ def unambiguous(subword: str, separator: str) -> list[str]:
 
 
 class Mender:
-    """From a word's subwords, as they are written, to the corrected ones."""
+    """Splits the ambiguous ending of a segmented word, and with `only_known` its unknown parts."""
 
     def __init__(self, options: SegmenterOptions) -> None:
         self._separator, self._ambiguous = options.separator, options.ambiguous_ending
-        self._known = {it.decode() for it in options.vocabulary if options.only_known}
+        self._known = {known.decode() for known in options.vocabulary if options.only_known}
 
     def __call__(self, segmented: bytes) -> bytes:
         joint = f"{self._separator} "
@@ -31,11 +32,11 @@ class Mender:
         subwords[-1:] = unambiguous(subwords[-1], self._ambiguous)
         if self._known:
             endings = [self._separator] * (len(subwords) - 1) + [""]
-            subwords = [it for parts in map(self._known_parts, subwords, endings) for it in parts]
+            subwords = [*chain(*map(self._known_parts, subwords, endings))]
         return joint.join(subwords).encode()
 
     def _known_parts(self, subword: str, ending: str) -> Iterator[str]:
-        """The longest beginning that is in the vocabulary, or else a letter, again and again."""
+        """Split greedily: each part is the longest known prefix of the rest, or else one letter."""
         while len(subword) > 1 and subword + ending not in self._known:
             sizes = range(len(subword) - 1, 1, -1)
             size = next((n for n in sizes if subword[:n] + self._separator in self._known), 1)

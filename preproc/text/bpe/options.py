@@ -1,4 +1,4 @@
-"""The choices of BPE's segmenter, which both engines take."""
+"""The options of BPE's segmenter, which both engines take."""
 
 import re
 from collections.abc import Iterable
@@ -18,15 +18,15 @@ Dialect = Literal["lossless", "subword-nmt"]
 class SegmenterOptions:
     codes: Codes
     separator: str = SEPARATOR
-    # If there are any, merges that give another subword are undone.
+    # If it is not empty, a merge is undone when its result is not among these subwords.
     vocabulary: tuple[bytes, ...] = ()
     glossaries: tuple[str, ...] = ()
     dropout: float = 0.0
     seed: int = 1
     epoch: int = 0
     dialect: Dialect = "lossless"
-    # Whether to split even the unknown subwords that undoing merges leaves, as before a glossary
-    # term. A term of several characters would be split too.
+    # Whether to split, down to letters, any subword that is still not in `vocabulary` once merges
+    # are undone. That includes a glossary's terms.
     only_known: bool = False
 
     def __post_init__(self) -> None:
@@ -45,7 +45,7 @@ class SegmenterOptions:
 def letters_of(subwords: Iterable[bytes]) -> list[str]:
     """Each letter of the subwords in both forms: within a word, and at its end."""
     separator = SEPARATOR.encode()
-    letters = {*b"".join([it.removesuffix(separator) for it in subwords]).decode()} - {"\r"}
+    letters = {*b"".join([part.removesuffix(separator) for part in subwords]).decode()} - {"\r"}
     return [letter + ending for letter in sorted(letters) for ending in (SEPARATOR, "")]
 
 

@@ -10,6 +10,8 @@ SPLIT_SEPARATOR = JOINT.join(unambiguous(SEPARATOR, SEPARATOR))
 
 
 class SubwordShield(Shield):
+    """Splits an `@@` that ends a word of a match, since undoing BPE would take it for a joint."""
+
     def _restore(self, line: str, pieces: list[str], index: int, first_line: int) -> str:
         for at, after in zip(range(1, len(pieces), 2), line.split(PLACEHOLDER)[1:], strict=True):
             match = pieces[at].replace(JOINT, f"{SPLIT_SEPARATOR} ")

@@ -51,7 +51,7 @@ class ReferenceSegmenter(apply_bpe.BPE):  # type: ignore[misc]
         self._mend = Mender(options)
 
     def segment_tokens(self, tokens: list[str], dropout: float = 0) -> list[str]:
-        words = (" ".join(self._segment_tokens(self, [it], dropout)) for it in tokens if it)
+        words = (" ".join(self._segment_tokens(self, [word], dropout)) for word in tokens if word)
         return [self._mend(word.encode()).decode() for word in words]
 
     def __call__(self, text: bytes, first_line: int) -> bytes:

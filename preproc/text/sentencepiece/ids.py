@@ -13,7 +13,7 @@ WRITTEN_TYPES = (Piece.NORMAL, Piece.USER_DEFINED, Piece.BYTE)
 
 
 def _writes_whitespace(model: Any) -> bool:
-    """Without byte fallback, unknown text is written as it is."""
+    """Whether a token may hold whitespace. Without byte fallback, unknown text is copied as is."""
     spelled = "".join([entry.piece for entry in model.pieces])
     return not model.trainer_spec.byte_fallback or spelled.split() != [spelled]
 
@@ -25,7 +25,7 @@ def lexicon_of(content: bytes) -> Lexicon:
 
 
 def unknown_runs(content: bytes, tokens: Iterable[str]) -> list[str]:
-    """A token with a character that the model knows is a piece, or a protected match."""
+    """The tokens that are unknown text. One with a known character is a protected match."""
     pieces = {entry.piece for entry in parse_model(content).pieces if entry.type in WRITTEN_TYPES}
     return [token for token in tokens if pieces.isdisjoint([token, *token])]
 
@@ -36,7 +36,7 @@ def dictionary_of(content: bytes, counts: Mapping[bytes, int]) -> Dictionary:
     end = model.trainer_spec.eos_piece
     roles = {end: EOS_TOKEN}
     roles |= {entry.piece: UNK_TOKEN for entry in model.pieces if entry.type == Piece.UNKNOWN}
-    # A piece that is only spelled like one of those two gets no place, as it is no such thing.
+    # An ordinary piece that is spelled `</s>` or `<unk>` must not be taken for that special token.
     roles = dict.fromkeys([EOS_TOKEN, UNK_TOKEN], "") | roles
     tokens = [roles.get(entry.piece, entry.piece) for entry in model.pieces]
     for special, name in (EOS_TOKEN, end), (UNK_TOKEN, "unknown text"):

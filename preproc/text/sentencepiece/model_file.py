@@ -90,7 +90,7 @@ def empty_model(options: LearningOptions) -> Any:
 
 
 def add_escapes(model: Any) -> None:
-    """For a model that normalizes nothing else."""
+    """Make a model keep a `▁` of the text, by `ESCAPES`. This replaces its normalization rules."""
     model.normalizer_spec.precompiled_charsmap = _table(norm_map=[*ESCAPES.items()])
     undo = model.denormalizer_spec
     # The mark before an unknown word is spelled in bytes, and so is decoded as itself.
@@ -117,11 +117,12 @@ def with_symbols(content: bytes, symbols: Iterable[str]) -> bytes:
 
 
 def has_escapes(model: Any) -> bool:
-    """A table ends in its replacements, as plain text."""
+    """Whether `add_escapes` was applied. A compiled table has its replacements as plain text."""
     return ESCAPES[SPACE_MARK].encode() in model.normalizer_spec.precompiled_charsmap
 
 
 def _table(**rules: Any) -> bytes:
+    """Have the library compile normalization rules."""
     sentencepiece.set_min_log_level(ERRORS_ONLY)
     spec = sentencepiece.SentencePieceNormalizer(**rules).serialized_normalizer_spec()
     table: bytes = NormalizerSpec.FromString(spec).precompiled_charsmap
@@ -129,7 +130,7 @@ def _table(**rules: Any) -> bytes:
 
 
 def model_of(options: LearningOptions, learned: Iterable[tuple[str, float]]) -> bytes:
-    """The learned pieces, with their scores, take the ids that are not reserved, in order."""
+    """A model file, in which the learned pieces and scores take the unreserved ids in order."""
     model, reserved = empty_model(options), reserved_pieces(options)
     add = model.pieces.add
 

@@ -1,4 +1,4 @@
-"""The choices for learning a model. Names and defaults are those of the library's trainer."""
+"""The options for learning a model. Names and defaults are those of the library's trainer."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -19,7 +19,7 @@ MAX_SYMBOL = 1000
 LOSSLESS_NORMALIZATION: Normalization = "identity"
 LOSSLESS_BYTE_FALLBACK = True
 # The fields of `LearningOptions` that the library lacks.
-OWN_OPTIONS = ("escapes_marks", "names")
+PREPROC_OPTIONS = ("escapes_marks", "names")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +62,7 @@ class LearningOptions:
 
     # Whether a U+2581 in the text is escaped, so that it does not become a space.
     escapes_marks: bool = False
-    # What messages call the options above, by field.
+    # Each field's name in messages, if that is not its flag.
     names: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def name(self, option: str) -> str:
@@ -83,7 +83,7 @@ class LearningOptions:
 
 
 def as_symbols(texts: Iterable[str]) -> tuple[str, ...]:
-    """A model looks for its symbols in text whose spaces are marks already."""
+    """The texts as user-defined symbols, in which a space is written `▁`."""
     return tuple(dict.fromkeys(text.replace(" ", SPACE_MARK) for text in texts))
 
 

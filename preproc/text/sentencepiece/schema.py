@@ -11,7 +11,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from preproc.text.sentencepiece.options import LearningOptions
 
 _Field = descriptor_pb2.FieldDescriptorProto
-# By type, each field's number. A type that ends in * repeats.
+# Each field's number, grouped by the fields' type. A type that ends in * is a repeated field.
 _Numbers = Mapping[str, Mapping[str, int]]
 
 _TRAINER: _Numbers = {
@@ -58,7 +58,7 @@ def _message(name: str, numbers: _Numbers, defaults: Mapping[str, object]) -> An
         kind = spelled.removesuffix("*")
         label = _Field.LABEL_OPTIONAL if kind == spelled else _Field.LABEL_REPEATED
         if kind in _ENUMS:
-            values = [{"name": each, "number": at} for at, each in enumerate(_ENUMS[kind], 1)]
+            values = [{"name": value, "number": at} for at, value in enumerate(_ENUMS[kind], 1)]
             message.enum_type.add(name=kind, value=values)
             typed = {"type": "TYPE_ENUM", "type_name": f".{name}.{kind}"}
         elif kind.islower():

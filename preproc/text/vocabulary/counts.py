@@ -12,7 +12,7 @@ LARGEST_COUNT = 10**15
 
 
 class WordCounts:
-    """Counts in first-seen order. Picklable. The kernel's `Counts` has the same methods."""
+    """Word counts in first-seen order. The kernel's `Counts` has the same methods."""
 
     def __init__(self) -> None:
         self._counts: Counter[bytes] = Counter()

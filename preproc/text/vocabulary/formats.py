@@ -19,10 +19,10 @@ def _tokens(specials: tuple[str, ...], entries: Entries) -> list[str]:
 
 
 def _yaml_key(token: str) -> str:
-    """Always quoted, as `no`, `null` and `007` would be read as other things."""
+    """The token as a YAML key. It is always quoted, as `no`, `null` and `007` are no strings."""
     escaped = token.replace("\\", "\\\\").replace('"', '\\"')
     if not escaped.isprintable():
-        escaped = "".join(each if each.isprintable() else f"\\U{ord(each):08x}" for each in escaped)
+        escaped = "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in escaped)
     # YAML allows a plain key 1024 characters.
     return f'"{escaped}"' if len(escaped.encode()) < 1000 else f'? "{escaped}"\n'
 
@@ -63,7 +63,7 @@ def format_vocabulary(
     size: int = -1,
     dialect: Dialect = "lossless",
 ) -> bytes:
-    """`size` is the most ids that the toolkit will see, its special tokens included."""
+    """A vocabulary file. `size` is the most ids that the toolkit will see, with its specials."""
     if format == "subword-nmt":
         return counts.listing(min_count, size)
     from preproc.text.vocabulary.dictionary import Dictionary, Lexicon, rank_tokens, smallest_pieces

@@ -1,4 +1,4 @@
-"""Tags: tokens that stand before a source, and say where it is from or what to make of it."""
+"""Tags: tokens that stand before a source, and name its corpus or the target language."""
 
 import re
 import unicodedata
@@ -25,5 +25,5 @@ def target_tag(language: str) -> str:
 
 
 def with_tags(dictionary: Dictionary, tags: Iterable[str]) -> Dictionary:
-    """Those that have no id get one after all others."""
+    """The dictionary with an id appended for each tag that it lacks."""
     return dictionary.extended((), tags, threshold=0, size=-1)

@@ -71,7 +71,7 @@ def reference_decoder(model: bytes, ids: bool, unmarks_unknown: bool) -> Transfo
         return piece
 
     def decode(index: int, line: str) -> str:
-        tokens = [id_of(each, index) if ids else spelled(each) for each in line.split(" ") if each]
+        tokens = [id_of(word, index) if ids else spelled(word) for word in line.split(" ") if word]
         # Pieces can spell a line end, which would shift the lines that follow.
         return str(processor.decode(tokens)).replace("\n", " ") if tokens else ""
 

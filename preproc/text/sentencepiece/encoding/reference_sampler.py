@@ -58,7 +58,8 @@ class ReferenceSampler:
                 yield "".join(run), self._unknown_id
 
     def _path(self, text: str) -> list[str]:
-        # By where paths end: their weights sum to total * exp(largest), and the chosen last piece.
+        """Sample the pieces of a unigram model."""
+        # For each end position: paths weigh total * exp(largest), and `chosen` is the last piece.
         largest, total = [0.0] * (len(text) + 1), [0.0] * (len(text) + 1)
         chosen = [""] * (len(text) + 1)
         for start in range(len(text)):
@@ -87,6 +88,7 @@ class ReferenceSampler:
         return pieces[::-1]
 
     def _merged(self, text: str) -> Iterator[str]:
+        """Apply a BPE model's merges, skipping each with the probability alpha."""
         parts, frozen = [], []
         while text:
             symbol = max(filter(text.startswith, self._symbols), key=len, default="")

@@ -10,7 +10,7 @@ from preproc.text.transform import Transform, TransformSpec
 
 
 def algorithm_of(model: bytes) -> str:
-    """Raises `ValueError` for any fault in the file."""
+    """The model's algorithm, such as "unigram". Raises `ValueError` for any fault in the file."""
     if not COMPILED:
         from preproc.text.sentencepiece.encoding.reference import checked_algorithm
 
@@ -40,12 +40,13 @@ class EncoderSpec(TransformSpec):
     name = "sentencepiece"
 
     model: bytes
+    # Whether to write ids in place of pieces.
     ids: bool = False
-    # Above 0, each line's pieces are drawn.
+    # Above 0, each line's pieces are sampled.
     alpha: float = 0.0
     seed: int = 1
     epoch: int = 0
-    # If there are any, a draw avoids all other pieces.
+    # The pieces that have ids in the dictionary. If there are any, sampling avoids all others.
     with_ids: tuple[bytes, ...] = ()
 
     @property
@@ -70,7 +71,7 @@ class DecoderSpec(TransformSpec):
 
     model: bytes
     ids: bool = False
-    # Whether the marks in a piece that the model lacks, such as a protected match, are spaces too.
+    # Whether `▁` becomes a space also in a piece that the model lacks, such as a protected match.
     unmarks_unknown: bool = False
 
     def load(self) -> Transform:

@@ -1,4 +1,4 @@
-"""preproc's own learner of unigram and BPE models, which needs only the counts of units."""
+"""Learning unigram and BPE models with the kernels, from the counts that units.py makes."""
 
 from math import ceil, log
 
@@ -14,11 +14,13 @@ from preproc.text.sentencepiece.model_file import model_of, reserved_pieces
 from preproc.text.sentencepiece.options import LearningOptions
 from preproc.text.vocabulary.counts import WordCounts
 
-# With more, rare words crowd out the stems that new words need.
+# Candidates to start from, for each piece of the result. With more, rare words crowd out the
+# stems that new words need.
 SEEDS_PER_PIECE = 5
 # The share of the candidates that a round keeps.
 SHRINKING = 0.8
-# While pruning. Below 1, a word's stems keep some count even where the whole word is a candidate.
+# The power to which probabilities are raised while pruning. Below 1, a word's stems keep some count
+# even where the whole word is a candidate.
 SHARPNESS = 0.6
 MERGES_PER_REPORT = 256
 
@@ -32,7 +34,7 @@ def learn_from_units(counts: UnitCounts, options: LearningOptions) -> bytes:
     if not len(units):
         raise PreprocError("SentencePiece has no text to learn from")
     frequencies = dict.fromkeys(counts.characters, 1) | _units.count_characters(units)
-    alphabet = [each for each in _alphabet(frequencies, options) if each not in reserved]
+    alphabet = [letter for letter in _alphabet(frequencies, options) if letter not in reserved]
     size = options.vocab_size - len(reserved)
     if size < len(alphabet):
         raise options.too_low(len(reserved) + len(alphabet))
@@ -47,17 +49,17 @@ def _alphabet(frequencies: dict[str, int], options: LearningOptions) -> list[str
     frequencies = dict.fromkeys(required, 0) | frequencies
     enough, covered = options.character_coverage * sum(frequencies.values()), 0
     alphabet = []
-    for each in sorted(frequencies, key=lambda c: (c not in required, -frequencies[c], c)):
-        if covered >= enough and each not in required:
+    for letter in sorted(frequencies, key=lambda c: (c not in required, -frequencies[c], c)):
+        if covered >= enough and letter not in required:
             break
-        alphabet.append(each)
-        covered += frequencies[each]
+        alphabet.append(letter)
+        covered += frequencies[letter]
     return alphabet
 
 
-def _check_enough(found: int, size: int, options: LearningOptions) -> None:
-    if found < size and options.hard_vocab_limit:
-        raise options.too_high(options.vocab_size - size + found)
+def _check_enough(available: int, size: int, options: LearningOptions) -> None:
+    if available < size and options.hard_vocab_limit:
+        raise options.too_high(options.vocab_size - size + available)
 
 
 def _unigram_pieces(
@@ -82,10 +84,10 @@ def _bpe_pieces(
 ) -> Pieces:
     """The merged pieces, best first, then the characters. A score is minus the rank."""
     learner = Learner(units, 1, word_end=b"", longest=options.max_sentencepiece_length)
-    wanted = size - len(alphabet)
+    merges = size - len(alphabet)
     merged: dict[str, None] = {}  # two merges can spell one piece
-    with Progress("learn-sentencepiece", wanted, unit="piece") as progress:
-        while batch := learner.learn(min(MERGES_PER_REPORT, wanted - len(merged))):
+    with Progress("learn-sentencepiece", merges, unit="piece") as progress:
+        while batch := learner.learn(min(MERGES_PER_REPORT, merges - len(merged))):
             merged.update((line[:-1].replace(b" ", b"").decode(), None) for line in batch)
             progress.update(len(merged) - progress.done)
     _check_enough(len(merged) + len(alphabet), size, options)

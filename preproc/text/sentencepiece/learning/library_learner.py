@@ -11,7 +11,7 @@ import sentencepiece
 
 from preproc.errors import PreprocError
 from preproc.text.sentencepiece.model_file import ERRORS_ONLY, add_escapes, parse_model
-from preproc.text.sentencepiece.options import OWN_OPTIONS, LearningOptions
+from preproc.text.sentencepiece.options import PREPROC_OPTIONS, LearningOptions
 from preproc.text.sentencepiece.spelling import escaped
 
 # Each thread sums its own share of the scores, so their number must not follow the machine.
@@ -22,14 +22,14 @@ LONGEST_LINE = 1 << 30
 
 def learn_from_lines(lines: Iterable[str], options: LearningOptions) -> bytes:
     """Return a model file."""
-    given: dict[str, Any] = {
+    arguments: dict[str, Any] = {
         field.name: [*value] if isinstance(value, tuple) else value
         for field in fields(options)
         if (value := getattr(options, field.name)) != field.default
-        if field.name not in ("random_seed", *OWN_OPTIONS)
+        if field.name not in ("random_seed", *PREPROC_OPTIONS)
     }
     sentencepiece.set_random_generator_seed(options.random_seed)
-    # The first is the cause: the library turns the reader's error into one of its own.
+    # The first failure is the cause: the library turns the reader's error into one of its own.
     failures: list[Exception] = []
 
     def watched() -> Iterator[str]:
@@ -50,7 +50,7 @@ def learn_from_lines(lines: Iterable[str], options: LearningOptions) -> bytes:
                 max_sentence_length=LONGEST_LINE,
                 num_threads=LEARNING_THREADS,
                 minloglevel=ERRORS_ONLY,
-                **given,
+                **arguments,
             )
         except (RuntimeError, ValueError, OSError) as error:
             failures.append(_explained(error, options))
@@ -83,5 +83,5 @@ def _explained(error: Exception, options: LearningOptions) -> PreprocError:
         return PreprocError(f"{options.name('vocab_size')} is too low for the special pieces")
     if "input_sentence_size" in message:
         return PreprocError(f"{options.name('input_sentence_size')} must be 0, or above 100")
-    # Its messages start with the place in its source, and the condition that failed.
+    # The library's messages start with the place in its source, and the condition that failed.
     return PreprocError(f"SentencePiece cannot learn: {re.sub(r'^.*?[]] (?=.)', '', message)}")

@@ -33,13 +33,13 @@ TAKES_SCRIPT_BEFORE = regex.compile(r"[\p{Script=Inherited}\p{Lm}]")
 
 
 class UnitCounts:
-    """Picklable. The result does not depend on how the text was cut into parts that are added."""
+    """The counts of words and sampled phrases. They do not depend on how the text was chunked."""
 
     def __init__(self) -> None:
         self.words = new_counts()
         # The levels that are still kept, from the highest down.
         self.phrases = [new_counts() for _ in range(LEVELS)]
-        # With those that only dropped phrases had.
+        # Every character seen, also in phrases that the sample dropped.
         self.characters: set[str] = set()
 
     def packed(self) -> Any:
@@ -56,7 +56,7 @@ class UnitCounts:
             self.phrases.pop()
 
     def take(self) -> WordCounts:
-        """Hand over all units. A sampled phrase counts for those that it stands for."""
+        """Hand over and forget all units. Sampled phrases are weighted to stand for the rest."""
         units, self.words = self.words, new_counts()
         for level in self.phrases:
             _units.add_weighted(units, level, 1 << LEVELS - len(self.phrases))
@@ -65,6 +65,8 @@ class UnitCounts:
 
 
 class UnitCounter:
+    """Cuts blocks of text into units and counts them, in one worker."""
+
     def __init__(self, options: LearningOptions) -> None:
         self._options = options
         self._scripts: dict[str, int] = {}
@@ -91,7 +93,7 @@ class UnitCounter:
 
     def _class_of(self, character: str) -> int:
         options = self._options
-        # Other tools take a tab or a line separator for structure. As bytes, they are safe.
+        # Other tools split at a tab or a line separator, so those are left to byte pieces.
         is_layout = character.isspace() and unicodedata.category(character) != "Zs"
         if character in " \0\r\n" or (is_layout and options.byte_fallback):
             return LEFT_OUT
