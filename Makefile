@@ -124,20 +124,17 @@ $(PREP)/corpus.setting $(PREP)/merges.setting: FORCE
 	@echo '$(VALUE)' | cmp -s - $@ || echo '$(VALUE)' > $@
 
 $(call splits,tok): $(PREP)/tok/%: $(RAW)/% $(PREP)/corpus.setting | $(VENV)/.built
-	@mkdir -p $(@D)
 	$(PREPROC) tokenize $< -o $@
 
 # Training loses each pair that has a side in the valid or test set. One run makes both sides.
 HELD_OUT = $(call sides,tok/valid) $(call sides,tok/test)
 $(call sides,clean/%): $(call sides,tok/%) $(HELD_OUT)
-	@mkdir -p $(@D)
 	$(PREPROC) clean $(wordlist 1,2,$^) -o $(@D)/$* --exclude $(HELD_OUT)
 
 $(PREP)/codes: $(call sides,clean/train) $(PREP)/merges.setting
 	$(PREPROC) learn-bpe $(call sides,clean/train) -s $(MERGES) -o $@
 
 $(call sides,bpe/train): $(PREP)/bpe/%: $(PREP)/clean/% $(PREP)/codes
-	@mkdir -p $(@D)
 	$(PREPROC) bpe $< -c $(PREP)/codes -o $@
 
 $(PREP)/subwords: $(call sides,bpe/train)

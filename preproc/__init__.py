@@ -40,7 +40,7 @@ __all__ = [
     "train",
 ]
 
-# The others are in `api`.
+# The modules of the public names that are not in `api`. Each is imported on first use.
 _MODULES = {
     "Generator": "nmt.generator",
     "PreprocError": "errors",

@@ -25,7 +25,7 @@ NOUNS: dict[object, str] = {
 
 
 def checked(function: Function) -> Function:
-    """A wrong argument raises `ArgumentError`, before the function has done anything."""
+    """Decorate a function, so that a wrong argument raises `ArgumentError` before any work."""
     signature = inspect.signature(function)
     title = function.__qualname__.removesuffix(".__init__")
 
@@ -47,7 +47,7 @@ def checked(function: Function) -> Function:
 
 
 def fitted(value: Any, annotation: Any, name: str) -> Any:
-    """The value as its type. What Python would take for one, such as 2.0 for 2, is converted."""
+    """Convert a value to the annotated type, such as 2.0 to 2, or raise `ArgumentError`."""
     if isinstance(value, int):
         _check_extent(value, name)
     options = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
@@ -61,7 +61,7 @@ def fitted(value: Any, annotation: Any, name: str) -> Any:
         elif not get_args(option):
             return value
         elif is_collection(value):
-            return [fitted(each, get_args(option)[0], f"each of {name}") for each in value]
+            return [fitted(item, get_args(option)[0], f"each of {name}") for item in value]
     _check_extent(value, name)
     nouns = (NOUNS.get(kind, "a list of strings") for kind in kinds)
     raise ArgumentError(f"{name} must be {' or '.join(nouns)}, not {value!r:.60}")
@@ -75,7 +75,7 @@ def _check_extent(value: object, name: str) -> None:
 
 
 def is_collection(value: object) -> bool:
-    """A `for` loop also takes what has only `__getitem__`, such as torch's datasets."""
+    """Whether `for` takes this, strings aside. torch's datasets have only `__getitem__`."""
     loops = isinstance(value, Iterable) or hasattr(value, "__getitem__")
     return loops and not isinstance(value, str | bytes)
 

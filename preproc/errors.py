@@ -11,12 +11,12 @@ class PreprocError(Exception):
     """A failure whose message says what is wrong, where, and what to do about it."""
 
     def __str__(self) -> str:
-        """It may quote a corpus or a stored file, and Python's own traceback prints it too."""
+        """One line without control codes, as the message may quote a corpus or a stored file."""
         return one_line(super().__str__())
 
 
 class ArgumentError(PreprocError, TypeError, ValueError):
-    """A wrong argument to the Python API. It is also what Python itself would have raised."""
+    """A wrong argument to the Python API. `except TypeError` and `ValueError` catch it too."""
 
 
 class MissingExtra(PreprocError):
@@ -54,14 +54,16 @@ class LineError(PreprocError):
         return one_line(f"line {self.index + 1}: {self.problem}")
 
     def after(self, lines: int) -> "LineError":
+        """The same error, counted from `lines` earlier."""
         return LineError(self.index + lines, self.problem, self.side)
 
     def located(self, name: str, lines_before: int = 0) -> PreprocError:
+        """The error for the user: "NAME, line N: problem"."""
         return PreprocError(f"{name}, {self.after(lines_before)}")
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:
-    """The end of a message about a name that is not valid."""
+    """Advice for a name that is not valid: "did you mean …?", or else "choose from …"."""
     import difflib
 
     choices = list(valid)

@@ -1,4 +1,4 @@
-"""Notes and warnings on stderr. Inside `safe_printing` they never break a progress bar."""
+"""Notes and warnings on stderr, with control codes escaped. `-q` silences the notes."""
 
 import re
 import sys
@@ -30,18 +30,19 @@ def warn(message: str) -> None:
 
 
 def say(text: str) -> None:
+    """Print to stderr without a prefix, also under -q."""
     # With stderr closed, print() would fall back to stdout, which may hold data.
     if sys.stderr is not None:
         print(printable_lines(text), file=sys.stderr, flush=True)
 
 
 def printable(text: str) -> str:
-    """Someone else's text as part of one line, which a terminal takes for no command."""
+    """Escape control codes and line ends, so that untrusted text cannot command a terminal."""
     return re.sub(CONTROL_CODES, _escaped, text)
 
 
 def one_line(message: str) -> str:
-    """A printable message, in which no absurd value fills the screen."""
+    """Make a message `printable`, and shorten it and any absurdly long number or word in it."""
     if len(message) > LONGEST_MESSAGE:
         message = f"{message[: LONGEST_MESSAGE // 2]}…{message[1 - LONGEST_MESSAGE // 2 :]}"
     message = re.sub(r"(\d{20})\d{60,}(?:…\d+)?", r"\1…", message)

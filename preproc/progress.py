@@ -11,8 +11,9 @@ from preproc import messages
 
 # Importing tqdm takes as long as a small job, so a bar appears only once it is worth reading.
 BAR_DELAY_SECONDS = 0.5
+# The time between two plain lines, where stderr is no terminal.
 LOG_SECONDS = 15
-# Leaves room for a status on 80 columns.
+# A bar format that leaves room for a status on 80 columns.
 NARROW_BAR = "{desc} {bar} {n_fmt}/{total_fmt} <{remaining}{postfix}"
 
 

@@ -24,11 +24,14 @@ Settings = TypeVar("Settings")
 
 
 def convert(table: object, kind: type[Settings], folder: Path, *, place: str = "") -> Settings:
-    """Paths in the result start at `folder`. Messages put `place` before the table's keys."""
+    """Check a recipe's table, and convert it to a `kind`.
 
-    def located(wanted: type, value: object) -> Path:
-        if wanted is not Path:
-            raise TypeError(f"A recipe cannot give a value of the type {wanted.__name__}")
+    Relative paths start at `folder`. Messages put `place`, such as "steps.2", before a key.
+    """
+
+    def located(field_type: type, value: object) -> Path:
+        if field_type is not Path:
+            raise TypeError(f"A recipe cannot give a value of the type {field_type.__name__}")
         if not isinstance(value, str) or "\0" in value:
             raise TypeError("Expected a path")
         # A file on the Hugging Face hub lies in no folder.
@@ -43,10 +46,11 @@ def convert(table: object, kind: type[Settings], folder: Path, *, place: str = "
     within = re.sub(r"\[(\d+)\]", lambda index: f".{int(index[1]) + 1}", within.rstrip("`"))
     place = (place + within.replace("[...]", "")).lstrip(".")
     problem = problem.replace("Object missing required field", "missing key").replace(" | null", "")
-    raise PreprocError(f"{place}{': ' * bool(place)}{problem[0].lower()}{problem[1:]}")
+    raise PreprocError(f"{place}: {problem[0].lower()}{problem[1:]}".removeprefix(": "))
 
 
 def non_default(settings: msgspec.Struct) -> dict[str, Any]:
+    """The settings that differ from their defaults, by recipe key."""
     values = ((field, getattr(settings, field.name)) for field in msgspec.structs.fields(settings))
     return {field.encode_name: value for field, value in values if value not in (field.default, {})}
 
@@ -76,6 +80,6 @@ def _check_keys(value: Any, kind: inspect.Type, place: str) -> None:
                 _check_keys(entry, option.item_type, f"{place}.{number}")
         elif isinstance(option, inspect.LiteralType) and isinstance(value, str):
             choices = [*map(str, option.values)]
-            if value not in choices and any(isinstance(each, inspect.IntType) for each in options):
+            if value not in choices and any(isinstance(one, inspect.IntType) for one in options):
                 raise PreprocError(f"{place}: expected `int` or {choices[0]!r}, got {value!r}")
             check_choice(value, choices, place)

@@ -9,7 +9,8 @@ from typing import Any
 # The version of pipeline.json, and of a pickle's state.
 FORMAT_VERSION = 3
 
-# By the version that began to store them, and by kind: the values that were meant before.
+# By format version and kind of step: the keys that the version added, each with the value that
+# gives the behaviour from before.
 ADDED_KEYS: dict[int, dict[str, dict[str, object]]] = {
     2: {
         "normalize": {
@@ -54,7 +55,10 @@ def upgraded(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _upgraded_sentencepiece(table: dict[str, Any]) -> dict[str, Any]:
-    """Before version 3, the defaults were the library's, and were stored with a supplied model."""
+    """Fill in the library's defaults, which applied before version 3.
+
+    Settings for learning were stored even with a supplied model, and are dropped there.
+    """
     meant = {"size": 8000, "byte_fallback": False} | table
     meant["normalization"] = table.get("normalization") or "nmt_nfkc"
     gone = ["learner", "normalization", "byte_fallback"] if table.get("model") else ["learner"]
@@ -62,7 +66,7 @@ def _upgraded_sentencepiece(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_run(table: dict[str, Any]) -> dict[str, Any]:
-    """The table of model.json or of a checkpoint's record. Version 1 lacked two keys of [train]."""
+    """Upgrade model.json's table, or a checkpoint's. Version 1 lacked two keys of [train]."""
     if isinstance(conditions := table.get("conditions"), dict):
         return table | {"conditions": upgraded_run(conditions)}
     if isinstance(train := table.get("train"), dict):

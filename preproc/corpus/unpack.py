@@ -41,7 +41,7 @@ class Section:
 
     def job(self) -> FileJob[None]:
         job = FileJob.reading(self.shard.files, self._unpack)
-        return replace(job, stored_bytes=job.stored_bytes // self.among)
+        return replace(job, size=job.size // self.among)
 
     def new_account(self) -> SectionAccount:
         return SectionAccount(self.shard.name, self.shard.is_later_section)

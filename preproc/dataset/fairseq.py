@@ -17,7 +17,7 @@ from preproc.dataset.layout import (
 )
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.files.atomic import PartialFile, remove_unless_file, unwritable
+from preproc.files.atomic import PartialFile, remove_unless_file
 from preproc.files.compression import with_any_compression
 from preproc.files.fingerprint import digest_of, stamp_of
 from preproc.files.folder import DATA_BIN, WORK, Folder
@@ -198,21 +198,15 @@ def _encode(
 @contextmanager
 def _holding(folder: str, staging: str) -> Iterator[None]:
     """Keep other runs out. What is staged outlasts an interrupt, but no error."""
-    try:
-        os.makedirs(folder, exist_ok=True)
-        remove_unless_file(staging + "-lock")
-        lock = PartialFile(staging + "-lock", shown=folder)
-    except OSError as error:
-        raise unwritable(folder, error) from None
-    interrupted = False
-    try:
-        open_scratch(staging)
-        yield
-    except KeyboardInterrupt:
-        interrupted = True
-        raise
-    finally:
-        if not interrupted:
-            remove_scratch(staging)
-        lock.discard()
-        os.close(lock.descriptor)
+    remove_unless_file(staging + "-lock")
+    with PartialFile(staging + "-lock", shown=folder):
+        interrupted = False
+        try:
+            open_scratch(staging)
+            yield
+        except KeyboardInterrupt:
+            interrupted = True
+            raise
+        finally:
+            if not interrupted:
+                remove_scratch(staging)

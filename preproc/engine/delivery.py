@@ -9,7 +9,7 @@ from preproc.files.output import Output, write_together
 
 
 class Delivery:
-    """The parent writes the text."""
+    """Takes finished chunks in input order, and writes their text in the parent process."""
 
     def __init__(self, stage: Stage[Any], total: Any, sinks: Sequence[Output]) -> None:
         self._stage = stage

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Dispatcher:
-    """Work starts inline, and moves to a pool once there is more than one chunk at hand."""
+    """Sends chunks to a cluster, or else works inline until a second chunk calls for a pool."""
 
     def __init__(self, job: StageJob, options: RunOptions, leases: Sequence["Lease"] = ()) -> None:
         self._job = job
@@ -30,7 +30,7 @@ class Dispatcher:
         self._executor: Executor = self._stack.enter_context(closing(self.cluster or Inline(job)))
 
     def results(self, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Finished]]:
-        """In the chunks' order."""
+        """Process the chunks, and yield each with its result, in their order."""
         options = self._options
         waiting: deque[Chunk] = deque()
         for chunk in chunks:

@@ -1,11 +1,10 @@
 """Whole pieces of work, such as reading one shard, side by side in the pool or on a cluster."""
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from preproc import messages
 from preproc.engine.chunks import SMALLEST_SHARE, Chunk
@@ -21,70 +20,50 @@ from preproc.files.paths import StrPath, input_name, split_member
 from preproc.native.choice import current_engine
 from preproc.progress import Progress
 
+if TYPE_CHECKING:
+    from preproc.files.lease import Lease
+
 Result = TypeVar("Result")
-# Takes the bytes of a job's input that are done so far.
+# A job calls this with the number of input bytes that it has done so far.
 Reporter = Callable[[int], None]
 
 
-class Job(ABC, Generic[Result]):
-    """Picklable, with absolute paths. It reads and writes its own files, and may run twice."""
-
-    @property
-    @abstractmethod
-    def name(self) -> str: ...
-
-    @property
-    @abstractmethod
-    def size(self) -> int:
-        """The bytes of its input."""
-
-    @abstractmethod
-    def is_within_reach(self) -> bool:
-        """Whether this machine sees its files. If a worker does not, the parent does the job."""
-
-    @abstractmethod
-    def run(self, report: Reporter) -> Result: ...
-
-
 @dataclass(frozen=True)
-class FileJob(Job[Result]):
-    """A function that reads whole files."""
+class FileJob(Generic[Result]):
+    """A function that reads and writes files by itself.
 
-    # Each input's file, with its version.
+    `run` must be picklable and use absolute paths. It may be called twice, if its worker dies.
+    """
+
+    name: str
+    # The bytes of its input.
+    size: int
+    # The `Stamp.version` of each input file.
     versions: dict[str, tuple[int, int]]
-    shown: str
-    stored_bytes: int
-    function: Callable[[Reporter], Result]
+    run: Callable[[Reporter], Result]
+    # Set if the job writes a range of a shared output.
+    lease: "Lease | None" = None
 
     @classmethod
     def reading(
-        cls, inputs: Sequence[StrPath], function: Callable[[Reporter], Result]
+        cls, inputs: Sequence[StrPath], run: Callable[[Reporter], Result]
     ) -> "FileJob[Result]":
+        """A job that reads these files whole."""
         stamps = {os.path.abspath(file): stamp_of(file) for file, _ in map(split_member, inputs)}
         versions = {file: stamp.version for file, stamp in stamps.items()}
-        return cls(
-            versions, input_name(inputs[0]), sum(it.size for it in stamps.values()), function
-        )
-
-    @property
-    def name(self) -> str:
-        return self.shown
-
-    @property
-    def size(self) -> int:
-        return self.stored_bytes
+        size = sum(stamp.size for stamp in stamps.values())
+        return cls(input_name(inputs[0]), size, versions, run)
 
     def is_within_reach(self) -> bool:
+        """Whether this machine sees the job's files. If a worker does not, the parent runs it."""
         with suppress(OSError):
-            return all(stamp_of(file).version == self.versions[file] for file in self.versions)
+            is_same = all(stamp_of(file).version == self.versions[file] for file in self.versions)
+            return is_same and (not self.lease or self.lease.is_held())
         return False
 
-    def run(self, report: Reporter) -> Result:
-        return self.function(report)
 
-
-def run_jobs(title: str, jobs: Sequence[Job[Result]], options: RunOptions) -> list[Result]:
-    """The results, in the order of the jobs. Little work is done inline."""
+def run_jobs(title: str, jobs: Sequence[FileJob[Result]], options: RunOptions) -> list[Result]:
+    """Run the jobs and return their results in order. Small amounts of work need no workers."""
     if not jobs:
         return []
     sizes = [job.size for job in jobs]
@@ -118,7 +97,7 @@ def is_spread(sizes: Sequence[int], options: RunOptions) -> bool:
     return has_room and sum(sizes) > (options.chunk_size or SMALLEST_SHARE)
 
 
-def _run_inline(job: Job[Result], size: int, progress: Progress) -> Result:
+def _run_inline(job: FileJob[Result], size: int, progress: Progress) -> Result:
     start = progress.done
     result = job.run(lambda done: progress.update(start + min(done, size) - progress.done))
     progress.update(start + size - progress.done)
@@ -127,11 +106,11 @@ def _run_inline(job: Job[Result], size: int, progress: Progress) -> Result:
 
 @dataclass(frozen=True)
 class _JobStage(Stage[None]):
-    """A chunk's `first_line` is a job's index, and its summary has the result by that index."""
+    """Jobs as a stage: a chunk's `first_line` is a job's index, and its summary {index: result}."""
 
     name = "jobs"
 
-    jobs: Sequence[Job[Any]]
+    jobs: Sequence[FileJob[Any]]
 
     def load(self) -> Worker:
         def process(block: Block, results: dict[int, Any]) -> list[bytes]:

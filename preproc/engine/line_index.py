@@ -18,7 +18,7 @@ PAGE_BYTES = 16 << 10
 
 
 class IndexedCutter:
-    """Cuts as a `LineCutter` does."""
+    """A `Cutter` that finds a line by the count of line ends in each page of the file."""
 
     def __init__(self, source: Source, options: RunOptions) -> None:
         assert source.path and source.stamp
@@ -61,7 +61,7 @@ class IndexedCutter:
             self.drop(line - self.lines)
 
     def _end_of(self, line: int) -> int:
-        """Lines count from 1 here. The last may lack its LF."""
+        """The offset after this line, counted from 1. The last line may lack its LF."""
         if line > self._before[-1]:
             return self._size
         page = bisect_left(self._before, line) - 1

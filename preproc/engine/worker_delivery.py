@@ -15,7 +15,7 @@ from preproc.files.output import Output
 
 
 class WorkerDelivery(Delivery):
-    """A chunk gets its offsets in input order, and is then written at any time."""
+    """Gives each chunk its offsets in input order. Its worker then writes there at any time."""
 
     def __init__(
         self,
@@ -29,6 +29,7 @@ class WorkerDelivery(Delivery):
         super().__init__(stage, total, sinks)
         self._cluster = cluster
         self._leases = leases
+        # A chunk that the stage revises must be measured again before it gets its offsets.
         self._measuring: deque[FollowUp] = deque()
         self._writing: deque[FollowUp] = deque()
         self._has_written = False
@@ -64,6 +65,7 @@ class WorkerDelivery(Delivery):
         self._writing.append(self._cluster.start(FollowUp(write, held, placement)))
 
     def _write_here(self, finished: Finished) -> None:
+        """Write a chunk whose worker cannot reach the output."""
         if not self._has_written:
             name, self._has_written = self._sinks[0].name, True
             messages.note(f"a worker cannot write {name}, so its text comes back over the network")

@@ -22,30 +22,30 @@ NAMES_SHOWN = 8
 class ArchiveMember(NamedTuple):
     name: str
     size: int
-    # In a tar archive, this works only until the next member is asked for.
+    # Yields the content. In a tar archive, it works only until the next member is asked for.
     pieces: Callable[[], Iterator[bytes]]
 
 
 def is_zip(archive: StrPath) -> bool:
-    """Only a zip archive can be listed without reading all of it."""
+    """Whether this is a zip archive, which unlike tar can be listed without reading it all."""
     with _opened(archive) as file:
         return file.read(2) == b"PK"
 
 
 def members(archive: StrPath) -> Iterator[ArchiveMember]:
-    """Every file in it, in the archive's order."""
+    """Yield every file in the archive, in its order."""
     with _opened(archive) as file, _explained(archive):
         yield from (_zip_members if is_zip(archive) else _tar_members)(file, archive)
 
 
 def read_member(archive: StrPath, name: str) -> tuple[int, Iterator[bytes]]:
-    """Its size and its pieces. It may be compressed or not, whichever `name` says."""
-    candidates, found, others = compression.with_any_compression(name), members(archive), []
-    if is_zip(archive) and any(each.name == name for each in members(archive)):
+    """A member's size and content. `a.txt` also finds `a.txt.gz`, and the other way round."""
+    candidates, entries, others = compression.with_any_compression(name), members(archive), []
+    if is_zip(archive) and any(member.name == name for member in members(archive)):
         candidates = [name]
-    for member in found:
+    for member in entries:
         if member.name in candidates:
-            return member.size, chain(member.pieces(), _read_to_end(found, member.name, archive))
+            return member.size, chain(member.pieces(), _read_to_end(entries, member.name, archive))
         others.append(member.name)
     raise no_such_member(archive, name, others)
 
@@ -60,7 +60,7 @@ def no_such_member(archive: StrPath, name: str, names: list[str]) -> PreprocErro
 
 
 def _read_to_end(rest: Iterator[ArchiveMember], name: str, archive: StrPath) -> Iterator[bytes]:
-    """The checksum of a compressed tar archive comes last."""
+    """Yield nothing, but read the rest: a compressed tar archive has its checksum at the end."""
     if sum(member.name == name for member in rest):
         raise PreprocError(f"{input_name(archive)} has {name} twice; unpack the one that you want")
     yield from ()
@@ -75,7 +75,7 @@ def _zip_members(file: IO[bytes], archive: StrPath) -> Iterator[ArchiveMember]:
 
 
 def _name_of(entry: zipfile.ZipInfo) -> str:
-    """`zip` and macOS write UTF-8 without saying so, which the library reads as DOS's code page."""
+    """The entry's name. `zip` and macOS write unmarked UTF-8, which zipfile reads as cp437."""
     with suppress(UnicodeError):
         return entry.filename.encode("cp437").decode()
     return entry.filename
@@ -103,7 +103,7 @@ def _tar_members(file: IO[bytes], archive: StrPath) -> Iterator[ArchiveMember]:
 
 
 class _Entry(tarfile.TarInfo):
-    """tarfile takes a damaged or missing header for the archive's end, and so loses members."""
+    """Fails on a damaged or missing header, which tarfile would take for the archive's end."""
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
@@ -156,6 +156,8 @@ def _explained(archive: StrPath) -> Iterator[None]:
 
 
 class _PieceStream(io.RawIOBase):
+    """An iterator of bytes as a readable file."""
+
     def __init__(self, pieces: Iterator[bytes]) -> None:
         self._pieces = filter(None, pieces)
         self._rest = memoryview(b"")

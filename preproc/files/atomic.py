@@ -1,12 +1,12 @@
-"""Writing a file under a hidden name, which is renamed last."""
+"""Atomic writes: a file is written under a hidden name, and renamed once it is complete."""
 
 import errno
 import fcntl
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from preproc import messages
 from preproc.errors import PreprocError
@@ -16,25 +16,54 @@ from preproc.files.paths import LEASE, StrPath, beside, remove_if_present, remov
 REMEDIES = {
     errno.ENOSPC: "free some space, or write elsewhere",
     errno.EDQUOT: "free some space, or write elsewhere",
-    errno.EEXIST: "it should be a folder, or a link to one",
-    errno.ENOENT: "create its folder first",
+    errno.ENOENT: "if it is a link, create the folder that it leads to",
+    errno.ENOTDIR: "move that away, or choose another place",
 }
 
 
 def unwritable(name: StrPath, error: OSError) -> PreprocError:
+    """The error for a failed write, with advice that fits its cause."""
     remedy = REMEDIES.get(error.errno or 0, "choose another place")
     return PreprocError(f"cannot write {name}: {error.strerror or error}; {remedy}")
 
 
-def make_folder(path: StrPath) -> None:
+@contextmanager
+def writing(name: StrPath) -> Iterator[None]:
+    """Report an `OSError` in the block as "cannot write NAME". A closed pipe is no failure."""
     try:
-        os.makedirs(path, exist_ok=True)
+        yield
+    except BrokenPipeError:
+        raise
     except OSError as error:
-        raise unwritable(path, error) from None
+        raise unwritable(name, error) from None
+
+
+def make_folder(path: StrPath, shown: StrPath | None = None) -> list[str]:
+    """Create a folder and its parents. Return the new ones, for `remove_if_empty` after a failure.
+
+    `shown` is what an error says cannot be written, if that is not the folder itself.
+    """
+    missing, parent = [], os.fspath(path)
+    while parent and not os.path.lexists(parent):
+        missing.append(parent)
+        parent = os.path.dirname(parent)
+    with writing(shown or path):
+        if parent and not os.path.isdir(parent):
+            obstacle = "a file" if os.path.exists(parent) else "a link to nothing"
+            raise OSError(errno.ENOTDIR, f"{parent} is {obstacle}, where a folder is needed")
+        if missing:
+            os.makedirs(path, exist_ok=True)
+    return missing
+
+
+def remove_if_empty(folders: Iterable[StrPath]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            os.rmdir(folder)
 
 
 def remove_unless_file(path: StrPath) -> None:
-    """Clear a name that preproc chose of a link, a FIFO or an empty folder."""
+    """Remove a link, a FIFO or an empty folder that has a name which preproc chose for a file."""
     try:
         mode = os.lstat(path).st_mode
     except OSError:
@@ -45,11 +74,9 @@ def remove_unless_file(path: StrPath) -> None:
         except OSError:
             raise PreprocError(f"{path} is damaged (it is a folder); move it away") from None
     elif not stat.S_ISREG(mode):
-        try:
+        with writing(path):
             target = os.readlink(path) if stat.S_ISLNK(mode) else None
             os.unlink(path)
-        except OSError as error:
-            raise unwritable(path, error) from None
         if target:
             messages.warn(f"replacing the link {path}; {target} stays as it is")
 
@@ -57,20 +84,35 @@ def remove_unless_file(path: StrPath) -> None:
 class PartialFile:
     """The hidden, locked file behind one output. Its name is fixed, so a later run finds it.
 
-    What an interrupted run left in it stays until `rewind` says how much of that is good.
+    The output's folder is created if it is missing, and removed again if it stays empty. Leaving
+    `with` discards a file that was not committed, unless Ctrl-C came and a journal can resume it.
     """
 
     def __init__(self, path: StrPath, shown: StrPath | None = None) -> None:
-        if not os.path.basename(path):
-            raise IsADirectoryError(errno.EISDIR, "that is no file name")
+        shown = shown or path
         self._final = os.path.realpath(path)  # a symlink stays, and its target is replaced
+        self._committed = False
         self.hidden = beside(path, "partial")
         self.journal = beside(path, "resume")
-        if os.path.exists(self._final) and not os.access(self._final, os.W_OK):
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-        self.descriptor = self._open_locked(shown or path)
+        with writing(shown):
+            if os.path.basename(path) in ("", ".", ".."):
+                raise IsADirectoryError(errno.EISDIR, "that is no file name")
+            if os.path.exists(self._final) and not os.access(self._final, os.W_OK):
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+            self._new_folders = make_folder(os.path.dirname(path), shown)
+            self.descriptor = self._open_locked(shown)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        is_resumable = isinstance(error, KeyboardInterrupt) and os.path.exists(self.journal)
+        if not (self._committed or is_resumable):
+            self.discard()
+        os.close(self.descriptor)
 
     def rewind(self, size: int) -> None:
+        """Keep the first `size` bytes that an interrupted run left, and write on from there."""
         if size == 0:
             was_leased = os.path.lexists(self.journal + LEASE)
             remove_journal(self.journal)
@@ -91,10 +133,12 @@ class PartialFile:
         os.close(os.dup(self.descriptor))
         remove_journal(self.journal)
         os.replace(self.hidden, self._final)
+        self._committed = True
 
     def discard(self) -> None:
         remove_journal(self.journal)
         remove_if_present(self.hidden)
+        remove_if_empty(self._new_folders)
 
     def _renew(self) -> None:
         """Change to a new file, as a worker of a killed run may still have this one open."""
@@ -123,7 +167,7 @@ class PartialFile:
             os.close(descriptor)
 
     def _clear_hidden(self) -> None:
-        """A folder from someone else may have a link or a FIFO under the hidden name."""
+        """Remove a link or a FIFO under the hidden name, as a stranger's folder may have one."""
         with suppress(FileNotFoundError):
             mode = os.lstat(self.hidden).st_mode
             if stat.S_ISDIR(mode):
@@ -135,21 +179,10 @@ class PartialFile:
 @contextmanager
 def atomic_write(path: StrPath, *, durable: bool = False) -> Iterator[BinaryIO]:
     """Replace `path` if the block ends well. With `durable`, the data survives a power cut."""
-    try:
-        partial = PartialFile(path)
-    except OSError as error:
-        raise unwritable(path, error) from None
-    try:
+    with writing(path), PartialFile(path) as partial:
         partial.rewind(0)
         with open(partial.descriptor, "r+b", closefd=False) as file:
             yield file
         if durable:
             os.fsync(partial.descriptor)
         partial.commit()
-    except BaseException as error:
-        partial.discard()
-        if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
-            raise unwritable(path, error) from None
-        raise
-    finally:
-        os.close(partial.descriptor)

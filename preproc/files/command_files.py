@@ -1,5 +1,6 @@
 """The files that a command depends on: those it names, and the scripts that they name or import.
 
+A recipe redoes a `command` step when one of these changes. The search is a heuristic.
 Only names and wildcards are looked up, and no tree is searched. So a big folder costs nothing,
 and a file that nothing names, such as a log or bytecode, does not count.
 """
@@ -23,8 +24,9 @@ MODULE_ENDINGS = ("", ".py", "/__init__.py", "/__main__.py", ".pm", ".rb", ".js"
 MAX_SCRIPT_BYTES = 1 << 20
 
 _WORD = re.compile(r"""[^\s|&;<>()\[\]'"`=,:\0]+""")
-# /dev/stdin can be a file too, but the program gets another.
+# Logs and devices. /dev/stdin can be a regular file too, but is not the program's.
 _NO_INPUT = re.compile(r"/dev/.*|.*\.log")
+# A file that the command writes, as after `>` or `tee`.
 _WRITTEN = re.compile(
     r"""(?:>|\btee(?: -a)? |--(?:log|cache)(?:[-_]?file)?[= ])\s*['"]?([^\s|&;)'"]+)"""
 )
@@ -55,20 +57,24 @@ def files_of(arguments: Sequence[str], folder: str) -> list[Path]:
     search.add_words([word for word in words if word not in written], search.folder)
     # A shell expands `rules/*.sed`. Other matches than scripts may be the command's output.
     patterns = {word for word in _WORD.findall(text) if re.fullmatch(r"[\w./-]*\*\.\w+", word)}
-    matches = [name for it in sorted(patterns) for name in sorted(glob.glob(it, root_dir=folder))]
+    matches = [
+        name for pattern in sorted(patterns) for name in sorted(glob.glob(pattern, root_dir=folder))
+    ]
     search.add_words(matches, search.folder, only_scripts=True, on_path=False)
     search.add_modules(text)
-    for path in search.found:  # it grows meanwhile
+    for path in search.files:  # it grows meanwhile
         if _is_script(path):
             search.add_script(path)
-    return search.found
+    return search.files
 
 
 class _Search:
+    """Gathers in `files` what words, imports and scripts lead to."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.found: list[Path] = []
-        # Where names start.
+        self.files: list[Path] = []
+        # The folders in which relative names and modules are looked up.
         self._roots: list[Path] = []
         self._seen: set[str] = set()
         for entry in ["", *os.environ.get("PYTHONPATH", "").split(os.pathsep)]:
@@ -90,7 +96,10 @@ class _Search:
     def add_words(
         self, words: Iterable[str], start: Path, *, only_scripts: bool = False, on_path: bool = True
     ) -> None:
-        """A word may be a file, a program on PATH, or a folder in which other names start."""
+        """Look up each word as a file, as a program on PATH, and as a folder for other names.
+
+        `start` is the folder of the script that holds the words.
+        """
         spellings = (
             name
             for word in dict.fromkeys(words)
@@ -106,14 +115,14 @@ class _Search:
             if on_path and os.sep not in name and (program := shutil.which(name)):
                 paths.append(Path(program).absolute())
             for path in filter(_is_script if only_scripts else os.path.isfile, paths):
-                self._add(path, self.found)
+                self._add(path, self.files)
 
     def add_modules(self, text: str) -> None:
         for name in dict.fromkeys(_imports_in(text)):
-            relative = len(name) - len(name.lstrip("."))
-            parts = re.split(r"\.|::", name[relative:]) if "/" not in name else [name]
-            up = "../" * (relative - 1) * ("/" not in name)
-            for root in *self._roots, *_installed_for_editing(parts[0] * (not relative)):
+            dots = len(name) - len(name.lstrip("."))  # of a relative import
+            parts = [name] if "/" in name else re.split(r"\.|::", name[dots:])
+            up = "" if "/" in name else "../" * (dots - 1)
+            for root in *self._roots, *_installed_for_editing("" if dots else parts[0]):
                 # Importing a.b runs a too.
                 stems = [
                     root / up / "/".join(parts[: n + 1]) for n in range(len(parts)) if parts[n]
@@ -122,7 +131,7 @@ class _Search:
                 if stems and not parts[-1]:  # the rest is computed, as in f"rules.{language}"
                     paths += sorted(stems[-1].glob("*.py"))
                 for path in filter(_is_script, paths):
-                    self._add(path, self.found)
+                    self._add(path, self.files)
 
     def _add(self, path: Path, paths: list[Path]) -> None:
         if (real := os.path.realpath(path)) not in self._seen:
@@ -131,14 +140,14 @@ class _Search:
 
 
 def _expanded(word: str, start: Path) -> str:
-    """A variable that holds a whole name may name an output, so it counts only for a script."""
+    """Expand `~` and variables. A bare variable may name an output, so only scripts count."""
     name = os.path.expanduser(os.path.expandvars(word))
     return name if "/" in word or _is_script(start / name) else word
 
 
 def _imports_in(text: str) -> Iterator[str]:
     for package, names in _PYTHON_IMPORT.findall(text):
-        prefix = package + "." * bool(package.strip("."))
+        prefix = f"{package}." if package.strip(".") else package
         yield from (prefix + name for name in re.findall(r"[\w.]+", names))
     yield from _OTHER_IMPORT.findall(text)
 

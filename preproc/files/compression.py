@@ -17,6 +17,8 @@ MAGIC_BYTES = 10
 
 
 class Compression(NamedTuple):
+    """A format. Its library is imported on first use, to keep start-up short."""
+
     name: str
     suffixes: tuple[str, ...]
     magic: tuple[bytes, ...]
@@ -116,7 +118,7 @@ def with_any_compression(path: str) -> list[str]:
 
 
 def is_stump(content: bytes, path: str) -> bool:
-    """Whether an archive was cut off before its magic bytes end, or is empty."""
+    """Whether a file with a compressed name is empty, or ends within its magic bytes."""
     format = format_of_name(path)
     return format is not None and any(magic.startswith(content) for magic in format.magic)
 

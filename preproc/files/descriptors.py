@@ -9,7 +9,7 @@ from contextlib import suppress
 
 
 def pipe_behind(descriptor: int) -> tuple[int, int] | None:
-    """What identifies the pipe or socket, if the descriptor is one."""
+    """The device and inode that identify a pipe or socket. None for any other descriptor."""
     status = os.fstat(descriptor)
     if stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode):
         return status.st_dev, status.st_ino
@@ -17,7 +17,7 @@ def pipe_behind(descriptor: int) -> tuple[int, int] | None:
 
 
 def readable(descriptors: Iterable[int], milliseconds: int | None = None) -> set[int]:
-    """Wait until some have data or have ended, and return those."""
+    """Wait until some descriptors have data or have ended, and return them."""
     poller = select.poll()
     for descriptor in descriptors:
         poller.register(descriptor, select.POLLIN)

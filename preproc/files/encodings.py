@@ -10,7 +10,7 @@ from preproc.files.compression import MAGIC_BYTES
 from preproc.files.options import ReadOptions
 from preproc.native.scan import count_lines, is_utf8
 
-# Before a scratch file that is read beside the user's own, whose --encoding is then not its.
+# A scratch file starts with this, so that the user's --encoding does not apply to it.
 UTF8_MARK = codecs.BOM_UTF8
 # UTF-32LE's mark starts with UTF-16LE's, so it comes first.
 BYTE_ORDER_MARKS = {
@@ -53,8 +53,11 @@ def _mark_undecodable(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("preproc.mark", _mark_undecodable)
 
 
-def choose_encoding(head: bytes, wanted: str | None, name: str) -> tuple[str, int]:
-    """Return the encoding of a file that starts with `head`, and the length of its mark."""
+def choose_encoding(head: bytes, requested: str | None, name: str) -> tuple[str, int]:
+    """Return the encoding of a file that starts with `head`, and the length of its byte order mark.
+
+    `requested` is the user's --encoding, which a mark overrides. Known binary files are refused.
+    """
     for (offset, magic), (kind, remedy) in OTHER_CONTAINERS.items():
         if head.startswith(magic, offset):
             if name.lower().endswith(WORKBOOKS):
@@ -65,18 +68,18 @@ def choose_encoding(head: bytes, wanted: str | None, name: str) -> tuple[str, in
     for mark, encoding in BYTE_ORDER_MARKS.items():
         if head.startswith(mark):
             return encoding, len(mark)
-        if not wanted and head.startswith("<?x".encode(encoding)[:MAGIC_BYTES]):
+        if not requested and head.startswith("<?x".encode(encoding)[:MAGIC_BYTES]):
             return encoding, 0  # XML needs no mark
     rows = "".join(WIDE_TEXT.findall(head[:128].decode(errors="replace")))
-    if not wanted and 0 in head[:4096] and NOT_IN_TEXT.search(rows):
+    if not requested and 0 in head[:4096] and NOT_IN_TEXT.search(rows):
         raise PreprocError(
             f"{name}, line 1: this looks like UTF-16 without a byte order mark; "
             "pass --encoding utf-16, or whichever encoding it has"
         )
-    encoding = canonical_encoding(wanted or "utf-8")
+    encoding = canonical_encoding(requested or "utf-8")
     if encoding in ("utf-16", "utf-32"):
         # These names leave the byte order open. The wrong one turns ASCII into other characters.
-        encoding = max(encoding + "-le", encoding + "-be", key=lambda each: _ascii_in(head, each))
+        encoding = max(encoding + "-le", encoding + "-be", key=lambda name: _ascii_in(head, name))
     return encoding, 0
 
 
@@ -94,6 +97,7 @@ def canonical_encoding(name: str) -> str:
 
 
 def transcoded(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    """Yield the pieces as UTF-8, with the invalid byte 0xFF for what cannot be decoded."""
     decode = codecs.getincrementaldecoder(encoding)("preproc.mark").decode
     swallowed = 0
     for piece in chain(pieces, [None]):
@@ -142,7 +146,7 @@ def clean_block(text: bytes, reading: ReadOptions) -> bytes:
 
 
 def mended(text: bytes, encoding: str, on_invalid: str) -> bytes:
-    """For text that is not valid UTF-8. `encoding` is what it was read as."""
+    """Replace invalid UTF-8, or raise `LineError` at it. `encoding` is for the message."""
     try:
         return text.decode("utf-8", "replace" if on_invalid == "replace" else "strict").encode()
     except UnicodeDecodeError as error:

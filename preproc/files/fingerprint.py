@@ -8,11 +8,11 @@ from preproc.files.paths import StrPath
 
 
 class Stamp(NamedTuple):
-    """Changes with every write, even one that restores the size and the modification time."""
+    """A file's metadata. Any write changes it, even one that restores the size and the mtime."""
 
     size: int
-    modified: int
-    changed: int
+    modified: int  # mtime, in nanoseconds
+    changed: int  # ctime
     inode: int
 
     @property
@@ -30,6 +30,7 @@ _inputs: set[Stamp] = set()
 
 
 def note_input(stamp: Stamp) -> None:
+    """Remember a file that is being read, for `was_input`."""
     _inputs.add(stamp)
 
 

@@ -27,14 +27,17 @@ INNER_NAME = re.compile(r"(?:(?!\.\.?(?:/|\Z))[^/\0]{1,255}(?:/(?!\Z)|\Z))+")
 
 
 class Kind(NamedTuple):
-    # The command that writes such a folder. Each has a record of its own, so they can share one.
+    """A kind of stored folder. Each kind keeps a separate record, so kinds can share a folder."""
+
+    # The command that writes such a folder.
     command: str
     # The option that chooses the folder.
     option: str
+    # Finds preproc's files in a folder that has no record.
     recognise: Callable[[Path], traces.Traces]
     # The subfolders that the user may link to another disk.
     linkable: tuple[str, ...] = ()
-    # If so, the record is removed whenever `recognise` finds exactly its names.
+    # Whether to remove the record whenever `recognise` finds exactly its names.
     is_self_describing: bool = False
 
 
@@ -52,15 +55,17 @@ PLOT = Kind("plot", "-o", lambda path: traces.Traces())
 
 
 class Folder:
-    """A file is given by its name in the folder, as a `str`, or by its whole `Path`.
+    """Writes and removes preproc's files in one folder, and refuses to touch the user's.
 
-    A linked subfolder has a second record inside it. The folder's own may be forged, and so does
+    Methods take a file as a `str`, which is its name within the folder, or as its whole `Path`.
+    A linked subfolder has a second record inside it. The top record may be forged, and so does
     not count for the files that a link leads to.
     """
 
     def __init__(self, path: StrPath, kind: Kind) -> None:
         self.path, self.kind = Path(path), kind
-        # By linked subfolder, and under "" the folder's own. None if it has none.
+        # The names in each record, by linked subfolder, with the top record under "".
+        # None stands for a missing record.
         self._records: dict[str, set[str] | None] = {}
         self._claimed: set[str] = set()
         # The names that `settle` strikes off, unless they have a file by then.
@@ -74,6 +79,7 @@ class Folder:
             self.settle()
 
     def made(self, file: str | Path) -> bool:
+        """Whether preproc made this file, and so may replace it."""
         if not INNER_NAME.fullmatch(name := self._name(file)):
             return False
         if not (link := self._link_above(name)):
@@ -83,10 +89,11 @@ class Folder:
         )
 
     def files(self) -> set[Path]:
-        """All that is listed, for those who only read."""
+        """The recorded files. The record may be forged, so ask `made` before changing one."""
         return {self.path / name for name in self._listed() if INNER_NAME.fullmatch(name)}
 
     def matching(self, subfolder: str, pattern: str) -> set[str]:
+        """The names in a subfolder that match a regular expression, whoever made them."""
         return traces.names_in(self.path, subfolder, pattern)
 
     def check(self, files: Iterable[str | Path]) -> None:
@@ -114,7 +121,7 @@ class Folder:
         self._claimed |= names
 
     def file(self, file: str | Path) -> Path:
-        """Where to write a file whole. A link there is removed, and its target stays."""
+        """Claim a file, and return the path to write it to. A link there is removed first."""
         self.claim([file])
         remove_unless_file(path := self.path / self._name(file))
         return path
@@ -124,7 +131,7 @@ class Folder:
             output.write(content)
 
     def log(self, name: str, header: bytes | None = None) -> Path:
-        """Where to change a file in place. It is parted from its hard links, by a copy.
+        """Claim a file to append to, and return its path. A hard link is first made a copy.
 
         A symlink becomes a copy too if its target starts with the pattern `header`, as in a folder
         kept by DVC. Any other target may be a private file, which must not get into the folder.
@@ -152,14 +159,14 @@ class Folder:
         self._unsettled.add(self._name(old))
 
     def disown(self, files: Iterable[str | Path]) -> None:
-        """Leave files to the user."""
+        """Strike files off the record, which makes them the user's."""
         names = {*map(self._name, files)} & self._listed()
         self._claimed -= names
         if names:
             self._update(strike=names)
 
     def settle(self) -> None:
-        """Strike off what was removed or never written, as the user may take those names."""
+        """Strike off the names that were removed or never written, as the user may take them."""
         self._records.clear()
         self.disown(name for name in self._unsettled if not os.path.lexists(self.path / name))
         self._unsettled.clear()
@@ -175,7 +182,8 @@ class Folder:
     def _obstacle(self, name: str) -> str | None:
         """The user's file or link that stands where this name is to be written."""
         if (link := self._link_above(name)) and link not in self.kind.linkable:
-            return None if any(it.startswith(f"{link}/") for it in self._listed()) else link
+            is_recorded = any(listed.startswith(f"{link}/") for listed in self._listed())
+            return None if is_recorded else link
         return name if os.path.lexists(self.path / name) and not self.made(name) else None
 
     def _update(self, *, add: Iterable[str] = (), strike: Iterable[str] = ()) -> None:
@@ -196,8 +204,8 @@ class Folder:
 
     def _record(self, link: str) -> set[str] | None:
         if link not in self._records:
-            found = traces.names_from(self._record_path(link), lambda table: table["files"])
-            self._records[link] = found or None
+            names = traces.names_from(self._record_path(link), lambda table: table["files"])
+            self._records[link] = names or None
         return self._records[link]
 
     def _record_path(self, link: str) -> Path:
@@ -214,9 +222,10 @@ class Folder:
 
 
 def check_copyable(path: Path, folder: Path) -> None:
-    """For a stored file that no digest vouches for: a link may lead to any private file.
+    """Refuse to copy a stored file that is a link out of `folder`: its target may be private.
 
-    git-annex and DVC name their files by a hash of the content, which no stranger knows.
+    Call this where no digest vouches for the content. Links of git-annex and DVC pass, since they
+    name their targets by a hash of the content, which no stranger knows.
     """
     target = Path(os.path.realpath(path))
     is_inside = target.is_relative_to(os.path.realpath(folder))

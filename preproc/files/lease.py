@@ -5,14 +5,15 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from preproc.errors import PreprocError
-from preproc.files.atomic import PartialFile, unwritable
+from preproc.files.atomic import PartialFile, writing
 from preproc.files.paths import LEASE, remove_if_present
 
 
 class Lease(NamedTuple):
-    """A random token in a file beside the output. The next writer of that name removes it.
+    """The right to write into a partial file, proved by a random token in a file beside it.
 
-    So a worker that finds it shares the file system, and does not work for a run that is over.
+    The next writer of that output removes the token. So a worker that finds it shares the file
+    system, and does not work for a run that is over.
     """
 
     name: str
@@ -23,12 +24,10 @@ class Lease(NamedTuple):
     @classmethod
     def grant(cls, partial: PartialFile, name: str) -> "Lease":
         lease = cls(name, partial.hidden, partial.journal + LEASE, os.urandom(16).hex().encode())
-        try:
+        with writing(name):
             remove_if_present(lease.token_file)
             with open(lease.token_file, "xb") as file:
                 file.write(lease.token)
-        except OSError as error:
-            raise unwritable(name, error) from None
         return lease
 
     def is_held(self) -> bool:
@@ -39,7 +38,7 @@ class Lease(NamedTuple):
     def write_at(self, offset: int, data: bytes | bytearray | memoryview) -> None:
         if not (rest := memoryview(data)):
             return
-        try:
+        with writing(self.name):
             # Without O_DSYNC, an NFS client may round a write up to whole pages, and so wipe out
             # its neighbour's bytes. It also keeps the data if this machine goes down.
             descriptor = os.open(self.partial, os.O_WRONLY | os.O_DSYNC | os.O_NOFOLLOW)
@@ -51,5 +50,3 @@ class Lease(NamedTuple):
                     offset, rest = offset + written, rest[written:]
             finally:
                 os.close(descriptor)
-        except OSError as error:
-            raise unwritable(self.name, error) from None

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from preproc import messages
 from preproc.errors import PreprocError
-from preproc.files.atomic import remove_unless_file, unwritable
+from preproc.files.atomic import make_folder, remove_unless_file, unwritable
 from preproc.files.paths import StrPath
 
 # Each folder that this process holds, with the thread that may enter it again.
@@ -18,7 +18,7 @@ _held: set[tuple[str, int]] = set()
 
 @contextmanager
 def lock_folder(folder: StrPath) -> Iterator[None]:
-    """Create the folder and hold it. One thread may nest this."""
+    """Create the folder, and lock it for the block. The same thread may lock it again inside."""
     holder = os.path.realpath(folder), threading.get_ident()
     with ExitStack() as stack:
         if holder not in _held:
@@ -34,11 +34,11 @@ def lock_folder(folder: StrPath) -> Iterator[None]:
 
 
 def _open_lock_file(folder: StrPath) -> int:
-    """The file is never written, since it may be a hard link to another."""
+    """Open the folder's .lock. It is never written, as it may be a hard link to another file."""
     path = os.path.join(folder, ".lock")
     flags = os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
+    make_folder(folder)
     try:
-        os.makedirs(folder, exist_ok=True)
         remove_unless_file(path)
         # NFS locks only a file that is open for writing, which a colleague's may not allow.
         with suppress(PermissionError):
@@ -70,7 +70,7 @@ def _lock(descriptor: int, folder: StrPath, stack: ExitStack) -> bool:
 
 
 def _lock_on_this_machine(descriptor: int, stack: ExitStack) -> bool:
-    """Linux gives an abstract socket's name to one process at a time. Nothing listens on it."""
+    """Lock by binding an abstract socket, whose name Linux gives to one process at a time."""
     import socket
 
     file = os.fstat(descriptor)

@@ -1,4 +1,4 @@
-"""How input text is read."""
+"""The settings for reading text: --encoding, --on-invalid and --max-line-bytes."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -5,10 +5,10 @@ import select
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from preproc.files.atomic import PartialFile, unwritable
+from preproc.files.atomic import PartialFile, writing
 from preproc.files.compression import Compression, format_of_name
 from preproc.files.descriptors import pipe_behind, widen_pipe
 from preproc.files.paths import STANDARD_STREAM, StrPath, descriptor_named, input_name, is_stream
@@ -28,43 +28,28 @@ class Position(NamedTuple):
     pending: bytes = b""
 
 
-class Output:
-    """Call `rewind`, `write`, `finish` and `commit` in turn, inside `with`."""
+class Output(ExitStack):
+    """An open output. Inside `with`, call `rewind`, `write`, `finish` and `commit` in turn.
+
+    `threads` is the number that compress. `partial` is the hidden file, or None for a stream.
+    """
 
     def __init__(self, path: StrPath, threads: int = 1) -> None:
+        super().__init__()
         self.name = "stdout" if path == STANDARD_STREAM else input_name(path)
-        self.partial: PartialFile | None = None
         self._size = 0
-        self._committed = False
-        self._holds_stdout = False
+        self.partial = None if is_stream(path) else self.enter_context(PartialFile(path))
+        with writing(self.name):
+            self.descriptor = self.partial.descriptor if self.partial else self._open_stream(path)
         format = format_of_name(self.name)
         self._compressor = format and _Compressor(format, threads, self._write)
-        with self._explained():
-            if is_stream(path):
-                self.descriptor = self._open_stream(path)
-            else:
-                self.partial = PartialFile(path)
-                self.descriptor = self.partial.descriptor
+        if self._compressor:
+            self.callback(self._compressor.close)
+        # Identifies the pipe, if uncompressed text goes into one.
         self.plain_pipe = None if format else pipe_behind(self.descriptor)
 
-    def __enter__(self) -> "Output":
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if self._compressor:
-            self._compressor.close()
-        if self._holds_stdout:
-            sys.stdout.flush()
-            os.dup2(self.descriptor, 1)
-        if self.partial and not self._committed:
-            resumable = isinstance(error, KeyboardInterrupt) and os.path.exists(
-                self.partial.journal
-            )
-            if not resumable:
-                self.partial.discard()
-        os.close(self.descriptor)
-
     def rewind(self, position: Position = Position()) -> None:  # noqa: B008
+        """Start from nothing, or from where an interrupted run stopped."""
         self._size = position.size
         if self.partial:
             self.partial.rewind(position.size)
@@ -77,7 +62,7 @@ class Output:
             self._write(data)
 
     def lease(self) -> "Lease | None":
-        """Only a plain file can be written out of order."""
+        """Let a cluster's workers write ranges of the file. None unless it is a plain file."""
         from preproc.files.lease import Lease
 
         return (
@@ -85,7 +70,7 @@ class Output:
         )
 
     def reserve(self, size: int) -> int:
-        """Return the offset of the next bytes, which a holder of the lease is to write."""
+        """Set `size` bytes aside for a holder of the lease to write, and return their offset."""
         self._size += size
         return self._size - size
 
@@ -94,7 +79,7 @@ class Output:
         return Position(self._size, pending)
 
     def sync(self) -> None:
-        with self._explained():
+        with writing(self.name):
             os.fsync(self.descriptor)
 
     def finish(self) -> None:
@@ -103,40 +88,32 @@ class Output:
 
     def commit(self) -> None:
         if self.partial:
-            with self._explained():
+            with writing(self.name):
                 self.partial.commit()
-        self._committed = True
 
     def _open_stream(self, path: StrPath) -> int:
         named = descriptor_named(path)
         descriptor = os.open(path, os.O_WRONLY) if named is None else os.dup(named)
+        self.callback(os.close, descriptor)
         widen_pipe(descriptor)
         if named == 1 and sys.stdout:
             # Whatever a library prints from now on goes to stderr, and not into the data.
             sys.stdout.flush()
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(2 if sys.stderr else nowhere.fileno(), 1)
-            self._holds_stdout = True
+            self.callback(os.dup2, descriptor, 1)
+            self.callback(lambda: sys.stdout.flush())  # `sys.stdout` may be replaced by then
         return descriptor
 
     def _write(self, data: Bytes) -> None:
         rest = memoryview(data)
         self._size += len(rest)
-        with self._explained():
+        with writing(self.name):
             while rest:
                 try:
                     rest = rest[os.write(self.descriptor, rest) :]
                 except BlockingIOError:
                     select.select([], [self.descriptor], [])
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise unwritable(self.name, error) from None
 
 
 class _Compressor:
@@ -166,6 +143,7 @@ class _Compressor:
         return bytes(self._text)
 
     def flush(self, even_if_empty: bool) -> None:
+        """Write the last member. An empty output needs one too, to be a valid compressed file."""
         even_if_empty &= not self._members
         if (rest := self.drain()) or even_if_empty:
             self._write(self.format.compress(rest))
@@ -180,8 +158,9 @@ class _Compressor:
 
 
 def write_together(outputs: Sequence[Output], texts: Sequence[Bytes]) -> None:
-    """Several pipes are fed as each has room, since one program may read a line of each in turn.
+    """Write each text to its output.
 
+    Several pipes are fed as each has room, since one program may read a line of each in turn.
     Outputs that share a pipe are written one after another, which keeps their lines whole.
     """
     pipes = [output.plain_pipe for output in outputs if output.plain_pipe]

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 StrPath = str | os.PathLike[str]
 STANDARD_STREAM = "-"
+# In bytes. A longer file name is shortened in the names of its hidden files.
 LONGEST_STEM = 200
-# After a journal's name: the save that holds after a reboot, and a save that is being written.
-SYNCED = "-synced"
-UNFINISHED = "~"
-# Also after a journal's name: the token that lets a cluster's workers write the output.
-LEASE = "-lease"
+# Suffixes for the name of a resume journal.
+SYNCED = "-synced"  # the checkpoint that is still good after a reboot
+UNFINISHED = "~"  # a checkpoint that is being written
+LEASE = "-lease"  # the token that lets a cluster's workers write the output
 
 
 class NamedPath(NamedTuple):
-    """A file that messages call by another name, as it is a copy, or must be absolute."""
+    """A path with another name for messages, such as a scratch copy that is shown as "stdin"."""
 
     path: str
     shown: str
@@ -28,18 +28,19 @@ class NamedPath(NamedTuple):
 
     @classmethod
     def absolute(cls, path: StrPath) -> "NamedPath":
-        """For a worker, which has another current folder."""
+        """A path that works in a worker's current folder too, and is shown as the user wrote it."""
         return cls(os.path.join(os.getcwd(), path), input_name(path))
 
 
 def input_name(path: StrPath) -> str:
+    """What messages call this input."""
     if isinstance(path, NamedPath):
         return path.shown
     return "stdin" if path == STANDARD_STREAM else os.fspath(path)
 
 
 def beside(path: StrPath, suffix: str) -> str:
-    """A hidden name in the same folder, so that a rename never crosses file systems."""
+    """`a/.b.SUFFIX` for `a/b`: hidden, and in the same folder so that it can be renamed."""
     folder, name = os.path.split(os.path.realpath(path))
     if len(encoded := os.fsencode(name)) > LONGEST_STEM:
         from zlib import crc32
@@ -80,7 +81,7 @@ def remove_journal(path: str) -> None:
 
 
 def split_member(path: StrPath) -> tuple[StrPath, str | None]:
-    """`a.zip/b/c` gives `a.zip` and `b/c`, if `a.zip` is a file. Any other path gives itself."""
+    """`a.zip/b/c` gives `("a.zip", "b/c")` if a.zip is a file. Other paths give `(path, None)`."""
     archive, member = os.fspath(path), ""
     while archive and not os.path.lexists(archive):
         archive, last = os.path.split(archive)
@@ -91,7 +92,7 @@ def split_member(path: StrPath) -> tuple[StrPath, str | None]:
 
 
 def stands_for(read: StrPath, output: StrPath) -> bool:
-    """Whether an input, be it stdin or in an archive, is the file that an output would replace."""
+    """Whether writing `output` would replace the input `read`, its archive, or stdin's file."""
     if read != STANDARD_STREAM:
         return os.path.realpath(split_member(read)[0]) == os.path.realpath(output)
     with suppress(OSError):

@@ -34,20 +34,21 @@ class ProgramFailure(PreprocError):
 
 @dataclass(frozen=True)
 class Program:
-    """It runs once for each block.
+    """A program that turns each line into one line. It is started once for each block.
 
     Only a program's exit proves that it wrote one line for each line, and only the end of its
     input makes every program flush its output.
     """
 
     arguments: tuple[str, ...]
-    # Where it runs.
+    # Its current folder.
     folder: str
     # Seconds for each line of output. Out of the repr, so that a run can be resumed with more.
     timeout: float = field(repr=False)
 
     @classmethod
     def find(cls, command: str, timeout: float, folder: StrPath = ".") -> Self:
+        """Split a command as a shell would, and check that its program exists."""
         try:
             words = shlex.split(command)
         except ValueError as error:
@@ -64,10 +65,11 @@ class Program:
 
     @property
     def files(self) -> list[Path]:
+        """The scripts and other files that the program depends on."""
         return files_of(self.arguments, self.folder)
 
     def run(self, text: bytes, noun: str = "line") -> bytes:
-        """The output, with as many lines as `text`. Messages call a line of input a `noun`."""
+        """Return the output, a line for each line of `text`. Messages call such a line `noun`."""
         expected, output = text.count(b"\n"), bytearray()
         with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as log:
             stdin.write(text)
@@ -107,7 +109,7 @@ class Program:
     def _read(
         self, process: subprocess.Popen[bytes], output: bytearray, lines: int, *, most_bytes: int
     ) -> bool:
-        """Gather the output, unless it outgrows all that could be right."""
+        """Read into `output`. Return False as soon as it has too many lines or bytes."""
         assert process.stdout is not None
         pipe, deadline = process.stdout.fileno(), time.monotonic() + self.timeout
         while (left := deadline - time.monotonic()) > 0:
@@ -159,6 +161,7 @@ def _started(
 
 
 def _last_words(log: IO[bytes]) -> str:
+    """The last line of the program's stderr, as the end of an error message."""
     log.seek(max(0, log.seek(0, os.SEEK_END) - 4096))
     lines = log.read().decode(errors="replace").strip().splitlines()
     return f"; its last message: {printable(lines[-1].strip()[:200])}" if lines else ""

@@ -1,4 +1,7 @@
-"""The one reader: whole, clean lines from any input. docs/guarantees.md lists what it takes."""
+"""The one reader of text. docs/guarantees.md lists the inputs that it takes.
+
+Lines are "clean" once they are valid UTF-8 and each ends in one LF.
+"""
 
 import os
 from collections.abc import Callable, Iterator
@@ -21,7 +24,7 @@ LINE_END_BYTES = 4
 
 
 class LineCutter:
-    """Cuts a source into runs of whole lines, which `clean_block` has yet to check."""
+    """Cuts a source into runs of whole lines. They are raw until `clean_block` has checked them."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -48,6 +51,7 @@ class LineCutter:
         return count_lines(self._buffer, size) or int(bool(self._buffer))
 
     def take(self, lines: int) -> bytes:
+        """The next lines, of which `lines_within` has counted at least so many."""
         size = end_of_lines(self._buffer, lines)
         text = bytes(memoryview(self._buffer)[:size])
         self._advance(lines, size)
@@ -116,7 +120,7 @@ def read_all(path: StrPath, reading: ReadOptions = DEFAULT_READING) -> bytes:
 
 
 def read_bytes(path: StrPath) -> bytes:
-    """A file that is not text, or that must stay as it is."""
+    """The bytes of a file as they are, without unpacking or decoding."""
     try:
         with open(path, "rb") as file:
             return file.read()
@@ -142,7 +146,7 @@ def check_stored(path: AnyPath) -> AnyPath:
 
 
 def parse_stored(path: StrPath, parse: Callable[[bytes], Parsed]) -> Parsed:
-    """Parse a stored file's clean lines. Whatever is wrong with them, the file is damaged."""
+    """As `parse_file`, for a file that preproc stored: any fault in it raises `DamagedFile`."""
     blocks, text = read_blocks(check_stored(path)), bytearray()
     try:
         for block in blocks:

@@ -9,16 +9,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from preproc.errors import PreprocError
-from preproc.files.atomic import make_folder, remove_unless_file
+from preproc.files.atomic import make_folder, remove_if_empty, remove_unless_file
 from preproc.files.locking import lock_folder
 from preproc.files.paths import StrPath, beside, is_stream
 
-# In a temporary folder, once its run holds the lock.
+# Marks a temporary folder whose run has taken its lock, so that a free lock means a killed run.
 LOCKED = ".locked"
 
 
 def open_scratch(path: StrPath) -> Path:
-    """Create the folder, or keep what an interrupted run left. It is and has no link or FIFO."""
+    """Create a scratch folder, or keep what an interrupted run left, except links and FIFOs."""
     if os.path.islink(path) or not os.path.isdir(path):
         remove_unless_file(path)
         with suppress(OSError):
@@ -53,18 +53,19 @@ def locked_scratch(path: StrPath) -> Iterator[Path]:
 
 @contextmanager
 def scratch_for(output: str) -> Iterator[str]:
-    """A folder beside the output, where workers can reach it, and the next run finds it."""
-    if is_stream(output):
-        folder = _temporary_folder()
-    elif not os.path.isdir(os.path.dirname(folder := beside(output, "scratch"))):
-        raise PreprocError(f"cannot write {output}: its folder does not exist; create it")
-    with locked_scratch(folder) as path:
-        (path / LOCKED).touch()
-        yield folder
+    """A scratch folder beside the output, where workers can reach it and the next run finds it."""
+    folder = _temporary_folder() if is_stream(output) else beside(output, "scratch")
+    new_folders = make_folder(os.path.dirname(output), output)
+    try:
+        with locked_scratch(folder) as path:
+            (path / LOCKED).touch()
+            yield folder
+    finally:
+        remove_if_empty(new_folders)
 
 
 def _temporary_folder() -> str:
-    """A pipe has no name to find it by, so every run removes the folders of killed ones."""
+    """A new folder in TMPDIR. No later run can find it by name, so each removes killed runs'."""
     # A lock may not reach other machines that share TMPDIR.
     prefix = f"preproc-{os.uname().nodename}-"
     folder = tempfile.mkdtemp(".scratch", prefix)

@@ -24,8 +24,9 @@ _stdin_is_read = False
 
 
 class Source:
-    """`pieces` yields the text as UTF-8, not yet checked; an empty piece marks a pause in a pipe.
+    """An open input. Get one from `open_sources`.
 
+    `pieces` yields the text as UTF-8, not yet checked; an empty piece marks a pause in a pipe.
     Where the input is a regular file, or in an archive, `path`, `stamp` and `size` are set.
     Where it is also `plain`, its bytes from `start` on are that text, and anyone may read a range.
     """
@@ -41,9 +42,9 @@ class Source:
         self.stamp: Stamp | None = None
         self.plain = False
         self.pieces: Iterator[bytes] = iter(())
-        # The bytes as they are, of which `pieces` are made.
+        # The bytes before unpacking and recoding.
         self.stored: Iterator[bytes] = iter(())
-        self._siblings: list[Source] = []
+        self._siblings: list[Source] = []  # the other inputs that are pipes
         self._backlog = bytearray()  # read while a sibling waited
         self._ended = False
         self._file, self._member = (path, None) if from_stdin else split_member(path)
@@ -57,6 +58,7 @@ class Source:
         self._link = "/dev/stdin" if from_stdin else os.fspath(self._file)
 
     def start_reading(self, sides: Sequence["Source"], as_text: bool = True) -> None:
+        """`sides` are the inputs that are read in step. Without `as_text`, nothing is decoded."""
         self._siblings = [
             side for side in sides if side is not self and pipe_behind(side.descriptor)
         ]
@@ -77,6 +79,7 @@ class Source:
             raise PreprocError(f"{self.name} changed while it was being read; run again")
 
     def _identify(self, path: str) -> None:
+        """Set `path`, `stamp` and `size`, if workers could open the same file by a name."""
         status = os.fstat(self.descriptor)
         if stat.S_ISFIFO(status.st_mode):
             widen_pipe(self.descriptor)
@@ -139,6 +142,7 @@ class Source:
         return piece
 
     def _recognise(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
+        """Detect the compression, the encoding and the line ends, and convert from them."""
         unpacked = False
         while True:
             head, pieces = self._peek(pieces, compression.MAGIC_BYTES, _ends_a_line)
@@ -191,7 +195,7 @@ class Source:
 def open_sources(
     paths: Sequence[StrPath], reading: ReadOptions, *, as_text: bool = True
 ) -> Iterator[list[Source]]:
-    """Open all before reading any, as one process may be writing to several."""
+    """Open all inputs before reading any, as one process may be writing to several of them."""
     global _stdin_is_read
     with ExitStack() as stack:
         sources = []

@@ -22,7 +22,7 @@ WORK_FILES = (
     r"prepared\.json|report\.(json|html)|\.ledger\.(json|log)|\.made-here"
     r"|\.(data-bin|code-folders)\.json"
 )
-# What a ledger would list.
+# By subfolder: the names that a work folder's ledger, its record of finished tasks, would list.
 TASK_OUTPUTS = {
     "": r"rejected\.tsv",
     "text": rf"{SPLIT}\..+\..+|vocabulary\..+",
@@ -40,9 +40,11 @@ PROBE_FILES = (
 
 
 class Traces(NamedTuple):
-    # The names that the folder's other files vouch for. Those may be anyone's.
+    """The names of the files in a folder that look like preproc's."""
+
+    # Named or implied by other files in the folder, which anyone may have written.
     listed: frozenset[str] = frozenset()
-    # The names of files that vouch for themselves, and so count behind a link too.
+    # Recognised by their content or their stamp, and so trusted behind a link too.
     proven: frozenset[str] = frozenset()
 
 
@@ -75,11 +77,12 @@ def of_work_folder(root: Path) -> Traces:
 def of_model(root: Path) -> Traces:
     checkpoints = names_in(root, "checkpoints", CHECKPOINT)
     header = rb'(?s).{8}\{"__metadata__":\{"version":"\d+","record":'
-    proven = {it for it in (*checkpoints, "weights.safetensors") if starts_with(root / it, header)}
+    weights = *checkpoints, "weights.safetensors"
+    proven = {name for name in weights if starts_with(root / name, header)}
     if not (proven or _has_keys(root / "model.json", "preproc_version", "data", "train")):
         return Traces()
     plots = names_in(root, "", r"(training|comparison)\.png")
-    listed = {it for it in plots if starts_with(root / it, rb"(?s).*Software\0Matplotlib")}
+    listed = {name for name in plots if starts_with(root / name, rb"(?s).*Software\0Matplotlib")}
     listed |= names_in(root, "", MODEL_FILES) | checkpoints | _step_files(root)
     return Traces(frozenset(listed), frozenset(proven))
 
@@ -91,28 +94,28 @@ def of_export(root: Path) -> Traces:
 
 
 def of_data_bin(root: Path) -> Traces:
-    """fairseq writes the same bytes, so its folders pass too."""
+    """The data files and their dictionaries. fairseq writes the same bytes, so its pass too."""
     data = names_in(root, "", rf"{SPLIT}(\..+)?\.(bin|idx)")
     if not any(starts_with(root / name, b"MMIDIDX") for name in data if name.endswith(".idx")):
         return Traces()
     # As in train.en-de.de.bin, or in a language model's train.bin.
-    wanted = {".".join(["dict", *name.split(".")[2:-1], "txt"]) for name in data}
-    return Traces(frozenset(data | (wanted & names_in(root, "", r"dict\..+"))))
+    dictionaries = {".".join(["dict", *name.split(".")[2:-1], "txt"]) for name in data}
+    return Traces(frozenset(data | (dictionaries & names_in(root, "", r"dict\..+"))))
 
 
 def of_probe(root: Path) -> Traces:
     if not starts_with(root / "stats.json", rb'\{\s*"version": 1,\s*"sentences":'):
         return Traces()
     return Traces(
-        frozenset().union(*(names_in(root, it, PROBE_FILES) for it in ("", "translation")))
+        frozenset().union(*(names_in(root, folder, PROBE_FILES) for folder in ("", "translation")))
     )
 
 
 def names_in(root: Path, subfolder: str, pattern: str) -> set[str]:
     """The entries of a subfolder that match a regular expression, named from `root`."""
     with suppress(OSError):
-        found = (name for name in os.listdir(root / subfolder) if re.fullmatch(pattern, name))
-        return {os.path.join(subfolder, name) for name in found}
+        names = os.listdir(root / subfolder)
+        return {os.path.join(subfolder, name) for name in names if re.fullmatch(pattern, name)}
     return set()
 
 
@@ -129,7 +132,8 @@ def names_from(path: Path, pick: Callable[[Any], Iterable[object]]) -> set[str]:
     wrong = PreprocError, ValueError, LookupError, TypeError, AttributeError, RecursionError
     if os.path.isfile(path):
         with suppress(*wrong):
-            return {it for it in pick(json.loads(parse_stored(path, bytes))) if isinstance(it, str)}
+            names = pick(json.loads(parse_stored(path, bytes)))
+            return {name for name in names if isinstance(name, str)}
     return set()
 
 
@@ -142,13 +146,15 @@ def _outputs(ledger: Any) -> Iterable[object]:
 
 
 def _with_stamps(root: Path, ledger: Any) -> Iterable[object]:
-    """`mv` keeps a file's size and its time in nanoseconds, which no stranger knows."""
+    """The files with the size and the mtime in the ledger, which `mv` keeps and no one guesses."""
     for name, (stamp, _) in ledger["files"].items():
         if os.path.isfile(root / name) and [*stamp_of(root / name).version] == stamp[:2]:
             yield name
 
 
 def _step_files(root: Path) -> set[str]:
+    """pipeline.json, and the files that its steps have learned."""
+
     def files(pipeline: Any) -> Iterable[object]:
         steps = (step for side in pipeline["steps"].values() for step in side)
         return (name for step in steps for name in step.get("files", {}).values())

@@ -1,4 +1,4 @@
-"""Files in preproc's own formats. Each holds the version of its format."""
+"""Reading and writing preproc's JSON files, each of which holds the version of its format."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from preproc.files.output import write_output
 from preproc.files.reader import parse_stored
 from preproc.limits import TOO_DEEP, check_extent
 
-# A higher number is damage, and no later release.
+# A version beyond these means a damaged file, and not a later release.
 VERSIONS = range(1, 10_000)
 
 # A name in a stored file that becomes a file's name, or part of one. It cannot leave its folder.
@@ -29,7 +29,7 @@ def refuse_newer(name: object, version: object, known: int) -> None:
 
 
 def file_name(path: Path | str) -> str:
-    """Stored settings say which file they came from, but not where it was."""
+    """How a path is stored in JSON: by its last part, so that no folder's name is given away."""
     return path.name if isinstance(path, Path) else str(path)
 
 
@@ -47,6 +47,10 @@ def read_json(
     known: int,
     upgrade: Callable[[dict[str, Any]], dict[str, Any]] = dict,
 ) -> Stored:
+    """Read a stored JSON file as a `kind`, or raise `DamagedFile`.
+
+    `known` is the newest format version that can be read. `upgrade` brings an older table to it.
+    """
     text = parse_stored(path, bytes)
     with _damaged_on_failure(path):
         table = msgspec.json.decode(text, type=dict[str, Any])

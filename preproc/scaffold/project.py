@@ -1,4 +1,4 @@
-"""A new project's files."""
+"""Writing a new project: a recipe, a Makefile and the sample corpus."""
 
 import os
 import re
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from preproc.errors import PreprocError
-from preproc.files.atomic import unwritable
+from preproc.files.atomic import make_folder
 from preproc.files.output import write_output
 from preproc.files.paths import StrPath
 from preproc.scaffold.sample import sample_corpus
@@ -18,7 +18,10 @@ Kind = Literal["sentencepiece", "moses"]
 
 
 def fill_template(source: str, kind: Kind = "sentencepiece", *, web: bool = False) -> bytes:
-    """A line `@PART@` stands for the file KIND.PART, and `@cleaning@` for one of two."""
+    """A template's text, with each line `@PART@` replaced by the file KIND.PART.
+
+    `@cleaning@` is replaced by web.cleaning or plain.cleaning.
+    """
 
     def part(line: re.Match[bytes]) -> bytes:
         variant = kind if line[1] != b"cleaning" else "web" if web else "plain"
@@ -28,7 +31,7 @@ def fill_template(source: str, kind: Kind = "sentencepiece", *, web: bool = Fals
 
 
 def write_project(folder: StrPath, kind: Kind, *, web: bool = False) -> None:
-    """Nothing is written if that would change a file."""
+    """Write the files that are missing, or nothing if one exists with other content."""
     files = {name: fill_template(source, kind, web=web) for name, source in TEMPLATE_FILES.items()}
     files |= {f"data/{name}": text for name, text in sample_corpus().items()}
     missing = {}
@@ -42,9 +45,6 @@ def write_project(folder: StrPath, kind: Kind, *, web: bool = False) -> None:
             or path.read_bytes() != content
         ):
             raise PreprocError(f"{path} exists already; move it, or choose another folder")
-    try:
-        os.makedirs(Path(folder, "data"), exist_ok=True)
-    except OSError as error:
-        raise unwritable(folder, error) from None
+    make_folder(Path(folder, "data"))  # first, as a file may be in its way
     for path, content in missing.items():
         write_output(path, content)

@@ -14,6 +14,7 @@ SEED = 1
 
 
 def _table(text: str) -> list[list[str]]:
+    """`a/b; c/d` gives `[["a", "b"], ["c", "d"]]`. Each row starts with English and German."""
     return [row.strip().split("/") for row in text.split(";")]
 
 
@@ -44,7 +45,7 @@ ENDINGS = {"m": ("en", "en"), "f": ("e", "e"), "n": ("", "es")}
 
 
 def sample_corpus() -> dict[str, bytes]:
-    """The content of `SPLIT.LANG`. No pair occurs twice, within a split or across them."""
+    """The files by name, such as train.en. No pair occurs twice, within a split or across them."""
     grammar = _Grammar()
     pairs: dict[Pair, None] = {}
     while len(pairs) < sum(SIZES.values()):
@@ -60,6 +61,8 @@ def sample_corpus() -> dict[str, bytes]:
 
 
 class _Grammar:
+    """Draws sentences and phrases, each as a pair of English and German."""
+
     def __init__(self) -> None:
         # The one method of `random` whose results Python promises to keep.
         self.draw = random.Random(SEED).random

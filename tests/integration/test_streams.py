@@ -86,7 +86,7 @@ def test_outputs_that_share_a_pipe_keep_their_lines_whole(tmp_path):
     assert sorted(together.splitlines()) == sorted(apart.splitlines())
 
 
-@pytest.mark.parametrize("output", ["missing/out", ".", "new/"])
+@pytest.mark.parametrize("output", ["/dev/null/out", ".", "new/"])
 @pytest.mark.parametrize("command", ["tokenize", "vocab", "learn-bpe"])
 def test_an_impossible_output_is_one_line(cli, command, output):
     message = cli(command, "-q", "-o", output, stdin="a\n", status=1).stderr.decode()

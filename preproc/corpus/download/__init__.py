@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from preproc.errors import PreprocError
-from preproc.files.atomic import make_folder, unwritable
+from preproc.files.atomic import writing
 from preproc.files.fingerprint import digest_of_file
 from preproc.files.reader import check_stored
 
@@ -12,13 +12,10 @@ def fetch(url: str, sha256: str, path: Path) -> None:
     if path.is_symlink() and not path.exists():
         raise PreprocError(f"{path} is a link to nothing; remove it to download the file")
     if not path.exists():
-        make_folder(path.parent)
         from preproc.corpus.download.transfer import download  # requests is slow to import
 
-        try:
+        with writing(path):
             download(url, sha256.lower(), path)
-        except OSError as error:
-            raise unwritable(path, error) from None
     elif digest_of_file(check_stored(path)) != sha256.lower():
         # It may be the user's own work, so it is not replaced.
         raise PreprocError(

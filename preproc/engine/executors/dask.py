@@ -20,6 +20,7 @@ from preproc.errors import PreprocError, import_extra
 from preproc.files.lease import Lease
 
 CONNECT_SECONDS = 10
+# How often to ask the scheduler which workers it has.
 CENSUS_SECONDS = 2
 
 
@@ -34,7 +35,7 @@ class HeldChunk(NamedTuple):
 
 @dataclass
 class FollowUp:
-    """A call on a held chunk."""
+    """A call of `dask_worker.measure` or `dask_worker.write` on a held chunk."""
 
     function: Callable[..., Any]
     held: HeldChunk
@@ -102,11 +103,12 @@ class DaskExecutor(Executor):
         return Finished(result.lines, () if held else result.outputs or (), summary, held)
 
     def start(self, call: FollowUp) -> FollowUp:
-        """Tied to the holder, since Dask would let an idle worker take the call."""
+        """Submit the call to the chunk's holder only, or Dask would let an idle worker take it."""
         call.future = self._follow(call, [call.held.holder])
         return call
 
     def result_of(self, call: FollowUp) -> Any:
+        """Wait for a call. If the holder has died, any worker redoes the chunk."""
         has_value = call.function is not dask_worker.write
         with suppress(_WorkerGone, self._distributed.KilledWorker):
             return self._fetch(call.future, call.held.holder, has_value=has_value)
@@ -124,7 +126,7 @@ class DaskExecutor(Executor):
         )
 
     def _fetch(self, future: Any, worker: str | None = None, *, has_value: bool = True) -> Any:
-        """No wait is unbounded, since a finished result is lost again if its worker dies."""
+        """Wait for a result, in bounded steps: a finished result is lost if its worker dies."""
         seconds = CENSUS_SECONDS
         while True:
             if self._wait(future, worker):
@@ -146,7 +148,7 @@ class DaskExecutor(Executor):
         return self._client.submit(dask_worker.process, *arguments, pure=False)
 
     def _wait(self, future: Any, worker: str | None = None) -> bool:
-        """Return whether it failed. `worker` is the one that it is tied to."""
+        """Wait until a future is done, and return whether it failed. It may be tied to `worker`."""
         while True:
             if time.monotonic() - self._counted_at > CENSUS_SECONDS:
                 self._take_census()
@@ -168,7 +170,7 @@ class DaskExecutor(Executor):
             self._client.close(timeout=0.5 if self._in_flight else CONNECT_SECONDS)
 
     def _take_census(self) -> None:
-        """Check the workers that joined, and tell of those that left."""
+        """Check the version of each worker that has joined, and warn of each that has left."""
 
         # Nested, so that it travels by value and runs where preproc is missing.
         def installed_version() -> str:
@@ -182,20 +184,20 @@ class DaskExecutor(Executor):
         try:
             threads = self._client.nthreads()
             joined = [address for address in threads if address not in self._threads]
-            found = joined and self._client.run(
+            versions = joined and self._client.run(
                 installed_version, workers=joined, on_error="ignore"
             )
         except OSError:
             raise _lost_scheduler() from None
         for address in self._threads.keys() - threads.keys():
             messages.warn(f"the worker at {address} is gone; its chunks are redone by others")
-        for address, version in (found or {}).items():
+        for address, version in (versions or {}).items():
             check_version(f"the worker at {address}", version, preproc.__version__)
         self._threads, self._counted_at = threads, time.monotonic()
 
 
 def _is_of_interest(record: logging.LogRecord) -> bool:
-    """A fetch that timed out leaves a task in Dask's client, which ends with this exception."""
+    """A log filter that hides AllExit, which Dask's client raises after a fetch timed out."""
     return not (record.exc_info and type(record.exc_info[1]).__name__ == "AllExit")
 
 

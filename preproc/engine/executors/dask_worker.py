@@ -30,15 +30,18 @@ class Sealed:
 
 
 class ClusterJob(NamedTuple):
+    """What every worker gets once for a run."""
+
     job: StageJob
     # One for each output, or none if the outputs must go to the client.
     leases: tuple[Lease, ...]
+    # A random id, by which a worker knows that it must load another stage.
     run: str
 
 
 @dataclass
 class Processed:
-    """A copy that leaves its worker has no `outputs`, if that worker can write them itself."""
+    """A chunk's result. If its worker can write the outputs, they stay there when it is sent."""
 
     lines: int
     sizes: list[int]
@@ -63,10 +66,10 @@ def unpack(packed: bytes) -> Any:
     return pickle.loads(ZSTD.decompressor().decompress(packed))
 
 
-def check_version(who: str, found: str, wanted: str) -> None:
-    if found != wanted:
+def check_version(who: str, installed: str, required: str) -> None:
+    if installed != required:
         raise PreprocError(
-            f"{who} has preproc version {found}, but this is {wanted}; "
+            f"{who} has preproc version {installed}, but this is {required}; "
             "install the same version on every worker"
         )
 
@@ -83,7 +86,10 @@ def process(sent: Sealed, chunk: Sealed, version: str) -> Processed:
 
 
 class Placement(NamedTuple):
+    """What a worker needs to revise a held chunk and write it."""
+
     chunk: Chunk
+    # What `Stage.merge` returned for it.
     packed_decision: bytes
     # Where each output goes, once its size is known.
     offsets: Sequence[int] = ()

@@ -11,10 +11,12 @@ from preproc.engine.stage import Bytes
 
 
 class Finished(NamedTuple):
+    """The result of one chunk."""
+
     lines: int
     outputs: Sequence[Bytes]
     summary: Any
-    # In place of the outputs, where a cluster's worker has kept them to write them itself.
+    # A `HeldChunk`, if a cluster's worker has kept the outputs to write them itself.
     held: Any = None
 
     @classmethod
@@ -47,6 +49,8 @@ class Executor(ABC):
 
 
 class Inline(Executor):
+    """Processes chunks in this process, one at a time."""
+
     capacity = 1
 
     def __init__(self, job: StageJob) -> None:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import preproc
+from preproc import messages
 from preproc.engine.executors.pool_worker import Wiring, serve
 from preproc.engine.executors.transport import Slot
 from preproc.engine.processor import StageJob
@@ -49,6 +50,8 @@ class Forked:
 
 
 class Launcher:
+    """Starts the workers of one run. `method` is "fork", "spawn", or None to choose."""
+
     def __init__(self, job: StageJob, method: str | None) -> None:
         self._job = job
         self._method = method or os.environ.get("PREPROC_START_METHOD")
@@ -73,7 +76,7 @@ class Launcher:
 
         if not self._pickled_job:
             self._pickled_job = Slot()
-            self._pickled_job.dump(0, self._job)
+            self._pickled_job.dump(0, (self._job, messages.is_quiet()))
         descriptors = self._pickled_job.descriptor, *wiring.descriptors
         listed = ",".join(map(str, descriptors))
         return Popen(
@@ -87,9 +90,9 @@ class Launcher:
 
 
 def _is_safe_to_fork() -> bool:
-    """A lock that another thread holds, as on a module being imported, stays held in the child.
+    """Whether no other thread may hold a lock, which would stay held for good in the child.
 
-    The system libraries of macOS have such threads of their own.
+    An import holds such a lock, and the system libraries of macOS run hidden threads.
     """
     return sys.platform == "linux" and len(sys._current_frames()) == 1
 

@@ -21,6 +21,7 @@ from preproc.engine.executors.transport import Channel, Slot
 from preproc.engine.processor import StageJob
 from preproc.files.descriptors import readable, reserve_closed_streams
 
+# A chunk is given up once it has killed so many workers.
 ATTEMPTS = 4
 # A worker's next chunk waits in its pipe, so that it never idles while the parent writes.
 QUEUE_DEPTH = 2
@@ -28,12 +29,14 @@ QUEUE_DEPTH = 2
 
 @dataclass
 class _Ticket:
+    """A submitted chunk, until its result is collected."""
+
     order: Order
     deaths: int = 0
     answer: Receipt | Exception | None = None
 
 
-class _Member:
+class _WorkerHandle:
     """One worker, as the parent sees it."""
 
     def __init__(self, launcher: Launcher, slots: list[Slot]) -> None:
@@ -73,13 +76,15 @@ class _Member:
 
 
 class Pool(Executor):
+    """Up to `jobs` worker processes, started as they are needed and replaced if they die."""
+
     def __init__(self, job: StageJob, jobs: int, start_method: str | None) -> None:
         self._launcher = Launcher(job, start_method)
         self._jobs = jobs
-        reserve_closed_streams()  # a worker replaces whatever has their numbers
+        reserve_closed_streams()  # or a slot might get descriptor 1 or 2, which workers replace
         _allow_descriptors(16 * jobs + 256)
         self._slots = [Slot() for _ in range(QUEUE_DEPTH * jobs + 1)]
-        self._members: list[_Member] = []
+        self._workers: list[_WorkerHandle] = []
         self._tickets: deque[_Ticket] = deque()
         self._unassigned: deque[_Ticket] = deque()
         self._submitted = 0
@@ -118,66 +123,69 @@ class Pool(Executor):
 
     def close(self) -> None:
         if not self._tickets:
-            for member in self._members:
+            for worker in self._workers:
                 with suppress(OSError):
-                    member.orders.send(None)
-            for member in self._members:
-                readable([member.orders.incoming], milliseconds=300)
-        for member in self._members:
-            member.end()
+                    worker.orders.send(None)
+            for worker in self._workers:
+                readable([worker.orders.incoming], milliseconds=300)
+        for worker in self._workers:
+            worker.end()
         for slot in self._slots:
             slot.close()
         self._launcher.close()
 
     def _assign(self) -> None:
         while self._unassigned:
-            if len(self._members) < self._jobs and all(each.tickets for each in self._members):
-                self._start_member()
-            member = min(self._members, key=lambda member: len(member.tickets))
-            if len(member.tickets) >= QUEUE_DEPTH:
+            if len(self._workers) < self._jobs and all(worker.tickets for worker in self._workers):
+                self._start_worker()
+            worker = min(self._workers, key=lambda worker: len(worker.tickets))
+            if len(worker.tickets) >= QUEUE_DEPTH:
                 return
-            member.tickets.append(self._unassigned.popleft())
+            worker.tickets.append(self._unassigned.popleft())
             with suppress(ConnectionError):  # it is dead, as `_listen` will find
-                member.orders.send(member.tickets[-1].order)
+                worker.orders.send(worker.tickets[-1].order)
 
-    def _start_member(self) -> None:
+    def _start_worker(self) -> None:
         # Held back until the child has its own handlers and the parent has it on the list.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
         try:
-            self._members.append(_Member(self._launcher, self._slots))
+            self._workers.append(_WorkerHandle(self._launcher, self._slots))
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def _listen(self) -> None:
-        members = list(self._members)
-        ready = readable(end for each in members for end in (each.orders.incoming, each.printed))
-        for member in members:
-            if member.printed in ready:
-                member.relay_prints()
-            if member.orders.incoming in ready:
+        workers = list(self._workers)
+        ready = readable(
+            end for worker in workers for end in (worker.orders.incoming, worker.printed)
+        )
+        for worker in workers:
+            if worker.printed in ready:
+                worker.relay_prints()
+            if worker.orders.incoming in ready:
                 try:
-                    answer = member.orders.receive()
+                    answer = worker.orders.receive()
                 except (EOFError, OSError):
-                    self._bury(member)
+                    self._bury(worker)
                 else:
-                    member.tickets.popleft().answer = answer
+                    worker.tickets.popleft().answer = answer
 
-    def _bury(self, member: _Member) -> None:
-        self._members.remove(member)
-        how = member.end()
-        if member.tickets:
-            suspect = member.tickets[0]
+    def _bury(self, worker: _WorkerHandle) -> None:
+        """Remove a dead worker, and put its chunks back in the queue."""
+        self._workers.remove(worker)
+        how = worker.end()
+        if worker.tickets:
+            suspect = worker.tickets[0]
             suspect.deaths += 1
             if suspect.deaths == ATTEMPTS:
-                member.tickets.popleft().answer = DeadlyChunk(f"{ATTEMPTS} times, with {how}")
-                self._unassigned.extendleft(reversed(member.tickets))
+                worker.tickets.popleft().answer = DeadlyChunk(f"{ATTEMPTS} times, with {how}")
+                self._unassigned.extendleft(reversed(worker.tickets))
                 return
         messages.warn(f"a worker died ({how}); its chunks are redone by a new one")
-        self._unassigned.extendleft(reversed(member.tickets))
+        self._unassigned.extendleft(reversed(worker.tickets))
 
 
 def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[int, int]:
-    """Each end is closed with its stack."""
+    """Return a pipe's reading and writing ends. Each is closed with the stack of that name."""
     reading, writing = os.pipe()
     reader.callback(os.close, reading)
     writer.callback(os.close, writing)

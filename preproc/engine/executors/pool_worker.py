@@ -1,4 +1,4 @@
-"""The life of one process of the pool."""
+"""The main loop of one worker process of the pool, and cutting it loose from its parent."""
 
 import fcntl
 import os
@@ -9,6 +9,7 @@ import threading
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
+from preproc import messages
 from preproc.engine.chunks import Chunk, Range
 from preproc.engine.executors.transport import Channel, Slot
 from preproc.engine.processor import ChunkProcessor, StageJob
@@ -19,25 +20,25 @@ STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
 
 class Order(NamedTuple):
-    """A chunk whose streamed parts lie in a slot, where a `Range.file` is the slot's index."""
+    """A chunk to process. Text that the parent has read lies in a slot of shared memory."""
 
-    chunk: Chunk
+    chunk: Chunk  # for a part in the slot, `Range.file` is the slot's index
     slot: int
-    free_from: int
+    free_from: int  # the offset in the slot at which to write the outputs
 
 
 class Receipt(NamedTuple):
-    """Where the outputs start and each ends in the order's slot. The summary follows them."""
+    """The answer to an order, whose slot now holds the outputs and then the pickled summary."""
 
     lines: int
-    ends: list[int]
+    ends: list[int]  # the offset of the first output, and of the end of each
 
 
 class Wiring(NamedTuple):
     """The descriptors that join a worker to its parent."""
 
     orders: Channel
-    printed: int
+    printed: int  # takes the worker's stdout and stderr
     lifeline: int  # a pipe that carries nothing, and ends when the parent does
     slots: list[int]
 
@@ -47,7 +48,7 @@ class Wiring(NamedTuple):
 
 
 def serve(job: StageJob, wiring: Wiring) -> NoReturn:
-    """Never returns, since the code that forked this process must not go on in it."""
+    """Take orders, and then exit: the code that forked this process must not go on in it."""
     status = 1
     try:
         _leave_parent(wiring)
@@ -63,10 +64,11 @@ def serve(job: StageJob, wiring: Wiring) -> NoReturn:
 
 
 def serve_spawned(descriptors: str) -> NoReturn:
-    """Takes, joined by commas, the slot of the pickled job and then `Wiring.descriptors`."""
+    """Serve in a new interpreter. The descriptors are the pickled job's, then `Wiring`'s."""
     pickled, incoming, outgoing, printed, lifeline, *slots = map(int, descriptors.split(","))
     # Mapped, because all workers share the slot's position.
-    job = pickle.loads(Slot(pickled).view(0, os.fstat(pickled).st_size))
+    job, quiet = pickle.loads(Slot(pickled).view(0, os.fstat(pickled).st_size))
+    messages.set_quiet(quiet)
     serve(job, Wiring(Channel(incoming, outgoing), printed, lifeline, slots))
 
 
@@ -99,6 +101,7 @@ def _fulfil(order: Order, slot: Slot, processor: ChunkProcessor) -> Receipt:
 
 
 def _portable(error: Exception) -> Exception:
+    """The error in a form that survives pickling, with its traceback as a note."""
     if isinstance(error, PreprocError):
         return error
     import traceback
@@ -127,9 +130,9 @@ def _leave_parent(wiring: Wiring) -> None:
 
 
 def _release_inherited_pipes(keep: set[int]) -> None:
-    """A pipe ends only when every copy of its writing end is closed, and it may be the input.
+    """Point inherited pipes at /dev/null: one may feed the input, which ends only when all close.
 
-    Each is replaced and not closed, as its Python object lives on and would close a reused number.
+    Closing would not do, as a pipe's Python object lives on and would close a reused number.
     """
     try:
         inherited = set(map(int, os.listdir("/dev/fd")))

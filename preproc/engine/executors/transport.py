@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 
 class Slot:
-    """A nameless file: it vanishes with its last process, however that ends."""
+    """Shared memory as a nameless file, which vanishes with its last process however that ends."""
 
     def __init__(self, descriptor: int | None = None) -> None:
         self.descriptor = _nameless_file() if descriptor is None else descriptor
         self._mapped = memoryview(b"")
 
     def write(self, start: int, pieces: Iterable[bytes]) -> int:
-        """Return where the pieces end."""
+        """Write the pieces from the offset `start`, and return the offset after them."""
         for piece in pieces:
             rest = memoryview(piece)
             while rest:
@@ -69,7 +69,7 @@ class Channel(NamedTuple):
             rest = rest[os.write(self.outgoing, rest) :]
 
     def receive(self) -> Any:
-        """Raises `EOFError` once the other process is gone."""
+        """Wait for a message. Raises `EOFError` once the other process is gone."""
         return pickle.loads(self._read(int.from_bytes(self._read(SIZE_BYTES))))
 
     def _read(self, size: int) -> bytes:

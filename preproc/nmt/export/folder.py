@@ -13,7 +13,7 @@ import torch
 
 import preproc
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.atomic import unwritable
+from preproc.files.atomic import make_folder, remove_if_empty, writing
 from preproc.files.folder import EXPORT, Folder
 from preproc.files.scratch import locked_scratch, remove_scratch
 from preproc.files.versioned import read_json, write_json
@@ -150,9 +150,9 @@ def _write_instructions(
 @contextmanager
 def _draft_in(output: Path, format: ExportFormat) -> Iterator[Path]:
     """A hidden folder, whose files move into `output` if all goes well."""
-    is_new, folder = not output.exists(), Folder(output, EXPORT)
+    new_folders, folder = make_folder(output), Folder(output, EXPORT)
     try:
-        with locked_scratch(output / ".export") as scratch, folder:
+        with writing(output), locked_scratch(output / ".export") as scratch, folder:
             remove_scratch(draft := scratch / "draft")
             draft.mkdir()
             yield draft
@@ -165,11 +165,6 @@ def _draft_in(output: Path, format: ExportFormat) -> Iterator[Path]:
             for file in *files, EXPORT_RECORD:
                 (draft / file).chmod(mode)
                 (draft / file).rename(folder.file(file))
-            with suppress(OSError):  # only if it is left empty
-                (output / pipeline.FOLDER).rmdir()
-    except OSError as error:
-        raise unwritable(output, error) from None
+            remove_if_empty([output / pipeline.FOLDER])
     finally:
-        if is_new:
-            with suppress(OSError):  # only if nothing was written
-                output.rmdir()
+        remove_if_empty(new_folders)
