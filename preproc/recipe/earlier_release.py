@@ -23,7 +23,6 @@ from preproc.nmt.store import WEIGHTS
 from preproc.nmt.store.description import ModelDescription
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.planner import Planner
 from preproc.recipe.report import account
 from preproc.recipe.report.corpora import CorpusReport
 from preproc.settings import non_default
@@ -36,9 +35,9 @@ CALL = re.compile(rf'([^|(]+)(?:\(((?:{STRING}|[^"|])*)\))?')
 SETTING = re.compile(rf'(\w+)=((?:{STRING}|[^"])*?)(?:,(?=\w+=)|\Z)')
 
 
-def spared_folder(planner: Planner, cache: TaskCache) -> WorkFolder | None:
+def spared_folder(plan: Plan, cache: TaskCache) -> WorkFolder | None:
     """The work folder as it is, if it must stay so. Refuse a recipe that asks for other data."""
-    workdir, model = planner.plan.workdir, planner.plan.workdir / "model"
+    workdir, model = plan.recipe.workdir, plan.recipe.workdir / "model"
     is_trained = (model / WEIGHTS).exists() or any(model.glob("checkpoints/*.safetensors"))
     if not (is_trained and (workdir / DATA_BIN).is_dir()):
         return None
@@ -52,10 +51,10 @@ def spared_folder(planner: Planner, cache: TaskCache) -> WorkFolder | None:
             return None
         # For a missing manifest, the error's advice is to run what is refused here.
         cause = error if (workdir / MANIFEST).exists() else f"{MANIFEST} is missing"
-        raise _refusal(planner, f"its records are incomplete ({cause})") from None
-    changes = _changes(planner, cache, work, str(report.get("signature")))
-    if change := next(chain(changes, _changed_corpora(planner.plan, report)), None):
-        raise _refusal(planner, f"the recipe asks for other data ({change})")
+        raise _refusal(plan, f"its records are incomplete ({cause})") from None
+    changes = _changes(plan, cache, work, str(report.get("signature")))
+    if change := next(chain(changes, _changed_corpora(plan, report)), None):
+        raise _refusal(plan, f"the recipe asks for other data ({change})")
     messages.note(
         f"{workdir} keeps the data that another release prepared for its model; "
         "a new --workdir gets today's rules"
@@ -69,8 +68,8 @@ def _release_of(model: Path) -> str | None:
     return None
 
 
-def _refusal(planner: Planner, problem: str) -> PreprocError:
-    workdir = planner.plan.workdir
+def _refusal(plan: Plan, problem: str) -> PreprocError:
+    workdir = plan.recipe.workdir
     return PreprocError(
         f"{workdir} holds a model whose data another release prepared, and {problem}; to train "
         f"on that data, give `train` --data-bin {shlex.quote(str(workdir / DATA_BIN))}; to "
@@ -78,11 +77,11 @@ def _refusal(planner: Planner, problem: str) -> PreprocError:
     )
 
 
-def _changes(planner: Planner, cache: TaskCache, work: WorkFolder, signature: str) -> Iterator[str]:
+def _changes(plan: Plan, cache: TaskCache, work: WorkFolder, signature: str) -> Iterator[str]:
     """What the recipe asks for, and the folder's records contradict."""
-    recipe, plan = planner.recipe, planner.plan
+    recipe = plan.recipe
     calls = [(kind, dict(SETTING.findall(keys))) for kind, keys in CALL.findall(signature)]
-    languages = account.signature(planner).partition("|")[0]
+    languages = account.signature(plan).partition("|")[0]
     kinds = [languages, *(step.kind for step in recipe.steps), "binarize"]
     if [kind for kind, _ in calls[: len(kinds)]] != kinds or {*plan.splits} != {*work.splits}:
         yield "other languages, splits or steps"
@@ -107,7 +106,7 @@ def _changes(planner: Planner, cache: TaskCache, work: WorkFolder, signature: st
     for path in (path for _, corpus in corpora for path in corpus.source.inputs):
         if known and path.exists() and cache.digest(path) not in known:
             yield f"{path} has changed"
-    for path in (path for task in plan.tasks for path in task.outputs):
+    for path in plan.writers:
         if path.parent.name in (DATA_BIN, FINAL) and not path.exists():
             yield f"{path} is missing"
 
@@ -120,9 +119,9 @@ def _changed_corpora(plan: Plan, report: dict[str, Any]) -> Iterator[str]:
         return
     for name, split in plan.splits.items():
         before = [it for it in stored if it.split == name and it.read is not None]
-        if [it.name for it in before] != [corpus.name for corpus in split.own_corpora]:
+        if [it.name for it in before] != [corpus.name for corpus in split.corpora_read]:
             yield f"other corpora in {name}"
-        for was, corpus in zip(before, split.own_corpora, strict=False):
+        for was, corpus in zip(before, split.corpora_read, strict=False):
             if corpus.request.limit and corpus.request.limit < (was.read or 0):
                 yield f"a lower `limit` for {corpus.name}"
 

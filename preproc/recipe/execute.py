@@ -26,14 +26,15 @@ from preproc.files.versioned import write_json
 from preproc.nmt.store import DESCRIPTION
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.earlier_release import spared_folder
-from preproc.recipe.plan.graph import PARTS, Plan
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.mixture.sizes import mixture_of
-from preproc.recipe.plan.planner import Planner
-from preproc.recipe.plan.splits import InconsistentFigures
+from preproc.recipe.plan.paths import PARTS
+from preproc.recipe.plan.planner import make_plan
+from preproc.recipe.plan.provenance import InconsistentFigures
 from preproc.recipe.plan.task import Task, TaskContext
 from preproc.recipe.report.account import Report, make_report
 from preproc.recipe.report.page import render
-from preproc.recipe.schedule import dropped_after, is_current, look_ahead
+from preproc.recipe.schedule import droppable_files, dropped_after, is_current, look_ahead
 from preproc.recipe.schema import Recipe
 from preproc.steps import pipeline
 from preproc.steps.bound import own_code_of
@@ -66,61 +67,62 @@ def prepare(
     check: Callable[[Plan], None] = lambda plan: None,
 ) -> WorkFolder:
     """`check` may refuse the plan before any work."""
-    planner = Planner(recipe, options.reading)
-    plan = planner.plan
+    plan = make_plan(recipe, options.reading)
     _check_is_free(plan)
     check(plan)
-    with lock_folder(plan.workdir), Folder(plan.workdir, WORK) as folder:
-        cache = TaskCache(folder, options, plan.droppable)
-        if spared := spared_folder(planner, cache):
+    with lock_folder(plan.recipe.workdir), Folder(plan.recipe.workdir, WORK) as folder:
+        cache = TaskCache(folder, options, droppable_files(plan))
+        if spared := spared_folder(plan, cache):
             return spared
         folder.check(files := _stored_files(plan))
         # Few runs leave these, so they are claimed when they are written.
         folder.claim({*files} - {LEDGER_LOG, MADE_HERE, CODE_FOLDERS})
-        builder = DataBinBuilder(plan.layout, options.for_own_files())
-        done, report, page = _run_and_report(
-            planner, cache, options, builder=builder, device=device
-        )
-        outputs = [path for task in plan.tasks for path in task.outputs]
+        builder = DataBinBuilder(plan.paths.layout, options.for_own_files())
+        done, report, page = _run_and_report(plan, cache, options, builder=builder, device=device)
+        outputs = [*plan.writers]
         waiting = [path for path in outputs if newest(path) != str(path)]
         # All places are cleared first, so that one which cannot be leaves no mixture either.
         builder.publish([*map(folder.file, waiting)])
         cache.moved(waiting)
         _tidy(plan, removed=cache.keep_only(plan.tasks))
-        _warn_of_foreign_files(plan.workdir / DATA_BIN, outputs)
-        stored = pipeline.PipelineFile(protected=plan.protected, steps=plan.steps_for_new_text())
-        write_json(folder.file(plan.learned(pipeline.FILE_NAME)), stored.without_folders())
+        _warn_of_foreign_files(plan.recipe.workdir / DATA_BIN, outputs)
+        stored = pipeline.PipelineFile(
+            protected=plan.protected, steps=plan.splits.steps_for_new_text()
+        )
+        write_json(folder.file(plan.contexts.learned(pipeline.FILE_NAME)), stored.without_folders())
         if own_code_of(stored.all_steps()):
-            folder.write(CODE_FOLDERS, format_folders(_code_folders(plan, stored), plan.workdir))
+            folder.write(
+                CODE_FOLDERS, format_folders(_code_folders(plan, stored), plan.recipe.workdir)
+            )
             mark_as_made_here(folder)
         write_json(folder.file(REPORT), report)
         folder.write(REPORT_PAGE, page.encode())
-        write_json(folder.file(MANIFEST), _manifest(planner, cache, stored))
+        write_json(folder.file(MANIFEST), _manifest(plan, cache, stored))
         for warning in *(f"{it.split}: {it.message}" for it in report.problems), *report.warnings:
             messages.warn(warning)
         _print_summary(report, plan, done)
         as_json = msgspec.json.decode(msgspec.json.encode(report))
-        return replace(WorkFolder.load(plan.workdir), report=as_json)
+        return replace(WorkFolder.load(plan.recipe.workdir), report=as_json)
 
 
 def _check_is_free(plan: Plan) -> None:
     """A folder that is no work folder yet is refused before it even gets a lock file."""
-    if not (folder := Folder(plan.workdir, WORK)).files():
-        if Folder(plan.workdir, MODEL).made(DESCRIPTION):
-            raise PreprocError(f"{plan.workdir} is a model folder; choose another --workdir")
+    if not (folder := Folder(plan.recipe.workdir, WORK)).files():
+        if Folder(plan.recipe.workdir, MODEL).made(DESCRIPTION):
+            raise PreprocError(f"{plan.recipe.workdir} is a model folder; choose another --workdir")
         folder.check(_stored_files(plan))
 
 
 def _stored_files(plan: Plan) -> list[str | Path]:
     """All that a run may write. A download that is there is never written again."""
-    outputs = {path for task in plan.tasks for path in task.outputs} - plan.downloads
-    downloads = (it for it in plan.downloads if it.is_relative_to(plan.workdir / DOWNLOAD))
+    outputs = plan.writers.keys() - plan.downloads
+    downloads = (it for it in plan.downloads if it.is_relative_to(plan.recipe.workdir / DOWNLOAD))
     missing = (path for path in downloads if not path.exists())
-    return [*outputs, *missing, plan.learned(pipeline.FILE_NAME), *RUN_FILES]
+    return [*outputs, *missing, plan.contexts.learned(pipeline.FILE_NAME), *RUN_FILES]
 
 
 def _run_and_report(
-    planner: Planner,
+    plan: Plan,
     cache: TaskCache,
     options: RunOptions,
     *,
@@ -131,24 +133,23 @@ def _run_and_report(
 
     The figures of the other tasks come from the ledger. If they do not add up, all is done again.
     """
-    plan = planner.plan
     # On a cluster, words are counted in a pass of their own, whose chunks and so summaries are few.
     context = TaskContext(options, set() if options.scheduler else plan.counted, builder, device)
     done = context.done
     try:
         _run_tasks(plan, cache, context)
-        report, page = _report(planner, cache, done)
+        report, page = _report(plan, cache, done)
     except InconsistentFigures:
         if done.issuperset(context.results):
             raise
         cache.discard()
-        return _run_and_report(planner, cache, options, builder=builder, device=device)
+        return _run_and_report(plan, cache, options, builder=builder, device=device)
     return done, report, page
 
 
-def _report(planner: Planner, cache: TaskCache, done: set[Task]) -> tuple[Report, str]:
+def _report(plan: Plan, cache: TaskCache, done: set[Task]) -> tuple[Report, str]:
     try:
-        report = make_report(planner, cache, done)
+        report = make_report(plan, cache, done)
         _check_account(report)
         return report, render(report)
     except (LookupError, StopIteration, ValueError) as error:
@@ -157,9 +158,9 @@ def _report(planner: Planner, cache: TaskCache, done: set[Task]) -> tuple[Report
 
 def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext) -> None:
     last_use = {path: task for task in plan.tasks for path in task.inputs}
-    restoring = look_ahead(plan, cache)[1] if plan.droppable else set()
     dropped = dropped_after(plan)
-    context.is_pending = lambda task: task in restoring or not is_current(task, plan, cache)
+    restoring = look_ahead(plan, cache)[1] if dropped else set()
+    context.is_pending = lambda task: task in restoring or not is_current(task, cache)
     for task in plan.tasks:
         if context.is_pending(task):
             if not context.done:
@@ -184,20 +185,22 @@ def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext) -> None:
 def _begin_work(plan: Plan, folder: Folder) -> None:
     # Until the run ends, the folder may mix old files with new ones.
     folder.remove([MANIFEST])
-    open_scratch(plan.scratch)
-    for name in {path.parent for task in plan.tasks for path in task.outputs} & _published(plan):
+    open_scratch(plan.paths.scratch)
+    for name in {path.parent for path in plan.writers} & _published(plan):
         open_scratch(name / STAGING)
 
 
 def _published(plan: Plan) -> set[Path]:
     """The folders whose new files wait in a hidden one until the run ends."""
-    return {plan.workdir / DATA_BIN, plan.workdir / FINAL}
+    return {plan.recipe.workdir / DATA_BIN, plan.recipe.workdir / FINAL}
 
 
 def _clear_outputs(task: Task, plan: Plan, folder: Folder) -> None:
     for path in task.outputs:
         is_download = path in plan.downloads
-        if is_download and (path.exists() or not path.is_relative_to(plan.workdir / DOWNLOAD)):
+        if is_download and (
+            path.exists() or not path.is_relative_to(plan.recipe.workdir / DOWNLOAD)
+        ):
             continue
         if path.parent not in _published(plan):
             folder.file(path)
@@ -230,8 +233,8 @@ def _discard_unfinished(folder: Path) -> None:
 
 def _tidy(plan: Plan, removed: list[Path]) -> None:
     """Remove what a killed run may have left, and the folders that `removed` leaves empty."""
-    remove_scratch(plan.scratch)
-    for folder in plan.workdir / TEXT, plan.workdir / TEXT / PARTS:
+    remove_scratch(plan.paths.scratch)
+    for folder in plan.recipe.workdir / TEXT, plan.recipe.workdir / TEXT / PARTS:
         _discard_unfinished(folder)
     for folder in sorted(_published(plan)):
         remove_scratch(folder / STAGING)
@@ -255,46 +258,50 @@ def _code_folders(plan: Plan, stored: pipeline.PipelineFile) -> dict[str, Path]:
         bound.label: folder
         for language, side in stored.steps.items()
         for bound in side
-        if (folder := bound.code_folder(plan.context([language]), plan.read_learned))
+        if (
+            folder := bound.code_folder(
+                plan.contexts.context([language]), plan.contexts.read_learned
+            )
+        )
     }
 
 
-def _manifest(planner: Planner, cache: TaskCache, stored: pipeline.PipelineFile) -> Manifest:
-    splits, layout = planner.plan.splits, planner.plan.layout
+def _manifest(plan: Plan, cache: TaskCache, stored: pipeline.PipelineFile) -> Manifest:
+    splits, layout = plan.splits, plan.paths.layout
     texts: dict[str, dict[str, str]] = {name: {} for name in splits}
     contents = []
-    for (split, name), task in planner.binarizers.items():
+    for (split, name), task in plan.binarizers.items():
         texts[split][name] = splits[split].files[name].name
-        own = task.outputs if planner.plan.output.binarizes else (splits[split].files[name],)
+        own = task.outputs if plan.recipe.output.binarizes else (splits[split].files[name],)
         files = Path(layout.dictionary(name)), *own
         contents.append((split, name, cache.digests(files)))
     # The files of the user's own code may be large, and `mark_as_made_here` vouches for them.
     built_in = [bound for bound in stored.all_steps() if not bound.step.own_code]
     learned = sorted({name for bound in built_in for name in bound.files.values()})
-    counts = {name: cache.record_of(task).result for name, task in planner.sizes.items()}
-    last_steps = {name: planner.plan.training_steps(name) for name in planner.plan.languages}
+    counts = {name: cache.record_of(task).result for name, task in plan.sizes.items()}
+    last_steps = {name: plan.splits.training_steps(name) for name in plan.languages}
     return Manifest(
         release=preproc.__version__,
-        keep_overlap=planner.recipe.keep_overlap,
+        keep_overlap=plan.recipe.keep_overlap,
         has_training_steps=any(
             steps != stored.steps[language]
-            for split in planner.plan.select(["train"])
+            for split in plan.splits.select(["train"])
             for language, steps in split.steps.items()
         ),
-        mixture=mixture_of(planner.plan, counts) if counts else msgspec.UNSET,
-        resources={name: digest_of_file(planner.plan.learned(name)) for name in learned},
-        source=planner.recipe.source,
-        target=planner.recipe.predicted,
+        mixture=mixture_of(plan, counts) if counts else msgspec.UNSET,
+        resources={name: digest_of_file(plan.contexts.learned(name)) for name in learned},
+        source=plan.recipe.source,
+        target=plan.recipe.predicted,
         signature=digest_of(sorted(contents)),
         texts=texts,
         # A span stream is its own raw text.
         raw={
             split: texts[split] | {language: path.name for language, path in files.items()}
-            for split, files in planner.raw.items()
+            for split, files in plan.raw.items()
         },
         references={
             split: path.name
-            for split, path in planner.references.items()
+            for split, path in plan.references.items()
             if path and path.stat().st_size
         },
         dropped=tuple(
@@ -303,7 +310,7 @@ def _manifest(planner: Planner, cache: TaskCache, stored: pipeline.PipelineFile)
             for path in split.files.values()
             if cache.is_dropped(path)
         ),
-        binarized=planner.plan.output.binarizes,
+        binarized=plan.recipe.output.binarizes,
         last_bpe={
             language: steps[-1]
             for language, steps in last_steps.items()
@@ -323,6 +330,6 @@ def _print_summary(report: Report, plan: Plan, done: set[Task]) -> None:
     rejected = sum(split.rejected for split in report.splits.values())
     state = "is ready" if done else "is up to date"
     messages.note(
-        f"{plan.layout.folder} {state}: {sizes} lines, {rejected:,} rejected; "
-        f"see {plan.workdir / REPORT_PAGE}"
+        f"{plan.paths.layout.folder} {state}: {sizes} lines, {rejected:,} rejected; "
+        f"see {plan.recipe.workdir / REPORT_PAGE}"
     )

@@ -23,6 +23,7 @@ from preproc.recipe.parent import Parent
 from preproc.recipe.schema import FORMAT_VERSION, Recipe, RecipeKeys, directions_of
 from preproc.recipe.toml import parse_toml
 from preproc.settings import check_choice, convert
+from preproc.steps.interfaces.annotator import Annotator
 from preproc.steps.interfaces.step import Step
 from preproc.steps.registry import KINDS, step_class
 
@@ -77,6 +78,9 @@ def load_recipe(
         return loaded
     if keys.target:
         raise PreprocError(f"{name}: `target` is for a recipe of one direction")
+    for step in loaded.steps:
+        if isinstance(step, Annotator) and step.binarized:
+            raise PreprocError(f"{name}: {step.stream} are for a recipe of one direction")
     is_joined = table.get("binarize", {}).get("joined_dictionary", True)
     binarize = msgspec.structs.replace(keys.binarize, joined_dictionary=is_joined)
     return msgspec.structs.replace(loaded, binarize=binarize)

@@ -1,37 +1,36 @@
-"""Which tasks a run may have to do, and when it can drop a file."""
+"""Which tasks a run has to do, and which files it removes on the way to save disk."""
 
+from collections import defaultdict
 from pathlib import Path
 
+from preproc.corpus.settings import is_held_out
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import Task
+from preproc.workdir import FINAL
 
 
-def is_current(task: Task, plan: Plan, cache: TaskCache) -> bool:
-    """A copy may be code that will run, so the ledger's word is not enough for it."""
+def is_current(task: Task, cache: TaskCache) -> bool:
+    """Whether the task can be skipped. A copy may be code, so it is compared with its original."""
     if not cache.is_current(task):
         return False
-    original = plan.originals.get(copy := task.outputs[0])
-    if isinstance(original, Path):
-        return cache.digest(original) == cache.digest(copy)
-    return original is None or original == copy.read_bytes()
+    if isinstance(task.original, Path):
+        return cache.digest(task.original) == cache.digest(task.outputs[0])
+    return task.original is None or task.original == task.outputs[0].read_bytes()
 
 
 def look_ahead(plan: Plan, cache: TaskCache) -> tuple[set[Task], set[Task]]:
-    """The tasks that may be done, and among them those that must make dropped files again."""
-    writers = {path: task for task in plan.tasks for path in task.outputs}
+    """The tasks that may have to run, and those among them that must restore a dropped file."""
     pending: set[Task] = set()
     restoring: set[Task] = set()
     while True:
         stale: set[Path] = set()
         for task in plan.tasks:
-            if task in pending or not (
-                stale.isdisjoint(task.inputs) and is_current(task, plan, cache)
-            ):
+            if task in pending or not (stale.isdisjoint(task.inputs) and is_current(task, cache)):
                 pending.add(task)
                 stale.update(task.outputs)
         needed = {
-            writers[path] for task in pending for path in task.reads if cache.is_dropped(path)
+            plan.writers[path] for task in pending for path in task.reads if cache.is_dropped(path)
         }
         if needed == restoring:
             return pending, restoring
@@ -39,10 +38,55 @@ def look_ahead(plan: Plan, cache: TaskCache) -> tuple[set[Task], set[Task]]:
         pending |= needed
 
 
-def dropped_after(plan: Plan) -> dict[Task, list[Path]]:
-    """The files that each task is the last to need."""
+def dropped_after(plan: Plan) -> defaultdict[Task, list[Path]]:
+    """The files to remove after each task, which is the last to need them."""
     last_use = {path: task for task in plan.tasks for path in (*task.outputs, *task.reads)}
-    dropped: dict[Task, list[Path]] = {task: [] for task in plan.tasks}
-    for path in plan.droppable:
+    dropped = defaultdict(list)
+    for path in droppable_files(plan):
         dropped[last_use[path]].append(path)
     return dropped
+
+
+def droppable_files(plan: Plan) -> set[Path]:
+    """The texts that a run removes once no task needs them."""
+    final = plan.recipe.workdir / FINAL
+    texts = {path: task for task in plan.tasks for path in task.texts if path.parent != final}
+    # A mixed or tagged text is made only to be copied into final/.
+    droppable = {
+        path
+        for task in plan.tasks
+        for path in task.reads
+        if path in texts and task.outputs[0].parent == final
+    } - {path for split in plan.splits.values() for path in split.files.values()}
+    if plan.recipe.output.intermediate == "drop":
+        training = {path for path, task in texts.items() if not is_held_out(task.split or "")}
+        droppable |= training - _wanted_texts(plan)
+    return droppable
+
+
+def _wanted_texts(plan: Plan) -> set[Path]:
+    """The texts that stay even with `intermediate = "drop"`."""
+    recipe = plan.recipe
+    # The text after a named step, and streams such as trees, which are results in themselves.
+    wanted = {
+        path
+        for name, split in plan.splits.items()
+        for side in split.files
+        for step in recipe.steps
+        if step.name
+        for path in [plan.paths.text(name, step.name, side)]
+    }
+    streams = {name for split in plan.splits.values() for name in split.streams}
+    wanted.update(
+        path for task in plan.tasks for path, name in task.texts.items() if name in streams
+    )
+    # What a model has translated would take long to restore.
+    wanted.update(
+        path for corpus in plan.splits.corpora() if corpus.synthetic for path in corpus.inputs
+    )
+    # The trainer segments its text anew when it samples, and looks up the lines that have <unk>.
+    limits = recipe.binarize.threshold, recipe.binarize.size, recipe.binarize.dictionaries
+    if recipe.train.sampling_rates or (recipe.output.binarizes and any(limits)):
+        for split in plan.splits.select(["train"]):
+            wanted.update(split.files.values())
+    return wanted

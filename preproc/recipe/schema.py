@@ -17,7 +17,7 @@ from preproc.corpus.settings import (
 from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import annotation_name, holds_labels
 from preproc.nmt.settings import ModelSettings, TrainingSettings
-from preproc.recipe.directions import expanded
+from preproc.recipe.directions import Pair, by_pair, expanded
 from preproc.recipe.inheritance import Inheritance
 from preproc.settings import Count, Names, Positive
 from preproc.steps.interfaces.step import Step
@@ -169,10 +169,21 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
 
     @property
     def used_languages(self) -> tuple[str, ...]:
-        if not self.is_multilingual:
+        """The languages that some direction has, among them those of a fine-tuned model."""
+        if self.target:
             return self.languages
-        used = dict.fromkeys(it for each in self.model_directions for it in each if it)
-        return (*dict.fromkeys([*(it for it in self.languages if it in used), *used]),)
+        used = dict.fromkeys(name for ends in self.model_directions for name in ends if name)
+        return (*dict.fromkeys([*(name for name in self.languages if name in used), *used]),)
+
+    @property
+    def pairs(self) -> dict[Pair, list[Direction]]:
+        """The trained directions, by the languages whose text they need."""
+        return {self.languages: [*self.trained]} if self.target else by_pair(self.trained)
+
+    @property
+    def subword_temperature(self) -> float | None:
+        """The temperature that balances the languages of joint subwords."""
+        return self.temperature if self.is_multilingual else None
 
     @property
     def is_mixture(self) -> bool:

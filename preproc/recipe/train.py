@@ -52,7 +52,7 @@ def launch(
     streams = *recipe.used_languages, recipe.predicted, *recipe.annotations
 
     def check(plan: Plan) -> None:
-        steps = chain(*plan.steps_for_new_text().values())
+        steps = chain(*plan.splits.steps_for_new_text().values())
         check_writable(model, streams, (name for it in steps for name in it.files.values()))
 
     check_writable(model, streams, ())

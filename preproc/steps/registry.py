@@ -1,7 +1,9 @@
 """The built-in kinds of step. A kind's module is imported when a recipe names it."""
 
 import importlib
+from collections.abc import Sequence
 
+from preproc.steps.interfaces.filter import Filter
 from preproc.steps.interfaces.step import Step
 
 KINDS = {
@@ -31,3 +33,10 @@ def step_class(kind: str) -> type[Step]:
     module, _, name = STORED_KINDS[kind].rpartition(".")
     found: type[Step] = getattr(importlib.import_module(f"preproc.steps.{module}"), name)
     return found
+
+
+def overlap_filter(held_out: Sequence[str]) -> Filter:
+    """The filter that keeps the lines of these valid and test sets out of training."""
+    from preproc.steps.filters.overlap import HeldOutOverlap
+
+    return HeldOutOverlap(held_out=(*held_out,))

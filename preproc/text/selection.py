@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from preproc.errors import LineError
 from preproc.native.choice import uses_kernels
 from preproc.native.scan import count_lines
-from preproc.text.transform import Tally, Transform, TransformSpec, fuse
+from preproc.text.transform import Transform, TransformSpec
 
 if TYPE_CHECKING:
     import numpy as np
@@ -62,45 +61,6 @@ class SelectionSpec(TransformSpec):
             for number in self.numbers[start : bisect_left(self.numbers, first_line + len(marks))]:
                 marks[number - first_line] = 1
             return select_lines(text, bytes(marks), int(self.keep))
-
-        return select
-
-
-@dataclass(frozen=True)
-class MarkedSpec(TransformSpec):
-    """Keeps the marked lines, and gives only those to further transforms."""
-
-    numbered = True
-    aligned = False
-
-    # A bit for each line, as `numpy.packbits` gives them.
-    marks: bytes
-    then: Sequence[TransformSpec] = ()
-
-    @property
-    def name(self) -> str:
-        return " | ".join(spec.name for spec in self.then) or "select"
-
-    @property
-    def chunk_size(self) -> int | None:
-        return min(filter(None, (spec.chunk_size for spec in self.then)), default=None)
-
-    def load(self) -> Transform:
-        return self.load_tallying(Tally())
-
-    def load_tallying(self, tally: Tally) -> Transform:
-        import numpy as np
-
-        bits, transform = np.frombuffer(self.marks, np.uint8), fuse(self.then, tally)
-
-        def select(text: bytes, first_line: int) -> bytes:
-            start, before = divmod(first_line, 8)
-            marks = np.unpackbits(bits[start:], count=before + count_lines(text))[before:]
-            kept = select_lines(text, marks.tobytes(), 1)
-            try:
-                return kept and transform(kept, first_line)
-            except LineError as error:
-                raise LineError(int(np.flatnonzero(marks)[error.index]), error.problem) from None
 
         return select
 

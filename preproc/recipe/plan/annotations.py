@@ -6,6 +6,7 @@ from pathlib import Path
 from preproc.dataset.streams import ALL_SPANS, annotation_name
 from preproc.errors import PreprocError
 from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.passes import write_split
 from preproc.recipe.plan.splits import Split, Stream
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.steps.bound import BoundStep
@@ -15,7 +16,7 @@ from preproc.steps.interfaces.annotator import Annotator
 
 def stream_counts(plan: Plan, name: str) -> Path:
     """The tokens of a binarized stream, as counted on the training split."""
-    return plan.text("vocabulary", name)
+    return plan.paths.text("vocabulary", name)
 
 
 def plan_annotation(plan: Plan, step: Annotator, split: Split, *, context: StepContext) -> None:
@@ -30,22 +31,29 @@ def plan_annotation(plan: Plan, step: Annotator, split: Split, *, context: StepC
     inputs, key = step.inputs(context), step.revised(step.cache_key(context))
     sizing = _subword_steps(plan, split, source_name) if step.binarized else []
     if not step.source:
-        plan.write(split, [language])
+        write_split(plan, split, [language])
     source = split.files[source_name]
-    split.files[name] = plan.text(split.name, context.label, name)
-    plan.extents[split.files[name]] = plan.extents[split.files[language]]
+    split.files[name] = plan.paths.text(split.name, context.label, name)
     split.streams[name] = Stream(step, language, len(split.steps[language]))
     counted = step.binarized and split.name == "train"
     outputs = (split.files[name], stream_counts(plan, name))[: 1 + counted]
-    inputs = [source, *inputs, *plan.learned_by(sizing)]
+    inputs = [source, *inputs, *plan.contexts.learned_by(sizing)]
     if step.binarized:
-        key = key, plan.cache_keys(sizing, language), plan.protected
+        key = key, plan.contexts.cache_keys(sizing, language), plan.protected
 
     title = f"{context.label} at all sizes" if step.stream == ALL_SPANS else context.label
 
-    @plan.task(title, split.name, [language], inputs=inputs, outputs=outputs, key=key)
+    @plan.task(
+        title,
+        split.name,
+        [language],
+        inputs=inputs,
+        texts={outputs[0]: name},
+        outputs=outputs[1:],
+        key=key,
+    )
     def annotate(running: TaskContext) -> TaskResult:
-        full = replace(context, subwords=tuple(plan.specs(sizing, language)))
+        full = replace(context, subwords=tuple(plan.contexts.specs(sizing, language)))
         lines, figures = step.annotate(full, source, outputs, running.options)
         return TaskResult(lines, lines, figures=figures)
 

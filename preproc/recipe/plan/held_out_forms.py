@@ -9,7 +9,8 @@ from pathlib import Path
 from preproc.files.output import open_output
 from preproc.files.reader import read_blocks
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.results.raw import RAW, plan_raw
+from preproc.recipe.plan.paths import RAW
+from preproc.recipe.plan.results.raw import plan_raw
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.steps.bound import BoundStep
@@ -23,12 +24,12 @@ def plan_forms(plan: Plan, held: Split, training: Sequence[Split], label: str) -
     references = {*sources}
     # Steps for some corpora or pairs may have made a line differ from its copies.
     if held.is_fork and any(len(_step_lists(training, it)) > 1 for it in held.languages):
-        raw = {it: plan.part(held.name, label, RAW, it) for it in held.languages}
+        raw = {it: plan.paths.part(held.name, label, RAW, it) for it in held.languages}
         sources |= {path: language for language, path in plan_raw(plan, held, raw).items()}
     forms = {}
     for language in dict.fromkeys(sources.values()):
         paths = [path for path in sources if sources[path] == language]
-        output = plan.part(held.name, label, "forms", language)
+        output = plan.paths.part(held.name, label, "forms", language)
         _plan_steps(plan, paths, output, _step_lists(training, language), language, references)
         forms[output] = language
     return forms
@@ -37,7 +38,7 @@ def plan_forms(plan: Plan, held: Split, training: Sequence[Split], label: str) -
 def _step_lists(splits: Sequence[Split], language: str) -> list[list[BoundStep]]:
     """The distinct ways in which the splits' corpora have been prepared so far."""
     lists = (
-        [bound for bound in split.steps[language] if corpus.is_among(bound.step.corpora)]
+        split.steps_of(corpus, language)
         for split in splits
         if language in split.steps
         for corpus in split.provenance.corpora
@@ -53,9 +54,9 @@ def _plan_steps(
     language: str,
     references: set[Path],
 ) -> None:
-    learned = plan.learned_by(bound for steps in step_lists for bound in steps)
+    learned = plan.contexts.learned_by(bound for steps in step_lists for bound in steps)
     inputs = *sources, *dict.fromkeys(learned)
-    key = [plan.cache_keys(steps, language) for steps in step_lists], plan.protected
+    key = [plan.contexts.cache_keys(steps, language) for steps in step_lists], plan.protected
 
     def blocks(context: TaskContext) -> Iterator[bytes]:
         for path in sources:
@@ -69,7 +70,7 @@ def _plan_steps(
     def write(context: TaskContext) -> TaskResult:
         with open_output(output) as file:
             for steps in step_lists:
-                transform = fuse(plan.specs(steps, language))
+                transform = fuse(plan.contexts.specs(steps, language))
                 for block in blocks(context):
                     file.write(transform(block, 0))
         return TaskResult()

@@ -19,7 +19,7 @@ def plan_new_languages(
     """By language. One that has subwords, or a step of this kind, from the recipe goes without."""
     step, first = inherited.step, next(iter(inherited.bound.values()))
     earlier = {
-        language: [it.step for it in plan.training_steps(language)] for language in languages
+        language: [it.step for it in plan.splits.training_steps(language)] for language in languages
     }
     wanting = [
         language
@@ -29,7 +29,9 @@ def plan_new_languages(
     files = dict.fromkeys(wanting, first.files)
     if wanting and (afresh := step.for_new_language()):
         step = afresh
-        files = plan_resources(plan, step, plan.context(wanting, inherited.label), is_added=True)
+        files = plan_resources(
+            plan, step, plan.contexts.context(wanting, inherited.label), is_added=True
+        )
     return {
         language: msgspec.structs.replace(
             first,
@@ -49,7 +51,7 @@ def check_subwords(plan: Plan, parent: Parent) -> None:
     if not (kinds := [bound.step.kind for bound in stored if bound.step.makes_subwords]):
         return
     for language in (each for each in plan.languages if each not in parent.languages):
-        if not any(bound.step.makes_subwords for bound in plan.training_steps(language)):
+        if not any(bound.step.makes_subwords for bound in plan.splits.training_steps(language)):
             raise PreprocError(
                 f"no step of {parent.folder} makes subwords for {language}; "
                 f'add a {kinds[0]} step with languages = ["{language}"]'

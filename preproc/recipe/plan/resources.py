@@ -11,7 +11,9 @@ from preproc.files.atomic import atomic_write
 from preproc.recipe.inheritance import InheritedStep
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.mixture.balance import balanced
+from preproc.recipe.plan.passes import write_split
 from preproc.recipe.plan.task import TaskContext, TaskResult
+from preproc.recipe.plan.texts import learning_texts
 from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interfaces.step import Step
 
@@ -37,14 +39,13 @@ def plan_resources(
     With `is_added`, a fine-tuned model has such files already, for other languages.
     """
     names: dict[str, dict[str, str]] = {language: {} for language in context.languages}
-    by_pair = always_joint and plan.is_multilingual
     for resource in step.resources(context):
         joint = resource.joint or always_joint
         for group in [context.languages] if joint else [(each,) for each in context.languages]:
             shared = len(group) == len(plan.languages) and not resource.needs and not is_added
-            owner = "-".join(group) if by_pair else group[0]
+            owner = "-".join(group) if always_joint else group[0]
             name = ".".join([context.label, *[owner] * (not shared), resource.role])
-            texts = _pair_texts(plan, resource, group) if by_pair else _texts(plan, resource, group)
+            texts = (_pair_texts if always_joint else _texts)(plan, resource, group)
             _plan_file(plan, step, resource, texts=texts, name=name, earlier=names[group[0]])
             for language in group:
                 names[language][resource.role] = name
@@ -52,20 +53,18 @@ def plan_resources(
 
 
 def _texts(plan: Plan, resource: Resource, languages: Sequence[str]) -> _LearningTexts:
-    splits = resource.learn_from
-    if splits and plan.is_multilingual and plan.temperature > 1 and len(languages) > 1:
-        by_language = plan.texts_by_language(splits, languages)
-        return _LearningTexts(languages, [*by_language], by_language)
-    find = plan.to_count if resource.counts_words else plan.texts
-    return _LearningTexts(languages, find(splits, languages) if splits else ())
+    balances = (plan.recipe.subword_temperature or 1) > 1 and len(languages) > 1
+    counts_words = resource.counts_words and not balances
+    texts = learning_texts(plan, resource.learn_from, languages, counts_words=counts_words)
+    return _LearningTexts(languages, [*texts], texts if balances else {})
 
 
 def _pair_texts(plan: Plan, resource: Resource, pair: Sequence[str]) -> _LearningTexts:
-    splits = [it for it in plan.select(resource.learn_from) if {*pair} <= {*it.languages}]
+    splits = [it for it in plan.splits.select(resource.learn_from) if {*pair} <= {*it.languages}]
     if resource.learn_from and not splits:
         raise PreprocError(f"{' and '.join(resource.learn_from)} has no text in {'-'.join(pair)}")
     for split in splits:
-        plan.write(split)
+        write_split(plan, split)
     return _LearningTexts(pair, [split.files[language] for language in pair for split in splits])
 
 
@@ -86,17 +85,23 @@ def _plan_file(
     earlier: dict[str, str],
 ) -> None:
     languages, paths, to_balance = texts
-    needed = {role: plan.learned(earlier[role]) for role in resource.needs}
+    needed = {role: plan.contexts.learned(earlier[role]) for role in resource.needs}
     key = (step.kind, step.own_settings()) if resource.cache_key is None else resource.cache_key
     if to_balance:
         key = key, plan.temperature, [*to_balance.values()]
     sources = ", ".join(path.name for path in resource.sources)
     title, shown = (f"learn {name}", languages) if paths else (f"copy {sources}", ())
-    inputs, output = [*needed.values(), *resource.sources, *paths], plan.learned(name)
-    if resource.original is not None:
-        plan.originals[output] = resource.original
+    inputs, output = [*needed.values(), *resource.sources, *paths], plan.contexts.learned(name)
 
-    @plan.task(title, None, shown, inputs=inputs, outputs=[output], key=step.revised(key))
+    @plan.task(
+        title,
+        None,
+        shown,
+        inputs=inputs,
+        outputs=[output],
+        key=step.revised(key),
+        original=resource.original,
+    )
     def make(context: TaskContext) -> TaskResult:
         files = {role: path.read_bytes() for role, path in needed.items()}
         with balanced(plan, to_balance, context) if to_balance else nullcontext(paths) as own:

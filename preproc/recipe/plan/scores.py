@@ -1,8 +1,6 @@
 """Planning the steps that score pairs. Scores are a further column, and follow later filters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
 import msgspec
 
@@ -10,15 +8,14 @@ from preproc import messages
 from preproc.errors import PreprocError
 from preproc.files.versioned import write_json
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.splits import Provenance, Split
-from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.recipe.plan.passes import write_split
+from preproc.recipe.plan.provenance import PlannedScores
+from preproc.recipe.plan.splits import Split
+from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.steps.context import ScoringJob, StepContext
 from preproc.steps.interfaces.filter import Filter
 from preproc.steps.interfaces.scorer import Scorer
 from preproc.text.cleaning.checks.drift import Drift
-
-# Of a score with its line end.
-SCORE_BYTES = 9
 
 
 class StoredDrifts(msgspec.Struct, frozen=True):
@@ -26,30 +23,19 @@ class StoredDrifts(msgspec.Struct, frozen=True):
     corpora: list[list[Drift]]
 
 
-@dataclass(frozen=True)
-class PlannedScores:
-    step: Scorer
-    task: Task
-    before: Provenance
-    findings: Path
-
-
 def plan_scores(
     plan: Plan, step: Scorer, split: Split, *, context: StepContext, files: dict[str, str]
-) -> PlannedScores:
+) -> None:
     """The column has the step's label for its name."""
     label, languages = context.label, context.languages
     if label.lower() in map(str.lower, (*split.languages, *split.columns)):
         raise PreprocError(f"{split.name} has a column {label} already; give the step a `name`")
-    plan.write(split)
+    write_split(plan, split)
     split.check_columns(step.columns)
     inputs = [split.files[name] for name in (*languages, *step.columns)]
     output, findings = (
-        plan.text(split.name, label, "scores"),
-        plan.part(split.name, label, "drifts", "json"),
-    )
-    plan.extents[output] = plan.extent(split.own_corpora, label)._replace(
-        per_byte=0, per_line=SCORE_BYTES
+        plan.paths.text(split.name, label, "scores"),
+        plan.paths.part(split.name, label, "drifts", "json"),
     )
     scope = split.provenance.scope(step.corpora)
 
@@ -57,15 +43,15 @@ def plan_scores(
         label,
         split.name,
         languages,
-        inputs=[*inputs, *map(plan.learned, files.values())],
+        inputs=[*inputs, *map(plan.contexts.learned, files.values())],
         outputs=[output, findings],
         key=step.revised(step.cache_key(context)),
         scopes=[scope],
     )
     def score(running: TaskContext) -> TaskResult:
-        corpora, scratch = scope.ranges(running), plan.scratch
+        corpora, scratch = scope.ranges(running), plan.paths.scratch
         job = ScoringJob(inputs, output, corpora, running.options, scratch)
-        lines, drifts = step.score(context.with_files(files, plan.read_learned), job)
+        lines, drifts = step.score(context.with_files(files, plan.contexts.read_learned), job)
         in_split = [
             [Drift(it.start + own.start, it.end + own.start, it.shift) for it in found]
             for found, own in zip(drifts, corpora.ranges(), strict=False)
@@ -74,7 +60,7 @@ def plan_scores(
         return TaskResult(lines, lines)
 
     split.columns, split.files[label], split.scores = (*split.columns, label), output, label
-    return PlannedScores(step, score, split.provenance, findings)
+    plan.scorers.append(PlannedScores(step, score, split.provenance, findings))
 
 
 def check_scores(

@@ -19,45 +19,62 @@ from preproc.errors import PreprocError
 from preproc.files.compression import format_of_name
 from preproc.files.options import ReadOptions
 from preproc.files.versioned import write_json
-from preproc.recipe.directions import Pair, by_pair
+from preproc.recipe.directions import Pair
 from preproc.recipe.plan.corpora import CorpusLines, StoredAccount, UnpackedFiles
-from preproc.recipe.plan.graph import READ, Plan
-from preproc.recipe.plan.mixture.pairs import PairCorpus, only_one_language, pairs_of
+from preproc.recipe.plan.graph import Plan, within
+from preproc.recipe.plan.mixture.pairs import (
+    PairCorpus,
+    check_directions,
+    check_tags,
+    only_one_language,
+    pairs_of,
+)
 from preproc.recipe.plan.mixture.synthetic import plan_translation
-from preproc.recipe.plan.splits import Provenance, Split
+from preproc.recipe.plan.provenance import Provenance
+from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
-from preproc.recipe.schema import Recipe
 from preproc.workdir import DOWNLOAD
 
 # Raise it when a fix changes what a reader gives.
 READERS_REVISION = 1
 
 
-class SourcePlanner:
-    def __init__(self, plan: Plan, recipe: Recipe, reading: ReadOptions) -> None:
-        self._plan, self._recipe, data = plan, recipe, recipe.data
+def plan_sources(plan: Plan, reading: ReadOptions) -> None:
+    """Fill `plan.splits` with the splits that the recipe lists."""
+    planner = _SourcePlanner(plan, reading)
+    if "train" not in plan.recipe.splits:
+        raise PreprocError('[splits] needs a train entry, such as train = "train.{lang}"')
+    for name, entry in plan.recipe.splits.items():
+        with within(f"splits.{name}"):
+            plan.splits.update((split.name, split) for split in planner.plan_splits(name, entry))
+    check_directions(plan)
+    check_tags(plan)
+
+
+class _SourcePlanner:
+    def __init__(self, plan: Plan, reading: ReadOptions) -> None:
+        self._plan, data = plan, plan.recipe.data
         self._orders: dict[Task, UnpackOrder] = {}
-        folder = data.folder or plan.workdir / DOWNLOAD
+        folder = data.folder or plan.recipe.workdir / DOWNLOAD
         for name, sha256 in data.sha256.items():
             self._plan_download(f"{str(data.url).rstrip('/')}/{name}", sha256, folder / name)
         self.folder = DataFolder(
-            folder,
-            frozenset(folder / name for name in data.sha256),
-            reading,
-            workdir=plan.workdir,
+            folder, frozenset(plan.downloads), reading, workdir=plan.recipe.workdir
         )
 
     def plan_splits(self, name: str, entry: Corpora) -> list[Split]:
-        """In a multilingual recipe, one for each language pair that a corpus has."""
-        recipe, settings = self._recipe, corpora_of(entry)
+        """Return a split for each language pair that one of the entry's corpora has."""
+        recipe, settings = self._plan.recipe, corpora_of(entry)
         if not settings:
             raise PreprocError("name at least one corpus")
         served = [pairs_of(corpus, name, recipe, self.folder) for corpus in settings]
-        has_pairs = recipe.is_multilingual and kind_of(name) != "mono"
+        names = {recipe.languages: name}
+        if recipe.is_multilingual and kind_of(name) != "mono":
+            names = {pair: f"{name}.{'-'.join(pair)}" for pair in recipe.pairs}
         return [
-            self._plan_split(f"{name}.{'-'.join(pair)}" if has_pairs else name, pair, own)
-            for pair in (by_pair(recipe.trained) if has_pairs else [recipe.languages])
-            if (own := [each[pair] for each in served if pair in each])
+            self._plan_split(names[pair], pair, corpora)
+            for pair in names
+            if (corpora := [by_pair[pair] for by_pair in served if pair in by_pair])
         ]
 
     def _plan_split(self, name: str, pair: Pair, entries: Sequence[PairCorpus]) -> Split:
@@ -116,25 +133,26 @@ class SourcePlanner:
             corpus, request=(request := replace(corpus.request, references=has_references))
         )
         names = *request.languages, *request.extra_columns
-        texts = {name: plan.intermediate(plan.part(stem, name), split, READ) for name in names}
-        plan.extents |= {texts[name]: plan.extent([corpus], name) for name in names}
-        references = [plan.part(stem, "references", "tsv")] * has_references
+        suffix = plan.paths.compression(split)
+        texts = {name: plan.paths.part(stem, name, suffix=suffix) for name in names}
+        references = [plan.paths.part(stem, "references", "tsv")] * has_references
         files = UnpackedFiles(
-            *(plan.part(stem, end) for end in ("account.json", "rows.tsv", "rejected.tsv"))
+            *(plan.paths.part(stem, end) for end in ("account.json", "rows.tsv", "rejected.tsv"))
         )
-        columns, suffix = [*texts.values(), *references], plan.compression(split, READ)
+        columns = [*texts.values(), *references]
         shards = [corpus.shard_name(path) for shard in corpus.shards for path in shard]
         members = [path.member for path in corpus.shards[0]]
         key = READERS_REVISION, corpus.format, request, shards, members
-        inputs, outputs = corpus.inputs, [*columns, *files]
 
         @plan.task(
             f"unpack {corpus.name}",
             split,
             request.languages,
-            inputs=inputs,
-            outputs=outputs,
+            inputs=corpus.inputs,
+            texts={path: name for name, path in texts.items()},
+            outputs=[*references, *files],
             key=key,
+            corpus=corpus,
         )
         def task(context: TaskContext) -> TaskResult:
             return self._unpack(task, context, columns=columns, files=files)
@@ -156,7 +174,7 @@ class SourcePlanner:
     ) -> TaskResult:
         """The first of these tasks reads the corpora of the later ones too, beside its own."""
         options, (corpus, _) = context.source_options, self._orders[task]
-        scratch = Scratch(self._plan.scratch)
+        scratch = Scratch(self._plan.paths.scratch)
         is_first = not any(each in context.done for each in self._orders)
         tasks = [
             task,

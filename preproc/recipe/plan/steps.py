@@ -1,7 +1,6 @@
 """Planning a recipe's steps, each on the splits and sides that it applies to."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import count
@@ -14,27 +13,27 @@ from preproc.errors import PreprocError, check_known, nearest
 from preproc.recipe.inheritance import InheritedStep
 from preproc.recipe.parent import Parent
 from preproc.recipe.plan.annotations import plan_annotation
-from preproc.recipe.plan.filters import PlannedFilter, plan_filter, plan_hold_out
-from preproc.recipe.plan.graph import READ, Plan
+from preproc.recipe.plan.filters import plan_filter, plan_hold_out
+from preproc.recipe.plan.graph import Plan, within
 from preproc.recipe.plan.held_out_forms import plan_forms
 from preproc.recipe.plan.new_languages import check_subwords, plan_new_languages
+from preproc.recipe.plan.passes import write_split
+from preproc.recipe.plan.paths import RAW, READ
 from preproc.recipe.plan.resources import plan_inherited_files, plan_resources
-from preproc.recipe.plan.results.raw import RAW
-from preproc.recipe.plan.scores import PlannedScores, check_scores, plan_scores
+from preproc.recipe.plan.scores import check_scores, plan_scores
 from preproc.recipe.plan.splits import Split
-from preproc.recipe.plan.task import Task
-from preproc.recipe.schema import Recipe
+from preproc.recipe.plan.texts import learning_texts
 from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
 from preproc.steps.filters.clean import Clean
-from preproc.steps.filters.overlap import HeldOutOverlap
 from preproc.steps.interfaces.annotator import Annotator
 from preproc.steps.interfaces.filter import Filter
 from preproc.steps.interfaces.line import LineStep
 from preproc.steps.interfaces.sampler import Sampler
 from preproc.steps.interfaces.scorer import Scorer
 from preproc.steps.interfaces.step import Step
+from preproc.steps.registry import overlap_filter
 from preproc.text.languages import language_code
 
 # The splits that a step applies to, each with its languages that the step takes.
@@ -43,34 +42,34 @@ Sides = list[tuple[Split, list[str]]]
 SCORE = "score"
 
 
-class StepPlanner:
-    """Building one plans all steps. Line-wise ones then wait in their splits to be written."""
+def plan_steps(plan: Plan) -> None:
+    """Plan the recipe's steps in order. The last line-wise ones are left waiting in the splits."""
+    recipe, inheritance = plan.recipe, plan.recipe.inheritance
+    inherited = inheritance.inherited if inheritance else {}
+    labels = labels_of(recipe.steps, {at: it.label for at, it in inherited.items()})
+    planner = _StepPlanner(plan, labels)
+    for at, (label, step) in enumerate(zip(labels, recipe.steps, strict=True)):
+        place = inheritance.places[at] if inheritance else f"steps.{at + 1}"
+        with within(f"{place} ({label})"):
+            if inheritance and at in inherited:
+                planner.plan_inherited(step, inherited[at], inheritance.parent)
+            else:
+                planner.plan_step(label, step)
+    planner.remove_overlap()
+    planner.check_inherited(inherited.values())
+    if inheritance:
+        check_subwords(plan, inheritance.parent)
 
-    def __init__(self, plan: Plan, recipe: Recipe) -> None:
-        self.plan, self.recipe, inheritance = plan, recipe, recipe.inheritance
-        self.filters: list[PlannedFilter] = []
-        self.scorers: list[PlannedScores] = []
-        # The tasks that write held-out lines, each with the split that gave them.
-        self.hold_outs: dict[Task, str] = {}
-        # Cached, since an unknown language is warned of.
+
+class _StepPlanner:
+    def __init__(self, plan: Plan, labels: Sequence[str]) -> None:
+        self.plan, self.recipe, self._labels = plan, plan.recipe, [*labels]
+        # Cached, so that an unknown language is warned of once.
         self._language_code = cache(language_code)
         # Whether the training text may share lines with a valid or test set.
         self._may_overlap = True
-        inherited = inheritance.inherited if inheritance else {}
-        self._labels = labels_of(recipe.steps, {at: it.label for at, it in inherited.items()})
-        for at, (label, step) in enumerate(zip([*self._labels], recipe.steps, strict=True)):
-            place = inheritance.places[at] if inheritance else f"steps.{at + 1}"
-            with within(f"{place} ({label})"):
-                if inheritance and at in inherited:
-                    self._plan_inherited(step, inherited[at], inheritance.parent)
-                else:
-                    self._plan_step(label, step)
-        self._remove_overlap()
-        self._check_inherited(inherited.values())
-        if inheritance:
-            check_subwords(plan, inheritance.parent)
 
-    def _plan_step(self, label: str, step: Step) -> None:
+    def plan_step(self, label: str, step: Step) -> None:
         """The one place that asks which of the interfaces a step has."""
         plan, everywhere = self.plan, [*self.plan.splits]
         check_known(step.languages or (), (*self.recipe.languages, *plan.languages), "language")
@@ -92,11 +91,9 @@ class StepPlanner:
                     raise PreprocError("`splits` must name one split that has every language")
                 if not is_held_out(step.into):
                     raise PreprocError("`into` must be a valid or test set")
-                self.hold_outs |= plan_hold_out(plan, step, [it for it, _ in sides], label=label)
+                plan_hold_out(plan, step, [it for it, _ in sides], label=label)
                 self._may_overlap = True
             case Annotator():
-                if step.binarized and plan.is_multilingual:
-                    raise PreprocError(f"{step.stream} are for a recipe of one direction")
                 for split, own in self._sides(step, everywhere):
                     if not all(split.provenance.scope(step.corpora).chosen):
                         raise PreprocError(
@@ -105,7 +102,7 @@ class StepPlanner:
                         )
                     for language in own:
                         is_read = annotation_name(language, step.stream) in self.recipe.annotations
-                        context = plan.context([language], label)
+                        context = plan.contexts.context([language], label)
                         context = replace(
                             context, has_whole_words=self._awaits_subwords(split, language)
                         )
@@ -125,24 +122,22 @@ class StepPlanner:
         from held-out lines either.
         """
         if step.splits or step.corpora or step.makes_subwords:
-            self._remove_overlap()
+            self.remove_overlap()
         self._may_overlap |= not step.keeps_lines_apart
 
-    def _remove_overlap(self) -> None:
+    def remove_overlap(self) -> None:
         plan, splits = self.plan, [*self.plan.splits.values()]
         held_out = [split for split in splits if is_held_out(split.name)]
-        if plan.keep_overlap or not (held_out and self._may_overlap):
+        if plan.recipe.keep_overlap or not (held_out and self._may_overlap):
             return
         label, self._may_overlap = self._new_label("overlap"), False
-        step = HeldOutOverlap(held_out=tuple(split.name for split in held_out))
+        step = overlap_filter([split.name for split in held_out])
         training = [split for split in splits if not is_held_out(split.name)]
         forms = [it for held in held_out for it in plan_forms(plan, held, training, label).items()]
         for split in training:
-            context = plan.context(split.languages, label)
+            context = plan.contexts.context(split.languages, label)
             further = [path for path, language in forms if language in split.languages]
-            self.filters.append(
-                plan_filter(plan, step, split, context=context, files={}, also_compared=further)
-            )
+            plan_filter(plan, step, split, context=context, files={}, also_compared=further)
 
     def _new_label(self, kind: str) -> str:
         """For a step that the recipe does not list: `score`, or else `score2`."""
@@ -153,7 +148,7 @@ class StepPlanner:
     def _sides(self, step: Step, default_splits: Sequence[str]) -> Sides:
         plan = self.plan
         languages = [each for each in plan.languages if each in (step.languages or [each])]
-        splits = plan.select(step.splits or default_splits)
+        splits = plan.splits.select(step.splits or default_splits)
         corpora = [corpus for split in splits for corpus in split.provenance.corpora]
         for name in step.corpora or ():
             if not any(corpus.is_among([name]) for corpus in corpora):
@@ -171,23 +166,26 @@ class StepPlanner:
 
     def _context(self, label: str, sides: Sides) -> StepContext:
         used = {language for _, own in sides for language in own}
-        return self.plan.context([each for each in self.plan.languages if each in used], label)
+        return self.plan.contexts.context(
+            [each for each in self.plan.languages if each in used], label
+        )
 
-    def _by_pair(self, sides: Sides, *, needs_pairs: bool) -> list[Sides]:
-        """A filter or a scorer has its own files for each language pair."""
-        whole = [(split, own) for split, own in sides if len(own) > 1 or not needs_pairs]
-        for split, own in sides if not (whole and self.plan.is_multilingual) else ():
-            if needs_pairs and len(own) < 2:
-                raise PreprocError(f"it judges pairs, but would get only {own[0]} of {split.name}")
-        groups: dict[tuple[str, ...], Sides] = {}
-        for split, own in whole:
-            groups.setdefault((*own,) if self.plan.is_multilingual else (), []).append((split, own))
-        return [*groups.values()]
+    def _by_languages(
+        self, sides: Sides, *, needs_pairs: bool
+    ) -> dict[tuple[str, ...], list[Split]]:
+        """Group the splits, since a filter or a scorer has its own files for each language pair.
 
-    def _pair_context(self, label: str, sides: Sides) -> StepContext:
-        if self.plan.is_multilingual:
-            return self.plan.context(sides[0][1], label)
-        return self._context(label, sides)
+        A step that needs pairs passes over the pairs of which its `languages` have only one side.
+        """
+        groups: dict[tuple[str, ...], list[Split]] = {}
+        has_pairs = any(len(languages) > 1 for _, languages in sides)
+        for split, languages in sides:
+            if len(languages) > 1 or not needs_pairs:
+                groups.setdefault((*languages,), []).append(split)
+            elif not has_pairs or len(split.languages) == 1:
+                only = f"only {languages[0]} of {split.name}"
+                raise PreprocError(f"it judges pairs, but would get {only}")
+        return groups
 
     def _plan_filter(self, label: str, step: Filter) -> None:
         plan = self.plan
@@ -199,19 +197,21 @@ class StepPlanner:
             with_columns = [it for it in with_columns if kind_of(it) == "train"]
         sides = self._sides(step, with_columns or ["train"])
         files: dict[str, dict[str, str]] = {}
-        for group in self._by_pair(sides, needs_pairs=step.needs_pairs):
-            names = plan_resources(plan, step, self._pair_context(label, group), always_joint=True)
-            files |= {split.name: names[own[0]] for split, own in group}
+        for languages, splits in self._by_languages(sides, needs_pairs=step.needs_pairs).items():
+            names = plan_resources(
+                plan, step, plan.contexts.context(languages, label), always_joint=True
+            )
+            files |= {split.name: names[languages[0]] for split in splits}
+        # Some language pairs may have nothing to compare with, but not all.
+        learning_texts(plan, step.compared_splits, step.languages or plan.languages)
         sides = [(split, own) for split, own in sides if split.name in files]
         scores = self._scores_for(step, [split for split, _ in sides]) if step.score_rules else {}
         for split, own in sides:
-            column, context = scores.get(split.name), plan.context(own, label)
+            column, context = scores.get(split.name), plan.contexts.context(own, label)
             if column:
-                check_scores(step, split, self.scorers, column=column, label=label)
+                check_scores(step, split, plan.scorers, column=column, label=label)
             own_step, own_files = step if column else step.without_scores(), files[split.name]
-            self.filters.append(
-                plan_filter(plan, own_step, split, context=context, files=own_files, scores=column)
-            )
+            plan_filter(plan, own_step, split, context=context, files=own_files, scores=column)
 
     def _scores_for(self, step: Filter, splits: Sequence[Split]) -> dict[str, str]:
         """By split: the named column, else the latest scores, else a column `score`, else new ones.
@@ -231,11 +231,12 @@ class StepPlanner:
 
     def _plan_scorer(self, label: str, step: Scorer) -> None:
         plan, scored = self.plan, []
-        for sides in self._by_pair(self._sides(step, ["train"]), needs_pairs=True):
-            context = self._pair_context(label, sides)
+        sides = self._sides(step, ["train"])
+        for languages, splits in self._by_languages(sides, needs_pairs=True).items():
+            context = plan.contexts.context(languages, label)
             files = plan_resources(plan, step, context, always_joint=True)[context.languages[0]]
-            for split, _ in sides:
-                self.scorers.append(plan_scores(plan, step, split, context=context, files=files))
+            for split in splits:
+                plan_scores(plan, step, split, context=context, files=files)
                 scored.append(split.name)
         if step.min_score is not None or step.keep_best is not None:
             self._plan_filter(label, Clean.by_scores(step, label, scored))
@@ -256,7 +257,7 @@ class StepPlanner:
 
         self._append(step, sides, bind)
 
-    def _plan_inherited(self, placed: Step, inherited: InheritedStep, parent: Parent) -> None:
+    def plan_inherited(self, placed: Step, inherited: InheritedStep, parent: Parent) -> None:
         """`placed` says where the model's step applies in this recipe."""
         assert parent.pipeline and isinstance(placed, LineStep)
         parent.pipeline.check_trusted()
@@ -267,7 +268,7 @@ class StepPlanner:
             for language, bound in inherited.bound.items()
         }
         for language, bound in steps.items():
-            self.plan.inherited_steps.setdefault(language, []).append(bound)
+            self.plan.splits.inherited_steps.setdefault(language, []).append(bound)
         present = {language for split in self.plan.splits.values() for language in split.languages}
         if placed.languages and present.isdisjoint(placed.languages):
             return
@@ -285,11 +286,12 @@ class StepPlanner:
     def _append(
         self, step: LineStep, sides: Sides, bind: Callable[[Split, str], BoundStep]
     ) -> None:
-        """Each part is done for all splits in turn, as several pairs may share a text."""
         plan = self.plan
         for split, own in sides:
             if is_held_out(split.name) and step.defined_by_files and split.steps[own[0]]:
-                plan.write(split, own)  # as for train, so that learning anew redoes no earlier step
+                write_split(
+                    plan, split, own
+                )  # as for train, so that learning anew redoes no earlier step
         for split, own in sides:
             for stream in split.streams.values():
                 if stream.step.binarized and stream.language in own:
@@ -300,10 +302,12 @@ class StepPlanner:
             for language in own:
                 split.steps[language].append(bind(split, language))
         for split, own in sides if step.name else ():
-            plan.write(split, own)
+            write_split(plan, split, own)
 
-    def _check_inherited(self, inherited: Iterable[InheritedStep]) -> None:
-        kept = {bound.label for side in self.plan.steps_for_new_text().values() for bound in side}
+    def check_inherited(self, inherited: Iterable[InheritedStep]) -> None:
+        kept = {
+            bound.label for side in self.plan.splits.steps_for_new_text().values() for bound in side
+        }
         used = (it for it in inherited if it.bound.keys() & self.plan.languages)
         for label in (it.label for it in used if it.label not in kept):
             raise PreprocError(
@@ -329,11 +333,3 @@ def labels_of(steps: Sequence[Step], inherited: dict[int, str]) -> list[str]:
         taken.add(label)
         labels.append(label)
     return labels
-
-
-@contextmanager
-def within(place: str) -> Iterator[None]:
-    try:
-        yield
-    except PreprocError as error:
-        raise PreprocError(f"{place}: {error}") from None

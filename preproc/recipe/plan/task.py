@@ -1,6 +1,6 @@
 """A task is a cached node of a recipe's plan: files in, files out."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from preproc.corpus.locate import CorpusFiles
 from preproc.dataset.builder import DataBinBuilder
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
@@ -41,22 +42,26 @@ Action = Callable[["TaskContext"], TaskResult]
 Marks = NDArray[np.bool_]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Task:
+    # What the task does, for messages: several titles if steps were fused into one pass.
     steps: tuple[str, ...]
     split: str | None
     languages: tuple[str, ...]
+    # The files whose content decides whether the task is up to date.
     inputs: tuple[Path, ...]
+    # The inputs that must be on the disk. The others matter only for their writers' figures.
+    reads: tuple[Path, ...]
     outputs: tuple[Path, ...]
+    # The outputs that have a line for each pair, each with its language, column or stream.
+    texts: Mapping[Path, str]
     # What the outputs depend on besides the inputs' content. Its repr is hashed.
     cache_key: object
     action: Action
-    # Inputs whose content counts, though the action does not open them.
-    unread: frozenset[Path] = frozenset()
-
-    @property
-    def reads(self) -> list[Path]:
-        return [path for path in self.inputs if path not in self.unread]
+    # Set if the texts are one whole corpus.
+    corpus: CorpusFiles | None
+    # Set if the task copies something: the content or the file that its output must equal.
+    original: bytes | Path | None
 
     def __str__(self) -> str:
         title = " | ".join(self.steps)

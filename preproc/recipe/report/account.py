@@ -12,10 +12,10 @@ from preproc.files.versioned import file_name
 from preproc.native.classes import RULES_VERSION
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.findings import LimitReport, Problem, Rejection
-from preproc.recipe.plan.graph import READ
-from preproc.recipe.plan.planner import Planner
+from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.paths import READ
 from preproc.recipe.plan.results.binarize import RATIOS
-from preproc.recipe.plan.results.rejected import unpacked_corpora
+from preproc.recipe.plan.results.rejected import REJECTED, unpacked_corpora
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskResult
 from preproc.recipe.report.corpora import (
@@ -105,29 +105,28 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     mixture: list[DrawReport] | msgspec.UnsetType = msgspec.UNSET
 
 
-def make_report(planner: Planner, cache: TaskCache, done: set[Task]) -> Report:
-    plan = planner.plan
+def make_report(plan: Plan, cache: TaskCache, done: set[Task]) -> Report:
     results = {task: cache.record_of(task).result for task in plan.tasks}
-    rejections, rejected = _rejections(planner, results), Counter[str | None]()
+    rejections, rejected = _rejections(plan, results), Counter[str | None]()
     for (_, name, _), count in rejections.items():
         rejected[name] += count
-    measuring = {*planner.surveys.values()}
-    corpora = report_corpora(planner, results)
+    measuring = {*plan.surveys.values()}
+    corpora = report_corpora(plan, results)
     overlap = [
         Overlap(split=key.split()[0], within=within, language=key.split()[1], lines=lines)
-        for within, task in planner.surveys.items()
+        for within, task in plan.surveys.items()
         for key, lines in results[task].figures.items()
     ]
     warnings = [warning for result in results.values() for warning in result.warnings]
     return Report(
-        signature=signature(planner),
+        signature=signature(plan),
         languages=plan.languages,
-        problems=problems_of(planner, results, corpora),
+        problems=problems_of(plan, results, corpora),
         warnings=warnings,
         corpora=corpora,
         limits=[limit for result in results.values() for limit in result.limits],
         splits={
-            name: _split(planner, split, results, rejected=rejected[name])
+            name: _split(plan, split, results, rejected=rejected[name])
             for name, split in plan.splits.items()
         },
         steps=[
@@ -151,44 +150,44 @@ def make_report(planner: Planner, cache: TaskCache, done: set[Task]) -> Report:
                 count=count,
                 examples=[
                     one
-                    for one in results[planner.rejected].examples
+                    for one in results[plan.writers[plan.recipe.workdir / REJECTED]].examples
                     if (one.step, one.split, one.reason) == (step, split, reason)
                 ],
             )
             for (step, split, reason), count in rejections.items()
         ],
         overlap=overlap,
-        mixture=report_draws(planner, results) if planner.sizes else msgspec.UNSET,
+        mixture=report_draws(plan, results) if plan.sizes else msgspec.UNSET,
         ratio_edges=list(RATIO_EDGES),
     )
 
 
 def _rejections(
-    planner: Planner, results: dict[Task, TaskResult]
+    plan: Plan, results: dict[Task, TaskResult]
 ) -> dict[tuple[str, str | None, str], int]:
     """By step, split and reason."""
-    readers = (corpus.unpacking for _, _, corpus in unpacked_corpora(planner.plan))
+    readers = (corpus.unpacking for _, _, corpus in unpacked_corpora(plan))
     tasks = [(READ, task) for task in readers if task]
     counts: Counter[tuple[str, str | None, str]] = Counter()
-    for step, task in tasks + [(each.label, each.task) for each in planner.filters]:
+    for step, task in tasks + [(each.label, each.task) for each in plan.filters]:
         for reason, count in results[task].rejected.items():
             counts[step, task.split, reason] += count
     return counts
 
 
 def _split(
-    planner: Planner, split: Split, results: dict[Task, TaskResult], *, rejected: int
+    plan: Plan, split: Split, results: dict[Task, TaskResult], *, rejected: int
 ) -> SplitReport:
     def lines(tasks: Iterable[Task]) -> int:
         return sum(results[task].lines_out or 0 for task in tasks)
 
-    histograms = results[planner.surveys[split.name]].histograms
+    histograms = results[plan.surveys[split.name]].histograms
     sides = {}
-    for (owner, name), task in planner.binarizers.items():
+    for (owner, name), task in plan.binarizers.items():
         if owner == split.name:
             tokens, unknown = results[task].figures["tokens"], results[task].figures["unknown"]
             sides[name] = SideReport(
-                text=split.files[name].relative_to(planner.plan.workdir).as_posix(),
+                text=split.files[name].relative_to(plan.recipe.workdir).as_posix(),
                 lines=lines([task]),
                 tokens=tokens,
                 unknown=unknown,
@@ -196,14 +195,14 @@ def _split(
                 lengths=_trimmed(histograms.get(name, [])),
             )
     own = [
-        *zip((each.name for each in split.own_corpora), units_read(split, results), strict=False)
+        *zip((each.name for each in split.corpora_read), units_read(split, results), strict=False)
     ]
     return SplitReport(
         read=sum(units for _, units in own),
-        received=lines(task for task in planner.hold_outs if task.split == split.name),
+        received=lines(task for task in plan.hold_outs if task.split == split.name),
         kept=sides[split.languages[0]].lines,
         rejected=rejected,
-        held_out=lines(task for task, origin in planner.hold_outs.items() if origin == split.name),
+        held_out=lines(task for task, origin in plan.hold_outs.items() if origin == split.name),
         corpora=[{"name": name, "lines": units} for name, units in own],
         sides=sides,
         ratios=histograms.get(RATIOS, []),
@@ -214,15 +213,15 @@ def _trimmed(histogram: list[int]) -> list[int]:
     return histogram[: max((at + 1 for at, count in enumerate(histogram) if count), default=0)]
 
 
-def signature(planner: Planner) -> str:
+def signature(plan: Plan) -> str:
     """The steps and their settings, apart from defaults. A file goes by its name alone."""
-    recipe, protected = planner.recipe, planner.plan.protected
+    recipe, protected = plan.recipe, plan.protected
     steps = (_call(step.kind, step.shown_settings()) for step in recipe.steps)
-    languages = (
-        ",".join(map(str, recipe.trained)) if recipe.is_multilingual else "-".join(recipe.languages)
-    )
+    languages = ",".join(map(str, recipe.trained))
+    if recipe.target:
+        languages = "-".join(recipe.languages)
     parts = [languages, *steps, _call("binarize", non_default(recipe.binarize))]
-    if recipe.is_multilingual and recipe.temperature:
+    if recipe.subword_temperature:
         parts.append(f"temperature:{recipe.temperature:g}")
     if recipe.keep_overlap:
         parts.append("keep_overlap")

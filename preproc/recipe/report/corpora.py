@@ -4,8 +4,8 @@ import msgspec
 
 from preproc.dataset.mixture import draws_of
 from preproc.recipe.plan.findings import Loss
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.mixture.sizes import HELD_OUT, KEPT, RECEIVED, mixture_of
-from preproc.recipe.plan.planner import Planner
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskResult
 
@@ -48,19 +48,19 @@ def units_read(split: Split, results: dict[Task, TaskResult]) -> list[int]:
     return [results[corpus.unpacking or reader].lines_in or 0 for corpus, reader in sources]
 
 
-def report_corpora(planner: Planner, results: dict[Task, TaskResult]) -> list[CorpusReport]:
-    reports, every_loss = [], results[planner.rejected].losses
-    for name, split in planner.plan.splits.items():
+def report_corpora(plan: Plan, results: dict[Task, TaskResult]) -> list[CorpusReport]:
+    reports, every_loss = [], [loss for result in results.values() for loss in result.losses]
+    for name, split in plan.splits.items():
         corpora = zip(split.provenance.corpora, units_read(split, results), strict=True)
         for number, (corpus, units) in enumerate(corpora):
             losses = [each for each in every_loss if (each.split, each.number) == (name, number)]
-            sizes = results[planner.sizes[name]].histograms if planner.sizes else {}
-            if split.own_corpora or losses or (sizes and number not in split.provenance.absent):
+            sizes = results[plan.sizes[name]].histograms if plan.sizes else {}
+            if split.corpora_read or losses or (sizes and number not in split.provenance.absent):
                 reports.append(
                     CorpusReport(
                         split=name,
                         name=corpus.name,
-                        read=units if split.own_corpora else None,
+                        read=units if split.corpora_read else None,
                         rejected=sum(each.count for each in losses),
                         losses=losses,
                         lines=_account(sizes, number) if sizes else msgspec.UNSET,
@@ -74,8 +74,8 @@ def _account(sizes: dict[str, list[int]], number: int) -> CorpusAccount:
     return CorpusAccount(received=received, kept=kept, held_out=held_out)
 
 
-def report_draws(planner: Planner, results: dict[Task, TaskResult]) -> list[DrawReport]:
-    mixture = mixture_of(planner.plan, {name: results[it] for name, it in planner.sizes.items()})
+def report_draws(plan: Plan, results: dict[Task, TaskResult]) -> list[DrawReport]:
+    mixture = mixture_of(plan, {name: results[it] for name, it in plan.sizes.items()})
     draws = draws_of(parts := mixture.parts["train"], mixture.temperature)
     return [
         DrawReport(

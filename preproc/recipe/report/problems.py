@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from preproc.recipe.plan.findings import Problem
-from preproc.recipe.plan.planner import Planner
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import Task, TaskResult
 from preproc.recipe.report.corpora import CorpusReport
 from preproc.text.cleaning.verdicts import OUTRANKED
@@ -14,7 +14,7 @@ REASONS_NAMED = 3
 
 
 def problems_of(
-    planner: Planner, results: dict[Task, TaskResult], corpora: Sequence[CorpusReport]
+    plan: Plan, results: dict[Task, TaskResult], corpora: Sequence[CorpusReport]
 ) -> list[Problem]:
     """Corpus by corpus, with the causes before the loss."""
     found: list[Problem] = []
@@ -23,16 +23,14 @@ def problems_of(
         (each.split, each.corpus, each.kind)
         for task, result in results.items()
         for each in result.problems
-        if task not in planner.checks.corpora
+        if task not in plan.checks
     }
     for task, result in results.items():
         for each in result.problems:
-            if task not in planner.checks.corpora:
+            if task not in plan.checks:
                 found.append(each)
             elif each.kind == "mojibake":
-                message = (
-                    f"{each.message}; {_remedy_for_mojibake(planner, task, each.language or '')}"
-                )
+                message = f"{each.message}; {_remedy_for_mojibake(plan, task, each.language or '')}"
                 found.append(msgspec.structs.replace(each, message=message))
             elif (each.split, each.corpus, each.kind) not in traced:
                 found.append(each)
@@ -46,9 +44,9 @@ def problems_of(
     )
 
 
-def _remedy_for_mojibake(planner: Planner, check: Task, language: str) -> str:
+def _remedy_for_mojibake(plan: Plan, check: Task, language: str) -> str:
     """After any other step, it may be past mending."""
-    corpus, split = planner.checks.corpora[check], planner.plan.splits[check.split or ""]
+    corpus, split = plan.checks[check], plan.splits[check.split or ""]
     own = [bound for bound in split.steps[language] if corpus.is_among(bound.step.corpora)]
     if own and own[0].step.mends_mojibake:
         return f"the step {own[0].label} mends it where no byte was lost"

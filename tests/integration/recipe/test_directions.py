@@ -69,14 +69,19 @@ def test_each_pair_has_what_its_own_recipe_would_give(project, intermediate):
             assert final[f"{split}.en-{language}.{language}"] == [*targets]
 
 
-def test_a_text_gets_each_step_once_and_no_line_that_every_pair_dropped(project):
-    numbered(project, "train", 30)
-    drops = {"do": "drop", "patterns": ["en train 0$", "de train 1$", "(de|ru) train 2$"]}
-    logging = {"do": "command", "command": "tee -a seen"}
-    project.recipe(drops, logging, **THREE | {"directions": [["*", "*"]]}, splits=TRAIN).run()
-    seen = Counter(lines_of(project.folder / "seen"))
-    wanted = {f"{language} train {n}" for language in ("en", "de", "ru") for n in range(3, 30)}
-    assert seen == Counter(wanted | {"de train 0", "ru train 0", "en train 1", "ru train 1"})
+@pytest.mark.parametrize("corpora", [["train.{lang}"], ["more.{lang}", "train.{lang}"]])
+def test_a_learner_gets_each_text_once_and_no_line_that_every_pair_dropped(project, corpora):
+    for language in "en", "de", "ru":
+        project.write(f"train.{language}", [f"{language}{n}" for n in range(30)])
+    project.pairs("more", [("en1", "de29")])
+    drops = {"do": "drop", "patterns": ["en0$", "de1$", "(de|ru)2$"]}
+    keys = THREE | {"directions": [["*", "*"]], "splits": {"train": corpora}}
+    prepared = project.recipe(drops, **keys).run()
+    entries = map(str.split, lines_of(prepared.dictionary("en")))
+    counted = Counter({token: int(count) for token, count in entries})
+    wanted = [f"{language}{n}" for language in ("en", "de", "ru") for n in range(3, 30)]
+    wanted += ["de0", "ru0", "en1", "ru1", *["en1", "de29"] * (len(corpora) - 1)]
+    assert +counted == Counter(wanted)
 
 
 def test_a_further_direction_of_a_pair_prepares_nothing(project):
@@ -232,7 +237,8 @@ def test_english_with_each_ntrex_language_both_ways(project, data):
     passes = Counter(
         (it["split"], *it["languages"]) for it in report["steps"] if "sentencepiece" in it["steps"]
     )
-    assert passes == Counter((split, name) for split in ("train", "valid") for name in files)
+    splits = report["splits"]
+    assert passes == Counter((name, side) for name in splits for side in splits[name]["sides"])
     listed = Counter(row["split"] for row in project.rejected())
     for corpus in (it for it in report["corpora"] if it["read"]):
         kept, held = (
@@ -259,7 +265,9 @@ def test_a_long_plan_that_is_interrupted_redoes_no_finished_task(project, monkey
 
 def test_a_dry_run_and_a_recipe_cut_down_to_one_direction(project, capfd):
     project.recipe({"do": "lowercase", "languages": ["ru"]}, **THREE, output={"formats": ["jsonl"]})
-    assert "train.en-ru: gather (en)" in preview(load_recipe(project.path), RunOptions())
+    assert "train.en-ru: read train.{lang} | lowercase (en, ru)" in preview(
+        load_recipe(project.path), RunOptions()
+    )
     project.run('directions=[["de", "en"]]')
     first = json.loads(lines_of(project.work / "final/train.jsonl")[0])["translation"]
     assert first == {it: lines_of(project.folder / f"train.{it}")[0] for it in ("de", "en")}

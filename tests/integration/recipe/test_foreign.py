@@ -15,7 +15,7 @@ from preproc.errors import PreprocError
 from preproc.files.folder import MODEL, WORK, Folder
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.load import load_recipe
-from preproc.recipe.plan.planner import Planner
+from preproc.recipe.plan.planner import make_plan
 from preproc.workdir import DropoutEncoder, WorkFolder
 from tests.recipes import Project, lines_of
 
@@ -291,7 +291,7 @@ def test_a_forged_copy_of_a_plugin_does_not_run(project, name, content):
 
     project.write(f"work/preprocessing/{name}", content)
     cache = TaskCache(Folder(project.work, WORK), RunOptions(1), set())
-    for task in Planner(load_recipe(project.path), RunOptions().reading).plan.tasks:
+    for task in make_plan(load_recipe(project.path), RunOptions().reading).tasks:
         if task.outputs[0].name == name:
             cache.enter(task, cache.digests(task.inputs), cache.record_of(task).result, 0)
             assert cache.is_current(task)

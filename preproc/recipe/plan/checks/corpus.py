@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import msgspec
 
 from preproc.engine.runner import run
 from preproc.files.versioned import read_json, write_json
+from preproc.native.scan import COMPILED
 from preproc.recipe.plan.corpora import CorpusLines, RowFinder
 from preproc.recipe.plan.findings import Problem
 from preproc.recipe.plan.graph import Plan
@@ -30,63 +30,66 @@ class StoredSample(msgspec.Struct, frozen=True):
     sides: list[list[str]]
 
 
-class CorpusChecks:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        # Each task with its corpus.
-        self.corpora: dict[Task, CorpusLines] = {}
+def plan_checks(plan: Plan) -> None:
+    if not COMPILED:  # the checks have no reference engine
+        return
+    for name, split in plan.splits.items():
+        for number, corpus in enumerate(split.provenance.corpora, 1):
+            plan.checks[_plan_sample(plan, name, number, corpus)] = corpus
+    for pair in dict.fromkeys(task.languages for task in plan.checks if len(task.languages) == 2):
+        _plan_sides(plan, pair)
 
-    def plan_corpus(self, split: str, number: int, corpus: CorpusLines) -> None:
-        output, languages = self._plan.part(split, str(number), "sample", "json"), [*corpus.files]
-        inputs = *corpus.inputs, *(corpus.unpacked or ())
-        key = REVISION, corpus.name, corpus.cache_key, languages
 
-        @self._plan.task(
-            f"check {corpus.name}", split, languages, inputs=inputs, outputs=[output], key=key
-        )
-        def check(context: TaskContext) -> TaskResult:
-            options = replace(context.options, reading=corpus.reading)
-            lines, (sample, finder) = run(CheckupStage(), [*corpus.files.values()], [], options)
-            entries, drawn = sample.in_order()
-            pairs = sorted(zip(entries["line"].tolist(), drawn, strict=True))
-            sides = [
-                [pair[side].decode()[:EXAMPLE_CHARACTERS] for _, pair in pairs]
-                for side in range(len(languages))
-            ]
-            write_json(output, StoredSample(sides))
-            problems = drift_problems(split, corpus, finder.finish(), languages)
-            return TaskResult(lines, lines, problems=problems + _mojibake(split, corpus, pairs))
+def _plan_sample(plan: Plan, split: str, number: int, corpus: CorpusLines) -> Task:
+    """Look for shifts and mojibake, and store a sample of the corpus for `_plan_sides`."""
+    output, languages = plan.paths.part(split, str(number), "sample", "json"), [*corpus.files]
+    inputs = *corpus.inputs, *(corpus.unpacked or ())
+    key = REVISION, corpus.name, corpus.cache_key, languages
 
-        self.corpora[check] = corpus
+    @plan.task(f"check {corpus.name}", split, languages, inputs=inputs, outputs=[output], key=key)
+    def check(context: TaskContext) -> TaskResult:
+        options = replace(context.options, reading=corpus.reading)
+        lines, (sample, finder) = run(CheckupStage(), [*corpus.files.values()], [], options)
+        entries, drawn = sample.in_order()
+        pairs = sorted(zip(entries["line"].tolist(), drawn, strict=True))
+        sides = [
+            [pair[side].decode()[:EXAMPLE_CHARACTERS] for _, pair in pairs]
+            for side in range(len(languages))
+        ]
+        write_json(output, StoredSample(sides))
+        problems = drift_problems(split, corpus, finder.finish(), languages)
+        return TaskResult(lines, lines, problems=problems + _mojibake(split, corpus, pairs))
 
-    def plan_sides(self) -> None:
-        for pair in dict.fromkeys(it.languages for it in self.corpora if len(it.languages) == 2):
-            self._plan_sides_of(pair)
+    return check
 
-    def _plan_sides_of(self, languages: tuple[str, ...]) -> None:
-        checks = [task for task in self.corpora if task.languages == languages]
-        inputs = [task.outputs[0] for task in checks]
-        output = self._plan.part("sides", *languages * self._plan.is_multilingual, "json")
-        key = REVISION, languages, [*map(str, checks)]
 
-        @self._plan.task("check sides", inputs=inputs, outputs=[output], key=key)
-        def check(context: TaskContext) -> TaskResult:
-            result = TaskResult()
-            names = [self.corpora[task].name for task in checks]
-            for at, rival in swapped([*map(_read_sample, inputs)], languages).items():
-                task, name = checks[at], names[at]
-                message = (
-                    f"the sides of {name} seem to be swapped: its {languages[0]} looks like "
-                    f"{languages[1]}, and the reverse; swap its files' names, or its `columns`"
-                    if rival is None
-                    else f"the sides of {name} are the other way round from those of "
-                    f"{names[rival]}; look which of them is swapped"
-                )
-                result.problems.append(
-                    Problem(kind="swapped", split=task.split or "", corpus=name, message=message)
-                )
-            write_json(output, result)
-            return result
+def _plan_sides(plan: Plan, languages: tuple[str, ...]) -> None:
+    """Compare the samples of one language pair's corpora, to find any with swapped sides."""
+    checks = [task for task in plan.checks if task.languages == languages]
+    inputs, output = (
+        [task.outputs[0] for task in checks],
+        plan.paths.part("sides", *languages, "json"),
+    )
+    key = REVISION, languages, [*map(str, checks)]
+
+    @plan.task("check sides", inputs=inputs, outputs=[output], key=key)
+    def check(context: TaskContext) -> TaskResult:
+        result, names = TaskResult(), [plan.checks[task].name for task in checks]
+        samples = [read_json(path, StoredSample, 1).sides for path in inputs]
+        for at, rival in swapped(samples, languages).items():
+            split, name = checks[at].split or "", names[at]
+            message = (
+                f"the sides of {name} seem to be swapped: its {languages[0]} looks like "
+                f"{languages[1]}, and the reverse; swap its files' names, or its `columns`"
+                if rival is None
+                else f"the sides of {name} are the other way round from those of "
+                f"{names[rival]}; look which of them is swapped"
+            )
+            result.problems.append(
+                Problem(kind="swapped", split=split, corpus=name, message=message)
+            )
+        write_json(output, result)
+        return result
 
 
 def drift_problems(
@@ -134,7 +137,3 @@ def _mojibake(split: str, corpus: CorpusLines, pairs: Sequence[SampledPair]) -> 
                 )
             )
     return problems
-
-
-def _read_sample(path: Path) -> list[list[str]]:
-    return read_json(path, StoredSample, 1).sides

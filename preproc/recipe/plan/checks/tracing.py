@@ -1,42 +1,40 @@
 """Planning the task that traces what filters and scorers have found back to its corpora's rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from preproc.files.versioned import read_json, write_json
 from preproc.recipe.plan.checks.corpus import drift_problems
 from preproc.recipe.plan.corpora import RowFinder
-from preproc.recipe.plan.filters import PlannedFilter, StoredReview
+from preproc.recipe.plan.filters import StoredReview
 from preproc.recipe.plan.findings import Alternative, LimitReport, MeasuredExample, Problem
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.scores import PlannedScores, StoredDrifts
-from preproc.recipe.plan.splits import Provenance
-from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.recipe.plan.provenance import PlannedFilter, PlannedScores, Provenance
+from preproc.recipe.plan.scores import StoredDrifts
+from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.text.cleaning.checks.distribution import Distribution
 from preproc.text.cleaning.checks.drift import Drift
 
 
-def plan_tracing(
-    plan: Plan, filters: Sequence[PlannedFilter], scorers: Sequence[PlannedScores]
-) -> Task:
+def plan_tracing(plan: Plan) -> None:
     """A task of its own, so that a filter need not run again when only an earlier one has."""
-    sources: list[PlannedFilter | PlannedScores] = [*filters, *scorers]
-    output = plan.part("traced", "json")
+    sources: list[PlannedFilter | PlannedScores] = [*plan.filters, *plan.scorers]
+    if not sources:
+        return
+    output = plan.paths.part("traced", "json")
     corpora = [corpus for each in sources for corpus in each.before.corpora]
-    inputs = [path for each in sources for path in (each.findings, *each.before.files)]
+    inputs = [source.findings for source in sources]
     inputs += [path for corpus in corpora for path in corpus.unpacked or ()]
     key = [(str(each.task), each.before.cache_key) for each in sources]
-    unread = plan.droppable & {*inputs}
+    upstream = [task for source in sources for task in source.before.tasks]
 
-    @plan.task("trace examples", inputs=inputs, outputs=[output], key=key, unread=unread)
+    @plan.task("trace examples", inputs=inputs, outputs=[output], key=key, upstream=upstream)
     def trace(context: TaskContext) -> TaskResult:
         result = TaskResult(
-            limits=[limit for each in filters for limit in _limits(each, context)],
-            problems=[problem for each in scorers for problem in _drifts(each, context)],
+            limits=[limit for each in plan.filters for limit in _limits(each, context)],
+            problems=[problem for each in plan.scorers for problem in _drifts(each, context)],
         )
         write_json(output, result)
         return result
-
-    return trace
 
 
 def _limits(filtered: PlannedFilter, context: TaskContext) -> Iterable[LimitReport]:

@@ -1,6 +1,6 @@
 """Planning the texts that final/ offers: with their tags, by direction or mixed into one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,32 +31,30 @@ class FinalSet:
     counter: Task
 
 
-def plan_final_sets(
-    plan: Plan, counters: Mapping[str, Task], sizes: Mapping[str, Task]
-) -> list[FinalSet]:
-    """`sizes` is empty unless the recipe is a mixture."""
-    sets, train, has_several = [], plan.select(["train"]), len(plan.directions) > 1
+def plan_final_sets(plan: Plan) -> list[FinalSet]:
+    sets, train, has_several = [], plan.splits.select(["train"]), len(plan.recipe.trained) > 1
     weights = {corpus.weight for split in train for corpus in split.provenance.corpora}
     is_weighted = weights != {1} or (plan.temperature > 1 and has_several)
-    is_mixed = is_weighted if plan.output.mixed is None else plan.output.mixed
+    is_mixed = is_weighted if plan.recipe.output.mixed is None else plan.recipe.output.mixed
     splits = [it for it in plan.splits.values() if not (is_mixed and it.base == "train")]
     if is_mixed:
-        sets.append(_Joiner(plan, train, plan.directions, sizes, is_drawn=True).plan_set("train"))
+        sets.append(_Joiner(plan, train, plan.recipe.trained, is_drawn=True).plan_set("train"))
     if is_mixed and has_several:  # a toolkit validates on one pair of files
         valid = [split for split in splits if kind_of(split.name) == "valid"]
         for name in dict.fromkeys(split.base for split in valid):
             own = [split for split in valid if split.base == name]
-            sets.append(_Joiner(plan, own, plan.directions, sizes).plan_set(name))
+            sets.append(_Joiner(plan, own, plan.recipe.trained).plan_set(name))
     for split in splits:
         corpora = split.provenance.present
-        if split.texts or any(corpus.tag for corpus in corpora):
+        if split.has_pair or any(corpus.tag for corpus in corpora):
             for direction in dict.fromkeys(it for corpus in corpora for it in corpus.directions):
                 name = f"{split.base}.{direction}" if has_several else split.base
-                sets.append(_Joiner(plan, [split], [direction], sizes).plan_set(name))
+                sets.append(_Joiner(plan, [split], [direction]).plan_set(name))
         else:
             files = {name: split.files[name] for name in (*split.binarized, *split.columns)}
             sides = {language: language for language in split.languages}
-            sets.append(FinalSet(split.name, sides, split.columns, files, counters[split.name]))
+            counter = plan.binarizers[split.name, split.languages[0]]
+            sets.append(FinalSet(split.name, sides, split.columns, files, counter))
     return sets
 
 
@@ -67,33 +65,32 @@ class _Joiner:
     plan: Plan
     splits: Sequence[Split]
     directions: Sequence[Direction]
-    sizes: Mapping[str, Task]
     # Whether it is one epoch, shuffled. Else it has each line once, in order.
     is_drawn: bool = False
 
     def plan_set(self, name: str) -> FinalSet:
         plan, splits = self.plan, self.splits
         corpora = [corpus for split in splits for corpus in split.provenance.corpora]
-        served = (it for corpus in corpora for it in corpus.directions if it in self.directions)
-        first = self._sides(next(served))
+        served = (
+            _sides(split, direction)
+            for split in splits
+            for corpus in split.provenance.corpora
+            for direction in corpus.directions
+            if direction in self.directions
+        )
+        first = next(served)
         sides = [*ROLES] if len(self.directions) > 1 else first
         if taken := {*sides} & {*self._columns}:
             problem = f"a mixed text has a side called {min(taken)}; rename that further column"
             raise PreprocError(problem)
-        files = {each: plan.part(name, "final", each) for each in (*sides, *self._columns)}
-        # Only final/ needs them, and has its own copies.
-        plan.droppable.update(files.values())
-        sources = [corpus for split in splits for corpus in split.own_corpora]
-        for path, like in zip(files.values(), (*first, *self._columns), strict=True):
-            extent = next(plan.extents[it.files[like]] for it in splits if like in it.files)
-            plan.extents[path] = extent._replace(corpora=sources)
+        files = {each: plan.paths.part(name, "final", each) for each in (*sides, *self._columns)}
         inputs = [path for split in splits for path in split.files.values()]
-        inputs += [self.sizes[split.name].outputs[0] for split in splits if self.sizes]
+        inputs += [plan.sizes[split.name].outputs[0] for split in splits if plan.sizes]
         weights = [plan.temperature, *(corpus.weight for corpus in corpora)] * self.is_drawn
         key = (
             [(it.directions, it.tag) for it in corpora],
             self.directions,
-            plan.target_tags,
+            plan.recipe.target_tags,
             weights,
         )
 
@@ -101,12 +98,12 @@ class _Joiner:
             "mix" if self.is_drawn else "add tags",
             name,
             inputs=inputs,
-            outputs=files.values(),
+            texts={path: side for side, path in files.items()},
             key=(key, [*files]),
         )
         def write(context: TaskContext) -> TaskResult:
             ranges, outputs = self._ranges(context), [*map(NamedPath.absolute, files.values())]
-            scratch = plan.scratch.absolute() if self.is_drawn else None
+            scratch = plan.paths.scratch.absolute() if self.is_drawn else None
             mixing = MixingJob(ranges, outputs, context.options.reading, scratch)
             run_jobs("mix", [FileJob.reading(inputs, mixing.write)], context.options)
             return TaskResult(sum(len(it.lines) for it in ranges), sum(it.draws for it in ranges))
@@ -120,13 +117,10 @@ class _Joiner:
     def _columns(self) -> tuple[str, ...]:
         return (*dict.fromkeys(column for split in self.splits for column in split.columns),)
 
-    def _sides(self, direction: Direction) -> list[str]:
-        return [*filter(None, direction)] if self.plan.is_multilingual else self.splits[0].binarized
-
     def _ranges(self, context: TaskContext) -> list[MixedRange]:
         parts: list[tuple[Split, MixturePart]] = []
         for split in self.splits:
-            task = self.sizes.get(split.name)
+            task = self.plan.sizes.get(split.name)
             sizes = (
                 context.results[task].histograms[KEPT] if task else split.provenance.sizes(context)
             )
@@ -140,11 +134,20 @@ class _Joiner:
             MixedRange(
                 files=tuple(
                     NamedPath.absolute(split.files[each]) if each in split.files else None
-                    for each in (*self._sides(part.direction), *self._columns)
+                    for each in (*_sides(split, part.direction), *self._columns)
                 ),
                 lines=range(part.start, part.start + part.lines),
                 draws=count,
-                tags=(*filter(None, (self.plan.target_tags.get(part.direction.target), part.tag)),),
+                tags=(
+                    *filter(
+                        None, (self.plan.recipe.target_tags.get(part.direction.target), part.tag)
+                    ),
+                ),
             )
             for (split, part), count in zip(parts, draws, strict=True)
         ]
+
+
+def _sides(split: Split, direction: Direction) -> list[str]:
+    """The split's languages and any span stream, with the direction's source first."""
+    return sorted(split.binarized, key=lambda name: name != direction.source)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from preproc.files.fingerprint import digest_of
 from preproc.recipe.plan.corpora import CorpusLines
-from preproc.recipe.plan.splits import Scope
+from preproc.recipe.plan.provenance import Scope
 from preproc.recipe.plan.task import TaskContext
 from preproc.steps.interfaces.sampler import Sampler
 

@@ -12,7 +12,8 @@ from preproc.corpus.locate import DataFolder
 from preproc.corpus.settings import CorpusSettings, is_held_out, kind_of
 from preproc.dataset.mixture import Direction, listed
 from preproc.errors import PreprocError, check_known
-from preproc.recipe.directions import Pair, by_pair, expanded
+from preproc.recipe.directions import Pair, expanded
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.mixture.synthetic import Teacher
 from preproc.recipe.schema import Recipe
 
@@ -38,9 +39,7 @@ def pairs_of(
     _check_keys(corpus, split, recipe)
     if kind_of(split) == "mono":
         return {recipe.languages: PairCorpus(corpus, corpus.languages or recipe.languages)}
-    pairs = (
-        by_pair(recipe.trained) if recipe.is_multilingual else {recipe.languages: recipe.trained}
-    )
+    pairs = recipe.pairs
     if corpus.directions:
         wanted = expanded(corpus.directions, recipe.languages)
         pairs = {pair: [it for it in own if it in wanted] for pair, own in pairs.items()}
@@ -129,3 +128,39 @@ def _for_pair(corpus: CorpusSettings, own: Sequence[str], pair: Pair) -> PairCor
 def _name_of(corpus: CorpusSettings) -> str:
     files = corpus.files
     return corpus.name or (files if isinstance(files, str) else next(iter(files.values()), "{}"))
+
+
+def check_directions(plan: Plan) -> None:
+    """Each direction needs training text, unless a fine-tuned multilingual model has it already."""
+    recipe = plan.recipe
+    before = recipe.inheritance.parent.directions if recipe.inheritance else []
+    known = before if len(before) > 1 else []
+    for kind in "train", "valid":
+        served = {
+            direction for corpus in plan.splits.corpora(kind) for direction in corpus.directions
+        }
+        lacking = [direction for direction in recipe.trained if direction not in served]
+        new = [direction for direction in lacking if direction not in known or not served]
+        if kind == "train" and new:
+            raise PreprocError(
+                f"no corpus of splits.train serves {listed(new)}; add one, check the names of "
+                "its files, or take that out of `directions`"
+            )
+        if served and lacking:
+            effect = "so the model may unlearn" if kind == "train" else "so nothing validates"
+            messages.warn(f"no corpus of splits.{kind} serves {listed(lacking)}, {effect} that")
+
+
+def check_tags(plan: Plan) -> None:
+    """A corpus's tag must be one that the model is trained on, and no target language's."""
+    inheritance = plan.recipe.inheritance
+    trained = {corpus.tag for corpus in plan.splits.corpora("train") if corpus.tag}
+    trained.update(inheritance.parent.description.corpus_tags if inheritance else ())
+    for split in plan.splits.values():
+        for corpus in (corpus for corpus in split.provenance.corpora if corpus.tag):
+            subject = f"splits.{split.base}: the tag {corpus.tag} of {corpus.name}"
+            if corpus.tag in plan.recipe.target_tags.values():
+                raise PreprocError(f"{subject} is that of a target language; choose another")
+            if corpus.tag not in trained:
+                choices = f"; they have {', '.join(sorted(trained))}" if trained else ""
+                raise PreprocError(f"{subject} is on no training corpus{choices}")

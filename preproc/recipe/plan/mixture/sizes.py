@@ -15,16 +15,14 @@ KEPT, HELD_OUT, RECEIVED = "kept", "held out", "received"
 
 
 def plan_sizes(plan: Plan, split: Split) -> Task:
-    provenance, output = split.provenance, plan.part(split.name, "sizes", "json")
-    inputs = provenance.files
+    provenance, output = split.provenance, plan.paths.part(split.name, "sizes", "json")
 
     @plan.task(
         "count corpora",
         split.name,
-        inputs=inputs,
+        upstream=provenance.tasks,
         outputs=[output],
         key=provenance.cache_key,
-        unread=plan.droppable.intersection(inputs),
     )
     def count(context: TaskContext) -> TaskResult:
         sizes = [*map(context.lines, provenance.readers)]
@@ -71,5 +69,5 @@ def mixture_of(plan: Plan, counts: Mapping[str, TaskResult]) -> Mixture:
         if own := parts_of(plan.splits[name], result.histograms[KEPT]):
             parts.setdefault(plan.splits[name].base, []).extend(own)
     for own in parts.values():
-        own.sort(key=lambda part: plan.directions.index(part.direction))
+        own.sort(key=lambda part: plan.recipe.trained.index(part.direction))
     return Mixture(temperature=plan.temperature, parts=parts)

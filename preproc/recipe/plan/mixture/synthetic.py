@@ -148,7 +148,6 @@ def plan_translation(
     tag = Steering(teacher.description, teacher.folder).tag(teacher.tag, direction)
     (written,) = (each for each in pair if each != teacher.given)
     files = _files_for(plan, corpus, given=teacher.given, written=written)
-    plan.extents |= dict.fromkeys(files.values(), plan.extent([corpus.source], teacher.given))
     given, output = files.values()
     model = teacher.description.model, teacher.description.tags, len(teacher.description.directions)
 
@@ -158,7 +157,8 @@ def plan_translation(
         split,
         [teacher.given],
         inputs=corpus.inputs,
-        outputs=[given],
+        texts={given: teacher.given},
+        corpus=corpus.source,
         key=corpus.cache_key,
     )
     def copy(context: TaskContext) -> TaskResult:
@@ -169,7 +169,7 @@ def plan_translation(
         split,
         files,
         inputs=[given, *teacher.files],
-        outputs=[output],
+        texts={output: written},
         key=(REVISION, model, direction, tag, teacher.search),
     )
     def translate(context: TaskContext) -> TaskResult:
@@ -195,11 +195,11 @@ def plan_translation(
 
 def _files_for(plan: Plan, corpus: CorpusLines, *, given: str, written: str) -> dict[str, Path]:
     """Named for the corpus's files, and not for its place, which an edit of the recipe changes."""
-    source, taken = corpus.source, {path for task in plan.tasks for path in task.outputs}
+    source = corpus.source
     names = [os.path.relpath(str(path), source.folder) for shard in source.shards for path in shard]
     for number in count():
         own = digest_of(names, source.request.skip, source.request.limit, written, number)[:12]
-        files = {it: plan.part("train", "translated", own, it) for it in (given, written)}
-        if files[written] not in taken:
+        files = {it: plan.paths.part("train", "translated", own, it) for it in (given, written)}
+        if files[written] not in plan.writers:
             break
     return files

@@ -10,26 +10,22 @@ from preproc.files.versioned import write_json
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.recipe.plan.texts import distinct_texts
 from preproc.stages.survey import SurveyStage
 
 # Key of the length ratios, which share the dict of histograms with the languages.
 RATIOS = "length ratio"
-# About two bytes for a token of five, and what the index has for each line.
-ID_BYTES_PER_BYTE = 0.4
-INDEX_BYTES = 12
 
 
 def plan_binarize(plan: Plan, split: Split, name: str) -> Task:
-    text, dictionary = split.files[name], Path(plan.layout.dictionary(name))
-    binarizes, extent = plan.output.binarizes, plan.extents[text]
+    text, dictionary = split.files[name], Path(plan.paths.layout.dictionary(name))
+    binarizes = plan.recipe.output.binarizes
     if binarizes:
-        title, outputs = "binarize", [*map(Path, plan.layout.data_files(split.name, name))]
-        plan.extents[outputs[0]] = extent._replace(per_byte=extent.per_byte * ID_BYTES_PER_BYTE)
-        plan.extents[outputs[1]] = extent._replace(per_byte=0, per_line=INDEX_BYTES)
+        title, outputs = "binarize", [*map(Path, plan.paths.layout.data_files(split.name, name))]
     else:  # the report still wants the figures
-        title, outputs = "count tokens", [plan.part(split.name, "tokens", name, "json")]
+        title, outputs = "count tokens", [plan.paths.part(split.name, "tokens", name, "json")]
     foreign = [bound for bound in split.steps.get(name, ()) if bound.step.has_foreign_lexicon][-1:]
-    inputs = text, dictionary, *plan.learned_by(foreign)
+    inputs = text, dictionary, *plan.contexts.learned_by(foreign)
 
     @plan.task(title, split.name, [name], inputs=inputs, outputs=outputs, key=())
     def binarize(context: TaskContext) -> TaskResult:
@@ -42,7 +38,9 @@ def plan_binarize(plan: Plan, split: Split, name: str) -> Task:
         for bound in foreign:
             # What a supplied model does not know is unknown, even where counting gave it an id.
             with_ids = context.data_bin.dictionaries[name].ids
-            if unknown := {*bound.step.unknown_among(plan.step_context(bound, name), with_ids)}:
+            if unknown := {
+                *bound.step.unknown_among(plan.contexts.step_context(bound, name), with_ids)
+            }:
                 words = context.word_counts([text]).items()
                 counts.unknown += sum(times for word, times in words if word.decode() in unknown)
         result = TaskResult(lines, lines, figures=vars(counts))
@@ -57,10 +55,10 @@ def plan_survey(plan: Plan, split: Split) -> Task:
     """Measure lengths. The figure `SPLIT LANGUAGE` counts the lines shared with a held-out set."""
     languages = split.languages
     texts = tuple(split.files[language] for language in languages)
-    is_compared = plan.keep_overlap and not is_held_out(split.name)
+    is_compared = plan.recipe.keep_overlap and not is_held_out(split.name)
     others = [*filter(is_held_out, plan.splits)] if is_compared else []
     sought = [_held_out_texts(plan, others, language) for language in languages]
-    output = plan.part(split.name, "measured", "json")
+    output = plan.paths.part(split.name, "measured", "json")
     inputs = *texts, *(path for side in sought for paths in side.values() for path in paths)
     key = languages, others
 
@@ -93,9 +91,10 @@ def plan_survey(plan: Plan, split: Split) -> Task:
 
 def _held_out_texts(plan: Plan, splits: Sequence[str], language: str) -> dict[str, Sequence[Path]]:
     """By `SPLIT LANGUAGE`. The sets of all pairs count as one."""
-    own = (plan.splits[name] for name in splits if language in plan.splits[name].languages)
-    texts: dict[str, dict[Path, None]] = {}
-    for split in own:
-        paths = plan.texts_of(split, language)
-        texts.setdefault(f"{split.base} {language}", {}).update(dict.fromkeys(paths))
-    return {key: [*paths] for key, paths in texts.items()}
+    chosen = [plan.splits[name] for name in splits if language in plan.splits[name].languages]
+    return {
+        f"{base} {language}": distinct_texts(
+            plan, [it for it in chosen if it.base == base], language
+        )
+        for base in dict.fromkeys(split.base for split in chosen)
+    }

@@ -4,15 +4,19 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+import msgspec
+
 from preproc import messages
 from preproc.dataset.layout import read_dictionary
 from preproc.errors import PreprocError, check_known
 from preproc.files.fingerprint import digest_of
 from preproc.files.reader import parse_file
+from preproc.limits import MAX_COUNT
 from preproc.recipe.inheritance import Inheritance
 from preproc.recipe.plan.annotations import stream_counts
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import TaskContext, TaskResult
+from preproc.recipe.plan.texts import learning_texts
 from preproc.recipe.schema import BinarizeSettings, Recipe
 from preproc.steps.bound import BoundStep
 from preproc.text.lines import join_lines
@@ -25,7 +29,11 @@ from preproc.text.vocabulary.whitespace import holds_whitespace
 Languages = Sequence[str]
 
 
-def plan_dictionaries(plan: Plan, settings: BinarizeSettings, recipe: Recipe) -> None:
+def plan_dictionaries(plan: Plan) -> None:
+    recipe, settings = plan.recipe, plan.recipe.binarize
+    if recipe.train.max_updates == 0 and settings.ids == "counted":
+        # The words of the new text will not be learned, so they get no ids.
+        settings = msgspec.structs.replace(settings, threshold=MAX_COUNT)
     languages, inheritance = plan.languages, recipe.inheritance
     check_known(settings.dictionaries, recipe.languages, "language")
     groups = _groups(plan, recipe, is_joined=settings.joined_dictionary)
@@ -49,8 +57,8 @@ def plan_dictionaries(plan: Plan, settings: BinarizeSettings, recipe: Recipe) ->
 
 def _groups(plan: Plan, recipe: Recipe, *, is_joined: bool) -> list[Languages]:
     """The languages that share a dictionary. A model has at most one for each of its ends."""
-    if is_joined or not plan.is_multilingual:
-        return [plan.languages] if is_joined else [(each,) for each in plan.languages]
+    if is_joined:
+        return [plan.languages]
     sources, targets = (
         [name for name in plan.languages if name in ends]
         for ends in zip(*recipe.model_directions, strict=True)
@@ -60,7 +68,11 @@ def _groups(plan: Plan, recipe: Recipe, *, is_joined: bool) -> list[Languages]:
         raise PreprocError(
             f"{both[0]} is a source and a target, so the model needs a joined dictionary{remedy}"
         )
-    return [sources, targets]
+    return [
+        group
+        for group in (sources, [name for name in plan.languages if name not in sources])
+        if group
+    ]
 
 
 def _plan(
@@ -71,8 +83,11 @@ def _plan(
     inputs: Sequence[Path],
     key: object,
 ) -> None:
-    outputs = [Path(plan.layout.dictionary(name)) for name in names]
-    tags = plan.tags if plan.directions[0].source in names else []
+    outputs = [Path(plan.paths.layout.dictionary(name)) for name in names]
+    tags = []
+    if plan.recipe.trained[0].source in names:
+        corpus_tags = (corpus.tag for corpus in plan.splits.corpora() if corpus.tag)
+        tags = sorted({*plan.recipe.target_tags.values(), *corpus_tags})
 
     @plan.task(
         "dictionary", None, names, inputs=inputs, outputs=outputs, key=(key, tags) if tags else key
@@ -104,7 +119,7 @@ def _plan_inherited(
         if settings.ids != "counted" and not _has_own_ids(plan, inheritance, name, settings.ids):
             raise parent.contradiction("ids", settings.ids, "counted")
     own = [*filter(None, (description.source, description.target))]
-    if not plan.is_multilingual and own == [*filter(None, plan.directions[0])]:
+    if recipe.target and own == [*filter(None, plan.recipe.trained[0])]:
         groups = [own] if parent.is_joined else [(each,) for each in own]
     for name, group in zip(own, groups, strict=False):
         _plan_extended(plan, settings, recipe, group, parent.dictionaries[name])
@@ -119,7 +134,10 @@ def _has_own_ids(plan: Plan, inheritance: Inheritance, name: str, kind: str) -> 
     stored, known = inheritance.parent.pipeline, inheritance.parent.dictionaries[name]
     return stored is not None and any(
         _begins(
-            known, bound.step.own_ids(plan.context([name]).with_files(bound.files, stored.read), {})
+            known,
+            bound.step.own_ids(
+                plan.contexts.context([name]).with_files(bound.files, stored.read), {}
+            ),
         )
         for bound in stored.description.steps.get(name, ())
         if bound.step.kind == kind
@@ -136,10 +154,10 @@ def _plan_extended(
     """Terms and new symbols get ids, and so do the tokens of the new text that would be <unk>."""
     inheritance, samples = recipe.inheritance, bool(recipe.train.sampling_rates)
     assert inheritance
-    texts = plan.to_count(settings.learn_from, group)
+    texts = [*learning_texts(plan, settings.learn_from, group, counts_words=True)]
     limits = settings.threshold, settings.size or -1
     terms = plan.protected.terms
-    steps = {name: _steps_for_terms(plan.training_steps(name)) for name in group}
+    steps = {name: _steps_for_terms(plan.splits.training_steps(name)) for name in group}
     inherited = inheritance.inherited.values()
     symbols = [each for it in inherited if it.bound.keys() & group for each in it.new_symbols]
 
@@ -156,18 +174,20 @@ def _plan_extended(
         for name in added:
             required += _lexicon_of(plan, steps[name], name).tokens
         for name in steps.keys() & plan.languages:
-            required += _tokens_of(terms, plan.specs(steps[name], name), context)
+            required += _tokens_of(terms, plan.contexts.specs(steps[name], name), context)
         return known.extended(counts, required, *limits)
 
-    files = dict.fromkeys(path for side in steps.values() for path in plan.learned_by(side))
-    keys = [plan.cache_keys(side, name) for name, side in steps.items()]
+    files = dict.fromkeys(
+        path for side in steps.values() for path in plan.contexts.learned_by(side)
+    )
+    keys = [plan.contexts.cache_keys(side, name) for name, side in steps.items()]
     key = digest_of(known.to_bytes()), limits, adds_unseen, samples, symbols, plan.protected, keys
     _plan(plan, group, make, inputs=[*texts, *files], key=key)
 
 
 def _lexicon_of(plan: Plan, steps: Sequence[BoundStep], language: str) -> Lexicon:
     last = next((bound for bound in reversed(steps) if bound.step.makes_subwords), None)
-    return last.step.lexicon(plan.step_context(last, language)) if last else Lexicon()
+    return last.step.lexicon(plan.contexts.step_context(last, language)) if last else Lexicon()
 
 
 def _fallback_subwords(steps: Sequence[BoundStep], tokens: Sequence[bytes]) -> list[str]:
@@ -203,10 +223,12 @@ def _plan_stream(plan: Plan, name: str, known: Dictionary | None) -> None:
 
 def _plan_counted(plan: Plan, settings: BinarizeSettings, group: Languages) -> None:
     """Subwords and protected terms that the text lacks get ids too, but for fairseq's dialect."""
-    texts = plan.to_count(settings.learn_from, group)
+    texts = [*learning_texts(plan, settings.learn_from, group, counts_words=True)]
     threshold, size = limits = settings.threshold, settings.size or -1
     is_lossless = settings.dialect == "lossless"
-    steps = {name: _steps_for_terms(plan.training_steps(name)) for name in group if is_lossless}
+    steps = {
+        name: _steps_for_terms(plan.splits.training_steps(name)) for name in group if is_lossless
+    }
 
     def make(context: TaskContext) -> Dictionary:
         counts = context.word_counts(texts).items()
@@ -220,13 +242,15 @@ def _plan_counted(plan: Plan, settings: BinarizeSettings, group: Languages) -> N
             if limits == (0, -1):
                 required += lexicon.tokens
                 fallbacks = fallbacks or _fallback_subwords(side, tokens)
-            required += _tokens_of(plan.protected.terms, plan.specs(side, name), context)
+            required += _tokens_of(plan.protected.terms, plan.contexts.specs(side, name), context)
         stay_whole = stay_whole or holds_whitespace(map(str.encode, required))
         lexicon = Lexicon(required, stay_whole, fallbacks)
         return Dictionary.from_counts(counts, threshold, size, lexicon=lexicon)
 
-    files = dict.fromkeys(path for side in steps.values() for path in plan.learned_by(side))
-    keys = [plan.cache_keys(side, name) for name, side in steps.items()]
+    files = dict.fromkeys(
+        path for side in steps.values() for path in plan.contexts.learned_by(side)
+    )
+    keys = [plan.contexts.cache_keys(side, name) for name, side in steps.items()]
     key = limits, settings.dialect, plan.protected, keys
     _plan(plan, group, make, inputs=[*texts, *files], key=key)
 
@@ -237,7 +261,7 @@ def _plan_own_ids(plan: Plan, settings: BinarizeSettings, group: Languages) -> N
         raise PreprocError(f"{setting} has no id for protected text; take [protect] out")
     last: dict[str, BoundStep] = {}
     for name in group:
-        steps = plan.training_steps(name)
+        steps = plan.splits.training_steps(name)
         if not (found := [bound for bound in steps if bound.step.kind == settings.ids]):
             raise PreprocError(f"{setting} needs a {settings.ids} step for {name}")
         last[name] = found[-1]
@@ -246,16 +270,17 @@ def _plan_own_ids(plan: Plan, settings: BinarizeSettings, group: Languages) -> N
                 f"binarize: {steps[-1].label} changes the pieces in {name}, so their ids may not "
                 f"be what the model would give; put it before {found[-1].label}"
             )
-    texts = plan.to_count(settings.learn_from, group)
+    texts = [*learning_texts(plan, settings.learn_from, group, counts_words=True)]
 
     def make(context: TaskContext) -> Dictionary:
         counts = dict(context.word_counts(texts).items())
         made = {
-            one.step.own_ids(plan.step_context(one, name), counts) for name, one in last.items()
+            one.step.own_ids(plan.contexts.step_context(one, name), counts)
+            for name, one in last.items()
         }
         if len(made) > 1:
             raise PreprocError(f"binarize: with {setting}, a joined dictionary needs one model")
         return made.pop()
 
-    files = dict.fromkeys(plan.learned_by(last.values()))
+    files = dict.fromkeys(plan.contexts.learned_by(last.values()))
     _plan(plan, group, make, inputs=[*texts, *files], key=settings.ids)

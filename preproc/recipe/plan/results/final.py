@@ -18,51 +18,42 @@ from preproc.files.paths import NamedPath, StrPath
 from preproc.files.source import open_sources
 from preproc.native.scan import count_lines
 from preproc.recipe import toolkits
-from preproc.recipe.plan.graph import Extent, Plan
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.mixture.final_sets import FinalSet, plan_final_sets
-from preproc.recipe.plan.task import Task, TaskContext, TaskResult
-from preproc.recipe.schema import Recipe
+from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.text.vocabulary.dictionary import Dictionary
 from preproc.workdir import FINAL
 
-# Bytes for each byte of text and for each line, without and with the ids.
-TABLE_SIZES = {"parquet": ((0.35, 2), (0.6, 4)), "jsonl": ((1, 35), (1.9, 60))}
+TABLE_FORMATS = "parquet", "jsonl"
 
 
-def plan_final(
-    plan: Plan,
-    recipe: Recipe,
-    binarizers: Mapping[tuple[str, str], Task],
-    sizes: Mapping[str, Task],
-) -> None:
+def plan_final(plan: Plan) -> None:
     """Like data-bin's files, these wait in a hidden folder until the run ends."""
-    formats = plan.output.formats
+    formats = plan.recipe.output.formats
     if {*formats} == {"data-bin"}:
         return
-    counters = {name: binarizers[name, split.languages[0]] for name, split in plan.splits.items()}
-    sets = plan_final_sets(plan, counters, sizes)
+    sets = plan_final_sets(plan)
     if "text" in formats:
         for each in sets:
             for name in each.files:
                 _plan_text(plan, each, name)
-        _plan_toolkits(plan, recipe, sets)
-    if tables := [format for format in TABLE_SIZES if format in formats]:
+        _plan_toolkits(plan, sets)
+    if tables := [format for format in TABLE_FORMATS if format in formats]:
         for format in tables:
             format_named(format).check_usable()
             for each in sets:
                 _plan_table(plan, each, sets, format)
         _plan_card(plan, tables[0], sets)  # `datasets` takes one format for a folder
-    if plan.output.binarizes:
+    if plan.recipe.output.binarizes:
         for language in plan.languages:
             name = Path(dictionary_path("", language)).name
             _plan_from_dictionary(plan, name, language, Dictionary.to_bytes)
 
 
 def _plan_text(plan: Plan, split: FinalSet, name: str) -> None:
-    source, output = split.files[name], plan.workdir / FINAL / f"{split.name}.{name}"
-    plan.extents[output] = plan.extents[source]
+    source, output = split.files[name], plan.recipe.workdir / FINAL / f"{split.name}.{name}"
 
-    @plan.task("write text", split.name, [name], inputs=[source], outputs=[output], key="text")
+    @plan.task("write text", split.name, [name], inputs=[source], texts={output: name}, key="text")
     def copy(context: TaskContext) -> TaskResult:
         return context.write_sides([source], [[]], [staged(output)])
 
@@ -70,7 +61,10 @@ def _plan_text(plan: Plan, split: FinalSet, name: str) -> None:
 def _plan_from_dictionary(
     plan: Plan, name: str, language: str, make: Callable[[Dictionary], bytes]
 ) -> None:
-    inputs, output = [Path(plan.layout.dictionary(language))], plan.workdir / FINAL / name
+    inputs, output = (
+        [Path(plan.paths.layout.dictionary(language))],
+        plan.recipe.workdir / FINAL / name,
+    )
 
     @plan.task(f"write {name}", inputs=inputs, outputs=[output], key=name)
     def write(context: TaskContext) -> TaskResult:
@@ -78,7 +72,7 @@ def _plan_from_dictionary(
         return TaskResult()
 
 
-def _plan_toolkits(plan: Plan, recipe: Recipe, sets: Sequence[FinalSet]) -> None:
+def _plan_toolkits(plan: Plan, sets: Sequence[FinalSet]) -> None:
     for language in plan.languages:
         for toolkit in toolkits.VOCABULARIES:
             make = partial(toolkits.vocabulary, toolkit)
@@ -90,12 +84,12 @@ def _plan_toolkits(plan: Plan, recipe: Recipe, sets: Sequence[FinalSet]) -> None
             it.name for it in sets if kind_of(it.name) == "valid" and [*it.sides] == [*train.sides]
         )
         files = toolkits.ToolkitFiles(train.sides, min(names, default=None))
-        _plan_fixed(plan, "marian.yml", toolkits.marian_configuration(recipe, files))
-        _plan_fixed(plan, "eole.yaml", toolkits.eole_configuration(recipe, files))
+        _plan_fixed(plan, "marian.yml", toolkits.marian_configuration(plan.recipe, files))
+        _plan_fixed(plan, "eole.yaml", toolkits.eole_configuration(plan.recipe, files))
 
 
 def _plan_fixed(plan: Plan, name: str, content: str) -> None:
-    output = plan.workdir / FINAL / name
+    output = plan.recipe.workdir / FINAL / name
 
     @plan.task(f"write {name}", outputs=[output], key=content)
     def write(context: TaskContext) -> TaskResult:
@@ -119,17 +113,16 @@ def _write_unless_edited(output: Path, content: bytes) -> TaskResult:
 
 def _plan_table(plan: Plan, split: FinalSet, sets: Sequence[FinalSet], format: str) -> None:
     """Splits in the same languages have the same columns, as `datasets` wants."""
-    languages, ids = (*split.sides,), plan.output.ids
+    languages, ids = (*split.sides,), plan.recipe.output.ids
     alike = (other for other in sets if (*other.sides,) == languages)
     extra = (*dict.fromkeys(name for other in alike for name in other.columns),)
     sources = {name: split.files[name] for name in (*languages, *split.columns)}
     known = [*split.sides.values()] * ids
-    inputs = [*sources.values(), *(Path(plan.layout.dictionary(each)) for each in known)]
-    output, key = plan.workdir / FINAL / f"{split.name}.{format}", (format, [*sources], extra, ids)
-    per_byte, per_line = TABLE_SIZES[format][ids]
-    first = plan.extents[sources[languages[0]]]
-    names = [name for path in sources.values() for name in plan.extents[path].names]
-    plan.extents[output] = Extent(first.corpora, names, first.per_byte * per_byte, per_line)
+    inputs = [*sources.values(), *(Path(plan.paths.layout.dictionary(each)) for each in known)]
+    output, key = (
+        plan.recipe.workdir / FINAL / f"{split.name}.{format}",
+        (format, [*sources], extra, ids),
+    )
 
     @plan.task(f"write {format}", split.name, languages, inputs=inputs, outputs=[output], key=key)
     def write(context: TaskContext) -> TaskResult:
@@ -167,17 +160,12 @@ def _write_table(
 
 
 def _plan_card(plan: Plan, format: str, sets: Sequence[FinalSet]) -> None:
-    output = plan.workdir / FINAL / "README.md"
+    output = plan.recipe.workdir / FINAL / "README.md"
     languages = {each.name: (*each.sides,) for each in sets}
     counters = {each.name: each.counter for each in sets}
-    inputs, key = [task.outputs[0] for task in counters.values()], (format, languages)
 
     @plan.task(
-        "write README.md",
-        inputs=inputs,
-        outputs=[output],
-        key=key,
-        unread=plan.droppable & {*inputs},
+        "write README.md", upstream=counters.values(), outputs=[output], key=(format, languages)
     )
     def write(context: TaskContext) -> TaskResult:
         # `datasets` refuses a split that has no rows.

@@ -8,34 +8,32 @@ from preproc.files.output import write_output
 from preproc.files.paths import remove_if_present
 from preproc.files.reader import read_blocks
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.splits import Provenance, Split
+from preproc.recipe.plan.paths import RAW
+from preproc.recipe.plan.provenance import Provenance
+from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.text.selection import SelectionSpec
 from preproc.text.transform import TransformSpec, fuse
-
-RAW = "raw"
 
 
 def plan_raw(plan: Plan, split: Split, files: dict[str, Path] | None = None) -> dict[str, Path]:
     """Return a file for each language. By default, they are those that BLEU is scored on."""
     provenance = split.provenance
-    outputs = files or {it: plan.text(split.name, RAW, it) for it in split.languages}
-    plan.extents |= {outputs[each]: plan.extent(split.own_corpora, each) for each in outputs}
+    outputs = files or {it: plan.paths.text(split.name, RAW, it) for it in split.languages}
     sources = [path for corpus in provenance.corpora for path in corpus.inputs]
-    earlier = provenance.files if provenance.selections else ()
 
     @plan.task(
         "keep raw text",
         split.name,
         split.languages,
-        inputs=[*sources, *earlier],
+        inputs=sources,
+        upstream=provenance.tasks if provenance.selections else (),
         outputs=outputs.values(),
         key=provenance.cache_key,
-        unread=plan.droppable.intersection(earlier),
     )
     def write(context: TaskContext) -> TaskResult:
         parts = [
-            [plan.scratch / f"{number}.{path.name}" for path in outputs.values()]
+            [plan.paths.scratch / f"{number}.{path.name}" for path in outputs.values()]
             for number in range(1, len(provenance.corpora) + 1)
         ]
         selections = _selections(provenance, context)
@@ -62,10 +60,16 @@ def plan_references(plan: Plan, split: Split) -> Path | None:
         return None
     language = max(languages.values(), key=split.languages.index)
     sources = [path for path, own in languages.items() if own == language]
-    output = plan.text(split.name, RAW, "references", language)
-    inputs, key = [*sources, *provenance.files], provenance.cache_key
+    output = plan.paths.text(split.name, RAW, "references", language)
 
-    @plan.task("keep further references", split.name, inputs=inputs, outputs=[output], key=key)
+    @plan.task(
+        "keep further references",
+        split.name,
+        inputs=sources,
+        upstream=provenance.tasks,
+        outputs=[output],
+        key=provenance.cache_key,
+    )
     def write(context: TaskContext) -> TaskResult:
         texts, selections = [], _selections(provenance, context)
         for corpus, reader, select in zip(

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, islice, starmap, tee
 from operator import itemgetter
 
@@ -10,9 +10,10 @@ from preproc.corpus.account import AS_FIELD
 from preproc.corpus.settings import is_held_out
 from preproc.files.atomic import atomic_write
 from preproc.recipe.plan.corpora import CorpusLines, RowFinder
-from preproc.recipe.plan.filters import PlannedFilter
 from preproc.recipe.plan.findings import Loss, Rejection
-from preproc.recipe.plan.graph import READ, Plan
+from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.paths import READ
+from preproc.recipe.plan.provenance import PlannedFilter
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.text.cleaning.rejections import (
     EXAMPLE_CHARACTERS,
@@ -29,38 +30,37 @@ REJECTED = "rejected.tsv"
 # Of each reason: the first in a split, and those drawn from each corpus.
 EXAMPLES, DRAWN = 5, 3
 ROWS_AT_ONCE = 256
-# With several pairs: the languages in the order of the split's name.
-PAIR_COLUMNS = "source", "target"
 
 
-def plan_rejected(plan: Plan, filters: Sequence[PlannedFilter]) -> Task:
-    output = plan.workdir / REJECTED
-    inputs = [path for each in filters for path in (each.listing, *each.before.files)]
-    keys: list[object] = [(each.label, str(each.task), each.before.cache_key) for each in filters]
-    unpacked = unpacked_corpora(plan)
+def plan_rejected(plan: Plan) -> None:
+    output, filters, unpacked = plan.recipe.workdir / REJECTED, plan.filters, unpacked_corpora(plan)
+    inputs = [filtered.listing for filtered in filters]
     inputs += [path for _, _, corpus in unpacked for path in corpus.unpacked or ()]
+    keys: list[object] = [(each.label, str(each.task), each.before.cache_key) for each in filters]
     keys += [str(corpus.unpacking) for _, _, corpus in unpacked]
-    key, unread = (plan.languages, keys, DRAWN), plan.droppable & {*inputs}
+    # The heads of the text columns, and for each split the languages under them.
+    heads, sides = plan.languages, dict.fromkeys(plan.splits, plan.languages)
+    if plan.recipe.is_multilingual:
+        heads = "source", "target"
+        sides = {name: (*split.languages, "")[:2] for name, split in plan.splits.items()}
 
-    @plan.task("list rejected", inputs=inputs, outputs=[output], key=key, unread=unread)
+    @plan.task(
+        "list rejected",
+        inputs=inputs,
+        upstream=[task for filtered in filters for task in filtered.before.tasks],
+        outputs=[output],
+        key=(plan.languages, keys, DRAWN),
+    )
     def write(context: TaskContext) -> TaskResult:
-        listing = _Listing(plan, context)
+        listing = _Listing(sides, context)
         rows = chain(*starmap(listing.of_reader, unpacked), *map(listing.of_filter, filters))
         with atomic_write(output) as file:
-            heads = (
-                "split",
-                "corpus",
-                "line",
-                "step",
-                "reason",
-                *(PAIR_COLUMNS if plan.is_multilingual else plan.languages),
+            file.write(
+                join_lines(["\t".join(("split", "corpus", "line", "step", "reason", *heads))])
             )
-            file.write(join_lines(["\t".join(heads)]))
             while block := b"".join(islice(rows, ROWS_AT_ONCE)):
                 file.write(escape_listing(block))
         return listing.result
-
-    return write
 
 
 def unpacked_corpora(plan: Plan) -> list[tuple[str, int, CorpusLines]]:
@@ -76,9 +76,9 @@ def unpacked_corpora(plan: Plan) -> list[tuple[str, int, CorpusLines]]:
 class _Listing:
     """Yields the lines of rejected.tsv, and gathers their examples and warnings in `result`."""
 
-    def __init__(self, plan: Plan, context: TaskContext) -> None:
+    def __init__(self, sides: Mapping[str, Sequence[str]], context: TaskContext) -> None:
         self.result = TaskResult()
-        self._plan = plan
+        self._sides = sides
         self._context = context
         # By split, step and reason.
         self._shown: Counter[tuple[str, str, bytes]] = Counter()
@@ -118,10 +118,7 @@ class _Listing:
     ) -> Iterator[bytes]:
         """`rows` have the shard, the row, the reason and the texts."""
         split, judged = task.split or "", task.languages
-        plan = self._plan
-        languages = (
-            (*plan.splits[split].languages, "")[:2] if plan.is_multilingual else plan.languages
-        )
+        languages = self._sides[split]
         if [each for each in languages if each in judged] != [*judged]:  # read the other way round
             judged = judged[::-1]
             rows = ((a, b, c, b"\t".join(texts.split(b"\t")[::-1])) for a, b, c, texts in rows)

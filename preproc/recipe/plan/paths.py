@@ -1,0 +1,42 @@
+"""The names of the files that a recipe's tasks write in the work folder."""
+
+from pathlib import Path
+
+from preproc.corpus.settings import is_held_out
+from preproc.files.compression import ZSTD
+from preproc.recipe.schema import Recipe
+from preproc.workdir import TEXT, layout_of
+
+# The subfolder of text/ for files that only other tasks need.
+PARTS = "parts"
+# Labels that no step can have: for text that no step has changed, and for the raw held-out sets.
+READ, RAW = "read", "raw"
+
+
+class WorkPaths:
+    def __init__(self, recipe: Recipe) -> None:
+        self.workdir = recipe.workdir
+        self.layout = layout_of(
+            recipe.workdir, recipe.source, recipe.predicted, binarized=recipe.output.binarizes
+        )
+        # For what tasks need only while they run.
+        self.scratch = self.part(".unpacking")
+        self._compresses = recipe.output.intermediate == "compress"
+        self._named_steps = {step.name for step in recipe.steps}
+
+    def text(self, *pieces: str, suffix: str = "") -> Path:
+        """A file in text/: `text("train", "bpe", "de")` is text/train.bpe.de."""
+        return self.workdir / TEXT / (".".join(pieces) + suffix)
+
+    def part(self, *pieces: str, suffix: str = "") -> Path:
+        """A file in text/parts/, named likewise."""
+        return self.workdir / TEXT / PARTS / (".".join(pieces) + suffix)
+
+    def corpus_parts(self, joined: Path, corpora: int) -> list[Path]:
+        """A file for each corpus's lines of the text `joined`."""
+        return [self.part(str(number), joined.name) for number in range(1, corpora + 1)]
+
+    def compression(self, split: str, label: str = READ) -> str:
+        """The suffix of a split's text after a step: `.zst` if the recipe compresses it."""
+        stays_plain = is_held_out(split) or label in self._named_steps
+        return ZSTD.suffixes[0] if self._compresses and not stays_plain else ""

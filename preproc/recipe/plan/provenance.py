@@ -1,0 +1,199 @@
+"""Where a split's lines came from: its corpora, and the lines that each step took out since.
+
+No line carries its origin. The origin is worked out when needed, from the tasks' line counts and
+from the filters' listings of dropped lines.
+"""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from preproc.errors import DamagedFile, PreprocError
+from preproc.files.options import ReadOptions
+from preproc.files.reader import read_blocks
+from preproc.recipe.plan.corpora import CorpusLines
+from preproc.recipe.plan.task import Marks, Task, TaskContext
+from preproc.steps.interfaces.scorer import Scorer
+from preproc.text.corpus_ranges import CorpusRanges
+
+# A row of a filter's listing holds both sides, so it may be longer than any line of text.
+LISTING = ReadOptions("utf-8", max_line_bytes=1 << 40)
+LISTED = re.compile(rb"(?:[1-9]\d{0,17}\t[^\t\n]*+\t[^\n]*+\n)*+")
+
+# Gives line numbers in the text before a step, ascending and from 0.
+LineNumbers = Callable[[TaskContext], Iterable[int]]
+
+
+class InconsistentFigures(PreprocError):
+    """The line counts of a run do not add up, as when the cache's ledger has a wrong one."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"{problem}; remove the work folder and run again")
+
+
+@dataclass(frozen=True)
+class LineSelection:
+    """The lines that a filter or a hold-out step took from a split."""
+
+    task: Task
+    numbers: LineNumbers
+    # Whether the split went on with those lines, or with all others.
+    keep: bool
+    is_hold_out: bool = False
+
+    def before(self, positions: Iterable[int], context: TaskContext) -> Iterator[int]:
+        """Map ascending line numbers after the step to those before it."""
+        numbers = iter(self.numbers(context))
+        passed, upcoming = 0, next(numbers, None)
+        for position in positions:
+            while upcoming is not None and (
+                passed < position if self.keep else upcoming <= position + passed
+            ):
+                passed, upcoming = passed + 1, next(numbers, None)
+            yield upcoming if self.keep and upcoming is not None else position + passed
+
+    def marks_after(self, left: Marks, context: TaskContext) -> Marks:
+        """Mark the lines that are left after the step, given the marks before it."""
+        stays = np.full(np.count_nonzero(left), not self.keep)
+        numbers = np.fromiter(self.numbers(context), np.int64)
+        if len(numbers) and numbers.max() >= len(stays):
+            raise InconsistentFigures(f"{self.task} lists lines that it never got")
+        stays[numbers] = self.keep
+        after = left.copy()
+        after[left] = stays
+        return after
+
+    def sizes_after(self, sizes: list[int], context: TaskContext) -> list[int]:
+        """Each corpus's number of lines after the step, given those before it."""
+        if self.task not in context.sizes:
+            ends = [*accumulate(sizes)]
+            taken = Counter(map(partial(bisect_right, ends), self.numbers(context)))
+            context.sizes[self.task] = [
+                taken[at] if self.keep else size - taken[at] for at, size in enumerate(sizes)
+            ]
+        return context.sizes[self.task]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """A split's corpora, and the selections that it has been through up to some step."""
+
+    corpora: tuple[CorpusLines, ...]
+    # The first pass over each corpus.
+    readers: tuple[Task, ...] = ()
+    selections: tuple[LineSelection, ...] = ()
+    # In a set that was held out of only some corpora, the places of the other corpora.
+    absent: frozenset[int] = frozenset()
+
+    @property
+    def present(self) -> list[CorpusLines]:
+        return [corpus for at, corpus in enumerate(self.corpora) if at not in self.absent]
+
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        """The `upstream` of a task that asks this provenance about its lines."""
+        return *self.readers, *(selection.task for selection in self.selections)
+
+    @property
+    def cache_key(self) -> object:
+        corpora = [(corpus.name, corpus.cache_key) for corpus in self.corpora]
+        return corpora, [selection.task.cache_key for selection in self.selections]
+
+    def after(self, selection: LineSelection) -> "Provenance":
+        return replace(self, selections=(*self.selections, selection))
+
+    def scope(self, names: Sequence[str] | None) -> "Scope":
+        """Choose the named corpora, or all for None. An absent one goes with any that is chosen."""
+        has_any = any(corpus.is_among(names) for corpus in self.present)
+        chosen = (
+            has_any if at in self.absent else corpus.is_among(names)
+            for at, corpus in enumerate(self.corpora)
+        )
+        return Scope(self, (*chosen,))
+
+    def lines(self, context: TaskContext) -> int:
+        return context.lines(*(self.tasks[-1:] if self.selections else self.readers))
+
+    def sizes(self, context: TaskContext) -> list[int]:
+        """The number of lines that are left of each corpus."""
+        sizes = [*map(context.lines, self.readers)]
+        for selection in self.selections:
+            sizes = selection.sizes_after(sizes, context)
+        return sizes
+
+    def marks(self, context: TaskContext) -> list[Marks]:
+        """For each corpus, which of the lines that were read are left."""
+        sizes = [*map(context.lines, self.readers)]
+        left = np.ones(sum(sizes), bool)
+        for selection in self.selections:
+            left = context.marks(selection.task, partial(selection.marks_after, left, context))
+        return np.split(left, [*accumulate(sizes)][:-1])
+
+    def origins(self, positions: Iterable[int], context: TaskContext) -> Iterator[tuple[int, int]]:
+        """Map ascending line numbers of the split to a corpus and its line, all from 0."""
+        for selection in reversed(self.selections):
+            positions = selection.before(positions, context)
+        sizes = [context.lines(reader) for reader in self.readers]
+        corpus, start, total = 0, 0, sum(sizes)
+        for position in positions:
+            if position >= total:
+                raise InconsistentFigures(f"line {position + 1} is not among the {total} read")
+            while position >= start + sizes[corpus]:
+                corpus, start = corpus + 1, start + sizes[corpus]
+            yield corpus, position - start
+
+
+class Scope(NamedTuple):
+    """Which of a split's corpora a step applies to, at that point of the recipe."""
+
+    provenance: Provenance
+    chosen: tuple[bool, ...]
+
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        """The tasks whose results `ranges` uses."""
+        return self.provenance.tasks if len(self.chosen) > 1 else ()
+
+    def ranges(self, context: TaskContext) -> CorpusRanges:
+        if len(self.chosen) == 1:
+            return CorpusRanges()
+        return CorpusRanges((*self.provenance.sizes(context),), self.chosen)
+
+
+@dataclass(frozen=True)
+class PlannedFilter:
+    """One filter on one split. Its files number the lines as the filter got them."""
+
+    label: str
+    task: Task
+    before: Provenance
+    # A row for each dropped line.
+    listing: Path
+    # The measurements for the report's charts.
+    findings: Path
+
+    def rows(self) -> Iterator[list[bytes]]:
+        """Each dropped line's number from 1, its reason and its texts, still escaped."""
+        for block in read_blocks(self.listing, LISTING):
+            if not LISTED.fullmatch(block):
+                raise DamagedFile(self.listing, "a row has no line number; remove the file")
+            yield from (row.split(b"\t", 2) for row in block.split(b"\n")[:-1])
+
+
+@dataclass(frozen=True)
+class PlannedScores:
+    """One scorer on one split."""
+
+    step: Scorer
+    task: Task
+    before: Provenance
+    # The stretches that the scorer found to be out of step.
+    findings: Path
