@@ -55,7 +55,7 @@ class Csv(Format):
             yield from Tsv().read(shard, request, findings)
             return
         rows = rows_by(delimiter)[bool(declared) :]
-        layout = LayoutFinder(shard.files[0], request, findings).find(rows)
+        layout = LayoutFinder(shard.files[0], request, rows).find(findings)
         if rows and not (layout.header or request.columns or request.header is False):
             columns = {it: at + 1 for it, at in zip(request.languages, layout.places, strict=False)}
             findings.warnings.append(

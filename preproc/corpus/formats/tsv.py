@@ -47,7 +47,7 @@ class Tsv(Format):
         _check_for_tabs(shard, request, head)
         quoted, limit = _is_quoted(shard, request, head), request.reading.max_line_bytes
         rows = table.head_rows(table.records(head, "\t", quoted=quoted, limit=limit))
-        layout = LayoutFinder(shard.files[0], request, findings).find(rows)
+        layout = LayoutFinder(shard.files[0], request, rows).find(findings)
         if shard.is_later_section:
             layout = layout._replace(header=0)
         unit = "row" if quoted else self.unit

@@ -3,6 +3,8 @@
 import gzip
 import io
 import json
+import re
+import tomllib
 
 import pyarrow.parquet
 import pytest
@@ -70,6 +72,28 @@ DOUBTS = [
 def test_what_would_be_a_guess_is_refused(read, content, message):
     with pytest.raises(PreprocError, match=message):
         read("a.tsv", content)
+
+
+@pytest.mark.parametrize(
+    ("first_row", "row"),
+    [
+        ("English\tTranslation\tStatus\n", "{en}\t{de}\tdone\n"),
+        ("Status\tTranslation\tEnglish\n", "done\t{de}\t{en}\n"),
+        ("Sentence\tTranslation\n", "{en}\t{de}\n"),
+        ("sentence1\tsentence2\n", "{en}\t{de}\n"),
+        ("deu\tanswer\n", "{de}\t{en}\n"),
+        ("\t0\t1\n", "7\t{en}\t{de}\n"),
+        ("", "en\tde\t{en}\t{de}\n"),
+        ("", "12\t{en}\t345\t{de}\n"),
+        ("", "https://a.example/long/path\thttps://b.example/langer/pfad\t{en}\t{de}\t0.7\n"),
+    ],
+)
+def test_following_the_advice_gives_the_pairs(read, first_row, row):
+    content = first_row + "".join(row.format(en=en, de=de) for en, de in PAIRS)
+    with pytest.raises(PreprocError) as refusal:
+        read("a.tsv", content)
+    advice = re.findall("header = true|columns = {.*}", str(refusal.value))
+    assert read("a.tsv", content, **tomllib.loads("\n".join(advice))).pairs == PAIRS
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
-"""Which of a file's language tags, headers or keys stands for each wanted language."""
+"""Matching the names in a file (language tags, headers, keys) to the wanted languages."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -16,13 +16,13 @@ EUROPE = "150"
 SOURCE_WORDS = {"source", "src", "original"}
 TARGET_WORDS = {"target", "tgt", "trg", "translation", "translated", "reference", "ref"}
 TEXT_WORDS = {"text", "sentence", "segment", "string"}
-# What stands beside a language's name in a header.
+# Words that may stand beside a language's name in a header, as in `source_text_de`.
 FILLERS = {
     word + ending
     for word in (*SOURCE_WORDS, *TARGET_WORDS, *TEXT_WORDS, "lang", "language", "word", "phrase")
     for ending in ("", "s")
 }
-# These mostly head the rows' numbers, though they are the codes of Indonesian and Norwegian.
+# Headers that mostly stand over row numbers, but are also the codes of Indonesian and Norwegian.
 ROW_LABELS = {"id", "no"}
 # A code, then perhaps a script, a region and a variant.
 TAG = re.compile(
@@ -31,7 +31,7 @@ TAG = re.compile(
 # Windows had its own names for Chinese's scripts.
 SUBTAG_ALIASES = {"chs": "hans", "cht": "hant"}
 
-# For each language, its index among a unit's names.
+# For each language, the index of its name among a unit's names, or None if the unit lacks it.
 Places = tuple[int | None, ...]
 
 
@@ -45,10 +45,10 @@ def words_of(name: str) -> list[str]:
 
 @lru_cache(MOST_CACHED)
 def tag_of(name: str) -> str | None:
-    """`DE`, `text_de`, `German` and `Deutsch (de-AT)` all name a language, and `Notes` does not."""
+    """The lowercase language tag for a name such as `DE`, `text_de` or `Deutsch (de-AT)`."""
     if len(name) > LONGEST_NAME:
         return None
-    words = [SUBTAG_ALIASES.get(it, it) for it in words_of(name.replace("@", "-"))]
+    words = [SUBTAG_ALIASES.get(word, word) for word in words_of(name.replace("@", "-"))]
     words = [word for word in words if word not in FILLERS]
     if TAG.fullmatch(tag := "-".join(words)) and known_language(tag):
         return tag
@@ -64,7 +64,7 @@ def tag_of(name: str) -> str | None:
 
 
 def _language_called(words: Sequence[str]) -> str | None:
-    """By its name in any language."""
+    """The code of the language that has this name, in English or any other language."""
     if not 0 < len(words) < 4:
         return None
     from language_data.names import name_to_code
@@ -77,6 +77,7 @@ def _language_called(words: Sequence[str]) -> str | None:
 
 
 def _with_region(tag: str, qualifier: str) -> str:
+    """The tag with the region or script that the qualifier names: `pt-br` for `Brazil`."""
     from language_data.names import name_to_code
 
     if re.fullmatch("[a-z]{2}", subtag := folded(qualifier)):
@@ -90,33 +91,57 @@ def is_called(name: str, asked: str) -> bool:
     """Whether an entry of `columns` stands for this name: as it is, by its tag or as a pattern."""
     pattern = folded(asked)
     return folded(name) == pattern or any(
-        fnmatchcase(each, pattern) for each in (folded(name), tag_of(name) or "")
+        fnmatchcase(form, pattern) for form in (folded(name), tag_of(name) or "")
     )
+
+
+def names_language(name: str, language: str) -> bool:
+    """Whether the name stands for the language, or for any variety of it."""
+    code, tag = known_language(language), tag_of(name)
+    return folded(name) == folded(language) or bool(code and tag and known_language(tag) == code)
 
 
 def mentions(name: str, language: str) -> bool:
-    """Whether some word of the name is the language's code or name."""
-    words = words_of(name) if len(name) <= LONGEST_NAME else []
-    return bool(code := known_language(language)) and any(
-        known_language(tag) == code for tag in filter(None, map(tag_of, words))
-    )
+    """Whether the name, or a word of it, stands for the language. An id like `en_001` does not."""
+    words = words_of(name) if len(name) <= LONGEST_NAME and not re.search(r"\d", name) else []
+    return any(names_language(part, language) for part in (name, *words))
 
 
-def role_places(names: Sequence[str], sides: int) -> Places | None:
-    """The columns that are called source and target, or text where there is one language."""
+def is_usual_header(name: str) -> bool:
+    """Whether the name is that of a major language, or is like `Sentence` or `text_2`."""
+    words = words_of(re.sub(r"\d", "", name))
+    return len(tag_of(name) or "") == 2 or (bool(words) and FILLERS.issuperset(words))
+
+
+def role_places(names: Sequence[str], sides: int) -> tuple[int, ...] | None:
+    """The indexes of the names that mean source and target, or text if there is one side."""
     words = [{*words_of(name)} if len(name) <= LONGEST_NAME else set() for name in names]
-    if sides == 1:
-        found = [[at for at, own in enumerate(words) if own and own <= TEXT_WORDS]]
-    else:
-        found = [
-            [at for at, own in enumerate(words) if own & role and own <= role | TEXT_WORDS]
-            for role in (SOURCE_WORDS, TARGET_WORDS)
-        ]
-    return tuple(each[0] for each in found) if all(len(each) == 1 for each in found) else None
+    matches = [
+        [at for at, name in enumerate(words) if name & role and name <= role | TEXT_WORDS]
+        for role in ([TEXT_WORDS] if sides == 1 else [SOURCE_WORDS, TARGET_WORDS])
+    ]
+    return tuple(at for (at,) in matches) if {*map(len, matches)} == {1} else None
+
+
+def by_roles(
+    file: object, names: Sequence[str], request: ReadRequest, findings: Findings
+) -> tuple[int, ...] | None:
+    """`role_places`, with a warning, as source and target say nothing of the languages."""
+    places = role_places(names, len(request.languages))
+    if places and request.among:
+        raise PreprocError(
+            f"{file} has a source and a target, so its `languages` must be two, in that order"
+        )
+    if places and len(places) > 1:
+        columns = dict(zip(request.languages, (names[at] for at in places), strict=True))
+        told = " and ".join(f"{name!r} as {language}" for language, name in columns.items())
+        confirm = request.hint("columns", columns)
+        findings.warn_once(f"{file}: reading {told}; confirm that with {confirm}")
+    return places
 
 
 class LanguageChoice:
-    """Each language is read from the one closest tag of the whole file, as far as that is read.
+    """Chooses for each language the closest of the tags that the file has shown so far.
 
     A bare `pt` takes a variety only if there is just one. `columns` can name a tag or a pattern.
     """
@@ -125,15 +150,15 @@ class LanguageChoice:
         self._file = file
         self._request = request
         self._findings = findings
-        self._own = {*map(folded, request.languages)}
+        self._wanted = {*map(folded, request.languages)}
         self._tags: list[str] = []
         self._chosen: dict[str, str] = {}
         self._cache: dict[tuple[str, ...], Places] = {}
-        # Counts the changes of mind, after which earlier answers do not hold.
+        # Rises with each new tag, after which earlier answers may not hold.
         self.revision = 0
 
     def places(self, names: tuple[str, ...]) -> Places:
-        """Call it with all names of a unit that is then read."""
+        """Where each language is among a unit's names. The tags found count as read."""
         if (cached := self._cache.get(names)) is None:
             self.learn(names)
             if len(self._cache) >= MOST_CACHED:
@@ -152,6 +177,7 @@ class LanguageChoice:
         return language in self._chosen and self._tag(name) == self._chosen[language]
 
     def learn(self, names: Sequence[str]) -> None:
+        """Take note of these names, and choose again if any tag is new."""
         seen = self._findings.names
         seen += [name for name in dict.fromkeys(names) if name not in seen][
             : MOST_LANGUAGES - len(seen)
@@ -166,21 +192,22 @@ class LanguageChoice:
             self.revision += 1
 
     def _tag(self, name: str) -> str | None:
-        return folded(name) if folded(name) in self._own else tag_of(name)
+        return folded(name) if folded(name) in self._wanted else tag_of(name)
 
     def _choose(self) -> dict[str, str]:
-        """The most exact names choose first, so that `pt` beside `pt-BR` gets what is left."""
+        """Each language's tag. Exact names choose first, so `pt` beside `pt-BR` gets the rest."""
         columns = self._request.columns
         taken = {self._tag(name) for name in columns.values() if isinstance(name, str)}
         wanted = [
-            each for each in self._request.languages if not isinstance(columns.get(each), str)
+            name for name in self._request.languages if not isinstance(columns.get(name), str)
         ]
         chosen = {}
-        for language in sorted(wanted, key=lambda it: (folded(it) not in self._tags, _is_bare(it))):
+        wanted.sort(key=lambda name: (folded(name) not in self._tags, _is_bare(name)))
+        for language in wanted:
             free = [tag for tag in self._tags if tag not in taken]
             tag = closest_name(folded(language), free)
             code = known_language(language)
-            alike = [each for each in free if code and known_language(each) == code]
+            alike = [other for other in free if code and known_language(other) == code]
             was_read = self._findings.varieties.get(language, tag)
             if was_read != tag or (not tag and len(alike) > 1 and _is_bare(language)):
                 raise several_varieties(self._file, language, alike, self._request)
@@ -193,8 +220,7 @@ class LanguageChoice:
 def several_varieties(
     corpus: object, language: str, tags: Sequence[str], request: ReadRequest
 ) -> PreprocError:
-    one: Mapping[str, str] = {language: tags[0]}
-    every: Mapping[str, str] = {language: f"{tags[0].partition('-')[0]}*"}
+    one, every = {language: tags[0]}, {language: f"{tags[0].partition('-')[0]}*"}
     return PreprocError(
         f"{corpus} has {' and '.join(tags)}, so it is unclear which is {language}; choose one "
         f"with {request.hint('columns', one)}, or all with {request.hint('columns', every)}"

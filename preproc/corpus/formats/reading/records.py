@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 from preproc.corpus.formats.interface import Findings, ReadRequest
-from preproc.corpus.formats.reading.header import role_warnings
 from preproc.corpus.formats.reading.names import (
     ROW_LABELS,
     LanguageChoice,
     Places,
+    by_roles,
     folded,
-    role_places,
 )
 from preproc.errors import PreprocError
 
@@ -41,11 +40,8 @@ class FieldChoice:
         names = tuple(path[-1] if path[0] == TRANSLATION else ".".join(path) for path in among)
         places = self.languages.places(names)
         self._check_choice(names, places, is_flat=among is paths)
-        is_unnamed = not request.columns and all(at is None for at in places)
-        if is_unnamed and (roles := role_places(names, len(request.languages))):
-            places = roles
-            for warning in role_warnings(self._file, names, roles, request):
-                self._findings.warn_once(warning)
+        if not request.columns and all(at is None for at in places):
+            places = by_roles(self._file, names, request, self._findings) or places
         found = [
             (language in request.columns and self._named(request.columns[language], paths))
             or (None if at is None else among[at])
