@@ -1,4 +1,4 @@
-"""The one builder of data-bin folders, for `binarize` and for recipes."""
+"""Writing a data-bin folder, for both `preproc binarize` and recipes."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ STAGING = ".staged"
 
 
 class DataBinBuilder:
-    """New files wait in a hidden folder until `publish`, so a failed run leaves no mixture.
+    """Stages new files in a hidden folder until `publish`, so a failed run changes no old file.
 
     The caller opens `staging` with `open_scratch`, and claims the files that it publishes.
     """
@@ -37,11 +37,12 @@ class DataBinBuilder:
     def add_split(
         self, split: str, texts: Mapping[str | None, StrPath]
     ) -> Outcome[list[TokenCounts]]:
-        """Encode each language's text, by a dictionary that this or an earlier run added."""
+        """Encode each language's text with the dictionary that this or an earlier run added."""
         prefixes = [staged(self._layout.prefix(split, language)) for language in texts]
         return binarize_split([*texts.values()], self._sides(texts), prefixes, self._options)
 
     def count_tokens(self, texts: Mapping[str | None, StrPath]) -> Outcome[list[TokenCounts]]:
+        """Like `add_split`, but nothing is written."""
         stage = EncodeStage(self._sides(texts), writes=False)
         return run(stage, [*texts.values()], [], self._options)
 
@@ -61,12 +62,12 @@ class DataBinBuilder:
 
 
 def staged(path: StrPath) -> str:
-    """Where a file of data-bin waits to be published."""
+    """The hidden path at which a new version of the file waits to be published."""
     return os.path.join(os.path.dirname(path), STAGING, os.path.basename(path))
 
 
 def newest(path: StrPath) -> str:
-    """Where to read a file during a run. No run stages a link."""
+    """The file's staged version if it has one, else the file. A staged link is not preproc's."""
     waiting = staged(path)
     linked = os.path.islink(waiting) or os.path.islink(os.path.dirname(waiting))
     return waiting if os.path.isfile(waiting) and not linked else os.fspath(path)

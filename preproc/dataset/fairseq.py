@@ -34,6 +34,8 @@ from preproc.text.vocabulary.whitespace import Dialect, holds_whitespace
 
 @dataclass(frozen=True)
 class DictionaryOptions:
+    """How one side gets its dictionary."""
+
     language: str | None
     dictionary: str | None  # a file to use instead of counting
     threshold: int
@@ -42,6 +44,8 @@ class DictionaryOptions:
 
 @dataclass(frozen=True)
 class DataBinPlan:
+    """The options of one `binarize` command."""
+
     folder: str
     source: DictionaryOptions
     target: DictionaryOptions
@@ -64,8 +68,12 @@ class DataBinPlan:
         return DataBinLayout(self.folder, self.source.language, self.target.language)
 
     def data_files(self, splits: Iterable[str]) -> list[str]:
-        files = (self.layout.data_files(s, side.language) for s in splits for side in self.sides)
-        return [path for pair in files for path in pair]
+        return [
+            path
+            for split in splits
+            for side in self.sides
+            for path in self.layout.data_files(split, side.language)
+        ]
 
 
 def write_data_bin(plan: DataBinPlan, options: RunOptions) -> None:
@@ -76,13 +84,13 @@ def write_data_bin(plan: DataBinPlan, options: RunOptions) -> None:
     builder, folder = DataBinBuilder(plan.layout, options), Folder(plan.folder, DATA_BIN)
     results = [*map(Path, plan.data_files(plan.splits))]
     _check_replaceable(folder, results)
-    with _holding(plan.folder, builder.staging), folder, ExitStack() as resumable:
+    with _staging(plan.folder, builder.staging), folder, ExitStack() as resumable:
         for side in plan.sides:
             if side is plan.source or not plan.joined:
                 dictionary = _dictionary(plan, side, options, resumable)
             _check_nothing_is_orphaned(plan, side.language, dictionary)
             path = Path(plan.layout.dictionary(side.language))
-            # As with `--srcdict data-bin/dict.en.txt`, the user's file may be just what is wanted.
+            # The user's file, as in `--srcdict data-bin/dict.en.txt`, stays if it is equal.
             if _is_replaceable(folder, path) or not _holds(path, dictionary):
                 _check_replaceable(folder, [path])
                 results.append(path)
@@ -94,21 +102,22 @@ def write_data_bin(plan: DataBinPlan, options: RunOptions) -> None:
 
 
 def _is_replaceable(folder: Folder, path: Path) -> bool:
-    return folder.made(path) and not _is_a_recipes(path)
+    return folder.made(path) and not _is_in_work_folder(path)
 
 
 def _check_replaceable(folder: Folder, paths: list[Path]) -> None:
-    if taken := next(filter(_is_a_recipes, paths), None):
+    if taken := next(filter(_is_in_work_folder, paths), None):
         raise PreprocError(f"{taken} belongs to a work folder; choose another --destdir")
     folder.check(paths)
 
 
-def _is_a_recipes(path: Path) -> bool:
+def _is_in_work_folder(path: Path) -> bool:
     path = Path(os.path.abspath(path))
     return os.path.lexists(path) and Folder(path.parent.parent, WORK).made(path)
 
 
 def _holds(path: Path, dictionary: Dictionary) -> bool:
+    """Whether the file has exactly this dictionary."""
     with suppress(PreprocError):
         return read_stored_dictionary(path).to_bytes() == dictionary.to_bytes()
     return False
@@ -116,23 +125,26 @@ def _holds(path: Path, dictionary: Dictionary) -> bool:
 
 def _text_file(prefix: str, language: str | None) -> str:
     path = f"{prefix}.{language}" if language else prefix
-    if found := next(filter(os.path.exists, with_any_compression(path)), None):
-        return found
+    if existing := next(filter(os.path.exists, with_any_compression(path)), None):
+        return existing
     raise PreprocError(f"cannot read {path}: no such file; check the prefix and the languages")
 
 
 def _dictionary(
     plan: DataBinPlan, side: DictionaryOptions, options: RunOptions, resumable: ExitStack
 ) -> Dictionary:
+    """Read or count a side's dictionary. The counts are kept on disk until `resumable` closes."""
     group = [plan.source, plan.target] if plan.joined else [side]
     is_lossless = plan.dialect == "lossless"
-    for each in group:
-        if each.dictionary is not None:
-            given = read_dictionary(each.dictionary)
-            stay_whole = is_lossless and holds_whitespace(map(str.encode, given.ids))
-            return replace(given, splits_at_spaces=stay_whole)
+    for member in group:
+        if member.dictionary is not None:
+            supplied = read_dictionary(member.dictionary)
+            stay_whole = is_lossless and holds_whitespace(map(str.encode, supplied.ids))
+            return replace(supplied, splits_at_spaces=stay_whole)
     assert plan.train is not None
-    languages = dict.fromkeys(each.language for each in group if each.language or each is side)
+    languages = dict.fromkeys(
+        member.language for member in group if member.language or member is side
+    )
     texts = [_text_file(plan.train, language) for language in languages]
     if streams := [text for text in texts if not os.path.isfile(text)]:
         raise PreprocError(f"{streams[0]} must be read twice; save it, or give a dictionary")
@@ -172,7 +184,7 @@ def _encode(
     *,
     reading: ReadOptions,
 ) -> None:
-    """A finished split leaves a receipt, so that a run which resumes this one skips it."""
+    """Binarize one split, and leave a receipt so that a resumed run can skip it."""
     paths, files = [*texts.values()], [*map(staged, plan.data_files([split]))]
     receipt = f"{files[0]}.done"
 
@@ -196,8 +208,8 @@ def _encode(
 
 
 @contextmanager
-def _holding(folder: str, staging: str) -> Iterator[None]:
-    """Keep other runs out. What is staged outlasts an interrupt, but no error."""
+def _staging(folder: str, staging: str) -> Iterator[None]:
+    """Lock the folder and open its staging folder, which only Ctrl-C leaves, for resuming."""
     remove_unless_file(staging + "-lock")
     with PartialFile(staging + "-lock", shown=folder):
         interrupted = False

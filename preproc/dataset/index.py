@@ -18,7 +18,7 @@ PIECE_BYTES = 1 << 18
 
 
 def write_index(path: StrPath, lengths_path: StrPath, id_bytes: int) -> None:
-    """Build the index from a file of int32 lengths, in bounded memory."""
+    """Build the index from a file of int32 line lengths, in bounded memory."""
     with open(lengths_path, "rb") as lengths, atomic_write(path) as index:
         lines = os.fstat(lengths.fileno()).st_size // 4
         index.write(HEADER.pack(MAGIC, VERSION, CODE_OF_WIDTH[id_bytes], lines))

@@ -14,10 +14,10 @@ from preproc.files.reader import check_stored
 
 
 class IndexedDataset:
-    """`PREFIX.bin` and `PREFIX.idx`. Line i is stored from `tokens[offsets[i]]` on."""
+    """The lines of `PREFIX.bin` and `PREFIX.idx`. Line i starts at `tokens[offsets[i]]`."""
 
     def __init__(self, prefix: StrPath, read_as: Sequence[int] = ()) -> None:
-        """`read_as` gives the id that each stored id is read as, if that is not itself."""
+        """If `read_as` is given, the stored id n is read as `read_as[n]`."""
         self._read_as = np.array(read_as, np.int32)
         index_path, data_path = f"{prefix}.idx", f"{prefix}.bin"
         index, data = _mapped(index_path), _mapped(data_path)

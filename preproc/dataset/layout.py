@@ -12,12 +12,12 @@ class DataBinLayout(NamedTuple):
     folder: StrPath
     source: str | None
     target: str | None
-    # A language whose files do not bear its name, as those of a language model do not.
+    # A language that is left out of file names: a language model has `train.bin` and `dict.txt`.
     nameless: str | None = None
 
     def prefix(self, split: str, language: str | None) -> str:
-        """The name of a multilingual recipe's split has its pair already, as `train.en-de` does."""
-        if "." in split:
+        """The path of a split's files, without `.bin` or `.idx`."""
+        if "." in split:  # the name has its language pair already, as in `train.en-de`
             return os.path.join(self.folder, f"{split}.{language}")
         return data_prefix(self.folder, split, self.source, self.target, self._written(language))
 
@@ -36,7 +36,7 @@ def read_dictionary(path: StrPath) -> Dictionary:
 
 
 def read_stored_dictionary(path: StrPath) -> Dictionary:
-    """One in a data-bin or model folder, and not one that the user names."""
+    """Read a dictionary of a data-bin or model folder, with the checks for stored files."""
     return parse_stored(path, Dictionary.parse)
 
 
@@ -47,5 +47,5 @@ def dictionary_path(folder: StrPath, language: str | None) -> str:
 def data_prefix(
     folder: StrPath, split: str, source: str | None, target: str | None, language: str | None
 ) -> str:
-    """Add `.bin` or `.idx`. As in fairseq, a missing target is spelled `None`."""
+    """The path without `.bin` or `.idx`. As in fairseq, a missing target is spelled `None`."""
     return os.path.join(folder, f"{split}.{source}-{target}.{language}" if language else split)

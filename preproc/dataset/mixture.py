@@ -1,4 +1,4 @@
-"""What a split is made of, and how often training draws each part."""
+"""The corpora and directions that a split is made of, and how often training draws each."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -14,7 +14,8 @@ from preproc.files.versioned import FileName
 from preproc.settings import Count
 
 Key = TypeVar("Key", bound=Hashable)
-# An epoch's order is held in memory. It may have so many sentences, or so many for each line.
+# An epoch's order is held in memory. So weights may bring it to LARGEST_EPOCH sentences, or to
+# MOST_PASSES times the training lines if that is more.
 LARGEST_EPOCH, MOST_PASSES = 10**8, 10
 
 
@@ -28,7 +29,7 @@ class Direction(NamedTuple):
 
     @property
     def streams(self) -> dict[str, str]:
-        """The languages, by what they are to a model."""
+        """The languages by their roles, such as {"source": "en", "target": "de"}."""
         return {stream: name for stream, name in zip((SOURCE, TARGET), self, strict=True) if name}
 
 
@@ -37,7 +38,7 @@ class MixturePart(msgspec.Struct, frozen=True, kw_only=True):
 
     direction: Direction
     corpus: str
-    # Its place in the files of the split's language pair, from 0.
+    # The corpus's first line in the files of its split and language pair, from 0.
     start: Count
     lines: Count
     weight: Weight = 1.0
@@ -54,17 +55,17 @@ class Mixture(msgspec.Struct, frozen=True, kw_only=True):
     parts: dict[str, list[MixturePart]]
 
     def also_for(self, directions: Iterable[Direction]) -> "Mixture":
-        """A direction that it lacks gets the corpora of the opposite one."""
+        """Return the mixture with each missing direction added, on the opposite one's corpora."""
         lacking = {*directions} - {part.direction for part in self.parts.get("train", ())}
         opposite = {direction[::-1]: direction for direction in lacking}
         parts = {
-            split: own
+            split: present
             + [
-                replace(it, direction=opposite[it.direction])
-                for it in own
-                if it.direction in opposite
+                replace(part, direction=opposite[part.direction])
+                for part in present
+                if part.direction in opposite
             ]
-            for split, own in self.parts.items()
+            for split, present in self.parts.items()
         }
         return replace(self, parts=parts)
 
@@ -74,9 +75,9 @@ def listed(directions: Iterable[Direction]) -> str:
 
 
 def balancing_rates(sizes: Mapping[Key, int], temperature: float) -> dict[Key, float]:
-    """How often to take each one's lines, so that shares go by size ** (1 / temperature).
+    """For each key, how often to take its lines so that shares go by size ** (1 / temperature).
 
-    The total stays as it is.
+    The total number of lines stays the same.
     """
     if temperature == 1 or len({*sizes.values()} - {0}) < 2:
         return dict.fromkeys(sizes, 1.0)
@@ -86,9 +87,9 @@ def balancing_rates(sizes: Mapping[Key, int], temperature: float) -> dict[Key, f
 
 
 def draws_of(parts: Sequence[MixturePart], temperature: float) -> list[int]:
-    """The sentences that an epoch has of each part: at least one, unless it is empty.
+    """The number of sentences that an epoch draws from each part: at least 1, unless it is empty.
 
-    The temperature goes by the directions' lines alone, so that it never dampens a weight.
+    The temperature is applied to the directions' unweighted sizes, so it never dampens a weight.
     """
     sizes = Counter[Direction]()
     for part in parts:
@@ -100,4 +101,4 @@ def draws_of(parts: Sequence[MixturePart], temperature: float) -> list[int]:
             f"with these weights an epoch would have {sum(draws):.3g} sentences, and the most is "
             f"{most:,}; divide them all by one number, which keeps their shares"
         )
-    return [max(round(n), min(part.lines, 1)) for n, part in zip(draws, parts, strict=True)]
+    return [max(round(draw), min(part.lines, 1)) for draw, part in zip(draws, parts, strict=True)]

@@ -1,17 +1,18 @@
-"""The streams that a model reads: a line of each for every sentence."""
+"""The names of the streams that a model reads. A stream has one line for every sentence."""
 
-# What a stream is to a model.
+# The roles that a stream can have for a model.
 SOURCE, TARGET, SPANS = "source", "target", "spans"
-# A sentence's cuts into spans at every limit from 1 up, end to end.
+# A sentence's spans for a size limit of 1, then of 2 and so on, all in one line.
 ALL_SPANS = "all_spans"
-# For an annotation, the stream that training reads in its place. Both have the same dictionary.
+# The stream that training reads in place of an annotation. The two share a dictionary.
 TRAINED_AS = {SPANS: ALL_SPANS}
 
 
 def annotation_name(language: str, stream: str) -> str:
-    """That of its files and of its dictionary."""
+    """The name of an annotation's files and dictionary, such as `de_spans`."""
     return f"{language}_{stream}"
 
 
 def holds_labels(name: str) -> bool:
+    """Whether the named stream has span labels, and not words."""
     return name.endswith(f"_{SPANS}")

@@ -1,4 +1,7 @@
-"""The cache of a work folder: what each task last did, and so whether it is up to date."""
+"""The cache of a work folder: a ledger of what each task last did, and of the files' digests.
+
+A task is up to date while its key and the content of its inputs and outputs are as recorded.
+"""
 
 import hashlib
 import os
@@ -31,7 +34,7 @@ FORMAT_VERSION = 1
 SHARED_REVISION = 2
 # From this many tasks on, a run adds its records to a log, which the ledger takes in at the end.
 LONG_LEDGER = 64
-# Where the files lie that go once no task makes them. Downloads stay.
+# The folders whose files are removed once no task makes them. Downloads stay.
 DISPOSABLE = tuple(f"{name}/" for name in (TEXT, DATA_BIN, FINAL, pipeline.FOLDER))
 
 
@@ -39,7 +42,7 @@ class CachedTask(msgspec.Struct, frozen=True):
     # A digest of the task's cache key, and of the content of its inputs and outputs.
     fingerprint: str
     outputs: list[str]
-    result: TaskResult = msgspec.field(name="facts")  # its name in format 1
+    result: TaskResult = msgspec.field(name="facts")
     seconds: Annotated[float, msgspec.Meta(ge=0, le=MAX_COUNT)]
     # Checksum of `result`. Release 0.1.0 wrote none.
     checksum: str | None = None
@@ -76,7 +79,7 @@ class TaskCache:
         self._droppable = droppable
         self._stored = _CacheFile()
         self._path, self._log = folder.path / LEDGER, folder.path / LEDGER_LOG
-        # What is new since the last save. None until this run has written the ledger itself.
+        # The entries since the last save. It is None until this run has written the whole ledger.
         self._news: _CacheFile | None = None
         if os.path.exists(self._path):
             try:
@@ -96,18 +99,19 @@ class TaskCache:
         files = [newest(path) for path in paths if not self.is_dropped(path)]
         if record is None or not all(map(os.path.isfile, files)):
             return False
-        # Later tasks size their work by this figure, and each line takes at least a byte.
+        # Later tasks allocate by `lines_out`, so it must be credible: a line takes at least a byte.
         is_plain = len(files) == len(paths) and not any(map(self._is_compressed, paths))
         if is_plain and (record.result.lines_out or 0) > sum(map(os.path.getsize, files)):
             return False
         return record.fingerprint == self._fingerprint(task, self.digests(task.inputs))
 
     def is_dropped(self, path: Path) -> bool:
-        """Such a file counts as it was, until a task needs to read it."""
+        """Whether the file was removed to save disk. It keeps its digest until a task reads it."""
         is_known = path in self._droppable and self._name(path) in self._stored.dropped
         return is_known and not os.path.lexists(path)
 
     def drop(self, paths: list[Path]) -> None:
+        """Remove the files, but remember their digests."""
         if present := [path for path in paths if os.path.isfile(path)]:
             digests = {self._name(path): self.digest(path) for path in present}
             for ledger in filter(None, (self._stored, self._news)):
@@ -137,21 +141,23 @@ class TaskCache:
             self._stored.files[name] = tuple(stamp_of(path)), self._stored.files[name][1]
 
     def keep_only(self, tasks: list[Task]) -> list[Path]:
-        """Remove what an earlier recipe made and this one does not, unless it was changed since."""
+        """Remove and return the outputs of other tasks than these, but for edited files."""
         stored = self._stored
         paths = {path for task in tasks for path in (*task.inputs, *task.outputs)}
         used, real = {*map(self._name, paths)}, {*map(os.path.realpath, paths)}
         earlier = {name for record in stored.records.values() for name in record.outputs} - used
-        leftovers = {it for it in earlier if it.startswith(DISPOSABLE) and self.folder.made(it)}
+        leftovers = {
+            name for name in earlier if name.startswith(DISPOSABLE) and self.folder.made(name)
+        }
         # A file that is now a source under another name stays.
-        unused = (it for it in leftovers if os.path.realpath(self._workdir / it) not in real)
+        unused = (name for name in leftovers if os.path.realpath(self._workdir / name) not in real)
         unchanged = {*filter(self._is_unchanged, unused)}
         self.folder.remove(unchanged)
         self.folder.disown(leftovers - unchanged)
         firsts = {self._name(task.outputs[0]) for task in tasks}
-        stored.records = {name: each for name, each in stored.records.items() if name in firsts}
-        stored.files = {name: each for name, each in stored.files.items() if name in used}
-        stored.dropped = {name: each for name, each in stored.dropped.items() if name in used}
+        stored.records = {name: stored.records[name] for name in stored.records if name in firsts}
+        stored.files = {name: known for name, known in stored.files.items() if name in used}
+        stored.dropped = {name: digest for name, digest in stored.dropped.items() if name in used}
         self.save()
         return [self.folder.path / name for name in unchanged]
 
@@ -161,7 +167,7 @@ class TaskCache:
         self._news = _CacheFile()
 
     def _save_news(self) -> None:
-        """Writing a long ledger after each task would take time with the square of their number."""
+        """Append to the log if the ledger is long, as rewriting that each time is quadratic."""
         if self._news is None or len(self._stored.records) < LONG_LEDGER:
             self.save()
             return
@@ -173,7 +179,7 @@ class TaskCache:
         self._news = _CacheFile()
 
     def _read_log(self) -> None:
-        """A kill may have cut its last line short, which only costs that task."""
+        """Add the log's entries. If a kill cut the last line short, that task is done again."""
         with suppress(PreprocError, msgspec.DecodeError, ValueError, RecursionError):
             for line in parse_stored(self._log, bytes).splitlines():
                 news = msgspec.json.decode(line, type=_CacheFile)
@@ -214,7 +220,7 @@ class TaskCache:
         return digest_of(SHARED_REVISION, task.cache_key, inputs, self.digests(task.outputs))
 
     def _name(self, path: Path) -> str:
-        """Relative inside the work folder, so that the folder can be moved."""
+        """The file's name in the ledger: relative if it is in the work folder, which may move."""
         name = os.path.abspath(path).removeprefix(os.path.join(self._workdir, ""))
         return os.fsencode(name).decode(errors="backslashreplace")
 
@@ -224,7 +230,7 @@ def _digest_of_piece(offset: int, piece: bytes) -> bytes:
 
 
 def _hash(path: str, options: RunOptions) -> str:
-    """A digest of the digests of the file's pieces, which are worked on side by side."""
+    """Hash the file's pieces in parallel, and return a digest of their digests."""
 
     def hash_piece(start: int) -> bytes:
         digest = hashlib.sha256()

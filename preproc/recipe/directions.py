@@ -6,29 +6,30 @@ from preproc.corpus.settings import ANY, Directions
 from preproc.dataset.mixture import Direction
 from preproc.errors import PreprocError, nearest
 
-# In the order of its first direction.
+# Two languages, in the order of the first direction between them. A language model has one.
 Pair = tuple[str, ...]
 
 
-def expanded(given: Directions, languages: Sequence[str]) -> tuple[Direction, ...]:
-    """With each language in place of ANY, and each direction once."""
-    found: list[Direction] = []
-    for ends in given:
+def expanded(patterns: Directions, languages: Sequence[str]) -> tuple[Direction, ...]:
+    """The distinct directions, with `*` replaced by every other language."""
+    directions: list[Direction] = []
+    for ends in patterns:
         for name in ends:
             if name not in (*languages, ANY):
                 problem = f"{name!r} is not in `languages`; {nearest(name, languages)}"
                 raise PreprocError(f"directions: {problem}")
         sources, targets = (languages if name == ANY else [name] for name in ends)
-        own = [Direction(a, b) for a in sources for b in targets if a != b]
-        if not own:
+        matching = [Direction(a, b) for a in sources for b in targets if a != b]
+        if not matching:
             raise PreprocError(f"directions: {'-'.join(ends)} needs two different languages")
-        found += own
-    return (*dict.fromkeys(found),)
+        directions += matching
+    return (*dict.fromkeys(directions),)
 
 
 def by_pair(directions: Iterable[Direction]) -> dict[Pair, list[Direction]]:
+    """Group the directions: en-de and de-en both go under ("en", "de")."""
     pairs: dict[Pair, list[Direction]] = {}
     for direction in directions:
-        own = (*filter(None, direction),)
-        pairs.setdefault(own[::-1] if own[::-1] in pairs else own, []).append(direction)
+        pair = (*filter(None, direction),)
+        pairs.setdefault(pair[::-1] if pair[::-1] in pairs else pair, []).append(direction)
     return pairs

@@ -1,4 +1,4 @@
-"""Sparing the work folder of another release while it holds a model.
+"""Leaving a work folder's data as it is, if another release prepared it and it holds a model.
 
 Today's rules might prepare other data, on which that model could neither resume nor be scored.
 """
@@ -29,14 +29,14 @@ from preproc.settings import non_default
 from preproc.upgrade import upgraded
 from preproc.workdir import DATA_BIN, FINAL, MANIFEST, WorkFolder
 
-# In a report's signature: a step with its settings, and one setting.
+# A report's signature looks like `en-de|tokenize|bpe(merges=8000)|binarize|...`.
 STRING = r'"(?:[^"\\]|\\.)*"'
 CALL = re.compile(rf'([^|(]+)(?:\(((?:{STRING}|[^"|])*)\))?')
 SETTING = re.compile(rf'(\w+)=((?:{STRING}|[^"])*?)(?:,(?=\w+=)|\Z)')
 
 
 def spared_folder(plan: Plan, cache: TaskCache) -> WorkFolder | None:
-    """The work folder as it is, if it must stay so. Refuse a recipe that asks for other data."""
+    """Return the work folder if it must stay as it is. Refuse a recipe that asks for other data."""
     workdir, model = plan.recipe.workdir, plan.recipe.workdir / "model"
     is_trained = (model / WEIGHTS).exists() or any(model.glob("checkpoints/*.safetensors"))
     if not (is_trained and (workdir / DATA_BIN).is_dir()):
@@ -78,7 +78,7 @@ def _refusal(plan: Plan, problem: str) -> PreprocError:
 
 
 def _changes(plan: Plan, cache: TaskCache, work: WorkFolder, signature: str) -> Iterator[str]:
-    """What the recipe asks for, and the folder's records contradict."""
+    """Describe each way in which the recipe differs from the folder's records."""
     recipe = plan.recipe
     calls = [(kind, dict(SETTING.findall(keys))) for kind, keys in CALL.findall(signature)]
     languages = account.signature(plan).partition("|")[0]
@@ -93,14 +93,16 @@ def _changes(plan: Plan, cache: TaskCache, work: WorkFolder, signature: str) -> 
 
     splits = plan.splits.values()
     corpora = [(split.base, corpus) for split in splits for corpus in split.provenance.present]
-    wanted = {
+    mixture = {
         (split, direction, corpus.weight, corpus.tag)
         for split, corpus in corpora
         for direction in corpus.directions
         if recipe.is_mixture
     }
     parts = work.mixture.parts if work.mixture else {}
-    if wanted != {(name, it.direction, it.weight, it.tag) for name in parts for it in parts[name]}:
+    if mixture != {
+        (name, part.direction, part.weight, part.tag) for name in parts for part in parts[name]
+    }:
         yield "other weights or tags"
     known = cache.known_digests()
     for path in (path for _, corpus in corpora for path in corpus.source.inputs):
@@ -112,14 +114,14 @@ def _changes(plan: Plan, cache: TaskCache, work: WorkFolder, signature: str) -> 
 
 
 def _changed_corpora(plan: Plan, report: dict[str, Any]) -> Iterator[str]:
-    """Files that the folder knows may have been taken out, or given to another split."""
+    """Describe corpora that were removed, moved or cut short, which no file's digest shows."""
     try:
         stored = msgspec.convert(report.get("corpora"), list[CorpusReport])
     except msgspec.ValidationError:  # release 0.1.0 listed none
         return
     for name, split in plan.splits.items():
-        before = [it for it in stored if it.split == name and it.read is not None]
-        if [it.name for it in before] != [corpus.name for corpus in split.corpora_read]:
+        before = [entry for entry in stored if entry.split == name and entry.read is not None]
+        if [entry.name for entry in before] != [corpus.name for corpus in split.corpora_read]:
             yield f"other corpora in {name}"
         for was, corpus in zip(before, split.corpora_read, strict=False):
             if corpus.request.limit and corpus.request.limit < (was.read or 0):
@@ -127,12 +129,12 @@ def _changed_corpora(plan: Plan, report: dict[str, Any]) -> Iterator[str]:
 
 
 def _changed_keys(
-    kind: str, stored: dict[str, str], table: msgspec.Struct, given: dict[str, Any]
+    kind: str, stored: dict[str, str], table: msgspec.Struct, current: dict[str, Any]
 ) -> Iterator[str]:
-    """`stored` and `given` leave out the defaults of their time, which are not compared."""
+    """Describe a table's changed keys. A key that neither recipe sets is not compared."""
     defaults = {key: _as_json(value) for key, value in upgraded({"do": kind}).items()}
-    values = msgspec.structs.asdict(table) | given
-    for key in sorted({*stored, *given} & {*values} - {"name"}):
+    values = msgspec.structs.asdict(table) | current
+    for key in sorted({*stored, *current} & {*values} - {"name"}):
         if (defaults | stored).get(key) != _as_json(values[key]):
             yield f"another `{key}` for {kind}"
 

@@ -10,16 +10,18 @@ from preproc.errors import PreprocError, nearest
 from preproc.limits import MAX_NESTING, TOO_DEEP, check_extent
 from preproc.recipe.toml import parse_toml
 
-# Where a dict removed an entry. Its other numbers must still mean the entries of the recipe.
+# Holds the place of a list entry that a dict of overrides removed, so that later entries keep
+# their numbers until all of the dict is applied.
 _GAP = object()
 
 
 def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any] | Iterable[str]) -> None:
+    """Change the table in place, by `KEY=VALUE` strings or by a dict with dotted keys."""
     if isinstance(overrides, Mapping):
         check_extent(overrides)
         changes = [(f"overrides: {key}", str(key), as_toml(overrides[key])) for key in overrides]
     else:
-        changes = [(f"--set {each}", *_parsed(each)) for each in overrides]
+        changes = [(f"--set {override}", *_parsed(override)) for override in overrides]
     for shown, key, value in changes:
         try:
             if key.count(".") >= MAX_NESTING:
@@ -32,16 +34,16 @@ def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any] | Iterab
 
 def _close_gaps(holder: Any) -> None:
     if isinstance(holder, list):
-        holder[:] = [each for each in holder if each is not _GAP]
+        holder[:] = [item for item in holder if item is not _GAP]
     if isinstance(holder, list | dict):
-        for each in holder.values() if isinstance(holder, dict) else holder:
-            _close_gaps(each)
+        for item in holder.values() if isinstance(holder, dict) else holder:
+            _close_gaps(item)
 
 
 def as_toml(value: Any) -> Any:
-    """A copy of a Python value, made of what TOML would have given."""
+    """Copy a Python value into the types that TOML gives: a tuple as a list, a path as a string."""
     if isinstance(value, Mapping):
-        return {key: as_toml(each) for key, each in value.items()}
+        return {key: as_toml(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [*map(as_toml, value)]
     if isinstance(value, os.PathLike):
@@ -50,7 +52,7 @@ def as_toml(value: Any) -> Any:
 
 
 def _parsed(override: str) -> tuple[str, Any]:
-    """The key, and the value as TOML, or else as a bare string. An empty value is None."""
+    """Split `KEY=VALUE`. The value is read as TOML, or else as a bare string; empty, it is None."""
     key, equals, text = override.partition("=")
     if not equals or not all(key.strip().split(".")):
         raise PreprocError(
@@ -69,7 +71,10 @@ def _parsed(override: str) -> tuple[str, Any]:
 
 
 def _set(holder: Any, keys: list[str], value: Any, *, merge: bool) -> None:
-    """None removes the key. With `merge`, a dict changes only the keys that it has."""
+    """Set the value at the path `keys`, or remove it for None.
+
+    With `merge`, a dict is merged into the table that is there, and does not replace it.
+    """
     key, *inner = keys
     if isinstance(holder, list):
         place: Any = _index(holder, key)
@@ -83,8 +88,9 @@ def _set(holder: Any, keys: list[str], value: Any, *, merge: bool) -> None:
             present = holder[place] = [] if key == "steps" else {}
         if not isinstance(present, dict | list):
             raise PreprocError(f"{key} is a single value, and has no keys")
-        for rest, each in [(inner, value)] if inner else [([str(k)], v) for k, v in value.items()]:
-            _set(present, rest, each, merge=merge)
+        changes = [(inner, value)] if inner else [([str(name)], value[name]) for name in value]
+        for path, new_value in changes:
+            _set(present, path, new_value, merge=merge)
     elif value is not None:
         holder[place] = value
     elif present is None:
@@ -95,19 +101,19 @@ def _set(holder: Any, keys: list[str], value: Any, *, merge: bool) -> None:
         del holder[place]
 
 
-def _index(entries: list[Any], wanted: str) -> int:
-    """An entry goes by its number from 1, its name or its kind."""
+def _index(entries: list[Any], name: str) -> int:
+    """The index of the entry that has this number from 1, this `name` or this `do`."""
     numbers = [str(number) for number in range(1, len(entries) + 1)]
-    if wanted in numbers:
-        return numbers.index(wanted)
+    if name in numbers:
+        return numbers.index(name)
     tables = {index: entry for index, entry in enumerate(entries) if isinstance(entry, dict)}
     for key in ("name", "do"):
-        found = [index for index, entry in tables.items() if entry.get(key) == wanted]
-        if len(found) > 1:
-            choices = " or ".join(numbers[index] for index in found)
-            raise PreprocError(f"{wanted} occurs {len(found)} times; use its number, {choices}")
-        if found:
-            return found[0]
-    names = [str(each[key]) for each in tables.values() for key in ("name", "do") if key in each]
-    advice = f"; {nearest(wanted, names or numbers)}" if entries else ""
-    raise PreprocError(f"the recipe has no entry {wanted!r} there{advice}")
+        matches = [index for index, entry in tables.items() if entry.get(key) == name]
+        if len(matches) > 1:
+            choices = " or ".join(numbers[index] for index in matches)
+            raise PreprocError(f"{name} occurs {len(matches)} times; use its number, {choices}")
+        if matches:
+            return matches[0]
+    names = [str(table[key]) for table in tables.values() for key in ("name", "do") if key in table]
+    advice = f"; {nearest(name, names or numbers)}" if entries else ""
+    raise PreprocError(f"the recipe has no entry {name!r} there{advice}")

@@ -38,12 +38,10 @@ def _print_disk(plan: Plan) -> None:
     # Most of it is in text/, which may be linked to another disk.
     folders = plan.paths.text("_").absolute().parents
     free = shutil.disk_usage(next(filter(os.path.exists, folders))).free
-    messages.say(
-        messages.one_line(
-            f"preproc: {plan.recipe.workdir} needs about {_shown(peak)} of disk at the peak and "
-            f"{_shown(at_end)} at the end, if no line is dropped; {_shown(free)} is free"
-            + (f"; not counted, as it cannot be read yet: {', '.join(unknown)}" if unknown else "")
-        )
+    messages.note(
+        f"{plan.recipe.workdir} needs about {_shown(peak)} of disk at the peak and "
+        f"{_shown(at_end)} at the end, if no line is dropped; {_shown(free)} is free"
+        + (f"; not counted, as it cannot be read yet: {', '.join(unknown)}" if unknown else "")
     )
     if peak - in_use > free:
         messages.warn(

@@ -13,7 +13,7 @@ DEEP_KEY = rf"(?m)(?:^[ \t]*+\[{{0,2}}|[{{,])(?:{KEY_PART}\.){{{20 * MAX_NESTING
 
 
 def parse_toml(text: str) -> dict[str, Any]:
-    """Bad syntax raises `tomllib.TOMLDecodeError`, and what is past a limit `PreprocError`."""
+    """Parse the text. Bad syntax raises `TOMLDecodeError`, and an exceeded limit `PreprocError`."""
     if re.search(DEEP_KEY, text):
         raise PreprocError(TOO_DEEP)
     try:
@@ -23,7 +23,7 @@ def parse_toml(text: str) -> dict[str, Any]:
     except tomllib.TOMLDecodeError:
         raise
     except ValueError:
-        # Python converts no number of thousands of digits. A shorter one lets us name its key.
+        # Python refuses a number of thousands of digits. Shortened, it gets an error with its key.
         if (shorter := re.sub(r"\d(?:_?\d){100,}", "1" * 100, text)) != text:
             parse_toml(shorter)
         raise PreprocError(TOO_LARGE) from None

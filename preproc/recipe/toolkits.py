@@ -8,7 +8,7 @@ from preproc.recipe.schema import Recipe
 from preproc.text.vocabulary.dictionary import Dictionary
 from preproc.text.vocabulary.formats import TOOLKITS
 
-# Each toolkit's kind of vocabulary, and the suffix by which it knows that.
+# For each toolkit, the format of its vocabulary and the suffix that it expects for that.
 VOCABULARIES = {"marian": ("marian", "yml"), "eole": ("opennmt", "txt")}
 REWRITTEN = "preproc writes this file again, so edit a copy."
 
@@ -16,6 +16,7 @@ REWRITTEN = "preproc writes this file again, so edit a copy."
 class ToolkitFiles(NamedTuple):
     # The suffixes of the source and the target, each with the language whose vocabulary it has.
     sides: Mapping[str, str]
+    # The name of the valid set.
     valid: str | None
 
 
@@ -34,15 +35,15 @@ def marian_configuration(recipe: Recipe, files: ToolkitFiles) -> str:
     model, train, (languages, valid) = recipe.model, recipe.train, files
     is_joined, is_pre = recipe.binarize.joined_dictionary, model.norm == "pre"
     validation = {
-        "valid-sets": [f"{valid}.{each}" for each in languages],
+        "valid-sets": [f"{valid}.{side}" for side in languages],
         "valid-metrics": ["ce-mean-words"],
         "valid-freq": "1000u",
     }
     settings = {
         "relative-paths": True,
         "model": "../marian.npz",
-        "train-sets": [f"train.{each}" for each in languages],
-        "vocabs": [vocabulary_name("marian", each) for each in languages.values()],
+        "train-sets": [f"train.{side}" for side in languages],
+        "vocabs": [vocabulary_name("marian", side) for side in languages.values()],
         **(validation if valid else {}),
         "type": "transformer",
         "enc-depth": model.encoder_layers,
@@ -120,11 +121,14 @@ def eole_configuration(recipe: Recipe, files: ToolkitFiles) -> str:
 
 
 def dataset_card(languages: Sequence[str], format: str, splits: Mapping[str, Sequence[str]]) -> str:
-    """`splits` has each one's languages. Each direction or lone language is a configuration."""
+    """The README.md for `datasets`, with a configuration for each direction or lone language.
+
+    `splits` maps each file's name to the languages that it has.
+    """
     groups: dict[str, list[dict[str, str]]] = {}
-    for split, own in sorted(splits.items(), key=lambda each: -len(each[1])):
+    for split, sides in sorted(splits.items(), key=lambda item: -len(item[1])):
         base, _, direction = split.partition(".")
-        name = direction or ("default" if len(own) == min(len(languages), 2) else own[0])
+        name = direction or ("default" if len(sides) == min(len(languages), 2) else sides[0])
         groups.setdefault(name, []).append({"split": base, "path": f"{split}.{format}"})
     configs = [{"config_name": name, "data_files": files} for name, files in groups.items()]
     return (
@@ -134,7 +138,7 @@ def dataset_card(languages: Sequence[str], format: str, splits: Mapping[str, Seq
 
 
 def _yaml(settings: Mapping[str, Any], indent: str = "") -> str:
-    """Values are JSON, so that YAML takes the language `no` for text."""
+    """Write YAML with JSON values, whose quotes keep the language `no` from being read as false."""
     return "".join(
         f"{indent}{key}:\n{_yaml(value, indent + '  ')}"
         if isinstance(value, dict)
