@@ -1,4 +1,4 @@
-"""Any parser that reads a sentence a line and writes a tree a line."""
+"""An external parser: any program that reads a sentence a line and writes a tree a line."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -21,6 +21,7 @@ class CommandParser(Program):
         return self
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree | None]:
+        """A tree for each sentence, or None where the answer is no tree over its words."""
         lines = [_CONTROL.sub("_", escape_brackets(" ".join(words))) for words in sentences]
         asked = [_spelling(line.split(" ")) for line in lines]
         answers = self.run(join_lines(lines), "sentence").decode(errors="replace").split("\n")

@@ -32,13 +32,14 @@ _LOADING = threading.Lock()
 
 @dataclass(frozen=True)
 class SpacyModel:
-    """An installed model. Finding one is cheap, since it does not import spaCy."""
+    """An installed spaCy model. Finding one is cheap, since that does not import spaCy."""
 
     language: str
     folder: str
 
     @classmethod
     def find(cls, language: str, model: str | None = None, start: Path = Path()) -> "SpacyModel":
+        """Find the language's default model, or `model`: a package, or a folder from `start`."""
         if language not in LANGUAGES:
             raise PreprocError(
                 f"the built-in parser knows {', '.join(LANGUAGES)}, but not {language}; "
@@ -49,11 +50,13 @@ class SpacyModel:
         name = model or LANGUAGES[language].model
         folder = _model_folder(name, start)
         try:
-            found = json.loads((folder / "meta.json").read_bytes())["lang"]
+            model_language = json.loads((folder / "meta.json").read_bytes())["lang"]
         except (OSError, ValueError, KeyError, TypeError):
             raise PreprocError(f"{name} is not a spaCy model: it has no valid meta.json") from None
-        if found != language:
-            raise PreprocError(f"{name} is a model for {found}, but the language is {language}")
+        if model_language != language:
+            raise PreprocError(
+                f"{name} is a model for {model_language}, but the language is {language}"
+            )
         return cls(language, str(folder.resolve()))
 
     @property
@@ -75,11 +78,11 @@ class SpacyModel:
 
 
 def _model_folder(name: str, start: Path) -> Path:
-    """The folder that holds config.cfg, given it, the package around it, or the package's name."""
-    if os.path.isdir(given := start / os.path.expanduser(name)):
-        folder = given
+    """The folder with config.cfg. `name` is that folder, its parent, or an installed package."""
+    if os.path.isdir(path := start / os.path.expanduser(name)):
+        folder = path
     elif not name.isidentifier():
-        raise PreprocError(f"there is no spaCy model at {given}: no such folder")
+        raise PreprocError(f"there is no spaCy model at {path}: no such folder")
     elif (spec := importlib.util.find_spec(name)) and spec.origin:
         folder = Path(spec.origin).parent
     else:
@@ -97,7 +100,7 @@ def _model_folder(name: str, start: Path) -> Path:
 def _lean_imports(needs_torch: bool) -> Iterator[None]:
     """Keep libraries imported meanwhile to one thread, and keep spaCy from importing torch.
 
-    It imports torch wherever that is installed, which more than doubles a worker's start-up.
+    spaCy imports torch wherever that is installed, which more than doubles a worker's start-up.
     """
     saved = {name: os.environ.get(name) for name in _THREAD_VARIABLES}
     os.environ.update(dict.fromkeys(saved, "1"))

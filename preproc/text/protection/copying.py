@@ -10,12 +10,13 @@ from typing import NamedTuple
 from preproc.text.protection.patterns import BUILT_IN, EMAIL, TAGS, find_matches, linear_pattern
 from preproc.text.scripts import has_unspaced
 
-# The `pattern` of a glossary's term.
+# The `pattern` of a match that is a glossary's term.
 TERM = -1
 # What a model writes for a word that its dictionary lacks.
 UNKNOWN = "<unk>"
 # In a URL, text of any script may follow these.
 URL_DELIMITERS = "/=#?&_-+.:"
+# The vowels that Thai and Lao write as letters, after their consonant or before it.
 FOLLOWING_VOWELS, LEADING_VOWELS = "ะาำๅະາຳ", "เแโใไເແໂໃໄ"
 FULL_WIDTH_PUNCTUATION = re.compile("[\u3000-\u3003\u3008-\u301f\uff01-\uff0f\uff1a-\uff1f]")
 
@@ -24,7 +25,7 @@ class Match(NamedTuple):
     start: int
     end: int
     text: str
-    # The number of the pattern that found it.
+    # The index of the pattern that found it, or TERM.
     pattern: int
 
 
@@ -33,24 +34,24 @@ Change = tuple[Match, str]
 
 
 class Matcher:
-    """Finds what `Shield` hides."""
+    """Finds the protected text of a line: the matches that `Shield` hides from steps."""
 
     def __init__(self, patterns: Sequence[str], glossaries: Sequence[str]) -> None:
         self._patterns = patterns
         self._searches = [
-            *((at, linear_pattern(each, re.IGNORECASE)) for at, each in enumerate(patterns)),
-            *((TERM, linear_pattern(each, re.NOFLAG)) for each in glossaries),
+            *((at, linear_pattern(pattern, re.IGNORECASE)) for at, pattern in enumerate(patterns)),
+            *((TERM, linear_pattern(pattern, re.NOFLAG)) for pattern in glossaries),
         ]
 
     def find(self, line: str) -> list[Match]:
-        """From left to right. Matches that overlap are one."""
-        found = (
+        """The matches in the line, from left to right. Overlapping ones are merged."""
+        spans = (
             (*span, number)
             for number, search in self._searches
             for span in find_matches([search], line)
         )
         matches: list[Match] = []
-        for start, end, pattern in sorted(found):
+        for start, end, pattern in sorted(spans):
             if matches and start < matches[-1].end:
                 first = matches.pop()
                 start, end, pattern = first.start, max(first.end, end), first.pattern
@@ -58,10 +59,13 @@ class Matcher:
         return matches
 
     def narrowed(self, match: Match) -> list[Match]:
-        """Without the sentence around it, which a built-in pattern takes up to the next space."""
+        """The tags or the address within a match, since built-in patterns run on to a space.
+
+        The match `<b>Hello</b>` gives `<b>` and `</b>`.
+        """
         pattern, text = "" if match.pattern == TERM else self._patterns[match.pattern], match.text
         if pattern in TAGS:
-            spans = [each.span() for each in re.finditer("<[^<>]*>", text)]
+            spans = [tag.span() for tag in re.finditer("<[^<>]*>", text)]
         elif any(pattern in listed for listed in BUILT_IN.values()):
             spans = [_address_in(text, is_email=pattern == EMAIL)]
         else:
@@ -70,10 +74,11 @@ class Matcher:
             Match(match.start + start, match.start + end, text[start:end], match.pattern)
             for start, end in spans
         )
-        return [each for each in narrowed if each.text] or [match]
+        return [part for part in narrowed if part.text] or [match]
 
 
 def _address_in(text: str, *, is_email: bool) -> tuple[int, int]:
+    """The start and end of the address, without text of an unspaced script that touches it."""
     if is_email:
         name = re.search(r"[\x21-\x7e]+@", text)
         return (name.start() if name and has_unspaced(text[: name.start()]) else 0), len(text)
@@ -89,7 +94,7 @@ def _address_in(text: str, *, is_email: bool) -> tuple[int, int]:
 
 
 def _in_word(character: str) -> bool:
-    """Unlike `str.isalnum`, true of the vowel signs of Indic scripts."""
+    """Whether the character is a letter, a digit or a mark, such as an Indic vowel sign."""
     return bool(character) and unicodedata.category(character)[0] in "LMN"
 
 
@@ -98,34 +103,33 @@ def _in_spaced_word(character: str) -> bool:
 
 
 def is_between_words(text: str, at: int) -> bool:
-    """In a script without spaces, that is before any letter that starts a syllable."""
+    """Whether a word may start or end at this offset. In an unspaced script, any syllable may."""
     before, after = text[:at][-1:], text[at:][:1]
     if not before or not _in_word(after):
         return True
-    # Thai and Lao write some vowels as letters, after their consonant or before it.
     if after in FOLLOWING_VOWELS or before in LEADING_VOWELS:
         return False
     return after.isalnum() and (has_unspaced(before) or has_unspaced(after))
 
 
 def _closed_up(left: str, right: str) -> str:
-    """The text on both sides of a match, without the match."""
+    """The texts on both sides of a removed match, joined with a space if they need one."""
     before, after = left.rstrip(), right.lstrip()
     if not before or not after:
         return before + after
     parts_words = after[0].isalnum() and (before != left or _in_spaced_word(before[-1]))
-    return f"{before}{' ' * (after != right or parts_words)}{after}"
+    return f"{before} {after}" if after != right or parts_words else before + after
 
 
 def replaced(line: str, changes: Iterable[Change]) -> str:
-    """With each match replaced by its text, which may be empty."""
+    """The line with each change's match replaced by its text, which may be empty."""
     return edited(line, changes, [], "")
 
 
-def _around(before_it: str, match: Match, after_it: str, source: str) -> str:
-    """The match goes in with the spaces that it has in the source, and with any that it needs."""
-    left, right = before_it.rstrip(), after_it.lstrip()
-    at_a_space = (left, right) != (before_it, after_it)
+def _around(leading: str, match: Match, trailing: str, source: str) -> str:
+    """The match between two texts, with the spaces that it has in `source` or that it needs."""
+    left, right = leading.rstrip(), trailing.lstrip()
+    at_a_space = (left, right) != (leading, trailing)
     before = source[: match.start][-1:].isspace() or (
         match.text[0].isalnum() and (at_a_space or _in_spaced_word(left[-1:]))
     )
@@ -142,8 +146,10 @@ def _around(before_it: str, match: Match, after_it: str, source: str) -> str:
 def edited(
     text: str, changes: Iterable[Change], insertions: Iterable[tuple[int, Match]], source: str
 ) -> str:
-    """`insertions` are matches of the source, each with its place in the text."""
-    edits: list[tuple[int, int, Match, str | None]] = [(at, at, it, None) for at, it in insertions]
+    """The text with the changes made, and with matches of `source` inserted at their offsets."""
+    edits: list[tuple[int, int, Match, str | None]] = [
+        (at, at, inserted, None) for at, inserted in insertions
+    ]
     edits += [(place.start, place.end, place, new) for place, new in changes]
     done, read = "", 0
     for start, end, match, new in sorted(edits, key=lambda edit: edit[:3]):
@@ -159,18 +165,21 @@ def edited(
 
 
 def find_substitutes(
-    text: str, wanted: Sequence[Match], stand_ins: dict[str, int], matcher: Matcher
+    text: str, required: Sequence[Match], stand_ins: dict[str, int], matcher: Matcher
 ) -> tuple[list[Change], list[Match]]:
-    """For each wanted match that a translation lacks, what the model wrote in its place.
+    """Find what the model wrote in place of each of the source's matches that `text` lacks.
 
-    That is a stand-in, which is given with its pattern; a match of the same pattern that the source
-    lacks; or an unknown word. Return the changes, and the matches that have no substitute.
+    A substitute is one of `stand_ins` (which maps each to its pattern), another match of the same
+    pattern, or `<unk>`. If the source has `www.a.org`, the model was shown `www.b.org` and wrote
+    `Siehe www.b.org`, the change puts `www.a.org` there. Unused stand-ins are removed.
+
+    Return the changes, and the matches that have no substitute.
     """
-    unclaimed, found = text, Counter[str]()
-    # By their letters, since a detokenizer may have attached a full stop to a URL.
-    for match in sorted(wanted, key=lambda match: -len(match.text)):
+    unclaimed, present = text, Counter[str]()
+    # Search for the text and not the pattern: a detokenizer may have put a full stop on a URL.
+    for match in sorted(required, key=lambda match: -len(match.text)):
         for place in islice(_occurrences(match.text, match.pattern, unclaimed), 1):
-            found[match.text] += 1
+            present[match.text] += 1
             unclaimed = _blanked(unclaimed, place)
     places = []
     for literal, pattern in [*stand_ins.items(), (UNKNOWN, TERM)]:
@@ -178,16 +187,20 @@ def find_substitutes(
             places.append(place)
             unclaimed = _blanked(unclaimed, place)
     # A term that the source lacks may well be a translation.
-    for each in matcher.find(unclaimed):
-        if each.pattern != TERM and text[each.start : each.end] == each.text:
-            places.append(each._replace(end=each.start + len(each.text.rstrip(".,;:!?"))))
+    for other in matcher.find(unclaimed):
+        if other.pattern != TERM and text[other.start : other.end] == other.text:
+            places.append(other._replace(end=other.start + len(other.text.rstrip(".,;:!?"))))
     places.sort()
 
     changes, missing = [], []
-    for match in wanted:
-        fitting = (it for it in places if it.text == UNKNOWN or it.pattern == match.pattern)
-        if found[match.text]:
-            found[match.text] -= 1
+    for match in required:
+        fitting = (
+            candidate
+            for candidate in places
+            if candidate.text == UNKNOWN or candidate.pattern == match.pattern
+        )
+        if present[match.text]:
+            present[match.text] -= 1
         elif substitute := next(fitting, None):
             places.remove(substitute)
             changes.append((substitute, match.text))
@@ -198,14 +211,14 @@ def find_substitutes(
 
 
 def _occurrences(literal: str, pattern: int, text: str) -> Iterator[Match]:
-    """Not within a longer word or number. A term may have an ending in lower case."""
-    for each in re.finditer(re.escape(literal), text):
-        before, after = text[: each.start()][-1:], text[each.end() :][:1]
+    """The literal's places outside longer words and numbers. A term may take a lowercase ending."""
+    for hit in re.finditer(re.escape(literal), text):
+        before, after = text[: hit.start()][-1:], text[hit.end() :][:1]
         inflected = pattern == TERM and after.islower()
         if not (_in_spaced_word(before) and _in_spaced_word(literal[0])) and not (
             _in_spaced_word(literal[-1]) and _in_spaced_word(after) and not inflected
         ):
-            yield Match(*each.span(), literal, pattern)
+            yield Match(*hit.span(), literal, pattern)
 
 
 def _blanked(text: str, place: Match) -> str:

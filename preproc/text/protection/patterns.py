@@ -22,8 +22,8 @@ BUILT_IN = {
     ":basic:": (*TAGS, EMAIL, r"(http[s]?|ftp):\/\/[^:\/\s]+(\/\w+)*\/[\w\-\.]+"),
     ":web:": (r"((https?|ftp|rsync)://|www\.)[^ ]*", EMAIL, r"@[a-zA-Z0-9_]+", r"#[a-zA-Z0-9_]+"),
 }
-# Where a pattern fails at the start of such a run, it fails within the run too. Skipping the run
-# keeps the search linear.
+# By pattern, a run of text within which the pattern cannot match if it fails at the run's start.
+# Skipping the run keeps the search linear.
 HOPELESS = {EMAIL: r"[\w\-.]+", **dict.fromkeys(TAGS, r"<\S*")}
 
 
@@ -36,7 +36,7 @@ def check_patterns(patterns: tuple[str, ...], what: str) -> None:
 def fault_of(pattern: str) -> str | None:
     """What is wrong with a user's regular expression, if anything."""
     bare = re.sub(r"(?s)\\.|\[\^?+\]?+(?:\\.|[^]\\])*+\]?", "", pattern)
-    depths = accumulate(1 if each == "(" else -1 for each in re.findall("[()]", bare))
+    depths = accumulate(1 if bracket == "(" else -1 for bracket in re.findall("[()]", bare))
     try:
         if max(depths, default=0) > MAX_GROUP_DEPTH:
             raise RecursionError
@@ -52,13 +52,14 @@ def fault_of(pattern: str) -> str | None:
 
 
 def linear_pattern(pattern: str, flags: re.RegexFlag) -> re.Pattern[str]:
-    """Compile a pattern for `find_matches`."""
+    """Compile a pattern for `find_matches`, so that a built-in one takes linear time."""
     if pattern in HOPELESS:
         pattern = f"{pattern}|(?P<hopeless>{HOPELESS[pattern]})"
     return re.compile(pattern, flags)
 
 
 def find_matches(patterns: list[re.Pattern[str]], line: str) -> list[tuple[int, int]]:
+    """The start and end of each pattern's matches in the line. They may overlap."""
     return [
         match.span()
         for pattern in patterns
@@ -68,7 +69,7 @@ def find_matches(patterns: list[re.Pattern[str]], line: str) -> list[tuple[int, 
 
 
 def parse_patterns(text: bytes) -> tuple[str, ...]:
-    """A regular expression a line."""
+    """The patterns of a file that has a regular expression on each line."""
     lines = [line.strip() for line in split_lines(text)]
     for index, line in enumerate(lines):
         if fault := fault_of(line):

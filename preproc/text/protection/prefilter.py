@@ -8,14 +8,15 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-# Under IGNORECASE, i, k and s also match letters beyond ASCII. Spaces may stand for other spaces.
+# The characters that a literal may have. Under IGNORECASE, i, k and s also match letters beyond
+# ASCII, and a space may stand for other spaces.
 DEPENDABLE = {point for point in range(0x21, 0x7F) if chr(point) not in "iksIKS"}
-# A longer one is no rarer, and weighing all its starts would take quadratic time.
+# A longer literal is no rarer, and weighing all its starts would take quadratic time.
 LONGEST_LITERAL = 16
 
 
 def required_literals(patterns: Iterable[str]) -> frozenset[bytes] | None:
-    """Lowercase strings of which any match holds one, in some case; None if that is unknown."""
+    """Strings of which every lowercased match holds one, or None if no such strings are known."""
     try:
         parser = importlib.import_module("re._parser")
         return _either(_required(parser.parse(pattern)) for pattern in patterns)
@@ -29,17 +30,18 @@ def lines_with(text: bytes, literals: frozenset[bytes] | None) -> Sequence[int]:
         return range(text.count(b"\n"))
     if any(literal != literal.upper() for literal in literals):
         text = text.lower()
-    found = set()
+    indexes = set()
     for literal in literals:
         at = line = counted = 0
         while (at := text.find(literal, at)) >= 0:
             line += text.count(b"\n", counted, at)
-            found.add(line)
+            indexes.add(line)
             counted = at = text.index(b"\n", at)
-    return sorted(found)
+    return sorted(indexes)
 
 
 def _required(sequence: Any) -> frozenset[bytes] | None:
+    """The rarest set of literals that a sequence from `re`'s parser needs one of."""
     choices: list[frozenset[bytes] | None] = []
     run = b""
     for operation, argument in sequence:
@@ -58,12 +60,9 @@ def _required(sequence: Any) -> frozenset[bytes] | None:
 
 
 def _either(choices: Iterable[frozenset[bytes] | None]) -> frozenset[bytes] | None:
-    literals: set[bytes] = set()
-    for choice in choices:
-        if choice is None:
-            return None
-        literals |= choice
-    return frozenset(literals)
+    """The literals of alternatives: their union, or None if one of them needs no literal."""
+    listed = [*choices]
+    return None if None in listed else frozenset().union(*filter(None, listed))
 
 
 def _rarity(literal: bytes) -> int:

@@ -2,9 +2,9 @@
 
 from preproc.errors import PreprocError
 
-# Of the sample that is learned from.
+# The default seed for drawing the pairs that the scorer learns from.
 SEED = 1
 
 
 class TooFewPairs(PreprocError):
-    """The caller adds how to give the scorer more."""
+    """The scorer has too little to learn from. Callers add advice on how to give it more."""

@@ -1,4 +1,4 @@
-"""The classifier's arithmetic. A library's would depend on the batch, and start threads."""
+"""The classifier's arithmetic. With BLAS, results would depend on the batch, and threads start."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ def classify(
     const float[::1] bias not None,
     const float[:, ::1] output not None,
 ):
-    """The outputs by pair, without their biases. See `classifier.Classifier`."""
+    """The outputs of `classifier.Classifier` without their biases, of shape (faults, pairs)."""
     cdef Py_ssize_t size = features.shape[0], pair, feature, head
     shapes = features.shape[1], hidden.shape[0], hidden.shape[1], hidden.shape[2], len(bias)
     if shapes != (2, size, 2, HIDDEN, HIDDEN) or output.shape[1] != HIDDEN:

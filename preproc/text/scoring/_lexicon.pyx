@@ -22,7 +22,7 @@ from preproc.text.scoring._terms cimport Term
 import numpy as np
 
 cdef enum:
-    # Of a longer pair, the same share of each side is aligned.
+    # The most terms of a side. Of a longer pair, the same share of each side is aligned.
     LONGEST = 192
     UNIT = 64
     ID_BITS = 18
@@ -56,9 +56,9 @@ cdef extern from *:
     /* Most cells have no link, and a branch on that would mostly be guessed wrong. */
     typedef uint32_t Ways __attribute__((vector_size(16), aligned(4)));
     static inline uint32_t count_in(const uint32_t *bucket, uint32_t tag) {
-        Ways own = (Ways)(((const Ways *)bucket)[0] == tag) & ((const Ways *)bucket)[1];
+        Ways hits = (Ways)(((const Ways *)bucket)[0] == tag) & ((const Ways *)bucket)[1];
         uint64_t halves[2];
-        memcpy(halves, &own, 16);
+        memcpy(halves, &hits, 16);
         halves[0] |= halves[1];
         return (uint32_t)(halves[0] | halves[0] >> 32);
     }
@@ -86,7 +86,7 @@ cdef struct TermCount:
 
 # As in features.py. Evidence is in nats.
 cdef struct SideAlignment:
-    float terms, evidence, own_evidence, against, worst_stretch, first_half
+    float terms, evidence, unshared_evidence, against, worst_stretch, first_half
     float found, expected, lone_names, unknown
 
 
@@ -124,7 +124,7 @@ cdef class Pairs:
             raise ValueError("the sides of a block differ in length")
 
     cdef bint take(self, Py_ssize_t at, Sentence* pair) noexcept:
-        """Return whether both sides have a term."""
+        """Point `pair` at the sides of pair number `at`. Return whether both have a term."""
         cdef int64_t rows = self.source_starts[at + 1] - self.source_starts[at]
         cdef int64_t columns = self.target_starts[at + 1] - self.target_starts[at]
         cdef int64_t most = max(rows, columns, LONGEST)
@@ -137,7 +137,7 @@ cdef class Pairs:
         return True
 
     def fingerprints(self):
-        """Pairs that differ only in their numbers, case or endings get the same one."""
+        """A hash of each pair, the same for pairs that differ only in numbers, case or endings."""
         result = np.zeros(self.count, np.uint64)
         cdef uint64_t[::1] view = result
         cdef Sentence[2] pair
@@ -168,7 +168,7 @@ cdef inline uint32_t id_of(Term term) noexcept:
 
 
 cdef inline uint64_t hash_of(int side, Term term) noexcept:
-    """A link's hash is the exclusive or of its terms'."""
+    """A term's hash. That of a link is the exclusive or of its two terms' hashes."""
     return fold((<uint64_t>side << 32 | id_of(term)) ^ 0xA0761D6478BD642FULL, GOLDEN) * GOLDEN
 
 
@@ -182,7 +182,7 @@ cdef class Lexicon:
     cdef double total
 
     def __cinit__(self, links=None, term_counts=None):
-        """Takes what `links` and `counts` gave, or starts empty."""
+        """Restore a lexicon from the results of `links` and `counts`, or start an empty one."""
         counts = np.zeros((2, 1 << ID_BITS, 2), np.int32)
         if term_counts is not None:
             counts[:] = term_counts.reshape(counts.shape)
@@ -192,7 +192,7 @@ cdef class Lexicon:
         self.fill(links, max(len(links).bit_length(), FEWEST_BITS))
 
     def links(self, least=UNIT // 8):
-        """The strongest first, as a full bucket takes no more. The weakest say little."""
+        """The links of at least this count, strongest first, as a full bucket takes no more."""
         tags, counts = self.table[:, 0], self.table[:, 1]
         places = np.nonzero(counts >= least)
         hashes = places[0].astype(np.uint64) >> np.uint64(self.bits - 4) << np.uint64(32)
@@ -215,14 +215,14 @@ cdef class Lexicon:
         return 0
 
     cdef inline bint change(self, uint64_t link, int32_t by) noexcept:
-        """Return whether there was room for the link."""
+        """Add to the link's count. Return whether its bucket had room for it."""
         cdef Bucket* bucket = self.buckets + (link >> 64 - self.bits)
         cdef uint32_t tag = <uint32_t>(link >> COUNT_BITS)
-        cdef int way, own = WAYS, free = WAYS
+        cdef int way, match = WAYS, free = WAYS
         for way in range(WAYS):
-            own = way if bucket.tags[way] == tag else own
+            match = way if bucket.tags[way] == tag else match
             free = free if bucket.counts[way] else way
-        way = own if own < WAYS else free
+        way = match if match < WAYS else free
         if way == WAYS:
             return False
         self.used += (bucket.counts[way] + by != 0) - (bucket.counts[way] != 0)
@@ -234,7 +234,7 @@ cdef class Lexicon:
         return <TermCount*>&self.term_counts[side, id_of(term), 0]
 
     def describe(self, Pairs pairs not None, const uint8_t[::1] wanted not None):
-        """A `SideAlignment` for each side of each pair. Those that are not wanted stay 0."""
+        """A `SideAlignment` for each side of each pair. A pair that is not `wanted` gets zeros."""
         if len(wanted) != pairs.count:
             raise ValueError("each pair needs one flag")
         result = np.zeros((pairs.count, 2, sizeof(SideAlignment) // 4), np.float32)
@@ -248,7 +248,7 @@ cdef class Lexicon:
         return result
 
     def learn(self, Pairs pairs not None, int rounds):
-        """Return what `describe` would give for each pair, had that pair not been learned."""
+        """Learn the links. Return what `describe` would give each pair, had it been left out."""
         cdef const int64_t[::1] starts = np.cumsum(np.append(0, pairs.cells()))
         cdef uint8_t[::1] all_links = np.zeros(starts[pairs.count] + 64, np.uint8)
         result = np.zeros((pairs.count, 2, sizeof(SideAlignment) // 4), np.float32)
@@ -279,6 +279,7 @@ cdef class Lexicon:
         return result
 
     cdef int add(self, const Sentence* pair, uint8_t* links, int sign) except -1:
+        """Add a pair's links to the counts, or take them out if `sign` is -1."""
         cdef int i, j, side, start, weight = links[0], columns = pair[1].size
         cdef uint64_t linked
         cdef TermCount* count
@@ -323,7 +324,7 @@ cdef class Lexicon:
                 term = pair[side].terms[i]
                 count = self.count_of(side, term)[0]
                 work.hashes[side][i], work.stems[side][i] = hash_of(side, term), term.stem
-                # No term of the other side has the stand-in.
+                # A term without a sound gets a value that no term of the other side has.
                 work.sounds[side][i] = term.sound or 0x10000 + side
                 work.seen[side][i] = count.seen / <float>UNIT
                 work.inverse[side][i] = 1 / (work.seen[side][i] + PRIOR_COUNT)
@@ -351,7 +352,7 @@ cdef class Lexicon:
         cdef float count, ratio, before, after, total = 0
         cdef float rising, falling, inverse, unexplained
         cdef uint32_t stem, sound
-        # Local rows, of which the compiler knows that they overlap nothing.
+        # The rows are local, so that the compiler knows that they overlap nothing.
         cdef float[LONGEST] strength, nearness
         self.look_up(pair)
         for i in range(rows):
@@ -390,7 +391,7 @@ cdef extern from "Python.h":
 
 
 cdef inline float sum_of(const float* values, int count) noexcept:
-    """In four lanes, since the compiler may not reorder a sum by itself."""
+    """The sum, taken in four lanes, since the compiler may not reorder it by itself."""
     cdef float[4] lanes = [0, 0, 0, 0]
     cdef int at, lane
     for at in range(0, count - 3, 4):
@@ -455,7 +456,7 @@ cdef void summarize(const Sentence* pair, SideAlignment* sides) noexcept:
             out.found += support / (unexplained + support)
             out.expected += 1 - unexplained
             if not work.copies[side][i]:
-                out.own_evidence += evidence
+                out.unshared_evidence += evidence
                 out.unknown += work.seen[side][i] < 0.25
                 out.lone_names += (
                     (pair[side].terms[i].kind == NAME) & (work.seen[side][i] < 3) & (support < 1)

@@ -29,9 +29,9 @@ cdef struct SideCounts:
     float size, letters, words, opening, ending, sentences
     float copied_words, copied_names, lone_names, lone_signs, other_side_words
     float lone_numbers, lone_digits, paired_numbers
-    float trigrams, own_trigrams
+    float trigrams, unshared_trigrams
     float sums[COLUMNS]
-    float own_sums[COLUMNS]
+    float unshared_sums[COLUMNS]
 
 
 def terms_of(TokenBlock block not None):
@@ -58,7 +58,7 @@ def terms_of(TokenBlock block not None):
 
 
 def trigrams_of(TokenBlock block not None):
-    """Their hashes, and where each line's start."""
+    """The hashes of the block's trigrams, and where each line's trigrams start."""
     trigrams = np.frombuffer(block.trigram_buffer.data[:block.trigram_buffer.size], np.uint32)
     starts = [block.lines[line].first_trigram for line in range(block.count)]
     return trigrams, np.array([*starts, len(trigrams)])
@@ -97,7 +97,7 @@ cdef inline int mark_of(Token token) noexcept:
 
 
 cdef inline bint is_light(Token token) noexcept:
-    """Whether it is a mark that translators add and drop freely."""
+    """Whether the token is a mark that translators add and drop freely."""
     return (
         token.word == mixed(ord(",")) or token.word == mixed(ord("."))
         or token.word == mixed(ord("-")) or token.word == mixed(ord("'"))
@@ -144,10 +144,10 @@ cdef void count_side(
             at += 1
         out.words += 1
         out.trigrams += trigrams
-        out.own_trigrams += trigrams * (1 - shared)
+        out.unshared_trigrams += trigrams * (1 - shared)
         for column in range(COLUMNS):
             out.sums[column] += sums[column]
-            out.own_sums[column] += sums[column] * (1 - shared)
+            out.unshared_sums[column] += sums[column] * (1 - shared)
         is_name = token.kind == NAME
         out.copied_names += token.size * (shared & is_name)
         out.copied_words += token.size * (shared & ~is_name)

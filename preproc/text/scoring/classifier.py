@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 HIDDEN = 48
-# It has an output for each: the log-likelihood ratio of a good pair to one with that fault.
-# The first is a bad pair as the web has them. The others are sides that have nothing to do with
-# each other, a side that says only a part, and one in a wrong language.
+# The network has an output for each fault: the log-likelihood ratio of a good pair to a faulty one.
+# "any" is a bad pair as the web has them. In the others, the sides have nothing to do with each
+# other, a side says only a part, or a side is in a wrong language.
 FAULTS = "any", "unrelated", "partial", "language"
-# In nats: the evidence that half of all unrelated pairs may have for being related.
+# The highest median evidence, in nats, that randomly joined sides may have for being related.
 MOST_AT_RANDOM = -3
 
 
 class Classifier(NamedTuple):
-    """One hidden layer, which sees the pair both ways round, so that the sides' order is moot."""
+    """One hidden layer, which sees the pair both ways round, so the sides can be swapped."""
 
     # By feature: the weights of the sides' sum, then those of their difference.
     hidden: NDArray[np.float32]
@@ -34,16 +34,17 @@ class Classifier(NamedTuple):
         return cls._make(np.array(stored[name], np.float32) for name in cls._fields)
 
     def calibrated(self, unrelated: NDArray[np.float32]) -> "Classifier":
-        """Less trustful, if it takes these features of sides joined at random for translations.
+        """A copy with a lower bias, if it takes randomly joined sides for translations.
 
-        It does where a corpus has too few true pairs to show what one looks like.
+        `unrelated` has the features of such pairs. The classifier mistakes them where a corpus has
+        too few true pairs to show what one looks like.
         """
         output, bias = FAULTS.index("unrelated"), self.output_bias.copy()
         bias[output] -= max(float(np.median(self.evidence(unrelated)[output])) - MOST_AT_RANDOM, 0)
         return self._replace(output_bias=bias)
 
     def evidence(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
-        """By output and pair."""
+        """The log-likelihood ratios, of shape (faults, pairs)."""
         from preproc.text.scoring._classifier import classify
 
         sums = classify(features, self.hidden, self.hidden_bias, self.output)

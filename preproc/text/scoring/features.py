@@ -1,4 +1,8 @@
-"""What the classifier gets to know of a pair. None of it depends on which languages these are."""
+"""The classifier's features of a pair. None of them depends on which languages the sides are in.
+
+A *habit* is a measure that means something only against its usual value in the corpus. A word,
+name or number is *lone* if the other side lacks it.
+"""
 
 from typing import NamedTuple
 
@@ -8,29 +12,29 @@ from numpy.typing import NDArray
 from preproc.text.scoring.trigrams import AGAINST_OTHER_SIDE, AGAINST_STRAYS, LIKELIHOOD, RARE
 
 Floats = NDArray[np.float64]
-# The kinds of first token and of last mark.
+# How many kinds of opening and of ending a line can have.
 EDGE_KINDS = 6
 HABITS = 14
-# For each column of the trigrams' table, the habit that is its mean.
+# For each column of a trigram table, the index of the habit that is its mean.
 TRIGRAM_HABITS = [0, 5, 1, 2]
-# The first features can only raise a score, and the next only lower it. Left free, the classifier
-# learns what is true of the web alone, such as that a pair of common words is boilerplate.
+# The first MERITS features can only raise a score, and the next FLAWS only lower it. Left free, the
+# classifier learns what is true of the web alone: that a pair of common words is boilerplate.
 MERITS, FLAWS, FEATURES = 19, 8, 41
-# Of a trigram, in nats. One such is added to each line, which may have none.
+# A trigram's usual log-likelihood. One such trigram is added to each line, which may have none.
 USUAL_LIKELIHOOD = -8
-# If more of the better pairs have a spare number on one side, that is its habit, and no flaw.
+# If more than this share of the better pairs have a spare number on a side, that is no flaw there.
 OFTEN_SPARE = 0.15
 
 
 class SideCounts(NamedTuple):
-    """As in _surface.pyx. Each is an array by side and pair. Sizes are in Latin letters."""
+    """What _surface.pyx counts, as arrays of shape (sides, pairs). Sizes are in Latin letters."""
 
     size: Floats
     letters: Floats
     words: Floats
     opening: Floats
     ending: Floats
-    # Those that end within the line.
+    # The sentences that end within the line.
     sentences: Floats
     copied_words: Floats
     copied_names: Floats
@@ -41,11 +45,11 @@ class SideCounts(NamedTuple):
     lone_digits: Floats
     paired_numbers: Floats
     trigrams: Floats
-    # Own trigrams are those of the words that the other side lacks.
-    own_trigrams: Floats
-    # These two are by the column of the trigrams' table, too.
+    # The trigrams of the words that the other side lacks.
+    unshared_trigrams: Floats
+    # The sums of the trigrams' entries in their table, of shape (columns, sides, pairs).
     sums: Floats
-    own_sums: Floats
+    unshared_sums: Floats
 
     @classmethod
     def of(cls, counts: NDArray[np.float32]) -> "SideCounts":
@@ -54,12 +58,12 @@ class SideCounts(NamedTuple):
 
 
 class SideAlignment(NamedTuple):
-    """As in _lexicon.pyx. Each is an array by side and pair."""
+    """What _lexicon.pyx finds, as arrays of shape (sides, pairs)."""
 
     terms: Floats
     evidence: Floats
-    # Of the terms that are no copies.
-    own_evidence: Floats
+    # The evidence of the terms that the other side has no copy of.
+    unshared_evidence: Floats
     against: Floats
     worst_stretch: Floats
     first_half: Floats
@@ -78,12 +82,13 @@ class Norms(NamedTuple):
 
     # The logarithm of the target's size over the source's.
     size_ratio: float
-    # By habit and side.
+    # The habits' means and mean deviations, of shape (habits, sides).
     centres: Floats
     spreads: Floats
     # The log-probability of a side's opening or ending, given that of the other.
     edges: Floats
-    # By side. Zawgyi Burmese and Arabizi have digits for some letters, and Japanese for months.
+    # Whether each side often has a number that the other lacks. Zawgyi Burmese and Arabizi have
+    # digits for some letters, and Japanese has them for months.
     adds_numbers: NDArray[np.bool_]
 
     @classmethod
@@ -102,25 +107,25 @@ class Norms(NamedTuple):
         edges = np.full((2, EDGE_KINDS, EDGE_KINDS), 0.5)
         for table, kinds in zip(edges, (counts.opening, counts.ending), strict=True):
             np.add.at(table, tuple(kinds.astype(int)), weights)
-        given = [edges / edges.sum(axis=axis, keepdims=True) for axis in (1, 2)]
+        conditional = [edges / edges.sum(axis=axis, keepdims=True) for axis in (1, 2)]
         ratio = _weighted_median(sizes[1] - sizes[0], weights[better])
         has_spare = counts.lone_numbers > counts.lone_numbers[::-1]
         adds = has_spare[:, better].mean(axis=1) > OFTEN_SPARE
-        return cls(ratio, centres, spreads + 0.02, np.log(np.stack(given, axis=1)), adds)
+        return cls(ratio, centres, spreads + 0.02, np.log(np.stack(conditional, axis=1)), adds)
 
 
 def in_usual_spelling(counts: SideCounts, lines: NDArray[np.bool_], norms: Norms) -> SideCounts:
-    """As if the trigrams of these lines, by side and pair, were as is usual for their side."""
+    """The counts as if the masked `lines` had the trigrams that are usual for their side."""
     usual = norms.centres[TRIGRAM_HABITS, :, None]
     return counts._replace(
         sums=np.where(lines, usual * counts.trigrams, counts.sums),
-        own_sums=np.where(lines, usual * counts.own_trigrams, counts.own_sums),
+        unshared_sums=np.where(lines, usual * counts.unshared_trigrams, counts.unshared_sums),
         other_side_words=np.where(lines, 0, counts.other_side_words),
     )
 
 
 def without_spare_numbers(counts: SideCounts, lines: NDArray[np.bool_]) -> SideCounts:
-    """In these lines, a lone number counts only as far as the other side has one too."""
+    """The counts with no more lone numbers in the masked `lines` than their other sides have."""
     numbers = np.where(lines, counts.lone_numbers.min(axis=0), counts.lone_numbers)
     digits = counts.lone_digits * numbers / np.maximum(counts.lone_numbers, 1)
     return counts._replace(lone_numbers=numbers, lone_digits=digits)
@@ -132,19 +137,23 @@ def _weighted_median(values: Floats, weights: Floats) -> float:
 
 
 def _habits(counts: SideCounts, alignment: SideAlignment) -> Floats:
-    """Measures that only say something beside the rest of the corpus. By habit, side and pair.
+    """The habits, of shape (habits, sides, pairs).
 
     The first five speak for a pair, and the next three against it.
     """
-    trigrams, own, terms = counts.trigrams + 1, counts.own_trigrams + 1, alignment.terms + 2
+    trigrams, unshared, terms = (
+        counts.trigrams + 1,
+        counts.unshared_trigrams + 1,
+        alignment.terms + 2,
+    )
     return np.stack(
         [
-            (counts.own_sums[LIKELIHOOD] + USUAL_LIKELIHOOD) / own,
+            (counts.unshared_sums[LIKELIHOOD] + USUAL_LIKELIHOOD) / unshared,
             counts.sums[AGAINST_OTHER_SIDE] / trigrams,
-            counts.own_sums[AGAINST_STRAYS] / own,
+            counts.unshared_sums[AGAINST_STRAYS] / unshared,
             alignment.evidence / terms,
             (alignment.found + 0.5) / (alignment.expected + 1),
-            counts.own_sums[RARE] / own,
+            counts.unshared_sums[RARE] / unshared,
             alignment.lone_names / terms,
             counts.lone_names / (counts.words + 2),
             (counts.sums[LIKELIHOOD] + USUAL_LIKELIHOOD) / trigrams,
@@ -158,17 +167,21 @@ def _habits(counts: SideCounts, alignment: SideAlignment) -> Floats:
 
 
 def features_of(counts: SideCounts, alignment: SideAlignment, norms: Norms) -> NDArray[np.float32]:
-    """By feature, side and pair. A feature of the whole pair is on both sides."""
-    letters, root, own = counts.letters + 1, np.sqrt(alignment.terms + 2), counts.own_trigrams + 3
+    """The features, of shape (features, sides, pairs). One of the whole pair is on both sides."""
+    letters, root, unshared = (
+        counts.letters + 1,
+        np.sqrt(alignment.terms + 2),
+        counts.unshared_trigrams + 3,
+    )
     sizes = np.log(counts.size + 1) + np.array([[0.5], [-0.5]]) * norms.size_ratio
     excess = sizes - sizes[::-1]
     second_half = alignment.evidence - alignment.first_half
-    main_language = counts.own_sums[AGAINST_STRAYS] / own
+    main_language = counts.unshared_sums[AGAINST_STRAYS] / unshared
     habits = (_habits(counts, alignment) - norms.centres[..., None]) / norms.spreads[..., None]
     opening, ending = (tuple(kinds.astype(int)) for kinds in (counts.opening, counts.ending))
     merits = [
         alignment.evidence / root,
-        alignment.own_evidence / root,
+        alignment.unshared_evidence / root,
         alignment.against / root,
         alignment.worst_stretch,
         np.minimum(alignment.first_half, second_half) / root,
@@ -176,9 +189,9 @@ def features_of(counts: SideCounts, alignment: SideAlignment, norms: Norms) -> N
         (alignment.found + 0.5) / (alignment.expected + 1),
         alignment.found - alignment.expected,
         # Capped, or a difference of scripts would be a merit.
-        np.minimum(counts.own_sums[AGAINST_OTHER_SIDE] / own, 1),
+        np.minimum(counts.unshared_sums[AGAINST_OTHER_SIDE] / unshared, 1),
         np.minimum(main_language, 0.5),
-        np.minimum(main_language + 0.5, 0) * np.sqrt(own),
+        np.minimum(main_language + 0.5, 0) * np.sqrt(unshared),
         np.log1p(counts.paired_numbers),
         norms.edges[0][:, opening[0], opening[1]],
         norms.edges[1][:, ending[0], ending[1]],
@@ -196,7 +209,7 @@ def features_of(counts: SideCounts, alignment: SideAlignment, norms: Norms) -> N
         sizes,
         excess,
         excess / np.sqrt(0.015 + 2 * np.exp(-sizes.mean(axis=0))),
-        np.log(own),
+        np.log(unshared),
         counts.letters / (counts.size + 1),
         counts.copied_words / letters,
         counts.copied_names / letters,

@@ -17,9 +17,9 @@ from preproc.text.scoring.spellings import learn_spellings
 from preproc.text.scoring.terms import Cohesion, Terms, joined, learn_cohesion, terms_of
 from preproc.text.scoring.trigrams import Trigrams, learn_tables
 
-# With fewer distinct pairs, a clean corpus loses more than a few.
+# With fewer distinct pairs, a clean corpus would lose more than a few good ones.
 FEWEST_PAIRS = 200
-# Of a source term with a target term. Each takes a byte, and some nanoseconds in each round.
+# A cell is a source term with a target term. It takes a byte, and some nanoseconds in each round.
 MOST_CELLS = 50_000_000
 # A small sample needs more rounds, and has the time for them.
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 7
@@ -35,9 +35,11 @@ Pair = Sequence[bytes]
 def learn_model(
     sample: Sequence[Pair], classifier: Classifier, *, one_language: bool = False
 ) -> ScorerModel:
-    """The pairs are without line ends, and in a random order, as only the first may be used."""
+    """Learn from pairs without line ends. Shuffle them, since only the first ones may be used."""
     _check_size(len(sample))
-    cohesion = np.stack([learn_cohesion(terms_of(it)) for it in _tokens(sample[:ENOUGH_PAIRS])])
+    cohesion = np.stack(
+        [learn_cohesion(terms_of(tokens)) for tokens in _tokens(sample[:ENOUGH_PAIRS])]
+    )
     sides = _terms(sample, cohesion)
     chosen = _distinct(Pairs(*sides))
     sample = [pair for pair, is_chosen in zip(sample, chosen, strict=True) if is_chosen]
@@ -81,7 +83,7 @@ def _texts(pairs: Sequence[Pair]) -> list[bytes]:
 
 
 def _tokens(pairs: Sequence[Pair]) -> Iterator[TokenBlock]:
-    """Each side's in turn, in the same block."""
+    """The tokens of the sources, then of the targets. Both are loaded into the same block."""
     block = TokenBlock()
     for text in _texts(pairs):
         block.load(text)
@@ -97,7 +99,7 @@ def _terms(pairs: Sequence[Pair], cohesion: Cohesion) -> list[Terms]:
 
 
 def _distinct(pairs: Pairs) -> NDArray[np.bool_]:
-    """Which pairs to learn from. A bad pair that is repeated would vouch for itself."""
+    """A mask of the pairs to learn from: no repeats, as a bad pair would vouch for its copy."""
     is_first = np.zeros(pairs.count, bool)
     is_first[np.unique(pairs.fingerprints(), return_index=True)[1]] = True
     cells = pairs.cells() * is_first

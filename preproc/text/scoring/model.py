@@ -12,10 +12,10 @@ from preproc.text.scoring import terms, trigrams
 from preproc.text.scoring.classifier import FAULTS, HIDDEN, Classifier
 from preproc.text.scoring.features import EDGE_KINDS, FEATURES, HABITS, Norms, SideAlignment
 
-# A change to the tokens, the hashes or the features needs a new one, and the old code beside it.
+# A change to the tokens, hashes or features needs a new version, with the old code kept beside it.
 FORMAT_VERSION = 2
 MAGIC = b"preproc scorer "
-# Unpacked. The largest sample gives a tenth of it.
+# The limit on an unpacked model. The largest sample gives a tenth of this.
 MAX_MODEL_BYTES = 1 << 29
 # Each array's type and shape, where -1 is any length.
 LAYOUT: dict[str, tuple[str, tuple[int, ...]]] = {
@@ -38,7 +38,7 @@ LAYOUT: dict[str, tuple[str, tuple[int, ...]]] = {
     "enough_terms": ("<f8", ()),
     "one_language": ("u1", ()),
 }
-# Version 1 lacks these. All zeros turn each off, so its scores stay as they were.
+# Version 1 lacks these arrays. Zeros turn each of them off, so its scores stay as they were.
 ADDED_IN_VERSION_2 = "spellings", "adds_numbers", "enough_terms", "one_language"
 
 
@@ -50,7 +50,8 @@ class Knowledge(NamedTuple):
     spellings: NDArray[np.float16]
     links: NDArray[np.uint64]
     term_counts: NDArray[np.int32]
-    # The pairs that were learned from, ascending, each with its alignment by the others alone.
+    # The sorted fingerprints of the pairs that were learned from, and the alignment that each pair
+    # gets from the other pairs alone.
     fingerprints: NDArray[np.uint64]
     alignments: NDArray[np.float16]
 
@@ -58,7 +59,7 @@ class Knowledge(NamedTuple):
 class Leniency(NamedTuple):
     """Where the classifier is not taken at its word."""
 
-    # What speaks against a pair counts in step with its sides' terms, up to so many.
+    # Evidence against a pair with fewer terms on a side than this counts only in proportion.
     enough_terms: float
     # Whether the sides are varieties of one language, between which a copy is a translation.
     one_language: bool
@@ -82,6 +83,7 @@ class ScorerModel(NamedTuple):
 
 
 def parse_model(content: bytes, name: object = "the scorer's model") -> ScorerModel:
+    """Read what `ScorerModel.to_bytes` wrote. Messages call the file `name`."""
     head, _, packed = content.partition(b"\n")
     version = head.removeprefix(MAGIC)
     if not (head.startswith(MAGIC) and version.isdigit() and len(version) < 5):

@@ -1,4 +1,4 @@
-"""From each pair's own evidence to its score, by what the rest of its corpus is like."""
+"""From a pair's evidence to its score: the posterior, with priors estimated from its corpus."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from preproc.text.cleaning.checks.drift import Drift, DriftFinder, size_codes
 from preproc.text.scoring.classifier import FAULTS
 
+# What a worker finds out about one pair.
 EVIDENCE = np.dtype(
     [
-        ("steps", "<i2", len(FAULTS)),  # the classifier's outputs
+        ("steps", "<i2", len(FAULTS)),  # the classifier's outputs, in 1/STEPS_PER_NAT nats
         ("sizes", "u1", 2),  # for `DriftFinder`
         ("mojibake", "?"),
         ("doubt", "u1"),  # the percentage of the evidence against a short pair that does not count
@@ -18,14 +19,14 @@ EVIDENCE = np.dtype(
 )
 STEPS_PER_NAT = 1024
 MOST_NATS = 24
-# The pairs with each fault that are assumed for one good pair: at the least, so that a clean corpus
-# still loses its glaring ones, and at the most, so that a dirty one keeps its doubtful good ones.
+# Bounds on the prior odds of each fault. The lower ones make a clean corpus still lose its glaring
+# faults, and the upper ones let a dirty corpus keep its doubtful good pairs.
 FEWEST_BAD = np.array([0.06, 0.02, 0.02, 0.02])
 MOST_BAD = np.array([0.4, 1, 0.2, 0.5])
-# In that estimate, the evidence for a fault that was learned from made-up noise counts less. Good
+# In estimating priors, evidence for a fault that was learned from made-up noise counts less. Good
 # text of another domain looks faulty too, but only slightly, and must not be taken for noise.
 TRUST = np.array([1, 0.5, 0.3, 0.3])
-# A short corpus is taken to have so many good pairs besides its own.
+# The priors are smoothed with this many imagined good pairs, which matters in a short corpus.
 IMAGINED_PAIRS = 20
 # The faults' shares are estimated from at least this many pairs, evenly spread.
 ENOUGH_PAIRS = 20_000
@@ -39,7 +40,10 @@ Evidence = NDArray[np.void]
 
 
 def scores_of(read: Callable[[], Iterable[Evidence]]) -> tuple[list[Drift], Iterator[bytes]]:
-    """Where one corpus is out of step, and its scores as lines. `read` is called three times."""
+    """Return the stretches of a corpus that are out of step, and its scores as blocks of lines.
+
+    `read` gives the corpus's evidence in blocks, and is called three times.
+    """
     finder, pairs = DriftFinder(), 0
     for block in read():
         pairs += len(block)
@@ -64,14 +68,14 @@ def scores_of(read: Callable[[], Iterable[Evidence]]) -> tuple[list[Drift], Iter
 
 
 def count_low(lines: bytes) -> int:
-    """Of the scores that `scores_of` wrote, those under 0.5."""
+    """How many scores in a block from `scores_of` are under 0.5."""
     return int(np.count_nonzero(np.frombuffer(lines, np.uint8)[2 :: DECIMALS + 3] < ord("5")))
 
 
 def _with_penalties(
     blocks: Iterable[Evidence], drifts: Sequence[Drift]
 ) -> Iterator[tuple[NDArray[np.int64], Evidence, NDArray[np.int64]]]:
-    """Each block, between its pairs' numbers and their penalties."""
+    """Yield (line numbers, evidence, nats against each pair for being out of step) by block."""
     edges = np.array([(drift.start, drift.end) for drift in drifts], int).ravel()
     penalties = np.zeros(len(edges) + 1, int)
     penalties[1::2] = [UNRELATED if drift.shift is None else SHIFTED for drift in drifts]
@@ -83,12 +87,12 @@ def _with_penalties(
 
 
 def _ratios(block: Evidence) -> NDArray[np.float64]:
-    """By fault and pair: how many times as likely the pair is with that fault as without."""
+    """How many times as likely each pair is with a fault as without, of shape (faults, pairs)."""
     return np.exp(np.ascontiguousarray(block["steps"].T) / -STEPS_PER_NAT)
 
 
 def _bad_for_one_good(ratios: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The mixture of faults under which these pairs are likeliest, by expectation-maximization."""
+    """The prior odds of each fault that make the pairs likeliest, by expectation-maximization."""
     bad = FEWEST_BAD
     for _ in range(50):
         odds = ratios * (bad * TRUST)[:, None]
@@ -98,7 +102,7 @@ def _bad_for_one_good(ratios: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _as_lines(scores: NDArray[np.float64]) -> bytes:
-    """Never quite 1, and so all of one width."""
+    """The scores as lines of one width, such as `0.873201`. A score of 1 becomes `0.999999`."""
     scale = 10**DECIMALS
     numbers = np.minimum(np.rint(scale * scores), scale - 1).astype(np.uint32)
     lines = np.tile(np.frombuffer(b"0.%b\n" % (b"0" * DECIMALS), np.uint8), (len(scores), 1))

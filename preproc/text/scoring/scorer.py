@@ -1,4 +1,4 @@
-"""The evidence that each pair of a block gives by itself."""
+"""The evidence that each pair of a block gives by itself, which posterior.py turns into scores."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ from preproc.text.scoring.terms import joined, terms_of
 from preproc.text.scoring.trigrams import Trigrams
 
 # Between varieties of one language, a pair with this share of its letters in shared words is not
-# in a wrong language, and a whole copy has at least so many nats for it.
+# in a wrong language, and a whole copy has at least COPY_NATS of evidence for being good.
 LEAST_SHARED, COPY_NATS = 0.4, 3
 
 
@@ -45,6 +45,7 @@ class PairReader:
         self._sides = TokenBlock(), TokenBlock()
 
     def measure(self, texts: Sequence[bytes]) -> tuple[SideCounts, SideAlignment]:
+        """The counts and alignments of a block of sources and one of targets."""
         known = self._knowledge
         for side, text in zip(self._sides, texts, strict=True):
             side.load(text)
@@ -99,7 +100,7 @@ class PairScorer:
 
 
 def _allow_copies(nats: NDArray[np.float32], counts: SideCounts) -> None:
-    """The classifier takes shared words for text that was left untranslated."""
+    """Raise the `nats` of pairs with shared words, which the classifier takes for untranslated."""
     shared = (counts.copied_words + counts.copied_names).sum(axis=0)
     letters = counts.letters.sum(axis=0)
     as_related = np.maximum(nats, nats[FAULTS.index("unrelated")])

@@ -11,15 +11,19 @@ from preproc.text.scoring._lexicon import Lexicon, Pairs
 from preproc.text.scoring.features import Floats, SideAlignment
 from preproc.text.scoring.terms import SYLLABLE, Terms, joined, learn_cohesion, terms_of
 
+# The lexicon learns from this many usual lines, in this many rounds.
 LESSONS, ROUNDS = 2000, 3
-# Digits too, since the Zawgyi spelling of Burmese has some of its marks at their codes.
+# The Unicode categories that are dropped. Zawgyi Burmese has some of its marks at digits' codes.
 MARKS = "Mn", "Mc", "Nd"
 
 
 def support_by_sound(
     side: Sequence[bytes], other: Sequence[bytes], is_asked: NDArray[np.bool_]
 ) -> tuple[Floats, Floats]:
-    """For each line that is asked: its evidence, and what as long a line has among the rest."""
+    """For each line of `side` in the mask: its support, and that of a usual line of its length.
+
+    A line's support is the evidence that its sounds translate the words of the `other` side.
+    """
     lessons = np.flatnonzero(~is_asked)[:LESSONS]
     chosen = [*lessons, *np.flatnonzero(is_asked)]
     ours, theirs = (_without_marks([lines[at] for at in chosen]) for lines in (side, other))
@@ -30,8 +34,8 @@ def support_by_sound(
     )
     lexicon = Lexicon()
     usual = _support(lexicon.learn(known, ROUNDS))
-    found = _support(lexicon.describe(asked, np.ones(asked.count, np.uint8)))
-    return found, sizes[~is_lesson] * usual.sum() / max(sizes[is_lesson].sum(), 1)
+    support = _support(lexicon.describe(asked, np.ones(asked.count, np.uint8)))
+    return support, sizes[~is_lesson] * usual.sum() / max(sizes[is_lesson].sum(), 1)
 
 
 def _support(alignments: NDArray[np.float32]) -> Floats:
@@ -40,16 +44,16 @@ def _support(alignments: NDArray[np.float32]) -> Floats:
 
 
 def _without_marks(lines: Sequence[bytes]) -> Terms:
-    """The spellings of a script such as Burmese differ mostly in their marks and their order."""
+    """The lines' terms without marks, in which spellings of a script like Burmese differ most."""
     text, block = b"\n".join([*lines, b""]).decode(), TokenBlock()
-    marks = {ord(each): None for each in {*text} if unicodedata.category(each) in MARKS}
+    marks = {ord(letter): None for letter in {*text} if unicodedata.category(letter) in MARKS}
     block.load(text.translate(marks).encode())
     terms = terms_of(block)
     return joined(terms, learn_cohesion(terms))
 
 
 def _as_sounds(side: Terms, other: Terms) -> Terms:
-    """Without short words, and those that sound like one of the other side's, as names do."""
+    """The terms with sounds for stems, less short words and names that sound alike in `other`."""
     sounds = _sounds(side)
     is_long = (side.terms["sound"] > 0) | (side.terms["kind"] >= SYLLABLE)
     is_kept = is_long & ~np.isin(sounds, _sounds(other))
@@ -59,7 +63,7 @@ def _as_sounds(side: Terms, other: Terms) -> Terms:
 
 
 def _sounds(text: Terms) -> NDArray[np.int64]:
-    """For each term: its line's number, above a hash of its sound or else of its stem."""
+    """A key for each term: its line's number, then 32 bits that hash its sound or else its stem."""
     lines = np.repeat(np.arange(len(text.starts) - 1), np.diff(text.starts))
     sounds = text.terms["sound"].astype(np.uint32) * np.uint32(0x9E3779B1)
     return lines << 32 | np.where(sounds > 0, sounds, text.terms["stem"])

@@ -1,5 +1,6 @@
-"""Telling a side's minority spellings from foreign languages. To trigrams, both are strays.
+"""Telling a side's minority spellings from foreign languages.
 
+Both are *strays*: lines whose trigrams are unusual for their side.
 Serbian in Latin letters has the words of Serbian in Cyrillic, while French lacks those of German.
 So strays whose words sound like the usual lines' words for the same things are another spelling.
 One line has too few words to tell, and is judged with the strays whose trigrams it shares.
@@ -25,18 +26,18 @@ from preproc.text.scoring.trigrams import (
     log_odds,
 )
 
-# A stray's trigrams are less likely than the median line's, by so many median deviations.
+# A stray's trigrams are less likely than the median line's, by this many median deviations.
 UNLIKELY = 4
-# Nats for each common trigram, by which a spelling differs from the usual one. A topic has less.
+# A spelling differs from the usual one by this many nats a common trigram, and a topic by less.
 DISTANCE = 0.6
-# An unusual topic shows on both sides, and a spelling on one: by at least so many nats more.
+# An unusual topic shows on both sides. A spelling shows on its side by this many nats more.
 ONE_SIDED = 0.3
-# Nats for each trigram, by which a single line must favour a minority spelling.
+# A single line must favour a minority spelling by this many nats a trigram.
 LINE_MARGIN = 0.15
-# Of the usual lines' support. Another spelling has about two thirds, another language a tenth,
-# and a close relative up to a third.
+# The share of the usual lines' support by sound that a spelling needs. Another spelling has about
+# two thirds, another language a tenth, and a close relative up to a third.
 LEAST_SUPPORT = 0.35
-# Of strays that share their trigrams: the most groups that are looked at, and the smallest.
+# How many groups of strays with shared trigrams are looked at, and the lines that a group needs.
 MOST_GROUPS, FEWEST_LINES = 3, 5
 # A line is compared with a group without the lines of its fold, so that it cannot vouch for itself.
 FOLDS = 8
@@ -47,13 +48,15 @@ Lines = NDArray[np.bool_]
 def learn_spellings(
     pairs: Sequence[Sequence[bytes]], trigrams: Sequence[Trigrams], tables: NDArray[np.float32]
 ) -> NDArray[np.float32]:
-    """By side: each trigram's log-odds for a minority spelling, against the usual spelling and
-    against foreign text. A side with one spelling has zeros.
+    """The log-odds of trigrams for a minority spelling, of shape (sides, 2, buckets).
+
+    The first row is against the usual spelling, and the second against foreign text. A side with
+    one spelling has zeros.
     """
     odds, texts = np.zeros((2, 2, BUCKETS), np.float32), [*zip(*pairs, strict=True)]
     for side, other in (0, 1), (1, 0):
         is_stray = _find_strays(trigrams[side], tables[side])
-        strays, partners = (_Sample(trigrams[each], is_stray) for each in (side, other))
+        strays, partners = (_Sample(trigrams[index], is_stray) for index in (side, other))
         support = cache(partial(support_by_sound, texts[side], texts[other], is_stray))
         if spellings := [*_find_spellings(strays, partners, support)]:
             # Copies and swapped pairs are in the other side's language.
@@ -80,13 +83,13 @@ def _find_strays(text: Trigrams, table: NDArray[np.float32]) -> Lines:
 
 
 def _mixed(parts: Sequence[Floats]) -> Floats:
-    """Counts in which each part weighs the same."""
+    """The sum of these trigram counts, scaled so that each part weighs the same."""
     size = np.sum(parts) / len(parts)
     return np.sum([part * size / max(part.sum(), 1) for part in parts], axis=0)
 
 
 class _Sample:
-    """Some lines of a side, beside the counts of its other, usual lines."""
+    """The trigrams of some lines of a side, with the counts of its other, `usual` lines."""
 
     def __init__(self, side: Trigrams, lines: Lines) -> None:
         self.text, self.usual = side.of_lines(lines), side.counts(~lines)
@@ -111,7 +114,7 @@ class _Sample:
         return self._numbered.means(np.concatenate([*odds]))
 
     def _counts(self, lines: Lines) -> Floats:
-        """For each fold, the counts of the other folds."""
+        """The trigram counts of these lines, with a row for each fold that leaves that fold out."""
         numbers = self._numbered.hashes[np.repeat(lines, self.sizes)]
         counts = np.bincount(numbers, minlength=FOLDS * self._width).reshape(FOLDS, -1)
         return counts.sum(axis=0, dtype=float) - counts
@@ -120,7 +123,7 @@ class _Sample:
 def _find_spellings(
     strays: _Sample, partners: _Sample, support: Callable[[], tuple[Floats, Floats]]
 ) -> Iterator[Lines]:
-    """`partners` are the strays' other sides."""
+    """Yield a mask of the strays in each minority spelling. `partners` are their other sides."""
     is_left = np.ones(len(strays.sizes), bool)
     for _ in range(MOST_GROUPS):
         group = is_left
@@ -129,11 +132,11 @@ def _find_spellings(
         if group.sum() < FEWEST_LINES:
             return
         # The group may hold a foreign language too, whose lines are those with little support.
-        found, expected = support()
-        part = group & (found > LEAST_SUPPORT * expected)
+        supported, expected = support()
+        part = group & (supported > LEAST_SUPPORT * expected)
         for _ in range(ROUNDS):
             part = group & (strays.preference(part, group & ~part) > -STRAY_MARGIN)
-        is_supported = found[part].sum() > LEAST_SUPPORT * expected[part].sum()
+        is_supported = supported[part].sum() > LEAST_SUPPORT * expected[part].sum()
         if part.sum() >= FEWEST_LINES and is_supported and _is_spelling(strays, partners, part):
             yield part
         is_left = is_left & ~part

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from preproc.text.cleaning._tokens import TokenBlock
 
-# As in _terms.pxd. NumPy copies these many times as fast when it sees them as whole numbers.
+# `Term` of _terms.pxd. NumPy copies an array of them many times as fast when viewed as int64.
 TERM = np.dtype([("stem", "u4"), ("sound", "u2"), ("kind", "u1"), ("size", "u1")])
 SYLLABLE, LATER_SYLLABLE = 4, 5
-# Each round can double a term.
+# Each round of joining can double the length of a term.
 ROUNDS = 3
 BITS = 19
-# In Latin letters, of which a Han character is three.
+# The longest term in Latin letters. A Han character counts as three.
 LONGEST_TERM = 8
 # Two terms are joined if they meet more often than this, and in this share of their occurrences.
 CHANCE_MEETINGS = 2
@@ -26,8 +26,10 @@ Cohesion = NDArray[np.uint8]
 
 
 class Terms(NamedTuple):
+    """The terms of many lines, in one array."""
+
     terms: NDArray[Any]
-    # Of each line, and then the end of the last.
+    # Where each line's terms start, and then where the last line's end.
     starts: NDArray[np.int64]
 
     @classmethod
@@ -52,10 +54,10 @@ def learn_cohesion(text: Terms) -> Cohesion:
     cohesion = np.zeros((ROUNDS, 1 << BITS), np.uint8)
     for table in cohesion:
         later, stems = _candidates(text)
-        places, own = stems >> 32 - BITS, text.terms["stem"] >> 32 - BITS
-        seen = np.bincount(own).astype(float)
+        places, buckets = stems >> 32 - BITS, text.terms["stem"] >> 32 - BITS
+        seen = np.bincount(buckets).astype(float)
         meetings = np.bincount(places)[places] - CHANCE_MEETINGS
-        strength = meetings / np.sqrt(seen[own[later - 1]] * seen[own[later]])
+        strength = meetings / np.sqrt(seen[buckets[later - 1]] * seen[buckets[later]])
         firm = strength >= LEAST_COHESION
         np.maximum.at(table, places[firm], (255 * strength[firm].clip(max=1)).astype(np.uint8))
         text = _joined_once(text, table)
@@ -78,13 +80,13 @@ def _candidates(text: Terms) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
 
 
 def _joined_once(text: Terms, table: Cohesion) -> Terms:
-    """Where joins overlap, the firmer wins."""
+    """The text after one round of joining. Where two joins overlap, the firmer wins."""
     later, stems = _candidates(text)
     if not len(later):
         return text
     strength = np.zeros(len(text.terms) + 1, np.uint8)
-    strength[later] = own = table[stems >> 32 - BITS]
-    wins = (own > strength[later - 1]) & (own >= strength[later + 1])
+    strength[later] = firmness = table[stems >> 32 - BITS]
+    wins = (firmness > strength[later - 1]) & (firmness >= strength[later + 1])
     later, terms = later[wins], text.terms.view(np.int64).copy().view(TERM)
     terms["stem"][later - 1] = stems[wins]
     terms["size"][later - 1] += terms["size"][later]

@@ -1,4 +1,7 @@
-"""Each side's own language, as the letter trigrams of the corpus show it."""
+"""A model of each side's main language, from the letter trigrams of the corpus.
+
+The lines of a side that are not in its main language are its *strays*.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,8 +27,10 @@ Floats = NDArray[np.float64]
 
 
 class Trigrams(NamedTuple):
+    """The trigrams of many lines, as buckets in one array."""
+
     hashes: NDArray[np.uint32]
-    # Of each line, and then the end of the last.
+    # Where each line's trigrams start, and then where the last line's end.
     starts: NDArray[np.int64]
 
     def of_lines(self, chosen: NDArray[np.bool_]) -> "Trigrams":
@@ -33,12 +38,12 @@ class Trigrams(NamedTuple):
         return Trigrams(self.hashes[np.repeat(chosen, sizes)], np.append(0, sizes[chosen].cumsum()))
 
     def counts(self, lines: NDArray[np.bool_]) -> Floats:
-        """Less one, so that no line is likely because of its own trigrams."""
+        """Each bucket's count in these lines, less one, so that no line vouches for itself."""
         hashes = self.hashes[np.repeat(lines, np.diff(self.starts))]
         return np.maximum(np.bincount(hashes, minlength=BUCKETS) - 1.0, 0)
 
     def means(self, table: Floats | NDArray[np.float32]) -> Floats:
-        """For each line. That of a short one is drawn towards 0."""
+        """Each line's mean of the table's entries, drawn towards 0 for a short line."""
         sizes = np.diff(self.starts)
         sums, has_any = np.zeros(len(sizes)), sizes > 0
         sums[has_any] = np.add.reduceat(table.take(self.hashes), self.starts[:-1][has_any])
@@ -46,12 +51,12 @@ class Trigrams(NamedTuple):
 
 
 def learn_tables(sides: Sequence[Trigrams]) -> NDArray[np.float32]:
-    """By side, bucket and column."""
+    """The trigram tables, of shape (sides, buckets, columns)."""
     every = np.ones(len(sides[0].starts) - 1, bool)
     odds = log_odds(sides[0].counts(every), sides[1].counts(every))
     # Copies and swapped pairs would teach each side the other's language.
-    own = [sides[0].means(odds) >= 0, sides[1].means(odds) <= 0]
-    mains, strays = zip(*map(_main_and_strays, sides, own), strict=True)
+    in_language = [sides[0].means(odds) >= 0, sides[1].means(odds) <= 0]
+    mains, strays = zip(*map(_main_and_strays, sides, in_language), strict=True)
     tables = np.zeros((2, BUCKETS, 4), np.float32)
     for table, main, other, stray in zip(tables, mains, mains[::-1], strays, strict=True):
         table[:, LIKELIHOOD], table[:, RARE] = _log_shares(main), main == 0
@@ -61,7 +66,10 @@ def learn_tables(sides: Sequence[Trigrams]) -> NDArray[np.float32]:
 
 
 def _main_and_strays(side: Trigrams, lines: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    """A third language that is common in the corpus is likely too, until it is set apart."""
+    """The trigram counts of the main language among these lines, and those of the strays.
+
+    A third language that is common in the corpus looks likely too, until it is set apart.
+    """
     counts = side.counts(lines)
     shares = _log_shares(counts)
     fit = side.means(shares - shares @ counts / max(counts.sum(), 1))
@@ -79,8 +87,8 @@ def _log_shares(counts: Floats) -> Floats:
 
 
 def log_odds(ours: Floats, theirs: Floats, floor: float = 0) -> Floats:
-    """Each model leans on the pooled counts, by as much as a thousand trigrams of its own."""
+    """Each trigram's log-odds between two counts, each smoothed by 1,000 trigrams of their pool."""
     pooled = (ours + theirs + 0.1) / (ours.sum() + theirs.sum() + 1)
-    one, other = ((each + 1000 * pooled) / (each.sum() + 1000) for each in (ours, theirs))
+    one, other = ((counts + 1000 * pooled) / (counts.sum() + 1000) for counts in (ours, theirs))
     blend = BLEND * (one + other) + floor
     return np.log((one + blend) / (other + blend))

@@ -1,4 +1,4 @@
-"""Clauses and verb phrases."""
+"""Projecting a verb and its dependents to a clause or a verb phrase."""
 
 from preproc.text.syntax.dependencies import (
     AUXILIARIES,
@@ -86,7 +86,7 @@ def _predicate(
         if left[place].relation in AUXILIARIES or left[place].in_predicate or verbless:
             start = place
     inner = left[start:]
-    own, joined, shared = split_coordination(right)
+    complements, joined, shared = split_coordination(right)
     # `has come and gone` shares its auxiliary, and `has come and will go` does not.
     below_auxiliary = bool(joined) and not any(
         word.relation == "conj" and (word.kind in FINITE or word.has(AUXILIARIES))
@@ -96,7 +96,7 @@ def _predicate(
     end = auxiliaries[-1] + 1 if auxiliaries else 0
     while auxiliaries and end < len(inner) and not inner[end].in_predicate:
         end += 1
-    tree = phrase(_label(verb), inner[end:], leaf, own)
+    tree = phrase(_label(verb), inner[end:], leaf, complements)
     if below_auxiliary:
         tree = phrase("VP", tree, joined, shared)
     for place in reversed(auxiliaries):
@@ -109,7 +109,7 @@ def _predicate(
 
 
 def _label(predicate: Word) -> str:
-    """VP, but for a small clause's predicate, as in `made it easy`."""
+    """VP, or else NP or ADJP for the predicate of a small clause, as in `made it easy`."""
     if predicate.kind.startswith("NN"):
         return "NP"
     return "ADJP" if predicate.kind.startswith("JJ") else "VP"
@@ -126,7 +126,7 @@ def _is_finite(verb: Word) -> bool:
 
 
 def _is_bare_predicate(verb: Word) -> bool:
-    """Whether it is a verb phrase with no clause around it."""
+    """Whether the verb heads a verb phrase with no clause around it."""
     if verb.has(SUBJECTS):
         return False
     if verb.relation == "acl":
@@ -139,7 +139,7 @@ def _is_question(front: list[Word]) -> bool:
 
 
 def _is_inverted_report(verb: Word, right: list[Word]) -> bool:
-    """As in `"Yes," said the minister`."""
+    """Whether the subject follows the verb of speech, as in `"Yes," said the minister`."""
     return (
         bool(right)
         and right[0].relation in SUBJECTS

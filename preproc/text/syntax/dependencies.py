@@ -14,15 +14,15 @@ AUXILIARIES = frozenset({"aux", "auxpass"})
 
 @dataclass(eq=False)
 class Word:
-    """A node. The rules read `kind` and `relation`, which use English labels in any language."""
+    """A node of a dependency tree. `kind` and `relation` use English labels in any language."""
 
     index: int
     text: str
-    tag: str  # the model's own, which the leaf shows
+    tag: str  # as the model gave it, which the leaf shows
     kind: str  # a Penn tag
     relation: str
     head: "Word | None" = field(default=None, repr=False)
-    # It precedes its verb, yet belongs in the verb phrase: a clitic, or a German object.
+    # Whether it precedes its verb, yet belongs in the verb phrase: a clitic, or a German object.
     in_predicate: bool = False
     # Filled in by the projection: the words below this one, and what the whole subtree became.
     left: list["Word"] = field(default_factory=list, repr=False)
@@ -30,13 +30,15 @@ class Word:
     trees: list[Tree] = field(default_factory=list, repr=False)
 
     def has(self, relations: Iterable[str]) -> bool:
+        """Whether a dependent of this word has one of the relations."""
         return any(word.relation in relations for word in self.left + self.right)
 
 
 @dataclass(frozen=True)
 class Language:
-    """What differs between languages."""
+    """What the built-in parser must know of a language."""
 
+    # The name of the default spaCy model.
     model: str
     # Spells each token as the model's treebank does. Spaces cut it into several, and an empty
     # string says that it was joined to the one before.
@@ -46,7 +48,7 @@ class Language:
 
 
 def phrase(label: str, *parts: Tree | Iterable[Word]) -> Tree:
-    """A phrase over trees, and over whatever runs of words have become."""
+    """A phrase whose children are these trees, and the `trees` of these runs of words."""
     children: list[Tree] = []
     for part in parts:
         if isinstance(part, Tree):
@@ -61,7 +63,7 @@ def dependents(head: Word, words: Sequence[Word]) -> list[Word]:
 
 
 def promote(word: Word, relation: str, words: Sequence[Word]) -> None:
-    """Put a function word above the word that it follows from, with all that precedes it."""
+    """Swap a function word with its head, which gets `relation`. Earlier siblings move up too."""
     below = word.head
     assert below is not None
     for sibling in dependents(below, words):
@@ -92,7 +94,7 @@ def flatten_coordination(words: Sequence[Word]) -> None:
 
 
 def split_coordination(right: list[Word]) -> tuple[list[Word], list[Word], list[Word]]:
-    """Right dependents: the first conjunct's own, the coordination, and those after it."""
+    """Split a word's right dependents into those before, within and after a coordination."""
     places = [place for place, word in enumerate(right) if word.relation == "conj"]
     if not places:
         return right, [], []
@@ -136,8 +138,8 @@ def loose_punctuation(words: Sequence[Word]) -> set[Word]:
 
 def ancestors(word: Word) -> list[Word]:
     """The word and all above it, up to the root."""
-    found = [word]
+    chain = [word]
     while word.head is not None:
         word = word.head
-        found.append(word)
-    return found
+        chain.append(word)
+    return chain

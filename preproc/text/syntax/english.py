@@ -20,9 +20,9 @@ _CLITICS = frozenset({"s", "t", "re", "ve", "ll", "d", "m"})
 
 
 def _respell(tokens: Sequence[str]) -> list[str]:
-    """Moses cuts `don't` into `don 't`, and `don’t` into three. The treebank has `do n't`.
+    """The tokens as the treebank has them: `do n't` and `well - known`.
 
-    It also has `well - known`, which Moses leaves whole.
+    Moses cuts `don't` into `don 't` and `don’t` into three, and leaves `well-known` whole.
     """
     shown = [token.translate(_PLAIN_MARKS) for token in tokens]
     for place in range(1, len(shown)):
@@ -52,7 +52,7 @@ def _trust_relations_over_tags(words: Sequence[Word]) -> None:
 
 
 def _join_close_appositions(words: Sequence[Word]) -> None:
-    """`his partner Alan` is one flat noun phrase."""
+    """Make `his partner Alan` one flat noun phrase."""
     for word in words:
         head = word.head
         if word.relation != "appos" or head is None or not word.kind.startswith("NN"):
@@ -66,14 +66,14 @@ def _join_close_appositions(words: Sequence[Word]) -> None:
 
 
 def _join_two_word_prepositions(words: Sequence[Word]) -> None:
-    """`because of` is one preposition."""
+    """Make `because of` one preposition."""
     for word in words:
         if word.relation == "pcomp" and word.kind == "IN" and not dependents(word, words):
             word.relation = "case"
 
 
 def _find_main_verb(words: Sequence[Word]) -> None:
-    """The model often reads a caption as one noun phrase: `A dog runs`, `A man fixing a road`."""
+    """Make the verb the root where the model took a caption, `A dog runs`, for a noun phrase."""
     root = ancestors(words[0])[-1]
     if not root.kind.startswith("NN") or any(
         word.relation in SUBJECTS for word in dependents(root, words)
@@ -103,7 +103,7 @@ def _find_main_verb(words: Sequence[Word]) -> None:
 
 
 def _unmask_verb(word: Word, words: Sequence[Word]) -> bool:
-    """A plural that ends `a ... NOUN` is a verb. Make the noun before it the head of that."""
+    """Retag `runs` in `a dog runs` as a verb, and let `dog` head the phrase. Return if it did."""
     noun = words[word.index - 1]
     if word.relation not in ("ROOT", "pobj", "conj") or noun.head is not word or noun.kind != "NN":
         return False

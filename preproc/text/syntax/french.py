@@ -44,7 +44,7 @@ _RELATIONS = {
 
 
 def _respell(tokens: Sequence[str]) -> list[str]:
-    """Moses cuts `l’eau` into three tokens. The treebank has `l' eau`."""
+    """The tokens as the treebank has them: `l' eau`, where Moses cuts `l’eau` into three."""
     shown = [token.replace("’", "'") for token in tokens]
     for place in range(1, len(shown)):
         if shown[place] == "'" and _ELIDED.fullmatch(shown[place - 1]):

@@ -102,7 +102,7 @@ def _relation(word: Word, head: Word) -> str:
 
 
 def _mark_middle_field(verb: Word, words: Sequence[Word]) -> None:
-    """Where the verb comes last, what stands between it and the subject is in its phrase."""
+    """If the verb comes last, put the words between it and the subject into its phrase."""
     left = [word for word in dependents(verb, words) if word.index < verb.index]
     subordinate = verb.relation == "relcl" or any(word.relation == "mark" for word in left)
     if subordinate or verb.kind not in FINITE:

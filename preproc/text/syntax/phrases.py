@@ -15,21 +15,21 @@ _PREPOSITIONS = frozenset({"prep", "agent"})
 
 def verbless_phrase(word: Word, leaf: Tree) -> list[Tree]:
     """The phrase that `word` heads, or loose leaves where the treebank leaves it flat."""
-    own, joined, shared = split_coordination(word.right)
+    right, joined, shared = split_coordination(word.right)
     label = _label(word)
     if not label:
-        loose = phrase("", word.left, leaf, own, _loosened(joined), shared)
+        loose = phrase("", word.left, leaf, right, _loosened(joined), shared)
         return list(loose.children)
     if label in ("NP", "PP", "ADJP", "ADVP") and _is_wh(word):
         label = f"WH{label}"
     if not joined:
-        return [_simple_phrase(label, word, leaf, own)]
+        return [_simple_phrase(label, word, leaf, right)]
     conjuncts = [other for other in joined if other.relation == "conj"]
     same = all(other.trees[0].label == label for other in conjuncts)
-    if same and not own and _is_flat_coordination(conjuncts):
+    if same and not right and _is_flat_coordination(conjuncts):
         whole = phrase(label, word.left, leaf, _loosened(joined))
     else:
-        whole = phrase(label if same else "UCP", _simple_phrase(label, word, leaf, own), joined)
+        whole = phrase(label if same else "UCP", _simple_phrase(label, word, leaf, right), joined)
     return [_extended(whole, shared)]
 
 
@@ -63,7 +63,7 @@ def _extended(base: Tree, after: list[Word]) -> Tree:
 
 
 def _is_flat_coordination(conjuncts: list[Word]) -> bool:
-    """Single words are joined with no inner brackets: `(NP cats and dogs)`."""
+    """Whether the conjuncts are single words, with no inner brackets: `(NP cats and dogs)`."""
     return not any(word.left or word.right or word.kind == "PRP" for word in conjuncts)
 
 

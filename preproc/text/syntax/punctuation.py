@@ -1,4 +1,4 @@
-"""Punctuation stands between phrases. Dependency treebanks hang it wherever is nearest."""
+"""Moving punctuation between phrases. Dependency treebanks hang it from the nearest word."""
 
 from collections.abc import Sequence
 
@@ -37,7 +37,7 @@ def reattach_punctuation(words: Sequence[Word]) -> None:
 
 
 def _dangles(word: Word, words: Sequence[Word]) -> bool:
-    """Whether it is a conjunction whose second half the model put elsewhere."""
+    """Whether the word is a conjunction whose second half the model put elsewhere."""
     if word.relation != "cc" or word.head is None or word.index < word.head.index:
         return False
     later = dependents(word.head, words[word.index :])

@@ -16,12 +16,13 @@ MAX_WORDS = 200
 
 _MOSES_ESCAPES = {entity: character for character, entity in ESCAPES.items()} | {"@-@": "-"}
 _MOSES_ESCAPE = re.compile("|".join(_MOSES_ESCAPES))
-_BPE_MARK = "@@"
+# A lone `@@` is a word, and joins nothing.
+_BPE_JOINT = re.compile(r"(?<=\S)@@ ")
 
 
 class Parser(Protocol):
     def parse(self, sentences: Sequence[Sequence[str]]) -> Sequence[Tree | None]:
-        """For each sentence, a tree with a leaf for each word, or None if it failed."""
+        """Return a tree for each sentence, with a leaf for each word, or None where it failed."""
 
 
 @dataclass
@@ -50,19 +51,11 @@ def words_of(line: str) -> list[str]:
     tokens = line.split()
     if tokens and tokens[0].startswith(SPACE_MARK):
         return join_pieces(line).split() or tokens
-    words: list[str] = []
-    pieces: list[str] = []
-    for number, token in enumerate(tokens, 1):
-        if token.endswith(_BPE_MARK) and token != _BPE_MARK and number < len(tokens):
-            pieces.append(token.removesuffix(_BPE_MARK))
-        else:
-            words.append("".join([*pieces, token]))
-            pieces.clear()
-    return words
+    return _BPE_JOINT.sub("", " ".join(tokens)).split()
 
 
 def unescape(word: str) -> str:
-    return _MOSES_ESCAPE.sub(lambda found: _MOSES_ESCAPES[found[0]], word)
+    return _MOSES_ESCAPE.sub(lambda escape: _MOSES_ESCAPES[escape[0]], word)
 
 
 def parse_lines(

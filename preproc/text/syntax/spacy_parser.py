@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any
 
 from preproc.text.syntax.dependencies import Language, Word
@@ -44,7 +44,7 @@ class SpacyParser:
 
 
 def _spaces_after(respelled: list[str]) -> list[bool]:
-    """Where running text would have spaces, which is one of the things that the models look at."""
+    """Whether running text would have a space after each token. spaCy's models look at that."""
     shown = [token for token in respelled if token]
     spaces: list[bool] = []
     quoted = False
@@ -57,7 +57,7 @@ def _spaces_after(respelled: list[str]) -> list[bool]:
 
 
 def _words(document: Any, shown: list[str]) -> list[Word]:
-    """The parse over whole tokens. One that was cut for the model acts as its highest part."""
+    """The parse over whole tokens. A token cut for the model acts as its highest part."""
     owners = [index for index, text in enumerate(shown) for _ in text.split()]
     words: list[Word] = []
     heads: list[int] = []
@@ -75,14 +75,9 @@ def _words(document: Any, shown: list[str]) -> list[Word]:
 
 def _restore_hidden(tree: Tree, respelled: list[str]) -> None:
     """Give each token that the model did not see a leaf, beside the token before it."""
+    seen = accumulate(map(bool, respelled))
     leaves = tree.leaves()
-    hosts = set()
-    seen = 0
-    for token in respelled:
-        if token:
-            seen += 1
-        else:
-            hosts.add(leaves[seen - 1])
+    hosts = {leaves[count - 1] for count, token in zip(seen, respelled, strict=True) if not token}
     for node in list(tree.nodes()):
         children: list[Tree] = []
         for child in node.children:

@@ -26,7 +26,7 @@ class MeasuredTree:
     def __init__(
         self, tree: Tree, word_size: Callable[[str], int], in_line: Sequence[int] = ()
     ) -> None:
-        """`in_line` overrides `word_size`, if it has a size for each leaf."""
+        """`word_size` counts a word's subwords, unless `in_line` has that count for each leaf."""
         leaves = tree.leaves() if in_line else []
         sizes = dict(zip(leaves, in_line, strict=True)) if len(leaves) == len(in_line) else {}
         self._tree = tree
@@ -43,7 +43,7 @@ class MeasuredTree:
                 self._size[node] = sizes[node] if sizes else word_size(node.word)
 
     def cut(self, limit: int) -> Iterator[Span]:
-        """The largest nodes of at most `limit`, from left to right."""
+        """The largest nodes of at most `limit` subwords, in order. A longer word is cut up."""
         pending = [self._tree]
         while pending:
             node = pending.pop()
@@ -56,8 +56,8 @@ class MeasuredTree:
 
     def all_cuts(self, limit: int) -> Iterator[Span]:
         """The cuts at 1, 2 and so on, up to `limit` or the sentence's length."""
-        for own in range(1, min(limit, self._size[self._tree]) + 1):
-            yield from self.cut(own)
+        for smaller in range(1, min(limit, self._size[self._tree]) + 1):
+            yield from self.cut(smaller)
 
     def counting_steps(self, limit: int) -> int:
         """The most nodes that `count` visits."""

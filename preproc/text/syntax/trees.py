@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 ROOT = "ROOT"
 UNKNOWN_TAG = "XX"
@@ -15,15 +16,13 @@ class MalformedTree(ValueError):
     """A line that is not exactly one bracketed tree."""
 
 
+@dataclass(eq=False, repr=False, slots=True)
 class Tree:
     """A phrase with its children, or a leaf: a tag with its word."""
 
-    __slots__ = ("children", "label", "word")
-
-    def __init__(self, label: str, children: Sequence["Tree"] = (), word: str = "") -> None:
-        self.label = label
-        self.children = children
-        self.word = word
+    label: str
+    children: Sequence["Tree"] = ()
+    word: str = ""
 
     def nodes(self) -> Iterator["Tree"]:
         """Every node, each before its children, from left to right."""
@@ -57,7 +56,7 @@ def escape_brackets(text: str) -> str:
 
 
 def restore_brackets(text: str) -> str:
-    return re.sub("-[LR]RB-", lambda found: "(" if found[0] == "-LRB-" else ")", text)
+    return re.sub("-[LR]RB-", lambda match: "(" if match[0] == "-LRB-" else ")", text)
 
 
 def flat_tree(words: Iterable[str]) -> Tree:
@@ -71,13 +70,13 @@ def read_tree(line: str) -> Tree:
     tree: Tree | None = None
     unclosed: list[_Bracket] = []
     previous = ""
-    for found in _TOKEN.finditer(line):
-        token = found[0]
+    for match in _TOKEN.finditer(line):
+        token = match[0]
         if token == "(" and tree is None:
-            unclosed.append(_Bracket(found.start() + 1))
+            unclosed.append(_Bracket(match.start() + 1))
         elif not unclosed:
             where = "before the tree's first bracket" if tree is None else "after the tree's end"
-            raise MalformedTree(f"{token[:20]!r} in column {found.start() + 1} stands {where}")
+            raise MalformedTree(f"{token[:20]!r} in column {match.start() + 1} stands {where}")
         elif token == ")":
             node = unclosed.pop().close(outermost=not unclosed)
             if unclosed:
@@ -96,15 +95,13 @@ def read_tree(line: str) -> Tree:
     return tree
 
 
+@dataclass(slots=True)
 class _Bracket:
     """A bracket that is being read."""
 
-    __slots__ = ("column", "items", "label")
-
-    def __init__(self, column: int) -> None:
-        self.column = column
-        self.label = ""
-        self.items: list[Tree | str] = []
+    column: int
+    label: str = ""
+    items: list[Tree | str] = field(default_factory=list)
 
     def close(self, outermost: bool) -> Tree:
         if not self.items:
