@@ -6,7 +6,7 @@ from preproc.errors import import_extra
 
 
 def require_torch() -> None:
-    """Every entry point calls this before it imports torch. `settings` works without."""
+    """Import torch, or say how to install it. Every entry point that needs torch calls this."""
     # By default an idle OpenMP thread spins for milliseconds, on a core that its fellows need when
     # another program is running. OpenMP reads this when torch is imported.
     if "OMP_WAIT_POLICY" not in os.environ:

@@ -1,4 +1,4 @@
-"""The public face of a language model."""
+"""`preproc.Generator`: a language model in Python."""
 
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
@@ -15,8 +15,8 @@ from preproc.nmt.search.requests import DEFAULT_MAX_LENGTH, Search, prompt_searc
 class Generator:
     """Continues raw prompts. A result is the prompt and its continuation, as plain text.
 
-    It depends on the prompt, the seed and the prompt's place in its call, and never on what else
-    is in the batch. `top_k=1` is greedy.
+    A result depends on the prompt, the seed and the prompt's place in its call, and never on what
+    else is in the batch. `top_k=1` is greedy.
 
     >>> Generator("work/model").generate(["A man", "Two dogs"], seed=7)
     """
@@ -48,8 +48,8 @@ class Generator:
     ) -> list[str]:
         """One result for each prompt, in their order."""
         search = prompt_search(top_k=top_k, temperature=temperature, seed=seed)
-        found = self._continuer.continue_all(_listed(prompts), search, max_length)
-        return [best.text for (best,) in found]
+        results = self._continuer.continue_all(_listed(prompts), search, max_length)
+        return [best.text for (best,) in results]
 
     @checked
     async def generate_async(
@@ -61,7 +61,7 @@ class Generator:
         seed: int = Search.seed,
         max_length: int = DEFAULT_MAX_LENGTH,
     ) -> str:
-        """Concurrent calls share batches. Cancelling one takes it out of its batch."""
+        """Continue one prompt. Concurrent calls share a batch, which a cancelled call leaves."""
         search = prompt_search(top_k=top_k, temperature=temperature, seed=seed)
         (best,) = await self._continuer.continue_one(prompt, 0, search, max_length)
         return best.text
@@ -97,10 +97,10 @@ class Generator:
         A split's lines that the model was trained on are left out, unless `keep_overlap`.
         """
         references = listed_paths(reference)
-        chosen = EvalSet(
+        eval_set = EvalSet(
             split=split, workdir=workdir, references=references, keep_overlap=keep_overlap
         )
-        return evaluate(self._predictor, chosen, Search())
+        return evaluate(self._predictor, eval_set, Search())
 
 
 def _listed(prompts: str | Iterable[str]) -> list[str]:

@@ -49,6 +49,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def _tell_glibc(function: str, *arguments: int) -> None:
+    """Call a function of glibc's allocator, if this process has it."""
     if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), function):
         getattr(library, function)(*arguments)
 
@@ -68,7 +69,7 @@ def peak_memory(device: torch.device) -> int:
 
 @cache
 def machine_memory() -> int:
-    """The machine's bytes, or those of the container that this process runs in."""
+    """The bytes of memory that the machine has, or the container that this process runs in."""
     size = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     with suppress(OSError, ValueError):
         return min(size, int(Path("/sys/fs/cgroup/memory.max").read_text()))
@@ -76,7 +77,7 @@ def machine_memory() -> int:
 
 
 def check_trainable(settings: ModelSettings, parameters: int, device: torch.device) -> None:
-    """Refuse a model before it is built, since Linux kills a process that fills the memory."""
+    """Refuse too large a model before it is built, as Linux kills a process that fills memory."""
     # A weight, its gradient and Adam's two moments. An accelerator holds the last three.
     needed = parameters * (16 if device.type == "cpu" else 4)
     limits = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
@@ -91,7 +92,7 @@ def check_trainable(settings: ModelSettings, parameters: int, device: torch.devi
 
 
 def require_room(floats: int, device: torch.device) -> None:
-    """Fail as an accelerator would, where Linux would grant the memory and then kill."""
+    """Raise `MemoryError` if these floats cannot fit. Linux would grant them, and then kill."""
     if device.type == "cpu" and 4 * floats > machine_memory():
         raise MemoryError
 
@@ -105,7 +106,7 @@ def check_cap(size: int | None, device: torch.device) -> None:
 
 @contextmanager
 def shortage_explained() -> Iterator[None]:
-    """Report a shortage that no split could cure."""
+    """Turn running out of memory, where no smaller batch can help, into an error for the user."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:
@@ -118,7 +119,7 @@ def shortage_explained() -> Iterator[None]:
 
 @contextmanager
 def managed_memory(size: int | None, device: torch.device) -> Iterator[None]:
-    """Hold the process to `size` bytes."""
+    """Hold the process to `size` bytes on the device, if given, and explain any shortage."""
     check_cap(size, device)
     # Under a tight limit, failing to create OpenMP's threads ends the process: start them now.
     torch.ones(1 << 20).sum()
@@ -142,6 +143,7 @@ def _cuda_cap(size: int | None, device: torch.device) -> Iterator[None]:
 
 @contextmanager
 def _data_cap(size: int | None) -> Iterator[None]:
+    """Limit the heap on Linux, and tune the allocators to whether there is a limit."""
     if sys.platform != "linux":
         yield
         return
@@ -186,6 +188,7 @@ def _release() -> None:
 class Splitter:
     """Runs work in batches, and learns from each shortage how large they can be."""
 
+    # The most tokens in a batch, with padding.
     budget: int
     shortages: int = 0
 
@@ -199,7 +202,8 @@ class Splitter:
     ) -> list[T]:
         """Call `work` on batches of the rows, and `leave_out` on a row that does not fit alone.
 
-        Work that accumulates somewhere gives `undo`, and then a shortage starts it all over.
+        `sizes` has the tokens of every row. If the work accumulates somewhere, as gradients do,
+        pass an `undo` that clears that: a shortage then starts all the rows over.
         """
         return self.map_batches(work, [rows], sizes, leave_out=leave_out, undo=undo)
 
@@ -212,7 +216,7 @@ class Splitter:
         leave_out: Callable[[int], None],
         undo: Callable[[], None] | None = None,
     ) -> list[T]:
-        """As `map`, for rows that come in batches. Those that are within the budget stay whole."""
+        """Like `map`, for rows that come in batches. A batch within the budget stays whole."""
 
         def within_budget() -> deque[Integers]:
             return deque(piece for rows in batches for piece in cut(rows, sizes, self.budget))

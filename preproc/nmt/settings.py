@@ -9,7 +9,7 @@ from preproc.dataset.streams import SPANS
 from preproc.settings import Amount, Count, Positive
 from preproc.text.sentencepiece.options import MAX_ALPHA
 
-# A dropout mask is a window on a strip of this length.
+# Dropout cuts its masks from a fixed strip of random numbers, whose length bounds a width.
 Width = Annotated[int, msgspec.Meta(ge=1, le=2**16)]
 Depth = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 Rate = Annotated[float, msgspec.Meta(ge=0, lt=1)]
@@ -61,22 +61,22 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_
 
 
 class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    # The model folder to fine-tune, from the recipe's folder, and its parts that stay as they are.
+    # The model folder to fine-tune, relative to the recipe, and the parts that stay as they are.
     init_from: str | None = None
     freeze: tuple[Literal["encoder", "embeddings"], ...] = ()
 
     # The length of the run, and so of a linear schedule.
     epochs: Positive = 15
-    # Only says when to stop.
+    # Stops the run early, and leaves the schedule as it is.
     max_updates: Count | None = None
     # Validations in a row without a better score after which the run stops. 0 is never.
     patience: Count = 0
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 1
 
-    # Both count padding: sentences times the longest side. An update defaults to one batch.
+    # Tokens count padding: sentences times the longest side. An update defaults to one batch.
     batch_tokens: Positive = 2048
     update_tokens: Positive | None = None
-    # False only in a stored run that cuts updates first and batches afterwards, and so goes on.
+    # False only to resume a run of an earlier release, which cut updates first and batches later.
     whole_batches: bool = True
     # Above 0, these segment the training text anew for every epoch.
     bpe_dropout: Rate = 0.0
@@ -95,7 +95,7 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     # Seconds that a rank waits for the others, once training runs.
     rank_timeout: Annotated[float, msgspec.Meta(ge=1, le=1e6)] = 600.0
 
-    # In updates. Unset, validation follows each epoch. Every validation saves a checkpoint.
+    # Updates between validations. Unset, one follows each epoch. Each saves a checkpoint.
     validate_every: Positive | None = None
     save_every: Positive = 500
     keep_last: Positive = 3
@@ -107,7 +107,7 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
 
     # Validation sentences translated into samples.csv at each validation.
     samples: Count = 3
-    # In updates. 0 turns diagnostics off.
+    # Updates between diagnostics. 0 turns them off.
     diagnostics_every: Count = 100
     # Where metrics go besides the CSV files.
     sinks: tuple[Literal["tensorboard", "wandb"], ...] = ()
@@ -124,7 +124,7 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
 
     @property
     def translation_metrics(self) -> list[Metric]:
-        """Those for which validation has to translate."""
+        """The metrics for which validation has to translate."""
         return sorted({self.choose_by, *self.valid_metrics} - {"nll"})
 
     @property
@@ -136,6 +136,6 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
 
     @property
     def sampling_rates(self) -> dict[str, float]:
-        """By key, those that are on."""
+        """The rates of subword sampling that are above 0, by their keys."""
         keys = "bpe_dropout", "sentencepiece_alpha"
         return {key: rate for key in keys if (rate := getattr(self, key))}

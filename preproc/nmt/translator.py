@@ -1,4 +1,4 @@
-"""The public face of a translation model."""
+"""`preproc.Translator`: a translation model in Python."""
 
 from collections.abc import Iterable
 from typing import TypedDict, Unpack, overload
@@ -10,8 +10,8 @@ from preproc.nmt.evaluation.scoring import Scores, evaluate
 from preproc.nmt.inference.predictor import Hypothesis, Predictor
 from preproc.nmt.search.requests import Search
 
-# The source language, the target language and the tag.
-_Way = tuple[str | None, str | None, str | None]
+# The source language, the target language and the corpus tag, as the caller gave them.
+_Route = tuple[str | None, str | None, str | None]
 
 
 class _SearchKeys(TypedDict, total=False):
@@ -46,7 +46,7 @@ class Translator:
             model, device, batch_tokens, trust_code=trust_code, checkpoint=checkpoint, copy=copy
         )
         self._predictor.folder.check_translates()
-        self._steered: dict[_Way, Predictor] = {}
+        self._steered: dict[_Route, Predictor] = {}
 
     @overload
     def translate(self, text: str, **search: Unpack[_SearchKeys]) -> str: ...  # type: ignore[overload-overlap]
@@ -70,7 +70,7 @@ class Translator:
     ) -> str | list[str]:
         """One translation for each sentence: by a beam of 5 (SynST: 1), or sampled with `top_k`.
 
-        A multilingual model needs the languages, where it has a choice of them.
+        Leave out `source_lang` or `target_lang` if the model has only one such language.
         """
         search = Search(beam, 1, length_penalty, top_k, temperature, seed)
         texts = [
@@ -119,7 +119,7 @@ class Translator:
         A split's lines that the model was trained on are left out, unless `keep_overlap`.
         """
         search, references = Search(beam, length_penalty=length_penalty), listed_paths(reference)
-        chosen = EvalSet(
+        eval_set = EvalSet(
             split=split,
             workdir=workdir,
             source=source,
@@ -129,12 +129,14 @@ class Translator:
             tag=tag,
             keep_overlap=keep_overlap,
         )
-        return evaluate(self._predictor, chosen, search, tokenizer=tokenizer, gold_spans=gold_spans)
+        return evaluate(
+            self._predictor, eval_set, search, tokenizer=tokenizer, gold_spans=gold_spans
+        )
 
     def _search(
-        self, text: str | Iterable[str], search: Search, way: _Way
+        self, text: str | Iterable[str], search: Search, route: _Route
     ) -> list[list[Hypothesis]]:
         lines = [text] if isinstance(text, str) else list(text)
-        if way not in self._steered:
-            self._steered[way] = self._predictor.steered(*way)
-        return self._steered[way].translate(lines, search)
+        if route not in self._steered:
+            self._steered[route] = self._predictor.steered(*route)
+        return self._steered[route].translate(lines, search)

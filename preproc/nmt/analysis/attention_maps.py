@@ -13,14 +13,16 @@ from preproc.nmt.memory import Splitter
 from preproc.nmt.models.interface import Model
 from preproc.nmt.modules.attention import Attention
 
-# For each kind of attention: (layers, heads, queries, keys).
+# A sentence's weights for each kind of attention, of shape (layers, heads, queries, keys).
 Maps = dict[str, Floats]
 
 
 def axes_of(model: Model, corpus: Corpus, row: int) -> dict[str, tuple[list[str], list[str]]]:
-    """For each kind of attention, the tokens of the queries and of the keys."""
+    """The tokens of a sentence's queries and of its keys, for each kind of attention."""
     axes = model.axes(corpus.sentence(row))
-    return {kind: (axes[it.queries], axes[it.keys]) for kind, it in model.attention.items()}
+    return {
+        kind: (axes[where.queries], axes[where.keys]) for kind, where in model.attention.items()
+    }
 
 
 @torch.no_grad()

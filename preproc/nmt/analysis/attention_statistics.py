@@ -12,7 +12,7 @@ STATISTICS = ("entropy", "argmax_probability", "argmax_distance", "abs_argmax_di
 
 
 def row_statistics(weights: Floats) -> dict[str, Floats]:
-    """Each statistic for each query. The first of equal maxima counts."""
+    """Each statistic's value for each query. The argmax is the first of equal maxima."""
     logarithms = np.log(weights, out=np.zeros_like(weights), where=weights > 0)
     distance = (weights.argmax(-1) - np.arange(weights.shape[-2])).astype(np.float64)
     values = (0 - (weights * logarithms).sum(-1), weights.max(-1), distance, np.abs(distance))
@@ -53,7 +53,7 @@ def off_diagonal_share(weights: Floats, threshold: int) -> Fraction:
 
 
 def bin_sentences(shares: dict[int, Fraction], bins: int) -> list[list[int]]:
-    """Equal ranges of 0 to 1. Each has its lower bound, and the last has 1 as well."""
+    """The sentences in each of `bins` equal ranges of shares. A share on an edge goes upwards."""
     members: list[list[int]] = [[] for _ in range(bins)]
     for sentence, share in sorted(shares.items()):
         members[min(int(share * bins), bins - 1)].append(sentence)

@@ -23,12 +23,12 @@ BLUE, ORANGE = "#2a6fbb", "#d9680f"
 COLORS = BLUE, ORANGE, "#2e8b57", "#b03a8c", "#6b5bd2", "#8a6d1b", "#17a2b8", "#555555"
 # The smoothed curve has about this many points.
 POINTS = 100
-# More names would lie on each other, so only every so many layers are named.
+# The most layers that get a label, since more would overlap.
 LAYER_LABELS = 40
 
 
 def training_curves(folders: Sequence[Path]) -> Figure:
-    """One run is drawn with each validation set and its gradient flow, and several without."""
+    """The figure for these model folders. A single run adds each set and its gradient flow."""
     if len(folders) > len(COLORS):
         raise PreprocError(f"one picture takes at most {len(COLORS)} runs")
     runs = [*map(_RunLogs, folders)]
@@ -47,9 +47,11 @@ def training_curves(folders: Sequence[Path]) -> Figure:
         for metric in drawn:
             curves = run.scores(metric)
             if alone:
-                for (split, curve), own in zip(curves.items(), cycle(COLORS[1:]), strict=False):
+                for (split, curve), set_color in zip(
+                    curves.items(), cycle(COLORS[1:]), strict=False
+                ):
                     label = "validation" if split == ALL_SETS else legible([split])[0][0]
-                    panels[metric].plot(*curve, "o-", markersize=3, color=own, label=label)
+                    panels[metric].plot(*curve, "o-", markersize=3, color=set_color, label=label)
             else:
                 curve = curves.get(ALL_SETS, ([], []))
                 # matplotlib hides a label that starts with an underscore.
@@ -80,33 +82,33 @@ class _RunLogs:
         self._valid, self._scores = MetricsTable(folder, "val"), MetricsTable(folder, "scores")
 
     def scores(self, metric: Metric) -> dict[str, tuple[list[int], list[float]]]:
-        """The steps and the values of all sets as one, and of each if there are several."""
+        """The (updates, values) of all validation sets together, and of each of several."""
         self._scores.require("name")
-        found: dict[str, dict[int, float]] = defaultdict(dict)
+        by_set: dict[str, dict[int, float]] = defaultdict(dict)
         columns = self._scores.rows, self._scores.steps(), _drawable(self._scores, metric)
         for row, step, value in zip(*columns, strict=True):
             if row[metric]:
-                found[row["name"]][step] = value
+                by_set[row["name"]][step] = value
         # A lone set is all sets. Earlier releases wrote val.csv alone.
-        together = found.pop(ALL_SETS, None) or (found.popitem()[1] if found else {})
+        together = by_set.pop(ALL_SETS, None) or (by_set.popitem()[1] if by_set else {})
         if metric == "nll":
             together = dict(zip(self._valid.steps(), _drawable(self._valid, "nll"), strict=True))
-        curves = {ALL_SETS: together, **dict(islice(found.items(), len(COLORS) - 2))}
+        curves = {ALL_SETS: together, **dict(islice(by_set.items(), len(COLORS) - 2))}
         return {name: ([*curve], [*curve.values()]) for name, curve in curves.items() if curve}
 
 
 def _distinct_names(folders: Sequence[Path]) -> list[str]:
-    """Without the folders that all paths start or end with."""
+    """The paths without the parts that all start or end with, such as `a` for `runs/a/model`."""
     parts = [folder.absolute().parts for folder in folders]
     for _ in range(2):
         alike = takewhile(lambda names: len({*names}) == 1, zip(*parts, strict=False))
         shared = min(len([*alike]), min(map(len, parts)) - 1)
-        parts = [own[shared:][::-1] for own in parts]
-    return [str(Path(*own)) for own in parts]
+        parts = [path[shared:][::-1] for path in parts]
+    return [str(Path(*path)) for path in parts]
 
 
 def _drawable(table: MetricsTable, name: str) -> Floats:
-    """NaN, which leaves a gap, stands for what float32 cannot hold and no axis can span."""
+    """A column's values, with NaN for those beyond float32, which no axis could span."""
     values = np.array(table.column(name, blank="nan" if name in ("bleu", "chrf") else ""))
     return np.where((abs(values) < 1e39) & ((abs(values) > 1e-46) | (values == 0)), values, np.nan)
 

@@ -11,9 +11,9 @@ CELL_INCHES = 0.14
 LABEL_POINTS = 8
 # The room for "layer 11" or "head 11", which the cells of a short sentence grow to give.
 PANEL_LABEL_INCHES = 0.6
-# Cells along one side. Labels keep their size, so beyond this a picture is too large to open.
+# The most cells along a side. Labels keep their size, so with more a picture is too large to open.
 MAX_CELLS = 700
-# Layers, or heads, in the summary, whose cells each hold a number.
+# The most layers or heads in the summary, whose cells each hold a number.
 MAX_SUMMARY_SIDE = 64
 
 
@@ -23,7 +23,7 @@ def fits(weights: Floats) -> bool:
 
 
 def heat_map(weights: Floats, queries: Sequence[str], keys: Sequence[str], title: str) -> Figure:
-    """A grid of (layers, heads, queries, keys), with a row of panels for each layer."""
+    """Draw weights of shape (layers, heads, queries, keys), as a panel for each head."""
     layers, heads, height, width = weights.shape
     # One image with blank lines between the panels draws far faster than a grid of axes.
     spaced = np.pad(weights, ((0, 0), (0, 0), (0, 1), (0, 1)), constant_values=np.nan)
@@ -63,7 +63,7 @@ def summary_fits(groups: dict[str, dict[str, Moments]]) -> bool:
 
 
 def summary(groups: dict[str, dict[str, Moments]]) -> Figure:
-    """A row for each group, and in it each statistic's mean by layer and head."""
+    """Draw each statistic's mean by layer and head, with a row of panels for each group."""
     layers, heads = np.max([group[STATISTICS[0]].mean.shape for group in groups.values()], 0)
     # A panel is at least as wide as its title, and as high as the word "layer".
     panel_width, panel_height = max(2.3, 0.4 + 0.5 * heads), 0.35 + max(0.5, 0.26 * layers)

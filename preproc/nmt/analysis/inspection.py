@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 
 import torch
@@ -30,12 +31,12 @@ LONGEST_CELL = 80
 
 
 def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    cells = [[_cell(c) if isinstance(c, str) else c for c in row] for row in rows]
+    cells = [[_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
     return f"{title}\n{tabulate(cells, header, floatfmt='.4g', intfmt=',', numalign='right')}"
 
 
 def _cell(text: str) -> str:
-    """Every row is padded to the widest cell, and someone else's file may hold any."""
+    """The text made printable and short, since every row is padded to the widest cell."""
     return printable(text[:LONGEST_CELL])
 
 
@@ -77,7 +78,7 @@ def _mixture(folder: ModelFolder) -> Iterator[str]:
     columns = ["name", "sentences", "share", "tokens", "nll"]
     if latest := MetricsTable(folder.path, "corpora").latest(*columns):
         title = f"Training text before the validation at update {printable(latest[0]['step'][:20])}"
-        yield _table(title, columns, [[row[it] or None for it in columns] for row in latest])
+        yield _table(title, columns, [[row[key] or None for key in columns] for row in latest])
 
 
 def _validations(folder: ModelFolder) -> Iterator[str]:
@@ -96,12 +97,14 @@ def _validations(folder: ModelFolder) -> Iterator[str]:
     by_set.require(*columns)
     # Earlier releases wrote val.csv alone.
     first = min(by_set.steps(), default=math.inf)
-    earlier = [row for row, at in zip(together.rows, together.steps(), strict=True) if at < first]
+    earlier = [
+        row for row, step in zip(together.rows, together.steps(), strict=True) if step < first
+    ]
     if rows := [*earlier, *by_set.rows]:
         columns = [column for column in columns if any(row.get(column) for row in rows)]
         header = ["set" if column == "name" else column for column in columns]
         yield _table(
-            "Validations", header, [[row.get(at) or None for at in columns] for row in rows]
+            "Validations", header, [[row.get(key) or None for key in columns] for row in rows]
         )
 
 
@@ -137,10 +140,7 @@ def _diagnostics(folder: ModelFolder) -> Iterator[str]:
     attention = [[kind, *(row[f"{kind}_{end}"] for end in ends)] for kind in kinds]
     yield _table("Gradient norm of the first and last attention layer", ["kind", *ends], attention)
     columns = ["name", "grad_norm", "mean_flow", "max_flow"]
-    layers = [
-        [layer[column] for column in columns]
-        for layer in MetricsTable(path, "layers").latest(*columns)
-    ]
+    layers = [*map(itemgetter(*columns), MetricsTable(path, "layers").latest(*columns))]
     yield _table("Gradient flow by layer", columns, layers)
     unreached = [
         (row["name"], row["status"])
@@ -160,7 +160,7 @@ def _parameters(folder: ModelFolder) -> Iterator[str]:
         named = dict(folder.new_model().named_parameters())
     groups = []
     for group, decaying in (("matrices and embeddings", True), ("biases and norms", False)):
-        sizes = [p.numel() for p in named.values() if decays(p) == decaying]
+        sizes = [tensor.numel() for tensor in named.values() if decays(tensor) == decaying]
         groups.append((group, rate * decaying, len(sizes), sum(sizes)))
     yield _table("Weight-decay groups", ["group", "weight_decay", "tensors", "values"], groups)
     norms = {
@@ -168,7 +168,7 @@ def _parameters(folder: ModelFolder) -> Iterator[str]:
         for row in MetricsTable(folder.path, "parameters").latest("name", "grad_norm")
     }
     rows = [
-        (name, "x".join(map(str, p.shape)), rate * decays(p), norms.get(name, "-"))
-        for name, p in named.items()
+        (name, "x".join(map(str, tensor.shape)), rate * decays(tensor), norms.get(name, "-"))
+        for name, tensor in named.items()
     ]
     yield _table("Parameters", ["name", "shape", "weight_decay", "grad_norm"], rows)

@@ -3,10 +3,8 @@
 import copy
 import json
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -43,9 +41,10 @@ TRANSLATION = "translation"
 
 @dataclass(frozen=True)
 class ProbeOptions:
-    # The first so many sentences get heat maps, and their raw weights written.
+    # How many of the first sentences get heat maps, and how many get their raw weights written.
     heatmaps: int
     weights: int
+    # How far from the diagonal an argmax counts as off it, and the bins for the share of those.
     threshold: int
     bins: int
 
@@ -59,32 +58,34 @@ def probe(
     limit: int | None,
 ) -> None:
     ((direction, corpora),) = eval_set.read(predictor.folder, only_one=True).items()
-    if len({each.tag for each in corpora}) > 1:
+    if len({part.tag for part in corpora}) > 1:
         raise PreprocError(
             "the set's corpora have different tags; choose one with --tag, or --tag ''"
         )
     predictor = predictor.towards(direction, corpora[0].tag)
-    text = EvalText.joined([each.text for each in corpora]).sliced(0, limit)
-    # Before the work, so that a folder that cannot be made costs none.
+    text = EvalText.joined([part.text for part in corpora]).sliced(0, limit)
+    # Checked first, so that a folder that cannot be made wastes no work.
     folder = Folder(output, PROBE)
     folder.check([*folder.matching("", PROBE_FILES), *folder.matching(TRANSLATION, PROBE_FILES)])
     make_folder(output)
     if text.more_references:
         warn("only the first --reference is probed; run once for each")
-    given = text.encoded(predictor.folder)
-    passes = {"reference": (given, "")}
-    if problem := lack_of(predictor, [given]):
+    reference = text.encoded(predictor.folder)
+    passes = {"reference": (reference, "")}
+    if problem := lack_of(predictor, [reference]):
         note(f"only the model's own translations are probed: {problem}")
         passes.clear()
     if predictor.folder.translates:
-        found = [best for best, *_ in predictor.search(text.sources, Search())]
-        own = {
-            SOURCE: given[SOURCE],
-            TARGET: [predictor.folder.target.ended(best.ids) for best in found],
+        candidates = [best for best, *_ in predictor.search(text.sources, Search())]
+        translated = {
+            SOURCE: reference[SOURCE],
+            TARGET: [predictor.folder.target.ended(best.ids) for best in candidates],
         }
         if spans := predictor.folder.codecs.get(SPANS):
-            own[SPANS] = [spans.ended(label for label, _ in best.spans) for best in found]
-        passes[TRANSLATION] = own, f"{TRANSLATION}/"
+            translated[SPANS] = [
+                spans.ended(label for label, _ in best.spans) for best in candidates
+            ]
+        passes[TRANSLATION] = translated, f"{TRANSLATION}/"
     # In double precision, the rounding that depends on the batch is too small to move an argmax.
     model = predictor.model
     model = model if model.device.type == "mps" else copy.deepcopy(model).double()
@@ -93,7 +94,7 @@ def probe(
     for name, (streams, prefix) in passes.items():
         corpus = Corpus.of(streams)
         with Progress(f"probe {name}", len(corpus), "line") as bar:
-            gathered = _PassStatistics(model, corpus, options, bar, partial(_place, folder, prefix))
+            gathered = _PassStatistics(model, corpus, options, bar, folder, prefix)
             visit_maps(model, corpus, Splitter(predictor.batch_tokens), gathered.add)
         gathered.write_bins()
         moments[name] = gathered.moments
@@ -126,70 +127,65 @@ def _as_json(group: dict[str, Moments]) -> dict[str, object]:
     return {"queries": next(iter(group.values())).count, **figures}
 
 
-def _place(folder: Folder, prefix: str, name: str) -> Path:
-    return folder.file(prefix + name)
-
-
 def _write(path: Path, text: str) -> None:
     write_output(path, f"{text}\n".encode())
 
 
+@dataclass
 class _PassStatistics:
-    """The attention statistics of one pass over the sentences."""
+    """The attention statistics of one pass over the sentences, and its files."""
 
-    def __init__(
-        self,
-        model: Model,
-        corpus: Corpus,
-        options: ProbeOptions,
-        bar: Progress,
-        place: Callable[[str], Path],
-    ) -> None:
+    model: Model
+    corpus: Corpus
+    options: ProbeOptions
+    bar: Progress
+    folder: Folder
+    # What the names of the files begin with.
+    prefix: str
+
+    def __post_init__(self) -> None:
         self.moments: dict[str, dict[str, Moments]] = defaultdict(lambda: defaultdict(Moments))
         self._shares: dict[str, dict[int, Fraction]] = defaultdict(dict)
-        self._model = model
-        self._corpus = corpus
-        # Where to write the file of this name.
-        self._place = place
-        self._options = options
-        self._bar = bar
 
     def add(self, row: int, maps: Maps) -> None:
-        if row < self._options.heatmaps:
+        if row < self.options.heatmaps:
             self._draw(row, maps)
-        if row < self._options.weights:
+        if row < self.options.weights:
             self._write_weights(row, maps)
         # All that can run out of memory comes first, so that a retry counts nothing twice.
         statistics = {kind: row_statistics(weights) for kind, weights in maps.items()}
         for kind, weights in maps.items():
-            self._shares[kind][row + 1] = off_diagonal_share(weights, self._options.threshold)
+            self._shares[kind][row + 1] = off_diagonal_share(weights, self.options.threshold)
         for kind, by_name in statistics.items():
             for name, values in by_name.items():
                 self.moments[kind][name].add(values)
-        self._bar.update()
+        self.bar.update()
 
     def write_bins(self) -> None:
-        bins = self._options.bins
+        bins = self.options.bins
         for kind, shares in self._shares.items():
             lines = ["bin\tfrom\tto\tcount\tsentences"]
             for number, members in enumerate(bin_sentences(shares, bins)):
                 bounds = f"{number / bins:.4g}\t{(number + 1) / bins:.4g}"
                 lines.append(f"{number}\t{bounds}\t{len(members)}\t{' '.join(map(str, members))}")
-            _write(self._place(f"off-diagonal-{kind}.tsv"), "\n".join(lines))
+            _write(self.folder.file(f"{self.prefix}off-diagonal-{kind}.tsv"), "\n".join(lines))
 
     def _draw(self, row: int, maps: Maps) -> None:
-        axes = axes_of(self._model, self._corpus, row)
+        axes = axes_of(self.model, self.corpus, row)
         for kind, weights in maps.items():
             if not heatmaps.fits(weights):
                 warn(f"line {row + 1} is too long for a legible heat map of {kind} attention")
                 continue
             title = f"{kind.replace('_', ' ').capitalize()} attention, line {row + 1}"
             figure = heatmaps.heat_map(weights, *axes[kind], title)
-            save(figure, self._place(f"heatmap-{row + 1}-{kind}.png"))
+            save(figure, self.folder.file(f"{self.prefix}heatmap-{row + 1}-{kind}.png"))
 
     def _write_weights(self, row: int, maps: Maps) -> None:
         content: dict[str, object] = {"version": FORMAT_VERSION, "line": row + 1}
-        for kind, (queries, keys) in axes_of(self._model, self._corpus, row).items():
+        for kind, (queries, keys) in axes_of(self.model, self.corpus, row).items():
             weights = maps[kind].round(9).tolist()
             content[kind] = {"queries": queries, "keys": keys, "weights": weights}
-        _write(self._place(f"weights-{row + 1}.json"), json.dumps(content, ensure_ascii=False))
+        _write(
+            self.folder.file(f"{self.prefix}weights-{row + 1}.json"),
+            json.dumps(content, ensure_ascii=False),
+        )

@@ -21,26 +21,27 @@ from preproc.nmt.store.metrics import MetricsTable
 
 SCRIPT = "translate.py"
 SENTENCES = 8
-# The mean difference of a token's log-probability. A wrong weight gives several times int8's.
+# Limits on the mean difference of log-probabilities. A wrong weight gives several times int8's.
 TOLERANCE, INT8_TOLERANCE = 1e-3, 0.25
-# Rounding may decide a tie otherwise.
+# How many translations may differ, since rounding can decide a tie the other way.
 OTHER_TRANSLATIONS = 2
 
 
 def check_export(exported: ExportedModel, format: ExportFormat, folder: Path, model: Path) -> str:
-    """Refuse an export that computes something else. Return what was found, for a message."""
+    """Refuse the export in `folder` unless it agrees with the `model` folder; say how well."""
     source, target = exported.source, exported.target
     script = runpy.run_path(str(folder / SCRIPT))
     sources = _sentences(exported, model)
     # The sentences take the directions' tags in turn, and the corpora's.
-    ways = zip(cycle(exported.directions.values()), cycle([None, *exported.corpus_tags]))
+    routes = zip(cycle(exported.directions.values()), cycle([None, *exported.corpus_tags]))
     tags = [
-        [source.dictionary.ids[tag] for tag in way if tag] for way in islice(ways, len(sources))
+        [source.dictionary.ids[tag] for tag in route if tag]
+        for route in islice(routes, len(sources))
     ]
     requests = [translation_request(line, ids, tags[line]) for line, ids in enumerate(sources)]
-    tagged = [[*own, *ids] for own, ids in zip(tags, sources, strict=True)]
-    found = Decoder(exported.model, target.never_written).decode(requests, Search(beam=1))
-    targets = [target.ended(best.ids) for (best,) in found]
+    tagged = [[*prefix, *ids] for prefix, ids in zip(tags, sources, strict=True)]
+    searched = Decoder(exported.model, target.never_written).decode(requests, Search(beam=1))
+    targets = [target.ended(best.ids) for (best,) in searched]
     inputs = [source.subwords(ids[:-1]) for ids in tagged]
     outputs = [target.subwords(ids[:-1]) for ids in targets]
 
@@ -48,12 +49,12 @@ def check_export(exported: ExportedModel, format: ExportFormat, folder: Path, mo
     lines = source.to_text(sources) if exported.pieces else source.to_subword_lines(sources)
     again = source.encode(lines) if exported.pieces else sources
     protected = ProtectedTokens(source)
-    for line, ids, own in zip(lines, sources, again, strict=True):
+    for line, ids, encoded in zip(lines, sources, again, strict=True):
         # A symbol matches within a word too, which `piece_models` has weighed.
         is_plain = not protected.matcher.find(line) and not any(
-            it in line for it in protected.terms
+            term in line for term in protected.terms
         )
-        if ids == own and is_plain and script["split"](line) != source.subwords(ids[:-1]):
+        if ids == encoded and is_plain and script["split"](line) != source.subwords(ids[:-1]):
             raise _differs(format, f"it splits {line[:60]!r} into other subwords")
 
     theirs = np.concatenate(format.log_probabilities(folder, inputs, outputs))
@@ -79,27 +80,29 @@ def _differs(format: ExportFormat, problem: str) -> PreprocError:
 
 
 def _sentences(exported: ExportedModel, model: Path) -> list[list[int]]:
-    """The run's own samples, and then the dictionary's tokens by their frequency."""
+    """The ids of test sources: the run's samples, then tokens drawn at random by frequency."""
     source, real, unk = exported.source, [], exported.source.dictionary.special_ids.unk
     with suppress(PreprocError):
         real = source.encode(
             [row["source"] for row in MetricsTable(model, "samples").latest("source")]
         )
-    found = [ids for ids in real if 1 < len(ids) <= ORDINARY_LENGTH and unk not in ids][:SENTENCES]
+    samples = [ids for ids in real if 1 < len(ids) <= ORDINARY_LENGTH and unk not in ids][
+        :SENTENCES
+    ]
     weights = np.maximum(source.dictionary.counts, 0) + 1e-9
     weights[[*source.never_written, *source.dictionary.special_ids.tokens]] = 0
     weights[unk] = not weights.any()
     random = np.random.default_rng(0)
     drawn = [
-        source.ended(random.choice(len(weights), 4 + at, p=weights / weights.sum()).tolist())
-        for at in range(SENTENCES - len(found))
+        source.ended(random.choice(len(weights), 4 + number, p=weights / weights.sum()).tolist())
+        for number in range(SENTENCES - len(samples))
     ]
     if exported.pieces:  # as the text would be split
         drawn = [
-            ids if len(ids) > 1 else own
-            for ids, own in zip(source.encode(source.to_text(drawn)), drawn, strict=True)
+            ids if len(ids) > 1 else original
+            for ids, original in zip(source.encode(source.to_text(drawn)), drawn, strict=True)
         ]
-    return found + drawn
+    return samples + drawn
 
 
 @torch.no_grad()

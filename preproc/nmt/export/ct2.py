@@ -60,7 +60,7 @@ class CTranslate2(ExportFormat):
 
 
 def _array(tensor: Tensor) -> Any:
-    """A copy, since the library quantizes in place."""
+    """A copy of the tensor for NumPy, since the library quantizes in place."""
     return tensor.detach().numpy().copy()
 
 
@@ -73,7 +73,7 @@ def _fill(spec: Any, module: Any) -> None:
 
 
 def _fill_attention(spec: Any, attention: Attention, norm: nn.Module) -> None:
-    """Its projections are fused as ours are."""
+    """Copy an attention block, whose projections CTranslate2 fuses just as preproc does."""
     inputs = (module for module in attention.children() if module is not attention.output)
     for theirs, ours in zip(spec.linear, [*inputs, attention.output], strict=True):
         _fill(theirs, ours)

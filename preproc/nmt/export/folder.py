@@ -58,13 +58,16 @@ def export_model(
     if (output / DESCRIPTION).exists():
         raise PreprocError(f"{output} is a model folder; export into another")
     if (record := output / EXPORT_RECORD).exists():
-        with suppress(DamagedFile):  # so only one of a later release is refused here
+        with suppress(DamagedFile):  # so this refuses only a later release's export
             read_json(record, ExportRecord, FORMAT_VERSION)
     libraries = format.libraries()
     with shortage_explained():
         loaded = folder.load_model(torch.device("cpu"), checkpoint)
     pieces, description = piece_models(folder), folder.description
-    directions = {it: description.target_tags.get(it.target) for it in description.directions}
+    directions = {
+        direction: description.target_tags.get(direction.target)
+        for direction in description.directions
+    }
     exported = ExportedModel(
         model=cast(Transformer, loaded),
         source=source,
@@ -136,8 +139,10 @@ def _write_instructions(
         "weights": printable(weights),
         "steps": target.preprocessing.description.steps,
         "own_code": bool(target.preprocessing.own_code),
-        "target_tags": {it.target: tag for it, tag in exported.directions.items() if tag},
-        "sources": [*dict.fromkeys(it.source for it in exported.directions)],
+        "target_tags": {
+            direction.target: tag for direction, tag in exported.directions.items() if tag
+        },
+        "sources": [*dict.fromkeys(direction.source for direction in exported.directions)],
         "left_out": steps_left_out(target) if exported.pieces else [],
         "beam": DEFAULT_BEAM,
         "longest": LONGEST_INPUT,
@@ -149,14 +154,16 @@ def _write_instructions(
 
 @contextmanager
 def _draft_in(output: Path, format: ExportFormat) -> Iterator[Path]:
-    """A hidden folder, whose files move into `output` if all goes well."""
+    """Yield a hidden folder, whose files move into `output` if all goes well."""
     new_folders, folder = make_folder(output), Folder(output, EXPORT)
     try:
         with writing(output), locked_scratch(output / ".export") as scratch, folder:
             remove_scratch(draft := scratch / "draft")
             draft.mkdir()
             yield draft
-            files = sorted(str(it.relative_to(draft)) for it in draft.rglob("*") if it.is_file())
+            files = sorted(
+                str(path.relative_to(draft)) for path in draft.rglob("*") if path.is_file()
+            )
             write_json(draft / EXPORT_RECORD, ExportRecord(format=format.name, files=files))
             folder.claim([*files, EXPORT_RECORD])
             folder.remove(folder.files())

@@ -95,24 +95,24 @@ class HuggingFace(ExportFormat):
             # So that a tag in a line becomes its one id. The library then reads `</s>` so too.
             tokenizer = library.AutoTokenizer.from_pretrained(folder, split_special_tokens=False)
             tokenizer.add_tokens(
-                [library.AddedToken(it, rstrip=True, normalized=False) for it in tags]
+                [library.AddedToken(tag, rstrip=True, normalized=False) for tag in tags]
             )
             tokenizer.save_pretrained(folder)
 
     def log_probabilities(
         self, folder: Path, sources: list[list[str]], targets: list[list[str]]
     ) -> list[list[float]]:
-        library, found = self._library(), []
+        library, results = self._library(), []
         tokenizer = library.AutoTokenizer.from_pretrained(folder)
         model = library.AutoModelForSeq2SeqLM.from_pretrained(folder).requires_grad_(False)
         for pair in zip(sources, targets, strict=True):
             source, target = (
-                torch.tensor([[*tokenizer.convert_tokens_to_ids(it), FAIRSEQ_IDS.eos]])
-                for it in pair
+                torch.tensor([[*tokenizer.convert_tokens_to_ids(tokens), FAIRSEQ_IDS.eos]])
+                for tokens in pair
             )
             logits = model(source, decoder_input_ids=target.roll(1, 1), use_cache=False).logits
-            found.append(logits[0].log_softmax(1).gather(1, target.T).flatten().tolist())
-        return found
+            results.append(logits[0].log_softmax(1).gather(1, target.T).flatten().tolist())
+        return results
 
 
 def _is_tied(exported: ExportedModel) -> bool:
@@ -157,7 +157,7 @@ def _config(library: ModuleType, exported: ExportedModel, size: int) -> Any:
 
 
 def stacks_in_fairseq_names(weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    """All but the tables. Both classes have kept fairseq's names."""
+    """The encoder's and decoder's weights under fairseq's names, which both classes have kept."""
     renamed = {}
     for name, tensor in weights.items():
         if not name.startswith(("encoder.", "decoder.")):
@@ -175,7 +175,8 @@ def stacks_in_fairseq_names(weights: dict[str, Tensor]) -> dict[str, Tensor]:
 def _weights(exported: ExportedModel, tokens: list[str]) -> dict[str, Tensor]:
     model, is_pre_norm = exported.model, exported.model.settings.norm == "pre"
     weights = {
-        f"model.{name}": it for name, it in stacks_in_fairseq_names(model.state_dict()).items()
+        f"model.{name}": tensor
+        for name, tensor in stacks_in_fairseq_names(model.state_dict()).items()
     }
     sides = (
         ("encoder", exported.source, model.source_weight),
@@ -184,7 +185,7 @@ def _weights(exported: ExportedModel, tokens: list[str]) -> dict[str, Tensor]:
     for stack, side, table in sides:
         rows = [
             *range(len(SPECIALS)),
-            *(side.dictionary.ids.get(it, FAIRSEQ_IDS.unk) for it in tokens[len(SPECIALS) :]),
+            *(side.dictionary.ids.get(token, FAIRSEQ_IDS.unk) for token in tokens[len(SPECIALS) :]),
         ]
         weights[f"model.{stack}.embed_tokens.weight"] = table[rows]
     output = model.output_weight
@@ -202,10 +203,11 @@ def _weights(exported: ExportedModel, tokens: list[str]) -> dict[str, Tensor]:
 
 
 def _padded_output(output: Tensor, size: int, weights: dict[str, Tensor], *, norm: str) -> Tensor:
-    """With rows that get no probability, for the source's tokens. Changes the last norm to match.
+    """The output layer, padded to `size` with rows of no probability for the source's tokens.
 
-    Such rows need a bias, which neither class has. With a gain and a bias of 1, the norm's output
-    has a mean of 1, so a row's sum acts as its bias. The old gain and bias move into the rows.
+    Such rows need a bias, which neither class has. So the last `norm` in `weights` gets a gain and
+    a bias of 1: its output then has a mean of 1, and a row's sum acts as its bias. The old gain and
+    bias move into the rows.
     """
     gain, bias, width = weights[f"{norm}.weight"], weights[f"{norm}.bias"], output.size(1)
     weights[f"{norm}.weight"], weights[f"{norm}.bias"] = torch.ones(width), torch.ones(width)
@@ -234,8 +236,8 @@ def _write_tokenizer_settings(folder: Path, kind: str, **more: object) -> None:
 def _write_piece_tokenizer(
     exported: ExportedModel, vocabulary: dict[str, int], folder: Path
 ) -> None:
-    """Marian's tokenizer runs SentencePiece itself, on the two files that the folder has."""
-    # Only with a target vocabulary does it decode by the target's file.
+    """Write Marian's tokenizer, which runs SentencePiece on the two models in the folder."""
+    # The tokenizer decodes by the target's model only if it has a target vocabulary.
     is_separate = (folder / SOURCE_PIECES).read_bytes() != (folder / TARGET_PIECES).read_bytes()
     for name in ("vocab.json", *["target_vocab.json"] * is_separate):
         _write_json(folder / name, vocabulary)
@@ -245,7 +247,7 @@ def _write_piece_tokenizer(
 def _write_word_tokenizer(
     exported: ExportedModel, vocabulary: dict[str, int], folder: Path
 ) -> None:
-    library, end = import_extra("tokenizers", HuggingFace.name), EOS_TOKEN
+    library = import_extra("tokenizers", HuggingFace.name)
     tokenizer = library.Tokenizer(library.models.WordLevel(vocabulary, UNK_TOKEN))
     splitters = library.pre_tokenizers
     at_any_space = len(exported.source.dictionary.split("a\tb")) > 1
@@ -253,7 +255,7 @@ def _write_word_tokenizer(
         splitters.WhitespaceSplit() if at_any_space else splitters.Split(" ", "removed")
     )
     tokenizer.post_processor = library.processors.TemplateProcessing(
-        f"$A {end}", None, [(end, FAIRSEQ_IDS.eos)]
+        f"$A {EOS_TOKEN}", None, [(EOS_TOKEN, FAIRSEQ_IDS.eos)]
     )
     tokenizer.save(str(folder / "tokenizer.json"))
     _write_tokenizer_settings(folder, "PreTrainedTokenizerFast")

@@ -16,7 +16,7 @@ SOURCE_PIECES, TARGET_PIECES = "source.spm", "target.spm"
 
 
 class PieceModels(NamedTuple):
-    """SentencePiece's files, which stand for all of a model's steps."""
+    """The SentencePiece models that replace all of a model's steps in an export."""
 
     source: bytes
     target: bytes
@@ -24,19 +24,23 @@ class PieceModels(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class ExportedModel:
+    """All that a format needs to write a model."""
+
     model: Transformer
-    # Those of the first direction.
+    # The sides of the first direction.
     source: Codec
     target: Codec
     # Each direction with the tag that its sources begin with, if there are several.
     directions: dict[Direction, str | None]
     corpus_tags: list[str]
-    # Without them, the export takes and writes subwords with spaces between.
+    # If None, the export takes and writes subwords with spaces between.
     pieces: PieceModels | None
     int8: bool
 
 
 class ExportFormat:
+    """Another library's format. A new one also needs an entry in `FORMATS`."""
+
     # The value of --format, which is also the extra that installs its libraries.
     name: ClassVar[str]
     title: ClassVar[str]
@@ -45,15 +49,15 @@ class ExportFormat:
     bans_by_weights: ClassVar[bool] = False
 
     def libraries(self) -> list[str]:
-        """What it takes to run the export, as pip requirements. Refuses if one is missing."""
+        """The pip requirements for running the export. Raise an error if one is not installed."""
         raise NotImplementedError
 
     def write(self, exported: ExportedModel, folder: Path) -> None:
-        """The folder has the files of `exported.pieces` already."""
+        """Write the library's files into the folder, which has those of `exported.pieces`."""
         raise NotImplementedError
 
     def log_probabilities(
         self, folder: Path, sources: list[list[str]], targets: list[list[str]]
     ) -> list[list[float]]:
-        """Of each target's tokens and of its </s>, as the library itself computes them."""
+        """The library's log-probability for each target's tokens and its </s>."""
         raise NotImplementedError

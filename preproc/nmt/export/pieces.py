@@ -18,22 +18,23 @@ MOST_SPOILED = 1e-4
 
 
 def piece_models(folder: ModelFolder) -> PieceModels | None:
-    """None unless each side has only that step, besides those that leave clean text as it is.
+    """The SentencePiece models of the source and the target, or None if they would not suffice.
 
-    All sources must share their file, and so must all targets.
+    They do if each side has no other step, besides those that leave clean text as it is. All
+    sources must share one model, and so must all targets.
     """
-    found, tags = [], folder.tags()
-    ways = [folder.towards(direction, None) for direction in folder.description.directions]
-    for sides in zip(*(way.sides for way in ways), strict=True):
+    models, tags = [], folder.tags()
+    directed = [folder.towards(direction, None) for direction in folder.description.directions]
+    for sides in zip(*(one.sides for one in directed), strict=True):
         contents = {_only_pieces(side) for side in sides}
         if (content := contents.pop()) is None or contents:
             return None
         matches = _learned_matches(sides[0], tags)
-        if problem := _why_no_symbols(sides[0], content, matches):
-            note(f"SentencePiece cannot protect {problem[:60]!r} as preproc does")
+        if unfit := _unfit_symbol(sides[0], content, matches):
+            note(f"SentencePiece cannot protect {unfit[:60]!r} as preproc does")
             return None
-        found.append(with_symbols(content, as_symbols(matches)))
-    return PieceModels(*found)
+        models.append(with_symbols(content, as_symbols(matches)))
+    return PieceModels(*models)
 
 
 def _only_pieces(side: Codec) -> bytes | None:
@@ -45,7 +46,7 @@ def _only_pieces(side: Codec) -> bytes | None:
 
 
 def steps_left_out(side: Codec) -> list[str]:
-    """The labels of those that an export with `piece_models` does without, in any language."""
+    """The labels of the steps that an export with `piece_models` does without, in any language."""
     steps = side.preprocessing.description.all_steps()
     return [*dict.fromkeys(bound.label for bound in steps if bound.step.only_mends)]
 
@@ -58,8 +59,8 @@ def _learned_matches(side: Codec, tags: list[str]) -> list[str]:
     return [match for match in matches if as_symbols([match])[0] in side.dictionary.ids]
 
 
-def _why_no_symbols(side: Codec, content: bytes, matches: list[str]) -> str | None:
-    """A match that as a symbol would give other pieces than the model was trained on."""
+def _unfit_symbol(side: Codec, content: bytes, matches: list[str]) -> str | None:
+    """A match that, as a SentencePiece symbol, would give other pieces than training had."""
     if not matches:
         return None
     symbols, counts = as_symbols(matches), dict(side.dictionary.entries)
@@ -72,7 +73,7 @@ def _why_no_symbols(side: Codec, content: bytes, matches: list[str]) -> str | No
     except PreprocError:  # a match is spelled like a special piece
         return matches[0]
     lines = [f"{match} a {match} , {match}" for match in matches]
-    for match, line, own in zip(matches, lines, side.segment(lines), strict=True):
-        if library.encode(line, out_type=str) != side.dictionary.split(own):
+    for match, line, expected in zip(matches, lines, side.segment(lines), strict=True):
+        if library.encode(line, out_type=str) != side.dictionary.split(expected):
             return match
     return None

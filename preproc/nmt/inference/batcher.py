@@ -14,7 +14,7 @@ Futures = dict[Request, asyncio.Future[list[Candidate]]]
 
 
 class RequestBatcher:
-    """Belongs to one event loop. Its worker runs only while requests wait, so needs no closing."""
+    """The queue of one event loop. It needs no closing: its task ends when no request waits."""
 
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
@@ -22,7 +22,7 @@ class RequestBatcher:
         self._worker: asyncio.Task[None] | None = None
 
     async def decode(self, request: Request, search: Search) -> list[Candidate]:
-        """Returns when this request is finished, which may be long before its batch is."""
+        """Return the request's candidates once it is finished, which may be before its batch is."""
         future = self._waiting[search][request] = asyncio.Future[list[Candidate]]()
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
@@ -39,7 +39,7 @@ class RequestBatcher:
                 search = next(iter(self._waiting))
                 await self._decode_batch(self._waiting.pop(search), search)
         finally:
-            self._worker = None
+            self._worker = None  # a finished task would keep its event loop alive
 
     async def _decode_batch(self, futures: Futures, search: Search) -> None:
         loop = asyncio.get_running_loop()

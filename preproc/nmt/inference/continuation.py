@@ -13,6 +13,8 @@ from preproc.nmt.search.requests import MAX_LENGTH, Candidate, Request, Search, 
 
 
 class Continuer:
+    """Continues raw prompts. A prompt's line number seeds its sampling."""
+
     def __init__(self, predictor: Predictor) -> None:
         if predictor.folder.translates:
             path = predictor.folder.path
@@ -28,7 +30,9 @@ class Continuer:
         requests = [
             self._request(line, prompt, max_length) for line, prompt in enumerate(segmented)
         ]
-        return list(map(self._after, segmented, self._predictor.decoder.decode(requests, search)))
+        return list(
+            map(self._hypotheses, segmented, self._predictor.decoder.decode(requests, search))
+        )
 
     async def continue_one(
         self, prompt: str, line: int, search: Search, max_length: int
@@ -37,11 +41,13 @@ class Continuer:
         loop = asyncio.get_running_loop()
         batcher = self._batchers.setdefault(loop, RequestBatcher(self._predictor.decoder))
         candidates = await batcher.decode(self._request(line, segmented, max_length), search)
-        return self._after(segmented, candidates)
+        return self._hypotheses(segmented, candidates)
 
     async def as_completed(
         self, prompts: Sequence[str], search: Search, max_length: int, first_line: int = 0
     ) -> AsyncGenerator[tuple[int, list[Hypothesis]], None]:
+        """Yield each prompt's line number and hypotheses as soon as it is finished."""
+
         async def numbered(line: int, prompt: str) -> tuple[int, list[Hypothesis]]:
             return line, await self.continue_one(prompt, line, search, max_length)
 
@@ -64,11 +70,11 @@ class Continuer:
             )
         return Request(line, {}, prompt[-LONGEST_INPUT:], max_length)
 
-    def _after(self, segmented: str, candidates: list[Candidate]) -> list[Hypothesis]:
-        # From the prompt's subwords and not its ids, which have lost the unknown ones.
+    def _hypotheses(self, segmented: str, candidates: list[Candidate]) -> list[Hypothesis]:
+        # The prompt's subwords are used, since its ids have lost the unknown ones.
         wholes = [
-            self._side.dictionary.split(segmented) + self._side.subwords(one.ids)
-            for one in candidates
+            self._side.dictionary.split(segmented) + self._side.subwords(candidate.ids)
+            for candidate in candidates
         ]
         texts = self._side.preprocessing.decode(list(map(" ".join, wholes)), self._side.name)
-        return list(map(Hypothesis, texts, (one.score for one in candidates), wholes))
+        return list(map(Hypothesis, texts, (candidate.score for candidate in candidates), wholes))

@@ -28,16 +28,24 @@ def without(line: str, matches: list[Match]) -> str:
 
 @dataclass(frozen=True)
 class SourceLine:
+    """A line to translate, with what must be copied from it."""
+
     raw: str
-    # What the model reads. It is empty for a line that is passed on.
+    # What the model reads, which is empty if the line is passed on untranslated.
     shown: str
     # The matches that the translation must have.
-    wanted: list[Match] = field(default_factory=list)
+    required: list[Match] = field(default_factory=list)
     # What the model reads in place of each match that it has never seen, which may be nothing.
     hidden: dict[Match, str] = field(default_factory=dict)
 
 
 class Copier:
+    """Prepares a line for the model, and puts its protected text into the translation.
+
+    A model that has never seen the URL in `See www.a.org` reads `See www.b.org`, with a URL that it
+    has learned to copy. Its `Siehe www.b.org` then becomes `Siehe www.a.org`.
+    """
+
     def __init__(self, folder: ModelFolder) -> None:
         self._folder, self._source, self._target = folder, folder.source, folder.target
         self._tokens = ProtectedTokens(folder.source)
@@ -48,24 +56,24 @@ class Copier:
 
     @cached_property
     def _reads_words(self) -> bool:
-        """False for a model of digits or symbols, whose every line would be passed on."""
+        """Whether the source has letters. If not, passing on lines without any would pass all."""
         tokens = [token for token, count in self._source.dictionary.entries if count]
         return not tokens or any(map(has_letters, tokens))
 
     def prepare(self, line: str) -> SourceLine:
-        matcher, tags, wanted, hidden = self._tokens.matcher, [], [], dict[Match, str]()
+        matcher, tags, required, hidden = self._tokens.matcher, [], [], dict[Match, str]()
         for match in matcher.find(line):
             if match.text in self._tags:
                 tags.append(match)
             elif self._tokens.count(match.text):
-                wanted.append(match)
+                required.append(match)
             else:
-                wanted += (parts := matcher.narrowed(match))
+                required += (parts := matcher.narrowed(match))
                 # A stand-in for a part would be found together with the rest again.
                 hidden |= dict.fromkeys(parts, self._stand_in(match) if parts == [match] else "")
-        if self._reads_words and not has_letters(without(line, tags + wanted)):
+        if self._reads_words and not has_letters(without(line, tags + required)):
             return SourceLine(without(line, tags), "")
-        return SourceLine(line, replaced(line, hidden.items()), wanted, hidden)
+        return SourceLine(line, replaced(line, hidden.items()), required, hidden)
 
     def _stand_in(self, match: Match) -> str:
         """A match of the same pattern that the model has learned to copy, if there is one."""
@@ -74,20 +82,22 @@ class Copier:
         return next((text for text in alike if text not in self._tags), "")
 
     def complete(self, line: SourceLine, ids: Sequence[int], text: str) -> str:
-        """The translation, which the model wrote as these ids, with all that is to be copied."""
+        """The translation with every required match. The model wrote `text` as these `ids`."""
         if not line.shown:
             passed = line.raw if line.raw.strip() else ""
             return passed if self._source.takes_raw_text else self._source.tokenize([passed])[0]
-        if not line.wanted:
+        if not line.required:
             return text
         stand_ins = {shown: match.pattern for match, shown in line.hidden.items() if shown}
-        changes, missing = find_substitutes(text, line.wanted, stand_ins, self._tokens.matcher)
-        whole = [*self._tokens.matcher.find(text), *(place for place, _ in changes)]
-        places = self._places(line, missing, ids, self._gaps(ids, text, whole)) if missing else []
+        changes, missing = find_substitutes(text, line.required, stand_ins, self._tokens.matcher)
+        unbroken = [*self._tokens.matcher.find(text), *(place for place, _ in changes)]
+        places = (
+            self._places(line, missing, ids, self._gaps(ids, text, unbroken)) if missing else []
+        )
         return edited(text, changes, zip(places, missing, strict=True), line.raw)
 
-    def _gaps(self, ids: Sequence[int], text: str, whole: list[Match]) -> dict[int, int]:
-        """Where a match can go: by the number of subwords before it, its place in the text."""
+    def _gaps(self, ids: Sequence[int], text: str, unbroken: list[Match]) -> dict[int, int]:
+        """The offsets in the text where a match can go, by the number of subwords before each."""
         cuts = range(1, len(ids), len(ids) // LONGEST_INPUT + 1)
         starts = zip(cuts, self._target.to_text(ids[:cut] for cut in cuts), strict=True)
         inner = {
@@ -95,24 +105,26 @@ class Copier:
             for cut, start in starts
             if text.startswith(start)
             and is_between_words(text, len(start))
-            and not any(match.start < len(start) < match.end for match in whole)
+            and not any(match.start < len(start) < match.end for match in unbroken)
         }
         return {0: 0, **inner, len(ids): len(text)}
 
     def _places(
         self, line: SourceLine, missing: list[Match], ids: Sequence[int], gaps: dict[int, int]
     ) -> list[int]:
-        """For each match, the gap that is as far into the translation as it is into the source.
+        """An offset for each match: the gap as far into the translation as it is into the source.
 
         Cross attention, whose best layer differs from model to model, placed markup worse.
         """
         starts = [
-            replaced(line.raw[: it.start], (c for c in line.hidden.items() if c[0] < it)).rstrip()
-            for it in missing
+            replaced(
+                line.raw[: match.start], (pair for pair in line.hidden.items() if pair[0] < match)
+            )
+            for match in missing
         ]
-        source, *before = self._source.encode([line.shown, *starts])
+        source, *before = self._source.encode([line.shown, *map(str.rstrip, starts)])
         length = len(source) - 1
-        chosen, cuts = [0], [min(len(each) - 1, length) for each in before]
+        chosen, cuts = [0], [min(len(start) - 1, length) for start in before]
         for last, cut in pairwise([length, *cuts]):
             # Words between two matches, as between two tags, stay between them.
             open_gaps = [gap for gap in gaps if gap >= chosen[-1] + (cut > last)] or [len(ids)]

@@ -12,15 +12,17 @@ from preproc.nmt.memory import Splitter
 from preproc.nmt.models.interface import Model
 from preproc.nmt.search.requests import ORDINARY_LENGTH, Candidate, Request, Search
 
-# Tokens in a batch, with every beam counted.
+# The default number of tokens in a batch, with every beam counted.
 BATCH_TOKENS = 8192
-# Subwords in a source. Decoding time grows with the square of this.
+# The most subwords in a source. Decoding time grows with the square of this.
 LONGEST_INPUT = 250
 
 Deliver = Callable[[Request, list[Candidate]], None]
 
 
 class Decoder:
+    """Searches with a model, which may write any id but the `banned` ones."""
+
     def __init__(
         self, model: Model, banned: Sequence[int], batch_tokens: int = BATCH_TOKENS
     ) -> None:
@@ -29,9 +31,9 @@ class Decoder:
         self.splitter = Splitter(batch_tokens)
 
     def decode(self, requests: Sequence[Request], search: Search) -> list[list[Candidate]]:
-        found: dict[Request, list[Candidate]] = {}
-        self.stream(requests, search, found.__setitem__)
-        return [found[request] for request in requests]
+        candidates: dict[Request, list[Candidate]] = {}
+        self.stream(requests, search, candidates.__setitem__)
+        return [candidates[request] for request in requests]
 
     @torch.inference_mode()
     def stream(self, requests: Sequence[Request], search: Search, deliver: Deliver) -> None:
@@ -39,12 +41,13 @@ class Decoder:
         search, delivered = search.with_default_beam(self._model.default_beam), set()
 
         def work(rows: Integers) -> None:
+            # After a shortage of memory, a batch is tried again without what it has delivered.
             batch = [requests[row] for row in rows]
             batch = [
                 request for request in batch if request not in delivered and not request.cancelled
             ]
-            found = self._model.search(batch, search, self._banned) if batch else ()
-            for request, candidates in found:
+            finished = self._model.search(batch, search, self._banned) if batch else ()
+            for request, candidates in finished:
                 deliver(request, candidates)
                 delivered.add(request)
 

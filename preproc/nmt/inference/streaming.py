@@ -29,7 +29,7 @@ class StreamOptions:
     source: str
     output: str
     reading: ReadOptions
-    # Rows of line number, score and text, in place of plain lines.
+    # Whether to write rows of line number, score and text, in place of plain lines.
     scored: bool
     verbose: bool
     timed: bool
@@ -68,16 +68,16 @@ class _Session:
         self._subwords += len(hypotheses[0].subwords)
         if self._options.verbose:
             say(f"S-{self.lines}\t{' '.join([*self._side.tags, *self._side.segment([line])])}")
-            for one in hypotheses:
-                say(f"H-{self.lines}\t{one.score:.4f}\t{' '.join(one.subwords)}")
-                if one.spans:
-                    spans = (" ".join([label, *subwords]) for label, subwords in one.spans)
+            for hypothesis in hypotheses:
+                say(f"H-{self.lines}\t{hypothesis.score:.4f}\t{' '.join(hypothesis.subwords)}")
+                if hypothesis.spans:
+                    spans = (" ".join([label, *subwords]) for label, subwords in hypothesis.spans)
                     say(f"P-{self.lines}\t{' '.join(spans)}")
         rows = (
-            f"{self.lines}\t{one.score:.4f}\t{one.text}\n"
+            f"{self.lines}\t{hypothesis.score:.4f}\t{hypothesis.text}\n"
             if self._options.scored
-            else f"{one.text}\n"
-            for one in hypotheses
+            else f"{hypothesis.text}\n"
+            for hypothesis in hypotheses
         )
         self._output.write("".join(rows).encode())
         self._bar.update()
@@ -97,8 +97,8 @@ def _session(name: str, options: StreamOptions, side: Codec) -> Iterator[_Sessio
 def translate_lines(predictor: Predictor, search: Search, options: StreamOptions) -> None:
     with _session("translate", options, predictor.folder.source) as session:
         for lines in session.blocks():
-            found = predictor.translate(lines, search, session.lines)
-            for line, hypotheses in zip(lines, found, strict=True):
+            translations = predictor.translate(lines, search, session.lines)
+            for line, hypotheses in zip(lines, translations, strict=True):
                 session.answer(line, hypotheses)
 
 

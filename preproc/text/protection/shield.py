@@ -16,7 +16,10 @@ ENTITY = "|".join(ESCAPES.values())
 
 
 class Shield:
-    """`patterns` ignore case, as the tokenizer's do. `glossaries` do not, as those of BPE."""
+    """A transform that leaves protected text as it is, by showing `transform` a placeholder for it.
+
+    `patterns` ignore case, as the tokenizer's do. `glossaries` match case, as those of BPE do.
+    """
 
     def __init__(
         self,
@@ -65,15 +68,18 @@ class Shield:
 
     def _pieces(self, line: str, ranges: list[tuple[int, int]]) -> list[str]:
         if self._escaped and "&" in line:
-            places = [*(each.start() for each in re.finditer(f"{ENTITY}|.", line)), len(line)]
+            places = [
+                *(character.start() for character in re.finditer(f"{ENTITY}|.", line)),
+                len(line),
+            ]
             ranges = [(places[start], places[end]) for start, end in ranges]
         if PLACEHOLDER in line:
-            ranges += [each.span() for each in re.finditer(PLACEHOLDER, line)]
+            ranges += [letter.span() for letter in re.finditer(PLACEHOLDER, line)]
         return _cut(line, ranges)
 
 
 class OwnCodeShield(Shield):
-    """A user's code may move or repeat words, so each match has a placeholder of its own."""
+    """A shield for a user's code, which may move or repeat words: each match has its own letter."""
 
     def __init__(self, step: str, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -96,7 +102,7 @@ class OwnCodeShield(Shield):
 
 
 def _placeholders(pieces: list[str], index: int) -> dict[str, str]:
-    """For each match, a rare ideograph that the line does not have."""
+    """A placeholder for each match among the pieces: a rare ideograph that the line lacks."""
     taken, matches = set("".join(pieces[::2])), dict.fromkeys(pieces[1::2])
     free = (chr(code) for code in range(ord(PLACEHOLDER), 0x1FFFF, -1) if chr(code) not in taken)
     letters = dict(zip(matches, free, strict=False))
@@ -106,7 +112,7 @@ def _placeholders(pieces: list[str], index: int) -> dict[str, str]:
 
 
 def _cut(line: str, ranges: list[tuple[int, int]]) -> list[str]:
-    """Open and protected text in turn. Matches that overlap are protected as one."""
+    """The line in pieces, of which every second is protected. Overlapping ranges become one."""
     edges = [0]
     for start, end in sorted(ranges):
         if start < edges[-1]:
