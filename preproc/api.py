@@ -142,11 +142,12 @@ class Preprocessor(_LineFunction):
         *,
         undo: bool = False,
         trust_code: bool = False,
+        device: str | None = None,
         engine: str | None = None,
     ) -> None:
         from preproc.recipe.stored import stored_transforms
 
-        specs = stored_transforms(folder, language, undo=undo, trust_code=trust_code)
+        specs = stored_transforms(folder, language, undo=undo, trust_code=trust_code, device=device)
         super().__init__(specs, engine)
 
     def __getstate__(self) -> tuple[Any, ...]:
@@ -194,6 +195,7 @@ def run_recipe(
     workdir: StrPath | None = None,
     overrides: Mapping[str, Any] | Iterable[str] = (),
     jobs: int | None = None,
+    device: str | None = None,
     trust_code: bool = False,
 ) -> "WorkFolder":
     """Do what `preproc run` does, for a recipe's file or its table as a dict.
@@ -204,10 +206,8 @@ def run_recipe(
     from preproc.recipe.execute import prepare
     from preproc.recipe.load import load_recipe
 
-    options = RunOptions(jobs=jobs)
-    return prepare(
-        load_recipe(path, overrides, data=data, workdir=workdir, trust_code=trust_code), options
-    )
+    recipe = load_recipe(path, overrides, data=data, workdir=workdir, trust_code=trust_code)
+    return prepare(recipe, RunOptions(jobs=jobs), device)
 
 
 @checked

@@ -43,7 +43,7 @@ recipe_options = shared.stacked(
 
 @click.command()
 @recipe_options
-@click.option("--device", help="For the models of translate_with.  [default: cuda if it is there]")
+@click.option("--device", help="For translate_with and plug-ins.  [default: cuda if it is there]")
 def run(
     recipe: str, dry_run: bool, options: RunOptions, device: str | None, **changes: Any
 ) -> None:

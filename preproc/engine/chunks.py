@@ -72,14 +72,15 @@ def cut(
     size: int,
     *,
     numbered: bool,
+    batch: int | None,
     lines_done: int,
     bytes_done: int,
     new_cutter: Callable[[Source], Cutter],
 ) -> Iterator[Chunk]:
-    """Yield the chunks after those that an earlier run finished."""
-    if len(sources) == 1 and sources[0].plain and not numbered:
+    """Yield the chunks after those that an earlier run finished, of at most `batch` lines."""
+    if len(sources) == 1 and sources[0].plain and not (numbered or batch):
         return _by_bytes(sources[0], size, max(bytes_done, sources[0].start))
-    return _by_lines([*map(new_cutter, sources)], size, lines_done)
+    return _by_lines([*map(new_cutter, sources)], size, batch, lines_done)
 
 
 def _by_bytes(source: Source, size: int, start: int) -> Iterator[Chunk]:
@@ -105,14 +106,19 @@ def end_of_line(source: Source, start: int) -> int:
     return at
 
 
-def _by_lines(cutters: Sequence[Cutter], size: int, lines_done: int) -> Iterator[Chunk]:
+def _by_lines(
+    cutters: Sequence[Cutter], size: int, batch: int | None, lines_done: int
+) -> Iterator[Chunk]:
     for cutter in cutters:
         cutter.skip_to(lines_done)
     share = max(1, size // len(cutters))
     while lines := min([cutter.lines_within(share) for cutter in cutters]):
-        first_line = cutters[0].lines
+        first_line, lines = cutters[0].lines, min(lines, batch or lines)
         parts = tuple(_next_part(cutter, lines) for cutter in cutters)
-        bytes_done = sum(cutter.source.bytes_read for cutter in cutters)
+        # A cutter reads ahead, which for a slow stage is long before the work.
+        bytes_done = sum(
+            cutter.offset if cutter.source.plain else cutter.source.bytes_read for cutter in cutters
+        )
         yield Chunk(parts, first_line, bytes_done, all(cutter.has_more() for cutter in cutters))
     _check_ends(cutters)
 

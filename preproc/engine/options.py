@@ -9,6 +9,11 @@ from preproc.files.options import DEFAULT_READING, ReadOptions
 # Escapes and subword marks lengthen a line that was within the limit when it was read.
 MOST_GROWTH = 16
 MAX_JOBS = 4096
+# A batch of very long lines is cut short at this size, all inputs together.
+MAX_BATCH_BYTES = 4 << 20
+
+# Whether this process is a worker of the pool.
+is_pool_worker = False
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,7 @@ class RunOptions:
     scheduler: str | None = None  # the address of a Dask scheduler
     start_method: str | None = None  # None: PREPROC_START_METHOD, else fork where it is safe
     reading: ReadOptions = DEFAULT_READING
+    batch: int | None = None  # the most lines in a chunk
 
     def __post_init__(self) -> None:
         if self.jobs and self.jobs > MAX_JOBS:
@@ -26,6 +32,10 @@ class RunOptions:
     @property
     def workers(self) -> int:
         return self.jobs if self.jobs and self.jobs > 0 else usable_cores()
+
+    def in_batches(self, lines: int) -> "RunOptions":
+        """Make each chunk a batch of this many lines, the same for any workers and `chunk_size`."""
+        return replace(self, batch=max(lines, self.batch or 0), chunk_size=MAX_BATCH_BYTES)
 
     def for_own_files(self) -> "RunOptions":
         """What preproc wrote is UTF-8, whatever the sources were."""

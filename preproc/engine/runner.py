@@ -47,6 +47,7 @@ def run(
     itself. A stage without outputs needs a `journal` for that: see `journals_beside`.
     """
     check_distinct(outputs)
+    options = stage.run_options(options)
     with ExitStack() as stack:
         sources = stack.enter_context(open_sources(inputs, options.reading))
         sinks = [stack.enter_context(Output(path, options.workers)) for path in outputs]
@@ -155,6 +156,7 @@ class _Run(Generic[Total]):
             sources,
             self._options.chunk_size or size,
             numbered=stage.numbered,
+            batch=self._options.batch,
             lines_done=self._done.lines,
             bytes_done=self._done.bytes_done,
             new_cutter=self._cutter,

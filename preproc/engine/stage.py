@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from preproc.engine.options import RunOptions
+
 Total = TypeVar("Total")
 Bytes = bytes | bytearray | memoryview
 
@@ -76,6 +78,10 @@ class Stage(ABC, Generic[Total]):
     def whole_chunks(self) -> bool:
         """Whether a chunk is one block, for work that has a cost to start on each."""
         return False
+
+    def run_options(self, options: RunOptions) -> RunOptions:
+        """The options to run with. Work that needs batches or a device changes them."""
+        return options
 
     @abstractmethod
     def load(self) -> Worker: ...

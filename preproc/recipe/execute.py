@@ -68,6 +68,7 @@ def prepare(
 ) -> WorkFolder:
     """`check` may refuse the plan before any work."""
     plan = make_plan(recipe, options.reading)
+    plan.contexts.device = device
     _check_is_free(plan)
     check(plan)
     with lock_folder(plan.recipe.workdir), Folder(plan.recipe.workdir, WORK) as folder:
@@ -78,7 +79,7 @@ def prepare(
         # Few runs leave these, so they are claimed when they are written.
         folder.claim({*files} - {LEDGER_LOG, MADE_HERE, CODE_FOLDERS})
         builder = DataBinBuilder(plan.paths.layout, options.for_own_files())
-        done, report, page = _run_and_report(plan, cache, options, builder=builder, device=device)
+        done, report, page = _run_and_report(plan, cache, options, builder=builder)
         outputs = [*plan.writers]
         waiting = [path for path in outputs if newest(path) != str(path)]
         # All places are cleared first, so that one which cannot be leaves no mixture either.
@@ -127,14 +128,13 @@ def _run_and_report(
     options: RunOptions,
     *,
     builder: DataBinBuilder,
-    device: str | None,
 ) -> tuple[set[Task], Report, str]:
     """Return the tasks that were done, the report and its page.
 
     The figures of the other tasks come from the ledger. If they do not add up, all is done again.
     """
     # On a cluster, words are counted in a pass of their own, whose chunks and so summaries are few.
-    context = TaskContext(options, set() if options.scheduler else plan.counted, builder, device)
+    context = TaskContext(options, set() if options.scheduler else plan.counted, builder)
     done = context.done
     try:
         _run_tasks(plan, cache, context)
@@ -143,7 +143,7 @@ def _run_and_report(
         if done.issuperset(context.results):
             raise
         cache.discard()
-        return _run_and_report(plan, cache, options, builder=builder, device=device)
+        return _run_and_report(plan, cache, options, builder=builder)
     return done, report, page
 
 
@@ -253,16 +253,13 @@ def _warn_of_foreign_files(data_bin: Path, outputs: list[Path]) -> None:
         )
 
 
-def _code_folders(plan: Plan, stored: pipeline.PipelineFile) -> dict[str, Path]:
+def _code_folders(plan: Plan, stored: pipeline.PipelineFile) -> dict[str, list[Path]]:
+    contexts = plan.contexts
     return {
-        bound.label: folder
+        bound.label: bound.code_folders(contexts.context([language]), contexts.read_learned)
         for language, side in stored.steps.items()
         for bound in side
-        if (
-            folder := bound.code_folder(
-                plan.contexts.context([language]), plan.contexts.read_learned
-            )
-        )
+        if bound.step.own_code
     }
 
 

@@ -4,6 +4,7 @@ A recipe may repeat a step of the model, to say where it belongs or because it i
 model's recipe. The steps that it does not repeat come as late as they can.
 """
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
@@ -141,9 +142,14 @@ def _stored_steps(parent: Parent) -> list[InheritedStep]:
         for bound in side:
             order.add(bound.label)
             stored.check_files(bound)
-            # Its commands go on running where the model's recipe is.
-            folder = stored.trusted and bound.code_folder(stored.context(language), stored.read)
-            placed = msgspec.structs.replace(bound, recipe_folder=str(folder) if folder else None)
+            # Its code is looked for as the model would. Up to 0.2.0, a pipeline named the place.
+            named = bound.recipe_folder or stored.description.recipe_folder or ""
+            start = (
+                named if os.path.isdir(named) else os.path.abspath(parent.folder / pipeline.FOLDER)
+            )
+            placed = msgspec.structs.replace(
+                bound, recipe_folder=start if bound.step.own_code else None
+            )
             by_label.setdefault(bound.label, {})[language] = placed
         for earlier, later in pairwise(side):
             order.add(later.label, earlier.label)

@@ -14,11 +14,18 @@ from preproc.workdir import TEXT, WorkFolder
 
 
 def stored_transforms(
-    folder: StrPath, language: str | None, *, undo: bool, trust_code: bool, suffix: str = ""
+    folder: StrPath,
+    language: str | None,
+    *,
+    undo: bool,
+    trust_code: bool,
+    device: str | None,
+    suffix: str = "",
 ) -> tuple[TransformSpec, ...]:
     """Without a language, it is the folder's only one, or else the one that `suffix` names."""
     stored = _open(Path(folder))
     stored.trusted |= trust_code
+    stored.device = device
     languages = [*stored.description.steps]
     if language is None and len(languages) == 1:
         language = languages[0]

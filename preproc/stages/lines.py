@@ -67,6 +67,11 @@ class LineStage(Stage[LineTotal]):
         mebibytes = sum(4 if side.counts else 1 for side in self.sides) if self.writes else 32
         return mebibytes << 20
 
+    def run_options(self, options: RunOptions) -> RunOptions:
+        for spec in (spec for side in self.sides for spec in side.transforms):
+            options = spec.run_options(options)
+        return options
+
     def load(self) -> Worker:
         return _LineWorker(self)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from preproc.engine.options import RunOptions
 from preproc.errors import LineError, PreprocError
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.line import LineStep
@@ -28,7 +29,7 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
     files: dict[str, str] = {}
     # Whether its input has Moses' escapes.
     escaped: bool = False
-    # Where its code is, if the step came from another recipe by fine-tuning. It is not written.
+    # If the step is inherited from a model, where to start looking for its code. It is not written.
     recipe_folder: str | None = None
 
     def __post_init__(self) -> None:
@@ -48,10 +49,8 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
             refuse_own_code([self], context.resource_folder)
         return StepTransform(self.step, self._narrowed(context).with_files(self.files, read), undo)
 
-    def code_folder(self, context: StepContext, read: Reader) -> Path | None:
-        if not self.step.own_code:
-            return None
-        return self.step.code_folder(self._narrowed(context).with_files(self.files, read))
+    def code_folders(self, context: StepContext, read: Reader) -> list[Path]:
+        return self.step.code_folders(self._narrowed(context).with_files(self.files, read))
 
     def _narrowed(self, context: StepContext) -> StepContext:
         if self.recipe_folder:
@@ -76,6 +75,9 @@ class StepTransform(TransformSpec):
     @property
     def chunk_size(self) -> int | None:
         return self.step.chunk_size
+
+    def run_options(self, options: RunOptions) -> RunOptions:
+        return self.step.run_options(options, self.context)
 
     def from_version(self, version: int) -> "StepTransform":
         """Unpickling gave today's defaults to the keys that the pickle lacked."""

@@ -1,4 +1,4 @@
-"""Finding the folder of a stored step's scripts or plug-ins.
+"""Finding the scripts, plug-ins and model folders of a stored step.
 
 pipeline.json is published with a model, and so holds no path of its maker. The work folder around
 the model keeps those paths in a file of its own.
@@ -6,37 +6,83 @@ the model keeps those paths in a file of its own.
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from preproc.errors import PreprocError
+from preproc.files.fingerprint import digest_of_file
 from preproc.files.reader import parse_stored
 from preproc.steps.context import StepContext
 
 CODE_FOLDERS = ".code-folders.json"
+# The environment variable that lets a stored step run with files that have changed.
+ACCEPTS_CHANGES = "PREPROC_ACCEPT_CHANGED_SCRIPTS"
 
 
-def format_folders(folders: Mapping[str, Path], workdir: Path) -> bytes:
-    """By label: a relative path, for a moved project, and a whole one, for a moved work folder."""
-    real = {label: os.path.realpath(folder) for label, folder in folders.items()}
-    start = os.path.realpath(workdir)
-    return json.dumps({it: [os.path.relpath(real[it], start), real[it]] for it in real}).encode()
+def format_folders(folders: Mapping[str, Sequence[Path]], workdir: Path) -> bytes:
+    """The content of CODE_FOLDERS, from each step's folders by its label.
+
+    A folder is listed twice: relative, for a moved project, and absolute, for a moved work folder.
+    """
+    start, table = os.path.realpath(workdir), {}
+    for label, paths in folders.items():
+        absolute = [*map(os.path.realpath, paths)]
+        table[label] = [os.path.relpath(path, start) for path in absolute] + absolute
+    return json.dumps(table).encode()
 
 
 def likely_folders(context: StepContext) -> list[Path]:
-    """Where the step's code may be, best first."""
-    above = context.resource_folder.parents
-    # Only an earlier release's file, or a recipe that fine-tunes, names the folder itself.
-    named = [context.recipe_folder] * context.recipe_folder.is_absolute()
-    recorded = (it / path for it in above for path in _recorded(it / CODE_FOLDERS, context))
+    """The folders that may hold the step's code, likeliest first."""
+    # Only an earlier release's file, or a recipe that fine-tunes, names a folder to start from.
+    named = [context.recipe_folder] if context.recipe_folder.is_absolute() else []
+    above = [parent for start in (*named, context.resource_folder) for parent in start.parents]
+    recorded = (top / path for top in above for path in _recorded(top / CODE_FOLDERS, context))
     folders = filter(os.path.isdir, [*named, *recorded, Path(), *above])
     return [*dict.fromkeys(Path(os.path.realpath(folder)) for folder in folders)]
 
 
+def folder_with(
+    digests: Mapping[str, str],
+    context: StepContext,
+    *,
+    digest_of: Callable[[Path], str] = digest_of_file,
+    shown: str = "",
+) -> Path:
+    """The likeliest folder in which the files of these names still have these digests.
+
+    If no folder has them all, the message asks for `shown`, which by default is their names.
+    """
+    # A file outside the project may be for a command's inverse alone, or for another machine.
+    needed = [name for name in digests if not name.startswith(("/", "~/"))]
+    # The first folder that has all the files, and one of them that has changed.
+    edited: tuple[Path, Path] | None = None
+    for folder in likely_folders(context):
+        paths = {name: folder / os.path.expanduser(name) for name in digests}
+        present = {name: path for name, path in paths.items() if os.path.isfile(path)}
+        if not all(name in present for name in needed):
+            continue
+        changed = (path for name, path in present.items() if digest_of(path) != digests[name])
+        if not (path := next(changed, None)):
+            return folder
+        edited = edited or (folder, path)
+    if edited and os.environ.get(ACCEPTS_CHANGES):
+        return edited[0]
+    if edited:
+        raise PreprocError(
+            f"{str(edited[1])!r} has changed since the step was stored, and may give other text; "
+            f"put the earlier file back, run the recipe again, or set {ACCEPTS_CHANGES}=1"
+        )
+    raise PreprocError(
+        f"its files were not found; put {shown or ', '.join(map(repr, needed))} in the current "
+        "folder, or in the model or work folder or one above it"
+    )
+
+
 def _recorded(path: Path, context: StepContext) -> list[str]:
+    """The step's folders as this CODE_FOLDERS file lists them, if it is there and the user's."""
     with suppress(OSError, PreprocError, msgspec.DecodeError):
         # A folder above, such as /tmp, may hold anyone's files.
         if path.stat().st_uid == context.resource_folder.stat().st_uid:

@@ -12,7 +12,6 @@ from preproc.engine.options import RunOptions
 from preproc.files.reader import read_bytes
 from preproc.steps.protected import Protected
 from preproc.text.cleaning.duplicates import KnownLines
-from preproc.text.corpus_ranges import CorpusRanges
 from preproc.text.transform import Tally, Transform, TransformSpec
 from preproc.text.vocabulary.counts import WordCounts
 
@@ -43,6 +42,8 @@ class StepContext:
     files: dict[str, bytes] = field(default_factory=dict)
     # Whether plug-ins and commands may run.
     trusted: bool = False
+    # What `--device` says. A run may be resumed on another device, so the repr leaves it out.
+    device: str | None = field(default=None, repr=False)
     # The code of the language whose rules apply.
     rules: str = ""
     # Whether the text has Moses' entities.
@@ -82,16 +83,6 @@ class LearningInput(NamedTuple):
     word_counts: Callable[[], WordCounts]
     # The content of `Resource.needs`, by role.
     files: dict[str, bytes]
-
-
-class ScoringJob(NamedTuple):
-    # The sides, then the step's further columns.
-    inputs: Sequence[Path]
-    output: Path
-    corpora: CorpusRanges
-    options: RunOptions
-    # A folder for the step's own use.
-    scratch: Path
 
 
 @dataclass(frozen=True)

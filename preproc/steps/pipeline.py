@@ -85,6 +85,8 @@ class Pipeline:
         self.compose = True
         # Whether plug-ins and commands may run.
         self.trusted = False
+        # The device for plug-ins that take one.
+        self.device: str | None = None
         self._folder = folder.absolute()
         self._files = files
         self._transforms: dict[tuple[str, str], Transform] = {}
@@ -153,6 +155,7 @@ class Pipeline:
             resource_folder=self._folder,
             trusted=self.trusted,
             compose=self.compose,
+            device=self.device,
         )
 
     def specs(self, name: str, direction: Direction) -> tuple[TransformSpec, ...]:

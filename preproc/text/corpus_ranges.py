@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, compress
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from preproc.errors import LineError
 from preproc.limits import MAX_COUNT
@@ -89,6 +89,9 @@ class LimitedSpec(TransformSpec):
     @property
     def chunk_size(self) -> int | None:
         return self.spec.chunk_size
+
+    def run_options(self, options: Any) -> Any:
+        return self.spec.run_options(options)
 
     def load(self) -> Transform:
         return self.load_tallying(Tally())

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 # Takes whole lines (valid UTF-8, each ending in LF) and the first one's place in the file.
 Transform = Callable[[bytes, int], bytes]
@@ -30,6 +30,10 @@ class TransformSpec(ABC):
     def chunk_size(self) -> int | None:
         """A slow transform says how many bytes a worker should take, and gets them as one block."""
         return None
+
+    def run_options(self, options: Any) -> Any:
+        """The engine's `RunOptions`, changed by a transform that needs batches or a device."""
+        return options
 
     @abstractmethod
     def load(self) -> Transform:

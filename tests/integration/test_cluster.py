@@ -163,6 +163,23 @@ def test_plug_ins_and_commands_reach_the_workers(options, tmp_path):
         project.run("steps.command=", scheduler=options.scheduler, chunk_size=200)
 
 
+def test_a_plug_in_gets_the_same_batches_and_its_folder(options, tmp_path):
+    project = Project(tmp_path)
+    project.pairs("a", [(f"line {n}", str(n)) for n in range(20)])
+    project.write("model/base", "100")
+    project.write(
+        "mine.py",
+        "import pathlib, preproc\n@preproc.pair_filter(batch=8)\n"
+        "def first(_, targets, model: pathlib.Path) -> list[int]:\n"
+        "    return [int((model / 'base').read_text()) + int(targets[0])] * len(targets)\n",
+    )
+    step = {"do": "first", "model": "model"}
+    project.recipe(step, splits={"train": "a.{lang}"}, plugins=["mine.py"])
+    project.run(scheduler=options.scheduler, chunk_size=30)
+    scores = lines_of(project.work / "text/train.first.scores")
+    assert scores == [f"{100 + n - n % 8}.0" for n in range(20)]
+
+
 def test_a_recipe_gives_the_same_files(options, tmp_path):
     project = Project(tmp_path).sample(100)
     for shard in "12":

@@ -17,8 +17,11 @@ from preproc.steps import pipeline
 @click.option("-l", "--language", "--lang", help="[default: the only one, else the input's suffix]")
 @click.option("--undo", is_flag=True, help="Turn subwords back into plain text.")
 @shared.trust_option
+@click.option("--device", help="For plug-ins that take one.  [default: cuda if it is there]")
 @shared.text_options
-def apply(folder: str, language: str | None, undo: bool, trust_code: bool, **text: Any) -> None:
+def apply(
+    folder: str, language: str | None, undo: bool, trust_code: bool, device: str | None, **text: Any
+) -> None:
     """Give new text the steps that a work folder or a model has stored.
 
     \b
@@ -26,7 +29,9 @@ def apply(folder: str, language: str | None, undo: bool, trust_code: bool, **tex
       preproc apply work -l en news.en -o news.bpe.en
     """
     suffix = plain_suffix(text["source"])
-    specs = stored_transforms(folder, language, undo=undo, trust_code=trust_code, suffix=suffix)
+    specs = stored_transforms(
+        folder, language, undo=undo, trust_code=trust_code, device=device, suffix=suffix
+    )
     # By their targets too, as they may be links into a cache.
     stored = [*map(str, Path(folder, pipeline.FOLDER).iterdir())]
     run_transform(*specs, needs=stored, **text)

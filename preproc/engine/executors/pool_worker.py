@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 from preproc import messages
+from preproc.engine import options
 from preproc.engine.chunks import Chunk, Range
 from preproc.engine.executors.transport import Channel, Slot
 from preproc.engine.processor import ChunkProcessor, StageJob
@@ -49,6 +50,7 @@ class Wiring(NamedTuple):
 
 def serve(job: StageJob, wiring: Wiring) -> NoReturn:
     """Take orders, and then exit: the code that forked this process must not go on in it."""
+    options.is_pool_worker = True
     status = 1
     try:
         _leave_parent(wiring)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 
 from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import SOURCE, SPANS, TARGET, holds_labels
@@ -20,12 +20,14 @@ from preproc.progress import Progress
 
 LINES_AT_A_TIME = 1000
 
-# For each line, the ids of its true target and of the annotations to translate by.
+# For each line, by stream: the ids of its reference and of the annotations to translate by.
 Gold = Sequence[Mapping[str, Sequence[int]]]
 
 
 @dataclass(frozen=True)
 class Hypothesis:
+    """One translation of a line, or one continuation of a prompt."""
+
     text: str
     # The log-probability, divided by the length to the power of the length penalty.
     score: float
@@ -35,6 +37,8 @@ class Hypothesis:
 
 
 class Predictor:
+    """A model in one direction. With `copy`, protected text is put into its translations."""
+
     def __init__(
         self,
         folder: ModelFolder,
@@ -44,6 +48,7 @@ class Predictor:
         copy: bool = True,
     ) -> None:
         self.folder, self.model = folder, model
+        folder.target.preprocessing.device = str(model.device)
         self.batch_tokens = batch_tokens or BATCH_TOKENS
         self.decoder = Decoder(model, folder.target.never_written, self.batch_tokens)
         self._copy = copy
@@ -71,55 +76,56 @@ class Predictor:
         return cls(folder, model, batch_tokens, copy=copy)
 
     def towards(self, direction: Direction, tag: str | None) -> "Predictor":
-        """The same weights in this direction, with this corpus tag."""
+        """A predictor with the same weights for this direction and corpus tag."""
         folder = self.folder.towards(direction, tag)
         if folder.sides == self.folder.sides:
             return self
         return Predictor(folder, self.model, self.batch_tokens, copy=self._copy)
 
     def steered(self, source: str | None, target: str | None, tag: str | None) -> "Predictor":
-        """By a user's words, which may leave out whatever there is no choice of."""
+        """`towards` by a user's names. A language may be None if the model has only one such."""
         direction = self.folder.steering.direction(source, target)
         return self.towards(direction, self.folder.steering.tag(tag, direction))
 
     def translate(
         self, lines: Sequence[str], search: Search, first_line: int = 0, gold: Gold = ()
     ) -> list[list[Hypothesis]]:
-        """`search.nbest` translations of each line, whatever is in it."""
+        """`search.nbest` translations of each line. Line numbers seed any sampling."""
         if (copier := self._copier) is None:
             return self.hypotheses(self.search(lines, search, first_line, gold))
         sources = [*map(copier.prepare, lines)]
-        found = self.search([source.shown for source in sources], search, first_line, gold)
-        translations = self.hypotheses(found)
+        searched = self.search([source.shown for source in sources], search, first_line, gold)
+        translations = self.hypotheses(searched)
         changed = [
-            (own, at, text)
-            for source, candidates, own in zip(sources, found, translations, strict=True)
-            for at, candidate in enumerate(candidates)
-            if (text := copier.complete(source, candidate.ids, own[at].text)) != own[at].text
+            (nbest, rank, text)
+            for source, candidates, nbest in zip(sources, searched, translations, strict=True)
+            for rank, candidate in enumerate(candidates)
+            if (text := copier.complete(source, candidate.ids, nbest[rank].text))
+            != nbest[rank].text
         ]
         target = self.folder.target
         segmented = target.segment([text for *_, text in changed])
-        for (own, at, text), line in zip(changed, segmented, strict=True):
-            own[at] = replace(own[at], text=text, subwords=target.dictionary.split(line))
+        for (nbest, rank, text), line in zip(changed, segmented, strict=True):
+            nbest[rank] = replace(nbest[rank], text=text, subwords=target.dictionary.split(line))
         return translations
 
     def translate_all(
         self, lines: Sequence[str], search: Search, *, shown: bool = True, gold: Gold = ()
     ) -> list[Hypothesis]:
         """The best translation of each line, with a progress bar."""
-        found: list[Hypothesis] = []
+        best_of_lines: list[Hypothesis] = []
         with Progress("translate", len(lines), "line", hidden=not shown) as bar:
             for start in range(0, len(lines), LINES_AT_A_TIME):
                 block = slice(start, start + LINES_AT_A_TIME)
-                own = self.translate(lines[block], search, start, gold[block])
-                found += [best for best, *_ in own]
-                bar.update(len(own))
-        return found
+                translations = self.translate(lines[block], search, start, gold[block])
+                best_of_lines += [best for best, *_ in translations]
+                bar.update(len(translations))
+        return best_of_lines
 
     def search(
         self, lines: Sequence[str], search: Search, first_line: int = 0, gold: Gold = ()
     ) -> list[list[Candidate]]:
-        """The model's own `search.nbest` candidates for each line, with nothing copied."""
+        """`search.nbest` candidates for each line as the model writes them, with nothing copied."""
         side = self.folder.source
         requests_by_line = [
             [_gold_request(line, side.tagged(ids), gold[line - first_line])]
@@ -127,18 +133,20 @@ class Predictor:
             else _translation_requests(line, ids[:-1], side)
             for line, ids in enumerate(side.encode(lines), first_line)
         ]
-        found = iter(
-            self.decoder.decode([t for requests in requests_by_line for t in requests], search)
-        )
+        results = iter(self.decoder.decode([*chain(*requests_by_line)], search))
         return [
-            _joined(list(islice(found, len(requests))), search.nbest)
+            _joined(list(islice(results, len(requests))), search.nbest)
             for requests in requests_by_line
         ]
 
-    def hypotheses(self, found: Iterable[Sequence[Candidate]]) -> list[list[Hypothesis]]:
-        found, target = list(found), self.folder.target
-        texts = iter(target.to_text([one.ids for candidates in found for one in candidates]))
-        return [[self._hypothesis(next(texts), one) for one in own] for own in found]
+    def hypotheses(self, searched: Iterable[Sequence[Candidate]]) -> list[list[Hypothesis]]:
+        searched, target = list(searched), self.folder.target
+        texts = iter(
+            target.to_text([candidate.ids for candidates in searched for candidate in candidates])
+        )
+        return [
+            [self._hypothesis(next(texts), candidate) for candidate in nbest] for nbest in searched
+        ]
 
     def _hypothesis(self, text: str, candidate: Candidate) -> Hypothesis:
         subwords = self.folder.target.subwords(candidate.ids)
@@ -151,9 +159,9 @@ class Predictor:
 
 
 def _gold_request(line: int, source: list[int], gold: Mapping[str, Sequence[int]]) -> Request:
-    """Never in pieces, since the annotations are those of the whole line."""
-    given = {stream: ids for stream, ids in gold.items() if stream != TARGET}
-    return Request(line, given | {SOURCE: source}, (), len(gold[TARGET]) - 1)
+    """The request for a line with given annotations. It is never cut, as they cover all of it."""
+    annotations = {stream: ids for stream, ids in gold.items() if stream != TARGET}
+    return Request(line, annotations | {SOURCE: source}, (), len(gold[TARGET]) - 1)
 
 
 def _translation_requests(line: int, ids: list[int], side: Codec) -> list[Request]:
@@ -169,6 +177,7 @@ def _translation_requests(line: int, ids: list[int], side: Codec) -> list[Reques
 
 
 def _joined(pieces: list[list[Candidate]], nbest: int) -> list[Candidate]:
+    """A line's candidates from those of its pieces, joined rank by rank."""
     if not pieces:
         return [Candidate([], 0.0)] * nbest
     return [

@@ -1,13 +1,10 @@
 """Translating as a transform, so that the engine chunks it, resumes it and fans it out."""
 
-import os
 from dataclasses import dataclass, field, replace
 
-import torch
-
 from preproc.dataset.mixture import Direction
+from preproc.engine.devices import device_name, for_device, share_cores
 from preproc.engine.options import RunOptions
-from preproc.nmt.devices import choose_device
 from preproc.nmt.inference.predictor import Predictor
 from preproc.nmt.memory import shortage_explained
 from preproc.nmt.search.requests import Search
@@ -21,7 +18,10 @@ ACCELERATOR_BATCH_TOKENS = 1 << 16
 
 @dataclass(frozen=True, kw_only=True)
 class TranslationSpec(TransformSpec):
+    """Translating each line with a trained model, for back-translation and distillation."""
+
     name = "translate"
+    chunk_size = CPU_CHUNK_BYTES
     # Sampling is seeded by the line's number.
     numbered = True
 
@@ -31,36 +31,24 @@ class TranslationSpec(TransformSpec):
     direction: Direction
     tag: str | None
     search: Search
-    # The rest changes a translation by rounding at most.
+    # These two change a translation by rounding at most, so a run resumes whatever they are.
     trust_code: bool = field(repr=False)
     device: str | None = field(repr=False)
-    chunk_bytes: int = field(default=CPU_CHUNK_BYTES, repr=False)
-    parent: int = field(default_factory=os.getpid, repr=False)
 
-    @property
-    def chunk_size(self) -> int:
-        return self.chunk_bytes
-
-    def fitted_to(self, options: RunOptions) -> tuple["TranslationSpec", RunOptions]:
-        """An accelerator takes one process. On a cluster, each worker chooses its own device."""
-        if options.scheduler:
-            return self, options
-        device = choose_device(self.device)
-        if device.type == "cpu":
-            return replace(self, device="cpu"), options
-        return replace(self, chunk_bytes=ACCELERATOR_CHUNK_BYTES), replace(options, jobs=1)
+    def run_options(self, options: RunOptions) -> RunOptions:
+        if not options.scheduler and device_name(self.device) != "cpu":
+            options = replace(options, chunk_size=options.chunk_size or ACCELERATOR_CHUNK_BYTES)
+        return for_device(options, self.device)
 
     def load(self) -> Transform:
-        if os.getpid() != self.parent:  # the other cores have workers of their own
-            torch.set_num_threads(1)
-        is_cpu = choose_device(self.device).type == "cpu"
-        tokens = None if is_cpu else ACCELERATOR_BATCH_TOKENS
+        share_cores()
+        tokens = None if device_name(self.device) == "cpu" else ACCELERATOR_BATCH_TOKENS
         opened = Predictor.open(self.model, self.device, tokens, trust_code=self.trust_code)
         predictor = opened.towards(self.direction, self.tag)
 
         def translate(text: bytes, first_line: int) -> bytes:
             with shortage_explained():
-                found = predictor.translate(split_lines(text), self.search, first_line)
-            return join_lines(best.text for (best,) in found)
+                translations = predictor.translate(split_lines(text), self.search, first_line)
+            return join_lines(best.text for (best,) in translations)
 
         return translate

@@ -16,6 +16,8 @@ class StepContexts:
     """Only a running task may call the methods that read a learned file."""
 
     def __init__(self, recipe: Recipe, protected: Protected) -> None:
+        # What `--device` says, for the steps that run a model.
+        self.device: str | None = None
         self._folder = recipe.workdir / pipeline.FOLDER
         self._common = StepContext(
             protected=protected,
@@ -25,7 +27,7 @@ class StepContexts:
         )
 
     def context(self, languages: Sequence[str], label: str = "") -> StepContext:
-        return replace(self._common, label=label, languages=(*languages,))
+        return replace(self._common, label=label, languages=(*languages,), device=self.device)
 
     def cache_keys(self, steps: Iterable[BoundStep], language: str) -> list[object]:
         return [step.cache_key(self.context([language])) for step in steps]

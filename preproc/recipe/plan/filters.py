@@ -80,7 +80,7 @@ def plan_filter(
         scopes=[scope],
     )
     def task(running: TaskContext) -> TaskResult:
-        options = running.options
+        options = step.run_options(running.options, context)
         blocks = (block for path in compared for block in read_blocks(path, options.reading))
         known = KnownLines.of(blocks, loose=step.matches_loosely)
         full = replace(context, compared=known)

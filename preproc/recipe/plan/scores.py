@@ -12,9 +12,9 @@ from preproc.recipe.plan.passes import write_split
 from preproc.recipe.plan.provenance import PlannedScores
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import TaskContext, TaskResult
-from preproc.steps.context import ScoringJob, StepContext
+from preproc.steps.context import StepContext
 from preproc.steps.interfaces.filter import Filter
-from preproc.steps.interfaces.scorer import Scorer
+from preproc.steps.interfaces.scorer import Scorer, ScoringJob
 from preproc.text.cleaning.checks.drift import Drift
 
 
@@ -51,7 +51,9 @@ def plan_scores(
     def score(running: TaskContext) -> TaskResult:
         corpora, scratch = scope.ranges(running), plan.paths.scratch
         job = ScoringJob(inputs, output, corpora, running.options, scratch)
-        lines, drifts = step.score(context.with_files(files, plan.contexts.read_learned), job)
+        lines, drifts = step.write_scores(
+            context.with_files(files, plan.contexts.read_learned), job
+        )
         in_split = [
             [Drift(it.start + own.start, it.end + own.start, it.shift) for it in found]
             for found, own in zip(drifts, corpora.ranges(), strict=False)

@@ -78,8 +78,6 @@ class TaskContext:
     # Files whose word counts a later task needs, and which are best counted as they are written.
     wanted: set[Path]
     data_bin: DataBinBuilder
-    # For the models that translate corpora.
-    device: str | None = None
     counts: dict[Path, WordCounts] = field(default_factory=dict)
     results: dict[Task, TaskResult] = field(default_factory=dict)
     # Each corpus's lines after a task that takes some out, once they are known.

@@ -10,8 +10,8 @@ from preproc.files.output import open_output
 from preproc.files.reader import read_bytes
 from preproc.settings import Count, Names
 from preproc.stages.score import learn_scorer, write_scores
-from preproc.steps.context import LearningInput, Resource, ScoringJob, StepContext
-from preproc.steps.interfaces.scorer import Scorer
+from preproc.steps.context import LearningInput, Resource, StepContext
+from preproc.steps.interfaces.scorer import Scorer, ScoringJob
 from preproc.text.cleaning.checks.drift import Drift
 from preproc.text.languages import are_varieties
 from preproc.text.scoring import SEED, TooFewPairs
@@ -50,7 +50,8 @@ class Score(Scorer, frozen=True, kw_only=True, tag="score"):
             remedy = "add a corpus, or a `score` step with a `model`, or remove `min_score`"
             raise PreprocError(f"{error}; {remedy}") from None
 
-    def score(self, context: StepContext, job: ScoringJob) -> tuple[int, list[list[Drift]]]:
+    def write_scores(self, context: StepContext, job: ScoringJob) -> tuple[int, list[list[Drift]]]:
+        """Workers weigh each batch, and a last pass over each corpus gives the posterior."""
         with open_output(job.output) as output:
             scored = write_scores(
                 context.files["model"],

@@ -45,9 +45,9 @@ class LineStep(Step, frozen=True):
         """The plug-in or command that it runs, which a stored step may only do when trusted."""
         return None
 
-    def code_folder(self, context: StepContext) -> Path | None:
-        """Where the files of `own_code` are on this machine."""
-        return None
+    def code_folders(self, context: StepContext) -> list[Path]:
+        """The folders on this machine that hold the user's scripts, plug-ins and models."""
+        return []
 
     @property
     def escapes(self) -> bool:

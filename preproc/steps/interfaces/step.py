@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar
 import msgspec
 
 from preproc.corpus.settings import kind_of
+from preproc.engine.options import RunOptions
 from preproc.settings import Names, non_default
 from preproc.steps.context import Resource, StepContext
 
@@ -44,6 +45,10 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     def cache_key(self, context: StepContext) -> object:
         """What the result depends on besides files. Its repr is hashed."""
         return self.kind, self.own_settings()
+
+    def run_options(self, options: RunOptions, context: StepContext) -> RunOptions:
+        """The options to run with. A step that needs batches or a device changes them."""
+        return options
 
     def revised(self, key: object) -> object:
         return key, self.revision

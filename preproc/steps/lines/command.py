@@ -16,7 +16,7 @@ from preproc.files.encodings import clean_block
 from preproc.files.fingerprint import digest_of_file
 from preproc.files.options import ReadOptions
 from preproc.files.programs import Program, ProgramFailure
-from preproc.steps.code_folders import likely_folders
+from preproc.steps.code_folders import folder_with
 from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interfaces.line import FileCheck, LineStep
 from preproc.text.transform import Transform
@@ -24,8 +24,6 @@ from preproc.text.transform import Transform
 SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null"}
 # Marks an installed file among the checksums. On another machine it may well differ.
 ON_PATH = "$PATH/"
-# The variable that lets a stored step run with files that have changed.
-ACCEPTS_CHANGES = "PREPROC_ACCEPT_CHANGED_SCRIPTS"
 
 
 class Command(LineStep, frozen=True, kw_only=True, tag="command"):
@@ -69,11 +67,8 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
         sources = [*dict.fromkeys(chain(*paths.values()))]
         return [Resource("sha256", make, joint=True, sources=sources, cache_key=[*paths])]
 
-    def code_folder(self, context: StepContext) -> Path:
-        try:
-            return _folder_to_run_in(context)
-        except PreprocError as error:
-            raise PreprocError(f"the step {context.label}: {error}") from None
+    def code_folders(self, context: StepContext) -> list[Path]:
+        return [_folder_to_run_in(context)]
 
     def file_checks(self) -> dict[str, FileCheck]:
         return {"sha256": _digests_in}
@@ -91,9 +86,8 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
         return Program.find(command.replace(LANGUAGE_SLOT, language), self.timeout, folder)
 
     def _piping(self, command: str, context: StepContext) -> Transform:
-        folder = self.code_folder(context)
         try:
-            program = self._program(command, context.languages[0], folder)
+            program = self._program(command, context.languages[0], _folder_to_run_in(context))
         except PreprocError as error:
             raise PreprocError(f"the step {context.label}: {error}") from None
 
@@ -128,31 +122,7 @@ def _folder_to_run_in(context: StepContext) -> Path:
     if not context.is_stored:
         return context.recipe_folder
     stored = _digests_in(context.files["sha256"]).items()
-    digests = {name: digest for name, digest in stored if not name.startswith(ON_PATH)}
-    # A file outside the project may be for the inverse alone, or for another machine.
-    needed = [name for name in digests if not name.startswith(("/", "~/"))]
-    # The first folder that has all the files, with one that has changed.
-    edited: tuple[Path, Path] | None = None
-    for folder in likely_folders(context):
-        paths = {name: folder / os.path.expanduser(name) for name in digests}
-        present = {name: path for name, path in paths.items() if os.path.isfile(path)}
-        if not all(name in present for name in needed):
-            continue
-        changed = (path for name, path in present.items() if digest_of_file(path) != digests[name])
-        if not (path := next(changed, None)):
-            return folder
-        edited = edited or (folder, path)
-    if edited and os.environ.get(ACCEPTS_CHANGES):
-        return edited[0]
-    if edited:
-        raise PreprocError(
-            f"{str(edited[1])!r} has changed since the step was stored, and may give other text; "
-            f"put the earlier file back, run the recipe again, or set {ACCEPTS_CHANGES}=1"
-        )
-    raise PreprocError(
-        f"its files were not found; put {', '.join(map(repr, needed))} in the current folder, "
-        "or in the model or work folder or one above it"
-    )
+    return folder_with({name: sha for name, sha in stored if not name.startswith(ON_PATH)}, context)
 
 
 def _find_line(program: Program, text: bytes, failure: ProgramFailure) -> LineError:

@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any
 
 import msgspec
 
@@ -12,27 +12,17 @@ from preproc.errors import PreprocError
 from preproc.settings import convert
 from preproc.steps.interfaces.scorer import Scorer
 from preproc.steps.interfaces.step import Step
-from preproc.steps.plugins.decorators import Mark, mark_of
-from preproc.steps.plugins.modules import (
-    ModuleSource,
-    PluginModules,
-    digest_of_packages,
-    find_module,
-)
-from preproc.steps.plugins.signatures import (
-    LANGUAGE,
-    default_paths,
-    given_values,
-    keys_of,
-    options_of,
-)
-from preproc.steps.plugins.steps import PluginCall, PluginFilter, PluginScorer, PluginStep
+from preproc.steps.plugins.call import PluginCall
+from preproc.steps.plugins.decorators import Plugin
+from preproc.steps.plugins.modules import ModuleSource, PluginModules, find_module
+from preproc.steps.plugins.signatures import Signature
+from preproc.steps.plugins.steps import PluginFilter, PluginScorer, PluginStep
 
 SCORE_KEYS = "min_score", "keep_best"
 
 
 class Plugins:
-    """Making one runs the plug-ins."""
+    """The plug-ins of a recipe, whose paths start at `folder`. Making this runs their modules."""
 
     def __init__(self, entries: Sequence[str], folder: Path) -> None:
         self._folder = folder
@@ -41,77 +31,64 @@ class Plugins:
             if sources.setdefault(name, source) != source:
                 raise PreprocError(f"two of them are called {name}; rename one")
         self._modules = PluginModules(sources)
-        # Each function with its module and its mark, by kind.
-        self.offered: dict[str, tuple[str, Callable[..., Any], Mark]] = {}
+        # By kind: the name of the module that offers it, and its function.
+        self.offered: dict[str, tuple[str, Plugin]] = {}
         for name in sources:
-            for function in self._modules.functions(name):
-                mark = mark_of(function)
-                assert mark
-                other, found, _ = self.offered.setdefault(mark.kind, (name, function, mark))
-                if found is not function:
-                    raise PreprocError(f"{other} and {name} both offer {mark.kind!r}; rename one")
+            for plugin in self._modules.plugins(name):
+                other, first = self.offered.setdefault(plugin.kind, (name, plugin))
+                if first.function is not plugin.function:
+                    raise PreprocError(f"{other} and {name} both offer {plugin.kind!r}; rename one")
 
     def step(self, table: dict[str, Any], place: str) -> Step:
-        """Check a step's table against the parameters of the function that it names."""
-        module, function, mark = self.offered[table["do"]]
+        """Check a step's table against the function that it names. Messages begin with `place`."""
+        module, plugin = self.offered[table["do"]]
         try:
-            options, checker = (
-                options_of(function, mark.text_count),
-                keys_of(function, mark.text_count),
-            )
-            _check_inverse(mark, [*options, LANGUAGE])
+            signature = Signature(plugin)
         except PreprocError as error:
             raise PreprocError(f"{place}: {error}") from None
-        is_pair = mark.text_count > 1
-        limits = {
-            key: table[key] for key in SCORE_KEYS if is_pair and key in table.keys() - options
-        }
-        table = {key: value for key, value in table.items() if key not in limits}
-        # A default that is a file starts at the recipe and travels with the step, as a given one.
-        files_by_default = default_paths(function, mark.text_count)
-        keys = convert(
-            files_by_default | table | {"do": "plugin"}, checker, self._folder, place=place
-        )
-        files: dict[str, Path] = {}
-
-        def role_of(path: Path) -> str:
-            files[role := f"{len(files) + 1}-{path.name}"] = Path(os.path.abspath(path))
-            return role
-
-        arguments = msgspec.to_builtins(_sets_sorted(given_values(keys)), enc_hook=role_of)
-        modules = {
-            name: self._modules.sources[name].path for name in self._modules.needed_by(module)
-        }
-        call = PluginCall(
-            kind=mark.kind,
-            arguments=json.dumps(arguments),
-            modules={name: Path(path) for name, path in modules.items()},
-            files=files,
-            packages=digest_of_packages(modules),
-        )
-        common: dict[str, Any] = {key: getattr(keys, key) for key in Step.__struct_fields__}
+        limit_keys = {*SCORE_KEYS} - signature.keys.keys() if plugin.text_count > 1 else ()
+        # A default path starts at the recipe and travels with the step, like one in the table.
+        table = signature.default_paths() | table | {"do": "plugin"}
+        limits = {key: table.pop(key) for key in limit_keys if key in table}
+        keys = convert(table, signature.table, self._folder, place=place)
+        fields = {key: getattr(keys, key) for key in Step.__struct_fields__}
+        fields["call"] = self._call(module, plugin, signature, keys)
         try:
-            if not is_pair:
-                return PluginStep(call=call, **common)
-            if limits or get_type_hints(function).get("return") in (float, int):
+            if plugin.text_count == 1:
+                return PluginStep(**fields)
+            if limits or signature.returns_numbers:
                 checked = convert(limits, Scorer, self._folder, place=place)
-                common |= {key: getattr(checked, key) for key in SCORE_KEYS}
-                return PluginScorer(call=call, column_names=mark.columns, **common)
-            return PluginFilter(call=call, column_names=mark.columns, **common)
+                fields |= {key: getattr(checked, key) for key in SCORE_KEYS}
+                return PluginScorer(column_names=plugin.columns, **fields)
+            return PluginFilter(column_names=plugin.columns, **fields)
         except ValueError as error:
             raise PreprocError(f"{place}: {error}") from None
 
+    def _call(self, module: str, plugin: Plugin, signature: Signature, keys: Step) -> PluginCall:
+        paths: dict[str, Path] = {}
+
+        def role_of(path: Path) -> str:
+            paths[role := f"{len(paths) + 1}-{path.name}"] = Path(os.path.abspath(path))
+            return role
+
+        arguments = msgspec.to_builtins(_sets_sorted(signature.values_in(keys)), enc_hook=role_of)
+        needed = self._modules.needed_by(module)
+        return PluginCall(
+            kind=plugin.kind,
+            arguments=json.dumps(arguments),
+            modules={name: Path(self._modules.sources[name].path) for name in needed},
+            files={role: path for role, path in paths.items() if not os.path.isdir(path)},
+            folders={role: path for role, path in paths.items() if os.path.isdir(path)},
+            packages=self._modules.digest_of_packages(needed),
+            batch=plugin.batch,
+            takes_device="device" in signature.supplied,
+        )
+
 
 def _sets_sorted(value: Any) -> Any:
-    """The cache needs a set in one order. A table keeps the recipe's order, which may matter."""
+    """The value with each set as a sorted list, for a stable cache key. Tables keep their order."""
     if isinstance(value, dict):
-        return {key: _sets_sorted(each) for key, each in value.items()}
+        return {key: _sets_sorted(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):
         return sorted(map(_sets_sorted, value), key=repr)
     return [*map(_sets_sorted, value)] if isinstance(value, list | tuple) else value
-
-
-def _check_inverse(mark: Mark, known: Sequence[str]) -> None:
-    for key, each in options_of(mark.inverse, 1).items() if mark.inverse else ():
-        if key not in known and each.default is each.empty:
-            raise PreprocError(f"the inverse of {mark.kind} needs {key!r}, which the step lacks")

@@ -5,12 +5,13 @@ and none of it is taken from `sys.modules`, where an older version may linger.
 """
 
 import builtins
+import gc
 import importlib.util
 import os
 import re
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -19,11 +20,11 @@ from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of, digest_of_file
 from preproc.files.reader import read_all
 from preproc.messages import printable
-from preproc.steps.plugins.decorators import mark_of
+from preproc.steps.plugins.decorators import Plugin, plugin_of
 
 
 class ModuleSource(NamedTuple):
-    # Its `__file__`.
+    # The module's `__file__`.
     path: str
     code: bytes
 
@@ -49,37 +50,43 @@ def _package_depth(name: str, path: str) -> int:
     return 0 if stem == name else name.count(".") + (stem == "__init__")
 
 
-def digest_of_packages(paths: Mapping[str, str]) -> str:
-    """Of all Python files in the packages that these modules belong to, as they may import any."""
-    digests: list[str] = []
-    for name, path in paths.items():
-        if depth := _package_depth(name, path):
-            files = sorted(Path(path).parents[depth - 1].rglob("[!.]*.py"))
-            digests += map(digest_of_file, filter(Path.is_file, files))
-    return digest_of(digests) if digests else ""
-
-
 class PluginModules:
-    """The modules of one recipe. They can import each other, and shadow nothing elsewhere."""
+    """A recipe's plug-in modules. They can import each other, and shadow nothing elsewhere."""
 
     def __init__(self, sources: Mapping[str, ModuleSource]) -> None:
         self.sources = sources
         self._modules: dict[str, ModuleType] = {}
 
-    def functions(self, name: str) -> list[Callable[..., Any]]:
+    def plugins(self, name: str) -> list[Plugin]:
         """Run the module, and return its marked functions."""
         try:
-            return [each for each in vars(self._run(name)).values() if mark_of(each)]
+            return [*filter(None, map(plugin_of, vars(self._run(name)).values()))]
         except (Exception, SystemExit) as error:
             raise PreprocError(f"cannot load {name}: {describe(error, self.sources)}") from None
 
     def needed_by(self, name: str) -> list[str]:
         """The module, and those that it may import: any whose name occurs in its source."""
         needed = [name]
-        for each in needed:
-            words = set(re.findall(r"\w+", self.sources[each].code.decode()))
+        for module in needed:
+            words = set(re.findall(r"\w+", self.sources[module].code.decode()))
             needed += [other for other in self.sources if other in words and other not in needed]
         return needed
+
+    def digest_of_packages(self, names: Iterable[str]) -> str:
+        """A digest of every Python file in the packages of these modules, which may import any."""
+        digests: list[str] = []
+        for name in names:
+            if depth := _package_depth(name, path := self.sources[name].path):
+                files = sorted(Path(path).parents[depth - 1].rglob("[!.]*.py"))
+                digests += map(digest_of_file, filter(Path.is_file, files))
+        return digest_of(digests) if digests else ""
+
+    def unload(self) -> None:
+        """Free all that the modules hold, such as a cached model. Their functions stop working."""
+        for module in self._modules.values():
+            sys.modules.pop(module.__name__, None)
+            vars(module).clear()
+        gc.collect()
 
     def _run(self, name: str) -> ModuleType:
         if name in self._modules:
@@ -88,14 +95,16 @@ class PluginModules:
         folder = os.path.dirname(path)
         is_loose = not (_package_depth(name, path) or folder.endswith("-packages"))
 
-        def importing(wanted: str, *more: Any, **keywords: Any) -> ModuleType:
-            if wanted != name and wanted in self.sources and "." not in wanted:
-                return self._run(wanted)
-            found = builtins.__import__(wanted, *more, **keywords)
+        def importing(imported_name: str, *more: Any, **keywords: Any) -> ModuleType:
+            if imported_name != name and imported_name in self.sources and "." not in imported_name:
+                return self._run(imported_name)
+            imported = builtins.__import__(imported_name, *more, **keywords)
             # Python finds a neighbour only from some folders, and the cache would not watch it.
-            if is_loose and getattr(found, "__file__", "") == os.path.join(folder, f"{wanted}.py"):
-                raise ModuleNotFoundError(f"No module named {wanted!r}")
-            return found
+            if is_loose and getattr(imported, "__file__", "") == os.path.join(
+                folder, f"{imported_name}.py"
+            ):
+                raise ModuleNotFoundError(f"No module named {imported_name!r}")
+            return imported
 
         module = self._modules[name] = ModuleType(f"preproc_plugin_{name.replace('.', '_')}")
         package = name if os.path.basename(path) == "__init__.py" else name.rpartition(".")[0]
@@ -112,10 +121,12 @@ class PluginModules:
 def describe(error: BaseException, sources: Mapping[str, ModuleSource]) -> str:
     """An exception on one line, with its place in the user's code."""
     paths = {source.path for source in sources.values()}
-    frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename in paths]
-    told = f"{type(error).__name__}: {error}".removesuffix(": ")
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in paths
+    ]
+    message = f"{type(error).__name__}: {error}".removesuffix(": ")
     if frames:
-        told += f" ({os.path.basename(frames[-1].filename)}, line {frames[-1].lineno})"
+        message += f" ({os.path.basename(frames[-1].filename)}, line {frames[-1].lineno})"
     if isinstance(error, ModuleNotFoundError) and sources:
-        told += "; install it, or add it to `plugins` if it is a file of yours"
-    return printable(told)
+        message += "; install it, or add it to `plugins` if it is a file of yours"
+    return printable(" ".join(message.splitlines()))

@@ -3,77 +3,83 @@
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import msgspec
 
 from preproc.errors import PreprocError
 from preproc.steps.interfaces.step import Step
+from preproc.steps.plugins.decorators import Plugin
 
-# The parameter that gets the side's language, and is no key.
-LANGUAGE = "language"
 # The type of a parameter that has a default and no annotation.
 TYPE_BY_DEFAULT = {bool: bool, int: int | float, float: float, str: str, type(Path()): Path}
 RESERVED = ("do", *Step.__struct_fields__)
 
 
-def options_of(function: Callable[..., Any], text_count: int) -> dict[str, inspect.Parameter]:
-    """The parameters that follow the texts."""
-    parameters = [*inspect.signature(function).parameters.values()]
-    positional = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
-    name = getattr(function, "__name__", repr(function))
-    if len(positional) < text_count:
-        first = "a line" if text_count == 1 else "a source and a target"
-        first += ", then its columns," * (text_count > 2)
-        raise PreprocError(f"{name} must take {first} first")
-    for each in parameters[text_count:]:
-        if each.name in RESERVED:
-            raise PreprocError(f"every step has the key {each.name!r}; rename it in {name}")
-        if each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
-            raise PreprocError(f"{name} must take each of its options by name, unlike {each}")
-    return {each.name: each for each in parameters[text_count:]}
+class Signature:
+    """The checked parameters of a plug-in and of its inverse."""
 
-
-def keys_of(function: Callable[..., Any], text_count: int) -> type[Step]:
-    """A struct that checks a step's table. A key that the table leaves out is UNSET."""
-    try:
-        types = get_type_hints(function, include_extras=True)
-        fields = [
-            # Under other names, so that a key such as `kind` hides nothing of `Step`.
-            (
-                f"key_{key}",
-                types.get(key, TYPE_BY_DEFAULT.get(type(each.default), Any)),
-                _field(key, each),
+    def __init__(self, plugin: Plugin) -> None:
+        options = options_of(plugin.function, plugin.text_count)
+        of_inverse = options_of(plugin.inverse, 1) if plugin.inverse else {}
+        # The parameters that preproc fills in, which are no keys.
+        applies = {"language": plugin.text_count == 1, "device": plugin.batch}
+        self.supplied = {name for name in options | of_inverse if applies.get(name)}
+        self.keys = {name: options[name] for name in options if name not in self.supplied}
+        for name, parameter in of_inverse.items():
+            if name not in (*options, *self.supplied) and parameter.default is parameter.empty:
+                raise PreprocError(
+                    f"the inverse of {plugin.kind} needs {name!r}, which the step lacks"
+                )
+        try:
+            self._types = get_type_hints(plugin.function)
+            annotated = get_type_hints(plugin.function, include_extras=True)
+            fields = [_field(key, annotated) for key in self.keys.values()]
+            # The struct that checks a step's table. A key that the table leaves out is UNSET.
+            self.table: Any = msgspec.defstruct(
+                "Keys", fields, bases=(Step,), kw_only=True, tag="plugin"
             )
-            for key, each in options_of(function, text_count).items()
-            if key != LANGUAGE or text_count > 1
-        ]
-        keys: Any = msgspec.defstruct("Keys", fields, bases=(Step,), kw_only=True, tag="plugin")
-        msgspec.inspect.type_info(keys)
-    except (NameError, TypeError) as error:
-        raise PreprocError(f"the types of {function.__name__} cannot be checked: {error}") from None
-    checked: type[Step] = keys
-    return checked
+            msgspec.inspect.type_info(self.table)
+        except (NameError, TypeError) as error:
+            name = plugin.function.__name__
+            raise PreprocError(f"the types of {name} cannot be checked: {error}") from None
+        returned = self._types.get("return")
+        result_types = get_args(returned) if plugin.batch else [returned]
+        self.returns_numbers = float in result_types or int in result_types
+
+    def default_paths(self) -> dict[str, str]:
+        """The defaults that name a file or a folder, by key."""
+        return {
+            name: str(key.default)
+            for name, key in self.keys.items()
+            if isinstance(key.default, Path)
+            or (isinstance(key.default, str) and self._types.get(name) in (Path, Path | None))
+        }
+
+    def values_in(self, table: Step) -> dict[str, Any]:
+        """The values that an instance of `self.table` sets, by key."""
+        values = {name: getattr(table, f"key_{name}") for name in self.keys}
+        return {name: value for name, value in values.items() if value is not msgspec.UNSET}
 
 
-def default_paths(function: Callable[..., Any], text_count: int) -> dict[str, str]:
-    types = get_type_hints(function)
-    return {
-        key: str(each.default)
-        for key, each in options_of(function, text_count).items()
-        if isinstance(each.default, Path)
-        or (isinstance(each.default, str) and types.get(key) in (Path, Path | None))
-    }
+def options_of(function: Callable[..., Any], text_count: int) -> dict[str, inspect.Parameter]:
+    """The parameters that follow the texts, by name."""
+    parameters = [*inspect.signature(function).parameters.values()]
+    name = getattr(function, "__name__", repr(function))
+    if sum(one.kind <= one.POSITIONAL_OR_KEYWORD for one in parameters) < text_count:
+        texts = {1: "a line", 2: "a source and a target"}
+        first = texts.get(text_count, "a source and a target, then its columns,")
+        raise PreprocError(f"{name} must take {first} first")
+    for option in parameters[text_count:]:
+        if option.name in RESERVED:
+            raise PreprocError(f"every step has the key {option.name!r}; rename it in {name}")
+        if option.kind not in (option.POSITIONAL_OR_KEYWORD, option.KEYWORD_ONLY):
+            raise PreprocError(f"{name} must take each of its options by name, unlike {option}")
+    return {option.name: option for option in parameters[text_count:]}
 
 
-def given_values(keys: Step) -> dict[str, Any]:
-    return {
-        name.removeprefix("key_"): value
-        for name, value in msgspec.structs.asdict(keys).items()
-        if name.startswith("key_") and value is not msgspec.UNSET
-    }
-
-
-def _field(key: str, parameter: inspect.Parameter) -> Any:
-    required = parameter.default is parameter.empty
-    return msgspec.field(name=key) if required else msgspec.field(name=key, default=msgspec.UNSET)
+def _field(key: inspect.Parameter, types: dict[str, Any]) -> tuple[str, Any, Any]:
+    """A struct's field for the key. The prefix keeps a key such as `kind` from hiding `Step`'s."""
+    annotation = types.get(key.name, TYPE_BY_DEFAULT.get(type(key.default), Any))
+    default = msgspec.NODEFAULT if key.default is key.empty else msgspec.UNSET
+    return f"key_{key.name}", annotation, msgspec.field(name=key.name, default=default)

@@ -15,7 +15,8 @@ from safetensors.torch import load_file
 import preproc
 from preproc.nmt.models.transformer import Transformer
 from tests.integration.nmt.test_synst import project_in
-from tests.recipes import lines_of
+from tests.recipes import Project, lines_of, third_language
+from tests.sentence_encoder import EXAMPLE, similarities, write_encoder
 
 DEVICE = os.environ.get("PREPROC_TEST_DEVICE", "cpu")
 on_cuda = pytest.mark.skipif(DEVICE != "cuda", reason="`make check-gpu` runs this")
@@ -86,6 +87,23 @@ def test_decoding_gives_the_cpus_translations(trained, sample, search):
     lines = lines_of(sample / "data/test.en")[:40]
     own = preproc.Translator(trained, device=DEVICE, batch_tokens=200).translate(lines, **search)
     assert own == preproc.Translator(trained, device="cpu").translate(lines, **search)
+
+
+def test_the_manuals_sentence_encoder_scores_pairs_as_the_cpu_does(tmp_path):
+    project = Project(tmp_path).sample(80)
+    sources, targets = lines_of(tmp_path / "train.en"), lines_of(tmp_path / "train.de")
+    project.pairs("train", pairs := [*zip(sources, third_language(targets), strict=True)])
+    write_encoder(tmp_path / "LaBSE", [line for pair in pairs for line in pair])
+    project.write("labse.py", EXAMPLE)
+    step = {"do": "similarity", "model": "LaBSE", "min_score": 0.6}
+    project.recipe(step, plugins=["labse.py"], splits={"train": "train.{lang}"})
+    done = preproc.run_recipe(project.path, jobs=2, device=DEVICE)
+
+    expected = similarities(tmp_path / "LaBSE", pairs)
+    scores = [*map(float, lines_of(project.work / "text/train.similarity.scores"))]
+    assert scores == pytest.approx(expected, abs=1e-3)
+    kept = [source for source, score in zip(sources, scores, strict=True) if score >= 0.6]
+    assert lines_of(done.text("train", "en")) == kept and 0 < len(kept) < len(pairs)
 
 
 @on_cuda

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 
 import preproc
 from preproc.errors import PreprocError
@@ -109,6 +110,30 @@ def test_a_model_names_no_folder_and_finds_its_code_beside_its_recipe(
         stored = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
         assert tmp_path.name.encode() not in stored
         assert preproc.Preprocessor(folder, "en", trust_code=True)("A girl") == "One lass"
+
+
+def test_a_model_folder_is_found_by_a_model_and_by_its_fine_tuned_child(
+    run, recipe, tmp_path, tmp_path_factory, monkeypatch
+):
+    (folder := tmp_path_factory.mktemp("models") / "marks").mkdir()
+    (folder / "mark").write_text("§")
+    (tmp_path / "mine.py").write_text(
+        "from pathlib import Path\nimport preproc\n"
+        "def undo(lines, model, device):\n"
+        "    return [(model / 'mark').read_text() + device] * len(lines)\n"
+        "@preproc.step(batch=16, inverse=undo)\ndef mark(lines, model: Path): return lines\n"
+    )
+    model = train(recipe, {"do": "mark", "model": str(folder)})
+    tuning = {"data": {"folder": str(tmp_path / "data")}, "splits": {"train": "valid.{lang}"}}
+    tuning["train"] = {"init_from": str(model), "max_updates": 0}
+    tuned = preproc.train(tuning, workdir=tmp_path_factory.mktemp("tuned"), trust_code=True)
+    # Only the device of the translator keeps the plug-in off this GPU.
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    for trained in model, tuned:
+        stored = b"".join(path.read_bytes() for path in trained.rglob("*") if path.is_file())
+        assert folder.parent.name.encode() not in stored
+        translator = preproc.Translator(trained, device="cpu", trust_code=True)
+        assert translator.translate("A dog.", beam=1) == "§cpu"
 
 
 def test_a_filter_leaves_no_code_in_the_model(run, recipe, witness):

@@ -183,10 +183,9 @@ def plan_translation(
             tag=tag,
             search=teacher.search,
             trust_code=teacher.trust_code,
-            device=context.device,
+            device=plan.contexts.device,
         )
-        spec, options = spec.fitted_to(context.source_options)
-        return replace(context, source_options=options).write_sides([given], [[spec]], [output])
+        return context.write_sides([given], [[spec]], [output])
 
     reading = ReadOptions("utf-8", max_line_bytes=corpus.reading.max_line_bytes)
     inputs = (*files.values(),)

@@ -327,7 +327,7 @@ def test_a_default_gives_the_type_and_a_path_may_be_a_string(project):
     assert texts(project.run("steps.1.n=2"))[0] == "2 слово"
     with pytest.raises(PreprocError, match=r"steps\.1\.n: expected `int \| float`, got `str`"):
         project.run("steps.1.n='2'")
-    with pytest.raises(PreprocError, match="it is a folder"):
+    with pytest.raises(PreprocError, match="holds the work folder"):
         project.run("steps.1.words=.")
 
 
