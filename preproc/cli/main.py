@@ -15,53 +15,74 @@ from preproc.cli.signals import end_by, stopping_cleanly
 from preproc.errors import PreprocError
 from preproc.files.descriptors import reserve_closed_streams
 
-# Each command's module and summary, so that `--help` and a command import nothing else.
-COMMANDS = {
-    "init": ("recipes", "Start a project: a recipe, a Makefile and a sample corpus."),
-    "run": ("recipes", "Prepare the data that a recipe describes."),
-    "train": ("recipes", "Prepare a recipe's data, then train its model."),
-    "translate": ("model.translate", "Translate raw text."),
-    "evaluate": ("model.evaluate", "Score or compare models: NLL, BLEU and chrF."),
-    "export": ("model.export", "Write a model for CTranslate2 or Hugging Face."),
-    "generate": ("model.translate", "Continue prompts with a language model."),
-    "probe": ("model.analysis", "Measure and draw a model's attention."),
-    "inspect": ("model.analysis", "Print a training run's validations and diagnostics."),
-    "plot": ("model.analysis", "Draw training runs."),
-    "apply": ("text.apply", "Give new text a work folder's or a model's steps."),
-    "convert": ("corpus.convert", "Convert corpora: TMX, XLIFF, CSV, JSONL, Parquet and more."),
-    "repair": ("text.repair", "Mend mojibake, HTML entities, stray tags and odd spaces."),
-    "normalize": ("text.normalize", "Normalize punctuation, as Moses does."),
-    "tokenize": ("text.tokenize", "Split text into tokens, as Moses does."),
-    "detokenize": ("text.detokenize", "Join tokens into plain text."),
-    "lowercase": ("text.casing", "Lowercase text."),
-    "train-truecase": ("text.casing", "Learn a truecasing model."),
-    "truecase": ("text.casing", "Give each word its usual case."),
-    "detruecase": ("text.casing", "Capitalize the starts of sentences."),
-    "score": ("corpus.scoring", "Write how likely each pair is a good translation."),
-    "clean": ("corpus.clean", "Drop bad sentence pairs, and say why."),
-    "learn-bpe": ("text.bpe", "Learn BPE merges, as subword-nmt does."),
-    "bpe": ("text.bpe", "Split words into subwords, or join them again."),
-    "learn-sentencepiece": (
-        "text.sentencepiece",
-        "Learn a SentencePiece model that loses no text.",
-    ),
-    "sentencepiece": (
-        "text.sentencepiece",
-        "Split raw text into pieces or ids, or join them again.",
-    ),
-    "spm_train": ("text.spm", "Learn a model, with SentencePiece's own flags."),
-    "spm_encode": ("text.spm", "Split text, with SentencePiece's own flags."),
-    "spm_decode": ("text.spm", "Join pieces, with SentencePiece's own flags."),
-    "vocab": ("text.vocab", "Count words, and write a toolkit's vocabulary."),
-    "binarize": ("corpus.binarize", "Write a data-bin folder, as fairseq-preprocess does."),
-    "parse": ("text.syntax", "Write a constituency tree for each line."),
-    "spans": ("text.syntax", "Cut trees into labelled spans."),
+# The commands under their headings in `preproc --help`, each with its module and its summary.
+# That help imports no command, and a command imports no other. A summary has 55 columns.
+SECTIONS = {
+    "From raw text to a model, by a recipe": {
+        "init": ("recipes", "Start a project, with a recipe and a sample corpus."),
+        "run": ("recipes", "Prepare the data that a recipe describes."),
+        "train": ("recipes", "Prepare a recipe's data, then train its model."),
+        "apply": ("text.apply", "Prepare new text as a recipe's own text was prepared."),
+    },
+    "Use a model": {
+        "translate": ("model.translate", "Translate raw text."),
+        "generate": ("model.translate", "Continue prompts with a language model."),
+        "evaluate": ("model.evaluate", "Score or compare models: NLL, BLEU and chrF."),
+        "export": ("model.export", "Write a model for CTranslate2 or Hugging Face."),
+    },
+    "Look into a model": {
+        "inspect": ("model.analysis", "Print a training run's validations and diagnostics."),
+        "plot": ("model.analysis", "Draw the learning curves of training runs."),
+        "probe": ("model.analysis", "Measure and draw a model's attention."),
+    },
+    "Step by step: convert and clean a corpus": {
+        "convert": ("corpus.convert", "Convert TMX, XLIFF, CSV, JSONL, Parquet and more."),
+        "repair": ("text.repair", "Mend mojibake, HTML entities, stray tags and spaces."),
+        "score": ("corpus.scoring", "Rate how likely each pair is a good translation."),
+        "clean": ("corpus.clean", "Drop bad sentence pairs, and say why."),
+    },
+    "Step by step: tokens and case, as in Moses": {
+        "normalize": ("text.normalize", "Normalize quotes, dashes and spaces."),
+        "tokenize": ("text.tokenize", "Split text into tokens."),
+        "lowercase": ("text.casing", "Lowercase text."),
+        "train-truecase": ("text.casing", "Learn each word's usual case."),
+        "truecase": ("text.casing", "Give each word its usual case."),
+        "detruecase": ("text.casing", "Capitalize the starts of sentences again."),
+        "detokenize": ("text.detokenize", "Join tokens into plain text again."),
+    },
+    "Step by step: subwords": {
+        "learn-sentencepiece": ("text.sentencepiece", "Learn a SentencePiece model from raw text."),
+        "sentencepiece": ("text.sentencepiece", "Split raw text into pieces, or join them again."),
+        "learn-bpe": ("text.bpe", "Learn BPE merges from tokens, as subword-nmt does."),
+        "bpe": ("text.bpe", "Split tokens into subwords, or join them again."),
+        "spm_train": ("text.spm", "Learn a model, with SentencePiece's own flags."),
+        "spm_encode": ("text.spm", "Split text, with SentencePiece's own flags."),
+        "spm_decode": ("text.spm", "Join pieces, with SentencePiece's own flags."),
+    },
+    "Step by step: syntax": {
+        "parse": ("text.syntax", "Write a constituency tree for each line."),
+        "spans": ("text.syntax", "Cut trees into labelled spans."),
+    },
+    "Step by step: files for training": {
+        "vocab": ("text.vocab", "Count words, and write a toolkit's vocabulary."),
+        "binarize": ("corpus.binarize", "Write a data-bin folder, as fairseq-preprocess does."),
+    },
 }
+COMMANDS = {name: module for section in SECTIONS.values() for name, (module, _) in section.items()}
+# subword-nmt's names for three commands, so that its scripts run.
 SUBWORD_NMT_NAMES = {
     "apply-bpe": "bpe",
     "get-vocab": "vocab",
     "learn-joint-bpe-and-vocab": "learn-bpe",
 }
+# Every command gets this option as it is loaded.
+QUIET = click.Option(
+    ["-q", "--quiet"],
+    is_flag=True,
+    expose_value=False,
+    callback=lambda _context, _option, quiet: messages.set_quiet(quiet),
+    help="Show no progress and no notes. Warnings stay.",
+)
 
 
 class _LazyGroup(click.Group):
@@ -77,13 +98,19 @@ class _LazyGroup(click.Group):
             if near and not ctx.resilient_parsing:
                 ctx.fail(f"No such command {name!r}. Did you mean {near[0]!r}?")
             return None
-        module = importlib.import_module(f"preproc.cli.{COMMANDS[name][0]}")
+        module = importlib.import_module(f"preproc.cli.{COMMANDS[name]}")
         command: click.Command = getattr(module, name.replace("-", "_"))
+        if QUIET not in command.params:
+            command.params.append(QUIET)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+        width = max(map(len, COMMANDS))
+        for heading, commands in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name.ljust(width), summary) for name, (_, summary) in commands.items()]
+                )
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -91,8 +118,11 @@ class _LazyGroup(click.Group):
 def preproc() -> None:
     """Raw parallel text to a trained translation model.
 
+    `preproc COMMAND --help` describes a command.
+
     \b
-    Example:
+    Examples:
+      preproc init demo && preproc train demo/recipe.toml
       preproc tokenize train.de | preproc bpe -c codes -o train.bpe.de.gz
     """
 
@@ -129,7 +159,7 @@ def _run() -> None:
 
 
 def _show(error: click.ClickException) -> None:
-    """click quotes the arguments as they are, and a file's name may hold anything."""
+    """Print a usage error with control codes escaped, as click quotes arguments unchanged."""
     message = error.format_message()
     if isinstance(error, click.MissingParameter):  # click lists the choices on lines of their own
         message = " ".join(message.split())

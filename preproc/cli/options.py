@@ -1,10 +1,10 @@
-"""The options that commands share."""
+"""The options that commands share, and their types. `main` adds -q to every command."""
 
 import functools
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -21,8 +21,20 @@ from preproc.text.moses import COMPOSE
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
-# Checked by the reader, whose errors are the same for every command.
+# click does not check the file: the reader does, with the same errors for every command.
 FILE = click.Path(allow_dash=True, readable=False)
+
+
+class OutputFolder(click.Path):
+    """A folder to write. An empty name, as from an unset variable, is not the current folder."""
+
+    def __init__(self) -> None:
+        super().__init__(file_okay=False, readable=False)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not value:
+            self.fail("it needs the name of a folder", param, ctx)
+        return super().convert(value, param, ctx)
 
 
 class Size(click.ParamType):  # type: ignore[type-arg, unused-ignore]
@@ -43,7 +55,7 @@ class Size(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 
 
 class Count(click.IntRange):
-    """A whole number within limits. `--help` leaves out a limit that is only the machine's."""
+    """A whole number from `least` to `most`. `--help` does not show the limits of 64 bits."""
 
     name = "integer"
 
@@ -63,7 +75,7 @@ class Count(click.IntRange):
 
 
 class Number(click.FloatRange):
-    """click's own takes `nan`, which is within no range."""
+    """A float within limits. Unlike `click.FloatRange`, it refuses `nan`."""
 
     name = "float"
 
@@ -101,6 +113,8 @@ SIGNED_COUNT = Count(-MAX_COUNT)
 
 
 def stacked(*options: Decorator) -> Decorator:
+    """Several options as one decorator. `--help` lists them in this order."""
+
     def decorate(command: Function) -> Function:
         for option in reversed(options):
             command = option(command)
@@ -110,14 +124,17 @@ def stacked(*options: Decorator) -> Decorator:
 
 
 def _derived(name: str, derive: Function, *options: Decorator) -> Decorator:
-    """Options that reach the command as one argument. `derive` makes it of those that it names."""
+    """Options that reach the command as the one argument `name`.
+
+    `derive` builds that argument. Its parameters name the options' values, which it uses up.
+    """
     keys = derive.__code__.co_varnames[: derive.__code__.co_argcount]
 
     def decorate(command: Function) -> Function:
         @functools.wraps(command)
-        def wrapper(**given: Any) -> Any:
-            given[name] = derive(*map(given.pop, keys))
-            return command(**given)
+        def wrapper(**values: Any) -> Any:
+            values[name] = derive(*map(values.pop, keys))
+            return command(**values)
 
         return stacked(*options)(wrapper)
 
@@ -128,6 +145,29 @@ def option_with_default(*names: str, default: object, help: str, **more: Any) ->
     return click.option(*names, default=default, show_default=True, help=help, **more)
 
 
+def dialect_option(dialects: object, default: str, help: str) -> Decorator:
+    """--dialect, whose choices are the values of the `Literal` type `dialects`."""
+    choice = click.Choice(get_args(dialects))
+    return option_with_default("--dialect", type=choice, default=default, help=help)
+
+
+def engine_option(command: Function) -> Function:
+    """--engine, which holds for as long as the command runs."""
+
+    @click.option(
+        "--engine",
+        type=click.Choice(ENGINES),
+        help="Process text with the compiled kernels, or with the slower libraries that they "
+        "match.  [default: native]",
+    )
+    @functools.wraps(command)
+    def wrapper(engine: str | None, **values: Any) -> Any:
+        with using_engine(engine):
+            return command(**values)
+
+    return wrapper
+
+
 def _encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
     try:
         return name and canonical_encoding(name)
@@ -135,32 +175,12 @@ def _encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> s
         raise click.BadParameter(str(error)) from None
 
 
-def _run_options(
-    jobs: int,
-    chunk_size: int | None,
-    engine: str | None,
-    scheduler: str | None,
-    reading: ReadOptions,
-) -> RunOptions:
-    """Also chooses the engine, until the command ends."""
-    click.get_current_context().with_resource(using_engine(engine))
-    return RunOptions(jobs, chunk_size, scheduler, reading=reading)
-
-
 def _one_input(positional: str | None, named: str | None) -> str:
     if positional is not None and named is not None:
         raise click.UsageError("Give the input once: as INPUT, or with -i.")
-    return next(each for each in (positional, named, STANDARD_STREAM) if each is not None)
+    return next(path for path in (positional, named, STANDARD_STREAM) if path is not None)
 
 
-quiet_option = click.option(
-    "-q",
-    "--quiet",
-    is_flag=True,
-    expose_value=False,
-    callback=lambda _context, _option, quiet: messages.set_quiet(quiet),
-    help="Show no progress and no notes.",
-)
 reading_options = _derived(
     "reading",
     lambda encoding, on_invalid, max_line_bytes: ReadOptions(encoding, on_invalid, max_line_bytes),
@@ -173,7 +193,7 @@ reading_options = _derived(
         "--on-invalid",
         type=click.Choice(["error", "replace"]),
         default=ReadOptions.on_invalid,
-        help="Stop at bytes that cannot be decoded, or write U+FFFD.",
+        help="Stop at bytes that cannot be decoded, or write U+FFFD for them.  [default: error]",
     ),
     click.option(
         "--max-line-bytes",
@@ -181,11 +201,12 @@ reading_options = _derived(
         default=MAX_LINE_BYTES,
         help="Refuse longer lines.  [default: 16M]",
     ),
-    quiet_option,
 )
 run_options = _derived(
     "options",
-    _run_options,
+    lambda jobs, chunk_size, scheduler, reading: RunOptions(
+        jobs, chunk_size, scheduler, reading=reading
+    ),
     click.option(
         "-j",
         "--jobs",
@@ -197,13 +218,13 @@ run_options = _derived(
         metavar="N",
         help="Worker processes.  [default: the usable cores]",
     ),
-    click.option("--chunk-size", type=Size(), help="Input that a worker takes at a time."),
     click.option(
-        "--engine",
-        type=click.Choice(ENGINES),
-        help="The compiled kernels, or the tools that they match.  [default: native]",
+        "--chunk-size", type=Size(), help="Input that a worker takes at a time, as in 64K."
     ),
-    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    engine_option,
+    click.option(
+        "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."
+    ),
     reading_options,
 )
 output_option = click.option(
@@ -211,30 +232,39 @@ output_option = click.option(
     "--output",
     type=FILE,
     default=STANDARD_STREAM,
-    help="Compressed by its suffix.  [default: stdout]",
+    help="The file to write. .gz, .bz2, .xz and .zst compress it.  [default: stdout]",
 )
+INPUT_HELP = "Another way to give INPUT.  [default: stdin]"
 input_option = _derived(
     "source",
     _one_input,
     click.argument("positional", metavar="[INPUT]", type=FILE, required=False),
-    click.option("-i", "--input", "named", type=FILE, help="[default: stdin]"),
+    click.option("-i", "--input", "named", type=FILE, help=INPUT_HELP),
 )
-# For a `ManyValuesCommand`.
+# Several inputs, for a `ManyValuesCommand`.
 inputs_option = _derived(
     "sources",
     lambda positional, named: [*positional, *named] or [STANDARD_STREAM],
     click.argument("positional", metavar="[INPUT]...", type=FILE, nargs=-1),
-    click.option("-i", "--input", "named", type=FILE, multiple=True, help="[default: stdin]"),
+    click.option("-i", "--input", "named", type=FILE, multiple=True, help=INPUT_HELP),
 )
 text_options = stacked(input_option, output_option, run_options)
 language_option = click.option(
-    "-l", "--language", "--lang", "language", help="[default: the input's suffix, else en]"
+    "-l",
+    "--language",
+    "--lang",
+    "language",
+    help="The text's language.  [default: the input's suffix, else en]",
 )
 compose_option = click.option(
-    "--compose/--no-compose", default=COMPOSE, help="Put lines with decomposed accents into NFC."
+    "--compose/--no-compose",
+    default=COMPOSE,
+    help="Put lines with decomposed accents into Unicode's NFC.  [default: on]",
 )
 trust_option = click.option(
-    "--trust-code", is_flag=True, help="Run the plug-ins and commands of the stored steps."
+    "--trust-code",
+    is_flag=True,
+    help="Allow the plug-ins and commands that the folder's steps run.",
 )
 learn_from_option = click.option(
     "--learn-from",
@@ -249,16 +279,17 @@ counts_option = click.option(
 
 
 def choose_language(language: str | None, source: str) -> str:
+    """The code of -l's language, else of the input's suffix, else English. A guess gets a note."""
     from preproc.text.languages import is_ambiguous, known_language, language_code
 
     if language is not None:
         return language_code(language)
-    if found := known_language(suffix := plain_suffix(source)):
+    if code := known_language(suffix := plain_suffix(source)):
         if not is_ambiguous(suffix):
-            return found
+            return code
         before = plain_suffix(source.rpartition(f".{suffix}")[0])
         if len(before) != 2 or not known_language(before):  # news.en.bak is no Bashkir
             messages.note(f"assuming that .{suffix} is the language; name another with -l")
-            return found
+            return code
     messages.note("assuming English; name the language with -l")
     return "en"

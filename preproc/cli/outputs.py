@@ -14,13 +14,14 @@ from preproc.files.paths import is_stream, split_member, stands_for
 from preproc.stages.lines import LinePass, LineStage
 from preproc.text.transform import TransformSpec
 
-# A work folder, a model and an export each have one of these.
+# A folder with one of these files may be a work folder, a model or an export.
 MARKERS = ".preproc-run", ".ledger.json", "prepared.json", "model.json", "export.json"
 
 
 def run_transform(
     *specs: TransformSpec, options: RunOptions, counts: str | None = None, **files: Any
 ) -> None:
+    """Pass each line through the transforms. `files` are as for `run_counting`."""
     stage = LineStage([LinePass(specs, counts is not None)])
     run_counting(stage, lambda total: total.counts[0].listing(), counts, options=options, **files)
 
@@ -35,11 +36,11 @@ def run_counting(
     options: RunOptions,
     needs: Sequence[str | None] = (),
 ) -> None:
-    """Run the stage, and write the listing of its total to `counts`, if that is given.
+    """Run a stage from `source` to `output`, and write `listing_of(total)` to `counts`, if given.
 
-    `needs` has the other files that the command reads, such as codes.
+    `needs` are the other files that the command reads, such as codes. No output may replace one.
     """
-    refuse_overwriting(output, "the output", needs, texts=[source])
+    refuse_overwriting(output, "-o", needs, texts=[source])
     refuse_overwriting(counts, "the counts", [source, *needs])
     if counts is None:
         run(stage, [source], [output], options)
@@ -58,9 +59,10 @@ def run_counting(
 def refuse_overwriting(
     output: str | None, option: str, read: Iterable[str | None], *, texts: Sequence[str] = ()
 ) -> None:
-    """A result may replace one of the `texts` that it is made from, but no other file that is read.
+    """Refuse an output that is one of the files in `read`, or in a work folder, model or export.
 
-    Nor may it replace a file of a work folder, a model or an export.
+    It may replace one of `texts`, the inputs that it is made from, as editing in place does.
+    `option` is how the message refers to the output.
     """
     if not output or is_stream(output):
         return
@@ -74,11 +76,10 @@ def refuse_overwriting(
 
 
 def _stored_in(output: str) -> str | None:
-    """The folder whose record lists this file. It lies no deeper there than text/parts/."""
-    names = (os.path.abspath(output), os.path.realpath(output)) if os.path.exists(output) else ()
-    for path in names:
+    """The work folder, model or export whose record lists this file, if any does."""
+    for path in filter(os.path.exists, (os.path.abspath(output), os.path.realpath(output))):
         root = path
-        for _ in range(3):
+        for _ in range(3):  # no stored file lies deeper than text/parts/
             root = os.path.dirname(root)
             if any(os.path.exists(os.path.join(root, marker)) for marker in MARKERS):
                 from preproc.files.folder import EXPORT, MODEL, WORK, Folder  # slow to import

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 @contextmanager
 def stopping_cleanly() -> Iterator[None]:
-    """Within the block both signals raise `KeyboardInterrupt`. After it they kill at once."""
+    """In the block, SIGINT and SIGTERM raise `KeyboardInterrupt`. After it they kill at once."""
     received: list[int] = []
     raising = True
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import preproc
-from preproc.cli.main import COMMANDS
+from preproc.cli.main import COMMANDS, SECTIONS
 from preproc.dataset.indexed import IndexedDataset
 from tests.processes import started
 
@@ -29,6 +29,15 @@ def test_help_has_an_example_and_needs_no_torch(command):
     done = without("torch numpy sacremoses", *command.split(), "--help")
     assert done.returncode == 0, done.stderr
     assert f"preproc {command}" in done.stdout.partition("Example")[2]
+
+
+def test_help_lists_each_command_on_one_line_under_its_task():
+    done = without("preproc.cli.options", "--help")
+    listed = [" ".join(line.split()) for line in done.stdout.splitlines() if line]
+    expected = []
+    for heading, commands in SECTIONS.items():
+        expected += [f"{heading}:", *(f"{name} {text}" for name, (_, text) in commands.items())]
+    assert listed[-len(expected) :] == expected
 
 
 @pytest.mark.parametrize(

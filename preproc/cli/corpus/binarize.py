@@ -1,46 +1,74 @@
 """`preproc binarize`."""
 
-from typing import get_args
-
 import click
 
 from preproc.cli import options as shared
 from preproc.dataset.fairseq import DataBinPlan, DictionaryOptions, write_data_bin
 from preproc.engine.options import RunOptions
-from preproc.files.reader import read_bytes
 from preproc.text.vocabulary.dictionary import NO_LEXICON, SIZE_MULTIPLE, Lexicon
 from preproc.text.vocabulary.whitespace import Dialect
 
 
 def _lexicon(model: str) -> Lexicon:
-    from preproc.corpus.download.hub import local_file
-    from preproc.text.sentencepiece.encoding.segmenter import check_model
+    from preproc.cli.text.sentencepiece import read_model
     from preproc.text.sentencepiece.ids import lexicon_of
 
-    return lexicon_of(check_model(read_bytes(local_file(model)), model))
+    return lexicon_of(read_model(model))
 
 
 @click.command()
 @click.option("-s", "--source-lang", help="The source files' suffix.")
 @click.option("-t", "--target-lang", help="The target files' suffix.")
-@click.option("--trainpref", metavar="PREFIX", help="The dictionaries are made from these files.")
-@click.option("--validpref", metavar="PREFIX,...")
-@click.option("--testpref", metavar="PREFIX,...")
-@click.option("--destdir", type=click.Path(file_okay=False), default="data-bin", show_default=True)
+@click.option(
+    "--trainpref",
+    metavar="PREFIX",
+    help="Training text, as PREFIX.LANG. It gives the dictionaries.",
+)
+@click.option("--validpref", metavar="PREFIX,...", help="Validation sets.")
+@click.option("--testpref", metavar="PREFIX,...", help="Test sets.")
+@shared.option_with_default(
+    "-o",
+    "--output",
+    "--destdir",
+    "destdir",
+    type=shared.OutputFolder(),
+    default="data-bin",
+    help="The folder to write.",
+)
 @click.option("--joined-dictionary", is_flag=True, help="One dictionary for both sides.")
 @click.option("--srcdict", type=shared.FILE, help="Use this source dictionary.")
 @click.option("--tgtdict", type=shared.FILE, help="Use this target dictionary.")
 @click.option("--only-source", is_flag=True, help="There is no target side.")
 @click.option(
-    "--thresholdsrc", type=shared.SIGNED_COUNT, default=0, help="Rarer source tokens are unknown."
+    "--thresholdsrc",
+    type=shared.SIGNED_COUNT,
+    default=0,
+    help="Source tokens with a lower count become <unk>.",
 )
 @click.option(
-    "--thresholdtgt", type=shared.SIGNED_COUNT, default=0, help="Rarer target tokens are unknown."
+    "--thresholdtgt",
+    type=shared.SIGNED_COUNT,
+    default=0,
+    help="Target tokens with a lower count become <unk>.",
 )
-@click.option("--nwordssrc", type=shared.SIGNED_COUNT, default=-1, help="The most source ids.")
-@click.option("--nwordstgt", type=shared.SIGNED_COUNT, default=-1, help="The most target ids.")
 @click.option(
-    "--padding-factor", type=shared.Count(1, 1 << 16), default=SIZE_MULTIPLE, show_default=True
+    "--nwordssrc",
+    type=shared.SIGNED_COUNT,
+    default=-1,
+    help="The largest size of the source dictionary.",
+)
+@click.option(
+    "--nwordstgt",
+    type=shared.SIGNED_COUNT,
+    default=-1,
+    help="The largest size of the target dictionary.",
+)
+@click.option(
+    "--padding-factor",
+    type=shared.Count(1, 1 << 16),
+    default=SIZE_MULTIPLE,
+    show_default=True,
+    help="Pad each dictionary to a multiple of this size.",
 )
 @click.option("--dict-only", is_flag=True, help="Write only the dictionaries.")
 @click.option(
@@ -54,13 +82,8 @@ def _lexicon(model: str) -> Lexicon:
     is_flag=True,
     help="For BPE text: give each letter an id both within a word and at its end.",
 )
-@shared.option_with_default(
-    "--dialect",
-    type=click.Choice(get_args(Dialect)),
-    default="lossless",
-    help="fairseq splits tokens at a no-break space too.",
-)
-# Scripts pass these, and they change nothing.
+@shared.dialect_option(Dialect, "lossless", "`fairseq` splits tokens at a no-break space too.")
+# Scripts for fairseq pass these, and they change nothing.
 @click.option("--dataset-impl", type=click.Choice(["mmap"]), hidden=True, expose_value=False)
 @click.option("--bpe", hidden=True, expose_value=False)
 @shared.run_options
@@ -92,8 +115,10 @@ def binarize(
         raise click.UsageError("Give two languages with -s and -t, or pass --only-source.")
     if joined_dictionary and srcdict and tgtdict:
         raise click.UsageError("--joined-dictionary takes --srcdict or --tgtdict, not both.")
-    given = (srcdict or tgtdict) if joined_dictionary else srcdict and (tgtdict or only_source)
-    if trainpref is None and not given:
+    has_dictionaries = (
+        (srcdict or tgtdict) if joined_dictionary else srcdict and (tgtdict or only_source)
+    )
+    if trainpref is None and not has_dictionaries:
         raise click.UsageError("Give --trainpref, or a dictionary for each side.")
 
     splits = {} if trainpref is None else {"train": trainpref}

@@ -30,21 +30,26 @@ from preproc.files.paths import STANDARD_STREAM, input_name, is_stream
 from preproc.files.scratch import scratch_for
 from preproc.settings import convert as checked
 
+# The formats that can be written.
 WRITTEN = "text", "tsv", "csv", "jsonl", "parquet", "tmx"
 
 
-def _columns(ctx: click.Context, param: click.Parameter, given: str | None) -> dict[str, int | str]:
-    pairs = (each.partition("=") for each in given.split(",")) if given else ()
+def _columns(ctx: click.Context, param: click.Parameter, text: str | None) -> dict[str, int | str]:
+    """`en=2,score` gives `{"en": 2, "score": "score"}`."""
+    pairs = (entry.partition("=") for entry in text.split(",")) if text else ()
     columns = {name.strip(): (column or name).strip() for name, _, column in pairs}
     return {
-        name: int(it) if it.isdecimal() and len(it) < 20 else it for name, it in columns.items()
+        name: int(column) if column.isdecimal() and len(column) < 20 else column
+        for name, column in columns.items()
     }
 
 
 @click.command()
 @click.argument("inputs", metavar="INPUT...", type=shared.FILE, nargs=-1, required=True)
-@click.option("-s", "--source-lang", required=True)
-@click.option("-t", "--target-lang", help="Leave it out for text in one language.")
+@click.option("-s", "--source-lang", required=True, help="The source language, such as en.")
+@click.option(
+    "-t", "--target-lang", help="The target language. Leave it out for text in one language."
+)
 @click.option(
     "-o",
     "--output",
@@ -53,26 +58,47 @@ def _columns(ctx: click.Context, param: click.Parameter, given: str | None) -> d
     help="FILE.tsv, .csv, .jsonl, .parquet or .tmx, or the PREFIX of PREFIX.LANG.  "
     "[default: TSV on stdout]",
 )
-@click.option("--format", type=click.Choice([*FORMATS]), help="[default: by each input's suffix]")
-@click.option("--to", type=click.Choice(WRITTEN), help="[default: by the output's suffix]")
+@click.option(
+    "--format",
+    type=click.Choice([*FORMATS]),
+    help="The inputs' format.  [default: by each one's suffix]",
+)
+@click.option(
+    "--to", type=click.Choice(WRITTEN), help="The output's format.  [default: by its suffix]"
+)
 @click.option(
     "--columns", callback=_columns, metavar="en=2,de=3", help="Each side's column, field or tag."
 )
 @click.option(
     "--extra-columns", callback=_columns, metavar="score,id=1", help="Further columns to keep."
 )
-@click.option("--header/--no-header", default=None, help="Whether a table has a header.")
-@click.option("--header-row", type=shared.Count(1, 100_000), metavar="N", help="It is this row.")
+@click.option(
+    "--header/--no-header",
+    default=None,
+    help="Whether a table starts with a header.  [default: detected]",
+)
+@click.option(
+    "--header-row",
+    type=shared.Count(1, 100_000),
+    metavar="N",
+    help="The header is row N; skip the rows above it.",
+)
 @click.option("--delimiter", help="What separates the cells of a CSV file.")
-@click.option("--quoted/--no-quoted", default=None, help="Whether cells may be in quotes.")
+@click.option(
+    "--quoted/--no-quoted",
+    default=None,
+    help="Whether quotes around a cell are CSV quoting, and not text.",
+)
 @click.option(
     "--bad-rows",
     type=click.Choice(["error", "reject"]),
     default="error",
-    help="Stop at a malformed row, or count it and go on.",
+    help="Stop at a malformed row, or leave it out and go on.  [default: error]",
 )
 @click.option("--translator", help="Whose references to take from a WMT set.")
-@click.option("--rejected", type=shared.FILE, help="List the units that were left out here.")
+@click.option(
+    "--rejected", type=shared.FILE, help="Write the rows and units that were left out to this file."
+)
 @shared.run_options
 def convert(
     inputs: tuple[str, ...],
@@ -103,9 +129,9 @@ def convert(
     with ExitStack() as stack:
         scratch = stack.enter_context(scratch_for(outputs[0]))
         corpora = _corpora(inputs, languages, keys, scratch=scratch, options=options)
-        for each in outputs:
-            read = (str(file) for corpus in corpora for file in corpus.inputs)
-            refuse_overwriting(each, "--rejected" if each is rejected else "-o", read)
+        read = [str(file) for corpus in corpora for file in corpus.inputs]
+        for name in outputs:
+            refuse_overwriting(name, "--rejected" if name is rejected else "-o", read)
         listing = stack.enter_context(open_output(rejected)) if rejected else None
         conversion = stack.enter_context(closing(Conversion(corpora, Scratch(scratch), options)))
         conversion.write(format, path, may_spread=not is_stream(outputs[0]))
@@ -129,6 +155,7 @@ def _languages(source: str, target: str | None) -> tuple[str, ...]:
 
 
 def _destination(output: str, to: str | None, request: WriteRequest) -> tuple[Format, str]:
+    """The format to write, and its path. For plain text, that has {lang} in it."""
     is_one_column = len(request.languages) + len(request.extra_columns) == 1
     name = to or format_by_suffix(output)
     if name == "text" and is_stream(output) and not os.path.isdir(output) and not is_one_column:
@@ -156,11 +183,12 @@ def _corpora(
     scratch: str,
     options: RunOptions,
 ) -> list[CorpusFiles]:
+    """Find each corpus among the inputs. `keys` are the options, as a recipe's corpus keys."""
     if inputs.count(STANDARD_STREAM) > 1:
         raise click.UsageError("Only one input can be stdin.")
     format = keys["format"] or (
         "tsv"
-        if keys["columns"] and all(format_by_suffix(each) == "text" for each in inputs)
+        if keys["columns"] and all(format_by_suffix(path) == "text" for path in inputs)
         else None
     )
     groups = group_inputs(inputs, languages, format)
@@ -172,19 +200,20 @@ def _corpora(
         named = dict.fromkeys(languages, files) if isinstance(files, str) else files
         name = " and ".join(map(input_name, dict.fromkeys(named.values())))
         table = _keys_for(named[languages[0]], inputs, keys) | {"name": name}
-        table["files"] = {it: copies.get(named[it], named[it]) for it in named}
+        table["files"] = {language: copies.get(path, path) for language, path in named.items()}
         corpus = folder.locate(checked(table, CorpusSettings, Path()), languages)
         shards = [
-            [it._replace(shown=shown.get(str(it.file), "")) for it in own] for own in corpus.shards
+            [shard._replace(shown=shown.get(str(shard.file), "")) for shard in side]
+            for side in corpus.shards
         ]
         corpora.append(replace(corpus, shards=tuple(map(tuple, shards))))
     return corpora
 
 
 def _keys_for(name: str, inputs: Sequence[str], keys: dict[str, Any]) -> dict[str, Any]:
-    """An option such as --delimiter is for those inputs whose format takes it."""
-    own, *others = (format_named(format_by_suffix(each)).keys for each in (name, *inputs))
-    foreign = set() if keys["format"] else frozenset().union(*others) - own - {"extra_columns"}
+    """The keys for one input. A key that only other inputs take, such as `delimiter`, goes."""
+    taken, *others = (format_named(format_by_suffix(path)).keys for path in (name, *inputs))
+    foreign = set() if keys["format"] else frozenset().union(*others) - taken - {"extra_columns"}
     return {key: value for key, value in keys.items() if key not in foreign}
 
 

@@ -17,26 +17,31 @@ from preproc.files.options import DEFAULT_READING
 from preproc.files.paths import STANDARD_STREAM, input_name
 from preproc.files.source import open_sources
 
-# As a recipe's `files`.
+# A corpus's files, as in a recipe: one name, or a name for each language.
 Files = str | dict[str, str]
 
 
 def group_inputs(
     inputs: Sequence[str], languages: Sequence[str], format: str | None
 ) -> list[Files]:
-    """Sides pair up by the languages in their names, or else in turn. A prefix names both."""
+    """Group the inputs into corpora.
+
+    Plain sides pair up by the languages in their names, or else in the order given. A prefix such
+    as `train` stands for train.en and train.de.
+    """
     names = [_with_slot(name, languages) for name in inputs]
     for name in names:
         if os.path.isdir(name) or plain_suffix(name).lower() in ARCHIVE_SUFFIXES:
-            examples = (f"'{name.rstrip('/')}/{each}'" for each in ("train.{lang}", "*.tmx"))
+            examples = (f"'{name.rstrip('/')}/{file}'" for file in ("train.{lang}", "*.tmx"))
             raise click.UsageError(f"Name the files in {name}, as in {' or '.join(examples)}.")
     sides = [
         name for name in names if len(languages) > 1 and _is_side(name, format, names, languages)
     ]
     by_language = [
-        [it for it in sides if language_in_name(it, languages) == each] for each in languages
+        [name for name in sides if language_in_name(name, languages) == language]
+        for language in languages
     ]
-    if all(2 * len(own) == len(sides) for own in by_language):
+    if all(2 * len(files) == len(sides) for files in by_language):
         sources, targets = by_language[0], by_language[-1]
         twins = [_renamed(name, *languages) for name in sources]
         pairs = [*zip(sources, twins if sorted(twins) == sorted(targets) else targets, strict=True)]
@@ -60,14 +65,14 @@ def group_inputs(
     for name in names:
         if name not in sides:
             corpora.append(name)
-        elif pair := next((each for each in pairs if name in each), None):
+        elif pair := next((pair for pair in pairs if name in pair), None):
             pairs.remove(pair)
             corpora.append(dict(zip(languages, pair, strict=True)))
     return corpora
 
 
 def copy_streams(inputs: Sequence[str], folder: str) -> dict[str, str]:
-    """Readers look ahead, so a pipe is copied first. Return each one's copy."""
+    """Copy each pipe among the inputs into `folder`, to be read twice. Map it to its copy."""
     streams = [
         name
         for name in dict.fromkeys(inputs)
@@ -90,6 +95,7 @@ def copy_streams(inputs: Sequence[str], folder: str) -> dict[str, str]:
 
 
 def _with_slot(name: str, languages: Sequence[str]) -> str:
+    """`train` gives `train.{lang}`, if it is the prefix of a corpus and no file itself."""
     is_prefix = not os.path.isfile(name) and any(
         map(os.path.isfile, with_any_compression(f"{name}.{languages[0]}"))
     )
@@ -97,13 +103,14 @@ def _with_slot(name: str, languages: Sequence[str]) -> str:
 
 
 def _is_side(name: str, format: str | None, names: Sequence[str], languages: Sequence[str]) -> bool:
+    """Whether this input holds one language only, and so needs another of `names` beside it."""
     kind = format_named(format or format_by_suffix(name))
     if LANGUAGE_SLOT in name or not kind.takes_two_files or name.endswith("*"):
         return False
     named = {
-        language_in_name(each, languages)
-        for each in names
-        if format_by_suffix(each) == format_by_suffix(name)
+        language_in_name(other, languages)
+        for other in names
+        if format_by_suffix(other) == format_by_suffix(name)
     }
     return not kind.takes_one_file or (
         bool(language_in_name(name, languages)) and named >= {*languages}
@@ -111,6 +118,7 @@ def _is_side(name: str, format: str | None, names: Sequence[str], languages: Seq
 
 
 def _renamed(name: str, source: str, target: str) -> str:
+    """The name of the other side: `en/train.en` gives `en/train.de`."""
     return re.sub(
         rf"(?is)(.*)(?<![^./]){re.escape(source)}(?![^./])", rf"\g<1>{target}", name, count=1
     )

@@ -21,7 +21,7 @@ from preproc.text.languages import are_varieties
 from preproc.text.repair.suspects import MOJIBAKE_SHARE
 from preproc.text.scoring import SEED, TooFewPairs
 
-# Of the pairs. If more score low, the cause is likelier a mistake than noise.
+# If more than this share of the pairs scores low, the cause is likelier a mistake than noise.
 MOSTLY = 0.8
 
 
@@ -29,12 +29,16 @@ MOSTLY = 0.8
 @click.argument("source", type=shared.FILE)
 @click.argument("target", type=shared.FILE)
 @shared.output_option
-@click.option("-s", "--source-lang", help="[default: SOURCE's suffix]")
-@click.option("-t", "--target-lang", help="[default: TARGET's suffix]")
+@click.option("-s", "--source-lang", help="SOURCE's language.  [default: its suffix]")
+@click.option("-t", "--target-lang", help="TARGET's language.  [default: its suffix]")
 @shared.learn_from_option
-@click.option("--save-model", type=shared.FILE, help="Keep what was learned in this file.")
+@click.option(
+    "--save-model", type=shared.FILE, help="Also write the scorer that was learned, for --model."
+)
 @click.option("--model", type=shared.FILE, help="Score by this saved model, and learn nothing.")
-@click.option("--seed", type=shared.Count(), help=f"For the sample.  [default: {SEED}]")
+@click.option(
+    "--seed", type=shared.Count(), help=f"Draws the pairs to learn from.  [default: {SEED}]"
+)
 @shared.run_options
 def score(
     source: str,
@@ -94,6 +98,7 @@ def learn(
     languages: Sequence[str],
     seed: int = SEED,
 ) -> bytes:
+    """Learn a scorer from a corpus's two sides, and from those in `more`. Return its model."""
     from preproc.stages.score import learn_scorer
 
     if more:
@@ -109,6 +114,7 @@ def learn(
 def score_into(
     output: Output, model: bytes, sides: Sequence[StrPath], options: RunOptions, *, scratch: str
 ) -> None:
+    """Write a score for each pair, and warn of what explains many low ones."""
     from preproc.stages.score import write_scores
     from preproc.text.cleaning.checks.drift import describe_drifts
     from preproc.text.corpus_ranges import CorpusRanges
@@ -134,4 +140,6 @@ def rereadable(inputs: Sequence[str], scratch: str) -> list[StrPath]:
     from preproc.cli.corpus.inputs import copy_streams
 
     copies = copy_streams(inputs, scratch)
-    return [NamedPath(copies[it], input_name(it)) if it in copies else it for it in inputs]
+    return [
+        NamedPath(copies[name], input_name(name)) if name in copies else name for name in inputs
+    ]

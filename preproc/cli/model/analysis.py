@@ -7,7 +7,9 @@ import click
 
 from preproc import messages
 from preproc.cli.model import options as shared
-from preproc.cli.options import Count, Decorator, quiet_option
+from preproc.cli.options import Count, Decorator, OutputFolder, output_option
+from preproc.cli.outputs import refuse_overwriting
+from preproc.files.output import write_output
 
 
 def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator:
@@ -17,16 +19,22 @@ def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator
 
 @click.command()
 @shared.model_argument
-@click.option("-o", "--output", metavar="DIR", required=True, help="The folder to write.")
+@click.option(
+    "-o", "--output", type=OutputFolder(), metavar="DIR", required=True, help="The folder to write."
+)
 @shared.eval_set_options
 @click.option("--limit", type=shared.COUNT, metavar="N", help="Probe only the first N sentences.")
-@_number_option("--heatmaps", 0, 1, "Draw the first N sentences.")
+@_number_option("--heatmaps", 0, 1, "Draw the attention of the first N sentences.")
 @_number_option("--weights", 0, 0, "Write the raw weights of the first N sentences as JSON.")
-@_number_option("--threshold", 1, 2, "The distance from which a row is off-diagonal.")
-@_number_option("--bins", 1, 5, "Groups of sentences, by their share of off-diagonal rows.")
+@_number_option(
+    "--threshold", 1, 2, "Attention is off-diagonal if it peaks N or more positions away."
+)
+@_number_option(
+    "--bins", 1, 5, "Sort sentences into N bins by their share of off-diagonal attention."
+)
 @shared.checkpoint_option
 @shared.inference_options
-def probe(output: str, limit: int | None, **given: Any) -> None:
+def probe(output: str, limit: int | None, **flags: Any) -> None:
     """Measure and draw attention, for the reference and for the model's own translation.
 
     \b
@@ -35,16 +43,17 @@ def probe(output: str, limit: int | None, **given: Any) -> None:
     """
     from preproc.nmt.analysis import probe as probing
 
-    options = probing.ProbeOptions(*map(given.pop, ("heatmaps", "weights", "threshold", "bins")))
-    eval_set = shared.take_eval_set(given)
-    with shared.using_model(**given) as predictor:
+    options = probing.ProbeOptions(*map(flags.pop, ("heatmaps", "weights", "threshold", "bins")))
+    eval_set = shared.take_eval_set(flags)
+    with shared.using_model(**flags) as predictor:
         probing.probe(predictor, eval_set, Path(output), options, limit=limit)
     messages.note(f"wrote {output}")
 
 
 @click.command()
 @shared.model_argument
-def inspect(model: str) -> None:
+@output_option
+def inspect(model: str, output: str) -> None:
     """Print a run's validations and checkpoints, its latest diagnostics and its parameters.
 
     \b
@@ -53,7 +62,8 @@ def inspect(model: str) -> None:
     """
     from preproc.nmt.analysis.inspection import inspect_run
 
-    click.echo(messages.printable_lines(inspect_run(Path(model))))
+    refuse_overwriting(output, "-o", shared.files_of(model))
+    write_output(output, f"{messages.printable_lines(inspect_run(Path(model)))}\n".encode())
 
 
 @click.command()
@@ -62,9 +72,9 @@ def inspect(model: str) -> None:
 @click.option(
     "-o",
     "--output",
-    help="A .png, .svg or .pdf file.  [default: training.png or comparison.png in the first MODEL]",
+    help="A .png, .svg or .pdf file, or a folder for training.png or comparison.png.  "
+    "[default: the first MODEL]",
 )
-@quiet_option
 def plot(model: str, others: tuple[str, ...], output: str | None) -> None:
     """Draw a run's NLL, BLEU, learning rate and gradient flow, or several runs over each other.
 
@@ -77,9 +87,9 @@ def plot(model: str, others: tuple[str, ...], output: str | None) -> None:
     from preproc.nmt.analysis.drawing import save
 
     figure, path = training_curves([*map(Path, (model, *others))]), Path(output or model)
-    if path.is_dir():
+    if path.is_dir() or (output or "").endswith("/"):
         name = "comparison.png" if others else "training.png"
-        # What an earlier release drew counts among the model's files.
+        # A picture that an earlier release drew is recorded as one of the model's files.
         path = Folder(path, MODEL if Folder(path, MODEL).made(name) else PLOT).file(name)
     save(figure, path)
     messages.note(f"wrote {path}")

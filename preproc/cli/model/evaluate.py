@@ -9,8 +9,9 @@ import click
 
 from preproc import messages
 from preproc.cli.model import options as shared
-from preproc.cli.options import Count
+from preproc.cli.options import Count, output_option
 from preproc.cli.outputs import refuse_overwriting
+from preproc.engine.runner import check_distinct
 from preproc.errors import PreprocError
 from preproc.files.output import open_output
 from preproc.nmt.search.requests import DEFAULT_BEAM, Search
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     Results = dict[Direction, Evaluation]
     Metrics = dict[Direction, TextMetrics | None]
 
-# A model folder, and its checkpoint if it is not to have the chosen weights.
+# A model folder, and the update of a checkpoint, or None for the weights that training chose.
 System = tuple[str, int | None]
 
 
@@ -40,13 +41,13 @@ System = tuple[str, int | None]
     "--beam",
     type=shared.HYPOTHESES,
     metavar="N",
-    help=f"1 is greedy.  [default: {DEFAULT_BEAM}; for SynST, 1]",
+    help=f"The width of the beam search; 1 is greedy.  [default: {DEFAULT_BEAM}; for SynST, 1]",
 )
 @shared.length_penalty_option
 @click.option(
     "--tokenizer",
     metavar="NAME",
-    help="sacreBLEU's: 13a, intl, zh, char, ja-mecab, flores200...  [default: by the script]",
+    help="sacreBLEU's tokenizer: 13a, intl, zh, char, ja-mecab...  [default: by the script]",
 )
 @click.option(
     "--gold-spans", is_flag=True, help="Give SynST the references' spans, for an upper bound."
@@ -56,16 +57,17 @@ System = tuple[str, int | None]
     "steps",
     type=Count(),
     multiple=True,
-    metavar="STEP",
-    help="Use this update's checkpoint. Repeat it for each model, or to compare a model's own.",
+    metavar="UPDATE",
+    help="Use this update's checkpoint. Give one for each model, or several of one to compare.",
 )
 @click.option(
     "--save",
     multiple=True,
     metavar="FILE",
-    help="Keep the translations. Repeat it for each model, or the files are numbered.",
+    help="Also write the translations. Give a file for each model, or one name to be numbered.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, or a list of them.")
+@output_option
 @shared.copy_option
 @shared.inference_options
 def evaluate(
@@ -75,7 +77,8 @@ def evaluate(
     steps: tuple[int, ...],
     save: tuple[str, ...],
     as_json: bool,
-    **given: Any,
+    output: str,
+    **flags: Any,
 ) -> None:
     """Score a model: NLL and perplexity, sacreBLEU and chrF, and tokenized BLEU.
 
@@ -88,35 +91,36 @@ def evaluate(
       preproc evaluate work/model --split valid --json
     """
     with shared.usage_errors():
-        search = Search(given.pop("beam"), length_penalty=given.pop("length_penalty"))
+        search = Search(flags.pop("beam"), length_penalty=flags.pop("length_penalty"))
     systems = _systems([model, *others], steps)
     paths = _saved_paths(save, len(systems))
-    eval_set = shared.take_eval_set(given)
-    for path in paths:
-        needs = *map(str, eval_set.files), *shared.files_of(model, *others)
-        refuse_overwriting(path, "--save", needs)
+    eval_set = shared.take_eval_set(flags)
+    check_distinct([output, *paths])
+    needs = *map(str, eval_set.files), *shared.files_of(model, *others)
+    for path in output, *paths:
+        refuse_overwriting(path, "--save" if path in paths else "-o", needs)
     import msgspec
 
     # The output is opened first, which keeps the prints of plug-ins out of it.
-    with open_output("-") as output:
+    with open_output(output) as report:
         with ExitStack() as stack:
             files = [stack.enter_context(open_output(path)) for path in paths]
-            folder, results, metrics = _score(systems, eval_set, search, saves=bool(files), **given)
-            for file, own in zip(files, results, strict=False):
-                (result,) = own.values()
+            folder, results, metrics = _score(systems, eval_set, search, saves=bool(files), **flags)
+            for file, by_direction in zip(files, results, strict=False):
+                (result,) = by_direction.values()
                 file.write("".join(f"{line}\n" for line in result.whole).encode())
         if len(paths) > len(save):
             messages.note(f"wrote {', '.join(paths)}")
-        found, shown = _presented(
+        figures, shown = _presented(
             systems, results, metrics, by_direction=bool(folder.description.target_tags)
         )
-        output.write((msgspec.json.encode(found) if as_json else shown.encode()) + b"\n")
+        report.write((msgspec.json.encode(figures) if as_json else shown.encode()) + b"\n")
 
 
 def _presented(
     systems: Sequence[System], results: "list[Results]", metrics: "Metrics", *, by_direction: bool
 ) -> tuple[object, str]:
-    """For --json, and as text."""
+    """The scores twice: as the value for --json, and as text for people."""
     from preproc.nmt.evaluation import comparison
 
     if len(systems) == 1:
@@ -125,15 +129,19 @@ def _presented(
         (result,) = results[0].values()
         return result.scores, str(result.scores)
     rows, tables = [], []
-    for direction, own in metrics.items():
+    for direction, text_metrics in metrics.items():
         named = {"direction": str(direction)} if by_direction else {}
         names = [{"model": folder, "checkpoint": step, **named} for folder, step in systems]
-        rows += (compared := comparison.compare(names, [it[direction] for it in results], own))
+        compared = comparison.compare(
+            names, [result[direction] for result in results], text_metrics
+        )
+        rows += compared
         tables.append("\n".join([*named.values(), comparison.as_table(compared)]))
     return rows, "\n\n".join(tables)
 
 
 def _systems(models: list[str], steps: Sequence[int]) -> list[System]:
+    """Pair models with checkpoints. A single one of either goes with each of the others."""
     if len(models) > 1 and len(steps) > 1 and len(models) != len(steps):
         raise click.UsageError("give one --checkpoint for all models, or one for each")
     count = max(len(models), len(steps))
@@ -141,17 +149,17 @@ def _systems(models: list[str], steps: Sequence[int]) -> list[System]:
     return [(models[at % len(models)], chosen[at % len(chosen)]) for at in range(count)]
 
 
-def _saved_paths(given: Sequence[str], count: int) -> list[str]:
-    """One name for several models is numbered before its suffixes: out.1.de, out.2.de."""
-    if "-" in given:
+def _saved_paths(names: Sequence[str], count: int) -> list[str]:
+    """A --save file for each of `count` models. One name is numbered: out.1.de, out.2.de."""
+    if "-" in names:
         raise click.UsageError("--save needs a file, since the scores go to stdout")
-    if len(given) == 1 and count > 1:
-        folder, name = os.path.split(given[0])
+    if len(names) == 1 and count > 1:
+        folder, name = os.path.split(names[0])
         stem, dot, suffixes = name.partition(".")
         return [os.path.join(folder, f"{stem}.{at + 1}{dot}{suffixes}") for at in range(count)]
-    if given and (len(given) != count or len({*map(os.path.realpath, given)}) != count):
+    if names and (len(names) != count or len({*map(os.path.realpath, names)}) != count):
         raise click.UsageError("give one --save, or another for each model")
-    return [*given]
+    return [*names]
 
 
 def _score(
@@ -164,9 +172,9 @@ def _score(
     gold_spans: bool,
     **options: Any,
 ) -> "tuple[ModelFolder, list[Results], Metrics]":
-    """Also returns the first model. One model's weights are held at a time.
+    """Return the first model's folder, each system's results, and each direction's metrics.
 
-    What can be refused is, before any text is translated.
+    All checks come before any text is translated. One model's weights are held at a time.
     """
     from preproc.nmt.evaluation import scoring
     from preproc.nmt.evaluation.comparison import check_comparable
@@ -184,7 +192,7 @@ def _score(
     texts = without_trained_lines(texts, eval_set, folders)
     metrics = {
         direction: scoring.metrics_for(
-            [it.towards(direction, None) for it in folders], corpora, search, tokenizer
+            [folder.towards(direction, None) for folder in folders], corpora, search, tokenizer
         )
         for direction, corpora in texts.items()
     }
@@ -195,15 +203,15 @@ def _score(
         with shared.using_model(path, checkpoint=step, **options) as predictor:
             results.append(
                 {
-                    it: scoring.score(
-                        predictor.towards(it, None),
+                    direction: scoring.score(
+                        predictor.towards(direction, None),
                         corpora,
                         search,
-                        metrics[it],
+                        metrics[direction],
                         gold_spans=gold_spans,
                         translate_left_out=saves,
                     )
-                    for it, corpora in texts.items()
+                    for direction, corpora in texts.items()
                 }
             )
         del predictor

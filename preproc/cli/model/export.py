@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from preproc.cli.model import options as shared
-from preproc.cli.options import quiet_option, trust_option
+from preproc.cli.options import OutputFolder, trust_option
 
 
 @click.command()
@@ -21,15 +21,16 @@ from preproc.cli.options import quiet_option, trust_option
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, readable=False),
+    type=OutputFolder(),
     metavar="DIR",
     required=True,
     help="The folder to write. An earlier export in it is replaced.",
 )
-@click.option("--int8", is_flag=True, help="For ctranslate2: weights of a quarter the size.")
+@click.option(
+    "--int8", is_flag=True, help="For ctranslate2: store 8-bit weights, a quarter of the size."
+)
 @shared.checkpoint_option
 @trust_option
-@quiet_option
 def export(model: str, name: str, output: str, **options: Any) -> None:
     """Write a model for CTranslate2 or Hugging Face, and check it in that library.
 
@@ -39,8 +40,6 @@ def export(model: str, name: str, output: str, **options: Any) -> None:
     Example:
       preproc export work/model --format ctranslate2 --int8 -o en-de-ct2
     """
-    if not output:
-        raise click.UsageError("-o needs the name of a folder")
     from preproc.nmt.export.folder import export_model
 
     export_model(model, name, Path(output), **options)

@@ -1,5 +1,6 @@
 """The options that the commands around a model share."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,11 +11,13 @@ import click
 from preproc.cli.options import (
     Count,
     Size,
+    engine_option,
     option_with_default,
     reading_options,
     stacked,
     trust_option,
 )
+from preproc.engine.options import MAX_JOBS
 from preproc.errors import PreprocError
 from preproc.nmt.search.requests import MAX_HYPOTHESES, Search
 
@@ -24,6 +27,12 @@ if TYPE_CHECKING:
 
 COUNT = Count(1)
 HYPOTHESES = Count(1, MAX_HYPOTHESES)
+
+
+def _use_threads(ctx: click.Context, param: click.Parameter, count: int | None) -> None:
+    """torch reads these variables when it is imported, which no command has done yet."""
+    if count:
+        os.environ.update(OMP_NUM_THREADS=str(count), MKL_NUM_THREADS=str(count))
 
 
 model_argument = click.argument("model", type=click.Path(readable=False))
@@ -36,52 +45,66 @@ machine_options = stacked(
         "--max-memory",
         type=Size(),
         metavar="SIZE",
-        help="Cap the process, and split the batches that do not fit.",
+        help="The most memory to use, as in 8G. Batches that do not fit are split.",
     ),
 )
 # For the commands that run a trained model.
-inference_options = stacked(machine_options, trust_option)
+inference_options = stacked(
+    machine_options,
+    click.option(
+        "-j",
+        "--jobs",
+        type=Count(0, MAX_JOBS),
+        metavar="N",
+        expose_value=False,
+        callback=_use_threads,
+        help="Threads on a CPU.  [default: the cores, or OMP_NUM_THREADS]",
+    ),
+    engine_option,
+    trust_option,
+    reading_options,
+)
 checkpoint_option = click.option(
     "--checkpoint",
     type=Count(),
-    metavar="STEP",
-    help="Use this update's checkpoint, and not the chosen weights.",
+    metavar="UPDATE",
+    help="Use the checkpoint of this update in place of the weights that training chose.",
 )
 copy_option = click.option(
     "--copy/--no-copy",
     default=True,
-    help="Copy protected text and lines without letters, or leave them to the model.",
+    help="Copy protected text and lines without letters, or translate them.  [default: copy]",
 )
 STEERING_KEYS = "source_lang", "target_lang", "tag"
 steering_options = stacked(
     click.option(
-        "--from", "source_lang", metavar="LANG", help="The source, if the model has several."
+        "--from",
+        "source_lang",
+        metavar="LANG",
+        help="The source language, if the model has several.",
     ),
     click.option(
-        "--to", "target_lang", metavar="LANG", help="The target, if the model has several."
+        "--to", "target_lang", metavar="LANG", help="The target language, if the model has several."
     ),
-    click.option("--tag", metavar="TAG", help="Put a training corpus's tag before each source."),
+    click.option(
+        "--tag", metavar="TAG", help="Translate in the style of the training corpus with this tag."
+    ),
 )
 length_penalty_option = option_with_default(
     "--length-penalty",
     type=float,
     default=Search.length_penalty,
-    help="Scores are divided by the length to this power.",
+    help="A hypothesis's score is divided by its length to this power.",
 )
-
-
-class SplitChoice(click.Choice[str]):
-    """A choice, which a number may follow."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        if not re.fullmatch(f"({'|'.join(self.choices)})([1-9][0-9]*)?", value):
-            self.fail(f"{value!r} is not valid, test, or a further set such as test1", param, ctx)
-        return str(value)
 
 
 def _one_split(ctx: click.Context, param: click.Parameter, splits: Sequence[str]) -> str | None:
     if len(set(splits)) > 1:
         raise click.BadParameter("give one split, and run once for each")
+    if splits and not re.fullmatch("(valid|test)([1-9][0-9]*)?", splits[0]):
+        raise click.BadParameter(
+            f"{splits[0]!r} is not valid, test, or a further set such as test1"
+        )
     return splits[0] if splits else None
 
 
@@ -91,43 +114,49 @@ def _one_source(ctx: click.Context, param: click.Parameter, paths: Sequence[str]
     return paths[0] if paths else None
 
 
+# --split and --source are `multiple` only so that a second one is refused, and not ignored.
 eval_set_options = stacked(
     click.option(
         "--split",
-        type=SplitChoice(["valid", "test"]),
+        shell_complete=lambda _context, _option, start: [
+            split for split in ("valid", "test") if split.startswith(start)
+        ],
         multiple=True,
         callback=_one_split,
         metavar="NAME",
-        help="valid, test, valid1, test1...  [default: test]",
+        help="The work folder's set to use: valid, test, test1...  [default: test]",
     ),
-    click.option("--workdir", metavar="DIR", help="Has the split.  [default: MODEL's parent]"),
+    click.option(
+        "--workdir",
+        metavar="DIR",
+        help="The work folder that has --split.  [default: MODEL's parent]",
+    ),
     click.option(
         "--source",
         multiple=True,
         callback=_one_source,
         metavar="FILE",
-        help="Raw sentences, in place of a split.",
+        help="Raw sentences to translate, in place of --split.",
     ),
     click.option(
         "--reference",
         "references",
         multiple=True,
         metavar="FILE",
-        help="Their raw translations, or a text to score. It may be repeated.",
+        help="The translations of --source, or text for a language model. May be repeated.",
     ),
     steering_options,
-    reading_options,
 )
 
 
-def take_eval_set(given: dict[str, Any]) -> "EvalSet":
-    """Pop the values of `eval_set_options` from `given`."""
+def take_eval_set(flags: dict[str, Any]) -> "EvalSet":
+    """Pop the values of `eval_set_options` and "reading" from `flags`, and return their set."""
     from preproc.nmt.evaluation.eval_set import EvalSet
 
     keys = "split", "workdir", "source", "references", "reading", *STEERING_KEYS
     with usage_errors():
         return EvalSet(
-            **{key: given.pop(key) for key in keys}, keep_overlap=given.pop("keep_overlap", False)
+            **{key: flags.pop(key) for key in keys}, keep_overlap=flags.pop("keep_overlap", False)
         )
 
 
@@ -155,6 +184,7 @@ def using_model(
     max_memory: int | None,
     **loading: Any,
 ) -> Iterator["Predictor"]:
+    """Load a model, and apply --max-memory. `loading` goes to `Predictor.open`."""
     from preproc.nmt.inference.predictor import Predictor
     from preproc.nmt.memory import managed_memory
 

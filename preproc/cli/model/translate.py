@@ -1,4 +1,4 @@
-"""`translate` and `generate`."""
+"""`preproc translate` and `preproc generate`."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,6 @@ from preproc.cli.options import (
     input_option,
     option_with_default,
     output_option,
-    reading_options,
     stacked,
 )
 from preproc.cli.outputs import refuse_overwriting
@@ -44,17 +43,23 @@ decoding_options = stacked(
         "--nbest",
         type=shared.HYPOTHESES,
         metavar="N",
-        help="Write N rows of line number, score and text.",
+        help="Write the N best for each line, as rows of line number, score and text.",
     ),
     shared.length_penalty_option,
     click.option(
         "--top-k", type=shared.COUNT, metavar="K", help="Sample from the K likeliest tokens."
     ),
     option_with_default(
-        "--temperature", type=float, default=Search.temperature, help="For sampling."
+        "--temperature",
+        type=float,
+        default=Search.temperature,
+        help="Above 1, sampling is more random.",
     ),
     option_with_default(
-        "--seed", type=Count(0, 2**SEED_BITS - 1), default=Search.seed, help="For sampling."
+        "--seed",
+        type=Count(0, 2**SEED_BITS - 1),
+        default=Search.seed,
+        help="The seed for sampling.",
     ),
     click.option(
         "-v", "--verbose", is_flag=True, help="Show subwords, spans and scores on stderr."
@@ -63,47 +68,48 @@ decoding_options = stacked(
     compose_option,
     shared.checkpoint_option,
     shared.inference_options,
-    reading_options,
 )
 
 
 def _take_options(
-    given: dict[str, Any], make_search: Callable[..., Search]
+    flags: dict[str, Any], make_search: Callable[..., Search]
 ) -> tuple[Search, "StreamOptions"]:
-    """Pop the search and stream options from `given`, which leaves the model's options."""
-    nbest = given.pop("nbest")
+    """Pop the search and stream options from `flags`, which leaves the model's options."""
+    nbest = flags.pop("nbest")
     with shared.usage_errors():
-        search = make_search(nbest=nbest or 1, **{key: given.pop(key) for key in SEARCH_KEYS})
+        search = make_search(nbest=nbest or 1, **{key: flags.pop(key) for key in SEARCH_KEYS})
     if search.top_k is None and search.seed != Search.seed:
         messages.warn("--seed has no effect without --top-k, as only sampling is random")
     refuse_overwriting(
-        given["output"], "-o", shared.files_of(given["model"]), texts=[given["source"]]
+        flags["output"], "-o", shared.files_of(flags["model"]), texts=[flags["source"]]
     )
-    # Only now, as a bad number is refused sooner than torch is imported.
+    # Imported last, so that a bad option is refused without waiting for torch.
     from preproc.nmt.inference.streaming import StreamOptions
 
-    streaming = {key: given.pop(key) for key in ("source", "output", "reading", "verbose", "timed")}
+    streaming = {key: flags.pop(key) for key in ("source", "output", "reading", "verbose", "timed")}
     return search, StreamOptions(scored=nbest is not None, **streaming)
 
 
 @click.command()
-@decoding_options
 @shared.steering_options
 @shared.copy_option
-def translate(**given: Any) -> None:
-    """Translate raw text, a line for each line, by default with a beam of 5 (SynST: 1).
+@decoding_options
+def translate(**flags: Any) -> None:
+    """Translate raw text, a line for each line.
+
+    MODEL is a model folder. The default is beam search of width 5, or of 1 for SynST.
 
     \b
     Example:
       preproc translate work/model data/test.en -o test.out.de
     """
-    search, options = _take_options(given, Search)
+    search, options = _take_options(flags, Search)
     from preproc.nmt.inference.streaming import translate_lines
 
-    way = [*map(given.pop, shared.STEERING_KEYS)]
-    with shared.using_model(**given) as predictor:
+    steering = [*map(flags.pop, shared.STEERING_KEYS)]
+    with shared.using_model(**flags) as predictor:
         predictor.folder.check_translates()
-        translate_lines(predictor.steered(*way), search, options)
+        translate_lines(predictor.steered(*steering), search, options)
 
 
 @click.command()
@@ -111,18 +117,18 @@ def translate(**given: Any) -> None:
     "--max-length",
     type=Count(1, MAX_LENGTH),
     metavar="N",
-    help=f"New subwords at most.  [default: {DEFAULT_MAX_LENGTH}]",
+    help=f"The most subwords to add to a line.  [default: {DEFAULT_MAX_LENGTH}]",
 )
 @decoding_options
-def generate(max_length: int | None, **given: Any) -> None:
+def generate(max_length: int | None, **flags: Any) -> None:
     """Continue each line with a language model, sampling from the top 10 unless told otherwise.
 
     \b
     Example:
       echo "Two dogs" | preproc generate work/model --temperature 0.8 --seed 7
     """
-    search, options = _take_options(given, prompt_search)
+    search, options = _take_options(flags, prompt_search)
     from preproc.nmt.inference.streaming import generate_lines
 
-    with shared.using_model(**given) as predictor:
+    with shared.using_model(**flags) as predictor:
         generate_lines(predictor, search, max_length or DEFAULT_MAX_LENGTH, options)

@@ -1,7 +1,7 @@
 """`preproc learn-bpe` and `preproc bpe`."""
 
 from contextlib import ExitStack
-from typing import Any, get_args
+from typing import Any
 
 import click
 
@@ -21,31 +21,39 @@ from preproc.text.bpe.options import SEPARATOR, Dialect, SegmenterOptions, check
 from preproc.text.bpe.segmenter import JoinerSpec, SegmenterSpec
 from preproc.text.vocabulary.counts import counts_of, merged, parse_counts
 
-dialect_option = option_with_default(
-    "--dialect",
-    type=click.Choice(get_args(Dialect)),
-    default=SegmenterOptions.dialect,
-    help="In subword-nmt, --undo joins a word that ends in the separator to the next.",
+dialect_option = shared.dialect_option(
+    Dialect,
+    SegmenterOptions.dialect,
+    "`subword-nmt` gives that tool's bytes, where a word that ends in the separator is later "
+    "joined to the next.",
 )
 
 
 @click.command("learn-bpe", cls=shared.ManyValuesCommand)
-@option_with_default("-s", "--symbols", type=shared.Count(), default=DEFAULT_MERGES, help="Merges.")
+@option_with_default(
+    "-s",
+    "--symbols",
+    type=shared.Count(),
+    default=DEFAULT_MERGES,
+    help="The number of merges to learn.",
+)
 @option_with_default(
     "--min-frequency",
     type=shared.SIGNED_COUNT,
     default=MIN_FREQUENCY,
     help="Stop when no pair is this frequent.",
 )
-@click.option("--dict-input", is_flag=True, help="The inputs hold a word and its count a line.")
+@click.option("--dict-input", is_flag=True, help="Each input line is a word and its count.")
 @click.option("-t", "--total-symbols", is_flag=True, help="Count the characters towards -s.")
 @click.option(
     "--write-vocabulary",
     type=shared.FILE,
     multiple=True,
-    help="Write each input's subword counts, one file for each.",
+    help="Also write each input's subword counts. Give a file for each input.",
 )
-@option_with_default("--separator", default=SEPARATOR, help="In those files.")
+@option_with_default(
+    "--separator", default=SEPARATOR, help="The subword mark in --write-vocabulary's files."
+)
 @dialect_option
 @click.option("-v", "--verbose", is_flag=True, hidden=True, expose_value=False)
 @shared.inputs_option
@@ -81,13 +89,13 @@ def learn_bpe(
             stack.enter_context(open_output(path)) for path in (output, *write_vocabulary)
         )
         if dict_input:
-            listed = [parse_file(path, parse_counts, options.reading) for path in sources]
-            if sum(len(word) * count for each in listed for word, count in each) > MAX_COUNT:
+            tables = [parse_file(path, parse_counts, options.reading) for path in sources]
+            if sum(len(word) * count for table in tables for word, count in table) > MAX_COUNT:
                 raise PreprocError(
                     f"the counts in {', '.join(sources)} stand for more than {MAX_COUNT:,} "
                     "bytes of text; scale them down"
                 )
-            counts = [counts_of(each) for each in listed]
+            counts = [counts_of(table) for table in tables]
         else:
             counts = stack.enter_context(counted(sources, options, output))
         words = merged(counts)
@@ -99,29 +107,44 @@ def learn_bpe(
 
 
 @click.command(cls=shared.ManyValuesCommand)
-@click.option("-c", "--codes", type=shared.FILE, help="From learn-bpe, subword-nmt or fastBPE.")
-@click.option("-m", "--merges", type=shared.Count(-1), default=-1, help="Use only the first N.")
-@click.option("-s", "--separator", default=SEPARATOR, show_default=True)
-@click.option("--vocabulary", type=shared.FILE, help="Undo merges that give other subwords.")
+@click.option(
+    "-c", "--codes", type=shared.FILE, help="The merges, from learn-bpe, subword-nmt or fastBPE."
+)
+@click.option(
+    "-m",
+    "--merges",
+    type=shared.Count(-1),
+    default=-1,
+    metavar="N",
+    help="Use only the first N merges.",
+)
+@option_with_default("-s", "--separator", default=SEPARATOR, help="Marks a split within a word.")
+@click.option(
+    "--vocabulary",
+    type=shared.FILE,
+    help="Split further each subword that this file of counts lacks.",
+)
 @click.option(
     "--vocabulary-threshold",
     type=shared.SIGNED_COUNT,
     default=0,
-    help="Subwords below this count are others.",
+    help="Ignore the entries of --vocabulary with a lower count.",
 )
 @click.option(
     "--dropout",
     type=shared.Number(0, 1),
     default=SegmenterOptions.dropout,
-    help="Skip merges at random.",
+    help="Skip each merge with this probability (BPE-dropout).",
 )
 @option_with_default(
     "--seed",
     type=shared.Count(-MAX_SEED, MAX_SEED),
     default=SegmenterOptions.seed,
-    help="For --dropout.",
+    help="The seed for --dropout.",
 )
-@click.option("--glossaries", multiple=True, metavar="REGEX...", help="Keep the matches whole.")
+@click.option(
+    "--glossaries", multiple=True, metavar="REGEX...", help="Never split what these patterns match."
+)
 @dialect_option
 @click.option("--undo", is_flag=True, help="Join subwords into words.")
 @shared.counts_option

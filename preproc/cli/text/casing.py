@@ -19,21 +19,13 @@ from preproc.text.casing.truecaser import TruecaserSpec
 from preproc.text.languages import known_language, language_code
 from preproc.text.moses.dialects import StepDialect
 
-model_option = click.option(
-    "-m",
-    "--modelfile",
-    "--model",
-    "model",
-    type=shared.FILE,
-    required=True,
-    help="The model, in Moses' format.",
-)
+MODEL_NAMES = "-m", "--modelfile", "--model", "model"
 language_option = click.option(
     "-l",
     "--language",
     "--lang",
     "language",
-    help="For rules such as the Turkish İ and the Dutch IJ.  [default: the input's suffix]",
+    help="The text's language, for the Turkish İ or the Dutch IJ.  [default: the input's suffix]",
 )
 
 
@@ -53,7 +45,14 @@ def lowercase(language: str | None, dialect: StepDialect, **text: Any) -> None:
 
 
 @click.command("train-truecase", cls=shared.ManyValuesCommand)
-@model_option
+@click.option(
+    "-o",
+    "--output",
+    *MODEL_NAMES,
+    type=shared.FILE,
+    required=True,
+    help="The model to write, in Moses' format.",
+)
 @click.option(
     "-p",
     "--possibly-use-first-token",
@@ -62,7 +61,7 @@ def lowercase(language: str | None, dialect: StepDialect, **text: Any) -> None:
     help="Also count a sentence's first word if it is in lower case.",
 )
 @click.option(
-    "-a", "--is-asr", is_flag=True, expose_value=False, help="Accepted: the model is the same."
+    "-a", "--is-asr", is_flag=True, expose_value=False, help="Has no effect; sacremoses takes it."
 )
 @shared.inputs_option
 @shared.run_options
@@ -79,13 +78,13 @@ def train_truecase(model: str, first_tokens: bool, sources: list[str], options: 
 
 
 @click.command()
-@model_option
+@click.option(*MODEL_NAMES, type=shared.FILE, required=True, help="The model, in Moses' format.")
 @click.option(
     "-p",
     "--possibly-use-first-token",
     is_flag=True,
     expose_value=False,
-    help="Accepted: it matters only to train-truecase.",
+    help="Has no effect here; it is for train-truecase.",
 )
 @click.option("-a", "--is-asr", "asr", is_flag=True, help="Ignore the case that the input has.")
 @language_option
@@ -123,5 +122,5 @@ def detruecase(headline: bool, language: str | None, dialect: StepDialect, **tex
 
 
 def _language(named: str | None, source: str) -> str:
-    """Empty if it is unknown. Most languages have the same rules for case."""
+    """The language's code, or "" if it is unknown: most languages have the same rules for case."""
     return language_code(named) if named else known_language(plain_suffix(source)) or ""

@@ -7,7 +7,7 @@ import click
 from preproc.cli import options as shared
 from preproc.cli.outputs import run_transform
 from preproc.text.moses.detokenizer import DetokenizerSpec
-from preproc.text.moses.dialects import DIALECTS, Dialect
+from preproc.text.moses.dialects import Dialect
 
 
 @click.command()
@@ -18,13 +18,12 @@ from preproc.text.moses.dialects import DIALECTS, Dialect
     "--unescape/--no-unescape",
     "unescape",
     default=DetokenizerSpec.unescape,
-    help="Turn the tokenizer's entities back into & | < > ' \" [ ].",
+    help="Turn the tokenizer's entities back into & | < > ' \" [ ].  [default: on]",
 )
-@shared.option_with_default(
-    "--dialect",
-    type=click.Choice(DIALECTS),
-    default=DetokenizerSpec.dialect,
-    help="The tokenizer's. `unicode` knows the punctuation of every script.",
+@shared.dialect_option(
+    Dialect,
+    DetokenizerSpec.dialect,
+    "The dialect that tokenized the text. `unicode` knows the punctuation of every script.",
 )
 @shared.text_options
 def detokenize(language: str | None, unescape: bool, dialect: Dialect, **text: Any) -> None:

@@ -16,7 +16,7 @@ from preproc.text.repair.suspects import DAMAGES, Damage
     "--skip",
     type=click.Choice(DAMAGES),
     multiple=True,
-    help="Leave this kind as it is. It may be repeated.",
+    help="Leave this kind of damage as it is. May be repeated.",
 )
 @click.option(
     "--squeeze-spaces",

@@ -21,6 +21,7 @@ from preproc.text.sentencepiece import options as choices
 from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.sentencepiece.options import LearningOptions
 
+# Messages about the library's settings name these options in their place.
 FLAG_NAMES = {
     "vocab_size": "--size",
     "character_coverage": "--coverage",
@@ -29,6 +30,7 @@ FLAG_NAMES = {
 
 
 def read_model(path: str, alpha: float = 0) -> bytes:
+    """Read and check a model, also from hf://. With `alpha`, it must be able to sample."""
     return check_model(read_bytes(local_file(path)), path, alpha=alpha)
 
 
@@ -40,7 +42,7 @@ def write_model(
     *,
     needs: Sequence[str] = (),
 ) -> None:
-    """Learn a model, and write it with its .vocab file beside it."""
+    """Learn a model, and write it with its .vocab file. `needs` must not be written over."""
     from preproc.stages.units import learn_model
     from preproc.text.sentencepiece.model_file import vocab_listing
 
@@ -62,21 +64,21 @@ def write_model(
     "-s",
     "--size",
     type=shared.Count(1, choices.MAX_SIZE),
-    help="Pieces, with the special ones and the bytes. "
-    f"Without it: {LearningOptions.vocab_size}, or as many as a small text gives.",
+    help="The number of pieces, with the special ones and the bytes.  "
+    f"[default: {LearningOptions.vocab_size}, or as many as a small text gives]",
 )
 @click.option(
     "-o",
     "--output",
     type=shared.FILE,
     required=True,
-    help="NAME.model. NAME.vocab is written beside it.",
+    help="The model to write, as NAME.model. NAME.vocab is written beside it.",
 )
-@click.option(
+@option_with_default(
     "--algorithm",
     type=click.Choice(get_args(choices.Algorithm)),
     default=LearningOptions.model_type,
-    show_default=True,
+    help="The kind of model.",
 )
 @option_with_default(
     "--coverage",
@@ -88,41 +90,45 @@ def write_model(
     "--normalization",
     type=click.Choice(get_args(choices.Normalization)),
     default=choices.LOSSLESS_NORMALIZATION,
-    help="All but identity change the text for good.",
+    help="How to normalize the text first. Only `identity` can be undone.",
 )
 @option_with_default(
     "--byte-fallback/--no-byte-fallback",
     default=choices.LOSSLESS_BYTE_FALLBACK,
-    help="Spell other characters in bytes, so that none is unknown.",
+    help="Spell a character that has no piece in bytes, so that none is unknown.",
 )
 @click.option("--split-digits", is_flag=True, help="Make each digit a piece.")
-@click.option("--symbols", multiple=True, metavar="TEXT...", help="Make each one piece.")
-@click.option("--sample", type=shared.Count(), default=0, help="Learn from so many random lines.")
+@click.option(
+    "--symbols", multiple=True, metavar="TEXT...", help="Keep each of these strings as one piece."
+)
+@click.option(
+    "--sample", type=shared.Count(), default=0, metavar="N", help="Learn from N random lines only."
+)
 @shared.inputs_option
 @shared.run_options
-def learn_sentencepiece(sources: list[str], output: str, options: RunOptions, **given: Any) -> None:
+def learn_sentencepiece(sources: list[str], output: str, options: RunOptions, **flags: Any) -> None:
     """Learn a SentencePiece model from raw text. By default, it loses no text.
 
     \b
     Example:
       preproc learn-sentencepiece train.en train.zh -s 32000 -o spm.model
     """
-    for symbol in filter(os.path.isfile, given["symbols"]):
+    for symbol in filter(os.path.isfile, flags["symbols"]):
         raise click.UsageError(
             f"--symbols would take the file {symbol} for a symbol; name the inputs before that "
             "option, or run this in another folder if it is one."
         )
     learning = LearningOptions(
-        vocab_size=given["size"] or LearningOptions.vocab_size,
-        hard_vocab_limit=bool(given["size"]),
-        model_type=given["algorithm"],
-        character_coverage=given["coverage"],
-        normalization_rule_name=given["normalization"],
-        escapes_marks=given["normalization"] == choices.LOSSLESS_NORMALIZATION,
-        byte_fallback=given["byte_fallback"],
-        split_digits=given["split_digits"],
-        user_defined_symbols=choices.as_symbols(given["symbols"]),
-        input_sentence_size=given["sample"],
+        vocab_size=flags["size"] or LearningOptions.vocab_size,
+        hard_vocab_limit=bool(flags["size"]),
+        model_type=flags["algorithm"],
+        character_coverage=flags["coverage"],
+        normalization_rule_name=flags["normalization"],
+        escapes_marks=flags["normalization"] == choices.LOSSLESS_NORMALIZATION,
+        byte_fallback=flags["byte_fallback"],
+        split_digits=flags["split_digits"],
+        user_defined_symbols=choices.as_symbols(flags["symbols"]),
+        input_sentence_size=flags["sample"],
         names=FLAG_NAMES,
     )
     write_model(sources, learning, options, output)
@@ -136,16 +142,19 @@ def learn_sentencepiece(sources: list[str], output: str, options: RunOptions, **
     required=True,
     help="A .model file, or hf://OWNER/REPOSITORY/FILE.",
 )
-@click.option("--ids", is_flag=True, help="Ids in place of pieces.")
+@click.option("--ids", is_flag=True, help="Write ids in place of pieces, or read them with --undo.")
 @click.option("--undo", is_flag=True, help="Join pieces, or ids, into text.")
 @click.option(
     "--alpha",
     type=shared.Number(0, choices.MAX_ALPHA),
     default=EncoderSpec.alpha,
-    help="Draw each line's pieces at random. Try 0.1.",
+    help="Sample each line's pieces at random (subword regularization). Try 0.1.",
 )
 @option_with_default(
-    "--seed", type=shared.Count(-MAX_SEED, MAX_SEED), default=EncoderSpec.seed, help="For --alpha."
+    "--seed",
+    type=shared.Count(-MAX_SEED, MAX_SEED),
+    default=EncoderSpec.seed,
+    help="The seed for --alpha.",
 )
 @shared.counts_option
 @shared.text_options

@@ -1,7 +1,7 @@
 """`preproc spm_train`, `spm_encode` and `spm_decode`: SentencePiece's own command lines."""
 
 import csv
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, get_args
 
 import click
@@ -20,7 +20,7 @@ from preproc.text.transform import TransformSpec
 
 TRUTHS = ("true", "false", "t", "f", "yes", "no", "y", "n", "1", "0")
 SEED = shared.Count(0, 2**32 - 1)
-# Where a field's default does not say enough.
+# The types of spm_train's flags, where the default's type is not strict enough.
 TRAINER_TYPES: dict[str, Any] = {
     "vocab_size": shared.Count(1, choices.MAX_SIZE),
     "model_type": click.Choice(get_args(choices.Algorithm), case_sensitive=False),
@@ -38,10 +38,11 @@ class AbseilCommand(click.Command):
     """Takes Abseil's flags: one dash or two, and `--flag` or `--noflag` for a truth value."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
-        flags = {name.lstrip("-"): each for each in options for name in each.opts}
-        truths = {name for name, each in flags.items() if each.type is click.BOOL}
-        truths -= {"h", "help", "q", "quiet"}
+        options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        flags = {name.lstrip("-"): option for option in options for name in option.opts}
+        truths = {
+            name for name, flag in flags.items() if flag.type is click.BOOL and not flag.is_flag
+        }
         waiting, spelled = args[::-1], []
         while waiting and waiting[-1] != "--":
             argument = waiting.pop()
@@ -49,8 +50,8 @@ class AbseilCommand(click.Command):
             if not argument.startswith("-") or argument == STANDARD_STREAM:
                 spelled.append(argument)
             elif name in truths and not equals:
-                given = waiting and waiting[-1].lower() in TRUTHS
-                spelled.append(f"--{name}={waiting.pop() if given else 'true'}")
+                has_value = waiting and waiting[-1].lower() in TRUTHS
+                spelled.append(f"--{name}={waiting.pop() if has_value else 'true'}")
             elif name.startswith("no") and name[2:] in truths and not equals:
                 spelled.append(f"--{name[2:]}=false")
             elif not (flag := flags.get(name)):
@@ -78,17 +79,25 @@ def _comma_separated(text: str) -> list[str]:
         raise click.UsageError(f"{text[:60]!r} is too long, or holds a line end.") from None
 
 
-common_flags = shared.stacked(_without_effect("minloglevel", int), shared.quiet_option)
+common_flags = shared.stacked(_without_effect("minloglevel", int), shared.run_options)
 
 
 @click.command("spm_train", cls=AbseilCommand)
-@click.option("--input", required=True, help="Files, with commas between them.")
-@click.option("--model_prefix", required=True, help="Write PREFIX.model and PREFIX.vocab.")
+@click.option("-i", "--input", required=True, help="Files, with commas between them.")
+@click.option(
+    "-o",
+    "--model_prefix",
+    "model_prefix",
+    required=True,
+    help="Write PREFIX.model and PREFIX.vocab.",
+)
 @shared.stacked(
     *(
-        _flag(each.name, "" if each.name in LISTS else each.default, TRAINER_TYPES.get(each.name))
-        for each in fields(LearningOptions)
-        if each.name not in choices.PREPROC_OPTIONS
+        _flag(
+            field.name, "" if field.name in LISTS else field.default, TRAINER_TYPES.get(field.name)
+        )
+        for field in fields(LearningOptions)
+        if field.name not in choices.PREPROC_OPTIONS
     ),
     *(_flag(f"{name}_file", "") for name in (*LISTS, "required_chars")),
 )
@@ -99,42 +108,48 @@ common_flags = shared.stacked(_without_effect("minloglevel", int), shared.quiet_
 @_without_effect("self_test_sample_size", int)
 @_without_effect("train_extremely_large_corpus", bool)
 @common_flags
-def spm_train(input: str, model_prefix: str, num_threads: int | None, **given: Any) -> None:
+def spm_train(
+    input: str, model_prefix: str, num_threads: int | None, options: RunOptions, **flags: Any
+) -> None:
     """Learn a model, with the flags and defaults of SentencePiece's spm_train.
+
+    The flags mean what they mean there. New scripts are simpler with learn-sentencepiece.
 
     \b
     Example:
       preproc spm_train --input=train.en,train.de --model_prefix=spm --vocab_size=32000
     """
-    needs = [given[f"{name}_file"] for name in (*LISTS, "required_chars")]
+    needs = [flags[f"{name}_file"] for name in (*LISTS, "required_chars")]
     for name in LISTS:
-        lines = read_lines(path) if (path := given.pop(f"{name}_file")) else ()
-        given[name] = (
-            *_comma_separated(given[name]),
-            *filter(None, (each.strip(" ") for each in lines)),
+        lines = read_lines(path) if (path := flags.pop(f"{name}_file")) else ()
+        flags[name] = (
+            *_comma_separated(flags[name]),
+            *filter(None, (line.strip(" ") for line in lines)),
         )
-    if path := given.pop("required_chars_file"):
-        given["required_chars"] += "".join(read_lines(path))
-    if given["use_all_vocab"] and given["model_type"] in ("unigram", "bpe"):
+    if path := flags.pop("required_chars_file"):
+        flags["required_chars"] += "".join(read_lines(path))
+    if flags["use_all_vocab"] and flags["model_type"] in ("unigram", "bpe"):
         raise click.UsageError("--use_all_vocab is for word and char models.")
     if not (sources := _comma_separated(input)):
         raise click.UsageError("--input names no file.")
-    options = RunOptions(min(num_threads or MAX_JOBS, RunOptions().workers))
-    write_model(sources, LearningOptions(**given), options, f"{model_prefix}.model", needs=needs)
+    options = replace(options, jobs=min(num_threads or MAX_JOBS, options.workers))
+    write_model(sources, LearningOptions(**flags), options, f"{model_prefix}.model", needs=needs)
 
 
 line_flags = shared.stacked(
     click.argument("positional", metavar="[INPUT]...", type=shared.FILE, nargs=-1),
-    click.option("--model", type=shared.FILE, required=True),
-    click.option("--input", help="[default: stdin]"),
-    click.option("--output", help="[default: stdout]"),
-    click.option("--extra_options", default="", help="Of bos, eos, reverse and unk, with colons."),
+    click.option("--model", type=shared.FILE, required=True, help="The .model file."),
+    click.option("-i", "--input", help=shared.INPUT_HELP),
+    click.option("-o", "--output", help="The file to write.  [default: stdout]"),
+    click.option(
+        "--extra_options", default="", help="Any of bos, eos, reverse and unk, as in bos:eos."
+    ),
     common_flags,
 )
 
 
-def _extras(model: bytes, ids: bool, given: dict[str, Any]) -> list[TransformSpec]:
-    if not (names := tuple(filter(None, given["extra_options"].split(":")))):
+def _extras(model: bytes, ids: bool, flags: dict[str, Any]) -> list[TransformSpec]:
+    if not (names := tuple(filter(None, flags["extra_options"].split(":")))):
         return []
     from preproc.text.sentencepiece.encoding.extra_options import NAMES, ExtraOptionsSpec
 
@@ -142,12 +157,12 @@ def _extras(model: bytes, ids: bool, given: dict[str, Any]) -> list[TransformSpe
     return [ExtraOptionsSpec(model, ids, names)]
 
 
-def _run(specs: list[TransformSpec], given: dict[str, Any]) -> None:
-    sources = [given["input"]] if given["input"] else given["positional"] or [STANDARD_STREAM]
-    output, options = given["output"] or STANDARD_STREAM, RunOptions()
+def _run(specs: list[TransformSpec], flags: dict[str, Any]) -> None:
+    sources = [flags["input"]] if flags["input"] else flags["positional"] or [STANDARD_STREAM]
+    output, options = flags["output"] or STANDARD_STREAM, flags["options"]
     if len(sources) > 1 and not is_stream(output):
         raise click.UsageError(f"Several inputs go to stdout; write > {output} for --output.")
-    needs = [given["model"]]
+    needs = [flags["model"]]
     for source in sources:
         run_transform(*specs, options=options, source=source, output=output, needs=needs)
 
@@ -156,9 +171,9 @@ def _run(specs: list[TransformSpec], given: dict[str, Any]) -> None:
 @line_flags
 @_flag("output_format", "piece", click.Choice(["piece", "id", "sample_piece", "sample_id"]))
 @_flag("alpha", 0.5, shared.Number(0, choices.MAX_ALPHA, min_open=True))
-@_flag("nbest_size", 10, help="A unigram model is sampled only with -1: among all ways to split.")
+@_flag("nbest_size", 10, help="To sample a unigram model, give -1: among all ways to split.")
 @_flag("random_seed", EncoderSpec.seed, SEED)
-def spm_encode(output_format: str, alpha: float, nbest_size: int, **given: Any) -> None:
+def spm_encode(output_format: str, alpha: float, nbest_size: int, **flags: Any) -> None:
     """Split text into pieces or ids, with the flags of SentencePiece's spm_encode.
 
     \b
@@ -166,24 +181,24 @@ def spm_encode(output_format: str, alpha: float, nbest_size: int, **given: Any) 
       preproc spm_encode --model=spm.model --output_format=piece < train.de > train.sp.de
     """
     ids, alpha = output_format.endswith("id"), alpha * output_format.startswith("sample")
-    model = read_model(given["model"], alpha)
+    model = read_model(flags["model"], alpha)
     if alpha and nbest_size >= 0 and algorithm_of(model) == "unigram":
         raise click.UsageError(
             "preproc samples among all ways to split, and not the best few; give --nbest_size=-1."
         )
-    _run([EncoderSpec(model, ids, alpha, given["random_seed"]), *_extras(model, ids, given)], given)
+    _run([EncoderSpec(model, ids, alpha, flags["random_seed"]), *_extras(model, ids, flags)], flags)
 
 
 @click.command("spm_decode", cls=AbseilCommand)
 @line_flags
 @_flag("input_format", "piece", click.Choice(["piece", "id"]))
 @_flag("output_format", "string", click.Choice(["string"]), expose_value=False)
-def spm_decode(input_format: str, **given: Any) -> None:
+def spm_decode(input_format: str, **flags: Any) -> None:
     """Join pieces or ids into text, with the flags of SentencePiece's spm_decode.
 
     \b
     Example:
       preproc spm_decode --model=spm.model --input_format=piece < output.sp.de > output.de
     """
-    model, ids = read_model(given["model"]), input_format == "id"
-    _run([*_extras(model, ids, given), DecoderSpec(model, ids)], given)
+    model, ids = read_model(flags["model"]), input_format == "id"
+    _run([*_extras(model, ids, flags), DecoderSpec(model, ids)], flags)

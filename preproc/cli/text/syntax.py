@@ -18,7 +18,7 @@ from preproc.text.syntax.spans import format_vocabulary
 
 @click.command()
 @shared.language_option
-@click.option("--model", metavar="NAME_OR_DIR", help="A spaCy model other than the default.")
+@click.option("--model", metavar="NAME_OR_DIR", help="The spaCy model.  [default: by the language]")
 @click.option(
     "--command",
     metavar="'PROGRAM ARGS'",
@@ -60,10 +60,17 @@ def parse(
 
 @click.command()
 @click.option(
-    "--span", "limit", type=shared.Count(1), required=True, metavar="K", help="The largest size."
+    "--span",
+    "limit",
+    type=shared.Count(1),
+    required=True,
+    metavar="K",
+    help="The most words or subwords in a span.",
 )
 @click.option("-c", "--codes", type=shared.FILE, help="Count sizes in subwords of these BPE codes.")
-@click.option("--vocab", type=shared.FILE, help="Also count the spans at every limit from 1 to K.")
+@click.option(
+    "--vocab", type=shared.FILE, help="Also write the spans' counts, at every limit from 1 to K."
+)
 @shared.text_options
 def spans(
     limit: int, codes: str | None, vocab: str | None, source: str, output: str, options: RunOptions

@@ -7,38 +7,39 @@ import click
 from preproc.cli import options as shared
 from preproc.cli.outputs import run_transform
 from preproc.files.reader import parse_file
-from preproc.text.moses.dialects import DIALECTS, Dialect
+from preproc.text.moses.dialects import Dialect
 from preproc.text.moses.options import TokenizerOptions, parse_prefix_file
 from preproc.text.moses.tokenizer import TokenizerSpec
 
 
 @click.command()
 @shared.language_option
-@click.option("-a", "--aggressive-dash-splits", is_flag=True, help="Write well @-@ known.")
+@click.option(
+    "-a", "--aggressive-dash-splits", is_flag=True, help="Split at hyphens: well @-@ known."
+)
 @click.option(
     "-x",
     "--escape/--no-escape",
     "--xml-escape/--no-xml-escape",
     default=TokenizerOptions.escape,
-    help="Write & | < > ' \" [ ] as entities.",
+    help="Write & | < > ' \" [ ] as entities.  [default: on]",
 )
 @click.option(
     "-p",
     "--protected-patterns",
     metavar="FILE|:basic:|:web:",
-    help="Keep the matches of these regular expressions whole.",
+    help="Keep whole what these regular expressions match: a file of them, or a built-in list.",
 )
 @click.option(
     "-c",
     "--custom-nb-prefixes",
     type=shared.FILE,
-    help="Nonbreaking prefixes, in place of the language's own.",
+    help="Abbreviations that keep their period, in place of the language's own list.",
 )
-@shared.option_with_default(
-    "--dialect",
-    type=click.Choice(DIALECTS),
-    default=TokenizerOptions.dialect,
-    help="`unicode` keeps the words of every script whole. The others give those tools' bytes.",
+@shared.dialect_option(
+    Dialect,
+    TokenizerOptions.dialect,
+    "`unicode` keeps the words of every script whole. The others give those tools' bytes.",
 )
 @shared.compose_option
 @shared.counts_option

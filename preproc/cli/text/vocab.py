@@ -1,7 +1,5 @@
 """`preproc vocab`."""
 
-from typing import get_args
-
 import click
 
 from preproc.cli import options as shared
@@ -15,15 +13,17 @@ from preproc.text.vocabulary.whitespace import Dialect
 
 
 @click.command(cls=shared.ManyValuesCommand)
-@click.option("--format", type=click.Choice(FORMATS), default=FORMATS[0], show_default=True)
-@click.option("--min-count", type=shared.Count(), default=0, help="Drop rarer words.")
-@click.option("--size", type=shared.Count(1), help="The most entries, special tokens included.")
 @shared.option_with_default(
-    "--dialect",
-    type=click.Choice(get_args(Dialect)),
-    default="lossless",
-    help="fairseq splits tokens at a no-break space too.",
+    "--format",
+    type=click.Choice(FORMATS),
+    default=FORMATS[0],
+    help="The toolkit that is to read it.",
 )
+@click.option(
+    "--min-count", type=shared.Count(), default=0, help="Leave out words with a lower count."
+)
+@click.option("--size", type=shared.Count(1), help="The most entries, special tokens included.")
+@shared.dialect_option(Dialect, "lossless", "`fairseq` splits tokens at a no-break space too.")
 @shared.inputs_option
 @shared.output_option
 @shared.run_options
