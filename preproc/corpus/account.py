@@ -20,13 +20,13 @@ AS_FIELD = str.maketrans(ESCAPES)
 
 @dataclass
 class SectionAccount:
-    """Of a shard, or of one section of it."""
+    """The counts and findings for one shard, or for one section of a shard."""
 
     shard: str
-    # Whether its rows count on from those of the section before.
+    # Whether this section continues the previous one's shard, and so its row numbers.
     goes_on: bool = False
     pairs: int = 0
-    # By reason.
+    # The number of rejected units, by reason.
     rejected: dict[str, int] = field(default_factory=dict)
     findings: Findings = field(default_factory=Findings)
 
@@ -39,7 +39,7 @@ class SectionAccount:
 
 
 def listing_of(units: Iterable[RejectedUnit]) -> bytes:
-    """As a filter lists its pairs: the row, the reason and the texts."""
+    """TSV lines in the form that filters list dropped pairs in: row, reason and texts."""
     rows = (
         "\t".join([str(row), reason, *(one_line(text).translate(AS_FIELD) for text in texts)])
         for row, reason, texts in units
@@ -59,27 +59,28 @@ def runs_of(rows: Sequence[int]) -> bytes:
 
 
 def with_rows_before(sections: Iterable[SectionAccount]) -> Iterator[tuple[SectionAccount, int]]:
+    """Each section, with the number of rows that its shard has before it."""
     before = 0
     for section in sections:
-        before *= section.goes_on
+        before = before if section.goes_on else 0
         yield section, before
         before += section.findings.rows
 
 
 def rejected_in(sections: Iterable[SectionAccount]) -> dict[str, int]:
+    """The number of rejected units, by reason."""
     return dict(sum((Counter(section.rejected) for section in sections), Counter()))
 
 
 def check_corpus(corpus: CorpusFiles, sections: Sequence[SectionAccount]) -> Findings:
-    """What only the whole corpus can tell. Return its notes and warnings, each once."""
+    """Raise the errors that show only across sections. Return the distinct notes and warnings."""
     request, findings = corpus.request, [section.findings for section in sections]
     for language in request.languages:
-        tags = [
-            *{each.varieties[language]: None for each in findings if language in each.varieties}
-        ]
+        varieties = (shard.varieties.get(language) for shard in findings)
+        tags = [*dict.fromkeys(filter(None, varieties))]
         if len(tags) > 1 and _differ(tags):
             raise several_varieties(corpus.name, language, tags, request)
-    if any(each.is_reordered for each in findings):
+    if any(shard.is_reordered for shard in findings):
         for section in sections:
             if section.findings.is_reordered is not None and not section.findings.has_header:
                 swapped = dict(zip(request.languages, (2, 1), strict=True))
@@ -88,32 +89,32 @@ def check_corpus(corpus: CorpusFiles, sections: Sequence[SectionAccount]) -> Fin
                     f"{request.languages[1]} first; set {request.hint('columns', swapped)}"
                 )
     has_pairs = any(section.pairs for section in sections)
-    names = [*{name: None for each in findings for name in each.names if name}][:NAMES_SHOWN]
+    names = [*{name: None for shard in findings for name in shard.names if name}][:NAMES_SHOWN]
     if not has_pairs and (rejected := rejected_in(sections)):
         example = request.hint("columns", dict.fromkeys(request.languages, "NAME"))
-        found = (
+        advice = (
             f"; it has {', '.join(names)}; check the languages, or set {example}" if names else ""
         )
         counts = ", ".join(f"{count:,} {reason}" for reason, count in rejected.items())
         raise PreprocError(
-            f"{corpus.name} has no text in {' with '.join(request.languages)} ({counts}){found}"
+            f"{corpus.name} has no text in {' with '.join(request.languages)} ({counts}){advice}"
         )
     for name, column in request.extra_columns.items():
-        if has_pairs and not any(name in each.extra_found for each in findings):
+        if has_pairs and not any(name in shard.extra_found for shard in findings):
             raise PreprocError(f"{corpus.name} has no column or property {column!r}")
     return Findings(
-        notes=_few(note for each in findings for note in each.notes),
-        warnings=_few(warning for each in findings for warning in each.warnings),
+        notes=_few(note for shard in findings for note in shard.notes),
+        warnings=_few(warning for shard in findings for warning in shard.warnings),
     )
 
 
 def _differ(tags: Sequence[str]) -> bool:
-    """`de` in one shard and `de-DE` in the next are no two varieties."""
+    """Whether the tags name several varieties. `de` and `de-DE` count as one."""
     return len({tag.partition("-")[2] for tag in tags} - {""}) > 1
 
 
 def _few(messages: Iterable[str]) -> list[str]:
-    """A thousand shards would say the same a thousand times."""
+    """The first few distinct messages, as a thousand shards may all say the same."""
     distinct = [*dict.fromkeys(messages)]
     more = len(distinct) - WARNINGS_SHOWN
-    return distinct[:WARNINGS_SHOWN] + [f"and {more:,} more of the kind"] * (more > 0)
+    return [*distinct[:WARNINGS_SHOWN], f"and {more:,} more of the kind"] if more > 0 else distinct

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from preproc import messages
 from preproc.corpus.account import (
@@ -12,7 +12,7 @@ from preproc.corpus.account import (
     listing_of,
     with_rows_before,
 )
-from preproc.corpus.formats.interface import Columns, Format, WriteRequest
+from preproc.corpus.formats.interface import Columns, Findings, Format, WriteRequest
 from preproc.corpus.locate import CorpusFiles
 from preproc.corpus.scratch import Scratch
 from preproc.corpus.unpack import REJECTED, Section, UnpackOrder, sections_of, unpack
@@ -29,7 +29,7 @@ ROWS_AT_ONCE = 256
 
 
 class Conversion:
-    """One shard streams to the writer. Several are first unpacked side by side, into `scratch`."""
+    """Joins corpora into one. Many shards are first unpacked in parallel, into `scratch`."""
 
     def __init__(
         self, corpora: Sequence[CorpusFiles], scratch: Scratch, options: RunOptions
@@ -37,30 +37,31 @@ class Conversion:
         self._corpora = corpora
         self._options = options
         self._sections = sections_of([*map(UnpackOrder, corpora)], scratch, options)
-        # Once all is read: those of the sections, and what they rejected, with their own rows.
+        # Filled by reading: each section's account, and its rejected units by row in the section.
         self.accounts: list[SectionAccount] = []
         self._listing = tempfile.TemporaryFile(dir=scratch.path)  # noqa: SIM115
-        self._notes: list[str] = []
-        self._warnings: list[str] = []
+        self._findings = Findings()
 
     def close(self) -> None:
         self._listing.close()
 
     def write(self, format: Format, path: StrPath, *, may_spread: bool) -> None:
-        every = [section for own in self._sections for section in own]
-        if may_spread and is_spread([section.job().size for section in every], self._options):
-            unpack(every, self._options)
+        """Write all pairs to `path`. Workers may do the reading if `may_spread`."""
+        sections = [*chain.from_iterable(self._sections)]
+        sizes = [section.job().size for section in sections]
+        if may_spread and is_spread(sizes, self._options):
+            unpack(sections, self._options)
         read = self._corpora[0].request
         request = WriteRequest(read.languages, (*read.extra_columns,))
-        size = sum(section.job().size for section in every)
-        with Progress("convert", size, hidden=not may_spread) as progress:
+        with Progress("convert", sum(sizes), hidden=not may_spread) as progress:
             format.write(path, lambda: self._blocks(progress), request)
-        for note in self._notes:
+        for note in self._findings.notes:
             messages.note(note)
-        for warning in self._warnings:
+        for warning in self._findings.warnings:
             messages.warn(warning)
 
     def list_rejected(self, output: Output) -> None:
+        """After `write`, list the rejected units as TSV, with their rows in the source."""
         heads = "corpus", "row", "reason", *self._corpora[0].request.languages
         output.write("\t".join(heads).encode() + b"\n")
         self._listing.seek(0)
@@ -74,8 +75,8 @@ class Conversion:
                 output.write(escape_listing(b"".join(lines)))
 
     def _blocks(self, progress: Progress) -> Iterator[Columns]:
-        """Each corpus is checked before the end, so that a bad one leaves no output."""
-        self.accounts, self._notes, self._warnings, done = [], [], [], 0
+        """Yield all the text. A bad corpus raises before the end, and so leaves no output."""
+        self.accounts, self._findings, done = [], Findings(), 0
         self._listing.seek(0)
         for corpus, sections in zip(self._corpora, self._sections, strict=True):
             for section in sections:
@@ -86,8 +87,8 @@ class Conversion:
                     yield columns
                 done += size
             findings = check_corpus(corpus, self.accounts[-len(sections) :])
-            self._notes += findings.notes
-            self._warnings += findings.warnings
+            self._findings.notes += findings.notes
+            self._findings.warnings += findings.warnings
 
     def _streamed(self, section: Section) -> Iterator[tuple[Columns, float]]:
         self.accounts.append(account := section.new_account())

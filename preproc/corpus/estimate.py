@@ -11,19 +11,19 @@ from preproc.errors import PreprocError
 from preproc.files import archives
 
 SAMPLE_BYTES = 16 << 20
-# For a tar archive, which would have to be read through.
+# Assumed for a tar archive, which would have to be read whole to be sampled.
 USUAL_COMPRESSION = 3
 USUAL_LINE_BYTES = 120
 
 
 class TextSize(NamedTuple):
     lines: float
-    # By language or further column.
+    # By language or extra column.
     bytes: dict[str, float]
 
 
 def estimate_text(corpus: CorpusFiles) -> TextSize | None:
-    """None if it is not yet downloaded, or cannot be read."""
+    """The corpus's estimated size, or None if it is not yet downloaded or cannot be read."""
     names = *corpus.request.languages, *corpus.request.extra_columns
     try:
         first = corpus.shards[0][0]
@@ -32,11 +32,11 @@ def estimate_text(corpus: CorpusFiles) -> TextSize | None:
             size *= 1 if first.file.suffix == ".tar" else USUAL_COMPRESSION
             return TextSize(size / USUAL_LINE_BYTES, dict.fromkeys(corpus.request.languages, size))
         sides = [
-            [each for path in own for each in _sized(path)]
-            for own in zip(*corpus.shards, strict=True)
+            [sized for path in paths for sized in _sized(path)]
+            for paths in zip(*corpus.shards, strict=True)
         ]
         # The largest shard, as the first may be empty.
-        sample = [max(own, key=lambda each: each[1]) for own in sides]
+        sample = [max(side, key=lambda sized: sized[1]) for side in sides]
         if len(sample) > 1:
             sample[1] = sides[1][sides[0].index(sample[0])]
         lines, sizes, share = _read_start(
@@ -51,15 +51,16 @@ def estimate_text(corpus: CorpusFiles) -> TextSize | None:
 
 
 def _sized(path: CorpusPath) -> list[tuple[CorpusPath, int]]:
+    """Each file or zip member that the path stands for, with its bytes."""
     if not path.member:
         return [(path, os.path.getsize(path.file))]
     sizes = {member.name: member.size for member in archives.members(path.file)}
-    found = sorted(matches(path.member, sizes).values())
-    return [(path._replace(member=name), sizes[name]) for name in found] or [(path, 1)]
+    names = sorted(matches(path.member, sizes).values())
+    return [(path._replace(member=name), sizes[name]) for name in names] or [(path, 1)]
 
 
 def _read_start(corpus: CorpusFiles, shard: Shard) -> tuple[int, list[int], float]:
-    """Its lines, the bytes of each column, and the share of the shard that they are."""
+    """Read the shard's start. Return its lines, each column's bytes, and the share read."""
     lines, sizes = 0, [0] * corpus.request.width
     for batch in format_named(corpus.format).read(shard, corpus.request, Findings()):
         lines += len(batch.rows)

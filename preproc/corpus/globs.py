@@ -9,12 +9,12 @@ from preproc.errors import PreprocError
 
 WILDCARD = re.compile(r"((?<![^/])\*\*/|\*+|\?|\[!?+\]?+[^\]/]*+\])")
 NOT_HIDDEN = r"(?!(?<![^/])\.)"
-# Matching takes time that grows with each.
+# The time to match a name grows with each wildcard.
 MOST_WILDCARDS = 8
 
 # What a name has in place of each wildcard.
 Captures = tuple[str, ...]
-Found = TypeVar("Found")
+File = TypeVar("File")
 
 
 def has_wildcard(pattern: str) -> bool:
@@ -22,25 +22,28 @@ def has_wildcard(pattern: str) -> bool:
 
 
 def matches(pattern: str, names: Iterable[str]) -> dict[Captures, str]:
-    """As in a shell, a wildcard takes no slash and no hidden file. `**/` is any run of folders."""
+    """The matching names, keyed by what the wildcards captured.
+
+    As in a shell, a wildcard takes no slash and no hidden file. `**/` is any run of folders.
+    """
     pieces = WILDCARD.split(pattern)
     if len(pieces) > 2 * MOST_WILDCARDS + 1:
         raise PreprocError(f"{pattern} has more than {MOST_WILDCARDS} wildcards")
     expression = re.escape(pieces[0])
     for wildcard, after in zip(pieces[1::2], pieces[2::2], strict=True):
         if wildcard == "**/":
-            own = r"(?:[^./][^/]*/)*"
+            part = r"(?:[^./][^/]*/)*"
         else:
-            own = NOT_HIDDEN + (
+            part = NOT_HIDDEN + (
                 "[^/]*" if wildcard[0] == "*" else f"(?!/){translate(wildcard)[:-2]}"
             )
-        expression += f"({own}){re.escape(after)}"
-    found = (re.fullmatch(expression, name) for name in names)
-    return {each.groups(): each[0] for each in found if each}
+        expression += f"({part}){re.escape(after)}"
+    attempts = (re.fullmatch(expression, name) for name in names)
+    return {match.groups(): match[0] for match in attempts if match}
 
 
-def in_pairs(sides: Sequence[Mapping[Captures, Found]]) -> list[tuple[Found, ...]]:
-    """The files that agree in what their wildcards stand for, sorted by the first side's names."""
+def in_pairs(sides: Sequence[Mapping[Captures, File]]) -> list[tuple[File, ...]]:
+    """Pair the sides' files whose wildcards captured the same, sorted by the first side's names."""
     for side, other in zip(sides, reversed(sides), strict=True):
         if lonely := sorted(str(side[captures]) for captures in side.keys() - other.keys()):
             raise PreprocError(

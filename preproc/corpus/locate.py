@@ -12,7 +12,7 @@ from preproc.corpus.formats import LANGUAGE_SLOT, format_by_suffix, format_named
 from preproc.corpus.formats.interface import ReadRequest
 from preproc.corpus.globs import Captures, has_wildcard, in_pairs, matches
 from preproc.corpus.naming import check_names
-from preproc.corpus.results import Results
+from preproc.corpus.results import StoredFiles
 from preproc.corpus.settings import CorpusSettings
 from preproc.errors import PreprocError, check_known
 from preproc.files.compression import plain_suffix, with_any_compression
@@ -31,7 +31,7 @@ class CorpusPath(NamedTuple):
     file: Path
     # If the file is an archive: the name or the pattern of what is wanted in it.
     member: str = ""
-    # For the copy of a pipe.
+    # The name in messages, if `file` is only the copy of a pipe.
     shown: str = ""
 
     def __str__(self) -> str:
@@ -47,11 +47,11 @@ class CorpusFiles:
 
     name: str
     format: str
-    # Each has one path, or one for each language.
+    # A shard has one path, or one for each language.
     shards: tuple[tuple[CorpusPath, ...], ...]
     # Whether listings name the shard, and not the corpus.
     is_sharded: bool
-    # Where the names of shards start.
+    # The folder that shards' names are relative to.
     folder: Path
     request: ReadRequest
 
@@ -67,6 +67,8 @@ class CorpusFiles:
 
 @dataclass(frozen=True)
 class DataFolder:
+    """The folder that a recipe's corpora are named from."""
+
     path: Path
     # Files that are downloaded before the work starts.
     expected: frozenset[Path]
@@ -77,7 +79,7 @@ class DataFolder:
     from_command: bool = False
 
     def locate(self, corpus: CorpusSettings, languages: tuple[str, ...]) -> CorpusFiles:
-        """A corpus may have fewer languages than the recipe."""
+        """Find the corpus's files and format. It may have fewer languages than the recipe."""
         names = _names_by_language(corpus, languages)
         request = self._request(corpus, tuple(names))
         distinct = [*dict.fromkeys(names.values())]
@@ -98,8 +100,8 @@ class DataFolder:
         return CorpusFiles(name, format, tuple(in_pairs(sides)), is_sharded, self.path, request)
 
     def languages_of(self, files: str, languages: Sequence[str]) -> list[str]:
-        """Those for which a name with {lang} finds a file. If there is none, that is the error."""
-        found, errors = [], []
+        """The languages for which a name with {lang} finds a file. Finding none is an error."""
+        present, errors = [], []
         for language in languages:
             try:
                 paths = self._find(files.replace(LANGUAGE_SLOT, language)).values()
@@ -113,10 +115,10 @@ class DataFolder:
                 raise PreprocError(
                     f"{files} is in an archive; list the languages that it has in its `languages`"
                 )
-            found.append(language)
-        if not found:
+            present.append(language)
+        if not present:
             raise errors[0]
-        return found
+        return present
 
     def _request(self, corpus: CorpusSettings, languages: tuple[str, ...]) -> ReadRequest:
         keys = {key: getattr(corpus, key) for key in READER_KEYS}
@@ -143,7 +145,10 @@ class DataFolder:
         return "tsv" if format == "text" and corpus.columns else format
 
     def _find(self, name: str) -> dict[Captures, CorpusPath]:
-        """The file may be compressed or not, whichever its name in the recipe says."""
+        """The files for a name or pattern, which may lead into archives, keyed by its captures.
+
+        A file may be compressed or not, whichever its name in the recipe says.
+        """
         name = os.path.expanduser(name)
         for candidate in with_any_compression(name):
             if self._is_file(self.path / candidate):
@@ -160,15 +165,15 @@ class DataFolder:
             outer, member = os.path.join(*parts[:depth]), "/".join(parts[depth:])
             if self._is_file(self.path / outer):
                 return {(): CorpusPath(self.path / outer, member)}
-            if found := self._glob(outer, only_archives=bool(member)):
-                return {key: CorpusPath(self.path / each, member) for key, each in found.items()}
+            if globbed := self._glob(outer, only_archives=bool(member)):
+                return {key: CorpusPath(self.path / file, member) for key, file in globbed.items()}
         remedy = "check the path" if self.from_command else "give its folder with --data"
-        where = " outside a work folder's results" * has_wildcard(name)
+        where = " outside a work folder's results" if has_wildcard(name) else ""
         raise PreprocError(f"cannot read {path}: no such file{where}; {remedy}")
 
     @cached_property
-    def _results(self) -> Results:
-        return Results(self.path, self.workdir)
+    def _stored_files(self) -> StoredFiles:
+        return StoredFiles(self.path, self.workdir)
 
     def _is_file(self, path: Path) -> bool:
         return path in self.expected or os.path.isfile(path)
@@ -176,9 +181,9 @@ class DataFolder:
     def _glob(self, pattern: str, *, only_archives: bool) -> dict[Captures, str]:
         if not has_wildcard(pattern):
             return {}
-        found = glob.iglob(pattern, root_dir=self.path, recursive=True)
-        files = (name for name in found if not os.path.isdir(self.path / name))
-        names = self._results.excluded_from(files, pattern)
+        globbed = glob.iglob(pattern, root_dir=self.path, recursive=True)
+        files = (name for name in globbed if not os.path.isdir(self.path / name))
+        names = self._stored_files.exclude(files, pattern)
         names += [os.path.relpath(path, self.path) for path in self.expected]
         if only_archives:
             names = [name for name in names if plain_suffix(name).lower() in ARCHIVE_SUFFIXES]
@@ -186,6 +191,7 @@ class DataFolder:
 
 
 def _names_by_language(corpus: CorpusSettings, languages: tuple[str, ...]) -> dict[str, str]:
+    """The file name or pattern for each language that the corpus has."""
     files, columns = corpus.files, corpus.columns
     check_known([*columns, *(files if isinstance(files, dict) else ())], languages, "language")
     if isinstance(files, str):
@@ -194,7 +200,7 @@ def _names_by_language(corpus: CorpusSettings, languages: tuple[str, ...]) -> di
         files = dict.fromkeys(columns if columns and by_number else languages, files)
     if not files:
         raise PreprocError("`files` is empty")
-    return {each: files[each].replace(LANGUAGE_SLOT, each) for each in languages if each in files}
+    return {code: files[code].replace(LANGUAGE_SLOT, code) for code in languages if code in files}
 
 
 def _check_format(

@@ -10,12 +10,12 @@ from preproc.text.languages import are_varieties, is_unmistakable, known_languag
 
 
 def language_in_name(name: str, languages: Sequence[str]) -> str | None:
-    """`europarl.de-en.de` is German, and so are `de/train.txt`, `train_de.txt` and `a.deu_Latn`."""
+    """Which of the languages a path names: `de` for `a.de-en.de`, `de/a.txt` or `a.deu_Latn`."""
     codes = [*map(known_language, languages)]
     for word in reversed(re.split("[./]", name.lower())):
-        exact = [each for each in languages if f"_{word}".endswith(f"_{each.lower()}")]
+        exact = [language for language in languages if f"_{word}".endswith(f"_{language.lower()}")]
         parts = {*map(known_language, re.split("[-_]", word))} - {None}
-        alike = [each for each, code in zip(languages, codes, strict=True) if code in parts]
+        alike = [language for language, code in zip(languages, codes, strict=True) if code in parts]
         if len(exact) == 1 and (word == exact[0].lower() or len({*codes}) == 1):
             return exact[0]
         if len(alike) == 1:
@@ -24,7 +24,7 @@ def language_in_name(name: str, languages: Sequence[str]) -> str | None:
 
 
 def check_order(names: Sequence[str], languages: Sequence[str]) -> None:
-    """Each file is about to be read as the language in its place."""
+    """Refuse two files whose names say that they are the languages in reverse order."""
     if len({*languages} - {""}) != 2 or [*map(plain_suffix, names)] == [*languages]:
         return
     if [language_in_name(name, languages) for name in names] == [*reversed(languages)]:
@@ -35,7 +35,7 @@ def check_order(names: Sequence[str], languages: Sequence[str]) -> None:
 
 
 def check_names(names: Sequence[str], languages: Sequence[str]) -> None:
-    """Besides their order, that no file's suffix is another language's."""
+    """Refuse files that are swapped, or whose suffix is another language's code."""
     if len({*names}) < len(names):  # a table, or text that is copied to both sides
         return
     check_order(names, languages)
@@ -44,13 +44,13 @@ def check_names(names: Sequence[str], languages: Sequence[str]) -> None:
         # The language itself or its region, as in `a.ca` for fr-CA.
         if suffix == language or suffix.lower() in re.split("[-_]", language.lower()):
             continue
-        found = known_language(suffix)
-        if not (found and known_language(language)) or are_varieties(found, language):
+        named = known_language(suffix)
+        if not (named and known_language(language)) or are_varieties(named, language):
             continue
         if is_unmistakable(suffix) or suffix in languages:
             raise PreprocError(
-                f"{name} would be read as {language}, but its name says {found}; "
+                f"{name} would be read as {language}, but its name says {named}; "
                 "correct the language, or rename the file if its name is wrong"
             )
         # It may be a country's code, as `ch` and `se` are, or short for something else.
-        messages.warn(f"{name} is read as {language}, though its name says {found}")
+        messages.warn(f"{name} is read as {language}, though its name says {named}")

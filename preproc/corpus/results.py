@@ -10,24 +10,24 @@ from preproc.corpus.globs import has_wildcard
 from preproc.files.folder import EXPORT, MODEL, PROBE, WORK, Folder
 
 
-class Results:
-    """Tells the stored files among those that patterns find in `folder`.
+class StoredFiles:
+    """Knows which of the files under `folder` preproc has stored.
 
-    What another work folder has in final/, say, is a source for a pattern that spells `final` out.
-    Of `workdir`, the recipe's work folder, only the downloads are.
+    Another work folder's final/, say, counts as a source only for a pattern that spells out
+    `final`. In `workdir`, the recipe's own work folder, only the downloads are sources.
     """
 
     def __init__(self, folder: Path, workdir: Path | None) -> None:
         self._folder = folder
         self._files = cache(lambda root, kind: Folder(root, kind).files())
-        # By where they really are, as text/ may be a link to a folder beside the sources.
+        # The work folder's files by their real folder, as text/ may be a link to elsewhere.
         self._rewritten: dict[str, set[str]] = defaultdict(set)
         real = cache(os.path.realpath)
         for path in self._files(workdir, WORK) if workdir else ():
             if workdir and not path.is_relative_to(workdir / "download"):
                 self._rewritten[real(path.parent)].add(path.name)
 
-    def excluded_from(self, names: Iterable[str], pattern: str) -> list[str]:
+    def exclude(self, names: Iterable[str], pattern: str) -> list[str]:
         """The names that the pattern has found, without the stored files."""
         # The folder in which the search begins.
         start = Path(os.path.abspath(self._folder / pattern))
@@ -42,7 +42,7 @@ class Results:
         ]
 
     def _stored_in(self, subfolder: str, *, start: Path, spelled: set[str]) -> set[str] | None:
-        """None stands for all names, as in a model's folder that the search came across."""
+        """The stored files' names in a subfolder, or None if all of it is to be skipped."""
         parent = Path(os.path.abspath(self._folder / subfolder))
         stored: set[Path] = set()
         for root in parent, *parent.parents:

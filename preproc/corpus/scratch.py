@@ -22,13 +22,15 @@ SIZES = "sizes"
 
 
 class ScratchFolder(NamedTuple):
+    """One job's results, with a summary that `finish` writes."""
+
     path: str
 
     def file(self, name: object) -> str:
         return os.path.join(self.path, str(name))
 
     def is_complete(self) -> bool:
-        """After a power cut, a file may be shorter than it was."""
+        """Whether all files have their recorded sizes. A power cut may have shortened one."""
         with suppress(OSError), open(self.file(SIZES), "rb") as sizes:
             return sizes.read() == self._sizes()
         return False
@@ -41,7 +43,7 @@ class ScratchFolder(NamedTuple):
 
     @contextmanager
     def draft(self) -> Iterator["ScratchFolder"]:
-        """Under a name of its own until it is whole, since a killed run's job may still be on."""
+        """Yield a temporary folder that then becomes this one. A killed run's job may yet run."""
         draft = ScratchFolder(f"{self.path}.{os.urandom(8).hex()}")
         try:
             os.mkdir(draft.path)
@@ -68,11 +70,12 @@ class ScratchFolder(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """The folder of such folders. It must exist."""
+    """The existing folder that holds the `ScratchFolder`s."""
 
     path: StrPath
 
     def folder(self, inputs: Iterable[StrPath], *keys: object) -> ScratchFolder:
+        """The folder for a job, named by a digest of its inputs' stamps and its keys."""
         stamps = [stamp_of(split_member(path)[0]) for path in inputs]
         name = digest_of(preproc.__version__, stamps, keys)[:32]
         return ScratchFolder(os.path.join(os.path.abspath(self.path), name))

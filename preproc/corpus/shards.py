@@ -1,4 +1,4 @@
-"""From the paths of a corpus to its shards, for which archives must be looked into."""
+"""Listing the shards of a corpus, including those that wildcards match inside archives."""
 
 import os
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def remove_tar_shards(corpus: CorpusFiles, scratch: Scratch) -> None:
 
 
 def shards_of(corpus: CorpusFiles, scratch: Scratch) -> list[Shard]:
-    """Call it after `extract_tar_shards`."""
+    """The corpus's shards. Call `extract_tar_shards` first."""
     patterns = _tar_patterns(corpus)
 
     def files(path: CorpusPath) -> dict[Captures, NamedPath]:
@@ -50,9 +50,11 @@ def shards_of(corpus: CorpusFiles, scratch: Scratch) -> list[Shard]:
             names = [member.name for member in archives.members(path.file)]
             stored = [os.path.abspath(path.file / name) for name in names]
         places = dict(zip(names, stored, strict=True))
-        if not (found := _wanted(path.member, names)):
+        if not (members := _wanted(path.member, names)):
             raise archives.no_such_member(path.file, path.member, names)
-        return {key: NamedPath(places[name], f"{path.file}/{name}") for key, name in found.items()}
+        return {
+            key: NamedPath(places[name], f"{path.file}/{name}") for key, name in members.items()
+        }
 
     return [
         Shard(corpus.shard_name(pair[0]), pair)
@@ -62,6 +64,7 @@ def shards_of(corpus: CorpusFiles, scratch: Scratch) -> list[Shard]:
 
 
 def _tar_patterns(corpus: CorpusFiles) -> dict[Path, list[str]]:
+    """The wildcard patterns that the corpus has inside each tar archive."""
     patterns: dict[Path, list[str]] = {}
     for path in (path for shard in corpus.shards for path in shard):
         if has_wildcard(path.member) and not archives.is_zip(path.file):
@@ -70,12 +73,12 @@ def _tar_patterns(corpus: CorpusFiles) -> dict[Path, list[str]]:
 
 
 def _wanted(pattern: str, names: Sequence[str]) -> dict[Captures, str]:
-    """A name may have brackets that are no wildcard."""
+    """The names that match. An exact name wins, as its brackets may be no wildcard."""
     return {(): pattern} if pattern in names else matches(pattern, names)
 
 
 def _copy_name(number: int, name: str) -> str:
-    """Never the member's own name, which may lead anywhere. The suffix tells its compression."""
+    """A safe name for a member's copy, as its own may be `../x`. It keeps the compression."""
     return f"{number}{split_compression(name)[1]}"
 
 

@@ -1,4 +1,4 @@
-"""Turning corpora of any format into plain lines, their shards and sections side by side."""
+"""Turning corpora of any format into plain lines, with shards and sections in parallel."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -17,22 +17,21 @@ from preproc.errors import PreprocError
 from preproc.files.output import open_output
 
 SECTION_BYTES = 64 << 20
-# Beside a section's columns, which are named by their numbers.
+# The other files in a section's folder. Its columns' files are named by their numbers.
 ROWS = "rows"
 REJECTED = "rejected"
 
 
 @dataclass(frozen=True)
 class Section:
-    """What one job reads."""
+    """A shard or a piece of one, which one job unpacks into `folder`."""
 
     format: str
     shard: Shard
     request: ReadRequest
-    # How many sections its shard has.
-    among: int
+    sections_in_shard: int
     folder: ScratchFolder
-    # That of the columns' files, which chooses their compression.
+    # The suffix of the columns' files, which chooses their compression.
     suffix: str
 
     @property
@@ -41,7 +40,7 @@ class Section:
 
     def job(self) -> FileJob[None]:
         job = FileJob.reading(self.shard.files, self._unpack)
-        return replace(job, size=job.size // self.among)
+        return replace(job, size=job.size // self.sections_in_shard)
 
     def new_account(self) -> SectionAccount:
         return SectionAccount(self.shard.name, self.shard.is_later_section)
@@ -54,7 +53,7 @@ class Section:
                 yield batch
         except PreprocError:
             if account.goes_on and (before := format.count_rows_before(self.shard)):
-                # To meet the error again, this time with its row in the whole file.
+                # Read again, so that the error names its row in the whole file.
                 shard = self.shard._replace(rows_before=before)
                 for _ in format.read(shard, self.request, self.new_account().findings):
                     pass
@@ -75,6 +74,8 @@ class Section:
 
 
 class UnpackOrder(NamedTuple):
+    """A corpus to unpack, and the suffix that chooses its unpacked text's compression."""
+
     corpus: CorpusFiles
     suffix: str = ""
 
@@ -82,7 +83,7 @@ class UnpackOrder(NamedTuple):
 def sections_of(
     orders: Sequence[UnpackOrder], scratch: Scratch, options: RunOptions
 ) -> list[list[Section]]:
-    """Those of each corpus. The text that they give does not depend on how they are cut."""
+    """Each corpus's sections. Their joined text does not depend on where they are cut."""
     extract_tar_shards([order.corpus for order in orders], scratch, options)
     return [[*_cut(order, scratch, options)] for order in orders]
 
@@ -92,15 +93,14 @@ def _cut(order: UnpackOrder, scratch: Scratch, options: RunOptions) -> Iterator[
     format, request = format_named(corpus.format), corpus.request
     for whole in shards_of(corpus, scratch):
         pieces = format.sections(whole, request, options.chunk_size or SECTION_BYTES)
-        for shard in (
-            [whole._replace(section=each) for each in pieces] if len(pieces) > 1 else [whole]
-        ):
+        shards = [whole._replace(section=piece) for piece in pieces] if pieces[1:] else [whole]
+        for shard in shards:
             folder = scratch.folder(shard.files, corpus.format, shard, request, suffix)
-            yield Section(corpus.format, shard, request, len(pieces) or 1, folder, suffix)
+            yield Section(corpus.format, shard, request, len(shards), folder, suffix)
 
 
 def unpack(sections: Sequence[Section], options: RunOptions) -> list[SectionAccount]:
     """Fill each section's folder, unless an earlier call or run has."""
-    missing = {each.folder: each for each in sections if not each.folder.is_complete()}
+    missing = {part.folder: part for part in sections if not part.folder.is_complete()}
     run_jobs("read", [section.job() for section in missing.values()], options)
     return [section.folder.summary(SectionAccount) for section in sections]

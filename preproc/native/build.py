@@ -40,7 +40,7 @@ def kernels(patterns: list[str]) -> list[Extension]:
 
 
 def notices() -> dict[str, str]:
-    """The files that must go wherever the tables go, from the sacremoses that those are made of."""
+    """The licence and notice that must accompany the tables, by file name."""
     from sacremoses._data_nonbreaking_prefixes import NONBREAKING_PREFIXES
 
     source = metadata.distribution("sacremoses")

@@ -1,7 +1,7 @@
 """Character classes and Moses' lists, which derive.py takes from sacremoses at build time.
 
-A class table has one byte for each page of 256 code points, which says which of the pages
-after it holds their class bits.
+A class table has two levels. Its first PAGES bytes give a page number for each run of 256 code
+points, and the pages after them have a byte of class bits for each code point.
 """
 
 import os
@@ -15,6 +15,7 @@ RULES_VERSION = "sacremoses 0.2.0"
 FOLDER = os.path.join(os.path.dirname(__file__), "tables")
 PAGES = 1 << 13  # room for any 21 bits, so that no input can read outside the table
 
+# The class bits.
 ALNUM = 1
 ALPHA = 2
 NUMBER = 4
@@ -26,7 +27,7 @@ LETTER_S = 128
 END = 256  # of the line
 MEMBER = 1  # of a character set
 
-# The table `lengths` has one of these for a character, or else its share of a WORD.
+# In `length_table`, a character has one of these, or else its length in 240ths of a word.
 SPACED_LETTER = 1
 INVISIBLE = 2  # the zero-width space, which some writers put between unspaced words
 DIVIDER = 3  # the Ethiopic word space
@@ -64,7 +65,7 @@ NUMERIC_ONLY = r"\s#NUMERIC_ONLY#"
 
 
 def class_table(dialect: str, language: str) -> bytes:
-    """sacremoses counts a CJK script as letters only in the languages that use it."""
+    """The tokenizer's classes. sacremoses has CJK letters only in the languages that use them."""
     name = language if dialect == "sacremoses" and language in CJK_LANGUAGES else dialect
     return _read(f"{name}.classes")
 

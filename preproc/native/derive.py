@@ -28,6 +28,7 @@ KANA_MARKS = "ーｰﾞﾟ\u3099\u309a"
 
 
 def having(properties: str) -> str:
+    """All characters in a class of the `regex` module, given without its brackets."""
     return "".join(regex.findall(f"[{properties}]+", EVERY_CHARACTER))
 
 
@@ -69,7 +70,7 @@ def length_classes() -> dict[str, int]:
     for script, size in classes.CHARACTERS_PER_WORD.items():
         members = having(rf"\p{{sc={script}}}") + (KANA_MARKS if script == "Kana" else "")
         # Two tone marks of Bopomofo also serve Latin, and lie below where the kernel looks.
-        kinds |= {each: round(classes.WORD / size) for each in members if each >= "\u0e00"}
+        kinds |= {char: round(classes.WORD / size) for char in members if char >= "\u0e00"}
     return kinds
 
 
@@ -127,6 +128,7 @@ def character_sets() -> dict[str, str]:
 
 
 def pack(chosen: dict[int, str]) -> bytes:
+    """The class table in which each bit has these characters."""
     bits = bytearray(256 * classes.PAGES)
     for kind, characters in (chosen | {classes.LETTER_S: "s"}).items():
         for character in characters:
@@ -135,6 +137,7 @@ def pack(chosen: dict[int, str]) -> bytes:
 
 
 def paged(bits: bytearray) -> bytes:
+    """The two-level table that classes.py describes, from a byte for each code point."""
     pages: dict[bytes, int] = {}
     index = [
         pages.setdefault(bytes(bits[start : start + 256]), len(pages))

@@ -19,7 +19,7 @@ KINDS = {
     DIGIT: r"\p{Nd}",
     SMALL: r"\p{L}",
     CAPITAL: r"\p{Lu}\p{Lt}",
-    UNSPACED: r"[\p{L}&&[ー" + "".join(rf"\p{{sc={each}}}" for each in CHARACTERS_PER_WORD) + "]]",
+    UNSPACED: r"[\p{L}&&[ー" + "".join(rf"\p{{sc={code}}}" for code in CHARACTERS_PER_WORD) + "]]",
     MARK: r"\p{M}",
     # Accents, optional vowel points and variation selectors make no other word.
     IGNORED: r"\p{Cf}\p{Cc}\p{sc=Zinh}\u0640[\p{M}&&[\p{sc=Arab}\p{sc=Hebr}]]",
@@ -27,7 +27,7 @@ KINDS = {
 }
 # How many Latin letters one character is worth, where that is more than one.
 WEIGHTS = {3: r"\p{sc=Hani}\p{sc=Yiii}", 2: r"\uac00-\ud7a3\p{sc=Ethi}\p{sc=Hira}\p{sc=Kana}"}
-# Marks that do one job in different scripts. The first stands for all.
+# Groups of marks that do one job in different scripts. A group's first mark stands for all.
 SAME_MARKS = ".。।॥۔։።។။།", ",、،፣", "?؟፧", ";؛", '"“”„‟«»‹›「」『』', "'‘’‚`´", "-‐‑–—―"
 # Consonants that a name may turn into each other on its way to another script.
 SOUNDS = "bpfv", "ckgqjszx", "dt", "lr", "m", "n"
@@ -51,6 +51,7 @@ def letter_table() -> bytes:
 
 
 def _by_pattern(characters: str, patterns: dict[int, str], default: int) -> bytearray:
+    """For each character, the key of the last pattern that matches it."""
     values = bytearray([default]) * len(characters)
     for value, pattern in patterns.items():
         for run in regex.finditer(f"(?V1)[{pattern}]+", characters):
@@ -59,6 +60,7 @@ def _by_pattern(characters: str, patterns: dict[int, str], default: int) -> byte
 
 
 def _base(character: str, kind: int) -> str:
+    """The character without accents, or the ASCII form of a digit or a mark."""
     if kind == DIGIT:
         return str(unicodedata.digit(character, 0))
     # A syllable of Hangul, or a voiced one of kana, would come apart too.
@@ -71,8 +73,8 @@ def _base(character: str, kind: int) -> str:
 
 def _sound(letter: str) -> int:
     """The letter's group in SOUNDS, from 1, as its Unicode name tells it. A vowel has 0."""
-    found = LETTER_NAME.search(unicodedata.name(letter, ""))
-    name = found[1].lower() if found else ""
+    match = LETTER_NAME.search(unicodedata.name(letter, ""))
+    name = match[1].lower() if match else ""
     if re.fullmatch("e[lmnrsf]", name):  # Cyrillic's EL, EM and so on
         name = name[1]
     return next((at for at, group in enumerate(SOUNDS, 1) if name and name[0] in group), 0)

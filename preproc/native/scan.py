@@ -30,7 +30,7 @@ except ModuleNotFoundError:
 
 
 def require_kernels(feature: str) -> None:
-    """For what has no reference twin."""
+    """Raise if the kernels were not compiled, naming a feature that cannot do without them."""
     if not COMPILED:
         raise PreprocError(
             f"{feature} cannot run, as preproc was installed without a C compiler; "

@@ -38,6 +38,7 @@ cdef class Lines:
 
 
 def select_lines(text, marks, uint8_t wanted):
+    """The lines whose mark, a byte for each, is the wanted one."""
     cdef Lines lines = Lines(text)
     cdef uint8_t mark
     out.size = 0
@@ -51,7 +52,7 @@ def select_lines(text, marks, uint8_t wanted):
 
 
 def cut_column(text, Py_ssize_t column):
-    """Stops at the first line that lacks the column."""
+    """One column of TSV lines, from 0, up to the first line that lacks it."""
     cdef Lines lines = Lines(text)
     cdef const uint8_t* field
     cdef const uint8_t* tab
@@ -71,6 +72,7 @@ def cut_column(text, Py_ssize_t column):
 
 
 def list_rejected(texts, verdicts, long long first_line, list names not None):
+    """A TSV line for each verdict but 0: the line's number, `names[verdict]` and its sides."""
     cdef list sides = [Lines(text) for text in texts]
     cdef Lines lines
     cdef char[24] number

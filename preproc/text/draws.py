@@ -12,15 +12,17 @@ def _mixed(bits: int) -> int:
 
 
 def stream_of(seed: int, epoch: int) -> int:
+    """The 64-bit key of one seed and epoch."""
     return _mixed(_mixed(seed + GOLDEN & MASK) + epoch & MASK)
 
 
 def line_state(stream: int, line: int) -> int:
+    """The state that `Draws` starts from, for a line's number within a stream."""
     return (stream + line) * 0xD1342543DE82EF95 & MASK
 
 
 class Draws:
-    """SplitMix64. It can stand in for the `random` module in subword-nmt."""
+    """The SplitMix64 generator, which can stand in for the `random` module in subword-nmt."""
 
     state = 0
 

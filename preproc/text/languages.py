@@ -6,7 +6,7 @@ from functools import cache
 
 from preproc import messages
 
-# ISO 639-1. These two tables spare the usual names the import of langcodes.
+# The ISO 639-1 codes. With these and ALIASES, the usual names need no import of langcodes.
 TWO_LETTERS = """
 aa ab ae af ak am an ar as av ay az ba be bg bh bi bm bn bo br bs ca ce ch co cr cs cu cv cy da de
 dv dz ee el en eo es et eu fa ff fi fj fo fr fy ga gd gl gn gu gv ha he hi ho hr ht hu hy hz ia id
@@ -27,24 +27,24 @@ ro ron rum romanian; ru rus russian; sk slk slo slovak; sl slv slovenian; sv swe
 ta tam tamil; tdt tetum; te tel telugu; tl tgl fil; tr tur turkish; yue cantonese;
 zh zho chi cmn chinese; cjk
 """
-# Each is also some language's code, which a file that ends in it is not meant to name.
+# Common file suffixes that are also some language's code, and are not taken for it.
 FILE_SUFFIXES = """
 all bin bpe csv dat dev doc hyp in log new old out raw ref seg sgm spm src tgt tmp tok trg
 tsv txt val xml
 """
 # Standards and dialects of one language that have codes of their own.
 VARIETIES = "sr hr bs; ms id; no nb nn; zh yue; ar arz ary apc ajp acm aeb ars"
-# Codes that end files' names in no other sense. `tl` may be "target language", and `ch` China.
+# Codes that mean nothing else as a file's suffix. `tl` may be "target language", and `ch` China.
 UNMISTAKABLE = """
 ar bg bn cs da de el en es et fa fi fr he hi hu it ja ko lt lv nl pl pt ro ru sk sv th vi zh
 """
-# As locales name them: `be@latin`.
+# Scripts as locales name them, as in `be@latin`.
 SCRIPT_NAMES = {"latin": "Latn", "cyrillic": "Cyrl", "arabic": "Arab", "devanagari": "Deva"}
 
 
 @cache
 def known_language(name: str) -> str | None:
-    """`DE`, `deu`, `de-AT` and `deu_Latn` all give `de`; `arb` gives its macrolanguage, `ar`."""
+    """The usual code, or None: `de` for `DE`, `deu` and `de-AT`, and `ar` for `arb`."""
     code = _subtags(name)[0]
     if listed := _listed(code):
         return listed
@@ -89,21 +89,22 @@ def are_varieties(one: str, other: str) -> bool:
 
 def closest_name(wanted: str, names: Sequence[str]) -> str | None:
     """The one name that means this variety. `pt-BR` finds `por_BR` or `pt`, but not `pt-PT`."""
-    if same := [each for each in names if each.lower() == wanted.lower()]:
+    if same := [name for name in names if name.lower() == wanted.lower()]:
         return same[0]
     code = known_language(wanted)
-    alike = {each for each in names if code and known_language(each) == code}
+    alike = {name for name in names if code and known_language(name) == code}
     if alike and _subtags(wanted)[1:]:
         variety = _variety(wanted)
-        alike = {each for each in alike if _variety(each) == variety} or {
-            each
-            for each in alike
-            if all(a == b or not (a and b) for a, b in zip(variety, _variety(each), strict=True))
+        alike = {name for name in alike if _variety(name) == variety} or {
+            name
+            for name in alike
+            if all(a == b or not (a and b) for a, b in zip(variety, _variety(name), strict=True))
         }
     return alike.pop() if len(alike) == 1 else None
 
 
 def language_code(name: str) -> str:
+    """The code whose rules apply. An unknown language gets a warning, and keeps its name."""
     if code := known_language(name):
         return code
     messages.warn(f"unknown language {name!r}: the general rules and English abbreviations apply")
@@ -137,6 +138,7 @@ def script_of(name: str) -> str | None:
 
 
 def _listed(code: str) -> str | None:
+    """The code for a name in TWO_LETTERS or ALIASES."""
     if code in TWO_LETTERS.split():
         return code
     return next((names[0] for names in map(str.split, ALIASES.split(";")) if code in names), None)

@@ -23,13 +23,13 @@ class Length(NamedTuple):
 
 
 def plain_length(line: str) -> Length:
-    """Words end at whitespace alone, as in Moses."""
+    """The line's length if words end at whitespace alone, as in Moses."""
     words = line.split()
     return Length(len(words), max(map(len, words), default=0))
 
 
 def length_of(line: str) -> Length:
-    """The kernel's measure. A line with no unspaced character has its plain length."""
+    """The line's length, as the kernel measures it. Spaced text has its `plain_length`."""
     tokens = [_classes_of(token) for token in line.split()]
     if all(kind < DIVIDER for token in tokens for kind in token):
         return plain_length(line)

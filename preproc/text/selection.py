@@ -31,7 +31,7 @@ def select_lines(
 def lines_at(
     texts: Sequence[bytes], places: Iterable[int], lines: int
 ) -> dict[int, tuple[bytes, ...]]:
-    """Some of a block's lines by their places: each side, without its line end."""
+    """The lines at these indexes of a block: for each index, its sides without line ends."""
     if not (wanted := sorted({*places})):
         return {}
     marks = bytearray(lines)
@@ -49,9 +49,9 @@ class SelectionSpec(TransformSpec):
     numbered = True
     aligned = False
 
-    # Ascending, from 0.
+    # The line numbers, ascending from 0.
     numbers: Sequence[int]
-    # Whether those lines stay, or all others.
+    # Whether these lines are the ones kept, or the ones dropped.
     keep: bool
 
     def load(self) -> Transform:
@@ -66,9 +66,10 @@ class SelectionSpec(TransformSpec):
 
 
 def copies_at(rate: float, first_line: int, lines: int) -> "NDArray[np.int64]":
-    """How often to take each of these lines. A fraction is spread evenly, but with no period.
+    """How many copies to make of each of `lines` lines, for `rate` copies on average.
 
-    So a text of two sorts of line in turn loses neither sort.
+    A fraction is spread evenly but with no period, so a text that alternates between two sorts of
+    line loses neither sort.
     """
     import numpy as np
 
@@ -89,7 +90,7 @@ class ResamplingSpec(TransformSpec):
 
     @property
     def chunk_size(self) -> int:
-        """A chunk's output is held in memory."""
+        """Smaller for a higher rate, as a chunk's output is held in memory."""
         return max(1 << 10, int((4 << 20) / max(self.rate, 1)))
 
     def load(self) -> Transform:

@@ -36,15 +36,16 @@ def escape_listing(rows: bytes) -> bytes:
 
 
 def _has_control_code(rows: bytes) -> bool:
-    """Several times as fast as a search for `CONTROL_CODE`, whose branches start differently."""
+    """Whether `CONTROL_CODE` matches. This is several times as fast as searching for it."""
     has_ascii_code = len(rows.translate(None, ASCII_CONTROLS)) < len(rows)
     return has_ascii_code or any(re.search(code, rows) for code in CONTROL_CODE.split(b"|")[1:])
 
 
 def guard_cells(lines: str, *, inner: bool = True) -> str:
-    """Each line is a CSV cell's text. `inner` also guards what follows a semicolon or a tab.
+    """Put apostrophes before formulas. Each of the lines is one CSV cell's text.
 
-    A cell that still ends in a semicolon must be written without quotes.
+    `inner` also guards what follows a semicolon or a tab. A cell that still ends in a semicolon
+    must be written without quotes.
     """
     lines = re.sub(f"(?m)^{FORMULA}", "'", lines)
     if not inner:
@@ -55,6 +56,7 @@ def guard_cells(lines: str, *, inner: bool = True) -> str:
 
 
 def unguard_cell(cell: str, *, inner: bool = True) -> str:
+    """Undo `guard_cells` for one cell."""
     if inner:
         cell = re.sub(f"([;\t\r])'{INNER_CELL}", r"\1", cell)
     return re.sub(f"^'{FORMULA}", "", cell)

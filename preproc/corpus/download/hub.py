@@ -12,7 +12,7 @@ SCHEME = "hf:"
 
 
 def local_file(path: StrPath) -> StrPath:
-    """A file of the hub is downloaded into the hub's own cache. Any other path is returned."""
+    """The path of an hf:// file, once downloaded into the hub's cache. Other paths stay."""
     if not os.fspath(path).startswith(f"{SCHEME}/"):
         return path
     parts = Path(path).parts[1:]
@@ -23,11 +23,11 @@ def local_file(path: StrPath) -> StrPath:
     if messages.is_quiet():
         import_extra("huggingface_hub.utils", "sentencepiece").disable_progress_bars()
     try:
-        found: str = hub.hf_hub_download(
+        cached: str = hub.hf_hub_download(
             f"{parts[0]}/{repository}", "/".join(parts[2:]), revision=unquote(revision) or None
         )
-    # Its errors share no base class: they are those of the HTTP library that it has chosen.
+    # The hub's errors share no base class, as some come straight from its HTTP library.
     except Exception as error:
         problem = " ".join(str(error).split())
         raise PreprocError(f"cannot get hf://{'/'.join(parts)}: {problem}") from None
-    return found
+    return cached

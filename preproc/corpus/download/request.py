@@ -1,4 +1,4 @@
-"""One request for a file, from some byte on, with every failure put into words."""
+"""One HTTP request for a file from some offset on, with a readable message for each failure."""
 
 import re
 import socket
@@ -27,7 +27,7 @@ class RequestFailure(Exception):
 
 
 class Reply(NamedTuple):
-    # The bytes as they were sent, which is what a range counts, and where in the file they start.
+    # The body as sent, still encoded, since ranges count such bytes. `start` is its offset.
     pieces: Iterator[bytes]
     start: int
     total: int | None
@@ -71,10 +71,10 @@ def _extent(response: requests.Response, start: int) -> tuple[int, int | None]:
     if response.status_code != HTTPStatus.PARTIAL_CONTENT:
         return 0, response.raw.length_remaining
     sent = response.headers.get("Content-Range", "")
-    found = re.fullmatch(r"bytes (\d{1,18})-\d+/(?:(\d{1,18})|\*)", sent)
-    if not found or int(found[1]) > start:
+    extent = re.fullmatch(r"bytes (\d{1,18})-\d+/(?:(\d{1,18})|\*)", sent)
+    if not extent or int(extent[1]) > start:
         raise RequestFailure("the server left out the file's beginning", wait=None)
-    return int(found[1]), int(found[2]) if found[2] else None
+    return int(extent[1]), int(extent[2]) if extent[2] else None
 
 
 def _pieces(response: requests.Response) -> Iterator[bytes]:
@@ -99,7 +99,7 @@ def _check_status(response: requests.Response) -> None:
 
 @contextmanager
 def _in_words() -> Iterator[None]:
-    """The libraries' own messages are reprs of nested objects, and may hold the password."""
+    """Reword the libraries' errors, which are reprs of nested objects and may hold a password."""
     try:
         yield
     except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:

@@ -19,7 +19,7 @@ from preproc.progress import Progress
 # The seconds between tries. A try that gets further than any before it starts the list again.
 PAUSES = 0.5, 1, 2, 4, 8
 LONGEST_PAUSE = 120
-# The second form is a password with a slash in it, as against a port before a path with an @.
+# A URL's user and password. The second branch allows a slash in the password, but not `:80/a@b`.
 CREDENTIALS = r"(?<=://)([^/]*@|[^/:]*:(?!\d+/).*@)"
 
 
@@ -42,6 +42,7 @@ class _Transfer:
         self._sha256 = sha256
         self._path = path
         self._file = file
+        # Whether the file has parts from several replies.
         self._spliced = False
 
     def run(self) -> None:

@@ -25,8 +25,8 @@ FORMATS = {
 
 def format_named(name: str) -> "Format":
     module, _, kind = FORMATS[name][0].partition(".")
-    found: Format = getattr(importlib.import_module(f"{__name__}.{module}"), kind)()
-    return found
+    format: Format = getattr(importlib.import_module(f"{__name__}.{module}"), kind)()
+    return format
 
 
 def format_by_suffix(path: str) -> str:

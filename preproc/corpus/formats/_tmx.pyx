@@ -1,6 +1,6 @@
 """Reading a run of ordinary TMX units: those whose text is on one line, with at most simple codes.
 
-The caller has expat check that the run is well-formed, so this only finds its way in it.
+The caller has expat check that the run is well-formed, so this kernel checks no syntax.
 """
 
 cimport cython
@@ -58,17 +58,17 @@ cdef bint may_stand_for_text(const uint8_t* at, const uint8_t* end) noexcept:
 
 @cython.final
 cdef class UnitScanner:
-    """Each method returns false at whatever is not ordinary."""
+    """Steps through units. Each method returns false where it meets anything not ordinary."""
 
     cdef const uint8_t* at
     cdef const uint8_t* end
     cdef dict sides_of_tags
     cdef int sides
     cdef Py_ssize_t limit
-    # Of the last tag.
+    # The last start tag's language, and whether it closed itself.
     cdef bytes language
     cdef bint is_empty
-    # Of the last unit.
+    # Whether the last unit lacks a wanted language.
     cdef bint lacks_side
 
     cdef int read_unit(self) except -1:
@@ -92,7 +92,7 @@ cdef class UnitScanner:
         return self.skip_notes() and self.take(b"</tu>")
 
     cdef int read_segment(self, Buffer column) except -1:
-        """Without a column, the text is passed."""
+        """Append a segment's text to the column, or skip it if that is None."""
         cdef const uint8_t* start = self.at
         cdef const uint8_t* tag
         cdef int highlights = 0
@@ -143,7 +143,7 @@ cdef class UnitScanner:
         return not self.is_empty
 
     cdef int any_start_tag(self, const char* start, bint wants_language) except -1:
-        """On failure, only whitespace is passed."""
+        """Step over a tag that begins with `start`. On failure, skip only whitespace."""
         cdef const uint8_t* close
         cdef bint is_language
         self.skip_space()
@@ -196,7 +196,7 @@ cdef class UnitScanner:
         return True
 
     cdef int copy_reference(self, Buffer column) except -1:
-        """A `<` follows it somewhere, so the scan stays within the text."""
+        """Append an entity's character. A `<` follows somewhere, which bounds the scan."""
         cdef uint32_t code = 0, base = 10
         cdef bytes character
         if self.take(b"#"):

@@ -24,10 +24,10 @@ from preproc.files.source import open_sources
 from preproc.text.spreadsheets import guard_cells, unguard_cell
 
 DELIMITERS = ",;\t|"
-# preproc quotes every name but the first, which tells its reader that the cells' insides are
-# guarded too. One column needs no such guards and is quoted, as was every name up to release 0.2.0.
+# The header of preproc's own CSV: every name but the first is in quotes. It tells the reader that
+# formulas inside cells are guarded too. Files of one column, and all of 0.2.0's, quote every name.
 GUARDED_HEADER = r"""[\w-]+(,"[^",]+")+"""
-# Excel needs it to know that the file is UTF-8.
+# Excel needs the BOM to know that the file is UTF-8.
 BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -49,7 +49,7 @@ class Csv(Format):
         declared = re.fullmatch("sep=(.)", head[0], re.IGNORECASE) if head else None
         delimiter = request.delimiter or (declared and declared[1])
         delimiter = delimiter or _find_delimiter(
-            shard, request, {it: rows_by(it) for it in DELIMITERS}
+            shard, request, {mark: rows_by(mark) for mark in DELIMITERS}
         )
         if delimiter == "\t":  # such files are seldom from a spreadsheet, and quotes may be text
             yield from Tsv().read(shard, request, findings)
@@ -57,20 +57,24 @@ class Csv(Format):
         rows = rows_by(delimiter)[bool(declared) :]
         layout = LayoutFinder(shard.files[0], request, rows).find(findings)
         if rows and not (layout.header or request.columns or request.header is False):
-            columns = {it: at + 1 for it, at in zip(request.languages, layout.places, strict=False)}
+            columns = {
+                name: at + 1 for name, at in zip(request.languages, layout.places, strict=False)
+            }
             findings.warnings.append(
                 f"{shard.files[0]}: no header names the languages, so the columns are read in "
                 f"their order; confirm that with {request.hint('columns', columns)}"
             )
-        inner = bool(head and re.fullmatch(GUARDED_HEADER, head[0]))
-        is_own = quoted and layout.header == 1
-        is_own = is_own and (inner or table.has_quoted_header(head, delimiter))
-        is_own = is_own and _has_byte_order_mark(shard, request)
+        guards_inside = bool(head and re.fullmatch(GUARDED_HEADER, head[0]))
+        is_preprocs = quoted and layout.header == 1
+        is_preprocs = is_preprocs and (guards_inside or table.has_quoted_header(head, delimiter))
+        is_preprocs = is_preprocs and _has_byte_order_mark(shard, request)
         layout = layout._replace(header=layout.header or bool(declared))
         reader = table.TableReader(shard, request, layout, delimiter=delimiter, unit=self.unit)
-        reader.keeps_empty_rows = is_own
+        reader.keeps_empty_rows = is_preprocs
         reader.convert = (
-            partial(_unguarded, inner) if is_own else partial(_without_gaps, len(request.languages))
+            partial(_unguarded, guards_inside)
+            if is_preprocs
+            else partial(_without_gaps, len(request.languages))
         )
         yield from reader.batches(quoted=quoted, is_spaced=_is_spaced(head, delimiter))
 
@@ -98,7 +102,10 @@ def _is_spaced(head: list[str], delimiter: str) -> bool:
 
 
 def _find_delimiter(shard: Shard, request: ReadRequest, rows: dict[str, list[Row]]) -> str:
-    """The one that gives a header, or else rows of equal width."""
+    """The delimiter that gives a header, or else the most rows of equal width.
+
+    `rows` has the first rows as each delimiter splits them.
+    """
 
     def is_header(row: Row) -> bool:
         return len(row.filled) > 1 and names_a_language(row, request)
@@ -113,13 +120,13 @@ def _find_delimiter(shard: Shard, request: ReadRequest, rows: dict[str, list[Row
     scores = {delimiter: evenness(delimiter) for delimiter in rows}
     best, second, *_ = sorted(scores, key=scores.__getitem__, reverse=True)
     if scores[best] == scores[second] and scores[best][1]:
-        choices = " or ".join(request.hint("delimiter", each) for each in (best, second))
+        choices = " or ".join(request.hint("delimiter", mark) for mark in (best, second))
         raise PreprocError(f"{shard.files[0]}: it is unclear where cells end; set {choices}")
     return best
 
 
 def _without_gaps(sides: int, cells: list[str]) -> Sequence[str | None]:
-    """In a spreadsheet, an empty cell is a translation that is missing."""
+    """Make the languages' blank cells None: in a spreadsheet, they are missing translations."""
     if all(map(str.strip, cells)):
         return cells
     return [*(cell if cell.strip() else None for cell in cells[:sides]), *cells[sides:]]
@@ -130,6 +137,7 @@ def _unguarded(inner: bool, cells: list[str]) -> list[str]:
 
 
 def _rows(columns: Columns) -> bytes:
+    """The columns as CSV rows, with formulas guarded."""
     inner = len(columns) > 1
     texts = [guard_cells(column.decode(), inner=inner).replace('"', '""') for column in columns]
     cells = [

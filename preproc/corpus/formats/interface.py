@@ -16,19 +16,19 @@ if TYPE_CHECKING:
 MISSING = "missing-language"
 MALFORMED = "malformed"
 
-# The same lines of each column: the languages, then the further columns.
+# A block of lines for each column: the languages, then the extra columns.
 Columns = Sequence[bytes]
 
 
 class Shard(NamedTuple):
     """One file of a corpus, or one for each language."""
 
-    # What listings call it.
+    # The name in listings.
     name: str
     files: tuple[NamedPath, ...]
     # The section to read, in the format's own measure, such as bytes. None is all of it.
     section: tuple[int, int] | None = None
-    # If it is left at 0, the rows of a section count from the section's start.
+    # The rows before the section. If it is 0, rows are numbered from the section's start.
     rows_before: int = 0
 
     @property
@@ -38,6 +38,8 @@ class Shard(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class ReadRequest:
+    """What to read from a corpus, and how."""
+
     languages: tuple[str, ...]
     # The fields down to `limit` are recipe keys, which `corpus.settings` explains.
     columns: Mapping[str, int | str] = field(default_factory=dict)
@@ -59,6 +61,7 @@ class ReadRequest:
 
     @property
     def width(self) -> int:
+        """The number of columns in a `PairBatch`."""
         return len(self.languages) + len(self.extra_columns) + self.references
 
     @property
@@ -72,7 +75,7 @@ class ReadRequest:
             if isinstance(value, bool):
                 return f"--{flag}" if value else f"--no-{flag}"
             if isinstance(value, Mapping):
-                value = ",".join(f"{name}={each}" for name, each in value.items())
+                value = ",".join(f"{name}={column}" for name, column in value.items())
             import shlex
 
             return f"--{'header-row' if key == 'header' else flag} {shlex.quote(str(value))}"
@@ -94,6 +97,8 @@ class RejectedUnit(NamedTuple):
 
 
 class PairBatch(NamedTuple):
+    """Some pairs of a shard, with the units among them that were rejected."""
+
     columns: Columns
     # Each line's row or unit in the source, from 1.
     rows: Sequence[int]
@@ -112,12 +117,12 @@ class Findings:
     names: list[str] = field(default_factory=list)
     # The tag that each language was found under, unless the user named one.
     varieties: dict[str, str] = field(default_factory=dict)
-    # The further columns that some unit has.
+    # The extra columns that some unit has.
     extra_found: list[str] = field(default_factory=list)
     # Whether a table has the target's column first. None where `columns` says which is which.
     is_reordered: bool | None = None
     has_header: bool = False
-    # The rows of a section, from which those of the next one count on.
+    # How many rows a section has, so that the next section's can be renumbered.
     rows: int = 0
 
     def warn_once(self, warning: str) -> None:
@@ -137,26 +142,27 @@ class Format(ABC):
     # Whether one file may hold both languages, and whether each may have a file of its own.
     takes_one_file: ClassVar[bool] = True
     takes_two_files: ClassVar[bool] = False
-    # The recipe keys that it obeys, besides `bad_rows`. Any other that is set is an error.
+    # The recipe keys that the format obeys, besides `bad_rows`. Any other that is set is an error.
     keys: ClassVar[frozenset[str]] = frozenset()
-    # What it calls a row in messages.
+    # The word for a row in messages.
     unit: ClassVar[str] = "line"
+    # Whether a file may have several translators' references.
     has_references: ClassVar[bool] = False
 
     @abstractmethod
     def read(self, shard: Shard, request: ReadRequest, findings: Findings) -> Iterator[PairBatch]:
-        """In bounded memory. The shard's files can be read more than once."""
+        """Yield the shard's pairs, in bounded memory. Its files can be read more than once."""
 
     def sections(self, shard: Shard, request: ReadRequest, size: int) -> list[tuple[int, int]]:
-        """Pieces of about `size` bytes that workers can read side by side, if there are any."""
+        """Pieces of about `size` bytes that workers can read in parallel, if the file allows."""
         return []
 
     def count_rows_before(self, shard: Shard) -> int:
-        """For an error in a section, which must name the row in the whole file."""
+        """The rows before the shard's section, so that an error can name its row in the file."""
         return 0
 
     def check_usable(self) -> None:  # noqa: B027
-        """Called before any work, by a format that needs an extra."""
+        """Raise if an optional dependency is missing. It is called before any work."""
 
     @property
     def can_write(self) -> bool:
@@ -165,9 +171,9 @@ class Format(ABC):
     def write(
         self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
     ) -> None:
-        """Each call of `blocks` starts the text again."""
+        """Write the corpus. Each call of `blocks` yields the text again from its start."""
         raise NotImplementedError
 
     def files(self, path: StrPath, request: WriteRequest) -> list[str]:
-        """Those that `write` makes."""
+        """The paths that `write` creates."""
         return [os.fspath(path)]

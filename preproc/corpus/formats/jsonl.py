@@ -40,7 +40,7 @@ from preproc.text.lines import split_lines
 
 DEEPEST_FIELD = 8
 
-# A record's keys. That of an object is paired with its own shape.
+# A record's keys, where a nested object is a pair of key and shape: `("id", ("a", ("en",)))`.
 Shape = tuple[Any, ...]
 
 
@@ -64,7 +64,9 @@ class JsonLines(Format):
         self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
     ) -> None:
         languages, encode = request.languages, msgspec.json.Encoder().encode_lines
-        encoders = [(each.encoder(), each.id_bytes) for each in request.dictionaries]
+        encoders = [
+            (vocabulary.encoder(), vocabulary.id_bytes) for vocabulary in request.dictionaries
+        ]
         names = [TRANSLATION if len(languages) > 1 else TEXT, *request.extra_columns]
         names += map(ids_field, languages[: len(encoders)])
         with open_output(path) as output:
@@ -97,7 +99,7 @@ class _RecordReader:
         self._revision = 0
         # A decoder by type ignores the fields' order, on which a column's number depends.
         columns = *request.columns.values(), *request.extra_columns.values()
-        self._decodes_by_type = uses_kernels() and all(isinstance(each, str) for each in columns)
+        self._decodes_by_type = uses_kernels() and all(isinstance(key, str) for key in columns)
 
     def add_lines(self, rows: range, lines: list[bytes]) -> None:
         shape = self._add_line(rows[0], lines[0])
@@ -106,6 +108,7 @@ class _RecordReader:
                 self._add_line(row, line)
 
     def _add_line(self, row: int, line: bytes) -> Shape | None:
+        """Add one record, and return its shape, or None if the line is blank or malformed."""
         try:
             record: Any = self._decode(line)
         except (msgspec.DecodeError, RecursionError):
@@ -119,14 +122,14 @@ class _RecordReader:
                 self._known, self._revision = {}, self._choice.languages.revision
             self._known[shape] = fields
         values = [_value(record, path) for path in fields]
-        if all(isinstance(each, str | None) for each in values[: self._sides]):
+        if all(isinstance(value, str | None) for value in values[: self._sides]):
             self.units.add(row, [*values[: self._sides], *map(_as_text, values[self._sides :])])
         else:
             self.units.malformed(row, "a text is no string; mend it", line.decode())
         return shape
 
     def _add_alike(self, rows: range, lines: list[bytes], shape: Shape) -> bool:
-        """Return False, and add none, unless all are whole pairs of this shape."""
+        """The fast path. Add all lines if all are whole pairs of this shape, and say if so."""
         fields = [*filter(None, self._known[shape])]
         if len(fields) < len(self._known[shape]):
             return False
@@ -136,7 +139,7 @@ class _RecordReader:
         except (msgspec.DecodeError, RecursionError, ValueError):  # or a key that it cannot name
             return False
         columns = [[*map(getter, records)] for getter in getters]
-        columns[self._sides :] = [[*map(_as_text, each)] for each in columns[self._sides :]]
+        columns[self._sides :] = [[*map(_as_text, values)] for values in columns[self._sides :]]
         self.units.add_whole(rows, columns)
         return True
 
@@ -145,12 +148,12 @@ class _RecordReader:
 def _typed_decoder(
     shape: Shape, fields: tuple[FieldPath, ...], sides: int
 ) -> tuple[Callable[[bytes], Any], list[Callable[[Any], Any]]]:
-    """What decodes only records of this shape, and what takes each field from its result."""
+    """A decoder that accepts only records of this shape, and a getter for each field."""
     names: dict[FieldPath, list[str]] = {(): []}
 
-    def struct_of(own: Shape, above: FieldPath) -> type:
+    def struct_of(entries: Shape, above: FieldPath) -> type:
         kinds, keys = [], {}
-        for number, entry in enumerate(own):
+        for number, entry in enumerate(entries):
             key, inner = (entry, None) if isinstance(entry, str) else entry
             path, name = (*above, key), f"field{number}"
             keys[name], names[path] = key, [*names[above], name]
@@ -169,7 +172,7 @@ def _check_for_one_document(first: bytes, units: UnitCollector) -> None:
 
 
 def _decode_leniently(line: bytes, row: int, units: UnitCollector) -> dict[str, Any] | None:
-    """Python and pandas write NaN for what is missing, which is no JSON."""
+    """Decode a line with NaN, as pandas writes it. Report any other fault, and return None."""
     if not line.strip():
         return None
     try:
@@ -190,7 +193,7 @@ def _decode_leniently(line: bytes, row: int, units: UnitCollector) -> dict[str, 
 
 
 def _shape(record: dict[str, Any], depth: int = DEEPEST_FIELD) -> Shape:
-    """Equal for records that have the same fields."""
+    """The record's `Shape`, which is equal for records that have the same fields."""
     return tuple(
         [
             (key, _shape(value, depth - 1)) if type(value) is dict and depth else key
@@ -220,12 +223,13 @@ def _as_text(value: object) -> str:
 
 
 def _id_lists(ids: bytes, lengths: bytes, width: int) -> list[list[int]]:
+    """Each line's ids, from an encoder's packed ids of `width` bytes and its lengths."""
     numbers = array("H" if width == 2 else "I", ids).tolist()
     return [numbers[a:b] for a, b in pairwise(accumulate(array("i", lengths), initial=0))]
 
 
 def _with_breaks_escaped(lines: bytes) -> bytes:
-    """Readers that use Python's `splitlines` would end a line at these."""
+    """Escape the characters at which Python's `splitlines` would end a line."""
     for character in "\x85\u2028\u2029":
         lines = lines.replace(character.encode(), b"\\u%04x" % ord(character))
     return lines

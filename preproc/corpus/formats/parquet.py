@@ -52,7 +52,7 @@ class Parquet(Format):
         _arrow()
 
     def sections(self, shard: Shard, request: ReadRequest, size: int) -> list[tuple[int, int]]:
-        """Runs of row groups."""
+        """Ranges of row groups."""
         if not _is_seekable(shard.files[0]):
             return []
         with _opened(shard.files[0], request) as file:
@@ -71,7 +71,7 @@ class Parquet(Format):
             fields = FieldChoice(name, request, findings).fields([*types])
             _check_types(name, fields[:sides], types)
             groups = range(*shard.section or (0, file.num_row_groups))
-            sizes = [file.metadata.row_group(each).num_rows for each in range(groups.stop)]
+            sizes = [file.metadata.row_group(group).num_rows for group in range(groups.stop)]
             row = first = sum(sizes[: groups.start])
             wanted = sorted(
                 {path[0] if "." in "".join(path) else ".".join(path) for path in fields if path}
@@ -80,7 +80,7 @@ class Parquet(Format):
             for group in groups:
                 for batch in file.iter_batches(ROWS_AT_ONCE, [group], wanted, use_threads=False):
                     columns = [_texts(batch, path, request) for path in fields]
-                    columns[sides:] = [[each or "" for each in own] for own in columns[sides:]]
+                    columns[sides:] = [[text or "" for text in texts] for texts in columns[sides:]]
                     for number, texts in enumerate(zip(*columns, strict=True), row + 1):
                         units.add(number, texts)
                     row += batch.num_rows
@@ -89,7 +89,7 @@ class Parquet(Format):
     def write(
         self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
     ) -> None:
-        encoders = [each.encoder() for each in request.dictionaries]
+        encoders = [dictionary.encoder() for dictionary in request.dictionaries]
 
         def table_of(columns: Columns) -> Any:
             encoded = [encode(text)[:2] for encode, text in zip(encoders, columns, strict=False)]
@@ -110,7 +110,7 @@ def _is_seekable(path: NamedPath) -> bool:
 
 @contextmanager
 def _opened(path: NamedPath, request: ReadRequest) -> Iterator[Any]:
-    """The index is at the file's end, so one that is packed is first copied to a scratch file."""
+    """Yield a `ParquetFile`. Its index is at the end, so a packed file is first copied out."""
     arrow = _arrow()
     with ExitStack() as stack:
         (source,) = stack.enter_context(open_sources([path], request.reading, as_text=False))
@@ -146,6 +146,7 @@ def _opened(path: NamedPath, request: ReadRequest) -> Iterator[Any]:
 
 
 def _leaves(fields: Any, above: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
+    """The path and type of each field that is no struct."""
     for field in fields:
         if _arrow().types.is_struct(field.type):
             yield from _leaves(field.type, (*above, field.name))
@@ -161,6 +162,7 @@ def _check_types(file: object, fields: list[FieldPath | None], types: dict[Field
 
 
 def _texts(batch: Any, path: FieldPath | None, request: ReadRequest) -> list[Any]:
+    """One field's values as strings, with None for null."""
     if path is None:
         return [None] * batch.num_rows
     column = batch.column(batch.schema.get_field_index(path[0]))
@@ -172,18 +174,15 @@ def _texts(batch: Any, path: FieldPath | None, request: ReadRequest) -> list[Any
             return list(column.to_pylist())
         column = column.cast(_arrow().large_binary())
     errors = "replace" if request.reading.on_invalid == "replace" else "strict"
-    return [
-        each.decode("utf-8", errors)
-        if isinstance(each, bytes)
-        else None
-        if each is None
-        else str(each)
-        for each in column.to_pylist()
-    ]
+    values = (
+        value.decode("utf-8", errors) if isinstance(value, bytes) else value
+        for value in column.to_pylist()
+    )
+    return [None if value is None else str(value) for value in values]
 
 
 def _row_groups(blocks: Iterator[Columns]) -> Iterator[Columns]:
-    """Cut by the text alone, so that the file does not depend on how the text came in."""
+    """Regroup the blocks by size alone, so that the file does not depend on their cuts."""
     held: list[bytearray] = []
     for columns in blocks:
         held = held or [bytearray() for _ in columns]
@@ -219,6 +218,8 @@ def _table(columns: Columns, encoded: list[tuple[bytes, bytes]], request: WriteR
 
 
 class _Sink(io.RawIOBase):
+    """An `Output` as the file object that pyarrow writes to."""
+
     def __init__(self, output: Output) -> None:
         self._output = output
 

@@ -81,7 +81,7 @@ class _SgmlReader:
 
 
 def _id_in(attributes: str) -> str:
-    """Nearly every segment has just a number."""
+    """A segment's id, with a fast path for the usual ` id="12"`."""
     if attributes.startswith(' id="') and (number := attributes[5:-1]).isdecimal():
         return number
     return _attributes(attributes).get("id", "")

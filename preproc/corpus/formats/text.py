@@ -37,8 +37,8 @@ class PlainText(Format):
             for texts in aligned_blocks(sources):
                 rows = range(row, row := row + count_lines(texts[0]))
                 if wanted := range(max(first, rows.start), min(end, rows.stop)):
-                    own = texts if wanted == rows else [_cut(it, rows, wanted) for it in texts]
-                    yield PairBatch(own, wanted, share=share_read(*sources))
+                    kept = texts if wanted == rows else [_cut(text, rows, wanted) for text in texts]
+                    yield PairBatch(kept, wanted, share=share_read(*sources))
                 # Two files are read to their ends, which alone show that they are aligned.
                 if row >= end and len(sources) == 1:
                     break
@@ -50,7 +50,7 @@ class PlainText(Format):
     ) -> None:
         """`path` has {lang}, unless there is just one column."""
         with ExitStack() as stack:
-            outputs = [stack.enter_context(open_output(each)) for each in self.files(path, request)]
+            outputs = [stack.enter_context(open_output(file)) for file in self.files(path, request)]
             for columns in blocks():
                 write_together(outputs, columns)
             for output in outputs:  # so that none is committed while another may fail
@@ -62,5 +62,6 @@ class PlainText(Format):
 
 
 def _cut(text: bytes, rows: range, wanted: range) -> bytes:
+    """The lines of the `wanted` rows, from a block that has `rows`."""
     start = end_of_lines(text, wanted.start - rows.start) if wanted.start > rows.start else 0
     return text[start : end_of_lines(text, wanted.stop - rows.start)]

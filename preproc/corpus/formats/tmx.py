@@ -23,8 +23,9 @@ from preproc.native.choice import uses_kernels
 from preproc.native.scan import count_lines
 
 END_OF_UNIT = b"</tu>"
-# After this many failures in a row, the kernel is tried only that seldom.
+# After each failure in a row, the kernel skips one more unit before it tries again, up to this.
 MOST_SKIPPED = 64
+# In place of a side's index, for a language that is not read.
 NOT_WANTED = 255
 HEADER = """<?xml version="1.0" encoding="UTF-8"?>
 <tmx version="1.4">
@@ -57,15 +58,17 @@ class Tmx(Format):
 
 
 def _as_markup(column: bytes) -> list[str]:
-    def as_code(found: re.Match[str]) -> str:
-        return f'<ph type="{CHARACTER_CODE}">{ord(found[0]):x}</ph>'
+    """Each line as XML text, with a `<ph>` for any character that XML forbids."""
+
+    def as_code(match: re.Match[str]) -> str:
+        return f'<ph type="{CHARACTER_CODE}">{ord(match[0]):x}</ph>'
 
     text = column.decode().replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return FORBIDDEN.sub(as_code, text).split("\n")[:-1]
 
 
 class _TmxReader(UnitReader):
-    """A kernel takes the runs of ordinary units. The parser reads the rest, and is its twin."""
+    """A kernel reads the runs of ordinary units, and the XML parser all others."""
 
     format = "tmx"
 
@@ -92,14 +95,15 @@ class _TmxReader(UnitReader):
             end = at
             for _ in range(min(self._failures + 1, MOST_SKIPPED)):
                 end = (
-                    found + len(END_OF_UNIT)
-                    if (found := piece.find(END_OF_UNIT, end)) >= 0
+                    index + len(END_OF_UNIT)
+                    if (index := piece.find(END_OF_UNIT, end)) >= 0
                     else len(piece)
                 )
             self.feed(piece[at:end])
             at = end
 
     def _read_ordinary(self, piece: bytes, start: int) -> int:
+        """Add the ordinary units from `start` on, and return the offset at which they end."""
         from preproc.corpus.formats._tmx import read_units
 
         sides, limit = len(self.request.languages), self.request.reading.max_line_bytes
@@ -139,6 +143,7 @@ class _TmxReader(UnitReader):
                 self._note_sides()
 
     def _note_sides(self) -> None:
+        """Tell the kernel which side each of the last unit's language tags stands for."""
         if self._revision != self.languages.revision or len(self._sides) > MOST_LANGUAGES:
             self._sides, self._revision = {}, self.languages.revision
         for name in self._names:

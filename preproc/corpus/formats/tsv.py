@@ -75,7 +75,7 @@ class Tsv(Format):
     def write(
         self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
     ) -> None:
-        """Without quotes if the text reads back the same, as `cut` and most toolkits need that."""
+        """Write without quotes if the text reads back the same, as `cut` and toolkits expect."""
         names = [name.encode() for name in (*request.languages, *request.extra_columns)]
         try:
             with open_output(path) as output:
@@ -88,7 +88,7 @@ class Tsv(Format):
             with open_output(path) as output:
                 output.write(b"\t".join(map(_in_quotes, names)) + b"\n")
                 for columns in blocks():
-                    output.write(_joined([[*map(_quoted, _cells(each))] for each in columns]))
+                    output.write(_joined([[*map(_quoted, _cells(column))] for column in columns]))
 
 
 def _check_for_tabs(shard: Shard, request: ReadRequest, head: list[str]) -> None:
@@ -101,6 +101,7 @@ def _check_for_tabs(shard: Shard, request: ReadRequest, head: list[str]) -> None
 
 
 def _is_quoted(shard: Shard, request: ReadRequest, head: list[str]) -> bool:
+    """Whether cells are in quotes. If the file only seems so, the user is asked."""
     if request.quoted is not None:
         return request.quoted
     if table.has_quoted_header(head, "\t") and _is_header(head[0], request):
@@ -115,7 +116,7 @@ def _is_header(line: str, request: ReadRequest) -> bool:
 
 
 def _ask_for_quoting(shard: Shard, request: ReadRequest) -> str:
-    choices = " or ".join(request.hint("quoted", each) for each in (True, False))
+    choices = " or ".join(request.hint("quoted", quoted) for quoted in (True, False))
     start = "set" if request.from_command else "set the corpus's `quoted`:"
     problem = "seems to have cells in quotes, as spreadsheets write them"
     return f"{shard.files[0]} {problem}; {start} {choices}"
@@ -129,15 +130,15 @@ def looks_quoted(lines: list[str]) -> bool:
     is_ragged = len({line.count("\t") for line in lines if line.strip()}) > 1
     if not enclosed or not (has_signs or is_ragged):
         return False
-    found = [*table.records(lines, "\t", quoted=True, limit=table.HEAD_BYTES)]
+    records = [*table.records(lines, "\t", quoted=True, limit=table.HEAD_BYTES)]
     if sum(map(len, lines)) * 4 >= table.HEAD_BYTES:  # the last row may go on after these lines
-        found.pop()
-    widths = {len(record.cells or ()) for record in found if record.text.strip()}
+        records.pop()
+    widths = {len(record.cells or ()) for record in records if record.text.strip()}
     return 0 not in widths and (has_signs or len(widths) == 1)
 
 
 def _is_quoted_by_excel(lines: list[str]) -> bool:
-    """Excel puts each cell with a comma in quotes, and no other."""
+    """Whether just the cells with a comma are in quotes, as Excel saves them."""
     if '"' not in (text := "\t".join(lines)):
         return False
     cells = [cell for cell in text.split("\t") if '"' in cell or "," in cell]
@@ -157,11 +158,14 @@ def _is_regular(block: LineBlock, layout: TableLayout) -> bool:
 
 
 class _NeedsQuotes(Exception):
-    """The argument says why."""
+    """Raised with the reason why the text cannot be written without quotes."""
 
 
 def _plain_rows(names: list[bytes], blocks: Iterator[Columns], is_final: bool) -> Iterator[bytes]:
-    """What `is_final` cannot be written again, so only a tab stops it."""
+    """The header and rows without quotes. Raises `_NeedsQuotes` if they would be misread.
+
+    A stream (`is_final`) cannot be written again, so there only a tab in a text raises.
+    """
 
     def checked(columns: Columns) -> bytes:
         if any(b"\t" in column for column in columns):

@@ -6,7 +6,7 @@ from preproc.corpus.formats.interface import Findings, Format, PairBatch, ReadRe
 from preproc.corpus.formats.reading.inline import BREAK_CODE, UnitReader, plain, values_of
 from preproc.text.languages import known_language
 
-# XLIFF 1.2 has the first, and XLIFF 2 the second.
+# A unit's element in XLIFF 1.2, and in XLIFF 2.
 UNITS = ("trans-unit", "segment")
 TEXTS = ("source", "seg-source", "target")
 MOST_CODES = 1000
@@ -64,9 +64,11 @@ class _XliffReader(UnitReader):
         # Suggestions, such as <alt-trans>, have a <source> and a <target> too.
         elif tag in TEXTS and self.tags[-1] in UNITS:
             side = int(tag == "target")
-            own, given = attributes.get("xml:lang", ""), self._names[side]
-            if own and (not given or known_language(own) != known_language(given)):
-                self._names[side] = own
+            declared, inherited = attributes.get("xml:lang", ""), self._names[side]
+            if declared and (
+                not inherited or known_language(declared) != known_language(inherited)
+            ):
+                self._names[side] = declared
             self._values |= values_of(attributes)
             self._text_tag, self._texts[tag] = tag, self.start_text()
 
@@ -89,7 +91,7 @@ class _XliffReader(UnitReader):
         if tag not in UNITS:
             return
         self.unit_start = None
-        sources, targets = (self._sentences.get(each, {}) for each in TEXTS[1:])
+        sources, targets = (self._sentences.get(text, {}) for text in TEXTS[1:])
         source, segmented, target = map(self._texts.get, TEXTS)
         if sources and (targets or not plain(target or ())):
             pairs = [(sources.get(mid), targets.get(mid)) for mid in sources | targets]
@@ -104,11 +106,12 @@ class _XliffReader(UnitReader):
             self.add_unit(names, [source, None if is_missing else target], self._values)
 
     def _language_names(self, *, has_target: bool) -> tuple[str, ...]:
+        """The unit's two languages. An unnamed target is taken for the other wanted one."""
         source, target = self._names
         if target or not has_target:
             return source, target
         self.languages.learn([source])
-        others = [each for each in self.request.languages if not self.languages.means(source, each)]
+        others = [name for name in self.request.languages if not self.languages.means(source, name)]
         if len(others) != 1 or len(self.request.languages) == 1:
             return source, target
         warning = f"{self.file} does not name its target language, which is taken for {others[0]}"

@@ -8,7 +8,7 @@ from preproc.corpus.formats.reading.markup import XmlReader, markup_pieces, unes
 from preproc.corpus.formats.reading.pairing import DocumentFormat
 from preproc.files.paths import NamedPath
 
-# A system's output, and notes on the source.
+# Elements whose segments are not read: a system's output, and notes on the source.
 NO_SIDES = {"hyp", "supplemental"}
 
 
@@ -30,16 +30,16 @@ class _SegmentReader(XmlReader):
         super().__init__(file, request)
         self.remedy = f"if it is not strict XML, set {request.hint('format', 'sgml')}"
         self._store = store
-        # That of a <refset>.
+        # The translator that the open <refset> names.
         self._translator = ""
         self._id = ""
         self._segment: list[str] = []
-        # Of the open segment, or 0.
+        # The depth of the open <seg>, or 0.
         self._depth = 0
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if self._depth:
-            self._segment += "\n" * (tag == "br")
+            self._segment += ["\n"] if tag == "br" else []
             return
         if tag == "seg" and NO_SIDES.isdisjoint(self.tags):
             self._id, self._segment, self._depth = attributes.get("id", ""), [], len(self.tags) + 1

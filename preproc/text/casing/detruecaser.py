@@ -1,4 +1,4 @@
-"""Capitalizing the starts of sentences, from either engine."""
+"""Capitalizing the starts of sentences."""
 
 import re
 from collections.abc import Iterator
@@ -11,13 +11,13 @@ from preproc.text.lines import each_line
 from preproc.text.moses.dialects import DEFAULT_DIALECT, StepDialect
 from preproc.text.transform import Transform, TransformSpec, unnumbered
 
-# The rest is for the `unicode` dialect. No capital suits an address, µm or α-Helix.
+# These constants are the `unicode` dialect's. No capital suits an address, µm or α-Helix.
 NEVER_CAPITALIZED = r"https?$|www\.|[^@]+(?:://|@\w)|[µŉ]|[α-ω]-[A-Za-z]"
-# These capitalize a name's prefix at a sentence's start: uMandela, UMandela.
+# Languages that capitalize a name's prefix at a sentence's start: uMandela, UMandela.
 CAPITAL_PREFIXES = ("nd", "nr", "ss", "xh", "zu")
-# After an apostrophe, these leave the capital to the next word: 's Ochtends, 'n Man.
+# Words that, after an apostrophe, leave the capital to the next word: 's Ochtends, 'n Man.
 CLITICS = {"nl": "k m n s t", "af": "k n t"}
-# These go on in lower case after a colon, unless a quotation follows.
+# Languages that go on in lower case after a colon, unless a quotation follows.
 SMALL_AFTER_COLON = ("es", "fi", "fr", "it", "pl", "pt", "ru", "uk")
 
 
@@ -52,14 +52,14 @@ class DetruecaserSpec(TransformSpec):
             "exclamations": "? !",
             "apostrophes": "' &apos;",
             "clitics": CLITICS.get(self.language, ""),
-            "colons": ":" * (self.language in SMALL_AFTER_COLON),
+            "colons": ":" if self.language in SMALL_AFTER_COLON else "",
         }
         is_unicode = self.dialect == "unicode"
-        listed = {kind: tokens.split() * is_unicode for kind, tokens in exceptions.items()}
+        listed = {kind: tokens.split() if is_unicode else [] for kind, tokens in exceptions.items()}
         return {**classes.rules("casing"), **listed}
 
     def _recased(self, rules: dict[str, list[str]], tokens: list[str]) -> Iterator[str]:
-        """The kernel's twin."""
+        """Yield a line's tokens with their capitals, as the kernel does."""
         at_start, quoting = True, False
         for previous, token in zip(["", *tokens], tokens, strict=False):
             if previous in rules["apostrophes"] and token in rules["clitics"]:

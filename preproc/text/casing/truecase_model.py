@@ -12,7 +12,7 @@ from preproc.native.choice import uses_kernels
 from preproc.text.lines import each_line
 from preproc.text.transform import Transform, TransformSpec, unnumbered
 
-# Follows a token that counts a tenth. It is whitespace to Python, so no token holds it.
+# Appended to a token that counts only a tenth. It is whitespace to Python, so no token holds it.
 DOUBTFUL = "\x1f"
 COUNT = rb"[0-9]++(?:\.[0-9]++)?+"
 ENTRY = rb"([^ \t\n]++)[ \t]++\((%b)(?:/%b)?+\)" % (COUNT, COUNT)
@@ -20,7 +20,7 @@ ENTRY = rb"([^ \t\n]++)[ \t]++\((%b)(?:/%b)?+\)" % (COUNT, COUNT)
 
 @dataclass(frozen=True)
 class EvidenceSpec(TransformSpec):
-    """Keeps the tokens whose case says something, for counting."""
+    """Keeps only the tokens whose case is evidence for a model, so that they can be counted."""
 
     name = "train-truecase"
 
@@ -64,6 +64,7 @@ def _number(tenths: int) -> str:
 
 
 def checked_model(text: bytes) -> bytes:
+    """Return a model file's content, or raise a `LineError` if it is malformed."""
     valid = re.match(rb"(?:[ \t\n]*+%b(?=[ \t\n]))*+[ \t\n]*+" % ENTRY, text)
     if valid and valid.end() < len(text):
         raise LineError(
@@ -74,7 +75,7 @@ def checked_model(text: bytes) -> bytes:
 
 
 def supplied_model(text: bytes) -> bytes:
-    """The user's file may be empty by a slip. A learned one is empty for a script without case."""
+    """Check a user's model, and warn if it is empty. Only a learned one may well be."""
     if not text.strip():
         messages.warn("the truecasing model is empty, so no word's case is known")
     return checked_model(text)

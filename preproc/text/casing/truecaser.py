@@ -1,4 +1,4 @@
-"""Moses' truecaser, from either engine."""
+"""Moses' truecaser."""
 
 import re
 from collections.abc import Callable
@@ -13,7 +13,8 @@ from preproc.text.transform import Transform, TransformSpec
 
 # Stands for a tag in the kernel, which passes it on. UTF-8 never uses this byte.
 TAG = b"\xff"
-# Trades letters so that `str.lower` pairs I with ı and İ with i. The Latin beta stands in.
+# Letters to swap, so that sacremoses' `str.lower` pairs I with ı and İ with i.
+# The rare Latin beta, capital and small, stands in for I and ı meanwhile.
 TURKISH, TRADED = "İI\ua7b4ı\ua7b5", "I\ua7b4İ\ua7b5ı"
 TOKEN = re.compile(r"[^\s<>]+|\S+")
 TOKEN_OR_TAG = re.compile(rf"(<\S[^>]*>)|{TOKEN.pattern}")
@@ -70,7 +71,7 @@ def _around_tags(kernel: Callable[[bytes], bytes], text: bytes) -> bytes:
         if b"<" in line or b">" in line:
             tokens = split_markup(line.decode())
             tags += [token.encode() for token in tokens if _holds_tag(token)]
-            lines[index] = b" ".join(TAG if _holds_tag(each) else each.encode() for each in tokens)
+            lines[index] = b" ".join(TAG if _holds_tag(word) else word.encode() for word in tokens)
     return b"".join(map(bytes.__add__, kernel(b"\n".join(lines)).split(TAG), [*tags, b""]))
 
 

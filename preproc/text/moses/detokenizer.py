@@ -1,4 +1,4 @@
-"""Moses' detokenizer, from either engine."""
+"""Moses' detokenizer."""
 
 import re
 from collections.abc import Callable
@@ -24,7 +24,7 @@ class DetokenizerSpec(TransformSpec):
 
     language: str
     unescape: bool = True
-    # The tokenizer's. `perl` is undone as `sacremoses` is.
+    # The dialect that the text was tokenized in. `perl` is undone as `sacremoses` is.
     dialect: Dialect = DEFAULT_DIALECT
 
     def load(self) -> Transform:
@@ -45,6 +45,7 @@ class DetokenizerSpec(TransformSpec):
 
 
 def _undo_unicode(language: str, unescape: bool) -> Callable[[bytes], bytes]:
+    """The detokenizer for the `unicode` dialect."""
     from preproc.text.moses.spacing import spacing_rules
 
     rules = spacing_rules(language)
@@ -69,7 +70,7 @@ def _undo_unicode(language: str, unescape: bool) -> Callable[[bytes], bytes]:
 
 
 def _corrected_czech(library: Any, unescape: bool) -> Callable[[str], str]:
-    """Of the library's two Czech rules, one looks at the wrong tokens and one crashes."""
+    """sacremoses' detokenizer with its two Czech rules redone: one misfires and one crashes."""
     from sacremoses.util import is_cjk
 
     elided, library.IS_FRENCH_CONRTACTION = library.IS_FRENCH_CONRTACTION, re.compile("(?!)")

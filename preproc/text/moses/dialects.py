@@ -6,11 +6,11 @@ from preproc.native.classes import ALPHA, END, LETTER_S, NUMBER
 
 Dialect = Literal["unicode", "sacremoses", "perl"]
 DIALECTS: tuple[Dialect, ...] = get_args(Dialect)
-# Those of the steps that normalize and change case.
+# The dialects of the steps that normalize and change case.
 StepDialect = Literal["unicode", "sacremoses"]
-# The others harm some languages: they cut Thai words at their marks, and make 12 500 into 12,500.
+# The other dialects harm text: they cut Thai words at their marks, and make 12 500 into 12,500.
 DEFAULT_DIALECT: Final = "unicode"
-# Perl keeps these inside a word, before a small letter: EU:n, col·lecció.
+# Marks that Perl keeps inside a word, before a small letter: EU:n, col·lecció.
 PERL_INNER_MARKS = {"fi": ":", "sv": ":", "ca": "·", "tdt": "'"}
 
 
@@ -23,6 +23,8 @@ class Neighbour(NamedTuple):
 
 
 class SplitRule(NamedTuple):
+    """Splits a mark off where both its neighbours fit."""
+
     left: Neighbour
     mark: str
     right: Neighbour
@@ -58,6 +60,7 @@ PERL_APOSTROPHES = {"ga": ELISIONS, "ca": ELISIONS, "so": OUTSIDE_WORDS, "tdt": 
 
 
 def splits(dialect: str, language: str) -> tuple[SplitRule, ...]:
+    """The rules for commas and apostrophes, in the order in which they apply."""
     known: dict[str, tuple[SplitRule, ...]] = {**APOSTROPHES}
     if dialect == "perl":
         known |= PERL_APOSTROPHES

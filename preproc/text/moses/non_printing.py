@@ -1,4 +1,4 @@
-"""Removing the characters of Unicode's category C, from either engine."""
+"""Removing the characters of Unicode's category C."""
 
 import re
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ EXCEPTIONS = {
     # Marks of direction.
     KEEP_WITH_RIGHT_TO_LEFT: "061C 200E-200F 202A-202E 2066-2069",
 }
-# The blocks that Unicode sets aside for such scripts. _normalizer.pyx has the same ranges.
+# Unicode's blocks for right-to-left scripts. _normalizer.pyx has the same ranges.
 RIGHT_TO_LEFT = (
     "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
 )
@@ -53,6 +53,7 @@ class NonPrintingSpec(TransformSpec):
 
 
 def _exceptions() -> dict[int, int]:
+    """The fate of each code point in EXCEPTIONS."""
     return {
         point: fate
         for fate, ranges in EXCEPTIONS.items()
@@ -62,20 +63,21 @@ def _exceptions() -> dict[int, int]:
 
 
 def _cleaned(usual: int, exceptions: dict[int, int], line: str) -> str:
+    """The kernel's twin, for one line. `usual` is the fate of a character without an exception."""
     import regex
 
     from preproc.text.scripts import has_unspaced
 
     is_right_to_left = re.search(RIGHT_TO_LEFT, line)
 
-    def replacement(found: "regex.Match[str]") -> str:
-        fate = exceptions.get(ord(found[0]), usual)
-        around = line[max(found.start() - 1, 0) : found.end() + 1]
+    def replacement(match: "regex.Match[str]") -> str:
+        fate = exceptions.get(ord(match[0]), usual)
+        around = line[max(match.start() - 1, 0) : match.end() + 1]
         stays = (
             fate == KEEP
             or (fate == KEEP_BESIDE_UNSPACED and has_unspaced(around))
             or (fate == KEEP_WITH_RIGHT_TO_LEFT and is_right_to_left)
         )
-        return found[0] if stays else " " * (fate == SPACE)
+        return match[0] if stays else " " if fate == SPACE else ""
 
     return regex.sub(r"\p{C}", replacement, line)

@@ -1,4 +1,4 @@
-"""Moses' punctuation normalizer, from either engine."""
+"""Moses' punctuation normalizer."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -19,7 +19,7 @@ from preproc.text.moses.normalizer_rules import (
 )
 from preproc.text.transform import Transform, TransformSpec, unnumbered
 
-# The library's rule tries every dot of a run in turn. This one skips a run that has no quote.
+# A linear-time replacement for the sacremoses rule that tries every dot of a run in turn.
 LINEAR = {r'(\.+)"(\s*[^<])': (r'(\.++)(?:(")(\s*[^<]))?', r"\2\1\3")}
 
 
@@ -79,7 +79,7 @@ class NormalizerSpec(TransformSpec):
 
 
 def _applying(rules: Iterable[Rule]) -> Callable[[str], str]:
-    """A rule is only tried, and compiled, on text that holds its literal part."""
+    """A function that applies the rules. It skips those whose literal the text lacks."""
     tried = [
         (literal, *LINEAR.get(pattern, (pattern, result))) for pattern, result, literal in rules
     ]

@@ -11,7 +11,7 @@ from preproc.native import classes
 # A pattern, its result, and a literal that every match holds.
 Rule = Sequence[str]
 
-# At the edges of a word.
+# Lookarounds that match at the edges of a word.
 WORD_START = r'(?<![^\s("“„«—])'
 WORD_END = r'(?![^\s).,:;!?"”»—…])'
 # Digits that sacremoses' CJK rules would part as `3. 5`, or join as `1,2`.
@@ -24,7 +24,7 @@ def sacremoses_rules(*groups: str) -> list[Rule]:
 
 
 def punctuation_rules(language: str, dialect: str, wide: bool) -> list[Rule]:
-    """With `wide`, CJK punctuation first becomes ASCII."""
+    """The dialect's main rules. With `wide`, CJK punctuation first becomes ASCII."""
     cjk = sacremoses_rules("REPLACE_UNICODE_PUNCTUATION") if wide else []
     if dialect == "unicode":
         return [*(WIDE_NUMBERS if wide else ()), *cjk, *_unicode_rules(language)]

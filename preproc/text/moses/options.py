@@ -1,4 +1,4 @@
-"""The choices of the tokenizer, which both engines take."""
+"""The tokenizer's options."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ class TokenizerOptions:
     protected: tuple[str, ...] = ()
     # The lines of a nonbreaking-prefix file, in place of the language's own.
     prefixes: tuple[str, ...] | None = None
-    # Like `protected`, but in their own case, and no copy of a match is protected with it.
+    # Like `protected`, but case-sensitive, and a match does not protect its copies in the line.
     terms: tuple[str, ...] = ()
 
     def prefix_lines(self) -> tuple[str, ...]:

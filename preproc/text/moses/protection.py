@@ -25,7 +25,7 @@ def squeeze(line: str, perl: bool) -> str:
 
 
 class Protection:
-    """Wraps a tokenizer of blocks."""
+    """Wraps a tokenizer of blocks, so that it leaves protected strings whole."""
 
     def __init__(self, options: TokenizerOptions, tokenize: Callable[[bytes], bytes]) -> None:
         self._tokenize = tokenize
@@ -54,18 +54,18 @@ class Protection:
                 joint = f" {placeholder} " if self._perl else placeholder
                 lines[index] = _guard_spaces(joint.join(pieces[::2])).encode()
         around = self._tokenize(b"\n".join(lines)).split(placeholder.encode())
-        restored = [(escape(each) if self._escape else each).encode() for each in kept]
+        restored = [(escape(string) if self._escape else string).encode() for string in kept]
         return b"".join(
             part for pair in zip(around, [*restored, b""], strict=True) for part in pair
         )
 
     def _cut(self, line: str) -> list[str]:
-        """Text and protected strings in turn, or nothing if no pattern matches."""
+        """The line cut into plain and protected strings in turn, or [] if nothing matches."""
         matches = find_matches(self._patterns, line)
         if not (ranges := matches + find_matches(self._terms, line)):
             return []
         copied = {line[start:end] for start, end in matches if len(ranges) <= MOST_COPIED}
-        ranges.sort(key=lambda found: found[0] - found[1])  # the longest first
+        ranges.sort(key=lambda span: span[0] - span[1])  # the longest first
         taken = bytearray(len(line))
         chosen: list[int] = []
         for start, end in _with_copies(line, ranges, copied, taken):

@@ -20,6 +20,8 @@ NO_RULE = re.compile("(?!)"), ""
 
 
 class _Corrected(MosesTokenizer):  # type: ignore[misc]
+    """sacremoses' tokenizer, with the corrections in docs/parity.md."""
+
     def __init__(self, options: TokenizerOptions) -> None:
         super().__init__(options.language)
         prefixes = classes.parse_prefixes(options.prefix_lines(), options.dialect == "perl")
@@ -43,7 +45,7 @@ class _Corrected(MosesTokenizer):  # type: ignore[misc]
 
 @cache
 def _ranges(table: bytes, wanted: int) -> str:
-    """The inside of a character class of `re`."""
+    """The characters of the wanted classes, as the inside of a regex class."""
     points = map(ord, classes.members(table, wanted))
     runs = [[*run] for _, run in groupby(enumerate(points), lambda pair: pair[1] - pair[0])]
     return "".join(f"\\U{run[0][1]:08x}-\\U{run[-1][1]:08x}" for run in runs)
@@ -79,6 +81,7 @@ class _Dialect(_Corrected):
         ]
 
     def neighbour(self, side: dialects.Neighbour) -> str:
+        """The regex for what must stand on one side of a mark."""
         if side.classes in (0, classes.END):
             return "$" if side.classes else ""
         return f"[{'' if side.present else '^'}{_ranges(self.table, side.classes)}]"

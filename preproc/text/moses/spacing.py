@@ -44,7 +44,7 @@ OTHER_MARKS = {
     "°": LEFT | IN_ABBREVIATION,
     "@": RIGHT | IN_ADDRESS,
 }
-# By languages, what differs from the above.
+# The roles that differ in some languages.
 CONVENTIONS = {
     "cs de fi fr nb nn no sk sv": {"%‰": 0},
     "fr": {"«»‹›?!;": 0, ":": IN_NUMBER},
@@ -56,7 +56,7 @@ CONVENTIONS = {
     "ko": {"(": BOTH},
     "uz": {"‘": BOTH},  # part of the letters o‘ and g‘
 }
-# They are written against the bracket or quote before them.
+# Korean words that join the bracket or quote before them.
 KOREAN_PARTICLES = """
 은 는 을 를 의 에 와 과 로 고 며 으로 에서 에게 에는 라고 이라고 라는 이라는 라며 이라며 이다 입니다
 """
@@ -65,13 +65,14 @@ FEW_APOSTROPHES = """
 af bg bs cs da de el en es et eu fi fo gl hr hu id is lt lv ms mt nb nl nn no pl pt ro ru sk sl sr
 sv vi
 """
-# The tokenizer leaves ' on its word in these, so only ’ stands alone.
+# In these languages the tokenizer leaves ' on its word, so only ’ stands alone.
 ELIDING = ("fr", "it")
-# What follows the mark in question words. ւ is the second half of the vowel ու, and starts no word.
+# The rest of an Armenian word after its question mark. ւ ends the vowel ու, and starts no word.
 ARMENIAN_ENDINGS = "նչ նչպես նք րն րտեղ րքան ւ ւմ ւր"
-# A cue is a word at some place from an apostrophe, which gives that a role. The first place counts.
+# A cue is a word at some offset from an apostrophe that settles the apostrophe's role.
+# The offsets are tried in this order.
 BEFORE, SECOND_AFTER, AFTER = CUE_PLACES = -1, 2, 1
-# English ones, which names carry into other languages.
+# The cues of English ('s, 'll), which names carry into other languages.
 CLITICS = AFTER, BOTH, "s t d m re ve ll"
 CUES = {
     "af": [(AFTER, RIGHT, "n")],
@@ -111,8 +112,8 @@ def spacing_rules(language: str) -> SpacingRules:
     traits = {OPENS: "„‚", CLOSES: "”’»›", NESTS: "«", APOSTROPHE: "'’", IN_WORDS: inner}
     for family, quotes in enumerate(QUOTES):
         for quote in quotes:
-            own = sum(trait for trait, marks in traits.items() if quote in marks)
-            roles[quote] = QUOTE | own | family * FAMILY
+            bits = sum(trait for trait, marks in traits.items() if quote in marks)
+            roles[quote] = QUOTE | bits | family * FAMILY
     for languages, changes in CONVENTIONS.items():
         if language in languages.split():
             roles |= _by_mark(changes)

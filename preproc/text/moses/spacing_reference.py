@@ -30,6 +30,7 @@ def join_tokens(rules: SpacingRules, line: str) -> str:
 
 
 def _role(rules: SpacingRules, tokens: list[str], at: int) -> int:
+    """The role bits of a token, as far as its two neighbours settle them."""
     before, token, after = tokens[at - 1 : at + 2]
     if len(token) > 1 and token in rules.roles:
         return rules.roles[token]
@@ -50,6 +51,7 @@ def _role(rules: SpacingRules, tokens: list[str], at: int) -> int:
 
 
 def _find_apostrophes(rules: SpacingRules, tokens: list[str], roles: list[int]) -> None:
+    """Give the quotes that are apostrophes their final role, in place."""
     quoting = False
     for at, token in enumerate(tokens):
         if roles[at] & marks.APOSTROPHE and roles[at - 1] & roles[at + 1] & WORD:
@@ -70,6 +72,7 @@ def _takes_apostrophes(letter: str) -> bool:
 
 
 def _pair_quotes(tokens: list[str], roles: list[int]) -> None:
+    """Make each remaining quote an opening or a closing one, in place."""
     remaining = Counter(role // FAMILY for role in roles if role & QUOTE)
     opened: dict[int, str] = {}
     for at, role in enumerate(roles):

@@ -1,4 +1,4 @@
-"""The Moses tokenizer, from either engine."""
+"""The Moses tokenizer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class TokenizerSpec(TransformSpec):
 
     def load(self) -> Transform:
         if uses_kernels():
-            tokenize = _native(self.options)
+            tokenize = _kernel(self.options)
         else:
             from preproc.text.moses.reference import reference_tokenizer
 
@@ -33,7 +33,7 @@ class TokenizerSpec(TransformSpec):
         return unnumbered(lambda text: tokenize(compose_accents(text) if self.compose else text))
 
 
-def _native(options: TokenizerOptions) -> Callable[[bytes], bytes]:
+def _kernel(options: TokenizerOptions) -> Callable[[bytes], bytes]:
     from preproc.text.moses._rules import TokenRules
     from preproc.text.moses._tokenizer import CachedTokenizer
 

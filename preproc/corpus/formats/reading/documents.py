@@ -10,7 +10,7 @@ from preproc.corpus.formats.reading.names import MOST_LANGUAGES
 from preproc.corpus.formats.reading.units import one_line
 from preproc.errors import PreprocError
 
-# The translator of a source text. No attribute can hold it.
+# Stands for the translator of a source text. No XML attribute can have this value.
 ORIGINAL = "\0"
 
 
@@ -24,7 +24,7 @@ class Version(NamedTuple):
     translator: str
     segments: int
     has_text: bool
-    # In the store's file.
+    # Where its segments start in the store's file.
     offset: int
 
 
@@ -73,12 +73,12 @@ class DocumentStore:
             self._document = self._documents = self._documents + 1
 
     def start_version(self, language: str, translator: str) -> None:
-        """Also call it after the last segment."""
+        """End the open version, and start another. Call it after the last segment too."""
         if self._count:
-            own, offset = self._version[:2], self._version[2]
-            row = self._document, self._name, *own, self._count, self._has_text, offset
+            kind, offset = self._version[:2], self._version[2]
+            row = self._document, self._name, *kind, self._count, self._has_text, offset
             self._index.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-            self.kinds[own] = None
+            self.kinds[kind] = None
             if len(self.kinds) > MOST_LANGUAGES:
                 raise PreprocError(f"{self.file} has more than {MOST_LANGUAGES:,} translations")
         self._version, self._count, self._has_text = (
@@ -96,12 +96,14 @@ class DocumentStore:
             self.segments += 1
 
     def documents(self) -> Iterator[list[Version]]:
+        """Each document's versions, in the file's order."""
         rows = map(
             Version._make, self._index.execute("SELECT * FROM versions ORDER BY document, rowid")
         )
         return ([*versions] for _, versions in groupby(rows, lambda version: version.document))
 
     def named(self, name: str) -> list[Version]:
+        """The versions of the documents that have this name."""
         return [
             *map(
                 Version._make, self._index.execute("SELECT * FROM versions WHERE name = ?", [name])

@@ -115,8 +115,8 @@ class LayoutFinder:
         return Row(row.number, cells)
 
     def _is_header(self, row: Row) -> bool:
-        given = *self._request.columns.values(), *self._request.extra_columns.values()
-        asked = {folded(column) for column in given if isinstance(column, str)}
+        columns = *self._request.columns.values(), *self._request.extra_columns.values()
+        asked = {folded(column) for column in columns if isinstance(column, str)}
         return bool(
             (asked and _has_all(row, asked, is_called))
             or _has_all(row, self._languages)
@@ -180,8 +180,8 @@ class LayoutFinder:
         matches = [at for at, cell in cells if folded(cell) == folded(column)]
         matches = matches or [at for at, cell in cells if is_called(cell, column)]
         if not matches:
-            found = f"the header is {header}" if header else "no row is a header with that name"
-            raise PreprocError(f"{self._file} has no column {column!r}; {found}")
+            reason = f"the header is {header}" if header else "no row is a header with that name"
+            raise PreprocError(f"{self._file} has no column {column!r}; {reason}")
         if len(matches) > 1:
             raise PreprocError(f"{self._file} has two columns {column!r}; name one, or its number")
         return matches[0]
@@ -228,9 +228,9 @@ class LayoutFinder:
 
     def _example(self, header: Row | None) -> str:
         """A likely value for `columns`. Languages that nothing places get the wordiest columns."""
-        given = self._request.columns.items()
+        settled = self._request.columns.items()
         chosen = self._mentioned(header) if header else {}
-        chosen |= {language: column - 1 for language, column in given if isinstance(column, int)}
+        chosen |= {language: column - 1 for language, column in settled if isinstance(column, int)}
         rest = [language for language in self._languages if language not in chosen]
 
         def letters(at: int) -> int:

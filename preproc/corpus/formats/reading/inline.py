@@ -10,7 +10,7 @@ from preproc.corpus.formats.reading.names import LanguageChoice, folded
 from preproc.corpus.formats.reading.units import UnitCollector
 from preproc.errors import PreprocError
 
-# These hold a document's own formatting. Other inline elements, such as <g>, hold text.
+# Codes: elements that hold the original's formatting. Others, such as <g>, hold text.
 CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
 # The type of a code that holds the hexadecimal number of a character which XML forbids.
 CHARACTER_CODE = "x-preproc-character"
@@ -20,13 +20,15 @@ BREAK_CODE = re.compile(
     r"""\s*(</?br\b[^<>]*>|\{?\\(line|par|tab|n|r\\n|t) ?\}?|<mq:ch val=["']\s+["'] ?/>)\s*""",
     re.IGNORECASE,
 )
-# Stands for such a code until it is known whether it parts two words.
+# Stands for a break code until it is known whether it parts two words.
 BREAK = f"{ESCAPE}break;"
 BREAKS = re.compile(f"(?:{BREAK})+")
 CODE_POINT = re.compile("0*(10|[0-9a-f])?[0-9a-f]{1,4}", re.IGNORECASE)
 
 
 class UnitReader(XmlReader):
+    """Gathers texts without their codes. A subclass handles the structure around the texts."""
+
     def __init__(self, shard: Shard, request: ReadRequest, findings: Findings) -> None:
         super().__init__(shard.files[0], request)
         for name, column in (*request.columns.items(), *request.extra_columns.items()):
@@ -35,12 +37,12 @@ class UnitReader(XmlReader):
         self.findings = findings
         self.units = UnitCollector(shard, request, "unit")
         self.languages = LanguageChoice(self.file, request, findings)
-        # How many were read.
+        # How many units were read.
         self.count = 0
         # The text that is being read, and the depth of its element.
         self.text: list[str] | None = None
         self._text_depth = 0
-        # The same for the code that is being read within it.
+        # The content, depth and type of the open code within that text.
         self._code: list[str] = []
         self._code_depth = 0
         self._code_type = ""
@@ -62,17 +64,17 @@ class UnitReader(XmlReader):
     def end_structure(self, tag: str) -> None: ...
 
     def start_inline(self, tag: str, attributes: dict[str, str]) -> None:
-        """For an element within a text that is no code."""
+        """Called for an element within a text that is no code."""
 
     def end_inline(self, tag: str) -> None:
-        pass
+        """The counterpart of `start_inline`."""
 
     def stands_for_break(self, attributes: dict[str, str]) -> bool:
-        """For a code whose content is somewhere else."""
+        """Whether a code whose content is stored elsewhere is a line break or a tab."""
         return False
 
     def start_text(self) -> list[str]:
-        """The list gets the text of the element that is starting."""
+        """Return a list that will receive the text of the element that is starting."""
         self.text, self._text_depth = [], len(self.tags)
         self.collect(self.text)
         return self.text
@@ -116,25 +118,24 @@ class UnitReader(XmlReader):
         texts: Sequence[list[str] | None],
         values: dict[str, list[str]],
     ) -> bool:
-        """`texts` has one for each name. `values` are for the further columns.
+        """Add a unit, and return whether it has every wanted language.
 
-        Return whether the unit has every language.
+        `names` and `texts` are its language tags and their texts. `values` has its attributes and
+        properties, from which the extra columns come.
         """
         places = self.languages.places(names)
         if (first := places[0]) is not None and first in places[1:]:
             raise self.error(f"{names[first]} cannot be both languages")
-        found = [
-            None if at is None or (text := texts[at]) is None else plain(text) for at in places
-        ]
+        row = [None if at is None or (text := texts[at]) is None else plain(text) for at in places]
         if self.request.extra_columns:
             values = {folded(key): value for key, value in values.items()}
         for name, key in self.request.extra_columns.items():
-            found.append(plain(values.get(folded(str(key)), [])))
+            row.append(plain(values.get(folded(str(key)), [])))
             if folded(str(key)) in values and name not in self.findings.extra_found:
                 self.findings.extra_found.append(name)
         self.count += 1
-        self.units.add(self.count, found)
-        return None not in found
+        self.units.add(self.count, row)
+        return None not in row
 
     def _character(self, number: str) -> str:
         if not CODE_POINT.fullmatch(number):
@@ -143,7 +144,7 @@ class UnitReader(XmlReader):
 
 
 def _is_deletion(attributes: dict[str, str]) -> bool:
-    """A tracked change of Trados or memoQ."""
+    """Whether a <mrk> is a tracked deletion of Trados or memoQ."""
     kind = attributes.get("mtype", "")
     return (
         kind in ("x-sdl-deleted", "x-sdl-feedback-deleted") or attributes.get("mq:tctype") == "del"
@@ -151,12 +152,13 @@ def _is_deletion(attributes: dict[str, str]) -> bool:
 
 
 def plain(pieces: Sequence[str]) -> str:
+    """The pieces joined, with breaks and escaped characters resolved."""
     text = "".join(pieces)
     return unescaped(BREAKS.sub(_space_if_needed, text)) if ESCAPE in text else text
 
 
-def _space_if_needed(found: re.Match[str]) -> str:
-    text, (start, end) = found.string, found.span()
+def _space_if_needed(match: re.Match[str]) -> str:
+    text, (start, end) = match.string, match.span()
     before, after = text[max(start - 1, 0) : start], text[end : end + 1]
     return " " if before.strip() and after.strip() else ""
 

@@ -17,11 +17,11 @@ from preproc.files.source import Source, open_sources
 from preproc.native.scan import count_lines, is_utf8
 
 DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]{1,40})["']""")
-# What may go on in the next piece: a reference, or a character of several bytes.
+# An entity or a multi-byte character that is cut off at a piece's end.
 OPEN_END = re.compile(rb"(&[#\w]{0,12}|[\xc0-\xff][\x80-\xbf]{0,3})?\Z")
 DEEPEST_ELEMENT = 200
 LONGEST_ENTITY = 64
-# A unit has markup and several languages. This many times the longest line is too much.
+# A unit, with its markup and all its languages, may be this many times the longest line.
 LINES_IN_UNIT = 4
 FORMAT_OF_ROOT = {"tmx": "tmx", "xliff": "xliff", "dataset": "xml", "mteval": "xml"}
 
@@ -38,7 +38,7 @@ ESCAPED = re.compile(rf"{ESCAPE}(\d{{1,5}});")
 def markup_pieces(
     path: NamedPath, request: ReadRequest, findings: Findings
 ) -> Iterator[tuple[bytes, float]]:
-    """Valid UTF-8, cut after a tag where there is one, each with the share read so far."""
+    """The file as pieces of valid UTF-8, cut after a tag if possible, with the share read."""
     with open_sources([path], request.reading) as (source,):
         held, lines = bytearray(), 0
         try:
@@ -70,7 +70,7 @@ def _end_of_piece(text: bytearray) -> int:
 def _as_declared(
     source: Source, request: ReadRequest, findings: Findings
 ) -> tuple[str, Iterator[bytes]]:
-    """A byte order mark and the user's word count for more than the file's declaration."""
+    """The file's encoding, and its text in UTF-8. A BOM or `--encoding` beats a declaration."""
     head, encoding = next(source.pieces, b""), source.reading.encoding or "utf-8"
     pieces = chain([head], source.pieces)
     declared = DECLARATION.match(head)
@@ -81,7 +81,7 @@ def _as_declared(
     except PreprocError:
         problem = f"it declares the unknown encoding {declared[1].decode()}; pass --encoding"
         raise DamagedInput(problem) from None
-    if named.startswith(("utf-8", "utf-16", "utf-32")):  # as it could be read, it is none wider
+    if named.startswith(("utf-8", "utf-16", "utf-32")):  # a wide one would not have matched
         return encoding, pieces
     if not head.isascii() and is_utf8(head[: head.rfind(b">") + 1]):
         findings.warnings.append(
@@ -91,21 +91,22 @@ def _as_declared(
     return named, encodings.transcoded(pieces, named)
 
 
-def _escaped(found: re.Match[bytes]) -> bytes:
-    code = int(found[1], 16) if found[1] else int(found[2]) if found[2] else ord(found[0].decode())
-    return f"{ESCAPE}{code};".encode() if FORBIDDEN.match(chr(code)) else found[0]
+def _escaped(match: re.Match[bytes]) -> bytes:
+    code = int(match[1], 16) if match[1] else int(match[2]) if match[2] else ord(match[0].decode())
+    return f"{ESCAPE}{code};".encode() if FORBIDDEN.match(chr(code)) else match[0]
 
 
 def unescaped(text: str) -> str:
+    """Restore the forbidden characters that were hidden from the parser behind `ESCAPE`."""
     if ESCAPE not in text:
         return text
     # Java's tools write an emoji as two references, one for each half.
-    halves = ESCAPED.sub(lambda found: chr(int(found[1])), text)
+    halves = ESCAPED.sub(lambda match: chr(int(match[1])), text)
     return halves.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
 class XmlReader(ABC):
-    """Nothing is fetched, no entity grows, and no more than one unit is held."""
+    """A streaming parser that fetches nothing, expands no long entity, and holds one unit."""
 
     format: ClassVar[str]
     # For a file that is not well-formed.
@@ -130,18 +131,18 @@ class XmlReader(ABC):
         parser.EndElementHandler = self._end
         parser.EntityDeclHandler = self._check_entity
         parser.SkippedEntityHandler = self._add_entity
-        # With this, an entity that is not declared goes to the handler above.
+        # This sends undeclared entities to `_add_entity`, where they would be errors.
         parser.UseForeignDTD(True)
 
     @abstractmethod
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        """`tags` does not have the element, here or in `end`."""
+        """Handle a start tag. Here and in `end`, `self.tags` has only the enclosing elements."""
 
     @abstractmethod
     def end(self, tag: str) -> None: ...
 
     def collect(self, text: list[str] | None) -> None:
-        """From now on, characters go to this list, or nowhere."""
+        """From now on, append character data to this list, or drop it if that is None."""
         self._text = text
         self.parser.CharacterDataHandler = None if text is None else text.append
 
@@ -205,7 +206,7 @@ class XmlReader(ABC):
             )
 
     def _add_entity(self, name: str, is_parameter: bool) -> None:
-        """Files that lean on a DTD mostly mean the entities of HTML."""
+        """Resolve an undeclared entity as HTML's, which files that rely on a DTD mostly mean."""
         from html.entities import html5
 
         if self._text is not None:

@@ -82,9 +82,9 @@ def _with_region(tag: str, qualifier: str) -> str:
 
     if re.fullmatch("[a-z]{2}", subtag := folded(qualifier)):
         return f"{tag}-{'gb' if subtag == 'uk' else subtag}"
-    found = name_to_code("territory", subtag) or name_to_code("script", subtag)
+    code = name_to_code("territory", subtag) or name_to_code("script", subtag)
     # European Portuguese is that of Portugal.
-    return f"{tag}-{tag if found == EUROPE else folded(found)}" if found else tag
+    return f"{tag}-{tag if code == EUROPE else folded(code)}" if code else tag
 
 
 def is_called(name: str, asked: str) -> bool:

@@ -15,7 +15,7 @@ from preproc.errors import PreprocError
 from preproc.files.paths import NamedPath
 from preproc.files.reader import BLOCK_BYTES
 
-# The share of the work that parsing is.
+# Parsing's share of the progress bar.
 PARSING = 0.6
 # A longer document is never held, so its segments stay in their order.
 MOST_REORDERED = 2000
@@ -26,6 +26,8 @@ Segment = tuple[str, str | None, str]
 
 
 class DocumentFormat(Format):
+    """A format of test sets. A subclass only parses a file into a `DocumentStore`."""
+
     takes_two_files = True
     has_references = True
     keys = frozenset({"columns", "translator"})
@@ -72,11 +74,11 @@ class DocumentFormat(Format):
 
 
 class _Passage(NamedTuple):
-    """One side of a document. It may lack a version."""
+    """One side of a document. `version` is None if that side is missing."""
 
     name: str
     version: Version | None
-    # By each further translator.
+    # The other translators' versions.
     others: Sequence[Version | None]
 
     @property
@@ -85,6 +87,8 @@ class _Passage(NamedTuple):
 
 
 class _Side:
+    """One language of a test set, and the choice among its translators."""
+
     def __init__(
         self,
         store: DocumentStore,
@@ -100,11 +104,15 @@ class _Side:
         covered: Counter[str] = Counter()
         translated = 0
         for versions in store.documents():
-            own = self._versions(versions)
-            with_text = [name for name in own if own[name].has_text and ORIGINAL not in own]
+            by_translator = self._versions(versions)
+            with_text = [
+                name
+                for name in by_translator
+                if by_translator[name].has_text and ORIGINAL not in by_translator
+            ]
             translated += bool(with_text)
             covered.update(with_text)
-        # The one to use comes first.
+        # The preferred translator comes first.
         self.translators = sorted(
             covered, key=lambda name: (name != request.translator, -covered[name], name)
         )
@@ -114,25 +122,32 @@ class _Side:
             self._tell_of_translators(covered[self.translators[0]], translated, request, findings)
 
     def passage(self, versions: Sequence[Version]) -> _Passage:
-        own = self._versions(versions)
+        """Choose from the versions of one document."""
+        by_translator = self._versions(versions)
         if self._is_strict:
             wanted = [ORIGINAL, self.translators[0]]
         else:
             wanted = [
                 ORIGINAL,
-                *(it for it in self.translators if it in own and own[it].has_text),
-                *own,
+                *(
+                    other
+                    for other in self.translators
+                    if other in by_translator and by_translator[other].has_text
+                ),
+                *by_translator,
             ]
-        chosen = next((own[name] for name in wanted if name in own), None)
+        chosen = next((by_translator[name] for name in wanted if name in by_translator), None)
         if chosen and chosen.language and chosen.translator != ORIGINAL and not chosen.has_text:
             chosen = None  # as in sacreBLEU, such a document has no reference
-        others = [own.get(name) for name in self._others]
+        others = [by_translator.get(name) for name in self._others]
         return _Passage(
             versions[0].name,
             chosen,
             [
-                it if it and chosen and it != chosen and it.segments == chosen.segments else None
-                for it in others
+                other
+                if other and chosen and other != chosen and other.segments == chosen.segments
+                else None
+                for other in others
             ],
         )
 
@@ -140,16 +155,19 @@ class _Side:
         return map(self.passage, self.store.documents())
 
     def segments(self, passage: _Passage, count: int) -> Iterator[Segment]:
+        """The segments of a passage, or `count` missing ones if it has no version."""
         if not passage.version:
             return repeat(("", None, ""), count)
-        others = [self.store.read(it) if it else repeat(["", ""]) for it in passage.others]
+        others = [self.store.read(other) if other else repeat(["", ""]) for other in passage.others]
         return (
             (id, text, "\t".join([other.replace("\t", " ") for _, other in more]) if more else "")
             for (id, text), *more in zip(self.store.read(passage.version), *others, strict=False)
         )
 
     def _versions(self, versions: Sequence[Version]) -> dict[str, Version]:
-        return {it.translator: it for it in reversed(versions) if it.language in self._tags}
+        return {
+            entry.translator: entry for entry in reversed(versions) if entry.language in self._tags
+        }
 
     def _find_tags(self, request: ReadRequest, findings: Findings, *, is_shared: bool) -> set[str]:
         file, names = self.store.file, tuple({name: None for name, _ in self.store.kinds if name})
@@ -188,6 +206,7 @@ def _check_translator(sides: Sequence[_Side], request: ReadRequest) -> None:
 
 
 def _paired(sides: Sequence[_Side], findings: Findings) -> Iterator[tuple[Segment, ...]]:
+    """Each pair's segments: by document if both files are divided alike, else in order."""
     passages = _matched_documents(sides, findings)
     if passages is None:
         totals = [sum(passage.segments for passage in side.passages()) for side in sides]
@@ -199,8 +218,10 @@ def _paired(sides: Sequence[_Side], findings: Findings) -> Iterator[tuple[Segmen
         lengths = [passage.segments for passage in document]
         if all(lengths):
             _check_lengths(f" in document {document[0].name or number}", lengths, sides)
-        own = [*map(_Side.segments, sides, document, repeat(max(lengths)))]
-        yield from zip(*(_by_id(own) if max(lengths) <= MOST_REORDERED else own), strict=True)
+        segments = [*map(_Side.segments, sides, document, repeat(max(lengths)))]
+        yield from zip(
+            *(_by_id(segments) if max(lengths) <= MOST_REORDERED else segments), strict=True
+        )
 
 
 def _by_id(sides: Sequence[Iterator[Segment]]) -> list[list[Segment]]:
@@ -214,6 +235,7 @@ def _by_id(sides: Sequence[Iterator[Segment]]) -> list[list[Segment]]:
 
 
 def _check_namesakes(sides: Sequence[_Side]) -> None:
+    """Refuse documents of the same name whose sides differ in length."""
     first, second = sides
     if first.store.has_distinct_names() and second.store.has_distinct_names():
         for passage in first.passages():
@@ -229,7 +251,7 @@ def _all_segments(side: _Side) -> Iterator[Segment]:
 def _matched_documents(
     sides: Sequence[_Side], findings: Findings
 ) -> Iterator[Sequence[_Passage]] | None:
-    """Each document's sides, unless the files are not divided alike."""
+    """Each document's sides, or None if the files have different numbers of documents."""
     first, second = sides[0].store, sides[-1].store
     if first is second:
         return ([side.passage(versions) for side in sides] for versions in first.documents())
@@ -255,7 +277,10 @@ def _matched_documents(
             f"{second.file} has its documents in another order than {first.file}; "
             "they are paired by id"
         )
-        return ([it, sides[1].passage(second.named(it.name))] for it in sides[0].passages())
+        return (
+            [passage, sides[1].passage(second.named(passage.name))]
+            for passage in sides[0].passages()
+        )
     if mismatch:
         _warn_of_order(*mismatch, sides, findings)
     return None if counts[False] else zip(*(side.passages() for side in sides), strict=True)

@@ -26,6 +26,8 @@ def ids_field(language: str) -> str:
 
 
 class FieldChoice:
+    """Chooses the fields that hold each language's text and the extra columns."""
+
     def __init__(self, file: object, request: ReadRequest, findings: Findings) -> None:
         self._file = file
         self._request = request
@@ -33,7 +35,7 @@ class FieldChoice:
         self.languages = LanguageChoice(file, request, findings)
 
     def fields(self, paths: Sequence[FieldPath]) -> list[FieldPath | None]:
-        """Those of the languages, then those of the further columns."""
+        """Of a record's `paths`, one for each language and extra column, or None if it lacks it."""
         request = self._request
         # Beside `translation`, a field called `id` is no Indonesian.
         among = [path for path in paths if path[0] == TRANSLATION and len(path) > 1] or paths
@@ -42,20 +44,21 @@ class FieldChoice:
         self._check_choice(names, places, is_flat=among is paths)
         if not request.columns and all(at is None for at in places):
             places = by_roles(self._file, names, request, self._findings) or places
-        found = [
+        fields = [
             (language in request.columns and self._named(request.columns[language], paths))
             or (None if at is None else among[at])
             for language, at in zip(request.languages, places, strict=True)
         ]
-        if None not in found and len({*found}) < len(found):
+        if None not in fields and len({*fields}) < len(fields):
             raise PreprocError(f"{self._file}: each language needs a column of its own")
-        extra = {name: self._named(each, paths) for name, each in request.extra_columns.items()}
+        extra = {name: self._named(column, paths) for name, column in request.extra_columns.items()}
         self._findings.extra_found += [
             name for name in extra if extra[name] and name not in self._findings.extra_found
         ]
-        return [*found, *extra.values()]
+        return [*fields, *extra.values()]
 
     def _check_choice(self, names: Sequence[str], places: Places, *, is_flat: bool) -> None:
+        """Refuse two fields for one language, or a leading `id` that may not be Indonesian."""
         request = self._request
         has_spare = is_flat and len(names) > len(places) + len(request.extra_columns)
         for language, at in zip(request.languages, places, strict=True):

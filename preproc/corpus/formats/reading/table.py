@@ -18,14 +18,15 @@ HEAD_ROWS = 1000
 
 
 class Record(NamedTuple):
-    # As a spreadsheet numbers it: a cell with line breaks is within one row.
+    # The row as a spreadsheet numbers it: a cell's line breaks start no new row.
     number: int
-    # None if its quotes are wrong.
+    # None if the row's quotes are wrong.
     cells: Sequence[str] | None
     text: str
 
 
 def head_lines(blocks: Iterable[bytes]) -> list[str]:
+    """The lines that start within the first `HEAD_BYTES`."""
     head = b""
     for block in blocks:
         if len(head := head + block) >= HEAD_BYTES:
@@ -34,6 +35,7 @@ def head_lines(blocks: Iterable[bytes]) -> list[str]:
 
 
 def read_head(shard: Shard, request: ReadRequest) -> list[str]:
+    """The first lines of the shard's file, whichever section the shard is."""
     whole = Shard(shard.name, shard.files)
     return head_lines(block.text for block in line_blocks(whole, request.reading))
 
@@ -41,7 +43,10 @@ def read_head(shard: Shard, request: ReadRequest) -> list[str]:
 def records(
     lines: Iterable[str], delimiter: str, *, quoted: bool, limit: int, is_spaced: bool = False
 ) -> Iterator[Record]:
-    """After wrong quotes only the row's first line is bad, so that no later row is swallowed."""
+    """Split lines into rows of at most `limit` characters. `is_spaced` skips leading spaces.
+
+    After wrong quotes only the row's first line is bad, so that no later row is swallowed.
+    """
     if not quoted:
         yield from (Record(at, line.split(delimiter), line) for at, line in enumerate(lines, 1))
         return
@@ -73,18 +78,18 @@ def records(
             taken.clear()
 
 
-def head_rows(found: Iterable[Record]) -> list[Row]:
-    return [Row(number, cells) for number, cells, _ in islice(found, HEAD_ROWS) if cells]
+def head_rows(source: Iterable[Record]) -> list[Row]:
+    return [Row(number, cells) for number, cells, _ in islice(source, HEAD_ROWS) if cells]
 
 
 def has_quoted_header(head: Sequence[str], delimiter: str) -> bool:
-    """preproc's own tables start so. In them, an empty cell is an empty text."""
+    """Whether all of line 1's cells are in quotes, as in preproc's tables that keep empty texts."""
     cells = head[0].split(delimiter) if head else [""]
     return all(len(cell) > 2 and cell[0] == cell[-1] == '"' for cell in cells)
 
 
 class TableReader:
-    """Checks each row's width, since a stray separator would shift the sides."""
+    """Turns rows into units. It checks each row's width, as a stray separator shifts the sides."""
 
     def __init__(
         self, shard: Shard, request: ReadRequest, layout: TableLayout, *, delimiter: str, unit: str
@@ -95,7 +100,7 @@ class TableReader:
         self._layout = layout
         self._delimiter = delimiter
         self._needed = max(layout.places) + 1
-        # From the wanted cells of a row that has any text to the unit's texts.
+        # A format may set this, to turn a row's wanted cells into the unit's texts.
         self.convert: Callable[[list[str]], Sequence[str | None]] | None = None
         self.keeps_empty_rows = False
 
@@ -109,8 +114,8 @@ class TableReader:
                 yield from split_lines(block.text)
 
         limit = self._request.reading.max_line_bytes
-        found = records(lines(), self._delimiter, quoted=quoted, limit=limit, is_spaced=is_spaced)
-        for record in found:
+        source = records(lines(), self._delimiter, quoted=quoted, limit=limit, is_spaced=is_spaced)
+        for record in source:
             if record.number > self._layout.header:
                 self.add(*record)
             if (size := size + len(record.text) + 64) > BLOCK_BYTES:

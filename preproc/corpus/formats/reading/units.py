@@ -34,11 +34,11 @@ def one_line(text: str) -> str:
 
 
 def share_read(*sources: Source) -> float:
-    return sum(each.bytes_read for each in sources) / (sum(each.size or 0 for each in sources) or 1)
+    return sum(file.bytes_read for file in sources) / (sum(file.size or 0 for file in sources) or 1)
 
 
 class UnitCollector:
-    """Every unit ends up in a batch, as a pair or as rejected."""
+    """Gathers units into batches, each as a pair or as rejected. `unit` is the word for one."""
 
     def __init__(self, shard: Shard, request: ReadRequest, unit: str) -> None:
         self._place = f"{shard.files[0]}, {unit}"
@@ -49,20 +49,17 @@ class UnitCollector:
         self._blocks: list[Columns] = []
         self._rejected: list[RejectedUnit] = []
 
-    def __len__(self) -> int:
-        return len(self._rows) + len(self._rejected)
-
     def add(self, row: int, texts: Sequence[str | None]) -> None:
-        """None is a language that the unit lacks. A further column is empty instead."""
+        """Add a unit. It is rejected if a language's text is None; an extra column's never is."""
         if None in texts:
             sides = texts[: self._sides]
-            self._rejected.append(RejectedUnit(row, MISSING, [each or "" for each in sides]))
+            self._rejected.append(RejectedUnit(row, MISSING, [text or "" for text in sides]))
         else:
             self._rows.append(row)
             self._units.append(texts)
 
     def add_block(self, rows: range, columns: Columns, lacking: bytearray) -> None:
-        """Clean lines, from a kernel. `lacking` has a 1 for each unit that lacks a language."""
+        """Add a kernel's blocks. `lacking` has a 1 for each unit that lacks a language."""
         self._join_units(keeps_cr=False)
         if 1 in lacking:
             sides = (split_lines(select_lines(text, lacking, 1)) for text in columns)
@@ -73,12 +70,13 @@ class UnitCollector:
         self._rows += compress(rows, map(not_, lacking))
 
     def add_whole(self, rows: range, columns: Sequence[Sequence[str]]) -> None:
-        """Units that have every language."""
+        """Add units that all have every language, given column by column."""
         self._join_units(keeps_cr=False)
         self._rows += rows
         self._blocks.append([self._block(texts, keeps_cr=False) for texts in columns])
 
     def malformed(self, row: int, problem: str, text: str) -> None:
+        """Raise for a bad row, or list it as rejected if `bad_rows` says so."""
         if self._request.bad_rows != "reject":
             skip = self._request.hint("bad_rows", "reject")
             raise self.error(row, f"{problem}, or list such rows and go on with {skip}")
@@ -88,7 +86,7 @@ class UnitCollector:
         return PreprocError(f"{self._place} {row}: {problem}")
 
     def take(self, share: float, *, keeps_cr: bool = False) -> PairBatch:
-        """In a format of plain lines, a stray CR is no line break."""
+        """Hand over what was gathered. `keeps_cr` is for formats in which a CR is no line break."""
         self._join_units(keeps_cr)
         columns = [*map(b"".join, zip(*self._blocks, strict=True))] or [b""] * self._request.width
         batch = PairBatch(columns, self._rows, self._rejected, share)
@@ -138,7 +136,7 @@ def line_blocks(shard: Shard, reading: ReadOptions) -> Iterator[LineBlock]:
 
 
 def line_sections(shard: Shard, reading: ReadOptions, size: int) -> list[tuple[int, int]]:
-    """Ranges of whole lines, if the file is plain."""
+    """Byte ranges of whole lines, of about `size` each. Only a plain file has any."""
     if not os.path.isfile(shard.files[0]):
         return []
     with open_sources(shard.files, reading) as (source,):
@@ -150,6 +148,7 @@ def line_sections(shard: Shard, reading: ReadOptions, size: int) -> list[tuple[i
 
 
 def lines_before(shard: Shard) -> int:
+    """The number of lines before the shard's section."""
     stop = shard.section[0] if shard.section else 0
     with open(shard.files[0], "rb") as file:
         sizes = (min(BLOCK_BYTES, stop - at) for at in range(0, stop, BLOCK_BYTES))
