@@ -14,10 +14,11 @@ from preproc.text.scripts import UNSPACED, is_unspaced
 if TYPE_CHECKING:
     from sacrebleu.metrics.bleu import BLEU
 
-# Lines that tell a text's script, spread over all of it.
+# How many lines, spread over the whole text, are read to tell its script.
 SAMPLED_LINES = 500
-# Characters. A token of an unspaced script that is longer than this is a phrase, and not a word.
+# A token of an unspaced script that has more characters than this is a phrase, and not a word.
 LONGEST_WORD = 8
+# BLEU's longest n-gram.
 MAX_ORDER = 4
 
 
@@ -45,7 +46,10 @@ def make_bleu(tokenizer: str, *, lowercase: bool = False) -> "BLEU":
 
 
 def default_tokenizer(language: str, references: Sequence[str]) -> str:
-    """The text counts as well as the language's name, which may be made up, such as `tgt`."""
+    """The name of the sacreBLEU tokenizer for the references' script.
+
+    The text counts as well as the language's name, which may be made up, such as `tgt`.
+    """
     if holds_labels(language):
         return "none"
     script, text = script_of(language), _sample(references)
@@ -64,7 +68,7 @@ def default_tokenizer(language: str, references: Sequence[str]) -> str:
 
 
 def tokens_are_words(lines: Sequence[str]) -> bool:
-    """False for an unspaced script that no step has segmented, whose tokens are whole phrases."""
+    """Whether spaces part the words. In an unsegmented script such as Thai they part phrases."""
     tokens = _sample(lines).split()
     if not is_unspaced("".join(tokens)):
         return True

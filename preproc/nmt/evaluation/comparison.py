@@ -15,10 +15,14 @@ from preproc.nmt.store.model_folder import ModelFolder
 
 Row = dict[str, Any]
 METRICS = {"bleu": "BLEU", "chrf": "chrF"}
+DIRECTION_COLUMNS = (
+    *("direction", "corpus", "sentences", "nll", "ppl", "bleu", "chrf", "tokenized_bleu"),
+    *("span_f1", "span_exact"),
+)
 
 
 def check_comparable(folders: Sequence[ModelFolder], directions: Collection[Direction]) -> None:
-    """`directions` are those that the first is to be scored in."""
+    """Refuse models that lack one of the `directions`, or take other input than the first."""
 
     def task(folder: ModelFolder) -> str:
         takes = "raw text" if folder.target.takes_raw_text else "subwords"
@@ -26,14 +30,15 @@ def check_comparable(folders: Sequence[ModelFolder], directions: Collection[Dire
 
     first, *others = folders
     for other in others:
-        shared = [it for it in directions if it in other.description.directions]
+        shared = [
+            direction for direction in directions if direction in other.description.directions
+        ]
         if (
             len(shared) < len(directions)
             or other.target.takes_raw_text != first.target.takes_raw_text
         ):
-            remedy = "; choose a direction with --from and --to" * (
-                0 < len(shared) < len(directions)
-            )
+            has_some = 0 < len(shared) < len(directions)
+            remedy = "; choose a direction with --from and --to" if has_some else ""
             raise PreprocError(f"cannot compare {task(first)} with {task(other)}{remedy}")
 
 
@@ -47,13 +52,12 @@ def by_direction(results: Mapping[Direction, Evaluation]) -> list[Row]:
 
 
 def as_direction_table(rows: Sequence[Row]) -> str:
-    keys = "direction", "corpus", "sentences", "nll", "ppl", "bleu", "chrf", "tokenized_bleu"
-    shown = *keys, "span_f1", "span_exact"
-    columns = [key for key in shown if any(is_known(row.get(key)) for row in rows)]
+    """The rows of `by_direction` as text, with sacreBLEU's signatures below."""
+    columns = [key for key in DIRECTION_COLUMNS if any(is_known(row.get(key)) for row in rows)]
     columns += [key for key in OVERLAP if any(row[key] for row in rows)]
     cells = [row | {"corpus": printable(row["corpus"] or "all")} for row in rows]
     formats = [".4f" if key == "nll" else ".2f" for key in columns]
-    texts = [at for at, key in enumerate(columns) if key in keys[:2]]
+    texts = [at for at, key in enumerate(columns) if key in ("direction", "corpus")]
     table = tabulate(
         [[row[key] for key in columns] for row in cells],
         columns,
@@ -66,27 +70,32 @@ def as_direction_table(rows: Sequence[Row]) -> str:
             signatures.setdefault(f"{name}  {row[key]}", {})[row["direction"]] = None
     everywhere = len({row["direction"] for row in rows})
     lines = (
-        it + f"  ({', '.join(own)})" * (len(own) < everywhere) for it, own in signatures.items()
+        f"{text}  ({', '.join(directions)})" if len(directions) < everywhere else text
+        for text, directions in signatures.items()
     )
-    return "\n".join([table, *[""] * bool(signatures), *lines])
+    return "\n".join([table, "", *lines]) if signatures else table
 
 
 def compare(
     names: Sequence[Row], results: Sequence[Evaluation], metrics: TextMetrics | None
 ) -> list[Row]:
-    """Language models have no `metrics`, and so no test."""
+    """A row for each model: its entry in `names`, its scores, and its test against the first.
+
+    Language models have no `metrics`, and so no test.
+    """
     rows = [name | asdict(result.scores) for name, result in zip(names, results, strict=True)]
     if metrics is None:
         return rows
     tests = metrics.paired_bootstrap([result.translations for result in results])
     for result, test in zip(results[1:], tests[1:], strict=True):
-        # sacreBLEU counts the samples with a greater difference, so none gives its lowest p.
+        # sacreBLEU counts samples with a greater difference, so equal outputs get its lowest p.
         if result.translations == results[0].translations:
             test.update({f"{name}_p_value": 1.0 for name in metrics.metrics})
     return [row | test for row, test in zip(rows, tests, strict=True)]
 
 
 def as_table(rows: Sequence[Row]) -> str:
+    """The rows of `compare` as text."""
     scored = {key: name for key, name in METRICS.items() if rows[0][key] is not None}
     header = ["model", "nll", "ppl", *(h for name in scored.values() for h in (name, "p"))]
     counts = [key for key in OVERLAP if any(row[key] for row in rows)]
@@ -97,8 +106,8 @@ def as_table(rows: Sequence[Row]) -> str:
         likelihood = (
             (f"{row['nll']:.4f}", f"{row['ppl']:.2f}") if is_known(row["nll"]) else ("", "")
         )
-        given = ", given the true spans" if row.get("gold_spans") else ""
-        line = [printable(row["model"]) + step + given, *likelihood]
+        with_gold = ", given the true spans" if row.get("gold_spans") else ""
+        line = [printable(row["model"]) + step + with_gold, *likelihood]
         for name in scored:
             p = row[f"{name}_p_value"]
             line += f"{row[name]:.2f} ± {row[f'{name}_ci']:.2f}", "" if p is None else f"{p:.4f}"
@@ -110,5 +119,6 @@ def as_table(rows: Sequence[Row]) -> str:
     signatures = ("BLEU", rows[0]["signature"]), ("chrF", rows[0]["chrf_signature"])
     return (
         f"{table}\n\n± is the 95% interval, and p is against the first model, both by sacreBLEU's "
-        "paired bootstrap." + "".join(f"\n{name}  {own}" for name, own in signatures if own)
+        "paired bootstrap."
+        + "".join(f"\n{name}  {signature}" for name, signature in signatures if signature)
     )

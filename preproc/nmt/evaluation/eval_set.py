@@ -30,7 +30,8 @@ from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.vocabulary.dictionary import UNK_TOKEN
 from preproc.workdir import DATA_BIN, MANIFEST, WorkFolder
 
-# For a word that binarizing lost. A noncharacter, so that an <unk> in the output is no match.
+# Stands for a reference's word that binarizing made <unk>, so that an <unk> in the output does
+# not match it. It is a noncharacter.
 LOST_WORD = "\uffff"
 OTHER_TEXT = "give --workdir, or --source and --reference"
 MADE_AGAIN = "`preproc run` makes it again"
@@ -38,7 +39,9 @@ MADE_AGAIN = "`preproc run` makes it again"
 
 @dataclass(frozen=True)
 class EvalText:
-    # The target is the first reference, which alone has a likelihood and attention.
+    """Aligned lines to score: sources, references and any annotations."""
+
+    # The lines of each stream. The target is the first reference, which alone gives the NLL.
     streams: dict[str, list[str]]
     more_references: Sequence[list[str]] = ()
 
@@ -51,15 +54,14 @@ class EvalText:
         return self.streams[TARGET]
 
     def sliced(self, start: int, stop: int | None) -> "EvalText":
-        more = [lines[start:stop] for lines in self.more_references]
-        return EvalText({name: lines[start:stop] for name, lines in self.streams.items()}, more)
+        return self.selected(range(len(self.references))[start:stop])
 
     def selected(self, rows: Sequence[int]) -> "EvalText":
         streams = {name: [lines[row] for row in rows] for name, lines in self.streams.items()}
         return EvalText(streams, [[lines[row] for row in rows] for lines in self.more_references])
 
     def encoded(self, model: ModelFolder) -> dict[str, list[list[int]]]:
-        """The streams that the model has too."""
+        """The ids of each line, for the streams that the model has too."""
         return {
             stream: [*map(codec.tagged, codec.encode(self.streams[stream]))]
             for stream, codec in model.codecs.items()
@@ -68,7 +70,7 @@ class EvalText:
 
     @classmethod
     def joined(cls, parts: Sequence["EvalText"]) -> "EvalText":
-        """A part with fewer references repeats its first, which changes no score."""
+        """The parts end to end. One with fewer references repeats its first, to no effect."""
         if len(parts) == 1:
             return parts[0]
         most = max(len(part.more_references) for part in parts)
@@ -76,15 +78,20 @@ class EvalText:
             [*[part.references] * (most - len(part.more_references)), *part.more_references]
             for part in parts
         ]
-        streams = {it: [*chain(*(part.streams[it] for part in parts))] for it in parts[0].streams}
+        streams = {
+            stream: [*chain(*(part.streams[stream] for part in parts))]
+            for stream in parts[0].streams
+        }
         return cls(streams, [[*chain(*column)] for column in zip(*filled, strict=True)])
 
 
 class EvalCorpus(NamedTuple):
+    """One corpus of the text to score, with the tag that the model gets for it."""
+
     name: str
     tag: str | None
     text: EvalText
-    # Where a split is binarized. Files have no such place.
+    # The data-bin folder of the split. None if the text is from the user's files.
     data: DataBin | None = None
     # The rest is set by `without_trained_lines`, which moves lines from `text` to `left_out`.
     left_out: EvalText | None = None
@@ -103,7 +110,7 @@ class EvalSet:
     source: StrPath | None = None
     references: Sequence[StrPath]
     reading: ReadOptions = DEFAULT_READING
-    # As the user gave them. A split's corpora have their own tags, unless this one is set.
+    # --from, --to and --tag, as the user gave them. Without `tag`, a split's corpora keep theirs.
     source_lang: str | None = None
     target_lang: str | None = None
     tag: str | None = None
@@ -127,9 +134,11 @@ class EvalSet:
     def read(
         self, model: ModelFolder, *, only_one: bool = False, others: Sequence[ModelFolder] = ()
     ) -> dict[Direction, list[EvalCorpus]]:
-        """Of a split, all directions that match and that it has. Files are of one direction.
+        """The corpora to score, by direction.
 
-        The text has the annotations that the model or the `others` read, as far as they are there.
+        A split gives every direction that it has and that --from and --to allow, unless `only_one`
+        is set. Files give one. The text has the annotations that the model or the `others` read,
+        as far as they are there.
         """
         steering, ends = model.steering, (self.source_lang, self.target_lang)
         if self.references or only_one:
@@ -143,7 +152,9 @@ class EvalSet:
             warn("--encoding has no effect on a split, which preproc stored as UTF-8")
         if self.reading.on_invalid != "error":
             warn("--on-invalid has no effect on a split, which preproc stored as UTF-8")
-        annotations = {it for each in (model, *others) for it in each.description.annotations}
+        annotations = {
+            stream for reader in (model, *others) for stream in reader.description.annotations
+        }
         return self._read_split(model, self.split_name, directions, annotations=annotations)
 
     def _read_files(self, model: ModelFolder) -> EvalText:
@@ -169,17 +180,19 @@ class EvalSet:
             raise PreprocError(f"{workdir} is not a work folder; {OTHER_TEXT}")
         prepared = prepared_sides(work or work_folder_around(folder))
         present = [
-            it
-            for it in directions
+            direction
+            for direction in directions
             if (
-                work.manifest.split_in(split, it) in work.splits
+                work.manifest.split_in(split, direction) in work.splits
                 if work
-                else DataBin(folder, it, (), prepared).prefixes(split)
+                else DataBin(folder, direction, (), prepared).prefixes(split)
             )
         ]
-        if present and (lacking := [it for it in directions if it not in present]):
+        if present and (
+            lacking := [direction for direction in directions if direction not in present]
+        ):
             note(f"there is no {split} set for {listed(lacking)}")
-        found = {}
+        by_direction = {}
         for direction in present or directions[:1]:
             steered = model.towards(direction, None)
             data = DataBin(folder, direction, [*model.description.annotations], prepared)
@@ -189,26 +202,31 @@ class EvalSet:
                 else binarized_text(steered, data, split, annotations=annotations)
             )
             parts = work.mixture.parts.get(split, []) if work and work.mixture else []
-            found[direction] = [
-                it._replace(data=data) for it in self._corpora(steered, text, parts)
+            by_direction[direction] = [
+                corpus._replace(data=data) for corpus in self._corpora(steered, text, parts)
             ]
-        return found
+        return by_direction
 
     def _corpora(
         self, model: ModelFolder, text: EvalText, parts: Sequence[MixturePart]
     ) -> list[EvalCorpus]:
-        """A corpus's own tag counts only if the model has it."""
+        """Cut the text into its corpora. A corpus keeps its tag only if the model knows that."""
         corpora = [
             EvalCorpus(part.corpus, part.tag, text.sliced(part.start, part.start + part.lines))
             for part in parts
             if part.direction == model.direction and part.lines
         ] or [EvalCorpus("", None, text)]
         known = model.description.corpus_tags
-        wanted = [
-            self.tag if self.tag is not None or it.tag not in known else it.tag for it in corpora
+        tag_names = [
+            self.tag if self.tag is not None or corpus.tag not in known else corpus.tag
+            for corpus in corpora
         ]
-        tags = {name: model.steering.tag(name, model.direction) for name in dict.fromkeys(wanted)}
-        return [it._replace(tag=tags[name]) for it, name in zip(corpora, wanted, strict=True)]
+        tags = {
+            name: model.steering.tag(name, model.direction) for name in dict.fromkeys(tag_names)
+        }
+        return [
+            corpus._replace(tag=tags[name]) for corpus, name in zip(corpora, tag_names, strict=True)
+        ]
 
     def _find_workdir(self, model: ModelFolder) -> Path:
         beside = model.path.absolute().parent
@@ -233,28 +251,35 @@ def raw_text(
     reading: ReadOptions = DEFAULT_READING,
     annotations: Iterable[str] = (),
 ) -> EvalText:
-    own, sets = work.manifest.split_in(split, model.direction), work.splits
-    if own not in sets or split == "train":
+    """A valid or test set of a work folder as raw text, in the model's current direction."""
+    pair_split, sets = work.manifest.split_in(split, model.direction), work.splits
+    if pair_split not in sets or split == "train":
         names = [name.replace(".", " for ") for name in sets if without_pair(name) != "train"]
-        wanted = "to score" if "train" in sets else f"for {model.direction}"
+        purpose = "to score" if "train" in sets else f"for {model.direction}"
         others = ", ".join(names) or "none"
-        raise PreprocError(f"{work.workdir} has no {split} set {wanted}; it has {others}")
+        raise PreprocError(f"{work.workdir} has no {split} set {purpose}; it has {others}")
     names = [side.name for side in model.sides]
-    if missing := {*names} - ({work.source, work.target} if own == split else {*names}):
+    if missing := {*names} - ({work.source, work.target} if pair_split == split else {*names}):
         raise PreprocError(f"{work.workdir} has no text in {', '.join(sorted(missing))}")
-    named = {it: annotation_name(model.target.name, it) for it in annotations}
-    present = {it: name for it, name in named.items() if name in work.manifest.raw.get(own, ())}
+    named = {stream: annotation_name(model.target.name, stream) for stream in annotations}
+    present = {
+        stream: name
+        for stream, name in named.items()
+        if name in work.manifest.raw.get(pair_split, ())
+    }
     streams = model.direction.streams | present
-    text = _read_raw(work, own, names=streams, reading=reading)
-    further = work.references(own, model.target.name) if model.translates else None
-    more = _read_further_references(further, text[TARGET], reading) if further else []
+    text = _read_raw(work, pair_split, names=streams, reading=reading)
+    references_path = work.references(pair_split, model.target.name) if model.translates else None
+    more = (
+        _read_further_references(references_path, text[TARGET], reading) if references_path else []
+    )
     return EvalText(text, more)
 
 
 def binarized_text(
     model: ModelFolder, data: DataBin, split: str, *, annotations: Iterable[str] = ()
 ) -> EvalText:
-    """As subwords."""
+    """A split of a data-bin folder, as lines of subwords."""
     if not data.folder.is_dir():
         raise PreprocError(f"{data.folder} is not a folder; {OTHER_TEXT}")
     # A training set's annotations are in the form that training draws from.
@@ -279,7 +304,10 @@ def listed_paths(paths: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
 
 
 def _remembered_data_bin(model: ModelFolder) -> Path | None:
-    """Someone else's folder may name any place, so it must have the model's dictionaries."""
+    """The data-bin folder that the model was trained on, if it is still where it was.
+
+    Someone else's model may name any place, so the folder must have the model's dictionaries.
+    """
     for folder in remembered_data_bins(model):
         if has_dictionaries_of(folder, model):
             note(f"reading the split from where the model was trained, {folder}")
@@ -290,35 +318,41 @@ def _remembered_data_bin(model: ModelFolder) -> Path | None:
 def _read_raw(
     work: WorkFolder, split: str, *, names: dict[str, str], reading: ReadOptions
 ) -> dict[str, list[str]]:
-    own = RunOptions(reading=reading).for_own_files().reading
     paths = [work.raw(split, name) for name in names.values()]
-    sides = [_read_stored_lines(path, own) for path in paths]
+    sides = [_read_stored_lines(path, reading) for path in paths]
     # The binarized set tells which side is wrong. Without it, lost lines are the likelier fault.
     count = max(map(len, sides))
     with suppress(OSError, PreprocError):
         count = len(IndexedDataset(work.prefix(split, names[TARGET])))
     for path, lines in zip(paths, sides, strict=True):
-        if len(lines) != count:
-            raise DamagedFile(path, f"it has {len(lines)} lines, not {count}; {MADE_AGAIN}")
+        _check_count(path, lines, count)
     if not count:
         raise PreprocError(f"{paths[0]} is empty")
     return dict(zip(names, sides, strict=True))
 
 
 def _read_further_references(path: Path, first: list[str], reading: ReadOptions) -> list[list[str]]:
-    """Where a translator has no text, the first reference stands in, which changes no score."""
-    lines = _read_stored_lines(path, RunOptions(reading=reading).for_own_files().reading)
-    if len(lines) != len(first):
-        raise DamagedFile(path, f"it has {len(lines)} lines, not {len(first)}; {MADE_AGAIN}")
+    """The other translators' references. `first` fills in their gaps, which changes no score."""
+    lines = _read_stored_lines(path, reading)
+    _check_count(path, lines, len(first))
     columns = zip_longest(*(line.split("\t") for line in lines))
-    return [[own or same for own, same in zip(column, first, strict=True)] for column in columns]
+    return [
+        [reference or same for reference, same in zip(column, first, strict=True)]
+        for column in columns
+    ]
+
+
+def _check_count(path: Path, lines: Sequence[str], count: int) -> None:
+    if len(lines) != count:
+        raise DamagedFile(path, f"it has {len(lines)} lines, not {count}; {MADE_AGAIN}")
 
 
 def _read_stored_lines(path: Path, reading: ReadOptions) -> list[str]:
+    """The lines of a work folder's file, which is UTF-8 whatever the user's `reading` says."""
     if not path.exists():
         raise PreprocError(f"{path} is missing; {MADE_AGAIN}")
     try:
-        lines = list(read_lines(path, reading))
+        lines = list(read_lines(path, RunOptions(reading=reading).for_own_files().reading))
     except PreprocError as error:
         if not os.access(path, os.R_OK):
             raise

@@ -19,7 +19,9 @@ from preproc.progress import Progress
 
 @dataclass(frozen=True)
 class Likelihood:
-    # By the name of each loss: its NLL without smoothing, and the number of its predictions.
+    """The NLL of some text, in a form that adds up over batches and ranks."""
+
+    # By the name of each loss: its summed NLL without smoothing, and its number of predictions.
     sums: dict[str, tuple[float, int]]
 
     @classmethod
@@ -34,7 +36,7 @@ class Likelihood:
 
     @property
     def figures(self) -> list[float]:
-        """Flat, to be added up."""
+        """The sums as one flat list, which `of` takes back."""
         return [figure for pair in self.sums.values() for figure in pair]
 
     @property
@@ -43,12 +45,12 @@ class Likelihood:
 
     @property
     def nll(self) -> float:
-        """The nats of all losses for each target token, </s> included."""
+        """The nats of all losses per target token, </s> included."""
         return sum(total for total, _ in self.sums.values()) / (self.tokens or math.nan)
 
     @property
     def by_loss(self) -> dict[str, float]:
-        """By column: the nats of each loss for each of its own predictions."""
+        """Each loss's nats per prediction, by its column in the logs. Empty with only one loss."""
         sums = {column: self.sums[name] for column, name in loss_columns([*self.sums]).items()}
         return {column: nats / (count or math.nan) for column, (nats, count) in sums.items()}
 
@@ -63,13 +65,19 @@ def measure(
     *,
     may_skip: bool = False,
 ) -> Likelihood:
-    """A line that does not fit in memory is an error, unless `may_skip`: a run must go on."""
+    """The likelihood of these rows of the corpus. `shown` turns on a progress bar.
+
+    A line that does not fit in memory is an error, unless `may_skip`, as in a training run.
+    """
 
     def score(piece: Integers) -> Likelihood:
         model.require_batch_room(corpus.sizes[piece])
         sums = {
-            name: (total_nll(it.states, it.weight, it.wanted), len(it.wanted))
-            for name, it in model(model.batch(corpus, piece)).items()
+            name: (
+                total_nll(prediction.states, prediction.weight, prediction.wanted),
+                len(prediction.wanted),
+            )
+            for name, prediction in model(model.batch(corpus, piece)).items()
         }
         bar.update(len(piece))
         return Likelihood({name: sums[name] for name in model.losses})

@@ -29,11 +29,17 @@ SAME_CORPUS = 0.75
 
 
 def without_trained_lines(texts: Texts, eval_set: EvalSet, models: Sequence[ModelFolder]) -> Texts:
-    """A split loses the lines that any model was trained on. Files stay whole, with a count."""
+    """Take out of a split the lines that any of the models was trained on.
+
+    The user's own files stay whole, and such lines in them are only counted.
+    """
     bins = [data for corpora in texts.values() if (data := corpora[0].data)]
     is_whole = not bins or eval_set.keep_overlap
     models = [*{model.path: model for model in models}.values()]
-    known = {it.path: TrainedLines.of_model(it, *(data.folder for data in bins)) for it in models}
+    known = {
+        model.path: TrainedLines.of_model(model, *(data.folder for data in bins))
+        for model in models
+    }
     for model in models:
         if (record := model.description.trained_lines) and not record.is_comparable:
             for data in () if is_whole else bins:
@@ -43,17 +49,18 @@ def without_trained_lines(texts: Texts, eval_set: EvalSet, models: Sequence[Mode
                 _refuse_redrawn(model, data, eval_set.split_name, knows_latest=bool(lines))
             whose = "the model that it was fine-tuned from" if lines else "it"
             note(f"{model.path} does not record the lines that {whose} was trained on")
-    protocol = [] if is_whole else _trained_with_overlap(models, bins, eval_set.split_name)
+    # A recipe with `keep_overlap` follows a published protocol, whose test lines all count.
+    exempt = [] if is_whole else _trained_with_overlap(models, bins, eval_set.split_name)
 
     def divided(direction: Direction, corpus: EvalCorpus) -> EvalCorpus:
         trained = {
-            it.path: _trained_rows(lines, it.towards(direction, None), corpus.text)
-            for it in models
-            if (lines := known[it.path])
+            model.path: _trained_rows(lines, model.towards(direction, None), corpus.text)
+            for model in models
+            if (lines := known[model.path])
         }
         nothing = np.zeros(len(corpus.text.references), bool)
         by_any = np.any([nothing, *trained.values()], 0)
-        allowed = np.any([nothing, *(trained[it] for it in protocol if it in trained)], 0)
+        allowed = np.any([nothing, *(trained[path] for path in exempt if path in trained)], 0)
         scored = ~by_any | allowed | is_whole
         return corpus._replace(
             text=corpus.text.selected(np.flatnonzero(scored).tolist()),
@@ -62,17 +69,23 @@ def without_trained_lines(texts: Texts, eval_set: EvalSet, models: Sequence[Mode
             trained_on={path: int(rows[scored].sum()) for path, rows in trained.items()},
         )
 
-    found = {it: [divided(it, corpus) for corpus in corpora] for it, corpora in texts.items()}
+    divided_texts = {
+        direction: [divided(direction, corpus) for corpus in corpora]
+        for direction, corpora in texts.items()
+    }
     name = eval_set.split_name if bins else "the text"
-    return _announced(found, name, models)
+    return _announced(divided_texts, name, models)
 
 
 def _trained_rows(lines: TrainedLines, model: ModelFolder, text: EvalText) -> NDArray[np.bool_]:
-    sides = [(model.codecs[it], text.streams[it]) for it in model.direction.streams]
-    sides += [(model.codecs[TARGET], each) for each in text.more_references]
-    # Many sentences have the same labels.
-    found = [lines.contain(side, each) for side, each in sides if not holds_labels(side.name)]
-    return np.asarray(np.any(found, 0))
+    """For each row, whether training had its source or one of its references."""
+    sides = [(model.codecs[stream], text.streams[stream]) for stream in model.direction.streams]
+    sides += [(model.codecs[TARGET], references) for references in text.more_references]
+    # Labels are no evidence, since many sentences have the same.
+    matches = [
+        lines.contain(side, side_lines) for side, side_lines in sides if not holds_labels(side.name)
+    ]
+    return np.asarray(np.any(matches, 0))
 
 
 def _trained_with_overlap(
@@ -93,16 +106,20 @@ def _trained_with_overlap(
 def _announced(texts: Texts, name: str, models: Sequence[ModelFolder]) -> Texts:
     """Say what was found, and drop the directions that have no line left."""
     who = models[0].path if len(models) == 1 else "one of the models"
-    left = {it: corpora for it, corpora in texts.items() if any(c.text.references for c in corpora)}
+    left = {
+        direction: corpora
+        for direction, corpora in texts.items()
+        if any(c.text.references for c in corpora)
+    }
     if not left:
         raise PreprocError(f"{who} was trained on every line of {name}; {ADVICE}")
     for direction, corpora in texts.items():
         where = f"{name} for {direction}" if len(texts) > 1 else name
-        total = sum(len(it.is_scored) for it in corpora)
-        if count := total - sum(len(it.text.references) for it in corpora):
+        total = sum(len(corpus.is_scored) for corpus in corpora)
+        if count := total - sum(len(corpus.text.references) for corpus in corpora):
             warn(f"{count:,} of {total:,} lines of {where} are left out: {who} was trained on them")
         for path in corpora[0].trained_on:
-            if count := sum(it.trained_on[path] for it in corpora):
+            if count := sum(corpus.trained_on[path] for corpus in corpora):
                 note(f"the scores of {where} include {count:,} lines that {path} was trained on")
     return left
 
@@ -114,7 +131,7 @@ def _refuse_redrawn(model: ModelFolder, data: DataBin, split: str, *, knows_late
     """
     if not (changed := _changed_files(model, data, split)):
         return
-    if data.folder.resolve() in (it.resolve() for it in possible_data_bins(model)):
+    if data.folder.resolve() in (folder.resolve() for folder in possible_data_bins(model)):
         is_suspect = not knows_latest
     else:
         is_suspect = _is_of_same_corpus(model, data)
@@ -136,7 +153,10 @@ def _is_of_same_corpus(model: ModelFolder, data: DataBin) -> bool:
 
 
 def _changed_files(model: ModelFolder, data: DataBin, split: str) -> list[str]:
-    """Files that were added or deleted since, or are neither trained on nor scored, do no harm."""
+    """The names of the training files and the split's files that have changed since training.
+
+    Files that were only added or deleted do no harm.
+    """
 
     def key(name: str) -> str:
         """The data may have been prepared in the other direction."""
@@ -145,7 +165,7 @@ def _changed_files(model: ModelFolder, data: DataBin, split: str) -> list[str]:
 
     stored: Mapping[str, str] = model.description.data | model.description.test_data
     before = {key(name): digest for name, digest in stored.items() if name != "direction"}
-    found = data.digests([*data.splits("train"), split])
-    if model.description.target_tags:  # its dictionaries have those too
-        found = {name: now for name, now in found.items() if name.endswith((".bin", ".idx"))}
-    return [name for name, now in found.items() if before.get(key(name), now) != now]
+    current = data.digests([*data.splits("train"), split])
+    if model.description.target_tags:  # training added those tags to the dictionaries
+        current = {name: now for name, now in current.items() if name.endswith((".bin", ".idx"))}
+    return [name for name, now in current.items() if before.get(key(name), now) != now]

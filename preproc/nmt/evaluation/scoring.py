@@ -26,15 +26,18 @@ from preproc.nmt.store.model_folder import ModelFolder
 from preproc.nmt.store.scores import perplexity
 
 WITH_SPANS = "the valid and test sets of SynST's own work folder have them, which --workdir chooses"
-# The counts that text shows only where they are not 0.
+# The fields of `Scores` that are printed only if they are not 0.
 OVERLAP = "left_out", "trained_on"
 
 
 @dataclass(frozen=True)
 class Scores:
-    """What does not apply is None: BLEU and chrF for a language model, and chrF for labels."""
+    """A model's scores on some text.
 
-    # Both are NaN for SynST on text that has no spans.
+    What does not apply is None: BLEU and chrF for a language model, and chrF for labels.
+    """
+
+    # The NLL and the perplexity are NaN for SynST on text that has no spans.
     nll: float
     ppl: float
     sentences: int
@@ -44,9 +47,9 @@ class Scores:
     tokenized_bleu: float | None = None
     signature: str | None = None
     chrf_signature: str | None = None
-    # Lines that a model was trained on: those that were not scored, and those among `sentences`.
+    # How many lines were not scored, because a model was trained on them.
     left_out: int = 0
-    # None if the model's training lines are unknown.
+    # How many of `sentences` this model was trained on. None if its training lines are unknown.
     trained_on: int | None = None
 
     def __str__(self) -> str:
@@ -66,7 +69,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class SpanScores(Scores):
-    """Those of a model that predicts spans, on text that has them."""
+    """The scores of a model that predicts spans, on text that has them."""
 
     span_nll: float | None = None
     token_nll: float | None = None
@@ -83,7 +86,7 @@ def is_known(figure: object) -> bool:
 class Evaluation(NamedTuple):
     scores: Scores
     translations: list[str]
-    # Where the text has several corpora.
+    # Each corpus's scores, if the text has several.
     by_corpus: dict[str, Scores]
     # The translations of every line, scored or not, if they were asked for.
     whole: list[str]
@@ -97,7 +100,7 @@ def evaluate(
     tokenizer: str | None = None,
     gold_spans: bool = False,
 ) -> Scores:
-    """In one direction."""
+    """Read the text of `eval_set` for one direction, and return the model's scores on it."""
     texts = eval_set.read(predictor.folder, only_one=True)
     ((direction, corpora),) = without_trained_lines(texts, eval_set, [predictor.folder]).items()
     predictor = predictor.towards(direction, None)
@@ -125,12 +128,15 @@ def metrics_for(
     search: Search,
     tokenizer: str | None,
 ) -> TextMetrics | None:
-    """None for language models. Call it before the slow part, as a tokenizer may be missing."""
+    """BLEU and chrF for these models and this text, or None for language models.
+
+    Call this before translating, as the tokenizer may be missing.
+    """
     if not folders[0].translates:
         if tokenizer or search != Search():
             warn("a language model is scored without a search or BLEU, so their options are unused")
         return None
-    text = EvalText.joined([each.text for each in corpora])
+    text = EvalText.joined([corpus.text for corpus in corpora])
     metrics = TextMetrics.of([folder.target for folder in folders], text, tokenizer)
     if (count := len(metrics.references)) > 1:
         note(f"BLEU and chrF use all {count} references, and the NLL uses the first")
@@ -146,7 +152,7 @@ def score(
     gold_spans: bool = False,
     translate_left_out: bool = False,
 ) -> Evaluation:
-    """In the predictor's direction, each corpus with its tag, unless the model lacks that.
+    """Score the corpora in the predictor's direction, each with its tag if the model knows that.
 
     With `translate_left_out`, the translations line up with the whole split.
     """
@@ -154,53 +160,62 @@ def score(
     is_gold = gold_spans and SPANS in folder.codecs
     tags = [tag if tag in target.known_tags else None for _, tag, *_ in corpora]
     predictors = [predictor.towards(folder.direction, tag) for tag in tags]
-    encoded = [each.text.encoded(own.folder) for each, own in zip(corpora, predictors, strict=True)]
+    encoded = [
+        corpus.text.encoded(steered.folder)
+        for corpus, steered in zip(corpora, predictors, strict=True)
+    ]
     if problem := lack_of(predictor, encoded):
         if is_gold:
             raise PreprocError(f"--gold-spans: {problem}")
         note(f"{folder.path} gets no NLL or span scores: {problem}")
     likelihoods: list[Likelihood] = []
-    found: list[list[Hypothesis]] = []
-    for own, streams, (_, _, text, *_) in zip(predictors, encoded, corpora, strict=True):
+    hypotheses: list[list[Hypothesis]] = []
+    for steered, streams, (_, _, text, *_) in zip(predictors, encoded, corpora, strict=True):
         corpus, splitter = Corpus.of(streams), Splitter(predictor.batch_tokens)
         rows = np.arange(0 if problem else len(corpus))
         likelihoods.append(measure(model, corpus, rows, splitter, shown=not problem))
-        gold = [{it: streams[it][row] for it in (TARGET, SPANS)} for row in rows if is_gold]
-        found.append(own.translate_all(text.sources, search, gold=gold) if metrics else [])
+        gold = [
+            {stream: streams[stream][row] for stream in (TARGET, SPANS)} for row in rows if is_gold
+        ]
+        hypotheses.append(steered.translate_all(text.sources, search, gold=gold) if metrics else [])
 
     def scores_of(chosen: slice) -> Scores:
-        text = EvalText.joined([each.text for each in corpora[chosen]])
-        own = Likelihood.added(model.losses, likelihoods[chosen])
+        text = EvalText.joined([corpus.text for corpus in corpora[chosen]])
+        likelihood = Likelihood.added(model.losses, likelihoods[chosen])
         tokens = (
-            sum(len(ids) for it in encoded[chosen] for ids in it[TARGET]) if problem else own.tokens
+            sum(len(ids) for streams in encoded[chosen] for ids in streams[TARGET])
+            if problem
+            else likelihood.tokens
         )
         counts = [
-            it.trained_on[folder.path] for it in corpora[chosen] if folder.path in it.trained_on
+            corpus.trained_on[folder.path]
+            for corpus in corpora[chosen]
+            if folder.path in corpus.trained_on
         ]
         scores = Scores(
-            own.nll,
-            perplexity(own.nll),
+            likelihood.nll,
+            perplexity(likelihood.nll),
             len(text.references),
             tokens,
-            left_out=sum(it.is_scored.count(False) for it in corpora[chosen]),
+            left_out=sum(corpus.is_scored.count(False) for corpus in corpora[chosen]),
             trained_on=sum(counts) if counts else None,
         )
         if metrics is None:
             return scores
-        best = [*chain(*found[chosen])]
+        best = [*chain(*hypotheses[chosen])]
         scores = _with_text_scores(scores, best, text, target, metrics.on(target, text))
         if problem or not (of_spans := _span_scores(folder, best, text)):
             return scores
-        figures: dict[str, Any] = asdict(scores) | own.by_loss | of_spans
+        figures: dict[str, Any] = asdict(scores) | likelihood.by_loss | of_spans
         return SpanScores(**figures, gold_spans=is_gold or None)
 
     several = corpora if len(corpora) > 1 else ()
     by_corpus = {
-        each.name: scores_of(slice(at, at + 1))
-        for at, each in enumerate(several)
-        if each.text.references
+        corpus.name: scores_of(slice(at, at + 1))
+        for at, corpus in enumerate(several)
+        if corpus.text.references
     }
-    translations = [best.text for best in chain(*found)]
+    translations = [best.text for best in chain(*hypotheses)]
     whole = _with_left_out(translations, predictors, corpora, search) if translate_left_out else []
     return Evaluation(scores_of(slice(None)), translations, by_corpus, whole)
 
@@ -211,6 +226,7 @@ def _with_left_out(
     corpora: Sequence[EvalCorpus],
     search: Search,
 ) -> list[str]:
+    """Translate the lines that were not scored too, and return all in the split's order."""
     whole, scored = [], iter(translations)
     for predictor, corpus in zip(predictors, corpora, strict=True):
         sources = corpus.left_out.sources if corpus.left_out else []
@@ -221,27 +237,38 @@ def _with_left_out(
 
 def lack_of(predictor: Predictor, corpora: Sequence[dict[str, list[list[int]]]]) -> str | None:
     """Why the model cannot read these references, if it cannot."""
-    if missing := [it for it in predictor.model.streams if it not in corpora[0]]:
+    if missing := [stream for stream in predictor.model.streams if stream not in corpora[0]]:
         return f"the references have no {missing[0]}; {WITH_SPANS}"
     faults = (predictor.model.fault_of(Corpus.of(streams)) for streams in corpora)
     return next(filter(None, faults), None)
 
 
-def _span_scores(folder: ModelFolder, found: list[Hypothesis], text: EvalText) -> dict[str, float]:
+def _span_scores(
+    folder: ModelFolder, hypotheses: list[Hypothesis], text: EvalText
+) -> dict[str, float]:
     if SPANS in folder.codecs:
-        predicted, true = [[label for label, _ in it.spans] for it in found], text.streams[SPANS]
+        predicted, true = (
+            [[label for label, _ in best.spans] for best in hypotheses],
+            text.streams[SPANS],
+        )
     elif holds_labels(folder.target.name):
-        predicted, true = [it.subwords for it in found], text.references
+        predicted, true = [best.subwords for best in hypotheses], text.references
     else:
         return {}
     return span_accuracy(predicted, [line.split() for line in true])
 
 
 def _with_text_scores(
-    scores: Scores, found: list[Hypothesis], text: EvalText, target: Codec, metrics: TextMetrics
+    scores: Scores,
+    hypotheses: list[Hypothesis],
+    text: EvalText,
+    target: Codec,
+    metrics: TextMetrics,
 ) -> Scores:
-    translations = [best.text for best in found]
-    tokens = target.preprocessing.to_tokens([" ".join(it.subwords) for it in found], target.name)
+    translations = [best.text for best in hypotheses]
+    tokens = target.preprocessing.to_tokens(
+        [" ".join(best.subwords) for best in hypotheses], target.name
+    )
     references = [*map(target.tokenize, [text.references, *text.more_references])]
     by_script = default_tokenizer(target.name, metrics.references[0])
     tokenized_bleu = make_bleu("none" if tokens_are_words(references[0]) else by_script)

@@ -24,10 +24,10 @@ class TextMetrics:
     def of(
         cls, targets: Sequence[Codec], text: EvalText, tokenizer: str | None = None
     ) -> "TextMetrics":
-        """For all the models that have these targets."""
+        """One set of metrics that suits all the models whose target codecs are `targets`."""
         target, references = targets[0], _references(targets[0], text)
         # A model that was taught lower case alone is not marked down for it. The signature says so.
-        caseless = any(each.preprocessing.lowercases(each.name) for each in targets)
+        caseless = any(codec.preprocessing.lowercases(codec.name) for codec in targets)
         dotless_i = any(map(_lowers_to_dotless_i, targets))
         if tokenizer is None:
             tokenizer = default_tokenizer(target.name, references[0])
@@ -46,7 +46,7 @@ class TextMetrics:
         return float(self.metrics[name].corpus_score(lines, references).score)
 
     def signature(self, name: str) -> str:
-        """Known once a text was scored."""
+        """sacreBLEU's signature of a metric, which is known once a text was scored."""
         return str(self.metrics[name].get_signature())
 
     def paired_bootstrap(self, systems: Sequence[Sequence[str]]) -> list[dict[str, float | None]]:
@@ -65,7 +65,9 @@ class TextMetrics:
         ]
 
     def _as_scored(self, lines: Sequence[str]) -> Sequence[str]:
-        return [lower_turkish_i(it.encode()).decode() for it in lines] if self.dotless_i else lines
+        return (
+            [lower_turkish_i(line.encode()).decode() for line in lines] if self.dotless_i else lines
+        )
 
 
 def _lowers_to_dotless_i(target: Codec) -> bool:

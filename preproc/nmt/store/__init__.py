@@ -1,7 +1,7 @@
-"""The files of a model folder."""
+"""The model folder: its description, weights, checkpoints and logs. Their names are here."""
 
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"
 TRAINED_LINES = "trained-lines.bin"
-# In the folder that `export` writes.
+# The file by which a folder that `export` wrote is recognised.
 EXPORT_RECORD = "export.json"

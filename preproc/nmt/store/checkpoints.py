@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -35,15 +35,16 @@ class TrainState(msgspec.Struct, kw_only=True):
     epoch: Positive = 1
     # Updates done in this epoch.
     position: Count = 0
+    # How often memory ran out, and how many updates were skipped for not being finite.
     oom: Count = 0
     skipped: Count = 0
     # Each scheduled validation's step and NLL, which is None if unknown or not finite.
     validations: list[tuple[Count, float | None]] = []
-    # The BLEU and chrF of those that measured any, by step.
+    # The BLEU and chrF of the validations that measured any, by step.
     scores: dict[int, Measured] = {}
-    # Those of a fine-tuned model before its first update.
+    # The scores of a fine-tuned model before its first update.
     initial: Measured | None = None
-    # For float16.
+    # The factor on the loss that keeps float16's gradients from vanishing.
     loss_scale: Annotated[float, msgspec.Meta(gt=0)] = 128.0
     # In a mixture, each corpus's sentences, tokens and summed NLL since the last validation.
     by_corpus: list[tuple[float, float, float]] = []
@@ -56,6 +57,7 @@ class TrainState(msgspec.Struct, kw_only=True):
             self.scores[self.step] = translated
 
     def best_step(self, metric: Metric, among: Container[int] | None = None) -> int | None:
+        """The step of the best validation, of all or of those `among` some steps."""
         ranked = [
             (place, step)
             for step, nll in self.validations
@@ -66,6 +68,7 @@ class TrainState(msgspec.Struct, kw_only=True):
         return min(ranked)[1] if ranked else None
 
     def stale_validations(self, metric: Metric) -> int:
+        """How many validations have followed the best one."""
         best = self.best_step(metric)
         return sum(step > best for step, _ in self.validations) if best else 0
 
@@ -83,7 +86,8 @@ class RunConditions(msgspec.Struct, frozen=True, kw_only=True):
     max_memory: int | None
     # The digest of the weights that were fine-tuned.
     origin: str | None = None
-    # An epoch's sentences of each corpus in each direction, unless it has each line once.
+    # How many sentences an epoch draws from each corpus in each direction. Empty if an epoch
+    # has every line once.
     draws: list[int] = []
 
 
@@ -110,7 +114,7 @@ class Checkpoint:
         return cls(tensors, record)
 
     def fault(self, step: int) -> str | None:
-        """What a checksum cannot tell, since whoever wrote the file wrote that too."""
+        """What is wrong with the checkpoint, if anything. A forged file has a valid checksum."""
         if not self.record.state.position <= self.record.state.step == step:
             return "its position is not that of its name"
         weights, moments = shapes_of(self.under("model/")), shapes_of(self.under("optimizer/"))
@@ -123,13 +127,16 @@ class Checkpoint:
         return None if moments == expected else "its optimizer's state does not fit its weights"
 
     def under(self, prefix: str) -> dict[str, Tensor]:
+        """The tensors whose names have the prefix, without it."""
         return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
 
 
 class Checkpoints:
+    """The checkpoints/ folder of a model. A `step` is the number of an update."""
+
     def __init__(self, model_folder: Path) -> None:
         self._model = Folder(model_folder, MODEL)
-        # It may be a link to another disk.
+        # The folder may be a link to another disk.
         self._folder = model_folder / FOLDER
         if os.path.lexists(self._folder) and not self._folder.is_dir():
             raise DamagedFile(self._folder, "it is neither a folder nor a link to one")
@@ -172,7 +179,7 @@ class Checkpoints:
             raise DamagedFile(self.path(step), "its weights do not fit the model")
 
     def newest_sound(self) -> CheckpointRecord | None:
-        """That of the newest checkpoint that is not damaged, or None if none was ever saved."""
+        """The record of the newest checkpoint that is not damaged, or None if none was saved."""
         steps = self.steps()
         for step in reversed(steps):
             try:
@@ -193,21 +200,18 @@ class Checkpoints:
                 folder.rename(path, path.with_suffix(".damaged"))
 
     def save(self, checkpoint: Checkpoint) -> None:
+        """Write the checkpoint, and remove those that are neither recent, averaged nor best."""
         record = checkpoint.record
-        write_tensors(self._model.file(self.path(record.state.step)), checkpoint.tensors, record)
         settings, state = record.conditions.train, record.state
-        self._keep_only(
-            [
-                *self.steps()[-settings.keep_last :],
-                *state.last_validated(settings.average_last),
-                # Of every metric, as `choose_by` may change.
-                *map(state.best_step, NAMES),
-            ]
+        write_tensors(self._model.file(self.path(state.step)), checkpoint.tensors, record)
+        recent, averaged = (
+            self.steps()[-settings.keep_last :],
+            state.last_validated(settings.average_last),
         )
-
-    def _keep_only(self, steps: Iterable[int | None]) -> None:
+        # The best by every metric stays, as `choose_by` may change.
+        best = map(state.best_step, NAMES)
         with self._model as folder:
-            folder.remove(map(self.path, set(self.steps()).difference(steps)))
+            folder.remove(map(self.path, set(self.steps()).difference(recent, averaged, best)))
 
     def path(self, step: int) -> Path:
         return self._folder / f"step-{step:08d}.safetensors"

@@ -1,4 +1,4 @@
-"""Where a model's data is. The model folder does not say, so that it can be published."""
+"""Finding a model's data-bin folder. A model holds no path to it, so that it can be published."""
 
 import os
 from collections.abc import Iterator
@@ -18,14 +18,14 @@ from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.vocabulary.tags import with_tags
 from preproc.workdir import DATA_BIN
 
-# In the work folder, beside a model that was trained with --data-bin.
+# The file in the work folder that remembers a --data-bin from elsewhere.
 LOCATION = ".data-bin.json"
 FORMAT_VERSION = 1
 
 
 class Location(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
-    # One is relative to the work folder and one absolute, so the data may move with it or stay.
+    # One path is relative to the work folder and one absolute, so the data may move or stay.
     paths: list[Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*\Z")]]
 
 
@@ -52,12 +52,14 @@ def possible_data_bins(model: ModelFolder) -> list[Path]:
 
 def has_dictionaries_of(folder: Path, model: ModelFolder) -> bool:
     with suppress(OSError, PreprocError):
-        return all(has_dictionary_of(DataBin(folder, model.direction), it) for it in model.sides)
+        return all(
+            has_dictionary_of(DataBin(folder, model.direction), side) for side in model.sides
+        )
     return False
 
 
 def has_dictionary_of(data: DataBin, side: Codec) -> bool:
-    """A model gives ids to its tags, if they have none."""
+    """Whether the data has the model's dictionary, apart from ids that training added for tags."""
     stored = read_stored_dictionary(data.dictionary(side.name))
     with_ids = with_tags(stored, side.known_tags)
     return side.dictionary.tokens in (stored.tokens, with_ids.tokens)

@@ -1,4 +1,4 @@
-"""model.json, and checking the files that it vouches for. Nothing here needs torch."""
+"""model.json, which describes a model and holds digests of its files. This needs no torch."""
 
 import hashlib
 from collections.abc import Iterable
@@ -29,53 +29,54 @@ FORMAT_VERSION = 2
 
 
 class Origin(msgspec.Struct, frozen=True, kw_only=True):
-    """The model that was fine-tuned."""
+    """The original model, from which this one was fine-tuned."""
 
-    # The digest of its weights' file.
+    # The digest of the original's weights file.
     weights: str
-    # How many ids it had, by language. Later ones are new.
+    # The size of the original's dictionary, by language. Higher ids were added by fine-tuning.
     ids: dict[str, int]
 
 
 class TrainedLinesRecord(msgspec.Struct, frozen=True, kw_only=True):
     # The digest of trained-lines.bin.
     digest: str
-    # False if that file lacks the lines of the model that was fine-tuned.
+    # False if this model was fine-tuned, and that file lacks the original's training lines.
     is_complete: bool
-    # False if the training text got other steps than new text, whose lines it then cannot match.
+    # False if the training text got other steps than new text gets, so that equal lines may differ.
     is_comparable: bool = True
 
 
 class TrainedDirection(msgspec.Struct, frozen=True, kw_only=True):
     source: FileName | None
     target: FileName
-    # Those of its corpora. None stands for one without.
+    # The tags of the direction's corpora. None stands for a corpus without a tag.
     tags: list[str | None] = msgspec.field(default_factory=lambda: [None])
 
 
 class TrainedMixture(msgspec.Struct, frozen=True, kw_only=True):
-    # If there are several, each source begins with its target's tag.
+    # With several directions, each source sentence begins with the tag of its target language.
     directions: Annotated[list[TrainedDirection], msgspec.Meta(min_length=1)]
-    # An epoch's sentences of each corpus in each direction, unless it has each line once.
+    # How many sentences an epoch draws from each corpus in each direction. Empty if an epoch
+    # has every line once.
     draws: list[int] = []
 
 
 class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
     preproc_version: str = preproc.__version__
-    # Those of the first direction. A language model has no source.
+    # The languages of the first direction. A language model has no source.
     source: FileName | None
     target: FileName
-    # False for a data-bin folder that came without its preprocessing.
+    # Whether preprocessing/ holds the steps. A model of a bare data-bin folder has none.
     preprocessed: bool
-    # Where the data was. Only releases up to 0.2.0 stored that in the model folder.
+    # The path of the data-bin folder. Only releases up to 0.2.0 stored it in the model folder.
     data_bin: Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*\Z")] = ""
     # The digest of each data file, by name.
     data: dict[str, str]
-    # Likewise for the test sets, as they were when the run first saw them.
+    # The digests of the test sets' files, as they were when the run first saw them.
     # A change to these does not stop a run from resuming. Release 0.1.0 stored none.
     test_data: dict[str, str] = {}
-    # Releases up to 0.2.0 stored none.
+    # Releases up to 0.2.0 did not record the training lines.
     trained_lines: TrainedLinesRecord | None = None
     # The digest of each file in preprocessing/. Release 0.1.0 stored none.
     preprocessing: dict[FileName, str] = {}
@@ -84,15 +85,18 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
     origin: Origin | None = None
     # The protected matches that a translation does not copy. Version 1 has no such list.
     tags: list[str] | None = None
-    # Only with several directions, or with corpora that have weights or tags.
+    # Set only if there are several directions, or corpora with weights or tags.
     mixture: TrainedMixture | msgspec.UnsetType = msgspec.UNSET
 
     @property
     def directions(self) -> dict[Direction, list[str | None]]:
-        """Each with the tags of its corpora."""
+        """The trained directions, each with the tags of its corpora."""
         if not self.mixture:
             return {Direction(self.source, self.target): [None]}
-        return {Direction(it.source, it.target): it.tags for it in self.mixture.directions}
+        return {
+            Direction(trained.source, trained.target): trained.tags
+            for trained in self.mixture.directions
+        }
 
     @property
     def languages(self) -> list[str]:
@@ -101,16 +105,16 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def annotations(self) -> dict[str, str]:
-        """By stream, the names of those that the model reads beside its target."""
-        return {it: annotation_name(self.target, it) for it in self.model.annotations}
+        """The streams that the model reads beside its target, such as {"spans": "de_spans"}."""
+        return {stream: annotation_name(self.target, stream) for stream in self.model.annotations}
 
     @property
     def corpus_tags(self) -> list[str]:
-        return sorted({tag for own in self.directions.values() for tag in own if tag})
+        return sorted({tag for tags in self.directions.values() for tag in tags if tag})
 
     @property
     def target_tags(self) -> dict[str, str]:
-        """By language. A model of one direction has none."""
+        """The tag that asks for each target language. A model of one direction has none."""
         directions = self.directions if len(self.directions) > 1 else ()
         return {target: target_tag(target) for _, target in directions}
 
@@ -123,7 +127,7 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
         raise PreprocError(f"{folder} is not a model folder; {remedy}")
 
     def check_files(self, folder: Path) -> None:
-        """Refuse a dictionary or a step's file that has changed. Its reader reports a lost one."""
+        """Refuse a dictionary or a step's file that has changed. A missing file fails when read."""
         for path, digest in self._dictionaries(folder).items():
             check_stored(path)
             if digest and _differs(path, digest) and _digest_of_lines(path) != digest:
@@ -134,9 +138,14 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
                 raise _changed(path)
 
     def check_copyable(self, folder: Path, step_files: Iterable[str]) -> None:
-        """Before files go into an export or another model. `check_files` has seen the digests."""
+        """Refuse links that lead out of the folder, before files go into an export or a model.
+
+        A file with a digest is exempt, since `check_files` has confirmed its content.
+        """
         digests = self._dictionaries(folder)
-        digests |= {folder / pipeline.FOLDER / name: it for name, it in self.preprocessing.items()}
+        digests |= {
+            folder / pipeline.FOLDER / name: digest for name, digest in self.preprocessing.items()
+        }
         steps = (folder / pipeline.FOLDER / name for name in step_files)
         for path in *folder.glob("dict.*.txt"), *steps:
             if not digests.get(path):
@@ -150,6 +159,7 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def preprocessing_digests(folder: Path) -> dict[str, str]:
+    """The digest of each file in a model's preprocessing/, by name."""
     stored = folder / pipeline.FOLDER
     loaded = Pipeline.load(stored)
     contents = {pipeline.FILE_NAME: read_resource(stored / pipeline.FILE_NAME)}
@@ -158,7 +168,7 @@ def preprocessing_digests(folder: Path) -> dict[str, str]:
 
 
 def _differs_in_line_ends_alone(path: Path, digest: str) -> bool:
-    """Whether `Pipeline.load` will restore the file."""
+    """Whether the file has only gained CRLF line ends, which `Pipeline.load` undoes."""
     if path.name != pipeline.FILE_NAME:
         steps = read_json(path.with_name(pipeline.FILE_NAME), PipelineFile, pipeline.FORMAT_VERSION)
         if path.name in steps.verbatim_names():
@@ -174,7 +184,7 @@ def _differs(path: Path, digest: str) -> bool:
 
 
 def _digest_of_lines(path: Path) -> str | None:
-    """A checkout on Windows may have changed the line ends, which changes no token."""
+    """The file's digest with LF line ends, which a checkout on Windows may have made CRLF."""
     digest = hashlib.sha256()
     with suppress(PreprocError):
         for block in read_blocks(path):

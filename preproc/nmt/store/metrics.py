@@ -32,12 +32,12 @@ TABLES = {
 ALL_SETS = "all"
 # The last step of a table without rows. A fine-tuned model is validated at step 0.
 NO_STEP = -1
-# Without these, a row stays on one line.
+# These become spaces, so that a row stays on one line.
 CONTROL_CODES = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def loss_columns(losses: Sequence[str]) -> dict[str, str]:
-    """Where a model has several losses, each has a column for its NLL. Returns the loss of each."""
+    """The name of the loss in each NLL column. A model with only one loss has no such columns."""
     return {f"{name}_nll": name for name in losses if len(losses) > 1}
 
 
@@ -64,7 +64,7 @@ def _trim(path: Path, last_step: int | None) -> int:
                     break
                 step = int(first[1])
             size, lines = size + len(line), lines + 1
-        # A header that is left alone may not be the next run's.
+        # A header without rows goes too, as the next run may have other columns.
         file.truncate(size if lines > 1 else 0)
     return step
 
@@ -72,7 +72,7 @@ def _trim(path: Path, last_step: int | None) -> int:
 def trim_tables(folder: Path, last_step: int | None = None) -> dict[str, int]:
     """Drop the rows after `last_step`, and return the last step in each table."""
     logged, model = {}, Folder(folder, MODEL)
-    for table in (it for it in TABLES if os.path.lexists(folder / f"{it}.csv")):
+    for table in (name for name in TABLES if os.path.lexists(folder / f"{name}.csv")):
         # A file that is there but cannot be opened is reported when it is written to.
         with suppress(OSError, PreprocError):
             logged[table] = _trim(_writable_table(model, table), last_step)
@@ -80,7 +80,7 @@ def trim_tables(folder: Path, last_step: int | None = None) -> dict[str, int]:
 
 
 class CsvTables:
-    """Appends rows, but for steps that a table has already, which a resumed run repeats exactly."""
+    """Appends rows to the tables. A resumed run repeats some steps, whose rows are not doubled."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = Folder(folder, MODEL)
@@ -120,7 +120,7 @@ class MetricsTable:
             raise DamagedFile(self._path, "a row lacks some cells")
 
     def column(self, name: str, blank: str = "") -> list[float]:
-        """`blank` is read in place of an empty cell."""
+        """A column's numbers. `blank` is read in place of an empty cell."""
         self.require(name)
         try:
             return [float(row[name] or blank) for row in self.rows]

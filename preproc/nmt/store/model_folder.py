@@ -33,7 +33,11 @@ from preproc.steps.pipeline import Pipeline
 
 
 class WeightsRecord(msgspec.Struct, frozen=True):
+    """Where the weights in weights.safetensors come from."""
+
+    # Such as "best", "last" or "average".
     choice: str
+    # The updates whose checkpoints went into them.
     steps: Annotated[list[Count], msgspec.Meta(min_length=1)]
     validation_nll: float | None = None
     # `ModelFolder.fingerprint`. Release 0.1.0 stored none.
@@ -68,17 +72,22 @@ def check_writable(path: Path, streams: Iterable[str], step_files: Iterable[str]
 
 @dataclass(frozen=True)
 class ModelFolder:
+    """An opened model folder, set to one direction. The weights are read only on request."""
+
     path: Path
     description: ModelDescription
     kind: type[Model]
-    # By stream.
+    # What turns each stream's text into ids and back, by stream.
     codecs: dict[str, Codec]
 
     @classmethod
     def open(
         cls, folder: StrPath, *, compose: bool = True, trust_code: bool = False
     ) -> "ModelFolder":
-        """Without `compose`, decomposed accents stay, whatever the stored steps say."""
+        """Open a folder in its first direction.
+
+        Without `compose`, decomposed accents stay, whatever the stored steps say.
+        """
         path = Path(folder)
         description = ModelDescription.read(path)
         description.check_files(path)
@@ -121,12 +130,12 @@ class ModelFolder:
 
     @property
     def sides(self) -> list[Codec]:
-        """Those of the languages, the target last."""
+        """The codecs of the source, if there is one, and of the target."""
         return [self.codecs[stream] for stream in self.direction.streams]
 
     @property
     def direction(self) -> Direction:
-        """That of `source` and `target`, which is at first the model's first."""
+        """The current direction, which `towards` changes."""
         return Direction(self.source.name if self.translates else None, self.target.name)
 
     @property
@@ -134,13 +143,16 @@ class ModelFolder:
         return Steering(self.description, self.path)
 
     def towards(self, direction: Direction, tag: str | None) -> "ModelFolder":
-        """The same model in another direction. Its sources share a dictionary, as targets do."""
+        """The same model in another direction, and with a corpus tag before each source.
+
+        Only names and tags change, as all sources share a dictionary, and so do all targets.
+        """
         tags = {SOURCE: (*filter(None, (self.description.target_tags.get(direction.target), tag)),)}
-        own = {
+        codecs = {
             stream: replace(self.codecs[stream], name=name, tags=tags.get(stream, ()))
             for stream, name in direction.streams.items()
         }
-        return replace(self, codecs=self.codecs | own)
+        return replace(self, codecs=self.codecs | codecs)
 
     def without_steps(self) -> "ModelFolder":
         """The same model, for text that is split into subwords already."""
@@ -195,27 +207,21 @@ class ModelFolder:
 
     def _read_checkpoint(self, step: int) -> dict[str, Tensor]:
         self.check_has_weights(step)
-        weights, record = read_tensors(
-            Checkpoints(self.path).path(step), CheckpointRecord, "model/"
-        )
-        size, then, now = (
-            sum(map(Tensor.numel, weights.values())),
-            record.conditions,
-            self.description,
-        )
-        if (size, then.data, then.model.heads) != (self.parameter_count, now.data, now.model.heads):
-            raise PreprocError(f"{Checkpoints(self.path).path(step)} is of another model")
+        path = Checkpoints(self.path).path(step)
+        weights, record = read_tensors(path, CheckpointRecord, "model/")
+        size = sum(map(Tensor.numel, weights.values()))
+        expected = self.parameter_count, self.description.data, self.description.model.heads
+        if (size, record.conditions.data, record.conditions.model.heads) != expected:
+            raise PreprocError(f"{path} is of another model")
         return weights
 
     def load_model(self, device: torch.device, checkpoint: int | None = None) -> Model:
-        """With the chosen weights, or with those of an update's checkpoint."""
+        """The network with the chosen weights, or with those of the update `checkpoint`."""
         if checkpoint is None:
             weights, path = self.read_weights()[0], self.path / WEIGHTS
         else:
-            weights, path = (
-                self._read_checkpoint(checkpoint),
-                Checkpoints(self.path).path(checkpoint),
-            )
+            weights = self._read_checkpoint(checkpoint)
+            path = Checkpoints(self.path).path(checkpoint)
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise DamagedFile(path, "some weights are not numbers; did training diverge?")
         # Loading a model should not move the caller's random numbers.

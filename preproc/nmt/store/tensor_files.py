@@ -44,7 +44,9 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], record: msgspec.Struct
     draft = scratch / path.name
     try:
         save_file(tensors, draft, metadata)
-        _settle(draft, metadata, mode=(path if path.exists() else scratch).stat().st_mode & 0o666)
+        _finish_file(
+            draft, metadata, mode=(path if path.exists() else scratch).stat().st_mode & 0o666
+        )
         draft.replace(path)
     except (OSError, SafetensorError) as error:
         raise unwritable(path, error if isinstance(error, OSError) else OSError(error)) from None
@@ -52,8 +54,8 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], record: msgspec.Struct
         remove_scratch(scratch)
 
 
-def _settle(draft: Path, metadata: dict[str, str], mode: int) -> None:
-    """The library's file is private and not synced, and has its metadata in a random order."""
+def _finish_file(draft: Path, metadata: dict[str, str], mode: int) -> None:
+    """Sync the library's file, and give it the usual permissions and a fixed order of metadata."""
     with open(draft, "r+b", buffering=0) as file:
         size = int.from_bytes(file.read(8), "little")
         header = msgspec.json.decode(file.read(size)) | {"__metadata__": metadata}
@@ -63,7 +65,7 @@ def _settle(draft: Path, metadata: dict[str, str], mode: int) -> None:
 
 
 def read_tensors(path: Path, record_type: type[T], prefix: str = "") -> tuple[dict[str, Tensor], T]:
-    """All of the file is checked. The tensors whose names have the prefix are kept, without it."""
+    """Check the whole file. Return the tensors under `prefix`, named without it, and the record."""
     try:
         with safe_open(check_stored(path), "pt") as file:
             metadata = file.metadata() or {}
@@ -73,7 +75,7 @@ def read_tensors(path: Path, record_type: type[T], prefix: str = "") -> tuple[di
             raise DamagedFile(path, "its numbers are not float32")
         if _checksum(tensors, metadata["record"]) != metadata["crc32"]:
             raise DamagedFile(path, "its checksum does not match")
-        # Copies, so that nothing stays mapped to a file that may be replaced.
+        # The tensors are copied, so that nothing stays mapped to a file that may be replaced.
         kept = {
             k.removeprefix(prefix): v.clone() for k, v in tensors.items() if k.startswith(prefix)
         }

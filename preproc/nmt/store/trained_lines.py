@@ -1,6 +1,6 @@
-"""The lines that a model was trained on, as sorted hashes, so that no test set can hold them."""
+"""The lines that a model was trained on, as sorted hashes, so that `evaluate` can omit them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress, islice
@@ -27,7 +27,7 @@ from preproc.nmt.store.description import ModelDescription, TrainedLinesRecord
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.vocabulary.dictionary import UNK_TOKEN, Dictionary
 
-# A line with <unk> is told by its other tokens only if it has this many tokens for each <unk>.
+# A line with <unk> counts as a match only if it has this many tokens for each <unk>.
 TOKENS_PER_UNKNOWN = 10
 STORED_TYPE = "<u8"
 
@@ -42,11 +42,11 @@ class TrainedLines:
     def of_data(cls, data: MixedBin, splits: Sequence[str]) -> "TrainedLines":
         # Both directions of a pair read the same files.
         sides = {
-            prefixes[stream]: (each, split, language)
-            for each in data.bins.values()
+            prefixes[stream]: (data_bin, split, language)
+            for data_bin in data.bins.values()
             for split in splits
-            if (prefixes := each.prefixes(split))
-            for stream, language in each.direction.streams.items()
+            if (prefixes := data_bin.prefixes(split))
+            for stream, language in data_bin.direction.streams.items()
             if not holds_labels(language)
         }
         parts = [_hash_side(IndexedDataset(prefix), *side) for prefix, side in sides.items()]
@@ -54,7 +54,10 @@ class TrainedLines:
 
     @classmethod
     def of_model(cls, model: ModelFolder, *data_bins: Path) -> "TrainedLines | None":
-        """From the model's file, or else from its training data, which may be in `data_bins`."""
+        """The lines in the model's file, else in its training data, which may be in `data_bins`.
+
+        None if neither is at hand.
+        """
         if stored := cls.read(model.path, model.description):
             return stored
         for folder in dict.fromkeys([*possible_data_bins(model), *data_bins]):
@@ -69,7 +72,7 @@ class TrainedLines:
 
     @classmethod
     def read(cls, folder: Path, description: ModelDescription) -> "TrainedLines | None":
-        """None if the file is absent, or is not the one that training wrote."""
+        """The lines in the model's file. None if it is absent, or not what training wrote."""
         path, record = folder / TRAINED_LINES, description.trained_lines
         with suppress(OSError, PreprocError, ValueError):
             if record and digest_of_file(check_stored(path)) == record.digest:
@@ -82,25 +85,32 @@ class TrainedLines:
         return TrainedLinesRecord(digest=digest_of_file(path), is_complete=self.is_complete)
 
     def with_parent(self, parent: "TrainedLines | None") -> "TrainedLines":
+        """These lines and those of the model that was fine-tuned, which are None if unknown."""
         if parent is None:
             return TrainedLines(self.hashes, is_complete=False)
         return TrainedLines(_sorted([self.hashes, parent.hashes]), parent.is_complete)
 
     def contain(self, side: Codec, lines: Sequence[str]) -> NDArray[np.bool_]:
         """For each line, whether training had it in this language, after the model's steps."""
-        dictionary, unknown = side.dictionary, UNK_TOKEN
-        hasher, found = LineHasher(side.name, dictionary), np.zeros(len(lines), bool)
+        dictionary = side.dictionary
+        hasher, is_trained = LineHasher(side.name, dictionary), np.zeros(len(lines), bool)
         for start in range(0, len(lines), LINES_AT_A_TIME):
             rows = slice(start, start + LINES_AT_A_TIME)
             as_written = [*map(dictionary.split, side.segment(lines[rows]))]
             # A data-bin that came without its text has lost the unknown tokens.
-            as_ids = [[it if it in dictionary.ids else unknown for it in ts] for ts in as_written]
+            as_ids = [
+                [token if token in dictionary.ids else UNK_TOKEN for token in tokens]
+                for tokens in as_written
+            ]
             for form in as_written, as_ids:
                 hashes = hasher.of_tokens(form)
                 places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
-                telling = [len(it) >= max(1, it.count(unknown) * TOKENS_PER_UNKNOWN) for it in form]
-                found[rows] |= (self.hashes[places] == hashes) & telling
-        return found
+                telling = [
+                    len(tokens) >= max(1, tokens.count(UNK_TOKEN) * TOKENS_PER_UNKNOWN)
+                    for tokens in form
+                ]
+                is_trained[rows] |= (self.hashes[places] == hashes) & telling
+        return is_trained
 
 
 def _unchanged_training_data(model: ModelFolder, folder: Path) -> MixedBin | None:
@@ -108,13 +118,16 @@ def _unchanged_training_data(model: ModelFolder, folder: Path) -> MixedBin | Non
     stored = model.description.data
     data = MixedBin(folder, [*model.description.directions]).keeping(stored)
     splits = _training_splits(model)
-    files = [it for it in stored if split_of(it) in splits]
+    files = [name for name in stored if split_of(name) in splits]
     with suppress(OSError, PreprocError):
         if (
             files
-            and all(data.dictionary(it.name).tokens == it.dictionary.tokens for it in model.sides)
             and all(
-                digest_of_file(check_stored(folder / Path(it).name)) == stored[it] for it in files
+                data.dictionary(side.name).tokens == side.dictionary.tokens for side in model.sides
+            )
+            and all(
+                digest_of_file(check_stored(folder / Path(name).name)) == stored[name]
+                for name in files
             )
         ):
             return data
@@ -126,7 +139,10 @@ def _training_splits(model: ModelFolder) -> list[str]:
 
 
 def _parent_of(model: ModelFolder) -> ModelFolder | None:
-    """`init_from` starts at the recipe's folder, which usually holds the work folder."""
+    """The model that this one was fine-tuned from, if it can be found.
+
+    `init_from` starts at the recipe's folder, which usually holds the work folder.
+    """
     origin, name = model.description.origin, model.description.train.init_from
     with suppress(OSError, PreprocError, ValueError, RuntimeError):
         folder = model.path.absolute().parent.parent / Path(name or "").expanduser()
@@ -137,7 +153,7 @@ def _parent_of(model: ModelFolder) -> ModelFolder | None:
 
 
 def _hash_side(side: IndexedDataset, data: DataBin, split: str, language: str) -> Hashes:
-    """Lines with <unk> are hashed from their text, where a work folder still has that."""
+    """A hash for each line. Lines with <unk> are hashed from their text, if that is still there."""
     dictionary = data.read_dictionary(language)
     hasher = LineHasher(language, dictionary)
     hashes, with_unknown = hasher.of_binarized(side), _lines_with_unknown(side, dictionary)
@@ -145,25 +161,25 @@ def _hash_side(side: IndexedDataset, data: DataBin, split: str, language: str) -
         with suppress(PreprocError, ValueError):
             path = work.text(work.manifest.split_in(split, data.direction), language)
             lines = compress(read_lines(path, RunOptions().for_own_files().reading), with_unknown)
-            batches = _batched(map(dictionary.split, lines))
+            tokens = map(dictionary.split, lines)
+            batches = iter(lambda: [*islice(tokens, LINES_AT_A_TIME)], [])
             hashes[with_unknown] = np.concatenate([*map(hasher.of_tokens, batches)])
     return hashes
 
 
 def _lines_with_unknown(side: IndexedDataset, dictionary: Dictionary) -> NDArray[np.bool_]:
-    found, unknown = np.zeros(len(side), bool), dictionary.stored_id(dictionary.special_ids.unk)
+    has_unknown, unknown = (
+        np.zeros(len(side), bool),
+        dictionary.stored_id(dictionary.special_ids.unk),
+    )
     for start in range(0, len(side.tokens), CHECKED_AT_A_TIME):
         places = start + np.flatnonzero(side.tokens[start : start + CHECKED_AT_A_TIME] == unknown)
-        found[np.searchsorted(side.offsets, places, "right") - 1] = True
-    return found
-
-
-def _batched(lines: Iterator[list[str]]) -> Iterator[list[list[str]]]:
-    while batch := [*islice(lines, LINES_AT_A_TIME)]:
-        yield batch
+        has_unknown[np.searchsorted(side.offsets, places, "right") - 1] = True
+    return has_unknown
 
 
 def _sorted(parts: Iterable[Hashes]) -> Hashes:
+    """The distinct hashes of all parts, in ascending order."""
     hashes = np.concatenate([*parts])
     hashes.sort()
     return hashes.compress(np.append(True, hashes[1:] != hashes[:-1]))

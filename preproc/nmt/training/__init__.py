@@ -1,4 +1,4 @@
-"""From a data-bin folder to a model folder."""
+"""Training: from a data-bin folder to a model folder. `run.py` is the entry."""
 
 from preproc.nmt import require_torch
 

@@ -19,7 +19,7 @@ Weights = dict[str, Tensor]
 
 
 def average(checkpoints: Iterable[Weights]) -> Weights:
-    """Holds only one checkpoint at a time beside the mean."""
+    """The mean of the checkpoints' weights, with only one of them in memory at a time."""
     mean: Weights = {}
     for count, weights in enumerate(checkpoints, 1):
         for name, tensor in weights.items():
@@ -28,6 +28,7 @@ def average(checkpoints: Iterable[Weights]) -> Weights:
 
 
 def _read_candidate(candidate: str, checkpoints: Iterable[Weights]) -> Weights | None:
+    """The checkpoints' average, or None with a warning if they cannot be read."""
     try:
         return average(checkpoints)
     except PreprocError as error:
@@ -45,14 +46,14 @@ def _copy_of(model: Model) -> Weights:
 
 
 def score_kept(checkpoints: Checkpoints, state: TrainState, validator: Validator) -> None:
-    """After a change of `choose_by`, measure it on the kept checkpoints of earlier validations."""
+    """After a change of `choose_by`, measure the new metric on the checkpoints that are kept."""
     model, metric, kept = validator.model, validator.settings.choose_by, checkpoints.steps()
     validated = (step for step, nll in state.validations if nll is not None and step in kept)
     lacking = [step for step in validated if metric not in ("nll", *state.scores.get(step, ()))]
     current = _copy_of(model) if lacking else {}
     for step in lacking:
         weights = _read_candidate(
-            f"update-{step}", (checkpoints.load_weights(it, model) for it in [step])
+            f"update-{step}", (checkpoints.load_weights(only, model) for only in [step])
         )
         model.load_state_dict(weights or current)
         validator.ranks.wait_for_all()
@@ -64,11 +65,12 @@ def score_kept(checkpoints: Checkpoints, state: TrainState, validator: Validator
 
 
 def choose_weights(
-    checkpoints: Checkpoints, state: TrainState, validator: Validator, of_last: Measured
+    checkpoints: Checkpoints, state: TrainState, validator: Validator, last_scores: Measured
 ) -> tuple[Weights, WeightsRecord]:
-    """The last, the best or the averaged checkpoints, by `choose_by`. Overwrites the model's.
+    """Choose among the last, the best and the averaged weights, by `choose_by`.
 
-    Without validation data, it is the average if one was asked for, and else the last.
+    Without validation data, the choice is the average if one was asked for, and else the last.
+    The candidates are loaded into the validator's model, which so loses its weights.
     """
     model, metric = validator.model, validator.settings.choose_by
     last = _copy_of(model)
@@ -80,16 +82,16 @@ def choose_weights(
     if best is not None and best != state.step:
         candidates["best"] = [best]
 
-    chosen, kind, steps, top = last, "last", [state.step], of_last
-    for candidate, its_steps in candidates.items():
-        # Every rank validates, whether or not it could read them, so that none is left waiting.
-        stored = (checkpoints.load_weights(step, model) for step in its_steps)
+    chosen, kind, steps, top = last, "last", [state.step], last_scores
+    for candidate, candidate_steps in candidates.items():
+        # Every rank validates, whether or not it could read the files, so that none waits.
+        stored = (checkpoints.load_weights(step, model) for step in candidate_steps)
         weights = _read_candidate(candidate, stored) or last
         model.load_state_dict(weights)
         validator.ranks.wait_for_all()
         scores = validator.measure([metric])[ALL_SETS]
         if weights is not last and (is_better(scores, top, metric) or math.isnan(top["nll"])):
-            chosen, kind, steps, top = weights, candidate, its_steps, scores
+            chosen, kind, steps, top = weights, candidate, candidate_steps, scores
     nll = top["nll"] if math.isfinite(top["nll"]) else None
     translated = {name: value for name, value in top.items() if name == metric != "nll"}
     return chosen, WeightsRecord(kind, steps, nll, scores=translated)

@@ -57,9 +57,9 @@ def _ratio(above: float, below: float) -> float:
 
 
 class GradientSurvey:
-    """The gradients of one update, by parameter and layer. Make it before clipping.
+    """The gradients of one update, by parameter and by layer, without the frozen parameters.
 
-    Frozen parameters are left out.
+    Take the survey before the gradients are clipped.
     """
 
     def __init__(self, model: nn.Module, attention: Mapping[str, AttentionKind]) -> None:
@@ -104,6 +104,7 @@ def _unreached(gradients: Sequence[Gradient]) -> list[str]:
 
 
 def _flow(members: Sequence[Gradient]) -> Row:
+    """A layer's gradient norm, and its mean and largest gradient relative to its mean weight."""
     size = sum(gradient.size for gradient in members)
     weight = sum(gradient.weight_absolute_sum for gradient in members) / size
     mean = sum(gradient.absolute_sum for gradient in members) / size
@@ -116,7 +117,7 @@ def _flow(members: Sequence[Gradient]) -> Row:
 
 
 def adam_moments(optimizer: torch.optim.Optimizer) -> Row:
-    """Means over all elements. The first moment's signs cancel, so its size is given as well."""
+    """The means of Adam's moments. The first one's signs cancel, so its magnitude is given too."""
     states = [state for state in optimizer.state.values() if state]
     size = sum(state["exp_avg"].numel() for state in states)
 
@@ -131,7 +132,7 @@ def adam_moments(optimizer: torch.optim.Optimizer) -> Row:
 
 
 class Stopwatch:
-    """On a GPU, work is only queued when Python moves on, so events do the timing there."""
+    """Times an update. On a GPU it uses events, since Python only queues the work there."""
 
     def __init__(self, device: torch.device) -> None:
         self._started = time.perf_counter()

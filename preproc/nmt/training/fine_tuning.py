@@ -16,17 +16,17 @@ from preproc.nmt.store.model_folder import ModelFolder
 
 
 def origin_of(base: ModelFolder, data: MixedBin) -> Origin:
-    """Refuses data whose ids are not the model's."""
+    """The record of the model to fine-tune. Refuses data whose ids do not begin with its own."""
     names = data.first.names
-    given = {stream: data.dictionary(name).tokens for stream, name in names.items()}
+    in_data = {stream: data.dictionary(name).tokens for stream, name in names.items()}
     known = {stream: dictionary.tokens for stream, dictionary in base.vocabularies.items()}
     for stream, name in names.items():
-        if given[stream][: len(known[stream])] != known[stream]:
+        if in_data[stream][: len(known[stream])] != known[stream]:
             raise PreprocError(
                 f"train.init_from: {data.first.dictionary(name)} does not begin with the ids of "
                 f"{base.path}; binarize with the model's dictionaries"
             )
-    if base.translates and (given[SOURCE] == given[TARGET]) != (known[SOURCE] == known[TARGET]):
+    if base.translates and (in_data[SOURCE] == in_data[TARGET]) != (known[SOURCE] == known[TARGET]):
         raise PreprocError(
             f"train.init_from: {data.folder} and {base.path} must both have a joined dictionary, "
             "or neither"
@@ -37,14 +37,15 @@ def origin_of(base: ModelFolder, data: MixedBin) -> Origin:
 
 
 def inherit_weights(model: Model, base: ModelFolder) -> None:
-    """A new id starts as its table's mean, which takes next to no probability from the others.
+    """Load the weights of `base` into `model`, whose embedding tables may have more rows.
 
-    A table that only the encoder reads has <unk> for it, as the old model did.
+    A new row starts as its table's mean, which takes next to no probability from the other ids.
+    In a table that only the encoder reads, it starts as <unk>, which is what `base` saw for it.
     """
     weights = base.load_model(torch.device("cpu")).state_dict()
-    for name, own in model.state_dict().items():
+    for name, new in model.state_dict().items():
         old = weights[name]
-        if added := len(own) - len(old):
+        if added := len(new) - len(old):
             is_source = name == "source_embedding.weight"
             row = old[model.special_ids(SOURCE).unk] if is_source else old.mean(0)
             weights[name] = torch.cat([old, row.expand(added, -1)])
@@ -58,7 +59,7 @@ class Freezer:
         """`old_ids` are the sizes of the dictionaries before fine-tuning, by stream."""
         for name in model.stacks.keys() & parts:
             model.stack(name).requires_grad_(False)
-        # Each table that is partly frozen, with the number of those rows.
+        # Each table that is partly frozen, with the number of its frozen rows, which come first.
         self._tables: list[tuple[Tensor, int]] = []
         self._rows: list[Tensor] = []
         tables = model.tables(model.settings, model.vocabularies) if "embeddings" in parts else {}
@@ -78,6 +79,6 @@ class Freezer:
         self._rows = [table.detach()[:count].clone() for table, count in self._tables]
 
     def restore_rows(self) -> None:
-        """After the optimizer's step, since weight decay moves rows that have no gradient."""
+        """Call this after the optimizer's step, as weight decay moves rows without a gradient."""
         for (table, count), rows in zip(self._tables, self._rows, strict=True):
             table.detach()[:count] = rows

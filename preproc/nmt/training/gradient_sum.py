@@ -7,12 +7,12 @@ from torch import Tensor
 
 from preproc.nmt.training.ranks import BUCKET_SIZE, Ranks
 
-# So that a small model's sum overlaps with its backward pass too.
+# Even a small model gets this many buckets, so that its sum overlaps with its backward pass.
 MIN_BUCKETS = 4
 
 
 class GradientSum:
-    """Gradients go out in buckets, in a fixed order, as the update's last batch completes them.
+    """Sends the gradients in buckets, in a fixed order, as an update's last batch completes them.
 
     What is sent is a copy. So if a rank runs out of memory after it has begun to send, it redoes
     its batches, and all ranks send their own gradients once more.
@@ -23,7 +23,8 @@ class GradientSum:
         # The backward pass reaches the last parameters first.
         self._parameters = [*reversed(parameters)] if ranks.count > 1 else []
         sizes = [parameter.numel() for parameter in self._parameters]
-        # Made now, since a shortage in the middle of a sum would leave the others waiting.
+        # The copy is allocated now, since a shortage in the middle of a sum would leave the
+        # other ranks waiting.
         flat = parameters[0].new_empty(sum(sizes))
         self._copies = [*map(Tensor.view_as, flat.split_with_sizes(sizes), self._parameters)]
         # Each bucket's parameters by their numbers, and its part of the copy.
@@ -34,9 +35,11 @@ class GradientSum:
             if size >= min(BUCKET_SIZE, len(flat) / MIN_BUCKETS) or number == len(sizes):
                 self._buckets.append((range(first, number), flat[start : start + size]))
                 first, start, size = number, start + size, 0
+        # For each bucket that was sent, the function that waits for its sum.
         self._sent: list[Callable[[], None]] = []
         # The ids of the parameters whose gradients are final. None outside the last batch.
         self._complete: set[int] | None = None
+        # Whether this rank has sent gradients that it has dropped since.
         self._is_stale = False
         for parameter in self._parameters:
             parameter.register_post_accumulate_grad_hook(self._completed)  # type: ignore[no-untyped-call]
@@ -45,12 +48,15 @@ class GradientSum:
         self._complete = set()
 
     def start_over(self) -> None:
-        """This rank's gradients are dropped."""
+        """Note that this rank has dropped its gradients, and will redo its batches."""
         self._complete = None
         self._is_stale = bool(self._sent)
 
     def finish(self, figures: Sequence[float]) -> list[float]:
-        """Sum the gradients, and the figures. A gradient that no rank has stays missing."""
+        """Complete the sum of the gradients, and return the sums of `figures` over all ranks.
+
+        A gradient that no rank has stays None.
+        """
         self._send_the_rest()
         held = [parameter.grad is not None for parameter in self._parameters]
         *totals, stale = self._ranks.total([*figures, *held, self._is_stale])
@@ -81,9 +87,9 @@ class GradientSum:
 
     def _send_next(self) -> None:
         members, bucket = self._buckets[len(self._sent)]
-        own = {at: grad for at in members if (grad := self._parameters[at].grad) is not None}
-        if len(own) < len(members):
+        gradients = {at: grad for at in members if (grad := self._parameters[at].grad) is not None}
+        if len(gradients) < len(members):
             bucket.zero_()
-        if own:
-            torch._foreach_copy_([self._copies[at] for at in own], [*own.values()])
+        if gradients:
+            torch._foreach_copy_([self._copies[at] for at in gradients], [*gradients.values()])
         self._sent.append(self._ranks.start_sum(bucket))

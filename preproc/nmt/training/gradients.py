@@ -22,9 +22,11 @@ from preproc.nmt.training.ranks import Ranks
 
 
 class Update(NamedTuple):
+    """The data of one step of the optimizer."""
+
     step: int
     corpus: Corpus
-    # The rows of all ranks.
+    # Each batch's rows in the corpus, for all ranks together.
     batches: Sequence[Integers]
     # In a mixture, the row at which each corpus ends.
     ends: Sequence[int] = ()
@@ -37,27 +39,30 @@ class Totals:
     sentences: int
     # All losses together, with smoothing.
     loss: float
-    # That of the target tokens' predictions.
+    # The entropy of the target tokens' predictions.
     entropy: float
     likelihood: Likelihood
-    # The sentences, the tokens and the NLL of each of the update's `ends`.
+    # In a mixture, the sentences, the tokens and the NLL of each corpus.
     by_corpus: list[list[float]]
 
 
 class _Pass(NamedTuple):
+    """The result of one batch's forward and backward pass."""
+
     rows: Integers
-    # They stay on the device until the update ends, since reading them waits for it.
+    # The sums of each loss. They stay on the device until the update ends, as reading them blocks.
     sums: dict[str, LossSum]
 
     def figures(self, losses: Sequence[str]) -> list[float]:
-        own = [self.sums[name] for name in losses]
-        likelihood = (figure for it in own for figure in (it.nll.sum().item(), len(it.nll)))
-        loss = sum(it.total.item() for it in own)
+        """The sentences, the loss and the entropy, and then each loss's NLL and count."""
+        sums = [self.sums[name] for name in losses]
+        likelihood = (figure for part in sums for figure in (part.nll.sum().item(), len(part.nll)))
+        loss = sum(part.total.item() for part in sums)
         return [len(self.rows), loss, self.sums[TOKEN].entropy, *likelihood]
 
 
 class Feeder:
-    """Puts batches and their dropout on the device. It keeps the last one for a second call."""
+    """Puts batches and their dropout on the device. The last batch is cached, for prefetching."""
 
     def __init__(self, model: Model, seed: int) -> None:
         self._model, self._seed = model, seed
@@ -76,6 +81,8 @@ class Feeder:
 
 
 class Accumulator:
+    """Runs an update's batches, split further if memory is short, and sums their gradients."""
+
     def __init__(
         self, model: Model, settings: TrainingSettings, splitter: Splitter, ranks: Ranks
     ) -> None:
@@ -123,13 +130,11 @@ class Accumulator:
             self._prefetch(upcoming)
         losses = self.model.losses
         count = 3 + 2 * len(losses)
-        own = np.reshape([it.figures(losses) for it in passes], (-1, count)).sum(0)
-        figures = self._sum.finish([*map(float, [*own, *_by_corpus(update, passes).flat])])
-        (sentences, loss, entropy), likelihood = (
-            figures[:3],
-            Likelihood.of(losses, figures[3:count]),
-        )
-        # Divided last, since only now is it known how many tokens took part.
+        rank_figures = np.reshape([done.figures(losses) for done in passes], (-1, count)).sum(0)
+        figures = self._sum.finish([*map(float, [*rank_figures, *_by_corpus(update, passes).flat])])
+        sentences, loss, entropy = figures[:3]
+        likelihood = Likelihood.of(losses, figures[3:count])
+        # The division comes last, since only now is the number of tokens known.
         if gradients := [p.grad for p in self.parameters if p.grad is not None]:
             torch._foreach_div_(gradients, likelihood.tokens * loss_scale)
         by_corpus = np.reshape(figures[count:], (-1, 3)).tolist()
@@ -151,10 +156,10 @@ class Accumulator:
         batch = self._feeder.load(update, rows)
         with autocast(self.precision, model.device):
             sums = model.loss(batch, settings.label_smoothing, with_entropy=with_entropy)
-        totals = [it.total for it in sums.values()]
-        torch.autograd.backward(totals, [torch.full_like(it, loss_scale) for it in totals])
+        totals = [loss.total for loss in sums.values()]
+        torch.autograd.backward(totals, [torch.full_like(total, loss_scale) for total in totals])
         return _Pass(
-            rows, {name: it._replace(total=it.total.detach()) for name, it in sums.items()}
+            rows, {name: loss._replace(total=loss.total.detach()) for name, loss in sums.items()}
         )
 
     def _prefetch(self, update: Update) -> None:
@@ -163,11 +168,12 @@ class Accumulator:
             try:
                 self._feeder.load(update, cut(rows, update.corpus.sizes, self.splitter.budget)[0])
             except (MemoryError, RuntimeError) as error:
-                # The batch's own turn deals with a shortage.
+                # A shortage is dealt with when the batch's turn comes.
                 if not is_out_of_memory(error):
                     raise
 
     def _leave_out(self, update: Update, row: int) -> None:
+        """Skip a pair that does not fit in memory alone, or fail if no usual pair would fit."""
         sizes = update.corpus.sizes
 
         def give_up(row: int) -> None:
@@ -181,7 +187,7 @@ class Accumulator:
         usual = np.argpartition(sizes, middle)[middle : middle + 1]
         if sizes[row] <= sizes[usual[0]]:
             give_up(row)
-        # Twice, since adding to gradients takes more memory than making the first.
+        # Try it twice, since adding to gradients takes more memory than making them.
         Splitter(1).map(lambda rows: self._backward(update, rows), usual.repeat(2), sizes, give_up)
         self.clear()
         warn(
@@ -191,12 +197,13 @@ class Accumulator:
 
 
 def _by_corpus(update: Update, passes: Sequence[_Pass]) -> NDArray[np.float64]:
+    """A row for each corpus of a mixture: its sentences, its target tokens and its NLL."""
     sums = np.zeros((len(update.ends), 3))
     for done in passes if update.ends else ():
         corpora = np.searchsorted(update.ends, done.rows, side="right")
         np.add.at(sums[:, 0], corpora, 1)
-        for name, own in done.sums.items():
-            of_tokens = corpora[own.sentences.cpu().numpy()]
+        for name, loss in done.sums.items():
+            of_tokens = corpora[loss.sentences.cpu().numpy()]
             sums[:, 1] += np.bincount(of_tokens, None, len(sums)) * (name == TOKEN)
-            sums[:, 2] += np.bincount(of_tokens, own.nll.cpu().numpy(), len(sums))
+            sums[:, 2] += np.bincount(of_tokens, loss.nll.cpu().numpy(), len(sums))
     return sums

@@ -15,6 +15,7 @@ ECHO_SECONDS = 1.0
 class Interrupt:
     # The signal that came, or 0.
     number: int = 0
+    # When it came, by the monotonic clock.
     time: float = 0.0
 
     def receive(self, number: int, _frame: object = None) -> None:

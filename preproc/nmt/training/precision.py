@@ -15,7 +15,7 @@ UPDATES_TO_DOUBLE = 1000
 
 
 def choose_precision(precision: Precision, device: torch.device) -> Precision:
-    """`auto` is the half format that a GPU has tensor cores for: from Ampere on, or Volta on."""
+    """Resolve `auto`: bfloat16 from Ampere on, float16 on Volta and Turing, and else float32."""
     if precision != "auto":
         return precision
     generation = torch.cuda.get_device_capability(device)[0] if device.type == "cuda" else 0
@@ -51,7 +51,7 @@ def cuda_kernels(precision: Precision) -> Iterator[None]:
 def loss_scales(precision: Precision, state: TrainState) -> Iterator[float]:
     """The scales to try an update with, until its gradient is finite.
 
-    So an overflow costs a second pass and no data. If no scale helps, the old one stays.
+    An overflow thus costs a second pass, and no data. If no scale helps, the old one stays.
     """
     if precision != "float16":
         yield 1.0

@@ -15,38 +15,46 @@ from typing import Any, TypeVar, cast
 import torch
 from torch import Tensor, distributed
 
+from preproc import messages
 from preproc.errors import PreprocError
 from preproc.nmt.data.batches import Integers
 
 T = TypeVar("T")
 
-# Long enough for the first rank to prepare a large corpus. A rank that dies is noticed at once.
+# The timeout for work that only the first rank does, such as preparing a large corpus.
+# A rank that dies is noticed at once all the same.
 PATIENCE = timedelta(days=1)
 # The most numbers of a gradient that are sent together: 25 MiB, as in torch's own wrapper.
 BUCKET_SIZE = 25 << 18
 
 
 def reason_of(error: Exception) -> str:
-    """NCCL gives its reason after the first line, and torch may add a stack trace in C++."""
+    """An error's whole message on one line, without torch's stack trace in C++.
+
+    The first line is not enough, since NCCL gives its reason after it.
+    """
     message = re.split(r"\n(?:Exception raised from|frame #|C\+\+ Captured)", str(error))[0]
     return " ".join(message.split())
 
 
 @contextmanager
 def _explained(problem: str = "lost touch with another rank") -> Iterator[None]:
+    """Turn a failure of torch.distributed into a message for the user."""
     try:
         yield
     except (RuntimeError, ValueError) as error:
-        late = re.search("(?i)timed out", reason := reason_of(error))
-        remedy = "; if a rank is only slow, raise train.rank_timeout" if late else ""
+        timed_out = re.search("(?i)timed out", reason := reason_of(error))
+        remedy = "; if a rank is only slow, raise train.rank_timeout" if timed_out else ""
         raise PreprocError(f"{problem}: {reason}{remedy}") from None
 
 
 @dataclass(frozen=True)
 class Ranks:
+    """This process's place among the ranks, and the calls in which all of them take part."""
+
     index: int = 0
     count: int = 1
-    # The groups with the short timeout: for what is on the host, and for gradients.
+    # The process groups that have `train.rank_timeout`: for values on the host, and for gradients.
     host_group: Any = None
     device_group: Any = None
 
@@ -55,18 +63,29 @@ class Ranks:
         """The first rank alone writes files and shows progress."""
         return self.index == 0
 
+    def note(self, message: str) -> None:
+        """Show a message once, though every rank calls this."""
+        if self.is_first:
+            messages.note(message)
+
+    def warn(self, message: str) -> None:
+        if self.is_first:
+            messages.warn(message)
+
     def share(self, rows: Integers) -> Integers:
+        """This rank's part of the rows."""
         return rows[self.index :: self.count]
 
     def share_batches(self, batches: Sequence[Integers]) -> list[Integers]:
-        """Whole batches. Those that do not go round are split, so that few ranks stay idle."""
+        """This rank's batches. The batches left after even rounds are split, so few ranks idle."""
         whole = len(batches) - len(batches) % self.count
         parts = self.count // max(1, len(batches) - whole)
         pieces = (batch[part::parts] for batch in batches[whole:] for part in range(parts))
-        own = [*chain(batches[:whole], pieces)][self.index :: self.count]
-        return [batch for batch in own if len(batch)]
+        shared = [*chain(batches[:whole], pieces)][self.index :: self.count]
+        return [batch for batch in shared if len(batch)]
 
     def total(self, numbers: Sequence[float]) -> list[float]:
+        """The sum of each number over all ranks."""
         summed = torch.tensor(numbers, dtype=torch.float64)
         if self.count > 1:
             with _explained():
@@ -75,15 +94,15 @@ class Ranks:
 
     def gather(self, number: int) -> list[int]:
         """Every rank's number, in the ranks' order."""
-        own = [number if index == self.index else 0 for index in range(self.count)]
-        return [int(value) for value in self.total(own)]
+        numbers = [number if index == self.index else 0 for index in range(self.count)]
+        return [int(value) for value in self.total(numbers)]
 
-    def unshare(self, own: list[T]) -> list[T]:
-        """From each rank's results for its `share` of the rows to the results for all, in order."""
-        shares: list[Any] = [own] * self.count
+    def unshare(self, results: list[T]) -> list[T]:
+        """The results for all rows in order, given this rank's results for its `share`."""
+        shares: list[Any] = [results] * self.count
         if self.count > 1:
             with _explained():
-                distributed.all_gather_object(shares, own, group=self.host_group)
+                distributed.all_gather_object(shares, results, group=self.host_group)
         rows = range(sum(map(len, shares)))
         return [shares[row % self.count][row // self.count] for row in rows]
 
@@ -107,7 +126,7 @@ class Ranks:
         return cast(T, result[0])
 
     def wait_for_all(self) -> None:
-        """After work that may take one rank much longer than another, such as reading the data."""
+        """A barrier with the long timeout, for after uneven work such as reading the data."""
         if self.count > 1:
             with _explained():
                 distributed.all_reduce(torch.zeros(1))
@@ -115,7 +134,7 @@ class Ranks:
 
 @contextmanager
 def join_ranks(device: torch.device, timeout: float) -> Iterator[Ranks]:
-    """`timeout` is how many seconds a rank waits for the others once training runs."""
+    """Connect to torchrun's other processes. Once training runs, a rank waits `timeout` seconds."""
     if device.type == "cuda":
         torch.cuda.set_device(device)
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
@@ -130,7 +149,7 @@ def join_ranks(device: torch.device, timeout: float) -> Iterator[Ranks]:
             ranks = _with_short_timeout(device, timedelta(seconds=timeout))
         yield ranks
     except BaseException:
-        # To end NCCL is to wait for the other ranks, which may be waiting for this one.
+        # Shutting NCCL down would wait for the other ranks, which may be waiting for this one.
         if device.type != "cuda":
             distributed.destroy_process_group()
         raise
@@ -141,8 +160,8 @@ def _with_short_timeout(device: torch.device, timeout: timedelta) -> Ranks:
     host_group = device_group = distributed.new_group(backend="gloo", timeout=timeout)
     if device.type == "cuda":
         device_group = distributed.new_group(backend="nccl", timeout=timeout)
-        # NCCL takes its memory at a first sum. Now, torch's cache has not filled the GPU, and a
-        # failure costs no hours of preparation.
+        # NCCL allocates its memory at the first sum, so do one while torch's cache has not filled
+        # the GPU, and while a failure wastes no hours of preparation.
         distributed.all_reduce(torch.zeros(BUCKET_SIZE, device=device), group=device_group)
         torch.cuda.synchronize(device)
     return Ranks(distributed.get_rank(), distributed.get_world_size(), host_group, device_group)

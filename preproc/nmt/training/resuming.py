@@ -3,7 +3,7 @@
 import msgspec
 
 from preproc.errors import PreprocError
-from preproc.nmt.settings import NOT_SHAPE, TrainingSettings
+from preproc.nmt.settings import NOT_SHAPE
 from preproc.nmt.store.checkpoints import RunConditions
 
 # Settings that leave every update as it was.
@@ -14,6 +14,7 @@ BOOKKEEPING = {
 
 
 def _changes(before: msgspec.Struct, now: msgspec.Struct, table: str) -> dict[str, str]:
+    """A message for each key of a recipe's table that has changed, by key."""
     old, new = msgspec.structs.asdict(before), msgspec.structs.asdict(now)
     return {k: f"{table}.{k} was {old[k]}, and is now {v}" for k, v in new.items() if v != old[k]}
 
@@ -45,15 +46,15 @@ def changed_settings(before: RunConditions, now: RunConditions) -> list[str]:
     return [change for key, change in changes.items() if key not in BOOKKEEPING]
 
 
-def keeping_order(before: TrainingSettings, now: TrainingSettings) -> TrainingSettings:
-    """A run goes on making its updates as it began to, whatever the default has become."""
-    return msgspec.structs.replace(now, whole_batches=before.whole_batches)
-
-
 def same_order(before: RunConditions, now: RunConditions) -> bool:
-    """Whether a position in an epoch means the same under both."""
+    """Whether a position in an epoch means the same rows under both conditions."""
     first, second = (
-        (it.train.batching, it.train.seed, it.train.sampling_rates, it.draws)
-        for it in (before, now)
+        (
+            conditions.train.batching,
+            conditions.train.seed,
+            conditions.train.sampling_rates,
+            conditions.draws,
+        )
+        for conditions in (before, now)
     )
     return first == second

@@ -45,7 +45,7 @@ from preproc.nmt.store.trained_lines import TrainedLines
 from preproc.nmt.training.fine_tuning import inherit_weights, origin_of
 from preproc.nmt.training.precision import choose_precision
 from preproc.nmt.training.ranks import Ranks
-from preproc.nmt.training.resuming import changed_settings, keeping_order, refuse_mismatch
+from preproc.nmt.training.resuming import changed_settings, refuse_mismatch
 from preproc.nmt.training.trainer import Trainer, TrainingData
 from preproc.nmt.training.validation import validation_sets
 from preproc.steps import pipeline
@@ -55,18 +55,21 @@ from preproc.workdir import WorkFolder
 
 @dataclass(frozen=True)
 class TrainingJob:
+    """All that a run is started with."""
+
+    # The model folder to write.
     folder: Path
     data: MixedBin
     temperature: float
     model: ModelSettings
     train: TrainingSettings
-    # None if the data came without it.
+    # The steps to store with the model. None if the data came without them.
     preprocessing: Pipeline | None
     # The work folder that has the data's raw text.
     prepared: WorkFolder | None
     # The model to fine-tune.
     base: ModelFolder | None
-    # With subword sampling: from an epoch to the files of its `train` split.
+    # With subword sampling, a function that writes an epoch's `train` split and returns its files.
     redraw: Callable[[int], Prefixes] | None
     device: torch.device
     ranks: Ranks
@@ -75,6 +78,7 @@ class TrainingJob:
 
 
 def run_job(job: TrainingJob) -> None:
+    """Train in `job.folder`, from its newest sound checkpoint if it has one."""
     ranks, job = job.ranks, replace(job, train=_without_path(job.train))
     if not job.data.splits("train"):
         raise job.data.first.lacks("train")
@@ -83,13 +87,15 @@ def run_job(job: TrainingJob) -> None:
             stack.enter_context(lock_folder(job.folder))
         last = ranks.from_first(Checkpoints(job.folder).newest_sound)
         if last is not None:
-            job = replace(job, data=job.data.keeping(last.conditions.data))
-            job = replace(job, train=keeping_order(last.conditions.train, job.train))
+            # A run goes on making its updates as it began to, whatever the default has become.
+            whole_batches = last.conditions.train.whole_batches
+            settings = msgspec.structs.replace(job.train, whole_batches=whole_batches)
+            job = replace(job, data=job.data.keeping(last.conditions.data), train=settings)
         train, valid = ranks.from_first(lambda: _choose_splits(job, last))
         corpora, redraw = _read_training_data(job, train)
-        parts = [each.part for each in corpora] if job.data.is_mixture else []
+        parts = [loaded.part for loaded in corpora] if job.data.is_mixture else []
         draws = draws_of(parts, job.temperature)
-        held_out = [each for split in valid for each in job.data.read(split)]
+        held_out = [loaded for split in valid for loaded in job.data.read(split)]
         if job.train.translation_metrics and not held_out:
             key = "valid_metrics" if job.train.choose_by == "nll" else "choose_by"
             raise PreprocError(f"train.{key} needs validation data, and {job.data.folder} has none")
@@ -110,18 +116,20 @@ def run_job(job: TrainingJob) -> None:
         )
         ranks.from_first(lambda: _record_tags(job, train))
         folder = ModelFolder.open(job.folder)
-        if ranks.is_first and (code := folder.target.preprocessing.own_code):
-            note(f"the model's steps run {code}, so using it will take --trust-code")
-        sets = validation_sets(held_out, folder, job.data, job.prepared, is_first=ranks.is_first)
-        data = TrainingData(Corpus.joined([each.corpus for each in corpora]), sets, redraw, parts)
-        # Samples skip the user's inverses: one that fails on early output must not end the run.
+        if code := folder.target.preprocessing.own_code:
+            ranks.note(f"the model's steps run {code}, so using it will take --trust-code")
+        sets = validation_sets(held_out, folder, job.data, job.prepared, ranks=ranks)
+        data = TrainingData(
+            Corpus.joined([loaded.corpus for loaded in corpora]), sets, redraw, parts
+        )
+        # Samples skip the user's code, which must not end the run by failing on early output.
         folder.target.preprocessing.skip_own_code()
         stack.enter_context(seeded(job.train.seed, job.deterministic))
         check_trainable(job.model, folder.parameter_count, job.device)
         model = folder.new_model()
-        for each in *corpora, *held_out:
-            if fault := model.fault_of(each.corpus):
-                raise PreprocError(f"{job.data.folder}, {each.split}: {fault}")
+        for loaded in *corpora, *held_out:
+            if fault := model.fault_of(loaded.corpus):
+                raise PreprocError(f"{job.data.folder}, {loaded.split}: {fault}")
         if job.base and last is None:
             inherit_weights(model, job.base)
         if job.train.gradient_checkpointing:
@@ -136,7 +144,7 @@ def run_job(job: TrainingJob) -> None:
 
 
 def _without_path(settings: TrainingSettings) -> TrainingSettings:
-    """The settings are stored with the model, which may be published."""
+    """Cut an absolute `init_from` to its name, since the model may be published."""
     if settings.init_from and os.path.isabs(settings.init_from):
         return msgspec.structs.replace(settings, init_from=Path(settings.init_from).name or ".")
     return settings
@@ -145,8 +153,8 @@ def _without_path(settings: TrainingSettings) -> TrainingSettings:
 def _announce(job: TrainingJob, folder: ModelFolder, data: TrainingData, draws: list[int]) -> None:
     if job.base:
         new = {
-            len(own.dictionary) - len(old.dictionary)
-            for own, old in zip(folder.sides, job.base.sides, strict=True)
+            len(side.dictionary) - len(old.dictionary)
+            for side, old in zip(folder.sides, job.base.sides, strict=True)
         }
         added = f", with up to {max(new):,} new ids" if max(new) else ""
         note(f"fine-tuning {job.base.path}{added}")
@@ -196,23 +204,24 @@ def _choose_splits(job: TrainingJob, last: CheckpointRecord | None) -> tuple[lis
 def _read_training_data(
     job: TrainingJob, splits: list[str]
 ) -> tuple[list[DataPart], Callable[[int], Corpus] | None]:
-    by_split = {split: found for split in splits if (found := job.data.read(split))}
+    """The training corpora and, with subword sampling, a function from an epoch to its data."""
+    by_split = {split: parts for split in splits if (parts := job.data.read(split))}
     corpora = [*chain(*by_split.values())]
     # A fine-tuned model keeps its directions, with data or without.
-    served = {each.part.direction for each in corpora}
+    served = {loaded.part.direction for loaded in corpora}
     served.update(job.base.description.directions if job.base and corpora else ())
     for direction, data in job.data.bins.items():
         if direction not in served:
             raise data.lacks("train")
     if (redraw := job.redraw) is None:
         return corpora, None
-    if job.ranks.is_first and (fixed := [split for split in by_split if split != "train"]):
+    if fixed := [split for split in by_split if split != "train"]:
         key = min(job.train.sampling_rates)
-        warn(f"train.{key} leaves {', '.join(fixed)} as binarized, for lack of the text")
+        job.ranks.warn(f"train.{key} leaves {', '.join(fixed)} as binarized, for lack of the text")
 
     def redrawn(epoch: int) -> Corpus:
-        own = by_split | {"train": job.data.read("train", redraw(epoch))}
-        return Corpus.joined([each.corpus for each in chain(*own.values())])
+        sampled = by_split | {"train": job.data.read("train", redraw(epoch))}
+        return Corpus.joined([loaded.corpus for loaded in chain(*sampled.values())])
 
     return corpora, redrawn
 
@@ -220,11 +229,13 @@ def _read_training_data(
 def _mixture(
     job: TrainingJob, corpora: list[DataPart], draws: list[int]
 ) -> TrainedMixture | msgspec.UnsetType:
-    """A fine-tuned model keeps the tags of its directions."""
+    """The directions and tags to store in model.json. A fine-tuned model keeps its earlier tags."""
     before, directions = job.base.description.directions if job.base else {}, []
     for source, target in job.data.bins:
-        own = (it.part.tag for it in corpora if it.part.direction == (source, target))
-        tags = dict.fromkeys([*before.get(Direction(source, target), ()), *own])
+        trained_tags = (
+            loaded.part.tag for loaded in corpora if loaded.part.direction == (source, target)
+        )
+        tags = dict.fromkeys([*before.get(Direction(source, target), ()), *trained_tags])
         directions.append(TrainedDirection(source=source, target=target, tags=[*tags]))
     if not job.data.is_mixture and directions[0].tags == [None]:
         return msgspec.UNSET
@@ -237,11 +248,16 @@ def _record_tags(job: TrainingJob, splits: list[str]) -> None:
     if not folder.translates or not folder.target.preprocessing.description.protected:
         return
     prefixes = [
-        own for data in job.data.bins.values() for it in splits if (own := data.prefixes(it))
+        by_stream
+        for data in job.data.bins.values()
+        for split in splits
+        if (by_stream := data.prefixes(split))
     ]
     source, target = (
-        ProtectedTokens.counted(folder.codecs[it], (IndexedDataset(each[it]) for each in prefixes))
-        for it in (SOURCE, TARGET)
+        ProtectedTokens.counted(
+            folder.codecs[stream], (IndexedDataset(by_stream[stream]) for by_stream in prefixes)
+        )
+        for stream in (SOURCE, TARGET)
     )
     inherited = {*job.base.tags()} - {*target.learned} if job.base else set()
     tags = sorted({*tags_among(source, target), *inherited})
@@ -279,10 +295,10 @@ def _take_over_folder(
     else:
         # A resumed run keeps its preprocessing, though the data may come without it this time.
         with folder:
-            folder.remove([WEIGHTS, *(it for it in folder.files() if it.parent == stored)])
+            folder.remove([WEIGHTS, *(path for path in folder.files() if path.parent == stored)])
     logged_until = NO_STEP if last is None else last.state.step
     if before is not None and _repeats(before, conditions):
-        # No attempt gets further without saving a checkpoint.
+        # Keep the rows that will be repeated. No attempt got further than its next checkpoint.
         logged_until = max(logged_until, 0) + before.train.save_every
     trim_tables(job.folder, logged_until)
     files = {f"{pipeline.FOLDER}/{name}": content for name, content in steps.items()}
@@ -313,6 +329,7 @@ def _take_over_folder(
 def _record_lines(
     job: TrainingJob, splits: list[str], resumed: ModelDescription | None
 ) -> TrainedLinesRecord | None:
+    """Write trained-lines.bin, unless the run that is resumed has left a sound one."""
     if resumed and TrainedLines.read(job.folder, resumed):
         return resumed.trained_lines
     lines = TrainedLines.of_data(job.data, splits)
@@ -324,7 +341,7 @@ def _record_lines(
 
 
 def _has_trained_weights(folder: Path) -> bool:
-    """Fine-tuning with no update leaves only a copy of the original's."""
+    """Whether the folder has weights, apart from the copy that fine-tuning by 0 updates leaves."""
     try:
         return read_tensors(folder / WEIGHTS, WeightsRecord)[1].steps != [0]
     except PreprocError:
@@ -332,7 +349,7 @@ def _has_trained_weights(folder: Path) -> bool:
 
 
 def _test_digests(data: MixedBin) -> dict[str, str]:
-    """Training does not need the test sets, so one that cannot be read is passed over."""
+    """The digests of the test sets' files. Training needs none, so an unreadable one is skipped."""
     digests = {}
     for split in data.splits("test"):
         for path in data.files(split):
@@ -343,7 +360,7 @@ def _test_digests(data: MixedBin) -> dict[str, str]:
 
 
 def _last_description(folder: Path) -> ModelDescription | None:
-    """None if it is absent or damaged, as it is written again."""
+    """The folder's model.json, or None if it is absent or damaged. It is about to be rewritten."""
     try:
         return ModelDescription.read(folder)
     except PreprocError:

@@ -48,7 +48,7 @@ class WeightsAndBiases:
         self._run = wandb.init(
             id=id_file.read_text().strip(),
             resume="allow",
-            # Beside the model, which may be published: wandb's files name this machine's paths.
+            # Outside the model folder, which may be published: wandb's files hold local paths.
             dir=folder.absolute().parent,
             settings=wandb.Settings(console="off", silent=True, login_timeout=30),
         )
@@ -64,7 +64,9 @@ class WeightsAndBiases:
 
 
 Sink = CsvTables | TensorBoard | WeightsAndBiases
-EXTRAS: dict[str, Callable[[Path, int], Sink]] = {
+# How each sink opens, given the model folder and the last step that was done.
+SINKS: dict[str, Callable[[Path, int], Sink]] = {
+    "csv": lambda folder, step: CsvTables(folder),
     "tensorboard": TensorBoard,
     "wandb": WeightsAndBiases,
 }
@@ -78,12 +80,10 @@ class Sinks:
         self._reported: set[str] = set()
 
     def open(self, folder: Path, step: int, extras: Sequence[str]) -> None:
-        """Log a run that goes on after `step`."""
-        with self._guarded("csv"):
-            self._sinks["csv"] = CsvTables(folder)
-        for name in dict.fromkeys(extras):
+        """Open the CSV tables and the sinks named in `extras`, for a run that is at `step`."""
+        for name in dict.fromkeys(["csv", *extras]):
             with self._guarded(name):
-                self._sinks[name] = EXTRAS[name](folder, step)
+                self._sinks[name] = SINKS[name](folder, step)
 
     def write(self, table: str, step: int, rows: Sequence[Row]) -> None:
         for name, sink in self._sinks.items():

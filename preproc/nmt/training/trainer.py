@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from preproc.dataset.mixture import MixturePart
 from preproc.errors import DamagedFile, PreprocError
-from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus, Integers, draw_rows, plan_epoch
 from preproc.nmt.memory import Splitter
 from preproc.nmt.models.interface import Model
@@ -38,13 +37,15 @@ from preproc.progress import Progress
 class TrainingData(NamedTuple):
     train: Corpus
     valid: dict[str, ValidationSet]
-    # With subword sampling: from an epoch to that epoch's training data.
+    # With subword sampling, a function that returns the training data of an epoch.
     redraw: Callable[[int], Corpus] | None
-    # In a mixture: the corpora that lie end to end in `train`.
+    # In a mixture, the corpora that lie end to end in `train`.
     parts: Sequence[MixturePart] = ()
 
 
 class Trainer:
+    """Runs the updates of one rank, validates and saves, and at the end chooses the weights."""
+
     def __init__(
         self,
         model: Model,
@@ -62,9 +63,13 @@ class Trainer:
         self._checkpoints = Checkpoints(folder.path)
         self._splitter = Splitter(self._settings.batch_tokens)
         self._sinks = Sinks()
-        # First, since only what is not frozen gets a place in the optimizer and in the ranks' sum.
+        # Freeze first, since the optimizer and the ranks' sum take only what is not frozen.
         origin = folder.description.origin
-        old_ids = {it: origin.ids[own.name] for it, own in folder.codecs.items()} if origin else {}
+        old_ids = (
+            {stream: origin.ids[codec.name] for stream, codec in folder.codecs.items()}
+            if origin
+            else {}
+        )
         self._freezer = Freezer(model, self._settings.freeze, old_ids)
         accumulator = Accumulator(model, self._settings, self._splitter, ranks)
         self._updater = Updater(accumulator, self._freezer, self._sinks)
@@ -87,16 +92,18 @@ class Trainer:
         self._state = state = record.state
         self._saved_step = state.step
         budgets = record.budgets
-        room = (before.max_memory, before.train.batch_tokens, len(budgets))
-        if room == (now.max_memory, now.train.batch_tokens, self._ranks.count):
+        # The batch size that was found to fit holds only under the same limits.
+        limits = (before.max_memory, before.train.batch_tokens, len(budgets))
+        if limits == (now.max_memory, now.train.batch_tokens, self._ranks.count):
             self._splitter.budget = min(budgets[self._ranks.index], now.train.batch_tokens)
-        self._say(f"resuming after update {state.step}")
+        self._ranks.note(f"resuming after update {state.step}")
         for change in changed_settings(before, now):
-            self._say(change)
+            self._ranks.note(change)
         if state.position and not same_order(before, now):
             state.position, state.by_corpus = 0, []
-            if self._ranks.is_first:
-                warn(f"the order of the data has changed, so epoch {state.epoch} starts over")
+            self._ranks.warn(
+                f"the order of the data has changed, so epoch {state.epoch} starts over"
+            )
 
     def run(self) -> None:
         state = self._state
@@ -106,16 +113,16 @@ class Trainer:
             self._freezer.remember_rows()
             self._ranks.wait_for_all()
             if self._settings.init_from and state.step == 0:
-                # To compare with. It is no candidate, and does not count for patience.
+                # The original's scores, to compare with. They count for neither best nor patience.
                 initial = self._validate(epoch=0)
                 state.initial = initial if math.isfinite(initial["nll"]) else None
             score_kept(self._checkpoints, state, self._validator)
             self._train(interrupt)
             self._save()
             if not self._reason_to_stop():
-                self._say(f"saved update {state.step}; the same command resumes")
+                self._ranks.note(f"saved update {state.step}; the same command resumes")
                 return
-            self._say(f"stopped after update {state.step}: {self._reason_to_stop()}")
+            self._ranks.note(f"stopped after update {state.step}: {self._reason_to_stop()}")
             self._finish()
 
     def _reason_to_stop(self) -> str | None:
@@ -150,13 +157,13 @@ class Trainer:
         if state.position >= len(plan):
             raise DamagedFile(self._checkpoints.path(state.step), "its position is past its epoch")
         total = min(last_step, settings.max_updates or last_step)
-        ends = [*accumulate(part.lines for part in self._data.parts)]
+        corpus_ends = [*accumulate(part.lines for part in self._data.parts)]
         with Progress("train", total, "update", state.step, not self._ranks.is_first) as bar:
             while True:
                 state.step += 1
                 rate = learning_rate(settings, state.step, last_step)
                 update, *upcoming = (
-                    Update(step, corpus, batches, ends)
+                    Update(step, corpus, batches, corpus_ends)
                     for step, batches in enumerate(
                         plan[state.position : state.position + 2], state.step
                     )
@@ -187,7 +194,7 @@ class Trainer:
             self._save()
 
     def _log_corpora(self, epoch: int) -> None:
-        """What was trained on since the last scheduled validation."""
+        """Log how much of each corpus was trained on since the last scheduled validation."""
         state, total = self._state, sum(sentences for sentences, _, _ in self._state.by_corpus)
         rows: list[Row] = [
             {
@@ -221,7 +228,7 @@ class Trainer:
         def write() -> None:
             record = CheckpointRecord(state, self._conditions, budgets)
             self._checkpoints.save(Checkpoint.of(self._model, self._updater.optimizer, record))
-            # So that the folder translates while the run goes on, and after a kill.
+            # Keep the best weights so far, so that the folder is usable now and after a kill.
             if state.best_step(self._settings.choose_by) in (None, state.step):
                 chosen = WeightsRecord("best so far", [state.step])
                 self._folder.save_weights(self._model.state_dict(), chosen)
@@ -230,18 +237,18 @@ class Trainer:
 
     def _finish(self) -> None:
         state = self._state
-        # It is saved, and the checkpoints that are compared need its room.
+        # The optimizer's state is saved, and the checkpoints that are compared need its memory.
         self._updater.optimizer.state.clear()
         metric = self._settings.choose_by
         if self._validated and self._validated[0] == state.step:
-            of_last = self._validated[1]
+            last_scores = self._validated[1]
         elif state.last_validated(1) == [state.step]:
-            of_last = self._validator.measure([metric])[ALL_SETS]
+            last_scores = self._validator.measure([metric])[ALL_SETS]
         else:
-            # Off the schedule, so it counts for neither patience nor averaging: a stop must leave
-            # no trace in a run that is resumed.
-            of_last = self._validate(state.epoch - (state.position == 0))
-        weights, chosen = choose_weights(self._checkpoints, state, self._validator, of_last)
+            # This validation is off the schedule, and counts for neither patience nor averaging,
+            # since a stop must leave no trace in a run that is resumed.
+            last_scores = self._validate(state.epoch - (state.position == 0))
+        weights, chosen = choose_weights(self._checkpoints, state, self._validator, last_scores)
         # Weights can be finite, and yet so large that no prediction is.
         unscored = self._data.valid and chosen.validation_nll is None
         if unscored or not all(tensor.isfinite().all() for tensor in weights.values()):
@@ -249,16 +256,12 @@ class Trainer:
                 "the run has diverged; lower train.learning_rate, and train in another --workdir"
             )
         self._ranks.from_first(lambda: self._folder.save_weights(weights, chosen))
-        self._say(f"{self._folder.path} now holds {chosen}")
-        if state.initial and chosen.validation_nll is not None and self._ranks.is_first:
+        self._ranks.note(f"{self._folder.path} now holds {chosen}")
+        if state.initial and chosen.validation_nll is not None:
             reached: Measured = {"nll": chosen.validation_nll, **chosen.scores}
             if is_better(state.initial, reached, metric):
-                warn(
+                self._ranks.warn(
                     f"the validation {NAMES[metric]} was better before fine-tuning, at "
                     f"{state.initial[metric]:.4g}; lower train.learning_rate, or validate on text "
                     "like the new corpora"
                 )
-
-    def _say(self, message: str) -> None:
-        if self._ranks.is_first:
-            note(message)

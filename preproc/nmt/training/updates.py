@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from preproc.errors import PreprocError
-from preproc.messages import warn
 from preproc.nmt.memory import MIB, peak_memory
 from preproc.nmt.store.checkpoints import TrainState
 from preproc.nmt.store.metrics import Row
@@ -18,11 +17,13 @@ from preproc.nmt.training.optimizer import build_optimizer
 from preproc.nmt.training.precision import loss_scales
 from preproc.nmt.training.sinks import Sinks
 
-# Skipped updates leave the weights as they are, so a long row of them will never end.
+# Skipped updates leave the weights as they are, so a long series of them would never end.
 MAX_SKIPPED_IN_A_ROW = 100
 
 
 class Updater:
+    """Turns an accumulated gradient into a step of the optimizer, or skips it if not finite."""
+
     def __init__(self, accumulator: Accumulator, freezer: Freezer, sinks: Sinks) -> None:
         self._accumulator, self._freezer, self._sinks = accumulator, freezer, sinks
         self._model, self._parameters = accumulator.model, accumulator.parameters
@@ -35,7 +36,10 @@ class Updater:
     def update(
         self, update: Update, upcoming: Update | None, rate: float, state: TrainState
     ) -> str:
-        """Do the update, and return its line for the progress bar."""
+        """Do the update at the learning rate `rate`, and return its text for the progress bar.
+
+        The first batch of the `upcoming` update is loaded meanwhile.
+        """
         step, every = state.step, self._settings.diagnostics_every
         diagnoses = bool(every) and (step == 1 or step % every == 0)
         stopwatch = Stopwatch(self._model.device)
@@ -83,7 +87,7 @@ class Updater:
         if survey is not None:
             costs = {"step_seconds": seconds, "peak_memory_mib": memory}
             self._report(step, survey, {"entropy": totals.entropy / tokens, **costs})
-        # A bar has no room for the sum beside its parts.
+        # With several losses the bar shows each, and has no room for their sum.
         parts = " ".join(f"{name}={value:.3f}" for name, value in likelihood.by_loss.items())
         shown = parts or f"nll={nll:.3f} ppl={row['ppl']:.1f}"
         return f"{shown} lr={rate:.1e} tok/s={speed:.0f} mem={memory}M"
@@ -100,8 +104,10 @@ class Updater:
     def _skip(self, state: TrainState) -> None:
         state.skipped += 1
         self._skipped_in_a_row += 1
-        if self._skipped_in_a_row == 1 and self._ranks.is_first:
-            warn(f"update {state.step} is skipped, since its loss or gradient is not finite")
+        if self._skipped_in_a_row == 1:
+            self._ranks.warn(
+                f"update {state.step} is skipped, since its loss or gradient is not finite"
+            )
         if self._skipped_in_a_row == MAX_SKIPPED_IN_A_ROW:
             raise PreprocError(
                 f"{MAX_SKIPPED_IN_A_ROW} updates in a row were not finite; "
@@ -115,5 +121,5 @@ class Updater:
         self._sinks.write("parameters", step, survey.parameters())
         unreached = survey.unreached()
         if unreached and unreached != self._unreached:
-            warn(f"no gradient reaches {', '.join(unreached)} at update {step}")
+            self._ranks.warn(f"no gradient reaches {', '.join(unreached)} at update {step}")
         self._unreached = unreached

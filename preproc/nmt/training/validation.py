@@ -40,14 +40,16 @@ class ValidationSet(NamedTuple):
     corpus: Corpus
     # The model in the set's direction, with its tag.
     folder: ModelFolder
-    # The same as text, if BLEU or chrF is wanted, and the folder whose steps that is for.
+    # If BLEU or chrF is wanted: the set as text, and the model with the steps that this text needs.
     text: tuple[EvalText, ModelFolder] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Validator:
+    """Scores the model on the validation sets. Every rank does its share of the lines."""
+
     model: Model
-    # By the names that the logs have for them.
+    # The validation sets, by their names in the logs.
     sets: dict[str, ValidationSet]
     settings: TrainingSettings
     splitter: Splitter
@@ -56,10 +58,10 @@ class Validator:
 
     @cached_property
     def _groups(self) -> dict[str, list[str]]:
-        """The sets of each row of the logs. A direction that has several has a row too."""
+        """The sets behind each row of the logs: each set, each direction of several, and all."""
         directions: dict[str, list[str]] = {}
-        for name, each in self.sets.items():
-            directions.setdefault(str(each.folder.direction), []).append(name)
+        for name, valid_set in self.sets.items():
+            directions.setdefault(str(valid_set.folder.direction), []).append(name)
         several = {k: v for k, v in directions.items() if 1 < len(v) < len(self.sets)}
         return {name: [name] for name in self.sets} | several | {ALL_SETS: [*self.sets]}
 
@@ -68,7 +70,7 @@ class Validator:
         return self._scores(self._likelihoods(), metrics)
 
     def _likelihoods(self) -> dict[str, Likelihood]:
-        parts = {name: self._likelihood(each.corpus) for name, each in self.sets.items()}
+        parts = {name: self._likelihood(valid_set.corpus) for name, valid_set in self.sets.items()}
         return {
             group: Likelihood.added(self.model.losses, (parts[name] for name in names))
             for group, names in self._groups.items()
@@ -77,11 +79,15 @@ class Validator:
     def _scores(
         self, likelihoods: dict[str, Likelihood], metrics: Sequence[Metric]
     ) -> dict[str, Measured]:
-        found: dict[str, Measured] = {group: {"nll": it.nll} for group, it in likelihoods.items()}
-        wanted = [metric for metric in metrics if metric != "nll"]
+        measured: dict[str, Measured] = {
+            group: {"nll": likelihood.nll} for group, likelihood in likelihoods.items()
+        }
+        text_metrics = [metric for metric in metrics if metric != "nll"]
         # A model that has diverged cannot translate.
-        if wanted and math.isfinite(found[ALL_SETS]["nll"]):
-            texts = {name: each.text for name, each in self.sets.items() if each.text}
+        if text_metrics and math.isfinite(measured[ALL_SETS]["nll"]):
+            texts = {
+                name: valid_set.text for name, valid_set in self.sets.items() if valid_set.text
+            }
             outputs = {name: self._translate(*text) for name, text in texts.items()}
 
             @cache
@@ -89,33 +95,41 @@ class Validator:
                 text = EvalText.joined([texts[name][0] for name in names])
                 scorer = TextMetrics.of([texts[names[0]][1].target], text)
                 lines = [line for name in names for line in outputs[name]]
-                return {metric: scorer.score(metric, lines) for metric in wanted}
+                return {metric: scorer.score(metric, lines) for metric in text_metrics}
 
             for group, names in self._groups.items():
-                # The mean of the directions' scores, as no one BLEU suits all languages.
+                # Take the mean of the directions' scores, as no one tokenizer suits all languages.
                 by_direction = groupby(names, lambda name: self.sets[name].folder.direction)
-                scores = [score(*own) for _, own in by_direction]
-                found[group] |= {it: fmean(each[it] for each in scores) for it in wanted}
-        return found
+                scores = [score(*members) for _, members in by_direction]
+                measured[group] |= {
+                    metric: fmean(by_metric[metric] for by_metric in scores)
+                    for metric in text_metrics
+                }
+        return measured
 
     def validate(self, step: int, epoch: int) -> Measured:
         """Measure and log. Return the scores of all sets as one."""
         likelihoods = self._likelihoods()
-        found = self._scores(likelihoods, self.settings.translation_metrics)
-        together, parts = found[ALL_SETS], {name: it.by_loss for name, it in likelihoods.items()}
+        measured = self._scores(likelihoods, self.settings.translation_metrics)
+        together, parts = (
+            measured[ALL_SETS],
+            {name: likelihood.by_loss for name, likelihood in likelihoods.items()},
+        )
         if self.sets and self.ranks.is_first:
             nll, several = together["nll"], len(self.sets) > 1
             overall = {"epoch": epoch, "nll": nll, "ppl": perplexity(nll), **parts[ALL_SETS]}
             self.sinks.write("val", step, [overall])
-            names = [*(found if several else self.sets)]
-            by_set = [{**_row(epoch, name, found[name]), **parts[name]} for name in names]
+            names = [*(measured if several else self.sets)]
+            by_set = [{**_row(epoch, name, measured[name]), **parts[name]} for name in names]
             self.sinks.write("scores", step, by_set)
             note(f"epoch {epoch}, update {step}: validation {described(together, parts[ALL_SETS])}")
             for name in names[:-1]:
-                note(f"  {name}: {described(found[name], parts[name])}")
+                note(f"  {name}: {described(measured[name], parts[name])}")
             if math.isfinite(nll):
-                by_direction = groupby(self.sets.values(), lambda each: each.folder.direction)
-                rows = [row for _, own in by_direction for row in self._samples([*own])]
+                by_direction = groupby(
+                    self.sets.values(), lambda valid_set: valid_set.folder.direction
+                )
+                rows = [row for _, members in by_direction for row in self._samples([*members])]
                 self.sinks.write("samples", step, rows)
         return together
 
@@ -123,19 +137,19 @@ class Validator:
         rows = self.ranks.share(np.arange(len(corpus)))
         # What validation learns about memory must not change how the updates are split.
         splitter = Splitter(self.splitter.budget)
-        own = measure(self.model, corpus, rows, splitter, self.ranks.is_first, may_skip=True)
+        likelihood = measure(self.model, corpus, rows, splitter, self.ranks.is_first, may_skip=True)
         self.splitter.shortages += splitter.shortages
-        return Likelihood.of(self.model.losses, self.ranks.total(own.figures))
+        return Likelihood.of(self.model.losses, self.ranks.total(likelihood.figures))
 
     def _translate(self, text: EvalText, folder: ModelFolder) -> list[str]:
-        own = [text.sources[row] for row in self.ranks.share(np.arange(len(text.sources)))]
+        sources = [text.sources[row] for row in self.ranks.share(np.arange(len(text.sources)))]
         predictor, search = (Predictor(folder, self.model), Search(self.settings.valid_beam))
-        found = predictor.translate_all(own, search, shown=self.ranks.is_first)
-        return self.ranks.unshare([hypothesis.text for hypothesis in found])
+        hypotheses = predictor.translate_all(sources, search, shown=self.ranks.is_first)
+        return self.ranks.unshare([hypothesis.text for hypothesis in hypotheses])
 
     def _samples(self, sets: Sequence[ValidationSet]) -> list[Row]:
         """Greedy output for the first sentences. A language model is given their first halves."""
-        corpus, folder = Corpus.joined([each.corpus for each in sets]), sets[0].folder
+        corpus, folder = Corpus.joined([valid_set.corpus for valid_set in sets]), sets[0].folder
         fitting = (corpus.sizes > 1) & (corpus.sizes <= LONGEST_SAMPLE)
         rows = np.flatnonzero(fitting)[: self.settings.samples].tolist()
         sentences = [
@@ -149,13 +163,16 @@ class Validator:
             for row, sentence, reference in zip(rows, sentences, references, strict=True)
         ]
         target = folder.target
-        found = Decoder(self.model, target.never_written).decode(requests, Search(beam=1))
+        hypotheses = Decoder(self.model, target.never_written).decode(requests, Search(beam=1))
         side = folder.sides[0]
         tags = {side.dictionary.ids[tag] for tag in side.known_tags}
-        sources = side.to_text([*dropwhile(tags.__contains__, it.given)] for it in requests)
+        sources = side.to_text(
+            [*dropwhile(tags.__contains__, request.given)] for request in requests
+        )
         named: Row = {"direction": str(folder.direction)} if folder.description.target_tags else {}
         outputs = [
-            [*request.prompt, *best.ids] for request, (best,) in zip(requests, found, strict=True)
+            [*request.prompt, *best.ids]
+            for request, (best,) in zip(requests, hypotheses, strict=True)
         ]
         texts = zip(rows, sources, target.to_text(references), target.to_text(outputs), strict=True)
         return [
@@ -171,7 +188,7 @@ class Validator:
 
 
 def _row(epoch: int, name: str, scores: Measured) -> Row:
-    """Always the same columns, since a resumed run may measure other things."""
+    """A row of scores.csv. It has every column, since a resumed run may measure other metrics."""
     nll = scores["nll"]
     translated: Row = {"bleu": scores.get("bleu", ""), "chrf": scores.get("chrf", "")}
     return {"epoch": epoch, "name": name, "nll": nll, "ppl": perplexity(nll), **translated}
@@ -183,34 +200,43 @@ def validation_sets(
     data: MixedBin,
     work: WorkFolder | None,
     *,
-    is_first: bool,
+    ranks: Ranks,
 ) -> dict[str, ValidationSet]:
-    """Direction by direction. BLEU is that of `evaluate`, or without raw text of tokenized text."""
+    """The validation sets by name, ordered by direction.
+
+    BLEU and chrF are those of `evaluate` if `work` has the raw text, and else of tokenized text.
+    """
     wants_text = bool(folder.description.train.translation_metrics)
     # The user's own code may fail on early output, and must not end the run.
     is_raw = folder.target.takes_raw_text and not folder.target.preprocessing.own_code
-    if not (is_raw and work and {it.split for it in parts} <= {*map(without_pair, work.splits)}):
+    if not (
+        is_raw and work and {loaded.split for loaded in parts} <= {*map(without_pair, work.splits)}
+    ):
         work = None
-        if wants_text and is_first:
-            note(
+        if wants_text:
+            ranks.note(
                 "validation scores tokenized text, so its BLEU and chrF are not those of plain text"
             )
 
     @cache
     def text_of(split: str, direction: Direction) -> EvalText:
-        own = folder.towards(direction, None)
+        steered = folder.towards(direction, None)
         if work:
-            return raw_text(own, work, split)
-        return binarized_text(own.without_steps(), data.bins[direction], split)
+            return raw_text(steered, work, split)
+        return binarized_text(steered.without_steps(), data.bins[direction], split)
 
     sets, directions = {}, [*data.bins]
-    corpora = Counter((it.split, it.part.direction) for it in parts)
-    for split, part, corpus in sorted(parts, key=lambda it: directions.index(it.part.direction)):
+    corpora = Counter((loaded.split, loaded.part.direction) for loaded in parts)
+    for split, part, corpus in sorted(
+        parts, key=lambda loaded: directions.index(loaded.part.direction)
+    ):
         name = f"{split}.{part.direction}" if len(directions) > 1 else split
-        name += f" {part.corpus}" * (corpora[split, part.direction] > 1)
-        own = folder.towards(part.direction, part.tag)
-        sets[name] = ValidationSet(corpus, own)
+        name += f" {part.corpus}" if corpora[split, part.direction] > 1 else ""
+        steered = folder.towards(part.direction, part.tag)
+        sets[name] = ValidationSet(corpus, steered)
         if wants_text:
             text = text_of(split, part.direction).sliced(part.start, part.start + part.lines)
-            sets[name] = ValidationSet(corpus, own, (text, own if work else own.without_steps()))
+            sets[name] = ValidationSet(
+                corpus, steered, (text, steered if work else steered.without_steps())
+            )
     return sets
