@@ -14,18 +14,18 @@ from preproc.text.vocabulary.tags import as_tag
 Language = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}\Z")]
 # It becomes a file's suffix, as a language does.
 ColumnName = Language
-# From 1.
+# The number of a row or a column, from 1.
 Position = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
 Column = Position | Annotated[str, msgspec.Meta(min_length=1, max_length=1000)]
 Weight = Annotated[float, msgspec.Meta(gt=0, le=sys.float_info.max)]
 Temperature = Annotated[float, msgspec.Meta(ge=1, le=1e6)]
-# Sources and targets. ANY stands for each language.
+# Pairs of source and target language. ANY stands for each language.
 Directions = Annotated[tuple[tuple[str, str], ...], msgspec.Meta(min_length=1)]
 ANY = "*"
 
 
 class DataSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    # Unset, it is the recipe's own folder, or WORKDIR/download if there is a url.
+    # The default is the recipe's folder, or WORKDIR/download if there is a url.
     folder: Path | None = None
     url: str | None = None
     # The files to download, by name.
@@ -46,25 +46,25 @@ class DataSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_o
 class TranslationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """How a corpus gets its other side. What is unset is as in `translate`."""
 
-    # From the recipe's folder.
+    # The model's folder, relative to the recipe's.
     model: str
     beam: int | None = None
     length_penalty: float | None = None
     top_k: int | None = None
     temperature: float | None = None
     seed: int | None = None
-    # One of that model's own.
+    # A corpus tag that the model was trained with.
     tag: str | None = None
 
 
 class CorpusSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     # One name, with {lang} unless the file holds every side; or a name for each language.
     files: str | dict[str, str]
-    # Unset, it goes by the suffix.
+    # The default goes by the file's suffix.
     format: Literal[*FORMATS] | None = None  # type: ignore[valid-type]
     # Each language's column, field or tag. Unset, the file must tell.
     columns: dict[str, Column] = {}
-    # Further columns that travel beside the text, by the names that they get.
+    # Extra columns to keep beside the text: their names, or new names mapped to columns.
     extra_columns: dict[ColumnName, Column] | tuple[ColumnName, ...] = ()
     # Whether a table has a header, or which row that is. Unset, it is one that names the languages.
     header: bool | Position | None = None
@@ -75,17 +75,17 @@ class CorpusSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     # Whose references count, in a test set that has several.
     translator: str | None = None
     encoding: str | None = None
-    # What the report and rejected.tsv call it. Unset, that is `files`.
+    # The corpus's name in the report and rejected.tsv. The default is `files`.
     name: str | None = None
     # The lines to pass over at the start of plain text, and the most to read after them.
     skip: Count | None = None
     limit: Positive | None = None
 
-    # Those that it has, in the order of its columns. Unset, its other keys and its files tell.
+    # The corpus's languages, in its columns' order. By default, its other keys and files tell.
     languages: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] | None = None
-    # Unset, it serves all whose languages it has.
+    # The directions to train on. The default is all whose languages the corpus has.
     directions: Directions | None = None
-    # How often an epoch has each of its lines.
+    # How many times an epoch has each of the corpus's lines.
     weight: Weight = 1.0
     tag: str | None = None
     # A bare string stands for `model`.
@@ -97,7 +97,7 @@ class CorpusSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
 
     @property
     def mixing_keys(self) -> list[str]:
-        """Those that are set, of the keys that make a recipe a mixture."""
+        """The keys that this corpus sets and that make a recipe a mixture."""
         keys = "tag", "translate_with", "directions"
         return ["weight"] * (self.weight != 1) + [k for k in keys if getattr(self, k) is not None]
 
@@ -108,7 +108,7 @@ Corpora = str | CorpusSettings | tuple[str | CorpusSettings, ...]
 
 def corpora_of(entry: Corpora) -> list[CorpusSettings]:
     entries = entry if isinstance(entry, tuple) else (entry,)
-    return [CorpusSettings(files=each) if isinstance(each, str) else each for each in entries]
+    return [CorpusSettings(files=item) if isinstance(item, str) else item for item in entries]
 
 
 def without_pair(split: str) -> str:

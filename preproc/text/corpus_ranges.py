@@ -25,7 +25,10 @@ class CorpusPart(NamedTuple):
 
 
 class CorpusRanges(NamedTuple):
-    """By default, one corpus of any length."""
+    """Each corpus's number of lines, and whether a step is to work on it.
+
+    The default is one chosen corpus of any length.
+    """
 
     sizes: tuple[int, ...] = (MAX_COUNT,)
     chosen: tuple[bool, ...] = (True,)
@@ -35,19 +38,19 @@ class CorpusRanges(NamedTuple):
         return [range(end - size, end) for size, end in zip(self.sizes, ends, strict=True)]
 
     def in_split(self, numbers: Sequence[int]) -> list[int]:
-        """The same lines, which were numbered in order among those of the chosen corpora."""
+        """Turn ascending line numbers that count only the chosen corpora into the split's own."""
         lines: list[int] = []
         before = 0
-        for own in compress(self.ranges(), self.chosen):
-            inside = numbers[len(lines) : bisect_left(numbers, before + len(own))]
-            lines += (own[number - before] for number in inside)
-            before += len(own)
+        for span in compress(self.ranges(), self.chosen):
+            inside = numbers[len(lines) : bisect_left(numbers, before + len(span))]
+            lines += (span[number - before] for number in inside)
+            before += len(span)
         return lines
 
     def map(
         self, work: Callable[[CorpusPart], Result], texts: Sequence[bytes], first_line: int
     ) -> list[Result]:
-        """The result for each part of a block. A `LineError` counts from the block's start."""
+        """Call `work` on each corpus's part of a block. A `LineError` counts from the block."""
         results = []
         for part in self._parts(texts, first_line, count_lines(texts[0])):
             try:
@@ -58,16 +61,16 @@ class CorpusRanges(NamedTuple):
 
     def _parts(self, texts: Sequence[bytes], first_line: int, lines: int) -> Iterator[CorpusPart]:
         end = first_line + lines
-        for corpus, own in enumerate(self.ranges()):
-            if first_line < own.stop < end:
-                cuts = [end_of_lines(text, own.stop - first_line) for text in texts]
+        for corpus, span in enumerate(self.ranges()):
+            if first_line < span.stop < end:
+                cuts = [end_of_lines(text, span.stop - first_line) for text in texts]
                 heads = [text[:cut] for text, cut in zip(texts, cuts, strict=True)]
                 yield CorpusPart(
-                    corpus, self.chosen[corpus], first_line, own.stop - first_line, heads
+                    corpus, self.chosen[corpus], first_line, span.stop - first_line, heads
                 )
                 texts = [text[cut:] for text, cut in zip(texts, cuts, strict=True)]
-                first_line = own.stop
-            elif end <= own.stop:
+                first_line = span.stop
+            elif end <= span.stop:
                 yield CorpusPart(corpus, self.chosen[corpus], first_line, end - first_line, texts)
                 return
         raise LineError(0, "from here on the text is longer than its corpora; run again afresh")

@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
-# Takes whole lines (valid UTF-8, each ending in LF) and the first one's place in the file.
+# Takes whole lines (valid UTF-8, each ending in LF) and the first line's number, from 0.
 Transform = Callable[[bytes, int], bytes]
-# How many lines a transform changed, for each of its own reasons.
+# How many lines a transform changed, by the reason for the change.
 Tally = Counter[str]
 
 
 class TransformSpec(ABC):
     """Describes a transform to workers: a frozen dataclass with its files' content, not paths."""
 
-    # False for the one that selects lines, and so changes how many there are.
+    # False for a transform that drops or repeats lines.
     aligned: ClassVar[bool] = True
 
     @property
@@ -28,7 +28,7 @@ class TransformSpec(ABC):
 
     @property
     def chunk_size(self) -> int | None:
-        """A slow transform says how many bytes a worker should take, and gets them as one block."""
+        """For a slow transform, the bytes that a worker should take, and pass as one block."""
         return None
 
     def run_options(self, options: Any) -> Any:
@@ -40,7 +40,7 @@ class TransformSpec(ABC):
         """Build the transform, from the kernels if `uses_kernels()`, or else from the libraries."""
 
     def load_tallying(self, tally: Tally) -> Transform:
-        """Override this too in a transform that counts what it changes."""
+        """Like `load`. A transform that counts its changes overrides this, to add to `tally`."""
         return self.load()
 
 
@@ -50,6 +50,7 @@ def unnumbered(convert: Callable[[bytes], bytes]) -> Transform:
 
 
 def fuse(specs: Sequence[TransformSpec], tally: Tally | None = None) -> Transform:
+    """Load the specs, and return one transform that applies them in order."""
     transforms = [spec.load_tallying(Tally() if tally is None else tally) for spec in specs]
 
     def fused(text: bytes, first_line: int) -> bytes:
