@@ -1,11 +1,11 @@
-"""Filters that need every pair's score before they can judge one: the best share, the best copy.
+"""Filtering that needs every pair's score first: keeping the best share, or the best copy.
 
 A first pass gathers verdicts and scores, the parent decides, and a second pass drops the pairs.
 """
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,39 +17,22 @@ from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.files.encodings import UTF8_MARK
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath
-from preproc.stages.filter import FilterStage, FilterTotal
+from preproc.stages.filter import Candidates, FilterStage, FilterTotal
 from preproc.text.cleaning import ranking
-from preproc.text.cleaning.checks.review import Review
-from preproc.text.cleaning.duplicates import Seen, new_seen
-from preproc.text.cleaning.scores import UNIT, parse_numbers
-from preproc.text.cleaning.verdicts import (
-    DUPLICATE,
-    EXEMPT,
-    KEPT,
-    OUTRANKED,
-    Judge,
-    JudgeSpec,
-    Limit,
-    Measures,
-    MeasuringJudge,
-)
+from preproc.text.cleaning.filter import Filter
+from preproc.text.cleaning.filters.score import parse_numbers
+from preproc.text.cleaning.judge import Judge
+from preproc.text.cleaning.options import Limit
+from preproc.text.cleaning.verdicts import DUPLICATE, EXEMPT, KEPT, OUTRANKED, Pairs
 
-# A verdict's line holds it as a letter, from this one on.
+# Between the passes, a verdict is a line with one letter: "A" for 0, "B" for 1 and so on.
 FIRST_LETTER = ord("A")
 
 
-@dataclass
-class RankingTotal:
-    review: Review | None
-    verdicts: bytearray = field(default_factory=bytearray)
-    # As float32.
-    scores: bytearray = field(default_factory=bytearray)
-    fingerprints: bytearray = field(default_factory=bytearray)
-    seen: Seen | None = None
-
-
 @dataclass(frozen=True)
-class RankingStage(Stage[RankingTotal]):
+class RankingStage(Stage[Candidates]):
+    """The first pass. It runs the filters, reads the scores, and writes nothing."""
+
     numbered = True
 
     filter: FilterStage
@@ -63,73 +46,50 @@ class RankingStage(Stage[RankingTotal]):
         return self.filter.chunk_size
 
     def load(self) -> Worker:
-        stage, judge = self.filter, self.filter.load_judge()
+        gather_verdicts = self.filter.load_gatherer()
 
-        def gather(block: Block, summary: RankingTotal) -> Sequence[bytes]:
-            summary.verdicts += judge(block, summary.review)
+        def gather(block: Block, summary: Candidates) -> Sequence[bytes]:
+            gather_verdicts(block, summary)
             summary.scores += ranking.as_ranked(parse_numbers(block.texts[-1])[0]).tobytes()
-            if stage.judge.dedup:
-                sides = block.texts[: stage.sides]
-                summary.fingerprints += stage.judge.fingerprints(sides)
             return []
 
         return GatheringWorker(gather, self.new_total)
 
-    def new_total(self) -> RankingTotal:
-        return RankingTotal(self.filter.new_review())
+    def new_total(self) -> Candidates:
+        return self.filter.new_candidates()
 
-    def merge(self, total: RankingTotal, summary: RankingTotal) -> None:
-        stage, rules = self.filter, self.filter.judge.ranking
-        if rules and rules.best_copy:
+    def merge(self, total: Candidates, summary: Candidates) -> None:
+        if (dedup := self.filter.judge.dedup) and not dedup.keeps_best:
+            self.filter.mark_duplicates(total, summary)
+        else:
             total.fingerprints += summary.fingerprints
-        elif stage.judge.dedup:
-            total.seen = total.seen or new_seen()
-            fingerprints = bytes(summary.fingerprints)
-            total.seen.mark_repeats(fingerprints, summary.verdicts, stage.verdict_for(DUPLICATE))
         total.verdicts += summary.verdicts
         total.scores += summary.scores
         if total.review and summary.review:
             total.review.add(summary.review)
 
 
-@dataclass(frozen=True)
-class GivenVerdicts(JudgeSpec):
-    """Reads each verdict from the last input. The scores come before it."""
+class DecidedVerdicts(Filter):
+    """The second pass's filter. It reads the verdicts from the last column, after the scores.
 
-    dedup = False
+    Its settings are the `reasons` of those verdicts, and the `cut` of `keep_best` or None.
+    """
+
     chunk_size = 4 << 20
 
-    title: str
-    names: Sequence[str]
-    # The lowest score that was good enough, for the report.
-    cuts: Sequence[Limit]
-
     @property
-    def name(self) -> str:
-        return self.title
+    def reasons(self) -> Sequence[str]:
+        return (*self.settings.reasons,)
 
-    def reasons(self, sides: int) -> Sequence[str]:
-        return self.names
-
-    def limits(self, sides: int) -> Sequence[Limit]:
-        return self.cuts
-
-    def load(self, sides: int) -> Judge:
-        return lambda texts: bytearray(np.frombuffer(texts[-1], np.uint8)[::2] - FIRST_LETTER)
-
-    def load_measuring(self, sides: int) -> MeasuringJudge:
-        judge = self.load(sides)
-        (cut,), outranked = self.cuts, self.names.index(OUTRANKED) + 1
-
-        def measure(texts: Sequence[bytes]) -> tuple[bytearray, Measures]:
-            """Of the scores that tie with the cut, those that went count as just below it."""
-            verdicts, scores = judge(texts), parse_numbers(texts[-2])[0]
+    def judge(self, pairs: Pairs) -> None:
+        verdicts = np.frombuffer(pairs.columns[-1], np.uint8)[::2] - FIRST_LETTER
+        pairs.verdicts[:] = verdicts.tobytes()
+        if (cut := self.settings.cut) and pairs.is_reviewed:
+            scores = pairs.measures[cut] = parse_numbers(pairs.columns[-2])[0]
+            # Of the scores that tie with the cut, the dropped ones are charted just below it.
             ties = ranking.as_ranked(scores) == np.float32(cut.value)
-            went = np.frombuffer(verdicts, np.uint8)[ties] == outranked
-            scores[ties] = np.where(went, np.nextafter(cut.value, -np.inf), cut.value)
-            return verdicts, [scores]
-
-        return measure
+            is_dropped = verdicts[ties] == pairs.verdict_for(OUTRANKED)
+            scores[ties] = np.where(is_dropped, np.nextafter(cut.value, -np.inf), cut.value)
 
 
 def run_filter(
@@ -140,36 +100,33 @@ def run_filter(
     *,
     scratch: StrPath,
 ) -> FilterTotal:
-    """One that ranks reads its inputs twice, and needs a `scratch` folder that workers can see."""
-    if not (rules := stage.judge.ranking):
+    """Run any filter stage. Ranking reads the inputs twice, and workers must see `scratch`."""
+    if not (judge := stage.judge).ranks:
         return run(stage, inputs, outputs, options).total
     total = run(RankingStage(stage), inputs, [], options).total
     verdicts, scores = np.frombuffer(total.verdicts, np.uint8), np.frombuffer(total.scores, "f4")
-    if rules.best_copy:
-        for losers in ranking.worse_copies(total.fingerprints, scores, verdicts):
-            verdicts[losers] = stage.verdict_for(DUPLICATE)
-    cuts = []
-    if rules.keep_best is not None:
-        cut = ranking.keep_best(scores, verdicts, rules.keep_best, stage.verdict_for(OUTRANKED))
-        unit = f"{UNIT}, at the cut for keep_best = {rules.keep_best:g}"
-        cuts = [] if cut is None else [Limit("keep_best", cut, unit, OUTRANKED)]
-    _write_verdicts(given := os.path.join(scratch, "verdicts"), verdicts)
-    judge = GivenVerdicts(stage.name, stage.judge.reasons(stage.sides), cuts)
-    last = replace(stage, judge=judge, copied=len(outputs) - stage.rejected)
-    result = run(last, [*inputs, given], outputs, options).total
-    if total.review:
+    for losers in ranking.worse_copies(total.fingerprints, scores, verdicts):
+        verdicts[losers] = stage.verdict_for(DUPLICATE)
+    cut = None
+    if share := judge.keep_best:
+        lowest = ranking.keep_best(scores, verdicts, share, stage.verdict_for(OUTRANKED))
+        unit = f"score, at the cut for keep_best = {share:g}"
+        cut = None if lowest is None else Limit("keep_best", lowest, False, OUTRANKED, unit)
+    _write_verdicts(path := os.path.join(scratch, "verdicts"), verdicts)
+    decided = DecidedVerdicts(judge.languages, reasons=judge.reasons, cut=cut)
+    last = replace(stage, judge=Judge(judge.name, [decided]), copied=len(outputs) - stage.rejected)
+    result = run(last, [*inputs, path], outputs, options).total
+    if total.review and result.review:
         total.review.settle(total.verdicts, 0)
-        if result.review:
-            total.review.add(result.review)
-        result.review = total.review
-    return result
+        total.review.add(result.review)
+    return replace(result, review=total.review)
 
 
 def _write_verdicts(path: str, verdicts: NDArray[Any]) -> None:
     with open_output(path) as file:
         file.write(UTF8_MARK)
         for start in range(0, len(verdicts), ranking.BLOCK):
-            own = verdicts[start : start + ranking.BLOCK]
-            lines = np.full((len(own), 2), ord("\n"), np.uint8)
-            lines[:, 0] = np.where(own == EXEMPT, KEPT, own) + FIRST_LETTER
+            block = verdicts[start : start + ranking.BLOCK]
+            lines = np.full((len(block), 2), ord("\n"), np.uint8)
+            lines[:, 0] = np.where(block == EXEMPT, KEPT, block) + FIRST_LETTER
             file.write(lines.tobytes())

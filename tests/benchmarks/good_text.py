@@ -7,11 +7,12 @@ import sys
 import tempfile
 import tomllib
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from preproc import Tokenizer
 from preproc.scaffold.project import fill_template
-from preproc.text.cleaning.rules import Rules
+from preproc.text.cleaning.registry import clean_judge
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.detokenizer import DetokenizerSpec
 from tests.benchmarks.measuring import Entry, print_table, race
@@ -24,7 +25,7 @@ HELD_OUT_FROM = 1000
 
 
 def verdicts(rules, *sides):
-    return rules.load(len(sides))([*map(join_lines, sides)])
+    return rules.load()([*map(join_lines, sides)]).verdicts
 
 
 def percent(flags):
@@ -33,9 +34,7 @@ def percent(flags):
 
 
 def language_id(language):
-    return Rules(
-        min_words=0, max_words=None, ratio=None, identical=False, languages=("en", language)
-    )
+    return clean_judge(["en", language], min=0, max=0, ratio=0, keep_identical=True, lang_id=True)
 
 
 def restored(language, lines):
@@ -50,10 +49,11 @@ def news_table(data):
     english, rows = news(data, "en"), []
     for language in sorted(NEWS + MORE_NEWS):
         lines = news(data, language)
-        strict = Rules(max_words=limits["max"], ratio=limits["ratio"])
-        rules = Rules(plain_count=True), Rules(), strict, language_id(language)
+        judge = partial(clean_judge, ["en", "other"])
+        strict = judge(max=limits["max"], ratio=limits["ratio"])
+        rules = judge(plain_count=True), judge(), strict, language_id(language)
         losses = [percent(verdicts(each, english, lines)) for each in rules]
-        caught = verdicts(Rules(), english, [line[: max(1, len(line) // 20)] for line in lines])
+        caught = verdicts(judge(), english, [line[: max(1, len(line) // 20)] for line in lines])
         back = restored(language, lines)
         rows.append(
             [language, *losses, percent(caught), percent(back), percent(back[HELD_OUT_FROM:])]

@@ -30,9 +30,8 @@ from preproc.text.casing.lowercaser import LowercaserSpec
 from preproc.text.casing.truecaser import TruecaserSpec
 from preproc.text.cleaning._judge import measure
 from preproc.text.cleaning._tokens import TokenBlock
-from preproc.text.cleaning.content import ContentRules
-from preproc.text.cleaning.duplicates import KnownLines, comparable
-from preproc.text.cleaning.rules import Rules
+from preproc.text.cleaning.duplicates import comparable
+from preproc.text.cleaning.registry import clean_judge
 from preproc.text.moses.detokenizer import DetokenizerSpec
 from preproc.text.moses.dialects import DIALECTS
 from preproc.text.moses.non_printing import NonPrintingSpec
@@ -215,9 +214,9 @@ def cleaning(data):
     texts = tuple(text + b"\n" * (lines - text.count(b"\n")) for text in (left, right))
 
     def filtered():
-        known = KnownLines.of([excluded])
-        rules = Rules((), bits & 1, 5, 2.0, bits >> 4 or None, True, known, (), bits & 2 > 0)
-        stage = FilterStage(rules, 2, rejected=True)
+        limits = {"min": bits & 1, "max": 5, "ratio": 2.0, "max_word_length": bits >> 4}
+        judge = clean_judge(["en", "de"], [excluded], dedup=bits & 2 > 0, **limits)
+        stage = FilterStage(judge, rejected=True)
         worker, total = stage.load(), stage.new_total()
         outputs = worker.process(Block(texts, lines, 0))
         if decision := stage.merge(total, worker.summarize()):
@@ -236,9 +235,12 @@ def content(data):
     lines = max(left.count(b"\n"), right.count(b"\n"))
     texts = [text + b"\n" * (lines - text.count(b"\n")) for text in (left, right)]
     limits = {"min_script": 0.5, "min_letters": 0.5, "max_repeats": 2, "max_copied": 0.5}
-    rules = ContentRules(languages=("en", "th"), match_urls=True, drop_markup=True, **limits)
-    verdicts, measures = Rules(content=rules, max_word_length=9).load_measuring(2)(texts)
-    assert {len(verdicts), *map(len, measures), comparable(texts[0], True).count(b"\n")} == {lines}
+    judge = clean_judge(
+        ["en", "th"], match_urls=True, drop_markup=True, max_word_length=9, **limits
+    )
+    pairs = judge.load(is_reviewed=True)(texts)
+    sizes = len(pairs.verdicts), *map(len, pairs.measures.values())
+    assert {*sizes, comparable(texts[0], True).count(b"\n")} == {lines}
     repair = RepairSpec(("mojibake",), bits & 1 > 0)
     assert repair.load()(left, 0) == by_reference(repair.load)()(left, 0)
     assert RepairSpec().load()(texts[1], 0).count(b"\n") == lines

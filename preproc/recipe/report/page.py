@@ -12,6 +12,7 @@ from preproc.recipe.plan.findings import LimitReport, MeasuredExample, Rejection
 from preproc.recipe.report.account import Report
 from preproc.recipe.report.charts import length_charts, limit_chart, number
 from preproc.text.cleaning.checks.review import NEAR, RANDOM
+from preproc.text.cleaning.verdicts import OUTRANKED
 from preproc.text.repair.repairer import REPAIRED
 from preproc.text.repair.suspects import DAMAGES
 
@@ -40,7 +41,12 @@ class ReasonColumn(NamedTuple):
 def render(report: Report) -> str:
     environment = Environment(autoescape=True, trim_blocks=True, optimized=False)
     environment.filters |= {"share": _share, "cell": _cell, "visible": _visible, "number": number}
-    environment.filters |= {"chart": limit_chart, "groups": _groups, "drops": _drops}
+    environment.filters |= {
+        "chart": limit_chart,
+        "groups": _groups,
+        "drops": _drops,
+        "is_cut": _is_cut,
+    }
     template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
     charts = [length_charts(name, split, report) for name, split in report.splits.items()]
     return template.render(
@@ -81,6 +87,11 @@ def _reasons(report: Report) -> list[ReasonColumn]:
 
 def _drops(limit: LimitReport) -> int:
     return next(sum(each.drops) for each in limit.alternatives if each.value == limit.value)
+
+
+def _is_cut(limit: LimitReport) -> bool:
+    """Whether the value is the score at which a ranking stopped, and not one that the user set."""
+    return limit.reason == OUTRANKED
 
 
 def _groups(limit: LimitReport) -> dict[str, Sequence[MeasuredExample]]:

@@ -1,16 +1,29 @@
-"""The `drop` filter: a pair goes if a regular expression is found in a side."""
+"""The `drop` step: a pair is dropped if a regular expression is found in a side."""
+
+import re
 
 from preproc.settings import Names
-from preproc.steps.context import StepContext
-from preproc.steps.interfaces.filter import Filter
-from preproc.text.cleaning.rules import Rules
+from preproc.steps.interfaces.filter import FilterStep
+from preproc.text.cleaning.filter import Filter
+from preproc.text.cleaning.verdicts import Pairs
+from preproc.text.protection.patterns import check_patterns
 
 
-class Drop(Filter, frozen=True, kw_only=True, tag="drop"):
+class PatternFilter(Filter):
+    chunk_size = 1 << 20
+    reasons = ("pattern",)
+
+    def check(self) -> None:
+        check_patterns(self.settings.patterns, "patterns")
+
+    def judge(self, pairs: Pairs) -> None:
+        for pattern in map(re.compile, self.settings.patterns):
+            for lines in pairs.lines:
+                matches = enumerate(map(pattern.search, lines))
+                pairs.drop("pattern", [index for index, match in matches if match])
+
+
+class Drop(FilterStep, frozen=True, kw_only=True, tag="drop"):
+    filter_class = PatternFilter
+
     patterns: Names
-
-    def cache_key(self, context: StepContext) -> object:
-        return self.kind, self.judge_spec(context).patterns
-
-    def judge_spec(self, context: StepContext) -> Rules:
-        return Rules(self.patterns, min_words=0, max_words=None, ratio=None, identical=False)

@@ -1,29 +1,26 @@
-"""The filter that every recipe gets: a pair goes if a side is in a valid or test set."""
+"""The step that every recipe gets: a pair is dropped if a side is in a valid or test set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from preproc.settings import Names
 from preproc.steps.context import StepContext
-from preproc.steps.interfaces.filter import Filter
-from preproc.text.cleaning.verdicts import Judge
+from preproc.steps.interfaces.filter import FilterStep
+from preproc.text.cleaning.duplicates import KnownLines
+from preproc.text.cleaning.filters.overlap import OverlapFilter
+from preproc.text.cleaning.judge import Judge
 
 
-class HeldOutOverlap(Filter, frozen=True, kw_only=True, tag="overlap"):
-    chunk_size = 1 << 20
-
-    # The valid and test sets.
+class HeldOutOverlap(FilterStep, frozen=True, kw_only=True, tag="overlap"):
+    # The names of the valid and test sets.
     held_out: Names
 
     @property
     def compared_splits(self) -> Sequence[str]:
         return self.held_out
 
-    def judge(self, context: StepContext) -> Judge:
-        def verdicts(sides: Sequence[bytes]) -> bytearray:
-            marks = bytearray(sides[0].count(b"\n"))
-            if context.compared:
-                for text in sides:
-                    context.compared.mark(text, marks, 1)
-            return marks
-
-        return verdicts
+    def judge(self, context: StepContext, compared: Iterable[bytes] = ()) -> Judge:
+        # The empty block keeps the filter on, and its count in the report, if the sets are empty.
+        excluded = KnownLines.of(chain([b""], compared))
+        overlap = OverlapFilter(context.languages, excluded=excluded, exclude_by="both")
+        return Judge(context.label, [overlap])

@@ -1,78 +1,53 @@
-"""The interface of a step that drops pairs."""
+"""The interface of a step that drops pairs.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+A rule on a pair's text needs no step of its own: as a `Filter` (text/cleaning/filter.py), it
+becomes a key of `clean`. A step is for one that needs other splits, columns or files.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, NamedTuple
 
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.step import RemovingStep
-from preproc.text.cleaning.scores import ScoreRules
-from preproc.text.cleaning.verdicts import Judge, JudgeSpec
+from preproc.text.cleaning.filter import Filter
+from preproc.text.cleaning.judge import Judge
 
 
-class Filter(RemovingStep, frozen=True):
-    """Drops pairs, each for a reason."""
+class ScoreUse(NamedTuple):
+    """What the planner needs to know of a step that reads scores."""
 
-    # Whether it cannot judge text in one language.
+    # The name of the score column. Without one, the planner finds scores or has them made.
+    column: str | None
+    min_score: float | None
+
+
+class FilterStep(RemovingStep, frozen=True):
+    """Runs filters over a split, and drops each pair that fails one."""
+
+    # The step's one filter, which gets its keys as settings. For more, override `judge`.
+    filter_class: ClassVar[type[Filter]]
+    # Whether the step cannot judge monolingual text.
     needs_pairs: ClassVar[bool] = False
-    # In bytes. Small, so that a slow judge keeps every worker busy.
-    chunk_size: ClassVar[int] = 256 << 10
 
     @property
     def compared_splits(self) -> Sequence[str]:
-        """The splits whose lines it needs in `context.compared`."""
+        """The splits whose lines `judge` gets as `compared`."""
         return ()
 
     @property
     def columns(self) -> Sequence[str]:
-        """The further columns whose lines its judge gets, after those of the sides."""
+        """The further columns that the filters find in `Pairs.columns`."""
         return ()
 
     @property
-    def score_rules(self) -> ScoreRules:
-        """If any is on, its judge gets the scores last."""
-        return ScoreRules()
-
-    @property
-    def score_column(self) -> str | None:
-        """Where those are. If it names no column, the planner finds or makes one."""
+    def score_use(self) -> ScoreUse | None:
+        """Not None if the filters read scores. Where `context.has_scores`, that column is last."""
         return None
 
-    def without_scores(self) -> "Filter":
-        """The same filter, for a split that has none."""
-        return self
+    def judge(self, context: StepContext, compared: Iterable[bytes] = ()) -> Judge:
+        """The filters to run on `context.languages`. `compared` yields blocks of lines."""
+        return Judge(context.label, [self.filter_class(context.languages, **self.own_settings())])
 
-    @property
-    def matches_loosely(self) -> bool:
-        """How `context.compared` is to compare."""
-        return False
-
-    def judge(self, context: StepContext) -> Judge:
-        """Called once in each worker. Verdict 0 keeps a pair, and 1 drops it."""
-        raise NotImplementedError
-
-    def judge_spec(self, context: StepContext) -> JudgeSpec:
-        """Override this, and not `judge`, to give several reasons or to drop duplicates."""
-        return OneReasonJudge(self, context)
-
-
-@dataclass(frozen=True)
-class OneReasonJudge(JudgeSpec):
-    step: Filter
-    context: StepContext
-
-    dedup = False
-
-    @property
-    def chunk_size(self) -> int:
-        return self.step.chunk_size
-
-    @property
-    def name(self) -> str:
-        return self.context.label
-
-    def reasons(self, sides: int) -> Sequence[str]:
-        return [self.step.kind]
-
-    def load(self, sides: int) -> Judge:
-        return self.step.judge(self.context)
+    def cache_key(self, context: StepContext) -> object:
+        # Building the judge also checks its settings, before any work.
+        return self.judge(context)

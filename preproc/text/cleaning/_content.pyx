@@ -1,4 +1,4 @@
-"""The measures of the content rules, and lines without their case, spaces and punctuation."""
+"""The measures of the content filters, and the loose form in which lines are compared."""
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
@@ -14,7 +14,7 @@ import numpy as np
 
 from preproc.native.scan import is_utf8
 
-# The rows of the result, as in content.py.
+# The rows of the result, as in filters/content.py.
 cdef enum:
     SCRIPT, LETTERS, REPEATS, COPIED, NUMBERS, MEASURES
 
@@ -28,7 +28,10 @@ cdef Letters letters = Letters()
 
 
 def measure(sides, scripts, bint counts_repeats):
-    """By measure and line. `scripts` has, for each side, a bit for each script that it may use."""
+    """An array of measures by pairs, from a loaded `TokenBlock` for each side.
+
+    `scripts` has a mask for each side, with a bit for each script that it may be written in.
+    """
     cdef TokenBlock source = sides[0], target = sides[len(sides) - 1], side
     check_sides(source, target)
     result = np.zeros((MEASURES, source.count))
@@ -36,7 +39,7 @@ def measure(sides, scripts, bint counts_repeats):
     cdef double[:, ::1] view = result
     cdef uint64_t[2] allowed = [scripts[0], scripts[len(sides) - 1]]
     cdef bint is_pair = source is not target
-    cdef TokenLine own
+    cdef TokenLine tokens
     cdef Py_ssize_t line
     cdef double copied, total
     cdef int which
@@ -47,15 +50,15 @@ def measure(sides, scripts, bint counts_repeats):
             view[NUMBERS, line] = has_number(source, line) and has_number(target, line)
         for which in range(1 + is_pair):
             side = target if which else source
-            own, total = side.lines[line], total + side.lines[line].letters
+            tokens, total = side.lines[line], total + side.lines[line].letters
             view[SCRIPT, line] = min(
-                view[SCRIPT, line], script_share(side, own, allowed[which], is_pair)
+                view[SCRIPT, line], script_share(side, tokens, allowed[which], is_pair)
             )
-            if own.size:
-                view[LETTERS, line] = min(view[LETTERS, line], <double>own.letters / own.size)
+            if tokens.size:
+                view[LETTERS, line] = min(view[LETTERS, line], <double>tokens.letters / tokens.size)
             if counts_repeats:
-                view[REPEATS, line] = max(view[REPEATS, line], most_repeats(side, own))
-            copied += copied_letters(side, own) if is_pair else 0
+                view[REPEATS, line] = max(view[REPEATS, line], most_repeats(side, tokens))
+            copied += copied_letters(side, tokens) if is_pair else 0
         view[COPIED, line] = copied / total if total else 0
     return result
 
@@ -69,7 +72,10 @@ cdef bint has_number(TokenBlock side, Py_ssize_t line) noexcept:
 
 
 cdef double script_share(TokenBlock side, TokenLine line, uint64_t allowed, bint is_pair) noexcept:
-    """A word with a capital, or on both sides, may be a name in any script, unless all are."""
+    """The share of the line's letters that are in an allowed script.
+
+    A word with a capital, or on both sides, may be a name and does not count, unless all are such.
+    """
     cdef double right = 0, wrong = 0, names = 0
     cdef Token token
     cdef uint32_t at
@@ -118,7 +124,7 @@ cdef int most_repeats(TokenBlock side, TokenLine line) except -1:
 
 
 def loosened(bytes text not None):
-    """The block in small letters, digits and symbols, in an encoding that is only for comparing."""
+    """The block without case, spaces and punctuation, in an encoding that is only for comparing."""
     if not is_utf8(text):
         raise ValueError("a block must be UTF-8")
     load_block(block, text)
@@ -163,7 +169,7 @@ def loosened(bytes text not None):
 cdef inline bint has_meaning(
     const Letter* rows, uint32_t mark, uint8_t before, const uint8_t* after
 ) noexcept:
-    """As in C#, 5%, 3.5 and -5."""
+    """Whether a punctuation mark changes the meaning, as in C#, 5%, 3.5 and -5."""
     if mark in (ord("#"), ord("%")):
         return True
     if read_letter(rows, &after).kind != DIGIT:
@@ -172,7 +178,7 @@ cdef inline bint has_meaning(
 
 
 cdef inline int entity_size(const uint8_t* at) noexcept:
-    """Of what follows the ampersand in a mark that Moses has escaped, or 0."""
+    """The bytes after the ampersand, if one of Moses' entities goes on at `at`, and else 0."""
     if not (memcmp(at, b"apos;", 5) and memcmp(at, b"quot;", 5)):
         return 5
     return 4 * (not (memcmp(at, b"amp;", 4) and memcmp(at, b"#91;", 4) and memcmp(at, b"#93;", 4)))

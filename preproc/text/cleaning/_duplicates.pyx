@@ -25,14 +25,14 @@ cdef struct HashState:
     uint64_t key
 
 
-# No longer than the set needs, since a cluster's workers send one for each pair.
+# Packed into the bytes that the set needs, since a cluster's workers send one for each pair.
 cdef packed struct Fingerprint:
     uint16_t shard
     uint64_t key
 
 
 cdef struct Shard:
-    uint64_t* slots  # 0 is an empty one
+    uint64_t* slots  # 0 marks an empty slot
     uint32_t size
     uint32_t count
 
@@ -41,7 +41,7 @@ cdef Buffer block = Buffer(), out = Buffer()
 
 
 cdef inline void absorb(HashState* state, uint64_t first, uint64_t second) noexcept:
-    """Both halves take in all 16 bytes, and each carries the other's past along."""
+    """Mix 16 bytes into the hash. Each half takes in all of them, and the other's old value."""
     cdef uint64_t shard = state.shard, key = state.key
     state.shard = key + fold(first ^ 0xA0761D6478BD642FULL, second ^ shard)
     state.key = shard ^ fold(second ^ 0xE7037ED1A0B428DBULL, first ^ key)
@@ -84,12 +84,13 @@ def squeezed(bytes text not None):
 
 
 def fingerprints_of(texts):
+    """A packed `Fingerprint` for each pair, given a block for each side."""
     cdef HashState fresh = HashState(0x9E3779B97F4A7C15ULL, 0xD1342543DE82EF95ULL)
     cdef const uint8_t* at
     cdef const uint8_t* stop
     cdef Py_ssize_t done, count
     cdef HashState state
-    cdef Fingerprint each
+    cdef Fingerprint entry
     out.size = 0
     for text in texts:
         load_block(block, <bytes?>text)
@@ -103,9 +104,9 @@ def fingerprints_of(texts):
     count = out.size // sizeof(HashState)
     for done in range(count):
         memcpy(&state, out.data + done * sizeof(state), sizeof(state))
-        each.shard, each.key = state.shard % SHARDS, state.key
-        memcpy(out.data + done * sizeof(each), &each, sizeof(each))
-    out.size = count * sizeof(each)
+        entry.shard, entry.key = state.shard % SHARDS, state.key
+        memcpy(out.data + done * sizeof(entry), &entry, sizeof(entry))
+    out.size = count * sizeof(entry)
     return out.take()
 
 
@@ -159,6 +160,8 @@ cdef object view_of(Shard shard):
 
 @cython.final
 cdef class Seen:
+    """The compiled twin of `duplicates.Seen`."""
+
     cdef Shard[SHARDS] shards
 
     def __dealloc__(self):
@@ -198,18 +201,18 @@ cdef class Seen:
             raise ValueError("each line needs one fingerprint")
         cdef const uint8_t* packed = fingerprints
         cdef uint8_t* marks = verdicts
-        cdef Fingerprint each
+        cdef Fingerprint entry
         cdef Shard* shard
         for i in range(count):
-            memcpy(&each, packed + min(i + FETCH_AHEAD, count - 1) * sizeof(each), sizeof(each))
-            prefetch(home(self.shards + each.shard % SHARDS, each.key))
+            memcpy(&entry, packed + min(i + FETCH_AHEAD, count - 1) * sizeof(entry), sizeof(entry))
+            prefetch(home(self.shards + entry.shard % SHARDS, entry.key))
             if marks[i]:
                 continue
-            memcpy(&each, packed + i * sizeof(each), sizeof(each))
-            shard = self.shards + each.shard % SHARDS
+            memcpy(&entry, packed + i * sizeof(entry), sizeof(entry))
+            shard = self.shards + entry.shard % SHARDS
             if remembers:
-                if not add(shard, each.key or 1, 4):
+                if not add(shard, entry.key or 1, 4):
                     marks[i] = verdict
-            elif shard.count and slot_for(shard, each.key or 1)[0]:
+            elif shard.count and slot_for(shard, entry.key or 1)[0]:
                 marks[i] = verdict
         return 0

@@ -1,10 +1,11 @@
 from collections.abc import Sequence
+from types import SimpleNamespace
 
-from preproc.text.cleaning.rules import Rules
-
-class Judge:
-    def __init__(self, rules: Rules, verdicts: Sequence[str], lengths: bytes | None) -> None: ...
-    def __call__(self, texts: Sequence[bytes]) -> bytearray: ...
+class LengthKernel:
+    def __init__(
+        self, settings: SimpleNamespace, drops_identical: bool, lengths: bytes | None
+    ) -> None: ...
+    def mark(self, texts: Sequence[bytes], verdicts: bytearray, reasons: Sequence[str]) -> None: ...
     def last_lengths(self, sides: int, with_longest: bool) -> bytes: ...
 
 def measure(

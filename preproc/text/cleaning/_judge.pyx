@@ -1,4 +1,4 @@
-"""Counting the words of each line, to judge it or to add it to histograms."""
+"""Counting the words of each line: for filters/length.py, and for the report's histograms."""
 
 cimport cython
 from libc.math cimport INFINITY
@@ -21,7 +21,7 @@ cdef struct Line:
     uint32_t start
     uint32_t size
     uint32_t words
-    int32_t longest_word  # known for a line with unspaced text, and else -1
+    int32_t longest_word  # in characters; -1 unless the line has unspaced text
 
 
 @cython.final
@@ -123,7 +123,11 @@ cdef class MeasuredBlock:
 
 
 cdef void measure_line(Line* line, const uint8_t* text, CharacterSet lengths) noexcept:
-    """As `scripts.length_of`. A run is a token's stretch outside the unspaced scripts."""
+    """Set the line's words and longest word, as `scripts.length_of` gives them.
+
+    `total` and `token` count in fractions of a word, of which WORD make one. A run is a stretch of
+    a token outside the unspaced scripts.
+    """
     cdef const uint8_t* at = text + line.start
     cdef const uint8_t* end = at + line.size
     cdef int64_t total = 0, token
@@ -170,42 +174,47 @@ cdef MeasuredBlock load_sides(texts):
 
 
 cdef int64_t limit_of(limit) except -1:
-    return 1 << 40 if limit is None else max(0, min(limit, 1 << 40))
+    """An upper limit, where 0 stands for none."""
+    return min(limit or 1 << 40, 1 << 40)
 
 
 @cython.final
-cdef class Judge:
+cdef class LengthKernel:
+    """The rules of `LengthFilter`. `lengths` is the table of unspaced scripts, or None."""
+
     cdef int64_t min_words, max_words, max_word_length
     cdef double ratio
     cdef bint identical
     cdef CharacterSet lengths
     cdef uint8_t empty, too_short, too_long, uneven, long_word, same
 
-    def __cinit__(self, rules, verdicts, bytes lengths):
+    def __cinit__(self, settings, bint drops_identical, bytes lengths):
         self.lengths = None if lengths is None else CharacterSet(lengths)
-        self.min_words, self.max_words = limit_of(rules.min_words), limit_of(rules.max_words)
-        self.max_word_length, self.identical = limit_of(rules.max_word_length), rules.identical
-        self.ratio = INFINITY if rules.ratio is None else rules.ratio
+        self.min_words, self.max_words = min(settings.min, 1 << 40), limit_of(settings.max)
+        self.max_word_length, self.identical = limit_of(settings.max_word_length), drops_identical
+        self.ratio = settings.ratio or INFINITY
+
+    def mark(self, texts, bytearray verdicts not None, reasons):
+        """Give a verdict to each kept pair that breaks a rule. `reasons` names them, from 1."""
         names = "empty", "too-short", "too-long", "ratio", "long-word", "identical"
         self.empty, self.too_short, self.too_long, self.uneven, self.long_word, self.same = [
-            verdicts.index(name) if name in verdicts else 0 for name in names
+            reasons.index(name) + 1 if name in reasons else 0 for name in names
         ]
-
-    def __call__(self, texts):
         cdef MeasuredBlock last = load_sides(texts)
-        cdef bytearray verdicts = bytearray(last.count)
         cdef uint8_t* marks = verdicts
         cdef Py_ssize_t i
+        if len(verdicts) != last.count:
+            raise ValueError("each pair needs one verdict")
         if self.lengths is not None:
             first_side.measure_unspaced(self.lengths)
             if last is not first_side:
                 last.measure_unspaced(self.lengths)
         for i in range(last.count):
-            marks[i] = self.verdict(first_side, last, i)
-        return verdicts
+            if not marks[i]:
+                marks[i] = self.verdict(first_side, last, i)
 
     def last_lengths(self, int sides, bint with_longest):
-        """For each line of the last call, as int32: each side's words, then its longest word."""
+        """Three int32 for each pair of the last `mark`: each side's words, and the longest word."""
         cdef MeasuredBlock last = second_side if sides > 1 else first_side
         cdef Buffer lengths = Buffer()
         cdef int32_t[3] row = [0, 0, 0]
@@ -241,7 +250,7 @@ cdef class Judge:
 
 
 def measure(texts, unsigned short longest, ratio_edges):
-    """The fields of `lengths.Lengths`."""
+    """Histograms of each side's lengths and of their ratio: the fields of `lengths.Lengths`."""
     cdef MeasuredBlock last = load_sides(texts)
     sides = [first_side, last][:len(texts)]
     histograms = [histogram(side, longest) for side in sides]

@@ -11,10 +11,10 @@ from preproc.native._words cimport Buffer, append
 @cython.final
 cdef class NaiveBayes:
     cdef const uint32_t[::1] moves  # the next state, by row and byte
-    cdef const int32_t[:, ::1] states  # each one's row of `moves`, and its feature or -1
+    cdef const int32_t[:, ::1] states  # by state: its row of `moves`, and its feature or -1
     cdef const int16_t[:, ::1] weights  # by feature and language
     cdef uint32_t[::1] counts  # by feature, in the present line
-    cdef Buffer found
+    cdef Buffer present  # the distinct features of the present line
 
     def __cinit__(self, moves, states, weights):
         self.moves, self.states, self.weights = moves, states, weights
@@ -24,7 +24,7 @@ cdef class NaiveBayes:
         ):
             raise ValueError("the tables of the model do not fit together")
         self.counts = memoryview(bytearray(4 * len(weights))).cast("I")
-        self.found = Buffer()
+        self.present = Buffer()
 
     def add_weights(self, list lines not None, float[:, ::1] sums not None):
         """Add to each line's row the weights of its features, times log(1 + count)."""
@@ -37,8 +37,8 @@ cdef class NaiveBayes:
             raise ValueError("each line needs a sum for each language")
         for index in range(len(lines)):
             self.count_features(<bytes?>lines[index])
-            features, row = <const int32_t*>self.found.data, &sums[index, 0]
-            for i in range(self.found.size // 4):
+            features, row = <const int32_t*>self.present.data, &sums[index, 0]
+            for i in range(self.present.size // 4):
                 weights, factor = &self.weights[features[i], 0], log1pf(self.counts[features[i]])
                 self.counts[features[i]] = 0
                 for language in range(languages):
@@ -49,14 +49,14 @@ cdef class NaiveBayes:
         cdef Py_ssize_t at, ahead
         cdef uint32_t state = 0
         cdef int32_t feature
-        self.found.size = 0
+        self.present.size = 0
         for at in range(len(line)):
             state = self.moves[<Py_ssize_t>self.states[state, 0] * 256 + text[at]]
             feature = self.states[state, 1]
             if feature >= 0:
                 self.counts[feature] += 1
                 if self.counts[feature] == 1:
-                    append(self.found, &feature, 4)
+                    append(self.present, &feature, 4)
                     for ahead in range(0, self.weights.shape[1], 32):
                         prefetch(&self.weights[feature, ahead])
         return 0

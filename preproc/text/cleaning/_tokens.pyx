@@ -88,7 +88,7 @@ cdef inline const uint8_t* read_word(
     TokenLine* line,
     uint32_t** trigrams,
 ) noexcept:
-    """`at` is after the word's first letter."""
+    """Fill in the token of a word, and return its end. `at` is just after its first `letter`."""
     cdef bint is_syllable = letter.kind == UNSPACED
     cdef uint8_t last_kind = MARK if is_syllable else CAPITAL
     cdef uint32_t* trigram = trigrams[0]
@@ -150,14 +150,14 @@ cdef const uint8_t* read_number(
 
 
 cdef inline uint32_t shifted(uint32_t value, uint32_t digits) noexcept:
-    """The digits that overflow are lost, which makes the value a hash."""
+    """Append zeros to a number. Digits that overflow are lost, which makes the value a hash."""
     for _ in range(min(digits, <uint32_t>9)):
         value *= 10
     return value
 
 
 cdef int digits_at(const Letter* rows, const uint8_t* at) noexcept:
-    """Counted up to four."""
+    """How many digits follow, counted up to four."""
     cdef int digits = 0
     while digits < 4 and read_letter(rows, &at).kind == DIGIT:
         digits += 1
@@ -185,14 +185,14 @@ cdef inline uint32_t slot_of(uint32_t word) noexcept:
 
 cdef void mark_shared(TokenBlock side, TokenBlock other, Py_ssize_t line) noexcept:
     global stamp
-    cdef TokenLine own = side.lines[line], theirs = other.lines[line]
+    cdef TokenLine ours = side.lines[line], theirs = other.lines[line]
     cdef uint32_t i, at
     stamp += 1
     theirs.tokens = min(theirs.tokens, <uint32_t>MOST_TOKENS)
     for i in range(theirs.first_token, theirs.first_token + theirs.tokens):
         at = slot_of(other.tokens[i].word)
         slot_words[at], slot_stamps[at] = other.tokens[i].word, stamp
-    for i in range(own.first_token, own.first_token + own.tokens):
+    for i in range(ours.first_token, ours.first_token + ours.tokens):
         side.shared[i] = slot_stamps[slot_of(side.tokens[i].word)] == stamp
 
 
@@ -204,7 +204,7 @@ cdef struct Number:
 
 
 cdef int list_numbers(TokenBlock side, Py_ssize_t line, Number* numbers) noexcept:
-    """Zero is left out, since 5.00 is 5."""
+    """Fill `numbers` with the line's, and return their count. Zero is left out, as 5.00 is 5."""
     cdef const Token* tokens = side.tokens + side.lines[line].first_token
     cdef int count = 0
     cdef uint32_t i
@@ -228,7 +228,7 @@ cdef inline bint is_decimal(const Token* three) noexcept:
 
 
 cdef inline bint same_number(Number one, Number other, bint any_scale) noexcept:
-    """Words such as "million" stand for three zeros or more, and move a decimal point."""
+    """Whether two numbers may be equal, given that "million" or the like may stand for zeros."""
     cdef int zeros = abs(one.zeros - other.zeros)
     if one.digits == other.digits and (any_scale or not zeros or zeros >= 3):
         return True
@@ -238,6 +238,7 @@ cdef inline bint same_number(Number one, Number other, bint any_scale) noexcept:
 
 
 cdef Agreement compare(TokenBlock source, TokenBlock target, Py_ssize_t line) noexcept:
+    """Set both sides' `shared` for one pair, and return how well their numbers agree."""
     cdef Number[2][MOST_NUMBERS] numbers
     cdef int[2] counts
     cdef Agreement agreement

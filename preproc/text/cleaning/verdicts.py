@@ -1,86 +1,69 @@
-"""A judge gives each pair of a block a verdict: a byte, which is 0 or the number of a reason."""
+"""A block of pairs with their verdicts: a byte for each, which is KEPT or a reason's number."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from preproc.text.cleaning.duplicates import fingerprints_of
+from preproc.native.scan import count_lines
+from preproc.text.cleaning.options import Limit
+from preproc.text.lines import split_lines
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-    Values = NDArray[np.float64]
+    from numpy.typing import ArrayLike, NDArray
 
 KEPT = 0
-# Of a pair in a corpus that the filter does not apply to. It stays, and is no one's first copy.
+# The verdict in a corpus that the step does not apply to. Such a pair stays, and does not make a
+# later copy a duplicate.
 EXEMPT = 255
-# The reasons that no worker can give by itself.
+# The two reasons that depend on other pairs, and so come from the parent process, not a filter.
 DUPLICATE, OUTRANKED = "duplicate", "outranked"
 
-# Takes a block of lines for each side.
-Judge = Callable[[Sequence[bytes]], bytearray]
-# For each limit, each pair's value in that limit's unit, or NaN.
-Measures = Sequence["Values"]
-MeasuringJudge = Callable[[Sequence[bytes]], tuple[bytearray, Measures]]
 
+class Pairs:
+    """A block that goes from filter to filter. In monolingual text, a pair has one side."""
 
-class Limit(NamedTuple):
-    # The setting. It is an upper limit if it starts with "max", or is "ratio".
-    key: str
-    value: float
-    unit: str
-    reason: str
+    def __init__(
+        self, texts: Sequence[bytes], sides: int, reasons: Sequence[str], is_reviewed: bool
+    ) -> None:
+        # The block's UTF-8 lines: of each side, and of each further column that the step reads.
+        self.sides, self.columns = texts[:sides], texts[sides:]
+        self.verdicts = bytearray(count_lines(texts[0]))
+        # The names of verdicts 1, 2 and so on.
+        self.reasons = reasons
+        # Whether a report will chart the measures, which have a value for each pair.
+        self.is_reviewed = is_reviewed
+        self.measures: dict[Limit, NDArray[Any]] = {}
+        # For work that several filters share, under keys of their choice.
+        self.cache: dict[str, Any] = {}
 
-    @property
-    def is_upper(self) -> bool:
-        return self.key.startswith(("max", "ratio"))
+    @cached_property
+    def lines(self) -> list[list[str]]:
+        """Each side's lines, decoded."""
+        return [split_lines(side) for side in self.sides]
 
-    def excess(self, values: Any) -> Any:
-        """Above 0 where a value is beyond the limit."""
-        return values - self.value if self.is_upper else self.value - values
+    def verdict_for(self, reason: str) -> int:
+        return self.reasons.index(reason) + 1
 
+    def drop(self, reason: str, indexes: Iterable[int]) -> None:
+        """Drop the pairs at these places. A pair keeps the first reason that it is dropped for."""
+        verdict = self.verdict_for(reason)
+        for index in indexes:
+            self.verdicts[index] = self.verdicts[index] or verdict
 
-class Ranking(NamedTuple):
-    """What depends on the scores of all pairs, which are then the last input."""
+    def apply(self, limit: Limit, measure: "ArrayLike") -> None:
+        """Drop the pairs that are beyond the limit, and keep the measure for the report.
 
-    keep_best: float | None
-    best_copy: bool
+        `measure` has a number for each pair, or a row of numbers for each side, of which the worse
+        counts. NaN stands for no value, and breaks no limit.
+        """
+        import numpy as np
 
-
-class JudgeSpec(ABC):
-    """Describes a judge to workers, as a `TransformSpec` does a transform."""
-
-    # Whether DUPLICATE goes to each pair that repeats a kept one.
-    dedup: bool
-
-    @property
-    def name(self) -> str:
-        return "clean"
-
-    @property
-    @abstractmethod
-    def chunk_size(self) -> int: ...
-
-    @property
-    def ranking(self) -> Ranking | None:
-        return None
-
-    @abstractmethod
-    def reasons(self, sides: int) -> Sequence[str]:
-        """The names of verdicts 1, 2 and so on."""
-
-    def limits(self, sides: int) -> Sequence[Limit]:
-        """Those that a report can draw. Override `load_measuring` with it."""
-        return ()
-
-    @abstractmethod
-    def load(self, sides: int) -> Judge: ...
-
-    def load_measuring(self, sides: int) -> MeasuringJudge:
-        judge = self.load(sides)
-        return lambda texts: (judge(texts), ())
-
-    def fingerprints(self, sides: Sequence[bytes]) -> bytes:
-        """Equal for duplicates."""
-        return fingerprints_of(sides)
+        values, verdicts = np.asarray(measure, float), np.frombuffer(self.verdicts, np.uint8)
+        if values.ndim == 2:
+            values = (np.fmax if limit.is_upper else np.fmin).reduce(values)
+        if values.shape != verdicts.shape:
+            raise ValueError(f"the measure for {limit.key} must have one value for each pair")
+        is_beyond = values > limit.value if limit.is_upper else values < limit.value
+        verdicts[is_beyond & (verdicts == KEPT)] = self.verdict_for(limit.reason)
+        if limit.has_chart:
+            self.measures[limit] = values

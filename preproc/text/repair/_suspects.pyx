@@ -1,4 +1,4 @@
-"""The cheap test: which lines may need a repair, and which one. It may flag too many."""
+"""A cheap test of which lines may need which repair. It may flag too many, but never too few."""
 
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
@@ -13,8 +13,9 @@ cdef enum:
     LISTED = 0x10000
 
 
-# `doubts` are the repairs that it calls for by itself. The others have a bit for each code page,
-# in which its byte would start a UTF-8 character of two bytes or of more, or would continue one.
+# What a character says of damage. `doubts` are the repairs that it calls for by itself. The other
+# fields have a bit for each code page in which its byte would start a UTF-8 character of two
+# bytes or of more, or would continue one.
 cdef struct Symptoms:
     uint16_t doubts, starts_short, starts_long, continues
 
@@ -33,24 +34,24 @@ cdef inline bint is_lost(const uint8_t* at) noexcept:
 
 
 cdef inline uint8_t doubts_at(const Symptoms* table, const uint8_t* at) noexcept:
-    cdef Symptoms own = symptoms_at(table, at), second
-    if not own.starts_short | own.starts_long:
-        return own.doubts
+    cdef Symptoms symptoms = symptoms_at(table, at), second
+    if not symptoms.starts_short | symptoms.starts_long:
+        return symptoms.doubts
     cdef Py_UCS4 point = code_point(at)
     at += character_size(at[0])
     second = symptoms_at(table, at)
     # ftfy restores a lost second byte after these letters.
-    if own.starts_short & second.continues or (point in "ÂÃÅÎÐÙ" and is_lost(at)):
-        return own.doubts | MOJIBAKE
-    if own.starts_long & second.continues:
+    if symptoms.starts_short & second.continues or (point in "ÂÃÅÎÐÙ" and is_lost(at)):
+        return symptoms.doubts | MOJIBAKE
+    if symptoms.starts_long & second.continues:
         at += character_size(at[0])
-        if own.starts_long & symptoms_at(table, at).continues or is_lost(at):
-            return own.doubts | MOJIBAKE
-    return own.doubts
+        if symptoms.starts_long & symptoms_at(table, at).continues or is_lost(at):
+            return symptoms.doubts | MOJIBAKE
+    return symptoms.doubts
 
 
-def find_suspects(bytes text not None, bytes table not None, uint8_t wanted, bint squeezes):
-    """Each suspect line's number, start and end, and which of the wanted repairs it may need."""
+def find_suspects(bytes text not None, bytes table not None, uint8_t damages, bint squeezes):
+    """Each suspect line's number, start and end, and which of the `damages` it may have."""
     if len(table) != LISTED * sizeof(Symptoms):
         raise ValueError("the table of symptoms has the wrong size")
     load_block(block, text)
@@ -59,7 +60,7 @@ def find_suspects(bytes text not None, bytes table not None, uint8_t wanted, bin
     cdef const uint8_t* end
     cdef const uint8_t* at
     cdef uint8_t[64] flags
-    cdef uint64_t found
+    cdef uint64_t positions
     cdef uint8_t doubts, first
     cdef Py_ssize_t line = 0, i
     suspects = []
@@ -73,14 +74,14 @@ def find_suspects(bytes text not None, bytes table not None, uint8_t wanted, bin
                     (first < 32) | (first == 38) | (first == 60) | (first == 127) | (first >= 0xC0)
                     | (first == 32) & (at[i + 1] == 32) & <uint8_t>squeezes
                 )
-            found = positions_of(flags, 1)
+            positions = positions_of(flags, 1)
             if end - at < 64:
-                found &= (1ULL << end - at) - 1
-            while found:
-                doubts |= doubts_at(rows, at + lowest_bit(found))
-                found &= found - 1
+                positions &= (1ULL << end - at) - 1
+            while positions:
+                doubts |= doubts_at(rows, at + lowest_bit(positions))
+                positions &= positions - 1
             at += 64
-        if doubts & wanted:
-            suspects.append((line, start - block.data, end - block.data, doubts & wanted))
+        if doubts & damages:
+            suspects.append((line, start - block.data, end - block.data, doubts & damages))
         start, line = end + 1, line + 1
     return suspects

@@ -4,7 +4,6 @@ import struct
 import subprocess
 import sys
 from collections import Counter, namedtuple
-from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -14,14 +13,15 @@ from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
 from preproc.stages.filter import FilterStage
+from preproc.steps.filters.drop import PatternFilter
 from preproc.text.cleaning.duplicates import (
     FINGERPRINT_BYTES,
-    KnownLines,
     fingerprints_of,
     new_seen,
 )
+from preproc.text.cleaning.judge import Judge
+from preproc.text.cleaning.registry import clean_judge
 from preproc.text.cleaning.rejections import unescape
-from preproc.text.cleaning.rules import Rules
 from preproc.text.lines import join_lines, split_lines
 from tests.engines import both_engines, by_reference
 
@@ -34,12 +34,17 @@ def parse_rejected(listing):
 
 
 def clean(folder, rows, rules, **options):
-    sides = range(len(rows[0]))
+    """`rules` are the arguments of `clean_judge`, and `patterns` for a filter before the rest."""
+    sides, languages = range(len(rows[0])), ["en", "de"][: len(rows[0])]
+    judge = clean_judge(languages, **rules)
+    if patterns := rules.get("patterns"):
+        filters = [PatternFilter(languages, patterns=patterns), *judge.filters]
+        judge = Judge("clean", filters, judge.dedup)
     for side in sides:
         (folder / f"in{side}").write_bytes(join_lines(row[side] for row in rows))
     outputs = [folder / f"out{side}" for side in sides]
     total = run(
-        FilterStage(rules, len(sides), rejected=True),
+        FilterStage(judge, rejected=True),
         [folder / f"in{side}" for side in sides],
         [*outputs, folder / "rejected"],
         RunOptions(**{"jobs": 1} | options),
@@ -67,7 +72,8 @@ def test_each_filter_at_its_limit(tmp_path):
     }
     rows = [*verdicts, ("a b c", "x y"), ("a b", "a b")]
     reasons = [*verdicts.values(), "duplicate", "identical"]
-    rules = Rules(("^<doc",), 2, 4, 1.5, 3, excluded=KnownLines.of([b"t u\n\n"]), dedup=True)
+    limits = {"min": 2, "max": 4, "ratio": 1.5, "max_word_length": 3}
+    rules = limits | {"patterns": ["^<doc"], "excluded": [b"t u\n\n"], "dedup": True}
     kept, rejected, total = clean(tmp_path, rows, rules)
     assert kept == [row for row, reason in verdicts.items() if reason is None]
     assert rejected == [(at + 1, why, rows[at]) for at, why in enumerate(reasons) if why]
@@ -92,13 +98,13 @@ corpora = st.integers(1, 2).flatmap(
     lambda sides: st.lists(st.tuples(*[lines] * sides), min_size=1, max_size=20)
 )
 all_rules = st.builds(
-    Rules,
+    dict,
     patterns=st.sampled_from([(), ("^é", "a$")]),
-    min_words=st.integers(0, 2),
-    max_words=st.sampled_from([None, 2, 14]),
-    ratio=st.sampled_from([None, 1, 1.5, float("inf")]),
-    max_word_length=st.sampled_from([None, 1, 2, 4]),
-    identical=st.booleans(),
+    min=st.integers(0, 2),
+    max=st.sampled_from([0, 2, 14]),
+    ratio=st.sampled_from([0, 1, 1.5, float("inf")]),
+    max_word_length=st.sampled_from([0, 1, 2, 4]),
+    keep_identical=st.booleans(),
     dedup=st.booleans(),
 )
 
@@ -109,7 +115,7 @@ def test_every_line_is_accounted_for_alike(tmp_path_factory, rows, rules, exclud
     folder, rows = tmp_path_factory.mktemp("clean"), rows * 2
 
     def cleaned(**options):
-        return clean(folder, rows, replace(rules, excluded=KnownLines.of(excluded)), **options)
+        return clean(folder, rows, rules | {"excluded": excluded}, **options)
 
     kept, rejected, total = cleaned(chunk_size=chunk_size)
     assert (kept, rejected, total) == by_reference(cleaned)()
@@ -125,7 +131,7 @@ def test_every_line_is_accounted_for_alike(tmp_path_factory, rows, rules, exclud
     assert [dropped.get(line) or next(remaining) for line in range(1, len(rows) + 1)] == rows
     assert (total.kept, total.lines) == (len(kept), len(rows))
     assert +Counter(total.counts) == Counter(each.reason for each in rejected)
-    assert not rules.dedup or len(set(kept)) == len(kept)
+    assert not rules["dedup"] or len(set(kept)) == len(kept)
 
 
 @pytest.mark.parametrize("sides", [1, 2])
@@ -133,26 +139,26 @@ def test_every_line_is_accounted_for_alike(tmp_path_factory, rows, rules, exclud
 def test_a_pool_gives_the_same(tmp_path, sides, dedup):
     choose = random.Random(1).choices
     rows = [tuple("".join(choose("ab  ", k=5)) * 9 for _ in range(sides)) for _ in range(5000)]
-    rules = Rules(ratio=1.5, dedup=dedup)
+    rules = {"ratio": 1.5, "dedup": dedup}
     inline = clean(tmp_path, rows, rules)
     assert clean(tmp_path, rows, rules, jobs=2, chunk_size=9000) == inline
-    assert not dedup or inline[0] == [*dict.fromkeys(clean(tmp_path, rows, Rules(ratio=1.5))[0])]
+    assert not dedup or inline[0] == [*dict.fromkeys(clean(tmp_path, rows, {"ratio": 1.5})[0])]
 
 
 def test_language_id(tmp_path):
     english, german = "The children are playing outside.", "Die Kinder spielen heute draußen."
     rows = [(english, german), (german, english), (english, f"{english} Yes.")]
-    kept, _, total = clean(tmp_path, rows, Rules(languages=("en", "de")))
+    kept, _, total = clean(tmp_path, rows, {"lang_id": True})
     assert (kept, total.counts["language"]) == (rows[:1], 2)
 
 
 @pytest.mark.parametrize(
     "wrong",
-    [{"patterns": ("(",)}, {"min_words": 251}, {"ratio": float("nan")}, {"languages": ("xx",)}],
+    [{"min": 251}, {"ratio": float("nan")}, {"ratio": 0.5}, {"lang_id": True}],
 )
 def test_impossible_rules_are_refused(wrong):
     with pytest.raises(PreprocError):
-        Rules(**wrong)
+        clean_judge(["xx", "de"], **wrong)
 
 
 def test_fingerprints_tell_near_twins_apart():

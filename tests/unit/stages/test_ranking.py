@@ -1,6 +1,7 @@
 """Scores, best copies and what the report gets of a limit, beside the same in plain Python."""
 
 import math
+from types import SimpleNamespace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,8 +10,7 @@ from preproc.engine.options import RunOptions
 from preproc.stages.filter import FilterStage
 from preproc.stages.ranking import run_filter
 from preproc.text.cleaning.checks.distribution import Distribution
-from preproc.text.cleaning.rules import Rules
-from preproc.text.cleaning.scores import ScoreRules
+from preproc.text.cleaning.registry import clean_judge
 from preproc.text.corpus_ranges import CorpusRanges
 from preproc.text.lines import join_lines
 from tests.recipes import lines_of
@@ -26,11 +26,11 @@ rows = st.lists(
     max_size=30,
 )
 score_rules = st.builds(
-    ScoreRules,
+    dict,
     min_score=st.sampled_from([None, 0.25, -1.0]),
     keep_best=st.sampled_from([None, 0.01, 0.3, 0.5, 1.0]),
-    best_copy=st.booleans(),
-).filter(bool)
+    dedup_keep=st.sampled_from([None, "best"]),
+).filter(lambda rules: any(rules.values()))
 
 
 def expected(rows, rules, chosen):
@@ -44,19 +44,19 @@ def expected(rows, rules, chosen):
             reasons[at] = "too-long" if source else "empty"
         elif cell == "x":
             reasons[at] = "no-number"
-        elif rules.scores.min_score is not None and scores.get(at, 9) < rules.scores.min_score:
+        elif rules.min_score is not None and scores.get(at, 9) < rules.min_score:
             reasons[at] = "score"
     by_score = sorted(chosen, key=lambda at: (at in scores, -scores.get(at, 0)))
     seen = set()
-    for at in (by_score if rules.scores.best_copy else chosen) if rules.dedup else ():
+    for at in by_score if rules.dedup_keep else chosen if rules.dedup_by else ():
         key = {"source": rows[at][:1], "target": rows[at][1:2]}.get(rules.dedup_by, rows[at][:2])
         key = tuple(side.lower().strip("!") for side in key) if rules.loose_match else key
         if at not in reasons:
             reasons |= {at: "duplicate"} if key in seen else {}
             seen.add(key)
-    if rules.scores.keep_best:
+    if rules.keep_best:
         left = [at for at in by_score if at in scores and at not in reasons]
-        most = math.floor(rules.scores.keep_best * len(scores) + 0.5)
+        most = math.floor(rules.keep_best * len(scores) + 0.5)
         reasons |= dict.fromkeys(left[most:], "outranked")
     return reasons
 
@@ -65,7 +65,9 @@ def filtered(folder, rows, rules, corpora, chunk_size=None):
     inputs, outputs = ([folder / f"{name}{at}" for at in range(3)] for name in ("in", "out"))
     for path, lines in zip(inputs, zip(*rows, strict=True), strict=True):
         path.write_bytes(join_lines(lines))
-    stage = FilterStage(rules, rejected=True, corpora=corpora, reviews=True)
+    stage = FilterStage(
+        clean_judge(["en", "de"], **vars(rules)), rejected=True, corpora=corpora, reviews=True
+    )
     options = RunOptions(jobs=1, chunk_size=chunk_size)
     total = run_filter(stage, inputs, [*outputs, folder / "list"], options, scratch=folder)
     listed = {
@@ -79,8 +81,7 @@ def filtered(folder, rows, rules, corpora, chunk_size=None):
     rows, score_rules, st.sampled_from([None, "both", "source", "target"]), st.booleans(), st.data()
 )
 def test_verdicts_and_reviews(tmp_path_factory, rows, scores, by, loose, data):
-    dedup = bool(by or scores.best_copy)
-    rules = Rules(max_words=3, dedup=dedup, dedup_by=by or "both", loose_match=loose, scores=scores)
+    rules = SimpleNamespace(max=3, dedup_by=by, loose_match=loose, **scores)
     first, takes_first = data.draw(st.integers(0, len(rows) - 1)), data.draw(st.booleans())
     corpora = CorpusRanges((first, len(rows) - first), (takes_first, True))
     chosen, folder = range(0 if takes_first else first, len(rows)), tmp_path_factory.mktemp("rank")

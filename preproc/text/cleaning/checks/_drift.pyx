@@ -39,14 +39,14 @@ cdef class Course:
         const int64_t[::1] numbers not None,
         float correlation,
     ):
-        """Take more lines. The sizes are standard scores, with REACH more at the target's ends.
+        """Take more lines: their sizes as standard scores, and their line `numbers`.
 
-        Evidence is against unrelated sides. If that for `in_step` is None, it comes from the
-        sizes, as that for each shift does.
+        `target` has REACH more sizes at each end. Each state gains evidence against unrelated
+        sides: from the sizes, or for the state that is in step, from `in_step` unless that is None.
         """
         cdef Py_ssize_t count = len(source), line
-        given = count if in_step is None else len(in_step)
-        if not count == given == len(numbers) == len(target) - 2 * REACH:
+        evidence_count = count if in_step is None else len(in_step)
+        if not count == evidence_count == len(numbers) == len(target) - 2 * REACH:
             raise ValueError("the sides of a window differ in length")
         cdef float[STATES] evidence
         cdef float rest = 1 - correlation * correlation, one, other, value, top

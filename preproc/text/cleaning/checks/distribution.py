@@ -6,7 +6,7 @@ from math import ceil, floor, log10
 import numpy as np
 
 from preproc.text.cleaning.checks.review import LARGEST
-from preproc.text.cleaning.verdicts import Limit
+from preproc.text.cleaning.options import NUMBER, Limit
 
 MOST_BINS = 50
 # This share at each end may lie outside the chart.
@@ -30,10 +30,12 @@ class Distribution:
         self._is_finite = abs(self._values) < LARGEST
         self._low = min(self._quantile(OUTLIERS), limit.value)
         self._high = max(self._quantile(1 - OUTLIERS), limit.value)
-        is_wide = self._high - self._low > 0.2 or limit.unit.startswith("share")
-        self._is_share = is_wide and 0 <= self._values[0] <= self._values[-1] <= 1
-        self._is_whole = bool((self._values % 1 == 0).all()) and limit.key != "ratio"
-        self._is_share &= not self._is_whole or limit.unit.startswith("share")
+        # A plain NUMBER, such as a score, may be on any scale, so there the values must tell.
+        scale, is_open = limit.scale, limit.scale == NUMBER
+        self._is_whole = (scale.is_whole or is_open) and bool((self._values % 1 == 0).all())
+        is_wide = is_open and not self._is_whole and self._high - self._low > 0.2
+        is_within = 0 <= self._values[0] <= self._values[-1] <= 1
+        self._is_share = is_within and (is_wide or (scale.least, scale.most) == (0, 1))
 
     def lines(self) -> list[int]:
         return [int(counts.sum()) for _, counts in self._corpora]

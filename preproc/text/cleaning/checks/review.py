@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from preproc.text.cleaning.options import Limit
 from preproc.text.cleaning.rejections import EXAMPLE_CHARACTERS, shortened
-from preproc.text.cleaning.verdicts import KEPT, Limit, Measures
+from preproc.text.cleaning.verdicts import KEPT, Pairs
 from preproc.text.corpus_ranges import CorpusPart
 from preproc.text.selection import lines_at
 
@@ -111,17 +112,14 @@ class Review:
 class Reviewer:
     """One worker's. It passes on no example that its own earlier ones would push out."""
 
-    def __init__(self, limits: Sequence[Limit]) -> None:
-        self._limits = limits
+    def __init__(self) -> None:
         self._bars: dict[Group, float] = defaultdict(lambda: inf)
 
-    def review(
-        self, part: CorpusPart, verdicts: bytearray, measures: Measures, *, into: Review
-    ) -> None:
-        """The part's texts are those of its sides."""
+    def review(self, part: CorpusPart, pairs: Pairs, *, into: Review) -> None:
+        """Add the measures of `pairs`, which are the judged lines of `part`."""
         chances = _chances(part.first_line, part.lines)
-        is_kept, drawn = np.frombuffer(verdicts, np.uint8) == KEPT, []
-        for limit, values in zip(self._limits, measures, strict=True):
+        is_kept, drawn = np.frombuffer(pairs.verdicts, np.uint8) == KEPT, []
+        for limit, values in pairs.measures.items():
             excess, key = limit.excess(values.clip(-LARGEST, LARGEST)), (limit, part.corpus)
             into.histograms.setdefault(key, Counter()).update(_rounded(values, limit.is_upper))
             into.beyond[key] += int(np.count_nonzero(is_beyond := excess > 0))
@@ -134,12 +132,12 @@ class Reviewer:
                     if len(best) == into.size:
                         self._bars[group] = rank[best[-1]]
                     drawn += [(group, at, float(rank[at]), float(values[at])) for at in best]
-        texts = lines_at(part.texts, [at for _, at, _, _ in drawn], part.lines)
+        texts = lines_at(pairs.sides, [at for _, at, _, _ in drawn], part.lines)
         for group, at, own_rank, value in drawn:
             shown = [shortened(side.decode(), EXAMPLE_CHARACTERS) for side in texts[at]]
             value = min(max(value, -LARGEST), LARGEST)
             into.offer(
-                group, [DrawnLine(own_rank, part.first_line + at, value, shown, verdicts[at])]
+                group, [DrawnLine(own_rank, part.first_line + at, value, shown, pairs.verdicts[at])]
             )
 
 

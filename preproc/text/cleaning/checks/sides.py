@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from preproc.errors import PreprocError
-from preproc.text.cleaning.content import ContentRules, script_bits
+from preproc.text.cleaning.filters.content import ScriptFilter, script_bits
+from preproc.text.cleaning.judge import Judge
 from preproc.text.languages import known_language
 from preproc.text.lines import join_lines
 
@@ -54,10 +55,8 @@ def _fitting_pairs(sample: Sample, languages: Sequence[str]) -> int:
     except PreprocError:
         source = target = 1
     if not source & target:
-        verdicts = bytearray(len(sample[0]))
-        rules = ContentRules(min_script=0.5, languages=(*languages,))
-        rules.load(2, ["kept", "script"])([*map(join_lines, sample)], verdicts)
-        return verdicts.count(0)
+        judge = Judge("check", [ScriptFilter(languages, min_script=0.5, max_repeats=0)])
+        return judge.load()([*map(join_lines, sample)]).verdicts.count(0)
     if codes.count("en") == 1:
         return sum(bool(re.search(ENGLISH, line)) for line in sample[codes.index("en")])
     return 0

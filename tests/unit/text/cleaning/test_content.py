@@ -1,17 +1,16 @@
 import pytest
 
 from preproc.errors import PreprocError
-from preproc.text.cleaning.content import ContentRules
 from preproc.text.cleaning.duplicates import comparable
-from preproc.text.cleaning.rules import Rules
+from preproc.text.cleaning.registry import clean_judge
 from preproc.text.lines import join_lines
 from tests.corpora import MORE_NEWS, NEWS, news
 
 
-def reasons(rows, **settings):
-    rules = Rules(min_words=0, ratio=None, identical=False, content=ContentRules(**settings))
-    names, sides = ["", *rules.reasons(len(rows[0]))], [*map(join_lines, zip(*rows, strict=True))]
-    return [names[verdict] for verdict in rules.load(len(sides))(sides)]
+def reasons(rows, languages=("en", "de"), **settings):
+    judge = clean_judge(languages, min=0, ratio=0, keep_identical=True, **settings)
+    names, sides = ["", *judge.reasons], [*map(join_lines, zip(*rows, strict=True))]
+    return [names[verdict] for verdict in judge.load()(sides).verdicts]
 
 
 CASES = [
@@ -118,7 +117,7 @@ def test_text_in_one_language_has_the_rules_that_need_no_pair():
 
 def test_a_language_whose_script_is_unknown_is_refused():
     with pytest.raises(PreprocError, match="the script of 'src' is not known"):
-        ContentRules(min_script=0.5, languages=("src", "de"))
+        clean_judge(["src", "de"], min_script=0.5)
 
 
 @pytest.mark.parametrize("language", NEWS + MORE_NEWS)

@@ -7,7 +7,7 @@ import pytest
 from preproc import Tokenizer
 from preproc.errors import PreprocError
 from preproc.text.cleaning import language_id
-from preproc.text.cleaning.rules import Rules
+from preproc.text.cleaning.registry import clean_judge
 from preproc.text.lines import join_lines
 from tests.corpora import MORE_NEWS, NEWS, labelled_pairs, news
 from tests.engines import both_engines
@@ -21,8 +21,8 @@ SAMOAN = (
 
 
 def dropped(languages, *sides):
-    rules = Rules(min_words=0, max_words=None, ratio=None, identical=False, languages=languages)
-    return [*map(bool, rules.load(len(sides))([*map(join_lines, sides)]))]
+    judge = clean_judge(languages, min=0, max=0, ratio=0, keep_identical=True, lang_id=True)
+    return [*map(bool, judge.load()([*map(join_lines, sides)]).verdicts)]
 
 
 def test_the_kernel_gives_the_scores_of_the_library():
@@ -112,11 +112,11 @@ def test_japanese_without_kana_is_kept():
 @pytest.mark.parametrize("names", [("smo",), ("smo", "ton"), ("en", "tgt"), ("en", "xx")])
 def test_what_cannot_be_checked_is_refused(names):
     with pytest.raises(PreprocError, match="cannot identify"):
-        Rules(languages=names)
+        clean_judge(names, lang_id=True)
 
 
 def test_a_cache_or_journal_does_not_outlive_the_identifier():
-    assert f"py3langid {py3langid.__version__}" in repr(Rules(languages=("en",)))
+    assert f"py3langid {py3langid.__version__}" in repr(clean_judge(["en"], lang_id=True))
 
 
 @pytest.mark.parametrize("language", NEWS + MORE_NEWS)

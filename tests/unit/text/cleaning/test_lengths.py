@@ -8,7 +8,7 @@ import pytest
 from preproc import Tokenizer
 from preproc.native import classes
 from preproc.scaffold.project import fill_template
-from preproc.text.cleaning.rules import Rules
+from preproc.text.cleaning.registry import clean_judge
 from preproc.text.lines import join_lines
 from preproc.text.scripts import is_unspaced, length_of, plain_length
 from tests.corpora import MORE_NEWS, NEWS, news
@@ -20,7 +20,8 @@ CHINESE = "因为屋顶需要维修，镇图书馆下周将不开放。"
 
 
 def verdicts(rules, *sides):
-    return rules.load(len(sides))([*map(join_lines, sides)])
+    judge = clean_judge(["en", "de"][: len(sides)], **rules)
+    return judge.load()([*map(join_lines, sides)]).verdicts
 
 
 def loss(rules, *sides):
@@ -46,14 +47,14 @@ def loss(rules, *sides):
 )
 def test_words_of_a_line(line, words):
     assert length_of(line).words == words
-    assert verdicts(Rules(min_words=words, max_words=words), [line]) == b"\0"
+    assert verdicts({"min": words, "max": words}, [line]) == b"\0"
 
 
 def test_the_kernel_finds_every_unspaced_character():
     table = classes.length_table()
     known = [each for each in classes.members(table, 255) if classes.class_of(table, each) > 2]
     assert len(known) > 90_000
-    rules = Rules(min_words=2)
+    rules = {"min": 2}
     assert verdicts(rules, [f"a{each}b" for each in known]) == bytes(len(known))
 
 
@@ -75,9 +76,9 @@ def test_both_engines_measure_alike():
     sides = [random_lines(source, 1500, fragments, 25) for _ in range(2)]
     for words in range(1, 7):
         for rules in (
-            Rules(max_words=words * 2),
-            Rules(ratio=1 + words / 3),
-            Rules(max_word_length=words),
+            {"max": words * 2},
+            {"ratio": 1 + words / 3},
+            {"max_word_length": words},
         ):
             assert verdicts(rules, *sides) == by_reference(verdicts)(rules, *sides)
 
@@ -85,15 +86,15 @@ def test_both_engines_measure_alike():
 @both_engines
 def test_an_option_keeps_the_plain_count():
     sides = ["The town library will stay closed next week because of the roof ."], [CHINESE]
-    assert verdicts(Rules(max_word_length=10), *sides) == b"\0"
-    for rules in Rules(plain_count=True), Rules(plain_count=True, ratio=None, max_word_length=10):
+    assert verdicts({"max_word_length": 10}, *sides) == b"\0"
+    for rules in {"plain_count": True}, {"plain_count": True, "ratio": 0, "max_word_length": 10}:
         assert verdicts(rules, *sides) != b"\0"
 
 
 @both_engines
 def test_no_limit_drops_an_empty_side():
     sides = ["a", "", "", " "], ["", "b", "", " "]
-    assert verdicts(Rules(min_words=0, ratio=float("inf")), *sides) == bytes(4)
+    assert verdicts({"min": 0, "ratio": float("inf")}, *sides) == bytes(4)
 
 
 def test_a_text_is_unspaced_by_most_of_its_words():
@@ -105,12 +106,12 @@ def test_a_text_is_unspaced_by_most_of_its_words():
 def test_good_news_is_kept(data, language):
     recipe = tomllib.loads(fill_template("recipe.toml").decode())
     (limits,) = [step for step in recipe["steps"] if step["do"] == "clean"]
-    strict = Rules(max_words=limits["max"], ratio=limits["ratio"])
+    strict = {"max": limits["max"], "ratio": limits["ratio"]}
     sides = news(data, "en"), news(data, language)
-    assert loss(Rules(), *sides) < 0.02 and loss(strict, *sides) < 0.02
+    assert loss({}, *sides) < 0.02 and loss(strict, *sides) < 0.02
     for dialect in "sacremoses", "unicode":
         tokenized = map(Tokenizer(language, dialect=dialect).lines, sides)
-        assert loss(Rules(max_words=100, ratio=3), *tokenized) < 0.02
+        assert loss({"max": 100, "ratio": 3}, *tokenized) < 0.02
 
 
 @pytest.mark.parametrize("language", ["ar", "hi", "ka", "vi"])
@@ -127,5 +128,5 @@ def test_a_truncated_side_is_caught(data, language):
         return [line[: max(1, len(line) // 20)] for line in lines]
 
     # Of a sentence of nine words, even one word is within the default ratio.
-    assert loss(Rules(), english, cut(other)) > 0.75
-    assert loss(Rules(), cut(english), other) > 0.7
+    assert loss({}, english, cut(other)) > 0.75
+    assert loss({}, cut(english), other) > 0.7

@@ -1,0 +1,1 @@
+"""The filters of `clean`. ../filter.py has their interface, and ../registry.py lists them."""
