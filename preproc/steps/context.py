@@ -11,7 +11,6 @@ from typing import NamedTuple
 from preproc.engine.options import RunOptions
 from preproc.files.reader import read_bytes
 from preproc.steps.protected import Protected
-from preproc.text.cleaning.duplicates import KnownLines
 from preproc.text.transform import Tally, Transform, TransformSpec
 from preproc.text.vocabulary.counts import WordCounts
 
@@ -51,8 +50,8 @@ class StepContext:
     # False after `translate --no-compose`.
     compose: bool = True
     dropout: SubwordDropout | None = None
-    # The lines of a filter's `compared_splits`.
-    compared: KnownLines | None = None
+    # Whether a filter step gets a score column. Monolingual text may have none.
+    has_scores: bool = False
     # Whether the subword step is still to come, so that `@@` or `▁` in the text marks nothing.
     has_whole_words: bool = False
     # What cuts an annotated word into the subwords of the final text.

@@ -3,7 +3,8 @@
 import importlib
 from collections.abc import Sequence
 
-from preproc.steps.interfaces.filter import Filter
+from preproc.steps.interfaces.filter import FilterStep
+from preproc.steps.interfaces.scorer import Scorer
 from preproc.steps.interfaces.step import Step
 
 KINDS = {
@@ -35,8 +36,28 @@ def step_class(kind: str) -> type[Step]:
     return found
 
 
-def overlap_filter(held_out: Sequence[str]) -> Filter:
+def overlap_filter(held_out: Sequence[str]) -> FilterStep:
     """The filter that keeps the lines of these valid and test sets out of training."""
     from preproc.steps.filters.overlap import HeldOutOverlap
 
     return HeldOutOverlap(held_out=(*held_out,))
+
+
+def default_scorer(splits: Sequence[str]) -> Scorer:
+    """The step that scores these splits if a filter needs scores and the recipe gives none."""
+    from preproc.steps.filters.score import Score
+
+    return Score(splits=(*splits,))
+
+
+def score_filter(scorer: Scorer, column: str, splits: Sequence[str]) -> FilterStep:
+    """The step that applies a scorer's limits to the column that it wrote in these splits."""
+    from preproc.steps.filters.score_limits import ScoreLimits
+
+    return ScoreLimits(
+        splits=(*splits,),
+        corpora=scorer.corpora,
+        column=column,
+        min_score=scorer.min_score,
+        keep_best=scorer.keep_best,
+    )

@@ -29,7 +29,7 @@ def select_lines(
 
 
 def lines_at(
-    texts: Sequence[bytes], places: Iterable[int], lines: int
+    texts: Sequence[bytes | bytearray | memoryview], places: Iterable[int], lines: int
 ) -> dict[int, tuple[bytes, ...]]:
     """The lines at these indexes of a block: for each index, its sides without line ends."""
     if not (wanted := sorted({*places})):

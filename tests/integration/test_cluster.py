@@ -27,7 +27,7 @@ from preproc.files.output import Output
 from preproc.files.reader import LineCutter
 from preproc.files.source import open_sources
 from preproc.stages.filter import FilterStage
-from preproc.text.cleaning.rules import Rules
+from preproc.text.cleaning.registry import clean_judge
 from tests.corpus_files import tmx
 from tests.processes import PATIENCE, ROOT, started, wait_until
 from tests.recipes import Project, lines_of, third_language
@@ -232,7 +232,9 @@ def test_a_worker_that_dies_with_a_finished_result(client, options, tmp_path, mo
 
     monkeypatch.setattr(Future, "result", kill_first)
     (tmp_path / "in").write_text("".join(f"line {n % 50}\n" for n in range(80)))
-    run(FilterStage(Rules(dedup=True), 1), [tmp_path / "in"], [tmp_path / "out"], options)
+    run(
+        FilterStage(clean_judge(["en"], dedup=True)), [tmp_path / "in"], [tmp_path / "out"], options
+    )
     assert lines_of(tmp_path / "out") == [f"line {n}" for n in range(50)] and not victims
 
 

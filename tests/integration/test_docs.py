@@ -1,6 +1,7 @@
 """Runs the manual: its `sh` and `python` blocks, in a folder that `preproc init` made.
 
-A block that starts with `# Save as NAME` is written to that file instead.
+A block that starts with `# Save as NAME` is written to that file instead, and one that starts
+with `# Add to LIST in NAME` goes into that list or dict.
 A `text` block right after a block is what that block prints, on stdout and stderr together.
 There, `...` stands for any text within its line, and a line of `...` alone for any lines.
 """
@@ -69,13 +70,14 @@ def test_examples_run(page, project, tmp_path, monkeypatch):
     folder = shutil.copytree(project, tmp_path / "project")
     monkeypatch.setenv("PYTHONUNBUFFERED", "1")  # so that the two streams mix as on a terminal
     for language, code, output in blocks(page, "sh", "python", "toml"):
-        if edit := re.match(r"# (Save as|Add to KINDS in) (\S+)\n", code):
+        if edit := re.match(r"# (?:Save as|Add to (\w+) in) (\S+)\n", code):
             path = folder / edit[2]
             if edit[2].startswith("preproc/") and not (folder / "preproc").exists():
                 shutil.copytree(ROOT / "preproc", folder / "preproc")
                 monkeypatch.setenv("PYTHONPATH", str(folder))
-            if edit[1] != "Save as":
-                code = path.read_text().replace("\nKINDS = {\n", "\nKINDS = {\n" + code)
+            if edit[1]:
+                start, rest = re.split(rf"(?m)(?<=^{edit[1]} = [{{\[]\n)", path.read_text())
+                code = start + code + rest
             path.write_text(code)
             continue
         if language == "toml":

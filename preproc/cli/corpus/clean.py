@@ -58,8 +58,8 @@ def _flag(option: Option) -> shared.Decorator:
     required=True,
     help="Write PREFIX.LANG for each side; PREFIX.gz gives PREFIX.LANG.gz.",
 )
-@click.option("-s", "--source-lang", help="[default: SOURCE's suffix]")
-@click.option("-t", "--target-lang", help="[default: TARGET's suffix]")
+@click.option("-s", "--source-lang", help="SOURCE's language.  [default: its suffix]")
+@click.option("-t", "--target-lang", help="TARGET's language.  [default: its suffix]")
 @shared.stacked(*map(_flag, registry.OPTIONS))
 @shared.learn_from_option
 @click.option("--rejected", type=shared.FILE, help="List dropped pairs here, with line and reason.")

@@ -23,10 +23,9 @@ from preproc.recipe.plan.texts import distinct_texts
 from preproc.stages.filter import FilterStage
 from preproc.stages.ranking import run_filter
 from preproc.steps.context import StepContext
-from preproc.steps.interfaces.filter import Filter
+from preproc.steps.interfaces.filter import FilterStep
 from preproc.steps.interfaces.sampler import Sampler
 from preproc.text.cleaning.checks.review import LimitReview
-from preproc.text.cleaning.duplicates import KnownLines
 from preproc.text.selection import SelectionSpec
 
 Paths = Sequence[Path]
@@ -40,7 +39,7 @@ class StoredReview(msgspec.Struct, frozen=True):
 
 def plan_filter(
     plan: Plan,
-    step: Filter,
+    step: FilterStep,
     split: Split,
     *,
     context: StepContext,
@@ -50,9 +49,10 @@ def plan_filter(
 ) -> None:
     """The filter judges the context's languages, and the split's other files follow.
 
-    `scores` is the column for its score rules.
+    `scores` names the score column, if the step reads one.
     """
     label, languages = context.label, context.languages
+    context = replace(context, has_scores=bool(scores))
     key = step.revised(step.cache_key(context))
     others = plan.splits.select(step.compared_splits)
     if any(other is split for other in others):
@@ -82,21 +82,14 @@ def plan_filter(
     def task(running: TaskContext) -> TaskResult:
         options = step.run_options(running.options, context)
         blocks = (block for path in compared for block in read_blocks(path, options.reading))
-        known = KnownLines.of(blocks, loose=step.matches_loosely)
-        full = replace(context, compared=known)
-        stage = FilterStage(
-            step.judge_spec(full.with_files(files, plan.contexts.read_learned)),
-            len(languages),
-            rejected=True,
-            corpora=scope.ranges(running),
-            reviews=COMPILED,
-        )
+        judge = step.judge(context.with_files(files, plan.contexts.read_learned), blocks)
+        stage = FilterStage(judge, rejected=True, corpora=scope.ranges(running), reviews=COMPILED)
         total = run_filter(stage, inputs, [*texts, listing], options, scratch=plan.paths.scratch)
         if not total.kept and total.counts.get("overlap") and kind_of(split.name) == "train":
             raise PreprocError(
                 f"nothing is left of {split.name} to train on without the lines that are in a "
                 "valid or test set too; give those sets other text, or put keep_overlap = true "
-                "at the top of the recipe" + " and take `exclude` out" * (step.kind != "overlap")
+                "at the top of the recipe and take any `exclude` out"
             )
         limits = total.review.by_limit() if total.review else []
         write_json(findings, StoredReview(["kept", *total.counts], limits))

@@ -13,7 +13,7 @@ from preproc.recipe.plan.provenance import PlannedScores
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.steps.context import StepContext
-from preproc.steps.interfaces.filter import Filter
+from preproc.steps.interfaces.filter import FilterStep
 from preproc.steps.interfaces.scorer import Scorer, ScoringJob
 from preproc.text.cleaning.checks.drift import Drift
 
@@ -66,12 +66,13 @@ def plan_scores(
 
 
 def check_scores(
-    step: Filter, split: Split, scorers: Sequence[PlannedScores], *, column: str, label: str
+    step: FilterStep, split: Split, scorers: Sequence[PlannedScores], *, column: str, label: str
 ) -> None:
     """Whether the filter's limits can work on this column."""
     split.check_columns([column])
     scorer = next((each.step for each in scorers if each.task.steps == (column,)), None)
-    if scorer and scorer.gives_probabilities and not 0 <= (step.score_rules.min_score or 0) < 1:
+    min_score = step.score_use.min_score if step.score_use else None
+    if scorer and scorer.gives_probabilities and not 0 <= (min_score or 0) < 1:
         raise PreprocError("the scorer gives 0 to 1, so `min_score` must lie between; try 0.5")
     corpora = [each for each in split.provenance.present if each.is_among(step.corpora)]
     unscored = [

@@ -26,14 +26,13 @@ from preproc.recipe.plan.texts import learning_texts
 from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
-from preproc.steps.filters.clean import Clean
 from preproc.steps.interfaces.annotator import Annotator
-from preproc.steps.interfaces.filter import Filter
+from preproc.steps.interfaces.filter import FilterStep
 from preproc.steps.interfaces.line import LineStep
 from preproc.steps.interfaces.sampler import Sampler
 from preproc.steps.interfaces.scorer import Scorer
 from preproc.steps.interfaces.step import Step
-from preproc.steps.registry import overlap_filter
+from preproc.steps.registry import default_scorer, overlap_filter, score_filter
 from preproc.text.languages import language_code
 
 # The splits that a step applies to, each with its languages that the step takes.
@@ -79,7 +78,7 @@ class _StepPlanner:
             case LineStep():
                 self._keep_apart(step)
                 self._plan_line_step(label, step, self._sides(step, everywhere))
-            case Filter():
+            case FilterStep():
                 self._plan_filter(label, step)
             case Scorer():
                 self._plan_scorer(label, step)
@@ -187,7 +186,7 @@ class _StepPlanner:
                 raise PreprocError(f"it judges pairs, but would get {only}")
         return groups
 
-    def _plan_filter(self, label: str, step: Filter) -> None:
+    def _plan_filter(self, label: str, step: FilterStep) -> None:
         plan = self.plan
         train_and_mono = [name for name in plan.splits if not is_held_out(name)]
         with_columns = [
@@ -205,28 +204,26 @@ class _StepPlanner:
         # Some language pairs may have nothing to compare with, but not all.
         learning_texts(plan, step.compared_splits, step.languages or plan.languages)
         sides = [(split, own) for split, own in sides if split.name in files]
-        scores = self._scores_for(step, [split for split, _ in sides]) if step.score_rules else {}
+        use = step.score_use
+        scores = self._scores_for(use.column, [split for split, _ in sides]) if use else {}
         for split, own in sides:
             column, context = scores.get(split.name), plan.contexts.context(own, label)
             if column:
                 check_scores(step, split, plan.scorers, column=column, label=label)
-            own_step, own_files = step if column else step.without_scores(), files[split.name]
-            plan_filter(plan, own_step, split, context=context, files=own_files, scores=column)
+            plan_filter(plan, step, split, context=context, files=files[split.name], scores=column)
 
-    def _scores_for(self, step: Filter, splits: Sequence[Split]) -> dict[str, str]:
+    def _scores_for(self, named: str | None, splits: Sequence[Split]) -> dict[str, str]:
         """By split: the named column, else the latest scores, else a column `score`, else new ones.
 
         Text in one language goes without, if it has none and the filter has other splits.
         """
 
         def column_of(split: Split) -> str | None:
-            return step.score_column or split.scores or (SCORE if SCORE in split.columns else None)
+            return named or split.scores or (SCORE if SCORE in split.columns else None)
 
         scored = [it for it in splits if len(it.languages) > 1 or column_of(it) in it.columns]
         if lacking := [split.name for split in scored or splits if not column_of(split)]:
-            from preproc.steps.filters.score import Score
-
-            self._plan_scorer(self._new_label(SCORE), Score(splits=(*lacking,)))
+            self._plan_scorer(self._new_label(SCORE), default_scorer(lacking))
         return {split.name: column_of(split) or SCORE for split in scored or splits}
 
     def _plan_scorer(self, label: str, step: Scorer) -> None:
@@ -239,7 +236,7 @@ class _StepPlanner:
                 plan_scores(plan, step, split, context=context, files=files)
                 scored.append(split.name)
         if step.min_score is not None or step.keep_best is not None:
-            self._plan_filter(label, Clean.by_scores(step, label, scored))
+            self._plan_filter(label, score_filter(step, label, scored))
 
     def _plan_line_step(self, label: str, step: LineStep, sides: Sides) -> None:
         plan = self.plan

@@ -107,8 +107,8 @@ class LoadedCall:
                 raise self._error(index, "returned a lone surrogate, which is no text") from None
         return b"\n".join([*encoded, b""])
 
-    def judge(self, texts: Sequence[bytes]) -> bytearray:
-        """A verdict for each pair: 0 keeps it, and 1 drops it."""
+    def rejected(self, texts: Sequence[bytes]) -> list[int]:
+        """The indexes of the pairs that the function does not keep."""
         results = self._results(*map(split_lines, texts))
         for index, result in enumerate(results):
             # A forgotten `return` must not empty the corpus. NumPy's booleans have these names too.
@@ -117,7 +117,7 @@ class LoadedCall:
                     "; for a score, give the step `min_score`" if isinstance(result, Real) else ""
                 )
                 raise self._wrong_type(index, result, f"True or False{advice}")
-        return bytearray(not keeps for keeps in results)
+        return [index for index, keeps in enumerate(results) if not keeps]
 
     def score(self, *texts: list[str]) -> list[float]:
         results = self._results(*texts)

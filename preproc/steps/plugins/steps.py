@@ -1,7 +1,8 @@
 """The line step, the filter and the scorer that call a plug-in's function."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,16 @@ from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.files.reader import read_all
 from preproc.steps.context import Resource, StepContext
-from preproc.steps.interfaces.filter import Filter
+from preproc.steps.interfaces.filter import FilterStep
 from preproc.steps.interfaces.line import FileCheck, LineStep
 from preproc.steps.interfaces.scorer import BatchScorer, Scorer
 
 # Pickles of 0.2.0 look for `PluginCall` in this module.
 from preproc.steps.plugins.call import LoadedCall, PluginCall
 from preproc.steps.plugins.model_folders import listing_resource, parse_listing
-from preproc.text.cleaning.verdicts import Judge
+from preproc.text.cleaning.filter import Filter
+from preproc.text.cleaning.judge import Judge
+from preproc.text.cleaning.verdicts import Pairs
 from preproc.text.transform import Transform
 
 
@@ -93,7 +96,7 @@ class PluginStep(_Calling, LineStep, frozen=True, kw_only=True, tag="plugin"):
         return loaded.transform if loaded.function else None
 
 
-class PluginFilter(_Calling, Filter, frozen=True, kw_only=True, tag="plugin"):
+class PluginFilter(_Calling, FilterStep, frozen=True, kw_only=True, tag="plugin"):
     needs_pairs = True
 
     call: PluginCall
@@ -103,8 +106,25 @@ class PluginFilter(_Calling, Filter, frozen=True, kw_only=True, tag="plugin"):
     def columns(self) -> Sequence[str]:
         return self.column_names
 
-    def judge(self, context: StepContext) -> Judge:
-        return LoadedCall(self.call, context).judge
+    def judge(self, context: StepContext, compared: Iterable[bytes] = ()) -> Judge:
+        return Judge(
+            context.label, [CallFilter(context.languages, call=self.call, context=context)]
+        )
+
+
+class CallFilter(Filter):
+    """Drops the pairs for which a plug-in returns False. The reason is the function's name."""
+
+    @property
+    def reasons(self) -> Sequence[str]:
+        return [self.settings.call.kind]
+
+    def judge(self, pairs: Pairs) -> None:
+        pairs.drop(self.reasons[0], self._call.rejected([*pairs.sides, *pairs.columns]))
+
+    @cached_property
+    def _call(self) -> LoadedCall:
+        return LoadedCall(self.settings.call, self.settings.context)
 
 
 class PluginScorer(_Calling, Scorer, frozen=True, kw_only=True, tag="plugin"):
