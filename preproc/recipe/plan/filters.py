@@ -86,10 +86,11 @@ def plan_filter(
         stage = FilterStage(judge, rejected=True, corpora=scope.ranges(running), reviews=COMPILED)
         total = run_filter(stage, inputs, [*texts, listing], options, scratch=plan.paths.scratch)
         if not total.kept and total.counts.get("overlap") and kind_of(split.name) == "train":
+            advice = " and take `exclude` out" if step in plan.recipe.steps else ""
             raise PreprocError(
                 f"nothing is left of {split.name} to train on without the lines that are in a "
                 "valid or test set too; give those sets other text, or put keep_overlap = true "
-                "at the top of the recipe and take any `exclude` out"
+                f"at the top of the recipe{advice}"
             )
         limits = total.review.by_limit() if total.review else []
         write_json(findings, StoredReview(["kept", *total.counts], limits))
