@@ -6,13 +6,15 @@ import msgspec
 
 
 class Rejection(msgspec.Struct, frozen=True):
+    """One dropped line, as an example."""
+
     split: str
     corpus: str
-    # In that corpus, from 1.
+    # The line's number in that corpus, from 1.
     line: int
     step: str
     reason: str
-    # By language, as the filter saw them.
+    # Each language's text, as the filter saw it.
     texts: dict[str, str]
 
 
@@ -25,28 +27,32 @@ class Loss(msgspec.Struct, frozen=True, kw_only=True):
     step: str
     reason: str
     count: int
-    # Drawn at random.
+    # A random sample of the lines.
     examples: list[Rejection]
 
 
 class Problem(msgspec.Struct, frozen=True, kw_only=True):
+    """A fault of a whole corpus, for a warning and for the top of the report."""
+
     kind: Literal["lost", "swapped", "mojibake", "out-of-step"]
     split: str
     corpus: str
-    # Where it begins, or shows, from 1.
+    # The line at which the fault begins or shows, from 1.
     line: int | None = None
-    # If it is on one side.
+    # Set if the fault is on one side only.
     language: str | None = None
-    # It names the corpus.
+    # A sentence that names the corpus.
     message: str
 
 
 class MeasuredExample(msgspec.Struct, frozen=True, kw_only=True):
+    """A pair with its measure, shown beside a limit's chart."""
+
     corpus: str
     line: int
     value: float
     is_beyond: bool
-    # "near" the limit, or at "random".
+    # How the pair was chosen: "near" the limit, or at "random".
     draw: str
     # "kept", or the reason for which the step dropped it, which may be that of another rule.
     outcome: str
@@ -54,6 +60,8 @@ class MeasuredExample(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Alternative(msgspec.Struct, frozen=True, kw_only=True):
+    """Another value that a limit could have."""
+
     value: float
     # The lines of each corpus that this value of the limit would drop, if it were the only rule.
     drops: list[int]
@@ -69,12 +77,12 @@ class LimitReport(msgspec.Struct, frozen=True, kw_only=True):
     is_upper: bool
     unit: str
     reason: str
-    # The lines that were measured, and their corpora's names.
+    # The corpora's names, and how many lines of each were measured.
     corpora: list[str]
     lines: list[int]
     # The first and the last bin also hold whatever lies outside the edges.
     edges: list[float]
     histogram: list[int]
-    # With the limit's own value among them.
+    # One of the alternatives is the limit's actual value.
     alternatives: list[Alternative]
     examples: list[MeasuredExample]

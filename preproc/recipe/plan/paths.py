@@ -5,7 +5,7 @@ from pathlib import Path
 from preproc.corpus.settings import is_held_out
 from preproc.files.compression import ZSTD
 from preproc.recipe.schema import Recipe
-from preproc.workdir import TEXT, layout_of
+from preproc.workdir import FINAL, TEXT, layout_of
 
 # The subfolder of text/ for files that only other tasks need.
 PARTS = "parts"
@@ -19,7 +19,8 @@ class WorkPaths:
         self.layout = layout_of(
             recipe.workdir, recipe.source, recipe.predicted, binarized=recipe.output.binarizes
         )
-        # For what tasks need only while they run.
+        self.final = recipe.workdir / FINAL
+        # A folder for the files that a task needs only while it runs.
         self.scratch = self.part(".unpacking")
         self._compresses = recipe.output.intermediate == "compress"
         self._named_steps = {step.name for step in recipe.steps}
@@ -31,6 +32,9 @@ class WorkPaths:
     def part(self, *pieces: str, suffix: str = "") -> Path:
         """A file in text/parts/, named likewise."""
         return self.workdir / TEXT / PARTS / (".".join(pieces) + suffix)
+
+    def dictionary(self, name: str) -> Path:
+        return Path(self.layout.dictionary(name))
 
     def corpus_parts(self, joined: Path, corpora: int) -> list[Path]:
         """A file for each corpus's lines of the text `joined`."""

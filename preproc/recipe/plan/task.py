@@ -1,6 +1,6 @@
 """A task is a cached node of a recipe's plan: files in, files out."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -25,12 +25,12 @@ class TaskResult(msgspec.Struct, frozen=True, omit_defaults=True):
 
     lines_in: int | None = None
     lines_out: int | None = None
-    # Lines by reason.
+    # The number of dropped lines for each reason.
     rejected: dict[str, int] = {}
     examples: list[Rejection] = []
     figures: dict[str, int] = {}
     histograms: dict[str, list[int]] = {}
-    # Shown at the end of every run, as they hold for as long as the outputs do.
+    # These warnings are repeated after every run, since they hold as long as the outputs do.
     warnings: list[str] = []
     problems: list[Problem] = []
     losses: list[Loss] = []
@@ -73,33 +73,34 @@ class Task:
 class TaskContext:
     """What the tasks of one run share."""
 
-    # For the user's own files.
+    # The options for reading the user's files. `options` is for the files that tasks wrote.
     source_options: RunOptions
-    # Files whose word counts a later task needs, and which are best counted as they are written.
-    wanted: set[Path]
+    # The files whose words `write_sides` counts on the way, for a later task.
+    to_count: set[Path]
     data_bin: DataBinBuilder
     counts: dict[Path, WordCounts] = field(default_factory=dict)
     results: dict[Task, TaskResult] = field(default_factory=dict)
-    # Each corpus's lines after a task that takes some out, once they are known.
+    # A cache of each corpus's number of lines after a task that takes some out.
     sizes: dict[Task, list[int]] = field(default_factory=dict)
     # The tasks that this run did not skip.
     done: set[Task] = field(default_factory=set)
     # Whether a task is still to be done, so that one can do part of another's work beside its own.
     is_pending: Callable[[Task], bool] = lambda task: False
-    _packed: dict[Hashable, tuple[NDArray[np.uint8], int]] = field(default_factory=dict)
+    _packed: dict[Task, tuple[NDArray[np.uint8], int]] = field(default_factory=dict)
 
     @property
     def options(self) -> RunOptions:
         return self.source_options.for_own_files()
 
     def lines(self, *tasks: Task) -> int:
+        """The number of lines that these earlier tasks wrote, together."""
         return sum(self.results[task].lines_out or 0 for task in tasks)
 
-    def marks(self, key: Hashable, make: Callable[[], Marks]) -> Marks:
-        """Made once, and kept in a bit for each line, as every pair that shares a text asks."""
-        if key not in self._packed:
-            self._packed[key] = np.packbits(made := make()), len(made)
-        bits, lines = self._packed[key]
+    def marks(self, task: Task, make: Callable[[], Marks]) -> Marks:
+        """The marks after a task. `make` is called once, and its result cached in a bit a line."""
+        if task not in self._packed:
+            self._packed[task] = np.packbits(made := make()), len(made)
+        bits, lines = self._packed[task]
         return np.unpackbits(bits, count=lines).view(bool)
 
     def write_sides(
@@ -110,18 +111,18 @@ class TaskContext:
         *,
         reading: ReadOptions | None = None,
     ) -> TaskResult:
-        """One pass, with `transforms` for each output. `reading` is for the user's own files."""
+        """Run one pass, with a list of transforms for each output. `reading` is for user files."""
         options = replace(self.options, reading=reading) if reading else self.options
-        counting = [path in self.wanted for path in outputs]
+        counting = [path in self.to_count for path in outputs]
         stage = LineStage([*map(LinePass, transforms, counting)])
         outcome = run(stage, inputs, outputs, options)
         for path, counts in zip(outputs, outcome.total.counts, strict=True):
-            if path in self.wanted:
+            if path in self.to_count:
                 self.counts[Path(path)] = counts
         return TaskResult(outcome.lines, outcome.lines, figures={**outcome.total.tally})
 
     def word_counts(self, paths: Sequence[Path]) -> WordCounts:
         missing = [path for path in paths if path not in self.counts]
-        with counted(missing, self.options) as found:
-            self.counts.update(zip(missing, found, strict=True))
+        with counted(missing, self.options) as counts:
+            self.counts.update(zip(missing, counts, strict=True))
         return merged([self.counts[path] for path in paths])

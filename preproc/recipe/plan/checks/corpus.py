@@ -18,15 +18,15 @@ from preproc.text.cleaning.checks.sides import swapped
 from preproc.text.cleaning.rejections import EXAMPLE_CHARACTERS, SHOWN_CHARACTERS, shortened
 from preproc.text.repair.suspects import MOJIBAKE_SHARE, lines_in_mojibake
 
-# Raise it when a check would find something else.
+# Raise this when a check would find something else, so that the cache runs it again.
 REVISION = 1
 
-# A line, from 0, and its sides.
+# A line's number from 0, and its sides.
 SampledPair = tuple[int, tuple[bytes, ...]]
 
 
 class StoredSample(msgspec.Struct, frozen=True):
-    # Each side's lines.
+    # The sampled lines of each side.
     sides: list[list[str]]
 
 
@@ -95,12 +95,13 @@ def _plan_sides(plan: Plan, languages: tuple[str, ...]) -> None:
 def drift_problems(
     split: str, corpus: CorpusLines, drifts: Sequence[Drift], languages: Sequence[str]
 ) -> list[Problem]:
+    """Describe the stretches in which a corpus's sides are out of step, by its files' rows."""
     rows: dict[int, int] = {}
     place_of = RowFinder(corpus).place_of
 
     def named(line: int) -> str:
         shard, rows[line] = place_of(line)
-        return f"line {rows[line]:,}" + f" of {shard}" * (shard != corpus.name)
+        return _row_name(corpus, shard, rows[line])
 
     return [
         Problem(
@@ -114,16 +115,20 @@ def drift_problems(
     ]
 
 
+def _row_name(corpus: CorpusLines, shard: str, row: int) -> str:
+    return f"line {row:,}" if shard == corpus.name else f"line {row:,} of {shard}"
+
+
 def _mojibake(split: str, corpus: CorpusLines, pairs: Sequence[SampledPair]) -> list[Problem]:
     problems = []
     for side, language in enumerate(corpus.files):
-        found = lines_in_mojibake(b"".join(pair[side] + b"\n" for _, pair in pairs))
-        if len(found) > MOJIBAKE_SHARE * len(pairs):
-            line, sides = pairs[found[0]]
+        garbled = lines_in_mojibake(b"".join(pair[side] + b"\n" for _, pair in pairs))
+        if len(garbled) > MOJIBAKE_SHARE * len(pairs):
+            line, sides = pairs[garbled[0]]
             shard, row = RowFinder(corpus).place_of(line)
             message = (
-                f"{corpus.name} is in mojibake, in about {len(found) / len(pairs):.0%} of its "
-                f"{language} lines, such as line {row:,}{f' of {shard}' * (shard != corpus.name)}: "
+                f"{corpus.name} is in mojibake, in about {len(garbled) / len(pairs):.0%} of its "
+                f"{language} lines, such as {_row_name(corpus, shard, row)}: "
                 f'"{shortened(sides[side].decode(), SHOWN_CHARACTERS)}"'
             )
             problems.append(

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping
+from operator import add, sub
 
 from preproc.dataset.mixture import Mixture, MixturePart
 from preproc.files.versioned import write_json
@@ -10,7 +11,7 @@ from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 
-# Keys of the result's `histograms`, which have a number for each corpus.
+# The keys of the task's `histograms`, each of which has a number of lines for each corpus.
 KEPT, HELD_OUT, RECEIVED = "kept", "held out", "received"
 
 
@@ -32,7 +33,7 @@ def plan_sizes(plan: Plan, split: Split) -> Task:
             if selection.is_hold_out and selection.keep:
                 held_out, received = [0] * len(sizes), sizes
             elif selection.is_hold_out:
-                held_out = [n + a - b for n, a, b in zip(held_out, before, sizes, strict=True)]
+                held_out = [*map(add, held_out, map(sub, before, sizes))]
         result = TaskResult(histograms={KEPT: sizes, HELD_OUT: held_out, RECEIVED: received})
         write_json(output, result)
         return result
@@ -41,7 +42,10 @@ def plan_sizes(plan: Plan, split: Split) -> Task:
 
 
 def parts_of(split: Split, sizes: list[int]) -> list[MixturePart]:
-    """Corpora of the same name are numbered. No name is an absolute path, as models log them."""
+    """A part for each corpus and direction of the split, given each corpus's number of lines.
+
+    Corpora of the same name are numbered. An absolute path is cut short, as models log the names.
+    """
     parts, start, names = [], 0, Counter[str]()
     for at, (corpus, lines) in enumerate(zip(split.provenance.corpora, sizes, strict=True)):
         name = corpus.short_name
@@ -49,7 +53,7 @@ def parts_of(split: Split, sizes: list[int]) -> list[MixturePart]:
         parts += [
             MixturePart(
                 direction=direction,
-                corpus=name + f" ({names[name]})" * (names[name] > 1),
+                corpus=f"{name} ({names[name]})" if names[name] > 1 else name,
                 start=start,
                 lines=lines,
                 weight=corpus.weight,
@@ -63,11 +67,11 @@ def parts_of(split: Split, sizes: list[int]) -> list[MixturePart]:
 
 
 def mixture_of(plan: Plan, counts: Mapping[str, TaskResult]) -> Mixture:
-    """`counts` are the results of `plan_sizes`, by split."""
+    """The recipe's mixture, given the results of the tasks in `plan.sizes`, by split."""
     parts: dict[str, list[MixturePart]] = {}
     for name, result in counts.items():
-        if own := parts_of(plan.splits[name], result.histograms[KEPT]):
-            parts.setdefault(plan.splits[name].base, []).extend(own)
-    for own in parts.values():
-        own.sort(key=lambda part: plan.recipe.trained.index(part.direction))
+        if split_parts := parts_of(plan.splits[name], result.histograms[KEPT]):
+            parts.setdefault(plan.splits[name].base, []).extend(split_parts)
+    for split_parts in parts.values():
+        split_parts.sort(key=lambda part: plan.recipe.trained.index(part.direction))
     return Mixture(temperature=plan.temperature, parts=parts)

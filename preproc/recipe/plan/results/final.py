@@ -19,7 +19,7 @@ from preproc.files.source import open_sources
 from preproc.native.scan import count_lines
 from preproc.recipe import toolkits
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.mixture.final_sets import FinalSet, plan_final_sets
+from preproc.recipe.plan.results.final_sets import FinalSet, plan_final_sets
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.text.vocabulary.dictionary import Dictionary
 from preproc.workdir import FINAL
@@ -28,30 +28,30 @@ TABLE_FORMATS = "parquet", "jsonl"
 
 
 def plan_final(plan: Plan) -> None:
-    """Like data-bin's files, these wait in a hidden folder until the run ends."""
+    """The tasks write to `staged` paths, as those of data-bin/ do, and the run publishes them."""
     formats = plan.recipe.output.formats
     if {*formats} == {"data-bin"}:
         return
     sets = plan_final_sets(plan)
     if "text" in formats:
-        for each in sets:
-            for name in each.files:
-                _plan_text(plan, each, name)
+        for split in sets:
+            for name in split.files:
+                _plan_text(plan, split, name)
         _plan_toolkits(plan, sets)
     if tables := [format for format in TABLE_FORMATS if format in formats]:
         for format in tables:
             format_named(format).check_usable()
-            for each in sets:
-                _plan_table(plan, each, sets, format)
+            for split in sets:
+                _plan_table(plan, split, sets, format)
         _plan_card(plan, tables[0], sets)  # `datasets` takes one format for a folder
     if plan.recipe.output.binarizes:
         for language in plan.languages:
-            name = Path(dictionary_path("", language)).name
+            name = dictionary_path("", language)
             _plan_from_dictionary(plan, name, language, Dictionary.to_bytes)
 
 
 def _plan_text(plan: Plan, split: FinalSet, name: str) -> None:
-    source, output = split.files[name], plan.recipe.workdir / FINAL / f"{split.name}.{name}"
+    source, output = split.files[name], plan.paths.final / f"{split.name}.{name}"
 
     @plan.task("write text", split.name, [name], inputs=[source], texts={output: name}, key="text")
     def copy(context: TaskContext) -> TaskResult:
@@ -61,10 +61,8 @@ def _plan_text(plan: Plan, split: FinalSet, name: str) -> None:
 def _plan_from_dictionary(
     plan: Plan, name: str, language: str, make: Callable[[Dictionary], bytes]
 ) -> None:
-    inputs, output = (
-        [Path(plan.paths.layout.dictionary(language))],
-        plan.recipe.workdir / FINAL / name,
-    )
+    """Plan the file final/NAME, which `make` derives from the language's dictionary."""
+    inputs, output = [plan.paths.dictionary(language)], plan.paths.final / name
 
     @plan.task(f"write {name}", inputs=inputs, outputs=[output], key=name)
     def write(context: TaskContext) -> TaskResult:
@@ -77,27 +75,27 @@ def _plan_toolkits(plan: Plan, sets: Sequence[FinalSet]) -> None:
         for toolkit in toolkits.VOCABULARIES:
             make = partial(toolkits.vocabulary, toolkit)
             _plan_from_dictionary(plan, toolkits.vocabulary_name(toolkit, language), language, make)
-    # They take one pair of files, which several directions make only when they are mixed.
-    train = next((each for each in sets if each.name == "train"), None)
+    # A toolkit takes one pair of files, which several directions have only if they are mixed.
+    train = next((split for split in sets if split.name == "train"), None)
     if train and len(train.sides) > 1:
         names = (
-            it.name for it in sets if kind_of(it.name) == "valid" and [*it.sides] == [*train.sides]
+            split.name
+            for split in sets
+            if kind_of(split.name) == "valid" and [*split.sides] == [*train.sides]
         )
         files = toolkits.ToolkitFiles(train.sides, min(names, default=None))
-        _plan_fixed(plan, "marian.yml", toolkits.marian_configuration(plan.recipe, files))
-        _plan_fixed(plan, "eole.yaml", toolkits.eole_configuration(plan.recipe, files))
+        _plan_configuration(plan, "marian.yml", toolkits.marian_configuration(plan.recipe, files))
+        _plan_configuration(plan, "eole.yaml", toolkits.eole_configuration(plan.recipe, files))
 
 
-def _plan_fixed(plan: Plan, name: str, content: str) -> None:
-    output = plan.recipe.workdir / FINAL / name
-
-    @plan.task(f"write {name}", outputs=[output], key=content)
+def _plan_configuration(plan: Plan, name: str, content: str) -> None:
+    @plan.task(f"write {name}", outputs=[plan.paths.final / name], key=content)
     def write(context: TaskContext) -> TaskResult:
-        return _write_unless_edited(output, content.encode())
+        return _write_unless_edited(plan.paths.final / name, content.encode())
 
 
 def _write_unless_edited(output: Path, content: bytes) -> TaskResult:
-    """A configuration or a dataset card is a start for the user to edit."""
+    """Write a file that the user may edit. A checksum in its last line shows if they have."""
     comment = "<!-- {} -->\n" if output.suffix == ".md" else "# {}\n"
 
     def signed(text: bytes) -> bytes:
@@ -108,26 +106,23 @@ def _write_unless_edited(output: Path, content: bytes) -> TaskResult:
     is_edited = old not in (b"", content, signed(old[: old.rfind(b"\n", 0, -1) + 1]))
     write_output(staged(output), old if is_edited else signed(content))
     warning = f"{FINAL}/{output.name} was edited, and stays; delete it to get one for this recipe"
-    return TaskResult(warnings=[warning] * is_edited)
+    return TaskResult(warnings=[warning] if is_edited else [])
 
 
 def _plan_table(plan: Plan, split: FinalSet, sets: Sequence[FinalSet], format: str) -> None:
-    """Splits in the same languages have the same columns, as `datasets` wants."""
+    """Plan a JSONL or Parquet file. `datasets` wants equal columns in splits of equal languages."""
     languages, ids = (*split.sides,), plan.recipe.output.ids
     alike = (other for other in sets if (*other.sides,) == languages)
     extra = (*dict.fromkeys(name for other in alike for name in other.columns),)
     sources = {name: split.files[name] for name in (*languages, *split.columns)}
-    known = [*split.sides.values()] * ids
-    inputs = [*sources.values(), *(Path(plan.paths.layout.dictionary(each)) for each in known)]
-    output, key = (
-        plan.recipe.workdir / FINAL / f"{split.name}.{format}",
-        (format, [*sources], extra, ids),
-    )
+    with_ids = [*split.sides.values()] if ids else []
+    inputs = [*sources.values(), *map(plan.paths.dictionary, with_ids)]
+    output, key = plan.paths.final / f"{split.name}.{format}", (format, [*sources], extra, ids)
 
     @plan.task(f"write {format}", split.name, languages, inputs=inputs, outputs=[output], key=key)
     def write(context: TaskContext) -> TaskResult:
         options = context.options
-        dictionaries = tuple(map(context.data_bin.dictionary, known))
+        dictionaries = tuple(map(context.data_bin.dictionary, with_ids))
         request = WriteRequest(languages, extra, dictionaries)
         files = {name: NamedPath.absolute(path) for name, path in sources.items()}
         target = NamedPath.absolute(staged(output))
@@ -150,9 +145,10 @@ def _write_table(
     def blocks() -> Iterator[Columns]:
         with open_sources([*files.values()], reading) as sources:
             for texts in aligned_blocks(sources):
-                own, blank = dict(zip(files, texts, strict=True)), b"\n" * count_lines(texts[0])
+                columns, blank = dict(zip(files, texts, strict=True)), b"\n" * count_lines(texts[0])
                 yield [
-                    own.get(name, blank) for name in (*request.languages, *request.extra_columns)
+                    columns.get(name, blank)
+                    for name in (*request.languages, *request.extra_columns)
                 ]
                 report(sum(source.bytes_read for source in sources))
 
@@ -160,15 +156,15 @@ def _write_table(
 
 
 def _plan_card(plan: Plan, format: str, sets: Sequence[FinalSet]) -> None:
-    output = plan.recipe.workdir / FINAL / "README.md"
-    languages = {each.name: (*each.sides,) for each in sets}
-    counters = {each.name: each.counter for each in sets}
+    output = plan.paths.final / "README.md"
+    languages = {split.name: (*split.sides,) for split in sets}
+    counters = {split.name: split.counter for split in sets}
 
     @plan.task(
         "write README.md", upstream=counters.values(), outputs=[output], key=(format, languages)
     )
     def write(context: TaskContext) -> TaskResult:
         # `datasets` refuses a split that has no rows.
-        filled = {name: own for name, own in languages.items() if context.lines(counters[name])}
+        filled = {name: sides for name, sides in languages.items() if context.lines(counters[name])}
         card = toolkits.dataset_card(plan.languages, format, filled)
         return _write_unless_edited(output, card.encode())

@@ -17,9 +17,11 @@ from preproc.text.transform import TransformSpec, fuse
 
 
 def plan_raw(plan: Plan, split: Split, files: dict[str, Path] | None = None) -> dict[str, Path]:
-    """Return a file for each language. By default, they are those that BLEU is scored on."""
+    """Return a file for each language: `files`, or else text/SPLIT.raw.LANG, for BLEU."""
     provenance = split.provenance
-    outputs = files or {it: plan.paths.text(split.name, RAW, it) for it in split.languages}
+    outputs = files or {
+        language: plan.paths.text(split.name, RAW, language) for language in split.languages
+    }
     sources = [path for corpus in provenance.corpora for path in corpus.inputs]
 
     @plan.task(
@@ -50,16 +52,21 @@ def plan_raw(plan: Plan, split: Split, files: dict[str, Path] | None = None) -> 
 
 
 def plan_references(plan: Plan, split: Split) -> Path | None:
-    """The other translators' texts, with tabs between. The file is empty if there are none."""
+    """Return the file of further references, with tabs between the translators.
+
+    It is None if no corpus's format has any, and turns out empty if the corpora have none.
+    """
     provenance = split.provenance
-    # They are in the language that was read last, which need not be the pair's last.
+    # References are in the language that was read last, which need not be the pair's last.
     languages = {
-        it.references: it.source.request.languages[-1] for it in provenance.corpora if it.references
+        corpus.references: corpus.source.request.languages[-1]
+        for corpus in provenance.corpora
+        if corpus.references
     }
     if not languages:
         return None
     language = max(languages.values(), key=split.languages.index)
-    sources = [path for path, own in languages.items() if own == language]
+    sources = [path for path in languages if languages[path] == language]
     output = plan.paths.text(split.name, RAW, "references", language)
 
     @plan.task(
@@ -75,8 +82,8 @@ def plan_references(plan: Plan, split: Split) -> Path | None:
         for corpus, reader, select in zip(
             provenance.corpora, provenance.readers, selections, strict=True
         ):
-            own = corpus.references
-            blocks = read_blocks(own, context.options.reading) if own and own in sources else ()
+            path = corpus.references
+            blocks = read_blocks(path, context.options.reading) if path and path in sources else ()
             text = b"".join(blocks) or b"\n" * context.lines(reader)
             texts.append(fuse(select)(text, 0))
         write_output(output, b"".join(texts) if any(map(bytes.strip, texts)) else b"")
@@ -86,10 +93,10 @@ def plan_references(plan: Plan, split: Split) -> Path | None:
 
 
 def _selections(provenance: Provenance, context: TaskContext) -> Sequence[list[TransformSpec]]:
-    """For each corpus, what leaves only the split's lines of it."""
+    """For each corpus, the transforms that keep only the lines which the split has of it."""
     if not provenance.selections:
         return [[]] * len(provenance.corpora)
     numbers: list[list[int]] = [[] for _ in provenance.corpora]
     for corpus_number, line in provenance.origins(range(provenance.lines(context)), context):
         numbers[corpus_number].append(line)
-    return [[SelectionSpec(wanted, keep=True)] for wanted in numbers]
+    return [[SelectionSpec(lines, keep=True)] for lines in numbers]

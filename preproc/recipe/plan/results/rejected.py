@@ -27,7 +27,7 @@ from preproc.text.lines import join_lines
 from preproc.text.spreadsheets import escape_listing
 
 REJECTED = "rejected.tsv"
-# Of each reason: the first in a split, and those drawn from each corpus.
+# For each reason, the report shows a split's first EXAMPLES lines, and DRAWN at random per corpus.
 EXAMPLES, DRAWN = 5, 3
 ROWS_AT_ONCE = 256
 
@@ -36,7 +36,7 @@ def plan_rejected(plan: Plan) -> None:
     output, filters, unpacked = plan.recipe.workdir / REJECTED, plan.filters, unpacked_corpora(plan)
     inputs = [filtered.listing for filtered in filters]
     inputs += [path for _, _, corpus in unpacked for path in corpus.unpacked or ()]
-    keys: list[object] = [(each.label, str(each.task), each.before.cache_key) for each in filters]
+    keys: list[object] = [(step.label, str(step.task), step.before.cache_key) for step in filters]
     keys += [str(corpus.unpacking) for _, _, corpus in unpacked]
     # The heads of the text columns, and for each split the languages under them.
     heads, sides = plan.languages, dict.fromkeys(plan.splits, plan.languages)
@@ -64,7 +64,7 @@ def plan_rejected(plan: Plan) -> None:
 
 
 def unpacked_corpora(plan: Plan) -> list[tuple[str, int, CorpusLines]]:
-    """Each after its split and its place there. Only these can lose units as they are read."""
+    """The corpora that can lose units as they are read, each with its split and place."""
     return [
         (name, number, corpus)
         for name, split in plan.splits.items()
@@ -84,6 +84,7 @@ class _Listing:
         self._shown: Counter[tuple[str, str, bytes]] = Counter()
 
     def of_reader(self, split: str, number: int, corpus: CorpusLines) -> Iterator[bytes]:
+        """The lines for the units of a corpus that gave no pair."""
         assert corpus.unpacking and corpus.unpacked
         units = self._context.results[corpus.unpacking].lines_in or 0
         rows = corpus.unpacked.rejections()
@@ -92,16 +93,17 @@ class _Listing:
         )
 
     def of_filter(self, filtered: PlannedFilter) -> Iterator[bytes]:
+        """The lines for the pairs that a filter dropped."""
         provenance = filtered.before
         rows, again = tee(filtered.rows())
         origins = provenance.origins((int(row[0]) - 1 for row in again), self._context)
-        for number, own in groupby(zip(origins, rows, strict=True), lambda each: each[0][0]):
+        for number, dropped in groupby(zip(origins, rows, strict=True), lambda item: item[0][0]):
             corpus, lines = (
                 provenance.corpora[number],
                 self._context.lines(provenance.readers[number]),
             )
             place_of = RowFinder(corpus).place_of
-            placed = ((*place_of(line), row[1], row[2]) for (_, line), row in own)
+            placed = ((*place_of(line), row[1], row[2]) for (_, line), row in dropped)
             yield from self._of_corpus(
                 filtered.task, filtered.label, placed, number=number, name=corpus.name, lines=lines
             )
@@ -116,32 +118,39 @@ class _Listing:
         name: str,
         lines: int,
     ) -> Iterator[bytes]:
-        """`rows` have the shard, the row, the reason and the texts."""
+        """The lines for what one task dropped from one corpus, which had `lines` lines.
+
+        `number` is the corpus's place in the split. A row has the shard, the row's number there,
+        the reason and the texts.
+        """
         split, judged = task.split or "", task.languages
         languages = self._sides[split]
-        if [each for each in languages if each in judged] != [*judged]:  # read the other way round
+        if [side for side in languages if side in judged] != [*judged]:  # read the other way round
             judged = judged[::-1]
-            rows = ((a, b, c, b"\t".join(texts.split(b"\t")[::-1])) for a, b, c, texts in rows)
+            rows = (
+                (shard, row, reason, b"\t".join(texts.split(b"\t")[::-1]))
+                for shard, row, reason, texts in rows
+            )
         # A side that was not judged is an empty column.
         columns = "\t".join(
-            "%b" if each == judged[0] else "" for each in languages if each not in judged[1:]
+            "%b" if side == judged[0] else "" for side in languages if side not in judged[1:]
         )
         form = f"{split}\t%b\t%d\t{label}\t%b\t{columns}\n".encode()
         counts: Counter[bytes] = Counter()
         firsts: dict[str, Example] = {}
         drawn: dict[bytes, list[Rejection]] = defaultdict(list)
         chance = random.Random(0).random
-        for shard, own in groupby(rows, itemgetter(0)):
+        for shard, shard_rows in groupby(rows, itemgetter(0)):
             field = shard.translate(AS_FIELD | {10: " "}).encode(errors="backslashreplace")
-            for _, row, reason, texts in own:
+            for _, row, reason, texts in shard_rows:
                 yield form % (field, row, reason, texts)
                 count = counts[reason] = counts[reason] + 1
                 # Reservoir sampling.
                 if (place := chance() * count) >= DRAWN and count > EXAMPLES:
                     continue
                 sides = [
-                    shortened(unescape(each), EXAMPLE_CHARACTERS)
-                    for each in texts.decode().split("\t")
+                    shortened(unescape(side), EXAMPLE_CHARACTERS)
+                    for side in texts.decode().split("\t")
                 ]
                 by_language = dict(zip(judged, sides, strict=True))
                 rejection = Rejection(split, shard, row, label, reason.decode(), by_language)
@@ -163,7 +172,7 @@ class _Listing:
             )
             for reason, count in counts.items()
         )
-        # Each pair counts in a set that is scored.
+        # A valid or test set that loses any unit as it is read gets a warning.
         tolerated = 0 if label == READ and is_held_out(split) else USUAL_LOSS
         by_reason = {reason.decode(): count for reason, count in counts.items()}
         if loss := heavy_loss(
