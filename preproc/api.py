@@ -44,7 +44,7 @@ for _name in ("preproc.stages.tokenize", "preproc.stages.bpe"):
 
 
 class _LineFunction:
-    """A transform on strings. It may be shared by threads, and pickled for other processes."""
+    """The base of the classes that process lines. Threads may share one, and it can be pickled."""
 
     def __init__(self, specs: tuple[TransformSpec, ...], engine: str | None) -> None:
         self._specs, self._engine = specs, engine
@@ -68,7 +68,7 @@ class _LineFunction:
         """Process many lines at once, which is faster."""
         listed = [*lines] if is_collection(lines) else lines
         if not isinstance(listed, list) or not {str}.issuperset(map(type, listed)):
-            listed = fitted(listed, Iterable[str], "lines")  # slow, so only where in doubt
+            listed = fitted(listed, Iterable[str], "lines")  # slow, so only if a type is odd
         return self._apply(listed)
 
     def _apply(self, lines: Iterable[str]) -> list[str]:
@@ -98,8 +98,13 @@ class Tokenizer(_LineFunction):
         check_known([dialect], DIALECTS, "dialect")
         patterns = tuple(protected_patterns)
         check_patterns(patterns, "protected_patterns")
-        code, known = language_code(language), cast(Dialect, dialect)
-        options = TokenizerOptions(code, known, aggressive_dash_splits, escape, patterns)
+        options = TokenizerOptions(
+            language_code(language),
+            cast(Dialect, dialect),
+            aggressive_dash_splits,
+            escape,
+            patterns,
+        )
         super().__init__((TokenizerSpec(options, compose),), engine)
 
 
@@ -132,7 +137,7 @@ class SentencePiece(_LineFunction):
 
 
 class Preprocessor(_LineFunction):
-    """Gives text the steps that a work folder or a model has stored, as `preproc apply` does."""
+    """Prepares text with the steps that a work folder or a model has stored, as `apply` does."""
 
     @checked
     def __init__(

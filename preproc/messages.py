@@ -36,6 +36,11 @@ def say(text: str) -> None:
         print(printable_lines(text), file=sys.stderr, flush=True)
 
 
+def plural(count: int, noun: str) -> str:
+    """A count with its regular noun: "1 line", or "2 lines"."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def printable(text: str) -> str:
     """Escape control codes and line ends, so that untrusted text cannot command a terminal."""
     return re.sub(CONTROL_CODES, _escaped, text)

@@ -104,9 +104,14 @@ class _WholeLines(io.TextIOBase):
     def write(self, text: str) -> int:
         lines, end, self._unfinished = (self._unfinished + text).rpartition("\n")
         if end:
-            with _bars_cleared():
-                self.stream.write(lines + end)
-                self.stream.flush()
+            tqdm = sys.modules.get("tqdm")
+            bars = list(tqdm.tqdm._instances) if tqdm else []
+            for bar in bars:
+                bar.clear()
+            self.stream.write(lines + end)
+            self.stream.flush()
+            for bar in bars:
+                bar.refresh()
         return len(text)
 
     def finish(self) -> None:
@@ -119,17 +124,6 @@ class _WholeLines(io.TextIOBase):
 
 def _unwrapped(stream: Any) -> TextIO:
     return stream.stream if isinstance(stream, _WholeLines) else stream
-
-
-@contextmanager
-def _bars_cleared() -> Iterator[None]:
-    module = sys.modules.get("tqdm")
-    bars = list(module.tqdm._instances) if module else []
-    for bar in bars:
-        bar.clear()
-    yield
-    for bar in bars:
-        bar.refresh()
 
 
 def _redirect(old: tuple[Any, Any], new: tuple[Any, Any]) -> None:

@@ -16,26 +16,31 @@ FOLDER = click.Path(file_okay=False, readable=False)
 recipe_options = shared.stacked(
     click.argument("recipe", type=shared.FILE),
     click.option(
-        "--data", type=FOLDER, metavar="DIR", help="The raw files are here; download nothing."
+        "--data", type=FOLDER, metavar="DIR", help="Read the raw files from here; download nothing."
     ),
     click.option(
+        "-o",
+        "--output",
         "--workdir",
+        "workdir",
         type=FOLDER,
         metavar="DIR",
-        help="Write here.  [default: the recipe's workdir, else work beside it]",
+        help="The work folder to write.  [default: the recipe's workdir, else work/ beside it]",
     ),
     click.option(
         "--set",
         "overrides",
         multiple=True,
         metavar="KEY=VALUE",
-        help="Change a setting: steps.sentencepiece.size=8000. It may be repeated.",
+        help="Change a key of the recipe, as in steps.sentencepiece.size=8000. May be repeated.",
     ),
-    click.option("--dry-run", is_flag=True, help="List what is to do, and the disk it needs."),
+    click.option(
+        "--dry-run", is_flag=True, help="Only list the tasks, and estimate the disk space."
+    ),
     click.option(
         "--trust-code",
         is_flag=True,
-        help="Run the code of the models in init_from and translate_with.",
+        help="Allow the plug-ins and commands of the models in init_from and translate_with.",
     ),
     shared.run_options,
 )
@@ -43,7 +48,9 @@ recipe_options = shared.stacked(
 
 @click.command()
 @recipe_options
-@click.option("--device", help="For translate_with and plug-ins.  [default: cuda if it is there]")
+@click.option(
+    "--device", help="Where translate_with and plug-ins run.  [default: cuda if it is there]"
+)
 def run(
     recipe: str, dry_run: bool, options: RunOptions, device: str | None, **changes: Any
 ) -> None:
@@ -67,9 +74,9 @@ def run(
 @click.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
 @click.option(
-    "--moses", is_flag=True, help="Tokenize, truecase and BPE, in place of SentencePiece."
+    "--moses", is_flag=True, help="Use tokenizing, truecasing and BPE in place of SentencePiece."
 )
-@click.option("--web", is_flag=True, help="Repair, score and filter, as crawled text needs.")
+@click.option("--web", is_flag=True, help="Add the repairs and filters that crawled text needs.")
 def init(folder: str, moses: bool, web: bool) -> None:
     """Start a project: recipe.toml, a Makefile, and a synthetic sample corpus in data/.
 
@@ -87,6 +94,7 @@ def init(folder: str, moses: bool, web: bool) -> None:
     messages.note(f"wrote {folder}; next: preproc run {recipe}, or preproc train {recipe}")
 
 
+# The options of `train` that stand for keys of the recipe's [train] table.
 SETTING_OPTIONS = ("max_updates", "batch_tokens", "update_tokens", "seed")
 
 
@@ -94,18 +102,21 @@ SETTING_OPTIONS = ("max_updates", "batch_tokens", "update_tokens", "seed")
 @recipe_options
 @click.option("--data-bin", metavar="DIR", help="Train on this binarized data; prepare nothing.")
 @click.option(
-    "--max-updates", type=shared.Count(), metavar="N", help="Stop here; the schedule stays."
+    "--max-updates",
+    type=shared.Count(),
+    metavar="N",
+    help="Stop after update N. The learning rate's schedule stays as it is.",
 )
 @click.option(
     "--update-tokens", type=COUNT, metavar="N", help="Tokens in one update.  [default: one batch]"
 )
 @click.option(
-    "--seed", type=shared.Count(), help="For the weights, dropout and the order of the data."
+    "--seed", type=shared.Count(), help="The seed of the initial weights, dropout and batch order."
 )
 @click.option("--deterministic", is_flag=True, help="Use only repeatable CUDA kernels.")
 @machine_options
 def train(
-    recipe: str, overrides: tuple[str, ...], dry_run: bool, options: RunOptions, **given: Any
+    recipe: str, overrides: tuple[str, ...], dry_run: bool, options: RunOptions, **flags: Any
 ) -> None:
     """Prepare a recipe's data, then train its model into WORKDIR/model.
 
@@ -118,16 +129,18 @@ def train(
     from preproc.recipe.load import load_recipe
     from preproc.recipe.preview import preview
 
-    data, workdir = given.pop("data"), given.pop("workdir")
-    if data is not None and given["data_bin"] is not None:
+    data, workdir = flags.pop("data"), flags.pop("workdir")
+    if data is not None and flags["data_bin"] is not None:
         raise click.UsageError("--data-bin skips preparation, so --data has no use with it.")
-    settings = {key: given.pop(key) for key in SETTING_OPTIONS}
-    flags = [f"train.{key}={value}" for key, value in settings.items() if value is not None]
+    settings = {key: flags.pop(key) for key in SETTING_OPTIONS}
+    overrides += tuple(
+        f"train.{key}={value}" for key, value in settings.items() if value is not None
+    )
     loaded = load_recipe(
-        recipe, [*overrides, *flags], data=data, workdir=workdir, trust_code=given.pop("trust_code")
+        recipe, overrides, data=data, workdir=workdir, trust_code=flags.pop("trust_code")
     )
     if dry_run:
-        if given["data_bin"] is None:
+        if flags["data_bin"] is None:
             click.echo(preview(loaded, options))
         click.echo(messages.printable(f"train into {loaded.workdir / 'model'}"))
         return
@@ -135,4 +148,4 @@ def train(
     require_torch()
     from preproc.recipe.train import launch
 
-    launch(loaded, options, **given)
+    launch(loaded, options, **flags)

@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from preproc import messages
 from preproc.errors import PreprocError
 from preproc.files.reader import BLOCK_BYTES, LINE_END_BYTES, LineCutter
 from preproc.files.source import Source
+from preproc.messages import note, plural
 
+# Sizes in bytes. Less than this is not worth a worker.
 SMALLEST_SHARE = 2 << 20
+# The largest default chunk of input that the parent reads itself.
 LARGEST_STREAMED = 4 << 20
+# The most that is read at once in the search for a line end.
 LARGEST_SEARCH = 1 << 20
 # A stage that asks for less is slow, and its chunks stay small on a cluster too.
 SMALLEST_ENLARGED = 1 << 20
+# On a cluster: the largest chunk that a worker holds in memory, and the largest that it only scans.
 LARGEST_HELD = 32 << 20
 LARGEST_SCANNED = 256 << 20
 
@@ -28,38 +32,27 @@ class Range(NamedTuple):
 
 
 class Chunk(NamedTuple):
+    """One worker's piece of the work: the same lines of each input."""
+
     parts: tuple[Range | bytes, ...]  # one for each input
     first_line: int  # 0 where lines were not counted
-    bytes_done: int  # of the inputs as stored, once this chunk is
+    bytes_done: int  # of the input files, up to the end of this chunk
     has_next: bool  # false at the end, and when a pipe pauses
 
 
-class Cutter(Protocol):
-    """What `LineCutter` offers."""
-
-    source: Source
-    lines: int
-    offset: int
-
-    def has_more(self) -> bool: ...
-    def lines_within(self, size: int) -> int: ...
-    def take(self, lines: int) -> bytes: ...
-    def drop(self, lines: int) -> None: ...
-    def skip_to(self, line: int) -> None: ...
-
-
-def default_size(sources: Sequence[Source], wanted: int, jobs: int) -> int:
+def default_size(sources: Sequence[Source], requested: int, jobs: int) -> int:
     """The stage's chunk size, cut down to feed every worker and to bound what the parent holds."""
     first = sources[0]
     if len(sources) == 1 and first.plain and first.stamp:
-        return min(wanted, max(SMALLEST_SHARE, -(-first.stamp.size // jobs)))
-    return min(wanted, LARGEST_STREAMED)
+        return min(requested, max(SMALLEST_SHARE, -(-first.stamp.size // jobs)))
+    return min(requested, LARGEST_STREAMED)
 
 
 def cluster_size(sources: Sequence[Source], usual: int, *, in_flight: int, is_held: bool) -> int:
-    """Larger chunks of plain files, since each costs the scheduler's time and a summary.
+    """The chunk size on a cluster. It is larger, since each chunk costs the scheduler's time.
 
-    A chunk `is_held` if a worker has all of it, or of its output, in memory.
+    `in_flight` chunks are worked on at once. A chunk `is_held` if a worker has all of it, or of
+    its output, in memory.
     """
     sizes = [source.stamp.size for source in sources if source.plain and source.stamp]
     if len(sizes) < len(sources) or usual < SMALLEST_ENLARGED:
@@ -75,7 +68,7 @@ def cut(
     batch: int | None,
     lines_done: int,
     bytes_done: int,
-    new_cutter: Callable[[Source], Cutter],
+    new_cutter: Callable[[Source], LineCutter],
 ) -> Iterator[Chunk]:
     """Yield the chunks after those that an earlier run finished, of at most `batch` lines."""
     if len(sources) == 1 and sources[0].plain and not (numbered or batch):
@@ -95,19 +88,19 @@ def _by_bytes(source: Source, size: int, start: int) -> Iterator[Chunk]:
 
 
 def end_of_line(source: Source, start: int) -> int:
-    """The next line end, or any place in an over-long line, which the worker then reports."""
+    """The offset after the next LF, or one within an over-long line, which the worker reports."""
     at, window = start, 4096
     while at - start <= source.reading.max_line_bytes + LINE_END_BYTES:
         text = os.pread(source.descriptor, window, at)
-        if (found := text.find(b"\n")) >= 0 or not text:
-            return at + max(found, 0) + 1
+        if (end := text.find(b"\n")) >= 0 or not text:
+            return at + max(end, 0) + 1
         at += len(text)
         window = min(2 * window, LARGEST_SEARCH)
     return at
 
 
 def _by_lines(
-    cutters: Sequence[Cutter], size: int, batch: int | None, lines_done: int
+    cutters: Sequence[LineCutter], size: int, batch: int | None, lines_done: int
 ) -> Iterator[Chunk]:
     for cutter in cutters:
         cutter.skip_to(lines_done)
@@ -124,7 +117,7 @@ def _by_lines(
 
 
 def aligned_blocks(sources: Sequence[Source]) -> Iterator[list[bytes]]:
-    """The same clean lines of each source, for work that needs no runner."""
+    """Yield the same run of clean lines from each source, for work that needs no runner."""
     cutters = [LineCutter(source) for source in sources]
     while lines := min([cutter.lines_within(BLOCK_BYTES) for cutter in cutters]):
         yield [cutter.take_clean(lines) for cutter in cutters]
@@ -133,7 +126,7 @@ def aligned_blocks(sources: Sequence[Source]) -> Iterator[list[bytes]]:
         source.check_unchanged()
 
 
-def _next_part(cutter: Cutter, lines: int) -> Range | bytes:
+def _next_part(cutter: LineCutter, lines: int) -> Range | bytes:
     source, start = cutter.source, cutter.offset
     if not (source.plain and source.path and source.stamp):
         return cutter.take(lines)
@@ -142,16 +135,18 @@ def _next_part(cutter: Cutter, lines: int) -> Range | bytes:
     return Range(source.path, start, size, source.stamp.version)
 
 
-def _check_ends(cutters: Sequence[Cutter]) -> None:
-    """One input has ended, so the others may hold nothing but blank lines."""
+def _check_ends(cutters: Sequence[LineCutter]) -> None:
+    """Once one input has ended, check that the others hold nothing more but blank lines."""
     common, only_blank = cutters[0].lines, True
     for cutter in cutters:
         while lines := cutter.lines_within(BLOCK_BYTES):
             only_blank &= cutter.take(lines).isspace()
     if not only_blank:
-        odd = next(each for each in cutters if each.lines != cutters[0].lines)
-        counts = " but ".join(f"{it.source.name} has {it.lines} lines" for it in (cutters[0], odd))
+        sides = cutters[0], next(cutter for cutter in cutters if cutter.lines != cutters[0].lines)
+        counts = " but ".join(
+            f"{side.source.name} has {plural(side.lines, 'line')}" for side in sides
+        )
         raise PreprocError(f"{counts}; the sides of a corpus must match line for line")
     for cutter in cutters:
         if surplus := cutter.lines - common:
-            messages.note(f"ignored {surplus} blank line(s) at the end of {cutter.source.name}")
+            note(f"ignored {plural(surplus, 'blank line')} at the end of {cutter.source.name}")

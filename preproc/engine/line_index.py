@@ -9,7 +9,7 @@ from preproc.engine.chunks import Range
 from preproc.engine.options import RunOptions
 from preproc.engine.ranges import map_pieces
 from preproc.files.encodings import line_too_long
-from preproc.files.reader import LINE_END_BYTES
+from preproc.files.reader import LINE_END_BYTES, LineCutter
 from preproc.files.source import Source
 from preproc.native.scan import count_lines, end_of_lines
 
@@ -17,14 +17,12 @@ from preproc.native.scan import count_lines, end_of_lines
 PAGE_BYTES = 16 << 10
 
 
-class IndexedCutter:
-    """A `Cutter` that finds a line by the count of line ends in each page of the file."""
+class IndexedCutter(LineCutter):
+    """Finds a line by the count of line ends in each page of the file, and so needs no buffer."""
 
     def __init__(self, source: Source, options: RunOptions) -> None:
         assert source.path and source.stamp
-        self.source = source
-        self.lines = 0
-        self.offset = source.start
+        super().__init__(source)
         self._size = source.stamp.size
         whole = Range(source.path, 0, self._size, source.stamp.version)
         counts = map_pieces("count lines", whole, _count_pages, options)

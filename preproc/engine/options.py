@@ -1,4 +1,4 @@
-"""How a stage is run. Apart from `reading`, nothing here changes the output."""
+"""How a stage is run. Only `reading` and `batch` can change the output."""
 
 import os
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from preproc.errors import ArgumentError
 from preproc.files.options import DEFAULT_READING, ReadOptions
 
-# Escapes and subword marks lengthen a line that was within the limit when it was read.
+# The factor by which escapes and subword marks may lengthen a line after it was first read.
 MOST_GROWTH = 16
 MAX_JOBS = 4096
 # A batch of very long lines is cut short at this size, all inputs together.
@@ -38,7 +38,7 @@ class RunOptions:
         return replace(self, batch=max(lines, self.batch or 0), chunk_size=MAX_BATCH_BYTES)
 
     def for_own_files(self) -> "RunOptions":
-        """What preproc wrote is UTF-8, whatever the sources were."""
+        """The options for reading files that preproc wrote: UTF-8, with room for longer lines."""
         longest = self.reading.max_line_bytes * MOST_GROWTH
         return replace(self, reading=ReadOptions("utf-8", max_line_bytes=longest))
 

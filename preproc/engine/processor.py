@@ -19,7 +19,7 @@ BLOCK_BYTES = 1 << 17
 
 
 class StageJob(NamedTuple):
-    """What every chunk of one run has in common."""
+    """What a worker needs for every chunk of one run."""
 
     stage: Stage[Any]
     readings: tuple[ReadOptions, ...]  # one for each input
@@ -78,20 +78,23 @@ class ChunkProcessor:
                 )
 
     def _blocks(self, chunk: Chunk) -> Iterator[tuple[bytes, ...]]:
+        """Cut a chunk of one input into blocks. A chunk of several inputs is one block."""
         if len(chunk.parts) > 1 or self._job.stage.whole_chunks:
             yield tuple(read_part(part) for part in chunk.parts)
             return
         with closing(PartReader(chunk.parts[0])) as reader:
-            start, wanted = 0, BLOCK_BYTES
+            start, size = 0, BLOCK_BYTES
             while start < reader.size:
-                text = reader.read(start, wanted)
-                end = len(text) if start + wanted >= reader.size else text.rfind(b"\n") + 1
+                text = reader.read(start, size)
+                end = len(text) if start + size >= reader.size else text.rfind(b"\n") + 1
                 if end:
                     yield (text[:end],)
-                start, wanted = start + end, BLOCK_BYTES if end else 4 * wanted
+                start, size = start + end, BLOCK_BYTES if end else 4 * size
 
 
 class PartReader:
+    """Reads one input's part of a chunk, which is a range of a file or bytes in memory."""
+
     def __init__(self, part: Range | bytes) -> None:
         self._part = part
         self.size = len(part) if isinstance(part, bytes) else part.size

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, BinaryIO, NamedTuple
 
 import preproc
-from preproc.files.atomic import unwritable
+from preproc.files.atomic import writing
 from preproc.files.fingerprint import digest_of
 from preproc.files.output import Output, Position
 from preproc.files.paths import (
@@ -30,14 +30,17 @@ FIRST_SAVE_SECONDS = 0.25
 SAVE_SECONDS = 0.1
 # The wait before the next save, as a multiple of what the last one took.
 PATIENCE = 50
-# The same for the wait on a cluster, whose workers mostly go on meanwhile.
+# That wait as a multiple of the time spent waiting for a cluster, whose workers mostly go on.
 CATCH_UP = 10
 SYNC_SECONDS = 60
+# In place of a boot id, for a checkpoint that is still good after a reboot.
 ANY_BOOT = ""
 CHECKSUM_BYTES = 4
 
 
 class ResumePoint(NamedTuple):
+    """A checkpoint: how much input is done, the stage's total, and each output's position."""
+
     lines: int
     bytes_done: int
     total: Any
@@ -50,6 +53,7 @@ class Journal:
 
     Killed processes lose nothing that they wrote, but a machine that goes down may. So now and
     then the outputs are synced, and after a reboot or on another machine only that save counts.
+    A checkpoint is used only for the same inputs and the same `repr` of `work`.
     """
 
     def __init__(
@@ -87,7 +91,8 @@ class Journal:
 
     def save(self, checkpoint: ResumePoint, waited: float = 0) -> None:
         """`waited` is how many seconds the workers took to catch up with the checkpoint."""
-        checkpoint = checkpoint._replace(positions=tuple(each.position() for each in self._outputs))
+        positions = tuple(output.position() for output in self._outputs)
+        checkpoint = checkpoint._replace(positions=positions)
         if not self.has_saved:
             for path in self._paths[1:]:
                 self._write(path, ANY_BOOT, "see the first output")
@@ -125,11 +130,11 @@ class Journal:
         return None
 
     def _write(self, path: str, boot: str, content: object) -> float:
-        """Return the seconds that it took. A large total goes to the file without a copy."""
+        """Write a journal, and return the seconds that it took. A large total is not copied."""
         import pickle
 
         header, fresh, started = self._header, path + UNFINISHED, time.monotonic()
-        try:
+        with writing(path):
             remove_if_present(fresh)
             with open(os.open(fresh, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b") as file:
                 file.write(header + bytes(CHECKSUM_BYTES) + pickle.dumps(boot))
@@ -139,14 +144,15 @@ class Journal:
                 file.seek(len(header))
                 file.write(checksum)
             os.replace(fresh, path)
-        except OSError as error:
-            raise unwritable(path, error) from None
         return time.monotonic() - started
 
 
 @contextmanager
 def journals_beside(output: StrPath | None, count: int) -> Iterator[Sequence[str | None]]:
-    """Journals for runs that write nothing themselves, and only lead to `output`."""
+    """Paths for the journals of `count` runs that only gather, such as counting for `output`.
+
+    The journals are removed afterwards, unless Ctrl-C ended the block.
+    """
     if output is None or is_stream(output):
         yield [None] * count
         return
@@ -162,7 +168,7 @@ def journals_beside(output: StrPath | None, count: int) -> Iterator[Sequence[str
 
 
 def _checksum_of_rest(file: BinaryIO) -> bytes:
-    """One changed digit in a journal would lose lines. The file's position stays."""
+    """The CRC from the file's position on, which stays. One changed digit would lose lines."""
     from zlib import crc32
 
     start, checksum = file.tell(), 0
@@ -173,7 +179,7 @@ def _checksum_of_rest(file: BinaryIO) -> bytes:
 
 
 def _boot() -> str:
-    """Names this machine and its present boot."""
+    """An id of this machine and its present boot."""
     try:
         with open("/proc/sys/kernel/random/boot_id") as file:
             return file.read()

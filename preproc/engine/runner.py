@@ -45,6 +45,7 @@ def run(
 
     Files appear under their names only once all are complete, and an interrupted run goes on by
     itself. A stage without outputs needs a `journal` for that: see `journals_beside`.
+    `before_commit` gets the total just before the files appear, and may still fail the run.
     """
     check_distinct(outputs)
     options = stage.run_options(options)
@@ -66,6 +67,7 @@ def run(
 
 
 def check_distinct(outputs: Sequence[StrPath]) -> None:
+    """Refuse two outputs that are the same file or stream."""
     seen: set[str | int | None] = set()
     for path in outputs:
         names = {os.path.realpath(path), descriptor_named(path)} - {None}
@@ -75,6 +77,8 @@ def check_distinct(outputs: Sequence[StrPath]) -> None:
 
 
 class _Run(Generic[Total]):
+    """One call of `run`, between opening the files and committing them."""
+
     def __init__(
         self,
         stage: Stage[Total],
@@ -88,7 +92,7 @@ class _Run(Generic[Total]):
         self._sinks = sinks
         self._options = options
         self._job = StageJob(stage, tuple(source.reading for source in sources), current_engine())
-        # The engines' totals differ, so one does not resume the other's work.
+        # The engines' totals differ, so one must not resume the other's work.
         self._journal = Journal((stage, self._job.engine), sources, sinks, journal)
         self._done = self._resume()
 
@@ -132,7 +136,7 @@ class _Run(Generic[Total]):
         )
 
     def _leases(self) -> list["Lease"]:
-        """One for each output, if a cluster's workers can write them all."""
+        """A lease on each output if a cluster's workers can write them all, and else none."""
         leases = [sink.lease() for sink in self._sinks] if self._options.scheduler else []
         return [*filter(None, leases)] if all(leases) else []
 
@@ -162,7 +166,7 @@ class _Run(Generic[Total]):
             new_cutter=self._cutter,
         )
 
-    def _cutter(self, source: Source) -> chunks.Cutter:
+    def _cutter(self, source: Source) -> LineCutter:
         if not (self._options.scheduler and source.plain):
             return LineCutter(source)
         from preproc.engine.line_index import IndexedCutter

@@ -18,7 +18,7 @@ from preproc.errors import PreprocError
 from preproc.files.command_files import files_of
 from preproc.files.descriptors import readable
 from preproc.files.paths import StrPath
-from preproc.messages import printable
+from preproc.messages import plural, printable
 
 _KILL_GROUP_AT_END_OF_INPUT = "import os, signal; os.read(0, 1); os.killpg(0, signal.SIGKILL)"
 
@@ -94,10 +94,9 @@ class Program:
             elif expected == 1 and not (fits and written == 1):
                 problem = f"wrote {'more than one' if output else 'no'} line for one {noun}"
             elif not fits or written != expected:
-                count = f"{written:,}" if fits and written < expected else f"more than {expected:,}"
-                problem = (
-                    f"wrote {count} lines for {expected:,} {noun}s, and must write one for each"
-                )
+                is_short = fits and written < expected
+                lines = plural(written, "line") if is_short else f"more than {expected} lines"
+                problem = f"wrote {lines} for {expected} {noun}s, and must write one for each"
             else:
                 return bytes(output)
             if status != 0 and written < expected:

@@ -14,7 +14,12 @@ from preproc.steps import pipeline
 
 @click.command()
 @click.argument("folder", metavar="WORKDIR_OR_MODEL", type=click.Path(readable=False))
-@click.option("-l", "--language", "--lang", help="[default: the only one, else the input's suffix]")
+@click.option(
+    "-l",
+    "--language",
+    "--lang",
+    help="The text's language.  [default: the folder's only one, else the input's suffix]",
+)
 @click.option("--undo", is_flag=True, help="Turn subwords back into plain text.")
 @shared.trust_option
 @click.option("--device", help="For plug-ins that take one.  [default: cuda if it is there]")
@@ -22,7 +27,7 @@ from preproc.steps import pipeline
 def apply(
     folder: str, language: str | None, undo: bool, trust_code: bool, device: str | None, **text: Any
 ) -> None:
-    """Give new text the steps that a work folder or a model has stored.
+    """Prepare new text with the steps that a work folder or a model has stored.
 
     \b
     Example:
@@ -32,6 +37,6 @@ def apply(
     specs = stored_transforms(
         folder, language, undo=undo, trust_code=trust_code, device=device, suffix=suffix
     )
-    # By their targets too, as they may be links into a cache.
+    # Listed, since they may be links into a cache, whose targets the output must not replace.
     stored = [*map(str, Path(folder, pipeline.FOLDER).iterdir())]
     run_transform(*specs, needs=stored, **text)

@@ -14,6 +14,7 @@ from preproc.errors import PreprocError
 from preproc.files.output import open_output
 from preproc.files.reader import parse_file
 from preproc.limits import MAX_COUNT, MAX_SEED
+from preproc.messages import plural
 from preproc.stages.lines import counted
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, count_subwords, learn_codes
@@ -78,7 +79,9 @@ def learn_bpe(
       preproc learn-bpe train.tok.en train.tok.de -s 32000 -o codes
     """
     if write_vocabulary and len(write_vocabulary) != len(sources):
-        raise click.UsageError(f"--write-vocabulary needs {len(sources)} file(s), one per input.")
+        raise click.UsageError(
+            f"--write-vocabulary needs {plural(len(sources), 'file')}, one for each input."
+        )
     check_separator(separator)
     check_distinct([output, *write_vocabulary])
     refuse_overwriting(output, "-o", sources)

@@ -15,7 +15,7 @@ from preproc import messages
 from preproc.engine.executors.pool_worker import Wiring, serve
 from preproc.engine.executors.transport import Slot
 from preproc.engine.processor import StageJob
-from preproc.errors import PreprocError
+from preproc.errors import check_known
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -56,10 +56,7 @@ class Launcher:
         self._job = job
         self._method = method or os.environ.get("PREPROC_START_METHOD")
         self._pickled_job: Slot | None = None
-        if self._method and self._method not in START_METHODS:
-            raise PreprocError(
-                f"unknown start method {self._method!r}; choose {' or '.join(START_METHODS)}"
-            )
+        check_known(filter(None, [self._method]), START_METHODS, "start method")
 
     def start(self, wiring: Wiring) -> "Forked | Popen[bytes]":
         method = self._method or ("fork" if _is_safe_to_fork() else "spawn")

@@ -18,7 +18,7 @@ from preproc.errors import DamagedFile, PreprocError
 from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.files.paths import StrPath
 from preproc.files.reader import read_lines
-from preproc.messages import note, warn
+from preproc.messages import note, plural, warn
 from preproc.nmt.data.codec import AlreadySegmented, Codec
 from preproc.nmt.data.data_bin import DataBin, prepared_sides, work_folder_around, work_folder_at
 from preproc.nmt.store.data_location import (
@@ -371,7 +371,8 @@ def _read_aligned(paths: Sequence[StrPath], reading: ReadOptions) -> list[list[s
     # Surplus blank lines at the very end shift nothing.
     if any(line.strip() for lines in sides for line in lines[count:]):
         counts = (
-            f"{path} has {len(lines)} lines" for path, lines in zip(paths, sides, strict=True)
+            f"{path} has {plural(len(lines), 'line')}"
+            for path, lines in zip(paths, sides, strict=True)
         )
         raise PreprocError(f"{', but '.join(counts)}; they must be aligned")
     if not count:

@@ -38,7 +38,7 @@ def test_every_reference_counts_and_the_first_gives_the_nll(run, recipe, trained
     assert found.bleu == both["bleu"]
 
     Path("b").write_text("short\n")
-    with pytest.raises(PreprocError, match="but b has 1 lines"):
+    with pytest.raises(PreprocError, match="but b has 1 line;"):
         translator.evaluate(source=source[1], reference=["a", "b"])
     with pytest.raises(click.UsageError, match="give one file"):
         run("evaluate", trained, *source, "--reference", "a", "--source", "b", "--reference", "b")

@@ -134,7 +134,7 @@ def test_tokenized_bleu_is_of_the_tokens(run, trained, translator, sample, sourc
 
 
 def test_held_out_files_must_be_aligned(translator, run):
-    with pytest.raises(PreprocError, match="a has 2 lines, but b has 1 lines"):
+    with pytest.raises(PreprocError, match="a has 2 lines, but b has 1 line;"):
         translator.evaluate(source=write("a", ["x", "y"]), reference=write("b", ["x"]))
     assert translator.evaluate(source=write("a", ["x", ""]), reference="b").sentences == 1
     with pytest.raises(PreprocError, match="is not a work folder"):

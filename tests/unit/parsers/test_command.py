@@ -78,7 +78,7 @@ def test_a_failed_sentence_gets_a_flat_tree(program, answer):
 @pytest.mark.parametrize(
     ("body", "problem"),
     [
-        ("print(tree('a'))", "wrote 1 lines for 2 sentences"),
+        ("print(tree('a'))", "wrote 1 line for 2 sentences"),
         (f"print('loading'); \n{ANSWER}", "wrote more than 2 lines"),
         ("while True: print(tree('a'))", "wrote more than 2 lines"),
         ("print(tree('b')); print(tree('a'))", "answered 'a' with the tree of another sentence"),
