@@ -121,6 +121,12 @@ def test_every_option_is_described(name):
         assert option.hidden or (option.help or "").partition("[default")[0], option.opts
 
 
+def test_a_quiet_dry_run_prints_only_its_tasks(run, names, tmp_path):
+    printed = run("run", names["files"] / "lm.toml", "-o", "new/work", "--dry-run", "-q")
+    assert "to do" in printed.out
+    assert (printed.err, os.listdir(tmp_path)) == ("", [])
+
+
 def test_python_makes_the_folder_too(names, tmp_path):
     preproc.learn_bpe(names["en"], tmp_path / "new/folder/codes", 5)
     assert len((tmp_path / "new/folder/codes").read_text().splitlines()) == 1 + 5
