@@ -42,11 +42,12 @@ REPORT, REPORT_PAGE = "report.json", "report.html"
 # What a run writes besides the outputs of its tasks.
 RUN_FILES = MANIFEST, LEDGER, LEDGER_LOG, MADE_HERE, CODE_FOLDERS, REPORT, REPORT_PAGE
 
+# File names in text/, by split and then by language or span stream.
 FileTable = dict[FileName, dict[FileName, FileName]]
 
 
 def layout_of(workdir: Path, source: str | None, target: str, *, binarized: bool) -> DataBinLayout:
-    """A folder that has no data-bin/ has its dictionaries in final/."""
+    """The names of the binarized files. Without data-bin/, dictionaries are in final/."""
     folder = workdir / (DATA_BIN if binarized else FINAL)
     if source is None:
         return DataBinLayout(folder, target, None, nameless=target if binarized else None)
@@ -54,6 +55,8 @@ def layout_of(workdir: Path, source: str | None, target: str, *, binarized: bool
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """The content of prepared.json, which a run writes last."""
+
     version: int = FORMAT_VERSION
     # The version of preproc that prepared the folder.
     release: str | None = None
@@ -61,12 +64,12 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     keep_overlap: bool = False
     # Whether some training text got other steps than new text gets.
     has_training_steps: bool = False
-    # Those of the first direction.
+    # The languages of the first direction.
     source: FileName | None
     target: FileName
     # A digest of the content of data-bin/.
     signature: str
-    # Files in text/, by split and then by language or span stream.
+    # The text that was binarized, and the valid and test sets before any step.
     texts: FileTable
     raw: FileTable
     # By language: the training split's last step, if that can segment anew at random.
@@ -81,14 +84,14 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     mixture: Mixture | msgspec.UnsetType = msgspec.UNSET
 
     def split_in(self, split: str, direction: Direction) -> str:
-        """Its name in `texts`, which in a multilingual folder has the pair, either way round."""
+        """The split's name in `texts`, such as `train`, or `train.en-de` for en-de and de-en."""
         names = f"{split}.{direction}", f"{split}.{direction.target}-{direction.source}"
         return next((name for name in names if name in self.texts), split)
 
     def __post_init__(self) -> None:
         parts = self.mixture.parts.get("train") if self.mixture else None
         directions = (
-            [it.direction for it in parts] if parts else [Direction(self.source, self.target)]
+            [part.direction for part in parts] if parts else [Direction(self.source, self.target)]
         )
         for direction in directions:
             if not {*direction} <= {None, *self.texts.get(self.split_in("train", direction), ())}:
@@ -134,7 +137,7 @@ class WorkFolder:
         return self.manifest.mixture or None
 
     def prefix(self, split: str, name: str) -> str:
-        """Add `.bin` or `.idx`."""
+        """The path of a split's binarized files in one language, without `.bin` or `.idx`."""
         return self._layout().prefix(split, name)
 
     def dictionary(self, name: str) -> Path:
@@ -154,7 +157,7 @@ class WorkFolder:
         return self._file(self.manifest.raw, split, name)
 
     def pipeline(self) -> Pipeline:
-        """Its plug-ins and commands are trusted if this user's own run stored them there."""
+        """The steps for new text. Their code is trusted only if this user's run stored it here."""
         loaded = Pipeline.load(folder := self.workdir / pipeline.FOLDER)
         if not loaded.description.steps or self.source not in (None, *loaded.description.steps):
             raise DamagedFile(folder / pipeline.FILE_NAME, "a language is missing")
@@ -171,14 +174,14 @@ class WorkFolder:
         return loaded
 
     def check_copyable(self, steps: Pipeline) -> None:
-        """Before the files of `pipeline()` go into a model."""
+        """Check the files of `pipeline()` that nothing vouches for, before a model gets copies."""
         folder = self.workdir / pipeline.FOLDER
         for name in steps.description.file_names():
             if not steps.trusted and name not in self.manifest.resources:
                 check_copyable(folder / name, folder)
 
     def references(self, split: str, language: str | None = None) -> Path | None:
-        """The further ones, if they are in this language, which by default is the target."""
+        """The split's further references, if they are in `language` (by default the target)."""
         name = self.manifest.references.get(split, "")
         is_wanted = name.endswith(f".{language or self.target}")
         return check_stored(self.workdir / TEXT / name) if is_wanted else None
@@ -195,11 +198,12 @@ class WorkFolder:
 
 
 def mark_as_made_here(folder: Folder) -> None:
+    """Record that this user's run stored the steps, so that their code may run unasked."""
     folder.write(MADE_HERE, _stamps_of_steps(folder.path))
 
 
 def _stamps_of_steps(workdir: Path) -> bytes:
-    """No copy or archive keeps a file's inode and change time, so no download can bear the mark."""
+    """A digest of the step files' inodes and change times, which no copy or download keeps."""
     paths = filter(os.path.exists, sorted((workdir / pipeline.FOLDER).glob("[!.]*")))
     return digest_of(*map(stamp_of, paths)).encode()
 
@@ -209,21 +213,25 @@ class DropoutEncoder:
     """Segments the training split anew, at random. The lines and the ids stay the same."""
 
     work: WorkFolder
-    # Those above 0, by their key in [train].
+    # The sampling rates above 0, by their key in [train].
     rates: dict[str, float]
     seed: int
 
     @property
     def _names(self) -> dict[str, list[str]]:
-        """The sides of the training split, or of each pair's."""
+        """The names of the sides of each training split."""
         work = self.work
         if "train" in work.splits:
             return {"train": [name for name in (work.source, work.target) if name]}
-        return {it: [*work.manifest.texts[it]] for it in work.splits if without_pair(it) == "train"}
+        return {
+            split: [*work.manifest.texts[split]]
+            for split in work.splits
+            if without_pair(split) == "train"
+        }
 
     def __post_init__(self) -> None:
         last = self.work.manifest.last_bpe
-        names = last.keys() & {name for own in self._names.values() for name in own}
+        names = last.keys() & {name for sides in self._names.values() for name in sides}
         for key in self.rates.keys() - {last[name].step.sampling_key for name in names}:
             raise PreprocError(
                 f"train.{key} needs a {key.partition('_')[0]} step that no other step changes "
@@ -236,7 +244,7 @@ class DropoutEncoder:
     def encode(self, epoch: int, folder: StrPath, options: RunOptions) -> dict[str, dict[str, str]]:
         """Return the prefix of each .bin and .idx, by split and side."""
         open_scratch(folder)
-        found = {}
+        written = {}
         for number, (split, names) in enumerate(self._names.items()):
             prefixes = [os.path.join(folder, f"{split}.{name}") for name in names]
             texts = [self.work.text(split, name) for name in names]
@@ -244,8 +252,8 @@ class DropoutEncoder:
             seeds = (2 * (self.seed + (number << 32)) + (name == names[-1]) for name in names)
             sides = [self._side(name, epoch, next(seeds)) for name in names]
             binarize_split(texts, sides, prefixes, options.for_own_files())
-            found[split] = dict(zip(names, prefixes, strict=True))
-        return found
+            written[split] = dict(zip(names, prefixes, strict=True))
+        return written
 
     def _side(self, name: str, epoch: int, seed: int) -> SideEncoding:
         dictionary = read_stored_dictionary(self.work.dictionary(name))
