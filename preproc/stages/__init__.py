@@ -1,1 +1,1 @@
-"""The work that the engine fans out: map lines, filter pairs, count, encode and parse."""
+"""The work that the engine fans out: transform, filter, score, count, encode, parse and mix."""

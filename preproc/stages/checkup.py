@@ -1,7 +1,7 @@
-"""One look at a corpus as it was read: where its sides are out of step, and a sample of it."""
+"""The stage that checks a corpus as it was read: it draws a sample, and finds misaligned runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +19,8 @@ class Checkup(NamedTuple):
     drift: DriftFinder
 
 
-@dataclass
-class CheckupSummary:
-    drawn: list[Drawn] = field(default_factory=list)
-    # Of each block of pairs, by side and line.
-    sizes: list[NDArray[np.uint8]] = field(default_factory=list)
+# For each block: its drawn pairs, and the `size_codes` of its lines by side.
+CheckupSummary = list[tuple[list[Drawn], NDArray[np.uint8]]]
 
 
 @dataclass(frozen=True)
@@ -36,17 +33,17 @@ class CheckupStage(Stage[Checkup]):
         sampler = PairSampler(SAMPLE, 0)
 
         def look(block: Block, summary: CheckupSummary) -> Sequence[bytes]:
-            summary.drawn += sampler.draw(block, sizes := line_sizes(block.texts))
-            if len(block.texts) == 2:
-                summary.sizes.append(size_codes(sizes))
+            sizes = line_sizes(block.texts)
+            summary.append((sampler.draw(block, sizes), size_codes(sizes)))
             return []
 
-        return GatheringWorker(look, CheckupSummary)
+        return GatheringWorker(look, list)
 
     def new_total(self) -> Checkup:
         return Checkup(PairSample(SAMPLE), DriftFinder())
 
     def merge(self, total: Checkup, summary: CheckupSummary) -> None:
-        total.sample.add(summary.drawn)
-        for sizes in summary.sizes:
-            total.drift.add(sizes)
+        total.sample.add([part for drawn, _ in summary for part in drawn])
+        for _, sizes in summary:
+            if len(sizes) == 2:
+                total.drift.add(sizes)

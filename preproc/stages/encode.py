@@ -22,7 +22,7 @@ class SideEncoding:
 
 @dataclass(frozen=True)
 class EncodeStage(Stage[list[TokenCounts]]):
-    """If it `writes`, two outputs for each side: its ids, and its lines' lengths."""
+    """Counts each side's tokens. If `writes`, a side has two outputs: its ids and line lengths."""
 
     name = "binarize"
     aligned = False
@@ -55,6 +55,6 @@ class EncodeStage(Stage[list[TokenCounts]]):
         return [TokenCounts() for _ in self.sides]
 
     def merge(self, total: list[TokenCounts], summary: list[TokenCounts]) -> None:
-        for counts, more in zip(total, summary, strict=True):
-            counts.tokens += more.tokens
-            counts.unknown += more.unknown
+        for counts, chunk in zip(total, summary, strict=True):
+            counts.tokens += chunk.tokens
+            counts.unknown += chunk.unknown

@@ -1,4 +1,4 @@
-"""Transforms, fused into one pass over the sides of a corpus, with words counted on the way."""
+"""The stage that applies transforms to each side in one pass, and can count the words it writes."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,20 +17,23 @@ from preproc.text.vocabulary.counts import WordCounts, count_words, merged, new_
 
 
 class LinePass(NamedTuple):
+    """The work on one side."""
+
     transforms: Sequence[TransformSpec]
     # Whether to count the words of the result.
     counts: bool = False
 
 
 class LineTotal(NamedTuple):
-    # For each side.
+    # Each side's word counts. They are empty for a side that does not count.
     counts: list[WordCounts]
+    # What the transforms counted, such as repaired lines.
     tally: Tally
 
 
 @dataclass(frozen=True)
 class LineStage(Stage[LineTotal]):
-    """Each side has an input, or they all read one. Each has an output if the stage `writes`."""
+    """Takes an input for each side, or one for all. If `writes`, each side has an output."""
 
     sides: Sequence[LinePass]
     writes: bool = True
@@ -53,6 +56,7 @@ class LineStage(Stage[LineTotal]):
         return bool(self._asked_sizes())
 
     def _asked_sizes(self) -> list[int]:
+        """The chunk sizes that slow transforms ask for."""
         return [
             spec.chunk_size for side in self.sides for spec in side.transforms if spec.chunk_size
         ]
@@ -89,7 +93,7 @@ class _LineWorker(Worker):
     def __init__(self, stage: LineStage) -> None:
         self._stage = stage
         self._counts, self._tally = stage.new_total()
-        self._transforms = [fuse(it.transforms, self._tally) for it in stage.sides]
+        self._transforms = [fuse(side.transforms, self._tally) for side in stage.sides]
 
     def process(self, block: Block) -> Sequence[bytes]:
         outputs = []
@@ -119,7 +123,11 @@ def counted(
     *,
     after: Sequence[TransformSpec] = (),
 ) -> Iterator[list[WordCounts]]:
-    """Yield each file's word counts. Until the block ends, they are kept beside `leads_to`."""
+    """Yield each file's word counts, taken `after` these transforms.
+
+    `leads_to` is the file that the caller makes from them. Until the `with` block ends, journals
+    beside it keep the counts, so that an interrupted run need not count again.
+    """
     stage = LineStage([LinePass(after, counts=True)], writes=False)
     with journals_beside(leads_to, len(paths)) as journals:
         yield [
@@ -129,6 +137,6 @@ def counted(
 
 
 def count_after(spec: TransformSpec, paths: Sequence[StrPath], options: RunOptions) -> WordCounts:
-    """The words of all the files, as the transform leaves them."""
+    """The word counts of all the files together, after the transform."""
     with counted(paths, options, after=[spec]) as counts:
         return merged(counts)

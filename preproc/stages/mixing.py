@@ -19,31 +19,35 @@ from preproc.files.paths import StrPath
 from preproc.files.source import open_sources
 from preproc.native.scan import count_lines
 
-# The text that is held at once. A larger one is dealt at random into files of about this size.
+# The most text that is shuffled in memory. More is first dealt at random into bucket files.
 HELD_BYTES = 32 << 20
-# So many files take a text at a time, and each is dealt out again if it is still too large.
+# The number of bucket files. A bucket that is still too large is dealt out again.
 BUCKETS = 128
 SEED = 1
-# What Python needs for a row besides its text.
+# Python's memory overhead for each row.
 ROW_BYTES = 50
-# In a row, between its columns. No UTF-8 has this byte.
-BETWEEN = b"\xff"
+# Joins the aligned lines of all files into one row. UTF-8 never has this byte.
+SEPARATOR = b"\xff"
 
 Rows = list[bytes]
 
 
 class MixedRange(NamedTuple):
-    # One for each output. None gives empty lines.
+    """A range of lines in aligned files, and how often to write them."""
+
+    # The input for each output. None gives empty lines.
     files: tuple[StrPath | None, ...]
     lines: range
-    # The lines to write. Where these are no multiple of its own, the rest are chosen at random.
+    # How many lines to write: 250 of 100 are each line twice, and 50 more at random.
     draws: int
-    # They go before each line of the first file.
+    # Tokens to put before each line of the first file.
     tags: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class MixingJob:
+    """Writes all the ranges to one set of aligned outputs."""
+
     ranges: Sequence[MixedRange]
     outputs: Sequence[StrPath]
     reading: ReadOptions
@@ -52,31 +56,31 @@ class MixingJob:
 
     def write(self, report: Reporter) -> None:
         random = np.random.default_rng(SEED)
-        blocks = (rows for each in self.ranges for rows in self._drawn(each, random))
+        blocks = (rows for part in self.ranges for rows in self._drawn(part, random))
         with ExitStack() as stack:
             outputs = [stack.enter_context(open_output(path)) for path in self.outputs]
             for rows in _shuffled(blocks, self.scratch, random) if self.scratch else blocks:
-                cells = BETWEEN.join(rows).split(BETWEEN)
+                cells = SEPARATOR.join(rows).split(SEPARATOR)
                 for at, output in enumerate(outputs if rows else ()):
                     output.write(b"\n".join(cells[at :: len(outputs)]) + b"\n")
 
-    def _drawn(self, own: MixedRange, random: np.random.Generator) -> Iterator[Rows]:
-        lines_left = len(own.lines)
-        passes, wanted = divmod(own.draws, lines_left or 1)
-        for rows in self._rows(own):
+    def _drawn(self, part: MixedRange, random: np.random.Generator) -> Iterator[Rows]:
+        lines_left = len(part.lines)
+        passes, remainder = divmod(part.draws, lines_left or 1)
+        for rows in self._rows(part):
             yield from (rows for _ in range(passes))
-            if wanted:
-                # Exactly so many in all, each line with the same chance.
-                count = _among_first(len(rows), lines_left, wanted, random)
+            if remainder:
+                # This draws exactly the remainder in all, and each line with the same chance.
+                count = _among_first(len(rows), lines_left, remainder, random)
                 yield [rows[at] for at in random.choice(len(rows), count, replace=False).tolist()]
-                wanted -= count
+                remainder -= count
             lines_left -= len(rows)
 
-    def _rows(self, own: MixedRange) -> Iterator[Rows]:
-        prefix, first = "".join(f"{tag} " for tag in own.tags).encode(), 0
-        with open_sources([*filter(None, own.files)], self.reading) as sources:
+    def _rows(self, part: MixedRange) -> Iterator[Rows]:
+        prefix, first = "".join(f"{tag} " for tag in part.tags).encode(), 0
+        with open_sources([*filter(None, part.files)], self.reading) as sources:
             for texts in aligned_blocks(sources):
-                start, stop = max(own.lines.start - first, 0), own.lines.stop - first
+                start, stop = max(part.lines.start - first, 0), part.lines.stop - first
                 first += (count := count_lines(texts[0]))
                 if stop <= 0:
                     return
@@ -84,21 +88,21 @@ class MixingJob:
                     sides = iter(text.split(b"\n")[start : min(stop, count)] for text in texts)
                     columns = [
                         next(sides) if file else [b""] * (min(stop, count) - start)
-                        for file in own.files
+                        for file in part.files
                     ]
-                    yield [prefix + BETWEEN.join(row) for row in zip(*columns, strict=True)]
+                    yield [prefix + SEPARATOR.join(row) for row in zip(*columns, strict=True)]
 
 
 def _among_first(first: int, lines: int, chosen: int, random: np.random.Generator) -> int:
-    """How many of the chosen lines are among the first."""
+    """Of `chosen` random lines out of `lines`, draw how many are among the `first`."""
     if lines - first < 10**9:  # NumPy's limit
         return int(random.hypergeometric(first, lines - first, chosen))
     return int(np.clip(random.binomial(first, chosen / lines), chosen - (lines - first), chosen))
 
 
 def _shuffled(blocks: Iterator[Rows], scratch: Path, random: np.random.Generator) -> Iterator[Rows]:
-    """Every order is as likely as any other."""
-    held, is_all = _taken(blocks)
+    """Yield the rows in a uniformly random order."""
+    held, is_all = _take_rows(blocks)
     if is_all:
         yield [held[at] for at in random.permutation(len(held)).tolist()]
         return
@@ -108,20 +112,20 @@ def _shuffled(blocks: Iterator[Rows], scratch: Path, random: np.random.Generator
             while held:
                 _deal(held, paths, random)
                 held.clear()
-                held = _taken(blocks)[0]
+                held = _take_rows(blocks)[0]
             for path in paths:
                 with open(path, "rb") as file:
-                    lines = iter(lambda: file.readlines(1 << 20), [])
+                    batches = iter(lambda: file.readlines(1 << 20), [])
                     yield from _shuffled(
-                        ([it[:-1] for it in own] for own in lines), scratch, random
+                        ([line[:-1] for line in batch] for batch in batches), scratch, random
                     )
                 os.remove(path)
     except OSError as error:
         raise unwritable(scratch, error) from None
 
 
-def _taken(blocks: Iterator[Rows]) -> tuple[Rows, bool]:
-    """As many rows as may be held, and whether those were all."""
+def _take_rows(blocks: Iterator[Rows]) -> tuple[Rows, bool]:
+    """Take about HELD_BYTES of rows. Return them, and whether the blocks ran out."""
     held, size = Rows(), 0
     for rows in blocks:
         held += rows

@@ -1,4 +1,4 @@
-"""Tokenized text to one bracketed tree a line."""
+"""The stage that parses tokenized text, and writes a bracketed tree for each line."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,7 @@ class ParseStage(Stage[ParseCounts]):
     parser: SpacyModel | CommandParser
     # The sizes and times of the parser's files, so that no run is resumed with another parser.
     versions: tuple[tuple[int, int], ...]
+    # Whether to join subwords into words before parsing.
     joins_subwords: bool = True
 
     @property

@@ -72,7 +72,7 @@ class RankingStage(Stage[Candidates]):
 class DecidedVerdicts(Filter):
     """The second pass's filter. It reads the verdicts from the last column, after the scores.
 
-    Its settings are the `reasons` of those verdicts, and the `cut` of `keep_best` or None.
+    The settings are the `reasons` of those verdicts, and the `cut` of `keep_best` or None.
     """
 
     chunk_size = 4 << 20

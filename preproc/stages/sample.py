@@ -1,6 +1,7 @@
 """A seeded sample of distinct pairs: those whose text has the lowest hashes.
 
-So it is the same for any chunks and in any order of the lines, and takes one pass.
+Such a sample takes one pass, and depends neither on the chunks nor on the order of the lines. The
+cutoff is the highest hash that could still get in. It falls as more pairs are seen.
 """
 
 from collections.abc import Sequence
@@ -18,34 +19,40 @@ from preproc.text.selection import select_lines
 
 # A longer side is no sentence, and one such pair could fill the sample.
 LONGEST_SIDE = 16 << 10
-NO_BAR = np.uint64(2**64 - 1)
-# Of a pair: its hash, the number of its line from 0, and its bytes.
+NO_CUTOFF = np.uint64(2**64 - 1)
+# A pair's hash, its line number from 0, and its size in bytes.
 ENTRY = np.dtype([("key", "u8"), ("line", "i8"), ("size", "i8")])
 
 
 class Drawn(NamedTuple):
+    """Pairs that may belong to the sample, with an ENTRY for each."""
+
     entries: NDArray[np.void]
     # Each pair's sides, without line ends.
     pairs: list[tuple[bytes, ...]]
 
 
 class SampleSize(NamedTuple):
+    """The most pairs and the most bytes that a sample may have."""
+
     pairs: int
     bytes: int
 
     def lowest(self, entries: NDArray[np.void]) -> tuple[NDArray[np.intp], np.uint64]:
-        """The places of those that fit, by their hashes, and the highest hash that ever could."""
+        """The indexes of the entries that fit in the sample, by rising hash, and the cutoff."""
         keys, firsts = np.unique(entries["key"], return_index=True)
         within = int(entries["size"][firsts].cumsum().searchsorted(self.bytes, "right"))
         fitting = min(within, self.pairs)
-        return firsts[:fitting], keys[fitting] - np.uint64(1) if fitting < len(keys) else NO_BAR
+        return firsts[:fitting], keys[fitting] - np.uint64(1) if fitting < len(keys) else NO_CUTOFF
 
 
 @dataclass
 class PairSample:
+    """The sample that the parent gathers from the workers' draws."""
+
     size: SampleSize
     _parts: list[Drawn] = field(default_factory=list)
-    _bar: np.uint64 = NO_BAR
+    _cutoff: np.uint64 = NO_CUTOFF
 
     def add(self, later: Sequence[Drawn]) -> None:
         self._parts += later
@@ -55,38 +62,40 @@ class PairSample:
             self.in_order()
 
     def in_order(self) -> Drawn:
-        """Each start of it is a random sample too. A repeated pair has its first line."""
+        """The sample by rising hash, so any prefix is random too. A repeat has its first line."""
         entries = np.concatenate([np.zeros(0, ENTRY), *(part.entries for part in self._parts)])
         pairs = [*chain.from_iterable(part.pairs for part in self._parts)]
-        places, bar = self.size.lowest(entries)
-        self._bar = min(self._bar, bar)
-        places = places[entries["key"][places] <= self._bar]
+        places, cutoff = self.size.lowest(entries)
+        self._cutoff = min(self._cutoff, cutoff)
+        places = places[entries["key"][places] <= self._cutoff]
         self._parts = [Drawn(entries[places], [*map(pairs.__getitem__, places.tolist())])]
         return self._parts[0]
 
 
 def line_sizes(texts: Sequence[bytes]) -> NDArray[np.intp]:
-    """In bytes, by side and line."""
+    """The size of each line in bytes, as an array of sides by lines."""
     ends = [np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) for text in texts]
     return np.diff(ends, prepend=-1) - 1
 
 
 class PairSampler:
-    """One worker's. It passes on few pairs that its own earlier ones would push out."""
+    """Draws pairs in one worker. It keeps a cutoff too, so that it sends the parent few pairs."""
 
     def __init__(self, size: SampleSize, seed: int) -> None:
         self._size, self._salt = size, np.uint64(stream_of(seed, 0))
         self._entries = [np.zeros(0, ENTRY)]
-        self._bar = NO_BAR
+        self._cutoff = NO_CUTOFF
 
     def draw(self, block: Block, sizes: NDArray[np.intp]) -> list[Drawn]:
-        """`sizes` are the lines' bytes, by side."""
-        # Always the kernel's, so that both engines draw the same sample.
+        """The block's pairs that are under the cutoff. `sizes` comes from `line_sizes`."""
+        # Both engines use the kernel's hash, so that they draw the same sample.
         from preproc.text.cleaning._duplicates import fingerprints_of
 
         keys = np.frombuffer(fingerprints_of(block.texts), FINGERPRINT)["key"] ^ self._salt
         keys *= np.uint64(GOLDEN)
-        chosen = (keys <= self._bar) & (sizes.min(axis=0) > 0) & (sizes.max(axis=0) <= LONGEST_SIDE)
+        chosen = (
+            (keys <= self._cutoff) & (sizes.min(axis=0) > 0) & (sizes.max(axis=0) <= LONGEST_SIDE)
+        )
         if not (count := np.count_nonzero(chosen)):
             return []
         entries = np.zeros(count, ENTRY)
@@ -94,9 +103,12 @@ class PairSampler:
         entries["line"] = block.first_line + np.flatnonzero(chosen)
         self._entries.append(entries)
         if 4 * sum(map(len, self._entries[1:])) > len(self._entries[0]):
-            places, bar = self._size.lowest(own := np.concatenate(self._entries))
-            self._entries, self._bar = [own[places]], min(self._bar, bar)
-            entries, chosen = entries[entries["key"] <= self._bar], chosen & (keys <= self._bar)
+            places, cutoff = self._size.lowest(earlier := np.concatenate(self._entries))
+            self._entries, self._cutoff = [earlier[places]], min(self._cutoff, cutoff)
+            entries, chosen = (
+                entries[entries["key"] <= self._cutoff],
+                chosen & (keys <= self._cutoff),
+            )
         sides = (select_lines(text, chosen.tobytes(), 1).split(b"\n") for text in block.texts)
         return [Drawn(entries, [*zip(*sides, strict=True)][:-1])]
 

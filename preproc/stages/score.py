@@ -24,7 +24,7 @@ from preproc.text.scoring.model import parse_model
 from preproc.text.scoring.posterior import EVIDENCE, Evidence, count_low, scores_of
 from preproc.text.transform import Tally
 
-# Of all that is learned from.
+# The size of the sample that the scorer learns from, of all corpora together.
 SAMPLE = SampleSize(100_000, 16 << 20)
 PAIRS_AT_ONCE = 1 << 16
 
@@ -36,7 +36,11 @@ def learn_scorer(
     seed: int,
     one_language: bool = False,
 ) -> bytes:
-    """Each corpus is a source and a target. They have equal parts, as far as they go."""
+    """Return the content of a scorer's model. Each corpus is a source and a target file.
+
+    The corpora get equal parts of the sample, as far as they go. `one_language` says that the sides
+    are varieties of one language, so that a copy is a good pair.
+    """
     require_kernels("the scorer")
     from preproc.text.scoring.learner import learn_model
 
@@ -57,6 +61,7 @@ class EvidenceStage(Stage[Tally]):
     chunk_size = 512 << 10
 
     model: bytes = field(repr=False)
+    # The model's digest, which stands for it in the stage's repr.
     digest: str
     corpora: CorpusRanges
 
@@ -68,8 +73,8 @@ class EvidenceStage(Stage[Tally]):
         def weigh(block: Block, tally: Tally) -> Sequence[bytes]:
             parts = self.corpora.map(lambda part: part, block.texts, block.first_line)
             evidence = [scorer.evidence(part.texts) for part in parts if part.is_chosen]
-            tally["mojibake"] += sum(int(each["mojibake"].sum()) for each in evidence)
-            return [b"".join(each.tobytes() for each in evidence)]
+            tally["mojibake"] += sum(int(rows["mojibake"].sum()) for rows in evidence)
+            return [b"".join(rows.tobytes() for rows in evidence)]
 
         return GatheringWorker(weigh, self.new_total)
 
@@ -83,9 +88,9 @@ class EvidenceStage(Stage[Tally]):
 class Scored(NamedTuple):
     lines: int
     in_mojibake: int
-    # The pairs that score under 0.5.
+    # How many pairs score under 0.5.
     low: int
-    # For each corpus, in its own lines.
+    # For each corpus, where it is out of step, counted from its first line.
     drifts: list[list[Drift]]
 
 
@@ -98,21 +103,26 @@ def write_scores(
     scratch: StrPath,
     corpora: CorpusRanges,
 ) -> Scored:
-    """A corpus that is not chosen gets empty lines. `scratch` is a folder that workers can see."""
+    """Write a line with each pair's score, or an empty one if its corpus is not chosen.
+
+    `scratch` is a folder that all workers can reach.
+    """
     require_kernels("the scorer")
     path = os.path.join(scratch, "evidence")
     stage = EvidenceStage(model, sha256(model).hexdigest(), corpora)
     lines, tally = run(stage, sides, [path], options)
     drifts: list[list[Drift]] = []
     done = low = 0
-    for own, is_chosen in zip(corpora.ranges(), corpora.chosen, strict=True):
-        size = len(own[:lines])
+    for corpus, is_chosen in zip(corpora.ranges(), corpora.chosen, strict=True):
+        size = len(corpus[:lines])
         if is_chosen:
-            found, blocks = scores_of(partial(_read_evidence, path, range(done, done + size)))
+            corpus_drifts, blocks = scores_of(
+                partial(_read_evidence, path, range(done, done + size))
+            )
             done += size
         else:
-            found, blocks = [], (b"\n" * len(part) for part in _parts(range(size)))
-        drifts.append(found)
+            corpus_drifts, blocks = [], (b"\n" * len(part) for part in _parts(range(size)))
+        drifts.append(corpus_drifts)
         for block in blocks:
             output.write(block)
             low += count_low(block) if is_chosen else 0

@@ -1,4 +1,4 @@
-"""Bracketed trees to lines of labelled spans."""
+"""The stage that cuts each bracketed tree into a line of labelled spans, such as `<NP3> <VP2>`."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -27,8 +27,9 @@ class SpanStage(Stage[Counter[Span]]):
     name = "spans"
     chunk_size = 512 << 10
 
+    # The largest size of a span.
     limit: int
-    # What cuts a word into the subwords that sizes count. With none, sizes count words.
+    # The transforms that cut a word into subwords. A size counts those, or without any, words.
     subwords: tuple[TransformSpec, ...] = ()
     # Whether the total counts the spans at every limit from 1 to `limit`.
     counting: bool = False
@@ -74,13 +75,14 @@ class SpanStage(Stage[Counter[Span]]):
 
 def _require_readable_sizes(spans: Iterable[Span], index: int) -> None:
     """SynST reads a span's size from its name, and would take <NP-12> for twelve subwords."""
-    if label := next((it.label for it in spans if it.label[-1:].isdigit()), None):
+    if label := next((span.label for span in spans if span.label[-1:].isdigit()), None):
         raise LineError(
             index, f"the label {label} runs into its size; SynST needs labels that end in no digit"
         )
 
 
 def _word_sizes(trees: Iterable[Tree], segment: Transform | None) -> Callable[[str], int]:
+    """Return a function that gives the number of subwords in any word of these trees."""
     if segment is None:
         return lambda word: 1
     words = list({leaf.word for tree in trees for leaf in tree.leaves()})
@@ -90,13 +92,16 @@ def _word_sizes(trees: Iterable[Tree], segment: Transform | None) -> Callable[[s
 
 
 def _sizes_in_lines(trees: dict[int, Tree], segment: Transform) -> dict[int, list[int]]:
-    lines = (" ".join(restore_brackets(leaf.word) for leaf in it.leaves()) for it in trees.values())
+    """For each tree, the number of subwords in each word when its whole line is segmented."""
+    lines = (
+        " ".join(restore_brackets(leaf.word) for leaf in tree.leaves()) for tree in trees.values()
+    )
     segmented = split_lines(segment(join_lines(lines), 0)) if trees else []
     return dict(zip(trees, map(_subwords_per_word, segmented), strict=True))
 
 
 def _subwords_per_word(line: str) -> list[int]:
-    """A SentencePiece piece that spans several words counts for the first."""
+    """Count each word's subwords. A piece that spans several words counts for the first."""
     sizes: list[int] = []
     are_pieces, previous = SPACE_MARK in line, ""
     for subword in line.split():

@@ -1,4 +1,4 @@
-"""Measuring a finished split: its lengths, and which lines of other splits it holds."""
+"""The stage that measures a finished split: its lengths, and its overlap with other splits."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ class SurveyStage(Stage[Survey]):
     name = "measure"
     chunk_size = 16 << 20
 
-    # A block of lines for each input.
+    # For each side, the lines to look for, as one block.
     sought: tuple[bytes, ...]
 
     def load(self) -> Worker:
@@ -38,5 +38,5 @@ class SurveyStage(Stage[Survey]):
 
     def merge(self, total: Survey, summary: Survey) -> None:
         total.lengths.add(summary.lengths)
-        for found, more in zip(total.found, summary.found, strict=True):
-            found |= more
+        for found, in_chunk in zip(total.found, summary.found, strict=True):
+            found |= in_chunk

@@ -1,4 +1,8 @@
-"""Learning a SentencePiece model from files: by counting units in the pool, or by the library."""
+"""Learning a SentencePiece model from files.
+
+The compiled learner needs only the counts of units, which workers gather. A unit is a stretch of
+text that no piece crosses, usually a word. For other options, the library learns from whole lines.
+"""
 
 import heapq
 import random
@@ -23,7 +27,7 @@ from preproc.text.sentencepiece.options import LearningOptions
 if TYPE_CHECKING:
     from preproc.text.sentencepiece.learning.units import UnitCounts
 
-# In characters, as in _seeds.pxd.
+# The longest piece that the compiled learner can make, in characters, as in _seeds.pxd.
 LONGEST_UNIT = 60
 SAMPLED_LINES_PER_BLOCK = 4096
 
@@ -69,7 +73,7 @@ def learn_model(
     options: RunOptions,
     leads_to: StrPath | None = None,
 ) -> bytes:
-    """Return a model file. The counts of interrupted work are kept beside `leads_to`."""
+    """Return a model file's content. Journals beside `leads_to` let the counting resume."""
     reserved_pieces(learning)  # so that a bad symbol is found before the work
     if not (uses_kernels() and _learns_from_units(learning)):
         messages.note("with this engine or these options, the library learns, from lines in memory")
@@ -86,8 +90,8 @@ def learn_model(
             for path, journal in zip(paths, journals, strict=True)
         )
         counts = next(totals)
-        for more in totals:
-            counts.add_packed(more.packed())
+        for file_counts in totals:
+            counts.add_packed(file_counts.packed())
         return learn_from_units(counts, learning)
 
 
@@ -103,6 +107,7 @@ def _learns_from_units(learning: LearningOptions) -> bool:
 def _sample(
     paths: Sequence[StrPath], learning: LearningOptions, options: RunOptions
 ) -> Iterator[str]:
+    """The lines to learn from: all, or `input_sentence_size` of them."""
     lines: Iterable[str] = (line for path in paths for line in read_lines(path, options.reading))
     if (size := learning.input_sentence_size) and learning.shuffle_input_sentence:
         draw = random.Random(learning.random_seed).random
@@ -111,6 +116,7 @@ def _sample(
 
 
 def _count_here(stage: UnitStage, lines: Iterator[str]) -> "UnitCounts":
+    """Count in this process, for a sample that is in memory."""
     worker, counts, first_line = stage.load(), stage.new_total(), 0
     while block := [*islice(lines, SAMPLED_LINES_PER_BLOCK)]:
         worker.process(Block((join_lines(block),), len(block), first_line))

@@ -1,1 +1,1 @@
-"""report.json and report.html."""
+"""Writing a run's report.json and report.html."""

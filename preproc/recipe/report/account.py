@@ -1,4 +1,4 @@
-"""The account of a run, as report.json has it."""
+"""The content of report.json, gathered from the results of a run's tasks."""
 
 import json
 from collections import Counter
@@ -33,18 +33,21 @@ FORMAT_VERSION = 1
 
 
 class SideReport(msgspec.Struct, frozen=True, kw_only=True):
+    """One side of a finished split."""
+
+    # The path of the final text, within the work folder.
     text: str
     lines: int
-    # With each line's </s>, as fairseq counts them.
+    # The tokens include each line's </s>, as fairseq counts them.
     tokens: int
     unknown: int
     unknown_rate: float
-    # Lines by their number of tokens. A 257th entry counts those with 256 or more.
+    # How many lines have 0, 1, ... tokens. A 257th entry counts those with 256 or more.
     lengths: list[int]
 
 
 class SplitReport(msgspec.Struct, frozen=True, kw_only=True):
-    """read + received = kept + rejected + held_out."""
+    """A split's line counts: read + received (from a hold-out) = kept + rejected + held_out."""
 
     read: int
     received: int
@@ -53,12 +56,14 @@ class SplitReport(msgspec.Struct, frozen=True, kw_only=True):
     held_out: int
     corpora: list[dict[str, str | int]]
     sides: dict[str, SideReport]
-    # Pairs by the ratio of their lengths, between the report's `ratio_edges`.
+    # A histogram of the ratios of the pairs' lengths, between the report's `ratio_edges`.
     ratios: list[int]
 
 
 class StepReport(msgspec.Struct, frozen=True, kw_only=True):
-    # Several, where they were fused into one pass.
+    """One task of the plan."""
+
+    # The names of its steps: several, if they were fused into one pass.
     steps: tuple[str, ...]
     split: str | None
     languages: tuple[str, ...]
@@ -71,6 +76,8 @@ class StepReport(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class FilterReport(msgspec.Struct, frozen=True, kw_only=True):
+    """The lines that one step dropped from one split for one reason."""
+
     step: str
     split: str | None
     reason: str
@@ -79,7 +86,7 @@ class FilterReport(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Overlap(msgspec.Struct, frozen=True, kw_only=True):
-    """`lines` of `split` also occur in `within`."""
+    """How many `lines` of the held-out `split` also occur in the split `within`."""
 
     split: str
     within: str
@@ -101,11 +108,12 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     filters: list[FilterReport]
     overlap: list[Overlap]
     ratio_edges: list[float]
-    # Only with several directions, or with corpora that have weights or tags.
+    # Unset, unless there are several directions, or corpora with weights or tags.
     mixture: list[DrawReport] | msgspec.UnsetType = msgspec.UNSET
 
 
 def make_report(plan: Plan, cache: TaskCache, done: set[Task]) -> Report:
+    """The report of a finished plan. `done` has the tasks that this run did not reuse."""
     results = {task: cache.record_of(task).result for task in plan.tasks}
     rejections, rejected = _rejections(plan, results), Counter[str | None]()
     for (_, name, _), count in rejections.items():
@@ -149,9 +157,9 @@ def make_report(plan: Plan, cache: TaskCache, done: set[Task]) -> Report:
                 reason=reason,
                 count=count,
                 examples=[
-                    one
-                    for one in results[plan.writers[plan.recipe.workdir / REJECTED]].examples
-                    if (one.step, one.split, one.reason) == (step, split, reason)
+                    example
+                    for example in results[plan.writers[plan.recipe.workdir / REJECTED]].examples
+                    if (example.step, example.split, example.reason) == (step, split, reason)
                 ],
             )
             for (step, split, reason), count in rejections.items()
@@ -165,11 +173,11 @@ def make_report(plan: Plan, cache: TaskCache, done: set[Task]) -> Report:
 def _rejections(
     plan: Plan, results: dict[Task, TaskResult]
 ) -> dict[tuple[str, str | None, str], int]:
-    """By step, split and reason."""
+    """The number of dropped lines, by step, split and reason."""
     readers = (corpus.unpacking for _, _, corpus in unpacked_corpora(plan))
     tasks = [(READ, task) for task in readers if task]
     counts: Counter[tuple[str, str | None, str]] = Counter()
-    for step, task in tasks + [(each.label, each.task) for each in plan.filters]:
+    for step, task in tasks + [(planned.label, planned.task) for planned in plan.filters]:
         for reason, count in results[task].rejected.items():
             counts[step, task.split, reason] += count
     return counts
@@ -194,27 +202,30 @@ def _split(
                 unknown_rate=unknown / max(tokens, 1),
                 lengths=_trimmed(histograms.get(name, [])),
             )
-    own = [
-        *zip((each.name for each in split.corpora_read), units_read(split, results), strict=False)
-    ]
+    names = (corpus.name for corpus in split.corpora_read)
+    corpora = [*zip(names, units_read(split, results), strict=False)]
     return SplitReport(
-        read=sum(units for _, units in own),
+        read=sum(units for _, units in corpora),
         received=lines(task for task in plan.hold_outs if task.split == split.name),
         kept=sides[split.languages[0]].lines,
         rejected=rejected,
         held_out=lines(task for task, origin in plan.hold_outs.items() if origin == split.name),
-        corpora=[{"name": name, "lines": units} for name, units in own],
+        corpora=[{"name": name, "lines": units} for name, units in corpora],
         sides=sides,
         ratios=histograms.get(RATIOS, []),
     )
 
 
 def _trimmed(histogram: list[int]) -> list[int]:
+    """The histogram without the empty bins at its end."""
     return histogram[: max((at + 1 for at, count in enumerate(histogram) if count), default=0)]
 
 
 def signature(plan: Plan) -> str:
-    """The steps and their settings, apart from defaults. A file goes by its name alone."""
+    """The recipe in one line, as in `en-de|clean(max=80)|bpe|binarize|...`.
+
+    Settings at their defaults are left out, and a file goes by its name alone.
+    """
     recipe, protected = plan.recipe, plan.protected
     steps = (_call(step.kind, step.shown_settings()) for step in recipe.steps)
     languages = ",".join(map(str, recipe.trained))

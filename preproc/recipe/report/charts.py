@@ -25,10 +25,12 @@ class Bar(NamedTuple):
 
 class Chart(NamedTuple):
     title: str
+    # What the tallest bar stands for.
     scale: str
     bars: list[Bar]
+    # The labels of the x axis, by their x.
     ticks: dict[float, str]
-    # Where the limit is drawn.
+    # The x of the limit's line.
     limit: float | None = None
 
 
@@ -37,7 +39,7 @@ def number(value: float) -> str:
 
 
 def limit_chart(limit: LimitReport) -> Chart:
-    """Heights go by the root of the count, as a limit is mostly in a thin tail."""
+    """A limit's histogram. Heights are square roots, as a limit mostly lies in a thin tail."""
     edges, counts = limit.edges, limit.histogram
     bins = [*pairwise(edges)]
     # A bin of whole numbers has one value, which is its end on the side that stays.
@@ -50,7 +52,7 @@ def limit_chart(limit: LimitReport) -> Chart:
     dropped = [low >= limit.value if limit.is_upper else high <= limit.value for low, high in bins]
     width = edges[1] - edges[0]
     every = next(size for size in (1, 2, 5, 10, 20) if len(bins) / size <= MOST_TICKS)
-    shift = is_whole * (-0.5 if limit.is_upper else 0.5)
+    shift = (-0.5 if limit.is_upper else 0.5) if is_whole else 0.0
     ticks = {
         at + shift: number(edge)
         for at, edge in enumerate(edges)
@@ -62,8 +64,11 @@ def limit_chart(limit: LimitReport) -> Chart:
 
 
 def length_charts(name: str, split: SplitReport, report: Report) -> list[Chart]:
-    # All on one scale, so that the sides and splits can be compared.
-    bins = max(len(side.lengths) for each in report.splits.values() for side in each.sides.values())
+    """The histograms of a split's line lengths, and of their ratio."""
+    # All have the same bins, so that the sides and splits can be compared.
+    bins = max(
+        len(side.lengths) for other in report.splits.values() for side in other.sides.values()
+    )
     tick = next(size for size in (2, 5, 10, 20, 50) if bins / size <= 8)
     charts = []
     for language, side in split.sides.items():
@@ -89,6 +94,7 @@ def _chart(
     heights: Sequence[float] = (),
     dropped: Sequence[bool] = (),
 ) -> Chart:
+    """Lay out a bar for each label. The keys of `ticks` count in bars from the left."""
     step, heights, bars = (RIGHT - LEFT) / len(labels), heights or counts, []
     for index, count in enumerate(counts):
         if count:

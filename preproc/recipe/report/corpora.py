@@ -11,7 +11,7 @@ from preproc.recipe.plan.task import Task, TaskResult
 
 
 class CorpusAccount(msgspec.Struct, frozen=True, kw_only=True):
-    """With its `CorpusReport`: read + received = kept + rejected + held_out."""
+    """The counts that complete a `CorpusReport`: read + received = kept + rejected + held_out."""
 
     received: int
     kept: int
@@ -26,7 +26,7 @@ class DrawReport(msgspec.Struct, frozen=True, kw_only=True):
     lines: int
     weight: float
     tag: str | None
-    # The sentences that an epoch has of it, and their share.
+    # How many sentences an epoch draws from the corpus, and their share of the epoch.
     drawn: int
     share: float
 
@@ -34,16 +34,16 @@ class DrawReport(msgspec.Struct, frozen=True, kw_only=True):
 class CorpusReport(msgspec.Struct, frozen=True, kw_only=True):
     split: str
     name: str
-    # None in a split that got its lines from a hold-out step.
+    # The units that were read. None in a split that got its lines from a hold-out step.
     read: int | None
     rejected: int
     losses: list[Loss]
-    # Only in a mixture.
+    # Unset, unless the recipe is a mixture.
     lines: CorpusAccount | msgspec.UnsetType = msgspec.UNSET
 
 
 def units_read(split: Split, results: dict[Task, TaskResult]) -> list[int]:
-    """For each corpus, with the units that gave no pair."""
+    """How many units were read from each of the split's corpora, even if they gave no pair."""
     sources = zip(split.provenance.corpora, split.provenance.readers, strict=True)
     return [results[corpus.unpacking or reader].lines_in or 0 for corpus, reader in sources]
 
@@ -53,7 +53,7 @@ def report_corpora(plan: Plan, results: dict[Task, TaskResult]) -> list[CorpusRe
     for name, split in plan.splits.items():
         corpora = zip(split.provenance.corpora, units_read(split, results), strict=True)
         for number, (corpus, units) in enumerate(corpora):
-            losses = [each for each in every_loss if (each.split, each.number) == (name, number)]
+            losses = [loss for loss in every_loss if (loss.split, loss.number) == (name, number)]
             sizes = results[plan.sizes[name]].histograms if plan.sizes else {}
             if split.corpora_read or losses or (sizes and number not in split.provenance.absent):
                 reports.append(
@@ -61,7 +61,7 @@ def report_corpora(plan: Plan, results: dict[Task, TaskResult]) -> list[CorpusRe
                         split=name,
                         name=corpus.name,
                         read=units if split.corpora_read else None,
-                        rejected=sum(each.count for each in losses),
+                        rejected=sum(loss.count for loss in losses),
                         losses=losses,
                         lines=_account(sizes, number) if sizes else msgspec.UNSET,
                     )
@@ -75,7 +75,7 @@ def _account(sizes: dict[str, list[int]], number: int) -> CorpusAccount:
 
 
 def report_draws(plan: Plan, results: dict[Task, TaskResult]) -> list[DrawReport]:
-    mixture = mixture_of(plan, {name: results[it] for name, it in plan.sizes.items()})
+    mixture = mixture_of(plan, {name: results[task] for name, task in plan.sizes.items()})
     draws = draws_of(parts := mixture.parts["train"], mixture.temperature)
     return [
         DrawReport(

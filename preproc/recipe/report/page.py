@@ -1,12 +1,13 @@
-"""report.html: page.html filled in. It has no script, and loads nothing."""
+"""Rendering report.html from the template page.html. The page has no script, and loads nothing."""
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import Environment
+from jinja2 import Environment, Template
 
 from preproc.recipe.plan.findings import LimitReport, MeasuredExample, Rejection
 from preproc.recipe.report.account import Report
@@ -16,9 +17,11 @@ from preproc.text.cleaning.verdicts import OUTRANKED
 from preproc.text.repair.repairer import REPAIRED
 from preproc.text.repair.suspects import DAMAGES
 
-# Of a group of examples, unless the corpora are more.
+# How many examples of a reason are shown, but at least one for each corpus that has any.
 SHOWN = 6
+# The columns of the table of repairs.
 TALLIED = REPAIRED, *DAMAGES
+# The headings of a limit's examples, each with their `is_beyond` and `draw`.
 GROUPS = {
     "Dropped, nearest the limit": (True, NEAR),
     "Kept, nearest the limit": (False, NEAR),
@@ -28,17 +31,20 @@ GROUPS = {
 
 
 class ReasonColumn(NamedTuple):
+    """A column of the table of corpora by reasons."""
+
     step: str
     reason: str
     total: int
-    # For each of the report's corpora.
+    # The lines dropped from each of the report's corpora.
     counts: list[int]
     examples: list[Rejection]
     # Whether its examples are shown with a limit, and so with their values.
     has_limit: bool
 
 
-def render(report: Report) -> str:
+@cache
+def _template() -> Template:
     environment = Environment(autoescape=True, trim_blocks=True, optimized=False)
     environment.filters |= {"share": _share, "cell": _cell, "visible": _visible, "number": number}
     environment.filters |= {
@@ -47,14 +53,19 @@ def render(report: Report) -> str:
         "drops": _drops,
         "is_cut": _is_cut,
     }
-    template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
+    return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
+
+
+def render(report: Report) -> str:
     charts = [length_charts(name, split, report) for name, split in report.splits.items()]
-    return template.render(
+    return _template().render(
         report=report,
         reasons=_reasons(report),
         limits=sorted(report.limits, key=lambda limit: -_drops(limit)),
         repairs=[
-            (it, [*map(it.figures.get, TALLIED)]) for it in report.steps if REPAIRED in it.figures
+            (step, [*map(step.figures.get, TALLIED)])
+            for step in report.steps
+            if REPAIRED in step.figures
         ],
         damages=TALLIED,
         lengths=[*filter(None, charts)],
@@ -62,14 +73,15 @@ def render(report: Report) -> str:
 
 
 def _reasons(report: Report) -> list[ReasonColumn]:
-    """Those that dropped a line, the commonest first."""
+    """A column for each step and reason that dropped a line, the commonest first."""
     totals: Counter[tuple[str, str]] = Counter()
-    for each in report.filters:
-        totals[each.step, each.reason] += each.count
+    for entry in report.filters:
+        totals[entry.step, entry.reason] += entry.count
     columns = []
     for key, total in (+totals).most_common():
         losses = [
-            [it for it in own.losses if (it.step, it.reason) == key] for own in report.corpora
+            [loss for loss in corpus.losses if (loss.step, loss.reason) == key]
+            for corpus in report.corpora
         ]
         examples = [loss.examples for loss in chain(*losses)]
         in_turn = [*filter(None, chain(*zip_longest(*examples)))]
@@ -77,7 +89,7 @@ def _reasons(report: Report) -> list[ReasonColumn]:
             ReasonColumn(
                 *key,
                 total,
-                [sum(loss.count for loss in own) for own in losses],
+                [sum(loss.count for loss in of_corpus) for of_corpus in losses],
                 in_turn[: max(SHOWN, len(examples))],
                 key in ((limit.step, limit.reason) for limit in report.limits),
             )
@@ -86,7 +98,8 @@ def _reasons(report: Report) -> list[ReasonColumn]:
 
 
 def _drops(limit: LimitReport) -> int:
-    return next(sum(each.drops) for each in limit.alternatives if each.value == limit.value)
+    """How many lines the limit would drop if it were the only rule."""
+    return next(sum(row.drops) for row in limit.alternatives if row.value == limit.value)
 
 
 def _is_cut(limit: LimitReport) -> bool:
@@ -95,12 +108,12 @@ def _is_cut(limit: LimitReport) -> bool:
 
 
 def _groups(limit: LimitReport) -> dict[str, Sequence[MeasuredExample]]:
-    """By heading, each from the limit outwards."""
-    ordered = sorted(limit.examples, key=lambda each: abs(each.value - limit.value))
+    """The limit's examples by heading, those nearest the limit first."""
+    ordered = sorted(limit.examples, key=lambda example: abs(example.value - limit.value))
     return {
-        heading: own
+        heading: examples
         for heading, group in GROUPS.items()
-        if (own := [each for each in ordered if (each.is_beyond, each.draw) == group])
+        if (examples := [one for one in ordered if (one.is_beyond, one.draw) == group])
     }
 
 
@@ -109,7 +122,7 @@ def _cell(value: str | int | None) -> str:
 
 
 def _visible(text: str) -> str:
-    """Control characters become their pictures, as a browser would hide or drop them."""
+    """Replace control characters by their pictures, such as ␉, as a browser would hide them."""
     return text.translate({code: 0x2400 + code for code in range(32)})
 
 

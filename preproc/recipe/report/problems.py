@@ -16,44 +16,47 @@ REASONS_NAMED = 3
 def problems_of(
     plan: Plan, results: dict[Task, TaskResult], corpora: Sequence[CorpusReport]
 ) -> list[Problem]:
-    """Corpus by corpus, with the causes before the loss."""
-    found: list[Problem] = []
-    # A scorer places a shift better than the check does, which sees only the lines' sizes.
-    traced = {
-        (each.split, each.corpus, each.kind)
-        for task, result in results.items()
-        for each in result.problems
-        if task not in plan.checks
+    """All problems, corpus by corpus. A corpus's heavy loss comes after its likely causes."""
+    problems: list[Problem] = []
+    by_task = [(task, problem) for task, result in results.items() for problem in result.problems]
+    # A scorer places a shift better than a corpus's check does, which sees only the lines' sizes.
+    scored = {
+        (problem.split, problem.corpus)
+        for task, problem in by_task
+        if task not in plan.checks and problem.kind == "out-of-step"
     }
-    for task, result in results.items():
-        for each in result.problems:
-            if task not in plan.checks:
-                found.append(each)
-            elif each.kind == "mojibake":
-                message = f"{each.message}; {_remedy_for_mojibake(plan, task, each.language or '')}"
-                found.append(msgspec.structs.replace(each, message=message))
-            elif (each.split, each.corpus, each.kind) not in traced:
-                found.append(each)
-    # To the scorer, swapped sides look unrelated too.
-    swapped = {(each.split, each.corpus) for each in found if each.kind == "swapped"}
-    found = [it for it in found if it.kind != "out-of-step" or (it.split, it.corpus) not in swapped]
-    order = [(each.split, each.name) for each in corpora]
-    return sorted(
-        [*found, *_heavy_losses(corpora)],
-        key=lambda it: order.index(own) if (own := (it.split, it.corpus)) in order else len(order),
-    )
+    swapped = {
+        (problem.split, problem.corpus) for _, problem in by_task if problem.kind == "swapped"
+    }
+    for task, problem in by_task:
+        corpus = problem.split, problem.corpus
+        if problem.kind == "mojibake":
+            remedy = _remedy_for_mojibake(plan, task, problem.language or "")
+            problem = msgspec.structs.replace(problem, message=f"{problem.message}; {remedy}")
+        # Swapped sides look out of step too.
+        is_explained = corpus in swapped or (task in plan.checks and corpus in scored)
+        if not (problem.kind == "out-of-step" and is_explained):
+            problems.append(problem)
+    order = [(corpus.split, corpus.name) for corpus in corpora]
+
+    def place(problem: Problem) -> int:
+        corpus = problem.split, problem.corpus
+        return order.index(corpus) if corpus in order else len(order)
+
+    return sorted([*problems, *_heavy_losses(corpora)], key=place)
 
 
 def _remedy_for_mojibake(plan: Plan, check: Task, language: str) -> str:
-    """After any other step, it may be past mending."""
+    """Advice for a corpus in mojibake. Repair must come first, as other steps may spoil it."""
     corpus, split = plan.checks[check], plan.splits[check.split or ""]
-    own = [bound for bound in split.steps[language] if corpus.is_among(bound.step.corpora)]
-    if own and own[0].step.mends_mojibake:
-        return f"the step {own[0].label} mends it where no byte was lost"
+    steps = [bound for bound in split.steps[language] if corpus.is_among(bound.step.corpora)]
+    if steps and steps[0].step.mends_mojibake:
+        return f"the step {steps[0].label} mends it where no byte was lost"
     return "put a `repair` step first, and check the corpus's `encoding`"
 
 
 def _heavy_losses(corpora: Sequence[CorpusReport]) -> Iterator[Problem]:
+    """The corpora that lost most of their lines, apart from those that were outranked."""
     for corpus in corpora:
         asked_for = sum(loss.count for loss in corpus.losses if loss.reason == OUTRANKED)
         if corpus.read and 2 * (corpus.rejected - asked_for) > corpus.read:

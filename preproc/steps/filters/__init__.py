@@ -1,1 +1,1 @@
-"""The steps that drop pairs."""
+"""The steps that drop or score pairs."""

@@ -23,6 +23,7 @@ class Score(Scorer, frozen=True, kw_only=True, tag="score"):
 
     learn_from: Names = ("train",)
     seed: Count = SEED
+    # A saved model, in place of learning one.
     model: Path | None = None
 
     def __post_init__(self) -> None:
@@ -31,7 +32,7 @@ class Score(Scorer, frozen=True, kw_only=True, tag="score"):
             raise ValueError("the scorer learns from pairs; take mono out of `learn_from`")
 
     def cache_key(self, context: StepContext) -> object:
-        return self.kind
+        return self.kind  # the model is an input, and the limits are another task's
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
         if self.model:
@@ -42,6 +43,7 @@ class Score(Scorer, frozen=True, kw_only=True, tag="score"):
         return [Resource("model", learn, self.learn_from, cache_key=key)]
 
     def _learn(self, one_language: bool, text: LearningInput) -> bytes:
+        # The paths are each split's source, then each split's target.
         splits = len(text.paths) // 2
         corpora = [*zip(text.paths[:splits], text.paths[splits:], strict=True)]
         try:

@@ -1,1 +1,1 @@
-"""Judging pairs by their lengths, patterns and repeats, and listing those that go."""
+"""Deciding which pairs to drop. filter.py has the interface, and registry.py the filters."""

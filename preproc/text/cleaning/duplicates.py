@@ -16,7 +16,7 @@ Sides = Literal["both", "source", "target"]
 
 
 def fingerprints_of(texts: Sequence[bytes]) -> bytes:
-    """One for each line or pair. The engines' fingerprints differ."""
+    """FINGERPRINT_BYTES for each pair, given a block for each side. The two engines' differ."""
     if uses_kernels():
         from preproc.text.cleaning import _duplicates
 
@@ -30,11 +30,11 @@ def fingerprints_of(texts: Sequence[bytes]) -> bytes:
 
 
 def comparable(text: bytes, loose: bool) -> bytes:
-    """If `loose`, lines are the same that differ only in case, spacing and punctuation."""
+    """The block as duplicates are compared: if `loose`, without case, spacing and punctuation."""
     return _loosened(text) if loose else text
 
 
-# Overlap and duplicates ask for the same two sides.
+# Cached, as the checks for overlap and for duplicates ask for the same two sides.
 @lru_cache(2)
 def _loosened(text: bytes) -> bytes:
     require_kernels("loose matching")
@@ -44,7 +44,7 @@ def _loosened(text: bytes) -> bytes:
 
 
 def _as_compared(text: bytes, loose: bool) -> bytes:
-    """Lines are the same that differ only in their spaces, or in how accents are encoded."""
+    """The block as overlap is compared: with composed accents and single spaces, or loosened."""
     text = compose_accents(text)
     if loose:
         return _loosened(text)
@@ -71,15 +71,16 @@ def new_seen() -> "Seen":
 
 @dataclass(frozen=True)
 class KnownLines:
-    """Lines by their fingerprints, in some 12 bytes each. Empty lines are left out."""
+    """A set of lines, held as fingerprints in some 12 bytes each. Empty lines are left out."""
 
-    # Of the text, as a stage's repr must show what its output depends on.
+    # The text's digest, since a stage's repr must show all that its output depends on.
     digest: str
     seen: "Seen" = field(repr=False, compare=False)
     loose: bool = False
 
     @classmethod
     def of(cls, blocks: Iterable[bytes], *, loose: bool = False) -> "KnownLines | None":
+        """The set of the lines in these blocks, or None if there is no block."""
         from hashlib import sha256
 
         seen, digest, is_empty = new_seen(), sha256(), True
@@ -91,13 +92,13 @@ class KnownLines:
         return None if is_empty else cls(digest.hexdigest(), seen, loose)
 
     def mark(self, text: bytes, verdicts: bytearray, verdict: int) -> None:
-        """Give the verdict to each kept line of the block that is among them."""
+        """Give the verdict to each kept line of the block that is in the set."""
         fingerprints = fingerprints_of([_as_compared(text, self.loose)])
         self.seen.mark_known(fingerprints, verdicts, verdict)
 
 
 class Seen:
-    """Fingerprints packed into buckets, as a set would take a hundred bytes for each."""
+    """The reference engine's set of fingerprints. A `set` would take a hundred bytes for each."""
 
     def __init__(self) -> None:
         self._buckets: dict[bytes, bytearray] = {}
@@ -111,7 +112,7 @@ class Seen:
                 bucket += rest
 
     def mark_known(self, fingerprints: bytes, verdicts: bytearray, verdict: int) -> None:
-        """As `mark_repeats`, but nothing is remembered."""
+        """Give the verdict to each kept line that was seen before, and remember none."""
         for index, bucket, rest in self._kept(fingerprints, verdicts):
             if rest in bucket:
                 verdicts[index] = verdict
@@ -119,6 +120,7 @@ class Seen:
     def _kept(
         self, fingerprints: bytes, verdicts: bytearray
     ) -> Iterator[tuple[int, bytearray, bytes]]:
+        """For each kept line: its index, its bucket, and the rest of its fingerprint."""
         for index, earlier in enumerate(verdicts):
             if not earlier:
                 start = index * FINGERPRINT_BYTES

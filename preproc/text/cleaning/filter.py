@@ -24,7 +24,7 @@ class Filter:
     Filters are pickled for the workers, so load a model in a `functools.cached_property`.
     """
 
-    # Its limits, from `at_most`, `at_least` and `drop_if`, and any further `Option`.
+    # The limits, from `at_most`, `at_least` and `drop_if`, and any further `Option`.
     options: ClassVar[Sequence[Option]] = ()
     # A filter that compares the sides is off for monolingual text.
     needs_pairs: ClassVar[bool] = False
@@ -32,7 +32,7 @@ class Filter:
     needs_languages: ClassVar[bool] = False
     # The bytes that a worker takes at a time. Small, so that a slow measure keeps all workers busy.
     chunk_size: ClassVar[int] = 256 << 10
-    # Raise it when the measure changes, so that work folders run the filter again.
+    # Raise this when the measure changes, so that work folders run the filter again.
     revision: int | str = 1
 
     def __init__(self, languages: Sequence[str], **settings: Any) -> None:

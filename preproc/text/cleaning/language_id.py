@@ -22,30 +22,31 @@ from preproc.text.sentencepiece.spelling import join_pieces
 MARGIN = 1.6
 # A shorter line is not judged. One of under four words may be just a name, and needs twice this.
 FEWEST_BYTES = 16
-# More text adds no certainty.
+# Only this much of a line is read, as more adds no certainty.
 MOST_CHARACTERS = 2000
 # The model's labels for languages that it confuses, or that one name covers.
 CLOSE = """
 sr hr bs; ms id; no nn; zh yue wuu; ar ary arz; el grc; he hbo; en pcm; lv ltg; uz uzs; ku sdh;
 xh zu; nso st; tr crh
 """
-# Its label for numbers and markup, which are in no wrong language.
+# The model's label for numbers and markup, which pass for any language.
 NO_LANGUAGE = "zxx"
+# The model's labels, where they differ from the language codes.
 LABELS = {"nb": "no", "ki": "kik"}
-# The scripts that it knows a language in, besides the usual one.
+# The scripts that the model knows a language in, besides the usual one.
 OTHER_SCRIPTS = {
     **dict.fromkeys(("zh", "yue", "wuu"), ("Hani", "Hans", "Hant")),
     **dict.fromkeys(("sr", "bs", "uz"), ("Cyrl", "Latn")),
     "ko": ("Hang",),
 }
-# The model takes these for English. Other languages in its script it tells from English.
+# Of the languages that the model does not know, it takes only these for English.
 LIKE_ENGLISH = ("sco", "jam", "enm")
 # A Japanese title or name of up to this many characters may have no kana, and so look Chinese.
 LONGEST_IN_KANJI = 30
 # The model's log-probabilities are float16 from -2 to -16, so this makes them whole.
 FIXED_POINT = 1024
 
-# From lines in UTF-8 to a row of log-probabilities for each.
+# Takes lines in UTF-8, and returns each one's log-probability in each language.
 Scorer = Callable[[list[bytes]], NDArray[np.float32]]
 
 
@@ -55,7 +56,7 @@ def identifier_version() -> str:
 
 @cache
 def check_languages(languages: tuple[str, ...]) -> None:
-    """Of a pair, one language may be unknown to the model. Cached, so that it warns once."""
+    """Refuse languages that the model lacks, but only warn (once) if it has the other side's."""
     for name in languages:
         if _labels(name):
             continue
@@ -74,7 +75,7 @@ class LanguageCheck:
     def __init__(self, languages: Sequence[str]) -> None:
         self._score = _compiled_scorer() if uses_kernels() else _library_scores
         labels = np.array(_model().nb_classes)
-        # For each side, which of the model's columns it may be.
+        # For each side, a mask of the model's labels that are right for it.
         self._accepted = [
             np.isin(labels, [*_labels(name), NO_LANGUAGE])
             if _labels(name)
@@ -95,12 +96,12 @@ class LanguageCheck:
             scores = self._score([*judged.values()])
             lead = scores[:, ~accepted].max(axis=1) - scores[:, accepted].max(axis=1)
             wrong = lead > MARGIN * np.sqrt([*map(len, judged.values())])
-            found = np.fromiter(judged, int)[wrong].tolist()
-            marks[[at for at in found if not (japanese and _is_in_kanji(lines[at]))]] = verdict
+            suspects = np.fromiter(judged, int)[wrong].tolist()
+            marks[[at for at in suspects if not (japanese and _is_in_kanji(lines[at]))]] = verdict
 
 
 def _labels(name: str) -> list[str]:
-    """The labels that pass for this language. It has none if the model does not know it."""
+    """The model's labels that pass for this language: none if the model does not know it."""
     code = known_language(name) or ""
     label = LABELS.get(code, code)
     scripts = script_of(code), *OTHER_SCRIPTS.get(code, ())
@@ -110,20 +111,24 @@ def _labels(name: str) -> list[str]:
 
 
 def _wrong_for_unknown(name: str, languages: Sequence[str]) -> list[str]:
+    """The labels that are surely wrong for an unknown language: those of the other side."""
     distinct = [other for other in languages if not _may_pass_for(name, other)]
     # Nigerian Pidgin is the model's best guess for any creole of English.
     return [label for other in distinct for label in _labels(other) if label != "pcm"]
 
 
 def _may_pass_for(unknown: str, other: str) -> bool:
-    """The model gives the nearest language that it knows, so Tigrinya is confidently Amharic."""
+    """Whether the model may take the unknown language for the other, as Tigrinya for Amharic."""
     if (code := known_language(other) or "") == "en":
         return known_language(unknown) in LIKE_ENGLISH
     return script_of(unknown) in (None, script_of(other), *OTHER_SCRIPTS.get(code, ()))
 
 
 def _is_in_kanji(line: str) -> bool:
-    """Japan's character set lacks most simplified characters, and its text has another comma."""
+    """Whether this may be short Japanese without kana, and not Chinese.
+
+    Japan's character set lacks most simplified characters, and Japanese has another comma.
+    """
     bare = "".join(line.split())
     return (
         len(bare) <= LONGEST_IN_KANJI
@@ -133,7 +138,7 @@ def _is_in_kanji(line: str) -> bool:
 
 
 def _as_written(text: bytes) -> bytes:
-    """The model has seen no subwords and no entities."""
+    """Undo subwords and Moses' entities, which the model has never seen."""
     if "▁".encode() in text:
         text = re.sub("(?m)^▁.*".encode(), _joined_pieces, text)
     return unescape(text.replace(b"@@ ", b""))
@@ -144,7 +149,7 @@ def _joined_pieces(line: re.Match[bytes]) -> bytes:
 
 
 def _normalized(line: str) -> bytes:
-    """As the library does it."""
+    """Prepare a line as py3langid does."""
     line = line[:MOST_CHARACTERS].strip()
     return unicodedata.normalize("NFC", line.lower() if line.isupper() else line).encode()
 

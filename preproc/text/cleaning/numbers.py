@@ -6,7 +6,7 @@ from decimal import Decimal
 from itertools import islice, product
 from typing import NamedTuple
 
-# Only so many of a side's numbers are compared, and so many of a number's characters.
+# The most numbers of a side that are compared, and the most characters of a number.
 MOST_NUMBERS, MOST_CHARACTERS = 64, 40
 SAME_MARKS = str.maketrans("．·٫，٬’\xa0\u2009\u202f", "...,,'   ")
 # The Zawgyi spelling of Burmese has some of its marks at the codes of Shan's digits.
@@ -35,15 +35,15 @@ ASIAN_LETTER = re.compile("[\u0679-\u06d3\u0900-\u109f\u1780-\u17ff]")
 
 
 class Numeral(NamedTuple):
-    # What it may mean: 1,234 is 1234 or 1.234.
+    # The values that it may have: 1,234 is 1234 or 1.234.
     values: set[Decimal]
-    # If it has several runs of digits, they may be numbers of their own, as in 10.30 for 10:30.
+    # Its runs of digits, if several. They may be separate numbers, as in 10.30 for 10:30.
     parts: list[Decimal]
     next_word: str
 
 
 def numbers_disagree(source: str, target: str) -> bool:
-    """Whether each side has a number that the other lacks. One alone may be written in words."""
+    """Whether each side has a number that the other lacks. If only one has, it may be in words."""
     # Most pairs write their numbers alike, and need no parsing.
     if sorted(AS_WRITTEN.findall(source)) == sorted(AS_WRITTEN.findall(target)):
         return False
@@ -60,16 +60,21 @@ def _repeats_more(ours: list[Numeral], theirs: list[Numeral]) -> bool:
     """Whether the sides have equally many numbers, and ours has one of theirs more often."""
 
     def count(number: Numeral, side: list[Numeral]) -> int:
-        return sum(bool(number.values & it.values) for it in side)
+        return sum(bool(number.values & other.values) for other in side)
 
-    return len(ours) == len(theirs) and any(count(it, ours) > count(it, theirs) > 0 for it in ours)
+    return len(ours) == len(theirs) and any(
+        count(number, ours) > count(number, theirs) > 0 for number in ours
+    )
 
 
 def _has_lone(ours: list[Numeral], theirs: list[Numeral], is_asian: bool) -> bool:
+    """Whether our side has a number that nothing on their side accounts for."""
     our_values, their_values = (
         {value for number in side for value in number.values} for side in (ours, theirs)
     )
-    their_parts = {part for it in theirs if our_values.issuperset(it.parts) for part in it.parts}
+    their_parts = {
+        part for number in theirs if our_values.issuperset(number.parts) for part in number.parts
+    }
     return not all(
         number.values & (their_values | their_parts)
         or (number.parts and their_values.issuperset(number.parts))
@@ -99,11 +104,12 @@ def _is_scaled(one: Numeral, other: Numeral, is_asian: bool) -> bool:
 
 
 def _numbers(line: str) -> list[Numeral]:
-    found = NUMBER.finditer(line if line.isascii() else line.translate(SAME_MARKS))
-    return [number for match in islice(found, MOST_NUMBERS) for number in _read(match)]
+    matches = NUMBER.finditer(line if line.isascii() else line.translate(SAME_MARKS))
+    return [number for match in islice(matches, MOST_NUMBERS) for number in _read(match)]
 
 
 def _read(match: re.Match[str]) -> list[Numeral]:
+    """The numbers in one match of NUMBER. A date or a time has several."""
     digits, word = _in_ascii(match["digits"][:MOST_CHARACTERS]), match["word"].lower()
     if digits == "00":  # as in 8:00
         return []
@@ -112,7 +118,7 @@ def _read(match: re.Match[str]) -> list[Numeral]:
         hour, *minutes = parts
         return [
             Numeral({hour, hour + 12}, [], ""),
-            *(Numeral({it}, [], "") for it in minutes if it),
+            *(Numeral({minute}, [], "") for minute in minutes if minute),
         ]
     is_date = DAY_AND_MONTH.fullmatch(digits) and match.string.startswith(". ", match.end())
     if is_date or not values:  # a longer date, a version or a list has no value
@@ -125,11 +131,11 @@ def _read(match: re.Match[str]) -> list[Numeral]:
 
 
 def _in_ascii(text: str) -> str:
-    return text if text.isascii() else "".join(str(unicodedata.decimal(it, it)) for it in text)
+    return text if text.isascii() else "".join(str(unicodedata.decimal(c, c)) for c in text)
 
 
 def _values(digits: str) -> set[Decimal]:
-    """The digits as a whole number, and with their last mark for a decimal point."""
+    """The possible values: as a whole number, and with the last mark as a decimal point."""
     readings = [(digits, "")]
     # Nobody writes five as 5,000.
     if (split := re.fullmatch(r"(.*)([.,])(?!000$)(\d+)", digits)) and split[2] not in split[1]:
@@ -142,7 +148,7 @@ def _values(digits: str) -> set[Decimal]:
 
 
 def _with_units(text: str) -> Decimal:
-    """A unit multiplies all that precedes it, back to a larger one: 3千5百万 is 35 million."""
+    """The value of 3千5百万, 35 million: a unit multiplies all before it, back to a larger unit."""
     terms: list[Decimal] = []
     for piece in re.findall(f"{DIGITS}|{UNIT}", _in_ascii(text)):
         if piece not in POWERS:

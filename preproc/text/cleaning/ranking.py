@@ -1,4 +1,4 @@
-"""Choosing pairs by their scores. The work goes by blocks, so that it needs little more memory."""
+"""Choosing pairs by their scores. Arrays are worked on in slices, which needs little memory."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from preproc.text.cleaning.verdicts import EXEMPT, KEPT
 
 BLOCK = 1 << 20
 FINGERPRINT = np.dtype([("shard", "u2"), ("key", "u8")])
-# Duplicates are sorted in so many turns.
+# Duplicates are sorted in this many turns, each on a part of the fingerprints.
 TURNS = 16
 
 # A pair without a score has NaN.
@@ -17,7 +17,7 @@ Scores = NDArray[np.float32]
 
 
 def as_ranked(scores: NDArray[np.float64]) -> Scores:
-    """Seven digits of a score count. Adding 0 makes -0 equal 0 in its bits too."""
+    """The scores as float32, so seven digits count. Adding 0 gives -0 the same bits as 0."""
     largest = np.finfo(np.float32).max
     return (scores.clip(-largest, largest) + 0).astype(np.float32)
 
@@ -25,14 +25,16 @@ def as_ranked(scores: NDArray[np.float64]) -> Scores:
 def worse_copies(
     fingerprints: bytearray, scores: Scores, verdicts: NDArray[np.uint8]
 ) -> Iterator[NDArray[np.intp]]:
-    """The kept lines that have a better copy. One without a score wins, and then the first."""
+    """Yield the kept lines that have a better copy. An unscored copy wins, and then the first."""
     prints = np.frombuffer(fingerprints, FINGERPRINT)
     for turn in range(TURNS if len(prints) else 0):
         lines = np.concatenate(
             [
-                own.start
-                + np.flatnonzero((prints["shard"][own] % TURNS == turn) & (verdicts[own] == KEPT))
-                for own in _blocks(scores)
+                block.start
+                + np.flatnonzero(
+                    (prints["shard"][block] % TURNS == turn) & (verdicts[block] == KEPT)
+                )
+                for block in _blocks(scores)
             ]
         )
         keys, shards = prints["key"][lines], prints["shard"][lines]
@@ -49,19 +51,22 @@ def keep_best(
     Of equal scores the first stay. Return the score at the cut, if any pair had to go.
     """
     scored = sum(
-        np.count_nonzero((verdicts[own] != EXEMPT) & ~np.isnan(scores[own]))
-        for own in _blocks(scores)
+        np.count_nonzero((verdicts[block] != EXEMPT) & ~np.isnan(scores[block]))
+        for block in _blocks(scores)
     )
     left = int(share * scored + 0.5)
 
     def contenders() -> Iterator[tuple[NDArray[np.intp], NDArray[np.uint32]]]:
-        for own in _blocks(scores):
-            lines = own.start + np.flatnonzero((verdicts[own] == KEPT) & ~np.isnan(scores[own]))
+        """Yield the kept lines that have a score, and their ranks."""
+        for block in _blocks(scores):
+            lines = block.start + np.flatnonzero(
+                (verdicts[block] == KEPT) & ~np.isnan(scores[block])
+            )
             bits = scores[lines].view(np.uint32)
             # These ranks rise as the scores fall.
             yield lines, np.where(bits >> 31, bits, ~bits & np.uint32(0x7FFFFFFF))
 
-    # The rank of the first pair that goes is found half by half.
+    # A radix selection finds the rank of the best pair that must go, 16 bits at a time.
     cut = 0
     for shift in 16, 0:
         counts = np.zeros(1 << 16, int)

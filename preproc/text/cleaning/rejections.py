@@ -11,9 +11,9 @@ from preproc.text.lines import join_lines, split_lines
 
 ESCAPES = {"\\": "\\\\", "\t": "\\t", "\r": "\\r"}
 UNESCAPES = {escaped: character for character, escaped in ESCAPES.items()}
-# The most of a corpus that a filter may drop without a warning.
+# The largest share of a corpus that a filter may drop without a warning.
 USUAL_LOSS = 0.25
-# Of an example: in a warning, and in a report.
+# The most characters of an example's side: in a warning, and in a report.
 SHOWN_CHARACTERS, EXAMPLE_CHARACTERS = 80, 400
 
 
@@ -29,7 +29,7 @@ def list_rejected(
     reasons: Sequence[str],
     first_line: int,
 ) -> bytes:
-    """The listing for a block. `first_line` counts from 0."""
+    """The listing's rows for a block. `first_line` counts from 0, and the listing from 1."""
     if uses_kernels():
         from preproc.text import _selection
 
@@ -57,7 +57,10 @@ def heavy_loss(
     examples: Mapping[str, Example],
     tolerated: float = USUAL_LOSS,
 ) -> str | None:
-    """The warning for a filter that dropped too much unasked. The mappings go by reason."""
+    """The warning for a step that dropped more than the `tolerated` share, or None.
+
+    `counts` and `examples` go by reason. Outranked pairs do not count, as the user set their share.
+    """
     counts = {reason: count for reason, count in counts.items() if reason != OUTRANKED}
     if (dropped := sum(counts.values())) <= tolerated * lines:
         return None

@@ -13,7 +13,7 @@ def _span(first: int, last: int) -> str:
 
 
 C1_CONTROLS = _span(0x80, 0x9F)
-# With the soft hyphen and the byte order mark. Joiners and marks of direction are part of the text.
+# These include the soft hyphen and the byte order mark, but not joiners or marks of direction.
 CONTROLS = (
     f"{_span(0, 8)}{_span(0xE, 0x1B)}\x7f{C1_CONTROLS.replace(chr(0x85), '')}\xad"
     f"{_span(0x206A, 0x206F)}\ufeff{_span(0xFFF9, 0xFFFC)}"
@@ -31,7 +31,7 @@ CLEAR_MOJIBAKE = (
     "(?![ÃÑÂÄÅĂ](?<=[A-ZÀ-ÞĐ].)[»«”“’‘›…–— \xa0?])[ÂÃÄÅÎÏÐÑĂĹРС][^\0-\x1f!->@-\x7f]"
     "|[à-ï][^\0-\x7f]{2}|(?:[×ØÙ][^\0-\x7f]){2}|[a-z][^\0-\x7f«»“”‘’–—…\xa0][^\0-\x7f]"
 )
-# The second byte became a space, and was that of à or of í.
+# Mojibake whose second byte became a space, so that it could be à or í.
 LOST_BYTE = r"(?<=[^\W\d_])Ã [^\W\d_]"
 # A no-break space or an à whose second byte became a space. Not the Welsh word Â, nor HÂLÂ or IRMÃ.
 CLEAR_LOST_BYTE = r"""(?<=[^\sA-ZÀ-Þ"'(«“‘])Â |(?<![A-ZÀ-Þ])Ã |[ÂÃ] (?:[ !?:;%»]|$)"""
@@ -41,13 +41,13 @@ OVERLOOKED = (
     # Ş, ş, Ś, Ŝ, Ğ, ğ, Ș, ș, Ț, Ư, ư and ơ as first letters.
     r"|\b(?:Å[žŸšœ]|Ä[žŸ]|È[˜™š]|Æ[¯°¡])[a-zÃÄÅ]"
 )
-# What a terminal takes for a colour.
+# An ANSI escape sequence that sets a colour.
 COLOUR_CODE = r"\x1b\[[0-9;]*m"
 
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    """On first use, as most runs need few of them."""
+    """Compile a pattern on its first use, as most runs need few of them."""
     return re.compile(pattern)
 
 
@@ -56,16 +56,17 @@ def is_mojibake(line: str) -> bool:
 
 
 def mend_mojibake(line: str) -> str:
-    """A guess at a lost byte would hide the damage from the scorer."""
+    """Undo mojibake, unless a byte is lost: a guess would hide the damage from the scorer."""
     return line if _compiled(LOST_BYTE).search(line) else _recoded(line)
 
 
 def _recoded(line: str) -> str:
+    """The line as ftfy recodes it, with its known misses added and its doubtful changes undone."""
     import ftfy
 
     # ftfy judges a word by what stands before it, so the first word gets a neighbour too.
     padded = f"a {line}"
-    # It would go on to delete a Welsh Â that it has restored. An LF hides the space from it.
+    # ftfy would go on to delete a Welsh Â that it has restored, unless an LF hides the space.
     guarded = _compiled(r"(?<!\w)Ã[‚\x82](?= )").sub("\\g<0>\n", padded)
     recoded = ftfy.fix_encoding(guarded)[2:].replace("\n", "")
     if recoded == line:
@@ -73,7 +74,7 @@ def _recoded(line: str) -> str:
             with suppress(UnicodeError):
                 return line.encode("sloppy-windows-1252").decode()  # ftfy registers this codec
         return line
-    # It also takes a space after these capitals for a lost byte, which alone is weak evidence.
+    # ftfy also takes a space after these capitals for a lost byte, which alone is weak evidence.
     masked = _compiled("[ÂÃÅÎÐÙ] ").sub("A ", padded)
     if masked != padded and ftfy.fix_encoding(masked) == masked:
         return recoded if _compiled(CLEAR_LOST_BYTE).search(line) else line
@@ -91,7 +92,7 @@ def mend_tags(line: str) -> str:
 
 
 def mend_entities(line: str) -> str:
-    """An entity that was escaped again, as `&amp;eacute;`, is decoded all the way."""
+    """Decode HTML's entities, even one that was escaped again, as `&amp;eacute;`."""
     return _compiled(ENTITY).sub(_decoded, line)
 
 
@@ -121,18 +122,21 @@ def mend_spaces(line: str, squeezes: bool) -> str:
     return _with_gaps_settled(line, f" {ODD_SPACES}", ODD_SPACES)
 
 
-def _word_divider(found: re.Match[str]) -> str:
-    """Khmer, Thai and their kin mark words with it."""
-    around = found.string[max(found.start() - 1, 0) : found.end() + 1]
-    return found[0] if has_unspaced(around) else ""
+def _word_divider(match: re.Match[str]) -> str:
+    """Keep a zero-width space only in a script such as Khmer or Thai, where it parts words."""
+    around = match.string[max(match.start() - 1, 0) : match.end() + 1]
+    return match[0] if has_unspaced(around) else ""
 
 
 def _with_gaps_settled(line: str, spaces: str, gaps: str) -> str:
-    """Shorten each run of the spaces that has one of the gaps. LFs alone leave nothing."""
+    """Turn each run of `spaces` that holds one of `gaps` into one plain space.
+
+    Such a run vanishes at the ends of the line, or if it is only LFs, which stand for inline tags.
+    """
 
     def settled(run: re.Match[str]) -> str:
         if not run[0].strip(" "):
             return run[0]
-        return " " * bool(run.start() and run.end() < len(line) and run[0].strip("\n"))
+        return " " if run.start() and run.end() < len(line) and run[0].strip("\n") else ""
 
     return _compiled(f"[{spaces}]+").sub(settled, line) if re.search(f"[{gaps}]", line) else line

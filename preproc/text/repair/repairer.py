@@ -1,4 +1,4 @@
-"""The transform that repairs the lines which the cheap test flags, and counts what it changed."""
+"""The transform that repairs the lines which `find_suspects` flags, and counts what it changed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from preproc.text.repair import mending
 from preproc.text.repair.suspects import DAMAGES, Damage, find_suspects, suspect_all
 from preproc.text.transform import Tally, Transform, TransformSpec
 
-# In the tally, beside the kinds of damage.
+# The tally's key for all changed lines. Its other keys are the kinds of damage.
 REPAIRED = "repaired"
 
 
@@ -37,9 +37,10 @@ class RepairSpec(TransformSpec):
         find = find_suspects if uses_kernels() else suspect_all
 
         def mend(line: str, doubts: int) -> str:
+            """`doubts` has the bits of the damage that the line may have."""
             mended: set[str] = set()
-            # Entities may spell out mojibake, as `&Atilde;&copy;` does.
-            for damage in [*bits, *(each for each in bits if each not in ("tags", "entities"))]:
+            # A second round, as entities such as `&Atilde;&copy;` may spell out mojibake.
+            for damage in [*bits, *(kind for kind in bits if kind not in ("tags", "entities"))]:
                 # One repair may bring any other damage to light.
                 if (mended or doubts & bits[damage]) and (result := repairs[damage](line)) != line:
                     line = result

@@ -7,13 +7,13 @@ from typing import Literal, get_args
 
 from preproc.text.repair import mending
 
-# In the order of their repair. Each has a bit, from the lowest.
+# The kinds of damage, in the order of their repair. Each has a bit, from the lowest.
 Damage = Literal["mojibake", "tags", "entities", "controls", "spaces"]
 DAMAGES: tuple[Damage, ...] = get_args(Damage)
 MOJIBAKE, TAGS, ENTITIES, CONTROLS, SPACES = (1 << bit for bit in range(len(DAMAGES)))
-# Of the lines. A corpus with more in mojibake is warned of.
+# A corpus gets a warning if more than this share of its lines is in mojibake.
 MOJIBAKE_SHARE = 0.05
-# Those that ftfy undoes. It reads a byte that one of them lacks as Latin-1 does.
+# The code pages whose mojibake ftfy undoes. It reads a byte that a page lacks as Latin-1 does.
 CODE_PAGES = "cp1252 cp1251 cp1250 cp1253 cp1254 cp1257 iso8859_2 mac_roman cp437"
 
 # A line's number, its start and its end in the block, and the bits of the damage it may have.
@@ -34,7 +34,7 @@ def suspect_all(text: bytes, damages: int, squeezes: bool = False) -> list[Suspe
 
 
 def lines_in_mojibake(text: bytes) -> list[int]:
-    """Their numbers in the block."""
+    """The indexes of the block's lines that are in mojibake."""
     suspects = find_suspects(text, MOJIBAKE)
     lines = ((at, text[start:end].decode()) for at, start, end, _ in suspects)
     return [at for at, line in lines if mending.is_mojibake(line)]
@@ -42,7 +42,7 @@ def lines_in_mojibake(text: bytes) -> list[int]:
 
 @cache
 def _symptoms() -> bytes:
-    """A `Symptoms` of _suspects.pyx for each character below U+10000."""
+    """The kernel's table: a `Symptoms` struct of _suspects.pyx for each character below U+10000."""
     table = array("H", bytes(8 << 16))
     alone = {
         MOJIBAKE: mending.C1_CONTROLS,

@@ -19,13 +19,14 @@ WORDY_INLINE = "a|abbr|big|cite|code|del|ins|kbd|mark|o:p|q|small|strike|time|tt
 VOID = "br|hr|img|input|link|meta|source|wbr"
 # Between digits, these part two numbers: <del>10</del><ins>20</ins>.
 NUMBER_DIVIDERS = "del|ins|small|strike"
-# Only these count without a value, or "a<b and c>d" would hold a tag.
+# Only these attributes count without a value, or "a<b and c>d" would hold a tag.
 SWITCHES = (
     "allowfullscreen|async|autoplay|checked|controls|defer|disabled|hidden|multiple|noshade|nowrap|"
     "readonly|required|selected"
 )
 ATTRIBUTE = rf"""\s+(?:[\w:-]++\s*=\s*(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++)|{SWITCHES})"""
-# What is no text at all. A script has marks of code, and does not begin as a sentence goes on.
+# Comments, doctypes, scripts and styles, which go with their content. A script must have marks of
+# code, and must not begin with three plain words.
 CODE = (
     r"<!--[^<>]*+(?<=--)>|<!doctype\s[^<>]*+>|<(script|style)\b[^<>]*+>"
     r"(?![,.]?\s+(?:[^\W\d_]++,?\s++){3})(?=[^<]*?[;={(])[^<]*+</\1>"
@@ -44,7 +45,7 @@ COMMENT_MARKS = r"<!--\s*(?:\.\.\.|…|and|und|et|en|y|e|и|和|と)(?:\s|-->)"
 # Or a sentence runs through both, in any language: "Use <!-- to open it and --> to close it".
 COMMENT_AS_WORDS = r"<!-- (?:[^\W\d_]++,? ){3,}-->"
 OPENING_MARKS, CLOSING_MARKS = "\"'`(“„‘«「（", "\"'`)”“’»」）.,;:!?-/、，。"
-# How far around a tag its place in the sentence shows.
+# How many characters before and after a tag are looked at.
 NEAR = 8
 
 # A superscript or a subscript, which may hold a link or a style.
@@ -53,7 +54,7 @@ RAISED = {
     "sup": str.maketrans("0123456789+-−–=()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾"),
     "sub": str.maketrans("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎"),
 }
-# What says the same on the line: signs, the numbers of notes, and the endings of 1st and Mme.
+# Superscripts that mean the same unraised: signs, notes' numbers, and the ends of 1st and Mme.
 SAME_ON_THE_LINE = (
     r"[\W_ºª]*|\[\w+\]|TM|SM|st|nd|rd|th|[eoar]s?|i?[èe](?:me|re?)s?|res?|n?de|ste|mes?|lles?|gr"
 )
@@ -92,7 +93,7 @@ def _raised(script: re.Match[str]) -> str:
 
 
 def _partners(tags: list[re.Match[str]]) -> dict[int, int]:
-    """By the place of an opening or a closing tag in the list, the place of the other."""
+    """Map the index of each opening tag to that of its closing tag, and the reverse."""
     partners: dict[int, int] = {}
     unclosed: dict[str, list[int]] = {}
     for at, tag in enumerate(tags):
@@ -106,7 +107,10 @@ def _partners(tags: list[re.Match[str]]) -> dict[int, int]:
 
 
 def _stays(tag: re.Match[str], is_paired: bool, is_about_markup: bool) -> bool:
-    """Markup clings to its text or stands between sentences. A tag that is named is a word."""
+    """Whether the sentence speaks of this tag, as in "Use <b> for bold", so that it is no markup.
+
+    Markup clings to its text or stands between sentences, while such a tag stands as a word does.
+    """
     name = _name(tag)
     is_bare = not (tag["rest"] or tag["closes"] or tag["empty"] or is_paired)
     if _is_among(name, "sub|sup") or (is_bare and _is_among(name, WORDY_BLOCKS, WORDY_INLINE)):
@@ -146,6 +150,7 @@ def _stands_alone(before: str, after: str, in_unspaced_text: bool) -> bool:
 
 
 def _gap(tag: re.Match[str]) -> str:
+    """The stand-in for a tag that is removed."""
     parts_words = _is_among(_name(tag), BLOCKS, WORDY_BLOCKS)
     if _is_among(_name(tag), NUMBER_DIVIDERS) and tag.string[tag.end() : tag.end() + 1].isdecimal():
         before = tag.string[max(tag.start() - 2 * NEAR, 0) : tag.start()]
@@ -155,7 +160,7 @@ def _gap(tag: re.Match[str]) -> str:
 
 
 def _name(tag: re.Match[str]) -> str:
-    """Empty for a comment, a doctype or a script."""
+    """The element's name in lower case, or "" for a comment, a doctype or a script."""
     return (tag["name"] or "").lower()
 
 

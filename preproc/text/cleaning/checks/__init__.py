@@ -1,1 +1,1 @@
-"""What the report measures on a corpus and on its limits. Nothing here drops a pair."""
+"""The report's measurements of a corpus and of the filters' limits. Nothing here drops a pair."""

@@ -1,4 +1,4 @@
-"""A limit's measured values, as a reader wants them: round bins, and other values to consider."""
+"""A limit's measured values, prepared for its chart: round bins, and other limits to consider."""
 
 from collections.abc import Sequence
 from math import ceil, floor, log10
@@ -9,11 +9,11 @@ from preproc.text.cleaning.checks.review import LARGEST
 from preproc.text.cleaning.options import NUMBER, Limit
 
 MOST_BINS = 50
-# This share at each end may lie outside the chart.
+# This share of the values may lie outside the chart, at each end.
 OUTLIERS = 0.002
-# Other values are offered that would drop about these shares.
+# The alternative limits would drop about these shares of the pairs.
 SHARES = 0.0001, 0.001, 0.01, 0.03, 0.1, 0.3
-# For values that lie between 0 and 1.
+# The alternative limits for values between 0 and 1.
 TENTHS = [tenth / 10 for tenth in range(1, 10)]
 
 # Values with their counts, as a `Review` rounds them.
@@ -21,9 +21,11 @@ Histogram = Sequence[tuple[float, int]]
 
 
 class Distribution:
+    """The values that one limit measured, from a histogram for each corpus."""
+
     def __init__(self, limit: Limit, corpora: Sequence[Histogram]) -> None:
         self._limit = limit
-        self._corpora = [np.array(each, float).reshape(-1, 2).T for each in corpora]
+        self._corpora = [np.array(histogram, float).reshape(-1, 2).T for histogram in corpora]
         values, counts = np.hstack([np.array([[limit.value], [0]]), *self._corpora])
         order = np.argsort(values)
         self._values, self._counts = values[order], counts[order]
@@ -38,43 +40,44 @@ class Distribution:
         self._is_share = is_within and (is_wide or (scale.least, scale.most) == (0, 1))
 
     def lines(self) -> list[int]:
+        """How many pairs were measured in each corpus."""
         return [int(counts.sum()) for _, counts in self._corpora]
 
     def beyond(self, value: float) -> list[int]:
-        """For each corpus. It is exact for a value of up to three digits."""
+        """How many pairs of each corpus this limit would drop: exact for up to three digits."""
         other = self._limit._replace(value=value)
         return [int(counts[other.excess(values) > 0].sum()) for values, counts in self._corpora]
 
     def edges(self) -> list[float]:
-        """Round ones, around most values and the limit."""
+        """Round edges for the bins, which cover most values and the limit."""
         if self._is_share:
             return [step / MOST_BINS for step in range(MOST_BINS + 1)]
         low, high = self._low, self._high
         # No finer than the values are known, and with room for a bin beyond the limit.
         finest = 1 if self._is_whole else max(abs(low), abs(high)) / 1000 or 1
-        wanted = max((high - low) / (MOST_BINS - 3), finest)
-        power = 10.0 ** floor(log10(wanted))
-        width = next(each * power for each in (1, 2, 5, 10) if each * power >= wanted)
+        least_width = max((high - low) / (MOST_BINS - 3), finest)
+        power = 10.0 ** floor(log10(least_width))
+        width = next(digit * power for digit in (1, 2, 5, 10) if digit * power >= least_width)
         first = floor(low / width) - (
             self._is_whole == self._limit.is_upper or low == self._limit.value
         )
         return [float(f"{step * width:.6g}") for step in range(first, ceil(high / width) + 2)]
 
     def histogram(self, edges: Sequence[float]) -> list[int]:
-        """A value on an edge lies on the side that the limit would keep."""
+        """The count in each bin. A value on an edge lies on the side that a limit would keep."""
         bins = np.searchsorted(edges, self._values, "left" if self._limit.is_upper else "right")
         counts = np.bincount((bins - 1).clip(0, len(edges) - 2), self._counts, len(edges) - 1)
         return [*map(int, counts)]
 
     def alternatives(self) -> list[float]:
-        """With the limit itself, and ascending. No two others would drop as many."""
+        """The limit and other values for it, ascending. No two would drop equally many pairs."""
         shares = [1 - share for share in SHARES] if self._limit.is_upper else SHARES
         digits = 2 if self._high - self._low > abs(self._high) / 10 else 3
         quantiles = [float(f"{self._quantile(share):.{digits}g}") for share in shares]
         values = TENTHS if self._is_share else quantiles
-        own = self._limit.value
-        nearest_last = sorted(values, key=lambda value: -abs(value - own))
-        by_drops = {sum(self.beyond(value)): value for value in (*nearest_last, own)}
+        current = self._limit.value
+        nearest_last = sorted(values, key=lambda value: -abs(value - current))
+        by_drops = {sum(self.beyond(value)): value for value in (*nearest_last, current)}
         return sorted(by_drops.values())
 
     def _quantile(self, share: float) -> float:

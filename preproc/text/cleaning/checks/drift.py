@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 # The largest shift that is told from unrelated text.
 REACH = 8
-# In nats. A stretch must gain this once for each of its ends.
+# The evidence, in nats, that a stretch must gain for each of its two ends.
 CHANGE_COST = 16
-# The sizes' spread is taken anew for each so many lines, and their mean from so many on each side.
+# The sizes' variance is estimated for each WINDOW lines, and their mean from NEIGHBOURS each way.
 WINDOW, NEIGHBOURS = 4096, 32
 CODES_PER_NAT = 24
+# A pair whose sides have at most this many bytes is taken for a separator, and skipped.
 LONGEST_SEPARATOR = 5
-# Of the pairs of a stretch that is in step, as many may still be unrelated.
+# The share of unrelated pairs that a stretch may have and still be in step.
 STRAY_SHARE = 0.4
 # The evidence that a line has for its neighbour's translation, which shares its names and topic.
 SAME_TOPIC = 1
@@ -38,11 +39,14 @@ class Drift(NamedTuple):
 def describe_drifts(
     drifts: Sequence[Drift], sides: Sequence[str], place_of: Callable[[int], str]
 ) -> Iterator[tuple[Drift, str]]:
-    """The first notable ones, each with words to follow "the sides". Places are asked in order."""
+    """Yield the first few long drifts, each with a text that continues "the sides ...".
+
+    `place_of` names a line, such as "line 5". It is called with rising line numbers.
+    """
     notable = [
-        each
-        for each in drifts
-        if each.end - each.start >= (FEWEST_UNRELATED if each.shift is None else FEWEST_SHIFTED)
+        drift
+        for drift in drifts
+        if drift.end - drift.start >= (FEWEST_UNRELATED if drift.shift is None else FEWEST_SHIFTED)
     ]
     for number, drift in enumerate(notable[:MOST_DESCRIBED], 1):
         text = f"go out of step at {place_of(drift.start)}, for {drift.end - drift.start:,} lines: "
@@ -53,7 +57,7 @@ def describe_drifts(
             way = "later" if drift.shift > 0 else "earlier"
             text += f"each line of {sides[0]} has its translation {lines} {way} in {sides[1]}"
         if number == MOST_DESCRIBED and (rest := notable[number:]):
-            lost = sum(each.end - each.start for each in rest)
+            lost = sum(later.end - later.start for later in rest)
             text += f"; {len(rest):,} more such stretches follow, of {lost:,} lines"
         yield drift, text
 
@@ -64,18 +68,19 @@ def size_codes(sizes: NDArray[Any]) -> NDArray[np.uint8]:
 
 
 class DriftFinder:
-    """Takes a corpus in pieces of any length, with the same result."""
+    """Finds a corpus's drifts. The result does not depend on how `add` gets the lines in pieces."""
 
     def __init__(self) -> None:
         from preproc.text.cleaning.checks._drift import Course
 
         self._course = Course(CHANGE_COST)
-        # The lines that wait, after the REACH before them: both sizes, their evidence and number.
+        # A column for each line that awaits `_advance`, and for the REACH lines before those. The
+        # rows are the two sizes, the scorer's evidence and the line number.
         self._lines = np.zeros((4, REACH))
         self._has_evidence, self._count = False, 0
 
     def add(self, sizes: NDArray[np.uint8], related: NDArray[Any] | None = None) -> None:
-        """`sizes` are codes, by side and line. `related` is the scorer's evidence, in nats."""
+        """Add lines: their `size_codes` by side, and any evidence of the scorer, in nats."""
         lines = np.zeros((4, sizes.shape[1]))
         lines[:2], self._has_evidence = sizes / CODES_PER_NAT, related is not None
         if related is not None:
@@ -87,7 +92,7 @@ class DriftFinder:
         if not (is_text := sizes.max(axis=0) > size_codes(np.array(LONGEST_SEPARATOR))).all():
             lines = lines[:, is_text]
         self._lines = np.hstack([self._lines, lines])
-        # The last window is the longer for it, and never too short to measure.
+        # A window's worth stays behind, so that the last window is never too short to measure.
         while self._lines.shape[1] >= 2 * WINDOW:
             self._advance(self._lines[:, : WINDOW + 2 * REACH])
             self._lines = self._lines[:, WINDOW:]
@@ -102,20 +107,20 @@ class DriftFinder:
         ]
 
     def _advance(self, window: NDArray[np.float64]) -> None:
-        own = window[:, REACH:-REACH]
+        inner = window[:, REACH:-REACH]
         # Only how a line differs from its neighbours can tell them apart, and in a corpus that is
         # sorted by length, nothing can.
-        sizes = window[:2] - np.pad(_running_means(own[:2]), ((0, 0), (REACH, REACH)), "edge")
+        sizes = window[:2] - np.pad(_running_means(inner[:2]), ((0, 0), (REACH, REACH)), "edge")
         variances = sizes[:, REACH:-REACH].var(axis=1, keepdims=True) + 1e-4
-        # Of the logarithm of a translation's size, given the original's.
-        usual_variance = 0.025 + np.exp(-own[:2].mean(dtype=float))
+        # The variance of a translation's log size, given the original's size.
+        usual_variance = 0.025 + np.exp(-inner[:2].mean(dtype=float))
         correlation = np.clip(1 - usual_variance / (2 * variances.min()), 0, 0.95)
         source, target = (sizes / np.sqrt(variances)).astype(np.float32)
         self._course.advance(
             source[REACH:-REACH],
             target,
-            own[2].astype(np.float32) if self._has_evidence else None,
-            own[3].astype(np.int64),
+            inner[2].astype(np.float32) if self._has_evidence else None,
+            inner[3].astype(np.int64),
             correlation,
         )
 

@@ -15,9 +15,9 @@ RATIO_EDGES = tuple(2 ** ((step + 0.5) / 4) for step in range(-13, 13))
 
 @dataclass
 class Lengths:
-    # For each side, its lines by their number of words. The last bin holds all longer ones.
+    # For each side, how many lines have 0, 1, ... words. The last bin counts all longer lines.
     histograms: list[list[int]]
-    # Bin i holds source/target from RATIO_EDGES[i - 1] to RATIO_EDGES[i]. No side is empty.
+    # Bin i counts source/target from RATIO_EDGES[i - 1] to RATIO_EDGES[i], if neither is empty.
     ratios: list[int]
 
     @classmethod
@@ -34,7 +34,7 @@ class Lengths:
 
 
 def measure(texts: Sequence[bytes]) -> Lengths:
-    """Measure one block, or the two sides of one."""
+    """The histograms of a block, given its one or two sides."""
     if uses_kernels():
         from preproc.text.cleaning import _judge
 

@@ -1,6 +1,6 @@
-"""What a report needs of a limit: how the measured values lie, and examples on both sides of it.
+"""What a report shows of a limit: a histogram of the measure, and examples on both sides of it.
 
-All of it is the same however the text was cut into blocks.
+The result is the same however the text was cut into blocks.
 """
 
 from collections import Counter, defaultdict
@@ -21,9 +21,10 @@ from preproc.text.selection import lines_at
 
 # How examples are drawn.
 NEAR, RANDOM = "near", "random"
-# Of each of the four groups, from all corpora together; but at least one from each.
+# How many examples each way of drawing gives on each side of a limit. The corpora share them,
+# but each corpus has at least one.
 EXAMPLES = 4
-# It stands for any larger value, as JSON has no infinity.
+# Larger values are clipped to this one, as JSON has no infinity.
 LARGEST = 1e12
 
 
@@ -38,9 +39,9 @@ class Group(NamedTuple):
 
 @dataclass
 class DrawnLine:
-    # The lowest are shown.
+    # The lines of the lowest rank in a group are shown.
     rank: float
-    # In the filter's input, from 0.
+    # The line's number in the filter's input, from 0.
     line: int
     value: float
     texts: list[str]
@@ -49,24 +50,26 @@ class DrawnLine:
 
 @dataclass
 class LimitReview:
-    """A review's part on one limit, as it is stored. The next two lists go by `corpora`."""
+    """One limit's review, as it is stored. `histograms` and `beyond` go by `corpora`."""
 
     limit: Limit
     corpora: list[int]
     histograms: list[list[tuple[float, int]]]
     beyond: list[int]
-    # Each with how it was drawn.
+    # Each example, after how it was drawn: NEAR or RANDOM.
     examples: list[tuple[str, DrawnLine]]
 
 
 @dataclass
 class Review:
-    # Of each group.
+    """The histograms and examples of all limits, for a chunk or for the whole input."""
+
+    # The number of examples in each group.
     size: int
     # By limit and corpus: the pairs by their value, which is rounded to three digits, away from
     # what the limit allows. So they tell exactly what any limit of three digits would drop.
     histograms: dict[tuple[Limit, int], Counter[float]] = field(default_factory=dict)
-    # By limit and corpus.
+    # By limit and corpus: the number of pairs beyond the limit.
     beyond: Counter[tuple[Limit, int]] = field(default_factory=Counter)
     examples: dict[Group, list[DrawnLine]] = field(default_factory=dict)
 
@@ -83,18 +86,18 @@ class Review:
 
     def offer(self, group: Group, candidates: Sequence[DrawnLine]) -> None:
         both = [*self.examples.get(group, ()), *candidates]
-        self.examples[group] = sorted(both, key=lambda each: (each.rank, each.line))[: self.size]
+        self.examples[group] = sorted(both, key=lambda drawn: (drawn.rank, drawn.line))[: self.size]
 
     def by_limit(self) -> list[LimitReview]:
         reviews = []
         for limit in dict.fromkeys(limit for limit, _ in self.histograms):
-            corpora = sorted(corpus for own, corpus in self.histograms if own == limit)
+            corpora = sorted(corpus for other, corpus in self.histograms if other == limit)
             histograms = [sorted(self.histograms[limit, corpus].items()) for corpus in corpora]
             # A line that is near the limit may be drawn at random too.
             drawn = {
-                each.line: (group.draw, each)
+                example.line: (group.draw, example)
                 for group in sorted(self.examples, key=lambda group: group.draw == NEAR)
-                for each in self.examples[group]
+                for example in self.examples[group]
                 if group.limit == limit
             }
             beyond = [self.beyond[limit, corpus] for corpus in corpora]
@@ -103,17 +106,17 @@ class Review:
         return reviews
 
     def settle(self, verdicts: bytes | bytearray, first_line: int) -> None:
-        """Take the last verdicts of these lines, among which all examples are."""
+        """Give the examples their final verdicts. `verdicts` must cover the lines of them all."""
         for candidates in self.examples.values():
-            for each in candidates:
-                each.verdict = verdicts[each.line - first_line]
+            for example in candidates:
+                example.verdict = verdicts[example.line - first_line]
 
 
 class Reviewer:
-    """One worker's. It passes on no example that its own earlier ones would push out."""
+    """Reviews blocks in one worker. It skips a line that ranks worse than its earlier examples."""
 
     def __init__(self) -> None:
-        self._bars: dict[Group, float] = defaultdict(lambda: inf)
+        self._worst_ranks: dict[Group, float] = defaultdict(lambda: inf)
 
     def review(self, part: CorpusPart, pairs: Pairs, *, into: Review) -> None:
         """Add the measures of `pairs`, which are the judged lines of `part`."""
@@ -127,22 +130,23 @@ class Reviewer:
             for side, members in (True, is_beyond), (False, is_kept & (excess <= 0)):
                 for draw, rank in ranks.items():
                     group = Group(*key, side, draw)
-                    best = np.flatnonzero(members & (rank <= self._bars[group]))
+                    best = np.flatnonzero(members & (rank <= self._worst_ranks[group]))
                     best = best[np.argsort(rank[best], kind="stable")[: into.size]].tolist()
                     if len(best) == into.size:
-                        self._bars[group] = rank[best[-1]]
+                        self._worst_ranks[group] = rank[best[-1]]
                     drawn += [(group, at, float(rank[at]), float(values[at])) for at in best]
         texts = lines_at(pairs.sides, [at for _, at, _, _ in drawn], part.lines)
-        for group, at, own_rank, value in drawn:
+        for group, at, line_rank, value in drawn:
             shown = [shortened(side.decode(), EXAMPLE_CHARACTERS) for side in texts[at]]
             value = min(max(value, -LARGEST), LARGEST)
             into.offer(
-                group, [DrawnLine(own_rank, part.first_line + at, value, shown, pairs.verdicts[at])]
+                group,
+                [DrawnLine(line_rank, part.first_line + at, value, shown, pairs.verdicts[at])],
             )
 
 
 def _chances(first_line: int, lines: int) -> NDArray[np.float64]:
-    """From 0 to 1, at random, but the same for a line's number in every run."""
+    """A pseudo-random number from 0 to 1 for each line, which depends only on its number."""
     bits = np.arange(first_line + 1, first_line + 1 + lines, dtype=np.uint64)
     for _ in range(2):
         bits *= np.uint64(0x9E3779B97F4A7C15)
@@ -152,7 +156,7 @@ def _chances(first_line: int, lines: int) -> NDArray[np.float64]:
 
 @cache
 def _grid() -> NDArray[np.float64]:
-    """The numbers of three digits, from 1 / LARGEST to LARGEST."""
+    """0, and all numbers of three significant digits and a size from 1 / LARGEST to LARGEST."""
     digits = np.arange(100.0, 1000)
     scaled = [digits / 10**-power if power < 0 else digits * 10**power for power in range(-14, 10)]
     positive = np.concatenate([*scaled, [LARGEST]])
@@ -160,6 +164,7 @@ def _grid() -> NDArray[np.float64]:
 
 
 def _rounded(values: NDArray[np.float64], upwards: bool) -> dict[float, int]:
+    """Count the values after rounding them up or down to the grid. NaN is left out."""
     distinct, counts = np.unique(values[values == values], return_counts=True)
     distinct, grid = distinct.clip(-LARGEST, LARGEST), _grid()
     cells = grid.searchsorted(distinct) if upwards else grid.searchsorted(distinct, "right") - 1

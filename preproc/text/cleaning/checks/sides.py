@@ -13,10 +13,11 @@ from preproc.text.languages import known_language
 from preproc.text.lines import join_lines
 
 FEWEST_PAIRS = 20
-# Most pairs have English, and other languages in its script lack these words.
+# Most language pairs include English, and other languages in its script lack these words.
 ENGLISH = r"(?i)\b(?:the|and|with|that|this|you|what|have)\b"
-# By how much more alike two corpora's sides must be one way round than the other, as cosines.
+# Two corpora clearly agree if their sides' cosines are this much higher one way round.
 CLEAR_AGREEMENT = 0.1
+# The number of hash buckets for trigrams.
 BUCKETS = 8191
 
 # Each side's lines.
@@ -24,9 +25,10 @@ Sample = Sequence[Sequence[str]]
 
 
 def swapped(samples: Sequence[Sample], languages: Sequence[str]) -> dict[int, int | None]:
-    """Their places. Where neither script nor English tells, a corpus is compared with the rest.
+    """Find the samples whose sides are swapped. The result's keys are their indexes.
 
-    If as many go one way as the other, each comes with the corpus that it contradicts.
+    Where neither script nor English tells, a corpus is compared with the rest. If as many go one
+    way as the other, a value is the index of a corpus that it contradicts, and otherwise None.
     """
     places = [at for at, sample in enumerate(samples) if len(sample[0]) >= FEWEST_PAIRS]
     known = np.array([_way_round(samples[at], languages) for at in places])
@@ -41,7 +43,7 @@ def swapped(samples: Sequence[Sample], languages: Sequence[str]) -> dict[int, in
 
 
 def _way_round(sample: Sample, languages: Sequence[str]) -> int:
-    """1 if it is as named, -1 if it is swapped, and 0 if the languages do not tell."""
+    """1 if the sides are as named, -1 if they are swapped, and 0 if the languages do not tell."""
     right, wrong = (_fitting_pairs(sides, languages) for sides in (sample, sample[::-1]))
     if max(right, wrong) < max(3 * min(right, wrong), 0.1 * len(sample[0])):
         return 0
@@ -49,6 +51,7 @@ def _way_round(sample: Sample, languages: Sequence[str]) -> int:
 
 
 def _fitting_pairs(sample: Sample, languages: Sequence[str]) -> int:
+    """How many pairs fit the languages, by their scripts or else by common English words."""
     codes = [*map(known_language, languages)]
     try:
         source, target = map(script_bits, languages)
@@ -63,7 +66,7 @@ def _fitting_pairs(sample: Sample, languages: Sequence[str]) -> int:
 
 
 def _profile(lines: Sequence[str]) -> NDArray[np.float64]:
-    """The roots of the shares of its trigrams of bytes, which make a vector of length 1."""
+    """A unit vector for the text: the square roots of the shares of its byte trigrams."""
     text = np.frombuffer(" ".join([*lines, "   "]).lower().encode(), np.uint8).astype(int)
     counts = np.bincount((text[:-2] << 16 | text[1:-1] << 8 | text[2:]) % BUCKETS, None, BUCKETS)
     return np.sqrt(counts / counts.sum())

@@ -31,7 +31,7 @@ class ColumnFilter(Filter):
 
 
 class ScoreFilter(ColumnFilter):
-    """Its setting `has_scores` turns it on even without a limit, to check scores that only rank."""
+    """The setting `has_scores` turns this on even without a limit, for scores that only rank."""
 
     options = (
         at_least(
