@@ -3,7 +3,7 @@
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -43,21 +43,21 @@ class DataSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_o
                 raise ValueError(f"{name!r} must name a file inside the data folder")
 
 
-class TranslationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """How a corpus gets its other side. What is unset is as in `translate`."""
+class TransformKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """The keys that turn on a corpus transform, in the order in which the transforms run.
 
-    # The model's folder, relative to the recipe's.
-    model: str
-    beam: int | None = None
-    length_penalty: float | None = None
-    top_k: int | None = None
-    temperature: float | None = None
-    seed: int | None = None
-    # A corpus tag that the model was trained with.
-    tag: str | None = None
+    The file recipe/corpus_transforms/KEY.py checks the value.
+    """
+
+    translate_with: Any = None
+
+    @property
+    def transform_keys(self) -> list[str]:
+        keys = TransformKeys.__struct_fields__
+        return [key for key in keys if getattr(self, key) is not None]
 
 
-class CorpusSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class CorpusSettings(TransformKeys, frozen=True, kw_only=True):
     # One name, with {lang} unless the file holds every side; or a name for each language.
     files: str | dict[str, str]
     # The default goes by the file's suffix.
@@ -88,8 +88,6 @@ class CorpusSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     # How many times an epoch has each of the corpus's lines.
     weight: Weight = 1.0
     tag: str | None = None
-    # A bare string stands for `model`.
-    translate_with: str | TranslationSettings | None = None
 
     def __post_init__(self) -> None:
         if self.tag is not None:
@@ -98,7 +96,7 @@ class CorpusSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     @property
     def mixing_keys(self) -> list[str]:
         """The keys that this corpus sets and that make a recipe a mixture."""
-        keys = "tag", "translate_with", "directions"
+        keys = "tag", "directions"
         return ["weight"] * (self.weight != 1) + [k for k in keys if getattr(self, k) is not None]
 
 

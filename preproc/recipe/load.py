@@ -17,14 +17,13 @@ from preproc.files.paths import StrPath, input_name
 from preproc.files.reader import read_all
 from preproc.files.versioned import refuse_newer
 from preproc.limits import check_extent
-from preproc.recipe.inheritance import Inheritance
+from preproc.recipe.inheritance import StepEntry, with_inherited_steps
 from preproc.recipe.overrides import apply_overrides, as_toml
 from preproc.recipe.parent import Parent
 from preproc.recipe.schema import FORMAT_VERSION, Recipe, RecipeKeys, directions_of
 from preproc.recipe.toml import parse_toml
 from preproc.settings import check_choice, convert
 from preproc.steps.interfaces.annotator import Annotator
-from preproc.steps.interfaces.step import Step
 from preproc.steps.registry import KINDS, step_class
 
 
@@ -58,20 +57,23 @@ def load_recipe(
         if parent := Parent.named_in(table, folder, trust_code=trust_code):
             parent.complete(table)
         keys = convert(table, RecipeKeys, folder)
-        trained, steps = directions_of(keys), tuple(_steps(keys, folder))
-        inheritance = Inheritance(parent, keys.steps, steps) if parent else None
+        trained, entries = directions_of(keys), [*_steps(keys, folder)]
+        if parent:
+            entries = with_inherited_steps(parent, entries, keys.steps)
     except PreprocError as error:
         raise PreprocError(f"{name}: {error}") from None
     fields: dict[str, Any] = msgspec.structs.asdict(keys) | {"folder": folder}
-    fields["steps"] = (*inheritance.steps,) if inheritance else steps
+    fields["steps"] = tuple(entry.step for entry in entries)
     fields["data"] = keys.data if data is None else DataSettings(folder=Path(data))
     fields["workdir"] = keys.workdir if workdir is None else Path(workdir)
-    if parent and os.path.realpath(parent.folder) == os.path.realpath(fields["workdir"] / "model"):
+    if parent and parent.is_written_in(fields["workdir"]):
         raise PreprocError(
             f"{name}: train.init_from is the model that this recipe would write; "
             "give the recipe another workdir"
         )
-    loaded = Recipe(**fields, inheritance=inheritance, trust_code=trust_code, trained=trained)
+    loaded = Recipe(
+        **fields, entries=(*entries,), parent=parent, trust_code=trust_code, trained=trained
+    )
     if keys.temperature and len(trained) == 1:
         messages.warn(f"{name}: temperature balances directions, and there is only one")
     if not loaded.is_multilingual:
@@ -86,7 +88,7 @@ def load_recipe(
     return msgspec.structs.replace(loaded, binarize=binarize)
 
 
-def _steps(keys: RecipeKeys, folder: Path) -> Iterator[Step]:
+def _steps(keys: RecipeKeys, folder: Path) -> Iterator[StepEntry]:
     """A plug-in hides a built-in kind of its name, so that no later release breaks a recipe."""
     plugins = None
     if keys.plugins:
@@ -104,6 +106,6 @@ def _steps(keys: RecipeKeys, folder: Path) -> Iterator[Step]:
             raise PreprocError(f"{place} needs the key 'do': {', '.join(kinds)}")
         check_choice(table["do"], kinds, f"{place}.do")
         if plugins and table["do"] in plugins.offered:
-            yield plugins.step(table, place)
+            yield StepEntry(place, plugins.step(table, place))
         else:
-            yield convert(table, step_class(table["do"]), folder, place=place)
+            yield StepEntry(place, convert(table, step_class(table["do"]), folder, place=place))

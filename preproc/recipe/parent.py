@@ -1,7 +1,6 @@
 """The model that a recipe fine-tunes, and the keys that the recipe takes from it."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -13,49 +12,33 @@ from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import TRAINED_AS, annotation_name
 from preproc.errors import PreprocError
 from preproc.nmt.settings import NOT_SHAPE
-from preproc.nmt.store import WEIGHTS
-from preproc.nmt.store.description import ModelDescription
-from preproc.steps import pipeline
-from preproc.steps.pipeline import Pipeline
+from preproc.recipe.trained_model import TrainedModel
 from preproc.steps.protected import Protected
 
 
-class Parent:
-    """Its weights are left to the trainer, so that preparing needs no torch."""
+class Parent(TrainedModel):
+    """The model that `train.init_from` names."""
 
-    def __init__(self, folder: Path, *, trust_code: bool) -> None:
-        self.folder = folder
-        self.description = description = ModelDescription.read(folder)
-        description.check_files(folder)
-        if not (folder / WEIGHTS).exists():
-            raise PreprocError(f"{folder} has no {WEIGHTS}; train it until it saves")
-        # None if it was trained on a bare data-bin folder.
-        self.pipeline: Pipeline | None = None
-        if description.preprocessed:
-            self.pipeline = Pipeline.load(folder / pipeline.FOLDER)
-            self.pipeline.trusted = trust_code
+    def __init__(self, path: str, recipe_folder: Path, *, trust_code: bool) -> None:
+        super().__init__(path, recipe_folder, trust_code=trust_code)
+        folder, description = self.folder, self.description
         description.check_copyable(folder, self.pipeline.stored_files() if self.pipeline else ())
-        self.dictionaries = {
-            name: read_stored_dictionary(dictionary_path(folder, name))
-            for name in description.languages
-        }
-        # Those of the streams beside the target, and of the streams that training reads for them.
+        # The dictionary of each annotation stream, such as de_spans. The fuller stream that the
+        # model is trained on in its place, such as de_all_spans, has the same one.
         self.annotations = {
-            each: read_stored_dictionary(dictionary_path(folder, name))
-            for stream, name in description.annotations.items()
-            for each in (name, annotation_name(description.target, TRAINED_AS[stream]))
+            name: read_stored_dictionary(dictionary_path(folder, stored))
+            for stream, stored in description.annotations.items()
+            for name in (stored, annotation_name(description.target, TRAINED_AS[stream]))
         }
 
     @classmethod
     def named_in(cls, table: dict[str, Any], folder: Path, *, trust_code: bool) -> "Parent | None":
-        """A value of the wrong type is left for the check of all keys."""
+        """The parent of a recipe that is not checked yet. The check reports a wrong type later."""
         train = table.get("train")
         if not isinstance(train, dict) or not isinstance(path := train.get("init_from"), str):
             return None
         try:
-            if not path or "\0" in path:
-                raise PreprocError("expected a model folder")
-            return cls(folder / os.path.expanduser(path), trust_code=trust_code)
+            return cls(path, folder, trust_code=trust_code)
         except PreprocError as error:
             raise PreprocError(f"train.init_from: {error}") from None
 
@@ -69,13 +52,14 @@ class Parent:
 
     @property
     def languages(self) -> list[str]:
-        """Without a span stream."""
+        """The languages of the model's text. A predicted span stream is not among them."""
         steps = self.pipeline.description.steps if self.pipeline else self.dictionaries
-        # A model may have been trained on a work folder of the other direction.
+        # The steps may be in the other order, if the work folder was of the other direction.
         return [*(self.dictionaries if self.description.target in steps else steps)]
 
     @property
     def is_joined(self) -> bool:
+        """Whether the source and the target share a dictionary."""
         source, target = self.description.source, self.description.target
         return (
             source is not None
@@ -83,43 +67,48 @@ class Parent:
         )
 
     def complete(self, table: dict[str, Any]) -> None:
-        """Give the recipe's table the model's keys. Refuse any that it has with another value."""
-        languages = self.languages
+        """Fill the recipe's unchecked table with the model's keys. Refuse any other value."""
+        languages, has_several = self.languages, len(self.directions) > 1
         translates = self.description.source and self.description.target in languages
-        if len(self.directions) > 1 and "languages" not in table:
-            table.setdefault("directions", [[*each] for each in self.directions])
-        if translates and ("directions" in table or len(self.directions) > 1):
-            ends = (end for it in _listed(table.get("directions")) for end in _listed(it))
+        if has_several and "languages" not in table:
+            table.setdefault("directions", [[*direction] for direction in self.directions])
+        if translates and ("directions" in table or has_several):
+            ends = (end for pair in _as_list(table.get("directions")) for end in _as_list(pair))
             named = (end for end in ends if isinstance(end, str) and end != ANY)
             table.setdefault("languages", [*dict.fromkeys([*languages, *named])])
         else:
-            remedy = ", or say what to train in `directions`" * bool(translates)
-            self._agree(table, {"languages": languages}, remedy=remedy)
+            remedy = ", or say what to train in `directions`" if translates else ""
+            self._require(table, {"languages": languages}, remedy=remedy)
         if "target" in table or self.description.target not in languages:
-            self._agree(table, {"target": self.description.target})
+            self._require(table, {"target": self.description.target})
         if isinstance(model := table.setdefault("model", {}), dict):
-            own = msgspec.to_builtins(self.description.model)
-            table["model"] = {key: own.pop(key) for key in NOT_SHAPE} | model
-            self._agree(table["model"], own, "model.")
+            shape = msgspec.to_builtins(self.description.model)
+            table["model"] = {key: shape.pop(key) for key in NOT_SHAPE} | model
+            self._require(table["model"], shape, "model.")
         binarize = table.setdefault("binarize", {})
         if isinstance(binarize, dict) and [*self.dictionaries] == languages and len(languages) > 1:
-            self._agree(binarize, {"joined_dictionary": self.is_joined}, "binarize.")
+            self._require(binarize, {"joined_dictionary": self.is_joined}, "binarize.")
 
-    def _agree(
-        self, table: dict[str, Any], own: dict[str, Any], prefix: str = "", remedy: str = ""
+    def _require(
+        self, table: dict[str, Any], values: dict[str, Any], prefix: str = "", remedy: str = ""
     ) -> None:
-        for key, value in own.items():
+        for key, value in values.items():
             if table.setdefault(key, value) != value:
                 raise self.contradiction(prefix + key, table[key], value, remedy)
 
-    def contradiction(self, key: str, given: object, own: object, remedy: str = "") -> PreprocError:
-        given, own = (json.dumps(it, ensure_ascii=False, default=str) for it in (given, own))
+    def contradiction(
+        self, key: str, in_recipe: object, in_model: object, remedy: str = ""
+    ) -> PreprocError:
+        """The error for a key that has another value in the recipe than in the model."""
+        ours, theirs = (
+            json.dumps(value, ensure_ascii=False, default=str) for value in (in_recipe, in_model)
+        )
         return PreprocError(
-            f"{key} is {given}, but {self.folder} has {own.replace('null', 'none')}; "
+            f"{key} is {ours}, but {self.folder} has {theirs.replace('null', 'none')}; "
             f"take the key out{remedy}"
         )
 
 
-def _listed(value: object) -> list[object]:
-    """A value of the wrong type is left for the check of all keys."""
+def _as_list(value: object) -> list[object]:
+    """Any other type counts as empty here, and is reported when the recipe is checked."""
     return value if isinstance(value, list) else []

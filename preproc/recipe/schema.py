@@ -18,7 +18,8 @@ from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import annotation_name, holds_labels
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.recipe.directions import Pair, by_pair, expanded
-from preproc.recipe.inheritance import Inheritance
+from preproc.recipe.inheritance import InheritedStep, StepEntry
+from preproc.recipe.parent import Parent
 from preproc.settings import Count, Names, Positive
 from preproc.steps.interfaces.step import Step
 from preproc.steps.protected import ProtectSettings
@@ -129,14 +130,20 @@ class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_onl
 
 class Recipe(RecipeKeys, frozen=True, kw_only=True):
     steps: tuple[Step, ...]
+    # The same steps, each with where it comes from.
+    entries: tuple[StepEntry, ...]
     # Where its paths start.
     folder: Path
-    # What `train.init_from` brings. Its steps are among `steps`.
-    inheritance: Inheritance | None = None
+    # The model that `train.init_from` names. Its steps are among `steps`.
+    parent: Parent | None = None
     # Whether other models' plug-ins and commands may run.
     trust_code: bool = False
     # What `directions`, or else `languages`, says to train.
     trained: tuple[Direction, ...]
+
+    @property
+    def inherited_steps(self) -> list[InheritedStep]:
+        return [entry.inherited for entry in self.entries if entry.inherited]
 
     @property
     def source(self) -> str | None:
@@ -156,7 +163,7 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
     @property
     def model_directions(self) -> tuple[Direction, ...]:
         """A multilingual model keeps its own when it is fine-tuned."""
-        before = self.inheritance.parent.directions if self.inheritance else ()
+        before = self.parent.directions if self.parent else ()
         return (*dict.fromkeys([*(before if len(before) > 1 else ()), *self.trained]),)
 
     @property
@@ -189,7 +196,9 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
     def is_mixture(self) -> bool:
         """If not, its work folder and model have no trace of corpora, weights or directions."""
         corpora = (corpus for entry in self.splits.values() for corpus in corpora_of(entry))
-        return self.is_multilingual or any(corpus.mixing_keys for corpus in corpora)
+        return self.is_multilingual or any(
+            corpus.mixing_keys or corpus.transform_keys for corpus in corpora
+        )
 
     @property
     def target_tags(self) -> dict[str, str]:

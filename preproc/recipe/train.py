@@ -65,7 +65,7 @@ def launch(
                 lambda: prepare(recipe, options, str(chosen), check=check).data_bin
             )
         found, prepared = _open_data(recipe, Path(data_bin), is_own=is_own)
-        base = ModelFolder.open(recipe.inheritance.parent.folder) if recipe.inheritance else None
+        base = ModelFolder.open(recipe.parent.folder) if recipe.parent else None
         preprocessing = _preprocessing(prepared, base)
         if preprocessing is None and ranks.is_first:
             note(f"{data_bin} came without its preprocessing, so the model will take subwords")

@@ -22,7 +22,7 @@ from preproc.nmt.models.interface import Model, Vocabularies
 from preproc.nmt.models.registry import model_class
 from preproc.nmt.store import DESCRIPTION, TRAINED_LINES, WEIGHTS, checkpoints
 from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints
-from preproc.nmt.store.description import ModelDescription
+from preproc.nmt.store.description import ModelDescription, check_has_weights
 from preproc.nmt.store.metrics import TABLES
 from preproc.nmt.store.scores import Measured
 from preproc.nmt.store.steering import Steering
@@ -194,8 +194,8 @@ class ModelFolder:
     def check_has_weights(self, checkpoint: int | None = None) -> None:
         if checkpoint is not None:
             Checkpoints(self.path).require(checkpoint)
-        elif not (self.path / WEIGHTS).exists():
-            raise PreprocError(f"{self.path} has no {WEIGHTS}; run `preproc train` until it saves")
+        else:
+            check_has_weights(self.path)
 
     def read_weights(self) -> tuple[dict[str, Tensor], WeightsRecord]:
         self.check_has_weights()

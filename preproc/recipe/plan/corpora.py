@@ -76,6 +76,8 @@ class CorpusLines:
     tag: str | None = None
     # The language that a model wrote.
     synthetic: str | None = None
+    # Whether a corpus transform has split or joined the source's rows.
+    has_new_rows: bool = False
 
     def text_key(self, language: str) -> Hashable:
         """The same for each corpus that has this text, line for line.
@@ -83,7 +85,7 @@ class CorpusLines:
         A reader of any other format than plain text may find rows that only some pairs have.
         """
         request, languages = self.source.request, self.source.request.languages
-        if self.source.format != "text" or language not in languages:
+        if self.source.format != "text" or self.has_new_rows or language not in languages:
             return str(self.files[language])
         paths = tuple(shard[languages.index(language)] for shard in self.source.shards)
         return language, paths, request.reading, request.skip, request.limit

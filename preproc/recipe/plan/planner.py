@@ -63,7 +63,7 @@ def make_plan(recipe: Recipe, reading: ReadOptions) -> Plan:
 def _protected_text(recipe: Recipe) -> Protected:
     with within("protect"):
         protected = Protected.read(recipe.protect)
-    return recipe.inheritance.parent.protected | protected if recipe.inheritance else protected
+    return recipe.parent.protected | protected if recipe.parent else protected
 
 
 def _check_streams(plan: Plan) -> None:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from preproc.errors import PreprocError
 from preproc.files.atomic import atomic_write
-from preproc.recipe.inheritance import InheritedStep
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.mixture.balance import balanced
 from preproc.recipe.plan.passes import write_split
@@ -68,11 +67,10 @@ def _pair_texts(plan: Plan, resource: Resource, pair: Sequence[str]) -> _Learnin
     return _LearningTexts(pair, [split.files[language] for language in pair for split in splits])
 
 
-def plan_inherited_files(plan: Plan, step: InheritedStep, folder: Path) -> None:
-    """Copy the files that a fine-tuned model has in this folder."""
-    for name, content in step.files.items():
-        copy = Resource.copied(name, folder / name, content)
-        _plan_file(plan, step.step, copy, texts=_LearningTexts(), name=name, earlier={})
+def plan_copy(plan: Plan, step: Step, path: Path, content: bytes) -> None:
+    """Plan writing `content` as the step's file, under the name of the `path` that it is from."""
+    copy = Resource.copied(path.name, path, content)
+    _plan_file(plan, step, copy, texts=_LearningTexts(), name=path.name, earlier={})
 
 
 def _plan_file(

@@ -29,10 +29,10 @@ from preproc.recipe.plan.mixture.pairs import (
     only_one_language,
     pairs_of,
 )
-from preproc.recipe.plan.mixture.synthetic import plan_translation
 from preproc.recipe.plan.provenance import Provenance
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.recipe.plan.transformed import plan_transform
 from preproc.workdir import DOWNLOAD
 
 # Raise it when a fix changes what a reader gives.
@@ -85,7 +85,8 @@ class _SourcePlanner:
         if unused := {*own} - {*self._plan.languages}:
             raise PreprocError(f"no direction has {min(unused)}")
         for corpus, entry in zip(corpora, entries, strict=True):
-            if not entry.teacher and {*corpus.request.languages} != {*own}:
+            adds_language = any(transform.adds_language for transform in entry.transforms)
+            if not adds_language and {*corpus.request.languages} != {*own}:
                 raise only_one_language(corpus.name, corpus.request.languages)
         # The parent decompresses a corpus that is read as it is, and so only one at a time.
         has_several_packed = sum(map(_is_packed, corpora)) > 1 and not is_held_out(name)
@@ -99,8 +100,8 @@ class _SourcePlanner:
                 if is_plain and not (has_several_packed and _is_packed(corpus))
                 else self._plan_unpacking(corpus, name, number)
             )
-            if entry.teacher:
-                read = plan_translation(self._plan, read, entry.teacher, pair=pair, split=name)
+            for transform in entry.transforms:
+                read = plan_transform(self._plan, read, transform, name)
             weight, tag = entry.settings.weight, entry.settings.tag
             lines.append(
                 replace(read.in_order(own), directions=entry.directions, weight=weight, tag=tag)

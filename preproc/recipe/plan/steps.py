@@ -1,6 +1,6 @@
 """Planning a recipe's steps, each on the splits and sides that it applies to."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import count
@@ -10,20 +10,19 @@ import msgspec
 from preproc.corpus.settings import is_held_out, kind_of
 from preproc.dataset.streams import annotation_name
 from preproc.errors import PreprocError, check_known, nearest
-from preproc.recipe.inheritance import InheritedStep
+from preproc.recipe.inheritance import InheritedStep, StepEntry
 from preproc.recipe.parent import Parent
 from preproc.recipe.plan.annotations import plan_annotation
 from preproc.recipe.plan.filters import plan_filter, plan_hold_out
 from preproc.recipe.plan.graph import Plan, within
 from preproc.recipe.plan.held_out_forms import plan_forms
-from preproc.recipe.plan.new_languages import check_subwords, plan_new_languages
+from preproc.recipe.plan.inherited import check_inherited, plan_inherited
 from preproc.recipe.plan.passes import write_split
 from preproc.recipe.plan.paths import RAW, READ
-from preproc.recipe.plan.resources import plan_inherited_files, plan_resources
+from preproc.recipe.plan.resources import plan_resources
 from preproc.recipe.plan.scores import check_scores, plan_scores
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.texts import learning_texts
-from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.annotator import Annotator
@@ -43,21 +42,17 @@ SCORE = "score"
 
 def plan_steps(plan: Plan) -> None:
     """Plan the recipe's steps in order. The last line-wise ones are left waiting in the splits."""
-    recipe, inheritance = plan.recipe, plan.recipe.inheritance
-    inherited = inheritance.inherited if inheritance else {}
-    labels = labels_of(recipe.steps, {at: it.label for at, it in inherited.items()})
+    recipe, labels = plan.recipe, labels_of(plan.recipe.entries)
     planner = _StepPlanner(plan, labels)
-    for at, (label, step) in enumerate(zip(labels, recipe.steps, strict=True)):
-        place = inheritance.places[at] if inheritance else f"steps.{at + 1}"
+    for label, (place, step, inherited) in zip(labels, recipe.entries, strict=True):
         with within(f"{place} ({label})"):
-            if inheritance and at in inherited:
-                planner.plan_inherited(step, inherited[at], inheritance.parent)
+            if recipe.parent and inherited:
+                planner.plan_inherited(step, inherited, recipe.parent)
             else:
                 planner.plan_step(label, step)
     planner.remove_overlap()
-    planner.check_inherited(inherited.values())
-    if inheritance:
-        check_subwords(plan, inheritance.parent)
+    if recipe.parent:
+        check_inherited(plan, recipe.parent, recipe.inherited_steps)
 
 
 class _StepPlanner:
@@ -254,31 +249,18 @@ class _StepPlanner:
 
         self._append(step, sides, bind)
 
-    def plan_inherited(self, placed: Step, inherited: InheritedStep, parent: Parent) -> None:
-        """`placed` says where the model's step applies in this recipe."""
-        assert parent.pipeline and isinstance(placed, LineStep)
-        parent.pipeline.check_trusted()
-        self._keep_apart(placed)
-        plan_inherited_files(self.plan, inherited, parent.folder / pipeline.FOLDER)
-        steps = {
-            language: msgspec.structs.replace(bound, label=inherited.label)
-            for language, bound in inherited.bound.items()
-        }
-        for language, bound in steps.items():
-            self.plan.splits.inherited_steps.setdefault(language, []).append(bound)
-        present = {language for split in self.plan.splits.values() for language in split.languages}
-        if placed.languages and present.isdisjoint(placed.languages):
-            return
-        sides = self._sides(placed, [*self.plan.splits])
-        everywhere = self._sides(msgspec.structs.replace(placed, splits=None), [*self.plan.splits])
-        if placed.makes_subwords and len(sides) < len(everywhere):
+    def plan_inherited(self, step: Step, inherited: InheritedStep, parent: Parent) -> None:
+        """Plan one of the model's steps. `step` says where it applies in this recipe."""
+        assert isinstance(step, LineStep)
+        self._keep_apart(step)
+        plan, languages = self.plan, {*(step.languages or self.plan.languages)}
+        with_text = [name for name, split in plan.splits.items() if languages & {*split.languages}]
+        sides = self._sides(step, [*plan.splits]) if with_text else []
+        if step.makes_subwords and len(sides) < len(with_text):
             raise PreprocError("the model needs its subwords in every split; take `splits` out")
-        new = {language for _, own in sides for language in own} - {*parent.languages}
-        steps |= plan_new_languages(
-            self.plan, inherited, [*filter(new.__contains__, self.plan.languages)]
-        )
-        sides = [(split, [it for it in own if it in steps]) for split, own in sides]
-        self._append(placed, [it for it in sides if it[1]], lambda _, language: steps[language])
+        steps = plan_inherited(plan, parent, inherited, (it for _, names in sides for it in names))
+        sides = [(split, [name for name in names if name in steps]) for split, names in sides]
+        self._append(step, [side for side in sides if side[1]], lambda _, name: steps[name])
 
     def _append(
         self, step: LineStep, sides: Sides, bind: Callable[[Split, str], BoundStep]
@@ -301,28 +283,17 @@ class _StepPlanner:
         for split, own in sides if step.name else ():
             write_split(plan, split, own)
 
-    def check_inherited(self, inherited: Iterable[InheritedStep]) -> None:
-        kept = {
-            bound.label for side in self.plan.splits.steps_for_new_text().values() for bound in side
-        }
-        used = (it for it in inherited if it.bound.keys() & self.plan.languages)
-        for label in (it.label for it in used if it.label not in kept):
-            raise PreprocError(
-                f"steps.{label}.splits would take the step from the model, which stores those of "
-                "the test set, or else of the valid set; add that split"
-            )
 
-
-def labels_of(steps: Sequence[Step], inherited: dict[int, str]) -> list[str]:
+def labels_of(entries: Sequence[StepEntry]) -> list[str]:
     """A step's name, else its kind: `replace`, then `replace2`. A model's steps keep theirs."""
     taken = {READ, RAW}
-    names = [inherited.get(at, step.name) for at, step in enumerate(steps)]
+    names = [inherited.label if inherited else step.name for _, step, inherited in entries]
     for name in filter(None, names):
         if name.lower() in taken:
             raise PreprocError(f"the step name {name!r} is taken; choose another")
         taken.add(name.lower())
     labels = []
-    for step, given in zip(steps, names, strict=True):
+    for (_, step, _), given in zip(entries, names, strict=True):
         label, number = given or step.kind, 1
         while not given and label in taken:
             number += 1

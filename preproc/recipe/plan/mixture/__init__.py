@@ -1,1 +1,1 @@
-"""Planning what only a mixture has: several pairs, synthetic corpora, weights and tags."""
+"""Planning what only a mixture has: several pairs, weights and tags."""

@@ -95,6 +95,6 @@ def _keys(corpus: CorpusLines) -> list[Hashable]:
 def _runs(corpus: CorpusLines, lines: int) -> list[tuple[str, int, int]]:
     """Each one's shard, first row and length. Of a table, each pair may lack other rows."""
     source = corpus.source
-    if source.format == "text" or not corpus.unpacked:
+    if (source.format == "text" and not corpus.has_new_rows) or not corpus.unpacked:
         return [("", source.request.skip or 0, lines)]
     return [(shard * source.is_sharded, row, count) for shard, row, count in corpus.unpacked.runs()]

@@ -12,9 +12,10 @@ from preproc.corpus.locate import DataFolder
 from preproc.corpus.settings import CorpusSettings, is_held_out, kind_of
 from preproc.dataset.mixture import Direction, listed
 from preproc.errors import PreprocError, check_known
+from preproc.recipe.corpus_transforms import transforms_of
+from preproc.recipe.corpus_transforms.interface import CorpusTransform, CorpusUse
 from preproc.recipe.directions import Pair, expanded
-from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.mixture.synthetic import Teacher
+from preproc.recipe.plan.graph import Plan, within
 from preproc.recipe.schema import Recipe
 
 
@@ -28,8 +29,7 @@ class PairCorpus(NamedTuple):
     # All that it has, if those are more.
     among: tuple[str, ...] = ()
     directions: tuple[Direction, ...] = ()
-    # The model that writes the other language.
-    teacher: Teacher | None = None
+    transforms: tuple[CorpusTransform, ...] = ()
 
 
 def pairs_of(
@@ -38,26 +38,22 @@ def pairs_of(
     """A mono split's corpus, and any of a recipe with one pair, is under the recipe's languages."""
     _check_keys(corpus, split, recipe)
     if kind_of(split) == "mono":
-        return {recipe.languages: PairCorpus(corpus, corpus.languages or recipe.languages)}
+        mono = PairCorpus(corpus, corpus.languages or recipe.languages)
+        return _with_transforms(corpus, {recipe.languages: mono}, recipe, split, mono.languages)
     pairs = recipe.pairs
     if corpus.directions:
         wanted = expanded(corpus.directions, recipe.languages)
         pairs = {pair: [it for it in own if it in wanted] for pair, own in pairs.items()}
-    own = _languages_of(corpus, recipe, folder)
-    teacher = Teacher.of(corpus, own, recipe) if corpus.translate_with is not None else None
+    adds_language = any(kind.adds_language for kind, _ in transforms_of(corpus).values())
+    own = _languages_of(corpus, recipe, folder, adds_language=adds_language)
     served = {
-        pair: _for_pair(corpus, own, pair)._replace(directions=(*directions,), teacher=teacher)
+        pair: _for_pair(corpus, own, pair)._replace(directions=(*directions,))
         for pair, directions in pairs.items()
-        if directions and (teacher.serves(pair) if teacher else {*pair} <= {*own})
+        if directions and (adds_language or {*pair} <= {*own})
     }
-    for pair in served:
-        if teacher:
-            teacher.check_suits(pair, recipe)
-    if served:
+    if served := _with_transforms(corpus, served, recipe, split, own):
         return served
     name = _name_of(corpus)
-    if teacher:
-        raise PreprocError(f"{name}: {teacher.why_unused([it for it in pairs if pairs[it]])}")
     if len(own) == 1:
         raise only_one_language(name, own)
     messages.warn(
@@ -65,6 +61,24 @@ def pairs_of(
         f"{'for it ' * bool(corpus.directions)}are {listed(chain(*pairs.values())) or 'none'}"
     )
     return {}
+
+
+def _with_transforms(
+    corpus: CorpusSettings,
+    served: dict[Pair, PairCorpus],
+    recipe: Recipe,
+    split: str,
+    languages: Sequence[str],
+) -> dict[Pair, PairCorpus]:
+    """Give each pair the corpus's transforms. A pair that one of them does not serve is dropped."""
+    for key, (kind, value) in transforms_of(corpus).items():
+        with within(f"{_name_of(corpus)}: {key}"):
+            transforms = kind.for_pairs(value, CorpusUse(recipe, split, languages, [*served]))
+        served = {
+            pair: served[pair]._replace(transforms=(*served[pair].transforms, transform))
+            for pair, transform in transforms.items()
+        }
+    return served
 
 
 def only_one_language(name: str, languages: Sequence[str]) -> PreprocError:
@@ -85,7 +99,7 @@ def _check_keys(corpus: CorpusSettings, split: str, recipe: Recipe) -> None:
     for key in corpus.mixing_keys:
         if kind_of(split) == "mono":
             problem = "no model is trained on a mono split; list the corpus under train"
-        elif is_held_out(split) and key in ("weight", "translate_with"):
+        elif is_held_out(split) and key == "weight":
             problem = "only training corpora take it"
         elif recipe.source is None and key != "weight":
             problem = "a language model has no source"
@@ -94,7 +108,9 @@ def _check_keys(corpus: CorpusSettings, split: str, recipe: Recipe) -> None:
         raise PreprocError(f"{name} has `{key}`, but {problem}")
 
 
-def _languages_of(corpus: CorpusSettings, recipe: Recipe, folder: DataFolder) -> Sequence[str]:
+def _languages_of(
+    corpus: CorpusSettings, recipe: Recipe, folder: DataFolder, *, adds_language: bool
+) -> Sequence[str]:
     files, languages = corpus.files, recipe.languages
     if corpus.languages:
         return corpus.languages
@@ -102,13 +118,13 @@ def _languages_of(corpus: CorpusSettings, recipe: Recipe, folder: DataFolder) ->
         if not files:
             raise PreprocError("`files` is empty")
         return [each for each in languages if each in files]
-    if len(languages) <= 2 and corpus.translate_with is None:
+    if len(languages) <= 2 and not adds_language:
         return languages
     if corpus.columns:
         return [each for each in languages if each in corpus.columns]
     if LANGUAGE_SLOT in files:
         return folder.languages_of(files, languages)
-    example = ", ".join(f'"{each}"' for each in languages[: 1 if corpus.translate_with else 2])
+    example = ", ".join(f'"{each}"' for each in languages[: 1 if adds_language else 2])
     raise PreprocError(
         f'say which languages {files} has, as in {{ files = "{files}", languages = [{example}] }}'
     )
@@ -133,7 +149,7 @@ def _name_of(corpus: CorpusSettings) -> str:
 def check_directions(plan: Plan) -> None:
     """Each direction needs training text, unless a fine-tuned multilingual model has it already."""
     recipe = plan.recipe
-    before = recipe.inheritance.parent.directions if recipe.inheritance else []
+    before = recipe.parent.directions if recipe.parent else []
     known = before if len(before) > 1 else []
     for kind in "train", "valid":
         served = {
@@ -153,9 +169,9 @@ def check_directions(plan: Plan) -> None:
 
 def check_tags(plan: Plan) -> None:
     """A corpus's tag must be one that the model is trained on, and no target language's."""
-    inheritance = plan.recipe.inheritance
+    parent = plan.recipe.parent
     trained = {corpus.tag for corpus in plan.splits.corpora("train") if corpus.tag}
-    trained.update(inheritance.parent.description.corpus_tags if inheritance else ())
+    trained.update(parent.description.corpus_tags if parent else ())
     for split in plan.splits.values():
         for corpus in (corpus for corpus in split.provenance.corpora if corpus.tag):
             subject = f"splits.{split.base}: the tag {corpus.tag} of {corpus.name}"

@@ -12,7 +12,7 @@ from preproc.errors import PreprocError, check_known
 from preproc.files.fingerprint import digest_of
 from preproc.files.reader import parse_file
 from preproc.limits import MAX_COUNT
-from preproc.recipe.inheritance import Inheritance
+from preproc.recipe.parent import Parent
 from preproc.recipe.plan.annotations import stream_counts
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import TaskContext, TaskResult
@@ -34,13 +34,13 @@ def plan_dictionaries(plan: Plan) -> None:
     if recipe.train.max_updates == 0 and settings.ids == "counted":
         # The words of the new text will not be learned, so they get no ids.
         settings = msgspec.structs.replace(settings, threshold=MAX_COUNT)
-    languages, inheritance = plan.languages, recipe.inheritance
+    languages, parent = plan.languages, recipe.parent
     check_known(settings.dictionaries, recipe.languages, "language")
     groups = _groups(plan, recipe, is_joined=settings.joined_dictionary)
     for group in groups:
         if len({path for name, path in settings.dictionaries.items() if name in group}) > 1:
             raise PreprocError("a joined dictionary is one file, but `dictionaries` names two")
-    inherited = _plan_inherited(plan, settings, recipe, groups) if inheritance else ()
+    inherited = _plan_inherited(plan, settings, recipe, groups) if parent else ()
     for group in filter(None, ([it for it in own if it not in inherited] for own in groups)):
         if paths := [path for name, path in settings.dictionaries.items() if name in group]:
             _plan_copy(plan, settings, paths[0], group)
@@ -50,9 +50,7 @@ def plan_dictionaries(plan: Plan) -> None:
             _plan_counted(plan, settings, group)
     for name in dict.fromkeys(name for each in plan.splits.values() for name in each.binarized):
         if name not in (*languages, *inherited):
-            _plan_stream(
-                plan, name, inheritance.parent.annotations.get(name) if inheritance else None
-            )
+            _plan_stream(plan, name, parent.annotations.get(name) if parent else None)
 
 
 def _groups(plan: Plan, recipe: Recipe, *, is_joined: bool) -> list[Languages]:
@@ -64,7 +62,7 @@ def _groups(plan: Plan, recipe: Recipe, *, is_joined: bool) -> list[Languages]:
         for ends in zip(*recipe.model_directions, strict=True)
     )
     if both := [name for name in sources if name in targets]:
-        remedy = f", which {recipe.inheritance.parent.folder} lacks" if recipe.inheritance else ""
+        remedy = f", which {recipe.parent.folder} lacks" if recipe.parent else ""
         raise PreprocError(
             f"{both[0]} is a source and a target, so the model needs a joined dictionary{remedy}"
         )
@@ -110,13 +108,13 @@ def _plan_inherited(
     plan: Plan, settings: BinarizeSettings, recipe: Recipe, groups: Sequence[Languages]
 ) -> Languages:
     """The dictionaries of a fine-tuned model. Return their names."""
-    inheritance = recipe.inheritance
-    assert inheritance
-    parent, description = inheritance.parent, inheritance.parent.description
+    parent = recipe.parent
+    assert parent
+    description = parent.description
     for name, known in parent.dictionaries.items():
         if (path := settings.dictionaries.get(name)) and not _begins(known, read_dictionary(path)):
             raise PreprocError(f"dictionaries.{name} is not that of {parent.folder}; take it out")
-        if settings.ids != "counted" and not _has_own_ids(plan, inheritance, name, settings.ids):
+        if settings.ids != "counted" and not _has_own_ids(plan, parent, name, settings.ids):
             raise parent.contradiction("ids", settings.ids, "counted")
     own = [*filter(None, (description.source, description.target))]
     if recipe.target and own == [*filter(None, plan.recipe.trained[0])]:
@@ -130,8 +128,8 @@ def _begins(longer: Dictionary, shorter: Dictionary) -> bool:
     return longer.tokens[: len(shorter)] == shorter.tokens
 
 
-def _has_own_ids(plan: Plan, inheritance: Inheritance, name: str, kind: str) -> bool:
-    stored, known = inheritance.parent.pipeline, inheritance.parent.dictionaries[name]
+def _has_own_ids(plan: Plan, parent: Parent, name: str, kind: str) -> bool:
+    stored, known = parent.pipeline, parent.dictionaries[name]
     return stored is not None and any(
         _begins(
             known,
@@ -152,18 +150,18 @@ def _plan_extended(
     known: Dictionary,
 ) -> None:
     """Terms and new symbols get ids, and so do the tokens of the new text that would be <unk>."""
-    inheritance, samples = recipe.inheritance, bool(recipe.train.sampling_rates)
-    assert inheritance
+    parent, samples = recipe.parent, bool(recipe.train.sampling_rates)
+    assert parent
     texts = [*learning_texts(plan, settings.learn_from, group, counts_words=True)]
     limits = settings.threshold, settings.size or -1
     terms = plan.protected.terms
     steps = {name: _steps_for_terms(plan.splits.training_steps(name)) for name in group}
-    inherited = inheritance.inherited.values()
+    inherited = recipe.inherited_steps
     symbols = [each for it in inherited if it.bound.keys() & group for each in it.new_symbols]
 
     # As in a new model, each subword that a further language learns gets an id.
     adds_unseen = limits == (0, -1) and settings.dialect == "lossless"
-    added = [name for name in group if name not in inheritance.parent.dictionaries and adds_unseen]
+    added = [name for name in group if name not in parent.dictionaries and adds_unseen]
 
     def make(context: TaskContext) -> Dictionary:
         counts, required = context.word_counts(texts).items(), [*symbols]

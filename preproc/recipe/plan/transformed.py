@@ -1,0 +1,120 @@
+"""Planning a corpus transform, and recording the source's row of each line that it writes."""
+
+import os
+from collections import Counter
+from dataclasses import replace
+from itertools import count, groupby
+from operator import itemgetter
+
+from preproc.corpus.account import SectionAccount, listing_of, rejected_in
+from preproc.corpus.settings import without_pair
+from preproc.files.atomic import atomic_write
+from preproc.files.fingerprint import digest_of
+from preproc.files.options import ReadOptions
+from preproc.files.versioned import write_json
+from preproc.recipe.corpus_transforms.interface import CorpusTransform, TransformJob, WayBack
+from preproc.recipe.plan.corpora import CorpusLines, RowFinder, StoredAccount, UnpackedFiles
+from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.task import TaskContext, TaskResult
+
+
+def plan_transform(
+    plan: Plan, corpus: CorpusLines, transform: CorpusTransform, split: str
+) -> CorpusLines:
+    """Return the corpus as the transform leaves it."""
+    stem, keeps_rows = _stem(plan, corpus, transform, split), transform.keeps_rows
+    copies = {language: plan.paths.part(stem, language) for language in corpus.files}
+    inputs = copies if keeps_rows else copies | corpus.extra_columns
+    outputs = {name: plan.paths.part(stem, "new", name) for name in inputs if not keeps_rows}
+    outputs |= {name: plan.paths.part(stem, name) for name in transform.new_columns}
+    columns = copies | corpus.extra_columns | outputs
+    files = {name: path for name, path in columns.items() if name in plan.languages}
+    record = UnpackedFiles(
+        *(plan.paths.part(stem, end) for end in ("account.json", "rows.tsv", "rejected.tsv"))
+    )
+
+    # With a copy, the slow task depends on the text alone, however the recipe comes to read it.
+    @plan.task(
+        f"copy {corpus.name}",
+        split,
+        copies,
+        inputs=corpus.inputs,
+        texts={path: language for language, path in copies.items()},
+        corpus=corpus.source,
+        key=corpus.cache_key,
+    )
+    def copy(context: TaskContext) -> TaskResult:
+        sides, unchanged = [*corpus.files.values()], [()] * len(copies)
+        return context.write_sides(sides, unchanged, [*copies.values()], reading=corpus.reading)
+
+    earlier_record = () if keeps_rows else corpus.unpacked or ()
+
+    @plan.task(
+        f"{transform.title} {corpus.name}",
+        split,
+        files,
+        inputs=[*inputs.values(), *transform.dependencies, *earlier_record],
+        texts={path: name for name, path in outputs.items()},
+        outputs=() if keeps_rows else record,
+        key=transform.cache_key if keeps_rows else (transform.cache_key, corpus.name),
+    )
+    def task(context: TaskContext) -> TaskResult:
+        way_back = transform.run(
+            TransformJob(inputs, outputs, context.options, plan.contexts.device)
+        )
+        lines = len(way_back.origins)
+        rejected = {} if keeps_rows else _write_record(corpus, way_back, record)
+        return TaskResult(lines + sum(rejected.values()), lines, rejected)
+
+    transformed = replace(
+        corpus,
+        files={**files},
+        inputs=(*files.values(),),
+        reading=ReadOptions("utf-8", max_line_bytes=corpus.reading.max_line_bytes),
+        extra_columns={name: path for name, path in columns.items() if name not in files},
+        synthetic=next((name for name in files if name not in copies), corpus.synthetic),
+    )
+    if keeps_rows:
+        return transformed
+    return replace(transformed, unpacking=task, unpacked=record, references=None, has_new_rows=True)
+
+
+def _stem(plan: Plan, corpus: CorpusLines, transform: CorpusTransform, split: str) -> str:
+    """The start of the files' names. It stays the same if the corpus moves within the recipe."""
+    source, taken = corpus.source, plan.writers.keys()
+    names = [os.path.relpath(str(path), source.folder) for shard in source.shards for path in shard]
+    identity = names, source.request.skip, source.request.limit, *transform.new_columns
+    stems = (
+        f"{without_pair(split)}.{transform.label}.{digest_of(*identity, number)[:12]}"
+        for number in count()
+    )
+    return next(
+        stem
+        for stem in stems
+        if taken.isdisjoint(plan.paths.part(stem, name) for name in corpus.files)
+    )
+
+
+def _write_record(corpus: CorpusLines, way_back: WayBack, record: UnpackedFiles) -> dict[str, int]:
+    """Record rows and rejections as if a reader had made the new lines. Count them by reason.
+
+    The rejections of the corpus's own reader carry over, as sections without pairs.
+    """
+    earlier = corpus.unpacked
+    sections = [replace(section, pairs=0) for section, _ in earlier.sections()] if earlier else []
+    with atomic_write(record.rejected) as listing:
+        listing.write(earlier.rejected.read_bytes() if earlier else b"")
+        place_of = RowFinder(corpus).place_of
+        for shard, group in groupby(way_back.rejected, lambda unit: place_of(unit.row)[0]):
+            units = [unit._replace(row=place_of(unit.row)[1]) for unit in group]
+            listing.write(listing_of(units))
+            sections.append(SectionAccount(shard, rejected={**Counter(u.reason for u in units)}))
+    with atomic_write(record.rows) as runs:
+        places = map(RowFinder(corpus).place_of, way_back.origins)
+        for shard, rows in groupby(places, itemgetter(0)):
+            sections.append(section := SectionAccount(shard))
+            for _, row in rows:
+                runs.write(b"%d\t1\n" % row)
+                section.pairs += 1
+    write_json(record.account, StoredAccount(sections=sections))
+    return rejected_in(sections)
