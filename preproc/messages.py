@@ -3,7 +3,7 @@
 import re
 import sys
 
-# What a terminal takes for a command, what reorders or breaks a line, and undecodable bytes.
+# Characters that command a terminal, reorder or break a line, or stand for undecodable bytes.
 CONTROL_CODES = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 LONGEST_MESSAGE = 2000
 

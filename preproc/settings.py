@@ -80,6 +80,6 @@ def _check_keys(value: Any, kind: inspect.Type, place: str) -> None:
                 _check_keys(entry, option.item_type, f"{place}.{number}")
         elif isinstance(option, inspect.LiteralType) and isinstance(value, str):
             choices = [*map(str, option.values)]
-            if value not in choices and any(isinstance(one, inspect.IntType) for one in options):
+            if value not in choices and inspect.IntType in map(type, options):
                 raise PreprocError(f"{place}: expected `int` or {choices[0]!r}, got {value!r}")
             check_choice(value, choices, place)

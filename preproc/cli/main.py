@@ -16,7 +16,7 @@ from preproc.errors import PreprocError
 from preproc.files.descriptors import reserve_closed_streams
 
 # The commands under their headings in `preproc --help`, each with its module and its summary.
-# That help imports no command, and a command imports no other. A summary has 55 columns.
+# The summaries are here so that this help imports no command. Each must fit in 55 columns.
 SECTIONS = {
     "From raw text to a model, by a recipe": {
         "init": ("recipes", "Start a project, with a recipe and a sample corpus."),

@@ -108,7 +108,7 @@ class ManyValuesCommand(click.Command):
         return super().parse_args(ctx, spread)
 
 
-# For the options of other tools, where a negative number means no limit.
+# The type of other tools' options in which a negative number means no limit.
 SIGNED_COUNT = Count(-MAX_COUNT)
 
 
@@ -271,7 +271,7 @@ learn_from_option = click.option(
     type=FILE,
     nargs=2,
     metavar="SOURCE TARGET",
-    help="Further pairs for the scorer to learn from, such as a clean corpus.",
+    help="More pairs for the scorer to learn from, such as a clean corpus.",
 )
 counts_option = click.option(
     "--counts", type=FILE, help="Also write the output's word counts to this file."

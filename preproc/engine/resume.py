@@ -30,7 +30,7 @@ FIRST_SAVE_SECONDS = 0.25
 SAVE_SECONDS = 0.1
 # The wait before the next save, as a multiple of what the last one took.
 PATIENCE = 50
-# That wait as a multiple of the time spent waiting for a cluster, whose workers mostly go on.
+# The same wait as a multiple of the time that a cluster took to catch up, mostly while working.
 CATCH_UP = 10
 SYNC_SECONDS = 60
 # In place of a boot id, for a checkpoint that is still good after a reboot.

@@ -36,7 +36,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".ods")
 
 # UTF-16 or UTF-32 read as UTF-8: characters in a row, each followed by control or invalid bytes.
 WIDE_TEXT = re.compile("(?:[^\0][\0-\x1f\ufffd]{1,3}){5,}")
-# Such a row must also hold one of these, as short fields and lines make rows too.
+# A match of WIDE_TEXT counts only with one of these, as short fields and lines match it too.
 NOT_IN_TEXT = re.compile("[\0-\x08\x0e-\x1f\ufffd]")
 # An undecodable byte travels on as invalid UTF-8, to be found where line numbers are known.
 UNDECODED = "\udcff"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 StrPath = str | os.PathLike[str]
 STANDARD_STREAM = "-"
-# In bytes. A longer file name is shortened in the names of its hidden files.
+# A file name of more bytes than this is shortened in the names of its hidden files.
 LONGEST_STEM = 200
 # Suffixes for the name of a resume journal.
 SYNCED = "-synced"  # the checkpoint that is still good after a reboot

@@ -41,7 +41,7 @@ class Program:
     """
 
     arguments: tuple[str, ...]
-    # Its current folder.
+    # The folder in which the program runs.
     folder: str
     # Seconds for each line of output. Out of the repr, so that a run can be resumed with more.
     timeout: float = field(repr=False)

@@ -128,7 +128,7 @@ def starts_with(path: Path, pattern: bytes) -> bool:
 
 def names_from(path: Path, pick: Callable[[Any], Iterable[object]]) -> set[str]:
     """The strings that `pick` finds in a JSON file. A file of another shape has none."""
-    # With the standard parser, as `binarize` starts without msgspec.
+    # This uses the json module, as `binarize` starts without msgspec.
     wrong = PreprocError, ValueError, LookupError, TypeError, AttributeError, RecursionError
     if os.path.isfile(path):
         with suppress(*wrong):

@@ -211,7 +211,7 @@ def _corpora(
 
 
 def _keys_for(name: str, inputs: Sequence[str], keys: dict[str, Any]) -> dict[str, Any]:
-    """The keys for one input. A key that only other inputs take, such as `delimiter`, goes."""
+    """The keys for one input, without those that only the other inputs' formats take."""
     taken, *others = (format_named(format_by_suffix(path)).keys for path in (name, *inputs))
     foreign = set() if keys["format"] else frozenset().union(*others) - taken - {"extra_columns"}
     return {key: value for key, value in keys.items() if key not in foreign}

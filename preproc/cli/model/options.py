@@ -48,7 +48,7 @@ machine_options = stacked(
         help="The most memory to use, as in 8G. Batches that do not fit are split.",
     ),
 )
-# For the commands that run a trained model.
+# The options of every command that runs a trained model.
 inference_options = stacked(
     machine_options,
     click.option(

@@ -89,7 +89,7 @@ class Placement(NamedTuple):
     """What a worker needs to revise a held chunk and write it."""
 
     chunk: Chunk
-    # What `Stage.merge` returned for it.
+    # What `Stage.merge` returned for the chunk.
     packed_decision: bytes
     # Where each output goes, once its size is known.
     offsets: Sequence[int] = ()
