@@ -3,12 +3,14 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from preproc.native.choice import ENGINES, using_engine
+from tests.warm import serving
 
 settings.register_profile(
     "seeded",
@@ -30,6 +32,31 @@ ROOT = Path(__file__).parent.parent
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
+def pytest_configure(config):
+    # xdist's workers inherit the variable, and so share the servers.
+    if not hasattr(config, "workerinput"):
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        os.environ["PREPROC_TEST_WARM"] = str(stack.enter_context(serving()))
+
+
+def pytest_collection_finish():
+    """Spare every later collection, and every fork, the objects of the imported libraries."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def warm_preproc():
+    """The path of a `preproc` that starts quickly; see `tests.warm`."""
+    return Path(os.environ["PREPROC_TEST_WARM"], "preproc")
+
+
+@pytest.fixture
+def warm_path(warm_preproc, monkeypatch):
+    """Make the warm `preproc` the one that shells and make find."""
+    monkeypatch.setenv("PATH", str(warm_preproc.parent), prepend=os.pathsep)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real corpora, which is not part of the project."""
@@ -47,12 +74,12 @@ def engine(request):
 
 
 @pytest.fixture
-def cli(tmp_path):
+def cli(tmp_path, warm_preproc):
     """Run `preproc ARGUMENTS` in tmp_path, expect an exit status, and return the process."""
 
     def run(*arguments, stdin=b"", status=0, **options):
         done = subprocess.run(
-            ["preproc", *map(str, arguments)],
+            [warm_preproc, *map(str, arguments)],
             input=stdin.encode() if isinstance(stdin, str) else stdin,
             capture_output=True,
             cwd=tmp_path,

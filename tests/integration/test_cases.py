@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -19,12 +18,11 @@ def content(value):
 
 
 @pytest.fixture(scope="module")
-def reference_path(tmp_path_factory):
+def reference_path(tmp_path_factory, warm_preproc):
     """A PATH whose `preproc` always asks for the reference engine."""
     script = tmp_path_factory.mktemp("reference") / "preproc"
     script.write_text(
-        f'#!/bin/sh\ncommand=$1; shift\nexec "{shutil.which("preproc")}" "$command" '
-        '--engine reference "$@"\n'
+        f'#!/bin/sh\ncommand=$1; shift\nexec "{warm_preproc}" "$command" --engine reference "$@"\n'
     )
     script.chmod(0o755)
     return f"{script.parent}{os.pathsep}{os.environ['PATH']}"
@@ -39,7 +37,7 @@ def reference_path(tmp_path_factory):
         if engine == "native" or not WITHOUT_ENGINE.search(case["run"])
     ],
 )
-def test_case(case, engine, tmp_path, reference_path):
+def test_case(case, engine, tmp_path, reference_path, warm_path):
     for name, value in case.get("files", {}).items():
         (tmp_path / name).write_bytes(content(value))
     done = subprocess.run(

@@ -13,7 +13,7 @@ from tools.lowest import lowest, pins
 
 
 @pytest.fixture
-def make(tmp_path):
+def make(tmp_path, warm_preproc, warm_path):
     venv = tmp_path / "venv"
     venv.mkdir()
     (venv / "bin").symlink_to(Path(sys.executable).parent)
@@ -21,9 +21,9 @@ def make(tmp_path):
         (venv / stamp).touch()
 
     def run(*arguments):
-        command = ["make", f"VENV={venv}", f"WORK={tmp_path}", *arguments]
+        command = ["make", f"VENV={venv}", f"WORK={tmp_path}", f"PREPROC={warm_preproc}"]
         environment = os.environ | {"MAKEFLAGS": ""}
-        return subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
+        return subprocess.check_output([*command, *arguments], cwd=ROOT, env=environment, text=True)
 
     return run
 
