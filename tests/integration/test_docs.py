@@ -54,19 +54,18 @@ def test_only_dots_and_progress_leave_output_unchecked(expected, is_right):
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
+def project(tmp_path_factory, warm_preproc):
     """The sample, already trained on."""
     folder = tmp_path_factory.mktemp("project")
-    subprocess.run(
-        "preproc init . && preproc train recipe.toml", shell=True, cwd=folder, check=True
-    )
+    for arguments in ["init", "."], ["train", "recipe.toml"]:
+        subprocess.run([warm_preproc, *arguments], cwd=folder, check=True)
     return folder
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "sh", "python")], ids=lambda page: page.name
 )
-def test_examples_run(page, project, tmp_path, monkeypatch):
+def test_examples_run(page, project, tmp_path, monkeypatch, warm_path):
     folder = shutil.copytree(project, tmp_path / "project")
     monkeypatch.setenv("PYTHONUNBUFFERED", "1")  # so that the two streams mix as on a terminal
     for language, code, output in blocks(page, "sh", "python", "toml"):
