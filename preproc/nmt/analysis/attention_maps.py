@@ -1,4 +1,4 @@
-"""Each sentence's attention weights, taken out of a batch and cleared of padding."""
+"""The attention weights of single sentences, taken out of a batch and cleared of padding."""
 
 from collections.abc import Callable
 

@@ -92,7 +92,7 @@ class HuggingFace(ExportFormat):
         write = _write_piece_tokenizer if exported.pieces else _write_word_tokenizer
         write(exported, vocabulary, folder)
         if tags := exported.source.known_tags:
-            # So that a tag in a line becomes its one id. The library then reads `</s>` so too.
+            # Make a tag in a line one id. The library then reads a `</s>` as one id too.
             tokenizer = library.AutoTokenizer.from_pretrained(folder, split_special_tokens=False)
             tokenizer.add_tokens(
                 [library.AddedToken(tag, rstrip=True, normalized=False) for tag in tags]

@@ -20,7 +20,7 @@ from preproc.progress import Progress
 
 LINES_AT_A_TIME = 1000
 
-# For each line, by stream: the ids of its reference and of the annotations to translate by.
+# The ids of each line's reference, and of the annotations to translate it by, by stream.
 Gold = Sequence[Mapping[str, Sequence[int]]]
 
 

@@ -86,7 +86,7 @@ class LoadedCall:
         if call.takes_device:  # the next task, or training, needs the device's memory
             weakref.finalize(self, modules.unload)
         try:
-            # None for the inverse of a step that has none.
+            # The function is None if the inverse is asked for, and the step has none.
             self.function: Any = _bind(call, modules, context, inverse=inverse)
         except MISFITS as error:
             raise PreprocError(f"the step {context.label}: {error}") from None

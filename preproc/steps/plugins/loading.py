@@ -31,7 +31,7 @@ class Plugins:
             if sources.setdefault(name, source) != source:
                 raise PreprocError(f"two of them are called {name}; rename one")
         self._modules = PluginModules(sources)
-        # By kind: the name of the module that offers it, and its function.
+        # The function of each kind, with the name of the module that offers it.
         self.offered: dict[str, tuple[str, Plugin]] = {}
         for name in sources:
             for plugin in self._modules.plugins(name):

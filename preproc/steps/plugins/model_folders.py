@@ -52,7 +52,7 @@ def listing_resource(role: str, folder: Path, context: StepContext) -> Resource:
 
 
 def find_model_folder(role: str, folder: Path, context: StepContext) -> Path:
-    """`folder` itself in a recipe. A stored step has only its name, and must look for it."""
+    """The folder's path. A recipe gives that, but a stored step has only the name to look for."""
     if folder.is_absolute():
         return folder
     samples = parse_listing(context.files[role]).files

@@ -66,7 +66,7 @@ def options_of(function: Callable[..., Any], text_count: int) -> dict[str, inspe
     """The parameters that follow the texts, by name."""
     parameters = [*inspect.signature(function).parameters.values()]
     name = getattr(function, "__name__", repr(function))
-    if sum(one.kind <= one.POSITIONAL_OR_KEYWORD for one in parameters) < text_count:
+    if sum(param.kind <= param.POSITIONAL_OR_KEYWORD for param in parameters) < text_count:
         texts = {1: "a line", 2: "a source and a target"}
         first = texts.get(text_count, "a source and a target, then its columns,")
         raise PreprocError(f"{name} must take {first} first")

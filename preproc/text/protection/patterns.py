@@ -22,7 +22,7 @@ BUILT_IN = {
     ":basic:": (*TAGS, EMAIL, r"(http[s]?|ftp):\/\/[^:\/\s]+(\/\w+)*\/[\w\-\.]+"),
     ":web:": (r"((https?|ftp|rsync)://|www\.)[^ ]*", EMAIL, r"@[a-zA-Z0-9_]+", r"#[a-zA-Z0-9_]+"),
 }
-# By pattern, a run of text within which the pattern cannot match if it fails at the run's start.
+# The run of text in which each of these patterns cannot match, if it fails at the run's start.
 # Skipping the run keeps the search linear.
 HOPELESS = {EMAIL: r"[\w\-.]+", **dict.fromkeys(TAGS, r"<\S*")}
 

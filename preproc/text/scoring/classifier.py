@@ -22,7 +22,7 @@ MOST_AT_RANDOM = -3
 class Classifier(NamedTuple):
     """One hidden layer, which sees the pair both ways round, so the sides can be swapped."""
 
-    # By feature: the weights of the sides' sum, then those of their difference.
+    # The weights of each feature's sum over the two sides, and then those of its difference.
     hidden: NDArray[np.float32]
     hidden_bias: NDArray[np.float32]
     output: NDArray[np.float32]

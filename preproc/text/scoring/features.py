@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 # How many kinds of opening and of ending a line can have.
 EDGE_KINDS = 6
 HABITS = 14
-# For each column of a trigram table, the index of the habit that is its mean.
+# The indexes of the habits that are the means of the columns of a trigram table.
 TRIGRAM_HABITS = [0, 5, 1, 2]
 # The first MERITS features can only raise a score, and the next FLAWS only lower it. Left free, the
 # classifier learns what is true of the web alone: that a pair of common words is boilerplate.
@@ -64,9 +64,11 @@ class SideAlignment(NamedTuple):
     evidence: Floats
     # The evidence of the terms that the other side has no copy of.
     unshared_evidence: Floats
+    # The sum of the negative evidence, and the least sum of any run of terms.
     against: Floats
     worst_stretch: Floats
     first_half: Floats
+    # How many terms the other side explains, and how many it should by their past.
     found: Floats
     expected: Floats
     lone_names: Floats

@@ -20,7 +20,7 @@ MARKS = "Mn", "Mc", "Nd"
 def support_by_sound(
     side: Sequence[bytes], other: Sequence[bytes], is_asked: NDArray[np.bool_]
 ) -> tuple[Floats, Floats]:
-    """For each line of `side` in the mask: its support, and that of a usual line of its length.
+    """The support of each masked line of `side`, and that of a usual line of the same length.
 
     A line's support is the evidence that its sounds translate the words of the `other` side.
     """

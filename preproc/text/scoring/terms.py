@@ -21,7 +21,7 @@ LONGEST_TERM = 8
 CHANCE_MEETINGS = 2
 LEAST_COHESION = 0.05
 
-# For each round and each hash of two terms, how firmly they join, from 0 to 255.
+# How firmly two terms join, from 0 to 255, by round and by the hash of the two.
 Cohesion = NDArray[np.uint8]
 
 
