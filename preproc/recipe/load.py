@@ -22,6 +22,7 @@ from preproc.recipe.overrides import apply_overrides, as_toml
 from preproc.recipe.parent import Parent
 from preproc.recipe.schema import FORMAT_VERSION, Recipe, RecipeKeys, directions_of
 from preproc.recipe.toml import parse_toml
+from preproc.recipe.trained_model import is_trained_in
 from preproc.settings import check_choice, convert
 from preproc.steps.interfaces.annotator import Annotator
 from preproc.steps.registry import KINDS, step_class
@@ -66,7 +67,7 @@ def load_recipe(
     fields["steps"] = tuple(entry.step for entry in entries)
     fields["data"] = keys.data if data is None else DataSettings(folder=Path(data))
     fields["workdir"] = keys.workdir if workdir is None else Path(workdir)
-    if parent and parent.is_written_in(fields["workdir"]):
+    if parent and is_trained_in(parent.folder, fields["workdir"]):
         raise PreprocError(
             f"{name}: train.init_from is the model that this recipe would write; "
             "give the recipe another workdir"

@@ -12,16 +12,16 @@ from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import TRAINED_AS, annotation_name
 from preproc.errors import PreprocError
 from preproc.nmt.settings import NOT_SHAPE
-from preproc.recipe.trained_model import TrainedModel
+from preproc.recipe.trained_model import TrainedModel, model_folder
 from preproc.steps.protected import Protected
 
 
 class Parent(TrainedModel):
     """The model that `train.init_from` names."""
 
-    def __init__(self, path: str, recipe_folder: Path, *, trust_code: bool) -> None:
-        super().__init__(path, recipe_folder, trust_code=trust_code)
-        folder, description = self.folder, self.description
+    def __init__(self, folder: Path, *, trust_code: bool) -> None:
+        super().__init__(folder, trust_code=trust_code)
+        description = self.description
         description.check_copyable(folder, self.pipeline.stored_files() if self.pipeline else ())
         # The dictionary of each annotation stream, such as de_spans. The fuller stream that the
         # model is trained on in its place, such as de_all_spans, has the same one.
@@ -38,7 +38,7 @@ class Parent(TrainedModel):
         if not isinstance(train, dict) or not isinstance(path := train.get("init_from"), str):
             return None
         try:
-            return cls(path, folder, trust_code=trust_code)
+            return cls(model_folder(path, folder), trust_code=trust_code)
         except PreprocError as error:
             raise PreprocError(f"train.init_from: {error}") from None
 

@@ -10,12 +10,21 @@ from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline
 
 
+def model_folder(path: str, recipe_folder: Path) -> Path:
+    """The folder that a recipe means by `path`."""
+    if not path or "\0" in path:
+        raise PreprocError("expected a model folder")
+    return recipe_folder / os.path.expanduser(path)
+
+
+def is_trained_in(folder: Path, workdir: Path) -> bool:
+    """Whether training in `workdir` would write this model folder."""
+    return os.path.realpath(folder) == os.path.realpath(workdir / "model")
+
+
 class TrainedModel:
-    def __init__(self, path: str, recipe_folder: Path, *, trust_code: bool) -> None:
-        """`path` is as the recipe gives it, and starts at `recipe_folder`."""
-        if not path or "\0" in path:
-            raise PreprocError("expected a model folder")
-        self.folder = folder = recipe_folder / os.path.expanduser(path)
+    def __init__(self, folder: Path, *, trust_code: bool) -> None:
+        self.folder = folder
         self.description = ModelDescription.read(folder)
         self.description.check_files(folder)
         check_has_weights(folder)
@@ -29,7 +38,3 @@ class TrainedModel:
             name: read_stored_dictionary(dictionary_path(folder, name))
             for name in self.description.languages
         }
-
-    def is_written_in(self, workdir: Path) -> bool:
-        """Whether training in `workdir` would replace this model."""
-        return os.path.realpath(self.folder) == os.path.realpath(workdir / "model")

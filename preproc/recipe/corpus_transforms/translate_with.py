@@ -25,7 +25,7 @@ from preproc.recipe.corpus_transforms.interface import (
 )
 from preproc.recipe.directions import Pair
 from preproc.recipe.schema import Recipe
-from preproc.recipe.trained_model import TrainedModel
+from preproc.recipe.trained_model import TrainedModel, is_trained_in, model_folder
 from preproc.settings import convert
 from preproc.stages.lines import LinePass, LineStage
 from preproc.steps import pipeline
@@ -66,9 +66,9 @@ class Teacher(TrainedModel):
         self.search = Search(**{key: given for key, given in keys.items() if given is not None})
         if keys["seed"] is not None and self.search.top_k is None:
             raise PreprocError("seed applies to sampling, so it needs top_k")
-        super().__init__(path, recipe.folder, trust_code=recipe.trust_code)
-        if self.is_written_in(recipe.workdir):
+        if is_trained_in(folder := model_folder(path, recipe.folder), recipe.workdir):
             raise PreprocError("it is the model that this recipe would write; use a copy")
+        super().__init__(folder, trust_code=recipe.trust_code)
         if self.pipeline is None:
             raise PreprocError(
                 f"{self.folder} takes subwords, as it was trained on a bare data-bin folder"

@@ -55,3 +55,10 @@ def test_a_teacher_of_ready_made_subwords_needs_a_student_of_those(run):
     with pytest.raises(PreprocError, match="writes subwords"):
         student({"do": "bpe"})
     assert student() == 2
+
+
+def test_a_recipe_cannot_be_its_own_teacher(run):
+    Path("a.en").write_text("one\n")
+    taught = {"files": {"en": "a.en"}, "translate_with": "work/model"}
+    with pytest.raises(PreprocError, match="the model that this recipe would write; use a copy"):
+        preproc.run_recipe({"languages": ["en", "de"], "splits": {"train": taught}})
