@@ -2,7 +2,6 @@
 
 import math
 import re
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -129,24 +128,3 @@ def adam_moments(optimizer: torch.optim.Optimizer) -> Row:
         "adam_abs_first_moment": mean(state["exp_avg"].abs() for state in states),
         "adam_second_moment": mean(state["exp_avg_sq"] for state in states),
     }
-
-
-class Stopwatch:
-    """Times an update. On a GPU it uses events, since Python only queues the work there."""
-
-    def __init__(self, device: torch.device) -> None:
-        self._started = time.perf_counter()
-        self._event = self._mark() if device.type == "cuda" else None
-
-    def seconds(self) -> float:
-        if self._event is None:
-            return time.perf_counter() - self._started
-        now = self._mark()
-        now.synchronize()
-        return self._event.elapsed_time(now) / 1000
-
-    @staticmethod
-    def _mark() -> torch.Event:
-        event = torch.Event("cuda", enable_timing=True)
-        event.record()
-        return event

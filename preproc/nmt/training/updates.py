@@ -1,6 +1,7 @@
 """One update of the weights, and its rows in the logs."""
 
 import math
+import time
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from preproc.nmt.memory import MIB, peak_memory
 from preproc.nmt.store.checkpoints import TrainState
 from preproc.nmt.store.metrics import Row
 from preproc.nmt.store.scores import perplexity
-from preproc.nmt.training.diagnostics import GradientSurvey, Stopwatch, adam_moments
+from preproc.nmt.training.diagnostics import GradientSurvey, adam_moments
 from preproc.nmt.training.fine_tuning import Freezer
 from preproc.nmt.training.gradients import Accumulator, Update
 from preproc.nmt.training.optimizer import build_optimizer
@@ -42,7 +43,7 @@ class Updater:
         """
         step, every = state.step, self._settings.diagnostics_every
         diagnoses = bool(every) and (step == 1 or step % every == 0)
-        stopwatch = Stopwatch(self._model.device)
+        started, device = time.perf_counter(), self._model.device
         for scale in loss_scales(self._accumulator.precision, state):
             totals = self._accumulator.accumulate(
                 update, upcoming=upcoming, loss_scale=scale, with_entropy=diagnoses
@@ -65,7 +66,9 @@ class Updater:
         state.oom += sum(self._ranks.gather(self._splitter.shortages))
         self._splitter.shortages = 0
 
-        seconds, memory = stopwatch.seconds(), peak_memory(self._model.device) // MIB
+        if device.type == "cuda":  # so far, the optimizer's step is only queued
+            torch.cuda.current_stream(device).synchronize()
+        seconds, memory = time.perf_counter() - started, peak_memory(device) // MIB
         likelihood = totals.likelihood
         tokens = likelihood.tokens or math.nan
         nll, speed = likelihood.nll, round(likelihood.tokens / seconds, 1)
