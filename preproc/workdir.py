@@ -98,7 +98,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
                 raise ValueError("its source or target has no training text")
         for bound in self.last_bpe.values():
             pipeline.check_stored_step(bound)
-            if not bound.step.sampling_key:
+            if not bound.sampling_key:
                 raise ValueError(f"the step {bound.label} has no dropout")
 
 
@@ -232,7 +232,7 @@ class DropoutEncoder:
     def __post_init__(self) -> None:
         last = self.work.manifest.last_bpe
         names = last.keys() & {name for sides in self._names.values() for name in sides}
-        for key in self.rates.keys() - {last[name].step.sampling_key for name in names}:
+        for key in self.rates.keys() - {last[name].sampling_key for name in names}:
             raise PreprocError(
                 f"train.{key} needs a {key.partition('_')[0]} step that no other step changes "
                 "the text after; add one, or set it to 0"
@@ -258,7 +258,7 @@ class DropoutEncoder:
     def _side(self, name: str, epoch: int, seed: int) -> SideEncoding:
         dictionary = read_stored_dictionary(self.work.dictionary(name))
         step = self.work.manifest.last_bpe.get(name)
-        if not step or not (rate := self.rates.get(str(step.step.sampling_key))):
+        if not step or not (rate := self.rates.get(str(step.sampling_key))):
             return SideEncoding(dictionary)
         dropout = SubwordDropout(rate, seed, epoch, tuple(map(str.encode, dictionary.ids)))
         stored = self.work.pipeline()

@@ -2,6 +2,8 @@
 
 # The roles that a stream can have for a model.
 SOURCE, TARGET, SPANS = "source", "target", "spans"
+# The parse trees, which no model reads.
+TREES = "trees"
 # A sentence's spans for a size limit of 1, then of 2 and so on, all in one line.
 ALL_SPANS = "all_spans"
 # The stream that training reads in place of an annotation. The two share a dictionary.

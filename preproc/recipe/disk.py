@@ -92,7 +92,7 @@ def _texts_written(plan: Plan, task: Task, inputs: list[_Text]) -> dict[Path, _T
         size = sum(text.bytes for text in sources) / sharers[group]
         for bound in split.steps.get(name, ()) if split else ():
             if bound.label in task.steps:
-                size *= SUBWORD_GROWTH if bound.step.makes_subwords else OTHER_GROWTH
+                size *= SUBWORD_GROWTH if bound.makes_subwords else OTHER_GROWTH
         written[path] = _Text(name, sum(text.lines for text in sources) / sharers[group], size)
     return written
 

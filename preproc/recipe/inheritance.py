@@ -24,6 +24,7 @@ from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.line import LineStep
 from preproc.steps.interfaces.step import Step
+from preproc.steps.interfaces.subword import SubwordStep
 
 # The keys that a marker may set freely, since they do not change what the model expects.
 FREE_KEYS = ("do", "name", "splits", "learn_from")
@@ -112,9 +113,9 @@ def _marked(stored: InheritedStep, marker: StepEntry) -> StepEntry:
     """The model's step, with the marker's name, splits and symbols."""
     step = marker.step
     stored = replace(stored, label=step.name or stored.label)
-    if isinstance(step, LineStep) and step.own_symbols:
-        files = {name: step.add_symbols(content) for name, content in stored.files.items()}
-        stored = replace(stored, files=files, new_symbols=step.own_symbols)
+    if isinstance(step, SubwordStep) and step.user_symbols:
+        files = {name: step.add_user_symbols(content) for name, content in stored.files.items()}
+        stored = replace(stored, files=files, new_symbols=step.user_symbols)
     return StepEntry(marker.place, stored.placed(step.name, step.splits), stored)
 
 
@@ -140,7 +141,7 @@ def _check_keys(
     in_model = _values(stored.step) | {"languages": sorted(stored.bound)}
     # A step that shapes no tokens may well be meant as a second one of its kind.
     remedy = "" if stored.step.shapes_tokens else ", or give a further step a `name` of its own"
-    adds_symbols = isinstance(step, LineStep) and step.own_symbols
+    adds_symbols = isinstance(step, SubwordStep) and step.user_symbols
     free = (*FREE_KEYS, "symbols") if adds_symbols else FREE_KEYS
     for key in (key for key in table if key not in free):
         ours, theirs = in_recipe.get(key), in_model.get(key)
@@ -155,7 +156,7 @@ def _check_keys(
 def _values(step: Step) -> dict[str, Any]:
     """The step's settings, by their keys in a recipe. A plug-in's arguments are among them."""
     fields = msgspec.structs.fields(step)
-    return step.own_settings() | {field.encode_name: getattr(step, field.name) for field in fields}
+    return step.kind_settings() | {field.encode_name: getattr(step, field.name) for field in fields}
 
 
 def _has_same_files(parent: Parent, step: Step, stored: InheritedStep) -> bool:
@@ -183,7 +184,7 @@ def _stored_steps(parent: Parent) -> list[InheritedStep]:
                 folder = os.path.abspath(parent.folder / pipeline.FOLDER)
             step = steps.setdefault(bound.label, InheritedStep(bound.label, {}, {}))
             step.bound[language] = msgspec.structs.replace(
-                bound, recipe_folder=folder if bound.step.own_code else None
+                bound, recipe_folder=folder if bound.step.user_code else None
             )
             step.files.update({name: stored.read(name) for name in bound.files.values()})
         for earlier, later in pairwise(side):

@@ -26,7 +26,7 @@ def write_pipeline(plan: Plan, folder: Folder) -> pipeline.PipelineFile:
         bound.label: bound.code_folders(contexts.context([language]), contexts.read_learned)
         for language, steps in stored.steps.items()
         for bound in steps
-        if bound.step.own_code
+        if bound.step.user_code
     }
     if code_folders:
         folder.write(CODE_FOLDERS, format_folders(code_folders, plan.recipe.workdir))
@@ -43,7 +43,7 @@ def make_manifest(plan: Plan, cache: TaskCache, stored: pipeline.PipelineFile) -
         data = task.outputs if plan.recipe.output.binarizes else [splits[split].files[name]]
         contents.append((split, name, cache.digests((plan.paths.dictionary(name), *data))))
     # The files of the user's own code may be large, and `mark_as_made_here` vouches for them.
-    built_in = [bound for bound in stored.all_steps() if not bound.step.own_code]
+    built_in = [bound for bound in stored.all_steps() if not bound.step.user_code]
     learned = sorted({name for bound in built_in for name in bound.files.values()})
     counts = {name: cache.record_of(task).result for name, task in plan.sizes.items()}
     last_steps = {name: plan.splits.training_steps(name) for name in plan.languages}
@@ -81,6 +81,6 @@ def make_manifest(plan: Plan, cache: TaskCache, stored: pipeline.PipelineFile) -
         last_bpe={
             language: steps[-1]
             for language, steps in last_steps.items()
-            if steps and steps[-1].step.sampling_key and not steps[-1].step.corpora
+            if steps and steps[-1].sampling_key and not steps[-1].step.corpora
         },
     )

@@ -38,8 +38,8 @@ class BinarizeSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     learn_from: Names = ("train",)
     # Files to use instead of counting, by language.
     dictionaries: dict[str, Path] = {}
-    # By falling count, as in fairseq, or those that a kind of step has of its own.
-    ids: Literal["counted", "sentencepiece"] = "counted"
+    # "counted" is by falling count, as in fairseq. A kind of subword step gives that step's ids.
+    ids: str = "counted"
     # In "fairseq", only the tokens that were counted get ids, and any whitespace ends a token.
     dialect: Dialect = "lossless"
 

@@ -10,6 +10,7 @@ from preproc.parsers.command import DEFAULT_TIMEOUT, CommandParser
 from preproc.parsers.spacy_model import SpacyModel
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.syntax.sentences import ParseCounts, parse_lines
+from preproc.text.transform import TransformSpec, fuse
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ class ParseStage(Stage[ParseCounts]):
     # The sizes and times of the parser's files, so that no run is resumed with another parser.
     versions: tuple[tuple[int, int], ...]
     # Whether to join subwords into words before parsing.
-    joins_subwords: bool = True
+    # The transforms that join subwords into words. Without them, `@@` and `▁` are taken as marks.
+    joiners: tuple[TransformSpec, ...] | None = None
 
     @property
     def chunk_size(self) -> int:
@@ -28,11 +30,11 @@ class ParseStage(Stage[ParseCounts]):
         return 16 << 10 if isinstance(self.parser, SpacyModel) else 64 << 10
 
     def load(self) -> Worker:
-        parser = self.parser.load()
+        parser, join = self.parser.load(), fuse(self.joiners or ())
 
         def parse(block: Block, counts: ParseCounts) -> list[bytes]:
-            lines = split_lines(block.texts[0])
-            return [join_lines(parse_lines(parser, lines, counts, self.joins_subwords))]
+            lines = split_lines(join(block.texts[0], 0))
+            return [join_lines(parse_lines(parser, lines, counts, self.joiners is None))]
 
         return GatheringWorker(parse, ParseCounts)
 

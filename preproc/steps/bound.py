@@ -8,9 +8,10 @@ from typing import Any
 import msgspec
 
 from preproc.engine.options import RunOptions
-from preproc.errors import LineError, PreprocError
+from preproc.errors import LineError
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.line import LineStep
+from preproc.steps.interfaces.subword import SubwordStep
 from preproc.steps.registry import STORED_KINDS, step_class
 from preproc.text.transform import Tally, Transform, TransformSpec
 from preproc.upgrade import keys_added_after, upgraded
@@ -20,14 +21,15 @@ Reader = Callable[[str], bytes]
 
 
 class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
+    # The name in messages and file names, such as `bpe` or `replace2`.
     label: str
     # A `LineStep`. From a file it comes as a table, since msgspec does not know the kinds.
     settings: Any
     # The code of the language whose rules apply.
     language: str = ""
-    # The names of its resources, by role.
+    # The names of the step's resources, by role.
     files: dict[str, str] = {}
-    # Whether its input has Moses' escapes.
+    # Whether the step's input has Moses' entities.
     escaped: bool = False
     # If the step is inherited from a model, where to start looking for its code. It is not written.
     recipe_folder: str | None = None
@@ -41,12 +43,25 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
         step: LineStep = self.settings
         return step
 
+    @property
+    def makes_subwords(self) -> bool:
+        return isinstance(self.step, SubwordStep)
+
+    @property
+    def subword_step(self) -> SubwordStep:
+        """The step, for a caller that has checked `makes_subwords`."""
+        step: SubwordStep = self.settings
+        return step
+
+    @property
+    def sampling_key(self) -> str | None:
+        return self.subword_step.sampling_key if self.makes_subwords else None
+
     def cache_key(self, context: StepContext) -> object:
         return self.step.revised(self.step.cache_key(self._narrowed(context)))
 
     def spec(self, context: StepContext, read: Reader, undo: bool = False) -> "StepTransform":
-        if not context.trusted:
-            refuse_own_code([self], context.resource_folder)
+        """The step's transform or its inverse. The caller has checked that its code is trusted."""
         return StepTransform(self.step, self._narrowed(context).with_files(self.files, read), undo)
 
     def code_folders(self, context: StepContext, read: Reader) -> list[Path]:
@@ -60,6 +75,8 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class StepTransform(TransformSpec):
+    """A step with the content of its files, as it is sent to workers, or pickled."""
+
     step: LineStep
     context: StepContext
     undo: bool
@@ -80,7 +97,7 @@ class StepTransform(TransformSpec):
         return self.step.run_options(options, self.context)
 
     def from_version(self, version: int) -> "StepTransform":
-        """Unpickling gave today's defaults to the keys that the pickle lacked."""
+        """A copy of an unpickled transform, in which later keys have that version's values."""
         meant = keys_added_after(version, self.step.kind)
         context = replace(self.context, is_stored=True)
         return replace(self, step=msgspec.structs.replace(self.step, **meant), context=context)
@@ -98,25 +115,17 @@ class StepTransform(TransformSpec):
             return lambda text, first_line: text
         if step.handles_protection:
             return transform
-        return context.shield(transform, own_code=bool(step.own_code))
+        return context.shield(transform, user_code=bool(step.user_code))
 
 
-def own_code_of(steps: Iterable[BoundStep]) -> str:
+def user_code_of(steps: Iterable[BoundStep]) -> str:
     """The plug-ins and commands that the steps run, for a message."""
-    return ", ".join(dict.fromkeys(filter(None, (bound.step.own_code for bound in steps))))
-
-
-def refuse_own_code(steps: Iterable[BoundStep], folder: Path) -> None:
-    if code := own_code_of(steps):
-        raise PreprocError(
-            f"the steps in {folder} run {code}; if you trust that, pass --trust-code "
-            "(in Python, trust_code=True)"
-        )
+    return ", ".join(dict.fromkeys(filter(None, (bound.step.user_code for bound in steps))))
 
 
 def _stored_step(table: object) -> LineStep:
     keys = msgspec.convert(table, dict[str, Any])
     kind = str(keys.get("do"))
-    if kind not in STORED_KINDS or not issubclass(found := step_class(kind), LineStep):
+    if kind not in STORED_KINDS or not issubclass(cls := step_class(kind), LineStep):
         raise ValueError(f"{kind!r} is no line-wise step of this preproc, and may need a later one")
-    return msgspec.convert(upgraded(keys), found, dec_hook=lambda _, name: Path(name))
+    return msgspec.convert(upgraded(keys), cls, dec_hook=lambda _, name: Path(name))

@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from preproc.engine.options import RunOptions
+from preproc.dataset.streams import TREES
 from preproc.engine.runner import run
 from preproc.parsers.command import DEFAULT_TIMEOUT
 from preproc.settings import Seconds
 from preproc.stages.parse import ParseStage, parse_stage
 from preproc.steps.context import StepContext
-from preproc.steps.interfaces.annotator import Annotator
+from preproc.steps.interfaces.annotator import AnnotationJob, Annotator
 from preproc.text.languages import language_code
 
 
 class Parse(Annotator, frozen=True, kw_only=True, tag="parse"):
-    stream = "trees"
+    stream = TREES
 
+    # A spaCy model, or else a command that writes bracketed trees.
     model: str | None = None
     command: str | None = None
     timeout: Seconds = DEFAULT_TIMEOUT
@@ -25,12 +26,11 @@ class Parse(Annotator, frozen=True, kw_only=True, tag="parse"):
         return self._stage(context).parser.files
 
     def cache_key(self, context: StepContext) -> object:
-        return self._language(context), self.command, context.has_whole_words
+        return self._language(context), self.command
 
-    def annotate(
-        self, context: StepContext, source: Path, outputs: Sequence[Path], options: RunOptions
-    ) -> tuple[int, dict[str, int]]:
-        lines, counts = run(self._stage(context), [source], outputs, options)
+    def annotate(self, context: StepContext, job: AnnotationJob) -> tuple[int, dict[str, int]]:
+        stage = replace(self._stage(context), joiners=job.joiners)
+        lines, counts = run(stage, [job.source], job.outputs, job.options)
         counts.warn()
         return lines, asdict(counts)
 
@@ -39,5 +39,4 @@ class Parse(Annotator, frozen=True, kw_only=True, tag="parse"):
 
     def _stage(self, context: StepContext) -> ParseStage:
         language, folder = self._language(context), context.recipe_folder
-        stage = parse_stage(language, self.model, self.command, timeout=self.timeout, folder=folder)
-        return replace(stage, joins_subwords=not context.has_whole_words)
+        return parse_stage(language, self.model, self.command, timeout=self.timeout, folder=folder)

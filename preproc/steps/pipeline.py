@@ -13,7 +13,7 @@ from preproc.files.paths import StrPath
 from preproc.files.reader import check_stored, read_bytes
 from preproc.files.versioned import FileName, read_json, to_json
 from preproc.native.classes import RULES_VERSION
-from preproc.steps.bound import BoundStep, own_code_of, refuse_own_code
+from preproc.steps.bound import BoundStep, user_code_of
 from preproc.steps.context import StepContext
 from preproc.steps.protected import Protected
 from preproc.text.lines import join_lines, split_lines
@@ -30,12 +30,15 @@ Direction = Literal["forward", "undo", "undo subwords"]
 
 
 class PipelineFile(msgspec.Struct, frozen=True, kw_only=True):
+    """The content of pipeline.json."""
+
     version: int = FORMAT_VERSION
+    # The release of sacremoses whose character classes and prefixes were built in.
     rules: str = RULES_VERSION
     protected: Protected
     # Where commands ran, up to version 2. It is not written, as a model may be published.
     recipe_folder: str | None = None
-    # By language.
+    # Each language's steps, in order.
     steps: dict[str, list[BoundStep]]
 
     def __post_init__(self) -> None:
@@ -57,13 +60,18 @@ class PipelineFile(msgspec.Struct, frozen=True, kw_only=True):
         return sorted({name for bound in self.all_steps() for name in bound.files.values()})
 
     def verbatim_names(self) -> set[str]:
+        """The files that the user's code reads, in which line ends may matter."""
         return {
-            bound.files[role] for bound in self.all_steps() for role in bound.step.verbatim_files()
+            bound.files[role]
+            for bound in self.all_steps()
+            for role, check in bound.step.file_checks().items()
+            if check is None
         }
 
 
 def check_stored_step(bound: BoundStep) -> None:
-    """For a `__post_init__`. The language names a file too: its list of prefixes."""
+    """Raise `ValueError` unless a step names just the files that it needs, all in its folder."""
+    # The language is part of a path too, that of its non-breaking prefixes.
     for name in (*bound.files.values(), bound.language or "none"):
         try:
             msgspec.convert(name, FileName)
@@ -75,7 +83,10 @@ def check_stored_step(bound: BoundStep) -> None:
 
 
 class Pipeline:
-    """Lines come and go without their line ends. A name without steps passes unchanged."""
+    """The stored steps of each language, for lines without line ends.
+
+    A `name` is a language or a stream. One that has no steps passes unchanged.
+    """
 
     def __init__(
         self, description: PipelineFile, files: dict[str, bytes], folder: Path = Path()
@@ -135,16 +146,21 @@ class Pipeline:
         return any(bound.step.lowercases for bound in self.description.steps.get(name, []))
 
     @property
-    def own_code(self) -> str:
-        return own_code_of(self.description.all_steps())
+    def user_code(self) -> str:
+        return user_code_of(self.description.all_steps())
 
-    def check_trusted(self) -> None:
-        if not self.trusted:
-            refuse_own_code(self.description.all_steps(), self._folder)
+    def check_trusted(self, steps: Iterable[BoundStep] | None = None) -> None:
+        """Refuse to run untrusted plug-ins and commands, among these steps or else among all."""
+        code = self.user_code if steps is None else user_code_of(steps)
+        if code and not self.trusted:
+            raise PreprocError(
+                f"the steps in {self._folder} run {code}; if you trust that, pass --trust-code "
+                "(in Python, trust_code=True)"
+            )
 
-    def skip_own_code(self) -> None:
+    def skip_user_code(self) -> None:
         for side in self.description.steps.values():
-            side[:] = [bound for bound in side if not bound.step.own_code]
+            side[:] = [bound for bound in side if not bound.step.user_code]
 
     def context(self, name: str) -> StepContext:
         return StepContext(
@@ -153,7 +169,6 @@ class Pipeline:
             recipe_folder=Path(self.description.recipe_folder or ""),
             is_stored=True,
             resource_folder=self._folder,
-            trusted=self.trusted,
             compose=self.compose,
             device=self.device,
         )
@@ -161,9 +176,8 @@ class Pipeline:
     def specs(self, name: str, direction: Direction) -> tuple[TransformSpec, ...]:
         steps, undo = self.description.steps.get(name, []), direction != "forward"
         if direction == "undo subwords":
-            steps = [bound for bound in steps if bound.step.makes_subwords]
-        if not self.trusted:
-            refuse_own_code(steps, self._folder)
+            steps = [bound for bound in steps if bound.makes_subwords]
+        self.check_trusted(steps)
         for bound in steps:
             self.check_files(bound)
         ordered = steps[::-1] if undo else steps
@@ -173,7 +187,8 @@ class Pipeline:
         for role, check in bound.step.file_checks().items():
             content = self.read(name := bound.files[role])
             try:
-                check(content)
+                if check:
+                    check(content)
             except MissingExtra:
                 raise
             except (PreprocError, msgspec.DecodeError, ValueError, RecursionError) as error:

@@ -1,7 +1,7 @@
 """What a recipe protects: patterns, and the terms of a glossary."""
 
 import re
-from itertools import groupby, takewhile
+from itertools import chain, groupby, takewhile
 from operator import eq
 from pathlib import Path
 
@@ -17,16 +17,20 @@ DEEPEST_BRANCH = 50
 
 
 class ProtectSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A recipe's [protect] table."""
+
     # Regular expressions, or the lists :basic: and :web:. They ignore case.
     patterns: tuple[str, ...] = ()
     # A glossary: literal words and phrases.
     terms: tuple[str, ...] = ()
-    # The same, one a line.
+    # Files of further patterns and terms, one on each line.
     patterns_file: Path | None = None
     terms_file: Path | None = None
 
 
 class Protected(msgspec.Struct, frozen=True):
+    """The text that no step may change, with the files read and the built-in lists expanded."""
+
     patterns: tuple[str, ...] = ()
     terms: tuple[str, ...] = ()
 
@@ -38,14 +42,14 @@ class Protected(msgspec.Struct, frozen=True):
         return Protected((*patterns,), (*sorted({*self.terms, *other.terms}),))
 
     def check(self) -> None:
-        """For one that was stored, and so did not come from `read`."""
+        """Validate what was loaded from pipeline.json, and so did not pass through `read`."""
         check_patterns(self.patterns, "patterns")
         if not all(self.terms):
             raise ValueError("a term is empty")
 
     @classmethod
     def read(cls, settings: ProtectSettings) -> "Protected":
-        patterns = [each for entry in settings.patterns for each in BUILT_IN.get(entry, [entry])]
+        patterns = [*chain(*(BUILT_IN.get(entry, [entry]) for entry in settings.patterns))]
         check_patterns(tuple(patterns), "patterns")
         if settings.patterns_file:
             patterns += parse_file(settings.patterns_file, parse_patterns)
@@ -71,7 +75,7 @@ class Protected(msgspec.Struct, frozen=True):
 
 
 def _endings(terms: list[str], matched: int, depth: int = 0) -> str:
-    """What may follow the first `matched` characters, which these sorted terms share."""
+    """An expression for what may follow the `matched` characters that these sorted terms share."""
     alike = takewhile(bool, map(eq, terms[0][matched:], terms[-1][matched:]))
     shared = terms[0][: matched + sum(alike)]
     if depth == DEEPEST_BRANCH:

@@ -57,7 +57,7 @@ def inspect_run(path: Path) -> str:
 def _overview(folder: ModelFolder) -> Iterator[str]:
     if (folder.path / WEIGHTS).exists():
         yield f"{folder.path} holds {folder.read_weights()[1]}."
-    if code := folder.target.preprocessing.own_code:
+    if code := folder.target.preprocessing.user_code:
         yield f"Its steps run {code}, so using it takes --trust-code."
     if (train := folder.description.train).init_from:
         frozen = f", with its {' and '.join(train.freeze)} frozen" if train.freeze else ""

@@ -138,7 +138,7 @@ def _write_instructions(
         "settings": exported.model.settings,
         "weights": printable(weights),
         "steps": target.preprocessing.description.steps,
-        "own_code": bool(target.preprocessing.own_code),
+        "user_code": bool(target.preprocessing.user_code),
         "target_tags": {
             direction.target: tag for direction, tag in exported.directions.items() if tag
         },

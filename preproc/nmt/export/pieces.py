@@ -10,6 +10,7 @@ from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.protected_tokens import ProtectedTokens
 from preproc.nmt.export.interface import PieceModels
 from preproc.nmt.store.model_folder import ModelFolder
+from preproc.steps.interfaces.subword import SubwordStep
 from preproc.text.sentencepiece.model_file import with_symbols
 from preproc.text.sentencepiece.options import as_symbols
 
@@ -40,9 +41,10 @@ def piece_models(folder: ModelFolder) -> PieceModels | None:
 def _only_pieces(side: Codec) -> bytes | None:
     steps = side.preprocessing.description.steps.get(side.name, [])
     needed = [bound for bound in steps if not bound.step.only_mends]
-    if [bound.step.kind for bound in needed] != ["sentencepiece"]:
+    step = needed[0].step if len(needed) == 1 else None
+    if not (isinstance(step, SubwordStep) and step.library == "sentencepiece"):
         return None
-    return side.preprocessing.read(needed[0].files["model"])
+    return side.preprocessing.read(*needed[0].files.values())
 
 
 def steps_left_out(side: Codec) -> list[str]:

@@ -116,14 +116,14 @@ def run_job(job: TrainingJob) -> None:
         )
         ranks.from_first(lambda: _record_tags(job, train))
         folder = ModelFolder.open(job.folder)
-        if code := folder.target.preprocessing.own_code:
+        if code := folder.target.preprocessing.user_code:
             ranks.note(f"the model's steps run {code}, so using it will take --trust-code")
         sets = validation_sets(held_out, folder, job.data, job.prepared, ranks=ranks)
         data = TrainingData(
             Corpus.joined([loaded.corpus for loaded in corpora]), sets, redraw, parts
         )
         # Samples skip the user's code, which must not end the run by failing on early output.
-        folder.target.preprocessing.skip_own_code()
+        folder.target.preprocessing.skip_user_code()
         stack.enter_context(seeded(job.train.seed, job.deterministic))
         check_trainable(job.model, folder.parameter_count, job.device)
         model = folder.new_model()

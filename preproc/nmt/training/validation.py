@@ -208,7 +208,7 @@ def validation_sets(
     """
     wants_text = bool(folder.description.train.translation_metrics)
     # The user's own code may fail on early output, and must not end the run.
-    is_raw = folder.target.takes_raw_text and not folder.target.preprocessing.own_code
+    is_raw = folder.target.takes_raw_text and not folder.target.preprocessing.user_code
     if not (
         is_raw and work and {loaded.split for loaded in parts} <= {*map(without_pair, work.splits)}
     ):

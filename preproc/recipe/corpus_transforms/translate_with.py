@@ -30,6 +30,7 @@ from preproc.settings import convert
 from preproc.stages.lines import LinePass, LineStage
 from preproc.steps import pipeline
 from preproc.steps.interfaces.line import LineStep
+from preproc.steps.interfaces.subword import SubwordStep
 from preproc.text.languages import closest_name, script_of
 from preproc.text.sentencepiece import SPACE_MARK
 
@@ -93,7 +94,9 @@ class Teacher(TrainedModel):
         if any(step.lowercases for step in student):
             return False
         # If both run the user's code, that may lowercase in both.
-        if stored.lowercases(name) or (stored.own_code and any(step.own_code for step in student)):
+        if stored.lowercases(name) or (
+            stored.user_code and any(step.user_code for step in student)
+        ):
             return stored.lowercases(name)
         (round_trip,) = stored.decode(stored.encode([f"a {CAPITALS} a"], name), name)
         return CAPITALS.lower() in round_trip
@@ -104,7 +107,7 @@ class Teacher(TrainedModel):
         frequent = self.dictionaries[name].tokens[:FREQUENT_TOKENS]
         marked = sum(token.endswith("@@") or token.startswith(SPACE_MARK) for token in frequent)
         steps = [bound.step for bound in self.pipeline.description.steps.get(name, [])]
-        may_join = any(step.makes_subwords or step.own_code for step in steps)
+        may_join = any(isinstance(step, SubwordStep) or step.user_code for step in steps)
         return marked > len(frequent) / 10 and not may_join
 
 
@@ -188,7 +191,7 @@ def _check_suits(teacher: Teacher, name: str, recipe: Recipe, pair: Pair, langua
             f"{teacher.folder} writes {language} in lower case, and this recipe keeps its case; "
             f"use a cased model{'' if recipe.parent else remedy}"
         )
-    if any(step.makes_subwords for step in student) and teacher.writes_subwords(name):
+    if any(isinstance(step, SubwordStep) for step in student) and teacher.writes_subwords(name):
         raise PreprocError(
             f"{teacher.folder} writes subwords, as its training text was split already, and this "
             "recipe would split them again; use a model that was trained on raw text"

@@ -1,6 +1,5 @@
 """Planning the steps that add a stream of lines, such as trees, beside a language's text."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from preproc.dataset.streams import ALL_SPANS, annotation_name
@@ -11,7 +10,9 @@ from preproc.recipe.plan.splits import Split, Stream
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
-from preproc.steps.interfaces.annotator import Annotator
+from preproc.steps.interfaces.annotator import AnnotationJob, Annotator
+from preproc.steps.interfaces.subword import SubwordStep
+from preproc.steps.registry import KINDS, step_class
 
 
 def stream_counts(plan: Plan, name: str) -> Path:
@@ -24,20 +25,23 @@ def plan_annotation(plan: Plan, step: Annotator, split: Split, *, context: StepC
     name = annotation_name(language, step.stream)
     if name in split.streams:
         raise PreprocError(f"{split.name} has {step.stream} in {language} already")
-    source_name = annotation_name(language, step.source.stream) if step.source else language
+    source_name = annotation_name(language, step.source) if step.source else language
     if step.source and source_name not in split.streams:
-        needed = f"put a {step.source.__struct_config__.tag} step before"
-        raise PreprocError(f"{split.name} has no {step.source.stream} in {language}; {needed}")
+        kind = next(kind for kind in KINDS if vars(step_class(kind)).get("stream") == step.source)
+        needed = f"put a {kind} step before"
+        raise PreprocError(f"{split.name} has no {step.source} in {language}; {needed}")
     inputs, key = step.inputs(context), step.revised(step.cache_key(context))
     sizing = _subword_steps(plan, split, source_name) if step.binarized else []
+    joining = None if step.source else _joining_steps(plan, split, language)
     if not step.source:
+        key = key, joining and plan.contexts.cache_keys(joining, language)
         write_split(plan, split, [language])
     source = split.files[source_name]
     split.files[name] = plan.paths.text(split.name, context.label, name)
     split.streams[name] = Stream(step, language, len(split.steps[language]))
     counted = step.binarized and split.name == "train"
     outputs = (split.files[name], stream_counts(plan, name))[: 1 + counted]
-    inputs = [source, *inputs, *plan.contexts.learned_by(sizing)]
+    inputs = [source, *inputs, *plan.contexts.learned_by([*sizing, *(joining or ())])]
     if step.binarized:
         key = key, plan.contexts.cache_keys(sizing, language), plan.protected
 
@@ -53,9 +57,19 @@ def plan_annotation(plan: Plan, step: Annotator, split: Split, *, context: StepC
         key=key,
     )
     def annotate(running: TaskContext) -> TaskResult:
-        full = replace(context, subwords=tuple(plan.contexts.specs(sizing, language)))
-        lines, figures = step.annotate(full, source, outputs, running.options)
+        splitters = (*plan.contexts.specs(sizing, language),)
+        joiners = None if joining is None else (*plan.contexts.specs(joining, language, undo=True),)
+        job = AnnotationJob(source, outputs, running.options, joiners, splitters)
+        lines, figures = step.annotate(context, job)
         return TaskResult(lines, lines, figures=figures)
+
+
+def _joining_steps(plan: Plan, split: Split, language: str) -> list[BoundStep] | None:
+    """The subword steps so far, last first. None if some text may be split in another way."""
+    earlier = [bound for bound in reversed(split.steps[language]) if bound.makes_subwords]
+    steps = (step for step in plan.recipe.steps if language in (step.languages or [language]))
+    has_step = any(isinstance(step, SubwordStep) for step in steps)
+    return earlier if has_step and not any(bound.step.corpora for bound in earlier) else None
 
 
 def _subword_steps(plan: Plan, split: Split, source_name: str) -> list[BoundStep]:
@@ -70,7 +84,7 @@ def _subword_steps(plan: Plan, split: Split, source_name: str) -> list[BoundStep
                 f"{bound.label} changes the words of the {source.step.stream}; "
                 f"put it before {source.step.kind}"
             )
-    sizing = [bound for bound in earlier if bound.step.makes_subwords] + later
+    sizing = [bound for bound in earlier if bound.makes_subwords] + later
     if limited := [bound.label for bound in sizing if bound.step.corpora]:
         raise PreprocError(
             f"it measures the words of every corpus, so {limited[0]} must apply to all"

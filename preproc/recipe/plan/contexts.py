@@ -23,7 +23,6 @@ class StepContexts:
             protected=protected,
             recipe_folder=recipe.folder.absolute(),
             resource_folder=self._folder.absolute(),
-            trusted=True,
         )
 
     def context(self, languages: Sequence[str], label: str = "") -> StepContext:
@@ -46,6 +45,8 @@ class StepContexts:
         """A context that holds the content of the step's learned files."""
         return self.context([language], step.label).with_files(step.files, self.read_learned)
 
-    def specs(self, steps: Iterable[BoundStep], language: str) -> list[TransformSpec]:
-        """The steps' transforms, with their learned files read."""
-        return [step.spec(self.context([language]), self.read_learned) for step in steps]
+    def specs(
+        self, steps: Iterable[BoundStep], language: str, *, undo: bool = False
+    ) -> list[TransformSpec]:
+        """The steps' transforms or their inverses, with their learned files read."""
+        return [step.spec(self.context([language]), self.read_learned, undo) for step in steps]

@@ -11,6 +11,7 @@ from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.resources import plan_copy, plan_resources
 from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
+from preproc.steps.interfaces.subword import SubwordStep
 from preproc.text.languages import language_code
 
 
@@ -47,7 +48,7 @@ def _plan_for_new_languages(
         language
         for language in languages
         if not any(
-            done.makes_subwords or (done.shapes_tokens and done.kind == step.kind)
+            isinstance(done, SubwordStep) or (done.shapes_tokens and done.kind == step.kind)
             for done in earlier[language]
         )
     ]
@@ -80,10 +81,10 @@ def check_inherited(plan: Plan, parent: Parent, steps: Sequence[InheritedStep]) 
                 "those of the test set, or else of the valid set; add that split"
             )
     # If each of the model's languages has a subword step of its own, none applies to a new one.
-    kinds = [inherited.step.kind for inherited in steps if inherited.step.makes_subwords]
+    kinds = [inherited.step.kind for inherited in steps if isinstance(inherited.step, SubwordStep)]
     for language in (name for name in plan.languages if name not in parent.languages):
         if kinds and not any(
-            bound.step.makes_subwords for bound in plan.splits.training_steps(language)
+            bound.makes_subwords for bound in plan.splits.training_steps(language)
         ):
             raise PreprocError(
                 f"no step of {parent.folder} makes subwords for {language}; "

@@ -84,7 +84,7 @@ def _plan_file(
 ) -> None:
     languages, paths, to_balance = texts
     needed = {role: plan.contexts.learned(earlier[role]) for role in resource.needs}
-    key = (step.kind, step.own_settings()) if resource.cache_key is None else resource.cache_key
+    key = (step.kind, step.kind_settings()) if resource.cache_key is None else resource.cache_key
     if to_balance:
         key = key, plan.temperature, [*to_balance.values()]
     sources = ", ".join(path.name for path in resource.sources)

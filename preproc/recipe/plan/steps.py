@@ -1,7 +1,6 @@
 """Planning a recipe's steps, each on the splits and sides that it applies to."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache
 from itertools import count
 
@@ -31,6 +30,7 @@ from preproc.steps.interfaces.line import LineStep
 from preproc.steps.interfaces.sampler import Sampler
 from preproc.steps.interfaces.scorer import Scorer
 from preproc.steps.interfaces.step import Step
+from preproc.steps.interfaces.subword import SubwordStep
 from preproc.steps.registry import default_scorer, overlap_filter, score_filter
 from preproc.text.languages import language_code
 
@@ -97,17 +97,9 @@ class _StepPlanner:
                     for language in own:
                         is_read = annotation_name(language, step.stream) in self.recipe.annotations
                         context = plan.contexts.context([language], label)
-                        context = replace(
-                            context, has_whole_words=self._awaits_subwords(split, language)
-                        )
                         plan_annotation(plan, step, split, context=context)
                         if is_read and (fuller := step.for_training()):
                             plan_annotation(plan, fuller, split, context=context)
-
-    def _awaits_subwords(self, split: Split, language: str) -> bool:
-        steps = (it for it in self.recipe.steps if language in (it.languages or [language]))
-        has_step = any(isinstance(step, LineStep) and step.makes_subwords for step in steps)
-        return has_step and not any(bound.step.makes_subwords for bound in split.steps[language])
 
     def _keep_apart(self, step: LineStep) -> None:
         """Call this before a line-wise step, which may hide an overlap or make one.
@@ -115,9 +107,9 @@ class _StepPlanner:
         A step that only some text gets makes equal lines differ. Subwords should not be learned
         from held-out lines either.
         """
-        if step.splits or step.corpora or step.makes_subwords:
+        if step.splits or step.corpora or isinstance(step, SubwordStep):
             self.remove_overlap()
-        self._may_overlap |= not step.keeps_lines_apart
+        self._may_overlap |= not (isinstance(step, SubwordStep) and step.keeps_lines_apart)
 
     def remove_overlap(self) -> None:
         plan, splits = self.plan, [*self.plan.splits.values()]
@@ -256,7 +248,7 @@ class _StepPlanner:
         plan, languages = self.plan, {*(step.languages or self.plan.languages)}
         with_text = [name for name, split in plan.splits.items() if languages & {*split.languages}]
         sides = self._sides(step, [*plan.splits]) if with_text else []
-        if step.makes_subwords and len(sides) < len(with_text):
+        if isinstance(step, SubwordStep) and len(sides) < len(with_text):
             raise PreprocError("the model needs its subwords in every split; take `splits` out")
         steps = plan_inherited(plan, parent, inherited, (it for _, names in sides for it in names))
         sides = [(split, [name for name in names if name in steps]) for split, names in sides]
@@ -266,11 +258,13 @@ class _StepPlanner:
         self, step: LineStep, sides: Sides, bind: Callable[[Split, str], BoundStep]
     ) -> None:
         plan = self.plan
+        if plan.protected and isinstance(step, SubwordStep) and not step.handles_protection:
+            raise PreprocError("it cannot keep protected text in one piece; take [protect] out")
+        # Held-out text is written here as train is, so that learning anew redoes no earlier step.
+        learns = step.file_checks() and not step.user_code
         for split, own in sides:
-            if is_held_out(split.name) and step.defined_by_files and split.steps[own[0]]:
-                write_split(
-                    plan, split, own
-                )  # as for train, so that learning anew redoes no earlier step
+            if is_held_out(split.name) and learns and split.steps[own[0]]:
+                write_split(plan, split, own)
         for split, own in sides:
             for stream in split.streams.values():
                 if stream.step.binarized and stream.language in own:

@@ -8,7 +8,9 @@ from preproc.recipe.plan.findings import Problem
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import Task, TaskResult
 from preproc.recipe.report.corpora import CorpusReport
+from preproc.steps.bound import BoundStep
 from preproc.text.cleaning.verdicts import OUTRANKED
+from preproc.text.transform import fuse
 
 REASONS_NAMED = 3
 
@@ -50,9 +52,16 @@ def _remedy_for_mojibake(plan: Plan, check: Task, language: str) -> str:
     """Advice for a corpus in mojibake. Repair must come first, as other steps may spoil it."""
     corpus, split = plan.checks[check], plan.splits[check.split or ""]
     steps = [bound for bound in split.steps[language] if corpus.is_among(bound.step.corpora)]
-    if steps and steps[0].step.mends_mojibake:
+    if steps and _mends_mojibake(plan, steps[0], language):
         return f"the step {steps[0].label} mends it where no byte was lost"
     return "put a `repair` step first, and check the corpus's `encoding`"
+
+
+def _mends_mojibake(plan: Plan, bound: BoundStep, language: str) -> bool:
+    if not bound.step.only_mends:
+        return False
+    damaged = "für Mädchen\n".encode().decode("latin-1").encode()
+    return fuse(plan.contexts.specs([bound], language))(damaged, 0) != damaged
 
 
 def _heavy_losses(corpora: Sequence[CorpusReport]) -> Iterator[Problem]:

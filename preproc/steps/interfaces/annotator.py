@@ -2,33 +2,44 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from preproc.engine.options import RunOptions
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.step import Step
+from preproc.text.transform import TransformSpec
+
+
+class AnnotationJob(NamedTuple):
+    # The text, or the stream of `Annotator.source`.
+    source: Path
+    # The stream, and perhaps a file for the counts of its tokens.
+    outputs: Sequence[Path]
+    options: RunOptions
+    # The transforms that join the text's subwords into words. None if the recipe's steps do not
+    # tell, since the text may have come in subwords.
+    joiners: tuple[TransformSpec, ...] | None
+    # The transforms that cut an annotated word into the subwords of the final text.
+    splitters: tuple[TransformSpec, ...]
 
 
 class Annotator(Step, frozen=True):
-    """Writes a stream, LANGUAGE_STREAM: a line beside each line of text, which follows filters."""
+    """Writes a stream, LANGUAGE_STREAM: a line beside each line of text, and filtered with it."""
 
     stream: ClassVar[str]
-    # The annotator whose stream it reads, in place of the text.
-    source: ClassVar["type[Annotator] | None"] = None
-    # Whether a model can predict the stream. It then measures the final text, by
-    # `context.subwords`, and has a dictionary.
+    # The name of the stream to read in place of the text.
+    source: ClassVar[str | None] = None
+    # Whether a model can predict the stream, which then gets a dictionary and `job.splitters`.
     binarized: ClassVar[bool] = False
 
+    def annotate(self, context: StepContext, job: AnnotationJob) -> tuple[int, dict[str, int]]:
+        """Write the job's outputs. Return the number of lines, and figures for the report."""
+        raise NotImplementedError
+
     def inputs(self, context: StepContext) -> Sequence[Path]:
-        """The user's files that it reads."""
+        """The user's files that the result depends on, such as a parser's model."""
         return ()
 
     def for_training(self) -> "Annotator | None":
         """The step for a fuller stream, if a model that reads this one is trained on that."""
         return None
-
-    def annotate(
-        self, context: StepContext, source: Path, outputs: Sequence[Path], options: RunOptions
-    ) -> tuple[int, dict[str, int]]:
-        """Write the stream, and its counts to any second output. Return lines and figures."""
-        raise NotImplementedError

@@ -46,7 +46,7 @@ class FilterStep(RemovingStep, frozen=True):
 
     def judge(self, context: StepContext, compared: Iterable[bytes] = ()) -> Judge:
         """The filters to run on `context.languages`. `compared` yields blocks of lines."""
-        return Judge(context.label, [self.filter_class(context.languages, **self.own_settings())])
+        return Judge(context.label, [self.filter_class(context.languages, **self.kind_settings())])
 
     def cache_key(self, context: StepContext) -> object:
         # Building the judge also checks its settings, before any work.

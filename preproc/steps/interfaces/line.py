@@ -1,118 +1,69 @@
 """The interface of a step that turns each line into one line."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import ClassVar
 
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.step import Step
 from preproc.text.transform import Transform
-from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
 
 # Raises `PreprocError` or `ValueError` unless a stored file has the right form.
 FileCheck = Callable[[bytes], object]
 
 
 def text_check(parse: FileCheck) -> FileCheck:
-    """For a parser that takes valid UTF-8 for granted."""
+    """A check for valid UTF-8 and then by `parse`, which takes that for granted."""
     return lambda content: parse(content.decode().encode())
 
 
 class LineStep(Step, frozen=True):
-    """Turns each line into one line. A model stores these steps, to give them to new text."""
+    """Only `transform` is required. A model stores these steps, and applies them to new text."""
 
-    # Whether it needs `context.rules`.
+    # Whether the step needs `context.rules`, and so a language that preproc can identify.
     has_language_rules: ClassVar[bool] = False
-    # Whether it calls `context.shield` itself. If not, protected text is hidden from it.
+    # Whether `transform` looks after `context.protected`. If not, that text is hidden from it.
     handles_protection: ClassVar[bool] = False
-    # Whether its settings only say how to learn, so that its files alone decide the transform.
-    defined_by_files: ClassVar[bool] = False
-    # Whether it treats each word alone, and so may come between a parse and its spans.
+    # Whether each word is treated alone, so that the step may come between `parse` and `spans`.
     word_by_word: ClassVar[bool] = False
-    # Whether a model's dictionary depends on it, so that fine-tuning cannot add one.
+    # Whether a model's dictionary depends on the step, so that fine-tuning cannot add one.
     shapes_tokens: ClassVar[bool] = False
-    # Whether it leaves clean text as it is, so that an export can do without it.
+    # Whether undamaged text stays as it is, so that an export can do without the step.
     only_mends: ClassVar[bool] = False
-    makes_subwords: ClassVar[bool] = False
+    # Whether the output is in lower case, so that BLEU and chrF must ignore case.
     lowercases: ClassVar[bool] = False
-    # The key of [train] whose value it obeys, as the rate of `context.dropout`.
-    sampling_key: ClassVar[str | None] = None
-    # Set by a slow step. See `TransformSpec.chunk_size`.
+    # Whether the output has Moses' entities, which later steps learn from `context.escaped`.
+    escapes: ClassVar[bool] = False
+    # The bytes that a worker takes at once, if the step is slow.
     chunk_size: ClassVar[int | None] = None
 
+    def transform(self, context: StepContext) -> Transform:
+        """Build the function from a block of lines to as many lines, once in each worker."""
+        raise NotImplementedError
+
+    def inverse(self, context: StepContext) -> Transform | None:
+        """Build the function that undoes `transform` on a model's output, if there is one."""
+        return None
+
+    def file_checks(self) -> Mapping[str, FileCheck | None]:
+        """A check for each role of `resources`, since a stored model may come from anyone.
+
+        None is for a file that only the user's code reads, which is then taken byte for byte.
+        """
+        return {}
+
+    def for_new_language(self) -> "LineStep | None":
+        """The step for a language that fine-tuning adds. None shares this one, with its files."""
+        return None
+
     @property
-    def own_code(self) -> str | None:
-        """The plug-in or command that it runs, which a stored step may only do when trusted."""
+    def user_code(self) -> str | None:
+        """The plug-in or command that the step runs. Once stored, it needs --trust-code."""
         return None
 
     def code_folders(self, context: StepContext) -> list[Path]:
         """The folders on this machine that hold the user's scripts, plug-ins and models."""
         return []
 
-    @property
-    def escapes(self) -> bool:
-        """Whether its output has Moses' entities."""
-        return False
-
-    @property
-    def keeps_lines_apart(self) -> bool:
-        """Whether lines that differ in more than their spaces still differ after the step."""
-        return False
-
-    @property
-    def mends_mojibake(self) -> bool:
-        return False
-
-    def file_checks(self) -> dict[str, FileCheck]:
-        """The files that `transform` needs, by role. A stored step may be from anyone."""
-        return {}
-
-    def verbatim_files(self) -> Iterable[str]:
-        """The roles of files that the user's code opens, so that line ends may matter."""
-        return ()
-
-    def lexicon(self, context: StepContext) -> Lexicon:
-        """For a step that makes subwords: what a dictionary must know besides the text."""
-        return Lexicon()
-
-    def fallback_subwords(self, tokens: Iterable[bytes]) -> list[str]:
-        """The subwords that it may split these tokens into, if `lexicon` does not list them."""
-        return []
-
-    @property
-    def has_foreign_lexicon(self) -> bool:
-        """Whether its subwords were learned elsewhere, so that the report asks `unknown_among`."""
-        return False
-
-    def unknown_among(self, context: StepContext, tokens: Iterable[str]) -> list[str]:
-        """The tokens that it writes for text which it does not know."""
-        raise NotImplementedError
-
-    @property
-    def own_symbols(self) -> tuple[str, ...]:
-        """Texts that it keeps as one token. Fine-tuning may bring further ones."""
-        return ()
-
-    def add_symbols(self, content: bytes) -> bytes:
-        """A file that a step of this kind has learned, with `own_symbols` in it."""
-        raise NotImplementedError
-
-    def for_new_language(self) -> "LineStep | None":
-        """What a language gets that fine-tuning adds, if this step's files would not suit it."""
-        return None
-
-    def own_ids(self, context: StepContext, counts: dict[bytes, int]) -> Dictionary:
-        """For a kind that `binarize.ids` can name."""
-        raise NotImplementedError
-
-    def transform(self, context: StepContext) -> Transform:
-        """Called once in each worker."""
-        raise NotImplementedError
-
-    def inverse(self, context: StepContext) -> Transform | None:
-        return None
-
     def cache_key(self, context: StepContext) -> object:
-        if self.defined_by_files:
-            return self.kind, context.escaped
-        return self.kind, self.own_settings(), context.rules, context.escaped
+        return self.kind, self.kind_settings(), context.rules, context.escaped

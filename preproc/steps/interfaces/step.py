@@ -13,11 +13,12 @@ from preproc.steps.context import Resource, StepContext
 
 
 class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True, tag_field="do"):
-    # Raise it when a fix changes the step's result. The cache then redoes this step alone.
+    # Raise this when a fix changes the step's result. The cache then redoes this step alone.
     revision: ClassVar[int] = 1
 
     # A named step's text is kept, as text/SPLIT.NAME.LANG.
     name: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,99}\Z")] | None = None
+    # The text that the step applies to. Unset, each interface has its default.
     splits: Names | None = None
     languages: Names | None = None
     corpora: Names | None = None
@@ -30,8 +31,8 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
         """The files that the step learns or copies, which it then finds in `context.files`."""
         return ()
 
-    def own_settings(self) -> dict[str, Any]:
-        """The kind's own keys and values. Paths are left out, as a file counts by its content."""
+    def kind_settings(self) -> dict[str, Any]:
+        """The keys and values that the kind adds, but for paths: a file counts by its content."""
         return {
             field.name: getattr(self, field.name)
             for field in msgspec.structs.fields(self)
@@ -39,23 +40,24 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
         }
 
     def shown_settings(self) -> dict[str, Any]:
-        """What the report's signature says of the step."""
+        """The settings that the report's signature lists."""
         return non_default(self)
 
     def cache_key(self, context: StepContext) -> object:
         """What the result depends on besides files. Its repr is hashed."""
-        return self.kind, self.own_settings()
+        return self.kind, self.kind_settings()
 
     def run_options(self, options: RunOptions, context: StepContext) -> RunOptions:
         """The options to run with. A step that needs batches or a device changes them."""
         return options
 
     def revised(self, key: object) -> object:
+        """A cache key together with `revision`."""
         return key, self.revision
 
 
 class RemovingStep(Step, frozen=True):
-    """Takes lines out of a split."""
+    """The base of the steps that take lines out of a split: filters, scorers and samplers."""
 
     def __post_init__(self) -> None:
         if any(kind_of(split) == "test" for split in self.splits or ()):

@@ -1,6 +1,6 @@
 """The `bpe` step: subword-nmt's byte-pair encoding."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,8 @@ from preproc.corpus.settings import kind_of
 from preproc.files.reader import parse_file
 from preproc.settings import Count, Names, Positive
 from preproc.steps.context import LearningInput, Resource, StepContext
-from preproc.steps.interfaces.line import FileCheck, LineStep, text_check
+from preproc.steps.interfaces.line import FileCheck, text_check
+from preproc.steps.interfaces.subword import SubwordStep
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.learner import (
     DEFAULT_MERGES,
@@ -27,13 +28,12 @@ from preproc.text.transform import Transform
 from preproc.text.vocabulary.counts import parse_counts
 from preproc.text.vocabulary.dictionary import SPECIALS, UNK_TOKEN, Lexicon
 
-# Written in the text, these have no id, and are split like any such subword.
+# Where the text spells one of these special tokens, it has no id, and so is split further.
 RESERVED = {name.encode() for name in SPECIALS if name != UNK_TOKEN}
 
 
-class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
-    shapes_tokens = makes_subwords = word_by_word = True
-    defined_by_files = handles_protection = True
+class Bpe(SubwordStep, frozen=True, kw_only=True, tag="bpe"):
+    handles_protection = keeps_lines_apart = True
     sampling_key = "bpe_dropout"
 
     # Unset, the default number is learned, or all of `codes` are used.
@@ -48,10 +48,6 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
     dialect: Dialect = SegmenterOptions.dialect
 
     @property
-    def keeps_lines_apart(self) -> bool:
-        return True
-
-    @property
     def _has_vocabulary(self) -> bool:
         return self.vocabulary_threshold > 0 or self.dialect == "lossless"
 
@@ -60,7 +56,8 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
         return not self.corpora and "train" in map(kind_of, self.splits or ["train"])
 
     def cache_key(self, context: StepContext) -> object:
-        return super().cache_key(context), self.dialect
+        """The other settings only say how to learn, and so count by the learned files."""
+        return (self.kind, context.escaped), self.dialect
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
         vocabulary = Resource(
@@ -103,15 +100,13 @@ class Bpe(LineStep, frozen=True, kw_only=True, tag="bpe"):
             return join_lines(f"{letter} 0" for letter in letters)
         return listing
 
-    def lexicon(self, context: StepContext) -> Lexicon:
-        """A later filter may drop the only line that has a subword."""
-        return Lexicon([subword.decode() for subword in _vocabulary(context)])
-
-    def fallback_subwords(self, tokens: Iterable[bytes]) -> list[str]:
-        return letters_of(tokens)
+    def lexicon(self, context: StepContext, seen: Sequence[bytes]) -> Lexicon:
+        """All of the vocabulary needs ids, as a later filter may drop a subword's only line."""
+        subwords = [subword.decode() for subword in _vocabulary(context)]
+        return Lexicon(subwords, fallbacks=letters_of(seen))
 
     def for_new_language(self) -> "Bpe":
-        """Merges of other languages would leave a new script in single letters."""
+        """Learn new merges, since those of other languages leave a new script in single letters."""
         merges = DEFAULT_MERGES if self.merges is None else min(self.merges, DEFAULT_MERGES)
         return msgspec.structs.replace(
             self, merges=merges, codes=None, learn_from=("train",), dialect=SegmenterOptions.dialect

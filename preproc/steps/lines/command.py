@@ -46,10 +46,10 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
                 )
 
     @property
-    def own_code(self) -> str:
+    def user_code(self) -> str:
         return " and ".join(f"the command {command!r}" for command in self._commands())
 
-    def own_settings(self) -> dict[str, object]:
+    def kind_settings(self) -> dict[str, object]:
         return {"command": self.command}
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
@@ -80,7 +80,7 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
         return None if self.inverse_command is None else self._piping(self.inverse_command, context)
 
     def _commands(self) -> list[str]:
-        return [each for each in (self.command, self.inverse_command) if each is not None]
+        return [line for line in (self.command, self.inverse_command) if line is not None]
 
     def _program(self, command: str, language: str, folder: Path) -> Program:
         return Program.find(command.replace(LANGUAGE_SLOT, language), self.timeout, folder)

@@ -13,10 +13,6 @@ class Repair(LineStep, frozen=True, kw_only=True, tag="repair"):
     skip: tuple[Damage, ...] = RepairSpec.skip
     squeeze_spaces: bool = RepairSpec.squeeze_spaces
 
-    @property
-    def mends_mojibake(self) -> bool:
-        return "mojibake" not in self.skip
-
     def transform(self, context: StepContext) -> Transform:
         # A tokenizer's entities are no damage.
         skip: tuple[Damage, ...] = (*self.skip, "entities") if context.escaped else self.skip

@@ -1,6 +1,6 @@
 """The `sentencepiece` step."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,7 +11,8 @@ from preproc.corpus.download.hub import local_file
 from preproc.files.reader import read_bytes
 from preproc.settings import Count, Names
 from preproc.steps.context import LearningInput, Resource, StepContext
-from preproc.steps.interfaces.line import FileCheck, LineStep
+from preproc.steps.interfaces.line import FileCheck
+from preproc.steps.interfaces.subword import SubwordStep
 from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.sentencepiece.options import (
@@ -36,14 +37,14 @@ KEYS = {
     "input_sentence_size": "sample",
     "user_defined_symbols": "symbols",
 }
-# Keys that a user might expect to apply to a supplied model too.
+# The keys that are refused beside `model`, since a user might expect them to change it.
 LEARNING_KEYS = ("normalization", "byte_fallback", "split_digits", "symbols")
 
 
-class Sentencepiece(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
-    shapes_tokens = makes_subwords = word_by_word = True
-    defined_by_files = handles_protection = True
+class Sentencepiece(SubwordStep, frozen=True, kw_only=True, tag="sentencepiece"):
+    handles_protection = True
     sampling_key = "sentencepiece_alpha"
+    library = "sentencepiece"
 
     # "auto" is the library's default size, or as many pieces as a small text gives.
     size: Annotated[int, msgspec.Meta(ge=1, le=MAX_SIZE)] | Literal["auto"] = "auto"
@@ -73,8 +74,12 @@ class Sentencepiece(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
         return self.normalization.endswith("_cf")
 
     @property
-    def keeps_lines_apart(self) -> bool:
+    def keeps_lines_apart(self) -> bool:  # type: ignore[override]
         return not self.model and self.normalization == LOSSLESS_NORMALIZATION
+
+    def cache_key(self, context: StepContext) -> object:
+        """The settings only say how to learn, and so count by the learned model."""
+        return self.kind, context.escaped
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
         if self.model:
@@ -104,7 +109,7 @@ class Sentencepiece(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
         return [Resource("model", make, self.learn_from, joint=self.joint, cache_key=learning)]
 
     def for_new_language(self) -> "Sentencepiece | None":
-        """Pieces of other languages would leave a new script in bytes. A supplied model stays."""
+        """Learn anew, since the old pieces leave a new script in bytes. A supplied model stays."""
         if self.model:
             return None
         return msgspec.structs.replace(
@@ -118,32 +123,30 @@ class Sentencepiece(LineStep, frozen=True, kw_only=True, tag="sentencepiece"):
     def file_checks(self) -> dict[str, FileCheck]:
         return {"model": check_model}
 
-    def lexicon(self, context: StepContext) -> Lexicon:
+    def lexicon(self, context: StepContext, seen: Sequence[bytes]) -> Lexicon:
         from preproc.text.sentencepiece.ids import lexicon_of
 
         lexicon = lexicon_of(context.files["model"])
         # Most pieces of a supplied model are for other languages.
         return lexicon._replace(tokens=()) if self.model else lexicon
 
-    @property
-    def has_foreign_lexicon(self) -> bool:
-        return self.model is not None
-
-    def unknown_among(self, context: StepContext, tokens: Iterable[str]) -> list[str]:
+    def unknown_among(self, context: StepContext, subwords: Iterable[str]) -> list[str]:
+        if not self.model:
+            return []
         from preproc.text.sentencepiece.ids import unknown_runs
 
-        return unknown_runs(context.files["model"], tokens)
+        return unknown_runs(context.files["model"], subwords)
 
     @property
-    def own_symbols(self) -> tuple[str, ...]:
+    def user_symbols(self) -> tuple[str, ...]:
         return as_symbols(self.symbols)
 
-    def add_symbols(self, content: bytes) -> bytes:
+    def add_user_symbols(self, content: bytes) -> bytes:
         from preproc.text.sentencepiece.model_file import with_symbols
 
-        return with_symbols(content, self.own_symbols)
+        return with_symbols(content, self.user_symbols)
 
-    def own_ids(self, context: StepContext, counts: dict[bytes, int]) -> Dictionary:
+    def dictionary(self, context: StepContext, counts: Mapping[bytes, int]) -> Dictionary:
         from preproc.text.sentencepiece.ids import dictionary_of
 
         return dictionary_of(context.files["model"], counts)

@@ -26,7 +26,7 @@ class Tokenize(LineStep, frozen=True, kw_only=True, tag="tokenize"):
     prefixes: Path | None = None
 
     @property
-    def escapes(self) -> bool:
+    def escapes(self) -> bool:  # type: ignore[override]
         return self.escape
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
@@ -39,7 +39,7 @@ class Tokenize(LineStep, frozen=True, kw_only=True, tag="tokenize"):
         return {"prefixes": text_check(parse_prefix_file)} if self.prefixes else {}
 
     def for_new_language(self) -> "Tokenize":
-        """The model knows no token of that language yet, so a dialect that cuts words can go."""
+        """A new language has no tokens to keep, so it is spared sacremoses, which cuts words."""
         dialect = "unicode" if self.dialect == "sacremoses" else self.dialect
         return msgspec.structs.replace(self, dialect=dialect, prefixes=None)
 

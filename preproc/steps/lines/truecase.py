@@ -23,7 +23,7 @@ from preproc.text.transform import Transform
 
 
 class Truecase(LineStep, frozen=True, kw_only=True, tag="truecase"):
-    shapes_tokens = defined_by_files = True
+    shapes_tokens = True
 
     dialect: StepDialect = DEFAULT_DIALECT
     learn_from: Names = ("train",)
@@ -52,7 +52,8 @@ class Truecase(LineStep, frozen=True, kw_only=True, tag="truecase"):
         return DetruecaserSpec(language=language, dialect=self.dialect).load()
 
     def cache_key(self, context: StepContext) -> object:
-        return super().cache_key(context), self._has_dotless_i(context)
+        """Apart from the Turkish I, the learned model decides the result."""
+        return (self.kind, context.escaped), self._has_dotless_i(context)
 
     def _has_dotless_i(self, context: StepContext) -> bool:
         return has_dotless_i(known_language(context.languages[0]), self.dialect)

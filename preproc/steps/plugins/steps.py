@@ -34,13 +34,13 @@ class _Calling:
     def kind(self) -> str:
         return self.call.kind
 
-    def own_settings(self) -> dict[str, Any]:
+    def kind_settings(self) -> dict[str, Any]:
         return dict(json.loads(self.call.arguments))
 
     def shown_settings(self) -> dict[str, Any]:
         common = {key: getattr(self, key, None) for key in Scorer.__struct_fields__}
         shown = {key: value for key, value in common.items() if value is not None}
-        return shown | self.own_settings()
+        return shown | self.kind_settings()
 
     def cache_key(self, context: StepContext) -> object:
         return self.kind, self.call.arguments, self.call.packages, context.escaped
@@ -70,7 +70,7 @@ class PluginStep(_Calling, LineStep, frozen=True, kw_only=True, tag="plugin"):
     call: PluginCall
 
     @property
-    def own_code(self) -> str:
+    def user_code(self) -> str:
         return " and ".join(f"the plug-in {name + '.py'!r}" for name in self.call.modules)
 
     def code_folders(self, context: StepContext) -> list[Path]:
@@ -78,15 +78,12 @@ class PluginStep(_Calling, LineStep, frozen=True, kw_only=True, tag="plugin"):
         models = (self.call.path(role, context) for role in self.call.folders)
         return [path.parent for path in (module, *models) if path]
 
-    def file_checks(self) -> dict[str, FileCheck]:
+    def file_checks(self) -> dict[str, FileCheck | None]:
         return {
             **{f"{name}.py": bytes.decode for name in self.call.modules},
-            **dict.fromkeys(self.call.files, len),
+            **dict.fromkeys(self.call.files),
             **dict.fromkeys(self.call.folders, parse_listing),
         }
-
-    def verbatim_files(self) -> Sequence[str]:
-        return [*self.call.files]
 
     def transform(self, context: StepContext) -> Transform:
         return LoadedCall(self.call, context).transform

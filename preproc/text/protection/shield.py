@@ -78,7 +78,7 @@ class Shield:
         return _cut(line, ranges)
 
 
-class OwnCodeShield(Shield):
+class UserCodeShield(Shield):
     """A shield for a user's code, which may move or repeat words: each match has its own letter."""
 
     def __init__(self, step: str, *arguments: Any) -> None:

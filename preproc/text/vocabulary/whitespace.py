@@ -8,12 +8,13 @@ from typing import Literal
 Dialect = Literal["lossless", "fairseq"]
 
 
-def holds_whitespace(tokens: Iterable[bytes]) -> bool:
+def holds_whitespace(tokens: Iterable[bytes], *, are_subwords: bool = False) -> bool:
     """Whether splitting these tokens at any whitespace would lose text.
 
-    A tab between words is as good as a space. Between subwords, it is part of a word.
+    A tab between words is as good as a space. Between subwords, it is part of a word. Subwords
+    are also recognized by their marks.
     """
     text = b" ".join([*tokens, b""]).decode()
     if not re.search(r"[^\S \r]", text):
         return False
-    return bool(re.search(r"[^\S\0-\x7f]", text)) or "@@ " in text or "▁" in text
+    return are_subwords or bool(re.search(r"[^\S\0-\x7f]|@@ |▁", text))

@@ -24,8 +24,8 @@ def plan_binarize(plan: Plan, split: Split, name: str) -> Task:
         title, outputs = "binarize", [*map(Path, plan.paths.layout.data_files(split.name, name))]
     else:  # the report still wants the figures
         title, outputs = "count tokens", [plan.paths.part(split.name, "tokens", name, "json")]
-    foreign = [bound for bound in split.steps.get(name, ()) if bound.step.has_foreign_lexicon][-1:]
-    inputs = text, dictionary, *plan.contexts.learned_by(foreign)
+    splitting = [bound for bound in split.steps.get(name, ()) if bound.makes_subwords][-1:]
+    inputs = text, dictionary, *plan.contexts.learned_by(splitting)
 
     @plan.task(title, split.name, [name], inputs=inputs, outputs=outputs, key=())
     def binarize(context: TaskContext) -> TaskResult:
@@ -35,12 +35,11 @@ def plan_binarize(plan: Plan, split: Split, name: str) -> Task:
             if binarizes
             else builder.count_tokens({name: text})
         )
-        for bound in foreign:
-            # What a supplied model does not know is unknown, even where counting gave it an id.
+        for bound in splitting:
+            # What the step does not know is unknown, even where counting gave it an id.
             with_ids = context.data_bin.dictionaries[name].ids
-            if unknown := {
-                *bound.step.unknown_among(plan.contexts.step_context(bound, name), with_ids)
-            }:
+            step_context = plan.contexts.step_context(bound, name)
+            if unknown := {*bound.subword_step.unknown_among(step_context, with_ids)}:
                 words = context.word_counts([text]).items()
                 counts.unknown += sum(times for word, times in words if word.decode() in unknown)
         result = TaskResult(lines, lines, figures=vars(counts))

@@ -45,7 +45,7 @@ def plan_dictionaries(plan: Plan) -> None:
         if paths := [path for name, path in settings.dictionaries.items() if name in group]:
             _plan_copy(plan, settings, paths[0], group)
         elif settings.ids != "counted":
-            _plan_own_ids(plan, settings, group)
+            _plan_step_ids(plan, settings, group)
         else:
             _plan_counted(plan, settings, group)
     for name in dict.fromkeys(name for each in plan.splits.values() for name in each.binarized):
@@ -114,7 +114,7 @@ def _plan_inherited(
     for name, known in parent.dictionaries.items():
         if (path := settings.dictionaries.get(name)) and not _begins(known, read_dictionary(path)):
             raise PreprocError(f"dictionaries.{name} is not that of {parent.folder}; take it out")
-        if settings.ids != "counted" and not _has_own_ids(plan, parent, name, settings.ids):
+        if settings.ids != "counted" and not _has_step_ids(plan, parent, name, settings.ids):
             raise parent.contradiction("ids", settings.ids, "counted")
     own = [*filter(None, (description.source, description.target))]
     if recipe.target and own == [*filter(None, plan.recipe.trained[0])]:
@@ -128,17 +128,17 @@ def _begins(longer: Dictionary, shorter: Dictionary) -> bool:
     return longer.tokens[: len(shorter)] == shorter.tokens
 
 
-def _has_own_ids(plan: Plan, parent: Parent, name: str, kind: str) -> bool:
+def _has_step_ids(plan: Plan, parent: Parent, name: str, kind: str) -> bool:
     stored, known = parent.pipeline, parent.dictionaries[name]
     return stored is not None and any(
         _begins(
             known,
-            bound.step.own_ids(
+            bound.subword_step.dictionary(
                 plan.contexts.context([name]).with_files(bound.files, stored.read), {}
             ),
         )
         for bound in stored.description.steps.get(name, ())
-        if bound.step.kind == kind
+        if bound.makes_subwords and bound.step.kind == kind
     )
 
 
@@ -167,10 +167,10 @@ def _plan_extended(
         counts, required = context.word_counts(texts).items(), [*symbols]
         # Without sampling, the model's own tokens are not split, and so need no further ids.
         tokens = [token for token, _ in counts if samples or token.decode() not in known.ids]
-        for side in steps.values() if adds_unseen else ():
-            required += [it for it in _fallback_subwords(side, tokens) if it not in known.ids]
-        for name in added:
-            required += _lexicon_of(plan, steps[name], name).tokens
+        for name, side in steps.items() if adds_unseen else ():
+            lexicon = _lexicon_of(plan, side, name, tokens)
+            required += [subword for subword in lexicon.fallbacks if subword not in known.ids]
+            required += lexicon.tokens if name in added else ()
         for name in steps.keys() & plan.languages:
             required += _tokens_of(terms, plan.contexts.specs(steps[name], name), context)
         return known.extended(counts, required, *limits)
@@ -183,19 +183,17 @@ def _plan_extended(
     _plan(plan, group, make, inputs=[*texts, *files], key=key)
 
 
-def _lexicon_of(plan: Plan, steps: Sequence[BoundStep], language: str) -> Lexicon:
-    last = next((bound for bound in reversed(steps) if bound.step.makes_subwords), None)
-    return last.step.lexicon(plan.contexts.step_context(last, language)) if last else Lexicon()
-
-
-def _fallback_subwords(steps: Sequence[BoundStep], tokens: Sequence[bytes]) -> list[str]:
-    last = next((bound for bound in reversed(steps) if bound.step.makes_subwords), None)
-    return last.step.fallback_subwords(tokens) if last else []
+def _lexicon_of(
+    plan: Plan, steps: Sequence[BoundStep], language: str, seen: Sequence[bytes]
+) -> Lexicon:
+    if not (last := next((bound for bound in reversed(steps) if bound.makes_subwords), None)):
+        return Lexicon()
+    return last.subword_step.lexicon(plan.contexts.step_context(last, language), seen)
 
 
 def _steps_for_terms(steps: Iterable[BoundStep]) -> list[BoundStep]:
     """The user's own code is meant for sentences, and leaves the terms as they are."""
-    return [bound for bound in steps if not bound.step.own_code]
+    return [bound for bound in steps if not bound.step.user_code]
 
 
 def _tokens_of(terms: Sequence[str], specs: list[TransformSpec], context: TaskContext) -> list[str]:
@@ -231,15 +229,16 @@ def _plan_counted(plan: Plan, settings: BinarizeSettings, group: Languages) -> N
     def make(context: TaskContext) -> Dictionary:
         counts = context.word_counts(texts).items()
         tokens = [token for token, _ in counts]
+        are_subwords = any(bound.makes_subwords for side in steps.values() for bound in side)
         required: list[str] = []
-        fallbacks: list[str] = []
-        stay_whole = is_lossless and holds_whitespace(tokens)
+        fallbacks: Sequence[str] = ()
+        stay_whole = is_lossless and holds_whitespace(tokens, are_subwords=are_subwords)
         for name, side in steps.items():
-            lexicon = _lexicon_of(plan, side, name)
+            lexicon = _lexicon_of(plan, side, name, tokens)
             stay_whole |= lexicon.holds_whitespace
             if limits == (0, -1):
                 required += lexicon.tokens
-                fallbacks = fallbacks or _fallback_subwords(side, tokens)
+                fallbacks = fallbacks or lexicon.fallbacks
             required += _tokens_of(plan.protected.terms, plan.contexts.specs(side, name), context)
         stay_whole = stay_whole or holds_whitespace(map(str.encode, required))
         lexicon = Lexicon(required, stay_whole, fallbacks)
@@ -253,15 +252,19 @@ def _plan_counted(plan: Plan, settings: BinarizeSettings, group: Languages) -> N
     _plan(plan, group, make, inputs=[*texts, *files], key=key)
 
 
-def _plan_own_ids(plan: Plan, settings: BinarizeSettings, group: Languages) -> None:
+def _plan_step_ids(plan: Plan, settings: BinarizeSettings, group: Languages) -> None:
     setting = f'ids = "{settings.ids}"'
     if plan.protected:
         raise PreprocError(f"{setting} has no id for protected text; take [protect] out")
     last: dict[str, BoundStep] = {}
     for name in group:
         steps = plan.splits.training_steps(name)
-        if not (found := [bound for bound in steps if bound.step.kind == settings.ids]):
-            raise PreprocError(f"{setting} needs a {settings.ids} step for {name}")
+        splitting = (bound for bound in steps if bound.makes_subwords)
+        if not (found := [bound for bound in splitting if bound.step.kind == settings.ids]):
+            raise PreprocError(
+                f"{setting} needs a {settings.ids} step for {name} that makes subwords; "
+                'the default is "counted"'
+            )
         last[name] = found[-1]
         if found[-1] is not steps[-1]:
             messages.warn(
@@ -273,7 +276,7 @@ def _plan_own_ids(plan: Plan, settings: BinarizeSettings, group: Languages) -> N
     def make(context: TaskContext) -> Dictionary:
         counts = dict(context.word_counts(texts).items())
         made = {
-            one.step.own_ids(plan.contexts.step_context(one, name), counts)
+            one.subword_step.dictionary(plan.contexts.step_context(one, name), counts)
             for name, one in last.items()
         }
         if len(made) > 1:
