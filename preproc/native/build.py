@@ -73,7 +73,11 @@ class BuildKernels(build_ext):  # type: ignore[misc]
             self.extensions.clear()
             return
         translated = cythonize(  # type: ignore[no-untyped-call]
-            self.extensions, build_dir=self.build_temp, compiler_directives=DIRECTIVES, quiet=True
+            self.extensions,
+            build_dir=self.build_temp,
+            compiler_directives=DIRECTIVES,
+            quiet=True,
+            nthreads=self.parallel if len(self.extensions) > 1 else 0,
         )
         for extension, source in zip(self.extensions, translated, strict=True):
             extension.sources = source.sources

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from functools import cache
 from pathlib import Path
 
 import regex
@@ -27,6 +28,7 @@ WIDE_PUNCTUATION = r"(?=[\p{ea=W}\p{ea=F}\p{ea=H}])[\p{P}\p{Sm}]"
 KANA_MARKS = "ーｰﾞﾟ\u3099\u309a"
 
 
+@cache
 def having(properties: str) -> str:
     """All characters in a class of the `regex` module, given without its brackets."""
     return "".join(regex.findall(f"[{properties}]+", EVERY_CHARACTER))

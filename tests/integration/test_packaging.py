@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tarfile
 import venv
 from importlib import metadata
 from pathlib import Path
@@ -12,6 +13,9 @@ from pathlib import Path
 import pytest
 
 from tests.processes import ROOT
+
+# A kernel that needs both a header and the declarations of another kernel.
+COMPILED_AGAIN = "preproc/text/moses/_tokenizer.pyx"
 
 
 def run(*command, folder, **options):
@@ -27,7 +31,7 @@ def sdist(tmp_path_factory):
     return next(folder.glob("*.tar.gz"))
 
 
-def install(sdist, folder, **environment):
+def install(source, folder, **environment):
     """Into a new environment, which borrows only this one's third-party packages."""
     venv.create(folder / "venv")
     site = Path(sysconfig.get_path("purelib", vars={"base": folder / "venv"}))
@@ -37,7 +41,7 @@ def install(sdist, folder, **environment):
         *pip,
         "--no-cache-dir",
         "--ignore-installed",
-        sdist,
+        source,
         folder=folder,
         env=os.environ | environment,
     )
@@ -52,14 +56,33 @@ def check_notices(site):
     assert all(name in (tables / "NOTICE").read_text() for name in ("omorfi", "Daniel Naber"))
 
 
+def test_the_sdist_has_all_that_the_kernels_are_built_from(sdist):
+    sources = [
+        path
+        for suffix in ("pyx", "pxd", "pxi", "h")
+        for path in ROOT.glob(f"preproc/**/*.{suffix}")
+    ]
+    with tarfile.open(sdist) as archive:
+        packed = {name.partition("/")[2] for name in archive.getnames()}
+    assert sources and {str(path.relative_to(ROOT)) for path in sources} <= packed
+
+
 def test_an_installed_copy_trains(sdist, tmp_path):
-    # Optimizing takes most of a build's time, and every other test runs optimized kernels.
-    (compiler := tmp_path / "cc").write_text('#!/bin/sh\nexec cc "$@" -O0\n')
-    compiler.chmod(0o755)
-    preproc, site = install(sdist, tmp_path, CC=str(compiler))
-    assert len([*site.rglob("*.so")]) == len([*(ROOT / "preproc").rglob("*.pyx")])
+    """Installing the checkout has compiled every kernel, so the wheel compiles only one again."""
+    with tarfile.open(sdist) as archive:
+        archive.extractall(tmp_path / "unpacked", filter="data")
+    (source,) = (tmp_path / "unpacked").iterdir()
+    borrowed = {path.relative_to(source) for path in source.rglob("*.pyx")} - {Path(COMPILED_AGAIN)}
+    for kernel in borrowed:
+        (source / kernel).unlink()
+    preproc, site = install(source, tmp_path)
+    suffix = sysconfig.get_config_var("EXT_SUFFIX")
+    assert [*site.rglob("*.so")] == [(site / COMPILED_AGAIN).with_suffix(suffix)]
+    for library in (kernel.with_suffix(suffix) for kernel in borrowed):
+        shutil.copy(ROOT / library, site / library)
     check_notices(site)
     run(preproc, "init", ".", folder=tmp_path)
+    assert run(preproc, "tokenize", "-l", "en", folder=tmp_path, input="a, b").stdout == "a , b\n"
     done = run(preproc, "train", "recipe.toml", "--max-updates", "2", folder=tmp_path)
     assert "compiler" not in done.stderr
     assert len((tmp_path / "work/model/train.csv").read_text().splitlines()) == 3
