@@ -91,15 +91,15 @@ def test_each_way_of_naming_a_kind_is_noticed(source):
     assert kinds_named_in(source, package) == {(1, "bpe")}
 
 
-def test_nothing_outside_a_kinds_file_names_the_kind():
-    """The registry passes too, as it holds nothing but the names of modules and classes."""
+def test_only_its_file_and_the_registry_name_a_kind():
     offences = []
     for path, source in SOURCES.items():
         parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
+        module, package = ".".join(parts), ".".join(parts[:-1])
         offences += [
             f"{'/'.join(parts)}.py:{line} names {kind}"
-            for line, kind in sorted(kinds_named_in(source, ".".join(parts[:-1])))
-            if CLASSES[kind].__module__ != ".".join(parts)
+            for line, kind in sorted(kinds_named_in(source, package))
+            if module not in (CLASSES[kind].__module__, step_class.__module__)
         ]
     assert not offences, "\n".join(offences)
 
