@@ -3,7 +3,6 @@
 import json
 import shutil
 
-import numpy as np
 import pytest
 
 from preproc.dataset.indexed import IndexedDataset
@@ -103,14 +102,14 @@ def test_dropout_keeps_the_lines_and_varies_the_pieces(project):
         encoder = DropoutEncoder(prepared, {"bpe_dropout": 0.2}, 1)
         prefixes = encoder.encode(number, folder, RunOptions(**options))
         data = IndexedDataset(prefixes["train"]["de"])
-        assert np.mean(data.tokens == FAIRSEQ_IDS.unk) < 0.02
+        assert FAIRSEQ_IDS.unk not in data.tokens
         return [" ".join(tokens[each] for each in data[line][:-1]) for line in range(len(data))]
 
     first, usual = epoch(1), lines_of(prepared.text("train", "de"))
     assert first == epoch(1, chunk_size=500) != epoch(2)
     assert len(" ".join(first).split()) > len(" ".join(usual).split())
     for dropped, plain in zip(first, usual, strict=True):
-        assert "<unk>" in dropped or dropped.replace("@@ ", "") == plain.replace("@@ ", "")
+        assert dropped.replace("@@ ", "") == plain.replace("@@ ", "")
         assert dropped.count("Zoë") == plain.count("Zoë")
 
 
