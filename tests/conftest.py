@@ -4,10 +4,12 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from tqdm import tqdm
 
 from preproc.native.choice import ENGINES, using_engine
 from tests.warm import serving
@@ -24,12 +26,27 @@ settings.load_profile("seeded")
 # As the command does. With torch imported, each full collection is slow.
 gc.set_threshold(100_000)
 
+# The libraries' bars would leave a thread, and beside a thread the pool starts its workers slowly.
+tqdm.monitor_interval = 0
+
 # A shell's background job ignores SIGINT, and the processes under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).parent.parent
 # Tests call `preproc` through shells too, and must get the one that is under test.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+# xdist hands out files in this order, and then all others. The tests that fork come while the
+# process is small and has no threads, and the short unit tests come last, to fill both cores.
+ORDER = [
+    "unit/engine/*",
+    "integration/test_docs.py",
+    "integration/recipe/*",
+    "integration/test_*",
+    "integration/*",
+    "compatibility/*",
+    "parity/*",
+]
 
 
 def pytest_configure(config):
@@ -38,6 +55,16 @@ def pytest_configure(config):
         stack = ExitStack()
         config.add_cleanup(stack.close)
         os.environ["PREPROC_TEST_WARM"] = str(stack.enter_context(serving()))
+
+
+def pytest_collection_modifyitems(items):
+    def place(item):
+        # Dask leaves threads behind.
+        name = "integration/dask" if hasattr(item.module, "LocalCluster") else item.nodeid
+        name = name.removeprefix("tests/").partition("::")[0]
+        return next((at for at, pattern in enumerate(ORDER) if fnmatch(name, pattern)), len(ORDER))
+
+    items.sort(key=place)
 
 
 def pytest_collection_finish():

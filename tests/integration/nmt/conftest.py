@@ -1,4 +1,6 @@
 import csv
+import fcntl
+import shutil
 import sys
 from pathlib import Path
 
@@ -60,9 +62,17 @@ def sample(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained(sample):
-    """The model folder of the sample's own recipe, trained to its end."""
-    run_in_process("train", sample / "recipe.toml", "--workdir", sample / "work", "-q")
+def trained(sample, tmp_path_factory, worker_id):
+    """The model folder of the sample's own recipe, trained to its end by one of xdist's workers."""
+    base = tmp_path_factory.getbasetemp()
+    shared = (base if worker_id == "master" else base.parent) / "trained"
+    with open(shared.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if shared.exists():
+            shutil.copytree(shared, sample / "work")
+        else:
+            run_in_process("train", sample / "recipe.toml", "--workdir", sample / "work", "-q")
+            shutil.copytree(sample / "work", shared)
     return sample / "work" / "model"
 
 

@@ -193,7 +193,7 @@ def test_an_export_carries_the_tags(model, run, format):
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
-def test_a_killed_run_logs_the_same_as_an_unbroken_one(project, run, ranks, loopback):
+def test_a_killed_run_logs_the_same_as_an_unbroken_one(project, run, ranks, loopback, warm_preproc):
     mixed(project, epochs=500, save_every=4, update_tokens=800, sentencepiece_alpha=0.5)
     arguments = ["train", project.path, "--workdir"]
     start = torchrun if ranks == 2 else partial(started, "preproc", cwd=".")
@@ -207,7 +207,7 @@ def test_a_killed_run_logs_the_same_as_an_unbroken_one(project, run, ranks, loop
         if ranks == 1:
             run(*arguments, workdir, *limit)
             continue
-        with torchrun(*arguments, workdir, *limit) as process:
+        with torchrun(*arguments, workdir, *limit, program=warm_preproc) as process:
             notes = process.communicate(timeout=200)[1]
         assert process.returncode == 0, notes
     for name in "train", "corpora", "scores":

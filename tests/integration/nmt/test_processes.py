@@ -124,7 +124,7 @@ def test_a_cap_that_no_ordinary_line_fits_in_is_an_error(run, cli, trained):
     assert b"out of memory on line 1 alone" in done.stderr and not done.stdout
 
 
-def torchrun(*arguments):
+def torchrun(*arguments, program="preproc"):
     launcher = [
         "torchrun",
         "--nproc-per-node=2",
@@ -132,7 +132,7 @@ def torchrun(*arguments):
         "--rdzv-endpoint=127.0.0.1:0",
         "--local-addr=127.0.0.1",
     ]
-    return started(*launcher, "--no-python", "preproc", *arguments, cwd=".", text=True)
+    return started(*launcher, "--no-python", program, *arguments, cwd=".", text=True)
 
 
 def test_two_ranks_train_as_one_does_and_save_on_sigterm(run, recipe, column, loopback):

@@ -136,9 +136,10 @@ def test_a_stopped_run_resumes_exactly_and_a_bare_data_bin_trains_alike(run, sma
         run("train", small.path, "--workdir", "none", "--data-bin", "bin")
 
 
-def test_two_ranks_train_as_one_does(run, small, column, loopback):
+def test_two_ranks_train_as_one_does(run, small, column, loopback, warm_preproc):
     run("train", small.path, "--workdir", "one")
-    with torchrun("train", small.path, "--workdir", "two", "--data-bin", "one/data-bin") as process:
+    arguments = "train", small.path, "--workdir", "two", "--data-bin", "one/data-bin"
+    with torchrun(*arguments, program=warm_preproc) as process:
         notes = process.communicate(timeout=200)[1]
     assert process.returncode == 0, notes
     for name in "span_nll", "token_nll":
