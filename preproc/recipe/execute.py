@@ -28,7 +28,7 @@ from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.paths import PARTS
 from preproc.recipe.plan.planner import make_plan
 from preproc.recipe.plan.provenance import InconsistentFigures
-from preproc.recipe.plan.task import Task, TaskContext
+from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.recipe.records import make_manifest, write_pipeline
 from preproc.recipe.report.account import Report, make_report
 from preproc.recipe.report.page import render
@@ -163,7 +163,9 @@ def _run_task(task: Task, plan: Plan, cache: TaskCache, context: TaskContext) ->
         if _is_ours(plan, path) and path.parent not in _published(plan):
             cache.folder.file(path)  # claims the name, and clears it of a link
     inputs, started = cache.digests(task.inputs), time.perf_counter()
-    result = task.action(context)
+    result = task.action(context) or TaskResult()
+    if task.result_file:
+        write_json(task.result_file, result)
     seconds = time.perf_counter() - started
     cache.enter(task, inputs, result, seconds)
     context.done.add(task)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from preproc.recipe.schema import Recipe
@@ -9,6 +10,7 @@ from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
 from preproc.steps.context import StepContext
 from preproc.steps.protected import Protected
+from preproc.text.languages import language_code
 from preproc.text.transform import TransformSpec
 
 
@@ -18,6 +20,8 @@ class StepContexts:
     def __init__(self, recipe: Recipe, protected: Protected) -> None:
         # What `--device` says, for the steps that run a model.
         self.device: str | None = None
+        # Cached, so that an unknown language is warned of once.
+        self.language_code = cache(language_code)
         self._folder = recipe.workdir / pipeline.FOLDER
         self._common = StepContext(
             protected=protected,

@@ -1,8 +1,10 @@
 """The names of the files that a recipe's tasks write in the work folder."""
 
+from itertools import count
 from pathlib import Path
 
 from preproc.corpus.settings import is_held_out
+from preproc.errors import PreprocError
 from preproc.files.compression import ZSTD
 from preproc.recipe.schema import Recipe
 from preproc.workdir import FINAL, TEXT, layout_of
@@ -24,6 +26,27 @@ class WorkPaths:
         self.scratch = self.part(".unpacking")
         self._compresses = recipe.output.intermediate == "compress"
         self._named_steps = {step.name for step in recipe.steps}
+        # In lower case, as a file system may ignore case.
+        self._taken = {READ, RAW}
+        names = [
+            inherited.label if inherited else step.name for _, step, inherited in recipe.entries
+        ]
+        for name in filter(None, names):
+            if name.lower() in self._taken:
+                raise PreprocError(f"the step name {name!r} is taken; choose another")
+            self._taken.add(name.lower())
+        # Each step's name in files and messages. A fine-tuned model's steps keep theirs.
+        self.labels = [
+            name or self.new_label(step.kind)
+            for name, step in zip(names, recipe.steps, strict=True)
+        ]
+
+    def new_label(self, kind: str) -> str:
+        """A label for a step without a name: `replace`, then `replace2`, and so on."""
+        labels = (f"{kind}{number}" if number > 1 else kind for number in count(1))
+        label = next(label for label in labels if label not in self._taken)
+        self._taken.add(label)
+        return label
 
     def text(self, *pieces: str, suffix: str = "") -> Path:
         """A file in text/: `text("train", "bpe", "de")` is text/train.bpe.de."""
@@ -32,6 +55,10 @@ class WorkPaths:
     def part(self, *pieces: str, suffix: str = "") -> Path:
         """A file in text/parts/, named likewise."""
         return self.workdir / TEXT / PARTS / (".".join(pieces) + suffix)
+
+    def stream_counts(self, name: str) -> Path:
+        """The tokens of a binarized stream, as counted on the training split."""
+        return self.text("vocabulary", name)
 
     def dictionary(self, name: str) -> Path:
         return Path(self.layout.dictionary(name))

@@ -6,8 +6,7 @@ from pathlib import Path
 from preproc.corpus.settings import is_held_out, kind_of
 from preproc.errors import PreprocError, nearest
 from preproc.files.options import ReadOptions
-from preproc.recipe.plan.checks.corpus import plan_checks
-from preproc.recipe.plan.checks.tracing import plan_tracing
+from preproc.recipe.plan.checks import plan_checks, plan_tracing
 from preproc.recipe.plan.graph import Plan, within
 from preproc.recipe.plan.mixture.sizes import plan_sizes
 from preproc.recipe.plan.passes import write_split
@@ -17,7 +16,7 @@ from preproc.recipe.plan.results.final import plan_final
 from preproc.recipe.plan.results.raw import plan_raw, plan_references
 from preproc.recipe.plan.results.rejected import plan_rejected
 from preproc.recipe.plan.sources import plan_sources
-from preproc.recipe.plan.steps import plan_steps
+from preproc.recipe.plan.steps.dispatch import plan_steps
 from preproc.recipe.schema import Recipe
 from preproc.steps.protected import Protected
 from preproc.workdir import RUN_FILES

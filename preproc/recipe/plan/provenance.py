@@ -7,7 +7,7 @@ from the filters' listings of dropped lines.
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -20,16 +20,13 @@ from preproc.errors import DamagedFile, PreprocError
 from preproc.files.options import ReadOptions
 from preproc.files.reader import read_blocks
 from preproc.recipe.plan.corpora import CorpusLines
-from preproc.recipe.plan.task import Marks, Task, TaskContext
+from preproc.recipe.plan.task import LineNumbers, Marks, Task, TaskContext
 from preproc.steps.interfaces.scorer import Scorer
 from preproc.text.corpus_ranges import CorpusRanges
 
 # A row of a filter's listing holds both sides, so it may be longer than any line of text.
 LISTING = ReadOptions("utf-8", max_line_bytes=1 << 40)
 LISTED = re.compile(rb"(?:[1-9]\d{0,17}\t[^\t\n]*+\t[^\n]*+\n)*+")
-
-# Gives line numbers in the text before a step, ascending and from 0.
-LineNumbers = Callable[[TaskContext], Iterable[int]]
 
 
 class InconsistentFigures(PreprocError):
@@ -96,6 +93,15 @@ class Provenance:
     @property
     def present(self) -> list[CorpusLines]:
         return [corpus for at, corpus in enumerate(self.corpora) if at not in self.absent]
+
+    @property
+    def references(self) -> dict[Path, str]:
+        """The corpora's files of further references, each with its language: the last one read."""
+        return {
+            corpus.references: corpus.source.request.languages[-1]
+            for corpus in self.corpora
+            if corpus.references
+        }
 
     @property
     def tasks(self) -> tuple[Task, ...]:

@@ -12,6 +12,7 @@ from preproc.recipe.plan.corpora import CorpusLines
 from preproc.recipe.plan.provenance import Provenance
 from preproc.steps.bound import BoundStep
 from preproc.steps.interfaces.annotator import Annotator
+from preproc.steps.interfaces.step import Step
 
 
 class Stream(NamedTuple):
@@ -95,6 +96,10 @@ class Split:
         )
 
 
+# Each split that a step applies to, with those of its languages that the step takes.
+Sides = list[tuple[Split, list[str]]]
+
+
 class Splits(dict[str, Split]):
     """All splits, by name."""
 
@@ -113,6 +118,28 @@ class Splits(dict[str, Split]):
                     f"there is no split {name!r} at this point; {nearest(name, choices)}"
                 )
         return [split for name, split in self.items() if aliases[name] & {*names}]
+
+    def sides_of(self, step: Step, default_splits: Sequence[str] = ()) -> Sides:
+        """Where a step applies, by its `splits`, `languages` and `corpora`.
+
+        Without `splits`, it gets the `default_splits`, or else all. Getting no text is an error.
+        """
+        languages = [name for name in self._languages if name in (step.languages or [name])]
+        splits = self.select(step.splits or default_splits or [*self])
+        corpora = [corpus for split in splits for corpus in split.provenance.corpora]
+        for name in step.corpora or ():
+            if not any(corpus.is_among([name]) for corpus in corpora):
+                advice = nearest(name, dict.fromkeys(corpus.short_name for corpus in corpora))
+                raise PreprocError(f"its splits have no corpus {name!r}; {advice}")
+        sides = [
+            (split, taken)
+            for split in splits
+            if (taken := [language for language in split.languages if language in languages])
+            and any(split.provenance.scope(step.corpora).chosen)
+        ]
+        if not sides:
+            raise PreprocError(f"its splits have no text in {' or '.join(languages)}")
+        return sides
 
     def corpora(self, kind: str | None = None) -> list[CorpusLines]:
         """The corpora of the splits of one kind, such as `valid`, or else of all splits."""

@@ -1,6 +1,7 @@
 """A task is a cached node of a recipe's plan: files in, files out."""
 
-from collections.abc import Callable, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from preproc.files.options import ReadOptions
 from preproc.files.paths import StrPath
 from preproc.recipe.plan.findings import LimitReport, Loss, Problem, Rejection
 from preproc.stages.lines import LinePass, LineStage, counted
+from preproc.text.selection import SelectionSpec
 from preproc.text.transform import TransformSpec
 from preproc.text.vocabulary.counts import WordCounts, merged
 
@@ -37,7 +39,10 @@ class TaskResult(msgspec.Struct, frozen=True, omit_defaults=True):
     limits: list[LimitReport] = []
 
 
-Action = Callable[["TaskContext"], TaskResult]
+# A task's work. It returns None if it has no figures.
+Action = Callable[["TaskContext"], TaskResult | None]
+# Gives line numbers in the text before a step, ascending and from 0.
+LineNumbers = Callable[["TaskContext"], Iterable[int]]
 # For each line of a text, whether it is still there.
 Marks = NDArray[np.bool_]
 
@@ -60,6 +65,8 @@ class Task:
     action: Action
     # Set if the texts are one whole corpus.
     corpus: CorpusFiles | None
+    # Set if the task only measures: its one output, into which the run writes its result.
+    result_file: Path | None
     # Set if the task copies something: the content or the file that its output must equal.
     original: bytes | Path | None
 
@@ -120,6 +127,16 @@ class TaskContext:
             if path in self.to_count:
                 self.counts[Path(path)] = counts
         return TaskResult(outcome.lines, outcome.lines, figures={**outcome.total.tally})
+
+    def write_selection(
+        self, inputs: Sequence[Path], outputs: Sequence[Path], numbers: LineNumbers, *, keep: bool
+    ) -> TaskResult:
+        """Copy the numbered lines of each input if `keep` is set, and else all other lines."""
+        chosen = array("q", numbers(self))
+        read = self.write_sides(
+            inputs, [[SelectionSpec(chosen, keep)]] * len(inputs), outputs
+        ).lines_in
+        return TaskResult(read, len(chosen) if keep else (read or 0) - len(chosen))
 
     def word_counts(self, paths: Sequence[Path]) -> WordCounts:
         missing = [path for path in paths if path not in self.counts]

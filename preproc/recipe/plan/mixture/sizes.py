@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from operator import add, sub
 
 from preproc.dataset.mixture import Mixture, MixturePart
-from preproc.files.versioned import write_json
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
@@ -16,13 +15,13 @@ KEPT, HELD_OUT, RECEIVED = "kept", "held out", "received"
 
 
 def plan_sizes(plan: Plan, split: Split) -> Task:
-    provenance, output = split.provenance, plan.paths.part(split.name, "sizes", "json")
+    provenance = split.provenance
 
     @plan.task(
         "count corpora",
         split.name,
         upstream=provenance.tasks,
-        outputs=[output],
+        result_file=plan.paths.part(split.name, "sizes", "json"),
         key=provenance.cache_key,
     )
     def count(context: TaskContext) -> TaskResult:
@@ -34,9 +33,7 @@ def plan_sizes(plan: Plan, split: Split) -> Task:
                 held_out, received = [0] * len(sizes), sizes
             elif selection.is_hold_out:
                 held_out = [*map(add, held_out, map(sub, before, sizes))]
-        result = TaskResult(histograms={KEPT: sizes, HELD_OUT: held_out, RECEIVED: received})
-        write_json(output, result)
-        return result
+        return TaskResult(histograms={KEPT: sizes, HELD_OUT: held_out, RECEIVED: received})
 
     return count
 

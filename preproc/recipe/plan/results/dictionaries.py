@@ -1,10 +1,8 @@
 """Planning the dictionaries of data-bin/."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-
-import msgspec
 
 from preproc import messages
 from preproc.dataset.layout import read_dictionary
@@ -13,275 +11,278 @@ from preproc.files.fingerprint import digest_of
 from preproc.files.reader import parse_file
 from preproc.limits import MAX_COUNT
 from preproc.recipe.parent import Parent
-from preproc.recipe.plan.annotations import stream_counts
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.recipe.plan.texts import learning_texts
-from preproc.recipe.schema import BinarizeSettings, Recipe
 from preproc.steps.bound import BoundStep
 from preproc.text.lines import join_lines
-from preproc.text.transform import TransformSpec, fuse
+from preproc.text.transform import fuse
 from preproc.text.vocabulary.counts import parse_counts
 from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
 from preproc.text.vocabulary.tags import with_tags
 from preproc.text.vocabulary.whitespace import holds_whitespace
 
-Languages = Sequence[str]
+# The names of the languages that share one dictionary.
+Group = Sequence[str]
+# Each token of a text, with its count.
+Counts = list[tuple[bytes, int]]
+# The `threshold` and `size` that leave no token out.
+NO_LIMITS = 0, -1
 
 
 def plan_dictionaries(plan: Plan) -> None:
-    recipe, settings = plan.recipe, plan.recipe.binarize
-    if recipe.train.max_updates == 0 and settings.ids == "counted":
-        # The words of the new text will not be learned, so they get no ids.
-        settings = msgspec.structs.replace(settings, threshold=MAX_COUNT)
-    languages, parent = plan.languages, recipe.parent
+    """A dictionary is a fine-tuned model's, a file of the user's, a subword step's, or counted."""
+    recipe, settings, groups = plan.recipe, plan.recipe.binarize, _groups(plan)
     check_known(settings.dictionaries, recipe.languages, "language")
-    groups = _groups(plan, recipe, is_joined=settings.joined_dictionary)
     for group in groups:
         if len({path for name, path in settings.dictionaries.items() if name in group}) > 1:
             raise PreprocError("a joined dictionary is one file, but `dictionaries` names two")
-    inherited = _plan_inherited(plan, settings, recipe, groups) if parent else ()
-    for group in filter(None, ([it for it in own if it not in inherited] for own in groups)):
+    if recipe.parent:
+        _plan_inherited(plan, recipe.parent, groups)
+    for group in filter(None, (_without_dictionary(plan, names) for names in groups)):
         if paths := [path for name, path in settings.dictionaries.items() if name in group]:
-            _plan_copy(plan, settings, paths[0], group)
+            _plan_copy(plan, group, paths[0])
         elif settings.ids != "counted":
-            _plan_step_ids(plan, settings, group)
+            _plan_step_ids(plan, group)
         else:
-            _plan_counted(plan, settings, group)
-    for name in dict.fromkeys(name for each in plan.splits.values() for name in each.binarized):
-        if name not in (*languages, *inherited):
-            _plan_stream(plan, name, parent.annotations.get(name) if parent else None)
+            _plan_counted(plan, group)
+    binarized = dict.fromkeys(name for split in plan.splits.values() for name in split.binarized)
+    for name in _without_dictionary(plan, binarized):
+        _plan_stream(plan, name)
 
 
-def _groups(plan: Plan, recipe: Recipe, *, is_joined: bool) -> list[Languages]:
-    """The languages that share a dictionary. A model has at most one for each of its ends."""
-    if is_joined:
+def _groups(plan: Plan) -> list[Group]:
+    """One group for a joined dictionary, else the model's sources and then its targets."""
+    recipe = plan.recipe
+    if recipe.binarize.joined_dictionary:
         return [plan.languages]
-    sources, targets = (
-        [name for name in plan.languages if name in ends]
-        for ends in zip(*recipe.model_directions, strict=True)
-    )
-    if both := [name for name in sources if name in targets]:
+    sources, targets = zip(*recipe.model_directions, strict=True)
+    if both := [name for name in plan.languages if name in sources and name in targets]:
         remedy = f", which {recipe.parent.folder} lacks" if recipe.parent else ""
         raise PreprocError(
             f"{both[0]} is a source and a target, so the model needs a joined dictionary{remedy}"
         )
-    return [
-        group
-        for group in (sources, [name for name in plan.languages if name not in sources])
-        if group
-    ]
+    read = [name for name in plan.languages if name in sources]
+    return [*filter(None, (read, [name for name in plan.languages if name not in read]))]
 
 
-def _plan(
+def _without_dictionary(plan: Plan, names: Iterable[str]) -> list[str]:
+    return [name for name in names if plan.paths.dictionary(name) not in plan.writers]
+
+
+def _plan_writing(
     plan: Plan,
-    names: Languages,
+    group: Group,
     make: Callable[[TaskContext], Dictionary],
     *,
-    inputs: Sequence[Path],
+    inputs: Iterable[Path],
     key: object,
 ) -> None:
-    outputs = [Path(plan.paths.layout.dictionary(name)) for name in names]
+    """Write the dictionary for each language of the group. That of the sources gets the tags."""
     tags = []
-    if plan.recipe.trained[0].source in names:
+    if plan.recipe.source in group:
         corpus_tags = (corpus.tag for corpus in plan.splits.corpora() if corpus.tag)
         tags = sorted({*plan.recipe.target_tags.values(), *corpus_tags})
+    outputs = map(plan.paths.dictionary, group)
 
-    @plan.task(
-        "dictionary", None, names, inputs=inputs, outputs=outputs, key=(key, tags) if tags else key
-    )
+    @plan.task("dictionary", None, group, inputs=inputs, outputs=outputs, key=(key, tags))
     def write(context: TaskContext) -> TaskResult:
-        made = with_tags(make(context), tags)
-        for name in names:
-            context.data_bin.add_dictionary(name, made)
-        return TaskResult(figures={"size": len(made)})
+        dictionary = with_tags(make(context), tags)
+        for name in group:
+            context.data_bin.add_dictionary(name, dictionary)
+        return TaskResult(figures={"size": len(dictionary)})
 
 
-def _plan_copy(plan: Plan, settings: BinarizeSettings, path: Path, group: Languages) -> None:
-    given = read_dictionary(path)
-    if settings.dialect == "lossless" and holds_whitespace(map(str.encode, given.ids)):
-        given = given.with_split_at_spaces()
-    _plan(plan, group, lambda _: given, inputs=[path], key=("copy", settings.dialect))
-
-
-def _plan_inherited(
-    plan: Plan, settings: BinarizeSettings, recipe: Recipe, groups: Sequence[Languages]
-) -> Languages:
-    """The dictionaries of a fine-tuned model. Return their names."""
-    parent = recipe.parent
-    assert parent
-    description = parent.description
-    for name, known in parent.dictionaries.items():
-        if (path := settings.dictionaries.get(name)) and not _begins(known, read_dictionary(path)):
-            raise PreprocError(f"dictionaries.{name} is not that of {parent.folder}; take it out")
-        if settings.ids != "counted" and not _has_step_ids(plan, parent, name, settings.ids):
-            raise parent.contradiction("ids", settings.ids, "counted")
-    own = [*filter(None, (description.source, description.target))]
-    if recipe.target and own == [*filter(None, plan.recipe.trained[0])]:
-        groups = [own] if parent.is_joined else [(each,) for each in own]
-    for name, group in zip(own, groups, strict=False):
-        _plan_extended(plan, settings, recipe, group, parent.dictionaries[name])
-    return [name for group in groups for name in group]
-
-
-def _begins(longer: Dictionary, shorter: Dictionary) -> bool:
-    return longer.tokens[: len(shorter)] == shorter.tokens
-
-
-def _has_step_ids(plan: Plan, parent: Parent, name: str, kind: str) -> bool:
-    stored, known = parent.pipeline, parent.dictionaries[name]
-    return stored is not None and any(
-        _begins(
-            known,
-            bound.subword_step.dictionary(
-                plan.contexts.context([name]).with_files(bound.files, stored.read), {}
-            ),
-        )
-        for bound in stored.description.steps.get(name, ())
-        if bound.makes_subwords and bound.step.kind == kind
-    )
-
-
-def _plan_extended(
+def _plan_from_counts(
     plan: Plan,
-    settings: BinarizeSettings,
-    recipe: Recipe,
-    group: Languages,
-    known: Dictionary,
+    group: Group,
+    steps: Mapping[str, Sequence[BoundStep]],
+    make: Callable[[Counts], Dictionary],
+    *,
+    key: object,
 ) -> None:
-    """Terms and new symbols get ids, and so do the tokens of the new text that would be <unk>."""
-    parent, samples = recipe.parent, bool(recipe.train.sampling_rates)
-    assert parent
-    texts = [*learning_texts(plan, settings.learn_from, group, counts_words=True)]
-    limits = settings.threshold, settings.size or -1
-    terms = plan.protected.terms
-    steps = {name: _steps_for_terms(plan.splits.training_steps(name)) for name in group}
-    inherited = recipe.inherited_steps
-    symbols = [each for it in inherited if it.bound.keys() & group for each in it.new_symbols]
-
-    # As in a new model, each subword that a further language learns gets an id.
-    adds_unseen = limits == (0, -1) and settings.dialect == "lossless"
-    added = [name for name in group if name not in parent.dictionaries and adds_unseen]
-
-    def make(context: TaskContext) -> Dictionary:
-        counts, required = context.word_counts(texts).items(), [*symbols]
-        # Without sampling, the model's own tokens are not split, and so need no further ids.
-        tokens = [token for token, _ in counts if samples or token.decode() not in known.ids]
-        for name, side in steps.items() if adds_unseen else ():
-            lexicon = _lexicon_of(plan, side, name, tokens)
-            required += [subword for subword in lexicon.fallbacks if subword not in known.ids]
-            required += lexicon.tokens if name in added else ()
-        for name in steps.keys() & plan.languages:
-            required += _tokens_of(terms, plan.contexts.specs(steps[name], name), context)
-        return known.extended(counts, required, *limits)
-
-    files = dict.fromkeys(
-        path for side in steps.values() for path in plan.contexts.learned_by(side)
+    """`make` gets the counts of the text in `learn_from`, and may run these steps, by language."""
+    texts = [*learning_texts(plan, plan.recipe.binarize.learn_from, group, counts_words=True)]
+    learned = plan.contexts.learned_by(bound for side in steps.values() for bound in side)
+    step_keys = [plan.contexts.cache_keys(side, name) for name, side in steps.items()]
+    _plan_writing(
+        plan,
+        group,
+        lambda context: make(context.word_counts(texts).items()),
+        inputs=[*texts, *dict.fromkeys(learned)],
+        key=(key, plan.protected, step_keys),
     )
-    keys = [plan.contexts.cache_keys(side, name) for name, side in steps.items()]
-    key = digest_of(known.to_bytes()), limits, adds_unseen, samples, symbols, plan.protected, keys
-    _plan(plan, group, make, inputs=[*texts, *files], key=key)
 
 
-def _lexicon_of(
-    plan: Plan, steps: Sequence[BoundStep], language: str, seen: Sequence[bytes]
-) -> Lexicon:
-    if not (last := next((bound for bound in reversed(steps) if bound.makes_subwords), None)):
-        return Lexicon()
-    return last.subword_step.lexicon(plan.contexts.step_context(last, language), seen)
+def _plan_copy(plan: Plan, group: Group, path: Path) -> None:
+    supplied, dialect = read_dictionary(path), plan.recipe.binarize.dialect
+    if dialect == "lossless" and holds_whitespace(map(str.encode, supplied.ids)):
+        supplied = supplied.with_split_at_spaces()
+    _plan_writing(plan, group, lambda _: supplied, inputs=[path], key=("copy", dialect))
 
 
-def _steps_for_terms(steps: Iterable[BoundStep]) -> list[BoundStep]:
-    """The user's own code is meant for sentences, and leaves the terms as they are."""
-    return [bound for bound in steps if not bound.step.user_code]
+def _plan_counted(plan: Plan, group: Group) -> None:
+    """In the lossless dialect, subwords and protected terms that the text lacks get ids too."""
+    limits, is_lossless = _limits(plan), plan.recipe.binarize.dialect == "lossless"
+    steps = _built_in_steps(plan, group) if is_lossless else {}
+    are_subwords = any(bound.makes_subwords for side in steps.values() for bound in side)
 
-
-def _tokens_of(terms: Sequence[str], specs: list[TransformSpec], context: TaskContext) -> list[str]:
-    if not terms:
-        return []
-    text = fuse(specs)(join_lines(terms), 0)
-    return re.findall("[^ \n]+", text.decode())
-
-
-def _plan_stream(plan: Plan, name: str, known: Dictionary | None) -> None:
-    """`known` is the dictionary of a model that is fine-tuned."""
-    if not (stream := plan.splits["train"].streams.get(name)):
-        raise PreprocError(f"{name} needs a dictionary, so its step must apply to train too")
-    counts = stream_counts(plan, name)
-
-    def make(context: TaskContext) -> Dictionary:
-        found = parse_file(counts, parse_counts)
-        return known.extended(found, (), 0, -1) if known else Dictionary.from_counts(found)
-
-    key = (stream.step.stream, digest_of(known.to_bytes())) if known else stream.step.stream
-    _plan(plan, [name], make, inputs=[counts], key=key)
-
-
-def _plan_counted(plan: Plan, settings: BinarizeSettings, group: Languages) -> None:
-    """Subwords and protected terms that the text lacks get ids too, but for fairseq's dialect."""
-    texts = [*learning_texts(plan, settings.learn_from, group, counts_words=True)]
-    threshold, size = limits = settings.threshold, settings.size or -1
-    is_lossless = settings.dialect == "lossless"
-    steps = {
-        name: _steps_for_terms(plan.splits.training_steps(name)) for name in group if is_lossless
-    }
-
-    def make(context: TaskContext) -> Dictionary:
-        counts = context.word_counts(texts).items()
+    def make(counts: Counts) -> Dictionary:
         tokens = [token for token, _ in counts]
-        are_subwords = any(bound.makes_subwords for side in steps.values() for bound in side)
         required: list[str] = []
         fallbacks: Sequence[str] = ()
         stay_whole = is_lossless and holds_whitespace(tokens, are_subwords=are_subwords)
         for name, side in steps.items():
             lexicon = _lexicon_of(plan, side, name, tokens)
             stay_whole |= lexicon.holds_whitespace
-            if limits == (0, -1):
+            if limits == NO_LIMITS:
                 required += lexicon.tokens
                 fallbacks = fallbacks or lexicon.fallbacks
-            required += _tokens_of(plan.protected.terms, plan.contexts.specs(side, name), context)
+            required += _tokens_of_terms(plan, side, name)
         stay_whole = stay_whole or holds_whitespace(map(str.encode, required))
-        lexicon = Lexicon(required, stay_whole, fallbacks)
-        return Dictionary.from_counts(counts, threshold, size, lexicon=lexicon)
+        return Dictionary.from_counts(
+            counts, *limits, lexicon=Lexicon(required, stay_whole, fallbacks)
+        )
 
-    files = dict.fromkeys(
-        path for side in steps.values() for path in plan.contexts.learned_by(side)
-    )
-    keys = [plan.contexts.cache_keys(side, name) for name, side in steps.items()]
-    key = limits, settings.dialect, plan.protected, keys
-    _plan(plan, group, make, inputs=[*texts, *files], key=key)
+    _plan_from_counts(plan, group, steps, make, key=(limits, is_lossless))
 
 
-def _plan_step_ids(plan: Plan, settings: BinarizeSettings, group: Languages) -> None:
-    setting = f'ids = "{settings.ids}"'
+def _plan_step_ids(plan: Plan, group: Group) -> None:
+    """Take the ids that the subword step's model has, for the kind that `binarize.ids` names."""
+    kind = plan.recipe.binarize.ids
     if plan.protected:
-        raise PreprocError(f"{setting} has no id for protected text; take [protect] out")
+        raise PreprocError(f'ids = "{kind}" has no id for protected text; take [protect] out')
     last: dict[str, BoundStep] = {}
     for name in group:
         steps = plan.splits.training_steps(name)
-        splitting = (bound for bound in steps if bound.makes_subwords)
-        if not (found := [bound for bound in splitting if bound.step.kind == settings.ids]):
+        if not (matching := _subword_steps(steps, kind)):
             raise PreprocError(
-                f"{setting} needs a {settings.ids} step for {name} that makes subwords; "
+                f'ids = "{kind}" needs a {kind} step for {name} that makes subwords; '
                 'the default is "counted"'
             )
-        last[name] = found[-1]
-        if found[-1] is not steps[-1]:
+        last[name] = matching[-1]
+        if last[name] is not steps[-1]:
             messages.warn(
                 f"binarize: {steps[-1].label} changes the pieces in {name}, so their ids may not "
-                f"be what the model would give; put it before {found[-1].label}"
+                f"be what the model would give; put it before {last[name].label}"
             )
-    texts = [*learning_texts(plan, settings.learn_from, group, counts_words=True)]
+
+    def make(counts: Counts) -> Dictionary:
+        dictionary, *others = {
+            bound.subword_step.dictionary(plan.contexts.step_context(bound, name), dict(counts))
+            for name, bound in last.items()
+        }
+        if others:
+            raise PreprocError(
+                f'binarize: with ids = "{kind}", a joined dictionary needs one model'
+            )
+        return dictionary
+
+    _plan_from_counts(plan, group, {name: [last[name]] for name in last}, make, key=kind)
+
+
+def _plan_inherited(plan: Plan, parent: Parent, groups: Sequence[Group]) -> None:
+    """Extend the dictionaries of the model that the recipe fine-tunes."""
+    settings = plan.recipe.binarize
+    for name, known in parent.dictionaries.items():
+        if (path := settings.dictionaries.get(name)) and not _extends(known, read_dictionary(path)):
+            raise PreprocError(f"dictionaries.{name} is not that of {parent.folder}; take it out")
+        if settings.ids != "counted" and not _has_step_ids(plan, parent, name, settings.ids):
+            raise parent.contradiction("ids", settings.ids, "counted")
+    ends = [*filter(None, (parent.description.source, parent.description.target))]
+    if plan.recipe.target and ends == [*filter(None, plan.recipe.trained[0])]:
+        groups = [ends] if parent.is_joined else [[name] for name in ends]
+    for name, group in zip(ends, groups, strict=False):
+        _plan_extended(plan, group, parent, parent.dictionaries[name])
+
+
+def _extends(longer: Dictionary, shorter: Dictionary) -> bool:
+    return longer.tokens[: len(shorter)] == shorter.tokens
+
+
+def _has_step_ids(plan: Plan, parent: Parent, name: str, kind: str) -> bool:
+    """Whether the model's dictionary begins with the ids of its subword step of this kind."""
+    stored, context = parent.pipeline, plan.contexts.context([name])
+    return stored is not None and any(
+        _extends(
+            parent.dictionaries[name],
+            bound.subword_step.dictionary(context.with_files(bound.files, stored.read), {}),
+        )
+        for bound in _subword_steps(stored.description.steps.get(name, ()), kind)
+    )
+
+
+def _plan_extended(plan: Plan, group: Group, parent: Parent, known: Dictionary) -> None:
+    """Add ids for protected terms, for new symbols, and for the new text's unknown tokens."""
+    recipe, limits, steps = plan.recipe, _limits(plan), _built_in_steps(plan, group)
+    samples = bool(recipe.train.sampling_rates)
+    adds_unseen = limits == NO_LIMITS and recipe.binarize.dialect == "lossless"
+    inherited = (step for step in recipe.inherited_steps if step.bound.keys() & group)
+    symbols = [symbol for step in inherited for symbol in step.new_symbols]
+
+    def make(counts: Counts) -> Dictionary:
+        required = [*symbols]
+        # Without sampling, the tokens that the model has are not split, and need no further ids.
+        tokens = [token for token, _ in counts if samples or token.decode() not in known.ids]
+        for name, side in steps.items() if adds_unseen else ():
+            lexicon = _lexicon_of(plan, side, name, tokens)
+            required += [subword for subword in lexicon.fallbacks if subword not in known.ids]
+            # As in a new model, each subword that a further language learns gets an id.
+            required += lexicon.tokens if name not in parent.dictionaries else ()
+        for name in filter(plan.languages.__contains__, group):
+            required += _tokens_of_terms(plan, steps[name], name)
+        return known.extended(counts, required, *limits)
+
+    key = digest_of(known.to_bytes()), limits, adds_unseen, samples, symbols
+    _plan_from_counts(plan, group, steps, make, key=key)
+
+
+def _plan_stream(plan: Plan, name: str) -> None:
+    """Plan the dictionary of a binarized stream, such as `de_spans`."""
+    if not (stream := plan.splits["train"].streams.get(name)):
+        raise PreprocError(f"{name} needs a dictionary, so its step must apply to train too")
+    known = plan.recipe.parent.annotations.get(name) if plan.recipe.parent else None
+    path = plan.paths.stream_counts(name)
 
     def make(context: TaskContext) -> Dictionary:
-        counts = dict(context.word_counts(texts).items())
-        made = {
-            one.subword_step.dictionary(plan.contexts.step_context(one, name), counts)
-            for name, one in last.items()
-        }
-        if len(made) > 1:
-            raise PreprocError(f"binarize: with {setting}, a joined dictionary needs one model")
-        return made.pop()
+        counts = parse_file(path, parse_counts)
+        return known.extended(counts, (), *NO_LIMITS) if known else Dictionary.from_counts(counts)
 
-    files = dict.fromkeys(plan.contexts.learned_by(last.values()))
-    _plan(plan, group, make, inputs=[*texts, *files], key=settings.ids)
+    key = stream.step.stream, digest_of(known.to_bytes()) if known else None
+    _plan_writing(plan, [name], make, inputs=[path], key=key)
+
+
+def _limits(plan: Plan) -> tuple[int, int]:
+    """The `threshold` and `size`. If nothing will be trained, no counted token gets an id."""
+    settings = plan.recipe.binarize
+    is_untrained = plan.recipe.train.max_updates == 0 and settings.ids == "counted"
+    return MAX_COUNT if is_untrained else settings.threshold, settings.size or -1
+
+
+def _built_in_steps(plan: Plan, group: Group) -> dict[str, list[BoundStep]]:
+    """Each language's training steps, but for the user's code, which is meant for sentences."""
+    return {
+        name: [bound for bound in plan.splits.training_steps(name) if not bound.step.user_code]
+        for name in group
+    }
+
+
+def _subword_steps(steps: Iterable[BoundStep], kind: str) -> list[BoundStep]:
+    return [bound for bound in steps if bound.makes_subwords and bound.step.kind == kind]
+
+
+def _lexicon_of(
+    plan: Plan, steps: Sequence[BoundStep], language: str, seen: Sequence[bytes]
+) -> Lexicon:
+    """What the last subword step may write, besides the tokens that were `seen`."""
+    if not (last := next((bound for bound in reversed(steps) if bound.makes_subwords), None)):
+        return Lexicon()
+    return last.subword_step.lexicon(plan.contexts.step_context(last, language), seen)
+
+
+def _tokens_of_terms(plan: Plan, steps: Sequence[BoundStep], language: str) -> list[str]:
+    """The tokens that the steps make of the protected terms."""
+    if not plan.protected.terms:
+        return []
+    text = fuse(plan.contexts.specs(steps, language))(join_lines(plan.protected.terms), 0)
+    return re.findall("[^ \n]+", text.decode())

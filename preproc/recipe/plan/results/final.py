@@ -65,9 +65,8 @@ def _plan_from_dictionary(
     inputs, output = [plan.paths.dictionary(language)], plan.paths.final / name
 
     @plan.task(f"write {name}", inputs=inputs, outputs=[output], key=name)
-    def write(context: TaskContext) -> TaskResult:
+    def write(context: TaskContext) -> None:
         write_output(staged(output), make(context.data_bin.dictionary(language)))
-        return TaskResult()
 
 
 def _plan_toolkits(plan: Plan, sets: Sequence[FinalSet]) -> None:
@@ -120,7 +119,7 @@ def _plan_table(plan: Plan, split: FinalSet, sets: Sequence[FinalSet], format: s
     output, key = plan.paths.final / f"{split.name}.{format}", (format, [*sources], extra, ids)
 
     @plan.task(f"write {format}", split.name, languages, inputs=inputs, outputs=[output], key=key)
-    def write(context: TaskContext) -> TaskResult:
+    def write(context: TaskContext) -> None:
         options = context.options
         dictionaries = tuple(map(context.data_bin.dictionary, with_ids))
         request = WriteRequest(languages, extra, dictionaries)
@@ -130,7 +129,6 @@ def _plan_table(plan: Plan, split: FinalSet, sets: Sequence[FinalSet], format: s
             _write_table, format, files, target, request=request, reading=options.reading
         )
         run_jobs(f"write {format}", [FileJob.reading([*files.values()], work)], options)
-        return TaskResult()
 
 
 def _write_table(

@@ -57,12 +57,7 @@ def plan_references(plan: Plan, split: Split) -> Path | None:
     It is None if no corpus's format has any, and turns out empty if the corpora have none.
     """
     provenance = split.provenance
-    # References are in the language that was read last, which need not be the pair's last.
-    languages = {
-        corpus.references: corpus.source.request.languages[-1]
-        for corpus in provenance.corpora
-        if corpus.references
-    }
+    languages = provenance.references
     if not languages:
         return None
     language = max(languages.values(), key=split.languages.index)
@@ -77,7 +72,7 @@ def plan_references(plan: Plan, split: Split) -> Path | None:
         outputs=[output],
         key=provenance.cache_key,
     )
-    def write(context: TaskContext) -> TaskResult:
+    def write(context: TaskContext) -> None:
         texts, selections = [], _selections(provenance, context)
         for corpus, reader, select in zip(
             provenance.corpora, provenance.readers, selections, strict=True
@@ -87,7 +82,6 @@ def plan_references(plan: Plan, split: Split) -> Path | None:
             text = b"".join(blocks) or b"\n" * context.lines(reader)
             texts.append(fuse(select)(text, 0))
         write_output(output, b"".join(texts) if any(map(bytes.strip, texts)) else b"")
-        return TaskResult()
 
     return output
 

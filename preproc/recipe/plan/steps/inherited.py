@@ -1,6 +1,6 @@
 """Planning the steps that a recipe inherits from the model that it fine-tunes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
@@ -8,32 +8,39 @@ from preproc.errors import PreprocError
 from preproc.recipe.inheritance import InheritedStep
 from preproc.recipe.parent import Parent
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.resources import plan_copy, plan_resources
+from preproc.recipe.plan.steps.lines import append_step
+from preproc.recipe.plan.steps.resources import plan_resource, plan_resources
 from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
+from preproc.steps.context import Resource
+from preproc.steps.interfaces.line import LineStep
+from preproc.steps.interfaces.step import Step
 from preproc.steps.interfaces.subword import SubwordStep
-from preproc.text.languages import language_code
 
 
-def plan_inherited(
-    plan: Plan, parent: Parent, inherited: InheritedStep, languages: Iterable[str]
-) -> dict[str, BoundStep]:
-    """Plan the files of one of the model's steps, and return the step by language.
-
-    `languages` are those whose text the step applies to. The model may not know all of them.
-    """
-    assert parent.pipeline
+def plan_inherited(plan: Plan, step: Step, inherited: InheritedStep) -> None:
+    """Plan one of the model's steps. `step` says where it applies in this recipe."""
+    parent = plan.recipe.parent
+    assert parent and parent.pipeline and isinstance(step, LineStep)
     parent.pipeline.check_trusted()
+    languages = {*(step.languages or plan.languages)}
+    with_text = [split for split in plan.splits.values() if languages & {*split.languages}]
+    sides = plan.splits.sides_of(step) if with_text else []
+    if isinstance(step, SubwordStep) and len(sides) < len(with_text):
+        raise PreprocError("the model needs its subwords in every split; take `splits` out")
     for name, content in inherited.files.items():
-        plan_copy(plan, inherited.step, parent.folder / pipeline.FOLDER / name, content)
+        copy = Resource.copied(name, parent.folder / pipeline.FOLDER / name, content)
+        plan_resource(plan, inherited.step, copy, name)
     steps = {
         language: msgspec.structs.replace(bound, label=inherited.label)
         for language, bound in inherited.bound.items()
     }
     for language, bound in steps.items():
         plan.splits.inherited_steps.setdefault(language, []).append(bound)
-    new = sorted({*languages} - {*parent.languages}, key=plan.languages.index)
-    return steps | _plan_for_new_languages(plan, inherited, new)
+    new = {name for _, names in sides for name in names} - {*parent.languages}
+    steps |= _plan_for_new_languages(plan, inherited, sorted(new, key=plan.languages.index))
+    sides = [(split, [name for name in names if name in steps]) for split, names in sides]
+    append_step(plan, step, [side for side in sides if side[1]], lambda _, name: steps[name])
 
 
 def _plan_for_new_languages(
@@ -63,7 +70,7 @@ def _plan_for_new_languages(
             template,
             label=inherited.label,
             settings=step,
-            language=language_code(language) if step.has_language_rules else "",
+            language=plan.contexts.language_code(language) if step.has_language_rules else "",
             files=files[language],
             escaped=any(done.escapes for done in earlier[language]),
         )

@@ -1,7 +1,5 @@
 """Planning the steps that add a stream of lines, such as trees, beside a language's text."""
 
-from pathlib import Path
-
 from preproc.dataset.streams import ALL_SPANS, annotation_name
 from preproc.errors import PreprocError
 from preproc.recipe.plan.graph import Plan
@@ -15,12 +13,23 @@ from preproc.steps.interfaces.subword import SubwordStep
 from preproc.steps.registry import KINDS, step_class
 
 
-def stream_counts(plan: Plan, name: str) -> Path:
-    """The tokens of a binarized stream, as counted on the training split."""
-    return plan.paths.text("vocabulary", name)
+def plan_annotator(plan: Plan, step: Annotator, label: str) -> None:
+    for split, languages in plan.splits.sides_of(step):
+        if not all(split.provenance.scope(step.corpora).chosen):
+            raise PreprocError(
+                f"each line of {split.name} needs its {step.stream}, so `corpora` must "
+                "name all of that split's, or none"
+            )
+        for language in languages:
+            context = plan.contexts.context([language], label)
+            _plan_stream(plan, step, split, context)
+            is_read = annotation_name(language, step.stream) in plan.recipe.annotations
+            if is_read and (fuller := step.for_training()):
+                _plan_stream(plan, fuller, split, context)
 
 
-def plan_annotation(plan: Plan, step: Annotator, split: Split, *, context: StepContext) -> None:
+def _plan_stream(plan: Plan, step: Annotator, split: Split, context: StepContext) -> None:
+    """Plan one language's stream. For a binarized one, train's task also counts the tokens."""
     (language,) = context.languages
     name = annotation_name(language, step.stream)
     if name in split.streams:
@@ -39,8 +48,8 @@ def plan_annotation(plan: Plan, step: Annotator, split: Split, *, context: StepC
     source = split.files[source_name]
     split.files[name] = plan.paths.text(split.name, context.label, name)
     split.streams[name] = Stream(step, language, len(split.steps[language]))
-    counted = step.binarized and split.name == "train"
-    outputs = (split.files[name], stream_counts(plan, name))[: 1 + counted]
+    counts = [plan.paths.stream_counts(name)] if step.binarized and split.name == "train" else []
+    outputs = [split.files[name], *counts]
     inputs = [source, *inputs, *plan.contexts.learned_by([*sizing, *(joining or ())])]
     if step.binarized:
         key = key, plan.contexts.cache_keys(sizing, language), plan.protected
@@ -53,7 +62,7 @@ def plan_annotation(plan: Plan, step: Annotator, split: Split, *, context: StepC
         [language],
         inputs=inputs,
         texts={outputs[0]: name},
-        outputs=outputs[1:],
+        outputs=counts,
         key=key,
     )
     def annotate(running: TaskContext) -> TaskResult:

@@ -1,6 +1,10 @@
-"""Planning the checks that each corpus gets as it was read: mojibake, shifts and swapped sides."""
+"""Planning the tasks that only look at the text, for warnings and for the report.
 
-from collections.abc import Sequence
+`plan_checks` looks at each corpus as it was read, for mojibake, shifts and swapped sides.
+`plan_tracing` traces what the filters and scorers have found back to the corpora's rows.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -9,10 +13,13 @@ from preproc.engine.runner import run
 from preproc.files.versioned import read_json, write_json
 from preproc.native.scan import COMPILED
 from preproc.recipe.plan.corpora import CorpusLines, RowFinder
-from preproc.recipe.plan.findings import Problem
+from preproc.recipe.plan.findings import Alternative, LimitReport, MeasuredExample, Problem
 from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.provenance import PlannedFilter, PlannedScores, Provenance
+from preproc.recipe.plan.steps.filters import StoredDrifts, StoredReview
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.stages.checkup import CheckupStage
+from preproc.text.cleaning.checks.distribution import Distribution
 from preproc.text.cleaning.checks.drift import Drift, describe_drifts
 from preproc.text.cleaning.checks.sides import swapped
 from preproc.text.cleaning.rejections import EXAMPLE_CHARACTERS, SHOWN_CHARACTERS, shortened
@@ -57,7 +64,7 @@ def _plan_sample(plan: Plan, split: str, number: int, corpus: CorpusLines) -> Ta
             for side in range(len(languages))
         ]
         write_json(output, StoredSample(sides))
-        problems = drift_problems(split, corpus, finder.finish(), languages)
+        problems = _drift_problems(split, corpus, finder.finish(), languages)
         return TaskResult(lines, lines, problems=problems + _mojibake(split, corpus, pairs))
 
     return check
@@ -72,7 +79,7 @@ def _plan_sides(plan: Plan, languages: tuple[str, ...]) -> None:
     )
     key = REVISION, languages, [*map(str, checks)]
 
-    @plan.task("check sides", inputs=inputs, outputs=[output], key=key)
+    @plan.task("check sides", inputs=inputs, result_file=output, key=key)
     def check(context: TaskContext) -> TaskResult:
         result, names = TaskResult(), [plan.checks[task].name for task in checks]
         samples = [read_json(path, StoredSample, 1).sides for path in inputs]
@@ -88,11 +95,10 @@ def _plan_sides(plan: Plan, languages: tuple[str, ...]) -> None:
             result.problems.append(
                 Problem(kind="swapped", split=split, corpus=name, message=message)
             )
-        write_json(output, result)
         return result
 
 
-def drift_problems(
+def _drift_problems(
     split: str, corpus: CorpusLines, drifts: Sequence[Drift], languages: Sequence[str]
 ) -> list[Problem]:
     """Describe the stretches in which a corpus's sides are out of step, by its files' rows."""
@@ -142,3 +148,97 @@ def _mojibake(split: str, corpus: CorpusLines, pairs: Sequence[SampledPair]) -> 
                 )
             )
     return problems
+
+
+def plan_tracing(plan: Plan) -> None:
+    """Find the corpus and row of each line that the filters and scorers show in the report.
+
+    This is a separate task, so that a filter need not run again only because an earlier one has.
+    """
+    steps: list[PlannedFilter | PlannedScores] = [*plan.filters, *plan.scorers]
+    if not steps:
+        return
+    corpora = [corpus for step in steps for corpus in step.before.corpora]
+    records = [path for corpus in corpora for path in corpus.unpacked or ()]
+
+    @plan.task(
+        "trace examples",
+        inputs=[*(step.findings for step in steps), *records],
+        upstream=[task for step in steps for task in step.before.tasks],
+        result_file=plan.paths.part("traced", "json"),
+        key=[(str(step.task), step.before.cache_key) for step in steps],
+    )
+    def trace(context: TaskContext) -> TaskResult:
+        return TaskResult(
+            limits=[limit for step in plan.filters for limit in _limits(step, context)],
+            problems=[problem for step in plan.scorers for problem in _drifts(step, context)],
+        )
+
+
+def _limits(filtered: PlannedFilter, context: TaskContext) -> Iterable[LimitReport]:
+    stored, task = read_json(filtered.findings, StoredReview, 1), filtered.task
+    lines = (example.line for review in stored.limits for _, example in review.examples)
+    finders = [*map(RowFinder, filtered.before.corpora)]
+    origins = _origins(filtered.before, lines, context)
+    places = {line: finders[corpus].place_of(origin) for line, (corpus, origin) in origins.items()}
+    for review in stored.limits:
+        limit, distribution = review.limit, Distribution(review.limit, review.histograms)
+        edges = distribution.edges()
+        yield LimitReport(
+            step=filtered.label,
+            split=task.split or "",
+            key=limit.key,
+            value=limit.value,
+            is_upper=limit.is_upper,
+            unit=limit.unit,
+            reason=limit.reason,
+            corpora=[filtered.before.corpora[number].name for number in review.corpora],
+            lines=distribution.lines(),
+            edges=edges,
+            histogram=distribution.histogram(edges),
+            alternatives=[
+                Alternative(
+                    value=value,
+                    drops=review.beyond if value == limit.value else distribution.beyond(value),
+                )
+                for value in distribution.alternatives()
+            ],
+            examples=[
+                MeasuredExample(
+                    corpus=places[example.line][0],
+                    line=places[example.line][1],
+                    value=example.value,
+                    is_beyond=limit.excess(example.value) > 0,
+                    draw=draw,
+                    outcome=stored.outcomes[example.verdict],
+                    texts=dict(zip(task.languages, example.texts, strict=True)),
+                )
+                for draw, example in review.examples
+            ],
+        )
+
+
+def _drifts(scored: PlannedScores, context: TaskContext) -> Iterable[Problem]:
+    by_corpus, task = read_json(scored.findings, StoredDrifts, 1).corpora, scored.task
+    ends = (
+        line for drifts in by_corpus for drift in drifts for line in (drift.start, drift.end - 1)
+    )
+    origins = _origins(scored.before, ends, context)
+    for corpus, drifts in zip(scored.before.corpora, by_corpus, strict=False):
+        as_read = [
+            Drift(origins[drift.start][1], origins[drift.end - 1][1] + 1, drift.shift)
+            for drift in drifts
+        ]
+        yield from _drift_problems(task.split or "", corpus, as_read, task.languages)
+
+
+def _origins(
+    provenance: Provenance, lines: Iterable[int], context: TaskContext
+) -> dict[int, tuple[int, int]]:
+    """Map each of these lines of a split to its corpus and its line there, as that was read."""
+    ascending = sorted({*lines})
+    return (
+        dict(zip(ascending, provenance.origins(ascending, context), strict=True))
+        if ascending
+        else {}
+    )

@@ -1,1 +1,0 @@
-"""Planning the tasks that only look at the text, for warnings and for the report."""

@@ -1,0 +1,102 @@
+"""Planning the removal of training pairs that have a side in a valid or test set.
+
+Besides a set's text, that compares two kinds of *form* which the text does not show: its further
+references, and its lines as the steps of another corpus would have written them.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from preproc.corpus.settings import is_held_out
+from preproc.files.output import open_output
+from preproc.files.reader import read_blocks
+from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.paths import RAW
+from preproc.recipe.plan.results.raw import plan_raw
+from preproc.recipe.plan.splits import Split
+from preproc.recipe.plan.steps.filters import plan_filtering
+from preproc.recipe.plan.task import TaskContext
+from preproc.steps.bound import BoundStep
+from preproc.steps.registry import overlap_filter
+from preproc.text.transform import fuse
+
+
+def plan_overlap_removal(plan: Plan) -> None:
+    held_out = [split for split in plan.splits.values() if is_held_out(split.name)]
+    if plan.recipe.keep_overlap or not held_out:
+        return
+    step = overlap_filter([split.name for split in held_out])
+    label = plan.paths.new_label(step.kind)
+    training = [split for split in plan.splits.values() if not is_held_out(split.name)]
+    forms = [form for held in held_out for form in _plan_forms(plan, held, training, label)]
+    for split in training:
+        context = plan.contexts.context(split.languages, label)
+        paths = [path for path, language in forms if language in split.languages]
+        plan_filtering(plan, step, split, context=context, files={}, also_compared=paths)
+
+
+def _plan_forms(
+    plan: Plan, held: Split, training: Sequence[Split], label: str
+) -> list[tuple[Path, str]]:
+    """Return the files with one held-out set's forms, each with its language."""
+    references = {} if held.is_fork else held.provenance.references
+    sources = {**references}
+    # Steps for only some corpora or pairs may have made a held-out line differ from its copies.
+    if held.is_fork and any(len(_step_lists(training, name)) > 1 for name in held.languages):
+        raw = {name: plan.paths.part(held.name, label, RAW, name) for name in held.languages}
+        sources = {path: language for language, path in plan_raw(plan, held, raw).items()}
+    forms = []
+    for language in dict.fromkeys(sources.values()):
+        paths = [path for path in sources if sources[path] == language]
+        output = plan.paths.part(held.name, label, "forms", language)
+        _plan_preparing(
+            plan,
+            paths,
+            output,
+            language,
+            _step_lists(training, language),
+            has_tabs=bool(references),
+        )
+        forms.append((output, language))
+    return forms
+
+
+def _step_lists(splits: Sequence[Split], language: str) -> list[list[BoundStep]]:
+    """The distinct sequences of steps that the splits' corpora have had so far."""
+    lists = (
+        split.steps_of(corpus, language)
+        for split in splits
+        if language in split.steps
+        for corpus in split.provenance.corpora
+    )
+    return [*{tuple(bound.label for bound in steps): steps for steps in lists}.values()]
+
+
+def _plan_preparing(
+    plan: Plan,
+    sources: Sequence[Path],
+    output: Path,
+    language: str,
+    step_lists: Sequence[Sequence[BoundStep]],
+    *,
+    has_tabs: bool,
+) -> None:
+    """Write the sources' lines once for each list of steps. References have tabs between them."""
+    learned = plan.contexts.learned_by(bound for steps in step_lists for bound in steps)
+    inputs = *sources, *dict.fromkeys(learned)
+    key = [plan.contexts.cache_keys(steps, language) for steps in step_lists], plan.protected
+
+    def blocks(context: TaskContext) -> Iterator[bytes]:
+        for path in sources:
+            for block in read_blocks(path, context.options.reading):
+                lines = (block.replace(b"\t", b"\n") if has_tabs else block).split(b"\n")
+                if text := b"".join(line + b"\n" for line in lines if line):
+                    yield text
+
+    @plan.task("prepare held-out lines", None, [language], inputs=inputs, outputs=[output], key=key)
+    def write(context: TaskContext) -> None:
+        with open_output(output) as file:
+            for steps in step_lists:
+                transform = fuse(plan.contexts.specs(steps, language))
+                for block in blocks(context):
+                    file.write(transform(block, 0))
