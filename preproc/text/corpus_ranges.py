@@ -34,17 +34,18 @@ class CorpusRanges(NamedTuple):
     chosen: tuple[bool, ...] = (True,)
 
     def ranges(self) -> list[range]:
+        """Each corpus's line numbers in the split."""
         ends = accumulate(self.sizes)
         return [range(end - size, end) for size, end in zip(self.sizes, ends, strict=True)]
 
     def in_split(self, numbers: Sequence[int]) -> list[int]:
-        """Turn ascending line numbers that count only the chosen corpora into the split's own."""
+        """Turn ascending line numbers that count only the chosen corpora into the split's."""
         lines: list[int] = []
         before = 0
-        for span in compress(self.ranges(), self.chosen):
-            inside = numbers[len(lines) : bisect_left(numbers, before + len(span))]
-            lines += (span[number - before] for number in inside)
-            before += len(span)
+        for corpus in compress(self.ranges(), self.chosen):
+            inside = numbers[len(lines) : bisect_left(numbers, before + len(corpus))]
+            lines += (corpus[number - before] for number in inside)
+            before += len(corpus)
         return lines
 
     def map(
@@ -61,18 +62,16 @@ class CorpusRanges(NamedTuple):
 
     def _parts(self, texts: Sequence[bytes], first_line: int, lines: int) -> Iterator[CorpusPart]:
         end = first_line + lines
-        for corpus, span in enumerate(self.ranges()):
-            if first_line < span.stop < end:
-                cuts = [end_of_lines(text, span.stop - first_line) for text in texts]
-                heads = [text[:cut] for text, cut in zip(texts, cuts, strict=True)]
-                yield CorpusPart(
-                    corpus, self.chosen[corpus], first_line, span.stop - first_line, heads
-                )
-                texts = [text[cut:] for text, cut in zip(texts, cuts, strict=True)]
-                first_line = span.stop
-            elif end <= span.stop:
+        for corpus, stop in enumerate(accumulate(self.sizes)):
+            if end <= stop:
                 yield CorpusPart(corpus, self.chosen[corpus], first_line, end - first_line, texts)
                 return
+            if first_line < stop:
+                cuts = [(text, end_of_lines(text, stop - first_line)) for text in texts]
+                heads = [text[:cut] for text, cut in cuts]
+                yield CorpusPart(corpus, self.chosen[corpus], first_line, stop - first_line, heads)
+                texts = [text[cut:] for text, cut in cuts]
+                first_line = stop
         raise LineError(0, "from here on the text is longer than its corpora; run again afresh")
 
 

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+from preproc.native.choice import uses_kernels
+
 # Takes whole lines (valid UTF-8, each ending in LF) and the first line's number, from 0.
 Transform = Callable[[bytes, int], bytes]
 # How many lines a transform changed, by the reason for the change.
@@ -19,7 +21,8 @@ class TransformSpec(ABC):
 
     @property
     @abstractmethod
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The name in progress bars and messages."""
 
     @property
     def numbered(self) -> bool:
@@ -37,11 +40,26 @@ class TransformSpec(ABC):
 
     @abstractmethod
     def load(self) -> Transform:
-        """Build the transform, from the kernels if `uses_kernels()`, or else from the libraries."""
+        """Build the transform."""
 
     def load_tallying(self, tally: Tally) -> Transform:
         """Like `load`. A transform that counts its changes overrides this, to add to `tally`."""
         return self.load()
+
+
+class KernelSpec(TransformSpec):
+    """A transform with two implementations, between which the engine chooses."""
+
+    @abstractmethod
+    def kernel(self) -> Transform:
+        """Build the compiled transform. Import the kernel here, as it may not have been built."""
+
+    @abstractmethod
+    def reference(self) -> Transform:
+        """Build the same transform from a library, or in plain Python."""
+
+    def load(self) -> Transform:
+        return self.kernel() if uses_kernels() else self.reference()
 
 
 def unnumbered(convert: Callable[[bytes], bytes]) -> Transform:

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from preproc.native.choice import uses_kernels
 from preproc.text.bpe.glossaries import Glossaries
 from preproc.text.bpe.options import SEPARATOR, SegmenterOptions
 from preproc.text.draws import stream_of
-from preproc.text.transform import Transform, TransformSpec, unnumbered
+from preproc.text.transform import KernelSpec, Transform, TransformSpec, unnumbered
 
 
 @dataclass(frozen=True)
-class SegmenterSpec(TransformSpec):
+class SegmenterSpec(KernelSpec):
     name = "bpe"
 
     options: SegmenterOptions
@@ -20,16 +19,17 @@ class SegmenterSpec(TransformSpec):
     def numbered(self) -> bool:
         return self.options.dropout > 0
 
-    def load(self) -> Transform:
-        options = self.options
-        if not uses_kernels():
-            from preproc.text.bpe.reference import ReferenceSegmenter
+    def reference(self) -> Transform:
+        from preproc.text.bpe.reference import ReferenceSegmenter
 
-            return ReferenceSegmenter(options)
+        return ReferenceSegmenter(self.options)
+
+    def kernel(self) -> Transform:
         from preproc.text.bpe._merges import Merges
         from preproc.text.bpe._segmenter import Segmenter
         from preproc.text.bpe.mending import Mender
 
+        options = self.options
         isolate = Glossaries(options.glossaries).marked if options.glossaries else None
         if isolate and options.dropout:  # the kernel's own cache is off
             isolate = lru_cache(1 << 16)(isolate)

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from preproc.native import classes
-from preproc.native.choice import uses_kernels
 from preproc.text.casing.lowercaser import DOTLESS_I
 from preproc.text.lines import each_line
 from preproc.text.moses.dialects import DEFAULT_DIALECT, StepDialect
-from preproc.text.transform import Transform, TransformSpec, unnumbered
+from preproc.text.transform import KernelSpec, Transform, unnumbered
 
-# These constants are the `unicode` dialect's. No capital suits an address, µm or α-Helix.
+# These four exceptions hold in the `unicode` dialect. No capital suits an address, µm or α-Helix.
 NEVER_CAPITALIZED = r"https?$|www\.|[^@]+(?:://|@\w)|[µŉ]|[α-ω]-[A-Za-z]"
 # Languages that capitalize a name's prefix at a sentence's start: uMandela, UMandela.
 CAPITAL_PREFIXES = ("nd", "nr", "ss", "xh", "zu")
@@ -22,31 +21,36 @@ SMALL_AFTER_COLON = ("es", "fi", "fr", "it", "pl", "pt", "ru", "uk")
 
 
 @dataclass(frozen=True)
-class DetruecaserSpec(TransformSpec):
+class DetruecaserSpec(KernelSpec):
     name = "detruecase"
 
+    # Whether to capitalize all words but the small ones, as English headlines do.
     headline: bool = False
     language: str = ""
     dialect: StepDialect = DEFAULT_DIALECT
 
     def load(self) -> Transform:
-        capitalize = self._capitalizer()
+        capitalize = super().load()
         if self.language not in DOTLESS_I:
             return capitalize
         # `str.lower` leaves İ a combining dot, which the capital already has.
         twice, once = "İ\u0307".encode(), "İ".encode()
         return lambda text, first_line: bytes(capitalize(text, first_line)).replace(twice, once)
 
-    def _capitalizer(self) -> Transform:
-        rules = self._rules()
-        if uses_kernels():
-            from preproc.text.casing._truecaser import Detruecaser
+    def kernel(self) -> Transform:
+        from preproc.text.casing._truecaser import Detruecaser
 
-            return unnumbered(Detruecaser(rules, self.headline, self.capitalized))
+        return unnumbered(Detruecaser(self._rules(), self.headline, self._capitalized))
+
+    def reference(self) -> Transform:
+        rules = self._rules()
         return each_line(lambda line: " ".join(self._recased(rules, line.split())))
 
     def _rules(self) -> dict[str, list[str]]:
-        """Lists of tokens: sacremoses' `ends`, `delays` and `small`, and the exceptions to them."""
+        """Lists of tokens by kind: the dialect's exceptions, and three lists of sacremoses.
+
+        `ends` end a sentence, `delays` may precede its first word, and headlines leave `small`.
+        """
         exceptions = {
             "quotes": '" &quot;',
             "exclamations": "? !",
@@ -71,10 +75,11 @@ class DetruecaserSpec(TransformSpec):
             elif previous in rules["colons"] and token not in rules["delays"]:
                 at_start = False
             gets_capital = at_start or (self.headline and token not in rules["small"])
-            yield self.capitalized(token) if gets_capital else token
+            yield self._capitalized(token) if gets_capital else token
             at_start = token in rules["ends"] or (at_start and token in rules["delays"])
 
-    def capitalized(self, word: str) -> str:
+    def _capitalized(self, word: str) -> str:
+        """The word as it is written at a sentence's start."""
         letter, rest = word[0], word[1:]
         if letter == letter.upper():
             return word

@@ -2,35 +2,35 @@
 
 from dataclasses import dataclass
 
-from preproc.native.choice import uses_kernels
-from preproc.text.transform import Transform, TransformSpec, unnumbered
+from preproc.text.transform import KernelSpec, Transform, unnumbered
 
 # The languages that pair I with ı, and İ with i.
 DOTLESS_I = ("tr", "az", "crh", "gag")
 
 
 @dataclass(frozen=True)
-class LowercaserSpec(TransformSpec):
+class LowercaserSpec(KernelSpec):
     name = "lowercase"
 
     dotless_i: bool = False
 
     def load(self) -> Transform:
-        kernel = None
-        if uses_kernels():
-            from preproc.text.casing._lowercaser import Lowercaser
+        lower = super().load()
+        if not self.dotless_i:
+            return lower
+        return lambda text, first_line: lower(lower_turkish_i(text), first_line)
 
-            kernel = Lowercaser()
+    def kernel(self) -> Transform:
+        from preproc.text.casing._lowercaser import Lowercaser
 
-        def lower(text: bytes) -> bytes:
-            text = lower_turkish_i(text) if self.dotless_i else text
-            return kernel(text) if kernel else text.decode().lower().encode()
+        return unnumbered(Lowercaser())
 
-        return unnumbered(lower)
+    def reference(self) -> Transform:
+        return unnumbered(lambda text: text.decode().lower().encode())
 
 
 def has_dotless_i(language: str | None, dialect: str) -> bool:
-    """sacremoses lowercases all languages alike."""
+    """Whether I lowercases to ı. sacremoses' dialect lowercases all languages alike."""
     return dialect == "unicode" and language in DOTLESS_I
 
 

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from preproc import messages
 from preproc.errors import LineError
 from preproc.native import classes
-from preproc.native.choice import uses_kernels
 from preproc.text.lines import each_line
-from preproc.text.transform import Transform, TransformSpec, unnumbered
+from preproc.text.transform import KernelSpec, Transform, unnumbered
 
 # Appended to a token that counts only a tenth. It is whitespace to Python, so no token holds it.
 DOUBTFUL = "\x1f"
@@ -19,19 +18,21 @@ ENTRY = rb"([^ \t\n]++)[ \t]++\((%b)(?:/%b)?+\)" % (COUNT, COUNT)
 
 
 @dataclass(frozen=True)
-class EvidenceSpec(TransformSpec):
+class EvidenceSpec(KernelSpec):
     """Keeps only the tokens whose case is evidence for a model, so that they can be counted."""
 
     name = "train-truecase"
 
+    # Whether a sentence's first token counts too.
     first_tokens: bool = False
 
-    def load(self) -> Transform:
-        if uses_kernels():
-            from preproc.text.casing._truecaser import Evidence
+    def kernel(self) -> Transform:
+        from preproc.text.casing._truecaser import Evidence
 
-            cased = classes.character_set("cased")
-            return unnumbered(Evidence(classes.rules("casing"), cased, self.first_tokens))
+        cased = classes.character_set("cased")
+        return unnumbered(Evidence(classes.rules("casing"), cased, self.first_tokens))
+
+    def reference(self) -> Transform:
         from sacremoses import MosesTruecaser
 
         weigh = MosesTruecaser().learn_truecase_weights
@@ -60,6 +61,7 @@ def format_model(evidence: Iterable[tuple[bytes, int]]) -> bytes:
 
 
 def _number(tenths: int) -> str:
+    """A count in tenths as the model has it: `2` for 20, and `2.1` for 21."""
     return f"{tenths // 10}.{tenths % 10}".removesuffix(".0")
 
 
@@ -75,7 +77,7 @@ def checked_model(text: bytes) -> bytes:
 
 
 def supplied_model(text: bytes) -> bytes:
-    """Check a user's model, and warn if it is empty. Only a learned one may well be."""
+    """Check a model that the user gave, and warn if it is empty."""
     if not text.strip():
         messages.warn("the truecasing model is empty, so no word's case is known")
     return checked_model(text)

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from preproc.native import classes
-from preproc.native.choice import uses_kernels
 from preproc.text.casing.truecase_model import parse_model
 from preproc.text.lines import each_line
-from preproc.text.transform import Transform, TransformSpec
+from preproc.text.transform import KernelSpec, Transform
 
 # Stands for a tag in the kernel, which passes it on. UTF-8 never uses this byte.
 TAG = b"\xff"
@@ -21,19 +20,20 @@ TOKEN_OR_TAG = re.compile(rf"(<\S[^>]*>)|{TOKEN.pattern}")
 
 
 @dataclass(frozen=True)
-class TruecaserSpec(TransformSpec):
+class TruecaserSpec(KernelSpec):
     name = "truecase"
 
     model: bytes  # in Moses' format
-    asr: bool = False  # the input's own case means nothing
+    asr: bool = False  # whether the input's case means nothing, as after speech recognition
     dotless_i: bool = False
 
-    def load(self) -> Transform:
-        if uses_kernels():
-            from preproc.text.casing._truecaser import Truecaser
+    def kernel(self) -> Transform:
+        from preproc.text.casing._truecaser import Truecaser
 
-            kernel = Truecaser(classes.rules("casing"), self.model, self.asr, self.dotless_i)
-            return lambda text, first_line: _around_tags(kernel, text)
+        kernel = Truecaser(classes.rules("casing"), self.model, self.asr, self.dotless_i)
+        return lambda text, first_line: _around_tags(kernel, text)
+
+    def reference(self) -> Transform:
         from sacremoses import MosesTruecaser
 
         trade = str.maketrans(TURKISH, TRADED) if self.dotless_i else {}

@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 from preproc.native import classes
-from preproc.native.choice import uses_kernels
 from preproc.text import entities
 from preproc.text.lines import each_line
 from preproc.text.moses.dialects import DEFAULT_DIALECT, Dialect
-from preproc.text.transform import Transform, TransformSpec, unnumbered
+from preproc.text.moses.spacing import spacing_rules
+from preproc.text.transform import KernelSpec, Transform, unnumbered
 
 # Marks a token that joins the one before it. Valid text holds no surrogate.
 JOINED = "\ud800"
@@ -19,7 +19,7 @@ SPLIT_HYPHEN = re.compile(rb"(?m)(?:^| )@-@(?: |$)")
 
 
 @dataclass(frozen=True)
-class DetokenizerSpec(TransformSpec):
+class DetokenizerSpec(KernelSpec):
     name = "detokenize"
 
     language: str
@@ -27,15 +27,24 @@ class DetokenizerSpec(TransformSpec):
     # The dialect that the text was tokenized in. `perl` is undone as `sacremoses` is.
     dialect: Dialect = DEFAULT_DIALECT
 
-    def load(self) -> Transform:
+    def kernel(self) -> Transform:
         if self.dialect == "unicode":
-            return unnumbered(_undo_unicode(self.language, self.unescape))
-        if uses_kernels():
-            from preproc.text.moses._detokenizer import Detokenizer
+            from preproc.text.moses._spacing import Joiner, unescaped
 
-            known = classes.rules("entities") if self.unescape else {}
-            sets = map(classes.character_set, ("alphabetic", "opening", "cjk"))
-            return unnumbered(Detokenizer(self.language, known, *sets))
+            escapes = {mark.encode(): entity.encode() for mark, entity in entities.ESCAPES.items()}
+            return self._joining(Joiner(*spacing_rules(self.language)), partial(unescaped, escapes))
+        from preproc.text.moses._detokenizer import Detokenizer
+
+        known = classes.rules("entities") if self.unescape else {}
+        sets = map(classes.character_set, ("alphabetic", "opening", "cjk"))
+        return unnumbered(Detokenizer(self.language, known, *sets))
+
+    def reference(self) -> Transform:
+        if self.dialect == "unicode":
+            from preproc.text.moses.spacing_reference import join_tokens
+
+            join = each_line(partial(join_tokens, spacing_rules(self.language)))
+            return self._joining(join, entities.unescape)
         from sacremoses import MosesDetokenizer
 
         library = MosesDetokenizer(self.language)
@@ -43,30 +52,17 @@ class DetokenizerSpec(TransformSpec):
             return each_line(_corrected_czech(library, self.unescape))
         return each_line(lambda line: library.detokenize(line.split(), unescape=self.unescape))
 
+    def _joining(
+        self, join: Callable[[bytes], bytes], unescape: Callable[[bytes], bytes]
+    ) -> Transform:
+        """The `unicode` dialect's detokenizer: restore hyphens, unescape, and join the tokens."""
 
-def _undo_unicode(language: str, unescape: bool) -> Callable[[bytes], bytes]:
-    """The detokenizer for the `unicode` dialect."""
-    from preproc.text.moses.spacing import spacing_rules
+        def detokenize(text: bytes, first_line: int) -> bytes:
+            if b"@" in text:  # one byte is found many times as fast as three
+                text = SPLIT_HYPHEN.sub(b"-", text)
+            return join(unescape(text) if self.unescape else text)
 
-    rules = spacing_rules(language)
-    join: Callable[[bytes], bytes]
-    unescape_text: Callable[[bytes], bytes]
-    if uses_kernels():
-        from preproc.text.moses._spacing import Joiner, unescaped
-
-        escapes = {plain.encode(): entity.encode() for plain, entity in entities.ESCAPES.items()}
-        join, unescape_text = Joiner(*rules), partial(unescaped, escapes)
-    else:
-        from preproc.text.moses.spacing_reference import join_tokens
-
-        join, unescape_text = each_line(partial(join_tokens, rules)), entities.unescape
-
-    def undo(text: bytes) -> bytes:
-        if b"@" in text:  # one byte is found many times as fast as three
-            text = SPLIT_HYPHEN.sub(b"-", text)
-        return join(unescape_text(text) if unescape else text)
-
-    return undo
+        return detokenize
 
 
 def _corrected_czech(library: Any, unescape: bool) -> Callable[[str], str]:

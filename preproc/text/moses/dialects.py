@@ -1,4 +1,7 @@
-"""The dialects, and where each has the tokenizer split commas and apostrophes, as data."""
+"""The dialects of the Moses tools, and their rules for splitting off commas and apostrophes.
+
+`sacremoses` and `perl` give those tools' bytes. `unicode` is preproc's, and suits any script.
+"""
 
 from typing import Final, Literal, NamedTuple, get_args
 
@@ -17,7 +20,7 @@ PERL_INNER_MARKS = {"fi": ":", "sv": ":", "ca": "·", "tdt": "'"}
 class Neighbour(NamedTuple):
     """What must stand on one side of a mark, and whether a space is put there."""
 
-    classes: int = 0  # 0: anything, or nothing
+    classes: int = 0  # bits of `native.classes`; 0 matches anything, and the line's ends too
     present: bool = True  # false: a character that is in none of the classes
     spaced: bool = True
 
@@ -61,11 +64,10 @@ PERL_APOSTROPHES = {"ga": ELISIONS, "ca": ELISIONS, "so": OUTSIDE_WORDS, "tdt": 
 
 def splits(dialect: str, language: str) -> tuple[SplitRule, ...]:
     """The rules for commas and apostrophes, in the order in which they apply."""
-    known: dict[str, tuple[SplitRule, ...]] = {**APOSTROPHES}
-    if dialect == "perl":
-        known |= PERL_APOSTROPHES
+    known = {**APOSTROPHES, **PERL_APOSTROPHES} if dialect == "perl" else APOSTROPHES
     return COMMAS + known.get(language, EVERYWHERE)
 
 
 def inner_mark(dialect: str, language: str) -> str:
+    """The mark that stays inside a word before a small letter, or ""."""
     return PERL_INNER_MARKS.get(language, "") if dialect == "perl" else ""

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from preproc.native import classes
-from preproc.native.choice import uses_kernels
 from preproc.text.lines import each_line
 from preproc.text.moses.dialects import DEFAULT_DIALECT, StepDialect
-from preproc.text.transform import Transform, TransformSpec, unnumbered
+from preproc.text.transform import KernelSpec, Transform, unnumbered
 
 # What becomes of a character. _normalizer.pyx has the same numbers.
 DELETE, SPACE, KEEP, KEEP_BESIDE_UNSPACED, KEEP_WITH_RIGHT_TO_LEFT = range(5)
@@ -34,36 +33,35 @@ RIGHT_TO_LEFT = (
 
 
 @dataclass(frozen=True)
-class NonPrintingSpec(TransformSpec):
+class NonPrintingSpec(KernelSpec):
     name = "remove-non-printing"
 
     dialect: StepDialect = DEFAULT_DIALECT
     # Whether a character becomes a space, as in Moses' script, or is deleted.
     spaces: bool = True
 
-    def load(self) -> Transform:
-        usual = SPACE if self.spaces else DELETE
-        exceptions = _exceptions() if self.dialect == "unicode" else {}
-        if not uses_kernels():
-            return each_line(partial(_cleaned, usual, exceptions))
+    def kernel(self) -> Transform:
         from preproc.text.moses._normalizer import NonPrinting
 
         tables = classes.character_set("non-printing"), classes.length_table()
-        return unnumbered(NonPrinting(*tables, usual, exceptions))
+        return unnumbered(NonPrinting(*tables, *self._fates()))
 
+    def reference(self) -> Transform:
+        return each_line(partial(_cleaned, *self._fates()))
 
-def _exceptions() -> dict[int, int]:
-    """The fate of each code point in EXCEPTIONS."""
-    return {
-        point: fate
-        for fate, ranges in EXCEPTIONS.items()
-        for ends in (span.split("-") for span in ranges.split())
-        for point in range(int(ends[0], 16), int(ends[-1], 16) + 1)
-    }
+    def _fates(self) -> tuple[int, dict[int, int]]:
+        """What becomes of a character by default, and of each code point that is an exception."""
+        exceptions = {
+            point: fate
+            for fate, ranges in EXCEPTIONS.items()
+            for ends in (entry.split("-") for entry in ranges.split())
+            for point in range(int(ends[0], 16), int(ends[-1], 16) + 1)
+        }
+        return SPACE if self.spaces else DELETE, exceptions if self.dialect == "unicode" else {}
 
 
 def _cleaned(usual: int, exceptions: dict[int, int], line: str) -> str:
-    """The kernel's twin, for one line. `usual` is the fate of a character without an exception."""
+    """One line without its non-printing characters. The arguments are the spec's `_fates`."""
     import regex
 
     from preproc.text.scripts import has_unspaced

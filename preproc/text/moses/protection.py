@@ -1,12 +1,13 @@
 """Protected patterns: their matches cross the tokenizer as a placeholder, and are put back."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from preproc.text.entities import escape
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.protection.patterns import find_matches, linear_pattern
 from preproc.text.protection.prefilter import lines_with, required_literals
+from preproc.text.transform import Transform
 
 # Moses protects every copy of a matched string, which costs a pass over the line for each.
 # Past this many matches, where sacremoses gives up, only the matches themselves are protected.
@@ -27,7 +28,7 @@ def squeeze(line: str, perl: bool) -> str:
 class Protection:
     """Wraps a tokenizer of blocks, so that it leaves protected strings whole."""
 
-    def __init__(self, options: TokenizerOptions, tokenize: Callable[[bytes], bytes]) -> None:
+    def __init__(self, options: TokenizerOptions, tokenize: Transform) -> None:
         self._tokenize = tokenize
         self._perl = options.dialect == "perl"
         self._escape = options.escape
@@ -36,12 +37,13 @@ class Protection:
         self._terms = [re.compile(term) for term in options.terms]
         self._literals = required_literals(options.protected + options.terms)
 
-    def __call__(self, text: bytes) -> bytes:
+    def __call__(self, text: bytes, first_line: int) -> bytes:
         # Control characters do not count, as the tokenizer may close a word up over them.
         plain = text.translate(None, CONTROLS)
         suspects = lines_with(plain, self._literals)
         if not suspects:
-            return self._tokenize(text)
+            return self._tokenize(text, first_line)
+        # The placeholder gets one more X than any look-alike in the text has.
         runs = re.findall(f"{STEM}(X*)".encode(), plain) if STEM.encode() in plain else []
         placeholder = f"{STEM}{'X' * (max(map(len, runs), default=-1) + 1)}000"
 
@@ -52,8 +54,10 @@ class Protection:
             if pieces := self._cut(line):
                 kept += pieces[1::2]
                 joint = f" {placeholder} " if self._perl else placeholder
-                lines[index] = _guard_spaces(joint.join(pieces[::2])).encode()
-        around = self._tokenize(b"\n".join(lines)).split(placeholder.encode())
+                line = joint.join(pieces[::2])
+                # The NULs keep the tokenizer from collapsing spaces that `squeeze` left in a row.
+                lines[index] = (line.replace(" ", " \0") if "  " in line else line).encode()
+        around = self._tokenize(b"\n".join(lines), first_line).split(placeholder.encode())
         restored = [(escape(string) if self._escape else string).encode() for string in kept]
         return b"".join(
             part for pair in zip(around, [*restored, b""], strict=True) for part in pair
@@ -73,7 +77,7 @@ class Protection:
                 taken[start:end] = b"\1" * (end - start)
                 chosen += start, end
         edges = [0, *sorted(chosen), len(line)]
-        return [line[edges[i] : edges[i + 1]] for i in range(len(edges) - 1)]
+        return [line[edges[at] : edges[at + 1]] for at in range(len(edges) - 1)]
 
 
 def _with_copies(
@@ -90,8 +94,3 @@ def _with_copies(
             if (last_taken := taken.rfind(1, at, at + len(string))) < 0:
                 yield at, at + len(string)
             at = max(at, last_taken) + 1
-
-
-def _guard_spaces(line: str) -> str:
-    """Keep the tokenizer from collapsing the spaces that `squeeze` left in a row."""
-    return line.replace(" ", " \0") if "  " in line else line

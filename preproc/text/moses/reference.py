@@ -1,7 +1,6 @@
 """The reference engine's tokenizer: sacremoses, corrected, and bent to the other dialects."""
 
 import re
-from collections.abc import Callable
 from functools import cache, partial
 from itertools import groupby
 
@@ -12,6 +11,7 @@ from preproc.text.lines import each_line
 from preproc.text.moses import dialects
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.protection import squeeze
+from preproc.text.transform import Transform
 
 # Control characters are gone by the time dots are hidden, so no text can hold this one.
 HIDDEN_DOT = "\x01"
@@ -98,7 +98,7 @@ class _Perl(_Dialect):
         return re.sub(r"(?<=\S)\.$", " .", super().handles_nonbreaking_prefixes(text))
 
 
-def reference_tokenizer(options: TokenizerOptions) -> Callable[[bytes], bytes]:
+def reference_tokenizer(options: TokenizerOptions) -> Transform:
     kind = {"sacremoses": _Corrected, "perl": _Perl, "unicode": _Dialect}[options.dialect]
     return each_line(
         partial(

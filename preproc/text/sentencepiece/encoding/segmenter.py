@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from preproc.errors import PreprocError
-from preproc.native.choice import uses_kernels
 from preproc.native.scan import COMPILED
 from preproc.text.draws import stream_of
-from preproc.text.transform import Transform, TransformSpec
+from preproc.text.transform import KernelSpec, Transform
 
 
 def algorithm_of(model: bytes) -> str:
@@ -36,7 +35,7 @@ def check_model(content: bytes, name: str = "this", *, alpha: float = 0) -> byte
 
 
 @dataclass(frozen=True)
-class EncoderSpec(TransformSpec):
+class EncoderSpec(KernelSpec):
     name = "sentencepiece"
 
     model: bytes
@@ -53,20 +52,22 @@ class EncoderSpec(TransformSpec):
     def numbered(self) -> bool:
         return self.alpha > 0
 
-    def load(self) -> Transform:
-        settings = self.ids, self.alpha, stream_of(self.seed, self.epoch), frozenset(self.with_ids)
-        if not uses_kernels():
-            from preproc.text.sentencepiece.encoding.reference import reference_encoder
-
-            return reference_encoder(self.model, *settings)
+    def kernel(self) -> Transform:
         from preproc.text.sentencepiece._model import Model
         from preproc.text.sentencepiece.encoding._encoder import Encoder
 
-        return Encoder(Model(self.model), *settings)
+        stream = stream_of(self.seed, self.epoch)
+        return Encoder(Model(self.model), self.ids, self.alpha, stream, frozenset(self.with_ids))
+
+    def reference(self) -> Transform:
+        from preproc.text.sentencepiece.encoding.reference import reference_encoder
+
+        stream = stream_of(self.seed, self.epoch)
+        return reference_encoder(self.model, self.ids, self.alpha, stream, frozenset(self.with_ids))
 
 
 @dataclass(frozen=True)
-class DecoderSpec(TransformSpec):
+class DecoderSpec(KernelSpec):
     name = "undo sentencepiece"
 
     model: bytes
@@ -74,11 +75,12 @@ class DecoderSpec(TransformSpec):
     # Whether `▁` becomes a space also in a piece that the model lacks, such as a protected match.
     unmarks_unknown: bool = False
 
-    def load(self) -> Transform:
-        if not uses_kernels():
-            from preproc.text.sentencepiece.encoding.reference import reference_decoder
+    def reference(self) -> Transform:
+        from preproc.text.sentencepiece.encoding.reference import reference_decoder
 
-            return reference_decoder(self.model, self.ids, self.unmarks_unknown)
+        return reference_decoder(self.model, self.ids, self.unmarks_unknown)
+
+    def kernel(self) -> Transform:
         from preproc.text.sentencepiece._model import Model
         from preproc.text.sentencepiece.encoding._decoder import Decoder
 
