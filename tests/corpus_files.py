@@ -10,9 +10,8 @@ from preproc.corpus.formats import format_by_suffix, format_named
 from preproc.corpus.formats.interface import WriteRequest
 from preproc.corpus.formats.reading.units import one_line
 from preproc.corpus.locate import DataFolder
-from preproc.corpus.scratch import Scratch
 from preproc.corpus.settings import CorpusSettings
-from preproc.corpus.unpack import UnpackOrder, sections_of
+from preproc.corpus.unpack import sections_of
 from preproc.engine.options import RunOptions
 from preproc.files.options import DEFAULT_READING
 from preproc.text.lines import join_lines, split_lines
@@ -37,11 +36,11 @@ def read_corpus(files, languages=LANGUAGES, *, reading=DEFAULT_READING, **keys):
     corpus = folder.locate(CorpusSettings(files=os.fspath(files), **keys), languages)
     read, accounts, batches = Read([], [], [], [], [], []), [], []
     with tempfile.TemporaryDirectory() as scratch:
-        for section in sections_of([UnpackOrder(corpus)], Scratch(scratch), options)[0]:
+        for section in sections_of([corpus], scratch, options)[0]:
             accounts.append(section.new_account())
             batches.append([*section.batches(accounts[-1])])
-    for (_, before), own in zip(with_rows_before(accounts), batches, strict=True):
-        for batch in own:
+    for (_, before), section_batches in zip(with_rows_before(accounts), batches, strict=True):
+        for batch in section_batches:
             read.pairs.extend(zip(*map(split_lines, batch.columns), strict=True))
             read.rows.extend(before + row for row in batch.rows)
             read.rejected.extend((before + unit.row, unit.reason) for unit in batch.rejected)

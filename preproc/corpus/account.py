@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from preproc.corpus.formats.interface import Findings, PairBatch, RejectedUnit
 from preproc.corpus.formats.reading.names import several_varieties
@@ -15,6 +15,7 @@ from preproc.text.cleaning.rejections import ESCAPES
 
 NAMES_SHOWN = 20
 WARNINGS_SHOWN = 5
+# Escapes a text for one field of a TSV listing.
 AS_FIELD = str.maketrans(ESCAPES)
 
 
@@ -31,6 +32,7 @@ class SectionAccount:
     findings: Findings = field(default_factory=Findings)
 
     def add(self, batch: PairBatch) -> None:
+        """Count a batch, and check that each of its columns has a line for each pair."""
         if any(count_lines(column) != len(batch.rows) for column in batch.columns):
             raise PreprocError(f"{self.shard}: its reader lost the count of the lines")
         self.pairs += len(batch.rows)
@@ -51,10 +53,8 @@ def runs_of(rows: Sequence[int]) -> bytes:
     """A line for each run of consecutive rows, with its first row and its length."""
     if not rows:
         return b""
-    is_one_run = rows[-1] - rows[0] + 1 == len(rows)
-    starts = (
-        [] if is_one_run else [at for at in range(1, len(rows)) if rows[at] != rows[at - 1] + 1]
-    )
+    has_gaps = rows[-1] - rows[0] >= len(rows)
+    starts = [at for at in range(1, len(rows)) if rows[at] != rows[at - 1] + 1] if has_gaps else []
     return b"".join(b"%d\t%d\n" % (rows[a], b - a) for a, b in pairwise([0, *starts, len(rows)]))
 
 
@@ -67,6 +67,19 @@ def with_rows_before(sections: Iterable[SectionAccount]) -> Iterator[tuple[Secti
         before += section.findings.rows
 
 
+def rejected_rows(
+    sections: Iterable[tuple[SectionAccount, int]], listing: Iterator[bytes]
+) -> Iterator[tuple[str, int, bytes, bytes]]:
+    """Each rejected unit's shard, row, reason and texts.
+
+    `sections` is a result of `with_rows_before`, and `listing` has their `listing_of` lines.
+    """
+    for section, before in sections:
+        for line in islice(listing, sum(section.rejected.values())):
+            row, reason, texts = line[:-1].split(b"\t", 2)
+            yield section.shard, before + int(row), reason, texts
+
+
 def rejected_in(sections: Iterable[SectionAccount]) -> dict[str, int]:
     """The number of rejected units, by reason."""
     return dict(sum((Counter(section.rejected) for section in sections), Counter()))
@@ -76,9 +89,9 @@ def check_corpus(corpus: CorpusFiles, sections: Sequence[SectionAccount]) -> Fin
     """Raise the errors that show only across sections. Return the distinct notes and warnings."""
     request, findings = corpus.request, [section.findings for section in sections]
     for language in request.languages:
-        varieties = (shard.varieties.get(language) for shard in findings)
-        tags = [*dict.fromkeys(filter(None, varieties))]
-        if len(tags) > 1 and _differ(tags):
+        tags = [*{tag: None for shard in findings if (tag := shard.varieties.get(language))}]
+        # `de` and `de-DE` count as one variety.
+        if len({tag.partition("-")[2] for tag in tags} - {""}) > 1:
             raise several_varieties(corpus.name, language, tags, request)
     if any(shard.is_reordered for shard in findings):
         for section in sections:
@@ -106,11 +119,6 @@ def check_corpus(corpus: CorpusFiles, sections: Sequence[SectionAccount]) -> Fin
         notes=_few(note for shard in findings for note in shard.notes),
         warnings=_few(warning for shard in findings for warning in shard.warnings),
     )
-
-
-def _differ(tags: Sequence[str]) -> bool:
-    """Whether the tags name several varieties. `de` and `de-DE` count as one."""
-    return len({tag.partition("-")[2] for tag in tags} - {""}) > 1
 
 
 def _few(messages: Iterable[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from typing import BinaryIO
 
 from preproc import messages
 from preproc.corpus.account import (
@@ -10,16 +11,16 @@ from preproc.corpus.account import (
     SectionAccount,
     check_corpus,
     listing_of,
+    rejected_rows,
     with_rows_before,
 )
 from preproc.corpus.formats.interface import Columns, Findings, Format, WriteRequest
 from preproc.corpus.locate import CorpusFiles
-from preproc.corpus.scratch import Scratch
-from preproc.corpus.unpack import REJECTED, Section, UnpackOrder, sections_of, unpack
+from preproc.corpus.unpack import REJECTED, Section, sections_of, unpack
 from preproc.engine.jobs import is_spread
 from preproc.engine.options import RunOptions
 from preproc.files.output import Output
-from preproc.files.paths import StrPath
+from preproc.files.paths import StrPath, is_stream
 from preproc.files.reader import BLOCK_BYTES, LineCutter
 from preproc.files.source import open_sources
 from preproc.progress import Progress
@@ -28,80 +29,87 @@ from preproc.text.spreadsheets import escape_listing
 ROWS_AT_ONCE = 256
 
 
-class Conversion:
-    """Joins corpora into one. Many shards are first unpacked in parallel, into `scratch`."""
+def convert_corpora(
+    corpora: Sequence[CorpusFiles],
+    format: Format,
+    path: StrPath,
+    *,
+    rejected: Output | None,
+    scratch: StrPath,
+    options: RunOptions,
+) -> list[SectionAccount]:
+    """Write the corpora's pairs to `path`, list the other units, and return the accounts.
 
-    def __init__(
-        self, corpora: Sequence[CorpusFiles], scratch: Scratch, options: RunOptions
-    ) -> None:
-        self._corpora = corpora
-        self._options = options
-        self._sections = sections_of([*map(UnpackOrder, corpora)], scratch, options)
-        # Filled by reading: each section's account, and its rejected units by row in the section.
-        self.accounts: list[SectionAccount] = []
-        self._listing = tempfile.TemporaryFile(dir=scratch.path)  # noqa: SIM115
-        self._findings = Findings()
+    For a named output, many or large shards are first unpacked in parallel, into `scratch`.
+    """
+    request = WriteRequest(corpora[0].request.languages, (*corpora[0].request.extra_columns,))
+    by_corpus, is_streamed = sections_of(corpora, scratch, options), is_stream(path)
+    sizes = [section.job().size for section in chain(*by_corpus)]
+    if not is_streamed and is_spread(sizes, options):
+        unpack([*chain(*by_corpus)], options)
+    accounts: list[SectionAccount] = []
+    findings: list[Findings] = []
 
-    def close(self) -> None:
-        self._listing.close()
-
-    def write(self, format: Format, path: StrPath, *, may_spread: bool) -> None:
-        """Write all pairs to `path`. Workers may do the reading if `may_spread`."""
-        sections = [*chain.from_iterable(self._sections)]
-        sizes = [section.job().size for section in sections]
-        if may_spread and is_spread(sizes, self._options):
-            unpack(sections, self._options)
-        read = self._corpora[0].request
-        request = WriteRequest(read.languages, (*read.extra_columns,))
-        with Progress("convert", sum(sizes), hidden=not may_spread) as progress:
-            format.write(path, lambda: self._blocks(progress), request)
-        for note in self._findings.notes:
-            messages.note(note)
-        for warning in self._findings.warnings:
-            messages.warn(warning)
-
-    def list_rejected(self, output: Output) -> None:
-        """After `write`, list the rejected units as TSV, with their rows in the source."""
-        heads = "corpus", "row", "reason", *self._corpora[0].request.languages
-        output.write("\t".join(heads).encode() + b"\n")
-        self._listing.seek(0)
-        for account, before in with_rows_before(self.accounts):
-            name = account.shard.translate(AS_FIELD | {10: " "}).encode(errors="backslashreplace")
-            rows = (
-                row.split(b"\t", 1) for row in islice(self._listing, sum(account.rejected.values()))
-            )
-            while some := [*islice(rows, ROWS_AT_ONCE)]:
-                lines = (b"%b\t%d\t%b" % (name, before + int(row), rest) for row, rest in some)
-                output.write(escape_listing(b"".join(lines)))
-
-    def _blocks(self, progress: Progress) -> Iterator[Columns]:
-        """Yield all the text. A bad corpus raises before the end, and so leaves no output."""
-        self.accounts, self._findings, done = [], Findings(), 0
-        self._listing.seek(0)
-        for corpus, sections in zip(self._corpora, self._sections, strict=True):
+    def blocks() -> Iterator[Columns]:
+        """Yield all the text from its start. A bad corpus raises, and so leaves no output."""
+        del accounts[:], findings[:]
+        listing.seek(0)
+        done = 0
+        for corpus, sections in zip(corpora, by_corpus, strict=True):
             for section in sections:
                 size = section.job().size
-                read = self._unpacked if section.folder.is_complete() else self._streamed
-                for columns, share in read(section):
+                for columns, share in _read(section, accounts, listing, options):
                     progress.update(max(0, done + int(share * size) - progress.done))
                     yield columns
                 done += size
-            findings = check_corpus(corpus, self.accounts[-len(sections) :])
-            self._findings.notes += findings.notes
-            self._findings.warnings += findings.warnings
+            findings.append(check_corpus(corpus, accounts[-len(sections) :]))
 
-    def _streamed(self, section: Section) -> Iterator[tuple[Columns, float]]:
-        self.accounts.append(account := section.new_account())
+    with tempfile.TemporaryFile(dir=scratch) as listing:
+        with Progress("convert", sum(sizes), hidden=is_streamed) as progress:
+            format.write(path, blocks, request)
+        for note in chain.from_iterable(corpus.notes for corpus in findings):
+            messages.note(note)
+        for warning in chain.from_iterable(corpus.warnings for corpus in findings):
+            messages.warn(warning)
+        if rejected:
+            listing.seek(0)
+            units = rejected_rows(with_rows_before(accounts), listing)
+            _list_rejected(units, request.languages, rejected)
+    return accounts
+
+
+def _read(
+    section: Section, accounts: list[SectionAccount], listing: BinaryIO, options: RunOptions
+) -> Iterator[tuple[Columns, float]]:
+    """Yield a section's text with the share that is read, from its folder if it is unpacked.
+
+    Its account is added to `accounts`, and its rejected units to `listing`.
+    """
+    if not section.folder.is_complete():
+        accounts.append(account := section.new_account())
         for batch in section.batches(account):
-            self._listing.write(listing_of(batch.rejected))
+            listing.write(listing_of(batch.rejected))
             yield batch.columns, batch.share
+        return
+    accounts.append(account := section.folder.summary(SectionAccount))
+    with open(section.folder.file(REJECTED), "rb") as units:
+        listing.writelines(units)
+    with open_sources(section.columns, options.for_own_files().reading, as_text=False) as sources:
+        cutters = [*map(LineCutter, sources)]
+        while lines := min(cutter.lines_within(BLOCK_BYTES) for cutter in cutters):
+            yield [cutter.take(lines) for cutter in cutters], cutters[0].lines / account.pairs
 
-    def _unpacked(self, section: Section) -> Iterator[tuple[Columns, float]]:
-        self.accounts.append(account := section.folder.summary(SectionAccount))
-        with open(section.folder.file(REJECTED), "rb") as listing:
-            self._listing.writelines(listing)
-        reading = self._options.for_own_files().reading
-        with open_sources(section.columns, reading, as_text=False) as sources:
-            cutters = [*map(LineCutter, sources)]
-            while lines := min(cutter.lines_within(BLOCK_BYTES) for cutter in cutters):
-                yield [cutter.take(lines) for cutter in cutters], cutters[0].lines / account.pairs
+
+def _list_rejected(
+    units: Iterator[tuple[str, int, bytes, bytes]], languages: Sequence[str], output: Output
+) -> None:
+    """Write the result of `rejected_rows` as a TSV that is safe to open in a spreadsheet."""
+    output.write("\t".join(["corpus", "row", "reason", *languages]).encode() + b"\n")
+    escapes = AS_FIELD | {ord("\n"): " "}
+    lines = (
+        b"%b\t%d\t%b\t%b\n"
+        % (shard.translate(escapes).encode(errors="backslashreplace"), row, reason, texts)
+        for shard, row, reason, texts in units
+    )
+    while rows := b"".join(islice(lines, ROWS_AT_ONCE)):
+        output.write(escape_listing(rows))

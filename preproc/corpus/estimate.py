@@ -31,20 +31,17 @@ def estimate_text(corpus: CorpusFiles) -> TextSize | None:
             size = sum(map(os.path.getsize, {*corpus.inputs})) / len(corpus.request.languages)
             size *= 1 if first.file.suffix == ".tar" else USUAL_COMPRESSION
             return TextSize(size / USUAL_LINE_BYTES, dict.fromkeys(corpus.request.languages, size))
-        sides = [
-            [sized for path in paths for sized in _sized(path)]
-            for paths in zip(*corpus.shards, strict=True)
+        shards = [
+            shard for paths in corpus.shards for shard in zip(*map(_sized, paths), strict=False)
         ]
         # The largest shard, as the first may be empty.
-        sample = [max(side, key=lambda sized: sized[1]) for side in sides]
-        if len(sample) > 1:
-            sample[1] = sides[1][sides[0].index(sample[0])]
+        sample = max(shards, key=lambda shard: shard[0][1])
         lines, sizes, share = _read_start(
-            corpus, Shard("", tuple(path.named() for path, _ in sample))
+            corpus, Shard("", (*(path.named() for path, _ in sample),))
         )
     except (PreprocError, OSError, LookupError, ValueError):
         return None
-    scale = sum(size for _, size in sides[0]) / (sample[0][1] * share or 1)
+    scale = sum(shard[0][1] for shard in shards) / (sample[0][1] * share or 1)
     return TextSize(
         lines * scale, {name: size * scale for name, size in zip(names, sizes, strict=False)}
     )

@@ -1,11 +1,16 @@
-"""Wildcards in the names of shards, and telling which shards of two languages belong together."""
+"""Wildcards in the names of shards: what they match, what they skip, and how sides pair up."""
 
+import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import translate
+from functools import cache, partial
+from pathlib import Path
 from typing import TypeVar
 
 from preproc.errors import PreprocError
+from preproc.files.folder import EXPORT, MODEL, PROBE, WORK, Folder
 
 WILDCARD = re.compile(r"((?<![^/])\*\*/|\*+|\?|\[!?+\]?+[^\]/]*+\])")
 NOT_HIDDEN = r"(?!(?<![^/])\.)"
@@ -52,3 +57,59 @@ def in_pairs(sides: Sequence[Mapping[Captures, File]]) -> list[tuple[File, ...]]
             )
     order = sorted(sides[0], key=lambda captures: str(sides[0][captures]))
     return [tuple(side[captures] for side in sides) for captures in order]
+
+
+class StoredFiles:
+    """Keeps wildcards off preproc's work folders, models, exports and probes under `folder`.
+
+    Another work folder's final/, say, counts as a source only for a pattern that spells out
+    `final`. In `workdir`, the recipe's own work folder, only the downloads are sources.
+    """
+
+    def __init__(self, folder: Path, workdir: Path | None) -> None:
+        self._folder = folder
+        self._files = cache(lambda root, kind: Folder(root, kind).files())
+        # The names that this run may write again, by their real folder, as text/ may be a link.
+        self._rewritten: dict[str, set[str]] = defaultdict(set)
+        real = cache(os.path.realpath)
+        for path in self._files(workdir, WORK) if workdir else ():
+            if workdir and not path.is_relative_to(workdir / "download"):
+                self._rewritten[real(path.parent)].add(path.name)
+
+    def exclude(self, names: Iterable[str], pattern: str) -> list[str]:
+        """The names that the pattern has found, without the stored files."""
+        start = Path(os.path.abspath(self._folder / pattern))
+        while has_wildcard(os.path.relpath(start, self._folder)):
+            start = start.parent
+        stored_in = cache(partial(self._stored_in, start=start, spelled={*Path(pattern).parts}))
+        return [
+            name
+            for name in names
+            if (stored := stored_in(os.path.dirname(name))) is not None
+            and os.path.basename(name) not in stored
+        ]
+
+    def _stored_in(self, subfolder: str, *, start: Path, spelled: set[str]) -> set[str] | None:
+        """The stored files' names in a subfolder, or None if all of it is to be skipped.
+
+        `start` is the folder in which the search begins, and `spelled` has the pattern's parts.
+        """
+        parent = Path(os.path.abspath(self._folder / subfolder))
+        stored: set[Path] = set()
+        for root in parent, *parent.parents:
+            model = self._files(root, MODEL) | self._files(root, EXPORT)
+            if model and not start.is_relative_to(root):
+                return None
+            stored |= model | self._files(root, PROBE)
+            if not (work := self._files(root, WORK)):
+                continue
+            if root == parent:
+                stored |= {path for path in work if path.name not in spelled}
+                continue
+            entry = parent.relative_to(root).parts[0]
+            if entry not in spelled and not start.is_relative_to(root / entry):
+                if entry == "wandb":
+                    return None
+                stored |= work
+        names = {path.name for path in stored if path.parent == parent}
+        return names | self._rewritten[os.path.realpath(parent)]

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from preproc.corpus.formats import LANGUAGE_SLOT, format_by_suffix, format_named
 from preproc.corpus.formats.interface import ReadRequest
-from preproc.corpus.globs import Captures, has_wildcard, in_pairs, matches
+from preproc.corpus.globs import Captures, StoredFiles, has_wildcard, in_pairs, matches
 from preproc.corpus.naming import check_names
-from preproc.corpus.results import StoredFiles
 from preproc.corpus.settings import CorpusSettings
 from preproc.errors import PreprocError, check_known
 from preproc.files.compression import plain_suffix, with_any_compression
@@ -21,6 +20,7 @@ from preproc.files.options import ReadOptions
 from preproc.files.paths import NamedPath
 
 ARCHIVE_SUFFIXES = "zip", "tar", "tgz", "tbz2", "txz"
+# The corpus's keys that go into a `ReadRequest`.
 READER_KEYS = (
     *("columns", "extra_columns", "header", "delimiter", "quoted", "bad_rows", "translator"),
     *("skip", "limit"),
@@ -28,6 +28,8 @@ READER_KEYS = (
 
 
 class CorpusPath(NamedTuple):
+    """A file of a corpus, or a member of an archive."""
+
     file: Path
     # If the file is an archive: the name or the pattern of what is wanted in it.
     member: str = ""
@@ -38,6 +40,7 @@ class CorpusPath(NamedTuple):
         return self.shown or str(self.file / self.member)
 
     def named(self) -> NamedPath:
+        """The absolute path, for workers, which keeps this one's name in messages."""
         return NamedPath.absolute(self.file / self.member)._replace(shown=str(self))
 
 
@@ -54,12 +57,15 @@ class CorpusFiles:
     # The folder that shards' names are relative to.
     folder: Path
     request: ReadRequest
+    # The suffix of its text's files once unpacked, which chooses their compression.
+    unpacked_suffix: str = ""
 
     @property
     def inputs(self) -> tuple[Path, ...]:
         return tuple(path.file for shard in self.shards for path in shard)
 
     def shard_name(self, path: object) -> str:
+        """The name in listings of the shard that has this path."""
         return (
             str(path).removeprefix(os.path.join(self.folder, "")) if self.is_sharded else self.name
         )
@@ -70,7 +76,7 @@ class DataFolder:
     """The folder that a recipe's corpora are named from."""
 
     path: Path
-    # Files that are downloaded before the work starts.
+    # Files that count as present, as they will be downloaded before the work starts.
     expected: frozenset[Path]
     reading: ReadOptions
     # The recipe's work folder.
@@ -139,6 +145,7 @@ class DataFolder:
         )
 
     def _format_of(self, name: str, corpus: CorpusSettings) -> str:
+        """The format by the name's suffix, or by its first match's if a wildcard hides that."""
         if has_wildcard(plain_suffix(name) or os.path.basename(name)[-1:]):
             name = min(map(str, self._find(name).values()))
         format = format_by_suffix(name)
@@ -160,6 +167,7 @@ class DataFolder:
                 else "not a regular file; a recipe reads its sources again"
             )
             raise PreprocError(f"{path} is {problem}")
+        # The name's last parts may be a member of an archive.
         parts = Path(name).parts
         for depth in range(len(parts), 0, -1):
             outer, member = os.path.join(*parts[:depth]), "/".join(parts[depth:])
@@ -206,6 +214,7 @@ def _names_by_language(corpus: CorpusSettings, languages: tuple[str, ...]) -> di
 def _check_format(
     format: str, names: list[str], corpus: CorpusSettings, request: ReadRequest
 ) -> None:
+    """Refuse a number of files, or a key, that the format does not take."""
     kind, first = format_named(format), names[0]
     if len(names) > 1 and not kind.takes_two_files:
         raise PreprocError(f"a {format.upper()} corpus is one file, but {first} is one of two")
@@ -213,9 +222,8 @@ def _check_format(
         raise PreprocError(
             f"{first} cannot be both languages; write {LANGUAGE_SLOT} in it, or give `format`"
         )
-    for key in [key for key in READER_KEYS if key not in {*kind.keys, "bad_rows"}]:
-        if getattr(corpus, key) not in (None, (), {}):
+    for key in READER_KEYS:
+        if key not in {*kind.keys, "bad_rows"} and getattr(corpus, key) not in (None, (), {}):
             raise PreprocError(f"{first} has `{key}`, which the format {format} does not take")
     if len({*corpus.columns.values()}) < len(corpus.columns):
         raise PreprocError(f"{first}: each language needs a column of its own")
-    kind.check_usable()

@@ -13,6 +13,7 @@ def language_in_name(name: str, languages: Sequence[str]) -> str | None:
     """Which of the languages a path names: `de` for `a.de-en.de`, `de/a.txt` or `a.deu_Latn`."""
     codes = [*map(known_language, languages)]
     for word in reversed(re.split("[./]", name.lower())):
+        # `exact` has the languages as they are spelled, and `alike` those under any code.
         exact = [language for language in languages if f"_{word}".endswith(f"_{language.lower()}")]
         parts = {*map(known_language, re.split("[-_]", word))} - {None}
         alike = [language for language, code in zip(languages, codes, strict=True) if code in parts]

@@ -43,7 +43,10 @@ class ScratchFolder(NamedTuple):
 
     @contextmanager
     def draft(self) -> Iterator["ScratchFolder"]:
-        """Yield a temporary folder that then becomes this one. A killed run's job may yet run."""
+        """Yield a temporary folder that then becomes this one.
+
+        A killed run's worker may still be doing the same job, and whichever ends first wins.
+        """
         draft = ScratchFolder(f"{self.path}.{os.urandom(8).hex()}")
         try:
             os.mkdir(draft.path)
@@ -58,6 +61,7 @@ class ScratchFolder(NamedTuple):
             draft.remove()
 
     def finish(self, summary: object) -> None:
+        """Store the summary, and record the files' sizes, which makes the folder complete."""
         write_output(self.file(SUMMARY), msgspec.msgpack.encode(summary))
         write_output(self.file(SIZES), self._sizes())
 
@@ -69,13 +73,8 @@ class ScratchFolder(NamedTuple):
         return ascii([(name, os.path.getsize(self.file(name))) for name in names]).encode()
 
 
-class Scratch(NamedTuple):
-    """The existing folder that holds the `ScratchFolder`s."""
-
-    path: StrPath
-
-    def folder(self, inputs: Iterable[StrPath], *keys: object) -> ScratchFolder:
-        """The folder for a job, named by a digest of its inputs' stamps and its keys."""
-        stamps = [stamp_of(split_member(path)[0]) for path in inputs]
-        name = digest_of(preproc.__version__, stamps, keys)[:32]
-        return ScratchFolder(os.path.join(os.path.abspath(self.path), name))
+def folder_for(scratch: StrPath, inputs: Iterable[StrPath], *keys: object) -> ScratchFolder:
+    """A job's folder within `scratch`, named by a digest of its inputs' stamps and its keys."""
+    stamps = [stamp_of(split_member(path)[0]) for path in inputs]
+    name = digest_of(preproc.__version__, stamps, keys)[:32]
+    return ScratchFolder(os.path.join(os.path.abspath(scratch), name))

@@ -1,20 +1,26 @@
 """Turning corpora of any format into plain lines, with shards and sections in parallel."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
+from pathlib import Path
 
 from preproc.corpus.account import SectionAccount, listing_of, runs_of
 from preproc.corpus.formats import format_named
-from preproc.corpus.formats.interface import PairBatch, ReadRequest, Shard
-from preproc.corpus.locate import CorpusFiles
-from preproc.corpus.scratch import Scratch, ScratchFolder
-from preproc.corpus.shards import extract_tar_shards, shards_of
+from preproc.corpus.formats.interface import Findings, PairBatch, ReadRequest, Shard
+from preproc.corpus.globs import Captures, has_wildcard, in_pairs, matches
+from preproc.corpus.locate import CorpusFiles, CorpusPath
+from preproc.corpus.scratch import ScratchFolder, folder_for
 from preproc.engine.jobs import FileJob, Reporter, run_jobs
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
+from preproc.files import archives
+from preproc.files.atomic import atomic_write
+from preproc.files.compression import split_compression
 from preproc.files.output import open_output
+from preproc.files.paths import NamedPath, StrPath
 
 SECTION_BYTES = 64 << 20
 # The other files in a section's folder. Its columns' files are named by their numbers.
@@ -36,6 +42,7 @@ class Section:
 
     @property
     def columns(self) -> list[str]:
+        """The paths of the unpacked columns."""
         return [self.folder.file(f"{at}{self.suffix}") for at in range(self.request.width)]
 
     def job(self) -> FileJob[None]:
@@ -46,16 +53,17 @@ class Section:
         return SectionAccount(self.shard.name, self.shard.is_later_section)
 
     def batches(self, account: SectionAccount) -> Iterator[PairBatch]:
+        """Read the section, and count its units in the account."""
         format = format_named(self.format)
         try:
             for batch in format.read(self.shard, self.request, account.findings):
                 account.add(batch)
                 yield batch
         except PreprocError:
-            if account.goes_on and (before := format.count_rows_before(self.shard)):
+            if account.goes_on:
                 # Read again, so that the error names its row in the whole file.
-                shard = self.shard._replace(rows_before=before)
-                for _ in format.read(shard, self.request, self.new_account().findings):
+                shard = self.shard._replace(counts_earlier_rows=True)
+                for _ in format.read(shard, self.request, Findings()):
                     pass
             raise
 
@@ -73,34 +81,105 @@ class Section:
             draft.finish(account)
 
 
-class UnpackOrder(NamedTuple):
-    """A corpus to unpack, and the suffix that chooses its unpacked text's compression."""
-
-    corpus: CorpusFiles
-    suffix: str = ""
-
-
 def sections_of(
-    orders: Sequence[UnpackOrder], scratch: Scratch, options: RunOptions
+    corpora: Sequence[CorpusFiles], scratch: StrPath, options: RunOptions
 ) -> list[list[Section]]:
     """Each corpus's sections. Their joined text does not depend on where they are cut."""
-    extract_tar_shards([order.corpus for order in orders], scratch, options)
-    return [[*_cut(order, scratch, options)] for order in orders]
+    _extract_tar_shards(corpora, scratch, options)
+    return [[*_cut(corpus, scratch, options.chunk_size or SECTION_BYTES)] for corpus in corpora]
 
 
-def _cut(order: UnpackOrder, scratch: Scratch, options: RunOptions) -> Iterator[Section]:
-    corpus, suffix = order
-    format, request = format_named(corpus.format), corpus.request
-    for whole in shards_of(corpus, scratch):
-        pieces = format.sections(whole, request, options.chunk_size or SECTION_BYTES)
+def _cut(corpus: CorpusFiles, scratch: StrPath, size: int) -> Iterator[Section]:
+    format, request, suffix = corpus.format, corpus.request, corpus.unpacked_suffix
+    for whole in _shards_of(corpus, scratch):
+        pieces = format_named(format).sections(whole, request, size)
         shards = [whole._replace(section=piece) for piece in pieces] if pieces[1:] else [whole]
         for shard in shards:
-            folder = scratch.folder(shard.files, corpus.format, shard, request, suffix)
-            yield Section(corpus.format, shard, request, len(shards), folder, suffix)
+            folder = folder_for(scratch, shard.files, format, shard, request, suffix)
+            yield Section(format, shard, request, len(shards), folder, suffix)
 
 
 def unpack(sections: Sequence[Section], options: RunOptions) -> list[SectionAccount]:
-    """Fill each section's folder, unless an earlier call or run has."""
+    """Fill each section's folder, unless an earlier call or run has, and return the accounts."""
     missing = {part.folder: part for part in sections if not part.folder.is_complete()}
     run_jobs("read", [section.job() for section in missing.values()], options)
     return [section.folder.summary(SectionAccount) for section in sections]
+
+
+def remove_tar_shards(corpus: CorpusFiles, scratch: StrPath) -> None:
+    """Remove the copies that `sections_of` has taken out of tar archives."""
+    for archive, patterns in _tar_patterns(corpus).items():
+        folder_for(scratch, [archive], patterns).remove()
+
+
+def _extract_tar_shards(
+    corpora: Sequence[CorpusFiles], scratch: StrPath, options: RunOptions
+) -> None:
+    """A tar archive can only be read from its start, so its shards are copied out in one pass."""
+    jobs = [
+        FileJob.reading([archive], partial(_extract, NamedPath.absolute(archive), patterns, folder))
+        for corpus in corpora
+        for archive, patterns in _tar_patterns(corpus).items()
+        if not (folder := folder_for(scratch, [archive], patterns)).is_complete()
+    ]
+    run_jobs("extract", jobs, options)
+
+
+def _shards_of(corpus: CorpusFiles, scratch: StrPath) -> list[Shard]:
+    """The corpus's shards, including those that wildcards match inside archives."""
+    patterns = _tar_patterns(corpus)
+
+    def files(path: CorpusPath) -> dict[Captures, NamedPath]:
+        if not has_wildcard(path.member):
+            return {(): path.named()}
+        if path.file in patterns:
+            folder = folder_for(scratch, [path.file], patterns[path.file])
+            names = enumerate(folder.summary(list[str]))
+            places = {name: folder.file(_copy_name(number, name)) for number, name in names}
+        else:
+            entries = archives.members(path.file)
+            places = {entry.name: os.path.abspath(path.file / entry.name) for entry in entries}
+        if not (members := _wanted(path.member, places)):
+            raise archives.no_such_member(path.file, path.member, [*places])
+        return {
+            key: NamedPath(places[name], f"{path.file}/{name}") for key, name in members.items()
+        }
+
+    return [
+        Shard(corpus.shard_name(pair[0]), pair)
+        for paths in corpus.shards
+        for pair in in_pairs([*map(files, paths)])
+    ]
+
+
+def _tar_patterns(corpus: CorpusFiles) -> dict[Path, list[str]]:
+    """The wildcard patterns that the corpus has inside each tar archive."""
+    patterns: dict[Path, list[str]] = {}
+    for path in (path for shard in corpus.shards for path in shard):
+        if has_wildcard(path.member) and not archives.is_zip(path.file):
+            patterns.setdefault(path.file, []).append(path.member)
+    return patterns
+
+
+def _wanted(pattern: str, names: Collection[str]) -> dict[Captures, str]:
+    """The names that match. An exact name wins, as its brackets may be no wildcard."""
+    return {(): pattern} if pattern in names else matches(pattern, names)
+
+
+def _copy_name(number: int, name: str) -> str:
+    """A safe name for the copy of a member, which may be called `../x`. The compression stays."""
+    return f"{number}{split_compression(name)[1]}"
+
+
+def _extract(
+    archive: NamedPath, patterns: list[str], folder: ScratchFolder, report: Reporter
+) -> None:
+    """Copy the matching members to the folder. Its summary is the names of all members."""
+    names: list[str] = []
+    with folder.draft() as draft:
+        for member in archives.members(archive):
+            if any(_wanted(pattern, [member.name]) for pattern in patterns):
+                with atomic_write(draft.file(_copy_name(len(names), member.name))) as copy:
+                    copy.writelines(member.pieces())
+            names.append(member.name)
+        draft.finish(names)

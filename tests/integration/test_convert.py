@@ -80,7 +80,7 @@ def test_a_pipe(cli):
     done = cli("convert", "-", *EN_DE, *columns, "--to", "jsonl", stdin=table)
     assert done.stdout == b'{"translation":{"en":"Day","de":"Tag"},"id":"1"}\n'
     done = cli("convert", "-", *EN_DE, "--format", "tsv", stdin=table, status=1)
-    assert b"stdin: it has 3 columns" in done.stderr and b"--columns en=2,de=3" in done.stderr
+    assert b"stdin: it has 3 columns" in done.stderr and b"--columns en=N,de=N" in done.stderr
 
 
 @pytest.mark.parametrize(

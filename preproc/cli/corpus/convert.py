@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,10 @@ from preproc.cli import options as shared
 from preproc.cli.corpus.inputs import copy_streams, group_inputs
 from preproc.cli.outputs import refuse_overwriting
 from preproc.corpus.account import SectionAccount, rejected_in
-from preproc.corpus.convert import Conversion
+from preproc.corpus.convert import convert_corpora
 from preproc.corpus.formats import FORMATS, LANGUAGE_SLOT, format_by_suffix, format_named
 from preproc.corpus.formats.interface import Format, WriteRequest
 from preproc.corpus.locate import ARCHIVE_SUFFIXES, CorpusFiles, DataFolder
-from preproc.corpus.scratch import Scratch
 from preproc.corpus.settings import CorpusSettings, Language
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct
@@ -133,11 +132,10 @@ def convert(
         for name in outputs:
             refuse_overwriting(name, "--rejected" if name is rejected else "-o", read)
         listing = stack.enter_context(open_output(rejected)) if rejected else None
-        conversion = stack.enter_context(closing(Conversion(corpora, Scratch(scratch), options)))
-        conversion.write(format, path, may_spread=not is_stream(outputs[0]))
-        if listing:
-            conversion.list_rejected(listing)
-    _report(conversion.accounts, "pairs" if target_lang else "lines", rejected)
+        accounts = convert_corpora(
+            corpora, format, path, rejected=listing, scratch=scratch, options=options
+        )
+    _report(accounts, "pairs" if target_lang else "lines", rejected)
 
 
 def _languages(source: str, target: str | None) -> tuple[str, ...]:
@@ -168,7 +166,6 @@ def _destination(output: str, to: str | None, request: WriteRequest) -> tuple[Fo
         raise click.UsageError(f"{output} cannot be written; choose from {', '.join(WRITTEN)}.")
     if name == "text" and (os.path.isdir(output) or not os.path.basename(output)):
         raise click.UsageError("-o takes the start of the files' names, such as data/train.")
-    format.check_usable()
     if name != "text" or LANGUAGE_SLOT in output or is_stream(output):
         return format, output
     stem, compression = split_compression(output)

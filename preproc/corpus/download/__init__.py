@@ -9,6 +9,7 @@ from preproc.files.reader import check_stored
 
 
 def fetch(url: str, sha256: str, path: Path) -> None:
+    """Download the file to `path`, or check its digest if it is there already."""
     if path.is_symlink() and not path.exists():
         raise PreprocError(f"{path} is a link to nothing; remove it to download the file")
     if not path.exists():

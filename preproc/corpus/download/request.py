@@ -30,6 +30,7 @@ class Reply(NamedTuple):
     # The body as sent, still encoded, since ranges count such bytes. `start` is its offset.
     pieces: Iterator[bytes]
     start: int
+    # The whole file's size, if the server tells it.
     total: int | None
     content_encoding: str
 
@@ -41,17 +42,13 @@ def request(url: str, start: int) -> Iterator[Reply]:
     with _in_words():
         response = requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS)
     with response:
-        encoding = response.headers.get("Content-Encoding", "")
-        if start and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-            yield Reply(iter(()), start=start, total=start, content_encoding=encoding)
-            return
         try:
-            first, total = _extent(response, start)
+            reply = _reply(response, start)
         except RequestFailure as failure:
             if not start or failure.wait is not None:
                 raise
         else:
-            yield Reply(_pieces(response), start=first, total=total, content_encoding=encoding)
+            yield reply
             return
     # It may be only the range that the server refuses, or gets wrong.
     with request(url, 0) as whole:
@@ -65,16 +62,19 @@ def decoded(body: BinaryIO, content_encoding: str) -> Iterator[bytes]:
         yield from urllib3.HTTPResponse(body, headers, preload_content=False).stream(PIECE_BYTES)
 
 
-def _extent(response: requests.Response, start: int) -> tuple[int, int | None]:
-    """Where in the file the body starts, and the file's size."""
+def _reply(response: requests.Response, start: int) -> Reply:
+    """The response as a `Reply`, if it is a success and has the file from `start` or earlier."""
+    encoding = response.headers.get("Content-Encoding", "")
+    if start and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+        return Reply(iter(()), start, start, encoding)
     _check_status(response)
     if response.status_code != HTTPStatus.PARTIAL_CONTENT:
-        return 0, response.raw.length_remaining
+        return Reply(_pieces(response), 0, response.raw.length_remaining, encoding)
     sent = response.headers.get("Content-Range", "")
     extent = re.fullmatch(r"bytes (\d{1,18})-\d+/(?:(\d{1,18})|\*)", sent)
     if not extent or int(extent[1]) > start:
         raise RequestFailure("the server left out the file's beginning", wait=None)
-    return int(extent[1]), int(extent[2]) if extent[2] else None
+    return Reply(_pieces(response), int(extent[1]), int(extent[2]) if extent[2] else None, encoding)
 
 
 def _pieces(response: requests.Response) -> Iterator[bytes]:

@@ -24,6 +24,7 @@ CREDENTIALS = r"(?<=://)([^/]*@|[^/:]*:(?!\d+/).*@)"
 
 
 def download(url: str, sha256: str, path: Path) -> None:
+    """Download to `path`. After a failure, what has arrived stays in a hidden partial file."""
     partial = PartialFile(path)
     with open(partial.descriptor, "r+b") as file:
         try:
@@ -59,6 +60,7 @@ class _Transfer:
         )
 
     def _receive_with_retries(self) -> bool:
+        """Get the rest of the file, and return whether the whole has the digest."""
         failures, furthest = 0, self._size()
         while True:
             try:
@@ -67,14 +69,19 @@ class _Transfer:
                 if self._size() > furthest:
                     failures, furthest = 0, self._size()
                 if failure.wait is None or failures == len(PAUSES):
-                    raise self._given_up(failure) from None
+                    size = self._size()
+                    again = f"run again to go on from byte {size:,}, or " if size else ""
+                    raise PreprocError(
+                        f"cannot download {self._shown_url}: {failure}; {again}fetch the files "
+                        "yourself, and give their folder with --data"
+                    ) from None
                 pause = min(max(PAUSES[failures], failure.wait), LONGEST_PAUSE)
                 messages.note(f"{self._path.name}: {failure}; trying again in {pause:.3g} s")
             sleep(pause)
             failures += 1
 
     def _receive(self, furthest: int) -> bool:
-        """Get the rest of the file, and say whether the whole has the digest."""
+        """One try of `_receive_with_retries`. `furthest` is the most bytes that any has reached."""
         with request(self._url, self._size()) as reply:
             self._spliced = reply.start > 0
             self._file.truncate(self._file.seek(reply.start))
@@ -92,7 +99,7 @@ class _Transfer:
         return False
 
     def _decode(self, content_encoding: str) -> bool:
-        """Undo the encoding, if that gives the digest."""
+        """Undo the Content-Encoding and return True, if that gives the digest."""
         if not content_encoding:
             return False
         with tempfile.TemporaryFile(dir=self._path.parent) as plain:
@@ -111,13 +118,4 @@ class _Transfer:
         return hashlib.file_digest(file, "sha256").hexdigest() == self._sha256
 
     def _size(self) -> int:
-        self._file.flush()
-        return os.fstat(self._file.fileno()).st_size
-
-    def _given_up(self, failure: RequestFailure) -> PreprocError:
-        size = self._size()
-        again = f"run again to go on from byte {size:,}, or " if size else ""
-        return PreprocError(
-            f"cannot download {self._shown_url}: {failure}; {again}fetch the files yourself, "
-            "and give their folder with --data"
-        )
+        return self._file.seek(0, os.SEEK_END)

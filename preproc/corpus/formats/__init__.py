@@ -24,11 +24,13 @@ FORMATS = {
 
 
 def format_named(name: str) -> "Format":
+    """Import and return a format. One that lacks its optional dependency raises."""
     module, _, kind = FORMATS[name][0].partition(".")
     format: Format = getattr(importlib.import_module(f"{__name__}.{module}"), kind)()
     return format
 
 
 def format_by_suffix(path: str) -> str:
+    """The name of the file's format, compressed or not. An unknown suffix means `text`."""
     suffix = plain_suffix(path).lower()
     return next((name for name, (_, suffixes) in FORMATS.items() if suffix in suffixes), "text")

@@ -15,7 +15,9 @@ from preproc.corpus.formats.interface import (
     WriteRequest,
 )
 from preproc.corpus.formats.reading import table
-from preproc.corpus.formats.reading.header import HEADER_ROWS, LayoutFinder, Row, names_a_language
+from preproc.corpus.formats.reading.header import LayoutFinder
+from preproc.corpus.formats.reading.names import names_a_language
+from preproc.corpus.formats.reading.units import UnitCollector
 from preproc.corpus.formats.tsv import Tsv
 from preproc.errors import PreprocError
 from preproc.files.output import open_output
@@ -39,17 +41,18 @@ class Csv(Format):
         head = table.read_head(shard, request)
         quoted, limit = request.quoted is not False, request.reading.max_line_bytes
 
-        def rows_by(delimiter: str) -> list[Row]:
+        def rows_by(delimiter: str) -> list[table.Row]:
             is_spaced = _is_spaced(head, delimiter)
             return table.head_rows(
-                table.records(head, delimiter, quoted=quoted, limit=limit, is_spaced=is_spaced)
+                table.split_rows(head, delimiter, quoted=quoted, limit=limit, is_spaced=is_spaced)
             )
 
         # Excel's own way to name the delimiter.
         declared = re.fullmatch("sep=(.)", head[0], re.IGNORECASE) if head else None
-        delimiter = request.delimiter or (declared and declared[1])
-        delimiter = delimiter or _find_delimiter(
-            shard, request, {mark: rows_by(mark) for mark in DELIMITERS}
+        delimiter = (
+            request.delimiter
+            or (declared and declared[1])
+            or _find_delimiter(shard, request, {mark: rows_by(mark) for mark in DELIMITERS})
         )
         if delimiter == "\t":  # such files are seldom from a spreadsheet, and quotes may be text
             yield from Tsv().read(shard, request, findings)
@@ -65,16 +68,21 @@ class Csv(Format):
                 f"their order; confirm that with {request.hint('columns', columns)}"
             )
         guards_inside = bool(head and re.fullmatch(GUARDED_HEADER, head[0]))
-        is_preprocs = quoted and layout.header == 1
-        is_preprocs = is_preprocs and (guards_inside or table.has_quoted_header(head, delimiter))
-        is_preprocs = is_preprocs and _has_byte_order_mark(shard, request)
-        layout = layout._replace(header=layout.header or bool(declared))
-        reader = table.TableReader(shard, request, layout, delimiter=delimiter, unit=self.unit)
-        reader.keeps_empty_rows = is_preprocs
-        reader.convert = (
-            partial(_unguarded, guards_inside)
+        # In a file that preproc wrote, empty cells are texts and formulas are guarded.
+        is_preprocs = (
+            quoted
+            and layout.header == 1
+            and (guards_inside or table.has_quoted_header(head, delimiter))
+            and _has_byte_order_mark(shard, request)
+        )
+        reader = table.TableReader(
+            UnitCollector(shard, request, self.unit),
+            layout._replace(header=layout.header or bool(declared)),
+            delimiter,
+            keeps_empty_rows=is_preprocs,
+            convert=partial(_unguarded, guards_inside)
             if is_preprocs
-            else partial(_without_gaps, len(request.languages))
+            else partial(_without_gaps, len(request.languages)),
         )
         yield from reader.batches(quoted=quoted, is_spaced=_is_spaced(head, delimiter))
 
@@ -96,24 +104,23 @@ def _has_byte_order_mark(shard: Shard, request: ReadRequest) -> bool:
 
 def _is_spaced(head: list[str], delimiter: str) -> bool:
     """Whether a space follows each delimiter, as in a file that was typed."""
-    text = "\n".join(head[:HEADER_ROWS])
+    text = "\n".join(head[: table.HEADER_ROWS])
     unspaced = rf"{re.escape(delimiter)}(?![ \d]|$)"
     return f"{delimiter} " in text and not re.search(unspaced, text, re.MULTILINE)
 
 
-def _find_delimiter(shard: Shard, request: ReadRequest, rows: dict[str, list[Row]]) -> str:
+def _find_delimiter(shard: Shard, request: ReadRequest, rows: dict[str, list[table.Row]]) -> str:
     """The delimiter that gives a header, or else the most rows of equal width.
 
     `rows` has the first rows as each delimiter splits them.
     """
 
-    def is_header(row: Row) -> bool:
-        return len(row.filled) > 1 and names_a_language(row, request)
-
     def evenness(delimiter: str) -> tuple[bool, int]:
+        """Whether the delimiter gives a header that fits the rows, and how many rows are alike."""
         filled = [row for row in rows[delimiter] if row.filled]
         widths = Counter(len(row.cells) for row in filled if len(row.cells) > 1)
-        headers = [*filter(is_header, filled[:HEADER_ROWS])] if widths else []
+        top = (row for row in filled[: table.HEADER_ROWS] if len(row.filled) > 1)
+        headers = [row for row in top if names_a_language(row.cells, request)]
         count = widths[len(headers[0].cells)] if headers else max(widths.values(), default=0)
         return bool(headers) and 2 * count >= max(widths.values()), count
 
@@ -133,6 +140,7 @@ def _without_gaps(sides: int, cells: list[str]) -> Sequence[str | None]:
 
 
 def _unguarded(inner: bool, cells: list[str]) -> list[str]:
+    """The cells without the apostrophes that `_rows` put before formulas."""
     return [unguard_cell(cell, inner=inner) if "'" in cell else cell for cell in cells]
 
 

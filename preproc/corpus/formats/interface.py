@@ -28,8 +28,8 @@ class Shard(NamedTuple):
     files: tuple[NamedPath, ...]
     # The section to read, in the format's own measure, such as bytes. None is all of it.
     section: tuple[int, int] | None = None
-    # The rows before the section. If it is 0, rows are numbered from the section's start.
-    rows_before: int = 0
+    # Whether lines are numbered from the file's start, which costs a pass, or from the section's.
+    counts_earlier_rows: bool = False
 
     @property
     def is_later_section(self) -> bool:
@@ -66,6 +66,7 @@ class ReadRequest:
 
     @property
     def is_partial(self) -> bool:
+        """Whether only a range of the lines is wanted."""
         return bool(self.skip or self.limit)
 
     def hint(self, key: str, value: bool | int | str | Mapping[str, int | str]) -> str:
@@ -82,9 +83,7 @@ class ReadRequest:
         import json
 
         if isinstance(value, Mapping):
-            pairs = (
-                f"{name} = {json.dumps(each, ensure_ascii=False)}" for name, each in value.items()
-            )
+            pairs = (f"{name} = {json.dumps(value[name], ensure_ascii=False)}" for name in value)
             return f"{key} = {{ {', '.join(pairs)} }}"
         return f"{key} = {json.dumps(value, ensure_ascii=False)}"
 
@@ -92,7 +91,7 @@ class ReadRequest:
 class RejectedUnit(NamedTuple):
     row: int
     reason: str
-    # One for each language.
+    # The unit's text in each language, or "" where it has none.
     texts: Sequence[str]
 
 
@@ -121,6 +120,7 @@ class Findings:
     extra_found: list[str] = field(default_factory=list)
     # Whether a table has the target's column first. None where `columns` says which is which.
     is_reordered: bool | None = None
+    # Whether that table has a header.
     has_header: bool = False
     # How many rows a section has, so that the next section's can be renumbered.
     rows: int = 0
@@ -134,11 +134,13 @@ class Findings:
 class WriteRequest:
     languages: tuple[str, ...]
     extra_columns: tuple[str, ...] = ()
-    # One for each language, if the ids are to be written too.
+    # Each language's dictionary, if token ids are to be written beside the text.
     dictionaries: tuple["Dictionary", ...] = ()
 
 
 class Format(ABC):
+    """A file format of corpora. Only `read` is required."""
+
     # Whether one file may hold both languages, and whether each may have a file of its own.
     takes_one_file: ClassVar[bool] = True
     takes_two_files: ClassVar[bool] = False
@@ -156,10 +158,6 @@ class Format(ABC):
     def sections(self, shard: Shard, request: ReadRequest, size: int) -> list[tuple[int, int]]:
         """Pieces of about `size` bytes that workers can read in parallel, if the file allows."""
         return []
-
-    def count_rows_before(self, shard: Shard) -> int:
-        """The rows before the shard's section, so that an error can name its row in the file."""
-        return 0
 
     def check_usable(self) -> None:  # noqa: B027
         """Raise if an optional dependency is missing. It is called before any work."""

@@ -3,9 +3,9 @@
 import json
 from array import array
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import accumulate, pairwise
-from operator import attrgetter
+from operator import attrgetter, getitem
 from typing import Any
 
 import msgspec
@@ -27,12 +27,7 @@ from preproc.corpus.formats.reading.records import (
     FieldPath,
     ids_field,
 )
-from preproc.corpus.formats.reading.units import (
-    UnitCollector,
-    line_blocks,
-    line_sections,
-    lines_before,
-)
+from preproc.corpus.formats.reading.units import UnitCollector, line_blocks, line_sections
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath
 from preproc.native.choice import uses_kernels
@@ -50,15 +45,13 @@ class JsonLines(Format):
     def sections(self, shard: Shard, request: ReadRequest, size: int) -> list[tuple[int, int]]:
         return line_sections(shard, request.reading, size)
 
-    def count_rows_before(self, shard: Shard) -> int:
-        return lines_before(shard)
-
     def read(self, shard: Shard, request: ReadRequest, findings: Findings) -> Iterator[PairBatch]:
-        reader = _RecordReader(shard, request, findings)
+        units = UnitCollector(shard, request, self.unit)
+        reader = _RecordReader(units, FieldChoice(shard.files[0], request, findings))
         for block in line_blocks(shard, request.reading):
             findings.rows = block.rows[-1]
             reader.add_lines(block.rows, block.text.split(b"\n")[:-1])
-            yield reader.units.take(block.share)
+            yield units.take(block.share)
 
     def write(
         self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
@@ -88,16 +81,17 @@ class JsonLines(Format):
 
 
 class _RecordReader:
-    def __init__(self, shard: Shard, request: ReadRequest, findings: Findings) -> None:
-        self.units = UnitCollector(shard, request, JsonLines.unit)
-        self._has_first_row = not shard.is_later_section
+    def __init__(self, units: UnitCollector, choice: FieldChoice) -> None:
+        request = units.request
+        self._units = units
+        self._choice = choice
         self._sides = len(request.languages)
-        self._choice = FieldChoice(shard.files[0], request, findings)
         self._decode = msgspec.json.Decoder(dict).decode
-        # The fields to read in each shape of record, as of this revision of the choice.
-        self._known: dict[Shape, list[FieldPath | None]] = {}
-        self._revision = 0
-        # A decoder by type ignores the fields' order, on which a column's number depends.
+        # The fields to read in a record of some shape, until the choice has a new revision.
+        self._fields = lru_cache(MOST_CACHED)(
+            lambda shape, revision: choice.fields([*_paths(shape)])
+        )
+        # `_typed_decoder` ignores the fields' order, on which a column's number depends.
         columns = *request.columns.values(), *request.extra_columns.values()
         self._decodes_by_type = uses_kernels() and all(isinstance(key, str) for key in columns)
 
@@ -112,26 +106,19 @@ class _RecordReader:
         try:
             record: Any = self._decode(line)
         except (msgspec.DecodeError, RecursionError):
-            if row == 1 and self._has_first_row:
-                _check_for_one_document(line, self.units)
-            if (record := _decode_leniently(line, row, self.units)) is None:
+            if (record := _decode_leniently(line, row, self._units)) is None:
                 return None
-        if (fields := self._known.get(shape := _shape(record))) is None:
-            fields = self._choice.fields([*_paths(record)])
-            if len(self._known) >= MOST_CACHED or self._revision != self._choice.languages.revision:
-                self._known, self._revision = {}, self._choice.languages.revision
-            self._known[shape] = fields
-        values = [_value(record, path) for path in fields]
+        fields = self._fields(shape := _shape(record), self._choice.revision)
+        values: list[Any] = [path and reduce(getitem, path, record) for path in fields]
         if all(isinstance(value, str | None) for value in values[: self._sides]):
-            self.units.add(row, [*values[: self._sides], *map(_as_text, values[self._sides :])])
+            self._units.add(row, [*values[: self._sides], *map(_as_text, values[self._sides :])])
         else:
-            self.units.malformed(row, "a text is no string; mend it", line.decode())
+            self._units.malformed(row, "a text is no string; mend it", line.decode())
         return shape
 
     def _add_alike(self, rows: range, lines: list[bytes], shape: Shape) -> bool:
-        """The fast path. Add all lines if all are whole pairs of this shape, and say if so."""
-        fields = [*filter(None, self._known[shape])]
-        if len(fields) < len(self._known[shape]):
+        """The fast path: add all lines and return True, if all are whole pairs of this shape."""
+        if None in (fields := self._fields(shape, self._choice.revision)):
             return False
         try:
             decode, getters = _typed_decoder(shape, (*fields,), self._sides)
@@ -140,7 +127,7 @@ class _RecordReader:
             return False
         columns = [[*map(getter, records)] for getter in getters]
         columns[self._sides :] = [[*map(_as_text, values)] for values in columns[self._sides :]]
-        self.units.add_whole(rows, columns)
+        self._units.add_whole(rows, columns)
         return True
 
 
@@ -165,29 +152,22 @@ def _typed_decoder(
     return decoder.decode, [attrgetter(".".join(names[path])) for path in fields]
 
 
-def _check_for_one_document(first: bytes, units: UnitCollector) -> None:
-    if first.lstrip().startswith(b"[") or first.strip() == b"{":
-        problem = "this is not JSONL, with an object on each line; `jq -c '.[]'` makes that"
-        raise units.error(1, problem)
-
-
 def _decode_leniently(line: bytes, row: int, units: UnitCollector) -> dict[str, Any] | None:
     """Decode a line with NaN, as pandas writes it. Report any other fault, and return None."""
-    if not line.strip():
+    if not (start := line.strip()):
         return None
+    if row == 1 and not units.shard.is_later_section and (start[:1] == b"[" or start == b"{"):
+        advice = "`jq -c '.[]'` makes that"
+        raise units.error(1, f"this is not JSONL, with an object on each line; {advice}")
     try:
-        record = json.loads(line, parse_constant=lambda _: None)
-        json.dumps(record, ensure_ascii=False).encode()
+        if isinstance(record := json.loads(line, parse_constant=lambda _: None), dict):
+            json.dumps(record, ensure_ascii=False).encode()
+            return record
         problem = "it is no JSON object"
     except UnicodeEncodeError:
-        record, problem = None, "it holds half of a surrogate pair"
+        problem = "it holds half of a surrogate pair"
     except (ValueError, RecursionError) as error:
-        record, problem = (
-            None,
-            f"it is not valid JSON ({getattr(error, 'msg', 'too deep or long')})",
-        )
-    if isinstance(record, dict):
-        return record
+        problem = f"it is not valid JSON ({getattr(error, 'msg', 'too deep or long')})"
     units.malformed(row, f"{problem}; mend it", line.decode())
     return None
 
@@ -202,23 +182,17 @@ def _shape(record: dict[str, Any], depth: int = DEEPEST_FIELD) -> Shape:
     )
 
 
-def _paths(record: dict[str, Any], above: FieldPath = ()) -> Iterator[FieldPath]:
-    for key, value in record.items():
-        if type(value) is dict and len(above) < DEEPEST_FIELD:
-            yield from _paths(value, (*above, key))
+def _paths(shape: Shape) -> Iterator[FieldPath]:
+    """The path of each field that is no object."""
+    for entry in shape:
+        if isinstance(entry, str):
+            yield (entry,)
         else:
-            yield *above, key
-
-
-def _value(record: Any, path: FieldPath | None) -> Any:
-    if path is None:
-        return None
-    for key in path:
-        record = record[key]
-    return record
+            yield from ((entry[0], *path) for path in _paths(entry[1]))
 
 
 def _as_text(value: object) -> str:
+    """An extra column's value as text: JSON for what is no string, and "" for null."""
     return value if isinstance(value, str) else "" if value is None else json.dumps(value)
 
 

@@ -1,11 +1,13 @@
 """Parquet, flat or with Hugging Face's `translation` column."""
 
-import io
 import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from preproc.corpus.formats.interface import (
     Columns,
@@ -26,7 +28,7 @@ from preproc.corpus.formats.reading.records import (
 from preproc.corpus.formats.reading.units import UnitCollector
 from preproc.errors import PreprocError, import_extra
 from preproc.files import compression
-from preproc.files.output import Output, open_output
+from preproc.files.output import open_output
 from preproc.files.paths import NamedPath, StrPath
 from preproc.files.source import open_sources
 from preproc.native.scan import count_lines, end_of_lines
@@ -38,18 +40,14 @@ BUFFER_BYTES = 1 << 20
 # A row group ends once one of its columns has this much text.
 GROUP_BYTES = 4 << 20
 
-
-def _arrow() -> Any:
-    import_extra("pyarrow.parquet", "parquet")
-    return import_extra("pyarrow", "parquet")
+# Imported with this module, so that a missing extra is reported before any work.
+parquet = import_extra("pyarrow.parquet", "parquet")
+arrow = import_extra("pyarrow", "parquet")
 
 
 class Parquet(Format):
     keys = frozenset({"columns", "extra_columns"})
     unit = "row"
-
-    def check_usable(self) -> None:
-        _arrow()
 
     def sections(self, shard: Shard, request: ReadRequest, size: int) -> list[tuple[int, int]]:
         """Ranges of row groups."""
@@ -73,6 +71,7 @@ class Parquet(Format):
             groups = range(*shard.section or (0, file.num_row_groups))
             sizes = [file.metadata.row_group(group).num_rows for group in range(groups.stop)]
             row = first = sum(sizes[: groups.start])
+            # pyarrow selects nested columns by dotted names, which a dot in a key would confuse.
             wanted = sorted(
                 {path[0] if "." in "".join(path) else ".".join(path) for path in fields if path}
             )
@@ -96,12 +95,12 @@ class Parquet(Format):
             return _table(columns, encoded, request)
 
         schema = table_of([b""] * (len(request.languages) + len(request.extra_columns))).schema
-        with (
-            open_output(path) as output,
-            _arrow().parquet.ParquetWriter(_Sink(output), schema, compression="zstd") as writer,
-        ):
-            for columns in _row_groups(blocks()):
-                writer.write_table(table_of(columns))
+        with open_output(path) as output:
+            # pyarrow needs only this much of a file object.
+            file = SimpleNamespace(write=output.write, closed=False)
+            with parquet.ParquetWriter(file, schema, compression="zstd") as writer:
+                for columns in _row_groups(blocks()):
+                    writer.write_table(table_of(columns))
 
 
 def _is_seekable(path: NamedPath) -> bool:
@@ -111,19 +110,14 @@ def _is_seekable(path: NamedPath) -> bool:
 @contextmanager
 def _opened(path: NamedPath, request: ReadRequest) -> Iterator[Any]:
     """Yield a `ParquetFile`. Its index is at the end, so a packed file is first copied out."""
-    arrow = _arrow()
     with ExitStack() as stack:
         (source,) = stack.enter_context(open_sources([path], request.reading, as_text=False))
         if _is_seekable(path):
             file: Any = stack.enter_context(open(source.descriptor, "rb", closefd=False))
         else:
-            file, format = (
-                stack.enter_context(tempfile.TemporaryFile()),
-                compression.format_of_name(str(path)),
-            )
-            file.writelines(
-                compression.decompressed(source.stored, format) if format else source.stored
-            )
+            file = stack.enter_context(tempfile.TemporaryFile())
+            format, stored = compression.format_of_name(str(path)), source.stored
+            file.writelines(compression.decompressed(stored, format) if format else stored)
             file.seek(0)
         if (start := file.read(40))[:4] != MAGIC:
             is_pointer = start.startswith(b"version https://git-lfs")
@@ -132,7 +126,7 @@ def _opened(path: NamedPath, request: ReadRequest) -> Iterator[Any]:
             )
             raise PreprocError(f"{path} is not a Parquet file; {remedy}")
         try:
-            yield arrow.parquet.ParquetFile(file, buffer_size=BUFFER_BYTES, pre_buffer=False)
+            yield parquet.ParquetFile(file, buffer_size=BUFFER_BYTES, pre_buffer=False)
         except MemoryError:
             raise
         except UnicodeDecodeError:
@@ -148,7 +142,7 @@ def _opened(path: NamedPath, request: ReadRequest) -> Iterator[Any]:
 def _leaves(fields: Any, above: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
     """The path and type of each field that is no struct."""
     for field in fields:
-        if _arrow().types.is_struct(field.type):
+        if arrow.types.is_struct(field.type):
             yield from _leaves(field.type, (*above, field.name))
         else:
             yield (*above, field.name), field.type
@@ -156,7 +150,7 @@ def _leaves(fields: Any, above: FieldPath = ()) -> Iterator[tuple[FieldPath, Any
 
 def _check_types(file: object, fields: list[FieldPath | None], types: dict[FieldPath, Any]) -> None:
     for path in filter(None, fields):
-        kind = types[path].value_type if _arrow().types.is_dictionary(types[path]) else types[path]
+        kind = types[path].value_type if arrow.types.is_dictionary(types[path]) else types[path]
         if not str(kind).removeprefix("large_").startswith(("string", "binary", "null")):
             raise PreprocError(f"{file}: the column {'.'.join(path)} holds {kind}, and no text")
 
@@ -172,7 +166,7 @@ def _texts(batch: Any, path: FieldPath | None, request: ReadRequest) -> list[Any
     if str(column.type).endswith("string"):
         with suppress(UnicodeDecodeError):
             return list(column.to_pylist())
-        column = column.cast(_arrow().large_binary())
+        column = column.cast(arrow.large_binary())
     errors = "replace" if request.reading.on_invalid == "replace" else "strict"
     values = (
         value.decode("utf-8", errors) if isinstance(value, bytes) else value
@@ -199,9 +193,8 @@ def _row_groups(blocks: Iterator[Columns]) -> Iterator[Columns]:
 
 
 def _table(columns: Columns, encoded: list[tuple[bytes, bytes]], request: WriteRequest) -> Any:
-    import numpy as np
-
-    arrow, languages = _arrow(), request.languages
+    """An Arrow table. `encoded` has each language's packed token ids and line lengths, if any."""
+    languages = request.languages
     texts = [arrow.array(split_lines(column), arrow.string()) for column in columns]
     if len(languages) > 1:
         table = {TRANSLATION: arrow.StructArray.from_arrays(texts[:2], names=[*languages])}
@@ -215,17 +208,3 @@ def _table(columns: Columns, encoded: list[tuple[bytes, bytes]], request: WriteR
         numbers = np.frombuffer(ids, f"u{dictionary.id_bytes}").astype("i4")
         table[ids_field(language)] = arrow.ListArray.from_arrays(offsets, numbers)
     return arrow.table(table)
-
-
-class _Sink(io.RawIOBase):
-    """An `Output` as the file object that pyarrow writes to."""
-
-    def __init__(self, output: Output) -> None:
-        self._output = output
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self._output.write(data)
-        return len(data)

@@ -74,6 +74,7 @@ class _TmxReader(UnitReader):
 
     def __init__(self, shard: Shard, request: ReadRequest, findings: Findings) -> None:
         super().__init__(shard, request, findings)
+        # The open unit's language tags, their texts, and its attributes and properties.
         self._names: list[str] = []
         self._texts: list[list[str] | None] = []
         self._values: dict[str, list[str]] = {}
@@ -82,11 +83,13 @@ class _TmxReader(UnitReader):
         # For the kernel: the side of each language tag, as of this revision of the choice.
         self._sides: dict[bytes, int] = {}
         self._revision = -1
+        # How often in a row the kernel has given up at once.
         self._failures = 0
 
-    def read(self, piece: bytes) -> None:
+    def feed(self, piece: bytes) -> None:
+        """Give the kernel as much as it takes, and the parser the next units after that."""
         if not uses_kernels() or self.request.extra_columns:
-            self.feed(piece)
+            super().feed(piece)
             return
         at = 0
         while at < len(piece):
@@ -94,12 +97,9 @@ class _TmxReader(UnitReader):
                 at = self._read_ordinary(piece, at)
             end = at
             for _ in range(min(self._failures + 1, MOST_SKIPPED)):
-                end = (
-                    index + len(END_OF_UNIT)
-                    if (index := piece.find(END_OF_UNIT, end)) >= 0
-                    else len(piece)
-                )
-            self.feed(piece[at:end])
+                index = piece.find(END_OF_UNIT, end)
+                end = index + len(END_OF_UNIT) if index >= 0 else len(piece)
+            super().feed(piece[at:end])
             at = end
 
     def _read_ordinary(self, piece: bytes, start: int) -> int:
@@ -114,7 +114,7 @@ class _TmxReader(UnitReader):
             self.count += count
             self.lines_passed += count_lines(run)
         elif count:
-            self.feed(run)
+            super().feed(run)
         return end
 
     def start_structure(self, tag: str, attributes: dict[str, str]) -> None:

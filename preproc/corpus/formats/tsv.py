@@ -15,8 +15,14 @@ from preproc.corpus.formats.interface import (
     WriteRequest,
 )
 from preproc.corpus.formats.reading import table
-from preproc.corpus.formats.reading.header import LayoutFinder, Row, TableLayout, names_a_language
-from preproc.corpus.formats.reading.units import LineBlock, line_blocks, line_sections, lines_before
+from preproc.corpus.formats.reading.header import LayoutFinder
+from preproc.corpus.formats.reading.names import names_a_language
+from preproc.corpus.formats.reading.units import (
+    LineBlock,
+    UnitCollector,
+    line_blocks,
+    line_sections,
+)
 from preproc.errors import PreprocError
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath, input_name, is_stream
@@ -24,7 +30,7 @@ from preproc.native.choice import uses_kernels
 from preproc.text.lines import split_lines
 
 ALL_BUT_SEPARATORS = bytes(set(range(256)) - set(b"\t\n"))
-# A cell as spreadsheets and pandas quote it, with its own quotes doubled.
+# A cell as spreadsheets and pandas quote it, with the quotes inside it doubled.
 QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 
 
@@ -32,28 +38,24 @@ class Tsv(Format):
     keys = frozenset({"columns", "extra_columns", "header", "quoted"})
 
     def sections(self, shard: Shard, request: ReadRequest, size: int) -> list[tuple[int, int]]:
-        # A quoted cell may hold line breaks.
         sections = line_sections(shard, request.reading, max(size, table.HEAD_BYTES))
-        is_cut = len(sections) > 1 and not _is_quoted(
-            shard, request, table.read_head(shard, request)
-        )
-        return sections if is_cut else []
-
-    def count_rows_before(self, shard: Shard) -> int:
-        return lines_before(shard)
+        # A quoted cell may hold line breaks, so a file with quotes cannot be cut.
+        if sections[1:] and _is_quoted(shard, request, table.read_head(shard, request)):
+            return []
+        return sections
 
     def read(self, shard: Shard, request: ReadRequest, findings: Findings) -> Iterator[PairBatch]:
         head = table.read_head(shard, request)
         _check_for_tabs(shard, request, head)
         quoted, limit = _is_quoted(shard, request, head), request.reading.max_line_bytes
-        rows = table.head_rows(table.records(head, "\t", quoted=quoted, limit=limit))
+        rows = table.head_rows(table.split_rows(head, "\t", quoted=quoted, limit=limit))
         layout = LayoutFinder(shard.files[0], request, rows).find(findings)
         if shard.is_later_section:
             layout = layout._replace(header=0)
-        unit = "row" if quoted else self.unit
-        reader = table.TableReader(shard, request, layout, delimiter="\t", unit=unit)
+        units = UnitCollector(shard, request, "row" if quoted else self.unit, keeps_cr=not quoted)
+        keeps_empty_rows = quoted and table.has_quoted_header(head, "\t")
+        reader = table.TableReader(units, layout, "\t", keeps_empty_rows)
         if quoted:
-            reader.keeps_empty_rows = table.has_quoted_header(head, "\t")
             yield from reader.batches(quoted=True)
             return
         for block in line_blocks(shard, request.reading):
@@ -68,9 +70,8 @@ class Tsv(Format):
                 yield PairBatch(columns, block.rows, share=block.share)
                 continue
             for number, line in zip(block.rows, split_lines(block.text), strict=True):
-                if number > layout.header:
-                    reader.add(number, line.split("\t"), line)
-            yield reader.units.take(block.share, keeps_cr=True)
+                reader.add(number, line.split("\t"), line)
+            yield units.take(block.share)
 
     def write(
         self, path: StrPath, blocks: Callable[[], Iterator[Columns]], request: WriteRequest
@@ -104,22 +105,18 @@ def _is_quoted(shard: Shard, request: ReadRequest, head: list[str]) -> bool:
     """Whether cells are in quotes. If the file only seems so, the user is asked."""
     if request.quoted is not None:
         return request.quoted
-    if table.has_quoted_header(head, "\t") and _is_header(head[0], request):
+    if table.has_quoted_header(head, "\t") and names_a_language(
+        head[0].replace('"', "").split("\t"), request
+    ):
         return True
     if looks_quoted(head) or _is_quoted_by_excel(head):
         raise PreprocError(_ask_for_quoting(shard, request))
     return False
 
 
-def _is_header(line: str, request: ReadRequest) -> bool:
-    return names_a_language(Row(1, line.replace('"', "").split("\t")), request)
-
-
 def _ask_for_quoting(shard: Shard, request: ReadRequest) -> str:
     choices = " or ".join(request.hint("quoted", quoted) for quoted in (True, False))
-    start = "set" if request.from_command else "set the corpus's `quoted`:"
-    problem = "seems to have cells in quotes, as spreadsheets write them"
-    return f"{shard.files[0]} {problem}; {start} {choices}"
+    return f"{shard.files[0]} seems to have cells in quotes, as in a spreadsheet; set {choices}"
 
 
 def looks_quoted(lines: list[str]) -> bool:
@@ -130,10 +127,10 @@ def looks_quoted(lines: list[str]) -> bool:
     is_ragged = len({line.count("\t") for line in lines if line.strip()}) > 1
     if not enclosed or not (has_signs or is_ragged):
         return False
-    records = [*table.records(lines, "\t", quoted=True, limit=table.HEAD_BYTES)]
+    rows = [*table.split_rows(lines, "\t", quoted=True, limit=table.HEAD_BYTES)]
     if sum(map(len, lines)) * 4 >= table.HEAD_BYTES:  # the last row may go on after these lines
-        records.pop()
-    widths = {len(record.cells or ()) for record in records if record.text.strip()}
+        rows.pop()
+    widths = {len(row.cells) for row in rows if row.text.strip()}
     return 0 not in widths and (has_signs or len(widths) == 1)
 
 
@@ -145,8 +142,8 @@ def _is_quoted_by_excel(lines: list[str]) -> bool:
     return all("," in cell and QUOTED_CELL.fullmatch(cell) for cell in cells)
 
 
-def _is_regular(block: LineBlock, layout: TableLayout) -> bool:
-    """Whether every line is a full row that has some text."""
+def _is_regular(block: LineBlock, layout: table.TableLayout) -> bool:
+    """Whether every line is a full row that has some text, so that a kernel can cut the columns."""
     row = b"\t" * (layout.width - 1) + b"\n"
     return (
         block.rows[0] > layout.header
@@ -161,25 +158,27 @@ class _NeedsQuotes(Exception):
     """Raised with the reason why the text cannot be written without quotes."""
 
 
-def _plain_rows(names: list[bytes], blocks: Iterator[Columns], is_final: bool) -> Iterator[bytes]:
+def _plain_rows(
+    names: list[bytes], blocks: Iterator[Columns], is_streamed: bool
+) -> Iterator[bytes]:
     """The header and rows without quotes. Raises `_NeedsQuotes` if they would be misread.
 
-    A stream (`is_final`) cannot be written again, so there only a tab in a text raises.
+    A stream cannot be written again, so there only a tab in a text raises.
     """
 
     def checked(columns: Columns) -> bytes:
         if any(b"\t" in column for column in columns):
             raise _NeedsQuotes("a text holds a tab")
         text = _joined([*map(_cells, columns)])
-        if not is_final and re.search(rb"\n[\t ]*\n", b"\n" + text):
+        if not is_streamed and re.search(rb"\n[\t ]*\n", b"\n" + text):
             raise _NeedsQuotes("a pair is empty")
         return text
 
+    # The file's head is checked as the reader will check it, before any of it is written.
     texts, ahead = chain([b"\t".join(names) + b"\n"], map(checked, blocks)), b""
-    while (
-        not is_final and len(ahead) < table.HEAD_BYTES and (text := next(texts, None)) is not None
-    ):
-        ahead += text
+    for text in () if is_streamed else texts:
+        if len(ahead := ahead + text) >= table.HEAD_BYTES:
+            break
     if looks_quoted(head := table.head_lines([ahead])) or _is_quoted_by_excel(head):
         raise _NeedsQuotes("a text would be mistaken for a quoted cell")
     return chain([ahead], texts)
@@ -194,6 +193,7 @@ def _joined(columns: list[list[bytes]]) -> bytes:
 
 
 def _quoted(cell: bytes) -> bytes:
+    """The cell, in quotes if it needs them."""
     return _in_quotes(cell) if b"\t" in cell or b'"' in cell or not cell.strip() else cell
 
 

@@ -4,44 +4,38 @@ from collections.abc import Iterator
 
 from preproc.corpus.formats.interface import Findings, ReadRequest
 from preproc.corpus.formats.reading.documents import ORIGINAL, DocumentStore
-from preproc.corpus.formats.reading.markup import XmlReader, markup_pieces, unescaped
+from preproc.corpus.formats.reading.markup import XmlReader, unescaped
 from preproc.corpus.formats.reading.pairing import DocumentFormat
-from preproc.files.paths import NamedPath
 
 # Elements whose segments are not read: a system's output, and notes on the source.
-NO_SIDES = {"hyp", "supplemental"}
+UNREAD = {"hyp", "supplemental"}
 
 
 class WmtXml(DocumentFormat):
     def parse(
-        self, path: NamedPath, store: DocumentStore, request: ReadRequest, findings: Findings
+        self, store: DocumentStore, request: ReadRequest, findings: Findings
     ) -> Iterator[float]:
-        reader = _SegmentReader(path, request, store)
-        for piece, share in markup_pieces(path, request, findings):
-            reader.feed(piece)
-            yield share
-        reader.finish()
+        return _SegmentReader(store, request, findings).parse()
 
 
 class _SegmentReader(XmlReader):
     format = "xml"
 
-    def __init__(self, file: NamedPath, request: ReadRequest, store: DocumentStore) -> None:
-        super().__init__(file, request)
+    def __init__(self, store: DocumentStore, request: ReadRequest, findings: Findings) -> None:
+        super().__init__(store.file, request, findings)
         self.remedy = f"if it is not strict XML, set {request.hint('format', 'sgml')}"
         self._store = store
         # The translator that the open <refset> names.
         self._translator = ""
+        # The open <seg>'s id, its text, and its depth, which is 0 outside any.
         self._id = ""
         self._segment: list[str] = []
-        # The depth of the open <seg>, or 0.
         self._depth = 0
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if self._depth:
             self._segment += ["\n"] if tag == "br" else []
-            return
-        if tag == "seg" and NO_SIDES.isdisjoint(self.tags):
+        elif tag == "seg" and UNREAD.isdisjoint(self.tags):
             self._id, self._segment, self._depth = attributes.get("id", ""), [], len(self.tags) + 1
             self.collect(self._segment)
         elif tag in ("src", "ref"):

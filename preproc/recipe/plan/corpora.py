@@ -2,13 +2,12 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from preproc.corpus.account import SectionAccount, with_rows_before
+from preproc.corpus.account import SectionAccount, rejected_rows, with_rows_before
 from preproc.corpus.formats import LANGUAGE_SLOT
 from preproc.corpus.locate import CorpusFiles
 from preproc.dataset.mixture import Direction
@@ -36,7 +35,7 @@ class UnpackedFiles(NamedTuple):
     rejected: Path
 
     def sections(self) -> Iterator[tuple[SectionAccount, int]]:
-        """Each with the number to add to its rows."""
+        """Each section, with the number to add to its rows."""
         return with_rows_before(read_json(self.account, StoredAccount, ACCOUNT_VERSION).sections)
 
     def runs(self) -> Iterator[tuple[str, int, int]]:
@@ -52,10 +51,7 @@ class UnpackedFiles(NamedTuple):
     def rejections(self) -> Iterator[tuple[str, int, bytes, bytes]]:
         """Each one's shard, row, reason and texts."""
         with open(self.rejected, "rb") as lines:
-            for section, before in self.sections():
-                for line in islice(lines, sum(section.rejected.values())):
-                    row, reason, texts = line[:-1].split(b"\t", 2)
-                    yield section.shard, before + int(row), reason, texts
+            yield from rejected_rows(self.sections(), lines)
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,8 @@ from preproc.corpus.account import check_corpus, rejected_in
 from preproc.corpus.download import fetch
 from preproc.corpus.formats import format_named
 from preproc.corpus.locate import CorpusFiles, DataFolder
-from preproc.corpus.scratch import Scratch
 from preproc.corpus.settings import Corpora, corpora_of, is_held_out, kind_of
-from preproc.corpus.shards import remove_tar_shards
-from preproc.corpus.unpack import REJECTED, ROWS, UnpackOrder, sections_of, unpack
+from preproc.corpus.unpack import REJECTED, ROWS, remove_tar_shards, sections_of, unpack
 from preproc.engine.ranges import concatenate
 from preproc.errors import PreprocError
 from preproc.files.compression import format_of_name
@@ -54,7 +52,7 @@ def plan_sources(plan: Plan, reading: ReadOptions) -> None:
 class _SourcePlanner:
     def __init__(self, plan: Plan, reading: ReadOptions) -> None:
         self._plan, data = plan, plan.recipe.data
-        self._orders: dict[Task, UnpackOrder] = {}
+        self._orders: dict[Task, CorpusFiles] = {}
         folder = data.folder or plan.recipe.workdir / DOWNLOAD
         for name, sha256 in data.sha256.items():
             self._plan_download(f"{str(data.url).rstrip('/')}/{name}", sha256, folder / name)
@@ -158,7 +156,7 @@ class _SourcePlanner:
         def task(context: TaskContext) -> TaskResult:
             return self._unpack(task, context, columns=columns, files=files)
 
-        self._orders[task] = UnpackOrder(corpus, suffix)
+        self._orders[task] = replace(corpus, unpacked_suffix=suffix)
         return CorpusLines(
             corpus,
             {language: texts[language] for language in request.languages},
@@ -174,8 +172,8 @@ class _SourcePlanner:
         self, task: Task, context: TaskContext, *, columns: Sequence[Path], files: UnpackedFiles
     ) -> TaskResult:
         """The first of these tasks reads the corpora of the later ones too, beside its own."""
-        options, (corpus, _) = context.source_options, self._orders[task]
-        scratch = Scratch(self._plan.paths.scratch)
+        options, corpus = context.source_options, self._orders[task]
+        scratch = self._plan.paths.scratch
         is_first = not any(each in context.done for each in self._orders)
         tasks = [
             task,

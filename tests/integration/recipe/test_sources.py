@@ -62,7 +62,7 @@ def test_corpora_of_all_kinds_are_joined_in_order(project):
         ({"a.tsv": "1\t1\n2\n"}, "a.tsv", "a.tsv, line 2"),
         ({"a.tsv": "a\tb\n\nc\tstray\td\n"}, "a.tsv", "a.tsv, line 3: 3 columns"),
         ({"a.tsv": "1,1\n"}, "a.tsv", "line 1: there is no column 2"),
-        ({"a.tsv": '"a ""b"""\tc\n'}, "a.tsv", "set the corpus's `quoted`"),
+        ({"a.tsv": '"a ""b"""\tc\n'}, "a.tsv", "set quoted = true or quoted = false"),
         ({"a.tsv": 'a\tb\nc\t"d\ne\n'}, {"files": "a.tsv", "quoted": True}, "row 2: a quote"),
         ({"a.csv": "en,de\n"}, {"files": "a.csv", "translator": "A"}, "format csv does not take"),
         ({"a.en": "1\n", "a.de": "1\n"}, "a.en/x.{lang}", "is no folder, and no zip or tar"),
@@ -207,7 +207,7 @@ def test_tables_are_read_alike_whatever_the_version(project, keys):
     prepared = project.recipe(**keys, splits={"train": "a.tsv", "test": "b.tsv"}).run()
     assert (sides(prepared)[0], lines_of(prepared.raw("test", "en"))) == (["Day"], ["Night"])
     project.write("a.tsv", "1\tDay\tTag\n2\tYes\tJa\n")
-    with pytest.raises(PreprocError, match=r"3 columns.*columns = { en = 2, de = 3 }"):
+    with pytest.raises(PreprocError, match=r"3 columns.*columns = { en = N, de = N }"):
         project.run()
 
 

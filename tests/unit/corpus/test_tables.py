@@ -57,13 +57,13 @@ def test_tsv_as_it_is_saved(read, content, keys):
 
 
 DOUBTS = [
-    ("1\tGood day\tGuten Tag\n2\tHi\tHallo\n", "3 columns.*columns = { en = 2, de = 3 }"),
-    ("1\tGood day\n2\tHi\n", "column 1 holds numbers.*columns = "),
-    ("en\tfr\nDay\tJour\n", "does not name en and de.*header = true"),
-    ("Day\tTag\nde\ten\nJa\tYes\n", "row 2 .* looks like a header.*header = 2"),
-    ("Our German one\tOur English one\nTag\tDay\n", "header.*columns = { en = 2, de = 1 }"),
-    ("Deutsch\tTranslation\nTag\tDay\n", "header.*columns = { en = 2, de = 1 }"),
-    ("en\tde\tde\nDay\tTag\tTage\n", "columns 2 and 3 are both called de"),
+    ("1\tGood day\tGuten Tag\n2\tHi\tHallo\n", '3 columns.*2: "Good day".*columns = { en = N'),
+    ("1\tGood day\n2\tHi\n", "column for en holds numbers.*columns = "),
+    ("en\tfr\nDay\tJour\n", "does not name en and de.*header = 1"),
+    ("Day\tTag\nde\ten\nJa\tYes\n", "looks like a header.*row 2 has.*header = 2"),
+    ("Our German one\tOur English one\nTag\tDay\n", "looks like a header.*columns = "),
+    ("Deutsch\tTranslation\nTag\tDay\n", "looks like a header.*columns = "),
+    ("en\tde\tde\nDay\tTag\tTage\n", "2 columns are called de"),
     ('"Day, Sir"\tTag\nYes\tJa\n', "in quotes.*quoted = true"),
 ]
 
@@ -72,6 +72,20 @@ DOUBTS = [
 def test_what_would_be_a_guess_is_refused(read, content, message):
     with pytest.raises(PreprocError, match=message):
         read("a.tsv", content)
+
+
+@pytest.mark.parametrize(
+    ("header", "keys", "message"),
+    [
+        ("Deutsch\tTranslation", {"header": True}, "does not name en and de"),
+        ("Our German one\tOur English one", {"header": 1}, "does not name en and de"),
+        ("de\ten", {"columns": {"en": 1, "de": 2}}, "in another order"),
+        ("de\ten", {"extra_columns": ("score",)}, "called score.*extra_columns = { score = N }"),
+    ],
+)
+def test_keys_that_the_header_speaks_against_are_refused(read, header, keys, message):
+    with pytest.raises(PreprocError, match=message):
+        read("a.tsv", f"{header}\nTag\tDay\n", **keys)
 
 
 @pytest.mark.parametrize(
@@ -92,8 +106,14 @@ def test_following_the_advice_gives_the_pairs(read, first_row, row):
     content = first_row + "".join(row.format(en=en, de=de) for en, de in PAIRS)
     with pytest.raises(PreprocError) as refusal:
         read("a.tsv", content)
-    advice = re.findall("header = true|columns = {.*}", str(refusal.value))
-    assert read("a.tsv", content, **tomllib.loads("\n".join(advice))).pairs == PAIRS
+    # The user picks the columns among the numbered cells, and one of the two values of `header`.
+    message, cells = str(refusal.value), row.strip().split("\t")
+    numbers = [cells.index(text) + 1 for text in ("{en}", "{de}")]
+    shown = content.partition("\n")[0].split("\t")
+    assert all(f'{number}: "{shown[number - 1]}"' in message for number in numbers)
+    columns = re.search("columns = {.*}", message)[0].replace("N", "%d") % (*numbers,)
+    header = re.findall(r"header = \w+", message)[not first_row]
+    assert read("a.tsv", content, **tomllib.loads(f"{columns}\n{header}")).pairs == PAIRS
 
 
 @pytest.mark.parametrize(
@@ -221,6 +241,12 @@ def test_an_id_is_not_taken_for_indonesian_or_norwegian(read, name, content, lan
         read(name, content, ("en", language))
     table = f"{language},score,en\nSelamat pagi,1,Good morning\n"
     assert read("b.csv", table, ("en", language)).pairs == [("Good morning", "Selamat pagi")]
+
+
+def test_ids_are_not_read_in_silence_where_no_text_is_beside_them(read):
+    assert "numbers or ids" in read("a.csv", "ID,en\n1,Hello\n", ("en", "id")).warnings[0]
+    with pytest.raises(PreprocError, match="numbers or ids"):
+        read("a.csv", "id,text\n1,Halo\n2,Ya\n", ("id",))
 
 
 def test_a_variety_in_a_header_can_be_chosen_as_the_message_says(read):

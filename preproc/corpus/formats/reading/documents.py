@@ -9,6 +9,7 @@ from typing import NamedTuple
 from preproc.corpus.formats.reading.names import MOST_LANGUAGES
 from preproc.corpus.formats.reading.units import one_line
 from preproc.errors import PreprocError
+from preproc.files.paths import NamedPath
 
 # Stands for the translator of a source text. No XML attribute can have this value.
 ORIGINAL = "\0"
@@ -17,6 +18,7 @@ ORIGINAL = "\0"
 class Version(NamedTuple):
     """One document in one language, by one translator."""
 
+    # The document's number in the file, and its id.
     document: int
     name: str
     # Empty in a file of one language.
@@ -31,7 +33,7 @@ class Version(NamedTuple):
 class DocumentStore:
     """A reader calls `start_document`, `start_version` and `add_segment` as it meets them."""
 
-    def __init__(self, file: object) -> None:
+    def __init__(self, file: NamedPath) -> None:
         self.file = file
         # The language and the translator of each version, once each.
         self.kinds: dict[tuple[str, str], None] = {}
@@ -44,11 +46,12 @@ class DocumentStore:
             f"PRAGMA cache_size = -512; CREATE TABLE versions ({', '.join(Version._fields)});"
             "CREATE INDEX by_name ON versions (name); CREATE INDEX by_place ON versions (document)"
         )
-        self._documents = self._document = 0
-        self._name = ""
-        self._is_skipped = False
+        self._documents = 0
+        # The open document's number and id, and whether it is a test suite's.
+        self._document, self._name, self._is_skipped = 0, "", False
         # The language, the translator and the offset of the open version.
         self._version = "", "", 0
+        # The segments of the open version so far, and whether any has text.
         self._count, self._has_text = 0, False
 
     def close(self) -> None:
@@ -62,11 +65,8 @@ class DocumentStore:
         self.start_version("", translator)
         self._name, self._is_skipped = name, is_test_suite
         self.test_suite_documents += is_test_suite
-        earlier = (
-            self.named(name)
-            if name and translator and self.kinds.keys() - {("", translator)}
-            else []
-        )
+        may_repeat = name and translator and self.kinds.keys() - {("", translator)}
+        earlier = self.named(name) if may_repeat else []
         if earlier and all(version.translator != translator for version in earlier):
             self._document = earlier[0].document
         else:
@@ -81,11 +81,8 @@ class DocumentStore:
             self.kinds[kind] = None
             if len(self.kinds) > MOST_LANGUAGES:
                 raise PreprocError(f"{self.file} has more than {MOST_LANGUAGES:,} translations")
-        self._version, self._count, self._has_text = (
-            (language, translator, self._text.tell()),
-            0,
-            False,
-        )
+        self._version = language, translator, self._text.tell()
+        self._count, self._has_text = 0, False
 
     def add_segment(self, id: str, text: str) -> None:
         if not self._is_skipped:
@@ -97,18 +94,18 @@ class DocumentStore:
 
     def documents(self) -> Iterator[list[Version]]:
         """Each document's versions, in the file's order."""
-        rows = map(
-            Version._make, self._index.execute("SELECT * FROM versions ORDER BY document, rowid")
-        )
-        return ([*versions] for _, versions in groupby(rows, lambda version: version.document))
+        rows = self._index.execute("SELECT * FROM versions ORDER BY document, rowid")
+        return ([*map(Version._make, group)] for _, group in groupby(rows, lambda row: row[0]))
+
+    def names(self) -> Iterator[str]:
+        """Each document's id, in the file's order."""
+        query = "SELECT name FROM versions GROUP BY document ORDER BY document"
+        return (name for (name,) in self._index.execute(query))
 
     def named(self, name: str) -> list[Version]:
-        """The versions of the documents that have this name."""
-        return [
-            *map(
-                Version._make, self._index.execute("SELECT * FROM versions WHERE name = ?", [name])
-            )
-        ]
+        """The versions of the documents that have this id."""
+        rows = self._index.execute("SELECT * FROM versions WHERE name = ?", [name])
+        return [*map(Version._make, rows)]
 
     def has_distinct_names(self) -> bool:
         query = "SELECT count(DISTINCT name) = count(DISTINCT document) FROM versions"

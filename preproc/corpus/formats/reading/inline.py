@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 
 from preproc.corpus.formats.interface import Findings, PairBatch, ReadRequest, Shard
-from preproc.corpus.formats.reading.markup import ESCAPE, XmlReader, markup_pieces, unescaped
+from preproc.corpus.formats.reading.markup import ESCAPE, XmlReader, unescaped
 from preproc.corpus.formats.reading.names import LanguageChoice, folded
 from preproc.corpus.formats.reading.units import UnitCollector
 from preproc.errors import PreprocError
@@ -30,11 +30,10 @@ class UnitReader(XmlReader):
     """Gathers texts without their codes. A subclass handles the structure around the texts."""
 
     def __init__(self, shard: Shard, request: ReadRequest, findings: Findings) -> None:
-        super().__init__(shard.files[0], request)
+        super().__init__(shard.files[0], request, findings)
         for name, column in (*request.columns.items(), *request.extra_columns.items()):
             if isinstance(column, int):
                 raise PreprocError(f"{self.file} has no numbered columns; give a name for {name}")
-        self.findings = findings
         self.units = UnitCollector(shard, request, "unit")
         self.languages = LanguageChoice(self.file, request, findings)
         # How many units were read.
@@ -48,26 +47,22 @@ class UnitReader(XmlReader):
         self._code_type = ""
 
     def batches(self) -> Iterator[PairBatch]:
-        for piece, share in markup_pieces(self.file, self.request, self.findings):
-            self.read(piece)
-            yield self.units.take(share)
-        self.finish()
+        yield from map(self.units.take, self.parse())
         yield self.units.take(1)
 
-    def read(self, piece: bytes) -> None:
-        self.feed(piece)
+    @abstractmethod
+    def start_structure(self, tag: str, attributes: dict[str, str]) -> None:
+        """Handle a start tag outside any text."""
 
     @abstractmethod
-    def start_structure(self, tag: str, attributes: dict[str, str]) -> None: ...
-
-    @abstractmethod
-    def end_structure(self, tag: str) -> None: ...
+    def end_structure(self, tag: str) -> None:
+        """Handle an end tag outside any text."""
 
     def start_inline(self, tag: str, attributes: dict[str, str]) -> None:
-        """Called for an element within a text that is no code."""
+        """Handle a start tag within a text, unless it is a code's."""
 
     def end_inline(self, tag: str) -> None:
-        """The counterpart of `start_inline`."""
+        """Handle an end tag within a text, unless it is a code's."""
 
     def stands_for_break(self, attributes: dict[str, str]) -> bool:
         """Whether a code whose content is stored elsewhere is a line break or a tab."""
@@ -87,9 +82,8 @@ class UnitReader(XmlReader):
         elif tag in CODES or (tag == "mrk" and _is_deletion(attributes)):
             types = (attributes.get(key) for key in ("subType", "ctype", "type"))
             self._code, self._code_depth = [], len(self.tags)
-            self._code_type = next(filter(None, types), "")
-            if self.stands_for_break(attributes):
-                self._code_type = "lb"
+            is_break = self.stands_for_break(attributes)
+            self._code_type = "lb" if is_break else next(filter(None, types), "")
             self.collect(self._code)
         elif tag == "cp":
             self.text.append(self._character(attributes.get("hex", "")))
@@ -138,6 +132,7 @@ class UnitReader(XmlReader):
         return None not in row
 
     def _character(self, number: str) -> str:
+        """The character with this hexadecimal number, escaped in case it is half a pair."""
         if not CODE_POINT.fullmatch(number):
             raise self.error(f"{number!r} is the number of no character")
         return f"{ESCAPE}{code};" if (code := int(number, 16)) <= 0xFFFF else chr(code)
@@ -164,4 +159,5 @@ def _space_if_needed(match: re.Match[str]) -> str:
 
 
 def values_of(attributes: dict[str, str]) -> dict[str, list[str]]:
+    """The attributes in the form of collected texts, which are lists of pieces."""
     return {key: [value] for key, value in attributes.items()}

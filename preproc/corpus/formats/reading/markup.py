@@ -18,12 +18,13 @@ from preproc.native.scan import count_lines, is_utf8
 
 DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]{1,40})["']""")
 # An entity or a multi-byte character that is cut off at a piece's end.
-OPEN_END = re.compile(rb"(&[#\w]{0,12}|[\xc0-\xff][\x80-\xbf]{0,3})?\Z")
+OPEN_END = re.compile(rb"(&[#\w]{0,12}|[\xc0-\xff][\x80-\xbf]{0,3})\Z")
 DEEPEST_ELEMENT = 200
 LONGEST_ENTITY = 64
 # A unit, with its markup and all its languages, may be this many times the longest line.
 LINES_IN_UNIT = 4
-FORMAT_OF_ROOT = {"tmx": "tmx", "xliff": "xliff", "dataset": "xml", "mteval": "xml"}
+# The formats that are named as their root element is. Any other root is a test set's.
+ROOTS = "tmx", "xliff"
 
 # XML forbids some characters that tools write all the same. They pass the parser as this
 # noncharacter, their number and a semicolon.
@@ -60,11 +61,10 @@ def markup_pieces(
 
 
 def _end_of_piece(text: bytearray) -> int:
+    """The offset after the last tag. Long text without one is cut between two characters."""
     if (end := text.rfind(b">") + 1) or len(text) < BLOCK_BYTES:
         return end
-    open_end = OPEN_END.search(text, len(text) - 16)
-    assert open_end
-    return open_end.start()
+    return open_end.start() if (open_end := OPEN_END.search(text, len(text) - 16)) else len(text)
 
 
 def _as_declared(
@@ -92,6 +92,7 @@ def _as_declared(
 
 
 def _escaped(match: re.Match[bytes]) -> bytes:
+    """A match of MAYBE_FORBIDDEN, hidden behind ESCAPE if XML forbids its character."""
     code = int(match[1], 16) if match[1] else int(match[2]) if match[2] else ord(match[0].decode())
     return f"{ESCAPE}{code};".encode() if FORBIDDEN.match(chr(code)) else match[0]
 
@@ -108,27 +109,29 @@ def unescaped(text: str) -> str:
 class XmlReader(ABC):
     """A streaming parser that fetches nothing, expands no long entity, and holds one unit."""
 
+    # The name of the format that the subclass reads.
     format: ClassVar[str]
-    # For a file that is not well-formed.
+    # The advice for a file that is not well-formed.
     remedy = "mend it, or get the file again"
 
-    def __init__(self, file: NamedPath, request: ReadRequest) -> None:
-        self.file = file
-        self.request = request
+    def __init__(self, file: NamedPath, request: ReadRequest, findings: Findings) -> None:
+        self.file, self.request, self.findings = file, request, findings
         # The open elements, outermost first.
         self.tags: list[str] = []
-        # Lines that were read without the parser.
+        # The lines that a subclass has read without the parser.
         self.lines_passed = 0
         self.bytes_fed = 0
-        # Where the unit starts that is being held, if there is one.
+        # The offset of the open unit, if there is one.
         self.unit_start: int | None = None
+        # The offset up to which the parser has reported.
         self._parsed = 0
+        # The root's namespace prefix, such as `xlf:`, which is taken off all tags.
         self._prefix = ""
         self._text: list[str] | None = None
         self.parser = parser = expat.ParserCreate("utf-8", intern=None)
         parser.buffer_text = parser.specified_attributes = True
         parser.StartElementHandler = self._start
-        parser.EndElementHandler = self._end
+        parser.EndElementHandler = lambda tag: self.end(self.tags.pop())
         parser.EntityDeclHandler = self._check_entity
         parser.SkippedEntityHandler = self._add_entity
         # This sends undeclared entities to `_add_entity`, where they would be errors.
@@ -139,7 +142,17 @@ class XmlReader(ABC):
         """Handle a start tag. Here and in `end`, `self.tags` has only the enclosing elements."""
 
     @abstractmethod
-    def end(self, tag: str) -> None: ...
+    def end(self, tag: str) -> None:
+        """Handle an end tag."""
+
+    def parse(self) -> Iterator[float]:
+        """Parse the whole file, and yield the share that is read after each piece."""
+        for piece, share in markup_pieces(self.file, self.request, self.findings):
+            self.feed(piece)
+            yield share
+        if not self.bytes_fed:
+            raise PreprocError(f"{self.file} is empty")
+        self._parse(b"", is_last=True)
 
     def collect(self, text: list[str] | None) -> None:
         """From now on, append character data to this list, or drop it if that is None."""
@@ -147,6 +160,7 @@ class XmlReader(ABC):
         self.parser.CharacterDataHandler = None if text is None else text.append
 
     def feed(self, piece: bytes) -> None:
+        """Parse one piece, and refuse a unit, a tag or a text that has grown too long."""
         self.bytes_fed += len(piece := MAYBE_FORBIDDEN.sub(_escaped, piece))
         self._parse(piece, is_last=False)
         self._parsed = max(self._parsed, self.parser.CurrentByteIndex)
@@ -158,24 +172,18 @@ class XmlReader(ABC):
         ):
             raise self.error(too_long(limit))
 
-    def finish(self) -> None:
-        if self.tags:
-            self._parse(b"", is_last=True, problem=f"<{self.tags[-1]}> is not closed")
-        elif self.bytes_fed:
-            self._parse(b"", is_last=True)
-        else:
-            raise PreprocError(f"{self.file} is empty")
-
     def error(self, problem: str) -> PreprocError:
         line = self.parser.CurrentLineNumber + self.lines_passed
         return PreprocError(f"{self.file}, line {line}: {problem}")
 
-    def _parse(self, piece: bytes, *, is_last: bool, problem: str = "") -> None:
+    def _parse(self, piece: bytes, *, is_last: bool) -> None:
         try:
             self.parser.Parse(piece, is_last)
         except expat.ExpatError as error:
-            if problem:
-                raise self.error(f"{problem}; is the file cut short?") from None
+            if is_last and self.tags:
+                raise self.error(
+                    f"<{self.tags[-1]}> is not closed; is the file cut short?"
+                ) from None
             raise self.error(f"{expat.ErrorString(error.code)}; {self.remedy}") from None
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -186,13 +194,10 @@ class XmlReader(ABC):
         self.start(tag := tag.removeprefix(self._prefix).lower(), attributes)
         self.tags.append(tag)
 
-    def _end(self, tag: str) -> None:
-        self.end(self.tags.pop())
-
     def _check_root(self, tag: str) -> None:
         name = tag.rpartition(":")[2]
         self._prefix = tag.removesuffix(name)
-        if (format := FORMAT_OF_ROOT.get(name.lower(), "xml")) != self.format:
+        if (format := name.lower() if name.lower() in ROOTS else "xml") != self.format:
             other = self.request.hint("format", format)
             raise self.error(
                 f"the file starts with <{tag}>, so it is no {self.format}; try {other}"

@@ -1,9 +1,10 @@
 """Matching the names in a file (language tags, headers, keys) to the wanted languages."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import product
 
 from preproc.corpus.formats.interface import Findings, ReadRequest
 from preproc.errors import PreprocError
@@ -12,6 +13,7 @@ from preproc.text.languages import closest_name, known_language
 MOST_LANGUAGES = 1000
 LONGEST_NAME = 48
 MOST_CACHED = 10_000
+# Europe's region code.
 EUROPE = "150"
 SOURCE_WORDS = {"source", "src", "original"}
 TARGET_WORDS = {"target", "tgt", "trg", "translation", "translated", "reference", "ref"}
@@ -36,6 +38,7 @@ Places = tuple[int | None, ...]
 
 
 def folded(name: str) -> str:
+    """The form in which names are compared: `pt-br` for ` PT_br`."""
     return name.strip().casefold().replace("_", "-")
 
 
@@ -88,7 +91,7 @@ def _with_region(tag: str, qualifier: str) -> str:
 
 
 def is_called(name: str, asked: str) -> bool:
-    """Whether an entry of `columns` stands for this name: as it is, by its tag or as a pattern."""
+    """Whether `asked`, a name or pattern from `columns`, matches this name or its language tag."""
     pattern = folded(asked)
     return folded(name) == pattern or any(
         fnmatchcase(form, pattern) for form in (folded(name), tag_of(name) or "")
@@ -107,10 +110,47 @@ def mentions(name: str, language: str) -> bool:
     return any(names_language(part, language) for part in (name, *words))
 
 
-def is_usual_header(name: str) -> bool:
-    """Whether the name is that of a major language, or is like `Sentence` or `text_2`."""
-    words = words_of(re.sub(r"\d", "", name))
-    return len(tag_of(name) or "") == 2 or (bool(words) and FILLERS.issuperset(words))
+def has_all(
+    names: Sequence[str],
+    wanted: Iterable[str],
+    matches: Callable[[str, str], bool] = names_language,
+) -> bool:
+    """Whether each wanted language or column has a separate name, by `matches(name, wanted)`."""
+    places = ([at for at, name in enumerate(names) if matches(name, one)] for one in wanted)
+    return any(len({*choice}) == len(choice) for choice in product(*places))
+
+
+def is_header(cells: Sequence[str], request: ReadRequest) -> bool:
+    """Whether a row has the columns that the user named, every language, or source and target."""
+    columns = *request.columns.values(), *request.extra_columns.values()
+    asked = {folded(column) for column in columns if isinstance(column, str)}
+    return bool(
+        (asked and has_all(cells, asked, is_called))
+        or has_all(cells, request.languages)
+        or role_places(cells, len(request.languages))
+    )
+
+
+def names_a_language(cells: Sequence[str], request: ReadRequest) -> bool:
+    """Whether a cell names a wanted language, or has a name that `columns` gives."""
+    asked = {folded(column) for column in request.columns.values() if isinstance(column, str)}
+    pairs = product(cells, request.languages)
+    return any(folded(cell) in asked or names_language(cell, language) for cell, language in pairs)
+
+
+def is_nearly_header(cells: Sequence[str], request: ReadRequest) -> bool:
+    """Whether a row is like `English, Notes`, `Our English, Our German` or `Sentence, text_2`."""
+
+    def is_label(at: int, cell: str) -> bool:
+        words = words_of(re.sub(r"\d", "", cell))
+        is_usual = len(tag_of(cell) or "") == 2 or (bool(words) and FILLERS.issuperset(words))
+        return is_usual or cell == str(at)  # pandas numbers the columns that have no names
+
+    return (
+        names_a_language(cells, request)
+        or (len(request.languages) > 1 and has_all(cells, request.languages, mentions))
+        or (len(cells) > 1 and all(is_label(at, cell) for at, cell in enumerate(cells)))
+    )
 
 
 def role_places(names: Sequence[str], sides: int) -> tuple[int, ...] | None:
@@ -126,7 +166,7 @@ def role_places(names: Sequence[str], sides: int) -> tuple[int, ...] | None:
 def by_roles(
     file: object, names: Sequence[str], request: ReadRequest, findings: Findings
 ) -> tuple[int, ...] | None:
-    """`role_places`, with a warning, as source and target say nothing of the languages."""
+    """Return `role_places` with a warning, as source and target say nothing of the languages."""
     places = role_places(names, len(request.languages))
     if places and request.among:
         raise PreprocError(
@@ -151,27 +191,26 @@ class LanguageChoice:
         self._request = request
         self._findings = findings
         self._wanted = {*map(folded, request.languages)}
+        # The tags seen so far, and the one that each language is read from.
         self._tags: list[str] = []
         self._chosen: dict[str, str] = {}
-        self._cache: dict[tuple[str, ...], Places] = {}
+        self.places = lru_cache(MOST_CACHED)(self._places)
         # Rises with each new tag, after which earlier answers may not hold.
         self.revision = 0
 
-    def places(self, names: tuple[str, ...]) -> Places:
-        """Where each language is among a unit's names. The tags found count as read."""
-        if (cached := self._cache.get(names)) is None:
-            self.learn(names)
-            if len(self._cache) >= MOST_CACHED:
-                self._cache.clear()
-            cached = self._cache[names] = tuple(
-                next((at for at, name in enumerate(names) if self.means(name, language)), None)
-                for language in self._request.languages
-            )
-            if None not in cached:
-                self._findings.varieties |= self._chosen
-        return cached
+    def _places(self, names: tuple[str, ...]) -> Places:
+        """Where each language is among a unit's names. A whole unit's tags count as read."""
+        self.learn(names)
+        places = tuple(
+            next((at for at, name in enumerate(names) if self.means(name, language)), None)
+            for language in self._request.languages
+        )
+        if None not in places:
+            self._findings.varieties |= self._chosen
+        return places
 
     def means(self, name: str, language: str) -> bool:
+        """Whether the text under this name is read as the language."""
         if isinstance(named := self._request.columns.get(language), str):
             return is_called(name, named)
         return language in self._chosen and self._tag(name) == self._chosen[language]
@@ -179,16 +218,14 @@ class LanguageChoice:
     def learn(self, names: Sequence[str]) -> None:
         """Take note of these names, and choose again if any tag is new."""
         seen = self._findings.names
-        seen += [name for name in dict.fromkeys(names) if name not in seen][
-            : MOST_LANGUAGES - len(seen)
-        ]
+        seen[:] = [*dict.fromkeys([*seen, *names])][:MOST_LANGUAGES]
         tags = dict.fromkeys(filter(None, map(self._tag, names)))
         if new := [tag for tag in tags if tag not in self._tags]:
             self._tags += new
             if len(self._tags) > MOST_LANGUAGES:
                 raise PreprocError(f"{self._file} has more than {MOST_LANGUAGES:,} languages")
             self._chosen = self._choose()
-            self._cache.clear()
+            self.places.cache_clear()
             self.revision += 1
 
     def _tag(self, name: str) -> str | None:
@@ -220,6 +257,7 @@ class LanguageChoice:
 def several_varieties(
     corpus: object, language: str, tags: Sequence[str], request: ReadRequest
 ) -> PreprocError:
+    """The error for a language that could be any of these tags, such as `pt-br` and `pt-pt`."""
     one, every = {language: tags[0]}, {language: f"{tags[0].partition('-')[0]}*"}
     return PreprocError(
         f"{corpus} has {' and '.join(tags)}, so it is unclear which is {language}; choose one "
@@ -228,4 +266,5 @@ def several_varieties(
 
 
 def _is_bare(language: str) -> bool:
+    """Whether the name has no region or script."""
     return "-" not in folded(language)

@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from itertools import chain, repeat, zip_longest
+from itertools import chain, cycle, repeat, zip_longest
 from typing import NamedTuple
 
 from preproc.corpus.formats.interface import Findings, Format, PairBatch, ReadRequest, Shard
@@ -12,16 +12,14 @@ from preproc.corpus.formats.reading.documents import ORIGINAL, DocumentStore, Ve
 from preproc.corpus.formats.reading.names import LanguageChoice
 from preproc.corpus.formats.reading.units import UnitCollector
 from preproc.errors import PreprocError
-from preproc.files.paths import NamedPath
 from preproc.files.reader import BLOCK_BYTES
 
 # Parsing's share of the progress bar.
 PARSING = 0.6
 # A longer document is never held, so its segments stay in their order.
 MOST_REORDERED = 2000
-MUST_MATCH = "the sides of a corpus must match"
 
-# A segment's id, its text and the further references.
+# A segment's id, its text or None, and the other translators' texts joined by tabs.
 Segment = tuple[str, str | None, str]
 
 
@@ -35,29 +33,24 @@ class DocumentFormat(Format):
 
     @abstractmethod
     def parse(
-        self, path: NamedPath, store: DocumentStore, request: ReadRequest, findings: Findings
+        self, store: DocumentStore, request: ReadRequest, findings: Findings
     ) -> Iterator[float]:
-        """Fill the store, and yield the share that is read now and then."""
+        """Fill the store from its file, and now and then yield the share that is read."""
 
     def read(self, shard: Shard, request: ReadRequest, findings: Findings) -> Iterator[PairBatch]:
         units = UnitCollector(shard, request, self.unit)
         with ExitStack() as stack:
             stores = [stack.enter_context(closing(DocumentStore(path))) for path in shard.files]
-            for number, (path, store) in enumerate(zip(shard.files, stores, strict=True)):
-                for share in self.parse(path, store, request, findings):
+            for number, store in enumerate(stores):
+                for share in self.parse(store, request, findings):
                     yield units.take(PARSING * (number + share) / len(stores))
                 store.start_version("", "")
-                if skipped := store.test_suite_documents:
-                    findings.notes.append(f"{path}: skipped {skipped:,} test-suite document(s)")
+                if count := store.test_suite_documents:
+                    findings.notes.append(f"{store.file}: skipped {count:,} test-suite document(s)")
+            is_shared = len(stores) < len(request.languages)
             sides = [
-                _Side(
-                    stores[min(at, len(stores) - 1)],
-                    at,
-                    request,
-                    findings,
-                    is_shared=len(stores) < len(request.languages),
-                )
-                for at in range(len(request.languages))
+                _Side(store, language, request, findings, is_shared=is_shared)
+                for store, language in zip(cycle(stores), request.languages)
             ]
             _check_translator(sides, request)
             size, is_in_step = 0, True
@@ -74,16 +67,12 @@ class DocumentFormat(Format):
 
 
 class _Passage(NamedTuple):
-    """One side of a document. `version` is None if that side is missing."""
+    """One document in one language. Its length is 0 if that language is missing."""
 
     name: str
-    version: Version | None
-    # The other translators' versions.
-    others: Sequence[Version | None]
-
-    @property
-    def segments(self) -> int:
-        return self.version.segments if self.version else 0
+    length: int
+    # Read from the store on demand, and only once.
+    segments: Iterable[Segment]
 
 
 class _Side:
@@ -92,84 +81,75 @@ class _Side:
     def __init__(
         self,
         store: DocumentStore,
-        at: int,
+        language: str,
         request: ReadRequest,
         findings: Findings,
         *,
         is_shared: bool,
     ) -> None:
-        self.store = store
-        self.language = request.languages[at]
+        """`is_shared` says that the store must hold the other language too."""
+        self.store, self.language = store, language
         self._tags = self._find_tags(request, findings, is_shared=is_shared)
-        covered: Counter[str] = Counter()
-        translated = 0
-        for versions in store.documents():
-            by_translator = self._versions(versions)
-            with_text = [
-                name
-                for name in by_translator
-                if by_translator[name].has_text and ORIGINAL not in by_translator
-            ]
-            translated += bool(with_text)
-            covered.update(with_text)
+        # The number of documents that each translator has translated, and that any has.
+        covered, translated = Counter[str](), 0
+        for versions in map(self._by_translator, store.documents()):
+            if ORIGINAL not in versions:
+                covered.update(name for name in versions if versions[name].has_text)
+                translated += any(version.has_text for version in versions.values())
         # The preferred translator comes first.
         self.translators = sorted(
             covered, key=lambda name: (name != request.translator, -covered[name], name)
         )
         self._others = sorted(self.translators[1:]) if request.references else []
-        self._is_strict = request.translator in covered
+        # Whether the user chose the translator, so that no other may fill a gap.
+        self._is_chosen = request.translator in covered
         if len(covered) > 1:
-            self._tell_of_translators(covered[self.translators[0]], translated, request, findings)
+            first, *others = self.translators
+            told = f"{store.file}: the text in {language} is by the translator {first}"
+            if covered[first] == translated:
+                findings.notes.append(f"{told}; there is also {', '.join(others)}")
+            elif not self._is_chosen:
+                findings.warnings.append(
+                    f"{told} in {covered[first]:,} of {translated:,} documents, as none covers "
+                    "all, and by others in the rest; to leave those out, set "
+                    + request.hint("translator", first)
+                )
 
-    def passage(self, versions: Sequence[Version]) -> _Passage:
-        """Choose from the versions of one document."""
-        by_translator = self._versions(versions)
-        if self._is_strict:
-            wanted = [ORIGINAL, self.translators[0]]
-        else:
-            wanted = [
-                ORIGINAL,
-                *(
-                    other
-                    for other in self.translators
-                    if other in by_translator and by_translator[other].has_text
-                ),
-                *by_translator,
-            ]
-        chosen = next((by_translator[name] for name in wanted if name in by_translator), None)
-        if chosen and chosen.language and chosen.translator != ORIGINAL and not chosen.has_text:
-            chosen = None  # as in sacreBLEU, such a document has no reference
-        others = [by_translator.get(name) for name in self._others]
-        return _Passage(
-            versions[0].name,
-            chosen,
-            [
-                other
-                if other and chosen and other != chosen and other.segments == chosen.segments
-                else None
-                for other in others
-            ],
+    def passage(self, document: Sequence[Version]) -> _Passage:
+        """Choose among the versions of one document."""
+        versions = self._by_translator(document)
+        with_text = [
+            name for name in self.translators if name in versions and versions[name].has_text
+        ]
+        names = self.translators[:1] if self._is_chosen else [*with_text, *versions]
+        chosen = next((versions[name] for name in (ORIGINAL, *names) if name in versions), None)
+        # As in sacreBLEU, a reference without any text is no reference.
+        if not chosen or (
+            chosen.language and chosen.translator != ORIGINAL and not chosen.has_text
+        ):
+            return _Passage(document[0].name, 0, ())
+        others = [
+            self.store.read(other)
+            if other and other != chosen and other.segments == chosen.segments
+            else repeat(["", ""])
+            for other in map(versions.get, self._others)
+        ]
+        segments = (
+            (id, text, "\t".join([other.replace("\t", " ") for _, other in more]) if more else "")
+            for (id, text), *more in zip(self.store.read(chosen), *others, strict=False)
         )
+        return _Passage(document[0].name, chosen.segments, segments)
 
     def passages(self) -> Iterator[_Passage]:
         return map(self.passage, self.store.documents())
 
-    def segments(self, passage: _Passage, count: int) -> Iterator[Segment]:
-        """The segments of a passage, or `count` missing ones if it has no version."""
-        if not passage.version:
-            return repeat(("", None, ""), count)
-        others = [self.store.read(other) if other else repeat(["", ""]) for other in passage.others]
-        return (
-            (id, text, "\t".join([other.replace("\t", " ") for _, other in more]) if more else "")
-            for (id, text), *more in zip(self.store.read(passage.version), *others, strict=False)
-        )
-
-    def _versions(self, versions: Sequence[Version]) -> dict[str, Version]:
-        return {
-            entry.translator: entry for entry in reversed(versions) if entry.language in self._tags
-        }
+    def _by_translator(self, document: Sequence[Version]) -> dict[str, Version]:
+        """The document's versions in this language: the first one of each translator."""
+        versions = (version for version in reversed(document) if version.language in self._tags)
+        return {version.translator: version for version in versions}
 
     def _find_tags(self, request: ReadRequest, findings: Findings, *, is_shared: bool) -> set[str]:
+        """The file's tags for this language, and "", which a file in one language has."""
         file, names = self.store.file, tuple({name: None for name, _ in self.store.kinds if name})
         if not self.store.kinds:
             raise PreprocError(f"{file} has no <seg> elements in {self.language}; check its format")
@@ -182,19 +162,6 @@ class _Side:
             raise PreprocError(f"{file} has no text in {self.language}; it has {', '.join(names)}")
         return {"", *tags}
 
-    def _tell_of_translators(
-        self, covered: int, documents: int, request: ReadRequest, findings: Findings
-    ) -> None:
-        first, *others = self.translators
-        told = f"{self.store.file}: the text in {self.language} is by the translator {first}"
-        if covered == documents:
-            findings.notes.append(f"{told}; there is also {', '.join(others)}")
-        elif not self._is_strict:
-            findings.warnings.append(
-                f"{told} in {covered:,} of {documents:,} documents, as none covers all, and by "
-                f"others in the rest; to leave those out, set {request.hint('translator', first)}"
-            )
-
 
 def _check_translator(sides: Sequence[_Side], request: ReadRequest) -> None:
     known = sorted({name for side in sides for name in side.translators})
@@ -206,25 +173,58 @@ def _check_translator(sides: Sequence[_Side], request: ReadRequest) -> None:
 
 
 def _paired(sides: Sequence[_Side], findings: Findings) -> Iterator[tuple[Segment, ...]]:
-    """Each pair's segments: by document if both files are divided alike, else in order."""
-    passages = _matched_documents(sides, findings)
-    if passages is None:
-        totals = [sum(passage.segments for passage in side.passages()) for side in sides]
-        _check_lengths("", totals, sides)
-        _check_namesakes(sides)
-        yield from zip(*map(_all_segments, sides), strict=True)
+    """Each pair's segments: by document if the files have equally many, or else all in order."""
+    first, second = sides[0], sides[-1]
+    is_divided_alike, mismatch = True, None
+    for number, names in enumerate(zip_longest(first.store.names(), second.store.names()), 1):
+        is_divided_alike = None not in names
+        if not mismatch and all(names) and names[0] != names[1]:
+            mismatch = f"document {number}", names
+    documents = zip(*(side.passages() for side in sides), strict=True)
+    if (
+        mismatch
+        and is_divided_alike
+        and first.store.has_distinct_names()
+        and all(map(second.store.named, first.store.names()))
+    ):
+        findings.warnings.append(
+            f"{second.store.file} has its documents in another order than {first.store.file}; "
+            "they are paired by id"
+        )
+        namesakes = map(second.passage, map(second.store.named, first.store.names()))
+        documents = zip(first.passages(), namesakes, strict=True)
+    elif mismatch:
+        _warn_of_order(*mismatch, sides, findings)
+    if not is_divided_alike:
+        yield from _paired_in_order(first, second)
         return
-    for number, document in enumerate(passages, 1):
-        lengths = [passage.segments for passage in document]
+    for number, passages in enumerate(documents, 1):
+        lengths = [passage.length for passage in passages]
         if all(lengths):
-            _check_lengths(f" in document {document[0].name or number}", lengths, sides)
-        segments = [*map(_Side.segments, sides, document, repeat(max(lengths)))]
+            _check_lengths(lengths, sides, passages[0].name or number)
+        segments = [
+            passage.segments or repeat(("", None, ""), max(lengths)) for passage in passages
+        ]
         yield from zip(
             *(_by_id(segments) if max(lengths) <= MOST_REORDERED else segments), strict=True
         )
 
 
-def _by_id(sides: Sequence[Iterator[Segment]]) -> list[list[Segment]]:
+def _paired_in_order(*sides: _Side) -> Iterator[tuple[Segment, ...]]:
+    """Pair two files that are divided differently. Documents of one id must still match."""
+    first, second = sides
+    _check_lengths([sum(passage.length for passage in side.passages()) for side in sides], sides)
+    if first.store.has_distinct_names() and second.store.has_distinct_names():
+        for name, length, _ in first.passages():
+            if name and (namesake := second.store.named(name)):
+                _check_lengths([length, second.passage(namesake).length], sides, name)
+    segments = (
+        chain.from_iterable(passage.segments for passage in side.passages()) for side in sides
+    )
+    return zip(*segments, strict=True)
+
+
+def _by_id(sides: Sequence[Iterable[Segment]]) -> list[list[Segment]]:
     """One document's segments, in the source's order if both sides have the same ids."""
     first, *others = map(list, sides)
     for other in others:
@@ -234,65 +234,15 @@ def _by_id(sides: Sequence[Iterator[Segment]]) -> list[list[Segment]]:
     return [first, *others]
 
 
-def _check_namesakes(sides: Sequence[_Side]) -> None:
-    """Refuse documents of the same name whose sides differ in length."""
-    first, second = sides
-    if first.store.has_distinct_names() and second.store.has_distinct_names():
-        for passage in first.passages():
-            if passage.name and (versions := second.store.named(passage.name)):
-                lengths = passage.segments, second.passage(versions).segments
-                _check_lengths(f" in document {passage.name}", lengths, sides)
-
-
-def _all_segments(side: _Side) -> Iterator[Segment]:
-    return chain.from_iterable(side.segments(passage, 0) for passage in side.passages())
-
-
-def _matched_documents(
-    sides: Sequence[_Side], findings: Findings
-) -> Iterator[Sequence[_Passage]] | None:
-    """Each document's sides, or None if the files have different numbers of documents."""
-    first, second = sides[0].store, sides[-1].store
-    if first is second:
-        return ([side.passage(versions) for side in sides] for versions in first.documents())
-    counts, mismatch = Counter[bool](), None
-    for number, (one, other) in enumerate(zip_longest(first.documents(), second.documents()), 1):
-        counts[bool(one and other)] += 1
-        if (
-            one
-            and other
-            and not mismatch
-            and one[0].name
-            and other[0].name not in ("", one[0].name)
-        ):
-            mismatch = f"document {number}", [one[0].name, other[0].name]
-    is_shuffled = (
-        mismatch
-        and not counts[False]
-        and first.has_distinct_names()
-        and all(second.named(versions[0].name) for versions in first.documents())
-    )
-    if is_shuffled:
-        findings.warnings.append(
-            f"{second.file} has its documents in another order than {first.file}; "
-            "they are paired by id"
-        )
-        return (
-            [passage, sides[1].passage(second.named(passage.name))]
-            for passage in sides[0].passages()
-        )
-    if mismatch:
-        _warn_of_order(*mismatch, sides, findings)
-    return None if counts[False] else zip(*(side.passages() for side in sides), strict=True)
-
-
-def _check_lengths(where: str, lengths: Sequence[int], sides: Sequence[_Side]) -> None:
+def _check_lengths(lengths: Sequence[int], sides: Sequence[_Side], document: object = "") -> None:
+    """Refuse sides of different lengths: in one document, or by default in the whole files."""
     if len({*lengths}) > 1:
-        told = (
+        told = " but ".join(
             f"{side.store.file} has {length} segments in {side.language}"
             for side, length in zip(sides, lengths, strict=True)
         )
-        raise PreprocError(f"{' but '.join(told)}{where and ',' + where}; {MUST_MATCH}")
+        where = f", in document {document}" if document else ""
+        raise PreprocError(f"{told}{where}; the sides of a corpus must match")
 
 
 def _warn_of_order(

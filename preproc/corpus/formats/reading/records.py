@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from preproc.corpus.formats.interface import Findings, ReadRequest
 from preproc.corpus.formats.reading.names import (
     ROW_LABELS,
     LanguageChoice,
@@ -22,25 +21,20 @@ FieldPath = tuple[str, ...]
 
 
 def ids_field(language: str) -> str:
+    """The name of the field that holds a language's token ids."""
     return f"{language}_ids"
 
 
-class FieldChoice:
+class FieldChoice(LanguageChoice):
     """Chooses the fields that hold each language's text and the extra columns."""
 
-    def __init__(self, file: object, request: ReadRequest, findings: Findings) -> None:
-        self._file = file
-        self._request = request
-        self._findings = findings
-        self.languages = LanguageChoice(file, request, findings)
-
     def fields(self, paths: Sequence[FieldPath]) -> list[FieldPath | None]:
-        """Of a record's `paths`, one for each language and extra column, or None if it lacks it."""
+        """The path of each language and extra column among a record's, or None if it is missing."""
         request = self._request
         # Beside `translation`, a field called `id` is no Indonesian.
         among = [path for path in paths if path[0] == TRANSLATION and len(path) > 1] or paths
         names = tuple(path[-1] if path[0] == TRANSLATION else ".".join(path) for path in among)
-        places = self.languages.places(names)
+        places = self.places(names)
         self._check_choice(names, places, is_flat=among is paths)
         if not request.columns and all(at is None for at in places):
             places = by_roles(self._file, names, request, self._findings) or places
@@ -64,7 +58,7 @@ class FieldChoice:
         for language, at in zip(request.languages, places, strict=True):
             if at is None or language in request.columns:
                 continue
-            alike = [name for name in names if self.languages.means(name, language)]
+            alike = [name for name in names if self.means(name, language)]
             if len(alike) > 1 or (has_spare and at == 0 and folded(names[0]) in ROW_LABELS):
                 raise PreprocError(
                     f"{self._file} has {', '.join(names[:NAMES_SHOWN])}, and it is unclear whether "
@@ -73,6 +67,7 @@ class FieldChoice:
                 )
 
     def _named(self, column: int | str, paths: Sequence[FieldPath]) -> FieldPath | None:
+        """The path that the user gave by its number from 1, or by its dotted name."""
         if isinstance(column, int):
             return paths[column - 1] if column <= len(paths) else None
         return next((path for path in paths if folded(".".join(path)) == folded(column)), None)

@@ -3,26 +3,54 @@
 import csv
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
 from preproc.corpus.formats.interface import PairBatch, ReadRequest, Shard
-from preproc.corpus.formats.reading.header import Row, TableLayout
 from preproc.corpus.formats.reading.units import UnitCollector, line_blocks
 from preproc.files.reader import BLOCK_BYTES
+from preproc.text.cleaning.rejections import shortened
 from preproc.text.lines import split_lines
 
 # The columns and the quoting are judged on the lines that start within this many bytes.
 HEAD_BYTES = 1 << 20
 HEAD_ROWS = 1000
+# A header is looked for among this many rows, empty ones aside.
+HEADER_ROWS = 10
+CELLS_SHOWN = 30
 
 
-class Record(NamedTuple):
-    # The row as a spreadsheet numbers it: a cell's line breaks start no new row.
+class Row(NamedTuple):
+    # From 1, as a spreadsheet numbers it: a cell's line breaks start no new row.
     number: int
-    # None if the row's quotes are wrong.
-    cells: Sequence[str] | None
+    # Empty if the row's quotes are wrong.
+    cells: Sequence[str]
+    # The row as the file has it.
     text: str
+
+    def __str__(self) -> str:
+        shown = self.filled[:CELLS_SHOWN]
+        return (
+            ", ".join(f'{at + 1}: "{shortened(self.cells[at], 30)}"' for at in shown) or "no text"
+        )
+
+    @property
+    def filled(self) -> list[int]:
+        """The indexes of the cells that are not blank."""
+        return [at for at, cell in enumerate(self.cells) if cell.strip()]
+
+    def cell(self, at: int) -> str:
+        """The stripped cell at this index, or "" past the row's end."""
+        return self.cells[at].strip() if at < len(self.cells) else ""
+
+
+class TableLayout(NamedTuple):
+    # The header's row number, or 0 if there is none. The rows above it are titles.
+    header: int
+    width: int
+    # The index of each language's column, and then of each extra column.
+    places: Sequence[int]
 
 
 def head_lines(blocks: Iterable[bytes]) -> list[str]:
@@ -40,16 +68,17 @@ def read_head(shard: Shard, request: ReadRequest) -> list[str]:
     return head_lines(block.text for block in line_blocks(whole, request.reading))
 
 
-def records(
+def split_rows(
     lines: Iterable[str], delimiter: str, *, quoted: bool, limit: int, is_spaced: bool = False
-) -> Iterator[Record]:
+) -> Iterator[Row]:
     """Split lines into rows of at most `limit` characters. `is_spaced` skips leading spaces.
 
     After wrong quotes only the row's first line is bad, so that no later row is swallowed.
     """
     if not quoted:
-        yield from (Record(at, line.split(delimiter), line) for at, line in enumerate(lines, 1))
+        yield from (Row(at, line.split(delimiter), line) for at, line in enumerate(lines, 1))
         return
+    # `taken` has the lines of the open row. After wrong quotes, they are read `again`.
     source, again = iter(lines), deque[str]()
     taken: list[str] = []
 
@@ -69,17 +98,18 @@ def records(
         try:
             rows = csv.reader(feed(), delimiter=delimiter, skipinitialspace=is_spaced, strict=True)
             for cells in rows:
-                yield Record(number := number + 1, cells or [""], "\n".join(taken))
+                yield Row(number := number + 1, cells or [""], "\n".join(taken))
                 taken.clear()
             return
         except csv.Error:
-            yield Record(number := number + 1, None, taken[0])
+            yield Row(number := number + 1, [], taken[0])
             again.extendleft(reversed(taken[1:]))
             taken.clear()
 
 
-def head_rows(source: Iterable[Record]) -> list[Row]:
-    return [Row(number, cells) for number, cells, _ in islice(source, HEAD_ROWS) if cells]
+def head_rows(rows: Iterable[Row]) -> list[Row]:
+    """The first rows, without those that have wrong quotes."""
+    return [row for row in islice(rows, HEAD_ROWS) if row.cells]
 
 
 def has_quoted_header(head: Sequence[str], delimiter: str) -> bool:
@@ -88,66 +118,59 @@ def has_quoted_header(head: Sequence[str], delimiter: str) -> bool:
     return all(len(cell) > 2 and cell[0] == cell[-1] == '"' for cell in cells)
 
 
+@dataclass
 class TableReader:
     """Turns rows into units. It checks each row's width, as a stray separator shifts the sides."""
 
-    def __init__(
-        self, shard: Shard, request: ReadRequest, layout: TableLayout, *, delimiter: str, unit: str
-    ) -> None:
-        self.units = UnitCollector(shard, request, unit)
-        self._shard = shard
-        self._request = request
-        self._layout = layout
-        self._delimiter = delimiter
-        self._needed = max(layout.places) + 1
-        # A format may set this, to turn a row's wanted cells into the unit's texts.
-        self.convert: Callable[[list[str]], Sequence[str | None]] | None = None
-        self.keeps_empty_rows = False
+    units: UnitCollector
+    layout: TableLayout
+    delimiter: str
+    # Whether a row of empty cells is a pair of empty texts. By default it is skipped.
+    keeps_empty_rows: bool = False
+    # Turns a row's wanted cells into the unit's texts.
+    convert: Callable[[list[str]], Sequence[str | None]] | None = None
 
     def batches(self, *, quoted: bool, is_spaced: bool = False) -> Iterator[PairBatch]:
-        share, size = 0.0, 0
+        """Read the whole shard. The arguments are those of `split_rows`."""
+        share, size, reading = 0.0, 0, self.units.request.reading
 
         def lines() -> Iterator[str]:
             nonlocal share
-            for block in line_blocks(self._shard, self._request.reading):
+            for block in line_blocks(self.units.shard, reading):
                 share = block.share
                 yield from split_lines(block.text)
 
-        limit = self._request.reading.max_line_bytes
-        source = records(lines(), self._delimiter, quoted=quoted, limit=limit, is_spaced=is_spaced)
-        for record in source:
-            if record.number > self._layout.header:
-                self.add(*record)
-            if (size := size + len(record.text) + 64) > BLOCK_BYTES:
+        limit = reading.max_line_bytes
+        rows = split_rows(lines(), self.delimiter, quoted=quoted, limit=limit, is_spaced=is_spaced)
+        for row in rows:
+            self.add(*row)
+            if (size := size + len(row.text) + 64) > BLOCK_BYTES:
                 yield self.units.take(share)
                 size = 0
         yield self.units.take(1)
 
-    def add(self, number: int, cells: Sequence[str] | None, text: str) -> None:
-        width = self._layout.width
-        if cells is None:
-            as_text = self._request.hint("quoted", False)
-            problem = f"a quote is not closed at its cell's end; mend it, set {as_text}"
-            self.units.malformed(number, problem, text)
-        elif self._is_empty(cells, text):
+    def add(self, number: int, cells: Sequence[str], text: str) -> None:
+        """Add one `Row`, unless it is empty, the header or a title."""
+        header, width, places = self.layout
+        is_wanted = (any(cells) or self.keeps_empty_rows) if len(cells) > 1 else text.strip()
+        if number <= header or not is_wanted:
             return
-        elif len(cells) < self._needed:
-            ends = "tabs" if self._delimiter == "\t" else repr(self._delimiter)
-            problem = f"there is no column {self._needed}, as columns end at {ends}"
-            self.units.malformed(number, f"{problem}; {self._remedy(text)}", text)
-        elif len(cells) != width:
-            problem = f"{len(cells)} columns, but other rows have {width}"
-            self.units.malformed(number, f"{problem}; {self._remedy(text)}", text)
-        else:
-            texts = [cells[at] for at in self._layout.places]
+        if len(cells) == width > max(places):
+            texts = [cells[at] for at in places]
             self.units.add(number, self.convert(texts) if self.convert else texts)
+        else:
+            self.units.malformed(number, self._problem(cells, text), text)
 
-    def _is_empty(self, cells: Sequence[str], text: str) -> bool:
-        if len(cells) == 1:
-            return not text.strip()
-        return not self.keeps_empty_rows and not any(cells)
-
-    def _remedy(self, text: str) -> str:
-        if self._delimiter == "\t" and '"' in text and self._request.quoted is None:
-            return f"if cells are in quotes, set {self._request.hint('quoted', True)}; else mend it"
-        return "look for a stray or missing separator"
+    def _problem(self, cells: Sequence[str], text: str) -> str:
+        """What is wrong with a malformed row, and the remedy."""
+        request, needed = self.units.request, max(self.layout.places) + 1
+        if not cells:
+            as_text = request.hint("quoted", False)
+            return f"a quote is not closed at its cell's end; mend it, set {as_text}"
+        remedy = "look for a stray or missing separator"
+        if self.delimiter == "\t" and '"' in text and request.quoted is None:
+            remedy = f"if cells are in quotes, set {request.hint('quoted', True)}; else mend it"
+        if len(cells) < needed:
+            ends = "tabs" if self.delimiter == "\t" else repr(self.delimiter)
+            return f"there is no column {needed}, as columns end at {ends}; {remedy}"
+        return f"{len(cells)} columns, but other rows have {self.layout.width}; {remedy}"

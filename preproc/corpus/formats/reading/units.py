@@ -34,23 +34,29 @@ def one_line(text: str) -> str:
 
 
 def share_read(*sources: Source) -> float:
+    """How much of the files is read, from 0 to 1."""
     return sum(file.bytes_read for file in sources) / (sum(file.size or 0 for file in sources) or 1)
 
 
 class UnitCollector:
-    """Gathers units into batches, each as a pair or as rejected. `unit` is the word for one."""
+    """Gathers a shard's units (rows, records or segments) into batches, as pairs or as rejected."""
 
-    def __init__(self, shard: Shard, request: ReadRequest, unit: str) -> None:
-        self._place = f"{shard.files[0]}, {unit}"
-        self._request = request
+    def __init__(
+        self, shard: Shard, request: ReadRequest, unit: str, *, keeps_cr: bool = False
+    ) -> None:
+        """`unit` is the word for one in messages. With `keeps_cr`, a CR is no line break."""
+        self.shard, self.request = shard, request
+        self._unit = unit
+        self._keeps_cr = keeps_cr
         self._sides = len(request.languages)
         self._rows: list[int] = []
+        # The pairs so far: the earlier ones as `_blocks` of lines, and the latest as `_units`.
         self._units: list[Sequence[str | None]] = []
         self._blocks: list[Columns] = []
         self._rejected: list[RejectedUnit] = []
 
     def add(self, row: int, texts: Sequence[str | None]) -> None:
-        """Add a unit. It is rejected if a language's text is None; an extra column's never is."""
+        """Add a unit. It is rejected if a language's text is None. No extra column may be None."""
         if None in texts:
             sides = texts[: self._sides]
             self._rejected.append(RejectedUnit(row, MISSING, [text or "" for text in sides]))
@@ -60,7 +66,7 @@ class UnitCollector:
 
     def add_block(self, rows: range, columns: Columns, lacking: bytearray) -> None:
         """Add a kernel's blocks. `lacking` has a 1 for each unit that lacks a language."""
-        self._join_units(keeps_cr=False)
+        self._join_units()
         if 1 in lacking:
             sides = (split_lines(select_lines(text, lacking, 1)) for text in columns)
             units = zip(compress(rows, lacking), *sides, strict=True)
@@ -71,40 +77,40 @@ class UnitCollector:
 
     def add_whole(self, rows: range, columns: Sequence[Sequence[str]]) -> None:
         """Add units that all have every language, given column by column."""
-        self._join_units(keeps_cr=False)
+        self._join_units()
         self._rows += rows
-        self._blocks.append([self._block(texts, keeps_cr=False) for texts in columns])
+        self._blocks.append([*map(self._block, columns)])
 
     def malformed(self, row: int, problem: str, text: str) -> None:
         """Raise for a bad row, or list it as rejected if `bad_rows` says so."""
-        if self._request.bad_rows != "reject":
-            skip = self._request.hint("bad_rows", "reject")
+        if self.request.bad_rows != "reject":
+            skip = self.request.hint("bad_rows", "reject")
             raise self.error(row, f"{problem}, or list such rows and go on with {skip}")
         self._rejected.append(RejectedUnit(row, MALFORMED, [text, *[""] * (self._sides - 1)]))
 
     def error(self, row: int, problem: str) -> PreprocError:
-        return PreprocError(f"{self._place} {row}: {problem}")
+        return PreprocError(f"{self.shard.files[0]}, {self._unit} {row}: {problem}")
 
-    def take(self, share: float, *, keeps_cr: bool = False) -> PairBatch:
-        """Hand over what was gathered. `keeps_cr` is for formats in which a CR is no line break."""
-        self._join_units(keeps_cr)
-        columns = [*map(b"".join, zip(*self._blocks, strict=True))] or [b""] * self._request.width
+    def take(self, share: float) -> PairBatch:
+        """Hand over what was gathered. `share` is how much of the shard is read by now."""
+        self._join_units()
+        columns = [*map(b"".join, zip(*self._blocks, strict=True))] or [b""] * self.request.width
         batch = PairBatch(columns, self._rows, self._rejected, share)
         self._rows, self._blocks, self._rejected = [], [], []
         return batch
 
-    def _join_units(self, keeps_cr: bool) -> None:
+    def _join_units(self) -> None:
         if self._units:
-            columns = zip(*self._units, strict=True)
-            self._blocks.append([self._block(texts, keeps_cr) for texts in columns])
+            self._blocks.append([*map(self._block, zip(*self._units, strict=True))])
             self._units = []
 
-    def _block(self, texts: Sequence[str], keeps_cr: bool) -> bytes:
+    def _block(self, texts: Sequence[str]) -> bytes:
+        """One column's latest texts as a block, with a line for each."""
         block = "\n".join([*texts, ""]).encode()
-        if count_lines(block) != len(texts) or (b"\r" in block and not keeps_cr):
+        if count_lines(block) != len(texts) or (b"\r" in block and not self._keeps_cr):
             lines = (one_line(text) if "\n" in text or "\r" in text else text for text in texts)
             block = "\n".join([*lines, ""]).encode()
-        if len(block) > (limit := self._request.reading.max_line_bytes):
+        if len(block) > (limit := self.request.reading.max_line_bytes):
             for row, line in zip(self._rows[-len(texts) :], block.split(b"\n"), strict=False):
                 if len(line) > limit:
                     raise self.error(row, too_long(limit))
@@ -123,12 +129,16 @@ class LineBlock(NamedTuple):
 
 
 def line_blocks(shard: Shard, reading: ReadOptions) -> Iterator[LineBlock]:
+    """The lines of a shard that is one file, or those of its section."""
     with open_sources(shard.files, reading) as (source,):
-        if shard.section:
-            source.narrow(*shard.section)
-            source.size = shard.section[1] - shard.section[0]
         cutter = LineCutter(source)
-        cutter.lines = shard.rows_before
+        if shard.section:
+            start, stop = shard.section
+            if shard.counts_earlier_rows:
+                source.narrow(0, start)
+                cutter.lines = sum(map(count_lines, source.pieces))
+            source.narrow(start, stop)
+            source.size = stop - start
         while lines := cutter.lines_within(BLOCK_BYTES):
             rows = range(cutter.lines + 1, cutter.lines + lines + 1)
             yield LineBlock(cutter.take_clean(lines), rows, share_read(source))
@@ -145,11 +155,3 @@ def line_sections(shard: Shard, reading: ReadOptions, size: int) -> list[tuple[i
             sections.append((start, min(end_of_line(source, start + size), total)))
             start = sections[-1][1]
         return sections
-
-
-def lines_before(shard: Shard) -> int:
-    """The number of lines before the shard's section."""
-    stop = shard.section[0] if shard.section else 0
-    with open(shard.files[0], "rb") as file:
-        sizes = (min(BLOCK_BYTES, stop - at) for at in range(0, stop, BLOCK_BYTES))
-        return sum(count_lines(file.read(size)) for size in sizes)
