@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from preproc.engine.options import RunOptions
 
@@ -86,17 +86,17 @@ class Stage(ABC, Generic[Total]):
     @abstractmethod
     def load(self) -> Worker: ...
 
-    @abstractmethod
     def new_total(self) -> Total:
-        """The mutable, picklable sum of no summaries."""
+        """The mutable, picklable sum of no summaries. A `Stage[None]` sums nothing."""
+        return cast(Total, None)
 
-    @abstractmethod
     def merge(self, total: Total, summary: Any) -> Any:
         """Add one chunk's summary to the total.
 
         It runs in the parent, in input order, so it may take a decision that depends on all
         earlier lines. Whatever it returns but None is such a decision, and goes to `revise`.
         """
+        return None
 
     def revise(self, outputs: Sequence[Bytes], decision: Any) -> tuple[Sequence[Bytes], Any]:
         """Return what to write in place of a chunk's outputs, and a further summary to merge.

@@ -1,7 +1,7 @@
 """`preproc.Generator`: a language model in Python."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Iterable
-from contextlib import aclosing
 
 from preproc.arguments import checked
 from preproc.files.paths import StrPath
@@ -78,10 +78,19 @@ class Generator:
     ) -> AsyncGenerator[tuple[int, str], None]:
         """Yield (index, result) as each finishes. Closing the iterator cancels the rest."""
         search = prompt_search(top_k=top_k, temperature=temperature, seed=seed)
-        results = self._continuer.as_completed(_listed(prompts), search, max_length)
-        async with aclosing(results):
-            async for index, (best,) in results:
-                yield index, best.text
+
+        async def numbered(index: int, prompt: str) -> tuple[int, str]:
+            (best,) = await self._continuer.continue_one(prompt, index, search, max_length)
+            return index, best.text
+
+        tasks = [asyncio.create_task(numbered(*pair)) for pair in enumerate(_listed(prompts))]
+        try:
+            for task in asyncio.as_completed(tasks):
+                yield await task
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
 
     @checked
     def evaluate(
@@ -96,9 +105,11 @@ class Generator:
 
         A split's lines that the model was trained on are left out, unless `keep_overlap`.
         """
-        references = listed_paths(reference)
         eval_set = EvalSet(
-            split=split, workdir=workdir, references=references, keep_overlap=keep_overlap
+            split=split,
+            workdir=workdir,
+            references=listed_paths(reference),
+            keep_overlap=keep_overlap,
         )
         return evaluate(self._predictor, eval_set, Search())
 

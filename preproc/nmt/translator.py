@@ -118,12 +118,12 @@ class Translator:
 
         A split's lines that the model was trained on are left out, unless `keep_overlap`.
         """
-        search, references = Search(beam, length_penalty=length_penalty), listed_paths(reference)
+        search = Search(beam, length_penalty=length_penalty)
         eval_set = EvalSet(
             split=split,
             workdir=workdir,
             source=source,
-            references=references,
+            references=listed_paths(reference),
             source_lang=source_lang,
             target_lang=target_lang,
             tag=tag,

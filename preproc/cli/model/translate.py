@@ -1,6 +1,7 @@
 """`preproc translate` and `preproc generate`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -104,12 +105,15 @@ def translate(**flags: Any) -> None:
       preproc translate work/model data/test.en -o test.out.de
     """
     search, options = _take_options(flags, Search)
-    from preproc.nmt.inference.streaming import translate_lines
+    from preproc.nmt.inference.streaming import answer_lines
 
     steering = [*map(flags.pop, shared.STEERING_KEYS)]
     with shared.using_model(**flags) as predictor:
         predictor.folder.check_translates()
-        translate_lines(predictor.steered(*steering), search, options)
+        steered = predictor.steered(*steering)
+        answer_lines(
+            "translate", partial(steered.translate, search=search), steered.folder.source, options
+        )
 
 
 @click.command()
@@ -128,7 +132,13 @@ def generate(max_length: int | None, **flags: Any) -> None:
       echo "Two dogs" | preproc generate work/model --temperature 0.8 --seed 7
     """
     search, options = _take_options(flags, prompt_search)
-    from preproc.nmt.inference.streaming import generate_lines
+    from preproc.nmt.inference.continuation import Continuer
+    from preproc.nmt.inference.streaming import answer_lines
 
     with shared.using_model(**flags) as predictor:
-        generate_lines(predictor, search, max_length or DEFAULT_MAX_LENGTH, options)
+        answer = partial(
+            Continuer(predictor).continue_all,
+            search=search,
+            max_length=max_length or DEFAULT_MAX_LENGTH,
+        )
+        answer_lines("generate", answer, predictor.folder.target, options)

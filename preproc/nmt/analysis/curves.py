@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from preproc.errors import PreprocError
-from preproc.nmt.analysis.attention_statistics import Floats
+from preproc.nmt.analysis.attention import Floats
 from preproc.nmt.analysis.drawing import Figure, legible
 from preproc.nmt.settings import Metric
 from preproc.nmt.store.description import ModelDescription
@@ -135,7 +135,7 @@ def _draw_flow(axes: "Axes", layers: MetricsTable) -> None:
         axes.plot(flow[shown], shown, "o", color=color, label=name)
     # Zero has no place on a log scale, and is the finding that matters most.
     places = range(0, len(latest), -(-len(latest) // LAYER_LABELS))
-    names, families = legible(latest[place]["name"] for place in places)
+    names, families = legible([latest[place]["name"] for place in places])
     labels = [
         name + (" (no gradient)" if flows["max"][place] == 0 else "")
         for name, place in zip(names, places, strict=True)

@@ -1,6 +1,6 @@
 """What all pictures share: a figure without pyplot's global state, and labels in any script."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -56,19 +56,17 @@ def _warn_of_missing_font() -> None:
     )
 
 
-def legible(tokens: Iterable[str]) -> tuple[list[str], list[str]]:
+def legible(tokens: Sequence[str]) -> tuple[list[str], list[str]]:
     """Labels for the tokens, and the font families that draw them.
 
     A character that no installed font has is spelled as its code point, and not left as a box.
     """
-    families = {MAIN_FONT: None}
-    labels = []
-    for token in tokens:
-        pieces = []
-        for character in token:
-            font = _font_with(character) if character.isprintable() else None
-            families[font or MAIN_FONT] = None
-            pieces.append(character if font else f"[{ord(character):04X}]")
-        label = "".join(pieces)
-        labels.append(label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 1]}…")
-    return labels, list(families)
+    fonts = {char: _font_with(char) for char in "".join(tokens) if char.isprintable()}
+    spelled = (
+        "".join(char if fonts.get(char) else f"[{ord(char):04X}]" for char in token)
+        for token in tokens
+    )
+    labels = [
+        text if len(text) <= LONGEST_LABEL else f"{text[: LONGEST_LABEL - 1]}…" for text in spelled
+    ]
+    return labels, [*dict.fromkeys([MAIN_FONT, *filter(None, fonts.values())])]

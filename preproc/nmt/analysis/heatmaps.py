@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from preproc.nmt.analysis.attention_statistics import STATISTICS, Floats, Moments
+from preproc.nmt.analysis.attention import STATISTICS, Floats, Moments
 from preproc.nmt.analysis.drawing import Figure, legible
 
 CELL_INCHES = 0.14

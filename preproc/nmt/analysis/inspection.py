@@ -1,7 +1,7 @@
 """A training run as tables of text."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from pathlib import Path
 
@@ -30,14 +30,13 @@ FIGURES = {
 LONGEST_CELL = 80
 
 
-def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    cells = [[_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+def _table(title: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    # Texts are cut short, since every row is padded to the widest cell.
+    cells = [
+        [printable(cell[:LONGEST_CELL]) if isinstance(cell, str) else cell for cell in row]
+        for row in rows
+    ]
     return f"{title}\n{tabulate(cells, header, floatfmt='.4g', intfmt=',', numalign='right')}"
-
-
-def _cell(text: str) -> str:
-    """The text made printable and short, since every row is padded to the widest cell."""
-    return printable(text[:LONGEST_CELL])
 
 
 def inspect_run(path: Path) -> str:
@@ -127,8 +126,7 @@ def _checkpoints(folder: ModelFolder) -> Iterator[str]:
 
 
 def _diagnostics(folder: ModelFolder) -> Iterator[str]:
-    path = folder.path
-    latest = MetricsTable(path, "diagnostics").latest(*FIGURES)
+    latest = MetricsTable(folder.path, "diagnostics").latest(*FIGURES)
     if not latest:
         yield "No diagnostics were recorded; set train.diagnostics_every above 0."
         return
@@ -140,11 +138,11 @@ def _diagnostics(folder: ModelFolder) -> Iterator[str]:
     attention = [[kind, *(row[f"{kind}_{end}"] for end in ends)] for kind in kinds]
     yield _table("Gradient norm of the first and last attention layer", ["kind", *ends], attention)
     columns = ["name", "grad_norm", "mean_flow", "max_flow"]
-    layers = [*map(itemgetter(*columns), MetricsTable(path, "layers").latest(*columns))]
-    yield _table("Gradient flow by layer", columns, layers)
+    layers = MetricsTable(folder.path, "layers").latest(*columns)
+    yield _table("Gradient flow by layer", columns, map(itemgetter(*columns), layers))
     unreached = [
         (row["name"], row["status"])
-        for row in MetricsTable(path, "parameters").latest("name", "status")
+        for row in MetricsTable(folder.path, "parameters").latest("name", "status")
         if row["status"] != "ok"
     ]
     if unreached:

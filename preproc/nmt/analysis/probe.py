@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +18,14 @@ from preproc.files.output import write_output
 from preproc.files.traces import PROBE_FILES
 from preproc.messages import note, warn
 from preproc.nmt.analysis import heatmaps
-from preproc.nmt.analysis.attention_maps import Maps, axes_of, visit_maps
-from preproc.nmt.analysis.attention_statistics import (
+from preproc.nmt.analysis.attention import (
+    Maps,
     Moments,
+    axes_of,
     bin_sentences,
     off_diagonal_share,
     row_statistics,
+    visit_maps,
 )
 from preproc.nmt.analysis.drawing import save
 from preproc.nmt.data.batches import Corpus
@@ -71,7 +74,7 @@ def probe(
     if text.more_references:
         warn("only the first --reference is probed; run once for each")
     reference = text.encoded(predictor.folder)
-    passes = {"reference": (reference, "")}
+    passes = {"reference": reference}
     if problem := lack_of(predictor, [reference]):
         note(f"only the model's own translations are probed: {problem}")
         passes.clear()
@@ -85,20 +88,13 @@ def probe(
             translated[SPANS] = [
                 spans.ended(label for label, _ in best.spans) for best in candidates
             ]
-        passes[TRANSLATION] = translated, f"{TRANSLATION}/"
+        passes[TRANSLATION] = translated
     # In double precision, the rounding that depends on the batch is too small to move an argmax.
     model = predictor.model
     model = model if model.device.type == "mps" else copy.deepcopy(model).double()
 
-    moments = {}
-    for name, (streams, prefix) in passes.items():
-        corpus = Corpus.of(streams)
-        with Progress(f"probe {name}", len(corpus), "line") as bar:
-            gathered = _PassStatistics(model, corpus, options, bar, folder, prefix)
-            visit_maps(model, corpus, Splitter(predictor.batch_tokens), gathered.add)
-        gathered.write_bins()
-        moments[name] = gathered.moments
-
+    run_pass = partial(_probe_pass, model, Splitter(predictor.batch_tokens), options, folder)
+    moments = {name: run_pass(name, Corpus.of(streams)) for name, streams in passes.items()}
     stats = {
         name: {kind: _as_json(group) for kind, group in kinds.items()}
         for name, kinds in moments.items()
@@ -127,65 +123,62 @@ def _as_json(group: dict[str, Moments]) -> dict[str, object]:
     return {"queries": next(iter(group.values())).count, **figures}
 
 
-def _write(path: Path, text: str) -> None:
-    write_output(path, f"{text}\n".encode())
+def _probe_pass(
+    model: Model,
+    splitter: Splitter,
+    options: ProbeOptions,
+    folder: Folder,
+    name: str,
+    corpus: Corpus,
+) -> dict[str, dict[str, Moments]]:
+    """Write the files of one pass over the sentences. Return its moments by kind and statistic."""
+    prefix = f"{name}/" if name == TRANSLATION else ""
+    moments: dict[str, dict[str, Moments]] = defaultdict(lambda: defaultdict(Moments))
+    shares: dict[str, dict[int, Fraction]] = defaultdict(dict)
 
-
-@dataclass
-class _PassStatistics:
-    """The attention statistics of one pass over the sentences, and its files."""
-
-    model: Model
-    corpus: Corpus
-    options: ProbeOptions
-    bar: Progress
-    folder: Folder
-    # What the names of the files begin with.
-    prefix: str
-
-    def __post_init__(self) -> None:
-        self.moments: dict[str, dict[str, Moments]] = defaultdict(lambda: defaultdict(Moments))
-        self._shares: dict[str, dict[int, Fraction]] = defaultdict(dict)
-
-    def add(self, row: int, maps: Maps) -> None:
-        if row < self.options.heatmaps:
-            self._draw(row, maps)
-        if row < self.options.weights:
-            self._write_weights(row, maps)
+    def visit(row: int, maps: Maps) -> None:
+        line, axes = row + 1, axes_of(model, corpus, row)
+        for kind, weights in maps.items() if line <= options.heatmaps else ():
+            if heatmaps.fits(weights):
+                title = f"{kind.replace('_', ' ').capitalize()} attention, line {line}"
+                figure = heatmaps.heat_map(weights, *axes[kind], title)
+                save(figure, folder.file(f"{prefix}heatmap-{line}-{kind}.png"))
+            else:
+                warn(f"line {line} is too long for a legible heat map of {kind} attention")
+        if line <= options.weights:
+            _write(folder.file(f"{prefix}weights-{line}.json"), _weights_json(line, maps, axes))
         # All that can run out of memory comes first, so that a retry counts nothing twice.
         statistics = {kind: row_statistics(weights) for kind, weights in maps.items()}
         for kind, weights in maps.items():
-            self._shares[kind][row + 1] = off_diagonal_share(weights, self.options.threshold)
+            shares[kind][line] = off_diagonal_share(weights, options.threshold)
         for kind, by_name in statistics.items():
-            for name, values in by_name.items():
-                self.moments[kind][name].add(values)
-        self.bar.update()
+            for statistic, values in by_name.items():
+                moments[kind][statistic].add(values)
+        bar.update()
 
-    def write_bins(self) -> None:
-        bins = self.options.bins
-        for kind, shares in self._shares.items():
-            lines = ["bin\tfrom\tto\tcount\tsentences"]
-            for number, members in enumerate(bin_sentences(shares, bins)):
-                bounds = f"{number / bins:.4g}\t{(number + 1) / bins:.4g}"
-                lines.append(f"{number}\t{bounds}\t{len(members)}\t{' '.join(map(str, members))}")
-            _write(self.folder.file(f"{self.prefix}off-diagonal-{kind}.tsv"), "\n".join(lines))
+    with Progress(f"probe {name}", len(corpus), "line") as bar:
+        visit_maps(model, corpus, splitter, visit)
+    for kind, by_line in shares.items():
+        _write(folder.file(f"{prefix}off-diagonal-{kind}.tsv"), _bins_tsv(by_line, options.bins))
+    return moments
 
-    def _draw(self, row: int, maps: Maps) -> None:
-        axes = axes_of(self.model, self.corpus, row)
-        for kind, weights in maps.items():
-            if not heatmaps.fits(weights):
-                warn(f"line {row + 1} is too long for a legible heat map of {kind} attention")
-                continue
-            title = f"{kind.replace('_', ' ').capitalize()} attention, line {row + 1}"
-            figure = heatmaps.heat_map(weights, *axes[kind], title)
-            save(figure, self.folder.file(f"{self.prefix}heatmap-{row + 1}-{kind}.png"))
 
-    def _write_weights(self, row: int, maps: Maps) -> None:
-        content: dict[str, object] = {"version": FORMAT_VERSION, "line": row + 1}
-        for kind, (queries, keys) in axes_of(self.model, self.corpus, row).items():
-            weights = maps[kind].round(9).tolist()
-            content[kind] = {"queries": queries, "keys": keys, "weights": weights}
-        _write(
-            self.folder.file(f"{self.prefix}weights-{row + 1}.json"),
-            json.dumps(content, ensure_ascii=False),
-        )
+def _weights_json(line: int, maps: Maps, axes: dict[str, tuple[list[str], list[str]]]) -> str:
+    kinds = {
+        kind: {"queries": queries, "keys": keys, "weights": maps[kind].round(9).tolist()}
+        for kind, (queries, keys) in axes.items()
+    }
+    return json.dumps({"version": FORMAT_VERSION, "line": line, **kinds}, ensure_ascii=False)
+
+
+def _bins_tsv(shares: dict[int, Fraction], bins: int) -> str:
+    rows = (
+        f"{number}\t{number / bins:.4g}\t{(number + 1) / bins:.4g}\t"
+        f"{len(lines)}\t{' '.join(map(str, lines))}"
+        for number, lines in enumerate(bin_sentences(shares, bins))
+    )
+    return "\n".join(["bin\tfrom\tto\tcount\tsentences", *rows])
+
+
+def _write(path: Path, text: str) -> None:
+    write_output(path, f"{text}\n".encode())

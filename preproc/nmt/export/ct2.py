@@ -17,18 +17,15 @@ from preproc.text.vocabulary.dictionary import EOS_TOKEN
 
 class CTranslate2(ExportFormat):
     name, title = "ctranslate2", "CTranslate2"
+    requirements = ("ctranslate2>=4",)
     has_int8 = bans_by_weights = True
 
-    def _library(self) -> ModuleType:
+    def library(self) -> ModuleType:
         return import_extra("ctranslate2", self.name)
-
-    def libraries(self) -> list[str]:
-        self._library()
-        return ["ctranslate2>=4"]
 
     def write(self, exported: ExportedModel, folder: Path) -> None:
         model, settings = exported.model, exported.model.settings
-        spec = self._library().specs.TransformerSpec.from_config(
+        spec = self.library().specs.TransformerSpec.from_config(
             (settings.encoder_layers, settings.decoder_layers),
             settings.heads,
             pre_norm=settings.norm == "pre",
@@ -55,7 +52,7 @@ class CTranslate2(ExportFormat):
     def log_probabilities(
         self, folder: Path, sources: list[list[str]], targets: list[list[str]]
     ) -> list[list[float]]:
-        translator = self._library().Translator(str(folder))
+        translator = self.library().Translator(str(folder))
         return [result.log_probs for result in translator.score_batch(sources, targets)]
 
 

@@ -22,7 +22,7 @@ from preproc.nmt.data.codec import Codec
 from preproc.nmt.export.check import SCRIPT, check_export
 from preproc.nmt.export.ct2 import CTranslate2
 from preproc.nmt.export.huggingface import HuggingFace
-from preproc.nmt.export.interface import SOURCE_PIECES, TARGET_PIECES, ExportedModel, ExportFormat
+from preproc.nmt.export.interface import ExportedModel, ExportFormat
 from preproc.nmt.export.pieces import piece_models, steps_left_out
 from preproc.nmt.inference.decoder import LONGEST_INPUT
 from preproc.nmt.memory import shortage_explained
@@ -60,7 +60,7 @@ def export_model(
     if (record := output / EXPORT_RECORD).exists():
         with suppress(DamagedFile):  # so this refuses only a later release's export
             read_json(record, ExportRecord, FORMAT_VERSION)
-    libraries = format.libraries()
+    format.library()  # before the model is loaded
     with shortage_explained():
         loaded = folder.load_model(torch.device("cpu"), checkpoint)
     pieces, description = piece_models(folder), folder.description
@@ -77,9 +77,7 @@ def export_model(
         pieces=pieces,
         int8=int8,
     )
-    files = {f"{pipeline.FOLDER}/{name}": content for name, content in steps.items()}
-    if pieces:
-        files = {SOURCE_PIECES: pieces.source, TARGET_PIECES: pieces.target}
+    files = pieces or {f"{pipeline.FOLDER}/{name}": content for name, content in steps.items()}
     Folder(output, EXPORT).check([*files, EXPORT_RECORD, README, SCRIPT])
     weights = (
         folder.read_weights()[1] if checkpoint is None else f"the weights of update {checkpoint}"
@@ -90,7 +88,7 @@ def export_model(
             (draft / file).parent.mkdir(exist_ok=True)
             (draft / file).write_bytes(content)
         format.write(exported, draft)
-        _write_instructions(exported, format, draft, libraries=libraries, weights=str(weights))
+        _write_instructions(exported, format, draft, str(weights))
         checked = check_export(exported, format, draft, folder.path)
     note(f"wrote {output}; in {format.title}, {checked}")
     if target.preprocessing.description.protected:
@@ -101,8 +99,10 @@ def export_model(
 
 def _exportable_sides(folder: ModelFolder) -> tuple[Codec, Codec]:
     if folder.kind is not Transformer:
-        problem = "the formats are for translation with a Transformer"
-        raise PreprocError(f"{folder.path} is {folder.kind.title}; {problem}")
+        raise PreprocError(
+            f"{folder.path} is {folder.kind.title}; "
+            "the formats are for translation with a Transformer"
+        )
     for side in folder.sides:
         ((token, count),) = Counter(side.dictionary.tokens).most_common(1)
         if count > 1:
@@ -114,12 +114,7 @@ def _exportable_sides(folder: ModelFolder) -> tuple[Codec, Codec]:
 
 
 def _write_instructions(
-    exported: ExportedModel,
-    format: ExportFormat,
-    folder: Path,
-    *,
-    libraries: list[str],
-    weights: str,
+    exported: ExportedModel, format: ExportFormat, folder: Path, weights: str
 ) -> None:
     target = exported.target
     templates = jinja2.Environment(
@@ -133,7 +128,7 @@ def _write_instructions(
     templates.filters["literal"] = ascii
     facts = {
         "format": format,
-        "libraries": libraries + ["sentencepiece"] * bool(exported.pieces),
+        "libraries": [*format.requirements, *(["sentencepiece"] if exported.pieces else [])],
         "exported": exported,
         "settings": exported.model.settings,
         "weights": printable(weights),

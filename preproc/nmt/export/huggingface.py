@@ -16,8 +16,6 @@ from preproc.errors import PreprocError, import_extra
 from preproc.nmt.export.interface import (
     NEVER,
     POSITIONS,
-    SOURCE_PIECES,
-    TARGET_PIECES,
     ExportedModel,
     ExportFormat,
 )
@@ -53,18 +51,15 @@ SPECIAL_IDS = {
 
 class HuggingFace(ExportFormat):
     name, title = "huggingface", "Hugging Face's transformers"
+    requirements = "transformers>=5.18", "torch"
 
-    def _library(self) -> ModuleType:
+    def library(self) -> ModuleType:
         library = import_extra("transformers", self.name)
         library.logging.disable_progress_bar()
         return library
 
-    def libraries(self) -> list[str]:
-        self._library()
-        return ["transformers>=5.18", "torch"]
-
     def write(self, exported: ExportedModel, folder: Path) -> None:
-        library = self._library()
+        library = self.library()
         if any(side.special_ids != FAIRSEQ_IDS for side in exported.model.vocabularies.values()):
             raise PreprocError(
                 f"the classes of {self.title} need fairseq's special ids, and this model has "
@@ -102,7 +97,7 @@ class HuggingFace(ExportFormat):
     def log_probabilities(
         self, folder: Path, sources: list[list[str]], targets: list[list[str]]
     ) -> list[list[float]]:
-        library, results = self._library(), []
+        library, results = self.library(), []
         tokenizer = library.AutoTokenizer.from_pretrained(folder)
         model = library.AutoModelForSeq2SeqLM.from_pretrained(folder).requires_grad_(False)
         for pair in zip(sources, targets, strict=True):
@@ -115,13 +110,8 @@ class HuggingFace(ExportFormat):
         return results
 
 
-def _is_tied(exported: ExportedModel) -> bool:
-    model = exported.model
-    return model.source_embedding is None and model.projection is None
-
-
 def _config(library: ModuleType, exported: ExportedModel, size: int) -> Any:
-    settings = exported.model.settings
+    model, settings = exported.model, exported.model.settings
     shared = {
         f"{stack}_{key}": value
         for stack, layers in (
@@ -141,14 +131,13 @@ def _config(library: ModuleType, exported: ExportedModel, size: int) -> Any:
         "max_position_embeddings": POSITIONS,
         "dropout": settings.dropout,
         "attention_dropout": settings.attention_dropout,
-        "tie_word_embeddings": _is_tied(exported),
+        "tie_word_embeddings": model.source_embedding is None and model.projection is None,
         **SPECIAL_IDS,
     }
     if settings.norm == "pre":
         return library.M2M100Config(vocab_size=size, **shared)
-    languages = [exported.source.name, exported.target.name]
     return library.FSMTConfig(
-        langs=languages,
+        langs=[exported.source.name, exported.target.name],
         src_vocab_size=size,
         tgt_vocab_size=size,
         forced_eos_token_id=None,
@@ -238,7 +227,7 @@ def _write_piece_tokenizer(
 ) -> None:
     """Write Marian's tokenizer, which runs SentencePiece on the two models in the folder."""
     # The tokenizer decodes by the target's model only if it has a target vocabulary.
-    is_separate = (folder / SOURCE_PIECES).read_bytes() != (folder / TARGET_PIECES).read_bytes()
+    is_separate = len({*exported.pieces.values()}) > 1
     for name in ("vocab.json", *["target_vocab.json"] * is_separate):
         _write_json(folder / name, vocabulary)
     _write_tokenizer_settings(folder, "MarianTokenizer", separate_vocabs=is_separate)
@@ -249,10 +238,11 @@ def _write_word_tokenizer(
 ) -> None:
     library = import_extra("tokenizers", HuggingFace.name)
     tokenizer = library.Tokenizer(library.models.WordLevel(vocabulary, UNK_TOKEN))
-    splitters = library.pre_tokenizers
     at_any_space = len(exported.source.dictionary.split("a\tb")) > 1
     tokenizer.pre_tokenizer = (
-        splitters.WhitespaceSplit() if at_any_space else splitters.Split(" ", "removed")
+        library.pre_tokenizers.WhitespaceSplit()
+        if at_any_space
+        else library.pre_tokenizers.Split(" ", "removed")
     )
     tokenizer.post_processor = library.processors.TemplateProcessing(
         f"$A {EOS_TOKEN}", None, [(EOS_TOKEN, FAIRSEQ_IDS.eos)]

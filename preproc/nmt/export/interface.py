@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from types import ModuleType
+from typing import ClassVar
 
 from preproc.dataset.mixture import Direction
 from preproc.nmt.data.codec import Codec
@@ -13,13 +14,6 @@ POSITIONS = 1024
 # A logit that no search chooses, and that float16 can hold.
 NEVER = -1e4
 SOURCE_PIECES, TARGET_PIECES = "source.spm", "target.spm"
-
-
-class PieceModels(NamedTuple):
-    """The SentencePiece models that replace all of a model's steps in an export."""
-
-    source: bytes
-    target: bytes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +27,9 @@ class ExportedModel:
     # Each direction with the tag that its sources begin with, if there are several.
     directions: dict[Direction, str | None]
     corpus_tags: list[str]
-    # If None, the export takes and writes subwords with spaces between.
-    pieces: PieceModels | None
+    # The SentencePiece models that replace all steps, by file name. Without them, the export takes
+    # and writes subwords with spaces between.
+    pieces: dict[str, bytes]
     int8: bool
 
 
@@ -44,12 +39,14 @@ class ExportFormat:
     # The value of --format, which is also the extra that installs its libraries.
     name: ClassVar[str]
     title: ClassVar[str]
+    # What pip must install to run an export.
+    requirements: ClassVar[tuple[str, ...]]
     has_int8: ClassVar[bool] = False
     # Whether its weights give no probability to the ids that are never written.
     bans_by_weights: ClassVar[bool] = False
 
-    def libraries(self) -> list[str]:
-        """The pip requirements for running the export. Raise an error if one is not installed."""
+    def library(self) -> ModuleType:
+        """Import the library, or say how to install it."""
         raise NotImplementedError
 
     def write(self, exported: ExportedModel, folder: Path) -> None:

@@ -8,7 +8,7 @@ from preproc.errors import PreprocError
 from preproc.messages import note
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.protected_tokens import ProtectedTokens
-from preproc.nmt.export.interface import PieceModels
+from preproc.nmt.export.interface import SOURCE_PIECES, TARGET_PIECES
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.steps.interfaces.subword import SubwordStep
 from preproc.text.sentencepiece.model_file import with_symbols
@@ -18,24 +18,24 @@ from preproc.text.sentencepiece.options import as_symbols
 MOST_SPOILED = 1e-4
 
 
-def piece_models(folder: ModelFolder) -> PieceModels | None:
-    """The SentencePiece models of the source and the target, or None if they would not suffice.
+def piece_models(folder: ModelFolder) -> dict[str, bytes]:
+    """The SentencePiece models of both sides by file name, or none if they would not suffice.
 
     They do if each side has no other step, besides those that leave clean text as it is. All
     sources must share one model, and so must all targets.
     """
     models, tags = [], folder.tags()
     directed = [folder.towards(direction, None) for direction in folder.description.directions]
-    for sides in zip(*(one.sides for one in directed), strict=True):
+    for sides in zip(*(view.sides for view in directed), strict=True):
         contents = {_only_pieces(side) for side in sides}
         if (content := contents.pop()) is None or contents:
-            return None
+            return {}
         matches = _learned_matches(sides[0], tags)
         if unfit := _unfit_symbol(sides[0], content, matches):
             note(f"SentencePiece cannot protect {unfit[:60]!r} as preproc does")
-            return None
+            return {}
         models.append(with_symbols(content, as_symbols(matches)))
-    return PieceModels(*models)
+    return dict(zip((SOURCE_PIECES, TARGET_PIECES), models, strict=True))
 
 
 def _only_pieces(side: Codec) -> bytes | None:

@@ -1,7 +1,7 @@
 """Continuing prompts with a language model, at once or through asyncio."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from preproc.errors import PreprocError
@@ -17,48 +17,32 @@ class Continuer:
 
     def __init__(self, predictor: Predictor) -> None:
         if predictor.folder.translates:
-            path = predictor.folder.path
-            raise PreprocError(f"{path} is a translation model; use `preproc translate`")
-        self._predictor = predictor
+            raise PreprocError(
+                f"{predictor.folder.path} is a translation model; use `preproc translate`"
+            )
+        self._decoder = predictor.decoder
         self._side = predictor.folder.target
         self._batchers: WeakKeyDictionary[object, RequestBatcher] = WeakKeyDictionary()
 
     def continue_all(
-        self, prompts: Sequence[str], search: Search, max_length: int
+        self, prompts: Sequence[str], search: Search, max_length: int, first_line: int = 0
     ) -> list[list[Hypothesis]]:
         segmented = self._side.segment(prompts)
         requests = [
-            self._request(line, prompt, max_length) for line, prompt in enumerate(segmented)
+            self._request(line, prompt, max_length)
+            for line, prompt in enumerate(segmented, first_line)
         ]
-        return list(
-            map(self._hypotheses, segmented, self._predictor.decoder.decode(requests, search))
-        )
+        return list(map(self._hypotheses, segmented, self._decoder.decode(requests, search)))
 
     async def continue_one(
         self, prompt: str, line: int, search: Search, max_length: int
     ) -> list[Hypothesis]:
         (segmented,) = self._side.segment([prompt])
-        loop = asyncio.get_running_loop()
-        batcher = self._batchers.setdefault(loop, RequestBatcher(self._predictor.decoder))
+        batcher = self._batchers.setdefault(
+            asyncio.get_running_loop(), RequestBatcher(self._decoder)
+        )
         candidates = await batcher.decode(self._request(line, segmented, max_length), search)
         return self._hypotheses(segmented, candidates)
-
-    async def as_completed(
-        self, prompts: Sequence[str], search: Search, max_length: int, first_line: int = 0
-    ) -> AsyncGenerator[tuple[int, list[Hypothesis]], None]:
-        """Yield each prompt's line number and hypotheses as soon as it is finished."""
-
-        async def numbered(line: int, prompt: str) -> tuple[int, list[Hypothesis]]:
-            return line, await self.continue_one(prompt, line, search, max_length)
-
-        requests = [asyncio.create_task(numbered(*pair)) for pair in enumerate(prompts, first_line)]
-        try:
-            for request in asyncio.as_completed(requests):
-                yield await request
-        finally:
-            for request in requests:
-                request.cancel()
-            await asyncio.gather(*requests, return_exceptions=True)
 
     def _request(self, line: int, segmented: str, max_length: int) -> Request:
         check_count("max_length", max_length, MAX_LENGTH)

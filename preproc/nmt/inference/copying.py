@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import pairwise
 
 from preproc.nmt.data.protected_tokens import ProtectedTokens
@@ -47,18 +46,12 @@ class Copier:
     """
 
     def __init__(self, folder: ModelFolder) -> None:
-        self._folder, self._source, self._target = folder, folder.source, folder.target
+        self._source, self._target = folder.source, folder.target
         self._tokens = ProtectedTokens(folder.source)
-
-    @cached_property
-    def _tags(self) -> set[str]:
-        return {*self._folder.tags()}
-
-    @cached_property
-    def _reads_words(self) -> bool:
-        """Whether the source has letters. If not, passing on lines without any would pass all."""
-        tokens = [token for token, count in self._source.dictionary.entries if count]
-        return not tokens or any(map(has_letters, tokens))
+        self._tags = {*folder.tags()}
+        # Lines without letters are passed on, unless the model is one of digits or symbols.
+        seen = [token for token, count in folder.source.dictionary.entries if count]
+        self._reads_words = not seen or any(map(has_letters, seen))
 
     def prepare(self, line: str) -> SourceLine:
         matcher, tags, required, hidden = self._tokens.matcher, [], [], dict[Match, str]()

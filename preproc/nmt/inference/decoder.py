@@ -42,12 +42,14 @@ class Decoder:
 
         def work(rows: Integers) -> None:
             # After a shortage of memory, a batch is tried again without what it has delivered.
-            batch = [requests[row] for row in rows]
             batch = [
-                request for request in batch if request not in delivered and not request.cancelled
+                request
+                for request in map(requests.__getitem__, rows)
+                if request not in delivered and not request.cancelled
             ]
-            finished = self._model.search(batch, search, self._banned) if batch else ()
-            for request, candidates in finished:
+            for request, candidates in (
+                self._model.search(batch, search, self._banned) if batch else ()
+            ):
                 deliver(request, candidates)
                 delivered.add(request)
 

@@ -61,8 +61,10 @@ class Scorer(RemovingStep, frozen=True, kw_only=True):
 
         Override this, and not `load`, if a pair's score depends on the rest of its corpus.
         """
-        stage, options = _ScoreStage(self, context, job.corpora), job.options
-        return run(stage, job.inputs, [job.output], self.run_options(options, context)).lines, []
+        stage = _ScoreStage(self, context, job.corpora)
+        return run(
+            stage, job.inputs, [job.output], self.run_options(job.options, context)
+        ).lines, []
 
 
 @dataclass(frozen=True)
@@ -94,9 +96,3 @@ class _ScoreStage(Stage[None]):
             return [b"".join(self.corpora.map(lines_for, block.texts, block.first_line))]
 
         return GatheringWorker(write, self.new_total)
-
-    def new_total(self) -> None:
-        return None
-
-    def merge(self, total: None, summary: None) -> None:
-        return None

@@ -22,9 +22,6 @@ from preproc.steps.plugins.modules import ModuleSource, PluginModules, describe,
 from preproc.steps.plugins.signatures import Signature, options_of
 from preproc.text.lines import split_lines
 
-# What binding raises if a stored call does not fit its plug-in.
-MISFITS = PreprocError, msgspec.DecodeError, ValueError, LookupError, RecursionError
-
 
 class PluginCall(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A function with its arguments. It is plain data: reading it from a model runs no code.
@@ -42,6 +39,8 @@ class PluginCall(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     folders: dict[str, Path] = {}
     # A digest of the installed packages that the modules are part of.
     packages: str
+    # The further columns that a pair filter reads.
+    columns: tuple[str, ...] = ()
     # The most lines in one call, if the function takes lists.
     batch: Positive | None = None
     takes_device: bool = False
@@ -88,7 +87,13 @@ class LoadedCall:
         try:
             # The function is None if the inverse is asked for, and the step has none.
             self.function: Any = _bind(call, modules, context, inverse=inverse)
-        except MISFITS as error:
+        except (
+            PreprocError,
+            msgspec.DecodeError,
+            ValueError,
+            LookupError,
+            RecursionError,
+        ) as error:
             raise PreprocError(f"the step {context.label}: {error}") from None
 
     def transform(self, text: bytes, first_line: int) -> bytes:

@@ -59,8 +59,8 @@ class Plugins:
             if limits or signature.returns_numbers:
                 checked = convert(limits, Scorer, self._folder, place=place)
                 fields |= {key: getattr(checked, key) for key in SCORE_KEYS}
-                return PluginScorer(column_names=plugin.columns, **fields)
-            return PluginFilter(column_names=plugin.columns, **fields)
+                return PluginScorer(**fields)
+            return PluginFilter(**fields)
         except ValueError as error:
             raise PreprocError(f"{place}: {error}") from None
 
@@ -80,6 +80,7 @@ class Plugins:
             files={role: path for role, path in paths.items() if not os.path.isdir(path)},
             folders={role: path for role, path in paths.items() if os.path.isdir(path)},
             packages=self._modules.digest_of_packages(needed),
+            columns=plugin.columns,
             batch=plugin.batch,
             takes_device="device" in signature.supplied,
         )

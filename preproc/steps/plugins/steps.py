@@ -34,13 +34,16 @@ class _Calling:
     def kind(self) -> str:
         return self.call.kind
 
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.call.columns
+
     def kind_settings(self) -> dict[str, Any]:
         return dict(json.loads(self.call.arguments))
 
     def shown_settings(self) -> dict[str, Any]:
-        common = {key: getattr(self, key, None) for key in Scorer.__struct_fields__}
-        shown = {key: value for key, value in common.items() if value is not None}
-        return shown | self.kind_settings()
+        keys = (key for key in Scorer.__struct_fields__ if getattr(self, key, None) is not None)
+        return {key: getattr(self, key) for key in keys} | self.kind_settings()
 
     def cache_key(self, context: StepContext) -> object:
         return self.kind, self.call.arguments, self.call.packages, context.escaped
@@ -97,11 +100,6 @@ class PluginFilter(_Calling, FilterStep, frozen=True, kw_only=True, tag="plugin"
     needs_pairs = True
 
     call: PluginCall
-    column_names: tuple[str, ...] = ()
-
-    @property
-    def columns(self) -> Sequence[str]:
-        return self.column_names
 
     def judge(self, context: StepContext, compared: Iterable[bytes] = ()) -> Judge:
         return Judge(
@@ -126,11 +124,6 @@ class CallFilter(Filter):
 
 class PluginScorer(_Calling, Scorer, frozen=True, kw_only=True, tag="plugin"):
     call: PluginCall
-    column_names: tuple[str, ...] = ()
-
-    @property
-    def columns(self) -> Sequence[str]:
-        return self.column_names
 
     def load(self, context: StepContext) -> BatchScorer:
         return LoadedCall(self.call, context).score

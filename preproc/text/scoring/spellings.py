@@ -103,17 +103,14 @@ class _Sample:
     def distance(self, group: Lines, counts: Floats) -> Floats:
         """Each line's mean log-odds for the group, against a text with these counts."""
         known = counts[self._hashes]
-        return self._odds(group, np.tile(np.append(known, counts.sum() - known.sum()), (FOLDS, 1)))
+        return self.odds(group, np.tile(np.append(known, counts.sum() - known.sum()), (FOLDS, 1)))
 
-    def preference(self, group: Lines, rivals: Lines) -> Floats:
-        """Each line's mean log-odds for the group, against the rivals."""
-        return self._odds(group, self._counts(rivals))
-
-    def _odds(self, group: Lines, theirs: Floats) -> Floats:
-        odds = map(log_odds, self._counts(group), theirs, [COMMON] * FOLDS)
+    def odds(self, group: Lines, theirs: Floats) -> Floats:
+        """Each line's mean log-odds for the group, against other `counts` by fold."""
+        odds = map(log_odds, self.counts(group), theirs, [COMMON] * FOLDS)
         return self._numbered.means(np.concatenate([*odds]))
 
-    def _counts(self, lines: Lines) -> Floats:
+    def counts(self, lines: Lines) -> Floats:
         """The trigram counts of these lines, with a row for each fold that leaves that fold out."""
         numbers = self._numbered.hashes[np.repeat(lines, self.sizes)]
         counts = np.bincount(numbers, minlength=FOLDS * self._width).reshape(FOLDS, -1)
@@ -135,7 +132,7 @@ def _find_spellings(
         supported, expected = support()
         part = group & (supported > LEAST_SUPPORT * expected)
         for _ in range(ROUNDS):
-            part = group & (strays.preference(part, group & ~part) > -STRAY_MARGIN)
+            part = group & (strays.odds(part, strays.counts(group & ~part)) > -STRAY_MARGIN)
         is_supported = supported[part].sum() > LEAST_SUPPORT * expected[part].sum()
         if part.sum() >= FEWEST_LINES and is_supported and _is_spelling(strays, partners, part):
             yield part

@@ -7,6 +7,7 @@ from preproc.text.syntax.dependencies import (
     SUBJECTS,
     VERBS,
     Word,
+    count_leading,
     phrase,
     split_coordination,
 )
@@ -17,8 +18,9 @@ _WH_PHRASES = frozenset({"WHNP", "WHADVP", "WHADJP", "WHPP"})
 
 def clause(verb: Word, leaf: Tree) -> Tree:
     """The clause or verb phrase that `verb` heads. Its dependents are already projected."""
-    right, closing = _split_closing_punctuation(verb.right)
-    right, clauses = _split_later_clauses(right)
+    body_end = len(verb.right) - count_leading(reversed(verb.right), PUNCTUATION)
+    closing = verb.right[body_end:]
+    right, clauses = _split_later_clauses(verb.right[:body_end])
     if _is_inverted_report(verb, right):
         return phrase("SINV", verb.left, phrase("VP", leaf), right, clauses, closing)
     opening, left = _split_opening(verb)
@@ -26,15 +28,13 @@ def clause(verb: Word, leaf: Tree) -> Tree:
     if _is_bare_predicate(verb) and not opening:
         return phrase("VP", front, *predicate.children, clauses, closing)
 
-    label = "SQ" if _is_question(front) else "S"
+    label = "SQ" if any(word.relation in AUXILIARIES for word in front) else "S"  # a question
     if opening:
         outer = "SBARQ" if verb.head is None and _is_wh(opening[-1]) else "SBAR"
         inner = phrase("SQ" if outer == "SBARQ" else label, front, predicate)
         return phrase(outer, opening, phrase("S", inner, clauses) if clauses else inner, closing)
     if clauses:
-        lead = 0
-        while lead < len(front) and front[lead].kind in ("``", "CC"):
-            lead += 1
+        lead = count_leading(front, ("``", "CC"))
         body = phrase("S", front[:lead], phrase(label, front[lead:], predicate), clauses, closing)
     elif (end := _end_of_earlier_clause(front)) > 0:
         body = phrase("S", front[:end], phrase(label, front[end:], predicate), closing)
@@ -43,19 +43,11 @@ def clause(verb: Word, leaf: Tree) -> Tree:
     return phrase("SBAR", body) if _lacks_complementizer(verb) else body
 
 
-def _split_closing_punctuation(right: list[Word]) -> tuple[list[Word], list[Word]]:
-    end = len(right)
-    while end and right[end - 1].kind in PUNCTUATION:
-        end -= 1
-    return right[:end], right[end:]
-
-
 def _split_later_clauses(right: list[Word]) -> tuple[list[Word], list[Word]]:
     """Set apart the coordinated clauses that have a subject of their own."""
     for place, word in enumerate(right):
         if word.relation == "conj" and word.has(SUBJECTS):
-            while place and right[place - 1].kind in ("CC", ",", ":", "``", "''"):
-                place -= 1
+            place -= count_leading(reversed(right[:place]), ("CC", ",", ":", "``", "''"))
             return right[:place], right[place:]
     return right, []
 
@@ -134,10 +126,6 @@ def _is_bare_predicate(verb: Word) -> bool:
     return verb.relation in ("conj", "predicate")
 
 
-def _is_question(front: list[Word]) -> bool:
-    return any(word.relation in AUXILIARIES for word in front)
-
-
 def _is_inverted_report(verb: Word, right: list[Word]) -> bool:
     """Whether the subject follows the verb of speech, as in `"Yes," said the minister`."""
     return (
@@ -151,12 +139,8 @@ def _end_of_earlier_clause(front: list[Word]) -> int:
     """Where the verb's own clause starts, if `;` or `, but` ties another one before it."""
     if not front or front[0].relation != "ccomp":
         return 0
-    for place in range(1, len(front) - 1):
-        if front[place].kind in (":", "CC"):
-            return place + 1
-        if front[place].kind != ",":
-            break
-    return 0
+    place = 1 + count_leading(front[1:], (",",))
+    return place + 1 if place < len(front) - 1 and front[place].kind in (":", "CC") else 0
 
 
 def _lacks_complementizer(verb: Word) -> bool:

@@ -1,7 +1,8 @@
 """A dependency tree, and the moves that prepare it for projection."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, takewhile
 
 from preproc.text.syntax.trees import Tree
 
@@ -51,11 +52,13 @@ def phrase(label: str, *parts: Tree | Iterable[Word]) -> Tree:
     """A phrase whose children are these trees, and the `trees` of these runs of words."""
     children: list[Tree] = []
     for part in parts:
-        if isinstance(part, Tree):
-            children.append(part)
-        else:
-            children.extend(tree for word in part for tree in word.trees)
+        children += [part] if isinstance(part, Tree) else chain(*(word.trees for word in part))
     return Tree(label, children)
+
+
+def count_leading(words: Iterable[Word], kinds: Container[str]) -> int:
+    """How many of the words, from the first on, have one of these kinds."""
+    return len([*takewhile(lambda word: word.kind in kinds, words)])
 
 
 def dependents(head: Word, words: Sequence[Word]) -> list[Word]:
@@ -100,8 +103,7 @@ def split_coordination(right: list[Word]) -> tuple[list[Word], list[Word], list[
         return right, [], []
     start, end = places[0], places[-1] + 1
     start = next((place for place in range(start) if right[place].relation == "cc"), start)
-    while start and right[start - 1].kind in (",", ":"):
-        start -= 1
+    start -= count_leading(reversed(right[:start]), (",", ":"))
     return right[:start], right[start:end], right[end:]
 
 
@@ -138,8 +140,7 @@ def loose_punctuation(words: Sequence[Word]) -> set[Word]:
 
 def ancestors(word: Word) -> list[Word]:
     """The word and all above it, up to the root."""
-    chain = [word]
-    while word.head is not None:
-        word = word.head
-        chain.append(word)
-    return chain
+    path = [word]
+    while head := path[-1].head:
+        path.append(head)
+    return path

@@ -62,8 +62,12 @@ def _adapt(words: Sequence[Word]) -> None:
         if word.relation == "cop" and _precedes_head(word):
             _promote_copula(word, words)
     for word in reversed(words):
-        if word.tag == "ADP" and word.relation in ("case", "mark") and _precedes_head(word):
-            assert word.head is not None
+        if (
+            word.tag == "ADP"
+            and word.relation in ("case", "mark")
+            and word.head
+            and _precedes_head(word)
+        ):
             promote(word, "pcomp" if word.head.kind in VERBS else "pobj", words)
     for word in words:
         head = word.head
@@ -87,8 +91,9 @@ def _promote_copula(copula: Word, words: Sequence[Word]) -> None:
     of_clause = False
     for word in dependents(predicate, words):
         if word.index > predicate.index:
-            of_clause = of_clause or word.relation in ("advcl", "parataxis")
-            of_clause = of_clause or (word.relation == "conj" and word.kind in VERBS)
+            of_clause |= word.relation in ("advcl", "parataxis") or (
+                word.relation == "conj" and word.kind in VERBS
+            )
         if of_clause or word.text in (".", "!", "?", "pas") or word.relation in SUBJECTS:
             word.head = copula
 

@@ -1,5 +1,7 @@
 """Phrases that no verb heads: NP, PP, ADJP, ADVP and their kin."""
 
+from itertools import takewhile
+
 from preproc.text.syntax.dependencies import PUNCTUATION, VERBS, Word, phrase, split_coordination
 from preproc.text.syntax.trees import Tree
 
@@ -18,8 +20,7 @@ def verbless_phrase(word: Word, leaf: Tree) -> list[Tree]:
     right, joined, shared = split_coordination(word.right)
     label = _label(word)
     if not label:
-        loose = phrase("", word.left, leaf, right, _loosened(joined), shared)
-        return list(loose.children)
+        return [*phrase("", word.left, leaf, right, _loosened(joined), shared).children]
     if label in ("NP", "PP", "ADJP", "ADVP") and _is_wh(word):
         label = f"WH{label}"
     if not joined:
@@ -36,19 +37,16 @@ def verbless_phrase(word: Word, leaf: Tree) -> list[Tree]:
 def _simple_phrase(label: str, word: Word, leaf: Tree, right: list[Word]) -> Tree:
     if label != "NP":
         return phrase(label, word.left, leaf, right)
-    end = 0
-    while end < len(right) and _joins_base(right, end):
-        end += 1
+    end = len([*takewhile(_joins_base, right)])
+    inner: list[Tree | list[Word]] = [word.left, leaf]
     if word.kind == "CD" and any(other.relation in ("quantmod", "compound") for other in word.left):
-        base = phrase("NP", phrase("QP", word.left, leaf), right[:end])
-    else:
-        base = phrase("NP", word.left, leaf, right[:end])
+        inner = [phrase("QP", *inner)]
+    base = phrase("NP", *inner, right[:end])
     return _extended(base, right[end:])
 
 
-def _joins_base(right: list[Word], place: int) -> bool:
+def _joins_base(word: Word) -> bool:
     """Whether a word after a noun is part of the noun's innermost phrase."""
-    word = right[place]
     if word.kind in PUNCTUATION:
         return word.kind == "''"
     if word.relation == "acl":

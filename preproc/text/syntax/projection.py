@@ -7,24 +7,27 @@ from preproc.text.syntax.dependencies import (
     SUBJECTS,
     VERBS,
     Word,
+    ancestors,
+    dependents,
     flatten_coordination,
     lift_crossing_arcs,
+    loose_punctuation,
     phrase,
 )
 from preproc.text.syntax.phrases import verbless_phrase
-from preproc.text.syntax.punctuation import reattach_punctuation
 from preproc.text.syntax.trees import ROOT, Tree, escape_brackets
 
 _NOUN_MODIFIERS = frozenset({"amod", "compound", "nmod", "poss"})
 _ARGUMENTS = frozenset({"pobj", "dobj", "nsubj", "nsubjpass", "attr", "acomp"})
 _BARE = frozenset({"aux", "auxpass", "punct", "case"})
+_CLOSING = {"(": ")", "[": "]", "„": "“", "‚": "‘", "«": "»", "»": "«", "“": "”", '"': '"'}
 
 
 def project(words: Sequence[Word]) -> Tree:
     """The tree over `words`, of which exactly one has no head."""
     flatten_coordination(words)
     lift_crossing_arcs(words)
-    reattach_punctuation(words)
+    _reattach_punctuation(words)
     top_down = [word for word in words if word.head is None]
     for word in words:
         if word.head is not None:
@@ -58,3 +61,57 @@ def _heads_clause(word: Word) -> bool:
     return word.relation not in ("prep", "agent") and not (
         word.relation in _ARGUMENTS and (word.has({"det", "poss"}) or word.kind != "VBG")
     )
+
+
+def _reattach_punctuation(words: Sequence[Word]) -> None:
+    """Hang each mark from the lowest word above both its neighbours. No other arcs may cross.
+
+    Punctuation stands between phrases, but dependency treebanks hang it from the nearest word.
+    """
+    marks = loose_punctuation(words) | {word for word in words if _dangles(word, words)}
+    others = [word for word in words if word not in marks]
+    root = ancestors(others[0])[-1]
+    before: Word | None = None
+    waiting: list[Word] = []
+    for word in words:
+        if word in marks:
+            word.head = root
+            waiting.append(word)
+            continue
+        if before and waiting:
+            above = set(ancestors(before))
+            shared = next(other for other in ancestors(word) if other in above)
+            for mark in waiting:
+                mark.head = shared
+        before, waiting = word, []
+
+    unclosed: list[Word] = []
+    for word in words:
+        if word not in marks:
+            continue
+        if unclosed and _CLOSING[unclosed[-1].text] == word.text:
+            _enclose(unclosed.pop(), word, words, marks)
+        elif word.text in _CLOSING:
+            unclosed.append(word)
+
+
+def _dangles(word: Word, words: Sequence[Word]) -> bool:
+    """Whether the word is a conjunction whose second half the model put elsewhere."""
+    if word.relation != "cc" or word.head is None or word.index < word.head.index:
+        return False
+    later = dependents(word.head, words[word.index :])
+    return not dependents(word, words) and all(other.relation != "conj" for other in later)
+
+
+def _enclose(opening: Word, closing: Word, words: Sequence[Word], marks: set[Word]) -> None:
+    """Put a pair of quotes or brackets into the phrase that they enclose, if there is one."""
+    inside = set(words[opening.index : closing.index + 1])
+    tops = [word for word in inside - marks if word.head not in inside]
+    if len(tops) != 1:
+        return
+    # In `"Yes," he said` the comma belongs to the outer clause, and keeps the quote there too.
+    if opening.text != "(" and words[closing.index - 1] in marks:
+        marks = {mark for mark in marks if mark.index < tops[0].index}
+    for mark in inside & marks:
+        if mark.head not in inside:
+            mark.head = tops[0]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import accumulate, groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from preproc.text.syntax.dependencies import Language, Word
 from preproc.text.syntax.projection import project
@@ -14,14 +14,13 @@ _NO_SPACE_AFTER = re.compile(r"[(\[$£„]|\w+'")
 _NO_SPACE_BEFORE = re.compile(r"[,.:;?!%)\]]|n?'\w+")
 
 
-class SpacyParser:
-    def __init__(self, pipeline: Any, language: Language) -> None:
-        self._pipeline = pipeline
-        self._language = language
+class SpacyParser(NamedTuple):
+    pipeline: Any
+    language: Language
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree | None]:
-        respelled = [self._language.respell(sentence) for sentence in sentences]
-        parsed = self._pipeline.pipe(map(self._document, respelled), batch_size=_BATCH_SENTENCES)
+        respelled = [self.language.respell(sentence) for sentence in sentences]
+        parsed = self.pipeline.pipe(map(self._document, respelled), batch_size=_BATCH_SENTENCES)
         return [self._tree(*pair) for pair in zip(parsed, respelled, strict=True)]
 
     def _document(self, respelled: list[str]) -> Any:
@@ -30,13 +29,13 @@ class SpacyParser:
         tokens = " ".join(respelled).split()
         # Without `sent_starts`, the parser would cut a line into several sentences.
         starts: list[int | None] = [place == 0 for place in range(len(tokens))]
-        return Doc(self._pipeline.vocab, tokens, _spaces_after(respelled), sent_starts=starts)
+        return Doc(self.pipeline.vocab, tokens, _spaces_after(respelled), sent_starts=starts)
 
     def _tree(self, document: Any, respelled: list[str]) -> Tree | None:
         words = _words(document, [token for token in respelled if token])
         if sum(word.head is None for word in words) != 1:
             return None
-        self._language.adapt(words)
+        self.language.adapt(words)
         tree = project(words)
         if len(words) < len(respelled):
             _restore_hidden(tree, respelled)

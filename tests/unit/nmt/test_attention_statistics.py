@@ -6,13 +6,13 @@ import pytest
 
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.nmt.analysis import heatmaps
-from preproc.nmt.analysis.attention_maps import visit_maps
-from preproc.nmt.analysis.attention_statistics import (
+from preproc.nmt.analysis.attention import (
     STATISTICS,
     Moments,
     bin_sentences,
     off_diagonal_share,
     row_statistics,
+    visit_maps,
 )
 from preproc.nmt.analysis.drawing import legible, save
 from preproc.nmt.memory import Splitter

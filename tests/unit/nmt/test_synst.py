@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from preproc.dataset.streams import SOURCE, SPANS, TARGET
-from preproc.nmt.analysis.attention_maps import axes_of, visit_maps
+from preproc.nmt.analysis.attention import axes_of, visit_maps
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.evaluation.likelihood import measure
 from preproc.nmt.evaluation.spans import span_accuracy
