@@ -17,12 +17,12 @@ from preproc.files.paths import StrPath, input_name
 from preproc.files.reader import read_all
 from preproc.files.versioned import refuse_newer
 from preproc.limits import check_extent
+from preproc.nmt.store.stored_model import is_trained_in
 from preproc.recipe.inheritance import StepEntry, with_inherited_steps
 from preproc.recipe.overrides import apply_overrides, as_toml
 from preproc.recipe.parent import Parent
 from preproc.recipe.schema import FORMAT_VERSION, Recipe, RecipeKeys, directions_of
 from preproc.recipe.toml import parse_toml
-from preproc.recipe.trained_model import is_trained_in
 from preproc.settings import check_choice, convert
 from preproc.steps.interfaces.annotator import Annotator
 from preproc.steps.registry import KINDS, step_class

@@ -7,26 +7,28 @@ from typing import Any
 import msgspec
 
 from preproc.corpus.settings import ANY
-from preproc.dataset.layout import dictionary_path, read_stored_dictionary
 from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import TRAINED_AS, annotation_name
 from preproc.errors import PreprocError
 from preproc.nmt.settings import NOT_SHAPE
-from preproc.recipe.trained_model import TrainedModel, model_folder
+from preproc.nmt.store.stored_model import StoredModel
+from preproc.settings import convert
 from preproc.steps.protected import Protected
 
 
-class Parent(TrainedModel):
+class Parent(StoredModel):
     """The model that `train.init_from` names."""
 
     def __init__(self, folder: Path, *, trust_code: bool) -> None:
         super().__init__(folder, trust_code=trust_code)
+        self.check_has_weights()
         description = self.description
         description.check_copyable(folder, self.pipeline.stored_files() if self.pipeline else ())
+        self.dictionaries = {name: self.dictionary(name) for name in description.languages}
         # The dictionary of each annotation stream, such as de_spans. The fuller stream that the
         # model is trained on in its place, such as de_all_spans, has the same one.
         self.annotations = {
-            name: read_stored_dictionary(dictionary_path(folder, stored))
+            name: self.dictionary(stored)
             for stream, stored in description.annotations.items()
             for name in (stored, annotation_name(description.target, TRAINED_AS[stream]))
         }
@@ -38,7 +40,7 @@ class Parent(TrainedModel):
         if not isinstance(train, dict) or not isinstance(path := train.get("init_from"), str):
             return None
         try:
-            return cls(model_folder(path, folder), trust_code=trust_code)
+            return cls(convert(path, Path, folder), trust_code=trust_code)
         except PreprocError as error:
             raise PreprocError(f"train.init_from: {error}") from None
 

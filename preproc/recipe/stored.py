@@ -5,7 +5,7 @@ from pathlib import Path
 from preproc.errors import PreprocError, nearest
 from preproc.files.paths import StrPath
 from preproc.nmt.store import DESCRIPTION, EXPORT_RECORD
-from preproc.nmt.store.description import ModelDescription
+from preproc.nmt.store.stored_model import StoredModel
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline
 from preproc.text.languages import closest_name
@@ -37,10 +37,9 @@ def stored_transforms(
 
 def _open(folder: Path) -> Pipeline:
     if (folder / DESCRIPTION).exists():
-        (description := ModelDescription.read(folder)).check_files(folder)
-        if not description.preprocessed:
+        if not (steps := StoredModel(folder).pipeline):
             raise PreprocError(f"{folder} has no steps: it was trained on a bare data-bin folder")
-        return Pipeline.load(folder / pipeline.FOLDER)
+        return steps
     if (folder / EXPORT_RECORD).exists():
         if not (folder / pipeline.FOLDER / pipeline.FILE_NAME).exists():
             raise PreprocError(f"{folder} is an export that needs no steps; see its README.md")

@@ -177,8 +177,6 @@ def _score(
     All checks come before any text is translated. One model's weights are held at a time.
     """
     from preproc.nmt.evaluation import scoring
-    from preproc.nmt.evaluation.comparison import check_comparable
-    from preproc.nmt.evaluation.overlap import without_trained_lines
     from preproc.nmt.store.model_folder import ModelFolder
 
     folders = [ModelFolder.open(path, trust_code=options["trust_code"]) for path, _ in systems]
@@ -187,17 +185,9 @@ def _score(
         folder.check_has_weights(step)
     if saves and not folders[0].translates:
         raise PreprocError("a language model is only scored, so --save has nothing to keep")
-    texts = eval_set.read(folders[0], only_one=saves, others=folders[1:])
-    check_comparable(folders, texts)
-    texts = without_trained_lines(texts, eval_set, folders)
-    metrics = {
-        direction: scoring.metrics_for(
-            [folder.towards(direction, None) for folder in folders], corpora, search, tokenizer
-        )
-        for direction, corpora in texts.items()
-    }
-    for corpora in texts.values() if gold_spans else ():
-        scoring.check_gold_spans(folders, corpora, search)
+    texts, metrics = scoring.texts_to_score(
+        folders, eval_set, search, tokenizer, only_one=saves, gold_spans=gold_spans
+    )
     results = []
     for path, step in systems:
         with shared.using_model(path, checkpoint=step, **options) as predictor:

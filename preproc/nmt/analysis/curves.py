@@ -13,8 +13,7 @@ from preproc.nmt.analysis.attention import Floats
 from preproc.nmt.analysis.drawing import Figure, legible
 from preproc.nmt.settings import Metric
 from preproc.nmt.store.description import ModelDescription
-from preproc.nmt.store.metrics import ALL_SETS, MetricsTable
-from preproc.nmt.store.scores import NAMES
+from preproc.nmt.store.metrics import ALL_SETS, NAMES, MetricsTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

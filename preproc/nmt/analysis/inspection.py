@@ -12,10 +12,9 @@ from preproc.errors import DamagedFile
 from preproc.messages import printable
 from preproc.nmt.store import WEIGHTS
 from preproc.nmt.store.checkpoints import Checkpoints
-from preproc.nmt.store.metrics import MetricsTable, loss_columns
+from preproc.nmt.store.metrics import NAMES, MetricsTable, loss_columns
 from preproc.nmt.store.model_folder import ModelFolder
-from preproc.nmt.store.scores import NAMES
-from preproc.nmt.training.optimizer import decays
+from preproc.nmt.training.updates import decays
 
 FIGURES = {
     "grad_norm": "global gradient norm",
@@ -114,7 +113,7 @@ def _checkpoints(folder: ModelFolder) -> Iterator[str]:
         return
     metric, roles = folder.description.train.choose_by, {step: list[str]() for step in steps}
     try:
-        best = checkpoints.load(steps[-1]).record.state.best_step(metric, among=steps)
+        best = checkpoints.load(steps[-1])[1].state.best_step(metric, among=steps)
         roles.get(best or -1, []).append(f"best {NAMES[metric]}")
     except DamagedFile:
         roles[steps[-1]].append("damaged")

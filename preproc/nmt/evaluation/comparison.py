@@ -1,17 +1,15 @@
 """Tables of scores: several models on one text, or one model in several directions."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from tabulate import tabulate
 
-from preproc.dataset.mixture import Direction, listed
-from preproc.errors import PreprocError
+from preproc.dataset.mixture import Direction
 from preproc.messages import printable
 from preproc.nmt.evaluation.scoring import OVERLAP, Evaluation, is_known
 from preproc.nmt.evaluation.text_metrics import TextMetrics
-from preproc.nmt.store.model_folder import ModelFolder
 
 Row = dict[str, Any]
 METRICS = {"bleu": "BLEU", "chrf": "chrF"}
@@ -19,27 +17,6 @@ DIRECTION_COLUMNS = (
     *("direction", "corpus", "sentences", "nll", "ppl", "bleu", "chrf", "tokenized_bleu"),
     *("span_f1", "span_exact"),
 )
-
-
-def check_comparable(folders: Sequence[ModelFolder], directions: Collection[Direction]) -> None:
-    """Refuse models that lack one of the `directions`, or take other input than the first."""
-
-    def task(folder: ModelFolder) -> str:
-        takes = "raw text" if folder.target.takes_raw_text else "subwords"
-        return f"{folder.path} ({listed(folder.description.directions)}, on {takes})"
-
-    first, *others = folders
-    for other in others:
-        shared = [
-            direction for direction in directions if direction in other.description.directions
-        ]
-        if (
-            len(shared) < len(directions)
-            or other.target.takes_raw_text != first.target.takes_raw_text
-        ):
-            has_some = 0 < len(shared) < len(directions)
-            remedy = "; choose a direction with --from and --to" if has_some else ""
-            raise PreprocError(f"cannot compare {task(first)} with {task(other)}{remedy}")
 
 
 def by_direction(results: Mapping[Direction, Evaluation]) -> list[Row]:

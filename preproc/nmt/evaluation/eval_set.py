@@ -21,12 +21,12 @@ from preproc.files.reader import read_lines
 from preproc.messages import note, plural, warn
 from preproc.nmt.data.codec import AlreadySegmented, Codec
 from preproc.nmt.data.data_bin import DataBin, prepared_sides, work_folder_around, work_folder_at
-from preproc.nmt.store.data_location import (
+from preproc.nmt.store.model_folder import ModelFolder
+from preproc.nmt.store.training_data import (
     has_dictionaries_of,
     has_dictionary_of,
     remembered_data_bins,
 )
-from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.vocabulary.dictionary import UNK_TOKEN
 from preproc.workdir import DATA_BIN, MANIFEST, WorkFolder
 
@@ -71,8 +71,6 @@ class EvalText:
     @classmethod
     def joined(cls, parts: Sequence["EvalText"]) -> "EvalText":
         """The parts end to end. One with fewer references repeats its first, to no effect."""
-        if len(parts) == 1:
-            return parts[0]
         most = max(len(part.more_references) for part in parts)
         filled = [
             [*[part.references] * (most - len(part.more_references)), *part.more_references]
@@ -140,14 +138,16 @@ class EvalSet:
         is set. Files give one. The text has the annotations that the model or the `others` read,
         as far as they are there.
         """
-        steering, ends = model.steering, (self.source_lang, self.target_lang)
+        stored, ends = model.stored, (self.source_lang, self.target_lang)
         if self.references or only_one:
-            directions = [steering.direction(*ends)]
+            directions = [stored.choose_direction(*ends)]
         else:
-            directions = steering.directions(*ends)
+            directions = stored.choose_directions(*ends)
         if self.references:
             text = self._read_files(model)
-            return {directions[0]: [EvalCorpus("", steering.tag(self.tag, directions[0]), text)]}
+            return {
+                directions[0]: [EvalCorpus("", stored.choose_tag(self.tag, directions[0]), text)]
+            }
         if self.reading.encoding not in (None, "utf-8"):
             warn("--encoding has no effect on a split, which preproc stored as UTF-8")
         if self.reading.on_invalid != "error":
@@ -222,7 +222,8 @@ class EvalSet:
             for corpus in corpora
         ]
         tags = {
-            name: model.steering.tag(name, model.direction) for name in dict.fromkeys(tag_names)
+            name: model.stored.choose_tag(name, model.direction)
+            for name in dict.fromkeys(tag_names)
         }
         return [
             corpus._replace(tag=tags[name]) for corpus, name in zip(corpora, tag_names, strict=True)

@@ -14,9 +14,8 @@ from preproc.messages import note, warn
 from preproc.nmt.data.data_bin import DataBin, work_folder_around
 from preproc.nmt.evaluation.eval_set import EvalCorpus, EvalSet, EvalText
 from preproc.nmt.store import TRAINED_LINES
-from preproc.nmt.store.data_location import has_dictionaries_of, possible_data_bins
 from preproc.nmt.store.model_folder import ModelFolder
-from preproc.nmt.store.trained_lines import TrainedLines
+from preproc.nmt.store.training_data import TrainedLines, has_dictionaries_of, possible_data_bins
 
 Texts = dict[Direction, list[EvalCorpus]]
 

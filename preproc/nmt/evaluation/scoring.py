@@ -1,29 +1,34 @@
 """A model's scores on held-out text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from preproc.dataset.mixture import Direction, listed
 from preproc.dataset.streams import SPANS, TARGET, holds_labels
 from preproc.errors import PreprocError
 from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.data.codec import Codec
-from preproc.nmt.evaluation.bleu import default_tokenizer, make_bleu, tokens_are_words
 from preproc.nmt.evaluation.eval_set import EvalCorpus, EvalSet, EvalText
 from preproc.nmt.evaluation.likelihood import Likelihood, measure
-from preproc.nmt.evaluation.overlap import without_trained_lines
-from preproc.nmt.evaluation.spans import span_accuracy
-from preproc.nmt.evaluation.text_metrics import TextMetrics
+from preproc.nmt.evaluation.overlap import Texts, without_trained_lines
+from preproc.nmt.evaluation.text_metrics import (
+    TextMetrics,
+    default_tokenizer,
+    make_bleu,
+    span_accuracy,
+    tokens_are_words,
+)
 from preproc.nmt.inference.predictor import Hypothesis, Predictor
 from preproc.nmt.memory import Splitter
 from preproc.nmt.search.requests import Search
+from preproc.nmt.store.metrics import perplexity
 from preproc.nmt.store.model_folder import ModelFolder
-from preproc.nmt.store.scores import perplexity
 
 WITH_SPANS = "the valid and test sets of SynST's own work folder have them, which --workdir chooses"
 # The fields of `Scores` that are printed only if they are not 0.
@@ -54,17 +59,16 @@ class Scores:
 
     def __str__(self) -> str:
         def shown(name: str, value: object) -> str:
-            digits = 4 if name.endswith("nll") else 2
-            return (
-                f"{name:<16}{value:.{digits}f}"
-                if isinstance(value, float)
-                else f"{name:<16}{value}"
-            )
+            digits = ".4f" if name.endswith("nll") else ".2f"
+            return f"{name:<16}{format(value, digits) if isinstance(value, float) else value}"
 
-        known = {name: value for name, value in asdict(self).items() if is_known(value)}
-        known = {name: value for name, value in known.items() if value or name not in OVERLAP}
-        texts_last = sorted(known, key=lambda name: isinstance(known[name], str))
-        return "\n".join(shown(name, known[name]) for name in texts_last)
+        figures = [
+            (name, value)
+            for name, value in asdict(self).items()
+            if is_known(value) and (value or name not in OVERLAP)
+        ]
+        texts_last = sorted(figures, key=lambda figure: isinstance(figure[1], str))
+        return "\n".join(shown(name, value) for name, value in texts_last)
 
 
 @dataclass(frozen=True)
@@ -101,16 +105,63 @@ def evaluate(
     gold_spans: bool = False,
 ) -> Scores:
     """Read the text of `eval_set` for one direction, and return the model's scores on it."""
-    texts = eval_set.read(predictor.folder, only_one=True)
-    ((direction, corpora),) = without_trained_lines(texts, eval_set, [predictor.folder]).items()
+    texts, metrics = texts_to_score(
+        [predictor.folder], eval_set, search, tokenizer, only_one=True, gold_spans=gold_spans
+    )
+    ((direction, corpora),) = texts.items()
     predictor = predictor.towards(direction, None)
-    metrics = metrics_for([predictor.folder], corpora, search, tokenizer)
-    if gold_spans:
-        check_gold_spans([predictor.folder], corpora, search)
-    return score(predictor, corpora, search, metrics, gold_spans=gold_spans).scores
+    return score(predictor, corpora, search, metrics[direction], gold_spans=gold_spans).scores
 
 
-def check_gold_spans(
+def texts_to_score(
+    folders: Sequence[ModelFolder],
+    eval_set: EvalSet,
+    search: Search,
+    tokenizer: str | None,
+    *,
+    only_one: bool,
+    gold_spans: bool,
+) -> tuple[Texts, dict[Direction, TextMetrics | None]]:
+    """The corpora and the metrics of each direction, or of `only_one`, for all of these models.
+
+    Whatever can be refused is refused here, before any text is translated.
+    """
+    texts = eval_set.read(folders[0], only_one=only_one, others=folders[1:])
+    _check_comparable(folders, texts)
+    texts = without_trained_lines(texts, eval_set, folders)
+    metrics = {
+        direction: _metrics_for(
+            [folder.towards(direction, None) for folder in folders], corpora, search, tokenizer
+        )
+        for direction, corpora in texts.items()
+    }
+    for corpora in texts.values() if gold_spans else ():
+        _check_gold_spans(folders, corpora, search)
+    return texts, metrics
+
+
+def _check_comparable(folders: Sequence[ModelFolder], directions: Collection[Direction]) -> None:
+    """Refuse models that lack one of the `directions`, or take other input than the first."""
+
+    def task(folder: ModelFolder) -> str:
+        takes = "raw text" if folder.target.takes_raw_text else "subwords"
+        return f"{folder.path} ({listed(folder.description.directions)}, on {takes})"
+
+    first, *others = folders
+    for other in others:
+        shared = [
+            direction for direction in directions if direction in other.description.directions
+        ]
+        if (
+            len(shared) < len(directions)
+            or other.target.takes_raw_text != first.target.takes_raw_text
+        ):
+            has_some = 0 < len(shared) < len(directions)
+            remedy = "; choose a direction with --from and --to" if has_some else ""
+            raise PreprocError(f"cannot compare {task(first)} with {task(other)}{remedy}")
+
+
+def _check_gold_spans(
     folders: Sequence[ModelFolder], corpora: Sequence[EvalCorpus], search: Search
 ) -> None:
     if not any(SPANS in folder.codecs for folder in folders):
@@ -122,16 +173,13 @@ def check_gold_spans(
         warn("with --gold-spans there is no search, so its options are unused")
 
 
-def metrics_for(
+def _metrics_for(
     folders: Sequence[ModelFolder],
     corpora: Sequence[EvalCorpus],
     search: Search,
     tokenizer: str | None,
 ) -> TextMetrics | None:
-    """BLEU and chrF for these models and this text, or None for language models.
-
-    Call this before translating, as the tokenizer may be missing.
-    """
+    """BLEU and chrF for these models and this text, or None for language models."""
     if not folders[0].translates:
         if tokenizer or search != Search():
             warn("a language model is scored without a search or BLEU, so their options are unused")

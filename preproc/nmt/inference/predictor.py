@@ -84,8 +84,8 @@ class Predictor:
 
     def steered(self, source: str | None, target: str | None, tag: str | None) -> "Predictor":
         """`towards` by a user's names. A language may be None if the model has only one such."""
-        direction = self.folder.steering.direction(source, target)
-        return self.towards(direction, self.folder.steering.tag(tag, direction))
+        direction = self.folder.stored.choose_direction(source, target)
+        return self.towards(direction, self.folder.stored.choose_tag(tag, direction))
 
     def translate(
         self, lines: Sequence[str], search: Search, first_line: int = 0, gold: Gold = ()

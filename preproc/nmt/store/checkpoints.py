@@ -4,7 +4,6 @@ import math
 import os
 import re
 from collections.abc import Container
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -15,13 +14,18 @@ from torch import Tensor, nn
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.folder import MODEL, Folder
 from preproc.messages import warn
-from preproc.nmt.settings import Metric, ModelSettings, TrainingSettings
-from preproc.nmt.store.scores import NAMES, Measured, rank
-from preproc.nmt.store.tensor_files import read_tensors, shapes_of, write_tensors
+from preproc.nmt.settings import NOT_SHAPE, Metric, ModelSettings, TrainingSettings
+from preproc.nmt.store.metrics import NAMES, Measured, rank
+from preproc.nmt.store.tensor_files import read_tensors, shapes_of, under, write_tensors
 from preproc.settings import Count, Positive
 
 FOLDER = "checkpoints"
 FILE_NAME = r"step-([0-9]{8}|[1-9][0-9]{8,18})\.safetensors"
+# Settings that leave every update as it was.
+BOOKKEEPING = {
+    *("max_updates", "patience", "save_every", "keep_last", "average_last", "sinks"),
+    *("init_from", "rank_timeout"),
+}
 
 
 class TrainState(msgspec.Struct, kw_only=True):
@@ -90,45 +94,41 @@ class RunConditions(msgspec.Struct, frozen=True, kw_only=True):
     # has every line once.
     draws: list[int] = []
 
+    @property
+    def data_order(self) -> object:
+        """What decides which rows an update of an epoch gets."""
+        return self.train.batching, self.train.seed, self.train.sampling_rates, self.draws
+
+    def changes_since(self, before: "RunConditions") -> list[str]:
+        """The changes that make further updates, or their logs, differ from an unbroken run's."""
+        changes = _changes(before.model, self.model, "model")
+        changes |= _changes(before.train, self.train, "train")
+        if before.draws != self.draws:
+            changes["draws"] = "the corpora's weights or the temperature have changed"
+        return [change for key, change in changes.items() if key not in BOOKKEEPING]
+
+    def obstacle_since(self, before: "RunConditions") -> str | None:
+        """Why a run that began under the conditions `before` cannot go on under these."""
+        changes = _changes(before.model, self.model, "model")
+        if shape := [change for key, change in changes.items() if key not in NOT_SHAPE]:
+            return f"the model's shape has changed ({'; '.join(shape)})"
+        if before.origin != self.origin:
+            return "train.init_from does not have the weights that the run began with"
+        names = sorted({name for name, _ in before.data.items() ^ self.data.items()})
+        return f"the data has changed ({', '.join(names)})" if names else None
+
+
+def _changes(before: msgspec.Struct, now: msgspec.Struct, table: str) -> dict[str, str]:
+    """A message for each key of a recipe's table that has changed, by key."""
+    old, new = msgspec.structs.asdict(before), msgspec.structs.asdict(now)
+    return {k: f"{table}.{k} was {old[k]}, and is now {v}" for k, v in new.items() if v != old[k]}
+
 
 class CheckpointRecord(msgspec.Struct, frozen=True):
     state: TrainState = msgspec.field(name="standing")  # its name in format 1
     conditions: RunConditions
     # The batch size that was found to fit, for each rank.
     budgets: list[Annotated[int, msgspec.Meta(ge=1)]]
-
-
-@dataclass(frozen=True)
-class Checkpoint:
-    tensors: dict[str, Tensor]
-    record: CheckpointRecord
-
-    @classmethod
-    def of(
-        cls, model: nn.Module, optimizer: torch.optim.Optimizer, record: CheckpointRecord
-    ) -> "Checkpoint":
-        tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
-        for name, parameter in model.named_parameters():
-            for key, tensor in optimizer.state.get(parameter, {}).items():
-                tensors[f"optimizer/{name}/{key}"] = tensor
-        return cls(tensors, record)
-
-    def fault(self, step: int) -> str | None:
-        """What is wrong with the checkpoint, if anything. A forged file has a valid checksum."""
-        if not self.record.state.position <= self.record.state.step == step:
-            return "its position is not that of its name"
-        weights, moments = shapes_of(self.under("model/")), shapes_of(self.under("optimizer/"))
-        # The fused optimizer trusts its moments' shapes, and would write past their ends.
-        expected = {
-            f"{name}/{key}": () if key == "step" else weights.get(name)
-            for name in {name.rpartition("/")[0] for name in moments}
-            for key in ("step", "exp_avg", "exp_avg_sq")
-        }
-        return None if moments == expected else "its optimizer's state does not fit its weights"
-
-    def under(self, prefix: str) -> dict[str, Tensor]:
-        """The tensors whose names have the prefix, without it."""
-        return {k.removeprefix(prefix): v for k, v in self.tensors.items() if k.startswith(prefix)}
 
 
 class Checkpoints:
@@ -145,45 +145,59 @@ class Checkpoints:
         names = (re.fullmatch(FILE_NAME, path.name) for path in self._folder.glob("*"))
         return sorted(int(name[1]) for name in names if name)
 
-    def load(self, step: int) -> Checkpoint:
-        if not self.path(step).exists():
-            raise DamagedFile(self.path(step), "it is a link to nothing")
-        checkpoint = Checkpoint(*read_tensors(self.path(step), CheckpointRecord))
-        if fault := checkpoint.fault(step):
-            raise DamagedFile(self.path(step), fault)
-        return checkpoint
+    def load(self, step: int) -> tuple[dict[str, Tensor], CheckpointRecord]:
+        """Read a checkpoint and check its content, since a forged file has a valid checksum."""
+        path = self.path(step)
+        if not path.exists():
+            raise DamagedFile(path, "it is a link to nothing")
+        tensors, record = read_tensors(path, CheckpointRecord)
+        if not record.state.position <= record.state.step == step:
+            raise DamagedFile(path, "its position is not that of its name")
+        weights, moments = (shapes_of(under(tensors, part)) for part in ("model/", "optimizer/"))
+        # The fused optimizer trusts its moments' shapes, and would write past their ends.
+        expected = {
+            f"{name}/{key}": () if key == "step" else weights.get(name)
+            for name in {name.rpartition("/")[0] for name in moments}
+            for key in ("step", "exp_avg", "exp_avg_sq")
+        }
+        if moments != expected:
+            raise DamagedFile(path, "its optimizer's state does not fit its weights")
+        return tensors, record
 
-    def require(self, step: int) -> None:
+    def require(self, step: int) -> Path:
+        """The path of a checkpoint that the user has asked for."""
         if step not in (steps := self.steps()):
             kept = f"it has those of {', '.join(map(str, steps))}" if steps else "it has none"
             raise PreprocError(f"{self._folder.parent} has no checkpoint of that update; {kept}")
+        return self.path(step)
 
     def load_weights(self, step: int, model: nn.Module) -> dict[str, Tensor]:
-        weights = read_tensors(self.path(step), CheckpointRecord, "model/")[0]
-        self._check_fit(step, weights, model)
-        return weights
+        weights, _ = read_tensors(self.path(step), CheckpointRecord, "model/")
+        return self._fitting(step, weights, model)
 
     def restore(
         self, step: int, model: nn.Module, optimizer: torch.optim.Optimizer
     ) -> CheckpointRecord:
-        checkpoint = self.load(step)
-        self._check_fit(step, weights := checkpoint.under("model/"), model)
-        model.load_state_dict(weights)
+        tensors, record = self.load(step)
+        model.load_state_dict(self._fitting(step, under(tensors, "model/"), model))
         for name, parameter in model.named_parameters():
-            if state := checkpoint.under(f"optimizer/{name}/"):
+            if state := under(tensors, f"optimizer/{name}/"):
                 optimizer.state[parameter] = {k: v.to(parameter.device) for k, v in state.items()}
-        return checkpoint.record
+        return record
 
-    def _check_fit(self, step: int, weights: dict[str, Tensor], model: nn.Module) -> None:
+    def _fitting(
+        self, step: int, weights: dict[str, Tensor], model: nn.Module
+    ) -> dict[str, Tensor]:
         if shapes_of(weights) != shapes_of(model.state_dict()):
             raise DamagedFile(self.path(step), "its weights do not fit the model")
+        return weights
 
     def newest_sound(self) -> CheckpointRecord | None:
         """The record of the newest checkpoint that is not damaged, or None if none was saved."""
         steps = self.steps()
         for step in reversed(steps):
             try:
-                return self.load(step).record
+                return self.load(step)[1]
             except DamagedFile as error:
                 warn(f"{error}; trying the checkpoint before it")
         if steps:
@@ -199,19 +213,26 @@ class Checkpoints:
             for path in (self.path(later) for later in self.steps() if later > step):
                 folder.rename(path, path.with_suffix(".damaged"))
 
-    def save(self, checkpoint: Checkpoint) -> None:
+    def save(
+        self, model: nn.Module, optimizer: torch.optim.Optimizer, record: CheckpointRecord
+    ) -> None:
         """Write the checkpoint, and remove those that are neither recent, averaged nor best."""
-        record = checkpoint.record
+        tensors = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
+        tensors |= {
+            f"optimizer/{name}/{key}": tensor
+            for name, parameter in model.named_parameters()
+            for key, tensor in optimizer.state.get(parameter, {}).items()
+        }
         settings, state = record.conditions.train, record.state
-        write_tensors(self._model.file(self.path(state.step)), checkpoint.tensors, record)
-        recent, averaged = (
-            self.steps()[-settings.keep_last :],
-            state.last_validated(settings.average_last),
+        write_tensors(self._model.file(self.path(state.step)), tensors, record)
+        kept = (
+            *self.steps()[-settings.keep_last :],
+            *state.last_validated(settings.average_last),
+            # The best by every metric stays, as `choose_by` may change.
+            *map(state.best_step, NAMES),
         )
-        # The best by every metric stays, as `choose_by` may change.
-        best = map(state.best_step, NAMES)
         with self._model as folder:
-            folder.remove(map(self.path, set(self.steps()).difference(recent, averaged, best)))
+            folder.remove(map(self.path, set(self.steps()).difference(kept)))
 
     def path(self, step: int) -> Path:
         return self._folder / f"step-{step:08d}.safetensors"

@@ -18,7 +18,7 @@ from preproc.files.folder import check_copyable
 from preproc.files.reader import check_stored, read_blocks
 from preproc.files.versioned import FileName, read_json
 from preproc.nmt.settings import ModelSettings, TrainingSettings
-from preproc.nmt.store import DESCRIPTION, WEIGHTS
+from preproc.nmt.store import DESCRIPTION
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline, PipelineFile, read_resource
 from preproc.text.vocabulary.tags import target_tag
@@ -156,11 +156,6 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
         names = *self.languages, *self.annotations.values()
         paths = (Path(dictionary_path(folder, name)) for name in names)
         return {path: self.data.get(path.name) or self.data.get("dict.txt") for path in paths}
-
-
-def check_has_weights(folder: Path) -> None:
-    if not (folder / WEIGHTS).exists():
-        raise PreprocError(f"{folder} has no {WEIGHTS}; run `preproc train` until it saves")
 
 
 def preprocessing_digests(folder: Path) -> dict[str, str]:

@@ -1,7 +1,11 @@
-"""The CSV files of a model folder. Each starts with a `step` column, which never falls."""
+"""The scores of a validation, and the CSV tables in which a model folder logs its training.
+
+Each table starts with a `step` column, which never falls.
+"""
 
 import csv
 import io
+import math
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -13,8 +17,12 @@ from preproc.files.folder import MODEL, Folder
 from preproc.files.options import MAX_LINE_BYTES
 from preproc.files.reader import check_stored, read_lines
 from preproc.limits import MAX_COUNT
+from preproc.nmt.settings import Metric
 from preproc.text.spreadsheets import guard_cells
 
+# The scores of one validation. The NLL is always among them.
+Measured = dict[Metric, float]
+NAMES: dict[Metric, str] = {"nll": "NLL", "bleu": "BLEU", "chrf": "chrF"}
 Row = Mapping[str, str | float]
 
 # The columns that each table starts with, by which a linked file is known to be that table.
@@ -34,6 +42,35 @@ ALL_SETS = "all"
 NO_STEP = -1
 # These become spaces, so that a row stays on one line.
 CONTROL_CODES = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def perplexity(nll: float) -> float:
+    try:
+        return math.exp(nll)
+    except OverflowError:
+        return math.inf
+
+
+def rank(scores: Measured, metric: Metric) -> tuple[float, float] | None:
+    """A sort key for which lower is better, or None if the metric was not measured.
+
+    The NLL settles ties, as between two BLEUs of 0.
+    """
+    if metric not in scores or not math.isfinite(scores["nll"]):
+        return None
+    return (0 if metric == "nll" else -scores[metric]), scores["nll"]
+
+
+def is_better(scores: Measured, others: Measured, metric: Metric) -> bool:
+    ours, theirs = rank(scores, metric), rank(others, metric)
+    return ours is not None and (theirs is None or ours < theirs)
+
+
+def described(scores: Measured, by_loss: Mapping[str, float]) -> str:
+    """A text such as `nll=2.3026 ppl=10.00 bleu=31.20`, with the NLL of each loss if several."""
+    parts = "".join(f" {name}={value:.4f}" for name, value in by_loss.items())
+    translated = "".join(f" {name}={value:.2f}" for name, value in scores.items() if name != "nll")
+    return f"nll={scores['nll']:.4f} ppl={perplexity(scores['nll']):.2f}{parts}{translated}"
 
 
 def loss_columns(losses: Sequence[str]) -> dict[str, str]:

@@ -9,7 +9,7 @@ import msgspec
 import torch
 from torch import Tensor
 
-from preproc.dataset.layout import dictionary_path, read_stored_dictionary
+from preproc.dataset.layout import dictionary_path
 from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import DamagedFile, PreprocError
@@ -22,14 +22,12 @@ from preproc.nmt.models.interface import Model, Vocabularies
 from preproc.nmt.models.registry import model_class
 from preproc.nmt.store import DESCRIPTION, TRAINED_LINES, WEIGHTS, checkpoints
 from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints
-from preproc.nmt.store.description import ModelDescription, check_has_weights
-from preproc.nmt.store.metrics import TABLES
-from preproc.nmt.store.scores import Measured
-from preproc.nmt.store.steering import Steering
+from preproc.nmt.store.description import ModelDescription
+from preproc.nmt.store.metrics import TABLES, Measured
+from preproc.nmt.store.stored_model import StoredModel
 from preproc.nmt.store.tensor_files import read_tensors, shapes_of, write_tensors
 from preproc.settings import Count
 from preproc.steps import pipeline
-from preproc.steps.pipeline import Pipeline
 
 
 class WeightsRecord(msgspec.Struct, frozen=True):
@@ -76,6 +74,7 @@ class ModelFolder:
 
     path: Path
     description: ModelDescription
+    stored: StoredModel
     kind: type[Model]
     # What turns each stream's text into ids and back, by stream.
     codecs: dict[str, Codec]
@@ -88,24 +87,20 @@ class ModelFolder:
 
         Without `compose`, decomposed accents stay, whatever the stored steps say.
         """
-        path = Path(folder)
-        description = ModelDescription.read(path)
-        description.check_files(path)
-        stored = path / pipeline.FOLDER
-        preprocessing = Pipeline.load(stored) if description.preprocessed else AlreadySegmented()
-        preprocessing.compose, preprocessing.trusted = compose, trust_code
+        stored = StoredModel(Path(folder), trust_code=trust_code)
+        path, description = stored.folder, stored.description
+        preprocessing = stored.pipeline or AlreadySegmented()
+        preprocessing.compose = compose
 
         names = Direction(description.source, description.target).streams | description.annotations
         if not (kind := model_class(description.model.architecture, names)):
             raise DamagedFile(path / DESCRIPTION, "its languages do not suit its architecture")
         tags = *description.target_tags.values(), *description.corpus_tags
         codecs = {
-            stream: Codec(
-                name, read_stored_dictionary(dictionary_path(path, name)), preprocessing, tags
-            )
+            stream: Codec(name, stored.dictionary(name), preprocessing, tags)
             for stream, name in names.items()
         }
-        opened = cls(path, description, kind, codecs)
+        opened = cls(path, description, stored, kind, codecs)
         with_ids = opened.source.dictionary.ids if opened.translates else {}
         if lacking := [tag for tag in tags if tag not in with_ids]:
             raise DamagedFile(path / DESCRIPTION, f"the tag {lacking[0]} has no id")
@@ -137,10 +132,6 @@ class ModelFolder:
     def direction(self) -> Direction:
         """The current direction, which `towards` changes."""
         return Direction(self.source.name if self.translates else None, self.target.name)
-
-    @property
-    def steering(self) -> Steering:
-        return Steering(self.description, self.path)
 
     def towards(self, direction: Direction, tag: str | None) -> "ModelFolder":
         """The same model in another direction, and with a corpus tag before each source.
@@ -195,7 +186,7 @@ class ModelFolder:
         if checkpoint is not None:
             Checkpoints(self.path).require(checkpoint)
         else:
-            check_has_weights(self.path)
+            self.stored.check_has_weights()
 
     def read_weights(self) -> tuple[dict[str, Tensor], WeightsRecord]:
         self.check_has_weights()
@@ -205,9 +196,7 @@ class ModelFolder:
             raise self._misfit()
         return weights, record
 
-    def _read_checkpoint(self, step: int) -> dict[str, Tensor]:
-        self.check_has_weights(step)
-        path = Checkpoints(self.path).path(step)
+    def _read_checkpoint(self, path: Path) -> dict[str, Tensor]:
         weights, record = read_tensors(path, CheckpointRecord, "model/")
         size = sum(map(Tensor.numel, weights.values()))
         expected = self.parameter_count, self.description.data, self.description.model.heads
@@ -220,8 +209,8 @@ class ModelFolder:
         if checkpoint is None:
             weights, path = self.read_weights()[0], self.path / WEIGHTS
         else:
-            weights = self._read_checkpoint(checkpoint)
-            path = Checkpoints(self.path).path(checkpoint)
+            path = Checkpoints(self.path).require(checkpoint)
+            weights = self._read_checkpoint(path)
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise DamagedFile(path, "some weights are not numbers; did training diverge?")
         # Loading a model should not move the caller's random numbers.

@@ -28,6 +28,11 @@ def shapes_of(tensors: Mapping[str, Tensor]) -> dict[str, tuple[int, ...]]:
     return {name: tuple(tensor.shape) for name, tensor in tensors.items()}
 
 
+def under(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    """The tensors whose names have the prefix, named without it."""
+    return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+
 def _checksum(tensors: dict[str, Tensor], record: str) -> str:
     checksum = zlib.crc32(record.encode())
     for name, tensor in sorted(tensors.items()):
@@ -76,9 +81,7 @@ def read_tensors(path: Path, record_type: type[T], prefix: str = "") -> tuple[di
         if _checksum(tensors, metadata["record"]) != metadata["crc32"]:
             raise DamagedFile(path, "its checksum does not match")
         # The tensors are copied, so that nothing stays mapped to a file that may be replaced.
-        kept = {
-            k.removeprefix(prefix): v.clone() for k, v in tensors.items() if k.startswith(prefix)
-        }
+        kept = {name: tensor.clone() for name, tensor in under(tensors, prefix).items()}
         record = upgraded_run(msgspec.json.decode(metadata["record"], type=dict[str, Any]))
         return kept, msgspec.convert(record, record_type, str_keys=True)
     except KeyError as error:

@@ -10,9 +10,8 @@ from preproc.messages import warn
 from preproc.nmt.memory import is_out_of_memory
 from preproc.nmt.models.interface import Model
 from preproc.nmt.store.checkpoints import Checkpoints, TrainState
-from preproc.nmt.store.metrics import ALL_SETS
+from preproc.nmt.store.metrics import ALL_SETS, Measured, is_better
 from preproc.nmt.store.model_folder import WeightsRecord
-from preproc.nmt.store.scores import Measured, is_better
 from preproc.nmt.training.validation import Validator
 
 Weights = dict[str, Tensor]

@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -19,8 +19,7 @@ def layer_of(parameter_name: str) -> str:
     return numbered[0] if numbered else parameter_name.rpartition(".")[0] or parameter_name
 
 
-@dataclass(frozen=True)
-class Gradient:
+class Gradient(NamedTuple):
     """One parameter's gradient. A missing gradient counts as zeros."""
 
     name: str

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -61,25 +62,6 @@ class _Pass(NamedTuple):
         return [len(self.rows), loss, self.sums[TOKEN].entropy, *likelihood]
 
 
-class Feeder:
-    """Puts batches and their dropout on the device. The last batch is cached, for prefetching."""
-
-    def __init__(self, model: Model, seed: int) -> None:
-        self._model, self._seed = model, seed
-        self._noise: tuple[int, Noise] | None = None
-        self._last: tuple[object, Batch] | None = None
-
-    def load(self, update: Update, rows: Integers) -> Batch:
-        model, key = self._model, (update.step, id(update.corpus), rows.tobytes())
-        if self._noise is None or self._noise[0] != update.step:
-            drawn = Noise.draw(model.settings, self._seed, update.step, model.device)
-            self._noise = update.step, drawn
-        if self._last is None or self._last[0] != key:
-            self._last = None
-            self._last = key, model.batch(update.corpus, rows, self._noise[1])
-        return self._last[1]
-
-
 class Accumulator:
     """Runs an update's batches, split further if memory is short, and sums their gradients."""
 
@@ -89,7 +71,10 @@ class Accumulator:
         self.model, self.settings, self.splitter, self.ranks = model, settings, splitter, ranks
         self.precision = choose_precision(settings.precision, model.device)
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        self._feeder = Feeder(model, settings.seed)
+        # An update's dropout is drawn once, for all its batches.
+        self._noise = lru_cache(1)(partial(Noise.draw, model.settings, settings.seed))
+        # The last batch that was put on the device, by its update and its rows.
+        self._loaded: dict[object, Batch] = {}
         self._sum = GradientSum(self.parameters, ranks)
 
     def accumulate(
@@ -153,7 +138,7 @@ class Accumulator:
             all_layers=not settings.gradient_checkpointing,
             attention=model.settings.attention_dropout > 0,
         )
-        batch = self._feeder.load(update, rows)
+        batch = self._load(update, rows)
         with autocast(self.precision, model.device):
             sums = model.loss(batch, settings.label_smoothing, with_entropy=with_entropy)
         totals = [loss.total for loss in sums.values()]
@@ -162,11 +147,20 @@ class Accumulator:
             rows, {name: loss._replace(total=loss.total.detach()) for name, loss in sums.items()}
         )
 
+    def _load(self, update: Update, rows: Integers) -> Batch:
+        """Put a batch on the device, unless it is there from `_prefetch`."""
+        key = update.step, id(update.corpus), rows.tobytes()
+        if key not in self._loaded:
+            self._loaded.clear()
+            noise = self._noise(update.step, self.model.device)
+            self._loaded[key] = self.model.batch(update.corpus, rows, noise)
+        return self._loaded[key]
+
     def _prefetch(self, update: Update) -> None:
         """Load an update's first batch while a GPU is still busy with the update before."""
         for rows in self.ranks.share_batches(update.batches)[:1]:
             try:
-                self._feeder.load(update, cut(rows, update.corpus.sizes, self.splitter.budget)[0])
+                self._load(update, cut(rows, update.corpus.sizes, self.splitter.budget)[0])
             except (MemoryError, RuntimeError) as error:
                 # A shortage is dealt with when the batch's turn comes.
                 if not is_out_of_memory(error):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from itertools import chain
 from typing import Any, TypeVar, cast
 
@@ -72,6 +73,12 @@ class Ranks:
         if self.is_first:
             messages.warn(message)
 
+    def _exchange(self, call: Callable[..., object], *arguments: Any, **options: Any) -> None:
+        """Make a call of torch.distributed, unless this is the only rank."""
+        if self.count > 1:
+            with _explained():
+                call(*arguments, **options)
+
     def share(self, rows: Integers) -> Integers:
         """This rank's part of the rows."""
         return rows[self.index :: self.count]
@@ -87,9 +94,7 @@ class Ranks:
     def total(self, numbers: Sequence[float]) -> list[float]:
         """The sum of each number over all ranks."""
         summed = torch.tensor(numbers, dtype=torch.float64)
-        if self.count > 1:
-            with _explained():
-                distributed.all_reduce(summed, group=self.host_group)
+        self._exchange(distributed.all_reduce, summed, group=self.host_group)
         return summed.tolist()
 
     def gather(self, number: int) -> list[int]:
@@ -100,9 +105,7 @@ class Ranks:
     def unshare(self, results: list[T]) -> list[T]:
         """The results for all rows in order, given this rank's results for its `share`."""
         shares: list[Any] = [results] * self.count
-        if self.count > 1:
-            with _explained():
-                distributed.all_gather_object(shares, results, group=self.host_group)
+        self._exchange(distributed.all_gather_object, shares, results, group=self.host_group)
         rows = range(sum(map(len, shares)))
         return [shares[row % self.count][row // self.count] for row in rows]
 
@@ -111,25 +114,17 @@ class Ranks:
         with _explained():
             work = distributed.all_reduce(tensor, group=self.device_group, async_op=True)
 
-        def wait() -> None:
-            with _explained():
-                work.wait()
-
-        return wait
+        return partial(self._exchange, work.wait)
 
     def from_first(self, work: Callable[[], T]) -> T:
         """Do the work on the first rank, however long it takes, and give every rank its result."""
         result = [work() if self.is_first else None]
-        if self.count > 1:
-            with _explained():
-                distributed.broadcast_object_list(result)
+        self._exchange(distributed.broadcast_object_list, result)
         return cast(T, result[0])
 
     def wait_for_all(self) -> None:
         """A barrier with the long timeout, for after uneven work such as reading the data."""
-        if self.count > 1:
-            with _explained():
-                distributed.all_reduce(torch.zeros(1))
+        self._exchange(distributed.all_reduce, torch.zeros(1))
 
 
 @contextmanager
@@ -145,9 +140,7 @@ def join_ranks(device: torch.device, timeout: float) -> Iterator[Ranks]:
     with _explained("cannot join the other ranks"):
         distributed.init_process_group("gloo", timeout=PATIENCE)
     try:
-        with _explained("cannot join the other ranks"):
-            ranks = _with_short_timeout(device, timedelta(seconds=timeout))
-        yield ranks
+        yield _with_short_timeout(device, timedelta(seconds=timeout))
     except BaseException:
         # Shutting NCCL down would wait for the other ranks, which may be waiting for this one.
         if device.type != "cuda":
@@ -156,6 +149,7 @@ def join_ranks(device: torch.device, timeout: float) -> Iterator[Ranks]:
     distributed.destroy_process_group()
 
 
+@_explained("cannot join the other ranks")
 def _with_short_timeout(device: torch.device, timeout: timedelta) -> Ranks:
     host_group = device_group = distributed.new_group(backend="gloo", timeout=timeout)
     if device.type == "cuda":

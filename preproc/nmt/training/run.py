@@ -12,7 +12,7 @@ import torch
 
 from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import dictionary_path
-from preproc.dataset.mixture import Direction, draws_of
+from preproc.dataset.mixture import draws_of
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
@@ -28,8 +28,11 @@ from preproc.nmt.devices import seeded
 from preproc.nmt.memory import check_trainable, managed_memory, shortage_explained
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION, TRAINED_LINES, WEIGHTS
-from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints, RunConditions
-from preproc.nmt.store.data_location import remember_data_bin
+from preproc.nmt.store.checkpoints import (
+    CheckpointRecord,
+    Checkpoints,
+    RunConditions,
+)
 from preproc.nmt.store.description import (
     ModelDescription,
     Origin,
@@ -41,11 +44,10 @@ from preproc.nmt.store.description import (
 from preproc.nmt.store.metrics import NO_STEP, trim_tables
 from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord, check_writable
 from preproc.nmt.store.tensor_files import read_tensors
-from preproc.nmt.store.trained_lines import TrainedLines
+from preproc.nmt.store.training_data import TrainedLines, remember_data_bin
 from preproc.nmt.training.fine_tuning import inherit_weights, origin_of
 from preproc.nmt.training.precision import choose_precision
 from preproc.nmt.training.ranks import Ranks
-from preproc.nmt.training.resuming import changed_settings, refuse_mismatch
 from preproc.nmt.training.trainer import Trainer, TrainingData
 from preproc.nmt.training.validation import validation_sets
 from preproc.steps import pipeline
@@ -114,7 +116,6 @@ def run_job(job: TrainingJob) -> None:
                 job, conditions, last, splits=train, origin=origin, mixture=mixture
             )
         )
-        ranks.from_first(lambda: _record_tags(job, train))
         folder = ModelFolder.open(job.folder)
         if code := folder.target.preprocessing.user_code:
             ranks.note(f"the model's steps run {code}, so using it will take --trust-code")
@@ -230,13 +231,13 @@ def _mixture(
     job: TrainingJob, corpora: list[DataPart], draws: list[int]
 ) -> TrainedMixture | msgspec.UnsetType:
     """The directions and tags to store in model.json. A fine-tuned model keeps its earlier tags."""
-    before, directions = job.base.description.directions if job.base else {}, []
-    for source, target in job.data.bins:
-        trained_tags = (
-            loaded.part.tag for loaded in corpora if loaded.part.direction == (source, target)
-        )
-        tags = dict.fromkeys([*before.get(Direction(source, target), ()), *trained_tags])
-        directions.append(TrainedDirection(source=source, target=target, tags=[*tags]))
+    tags = job.base.description.directions if job.base else {}
+    for _, part, _ in corpora:
+        tags[part.direction] = [*dict.fromkeys([*tags.get(part.direction, ()), part.tag])]
+    directions = [
+        TrainedDirection(source=way.source, target=way.target, tags=tags.get(way, []))
+        for way in job.data.bins
+    ]
     if not job.data.is_mixture and directions[0].tags == [None]:
         return msgspec.UNSET
     return TrainedMixture(directions=directions, draws=draws)
@@ -262,7 +263,7 @@ def _record_tags(job: TrainingJob, splits: list[str]) -> None:
     inherited = {*job.base.tags()} - {*target.learned} if job.base else set()
     tags = sorted({*tags_among(source, target), *inherited})
     if tags:
-        shown = ", ".join(tags[:10]) + ", ..." * (len(tags) > 10)
+        shown = ", ".join(tags[:10]) + (", ..." if len(tags) > 10 else "")
         note(f"the training text does not copy {shown}, so `translate` will not either")
     description = msgspec.structs.replace(folder.description, tags=tags)
     write_json(Folder(job.folder, MODEL).file(DESCRIPTION), description)
@@ -283,7 +284,11 @@ def _take_over_folder(
     steps = job.preprocessing.stored_files() if job.preprocessing else {}
     check_writable(job.folder, job.data.names, steps)
     if last is not None:
-        refuse_mismatch(last.conditions, conditions, job.folder)
+        if problem := conditions.obstacle_since(last.conditions):
+            raise PreprocError(
+                f"cannot resume the run in {job.folder}: {problem}; "
+                "undo that, or use another --workdir"
+            )
         if before is not None:
             before.check_files(job.folder)
         Checkpoints(job.folder).set_aside_after(last.state.step)
@@ -324,6 +329,7 @@ def _take_over_folder(
         mixture=mixture,
     )
     write_json(folder.file(DESCRIPTION), description)
+    _record_tags(job, splits)
 
 
 def _record_lines(
@@ -336,8 +342,7 @@ def _record_lines(
     if job.base:
         lines = lines.with_parent(TrainedLines.of_model(job.base))
     is_comparable = not (job.prepared and job.prepared.manifest.has_training_steps)
-    record = lines.write(Folder(job.folder, MODEL))
-    return msgspec.structs.replace(record, is_comparable=is_comparable)
+    return lines.write(Folder(job.folder, MODEL), is_comparable=is_comparable)
 
 
 def _has_trained_weights(folder: Path) -> bool:
@@ -351,11 +356,10 @@ def _has_trained_weights(folder: Path) -> bool:
 def _test_digests(data: MixedBin) -> dict[str, str]:
     """The digests of the test sets' files. Training needs none, so an unreadable one is skipped."""
     digests = {}
-    for split in data.splits("test"):
-        for path in data.files(split):
-            with suppress(OSError):
-                if path.is_file():
-                    digests[path.name] = digest_of_file(path)
+    paths = chain.from_iterable(map(data.files, data.splits("test")))
+    for path in filter(os.path.isfile, paths):
+        with suppress(OSError):
+            digests[path.name] = digest_of_file(path)
     return digests
 
 
@@ -369,9 +373,12 @@ def _last_description(folder: Path) -> ModelDescription | None:
 
 def _repeats(last: ModelDescription, now: RunConditions) -> bool:
     """Whether the updates that were logged after the checkpoint will come out the same again."""
-    draws = last.mixture.draws if last.mixture else []
     before = RunConditions(
-        model=last.model, train=last.train, data=last.data, max_memory=None, draws=draws
+        model=last.model,
+        train=last.train,
+        data=last.data,
+        max_memory=None,
+        origin=last.origin.weights if last.origin else None,
+        draws=last.mixture.draws if last.mixture else [],
     )
-    origin = last.origin.weights if last.origin else None
-    return (before.data, origin) == (now.data, now.origin) and not changed_settings(before, now)
+    return not (now.obstacle_since(before) or now.changes_since(before))

@@ -12,24 +12,20 @@ from preproc.nmt.data.batches import Corpus, Integers, draw_rows, plan_epoch
 from preproc.nmt.memory import Splitter
 from preproc.nmt.models.interface import Model
 from preproc.nmt.store.checkpoints import (
-    Checkpoint,
     CheckpointRecord,
     Checkpoints,
     RunConditions,
     TrainState,
 )
-from preproc.nmt.store.metrics import ALL_SETS, Row
+from preproc.nmt.store.metrics import ALL_SETS, NAMES, Measured, Row, is_better
 from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord
-from preproc.nmt.store.scores import NAMES, Measured, is_better
 from preproc.nmt.training.averaging import choose_weights, score_kept
 from preproc.nmt.training.fine_tuning import Freezer
 from preproc.nmt.training.gradients import Accumulator, Update
 from preproc.nmt.training.interrupts import Interrupt, deferred_interrupts
-from preproc.nmt.training.optimizer import learning_rate
 from preproc.nmt.training.ranks import Ranks
-from preproc.nmt.training.resuming import changed_settings, same_order
 from preproc.nmt.training.sinks import Sinks
-from preproc.nmt.training.updates import Updater
+from preproc.nmt.training.updates import Updater, learning_rate
 from preproc.nmt.training.validation import ValidationSet, Validator
 from preproc.progress import Progress
 
@@ -91,15 +87,14 @@ class Trainer:
         before, now = record.conditions, self._conditions
         self._state = state = record.state
         self._saved_step = state.step
-        budgets = record.budgets
         # The batch size that was found to fit holds only under the same limits.
-        limits = (before.max_memory, before.train.batch_tokens, len(budgets))
+        limits = (before.max_memory, before.train.batch_tokens, len(record.budgets))
         if limits == (now.max_memory, now.train.batch_tokens, self._ranks.count):
-            self._splitter.budget = min(budgets[self._ranks.index], now.train.batch_tokens)
+            self._splitter.budget = min(record.budgets[self._ranks.index], now.train.batch_tokens)
         self._ranks.note(f"resuming after update {state.step}")
-        for change in changed_settings(before, now):
+        for change in now.changes_since(before):
             self._ranks.note(change)
-        if state.position and not same_order(before, now):
+        if state.position and before.data_order != now.data_order:
             state.position, state.by_corpus = 0, []
             self._ranks.warn(
                 f"the order of the data has changed, so epoch {state.epoch} starts over"
@@ -210,8 +205,7 @@ class Trainer:
             )
             if total
         ]
-        if rows:
-            self._sinks.write("corpora", state.step, rows)
+        self._sinks.write("corpora", state.step, rows)
 
     def _validate(self, epoch: int) -> Measured:
         self._log_corpora(epoch)
@@ -227,7 +221,7 @@ class Trainer:
 
         def write() -> None:
             record = CheckpointRecord(state, self._conditions, budgets)
-            self._checkpoints.save(Checkpoint.of(self._model, self._updater.optimizer, record))
+            self._checkpoints.save(self._model, self._updater.optimizer, record)
             # Keep the best weights so far, so that the folder is usable now and after a kill.
             if state.best_step(self._settings.choose_by) in (None, state.step):
                 chosen = WeightsRecord("best so far", [state.step])

@@ -1,25 +1,49 @@
-"""One update of the weights, and its rows in the logs."""
+"""One update of the weights by AdamW, its learning rate, and its rows in the logs."""
 
 import math
 import time
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from preproc.errors import PreprocError
 from preproc.nmt.memory import MIB, peak_memory
+from preproc.nmt.settings import TrainingSettings
 from preproc.nmt.store.checkpoints import TrainState
-from preproc.nmt.store.metrics import Row
-from preproc.nmt.store.scores import perplexity
+from preproc.nmt.store.metrics import Row, perplexity
 from preproc.nmt.training.diagnostics import GradientSurvey, adam_moments
 from preproc.nmt.training.fine_tuning import Freezer
 from preproc.nmt.training.gradients import Accumulator, Update
-from preproc.nmt.training.optimizer import build_optimizer
 from preproc.nmt.training.precision import loss_scales
 from preproc.nmt.training.sinks import Sinks
 
 # Skipped updates leave the weights as they are, so a long series of them would never end.
 MAX_SKIPPED_IN_A_ROW = 100
+
+
+def decays(parameter: Tensor) -> bool:
+    """Matrices decay. Biases and the norms' gains, which are vectors, do not."""
+    return parameter.dim() > 1
+
+
+def build_optimizer(model: nn.Module, settings: TrainingSettings) -> torch.optim.AdamW:
+    parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    groups = [
+        {"params": [p for p in parameters if decays(p)], "weight_decay": settings.weight_decay},
+        {"params": [p for p in parameters if not decays(p)], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, betas=settings.betas, fused=True)
+
+
+def learning_rate(settings: TrainingSettings, step: int, last_step: int) -> float:
+    """The rate of update `step`, from 1. A linear schedule would reach 0 after `last_step`."""
+    warmup = max(1, settings.warmup_updates)
+    if step <= warmup:
+        return settings.learning_rate * step / warmup
+    if settings.schedule == "inverse-sqrt":
+        return float(settings.learning_rate * (warmup / step) ** 0.5)
+    return settings.learning_rate * (last_step + 1 - step) / (last_step + 1 - warmup)
 
 
 class Updater:

@@ -26,9 +26,8 @@ from preproc.nmt.memory import Splitter
 from preproc.nmt.models.interface import Model
 from preproc.nmt.search.requests import Request, Search, translation_request
 from preproc.nmt.settings import Metric, TrainingSettings
-from preproc.nmt.store.metrics import ALL_SETS, Row
+from preproc.nmt.store.metrics import ALL_SETS, Measured, Row, described, perplexity
 from preproc.nmt.store.model_folder import ModelFolder
-from preproc.nmt.store.scores import Measured, described, perplexity
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.sinks import Sinks
 from preproc.workdir import WorkFolder

@@ -1,25 +1,16 @@
 """The interface of a corpus transform: rows in and other rows out, before any step."""
 
+import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 from preproc.corpus.formats.interface import RejectedUnit
+from preproc.corpus.settings import CorpusSettings
 from preproc.engine.options import RunOptions
 from preproc.recipe.directions import Pair
 from preproc.recipe.schema import Recipe
-
-
-class CorpusUse(NamedTuple):
-    """How a recipe uses the corpus that is to be transformed."""
-
-    recipe: Recipe
-    split: str
-    # The languages that the corpus has.
-    languages: Sequence[str]
-    # The recipe's language pairs that may get the corpus.
-    pairs: Sequence[Pair]
 
 
 class TransformJob(NamedTuple):
@@ -59,9 +50,22 @@ class CorpusTransform(ABC):
 
     @classmethod
     @abstractmethod
-    def for_pairs(cls, value: Any, use: CorpusUse) -> Mapping[Pair, Self]:
-        """Check the value of the corpus's key. Return a transform for each pair that it serves."""
+    def for_pairs(
+        cls, value: Any, recipe: Recipe, split: str, languages: Sequence[str], pairs: Sequence[Pair]
+    ) -> Mapping[Pair, Self]:
+        """Check the value of the corpus's key. Return a transform for each pair that it serves.
+
+        The corpus is listed under `split` and has `languages`. `pairs` are those that may get it.
+        """
 
     @abstractmethod
     def run(self, job: TransformJob) -> WayBack:
         """Write each of `job.outputs`, all with the same number of lines."""
+
+
+def transforms_of(corpus: CorpusSettings) -> dict[str, tuple[type[CorpusTransform], Any]]:
+    """Each transform's kind and the value of its key, by key, in the order in which they run."""
+    return {
+        key: (importlib.import_module(f"{__package__}.{key}").KIND, getattr(corpus, key))
+        for key in corpus.transform_keys
+    }

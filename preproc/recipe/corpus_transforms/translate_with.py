@@ -16,16 +16,14 @@ from preproc.files.fingerprint import digest_of, stamp_of
 from preproc.nmt import require_torch
 from preproc.nmt.search.requests import Search
 from preproc.nmt.store import WEIGHTS
-from preproc.nmt.store.steering import Steering
+from preproc.nmt.store.stored_model import StoredModel, is_trained_in
 from preproc.recipe.corpus_transforms.interface import (
     CorpusTransform,
-    CorpusUse,
     TransformJob,
     WayBack,
 )
 from preproc.recipe.directions import Pair
 from preproc.recipe.schema import Recipe
-from preproc.recipe.trained_model import TrainedModel, is_trained_in, model_folder
 from preproc.settings import convert
 from preproc.stages.lines import LinePass, LineStage
 from preproc.steps import pipeline
@@ -46,8 +44,8 @@ FREQUENT_TOKENS = 100
 class TranslationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """The table of `translate_with`. An unset key has the default of `preproc translate`."""
 
-    # A path from the recipe's folder. A bare string in place of the table stands for this key.
-    model: str
+    # A bare string in place of the table stands for this key.
+    model: Path
     beam: int | None = None
     length_penalty: float | None = None
     top_k: int | None = None
@@ -57,19 +55,20 @@ class TranslationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=Tru
     tag: str | None = None
 
 
-class Teacher(TrainedModel):
+class Teacher(StoredModel):
     """The model that translates a corpus, and how it searches."""
 
     def __init__(self, value: Any, recipe: Recipe) -> None:
         table = {"model": value} if isinstance(value, str) else value
         keys = msgspec.structs.asdict(convert(table, TranslationSettings, recipe.folder))
-        path, self.tag, self.trust_code = keys.pop("model"), keys.pop("tag"), recipe.trust_code
+        folder, self.tag, self.trust_code = keys.pop("model"), keys.pop("tag"), recipe.trust_code
         self.search = Search(**{key: given for key, given in keys.items() if given is not None})
         if keys["seed"] is not None and self.search.top_k is None:
             raise PreprocError("seed applies to sampling, so it needs top_k")
-        if is_trained_in(folder := model_folder(path, recipe.folder), recipe.workdir):
+        if is_trained_in(folder, recipe.workdir):
             raise PreprocError("it is the model that this recipe would write; use a copy")
         super().__init__(folder, trust_code=recipe.trust_code)
+        self.check_has_weights()
         if self.pipeline is None:
             raise PreprocError(
                 f"{self.folder} takes subwords, as it was trained on a bare data-bin folder"
@@ -83,7 +82,9 @@ class Teacher(TrainedModel):
 
     def files(self) -> list[Path]:
         """The files that its translations depend on."""
-        dictionaries = (Path(dictionary_path(self.folder, name)) for name in self.dictionaries)
+        dictionaries = (
+            Path(dictionary_path(self.folder, name)) for name in self.description.languages
+        )
         steps = sorted(filter(os.path.isfile, (self.folder / pipeline.FOLDER).iterdir()))
         return [self.folder / WEIGHTS, *dictionaries, *steps]
 
@@ -104,7 +105,7 @@ class Teacher(TrainedModel):
     def writes_subwords(self, name: str) -> bool:
         """Whether it was trained on ready-made subwords, and so has no step that joins them."""
         assert self.pipeline
-        frequent = self.dictionaries[name].tokens[:FREQUENT_TOKENS]
+        frequent = self.dictionary(name).tokens[:FREQUENT_TOKENS]
         marked = sum(token.endswith("@@") or token.startswith(SPACE_MARK) for token in frequent)
         steps = [bound.step for bound in self.pipeline.description.steps.get(name, [])]
         may_join = any(isinstance(step, SubwordStep) or step.user_code for step in steps)
@@ -119,30 +120,32 @@ class CorpusTranslation(CorpusTransform):
         """`language` is the recipe's name for the direction's target."""
         self._teacher, self._direction = teacher, direction
         description = teacher.description
-        self._tag = Steering(description, teacher.folder).tag(teacher.tag, direction)
+        self._tag = teacher.choose_tag(teacher.tag, direction)
         self.new_columns, self.dependencies = [language], teacher.files()
         model = description.model, description.tags, len(description.directions)
         self.cache_key = REVISION, model, direction, self._tag, teacher.search
 
     @classmethod
-    def for_pairs(cls, value: Any, use: CorpusUse) -> dict[Pair, Self]:
-        if kind_of(use.split) != "train":
+    def for_pairs(
+        cls, value: Any, recipe: Recipe, split: str, languages: Sequence[str], pairs: Sequence[Pair]
+    ) -> dict[Pair, Self]:
+        if kind_of(split) != "train":
             raise PreprocError("only training corpora take it; list the corpus under train")
-        if use.recipe.source is None:
+        if recipe.source is None:
             raise PreprocError("a language model has no source")
-        if len(use.languages) > 1:
+        if len(languages) > 1:
             raise PreprocError(
-                f"the corpus has {' and '.join(use.languages)}; name the one to translate, "
-                f'as in languages = ["{use.languages[-1]}"]'
+                f"the corpus has {' and '.join(languages)}; name the one to translate, "
+                f'as in languages = ["{languages[-1]}"]'
             )
-        teacher, source = Teacher(value, use.recipe), use.languages[0]
-        targets = {pair: name for pair in use.pairs for name in pair if source in {*pair} - {name}}
+        teacher, source = Teacher(value, recipe), languages[0]
+        targets = {pair: name for pair in pairs for name in pair if source in {*pair} - {name}}
         if not targets:
             raise PreprocError(f"none of the corpus's directions has {source}")
         transforms = {}
         for pair, target in targets.items():
             if direction := teacher.direction(source, target):
-                _check_suits(teacher, direction.target, use.recipe, pair, target)
+                _check_suits(teacher, direction.target, recipe, pair, target)
                 transforms[pair] = cls(teacher, direction, target)
         if not transforms:
             raise PreprocError(

@@ -21,8 +21,8 @@ class SplitAt(CorpusTransform):
         self.cache_key = self.mark = mark
 
     @classmethod
-    def for_pairs(cls, value, use):
-        return dict.fromkeys(use.pairs, cls(value))
+    def for_pairs(cls, value, recipe, split, languages, pairs):
+        return dict.fromkeys(pairs, cls(value))
 
     def run(self, job):
         rows, origins, rejected = [], [], []

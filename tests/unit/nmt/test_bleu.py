@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from preproc.errors import PreprocError
-from preproc.nmt.evaluation.bleu import default_tokenizer, make_bleu, tokens_are_words
+from preproc.nmt.evaluation.text_metrics import default_tokenizer, make_bleu, tokens_are_words
 
 CHINESE = "他们今天在北京参观了 Google 的新办公室。"
 UNSPACED = {

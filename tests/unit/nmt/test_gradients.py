@@ -9,8 +9,8 @@ from preproc.nmt.data.batches import Corpus
 from preproc.nmt.memory import Splitter
 from preproc.nmt.settings import TrainingSettings
 from preproc.nmt.training.gradients import Accumulator, Update
-from preproc.nmt.training.optimizer import build_optimizer, learning_rate
 from preproc.nmt.training.ranks import Ranks
+from preproc.nmt.training.updates import build_optimizer, learning_rate
 from tests.unit.nmt.plain import PAD, logits_of, pad
 
 

@@ -12,7 +12,7 @@ from preproc.dataset.streams import SOURCE, SPANS, TARGET
 from preproc.nmt.analysis.attention import axes_of, visit_maps
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.evaluation.likelihood import measure
-from preproc.nmt.evaluation.spans import span_accuracy
+from preproc.nmt.evaluation.text_metrics import span_accuracy
 from preproc.nmt.inference.decoder import Decoder
 from preproc.nmt.memory import Splitter
 from preproc.nmt.models.synst import IS_MASK, LABELS, POSITIONS

@@ -12,8 +12,7 @@ from preproc.corpus.locate import DataFolder
 from preproc.corpus.settings import CorpusSettings, is_held_out, kind_of
 from preproc.dataset.mixture import Direction, listed
 from preproc.errors import PreprocError, check_known
-from preproc.recipe.corpus_transforms import transforms_of
-from preproc.recipe.corpus_transforms.interface import CorpusTransform, CorpusUse
+from preproc.recipe.corpus_transforms.interface import CorpusTransform, transforms_of
 from preproc.recipe.directions import Pair, expanded
 from preproc.recipe.plan.graph import Plan, within
 from preproc.recipe.schema import Recipe
@@ -73,7 +72,7 @@ def _with_transforms(
     """Give each pair the corpus's transforms. A pair that one of them does not serve is dropped."""
     for key, (kind, value) in transforms_of(corpus).items():
         with within(f"{_name_of(corpus)}: {key}"):
-            transforms = kind.for_pairs(value, CorpusUse(recipe, split, languages, [*served]))
+            transforms = kind.for_pairs(value, recipe, split, languages, [*served])
         served = {
             pair: served[pair]._replace(transforms=(*served[pair].transforms, transform))
             for pair, transform in transforms.items()

@@ -1,35 +1,90 @@
-"""The lines that a model was trained on, as sorted hashes, so that `evaluate` can omit them."""
+"""What a model was trained on: where that data is, and the hashes of its lines.
 
-from collections.abc import Iterable, Sequence
+A model holds no path to its data, so that it can be published. The hashes let `evaluate` leave
+out the lines that it has seen.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress, islice
 from pathlib import Path
+from typing import Annotated
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from preproc.dataset.indexed import IndexedDataset
+from preproc.dataset.layout import read_stored_dictionary
 from preproc.dataset.streams import holds_labels
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
-from preproc.files.folder import Folder
+from preproc.files.folder import WORK, Folder
 from preproc.files.output import write_output
 from preproc.files.reader import check_stored, read_lines
+from preproc.files.versioned import read_json, write_json
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.data_bin import CHECKED_AT_A_TIME, DataBin, split_of, work_folder_around
 from preproc.nmt.data.line_hashes import LINES_AT_A_TIME, Hashes, LineHasher
 from preproc.nmt.data.mixed_bin import MixedBin
 from preproc.nmt.store import TRAINED_LINES, WEIGHTS
-from preproc.nmt.store.data_location import possible_data_bins
 from preproc.nmt.store.description import ModelDescription, TrainedLinesRecord
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.text.vocabulary.dictionary import UNK_TOKEN, Dictionary
+from preproc.text.vocabulary.tags import with_tags
+from preproc.workdir import DATA_BIN
 
+# The file in the work folder that remembers a --data-bin from elsewhere.
+LOCATION = ".data-bin.json"
+FORMAT_VERSION = 1
 # A line with <unk> counts as a match only if it has this many tokens for each <unk>.
 TOKENS_PER_UNKNOWN = 10
 STORED_TYPE = "<u8"
+
+
+class Location(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = FORMAT_VERSION
+    # One path is relative to the work folder and one absolute, so the data may move or stay.
+    paths: list[Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*\Z")]]
+
+
+def remember_data_bin(workdir: Path, data_bin: Path) -> None:
+    # The data-bin may itself be a link to another disk, where no work folder is around it.
+    path = data_bin.absolute().parent.resolve() / data_bin.absolute().name
+    if (relative := os.path.relpath(path, workdir.resolve())) != DATA_BIN:
+        write_json(Folder(workdir, WORK).file(LOCATION), Location(paths=[relative, str(path)]))
+
+
+def remembered_data_bins(model: ModelFolder) -> Iterator[Path]:
+    """The places outside the model's work folder where its data may be."""
+    workdir = model.path.absolute().parent
+    with suppress(OSError, PreprocError):
+        for path in read_json(workdir / LOCATION, Location, FORMAT_VERSION).paths:
+            yield Path(os.path.normpath(workdir.resolve() / path))
+    if model.description.data_bin:
+        yield Path(model.description.data_bin)
+
+
+def possible_data_bins(model: ModelFolder) -> list[Path]:
+    return [model.path.absolute().parent / DATA_BIN, *remembered_data_bins(model)]
+
+
+def has_dictionaries_of(folder: Path, model: ModelFolder) -> bool:
+    with suppress(OSError, PreprocError):
+        return all(
+            has_dictionary_of(DataBin(folder, model.direction), side) for side in model.sides
+        )
+    return False
+
+
+def has_dictionary_of(data: DataBin, side: Codec) -> bool:
+    """Whether the data has the model's dictionary, apart from ids that training added for tags."""
+    stored = read_stored_dictionary(data.dictionary(side.name))
+    with_ids = with_tags(stored, side.known_tags)
+    return side.dictionary.tokens in (stored.tokens, with_ids.tokens)
 
 
 @dataclass(frozen=True)
@@ -64,10 +119,11 @@ class TrainedLines:
             with suppress(OSError, PreprocError):
                 if data := _unchanged_training_data(model, folder):
                     lines = cls.of_data(data, _training_splits(model))
-                    if model.description.origin:
-                        parent = _parent_of(model)
-                        return lines.with_parent(cls.of_model(parent) if parent else None)
-                    return lines
+                    return (
+                        lines.with_parent(_parent_lines(model))
+                        if model.description.origin
+                        else lines
+                    )
         return None
 
     @classmethod
@@ -79,10 +135,12 @@ class TrainedLines:
                 return cls(np.memmap(path, STORED_TYPE, "r"), record.is_complete)
         return None
 
-    def write(self, folder: Folder) -> TrainedLinesRecord:
+    def write(self, folder: Folder, *, is_comparable: bool) -> TrainedLinesRecord:
         path = folder.file(TRAINED_LINES)
         write_output(path, self.hashes.astype(STORED_TYPE, copy=False).view(np.uint8).data)
-        return TrainedLinesRecord(digest=digest_of_file(path), is_complete=self.is_complete)
+        return TrainedLinesRecord(
+            digest=digest_of_file(path), is_complete=self.is_complete, is_comparable=is_comparable
+        )
 
     def with_parent(self, parent: "TrainedLines | None") -> "TrainedLines":
         """These lines and those of the model that was fine-tuned, which are None if unknown."""
@@ -119,27 +177,22 @@ def _unchanged_training_data(model: ModelFolder, folder: Path) -> MixedBin | Non
     data = MixedBin(folder, [*model.description.directions]).keeping(stored)
     splits = _training_splits(model)
     files = [name for name in stored if split_of(name) in splits]
-    with suppress(OSError, PreprocError):
-        if (
-            files
-            and all(
-                data.dictionary(side.name).tokens == side.dictionary.tokens for side in model.sides
-            )
-            and all(
-                digest_of_file(check_stored(folder / Path(name).name)) == stored[name]
-                for name in files
-            )
-        ):
-            return data
-    return None
+    is_unchanged = (
+        files
+        and all(data.dictionary(side.name).tokens == side.dictionary.tokens for side in model.sides)
+        and all(
+            digest_of_file(check_stored(folder / Path(name).name)) == stored[name] for name in files
+        )
+    )
+    return data if is_unchanged else None
 
 
 def _training_splits(model: ModelFolder) -> list[str]:
     return sorted({split_of(name) for name in model.description.data if name.startswith("train")})
 
 
-def _parent_of(model: ModelFolder) -> ModelFolder | None:
-    """The model that this one was fine-tuned from, if it can be found.
+def _parent_lines(model: ModelFolder) -> TrainedLines | None:
+    """The training lines of the model that this one was fine-tuned from, if that can be found.
 
     `init_from` starts at the recipe's folder, which usually holds the work folder.
     """
@@ -148,7 +201,7 @@ def _parent_of(model: ModelFolder) -> ModelFolder | None:
         folder = model.path.absolute().parent.parent / Path(name or "").expanduser()
         is_parent = origin and digest_of_file(check_stored(folder / WEIGHTS)) == origin.weights
         if is_parent and not folder.samefile(model.path):
-            return ModelFolder.open(folder)
+            return TrainedLines.of_model(ModelFolder.open(folder))
     return None
 
 
