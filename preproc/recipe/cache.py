@@ -17,7 +17,7 @@ from preproc.dataset.builder import newest
 from preproc.engine.options import RunOptions
 from preproc.engine.ranges import PIECE_BYTES, map_pieces, whole_file
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.atomic import unwritable
+from preproc.files.atomic import writing
 from preproc.files.compression import format_of_name
 from preproc.files.fingerprint import digest_of, stamp_of
 from preproc.files.folder import Folder
@@ -171,11 +171,8 @@ class TaskCache:
         if self._news is None or len(self._stored.records) < LONG_LEDGER:
             self.save()
             return
-        try:
-            with open(self.folder.log(LEDGER_LOG), "ab") as log:
-                log.write(msgspec.json.encode(self._news) + b"\n")
-        except OSError as error:
-            raise unwritable(self._log, error) from None
+        with writing(self._log), open(self.folder.log(LEDGER_LOG), "ab") as log:
+            log.write(msgspec.json.encode(self._news) + b"\n")
         self._news = _CacheFile()
 
     def _read_log(self) -> None:

@@ -208,10 +208,9 @@ def _discard_unfinished(folder: Path) -> None:
     for hidden in filter(None, map(UNFINISHED.fullmatch, os.listdir(folder))):
         if os.path.islink(final := folder / hidden[1]):
             continue  # its partial file would lie beside the link's target
-        with suppress(PreprocError, OSError):  # a file that is being written is locked, and stays
-            partial = PartialFile(final)
-            partial.discard()
-            os.close(partial.descriptor)
+        # Closing it unfinished removes it. A file that is being written is locked, and stays.
+        with suppress(PreprocError, OSError), PartialFile(final):
+            pass
 
 
 def _tidy(plan: Plan, removed: list[Path]) -> None:

@@ -7,7 +7,6 @@ from preproc.corpus.settings import is_held_out
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import Task
-from preproc.workdir import FINAL
 
 
 def is_current(task: Task, cache: TaskCache) -> bool:
@@ -49,7 +48,7 @@ def dropped_after(plan: Plan) -> defaultdict[Task, list[Path]]:
 
 def droppable_files(plan: Plan) -> set[Path]:
     """The texts that a run removes once no task needs them."""
-    final = plan.recipe.workdir / FINAL
+    final = plan.paths.final
     texts = {path: task for task in plan.tasks for path in task.texts if path.parent != final}
     # A mixed or tagged text is made only to be copied into final/.
     droppable = {
@@ -66,17 +65,16 @@ def droppable_files(plan: Plan) -> set[Path]:
 
 def _wanted_texts(plan: Plan) -> set[Path]:
     """The texts that stay even with `intermediate = "drop"`."""
-    recipe = plan.recipe
-    # The text after a named step, and streams such as trees, which are results in themselves.
+    recipe, splits = plan.recipe, plan.splits.values()
+    # The text after a named step, and streams such as trees, are results in themselves.
     wanted = {
-        path
-        for name, split in plan.splits.items()
-        for side in split.files
+        plan.paths.text(split.name, step.name, name)
+        for split in splits
+        for name in split.files
         for step in recipe.steps
         if step.name
-        for path in [plan.paths.text(name, step.name, side)]
     }
-    streams = {name for split in plan.splits.values() for name in split.streams}
+    streams = {name for split in splits for name in split.streams}
     wanted.update(
         path for task in plan.tasks for path, name in task.texts.items() if name in streams
     )

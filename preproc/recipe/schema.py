@@ -56,7 +56,7 @@ class OutputSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
     ids: bool = False
     # What becomes of the text between the steps, in the train and mono splits.
     intermediate: Literal["keep", "compress", "drop"] = "keep"
-    # Whether final/ has the training text as one epoch would draw it. Unset, it has if the
+    # Whether final/ has the training text as one epoch would draw it. By default it does if the
     # recipe has weights or a temperature.
     mixed: bool | None = None
 
@@ -72,6 +72,8 @@ class OutputSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw
 
 
 class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A recipe as it is written."""
+
     version: Positive = FORMAT_VERSION
     # The source and the target, the one language of a language model, or those of `directions`.
     languages: Annotated[tuple[Language, ...], msgspec.Meta(min_length=1, max_length=MAX_LANGUAGES)]
@@ -86,10 +88,10 @@ class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_onl
     # Python files or modules that offer further kinds of step.
     plugins: tuple[str, ...] = ()
     data: DataSettings = DataSettings()
-    # Not needed to train on a data-bin folder from elsewhere.
+    # The corpora of each split. Training on a data-bin folder from elsewhere needs none.
     splits: dict[str, Corpora] = {}
     protect: ProtectSettings = ProtectSettings()
-    # Tables, each of which is checked against its own kind.
+    # The steps' tables, which `load_recipe` checks against their kinds.
     steps: tuple[Any, ...] = ()
     binarize: BinarizeSettings = BinarizeSettings()
     output: OutputSettings = OutputSettings()
@@ -129,10 +131,12 @@ class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_onl
 
 
 class Recipe(RecipeKeys, frozen=True, kw_only=True):
+    """A loaded recipe: its checked keys, and what follows from them."""
+
     steps: tuple[Step, ...]
     # The same steps, each with where it comes from.
     entries: tuple[StepEntry, ...]
-    # Where its paths start.
+    # The folder that the recipe's relative paths start from.
     folder: Path
     # The model that `train.init_from` names. Its steps are among `steps`.
     parent: Parent | None = None
@@ -147,7 +151,7 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
 
     @property
     def source(self) -> str | None:
-        """That of the first direction. A language model has none."""
+        """The source language of the first direction. A language model has none."""
         return self.trained[0].source
 
     @property
@@ -158,11 +162,11 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
     @property
     def annotations(self) -> list[str]:
         """The names of the streams that the model reads beside its target."""
-        return [annotation_name(self.predicted, it) for it in self.model.annotations]
+        return [annotation_name(self.predicted, stream) for stream in self.model.annotations]
 
     @property
     def model_directions(self) -> tuple[Direction, ...]:
-        """A multilingual model keeps its own when it is fine-tuned."""
+        """The trained directions, and those that a fine-tuned multilingual model had before."""
         before = self.parent.directions if self.parent else ()
         return (*dict.fromkeys([*(before if len(before) > 1 else ()), *self.trained]),)
 
@@ -194,7 +198,7 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
 
     @property
     def is_mixture(self) -> bool:
-        """If not, its work folder and model have no trace of corpora, weights or directions."""
+        """Whether the work folder and the model keep track of corpora, weights and directions."""
         corpora = (corpus for entry in self.splits.values() for corpus in corpora_of(entry))
         return self.is_multilingual or any(
             corpus.mixing_keys or corpus.transform_keys for corpus in corpora
@@ -202,14 +206,15 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
 
     @property
     def target_tags(self) -> dict[str, str]:
-        """By language. A model of one direction needs none."""
+        """The tag of each target language, such as `<2de>`. A model of one direction has none."""
         directions = self.model_directions if len(self.model_directions) > 1 else ()
         return {target: target_tag(target) for _, target in directions}
 
 
 def directions_of(keys: RecipeKeys) -> tuple[Direction, ...]:
+    """The directions to train: those of `directions`, or else the one that `languages` implies."""
     languages = keys.languages
-    given = expanded(keys.directions, languages) if keys.directions else ()
-    if given and (len(languages) > 2 or given != (languages,)):
-        return given
+    named = expanded(keys.directions, languages) if keys.directions else ()
+    if named and (len(languages) > 2 or named != (languages,)):
+        return named
     return (Direction(languages[0] if len(languages) > 1 else None, keys.target or languages[-1]),)

@@ -35,11 +35,12 @@ def launch(
     max_memory: int | None,
     deterministic: bool,
 ) -> Path:
-    chosen = choose_device(device)
-    check_cap(max_memory, chosen)
-    # Before hours of preparation. The embeddings are counted once the dictionaries are there.
+    """Prepare the recipe, unless `data_bin` is given, and train. Return the model folder."""
+    torch_device = choose_device(device)
+    check_cap(max_memory, torch_device)
+    # Refuse too large a model before hours of preparation. Its embeddings are counted later.
     size = recipe.model.layer_parameters(with_encoder=recipe.source is not None)
-    check_trainable(recipe.model, size, chosen)
+    check_trainable(recipe.model, size, torch_device)
     if data_bin is not None and not Path(data_bin).is_dir():
         raise PreprocError(f"{data_bin} is not a folder; --data-bin takes what `binarize` wrote")
     if data_bin is None and not recipe.output.binarizes:
@@ -53,34 +54,34 @@ def launch(
 
     def check(plan: Plan) -> None:
         steps = chain(*plan.splits.steps_for_new_text().values())
-        check_writable(model, streams, (name for it in steps for name in it.files.values()))
+        check_writable(model, streams, (name for bound in steps for name in bound.files.values()))
 
     check_writable(model, streams, ())
-    with join_ranks(chosen, recipe.train.rank_timeout) as ranks, ExitStack() as stack:
+    with join_ranks(torch_device, recipe.train.rank_timeout) as ranks, ExitStack() as stack:
         if ranks.is_first:
             stack.enter_context(lock_folder(recipe.workdir))
-        is_own = data_bin is None
+        is_foreign = data_bin is not None
         if data_bin is None:
             data_bin = ranks.from_first(
-                lambda: prepare(recipe, options, str(chosen), check=check).data_bin
+                lambda: prepare(recipe, options, str(torch_device), check=check).data_bin
             )
-        found, prepared = _open_data(recipe, Path(data_bin), is_own=is_own)
+        data, prepared = _open_data(recipe, Path(data_bin), is_foreign=is_foreign)
         base = ModelFolder.open(recipe.parent.folder) if recipe.parent else None
         preprocessing = _preprocessing(prepared, base)
         if preprocessing is None and ranks.is_first:
             note(f"{data_bin} came without its preprocessing, so the model will take subwords")
-        redrawing = _redrawing(recipe, found, prepared, options=options, ranks=ranks)
+        redrawing = _redrawing(recipe, data, prepared, options=options, ranks=ranks)
         job = TrainingJob(
             model,
-            data=found,
-            temperature=recipe.temperature or (found.mixture.temperature if found.mixture else 1),
+            data=data,
+            temperature=recipe.temperature or (data.mixture.temperature if data.mixture else 1),
             model=recipe.model,
             train=recipe.train,
             preprocessing=preprocessing,
             prepared=prepared,
             base=base,
             redraw=stack.enter_context(redrawing),
-            device=chosen,
+            device=torch_device,
             ranks=ranks,
             max_memory=max_memory,
             deterministic=deterministic,
@@ -90,21 +91,23 @@ def launch(
 
 
 def _preprocessing(prepared: WorkFolder | None, base: ModelFolder | None) -> Pipeline | None:
-    """The steps that the model stores. Those of a fine-tuned model serve for a bare data-bin."""
+    """The steps for the model to store: the work folder's, or else the fine-tuned model's."""
     inherited = base.target.preprocessing if base and base.target.takes_raw_text else None
     if prepared is None:
         return inherited
-    own = prepared.pipeline()
-    prepared.check_copyable(own)
-    # A model that took subwords, and got no steps, still does.
-    return None if base and not inherited and not own.description.all_steps() else own
+    stored = prepared.pipeline()
+    prepared.check_copyable(stored)
+    # A fine-tuned model that took subwords still does, unless the recipe has given it steps.
+    return None if base and not inherited and not stored.description.all_steps() else stored
 
 
-def _open_data(recipe: Recipe, folder: Path, *, is_own: bool) -> tuple[MixedBin, WorkFolder | None]:
-    """A data-bin folder that lies in a work folder brings that one's preprocessing and mixture."""
+def _open_data(
+    recipe: Recipe, folder: Path, *, is_foreign: bool
+) -> tuple[MixedBin, WorkFolder | None]:
+    """Open a data-bin folder, and the work folder around it, if any, which has its mixture."""
     prepared = work_folder_around(folder)
     mixture = prepared.mixture if prepared else None
-    if mixture and not is_own:
+    if mixture and is_foreign:
         mixture = mixture.also_for(recipe.trained)
     annotations = recipe.model.annotations
     return MixedBin(folder, recipe.model_directions, mixture, annotations=annotations), prepared
@@ -119,7 +122,7 @@ def _redrawing(
     options: RunOptions,
     ranks: Ranks,
 ) -> Iterator[Callable[[int], Prefixes] | None]:
-    """With subword sampling, the function from an epoch to the files of its training data."""
+    """Yield a function that samples an epoch's subwords into files, or None without sampling."""
     if not (rates := recipe.train.sampling_rates):
         yield None
         return
@@ -135,9 +138,9 @@ def _redrawing(
     def redraw(epoch: int) -> Prefixes:
         prefixes = ranks.from_first(lambda: encoder.encode(epoch, folder, options))
         return {
-            direction: {stream: own[name] for stream, name in direction.streams.items()}
+            direction: {stream: by_name[name] for stream, name in direction.streams.items()}
             for direction in data.bins
-            if (own := prefixes.get(prepared.manifest.split_in("train", direction)))
+            if (by_name := prefixes.get(prepared.manifest.split_in("train", direction)))
         }
 
     try:

@@ -15,18 +15,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.options import ReadOptions
 from preproc.files.reader import read_blocks
 from preproc.recipe.plan.corpora import CorpusLines
-from preproc.recipe.plan.task import LineNumbers, Marks, Task, TaskContext
+from preproc.recipe.plan.task import LineNumbers, Task, TaskContext
 from preproc.steps.interfaces.scorer import Scorer
 from preproc.text.corpus_ranges import CorpusRanges
 
 # A row of a filter's listing holds both sides, so it may be longer than any line of text.
 LISTING = ReadOptions("utf-8", max_line_bytes=1 << 40)
 LISTED = re.compile(rb"(?:[1-9]\d{0,17}\t[^\t\n]*+\t[^\n]*+\n)*+")
+
+# For each line of a text, whether it is still there.
+Marks = NDArray[np.bool_]
 
 
 class InconsistentFigures(PreprocError):
@@ -59,24 +63,28 @@ class LineSelection:
 
     def marks_after(self, left: Marks, context: TaskContext) -> Marks:
         """Mark the lines that are left after the step, given the marks before it."""
-        stays = np.full(np.count_nonzero(left), not self.keep)
-        numbers = np.fromiter(self.numbers(context), np.int64)
-        if len(numbers) and numbers.max() >= len(stays):
-            raise InconsistentFigures(f"{self.task} lists lines that it never got")
-        stays[numbers] = self.keep
+        lines = int(np.count_nonzero(left))
+        # Every merging of a shared text asks again, so the answer is kept, in a bit for each line.
+        bits = context.once((self.task, "marks"), lambda: np.packbits(self._stays(lines, context)))
         after = left.copy()
-        after[left] = stays
+        after[left] = np.unpackbits(bits, count=lines)
         return after
+
+    def _stays(self, lines: int, context: TaskContext) -> Marks:
+        numbers = np.fromiter(self.numbers(context), np.int64)
+        if len(numbers) and numbers.max() >= lines:
+            raise InconsistentFigures(f"{self.task} lists lines that it never got")
+        stays = np.full(lines, not self.keep)
+        stays[numbers] = self.keep
+        return stays
 
     def sizes_after(self, sizes: list[int], context: TaskContext) -> list[int]:
         """Each corpus's number of lines after the step, given those before it."""
-        if self.task not in context.sizes:
-            ends = [*accumulate(sizes)]
-            taken = Counter(map(partial(bisect_right, ends), self.numbers(context)))
-            context.sizes[self.task] = [
-                taken[at] if self.keep else size - taken[at] for at, size in enumerate(sizes)
-            ]
-        return context.sizes[self.task]
+        corpus_of = partial(bisect_right, [*accumulate(sizes)])
+        taken = context.once(
+            (self.task, "sizes"), lambda: Counter(map(corpus_of, self.numbers(context)))
+        )
+        return [taken[at] if self.keep else size - taken[at] for at, size in enumerate(sizes)]
 
 
 @dataclass(frozen=True)
@@ -140,7 +148,7 @@ class Provenance:
         sizes = [*map(context.lines, self.readers)]
         left = np.ones(sum(sizes), bool)
         for selection in self.selections:
-            left = context.marks(selection.task, partial(selection.marks_after, left, context))
+            left = selection.marks_after(left, context)
         return np.split(left, [*accumulate(sizes)][:-1])
 
     def origins(self, positions: Iterable[int], context: TaskContext) -> Iterator[tuple[int, int]]:

@@ -1,13 +1,12 @@
 """A task is a cached node of a recipe's plan: files in, files out."""
 
 from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, TypeVar
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
 from preproc.corpus.locate import CorpusFiles
 from preproc.dataset.builder import DataBinBuilder
@@ -43,8 +42,7 @@ class TaskResult(msgspec.Struct, frozen=True, omit_defaults=True):
 Action = Callable[["TaskContext"], TaskResult | None]
 # Gives line numbers in the text before a step, ascending and from 0.
 LineNumbers = Callable[["TaskContext"], Iterable[int]]
-# For each line of a text, whether it is still there.
-Marks = NDArray[np.bool_]
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -87,13 +85,11 @@ class TaskContext:
     data_bin: DataBinBuilder
     counts: dict[Path, WordCounts] = field(default_factory=dict)
     results: dict[Task, TaskResult] = field(default_factory=dict)
-    # A cache of each corpus's number of lines after a task that takes some out.
-    sizes: dict[Task, list[int]] = field(default_factory=dict)
     # The tasks that this run did not skip.
     done: set[Task] = field(default_factory=set)
     # Whether a task is still to be done, so that one can do part of another's work beside its own.
     is_pending: Callable[[Task], bool] = lambda task: False
-    _packed: dict[Task, tuple[NDArray[np.uint8], int]] = field(default_factory=dict)
+    _memos: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
     def options(self) -> RunOptions:
@@ -103,12 +99,12 @@ class TaskContext:
         """The number of lines that these earlier tasks wrote, together."""
         return sum(self.results[task].lines_out or 0 for task in tasks)
 
-    def marks(self, task: Task, make: Callable[[], Marks]) -> Marks:
-        """The marks after a task. `make` is called once, and its result cached in a bit a line."""
-        if task not in self._packed:
-            self._packed[task] = np.packbits(made := make()), len(made)
-        bits, lines = self._packed[task]
-        return np.unpackbits(bits, count=lines).view(bool)
+    def once(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """The result of `make`, which is called only the first time that the run asks for `key`."""
+        if key not in self._memos:
+            self._memos[key] = make()
+        value: Value = self._memos[key]
+        return value
 
     def write_sides(
         self,

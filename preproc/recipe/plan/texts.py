@@ -5,11 +5,9 @@ one file instead, with every line that either pair has kept, in the corpus's ord
 """
 
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import ExitStack
 from io import BytesIO
-from itertools import chain, compress
+from itertools import chain, compress, islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,22 +15,15 @@ from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of
 from preproc.files.output import open_output
 from preproc.files.reader import read_blocks
-from preproc.native.scan import count_lines
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.passes import write_split
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import TaskContext, TaskResult
-from preproc.text.corpus_ranges import CorpusRanges
 
 LINES_AT_ONCE = 1 << 13
 
-
-class _Copy(NamedTuple):
-    """One pair's copy of a corpus's text."""
-
-    split: Split
-    # The corpus's place in the split, from 0.
-    place: int
+# One pair's copy of a corpus's text: the pair's split, and the corpus's place in it from 0.
+Copy = tuple[Split, int]
 
 
 def learning_texts(
@@ -63,10 +54,10 @@ def distinct_texts(
 
     With `prefers_parts`, the corpora's own files stand for a file that was just joined from them.
     """
-    copies: dict[Hashable, list[_Copy]] = {}
+    copies: dict[Hashable, list[Copy]] = {}
     for split in plan.splits.values():
         for place, key in enumerate(_text_keys(split, language)):
-            copies.setdefault(key, []).append(_Copy(split, place))
+            copies.setdefault(key, []).append((split, place))
     files: list[Path] = []
     for split in (split for split in splits if language in split.languages):
         if split.has_pair:
@@ -88,22 +79,25 @@ def _text_keys(split: Split, language: str) -> Iterator[Hashable]:
         yield split.base, split.is_fork, corpus.text_key(language), *labels
 
 
-def _plan_merging(plan: Plan, copies: Sequence[_Copy], language: str) -> Path:
+def _plan_merging(plan: Plan, copies: Sequence[Copy], language: str) -> Path:
     """Return a file that has each line which any of the copies has."""
-    unfiltered = [copy for copy in copies if not copy.split.provenance.selections]
-    files = [_plan_cutting(plan, copy, language) for copy in unfiltered[:1] or copies]
+    unfiltered = [(split, place) for split, place in copies if not split.provenance.selections]
+    files = [
+        _plan_cutting(plan, split, language)[place] for split, place in unfiltered[:1] or copies
+    ]
     if len(files) == 1:
         return files[0]
-    base, digest = copies[0].split.base, digest_of([path.name for path in files])[:12]
-    output = plan.paths.part(base, "merged", digest, language, suffix=plan.paths.compression(base))
+    first, first_place = copies[0]
+    suffix, digest = plan.paths.compression(first.base), digest_of([path.name for path in files])
+    output = plan.paths.part(first.base, "merged", digest[:12], language, suffix=suffix)
     if output in plan.writers:
         return output
+    corpus = first.provenance.corpora[first_place]
     origins = [(split.provenance, place) for split, place in copies]
-    corpus, reader = origins[0][0].corpora[origins[0][1]], origins[0][0].readers[origins[0][1]]
 
     @plan.task(
         f"merge {corpus.name}",
-        base,
+        first.base,
         [language],
         inputs=files,
         texts={output: language},
@@ -112,58 +106,54 @@ def _plan_merging(plan: Plan, copies: Sequence[_Copy], language: str) -> Path:
         corpus=corpus.source,
     )
     def merge(context: TaskContext) -> TaskResult:
-        # For each line of the corpus, the first copy that has it, or -1.
-        suppliers = np.full(context.lines(reader), -1, np.int32)
+        # For each line of the corpus, the number of the first copy that has it, or -1.
+        suppliers = np.full(context.lines(first.provenance.readers[first_place]), -1, np.int32)
         streams: list[Iterator[bytes]] = []
         for path, (provenance, place) in zip(files, origins, strict=True):
             kept = provenance.marks(context)[place]
             supplied = kept & (suppliers < 0)
             suppliers[supplied] = len(streams)
-            lines = chain.from_iterable(map(BytesIO, read_blocks(path, context.options.reading)))
-            streams.append(compress(lines, supplied[kept].tobytes()))
-        suppliers = suppliers[suppliers >= 0]
-        with open_output(output) as file:
-            for start in range(0, len(suppliers), LINES_AT_ONCE):
-                numbers = suppliers[start : start + LINES_AT_ONCE].tolist()
-                file.write(b"".join([next(streams[number]) for number in numbers]))
-        return TaskResult(len(suppliers), len(suppliers))
+            streams.append(compress(_read_lines(path, context), supplied[kept].tobytes()))
+        order = suppliers[suppliers >= 0].data
+        _write_lines(output, (next(streams[number]) for number in order))
+        return TaskResult(len(order), len(order))
 
     return output
 
 
-def _plan_cutting(plan: Plan, copy: _Copy, language: str) -> Path:
-    """Return a file that has only this corpus's lines of the split."""
-    split = copy.split
+def _plan_cutting(plan: Plan, split: Split, language: str) -> list[Path]:
+    """Return a file for each corpus of the split, with that corpus's lines in this language."""
     write_split(plan, split, [language])
-    joined, scope = split.files[language], split.provenance.scope(None)
-    if len(scope.chosen) == 1:
-        return joined
-    parts = plan.paths.corpus_parts(joined, len(scope.chosen))
-    if parts[0] not in plan.writers:
-        texts = dict.fromkeys(parts, language)
+    joined, provenance = split.files[language], split.provenance
+    if len(provenance.corpora) == 1:
+        return [joined]
+    parts = plan.paths.corpus_parts(joined, len(provenance.corpora))
+    if parts[0] in plan.writers:
+        return parts
 
-        @plan.task(
-            "cut by corpus",
-            split.name,
-            [language],
-            inputs=[joined],
-            texts=texts,
-            key="cut",
-            scopes=[scope],
-        )
-        def cut(context: TaskContext) -> TaskResult:
-            lines = _cut(joined, parts, scope.ranges(context), context)
-            return TaskResult(lines, lines)
+    @plan.task(
+        "cut by corpus",
+        split.name,
+        [language],
+        inputs=[joined],
+        texts=dict.fromkeys(parts, language),
+        upstream=provenance.tasks,
+        key=provenance.cache_key,
+    )
+    def cut(context: TaskContext) -> TaskResult:
+        lines, sizes = _read_lines(joined, context), provenance.sizes(context)
+        for part, size in zip(parts, sizes, strict=True):
+            _write_lines(part, islice(lines, size))
+        return TaskResult(sum(sizes), sum(sizes))
 
-    return parts[copy.place]
+    return parts
 
 
-def _cut(joined: Path, parts: Sequence[Path], corpora: CorpusRanges, context: TaskContext) -> int:
-    """Write each corpus's lines into its part, and return the number of lines."""
-    lines = 0
-    with ExitStack() as stack:
-        files = [stack.enter_context(open_output(part)) for part in parts]
-        for block in read_blocks(joined, context.options.reading):
-            corpora.map(lambda piece: files[piece.corpus].write(piece.texts[0]), [block], lines)
-            lines += count_lines(block)
-    return lines
+def _read_lines(path: Path, context: TaskContext) -> Iterator[bytes]:
+    return chain.from_iterable(map(BytesIO, read_blocks(path, context.options.reading)))
+
+
+def _write_lines(path: Path, lines: Iterator[bytes]) -> None:
+    with open_output(path) as file:
+        while block := b"".join(islice(lines, LINES_AT_ONCE)):
+            file.write(block)

@@ -82,6 +82,9 @@ def test_a_learner_gets_each_text_once_and_no_line_that_every_pair_dropped(proje
     wanted = [f"{language}{n}" for language in ("en", "de", "ru") for n in range(3, 30)]
     wanted += ["de0", "ru0", "en1", "ru1", *["en1", "de29"] * (len(corpora) - 1)]
     assert +counted == Counter(wanted)
+    # The first pair lacks en1, which keeps its place all the same.
+    (merged,) = project.work.glob("text/parts/train.merged.*.en")
+    assert lines_of(merged) == ["en1", *wanted[:27]]
 
 
 def test_a_further_direction_of_a_pair_prepares_nothing(project):

@@ -112,16 +112,12 @@ class _Draw:
         self.cache_key = digest_of(
             [(scopes[name].provenance.cache_key, scopes[name].chosen) for name in self.linked]
         )
-        # The linked splits' lines, with the run that they were drawn in.
-        self._drawn: tuple[TaskContext, dict[str, list[int]]] | None = None
 
     def numbers(self, split: str, context: TaskContext) -> Sequence[int]:
         """The ascending numbers of the held-out lines, among the split's lines before the step."""
         if split not in self.linked:
             return self._draw_alone(split, context)
-        if not self._drawn or self._drawn[0] is not context:
-            self._drawn = context, self._draw_together(context)
-        return self._drawn[1][split]
+        return context.once(self, lambda: self._draw_together(context))[split]
 
     def _draw_alone(self, split: str, context: TaskContext) -> Sequence[int]:
         scope, step = self.scopes[split], self._step
