@@ -78,7 +78,8 @@ def check_stored_step(bound: BoundStep) -> None:
         except msgspec.ValidationError:
             raise ValueError(f"it names {name!r}, outside its folder") from None
     if (roles := bound.step.file_checks().keys()) != bound.files.keys():
-        needed = f"the files {', '.join(roles)}, and no other" if roles else "no files"
+        listed = f"the files {', '.join(roles)}, and no other"
+        needed = listed if roles else "no files, as its kind has no `file_checks`"
         raise ValueError(f"the step {bound.label} needs {needed}")
 
 

@@ -11,7 +11,7 @@ from preproc.text.vocabulary.whitespace import Dialect
 
 def _lexicon(model: str) -> Lexicon:
     from preproc.cli.text.sentencepiece import read_model
-    from preproc.text.sentencepiece.ids import lexicon_of
+    from preproc.text.sentencepiece.model_file import lexicon_of
 
     return lexicon_of(read_model(model))
 

@@ -11,7 +11,7 @@ import numpy as np
 from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import data_prefix, dictionary_path, read_stored_dictionary
 from preproc.dataset.mixture import Direction
-from preproc.dataset.streams import SOURCE, TARGET, TRAINED_AS, annotation_name
+from preproc.dataset.streams import TARGET, TRAINED_AS, annotation_name
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.fingerprint import digest_of_file
 from preproc.files.reader import check_stored
@@ -74,9 +74,8 @@ class DataBin:
 
     def dictionary(self, name: str) -> Path:
         path, nameless = (Path(dictionary_path(self.folder, tag)) for tag in (name, None))
-        return (
-            nameless if self._is_monolingual and nameless.exists() and not path.exists() else path
-        )
+        is_nameless = not self.direction.source and nameless.exists() and not path.exists()
+        return nameless if is_nameless else path
 
     def read_dictionary(self, name: str) -> Dictionary:
         return read_stored_dictionary(self.dictionary(name))
@@ -87,13 +86,9 @@ class DataBin:
         return next(present, {})
 
     def splits(self, kind: str) -> list[str]:
-        """The splits of a kind that have any file, in order: `valid`, `valid1`, `valid2`..."""
+        """The splits of a kind that have any file: `valid`, `valid1`, `valid2`..."""
         names = (re.match(rf"{kind}([1-9][0-9]*)?(?=\.)", p.name) for p in self.folder.glob("*"))
-        splits = sorted({name[0] for name in names if name}, key=lambda name: (len(name), name))
-        return [split for split in splits if self._has_a_file(split)]
-
-    def read(self, split: str) -> Corpus | None:
-        return corpus_of(streams) if (streams := self.read_streams(self.prefixes(split))) else None
+        return [*filter(self._has_a_file, {name[0] for name in names if name})]
 
     def read_streams(self, prefixes: Mapping[str, str]) -> dict[str, IndexedDataset]:
         """Each stream's sentences, or an empty dict if the files have no lines."""
@@ -128,9 +123,9 @@ class DataBin:
         ]
 
     def require(self, split: str) -> Corpus:
-        if (corpus := self.read(split)) is None:
+        if not (streams := self.read_streams(self.prefixes(split))):
             raise self.lacks(split)
-        return corpus
+        return corpus_of(streams)
 
     def lacks(self, split: str) -> PreprocError:
         """The error for a split that is empty or absent."""
@@ -149,23 +144,13 @@ class DataBin:
         prefixes = self.prefixes(split).values()
         return [Path(f"{prefix}.{end}") for prefix in prefixes for end in ("bin", "idx")]
 
-    def digests(self, splits: Iterable[str]) -> dict[str, str]:
-        """The digest of each dictionary and each file of the splits that is there, by name."""
-        paths = [*chain(*map(self.files, splits)), *map(self.dictionary, self.names.values())]
-        files = {path.name: digest_of_file(path) for path in paths if check_stored(path).exists()}
-        return {"direction": str(self.direction)} | files
-
-    @property
-    def _is_monolingual(self) -> bool:
-        return SOURCE not in self.direction.streams
-
     def _is_prepared(self, prefix: str) -> bool:
         return self.prepared is None or Path(prefix).name in self.prepared
 
     def _namings(self, split: str) -> list[dict[str, str]]:
         """The ways in which the split's files may be named, each as a prefix for every stream."""
         source, target = self.direction
-        if self._is_monolingual:
+        if not source:
             namings = [
                 {TARGET: data_prefix(self.folder, split, name, None, name)}
                 for name in (target, None)
@@ -206,3 +191,11 @@ class DataBin:
                     "one is damaged, or they do not belong together"
                 )
         return side
+
+
+def digests_of(bins: Collection[DataBin], splits: Iterable[str]) -> dict[str, str]:
+    """By name, the digest of each dictionary and each file of the splits that is there."""
+    files = [path for split in splits for data in bins for path in data.files(split)]
+    files += [data.dictionary(name) for data in bins for name in data.names.values()]
+    present = (path for path in dict.fromkeys(files) if check_stored(path).exists())
+    return {path.name: digest_of_file(path) for path in present}

@@ -1,10 +1,10 @@
 """A data-bin folder as a run reads it: each corpus in each direction, with its tags."""
 
 import copy
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from hashlib import sha256
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -16,10 +16,16 @@ from preproc.dataset.layout import read_stored_dictionary
 from preproc.dataset.mixture import Direction, Mixture, MixturePart
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.fingerprint import digest_of, digest_of_file
+from preproc.files.fingerprint import digest_of
 from preproc.files.reader import check_stored
 from preproc.nmt.data.batches import Corpus, SlicedSentences
-from preproc.nmt.data.data_bin import DataBin, corpus_of, prepared_sides, work_folder_around
+from preproc.nmt.data.data_bin import (
+    DataBin,
+    corpus_of,
+    digests_of,
+    prepared_sides,
+    work_folder_around,
+)
 from preproc.text.vocabulary.dictionary import Dictionary
 from preproc.text.vocabulary.tags import target_tag, with_tags
 from preproc.workdir import MANIFEST
@@ -77,6 +83,7 @@ class MixedBin:
         return self.mixture is not None or len(self.bins) > 1
 
     def splits(self, kind: str) -> list[str]:
+        """The splits of a kind, in order: `valid`, `valid1`, `valid2`..."""
         splits = {split for data in self.bins.values() for split in data.splits(kind)}
         return sorted(splits, key=lambda name: (len(name), name))
 
@@ -88,16 +95,12 @@ class MixedBin:
 
     def digests(self, splits: Sequence[str]) -> dict[str, str]:
         """By name, the digests of all that must be unchanged for a run to resume."""
-        if not self.is_mixture:
-            return self.first.digests(splits)
-        files = (path for split in splits for path in self.files(split))
-        digests = {path.name: digest_of_file(path) for path in files if check_stored(path).exists()}
-        for name in self.names:
-            digest = hashlib.sha256(self.dictionary_file(name)).hexdigest()
-            digests[self.first.dictionary(name).name] = digest
+        digests = digests_of(self.bins.values(), splits)
+        for name, tagged in self._extended.items():
+            digests[self.first.dictionary(name).name] = sha256(tagged.to_bytes()).hexdigest()
         parts = (part for split in splits for part in self._listed(split) if part.tag)
-        if tagged := [(str(part.direction), part.start, part.lines, part.tag) for part in parts]:
-            digests["tags"] = digest_of(tagged)
+        if tags := [(str(part.direction), part.start, part.lines, part.tag) for part in parts]:
+            digests["tags"] = digest_of(tags)
         return {"direction": ",".join(map(str, self.bins))} | digests
 
     def dictionary(self, name: str) -> Dictionary:

@@ -11,7 +11,7 @@ from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import TARGET, holds_labels
 from preproc.errors import PreprocError
 from preproc.messages import note, warn
-from preproc.nmt.data.data_bin import DataBin, work_folder_around
+from preproc.nmt.data.data_bin import DataBin, digests_of, work_folder_around
 from preproc.nmt.evaluation.eval_set import EvalCorpus, EvalSet, EvalText
 from preproc.nmt.store import TRAINED_LINES
 from preproc.nmt.store.model_folder import ModelFolder
@@ -163,8 +163,8 @@ def _changed_files(model: ModelFolder, data: DataBin, split: str) -> list[str]:
         return name.replace(f".{target}-{source}.", f".{source}-{target}.")
 
     stored: Mapping[str, str] = model.description.data | model.description.test_data
-    before = {key(name): digest for name, digest in stored.items() if name != "direction"}
-    current = data.digests([*data.splits("train"), split])
+    before = {key(name): digest for name, digest in stored.items()}
+    current = digests_of([data], [*sorted(data.splits("train")), split])
     if model.description.target_tags:  # training added those tags to the dictionaries
         current = {name: now for name, now in current.items() if name.endswith((".bin", ".idx"))}
     return [name for name, now in current.items() if before.get(key(name), now) != now]

@@ -7,8 +7,7 @@ from torch import Tensor, nn
 
 from preproc.nmt.data.batches import Batch, Ids, Integers, padded
 from preproc.nmt.models.interface import Prediction
-from preproc.nmt.modules.layers import Memory
-from preproc.nmt.modules.stack import Stack, future_bias
+from preproc.nmt.modules.stack import Memory, Stack, future_bias
 from preproc.text.vocabulary.dictionary import SpecialIds
 
 

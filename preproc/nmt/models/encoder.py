@@ -10,8 +10,7 @@ from preproc.dataset.streams import SOURCE, TARGET
 from preproc.nmt.data.batches import Integers, padded
 from preproc.nmt.models.interface import AttentionKind, Model, Sentence, Vocabularies
 from preproc.nmt.modules.dropout import DECODER, ENCODER, StackNoise
-from preproc.nmt.modules.layers import Memory
-from preproc.nmt.modules.stack import Stack, padding_bias
+from preproc.nmt.modules.stack import Memory, Stack, padding_bias
 from preproc.nmt.search.requests import Request
 from preproc.nmt.settings import ModelSettings
 

@@ -25,8 +25,7 @@ from preproc.nmt.models.causal import causal_axes, decoder_input, predict_next, 
 from preproc.nmt.models.encoder import EncoderDecoder
 from preproc.nmt.models.interface import TOKEN, AttentionKind, Prediction, Sentence, Vocabularies
 from preproc.nmt.modules.dropout import SPAN_DECODER
-from preproc.nmt.modules.layers import Memory
-from preproc.nmt.modules.stack import Stack, Stepper, padding_bias
+from preproc.nmt.modules.stack import Memory, Stack, Stepper, padding_bias
 from preproc.nmt.search.requests import Candidate, Request, Search
 from preproc.nmt.search.stepwise import Found, search_stepwise
 from preproc.nmt.search.top import likeliest

@@ -11,8 +11,7 @@ from preproc.nmt.data.batches import Batch, Integers
 from preproc.nmt.models.causal import causal_axes, decoder_input, predict_next, teacher_forced
 from preproc.nmt.models.encoder import EncoderDecoder
 from preproc.nmt.models.interface import TOKEN, AttentionKind, Prediction, Sentence, Vocabularies
-from preproc.nmt.modules.layers import Memory
-from preproc.nmt.modules.stack import Stepper
+from preproc.nmt.modules.stack import Memory, Stepper
 from preproc.nmt.search.requests import Request, Search
 from preproc.nmt.search.stepwise import Found, search_stepwise
 from preproc.nmt.settings import ModelSettings

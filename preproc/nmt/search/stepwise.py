@@ -1,15 +1,16 @@
-"""Writing a token at a time, by whichever search is asked for."""
+"""Writing a token at a time: beam search, and top-k sampling, which is greedy at k = 1."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+import torch
 from torch import Tensor
 
 from preproc.nmt.modules.stack import Stepper
-from preproc.nmt.search.beam import beam_search
-from preproc.nmt.search.frontier import Frontier
 from preproc.nmt.search.requests import Candidate, Request, Search
-from preproc.nmt.search.sampling import sample
+from preproc.nmt.search.top import log_probabilities, top
 
 # Yields each request as it finishes, with its candidates from best to worst.
 Found = Iterator[tuple[Request, list[Candidate]]]
@@ -28,3 +29,156 @@ def search_stepwise(
             drawn[request].append(candidate)
             if len(drawn[request]) == search.nbest:
                 yield request, sorted(drawn[request], key=lambda candidate: -candidate.score)
+
+
+class Frontier:
+    """A batch's unfinished hypotheses. Every request has `width` consecutive rows, at first 1.
+
+    `banned` holds the ids that may not be written.
+    """
+
+    def __init__(self, decoder: Stepper, requests: Sequence[Request], banned: Tensor) -> None:
+        self.requests = list(requests)
+        self._decoder, self._banned, self.eos = decoder, banned, decoder.eos
+        # All prompts are read in one pass up to the shortest's length, and then token by token.
+        common = min(len(request.prompt) for request in requests)
+        starts = [[self.eos, *request.prompt[:common]] for request in requests]
+        self._history = torch.tensor(starts, dtype=torch.long, device=decoder.device)
+
+    @property
+    def width(self) -> int:
+        return len(self._history) // len(self.requests)
+
+    def written(self, request: Request) -> int:
+        """How many new tokens the request has. Negative while its prompt is being read."""
+        return self._history.size(1) - 1 - len(request.prompt)
+
+    def ids(self, row: int) -> list[int]:
+        """The tokens that a row has written after its prompt."""
+        return self._history[row, 1 + len(self.requests[row // self.width].prompt) :].tolist()
+
+    def best_next(self, count: int) -> tuple[Tensor, Tensor]:
+        """Each row's likeliest permitted tokens: their log-probabilities, and their ids."""
+        logits = self._decoder.step(self._history[:, self._decoder.length :])
+        scores = log_probabilities(logits, self._banned)
+        by_request = scores.view(len(self.requests), self.width, -1)
+        for number, request in enumerate(self.requests):
+            written = self.written(request)
+            if written < 0:
+                by_request[number].fill_(-math.inf)[:, request.prompt[written]] = 0
+            elif written >= request.max_length:
+                by_request[number, :, : self.eos] = -math.inf
+                by_request[number, :, self.eos + 1 :] = -math.inf
+        if self._history.size(1) == 1:
+            # An empty line is no translation.
+            scores[:, self.eos] = -math.inf
+        return top(scores, count)
+
+    def extend(self, tokens: Tensor) -> None:
+        """Append a token to every row."""
+        self._history = torch.cat([self._history, tokens], 1)
+
+    def advance(self, unfinished: list[int], rows: Tensor, tokens: Tensor) -> None:
+        """Keep the requests with these numbers, and extend their best hypotheses.
+
+        `rows` and `tokens` are (requests, new width): each new row is an old one plus a token.
+        """
+        finished = len(unfinished) < len(self.requests)
+        kept = torch.tensor(unfinished, dtype=torch.long, device=rows.device)
+        rows, tokens = rows[kept].flatten(), tokens[kept].flatten()
+        self.requests = [self.requests[number] for number in unfinished]
+        self._decoder.select(rows, kept if finished else None)
+        self._history = torch.cat([self._history[rows], tokens[:, None]], 1)
+
+
+def beam_search(frontier: Frontier, search: Search) -> Iterator[tuple[Request, list[Candidate]]]:
+    """Yield each request as it finishes, with its candidates from best to worst."""
+    beam = search.width
+    finished: dict[Request, list[Candidate]] = {request: [] for request in frontier.requests}
+    totals = None
+    while frontier.requests:
+        count, width = len(frontier.requests), frontier.width
+        # A row has one </s> at most, so this many leave a full beam of unfinished hypotheses.
+        scores, tokens = frontier.best_next(beam + 1)
+        choices = scores.size(1)
+        if totals is not None:
+            scores += totals.view(-1, 1)
+        scores, tokens = scores.view(count, -1), tokens.view(count, -1)
+        scores, order = scores.sort(dim=1, descending=True, stable=True)
+        tokens = tokens.gather(1, order)
+        rows = order // choices + width * torch.arange(count, device=order.device)[:, None]
+
+        ends = tokens == frontier.eos
+        ending = ends[:, :beam] & scores[:, :beam].isfinite()
+        for (number, _), row, total in zip(
+            ending.nonzero().tolist(),
+            rows[:, :beam][ending].tolist(),
+            scores[:, :beam][ending].tolist(),
+            strict=True,
+        ):
+            ids = frontier.ids(row)
+            finished[frontier.requests[number]].append(
+                Candidate(ids, search.score(total, len(ids) + 1))
+            )
+
+        totals, alive = scores.masked_fill(ends, -math.inf).topk(min(beam, scores.size(1)))
+        unfinished = []
+        for number, leader in enumerate(totals[:, 0].tolist()):
+            request = frontier.requests[number]
+            best = sorted(finished[request], key=lambda candidate: -candidate.score)
+            # Go on while the best unfinished hypothesis beats all finished ones, however many.
+            if leader == -math.inf or (
+                len(best) >= beam
+                and best[0].score >= search.score(leader, frontier.written(request) + 1)
+            ):
+                yield request, best[: search.nbest]
+            elif not request.cancelled:
+                unfinished.append(number)
+        totals = totals[unfinished]
+        frontier.advance(unfinished, rows.gather(1, alive), tokens.gather(1, alive))
+
+
+def sample(
+    frontier: Frontier, search: Search, draw: int = 0
+) -> Iterator[tuple[Request, Candidate]]:
+    """Yield each request as it finishes. Its random numbers depend on its line and on `draw`."""
+    # Greedy decoding draws nothing.
+    drawing = frontier.requests if (search.top_k or 1) > 1 else ()
+    randoms = {
+        request: np.random.default_rng([search.seed, request.line, draw]) for request in drawing
+    }
+    totals = dict.fromkeys(frontier.requests, 0.0)
+    while frontier.requests:
+        scores, tokens = frontier.best_next(search.top_k or 1)
+        if randoms:
+            # Reading a prompt draws nothing, as the number of such steps depends on the batch.
+            points = [
+                randoms[request].random() if frontier.written(request) >= 0 else 0
+                for request in frontier.requests
+            ]
+            chosen = _columns_at(points, scores, search.temperature)
+            scores, tokens = scores.gather(1, chosen), tokens.gather(1, chosen)
+
+        unfinished = []
+        steps = zip(frontier.requests, scores[:, 0].tolist(), tokens[:, 0].tolist(), strict=True)
+        for row, (request, score, token) in enumerate(steps):
+            totals[request] += score
+            if token == frontier.eos:
+                ids = frontier.ids(row)
+                yield request, Candidate(ids, search.score(totals[request], len(ids) + 1))
+            elif not request.cancelled:
+                unfinished.append(row)
+        if len(unfinished) == len(tokens):
+            frontier.extend(tokens)
+        else:
+            frontier.advance(unfinished, torch.arange(len(tokens), device=tokens.device), tokens)
+
+
+def _columns_at(points: list[float], scores: Tensor, temperature: float) -> Tensor:
+    """Sample a column from each row of falling scores, given a uniform random number for each."""
+    relative = (scores - scores[:, :1]).cpu().double().numpy()
+    # A tiny temperature overflows to minus infinity, which is the right limit.
+    with np.errstate(over="ignore"):
+        bounds = np.exp(relative / temperature).cumsum(1)
+    passed = (bounds < np.array(points)[:, None] * bounds[:, -1:]).sum(1, keepdims=True)
+    return torch.from_numpy(passed).to(scores.device)

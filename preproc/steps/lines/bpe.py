@@ -20,16 +20,20 @@ from preproc.text.bpe.learner import (
     learn_codes,
     subwords_of,
 )
-from preproc.text.bpe.options import Dialect, SegmenterOptions, letters_of
+from preproc.text.bpe.mending import unambiguous
+from preproc.text.bpe.options import SEPARATOR, Dialect, SegmenterOptions, letters_of
 from preproc.text.bpe.segmenter import JoinerSpec, SegmenterSpec
 from preproc.text.lines import join_lines
 from preproc.text.protection.patterns import PLACEHOLDER
+from preproc.text.protection.shield import Shield
 from preproc.text.transform import Transform
 from preproc.text.vocabulary.counts import parse_counts
 from preproc.text.vocabulary.dictionary import SPECIALS, UNK_TOKEN, Lexicon
 
 # Where the text spells one of these special tokens, it has no id, and so is split further.
 RESERVED = {name.encode() for name in SPECIALS if name != UNK_TOKEN}
+JOINT = f"{SEPARATOR} "
+SPLIT_SEPARATOR = JOINT.join(unambiguous(SEPARATOR, SEPARATOR))
 
 
 class Bpe(SubwordStep, frozen=True, kw_only=True, tag="bpe"):
@@ -135,8 +139,6 @@ class Bpe(SubwordStep, frozen=True, kw_only=True, tag="bpe"):
         segment, protected = SegmenterSpec(options).load(), context.protected
         if not (protected and is_lossless):
             return context.shield(segment)
-        from preproc.text.bpe.protection import SubwordShield
-
         return SubwordShield(segment, protected.patterns, protected.glossaries, context.escaped)
 
     def inverse(self, context: StepContext) -> Transform:
@@ -145,3 +147,14 @@ class Bpe(SubwordStep, frozen=True, kw_only=True, tag="bpe"):
 
 def _vocabulary(context: StepContext) -> tuple[bytes, ...]:
     return tuple(subword for subword, _ in parse_counts(context.files.get("vocabulary", b"")))
+
+
+class SubwordShield(Shield):
+    """Splits an `@@` that ends a word of a match, since undoing BPE would take it for a joint."""
+
+    def _restore(self, line: str, pieces: list[str], index: int, first_line: int) -> str:
+        for at, after in zip(range(1, len(pieces), 2), line.split(PLACEHOLDER)[1:], strict=True):
+            match = pieces[at].replace(JOINT, f"{SPLIT_SEPARATOR} ")
+            ends_word = not after.startswith(JOINT)
+            pieces[at] = JOINT.join(unambiguous(match, SEPARATOR)) if ends_word else match
+        return super()._restore(line, pieces, index, first_line)

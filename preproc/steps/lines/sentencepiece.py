@@ -124,7 +124,7 @@ class Sentencepiece(SubwordStep, frozen=True, kw_only=True, tag="sentencepiece")
         return {"model": check_model}
 
     def lexicon(self, context: StepContext, seen: Sequence[bytes]) -> Lexicon:
-        from preproc.text.sentencepiece.ids import lexicon_of
+        from preproc.text.sentencepiece.model_file import lexicon_of
 
         lexicon = lexicon_of(context.files["model"])
         # Most pieces of a supplied model are for other languages.
@@ -133,7 +133,7 @@ class Sentencepiece(SubwordStep, frozen=True, kw_only=True, tag="sentencepiece")
     def unknown_among(self, context: StepContext, subwords: Iterable[str]) -> list[str]:
         if not self.model:
             return []
-        from preproc.text.sentencepiece.ids import unknown_runs
+        from preproc.text.sentencepiece.model_file import unknown_runs
 
         return unknown_runs(context.files["model"], subwords)
 
@@ -147,7 +147,7 @@ class Sentencepiece(SubwordStep, frozen=True, kw_only=True, tag="sentencepiece")
         return with_symbols(content, self.user_symbols)
 
     def dictionary(self, context: StepContext, counts: Mapping[bytes, int]) -> Dictionary:
-        from preproc.text.sentencepiece.ids import dictionary_of
+        from preproc.text.sentencepiece.model_file import dictionary_of
 
         return dictionary_of(context.files["model"], counts)
 

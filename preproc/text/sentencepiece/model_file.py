@@ -1,6 +1,6 @@
-"""Model files as protobuf messages, for all but the kernels: listing pieces, and writing models."""
+"""Model files as protobuf messages, for all but the kernels: writing them, and their vocabulary."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from itertools import count
 from typing import Any
@@ -9,12 +9,17 @@ import sentencepiece
 from google.protobuf.message import DecodeError
 
 from preproc.errors import PreprocError
+from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.sentencepiece import SPACE_MARK
 from preproc.text.sentencepiece.options import LearningOptions, check_symbol
 from preproc.text.sentencepiece.schema import ModelProto, NormalizerSpec, Piece, TrainerSpec
 from preproc.text.sentencepiece.spelling import ESCAPES
+from preproc.text.vocabulary.dictionary import EOS_TOKEN, UNK_TOKEN, Dictionary, Lexicon
 
+# The library's log level.
 ERRORS_ONLY = 2
+# The types of the pieces that encoding can give.
+WRITTEN_TYPES = (Piece.NORMAL, Piece.USER_DEFINED, Piece.BYTE)
 
 
 def parse_model(content: bytes) -> Any:
@@ -148,3 +153,36 @@ def model_of(options: LearningOptions, learned: Iterable[tuple[str, float]]) -> 
     model.trainer_spec.vocab_size = len(model.pieces)
     content: bytes = model.SerializeToString()
     return content
+
+
+def _writes_whitespace(model: Any) -> bool:
+    """Whether a token may hold whitespace. Without byte fallback, unknown text is copied as is."""
+    spelled = "".join([entry.piece for entry in model.pieces])
+    return not model.trainer_spec.byte_fallback or spelled.split() != [spelled]
+
+
+def lexicon_of(content: bytes) -> Lexicon:
+    model = parse_model(content)
+    pieces = [entry.piece for entry in model.pieces if entry.type in WRITTEN_TYPES]
+    return Lexicon([piece for piece in pieces if piece != PLACEHOLDER], _writes_whitespace(model))
+
+
+def unknown_runs(content: bytes, tokens: Iterable[str]) -> list[str]:
+    """The tokens that are unknown text. One with a known character is a protected match."""
+    pieces = {entry.piece for entry in parse_model(content).pieces if entry.type in WRITTEN_TYPES}
+    return [token for token in tokens if pieces.isdisjoint([token, *token])]
+
+
+def dictionary_of(content: bytes, counts: Mapping[bytes, int]) -> Dictionary:
+    """The dictionary that stores each piece under the model's own id."""
+    model = parse_model(content)
+    end = model.trainer_spec.eos_piece
+    roles = {end: EOS_TOKEN}
+    roles |= {entry.piece: UNK_TOKEN for entry in model.pieces if entry.type == Piece.UNKNOWN}
+    # An ordinary piece that is spelled `</s>` or `<unk>` must not be taken for that special token.
+    roles = dict.fromkeys([EOS_TOKEN, UNK_TOKEN], "") | roles
+    tokens = [roles.get(entry.piece, entry.piece) for entry in model.pieces]
+    for special, name in (EOS_TOKEN, end), (UNK_TOKEN, "unknown text"):
+        if special not in tokens:
+            raise PreprocError(f"the model has no id for {name}, which binarized lines need")
+    return Dictionary.with_stored_ids(tokens, counts, holds_whitespace=_writes_whitespace(model))

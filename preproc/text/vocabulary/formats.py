@@ -14,8 +14,9 @@ class Toolkit(NamedTuple):
     write: Callable[[tuple[str, ...], Entries], str]
 
 
-def _tokens(specials: tuple[str, ...], entries: Entries) -> list[str]:
-    return [*specials, *(token for token, _ in entries)]
+def _ids(specials: tuple[str, ...], entries: Entries) -> dict[str, int]:
+    tokens = [*specials, *(token for token, _ in entries)]
+    return {token: number for number, token in enumerate(tokens)}
 
 
 def _yaml_key(token: str) -> str:
@@ -28,15 +29,13 @@ def _yaml_key(token: str) -> str:
 
 
 def _marian(specials: tuple[str, ...], entries: Entries) -> str:
-    tokens = _tokens(specials, entries)
-    return "".join(f"{_yaml_key(token)}: {number}\n" for number, token in enumerate(tokens))
+    return "".join(f"{_yaml_key(token)}: {n}\n" for token, n in _ids(specials, entries).items())
 
 
 def _sockeye(specials: tuple[str, ...], entries: Entries) -> str:
     import json
 
-    ids = {token: number for number, token in enumerate(_tokens(specials, entries))}
-    return json.dumps(ids, indent=4, ensure_ascii=False) + "\n"
+    return json.dumps(_ids(specials, entries), indent=4, ensure_ascii=False) + "\n"
 
 
 def _opennmt(specials: tuple[str, ...], entries: Entries) -> str:
@@ -44,7 +43,7 @@ def _opennmt(specials: tuple[str, ...], entries: Entries) -> str:
 
 
 def _joeynmt(specials: tuple[str, ...], entries: Entries) -> str:
-    return "".join(f"{token}\n" for token in _tokens(specials, entries))
+    return "".join(f"{token}\n" for token in _ids(specials, entries))
 
 
 TOOLKITS = {

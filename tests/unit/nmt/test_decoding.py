@@ -11,9 +11,8 @@ from preproc.dataset.streams import SOURCE
 from preproc.errors import PreprocError
 from preproc.nmt.inference.batcher import RequestBatcher
 from preproc.nmt.inference.decoder import Decoder
-from preproc.nmt.search.beam import beam_search
-from preproc.nmt.search.frontier import Frontier
 from preproc.nmt.search.requests import Request, Search
+from preproc.nmt.search.stepwise import Frontier, beam_search
 from preproc.nmt.search.top import top
 from tests.unit.nmt.plain import BOS, EOS, PAD, logits_of, pad, stepper_of
 

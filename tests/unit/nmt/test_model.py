@@ -9,7 +9,7 @@ from torch.nn import functional
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.nmt.modules import linear, loss
 from preproc.nmt.modules.dropout import DECODER, Noise
-from preproc.nmt.modules.layers import Layer, Memory
+from preproc.nmt.modules.stack import Layer, Memory
 from preproc.nmt.settings import ModelSettings
 from tests.unit.nmt.plain import EOS, logits_of, pad, stepper_of
 

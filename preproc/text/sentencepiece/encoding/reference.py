@@ -1,18 +1,25 @@
-"""The reference engine: the library, a line at a time."""
+"""The reference engine: the library, a line at a time, and a sampler that can be seeded."""
 
-from collections.abc import Collection
+from array import array
+from collections.abc import Collection, Iterator
+from itertools import groupby
+from math import copysign, exp, log
 from typing import Any
 
 import sentencepiece
 
 from preproc.errors import LineError
-from preproc.text.draws import line_state
+from preproc.text.draws import Draws, line_state
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.sentencepiece import SPACE_MARK
-from preproc.text.sentencepiece.encoding.reference_sampler import ReferenceSampler
 from preproc.text.sentencepiece.model_file import parse_model
-from preproc.text.sentencepiece.schema import TrainerSpec
+from preproc.text.sentencepiece.schema import Piece, TrainerSpec
+from preproc.text.sentencepiece.spelling import as_byte_pieces
 from preproc.text.transform import Transform
+
+# These are explained in _viterbi.pyx.
+UNKNOWN_PENALTY = 10
+AVOIDANCE = 10_000
 
 
 def _processor(model: bytes) -> Any:
@@ -76,3 +83,113 @@ def reference_decoder(model: bytes, ids: bool, unmarks_unknown: bool) -> Transfo
         return str(processor.decode(tokens)).replace("\n", " ") if tokens else ""
 
     return lambda text, _: join_lines(decode(*entry) for entry in enumerate(split_lines(text)))
+
+
+def _float32(number: float) -> float:
+    return array("f", [number])[0]
+
+
+class ReferenceSampler:
+    """Draws as _viterbi.pyx and _merger.pyx do. The library cannot be seeded for each line."""
+
+    def __init__(self, model: Any, alpha: float, with_ids: Collection[bytes]) -> None:
+        self._alpha, self._draws = alpha, Draws()
+        self._is_unigram = model.trainer_spec.model_type == TrainerSpec.UNIGRAM
+        self._byte_fallback = model.trainer_spec.byte_fallback
+        self._ids = {entry.piece: number for number, entry in enumerate(model.pieces)}
+        of_type: dict[int, dict[str, float]] = {kind: {} for kind in Piece.Type.values()}
+        for entry in model.pieces:
+            of_type[entry.type][entry.piece] = entry.score
+        normal, self._unused = of_type[Piece.NORMAL], of_type[Piece.UNUSED]
+        self._symbols = of_type[Piece.USER_DEFINED]
+        self._unknown_id = next(map(self._ids.get, of_type[Piece.UNKNOWN]), None)
+        self._unknown_score = _float32(min(normal.values(), default=0) - UNKNOWN_PENALTY)
+        self._scores = normal | {
+            symbol: _float32(0.1 * (len(symbol.encode()) - 1)) for symbol in self._symbols
+        }
+        self._merge_scores = normal | self._unused | self._symbols
+        self._longest = max(map(len, self._ids))
+        self._avoided = {
+            piece for piece in self._scores if with_ids and piece.encode() not in with_ids
+        }
+
+    def __call__(self, normalized: str, state: int) -> Iterator[tuple[str, int | None]]:
+        """Yield the pieces with their ids."""
+        self._draws.state = state
+        pieces = self._path(normalized) if self._is_unigram else self._merged(normalized)
+        for known, run in groupby(pieces, self._scores.__contains__):
+            if known:
+                yield from ((piece, self._ids[piece]) for piece in run)
+            elif self._byte_fallback:
+                spelled = as_byte_pieces("".join(run))
+                yield from ((piece, self._ids[piece]) for piece in spelled)
+            else:
+                yield "".join(run), self._unknown_id
+
+    def _path(self, text: str) -> list[str]:
+        """Sample the pieces of a unigram model."""
+        # For each end position: paths weigh total * exp(largest), and `chosen` is the last piece.
+        largest, total = [0.0] * (len(text) + 1), [0.0] * (len(text) + 1)
+        chosen = [""] * (len(text) + 1)
+        for start in range(len(text)):
+            before = largest[start] + log(total[start]) if start else 0.0
+            for end in range(start + 1, min(start + self._longest, len(text)) + 1):
+                if (piece := text[start:end]) in self._scores:
+                    step = self._alpha * self._scores[piece] - AVOIDANCE * (piece in self._avoided)
+                elif len(piece) == 1:
+                    step = self._alpha * self._unknown_score - AVOIDANCE
+                else:
+                    continue
+                if not total[end]:
+                    largest[end], total[end], chosen[end] = before + step, 1.0, piece
+                    continue
+                if before + step > largest[end]:
+                    total[end] *= exp(largest[end] - (before + step))
+                    largest[end] = before + step
+                weight = exp(before + step - largest[end])
+                total[end] += weight
+                if self._draws.random() * total[end] < weight:
+                    chosen[end] = piece
+        pieces, end = [], len(text)
+        while end:
+            pieces.append(chosen[end])
+            end -= len(chosen[end])
+        return pieces[::-1]
+
+    def _merged(self, text: str) -> Iterator[str]:
+        """Apply a BPE model's merges, skipping each with the probability alpha."""
+        parts, frozen = [], []
+        while text:
+            symbol = max(filter(text.startswith, self._symbols), key=len, default="")
+            parts.append(symbol or text[0])
+            frozen.append(bool(symbol))
+            text = text[len(parts[-1]) :]
+        left_halves: dict[str, int] = {}
+
+        def rank_at(left: int) -> tuple[float, float] | None:
+            if left + 1 == len(parts) or frozen[left] or frozen[left + 1]:
+                return None
+            if (score := self._merge_scores.get(joined := parts[left] + parts[left + 1])) is None:
+                return None
+            left_halves[joined] = len(parts[left])
+            return -score, -copysign(1, score)
+
+        def split(piece: str) -> Iterator[str]:
+            unwanted = piece in self._unused or piece in self._avoided
+            if unwanted and piece in left_halves and piece not in self._symbols:
+                yield from split(piece[: left_halves[piece]])
+                yield from split(piece[left_halves[piece] :])
+            else:
+                yield piece
+
+        ranks = [*map(rank_at, range(len(parts)))]
+        while best := min(filter(None, ranks), default=None):
+            left = ranks.index(best)
+            if self._draws.random() < self._alpha:
+                ranks[left] = None
+                continue
+            parts[left] += parts.pop(left + 1)
+            del frozen[left + 1], ranks[left + 1]
+            for place in range(max(left - 1, 0), left + 1):
+                ranks[place] = rank_at(place)
+        return (piece for part in parts for piece in split(part))
