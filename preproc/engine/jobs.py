@@ -105,7 +105,7 @@ def _run_inline(job: FileJob[Result], size: int, progress: Progress) -> Result:
 
 
 @dataclass(frozen=True)
-class _JobStage(Stage[None]):
+class _JobStage(Stage[Any]):
     """Jobs as a stage: a chunk's `first_line` is a job's index, and its summary {index: result}."""
 
     name = "jobs"
@@ -119,9 +119,3 @@ class _JobStage(Stage[None]):
             return []
 
         return GatheringWorker(process, dict)
-
-    def new_total(self) -> None:
-        return None
-
-    def merge(self, total: None, summary: Any) -> None:
-        raise NotImplementedError

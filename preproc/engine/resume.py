@@ -24,7 +24,7 @@ from preproc.files.source import Source
 
 FORMAT_VERSION = 1
 # Raise it when an older journal's total would be misread, as when it lacks a field.
-TOTALS_REVISION = 3
+TOTALS_REVISION = 4
 # The first save costs some imports, which a short run should not pay for.
 FIRST_SAVE_SECONDS = 0.25
 SAVE_SECONDS = 0.1

@@ -1,6 +1,7 @@
 """The contract between the runner and the work that it fans out."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
@@ -87,16 +88,16 @@ class Stage(ABC, Generic[Total]):
     def load(self) -> Worker: ...
 
     def new_total(self) -> Total:
-        """The mutable, picklable sum of no summaries. A `Stage[None]` sums nothing."""
-        return cast(Total, None)
+        """The mutable, picklable sum of no summaries. The default is a `Counter`."""
+        return cast(Total, Counter())
 
-    def merge(self, total: Total, summary: Any) -> Any:
-        """Add one chunk's summary to the total.
+    def merge(self, total: Any, summary: Any) -> Any:
+        """Add one chunk's summary to the total. The default calls the total's `update`.
 
         It runs in the parent, in input order, so it may take a decision that depends on all
         earlier lines. Whatever it returns but None is such a decision, and goes to `revise`.
         """
-        return None
+        total.update(summary)
 
     def revise(self, outputs: Sequence[Bytes], decision: Any) -> tuple[Sequence[Bytes], Any]:
         """Return what to write in place of a chunk's outputs, and a further summary to merge.

@@ -4,7 +4,6 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,57 +43,59 @@ class MixedRange(NamedTuple):
     tags: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class MixingJob:
-    """Writes all the ranges to one set of aligned outputs."""
+def write_mixed(
+    ranges: Sequence[MixedRange],
+    paths: Sequence[StrPath],
+    reading: ReadOptions,
+    scratch: Path | None,
+    report: Reporter,
+) -> None:
+    """Write all the ranges to the aligned files `paths`, as a `FileJob` that reports no progress.
 
-    ranges: Sequence[MixedRange]
-    outputs: Sequence[StrPath]
-    reading: ReadOptions
-    # A folder in which to shuffle. Without it, the lines stay in order.
-    scratch: Path | None
+    `scratch` is a folder in which to shuffle. Without it, the lines stay in order.
+    """
+    random = np.random.default_rng(SEED)
+    blocks = (rows for part in ranges for rows in _drawn(part, reading, random))
+    with ExitStack() as stack:
+        outputs = [stack.enter_context(open_output(path)) for path in paths]
+        for rows in filter(None, _shuffled(blocks, scratch, random) if scratch else blocks):
+            cells = SEPARATOR.join(rows).split(SEPARATOR)
+            for at, output in enumerate(outputs):
+                output.write(b"\n".join(cells[at :: len(outputs)]) + b"\n")
 
-    def write(self, report: Reporter) -> None:
-        random = np.random.default_rng(SEED)
-        blocks = (rows for part in self.ranges for rows in self._drawn(part, random))
-        with ExitStack() as stack:
-            outputs = [stack.enter_context(open_output(path)) for path in self.outputs]
-            for rows in _shuffled(blocks, self.scratch, random) if self.scratch else blocks:
-                cells = SEPARATOR.join(rows).split(SEPARATOR)
-                for at, output in enumerate(outputs if rows else ()):
-                    output.write(b"\n".join(cells[at :: len(outputs)]) + b"\n")
 
-    def _drawn(self, part: MixedRange, random: np.random.Generator) -> Iterator[Rows]:
-        lines_left = len(part.lines)
-        passes, remainder = divmod(part.draws, lines_left or 1)
-        for rows in self._rows(part):
-            yield from (rows for _ in range(passes))
-            if remainder:
-                # This draws exactly the remainder in all, and each line with the same chance.
-                count = _among_first(len(rows), lines_left, remainder, random)
-                yield [rows[at] for at in random.choice(len(rows), count, replace=False).tolist()]
-                remainder -= count
-            lines_left -= len(rows)
+def _drawn(part: MixedRange, reading: ReadOptions, random: np.random.Generator) -> Iterator[Rows]:
+    """Yield the range's rows with their repeats, `part.draws` in all."""
+    lines_left = len(part.lines)
+    passes, remainder = divmod(part.draws, lines_left or 1)
+    for rows in _rows(part, reading):
+        yield from (rows for _ in range(passes))
+        if remainder:
+            # This draws exactly the remainder in all, and each line with the same chance.
+            count = _among_first(len(rows), lines_left, remainder, random)
+            yield [rows[at] for at in random.choice(len(rows), count, replace=False).tolist()]
+            remainder -= count
+        lines_left -= len(rows)
 
-    def _rows(self, part: MixedRange) -> Iterator[Rows]:
-        prefix, first = "".join(f"{tag} " for tag in part.tags).encode(), 0
-        with open_sources([*filter(None, part.files)], self.reading) as sources:
-            for texts in aligned_blocks(sources):
-                start, stop = max(part.lines.start - first, 0), part.lines.stop - first
-                first += (count := count_lines(texts[0]))
-                if stop <= 0:
-                    return
-                if start < min(count, stop):
-                    sides = iter(text.split(b"\n")[start : min(stop, count)] for text in texts)
-                    columns = [
-                        next(sides) if file else [b""] * (min(stop, count) - start)
-                        for file in part.files
-                    ]
-                    yield [prefix + SEPARATOR.join(row) for row in zip(*columns, strict=True)]
+
+def _rows(part: MixedRange, reading: ReadOptions) -> Iterator[Rows]:
+    """Yield the range's rows once, in blocks, with their tags."""
+    prefix, first = "".join(f"{tag} " for tag in part.tags).encode(), 0
+    with open_sources([*filter(None, part.files)], reading) as sources:
+        for texts in aligned_blocks(sources):
+            if first >= part.lines.stop:
+                return
+            count = count_lines(texts[0])
+            start, stop = max(part.lines.start - first, 0), min(part.lines.stop - first, count)
+            first += count
+            if start < stop:
+                sides = (text.split(b"\n")[start:stop] for text in texts)
+                columns = [next(sides) if file else [b""] * (stop - start) for file in part.files]
+                yield [prefix + SEPARATOR.join(row) for row in zip(*columns, strict=True)]
 
 
 def _among_first(first: int, lines: int, chosen: int, random: np.random.Generator) -> int:
-    """Of `chosen` random lines out of `lines`, draw how many are among the `first`."""
+    """Draw how many of `chosen` random lines, out of `lines`, are among the `first` so many."""
     if lines - first < 10**9:  # NumPy's limit
         return int(random.hypergeometric(first, lines - first, chosen))
     return int(np.clip(random.binomial(first, chosen / lines), chosen - (lines - first), chosen))
@@ -136,6 +137,7 @@ def _take_rows(blocks: Iterator[Rows]) -> tuple[Rows, bool]:
 
 
 def _deal(rows: Rows, paths: Sequence[str], random: np.random.Generator) -> None:
+    """Append each row to one of the files, at random."""
     buckets = random.integers(len(paths), size=len(rows))
     for number, path in enumerate(paths):
         with open(path, "ab") as file:

@@ -20,7 +20,6 @@ class ParseStage(Stage[ParseCounts]):
     parser: SpacyModel | CommandParser
     # The sizes and times of the parser's files, so that no run is resumed with another parser.
     versions: tuple[tuple[int, int], ...]
-    # Whether to join subwords into words before parsing.
     # The transforms that join subwords into words. Without them, `@@` and `▁` are taken as marks.
     joiners: tuple[TransformSpec, ...] | None = None
 
@@ -40,9 +39,6 @@ class ParseStage(Stage[ParseCounts]):
 
     def new_total(self) -> ParseCounts:
         return ParseCounts()
-
-    def merge(self, total: ParseCounts, summary: ParseCounts) -> None:
-        total.add(summary)
 
 
 def parse_stage(

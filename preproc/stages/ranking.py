@@ -5,7 +5,7 @@ A first pass gathers verdicts and scores, the parent decides, and a second pass 
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,54 +13,43 @@ from numpy.typing import NDArray
 
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
-from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.files.encodings import UTF8_MARK
 from preproc.files.output import open_output
 from preproc.files.paths import StrPath
 from preproc.stages.filter import Candidates, FilterStage, FilterTotal
 from preproc.text.cleaning import ranking
-from preproc.text.cleaning.filter import Filter
+from preproc.text.cleaning.filter import DUPLICATE, EXEMPT, KEPT, OUTRANKED, Filter, Pairs
 from preproc.text.cleaning.filters.score import parse_numbers
 from preproc.text.cleaning.judge import Judge
 from preproc.text.cleaning.options import Limit
-from preproc.text.cleaning.verdicts import DUPLICATE, EXEMPT, KEPT, OUTRANKED, Pairs
 
 # Between the passes, a verdict is a line with one letter: "A" for 0, "B" for 1 and so on.
 FIRST_LETTER = ord("A")
 
 
-@dataclass(frozen=True)
-class RankingStage(Stage[Candidates]):
-    """The first pass. It runs the filters, reads the scores, and writes nothing."""
+class RankingStage(FilterStage):
+    """The first pass. It runs the filters, reads the scores in the last input, and writes nothing.
 
-    numbered = True
-
-    filter: FilterStage
+    Its total is `Candidates` for the whole input.
+    """
 
     @property
     def name(self) -> str:
-        return f"{self.filter.name}: rank"
+        return f"{self.judge.name}: rank"
 
-    @property
-    def chunk_size(self) -> int:
-        return self.filter.chunk_size
+    def gather(
+        self, texts: Sequence[bytes], verdicts: bytearray, candidates: Candidates
+    ) -> Sequence[bytes]:
+        super().gather(texts, verdicts, candidates)
+        candidates.scores += ranking.as_ranked(parse_numbers(texts[-1])[0]).tobytes()
+        return []
 
-    def load(self) -> Worker:
-        gather_verdicts = self.filter.load_gatherer()
+    def new_total(self) -> Any:
+        return self.new_candidates()
 
-        def gather(block: Block, summary: Candidates) -> Sequence[bytes]:
-            gather_verdicts(block, summary)
-            summary.scores += ranking.as_ranked(parse_numbers(block.texts[-1])[0]).tobytes()
-            return []
-
-        return GatheringWorker(gather, self.new_total)
-
-    def new_total(self) -> Candidates:
-        return self.filter.new_candidates()
-
-    def merge(self, total: Candidates, summary: Candidates) -> None:
-        if (dedup := self.filter.judge.dedup) and not dedup.keeps_best:
-            self.filter.mark_duplicates(total, summary)
+    def merge(self, total: Any, summary: Any) -> None:
+        if self.judge.dedup and not self.judge.dedup.keeps_best:
+            self.mark_duplicates(total, summary)
         else:
             total.fingerprints += summary.fingerprints
         total.verdicts += summary.verdicts
@@ -72,7 +61,8 @@ class RankingStage(Stage[Candidates]):
 class DecidedVerdicts(Filter):
     """The second pass's filter. It reads the verdicts from the last column, after the scores.
 
-    The settings are the `reasons` of those verdicts, and the `cut` of `keep_best` or None.
+    Its settings are `reasons`, the verdicts' names, and `cut`, the `Limit` at which `keep_best`
+    stopped, if any. The report charts that limit.
     """
 
     chunk_size = 4 << 20
@@ -103,7 +93,7 @@ def run_filter(
     """Run any filter stage. Ranking reads the inputs twice, and workers must see `scratch`."""
     if not (judge := stage.judge).ranks:
         return run(stage, inputs, outputs, options).total
-    total = run(RankingStage(stage), inputs, [], options).total
+    total: Any = run(RankingStage(**vars(stage)), inputs, [], options).total
     verdicts, scores = np.frombuffer(total.verdicts, np.uint8), np.frombuffer(total.scores, "f4")
     for losers in ranking.worse_copies(total.fingerprints, scores, verdicts):
         verdicts[losers] = stage.verdict_for(DUPLICATE)
@@ -123,6 +113,7 @@ def run_filter(
 
 
 def _write_verdicts(path: str, verdicts: NDArray[Any]) -> None:
+    """Write a letter for each line. The byte order mark keeps `--encoding` from applying."""
     with open_output(path) as file:
         file.write(UTF8_MARK)
         for start in range(0, len(verdicts), ranking.BLOCK):

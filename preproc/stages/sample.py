@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
+from preproc.text.cleaning.checks.drift import DriftFinder, size_codes
 from preproc.text.cleaning.ranking import FINGERPRINT
 from preproc.text.draws import GOLDEN, stream_of
 from preproc.text.selection import select_lines
@@ -30,6 +31,10 @@ class Drawn(NamedTuple):
     entries: NDArray[np.void]
     # Each pair's sides, without line ends.
     pairs: list[tuple[bytes, ...]]
+
+
+# What a worker sends for a chunk: its drawn pairs, and the `size_codes` of each block.
+Summary = tuple[list[Drawn], list[NDArray[np.uint8]]]
 
 
 class SampleSize(NamedTuple):
@@ -58,11 +63,15 @@ class PairSample:
         self._parts += later
         pairs = sum(len(part.pairs) for part in self._parts)
         size = sum(part.entries["size"].sum() for part in self._parts)
+        # Trimming costs a sort, so it waits until a quarter is to be gained.
         if pairs > 1.25 * self.size.pairs or size > 1.25 * self.size.bytes or len(self._parts) > 99:
             self.in_order()
 
     def in_order(self) -> Drawn:
-        """The sample by rising hash, so any prefix is random too. A repeat has its first line."""
+        """The sample by rising hash, so that any prefix of it is random too.
+
+        A pair that the text repeats has the number of its first line.
+        """
         entries = np.concatenate([np.zeros(0, ENTRY), *(part.entries for part in self._parts)])
         pairs = [*chain.from_iterable(part.pairs for part in self._parts)]
         places, cutoff = self.size.lowest(entries)
@@ -70,12 +79,6 @@ class PairSample:
         places = places[entries["key"][places] <= self._cutoff]
         self._parts = [Drawn(entries[places], [*map(pairs.__getitem__, places.tolist())])]
         return self._parts[0]
-
-
-def line_sizes(texts: Sequence[bytes]) -> NDArray[np.intp]:
-    """The size of each line in bytes, as an array of sides by lines."""
-    ends = [np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) for text in texts]
-    return np.diff(ends, prepend=-1) - 1
 
 
 class PairSampler:
@@ -87,7 +90,7 @@ class PairSampler:
         self._cutoff = NO_CUTOFF
 
     def draw(self, block: Block, sizes: NDArray[np.intp]) -> list[Drawn]:
-        """The block's pairs that are under the cutoff. `sizes` comes from `line_sizes`."""
+        """The block's pairs that are under the cutoff. `sizes` has each side's bytes by line."""
         # Both engines use the kernel's hash, so that they draw the same sample.
         from preproc.text.cleaning._duplicates import fingerprints_of
 
@@ -102,35 +105,47 @@ class PairSampler:
         entries["key"], entries["size"] = keys[chosen], sizes[:, chosen].sum(axis=0)
         entries["line"] = block.first_line + np.flatnonzero(chosen)
         self._entries.append(entries)
+        # Lower the cutoff whenever the new entries are a quarter as many as those known to fit.
         if 4 * sum(map(len, self._entries[1:])) > len(self._entries[0]):
             places, cutoff = self._size.lowest(earlier := np.concatenate(self._entries))
             self._entries, self._cutoff = [earlier[places]], min(self._cutoff, cutoff)
-            entries, chosen = (
-                entries[entries["key"] <= self._cutoff],
-                chosen & (keys <= self._cutoff),
-            )
+            entries = entries[entries["key"] <= self._cutoff]
+            chosen &= keys <= self._cutoff
         sides = (select_lines(text, chosen.tobytes(), 1).split(b"\n") for text in block.texts)
         return [Drawn(entries, [*zip(*sides, strict=True)][:-1])]
 
 
 @dataclass(frozen=True)
-class SampleStage(Stage[PairSample]):
+class SampleStage(Stage[tuple[PairSample, DriftFinder]]):
+    """Draws the sample. If `finds_drifts`, it also finds where the two sides are out of step."""
+
     name = "sample"
+    numbered = True
+    chunk_size = 4 << 20
 
     size: SampleSize
     seed: int
+    finds_drifts: bool = False
 
     def load(self) -> Worker:
         sampler = PairSampler(self.size, self.seed)
 
-        def draw(block: Block, drawn: list[Drawn]) -> Sequence[bytes]:
-            drawn += sampler.draw(block, line_sizes(block.texts))
+        def draw(block: Block, summary: Summary) -> Sequence[bytes]:
+            drawn, codes = summary
+            ends = [np.flatnonzero(np.frombuffer(text, "u1") == ord("\n")) for text in block.texts]
+            sizes = np.diff(ends, prepend=-1) - 1
+            drawn += sampler.draw(block, sizes)
+            if self.finds_drifts and len(sizes) == 2:
+                codes.append(size_codes(sizes))
             return []
 
-        return GatheringWorker(draw, list)
+        return GatheringWorker(draw, lambda: ([], []))
 
-    def new_total(self) -> PairSample:
-        return PairSample(self.size)
+    def new_total(self) -> tuple[PairSample, DriftFinder]:
+        return PairSample(self.size), DriftFinder()
 
-    def merge(self, total: PairSample, summary: list[Drawn]) -> None:
-        total.add(summary)
+    def merge(self, total: tuple[PairSample, DriftFinder], summary: Summary) -> None:
+        (sample, finder), (drawn, codes) = total, summary
+        sample.add(drawn)
+        for block_codes in codes:
+            finder.add(block_codes)

@@ -45,15 +45,15 @@ def learn_scorer(
     from preproc.text.scoring.learner import learn_model
 
     stage = SampleStage(SAMPLE, seed)
-    samples = [run(stage, sides, [], options).total.in_order().pairs for sides in corpora]
+    samples = [run(stage, sides, [], options).total[0].in_order().pairs for sides in corpora]
     sample = [*filter(None, chain(*zip_longest(*samples)))][: SAMPLE.pairs]
-    del samples
+    del samples  # to free the pairs that were not taken
     return learn_model(sample, Classifier.shipped(), one_language=one_language).to_bytes()
 
 
 @dataclass(frozen=True)
 class EvidenceStage(Stage[Tally]):
-    """Writes an `EVIDENCE` for each pair of the chosen corpora, and counts those in mojibake."""
+    """Writes an `EVIDENCE` record for each pair of the chosen corpora, and counts mojibake."""
 
     name = "score"
     numbered = True
@@ -78,14 +78,10 @@ class EvidenceStage(Stage[Tally]):
 
         return GatheringWorker(weigh, self.new_total)
 
-    def new_total(self) -> Tally:
-        return Tally()
-
-    def merge(self, total: Tally, summary: Tally) -> None:
-        total.update(summary)
-
 
 class Scored(NamedTuple):
+    """What `write_scores` found."""
+
     lines: int
     in_mojibake: int
     # How many pairs score under 0.5.
@@ -101,7 +97,7 @@ def write_scores(
     options: RunOptions,
     *,
     scratch: StrPath,
-    corpora: CorpusRanges,
+    corpora: CorpusRanges = CorpusRanges(),  # noqa: B008
 ) -> Scored:
     """Write a line with each pair's score, or an empty one if its corpus is not chosen.
 

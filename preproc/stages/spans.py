@@ -15,6 +15,7 @@ from preproc.text.syntax.trees import MalformedTree, Tree, read_tree, restore_br
 from preproc.text.transform import Transform, TransformSpec, fuse
 
 _TREES_AT_ONCE = 256
+# The most work that cutting one tree at all limits may take.
 MAX_COUNTING_STEPS = 10**7
 TOO_LARGE_TO_COUNT = (
     f"this tree's nodes times the span limit exceed {MAX_COUNTING_STEPS:,}; "
@@ -27,9 +28,9 @@ class SpanStage(Stage[Counter[Span]]):
     name = "spans"
     chunk_size = 512 << 10
 
-    # The largest size of a span.
+    # The most subwords in a span.
     limit: int
-    # The transforms that cut a word into subwords. A size counts those, or without any, words.
+    # The transforms that cut a word into subwords. Without any, a size counts words.
     subwords: tuple[TransformSpec, ...] = ()
     # Whether the total counts the spans at every limit from 1 to `limit`.
     counting: bool = False
@@ -43,6 +44,7 @@ class SpanStage(Stage[Counter[Span]]):
         return GatheringWorker(partial(self._cut, segment), Counter)
 
     def _cut(self, segment: Transform | None, block: Block, counts: Counter[Span]) -> list[bytes]:
+        """The block's lines of spans. `segment` cuts text into subwords. A blank line stays."""
         lines = split_lines(block.texts[0])
         results = [""] * len(lines)
         for start in range(0, len(lines), _TREES_AT_ONCE):
@@ -65,12 +67,6 @@ class SpanStage(Stage[Counter[Span]]):
                 if self.counting:
                     measured.count(self.limit, counts)
         return [join_lines(results)]
-
-    def new_total(self) -> Counter[Span]:
-        return Counter()
-
-    def merge(self, total: Counter[Span], summary: Counter[Span]) -> None:
-        total.update(summary)
 
 
 def _require_readable_sizes(spans: Iterable[Span], index: int) -> None:

@@ -38,7 +38,7 @@ def step_class(kind: str) -> type[Step]:
 
 def overlap_filter(held_out: Sequence[str]) -> FilterStep:
     """The filter that keeps the lines of these valid and test sets out of training."""
-    from preproc.steps.filters.overlap import HeldOutOverlap
+    from preproc.steps.filters.implied import HeldOutOverlap
 
     return HeldOutOverlap(held_out=(*held_out,))
 
@@ -52,7 +52,7 @@ def default_scorer(splits: Sequence[str]) -> Scorer:
 
 def score_filter(scorer: Scorer, column: str, splits: Sequence[str]) -> FilterStep:
     """The step that applies a scorer's limits to the column that it wrote in these splits."""
-    from preproc.steps.filters.score_limits import ScoreLimits
+    from preproc.steps.filters.implied import ScoreLimits
 
     return ScoreLimits(
         splits=(*splits,),

@@ -30,7 +30,7 @@ from preproc.text.casing.lowercaser import LowercaserSpec
 from preproc.text.casing.truecaser import TruecaserSpec
 from preproc.text.cleaning._judge import measure
 from preproc.text.cleaning._tokens import TokenBlock
-from preproc.text.cleaning.duplicates import comparable
+from preproc.text.cleaning.duplicates import loosened
 from preproc.text.cleaning.registry import clean_judge
 from preproc.text.moses.detokenizer import DetokenizerSpec
 from preproc.text.moses.dialects import DIALECTS
@@ -240,7 +240,7 @@ def content(data):
     )
     pairs = judge.load(is_reviewed=True)(texts)
     sizes = len(pairs.verdicts), *map(len, pairs.measures.values())
-    assert {*sizes, comparable(texts[0], True).count(b"\n")} == {lines}
+    assert {*sizes, loosened(texts[0]).count(b"\n")} == {lines}
     repair = RepairSpec(("mojibake",), bits & 1 > 0)
     assert repair.load()(left, 0) == by_reference(repair.load)()(left, 0)
     assert RepairSpec().load()(texts[1], 0).count(b"\n") == lines

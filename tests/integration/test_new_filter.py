@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from preproc.errors import PreprocError
+from preproc.errors import LineError, PreprocError
 from preproc.text.cleaning.filter import Filter, SideFilter
 from preproc.text.cleaning.judge import Judge
 from preproc.text.cleaning.options import NUMBER, at_least, at_most
@@ -31,7 +31,7 @@ class Balance(PairFilter):
     options = (at_least("balance", SHARE, reason="uneven", unit="target over source"),)
 
     def measure_pair(self, source, target):
-        return len(target) / len(source) if source else float("nan")
+        return len(target) / len(source)
 
 class Slots(PairFilter):
     options = (
@@ -44,7 +44,8 @@ class Slots(PairFilter):
 """
 # The target is half as long as the source, but for the last pair.
 PAIRS = [*(("ж" * 2 * size, "x" * size) for size in range(21)), ("a {} b", "x y"), ("ж" * 9, "xxx")]
-REASONS = dict.fromkeys([1, 2, 3, 17, 18, 19, 20, 21], "characters") | {22: "slots", 23: "uneven"}
+REASONS = dict.fromkeys([2, 3, 17, 18, 19, 20, 21], "characters") | {22: "slots", 23: "uneven"}
+REASONS[1] = "empty"  # no filter of ours is asked to measure it
 
 
 @pytest.fixture
@@ -71,7 +72,7 @@ def test_the_command_has_its_flags(extended, cli):
     assert b"Lower limit on the target over source" in cli("clean", "--help").stdout
     flags = "--balance", 0.5, "--match-slots", "--slot", "{}", "-j", 2, "--chunk-size", 100
     assert dropped("a.en", "a.de", *flags) == REASONS
-    assert dropped("a.de") == dict.fromkeys([1, 2, 3], "characters")
+    assert dropped("a.de") == {1: "empty", 2: "characters", 3: "characters"}
     refusal = cli("clean", "a.de", "-o", "b", "--match-slots", status=2).stderr
     assert b"--match-slots compares two sides" in refusal
 
@@ -89,8 +90,8 @@ def test_a_recipe_has_its_keys_and_the_report_its_charts(extended, cli):
     assert ("train", "match_slots") not in charts
     page = (extended.work / "report.html").read_text("utf-8")
     for key, is_upper, measured, beyond, nearest in (
-        ("fewest", False, 23, 3, 2),
-        ("longest", True, 23, 5, 32),
+        ("fewest", False, 22, 2, 2),
+        ("longest", True, 22, 5, 32),
         ("balance", False, 22, 1, 1 / 3),
     ):
         chart = charts["train", key]
@@ -100,6 +101,14 @@ def test_a_recipe_has_its_keys_and_the_report_its_charts(extended, cli):
         assert f'<svg viewBox="0 0 320 130" role="img" aria-label="{chart["unit"]}">' in page
     refusal = cli("run", "recipe.toml", "--set", "steps.clean.balance=2", status=1).stderr
     assert b"balance: expected `float` <= 1.0" in refusal
+
+
+def test_a_flag_of_zero_turns_a_length_limit_off(tmp_path, cli):
+    Project(tmp_path).pairs("a", [("да " * 300, "x"), ("", "y")])
+    zeros = "--min", 0, "--max", 0, "--ratio", 0, "--max-word-length", 0
+    assert b"kept 2 of 2" in cli("clean", "a.en", "a.de", "-o", "b", *zeros).stderr
+    refusal = cli("clean", "a.en", "a.de", "-o", "b", "--ratio", 0.5, status=1).stderr
+    assert b"give 1 or more, or 0 for no limit" in refusal
 
 
 class Forgetful(SideFilter):
@@ -122,7 +131,7 @@ class OneNumber(Filter):
 @pytest.mark.parametrize(
     ("filter", "error", "message"),
     [
-        (Forgetful(["en"], low=1), TypeError, "NoneType"),
+        (Forgetful(["en"], low=1), LineError, "line 2: Forgetful.measure_side failed: .*NoneType"),
         (OneNumber(["en"], high=1), ValueError, "one value for each pair"),
         (Forgetful(["en"], low=2, high=1), PreprocError, "between `low` and `high`"),
         (Forgetful(["en"], high=float("nan")), PreprocError, "`high` must be a number"),
@@ -130,4 +139,4 @@ class OneNumber(Filter):
 )
 def test_a_mistake_never_passes_in_silence(filter, error, message):
     with pytest.raises(error, match=message):
-        Judge("test", [filter]).load()([b"a\nb\n"])
+        Judge("test", [filter]).load()([b" \nb\n"])

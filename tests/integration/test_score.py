@@ -142,7 +142,7 @@ def test_a_sample_depends_only_on_the_distinct_pairs_and_the_seed(tmp_path):
     def sample(numbers, size, seed=1, **options):
         write(tmp_path, "a", map(str, numbers), ("x" * (number % 9) for number in numbers))
         stage, sides = SampleStage(size, seed), [tmp_path / "a.en", tmp_path / "a.de"]
-        return run(stage, sides, [], RunOptions(**options)).total.in_order().pairs
+        return run(stage, sides, [], RunOptions(**options)).total[0].in_order().pairs
 
     numbers = [*range(3000)]
     shuffled = random.Random(1).sample(numbers * 2, 6000)

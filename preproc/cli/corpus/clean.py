@@ -11,11 +11,9 @@ from preproc.cli import options as shared
 from preproc.cli.outputs import refuse_overwriting
 from preproc.corpus.naming import check_names
 from preproc.engine.options import RunOptions
-from preproc.engine.runner import check_distinct, run
+from preproc.engine.runner import run
 from preproc.files.compression import plain_suffix, split_compression
-from preproc.files.encodings import UTF8_MARK
-from preproc.files.output import open_output
-from preproc.files.paths import STANDARD_STREAM, NamedPath, input_name
+from preproc.files.paths import STANDARD_STREAM, input_name
 from preproc.files.reader import read_blocks
 from preproc.limits import MAX_COUNT
 from preproc.stages.filter import FilterStage, FilterTotal
@@ -25,6 +23,7 @@ from preproc.text.cleaning.rejections import heavy_loss
 
 
 def _flag(option: Option) -> shared.Decorator:
+    """The click option for one of the registry's."""
     kind, default = option.type, option.default
     if kind is bool:
         names = f"{option.flag}/{option.off_flag}" if option.off_flag else option.flag
@@ -40,10 +39,9 @@ def _flag(option: Option) -> shared.Decorator:
         type=shared.FILE if kind is INPUT else kind,
         metavar=getattr(option.type, "metavar", None),
         multiple=isinstance(default, tuple),
-        # A default of 0 may be outside the flag's range, and `clean_judge` puts it back.
-        default=default or None,
+        default=default,
         show_default=True,
-        help=option.help,
+        help=f"{option.help} 0 for no limit." if option.zero_is_off else option.help,
     )
 
 
@@ -86,8 +84,7 @@ def clean(
         name or plain_suffix(path)
         for path, name in zip(inputs, (source_lang, target_lang), strict=False)
     ]
-    _check_filters(settings, languages)
-    _check_combinations(settings, len(inputs), learn_from)
+    _check_flags(settings, languages, learn_from)
     check_names(inputs, languages)
     outputs = _outputs(prefix, languages)
     others = [*settings["exclude"], *(learn_from or ()), *filter(None, [settings["scores"]])]
@@ -107,22 +104,18 @@ def clean(
         judge, rejected=rejected is not None, escapes_listing=True, copied=len(inputs)
     )
     if registry.uses_scores(settings):
-        total = _run_with_scores(
-            stage,
-            inputs,
-            outputs,
-            options,
-            scores=settings["scores"],
-            learn_from=learn_from,
-            languages=languages,
-        )
+        from preproc.cli.corpus.scoring import filter_by_scores
+
+        total = filter_by_scores(stage, inputs, outputs, options, settings["scores"], learn_from)
     else:
         total = run(stage, inputs, outputs, options).total
     _report(total, inputs)
 
 
-def _check_filters(settings: dict[str, Any], languages: Sequence[str]) -> None:
-    """Refuse a flag whose filter cannot work on these inputs."""
+def _check_flags(
+    settings: dict[str, Any], languages: Sequence[str], learn_from: Sequence[str] | None
+) -> None:
+    """Refuse flags that cannot work on these inputs, or that would have no effect."""
     for filter_class in registry.FILTER_CLASSES:
         for option in filter_class.options:
             if settings[option.key] == option.default or not option.limit_at(settings[option.key]):
@@ -133,12 +126,6 @@ def _check_filters(settings: dict[str, Any], languages: Sequence[str]) -> None:
                 )
             if filter_class.needs_pairs and len(languages) == 1:
                 raise click.UsageError(f"{option.flag} compares two sides; give TARGET.")
-
-
-def _check_combinations(
-    settings: dict[str, Any], sides: int, learn_from: Sequence[str] | None
-) -> None:
-    """Refuse the flags for scores, duplicates and overlap where they would have no effect."""
     scores, uses_scores = settings["scores"], registry.uses_scores(settings)
     runs_scorer = uses_scores and scores is None
     compares = any(settings[key] for key in ("dedup", "dedup_by", "dedup_keep", "exclude"))
@@ -147,7 +134,7 @@ def _check_combinations(
             (scores or learn_from) and not uses_scores
         ),
         "With --scores nothing is learned; leave --learn-from out.": scores and learn_from,
-        "Only pairs can be scored; give TARGET, or --scores.": runs_scorer and sides == 1,
+        "Only pairs can be scored; give TARGET, or --scores.": runs_scorer and len(languages) == 1,
         "The scorer gives 0 to 1, so --min-score must lie between; try 0.5.": (
             runs_scorer and not 0 <= (settings["min_score"] or 0) < 1
         ),
@@ -163,45 +150,8 @@ def _check_combinations(
             raise click.UsageError(problem)
 
 
-def _run_with_scores(
-    stage: FilterStage,
-    inputs: list[str],
-    outputs: list[str],
-    options: RunOptions,
-    *,
-    scores: str | None,
-    learn_from: Sequence[str] | None,
-    languages: Sequence[str],
-) -> FilterTotal:
-    """Run the stage with the scores as its last input: the file `scores`, or else the scorer's."""
-    if scores and os.path.isfile(scores) and not any(map(bytes.strip, read_blocks(scores))):
-        messages.warn(f"{scores} has no number, so no pair can go for its score")
-    # --encoding is for the text only, so with that flag the scores need a copy marked as UTF-8.
-    direct_scores = [scores] if scores and not options.reading.encoding else []
-    if direct_scores and not stage.judge.ranks:
-        return run(stage, [*inputs, *direct_scores], outputs, options).total
-    from preproc.cli.corpus import scoring
-    from preproc.files.scratch import scratch_for
-    from preproc.stages.ranking import run_filter
-
-    check_distinct(outputs)
-    with scratch_for(outputs[0]) as scratch:
-        files = scoring.rereadable([*inputs, *direct_scores], scratch)
-        if not direct_scores:
-            path = NamedPath(os.path.join(scratch, "scores"), scores or "the scores")
-            with open_output(path.path) as column:
-                column.write(UTF8_MARK)
-                if scores:
-                    for block in read_blocks(scores):
-                        column.write(block)
-                else:
-                    model = scoring.learn(files, learn_from, options, languages=languages)
-                    scoring.score_into(column, model, files, options, scratch=scratch)
-            files.append(path)
-        return run_filter(stage, files, outputs, options, scratch=scratch)
-
-
 def _outputs(prefix: str, languages: list[str]) -> list[str]:
+    """Each side's output: `clean.gz` gives `clean.en.gz` and so on."""
     if prefix == STANDARD_STREAM and len(languages) == 1:
         return [prefix]
     if prefix == STANDARD_STREAM or not os.path.basename(prefix):
@@ -213,6 +163,7 @@ def _outputs(prefix: str, languages: list[str]) -> list[str]:
 
 
 def _report(total: FilterTotal, inputs: list[str]) -> None:
+    """Print the counts, and warn if much was dropped."""
     unit, corpus = "pairs" if len(inputs) > 1 else "lines", " and ".join(map(input_name, inputs))
     dropped = ", ".join(f"{reason} {count}" for reason, count in total.counts.items())
     report = messages.warn if total.lines and not total.kept else messages.note

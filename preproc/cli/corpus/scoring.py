@@ -1,5 +1,9 @@
-"""`preproc score`, and the scoring that `preproc clean` shares with it."""
+"""`preproc score`, and the part of `preproc clean` that needs scores.
 
+The modules that need NumPy are imported late, so that `--help` is quick.
+"""
+
+import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 
@@ -10,19 +14,21 @@ from preproc.cli import options as shared
 from preproc.cli.outputs import refuse_overwriting
 from preproc.corpus.naming import check_names, check_order
 from preproc.engine.options import RunOptions
-from preproc.engine.runner import check_distinct
+from preproc.engine.runner import check_distinct, run
 from preproc.errors import PreprocError
 from preproc.files.compression import plain_suffix
+from preproc.files.encodings import UTF8_MARK
 from preproc.files.output import Output, open_output
 from preproc.files.paths import STANDARD_STREAM, NamedPath, StrPath, input_name
-from preproc.files.reader import read_bytes
+from preproc.files.reader import read_blocks, read_bytes
 from preproc.files.scratch import scratch_for
+from preproc.stages.filter import FilterStage, FilterTotal
 from preproc.text.languages import are_varieties
 from preproc.text.repair.suspects import MOJIBAKE_SHARE
 from preproc.text.scoring import SEED, TooFewPairs
 
 # If more than this share of the pairs scores low, the cause is likelier a mistake than noise.
-MOSTLY = 0.8
+LOW_SHARE = 0.8
 
 
 @click.command()
@@ -82,28 +88,60 @@ def score(
         scratch = stack.enter_context(scratch_for(output))
         sides: Sequence[StrPath] = source, target
         if not model:
-            sides = rereadable([source, target], scratch)
-            seed = SEED if seed is None else seed
-            learned = learn(sides, learn_from, options, languages=languages, seed=seed)
+            sides = _rereadable([source, target], scratch)
+            learned = _learn(sides, learn_from, options, languages, SEED if seed is None else seed)
         if saved:
             saved.write(learned)
-        score_into(scores, learned, sides, options, scratch=scratch)
+        _score_into(scores, learned, sides, options, scratch)
 
 
-def learn(
-    sides: Sequence[StrPath],
-    more: Sequence[str] | None,
+def filter_by_scores(
+    stage: FilterStage,
+    inputs: Sequence[str],
+    outputs: Sequence[str],
     options: RunOptions,
-    *,
+    scores: str | None,
+    learn_from: Sequence[str] | None,
+) -> FilterTotal:
+    """Run the stage with the scores as its last input: the file `scores`, or else the scorer's."""
+    if scores and os.path.isfile(scores) and not any(map(bytes.strip, read_blocks(scores))):
+        messages.warn(f"{scores} has no number, so no pair can go for its score")
+    # --encoding is for the text only, so with that flag the scores need a copy marked as UTF-8.
+    direct_scores = [scores] if scores and not options.reading.encoding else []
+    if direct_scores and not stage.judge.ranks:  # one pass, so pipes need no copy
+        return run(stage, [*inputs, *direct_scores], outputs, options).total
+    from preproc.stages.ranking import run_filter
+
+    check_distinct(outputs)
+    with scratch_for(outputs[0]) as scratch:
+        files = _rereadable([*inputs, *direct_scores], scratch)
+        if not direct_scores:
+            path = NamedPath(os.path.join(scratch, "scores"), scores or "the scores")
+            with open_output(path.path) as column:
+                column.write(UTF8_MARK)
+                if scores:
+                    for block in read_blocks(scores):
+                        column.write(block)
+                else:
+                    model = _learn(files, learn_from, options, stage.judge.languages, SEED)
+                    _score_into(column, model, files, options, scratch)
+            files.append(path)
+        return run_filter(stage, files, outputs, options, scratch=scratch)
+
+
+def _learn(
+    sides: Sequence[StrPath],
+    learn_from: Sequence[str] | None,
+    options: RunOptions,
     languages: Sequence[str],
-    seed: int = SEED,
+    seed: int,
 ) -> bytes:
-    """Learn a scorer from a corpus's two sides, and from those in `more`. Return its model."""
+    """Learn a scorer from a corpus's two sides, and from the two of `learn_from`, if any."""
     from preproc.stages.score import learn_scorer
 
-    if more:
-        check_order(more, languages)
-    corpora = [sides, *filter(None, [more])]
+    if learn_from:
+        check_order(learn_from, languages)
+    corpora = [sides, learn_from] if learn_from else [sides]
     try:
         return learn_scorer(corpora, options, seed=seed, one_language=are_varieties(*languages))
     except TooFewPairs as error:
@@ -111,15 +149,14 @@ def learn(
         raise PreprocError(f"{error}; {remedy}") from None
 
 
-def score_into(
-    output: Output, model: bytes, sides: Sequence[StrPath], options: RunOptions, *, scratch: str
+def _score_into(
+    output: Output, model: bytes, sides: Sequence[StrPath], options: RunOptions, scratch: str
 ) -> None:
     """Write a score for each pair, and warn of what explains many low ones."""
     from preproc.stages.score import write_scores
     from preproc.text.cleaning.checks.drift import describe_drifts
-    from preproc.text.corpus_ranges import CorpusRanges
 
-    scored = write_scores(model, sides, output, options, scratch=scratch, corpora=CorpusRanges())
+    scored = write_scores(model, sides, output, options, scratch=scratch)
     names = [*map(input_name, sides)]
     for _, problem in describe_drifts(scored.drifts[0], names, lambda line: f"line {line + 1:,}"):
         messages.warn(f"{' and '.join(names)} {problem}")
@@ -128,15 +165,15 @@ def score_into(
             f"{scored.in_mojibake:,} of {scored.lines:,} pairs are in mojibake, and score low; "
             "`preproc repair` mends that"
         )
-    elif scored.low > MOSTLY * scored.lines and not scored.drifts[0]:
+    elif scored.low > LOW_SHARE * scored.lines and not scored.drifts[0]:
         messages.warn(
             f"{scored.low:,} of {scored.lines:,} pairs score under 0.5; with --model or "
-            "--learn-from, check that those have the same languages in the same order"
+            "--learn-from, check that the model or corpus has the same languages in the same order"
         )
 
 
-def rereadable(inputs: Sequence[str], scratch: str) -> list[StrPath]:
-    """The inputs, with a copy in place of each pipe."""
+def _rereadable(inputs: Sequence[str], scratch: str) -> list[StrPath]:
+    """The inputs, with a copy in `scratch` in place of each pipe, which can be read only once."""
     from preproc.cli.corpus.inputs import copy_streams
 
     copies = copy_streams(inputs, scratch)

@@ -18,7 +18,7 @@ from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.provenance import PlannedFilter, PlannedScores, Provenance
 from preproc.recipe.plan.steps.filters import StoredDrifts, StoredReview
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
-from preproc.stages.checkup import CheckupStage
+from preproc.stages.sample import SampleSize, SampleStage
 from preproc.text.cleaning.checks.distribution import Distribution
 from preproc.text.cleaning.checks.drift import Drift, describe_drifts
 from preproc.text.cleaning.checks.sides import swapped
@@ -27,6 +27,7 @@ from preproc.text.repair.suspects import MOJIBAKE_SHARE, lines_in_mojibake
 
 # Raise this when a check would find something else, so that the cache runs it again.
 REVISION = 1
+SAMPLING = SampleStage(SampleSize(400, 1 << 20), seed=0, finds_drifts=True)
 
 # A line's number from 0, and its sides.
 SampledPair = tuple[int, tuple[bytes, ...]]
@@ -56,7 +57,7 @@ def _plan_sample(plan: Plan, split: str, number: int, corpus: CorpusLines) -> Ta
     @plan.task(f"check {corpus.name}", split, languages, inputs=inputs, outputs=[output], key=key)
     def check(context: TaskContext) -> TaskResult:
         options = replace(context.options, reading=corpus.reading)
-        lines, (sample, finder) = run(CheckupStage(), [*corpus.files.values()], [], options)
+        lines, (sample, finder) = run(SAMPLING, [*corpus.files.values()], [], options)
         entries, drawn = sample.in_order()
         pairs = sorted(zip(entries["line"].tolist(), drawn, strict=True))
         sides = [

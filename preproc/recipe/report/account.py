@@ -21,13 +21,13 @@ from preproc.recipe.plan.task import Task, TaskResult
 from preproc.recipe.report.corpora import (
     CorpusReport,
     DrawReport,
+    problems_of,
     report_corpora,
     report_draws,
     units_read,
 )
-from preproc.recipe.report.problems import problems_of
 from preproc.settings import non_default
-from preproc.text.cleaning.checks.lengths import RATIO_EDGES
+from preproc.stages.survey import RATIO_EDGES
 
 FORMAT_VERSION = 1
 

@@ -13,7 +13,7 @@ from preproc.recipe.plan.findings import LimitReport, MeasuredExample, Rejection
 from preproc.recipe.report.account import Report
 from preproc.recipe.report.charts import length_charts, limit_chart, number
 from preproc.text.cleaning.checks.review import NEAR, RANDOM
-from preproc.text.cleaning.verdicts import OUTRANKED
+from preproc.text.cleaning.filter import OUTRANKED
 from preproc.text.repair.repairer import REPAIRED
 from preproc.text.repair.suspects import DAMAGES
 

@@ -18,7 +18,7 @@ def _key_type(option: Option) -> Any:
     kind: Any = str if option.type is INPUT else option.type
     if isinstance(scale := kind, Scale):
         bounds: dict[str, Any] = {
-            "gt" if scale.excludes_least else "ge": 0 if option.zero_is_off else scale.least,
+            "gt" if scale.excludes_least else "ge": scale.least,
             "le": scale.most or (MAX_COUNT if scale.is_whole else scale.most),
         }
         kind = Annotated[int if scale.is_whole else float, msgspec.Meta(**bounds)]
@@ -27,6 +27,7 @@ def _key_type(option: Option) -> Any:
     return kind | None if option.default is None else kind
 
 
+# A base class with a field for each option.
 CleanKeys: Any = msgspec.defstruct(
     "CleanKeys",
     [(option.key, _key_type(option), option.default) for option in OPTIONS],
@@ -54,7 +55,7 @@ class Clean(CleanKeys, tag="clean"):  # type: ignore[misc, call-arg]
 
     def judge(self, context: StepContext, compared: Iterable[bytes] = ()) -> Judge:
         settings = {key: getattr(self, key) for key in DEFAULTS}
-        if not context.has_scores:  # as in monolingual text, which gets the other rules
-            first = self.dedup_keep and "first"
-            settings |= {"min_score": None, "keep_best": None, "dedup_keep": first}
+        if not context.has_scores:  # monolingual text has none, but still gets the other rules
+            keep = "first" if self.dedup_keep else None
+            settings |= {"min_score": None, "keep_best": None, "dedup_keep": keep}
         return clean_judge(context.languages, compared, **settings)

@@ -4,8 +4,7 @@ import re
 
 from preproc.settings import Names
 from preproc.steps.interfaces.filter import FilterStep
-from preproc.text.cleaning.filter import Filter
-from preproc.text.cleaning.verdicts import Pairs
+from preproc.text.cleaning.filter import Filter, Pairs
 from preproc.text.protection.patterns import check_patterns
 
 

@@ -32,7 +32,7 @@ class Score(Scorer, frozen=True, kw_only=True, tag="score"):
             raise ValueError("the scorer learns from pairs; take mono out of `learn_from`")
 
     def cache_key(self, context: StepContext) -> object:
-        return self.kind  # the model is an input, and the limits are another task's
+        return self.kind  # the model is an input of the task, and another task applies the limits
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
         if self.model:
@@ -53,7 +53,7 @@ class Score(Scorer, frozen=True, kw_only=True, tag="score"):
             raise PreprocError(f"{error}; {remedy}") from None
 
     def write_scores(self, context: StepContext, job: ScoringJob) -> tuple[int, list[list[Drift]]]:
-        """Workers weigh each batch, and a last pass over each corpus gives the posterior."""
+        """Overridden, as a score depends on how much noise the pair's whole corpus has."""
         with open_output(job.output) as output:
             scored = write_scores(
                 context.files["model"],

@@ -16,6 +16,7 @@ class RangeFilter(ColumnFilter):
 
     @property
     def limits(self) -> Sequence[Limit]:
+        """The limits, with the column's name as the title of their charts."""
         return [limit._replace(unit=self.settings.column) for limit in super().limits]
 
 

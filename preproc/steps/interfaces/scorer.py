@@ -68,7 +68,7 @@ class Scorer(RemovingStep, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True)
-class _ScoreStage(Stage[None]):
+class _ScoreStage(Stage[object]):
     """Writes each pair's score, and an empty line for a pair of a corpus that is not chosen."""
 
     numbered = True
@@ -92,7 +92,7 @@ class _ScoreStage(Stage[None]):
                 repr(float(number)) for number in score(*map(split_lines, part.texts))
             )
 
-        def write(block: Block, summary: None) -> Sequence[bytes]:
+        def write(block: Block, summary: object) -> Sequence[bytes]:
             return [b"".join(self.corpora.map(lines_for, block.texts, block.first_line))]
 
         return GatheringWorker(write, self.new_total)

@@ -18,9 +18,8 @@ from preproc.steps.interfaces.scorer import BatchScorer, Scorer
 # Pickles of 0.2.0 look for `PluginCall` in this module.
 from preproc.steps.plugins.call import LoadedCall, PluginCall
 from preproc.steps.plugins.model_folders import listing_resource, parse_listing
-from preproc.text.cleaning.filter import Filter
+from preproc.text.cleaning.filter import Filter, Pairs
 from preproc.text.cleaning.judge import Judge
-from preproc.text.cleaning.verdicts import Pairs
 from preproc.text.transform import Transform
 
 

@@ -58,7 +58,7 @@ cdef inline void absorb_line(HashState* state, const uint8_t* at, Py_ssize_t siz
 
 
 def squeezed(bytes text not None):
-    """Each run of spaces and tabs becomes one space, or none at a line's ends."""
+    """The block with each run of spaces and tabs as one space, and none at a line's ends."""
     cdef const uint8_t* at = text
     cdef Py_ssize_t size = len(text), i, written = 0
     cdef uint8_t is_uneven = size and (at[0] <= 32 or at[size - 1] != 10)
@@ -111,6 +111,7 @@ def fingerprints_of(texts):
 
 
 cdef inline uint64_t* home(const Shard* shard, uint64_t key) noexcept:
+    """The slot at which the search for a key begins."""
     return shard.slots + ((key >> 32) * shard.size >> 32)
 
 
@@ -123,7 +124,7 @@ cdef inline uint64_t* slot_for(const Shard* shard, uint64_t key) noexcept:
 
 
 cdef inline bint insert(Shard* shard, uint64_t key) noexcept:
-    """Return whether the key is new."""
+    """Put the key into a shard that has room for it. Return whether it is new."""
     cdef uint64_t* slot = slot_for(shard, key)
     if slot[0]:
         return False
@@ -133,6 +134,7 @@ cdef inline bint insert(Shard* shard, uint64_t key) noexcept:
 
 
 cdef inline int add(Shard* shard, uint64_t key, uint32_t first_size) except -1:
+    """`insert`, after growing the shard if need be. An unused shard gets `first_size` slots."""
     # One slot at least stays empty, where a search for an unknown key ends.
     if 5 * <uint64_t>shard.count >= 4 * <uint64_t>shard.size or shard.count + 1 == shard.size:
         grow(shard, shard.size + shard.size // 4 + 4 if shard.size else first_size)
@@ -187,15 +189,13 @@ cdef class Seen:
                 if key:
                     add(self.shards + index % SHARDS, key, len(slots) // 8)
 
-    def mark_repeats(self, bytes fingerprints not None, bytearray verdicts not None, verdict):
-        self.mark(fingerprints, verdicts, verdict, True)
-
-    def mark_known(self, bytes fingerprints not None, bytearray verdicts not None, verdict):
-        self.mark(fingerprints, verdicts, verdict, False)
-
-    cdef int mark(
-        self, bytes fingerprints, bytearray verdicts, uint8_t verdict, bint remembers
-    ) except -1:
+    def mark(
+        self,
+        bytes fingerprints not None,
+        bytearray verdicts not None,
+        uint8_t verdict,
+        bint remembers,
+    ):
         cdef Py_ssize_t count = len(verdicts), i
         if len(fingerprints) != count * <Py_ssize_t>sizeof(Fingerprint):
             raise ValueError("each line needs one fingerprint")
@@ -215,4 +215,3 @@ cdef class Seen:
                     marks[i] = verdict
             elif shard.count and slot_for(shard, entry.key or 1)[0]:
                 marks[i] = verdict
-        return 0

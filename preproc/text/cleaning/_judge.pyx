@@ -17,6 +17,7 @@ cdef enum:
     WORD = 240
 
 
+# A line's place and size in its block, in bytes, and its measures.
 cdef struct Line:
     uint32_t start
     uint32_t size
@@ -87,6 +88,7 @@ cdef class MeasuredBlock:
                 at += 64
 
     cdef inline const uint8_t* as_read(self, Line line) noexcept:
+        """The line with its original whitespace."""
         return <const uint8_t*>self.original + line.start
 
     cdef int32_t longest_word(self, Line line) noexcept:
@@ -250,7 +252,7 @@ cdef class LengthKernel:
 
 
 def measure(texts, unsigned short longest, ratio_edges):
-    """Histograms of each side's lengths and of their ratio: the fields of `lengths.Lengths`."""
+    """Histograms of the lengths and of their ratio: see `histograms` in stages/survey.py."""
     cdef MeasuredBlock last = load_sides(texts)
     sides = [first_side, last][:len(texts)]
     histograms = [histogram(side, longest) for side in sides]

@@ -1,7 +1,7 @@
 """Finding duplicates by fingerprint, so that no text is kept or passed between processes."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
@@ -16,7 +16,7 @@ Sides = Literal["both", "source", "target"]
 
 
 def fingerprints_of(texts: Sequence[bytes]) -> bytes:
-    """FINGERPRINT_BYTES for each pair, given a block for each side. The two engines' differ."""
+    """A hash of FINGERPRINT_BYTES for each pair, given each side's block. It differs by engine."""
     if uses_kernels():
         from preproc.text.cleaning import _duplicates
 
@@ -29,25 +29,21 @@ def fingerprints_of(texts: Sequence[bytes]) -> bytes:
     )
 
 
-def comparable(text: bytes, loose: bool) -> bytes:
-    """The block as duplicates are compared: if `loose`, without case, spacing and punctuation."""
-    return _loosened(text) if loose else text
-
-
 # Cached, as the checks for overlap and for duplicates ask for the same two sides.
 @lru_cache(2)
-def _loosened(text: bytes) -> bytes:
+def loosened(text: bytes) -> bytes:
+    """The block without case, spacing and punctuation, in a form that is only for comparing."""
     require_kernels("loose matching")
-    from preproc.text.cleaning._content import loosened
+    from preproc.text.cleaning import _content
 
-    return loosened(text)
+    return _content.loosened(text)
 
 
 def _as_compared(text: bytes, loose: bool) -> bytes:
     """The block as overlap is compared: with composed accents and single spaces, or loosened."""
     text = compose_accents(text)
     if loose:
-        return _loosened(text)
+        return loosened(text)
     if b"\xc2" in text:  # one byte is found much faster than two
         text = text.replace("\xa0".encode(), b" ")
     if uses_kernels():
@@ -58,10 +54,12 @@ def _as_compared(text: bytes, loose: bool) -> bytes:
 
 
 def sides_in(texts: Sequence[bytes], sides: Sides) -> Sequence[bytes]:
+    """The blocks that `sides` names. A monolingual text is both source and target."""
     return {"source": texts[:1], "target": texts[-1:]}.get(sides, texts)
 
 
 def new_seen() -> "Seen":
+    """An empty set of fingerprints, for the current engine."""
     if not uses_kernels():
         return Seen()
     from preproc.text.cleaning import _duplicates
@@ -88,13 +86,14 @@ class KnownLines:
             digest.update(block)
             block, is_empty = _as_compared(block, loose), False
             fingerprints = fingerprints_of([re.sub(b"\n\n+", b"\n", block).lstrip(b"\n")])
-            seen.mark_repeats(fingerprints, bytearray(len(fingerprints) // FINGERPRINT_BYTES), 1)
+            verdicts = bytearray(len(fingerprints) // FINGERPRINT_BYTES)
+            seen.mark(fingerprints, verdicts, 1, remembers=True)
         return None if is_empty else cls(digest.hexdigest(), seen, loose)
 
     def mark(self, text: bytes, verdicts: bytearray, verdict: int) -> None:
         """Give the verdict to each kept line of the block that is in the set."""
         fingerprints = fingerprints_of([_as_compared(text, self.loose)])
-        self.seen.mark_known(fingerprints, verdicts, verdict)
+        self.seen.mark(fingerprints, verdicts, verdict, remembers=False)
 
 
 class Seen:
@@ -103,26 +102,13 @@ class Seen:
     def __init__(self) -> None:
         self._buckets: dict[bytes, bytearray] = {}
 
-    def mark_repeats(self, fingerprints: bytes, verdicts: bytearray, verdict: int) -> None:
-        """Give the verdict to each kept line that was seen before, and remember the others."""
-        for index, bucket, rest in self._kept(fingerprints, verdicts):
-            if rest in bucket:
-                verdicts[index] = verdict
-            else:
-                bucket += rest
-
-    def mark_known(self, fingerprints: bytes, verdicts: bytearray, verdict: int) -> None:
-        """Give the verdict to each kept line that was seen before, and remember none."""
-        for index, bucket, rest in self._kept(fingerprints, verdicts):
-            if rest in bucket:
-                verdicts[index] = verdict
-
-    def _kept(
-        self, fingerprints: bytes, verdicts: bytearray
-    ) -> Iterator[tuple[int, bytearray, bytes]]:
-        """For each kept line: its index, its bucket, and the rest of its fingerprint."""
-        for index, earlier in enumerate(verdicts):
-            if not earlier:
+    def mark(self, fingerprints: bytes, verdicts: bytearray, verdict: int, remembers: bool) -> None:
+        """Give the verdict to each kept line that is in the set. If `remembers`, add the others."""
+        for index, is_dropped in enumerate(verdicts):
+            if not is_dropped:
                 start = index * FINGERPRINT_BYTES
                 bucket = self._buckets.setdefault(fingerprints[start : start + 2], bytearray())
-                yield index, bucket, fingerprints[start + 2 : start + FINGERPRINT_BYTES]
+                if (rest := fingerprints[start + 2 : start + FINGERPRINT_BYTES]) in bucket:
+                    verdicts[index] = verdict
+                elif remembers:
+                    bucket += rest

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from typing import NamedTuple
 
-from preproc.text.cleaning.duplicates import Sides, comparable, fingerprints_of, sides_in
-from preproc.text.cleaning.filter import Filter
-from preproc.text.cleaning.verdicts import DUPLICATE, OUTRANKED, Pairs
+from preproc.text.cleaning.duplicates import Sides, fingerprints_of, loosened, sides_in
+from preproc.text.cleaning.filter import DUPLICATE, OUTRANKED, Filter, Pairs
 
 
 class Dedup(NamedTuple):
@@ -19,16 +18,16 @@ class Dedup(NamedTuple):
     keeps_best: bool = False
 
     def fingerprints(self, sides: Sequence[bytes]) -> bytes:
-        return fingerprints_of(
-            [comparable(side, self.is_loose) for side in sides_in(sides, self.by)]
-        )
+        """A block's fingerprints, which are equal for the pairs that are copies."""
+        compared = sides_in(sides, self.by)
+        return fingerprints_of([*map(loosened, compared)] if self.is_loose else compared)
 
 
 class Judge:
-    """Filters in the order of their reasons, then the two choices that depend on other pairs.
+    """The filters of one pass in their order, and the two rules that compare pairs with each other.
 
-    `FilterStage` makes those choices: among duplicates, and of the share `keep_best` that scores
-    highest. If they need scores, these are the last input.
+    Those rules are `dedup`, and `keep_best`, the share of the pairs to keep by their scores. The
+    judge only holds them, and the stages in stages/filter.py and stages/ranking.py apply them.
     """
 
     def __init__(
@@ -49,11 +48,10 @@ class Judge:
         # Whether a verdict needs the scores of all pairs.
         self.ranks = bool(keep_best or (dedup and dedup.keeps_best))
         reasons = [reason for filter in self.filters for reason in filter.reasons]
-        choices = [
-            reason for reason, is_on in ((DUPLICATE, dedup), (OUTRANKED, keep_best)) if is_on
-        ]
+        comparisons = {DUPLICATE: dedup, OUTRANKED: keep_best}
+        reasons += [reason for reason, is_on in comparisons.items() if is_on]
         # The names of verdicts 1, 2 and so on. Several limits may share one.
-        self.reasons = [*dict.fromkeys(reasons + choices)]
+        self.reasons = [*dict.fromkeys(reasons)]
 
     def __repr__(self) -> str:
         return f"Judge({vars(self)})"

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from preproc import messages
 from preproc.errors import PreprocError, import_extra
 from preproc.native.choice import uses_kernels
-from preproc.text.cleaning.verdicts import KEPT
+from preproc.text.cleaning.filter import KEPT
 from preproc.text.entities import unescape
 from preproc.text.languages import is_language, known_language, script_of
 from preproc.text.lines import split_lines
@@ -24,7 +25,7 @@ MARGIN = 1.6
 FEWEST_BYTES = 16
 # Only this much of a line is read, as more adds no certainty.
 MOST_CHARACTERS = 2000
-# The model's labels for languages that it confuses, or that one name covers.
+# Groups of labels that pass for each other: the model confuses them, or one name covers them.
 CLOSE = """
 sr hr bs; ms id; no nn; zh yue wuu; ar ary arz; el grc; he hbo; en pcm; lv ltg; uz uzs; ku sdh;
 xh zu; nso st; tr crh
@@ -43,15 +44,11 @@ OTHER_SCRIPTS = {
 LIKE_ENGLISH = ("sco", "jam", "enm")
 # A Japanese title or name of up to this many characters may have no kana, and so look Chinese.
 LONGEST_IN_KANJI = 30
-# The model's log-probabilities are float16 from -2 to -16, so this makes them whole.
+# The model's log-probabilities are float16 from -2 to -16, so times this they are integers.
 FIXED_POINT = 1024
 
 # Takes lines in UTF-8, and returns each one's log-probability in each language.
 Scorer = Callable[[list[bytes]], NDArray[np.float32]]
-
-
-def identifier_version() -> str:
-    return f"py3langid {import_extra('py3langid', 'langid').__version__}"
 
 
 @cache
@@ -71,33 +68,32 @@ def check_languages(languages: tuple[str, ...]) -> None:
         messages.warn(f"py3langid does not know {name}, so {effect}")
 
 
-class LanguageCheck:
-    def __init__(self, languages: Sequence[str]) -> None:
-        self._score = _compiled_scorer() if uses_kernels() else _library_scores
-        labels = np.array(_model().nb_classes)
-        # For each side, a mask of the model's labels that are right for it.
-        self._accepted = [
-            np.isin(labels, [*_labels(name), NO_LANGUAGE])
-            if _labels(name)
-            else ~np.isin(labels, _wrong_for_unknown(name, languages))
-            for name in languages
-        ]
-        self._japanese = [known_language(name) == "ja" for name in languages]
+def foreign_lines(
+    text: bytes, verdicts: bytearray, language: str, languages: tuple[str, ...]
+) -> list[int]:
+    """The indexes of a block's kept lines that are not in `language`, one of the corpus's two."""
+    if (accepted := _accepted(language, languages)).all():
+        return []
+    lines = split_lines(_as_written(text))
+    kept = {at: _normalized(lines[at]) for at, verdict in enumerate(verdicts) if verdict == KEPT}
+    judged = {at: line for at, line in kept.items() if _is_long_enough(line)}
+    scores = (_compiled_scorer() if uses_kernels() else _library_scores)([*judged.values()])
+    lead = scores[:, ~accepted].max(axis=1) - scores[:, accepted].max(axis=1)
+    suspects = compress(judged, lead > MARGIN * np.sqrt([*map(len, judged.values())]))
+    is_japanese = known_language(language) == "ja"
+    return [at for at in suspects if not (is_japanese and _is_in_kanji(lines[at]))]
 
-    def mark(self, texts: Sequence[bytes], verdicts: bytearray, verdict: int) -> None:
-        """Give the verdict to each kept pair that has a side in another language."""
-        marks = np.frombuffer(verdicts, np.uint8)
-        for text, accepted, japanese in zip(texts, self._accepted, self._japanese, strict=True):
-            if accepted.all():
-                continue
-            lines = split_lines(_as_written(text))
-            kept = {at: _normalized(lines[at]) for at in np.flatnonzero(marks == KEPT).tolist()}
-            judged = {at: line for at, line in kept.items() if _is_long_enough(line)}
-            scores = self._score([*judged.values()])
-            lead = scores[:, ~accepted].max(axis=1) - scores[:, accepted].max(axis=1)
-            wrong = lead > MARGIN * np.sqrt([*map(len, judged.values())])
-            suspects = np.fromiter(judged, int)[wrong].tolist()
-            marks[[at for at in suspects if not (japanese and _is_in_kanji(lines[at]))]] = verdict
+
+@cache
+def _accepted(language: str, languages: tuple[str, ...]) -> NDArray[np.bool_]:
+    """A mask of the model's labels that are right for a side in `language`."""
+    if labels := _labels(language):
+        return np.isin(_model().nb_classes, [*labels, NO_LANGUAGE])
+    # For a language that the model lacks, only the other side's labels are surely wrong. Nigerian
+    # Pidgin is not, as it is the model's best guess for any creole of English.
+    distinct = [other for other in languages if not _may_pass_for(language, other)]
+    wrong = [label for other in distinct for label in _labels(other) if label != "pcm"]
+    return ~np.isin(_model().nb_classes, wrong)
 
 
 def _labels(name: str) -> list[str]:
@@ -108,13 +104,6 @@ def _labels(name: str) -> list[str]:
     if label not in _model().nb_classes or script_of(name) not in scripts:
         return []
     return next((group for group in map(str.split, CLOSE.split(";")) if label in group), [label])
-
-
-def _wrong_for_unknown(name: str, languages: Sequence[str]) -> list[str]:
-    """The labels that are surely wrong for an unknown language: those of the other side."""
-    distinct = [other for other in languages if not _may_pass_for(name, other)]
-    # Nigerian Pidgin is the model's best guess for any creole of English.
-    return [label for other in distinct for label in _labels(other) if label != "pcm"]
 
 
 def _may_pass_for(unknown: str, other: str) -> bool:

@@ -20,6 +20,7 @@ NUMBER = re.compile(
     rf"(?=[\d.])(?!{ZAWGYI_MARK})(?P<digits>(?:(?<![^\s(])\.)?{DIGITS})(?P<fraction> ?[¼-¾⅐-⅞])?"
     rf"(?P<units> ?[多余餘]?{UNIT}+(?: ?{DIGITS}{UNIT}+)*(?:{DIGITS})?)?(?= ?(?P<word>[^\W\d]*))"
 )
+# A number by its characters alone, for the quick comparison.
 AS_WRITTEN = re.compile(r"[\d.](?:[.,]?\d)*(?<=\d)")
 AFTERNOON = re.compile(r"(?i)(?::\d\d)? ?p\.? ?m\b")
 # Thousands, or India's lakhs and crores.
@@ -35,6 +36,8 @@ ASIAN_LETTER = re.compile("[\u0679-\u06d3\u0900-\u109f\u1780-\u17ff]")
 
 
 class Numeral(NamedTuple):
+    """A number as a line writes it."""
+
     # The values that it may have: 1,234 is 1234 or 1.234.
     values: set[Decimal]
     # Its runs of digits, if several. They may be separate numbers, as in 10.30 for 10:30.
@@ -43,7 +46,10 @@ class Numeral(NamedTuple):
 
 
 def numbers_disagree(source: str, target: str) -> bool:
-    """Whether each side has a number that the other lacks. If only one has, it may be in words."""
+    """Whether each side has a number that the other lacks.
+
+    One such number is not enough, as the other side may spell it out.
+    """
     # Most pairs write their numbers alike, and need no parsing.
     if sorted(AS_WRITTEN.findall(source)) == sorted(AS_WRITTEN.findall(target)):
         return False

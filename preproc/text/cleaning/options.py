@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 
 class Scale(NamedTuple):
-    """The numbers that an option accepts. None leaves an end open."""
+    """The numbers that an option accepts, from `least` to `most`. None leaves an end open."""
 
     # The placeholder in `--help`.
     metavar: str
@@ -27,6 +27,7 @@ class Limit(NamedTuple):
     key: str
     value: float
     is_upper: bool
+    # The name under which a dropped pair is counted and listed.
     reason: str
     # What is measured, as the title of its chart. A switch has no unit.
     unit: str
@@ -49,13 +50,13 @@ class Option:
     # A `Scale`, `bool`, `str`, a `Literal` of choices, or INPUT.
     type: Any
     help: str
-    # A tuple makes an option of several values.
+    # If the default is a tuple, the option takes several values.
     default: Any = None
-    # The limit that the option sets, if any. Its value here is a placeholder.
+    # The limit that the option sets, if any, with a dummy value. `limit_at` fills in the real one.
     limit: Limit | None = None
-    # Lets a recipe turn a limit off, as TOML cannot write None.
+    # Whether 0 turns the limit off. One that is on by default needs this, as TOML has no None.
     zero_is_off: bool = False
-    # The opposite flag, for a switch whose default of None is a third state.
+    # The flag that sets a switch to False, if its default of None means a third thing.
     off_flag: str = ""
 
     @property

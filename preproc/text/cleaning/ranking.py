@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from preproc.text.cleaning.verdicts import EXEMPT, KEPT
+from preproc.text.cleaning.filter import EXEMPT, KEPT
 
 BLOCK = 1 << 20
+# The bytes of one fingerprint, as in _duplicates.pyx.
 FINGERPRINT = np.dtype([("shard", "u2"), ("key", "u8")])
 # Duplicates are sorted in this many turns, each on a part of the fingerprints.
 TURNS = 16
@@ -17,7 +18,7 @@ Scores = NDArray[np.float32]
 
 
 def as_ranked(scores: NDArray[np.float64]) -> Scores:
-    """The scores as float32, so seven digits count. Adding 0 gives -0 the same bits as 0."""
+    """The scores as they are ranked: in float32, so seven digits count. Adding 0 turns -0 to 0."""
     largest = np.finfo(np.float32).max
     return (scores.clip(-largest, largest) + 0).astype(np.float32)
 
@@ -25,7 +26,10 @@ def as_ranked(scores: NDArray[np.float64]) -> Scores:
 def worse_copies(
     fingerprints: bytearray, scores: Scores, verdicts: NDArray[np.uint8]
 ) -> Iterator[NDArray[np.intp]]:
-    """Yield the kept lines that have a better copy. An unscored copy wins, and then the first."""
+    """Yield arrays of the kept lines that have a better copy.
+
+    A copy without a score is the best of all, and of equal scores the first is.
+    """
     prints = np.frombuffer(fingerprints, FINGERPRINT)
     for turn in range(TURNS if len(prints) else 0):
         lines = np.concatenate(
@@ -46,7 +50,7 @@ def worse_copies(
 def keep_best(
     scores: Scores, verdicts: NDArray[np.uint8], share: float, verdict: int
 ) -> float | None:
-    """Give the verdict to kept pairs, until at most this share of all scored ones is left.
+    """Give the verdict to the worst kept pairs, until at most `share` of all scored ones is left.
 
     Of equal scores the first stay. Return the score at the cut, if any pair had to go.
     """

@@ -9,7 +9,7 @@ from preproc.text.cleaning.filter import Filter
 from preproc.text.cleaning.judge import Dedup, Judge
 from preproc.text.cleaning.options import INPUT, SHARE, Option
 
-# As MODULE.CLASS in filters/. A pair is dropped for the first one that it fails.
+# Each entry is MODULE.CLASS in filters/. A pair is dropped for the first filter that it fails.
 FILTERS = [
     "length.LengthFilter",
     "content.ScriptFilter",
@@ -61,16 +61,17 @@ if len(DEFAULTS) < len(OPTIONS):
 
 
 def uses_scores(settings: Mapping[str, Any]) -> bool:
+    """Whether `clean` needs a score for each pair, given these values of OPTIONS."""
     is_limited = settings["min_score"] is not None
     return is_limited or settings["keep_best"] is not None or settings["dedup_keep"] == "best"
 
 
 def clean_judge(languages: Sequence[str], excluded: Iterable[bytes] = (), **changes: Any) -> Judge:
-    """The judge of `clean`. `changes` are values for OPTIONS, where None means the default.
+    """The judge of `clean`. `changes` has values for OPTIONS, by key, to replace their defaults.
 
-    `excluded` has the blocks of lines that `exclude` names.
+    `excluded` yields the text that the option `exclude` names, in blocks of lines.
     """
-    settings = DEFAULTS | {key: value for key, value in changes.items() if value is not None}
+    settings = DEFAULTS | changes
     by, keep, is_loose = settings["dedup_by"], settings["dedup_keep"], settings["loose_match"]
     known, has_scores = KnownLines.of(excluded, loose=is_loose), uses_scores(settings)
     filters = [

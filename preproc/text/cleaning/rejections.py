@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from preproc.messages import printable
 from preproc.native.choice import uses_kernels
-from preproc.text.cleaning.verdicts import KEPT, OUTRANKED
+from preproc.text.cleaning.filter import KEPT, OUTRANKED
 from preproc.text.lines import join_lines, split_lines
 
 ESCAPES = {"\\": "\\\\", "\t": "\\t", "\r": "\\r"}
@@ -18,7 +18,9 @@ SHOWN_CHARACTERS, EXAMPLE_CHARACTERS = 80, 400
 
 
 class Example(NamedTuple):
-    line: int  # from 1
+    """A dropped pair: its line number, from 1, and its sides."""
+
+    line: int
     texts: Sequence[str]
 
 
@@ -45,6 +47,7 @@ def list_rejected(
 
 
 def unescape(text: str) -> str:
+    """A side as it was, from its cell in the listing."""
     return re.sub(r"\\[\\tr]", lambda match: UNESCAPES[match[0]], text) if "\\" in text else text
 
 

@@ -33,7 +33,7 @@ class ParseCounts:
     too_long: int = 0
     failed: int = 0
 
-    def add(self, other: "ParseCounts") -> None:
+    def update(self, other: "ParseCounts") -> None:
         self.sentences += other.sentences
         self.too_long += other.too_long
         self.failed += other.failed

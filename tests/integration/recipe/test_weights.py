@@ -111,7 +111,7 @@ def test_shuffling_holds_little_and_loses_nothing(tmp_path, monkeypatch):
     whole = mixing.MixedRange((tmp_path / "a", tmp_path / "b"), range(100, 300), 40_000, ())
     outputs = [tmp_path / "x", tmp_path / "y"]
     tracemalloc.start()
-    mixing.MixingJob([whole], outputs, ReadOptions("utf-8"), tmp_path).write(print)
+    mixing.write_mixed([whole], outputs, ReadOptions("utf-8"), tmp_path, print)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     first, second = ([line[:-1] for line in lines_of(path)] for path in outputs)

@@ -176,9 +176,9 @@ def test_fingerprints_tell_near_twins_apart():
 def test_a_checkpoint_remembers_what_was_seen(protocol):
     count, seen = 40_000, new_seen()
     fingerprints = random.Random(1).randbytes(2 * FINGERPRINT_BYTES * count)
-    seen.mark_repeats(fingerprints[: FINGERPRINT_BYTES * count], bytearray(count), 1)
+    seen.mark(fingerprints[: FINGERPRINT_BYTES * count], bytearray(count), 1, True)
     verdicts = bytearray(2 * count)
-    pickle.loads(pickle.dumps(seen, protocol)).mark_repeats(fingerprints, verdicts, 1)
+    pickle.loads(pickle.dumps(seen, protocol)).mark(fingerprints, verdicts, 1, True)
     assert verdicts == b"\1" * count + b"\0" * count
 
 
@@ -190,7 +190,7 @@ def test_duplicates_cost_under_16_bytes_a_pair_at_the_peak():
         peak = lambda: 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
         seen, before, source = new_seen(), peak(), random.Random(1)
         for batch in range(1, 301):
-            seen.mark_repeats(source.randbytes(100_000), bytearray(10_000), 1)
+            seen.mark(source.randbytes(100_000), bytearray(10_000), 1, True)
             if batch > 150 and batch % 10 == 0:
                 pickle.dump(seen, open(os.devnull, "wb"), 5)
                 print((peak() - before) / batch / 10_000)

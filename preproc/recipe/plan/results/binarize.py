@@ -86,9 +86,9 @@ def plan_survey(plan: Plan, split: Split) -> Task:
             for side, shared in zip(blocks, survey.found, strict=True)
             for figure, block in side.items()
         }
-        histograms = dict(zip(languages, survey.lengths.histograms, strict=True))
+        histograms = dict(zip(languages, survey.lengths.tolist(), strict=True))
         if len(languages) > 1:
-            histograms[RATIOS] = survey.lengths.ratios
+            histograms[RATIOS] = survey.ratios.tolist()
         return TaskResult(lines, lines, figures=overlap, histograms=histograms)
 
     return measure

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.mixture.sizes import parts_of
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
-from preproc.stages.mixing import MixedRange, MixingJob
+from preproc.stages.mixing import MixedRange, write_mixed
 
 # The sides of a text that has several directions.
 ROLES = "source", "target"
@@ -123,8 +124,8 @@ def _plan_joining(
         ]
         outputs = [*map(NamedPath.absolute, files.values())]
         scratch = plan.paths.scratch.absolute() if is_epoch else None
-        mixing = MixingJob(ranges, outputs, context.options.reading, scratch)
-        run_jobs("mix", [FileJob.reading(inputs, mixing.write)], context.options)
+        mix = partial(write_mixed, ranges, outputs, context.options.reading, scratch)
+        run_jobs("mix", [FileJob.reading(inputs, mix)], context.options)
         return TaskResult(sum(lines), sum(draws))
 
     languages = {

@@ -29,7 +29,6 @@ class Distribution:
         values, counts = np.hstack([np.array([[limit.value], [0]]), *self._corpora])
         order = np.argsort(values)
         self._values, self._counts = values[order], counts[order]
-        self._is_finite = abs(self._values) < LARGEST
         self._low = min(self._quantile(OUTLIERS), limit.value)
         self._high = max(self._quantile(1 - OUTLIERS), limit.value)
         # A plain NUMBER, such as a score, may be on any scale, so there the values must tell.
@@ -44,7 +43,7 @@ class Distribution:
         return [int(counts.sum()) for _, counts in self._corpora]
 
     def beyond(self, value: float) -> list[int]:
-        """How many pairs of each corpus this limit would drop: exact for up to three digits."""
+        """How many pairs of each corpus a limit at `value` would drop. Exact up to three digits."""
         other = self._limit._replace(value=value)
         return [int(counts[other.excess(values) > 0].sum()) for values, counts in self._corpora]
 
@@ -58,9 +57,8 @@ class Distribution:
         least_width = max((high - low) / (MOST_BINS - 3), finest)
         power = 10.0 ** floor(log10(least_width))
         width = next(digit * power for digit in (1, 2, 5, 10) if digit * power >= least_width)
-        first = floor(low / width) - (
-            self._is_whole == self._limit.is_upper or low == self._limit.value
-        )
+        needs_bin_below = self._is_whole == self._limit.is_upper or low == self._limit.value
+        first = floor(low / width) - needs_bin_below
         return [float(f"{step * width:.6g}") for step in range(first, ceil(high / width) + 2)]
 
     def histogram(self, edges: Sequence[float]) -> list[int]:
@@ -81,7 +79,8 @@ class Distribution:
         return sorted(by_drops.values())
 
     def _quantile(self, share: float) -> float:
-        totals = (self._counts * self._is_finite).cumsum()
+        """The value below which this share of the finite values lies."""
+        totals = (self._counts * (abs(self._values) < LARGEST)).cumsum()
         if not totals[-1]:
             return self._limit.value
         return float(self._values[totals.searchsorted(share * totals[-1])])

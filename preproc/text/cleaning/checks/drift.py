@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-# The largest shift that is told from unrelated text.
+# The largest shift, in lines, that is recognized. A larger one counts as unrelated text.
 REACH = 8
 # The evidence, in nats, that a stretch must gain for each of its two ends.
 CHANGE_COST = 16
-# The sizes' variance is estimated for each WINDOW lines, and their mean from NEIGHBOURS each way.
+# The sizes' variance is estimated per WINDOW lines, and their mean from NEIGHBOURS on each side.
 WINDOW, NEIGHBOURS = 4096, 32
+# The resolution of `size_codes`.
 CODES_PER_NAT = 24
 # A pair whose sides have at most this many bytes is taken for a separator, and skipped.
 LONGEST_SEPARATOR = 5
@@ -24,11 +25,12 @@ STRAY_SHARE = 0.4
 SAME_TOPIC = 1
 # A shorter stretch is not worth a warning. A noisy corpus has runs of unrelated pairs by chance.
 FEWEST_SHIFTED, FEWEST_UNRELATED = 10, 50
+# The most warnings for one corpus.
 MOST_DESCRIBED = 3
 
 
 class Drift(NamedTuple):
-    """A stretch of lines, from 0, that is out of step."""
+    """A stretch that is out of step: the lines from `start` to before `end`, counted from 0."""
 
     start: int
     end: int
@@ -41,7 +43,8 @@ def describe_drifts(
 ) -> Iterator[tuple[Drift, str]]:
     """Yield the first few long drifts, each with a text that continues "the sides ...".
 
-    `place_of` names a line, such as "line 5". It is called with rising line numbers.
+    `sides` names the two sides, and `place_of` a line, as "line 5".
+    It is called with rising line numbers.
     """
     notable = [
         drift
@@ -80,7 +83,10 @@ class DriftFinder:
         self._has_evidence, self._count = False, 0
 
     def add(self, sizes: NDArray[np.uint8], related: NDArray[Any] | None = None) -> None:
-        """Add lines: their `size_codes` by side, and any evidence of the scorer, in nats."""
+        """Add lines. `sizes` has their `size_codes`, in a row for each side.
+
+        `related` is the scorer's evidence, in nats, that each pair's sides belong together.
+        """
         lines = np.zeros((4, sizes.shape[1]))
         lines[:2], self._has_evidence = sizes / CODES_PER_NAT, related is not None
         if related is not None:
@@ -98,6 +104,7 @@ class DriftFinder:
             self._lines = self._lines[:, WINDOW:]
 
     def finish(self) -> list[Drift]:
+        """The drifts of the whole corpus, in order."""
         if self._lines.shape[1] > REACH:
             self._advance(np.pad(self._lines, ((0, 0), (0, REACH))))
         return [
@@ -107,6 +114,7 @@ class DriftFinder:
         ]
 
     def _advance(self, window: NDArray[np.float64]) -> None:
+        """Run the search over the window's lines. The REACH lines at each end are only context."""
         inner = window[:, REACH:-REACH]
         # Only how a line differs from its neighbours can tell them apart, and in a corpus that is
         # sorted by length, nothing can.

@@ -3,19 +3,19 @@
 The result is the same however the text was cut into blocks.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from math import inf
+from math import ceil, inf
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from preproc.text.cleaning.filter import KEPT, Pairs
 from preproc.text.cleaning.options import Limit
 from preproc.text.cleaning.rejections import EXAMPLE_CHARACTERS, shortened
-from preproc.text.cleaning.verdicts import KEPT, Pairs
 from preproc.text.corpus_ranges import CorpusPart
 from preproc.text.selection import lines_at
 
@@ -29,7 +29,7 @@ LARGEST = 1e12
 
 
 class Group(NamedTuple):
-    """Examples that compete with each other."""
+    """Examples that compete for the same few places in the report."""
 
     limit: Limit
     corpus: int
@@ -39,6 +39,8 @@ class Group(NamedTuple):
 
 @dataclass
 class DrawnLine:
+    """An example: a pair with its measure."""
+
     # The lines of the lowest rank in a group are shown.
     rank: float
     # The line's number in the filter's input, from 0.
@@ -50,9 +52,10 @@ class DrawnLine:
 
 @dataclass
 class LimitReview:
-    """One limit's review, as it is stored. `histograms` and `beyond` go by `corpora`."""
+    """One limit's review, as it is stored. `histograms` and `beyond` have one item per corpus."""
 
     limit: Limit
+    # The places of the measured corpora in their split.
     corpora: list[int]
     histograms: list[list[tuple[float, int]]]
     beyond: list[int]
@@ -66,8 +69,8 @@ class Review:
 
     # The number of examples in each group.
     size: int
-    # By limit and corpus: the pairs by their value, which is rounded to three digits, away from
-    # what the limit allows. So they tell exactly what any limit of three digits would drop.
+    # By limit and corpus: the number of pairs with each value. Values are rounded to three digits,
+    # away from what the limit allows, so that this tells what any limit of three digits would drop.
     histograms: dict[tuple[Limit, int], Counter[float]] = field(default_factory=dict)
     # By limit and corpus: the number of pairs beyond the limit.
     beyond: Counter[tuple[Limit, int]] = field(default_factory=Counter)
@@ -75,7 +78,8 @@ class Review:
 
     @classmethod
     def of_corpora(cls, corpora: int) -> "Review":
-        return cls(-(-EXAMPLES // corpora))
+        """An empty review for a step that applies to so many corpora."""
+        return cls(ceil(EXAMPLES / corpora))
 
     def add(self, other: "Review") -> None:
         for key, histogram in other.histograms.items():
@@ -85,10 +89,12 @@ class Review:
             self.offer(group, candidates)
 
     def offer(self, group: Group, candidates: Sequence[DrawnLine]) -> None:
+        """Keep the best-ranked of the group's examples and these candidates."""
         both = [*self.examples.get(group, ()), *candidates]
         self.examples[group] = sorted(both, key=lambda drawn: (drawn.rank, drawn.line))[: self.size]
 
     def by_limit(self) -> list[LimitReview]:
+        """The finished review, in the form that is stored."""
         reviews = []
         for limit in dict.fromkeys(limit for limit, _ in self.histograms):
             corpora = sorted(corpus for other, corpus in self.histograms if other == limit)
@@ -111,38 +117,32 @@ class Review:
             for example in candidates:
                 example.verdict = verdicts[example.line - first_line]
 
+    def add_block(self, part: CorpusPart, pairs: Pairs, cutoffs: dict[Group, float]) -> None:
+        """Add the measures of `pairs`, which are the judged lines of `part`.
 
-class Reviewer:
-    """Reviews blocks in one worker. It skips a line that ranks worse than its earlier examples."""
-
-    def __init__(self) -> None:
-        self._worst_ranks: dict[Group, float] = defaultdict(lambda: inf)
-
-    def review(self, part: CorpusPart, pairs: Pairs, *, into: Review) -> None:
-        """Add the measures of `pairs`, which are the judged lines of `part`."""
+        A worker keeps `cutoffs` between chunks, to skip lines that rank behind earlier examples.
+        """
         chances = _chances(part.first_line, part.lines)
         is_kept, drawn = np.frombuffer(pairs.verdicts, np.uint8) == KEPT, []
         for limit, values in pairs.measures.items():
             excess, key = limit.excess(values.clip(-LARGEST, LARGEST)), (limit, part.corpus)
-            into.histograms.setdefault(key, Counter()).update(_rounded(values, limit.is_upper))
-            into.beyond[key] += int(np.count_nonzero(is_beyond := excess > 0))
+            self.histograms.setdefault(key, Counter()).update(_rounded(values, limit.is_upper))
+            self.beyond[key] += int(np.count_nonzero(is_beyond := excess > 0))
             ranks = {NEAR: abs(excess) + 1e-9 * chances, RANDOM: chances}
-            for side, members in (True, is_beyond), (False, is_kept & (excess <= 0)):
+            for is_dropped, members in (True, is_beyond), (False, is_kept & (excess <= 0)):
                 for draw, rank in ranks.items():
-                    group = Group(*key, side, draw)
-                    best = np.flatnonzero(members & (rank <= self._worst_ranks[group]))
-                    best = best[np.argsort(rank[best], kind="stable")[: into.size]].tolist()
-                    if len(best) == into.size:
-                        self._worst_ranks[group] = rank[best[-1]]
+                    group = Group(*key, is_dropped, draw)
+                    best = np.flatnonzero(members & (rank <= cutoffs.get(group, inf)))
+                    best = best[np.argsort(rank[best], kind="stable")[: self.size]].tolist()
+                    if len(best) == self.size:
+                        cutoffs[group] = rank[best[-1]]
                     drawn += [(group, at, float(rank[at]), float(values[at])) for at in best]
         texts = lines_at(pairs.sides, [at for _, at, _, _ in drawn], part.lines)
         for group, at, line_rank, value in drawn:
             shown = [shortened(side.decode(), EXAMPLE_CHARACTERS) for side in texts[at]]
             value = min(max(value, -LARGEST), LARGEST)
-            into.offer(
-                group,
-                [DrawnLine(line_rank, part.first_line + at, value, shown, pairs.verdicts[at])],
-            )
+            example = DrawnLine(line_rank, part.first_line + at, value, shown, pairs.verdicts[at])
+            self.offer(group, [example])
 
 
 def _chances(first_line: int, lines: int) -> NDArray[np.float64]:

@@ -25,10 +25,10 @@ Sample = Sequence[Sequence[str]]
 
 
 def swapped(samples: Sequence[Sample], languages: Sequence[str]) -> dict[int, int | None]:
-    """Find the samples whose sides are swapped. The result's keys are their indexes.
+    """Map the index of each sample whose sides are swapped to None.
 
-    Where neither script nor English tells, a corpus is compared with the rest. If as many go one
-    way as the other, a value is the index of a corpus that it contradicts, and otherwise None.
+    Where neither script nor English tells, the samples' trigrams are compared, and the majority is
+    right. In a tie, each sample that contradicts the first is mapped to that one's index.
     """
     places = [at for at, sample in enumerate(samples) if len(sample[0]) >= FEWEST_PAIRS]
     known = np.array([_way_round(samples[at], languages) for at in places])

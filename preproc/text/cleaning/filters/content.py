@@ -8,10 +8,9 @@ from typing import Any, ClassVar
 from preproc.errors import PreprocError
 from preproc.native.classes import SCRIPTS
 from preproc.native.scan import require_kernels
-from preproc.text.cleaning.filter import Filter
+from preproc.text.cleaning.filter import KEPT, Filter, Pairs
 from preproc.text.cleaning.filters.length import allows_copies
 from preproc.text.cleaning.options import COUNT, SHARE, Limit, at_least, at_most, drop_if
-from preproc.text.cleaning.verdicts import KEPT, Pairs
 from preproc.text.entities import ESCAPES
 from preproc.text.selection import lines_at
 
@@ -35,12 +34,13 @@ class ContentFilter(Filter):
     """A filter whose measure is one row of the content kernel, which runs once for all of them."""
 
     chunk_size = 1 << 20
+    # The filter's row in the kernel's result.
     row: ClassVar[int]
 
     def check(self) -> None:
         require_kernels("the content filters")
-        is_checked = self.settings.min_script is not None
-        self._scripts = [script_bits(name) if is_checked else 0 for name in self.languages]
+        checks_script = self.settings.min_script is not None
+        self._scripts = [script_bits(name) if checks_script else 0 for name in self.languages]
 
     def measure(self, pairs: Pairs) -> Any:
         from preproc.text.cleaning import _content

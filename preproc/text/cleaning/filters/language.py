@@ -1,11 +1,11 @@
-"""The filter on pairs with a side in another language. language_id.py is slow to import."""
+"""The filter on pairs with a side in another language.
 
-from functools import cached_property
-from typing import Any
+language_id.py does the work. It needs NumPy, and so is imported only if the filter is on.
+"""
 
-from preproc.text.cleaning.filter import Filter
+from preproc.errors import import_extra
+from preproc.text.cleaning.filter import Filter, Pairs
 from preproc.text.cleaning.options import drop_if
-from preproc.text.cleaning.verdicts import Pairs
 
 
 class LanguageFilter(Filter):
@@ -23,13 +23,10 @@ class LanguageFilter(Filter):
 
         language_id.check_languages(self.languages)
         # So that neither the cache nor a journal outlives this version of the identifier.
-        self.revision = language_id.identifier_version()
+        self.revision = f"py3langid {import_extra('py3langid', 'langid').__version__}"
 
     def judge(self, pairs: Pairs) -> None:
-        self._check.mark(pairs.sides, pairs.verdicts, pairs.verdict_for("language"))
+        from preproc.text.cleaning.language_id import foreign_lines
 
-    @cached_property
-    def _check(self) -> Any:
-        from preproc.text.cleaning.language_id import LanguageCheck
-
-        return LanguageCheck(self.languages)
+        for language, side in zip(self.languages, pairs.sides, strict=True):
+            pairs.drop("language", foreign_lines(side, pairs.verdicts, language, self.languages))

@@ -11,15 +11,12 @@ from typing import TYPE_CHECKING
 from preproc.errors import PreprocError
 from preproc.native import classes
 from preproc.native.choice import uses_kernels
-from preproc.text.cleaning.filter import Filter
+from preproc.text.cleaning.filter import Filter, Pairs
 from preproc.text.cleaning.options import COUNT, Limit, Option, Scale, at_least, at_most
-from preproc.text.cleaning.verdicts import Pairs
 from preproc.text.scripts import length_of, plain_length
 
 if TYPE_CHECKING:
     from preproc.text.cleaning._judge import LengthKernel
-
-POSITIVE = COUNT._replace(least=1)
 
 
 class LengthFilter(Filter):
@@ -35,7 +32,7 @@ class LengthFilter(Filter):
         ),
         at_most(
             "max",
-            POSITIVE,
+            COUNT,
             reason="too-long",
             unit="words",
             help="Most words in a side.",
@@ -44,7 +41,7 @@ class LengthFilter(Filter):
         ),
         at_most(
             "ratio",
-            Scale("RATIO", 1),
+            Scale("RATIO", 0),
             reason="ratio",
             unit="words of the longer side for each of the shorter",
             default=9.0,
@@ -52,7 +49,7 @@ class LengthFilter(Filter):
         ),
         at_most(
             "max_word_length",
-            POSITIVE,
+            COUNT,
             reason="long-word",
             unit="characters in the longest word",
             default=0,
@@ -76,6 +73,7 @@ class LengthFilter(Filter):
 
     @property
     def limits(self) -> Sequence[Limit]:
+        """The limits, named for one side or for two. At `min` 1, the reason is "empty"."""
         is_pair, limits = len(self.languages) > 1, []
         for limit in super().limits:
             if limit.unit == "words" and is_pair:
@@ -104,7 +102,7 @@ class LengthFilter(Filter):
         if ratio and not ratio >= 1:
             raise PreprocError(
                 f"clean: the ratio is the longer side's over the shorter's, so {ratio} "
-                "would drop every pair; give 1 or more"
+                "would drop every pair; give 1 or more, or 0 for no limit"
             )
 
     def judge(self, pairs: Pairs) -> None:
@@ -125,9 +123,10 @@ class LengthFilter(Filter):
         return LengthKernel(self.settings, self._drops_identical, lengths)
 
     def _record_measures(self, pairs: Pairs) -> None:
+        """Fill in `pairs.measures` for the report, from the lengths that the kernel last saw."""
         import numpy as np
 
-        if not uses_kernels():  # only the kernel measures, so it needs a look at the block
+        if not uses_kernels():  # then the kernel has not seen this block yet
             self._kernel.mark(pairs.sides, bytearray(pairs.verdicts), pairs.reasons)
         lengths = self._kernel.last_lengths(len(pairs.sides), self.settings.max_word_length > 0)
         source, target, longest = np.frombuffer(lengths, np.int32).reshape(-1, 3).T.astype(float)
@@ -154,7 +153,7 @@ class LengthFilter(Filter):
 
 
 def allows_copies(keep_identical: bool | None, languages: Sequence[str]) -> bool:
-    """Whether a copy is a good translation, as between en-US and en-GB, and the user agrees."""
+    """Whether a copy is a good translation: as between en-US and en-GB, unless the user says no."""
     from preproc.text.languages import are_varieties
 
     return keep_identical is not False and len(languages) == 2 and are_varieties(*languages)

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from preproc.text.cleaning.duplicates import sides_in
-from preproc.text.cleaning.filter import Filter
-from preproc.text.cleaning.verdicts import Pairs
+from preproc.text.cleaning.filter import Filter, Pairs
 
 
 class OverlapFilter(Filter):

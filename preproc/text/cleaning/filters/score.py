@@ -5,9 +5,8 @@ from math import isfinite, nan
 from typing import TYPE_CHECKING, Any
 
 from preproc.errors import PreprocError
-from preproc.text.cleaning.filter import Filter
+from preproc.text.cleaning.filter import Filter, Pairs
 from preproc.text.cleaning.options import NUMBER, at_least
-from preproc.text.cleaning.verdicts import Pairs
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

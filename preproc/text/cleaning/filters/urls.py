@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from preproc.text.cleaning.filter import Filter
+from preproc.text.cleaning.filter import Filter, Pairs
 from preproc.text.cleaning.options import drop_if
-from preproc.text.cleaning.verdicts import Pairs
 from preproc.text.selection import lines_at
 
 # A URL ends at a space, or where the text of an unspaced script goes on.

@@ -1,7 +1,7 @@
 import pytest
 
 from preproc.errors import PreprocError
-from preproc.text.cleaning.duplicates import comparable
+from preproc.text.cleaning.duplicates import loosened
 from preproc.text.cleaning.registry import clean_judge
 from preproc.text.lines import join_lines
 from tests.corpora import MORE_NEWS, NEWS, news
@@ -149,5 +149,5 @@ def test_the_web_recipes_rules_spare_news(data, language):
     ],
 )
 def test_loose_matching(one, other, same):
-    first, second = comparable(join_lines([one, other]), True).split(b"\n")[:-1]
+    first, second = loosened(join_lines([one, other])).split(b"\n")[:-1]
     assert (first == second) == same
