@@ -84,8 +84,10 @@ cdef (Py_ssize_t, Py_ssize_t) walk(text, Py_ssize_t size, Py_ssize_t most) excep
 
 
 def count_lines(text, Py_ssize_t size=-1):
+    """The number of LFs in the first `size` bytes, or by default in all."""
     return walk(text, len(text) if size < 0 else size, len(text))[0]
 
 
 def end_of_lines(text, Py_ssize_t lines):
+    """The offset after the first `lines` lines."""
     return walk(text, len(text), lines)[1]

@@ -39,6 +39,7 @@ cdef class Buffer:
         return 0
 
     cdef bytes take(self):
+        """Return the content, and empty the buffer."""
         cdef bytes content = self.data[:self.size]
         self.size = 0
         return content
@@ -46,6 +47,8 @@ cdef class Buffer:
 
 @cython.final
 cdef class Table:
+    """A hash table from a word to an `Entry`: a number and some bytes, as its kernel chooses."""
+
     def __cinit__(self):
         self.entries = Buffer()
         reserve(self.entries, 8)

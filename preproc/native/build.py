@@ -26,6 +26,7 @@ TABLES = os.path.join("preproc", "native", "tables")
 
 
 def kernels(patterns: list[str]) -> list[Extension]:
+    """An extension module for each .pyx file that the glob patterns match."""
     sources = sorted(path for pattern in patterns for path in glob(pattern, recursive=True))
     return [
         Extension(
@@ -61,6 +62,7 @@ class BuildKernels(build_ext):  # type: ignore[misc]
     """Compiles every kernel. Without a compiler the install goes on, for the reference engine."""
 
     def finalize_options(self) -> None:
+        # pyproject.toml lists one extension, whose sources are a pattern for all kernels.
         listed = self.distribution.ext_modules
         if any("*" in source for entry in listed for source in entry.sources):
             self.distribution.ext_modules = kernels(listed[0].sources)

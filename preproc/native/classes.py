@@ -23,9 +23,9 @@ LOWER = 8
 WHITESPACE = 16
 SMALL_LETTER = 32
 EXTENDS = 64  # stays with the symbol before it
-LETTER_S = 128
-END = 256  # of the line
-MEMBER = 1  # of a character set
+LETTER_S = 128  # the s of 1990's
+END = 256  # stands for the end of the line
+MEMBER = 1  # the only bit of a `character_set`
 
 # In `length_table`, a character has one of these, or else its length in 240ths of a word.
 SPACED_LETTER = 1
@@ -71,11 +71,13 @@ def class_table(dialect: str, language: str) -> bytes:
 
 
 def length_table() -> bytes:
+    """The class table by which a line's length is measured in any script."""
     return _read("lengths.classes")
 
 
 @cache
 def letter_table() -> bytes:
+    """The rows that _letters.pxd describes."""
     return _read("letters.table")
 
 
@@ -92,6 +94,7 @@ def rules(name: str) -> Any:
 
 
 def class_of(table: bytes, character: str) -> int:
+    """The character's class bits."""
     return table[PAGES + (table[ord(character) >> 8] << 8) + (ord(character) & 255)]
 
 
@@ -103,7 +106,7 @@ def members(table: bytes, wanted: int) -> str:
 
 
 def prefix_lines(language: str) -> tuple[str, ...]:
-    """A language without a list of its own uses the English one."""
+    """The lines of a language's nonbreaking-prefix file, or of the English one if it has none."""
     known = os.path.exists(os.path.join(FOLDER, f"{language}.prefixes"))
     return tuple(_read(f"{language if known else 'en'}.prefixes").decode().split("\n"))
 

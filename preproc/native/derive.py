@@ -35,6 +35,7 @@ def having(properties: str) -> str:
 
 
 def sacremoses_classes(language: str) -> dict[int, str]:
+    """The characters that have each class bit in sacremoses' tokenizer."""
     tokenizer = MosesTokenizer(language)
     return {
         classes.ALNUM: tokenizer.IsAlnum,
@@ -57,6 +58,7 @@ def perl_classes() -> dict[int, str]:
 
 
 def unicode_classes() -> dict[int, str]:
+    """The letters and numbers of both other dialects, with marks and joiners as letters too."""
     extenders = having(EXTENDERS)
     chosen = sacremoses_classes("en") | {classes.EXTENDS: extenders}
     for kind in (classes.ALNUM, classes.ALPHA, classes.NUMBER, classes.LOWER):
@@ -66,14 +68,15 @@ def unicode_classes() -> dict[int, str]:
     return chosen
 
 
-def length_classes() -> dict[str, int]:
+def length_table() -> bytes:
+    """Each character's share of a word, or its kind, as `classes.SPACED_LETTER` explains."""
     kinds = dict.fromkeys(having(r"\p{L}\p{N}"), classes.SPACED_LETTER)
     kinds |= {"\u200b": classes.INVISIBLE, "\u1361": classes.DIVIDER}
     for script, size in classes.CHARACTERS_PER_WORD.items():
         members = having(rf"\p{{sc={script}}}") + (KANA_MARKS if script == "Kana" else "")
         # Two tone marks of Bopomofo also serve Latin, and lie below where the kernel looks.
         kinds |= {char: round(classes.WORD / size) for char in members if char >= "\u0e00"}
-    return kinds
+    return paged(bytes(kinds.get(character, 0) for character in EVERY_CHARACTER))
 
 
 def normalizer_rules() -> dict[str, list[tuple[str, str, str]]]:
@@ -92,6 +95,7 @@ def normalizer_rules() -> dict[str, list[tuple[str, str, str]]]:
 
 
 def step_rules() -> dict[str, object]:
+    """What `classes.rules` gives for each name."""
     casing = MosesDetruecaser()
     entities = MosesDetokenizer.MOSES_UNESCAPE_XML_REGEXES
     return {
@@ -112,6 +116,8 @@ def step_rules() -> dict[str, object]:
 
 
 def character_sets() -> dict[str, str]:
+    """The characters of each `classes.character_set`."""
+
     def matching(pattern: re.Pattern[str]) -> str:
         return "".join(filter(pattern.match, EVERY_CHARACTER))
 
@@ -131,43 +137,42 @@ def character_sets() -> dict[str, str]:
 
 def pack(chosen: dict[int, str]) -> bytes:
     """The class table in which each bit has these characters."""
-    bits = bytearray(256 * classes.PAGES)
+    bits = bytearray(len(EVERY_CHARACTER))
     for kind, characters in (chosen | {classes.LETTER_S: "s"}).items():
         for character in characters:
             bits[ord(character)] |= kind
-    return paged(bits)
+    return paged(bytes(bits))
 
 
-def paged(bits: bytearray) -> bytes:
+def paged(cells: bytes) -> bytes:
     """The two-level table that classes.py describes, from a byte for each code point."""
     pages: dict[bytes, int] = {}
     index = [
-        pages.setdefault(bytes(bits[start : start + 256]), len(pages))
-        for start in range(0, len(bits), 256)
+        pages.setdefault(cells[start : start + 256] or bytes(256), len(pages))
+        for start in range(0, 256 * classes.PAGES, 256)
     ]
     return bytes(index) + b"".join(pages)
 
 
-def write_tables(folder: Path) -> None:
-    tables = {name: sacremoses_classes(name) for name in classes.CJK_LANGUAGES}
-    tables |= {"sacremoses": sacremoses_classes("en")}
-    tables |= {"perl": perl_classes(), "unicode": unicode_classes()}
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, chosen in tables.items():
-        (folder / f"{name}.classes").write_bytes(pack(chosen))
-    lengths = bytearray(256 * classes.PAGES)
-    for character, kind in length_classes().items():
-        lengths[ord(character)] = kind
-    (folder / "lengths.classes").write_bytes(paged(lengths))
-    (folder / "letters.table").write_bytes(letter_table())
-    for name, characters in character_sets().items():
-        (folder / f"{name}.set").write_bytes(pack({classes.MEMBER: characters}))
-    for name, rules in step_rules().items():
-        (folder / f"{name}.json").write_bytes(json.dumps(rules).encode())
+def tables() -> dict[str, bytes]:
+    """The content of each file that classes.py reads, by its name."""
     prefixes = NonbreakingPrefixes()
-    for language in set(prefixes.available_langs.values()):
-        (folder / f"{language}.prefixes").write_bytes("\n".join(prefixes.words(language)).encode())
+    return {
+        "sacremoses.classes": pack(sacremoses_classes("en")),
+        "perl.classes": pack(perl_classes()),
+        "unicode.classes": pack(unicode_classes()),
+        **{f"{name}.classes": pack(sacremoses_classes(name)) for name in classes.CJK_LANGUAGES},
+        "lengths.classes": length_table(),
+        "letters.table": letter_table(),
+        **{f"{name}.set": pack({classes.MEMBER: text}) for name, text in character_sets().items()},
+        **{f"{name}.json": json.dumps(rules).encode() for name, rules in step_rules().items()},
+        **{
+            f"{language}.prefixes": "\n".join(prefixes.words(language)).encode()
+            for language in prefixes.available_langs.values()
+        },
+    }
 
 
 if __name__ == "__main__":
-    write_tables(Path(sys.argv[1]))
+    for name, content in tables().items():
+        Path(sys.argv[1], name).write_bytes(content)

@@ -20,9 +20,11 @@ except ModuleNotFoundError:
         return True
 
     def count_lines(text: bytes | bytearray, size: int = -1) -> int:
+        """The number of LFs in the first `size` bytes, or by default in all."""
         return text.count(b"\n", 0, len(text) if size < 0 else size)
 
     def end_of_lines(text: bytes | bytearray, lines: int) -> int:
+        """The offset after the first `lines` lines."""
         end = 0
         for _ in range(lines):
             end = text.find(b"\n", end) + 1 or len(text)

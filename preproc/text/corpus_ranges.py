@@ -17,10 +17,12 @@ Result = TypeVar("Result")
 class CorpusPart(NamedTuple):
     """The lines of a block that are from one corpus."""
 
+    # The corpus's index in the split, and whether the step is to work on it.
     corpus: int
     is_chosen: bool
     first_line: int
     lines: int
+    # A block for each side.
     texts: Sequence[bytes]
 
 

@@ -20,6 +20,7 @@ def escape(text: str) -> str:
 
 
 def unescape(text: bytes) -> bytes:
+    """Undo `escape`, for a whole block."""
     # The ampersand comes last, or `&amp;lt;` would be undone twice.
     for character, entity in reversed(ESCAPES.items()) if b"&" in text else ():
         text = text.replace(entity.encode(), character.encode())

@@ -15,7 +15,7 @@ lv mg mh mi mk ml mn mr ms mt my na nb nd ne ng nl nn no nr nv ny oc oj om or os
 rm rn ro ru rw sa sc sd se sg si sk sl sm sn so sq sr ss st su sv sw ta te tg th ti tk tl tn to tr
 ts tt tw ty ug uk ur uz ve vi vo wa wo xh yi yo za zh zu
 """
-# Other names of the languages for which some step has rules. `cjk` is sacremoses' own.
+# Other names of the languages for which some step has rules. Only sacremoses has `cjk`.
 ALIASES = """
 as asm assamese; bn ben bengali; ca cat catalan; cs ces cze cz czech; de deu ger german;
 el ell gre greek; en eng english; es spa spanish; et est ekk estonian; fi fin finnish;
@@ -75,7 +75,7 @@ def is_ambiguous(suffix: str) -> bool:
 
 
 def is_unmistakable(suffix: str) -> bool:
-    """Whether a file that ends so is surely in that language."""
+    """Whether this file suffix surely names a language, as `de` does and `tl` does not."""
     code, *subtags = _subtags(suffix)
     return bool(_listed(code)) and (len(code) > 2 or bool(subtags) or code in UNMISTAKABLE.split())
 
@@ -127,7 +127,7 @@ def written_script(name: str) -> str | None:
 
 
 def script_of(name: str) -> str | None:
-    """The name's own script, else the usual one of its language."""
+    """The ISO 15924 code of the script that the name has, or else of its language's usual one."""
     if not (code := known_language(name)) or code == "cjk":
         return None
     from langcodes import Language
@@ -157,5 +157,5 @@ def _variety(name: str) -> tuple[str | None, str]:
 
 
 def _subtags(name: str) -> list[str]:
-    """A locale's name, such as `de_DE.UTF-8` or `ca@valencia`, has them too."""
+    """The lowercase parts of a tag such as `pt-BR`, or of a locale such as `ca_ES@valencia`."""
     return re.split("[-_@]", name.strip().lower())

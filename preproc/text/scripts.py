@@ -13,7 +13,7 @@ from preproc.native.classes import DIVIDER, INVISIBLE, SPACED_LETTER, WORD
 # ISO 15924 codes, with those for variants and mixtures.
 UNSPACED = frozenset([*classes.CHARACTERS_PER_WORD, "Hans", "Hant", "Hanb", "Jpan", "Hrkt"])
 
-_table = cache(classes.length_table)
+_length_table = cache(classes.length_table)
 
 
 class Length(NamedTuple):
@@ -55,8 +55,10 @@ def is_unspaced(text: str) -> bool:
 
 
 def has_unspaced(text: str) -> bool:
+    """Whether any character is of an unspaced script."""
     return any(kind > DIVIDER for kind in _classes_of(text))
 
 
 def _classes_of(text: str) -> list[int]:
-    return [*map(partial(classes.class_of, _table()), text)]
+    """Each character's entry in `classes.length_table`."""
+    return [*map(partial(classes.class_of, _length_table()), text)]

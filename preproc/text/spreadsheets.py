@@ -1,7 +1,7 @@
 """Writing corpus text so that a spreadsheet runs none of it, and loses no row to an open quote.
 
 A spreadsheet splits at tabs, commas or semicolons, as its locale or its user says, whatever the
-file's own separator is. So a cell may start after any of the three.
+file's separator is. So a cell may start after any of the three.
 """
 
 import re
@@ -18,7 +18,7 @@ RISKY_LINE = f"\n{RISKY_START}".encode()
 CONTROL_CODE = rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]"
 ASCII_CONTROLS = bytes([*range(9), *range(11, 32), 127])
 
-# In CSV, an apostrophe makes a cell text. The text's own apostrophes are matched too, so that a
+# In CSV, an apostrophe makes a cell text. Apostrophes in the text are matched too, so that a
 # reader can always take one off.
 FORMULA = f"(?='*[ \t\r]*{SIGN})"
 # Quotes only hide commas. After another separator, the cell's closing quote would open a new one.

@@ -107,6 +107,7 @@ def _in_words() -> Iterator[None]:
 
 
 def _failure(error: Exception) -> RequestFailure:
+    """The failure in words, by the first of the error's causes that tells anything."""
     causes: list[BaseException] = [error]
     while cause := causes[-1].__cause__ or causes[-1].__context__:
         causes.append(cause)

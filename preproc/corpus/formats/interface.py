@@ -159,9 +159,6 @@ class Format(ABC):
         """Pieces of about `size` bytes that workers can read in parallel, if the file allows."""
         return []
 
-    def check_usable(self) -> None:  # noqa: B027
-        """Raise if an optional dependency is missing. It is called before any work."""
-
     @property
     def can_write(self) -> bool:
         return type(self).write is not Format.write

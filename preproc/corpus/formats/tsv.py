@@ -61,7 +61,7 @@ class Tsv(Format):
         for block in line_blocks(shard, request.reading):
             findings.rows = block.rows[-1]
             is_unsure = request.quoted is None and not findings.warnings and b'""' in block.text
-            if is_unsure and looks_quoted(split_lines(block.text)):
+            if is_unsure and _looks_quoted(split_lines(block.text)):
                 findings.warnings.append(_ask_for_quoting(shard, request))
             if uses_kernels() and _is_regular(block, layout):
                 from preproc.text._selection import cut_column
@@ -105,11 +105,10 @@ def _is_quoted(shard: Shard, request: ReadRequest, head: list[str]) -> bool:
     """Whether cells are in quotes. If the file only seems so, the user is asked."""
     if request.quoted is not None:
         return request.quoted
-    if table.has_quoted_header(head, "\t") and names_a_language(
-        head[0].replace('"', "").split("\t"), request
-    ):
+    labels = "".join(head[:1]).replace('"', "").split("\t")
+    if table.has_quoted_header(head, "\t") and names_a_language(labels, request):
         return True
-    if looks_quoted(head) or _is_quoted_by_excel(head):
+    if _looks_quoted(head) or _is_quoted_by_excel(head):
         raise PreprocError(_ask_for_quoting(shard, request))
     return False
 
@@ -119,7 +118,7 @@ def _ask_for_quoting(shard: Shard, request: ReadRequest) -> str:
     return f"{shard.files[0]} seems to have cells in quotes, as in a spreadsheet; set {choices}"
 
 
-def looks_quoted(lines: list[str]) -> bool:
+def _looks_quoted(lines: list[str]) -> bool:
     """Whether all cells are in quotes, or some have doubled quotes or a line break within them."""
     cells = [cell for line in lines if line.strip() or "\t" in line for cell in line.split("\t")]
     enclosed = [cell for cell in cells if cell.startswith('"')]
@@ -179,7 +178,7 @@ def _plain_rows(
     for text in () if is_streamed else texts:
         if len(ahead := ahead + text) >= table.HEAD_BYTES:
             break
-    if looks_quoted(head := table.head_lines([ahead])) or _is_quoted_by_excel(head):
+    if _looks_quoted(head := table.head_lines([ahead])) or _is_quoted_by_excel(head):
         raise _NeedsQuotes("a text would be mistaken for a quoted cell")
     return chain([ahead], texts)
 

@@ -38,7 +38,7 @@ cdef uint32_t look_up(uint32_t point, int size) except 0:
 
 
 cdef int append_lowered(Buffer out, const uint8_t* start, Py_ssize_t size) except -1:
-    """The text must lie in another Buffer."""
+    """Append the text in lower case. It must lie in another Buffer, as reads go past its end."""
     cdef const uint8_t* end = start + size
     cdef const uint8_t* word
     cdef const uint8_t* stop

@@ -42,8 +42,8 @@ cdef class SentenceStarts:
     cdef Scanner scanner
     cdef Buffer out, scratch
     cdef Table roles
-    cdef Table words  # whose entries are worth fetching ahead
-    cdef uint8_t[256] starts_role
+    cdef Table words  # a subclass's table, whose entries the scanner fetches ahead
+    cdef uint8_t[256] starts_role  # whether any token with a role starts with this byte
     cdef bint at_start
     cdef Py_ssize_t place  # of the token in its line
 
@@ -142,7 +142,7 @@ cdef bint holds_tag(Word token) noexcept:
 
 @cython.final
 cdef class Truecaser(SentenceStarts):
-    """`words` holds the model's forms, each with its count."""
+    """Gives tokens their commonest case. `words` holds the model's forms, with their counts."""
 
     cdef Table best  # from a lowercased word to the place of its commonest form in `words`
     cdef bint asr, dotless_i, has_factors
@@ -257,7 +257,7 @@ cdef Word next_field(const uint8_t** cursor, const uint8_t* end) noexcept:
 
 @cython.final
 cdef class Detruecaser(SentenceStarts):
-    """Step for step as `_recased` in detruecaser.py."""
+    """Capitalizes the starts of sentences, step for step as `_recased` in detruecaser.py."""
 
     cdef bint headline, quoting
     cdef int previous  # the role of the token before

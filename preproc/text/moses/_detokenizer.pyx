@@ -13,7 +13,7 @@ from preproc.native._words cimport (
 cdef enum:
     JOINS_LEFT = 1
     JOINS_RIGHT = 2
-    OWN_SPACE = 4  # even after a token that joins the next
+    ALWAYS_SPACED = 4  # even after a token that joins the next
     # What a character can be part of. A token is of a kind if all its characters are.
     OPENING = 1
     CLOSING = 2
@@ -67,6 +67,7 @@ cdef void join_hyphens(Buffer text) noexcept:
 
 
 cdef void close_up(Buffer text, uint8_t* out, const uint8_t* rest) noexcept:
+    """End an edit in place: move the unread `rest` of the text back to `out`."""
     if out != rest:
         memmove(out, rest, text.data + text.size - rest)
         text.size -= rest - out
@@ -125,7 +126,7 @@ cdef class Detokenizer:
                     joins = self.joins(token)
                     append_byte(out, 32)
                     tight = joins & JOINS_LEFT | joined & JOINS_RIGHT
-                    out.size -= (tight != 0) & (joins != OWN_SPACE)
+                    out.size -= (tight != 0) & (joins != ALWAYS_SPACED)
                     append_word(out, token.start, token.size)
                     self.before_previous, self.previous, joined = self.previous, token, joins
                 if ends_line(token):
@@ -172,6 +173,7 @@ cdef class Detokenizer:
         return kind
 
     cdef inline int joins(self, Word token) except -1:
+        """The sides on which the token has no space, as JOINS_ flags, or ALWAYS_SPACED."""
         cdef const uint8_t* end = token.start + token.size
         cdef bint first = not self.previous.size
         if self.dash_follows:
@@ -187,7 +189,7 @@ cdef class Detokenizer:
             return JOINS_RIGHT
         if kind & CLOSING:
             if self.french and not first and token.size == 1 and token.start[0] in b"?!:;\\%":
-                return OWN_SPACE
+                return ALWAYS_SPACED
             return JOINS_LEFT
         if kind & QUOTE:
             return self.joins_quote(token, kind)

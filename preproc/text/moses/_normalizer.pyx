@@ -32,7 +32,7 @@ cdef Buffer block = Buffer(), out = Buffer()
 
 
 cdef inline uint64_t suspects_at(const uint8_t* at, uint8_t wide) noexcept:
-    """Every change that a rule makes lies in a run with one of these places."""
+    """A mask of the suspect places in 64 bytes. A rule only changes runs that hold one."""
     cdef uint8_t[64] flags
     cdef uint8_t first, second
     cdef int i
@@ -58,7 +58,10 @@ cdef class Normalizer:
     cdef Buffer text, out, key, value
 
     def __cinit__(self, apply, bytes named not None, bytes digits not None, bint wide):
-        """`apply` runs the rules on a string. With `wide`, they replace CJK punctuation too."""
+        """`apply` runs the rules on a string, and `named` is the set of characters that they name.
+
+        With `wide`, they replace CJK punctuation too.
+        """
         self.apply, self.wide = apply, wide
         self.named, self.digits = CharacterSet(named), CharacterSet(digits)
         self.cache = Table()
@@ -88,7 +91,7 @@ cdef class Normalizer:
         return self.out.take()
 
     cdef inline bint continues(self, const uint8_t* at, bint* at_digit) noexcept:
-        """No rule spans two digits, so a run ends between them."""
+        """Whether the run goes on here. No rule spans two digits, so it ends between them."""
         cdef bint beside_digit = at_digit[0]
         at_digit[0] = not holds(self.named, at)
         return not at_digit[0] or (not beside_digit and holds(self.digits, at))
@@ -106,6 +109,7 @@ cdef class Normalizer:
         return min(at, end)
 
     cdef int rewrite(self, const uint8_t* start, const uint8_t* end) except -1:
+        """Append the run as the rules leave it, which also depends on the line ends beside it."""
         self.key.size = 0
         append_byte(self.key, 10 if start == self.text.data or (start - 1)[0] == 10 else OTHER)
         append_word(self.key, start, end - start)

@@ -1,7 +1,7 @@
 # cython: wraparound=True
-"""The Moses rules, run in their own order on one span of text: a word, or a whole line.
+"""The Moses rules, run in Moses' order on one stretch of text: a word, or a whole line.
 
-The span is held as 32-bit characters, each a code point with its classes above it, and ends in
+The stretch is held as 32-bit characters, each a code point with its classes above it, and ends in
 END. Spaces and the marks that the rules look for have no class, so they equal their code points.
 """
 
@@ -66,6 +66,7 @@ cdef inline bint matches(const Side* side, uint32_t character) noexcept:
 
 
 cdef inline int starts(uint32_t character) noexcept:
+    """The STARTS_ flags of a token that begins with this character."""
     return (
         STARTS_LOWER * (character & LOWER != 0)
         | STARTS_DIGIT * (0x30 <= character & CODE_POINT <= 0x39)
@@ -121,9 +122,9 @@ cdef class TokenRules:
         self.text, self.spare, self.prefix = Buffer(), Buffer(), Buffer()
 
     cdef int apply(self, const uint8_t* start, Py_ssize_t size, int edges, Buffer out) except -1:
-        """Append the span's tokens, each followed by a space, and return what they depend on.
+        """Append the stretch's tokens, each followed by a space, and return what they depend on.
 
-        `edges` says whether the span starts its line (AS_FIRST) and ends it (AS_LAST).
+        `edges` says whether the stretch starts its line (AS_FIRST) and ends it (AS_LAST).
         """
         cdef int saw = self.decode(start, start + size, edges), i
         cdef int flags = saw & WHOLE_LINE
@@ -231,7 +232,7 @@ cdef class TokenRules:
         return 0
 
     cdef int split(self, const Split* rule) except -1:
-        """As in a regular expression, a character that one match used cannot serve the next."""
+        """Apply one rule. As in a regex, a character that one match used cannot serve the next."""
         cdef const uint32_t* at = <uint32_t*>self.text.data
         cdef const uint32_t* unused = at
         cdef uint32_t* to = self.rewrite(3)
@@ -321,11 +322,13 @@ cdef class TokenRules:
         return STARTS_LOWER | (known.number if known else 0)
 
     cdef uint32_t* rewrite(self, Py_ssize_t growth) except NULL:
+        """Where a pass writes the new text, which may be `growth` times as long."""
         self.spare.size = 0
         reserve(self.spare, growth * self.text.size + 8)
         return <uint32_t*>self.spare.data
 
     cdef void rewritten(self, uint32_t* end) noexcept:
+        """Make what the pass has written, up to `end`, the text."""
         end[0] = END
         self.spare.size = <uint8_t*>end - self.spare.data
         self.text, self.spare = self.spare, self.text

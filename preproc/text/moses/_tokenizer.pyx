@@ -1,4 +1,4 @@
-"""The Moses tokenizer on UTF-8: exact rules for a span, and a cache that applies them by word.
+"""The Moses tokenizer on UTF-8: the rules of _rules.pyx, and a cache that applies them by word.
 
 A word's tokens depend on little else, and each entry's flags say on what. Where a word is bound
 up with its neighbours in some rarer way, the rules run on its whole line instead.
@@ -96,6 +96,7 @@ cdef class CachedTokenizer:
         return entry if entry else self.render(word, key, edges)
 
     cdef Entry* render(self, Word word, Word key, int edges) except NULL:
+        """Run the rules on a word, and cache its tokens and flags under `key`."""
         self.tokens.size = 0
         cdef int flags = self.rules.apply(word.start, word.size, edges, self.tokens)
         return self.cache.cache(key, flags, self.tokens)

@@ -10,11 +10,7 @@ from preproc.text.moses import COMPOSE
 from preproc.text.moses.compose import after_composing
 from preproc.text.moses.dialects import DEFAULT_DIALECT, StepDialect
 from preproc.text.moses.non_printing import NonPrintingSpec
-from preproc.text.moses.normalizer_rules import (
-    number_rules,
-    punctuation_rules,
-    quote_comma_rules,
-)
+from preproc.text.moses.normalizer_rules import rules_for
 from preproc.text.transform import KernelSpec, Transform
 
 # A linear-time replacement for the sacremoses rule that tries every dot of a run in turn.
@@ -26,7 +22,8 @@ class NormalizerSpec(KernelSpec):
     name = "normalize"
 
     language: str
-    # These two can change what a line says, so None turns them on only in sacremoses' dialect.
+    # Moving commas across quotes, and replacing the no-break space in numbers. Both can change what
+    # a line says, so None turns them on only in sacremoses' dialect.
     quote_commas: bool | None = None
     numbers: bool | None = None
     # Whether CJK punctuation becomes ASCII.
@@ -66,9 +63,13 @@ class NormalizerSpec(KernelSpec):
 
     def _rewriter(self) -> Callable[[str], str]:
         """A function that applies the rules. It skips those whose literal the text lacks."""
-        rules = punctuation_rules(self.language, self.dialect, self.unicode_punctuation)
-        rules += quote_comma_rules(self.language) if self._is_on(self.quote_commas) else []
-        rules += number_rules(self.language) if self._is_on(self.numbers) else []
+        rules = rules_for(
+            self.language,
+            self.dialect,
+            wide=self.unicode_punctuation,
+            quote_commas=self._is_on(self.quote_commas),
+            numbers=self._is_on(self.numbers),
+        )
         linear = [
             (literal, *LINEAR.get(pattern, (pattern, result))) for pattern, result, literal in rules
         ]

@@ -18,34 +18,34 @@ WORD_END = r'(?![^\s).,:;!?"”»—…])'
 WIDE_NUMBERS = (r"(?<=\d)．(?=\d)", ".", "．"), (r"(?<=\d)、(?=\d)", ", ", "、")
 
 
-def sacremoses_rules(*groups: str) -> list[Rule]:
+def _sacremoses(*groups: str) -> list[Rule]:
+    """The rules in these lists of sacremoses' `MosesPunctNormalizer`."""
     known = classes.rules("normalizer")
     return [rule for group in groups for rule in known[group]]
 
 
-def punctuation_rules(language: str, dialect: str, wide: bool) -> list[Rule]:
-    """The dialect's main rules. With `wide`, CJK punctuation first becomes ASCII."""
-    cjk = sacremoses_rules("REPLACE_UNICODE_PUNCTUATION") if wide else []
+def rules_for(
+    language: str, dialect: str, *, wide: bool, quote_commas: bool, numbers: bool
+) -> list[Rule]:
+    """All rules, in order. With `wide`, CJK punctuation first becomes ASCII."""
+    rules = _sacremoses("REPLACE_UNICODE_PUNCTUATION") if wide else []
     if dialect == "unicode":
-        return [*(WIDE_NUMBERS if wide else ()), *cjk, *_unicode_rules(language)]
-    return cjk + sacremoses_rules(
-        "EXTRA_WHITESPACE",
-        "NORMALIZE_UNICODE_IF_NOT_PENN",
-        "NORMALIZE_UNICODE",
-        "FRENCH_QUOTES",
-        "HANDLE_PSEUDO_SPACES",
-    )
-
-
-def quote_comma_rules(language: str) -> list[Rule]:
-    if language in ("de", "es", "fr"):
-        return sacremoses_rules("DE_ES_FR_QUOTATION_FOLLOWED_BY_COMMA")
-    return sacremoses_rules("EN_QUOTATION_FOLLOWED_BY_COMMA") if language == "en" else []
-
-
-def number_rules(language: str) -> list[Rule]:
-    has_comma = language in ("de", "es", "cs", "cz", "fr")
-    return sacremoses_rules("DE_ES_CZ_CS_FR" if has_comma else "OTHER")
+        rules = [*(WIDE_NUMBERS if wide else ()), *rules, *_unicode_rules(language)]
+    else:
+        rules += _sacremoses(
+            "EXTRA_WHITESPACE",
+            "NORMALIZE_UNICODE_IF_NOT_PENN",
+            "NORMALIZE_UNICODE",
+            "FRENCH_QUOTES",
+            "HANDLE_PSEUDO_SPACES",
+        )
+    if quote_commas and language in ("en", "de", "es", "fr"):
+        group = "EN" if language == "en" else "DE_ES_FR"
+        rules += _sacremoses(f"{group}_QUOTATION_FOLLOWED_BY_COMMA")
+    if numbers:
+        has_comma = language in ("de", "es", "cs", "cz", "fr")
+        rules += _sacremoses("DE_ES_CZ_CS_FR" if has_comma else "OTHER")
+    return rules
 
 
 def _unicode_rules(language: str) -> list[Rule]:

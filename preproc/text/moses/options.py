@@ -15,7 +15,7 @@ class TokenizerOptions:
     escape: bool = True
     # Regular expressions whose matches are kept whole.
     protected: tuple[str, ...] = ()
-    # The lines of a nonbreaking-prefix file, in place of the language's own.
+    # The lines of a nonbreaking-prefix file, in place of the language's list.
     prefixes: tuple[str, ...] | None = None
     # Like `protected`, but case-sensitive, and a match does not protect its copies in the line.
     terms: tuple[str, ...] = ()

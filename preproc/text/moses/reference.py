@@ -52,7 +52,7 @@ def _ranges(table: bytes, wanted: int) -> str:
 
 
 class _Dialect(_Corrected):
-    """Runs the library's steps with the dialect's character classes and splits."""
+    """Runs sacremoses' steps with the dialect's character classes and splits."""
 
     def __init__(self, options: TokenizerOptions) -> None:
         super().__init__(options)
@@ -88,6 +88,8 @@ class _Dialect(_Corrected):
 
 
 class _Perl(_Dialect):
+    """Adds how Moses' Perl script treats blank lines and a line's last period."""
+
     def tokenize(self, text: str, **options: bool) -> str:
         # To Perl, U+001C to U+001F are control characters and no whitespace.
         if not re.search(r"[\S\x1c-\x1f]", text):

@@ -94,9 +94,9 @@ CUES = {
 
 
 class SpacingRules(NamedTuple):
-    roles: dict[str, int]
+    roles: dict[str, int]  # by mark or word
     cues: list[dict[str, int]]  # for each of CUE_PLACES, the role that a word there gives
-    han_and_kana: bytes
+    han_and_kana: bytes  # a character set; marks beside these get no space
 
 
 def spacing_rules(language: str) -> SpacingRules:
@@ -130,4 +130,5 @@ def _cues(language: str) -> list[dict[str, int]]:
 
 
 def _by_mark(roles: dict[str, int]) -> dict[str, int]:
+    """Give each mark of a key an entry: `{"?!": 0}` becomes `{"?": 0, "!": 0}`."""
     return {mark: role for marks, role in roles.items() for mark in marks}

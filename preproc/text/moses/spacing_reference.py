@@ -11,6 +11,7 @@ SENTENCE_MARKS = (",", ".", "!", "?")
 
 
 def join_tokens(rules: SpacingRules, line: str) -> str:
+    """Detokenize one line: keep the space between two tokens unless a role joins them."""
     # A space stands for what lies beyond each end of the line.
     tokens = [" ", *line.split(), " "]
     roles = [0, *(_role(rules, tokens, at) for at in range(1, len(tokens) - 1)), 0]

@@ -25,26 +25,28 @@ NUMBER = r"[-+]?\d[\d.,]*(e[-+]?\d+)?"
 class LayoutFinder:
     def __init__(self, file: object, request: ReadRequest, head: Sequence[Row]) -> None:
         """`head` has the table's first rows, up to some hundreds."""
-        self._file, self._request, self._languages = file, request, request.languages
+        self._file, self._request = file, request
+        self._languages = request.languages
         rows = [row for row in head if row.filled]
         self._header = header = self._find_header(head, rows) if rows else NO_HEADER
         self._titles = [row for row in rows if row.number < header.number]
         self._body = [row for row in rows if row.number > header.number]
-        # The rows that show the columns: the header, or else all rows of the usual width.
         widths = Counter(len(row.cells) for row in rows)
         self._width = len(header.cells) or max(widths, key=widths.__getitem__, default=0)
+        # The rows that show which columns there are: the header, or else those of the usual width.
         usual = [row for row in rows if len(row.cells) == self._width]
-        self._model = [header] if header.number else usual
+        self._sample = [header] if header.number else usual
 
     def find(self, findings: Findings) -> TableLayout:
         request, header = self._request, self._header
         places = self._language_columns(findings)
         self._check(places, findings)
         findings.extra_found += request.extra_columns
-        if self._model and not request.columns:
-            findings.is_reordered, findings.has_header = places != sorted(places), header.number > 0
+        if self._sample and not request.columns:
+            findings.is_reordered = places != sorted(places)
+            findings.has_header = header.number > 0
         if self._titles:
-            findings.notes.append(f"{self._file}: skipped the rows above the header")
+            findings.notes.append(f"{self._file}: skipped the titles above row {header.number}")
         places += [self._column(name, "extra_columns") for name in request.extra_columns]
         return TableLayout(header.number, self._width or max(places) + 1, places)
 
@@ -67,7 +69,7 @@ class LayoutFinder:
 
     def _language_columns(self, findings: Findings) -> list[int]:
         request, cells = self._request, self._header.cells
-        if self._model and (request.columns or has_all(cells, self._languages)):
+        if self._sample and (request.columns or has_all(cells, self._languages)):
             return [*map(self._column, self._languages)]
         if roles := names.by_roles(self._file, cells, request, findings):
             return [*roles]
@@ -75,7 +77,7 @@ class LayoutFinder:
             self._refuse(f"the header does not name {' and '.join(self._languages)}")
         # Columns that are empty throughout, as spreadsheets leave them, do not count.
         order, extra = request.among or self._languages, request.extra_columns.values()
-        filled = sorted({at for row in self._model for at in row.filled if at + 1 not in extra})
+        filled = sorted({at for row in self._sample for at in row.filled if at + 1 not in extra})
         if len(filled) == len(order):
             return [filled[order.index(language)] for language in self._languages]
         if filled and (filled[-1] >= len(order) or request.among):
@@ -123,7 +125,7 @@ class LayoutFinder:
                 findings.warnings.append(f"{self._file}: {problem}")
 
     def _refuse(self, problem: str, row: Row | None = None, key: str = "columns") -> NoReturn:
-        request, row = self._request, row or next(iter(self._model), NO_HEADER)
+        request, row = self._request, row or next(iter(self._sample), NO_HEADER)
         wanted = self._languages if key == "columns" else request.extra_columns
         numbers = request.hint(key, dict.fromkeys(wanted, "N")).replace('"', "")
         advice = f"give the columns' numbers with {numbers}"

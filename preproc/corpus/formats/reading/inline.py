@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from preproc.corpus.formats.interface import Findings, PairBatch, ReadRequest, Shard
 from preproc.corpus.formats.reading.markup import ESCAPE, XmlReader, unescaped
@@ -110,12 +110,12 @@ class UnitReader(XmlReader):
         self,
         names: tuple[str, ...],
         texts: Sequence[list[str] | None],
-        values: dict[str, list[str]],
+        values: Mapping[str, Sequence[str]],
     ) -> bool:
         """Add a unit, and return whether it has every wanted language.
 
         `names` and `texts` are its language tags and their texts. `values` has its attributes and
-        properties, from which the extra columns come.
+        properties, whole or in pieces, from which the extra columns come.
         """
         places = self.languages.places(names)
         if (first := places[0]) is not None and first in places[1:]:
@@ -156,8 +156,3 @@ def _space_if_needed(match: re.Match[str]) -> str:
     text, (start, end) = match.string, match.span()
     before, after = text[max(start - 1, 0) : start], text[end : end + 1]
     return " " if before.strip() and after.strip() else ""
-
-
-def values_of(attributes: dict[str, str]) -> dict[str, list[str]]:
-    """The attributes in the form of collected texts, which are lists of pieces."""
-    return {key: [value] for key, value in attributes.items()}

@@ -40,7 +40,7 @@ def plan_final(plan: Plan) -> None:
         _plan_toolkits(plan, sets)
     if tables := [format for format in TABLE_FORMATS if format in formats]:
         for format in tables:
-            format_named(format).check_usable()
+            format_named(format)  # so that a missing extra is reported before any work
             for split in sets:
                 _plan_table(plan, split, sets, format)
         _plan_card(plan, tables[0], sets)  # `datasets` takes one format for a folder
