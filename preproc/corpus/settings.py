@@ -8,11 +8,12 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from preproc.corpus.formats import FORMATS
+from preproc.errors import nearest
 from preproc.settings import Count, Positive
 from preproc.text.vocabulary.tags import as_tag
 
 Language = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}\Z")]
-# It becomes a file's suffix, as a language does.
+# An extra column's name becomes a file's suffix, as a language does.
 ColumnName = Language
 # The number of a row or a column, from 1.
 Position = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
@@ -96,8 +97,8 @@ class CorpusSettings(TransformKeys, frozen=True, kw_only=True):
     @property
     def mixing_keys(self) -> list[str]:
         """The keys that this corpus sets and that make a recipe a mixture."""
-        keys = "tag", "directions"
-        return ["weight"] * (self.weight != 1) + [k for k in keys if getattr(self, k) is not None]
+        defaults = {"weight": 1, "tag": None, "directions": None}
+        return [key for key, default in defaults.items() if getattr(self, key) != default]
 
 
 # A bare string stands for `files`.
@@ -110,7 +111,7 @@ def corpora_of(entry: Corpora) -> list[CorpusSettings]:
 
 
 def without_pair(split: str) -> str:
-    """In a multilingual recipe each language pair has its own splits, such as `valid2.en-de`."""
+    """`valid2` for `valid2.en-de`, as a multilingual recipe names one language pair's split."""
     return split.partition(".")[0]
 
 
@@ -125,11 +126,7 @@ def is_held_out(split: str) -> bool:
 
 def check_split_name(split: str) -> None:
     if not re.fullmatch("train|(valid|test|mono)([1-9][0-9]{0,19})?", split):
-        import difflib
-
-        near = difflib.get_close_matches(split[:200], ["train", "valid", "test", "mono"], 1)
         raise ValueError(
-            f"{split!r} is no split's name; "
-            + (f"did you mean {near[0]!r}? " if near and near[0] != split else "")
-            + "Use train, valid, test or mono, and valid1, test1, mono1... for further sets"
+            f"{split!r} is no split's name; {nearest(split, ['train', 'valid', 'test', 'mono'])} "
+            "(further sets are numbered, as in valid1)"
         )

@@ -1,4 +1,4 @@
-"""Filling a partial file in as many requests as it takes. A later run goes on with it."""
+"""Downloading a raw file in as many requests as it takes, and checking its digest."""
 
 import hashlib
 import os
@@ -12,8 +12,10 @@ from time import sleep
 from preproc import messages
 from preproc.corpus.download.request import CUT, RequestFailure, decoded, request
 from preproc.errors import PreprocError
-from preproc.files.atomic import PartialFile
+from preproc.files.atomic import PartialFile, writing
+from preproc.files.fingerprint import digest_of_file
 from preproc.files.paths import beside
+from preproc.files.reader import check_stored
 from preproc.progress import Progress
 
 # The seconds between tries. A try that gets further than any before it starts the list again.
@@ -23,12 +25,25 @@ LONGEST_PAUSE = 120
 CREDENTIALS = r"(?<=://)([^/]*@|[^/:]*:(?!\d+/).*@)"
 
 
-def download(url: str, sha256: str, path: Path) -> None:
-    """Download to `path`. After a failure, what has arrived stays in a hidden partial file."""
+def fetch(url: str, sha256: str, path: Path) -> None:
+    """Download the file to `path`, or check its digest if it is there already.
+
+    After a failure, what has arrived stays in a hidden partial file, and a later run goes on.
+    """
+    if path.exists():
+        # It may be the user's work, so it is not replaced.
+        if digest_of_file(check_stored(path)) != sha256.lower():
+            raise PreprocError(
+                f"{path} does not have the recipe's sha256; remove it to download it again, "
+                "or use it as it is with --data"
+            )
+        return
+    if path.is_symlink():
+        raise PreprocError(f"{path} is a link to nothing; remove it to download the file")
     partial = PartialFile(path)
-    with open(partial.descriptor, "r+b") as file:
+    with writing(path), open(partial.descriptor, "r+b") as file:
         try:
-            _Transfer(url=url, sha256=sha256, path=path, file=file).run()
+            _Transfer(url=url, sha256=sha256.lower(), path=path, file=file).run()
         except BaseException:
             if not os.fstat(partial.descriptor).st_size:
                 partial.discard()

@@ -1,7 +1,7 @@
 """TMX 1.1 to 1.4, the format of translation memories."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from xml.parsers import expat
 
 import preproc
@@ -14,7 +14,7 @@ from preproc.corpus.formats.interface import (
     Shard,
     WriteRequest,
 )
-from preproc.corpus.formats.reading.inline import CHARACTER_CODE, UnitReader, values_of
+from preproc.corpus.formats.reading.inline import CHARACTER_CODE, UnitReader
 from preproc.corpus.formats.reading.markup import FORBIDDEN
 from preproc.corpus.formats.reading.names import MOST_LANGUAGES
 from preproc.files.output import open_output
@@ -77,7 +77,7 @@ class _TmxReader(UnitReader):
         # The open unit's language tags, their texts, and its attributes and properties.
         self._names: list[str] = []
         self._texts: list[list[str] | None] = []
-        self._values: dict[str, list[str]] = {}
+        self._values: dict[str, Sequence[str]] = {}
         # The byte after the last unit's end.
         self._unit_end = -1
         # For the kernel: the side of each language tag, as of this revision of the choice.
@@ -122,7 +122,7 @@ class _TmxReader(UnitReader):
             if self.unit_start is not None:
                 raise self.error("the <tu> before this one is not closed; mend it")
             self.unit_start = self.parser.CurrentByteIndex
-            self._names, self._texts, self._values = [], [], values_of(attributes)
+            self._names, self._texts, self._values = [], [], {**attributes}
         elif self.unit_start is None:
             return
         elif tag == "tuv":

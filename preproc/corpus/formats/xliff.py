@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from preproc.corpus.formats.interface import Findings, Format, PairBatch, ReadRequest, Shard
-from preproc.corpus.formats.reading.inline import BREAK_CODE, UnitReader, plain, values_of
+from preproc.corpus.formats.reading.inline import BREAK_CODE, UnitReader, plain
 from preproc.text.languages import known_language
 
 # A unit's element in XLIFF 1.2, and in XLIFF 2.
@@ -31,10 +31,11 @@ class _XliffReader(UnitReader):
         self._file_names = ["", ""]
         self._names = ["", ""]
         # The attributes of the <unit> around a segment, and those of the unit itself.
-        self._outer_values: dict[str, list[str]] = {}
-        self._values: dict[str, list[str]] = {}
+        self._outer_values: dict[str, str] = {}
+        self._values: dict[str, str] = {}
+        # The unit's texts, by their tags.
         self._texts: dict[str, list[str]] = {}
-        # XLIFF 1.2 marks sentences within a unit. By the text's tag, then by their `mid`.
+        # The sentences that XLIFF 1.2 marks within a unit, by their text's tag and their `mid`.
         self._sentences: dict[str, dict[str, list[str]]] = {}
         self._text_tag = ""
         # XLIFF 2 keeps the codes of a <unit> apart, by their ids.
@@ -45,13 +46,11 @@ class _XliffReader(UnitReader):
     def start_structure(self, tag: str, attributes: dict[str, str]) -> None:
         if tag in UNITS:
             self.unit_start = self.parser.CurrentByteIndex
-            self._names, self._values = (
-                [*self._file_names],
-                self._outer_values | values_of(attributes),
-            )
+            self._names = [*self._file_names]
+            self._values = self._outer_values | attributes
             self._texts, self._sentences = {}, {}
         elif tag == "unit":
-            self._outer_values, self._data = values_of(attributes), {}
+            self._outer_values, self._data = attributes, {}
         elif tag == "data" and self.tags[-1] == "originaldata" and len(self._data) < MOST_CODES:
             self._data[attributes.get("id", "")] = self.start_text()
         elif tag == "xliff" and "srcLang" in attributes:
@@ -69,7 +68,7 @@ class _XliffReader(UnitReader):
                 not inherited or known_language(declared) != known_language(inherited)
             ):
                 self._names[side] = declared
-            self._values |= values_of(attributes)
+            self._values |= attributes
             self._text_tag, self._texts[tag] = tag, self.start_text()
 
     def stands_for_break(self, attributes: dict[str, str]) -> bool:
@@ -98,7 +97,7 @@ class _XliffReader(UnitReader):
         else:
             pairs = [(segmented if source is None else source, target)]
         names = self._language_names(has_target=target is not None)
-        is_pending = not UNTRANSLATED.isdisjoint(self._values.get("state", ()))
+        is_pending = self._values.get("state") in UNTRANSLATED
         for source, target in pairs:
             # What is not yet translated has an empty target, or a copy.
             is_missing = not (text := plain(target or ())).strip()

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from preproc import messages
 from preproc.corpus.account import check_corpus, rejected_in
-from preproc.corpus.download import fetch
 from preproc.corpus.formats import format_named
 from preproc.corpus.locate import CorpusFiles, DataFolder
 from preproc.corpus.settings import Corpora, corpora_of, is_held_out, kind_of
@@ -122,6 +121,8 @@ class _SourcePlanner:
 
         @self._plan.task(f"download {path.name}", outputs=[path], key=sha256.lower())
         def download(context: TaskContext) -> TaskResult:
+            from preproc.corpus.download.transfer import fetch  # requests is slow to import
+
             fetch(url, sha256, path)
             return TaskResult()
 

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from preproc.corpus.download import fetch, request, transfer
+from preproc.corpus.download import request, transfer
 from preproc.errors import PreprocError
 from tests.recipes import lines_of
 
@@ -92,7 +92,7 @@ def get(server, path):
 
     def run(*faults, content=TEXT, origin=f"http://me:secret@{server.host}"):
         server.files["big"], server.script, server.headers = content, [*faults], []
-        fetch(f"{origin}/raw/big", hashlib.sha256(content).hexdigest().upper(), path)
+        transfer.fetch(f"{origin}/raw/big", hashlib.sha256(content).hexdigest().upper(), path)
         assert path.read_bytes() == content
         assert os.listdir(path.parent) == ["big"]
         return [int(each.get("Range", "bytes=0-")[len("bytes=") : -1]) for each in server.headers]
