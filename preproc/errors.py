@@ -1,7 +1,8 @@
 """Failures that the user can act on. The command line prints them as one line."""
 
 import importlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from types import ModuleType
 
 from preproc.messages import one_line
@@ -60,6 +61,15 @@ class LineError(PreprocError):
     def located(self, name: str, lines_before: int = 0) -> PreprocError:
         """The error for the user: "NAME, line N: problem"."""
         return PreprocError(f"{name}, {self.after(lines_before)}")
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Put the place, such as a recipe's key, before the message of an error in the block."""
+    try:
+        yield
+    except PreprocError as error:
+        raise PreprocError(f"{place}: {error}") from None
 
 
 def nearest(name: str, valid: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ import msgspec
 
 from preproc import messages
 from preproc.corpus.settings import DataSettings
-from preproc.errors import PreprocError
+from preproc.errors import PreprocError, within
 from preproc.files.paths import StrPath, input_name
 from preproc.files.reader import read_all
 from preproc.files.versioned import refuse_newer
@@ -36,7 +36,7 @@ def load_recipe(
     workdir: StrPath | None = None,
     trust_code: bool = False,
 ) -> Recipe:
-    """Paths in the result start at the recipe's folder, which for a dict is the current one."""
+    """Load a TOML file or a dict. Relative paths start at the file's folder, or the current one."""
     if isinstance(recipe, Mapping):
         check_extent(recipe)
         name, folder, table = "the recipe", Path(), as_toml(recipe)
@@ -44,25 +44,22 @@ def load_recipe(
         name, folder = input_name(recipe), Path(os.path.dirname(recipe))
         text = read_all(recipe).decode()
         try:
-            table = parse_toml(text)
+            with within(name):
+                table = parse_toml(text)
         except tomllib.TOMLDecodeError as error:
             raise PreprocError(f"{name} is not valid TOML: {error}") from None
-        except PreprocError as error:
-            raise PreprocError(f"{name}: {error}") from None
     apply_overrides(table, overrides)
     refuse_newer(name, table.get("version"), FORMAT_VERSION)
     table.setdefault("workdir", "work")
     if isinstance(source := table.setdefault("data", {}), dict) and not source.get("url"):
         source.setdefault("folder", ".")
-    try:
+    with within(name):
         if parent := Parent.named_in(table, folder, trust_code=trust_code):
             parent.complete(table)
         keys = convert(table, RecipeKeys, folder)
         trained, entries = directions_of(keys), [*_steps(keys, folder)]
         if parent:
             entries = with_inherited_steps(parent, entries, keys.steps)
-    except PreprocError as error:
-        raise PreprocError(f"{name}: {error}") from None
     fields: dict[str, Any] = msgspec.structs.asdict(keys) | {"folder": folder}
     fields["steps"] = tuple(entry.step for entry in entries)
     fields["data"] = keys.data if data is None else DataSettings(folder=Path(data))
@@ -90,16 +87,14 @@ def load_recipe(
 
 
 def _steps(keys: RecipeKeys, folder: Path) -> Iterator[StepEntry]:
-    """A plug-in hides a built-in kind of its name, so that no later release breaks a recipe."""
+    """Check each step's table. A plug-in hides a built-in kind, so a new kind breaks no recipe."""
     plugins = None
     if keys.plugins:
         from preproc.steps.plugins.loading import Plugins
 
-        try:
-            with redirect_stdout(sys.stderr):  # their prints are no part of a command's output
-                plugins = Plugins(keys.plugins, folder)
-        except PreprocError as error:
-            raise PreprocError(f"plugins: {error}") from None
+        # What a plug-in prints is no part of a command's output.
+        with within("plugins"), redirect_stdout(sys.stderr):
+            plugins = Plugins(keys.plugins, folder)
     kinds = [*(plugins.offered if plugins else ()), *KINDS]
     for number, table in enumerate(keys.steps, 1):
         place = f"steps.{number}"

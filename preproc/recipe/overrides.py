@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from preproc.errors import PreprocError, nearest
+from preproc.errors import PreprocError, nearest, within
 from preproc.limits import MAX_NESTING, TOO_DEEP, check_extent
 from preproc.recipe.toml import parse_toml
 
@@ -23,12 +23,10 @@ def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any] | Iterab
     else:
         changes = [(f"--set {override}", *_parsed(override)) for override in overrides]
     for shown, key, value in changes:
-        try:
+        with within(shown):
             if key.count(".") >= MAX_NESTING:
                 raise PreprocError(TOO_DEEP)
             _set(table, key.strip().split("."), value, merge=isinstance(overrides, Mapping))
-        except PreprocError as error:
-            raise PreprocError(f"{shown}: {error}") from None
     _close_gaps(table)
 
 

@@ -8,7 +8,7 @@ from preproc.files.folder import Folder
 from preproc.files.versioned import write_json
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.mixture.sizes import mixture_of
+from preproc.recipe.plan.results.sizes import mixture_of
 from preproc.steps import pipeline
 from preproc.steps.code_folders import CODE_FOLDERS, format_folders
 from preproc.workdir import (

@@ -22,7 +22,10 @@ def stored_transforms(
     device: str | None,
     suffix: str = "",
 ) -> tuple[TransformSpec, ...]:
-    """Without a language, it is the folder's only one, or else the one that `suffix` names."""
+    """The transforms of a folder's steps for one language, or with `undo` their inverses.
+
+    `language` defaults to the folder's only one, or else to `suffix`, which is the input file's.
+    """
     stored = _open(Path(folder))
     stored.trusted |= trust_code
     stored.device = device

@@ -26,20 +26,28 @@ class StoredAccount(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class UnpackedFiles(NamedTuple):
-    """What a task writes beside a corpus's lines. Each has its sections in turn."""
+    """The record that a task writes beside a corpus's lines.
 
+    A corpus is read in sections, such as its shards, and each file has them in turn.
+    """
+
+    # A `StoredAccount`.
     account: Path
     # A line for each run of pairs from consecutive rows: its first row, and its length.
     rows: Path
     # The row, the reason and the texts of each unit that gave no pair.
     rejected: Path
 
+    @classmethod
+    def named(cls, stem: Path) -> "UnpackedFiles":
+        return cls(*(Path(f"{stem}.{end}") for end in ("account.json", "rows.tsv", "rejected.tsv")))
+
     def sections(self) -> Iterator[tuple[SectionAccount, int]]:
         """Each section, with the number to add to its rows."""
         return with_rows_before(read_json(self.account, StoredAccount, ACCOUNT_VERSION).sections)
 
     def runs(self) -> Iterator[tuple[str, int, int]]:
-        """Each one's shard, first row and length."""
+        """The shard, first row and length of each run of pairs."""
         with open(self.rows, "rb") as lines:
             for section, before in self.sections():
                 left = section.pairs
@@ -49,36 +57,40 @@ class UnpackedFiles(NamedTuple):
                     yield section.shard, before + first, length
 
     def rejections(self) -> Iterator[tuple[str, int, bytes, bytes]]:
-        """Each one's shard, row, reason and texts."""
+        """The shard, row, reason and texts of each unit that gave no pair."""
         with open(self.rejected, "rb") as lines:
             yield from rejected_rows(self.sections(), lines)
 
 
 @dataclass(frozen=True)
 class CorpusLines:
+    """One corpus of one split, as a file of lines for each language."""
+
     source: CorpusFiles
     # By language: the user's own files, or those that `unpacking` writes.
     files: dict[str, StrPath]
-    # The same as they lie on the disk, where a file may be in an archive.
+    # The files on the disk that hold `files`. These are archives, where `files` are members.
     inputs: tuple[Path, ...]
     reading: ReadOptions
+    # The task that wrote the lines, and its record. A corpus that is read in place has neither.
     unpacking: Task | None = None
     unpacked: UnpackedFiles | None = None
     extra_columns: dict[str, Path] = field(default_factory=dict)
+    # A test set's further references, with tabs between the translators.
     references: Path | None = None
-    # The directions that it serves, and how it is drawn in them.
+    # The directions that the corpus serves, and its weight and tag in them.
     directions: tuple[Direction, ...] = ()
     weight: float = 1.0
     tag: str | None = None
-    # The language that a model wrote.
+    # The language that a model wrote, if any.
     synthetic: str | None = None
     # Whether a corpus transform has split or joined the source's rows.
     has_new_rows: bool = False
 
     def text_key(self, language: str) -> Hashable:
-        """The same for each corpus that has this text, line for line.
+        """A key that is equal for all corpora with this very text in the language, line for line.
 
-        A reader of any other format than plain text may find rows that only some pairs have.
+        Only plain text is shared, as a table may have rows that only some language pairs get.
         """
         request, languages = self.source.request, self.source.request.languages
         if self.source.format != "text" or self.has_new_rows or language not in languages:
@@ -87,6 +99,7 @@ class CorpusLines:
         return language, paths, request.reading, request.skip, request.limit
 
     def in_order(self, languages: Sequence[str]) -> "CorpusLines":
+        """The corpus with its sides in this order."""
         inputs = dict(zip(self.files, self.inputs, strict=True))
         files = {language: self.files[language] for language in languages}
         return replace(self, files=files, inputs=(*map(inputs.__getitem__, languages),))
@@ -101,21 +114,24 @@ class CorpusLines:
         return self.name.partition(f".{LANGUAGE_SLOT}")[0]
 
     def is_among(self, names: Sequence[str] | None) -> bool:
-        """None stands for all."""
+        """Whether a step's `corpora` has this corpus. None stands for all corpora."""
         return names is None or self.name in names or self.short_name in names
 
     @property
     def cache_key(self) -> object:
-        """What its lines depend on, apart from its inputs' content."""
+        """What the lines depend on, apart from the content of `inputs`."""
         members = [] if self.unpacking else [path.member for path in self.source.shards[0]]
         return self.reading, *filter(None, members)
 
 
 class RowFinder:
+    """Traces a corpus's lines back to the rows of the user's files."""
+
     def __init__(self, corpus: CorpusLines) -> None:
         self._runs = (
             corpus.unpacked.runs() if corpus.unpacked else iter([(corpus.name, 1, MAX_COUNT)])
         )
+        # The current run: its first line, and then its shard, first row and length.
         self._start = 0
         self._run = corpus.name, 0, 0
 

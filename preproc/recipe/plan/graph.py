@@ -1,7 +1,6 @@
 """The plan of a recipe: its graph of tasks, and which of them hold the run's results."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from preproc.corpus.locate import CorpusFiles
@@ -14,15 +13,6 @@ from preproc.recipe.plan.splits import Splits
 from preproc.recipe.plan.task import Action, Task
 from preproc.recipe.schema import Recipe
 from preproc.steps.protected import Protected
-
-
-@contextmanager
-def within(place: str) -> Iterator[None]:
-    """Put the place, such as a recipe's key, before the message of an error in the block."""
-    try:
-        yield
-    except PreprocError as error:
-        raise PreprocError(f"{place}: {error}") from None
 
 
 class Plan:

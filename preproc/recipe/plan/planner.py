@@ -4,18 +4,18 @@ import os
 from pathlib import Path
 
 from preproc.corpus.settings import is_held_out, kind_of
-from preproc.errors import PreprocError, nearest
+from preproc.errors import PreprocError, nearest, within
 from preproc.files.options import ReadOptions
 from preproc.recipe.plan.checks import plan_checks, plan_tracing
-from preproc.recipe.plan.graph import Plan, within
-from preproc.recipe.plan.mixture.sizes import plan_sizes
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.passes import write_split
 from preproc.recipe.plan.results.binarize import plan_binarize, plan_survey
 from preproc.recipe.plan.results.dictionaries import plan_dictionaries
 from preproc.recipe.plan.results.final import plan_final
 from preproc.recipe.plan.results.raw import plan_raw, plan_references
 from preproc.recipe.plan.results.rejected import plan_rejected
-from preproc.recipe.plan.sources import plan_sources
+from preproc.recipe.plan.results.sizes import plan_sizes
+from preproc.recipe.plan.sources.reading import plan_sources
 from preproc.recipe.plan.steps.dispatch import plan_steps
 from preproc.recipe.schema import Recipe
 from preproc.steps.protected import Protected

@@ -12,7 +12,7 @@ from preproc.engine.jobs import FileJob, run_jobs
 from preproc.errors import PreprocError
 from preproc.files.paths import NamedPath
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.mixture.sizes import parts_of
+from preproc.recipe.plan.results.sizes import parts_of
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.stages.mixing import MixedRange, write_mixed

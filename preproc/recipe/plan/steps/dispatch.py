@@ -1,7 +1,7 @@
 """Going through a recipe's steps in order, and deciding when overlap is removed between them."""
 
-from preproc.errors import check_known
-from preproc.recipe.plan.graph import Plan, within
+from preproc.errors import check_known, within
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.steps.annotations import plan_annotator
 from preproc.recipe.plan.steps.filters import plan_filter, plan_scorer
 from preproc.recipe.plan.steps.hold_out import plan_hold_out

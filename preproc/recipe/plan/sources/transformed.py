@@ -29,9 +29,7 @@ def plan_transform(
     outputs |= {name: plan.paths.part(stem, name) for name in transform.new_columns}
     columns = copies | corpus.extra_columns | outputs
     files = {name: path for name, path in columns.items() if name in plan.languages}
-    record = UnpackedFiles(
-        *(plan.paths.part(stem, end) for end in ("account.json", "rows.tsv", "rejected.tsv"))
-    )
+    record = UnpackedFiles.named(plan.paths.part(stem))
 
     # With a copy, the slow task depends on the text alone, however the recipe comes to read it.
     @plan.task(

@@ -11,21 +11,21 @@ from preproc.corpus.formats import LANGUAGE_SLOT
 from preproc.corpus.locate import DataFolder
 from preproc.corpus.settings import CorpusSettings, is_held_out, kind_of
 from preproc.dataset.mixture import Direction, listed
-from preproc.errors import PreprocError, check_known
+from preproc.errors import PreprocError, check_known, within
 from preproc.recipe.corpus_transforms.interface import CorpusTransform, transforms_of
 from preproc.recipe.directions import Pair, expanded
-from preproc.recipe.plan.graph import Plan, within
+from preproc.recipe.plan.graph import Plan
 from preproc.recipe.schema import Recipe
 
 
 class PairCorpus(NamedTuple):
-    """A corpus as one pair has it."""
+    """An entry of [splits], narrowed to one language pair."""
 
-    # Its `files` and `columns` name no other language.
+    # The entry, whose `files` and `columns` now name no other language.
     settings: CorpusSettings
-    # Those to read, in the corpus's own order.
+    # The languages to read, in the corpus's order.
     languages: tuple[str, ...]
-    # All that it has, if those are more.
+    # All the corpus's languages, if it has more than those.
     among: tuple[str, ...] = ()
     directions: tuple[Direction, ...] = ()
     transforms: tuple[CorpusTransform, ...] = ()
@@ -34,30 +34,31 @@ class PairCorpus(NamedTuple):
 def pairs_of(
     corpus: CorpusSettings, split: str, recipe: Recipe, folder: DataFolder
 ) -> dict[Pair, PairCorpus]:
-    """A mono split's corpus, and any of a recipe with one pair, is under the recipe's languages."""
+    """The corpus for each pair that it serves. In a mono split, the key is `recipe.languages`."""
     _check_keys(corpus, split, recipe)
     if kind_of(split) == "mono":
         mono = PairCorpus(corpus, corpus.languages or recipe.languages)
         return _with_transforms(corpus, {recipe.languages: mono}, recipe, split, mono.languages)
     pairs = recipe.pairs
     if corpus.directions:
-        wanted = expanded(corpus.directions, recipe.languages)
-        pairs = {pair: [it for it in own if it in wanted] for pair, own in pairs.items()}
+        allowed = expanded(corpus.directions, recipe.languages)
+        pairs = {pair: [ends for ends in pairs[pair] if ends in allowed] for pair in pairs}
     adds_language = any(kind.adds_language for kind, _ in transforms_of(corpus).values())
-    own = _languages_of(corpus, recipe, folder, adds_language=adds_language)
+    languages = _languages_of(corpus, recipe, folder, adds_language=adds_language)
     served = {
-        pair: _for_pair(corpus, own, pair)._replace(directions=(*directions,))
+        pair: _for_pair(corpus, languages, pair)._replace(directions=(*directions,))
         for pair, directions in pairs.items()
-        if directions and (adds_language or {*pair} <= {*own})
+        if directions and (adds_language or {*pair} <= {*languages})
     }
-    if served := _with_transforms(corpus, served, recipe, split, own):
+    if served := _with_transforms(corpus, served, recipe, split, languages):
         return served
     name = _name_of(corpus)
-    if len(own) == 1:
-        raise only_one_language(name, own)
+    if len(languages) == 1:
+        raise only_one_language(name, languages)
+    subject = "the directions for it" if corpus.directions else "the directions"
     messages.warn(
-        f"{name} is left out of {split}: it has {', '.join(own)}, and the directions "
-        f"{'for it ' * bool(corpus.directions)}are {listed(chain(*pairs.values())) or 'none'}"
+        f"{name} is left out of {split}: it has {', '.join(languages)}, and {subject} "
+        f"are {listed(chain(*pairs.values())) or 'none'}"
     )
     return {}
 
@@ -110,34 +111,37 @@ def _check_keys(corpus: CorpusSettings, split: str, recipe: Recipe) -> None:
 def _languages_of(
     corpus: CorpusSettings, recipe: Recipe, folder: DataFolder, *, adds_language: bool
 ) -> Sequence[str]:
+    """The languages that the corpus has, by its keys or by the files that exist."""
     files, languages = corpus.files, recipe.languages
     if corpus.languages:
         return corpus.languages
     if isinstance(files, dict):
         if not files:
             raise PreprocError("`files` is empty")
-        return [each for each in languages if each in files]
+        return [name for name in languages if name in files]
     if len(languages) <= 2 and not adds_language:
         return languages
     if corpus.columns:
-        return [each for each in languages if each in corpus.columns]
+        return [name for name in languages if name in corpus.columns]
     if LANGUAGE_SLOT in files:
         return folder.languages_of(files, languages)
-    example = ", ".join(f'"{each}"' for each in languages[: 1 if adds_language else 2])
+    example = ", ".join(f'"{name}"' for name in languages[: 1 if adds_language else 2])
     raise PreprocError(
         f'say which languages {files} has, as in {{ files = "{files}", languages = [{example}] }}'
     )
 
 
-def _for_pair(corpus: CorpusSettings, own: Sequence[str], pair: Pair) -> PairCorpus:
+def _for_pair(corpus: CorpusSettings, languages: Sequence[str], pair: Pair) -> PairCorpus:
     files = corpus.files
     narrowed = msgspec.structs.replace(
         corpus,
-        files=files if isinstance(files, str) else {k: v for k, v in files.items() if k in pair},
+        files=files
+        if isinstance(files, str)
+        else {name: files[name] for name in files if name in pair},
         columns={name: column for name, column in corpus.columns.items() if name in pair},
     )
-    wanted = (*(each for each in own if each in pair),)
-    return PairCorpus(narrowed, wanted, (*own,) if len(own) > len(wanted) else ())
+    needed = (*(name for name in languages if name in pair),)
+    return PairCorpus(narrowed, needed, (*languages,) if len(languages) > len(needed) else ())
 
 
 def _name_of(corpus: CorpusSettings) -> str:

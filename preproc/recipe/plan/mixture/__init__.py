@@ -1,1 +1,0 @@
-"""Planning what only a mixture has: several pairs, weights and tags."""

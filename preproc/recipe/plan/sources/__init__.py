@@ -1,0 +1,1 @@
+"""Planning where the splits' text comes from: downloads, unpacking and corpus transforms."""
