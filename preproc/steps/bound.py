@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
@@ -40,8 +40,7 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def step(self) -> LineStep:
-        step: LineStep = self.settings
-        return step
+        return cast(LineStep, self.settings)
 
     @property
     def makes_subwords(self) -> bool:
@@ -50,8 +49,7 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def subword_step(self) -> SubwordStep:
         """The step, for a caller that has checked `makes_subwords`."""
-        step: SubwordStep = self.settings
-        return step
+        return cast(SubwordStep, self.settings)
 
     @property
     def sampling_key(self) -> str | None:

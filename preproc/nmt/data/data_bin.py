@@ -42,12 +42,12 @@ def work_folder_around(data_bin: Path) -> WorkFolder | None:
     return work if work and work.data_bin == data_bin.absolute() else None
 
 
-def prepared_sides(work: WorkFolder | None) -> frozenset[str] | None:
-    """The names, without `.bin` and `.idx`, of the files that a work folder's recipe made."""
+def prepared_sides(work: WorkFolder | None, kept: Iterable[str] = ()) -> set[str] | None:
+    """The names, without `.bin` and `.idx`, of the recipe's files and of the files `kept`."""
     if work is None:
         return None
     sides = ((split, name) for split, names in work.manifest.texts.items() for name in names)
-    return frozenset(Path(work.prefix(*side)).name for side in sides)
+    return {Path(work.prefix(*side)).name for side in sides} | {Path(name).stem for name in kept}
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
 """A data-bin folder as a run reads it: each corpus in each direction, with its tags."""
 
-import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
 from itertools import chain
@@ -55,24 +53,21 @@ class MixedBin:
         mixture: Mixture | None = None,
         *,
         annotations: Sequence[str] = (),
+        kept: Iterable[str] = (),
     ) -> None:
         """`directions` are the model's. If it is fine-tuned, some may have no data."""
         self.folder, self.mixture = folder, mixture
-        prepared = prepared_sides(work_folder_around(folder))
+        prepared = prepared_sides(work_folder_around(folder), kept)
         self.bins = {way: DataBin(folder, way, annotations, prepared) for way in directions}
         # The names of the dictionaries.
         self.names = [*dict.fromkeys(chain(*(data.names.values() for data in self.bins.values())))]
 
     def keeping(self, files: Iterable[str]) -> "MixedBin":
         """A copy that also reads these files, which a run began with, if no recipe made them."""
-        if self.first.prepared is None:
-            return self
-        prepared, kept = (
-            {*self.first.prepared, *(Path(name).stem for name in files)},
-            copy.copy(self),
+        annotations = self.first.annotations
+        return MixedBin(
+            self.folder, [*self.bins], self.mixture, annotations=annotations, kept=files
         )
-        kept.bins = {way: replace(data, prepared=prepared) for way, data in self.bins.items()}
-        return kept
 
     @property
     def first(self) -> DataBin:

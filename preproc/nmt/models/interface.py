@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -150,8 +150,7 @@ class Model(nn.Module, ABC):
         return self.vocabularies[stream].special_ids
 
     def stack(self, name: str) -> Stack:
-        stack: Stack = getattr(self, name)
-        return stack
+        return cast(Stack, getattr(self, name))
 
     def recompute_layers(self) -> None:
         for name in self.stacks:
@@ -172,9 +171,10 @@ class Model(nn.Module, ABC):
         require_room(len(sizes) * length * token * layers + length**2, self.device)
 
     def _require_search_room(
-        self, requests: Sequence[Request], search: Search, *, stack: Stack, vocabulary: int
+        self, requests: Sequence[Request], search: Search, *, stack: Stack, stream: str
     ) -> None:
         """The same for a search: each hypothesis has logits, candidates, and a key/value cache."""
+        vocabulary = len(self.vocabularies[stream])
         candidates = min(vocabulary, search.top_k or search.width + 1)
         length = max(request.expected_length(ORDINARY_LENGTH) for request in requests)
         cached = 2 * len(stack.layers) * self.settings.width * length

@@ -65,8 +65,7 @@ class LanguageModel(Model):
         return Stepper(self.decoder, None, embedding=self.embedding, output=output, eos=eos)
 
     def search(self, requests: Sequence[Request], search: Search, banned: Tensor) -> Found:
-        size = len(self.output_weight)
-        self._require_search_room(requests, search, stack=self.decoder, vocabulary=size)
+        self._require_search_room(requests, search, stack=self.decoder, stream=TARGET)
         return search_stepwise(self.start, requests, search, banned=banned)
 
     def axes(self, sentence: Sentence) -> dict[str, list[str]]:

@@ -142,9 +142,7 @@ class SynST(EncoderDecoder):
 
     def search(self, requests: Sequence[Request], search: Search, banned: Tensor) -> Found:
         """Fill each outline in the beam, and rank the results by their spans and words together."""
-        self._require_search_room(
-            requests, search, stack=self.span_decoder, vocabulary=len(self._sizes)
-        )
+        self._require_search_room(requests, search, stack=self.span_decoder, stream=SPANS)
         memory = self._encode_requests(requests)
         outlines = self._outlines(requests, search, memory)
         for group in _of_like_length(outlines):

@@ -66,8 +66,7 @@ class Transformer(EncoderDecoder):
         return Stepper(self.decoder, memory, embedding=self.embedding, output=output, eos=eos)
 
     def search(self, requests: Sequence[Request], search: Search, banned: Tensor) -> Found:
-        size = len(self.output_weight)
-        self._require_search_room(requests, search, stack=self.decoder, vocabulary=size)
+        self._require_search_room(requests, search, stack=self.decoder, stream=TARGET)
         memory = self._encode_requests(requests)
         return search_stepwise(partial(self.start, memory), requests, search, banned=banned)
 

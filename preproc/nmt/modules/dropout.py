@@ -7,7 +7,7 @@ hashing, so all of a layer's masks cost the device one copy.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -30,8 +30,7 @@ Keys = NDArray[np.int64]
 
 def _mix(keys: Keys, places: Any) -> Keys:
     keys = (keys + places) * MIXERS[0]
-    mixed: Keys = (keys ^ (keys >> 32)) * MIXERS[1]
-    return mixed
+    return cast(Keys, (keys ^ (keys >> 32)) * MIXERS[1])
 
 
 def _offsets(keys: Keys) -> Keys:
@@ -133,5 +132,4 @@ class _MaskedSum(torch.autograd.Function):
 def add_masked(states: Tensor, change: Tensor, mask: Tensor | None) -> Tensor:
     if mask is None:
         return states + change
-    result: Tensor = _MaskedSum.apply(states, change, mask)  # type: ignore[no-untyped-call]
-    return result
+    return cast(Tensor, _MaskedSum.apply(states, change, mask))  # type: ignore[no-untyped-call]

@@ -6,7 +6,7 @@ compiles and keeps a kernel for each shape, so row counts are rounded up to a fe
 
 import resource
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -58,8 +58,7 @@ def _rounded_up(rows: Tensor) -> Tensor:
 
 
 def _onednn(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    result: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
-    return result
+    return cast(Tensor, torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], ""))
 
 
 def product(rows: Tensor, weight: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import torch
 from numpy.typing import NDArray
@@ -31,8 +31,7 @@ class FeedForward(nn.Module):
         self.output = Linear(settings.feed_forward, settings.width)
 
     def forward(self, states: Tensor) -> Tensor:
-        result: Tensor = self.output(self.inner(states).relu())
-        return result
+        return cast(Tensor, self.output(self.inner(states).relu()))
 
 
 class Layer(nn.Module):
@@ -156,8 +155,7 @@ class Stack(nn.Module):
                 )
             else:
                 states = layer(*arguments)
-        result: Tensor = self.norm(states)
-        return result
+        return cast(Tensor, self.norm(states))
 
 
 class Stepper:

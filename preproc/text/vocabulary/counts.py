@@ -77,15 +77,12 @@ def parse_counts(text: bytes) -> list[tuple[bytes, int]]:
         if not (line := line.lstrip(b" ").rstrip(b" \t")):
             continue
         fields = [*filter(None, line.split(b" "))] if b" " in line else line.rsplit(b"\t", 1)
-        if len(fields) != 2 or not fields[0] or not is_count(fields[1]):
+        is_entry = len(fields) == 2 and fields[0] and fields[1].isdigit() and len(fields[1]) < 20
+        if not is_entry or int(fields[1]) > LARGEST_COUNT:
             expected = "a word and its count, as `preproc vocab` writes them, of at most 10^15"
             raise LineError(index, f"expected {expected}")
         entries.append((fields[0], int(fields[1])))
     return entries
-
-
-def is_count(field: bytes) -> bool:
-    return field.isdigit() and len(field) < 20 and int(field) <= LARGEST_COUNT
 
 
 def counts_of(entries: Iterable[tuple[bytes, int]]) -> WordCounts:

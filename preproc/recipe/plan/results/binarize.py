@@ -39,11 +39,9 @@ def plan_binarize(plan: Plan, split: Split, name: str) -> Task:
         )
         for bound in subword_steps:
             # What the step does not know is unknown, even where counting gave it an id.
-            step_context, with_ids = (
-                plan.contexts.step_context(bound, name),
-                builder.dictionary(name).ids,
-            )
-            if unknown := {*bound.subword_step.unknown_among(step_context, with_ids)}:
+            step_context = plan.contexts.step_context(bound, name)
+            with_ids = builder.dictionary(name).ids.keys()
+            if unknown := with_ids & bound.subword_step.unknown_among(step_context, with_ids):
                 words = context.word_counts([text]).items()
                 counts.unknown += sum(times for word, times in words if word.decode() in unknown)
         return TaskResult(lines, lines, figures=vars(counts))
