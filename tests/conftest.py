@@ -29,6 +29,10 @@ gc.set_threshold(100_000)
 # The libraries' bars would leave a thread, and beside a thread the pool starts its workers slowly.
 tqdm.monitor_interval = 0
 
+# Dask would spend much of its time on watching itself.
+os.environ["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"
+os.environ["DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL"] = "500ms"
+
 # A shell's background job ignores SIGINT, and the processes under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -67,8 +71,10 @@ def pytest_collection_modifyitems(items):
     items.sort(key=place)
 
 
-def pytest_collection_finish():
-    """Spare every later collection, and every fork, the objects of the imported libraries."""
+@pytest.fixture(scope="module", autouse=True)
+def frozen_objects():
+    """Keep what earlier modules have imported out of the garbage collector's later passes."""
+    gc.collect()
     gc.freeze()
 
 

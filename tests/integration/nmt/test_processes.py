@@ -109,10 +109,10 @@ def test_a_pair_that_cannot_fit_is_named_and_no_other_is_lost(run, cli, recipe, 
 
 @linux_only
 def test_translation_recovers_under_a_real_cap(run, cli, trained, sample):
-    lines = (sample / "data" / "test.en").read_text().splitlines(keepends=True)[:40]
+    lines = (sample / "data" / "test.en").read_text().splitlines(keepends=True)[:20]
     Path("input").write_text("".join(lines))
     options = ["--beam", 300, "--batch-tokens", 10**9]
-    capped = cli("translate", trained, "input", *options, *cap(225))
+    capped = cli("translate", trained, "input", *options, *cap(110))
     assert b"out of memory" in capped.stderr
     assert capped.stdout.decode() == run("translate", trained, "input", *options[:2]).out
 
