@@ -32,8 +32,8 @@ STORED_KINDS = KINDS | {"plugin": "plugins.steps.PluginStep"}
 
 def step_class(kind: str) -> type[Step]:
     module, _, name = STORED_KINDS[kind].rpartition(".")
-    found: type[Step] = getattr(importlib.import_module(f"preproc.steps.{module}"), name)
-    return found
+    cls: type[Step] = getattr(importlib.import_module(f"preproc.steps.{module}"), name)
+    return cls
 
 
 def overlap_filter(held_out: Sequence[str]) -> FilterStep:

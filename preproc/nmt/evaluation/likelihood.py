@@ -74,8 +74,8 @@ def measure(
         model.require_batch_room(corpus.sizes[piece])
         sums = {
             name: (
-                total_nll(prediction.states, prediction.weight, prediction.wanted),
-                len(prediction.wanted),
+                total_nll(prediction.states, prediction.weight, prediction.targets),
+                len(prediction.targets),
             )
             for name, prediction in model(model.batch(corpus, piece)).items()
         }

@@ -110,4 +110,4 @@ def _log_probabilities(model: Transformer, corpus: Corpus, banned: list[int]) ->
     prediction: Prediction = model(model.batch(corpus, np.arange(len(corpus))))[TOKEN]
     logits = prediction.states @ prediction.weight.T
     logits[:, banned] = NEVER
-    return logits.log_softmax(1).gather(1, prediction.wanted[:, None]).flatten().numpy()
+    return logits.log_softmax(1).gather(1, prediction.targets[:, None]).flatten().numpy()

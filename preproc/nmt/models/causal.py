@@ -39,7 +39,7 @@ def predict_next(
     embedded = embedding(batch[decoder_input(stream)])
     noise = batch.noise.get(decoder_input(stream))
     states = decoder(embedded, future_bias(embedded), memory, noise=noise, positions=positions)
-    return Prediction.at(batch[f"{stream} places"], states, weight=weight, wanted=batch[stream])
+    return Prediction.at(batch[f"{stream} places"], states, weight=weight, targets=batch[stream])
 
 
 def causal_axes(stream: str, tokens: list[str]) -> dict[str, list[str]]:

@@ -34,18 +34,18 @@ class Prediction(NamedTuple):
     states: Tensor
     weight: Tensor
     # The id of the correct token.
-    wanted: Tensor
+    targets: Tensor
     # The token's sentence in the batch.
     sentences: Tensor
 
     @classmethod
-    def at(cls, places: Tensor, states: Tensor, *, weight: Tensor, wanted: Tensor) -> "Prediction":
-        """Pick rows from padded `states` and `wanted`, by their indices in the flattened batch.
+    def at(cls, places: Tensor, states: Tensor, *, weight: Tensor, targets: Tensor) -> "Prediction":
+        """Pick rows from padded `states` and `targets`, by their indices in the flattened batch.
 
         The host computes `places`, since finding them on a GPU would wait for it.
         """
         rows = states.flatten(0, 1).index_select(0, places)
-        return cls(rows, weight, wanted.flatten()[places], places // wanted.size(1))
+        return cls(rows, weight, targets.flatten()[places], places // targets.size(1))
 
 
 class LossSum(NamedTuple):
@@ -139,11 +139,11 @@ class Model(nn.Module, ABC):
     def loss(self, batch: Batch, smoothing: float, *, with_entropy: bool) -> dict[str, LossSum]:
         return {
             name: LossSum(
-                *cross_entropy(states, weight, wanted, smoothing),
+                *cross_entropy(states, weight, targets, smoothing),
                 sentences,
                 total_entropy(states, weight) if with_entropy else 0.0,
             )
-            for name, (states, weight, wanted, sentences) in self(batch).items()
+            for name, (states, weight, targets, sentences) in self(batch).items()
         }
 
     def special_ids(self, stream: str) -> SpecialIds:

@@ -7,7 +7,7 @@ from preproc.nmt.models.language_model import LanguageModel
 from preproc.nmt.models.synst import SynST
 from preproc.nmt.models.transformer import Transformer
 
-# Of an architecture's classes, the one is taken whose `streams` the data has.
+# An architecture may have several classes. The data's streams choose among them.
 ARCHITECTURES: dict[str, tuple[type[Model], ...]] = {
     "transformer": (Transformer, LanguageModel),
     "synst": (SynST,),

@@ -137,7 +137,7 @@ class SynST(EncoderDecoder):
             positions=batch[STARTS],
         )
         states, weight = self._fill(batch, memory), self.embedding.weight
-        tokens = Prediction.at(batch[MASKS], states, weight=weight, wanted=batch[TARGET])
+        tokens = Prediction.at(batch[MASKS], states, weight=weight, targets=batch[TARGET])
         return {SPAN: spans, TOKEN: tokens}
 
     def search(self, requests: Sequence[Request], search: Search, banned: Tensor) -> Found:

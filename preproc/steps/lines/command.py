@@ -33,7 +33,8 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
     command: str
     # The command that undoes it.
     inverse_command: str | None = msgspec.field(default=None, name="inverse")
-    # For each line of output. A program that buffers may write its first only at the end.
+    # The seconds to wait for each line of output. A program that buffers may write its first
+    # only at the end.
     timeout: Annotated[float, msgspec.Meta(gt=0, le=1e9)] = 600.0
 
     def __post_init__(self) -> None:

@@ -30,13 +30,14 @@ cdef struct Cell:
     int32_t weight  # the word's count, or the negated index of one too large for this
 
 
-# What one merge did beside one symbol, on one side.
+# How often, and in how many places, the current merge had one neighbouring symbol on one side.
 cdef struct Change:
     int64_t weight
     uint32_t places
     uint32_t next_place
 
 
+# One place at which the current merge had a neighbour.
 cdef struct Sighting:
     uint32_t change  # twice the neighbour, plus 1 on the right
     uint32_t place
@@ -75,7 +76,7 @@ cdef class Learner:
         self.pairs.floor = self.min_frequency if counts_only_fall else 0
 
     cdef bint lay_out(self, Counts counts) except -1:
-        """Return false if a word spells `</w>`, the one way for a symbol to be made twice."""
+        """Fill the cells. Return false if a word spells `</w>`, so a symbol may be made twice."""
         cdef const Entry* entry = first_entry(counts.table)
         cdef Py_ssize_t total = 1
         for _ in range(counts.table.count):

@@ -5,7 +5,7 @@ from preproc.native._words cimport Buffer, Table
 
 
 cdef struct Merge:
-    uint64_t pair  # of symbols
+    uint64_t pair  # the left symbol in the high half, and the right one in the low half
     int32_t rank
     int32_t symbol
 
@@ -25,14 +25,15 @@ cdef struct Link:
 @cython.final
 cdef class Merges:
     cdef Table symbols
-    # The merges from 1, by rank; 0 stands for none. Look-ups wait on memory, so the frequent ones
-    # lie together, and a slot is small: bits of the pair's hash above the merge's number.
+    # `ranked` lists the merges by rank, from index 1; 0 stands for none. `slots` is a hash table of
+    # those indices, with bits of the pair's hash in the high part of each. Look-ups wait on memory,
+    # so the frequent merges lie together, and a slot is small.
     cdef Buffer ranked
     cdef Buffer slots
     cdef uint32_t mask
     cdef uint32_t number_mask
     cdef bint separate_end
-    # Of the characters below U+0800, within a word and at its end.
+    # The symbols of the characters below U+0800, within a word and at its end.
     cdef int32_t common[2][0x800]
     # From a merged symbol to the size of its left half.
     cdef Table halves

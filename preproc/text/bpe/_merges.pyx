@@ -17,7 +17,7 @@ from preproc.native._words cimport (
 
 cdef enum:
     NO_RANK = 0x7FFFFFFF
-    # Up to here, scanning all pairs in each round beats a heap.
+    # In words of up to so many characters, scanning all pairs in each round beats a heap.
     LONGEST_SHORT = 61
 
 cdef extern from *:
@@ -82,6 +82,7 @@ cdef uint64_t pop(Buffer heap) noexcept:
 
 
 cdef Py_ssize_t living_before(const Link* links, Py_ssize_t index) noexcept:
+    """How many pieces before this one have not been merged away."""
     cdef Py_ssize_t total = 0
     while index:
         total += links[index - 1].living
@@ -90,6 +91,7 @@ cdef Py_ssize_t living_before(const Link* links, Py_ssize_t index) noexcept:
 
 
 cdef void bury(Link* links, Py_ssize_t index, Py_ssize_t count) noexcept:
+    """Take a piece that was merged away out of the Fenwick tree."""
     while index < count:
         links[index].living -= 1
         index |= index + 1
@@ -190,7 +192,7 @@ cdef class Merges:
         return <Merge*>self.ranked.data + (slot & self.number_mask)
 
     cdef inline bint survives(self, Py_ssize_t index) noexcept:
-        """The draw for this round's pair at `index`: SplitMix64, as in draws.py."""
+        """Whether dropout spares this round's pair at `index`. SplitMix64, as in draws.py."""
         cdef uint64_t bits = self.draws + (index + 1) * GOLDEN
         bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL
         bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL
@@ -225,10 +227,10 @@ cdef class Merges:
         return count
 
     cdef Py_ssize_t merge_short(self, Piece* pieces, Py_ssize_t count) except -1:
-        """Sets of pieces are bit masks, and nothing moves, so there is little to mispredict."""
+        """Merge with bit masks for sets of pieces, so that there are few branches to mispredict."""
         # Piece i lies at i + 1, between two that merge with nothing.
         cdef int32_t[64] symbols, joined
-        # Of the pair that starts at a piece: its rank above its position.
+        # For the pair that starts at each piece: its rank in the high bits, then its position.
         cdef uint64_t[64] keys
         cdef uint64_t living = (4ULL << count) - 1, at_round_start, stale, best, rank
         cdef int at, left, right, lanes = (count + 16) & ~15
@@ -273,7 +275,7 @@ cdef class Merges:
         return count
 
     cdef Py_ssize_t merge_long(self, Piece* pieces, Py_ssize_t count) except -1:
-        """The heap holds a rank above a position. Pairs made in a round wait for the next."""
+        """Merge by a heap of `rank << 32 | position`. Pairs made in a round wait for the next."""
         self.links.size = self.heap.size = self.later.size = 0
         reserve(self.links, (count + 1) * sizeof(Link))
         cdef Link* links = <Link*>self.links.data

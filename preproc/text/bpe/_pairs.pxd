@@ -6,9 +6,9 @@ from preproc.native._words cimport Buffer, Table
 
 
 cdef struct Pair:
-    uint64_t symbols  # the left above the right; 0 in an empty slot
+    uint64_t symbols  # `left << 32 | right`, or 0 in an empty slot
     int64_t count
-    # Where it has occurred, in rising order: a run of the learner's `places`.
+    # Where the pair has occurred, in rising order: a run of the learner's `places`.
     uint32_t first_place
     uint32_t place_count
 
@@ -35,6 +35,7 @@ cdef class Pairs:
     cdef Buffer table
     cdef int shift
     cdef Py_ssize_t used
+    # A pair whose count is below this can never be merged, and need not be kept.
     cdef int64_t floor
     cdef Buffer heap
 

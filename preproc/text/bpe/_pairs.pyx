@@ -52,7 +52,7 @@ cdef class Pairs:
         return key_of(entry)[:entry.key_size]
 
     cdef Pair* claim(self, uint64_t symbols) except NULL:
-        """Find or add a pair. Adding one may move all."""
+        """Find or add a pair. Adding one may move all, which invalidates earlier pointers."""
         cdef Pair* pair = slot_of(self, symbols)
         if not pair.symbols:
             if 3 * self.used >> (65 - self.shift):
@@ -63,7 +63,7 @@ cdef class Pairs:
         return pair
 
     cdef int resize(self, int bits) except -1:
-        """Pairs that have fallen below the floor are left behind."""
+        """Rehash into 2 ** bits slots, without the pairs that have fallen below `floor`."""
         cdef Buffer old = self.table, table = Buffer()
         reserve(table, sizeof(Pair) << bits)
         table.size = sizeof(Pair) << bits
@@ -86,7 +86,7 @@ cdef class Pairs:
         return sorts_after(self, <uint32_t>one.symbols, <uint32_t>other.symbols)
 
     cdef int offer(self, const Pair* pair) except -1:
-        """Call it whenever a count has risen. One that has fallen is noticed at the top."""
+        """Put a pair on the heap, whenever its count has risen. `take_best` notices a fall."""
         reserve(self.heap, sizeof(Candidate))
         cdef Candidate* heap = <Candidate*>self.heap.data
         cdef Candidate offered = Candidate(pair.count, pair.symbols)

@@ -11,6 +11,7 @@ from preproc.native._words cimport (
 from preproc.text.bpe._merges cimport Merges, Piece
 
 
+# A range of a word's bytes, and whether it ends the word.
 cdef struct Part:
     Py_ssize_t start
     Py_ssize_t end
@@ -132,6 +133,7 @@ cdef class Segmenter:
         return append(self.out, end, line_end + 1 - end)
 
     cdef Entry* learn(self, Word word) except NULL:
+        """Segment a new word, and cache the result."""
         self.subwords.size = 0
         self.write_word(word.start, word.size, self.subwords)
         return self.cache.cache(word, 0, self.subwords)

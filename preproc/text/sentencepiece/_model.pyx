@@ -60,7 +60,7 @@ cdef inline const uint8_t* read_field(
 
 
 cdef int read_settings(Field message, dict settings) except -1:
-    """Enter a message's values by number and form. A message that comes again adds to them."""
+    """Store a message's fields in `settings`, keyed by their number and `int` or `bytes`."""
     cdef const uint8_t* at = message.data
     cdef Field field
     while at < message.data + message.number:
@@ -129,7 +129,7 @@ cdef class Model:
         self.check_pieces()
 
     def checked_algorithm(self):
-        """Its name. This also looks for doubled pieces, which a kernel finds only as it loads."""
+        """The algorithm's name, after a check for duplicate pieces, which `__init__` skips."""
         self.ids_by_piece()
         return ("unigram", "bpe", "word", "char")[self.algorithm - UNIGRAM]
 
@@ -184,7 +184,7 @@ cdef class Model:
         return 0
 
     cdef Table ids_by_piece(self):
-        """Where a special piece is spelled like a text piece, the special one counts."""
+        """The ids. Of a special piece and a text piece spelled alike, the special wins."""
         cdef Table table = Table()
         cdef Word word
         cdef Entry* entry

@@ -22,7 +22,7 @@ cdef class Normalizer:
     cdef uint32_t unit_count
     cdef const uint8_t* replacements
     cdef Py_ssize_t replacements_size
-    # By a character's first byte: below which next byte it stays as it is.
+    # By a byte's value: no rule starts at it if the next byte is below this number.
     cdef int stays_before[256]
     cdef bint starts_symbol[256]
     # Whether a rule or a symbol starts with a space.

@@ -32,7 +32,7 @@ cdef inline bint continues_character(uint8_t byte) noexcept:
 @cython.final
 cdef class Normalizer:
     def __init__(self, Model model not None, bint undo=False):
-        """With `undo`, the model's denormalizer, which it must have."""
+        """With `undo`, apply the model's denormalizer, which must exist."""
         self.rules = model.denormalizer if undo else model.normalizer
         cdef bytes table = self.rules.table
         if table:
@@ -65,7 +65,7 @@ cdef class Normalizer:
         self.stays_before[32] = NEVER
 
     cdef inline uint32_t unit_at(self, uint32_t place) noexcept:
-        """Outside the table, a leaf that points nowhere."""
+        """The unit at an index. Beyond the table, that is a leaf which points nowhere."""
         if place >= self.unit_count:
             return 0xFFFFFFFFU
         cdef const uint8_t* at = self.units + 4 * <size_t>place
@@ -178,7 +178,7 @@ cdef class Normalizer:
         return 0
 
     cdef bint write_word(self, const uint8_t* at, const uint8_t* end, Buffer out) except -1:
-        """Append a word, and return whether it comes out so in any line of such words."""
+        """Append a word, and return whether the result is independent of its neighbours."""
         cdef Py_ssize_t start = out.size
         self.unfinished = False
         self.write_text(at, end, out)

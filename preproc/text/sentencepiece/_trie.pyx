@@ -12,7 +12,7 @@ cdef enum:
     CODE_POINTS = 1 << 21
     # The library takes the longest of so many user-defined symbols that start at one place.
     MOST_MATCHES = 64
-    # Slots that are this many failed tries behind are left to single children.
+    # After this many failed tries, the gaps before are left to nodes with a single child.
     PATIENCE = 32
 
 # The parents of a free slot and of the root.
@@ -20,7 +20,7 @@ cdef uint32_t FREE = 0xFFFFFFFFU
 cdef uint32_t NOBODY = 0xFFFFFFFEU
 
 
-# A piece on its way down the trie. Those below one node form a list, and member 0 ends each.
+# A piece on its way down the trie. The members below one node form a list, which ends at member 0.
 cdef struct Member:
     const uint8_t* rest
     const uint8_t* end
@@ -35,7 +35,7 @@ cdef struct Branch:
 
 @cython.final
 cdef class CodePointTable:
-    """Zeros, which cost no memory until they are written."""
+    """An array with an entry for each code point. Its zeros cost no memory until written."""
 
     def __cinit__(self, size_t entry_size):
         self.data = calloc(CODE_POINTS, entry_size)
@@ -56,7 +56,7 @@ cdef inline float score_of(const Piece* piece) noexcept:
 @cython.final
 cdef class Trie:
     def __init__(self, Model model not None, bint symbols_only):
-        """Of the model's text pieces, or of its user-defined symbols alone."""
+        """A trie of the model's text pieces, or of its user-defined symbols alone."""
         self.node_memory, self.code_memory = Buffer(), CodePointTable(sizeof(uint32_t))
         self.nodes.codes = <uint32_t*>self.code_memory.data
         self.extend(2)
@@ -81,7 +81,7 @@ cdef class Trie:
         self.build(model, members, alphabet)
 
     cdef int build(self, Model model, Buffer members, uint32_t alphabet) except -1:
-        """Depth first, so that the nodes of a piece's ending share cache lines."""
+        """Build depth first, so that the nodes of a piece's ending share cache lines."""
         cdef Buffer waiting = Buffer(), scratch = Buffer()
         reserve(scratch, 2 * (alphabet + 1) * sizeof(uint32_t))
         # By code, the first member that goes on with it; and the codes that have one.
@@ -155,7 +155,7 @@ cdef class Trie:
     cdef Py_ssize_t longest_match(
         self, const uint8_t* start, const uint8_t* end, bint* unfinished
     ) noexcept:
-        """In bytes. `unfinished` is set if a space after the text could continue a match."""
+        """The longest match's bytes. `unfinished` is set if a space could continue a match."""
         cdef const uint8_t* at = start
         cdef Py_ssize_t longest = 0
         cdef uint32_t node = ROOT

@@ -77,7 +77,7 @@ cdef class Counts:
         self.count(word_at(padded.data, padded.size), times)
 
     cdef in_place(self):
-        """The entries as they lie in memory, with their slack. It is good until the next change."""
+        """A view of the entries' memory, with its slack, that is valid until the next change."""
         cdef Buffer entries = self.table.entries
         memset(entries.data + entries.size, 0, SLACK)
         cdef char* start = <char*>first_entry(self.table)

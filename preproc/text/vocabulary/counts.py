@@ -7,7 +7,7 @@ from typing import Any
 from preproc.errors import LineError
 from preproc.native.choice import uses_kernels
 
-# So that sums over a corpus stay within 64 bits.
+# This limit keeps sums over a corpus within 64 bits.
 LARGEST_COUNT = 10**15
 
 

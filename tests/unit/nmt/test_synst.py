@@ -45,7 +45,7 @@ def test_each_span_is_laid_out_as_its_label_and_its_masks(model):
     assert batch[LABELS].tolist() == [[NP2] * 3 + [VP1] * 2 + [EOS], [VP1, VP1, EOS] + [PAD] * 3]
     assert batch[IS_MASK].tolist() == [[0, 1, 1, 0, 1, 1], [0, 1, 1, 0, 0, 0]]
     assert batch[POSITIONS][0].tolist() == [0, 0, 1, 2, 2, 3]
-    wanted = {name: it.wanted.tolist() for name, it in model(batch).items()}
+    wanted = {name: it.targets.tolist() for name, it in model(batch).items()}
     assert wanted == {"span": [NP2, VP1, EOS, VP1, EOS], "token": [11, 12, 13, EOS, 14, EOS]}
     assert axes_of(model, corpus, 0)["cross"][0] == ["<NP2>", "11", "12", "<VP1>", "13", "</s>"]
 
@@ -87,7 +87,7 @@ def test_the_gradient_is_that_of_both_losses_for_each_target_token(model, make_c
     plain, smoothed = (
         {
             name: functional.cross_entropy(
-                it.states @ it.weight.T, it.wanted, reduction="sum", label_smoothing=smoothing
+                it.states @ it.weight.T, it.targets, reduction="sum", label_smoothing=smoothing
             )
             for name, it in found.items()
         }
@@ -100,7 +100,7 @@ def test_the_gradient_is_that_of_both_losses_for_each_target_token(model, make_c
     )
     nll = sum(plain.values()).item()
     assert totals.likelihood.nll == pytest.approx(nll / sum(tokens))
-    means = {f"{name}_nll": plain[name].item() / len(it.wanted) for name, it in found.items()}
+    means = {f"{name}_nll": plain[name].item() / len(it.targets) for name, it in found.items()}
     assert totals.likelihood.by_loss == pytest.approx(means)
     assert [own[:2] for own in totals.by_corpus] == [[5, sum(tokens[:5])], [15, sum(tokens[5:])]]
     assert sum(own[2] for own in totals.by_corpus) == pytest.approx(nll)

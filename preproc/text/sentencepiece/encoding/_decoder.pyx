@@ -128,7 +128,7 @@ cdef class Decoder:
         return self.out.take()
 
     cdef inline int32_t id_of(self, Word word, Py_ssize_t line) except -2:
-        """-1 for a piece that the model lacks."""
+        """The token's id, or -1 for a piece that the model lacks."""
         cdef Entry* entry
         if not self.reads_ids:
             entry = find(self.ids, word)

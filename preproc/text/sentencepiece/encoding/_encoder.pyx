@@ -30,7 +30,7 @@ cdef enum:
     LONGEST_WORD = 48
 
 
-# An entry's number. Its value is the text to write, then the scores.
+# Packed into a cache entry's `number`. The entry's value is the text to write, then the scores.
 cdef struct Summary:
     float safe_score
     uint16_t text_size
@@ -170,6 +170,7 @@ cdef class Encoder:
         return 0
 
     cdef Entry* learn(self, Word word) except NULL:
+        """Segment a new word, and cache the result."""
         cdef Segmenter segmenter = self.segmenter
         cdef Summary summary = Summary(0, 0, 0)
         cdef int64_t number
@@ -186,7 +187,7 @@ cdef class Encoder:
         return self.cache.cache(word, number, self.value)
 
     cdef bint write_word(self, Word word, bint marked, float score, Buffer out) except -1:
-        """Return false, with nothing written, if the word needs its line."""
+        """Append a word's tokens, or return false if they depend on the rest of the line."""
         self.normalized.size = 0
         if marked:
             append(self.normalized, b"\xe2\x96\x81", 3)
@@ -209,7 +210,7 @@ cdef class Encoder:
         return self.write_tokens(self.out)
 
     cdef int write_tokens(self, Buffer out) except -1:
-        """Each is followed by a space."""
+        """Append the segmenter's tokens, each followed by a space."""
         cdef const Token* token = self.segmenter.tokens
         cdef const Token* last = token + self.segmenter.count - 1
         cdef const uint8_t* text = self.normalized.data

@@ -19,7 +19,7 @@ cdef uint64_t NO_MERGE = 0xFFFFFFFFFFFFFFFFULL
 # What starts at one character, while pieces are merged.
 cdef struct Symbol:
     uint32_t node
-    uint32_t joined  # the node of it and the next symbol together
+    uint32_t joined  # the trie node of this symbol and the next together
     uint32_t previous
     uint32_t next
     bint frozen
@@ -31,7 +31,7 @@ cdef class MergeSegmenter(Segmenter):
 
     cdef Trie user_defined
     cdef Buffer symbols
-    # A tournament tree over the symbols. A leaf is its merge's rank above its place.
+    # A tournament tree over the symbols. A leaf is its merge's `rank << 32 | place`.
     cdef Buffer tree
     cdef Py_ssize_t leaves
     # Whether some merged pieces are split again.

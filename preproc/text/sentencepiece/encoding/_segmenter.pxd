@@ -24,7 +24,7 @@ cdef class Segmenter:
     # The line's running score. The result is the same for any score within `safe_score` of 0.
     cdef float score
     cdef float safe_score
-    # False where a word's pieces depend on more than that.
+    # Whether a word's pieces depend only on the word and that score.
     cdef bint word_by_word
     # For sampling: its parameter, the generator's state, and by id whether to avoid a piece.
     cdef double alpha

@@ -1,4 +1,4 @@
-"""What the four algorithms share in cutting normalized text, and the simplest of them."""
+"""What the four algorithms share in cutting normalized text, and the word algorithm."""
 
 cimport cython
 from libc.math cimport INFINITY
@@ -39,7 +39,7 @@ cdef class Segmenter:
                 self.word_by_word = False
 
     cdef Py_ssize_t decode(self, const uint8_t* text, Py_ssize_t size) except -1:
-        """Return the number of characters, with room for as many tokens."""
+        """Fill `characters` and `offsets`, reserve a token for each, and return their number."""
         if size >> 31:
             raise MemoryError
         reserve(self.characters, (size + 2) * sizeof(uint32_t))

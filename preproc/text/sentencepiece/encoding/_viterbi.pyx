@@ -16,7 +16,7 @@ cdef enum:
     UNKNOWN_PENALTY = 10
     # The library starts its running score again from 0 beyond this.
     LARGEST_SCORE = 100_000
-    # Off the log weight of a piece that a sample should avoid.
+    # Subtracted from the log weight of a piece that a sample should avoid.
     AVOIDANCE = 10_000
     # So many characters have their pieces looked up together.
     WINDOW = 128
@@ -41,10 +41,10 @@ cdef struct Walk:
 cdef struct Paths:
     float best
     float second
-    uint64_t last  # the chosen path's last piece: its node above its start
+    uint64_t last  # the chosen path's last piece: `node << 32 | start`
 
 
-# Their weights sum to `total * exp(largest)`.
+# The weights of those paths sum to `total * exp(largest)`.
 cdef struct Weights:
     double largest
     double total

@@ -53,7 +53,7 @@ cdef void* zeros(Buffer buffer, size_t size) except NULL:
 
 
 cdef double kth_largest(double* values, Py_ssize_t count, Py_ssize_t k) noexcept:
-    """Counting from 1. It reorders the values."""
+    """The k-th largest value, counting from 1. The values get reordered."""
     cdef Py_ssize_t low = 0, high = count - 1, left, right
     cdef double pivot
     while low < high:
@@ -78,7 +78,7 @@ cdef double kth_largest(double* values, Py_ssize_t count, Py_ssize_t k) noexcept
 @cython.final
 cdef class Lattice:
     def __init__(self, Counts units not None, alphabet, Py_ssize_t seeds, uint32_t longest_piece):
-        """The units have only the alphabet's characters."""
+        """Find `seeds` candidates in the units, which must have only the alphabet's characters."""
         self.alphabet = ["", *alphabet]
         self.units, self.text = Buffer(), Buffer()
         self.longest, self.candidates = Buffer(), Buffer()
@@ -120,7 +120,7 @@ cdef class SeedSearch:
     cdef float least_rank
     cdef Buffer occurrences
     cdef Buffer waiting
-    # Each comes before those that it is a prefix of.
+    # The groups chosen so far. Each comes before the seeds that it is a prefix of.
     cdef Buffer seeds
     # For splitting one group: a bucket for each character, and which are in use.
     cdef Buffer buckets

@@ -16,7 +16,7 @@ from preproc.text.sentencepiece.learning._seeds cimport (
     LONGEST_UNIT, Candidate, Lattice, Unit, kth_largest,
 )
 
-# Off each count, as under a sparse prior. It lets rare candidates fade.
+# Subtracted from each count, as under a sparse prior. It lets rare candidates fade.
 cdef double DISCOUNT = 0.5
 # So many occurrences of a candidate are put down to chance, and not expected in new text.
 cdef double CHANCE = 1.5
@@ -54,7 +54,7 @@ cdef class UnigramLearner:
         self.maximize()
 
     def __len__(self):
-        """The pieces that are left, with the characters."""
+        """The number of pieces that are left, the characters included."""
         return self.count - 1
 
     def estimate(self, double sharpness):
@@ -175,7 +175,7 @@ cdef class UnigramLearner:
             longest[number] = new_numbers[longest[number]]
 
     def pieces(self):
-        """Each with its log probability."""
+        """The remaining pieces, each with its log probability."""
         cdef const uint32_t* text = <uint32_t*>self.lattice.text.data
         cdef list alphabet = self.lattice.alphabet, spelled = alphabet[1:]
         cdef Py_ssize_t number, place, first

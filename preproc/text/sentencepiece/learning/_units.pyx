@@ -16,7 +16,8 @@ from preproc.text.sentencepiece._trie cimport CodePointTable
 from preproc.text.vocabulary._counts cimport Counts
 
 cdef enum:
-    # The classes of units.py. Those up to ALONE end a unit. Scripts follow, odd if unspaced.
+    # The character classes of units.py. A class up to ALONE ends a unit. Each script's classes
+    # follow, and are odd for unspaced characters.
     UNSEEN = 0
     STARTS = 1
     LEFT_OUT = 2
