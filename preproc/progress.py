@@ -4,7 +4,7 @@ import io
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from typing import Any, TextIO
 
 from preproc import messages
@@ -17,7 +17,7 @@ LOG_SECONDS = 15
 NARROW_BAR = "{desc} {bar} {n_fmt}/{total_fmt} <{remaining}{postfix}"
 
 
-class Progress:
+class Progress(ExitStack):
     """A tqdm bar on a terminal, an occasional plain line elsewhere, nothing when quiet.
 
     Use it as a context manager: it makes printing safe, and may be nested in another.
@@ -31,6 +31,7 @@ class Progress:
         initial: int = 0,
         hidden: bool = False,
     ) -> None:
+        super().__init__()
         self._description = messages.printable(description)
         self._total = total
         self._unit = unit
@@ -38,20 +39,15 @@ class Progress:
         self._status = ""
         self._bar: Any = None
         self._hidden = hidden or messages.is_quiet() or sys.stderr is None
-        self._stream = _unwrapped(sys.stderr)
+        self._stream = sys.stderr.stream if isinstance(sys.stderr, _WholeLines) else sys.stderr
         self._on_terminal = not self._hidden and self._stream.isatty()
         self._started = time.monotonic()
         self._due = self._started + (BAR_DELAY_SECONDS if self._on_terminal else LOG_SECONDS)
-        self._printing = safe_printing() if self._on_terminal else nullcontext()
 
     def __enter__(self) -> "Progress":
-        self._printing.__enter__()
+        if self._on_terminal and not isinstance(sys.stderr, _WholeLines):
+            self.enter_context(_safe_printing())
         return self
-
-    def __exit__(self, *exception: Any) -> None:
-        if self._bar is not None:
-            self._bar.close()
-        self._printing.__exit__(*exception)
 
     def update(self, amount: int = 1, status: str | None = None) -> None:
         """Advance by `amount`. `status` replaces the text after the figures."""
@@ -84,6 +80,7 @@ class Progress:
                 leave=None,  # only the outermost bar stays
                 **look,
             )
+            self.callback(self._bar.close)
             return
         elapsed = time.monotonic() - self._started
         line = tqdm.format_meter(
@@ -122,10 +119,6 @@ class _WholeLines(io.TextIOBase):
         return self.stream.fileno()
 
 
-def _unwrapped(stream: Any) -> TextIO:
-    return stream.stream if isinstance(stream, _WholeLines) else stream
-
-
 def _redirect(old: tuple[Any, Any], new: tuple[Any, Any]) -> None:
     """Replace the standard streams, also in the log handlers that hold on to them."""
     sys.stdout, sys.stderr = new
@@ -139,11 +132,8 @@ def _redirect(old: tuple[Any, Any], new: tuple[Any, Any]) -> None:
 
 
 @contextmanager
-def safe_printing() -> Iterator[None]:
-    """Let prints, warnings and log records appear above the bars. It may be nested."""
-    if isinstance(sys.stderr, _WholeLines):
-        yield
-        return
+def _safe_printing() -> Iterator[None]:
+    """Let prints, warnings and log records appear above the bars."""
     plain = sys.stdout, sys.stderr
     wrapped = _WholeLines(sys.stdout), _WholeLines(sys.stderr)
     _redirect(plain, wrapped)

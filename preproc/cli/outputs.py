@@ -1,7 +1,8 @@
 """Running a text command's stage, and keeping its outputs off the files that it needs."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import click
@@ -9,7 +10,7 @@ import click
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct, run
 from preproc.engine.stage import Stage, Total
-from preproc.files.output import open_output
+from preproc.files.output import Output, open_output
 from preproc.files.paths import is_stream, split_member, stands_for
 from preproc.stages.lines import LinePass, LineStage
 from preproc.text.transform import TransformSpec
@@ -41,19 +42,35 @@ def run_counting(
     `needs` are the other files that the command reads, such as codes. No output may replace one.
     """
     refuse_overwriting(output, "-o", needs, texts=[source])
-    refuse_overwriting(counts, "the counts", [source, *needs])
-    if counts is None:
-        run(stage, [source], [output], options)
-        return
-    check_distinct([output, counts])
-    # Opened first, so that a bad path is found before the work.
-    with open_output(counts) as listing:
+    check_distinct([output, *filter(None, [counts])])
+    with open_outputs({"the counts": [counts]}, [source, *needs]) as listings:
 
         def write_counts(total: Total) -> None:
-            listing.write(listing_of(total))
-            listing.finish()
+            for listing in listings:
+                listing.write(listing_of(total))
+                listing.finish()
 
         run(stage, [source], [output], options, before_commit=write_counts)
+
+
+@contextmanager
+def open_outputs(
+    paths: Mapping[str, Sequence[str | None]], read: Sequence[str | None]
+) -> Iterator[list[Output]]:
+    """Check and open a command's outputs before its work, and commit them if the block ends well.
+
+    `paths` has the files that each option names, of which a None is left out. None of them may
+    be one of the files in `read`.
+    """
+    named = [(path, option) for option in paths for path in paths[option] if path is not None]
+    check_distinct([path for path, _ in named])
+    for path, option in named:
+        refuse_overwriting(path, option, read)
+    with ExitStack() as stack:
+        outputs = [stack.enter_context(open_output(path)) for path, _ in named]
+        yield outputs
+        for output in outputs:
+            output.finish()  # all are complete before the first appears
 
 
 def refuse_overwriting(

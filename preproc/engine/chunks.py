@@ -1,10 +1,12 @@
-"""Cutting inputs into chunks of whole lines."""
+"""Cutting inputs into chunks of whole lines, and reading a chunk in a worker."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from preproc.errors import PreprocError
+from preproc.files.fingerprint import stamp_of
 from preproc.files.reader import BLOCK_BYTES, LINE_END_BYTES, LineCutter
 from preproc.files.source import Source
 from preproc.messages import note, plural
@@ -40,6 +42,46 @@ class Chunk(NamedTuple):
     has_next: bool  # false at the end, and when a pipe pauses
 
 
+@contextmanager
+def open_part(part: Range | bytes) -> Iterator[Callable[[int, int], bytes]]:
+    """Yield `read(start, size)` for one input's part of a chunk. It stops at the part's end."""
+    if isinstance(part, bytes):
+        yield lambda start, size: part[start : start + size]
+        return
+
+    def read(start: int, size: int) -> bytes:
+        size, text = min(size, part.size - start), b""
+        while len(text) < size:
+            piece = os.pread(descriptor, size - len(text), part.start + start + len(text))
+            if not piece:
+                raise _unreachable(f"all of {part.file}: it is shorter than it was")
+            text += piece
+        return text
+
+    try:
+        descriptor = os.dup(part.file) if isinstance(part.file, int) else os.open(part.file, 0)
+    except OSError as error:
+        raise _unreachable(f"{part.file}: {error.strerror}") from None
+    try:
+        if part.version and part.version != stamp_of(descriptor).version:
+            raise _unreachable(f"{part.file}: it has changed since the run began")
+        yield read
+    finally:
+        os.close(descriptor)
+
+
+def read_part(part: Range | bytes) -> bytes:
+    with open_part(part) as read:
+        return read(0, len(part) if isinstance(part, bytes) else part.size)
+
+
+def _unreachable(what: str) -> PreprocError:
+    return PreprocError(
+        f"a worker on {os.uname().nodename} cannot read {what}; inputs must stay unchanged, "
+        "on a file system that all workers share"
+    )
+
+
 def default_size(sources: Sequence[Source], requested: int, jobs: int) -> int:
     """The stage's chunk size, cut down to feed every worker and to bound what the parent holds."""
     first = sources[0]
@@ -60,23 +102,8 @@ def cluster_size(sources: Sequence[Source], usual: int, *, in_flight: int, is_he
     return max(usual, min(sum(sizes) // in_flight, LARGEST_HELD if is_held else LARGEST_SCANNED))
 
 
-def cut(
-    sources: Sequence[Source],
-    size: int,
-    *,
-    numbered: bool,
-    batch: int | None,
-    lines_done: int,
-    bytes_done: int,
-    new_cutter: Callable[[Source], LineCutter],
-) -> Iterator[Chunk]:
-    """Yield the chunks after those that an earlier run finished, of at most `batch` lines."""
-    if len(sources) == 1 and sources[0].plain and not (numbered or batch):
-        return _by_bytes(sources[0], size, max(bytes_done, sources[0].start))
-    return _by_lines([*map(new_cutter, sources)], size, batch, lines_done)
-
-
-def _by_bytes(source: Source, size: int, start: int) -> Iterator[Chunk]:
+def by_bytes(source: Source, size: int, start: int) -> Iterator[Chunk]:
+    """Cut one plain file from the offset `start` on, reading only around each cut."""
     assert source.path and source.stamp
     while start < source.stamp.size:
         end = min(end_of_line(source, start + size - 1), source.stamp.size)
@@ -99,9 +126,10 @@ def end_of_line(source: Source, start: int) -> int:
     return at
 
 
-def _by_lines(
+def by_lines(
     cutters: Sequence[LineCutter], size: int, batch: int | None, lines_done: int
 ) -> Iterator[Chunk]:
+    """Cut any inputs at the same lines, after the first `lines_done`, at most `batch` at a time."""
     for cutter in cutters:
         cutter.skip_to(lines_done)
     share = max(1, size // len(cutters))

@@ -1,24 +1,24 @@
-"""Choosing where chunks are processed, and keeping that place busy."""
+"""Sending chunks to where they are processed, and writing the results that come back."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from preproc.engine.chunks import Chunk
-from preproc.engine.executors.executor import DeadlyChunk, Executor, Finished, Inline
 from preproc.engine.options import RunOptions
-from preproc.engine.processor import StageJob
+from preproc.engine.processor import ChunkProcessor, DeadlyChunk, Executor, Finished, StageJob
+from preproc.engine.stage import Bytes, Stage
+from preproc.files.atomic import Lease
+from preproc.files.output import Output, write_together
 
 if TYPE_CHECKING:
     from preproc.engine.executors.dask import DaskExecutor
-    from preproc.files.lease import Lease
 
 
 class Dispatcher:
     """Sends chunks to a cluster, or else works inline until a second chunk calls for a pool."""
 
-    def __init__(self, job: StageJob, options: RunOptions, leases: Sequence["Lease"] = ()) -> None:
+    def __init__(self, job: StageJob, options: RunOptions, leases: Sequence[Lease] = ()) -> None:
         self._job = job
         self._options = options
         self.cluster: DaskExecutor | None = None
@@ -26,19 +26,20 @@ class Dispatcher:
             from preproc.engine.executors import dask
 
             self.cluster = dask.DaskExecutor(job, options.scheduler, leases)
-        self._stack = ExitStack()
-        self._executor: Executor = self._stack.enter_context(closing(self.cluster or Inline(job)))
+        self._executor: Executor | None = self.cluster
 
     def results(self, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Finished]]:
         """Process the chunks, and yield each with its result, in their order."""
-        options = self._options
+        options, inline = self._options, ChunkProcessor(self._job)
         waiting: deque[Chunk] = deque()
         for chunk in chunks:
-            if chunk.has_next and options.workers > 1 and isinstance(self._executor, Inline):
+            if chunk.has_next and options.workers > 1 and not self._executor:
                 from preproc.engine.executors.pool import Pool
 
-                pool = Pool(self._job, options.workers, options.start_method)
-                self._executor = self._stack.enter_context(closing(pool))
+                self._executor = Pool(self._job, options.workers, options.start_method)
+            if not self._executor:
+                yield chunk, inline.finish(chunk)
+                continue
             self._executor.submit(chunk)
             waiting.append(chunk)
             while len(waiting) >= (self._executor.capacity if chunk.has_next else 1):
@@ -47,11 +48,35 @@ class Dispatcher:
             yield self._collect(waiting.popleft())
 
     def close(self) -> None:
-        self._stack.close()
+        if self._executor:
+            self._executor.close()
 
     def _collect(self, chunk: Chunk) -> tuple[Chunk, Finished]:
+        assert self._executor
         try:
             return chunk, self._executor.oldest()
         except DeadlyChunk as error:
             error.chunk = chunk
             raise
+
+
+class Delivery:
+    """Takes finished chunks in input order, and writes their text in the parent process."""
+
+    def __init__(self, stage: Stage[Any], total: Any, sinks: Sequence[Output]) -> None:
+        self._stage = stage
+        self._total = total
+        self._sinks = sinks
+
+    def add(self, finished: Finished) -> None:
+        write_together(self._sinks, self._merged(finished))
+
+    def settle(self) -> None:
+        """Wait until the outputs and the total hold every chunk that was added."""
+
+    def _merged(self, finished: Finished) -> Sequence[Bytes]:
+        if (decision := self._stage.merge(self._total, finished.summary)) is None:
+            return finished.outputs
+        outputs, summary = self._stage.revise(finished.outputs, decision)
+        self._stage.merge(self._total, summary)
+        return outputs

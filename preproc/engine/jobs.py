@@ -4,24 +4,21 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from preproc import messages
 from preproc.engine.chunks import SMALLEST_SHARE, Chunk
 from preproc.engine.dispatch import Dispatcher
-from preproc.engine.executors.executor import DeadlyChunk
 from preproc.engine.options import RunOptions
-from preproc.engine.processor import StageJob
+from preproc.engine.processor import DeadlyChunk, StageJob
 from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.errors import PreprocError
+from preproc.files.atomic import Lease
 from preproc.files.fingerprint import stamp_of
 from preproc.files.options import DEFAULT_READING
 from preproc.files.paths import StrPath, input_name, split_member
 from preproc.native.choice import current_engine
 from preproc.progress import Progress
-
-if TYPE_CHECKING:
-    from preproc.files.lease import Lease
 
 Result = TypeVar("Result")
 # A job calls this with the number of input bytes that it has done so far.
@@ -42,7 +39,7 @@ class FileJob(Generic[Result]):
     versions: dict[str, tuple[int, int]]
     run: Callable[[Reporter], Result]
     # Set if the job writes a range of a shared output.
-    lease: "Lease | None" = None
+    lease: Lease | None = None
 
     @classmethod
     def reading(
@@ -64,8 +61,6 @@ class FileJob(Generic[Result]):
 
 def run_jobs(title: str, jobs: Sequence[FileJob[Result]], options: RunOptions) -> list[Result]:
     """Run the jobs and return their results in order. Small amounts of work need no workers."""
-    if not jobs:
-        return []
     sizes = [job.size for job in jobs]
     results: dict[int, Result] = {}
     with Progress(title, sum(sizes)) as progress:
@@ -87,7 +82,7 @@ def run_jobs(title: str, jobs: Sequence[FileJob[Result]], options: RunOptions) -
             if len(results) < len(jobs):
                 messages.note(f"{title}: a worker cannot reach the files, so this machine does it")
         for index in [index for index in range(len(jobs)) if index not in results]:
-            results[index] = _run_inline(jobs[index], sizes[index], progress)
+            results[index] = _run_inline(jobs[index], progress)
     return [results[index] for index in range(len(jobs))]
 
 
@@ -97,10 +92,10 @@ def is_spread(sizes: Sequence[int], options: RunOptions) -> bool:
     return has_room and sum(sizes) > (options.chunk_size or SMALLEST_SHARE)
 
 
-def _run_inline(job: FileJob[Result], size: int, progress: Progress) -> Result:
+def _run_inline(job: FileJob[Result], progress: Progress) -> Result:
     start = progress.done
-    result = job.run(lambda done: progress.update(start + min(done, size) - progress.done))
-    progress.update(start + size - progress.done)
+    result = job.run(lambda done: progress.update(start + min(done, job.size) - progress.done))
+    progress.update(start + job.size - progress.done)
     return result
 
 

@@ -1,15 +1,13 @@
-"""Running a stage on one chunk, wherever that happens."""
+"""Running a stage on one chunk: in this process, or through an executor in another."""
 
-import os
-from collections.abc import Iterator
-from contextlib import closing
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from preproc.engine.chunks import Chunk, Range
-from preproc.engine.stage import Block, Stage, Worker
-from preproc.errors import LineError, PreprocError
+from preproc.engine.chunks import Chunk, open_part, read_part
+from preproc.engine.stage import Block, Bytes, Stage, Worker
+from preproc.errors import LineError
 from preproc.files.encodings import clean_block
-from preproc.files.fingerprint import stamp_of
 from preproc.files.options import ReadOptions
 from preproc.native.choice import NATIVE, using_engine
 from preproc.native.scan import count_lines, require_kernels
@@ -26,10 +24,40 @@ class StageJob(NamedTuple):
     engine: str
 
 
-class ChunkResult(NamedTuple):
+class Finished(NamedTuple):
+    """The result of one chunk."""
+
     lines: int
-    outputs: list[list[bytes]]  # each output's pieces
+    outputs: Sequence[Bytes]
     summary: Any
+    # A `HeldChunk`, if a cluster's worker has kept the outputs to write them itself.
+    held: Any = None
+
+
+class DeadlyChunk(Exception):
+    """A chunk that killed every worker that tried it. The argument says how."""
+
+    chunk: Chunk
+
+
+class Executor(ABC):
+    """Other processes that work on chunks: the local pool, or a Dask cluster."""
+
+    @property
+    @abstractmethod
+    def capacity(self) -> int:
+        """How many chunks may be in flight."""
+
+    @abstractmethod
+    def submit(self, chunk: Chunk) -> None: ...
+
+    @abstractmethod
+    def oldest(self) -> Finished:
+        """Wait for the oldest chunk, or raise its error. Outputs last until the next `submit`."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Stop at once, and leave nothing running."""
 
 
 class ChunkProcessor:
@@ -39,28 +67,29 @@ class ChunkProcessor:
         self._job = job
         self._worker: Worker | None = None
 
-    def process(self, chunk: Chunk) -> ChunkResult:
+    def finish(self, chunk: Chunk) -> Finished:
+        lines, outputs, summary = self.process(chunk)
+        return Finished(lines, [b"".join(pieces) for pieces in outputs], summary)
+
+    def process(self, chunk: Chunk) -> tuple[int, list[tuple[bytes, ...]], Any]:
+        """Return the number of lines, each output in pieces, and the summary."""
         if self._job.engine == NATIVE:
             # A cluster's worker must not fall back alone: the engines' summaries do not mix.
             require_kernels("a worker")
         with using_engine(self._job.engine):
-            return self._process(chunk)
-
-    def _process(self, chunk: Chunk) -> ChunkResult:
-        self._worker = self._worker or self._job.stage.load()
-        lines, pieces = 0, []
-        for raw in self._blocks(chunk):
-            try:
-                texts = tuple(self._clean(side, text) for side, text in enumerate(raw))
-                block = Block(texts, count_lines(texts[0]), chunk.first_line + lines)
-                outputs = self._worker.process(block)
-                self._check_lines(block, [*outputs] if self._job.stage.aligned else [])
-            except LineError as error:
-                raise error.after(lines) from None
-            pieces.append(outputs)
-            lines += block.lines
-        by_output = [list(output) for output in zip(*pieces, strict=True)]
-        return ChunkResult(lines, by_output, self._worker.summarize())
+            self._worker = self._worker or self._job.stage.load()
+            lines, pieces = 0, []
+            for raw in self._blocks(chunk):
+                try:
+                    texts = tuple(self._clean(side, text) for side, text in enumerate(raw))
+                    block = Block(texts, count_lines(texts[0]), chunk.first_line + lines)
+                    outputs = self._worker.process(block)
+                    self._check_lines(block, [*outputs] if self._job.stage.aligned else [])
+                except LineError as error:
+                    raise error.after(lines) from None
+                pieces.append(outputs)
+                lines += block.lines
+            return lines, [*zip(*pieces, strict=True)], self._worker.summarize()
 
     def _clean(self, side: int, text: bytes) -> bytes:
         try:
@@ -82,59 +111,10 @@ class ChunkProcessor:
         if len(chunk.parts) > 1 or self._job.stage.whole_chunks:
             yield tuple(read_part(part) for part in chunk.parts)
             return
-        with closing(PartReader(chunk.parts[0])) as reader:
+        with open_part(chunk.parts[0]) as read:
             start, size = 0, BLOCK_BYTES
-            while start < reader.size:
-                text = reader.read(start, size)
-                end = len(text) if start + size >= reader.size else text.rfind(b"\n") + 1
+            while text := read(start, size):
+                end = len(text) if len(text) < size else text.rfind(b"\n") + 1
                 if end:
                     yield (text[:end],)
                 start, size = start + end, BLOCK_BYTES if end else 4 * size
-
-
-class PartReader:
-    """Reads one input's part of a chunk, which is a range of a file or bytes in memory."""
-
-    def __init__(self, part: Range | bytes) -> None:
-        self._part = part
-        self.size = len(part) if isinstance(part, bytes) else part.size
-        self._descriptor = -1
-        if isinstance(part, Range):
-            file = part.file
-            try:
-                self._descriptor = os.dup(file) if isinstance(file, int) else os.open(file, 0)
-            except OSError as error:
-                raise self._unseen(f"{file}: {error.strerror}") from None
-            if part.version and part.version != stamp_of(self._descriptor).version:
-                self.close()
-                raise self._unseen(f"{file}: it has changed since the run began")
-
-    def read(self, start: int, size: int) -> bytes:
-        size = min(size, self.size - start)
-        if isinstance(self._part, bytes):
-            return self._part[start : start + size]
-        text = b""
-        while len(text) < size:
-            piece = os.pread(
-                self._descriptor, size - len(text), self._part.start + start + len(text)
-            )
-            if not piece:
-                raise self._unseen(f"all of {self._part.file}: it is shorter than it was")
-            text += piece
-        return text
-
-    def close(self) -> None:
-        if self._descriptor >= 0:
-            os.close(self._descriptor)
-
-    @staticmethod
-    def _unseen(what: str) -> PreprocError:
-        return PreprocError(
-            f"a worker on {os.uname().nodename} cannot read {what}; inputs must stay unchanged, "
-            "on a file system that all workers share"
-        )
-
-
-def read_part(part: Range | bytes) -> bytes:
-    with closing(PartReader(part)) as reader:
-        return reader.read(0, reader.size)

@@ -2,17 +2,14 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from functools import partial
 from typing import TypeVar
 
-from preproc.engine.chunks import Range
+from preproc.engine.chunks import Range, open_part
 from preproc.engine.jobs import FileJob, Reporter, run_jobs
 from preproc.engine.options import RunOptions
-from preproc.engine.processor import PartReader
-from preproc.files.atomic import atomic_write
+from preproc.files.atomic import Lease, atomic_write
 from preproc.files.fingerprint import stamp_of
-from preproc.files.lease import Lease
 from preproc.files.output import Output
 from preproc.files.paths import StrPath
 
@@ -78,8 +75,8 @@ def _range_jobs(
 def _map_range(
     part: Range, function: Callable[[int, bytes], Result], report: Reporter
 ) -> list[Result]:
-    with closing(PartReader(part)) as reader:
+    with open_part(part) as read:
         return [
-            function(part.start + offset, reader.read(offset, PIECE_BYTES))
+            function(part.start + offset, read(offset, PIECE_BYTES))
             for offset in range(0, part.size, PIECE_BYTES)
         ]

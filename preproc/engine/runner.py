@@ -4,28 +4,24 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING, Generic, NamedTuple
+from typing import Generic, NamedTuple
 
 from preproc import messages
 from preproc.engine import chunks
-from preproc.engine.chunks import Chunk
-from preproc.engine.delivery import Delivery
-from preproc.engine.dispatch import Dispatcher
-from preproc.engine.executors.executor import DeadlyChunk, Finished
+from preproc.engine.chunks import Chunk, read_part
+from preproc.engine.dispatch import Delivery, Dispatcher
 from preproc.engine.options import RunOptions
-from preproc.engine.processor import StageJob, read_part
+from preproc.engine.processor import DeadlyChunk, Finished, StageJob
 from preproc.engine.resume import Journal, ResumePoint
 from preproc.engine.stage import Stage, Total
 from preproc.errors import LineError, PreprocError
+from preproc.files.atomic import Lease
 from preproc.files.output import Output, Position
 from preproc.files.paths import StrPath, descriptor_named
 from preproc.files.reader import LineCutter
 from preproc.files.source import Source, open_sources
 from preproc.native.choice import current_engine
 from preproc.progress import Progress
-
-if TYPE_CHECKING:
-    from preproc.files.lease import Lease
 
 
 class Outcome(NamedTuple, Generic[Total]):
@@ -135,12 +131,12 @@ class _Run(Generic[Total]):
             hidden=any(os.isatty(sink.descriptor) for sink in self._sinks),
         )
 
-    def _leases(self) -> list["Lease"]:
+    def _leases(self) -> list[Lease]:
         """A lease on each output if a cluster's workers can write them all, and else none."""
         leases = [sink.lease() for sink in self._sinks] if self._options.scheduler else []
         return [*filter(None, leases)] if all(leases) else []
 
-    def _delivery(self, dispatcher: Dispatcher, leases: list["Lease"]) -> Delivery:
+    def _delivery(self, dispatcher: Dispatcher, leases: list[Lease]) -> Delivery:
         arguments = self._stage, self._done.total, self._sinks
         if not (leases and dispatcher.cluster):
             return Delivery(*arguments)
@@ -156,15 +152,10 @@ class _Run(Generic[Total]):
             # A chunk that is only scanned may bring a whole vocabulary, so a worker gets just one.
             in_flight = cluster.capacity if is_held else max(cluster.threads, 2)
             size = chunks.cluster_size(sources, size, in_flight=in_flight, is_held=is_held)
-        return chunks.cut(
-            sources,
-            self._options.chunk_size or size,
-            numbered=stage.numbered,
-            batch=self._options.batch,
-            lines_done=self._done.lines,
-            bytes_done=self._done.bytes_done,
-            new_cutter=self._cutter,
-        )
+        size, batch, done = self._options.chunk_size or size, self._options.batch, self._done
+        if len(sources) == 1 and sources[0].plain and not (stage.numbered or batch):
+            return chunks.by_bytes(sources[0], size, max(done.bytes_done, sources[0].start))
+        return chunks.by_lines([*map(self._cutter, sources)], size, batch, done.lines)
 
     def _cutter(self, source: Source) -> LineCutter:
         if not (self._options.scheduler and source.plain):

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from preproc import messages
-from preproc.engine.delivery import Delivery
+from preproc.engine.dispatch import Delivery
 from preproc.engine.executors.dask import DaskExecutor, FollowUp, HeldChunk
 from preproc.engine.executors.dask_worker import Placement, measure, pack, unpack, write
-from preproc.engine.executors.executor import Finished
+from preproc.engine.processor import Finished
 from preproc.engine.stage import Stage
-from preproc.files.lease import Lease
+from preproc.files.atomic import Lease
 from preproc.files.output import Output
 
 

@@ -6,10 +6,11 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, Self
+from typing import BinaryIO, NamedTuple, Self
 
 from preproc import messages
 from preproc.errors import PreprocError
+from preproc.files.descriptors import write_at
 from preproc.files.fingerprint import was_input
 from preproc.files.paths import LEASE, StrPath, beside, remove_if_present, remove_journal
 
@@ -149,7 +150,7 @@ class PartialFile:
 
     def _open_locked(self, name: StrPath) -> int:
         while True:
-            self._clear_hidden()
+            remove_unless_file(self.hidden)  # a stranger's folder may have a link or a FIFO here
             descriptor = os.open(self.hidden, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -166,14 +167,46 @@ class PartialFile:
                     os.unlink(self.hidden)  # a hard link, so the content is another file's too
             os.close(descriptor)
 
-    def _clear_hidden(self) -> None:
-        """Remove a link or a FIFO under the hidden name, as a stranger's folder may have one."""
-        with suppress(FileNotFoundError):
-            mode = os.lstat(self.hidden).st_mode
-            if stat.S_ISDIR(mode):
-                raise OSError(errno.EISDIR, f"{self.hidden} is damaged (it is a folder)")
-            if not stat.S_ISREG(mode):
-                os.unlink(self.hidden)
+
+class Lease(NamedTuple):
+    """The right to write into a partial file, proved by a random token in a file beside it.
+
+    The next writer of that output removes the token. So a worker that finds it shares the file
+    system, and does not work for a run that is over.
+    """
+
+    name: str
+    partial: str
+    token_file: str
+    token: bytes
+
+    @classmethod
+    def grant(cls, partial: PartialFile, name: str) -> "Lease":
+        lease = cls(name, partial.hidden, partial.journal + LEASE, os.urandom(16).hex().encode())
+        with writing(name):
+            remove_if_present(lease.token_file)
+            with open(lease.token_file, "xb") as file:
+                file.write(lease.token)
+        return lease
+
+    def is_held(self) -> bool:
+        with suppress(OSError), open(self.token_file, "rb") as file:
+            return file.read(100) == self.token and os.access(self.partial, os.W_OK)
+        return False
+
+    def write_at(self, offset: int, data: bytes | bytearray | memoryview) -> None:
+        if not data:
+            return
+        with writing(self.name):
+            # Without O_DSYNC, an NFS client may round a write up to whole pages, and so wipe out
+            # its neighbour's bytes. It also keeps the data if this machine goes down.
+            descriptor = os.open(self.partial, os.O_WRONLY | os.O_DSYNC | os.O_NOFOLLOW)
+            try:
+                if not self.is_held():
+                    raise PreprocError(f"another run has taken over {self.name}")
+                write_at(descriptor, offset, data)
+            finally:
+                os.close(descriptor)
 
 
 @contextmanager

@@ -24,6 +24,15 @@ def readable(descriptors: Iterable[int], milliseconds: int | None = None) -> set
     return {descriptor for descriptor, _ in poller.poll(milliseconds)}
 
 
+def write_at(descriptor: int, offset: int, data: bytes | bytearray | memoryview) -> int:
+    """Write all of `data` at an offset in a file, and return the offset after it."""
+    rest = memoryview(data)
+    while rest:
+        written = os.pwrite(descriptor, rest, offset)
+        offset, rest = offset + written, rest[written:]
+    return offset
+
+
 def widen_pipe(descriptor: int) -> None:
     """Ask for a 1 MiB pipe, since the usual 64 KiB costs a context switch every few lines."""
     with suppress(AttributeError, OSError):

@@ -8,15 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from preproc.files.atomic import PartialFile, writing
+from preproc.files.atomic import Lease, PartialFile, writing
 from preproc.files.compression import Compression, format_of_name
 from preproc.files.descriptors import pipe_behind, widen_pipe
 from preproc.files.paths import STANDARD_STREAM, StrPath, descriptor_named, input_name, is_stream
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
-
-    from preproc.files.lease import Lease
 
 Bytes = bytes | bytearray | memoryview
 
@@ -44,7 +42,7 @@ class Output(ExitStack):
         format = format_of_name(self.name)
         self._compressor = format and _Compressor(format, threads, self._write)
         if self._compressor:
-            self.callback(self._compressor.close)
+            self.callback(self._compressor.pool.shutdown, wait=False, cancel_futures=True)
         # Identifies the pipe, if uncompressed text goes into one.
         self.plain_pipe = None if format else pipe_behind(self.descriptor)
 
@@ -61,10 +59,8 @@ class Output(ExitStack):
         else:
             self._write(data)
 
-    def lease(self) -> "Lease | None":
+    def lease(self) -> Lease | None:
         """Let a cluster's workers write ranges of the file. None unless it is a plain file."""
-        from preproc.files.lease import Lease
-
         return (
             Lease.grant(self.partial, self.name) if self.partial and not self._compressor else None
         )
@@ -124,7 +120,7 @@ class _Compressor:
 
         self.format = format
         self._threads = threads
-        self._pool = ThreadPoolExecutor(threads)
+        self.pool = ThreadPoolExecutor(threads)
         self._write = write
         self._text = bytearray()
         self._members: deque[Future[bytes]] = deque()
@@ -133,7 +129,7 @@ class _Compressor:
         self._text += data
         size = self.format.member_bytes
         while len(self._text) >= size:
-            self._members.append(self._pool.submit(self.format.compress, bytes(self._text[:size])))
+            self._members.append(self.pool.submit(self.format.compress, bytes(self._text[:size])))
             del self._text[:size]
             self._write_until(self._threads + 1)
 
@@ -148,9 +144,6 @@ class _Compressor:
         if (rest := self.drain()) or even_if_empty:
             self._write(self.format.compress(rest))
             self._text.clear()
-
-    def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
 
     def _write_until(self, in_flight: int) -> None:
         while len(self._members) > in_flight:

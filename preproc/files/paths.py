@@ -34,9 +34,7 @@ class NamedPath(NamedTuple):
 
 def input_name(path: StrPath) -> str:
     """What messages call this input."""
-    if isinstance(path, NamedPath):
-        return path.shown
-    return "stdin" if path == STANDARD_STREAM else os.fspath(path)
+    return "stdin" if path == STANDARD_STREAM else str(path)
 
 
 def beside(path: StrPath, suffix: str) -> str:

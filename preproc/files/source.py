@@ -55,14 +55,13 @@ class Source:
             )
         except OSError as error:
             raise self._unreadable(error) from None
-        self._link = "/dev/stdin" if from_stdin else os.fspath(self._file)
 
     def start_reading(self, sides: Sequence["Source"], as_text: bool = True) -> None:
         """`sides` are the inputs that are read in step. Without `as_text`, nothing is decoded."""
         self._siblings = [
             side for side in sides if side is not self and pipe_behind(side.descriptor)
         ]
-        self._identify(self._link)
+        self._identify()
         self.plain = self.path is not None and not self._member
         self.stored = self._read_member(self._member) if self._member else self._read()
         self.pieces = self._recognise(self.stored) if as_text else self.stored
@@ -78,14 +77,14 @@ class Source:
         if self.stamp and stamp_of(self.descriptor).version != self.stamp.version:
             raise PreprocError(f"{self.name} changed while it was being read; run again")
 
-    def _identify(self, path: str) -> None:
+    def _identify(self) -> None:
         """Set `path`, `stamp` and `size`, if workers could open the same file by a name."""
         status = os.fstat(self.descriptor)
         if stat.S_ISFIFO(status.st_mode):
             widen_pipe(self.descriptor)
         elif stat.S_ISREG(status.st_mode) and status.st_size:
             note_input(stamp_of(self.descriptor))
-            real = os.path.realpath(path)
+            real = os.path.realpath("/dev/stdin" if self._file == STANDARD_STREAM else self._file)
             with suppress(OSError):
                 unread = os.lseek(self.descriptor, 0, os.SEEK_CUR) == 0
                 if unread and os.path.samestat(status, os.stat(real)):
@@ -145,7 +144,7 @@ class Source:
         """Detect the compression, the encoding and the line ends, and convert from them."""
         unpacked = False
         while True:
-            head, pieces = self._peek(pieces, compression.MAGIC_BYTES, _ends_a_line)
+            head = self._take_head(pieces, compression.MAGIC_BYTES, _ends_a_line)
             if not (format := compression.format_of_content(head)):
                 if not unpacked and compression.is_stump(head, self.name):
                     raise PreprocError(
@@ -162,7 +161,7 @@ class Source:
             self.plain = False
             pieces = encodings.transcoded(pieces, encoding)
 
-        head, pieces = self._peek(pieces, LINE_END_WINDOW, lambda head: b"\n" in head)
+        head = self._take_head(pieces, LINE_END_WINDOW, lambda head: b"\n" in head)
         pieces = chain(filter(None, [head]), pieces)
         window = head[:LINE_END_WINDOW]
         if b"\n" not in window and b"\r" in window[: LINE_END_WINDOW - 1]:
@@ -171,9 +170,10 @@ class Source:
             pieces = encodings.with_cr_as_lf(pieces, self.name)
         return pieces
 
-    def _peek(
+    def _take_head(
         self, pieces: Iterator[bytes], size: int, enough: Callable[[bytes], bool]
-    ) -> tuple[bytes, Iterator[bytes]]:
+    ) -> bytes:
+        """Take pieces until they hold `size` bytes, or are `enough`."""
         head = b""
         try:
             for piece in pieces:
@@ -183,7 +183,7 @@ class Source:
         except DamagedInput as error:
             line = head.count(b"\n") + 1
             raise PreprocError(f"{self.name}, line {line}: {error}") from None
-        return head, pieces
+        return head
 
     def _unreadable(self, error: OSError) -> PreprocError:
         return PreprocError(

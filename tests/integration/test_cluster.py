@@ -21,7 +21,7 @@ from preproc.engine.line_index import IndexedCutter
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
-from preproc.files.lease import Lease
+from preproc.files.atomic import Lease
 from preproc.files.options import DEFAULT_READING
 from preproc.files.output import Output
 from preproc.files.reader import LineCutter

@@ -5,13 +5,12 @@ The modules that need NumPy are imported late, so that `--help` is quick.
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack
 
 import click
 
 from preproc import messages
 from preproc.cli import options as shared
-from preproc.cli.outputs import refuse_overwriting
+from preproc.cli.outputs import open_outputs
 from preproc.corpus.naming import check_names, check_order
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct, run
@@ -76,22 +75,16 @@ def score(
     read = [source, target, *(learn_from or ())]
     if read.count(STANDARD_STREAM) > 1:
         raise click.UsageError("Only one input can be stdin.")
-    refuse_overwriting(output, "-o", [*read, model])
-    refuse_overwriting(save_model, "--save-model", read)
-    check_distinct([output, *filter(None, [save_model])])
-    if model:
-        parse_model(learned := read_bytes(model), model)
-    with ExitStack() as stack:
-        # Opened first, so that a bad path is found before the work.
-        saved = stack.enter_context(open_output(save_model)) if save_model else None
-        scores = stack.enter_context(open_output(output))
-        scratch = stack.enter_context(scratch_for(output))
+    outputs: dict[str, list[str | None]] = {"-o": [output], "--save-model": [save_model]}
+    with open_outputs(outputs, [*read, model]) as (scores, *saved), scratch_for(output) as scratch:
         sides: Sequence[StrPath] = source, target
-        if not model:
+        if model:
+            parse_model(learned := read_bytes(model), model)
+        else:
             sides = _rereadable([source, target], scratch)
             learned = _learn(sides, learn_from, options, languages, SEED if seed is None else seed)
-        if saved:
-            saved.write(learned)
+        for file in saved:
+            file.write(learned)
         _score_into(scores, learned, sides, options, scratch)
 
 

@@ -8,8 +8,7 @@ import click
 from preproc import messages
 from preproc.cli.model import options as shared
 from preproc.cli.options import Count, Decorator, OutputFolder, output_option
-from preproc.cli.outputs import refuse_overwriting
-from preproc.files.output import write_output
+from preproc.cli.outputs import open_outputs
 
 
 def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator:
@@ -62,8 +61,8 @@ def inspect(model: str, output: str) -> None:
     """
     from preproc.nmt.analysis.inspection import inspect_run
 
-    refuse_overwriting(output, "-o", shared.files_of(model))
-    write_output(output, f"{messages.printable_lines(inspect_run(Path(model)))}\n".encode())
+    with open_outputs({"-o": [output]}, shared.files_of(model)) as (file,):
+        file.write(f"{messages.printable_lines(inspect_run(Path(model)))}\n".encode())
 
 
 @click.command()

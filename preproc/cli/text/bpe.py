@@ -7,11 +7,9 @@ import click
 
 from preproc.cli import options as shared
 from preproc.cli.options import option_with_default
-from preproc.cli.outputs import refuse_overwriting, run_transform
+from preproc.cli.outputs import open_outputs, run_transform
 from preproc.engine.options import RunOptions
-from preproc.engine.runner import check_distinct
 from preproc.errors import PreprocError
-from preproc.files.output import open_output
 from preproc.files.reader import parse_file
 from preproc.limits import MAX_COUNT, MAX_SEED
 from preproc.messages import plural
@@ -83,14 +81,8 @@ def learn_bpe(
             f"--write-vocabulary needs {plural(len(sources), 'file')}, one for each input."
         )
     check_separator(separator)
-    check_distinct([output, *write_vocabulary])
-    refuse_overwriting(output, "-o", sources)
-    for path in write_vocabulary:
-        refuse_overwriting(path, "--write-vocabulary", sources)
-    with ExitStack() as stack:
-        codes_file, *listings = (
-            stack.enter_context(open_output(path)) for path in (output, *write_vocabulary)
-        )
+    outputs = {"-o": [output], "--write-vocabulary": [*write_vocabulary]}
+    with open_outputs(outputs, sources) as (codes_file, *listings), ExitStack() as stack:
         if dict_input:
             tables = [parse_file(path, parse_counts, options.reading) for path in sources]
             if sum(len(word) * count for table in tables for word, count in table) > MAX_COUNT:

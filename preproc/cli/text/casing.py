@@ -5,11 +5,9 @@ from typing import Any
 import click
 
 from preproc.cli import options as shared
-from preproc.cli.outputs import refuse_overwriting, run_transform
-from preproc.cli.text.dialect import dialect_option
+from preproc.cli.outputs import open_outputs, refuse_overwriting, run_transform
 from preproc.engine.options import RunOptions
 from preproc.files.compression import plain_suffix
-from preproc.files.output import open_output
 from preproc.files.reader import parse_file
 from preproc.stages.lines import count_after
 from preproc.text.casing.detruecaser import DetruecaserSpec
@@ -17,9 +15,14 @@ from preproc.text.casing.lowercaser import LowercaserSpec, has_dotless_i
 from preproc.text.casing.truecase_model import EvidenceSpec, format_model, supplied_model
 from preproc.text.casing.truecaser import TruecaserSpec
 from preproc.text.languages import known_language, language_code
-from preproc.text.moses.dialects import StepDialect
+from preproc.text.moses.dialects import DEFAULT_DIALECT, StepDialect
 
 MODEL_NAMES = "-m", "--modelfile", "--model", "model"
+dialect_option = shared.dialect_option(
+    StepDialect,
+    DEFAULT_DIALECT,
+    "`unicode` knows each language's rules for case. `sacremoses` gives that tool's bytes.",
+)
 language_option = click.option(
     "-l",
     "--language",
@@ -72,8 +75,7 @@ def train_truecase(model: str, first_tokens: bool, sources: list[str], options: 
     Example:
       preproc train-truecase train.tok.de -m truecase.de
     """
-    refuse_overwriting(model, "-m", sources)
-    with open_output(model) as file:
+    with open_outputs({"-m": [model]}, sources) as (file,):
         file.write(format_model(count_after(EvidenceSpec(first_tokens), sources, options).items()))
 
 

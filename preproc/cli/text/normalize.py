@@ -6,8 +6,8 @@ import click
 
 from preproc.cli import options as shared
 from preproc.cli.outputs import run_transform
-from preproc.cli.text.dialect import dialect_option
 from preproc.engine.options import RunOptions
+from preproc.text.moses.dialects import StepDialect
 from preproc.text.moses.normalizer import NormalizerSpec
 
 
@@ -41,7 +41,11 @@ from preproc.text.moses.normalizer import NormalizerSpec
     is_flag=True,
     help="Afterwards delete non-printing characters.",
 )
-@dialect_option
+@shared.dialect_option(
+    StepDialect,
+    NormalizerSpec.dialect,
+    "`unicode` suits every language. `sacremoses` applies Moses' rules as they are.",
+)
 @shared.compose_option
 @shared.text_options
 def normalize(

@@ -2,18 +2,16 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack
 from typing import Any, get_args
 
 import click
 
 from preproc.cli import options as shared
 from preproc.cli.options import option_with_default
-from preproc.cli.outputs import refuse_overwriting, run_transform
+from preproc.cli.outputs import open_outputs, run_transform
 from preproc.corpus.download.hub import local_file
 from preproc.engine.options import RunOptions
 from preproc.files.compression import format_of_name
-from preproc.files.output import open_output
 from preproc.files.paths import is_stream
 from preproc.files.reader import read_bytes
 from preproc.limits import MAX_SEED
@@ -49,14 +47,10 @@ def write_model(
     if format_of_name(output):
         raise click.UsageError(f"No tool reads a compressed model; give {output} another name.")
     paths = [output] if is_stream(output) else [output, f"{output.removesuffix('.model')}.vocab"]
-    for path in paths:
-        refuse_overwriting(path, "the model", [*sources, *needs])
-    with ExitStack() as stack:
-        files = [stack.enter_context(open_output(path)) for path in paths]
+    with open_outputs({"the model": paths}, [*sources, *needs]) as files:
         model = learn_model(sources, learning, options, output)
         for file, content in zip(files, (model, vocab_listing(model)), strict=False):
             file.write(content)
-            file.finish()
 
 
 @click.command("learn-sentencepiece", cls=shared.ManyValuesCommand)

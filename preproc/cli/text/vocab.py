@@ -3,9 +3,8 @@
 import click
 
 from preproc.cli import options as shared
-from preproc.cli.outputs import refuse_overwriting
+from preproc.cli.outputs import open_outputs
 from preproc.engine.options import RunOptions
-from preproc.files.output import open_output
 from preproc.stages.lines import counted
 from preproc.text.vocabulary.counts import merged
 from preproc.text.vocabulary.formats import FORMATS, format_vocabulary
@@ -42,7 +41,9 @@ def vocab(
     Example:
       preproc vocab train.bpe.en train.bpe.de --format marian -o vocab.yml
     """
-    refuse_overwriting(output, "-o", sources)
-    with open_output(output) as file, counted(sources, options, output) as counts:
+    with (
+        open_outputs({"-o": [output]}, sources) as (file,),
+        counted(sources, options, output) as counts,
+    ):
         words = merged(counts)
         file.write(format_vocabulary(words, format, min_count, size or -1, dialect))

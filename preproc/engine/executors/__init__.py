@@ -1,1 +1,1 @@
-"""Where chunks are processed: in this process, in a pool, or on Dask."""
+"""Where chunks are processed: in a pool of local processes, or on Dask."""

@@ -14,10 +14,9 @@ from preproc import messages
 from preproc.engine.chunks import Chunk
 from preproc.engine.executors import dask_worker
 from preproc.engine.executors.dask_worker import ClusterJob, Placement, Sealed, check_version
-from preproc.engine.executors.executor import DeadlyChunk, Executor, Finished
-from preproc.engine.processor import StageJob
+from preproc.engine.processor import DeadlyChunk, Executor, Finished, StageJob
 from preproc.errors import PreprocError, import_extra
-from preproc.files.lease import Lease
+from preproc.files.atomic import Lease
 
 CONNECT_SECONDS = 10
 # How often to ask the scheduler which workers it has.

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 import preproc
 from preproc.engine.chunks import Chunk
-from preproc.engine.executors.executor import Finished
-from preproc.engine.processor import ChunkProcessor, StageJob
+from preproc.engine.processor import ChunkProcessor, Finished, StageJob
 from preproc.engine.stage import Bytes
 from preproc.errors import PreprocError
+from preproc.files.atomic import Lease
 from preproc.files.compression import ZSTD
-from preproc.files.lease import Lease
 
 # Dask has no initializer, so each of its threads keeps the stage that it loaded last.
 _loaded = threading.local()
@@ -127,8 +126,9 @@ def _revised(
 def _process(work: ClusterJob, chunk: Chunk) -> Finished:
     if getattr(_loaded, "run", None) != work.run:
         _loaded.run, _loaded.processor = work.run, ChunkProcessor(work.job)
+    processor: ChunkProcessor = _loaded.processor
     try:
-        return Finished.joined(_loaded.processor.process(chunk))
+        return processor.finish(chunk)
     except BaseException:
         _loaded.run = None  # it may hold half a summary
         raise

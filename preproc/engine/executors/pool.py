@@ -14,11 +14,10 @@ from itertools import pairwise
 
 from preproc import messages
 from preproc.engine.chunks import Chunk, Range
-from preproc.engine.executors.executor import DeadlyChunk, Executor, Finished
 from preproc.engine.executors.launch import Launcher
 from preproc.engine.executors.pool_worker import STOP_SIGNALS, Order, Receipt, Wiring
 from preproc.engine.executors.transport import Channel, Slot
-from preproc.engine.processor import StageJob
+from preproc.engine.processor import DeadlyChunk, Executor, Finished, StageJob
 from preproc.files.descriptors import readable, reserve_closed_streams
 
 # A chunk is given up once it has killed so many workers.
@@ -174,13 +173,11 @@ class Pool(Executor):
         self._workers.remove(worker)
         how = worker.end()
         if worker.tickets:
-            suspect = worker.tickets[0]
-            suspect.deaths += 1
-            if suspect.deaths == ATTEMPTS:
-                worker.tickets.popleft().answer = DeadlyChunk(f"{ATTEMPTS} times, with {how}")
-                self._unassigned.extendleft(reversed(worker.tickets))
-                return
-        messages.warn(f"a worker died ({how}); its chunks are redone by a new one")
+            worker.tickets[0].deaths += 1
+        if worker.tickets and worker.tickets[0].deaths == ATTEMPTS:
+            worker.tickets.popleft().answer = DeadlyChunk(f"{ATTEMPTS} times, with {how}")
+        else:
+            messages.warn(f"a worker died ({how}); its chunks are redone by a new one")
         self._unassigned.extendleft(reversed(worker.tickets))
 
 

@@ -94,12 +94,12 @@ def _fulfil(order: Order, slot: Slot, processor: ChunkProcessor) -> Receipt:
         else part
         for part in order.chunk.parts
     )
-    result = processor.process(order.chunk._replace(parts=parts))
+    lines, outputs, summary = processor.process(order.chunk._replace(parts=parts))
     ends = [order.free_from]
-    for pieces in result.outputs:
+    for pieces in outputs:
         ends.append(slot.write(ends[-1], pieces))
-    slot.dump(ends[-1], result.summary)
-    return Receipt(result.lines, ends)
+    slot.dump(ends[-1], summary)
+    return Receipt(lines, ends)
 
 
 def _portable(error: Exception) -> Exception:

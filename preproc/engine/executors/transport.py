@@ -6,6 +6,8 @@ import pickle
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from preproc.files.descriptors import write_at
+
 
 class Slot:
     """Shared memory as a nameless file, which vanishes with its last process however that ends."""
@@ -17,11 +19,7 @@ class Slot:
     def write(self, start: int, pieces: Iterable[bytes]) -> int:
         """Write the pieces from the offset `start`, and return the offset after them."""
         for piece in pieces:
-            rest = memoryview(piece)
-            while rest:
-                written = os.pwrite(self.descriptor, rest, start)
-                start += written
-                rest = rest[written:]
+            start = write_at(self.descriptor, start, piece)
         return start
 
     def view(self, start: int, end: int) -> memoryview:
