@@ -1,6 +1,6 @@
 """The plan of a recipe: its graph of tasks, and which of them hold the run's results."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from preproc.corpus.locate import CorpusFiles
@@ -31,6 +31,9 @@ class Plan:
         self.downloads: set[Path] = set()
         # Texts whose words a task needs. Their writers count them on the way.
         self.counted: set[Path] = set()
+
+        # The first file with each unfiltered text that pairs may share, by its `Split.text_keys`.
+        self.unfiltered: dict[Hashable, Path] = {}
 
         # Where the report and the manifest find their figures. A key of type str is a split.
         self.checks: dict[Task, CorpusLines] = {}

@@ -2,16 +2,18 @@
 
 Line-wise steps wait in their `Split` until something needs the text. `write_split` then fuses all
 that wait into one pass. The first pass reads each corpus, and joins them if there are several.
+
+Until lines are removed, the language pairs that share a text would all make the same of it. Only
+the first then runs the steps, and the others copy its file.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from preproc.engine.ranges import concatenate
 from preproc.files.output import open_output
 from preproc.files.reader import BLOCK_BYTES
-from preproc.recipe.plan.corpora import CorpusLines
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.paths import READ
 from preproc.recipe.plan.splits import Split
@@ -53,13 +55,13 @@ def _plan_first_pass(plan: Plan, split: Split) -> None:
     corpora = split.provenance.corpora
     outputs = [_output_of_pass(plan, split, language) for language in split.languages]
     if len(corpora) == 1:
-        readers = [_plan_reading(plan, split, corpora[0], outputs)]
+        readers = [_plan_reading(plan, split, 0, outputs)]
         split.files |= corpora[0].extra_columns
     else:
         sides = [plan.paths.corpus_parts(output, len(corpora)) for output in outputs]
         readers = [
-            _plan_reading(plan, split, corpus, parts)
-            for corpus, *parts in zip(corpora, *sides, strict=True)
+            _plan_reading(plan, split, place, parts)
+            for place, parts in enumerate(zip(*sides, strict=True))
         ]
         for language, parts in zip(split.languages, sides, strict=True):
             _plan_joining(plan, split, language, parts, readers)
@@ -73,26 +75,61 @@ def _plan_first_pass(plan: Plan, split: Split) -> None:
     split.provenance = replace(split.provenance, readers=(*readers,))
 
 
-def _plan_reading(plan: Plan, split: Split, corpus: CorpusLines, outputs: Sequence[Path]) -> Task:
-    """One task reads all sides of a corpus, and so finds out if their lengths differ."""
-    sides = {language: split.steps_of(corpus, language) for language in split.languages}
+def _plan_reading(plan: Plan, split: Split, place: int, outputs: Sequence[Path]) -> Task:
+    """Plan the first pass over the corpus at this place, with an output for each language."""
+    corpus = split.provenance.corpora[place]
+    texts: dict[Path, str] = {}
+    for output, language in zip(outputs, split.languages, strict=True):
+        # The task needs at least one output.
+        may_copy = bool(texts) or output != outputs[-1]
+        if not (
+            may_copy and _plan_copy(plan, split, language, output, split.text_keys(language)[place])
+        ):
+            texts[output] = language
+    sides = {language: split.steps_of(corpus, language) for language in texts.values()}
     every_step = [bound for steps in sides.values() for bound in steps]
     keys = [plan.contexts.cache_keys(steps, language) for language, steps in sides.items()]
 
     @plan.task(
         [f"{READ} {corpus.name}", *dict.fromkeys(bound.label for bound in every_step)],
         split.name,
-        split.languages,
+        sides,
         inputs=[*corpus.inputs, *plan.contexts.learned_by(every_step)],
-        texts=dict(zip(outputs, split.languages, strict=True)),
+        texts=texts,
         key=(keys, plan.protected, corpus.cache_key),
         corpus=corpus.source,
     )
     def read(context: TaskContext) -> TaskResult:
         specs = [plan.contexts.specs(steps, language) for language, steps in sides.items()]
-        return context.write_sides([*corpus.files.values()], specs, outputs, reading=corpus.reading)
+        # A side that is copied is read too, last, to find out if the sides' lengths differ.
+        files = [corpus.files[language] for language in sides | corpus.files]
+        return context.write_sides(files, specs, [*texts], reading=corpus.reading)
 
     return read
+
+
+def _plan_copy(plan: Plan, split: Split, language: str, output: Path, *keys: Hashable) -> bool:
+    """Plan `output` as a copy and return True, if another pair has a file with these text keys.
+
+    Otherwise `output` becomes the file that later pairs copy.
+    """
+    if not split.has_pair or split.provenance.selections:
+        return False
+    source = plan.unfiltered.setdefault(keys, output)
+    if source != output:
+
+        @plan.task(
+            "copy shared text",
+            split.name,
+            [language],
+            inputs=[source],
+            texts={output: language},
+            key="copy",
+        )
+        def copy(context: TaskContext) -> TaskResult:
+            return context.write_sides([source], [[]], [output])
+
+    return source != output
 
 
 def _plan_blank(plan: Plan, output: Path, column: str, reader: Task) -> Path:
@@ -123,6 +160,8 @@ def _plan_joining(
 def _plan_later_pass(plan: Plan, split: Split, language: str) -> None:
     steps, source = split.steps[language][split.written[language] :], split.files[language]
     output = _output_of_pass(plan, split, language)
+    if _plan_copy(plan, split, language, output, *split.text_keys(language)):
+        return
     scopes = [split.provenance.scope(bound.step.corpora) for bound in steps]
 
     @plan.task(

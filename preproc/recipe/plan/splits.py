@@ -1,6 +1,6 @@
 """The splits of a recipe while it is planned: their steps so far, and the files of their text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -75,6 +75,19 @@ class Split:
     def steps_of(self, corpus: CorpusLines, language: str) -> list[BoundStep]:
         """One side's steps, without those that are limited to other corpora."""
         return [bound for bound in self.steps[language] if corpus.is_among(bound.step.corpora)]
+
+    def text_keys(self, language: str) -> list[Hashable]:
+        """A key for each corpus's text so far. Equal keys mean equal text, filters aside."""
+        return [
+            (
+                self.base,
+                self.is_fork,
+                corpus.text_key(language),
+                *((bound.label, bound.escaped) for bound in self.steps_of(corpus, language)),
+            )
+            for corpus in self.provenance.corpora
+            if language in self.languages
+        ]
 
     def check_columns(self, names: Iterable[str]) -> None:
         for name in names:

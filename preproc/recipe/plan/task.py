@@ -114,7 +114,10 @@ class TaskContext:
         *,
         reading: ReadOptions | None = None,
     ) -> TaskResult:
-        """Run one pass, with a list of transforms for each output. `reading` is for user files."""
+        """Run one pass, with a list of transforms for each output.
+
+        Further inputs are only checked for their length. `reading` is for the user's files.
+        """
         options = replace(self.options, reading=reading) if reading else self.options
         counting = [path in self.to_count for path in outputs]
         stage = LineStage([*map(LinePass, transforms, counting)])

@@ -1,6 +1,6 @@
 """The text that a step learns from or compares with, in which no corpus's text counts twice.
 
-If en-de and en-fr both read `ted.en`, each pair prepares and filters its own copy. A learner gets
+If en-de and en-fr both read `ted.en`, each pair filters its own copy. A learner gets
 one file instead, with every line that either pair has kept, in the corpus's order.
 """
 
@@ -56,12 +56,12 @@ def distinct_texts(
     """
     copies: dict[Hashable, list[Copy]] = {}
     for split in plan.splits.values():
-        for place, key in enumerate(_text_keys(split, language)):
+        for place, key in enumerate(split.text_keys(language)):
             copies.setdefault(key, []).append((split, place))
     files: list[Path] = []
     for split in (split for split in splits if language in split.languages):
         if split.has_pair:
-            keys = (key for key in _text_keys(split, language) if key in copies)
+            keys = (key for key in split.text_keys(language) if key in copies)
             files += (_plan_merging(plan, copies.pop(key), language) for key in keys)
         else:
             write_split(plan, split, [language])
@@ -70,13 +70,6 @@ def distinct_texts(
                 parts if prefers_parts and parts[0] in plan.writers else [split.files[language]]
             )
     return files
-
-
-def _text_keys(split: Split, language: str) -> Iterator[Hashable]:
-    """A key for each corpus. Copies with equal keys differ only in the lines that were removed."""
-    for corpus in split.provenance.corpora if language in split.languages else ():
-        labels = (bound.label for bound in split.steps_of(corpus, language))
-        yield split.base, split.is_fork, corpus.text_key(language), *labels
 
 
 def _plan_merging(plan: Plan, copies: Sequence[Copy], language: str) -> Path:

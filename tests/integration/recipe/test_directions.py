@@ -87,6 +87,19 @@ def test_a_learner_gets_each_text_once_and_no_line_that_every_pair_dropped(proje
     assert lines_of(merged) == ["en1", *wanted[:27]]
 
 
+def test_a_text_gets_each_step_once_until_lines_are_removed(project):
+    numbered(project, "train", 30)
+    logging = {"do": "command", "command": "tee -a seen"}
+    steps = logging | {"name": "first"}, logging
+    prepared = project.recipe(*steps, **THREE | {"directions": [["*", "*"]]}, splits=TRAIN).run()
+    lines = {
+        language: lines_of(project.folder / f"train.{language}") for language in THREE["languages"]
+    }
+    seen = Counter(lines_of(project.folder / "seen"))
+    assert {seen[line] for line in lines["en"] + lines["de"]} == {2}
+    assert pairs_in(prepared, "train.de-ru") == [*zip(lines["de"], lines["ru"], strict=True)]
+
+
 def test_a_further_direction_of_a_pair_prepares_nothing(project):
     project.recipe(CLEAN, {"do": "bpe", "merges": 50}, **THREE).run()
     files = {path.name for path in (project.work / "data-bin").iterdir()}
@@ -268,9 +281,7 @@ def test_a_long_plan_that_is_interrupted_redoes_no_finished_task(project, monkey
 
 def test_a_dry_run_and_a_recipe_cut_down_to_one_direction(project, capfd):
     project.recipe({"do": "lowercase", "languages": ["ru"]}, **THREE, output={"formats": ["jsonl"]})
-    assert "train.en-ru: read train.{lang} | lowercase (en, ru)" in preview(
-        load_recipe(project.path), RunOptions()
-    )
+    assert "train.en-ru: copy shared text (en)" in preview(load_recipe(project.path), RunOptions())
     project.run('directions=[["de", "en"]]')
     first = json.loads(lines_of(project.work / "final/train.jsonl")[0])["translation"]
     assert first == {it: lines_of(project.folder / f"train.{it}")[0] for it in ("de", "en")}

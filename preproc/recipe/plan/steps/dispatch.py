@@ -5,8 +5,7 @@ from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.steps.annotations import plan_annotator
 from preproc.recipe.plan.steps.filters import plan_filter, plan_scorer
 from preproc.recipe.plan.steps.hold_out import plan_hold_out
-from preproc.recipe.plan.steps.inherited import check_inherited, plan_inherited
-from preproc.recipe.plan.steps.lines import plan_line_step
+from preproc.recipe.plan.steps.lines import check_inherited, plan_inherited, plan_line_step
 from preproc.recipe.plan.steps.overlap import plan_overlap_removal
 from preproc.steps.interfaces.annotator import Annotator
 from preproc.steps.interfaces.filter import FilterStep
