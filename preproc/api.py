@@ -12,9 +12,9 @@ from preproc.arguments import checked, fitted, is_collection
 from preproc.corpus.download.hub import local_file
 from preproc.engine.options import RunOptions
 from preproc.errors import ArgumentError, PreprocError, check_known
-from preproc.files.output import open_output
 from preproc.files.paths import StrPath, stands_for
-from preproc.files.reader import parse_file, read_bytes
+from preproc.files.reading.reader import parse_file, read_bytes
+from preproc.files.writing.output import open_output
 from preproc.limits import MAX_COUNT
 from preproc.native.choice import using_engine
 from preproc.nmt import require_torch

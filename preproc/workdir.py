@@ -16,11 +16,11 @@ from preproc.dataset.mixture import Direction, Mixture
 from preproc.engine.options import RunOptions
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.fingerprint import digest_of, stamp_of
-from preproc.files.folder import Folder, check_copyable
 from preproc.files.paths import StrPath
-from preproc.files.reader import check_stored
-from preproc.files.scratch import open_scratch
-from preproc.files.versioned import FileName, read_json
+from preproc.files.reading.reader import check_stored
+from preproc.files.stored.folder import Folder, check_copyable
+from preproc.files.stored.versioned import FileName, read_json
+from preproc.files.writing.scratch import open_scratch
 from preproc.stages.encode import SideEncoding
 from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep
@@ -251,7 +251,7 @@ class DropoutEncoder:
             # Each side has a seed of its own, and the pairs' lie beyond any of train.seed.
             seeds = (2 * (self.seed + (number << 32)) + (name == names[-1]) for name in names)
             sides = [self._side(name, epoch, next(seeds)) for name in names]
-            binarize_split(texts, sides, prefixes, options.for_own_files())
+            binarize_split(texts, sides, prefixes, options.for_intermediate_files())
             written[split] = dict(zip(names, prefixes, strict=True))
         return written
 

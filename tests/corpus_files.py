@@ -13,7 +13,7 @@ from preproc.corpus.locate import DataFolder
 from preproc.corpus.settings import CorpusSettings
 from preproc.corpus.unpack import sections_of
 from preproc.engine.options import RunOptions
-from preproc.files.options import DEFAULT_READING
+from preproc.files.reading import DEFAULT_READING
 from preproc.text.lines import join_lines, split_lines
 
 LANGUAGES = "en", "de"

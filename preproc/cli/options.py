@@ -12,9 +12,9 @@ from preproc import messages
 from preproc.engine.options import MAX_JOBS, RunOptions
 from preproc.errors import PreprocError
 from preproc.files.compression import plain_suffix
-from preproc.files.encodings import canonical_encoding
-from preproc.files.options import MAX_LINE_BYTES, ReadOptions
 from preproc.files.paths import STANDARD_STREAM
+from preproc.files.reading import MAX_LINE_BYTES, ReadOptions
+from preproc.files.reading.encodings import canonical_encoding
 from preproc.limits import MAX_COUNT
 from preproc.native.choice import ENGINES, using_engine
 from preproc.text.moses import COMPOSE

@@ -10,8 +10,8 @@ import click
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct, run
 from preproc.engine.stage import Stage, Total
-from preproc.files.output import Output, open_output
 from preproc.files.paths import is_stream, split_member, stands_for
+from preproc.files.writing.output import Output, open_output
 from preproc.stages.lines import LinePass, LineStage
 from preproc.text.transform import TransformSpec
 
@@ -99,7 +99,12 @@ def _stored_in(output: str) -> str | None:
         for _ in range(3):  # no stored file lies deeper than text/parts/
             root = os.path.dirname(root)
             if any(os.path.exists(os.path.join(root, marker)) for marker in MARKERS):
-                from preproc.files.folder import EXPORT, MODEL, WORK, Folder  # slow to import
+                from preproc.files.stored.folder import (  # slow to import
+                    EXPORT,
+                    MODEL,
+                    WORK,
+                    Folder,
+                )
 
                 name = os.path.relpath(path, root)
                 if any(Folder(root, kind).made(name) for kind in (WORK, MODEL, EXPORT)):

@@ -19,10 +19,10 @@ from preproc.corpus.locate import CorpusFiles
 from preproc.corpus.unpack import REJECTED, Section, sections_of, unpack
 from preproc.engine.jobs import is_spread
 from preproc.engine.options import RunOptions
-from preproc.files.output import Output
 from preproc.files.paths import StrPath, is_stream
-from preproc.files.reader import BLOCK_BYTES, LineCutter
-from preproc.files.source import open_sources
+from preproc.files.reading.reader import BLOCK_BYTES, LineCutter
+from preproc.files.reading.source import open_sources
+from preproc.files.writing.output import Output
 from preproc.progress import Progress
 from preproc.text.spreadsheets import escape_listing
 
@@ -94,7 +94,9 @@ def _read(
     accounts.append(account := section.folder.summary(SectionAccount))
     with open(section.folder.file(REJECTED), "rb") as units:
         listing.writelines(units)
-    with open_sources(section.columns, options.for_own_files().reading, as_text=False) as sources:
+    with open_sources(
+        section.columns, options.for_intermediate_files().reading, as_text=False
+    ) as sources:
         cutters = [*map(LineCutter, sources)]
         while lines := min(cutter.lines_within(BLOCK_BYTES) for cutter in cutters):
             yield [cutter.take(lines) for cutter in cutters], cutters[0].lines / account.pairs

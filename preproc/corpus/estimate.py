@@ -8,7 +8,7 @@ from preproc.corpus.formats.interface import Findings, Shard
 from preproc.corpus.globs import matches
 from preproc.corpus.locate import CorpusFiles, CorpusPath
 from preproc.errors import PreprocError
-from preproc.files import archives
+from preproc.files.reading import archives
 
 SAMPLE_BYTES = 16 << 20
 # Assumed for a tar archive, which would have to be read whole to be sampled.

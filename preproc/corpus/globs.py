@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from preproc.errors import PreprocError
-from preproc.files.folder import EXPORT, MODEL, PROBE, WORK, Folder
+from preproc.files.stored.folder import EXPORT, MODEL, PROBE, WORK, Folder
 
 WILDCARD = re.compile(r"((?<![^/])\*\*/|\*+|\?|\[!?+\]?+[^\]/]*+\])")
 NOT_HIDDEN = r"(?!(?<![^/])\.)"

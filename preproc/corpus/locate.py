@@ -15,9 +15,9 @@ from preproc.corpus.naming import check_names
 from preproc.corpus.settings import CorpusSettings
 from preproc.errors import PreprocError, check_known
 from preproc.files.compression import plain_suffix, with_any_compression
-from preproc.files.encodings import canonical_encoding
-from preproc.files.options import ReadOptions
 from preproc.files.paths import NamedPath
+from preproc.files.reading import ReadOptions
+from preproc.files.reading.encodings import canonical_encoding
 
 ARCHIVE_SUFFIXES = "zip", "tar", "tgz", "tbz2", "txz"
 # The corpus's keys that go into a `ReadRequest`.

@@ -10,11 +10,11 @@ import msgspec
 
 import preproc
 from preproc.errors import DamagedFile
-from preproc.files.atomic import unwritable
 from preproc.files.fingerprint import digest_of, stamp_of
-from preproc.files.output import write_output
 from preproc.files.paths import StrPath, split_member
-from preproc.files.reader import read_bytes
+from preproc.files.reading.reader import read_bytes
+from preproc.files.writing.atomic import unwritable
+from preproc.files.writing.output import write_output
 
 Summary = TypeVar("Summary")
 SUMMARY = "summary"

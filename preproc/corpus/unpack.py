@@ -16,11 +16,11 @@ from preproc.corpus.scratch import ScratchFolder, folder_for
 from preproc.engine.jobs import FileJob, Reporter, run_jobs
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.files import archives
-from preproc.files.atomic import atomic_write
 from preproc.files.compression import split_compression
-from preproc.files.output import open_output
 from preproc.files.paths import NamedPath, StrPath
+from preproc.files.reading import archives
+from preproc.files.writing.atomic import atomic_write
+from preproc.files.writing.output import open_output
 
 SECTION_BYTES = 64 << 20
 # The other files in a section's folder. Its columns' files are named by their numbers.

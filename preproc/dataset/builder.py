@@ -9,9 +9,9 @@ from preproc.dataset.layout import DataBinLayout, read_stored_dictionary
 from preproc.engine.jobs import FileJob, Reporter, run_jobs
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import Outcome, run
-from preproc.files.output import write_output
 from preproc.files.paths import NamedPath, StrPath, remove_if_present
-from preproc.files.scratch import remove_scratch
+from preproc.files.writing.output import write_output
+from preproc.files.writing.scratch import remove_scratch
 from preproc.stages.encode import EncodeStage, SideEncoding, TokenCounts
 from preproc.text.vocabulary.dictionary import Dictionary
 

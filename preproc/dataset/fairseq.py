@@ -17,14 +17,14 @@ from preproc.dataset.layout import (
 )
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.files.atomic import PartialFile, remove_unless_file
 from preproc.files.compression import with_any_compression
 from preproc.files.fingerprint import digest_of, stamp_of
-from preproc.files.folder import DATA_BIN, WORK, Folder
-from preproc.files.options import ReadOptions
-from preproc.files.output import write_output
 from preproc.files.paths import remove_if_present
-from preproc.files.scratch import open_scratch, remove_scratch
+from preproc.files.reading import ReadOptions
+from preproc.files.stored.folder import DATA_BIN, WORK, Folder
+from preproc.files.writing.atomic import PartialFile, remove_unless_file
+from preproc.files.writing.output import write_output
+from preproc.files.writing.scratch import open_scratch, remove_scratch
 from preproc.stages.lines import counted
 from preproc.text.bpe.options import letters_of
 from preproc.text.vocabulary.counts import merged

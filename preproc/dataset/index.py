@@ -5,8 +5,8 @@ import struct
 from array import array
 from itertools import accumulate
 
-from preproc.files.atomic import atomic_write
 from preproc.files.paths import StrPath
+from preproc.files.writing.atomic import atomic_write
 
 MAGIC = b"MMIDIDX\0\0"
 VERSION = 1

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from preproc.dataset.index import HEADER, MAGIC, TYPES, VERSION
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.paths import StrPath
-from preproc.files.reader import check_stored
+from preproc.files.reading.reader import check_stored
 
 
 class IndexedDataset:

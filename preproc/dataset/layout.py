@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from preproc.files.paths import StrPath
-from preproc.files.reader import parse_file, parse_stored
+from preproc.files.reading.reader import parse_file, parse_stored
 from preproc.text.vocabulary.dictionary import Dictionary
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from preproc.corpus.settings import Temperature, Weight
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import PreprocError
-from preproc.files.versioned import FileName
+from preproc.files.stored.versioned import FileName
 from preproc.settings import Count
 
 Key = TypeVar("Key", bound=Hashable)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import stamp_of
-from preproc.files.reader import BLOCK_BYTES, LINE_END_BYTES, LineCutter
-from preproc.files.source import Source
+from preproc.files.reading.reader import BLOCK_BYTES, LINE_END_BYTES, LineCutter
+from preproc.files.reading.source import Source
 from preproc.messages import note, plural
 
 # Sizes in bytes. Less than this is not worth a worker.

@@ -8,8 +8,8 @@ from preproc.engine.chunks import Chunk
 from preproc.engine.options import RunOptions
 from preproc.engine.processor import ChunkProcessor, DeadlyChunk, Executor, Finished, StageJob
 from preproc.engine.stage import Bytes, Stage
-from preproc.files.atomic import Lease
-from preproc.files.output import Output, write_together
+from preproc.files.writing.atomic import Lease
+from preproc.files.writing.output import Output, write_together
 
 if TYPE_CHECKING:
     from preproc.engine.executors.dask import DaskExecutor

@@ -13,10 +13,10 @@ from preproc.engine.options import RunOptions
 from preproc.engine.processor import DeadlyChunk, StageJob
 from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.errors import PreprocError
-from preproc.files.atomic import Lease
 from preproc.files.fingerprint import stamp_of
-from preproc.files.options import DEFAULT_READING
 from preproc.files.paths import StrPath, input_name, split_member
+from preproc.files.reading import DEFAULT_READING
+from preproc.files.writing.atomic import Lease
 from preproc.native.choice import current_engine
 from preproc.progress import Progress
 

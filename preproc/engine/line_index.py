@@ -8,9 +8,9 @@ from itertools import accumulate, chain
 from preproc.engine.chunks import Range
 from preproc.engine.options import RunOptions
 from preproc.engine.ranges import map_pieces
-from preproc.files.encodings import line_too_long
-from preproc.files.reader import LINE_END_BYTES, LineCutter
-from preproc.files.source import Source
+from preproc.files.reading.encodings import line_too_long
+from preproc.files.reading.reader import LINE_END_BYTES, LineCutter
+from preproc.files.reading.source import Source
 from preproc.native.scan import count_lines, end_of_lines
 
 # Line ends are counted for each page of this size, and a cut reads one page.

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 
 from preproc.errors import ArgumentError
-from preproc.files.options import DEFAULT_READING, ReadOptions
+from preproc.files.reading import DEFAULT_READING, ReadOptions
 
 # The factor by which escapes and subword marks may lengthen a line after it was first read.
 MOST_GROWTH = 16
@@ -37,7 +37,7 @@ class RunOptions:
         """Make each chunk a batch of this many lines, the same for any workers and `chunk_size`."""
         return replace(self, batch=max(lines, self.batch or 0), chunk_size=MAX_BATCH_BYTES)
 
-    def for_own_files(self) -> "RunOptions":
+    def for_intermediate_files(self) -> "RunOptions":
         """The options for reading files that preproc wrote: UTF-8, with room for longer lines."""
         longest = self.reading.max_line_bytes * MOST_GROWTH
         return replace(self, reading=ReadOptions("utf-8", max_line_bytes=longest))

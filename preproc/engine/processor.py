@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from preproc.engine.chunks import Chunk, open_part, read_part
 from preproc.engine.stage import Block, Bytes, Stage, Worker
 from preproc.errors import LineError
-from preproc.files.encodings import clean_block
-from preproc.files.options import ReadOptions
+from preproc.files.reading import ReadOptions
+from preproc.files.reading.encodings import clean_block
 from preproc.native.choice import NATIVE, using_engine
 from preproc.native.scan import count_lines, require_kernels
 

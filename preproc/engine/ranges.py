@@ -8,10 +8,10 @@ from typing import TypeVar
 from preproc.engine.chunks import Range, open_part
 from preproc.engine.jobs import FileJob, Reporter, run_jobs
 from preproc.engine.options import RunOptions
-from preproc.files.atomic import Lease, atomic_write
 from preproc.files.fingerprint import stamp_of
-from preproc.files.output import Output
 from preproc.files.paths import StrPath
+from preproc.files.writing.atomic import Lease, atomic_write
+from preproc.files.writing.output import Output
 
 Result = TypeVar("Result")
 # A job takes one range, and reads it a piece at a time.

@@ -8,9 +8,7 @@ from functools import cached_property
 from typing import Any, BinaryIO, NamedTuple
 
 import preproc
-from preproc.files.atomic import writing
 from preproc.files.fingerprint import digest_of
-from preproc.files.output import Output, Position
 from preproc.files.paths import (
     SYNCED,
     UNFINISHED,
@@ -20,7 +18,9 @@ from preproc.files.paths import (
     remove_if_present,
     remove_journal,
 )
-from preproc.files.source import Source
+from preproc.files.reading.source import Source
+from preproc.files.writing.atomic import writing
+from preproc.files.writing.output import Output, Position
 
 FORMAT_VERSION = 1
 # Raise it when an older journal's total would be misread, as when it lacks a field.

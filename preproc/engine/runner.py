@@ -15,11 +15,11 @@ from preproc.engine.processor import DeadlyChunk, Finished, StageJob
 from preproc.engine.resume import Journal, ResumePoint
 from preproc.engine.stage import Stage, Total
 from preproc.errors import LineError, PreprocError
-from preproc.files.atomic import Lease
-from preproc.files.output import Output, Position
 from preproc.files.paths import StrPath, descriptor_named
-from preproc.files.reader import LineCutter
-from preproc.files.source import Source, open_sources
+from preproc.files.reading.reader import LineCutter
+from preproc.files.reading.source import Source, open_sources
+from preproc.files.writing.atomic import Lease
+from preproc.files.writing.output import Output, Position
 from preproc.native.choice import current_engine
 from preproc.progress import Progress
 

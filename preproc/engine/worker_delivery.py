@@ -10,8 +10,8 @@ from preproc.engine.executors.dask import DaskExecutor, FollowUp, HeldChunk
 from preproc.engine.executors.dask_worker import Placement, measure, pack, unpack, write
 from preproc.engine.processor import Finished
 from preproc.engine.stage import Stage
-from preproc.files.atomic import Lease
-from preproc.files.output import Output
+from preproc.files.writing.atomic import Lease
+from preproc.files.writing.output import Output
 
 
 class WorkerDelivery(Delivery):

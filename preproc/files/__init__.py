@@ -1,5 +1,5 @@
 """Files and folders, with no knowledge of language.
 
-Start at `reader` for input, at `output` for atomic writes, and at `folder` for the files that
-preproc keeps in a work folder, a model or an export.
+Input is in `reading`, atomic outputs and locks are in `writing`, and the files of a work folder, a
+model or an export are in `stored`. `programs` pipes lines through another program.
 """

@@ -17,12 +17,12 @@ from preproc.dataset.builder import newest
 from preproc.engine.options import RunOptions
 from preproc.engine.ranges import PIECE_BYTES, map_pieces, whole_file
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.atomic import writing
 from preproc.files.compression import format_of_name
 from preproc.files.fingerprint import digest_of, stamp_of
-from preproc.files.folder import Folder
-from preproc.files.reader import parse_stored
-from preproc.files.versioned import read_json, write_json
+from preproc.files.reading.reader import parse_stored
+from preproc.files.stored.folder import Folder
+from preproc.files.stored.versioned import read_json, write_json
+from preproc.files.writing.atomic import writing
 from preproc.limits import MAX_COUNT
 from preproc.recipe.plan.task import Task, TaskResult
 from preproc.steps import pipeline

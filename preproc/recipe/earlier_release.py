@@ -18,7 +18,7 @@ import msgspec
 import preproc
 from preproc import messages
 from preproc.errors import PreprocError
-from preproc.files.versioned import file_name, read_json
+from preproc.files.stored.versioned import file_name, read_json
 from preproc.nmt.store import WEIGHTS
 from preproc.nmt.store.description import ModelDescription
 from preproc.recipe.cache import TaskCache

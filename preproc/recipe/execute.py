@@ -16,11 +16,11 @@ from preproc.corpus.settings import without_pair
 from preproc.dataset.builder import STAGING, DataBinBuilder, newest
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.files.atomic import PartialFile
-from preproc.files.folder import MODEL, WORK, Folder
-from preproc.files.locking import lock_folder
-from preproc.files.scratch import open_scratch, remove_scratch
-from preproc.files.versioned import write_json
+from preproc.files.stored.folder import MODEL, WORK, Folder
+from preproc.files.stored.versioned import write_json
+from preproc.files.writing.atomic import PartialFile
+from preproc.files.writing.locking import lock_folder
+from preproc.files.writing.scratch import open_scratch, remove_scratch
 from preproc.nmt.store import DESCRIPTION
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.earlier_release import spared_folder
@@ -72,7 +72,7 @@ def prepare(
         folder.check(files := _stored_files(plan))
         # Few runs leave these three, so they are claimed only when they are written.
         folder.claim({*files} - {LEDGER_LOG, MADE_HERE, CODE_FOLDERS})
-        builder = DataBinBuilder(plan.paths.layout, options.for_own_files())
+        builder = DataBinBuilder(plan.paths.layout, options.for_intermediate_files())
         report, page = _run_and_report(plan, cache, options, builder)
 
         waiting = [path for path in plan.writers if newest(path) != str(path)]

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.versioned import FileName
+from preproc.files.stored.versioned import FileName
 from preproc.recipe.parent import Parent
 from preproc.steps import pipeline
 from preproc.steps.bound import BoundStep

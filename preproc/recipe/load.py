@@ -14,8 +14,8 @@ from preproc import messages
 from preproc.corpus.settings import DataSettings
 from preproc.errors import PreprocError, within
 from preproc.files.paths import StrPath, input_name
-from preproc.files.reader import read_all
-from preproc.files.versioned import refuse_newer
+from preproc.files.reading.reader import read_all
+from preproc.files.stored.versioned import refuse_newer
 from preproc.limits import check_extent
 from preproc.nmt.store.stored_model import is_trained_in
 from preproc.recipe.inheritance import StepEntry, with_inherited_steps

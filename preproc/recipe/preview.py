@@ -13,7 +13,7 @@ from preproc import messages
 from preproc.corpus.estimate import TextSize, estimate_text
 from preproc.engine.options import RunOptions
 from preproc.files.compression import format_of_name
-from preproc.files.folder import WORK, Folder
+from preproc.files.stored.folder import WORK, Folder
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.earlier_release import spared_folder
 from preproc.recipe.plan.graph import Plan

@@ -4,8 +4,8 @@ import msgspec
 
 import preproc
 from preproc.files.fingerprint import digest_of, digest_of_file
-from preproc.files.folder import Folder
-from preproc.files.versioned import write_json
+from preproc.files.stored.folder import Folder
+from preproc.files.stored.versioned import write_json
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.results.sizes import mixture_of

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.files.locking import lock_folder
 from preproc.files.paths import StrPath
-from preproc.files.scratch import remove_scratch
+from preproc.files.writing.locking import lock_folder
+from preproc.files.writing.scratch import remove_scratch
 from preproc.messages import note
 from preproc.nmt.data.data_bin import work_folder_around
 from preproc.nmt.data.mixed_bin import MixedBin, Prefixes

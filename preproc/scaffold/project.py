@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 from preproc.errors import PreprocError
-from preproc.files.atomic import make_folder
-from preproc.files.output import write_output
 from preproc.files.paths import StrPath
+from preproc.files.writing.atomic import make_folder
+from preproc.files.writing.output import write_output
 from preproc.scaffold.sample import sample_corpus
 
 TEMPLATE = Path(__file__).with_name("template")

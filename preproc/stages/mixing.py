@@ -11,11 +11,11 @@ import numpy as np
 
 from preproc.engine.chunks import aligned_blocks
 from preproc.engine.jobs import Reporter
-from preproc.files.atomic import unwritable
-from preproc.files.options import ReadOptions
-from preproc.files.output import open_output
 from preproc.files.paths import StrPath
-from preproc.files.source import open_sources
+from preproc.files.reading import ReadOptions
+from preproc.files.reading.source import open_sources
+from preproc.files.writing.atomic import unwritable
+from preproc.files.writing.output import open_output
 from preproc.native.scan import count_lines
 
 # The most text that is shuffled in memory. More is first dealt at random into bucket files.

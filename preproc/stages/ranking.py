@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
-from preproc.files.encodings import UTF8_MARK
-from preproc.files.output import open_output
 from preproc.files.paths import StrPath
+from preproc.files.reading.encodings import UTF8_MARK
+from preproc.files.writing.output import open_output
 from preproc.stages.filter import Candidates, FilterStage, FilterTotal
 from preproc.text.cleaning import ranking
 from preproc.text.cleaning.filter import DUPLICATE, EXEMPT, KEPT, OUTRANKED, Filter, Pairs

@@ -13,8 +13,8 @@ import numpy as np
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
-from preproc.files.output import Output
 from preproc.files.paths import StrPath
+from preproc.files.writing.output import Output
 from preproc.native.scan import require_kernels
 from preproc.stages.sample import SampleSize, SampleStage
 from preproc.text.cleaning.checks.drift import Drift

@@ -17,7 +17,7 @@ from preproc.engine.resume import journals_beside
 from preproc.engine.runner import run
 from preproc.engine.stage import Block, Stage, Worker
 from preproc.files.paths import StrPath
-from preproc.files.reader import read_lines
+from preproc.files.reading.reader import read_lines
 from preproc.native.choice import uses_kernels
 from preproc.text.lines import join_lines
 from preproc.text.sentencepiece.learning.library_learner import learn_from_lines

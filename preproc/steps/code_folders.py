@@ -14,7 +14,7 @@ import msgspec
 
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
-from preproc.files.reader import parse_stored
+from preproc.files.reading.reader import parse_stored
 from preproc.steps.context import StepContext
 
 CODE_FOLDERS = ".code-folders.json"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from preproc.engine.options import RunOptions
-from preproc.files.reader import read_bytes
+from preproc.files.reading.reader import read_bytes
 from preproc.steps.protected import Protected
 from preproc.text.transform import Tally, Transform
 from preproc.text.vocabulary.counts import WordCounts

@@ -10,8 +10,8 @@ import msgspec
 from preproc import messages, upgrade
 from preproc.errors import DamagedFile, LineError, MissingExtra, PreprocError
 from preproc.files.paths import StrPath
-from preproc.files.reader import check_stored, read_bytes
-from preproc.files.versioned import FileName, read_json, to_json
+from preproc.files.reading.reader import check_stored, read_bytes
+from preproc.files.stored.versioned import FileName, read_json, to_json
 from preproc.native.classes import RULES_VERSION
 from preproc.steps.bound import BoundStep, user_code_of
 from preproc.steps.context import StepContext

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from preproc.files.reader import parse_file, read_lines
+from preproc.files.reading.reader import parse_file, read_lines
 from preproc.text.protection.patterns import BUILT_IN, check_patterns, parse_patterns
 
 # Scripts from Thai on may be written without spaces, so their terms match anywhere.

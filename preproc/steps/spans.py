@@ -6,7 +6,7 @@ import msgspec
 
 from preproc.dataset.streams import ALL_SPANS, SPANS, TREES
 from preproc.engine.runner import run
-from preproc.files.output import write_output
+from preproc.files.writing.output import write_output
 from preproc.stages.spans import SpanStage
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.annotator import AnnotationJob, Annotator

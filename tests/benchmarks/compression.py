@@ -8,7 +8,7 @@ from pathlib import Path
 import sentencepiece
 
 from preproc.engine.options import RunOptions, usable_cores
-from preproc.files.reader import read_lines
+from preproc.files.reading.reader import read_lines
 from preproc.stages.units import learn_model
 from preproc.text.lines import join_lines
 from preproc.text.sentencepiece.options import LearningOptions

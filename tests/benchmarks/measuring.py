@@ -12,7 +12,7 @@ from pathlib import Path
 
 from preproc.engine.options import usable_cores
 from preproc.files.compression import plain_suffix
-from preproc.files.reader import read_blocks
+from preproc.files.reading.reader import read_blocks
 from preproc.text.languages import known_language
 
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}

@@ -7,7 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from preproc.files.reader import read_lines
+from preproc.files.reading.reader import read_lines
 from tests.benchmarks.measuring import Entry, print_table, race
 from tests.recipes import Project, lines_of
 

@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 
 from preproc.engine.options import RunOptions
-from preproc.files.output import open_output
+from preproc.files.writing.output import open_output
 from preproc.stages.score import learn_scorer, write_scores
 from preproc.text.corpus_ranges import CorpusRanges
 from preproc.text.lines import join_lines, split_lines

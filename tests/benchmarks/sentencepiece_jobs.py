@@ -4,7 +4,7 @@ import random
 from pathlib import Path
 
 from preproc.engine.options import usable_cores
-from preproc.files.reader import read_lines
+from preproc.files.reading.reader import read_lines
 from tests.benchmarks.measuring import Entry
 
 # Of shuffled text: the characters in a run, the runs in a line, and the lines that a model sees.

@@ -15,9 +15,9 @@ import numpy as np
 from preproc.dataset.indexed import IndexedDataset
 from preproc.engine.stage import Block
 from preproc.errors import PreprocError
-from preproc.files.encodings import clean_block
-from preproc.files.options import ReadOptions
-from preproc.files.reader import read_all
+from preproc.files.reading import ReadOptions
+from preproc.files.reading.encodings import clean_block
+from preproc.files.reading.reader import read_all
 from preproc.native import scan
 from preproc.stages.filter import FilterStage
 from preproc.text.bpe.codes import parse_codes

@@ -21,11 +21,11 @@ from preproc.engine.line_index import IndexedCutter
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
-from preproc.files.atomic import Lease
-from preproc.files.options import DEFAULT_READING
-from preproc.files.output import Output
-from preproc.files.reader import LineCutter
-from preproc.files.source import open_sources
+from preproc.files.reading import DEFAULT_READING
+from preproc.files.reading.reader import LineCutter
+from preproc.files.reading.source import open_sources
+from preproc.files.writing.atomic import Lease
+from preproc.files.writing.output import Output
 from preproc.stages.filter import FilterStage
 from preproc.text.cleaning.registry import clean_judge
 from tests.corpus_files import tmx

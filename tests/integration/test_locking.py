@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from preproc.errors import PreprocError
-from preproc.files.locking import lock_folder
+from preproc.files.writing.locking import lock_folder
 from tests.processes import started
 
 HOLD = """
 import os, sys
-from preproc.files.locking import lock_folder
+from preproc.files.writing.locking import lock_folder
 if "unprivileged" in sys.argv and os.geteuid() == 0:
     os.setuid(65534)
 with lock_folder("work"):

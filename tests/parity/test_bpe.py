@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from subword_nmt import apply_bpe, get_vocab, learn_bpe
 
-from preproc.files.reader import read_all
+from preproc.files.reading.reader import read_all
 from preproc.text.bpe.codes import Codes, parse_codes
 from preproc.text.bpe.learner import count_subwords, learn_codes
 from preproc.text.bpe.options import SegmenterOptions, letters_of

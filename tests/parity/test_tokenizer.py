@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from sacremoses import MosesTokenizer
 from sacremoses.corpus import NonbreakingPrefixes
 
-from preproc.files.reader import read_all
+from preproc.files.reading.reader import read_all
 from preproc.native.choice import current_engine, using_engine
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.options import TokenizerOptions

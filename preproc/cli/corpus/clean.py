@@ -14,7 +14,7 @@ from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.files.compression import plain_suffix, split_compression
 from preproc.files.paths import STANDARD_STREAM, input_name
-from preproc.files.reader import read_blocks
+from preproc.files.reading.reader import read_blocks
 from preproc.limits import MAX_COUNT
 from preproc.stages.filter import FilterStage, FilterTotal
 from preproc.text.cleaning import registry

@@ -23,10 +23,10 @@ from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct
 from preproc.errors import PreprocError
 from preproc.files.compression import plain_suffix, split_compression
-from preproc.files.encodings import WORKBOOKS
-from preproc.files.output import open_output
 from preproc.files.paths import STANDARD_STREAM, input_name, is_stream
-from preproc.files.scratch import scratch_for
+from preproc.files.reading.encodings import WORKBOOKS
+from preproc.files.writing.output import open_output
+from preproc.files.writing.scratch import scratch_for
 from preproc.settings import convert as checked
 
 # The formats that can be written.

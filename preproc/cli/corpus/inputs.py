@@ -11,11 +11,11 @@ import click
 from preproc.corpus.formats import LANGUAGE_SLOT, format_by_suffix, format_named
 from preproc.corpus.locate import ARCHIVE_SUFFIXES
 from preproc.corpus.naming import language_in_name
-from preproc.files.atomic import atomic_write
 from preproc.files.compression import plain_suffix, with_any_compression
-from preproc.files.options import DEFAULT_READING
 from preproc.files.paths import STANDARD_STREAM, input_name
-from preproc.files.source import open_sources
+from preproc.files.reading import DEFAULT_READING
+from preproc.files.reading.source import open_sources
+from preproc.files.writing.atomic import atomic_write
 
 # A corpus's files, as in a recipe: one name, or a name for each language.
 Files = str | dict[str, str]

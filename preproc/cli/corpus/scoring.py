@@ -16,11 +16,11 @@ from preproc.engine.options import RunOptions
 from preproc.engine.runner import check_distinct, run
 from preproc.errors import PreprocError
 from preproc.files.compression import plain_suffix
-from preproc.files.encodings import UTF8_MARK
-from preproc.files.output import Output, open_output
 from preproc.files.paths import STANDARD_STREAM, NamedPath, StrPath, input_name
-from preproc.files.reader import read_blocks, read_bytes
-from preproc.files.scratch import scratch_for
+from preproc.files.reading.encodings import UTF8_MARK
+from preproc.files.reading.reader import read_blocks, read_bytes
+from preproc.files.writing.output import Output, open_output
+from preproc.files.writing.scratch import scratch_for
 from preproc.stages.filter import FilterStage, FilterTotal
 from preproc.text.languages import are_varieties
 from preproc.text.repair.suspects import MOJIBAKE_SHARE

@@ -81,7 +81,7 @@ def plot(model: str, others: tuple[str, ...], output: str | None) -> None:
     Example:
       preproc plot work/model -o training.png
     """
-    from preproc.files.folder import MODEL, PLOT, Folder
+    from preproc.files.stored.folder import MODEL, PLOT, Folder
     from preproc.nmt.analysis.curves import training_curves
     from preproc.nmt.analysis.drawing import save
 

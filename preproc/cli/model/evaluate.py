@@ -13,7 +13,7 @@ from preproc.cli.options import Count, output_option
 from preproc.cli.outputs import refuse_overwriting
 from preproc.engine.runner import check_distinct
 from preproc.errors import PreprocError
-from preproc.files.output import open_output
+from preproc.files.writing.output import open_output
 from preproc.nmt.search.requests import DEFAULT_BEAM, Search
 
 if TYPE_CHECKING:

@@ -162,7 +162,7 @@ def take_eval_set(flags: dict[str, Any]) -> "EvalSet":
 
 def files_of(*models: str) -> list[str]:
     """The models' files, which no output may replace. They may be links that lead elsewhere."""
-    from preproc.files.folder import MODEL, Folder
+    from preproc.files.stored.folder import MODEL, Folder
 
     return [str(path) for model in models for path in Folder(model, MODEL).files()]
 

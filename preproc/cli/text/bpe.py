@@ -10,7 +10,7 @@ from preproc.cli.options import option_with_default
 from preproc.cli.outputs import open_outputs, run_transform
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.files.reader import parse_file
+from preproc.files.reading.reader import parse_file
 from preproc.limits import MAX_COUNT, MAX_SEED
 from preproc.messages import plural
 from preproc.stages.lines import counted

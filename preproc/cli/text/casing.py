@@ -8,7 +8,7 @@ from preproc.cli import options as shared
 from preproc.cli.outputs import open_outputs, refuse_overwriting, run_transform
 from preproc.engine.options import RunOptions
 from preproc.files.compression import plain_suffix
-from preproc.files.reader import parse_file
+from preproc.files.reading.reader import parse_file
 from preproc.stages.lines import count_after
 from preproc.text.casing.detruecaser import DetruecaserSpec
 from preproc.text.casing.lowercaser import LowercaserSpec, has_dotless_i

@@ -13,7 +13,7 @@ from preproc.corpus.download.hub import local_file
 from preproc.engine.options import RunOptions
 from preproc.files.compression import format_of_name
 from preproc.files.paths import is_stream
-from preproc.files.reader import read_bytes
+from preproc.files.reading.reader import read_bytes
 from preproc.limits import MAX_SEED
 from preproc.text.sentencepiece import options as choices
 from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, check_model

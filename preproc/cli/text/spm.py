@@ -12,7 +12,7 @@ from preproc.cli.text.sentencepiece import read_model, write_model
 from preproc.engine.options import MAX_JOBS, RunOptions
 from preproc.errors import check_known
 from preproc.files.paths import STANDARD_STREAM, is_stream
-from preproc.files.reader import read_lines
+from preproc.files.reading.reader import read_lines
 from preproc.text.sentencepiece import options as choices
 from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, algorithm_of
 from preproc.text.sentencepiece.options import LearningOptions

@@ -6,7 +6,7 @@ from preproc.cli import options as shared
 from preproc.cli.outputs import refuse_overwriting, run_counting
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
-from preproc.files.reader import parse_file
+from preproc.files.reading.reader import parse_file
 from preproc.parsers.command import DEFAULT_TIMEOUT
 from preproc.stages.parse import parse_stage
 from preproc.stages.spans import SpanStage

@@ -6,7 +6,7 @@ import click
 
 from preproc.cli import options as shared
 from preproc.cli.outputs import run_transform
-from preproc.files.reader import parse_file
+from preproc.files.reading.reader import parse_file
 from preproc.text.moses.dialects import Dialect
 from preproc.text.moses.options import TokenizerOptions, parse_prefix_file
 from preproc.text.moses.tokenizer import TokenizerSpec

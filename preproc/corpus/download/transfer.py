@@ -12,10 +12,10 @@ from time import sleep
 from preproc import messages
 from preproc.corpus.download.request import CUT, RequestFailure, decoded, request
 from preproc.errors import PreprocError
-from preproc.files.atomic import PartialFile, writing
 from preproc.files.fingerprint import digest_of_file
 from preproc.files.paths import beside
-from preproc.files.reader import check_stored
+from preproc.files.reading.reader import check_stored
+from preproc.files.writing.atomic import PartialFile, writing
 from preproc.progress import Progress
 
 # The seconds between tries. A try that gets further than any before it starts the list again.

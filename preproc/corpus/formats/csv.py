@@ -20,9 +20,9 @@ from preproc.corpus.formats.reading.names import names_a_language
 from preproc.corpus.formats.reading.units import UnitCollector
 from preproc.corpus.formats.tsv import Tsv
 from preproc.errors import PreprocError
-from preproc.files.output import open_output
 from preproc.files.paths import StrPath
-from preproc.files.source import open_sources
+from preproc.files.reading.source import open_sources
+from preproc.files.writing.output import open_output
 from preproc.text.spreadsheets import guard_cells, unguard_cell
 
 DELIMITERS = ",;\t|"

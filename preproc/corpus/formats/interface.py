@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
-from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.files.paths import NamedPath, StrPath
+from preproc.files.reading import DEFAULT_READING, ReadOptions
 
 if TYPE_CHECKING:
     from preproc.text.vocabulary.dictionary import Dictionary

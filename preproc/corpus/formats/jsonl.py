@@ -28,8 +28,8 @@ from preproc.corpus.formats.reading.records import (
     ids_field,
 )
 from preproc.corpus.formats.reading.units import UnitCollector, line_blocks, line_sections
-from preproc.files.output import open_output
 from preproc.files.paths import StrPath
+from preproc.files.writing.output import open_output
 from preproc.native.choice import uses_kernels
 from preproc.text.lines import split_lines
 

@@ -28,9 +28,9 @@ from preproc.corpus.formats.reading.records import (
 from preproc.corpus.formats.reading.units import UnitCollector
 from preproc.errors import PreprocError, import_extra
 from preproc.files import compression
-from preproc.files.output import open_output
 from preproc.files.paths import NamedPath, StrPath
-from preproc.files.source import open_sources
+from preproc.files.reading.source import open_sources
+from preproc.files.writing.output import open_output
 from preproc.native.scan import count_lines, end_of_lines
 from preproc.text.lines import split_lines
 

@@ -17,9 +17,9 @@ from preproc.corpus.formats.interface import (
 from preproc.corpus.formats.reading.units import share_read
 from preproc.engine.chunks import aligned_blocks
 from preproc.errors import PreprocError
-from preproc.files.output import open_output, write_together
 from preproc.files.paths import StrPath
-from preproc.files.source import open_sources
+from preproc.files.reading.source import open_sources
+from preproc.files.writing.output import open_output, write_together
 from preproc.limits import MAX_COUNT
 from preproc.native.scan import count_lines, end_of_lines
 

@@ -17,8 +17,8 @@ from preproc.corpus.formats.interface import (
 from preproc.corpus.formats.reading.inline import CHARACTER_CODE, UnitReader
 from preproc.corpus.formats.reading.markup import FORBIDDEN
 from preproc.corpus.formats.reading.names import MOST_LANGUAGES
-from preproc.files.output import open_output
 from preproc.files.paths import StrPath
+from preproc.files.writing.output import open_output
 from preproc.native.choice import uses_kernels
 from preproc.native.scan import count_lines
 

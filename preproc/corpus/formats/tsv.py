@@ -24,8 +24,8 @@ from preproc.corpus.formats.reading.units import (
     line_sections,
 )
 from preproc.errors import PreprocError
-from preproc.files.output import open_output
 from preproc.files.paths import StrPath, input_name, is_stream
+from preproc.files.writing.output import open_output
 from preproc.native.choice import uses_kernels
 from preproc.text.lines import split_lines
 

@@ -16,7 +16,7 @@ from preproc.engine.executors import dask_worker
 from preproc.engine.executors.dask_worker import ClusterJob, Placement, Sealed, check_version
 from preproc.engine.processor import DeadlyChunk, Executor, Finished, StageJob
 from preproc.errors import PreprocError, import_extra
-from preproc.files.atomic import Lease
+from preproc.files.writing.atomic import Lease
 
 CONNECT_SECONDS = 10
 # How often to ask the scheduler which workers it has.

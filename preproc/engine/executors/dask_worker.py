@@ -11,8 +11,8 @@ from preproc.engine.chunks import Chunk
 from preproc.engine.processor import ChunkProcessor, Finished, StageJob
 from preproc.engine.stage import Bytes
 from preproc.errors import PreprocError
-from preproc.files.atomic import Lease
 from preproc.files.compression import ZSTD
+from preproc.files.writing.atomic import Lease
 
 # Dask has no initializer, so each of its threads keeps the stage that it loaded last.
 _loaded = threading.local()

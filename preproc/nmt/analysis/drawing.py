@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from preproc.errors import PreprocError, import_extra
-from preproc.files.atomic import atomic_write
+from preproc.files.writing.atomic import atomic_write
 from preproc.messages import warn
 
 import_extra("matplotlib", "train")

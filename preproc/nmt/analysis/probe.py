@@ -12,10 +12,10 @@ import numpy as np
 
 from preproc.dataset.streams import SOURCE, SPANS, TARGET
 from preproc.errors import PreprocError
-from preproc.files.atomic import make_folder
-from preproc.files.folder import PROBE, Folder
-from preproc.files.output import write_output
-from preproc.files.traces import PROBE_FILES
+from preproc.files.stored.folder import PROBE, Folder
+from preproc.files.stored.traces import PROBE_FILES
+from preproc.files.writing.atomic import make_folder
+from preproc.files.writing.output import write_output
 from preproc.messages import note, warn
 from preproc.nmt.analysis import heatmaps
 from preproc.nmt.analysis.attention import (

@@ -14,7 +14,7 @@ from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import TARGET, TRAINED_AS, annotation_name
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.fingerprint import digest_of_file
-from preproc.files.reader import check_stored
+from preproc.files.reading.reader import check_stored
 from preproc.nmt.data.batches import MEASURED, Corpus
 from preproc.text.vocabulary.dictionary import Dictionary
 from preproc.workdir import MANIFEST, WorkFolder

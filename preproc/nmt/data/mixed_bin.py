@@ -15,7 +15,7 @@ from preproc.dataset.mixture import Direction, Mixture, MixturePart
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.fingerprint import digest_of
-from preproc.files.reader import check_stored
+from preproc.files.reading.reader import check_stored
 from preproc.nmt.data.batches import Corpus, SlicedSentences
 from preproc.nmt.data.data_bin import (
     DataBin,

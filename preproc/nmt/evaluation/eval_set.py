@@ -15,9 +15,9 @@ from preproc.dataset.mixture import Direction, MixturePart, listed
 from preproc.dataset.streams import SOURCE, TARGET, annotation_name
 from preproc.engine.options import RunOptions
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.files.paths import StrPath
-from preproc.files.reader import read_lines
+from preproc.files.reading import DEFAULT_READING, ReadOptions
+from preproc.files.reading.reader import read_lines
 from preproc.messages import note, plural, warn
 from preproc.nmt.data.codec import AlreadySegmented, Codec
 from preproc.nmt.data.data_bin import DataBin, prepared_sides, work_folder_around, work_folder_at
@@ -353,7 +353,7 @@ def _read_stored_lines(path: Path, reading: ReadOptions) -> list[str]:
     if not path.exists():
         raise PreprocError(f"{path} is missing; {MADE_AGAIN}")
     try:
-        lines = list(read_lines(path, RunOptions(reading=reading).for_own_files().reading))
+        lines = list(read_lines(path, RunOptions(reading=reading).for_intermediate_files().reading))
     except PreprocError as error:
         if not os.access(path, os.R_OK):
             raise

@@ -13,10 +13,10 @@ import torch
 
 import preproc
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.atomic import make_folder, remove_if_empty, writing
-from preproc.files.folder import EXPORT, Folder
-from preproc.files.scratch import locked_scratch, remove_scratch
-from preproc.files.versioned import read_json, write_json
+from preproc.files.stored.folder import EXPORT, Folder
+from preproc.files.stored.versioned import read_json, write_json
+from preproc.files.writing.atomic import make_folder, remove_if_empty, writing
+from preproc.files.writing.scratch import locked_scratch, remove_scratch
 from preproc.messages import note, printable, warn
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.export.check import SCRIPT, check_export

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from preproc.files.options import ReadOptions
-from preproc.files.output import open_output
 from preproc.files.paths import STANDARD_STREAM
-from preproc.files.reader import read_blocks
+from preproc.files.reading import ReadOptions
+from preproc.files.reading.reader import read_blocks
+from preproc.files.writing.output import open_output
 from preproc.messages import note, say
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.inference.predictor import Hypothesis

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.folder import MODEL, Folder
+from preproc.files.stored.folder import MODEL, Folder
 from preproc.messages import warn
 from preproc.nmt.settings import NOT_SHAPE, Metric, ModelSettings, TrainingSettings
 from preproc.nmt.store.metrics import NAMES, Measured, rank

@@ -14,9 +14,9 @@ from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import annotation_name
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
-from preproc.files.folder import check_copyable
-from preproc.files.reader import check_stored, read_blocks
-from preproc.files.versioned import FileName, read_json
+from preproc.files.reading.reader import check_stored, read_blocks
+from preproc.files.stored.folder import check_copyable
+from preproc.files.stored.versioned import FileName, read_json
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION
 from preproc.steps import pipeline

@@ -13,9 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.folder import MODEL, Folder
-from preproc.files.options import MAX_LINE_BYTES
-from preproc.files.reader import check_stored, read_lines
+from preproc.files.reading import MAX_LINE_BYTES
+from preproc.files.reading.reader import check_stored, read_lines
+from preproc.files.stored.folder import MODEL, Folder
 from preproc.limits import MAX_COUNT
 from preproc.nmt.settings import Metric
 from preproc.text.spreadsheets import guard_cells

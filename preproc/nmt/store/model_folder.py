@@ -14,8 +14,8 @@ from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.fingerprint import digest_of
-from preproc.files.folder import MODEL, Folder
 from preproc.files.paths import StrPath
+from preproc.files.stored.folder import MODEL, Folder
 from preproc.nmt.data.codec import AlreadySegmented, Codec
 from preproc.nmt.data.protected_tokens import ProtectedTokens, tags_among
 from preproc.nmt.models.interface import Model, Vocabularies

@@ -12,10 +12,10 @@ from safetensors.torch import save_file
 from torch import Tensor, float32
 
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.atomic import unwritable
-from preproc.files.reader import check_stored
-from preproc.files.scratch import open_scratch, remove_scratch
-from preproc.files.versioned import refuse_newer
+from preproc.files.reading.reader import check_stored
+from preproc.files.stored.versioned import refuse_newer
+from preproc.files.writing.atomic import unwritable
+from preproc.files.writing.scratch import open_scratch, remove_scratch
 from preproc.upgrade import upgraded_run
 
 T = TypeVar("T")

@@ -22,10 +22,10 @@ from preproc.dataset.streams import holds_labels
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
-from preproc.files.folder import WORK, Folder
-from preproc.files.output import write_output
-from preproc.files.reader import check_stored, read_lines
-from preproc.files.versioned import read_json, write_json
+from preproc.files.reading.reader import check_stored, read_lines
+from preproc.files.stored.folder import WORK, Folder
+from preproc.files.stored.versioned import read_json, write_json
+from preproc.files.writing.output import write_output
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.data_bin import CHECKED_AT_A_TIME, DataBin, split_of, work_folder_around
 from preproc.nmt.data.line_hashes import LINES_AT_A_TIME, Hashes, LineHasher
@@ -213,7 +213,9 @@ def _hash_side(side: IndexedDataset, data: DataBin, split: str, language: str) -
     if with_unknown.any() and (work := work_folder_around(data.folder)):
         with suppress(PreprocError, ValueError):
             path = work.text(work.manifest.split_in(split, data.direction), language)
-            lines = compress(read_lines(path, RunOptions().for_own_files().reading), with_unknown)
+            lines = compress(
+                read_lines(path, RunOptions().for_intermediate_files().reading), with_unknown
+            )
             tokens = map(dictionary.split, lines)
             batches = iter(lambda: [*islice(tokens, LINES_AT_A_TIME)], [])
             hashes[with_unknown] = np.concatenate([*map(hasher.of_tokens, batches)])

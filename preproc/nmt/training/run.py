@@ -16,9 +16,9 @@ from preproc.dataset.mixture import draws_of
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
-from preproc.files.folder import MODEL, Folder
-from preproc.files.locking import lock_folder
-from preproc.files.versioned import write_json
+from preproc.files.stored.folder import MODEL, Folder
+from preproc.files.stored.versioned import write_json
+from preproc.files.writing.locking import lock_folder
 from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.data.data_bin import split_of

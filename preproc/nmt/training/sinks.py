@@ -6,7 +6,7 @@ from pathlib import Path
 
 from preproc.errors import import_extra
 from preproc.files.fingerprint import digest_of
-from preproc.files.folder import MODEL, Folder
+from preproc.files.stored.folder import MODEL, Folder
 from preproc.messages import warn
 from preproc.nmt.store.metrics import CsvTables, Row
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 import msgspec
 
 from preproc.engine.runner import run
-from preproc.files.versioned import read_json, write_json
+from preproc.files.stored.versioned import read_json, write_json
 from preproc.native.scan import COMPILED
 from preproc.recipe.plan.corpora import CorpusLines, RowFinder
 from preproc.recipe.plan.findings import Alternative, LimitReport, MeasuredExample, Problem

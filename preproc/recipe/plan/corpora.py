@@ -11,9 +11,9 @@ from preproc.corpus.account import SectionAccount, rejected_rows, with_rows_befo
 from preproc.corpus.formats import LANGUAGE_SLOT
 from preproc.corpus.locate import CorpusFiles
 from preproc.dataset.mixture import Direction
-from preproc.files.options import ReadOptions
 from preproc.files.paths import StrPath
-from preproc.files.versioned import read_json
+from preproc.files.reading import ReadOptions
+from preproc.files.stored.versioned import read_json
 from preproc.limits import MAX_COUNT
 from preproc.recipe.plan.task import Task
 

@@ -12,8 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from preproc.engine.ranges import concatenate
-from preproc.files.output import open_output
-from preproc.files.reader import BLOCK_BYTES
+from preproc.files.reading.reader import BLOCK_BYTES
+from preproc.files.writing.output import open_output
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.paths import READ
 from preproc.recipe.plan.splits import Split

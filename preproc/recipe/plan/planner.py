@@ -5,7 +5,7 @@ from pathlib import Path
 
 from preproc.corpus.settings import is_held_out, kind_of
 from preproc.errors import PreprocError, nearest, within
-from preproc.files.options import ReadOptions
+from preproc.files.reading import ReadOptions
 from preproc.recipe.plan.checks import plan_checks, plan_tracing
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.passes import write_split

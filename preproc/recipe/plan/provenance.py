@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.options import ReadOptions
-from preproc.files.reader import read_blocks
+from preproc.files.reading import ReadOptions
+from preproc.files.reading.reader import read_blocks
 from preproc.recipe.plan.corpora import CorpusLines
 from preproc.recipe.plan.task import LineNumbers, Task, TaskContext
 from preproc.steps.interfaces.scorer import Scorer

@@ -12,8 +12,8 @@ from preproc.corpus.locate import CorpusFiles
 from preproc.dataset.builder import DataBinBuilder
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
-from preproc.files.options import ReadOptions
 from preproc.files.paths import StrPath
+from preproc.files.reading import ReadOptions
 from preproc.recipe.plan.findings import LimitReport, Loss, Problem, Rejection
 from preproc.stages.lines import LinePass, LineStage, counted
 from preproc.text.selection import SelectionSpec
@@ -93,7 +93,7 @@ class TaskContext:
 
     @property
     def options(self) -> RunOptions:
-        return self.source_options.for_own_files()
+        return self.source_options.for_intermediate_files()
 
     def lines(self, *tasks: Task) -> int:
         """The number of lines that these earlier tasks wrote, together."""

@@ -13,8 +13,8 @@ import numpy as np
 
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of
-from preproc.files.output import open_output
-from preproc.files.reader import read_blocks
+from preproc.files.reading.reader import read_blocks
+from preproc.files.writing.output import open_output
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.passes import write_split
 from preproc.recipe.plan.splits import Split

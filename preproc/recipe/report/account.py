@@ -8,7 +8,7 @@ import msgspec
 
 import preproc
 from preproc.files.fingerprint import digest_of
-from preproc.files.versioned import file_name
+from preproc.files.stored.versioned import file_name
 from preproc.native.classes import RULES_VERSION
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.findings import LimitReport, Problem, Rejection

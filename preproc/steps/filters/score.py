@@ -6,8 +6,8 @@ from pathlib import Path
 
 from preproc.corpus.settings import kind_of
 from preproc.errors import PreprocError
-from preproc.files.output import open_output
-from preproc.files.reader import read_bytes
+from preproc.files.reading.reader import read_bytes
+from preproc.files.writing.output import open_output
 from preproc.settings import Count, Names
 from preproc.stages.score import learn_scorer, write_scores
 from preproc.steps.context import LearningInput, Resource, StepContext

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from preproc.corpus.settings import kind_of
-from preproc.files.reader import parse_file
+from preproc.files.reading.reader import parse_file
 from preproc.settings import Count, Names, Positive
 from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interfaces.line import FileCheck, text_check

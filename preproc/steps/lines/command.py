@@ -12,10 +12,10 @@ import msgspec
 
 from preproc.corpus.formats import LANGUAGE_SLOT
 from preproc.errors import LineError, PreprocError
-from preproc.files.encodings import clean_block
 from preproc.files.fingerprint import digest_of_file
-from preproc.files.options import ReadOptions
 from preproc.files.programs import Program, ProgramFailure
+from preproc.files.reading import ReadOptions
+from preproc.files.reading.encodings import clean_block
 from preproc.steps.code_folders import folder_with
 from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interfaces.line import FileCheck, LineStep

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from preproc.corpus.download.hub import local_file
-from preproc.files.reader import read_bytes
+from preproc.files.reading.reader import read_bytes
 from preproc.settings import Count, Names
 from preproc.steps.context import LearningInput, Resource, StepContext
 from preproc.steps.interfaces.line import FileCheck

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from preproc.files.reader import parse_file
+from preproc.files.reading.reader import parse_file
 from preproc.steps.context import Resource, StepContext
 from preproc.steps.interfaces.line import FileCheck, LineStep, text_check
 from preproc.text.lines import join_lines, split_lines

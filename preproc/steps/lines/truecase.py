@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from preproc.files.reader import parse_file
+from preproc.files.reading.reader import parse_file
 from preproc.settings import Names
 from preproc.stages.lines import count_after
 from preproc.steps.context import LearningInput, Resource, StepContext

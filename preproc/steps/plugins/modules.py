@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of, digest_of_file
-from preproc.files.reader import read_all
+from preproc.files.reading.reader import read_all
 from preproc.messages import printable
 from preproc.steps.plugins.decorators import Plugin, plugin_of
 

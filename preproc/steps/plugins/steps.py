@@ -9,7 +9,7 @@ from typing import Any
 from preproc.engine.devices import for_device
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.files.reader import read_all
+from preproc.files.reading.reader import read_all
 from preproc.steps.context import Resource, StepContext
 from preproc.steps.interfaces.filter import FilterStep
 from preproc.steps.interfaces.line import FileCheck, LineStep

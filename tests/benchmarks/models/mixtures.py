@@ -11,7 +11,7 @@ from pathlib import Path
 import py3langid
 
 import preproc
-from preproc.files.reader import read_lines
+from preproc.files.reading.reader import read_lines
 from tests.benchmarks.measuring import Entry, print_table, race
 from tests.recipes import Project
 

@@ -15,7 +15,7 @@ from distributed import LocalCluster
 
 import preproc
 from preproc.errors import PreprocError
-from preproc.files.reader import read_lines
+from preproc.files.reading.reader import read_lines
 from preproc.nmt.inference.predictor import Predictor
 from preproc.nmt.store.model_folder import WeightsRecord
 from tests.integration.nmt.test_processes import torchrun, updates_logged, wait_for_updates

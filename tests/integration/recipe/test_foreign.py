@@ -12,7 +12,7 @@ from preproc.dataset.fairseq import DataBinPlan, DictionaryOptions, write_data_b
 from preproc.dataset.indexed import IndexedDataset
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
-from preproc.files.folder import MODEL, WORK, Folder
+from preproc.files.stored.folder import MODEL, WORK, Folder
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.load import load_recipe
 from preproc.recipe.plan.planner import make_plan

@@ -9,8 +9,8 @@ import pytest
 
 import preproc
 from preproc.errors import PreprocError
-from preproc.files.atomic import atomic_write
-from preproc.files.locking import lock_folder
+from preproc.files.writing.atomic import atomic_write
+from preproc.files.writing.locking import lock_folder
 from preproc.parsers.spacy_model import SpacyModel
 from preproc.recipe import cache
 from preproc.steps.registry import step_class

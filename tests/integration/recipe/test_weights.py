@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from preproc.errors import PreprocError
-from preproc.files.options import ReadOptions
+from preproc.files.reading import ReadOptions
 from preproc.stages import mixing
 from tests.recipes import lines_of
 

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from preproc.errors import PreprocError
-from preproc.files.options import ReadOptions
+from preproc.files.reading import ReadOptions
 from tests.corpus_files import read_corpus, tmx
 
 CODES = {"bpt", "ept", "it", "ph", "ut"}

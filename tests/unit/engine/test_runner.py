@@ -16,8 +16,8 @@ from preproc.engine.executors.launch import START_METHODS
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
-from preproc.files.options import ReadOptions
-from preproc.files.reader import read_all
+from preproc.files.reading import ReadOptions
+from preproc.files.reading.reader import read_all
 from preproc.native.choice import using_engine
 from preproc.stages.lines import LinePass, LineStage
 from preproc.text.bpe.codes import Codes

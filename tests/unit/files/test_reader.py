@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from preproc.errors import PreprocError
 from preproc.files import compression
-from preproc.files.options import ReadOptions
-from preproc.files.output import write_output
-from preproc.files.reader import read_all, read_blocks
+from preproc.files.reading import ReadOptions
+from preproc.files.reading.reader import read_all, read_blocks
+from preproc.files.writing.output import write_output
 from preproc.native import scan
 
 TEXTS = ["Hello, café!\n\n中文 ਗੁਰਮੁਖੀ\n", "Привет, мир\nПока\n", "one line\n", "中文。\n再见。\n"]

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from preproc.errors import PreprocError
-from preproc.files.folder import MODEL, Folder
+from preproc.files.stored.folder import MODEL, Folder
 from preproc.nmt.store.metrics import CsvTables, MetricsTable, trim_tables
 from preproc.nmt.training.sinks import Sinks
 

@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 from preproc.errors import PreprocError
-from preproc.files.reader import parse_file
+from preproc.files.reading.reader import parse_file
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.line import LineStep
 from preproc.steps.lines.replace import Replace

@@ -10,10 +10,10 @@ from xml.parsers import expat
 from preproc.corpus.formats.interface import Findings, ReadRequest
 from preproc.corpus.formats.reading.units import share_read, too_long
 from preproc.errors import DamagedInput, LineError, PreprocError
-from preproc.files import encodings
 from preproc.files.paths import NamedPath
-from preproc.files.reader import BLOCK_BYTES
-from preproc.files.source import Source, open_sources
+from preproc.files.reading import encodings
+from preproc.files.reading.reader import BLOCK_BYTES
+from preproc.files.reading.source import Source, open_sources
 from preproc.native.scan import count_lines, is_utf8
 
 DECLARATION = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]{1,40})["']""")

@@ -12,7 +12,7 @@ from preproc.corpus.formats.reading.documents import ORIGINAL, DocumentStore, Ve
 from preproc.corpus.formats.reading.names import LanguageChoice
 from preproc.corpus.formats.reading.units import UnitCollector
 from preproc.errors import PreprocError
-from preproc.files.reader import BLOCK_BYTES
+from preproc.files.reading.reader import BLOCK_BYTES
 
 # Parsing's share of the progress bar.
 PARSING = 0.6

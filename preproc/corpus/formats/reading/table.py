@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from preproc.corpus.formats.interface import PairBatch, ReadRequest, Shard
 from preproc.corpus.formats.reading.units import UnitCollector, line_blocks
-from preproc.files.reader import BLOCK_BYTES
+from preproc.files.reading.reader import BLOCK_BYTES
 from preproc.text.cleaning.rejections import shortened
 from preproc.text.lines import split_lines
 

@@ -18,9 +18,9 @@ from preproc.corpus.formats.interface import (
 )
 from preproc.engine.chunks import end_of_line
 from preproc.errors import PreprocError
-from preproc.files.options import ReadOptions
-from preproc.files.reader import BLOCK_BYTES, LineCutter
-from preproc.files.source import Source, open_sources
+from preproc.files.reading import ReadOptions
+from preproc.files.reading.reader import BLOCK_BYTES, LineCutter
+from preproc.files.reading.source import Source, open_sources
 from preproc.native.scan import count_lines
 from preproc.text.lines import split_lines
 from preproc.text.selection import select_lines

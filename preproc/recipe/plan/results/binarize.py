@@ -5,7 +5,7 @@ from pathlib import Path
 
 from preproc.corpus.settings import is_held_out
 from preproc.engine.runner import run
-from preproc.files.reader import read_all
+from preproc.files.reading.reader import read_all
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult

@@ -8,7 +8,7 @@ from preproc import messages
 from preproc.dataset.layout import read_dictionary
 from preproc.errors import PreprocError, check_known
 from preproc.files.fingerprint import digest_of
-from preproc.files.reader import parse_file
+from preproc.files.reading.reader import parse_file
 from preproc.limits import MAX_COUNT
 from preproc.recipe.parent import Parent
 from preproc.recipe.plan.graph import Plan

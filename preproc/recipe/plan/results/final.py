@@ -12,10 +12,10 @@ from preproc.dataset.builder import staged
 from preproc.dataset.layout import dictionary_path
 from preproc.engine.chunks import aligned_blocks
 from preproc.engine.jobs import FileJob, Reporter, run_jobs
-from preproc.files.options import ReadOptions
-from preproc.files.output import write_output
 from preproc.files.paths import NamedPath, StrPath
-from preproc.files.source import open_sources
+from preproc.files.reading import ReadOptions
+from preproc.files.reading.source import open_sources
+from preproc.files.writing.output import write_output
 from preproc.native.scan import count_lines
 from preproc.recipe import toolkits
 from preproc.recipe.plan.graph import Plan

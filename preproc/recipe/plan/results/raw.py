@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from preproc.engine.ranges import concatenate
-from preproc.files.output import write_output
 from preproc.files.paths import remove_if_present
-from preproc.files.reader import read_blocks
+from preproc.files.reading.reader import read_blocks
+from preproc.files.writing.output import write_output
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.paths import RAW
 from preproc.recipe.plan.provenance import Provenance

@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from preproc.corpus.account import AS_FIELD
 from preproc.corpus.settings import is_held_out
-from preproc.files.atomic import atomic_write
+from preproc.files.writing.atomic import atomic_write
 from preproc.recipe.plan.corpora import CorpusLines, RowFinder
 from preproc.recipe.plan.findings import Loss, Rejection
 from preproc.recipe.plan.graph import Plan

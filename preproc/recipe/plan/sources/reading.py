@@ -18,8 +18,8 @@ from preproc.corpus.unpack import REJECTED, ROWS, remove_tar_shards, sections_of
 from preproc.engine.ranges import concatenate
 from preproc.errors import PreprocError, within
 from preproc.files.compression import format_of_name
-from preproc.files.options import ReadOptions
-from preproc.files.versioned import write_json
+from preproc.files.reading import ReadOptions
+from preproc.files.stored.versioned import write_json
 from preproc.recipe.directions import Pair
 from preproc.recipe.plan.corpora import CorpusLines, StoredAccount, UnpackedFiles
 from preproc.recipe.plan.graph import Plan

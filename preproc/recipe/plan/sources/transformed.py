@@ -8,10 +8,10 @@ from operator import itemgetter
 
 from preproc.corpus.account import SectionAccount, listing_of, rejected_in
 from preproc.corpus.settings import without_pair
-from preproc.files.atomic import atomic_write
 from preproc.files.fingerprint import digest_of
-from preproc.files.options import ReadOptions
-from preproc.files.versioned import write_json
+from preproc.files.reading import ReadOptions
+from preproc.files.stored.versioned import write_json
+from preproc.files.writing.atomic import atomic_write
 from preproc.recipe.corpus_transforms.interface import CorpusTransform, TransformJob, WayBack
 from preproc.recipe.plan.corpora import CorpusLines, RowFinder, StoredAccount, UnpackedFiles
 from preproc.recipe.plan.graph import Plan

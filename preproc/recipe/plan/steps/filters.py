@@ -13,8 +13,8 @@ import msgspec
 from preproc import messages
 from preproc.corpus.settings import is_held_out, kind_of
 from preproc.errors import PreprocError
-from preproc.files.reader import read_blocks
-from preproc.files.versioned import write_json
+from preproc.files.reading.reader import read_blocks
+from preproc.files.stored.versioned import write_json
 from preproc.native.scan import COMPILED
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.passes import next_files, write_split

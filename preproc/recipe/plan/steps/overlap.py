@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from preproc.corpus.settings import is_held_out
-from preproc.files.output import open_output
-from preproc.files.reader import read_blocks
+from preproc.files.reading.reader import read_blocks
+from preproc.files.writing.output import open_output
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.paths import RAW
 from preproc.recipe.plan.results.raw import plan_raw

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from preproc.dataset.mixture import balancing_rates
 from preproc.errors import PreprocError
-from preproc.files.atomic import atomic_write
-from preproc.files.reader import read_blocks
-from preproc.files.scratch import open_scratch, remove_scratch
+from preproc.files.reading.reader import read_blocks
+from preproc.files.writing.atomic import atomic_write
+from preproc.files.writing.scratch import open_scratch, remove_scratch
 from preproc.native.scan import count_lines
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.passes import write_split

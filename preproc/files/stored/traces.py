@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import stamp_of
-from preproc.files.reader import parse_stored
+from preproc.files.reading.reader import parse_stored
 
 HEAD_BYTES = 256
 SPLIT = r"(train|valid|test|mono)\d*"

@@ -1,4 +1,4 @@
-"""The settings for reading text: --encoding, --on-invalid and --max-line-bytes."""
+"""Reading text from any input, and the settings for that. Start at `reader`."""
 
 from dataclasses import dataclass
 from typing import Literal

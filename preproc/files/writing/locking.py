@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from preproc import messages
 from preproc.errors import PreprocError
-from preproc.files.atomic import make_folder, remove_unless_file, unwritable
 from preproc.files.paths import StrPath
+from preproc.files.writing.atomic import make_folder, remove_unless_file, unwritable
 
 # Each folder that this process holds, with the thread that may enter it again.
 _held: set[tuple[str, int]] = set()

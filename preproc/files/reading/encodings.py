@@ -7,7 +7,7 @@ from itertools import chain
 
 from preproc.errors import DamagedInput, LineError, PreprocError
 from preproc.files.compression import MAGIC_BYTES
-from preproc.files.options import ReadOptions
+from preproc.files.reading import ReadOptions
 from preproc.native.scan import count_lines, is_utf8
 
 # A scratch file starts with this, so that the user's --encoding does not apply to it.

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from preproc.files.atomic import Lease, PartialFile, writing
 from preproc.files.compression import Compression, format_of_name
 from preproc.files.descriptors import pipe_behind, widen_pipe
 from preproc.files.paths import STANDARD_STREAM, StrPath, descriptor_named, input_name, is_stream
+from preproc.files.writing.atomic import Lease, PartialFile, writing
 
 if TYPE_CHECKING:
     from concurrent.futures import Future

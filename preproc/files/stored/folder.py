@@ -17,9 +17,9 @@ from typing import NamedTuple
 
 from preproc import messages
 from preproc.errors import PreprocError
-from preproc.files import traces
-from preproc.files.atomic import atomic_write, make_folder, remove_unless_file
 from preproc.files.paths import StrPath, remove_if_present
+from preproc.files.stored import traces
+from preproc.files.writing.atomic import atomic_write, make_folder, remove_unless_file
 
 FORMAT_VERSION = 1
 # A name that stays inside the folder.

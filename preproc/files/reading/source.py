@@ -9,11 +9,11 @@ from itertools import chain
 
 from preproc import messages
 from preproc.errors import DamagedInput, PreprocError
-from preproc.files import compression, encodings
+from preproc.files import compression
 from preproc.files.descriptors import pipe_behind, readable, widen_pipe
 from preproc.files.fingerprint import Stamp, note_input, stamp_of
-from preproc.files.options import ReadOptions
 from preproc.files.paths import STANDARD_STREAM, StrPath, input_name, split_member
+from preproc.files.reading import ReadOptions, encodings
 
 READ_BYTES = 1 << 18
 LINE_END_WINDOW = 1 << 20
@@ -92,7 +92,7 @@ class Source:
                     self.size = self.stamp.size
 
     def _read_member(self, member: str) -> Iterator[bytes]:
-        from preproc.files.archives import read_member
+        from preproc.files.reading.archives import read_member
 
         self.path = f"{self.path}/{member}"
         self.size, pieces = read_member(self._file, member)

@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from preproc.errors import PreprocError
-from preproc.files.atomic import make_folder, remove_if_empty, remove_unless_file
-from preproc.files.locking import lock_folder
 from preproc.files.paths import StrPath, beside, is_stream
+from preproc.files.writing.atomic import make_folder, remove_if_empty, remove_unless_file
+from preproc.files.writing.locking import lock_folder
 
 # Marks a temporary folder whose run has taken its lock, so that a free lock means a killed run.
 LOCKED = ".locked"

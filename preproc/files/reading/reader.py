@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from preproc.errors import DamagedFile, DamagedInput, LineError, PreprocError
-from preproc.files.encodings import clean_block, line_too_long
-from preproc.files.options import DEFAULT_READING, ReadOptions
 from preproc.files.paths import StrPath, input_name
-from preproc.files.source import Source, open_sources
+from preproc.files.reading import DEFAULT_READING, ReadOptions
+from preproc.files.reading.encodings import clean_block, line_too_long
+from preproc.files.reading.source import Source, open_sources
 from preproc.native.scan import count_lines, end_of_lines
 
 Parsed = TypeVar("Parsed")

@@ -8,8 +8,8 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from preproc.errors import DamagedFile, PreprocError
-from preproc.files.output import write_output
-from preproc.files.reader import parse_stored
+from preproc.files.reading.reader import parse_stored
+from preproc.files.writing.output import write_output
 from preproc.limits import TOO_DEEP, check_extent
 
 # A version beyond these means a damaged file, and not a later release.

@@ -1,0 +1,1 @@
+"""Writing safely. Start at `output`, whose files appear whole or not at all."""
