@@ -3,8 +3,7 @@
 import io
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Any, TextIO
 
 from preproc import messages
@@ -46,7 +45,13 @@ class Progress(ExitStack):
 
     def __enter__(self) -> "Progress":
         if self._on_terminal and not isinstance(sys.stderr, _WholeLines):
-            self.enter_context(_safe_printing())
+            # Prints, warnings and log records are to appear above the bars.
+            plain = sys.stdout, sys.stderr
+            wrapped = _WholeLines(sys.stdout), _WholeLines(sys.stderr)
+            _redirect(plain, wrapped)
+            self.callback(_redirect, wrapped, plain)
+            for stream in reversed(wrapped):
+                self.callback(stream.finish)
         return self
 
     def update(self, amount: int = 1, status: str | None = None) -> None:
@@ -129,19 +134,3 @@ def _redirect(old: tuple[Any, Any], new: tuple[Any, Any]) -> None:
             for before, after in zip(old[::-1], new[::-1], strict=True):
                 if before is not None and vars(handler).get("stream") is before:
                     handler.setStream(after)
-
-
-@contextmanager
-def _safe_printing() -> Iterator[None]:
-    """Let prints, warnings and log records appear above the bars."""
-    plain = sys.stdout, sys.stderr
-    wrapped = _WholeLines(sys.stdout), _WholeLines(sys.stderr)
-    _redirect(plain, wrapped)
-    try:
-        yield
-    finally:
-        try:
-            for stream in wrapped:
-                stream.finish()
-        finally:
-            _redirect(wrapped, plain)

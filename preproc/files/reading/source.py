@@ -41,9 +41,6 @@ class Source:
         self.path: str | None = None
         self.stamp: Stamp | None = None
         self.plain = False
-        self.pieces: Iterator[bytes] = iter(())
-        # The bytes before unpacking and recoding.
-        self.stored: Iterator[bytes] = iter(())
         self._siblings: list[Source] = []  # the other inputs that are pipes
         self._backlog = bytearray()  # read while a sibling waited
         self._ended = False
@@ -63,6 +60,7 @@ class Source:
         ]
         self._identify()
         self.plain = self.path is not None and not self._member
+        # The bytes before unpacking and recoding.
         self.stored = self._read_member(self._member) if self._member else self._read()
         self.pieces = self._recognise(self.stored) if as_text else self.stored
 
