@@ -16,13 +16,18 @@ class TokenCounts:
 
 @dataclass(frozen=True)
 class SideEncoding:
+    """How one side's text becomes ids."""
+
     dictionary: Dictionary
     transforms: tuple[TransformSpec, ...] = ()  # applied before encoding
 
 
 @dataclass(frozen=True)
 class EncodeStage(Stage[list[TokenCounts]]):
-    """Counts each side's tokens. If `writes`, a side has two outputs: its ids and line lengths."""
+    """Encodes each input, and counts its tokens.
+
+    If `writes`, each side has two outputs: its ids, and each line's length in four bytes.
+    """
 
     name = "binarize"
     aligned = False

@@ -17,7 +17,7 @@ from preproc.text.vocabulary.counts import WordCounts, count_words, merged, new_
 
 
 class LinePass(NamedTuple):
-    """The work on one side."""
+    """The transforms of one side, in order."""
 
     transforms: Sequence[TransformSpec]
     # Whether to count the words of the result.
@@ -33,7 +33,10 @@ class LineTotal(NamedTuple):
 
 @dataclass(frozen=True)
 class LineStage(Stage[LineTotal]):
-    """Takes an input for each side, or one for all. If `writes`, each side has an output."""
+    """Applies each side's transforms to its input. Given one input, all sides read that.
+
+    If `writes`, each side has an output.
+    """
 
     sides: Sequence[LinePass]
     writes: bool = True
@@ -90,6 +93,8 @@ class LineStage(Stage[LineTotal]):
 
 
 class _LineWorker(Worker):
+    """Keeps its tables of words between chunks, and sends the parent their packed content."""
+
     def __init__(self, stage: LineStage) -> None:
         self._stage = stage
         self._counts, self._tally = stage.new_total()

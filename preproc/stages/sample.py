@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
+from preproc.stages.ranking import FINGERPRINT
 from preproc.text.cleaning.checks.drift import DriftFinder, size_codes
-from preproc.text.cleaning.ranking import FINGERPRINT
 from preproc.text.draws import GOLDEN, stream_of
 from preproc.text.selection import select_lines
 
@@ -43,21 +43,14 @@ class SampleSize(NamedTuple):
     pairs: int
     bytes: int
 
-    def lowest(self, entries: NDArray[np.void]) -> tuple[NDArray[np.intp], np.uint64]:
-        """The indexes of the entries that fit in the sample, by rising hash, and the cutoff."""
-        keys, firsts = np.unique(entries["key"], return_index=True)
-        within = int(entries["size"][firsts].cumsum().searchsorted(self.bytes, "right"))
-        fitting = min(within, self.pairs)
-        return firsts[:fitting], keys[fitting] - np.uint64(1) if fitting < len(keys) else NO_CUTOFF
-
 
 @dataclass
 class PairSample:
-    """The sample that the parent gathers from the workers' draws."""
+    """A sample that grows by `Drawn` parts, which must come in input order."""
 
     size: SampleSize
+    cutoff: np.uint64 = NO_CUTOFF
     _parts: list[Drawn] = field(default_factory=list)
-    _cutoff: np.uint64 = NO_CUTOFF
 
     def add(self, later: Sequence[Drawn]) -> None:
         self._parts += later
@@ -74,45 +67,13 @@ class PairSample:
         """
         entries = np.concatenate([np.zeros(0, ENTRY), *(part.entries for part in self._parts)])
         pairs = [*chain.from_iterable(part.pairs for part in self._parts)]
-        places, cutoff = self.size.lowest(entries)
-        self._cutoff = min(self._cutoff, cutoff)
-        places = places[entries["key"][places] <= self._cutoff]
+        keys, firsts = np.unique(entries["key"], return_index=True)
+        within_bytes = entries["size"][firsts].cumsum().searchsorted(self.size.bytes, "right")
+        if (fitting := min(int(within_bytes), self.size.pairs)) < len(keys):
+            self.cutoff = min(self.cutoff, keys[fitting] - np.uint64(1))
+        places = firsts[keys <= self.cutoff]
         self._parts = [Drawn(entries[places], [*map(pairs.__getitem__, places.tolist())])]
         return self._parts[0]
-
-
-class PairSampler:
-    """Draws pairs in one worker. It keeps a cutoff too, so that it sends the parent few pairs."""
-
-    def __init__(self, size: SampleSize, seed: int) -> None:
-        self._size, self._salt = size, np.uint64(stream_of(seed, 0))
-        self._entries = [np.zeros(0, ENTRY)]
-        self._cutoff = NO_CUTOFF
-
-    def draw(self, block: Block, sizes: NDArray[np.intp]) -> list[Drawn]:
-        """The block's pairs that are under the cutoff. `sizes` has each side's bytes by line."""
-        # Both engines use the kernel's hash, so that they draw the same sample.
-        from preproc.text.cleaning._duplicates import fingerprints_of
-
-        keys = np.frombuffer(fingerprints_of(block.texts), FINGERPRINT)["key"] ^ self._salt
-        keys *= np.uint64(GOLDEN)
-        chosen = (
-            (keys <= self._cutoff) & (sizes.min(axis=0) > 0) & (sizes.max(axis=0) <= LONGEST_SIDE)
-        )
-        if not (count := np.count_nonzero(chosen)):
-            return []
-        entries = np.zeros(count, ENTRY)
-        entries["key"], entries["size"] = keys[chosen], sizes[:, chosen].sum(axis=0)
-        entries["line"] = block.first_line + np.flatnonzero(chosen)
-        self._entries.append(entries)
-        # Lower the cutoff whenever the new entries are a quarter as many as those known to fit.
-        if 4 * sum(map(len, self._entries[1:])) > len(self._entries[0]):
-            places, cutoff = self._size.lowest(earlier := np.concatenate(self._entries))
-            self._entries, self._cutoff = [earlier[places]], min(self._cutoff, cutoff)
-            entries = entries[entries["key"] <= self._cutoff]
-            chosen &= keys <= self._cutoff
-        sides = (select_lines(text, chosen.tobytes(), 1).split(b"\n") for text in block.texts)
-        return [Drawn(entries, [*zip(*sides, strict=True)][:-1])]
 
 
 @dataclass(frozen=True)
@@ -128,18 +89,24 @@ class SampleStage(Stage[tuple[PairSample, DriftFinder]]):
     finds_drifts: bool = False
 
     def load(self) -> Worker:
-        sampler = PairSampler(self.size, self.seed)
+        # Both engines use the kernel's hash, so that they draw the same sample.
+        from preproc.text.cleaning._duplicates import fingerprints_of
 
-        def draw(block: Block, summary: Summary) -> Sequence[bytes]:
+        salt = np.uint64(stream_of(self.seed, 0))
+        # The worker's own sample, without the texts. With its cutoff, few pairs need to be sent.
+        sent = PairSample(self.size)
+
+        def process(block: Block, summary: Summary) -> Sequence[bytes]:
             drawn, codes = summary
             ends = [np.flatnonzero(np.frombuffer(text, "u1") == ord("\n")) for text in block.texts]
             sizes = np.diff(ends, prepend=-1) - 1
-            drawn += sampler.draw(block, sizes)
             if self.finds_drifts and len(sizes) == 2:
                 codes.append(size_codes(sizes))
+            hashes = np.frombuffer(fingerprints_of(block.texts), FINGERPRINT)["key"]
+            drawn += _draw(block, (hashes ^ salt) * np.uint64(GOLDEN), sizes, sent)
             return []
 
-        return GatheringWorker(draw, lambda: ([], []))
+        return GatheringWorker(process, lambda: ([], []))
 
     def new_total(self) -> tuple[PairSample, DriftFinder]:
         return PairSample(self.size), DriftFinder()
@@ -149,3 +116,19 @@ class SampleStage(Stage[tuple[PairSample, DriftFinder]]):
         sample.add(drawn)
         for block_codes in codes:
             finder.add(block_codes)
+
+
+def _draw(
+    block: Block, keys: NDArray[np.uint64], sizes: NDArray[np.intp], sent: PairSample
+) -> list[Drawn]:
+    """The block's pairs that get into `sent`, given their hashes and each side's sizes."""
+    chosen = (keys <= sent.cutoff) & (sizes.min(axis=0) > 0) & (sizes.max(axis=0) <= LONGEST_SIDE)
+    if not (count := np.count_nonzero(chosen)):
+        return []
+    entries = np.zeros(count, ENTRY)
+    entries["key"], entries["size"] = keys[chosen], sizes[:, chosen].sum(axis=0)
+    entries["line"] = block.first_line + np.flatnonzero(chosen)
+    sent.add([Drawn(entries, [()] * count)])
+    chosen &= keys <= sent.cutoff  # which may just have fallen
+    sides = (select_lines(text, chosen.tobytes(), 1).split(b"\n") for text in block.texts)
+    return [Drawn(entries[entries["key"] <= sent.cutoff], [*zip(*sides, strict=True)][:-1])]

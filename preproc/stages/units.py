@@ -9,7 +9,7 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from preproc import messages
 from preproc.engine.options import RunOptions
@@ -24,16 +24,15 @@ from preproc.text.sentencepiece.learning.library_learner import learn_from_lines
 from preproc.text.sentencepiece.model_file import reserved_pieces
 from preproc.text.sentencepiece.options import LearningOptions
 
-if TYPE_CHECKING:
-    from preproc.text.sentencepiece.learning.units import UnitCounts
-
 # The longest piece that the compiled learner can make, in characters, as in _seeds.pxd.
 LONGEST_UNIT = 60
 SAMPLED_LINES_PER_BLOCK = 4096
 
 
 @dataclass(frozen=True)
-class UnitStage(Stage["UnitCounts"]):
+class UnitStage(Stage[Any]):
+    """Counts units into a `UnitCounts`, whose module is imported late, as it needs the kernels."""
+
     options: LearningOptions
 
     name = "count"
@@ -44,12 +43,12 @@ class UnitStage(Stage["UnitCounts"]):
     def load(self) -> Worker:
         return _UnitWorker(self.options)
 
-    def new_total(self) -> "UnitCounts":
+    def new_total(self) -> Any:
         from preproc.text.sentencepiece.learning.units import UnitCounts
 
         return UnitCounts()
 
-    def merge(self, total: "UnitCounts", summary: Any) -> None:
+    def merge(self, total: Any, summary: Any) -> None:
         total.add_packed(summary)
 
 
@@ -73,7 +72,10 @@ def learn_model(
     options: RunOptions,
     leads_to: StrPath | None = None,
 ) -> bytes:
-    """Return a model file's content. Journals beside `leads_to` let the counting resume."""
+    """Return the content of a model file.
+
+    `leads_to` is where the caller will write it. Journals beside that let the counting resume.
+    """
     reserved_pieces(learning)  # so that a bad symbol is found before the work
     if not (uses_kernels() and _learns_from_units(learning)):
         messages.note("with this engine or these options, the library learns, from lines in memory")
@@ -96,6 +98,7 @@ def learn_model(
 
 
 def _learns_from_units(learning: LearningOptions) -> bool:
+    """Whether the compiled learner supports these options."""
     return (
         learning.model_type in ("unigram", "bpe")
         and learning.max_sentencepiece_length <= LONGEST_UNIT
@@ -115,8 +118,8 @@ def _sample(
     yield from islice(lines, size or None)
 
 
-def _count_here(stage: UnitStage, lines: Iterator[str]) -> "UnitCounts":
-    """Count in this process, for a sample that is in memory."""
+def _count_here(stage: UnitStage, lines: Iterator[str]) -> Any:
+    """The stage's total for a sample of lines, counted in this process."""
     worker, counts, first_line = stage.load(), stage.new_total(), 0
     while block := [*islice(lines, SAMPLED_LINES_PER_BLOCK)]:
         worker.process(Block((join_lines(block),), len(block), first_line))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 import msgspec
+import numpy as np
 
 import preproc
 from preproc.files.fingerprint import digest_of
@@ -20,7 +21,6 @@ from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskResult
 from preproc.recipe.report.corpora import (
     CorpusReport,
-    DrawReport,
     problems_of,
     report_corpora,
     report_draws,
@@ -75,7 +75,7 @@ class StepReport(msgspec.Struct, frozen=True, kw_only=True):
     figures: dict[str, int]
 
 
-class FilterReport(msgspec.Struct, frozen=True, kw_only=True):
+class FilterReport(msgspec.Struct, frozen=True):
     """The lines that one step dropped from one split for one reason."""
 
     step: str
@@ -85,58 +85,37 @@ class FilterReport(msgspec.Struct, frozen=True, kw_only=True):
     examples: list[Rejection]
 
 
-class Overlap(msgspec.Struct, frozen=True, kw_only=True):
-    """How many `lines` of the held-out `split` also occur in the split `within`."""
-
-    split: str
-    within: str
-    language: str
-    lines: int
-
-
 class Report(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
     signature: str
     languages: tuple[str, ...]
     problems: list[Problem]
-    # The other warnings of the run.
+    # The run's warnings that are not among the `problems`.
     warnings: list[str]
     corpora: list[CorpusReport]
     limits: list[LimitReport]
     splits: dict[str, SplitReport]
     steps: list[StepReport]
     filters: list[FilterReport]
-    overlap: list[Overlap]
+    # Rows of how many `lines` of a held-out `split`, in one `language`, are also `within` another.
+    overlap: list[dict[str, object]]
     ratio_edges: list[float]
-    # Unset, unless there are several directions, or corpora with weights or tags.
-    mixture: list[DrawReport] | msgspec.UnsetType = msgspec.UNSET
+    # What an epoch draws. Unset, unless there are several directions, or weights or tags.
+    mixture: list[dict[str, object]] | msgspec.UnsetType = msgspec.UNSET
 
 
 def make_report(plan: Plan, cache: TaskCache, done: set[Task]) -> Report:
     """The report of a finished plan. `done` has the tasks that this run did not reuse."""
     results = {task: cache.record_of(task).result for task in plan.tasks}
-    rejections, rejected = _rejections(plan, results), Counter[str | None]()
-    for (_, name, _), count in rejections.items():
-        rejected[name] += count
-    measuring = {*plan.surveys.values()}
-    corpora = report_corpora(plan, results)
-    overlap = [
-        Overlap(split=key.split()[0], within=within, language=key.split()[1], lines=lines)
-        for within, task in plan.surveys.items()
-        for key, lines in results[task].figures.items()
-    ]
-    warnings = [warning for result in results.values() for warning in result.warnings]
+    corpora, filters = report_corpora(plan, results), _filters(plan, results)
     return Report(
         signature=signature(plan),
         languages=plan.languages,
         problems=problems_of(plan, results, corpora),
-        warnings=warnings,
+        warnings=[warning for result in results.values() for warning in result.warnings],
         corpora=corpora,
         limits=[limit for result in results.values() for limit in result.limits],
-        splits={
-            name: _split(plan, split, results, rejected=rejected[name])
-            for name, split in plan.splits.items()
-        },
+        splits={name: _split(plan, split, results, filters) for name, split in plan.splits.items()},
         steps=[
             StepReport(
                 steps=task.steps,
@@ -146,45 +125,42 @@ def make_report(plan: Plan, cache: TaskCache, done: set[Task]) -> Report:
                 lines_out=results[task].lines_out,
                 seconds=round(cache.record_of(task).seconds, 3),
                 reused=task not in done,
-                figures={} if task in measuring else results[task].figures,
+                figures={} if task in plan.surveys.values() else results[task].figures,
             )
             for task in plan.tasks
         ],
-        filters=[
-            FilterReport(
-                step=step,
-                split=split,
-                reason=reason,
-                count=count,
-                examples=[
-                    example
-                    for example in results[plan.writers[plan.recipe.workdir / REJECTED]].examples
-                    if (example.step, example.split, example.reason) == (step, split, reason)
-                ],
-            )
-            for (step, split, reason), count in rejections.items()
+        filters=filters,
+        overlap=[
+            {"split": key.split()[0], "within": within, "language": key.split()[1], "lines": lines}
+            for within, task in plan.surveys.items()
+            for key, lines in results[task].figures.items()
         ],
-        overlap=overlap,
         mixture=report_draws(plan, results) if plan.sizes else msgspec.UNSET,
         ratio_edges=list(RATIO_EDGES),
     )
 
 
-def _rejections(
-    plan: Plan, results: dict[Task, TaskResult]
-) -> dict[tuple[str, str | None, str], int]:
-    """The number of dropped lines, by step, split and reason."""
+def _filters(plan: Plan, results: dict[Task, TaskResult]) -> list[FilterReport]:
+    """The dropped lines by step, split and reason. Reading a corpus counts as a step."""
     readers = (corpus.unpacking for _, _, corpus in unpacked_corpora(plan))
     tasks = [(READ, task) for task in readers if task]
     counts: Counter[tuple[str, str | None, str]] = Counter()
     for step, task in tasks + [(planned.label, planned.task) for planned in plan.filters]:
         for reason, count in results[task].rejected.items():
             counts[step, task.split, reason] += count
-    return counts
+    listing = results[plan.writers[plan.recipe.workdir / REJECTED]] if counts else TaskResult()
+    return [
+        FilterReport(
+            *key,
+            count,
+            [row for row in listing.examples if (row.step, row.split, row.reason) == key],
+        )
+        for key, count in counts.items()
+    ]
 
 
 def _split(
-    plan: Plan, split: Split, results: dict[Task, TaskResult], *, rejected: int
+    plan: Plan, split: Split, results: dict[Task, TaskResult], filters: list[FilterReport]
 ) -> SplitReport:
     def lines(tasks: Iterable[Task]) -> int:
         return sum(results[task].lines_out or 0 for task in tasks)
@@ -200,7 +176,7 @@ def _split(
                 tokens=tokens,
                 unknown=unknown,
                 unknown_rate=unknown / max(tokens, 1),
-                lengths=_trimmed(histograms.get(name, [])),
+                lengths=np.trim_zeros(histograms.get(name, []), "b"),
             )
     names = (corpus.name for corpus in split.corpora_read)
     corpora = [*zip(names, units_read(split, results), strict=False)]
@@ -208,17 +184,12 @@ def _split(
         read=sum(units for _, units in corpora),
         received=lines(task for task in plan.hold_outs if task.split == split.name),
         kept=sides[split.languages[0]].lines,
-        rejected=rejected,
+        rejected=sum(entry.count for entry in filters if entry.split == split.name),
         held_out=lines(task for task, origin in plan.hold_outs.items() if origin == split.name),
         corpora=[{"name": name, "lines": units} for name, units in corpora],
         sides=sides,
         ratios=histograms.get(RATIOS, []),
     )
-
-
-def _trimmed(histogram: list[int]) -> list[int]:
-    """The histogram without the empty bins at its end."""
-    return histogram[: max((at + 1 for at, count in enumerate(histogram) if count), default=0)]
 
 
 def signature(plan: Plan) -> str:
@@ -243,6 +214,7 @@ def signature(plan: Plan) -> str:
 
 
 def _call(name: str, settings: dict[str, object]) -> str:
+    """A step as the signature shows it: `clean(max=80)`, or just `clean`."""
     shown = [
         f"{key}={json.dumps(value, ensure_ascii=False, separators=(',', ':'), default=file_name)}"
         for key, value in settings.items()

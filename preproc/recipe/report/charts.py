@@ -15,6 +15,8 @@ MOST_TICKS = 6
 
 
 class Bar(NamedTuple):
+    """An SVG rectangle. Its `label` shows under the pointer."""
+
     x: float
     width: float
     y: float
@@ -25,7 +27,7 @@ class Bar(NamedTuple):
 
 class Chart(NamedTuple):
     title: str
-    # What the tallest bar stands for.
+    # What the tallest bar stands for, such as "120 lines".
     scale: str
     bars: list[Bar]
     # The labels of the x axis, by their x.
@@ -35,6 +37,7 @@ class Chart(NamedTuple):
 
 
 def number(value: float) -> str:
+    """A value as the report writes it: 0.1235, or 12,346."""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
@@ -42,15 +45,15 @@ def limit_chart(limit: LimitReport) -> Chart:
     """A limit's histogram. Heights are square roots, as a limit mostly lies in a thin tail."""
     edges, counts = limit.edges, limit.histogram
     bins = [*pairwise(edges)]
-    # A bin of whole numbers has one value, which is its end on the side that stays.
-    is_whole = edges[1] - edges[0] == 1
+    width = edges[1] - edges[0]
+    # A bin of whole numbers holds one value: its upper edge for an upper limit, else its lower.
+    is_whole = width == 1
     names = [
         number(high if limit.is_upper else low) if is_whole else f"{number(low)} to {number(high)}"
         for low, high in bins
     ]
     names[0], names[-1] = f"{names[0]}, or less", f"{names[-1]}, or more"
     dropped = [low >= limit.value if limit.is_upper else high <= limit.value for low, high in bins]
-    width = edges[1] - edges[0]
     every = next(size for size in (1, 2, 5, 10, 20) if len(bins) / size <= MOST_TICKS)
     shift = (-0.5 if limit.is_upper else 0.5) if is_whole else 0.0
     ticks = {
@@ -94,7 +97,10 @@ def _chart(
     heights: Sequence[float] = (),
     dropped: Sequence[bool] = (),
 ) -> Chart:
-    """Lay out a bar for each label. The keys of `ticks` count in bars from the left."""
+    """Lay out a bar for each label. The keys of `ticks` count in bars from the left.
+
+    `heights` replaces the counts as the bars' heights, and `dropped` marks those beyond a limit.
+    """
     step, heights, bars = (RIGHT - LEFT) / len(labels), heights or counts, []
     for index, count in enumerate(counts):
         if count:

@@ -10,7 +10,6 @@ from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.results.sizes import HELD_OUT, KEPT, RECEIVED, mixture_of
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskResult
-from preproc.steps.bound import BoundStep
 from preproc.text.cleaning.filter import OUTRANKED
 from preproc.text.transform import fuse
 
@@ -18,7 +17,7 @@ from preproc.text.transform import fuse
 REASONS_NAMED = 3
 
 
-class CorpusAccount(msgspec.Struct, frozen=True, kw_only=True):
+class CorpusAccount(msgspec.Struct, frozen=True):
     """The counts that complete a `CorpusReport`: read + received = kept + rejected + held_out."""
 
     received: int
@@ -26,23 +25,13 @@ class CorpusAccount(msgspec.Struct, frozen=True, kw_only=True):
     held_out: int
 
 
-class DrawReport(msgspec.Struct, frozen=True, kw_only=True):
-    """One training corpus in one direction."""
-
-    direction: str
-    corpus: str
-    lines: int
-    weight: float
-    tag: str | None
-    # How many sentences an epoch draws from the corpus, and their share of the epoch.
-    drawn: int
-    share: float
-
-
 class CorpusReport(msgspec.Struct, frozen=True, kw_only=True):
+    """One corpus of one split."""
+
     split: str
     name: str
-    # The units that were read. None in a split that got its lines from a hold-out step.
+    # How many units (lines, rows or segments) were read.
+    # None in a split that got its lines from a hold-out step.
     read: int | None
     rejected: int
     losses: list[Loss]
@@ -57,6 +46,7 @@ def units_read(split: Split, results: dict[Task, TaskResult]) -> list[int]:
 
 
 def report_corpora(plan: Plan, results: dict[Task, TaskResult]) -> list[CorpusReport]:
+    """A report for each corpus of each split. A held-out split may lack some corpora."""
     reports, every_loss = [], [loss for result in results.values() for loss in result.losses]
     for name, split in plan.splits.items():
         corpora = zip(split.provenance.corpora, units_read(split, results), strict=True)
@@ -64,6 +54,7 @@ def report_corpora(plan: Plan, results: dict[Task, TaskResult]) -> list[CorpusRe
             losses = [loss for loss in every_loss if (loss.split, loss.number) == (name, number)]
             sizes = results[plan.sizes[name]].histograms if plan.sizes else {}
             if split.corpora_read or losses or (sizes and number not in split.provenance.absent):
+                counts = (sizes[key][number] for key in (RECEIVED, KEPT, HELD_OUT))
                 reports.append(
                     CorpusReport(
                         split=name,
@@ -71,30 +62,26 @@ def report_corpora(plan: Plan, results: dict[Task, TaskResult]) -> list[CorpusRe
                         read=units if split.corpora_read else None,
                         rejected=sum(loss.count for loss in losses),
                         losses=losses,
-                        lines=_account(sizes, number) if sizes else msgspec.UNSET,
+                        lines=CorpusAccount(*counts) if sizes else msgspec.UNSET,
                     )
                 )
     return reports
 
 
-def _account(sizes: dict[str, list[int]], number: int) -> CorpusAccount:
-    received, kept, held_out = (sizes[key][number] for key in (RECEIVED, KEPT, HELD_OUT))
-    return CorpusAccount(received=received, kept=kept, held_out=held_out)
-
-
-def report_draws(plan: Plan, results: dict[Task, TaskResult]) -> list[DrawReport]:
+def report_draws(plan: Plan, results: dict[Task, TaskResult]) -> list[dict[str, object]]:
+    """A row for each training corpus and direction, with the sentences that an epoch draws."""
     mixture = mixture_of(plan, {name: results[task] for name, task in plan.sizes.items()})
     draws = draws_of(parts := mixture.parts["train"], mixture.temperature)
     return [
-        DrawReport(
-            direction=str(part.direction),
-            corpus=part.corpus,
-            lines=part.lines,
-            weight=part.weight,
-            tag=part.tag,
-            drawn=drawn,
-            share=drawn / (sum(draws) or 1),
-        )
+        {
+            "direction": str(part.direction),
+            "corpus": part.corpus,
+            "lines": part.lines,
+            "weight": part.weight,
+            "tag": part.tag,
+            "drawn": drawn,
+            "share": drawn / (sum(draws) or 1),
+        }
         for part, drawn in zip(parts, draws, strict=True)
     ]
 
@@ -136,23 +123,19 @@ def _remedy_for_mojibake(plan: Plan, check: Task, language: str) -> str:
     """Advice for a corpus in mojibake. Repair must come first, as other steps may spoil it."""
     corpus, split = plan.checks[check], plan.splits[check.split or ""]
     steps = [bound for bound in split.steps[language] if corpus.is_among(bound.step.corpora)]
-    if steps and _mends_mojibake(plan, steps[0], language):
-        return f"the step {steps[0].label} mends it where no byte was lost"
+    if steps and steps[0].step.only_mends:
+        # Try the step, as its settings may leave mojibake alone.
+        damaged = "für Mädchen\n".encode().decode("latin-1").encode()
+        if fuse(plan.contexts.specs(steps[:1], language))(damaged, 0) != damaged:
+            return f"the step {steps[0].label} mends it where no byte was lost"
     return "put a `repair` step first, and check the corpus's `encoding`"
 
 
-def _mends_mojibake(plan: Plan, bound: BoundStep, language: str) -> bool:
-    if not bound.step.only_mends:
-        return False
-    damaged = "für Mädchen\n".encode().decode("latin-1").encode()
-    return fuse(plan.contexts.specs([bound], language))(damaged, 0) != damaged
-
-
 def _heavy_losses(corpora: Sequence[CorpusReport]) -> Iterator[Problem]:
-    """The corpora that lost most of their lines, apart from those that were outranked."""
+    """A problem for each corpus that lost most of its lines. Outranked lines do not count."""
     for corpus in corpora:
-        asked_for = sum(loss.count for loss in corpus.losses if loss.reason == OUTRANKED)
-        if corpus.read and 2 * (corpus.rejected - asked_for) > corpus.read:
+        outranked = sum(loss.count for loss in corpus.losses if loss.reason == OUTRANKED)
+        if corpus.read and 2 * (corpus.rejected - outranked) > corpus.read:
             largest = sorted(corpus.losses, key=lambda loss: -loss.count)[:REASONS_NAMED]
             reasons = ", ".join(f"{loss.reason} {loss.count:,}" for loss in largest)
             message = (

@@ -17,7 +17,7 @@ from preproc.text.cleaning.filter import OUTRANKED
 from preproc.text.repair.repairer import REPAIRED
 from preproc.text.repair.suspects import DAMAGES
 
-# How many examples of a reason are shown, but at least one for each corpus that has any.
+# The most examples of a reason that are shown, unless more corpora than this each have one.
 SHOWN = 6
 # The columns of the table of repairs.
 TALLIED = REPAIRED, *DAMAGES
@@ -46,12 +46,15 @@ class ReasonColumn(NamedTuple):
 @cache
 def _template() -> Template:
     environment = Environment(autoescape=True, trim_blocks=True, optimized=False)
-    environment.filters |= {"share": _share, "cell": _cell, "visible": _visible, "number": number}
     environment.filters |= {
+        "cell": _cell,
         "chart": limit_chart,
-        "groups": _groups,
         "drops": _drops,
-        "is_cut": _is_cut,
+        "groups": _groups,
+        "number": number,
+        "share": _share,
+        "visible": _visible,
+        "wording": _wording,
     }
     return environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
 
@@ -102,9 +105,11 @@ def _drops(limit: LimitReport) -> int:
     return next(sum(row.drops) for row in limit.alternatives if row.value == limit.value)
 
 
-def _is_cut(limit: LimitReport) -> bool:
-    """Whether the value is the score at which a ranking stopped, and not one that the user set."""
-    return limit.reason == OUTRANKED
+def _wording(limit: LimitReport) -> tuple[str, str]:
+    """What stands between the limit's key and its value, and before the other values to try."""
+    if limit.reason == OUTRANKED:  # the value is the score at which a ranking stopped
+        return "cuts at", "A min_score of"
+    return "=", "At most" if limit.is_upper else "At least"
 
 
 def _groups(limit: LimitReport) -> dict[str, Sequence[MeasuredExample]]:
@@ -113,7 +118,7 @@ def _groups(limit: LimitReport) -> dict[str, Sequence[MeasuredExample]]:
     return {
         heading: examples
         for heading, group in GROUPS.items()
-        if (examples := [one for one in ordered if (one.is_beyond, one.draw) == group])
+        if (examples := [pair for pair in ordered if (pair.is_beyond, pair.draw) == group])
     }
 
 
@@ -127,5 +132,6 @@ def _visible(text: str) -> str:
 
 
 def _share(part: int, whole: int, digits: int = 2) -> str:
+    """A percentage. One that would round to 0 is shown as `<0.01%`."""
     share, least = part / max(whole, 1), 0.01 / 10**digits
     return f"<{least:.{digits}%}" if 0 < share < least / 2 else f"{share:.{digits}%}"

@@ -131,7 +131,7 @@ class Filter:
             if isnan(limit.value):
                 raise PreprocError(f"`{limit.key}` must be a number, not nan")
             for upper in self.limits:
-                if upper.is_upper > limit.is_upper and upper.value < limit.value:
+                if upper.is_upper and not limit.is_upper and upper.value < limit.value:
                     raise PreprocError(f"no number lies between `{limit.key}` and `{upper.key}`")
 
     def measure(self, pairs: Pairs) -> "ArrayLike":

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 from functools import cache
 from itertools import compress
 from typing import Any
@@ -47,9 +46,6 @@ LONGEST_IN_KANJI = 30
 # The model's log-probabilities are float16 from -2 to -16, so times this they are integers.
 FIXED_POINT = 1024
 
-# Takes lines in UTF-8, and returns each one's log-probability in each language.
-Scorer = Callable[[list[bytes]], NDArray[np.float32]]
-
 
 @cache
 def check_languages(languages: tuple[str, ...]) -> None:
@@ -77,7 +73,7 @@ def foreign_lines(
     lines = split_lines(_as_written(text))
     kept = {at: _normalized(lines[at]) for at, verdict in enumerate(verdicts) if verdict == KEPT}
     judged = {at: line for at, line in kept.items() if _is_long_enough(line)}
-    scores = (_compiled_scorer() if uses_kernels() else _library_scores)([*judged.values()])
+    scores = (_kernel_scores if uses_kernels() else _library_scores)([*judged.values()])
     lead = scores[:, ~accepted].max(axis=1) - scores[:, accepted].max(axis=1)
     suspects = compress(judged, lead > MARGIN * np.sqrt([*map(len, judged.values())]))
     is_japanese = known_language(language) == "ja"
@@ -154,28 +150,29 @@ def _model() -> Any:
 
 
 def _library_scores(lines: list[bytes]) -> NDArray[np.float32]:
+    """Each line's log-probability in each of the model's languages."""
     labels = _model().nb_classes
     rows = [[*map(dict(_model().rank(line)).get, labels)] for line in lines]
     return np.array(rows, np.float32).reshape(-1, len(labels))
 
 
+def _kernel_scores(lines: list[bytes]) -> NDArray[np.float32]:
+    """The same as `_library_scores`, but compiled."""
+    sums = np.zeros((len(lines), len(_model().nb_classes)), np.float32)
+    _kernel().add_weights(lines, sums)
+    sums /= FIXED_POINT
+    # A line without a feature gets no prior either, as in the library.
+    sums += _model().nb_pc * sums.any(axis=1, keepdims=True)
+    return sums
+
+
 @cache
-def _compiled_scorer() -> Scorer:
+def _kernel() -> Any:
     from preproc.text.cleaning._language_id import NaiveBayes
 
     model = _model()
-    kernel = NaiveBayes(
+    return NaiveBayes(
         moves=np.asarray(model.tk_nextmove, np.uint32),
         states=np.column_stack([model.tk_row, model.tk_output]).astype(np.int32),
         weights=(model.nb_ptc * FIXED_POINT).astype(np.int16),
     )
-
-    def score(lines: list[bytes]) -> NDArray[np.float32]:
-        sums = np.zeros((len(lines), len(model.nb_classes)), np.float32)
-        kernel.add_weights(lines, sums)
-        sums /= FIXED_POINT
-        # A line without a feature gets no prior either, as in the library.
-        sums += model.nb_pc * sums.any(axis=1, keepdims=True)
-        return sums
-
-    return score

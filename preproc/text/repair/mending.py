@@ -9,23 +9,25 @@ from preproc.text.scripts import has_unspaced
 
 
 def _span(first: int, last: int) -> str:
+    """The characters from one code point to another, both included."""
     return "".join(map(chr, range(first, last + 1)))
 
 
 C1_CONTROLS = _span(0x80, 0x9F)
-# These include the soft hyphen and the byte order mark, but not joiners or marks of direction.
+# The invisible characters to delete: also the soft hyphen and the byte order mark, but not
+# joiners or marks of direction.
 CONTROLS = (
     f"{_span(0, 8)}{_span(0xE, 0x1B)}\x7f{C1_CONTROLS.replace(chr(0x85), '')}\xad"
     f"{_span(0x206A, 0x206F)}\ufeff{_span(0xFFF9, 0xFFFC)}"
 )
-# Tabs, line breaks within a line, and the spaces of set widths.
+# The spaces that become a plain one: tabs, line breaks within a line, and those of fixed widths.
 ODD_SPACES = f"\t\v\f\r{_span(0x1C, 0x1F)}\x85{_span(0x2000, 0x2006)}\u2008\u2028\u2029\u205f"
-# No-break, thin and ideographic spaces, which typography asks for.
+# No-break, thin and ideographic spaces. Typography asks for them, so only squeezing replaces them.
 SET_SPACES = "\xa0\u2007\u2009\u200a\u202f\u3000"
 ZERO_WIDTH_SPACE = "\u200b"
 
 ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
-# Where only one or two characters would change, the line must hold one of these. Else it may be
+# If recoding would change only one or two characters, the line must match this. Else it may be
 # good text: «AMANHÃ», »Überall, Ø½ and 5×³ all spell a character in some code page.
 CLEAR_MOJIBAKE = (
     "(?![ÃÑÂÄÅĂ](?<=[A-ZÀ-ÞĐ].)[»«”“’‘›…–— \xa0?])[ÂÃÄÅÎÏÐÑĂĹРС][^\0-\x1f!->@-\x7f]"
@@ -35,7 +37,8 @@ CLEAR_MOJIBAKE = (
 LOST_BYTE = r"(?<=[^\W\d_])Ã [^\W\d_]"
 # A no-break space or an à whose second byte became a space. Not the Welsh word Â, nor HÂLÂ or IRMÃ.
 CLEAR_LOST_BYTE = r"""(?<=[^\sA-ZÀ-Þ"'(«“‘])Â |(?<![A-ZÀ-Þ])Ã |[ÂÃ] (?:[ !?:;%»]|$)"""
-# What ftfy passes over: Ã…ret, (Ã¥r) and tÄ—vas. No word begins with Ã, or has such a sign in it.
+# Mojibake that ftfy misses: Ã…ret, (Ã¥r) and tÄ—vas.
+# No word begins with Ã, or holds such a sign.
 OVERLOOKED = (
     r"\bÃ[^\0-\x7f][A-Za-z]|[a-z][ÃÄÅ][^\0-\x7f]|[ÃÄÅ][¡-ª¬®-³µ¶¸-º¼-¿€ƒ†‡ˆ‰˜™Œ][a-z]"
     # Ş, ş, Ś, Ŝ, Ğ, ğ, Ș, ș, Ț, Ư, ư and ơ as first letters.
@@ -97,6 +100,7 @@ def mend_entities(line: str) -> str:
 
 
 def _decoded(entity: re.Match[str]) -> str:
+    """The text of a match of ENTITY. An unknown entity stays, and a line end becomes a space."""
     import html
     import html.entities
 
@@ -112,7 +116,10 @@ def mend_controls(line: str) -> str:
 
 
 def mend_spaces(line: str, squeezes: bool) -> str:
-    """An odd space, with any others around it, becomes one plain space, or none at an end."""
+    """Turn an odd space and those around it into one plain space, or into none at an end.
+
+    With `squeezes`, do that to every run of spaces of any kind.
+    """
     if ZERO_WIDTH_SPACE in line:
         line = _compiled(f"{ZERO_WIDTH_SPACE}+").sub(_word_divider, line)
     if squeezes:

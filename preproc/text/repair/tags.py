@@ -5,19 +5,20 @@ from functools import cache
 
 from preproc.text.scripts import has_unspaced
 
-# Elements that part words, and those that do not.
+# Elements that separate words when their tags are removed, and those that do not.
 BLOCKS = "blockquote|br|dd|div|dl|dt|h[1-6]|hr|li|ol|p|tbody|td|th|thead|tr|ul"
 INLINE = "b|em|font|i|nobr|span|strong|sub|sup|u|wbr"
-# Alone and bare, these may be a placeholder, as in "cp <source> <target>".
+# Elements whose names are words. Without attributes or a partner, such a tag may be a
+# placeholder, as in "cp <source> <target>".
 WORDY_BLOCKS = (
     "address|article|aside|body|button|caption|center|figcaption|figure|footer|form|head|header|"
     "html|iframe|img|input|label|link|main|meta|nav|noscript|option|pre|script|section|select|"
     "source|style|table|textarea|title|video"
 )
 WORDY_INLINE = "a|abbr|big|cite|code|del|ins|kbd|mark|o:p|q|small|strike|time|tt|var"
-# These have no closing tag.
+# Elements that have no closing tag.
 VOID = "br|hr|img|input|link|meta|source|wbr"
-# Between digits, these part two numbers: <del>10</del><ins>20</ins>.
+# Inline elements that do separate two numbers: <del>10</del><ins>20</ins>.
 NUMBER_DIVIDERS = "del|ins|small|strike"
 # Only these attributes count without a value, or "a<b and c>d" would hold a tag.
 SWITCHES = (
@@ -31,6 +32,8 @@ CODE = (
     r"<!--[^<>]*+(?<=--)>|<!doctype\s[^<>]*+>|<(script|style)\b[^<>]*+>"
     r"(?![,.]?\s+(?:[^\W\d_]++,?\s++){3})(?=[^<]*?[;={(])[^<]*+</\1>"
 )
+# CODE, or a known tag. `rest` is its attributes and any slash, and `empty` a closing tag that
+# follows at once, or after `dots`.
 TAG = (
     rf"(?i){CODE}|<(?P<closes>/?)(?P<name>{BLOCKS}|{INLINE}|{WORDY_BLOCKS}|{WORDY_INLINE})"
     rf"(?P<rest>(?:{ATTRIBUTE})*+\s*/?)>(?P<empty>(?P<dots>\.\.\.|…)?</(?P=name)>)?"
@@ -42,7 +45,7 @@ ABOUT_MARKUP = (
 )
 # The two ends of a comment, as a sentence names them.
 COMMENT_MARKS = r"<!--\s*(?:\.\.\.|…|and|und|et|en|y|e|и|和|と)(?:\s|-->)"
-# Or a sentence runs through both, in any language: "Use <!-- to open it and --> to close it".
+# A sentence that runs through both ends, in any language: "Use <!-- to open it and --> to end it".
 COMMENT_AS_WORDS = r"<!-- (?:[^\W\d_]++,? ){3,}-->"
 OPENING_MARKS, CLOSING_MARKS = "\"'`(“„‘«「（", "\"'`)”“’»」）.,;:!?-/、，。"
 # How many characters before and after a tag are looked at.
@@ -141,10 +144,13 @@ def _stays(tag: re.Match[str], is_paired: bool, is_about_markup: bool) -> bool:
     return bool(first or is_unclosed or (is_paired and tag["closes"]))
 
 
-def _stands_alone(before: str, after: str, in_unspaced_text: bool) -> bool:
-    """Whether no word clings to the tag. Chinese words and Korean particles always do."""
+def _stands_alone(before: str, after: str, excuses_unspaced: bool) -> bool:
+    """Whether no word clings to a tag between these two texts.
+
+    Chinese words and Korean particles cling to anything. `excuses_unspaced` lets them.
+    """
     left, right = before[-1:], after[:1]
-    if in_unspaced_text and (has_unspaced(left + right) or "가" <= right <= "힣"):
+    if excuses_unspaced and (has_unspaced(left + right) or "가" <= right <= "힣"):
         return True
     return (left.isspace() or left in OPENING_MARKS) and (right.isspace() or right in CLOSING_MARKS)
 
@@ -166,4 +172,5 @@ def _name(tag: re.Match[str]) -> str:
 
 @cache
 def _is_among(name: str, *names: str) -> bool:
+    """Whether the element is in one of these lists, such as BLOCKS."""
     return bool(re.fullmatch("|".join(names), name))

@@ -36,7 +36,7 @@ def test_the_kernel_gives_the_scores_of_the_library():
         "a" * 999,
         "12 € \0",
     ]
-    found = language_id._compiled_scorer()([line.encode() for line in lines])
+    found = language_id._kernel_scores([line.encode() for line in lines])
     labels = np.array(language_id._model().nb_classes)
     for line, scores in zip(lines, found, strict=True):
         expected = dict(language_id._model().rank(line))
