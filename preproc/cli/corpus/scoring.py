@@ -23,7 +23,7 @@ from preproc.files.writing.output import Output, open_output
 from preproc.files.writing.scratch import scratch_for
 from preproc.stages.filter import FilterStage, FilterTotal
 from preproc.text.languages import are_varieties
-from preproc.text.repair.suspects import MOJIBAKE_SHARE
+from preproc.text.repair.repairer import MOJIBAKE_SHARE
 from preproc.text.scoring import SEED, TooFewPairs
 
 # If more than this share of the pairs scores low, the cause is likelier a mistake than noise.

@@ -7,8 +7,7 @@ from preproc.cli import options as shared
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.stages.lines import LinePass, LineStage
-from preproc.text.repair.repairer import REPAIRED, RepairSpec
-from preproc.text.repair.suspects import DAMAGES, Damage
+from preproc.text.repair.repairer import DAMAGES, REPAIRED, Damage, RepairSpec
 
 
 @click.command()

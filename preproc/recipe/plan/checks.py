@@ -23,7 +23,7 @@ from preproc.text.cleaning.checks.distribution import Distribution
 from preproc.text.cleaning.checks.drift import Drift, describe_drifts
 from preproc.text.cleaning.checks.sides import swapped
 from preproc.text.cleaning.rejections import EXAMPLE_CHARACTERS, SHOWN_CHARACTERS, shortened
-from preproc.text.repair.suspects import MOJIBAKE_SHARE, lines_in_mojibake
+from preproc.text.repair.repairer import MOJIBAKE_SHARE, lines_in_mojibake
 
 # Raise this when a check would find something else, so that the cache runs it again.
 REVISION = 1

@@ -14,8 +14,7 @@ from preproc.recipe.report.account import Report
 from preproc.recipe.report.charts import length_charts, limit_chart, number
 from preproc.text.cleaning.checks.review import NEAR, RANDOM
 from preproc.text.cleaning.filter import OUTRANKED
-from preproc.text.repair.repairer import REPAIRED
-from preproc.text.repair.suspects import DAMAGES
+from preproc.text.repair.repairer import DAMAGES, REPAIRED
 
 # The most examples of a reason that are shown, unless more corpora than this each have one.
 SHOWN = 6

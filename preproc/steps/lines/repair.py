@@ -2,8 +2,7 @@
 
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.line import LineStep
-from preproc.text.repair.repairer import RepairSpec
-from preproc.text.repair.suspects import Damage
+from preproc.text.repair.repairer import Damage, RepairSpec
 from preproc.text.transform import Transform
 
 

@@ -28,7 +28,7 @@ cdef Letters letters = Letters()
 
 
 def measure(sides, scripts, bint counts_repeats):
-    """An array of measures by pairs, from a loaded `TokenBlock` for each side.
+    """An array with a row for each measure, and a column for each pair of the loaded `sides`.
 
     `scripts` has a mask for each side, with a bit for each script that it may be written in.
     """
@@ -93,6 +93,7 @@ cdef double script_share(TokenBlock side, TokenLine line, uint64_t allowed, bint
 
 
 cdef double copied_letters(TokenBlock side, TokenLine line) noexcept:
+    """How many letters the line has in words that the other side has too."""
     cdef double copied = 0
     cdef uint32_t at
     for at in range(line.first_token, line.first_token + line.tokens):
@@ -103,7 +104,8 @@ cdef double copied_letters(TokenBlock side, TokenLine line) noexcept:
 cdef int most_repeats(TokenBlock side, TokenLine line) except -1:
     """How often one phrase comes in a row, whatever marks lie between.
 
-    A syllable or a number alone is no phrase, as in 哈哈哈 and 0-0. Its hash is even.
+    A syllable or a number alone is no phrase, as in 哈哈哈 and 0-0. The lowest bit of a token's
+    hash tells: it is set only for a word.
     """
     cdef Token token
     cdef uint32_t word

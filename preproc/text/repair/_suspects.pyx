@@ -6,7 +6,7 @@ from preproc.native.machine cimport lowest_bit, positions_of
 from preproc.native._characters cimport end_of_line, load_block
 from preproc.native._words cimport Buffer, character_size, code_point
 
-# As in suspects.py.
+# As in repairer.py.
 cdef enum:
     MOJIBAKE = 1
     SPACES = 16

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from preproc.text.cleaning._tokens import TokenBlock
 from preproc.text.cleaning.checks.drift import size_codes
-from preproc.text.repair.suspects import lines_in_mojibake
+from preproc.text.repair.repairer import lines_in_mojibake
 from preproc.text.scoring import _surface
 from preproc.text.scoring._lexicon import Lexicon, Pairs
 from preproc.text.scoring.classifier import FAULTS

@@ -83,7 +83,7 @@ class MarkupFilter(ContentFilter):
 
     def judge(self, pairs: Pairs) -> None:
         from preproc.text.repair.mending import has_markup
-        from preproc.text.repair.suspects import ENTITIES, TAGS, find_suspects
+        from preproc.text.repair.repairer import ENTITIES, TAGS, find_suspects
 
         for side in pairs.sides:
             for line, start, end, _ in find_suspects(side, TAGS | ENTITIES):

@@ -4,8 +4,7 @@ import re
 import pytest
 
 from preproc.text.lines import join_lines, split_lines
-from preproc.text.repair.repairer import RepairSpec
-from preproc.text.repair.suspects import lines_in_mojibake
+from preproc.text.repair.repairer import RepairSpec, lines_in_mojibake
 from preproc.text.transform import Tally
 from tests.corpora import MORE_NEWS, NEWS, as_mojibake, labelled_pairs, news
 from tests.engines import both_engines, by_reference
