@@ -15,8 +15,9 @@ from preproc.nmt.search.requests import DEFAULT_MAX_LENGTH, Search, prompt_searc
 class Generator:
     """Continues raw prompts. A result is the prompt and its continuation, as plain text.
 
-    A result depends on the prompt, the seed and the prompt's place in its call, and never on what
-    else is in the batch. `top_k=1` is greedy.
+    Each token is sampled from the `top_k` likeliest, 10 by default, so `top_k=1` is greedy. A
+    result depends on the prompt, the seed and the prompt's index in the call, and never on what
+    else is in the batch.
 
     >>> Generator("work/model").generate(["A man", "Two dogs"], seed=7)
     """
@@ -61,10 +62,9 @@ class Generator:
         seed: int = Search.seed,
         max_length: int = DEFAULT_MAX_LENGTH,
     ) -> str:
-        """Continue one prompt. Concurrent calls share a batch, which a cancelled call leaves."""
+        """Continue one prompt. Concurrent calls share a batch, and a cancelled one drops out."""
         search = prompt_search(top_k=top_k, temperature=temperature, seed=seed)
-        (best,) = await self._continuer.continue_one(prompt, 0, search, max_length)
-        return best.text
+        return await self._continuer.continue_one(prompt, 0, search, max_length)
 
     @checked
     async def as_completed(
@@ -76,12 +76,11 @@ class Generator:
         seed: int = Search.seed,
         max_length: int = DEFAULT_MAX_LENGTH,
     ) -> AsyncGenerator[tuple[int, str], None]:
-        """Yield (index, result) as each finishes. Closing the iterator cancels the rest."""
+        """Yield (index, result) as each prompt finishes. Closing the iterator cancels the rest."""
         search = prompt_search(top_k=top_k, temperature=temperature, seed=seed)
 
         async def numbered(index: int, prompt: str) -> tuple[int, str]:
-            (best,) = await self._continuer.continue_one(prompt, index, search, max_length)
-            return index, best.text
+            return index, await self._continuer.continue_one(prompt, index, search, max_length)
 
         tasks = [asyncio.create_task(numbered(*pair)) for pair in enumerate(_listed(prompts))]
         try:

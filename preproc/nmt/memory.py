@@ -1,4 +1,4 @@
-"""Capping memory, and recovering when it runs out."""
+"""A device's memory: measuring it, capping it, and recovering when it runs out."""
 
 import ctypes
 import gc
@@ -7,7 +7,7 @@ import resource
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
+from preproc.engine.devices import device_name
 from preproc.errors import PreprocError
 from preproc.limits import MAX_COUNT
 from preproc.messages import note
@@ -26,7 +27,7 @@ from preproc.nmt.settings import ModelSettings
 T = TypeVar("T")
 
 MIB, GIB = 1 << 20, 1 << 30
-# CPU failures are plain RuntimeErrors, and oneDNN's do not even mention memory.
+# On the CPU, a shortage is a plain RuntimeError. oneDNN's messages do not even mention memory.
 SHORTAGE_MESSAGES = (
     "can't allocate memory",
     "Cannot allocate memory",
@@ -39,24 +40,19 @@ SHORTAGE_MESSAGES = (
     "could not create a memory",
     "can't start new thread",
 )
+# The numbers of two options of glibc's mallopt.
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
-def is_out_of_memory(error: BaseException) -> bool:
-    if isinstance(error, MemoryError | torch.OutOfMemoryError):
-        return True
-    return isinstance(error, RuntimeError) and any(text in str(error) for text in SHORTAGE_MESSAGES)
+def choose_device(name: str | None) -> torch.device:
+    """The named device, or else CUDA if it is there. Under torchrun, `cuda` is this rank's GPU."""
+    return torch.device(device_name(name))
 
 
 def _tell_glibc(function: str, *arguments: int) -> None:
     """Call a function of glibc's allocator, if this process has it."""
     if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), function):
         getattr(library, function)(*arguments)
-
-
-def _status_bytes(field: str) -> int:
-    with open("/proc/self/status") as status:
-        return next(int(line.split()[1]) << 10 for line in status if line.startswith(field))
 
 
 def peak_memory(device: torch.device) -> int:
@@ -92,12 +88,13 @@ def check_trainable(settings: ModelSettings, parameters: int, device: torch.devi
 
 
 def require_room(floats: int, device: torch.device) -> None:
-    """Raise `MemoryError` if these floats cannot fit. Linux would grant them, and then kill."""
+    """Raise `MemoryError` if this many floats cannot fit, before Linux kills the process."""
     if device.type == "cpu" and 4 * floats > machine_memory():
         raise MemoryError
 
 
 def check_cap(size: int | None, device: torch.device) -> None:
+    """Refuse a --max-memory of `size` bytes that is out of range, or that cannot be enforced."""
     if size is not None and not 1 <= size <= MAX_COUNT:
         raise PreprocError(f"max_memory must be at least 1 and at most {MAX_COUNT:,} bytes")
     if size is not None and device.type != "cuda" and sys.platform != "linux":
@@ -105,16 +102,25 @@ def check_cap(size: int | None, device: torch.device) -> None:
 
 
 @contextmanager
+def suppress_shortage() -> Iterator[None]:
+    """Like `contextlib.suppress`, for all the errors that mean running out of memory."""
+    try:
+        with suppress(MemoryError, torch.OutOfMemoryError):
+            yield
+    except RuntimeError as error:
+        if not any(text in str(error) for text in SHORTAGE_MESSAGES):
+            raise
+
+
+@contextmanager
 def shortage_explained() -> Iterator[None]:
     """Turn running out of memory, where no smaller batch can help, into an error for the user."""
-    try:
+    with suppress_shortage():
         yield
-    except (MemoryError, RuntimeError) as error:
-        if not is_out_of_memory(error):
-            raise
-        raise PreprocError(
-            "out of memory, and not for the size of a batch; allow more, or use a smaller model"
-        ) from None
+        return
+    raise PreprocError(
+        "out of memory, and not for the size of a batch; allow more, or use a smaller model"
+    ) from None
 
 
 @contextmanager
@@ -123,65 +129,42 @@ def managed_memory(size: int | None, device: torch.device) -> Iterator[None]:
     check_cap(size, device)
     # Under a tight limit, failing to create OpenMP's threads ends the process: start them now.
     torch.ones(1 << 20).sum()
-    cap = _cuda_cap(size, device) if device.type == "cuda" else _data_cap(size)
-    with shortage_explained(), cap:
+    with shortage_explained(), ExitStack() as undo:
+        if device.type == "cuda" and size is not None:
+            total = torch.cuda.get_device_properties(device).total_memory
+            torch.cuda.set_per_process_memory_fraction(min(1.0, size / total), device)
+            undo.callback(torch.cuda.set_per_process_memory_fraction, 1.0, device)
+        elif device.type != "cuda" and sys.platform == "linux":
+            limits = resource.getrlimit(resource.RLIMIT_DATA)
+            undo.callback(resource.setrlimit, resource.RLIMIT_DATA, limits)
+            if size is not None:
+                _limit_heap(size, hard_limit=limits[1])
+            _tune_allocators()
         yield
 
 
-@contextmanager
-def _cuda_cap(size: int | None, device: torch.device) -> Iterator[None]:
-    if size is None:
-        yield
-        return
-    total = torch.cuda.get_device_properties(device).total_memory
-    torch.cuda.set_per_process_memory_fraction(min(1.0, size / total), device)
-    try:
-        yield
-    finally:
-        torch.cuda.set_per_process_memory_fraction(1.0, device)
+def _limit_heap(size: int, *, hard_limit: int) -> None:
+    used = int(Path("/proc/self/status").read_bytes().split(b"VmData:")[1].split()[0]) << 10
+    if size <= used:
+        raise PreprocError(
+            f"--max-memory is {size // MIB} MiB, but {used // MIB} MiB are in use "
+            "before the first batch"
+        )
+    allowed = size if hard_limit == resource.RLIM_INFINITY else min(size, hard_limit)
+    resource.setrlimit(resource.RLIMIT_DATA, (allowed, hard_limit))
 
 
-@contextmanager
-def _data_cap(size: int | None) -> Iterator[None]:
-    """Limit the heap on Linux, and tune the allocators to whether there is a limit."""
-    if sys.platform != "linux":
-        yield
-        return
-    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    if size is not None:
-        if size <= (used := _status_bytes("VmData")):
-            raise PreprocError(
-                f"--max-memory is {size // MIB} MiB, but {used // MIB} MiB are in use "
-                "before the first batch"
-            )
-        allowed = size if hard == resource.RLIM_INFINITY else min(size, hard)
-        resource.setrlimit(resource.RLIMIT_DATA, (allowed, hard))
-    _tune_allocator()
-    if memory_is_limited():
+def _tune_allocators() -> None:
+    """Tune for space under a memory limit, and otherwise for speed. The user's settings win."""
+    if limited := memory_is_limited():
         # bfloat16 needs oneDNN, whose caches would fill the limit with a kernel for each shape.
         for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(variable, "32")
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
-
-
-def _tune_allocator() -> None:
-    if any(name.startswith("MALLOC_") and "THRESHOLD" in name for name in os.environ):
-        return
-    # Freed tensors that stay in the heap save their page faults at the next batch, but they also
-    # count against a limit.
-    limited = memory_is_limited()
-    _tell_glibc("mallopt", M_MMAP_THRESHOLD, MIB if limited else 32 * MIB)
-    _tell_glibc("mallopt", M_TRIM_THRESHOLD, MIB if limited else 1024 * MIB)
-
-
-def _release() -> None:
-    gc.collect()
-    _tell_glibc("malloc_trim", 0)
-    if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
-        torch.cuda.empty_cache()
+    if not any(name.startswith("MALLOC_") and "THRESHOLD" in name for name in os.environ):
+        # Freed tensors that stay in the heap save page faults in the next batch, but they also
+        # count against a limit.
+        _tell_glibc("mallopt", M_MMAP_THRESHOLD, MIB if limited else 32 * MIB)
+        _tell_glibc("mallopt", M_TRIM_THRESHOLD, MIB if limited else 1024 * MIB)
 
 
 @dataclass
@@ -190,33 +173,23 @@ class Splitter:
 
     # The most tokens in a batch, with padding.
     budget: int
+    # How often memory has run out.
     shortages: int = 0
 
     def map(
         self,
         work: Callable[[Integers], T],
-        rows: Integers,
-        sizes: Integers,
-        leave_out: Callable[[int], None],
-        undo: Callable[[], None] | None = None,
-    ) -> list[T]:
-        """Call `work` on batches of the rows, and `leave_out` on a row that does not fit alone.
-
-        `sizes` has the tokens of every row. If the work accumulates somewhere, as gradients do,
-        pass an `undo` that clears that: a shortage then starts all the rows over.
-        """
-        return self.map_batches(work, [rows], sizes, leave_out=leave_out, undo=undo)
-
-    def map_batches(
-        self,
-        work: Callable[[Integers], T],
         batches: Sequence[Integers],
         sizes: Integers,
-        *,
         leave_out: Callable[[int], None],
         undo: Callable[[], None] | None = None,
     ) -> list[T]:
-        """Like `map`, for rows that come in batches. A batch within the budget stays whole."""
+        """Call `work` on each batch of row numbers, or on its pieces if it exceeds the budget.
+
+        `sizes` has the tokens of every row. `leave_out` gets a row that does not fit even alone.
+        If the work accumulates somewhere, as gradients do, pass an `undo` that clears that: a
+        shortage then starts all the batches over.
+        """
 
         def within_budget() -> deque[Integers]:
             return deque(piece for rows in batches for piece in cut(rows, sizes, self.budget))
@@ -224,19 +197,17 @@ class Splitter:
         results: list[T] = []
         pending = within_budget()
         while pending:
-            try:
+            with suppress_shortage():
                 results.append(work(pending[0]))
-            except (MemoryError, RuntimeError) as error:
-                if not is_out_of_memory(error):
-                    raise
-            else:
                 pending.popleft()
                 continue
-            # Only here, past the except block, does the traceback let go of the tensors.
+            # Memory ran out. The error's traceback, which held the tensors, is gone by now.
             if undo is not None:
                 undo()
                 results.clear()
-            _release()
+            gc.collect()
+            _tell_glibc("malloc_trim", 0)
+            torch.cuda.empty_cache()  # does nothing unless CUDA is in use
             self.shortages += 1
             failed = pending[0]
             batches = batches if undo is not None else [np.concatenate(pending)]

@@ -9,19 +9,19 @@ from preproc.dataset.streams import SPANS
 from preproc.settings import Amount, Count, Positive
 from preproc.text.sentencepiece.options import MAX_ALPHA
 
-# Dropout cuts its masks from a fixed strip of random numbers, whose length bounds a width.
+# A width is bounded, since dropout takes its masks from a buffer of fixed length.
 Width = Annotated[int, msgspec.Meta(ge=1, le=2**16)]
 Depth = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 Rate = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 Precision = Literal["auto", "float32", "tf32", "bfloat16", "float16"]
 Metric = Literal["nll", "bleu", "chrf"]
 
-# The keys of [model] that the weights do not depend on.
+# The keys of [model] that leave the shapes and the meaning of the weights as they are.
 NOT_SHAPE = ("dropout", "attention_dropout")
 
 
 class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """The defaults are the shape of Transformer-Tiny."""
+    """The [model] table. The defaults are the shape of Transformer-Tiny."""
 
     architecture: Literal["transformer", "synst"] = "transformer"
     # A language model has no encoder, and ignores this.
@@ -33,7 +33,7 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_
     feed_forward: Annotated[int, msgspec.Meta(ge=1, le=2**20)] = 256
     heads: Width = 4
     norm: Literal["pre", "post"] = "pre"
-    # Ties the output layer to the target embedding, and the source too if it has that dictionary.
+    # Ties the output layer to the target's embedding, and to the source's in a joined dictionary.
     tie_embeddings: bool = True
     dropout: Rate = 0.1
     attention_dropout: Rate = 0.0
@@ -50,7 +50,7 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_
         return (SPANS,) if self.architecture == "synst" else ()
 
     def layer_parameters(self, *, with_encoder: bool) -> int:
-        """The model's size without its embeddings, known before any memory is spent on it."""
+        """The number of parameters besides the embeddings, computed without building the model."""
         width, norm = self.width, 2 * self.width
         attention = 4 * width * (width + 1) + norm
         layer = attention + (2 * width + 1) * self.feed_forward + width + norm
@@ -61,6 +61,8 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_
 
 
 class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """The [train] table."""
+
     # The model folder to fine-tune, relative to the recipe, and the parts that stay as they are.
     init_from: str | None = None
     freeze: tuple[Literal["encoder", "embeddings"], ...] = ()
@@ -73,12 +75,13 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     patience: Count = 0
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 1
 
-    # Tokens count padding: sentences times the longest side. An update defaults to one batch.
+    # A batch's tokens include padding: its sentences times its longest side.
+    # Without `update_tokens`, an update is one batch.
     batch_tokens: Positive = 2048
     update_tokens: Positive | None = None
     # False only to resume a run of an earlier release, which cut updates first and batches later.
     whole_batches: bool = True
-    # Above 0, these segment the training text anew for every epoch.
+    # Above 0, these two rates segment the training text anew for every epoch.
     bpe_dropout: Rate = 0.0
     sentencepiece_alpha: Annotated[float, msgspec.Meta(ge=0, le=MAX_ALPHA)] = 0.0
 
@@ -95,12 +98,13 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     # Seconds that a rank waits for the others, once training runs.
     rank_timeout: Annotated[float, msgspec.Meta(ge=1, le=1e6)] = 600.0
 
-    # Updates between validations. Unset, one follows each epoch. Each saves a checkpoint.
+    # Updates between validations, or None for one after each epoch. Each saves a checkpoint.
     validate_every: Positive | None = None
     save_every: Positive = 500
+    # How many of the newest checkpoints are kept, and how many are averaged. 1 averages nothing.
     keep_last: Positive = 3
     average_last: Positive = 1
-    # What decides the best checkpoint and patience, and what else each validation measures.
+    # The metric for the best checkpoint and for patience, and further ones to measure.
     choose_by: Metric = "nll"
     valid_metrics: tuple[Metric, ...] = ()
     valid_beam: Annotated[int, msgspec.Meta(ge=1, le=100)] = 1
@@ -113,7 +117,7 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
     sinks: tuple[Literal["tensorboard", "wandb"], ...] = ()
 
     def __post_init__(self) -> None:
-        # JSON, in which a model folder keeps these, has no infinity.
+        # A model folder keeps the settings as JSON, which has no infinity.
         for key, value in msgspec.structs.asdict(self).items():
             if value == math.inf:
                 raise ValueError(f"{key} must be finite")
@@ -129,7 +133,7 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, 
 
     @property
     def batching(self) -> tuple[int, int]:
-        """The tokens that an epoch is cut by, and how many of those pieces make an update."""
+        """The tokens in each piece that an epoch is cut into, and the pieces in an update."""
         tokens = self.update_tokens or self.batch_tokens
         count = -(-tokens // self.batch_tokens) if self.whole_batches else 1
         return tokens // count, count

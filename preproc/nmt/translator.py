@@ -10,11 +10,10 @@ from preproc.nmt.evaluation.scoring import Scores, evaluate
 from preproc.nmt.inference.predictor import Hypothesis, Predictor
 from preproc.nmt.search.requests import Search
 
-# The source language, the target language and the corpus tag, as the caller gave them.
-_Route = tuple[str | None, str | None, str | None]
-
 
 class _SearchKeys(TypedDict, total=False):
+    """The keyword arguments of `translate`, for its overloads."""
+
     beam: int | None
     length_penalty: float
     top_k: int | None
@@ -46,7 +45,8 @@ class Translator:
             model, device, batch_tokens, trust_code=trust_code, checkpoint=checkpoint, copy=copy
         )
         self._predictor.folder.check_translates()
-        self._steered: dict[_Route, Predictor] = {}
+        # A predictor for each (source_lang, target_lang, tag) that a call has asked for.
+        self._steered: dict[tuple[str | None, ...], Predictor] = {}
 
     @overload
     def translate(self, text: str, **search: Unpack[_SearchKeys]) -> str: ...  # type: ignore[overload-overlap]
@@ -68,14 +68,13 @@ class Translator:
         target_lang: str | None = None,
         tag: str | None = None,
     ) -> str | list[str]:
-        """One translation for each sentence: by a beam of 5 (SynST: 1), or sampled with `top_k`.
+        """Translate a sentence, or each of a list.
 
+        The search has a beam of 5 (for SynST, 1), unless `top_k` asks for sampling.
         Leave out `source_lang` or `target_lang` if the model has only one such language.
         """
         search = Search(beam, 1, length_penalty, top_k, temperature, seed)
-        texts = [
-            best.text for (best,) in self._search(text, search, (source_lang, target_lang, tag))
-        ]
+        texts = [best.text for (best,) in self._search(text, search, source_lang, target_lang, tag)]
         return texts[0] if isinstance(text, str) else texts
 
     @checked
@@ -95,7 +94,7 @@ class Translator:
     ) -> list[list[Hypothesis]]:
         """`n` hypotheses for each sentence, best first, with `text`, `score` and `subwords`."""
         search = Search(beam, n, length_penalty, top_k, temperature, seed)
-        return self._search(sentences, search, (source_lang, target_lang, tag))
+        return self._search(sentences, search, source_lang, target_lang, tag)
 
     @checked
     def evaluate(
@@ -134,7 +133,7 @@ class Translator:
         )
 
     def _search(
-        self, text: str | Iterable[str], search: Search, route: _Route
+        self, text: str | Iterable[str], search: Search, *route: str | None
     ) -> list[list[Hypothesis]]:
         lines = [text] if isinstance(text, str) else list(text)
         if route not in self._steered:

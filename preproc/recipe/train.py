@@ -13,8 +13,7 @@ from preproc.files.writing.scratch import remove_scratch
 from preproc.messages import note
 from preproc.nmt.data.data_bin import work_folder_around
 from preproc.nmt.data.mixed_bin import MixedBin, Prefixes
-from preproc.nmt.devices import choose_device
-from preproc.nmt.memory import check_cap, check_trainable
+from preproc.nmt.memory import check_cap, check_trainable, choose_device
 from preproc.nmt.store.checkpoints import Checkpoints
 from preproc.nmt.store.model_folder import ModelFolder, check_writable
 from preproc.nmt.training.ranks import Ranks, join_ranks

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -24,9 +24,6 @@ from preproc.nmt.search.requests import (
     Search,
     prompt_search,
 )
-
-if TYPE_CHECKING:
-    from preproc.nmt.inference.streaming import StreamOptions
 
 SEARCH_KEYS = ("beam", "length_penalty", "top_k", "temperature", "seed")
 
@@ -74,8 +71,8 @@ decoding_options = stacked(
 
 def _take_options(
     flags: dict[str, Any], make_search: Callable[..., Search]
-) -> tuple[Search, "StreamOptions"]:
-    """Pop the search and stream options from `flags`, which leaves the model's options."""
+) -> tuple[Search, Callable[..., None]]:
+    """Return the search, and `answer_lines` with its options. The model's stay in `flags`."""
     nbest = flags.pop("nbest")
     with shared.usage_errors():
         search = make_search(nbest=nbest or 1, **{key: flags.pop(key) for key in SEARCH_KEYS})
@@ -85,10 +82,10 @@ def _take_options(
         flags["output"], "-o", shared.files_of(flags["model"]), texts=[flags["source"]]
     )
     # Imported last, so that a bad option is refused without waiting for torch.
-    from preproc.nmt.inference.streaming import StreamOptions
+    from preproc.nmt.inference.streaming import answer_lines
 
     streaming = {key: flags.pop(key) for key in ("source", "output", "reading", "verbose", "timed")}
-    return search, StreamOptions(scored=nbest is not None, **streaming)
+    return search, partial(answer_lines, scored=nbest is not None, **streaming)
 
 
 @click.command()
@@ -104,16 +101,12 @@ def translate(**flags: Any) -> None:
     Example:
       preproc translate work/model data/test.en -o test.out.de
     """
-    search, options = _take_options(flags, Search)
-    from preproc.nmt.inference.streaming import answer_lines
-
+    search, answer_lines = _take_options(flags, Search)
     steering = [*map(flags.pop, shared.STEERING_KEYS)]
     with shared.using_model(**flags) as predictor:
         predictor.folder.check_translates()
         steered = predictor.steered(*steering)
-        answer_lines(
-            "translate", partial(steered.translate, search=search), steered.folder.source, options
-        )
+        answer_lines("translate", partial(steered.translate, search=search), steered.folder.source)
 
 
 @click.command()
@@ -131,9 +124,8 @@ def generate(max_length: int | None, **flags: Any) -> None:
     Example:
       echo "Two dogs" | preproc generate work/model --temperature 0.8 --seed 7
     """
-    search, options = _take_options(flags, prompt_search)
+    search, answer_lines = _take_options(flags, prompt_search)
     from preproc.nmt.inference.continuation import Continuer
-    from preproc.nmt.inference.streaming import answer_lines
 
     with shared.using_model(**flags) as predictor:
         answer = partial(
@@ -141,4 +133,4 @@ def generate(max_length: int | None, **flags: Any) -> None:
             search=search,
             max_length=max_length or DEFAULT_MAX_LENGTH,
         )
-        answer_lines("generate", answer, predictor.folder.target, options)
+        answer_lines("generate", answer, predictor.folder.target)

@@ -1,6 +1,7 @@
 """Recording a model's attention weights for single sentences, and their statistics.
 
-An array of weights ends in (queries, keys), and has no padding.
+The kinds of attention are the model's, such as "encoder", "decoder" and "cross". The last two axes
+of an array of weights are queries and keys.
 """
 
 from collections.abc import Callable
@@ -27,18 +28,17 @@ STATISTICS = ("entropy", "argmax_probability", "argmax_distance", "abs_argmax_di
 def axes_of(model: Model, corpus: Corpus, row: int) -> dict[str, tuple[list[str], list[str]]]:
     """The tokens of a sentence's queries and of its keys, for each kind of attention."""
     axes = model.axes(corpus.sentence(row))
-    return {
-        kind: (axes[where.queries], axes[where.keys]) for kind, where in model.attention.items()
-    }
+    return {kind: (axes[site.queries], axes[site.keys]) for kind, site in model.attention.items()}
 
 
 @torch.no_grad()
 def _record(model: Model, corpus: Corpus, rows: Integers) -> dict[str, Floats]:
+    """A batch's padded weights by kind, of shape (sentences, layers, heads, queries, keys)."""
     recorded: dict[str, list[Tensor]] = {kind: [] for kind in model.attention}
     blocks: dict[Attention, str] = {
-        getattr(layer, where.block): kind
-        for kind, where in model.attention.items()
-        for layer in model.stack(where.stack).layers
+        getattr(layer, site.block): kind
+        for kind, site in model.attention.items()
+        for layer in model.stack(site.stack).layers
     }
     try:
         for block, kind in blocks.items():
@@ -75,13 +75,14 @@ def visit_maps(
     def leave_out(row: int) -> None:
         warn(f"line {row + 1} does not fit in memory, and is not probed")
 
-    splitter.map(work, np.arange(len(corpus)), corpus.sizes, leave_out)
+    splitter.map(work, [np.arange(len(corpus))], corpus.sizes, leave_out)
 
 
 def row_statistics(weights: Floats) -> dict[str, Floats]:
     """Each statistic's value for each query. The argmax is the first of equal maxima."""
     logarithms = np.log(weights, out=np.zeros_like(weights), where=weights > 0)
     distance = (weights.argmax(-1) - np.arange(weights.shape[-2])).astype(np.float64)
+    # `0 - x` is never the -0.0 that `-x` can be.
     values = (0 - (weights * logarithms).sum(-1), weights.max(-1), distance, np.abs(distance))
     return dict(zip(STATISTICS, values, strict=True))
 
@@ -92,10 +93,11 @@ class Moments:
 
     count: int = 0
     mean: Floats = field(default_factory=lambda: np.zeros(()))
+    # The sum of the squared deviations from the mean.
     _squares: Floats = field(default_factory=lambda: np.zeros(()))
 
     def add(self, values: Floats) -> None:
-        # Chan's merge, which does not cancel as a difference of raw sums would.
+        # Chan's formula, which keeps the precision that a difference of raw sums would lose.
         added = values.shape[-1]
         shift = values.mean(-1) - self.mean
         share = added / (self.count + added)
@@ -109,7 +111,7 @@ class Moments:
 
 
 def off_diagonal_share(weights: Floats, threshold: int) -> Fraction:
-    """The share of all rows whose argmax is at least `threshold` from the diagonal.
+    """The share of queries, over all heads, whose argmax is `threshold` or more from the diagonal.
 
     The diagonal is at round(query * keys / queries), with a half going to the even neighbour.
     """
@@ -120,7 +122,7 @@ def off_diagonal_share(weights: Floats, threshold: int) -> Fraction:
 
 
 def bin_sentences(shares: dict[int, Fraction], bins: int) -> list[list[int]]:
-    """The sentences in each of `bins` equal ranges of shares. A share on an edge goes upwards."""
+    """The sentences in each of `bins` equal ranges from 0 to 1. A range holds its lower edge."""
     members: list[list[int]] = [[] for _ in range(bins)]
     for sentence, share in sorted(shares.items()):
         members[min(int(share * bins), bins - 1)].append(sentence)

@@ -12,6 +12,7 @@ import_extra("matplotlib", "train")
 
 import matplotlib  # noqa: E402
 from matplotlib import font_manager  # noqa: E402
+from matplotlib.axes import Axes as Axes  # noqa: E402
 from matplotlib.figure import Figure as Figure  # noqa: E402
 
 DPI = 100
@@ -21,6 +22,7 @@ LONGEST_LABEL = 24
 
 
 def save(figure: Figure, path: Path) -> None:
+    """Write the figure in the format that the path's suffix names."""
     kind = path.suffix.lower().removeprefix(".")
     if kind not in FORMATS:
         raise PreprocError(f"cannot draw {path}; end its name in .{', .'.join(FORMATS)}")
@@ -38,8 +40,9 @@ def _characters(font_file: str) -> frozenset[int]:
 
 @cache
 def _font_with(character: str) -> str | None:
-    fonts = sorted(font_manager.fontManager.ttflist, key=lambda f: (f.name != MAIN_FONT, f.name))
-    for font in fonts:
+    """The name of a regular font that has the character. MAIN_FONT is preferred."""
+    fonts = font_manager.fontManager.ttflist
+    for font in sorted(fonts, key=lambda font: (font.name != MAIN_FONT, font.name)):
         # Last Resort has every character as a box, and TeX's fonts have their own encodings.
         usable = not font.name.startswith(("Last Resort", "cm")) and font.style == "normal"
         if usable and font.weight == 400 and ord(character) in _characters(font.fname):
@@ -48,7 +51,7 @@ def _font_with(character: str) -> str | None:
     return None
 
 
-@cache
+@cache  # so it warns once
 def _warn_of_missing_font() -> None:
     warn(
         "no installed font has some tokens' characters, so they are drawn as code points; "

@@ -18,6 +18,7 @@ MAX_SUMMARY_SIDE = 64
 
 
 def fits(weights: Floats) -> bool:
+    """Whether `heat_map` can draw these weights."""
     layers, heads, queries, keys = weights.shape
     return bool(max(layers * (queries + 1), heads * (keys + 1)) <= MAX_CELLS)
 
@@ -57,13 +58,17 @@ def heat_map(weights: Floats, queries: Sequence[str], keys: Sequence[str], title
 
 
 def summary_fits(groups: dict[str, dict[str, Moments]]) -> bool:
+    """Whether `summary` can draw these groups."""
     return all(
         max(group[STATISTICS[0]].mean.shape) <= MAX_SUMMARY_SIDE for group in groups.values()
     )
 
 
 def summary(groups: dict[str, dict[str, Moments]]) -> Figure:
-    """Draw each statistic's mean by layer and head, with a row of panels for each group."""
+    """Draw each statistic's mean by layer and head.
+
+    `groups` has a row of panels for each title, such as "cross, reference": moments by statistic.
+    """
     layers, heads = np.max([group[STATISTICS[0]].mean.shape for group in groups.values()], 0)
     # A panel is at least as wide as its title, and as high as the word "layer".
     panel_width, panel_height = max(2.3, 0.4 + 0.5 * heads), 0.35 + max(0.5, 0.26 * layers)
@@ -73,7 +78,9 @@ def summary(groups: dict[str, dict[str, Moments]]) -> Figure:
     for column, statistic in zip(grid.T, STATISTICS, strict=True):
         means = [group[statistic].mean for group in groups.values()]
         signed = statistic == "argmax_distance"
-        high = 1 if statistic == "argmax_probability" else max(abs(m).max() for m in means) or 1
+        high = (
+            1 if statistic == "argmax_probability" else max(abs(mean).max() for mean in means) or 1
+        )
         for axes, mean in zip(column, means, strict=True):
             colors = "RdBu_r" if signed else "Blues"
             axes.imshow(mean, cmap=colors, vmin=-high if signed else 0, vmax=high, aspect="auto")

@@ -1,4 +1,4 @@
-"""A training run as tables of text."""
+"""`preproc inspect`: a training run as tables of text."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +16,7 @@ from preproc.nmt.store.metrics import NAMES, MetricsTable, loss_columns
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.nmt.training.updates import decays
 
+# The label of each column of diagnostics.csv that is shown.
 FIGURES = {
     "grad_norm": "global gradient norm",
     "no_gradient": "parameters without a gradient",
@@ -39,17 +40,10 @@ def _table(title: str, header: Sequence[str], rows: Iterable[Iterable[object]]) 
 
 
 def inspect_run(path: Path) -> str:
+    """The text about a model folder. Each section yields its paragraphs and tables."""
     folder = ModelFolder.open(path)
-    return "\n\n".join(
-        [
-            *_overview(folder),
-            *_mixture(folder),
-            *_validations(folder),
-            *_checkpoints(folder),
-            *_diagnostics(folder),
-            *_parameters(folder),
-        ]
-    )
+    sections = _overview, _mixture, _validations, _checkpoints, _diagnostics, _parameters
+    return "\n\n".join(paragraph for section in sections for paragraph in section(folder))
 
 
 def _overview(folder: ModelFolder) -> Iterator[str]:
@@ -93,7 +87,7 @@ def _validations(folder: ModelFolder) -> Iterator[str]:
     ]
     together.require("epoch", "nll", "ppl")
     by_set.require(*columns)
-    # Earlier releases wrote val.csv alone.
+    # A run that began under an earlier release has its first validations only in val.csv.
     first = min(by_set.steps(), default=math.inf)
     earlier = [
         row for row, step in zip(together.rows, together.steps(), strict=True) if step < first
@@ -125,8 +119,7 @@ def _checkpoints(folder: ModelFolder) -> Iterator[str]:
 
 
 def _diagnostics(folder: ModelFolder) -> Iterator[str]:
-    latest = MetricsTable(folder.path, "diagnostics").latest(*FIGURES)
-    if not latest:
+    if not (latest := MetricsTable(folder.path, "diagnostics").latest(*FIGURES)):
         yield "No diagnostics were recorded; set train.diagnostics_every above 0."
         return
     row = latest[0]
@@ -152,7 +145,7 @@ def _diagnostics(folder: ModelFolder) -> Iterator[str]:
 
 def _parameters(folder: ModelFolder) -> Iterator[str]:
     rate = folder.description.train.weight_decay
-    # Shapes alone, which take no memory.
+    # On the meta device, parameters have shapes and take no memory.
     with torch.device("meta"):
         named = dict(folder.new_model().named_parameters())
     groups = []

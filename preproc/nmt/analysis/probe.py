@@ -1,11 +1,14 @@
-"""`preproc probe`: statistics, off-diagonal bins and heat maps of a model's attention."""
+"""`preproc probe`: statistics, off-diagonal bins and heat maps of a model's attention.
+
+There are two passes over the sentences: with the reference as the target, and with the model's own
+translation.
+"""
 
 import copy
 import json
 from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +18,6 @@ from preproc.errors import PreprocError
 from preproc.files.stored.folder import PROBE, Folder
 from preproc.files.stored.traces import PROBE_FILES
 from preproc.files.writing.atomic import make_folder
-from preproc.files.writing.output import write_output
 from preproc.messages import note, warn
 from preproc.nmt.analysis import heatmaps
 from preproc.nmt.analysis.attention import (
@@ -36,9 +38,10 @@ from preproc.nmt.memory import Splitter
 from preproc.nmt.models.interface import Model
 from preproc.nmt.search.requests import Search
 from preproc.progress import Progress
+from preproc.text.lines import join_lines
 
 FORMAT_VERSION = 1
-# The pass over the model's translations, and its subfolder.
+# The name of the second pass, and of the subfolder for its files.
 TRANSLATION = "translation"
 
 
@@ -60,6 +63,7 @@ def probe(
     *,
     limit: int | None,
 ) -> None:
+    """Probe the first `limit` sentences of the set, and write the files into `output`."""
     ((direction, corpora),) = eval_set.read(predictor.folder, only_one=True).items()
     if len({part.tag for part in corpora}) > 1:
         raise PreprocError(
@@ -90,19 +94,26 @@ def probe(
             ]
         passes[TRANSLATION] = translated
     # In double precision, the rounding that depends on the batch is too small to move an argmax.
+    # MPS has no doubles.
     model = predictor.model
     model = model if model.device.type == "mps" else copy.deepcopy(model).double()
-
-    run_pass = partial(_probe_pass, model, Splitter(predictor.batch_tokens), options, folder)
-    moments = {name: run_pass(name, Corpus.of(streams)) for name, streams in passes.items()}
+    splitter = Splitter(predictor.batch_tokens)
+    moments = {
+        name: _probe_pass(
+            name, model, Corpus.of(streams), splitter=splitter, options=options, folder=folder
+        )
+        for name, streams in passes.items()
+    }
     stats = {
         name: {kind: _as_json(group) for kind, group in kinds.items()}
         for name, kinds in moments.items()
     }
     header = {"version": FORMAT_VERSION, "sentences": len(text.references)}
-    _write(folder.file("stats.json"), json.dumps(header | stats, indent=1))
-    groups = {f"{kind}, {name}": g for name, kinds in moments.items() for kind, g in kinds.items()}
-    # The encoder never sees the target.
+    folder.write("stats.json", join_lines([json.dumps(header | stats, indent=1)]))
+    groups = {
+        f"{kind}, {name}": group for name, kinds in moments.items() for kind, group in kinds.items()
+    }
+    # The encoder never sees the target, so both passes give it the same figures.
     if "reference" in moments:
         groups.pop("encoder, translation", None)
     if not heatmaps.summary_fits(groups):
@@ -112,7 +123,7 @@ def probe(
 
 
 def _as_json(group: dict[str, Moments]) -> dict[str, object]:
-    # Rounded, so that the order of adding, which follows the batches, does not show.
+    # Rounding hides the order of adding, which follows the batches. `+ 0` turns -0.0 into 0.0.
     figures = {
         statistic: {
             "mean": (np.round(moments.mean, 9) + 0).tolist(),
@@ -124,12 +135,13 @@ def _as_json(group: dict[str, Moments]) -> dict[str, object]:
 
 
 def _probe_pass(
+    name: str,
     model: Model,
+    corpus: Corpus,
+    *,
     splitter: Splitter,
     options: ProbeOptions,
     folder: Folder,
-    name: str,
-    corpus: Corpus,
 ) -> dict[str, dict[str, Moments]]:
     """Write the files of one pass over the sentences. Return its moments by kind and statistic."""
     prefix = f"{name}/" if name == TRANSLATION else ""
@@ -146,7 +158,7 @@ def _probe_pass(
             else:
                 warn(f"line {line} is too long for a legible heat map of {kind} attention")
         if line <= options.weights:
-            _write(folder.file(f"{prefix}weights-{line}.json"), _weights_json(line, maps, axes))
+            folder.write(f"{prefix}weights-{line}.json", _weights_json(line, maps, axes))
         # All that can run out of memory comes first, so that a retry counts nothing twice.
         statistics = {kind: row_statistics(weights) for kind, weights in maps.items()}
         for kind, weights in maps.items():
@@ -159,26 +171,24 @@ def _probe_pass(
     with Progress(f"probe {name}", len(corpus), "line") as bar:
         visit_maps(model, corpus, splitter, visit)
     for kind, by_line in shares.items():
-        _write(folder.file(f"{prefix}off-diagonal-{kind}.tsv"), _bins_tsv(by_line, options.bins))
+        folder.write(f"{prefix}off-diagonal-{kind}.tsv", _bins_tsv(by_line, options.bins))
     return moments
 
 
-def _weights_json(line: int, maps: Maps, axes: dict[str, tuple[list[str], list[str]]]) -> str:
+def _weights_json(line: int, maps: Maps, axes: dict[str, tuple[list[str], list[str]]]) -> bytes:
     kinds = {
         kind: {"queries": queries, "keys": keys, "weights": maps[kind].round(9).tolist()}
         for kind, (queries, keys) in axes.items()
     }
-    return json.dumps({"version": FORMAT_VERSION, "line": line, **kinds}, ensure_ascii=False)
+    return join_lines(
+        [json.dumps({"version": FORMAT_VERSION, "line": line, **kinds}, ensure_ascii=False)]
+    )
 
 
-def _bins_tsv(shares: dict[int, Fraction], bins: int) -> str:
+def _bins_tsv(shares: dict[int, Fraction], bins: int) -> bytes:
     rows = (
         f"{number}\t{number / bins:.4g}\t{(number + 1) / bins:.4g}\t"
         f"{len(lines)}\t{' '.join(map(str, lines))}"
         for number, lines in enumerate(bin_sentences(shares, bins))
     )
-    return "\n".join(["bin\tfrom\tto\tcount\tsentences", *rows])
-
-
-def _write(path: Path, text: str) -> None:
-    write_output(path, f"{text}\n".encode())
+    return join_lines(["bin\tfrom\tto\tcount\tsentences", *rows])

@@ -89,4 +89,4 @@ def measure(
         warn(f"{problem}; not in the NLL")
 
     with Progress("score", len(rows), "line", hidden=not shown) as bar:
-        return Likelihood.added(model.losses, splitter.map(score, rows, corpus.sizes, leave_out))
+        return Likelihood.added(model.losses, splitter.map(score, [rows], corpus.sizes, leave_out))

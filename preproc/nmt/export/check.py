@@ -2,7 +2,7 @@
 
 import runpy
 from contextlib import suppress
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -20,37 +20,40 @@ from preproc.nmt.search.requests import ORDINARY_LENGTH, Search, translation_req
 from preproc.nmt.store.metrics import MetricsTable
 
 SCRIPT = "translate.py"
+# How many sentences are compared.
 SENTENCES = 8
-# Limits on the mean difference of log-probabilities. A wrong weight gives several times int8's.
+# Limits on the mean difference of log-probabilities. A wrong weight exceeds even int8's by far.
 TOLERANCE, INT8_TOLERANCE = 1e-3, 0.25
 # How many translations may differ, since rounding can decide a tie the other way.
 OTHER_TRANSLATIONS = 2
 
 
 def check_export(exported: ExportedModel, format: ExportFormat, folder: Path, model: Path) -> str:
-    """Refuse the export in `folder` unless it agrees with the `model` folder; say how well."""
+    """Refuse the export in `folder` unless it agrees with the model. Return how well, as text.
+
+    `model` is the model's folder, whose samples.csv has real sentences to try.
+    """
     source, target = exported.source, exported.target
     script = runpy.run_path(str(folder / SCRIPT))
     sources = _sentences(exported, model)
-    # The sentences take the directions' tags in turn, and the corpora's.
-    routes = zip(cycle(exported.directions.values()), cycle([None, *exported.corpus_tags]))
-    tags = [
-        [source.dictionary.ids[tag] for tag in route if tag]
-        for route in islice(routes, len(sources))
+    # The sentences take turns through the targets' tags, and through the corpora's.
+    tags = zip(cycle(exported.directions.values()), cycle([None, *exported.corpus_tags]))
+    requests = [
+        translation_request(line, ids, [source.dictionary.ids[tag] for tag in next(tags) if tag])
+        for line, ids in enumerate(sources)
     ]
-    requests = [translation_request(line, ids, tags[line]) for line, ids in enumerate(sources)]
-    tagged = [[*prefix, *ids] for prefix, ids in zip(tags, sources, strict=True)]
+    tagged = [[*request.streams[SOURCE]] for request in requests]
     searched = Decoder(exported.model, target.never_written).decode(requests, Search(beam=1))
     targets = [target.ended(best.ids) for (best,) in searched]
     inputs = [source.subwords(ids[:-1]) for ids in tagged]
     outputs = [target.subwords(ids[:-1]) for ids in targets]
 
-    # Through the text, where that gives these tokens again, so that the tokenizer is run too.
+    # The export's tokenizer is tried on each source whose text gives the same ids again.
     lines = source.to_text(sources) if exported.pieces else source.to_subword_lines(sources)
     again = source.encode(lines) if exported.pieces else sources
     protected = ProtectedTokens(source)
     for line, ids, encoded in zip(lines, sources, again, strict=True):
-        # A symbol matches within a word too, which `piece_models` has weighed.
+        # A protected term may be split otherwise inside a word. `piece_models` bounds how often.
         is_plain = not protected.matcher.find(line) and not any(
             term in line for term in protected.terms
         )
@@ -86,27 +89,26 @@ def _sentences(exported: ExportedModel, model: Path) -> list[list[int]]:
         real = source.encode(
             [row["source"] for row in MetricsTable(model, "samples").latest("source")]
         )
-    samples = [ids for ids in real if 1 < len(ids) <= ORDINARY_LENGTH and unk not in ids][
-        :SENTENCES
-    ]
+    samples = [ids for ids in real if 1 < len(ids) <= ORDINARY_LENGTH and unk not in ids]
     weights = np.maximum(source.dictionary.counts, 0) + 1e-9
     weights[[*source.never_written, *source.dictionary.special_ids.tokens]] = 0
-    weights[unk] = not weights.any()
+    weights[unk] = not weights.any()  # for a dictionary without any other token
     random = np.random.default_rng(0)
     drawn = [
         source.ended(random.choice(len(weights), 4 + number, p=weights / weights.sum()).tolist())
         for number in range(SENTENCES - len(samples))
     ]
-    if exported.pieces:  # as the text would be split
+    if exported.pieces:  # segment the drawn text anew, as SentencePiece would
         drawn = [
             ids if len(ids) > 1 else original
             for ids, original in zip(source.encode(source.to_text(drawn)), drawn, strict=True)
         ]
-    return samples + drawn
+    return samples[:SENTENCES] + drawn
 
 
 @torch.no_grad()
 def _log_probabilities(model: Transformer, corpus: Corpus, banned: list[int]) -> np.ndarray:
+    """The model's log-probability of each target token, with the `banned` ids ruled out."""
     prediction: Prediction = model(model.batch(corpus, np.arange(len(corpus))))[TOKEN]
     logits = prediction.states @ prediction.weight.T
     logits[:, banned] = NEVER

@@ -62,6 +62,7 @@ def _array(tensor: Tensor) -> Any:
 
 
 def _fill(spec: Any, module: Any) -> None:
+    """Copy the weights of a layer norm or a linear layer."""
     weights = _array(module.weight), _array(module.bias)
     if isinstance(module, nn.LayerNorm):
         spec.gamma, spec.beta = weights

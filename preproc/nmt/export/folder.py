@@ -18,12 +18,11 @@ from preproc.files.stored.versioned import read_json, write_json
 from preproc.files.writing.atomic import make_folder, remove_if_empty, writing
 from preproc.files.writing.scratch import locked_scratch, remove_scratch
 from preproc.messages import note, printable, warn
-from preproc.nmt.data.codec import Codec
 from preproc.nmt.export.check import SCRIPT, check_export
 from preproc.nmt.export.ct2 import CTranslate2
 from preproc.nmt.export.huggingface import HuggingFace
 from preproc.nmt.export.interface import ExportedModel, ExportFormat
-from preproc.nmt.export.pieces import piece_models, steps_left_out
+from preproc.nmt.export.pieces import piece_models
 from preproc.nmt.inference.decoder import LONGEST_INPUT
 from preproc.nmt.memory import shortage_explained
 from preproc.nmt.models.transformer import Transformer
@@ -38,6 +37,8 @@ FORMATS = {format.name: format for format in (CTranslate2(), HuggingFace())}
 
 
 class ExportRecord(msgspec.Struct, frozen=True, kw_only=True):
+    """The content of export.json."""
+
     version: int = FORMAT_VERSION
     preproc_version: str = preproc.__version__
     format: str
@@ -48,31 +49,32 @@ class ExportRecord(msgspec.Struct, frozen=True, kw_only=True):
 def export_model(
     model: str, name: str, output: Path, *, checkpoint: int | None, int8: bool, trust_code: bool
 ) -> None:
+    """Write the `model` folder into `output` in the format `name`, and check the result."""
     format, folder = FORMATS[name], ModelFolder.open(model, trust_code=trust_code)
     if int8 and not format.has_int8:
         raise PreprocError(f"--format {name} cannot hold int8; it is for ctranslate2")
-    source, target = _exportable_sides(folder)
+    _check_exportable(folder)
+    target = folder.target
     target.preprocessing.check_trusted()
     steps = target.preprocessing.stored_files() if target.takes_raw_text else {}
     folder.description.check_copyable(folder.path, steps)
     if (output / DESCRIPTION).exists():
         raise PreprocError(f"{output} is a model folder; export into another")
     if (record := output / EXPORT_RECORD).exists():
-        with suppress(DamagedFile):  # so this refuses only a later release's export
+        with suppress(DamagedFile):  # only a later release's export is refused
             read_json(record, ExportRecord, FORMAT_VERSION)
-    format.library()  # before the model is loaded
+    format.library()  # report a missing library before the model is loaded
     with shortage_explained():
         loaded = folder.load_model(torch.device("cpu"), checkpoint)
     pieces, description = piece_models(folder), folder.description
-    directions = {
-        direction: description.target_tags.get(direction.target)
-        for direction in description.directions
-    }
     exported = ExportedModel(
         model=cast(Transformer, loaded),
-        source=source,
+        source=folder.source,
         target=target,
-        directions=directions,
+        directions={
+            direction: description.target_tags.get(direction.target)
+            for direction in description.directions
+        },
         corpus_tags=description.corpus_tags,
         pieces=pieces,
         int8=int8,
@@ -89,15 +91,15 @@ def export_model(
             (draft / file).write_bytes(content)
         format.write(exported, draft)
         _write_instructions(exported, format, draft, str(weights))
-        checked = check_export(exported, format, draft, folder.path)
-    note(f"wrote {output}; in {format.title}, {checked}")
+        agreement = check_export(exported, format, draft, folder.path)
+    note(f"wrote {output}; in {format.title}, {agreement}")
     if target.preprocessing.description.protected:
         warn("only `preproc translate` copies protected text that the model itself does not")
     if not pieces and target.takes_raw_text:
         note(f"the steps cannot travel, so {output / README} gives `preproc apply` lines")
 
 
-def _exportable_sides(folder: ModelFolder) -> tuple[Codec, Codec]:
+def _check_exportable(folder: ModelFolder) -> None:
     if folder.kind is not Transformer:
         raise PreprocError(
             f"{folder.path} is {folder.kind.title}; "
@@ -110,41 +112,45 @@ def _exportable_sides(folder: ModelFolder) -> tuple[Codec, Codec]:
                 f"the dictionary of {side.name} has {count} ids for {token!r}, "
                 "which an export's vocabulary cannot hold"
             )
-    return folder.source, folder.target
 
 
 def _write_instructions(
     exported: ExportedModel, format: ExportFormat, folder: Path, weights: str
 ) -> None:
-    target = exported.target
+    """Write the README and the script. `weights` says where the weights come from."""
+    preprocessing = exported.target.preprocessing
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "template"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters["code"] = lambda name: f"`{printable(name).replace('`', '_')}`"
-    templates.filters["argument"] = lambda name: shlex.quote(printable(name))
-    templates.filters["literal"] = ascii
+    templates.filters.update(
+        code=lambda name: f"`{printable(name).replace('`', '_')}`",
+        argument=lambda name: shlex.quote(printable(name)),
+        literal=ascii,
+    )
+    # SentencePiece's files do without the steps that only mend damaged text.
+    mending = (
+        bound.label for bound in preprocessing.description.all_steps() if bound.step.only_mends
+    )
     facts = {
         "format": format,
         "libraries": [*format.requirements, *(["sentencepiece"] if exported.pieces else [])],
         "exported": exported,
         "settings": exported.model.settings,
         "weights": printable(weights),
-        "steps": target.preprocessing.description.steps,
-        "user_code": bool(target.preprocessing.user_code),
+        "steps": preprocessing.description.steps,
+        "user_code": bool(preprocessing.user_code),
         "target_tags": {
             direction.target: tag for direction, tag in exported.directions.items() if tag
         },
-        "sources": [*dict.fromkeys(direction.source for direction in exported.directions)],
-        "left_out": steps_left_out(target) if exported.pieces else [],
+        "left_out": [*dict.fromkeys(mending)] if exported.pieces else [],
         "beam": DEFAULT_BEAM,
         "longest": LONGEST_INPUT,
     }
     for name in README, SCRIPT:
-        text = templates.get_template(f"{name}.jinja").render(facts)
-        (folder / name).write_text(text, encoding="utf-8")
+        templates.get_template(f"{name}.jinja").stream(facts).dump(str(folder / name), "utf-8")
 
 
 @contextmanager
@@ -162,7 +168,7 @@ def _draft_in(output: Path, format: ExportFormat) -> Iterator[Path]:
             write_json(draft / EXPORT_RECORD, ExportRecord(format=format.name, files=files))
             folder.claim([*files, EXPORT_RECORD])
             folder.remove(folder.files())
-            # safetensors writes its file for the owner alone.
+            # Give all the usual mode: safetensors makes its file readable by the owner alone.
             mode = (draft / SCRIPT).stat().st_mode
             for file in *files, EXPORT_RECORD:
                 (draft / file).chmod(mode)

@@ -13,12 +13,7 @@ import torch
 from torch import Tensor
 
 from preproc.errors import PreprocError, import_extra
-from preproc.nmt.export.interface import (
-    NEVER,
-    POSITIONS,
-    ExportedModel,
-    ExportFormat,
-)
+from preproc.nmt.export.interface import NEVER, POSITIONS, ExportedModel, ExportFormat
 from preproc.nmt.search.requests import DEFAULT_BEAM
 from preproc.text.vocabulary.dictionary import (
     EOS_TOKEN,
@@ -28,6 +23,7 @@ from preproc.text.vocabulary.dictionary import (
     UNK_TOKEN,
 )
 
+# Parts of our weights' names, and what fairseq calls them. They are replaced in this order.
 RENAMED = {
     "self_attention_norm": "self_attn_layer_norm",
     "cross_attention_norm": "encoder_attn_layer_norm",
@@ -46,6 +42,16 @@ SPECIAL_IDS = {
     "pad_token_id": FAIRSEQ_IDS.pad,
     "eos_token_id": FAIRSEQ_IDS.eos,
     "decoder_start_token_id": FAIRSEQ_IDS.eos,
+}
+TOKENIZER_SETTINGS = {
+    "model_max_length": POSITIONS,
+    "model_input_names": ["input_ids", "attention_mask"],
+    "clean_up_tokenization_spaces": False,
+    # A `</s>` in the text is text.
+    "split_special_tokens": True,
+    "pad_token": PAD_TOKEN,
+    "eos_token": EOS_TOKEN,
+    "unk_token": UNK_TOKEN,
 }
 
 
@@ -73,7 +79,9 @@ class HuggingFace(ExportFormat):
             model = library.AutoModelForSeq2SeqLM.from_config(
                 _config(library, exported, len(tokens))
             )
-        positions = {k: v for k, v in model.state_dict().items() if "embed_positions" in k}
+        positions = {
+            name: table for name, table in model.state_dict().items() if "embed_positions" in name
+        }
         model.load_state_dict(_weights(exported, tokens) | positions)
         model.generation_config = library.GenerationConfig(
             num_beams=DEFAULT_BEAM,
@@ -87,7 +95,7 @@ class HuggingFace(ExportFormat):
         write = _write_piece_tokenizer if exported.pieces else _write_word_tokenizer
         write(exported, vocabulary, folder)
         if tags := exported.source.known_tags:
-            # Make a tag in a line one id. The library then reads a `</s>` as one id too.
+            # A tag in a line must become one id. The library then reads a `</s>` as one id too.
             tokenizer = library.AutoTokenizer.from_pretrained(folder, split_special_tokens=False)
             tokenizer.add_tokens(
                 [library.AddedToken(tag, rstrip=True, normalized=False) for tag in tags]
@@ -111,6 +119,7 @@ class HuggingFace(ExportFormat):
 
 
 def _config(library: ModuleType, exported: ExportedModel, size: int) -> Any:
+    """The library's configuration for the model, with a vocabulary of this size."""
     model, settings = exported.model, exported.model.settings
     shared = {
         f"{stack}_{key}": value
@@ -162,6 +171,7 @@ def stacks_in_fairseq_names(weights: dict[str, Tensor]) -> dict[str, Tensor]:
 
 
 def _weights(exported: ExportedModel, tokens: list[str]) -> dict[str, Tensor]:
+    """The library's state dict, for the vocabulary `tokens`, which starts with the target's."""
     model, is_pre_norm = exported.model, exported.model.settings.norm == "pre"
     weights = {
         f"model.{name}": tensor
@@ -172,6 +182,7 @@ def _weights(exported: ExportedModel, tokens: list[str]) -> dict[str, Tensor]:
         ("decoder", exported.target, model.embedding.weight),
     )
     for stack, side, table in sides:
+        # A token that only the other side has gets the embedding of <unk>.
         rows = [
             *range(len(SPECIALS)),
             *(side.dictionary.ids.get(token, FAIRSEQ_IDS.unk) for token in tokens[len(SPECIALS) :]),
@@ -209,33 +220,26 @@ def _write_json(path: Path, value: object) -> None:
     path.write_text(json.dumps(value, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
 
 
-def _write_tokenizer_settings(folder: Path, kind: str, **more: object) -> None:
-    specials = {"pad_token": PAD_TOKEN, "eos_token": EOS_TOKEN, "unk_token": UNK_TOKEN}
-    settings = {
-        "tokenizer_class": kind,
-        "model_max_length": POSITIONS,
-        "model_input_names": ["input_ids", "attention_mask"],
-        "clean_up_tokenization_spaces": False,
-        # A `</s>` in the text is text.
-        "split_special_tokens": True,
-    }
-    _write_json(folder / "tokenizer_config.json", settings | specials | more)
-
-
 def _write_piece_tokenizer(
     exported: ExportedModel, vocabulary: dict[str, int], folder: Path
 ) -> None:
     """Write Marian's tokenizer, which runs SentencePiece on the two models in the folder."""
     # The tokenizer decodes by the target's model only if it has a target vocabulary.
     is_separate = len({*exported.pieces.values()}) > 1
-    for name in ("vocab.json", *["target_vocab.json"] * is_separate):
+    for name in ["vocab.json", "target_vocab.json"] if is_separate else ["vocab.json"]:
         _write_json(folder / name, vocabulary)
-    _write_tokenizer_settings(folder, "MarianTokenizer", separate_vocabs=is_separate)
+    settings = {
+        "tokenizer_class": "MarianTokenizer",
+        **TOKENIZER_SETTINGS,
+        "separate_vocabs": is_separate,
+    }
+    _write_json(folder / "tokenizer_config.json", settings)
 
 
 def _write_word_tokenizer(
     exported: ExportedModel, vocabulary: dict[str, int], folder: Path
 ) -> None:
+    """Write a tokenizer that splits at spaces, for text that is in subwords already."""
     library = import_extra("tokenizers", HuggingFace.name)
     tokenizer = library.Tokenizer(library.models.WordLevel(vocabulary, UNK_TOKEN))
     at_any_space = len(exported.source.dictionary.split("a\tb")) > 1
@@ -248,4 +252,5 @@ def _write_word_tokenizer(
         f"$A {EOS_TOKEN}", None, [(EOS_TOKEN, FAIRSEQ_IDS.eos)]
     )
     tokenizer.save(str(folder / "tokenizer.json"))
-    _write_tokenizer_settings(folder, "PreTrainedTokenizerFast")
+    settings = {"tokenizer_class": "PreTrainedTokenizerFast", **TOKENIZER_SETTINGS}
+    _write_json(folder / "tokenizer_config.json", settings)

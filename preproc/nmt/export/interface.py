@@ -1,5 +1,6 @@
 """What an export format is given, and what it provides."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -11,9 +12,8 @@ from preproc.nmt.models.transformer import Transformer
 
 # The longest sentence that an export takes or writes, in subwords.
 POSITIONS = 1024
-# A logit that no search chooses, and that float16 can hold.
+# The logit of an id that must never be written. It is finite, even in float16.
 NEVER = -1e4
-SOURCE_PIECES, TARGET_PIECES = "source.spm", "target.spm"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,37 +24,38 @@ class ExportedModel:
     # The sides of the first direction.
     source: Codec
     target: Codec
-    # Each direction with the tag that its sources begin with, if there are several.
+    # Each direction with its target's tag, such as <2de>, or None if the model needs no such tag.
     directions: dict[Direction, str | None]
     corpus_tags: list[str]
-    # The SentencePiece models that replace all steps, by file name. Without them, the export takes
-    # and writes subwords with spaces between.
+    # The SentencePiece models that do the work of all the model's steps, by file name. If this is
+    # empty, the export takes and writes subwords with spaces between.
     pieces: dict[str, bytes]
     int8: bool
 
 
-class ExportFormat:
+class ExportFormat(ABC):
     """Another library's format. A new one also needs an entry in `FORMATS`."""
 
     # The value of --format, which is also the extra that installs its libraries.
     name: ClassVar[str]
+    # The library's name in messages.
     title: ClassVar[str]
     # What pip must install to run an export.
     requirements: ClassVar[tuple[str, ...]]
     has_int8: ClassVar[bool] = False
-    # Whether its weights give no probability to the ids that are never written.
+    # Whether ids such as <pad> are banned by the exported weights, and not by a search option.
     bans_by_weights: ClassVar[bool] = False
 
+    @abstractmethod
     def library(self) -> ModuleType:
         """Import the library, or say how to install it."""
-        raise NotImplementedError
 
+    @abstractmethod
     def write(self, exported: ExportedModel, folder: Path) -> None:
-        """Write the library's files into the folder, which has those of `exported.pieces`."""
-        raise NotImplementedError
+        """Write the library's files into the folder, which already has `exported.pieces`."""
 
+    @abstractmethod
     def log_probabilities(
         self, folder: Path, sources: list[list[str]], targets: list[list[str]]
     ) -> list[list[float]]:
-        """The library's log-probability for each target's tokens and its </s>."""
-        raise NotImplementedError
+        """Load the export in `folder`, and score each token of each target, with its </s>."""

@@ -1,4 +1,7 @@
-"""Whether a model's steps can travel with an export, as SentencePiece's files."""
+"""Replacing a model's steps by SentencePiece's files, so that an export can take plain text.
+
+Protected matches then become SentencePiece's user-defined symbols.
+"""
 
 import re
 
@@ -8,25 +11,25 @@ from preproc.errors import PreprocError
 from preproc.messages import note
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.protected_tokens import ProtectedTokens
-from preproc.nmt.export.interface import SOURCE_PIECES, TARGET_PIECES
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.steps.interfaces.subword import SubwordStep
 from preproc.text.sentencepiece.model_file import with_symbols
 from preproc.text.sentencepiece.options import as_symbols
 
-# The share of the training text's tokens that symbols may cut, since they match inside words too.
+# A symbol matches inside other tokens too, and cuts them. At most this share of tokens may be cut.
 MOST_SPOILED = 1e-4
 
 
 def piece_models(folder: ModelFolder) -> dict[str, bytes]:
     """The SentencePiece models of both sides by file name, or none if they would not suffice.
 
-    They do if each side has no other step, besides those that leave clean text as it is. All
-    sources must share one model, and so must all targets.
+    They suffice if each side has no other step, besides those that leave clean text as it is. All
+    source languages must share one model, and so must all targets.
     """
-    models, tags = [], folder.tags()
+    models, tags = {}, folder.tags()
     directed = [folder.towards(direction, None) for direction in folder.description.directions]
-    for sides in zip(*(view.sides for view in directed), strict=True):
+    sources, targets = zip(*(view.sides for view in directed), strict=True)
+    for name, sides in ("source.spm", sources), ("target.spm", targets):
         contents = {_only_pieces(side) for side in sides}
         if (content := contents.pop()) is None or contents:
             return {}
@@ -34,11 +37,12 @@ def piece_models(folder: ModelFolder) -> dict[str, bytes]:
         if unfit := _unfit_symbol(sides[0], content, matches):
             note(f"SentencePiece cannot protect {unfit[:60]!r} as preproc does")
             return {}
-        models.append(with_symbols(content, as_symbols(matches)))
-    return dict(zip((SOURCE_PIECES, TARGET_PIECES), models, strict=True))
+        models[name] = with_symbols(content, as_symbols(matches))
+    return models
 
 
 def _only_pieces(side: Codec) -> bytes | None:
+    """The side's SentencePiece model, if no other step changes clean text."""
     steps = side.preprocessing.description.steps.get(side.name, [])
     needed = [bound for bound in steps if not bound.step.only_mends]
     step = needed[0].step if len(needed) == 1 else None
@@ -47,14 +51,8 @@ def _only_pieces(side: Codec) -> bytes | None:
     return side.preprocessing.read(*needed[0].files.values())
 
 
-def steps_left_out(side: Codec) -> list[str]:
-    """The labels of the steps that an export with `piece_models` does without, in any language."""
-    steps = side.preprocessing.description.all_steps()
-    return [*dict.fromkeys(bound.label for bound in steps if bound.step.only_mends)]
-
-
 def _learned_matches(side: Codec, tags: list[str]) -> list[str]:
-    """The protected matches that must stay one piece each, as the model knows them only so."""
+    """The protected matches that the model has learned as single pieces."""
     if not side.preprocessing.description.protected:
         return []
     matches = dict.fromkeys([*tags, *ProtectedTokens(side).learned])

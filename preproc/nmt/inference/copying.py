@@ -13,16 +13,15 @@ from preproc.text.protection.copying import (
     edited,
     find_substitutes,
     is_between_words,
-    replaced,
 )
 
 
-def has_letters(text: str) -> bool:
+def _has_letters(text: str) -> bool:
     return any(map(str.isalpha, text))
 
 
-def without(line: str, matches: list[Match]) -> str:
-    return replaced(line, ((match, "") for match in matches))
+def _without(line: str, matches: list[Match]) -> str:
+    return edited(line, ((match, "") for match in matches))
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class SourceLine:
     shown: str
     # The matches that the translation must have.
     required: list[Match] = field(default_factory=list)
-    # What the model reads in place of each match that it has never seen, which may be nothing.
+    # The matches that the model has never seen, each with the stand-in that it reads, or with "".
     hidden: dict[Match, str] = field(default_factory=dict)
 
 
@@ -51,9 +50,10 @@ class Copier:
         self._tags = {*folder.tags()}
         # Lines without letters are passed on, unless the model is one of digits or symbols.
         seen = [token for token, count in folder.source.dictionary.entries if count]
-        self._reads_words = not seen or any(map(has_letters, seen))
+        self._reads_words = not seen or any(map(_has_letters, seen))
 
     def prepare(self, line: str) -> SourceLine:
+        """Sort a line's matches. Tags, such as <formal>, are left to the model and not copied."""
         matcher, tags, required, hidden = self._tokens.matcher, [], [], dict[Match, str]()
         for match in matcher.find(line):
             if match.text in self._tags:
@@ -62,11 +62,11 @@ class Copier:
                 required.append(match)
             else:
                 required += (parts := matcher.narrowed(match))
-                # A stand-in for a part would be found together with the rest again.
+                # A part gets no stand-in, as the pattern would match it together with the rest.
                 hidden |= dict.fromkeys(parts, self._stand_in(match) if parts == [match] else "")
-        if self._reads_words and not has_letters(without(line, tags + required)):
-            return SourceLine(without(line, tags), "")
-        return SourceLine(line, replaced(line, hidden.items()), required, hidden)
+        if self._reads_words and not _has_letters(_without(line, tags + required)):
+            return SourceLine(_without(line, tags), "")
+        return SourceLine(line, edited(line, hidden.items()), required, hidden)
 
     def _stand_in(self, match: Match) -> str:
         """A match of the same pattern that the model has learned to copy, if there is one."""
@@ -83,14 +83,17 @@ class Copier:
             return text
         stand_ins = {shown: match.pattern for match, shown in line.hidden.items() if shown}
         changes, missing = find_substitutes(text, line.required, stand_ins, self._tokens.matcher)
+        if not missing:
+            return edited(text, changes)
         unbroken = [*self._tokens.matcher.find(text), *(place for place, _ in changes)]
-        places = (
-            self._places(line, missing, ids, self._gaps(ids, text, unbroken)) if missing else []
-        )
+        places = self._places(line, missing, ids, self._gaps(ids, text, unbroken))
         return edited(text, changes, zip(places, missing, strict=True), line.raw)
 
     def _gaps(self, ids: Sequence[int], text: str, unbroken: list[Match]) -> dict[int, int]:
-        """The offsets in the text where a match can go, by the number of subwords before each."""
+        """The offsets in the translation where a match can go, by the number of subwords before.
+
+        A gap lies between two words, and not within one of the `unbroken` matches.
+        """
         cuts = range(1, len(ids), len(ids) // LONGEST_INPUT + 1)
         starts = zip(cuts, self._target.to_text(ids[:cut] for cut in cuts), strict=True)
         inner = {
@@ -105,16 +108,17 @@ class Copier:
     def _places(
         self, line: SourceLine, missing: list[Match], ids: Sequence[int], gaps: dict[int, int]
     ) -> list[int]:
-        """An offset for each match: the gap as far into the translation as it is into the source.
+        """An offset for each missing match. One at 30% of the source gets the gap nearest to 30%.
 
         Cross attention, whose best layer differs from model to model, placed markup worse.
         """
         starts = [
-            replaced(
+            edited(
                 line.raw[: match.start], (pair for pair in line.hidden.items() if pair[0] < match)
             )
             for match in missing
         ]
+        # A match's place in the source is the number of subwords before it.
         source, *before = self._source.encode([line.shown, *map(str.rstrip, starts)])
         length = len(source) - 1
         chosen, cuts = [0], [min(len(start) - 1, length) for start in before]

@@ -17,8 +17,6 @@ BATCH_TOKENS = 8192
 # The most subwords in a source. Decoding time grows with the square of this.
 LONGEST_INPUT = 250
 
-Deliver = Callable[[Request, list[Candidate]], None]
-
 
 class Decoder:
     """Searches with a model, which may write any id but the `banned` ones."""
@@ -28,16 +26,22 @@ class Decoder:
     ) -> None:
         self._model = model
         self._banned = torch.tensor(banned, device=model.device)
-        self.splitter = Splitter(batch_tokens)
+        self._splitter = Splitter(batch_tokens)
 
     def decode(self, requests: Sequence[Request], search: Search) -> list[list[Candidate]]:
+        """`search.nbest` candidates for each request, in the requests' order."""
         candidates: dict[Request, list[Candidate]] = {}
         self.stream(requests, search, candidates.__setitem__)
         return [candidates[request] for request in requests]
 
     @torch.inference_mode()
-    def stream(self, requests: Sequence[Request], search: Search, deliver: Deliver) -> None:
-        """Deliver each request's `search.nbest` candidates as soon as it finishes."""
+    def stream(
+        self,
+        requests: Sequence[Request],
+        search: Search,
+        deliver: Callable[[Request, list[Candidate]], None],
+    ) -> None:
+        """Call `deliver` with each request and its candidates, as soon as it finishes."""
         search, delivered = search.with_default_beam(self._model.default_beam), set()
 
         def work(rows: Integers) -> None:
@@ -47,9 +51,8 @@ class Decoder:
                 for request in map(requests.__getitem__, rows)
                 if request not in delivered and not request.cancelled
             ]
-            for request, candidates in (
-                self._model.search(batch, search, self._banned) if batch else ()
-            ):
+            results = self._model.search(batch, search, self._banned) if batch else ()
+            for request, candidates in results:
                 deliver(request, candidates)
                 delivered.add(request)
 
@@ -65,4 +68,4 @@ class Decoder:
             deliver(request, [Candidate([], -np.inf)] * search.nbest)
 
         sizes = np.array([request.expected_length() for request in requests]) * search.width
-        self.splitter.map(work, np.arange(len(requests)), sizes, leave_out)
+        self._splitter.map(work, [np.arange(len(requests))], sizes, leave_out)

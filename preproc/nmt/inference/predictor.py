@@ -1,6 +1,6 @@
 """A loaded model with its preprocessing: raw text in, translations out."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
@@ -9,10 +9,9 @@ from preproc.dataset.streams import SOURCE, SPANS, TARGET, holds_labels
 from preproc.files.paths import StrPath
 from preproc.messages import warn
 from preproc.nmt.data.codec import Codec
-from preproc.nmt.devices import choose_device
 from preproc.nmt.inference.copying import Copier
 from preproc.nmt.inference.decoder import BATCH_TOKENS, LONGEST_INPUT, Decoder
-from preproc.nmt.memory import shortage_explained
+from preproc.nmt.memory import choose_device, shortage_explained
 from preproc.nmt.models.interface import Model
 from preproc.nmt.search.requests import Candidate, Request, Search, check_count, translation_request
 from preproc.nmt.store.model_folder import ModelFolder
@@ -20,7 +19,8 @@ from preproc.progress import Progress
 
 LINES_AT_A_TIME = 1000
 
-# The ids of each line's reference, and of the annotations to translate it by, by stream.
+# For each line, by stream: the ids of its reference, and of the reference's annotations. SynST then
+# takes these spans in place of predicting its own.
 Gold = Sequence[Mapping[str, Sequence[int]]]
 
 
@@ -37,7 +37,11 @@ class Hypothesis:
 
 
 class Predictor:
-    """A model in one direction. With `copy`, protected text is put into its translations."""
+    """A model, set to one direction.
+
+    With `copy`, a source's protected text is put into its translation, and a line without letters
+    is passed on untranslated.
+    """
 
     def __init__(
         self,
@@ -52,7 +56,7 @@ class Predictor:
         self.batch_tokens = batch_tokens or BATCH_TOKENS
         self.decoder = Decoder(model, folder.target.never_written, self.batch_tokens)
         self._copy = copy
-        # A span stream is labels, among which no text belongs.
+        # A model whose target is span labels has no place for copied text.
         copies = copy and folder.translates and not holds_labels(folder.target.name)
         self._copier = Copier(folder) if copies else None
 
@@ -68,6 +72,7 @@ class Predictor:
         compose: bool = True,
         copy: bool = True,
     ) -> "Predictor":
+        """Load the model in a folder, set to its first direction."""
         check_count("batch_tokens", batch_tokens)
         folder = ModelFolder.open(path, compose=compose, trust_code=trust_code)
         folder.target.preprocessing.check_trusted()
@@ -83,19 +88,20 @@ class Predictor:
         return Predictor(folder, self.model, self.batch_tokens, copy=self._copy)
 
     def steered(self, source: str | None, target: str | None, tag: str | None) -> "Predictor":
-        """`towards` by a user's names. A language may be None if the model has only one such."""
+        """`towards`, from --from, --to and --tag. A language may be None if there is no choice."""
         direction = self.folder.stored.choose_direction(source, target)
         return self.towards(direction, self.folder.stored.choose_tag(tag, direction))
 
     def translate(
         self, lines: Sequence[str], search: Search, first_line: int = 0, gold: Gold = ()
     ) -> list[list[Hypothesis]]:
-        """`search.nbest` translations of each line. Line numbers seed any sampling."""
+        """`search.nbest` translations of each line. Numbers from `first_line` on seed sampling."""
         if (copier := self._copier) is None:
-            return self.hypotheses(self.search(lines, search, first_line, gold))
+            return self._hypotheses(self.search(lines, search, first_line, gold))
         sources = [*map(copier.prepare, lines)]
         searched = self.search([source.shown for source in sources], search, first_line, gold)
-        translations = self.hypotheses(searched)
+        translations = self._hypotheses(searched)
+        # The translations that copying changes are segmented again, all in one call.
         changed = [
             (nbest, rank, text)
             for source, candidates, nbest in zip(sources, searched, translations, strict=True)
@@ -112,7 +118,7 @@ class Predictor:
     def translate_all(
         self, lines: Sequence[str], search: Search, *, shown: bool = True, gold: Gold = ()
     ) -> list[Hypothesis]:
-        """The best translation of each line, with a progress bar."""
+        """The best translation of each line, with a progress bar if `shown`."""
         best_of_lines: list[Hypothesis] = []
         with Progress("translate", len(lines), "line", hidden=not shown) as bar:
             for start in range(0, len(lines), LINES_AT_A_TIME):
@@ -139,11 +145,8 @@ class Predictor:
             for requests in requests_by_line
         ]
 
-    def hypotheses(self, searched: Iterable[Sequence[Candidate]]) -> list[list[Hypothesis]]:
-        searched, target = list(searched), self.folder.target
-        texts = iter(
-            target.to_text([candidate.ids for candidates in searched for candidate in candidates])
-        )
+    def _hypotheses(self, searched: list[list[Candidate]]) -> list[list[Hypothesis]]:
+        texts = iter(self.folder.target.to_text(candidate.ids for candidate in chain(*searched)))
         return [
             [self._hypothesis(next(texts), candidate) for candidate in nbest] for nbest in searched
         ]
@@ -159,7 +162,7 @@ class Predictor:
 
 
 def _gold_request(line: int, source: list[int], gold: Mapping[str, Sequence[int]]) -> Request:
-    """The request for a line with given annotations. It is never cut, as they cover all of it."""
+    """The request for a line with gold annotations. A long line stays whole, to match them."""
     annotations = {stream: ids for stream, ids in gold.items() if stream != TARGET}
     return Request(line, annotations | {SOURCE: source}, (), len(gold[TARGET]) - 1)
 
@@ -177,7 +180,7 @@ def _translation_requests(line: int, ids: list[int], side: Codec) -> list[Reques
 
 
 def _joined(pieces: list[list[Candidate]], nbest: int) -> list[Candidate]:
-    """A line's candidates from those of its pieces, joined rank by rank."""
+    """A line's candidates: the best of all its pieces joined, then the second best, and so on."""
     if not pieces:
         return [Candidate([], 0.0)] * nbest
     return [

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from preproc.files.paths import STANDARD_STREAM
 from preproc.files.reading import ReadOptions
@@ -20,46 +19,44 @@ BLOCK_BYTES = 128 << 10
 LINES_AT_A_TIME = 2000
 
 
-@dataclass(frozen=True)
-class StreamOptions:
-    source: str
-    output: str
-    reading: ReadOptions
-    # Whether to write rows of line number, score and text, in place of plain lines.
-    scored: bool
-    verbose: bool
-    timed: bool
-
-
 def answer_lines(
-    name: str, answer: Callable[..., list[list[Hypothesis]]], side: Codec, options: StreamOptions
+    name: str,
+    answer: Callable[..., list[list[Hypothesis]]],
+    side: Codec,
+    *,
+    source: str,
+    output: str,
+    reading: ReadOptions,
+    scored: bool,
+    verbose: bool,
+    timed: bool,
 ) -> None:
-    """Write what `answer(lines, first_line=N)` gives for each block of the input.
+    """Write to `output` what `answer(lines, first_line=N)` gives for each block of `source`.
 
-    `name` is the command's, and `side` is the side of the model that reads the input.
+    `name` is the command's, and `side` is the side of the model that reads the input. `scored`
+    writes rows of line number, score and text, in place of plain lines.
     """
     if not side.takes_raw_text:
         note("this model has no preprocessing, so its input must be split into subwords already")
     # A bar would get in the way of someone who types or reads lines on the terminal.
-    hidden = os.isatty(0) and options.source == STANDARD_STREAM
-    hidden |= os.isatty(1) and options.output == STANDARD_STREAM
-    row = "{0}\t{1.score:.4f}\t{1.text}\n" if options.scored else "{1.text}\n"
+    hidden = any(
+        path == STANDARD_STREAM and os.isatty(fd) for fd, path in ((0, source), (1, output))
+    )
+    row = "{0}\t{1.score:.4f}\t{1.text}\n" if scored else "{1.text}\n"
     subwords, seconds = 0, 0.0
-    with open_output(options.output) as output, Progress(name, unit="line", hidden=hidden) as bar:
-        for lines in _blocks(options):
+    with open_output(output) as file, Progress(name, unit="line", hidden=hidden) as bar:
+        for lines in _blocks(source, reading):
             started = time.perf_counter()  # waiting for input is not counted
             for line, hypotheses in zip(lines, answer(lines, first_line=bar.done), strict=True):
                 bar.update()
                 subwords += len(hypotheses[0].subwords)
-                if options.verbose:
+                if verbose:
                     _show_subwords(bar.done, [*side.tags, *side.segment([line])], hypotheses)
-                output.write(
-                    "".join(row.format(bar.done, result) for result in hypotheses).encode()
-                )
+                file.write("".join(row.format(bar.done, result) for result in hypotheses).encode())
             seconds += time.perf_counter() - started
         if not bar.done:
             note("the input is empty")
-        if options.timed:
+        if timed:
             say(
                 f"{bar.done} lines and {subwords} subwords in {seconds:.2f} s: "
                 f"{bar.done / (seconds or 1):.1f} lines/s, "
@@ -67,8 +64,8 @@ def answer_lines(
             )
 
 
-def _blocks(options: StreamOptions) -> Iterator[list[str]]:
-    for lines in map(split_lines, read_blocks(options.source, options.reading, BLOCK_BYTES)):
+def _blocks(source: str, reading: ReadOptions) -> Iterator[list[str]]:
+    for lines in map(split_lines, read_blocks(source, reading, BLOCK_BYTES)):
         for start in range(0, len(lines), LINES_AT_A_TIME):
             yield lines[start : start + LINES_AT_A_TIME]
 

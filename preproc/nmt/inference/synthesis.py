@@ -1,4 +1,4 @@
-"""Translating as a transform, so that the engine chunks it, resumes it and fans it out."""
+"""Translating as a transform, which the engine can then run in parallel and resume."""
 
 from dataclasses import dataclass, field, replace
 
@@ -11,8 +11,8 @@ from preproc.nmt.search.requests import Search
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.transform import Transform, TransformSpec
 
-# Some hundred lines, which take a core a few seconds. An accelerator needs more to be kept busy.
-CPU_CHUNK_BYTES, ACCELERATOR_CHUNK_BYTES = 32 << 10, 512 << 10
+# An accelerator needs larger chunks and batches than a core, to be kept busy.
+ACCELERATOR_CHUNK_BYTES = 512 << 10
 ACCELERATOR_BATCH_TOKENS = 1 << 16
 
 
@@ -21,17 +21,19 @@ class TranslationSpec(TransformSpec):
     """Translating each line with a trained model, for back-translation and distillation."""
 
     name = "translate"
-    chunk_size = CPU_CHUNK_BYTES
+    # A few hundred lines, which take a core some seconds.
+    chunk_size = 32 << 10
     # Sampling is seeded by the line's number.
     numbered = True
 
-    # Each worker reads the model from this folder, which the stamps of its files identify.
+    # The folder from which each worker reads the model.
     model: str
+    # A digest of its files' sizes and times, so that no run is resumed with another model.
     stamps: str
     direction: Direction
     tag: str | None
     search: Search
-    # These two change a translation by rounding at most, so a run resumes whatever they are.
+    # Out of the repr, so that a run can resume with other values. They change rounding at most.
     trust_code: bool = field(repr=False)
     device: str | None = field(repr=False)
 

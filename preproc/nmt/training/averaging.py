@@ -7,7 +7,7 @@ from torch import Tensor
 
 from preproc.errors import PreprocError
 from preproc.messages import warn
-from preproc.nmt.memory import is_out_of_memory
+from preproc.nmt.memory import suppress_shortage
 from preproc.nmt.models.interface import Model
 from preproc.nmt.store.checkpoints import Checkpoints, TrainState
 from preproc.nmt.store.metrics import ALL_SETS, Measured, is_better
@@ -28,14 +28,12 @@ def average(checkpoints: Iterable[Weights]) -> Weights:
 
 def _read_candidate(candidate: str, checkpoints: Iterable[Weights]) -> Weights | None:
     """The checkpoints' average, or None with a warning if they cannot be read."""
+    problem = "there is no memory to read more checkpoints"
     try:
-        return average(checkpoints)
+        with suppress_shortage():
+            return average(checkpoints)
     except PreprocError as error:
         problem = str(error)
-    except (MemoryError, RuntimeError) as error:
-        if not is_out_of_memory(error):
-            raise
-        problem = "there is no memory to read more checkpoints"
     warn(f"{problem}; the {candidate} weights are not considered")
     return None
 

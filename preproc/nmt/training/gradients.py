@@ -13,7 +13,7 @@ from preproc.errors import PreprocError
 from preproc.messages import warn
 from preproc.nmt.data.batches import Batch, Corpus, Integers, cut
 from preproc.nmt.evaluation.likelihood import Likelihood
-from preproc.nmt.memory import Splitter, is_out_of_memory
+from preproc.nmt.memory import Splitter, suppress_shortage
 from preproc.nmt.models.interface import TOKEN, LossSum, Model
 from preproc.nmt.modules.dropout import Noise
 from preproc.nmt.settings import TrainingSettings
@@ -104,7 +104,7 @@ class Accumulator:
 
         start()
         with cuda_kernels(self.precision):
-            passes = self.splitter.map_batches(
+            passes = self.splitter.map(
                 backward,
                 share,
                 sizes,
@@ -159,12 +159,8 @@ class Accumulator:
     def _prefetch(self, update: Update) -> None:
         """Load an update's first batch while a GPU is still busy with the update before."""
         for rows in self.ranks.share_batches(update.batches)[:1]:
-            try:
+            with suppress_shortage():  # a shortage is dealt with when the batch's turn comes
                 self._load(update, cut(rows, update.corpus.sizes, self.splitter.budget)[0])
-            except (MemoryError, RuntimeError) as error:
-                # A shortage is dealt with when the batch's turn comes.
-                if not is_out_of_memory(error):
-                    raise
 
     def _leave_out(self, update: Update, row: int) -> None:
         """Skip a pair that does not fit in memory alone, or fail if no usual pair would fit."""
@@ -182,7 +178,9 @@ class Accumulator:
         if sizes[row] <= sizes[usual[0]]:
             give_up(row)
         # Try it twice, since adding to gradients takes more memory than making them.
-        Splitter(1).map(lambda rows: self._backward(update, rows), usual.repeat(2), sizes, give_up)
+        Splitter(1).map(
+            lambda rows: self._backward(update, rows), [usual.repeat(2)], sizes, give_up
+        )
         self.clear()
         warn(
             f"line {row + 1} of the training data ({sizes[row]} tokens) does not fit in memory "

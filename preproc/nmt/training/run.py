@@ -1,13 +1,15 @@
 """Starting or resuming a run in a model folder."""
 
 import os
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+import random
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import torch
 
 from preproc.dataset.indexed import IndexedDataset
@@ -24,7 +26,6 @@ from preproc.nmt.data.batches import Corpus
 from preproc.nmt.data.data_bin import split_of
 from preproc.nmt.data.mixed_bin import DataPart, MixedBin, Prefixes
 from preproc.nmt.data.protected_tokens import ProtectedTokens, tags_among
-from preproc.nmt.devices import seeded
 from preproc.nmt.memory import check_trainable, managed_memory, shortage_explained
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION, TRAINED_LINES, WEIGHTS
@@ -125,7 +126,7 @@ def run_job(job: TrainingJob) -> None:
         )
         # Samples skip the user's code, which must not end the run by failing on early output.
         folder.target.preprocessing.skip_user_code()
-        stack.enter_context(seeded(job.train.seed, job.deterministic))
+        stack.enter_context(_seeded(job.train.seed, job.deterministic))
         check_trainable(job.model, folder.parameter_count, job.device)
         model = folder.new_model()
         for loaded in *corpora, *held_out:
@@ -142,6 +143,24 @@ def run_job(job: TrainingJob) -> None:
             trainer.resume(last.state.step)
         with managed_memory(job.max_memory, job.device):
             trainer.run()
+
+
+@contextmanager
+def _seeded(seed: int, deterministic: bool) -> Iterator[None]:
+    """Seed the random generators. `deterministic` also limits torch to repeatable kernels."""
+    random.seed(seed)
+    np.random.seed(seed)
+    torch.manual_seed(seed)
+    if not deterministic or torch.are_deterministic_algorithms_enabled():
+        yield
+        return
+    # cuBLAS reads this when it starts, and is not repeatable without it.
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)
 
 
 def _without_path(settings: TrainingSettings) -> TrainingSettings:

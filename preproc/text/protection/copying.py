@@ -121,11 +121,6 @@ def _closed_up(left: str, right: str) -> str:
     return f"{before} {after}" if after != right or parts_words else before + after
 
 
-def replaced(line: str, changes: Iterable[Change]) -> str:
-    """The line with each change's match replaced by its text, which may be empty."""
-    return edited(line, changes, [], "")
-
-
 def _around(leading: str, match: Match, trailing: str, source: str) -> str:
     """The match between two texts, with the spaces that it has in `source` or that it needs."""
     left, right = leading.rstrip(), trailing.lstrip()
@@ -144,9 +139,15 @@ def _around(leading: str, match: Match, trailing: str, source: str) -> str:
 
 
 def edited(
-    text: str, changes: Iterable[Change], insertions: Iterable[tuple[int, Match]], source: str
+    text: str,
+    changes: Iterable[Change],
+    insertions: Iterable[tuple[int, Match]] = (),
+    source: str = "",
 ) -> str:
-    """The text with the changes made, and with matches of `source` inserted at their offsets."""
+    """The text with the changes made, and with matches of `source` inserted at their offsets.
+
+    A change to "" removes its match. Spaces around a removed or inserted match are mended.
+    """
     edits: list[tuple[int, int, Match, str | None]] = [
         (at, at, inserted, None) for at, inserted in insertions
     ]

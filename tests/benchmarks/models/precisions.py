@@ -15,8 +15,7 @@ from torch import nn
 
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.nmt.data.batches import Corpus, padded, plan_epoch
-from preproc.nmt.devices import choose_device
-from preproc.nmt.memory import Splitter
+from preproc.nmt.memory import Splitter, choose_device
 from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store.checkpoints import TrainState

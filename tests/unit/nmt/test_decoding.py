@@ -9,7 +9,7 @@ import torch
 
 from preproc.dataset.streams import SOURCE
 from preproc.errors import PreprocError
-from preproc.nmt.inference.batcher import RequestBatcher
+from preproc.nmt.inference.continuation import RequestBatcher
 from preproc.nmt.inference.decoder import Decoder
 from preproc.nmt.search.requests import Request, Search
 from preproc.nmt.search.stepwise import Frontier, beam_search

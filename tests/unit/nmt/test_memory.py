@@ -30,7 +30,7 @@ def test_every_row_that_fits_is_done_once_and_the_size_is_remembered(fail, accum
         return rows
 
     splitter, undo = Splitter(20), done.clear if accumulates else None
-    results = splitter.map(work, np.arange(14), SIZES, left_out.append, undo)
+    results = splitter.map(work, [np.arange(14)], SIZES, left_out.append, undo)
     assert done == np.concatenate(results).tolist() == list(range(13))
     assert left_out == [13]
     assert splitter == Splitter(budget=10, shortages=2)
@@ -38,7 +38,9 @@ def test_every_row_that_fits_is_done_once_and_the_size_is_remembered(fail, accum
 
 def test_other_errors_are_not_taken_for_shortages():
     with pytest.raises(RuntimeError, match="shapes"):
-        Splitter(20).map(lambda _: torch.ones(2, 3) @ torch.ones(2, 3), np.arange(2), SIZES, print)
+        Splitter(20).map(
+            lambda _: torch.ones(2, 3) @ torch.ones(2, 3), [np.arange(2)], SIZES, print
+        )
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="--max-memory needs Linux")

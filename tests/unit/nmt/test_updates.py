@@ -16,8 +16,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from preproc.dataset.streams import TARGET
 from preproc.errors import PreprocError
 from preproc.nmt.data.batches import Corpus, cut, plan_epoch
-from preproc.nmt.devices import choose_device
-from preproc.nmt.memory import Splitter
+from preproc.nmt.memory import Splitter, choose_device
 from preproc.nmt.models.interface import TOKEN
 from preproc.nmt.modules import loss
 from preproc.nmt.modules.dropout import Noise

@@ -8,7 +8,6 @@ from preproc.text.protection.copying import (
     edited,
     find_substitutes,
     is_between_words,
-    replaced,
 )
 
 PROTECTED = Protected.read(
@@ -28,7 +27,7 @@ MATCHER = Matcher(PROTECTED.patterns, PROTECTED.glossaries)
     ],
 )
 def test_a_sentence_closes_up_without_its_matches(line, rest):
-    assert replaced(line, [(match, "") for match in MATCHER.find(line)]) == rest
+    assert edited(line, [(match, "") for match in MATCHER.find(line)]) == rest
 
 
 @pytest.mark.parametrize(
