@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
 from fnmatch import fnmatch
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from tqdm import tqdm
 
+from preproc.engine.executors import launch
 from preproc.native.choice import ENGINES, using_engine
 from tests.warm import serving
 
@@ -54,8 +56,13 @@ ORDER = [
 
 
 def pytest_configure(config):
-    # xdist's workers inherit the variable, and so share the servers.
-    if not hasattr(config, "workerinput"):
+    if hasattr(config, "workerinput"):
+        # xdist's thread only waits on a pipe, and `threading` does not count it. Without this, the
+        # pool would fork under plain pytest but start new interpreters under xdist.
+        if sys.platform == "linux":
+            launch._is_safe_to_fork = lambda: threading.active_count() == 1
+    else:
+        # xdist's workers inherit the variable, and so share the servers.
         stack = ExitStack()
         config.add_cleanup(stack.close)
         os.environ["PREPROC_TEST_WARM"] = str(stack.enter_context(serving()))

@@ -6,6 +6,7 @@ A `text` block right after a block is what that block prints, on stdout and stde
 There, `...` stands for any text within its line, and a line of `...` alone for any lines.
 """
 
+import os
 import re
 import shutil
 import subprocess
@@ -17,7 +18,8 @@ import pytest
 from preproc.cli.main import preproc
 from tests.processes import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$(?:\s*^```text\n(.*?)^```$)?", re.DOTALL | re.MULTILINE)
 # What stands in for a progress bar off a terminal, and appears only on a slow machine.
@@ -53,13 +55,27 @@ def test_only_dots_and_progress_leave_output_unchecked(expected, is_right):
     assert shows(expected, printed) == is_right
 
 
+def check_block(language, code, output, folder):
+    runner = ["bash", "-e", "-o", "pipefail"] if language == "sh" else [sys.executable]
+    # Unbuffered, so that the two streams mix as on a terminal.
+    options = {"cwd": folder, "env": os.environ | {"PYTHONUNBUFFERED": "1"}}
+    done = subprocess.run(
+        [*runner, "-c", code], stdin=DEVNULL, stdout=PIPE, stderr=STDOUT, **options
+    )
+    printed = done.stdout.decode(errors="replace")
+    assert done.returncode == 0, f"{code}\n{printed}"
+    assert not output or shows(output, printed), f"{code}\nprinted:\n{printed}"
+
+
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, warm_preproc):
-    """The sample, already trained on."""
-    folder = tmp_path_factory.mktemp("project")
-    for arguments in ["init", "."], ["train", "recipe.toml"]:
-        subprocess.run([warm_preproc, *arguments], cwd=folder, check=True)
-    return folder
+    """The folder in which the README's first example has trained on the sample."""
+    folder = tmp_path_factory.mktemp("readme")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(warm_preproc.parent), prepend=os.pathsep)
+        check_block(*blocks(README, "sh")[0], folder)
+    (recipe,) = folder.glob("*/recipe.toml")
+    return recipe.parent
 
 
 @pytest.mark.parametrize(
@@ -67,8 +83,10 @@ def project(tmp_path_factory, warm_preproc):
 )
 def test_examples_run(page, project, tmp_path, monkeypatch, warm_path):
     folder = shutil.copytree(project, tmp_path / "project")
-    monkeypatch.setenv("PYTHONUNBUFFERED", "1")  # so that the two streams mix as on a terminal
-    for language, code, output in blocks(page, "sh", "python", "toml"):
+    examples = blocks(page, "sh", "python", "toml")
+    if page == README:
+        examples.remove(blocks(README, "sh")[0])  # `project` has checked it
+    for language, code, output in examples:
         if edit := re.match(r"# (?:Save as|Add to (\w+) in) (\S+)\n", code):
             path = folder / edit[2]
             if edit[2].startswith("preproc/") and not (folder / "preproc").exists():
@@ -78,16 +96,8 @@ def test_examples_run(page, project, tmp_path, monkeypatch, warm_path):
                 start, rest = re.split(rf"(?m)(?<=^{edit[1]} = [{{\[]\n)", path.read_text())
                 code = start + code + rest
             path.write_text(code)
-            continue
-        if language == "toml":
-            continue
-        runner = ["bash", "-e", "-o", "pipefail"] if language == "sh" else [sys.executable]
-        done = subprocess.run(
-            [*runner, "-c", code], cwd=folder, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT
-        )
-        printed = done.stdout.decode(errors="replace")
-        assert done.returncode == 0, f"{code}\n{printed}"
-        assert not output or shows(output, printed), f"{code}\nprinted:\n{printed}"
+        elif language != "toml":
+            check_block(language, code, output, folder)
 
 
 @pages

@@ -86,6 +86,7 @@ def test_the_same_bytes_however_it_is_run(options, engine, source, dropout):
     )
 
     with using_engine(engine):
+        steps[0].load()  # so that forked workers need not compile sacremoses' patterns
         found = run(LineStage([LinePass(steps, True)]), [SOURCES[source](text)], ["found"], options)
 
     assert found.lines == wanted.lines == 300
