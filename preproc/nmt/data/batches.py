@@ -27,6 +27,8 @@ class EncodedSentences(Protocol):
 
 @dataclass(frozen=True)
 class JoinedSentences:
+    """The sentences of several corpora, end to end."""
+
     parts: list[EncodedSentences]
     # The row at which each part starts.
     starts: list[int]
@@ -80,6 +82,7 @@ class Corpus:
 
     @classmethod
     def of(cls, streams: Mapping[str, Sequence[Ids]]) -> "Corpus":
+        """A corpus of sentences that are held in memory."""
         sides = [[*map(len, side)] for name, side in streams.items() if name in MEASURED]
         return cls(streams, np.array(sides, np.int64).max(0))
 
@@ -102,7 +105,7 @@ class Corpus:
 
 
 def cut(rows: Integers, sizes: Integers, budget: int) -> list[Integers]:
-    """Sort rows by size and cut them so that count times longest is within the budget.
+    """Sort rows by size, and cut them into batches of at most `budget` tokens with their padding.
 
     A row that is over the budget by itself gets a batch of its own.
     """
@@ -138,15 +141,17 @@ def plan_epoch(
 
 
 def draw_rows(lines: Sequence[int], draws: Sequence[int], *, seed: int, epoch: int) -> Integers:
-    """An epoch's rows of corpora that lie end to end: `draws[i]` of corpus i's `lines[i]`.
+    """The rows of one epoch, which takes `draws[i]` of the `lines[i]` lines of each corpus i.
 
-    A corpus is read round and round, in a new order each round, and an epoch goes on where the last
-    one stopped. So no line is seen twice before all others of its corpus are seen once.
+    The corpora lie end to end, and epochs count from 1. A corpus is read in rounds, each in a new
+    order, and an epoch goes on where the last one stopped. So no line is seen twice before all
+    others of its corpus are seen once.
     """
     rows, first_row = [], 0
     for number, (size, count) in enumerate(zip(lines, draws, strict=True)):
         start, stop = (epoch - 1) * count, epoch * count
         rounds = range(start // size, -(-stop // size))
+        # A round that lies wholly within the epoch needs no order.
         whole = range(-(-start // size), stop // size)
         rows.append(np.tile(np.arange(first_row, first_row + size), len(whole)))
         for turn in {rounds[0], rounds[-1]}:

@@ -36,7 +36,7 @@ class AlreadySegmented(Pipeline):
 
 @dataclass(frozen=True)
 class Codec:
-    """Text goes through four forms: raw, tokens (words), subwords, and ids."""
+    """Converts one stream between its four forms: raw text, tokens (words), subwords, and ids."""
 
     # The language, or the name of an annotation.
     name: str
@@ -61,6 +61,7 @@ class Codec:
         return [*ids, self.dictionary.special_ids.eos]
 
     def tagged(self, ids: Iterable[int]) -> list[int]:
+        """The ids of `tags`, and then these ids."""
         return [*(self.dictionary.ids[tag] for tag in self.tags), *ids]
 
     @property
@@ -68,6 +69,7 @@ class Codec:
         return not isinstance(self.preprocessing, AlreadySegmented)
 
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
+        """Raw text as ids, with </s> and without tags."""
         return list(map(self.dictionary.encode_line, self.segment(lines)))
 
     def tokenize(self, lines: Sequence[str]) -> list[str]:
@@ -77,9 +79,6 @@ class Codec:
     def subwords(self, ids: Ids) -> list[str]:
         return [self.dictionary.tokens[number] for number in ids]
 
-    def to_tokens(self, sentences: Iterable[Ids]) -> list[str]:
-        return self.preprocessing.to_tokens(self.to_subword_lines(sentences), self.name)
-
     def to_text(self, sentences: Iterable[Ids]) -> list[str]:
         return self.preprocessing.decode(self.to_subword_lines(sentences), self.name)
 
@@ -88,4 +87,5 @@ class Codec:
         return [" ".join(self.subwords([n for n in ids if n != eos])) for ids in sentences]
 
     def segment(self, lines: Sequence[str]) -> list[str]:
+        """Raw text as lines of subwords."""
         return self.preprocessing.encode(lines, self.name)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from preproc.nmt.data.batches import MEASURED, Corpus
 from preproc.text.vocabulary.dictionary import Dictionary
 from preproc.workdir import MANIFEST, WorkFolder
 
+# The ids that a pass over a .bin file takes at once, to bound its memory.
 CHECKED_AT_A_TIME = 1 << 24
 
 
@@ -28,6 +30,7 @@ def corpus_of(streams: Mapping[str, IndexedDataset]) -> Corpus:
 
 
 def split_of(file_name: str) -> str:
+    """`valid1` for `valid1.en-de.de.bin`."""
     return file_name.partition(".")[0]
 
 
@@ -43,7 +46,10 @@ def work_folder_around(data_bin: Path) -> WorkFolder | None:
 
 
 def prepared_sides(work: WorkFolder | None, kept: Iterable[str] = ()) -> set[str] | None:
-    """The names, without `.bin` and `.idx`, of the recipe's files and of the files `kept`."""
+    """The stems, such as `train.en-de.de`, of the files that the recipe made and of those `kept`.
+
+    Outside a work folder, the result is None, and all files count.
+    """
     if work is None:
         return None
     sides = ((split, name) for split, names in work.manifest.texts.items() for name in names)
@@ -62,10 +68,6 @@ class DataBin:
     prepared: Collection[str] | None = None
 
     @property
-    def languages(self) -> list[str]:
-        return [*self.direction.streams.values()]
-
-    @property
     def names(self) -> dict[str, str]:
         """The name of each stream's dictionary, such as `de` for the target."""
         target = self.direction.target
@@ -73,6 +75,7 @@ class DataBin:
         return self.direction.streams | annotations
 
     def dictionary(self, name: str) -> Path:
+        """The dictionary's path. fairseq names a language model's just dict.txt."""
         path, nameless = (Path(dictionary_path(self.folder, tag)) for tag in (name, None))
         is_nameless = not self.direction.source and nameless.exists() and not path.exists()
         return nameless if is_nameless else path
@@ -81,7 +84,7 @@ class DataBin:
         return read_stored_dictionary(self.dictionary(name))
 
     def prefixes(self, split: str) -> dict[str, str]:
-        """The prefix of each stream's files, or none if the split is absent."""
+        """By stream, its files' path without `.bin` and `.idx`. Empty if the split is absent."""
         present = (names for names in self._namings(split) if Path(f"{names[TARGET]}.idx").exists())
         return next(present, {})
 
@@ -107,7 +110,7 @@ class DataBin:
         return streams if streams and len(streams[TARGET]) else {}
 
     def with_those_present(self, annotations: Iterable[str], split: str) -> "DataBin":
-        """The same folder, reading those of the `annotations` that the split has."""
+        """A copy that reads as many of the `annotations` as the split has."""
         prefixes = replace(self, annotations=sorted(annotations)).prefixes(split)
         others = (stream for stream in prefixes if stream not in self.direction.streams)
         present = [stream for stream in others if Path(f"{prefixes[stream]}.idx").exists()]
@@ -123,6 +126,7 @@ class DataBin:
         ]
 
     def require(self, split: str) -> Corpus:
+        """Read a split, which must be there and have lines."""
         if not (streams := self.read_streams(self.prefixes(split))):
             raise self.lacks(split)
         return corpus_of(streams)
@@ -150,20 +154,19 @@ class DataBin:
     def _namings(self, split: str) -> list[dict[str, str]]:
         """The ways in which the split's files may be named, each as a prefix for every stream."""
         source, target = self.direction
-        if not source:
+        if source:
+            # As in fairseq, one folder serves both directions.
+            namings = [self._named(split, source, target), self._named(split, target, source)]
+        else:
             namings = [
                 {TARGET: data_prefix(self.folder, split, name, None, name)}
                 for name in (target, None)
             ]
-        else:
-            # As in fairseq, one folder serves both directions.
-            namings = [self._named(split, source, target), self._named(split, target, source)]
         return [prefixes for prefixes in namings if self._is_prepared(prefixes[TARGET])]
 
     def _named(self, split: str, first: str | None, second: str | None) -> dict[str, str]:
-        def prefix(name: str) -> str:
-            return data_prefix(self.folder, split, first, second, name)
-
+        """Each stream's prefix among the files SPLIT.FIRST-SECOND.*."""
+        prefix = partial(data_prefix, self.folder, split, first, second)
         prefixes = {stream: prefix(name) for stream, name in self.names.items()}
         for stream in self.annotations if split.startswith("train") else ():
             fuller = prefix(annotation_name(self.direction.target, TRAINED_AS[stream]))
@@ -178,14 +181,15 @@ class DataBin:
         )
 
     def read_side(self, prefix: str, name: str) -> IndexedDataset:
+        """Open one stream's files, and check their ids against the dictionary of this name."""
         dictionary = self.read_dictionary(name)
-        side, known = IndexedDataset(prefix, dictionary.read_as), len(dictionary)
+        side = IndexedDataset(prefix, dictionary.read_as)
         end = dictionary.stored_id(dictionary.special_ids.eos)
         if (side.sizes == 0).any() or (side.tokens[side.offsets + side.sizes - 1] != end).any():
             raise DamagedFile(f"{prefix}.bin", "some lines do not end in </s>; binarize it again")
         for start in range(0, len(side.tokens), CHECKED_AT_A_TIME):
             tokens = side.tokens[start : start + CHECKED_AT_A_TIME]
-            if tokens.min() < 0 or tokens.max() >= known:
+            if tokens.min() < 0 or tokens.max() >= len(dictionary):
                 raise PreprocError(
                     f"{prefix}.bin has ids that {self.dictionary(name)} lacks; "
                     "one is damaged, or they do not belong together"

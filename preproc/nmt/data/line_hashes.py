@@ -28,6 +28,8 @@ TELLING_TOKENS = 100
 
 
 class LineHasher:
+    """Hashes one language's lines, as tokens or as the ids of a dictionary."""
+
     def __init__(self, language: str, dictionary: Dictionary) -> None:
         self._dictionary = dictionary
         self._salt = np.uint64(int(digest_of(language)[:16], 16))
@@ -55,16 +57,19 @@ class LineHasher:
 
     @cached_property
     def _stored_table(self) -> Hashes:
+        """The `_table` for the ids of .bin files."""
         spellings = [*map(self._spelling, self._dictionary.tokens)]
         spellings[self._dictionary.special_ids.eos] = b""
         return _table([spellings[number] for number in self._dictionary.read_as] or spellings)
 
     def _spelling(self, token: str) -> bytes:
+        """The token's share of the line's text: `ca` for `ca@@`, and `t` and a space for `t`."""
         if self._are_pieces and token not in SPECIALS:
             return token.encode()
         return (token[:-2] if token.endswith("@@") else f"{token} ").encode()
 
     def _hashes(self, table: Hashes, ids: NDArray[Any], starts: NDArray[Any]) -> Hashes:
+        """The hash of each line. `ids` has all lines end to end, and `starts` their offsets."""
         values, powers, lengths = (row[ids] for row in table)
         sums: Hashes = np.add.reduceat(values * np.cumprod(powers), starts)
         # The cumulative product includes the lines before each, so divide their share out.

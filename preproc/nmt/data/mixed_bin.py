@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from preproc.dataset.indexed import IndexedDataset
-from preproc.dataset.layout import read_stored_dictionary
 from preproc.dataset.mixture import Direction, Mixture, MixturePart
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import DamagedFile, PreprocError
@@ -55,22 +54,27 @@ class MixedBin:
         annotations: Sequence[str] = (),
         kept: Iterable[str] = (),
     ) -> None:
-        """`directions` are the model's. If it is fine-tuned, some may have no data."""
+        """`directions` are the model's. If it is fine-tuned, some may have no data.
+
+        In a work folder, only the recipe's files are read, and the files that `kept` names.
+        """
         self.folder, self.mixture = folder, mixture
         prepared = prepared_sides(work_folder_around(folder), kept)
-        self.bins = {way: DataBin(folder, way, annotations, prepared) for way in directions}
+        self.bins = {
+            direction: DataBin(folder, direction, annotations, prepared) for direction in directions
+        }
         # The names of the dictionaries.
         self.names = [*dict.fromkeys(chain(*(data.names.values() for data in self.bins.values())))]
 
     def keeping(self, files: Iterable[str]) -> "MixedBin":
-        """A copy that also reads these files, which a run began with, if no recipe made them."""
-        annotations = self.first.annotations
+        """A copy that also reads the files that a run began with, even if no recipe made them."""
         return MixedBin(
-            self.folder, [*self.bins], self.mixture, annotations=annotations, kept=files
+            self.folder, [*self.bins], self.mixture, annotations=self.first.annotations, kept=files
         )
 
     @property
     def first(self) -> DataBin:
+        """The first direction's files. Any direction finds any language's dictionary."""
         return next(iter(self.bins.values()))
 
     @property
@@ -99,7 +103,8 @@ class MixedBin:
         return {"direction": ",".join(map(str, self.bins))} | digests
 
     def dictionary(self, name: str) -> Dictionary:
-        return self._extended.get(name) or read_stored_dictionary(self.first.dictionary(name))
+        """The dictionary as the model has it, with the targets' tags."""
+        return self._extended.get(name) or self._stored[name]
 
     def dictionary_file(self, name: str) -> bytes:
         if name in self._extended:
@@ -107,30 +112,33 @@ class MixedBin:
         return check_stored(self.first.dictionary(name)).read_bytes()
 
     @cached_property
+    def _stored(self) -> dict[str, Dictionary]:
+        return {name: self.first.read_dictionary(name) for name in self.names}
+
+    @cached_property
     def _extended(self) -> dict[str, Dictionary]:
         """The dictionaries that lack the targets' tags, with those appended, as fairseq does."""
         if len(self.bins) == 1:
             return {}
-        stored = {name: read_stored_dictionary(self.first.dictionary(name)) for name in self.names}
-        source, target = (stored[name] for name in self.first.languages)
+        stored, first = self._stored, self.first.names
         for data in self.bins.values():
-            for name, first, like in zip(
-                data.languages, (source, target), self.first.languages, strict=True
-            ):
-                if stored[name].tokens != first.tokens:
+            for stream, name in data.direction.streams.items():
+                if stored[name].tokens != stored[first[stream]].tokens:
                     raise PreprocError(
-                        f"{data.dictionary(name)} has other ids than {data.dictionary(like)}; "
-                        "a model's sources share one dictionary, and so do its targets"
+                        f"{data.dictionary(name)} has other ids than "
+                        f"{data.dictionary(first[stream])}; a model's sources share one "
+                        "dictionary, and so do its targets"
                     )
+        source = stored[first[SOURCE]]
         tagged = with_tags(source, [target_tag(target) for _, target in self.bins])
         alike = (name for name in stored if stored[name].tokens == source.tokens)
         return dict.fromkeys(alike, tagged) if len(tagged) > len(source) else {}
 
-    def read(self, split: str, elsewhere: Prefixes | None = None) -> list[DataPart]:
-        """The split's corpora that have lines, from data-bin or from the files `elsewhere`."""
+    def read(self, split: str, resampled: Prefixes | None = None) -> list[DataPart]:
+        """The split's corpora that have lines, from the `resampled` files or else from data-bin."""
         parts = []
         for direction, data in self.bins.items():
-            prefixes = elsewhere.get(direction, {}) if elsewhere else data.prefixes(split)
+            prefixes = resampled.get(direction, {}) if resampled else data.prefixes(split)
             if streams := data.read_streams(prefixes):
                 parts += [
                     DataPart(split, part, self._corpus(part, streams))
@@ -140,6 +148,7 @@ class MixedBin:
         return parts
 
     def _listed(self, split: str) -> list[MixturePart]:
+        """The split's corpora in all directions, as the mixture lists them."""
         return self.mixture.parts.get(split, []) if self.mixture else []
 
     def _parts(self, split: str, direction: Direction, lines: int) -> Iterator[MixturePart]:
@@ -157,27 +166,24 @@ class MixedBin:
             yield part
 
     def _corpus(self, part: MixturePart, streams: dict[str, IndexedDataset]) -> Corpus:
-        names = [target_tag(part.direction.target)] * (len(self.bins) > 1)
-        names += filter(None, [part.tag])
-        if not names and part.lines == len(streams[TARGET]):
+        """The part's lines among the direction's `streams`, with its tags before each source."""
+        language_tag = target_tag(part.direction.target) if len(self.bins) > 1 else None
+        tags = [*map(self._tag_id, filter(None, [language_tag, part.tag]))]
+        if not tags and part.lines == len(streams[TARGET]):
             return corpus_of(streams)
-        tags, rows = {SOURCE: self._ids(names)}, slice(part.start, part.start + part.lines)
         sliced = {
-            name: SlicedSentences(side, part.start, tags.get(name, ()))
+            name: SlicedSentences(side, part.start, tags if name == SOURCE else ())
             for name, side in streams.items()
         }
+        rows = slice(part.start, part.start + part.lines)
         sizes = [
             streams[name].sizes[rows] + len(sliced[name].tags) for name in part.direction.streams
         ]
         return Corpus(sliced, np.maximum(sizes[0], sizes[-1]))
 
-    def _ids(self, tags: Iterable[str]) -> list[int]:
-        try:
-            return [self._source_ids[tag] for tag in tags]
-        except KeyError as error:
-            path = self.first.dictionary(self.first.languages[0])
-            raise DamagedFile(path, f"it lacks {error}; `preproc run` makes it again") from None
-
-    @cached_property
-    def _source_ids(self) -> dict[str, int]:
-        return self.dictionary(self.first.languages[0]).ids
+    def _tag_id(self, tag: str) -> int:
+        ids = self.dictionary(source := self.names[0]).ids
+        if tag not in ids:
+            problem = f"it lacks {tag!r}; `preproc run` makes it again"
+            raise DamagedFile(self.first.dictionary(source), problem)
+        return ids[tag]

@@ -17,13 +17,16 @@ LEARNED = 5
 
 
 class ProtectedTokens:
-    """The matches of [protect] on one side. `counts`, by id, default to the dictionary's."""
+    """How often training saw the matches of [protect] in one language.
+
+    `counts` has each token's count by id. By default, those of the dictionary are used.
+    """
 
     def __init__(self, side: Codec, counts: Iterable[int] | None = None) -> None:
         self._side, self._counts_by_id = side, counts
-        self._protected = side.preprocessing.description.protected
-        self.terms = self._protected.terms
-        self.matcher = Matcher(self._protected.patterns, self._protected.glossaries)
+        protected = side.preprocessing.description.protected
+        self.terms = protected.terms
+        self.matcher = Matcher(protected.patterns, protected.glossaries)
 
     @classmethod
     def counted(cls, side: Codec, texts: Iterable[IndexedDataset]) -> "ProtectedTokens":
@@ -68,7 +71,7 @@ class ProtectedTokens:
 
 
 def tags_among(source: ProtectedTokens, target: ProtectedTokens) -> list[str]:
-    """The matches that the training text mostly does not copy, such as `<2de>` or `<formal>`."""
+    """The matches that the targets mostly lack, and that so are tags, such as `<formal>`."""
     # A term in brackets or the like is meant as a tag, however rare it is.
     marked = (term for term in source.terms if not term[0].isalnum() and not term[-1].isalnum())
     candidates = {*source.learned, *marked}

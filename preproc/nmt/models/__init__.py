@@ -1,1 +1,1 @@
-"""The architectures: a file for each, behind `interface.Model`."""
+"""The architectures: a file for each, which implements `interface.Model`."""

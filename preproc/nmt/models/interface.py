@@ -15,7 +15,7 @@ from preproc.nmt.modules.loss import cross_entropy, total_entropy
 from preproc.nmt.modules.stack import Stack
 from preproc.nmt.modules.transfer import upload
 from preproc.nmt.search.requests import DEFAULT_BEAM, ORDINARY_LENGTH, Request, Search
-from preproc.nmt.search.stepwise import Found
+from preproc.nmt.search.stepwise import SearchResults
 from preproc.nmt.settings import ModelSettings
 from preproc.text.vocabulary.dictionary import Dictionary, SpecialIds
 
@@ -49,18 +49,21 @@ class Prediction(NamedTuple):
 
 
 class LossSum(NamedTuple):
+    """One loss of a batch."""
+
     # The sum over all tokens, with label smoothing.
     total: Tensor
     # For each token: its plain NLL, and its sentence in the batch.
     nll: Tensor
     sentences: Tensor
+    # The summed entropy of the predictions, in nats. 0 unless it was asked for.
     entropy: float
 
 
 class AttentionKind(NamedTuple):
     """One kind of attention map, for the diagnostics and the probe."""
 
-    # The attribute of the model, and that of each layer in it.
+    # The names of the model's `Stack`, and of the attention block in each of its layers.
     stack: str
     block: str
     # The keys in `Model.axes` of the tokens that attend, and of those attended to.
@@ -79,6 +82,7 @@ class Model(nn.Module, ABC):
     losses: ClassVar[tuple[str, ...]] = (TOKEN,)
     # For each attribute that is a `Stack`, the batch's key of its input.
     stacks: ClassVar[dict[str, str]]
+    # The attention maps, by their name in reports.
     attention: ClassVar[dict[str, AttentionKind]]
     # The most decoder positions that one target token takes.
     places_per_token: ClassVar[int] = 1
@@ -104,7 +108,7 @@ class Model(nn.Module, ABC):
         """A prediction for each name in `losses`."""
 
     @abstractmethod
-    def search(self, requests: Sequence[Request], search: Search, banned: Tensor) -> Found:
+    def search(self, requests: Sequence[Request], search: Search, banned: Tensor) -> SearchResults:
         """`search.nbest` candidates for each request, with none of the `banned` tokens."""
 
     @abstractmethod
@@ -112,7 +116,7 @@ class Model(nn.Module, ABC):
         """The tokens along the sides of a sentence's attention maps."""
 
     def fault_of(self, corpus: Corpus) -> str | None:
-        """Why the streams do not belong together, if they do not."""
+        """A message if the corpus's streams do not fit each other, and else None."""
         return None
 
     @classmethod
@@ -126,6 +130,7 @@ class Model(nn.Module, ABC):
         return next(self.parameters()).device
 
     def batch(self, corpus: Corpus, rows: Integers, noise: Noise | None = None) -> Batch:
+        """Collate these rows of the corpus, on the device. Dropout is on if there is `noise`."""
         sentences = [*map(corpus.sentence, rows.tolist())]
         arrays = self.collate(sentences, noise.choices(rows) if noise else None)
         streams = dict(zip(arrays, upload([*arrays.values()], self.device), strict=True))
@@ -153,6 +158,7 @@ class Model(nn.Module, ABC):
         return cast(Stack, getattr(self, name))
 
     def recompute_layers(self) -> None:
+        """Turn gradient checkpointing on."""
         for name in self.stacks:
             self.stack(name).recompute = True
 
@@ -161,19 +167,23 @@ class Model(nn.Module, ABC):
     ) -> None:
         """Raise an out-of-memory error at once if sentences of these sizes will not fit.
 
-        The pass holds one layer's states, or those of `all_layers`, and perhaps `attention` maps.
+        The estimate counts one layer's states, or with `all_layers` every layer's, and with
+        `attention` the attention maps too.
         """
         settings, length = self.settings, int(sizes.max()) * self.places_per_token
         layers = sum(len(self.stack(name).layers) for name in self.stacks) if all_layers else 1
-        token = (
+        per_token = (
             16 * settings.width + settings.feed_forward + 3 * settings.heads * length * attention
         )
-        require_room(len(sizes) * length * token * layers + length**2, self.device)
+        require_room(len(sizes) * length * per_token * layers + length**2, self.device)
 
     def _require_search_room(
         self, requests: Sequence[Request], search: Search, *, stack: Stack, stream: str
     ) -> None:
-        """The same for a search: each hypothesis has logits, candidates, and a key/value cache."""
+        """Raise an out-of-memory error at once if `stack` cannot search the ids of `stream`.
+
+        Each hypothesis needs logits, candidates, and a key/value cache.
+        """
         vocabulary = len(self.vocabularies[stream])
         candidates = min(vocabulary, search.top_k or search.width + 1)
         length = max(request.expected_length(ORDINARY_LENGTH) for request in requests)
@@ -185,6 +195,7 @@ class Model(nn.Module, ABC):
         return nn.Embedding(len(self.vocabularies[stream]), self.settings.width)
 
     def _initialize(self) -> None:
+        """Draw the initial weights. A model calls this once it has all its modules."""
         for module in self.modules():
             if isinstance(module, nn.Embedding):
                 nn.init.normal_(module.weight, std=self.settings.width**-0.5)

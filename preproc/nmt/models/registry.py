@@ -3,9 +3,8 @@
 from collections.abc import Collection
 
 from preproc.nmt.models.interface import Model
-from preproc.nmt.models.language_model import LanguageModel
 from preproc.nmt.models.synst import SynST
-from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.models.transformer import LanguageModel, Transformer
 
 # An architecture may have several classes. The data's streams choose among them.
 ARCHITECTURES: dict[str, tuple[type[Model], ...]] = {
@@ -15,4 +14,5 @@ ARCHITECTURES: dict[str, tuple[type[Model], ...]] = {
 
 
 def model_class(architecture: str, streams: Collection[str]) -> type[Model] | None:
+    """The architecture's class that reads just these streams, if it has one."""
     return next((cls for cls in ARCHITECTURES[architecture] if {*cls.streams} == {*streams}), None)

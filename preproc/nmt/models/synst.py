@@ -21,14 +21,18 @@ from torch import Tensor, nn
 
 from preproc.dataset.streams import SOURCE, SPANS, TARGET
 from preproc.nmt.data.batches import Batch, Corpus, Ids, Integers, padded
-from preproc.nmt.models.causal import causal_axes, decoder_input, predict_next, teacher_forced
-from preproc.nmt.models.encoder import EncoderDecoder
+from preproc.nmt.models.base import (
+    EncoderDecoder,
+    causal_axes,
+    decoder_input,
+    predict_next,
+    teacher_forced,
+)
 from preproc.nmt.models.interface import TOKEN, AttentionKind, Prediction, Sentence, Vocabularies
 from preproc.nmt.modules.dropout import SPAN_DECODER
 from preproc.nmt.modules.stack import Memory, Stack, Stepper, padding_bias
 from preproc.nmt.search.requests import Candidate, Request, Search
-from preproc.nmt.search.stepwise import Found, search_stepwise
-from preproc.nmt.search.top import likeliest
+from preproc.nmt.search.stepwise import SearchResults, likeliest, search_stepwise
 from preproc.nmt.settings import ModelSettings
 from preproc.text.vocabulary.dictionary import SpecialIds
 
@@ -37,7 +41,7 @@ SPAN = "span"
 STARTS = "starts"
 # The batch's keys of the arrays that `_lay_out` returns.
 LABELS, IS_MASK, POSITIONS, MASKS = "labels", "is mask", "positions", "masks"
-# `fault_of` checks this many lines, and lets this share have spans that miscount the subwords.
+# `fault_of` samples this many lines. In this share of them, the spans may miscount the subwords.
 CHECKED_LINES, MISFIT_SHARE = 1000, 0.1
 # Layouts that are filled together differ in length by less than this factor.
 LENGTH_RATIO = 1.3
@@ -98,6 +102,7 @@ class SynST(EncoderDecoder):
         # Each label has a mask of its own, so that a mask need not look for its label.
         self.label_embedding, self.mask_embedding = self._table(SPANS), self._table(SPANS)
         self._initialize()
+        # By label, the span's subwords. Special tokens and fillers have 0, and are never written.
         self._sizes = [*map(_size_of, vocabularies[SPANS].tokens)]
         self._span_ids = self.special_ids(SPANS)
         self._sizeless = [label for label, size in enumerate(self._sizes) if not size]
@@ -111,8 +116,8 @@ class SynST(EncoderDecoder):
     def collate(
         self, sentences: Sequence[Sentence], choices: Integers | None
     ) -> dict[str, Integers]:
-        drawn = [-1] * len(sentences) if choices is None else choices.tolist()
-        spans = [*map(self._true_spans, sentences, drawn)]
+        cuts = [-1] * len(sentences) if choices is None else choices.tolist()
+        spans = [*map(self._gold_spans, sentences, cuts)]
         layout = _lay_out(spans, self._span_ids)
         target = np.zeros_like(layout[LABELS])
         target.flat[layout[MASKS]] = np.concatenate([sentence[TARGET] for sentence in sentences])
@@ -140,19 +145,19 @@ class SynST(EncoderDecoder):
         tokens = Prediction.at(batch[MASKS], states, weight=weight, targets=batch[TARGET])
         return {SPAN: spans, TOKEN: tokens}
 
-    def search(self, requests: Sequence[Request], search: Search, banned: Tensor) -> Found:
+    def search(self, requests: Sequence[Request], search: Search, banned: Tensor) -> SearchResults:
         """Fill each outline in the beam, and rank the results by their spans and words together."""
         self._require_search_room(requests, search, stack=self.span_decoder, stream=SPANS)
         memory = self._encode_requests(requests)
         outlines = self._outlines(requests, search, memory)
-        for group in _of_like_length(outlines):
+        for group in _grouped_by_length(outlines):
             sources = Memory(memory.states[group], memory.bias[group])
             ranked = self._ranked([outlines[at] for at in group], sources, search, banned)
             yield from zip((requests[at] for at in group), ranked, strict=True)
 
     def axes(self, sentence: Sentence) -> dict[str, list[str]]:
-        """In these labels, a mask is named for the subword that belongs there."""
-        spans = self._true_spans(sentence, -1)
+        """On the axis of `LABELS`, a mask is named for the subword that belongs there."""
+        spans = self._gold_spans(sentence, -1)
         labels = self._tokens(SPANS, self._labels(spans))
         words = iter(self._tokens(TARGET, sentence[TARGET]))
         places = (
@@ -165,12 +170,12 @@ class SynST(EncoderDecoder):
         }
 
     def fault_of(self, corpus: Corpus) -> str | None:
-        rows, misfits = range(0, len(corpus), len(corpus) // CHECKED_LINES + 1), []
-        for row in rows:
-            sentence = corpus.sentence(row)
+        def miscounts(sentence: Sentence) -> bool:
             sizes = [self._sizes[label] for label in sentence[SPANS][:-1]]
-            if all(sizes) and sum(sizes) % max(1, len(sentence[TARGET]) - 1):
-                misfits.append(row)
+            return all(sizes) and sum(sizes) % max(1, len(sentence[TARGET]) - 1) > 0
+
+        rows = range(0, len(corpus), len(corpus) // CHECKED_LINES + 1)
+        misfits = [row for row in rows if miscounts(corpus.sentence(row))]
         if len(misfits) <= MISFIT_SHARE * len(rows):
             return None
         return (
@@ -179,12 +184,14 @@ class SynST(EncoderDecoder):
         )
 
     def _labels(self, spans: Spans) -> list[int]:
+        """The spans' label ids, and then </s>."""
         return [*(label for label, _ in spans), self._span_ids.eos]
 
-    def _true_spans(self, sentence: Sentence, choice: int) -> Spans:
-        """The target's spans. Training data has several cuts end to end, and `choice` picks one.
+    def _gold_spans(self, sentence: Sentence, choice: int) -> Spans:
+        """The target's spans, from the data.
 
-        The last cut has the largest spans.
+        A training line has several cuts of its tree end to end, and `choice` picks one, modulo
+        their number. The last cut has the largest spans.
         """
         labels, length = [*map(int, sentence[SPANS][:-1])], len(sentence[TARGET]) - 1
         ends = [*accumulate(self._sizes[label] for label in labels)]
@@ -233,23 +240,24 @@ class SynST(EncoderDecoder):
     def _ranked(
         self, outlines: Sequence[list[_Outline]], memory: Memory, search: Search, banned: Tensor
     ) -> Iterator[list[Candidate]]:
+        """Fill the outlines, and yield each sentence's best candidates."""
         # Cross-attention needs the same number of rows for each sentence, so outlines are repeated.
         width = max(map(len, outlines))
         rows = [beam[min(at, len(beam) - 1)].spans for beam in outlines for at in range(width)]
         self.require_batch_room(np.array([sum(size for _, size in row) + 1 for row in rows]))
-        written = self._write(rows, memory, banned)
+        written = self._predict_words(rows, memory, banned)
         for beam in outlines:
             filled = zip(beam, [*islice(written, width)], strict=False)
             candidates = [
-                Candidate(ids, search.score(of_spans + of_words, len(ids) + 1), spans)
-                for (spans, of_spans), (ids, of_words) in filled
+                Candidate(ids, search.score(span_score + word_score, len(ids) + 1), spans)
+                for (spans, span_score), (ids, word_score) in filled
             ]
             yield sorted(candidates, key=lambda candidate: -candidate.score)[: search.nbest]
 
-    def _write(
+    def _predict_words(
         self, rows: Sequence[Spans], memory: Memory, banned: Tensor
     ) -> Iterator[tuple[list[int], float]]:
-        """The likeliest subword for each mask, and the sum of their log-probabilities."""
+        """Yield for each row its masks' likeliest subwords, and their total log-probability."""
         arrays = _lay_out(rows, self._span_ids)
         layout = {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()}
         states = self._fill(Batch(layout, {}), memory).flatten(0, 1)[layout[MASKS]]
@@ -263,6 +271,7 @@ class SynST(EncoderDecoder):
             start = stop + 1
 
     def _fill(self, batch: Batch, memory: Memory) -> Tensor:
+        """The second decoder's states, for a batch with the arrays of `_lay_out`."""
         labels, is_mask = batch[LABELS], batch[IS_MASK][..., None] == 1
         embedded = torch.where(is_mask, self.mask_embedding(labels), self.label_embedding(labels))
         states: Tensor = self.decoder(
@@ -286,7 +295,7 @@ def _beginning_within(spans: Spans, length: int) -> Spans:
     return spans[: bisect_left([*accumulate(size for _, size in spans)], length) + 1]
 
 
-def _of_like_length(outlines: Sequence[list[_Outline]]) -> list[list[int]]:
+def _grouped_by_length(outlines: Sequence[list[_Outline]]) -> list[list[int]]:
     """The sentences' numbers, grouped by length, so that one long outline does not pad them all."""
     groups = defaultdict(list)
     for at, beam in enumerate(outlines):

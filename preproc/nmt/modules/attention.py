@@ -1,6 +1,7 @@
 """Multi-head attention, with a key/value cache for decoding."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -36,6 +37,8 @@ class Cache:
 
 
 class Attention(nn.Module):
+    """The base of self and cross-attention, which add the projections of their inputs."""
+
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
         self.heads = settings.heads
@@ -44,6 +47,7 @@ class Attention(nn.Module):
         self.recorded: list[Tensor] | None = None
 
     def _split(self, states: Tensor, parts: int) -> tuple[Tensor, ...]:
+        """Cut a fused projection into `parts` tensors of (sentences, heads, tokens, head width)."""
         by_head = states.view(*states.shape[:2], parts, self.heads, -1)
         return by_head.permute(2, 0, 3, 1, 4).contiguous().unbind()
 
@@ -55,9 +59,9 @@ class Attention(nn.Module):
         bias: Tensor | None,
         mask: Tensor | None,
     ) -> Tensor:
-        """`bias` is added to the scores. `mask` has dropout's factors, and may be too wide."""
-        short = queries.is_cpu and keys.size(2) <= FEW_KEYS
-        if mask is None and self.recorded is None and not short:
+        """`bias` is added to the scores. `mask` has dropout's factors, perhaps for more keys."""
+        is_short = queries.is_cpu and keys.size(2) <= FEW_KEYS
+        if mask is None and self.recorded is None and not is_short:
             bias = None if bias is None else bias.to(queries.dtype)
             mixed = functional.scaled_dot_product_attention(queries, keys, values, bias)
         else:
@@ -70,8 +74,7 @@ class Attention(nn.Module):
             if mask is not None:
                 weights = weights * mask[..., : keys.size(2)]
             mixed = weights @ values
-        result: Tensor = self.output(mixed.transpose(1, 2).flatten(2))
-        return result
+        return cast(Tensor, self.output(mixed.transpose(1, 2).flatten(2)))
 
 
 class SelfAttention(Attention):

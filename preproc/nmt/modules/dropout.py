@@ -29,16 +29,13 @@ Keys = NDArray[np.int64]
 
 
 def _mix(keys: Keys, places: Any) -> Keys:
+    """Hash the keys together with the places, which are broadcast against them."""
     keys = (keys + places) * MIXERS[0]
     return cast(Keys, (keys ^ (keys >> 32)) * MIXERS[1])
 
 
-def _offsets(keys: Keys) -> Keys:
-    return (keys >> (64 - STRIP_BITS)) & (STRIP - 1)
-
-
 class Windows(NamedTuple):
-    """Dropout masks that are not yet made, as the offset at which each starts on the strip."""
+    """Dropout masks, each given by its offset on the strip. `masks` copies them out."""
 
     strip: Tensor
     offsets: Tensor
@@ -51,14 +48,16 @@ class Windows(NamedTuple):
 class LayerNoise(NamedTuple):
     """One layer's dropout of block outputs and of attention weights. None at a rate of 0."""
 
-    # (blocks, sentences, tokens)
+    # The offsets have the shape (blocks, sentences, tokens).
     outputs: Windows | None
-    # (attention blocks, sentences, heads, queries)
+    # The offsets have the shape (attention blocks, sentences, heads, queries).
     attention: Windows | None
 
 
 class StackNoise(NamedTuple):
-    # (sentences, tokens)
+    """One stack's dropout for a batch."""
+
+    # The offsets have the shape (sentences, tokens).
     embeddings: Windows | None
     layers: list[LayerNoise]
 
@@ -70,12 +69,13 @@ class Noise:
     settings: ModelSettings
     # For each dropout rate above 0, the strip as factors: 0 or 1 / (1 - rate).
     strips: dict[float, Tensor]
+    # One random number, from which all offsets are hashed.
     key: Keys
     device: torch.device
 
     @classmethod
-    def draw(cls, settings: ModelSettings, seed: int, step: int, device: torch.device) -> "Noise":
-        random = np.random.default_rng([seed, step])
+    def draw(cls, settings: ModelSettings, seed: int, update: int, device: torch.device) -> "Noise":
+        random = np.random.default_rng([seed, update])
         # Twice over, so that a window near the end wraps around.
         uniform = torch.from_numpy(random.random(STRIP, np.float32)).repeat(2)
         strips = {
@@ -110,8 +110,8 @@ class Noise:
     def _windows(self, rate: float, keys: list[Keys]) -> list[Windows | None]:
         if not rate:
             return [None] * len(keys)
-        uploaded = upload([*map(_offsets, keys)], self.device)
-        return [Windows(self.strips[rate], offsets) for offsets in uploaded]
+        offsets = [(hashes >> (64 - STRIP_BITS)) & (STRIP - 1) for hashes in keys]
+        return [Windows(self.strips[rate], tensor) for tensor in upload(offsets, self.device)]
 
 
 class _MaskedSum(torch.autograd.Function):
@@ -130,6 +130,7 @@ class _MaskedSum(torch.autograd.Function):
 
 
 def add_masked(states: Tensor, change: Tensor, mask: Tensor | None) -> Tensor:
+    """The residual connection: `states + change * mask`, where the mask is dropout's."""
     if mask is None:
         return states + change
     return cast(Tensor, _MaskedSum.apply(states, change, mask))  # type: ignore[no-untyped-call]

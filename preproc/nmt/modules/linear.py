@@ -69,13 +69,15 @@ def product(rows: Tensor, weight: Tensor) -> Tensor:
 
 
 def outer_sum(narrow: Tensor, wide: Tensor) -> Tensor:
-    """`narrow.T @ wide`, outside autograd. The first operand gets copied."""
+    """`narrow.T @ wide`, outside autograd. oneDNN copies `narrow`, so pass the smaller there."""
     if _suits_onednn(narrow, wide.size(1)):
         return _onednn(_rounded_up(narrow).T, _rounded_up(wide).T)
     return narrow.T @ wide
 
 
 class _Product(torch.autograd.Function):
+    """`functional.linear` on a matrix, with both passes by oneDNN."""
+
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         rounded = _rounded_up(rows)

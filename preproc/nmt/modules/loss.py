@@ -12,6 +12,7 @@ from torch import Tensor
 
 from preproc.nmt.modules.linear import outer_sum, product
 
+# The logits in one block. Its rows are a multiple of MIN_BLOCK_ROWS.
 CPU_BLOCK_LOGITS = 1 << 21
 ACCELERATOR_BLOCK_LOGITS = 1 << 27
 MIN_BLOCK_ROWS = 128
@@ -25,13 +26,15 @@ def blocks(states: Tensor, weight: Tensor) -> Iterator[slice]:
 
 
 class _CrossEntropy(torch.autograd.Function):
+    """The forward pass computes the gradients too, and the backward pass only scales them."""
+
     @staticmethod
     def forward(
         ctx: Any, states: Tensor, weight: Tensor, targets: Tensor, smoothing: float
     ) -> tuple[Tensor, Tensor]:
-        kind = states.device.type
-        is_mixed = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
-        dtype = torch.get_autocast_dtype(kind) if is_mixed else states.dtype
+        device = states.device.type
+        is_mixed = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+        dtype = torch.get_autocast_dtype(device) if is_mixed else states.dtype
         rows, table = states.to(dtype), weight.to(dtype)
         states_grad, weight_grad = torch.empty_like(states), weight.new_zeros(weight.T.shape)
         normalizers = states.new_empty(len(states))

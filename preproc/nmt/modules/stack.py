@@ -1,6 +1,7 @@
 """Transformer layers, their stack, which is an encoder or a decoder, and decoding with one."""
 
 import math
+from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, cast
@@ -24,17 +25,9 @@ class Memory:
     bias: Tensor
 
 
-class FeedForward(nn.Module):
-    def __init__(self, settings: ModelSettings) -> None:
-        super().__init__()
-        self.inner = Linear(settings.width, settings.feed_forward)
-        self.output = Linear(settings.feed_forward, settings.width)
-
-    def forward(self, states: Tensor) -> Tensor:
-        return cast(Tensor, self.output(self.inner(states).relu()))
-
-
 class Layer(nn.Module):
+    """Self-attention, cross-attention if the layer `reads_memory`, and a feed-forward block."""
+
     def __init__(self, settings: ModelSettings, reads_memory: bool) -> None:
         super().__init__()
         self.pre_norm = settings.norm == "pre"
@@ -43,7 +36,13 @@ class Layer(nn.Module):
         if reads_memory:
             self.cross_attention = CrossAttention(settings)
             self.cross_attention_norm = nn.LayerNorm(settings.width)
-        self.feed_forward = FeedForward(settings)
+        self.feed_forward = nn.Sequential(
+            OrderedDict(
+                inner=Linear(settings.width, settings.feed_forward),
+                relu=nn.ReLU(),
+                output=Linear(settings.feed_forward, settings.width),
+            )
+        )
         self.feed_forward_norm = nn.LayerNorm(settings.width)
 
     def forward(
@@ -54,6 +53,7 @@ class Layer(nn.Module):
         noise: LayerNoise | None,
         caches: tuple[Cache | None, Cache | None],
     ) -> Tensor:
+        """`bias` is added to self-attention's scores. `caches` are for self and cross-attention."""
         keys = max(states.size(1), memory.states.size(1) if memory else 0)
         outputs, attention = noise or (None, None)
         output_masks = [*outputs.masks(states.size(2)).unbind()] if outputs else [None] * 3
@@ -109,9 +109,10 @@ def future_bias(embedded: Tensor, seen: int = 0) -> Tensor | None:
 
 
 class Stack(nn.Module):
-    """Position encodings, layers and a final norm. `place` tells its dropout from another stack's.
+    """Position encodings, layers and a final norm.
 
-    Dropout is on where a call is given noise, so there is no training mode to forget.
+    Dropout is on where a call is given noise, so there is no training mode to forget. `place` is
+    the stack's number in the model, such as `ENCODER`, and gives it dropout masks of its own.
     """
 
     def __init__(
@@ -125,6 +126,7 @@ class Stack(nn.Module):
         self.norm = nn.LayerNorm(settings.width) if settings.norm == "pre" else nn.Identity()
 
     def dropout(self, noise: Noise, rows: NDArray[Any], length: int) -> StackNoise:
+        """The `noise` argument of `forward`, for these rows of the corpus, padded to `length`."""
         return noise.for_stack(
             rows, length, place=self._place, depth=len(self.layers), reads_memory=self._reads_memory
         )
@@ -194,7 +196,7 @@ class Stepper:
         return product(states[:, -1].contiguous(), self._output)
 
     def select(self, rows: Tensor, sentences: Tensor | None) -> None:
-        """Keep these rows, in this order. If sentences finished, `sentences` lists the rest."""
+        """Keep these rows, in this order. `sentences` are the unfinished ones, or None for all."""
         for self_cache, cross_cache in self._caches:
             self_cache.select(rows)
             if sentences is not None:

@@ -16,7 +16,7 @@ DEFAULT_MAX_LENGTH = 100
 # The limit on a beam and on an n-best list. A step's work grows with the square of the beam.
 MAX_HYPOTHESES = 10_000
 MAX_LENGTH = 1_000_000
-# What NumPy recommends for a seed.
+# The size that NumPy recommends for a seed.
 SEED_BITS = 128
 # In subwords. If a line this short does not fit in memory, the settings are to blame.
 ORDINARY_LENGTH = 50
@@ -33,6 +33,7 @@ class Search:
     """Beam search, which is greedy at a beam of 1; or sampling, if `top_k` is set."""
 
     beam: int | None = None
+    # The candidates to return: the best of the beam, or so many samples.
     nbest: int = 1
     length_penalty: float = 1.0
     top_k: int | None = None
@@ -64,10 +65,12 @@ class Search:
         return self.beam or (max(DEFAULT_BEAM, self.nbest) if self.top_k is None else 1)
 
     def with_default_beam(self, beam: int) -> "Search":
+        """This search, with a model's default beam if the user chose no beam and no sampling."""
         is_unset = self.beam is None and self.top_k is None
         return replace(self, beam=max(beam, self.nbest)) if is_unset else self
 
     def score(self, log_probability: float, length: int) -> float:
+        """The length-normalized score by which candidates are ranked."""
         return float(log_probability / length**self.length_penalty)
 
 
@@ -82,8 +85,9 @@ class Request:
 
     # The line's place in the input, from 0. It seeds sampling, so that batching does not.
     line: int
-    # The streams that are given, such as the source. Each ends in </s>.
+    # The ids of the input streams, such as the source. Each ends in </s>.
     streams: Mapping[str, Sequence[int]]
+    # The ids that the output must start with.
     prompt: Sequence[int]
     # The most new tokens, not counting </s>.
     max_length: int
@@ -103,11 +107,14 @@ class Request:
 
 
 def translation_request(line: int, source: Sequence[int], tags: Sequence[int] = ()) -> Request:
+    """A request whose output may have twice the source's length plus 10, not counting tags."""
     return Request(line, {SOURCE: [*tags, *source]}, (), 2 * len(source) + 10)
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A finished hypothesis."""
+
     # The new tokens, without the prompt and </s>.
     ids: list[int]
     score: float

@@ -8,18 +8,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from preproc.errors import PreprocError
+from preproc.nmt.modules.linear import product
+from preproc.nmt.modules.loss import blocks
 from preproc.nmt.modules.stack import Stepper
 from preproc.nmt.search.requests import Candidate, Request, Search
-from preproc.nmt.search.top import log_probabilities, top
 
 # Yields each request as it finishes, with its candidates from best to worst.
-Found = Iterator[tuple[Request, list[Candidate]]]
+SearchResults = Iterator[tuple[Request, list[Candidate]]]
 
 
 def search_stepwise(
     start: Callable[[], Stepper], requests: Sequence[Request], search: Search, *, banned: Tensor
-) -> Found:
-    """Run beam search or sampling. `start` returns a new decoder, which has read nothing yet."""
+) -> SearchResults:
+    """Run beam search or sampling, without the `banned` ids. `start` returns a new decoder."""
     if search.width > 1:
         yield from beam_search(Frontier(start(), requests, banned), search)
         return
@@ -41,8 +43,9 @@ class Frontier:
         self.requests = list(requests)
         self._decoder, self._banned, self.eos = decoder, banned, decoder.eos
         # All prompts are read in one pass up to the shortest's length, and then token by token.
-        common = min(len(request.prompt) for request in requests)
-        starts = [[self.eos, *request.prompt[:common]] for request in requests]
+        shortest = min(len(request.prompt) for request in requests)
+        starts = [[self.eos, *request.prompt[:shortest]] for request in requests]
+        # The tokens of each row: </s>, the prompt so far, and what has been written.
         self._history = torch.tensor(starts, dtype=torch.long, device=decoder.device)
 
     @property
@@ -91,10 +94,10 @@ class Frontier:
         self._history = torch.cat([self._history[rows], tokens[:, None]], 1)
 
 
-def beam_search(frontier: Frontier, search: Search) -> Iterator[tuple[Request, list[Candidate]]]:
-    """Yield each request as it finishes, with its candidates from best to worst."""
+def beam_search(frontier: Frontier, search: Search) -> SearchResults:
     beam = search.width
     finished: dict[Request, list[Candidate]] = {request: [] for request in frontier.requests}
+    # The log-probability of each unfinished hypothesis.
     totals = None
     while frontier.requests:
         count, width = len(frontier.requests), frontier.width
@@ -138,14 +141,13 @@ def beam_search(frontier: Frontier, search: Search) -> Iterator[tuple[Request, l
         frontier.advance(unfinished, rows.gather(1, alive), tokens.gather(1, alive))
 
 
-def sample(
-    frontier: Frontier, search: Search, draw: int = 0
-) -> Iterator[tuple[Request, Candidate]]:
+def sample(frontier: Frontier, search: Search, draw: int) -> Iterator[tuple[Request, Candidate]]:
     """Yield each request as it finishes. Its random numbers depend on its line and on `draw`."""
     # Greedy decoding draws nothing.
-    drawing = frontier.requests if (search.top_k or 1) > 1 else ()
     randoms = {
-        request: np.random.default_rng([search.seed, request.line, draw]) for request in drawing
+        request: np.random.default_rng([search.seed, request.line, draw])
+        for request in frontier.requests
+        if (search.top_k or 1) > 1
     }
     totals = dict.fromkeys(frontier.requests, 0.0)
     while frontier.requests:
@@ -156,7 +158,7 @@ def sample(
                 randoms[request].random() if frontier.written(request) >= 0 else 0
                 for request in frontier.requests
             ]
-            chosen = _columns_at(points, scores, search.temperature)
+            chosen = _sample_columns(points, scores, search.temperature)
             scores, tokens = scores.gather(1, chosen), tokens.gather(1, chosen)
 
         unfinished = []
@@ -174,7 +176,7 @@ def sample(
             frontier.advance(unfinished, torch.arange(len(tokens), device=tokens.device), tokens)
 
 
-def _columns_at(points: list[float], scores: Tensor, temperature: float) -> Tensor:
+def _sample_columns(points: list[float], scores: Tensor, temperature: float) -> Tensor:
     """Sample a column from each row of falling scores, given a uniform random number for each."""
     relative = (scores - scores[:, :1]).cpu().double().numpy()
     # A tiny temperature overflows to minus infinity, which is the right limit.
@@ -182,3 +184,35 @@ def _columns_at(points: list[float], scores: Tensor, temperature: float) -> Tens
         bounds = np.exp(relative / temperature).cumsum(1)
     passed = (bounds < np.array(points)[:, None] * bounds[:, -1:]).sum(1, keepdims=True)
     return torch.from_numpy(passed).to(scores.device)
+
+
+def top(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`values.topk(count)` for a matrix, a few times faster on long rows."""
+    rows, length = values.shape
+    depth = math.gcd(length, 16)
+    if length < 4 * depth * count:
+        return values.topk(min(count, length))
+    # The largest values lie in the columns with the largest maxima, and maxima are cheap.
+    columns = values.view(rows, depth, -1).amax(1).topk(count).indices
+    starts = torch.arange(0, length, length // depth, device=values.device)
+    places = (columns[:, :, None] + starts).flatten(1)
+    best, chosen = values.gather(1, places).topk(count)
+    return best, places.gather(1, chosen)
+
+
+def log_probabilities(logits: Tensor, banned: Tensor) -> Tensor:
+    """Log-softmax, in place. Banned tokens then get minus infinity, without renormalizing."""
+    scores = torch.log_softmax(logits, 1, out=logits)
+    if scores[:, 0].isnan().any():  # one NaN spreads over its whole row
+        raise PreprocError("the model's predictions are not numbers; its training diverged")
+    return scores.index_fill_(1, banned, -math.inf)
+
+
+def likeliest(states: Tensor, weight: Tensor, banned: Tensor) -> tuple[list[float], list[int]]:
+    """Each row's best permitted token by `states @ weight.T`: its log-probability, and its id."""
+    best = [
+        top(log_probabilities(product(states[block], weight), banned), 1)
+        for block in blocks(states, weight)
+    ]
+    scores, ids = (torch.cat(column).flatten().tolist() for column in zip(*best, strict=True))
+    return scores, ids

@@ -8,7 +8,7 @@ from preproc.dataset.streams import SOURCE, TARGET
 from preproc.nmt.data.batches import Corpus, cut, plan_epoch
 from preproc.nmt.evaluation.likelihood import measure
 from preproc.nmt.memory import Splitter
-from preproc.nmt.models.causal import decoder_input
+from preproc.nmt.models.base import decoder_input
 from tests.unit.nmt.plain import logits_of
 
 

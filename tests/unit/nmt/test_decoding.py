@@ -12,8 +12,7 @@ from preproc.errors import PreprocError
 from preproc.nmt.inference.continuation import RequestBatcher
 from preproc.nmt.inference.decoder import Decoder
 from preproc.nmt.search.requests import Request, Search
-from preproc.nmt.search.stepwise import Frontier, beam_search
-from preproc.nmt.search.top import top
+from preproc.nmt.search.stepwise import Frontier, beam_search, top
 from tests.unit.nmt.plain import BOS, EOS, PAD, logits_of, pad, stepper_of
 
 BANNED = [BOS, PAD]
