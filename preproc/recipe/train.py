@@ -1,16 +1,14 @@
-"""From a recipe to a trained model."""
+"""`preproc train`: prepare a recipe's data, and hand it to the trainer."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 
 from preproc.engine.options import RunOptions
 from preproc.errors import PreprocError
 from preproc.files.paths import StrPath
-from preproc.files.writing.locking import lock_folder
 from preproc.files.writing.scratch import remove_scratch
-from preproc.messages import note
 from preproc.nmt.data.data_bin import work_folder_around
 from preproc.nmt.data.mixed_bin import MixedBin, Prefixes
 from preproc.nmt.memory import check_cap, check_trainable, choose_device
@@ -44,49 +42,59 @@ def launch(
         raise PreprocError(f"{data_bin} is not a folder; --data-bin takes what `binarize` wrote")
     if data_bin is None and not recipe.output.binarizes:
         raise PreprocError("training needs data-bin; add it to output.formats")
-    if not recipe.train.whole_batches and not Checkpoints(recipe.workdir / "model").steps():
+    model = recipe.workdir / "model"
+    if not recipe.train.whole_batches and not Checkpoints(model).steps():
         raise PreprocError(
             "train.whole_batches = false is only for resuming a run that began so; take the key out"
         )
-    model = recipe.workdir / "model"
     streams = *recipe.used_languages, recipe.predicted, *recipe.annotations
 
     def check(plan: Plan) -> None:
+        """Repeat the check below once the plan names the steps' files, and before it runs."""
         steps = chain(*plan.splits.steps_for_new_text().values())
         check_writable(model, streams, (name for bound in steps for name in bound.files.values()))
 
     check_writable(model, streams, ())
-    with join_ranks(torch_device, recipe.train.rank_timeout) as ranks, ExitStack() as stack:
-        if ranks.is_first:
-            stack.enter_context(lock_folder(recipe.workdir))
-        is_foreign = data_bin is not None
-        if data_bin is None:
-            data_bin = ranks.from_first(
+    with (
+        join_ranks(torch_device, recipe.train.rank_timeout) as ranks,
+        ranks.lock(recipe.workdir),
+        ExitStack() as stack,
+    ):
+        folder = (
+            data_bin
+            if data_bin is not None
+            else ranks.from_first(
                 lambda: prepare(recipe, options, str(torch_device), check=check).data_bin
             )
-        data, prepared = _open_data(recipe, Path(data_bin), is_foreign=is_foreign)
+        )
+        prepared = work_folder_around(Path(folder))
+        mixture = prepared.mixture if prepared else None
+        if mixture and data_bin is not None:
+            mixture = mixture.also_for(recipe.trained)
+        data = MixedBin(
+            Path(folder), recipe.model_directions, mixture, annotations=recipe.model.annotations
+        )
         base = ModelFolder.open(recipe.parent.folder) if recipe.parent else None
         preprocessing = _preprocessing(prepared, base)
-        if preprocessing is None and ranks.is_first:
-            note(f"{data_bin} came without its preprocessing, so the model will take subwords")
-        redrawing = _redrawing(recipe, data, prepared, options=options, ranks=ranks)
+        if preprocessing is None:
+            ranks.note(f"{folder} came without its preprocessing, so the model will take subwords")
         job = TrainingJob(
             model,
             data=data,
-            temperature=recipe.temperature or (data.mixture.temperature if data.mixture else 1),
+            temperature=recipe.temperature or (mixture.temperature if mixture else 1),
             model=recipe.model,
             train=recipe.train,
             preprocessing=preprocessing,
             prepared=prepared,
             base=base,
-            redraw=stack.enter_context(redrawing),
+            redraw=_sampler(recipe, data, prepared, options=options, ranks=ranks, stack=stack),
             device=torch_device,
             ranks=ranks,
             max_memory=max_memory,
             deterministic=deterministic,
         )
         run_job(job)
-    return job.folder
+    return model
 
 
 def _preprocessing(prepared: WorkFolder | None, base: ModelFolder | None) -> Pipeline | None:
@@ -100,39 +108,30 @@ def _preprocessing(prepared: WorkFolder | None, base: ModelFolder | None) -> Pip
     return None if base and not inherited and not stored.description.all_steps() else stored
 
 
-def _open_data(
-    recipe: Recipe, folder: Path, *, is_foreign: bool
-) -> tuple[MixedBin, WorkFolder | None]:
-    """Open a data-bin folder, and the work folder around it, if any, which has its mixture."""
-    prepared = work_folder_around(folder)
-    mixture = prepared.mixture if prepared else None
-    if mixture and is_foreign:
-        mixture = mixture.also_for(recipe.trained)
-    annotations = recipe.model.annotations
-    return MixedBin(folder, recipe.model_directions, mixture, annotations=annotations), prepared
-
-
-@contextmanager
-def _redrawing(
+def _sampler(
     recipe: Recipe,
     data: MixedBin,
     prepared: WorkFolder | None,
     *,
     options: RunOptions,
     ranks: Ranks,
-) -> Iterator[Callable[[int], Prefixes] | None]:
-    """Yield a function that samples an epoch's subwords into files, or None without sampling."""
+    stack: ExitStack,
+) -> Callable[[int], Prefixes] | None:
+    """With subword sampling, a function that binarizes the training text anew for an epoch.
+
+    Its files are removed when `stack` closes.
+    """
     if not (rates := recipe.train.sampling_rates):
-        yield None
-        return
-    if prepared is None or not (
-        "train" not in prepared.splits or {*data.names} <= {prepared.source, prepared.target}
+        return None
+    if prepared is None or (
+        "train" in prepared.splits and {*data.names} - {prepared.source, prepared.target}
     ):
         raise PreprocError(f"train.{min(rates)} needs the text, which this --data-bin came without")
     encoder = DropoutEncoder(prepared, rates, recipe.train.seed)
     folder = recipe.workdir / ".dropout-bin"
     if ranks.is_first:
         remove_scratch(folder)
+        stack.callback(remove_scratch, folder)
 
     def redraw(epoch: int) -> Prefixes:
         prefixes = ranks.from_first(lambda: encoder.encode(epoch, folder, options))
@@ -142,8 +141,4 @@ def _redrawing(
             if (by_name := prefixes.get(prepared.manifest.split_in("train", direction)))
         }
 
-    try:
-        yield redraw
-    finally:
-        if ranks.is_first:
-            remove_scratch(folder)
+    return redraw

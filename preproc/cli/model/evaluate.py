@@ -2,32 +2,16 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from preproc import messages
 from preproc.cli.model import options as shared
 from preproc.cli.options import Count, output_option
-from preproc.cli.outputs import refuse_overwriting
-from preproc.engine.runner import check_distinct
+from preproc.cli.outputs import open_outputs
 from preproc.errors import PreprocError
-from preproc.files.writing.output import open_output
 from preproc.nmt.search.requests import DEFAULT_BEAM, Search
-
-if TYPE_CHECKING:
-    from preproc.dataset.mixture import Direction
-    from preproc.nmt.evaluation.eval_set import EvalSet
-    from preproc.nmt.evaluation.scoring import Evaluation
-    from preproc.nmt.evaluation.text_metrics import TextMetrics
-    from preproc.nmt.store.model_folder import ModelFolder
-
-    Results = dict[Direction, Evaluation]
-    Metrics = dict[Direction, TextMetrics | None]
-
-# A model folder, and the update of a checkpoint, or None for the weights that training chose.
-System = tuple[str, int | None]
 
 
 @click.command()
@@ -78,13 +62,15 @@ def evaluate(
     save: tuple[str, ...],
     as_json: bool,
     output: str,
+    tokenizer: str | None,
+    gold_spans: bool,
     **flags: Any,
 ) -> None:
     """Score a model: NLL and perplexity, sacreBLEU and chrF, and tokenized BLEU.
 
     Lines of a split that a model was trained on are left out, and counted.
-    Further models are compared with the first, on its split, by sacreBLEU's paired bootstrap.
-    A multilingual model is scored in each direction that --from and --to leave open.
+    Any other models are compared with the first, on its split, by sacreBLEU's paired bootstrap.
+    A multilingual model is scored in all its directions, unless --from or --to narrows them.
 
     \b
     Example:
@@ -95,58 +81,64 @@ def evaluate(
     systems = _systems([model, *others], steps)
     paths = _saved_paths(save, len(systems))
     eval_set = shared.take_eval_set(flags)
-    check_distinct([output, *paths])
-    needs = *map(str, eval_set.files), *shared.files_of(model, *others)
-    for path in output, *paths:
-        refuse_overwriting(path, "--save" if path in paths else "-o", needs)
     import msgspec
 
+    from preproc.nmt.evaluation import comparison, scoring
+    from preproc.nmt.store.model_folder import ModelFolder
+
+    inputs = [*map(str, filter(None, [eval_set.source, *eval_set.references]))]
+    inputs += shared.files_of(model, *others)
     # The output is opened first, which keeps the prints of plug-ins out of it.
-    with open_output(output) as report:
-        with ExitStack() as stack:
-            files = [stack.enter_context(open_output(path)) for path in paths]
-            folder, results, metrics = _score(systems, eval_set, search, saves=bool(files), **flags)
-            for file, by_direction in zip(files, results, strict=False):
-                (result,) = by_direction.values()
-                file.write("".join(f"{line}\n" for line in result.whole).encode())
-        if len(paths) > len(save):
-            messages.note(f"wrote {', '.join(paths)}")
-        figures, shown = _presented(
-            systems, results, metrics, by_direction=bool(folder.description.target_tags)
+    with open_outputs({"-o": [output], "--save": paths}, inputs) as (report, *files):
+        # Everything is checked before any text is translated.
+        folders = [ModelFolder.open(path, trust_code=flags["trust_code"]) for path, _ in systems]
+        for folder, (_, step) in zip(folders, systems, strict=True):
+            folder.target.preprocessing.check_trusted()
+            folder.require_weights(step)
+        if save and not folders[0].translates:
+            raise PreprocError("a language model is only scored, so --save has nothing to keep")
+        texts, metrics = scoring.texts_to_score(
+            folders, eval_set, search, tokenizer, only_one=bool(save), gold_spans=gold_spans
+        )
+        results = []
+        for path, step in systems:
+            with shared.using_model(path, checkpoint=step, **flags) as predictor:
+                results.append(
+                    {
+                        direction: scoring.score(
+                            predictor.towards(direction, None),
+                            corpora,
+                            search,
+                            metrics[direction],
+                            gold_spans=gold_spans,
+                            translate_left_out=bool(save),
+                        )
+                        for direction, corpora in texts.items()
+                    }
+                )
+            del predictor  # one model's weights are held at a time
+        for file, by_direction in zip(files, results, strict=False):
+            (result,) = by_direction.values()
+            file.write("".join(f"{line}\n" for line in result.whole).encode())
+        figures, shown = comparison.report(
+            systems, results, metrics, names_directions=bool(folders[0].description.target_tags)
         )
         report.write((msgspec.json.encode(figures) if as_json else shown.encode()) + b"\n")
+    if len(paths) > len(save):
+        messages.note(f"wrote {', '.join(paths)}")
 
 
-def _presented(
-    systems: Sequence[System], results: "list[Results]", metrics: "Metrics", *, by_direction: bool
-) -> tuple[object, str]:
-    """The scores twice: as the value for --json, and as text for people."""
-    from preproc.nmt.evaluation import comparison
+def _systems(models: list[str], steps: Sequence[int]) -> list[tuple[str, int | None]]:
+    """Pair model folders with --checkpoint values. A single one of either goes with all others.
 
-    if len(systems) == 1:
-        if len(rows := comparison.by_direction(results[0])) > 1 or by_direction:
-            return rows, comparison.as_direction_table(rows)
-        (result,) = results[0].values()
-        return result.scores, str(result.scores)
-    rows, tables = [], []
-    for direction, text_metrics in metrics.items():
-        named = {"direction": str(direction)} if by_direction else {}
-        names = [{"model": folder, "checkpoint": step, **named} for folder, step in systems]
-        compared = comparison.compare(
-            names, [result[direction] for result in results], text_metrics
-        )
-        rows += compared
-        tables.append("\n".join([*named.values(), comparison.as_table(compared)]))
-    return rows, "\n\n".join(tables)
-
-
-def _systems(models: list[str], steps: Sequence[int]) -> list[System]:
-    """Pair models with checkpoints. A single one of either goes with each of the others."""
+    A checkpoint of None stands for the weights that training chose.
+    """
     if len(models) > 1 and len(steps) > 1 and len(models) != len(steps):
         raise click.UsageError("give one --checkpoint for all models, or one for each")
-    count = max(len(models), len(steps))
-    chosen: list[int | None] = [*steps] or [None]
-    return [(models[at % len(models)], chosen[at % len(chosen)]) for at in range(count)]
+    return [
+        (models[index % len(models)], steps[index % len(steps)] if steps else None)
+        for index in range(max(len(models), len(steps)))
+    ]
 
 
 def _saved_paths(names: Sequence[str], count: int) -> list[str]:
@@ -160,49 +152,3 @@ def _saved_paths(names: Sequence[str], count: int) -> list[str]:
     if names and (len(names) != count or len({*map(os.path.realpath, names)}) != count):
         raise click.UsageError("give one --save, or another for each model")
     return [*names]
-
-
-def _score(
-    systems: Sequence[System],
-    eval_set: "EvalSet",
-    search: Search,
-    *,
-    saves: bool,
-    tokenizer: str | None,
-    gold_spans: bool,
-    **options: Any,
-) -> "tuple[ModelFolder, list[Results], Metrics]":
-    """Return the first model's folder, each system's results, and each direction's metrics.
-
-    All checks come before any text is translated. One model's weights are held at a time.
-    """
-    from preproc.nmt.evaluation import scoring
-    from preproc.nmt.store.model_folder import ModelFolder
-
-    folders = [ModelFolder.open(path, trust_code=options["trust_code"]) for path, _ in systems]
-    for folder, (_, step) in zip(folders, systems, strict=True):
-        folder.target.preprocessing.check_trusted()
-        folder.check_has_weights(step)
-    if saves and not folders[0].translates:
-        raise PreprocError("a language model is only scored, so --save has nothing to keep")
-    texts, metrics = scoring.texts_to_score(
-        folders, eval_set, search, tokenizer, only_one=saves, gold_spans=gold_spans
-    )
-    results = []
-    for path, step in systems:
-        with shared.using_model(path, checkpoint=step, **options) as predictor:
-            results.append(
-                {
-                    direction: scoring.score(
-                        predictor.towards(direction, None),
-                        corpora,
-                        search,
-                        metrics[direction],
-                        gold_spans=gold_spans,
-                        translate_left_out=saves,
-                    )
-                    for direction, corpora in texts.items()
-                }
-            )
-        del predictor
-    return folders[0], results, metrics

@@ -1,9 +1,10 @@
-"""The text that a model is evaluated or probed on."""
+"""Reading the text that a model is evaluated or probed on, from a split or from files."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 from preproc.corpus.settings import without_pair
 from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import read_stored_dictionary
-from preproc.dataset.mixture import Direction, MixturePart, listed
+from preproc.dataset.mixture import Direction, listed
 from preproc.dataset.streams import SOURCE, TARGET, annotation_name
 from preproc.engine.options import RunOptions
 from preproc.errors import DamagedFile, PreprocError
@@ -30,8 +31,8 @@ from preproc.nmt.store.training_data import (
 from preproc.text.vocabulary.dictionary import UNK_TOKEN
 from preproc.workdir import DATA_BIN, MANIFEST, WorkFolder
 
-# Stands for a reference's word that binarizing made <unk>, so that an <unk> in the output does
-# not match it. It is a noncharacter.
+# Replaces <unk> in a binarized reference, so that an <unk> in the output does not count as a
+# match. It is a Unicode noncharacter.
 LOST_WORD = "\uffff"
 OTHER_TEXT = "give --workdir, or --source and --reference"
 MADE_AGAIN = "`preproc run` makes it again"
@@ -43,6 +44,7 @@ class EvalText:
 
     # The lines of each stream. The target is the first reference, which alone gives the NLL.
     streams: dict[str, list[str]]
+    # The lines of the second reference, of the third, and so on.
     more_references: Sequence[list[str]] = ()
 
     @property
@@ -61,7 +63,7 @@ class EvalText:
         return EvalText(streams, [[lines[row] for row in rows] for lines in self.more_references])
 
     def encoded(self, model: ModelFolder) -> dict[str, list[list[int]]]:
-        """The ids of each line, for the streams that the model has too."""
+        """The ids of each line, by stream. Streams that the model does not read are left out."""
         return {
             stream: [*map(codec.tagged, codec.encode(self.streams[stream]))]
             for stream, codec in model.codecs.items()
@@ -70,7 +72,7 @@ class EvalText:
 
     @classmethod
     def joined(cls, parts: Sequence["EvalText"]) -> "EvalText":
-        """The parts end to end. One with fewer references repeats its first, to no effect."""
+        """Concatenate texts. One with fewer references repeats its first, which alters no score."""
         most = max(len(part.more_references) for part in parts)
         filled = [
             [*[part.references] * (most - len(part.more_references)), *part.more_references]
@@ -91,7 +93,7 @@ class EvalCorpus(NamedTuple):
     text: EvalText
     # The data-bin folder of the split. None if the text is from the user's files.
     data: DataBin | None = None
-    # The rest is set by `without_trained_lines`, which moves lines from `text` to `left_out`.
+    # `without_trained_lines` sets the remaining fields, as it moves lines from `text` to here.
     left_out: EvalText | None = None
     # For each line of the whole corpus, whether it is in `text`.
     is_scored: Sequence[bool] = ()
@@ -125,59 +127,45 @@ class EvalSet:
     def split_name(self) -> str:
         return self.split or "test"
 
-    @property
-    def files(self) -> list[StrPath]:
-        return [*listed_paths(self.source), *self.references]
-
     def read(
         self, model: ModelFolder, *, only_one: bool = False, others: Sequence[ModelFolder] = ()
     ) -> dict[Direction, list[EvalCorpus]]:
         """The corpora to score, by direction.
 
-        A split gives every direction that it has and that --from and --to allow, unless `only_one`
-        is set. Files give one. The text has the annotations that the model or the `others` read,
-        as far as they are there.
+        Files give one direction. A split gives all that it has and that --from and --to allow,
+        unless `only_one`. It comes with those annotations, such as spans, that it has and that the
+        model or one of the `others` reads.
         """
-        stored, ends = model.stored, (self.source_lang, self.target_lang)
+        stored, languages = model.stored, (self.source_lang, self.target_lang)
         if self.references or only_one:
-            directions = [stored.choose_direction(*ends)]
+            directions = [stored.choose_direction(*languages)]
         else:
-            directions = stored.choose_directions(*ends)
+            directions = stored.choose_directions(*languages)
         if self.references:
-            text = self._read_files(model)
-            return {
-                directions[0]: [EvalCorpus("", stored.choose_tag(self.tag, directions[0]), text)]
-            }
+            tag = stored.choose_tag(self.tag, directions[0])
+            return {directions[0]: [EvalCorpus("", tag, self._read_files(model))]}
         if self.reading.encoding not in (None, "utf-8"):
             warn("--encoding has no effect on a split, which preproc stored as UTF-8")
         if self.reading.on_invalid != "error":
             warn("--on-invalid has no effect on a split, which preproc stored as UTF-8")
-        annotations = {
-            stream for reader in (model, *others) for stream in reader.description.annotations
-        }
-        return self._read_split(model, self.split_name, directions, annotations=annotations)
+        annotations = {name for other in (model, *others) for name in other.description.annotations}
+        return self._read_split(model, directions, annotations)
 
     def _read_files(self, model: ModelFolder) -> EvalText:
         if not model.translates:
             if self.source:
                 raise PreprocError(f"{model.path} is a language model; give only a reference file")
             texts = (_read_aligned([path], self.reading)[0] for path in self.references)
-            return EvalText({TARGET: [line for lines in texts for line in lines]})
+            return EvalText({TARGET: [*chain(*texts)]})
         if not self.source:
             raise PreprocError("a reference file needs its source file")
         sources, first, *more = _read_aligned([self.source, *self.references], self.reading)
         return EvalText({SOURCE: sources, TARGET: first}, more)
 
     def _read_split(
-        self, model: ModelFolder, split: str, directions: list[Direction], *, annotations: set[str]
+        self, model: ModelFolder, directions: list[Direction], annotations: set[str]
     ) -> dict[Direction, list[EvalCorpus]]:
-        work = None
-        if not model.target.takes_raw_text:
-            folder = self._find_data_bin(model)
-        elif work := work_folder_at(workdir := self._find_workdir(model)):
-            folder = work.data_bin
-        else:
-            raise PreprocError(f"{workdir} is not a work folder; {OTHER_TEXT}")
+        split, (work, folder) = self.split_name, self._find_data(model)
         prepared = prepared_sides(work or work_folder_around(folder))
         present = [
             direction
@@ -188,11 +176,12 @@ class EvalSet:
                 else DataBin(folder, direction, (), prepared).prefixes(split)
             )
         ]
-        if present and (
-            lacking := [direction for direction in directions if direction not in present]
-        ):
+        if 0 < len(present) < len(directions):
+            lacking = [direction for direction in directions if direction not in present]
             note(f"there is no {split} set for {listed(lacking)}")
+        parts = work.mixture.parts.get(split, []) if work and work.mixture else []
         by_direction = {}
+        # If no direction has the split, reading the first one raises the error.
         for direction in present or directions[:1]:
             steered = model.towards(direction, None)
             data = DataBin(folder, direction, [*model.description.annotations], prepared)
@@ -201,47 +190,37 @@ class EvalSet:
                 if work
                 else binarized_text(steered, data, split, annotations=annotations)
             )
-            parts = work.mixture.parts.get(split, []) if work and work.mixture else []
+            corpora = [
+                (part.corpus, part.tag, text.sliced(part.start, part.start + part.lines))
+                for part in parts
+                if part.direction == direction and part.lines
+            ] or [("", None, text)]
+            choose_tag = cache(partial(model.stored.choose_tag, direction=direction))  # warns once
             by_direction[direction] = [
-                corpus._replace(data=data) for corpus in self._corpora(steered, text, parts)
+                EvalCorpus(name, choose_tag(self._tag_for(model, tag)), lines, data)
+                for name, tag, lines in corpora
             ]
         return by_direction
 
-    def _corpora(
-        self, model: ModelFolder, text: EvalText, parts: Sequence[MixturePart]
-    ) -> list[EvalCorpus]:
-        """Cut the text into its corpora. A corpus keeps its tag only if the model knows that."""
-        corpora = [
-            EvalCorpus(part.corpus, part.tag, text.sliced(part.start, part.start + part.lines))
-            for part in parts
-            if part.direction == model.direction and part.lines
-        ] or [EvalCorpus("", None, text)]
-        known = model.description.corpus_tags
-        tag_names = [
-            self.tag if self.tag is not None or corpus.tag not in known else corpus.tag
-            for corpus in corpora
-        ]
-        tags = {
-            name: model.stored.choose_tag(name, model.direction)
-            for name in dict.fromkeys(tag_names)
-        }
-        return [
-            corpus._replace(tag=tags[name]) for corpus, name in zip(corpora, tag_names, strict=True)
-        ]
+    def _tag_for(self, model: ModelFolder, corpus_tag: str | None) -> str | None:
+        """A corpus keeps its tag, unless --tag is given or the model does not know that tag."""
+        keeps = self.tag is None and corpus_tag in model.description.corpus_tags
+        return corpus_tag if keeps else self.tag
 
-    def _find_workdir(self, model: ModelFolder) -> Path:
-        beside = model.path.absolute().parent
-        if self.workdir or (beside / MANIFEST).exists():
-            return Path(self.workdir or beside)
-        remembered = _remembered_data_bin(model)
-        return remembered.parent if remembered else beside
-
-    def _find_data_bin(self, model: ModelFolder) -> Path:
-        if self.workdir:
-            inner = Path(self.workdir, DATA_BIN)
-            return inner if inner.exists() else Path(self.workdir)
-        # If the data is gone from where it was, it may have moved with the model.
-        return _remembered_data_bin(model) or model.path.absolute().parent / DATA_BIN
+    def _find_data(self, model: ModelFolder) -> tuple[WorkFolder | None, Path]:
+        """The work folder with the raw text, or None if the model takes subwords, and data-bin."""
+        workdir = Path(self.workdir or model.path.absolute().parent)
+        if not model.target.takes_raw_text:
+            if self.workdir:
+                return None, workdir / DATA_BIN if (workdir / DATA_BIN).exists() else workdir
+            # If the data is gone from where it was, it may have moved with the model.
+            return None, _remembered_data_bin(model) or workdir / DATA_BIN
+        is_settled = self.workdir or (workdir / MANIFEST).exists()
+        if not is_settled and (remembered := _remembered_data_bin(model)):
+            workdir = remembered.parent
+        if not (work := work_folder_at(workdir)):
+            raise PreprocError(f"{workdir} is not a work folder; {OTHER_TEXT}")
+        return work, work.data_bin
 
 
 def raw_text(
@@ -253,28 +232,43 @@ def raw_text(
     annotations: Iterable[str] = (),
 ) -> EvalText:
     """A valid or test set of a work folder as raw text, in the model's current direction."""
-    pair_split, sets = work.manifest.split_in(split, model.direction), work.splits
-    if pair_split not in sets or split == "train":
-        names = [name.replace(".", " for ") for name in sets if without_pair(name) != "train"]
-        purpose = "to score" if "train" in sets else f"for {model.direction}"
-        others = ", ".join(names) or "none"
-        raise PreprocError(f"{work.workdir} has no {split} set {purpose}; it has {others}")
-    names = [side.name for side in model.sides]
-    if missing := {*names} - ({work.source, work.target} if pair_split == split else {*names}):
+    # With several language pairs, the stored name has the pair too, as in test.de-en.
+    stored_as = work.manifest.split_in(split, model.direction)
+    if stored_as not in work.splits or split == "train":
+        sets = (name.replace(".", " for ") for name in work.splits if without_pair(name) != "train")
+        purpose = "to score" if "train" in work.splits else f"for {model.direction}"
+        raise PreprocError(
+            f"{work.workdir} has no {split} set {purpose}; it has {', '.join(sets) or 'none'}"
+        )
+    names, target = model.direction.streams, model.target.name
+    if stored_as == split and (missing := {*names.values()} - {work.source, work.target}):
         raise PreprocError(f"{work.workdir} has no text in {', '.join(sorted(missing))}")
-    named = {stream: annotation_name(model.target.name, stream) for stream in annotations}
-    present = {
+    names = names | {
         stream: name
-        for stream, name in named.items()
-        if name in work.manifest.raw.get(pair_split, ())
+        for stream in annotations
+        if (name := annotation_name(target, stream)) in work.manifest.raw.get(stored_as, ())
     }
-    streams = model.direction.streams | present
-    text = _read_raw(work, pair_split, names=streams, reading=reading)
-    references_path = work.references(pair_split, model.target.name) if model.translates else None
-    more = (
-        _read_further_references(references_path, text[TARGET], reading) if references_path else []
-    )
-    return EvalText(text, more)
+    paths = {stream: work.raw(stored_as, name) for stream, name in names.items()}
+    # A line of this file has the other references of a sentence, between tabs.
+    if model.translates and (path := work.references(stored_as, target)):
+        paths["references"] = path
+    streams = {stream: _read_stored_lines(path, reading) for stream, path in paths.items()}
+    # The binarized set tells which side is wrong. Without it, lost lines are the likelier fault.
+    count = max(len(streams[stream]) for stream in names)
+    with suppress(OSError, PreprocError):
+        count = len(IndexedDataset(work.prefix(stored_as, target)))
+    for stream, lines in streams.items():
+        if len(lines) != count:
+            problem = f"it has {len(lines)} lines, not {count}; {MADE_AGAIN}"
+            raise DamagedFile(paths[stream], problem)
+    if not count:
+        raise PreprocError(f"{next(iter(paths.values()))} is empty")
+    # The first reference fills the gaps in the others, which changes no score.
+    more_references = [
+        [reference or first for reference, first in zip(column, streams[TARGET], strict=True)]
+        for column in zip_longest(*(line.split("\t") for line in streams.pop("references", ())))
+    ]
+    return EvalText(streams, more_references)
 
 
 def binarized_text(
@@ -283,7 +277,7 @@ def binarized_text(
     """A split of a data-bin folder, as lines of subwords."""
     if not data.folder.is_dir():
         raise PreprocError(f"{data.folder} is not a folder; {OTHER_TEXT}")
-    # A training set's annotations are in the form that training draws from.
+    # A training set stores its annotations in another form, for sampling, which cannot be scored.
     data = data.with_those_present(() if split.startswith("train") else annotations, split)
     corpus, text = data.require(split), {}
     for stream, sentences in corpus.streams.items():
@@ -301,6 +295,7 @@ def binarized_text(
 
 
 def listed_paths(paths: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
+    """One path, several or none, as a list."""
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths or ())
 
 
@@ -314,38 +309,6 @@ def _remembered_data_bin(model: ModelFolder) -> Path | None:
             note(f"reading the split from where the model was trained, {folder}")
             return folder
     return None
-
-
-def _read_raw(
-    work: WorkFolder, split: str, *, names: dict[str, str], reading: ReadOptions
-) -> dict[str, list[str]]:
-    paths = [work.raw(split, name) for name in names.values()]
-    sides = [_read_stored_lines(path, reading) for path in paths]
-    # The binarized set tells which side is wrong. Without it, lost lines are the likelier fault.
-    count = max(map(len, sides))
-    with suppress(OSError, PreprocError):
-        count = len(IndexedDataset(work.prefix(split, names[TARGET])))
-    for path, lines in zip(paths, sides, strict=True):
-        _check_count(path, lines, count)
-    if not count:
-        raise PreprocError(f"{paths[0]} is empty")
-    return dict(zip(names, sides, strict=True))
-
-
-def _read_further_references(path: Path, first: list[str], reading: ReadOptions) -> list[list[str]]:
-    """The other translators' references. `first` fills in their gaps, which changes no score."""
-    lines = _read_stored_lines(path, reading)
-    _check_count(path, lines, len(first))
-    columns = zip_longest(*(line.split("\t") for line in lines))
-    return [
-        [reference or same for reference, same in zip(column, first, strict=True)]
-        for column in columns
-    ]
-
-
-def _check_count(path: Path, lines: Sequence[str], count: int) -> None:
-    if len(lines) != count:
-        raise DamagedFile(path, f"it has {len(lines)} lines, not {count}; {MADE_AGAIN}")
 
 
 def _read_stored_lines(path: Path, reading: ReadOptions) -> list[str]:
@@ -366,9 +329,9 @@ def _read_stored_lines(path: Path, reading: ReadOptions) -> list[str]:
 
 
 def _read_aligned(paths: Sequence[StrPath], reading: ReadOptions) -> list[list[str]]:
+    """The lines of each of the user's files, which must have as many, and at least one."""
     sides = [list(read_lines(path, reading)) for path in paths]
-    shortest = min(sides, key=len)
-    count = len(shortest)
+    count = min(map(len, sides))
     # Surplus blank lines at the very end shift nothing.
     if any(line.strip() for lines in sides for line in lines[count:]):
         counts = (
@@ -377,5 +340,5 @@ def _read_aligned(paths: Sequence[StrPath], reading: ReadOptions) -> list[list[s
         )
         raise PreprocError(f"{', but '.join(counts)}; they must be aligned")
     if not count:
-        raise PreprocError(f"{paths[sides.index(shortest)]} is empty")
+        raise PreprocError(f"{paths[sides.index([])]} is empty")
     return [lines[:count] for lines in sides]

@@ -1,4 +1,4 @@
-"""How likely a model finds a corpus."""
+"""The negative log-likelihood (NLL) of a corpus under a model."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -21,38 +21,30 @@ from preproc.progress import Progress
 class Likelihood:
     """The NLL of some text, in a form that adds up over batches and ranks."""
 
-    # By the name of each loss: its summed NLL without smoothing, and its number of predictions.
-    sums: dict[str, tuple[float, int]]
+    # The names of the model's losses.
+    losses: Sequence[str]
+    # Two numbers for each loss: its summed NLL without smoothing, and its count of predictions.
+    figures: Sequence[float]
 
     @classmethod
-    def of(cls, losses: Sequence[str], figures: Sequence[float]) -> "Likelihood":
-        pairs = zip(losses, figures[::2], figures[1::2], strict=True)
-        return cls({name: (float(total), int(count)) for name, total, count in pairs})
-
-    @classmethod
-    def added(cls, losses: Sequence[str], parts: Iterable["Likelihood"]) -> "Likelihood":
-        total = sum((np.array(part.figures) for part in parts), np.zeros(2 * len(losses)))
-        return cls.of(losses, total.tolist())
-
-    @property
-    def figures(self) -> list[float]:
-        """The sums as one flat list, which `of` takes back."""
-        return [figure for pair in self.sums.values() for figure in pair]
+    def added(cls, losses: Sequence[str], parts: Iterable[Sequence[float]]) -> "Likelihood":
+        """The likelihood of a text, from the `figures` of its parts."""
+        return cls(losses, sum(map(np.array, parts), np.zeros(2 * len(losses))).tolist())
 
     @property
     def tokens(self) -> int:
-        return self.sums[TOKEN][1]
+        return int(self.figures[1::2][self.losses.index(TOKEN)])
 
     @property
     def nll(self) -> float:
         """The nats of all losses per target token, </s> included."""
-        return sum(total for total, _ in self.sums.values()) / (self.tokens or math.nan)
+        return sum(self.figures[::2]) / (self.tokens or math.nan)
 
     @property
     def by_loss(self) -> dict[str, float]:
         """Each loss's nats per prediction, by its column in the logs. Empty with only one loss."""
-        sums = {column: self.sums[name] for column, name in loss_columns([*self.sums]).items()}
-        return {column: nats / (count or math.nan) for column, (nats, count) in sums.items()}
+        sums = zip(loss_columns(self.losses), self.figures[::2], self.figures[1::2], strict=False)
+        return {column: nats / (count or math.nan) for column, nats, count in sums}
 
 
 @torch.no_grad()
@@ -67,20 +59,17 @@ def measure(
 ) -> Likelihood:
     """The likelihood of these rows of the corpus. `shown` turns on a progress bar.
 
-    A line that does not fit in memory is an error, unless `may_skip`, as in a training run.
+    A line that does not fit in memory is an error. With `may_skip`, it is left out with a warning.
     """
 
-    def score(piece: Integers) -> Likelihood:
-        model.require_batch_room(corpus.sizes[piece])
+    def score(batch: Integers) -> list[float]:
+        model.require_batch_room(corpus.sizes[batch])
         sums = {
-            name: (
-                total_nll(prediction.states, prediction.weight, prediction.targets),
-                len(prediction.targets),
-            )
-            for name, prediction in model(model.batch(corpus, piece)).items()
+            name: (total_nll(output.states, output.weight, output.targets), len(output.targets))
+            for name, output in model(model.batch(corpus, batch)).items()
         }
-        bar.update(len(piece))
-        return Likelihood({name: sums[name] for name in model.losses})
+        bar.update(len(batch))
+        return [figure for name in model.losses for figure in sums[name]]
 
     def leave_out(row: int) -> None:
         problem = f"line {row + 1} ({corpus.sizes[row]} tokens) does not fit in memory"

@@ -1,6 +1,6 @@
 """Keeping the lines that a model was trained on out of its scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from preproc.nmt.store import TRAINED_LINES
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.nmt.store.training_data import TrainedLines, has_dictionaries_of, possible_data_bins
 
+# The corpora to score, by direction.
 Texts = dict[Direction, list[EvalCorpus]]
 
 ADVICE = (
@@ -33,23 +34,21 @@ def without_trained_lines(texts: Texts, eval_set: EvalSet, models: Sequence[Mode
     The user's own files stay whole, and such lines in them are only counted.
     """
     bins = [data for corpora in texts.values() if (data := corpora[0].data)]
-    is_whole = not bins or eval_set.keep_overlap
+    split, stays_whole = eval_set.split_name, not bins or eval_set.keep_overlap
     models = [*{model.path: model for model in models}.values()]
-    known = {
-        model.path: TrainedLines.of_model(model, *(data.folder for data in bins))
-        for model in models
-    }
+    known = {}
     for model in models:
-        if (record := model.description.trained_lines) and not record.is_comparable:
-            for data in () if is_whole else bins:
-                _refuse_redrawn(model, data, eval_set.split_name, knows_latest=False)
-        if not (lines := known[model.path]) or not lines.is_complete:
-            for data in () if is_whole else bins:
-                _refuse_redrawn(model, data, eval_set.split_name, knows_latest=bool(lines))
+        lines = known[model.path] = TrainedLines.of_model(model, *(data.folder for data in bins))
+        record = model.description.trained_lines
+        is_usable = lines is not None and (record is None or record.is_comparable)
+        is_complete = lines is not None and lines.is_complete
+        for data in () if stays_whole or (is_usable and is_complete) else bins:
+            _refuse_if_changed(model, data, split, only_parent_unknown=is_usable)
+        if not is_complete:
             whose = "the model that it was fine-tuned from" if lines else "it"
             note(f"{model.path} does not record the lines that {whose} was trained on")
     # A recipe with `keep_overlap` follows a published protocol, whose test lines all count.
-    exempt = [] if is_whole else _trained_with_overlap(models, bins, eval_set.split_name)
+    exempt = [] if stays_whole else _trained_with_overlap(models, bins, split)
 
     def divided(direction: Direction, corpus: EvalCorpus) -> EvalCorpus:
         trained = {
@@ -57,10 +56,10 @@ def without_trained_lines(texts: Texts, eval_set: EvalSet, models: Sequence[Mode
             for model in models
             if (lines := known[model.path])
         }
-        nothing = np.zeros(len(corpus.text.references), bool)
-        by_any = np.any([nothing, *trained.values()], 0)
-        allowed = np.any([nothing, *(trained[path] for path in exempt if path in trained)], 0)
-        scored = ~by_any | allowed | is_whole
+        no_rows = np.zeros(len(corpus.text.references), bool)
+        by_any = np.any([no_rows, *trained.values()], 0)
+        by_exempt = np.any([no_rows, *(trained.get(path, no_rows) for path in exempt)], 0)
+        scored = ~by_any | by_exempt | stays_whole
         return corpus._replace(
             text=corpus.text.selected(np.flatnonzero(scored).tolist()),
             left_out=corpus.text.selected(np.flatnonzero(~scored).tolist()),
@@ -68,12 +67,11 @@ def without_trained_lines(texts: Texts, eval_set: EvalSet, models: Sequence[Mode
             trained_on={path: int(rows[scored].sum()) for path, rows in trained.items()},
         )
 
-    divided_texts = {
+    texts = {
         direction: [divided(direction, corpus) for corpus in corpora]
         for direction, corpora in texts.items()
     }
-    name = eval_set.split_name if bins else "the text"
-    return _announced(divided_texts, name, models)
+    return _announced(texts, split if bins else "the text", models)
 
 
 def _trained_rows(lines: TrainedLines, model: ModelFolder, text: EvalText) -> NDArray[np.bool_]:
@@ -90,7 +88,7 @@ def _trained_rows(lines: TrainedLines, model: ModelFolder, text: EvalText) -> ND
 def _trained_with_overlap(
     models: Sequence[ModelFolder], bins: Sequence[DataBin], split: str
 ) -> list[Path]:
-    """The models that were trained beside this very split, if its recipe has `keep_overlap`."""
+    """The models that were trained on this very data-bin, if its recipe has `keep_overlap`."""
     work = work_folder_around(bins[0].folder)
     if not (work and work.manifest.keep_overlap):
         return []
@@ -103,12 +101,12 @@ def _trained_with_overlap(
 
 
 def _announced(texts: Texts, name: str, models: Sequence[ModelFolder]) -> Texts:
-    """Say what was found, and drop the directions that have no line left."""
+    """Report the trained lines in the text called `name`, and drop directions with no line left."""
     who = models[0].path if len(models) == 1 else "one of the models"
     left = {
         direction: corpora
         for direction, corpora in texts.items()
-        if any(c.text.references for c in corpora)
+        if any(corpus.text.references for corpus in corpora)
     }
     if not left:
         raise PreprocError(f"{who} was trained on every line of {name}; {ADVICE}")
@@ -123,17 +121,18 @@ def _announced(texts: Texts, name: str, models: Sequence[ModelFolder]) -> Texts:
     return left
 
 
-def _refuse_redrawn(model: ModelFolder, data: DataBin, split: str, *, knows_latest: bool) -> None:
-    """Refuse a split that may hold training lines which the model has no record of.
+def _refuse_if_changed(
+    model: ModelFolder, data: DataBin, split: str, *, only_parent_unknown: bool
+) -> None:
+    """For a model whose training lines are not all known, refuse a split that was prepared anew.
 
-    With `knows_latest`, only the lines of the model that it was fine-tuned from are unknown.
+    A new random split of the same corpus would hold former training lines. `only_parent_unknown`
+    says that all that is missing are the lines of the model that this one was fine-tuned from.
     """
     if not (changed := _changed_files(model, data, split)):
         return
-    if data.folder.resolve() in (folder.resolve() for folder in possible_data_bins(model)):
-        is_suspect = not knows_latest
-    else:
-        is_suspect = _is_of_same_corpus(model, data)
+    was_trained_on = data.folder.resolve() in map(Path.resolve, possible_data_bins(model))
+    is_suspect = not only_parent_unknown if was_trained_on else _is_of_same_corpus(model, data)
     if is_suspect:
         raise PreprocError(
             f"{split} may hold lines that {model.path} was trained on, as {data.folder} has "
@@ -142,6 +141,7 @@ def _refuse_redrawn(model: ModelFolder, data: DataBin, split: str, *, knows_late
 
 
 def _is_of_same_corpus(model: ModelFolder, data: DataBin) -> bool:
+    """Guess from the dictionaries whether the data was made from the model's training corpus."""
     side = model.towards(data.direction, None).sides[0]
     with suppress(OSError, PreprocError):
         ours, theirs = side.dictionary.tokens, data.read_dictionary(side.name).tokens
@@ -158,11 +158,11 @@ def _changed_files(model: ModelFolder, data: DataBin, split: str) -> list[str]:
     """
 
     def key(name: str) -> str:
-        """The data may have been prepared in the other direction."""
+        """A file's name in this direction, as the data may have been prepared in the other."""
         source, target = data.direction
         return name.replace(f".{target}-{source}.", f".{source}-{target}.")
 
-    stored: Mapping[str, str] = model.description.data | model.description.test_data
+    stored = model.description.data | model.description.test_data
     before = {key(name): digest for name, digest in stored.items()}
     current = digests_of([data], [*sorted(data.splits("train")), split])
     if model.description.target_tags:  # training added those tags to the dictionaries

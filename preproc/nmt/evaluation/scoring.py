@@ -1,8 +1,8 @@
-"""A model's scores on held-out text."""
+"""Scoring one model on held-out text: its NLL, and the BLEU and chrF of its translations."""
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -46,10 +46,13 @@ class Scores:
     nll: float
     ppl: float
     sentences: int
+    # The subwords of the references, each line's </s> included.
     tokens: int
     bleu: float | None = None
     chrf: float | None = None
+    # BLEU on the model's own tokenization, as older papers report it.
     tokenized_bleu: float | None = None
+    # sacreBLEU's signatures of `bleu` and of `chrf`.
     signature: str | None = None
     chrf_signature: str | None = None
     # How many lines were not scored, because a model was trained on them.
@@ -58,17 +61,15 @@ class Scores:
     trained_on: int | None = None
 
     def __str__(self) -> str:
-        def shown(name: str, value: object) -> str:
-            digits = ".4f" if name.endswith("nll") else ".2f"
-            return f"{name:<16}{format(value, digits) if isinstance(value, float) else value}"
-
-        figures = [
-            (name, value)
+        figures = {
+            name: f"{value:.{4 if name.endswith('nll') else 2}f}"
+            if isinstance(value, float)
+            else value
             for name, value in asdict(self).items()
             if is_known(value) and (value or name not in OVERLAP)
-        ]
-        texts_last = sorted(figures, key=lambda figure: isinstance(figure[1], str))
-        return "\n".join(shown(name, value) for name, value in texts_last)
+        }
+        signatures_last = sorted(figures, key=lambda name: name.endswith("signature"))
+        return "\n".join(f"{name:<16}{figures[name]}" for name in signatures_last)
 
 
 @dataclass(frozen=True)
@@ -88,11 +89,14 @@ def is_known(figure: object) -> bool:
 
 
 class Evaluation(NamedTuple):
+    """The result of `score`: one model in one direction."""
+
     scores: Scores
+    # The translations of the lines that were scored.
     translations: list[str]
     # Each corpus's scores, if the text has several.
     by_corpus: dict[str, Scores]
-    # The translations of every line, scored or not, if they were asked for.
+    # With `translate_left_out`, the translations of all lines, scored or not.
     whole: list[str]
 
 
@@ -122,73 +126,55 @@ def texts_to_score(
     only_one: bool,
     gold_spans: bool,
 ) -> tuple[Texts, dict[Direction, TextMetrics | None]]:
-    """The corpora and the metrics of each direction, or of `only_one`, for all of these models.
+    """Read the text on which all these models are scored, and set up each direction's metrics.
 
-    Whatever can be refused is refused here, before any text is translated.
+    `only_one` refuses more than one direction. All that can be refused is refused here, before
+    any text is translated. Language models get None for their metrics.
     """
-    texts = eval_set.read(folders[0], only_one=only_one, others=folders[1:])
-    _check_comparable(folders, texts)
+    first, *others = folders
+    texts = eval_set.read(first, only_one=only_one, others=others)
+    for other in others:
+        _check_comparable(first, other, texts)
     texts = without_trained_lines(texts, eval_set, folders)
-    metrics = {
-        direction: _metrics_for(
-            [folder.towards(direction, None) for folder in folders], corpora, search, tokenizer
-        )
-        for direction, corpora in texts.items()
-    }
-    for corpora in texts.values() if gold_spans else ():
-        _check_gold_spans(folders, corpora, search)
+    if not first.translates and (tokenizer or search != Search()):
+        warn("a language model is scored without a search or BLEU, so their options are unused")
+    metrics: dict[Direction, TextMetrics | None] = dict.fromkeys(texts)
+    for direction, corpora in texts.items():
+        text = EvalText.joined([corpus.text for corpus in corpora])
+        if first.translates:
+            targets = [folder.towards(direction, None).target for folder in folders]
+            metrics[direction] = TextMetrics.of(targets, text, tokenizer)
+        if more := len(text.more_references):
+            note(f"BLEU and chrF use all {more + 1} references, and the NLL uses the first")
+        if gold_spans:
+            _check_gold_spans(folders, text, search)
     return texts, metrics
 
 
-def _check_comparable(folders: Sequence[ModelFolder], directions: Collection[Direction]) -> None:
-    """Refuse models that lack one of the `directions`, or take other input than the first."""
+def _check_comparable(
+    first: ModelFolder, other: ModelFolder, directions: Collection[Direction]
+) -> None:
+    """Refuse a model that lacks one of the `directions`, or takes other input than the first."""
 
-    def task(folder: ModelFolder) -> str:
+    def described(folder: ModelFolder) -> str:
         takes = "raw text" if folder.target.takes_raw_text else "subwords"
         return f"{folder.path} ({listed(folder.description.directions)}, on {takes})"
 
-    first, *others = folders
-    for other in others:
-        shared = [
-            direction for direction in directions if direction in other.description.directions
-        ]
-        if (
-            len(shared) < len(directions)
-            or other.target.takes_raw_text != first.target.takes_raw_text
-        ):
-            has_some = 0 < len(shared) < len(directions)
-            remedy = "; choose a direction with --from and --to" if has_some else ""
-            raise PreprocError(f"cannot compare {task(first)} with {task(other)}{remedy}")
+    shared = len(other.description.directions.keys() & directions)
+    if shared < len(directions) or other.target.takes_raw_text != first.target.takes_raw_text:
+        remedy = "; choose a direction with --from and --to" if 0 < shared < len(directions) else ""
+        raise PreprocError(f"cannot compare {described(first)} with {described(other)}{remedy}")
 
 
-def _check_gold_spans(
-    folders: Sequence[ModelFolder], corpora: Sequence[EvalCorpus], search: Search
-) -> None:
+def _check_gold_spans(folders: Sequence[ModelFolder], text: EvalText, search: Search) -> None:
     if not any(SPANS in folder.codecs for folder in folders):
-        first = folders[0]
-        raise PreprocError(f"--gold-spans is for SynST, and {first.path} is {first.kind.title}")
-    if SPANS not in corpora[0].text.streams:
+        raise PreprocError(
+            f"--gold-spans is for SynST, and {folders[0].path} is {folders[0].kind.title}"
+        )
+    if SPANS not in text.streams:
         raise PreprocError(f"--gold-spans needs the references' spans; {WITH_SPANS}")
     if search != Search() and all(SPANS in folder.codecs for folder in folders):
         warn("with --gold-spans there is no search, so its options are unused")
-
-
-def _metrics_for(
-    folders: Sequence[ModelFolder],
-    corpora: Sequence[EvalCorpus],
-    search: Search,
-    tokenizer: str | None,
-) -> TextMetrics | None:
-    """BLEU and chrF for these models and this text, or None for language models."""
-    if not folders[0].translates:
-        if tokenizer or search != Search():
-            warn("a language model is scored without a search or BLEU, so their options are unused")
-        return None
-    text = EvalText.joined([corpus.text for corpus in corpora])
-    metrics = TextMetrics.of([folder.target for folder in folders], text, tokenizer)
-    if (count := len(metrics.references)) > 1:
-        note(f"BLEU and chrF use all {count} references, and the NLL uses the first")
-    return metrics
 
 
 def score(
@@ -202,89 +188,75 @@ def score(
 ) -> Evaluation:
     """Score the corpora in the predictor's direction, each with its tag if the model knows that.
 
-    With `translate_left_out`, the translations line up with the whole split.
+    `metrics` is None for a language model. With `gold_spans`, SynST is given the references' spans.
+    `translate_left_out` also translates the lines that are not scored, for `Evaluation.whole`.
     """
     folder, model, target = predictor.folder, predictor.model, predictor.folder.target
     is_gold = gold_spans and SPANS in folder.codecs
-    tags = [tag if tag in target.known_tags else None for _, tag, *_ in corpora]
-    predictors = [predictor.towards(folder.direction, tag) for tag in tags]
+    predictors = [
+        predictor.towards(folder.direction, corpus.tag if corpus.tag in target.known_tags else None)
+        for corpus in corpora
+    ]
     encoded = [
-        corpus.text.encoded(steered.folder)
-        for corpus, steered in zip(corpora, predictors, strict=True)
+        corpus.text.encoded(tagged.folder)
+        for corpus, tagged in zip(corpora, predictors, strict=True)
     ]
     if problem := lack_of(predictor, encoded):
         if is_gold:
             raise PreprocError(f"--gold-spans: {problem}")
         note(f"{folder.path} gets no NLL or span scores: {problem}")
-    likelihoods: list[Likelihood] = []
-    hypotheses: list[list[Hypothesis]] = []
-    for steered, streams, (_, _, text, *_) in zip(predictors, encoded, corpora, strict=True):
-        corpus, splitter = Corpus.of(streams), Splitter(predictor.batch_tokens)
-        rows = np.arange(0 if problem else len(corpus))
-        likelihoods.append(measure(model, corpus, rows, splitter, shown=not problem))
-        gold = [
-            {stream: streams[stream][row] for stream in (TARGET, SPANS)} for row in rows if is_gold
-        ]
-        hypotheses.append(steered.translate_all(text.sources, search, gold=gold) if metrics else [])
+    likelihoods, hypotheses, whole = [], [], []
+    for corpus, tagged, ids in zip(corpora, predictors, encoded, strict=True):
+        rows, splitter = (
+            np.arange(0 if problem else len(ids[TARGET])),
+            Splitter(tagged.batch_tokens),
+        )
+        likelihoods.append(measure(model, Corpus.of(ids), rows, splitter, shown=not problem))
+        gold = [{stream: ids[stream][row] for stream in (TARGET, SPANS)} for row in rows if is_gold]
+        hypotheses.append(
+            tagged.translate_all(corpus.text.sources, search, gold=gold) if metrics else []
+        )
+        if translate_left_out and corpus.left_out:
+            scored = iter(hypotheses[-1])
+            others = iter(tagged.translate_all(corpus.left_out.sources, search, shown=False))
+            whole += [next(scored if is_scored else others).text for is_scored in corpus.is_scored]
 
     def scores_of(chosen: slice) -> Scores:
+        """The scores of some of the corpora, taken as one text."""
         text = EvalText.joined([corpus.text for corpus in corpora[chosen]])
-        likelihood = Likelihood.added(model.losses, likelihoods[chosen])
-        tokens = (
-            sum(len(ids) for streams in encoded[chosen] for ids in streams[TARGET])
-            if problem
-            else likelihood.tokens
-        )
-        counts = [
-            corpus.trained_on[folder.path]
-            for corpus in corpora[chosen]
-            if folder.path in corpus.trained_on
-        ]
-        scores = Scores(
-            likelihood.nll,
-            perplexity(likelihood.nll),
-            len(text.references),
-            tokens,
-            left_out=sum(corpus.is_scored.count(False) for corpus in corpora[chosen]),
-            trained_on=sum(counts) if counts else None,
-        )
+        likelihood = Likelihood.added(model.losses, (part.figures for part in likelihoods[chosen]))
+        tokens = sum(len(line) for ids in encoded[chosen] for line in ids[TARGET])
+        trained_on = [corpus.trained_on.get(folder.path) for corpus in corpora[chosen]]
+        figures: dict[str, Any] = {
+            "nll": likelihood.nll,
+            "ppl": perplexity(likelihood.nll),
+            "sentences": len(text.references),
+            "tokens": tokens if problem else likelihood.tokens,
+            "left_out": sum(corpus.is_scored.count(False) for corpus in corpora[chosen]),
+            "trained_on": None if None in trained_on else sum(filter(None, trained_on)),
+        }
         if metrics is None:
-            return scores
-        best = [*chain(*hypotheses[chosen])]
-        scores = _with_text_scores(scores, best, text, target, metrics.on(target, text))
+            return Scores(**figures)
+        best, metrics_here = [*chain(*hypotheses[chosen])], metrics.on(target, text)
+        figures |= metrics_here.figures([hypothesis.text for hypothesis in best])
+        figures["tokenized_bleu"] = _tokenized_bleu(best, text, target, metrics_here)
         if problem or not (of_spans := _span_scores(folder, best, text)):
-            return scores
-        figures: dict[str, Any] = asdict(scores) | likelihood.by_loss | of_spans
-        return SpanScores(**figures, gold_spans=is_gold or None)
+            return Scores(**figures)
+        return SpanScores(
+            **{**figures, **likelihood.by_loss, **of_spans}, gold_spans=is_gold or None
+        )
 
-    several = corpora if len(corpora) > 1 else ()
     by_corpus = {
-        corpus.name: scores_of(slice(at, at + 1))
-        for at, corpus in enumerate(several)
-        if corpus.text.references
+        corpus.name: scores_of(slice(index, index + 1))
+        for index, corpus in enumerate(corpora)
+        if len(corpora) > 1 and corpus.text.references
     }
-    translations = [best.text for best in chain(*hypotheses)]
-    whole = _with_left_out(translations, predictors, corpora, search) if translate_left_out else []
+    translations = [hypothesis.text for hypothesis in chain(*hypotheses)]
     return Evaluation(scores_of(slice(None)), translations, by_corpus, whole)
 
 
-def _with_left_out(
-    translations: Sequence[str],
-    predictors: Sequence[Predictor],
-    corpora: Sequence[EvalCorpus],
-    search: Search,
-) -> list[str]:
-    """Translate the lines that were not scored too, and return all in the split's order."""
-    whole, scored = [], iter(translations)
-    for predictor, corpus in zip(predictors, corpora, strict=True):
-        sources = corpus.left_out.sources if corpus.left_out else []
-        others = (best.text for best in predictor.translate_all(sources, search, shown=False))
-        whole += [next(scored if is_scored else others) for is_scored in corpus.is_scored]
-    return whole
-
-
 def lack_of(predictor: Predictor, corpora: Sequence[dict[str, list[list[int]]]]) -> str | None:
-    """Why the model cannot read these references, if it cannot."""
+    """Why the model can give no NLL for these corpora of ids, or None if it can."""
     if missing := [stream for stream in predictor.model.streams if stream not in corpora[0]]:
         return f"the references have no {missing[0]}; {WITH_SPANS}"
     faults = (predictor.model.fault_of(Corpus.of(streams)) for streams in corpora)
@@ -294,6 +266,7 @@ def lack_of(predictor: Predictor, corpora: Sequence[dict[str, list[list[int]]]])
 def _span_scores(
     folder: ModelFolder, hypotheses: list[Hypothesis], text: EvalText
 ) -> dict[str, float]:
+    """Span accuracy, for SynST or for a model whose target is labels. Empty for other models."""
     if SPANS in folder.codecs:
         predicted, true = (
             [[label for label, _ in best.spans] for best in hypotheses],
@@ -306,26 +279,13 @@ def _span_scores(
     return span_accuracy(predicted, [line.split() for line in true])
 
 
-def _with_text_scores(
-    scores: Scores,
-    hypotheses: list[Hypothesis],
-    text: EvalText,
-    target: Codec,
-    metrics: TextMetrics,
-) -> Scores:
-    translations = [best.text for best in hypotheses]
-    tokens = target.preprocessing.to_tokens(
-        [" ".join(best.subwords) for best in hypotheses], target.name
-    )
+def _tokenized_bleu(
+    hypotheses: list[Hypothesis], text: EvalText, target: Codec, metrics: TextMetrics
+) -> float:
+    """BLEU on the model's tokens. If they are not words, as in Thai, sacreBLEU splits them."""
+    subwords = [" ".join(best.subwords) for best in hypotheses]
+    tokens = target.preprocessing.to_tokens(subwords, target.name)
     references = [*map(target.tokenize, [text.references, *text.more_references])]
     by_script = default_tokenizer(target.name, metrics.references[0])
-    tokenized_bleu = make_bleu("none" if tokens_are_words(references[0]) else by_script)
-    has_chrf = "chrf" in metrics.metrics
-    return replace(
-        scores,
-        bleu=metrics.score("bleu", translations),
-        chrf=metrics.score("chrf", translations) if has_chrf else None,
-        tokenized_bleu=tokenized_bleu.corpus_score(tokens, references).score,
-        signature=metrics.signature("bleu"),
-        chrf_signature=metrics.signature("chrf") if has_chrf else None,
-    )
+    bleu = make_bleu("none" if tokens_are_words(references[0]) else by_script)
+    return float(bleu.corpus_score(tokens, references).score)

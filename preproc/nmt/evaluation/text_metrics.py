@@ -22,6 +22,8 @@ SAMPLED_LINES = 500
 LONGEST_WORD = 8
 # BLEU's longest n-gram.
 MAX_ORDER = 4
+# The field of `Scores` that has each metric's signature.
+SIGNATURES: dict[Any, str] = {"bleu": "signature", "chrf": "chrf_signature"}
 
 
 def make_bleu(tokenizer: str, *, lowercase: bool = False) -> Any:
@@ -62,7 +64,7 @@ def default_tokenizer(language: str, references: Sequence[str]) -> str:
 
     if is_unspaced(text):
         japanese = script == "Jpan" or share(r"\p{Hiragana}\p{Katakana}") > 0.05
-        # sacreBLEU's own choice for Japanese and Korean needs MeCab, which is a further install.
+        # sacreBLEU's own choice for Japanese and Korean needs MeCab, which is a separate install.
         return "zh" if share(r"\p{Han}") > 0.1 and not japanese else "char"
     if script in ("Hani", "Hans", "Hant"):
         return "zh"
@@ -70,13 +72,13 @@ def default_tokenizer(language: str, references: Sequence[str]) -> str:
 
 
 def tokens_are_words(lines: Sequence[str]) -> bool:
-    """Whether spaces part the words. In an unsegmented script such as Thai they part phrases."""
+    """Whether spaces separate words. In unsegmented text such as Thai they separate phrases."""
     tokens = _sample(lines).split()
     if not is_unspaced("".join(tokens)):
         return True
     in_phrases = sum(len(token) for token in tokens if len(token) > LONGEST_WORD)
-    in_all = sum(map(len, tokens))
-    return in_phrases < in_all / 2 and any(len(line.split()) >= MAX_ORDER for line in lines)
+    has_long_ngrams = any(len(line.split()) >= MAX_ORDER for line in lines)
+    return in_phrases < sum(map(len, tokens)) / 2 and has_long_ngrams
 
 
 def _sample(lines: Sequence[str]) -> str:
@@ -85,8 +87,11 @@ def _sample(lines: Sequence[str]) -> str:
 
 @dataclass(frozen=True)
 class TextMetrics:
-    # `bleu`, and `chrf` unless the text is labels, whose letters mean nothing.
+    """sacreBLEU's metrics, set up for one target language and its references."""
+
+    # sacreBLEU's objects: `bleu`, and `chrf` unless the text is labels, whose letters mean nothing.
     metrics: dict[str, Any]
+    # The lines of each reference.
     references: list[list[str]]
     # Whether I is lowered to ı before scoring. sacreBLEU's own lowercasing would give i.
     dotless_i: bool = False
@@ -95,18 +100,19 @@ class TextMetrics:
     def of(
         cls, targets: Sequence[Codec], text: EvalText, tokenizer: str | None = None
     ) -> "TextMetrics":
-        """One set of metrics that suits all the models whose target codecs are `targets`."""
+        """Metrics that are fair to all of several models, whose target codecs are `targets`."""
         target, references = targets[0], _references(targets[0], text)
-        # A model that was taught lower case alone is not marked down for it. The signature says so.
+        # Case is ignored if a model was trained on lowercased text. The signature shows it.
         caseless = any(codec.preprocessing.lowercases(codec.name) for codec in targets)
-        dotless_i = any(map(_lowers_to_dotless_i, targets))
         if tokenizer is None:
             tokenizer = default_tokenizer(target.name, references[0])
         bleu = make_bleu(tokenizer, lowercase=caseless)
         if holds_labels(target.name):
             return cls({"bleu": bleu}, references)
         chrf = import_extra("sacrebleu.metrics", "train").CHRF(lowercase=caseless)
-        return cls({"bleu": bleu, "chrf": chrf}, references, dotless_i)
+        return cls(
+            {"bleu": bleu, "chrf": chrf}, references, any(map(_lowers_to_dotless_i, targets))
+        )
 
     def on(self, target: Codec, text: EvalText) -> "TextMetrics":
         """The same metrics, for a part of the text."""
@@ -116,9 +122,13 @@ class TextMetrics:
         lines, *references = map(self._as_scored, [translations, *self.references])
         return float(self.metrics[name].corpus_score(lines, references).score)
 
-    def signature(self, name: str) -> str:
-        """sacreBLEU's signature of a metric, which is known once a text was scored."""
-        return str(self.metrics[name].get_signature())
+    def figures(self, translations: Sequence[str]) -> dict[str, float | str]:
+        """Each metric's score and signature, under the names of the fields of `Scores`."""
+        scores = {name: self.score(name, translations) for name in self.metrics}
+        # sacreBLEU knows a signature only after it has scored a text.
+        return scores | {
+            SIGNATURES[name]: str(metric.get_signature()) for name, metric in self.metrics.items()
+        }
 
     def paired_bootstrap(self, systems: Sequence[Sequence[str]]) -> list[dict[str, float | None]]:
         """For each system, half the width of each 95% interval, and p against the first system."""
@@ -147,12 +157,13 @@ def _lowers_to_dotless_i(target: Codec) -> bool:
 
 
 def _references(target: Codec, text: EvalText) -> list[list[str]]:
+    """The references in the form of the model's output: raw, or tokenized if it takes subwords."""
     references = [text.references, *text.more_references]
     return references if target.takes_raw_text else [*map(target.tokenize, references)]
 
 
 def span_accuracy(predicted: Sequence[list[str]], true: Sequence[list[str]]) -> dict[str, float]:
-    """F1 and the share of exact sentences, in percent.
+    """The F1 of the spans' labels, and the share of sentences with all right, in percent.
 
     For F1, order does not count: a span is right if the reference has an unmatched equal one.
     """

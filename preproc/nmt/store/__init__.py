@@ -1,4 +1,4 @@
-"""The model folder: its description, weights, checkpoints and logs. Their names are here."""
+"""Reading and writing a model folder: its description, weights, checkpoints and logs."""
 
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"

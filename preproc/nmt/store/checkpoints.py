@@ -1,4 +1,4 @@
-"""Everything that a run needs to go on, in one file for each saved update."""
+"""Checkpoints: all that a run needs to resume, in one file for each saved update."""
 
 import math
 import os
@@ -21,7 +21,7 @@ from preproc.settings import Count, Positive
 
 FOLDER = "checkpoints"
 FILE_NAME = r"step-([0-9]{8}|[1-9][0-9]{8,18})\.safetensors"
-# Settings that leave every update as it was.
+# The keys of [train] whose change alters no update and no logged row.
 BOOKKEEPING = {
     *("max_updates", "patience", "save_every", "keep_last", "average_last", "sinks"),
     *("init_from", "rank_timeout"),
@@ -35,6 +35,7 @@ class TrainState(msgspec.Struct, kw_only=True):
     dropout from the seed and the step.
     """
 
+    # The number of updates done.
     step: Count = 0
     epoch: Positive = 1
     # Updates done in this epoch.
@@ -56,18 +57,17 @@ class TrainState(msgspec.Struct, kw_only=True):
     def add_validation(self, scores: Measured) -> None:
         nll = scores["nll"]
         self.validations.append((self.step, nll if math.isfinite(nll) else None))
-        translated: Measured = {name: value for name, value in scores.items() if name != "nll"}
-        if translated:
-            self.scores[self.step] = translated
+        if len(scores) > 1:
+            self.scores[self.step] = {name: scores[name] for name in scores if name != "nll"}
 
     def best_step(self, metric: Metric, among: Container[int] | None = None) -> int | None:
-        """The step of the best validation, of all or of those `among` some steps."""
+        """The step with the best validation score. `among` limits the steps to choose from."""
         ranked = [
-            (place, step)
+            (key, step)
             for step, nll in self.validations
             if nll is not None
             and (among is None or step in among)
-            and (place := rank({"nll": nll, **self.scores.get(step, {})}, metric))
+            and (key := rank({"nll": nll, **self.scores.get(step, {})}, metric))
         ]
         return min(ranked)[1] if ranked else None
 
@@ -77,6 +77,7 @@ class TrainState(msgspec.Struct, kw_only=True):
         return sum(step > best for step, _ in self.validations) if best else 0
 
     def last_validated(self, count: int) -> list[int]:
+        """The steps of the last `count` scheduled validations."""
         return [step for step, _ in self.validations[-count:]]
 
 
@@ -96,11 +97,11 @@ class RunConditions(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def data_order(self) -> object:
-        """What decides which rows an update of an epoch gets."""
+        """The settings that decide which sentences each update gets, for comparing two runs."""
         return self.train.batching, self.train.seed, self.train.sampling_rates, self.draws
 
     def changes_since(self, before: "RunConditions") -> list[str]:
-        """The changes that make further updates, or their logs, differ from an unbroken run's."""
+        """A message for each change that makes the coming updates, or their logs, differ."""
         changes = _changes(before.model, self.model, "model")
         changes |= _changes(before.train, self.train, "train")
         if before.draws != self.draws:
@@ -125,9 +126,11 @@ def _changes(before: msgspec.Struct, now: msgspec.Struct, table: str) -> dict[st
 
 
 class CheckpointRecord(msgspec.Struct, frozen=True):
+    """The JSON part of a checkpoint."""
+
     state: TrainState = msgspec.field(name="standing")  # its name in format 1
     conditions: RunConditions
-    # The batch size that was found to fit, for each rank.
+    # For each rank, the tokens per batch that were found to fit in memory.
     budgets: list[Annotated[int, msgspec.Meta(ge=1)]]
 
 
@@ -135,7 +138,7 @@ class Checkpoints:
     """The checkpoints/ folder of a model. A `step` is the number of an update."""
 
     def __init__(self, model_folder: Path) -> None:
-        self._model = Folder(model_folder, MODEL)
+        self._model_folder = Folder(model_folder, MODEL)
         # The folder may be a link to another disk.
         self._folder = model_folder / FOLDER
         if os.path.lexists(self._folder) and not self._folder.is_dir():
@@ -165,19 +168,21 @@ class Checkpoints:
         return tensors, record
 
     def require(self, step: int) -> Path:
-        """The path of a checkpoint that the user has asked for."""
+        """The path of a checkpoint that the user has asked for, or an error if it is not kept."""
         if step not in (steps := self.steps()):
             kept = f"it has those of {', '.join(map(str, steps))}" if steps else "it has none"
             raise PreprocError(f"{self._folder.parent} has no checkpoint of that update; {kept}")
         return self.path(step)
 
     def load_weights(self, step: int, model: nn.Module) -> dict[str, Tensor]:
+        """Read a checkpoint's weights. `model` is left as it is, and only gives their shapes."""
         weights, _ = read_tensors(self.path(step), CheckpointRecord, "model/")
         return self._fitting(step, weights, model)
 
     def restore(
         self, step: int, model: nn.Module, optimizer: torch.optim.Optimizer
     ) -> CheckpointRecord:
+        """Load a checkpoint into the model and the optimizer."""
         tensors, record = self.load(step)
         model.load_state_dict(self._fitting(step, under(tensors, "model/"), model))
         for name, parameter in model.named_parameters():
@@ -194,13 +199,12 @@ class Checkpoints:
 
     def newest_sound(self) -> CheckpointRecord | None:
         """The record of the newest checkpoint that is not damaged, or None if none was saved."""
-        steps = self.steps()
-        for step in reversed(steps):
+        for step in reversed(self.steps()):
             try:
                 return self.load(step)[1]
             except DamagedFile as error:
                 warn(f"{error}; trying the checkpoint before it")
-        if steps:
+        if self.steps():
             raise PreprocError(
                 f"every checkpoint in {self._folder} is damaged; "
                 "restore one, or train in another --workdir"
@@ -208,8 +212,8 @@ class Checkpoints:
         return None
 
     def set_aside_after(self, step: int) -> None:
-        """Rename the damaged checkpoints that a resumed run passed over."""
-        with self._model as folder:
+        """Rename the checkpoints after `step`, which `newest_sound` has found damaged."""
+        with self._model_folder as folder:
             for path in (self.path(later) for later in self.steps() if later > step):
                 folder.rename(path, path.with_suffix(".damaged"))
 
@@ -224,14 +228,14 @@ class Checkpoints:
             for key, tensor in optimizer.state.get(parameter, {}).items()
         }
         settings, state = record.conditions.train, record.state
-        write_tensors(self._model.file(self.path(state.step)), tensors, record)
+        write_tensors(self._model_folder.file(self.path(state.step)), tensors, record)
         kept = (
             *self.steps()[-settings.keep_last :],
             *state.last_validated(settings.average_last),
             # The best by every metric stays, as `choose_by` may change.
             *map(state.best_step, NAMES),
         )
-        with self._model as folder:
+        with self._model_folder as folder:
             folder.remove(map(self.path, set(self.steps()).difference(kept)))
 
     def path(self, step: int) -> Path:

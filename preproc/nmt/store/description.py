@@ -1,8 +1,9 @@
-"""model.json, which describes a model and holds digests of its files. This needs no torch."""
+"""model.json: a model's languages, settings and file digests. Reading it needs no torch."""
 
 import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -29,20 +30,23 @@ FORMAT_VERSION = 2
 
 
 class Origin(msgspec.Struct, frozen=True, kw_only=True):
-    """The original model, from which this one was fine-tuned."""
+    """The parent model, from which this one was fine-tuned."""
 
-    # The digest of the original's weights file.
+    # The digest of the parent's weights file.
     weights: str
-    # The size of the original's dictionary, by language. Higher ids were added by fine-tuning.
+    # The size of the parent's dictionary, by language. Higher ids were added by fine-tuning.
     ids: dict[str, int]
 
 
 class TrainedLinesRecord(msgspec.Struct, frozen=True, kw_only=True):
-    # The digest of trained-lines.bin.
+    """What is known of trained-lines.bin, which has a hash of each training line."""
+
+    # The file's digest.
     digest: str
-    # False if this model was fine-tuned, and that file lacks the original's training lines.
+    # False if this model was fine-tuned, and the file lacks the parent's training lines.
     is_complete: bool
-    # False if the training text got other steps than new text gets, so that equal lines may differ.
+    # False if some steps ran on the training text only. A test line may then hash differently from
+    # the same line in training.
     is_comparable: bool = True
 
 
@@ -83,7 +87,8 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
     model: ModelSettings
     train: TrainingSettings
     origin: Origin | None = None
-    # The protected matches that a translation does not copy. Version 1 has no such list.
+    # Protected strings that are left to the model and not copied into a translation, such as a
+    # <polite> that only sources have. Version 1 has no such list.
     tags: list[str] | None = None
     # Set only if there are several directions, or corpora with weights or tags.
     mixture: TrainedMixture | msgspec.UnsetType = msgspec.UNSET
@@ -100,8 +105,7 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def languages(self) -> list[str]:
-        named = (self.source, self.target), *self.directions
-        return [*dict.fromkeys(name for direction in named for name in direction if name)]
+        return [*dict.fromkeys(filter(None, chain((self.source, self.target), *self.directions)))]
 
     @property
     def annotations(self) -> dict[str, str]:
@@ -127,74 +131,66 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
         raise PreprocError(f"{folder} is not a model folder; {remedy}")
 
     def check_files(self, folder: Path) -> None:
-        """Refuse a dictionary or a step's file that has changed. A missing file fails when read."""
-        for path, digest in self._dictionaries(folder).items():
-            check_stored(path)
-            if digest and _differs(path, digest) and _digest_of_lines(path) != digest:
-                raise _changed(path)
-        for name, digest in self.preprocessing.items():
-            path = check_stored(folder / pipeline.FOLDER / name)
-            if _differs(path, digest) and not _differs_in_line_ends_alone(path, digest):
-                raise _changed(path)
+        """Refuse a dictionary or a step's file that has changed. A missing file fails when read.
+
+        The CRLF line ends of a checkout on Windows do not count as a change.
+        """
+        for path, digest in self._digests(folder).items():
+            try:
+                differs = check_stored(path).exists() and digest and digest_of_file(path) != digest
+            except OSError as error:
+                raise PreprocError(f"cannot read {path}: {error.strerror}") from None
+            with_lf = _dictionary_digest if path.parent == folder else _step_file_digest
+            if differs and with_lf(path) != digest:
+                raise PreprocError(
+                    f"{path} is damaged or has changed since the model was trained; copy it again "
+                    "from where you got the model or, if you trained it, delete it and repeat "
+                    "`preproc train`"
+                )
 
     def check_copyable(self, folder: Path, step_files: Iterable[str]) -> None:
         """Refuse links that lead out of the folder, before files go into an export or a model.
 
         A file with a digest is exempt, since `check_files` has confirmed its content.
         """
-        digests = self._dictionaries(folder)
-        digests |= {
-            folder / pipeline.FOLDER / name: digest for name, digest in self.preprocessing.items()
-        }
+        digests = self._digests(folder)
         steps = (folder / pipeline.FOLDER / name for name in step_files)
         for path in *folder.glob("dict.*.txt"), *steps:
             if not digests.get(path):
                 check_copyable(path, folder)
 
-    def _dictionaries(self, folder: Path) -> dict[Path, str | None]:
-        """Each dictionary's digest. A language model's may have been stored as dict.txt."""
+    def _digests(self, folder: Path) -> dict[Path, str | None]:
+        """The recorded digest, if any, of each dictionary and each step's file."""
         names = *self.languages, *self.annotations.values()
         paths = (Path(dictionary_path(folder, name)) for name in names)
-        return {path: self.data.get(path.name) or self.data.get("dict.txt") for path in paths}
+        # A language model's dictionary may have been called dict.txt in its data-bin folder.
+        return {path: self.data.get(path.name) or self.data.get("dict.txt") for path in paths} | {
+            folder / pipeline.FOLDER / name: digest for name, digest in self.preprocessing.items()
+        }
 
 
 def preprocessing_digests(folder: Path) -> dict[str, str]:
     """The digest of each file in a model's preprocessing/, by name."""
-    stored = folder / pipeline.FOLDER
-    loaded = Pipeline.load(stored)
-    contents = {pipeline.FILE_NAME: read_resource(stored / pipeline.FILE_NAME)}
-    contents |= {name: loaded.read(name) for name in loaded.description.file_names()}
+    steps = Pipeline.load(folder / pipeline.FOLDER)
+    contents = {pipeline.FILE_NAME: read_resource(folder / pipeline.FOLDER / pipeline.FILE_NAME)}
+    contents |= {name: steps.read(name) for name in steps.description.file_names()}
     return {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
 
 
-def _differs_in_line_ends_alone(path: Path, digest: str) -> bool:
-    """Whether the file has only gained CRLF line ends, which `Pipeline.load` undoes."""
+def _step_file_digest(path: Path) -> str | None:
+    """The digest of a step's file with LF line ends. None if its line ends may matter."""
     if path.name != pipeline.FILE_NAME:
         steps = read_json(path.with_name(pipeline.FILE_NAME), PipelineFile, pipeline.FORMAT_VERSION)
         if path.name in steps.verbatim_names():
-            return False
-    return hashlib.sha256(read_resource(path)).hexdigest() == digest
+            return None
+    return hashlib.sha256(read_resource(path)).hexdigest()
 
 
-def _differs(path: Path, digest: str) -> bool:
-    try:
-        return path.exists() and digest_of_file(path) != digest
-    except OSError as error:
-        raise PreprocError(f"cannot read {path}: {error.strerror}") from None
-
-
-def _digest_of_lines(path: Path) -> str | None:
-    """The file's digest with LF line ends, which a checkout on Windows may have made CRLF."""
+def _dictionary_digest(path: Path) -> str | None:
+    """The digest of a dictionary with LF line ends. None if it is not text."""
     digest = hashlib.sha256()
     with suppress(PreprocError):
         for block in read_blocks(path):
             digest.update(block)
         return digest.hexdigest()
     return None
-
-
-def _changed(path: Path) -> PreprocError:
-    return PreprocError(
-        f"{path} is damaged or has changed since the model was trained; copy it again from "
-        "where you got the model or, if you trained it, delete it and repeat `preproc train`"
-    )

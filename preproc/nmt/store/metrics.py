@@ -1,6 +1,6 @@
 """The scores of a validation, and the CSV tables in which a model folder logs its training.
 
-Each table starts with a `step` column, which never falls.
+The first column of every table is `step`, the number of the update, and rows are in its order.
 """
 
 import csv
@@ -25,7 +25,7 @@ Measured = dict[Metric, float]
 NAMES: dict[Metric, str] = {"nll": "NLL", "bleu": "BLEU", "chrf": "chrF"}
 Row = Mapping[str, str | float]
 
-# The columns that each table starts with, by which a linked file is known to be that table.
+# The first columns of each table. A linked file is appended to only if it starts with them.
 TABLES = {
     "train": "step,epoch,nll,ppl,lr",
     "val": "step,epoch,nll,ppl",
@@ -38,9 +38,9 @@ TABLES = {
 }
 # In the table of scores, the name of the validation sets taken as one.
 ALL_SETS = "all"
-# The last step of a table without rows. A fine-tuned model is validated at step 0.
+# The last step of a table without rows. It is not 0, at which a fine-tuned model is validated.
 NO_STEP = -1
-# These become spaces, so that a row stays on one line.
+# In a cell these become spaces, so that a row stays on one line.
 CONTROL_CODES = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
@@ -68,20 +68,20 @@ def is_better(scores: Measured, others: Measured, metric: Metric) -> bool:
 
 def described(scores: Measured, by_loss: Mapping[str, float]) -> str:
     """A text such as `nll=2.3026 ppl=10.00 bleu=31.20`, with the NLL of each loss if several."""
-    parts = "".join(f" {name}={value:.4f}" for name, value in by_loss.items())
-    translated = "".join(f" {name}={value:.2f}" for name, value in scores.items() if name != "nll")
-    return f"nll={scores['nll']:.4f} ppl={perplexity(scores['nll']):.2f}{parts}{translated}"
+    losses = "".join(f" {name}={value:.4f}" for name, value in by_loss.items())
+    others = "".join(f" {name}={value:.2f}" for name, value in scores.items() if name != "nll")
+    return f"nll={scores['nll']:.4f} ppl={perplexity(scores['nll']):.2f}{losses}{others}"
 
 
-def loss_columns(losses: Sequence[str]) -> dict[str, str]:
-    """The name of the loss in each NLL column. A model with only one loss has no such columns."""
-    return {f"{name}_nll": name for name in losses if len(losses) > 1}
+def loss_columns(losses: Sequence[str]) -> list[str]:
+    """A column for the NLL of each loss, such as `span_nll`. A single loss gets no column."""
+    return [f"{name}_nll" for name in losses if len(losses) > 1]
 
 
 def _cell(value: str | float) -> str:
-    if not isinstance(value, str):
-        return f"{value:.8g}" if isinstance(value, float) else str(value)
-    return guard_cells(CONTROL_CODES.sub(" ", value))
+    if isinstance(value, str):
+        return guard_cells(CONTROL_CODES.sub(" ", value))
+    return f"{value:.8g}" if isinstance(value, float) else str(value)
 
 
 def _writable_table(folder: Folder, table: str) -> Path:
@@ -91,7 +91,7 @@ def _writable_table(folder: Folder, table: str) -> Path:
 
 
 def _trim(path: Path, last_step: int | None) -> int:
-    """Cut off a torn last row and any rows after `last_step`. Return the last step left."""
+    """Cut off a half-written row and any rows after `last_step`. Return the last step left."""
     size, step, lines = 0, NO_STEP, 0
     with open(path, "r+b") as file:
         while (line := file.readline(MAX_LINE_BYTES)).endswith(b"\n"):
@@ -117,7 +117,7 @@ def trim_tables(folder: Path, last_step: int | None = None) -> dict[str, int]:
 
 
 class CsvTables:
-    """Appends rows to the tables. A resumed run repeats some steps, whose rows are not doubled."""
+    """Appends rows to the tables, but not for a step that is logged already, as after a resume."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = Folder(folder, MODEL)
@@ -127,6 +127,7 @@ class CsvTables:
         if not rows or step <= self._logged.get(table, NO_STEP):
             return
         with open(_writable_table(self._folder, table), "a", encoding="utf-8", newline="") as file:
+            # All rows of a step go out in one write, so that a kill leaves no step half logged.
             text = io.StringIO()
             writer = csv.writer(text, lineterminator="\n")
             if file.tell() == 0:
@@ -140,7 +141,7 @@ class CsvTables:
 
 
 class MetricsTable:
-    """A table read back. A file that is absent has no rows, and a torn last row is passed over."""
+    """The rows of one table. A missing file has none, and a half-written last row is skipped."""
 
     def __init__(self, folder: Path, name: str) -> None:
         self._path = check_stored(folder / f"{name}.csv")
@@ -177,5 +178,6 @@ class MetricsTable:
         return [row for row, step in zip(self.rows, steps, strict=True) if step == steps[-1]]
 
     def require(self, *columns: str) -> None:
+        """Refuse a table that has rows, but lacks one of these columns."""
         if missing := [name for name in columns if self.rows and name not in self.rows[0]]:
             raise DamagedFile(self._path, f"its comma-separated header lacks {missing[0]!r}")

@@ -1,4 +1,4 @@
-"""A model folder: all that is needed to use a model, wherever the folder is moved."""
+"""Opening a model folder: its codecs between text and ids, and its weights."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -40,7 +40,7 @@ class WeightsRecord(msgspec.Struct, frozen=True):
     validation_nll: float | None = None
     # `ModelFolder.fingerprint`. Release 0.1.0 stored none.
     fingerprint: str | None = None
-    # BLEU or chrF, if the choice was by that.
+    # The BLEU or chrF of the weights, if `choose_by` is one of them.
     scores: Measured = {}
 
     def __str__(self) -> str:
@@ -55,7 +55,10 @@ class WeightsRecord(msgspec.Struct, frozen=True):
 
 
 def check_writable(path: Path, streams: Iterable[str], step_files: Iterable[str]) -> None:
-    """Refuse if training in this folder would replace a file of the user's."""
+    """Refuse if training into `path` would replace a file of the user's.
+
+    `streams` names the dictionaries that it would write, and `step_files` those of preprocessing/.
+    """
     folder = Folder(path, MODEL)
     folder.check(
         [
@@ -75,8 +78,9 @@ class ModelFolder:
     path: Path
     description: ModelDescription
     stored: StoredModel
+    # The class of its architecture.
     kind: type[Model]
-    # What turns each stream's text into ids and back, by stream.
+    # By stream (source, target or an annotation), what turns its text into ids and back.
     codecs: dict[str, Codec]
 
     @classmethod
@@ -85,7 +89,7 @@ class ModelFolder:
     ) -> "ModelFolder":
         """Open a folder in its first direction.
 
-        Without `compose`, decomposed accents stay, whatever the stored steps say.
+        With `compose` false, the input's decomposed accents are kept, even if a step composes them.
         """
         stored = StoredModel(Path(folder), trust_code=trust_code)
         path, description = stored.folder, stored.description
@@ -101,13 +105,14 @@ class ModelFolder:
             for stream, name in names.items()
         }
         opened = cls(path, description, stored, kind, codecs)
-        with_ids = opened.source.dictionary.ids if opened.translates else {}
-        if lacking := [tag for tag in tags if tag not in with_ids]:
+        source_ids = opened.source.dictionary.ids if opened.translates else {}
+        if lacking := [tag for tag in tags if tag not in source_ids]:
             raise DamagedFile(path / DESCRIPTION, f"the tag {lacking[0]} has no id")
         return opened.towards(opened.direction, None)
 
     @property
     def translates(self) -> bool:
+        """False for a language model."""
         return SOURCE in self.kind.streams
 
     def check_translates(self) -> None:
@@ -138,9 +143,9 @@ class ModelFolder:
 
         Only names and tags change, as all sources share a dictionary, and so do all targets.
         """
-        tags = {SOURCE: (*filter(None, (self.description.target_tags.get(direction.target), tag)),)}
+        tags = tuple(filter(None, [self.description.target_tags.get(direction.target), tag]))
         codecs = {
-            stream: replace(self.codecs[stream], name=name, tags=tags.get(stream, ()))
+            stream: replace(self.codecs[stream], name=name, tags=tags if stream == SOURCE else ())
             for stream, name in direction.streams.items()
         }
         return replace(self, codecs=self.codecs | codecs)
@@ -152,12 +157,15 @@ class ModelFolder:
         return replace(self, codecs=codecs)
 
     def tags(self) -> list[str]:
-        """The protected matches that are left to the model, which may drop or translate them."""
+        """The protected strings that are left to the model, and not copied into a translation.
+
+        model.json of version 1 does not list them, so they are then guessed from the dictionaries.
+        """
         if self.description.tags is not None or not self.translates:
             return self.description.tags or []
         source = ProtectedTokens(self.source)
         if self.source.dictionary == self.target.dictionary:
-            # For all that joined counts tell, any single word may be a tag.
+            # A joined dictionary does not tell which side had a token, so any word may be a tag.
             return sorted(text for text in source.learned if " " not in text)
         return tags_among(source, ProtectedTokens(self.target))
 
@@ -174,7 +182,7 @@ class ModelFolder:
 
     @property
     def fingerprint(self) -> str:
-        """A digest of what the weights depend on, and their shapes do not show."""
+        """A digest of the heads and the tokens, which weights of the right shape may not suit."""
         tokens = (dictionary.tokens for dictionary in self.vocabularies.values())
         return digest_of(self.description.model.heads, *tokens)
 
@@ -182,16 +190,16 @@ class ModelFolder:
         record = msgspec.structs.replace(record, fingerprint=self.fingerprint)
         write_tensors(Folder(self.path, MODEL).file(WEIGHTS), weights, record)
 
-    def check_has_weights(self, checkpoint: int | None = None) -> None:
+    def require_weights(self, checkpoint: int | None = None) -> Path:
+        """The file of the chosen weights, or of the update `checkpoint`. It must exist."""
         if checkpoint is not None:
-            Checkpoints(self.path).require(checkpoint)
-        else:
-            self.stored.check_has_weights()
+            return Checkpoints(self.path).require(checkpoint)
+        self.stored.check_has_weights()
+        return self.path / WEIGHTS
 
     def read_weights(self) -> tuple[dict[str, Tensor], WeightsRecord]:
-        self.check_has_weights()
-        weights, record = read_tensors(self.path / WEIGHTS, WeightsRecord)
-        size = sum(tensor.numel() for tensor in weights.values())
+        weights, record = read_tensors(self.require_weights(), WeightsRecord)
+        size = sum(map(Tensor.numel, weights.values()))
         if size != self.parameter_count or record.fingerprint not in (None, self.fingerprint):
             raise self._misfit()
         return weights, record
@@ -206,14 +214,11 @@ class ModelFolder:
 
     def load_model(self, device: torch.device, checkpoint: int | None = None) -> Model:
         """The network with the chosen weights, or with those of the update `checkpoint`."""
-        if checkpoint is None:
-            weights, path = self.read_weights()[0], self.path / WEIGHTS
-        else:
-            path = Checkpoints(self.path).require(checkpoint)
-            weights = self._read_checkpoint(path)
+        path = self.require_weights(checkpoint)
+        weights = self.read_weights()[0] if checkpoint is None else self._read_checkpoint(path)
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise DamagedFile(path, "some weights are not numbers; did training diverge?")
-        # Loading a model should not move the caller's random numbers.
+        # Building the model draws random weights, which must not advance the caller's generator.
         with torch.random.fork_rng([]):
             model = self.new_model()
         if shapes_of(weights) != shapes_of(model.state_dict()):

@@ -21,7 +21,7 @@ def is_trained_in(folder: Path, workdir: Path) -> bool:
 
 
 class StoredModel:
-    """A model's description and steps. It also resolves --from, --to and --tag."""
+    """A model's description and steps, and the meaning of --from, --to and --tag for it."""
 
     def __init__(self, folder: Path, *, trust_code: bool = False) -> None:
         self.folder, self.description = folder, ModelDescription.read(folder)
@@ -45,7 +45,7 @@ class StoredModel:
     def choose_directions(self, source: str | None, target: str | None) -> list[Direction]:
         """The trained directions between these languages, where None stands for any.
 
-        An untrained direction between a known source and a known target is given with a warning.
+        A zero-shot direction, from a known source to a known target, is returned with a warning.
         """
         source, target = (self._language(name) if name else None for name in (source, target))
         if matching := [
@@ -72,8 +72,8 @@ class StoredModel:
         """The one direction between these languages. It is an error if several fit."""
         first, *others = self.choose_directions(source, target)
         if others:
-            flags = ["--from"] * any(other.source != first.source for other in others)
-            flags += ["--to"] * any(other.target != first.target for other in others)
+            ends = zip(("--from", "--to"), zip(first, *others, strict=True), strict=True)
+            flags = (flag for flag, languages in ends if len({*languages}) > 1)
             raise PreprocError(
                 f"name the direction with {' and '.join(flags)} (in Python, source_lang and "
                 f"target_lang); {self.folder} has {listed(self._trained)}"
@@ -81,7 +81,10 @@ class StoredModel:
         return first
 
     def choose_tag(self, name: str | None, direction: Direction) -> str | None:
-        """The corpus tag that `name` means, such as <bt> for bt. Warns of an unseen use."""
+        """The corpus tag that `name` means, such as <bt> for bt, or None for no name.
+
+        Warns if the model was never trained on this direction with that tag, or without one.
+        """
         known = self.description.corpus_tags
         try:
             tag = as_tag(name) if name else None
@@ -92,11 +95,12 @@ class StoredModel:
             raise PreprocError(f"{self.folder} has no tag {name!r:.80}; {others}")
         if tag not in (seen := self._trained.get(direction, [tag])):
             way = f"with the tag {tag}" if tag else "without a tag"
-            others = " or ".join(known or "none" for known in seen)
+            others = " or ".join(other or "none" for other in seen)
             warn(f"{self.folder} never saw {direction} {way}; for --tag it knows {others}")
         return tag
 
     def _language(self, name: str) -> str:
+        """The model's name for the language that the user means, such as en for en-GB."""
         if not (language := closest_name(name, self.description.languages)):
             raise PreprocError(
                 f"{self.folder} does not know the language {name!r:.80}; "

@@ -41,10 +41,11 @@ def _checksum(tensors: dict[str, Tensor], record: str) -> str:
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], record: msgspec.Struct) -> None:
+    """Write the tensors as float32, with the record and a checksum. The file appears whole."""
     tensors = {name: tensor.detach().cpu().float().contiguous() for name, tensor in tensors.items()}
     text = msgspec.json.encode(record).decode()
     metadata = {"version": str(FORMAT_VERSION), "record": text, "crc32": _checksum(tensors, text)}
-    # The library writes under a random name, which a kill would leave behind among the others.
+    # safetensors writes under a random name first, which a kill would leave in the model folder.
     scratch = open_scratch(path.parent / ".writing")
     draft = scratch / path.name
     try:
@@ -60,7 +61,7 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], record: msgspec.Struct
 
 
 def _finish_file(draft: Path, metadata: dict[str, str], mode: int) -> None:
-    """Sync the library's file, and give it the usual permissions and a fixed order of metadata."""
+    """Set the file's permissions, fix the order of its metadata, which is random, and sync it."""
     with open(draft, "r+b", buffering=0) as file:
         size = int.from_bytes(file.read(8), "little")
         header = msgspec.json.decode(file.read(size)) | {"__metadata__": metadata}
@@ -70,7 +71,7 @@ def _finish_file(draft: Path, metadata: dict[str, str], mode: int) -> None:
 
 
 def read_tensors(path: Path, record_type: type[T], prefix: str = "") -> tuple[dict[str, Tensor], T]:
-    """Check the whole file. Return the tensors under `prefix`, named without it, and the record."""
+    """Return the tensors under `prefix`, named without it, and the record. Checks the checksum."""
     try:
         with safe_open(check_stored(path), "pt") as file:
             metadata = file.metadata() or {}

@@ -1,7 +1,7 @@
 """What a model was trained on: where that data is, and the hashes of its lines.
 
-A model holds no path to its data, so that it can be published. The hashes let `evaluate` leave
-out the lines that it has seen.
+A model folder holds no path to its data, so that it can be published; the work folder around it
+does. With the hashes, `evaluate` leaves out the test lines that the model was trained on.
 """
 
 import os
@@ -33,7 +33,7 @@ from preproc.nmt.data.mixed_bin import MixedBin
 from preproc.nmt.store import TRAINED_LINES, WEIGHTS
 from preproc.nmt.store.description import ModelDescription, TrainedLinesRecord
 from preproc.nmt.store.model_folder import ModelFolder
-from preproc.text.vocabulary.dictionary import UNK_TOKEN, Dictionary
+from preproc.text.vocabulary.dictionary import UNK_TOKEN
 from preproc.text.vocabulary.tags import with_tags
 from preproc.workdir import DATA_BIN
 
@@ -42,17 +42,19 @@ LOCATION = ".data-bin.json"
 FORMAT_VERSION = 1
 # A line with <unk> counts as a match only if it has this many tokens for each <unk>.
 TOKENS_PER_UNKNOWN = 10
+# trained-lines.bin is a sorted array of this type.
 STORED_TYPE = "<u8"
 
 
 class Location(msgspec.Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
-    # One path is relative to the work folder and one absolute, so the data may move or stay.
+    # A path relative to the work folder and an absolute one: the data may move with it, or stay.
     paths: list[Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*\Z")]]
 
 
 def remember_data_bin(workdir: Path, data_bin: Path) -> None:
-    # The data-bin may itself be a link to another disk, where no work folder is around it.
+    """Record in the work folder where the data is, unless it is the folder's usual data-bin."""
+    # Resolve only the parent: data-bin may be a link to another disk, outside any work folder.
     path = data_bin.absolute().parent.resolve() / data_bin.absolute().name
     if (relative := os.path.relpath(path, workdir.resolve())) != DATA_BIN:
         write_json(Folder(workdir, WORK).file(LOCATION), Location(paths=[relative, str(path)]))
@@ -69,10 +71,12 @@ def remembered_data_bins(model: ModelFolder) -> Iterator[Path]:
 
 
 def possible_data_bins(model: ModelFolder) -> list[Path]:
+    """The data-bin folder beside the model, and then the remembered ones."""
     return [model.path.absolute().parent / DATA_BIN, *remembered_data_bins(model)]
 
 
 def has_dictionaries_of(folder: Path, model: ModelFolder) -> bool:
+    """Whether this data-bin folder has the model's dictionaries."""
     with suppress(OSError, PreprocError):
         return all(
             has_dictionary_of(DataBin(folder, model.direction), side) for side in model.sides
@@ -83,12 +87,13 @@ def has_dictionaries_of(folder: Path, model: ModelFolder) -> bool:
 def has_dictionary_of(data: DataBin, side: Codec) -> bool:
     """Whether the data has the model's dictionary, apart from ids that training added for tags."""
     stored = read_stored_dictionary(data.dictionary(side.name))
-    with_ids = with_tags(stored, side.known_tags)
-    return side.dictionary.tokens in (stored.tokens, with_ids.tokens)
+    return side.dictionary.tokens in (stored.tokens, with_tags(stored, side.known_tags).tokens)
 
 
 @dataclass(frozen=True)
 class TrainedLines:
+    """The sorted hashes of the lines that a model was trained on, in all its languages."""
+
     hashes: Hashes
     # False if a model was fine-tuned from one whose lines are unknown.
     is_complete: bool = True
@@ -104,31 +109,31 @@ class TrainedLines:
             for stream, language in data_bin.direction.streams.items()
             if not holds_labels(language)
         }
-        parts = [_hash_side(IndexedDataset(prefix), *side) for prefix, side in sides.items()]
-        return cls(_sorted(parts))
+        return cls(_distinct([_hash_side(prefix, *side) for prefix, side in sides.items()]))
 
     @classmethod
     def of_model(cls, model: ModelFolder, *data_bins: Path) -> "TrainedLines | None":
-        """The lines in the model's file, else in its training data, which may be in `data_bins`.
+        """Read the model's trained-lines.bin or, without one, hash its training data anew.
 
-        None if neither is at hand.
+        The data is looked for in the usual places and in `data_bins`. None if it is gone too.
         """
         if stored := cls.read(model.path, model.description):
             return stored
-        for folder in dict.fromkeys([*possible_data_bins(model), *data_bins]):
+        files = [name for name in model.description.data if name.startswith("train")]
+        for folder in dict.fromkeys([*possible_data_bins(model), *data_bins]) if files else ():
             with suppress(OSError, PreprocError):
-                if data := _unchanged_training_data(model, folder):
-                    lines = cls.of_data(data, _training_splits(model))
-                    return (
-                        lines.with_parent(_parent_lines(model))
-                        if model.description.origin
-                        else lines
-                    )
+                data = MixedBin(folder, [*model.description.directions])
+                if _is_unchanged(data, model, files):
+                    splits = sorted({*map(split_of, files)})
+                    lines = cls.of_data(data.keeping(model.description.data), splits)
+                    if model.description.origin:
+                        return lines.with_parent(_parent_lines(model))
+                    return lines
         return None
 
     @classmethod
     def read(cls, folder: Path, description: ModelDescription) -> "TrainedLines | None":
-        """The lines in the model's file. None if it is absent, or not what training wrote."""
+        """Read trained-lines.bin. None if it is absent, or not what training wrote."""
         path, record = folder / TRAINED_LINES, description.trained_lines
         with suppress(OSError, PreprocError, ValueError):
             if record and digest_of_file(check_stored(path)) == record.digest:
@@ -143,58 +148,48 @@ class TrainedLines:
         )
 
     def with_parent(self, parent: "TrainedLines | None") -> "TrainedLines":
-        """These lines and those of the model that was fine-tuned, which are None if unknown."""
+        """Add the lines of the model that this one was fine-tuned from, or None if unknown."""
         if parent is None:
             return TrainedLines(self.hashes, is_complete=False)
-        return TrainedLines(_sorted([self.hashes, parent.hashes]), parent.is_complete)
+        return TrainedLines(_distinct([self.hashes, parent.hashes]), parent.is_complete)
 
     def contain(self, side: Codec, lines: Sequence[str]) -> NDArray[np.bool_]:
-        """For each line, whether training had it in this language, after the model's steps."""
+        """For each raw line, whether the training data of this side's language had it."""
         dictionary = side.dictionary
         hasher, is_trained = LineHasher(side.name, dictionary), np.zeros(len(lines), bool)
         for start in range(0, len(lines), LINES_AT_A_TIME):
             rows = slice(start, start + LINES_AT_A_TIME)
             as_written = [*map(dictionary.split, side.segment(lines[rows]))]
-            # A data-bin that came without its text has lost the unknown tokens.
-            as_ids = [
+            # If a data-bin came without its text, its lines were hashed with their <unk>.
+            with_unknown = [
                 [token if token in dictionary.ids else UNK_TOKEN for token in tokens]
                 for tokens in as_written
             ]
-            for form in as_written, as_ids:
+            for form in as_written, with_unknown:
                 hashes = hasher.of_tokens(form)
                 places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
-                telling = [
+                is_distinctive = [
                     len(tokens) >= max(1, tokens.count(UNK_TOKEN) * TOKENS_PER_UNKNOWN)
                     for tokens in form
                 ]
-                is_trained[rows] |= (self.hashes[places] == hashes) & telling
+                is_trained[rows] |= (self.hashes[places] == hashes) & is_distinctive
         return is_trained
 
 
-def _unchanged_training_data(model: ModelFolder, folder: Path) -> MixedBin | None:
-    """The data-bin folder as the model read it, if its training files and ids are the same."""
-    stored = model.description.data
-    data = MixedBin(folder, [*model.description.directions]).keeping(stored)
-    splits = _training_splits(model)
-    files = [name for name in stored if split_of(name) in splits]
-    is_unchanged = (
-        files
-        and all(data.dictionary(side.name).tokens == side.dictionary.tokens for side in model.sides)
-        and all(
-            digest_of_file(check_stored(folder / Path(name).name)) == stored[name] for name in files
-        )
+def _is_unchanged(data: MixedBin, model: ModelFolder, files: Iterable[str]) -> bool:
+    """Whether the data's dictionaries and these files are still those that the model read."""
+    return all(
+        data.dictionary(side.name).tokens == side.dictionary.tokens for side in model.sides
+    ) and all(
+        digest_of_file(check_stored(data.folder / Path(name).name)) == model.description.data[name]
+        for name in files
     )
-    return data if is_unchanged else None
-
-
-def _training_splits(model: ModelFolder) -> list[str]:
-    return sorted({split_of(name) for name in model.description.data if name.startswith("train")})
 
 
 def _parent_lines(model: ModelFolder) -> TrainedLines | None:
     """The training lines of the model that this one was fine-tuned from, if that can be found.
 
-    `init_from` starts at the recipe's folder, which usually holds the work folder.
+    `init_from` is relative to the recipe's folder, which is usually two levels above the model.
     """
     origin, name = model.description.origin, model.description.train.init_from
     with suppress(OSError, PreprocError, ValueError, RuntimeError):
@@ -205,36 +200,30 @@ def _parent_lines(model: ModelFolder) -> TrainedLines | None:
     return None
 
 
-def _hash_side(side: IndexedDataset, data: DataBin, split: str, language: str) -> Hashes:
-    """A hash for each line. Lines with <unk> are hashed from their text, if that is still there."""
-    dictionary = data.read_dictionary(language)
+def _hash_side(prefix: str, data: DataBin, split: str, language: str) -> Hashes:
+    """A hash for each line in the binarized file at `prefix`.
+
+    Lines with <unk> are hashed from their text, if that is still there.
+    """
+    side, dictionary = IndexedDataset(prefix), data.read_dictionary(language)
     hasher = LineHasher(language, dictionary)
-    hashes, with_unknown = hasher.of_binarized(side), _lines_with_unknown(side, dictionary)
-    if with_unknown.any() and (work := work_folder_around(data.folder)):
-        with suppress(PreprocError, ValueError):
-            path = work.text(work.manifest.split_in(split, data.direction), language)
-            lines = compress(
-                read_lines(path, RunOptions().for_intermediate_files().reading), with_unknown
-            )
-            tokens = map(dictionary.split, lines)
-            batches = iter(lambda: [*islice(tokens, LINES_AT_A_TIME)], [])
-            hashes[with_unknown] = np.concatenate([*map(hasher.of_tokens, batches)])
-    return hashes
-
-
-def _lines_with_unknown(side: IndexedDataset, dictionary: Dictionary) -> NDArray[np.bool_]:
-    has_unknown, unknown = (
-        np.zeros(len(side), bool),
-        dictionary.stored_id(dictionary.special_ids.unk),
-    )
+    unknown = dictionary.stored_id(dictionary.special_ids.unk)
+    hashes, has_unknown = hasher.of_binarized(side), np.zeros(len(side), bool)
     for start in range(0, len(side.tokens), CHECKED_AT_A_TIME):
         places = start + np.flatnonzero(side.tokens[start : start + CHECKED_AT_A_TIME] == unknown)
         has_unknown[np.searchsorted(side.offsets, places, "right") - 1] = True
-    return has_unknown
+    if has_unknown.any() and (work := work_folder_around(data.folder)):
+        with suppress(PreprocError, ValueError):
+            path = work.text(work.manifest.split_in(split, data.direction), language)
+            lines = read_lines(path, RunOptions().for_intermediate_files().reading)
+            tokens = map(dictionary.split, compress(lines, has_unknown))
+            batches = iter(lambda: [*islice(tokens, LINES_AT_A_TIME)], [])
+            hashes[has_unknown] = np.concatenate([*map(hasher.of_tokens, batches)])
+    return hashes
 
 
-def _sorted(parts: Iterable[Hashes]) -> Hashes:
-    """The distinct hashes of all parts, in ascending order."""
-    hashes = np.concatenate([*parts])
+def _distinct(parts: Sequence[Hashes]) -> Hashes:
+    """The distinct hashes of all parts, in ascending order. `np.unique` would take more memory."""
+    hashes = np.concatenate(parts)
     hashes.sort()
     return hashes.compress(np.append(True, hashes[1:] != hashes[:-1]))

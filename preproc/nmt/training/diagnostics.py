@@ -1,8 +1,7 @@
-"""What the gradients and the optimizer look like at one update."""
+"""Diagnostics of one update: which layers its gradient reaches, and the size of Adam's moments."""
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,13 +13,13 @@ from preproc.nmt.store.metrics import Row
 
 
 def layer_of(parameter_name: str) -> str:
-    """`encoder.layers.2` for all that is in that layer; otherwise the parameter's own module."""
+    """A parameter's numbered layer, such as `encoder.layers.2`, or else its module."""
     numbered = re.match(r".*?\.\d+(?=\.)", parameter_name)
     return numbered[0] if numbered else parameter_name.rpartition(".")[0] or parameter_name
 
 
 class Gradient(NamedTuple):
-    """One parameter's gradient. A missing gradient counts as zeros."""
+    """Statistics of one parameter's gradient. A missing gradient counts as zeros."""
 
     name: str
     size: int
@@ -31,6 +30,7 @@ class Gradient(NamedTuple):
     weight_absolute_sum: float
 
     @classmethod
+    @torch.no_grad()
     def of(cls, name: str, parameter: Tensor) -> "Gradient":
         gradient = parameter.new_zeros(1) if parameter.grad is None else parameter.grad.abs()
         figures = [gradient.square().sum().sqrt(), gradient.sum(), gradient.max()]
@@ -50,8 +50,8 @@ def _norm(gradients: Iterable[Gradient]) -> float:
     return math.hypot(*(gradient.norm for gradient in gradients))
 
 
-def _ratio(above: float, below: float) -> float:
-    return above / below if below else math.nan
+def _ratio(numerator: float, denominator: float) -> float:
+    return numerator / denominator if denominator else math.nan
 
 
 class GradientSurvey:
@@ -60,40 +60,47 @@ class GradientSurvey:
     Take the survey before the gradients are clipped.
     """
 
-    def __init__(self, model: nn.Module, attention: Mapping[str, AttentionKind]) -> None:
-        self._attention = attention
-        with torch.no_grad():
-            named = model.named_parameters()
-            self._gradients = [Gradient.of(name, p) for name, p in named if p.requires_grad]
-        self._layers: dict[str, list[Gradient]] = defaultdict(list)
+    def __init__(self, model: nn.Module) -> None:
+        self._gradients = [
+            Gradient.of(name, parameter)
+            for name, parameter in model.named_parameters()
+            if parameter.requires_grad
+        ]
+        self._layers: dict[str, list[Gradient]] = {}
         for gradient in self._gradients:
-            self._layers[layer_of(gradient.name)].append(gradient)
+            self._layers.setdefault(layer_of(gradient.name), []).append(gradient)
 
     def parameters(self) -> list[Row]:
-        return [{"name": g.name, "grad_norm": g.norm, "status": g.status} for g in self._gradients]
+        """The rows of parameters.csv."""
+        return [
+            {"name": gradient.name, "grad_norm": gradient.norm, "status": gradient.status}
+            for gradient in self._gradients
+        ]
 
     def layers(self) -> list[Row]:
+        """The rows of layers.csv."""
         return [{"name": name, **_flow(members)} for name, members in self._layers.items()]
 
-    def summary(self) -> Row:
+    def summary(self, attention: Mapping[str, AttentionKind]) -> Row:
+        """The whole norm, and that of each kind of attention in its first and its last layer."""
         row = {"grad_norm": _norm(self._gradients), "no_gradient": len(_unreached(self._gradients))}
-        for kind, where in self._attention.items():
-            pattern = rf"{where.stack}\.layers\.\d+\.{where.block}(?=\.)"
-            blocks = defaultdict(list)
-            for gradient in self._gradients:
-                if block := re.match(pattern, gradient.name):
-                    blocks[block[0]].append(gradient)
-            if norms := [_norm(members) for members in blocks.values()]:
+        for kind, where in attention.items():
+            pattern = re.compile(rf"{where.stack}\.layers\.\d+\.{where.block}\.")
+            blocks = (
+                [gradient for gradient in members if pattern.match(gradient.name)]
+                for members in self._layers.values()
+            )
+            if norms := [_norm(block) for block in blocks if block]:
                 row[f"{kind}_first"], row[f"{kind}_last"] = norms[0], norms[-1]
                 row[f"{kind}_first_to_last"] = _ratio(norms[0], norms[-1])
         return row
 
     def unreached(self) -> list[str]:
-        """The layers that get no gradient at all, and such parameters in other layers."""
+        """The names of the parameters without a gradient. A whole layer of them is named once."""
         names = []
         for layer, members in self._layers.items():
-            dead = _unreached(members)
-            names += [layer] if len(dead) == len(members) else dead
+            unreached = _unreached(members)
+            names += [layer] if len(unreached) == len(members) else unreached
         return names
 
 
@@ -115,7 +122,7 @@ def _flow(members: Sequence[Gradient]) -> Row:
 
 
 def adam_moments(optimizer: torch.optim.Optimizer) -> Row:
-    """The means of Adam's moments. The first one's signs cancel, so its magnitude is given too."""
+    """The means of Adam's two moments, and of the first's absolute value, as its signs cancel."""
     states = [state for state in optimizer.state.values() if state]
     size = sum(state["exp_avg"].numel() for state in states)
 

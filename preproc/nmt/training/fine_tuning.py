@@ -1,4 +1,4 @@
-"""Starting from another model's weights, and holding some of them still."""
+"""Fine-tuning: starting from another model's weights, and freezing some of them."""
 
 from collections.abc import Collection, Mapping
 
@@ -16,7 +16,7 @@ from preproc.nmt.store.model_folder import ModelFolder
 
 
 def origin_of(base: ModelFolder, data: MixedBin) -> Origin:
-    """The record of the model to fine-tune. Refuses data whose ids do not begin with its own."""
+    """The record of the model to fine-tune. The data's dictionaries must begin with its tokens."""
     names = data.first.names
     in_data = {stream: data.dictionary(name).tokens for stream, name in names.items()}
     known = {stream: dictionary.tokens for stream, dictionary in base.vocabularies.items()}
@@ -31,7 +31,7 @@ def origin_of(base: ModelFolder, data: MixedBin) -> Origin:
             f"train.init_from: {data.folder} and {base.path} must both have a joined dictionary, "
             "or neither"
         )
-    base.read_weights()
+    base.read_weights()  # refuses damaged weights before the new folder is written
     sizes = {name: len(known[stream]) for stream, name in names.items()}
     return Origin(weights=digest_of_file(base.path / WEIGHTS), ids=sizes)
 
@@ -53,7 +53,11 @@ def inherit_weights(model: Model, base: ModelFolder) -> None:
 
 
 class Freezer:
-    """Frozen parts get no gradient. A table that has new ids is frozen but for their rows."""
+    """Freezes the parts that `train.freeze` names.
+
+    An embedding table that has grown must still learn its new rows, so it keeps its gradient. Its
+    old rows are held by clearing their gradient and restoring them after each update.
+    """
 
     def __init__(self, model: Model, parts: Collection[str], old_ids: Mapping[str, int]) -> None:
         """`old_ids` are the sizes of the dictionaries before fine-tuning, by stream."""
@@ -76,6 +80,7 @@ class Freezer:
                 table.grad[:count] = 0
 
     def remember_rows(self) -> None:
+        """Call this once the model has its starting weights."""
         self._rows = [table.detach()[:count].clone() for table, count in self._tables]
 
     def restore_rows(self) -> None:

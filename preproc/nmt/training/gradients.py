@@ -17,9 +17,8 @@ from preproc.nmt.memory import Splitter, suppress_shortage
 from preproc.nmt.models.interface import TOKEN, LossSum, Model
 from preproc.nmt.modules.dropout import Noise
 from preproc.nmt.settings import TrainingSettings
-from preproc.nmt.training.gradient_sum import GradientSum
 from preproc.nmt.training.precision import autocast, choose_precision, cuda_kernels
-from preproc.nmt.training.ranks import Ranks
+from preproc.nmt.training.ranks import GradientSum, Ranks
 
 
 class Update(NamedTuple):
@@ -35,7 +34,7 @@ class Update(NamedTuple):
 
 @dataclass(frozen=True)
 class Totals:
-    """Sums over an update."""
+    """Sums over all batches and ranks of an update."""
 
     sentences: int
     # All losses together, with smoothing.
@@ -55,7 +54,7 @@ class _Pass(NamedTuple):
     sums: dict[str, LossSum]
 
     def figures(self, losses: Sequence[str]) -> list[float]:
-        """The sentences, the loss and the entropy, and then each loss's NLL and count."""
+        """The sentences, the loss and the entropy, and then the `figures` of a `Likelihood`."""
         sums = [self.sums[name] for name in losses]
         likelihood = (figure for part in sums for figure in (part.nll.sum().item(), len(part.nll)))
         loss = sum(part.total.item() for part in sums)
@@ -85,8 +84,12 @@ class Accumulator:
         loss_scale: float = 1.0,
         with_entropy: bool = False,
     ) -> Totals:
-        """Leave the gradient of the mean loss per target token in the parameters."""
-        share, sizes = self.ranks.share_batches(update.batches), update.corpus.sizes
+        """Leave the gradient of the mean loss per target token in the parameters.
+
+        The first batch of the `upcoming` update is loaded meanwhile. `loss_scale` is for float16:
+        it multiplies the loss, and is divided out of the gradient again.
+        """
+        share = self.ranks.share_batches(update.batches)
         sentences_left = 0
 
         def start() -> None:
@@ -107,18 +110,19 @@ class Accumulator:
             passes = self.splitter.map(
                 backward,
                 share,
-                sizes,
+                update.corpus.sizes,
                 leave_out=lambda row: self._leave_out(update, row),
                 undo=start,
             )
         if upcoming is not None:
             self._prefetch(upcoming)
+        # All sums go to the other ranks as one flat list: the passes' figures, then the corpora's.
         losses = self.model.losses
         count = 3 + 2 * len(losses)
         rank_figures = np.reshape([done.figures(losses) for done in passes], (-1, count)).sum(0)
         figures = self._sum.finish([*map(float, [*rank_figures, *_by_corpus(update, passes).flat])])
         sentences, loss, entropy = figures[:3]
-        likelihood = Likelihood.of(losses, figures[3:count])
+        likelihood = Likelihood(losses, figures[3:count])
         # The division comes last, since only now is the number of tokens known.
         if gradients := [p.grad for p in self.parameters if p.grad is not None]:
             torch._foreach_div_(gradients, likelihood.tokens * loss_scale)
@@ -126,6 +130,7 @@ class Accumulator:
         return Totals(int(sentences), loss, entropy, likelihood, by_corpus)
 
     def clear(self) -> None:
+        """Drop the gradients."""
         for parameter in self.parameters:
             parameter.grad = None
 
@@ -172,12 +177,12 @@ class Accumulator:
                 "long one; allow more memory, or use a smaller model"
             )
 
-        # The pair is to blame only if it is long, and one of median length does fit.
+        # The pair is to blame only if it is long, and a pair of median length does fit.
         middle = len(sizes) // 2
         usual = np.argpartition(sizes, middle)[middle : middle + 1]
         if sizes[row] <= sizes[usual[0]]:
             give_up(row)
-        # Try it twice, since adding to gradients takes more memory than making them.
+        # Run that pair twice, since adding to gradients takes more memory than making them.
         Splitter(1).map(
             lambda rows: self._backward(update, rows), [usual.repeat(2)], sizes, give_up
         )
@@ -193,9 +198,10 @@ def _by_corpus(update: Update, passes: Sequence[_Pass]) -> NDArray[np.float64]:
     sums = np.zeros((len(update.ends), 3))
     for done in passes if update.ends else ():
         corpora = np.searchsorted(update.ends, done.rows, side="right")
-        np.add.at(sums[:, 0], corpora, 1)
+        sums[:, 0] += np.bincount(corpora, minlength=len(sums))
         for name, loss in done.sums.items():
             of_tokens = corpora[loss.sentences.cpu().numpy()]
-            sums[:, 1] += np.bincount(of_tokens, None, len(sums)) * (name == TOKEN)
             sums[:, 2] += np.bincount(of_tokens, loss.nll.cpu().numpy(), len(sums))
+            if name == TOKEN:
+                sums[:, 1] += np.bincount(of_tokens, minlength=len(sums))
     return sums

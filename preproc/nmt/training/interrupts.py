@@ -1,4 +1,4 @@
-"""Holding Ctrl-C and SIGTERM back until the run is saved."""
+"""Delaying Ctrl-C and SIGTERM until the run is saved."""
 
 import signal
 import threading
@@ -13,7 +13,9 @@ ECHO_SECONDS = 1.0
 
 @dataclass
 class Interrupt:
-    # The signal that came, or 0.
+    """The first signal that the process got. `receive` is its handler."""
+
+    # The signal's number, or 0 if none has come.
     number: int = 0
     # When it came, by the monotonic clock.
     time: float = 0.0
@@ -27,11 +29,13 @@ class Interrupt:
 
 @contextmanager
 def deferred_interrupts() -> Iterator[Interrupt]:
-    """Note a signal, and deliver it when the block ends. A second Ctrl-C does not wait."""
+    """Record a signal, and deliver it when the block ends. A second Ctrl-C does not wait."""
     interrupt = Interrupt()
-    numbers = (signal.SIGINT, signal.SIGTERM)
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    before = {n: signal.signal(n, interrupt.receive) for n in numbers if on_main_thread}
+    before = {
+        number: signal.signal(number, interrupt.receive)
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if threading.current_thread() is threading.main_thread()
+    }
     try:
         yield interrupt
     finally:
@@ -39,5 +43,5 @@ def deferred_interrupts() -> Iterator[Interrupt]:
             signal.signal(number, handler)
     if interrupt.number:
         signal.raise_signal(interrupt.number)
-        # The signal is ignored in a shell's background jobs, but the run is not finished.
+        # A shell's background job ignores SIGINT and gets here, but must not seem to have finished.
         raise KeyboardInterrupt

@@ -29,7 +29,7 @@ def autocast(precision: Precision, device: torch.device) -> torch.autocast:
 
 @contextmanager
 def cuda_kernels(precision: Precision) -> Iterator[None]:
-    """Choose CUDA's kernels for the forward and backward passes, and for nothing else."""
+    """Within the block, allow TF32 unless `precision` is float32, and avoid cuDNN's attention."""
     cuda = torch.backends.cuda
     # torch 2.9 renamed the switch, and fails if a program uses both names.
     name, off, on = (
@@ -49,9 +49,10 @@ def cuda_kernels(precision: Precision) -> Iterator[None]:
 
 
 def loss_scales(precision: Precision, state: TrainState) -> Iterator[float]:
-    """The scales to try an update with, until its gradient is finite.
+    """Ever smaller loss scales to try an update with. The caller stops when its gradient is finite.
 
-    An overflow thus costs a second pass, and no data. If no scale helps, the old one stays.
+    An overflow thus costs a second pass, and no data. `state` keeps the scale that worked or, if
+    none did, the first.
     """
     if precision != "float16":
         yield 1.0

@@ -1,16 +1,18 @@
-"""The processes of a data-parallel run. Without torchrun there is one, and nothing is sent.
+"""The processes (ranks) of a data-parallel run, and the sum of their gradients.
 
-Every rank makes the same calls in the same order, however often it has to redo its own batches.
+Without torchrun there is one rank, and nothing is sent. Every rank must make the same calls in the
+same order, however often a lack of memory makes one of them redo its batches.
 """
 
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import torch
@@ -18,15 +20,18 @@ from torch import Tensor, distributed
 
 from preproc import messages
 from preproc.errors import PreprocError
+from preproc.files.writing.locking import lock_folder
 from preproc.nmt.data.batches import Integers
 
 T = TypeVar("T")
 
 # The timeout for work that only the first rank does, such as preparing a large corpus.
 # A rank that dies is noticed at once all the same.
-PATIENCE = timedelta(days=1)
-# The most numbers of a gradient that are sent together: 25 MiB, as in torch's own wrapper.
+LONG_TIMEOUT = timedelta(days=1)
+# How many floats of the gradient are sent together: 25 MiB, as in DistributedDataParallel.
 BUCKET_SIZE = 25 << 18
+# Even a small model gets this many buckets, so that its sum overlaps with its backward pass.
+MIN_BUCKETS = 4
 
 
 def reason_of(error: Exception) -> str:
@@ -73,6 +78,10 @@ class Ranks:
         if self.is_first:
             messages.warn(message)
 
+    def lock(self, folder: Path) -> AbstractContextManager[None]:
+        """Keep other runs out of a folder for the block. The first rank holds the lock."""
+        return lock_folder(folder) if self.is_first else nullcontext()
+
     def _exchange(self, call: Callable[..., object], *arguments: Any, **options: Any) -> None:
         """Make a call of torch.distributed, unless this is the only rank."""
         if self.count > 1:
@@ -84,7 +93,7 @@ class Ranks:
         return rows[self.index :: self.count]
 
     def share_batches(self, batches: Sequence[Integers]) -> list[Integers]:
-        """This rank's batches. The batches left after even rounds are split, so few ranks idle."""
+        """This rank's batches. Those left over after dealing evenly are split among the ranks."""
         whole = len(batches) - len(batches) % self.count
         parts = self.count // max(1, len(batches) - whole)
         pieces = (batch[part::parts] for batch in batches[whole:] for part in range(parts))
@@ -138,7 +147,7 @@ def join_ranks(device: torch.device, timeout: float) -> Iterator[Ranks]:
     if device.type == "mps":
         raise PreprocError("several ranks cannot share an MPS device; start one, without torchrun")
     with _explained("cannot join the other ranks"):
-        distributed.init_process_group("gloo", timeout=PATIENCE)
+        distributed.init_process_group("gloo", timeout=LONG_TIMEOUT)
     try:
         yield _with_short_timeout(device, timedelta(seconds=timeout))
     except BaseException:
@@ -151,6 +160,7 @@ def join_ranks(device: torch.device, timeout: float) -> Iterator[Ranks]:
 
 @_explained("cannot join the other ranks")
 def _with_short_timeout(device: torch.device, timeout: timedelta) -> Ranks:
+    """Make the process groups that are used during training."""
     host_group = device_group = distributed.new_group(backend="gloo", timeout=timeout)
     if device.type == "cuda":
         device_group = distributed.new_group(backend="nccl", timeout=timeout)
@@ -159,3 +169,90 @@ def _with_short_timeout(device: torch.device, timeout: timedelta) -> Ranks:
         distributed.all_reduce(torch.zeros(BUCKET_SIZE, device=device), group=device_group)
         torch.cuda.synchronize(device)
     return Ranks(distributed.get_rank(), distributed.get_world_size(), host_group, device_group)
+
+
+class GradientSum:
+    """Adds up the ranks' gradients while the backward pass of an update's last batch still runs.
+
+    They are sent in buckets, in a fixed order, each as soon as it is complete. What is sent is a
+    copy: if a rank runs out of memory after it has begun to send, it redoes its batches, and all
+    ranks send their gradients once more.
+    """
+
+    def __init__(self, parameters: Sequence[Tensor], ranks: Ranks) -> None:
+        self._ranks = ranks
+        # The backward pass reaches the last parameters first.
+        self._parameters = [*reversed(parameters)] if ranks.count > 1 else []
+        sizes = [parameter.numel() for parameter in self._parameters]
+        # The copy is allocated now, since a shortage in the middle of a sum would leave the
+        # other ranks waiting.
+        flat = parameters[0].new_empty(sum(sizes))
+        self._copies = [*map(Tensor.view_as, flat.split_with_sizes(sizes), self._parameters)]
+        # For each bucket, the indexes of its parameters, and its part of the copy.
+        self._buckets: list[tuple[range, Tensor]] = []
+        first = start = size = 0
+        for number, length in enumerate(sizes, 1):
+            size += length
+            if size >= min(BUCKET_SIZE, len(flat) / MIN_BUCKETS) or number == len(sizes):
+                self._buckets.append((range(first, number), flat[start : start + size]))
+                first, start, size = number, start + size, 0
+        # For each bucket that was sent, the function that waits for its sum.
+        self._sent: list[Callable[[], None]] = []
+        # The ids of the parameters whose gradients are final. None outside the last batch.
+        self._complete: set[int] | None = None
+        # Whether this rank has sent gradients that it has dropped since.
+        self._is_stale = False
+        for parameter in self._parameters:
+            parameter.register_post_accumulate_grad_hook(self._completed)  # type: ignore[no-untyped-call]
+
+    def begin_last_batch(self) -> None:
+        self._complete = set()
+
+    def start_over(self) -> None:
+        """Note that this rank has dropped its gradients, and will redo its batches."""
+        self._complete = None
+        self._is_stale = bool(self._sent)
+
+    def finish(self, figures: Sequence[float]) -> list[float]:
+        """Complete the sum of the gradients, and return the sums of `figures` over all ranks.
+
+        A gradient that no rank has stays None.
+        """
+        self._send_the_rest()
+        has_gradient = [parameter.grad is not None for parameter in self._parameters]
+        *totals, stale = self._ranks.total([*figures, *has_gradient, self._is_stale])
+        self._is_stale = False
+        if stale:
+            self._send_the_rest()
+        holders = totals[len(figures) :]
+        for parameter, copy, count in zip(self._parameters, self._copies, holders, strict=True):
+            parameter.grad = copy if count else None
+        return totals[: len(figures)]
+
+    def _completed(self, parameter: Tensor) -> None:
+        """The hook for a parameter's gradient: send the buckets that are complete now."""
+        if self._complete is None:
+            return
+        self._complete.add(id(parameter))
+        for members, _ in self._buckets[len(self._sent) :]:
+            if not all(id(self._parameters[number]) in self._complete for number in members[::-1]):
+                return
+            self._send_next()
+
+    def _send_the_rest(self) -> None:
+        """Send the remaining buckets, and wait for all the sums."""
+        self._complete = None
+        while len(self._sent) < len(self._buckets):
+            self._send_next()
+        for wait in self._sent:
+            wait()
+        self._sent.clear()
+
+    def _send_next(self) -> None:
+        members, bucket = self._buckets[len(self._sent)]
+        gradients = {at: grad for at in members if (grad := self._parameters[at].grad) is not None}
+        if len(gradients) < len(members):
+            bucket.zero_()
+        if gradients:
+            torch._foreach_copy_([self._copies[at] for at in gradients], [*gradients.values()])
+        self._sent.append(self._ranks.start_sum(bucket))

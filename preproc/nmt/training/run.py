@@ -1,4 +1,4 @@
-"""Starting or resuming a run in a model folder."""
+"""Starting or resuming a run: reading its data, and setting up its model folder."""
 
 import os
 import random
@@ -20,7 +20,6 @@ from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
 from preproc.files.stored.folder import MODEL, Folder
 from preproc.files.stored.versioned import write_json
-from preproc.files.writing.locking import lock_folder
 from preproc.messages import note, warn
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.data.data_bin import split_of
@@ -29,11 +28,7 @@ from preproc.nmt.data.protected_tokens import ProtectedTokens, tags_among
 from preproc.nmt.memory import check_trainable, managed_memory, shortage_explained
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION, TRAINED_LINES, WEIGHTS
-from preproc.nmt.store.checkpoints import (
-    CheckpointRecord,
-    Checkpoints,
-    RunConditions,
-)
+from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints, RunConditions
 from preproc.nmt.store.description import (
     ModelDescription,
     Origin,
@@ -49,7 +44,7 @@ from preproc.nmt.store.training_data import TrainedLines, remember_data_bin
 from preproc.nmt.training.fine_tuning import inherit_weights, origin_of
 from preproc.nmt.training.precision import choose_precision
 from preproc.nmt.training.ranks import Ranks
-from preproc.nmt.training.trainer import Trainer, TrainingData
+from preproc.nmt.training.trainer import Trainer
 from preproc.nmt.training.validation import validation_sets
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline
@@ -63,12 +58,13 @@ class TrainingJob:
     # The model folder to write.
     folder: Path
     data: MixedBin
+    # The temperature by which an epoch draws from the corpora of a mixture.
     temperature: float
     model: ModelSettings
     train: TrainingSettings
     # The steps to store with the model. None if the data came without them.
     preprocessing: Pipeline | None
-    # The work folder that has the data's raw text.
+    # The work folder that has the data's raw text, if there is one.
     prepared: WorkFolder | None
     # The model to fine-tune.
     base: ModelFolder | None
@@ -82,20 +78,14 @@ class TrainingJob:
 
 def run_job(job: TrainingJob) -> None:
     """Train in `job.folder`, from its newest sound checkpoint if it has one."""
-    ranks, job = job.ranks, replace(job, train=_without_path(job.train))
+    ranks = job.ranks
     if not job.data.splits("train"):
         raise job.data.first.lacks("train")
-    with shortage_explained(), ExitStack() as stack:
-        if ranks.is_first:
-            stack.enter_context(lock_folder(job.folder))
+    with shortage_explained(), ranks.lock(job.folder), ExitStack() as stack:
         last = ranks.from_first(Checkpoints(job.folder).newest_sound)
-        if last is not None:
-            # A run goes on making its updates as it began to, whatever the default has become.
-            whole_batches = last.conditions.train.whole_batches
-            settings = msgspec.structs.replace(job.train, whole_batches=whole_batches)
-            job = replace(job, data=job.data.keeping(last.conditions.data), train=settings)
+        job = _adjusted(job, last)
         train, valid = ranks.from_first(lambda: _choose_splits(job, last))
-        corpora, redraw = _read_training_data(job, train)
+        corpora, corpus_of = _read_training_data(job, train)
         parts = [loaded.part for loaded in corpora] if job.data.is_mixture else []
         draws = draws_of(parts, job.temperature)
         held_out = [loaded for split in valid for loaded in job.data.read(split)]
@@ -113,7 +103,7 @@ def run_job(job: TrainingJob) -> None:
         )
         mixture = _mixture(job, corpora, conditions.draws)
         ranks.from_first(
-            lambda: _take_over_folder(
+            lambda: _set_up_folder(
                 job, conditions, last, splits=train, origin=origin, mixture=mixture
             )
         )
@@ -121,9 +111,6 @@ def run_job(job: TrainingJob) -> None:
         if code := folder.target.preprocessing.user_code:
             ranks.note(f"the model's steps run {code}, so using it will take --trust-code")
         sets = validation_sets(held_out, folder, job.data, job.prepared, ranks=ranks)
-        data = TrainingData(
-            Corpus.joined([loaded.corpus for loaded in corpora]), sets, redraw, parts
-        )
         # Samples skip the user's code, which must not end the run by failing on early output.
         folder.target.preprocessing.skip_user_code()
         stack.enter_context(_seeded(job.train.seed, job.deterministic))
@@ -137,8 +124,18 @@ def run_job(job: TrainingJob) -> None:
         if job.train.gradient_checkpointing:
             model.recompute_layers()
         if ranks.is_first:
-            _announce(job, folder, data, draws)
-        trainer = Trainer(model.to(job.device), data, folder, conditions, ranks)
+            _announce(job, folder, corpora, draws)
+        if not sets:
+            ranks.warn("there is no validation data, so no best checkpoint and no early stopping")
+        trainer = Trainer(
+            model.to(job.device),
+            folder,
+            conditions,
+            ranks,
+            corpus_of=corpus_of,
+            parts=parts,
+            valid=sets,
+        )
         if last is not None:
             trainer.resume(last.state.step)
         with managed_memory(job.max_memory, job.device):
@@ -163,27 +160,35 @@ def _seeded(seed: int, deterministic: bool) -> Iterator[None]:
         torch.use_deterministic_algorithms(False)
 
 
-def _without_path(settings: TrainingSettings) -> TrainingSettings:
-    """Cut an absolute `init_from` to its name, since the model may be published."""
-    if settings.init_from and os.path.isabs(settings.init_from):
-        return msgspec.structs.replace(settings, init_from=Path(settings.init_from).name or ".")
-    return settings
+def _adjusted(job: TrainingJob, last: CheckpointRecord | None) -> TrainingJob:
+    """The job as it is stored and run, given the checkpoint `last` that it resumes from."""
+    data, train = job.data, job.train
+    # Keep only the name of an absolute path, since the model may be published.
+    if train.init_from and os.path.isabs(train.init_from):
+        train = msgspec.structs.replace(train, init_from=Path(train.init_from).name or ".")
+    if last is not None:
+        # A run keeps its files and its way of batching, whatever the default has become.
+        data = data.keeping(last.conditions.data)
+        train = msgspec.structs.replace(train, whole_batches=last.conditions.train.whole_batches)
+    return replace(job, data=data, train=train)
 
 
-def _announce(job: TrainingJob, folder: ModelFolder, data: TrainingData, draws: list[int]) -> None:
+def _announce(
+    job: TrainingJob, folder: ModelFolder, corpora: list[DataPart], draws: list[int]
+) -> None:
+    """Say what is about to be trained, and on what. `draws` is empty unless for a mixture."""
     if job.base:
-        new = {
+        added = max(
             len(side.dictionary) - len(old.dictionary)
             for side, old in zip(folder.sides, job.base.sides, strict=True)
-        }
-        added = f", with up to {max(new):,} new ids" if max(new) else ""
-        note(f"fine-tuning {job.base.path}{added}")
-    precision = choose_precision(job.train.precision, job.device)
+        )
+        note(f"fine-tuning {job.base.path}" + (f", with up to {added:,} new ids" if added else ""))
+    lines = sum(len(loaded.corpus) for loaded in corpora)
     note(
-        f"training {folder.parameter_count:,} parameters on {len(data.train):,} lines, "
-        f"on {job.device} in {precision}"
+        f"training {folder.parameter_count:,} parameters on {lines:,} lines, "
+        f"on {job.device} in {choose_precision(job.train.precision, job.device)}"
     )
-    for part, drawn in zip(data.parts, draws, strict=True):
+    for (_, part, _), drawn in zip(corpora, draws, strict=False):
         tag = f", tagged {part.tag}" if part.tag else ""
         share = f"{drawn:,} in an epoch ({drawn / sum(draws):.1%})"
         note(f"  {part.name}: {part.lines:,} lines{tag}, {share}")
@@ -192,19 +197,17 @@ def _announce(job: TrainingJob, folder: ModelFolder, data: TrainingData, draws: 
             f"{job.data.folder} has {stream} of one size limit, so none is drawn; "
             "a recipe with this architecture prepares all sizes"
         )
-    if not data.valid:
-        warn("there is no validation data, so no best checkpoint and no early stopping")
 
 
 def _choose_splits(job: TrainingJob, last: CheckpointRecord | None) -> tuple[list[str], list[str]]:
-    """The splits to train on and to validate on. As in fairseq, numbered ones are joined."""
+    """The splits to train on, such as train and train1, and those to validate on."""
     # A run keeps its splits, so that its order of data and its best NLL keep their meaning.
     began_with = None if last is None else set(map(split_of, last.conditions.data))
 
     def usable(split: str) -> bool:
         if not job.data.has(split):
-            lacking = f"its .idx for {job.data.first.direction.target}"
-            warn(f"{split} is left out, as {job.data.folder} lacks {lacking}")
+            target = job.data.first.direction.target
+            warn(f"{split} is left out, as {job.data.folder} lacks its .idx for {target}")
         elif began_with is not None and split[-1].isdigit() and split not in began_with:
             warn(f"{split} is left out, as this run began without it; a new --workdir would use it")
         else:
@@ -223,8 +226,8 @@ def _choose_splits(job: TrainingJob, last: CheckpointRecord | None) -> tuple[lis
 
 def _read_training_data(
     job: TrainingJob, splits: list[str]
-) -> tuple[list[DataPart], Callable[[int], Corpus] | None]:
-    """The training corpora and, with subword sampling, a function from an epoch to its data."""
+) -> tuple[list[DataPart], Callable[[int], Corpus]]:
+    """The training corpora, and a function that returns them joined for the epoch it is given."""
     by_split = {split: parts for split in splits if (parts := job.data.read(split))}
     corpora = [*chain(*by_split.values())]
     # A fine-tuned model keeps its directions, with data or without.
@@ -233,17 +236,15 @@ def _read_training_data(
     for direction, data in job.data.bins.items():
         if direction not in served:
             raise data.lacks("train")
-    if (redraw := job.redraw) is None:
-        return corpora, None
-    if fixed := [split for split in by_split if split != "train"]:
+    if job.redraw and (fixed := [split for split in by_split if split != "train"]):
         key = min(job.train.sampling_rates)
         job.ranks.warn(f"train.{key} leaves {', '.join(fixed)} as binarized, for lack of the text")
 
-    def redrawn(epoch: int) -> Corpus:
-        sampled = by_split | {"train": job.data.read("train", redraw(epoch))}
-        return Corpus.joined([loaded.corpus for loaded in chain(*sampled.values())])
+    def corpus_of(epoch: int) -> Corpus:
+        sampled = {"train": job.data.read("train", job.redraw(epoch))} if job.redraw else {}
+        return Corpus.joined([loaded.corpus for loaded in chain(*(by_split | sampled).values())])
 
-    return corpora, redrawn
+    return corpora, corpus_of
 
 
 def _mixture(
@@ -254,8 +255,10 @@ def _mixture(
     for _, part, _ in corpora:
         tags[part.direction] = [*dict.fromkeys([*tags.get(part.direction, ()), part.tag])]
     directions = [
-        TrainedDirection(source=way.source, target=way.target, tags=tags.get(way, []))
-        for way in job.data.bins
+        TrainedDirection(
+            source=direction.source, target=direction.target, tags=tags.get(direction, [])
+        )
+        for direction in job.data.bins
     ]
     if not job.data.is_mixture and directions[0].tags == [None]:
         return msgspec.UNSET
@@ -263,7 +266,10 @@ def _mixture(
 
 
 def _record_tags(job: TrainingJob, splits: list[str]) -> None:
-    """Tell `translate` which protected matches the training text does not copy."""
+    """List in model.json the protected strings that the training text does not copy.
+
+    Such a string is a tag like <polite>, which `translate` must not put into its output.
+    """
     folder = ModelFolder.open(job.folder)
     if not folder.translates or not folder.target.preprocessing.description.protected:
         return
@@ -288,7 +294,7 @@ def _record_tags(job: TrainingJob, splits: list[str]) -> None:
     write_json(Folder(job.folder, MODEL).file(DESCRIPTION), description)
 
 
-def _take_over_folder(
+def _set_up_folder(
     job: TrainingJob,
     conditions: RunConditions,
     last: CheckpointRecord | None,
@@ -297,9 +303,14 @@ def _take_over_folder(
     origin: Origin | None,
     mixture: TrainedMixture | msgspec.UnsetType,
 ) -> None:
-    """Set the folder up to go on from `last`. A refused run leaves the folder as it was."""
-    folder, before = Folder(job.folder, MODEL), _last_description(job.folder)
-    stored = job.folder / pipeline.FOLDER
+    """Write all of the model folder but its weights, to start or to resume from `last`.
+
+    `splits` are those to train on. A run that is refused leaves the folder as it was.
+    """
+    folder, stored = Folder(job.folder, MODEL), job.folder / pipeline.FOLDER
+    before = None
+    with suppress(PreprocError):  # an absent or damaged model.json is simply rewritten
+        before = ModelDescription.read(job.folder)
     steps = job.preprocessing.stored_files() if job.preprocessing else {}
     check_writable(job.folder, job.data.names, steps)
     if last is not None:
@@ -317,12 +328,12 @@ def _take_over_folder(
             "move it away, or use another --workdir"
         )
     else:
-        # A resumed run keeps its preprocessing, though the data may come without it this time.
+        # Only a new run drops old steps. A resumed one keeps them, even if the data now has none.
         with folder:
             folder.remove([WEIGHTS, *(path for path in folder.files() if path.parent == stored)])
     logged_until = NO_STEP if last is None else last.state.step
     if before is not None and _repeats(before, conditions):
-        # Keep the rows that will be repeated. No attempt got further than its next checkpoint.
+        # Keep the rows logged after the checkpoint. They reach at most to the next one.
         logged_until = max(logged_until, 0) + before.train.save_every
     trim_tables(job.folder, logged_until)
     files = {f"{pipeline.FOLDER}/{name}": content for name, content in steps.items()}
@@ -331,16 +342,16 @@ def _take_over_folder(
     for name, content in files.items():
         folder.write(name, content)
     has_steps = bool(steps) or (last is not None and (stored / pipeline.FILE_NAME).exists())
-    # If a test set has changed since the run began, `evaluate` must still notice.
-    first_seen = before.test_data if before and last else {}
+    resumed = before if last else None
     remember_data_bin(job.folder.parent, job.data.folder)
     description = ModelDescription(
         source=job.data.first.direction.source,
         target=job.data.first.direction.target,
         preprocessed=has_steps,
         data=conditions.data,
-        trained_lines=_record_lines(job, splits, before if last else None),
-        test_data=_test_digests(job.data) | first_seen,
+        trained_lines=_record_lines(job, splits, resumed),
+        # The first digests stay, so that `evaluate` notices a test set that has changed since.
+        test_data=_test_digests(job.data) | (resumed.test_data if resumed else {}),
         preprocessing=preprocessing_digests(job.folder) if has_steps else {},
         model=job.model,
         train=job.train,
@@ -382,16 +393,8 @@ def _test_digests(data: MixedBin) -> dict[str, str]:
     return digests
 
 
-def _last_description(folder: Path) -> ModelDescription | None:
-    """The folder's model.json, or None if it is absent or damaged. It is about to be rewritten."""
-    try:
-        return ModelDescription.read(folder)
-    except PreprocError:
-        return None
-
-
 def _repeats(last: ModelDescription, now: RunConditions) -> bool:
-    """Whether the updates that were logged after the checkpoint will come out the same again."""
+    """Whether the updates of the last attempt, which wrote `last`, will come out the same again."""
     before = RunConditions(
         model=last.model,
         train=last.train,

@@ -1,6 +1,6 @@
 """Where metrics go: always to CSV, and on request to TensorBoard and Weights & Biases."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,6 +22,8 @@ def scalars(table: str, rows: Sequence[Row]) -> dict[str, float]:
 
 
 class TensorBoard:
+    """Writes to tensorboard/ in the model folder. Events after `step` are hidden, for a resume."""
+
     def __init__(self, folder: Path, step: int) -> None:
         import_extra("tensorboard", "tensorboard")
         from torch.utils.tensorboard import SummaryWriter
@@ -37,7 +39,7 @@ class TensorBoard:
 
 
 class WeightsAndBiases:
-    """The project, the account and offline mode come from wandb's own WANDB_* variables."""
+    """Logs to wandb. Its WANDB_* variables set the project, the account and offline mode."""
 
     def __init__(self, folder: Path, step: int) -> None:
         wandb = import_extra("wandb", "wandb")
@@ -52,7 +54,7 @@ class WeightsAndBiases:
             dir=folder.absolute().parent,
             settings=wandb.Settings(console="off", silent=True, login_timeout=30),
         )
-        # wandb's own counter cannot go back to a checkpoint, so ours is the axis.
+        # wandb's step counter cannot go back to a checkpoint, so our `step` is the x axis.
         self._run.define_metric("*", step_metric="step")
 
     def write(self, table: str, step: int, rows: Sequence[Row]) -> None:
@@ -63,10 +65,8 @@ class WeightsAndBiases:
         self._run.finish()
 
 
-Sink = CsvTables | TensorBoard | WeightsAndBiases
-# How each sink opens, given the model folder and the last step that was done.
-SINKS: dict[str, Callable[[Path, int], Sink]] = {
-    "csv": lambda folder, step: CsvTables(folder),
+# The sinks that `train.sinks` may name. Each takes the model folder and the last update done.
+EXTRA_SINKS: dict[str, type[TensorBoard | WeightsAndBiases]] = {
     "tensorboard": TensorBoard,
     "wandb": WeightsAndBiases,
 }
@@ -76,14 +76,16 @@ class Sinks:
     """Writes to every sink. One that fails is reported once, and never stops the run."""
 
     def __init__(self) -> None:
-        self._sinks: dict[str, Sink] = {}
+        self._sinks: dict[str, CsvTables | TensorBoard | WeightsAndBiases] = {}
         self._reported: set[str] = set()
 
     def open(self, folder: Path, step: int, extras: Sequence[str]) -> None:
         """Open the CSV tables and the sinks named in `extras`, for a run that is at `step`."""
         for name in dict.fromkeys(["csv", *extras]):
             with self._guarded(name):
-                self._sinks[name] = SINKS[name](folder, step)
+                self._sinks[name] = (
+                    CsvTables(folder) if name == "csv" else EXTRA_SINKS[name](folder, step)
+                )
 
     def write(self, table: str, step: int, rows: Sequence[Row]) -> None:
         for name, sink in self._sinks.items():

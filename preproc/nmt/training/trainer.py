@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from itertools import accumulate
-from typing import NamedTuple
 
 from preproc.dataset.mixture import MixturePart
 from preproc.errors import DamagedFile, PreprocError
@@ -17,7 +16,7 @@ from preproc.nmt.store.checkpoints import (
     RunConditions,
     TrainState,
 )
-from preproc.nmt.store.metrics import ALL_SETS, NAMES, Measured, Row, is_better
+from preproc.nmt.store.metrics import NAMES, Measured, Row, is_better
 from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord
 from preproc.nmt.training.averaging import choose_weights, score_kept
 from preproc.nmt.training.fine_tuning import Freezer
@@ -30,59 +29,48 @@ from preproc.nmt.training.validation import ValidationSet, Validator
 from preproc.progress import Progress
 
 
-class TrainingData(NamedTuple):
-    train: Corpus
-    valid: dict[str, ValidationSet]
-    # With subword sampling, a function that returns the training data of an epoch.
-    redraw: Callable[[int], Corpus] | None
-    # In a mixture, the corpora that lie end to end in `train`.
-    parts: Sequence[MixturePart] = ()
-
-
 class Trainer:
     """Runs the updates of one rank, validates and saves, and at the end chooses the weights."""
 
     def __init__(
         self,
         model: Model,
-        data: TrainingData,
         folder: ModelFolder,
         conditions: RunConditions,
         ranks: Ranks,
+        *,
+        corpus_of: Callable[[int], Corpus],
+        parts: Sequence[MixturePart],
+        valid: dict[str, ValidationSet],
     ) -> None:
-        self._model = model
-        self._data = data
-        self._folder = folder
-        self._conditions = conditions
-        self._settings = conditions.train
-        self._ranks = ranks
+        """`corpus_of` returns the training data of an epoch, which subword sampling varies.
+
+        In a mixture, `parts` are the corpora that lie end to end in it.
+        """
+        self._model, self._folder, self._ranks = model, folder, ranks
+        self._conditions, self._settings = conditions, conditions.train
+        self._corpus_of, self._parts = corpus_of, parts
         self._checkpoints = Checkpoints(folder.path)
         self._splitter = Splitter(self._settings.batch_tokens)
         self._sinks = Sinks()
         # Freeze first, since the optimizer and the ranks' sum take only what is not frozen.
         origin = folder.description.origin
-        old_ids = (
-            {stream: origin.ids[codec.name] for stream, codec in folder.codecs.items()}
-            if origin
-            else {}
-        )
+        old_ids = {
+            stream: origin.ids[codec.name] for stream, codec in folder.codecs.items() if origin
+        }
         self._freezer = Freezer(model, self._settings.freeze, old_ids)
         accumulator = Accumulator(model, self._settings, self._splitter, ranks)
         self._updater = Updater(accumulator, self._freezer, self._sinks)
         self._validator = Validator(
-            model=model,
-            sets=data.valid,
-            settings=self._settings,
-            splitter=self._splitter,
-            ranks=ranks,
-            sinks=self._sinks,
+            model, valid, self._settings, self._splitter, ranks, self._sinks
         )
         self._state = TrainState()
         self._saved_step = 0
-        # The step and the scores of this process's last validation.
-        self._validated: tuple[int, Measured] | None = None
+        # The scores of each validation that this process has done, by step.
+        self._validated: dict[int, Measured] = {}
 
     def resume(self, step: int) -> None:
+        """Load the checkpoint of this update, and say which settings have changed since."""
         record = self._checkpoints.restore(step, self._model, self._updater.optimizer)
         before, now = record.conditions, self._conditions
         self._state = state = record.state
@@ -101,6 +89,7 @@ class Trainer:
             )
 
     def run(self) -> None:
+        """Train until the run is finished or interrupted."""
         state = self._state
         with deferred_interrupts() as interrupt, closing(self._sinks):
             if self._ranks.is_first:
@@ -108,17 +97,17 @@ class Trainer:
             self._freezer.remember_rows()
             self._ranks.wait_for_all()
             if self._settings.init_from and state.step == 0:
-                # The original's scores, to compare with. They count for neither best nor patience.
+                # The parent's scores, to compare with. They count for neither best nor patience.
                 initial = self._validate(epoch=0)
                 state.initial = initial if math.isfinite(initial["nll"]) else None
             score_kept(self._checkpoints, state, self._validator)
             self._train(interrupt)
             self._save()
-            if not self._reason_to_stop():
+            if reason := self._reason_to_stop():
+                self._ranks.note(f"stopped after update {state.step}: {reason}")
+                self._finish()
+            else:
                 self._ranks.note(f"saved update {state.step}; the same command resumes")
-                return
-            self._ranks.note(f"stopped after update {state.step}: {self._reason_to_stop()}")
-            self._finish()
 
     def _reason_to_stop(self) -> str | None:
         settings, state, metric = self._settings, self._state, self._settings.choose_by
@@ -131,11 +120,11 @@ class Trainer:
         return None
 
     def _plan(self) -> tuple[Corpus, list[list[Integers]], int]:
-        """This epoch's data and updates, and the step at which the last epoch will end."""
+        """This epoch's data, the batches of each of its updates, and the run's last step."""
         settings, state = self._settings, self._state
-        corpus = self._data.redraw(state.epoch) if self._data.redraw else self._data.train
+        corpus = self._corpus_of(state.epoch)
         budget, count = settings.batching
-        lines, draws = [part.lines for part in self._data.parts], self._conditions.draws
+        lines, draws = [part.lines for part in self._parts], self._conditions.draws
         rows = draw_rows(lines, draws, seed=settings.seed, epoch=state.epoch) if draws else None
         plan = plan_epoch(
             corpus.sizes, budget, seed=settings.seed, epoch=state.epoch, count=count, rows=rows
@@ -152,29 +141,31 @@ class Trainer:
         if state.position >= len(plan):
             raise DamagedFile(self._checkpoints.path(state.step), "its position is past its epoch")
         total = min(last_step, settings.max_updates or last_step)
-        corpus_ends = [*accumulate(part.lines for part in self._data.parts)]
+        corpus_ends = [*accumulate(part.lines for part in self._parts)]
         with Progress("train", total, "update", state.step, not self._ranks.is_first) as bar:
             while True:
                 state.step += 1
                 rate = learning_rate(settings, state.step, last_step)
-                update, *upcoming = (
+                # This update and, unless the epoch ends with it, the next, which is loaded ahead.
+                updates = (
                     Update(step, corpus, batches, corpus_ends)
                     for step, batches in enumerate(
                         plan[state.position : state.position + 2], state.step
                     )
                 )
-                bar.update(1, self._updater.update(update, next(iter(upcoming), None), rate, state))
+                bar.update(1, self._updater.update(next(updates), next(updates, None), rate, state))
                 self._after_update(len(plan))
                 # Every rank must stop at the same update, whichever of them got the signal.
-                number = max(self._ranks.gather(interrupt.number))
-                if number and not interrupt.number:
-                    interrupt.receive(number)
-                if number or self._reason_to_stop():
+                signal = max(self._ranks.gather(interrupt.number))
+                if signal and not interrupt.number:
+                    interrupt.receive(signal)
+                if signal or self._reason_to_stop():
                     return
                 if state.position == 0:
                     corpus, plan, last_step = self._plan()
 
     def _after_update(self, updates_in_epoch: int) -> None:
+        """Advance in the epoch, and validate and save if that is due."""
         settings, state = self._settings, self._state
         state.position += 1
         epoch_ends = state.position == updates_in_epoch
@@ -188,9 +179,10 @@ class Trainer:
         if validates or state.step % settings.save_every == 0:
             self._save()
 
-    def _log_corpora(self, epoch: int) -> None:
-        """Log how much of each corpus was trained on since the last scheduled validation."""
-        state, total = self._state, sum(sentences for sentences, _, _ in self._state.by_corpus)
+    def _validate(self, epoch: int) -> Measured:
+        """Validate, and log how much each corpus was trained on since the last scheduled time."""
+        state = self._state
+        total = sum(sentences for sentences, _, _ in state.by_corpus)
         rows: list[Row] = [
             {
                 "epoch": epoch,
@@ -200,17 +192,12 @@ class Trainer:
                 "tokens": int(tokens),
                 "nll": nll / tokens if tokens else "",
             }
-            for part, (sentences, tokens, nll) in zip(
-                self._data.parts, state.by_corpus, strict=False
-            )
+            for part, (sentences, tokens, nll) in zip(self._parts, state.by_corpus, strict=False)
             if total
         ]
         self._sinks.write("corpora", state.step, rows)
-
-    def _validate(self, epoch: int) -> Measured:
-        self._log_corpora(epoch)
-        self._validated = self._state.step, self._validator.validate(self._state.step, epoch)
-        return self._validated[1]
+        self._validated[state.step] = self._validator.validate(state.step, epoch)
+        return self._validated[state.step]
 
     def _save(self) -> None:
         state = self._state
@@ -230,21 +217,21 @@ class Trainer:
         self._ranks.from_first(write)
 
     def _finish(self) -> None:
-        state = self._state
+        """Write the weights that validate best: the last, the best or the averaged ones."""
+        state, metric = self._state, self._settings.choose_by
         # The optimizer's state is saved, and the checkpoints that are compared need its memory.
         self._updater.optimizer.state.clear()
-        metric = self._settings.choose_by
-        if self._validated and self._validated[0] == state.step:
-            last_scores = self._validated[1]
-        elif state.last_validated(1) == [state.step]:
-            last_scores = self._validator.measure([metric])[ALL_SETS]
+        if state.step in self._validated:
+            last_scores = self._validated[state.step]
+        elif state.last_validated(1) == [state.step]:  # logged before this process resumed
+            last_scores = self._validator.measure()
         else:
             # This validation is off the schedule, and counts for neither patience nor averaging,
             # since a stop must leave no trace in a run that is resumed.
             last_scores = self._validate(state.epoch - (state.position == 0))
         weights, chosen = choose_weights(self._checkpoints, state, self._validator, last_scores)
         # Weights can be finite, and yet so large that no prediction is.
-        unscored = self._data.valid and chosen.validation_nll is None
+        unscored = self._validator.sets and chosen.validation_nll is None
         if unscored or not all(tensor.isfinite().all() for tensor in weights.values()):
             raise PreprocError(
                 "the run has diverged; lower train.learning_rate, and train in another --workdir"

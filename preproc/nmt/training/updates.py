@@ -1,4 +1,4 @@
-"""One update of the weights by AdamW, its learning rate, and its rows in the logs."""
+"""One update of the weights: the learning rate, the step of AdamW, and the rows in the logs."""
 
 import math
 import time
@@ -23,7 +23,7 @@ MAX_SKIPPED_IN_A_ROW = 100
 
 
 def decays(parameter: Tensor) -> bool:
-    """Matrices decay. Biases and the norms' gains, which are vectors, do not."""
+    """Whether weight decay applies: to matrices, but not to biases and the norms' gains."""
     return parameter.dim() > 1
 
 
@@ -51,11 +51,10 @@ class Updater:
 
     def __init__(self, accumulator: Accumulator, freezer: Freezer, sinks: Sinks) -> None:
         self._accumulator, self._freezer, self._sinks = accumulator, freezer, sinks
-        self._model, self._parameters = accumulator.model, accumulator.parameters
-        self._settings, self._splitter = accumulator.settings, accumulator.splitter
-        self._ranks = accumulator.ranks
-        self.optimizer = build_optimizer(self._model, self._settings)
+        self._settings, self._ranks = accumulator.settings, accumulator.ranks
+        self.optimizer = build_optimizer(accumulator.model, self._settings)
         self._skipped_in_a_row = 0
+        # The parameters without a gradient at the last diagnostics, which were warned of then.
         self._unreached: list[str] = []
 
     def update(
@@ -65,30 +64,30 @@ class Updater:
 
         The first batch of the `upcoming` update is loaded meanwhile.
         """
-        step, every = state.step, self._settings.diagnostics_every
+        accumulator, step, every = self._accumulator, state.step, self._settings.diagnostics_every
         diagnoses = bool(every) and (step == 1 or step % every == 0)
-        started, device = time.perf_counter(), self._model.device
-        for scale in loss_scales(self._accumulator.precision, state):
-            totals = self._accumulator.accumulate(
+        started, device = time.perf_counter(), accumulator.model.device
+        for scale in loss_scales(accumulator.precision, state):
+            totals = accumulator.accumulate(
                 update, upcoming=upcoming, loss_scale=scale, with_entropy=diagnoses
             )
             self._freezer.clear_gradients()
-            gradients = [p.grad for p in self._parameters if p.grad is not None]
+            gradients = [p.grad for p in accumulator.parameters if p.grad is not None]
             norm = torch.nn.utils.get_total_norm(gradients)
             finite = math.isfinite(totals.loss + float(norm))
+            # A smaller scale can mend only a gradient, and not the loss itself.
             if finite or not math.isfinite(totals.loss):
                 break
-        surveys = diagnoses and self._ranks.is_first
-        survey = GradientSurvey(self._model, self._model.attention) if surveys else None
+        survey = GradientSurvey(accumulator.model) if diagnoses and self._ranks.is_first else None
         if finite:
             self._apply(rate, norm)
             before = state.by_corpus if len(state.by_corpus) == len(update.ends) else []
             state.by_corpus = [*map(tuple, np.add(totals.by_corpus, before or 0).tolist())]
         else:
             self._skip(state)
-        self._accumulator.clear()
-        state.oom += sum(self._ranks.gather(self._splitter.shortages))
-        self._splitter.shortages = 0
+        accumulator.clear()
+        state.oom += sum(self._ranks.gather(accumulator.splitter.shortages))
+        accumulator.splitter.shortages = 0
 
         if device.type == "cuda":  # so far, the optimizer's step is only queued
             torch.cuda.current_stream(device).synchronize()
@@ -112,8 +111,13 @@ class Updater:
         }
         self._sinks.write("train", step, [row])
         if survey is not None:
-            costs = {"step_seconds": seconds, "peak_memory_mib": memory}
-            self._report(step, survey, {"entropy": totals.entropy / tokens, **costs})
+            self._report(
+                step,
+                survey,
+                entropy=totals.entropy / tokens,
+                step_seconds=seconds,
+                peak_memory_mib=memory,
+            )
         # With several losses the bar shows each, and has no room for their sum.
         parts = " ".join(f"{name}={value:.3f}" for name, value in likelihood.by_loss.items())
         shown = parts or f"nll={nll:.3f} ppl={row['ppl']:.1f}"
@@ -121,8 +125,8 @@ class Updater:
 
     def _apply(self, rate: float, norm: torch.Tensor) -> None:
         self._skipped_in_a_row = 0
-        if 0 < self._settings.clip_norm < norm:
-            torch.nn.utils.clip_grads_with_norm_(self._parameters, self._settings.clip_norm, norm)
+        if 0 < (limit := self._settings.clip_norm) < norm:
+            torch.nn.utils.clip_grads_with_norm_(self._accumulator.parameters, limit, norm)
         for group in self.optimizer.param_groups:
             group["lr"] = rate
         self.optimizer.step()
@@ -141,9 +145,12 @@ class Updater:
                 "lower train.learning_rate, and train in another --workdir"
             )
 
-    def _report(self, step: int, survey: GradientSurvey, figures: Row) -> None:
-        summary = {**survey.summary(), **adam_moments(self.optimizer), **figures}
-        self._sinks.write("diagnostics", step, [summary])
+    def _report(self, step: int, survey: GradientSurvey, **figures: float) -> None:
+        """Log the diagnostics, with `figures` as more columns, and warn of missing gradients."""
+        summary = survey.summary(self._accumulator.model.attention)
+        self._sinks.write(
+            "diagnostics", step, [{**summary, **adam_moments(self.optimizer), **figures}]
+        )
         self._sinks.write("layers", step, survey.layers())
         self._sinks.write("parameters", step, survey.parameters())
         unreached = survey.unreached()

@@ -1,4 +1,4 @@
-"""A model's scores on each validation set and on all together, and a few outputs to read."""
+"""Validation: scores on each set and on all together, and a few sample outputs to read."""
 
 import math
 from collections import Counter
@@ -32,6 +32,7 @@ from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.sinks import Sinks
 from preproc.workdir import WorkFolder
 
+# A sentence with more subwords than this is not taken as a sample.
 LONGEST_SAMPLE = 100
 
 
@@ -39,11 +40,12 @@ class ValidationSet(NamedTuple):
     corpus: Corpus
     # The model in the set's direction, with its tag.
     folder: ModelFolder
-    # If BLEU or chrF is wanted: the set as text, and the model with the steps that this text needs.
-    text: tuple[EvalText, ModelFolder] | None = None
+    # For BLEU and chrF: the set as text, and the model to translate it with. That is `folder`
+    # for raw text, and `folder` without its steps for subwords.
+    text: tuple[EvalText, ModelFolder] | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Validator:
     """Scores the model on the validation sets. Every rank does its share of the lines."""
 
@@ -57,97 +59,111 @@ class Validator:
 
     @cached_property
     def _groups(self) -> dict[str, list[str]]:
-        """The sets behind each row of the logs: each set, each direction of several, and all."""
-        directions: dict[str, list[str]] = {}
-        for name, valid_set in self.sets.items():
-            directions.setdefault(str(valid_set.folder.direction), []).append(name)
-        several = {k: v for k, v in directions.items() if 1 < len(v) < len(self.sets)}
+        """The names of the sets that each row of scores.csv covers.
+
+        There is a row for each set, one for each direction that has several, and one for all.
+        """
+        # The sets are ordered by direction.
+        by_direction = groupby(self.sets, lambda name: str(self.sets[name].folder.direction))
+        directions = {direction: [*names] for direction, names in by_direction}
+        several = {k: names for k, names in directions.items() if 1 < len(names) < len(self.sets)}
         return {name: [name] for name in self.sets} | several | {ALL_SETS: [*self.sets]}
 
-    def measure(self, metrics: Sequence[Metric]) -> dict[str, Measured]:
-        """The NLL and these metrics of each set, and of all as one. Every rank gets the same."""
-        return self._scores(self._likelihoods(), metrics)
+    def measure(self) -> Measured:
+        """The NLL and the metric of `choose_by` on all sets as one, without logging them."""
+        return self._scores([self.settings.choose_by])[0][ALL_SETS]
 
-    def _likelihoods(self) -> dict[str, Likelihood]:
-        parts = {name: self._likelihood(valid_set.corpus) for name, valid_set in self.sets.items()}
-        return {
-            group: Likelihood.added(self.model.losses, (parts[name] for name in names))
-            for group, names in self._groups.items()
-        }
+    def validate(self, step: int, epoch: int) -> Measured:
+        """Measure and log all metrics. Return the scores of all sets as one."""
+        scores, by_loss = self._scores(self.settings.translation_metrics)
+        if self.sets and self.ranks.is_first:
+            nll = scores[ALL_SETS]["nll"]
+            overall = {"epoch": epoch, "nll": nll, "ppl": perplexity(nll), **by_loss[ALL_SETS]}
+            self.sinks.write("val", step, [overall])
+            names = [*(scores if len(self.sets) > 1 else self.sets)]
+            rows: list[Row] = [
+                {
+                    "epoch": epoch,
+                    "name": name,
+                    "nll": scores[name]["nll"],
+                    "ppl": perplexity(scores[name]["nll"]),
+                    # These columns are always there, since a resumed run may measure other metrics.
+                    "bleu": scores[name].get("bleu", ""),
+                    "chrf": scores[name].get("chrf", ""),
+                    **by_loss[name],
+                }
+                for name in names
+            ]
+            self.sinks.write("scores", step, rows)
+            shown = {name: described(scores[name], by_loss[name]) for name in scores}
+            note(f"epoch {epoch}, update {step}: validation {shown[ALL_SETS]}")
+            for name in names[:-1]:
+                note(f"  {name}: {shown[name]}")
+            if math.isfinite(nll):
+                by_direction = groupby(self.sets.values(), lambda valid: valid.folder.direction)
+                samples = [row for _, sets in by_direction for row in self._samples([*sets])]
+                self.sinks.write("samples", step, samples)
+        return scores[ALL_SETS]
 
     def _scores(
-        self, likelihoods: dict[str, Likelihood], metrics: Sequence[Metric]
-    ) -> dict[str, Measured]:
-        measured: dict[str, Measured] = {
+        self, metrics: Sequence[Metric]
+    ) -> tuple[dict[str, Measured], dict[str, dict[str, float]]]:
+        """By group of sets: the NLL and these metrics, and then the NLL of each loss.
+
+        Every rank gets the same result.
+        """
+        figures = {name: self._nll_figures(valid.corpus) for name, valid in self.sets.items()}
+        likelihoods = {
+            group: Likelihood.added(self.model.losses, (figures[name] for name in names))
+            for group, names in self._groups.items()
+        }
+        scores: dict[str, Measured] = {
             group: {"nll": likelihood.nll} for group, likelihood in likelihoods.items()
         }
-        text_metrics = [metric for metric in metrics if metric != "nll"]
+        metrics = [metric for metric in metrics if metric != "nll"]
         # A model that has diverged cannot translate.
-        if text_metrics and math.isfinite(measured[ALL_SETS]["nll"]):
-            texts = {
-                name: valid_set.text for name, valid_set in self.sets.items() if valid_set.text
-            }
+        if metrics and math.isfinite(scores[ALL_SETS]["nll"]):
+            texts = {name: valid.text for name, valid in self.sets.items() if valid.text}
             outputs = {name: self._translate(*text) for name, text in texts.items()}
 
             @cache
             def score(*names: str) -> Measured:
+                """The metrics of some sets of one direction, as one text."""
                 text = EvalText.joined([texts[name][0] for name in names])
                 scorer = TextMetrics.of([texts[names[0]][1].target], text)
                 lines = [line for name in names for line in outputs[name]]
-                return {metric: scorer.score(metric, lines) for metric in text_metrics}
+                return {metric: scorer.score(metric, lines) for metric in metrics}
 
             for group, names in self._groups.items():
                 # Take the mean of the directions' scores, as no one tokenizer suits all languages.
                 by_direction = groupby(names, lambda name: self.sets[name].folder.direction)
-                scores = [score(*members) for _, members in by_direction]
-                measured[group] |= {
-                    metric: fmean(by_metric[metric] for by_metric in scores)
-                    for metric in text_metrics
+                parts = [score(*members) for _, members in by_direction]
+                scores[group] |= {
+                    metric: fmean(part[metric] for part in parts) for metric in metrics
                 }
-        return measured
+        return scores, {group: likelihood.by_loss for group, likelihood in likelihoods.items()}
 
-    def validate(self, step: int, epoch: int) -> Measured:
-        """Measure and log. Return the scores of all sets as one."""
-        likelihoods = self._likelihoods()
-        measured = self._scores(likelihoods, self.settings.translation_metrics)
-        together, parts = (
-            measured[ALL_SETS],
-            {name: likelihood.by_loss for name, likelihood in likelihoods.items()},
-        )
-        if self.sets and self.ranks.is_first:
-            nll, several = together["nll"], len(self.sets) > 1
-            overall = {"epoch": epoch, "nll": nll, "ppl": perplexity(nll), **parts[ALL_SETS]}
-            self.sinks.write("val", step, [overall])
-            names = [*(measured if several else self.sets)]
-            by_set = [{**_row(epoch, name, measured[name]), **parts[name]} for name in names]
-            self.sinks.write("scores", step, by_set)
-            note(f"epoch {epoch}, update {step}: validation {described(together, parts[ALL_SETS])}")
-            for name in names[:-1]:
-                note(f"  {name}: {described(measured[name], parts[name])}")
-            if math.isfinite(nll):
-                by_direction = groupby(
-                    self.sets.values(), lambda valid_set: valid_set.folder.direction
-                )
-                rows = [row for _, members in by_direction for row in self._samples([*members])]
-                self.sinks.write("samples", step, rows)
-        return together
-
-    def _likelihood(self, corpus: Corpus) -> Likelihood:
+    def _nll_figures(self, corpus: Corpus) -> list[float]:
+        """The `figures` of the corpus's `Likelihood`, summed over the ranks."""
         rows = self.ranks.share(np.arange(len(corpus)))
-        # What validation learns about memory must not change how the updates are split.
+        # A copy, since a shortage in validation must not change how the updates are split.
         splitter = Splitter(self.splitter.budget)
         likelihood = measure(self.model, corpus, rows, splitter, self.ranks.is_first, may_skip=True)
         self.splitter.shortages += splitter.shortages
-        return Likelihood.of(self.model.losses, self.ranks.total(likelihood.figures))
+        return self.ranks.total(likelihood.figures)
 
     def _translate(self, text: EvalText, folder: ModelFolder) -> list[str]:
         sources = [text.sources[row] for row in self.ranks.share(np.arange(len(text.sources)))]
-        predictor, search = (Predictor(folder, self.model), Search(self.settings.valid_beam))
-        hypotheses = predictor.translate_all(sources, search, shown=self.ranks.is_first)
+        hypotheses = Predictor(folder, self.model).translate_all(
+            sources, Search(self.settings.valid_beam), shown=self.ranks.is_first
+        )
         return self.ranks.unshare([hypothesis.text for hypothesis in hypotheses])
 
     def _samples(self, sets: Sequence[ValidationSet]) -> list[Row]:
-        """Greedy output for the first sentences. A language model is given their first halves."""
+        """The rows of samples.csv for one direction: greedy output for its first sentences.
+
+        A language model is prompted with the first half of each.
+        """
         corpus, folder = Corpus.joined([valid_set.corpus for valid_set in sets]), sets[0].folder
         fitting = (corpus.sizes > 1) & (corpus.sizes <= LONGEST_SAMPLE)
         rows = np.flatnonzero(fitting)[: self.settings.samples].tolist()
@@ -161,9 +177,8 @@ class Validator:
             else Request(row, {}, reference[: len(reference) // 2], len(reference) + 10)
             for row, sentence, reference in zip(rows, sentences, references, strict=True)
         ]
-        target = folder.target
+        side, target = folder.sides[0], folder.target
         hypotheses = Decoder(self.model, target.never_written).decode(requests, Search(beam=1))
-        side = folder.sides[0]
         tags = {side.dictionary.ids[tag] for tag in side.known_tags}
         sources = side.to_text(
             [*dropwhile(tags.__contains__, request.given)] for request in requests
@@ -186,13 +201,6 @@ class Validator:
         ]
 
 
-def _row(epoch: int, name: str, scores: Measured) -> Row:
-    """A row of scores.csv. It has every column, since a resumed run may measure other metrics."""
-    nll = scores["nll"]
-    translated: Row = {"bleu": scores.get("bleu", ""), "chrf": scores.get("chrf", "")}
-    return {"epoch": epoch, "name": name, "nll": nll, "ppl": perplexity(nll), **translated}
-
-
 def validation_sets(
     parts: Sequence[DataPart],
     folder: ModelFolder,
@@ -203,25 +211,24 @@ def validation_sets(
 ) -> dict[str, ValidationSet]:
     """The validation sets by name, ordered by direction.
 
-    BLEU and chrF are those of `evaluate` if `work` has the raw text, and else of tokenized text.
+    If the work folder `work` has their raw text, BLEU and chrF are measured on that, as `evaluate`
+    does. Otherwise they are measured on tokenized text.
     """
     wants_text = bool(folder.description.train.translation_metrics)
-    # The user's own code may fail on early output, and must not end the run.
+    # A plug-in's step may fail on an untrained model's output, and must not end the run.
     is_raw = folder.target.takes_raw_text and not folder.target.preprocessing.user_code
-    if not (
-        is_raw and work and {loaded.split for loaded in parts} <= {*map(without_pair, work.splits)}
-    ):
-        work = None
-        if wants_text:
-            ranks.note(
-                "validation scores tokenized text, so its BLEU and chrF are not those of plain text"
-            )
+    has_text = work and {loaded.split for loaded in parts} <= {*map(without_pair, work.splits)}
+    raw = work if is_raw and has_text else None
+    if wants_text and not raw:
+        ranks.note(
+            "validation scores tokenized text, so its BLEU and chrF are not those of plain text"
+        )
 
     @cache
     def text_of(split: str, direction: Direction) -> EvalText:
         steered = folder.towards(direction, None)
-        if work:
-            return raw_text(steered, work, split)
+        if raw:
+            return raw_text(steered, raw, split)
         return binarized_text(steered.without_steps(), data.bins[direction], split)
 
     sets, directions = {}, [*data.bins]
@@ -231,11 +238,9 @@ def validation_sets(
     ):
         name = f"{split}.{part.direction}" if len(directions) > 1 else split
         name += f" {part.corpus}" if corpora[split, part.direction] > 1 else ""
-        steered = folder.towards(part.direction, part.tag)
-        sets[name] = ValidationSet(corpus, steered)
+        steered, text = folder.towards(part.direction, part.tag), None
         if wants_text:
-            text = text_of(split, part.direction).sliced(part.start, part.start + part.lines)
-            sets[name] = ValidationSet(
-                corpus, steered, (text, steered if work else steered.without_steps())
-            )
+            lines = text_of(split, part.direction).sliced(part.start, part.start + part.lines)
+            text = lines, steered if raw else steered.without_steps()
+        sets[name] = ValidationSet(corpus, steered, text)
     return sets

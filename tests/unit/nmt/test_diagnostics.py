@@ -41,7 +41,7 @@ def by_hand():
 
 
 def test_norms_and_flow_by_hand(by_hand):
-    survey = GradientSurvey(by_hand, Transformer.attention)
+    survey = GradientSurvey(by_hand)
     assert [(row["grad_norm"], row["status"]) for row in survey.parameters()] == [
         (5, "ok"), (12, "ok"), (0, "zero"), (0, "missing"), (2, "ok"), (0, "missing"),
     ]  # fmt: skip
@@ -50,7 +50,7 @@ def test_norms_and_flow_by_hand(by_hand):
         {"name": "decoder.layers.1", "grad_norm": 0, "mean_flow": 0, "max_flow": 0},
         {"name": "decoder.layers.2", "grad_norm": 2, "mean_flow": 2, "max_flow": 4},
     ]
-    assert survey.summary() == {
+    assert survey.summary(Transformer.attention) == {
         "grad_norm": pytest.approx(math.sqrt(173)),
         "no_gradient": 3,
         "decoder_first": 5,
