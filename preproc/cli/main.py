@@ -6,12 +6,14 @@ import importlib
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 import click
 
 from preproc import __version__, messages
-from preproc.cli.signals import end_by, stopping_cleanly
+from preproc.cli import end_by_signal, received_signals
 from preproc.errors import PreprocError
 from preproc.files.descriptors import reserve_closed_streams
 
@@ -86,6 +88,8 @@ QUIET = click.Option(
 
 
 class _LazyGroup(click.Group):
+    """Imports a command's module only when that command is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -133,7 +137,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        with stopping_cleanly():
+        with _stopping_cleanly():
             _run()
     except click.exceptions.Exit as done:
         sys.exit(done.exit_code)
@@ -141,11 +145,45 @@ def main() -> None:
         _show(error)
         sys.exit(error.exit_code)
     except BrokenPipeError:
-        end_by(signal.SIGPIPE)
+        end_by_signal(signal.SIGPIPE)
     except MemoryError:
         _fail("out of memory; allow more, or use fewer --jobs")
     except (PreprocError, OSError) as error:
         _fail(str(error))
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """In the block, SIGINT and SIGTERM raise `KeyboardInterrupt`. After it they kill at once.
+
+    Either way the process ends by that signal, without a traceback.
+    """
+    is_in_block = True
+
+    def stop(number: int, frame: object) -> None:
+        received_signals.append(number)
+        if is_in_block:
+            raise KeyboardInterrupt
+        end_by_signal()
+
+    # A shell's background job ignores Ctrl-C, and goes on doing so.
+    ignores_ctrl_c = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+    numbers = [signal.SIGTERM] if ignores_ctrl_c else [signal.SIGTERM, signal.SIGINT]
+    try:
+        try:
+            for number in numbers:
+                signal.signal(number, stop)
+            yield
+        finally:
+            is_in_block = False
+    except KeyboardInterrupt:
+        end_by_signal()
+    finally:
+        # Also after another exception: an import that is interrupted may raise anything.
+        if received_signals:
+            end_by_signal()
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _run() -> None:

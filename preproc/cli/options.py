@@ -126,7 +126,8 @@ def stacked(*options: Decorator) -> Decorator:
 def _derived(name: str, derive: Function, *options: Decorator) -> Decorator:
     """Options that reach the command as the one argument `name`.
 
-    `derive` builds that argument. Its parameters name the options' values, which it uses up.
+    `derive` builds that argument. Its parameters are named after the options, whose values go to
+    `derive` and not to the command.
     """
     keys = derive.__code__.co_varnames[: derive.__code__.co_argcount]
 
@@ -157,8 +158,8 @@ def engine_option(command: Function) -> Function:
     @click.option(
         "--engine",
         type=click.Choice(ENGINES),
-        help="Process text with the compiled kernels, or with the slower libraries that they "
-        "match.  [default: native]",
+        help="`native` is preproc's compiled code. `reference` gives the same bytes more slowly, "
+        "through Python libraries such as sacremoses.  [default: native]",
     )
     @functools.wraps(command)
     def wrapper(engine: str | None, **values: Any) -> Any:
@@ -216,7 +217,7 @@ run_options = _derived(
         type=Count(-1, MAX_JOBS),
         default=0,
         metavar="N",
-        help="Worker processes.  [default: the usable cores]",
+        help="The number of worker processes.  [default: one for each usable core]",
     ),
     click.option(
         "--chunk-size", type=Size(), help="Input that a worker takes at a time, as in 64K."
@@ -248,6 +249,7 @@ inputs_option = _derived(
     click.argument("positional", metavar="[INPUT]...", type=FILE, nargs=-1),
     click.option("-i", "--input", "named", type=FILE, multiple=True, help=INPUT_HELP),
 )
+# The command gets `source`, `output` and `options`, to pass on to `outputs.run_transform`.
 text_options = stacked(input_option, output_option, run_options)
 language_option = click.option(
     "-l",
@@ -264,7 +266,7 @@ compose_option = click.option(
 trust_option = click.option(
     "--trust-code",
     is_flag=True,
-    help="Allow the plug-ins and commands that the folder's steps run.",
+    help="Run the plug-ins and commands among the folder's steps. They can do anything you can.",
 )
 learn_from_option = click.option(
     "--learn-from",

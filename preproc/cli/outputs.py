@@ -8,11 +8,11 @@ from typing import Any
 import click
 
 from preproc.engine.options import RunOptions
-from preproc.engine.runner import check_distinct, run
+from preproc.engine.runner import Outcome, check_distinct, run
 from preproc.engine.stage import Stage, Total
 from preproc.files.paths import is_stream, split_member, stands_for
 from preproc.files.writing.output import Output, open_output
-from preproc.stages.lines import LinePass, LineStage
+from preproc.stages.lines import LinePass, LineStage, LineTotal
 from preproc.text.transform import TransformSpec
 
 # A folder with one of these files may be a work folder, a model or an export.
@@ -20,24 +20,27 @@ MARKERS = ".preproc-run", ".ledger.json", "prepared.json", "model.json", "export
 
 
 def run_transform(
-    *specs: TransformSpec, options: RunOptions, counts: str | None = None, **files: Any
-) -> None:
-    """Pass each line through the transforms. `files` are as for `run_counting`."""
+    *specs: TransformSpec, counts: str | None = None, **arguments: Any
+) -> Outcome[LineTotal]:
+    """Pass each line through the transforms. The other `arguments` are those of `run_stage`.
+
+    `counts` is a file for the word counts of the result.
+    """
     stage = LineStage([LinePass(specs, counts is not None)])
-    run_counting(stage, lambda total: total.counts[0].listing(), counts, options=options, **files)
+    return run_stage(stage, counts, lambda total: total.counts[0].listing(), **arguments)
 
 
-def run_counting(
+def run_stage(
     stage: Stage[Total],
-    listing_of: Callable[[Total], bytes],
-    counts: str | None,
+    counts: str | None = None,
+    format_counts: Callable[[Any], bytes] = bytes,
     *,
     source: str,
     output: str,
     options: RunOptions,
     needs: Sequence[str | None] = (),
-) -> None:
-    """Run a stage from `source` to `output`, and write `listing_of(total)` to `counts`, if given.
+) -> Outcome[Total]:
+    """Run a stage from `source` to `output`. The file `counts` gets `format_counts(total)`.
 
     `needs` are the other files that the command reads, such as codes. No output may replace one.
     """
@@ -47,10 +50,10 @@ def run_counting(
 
         def write_counts(total: Total) -> None:
             for listing in listings:
-                listing.write(listing_of(total))
+                listing.write(format_counts(total))
                 listing.finish()
 
-        run(stage, [source], [output], options, before_commit=write_counts)
+        return run(stage, [source], [output], options, before_commit=write_counts)
 
 
 @contextmanager
@@ -59,8 +62,8 @@ def open_outputs(
 ) -> Iterator[list[Output]]:
     """Check and open a command's outputs before its work, and commit them if the block ends well.
 
-    `paths` has the files that each option names, of which a None is left out. None of them may
-    be one of the files in `read`.
+    `paths` has the files by the option that names them, as in `{"-o": ["codes"]}`; a None is
+    skipped. No output may replace one of the files in `read`.
     """
     named = [(path, option) for option in paths for path in paths[option] if path is not None]
     check_distinct([path for path, _ in named])
@@ -78,7 +81,7 @@ def refuse_overwriting(
 ) -> None:
     """Refuse an output that is one of the files in `read`, or in a work folder, model or export.
 
-    It may replace one of `texts`, the inputs that it is made from, as editing in place does.
+    The output may replace one of `texts`, the inputs that it is made from, to edit that in place.
     `option` is how the message refers to the output.
     """
     if not output or is_stream(output):

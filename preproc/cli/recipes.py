@@ -1,5 +1,7 @@
 """`preproc init`, `run` and `train`."""
 
+import os
+import shlex
 from typing import Any
 
 import click
@@ -40,7 +42,7 @@ recipe_options = shared.stacked(
     click.option(
         "--trust-code",
         is_flag=True,
-        help="Allow the plug-ins and commands of the models in init_from and translate_with.",
+        help="Run the plug-ins and commands of models that the recipe names, as in init_from.",
     ),
     shared.run_options,
 )
@@ -49,7 +51,7 @@ recipe_options = shared.stacked(
 @click.command()
 @recipe_options
 @click.option(
-    "--device", help="Where translate_with and plug-ins run.  [default: cuda if it is there]"
+    "--device", help="Where back-translation and plug-ins run.  [default: cuda if it is there]"
 )
 def run(
     recipe: str, dry_run: bool, options: RunOptions, device: str | None, **changes: Any
@@ -64,11 +66,11 @@ def run(
     from preproc.recipe.load import load_recipe
     from preproc.recipe.preview import preview
 
-    settings = load_recipe(recipe, **changes)
+    loaded = load_recipe(recipe, **changes)
     if dry_run:
-        click.echo(preview(settings, options))
+        click.echo(preview(loaded, options))
     else:
-        prepare(settings, options, device)
+        prepare(loaded, options, device)
 
 
 @click.command()
@@ -84,9 +86,6 @@ def init(folder: str, moses: bool, web: bool) -> None:
     Example:
       preproc init demo && cd demo && preproc train recipe.toml
     """
-    import os
-    import shlex
-
     from preproc.scaffold.project import write_project
 
     write_project(folder, "moses" if moses else "sentencepiece", web=web)
@@ -116,7 +115,14 @@ SETTING_OPTIONS = ("max_updates", "batch_tokens", "update_tokens", "seed")
 @click.option("--deterministic", is_flag=True, help="Use only repeatable CUDA kernels.")
 @machine_options
 def train(
-    recipe: str, overrides: tuple[str, ...], dry_run: bool, options: RunOptions, **flags: Any
+    recipe: str,
+    data: str | None,
+    workdir: str | None,
+    overrides: tuple[str, ...],
+    dry_run: bool,
+    trust_code: bool,
+    options: RunOptions,
+    **flags: Any,
 ) -> None:
     """Prepare a recipe's data, then train its model into WORKDIR/model.
 
@@ -129,16 +135,13 @@ def train(
     from preproc.recipe.load import load_recipe
     from preproc.recipe.preview import preview
 
-    data, workdir = flags.pop("data"), flags.pop("workdir")
     if data is not None and flags["data_bin"] is not None:
         raise click.UsageError("--data-bin skips preparation, so --data has no use with it.")
     settings = {key: flags.pop(key) for key in SETTING_OPTIONS}
     overrides += tuple(
         f"train.{key}={value}" for key, value in settings.items() if value is not None
     )
-    loaded = load_recipe(
-        recipe, overrides, data=data, workdir=workdir, trust_code=flags.pop("trust_code")
-    )
+    loaded = load_recipe(recipe, overrides, data=data, workdir=workdir, trust_code=trust_code)
     if dry_run:
         if flags["data_bin"] is None:
             click.echo(preview(loaded, options))

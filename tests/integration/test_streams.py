@@ -147,3 +147,14 @@ def test_prints_enter_neither_the_data_nor_control_codes_the_log(talking):
     assert log.replace("\n", "").isprintable()
     assert "obey: 100%" in log
     assert said(line for line in log.splitlines() if not line.startswith("obey:")) == EVERYTHING
+
+
+@pytest.mark.parametrize("start_method", ["fork", "spawn"])
+def test_quiet_silences_the_notes_of_workers_too(cli, tmp_path, start_method):
+    for name in "a.tsv", "b.tsv":  # each is read by a worker, which notes its line ends
+        (tmp_path / name).write_text("Good day.\tДобрый день.\r" * 20)
+    command = "convert", "a.tsv", "b.tsv", "-s", "en", "-t", "ru", "-j2", "--chunk-size", 99
+    environment = os.environ | {"PREPROC_START_METHOD": start_method}
+    assert b"b.tsv ends its lines in CR" in cli(*command, "-o", "loud.tsv", env=environment).stderr
+    assert cli(*command, "-o", "quiet.tsv", "-q", env=environment).stderr == b""
+    assert (tmp_path / "quiet.tsv").read_text() == "en\tru\n" + "Good day.\tДобрый день.\n" * 40

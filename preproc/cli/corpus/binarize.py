@@ -10,6 +10,7 @@ from preproc.text.vocabulary.whitespace import Dialect
 
 
 def _lexicon(model: str) -> Lexicon:
+    """The pieces of a SentencePiece model. Its modules are slow to import, and rarely needed."""
     from preproc.cli.text.sentencepiece import read_model
     from preproc.text.sentencepiece.model_file import lexicon_of
 
@@ -22,7 +23,7 @@ def _lexicon(model: str) -> Lexicon:
 @click.option(
     "--trainpref",
     metavar="PREFIX",
-    help="Training text, as PREFIX.LANG. It gives the dictionaries.",
+    help="The training set, as PREFIX.LANG. The dictionaries are built from it.",
 )
 @click.option("--validpref", metavar="PREFIX,...", help="Validation sets.")
 @click.option("--testpref", metavar="PREFIX,...", help="Test sets.")
@@ -82,7 +83,9 @@ def _lexicon(model: str) -> Lexicon:
     is_flag=True,
     help="For BPE text: give each letter an id both within a word and at its end.",
 )
-@shared.dialect_option(Dialect, "lossless", "`fairseq` splits tokens at a no-break space too.")
+@shared.dialect_option(
+    Dialect, "lossless", "`fairseq` also splits tokens at a no-break space, as that tool does."
+)
 # Scripts for fairseq pass these, and they change nothing.
 @click.option("--dataset-impl", type=click.Choice(["mmap"]), hidden=True, expose_value=False)
 @click.option("--bpe", hidden=True, expose_value=False)

@@ -27,7 +27,7 @@ from preproc.files.paths import STANDARD_STREAM, input_name, is_stream
 from preproc.files.reading.encodings import WORKBOOKS
 from preproc.files.writing.output import open_output
 from preproc.files.writing.scratch import scratch_for
-from preproc.settings import convert as checked
+from preproc.settings import convert as convert_setting
 
 # The formats that can be written.
 WRITTEN = "text", "tsv", "csv", "jsonl", "parquet", "tmx"
@@ -66,10 +66,16 @@ def _columns(ctx: click.Context, param: click.Parameter, text: str | None) -> di
     "--to", type=click.Choice(WRITTEN), help="The output's format.  [default: by its suffix]"
 )
 @click.option(
-    "--columns", callback=_columns, metavar="en=2,de=3", help="Each side's column, field or tag."
+    "--columns",
+    callback=_columns,
+    metavar="en=2,de=3",
+    help="Each language's column, by number or name, or its field or language tag.",
 )
 @click.option(
-    "--extra-columns", callback=_columns, metavar="score,id=1", help="Further columns to keep."
+    "--extra-columns",
+    callback=_columns,
+    metavar="score,id=1",
+    help="Other columns to keep, each as NAME or NAME=COLUMN.",
 )
 @click.option(
     "--header/--no-header",
@@ -110,7 +116,7 @@ def convert(
     options: RunOptions,
     **keys: Any,
 ) -> None:
-    """Convert corpora between TMX, XLIFF, CSV, TSV, JSONL, Parquet, WMT's sets and plain sides.
+    """Convert corpora between TMX, XLIFF, CSV, TSV, JSONL, Parquet, WMT's sets and plain text.
 
     An INPUT may have {lang} and wildcards, and may lie in a zip or tar archive.
 
@@ -142,7 +148,7 @@ def _languages(source: str, target: str | None) -> tuple[str, ...]:
     languages = (source,) if target is None else (source, target)
     for language in languages:
         try:
-            checked(language, Language, Path())
+            convert_setting(language, Language, Path())
         except PreprocError:
             raise click.UsageError(
                 f"{language!r} is no language's name, such as de or pt-BR."
@@ -198,7 +204,7 @@ def _corpora(
         name = " and ".join(map(input_name, dict.fromkeys(named.values())))
         table = _keys_for(named[languages[0]], inputs, keys) | {"name": name}
         table["files"] = {language: copies.get(path, path) for language, path in named.items()}
-        corpus = folder.locate(checked(table, CorpusSettings, Path()), languages)
+        corpus = folder.locate(convert_setting(table, CorpusSettings, Path()), languages)
         shards = [
             [shard._replace(shown=shown.get(str(shard.file), "")) for shard in side]
             for side in corpus.shards
@@ -209,12 +215,13 @@ def _corpora(
 
 def _keys_for(name: str, inputs: Sequence[str], keys: dict[str, Any]) -> dict[str, Any]:
     """The keys for one input, without those that only the other inputs' formats take."""
-    taken, *others = (format_named(format_by_suffix(path)).keys for path in (name, *inputs))
-    foreign = set() if keys["format"] else frozenset().union(*others) - taken - {"extra_columns"}
+    accepted, *others = (format_named(format_by_suffix(path)).keys for path in (name, *inputs))
+    foreign = set() if keys["format"] else frozenset().union(*others) - accepted - {"extra_columns"}
     return {key: value for key, value in keys.items() if key not in foreign}
 
 
 def _report(accounts: Sequence[SectionAccount], unit: str, rejected: str | None) -> None:
+    """Say how many pairs or lines were written. Warn if none were, or some were lost unlisted."""
     pairs, counts = sum(account.pairs for account in accounts), rejected_in(accounts)
     if not counts:
         (messages.note if pairs else messages.warn)(f"wrote {pairs:,} {unit}")

@@ -26,8 +26,8 @@ def group_inputs(
 ) -> list[Files]:
     """Group the inputs into corpora.
 
-    Plain sides pair up by the languages in their names, or else in the order given. A prefix such
-    as `train` stands for train.en and train.de.
+    Files of one language pair up by the languages in their names, or else in the order given.
+    A prefix such as `train` stands for train.en and train.de.
     """
     names = [_with_slot(name, languages) for name in inputs]
     for name in names:
@@ -43,8 +43,14 @@ def group_inputs(
     ]
     if all(2 * len(files) == len(sides) for files in by_language):
         sources, targets = by_language[0], by_language[-1]
-        twins = [_renamed(name, *languages) for name in sources]
-        pairs = [*zip(sources, twins if sorted(twins) == sorted(targets) else targets, strict=True)]
+        counterparts = [_renamed(name, *languages) for name in sources]
+        pairs = [
+            *zip(
+                sources,
+                counterparts if sorted(counterparts) == sorted(targets) else targets,
+                strict=True,
+            )
+        ]
     else:
         pairs = [*zip(sides[::2], sides[1::2], strict=False)]
         for source, target in pairs:
@@ -72,7 +78,7 @@ def group_inputs(
 
 
 def copy_streams(inputs: Sequence[str], folder: str) -> dict[str, str]:
-    """Copy each pipe among the inputs into `folder`, to be read twice. Map it to its copy."""
+    """Copy the pipes among the inputs into `folder`, to be read twice. Return {input: copy}."""
     streams = [
         name
         for name in dict.fromkeys(inputs)
@@ -81,8 +87,8 @@ def copy_streams(inputs: Sequence[str], folder: str) -> dict[str, str]:
         or name == "/dev/stdin"
     ]
     copies = {
-        name: os.path.join(folder, f"{at}-{os.path.basename(name)}"[-200:])
-        for at, name in enumerate(streams)
+        name: os.path.join(folder, f"{number}-{os.path.basename(name)}"[-200:])
+        for number, name in enumerate(streams)
     }
     with ExitStack() as stack:
         sources = stack.enter_context(open_sources(streams, DEFAULT_READING, as_text=False))

@@ -20,9 +20,9 @@ from preproc.steps import pipeline
     "--lang",
     help="The text's language.  [default: the folder's only one, else the input's suffix]",
 )
-@click.option("--undo", is_flag=True, help="Turn subwords back into plain text.")
+@click.option("--undo", is_flag=True, help="Undo the steps: turn subwords back into plain text.")
 @shared.trust_option
-@click.option("--device", help="For plug-ins that take one.  [default: cuda if it is there]")
+@click.option("--device", help="Where plug-ins run their models.  [default: cuda if it is there]")
 @shared.text_options
 def apply(
     folder: str, language: str | None, undo: bool, trust_code: bool, device: str | None, **text: Any
@@ -37,6 +37,6 @@ def apply(
     specs = stored_transforms(
         folder, language, undo=undo, trust_code=trust_code, device=device, suffix=suffix
     )
-    # Listed, since they may be links into a cache, whose targets the output must not replace.
+    # The steps' files may be links into a cache, whose targets the output must not replace.
     stored = [*map(str, Path(folder, pipeline.FOLDER).iterdir())]
     run_transform(*specs, needs=stored, **text)

@@ -23,8 +23,8 @@ from preproc.text.vocabulary.counts import counts_of, merged, parse_counts
 dialect_option = shared.dialect_option(
     Dialect,
     SegmenterOptions.dialect,
-    "`subword-nmt` gives that tool's bytes, where a word that ends in the separator is later "
-    "joined to the next.",
+    "`subword-nmt` gives that tool's bytes. With those, --undo wrongly joins a word that ends in "
+    "the separator to the next.",
 )
 
 
@@ -43,7 +43,12 @@ dialect_option = shared.dialect_option(
     help="Stop when no pair is this frequent.",
 )
 @click.option("--dict-input", is_flag=True, help="Each input line is a word and its count.")
-@click.option("-t", "--total-symbols", is_flag=True, help="Count the characters towards -s.")
+@click.option(
+    "-t",
+    "--total-symbols",
+    is_flag=True,
+    help="Let -s be the number of merges plus that of distinct characters.",
+)
 @click.option(
     "--write-vocabulary",
     type=shared.FILE,
@@ -81,7 +86,7 @@ def learn_bpe(
             f"--write-vocabulary needs {plural(len(sources), 'file')}, one for each input."
         )
     check_separator(separator)
-    outputs = {"-o": [output], "--write-vocabulary": [*write_vocabulary]}
+    outputs = {"-o": [output], "--write-vocabulary": write_vocabulary}
     with open_outputs(outputs, sources) as (codes_file, *listings), ExitStack() as stack:
         if dict_input:
             tables = [parse_file(path, parse_counts, options.reading) for path in sources]
@@ -93,8 +98,9 @@ def learn_bpe(
             counts = [counts_of(table) for table in tables]
         else:
             counts = stack.enter_context(counted(sources, options, output))
-        words = merged(counts)
-        codes = learn_codes(words, symbols, min_frequency=min_frequency, total=total_symbols)
+        codes = learn_codes(
+            merged(counts), symbols, min_frequency=min_frequency, total=total_symbols
+        )
         codes_file.write(codes.to_bytes())
         segmenting = SegmenterOptions(codes, separator, dialect=dialect)
         for listing, words in zip(listings, counts, strict=False):
@@ -117,7 +123,8 @@ def learn_bpe(
 @click.option(
     "--vocabulary",
     type=shared.FILE,
-    help="Split further each subword that this file of counts lacks.",
+    help="A file of subwords and counts, as from `vocab`. "
+    "A subword that it lacks is split further.",
 )
 @click.option(
     "--vocabulary-threshold",
@@ -173,13 +180,15 @@ def bpe(
         raise click.UsageError("Missing option '-c' / '--codes'.")
     listed = [] if vocabulary is None else parse_file(vocabulary, parse_counts)
     known = tuple(subword for subword, count in listed if count >= vocabulary_threshold)
-    if vocabulary and not known and dialect != "subword-nmt":  # which then restricts nothing
+    if (
+        vocabulary and not known and dialect != "subword-nmt"
+    ):  # that tool ignores an empty vocabulary
         raise PreprocError(
             f"no subword in {vocabulary} has a count of {vocabulary_threshold:,}; "
             "lower --vocabulary-threshold"
         )
-    used = parse_file(codes, parse_codes).first(merges)
+    used_codes = parse_file(codes, parse_codes).first(merges)
     segmenting = SegmenterOptions(
-        used, separator, known, glossaries, dropout, seed, dialect=dialect
+        used_codes, separator, known, glossaries, dropout, seed, dialect=dialect
     )
     run_transform(SegmenterSpec(segmenting), needs=[codes, vocabulary], **text)

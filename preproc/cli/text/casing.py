@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from preproc.cli import options as shared
-from preproc.cli.outputs import open_outputs, refuse_overwriting, run_transform
+from preproc.cli.outputs import open_outputs, run_transform
 from preproc.engine.options import RunOptions
 from preproc.files.compression import plain_suffix
 from preproc.files.reading.reader import parse_file
@@ -88,7 +88,13 @@ def train_truecase(model: str, first_tokens: bool, sources: list[str], options: 
     expose_value=False,
     help="Has no effect here; it is for train-truecase.",
 )
-@click.option("-a", "--is-asr", "asr", is_flag=True, help="Ignore the case that the input has.")
+@click.option(
+    "-a",
+    "--is-asr",
+    "asr",
+    is_flag=True,
+    help="Ignore the input's case, as for a speech recognizer's output.",
+)
 @language_option
 @dialect_option
 @shared.text_options
@@ -101,14 +107,18 @@ def truecase(
     Example:
       preproc truecase -m truecase.de test.tok.de -o test.tc.de
     """
-    refuse_overwriting(text["output"], "-o", [model], texts=[text["source"]])
     dotless_i = has_dotless_i(_language(language, text["source"]), dialect)
-    run_transform(TruecaserSpec(parse_file(model, supplied_model), asr, dotless_i), **text)
+    spec = TruecaserSpec(parse_file(model, supplied_model), asr, dotless_i)
+    run_transform(spec, needs=[model], **text)
 
 
 @click.command()
 @click.option(
-    "-a", "--is-headline", "headline", is_flag=True, help="Capitalize all but small English words."
+    "-a",
+    "--is-headline",
+    "headline",
+    is_flag=True,
+    help="Capitalize each word, except English ones such as `of` and `the`.",
 )
 @language_option
 @dialect_option

@@ -17,7 +17,7 @@ from preproc.text.moses.normalizer import NormalizerSpec
     "--normalize-quote-commas/--no-normalize-quote-commas",
     "quote_commas",
     default=NormalizerSpec.quote_commas,
-    help="Move commas and periods across quotes.  [default: with --dialect sacremoses]",
+    help="Move commas and periods across quotes.  [default: on only with --dialect sacremoses]",
 )
 @click.option(
     "-d",
@@ -25,7 +25,7 @@ from preproc.text.moses.normalizer import NormalizerSpec
     "numbers",
     default=NormalizerSpec.numbers,
     help="Turn a no-break space between digits into a decimal mark.  "
-    "[default: with --dialect sacremoses]",
+    "[default: on only with --dialect sacremoses]",
 )
 @click.option(
     "-p",

@@ -1,12 +1,12 @@
 """`preproc repair`."""
 
+from typing import Any
+
 import click
 
 from preproc import messages
 from preproc.cli import options as shared
-from preproc.engine.options import RunOptions
-from preproc.engine.runner import run
-from preproc.stages.lines import LinePass, LineStage
+from preproc.cli.outputs import run_transform
 from preproc.text.repair.repairer import DAMAGES, REPAIRED, Damage, RepairSpec
 
 
@@ -23,9 +23,7 @@ from preproc.text.repair.repairer import DAMAGES, REPAIRED, Damage, RepairSpec
     help="Also make every run of spaces one plain space, and trim the lines.",
 )
 @shared.text_options
-def repair(
-    skip: tuple[Damage, ...], squeeze_spaces: bool, source: str, output: str, options: RunOptions
-) -> None:
+def repair(skip: tuple[Damage, ...], squeeze_spaces: bool, **text: Any) -> None:
     """Mend mojibake, HTML entities, stray tags, control characters and odd spaces.
 
     Good text stays byte for byte.
@@ -34,7 +32,6 @@ def repair(
     Example:
       preproc repair web.de -o web.repaired.de
     """
-    stage = LineStage([LinePass([RepairSpec(skip, squeeze_spaces)])])
-    lines, (_, tally) = run(stage, [source], [output], options)
+    lines, (_, tally) = run_transform(RepairSpec(skip, squeeze_spaces), **text)
     kinds = ", ".join(f"{kind} {tally[kind]}" for kind in DAMAGES if kind not in skip)
     messages.note(f"repaired {tally[REPAIRED]} of {lines} lines: {kinds}")

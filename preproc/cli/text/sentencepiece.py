@@ -19,7 +19,7 @@ from preproc.text.sentencepiece import options as choices
 from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.sentencepiece.options import LearningOptions
 
-# Messages about the library's settings name these options in their place.
+# By the library's name for a setting: the option that messages name in its place.
 FLAG_NAMES = {
     "vocab_size": "--size",
     "character_coverage": "--coverage",
@@ -78,7 +78,7 @@ def write_model(
     "--coverage",
     type=shared.Number(choices.MIN_COVERAGE, 1),
     default=LearningOptions.character_coverage,
-    help="The share of the text whose characters get pieces.",
+    help="The share of the text's characters that get pieces. The rarest are left out.",
 )
 @option_with_default(
     "--normalization",
@@ -107,6 +107,7 @@ def learn_sentencepiece(sources: list[str], output: str, options: RunOptions, **
     Example:
       preproc learn-sentencepiece train.en train.zh -s 32000 -o spm.model
     """
+    # --symbols takes all values up to the next option, so it may have swallowed an input.
     for symbol in filter(os.path.isfile, flags["symbols"]):
         raise click.UsageError(
             f"--symbols would take the file {symbol} for a symbol; name the inputs before that "

@@ -18,6 +18,7 @@ from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSp
 from preproc.text.sentencepiece.options import LearningOptions
 from preproc.text.transform import TransformSpec
 
+# The values that Abseil takes for a boolean flag.
 TRUTHS = ("true", "false", "t", "f", "yes", "no", "y", "n", "1", "0")
 SEED = shared.Count(0, 2**32 - 1)
 # The types of spm_train's flags, where the default's type is not strict enough.
@@ -31,11 +32,16 @@ TRAINER_TYPES: dict[str, Any] = {
     "max_sentencepiece_length": shared.Count(1, 512),
     **{f"{role}_id": shared.Count(-1, choices.MAX_SIZE) for role in ("unk", "bos", "eos", "pad")},
 }
+# The flags whose value is a list, with commas between its entries.
 LISTS = ("user_defined_symbols", "control_symbols")
 
 
 class AbseilCommand(click.Command):
-    """Takes Abseil's flags: one dash or two, and `--flag` or `--noflag` for a truth value."""
+    """Parses flags as SentencePiece's tools do, through the library Abseil.
+
+    A flag has one dash or two, and `--flag` and `--noflag` set a boolean. Each is respelled as
+    `--flag=value` for click.
+    """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
@@ -149,6 +155,7 @@ line_flags = shared.stacked(
 
 
 def _extras(model: bytes, ids: bool, flags: dict[str, Any]) -> list[TransformSpec]:
+    """The transform for --extra_options, if there are any."""
     if not (names := tuple(filter(None, flags["extra_options"].split(":")))):
         return []
     from preproc.text.sentencepiece.encoding.extra_options import NAMES, ExtraOptionsSpec
@@ -169,10 +176,20 @@ def _run(specs: list[TransformSpec], flags: dict[str, Any]) -> None:
 
 @click.command("spm_encode", cls=AbseilCommand)
 @line_flags
-@_flag("output_format", "piece", click.Choice(["piece", "id", "sample_piece", "sample_id"]))
-@_flag("alpha", 0.5, shared.Number(0, choices.MAX_ALPHA, min_open=True))
+@_flag(
+    "output_format",
+    "piece",
+    click.Choice(["piece", "id", "sample_piece", "sample_id"]),
+    help="What to write. The sample formats split at random.",
+)
+@_flag(
+    "alpha",
+    0.5,
+    shared.Number(0, choices.MAX_ALPHA, min_open=True),
+    help="The smoothing of the samples, or a BPE model's dropout.",
+)
 @_flag("nbest_size", 10, help="To sample a unigram model, give -1: among all ways to split.")
-@_flag("random_seed", EncoderSpec.seed, SEED)
+@_flag("random_seed", EncoderSpec.seed, SEED, help="The seed for sampling.")
 def spm_encode(output_format: str, alpha: float, nbest_size: int, **flags: Any) -> None:
     """Split text into pieces or ids, with the flags of SentencePiece's spm_encode.
 
@@ -180,7 +197,7 @@ def spm_encode(output_format: str, alpha: float, nbest_size: int, **flags: Any) 
     Example:
       preproc spm_encode --model=spm.model --output_format=piece < train.de > train.sp.de
     """
-    ids, alpha = output_format.endswith("id"), alpha * output_format.startswith("sample")
+    ids, alpha = output_format.endswith("id"), alpha if output_format.startswith("sample") else 0
     model = read_model(flags["model"], alpha)
     if alpha and nbest_size >= 0 and algorithm_of(model) == "unigram":
         raise click.UsageError(
@@ -191,7 +208,7 @@ def spm_encode(output_format: str, alpha: float, nbest_size: int, **flags: Any) 
 
 @click.command("spm_decode", cls=AbseilCommand)
 @line_flags
-@_flag("input_format", "piece", click.Choice(["piece", "id"]))
+@_flag("input_format", "piece", click.Choice(["piece", "id"]), help="What the input holds.")
 @_flag("output_format", "string", click.Choice(["string"]), expose_value=False)
 def spm_decode(input_format: str, **flags: Any) -> None:
     """Join pieces or ids into text, with the flags of SentencePiece's spm_decode.

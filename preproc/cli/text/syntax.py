@@ -1,11 +1,11 @@
 """`preproc parse` and `preproc spans`."""
 
+from typing import Any
+
 import click
 
 from preproc.cli import options as shared
-from preproc.cli.outputs import refuse_overwriting, run_counting
-from preproc.engine.options import RunOptions
-from preproc.engine.runner import run
+from preproc.cli.outputs import run_stage
 from preproc.files.reading.reader import parse_file
 from preproc.parsers.command import DEFAULT_TIMEOUT
 from preproc.stages.parse import parse_stage
@@ -37,9 +37,7 @@ def parse(
     model: str | None,
     command: str | None,
     timeout: float,
-    source: str,
-    output: str,
-    options: RunOptions,
+    **text: Any,
 ) -> None:
     """Write a Penn-bracketed tree for each line of tokenized text.
 
@@ -51,11 +49,9 @@ def parse(
     """
     if model is not None and command is not None:
         raise click.UsageError("Give --model or --command, not both.")
-    refuse_overwriting(output, "-o", (command or "").split(), texts=[source])
-    language = shared.choose_language(language, source) if command is None else ""
-    run(
-        parse_stage(language, model, command, timeout=timeout), [source], [output], options
-    ).total.warn()
+    language = shared.choose_language(language, text["source"]) if command is None else ""
+    stage = parse_stage(language, model, command, timeout=timeout)
+    run_stage(stage, needs=(command or "").split(), **text).total.warn()
 
 
 @click.command()
@@ -72,26 +68,15 @@ def parse(
     "--vocab", type=shared.FILE, help="Also write the spans' counts, at every limit from 1 to K."
 )
 @shared.text_options
-def spans(
-    limit: int, codes: str | None, vocab: str | None, source: str, output: str, options: RunOptions
-) -> None:
+def spans(limit: int, codes: str | None, vocab: str | None, **text: Any) -> None:
     """Cut each bracketed tree into labelled spans, such as <NP2> <VP3>.
 
     \b
     Example:
       preproc spans train.trees --span 6 -c codes --vocab spans.vocab -o train.spans
     """
-    refuse_overwriting(output, "-o", [codes], texts=[source])
-    refuse_overwriting(vocab, "--vocab", [source, codes])
     subwords = (
         () if codes is None else (SegmenterSpec(SegmenterOptions(parse_file(codes, parse_codes))),)
     )
     stage = SpanStage(limit, subwords, counting=vocab is not None)
-    run_counting(
-        stage,
-        lambda total: format_vocabulary(total).encode(),
-        vocab,
-        source=source,
-        output=output,
-        options=options,
-    )
+    run_stage(stage, vocab, lambda total: format_vocabulary(total).encode(), needs=[codes], **text)

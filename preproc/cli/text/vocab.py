@@ -16,13 +16,15 @@ from preproc.text.vocabulary.whitespace import Dialect
     "--format",
     type=click.Choice(FORMATS),
     default=FORMATS[0],
-    help="The toolkit that is to read it.",
+    help="The toolkit that is to read the vocabulary.",
 )
 @click.option(
     "--min-count", type=shared.Count(), default=0, help="Leave out words with a lower count."
 )
 @click.option("--size", type=shared.Count(1), help="The most entries, special tokens included.")
-@shared.dialect_option(Dialect, "lossless", "`fairseq` splits tokens at a no-break space too.")
+@shared.dialect_option(
+    Dialect, "lossless", "`fairseq` also splits tokens at a no-break space, as that tool does."
+)
 @shared.inputs_option
 @shared.output_option
 @shared.run_options
@@ -45,5 +47,4 @@ def vocab(
         open_outputs({"-o": [output]}, sources) as (file,),
         counted(sources, options, output) as counts,
     ):
-        words = merged(counts)
-        file.write(format_vocabulary(words, format, min_count, size or -1, dialect))
+        file.write(format_vocabulary(merged(counts), format, min_count, size or -1, dialect))
