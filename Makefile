@@ -152,7 +152,7 @@ $(PREP)/data-bin/dict.$(SRC).txt: $(call splits,bpe)
 $(VENV)/.created:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q -U pip
-	$(BIN)/pip install -q --group build '$(TORCH)'
+	$(BIN)/pip install -q --group build
 	@touch $@
 
 ifneq ($(filter $(NEED_ALL_EXTRAS),$(MAKECMDGOALS)),)
@@ -164,8 +164,12 @@ EXTRAS := train
 INSTALLED := $(VENV)/.installed
 endif
 
+# The kernels compile while the libraries arrive. Their build is isolated, so it sees none half installed.
 $(INSTALLED): pyproject.toml | $(VENV)/.created
-	$(BIN)/pip install -q --no-build-isolation $(GROUPS) -e '.[$(EXTRAS)]'
+	$(BIN)/pip install -q --no-deps -e . & \
+	  $(BIN)/pip install -q $(GROUPS) '$(TORCH)' && \
+	  $(BIN)/pip install -q --no-build-isolation --only-deps '.[$(EXTRAS)]'; \
+	  status=$$?; wait $$! && exit $$status
 	@touch $@ $(VENV)/.installed $(VENV)/.built
 
 $(VENV)/.built: $(KERNELS) | $(INSTALLED)

@@ -21,8 +21,11 @@ def content(value):
 def reference_path(tmp_path_factory, warm_preproc):
     """A PATH whose `preproc` always asks for the reference engine."""
     script = tmp_path_factory.mktemp("reference") / "preproc"
+    # A whole chunk of the case with endless input would take sacremoses seconds.
     script.write_text(
-        f'#!/bin/sh\ncommand=$1; shift\nexec "{warm_preproc}" "$command" --engine reference "$@"\n'
+        "#!/bin/sh\ncommand=$1; shift\n"
+        '[ "$command" = tokenize ] && set -- --chunk-size 64K "$@"\n'
+        f'exec "{warm_preproc}" "$command" --engine reference "$@"\n'
     )
     script.chmod(0o755)
     return f"{script.parent}{os.pathsep}{os.environ['PATH']}"

@@ -69,9 +69,8 @@ def test_the_sdist_has_all_that_the_kernels_are_built_from(sdist):
 
 def test_an_installed_copy_trains(sdist, tmp_path):
     """Installing the checkout has compiled every kernel, so the wheel compiles only one again."""
-    with tarfile.open(sdist) as archive:
-        archive.extractall(tmp_path / "unpacked", filter="data")
-    (source,) = (tmp_path / "unpacked").iterdir()
+    run("tar", "xf", sdist, folder=tmp_path)
+    (source,) = tmp_path.iterdir()
     borrowed = {path.relative_to(source) for path in source.rglob("*.pyx")} - {Path(COMPILED_AGAIN)}
     for kernel in borrowed:
         (source / kernel).unlink()
