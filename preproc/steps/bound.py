@@ -25,7 +25,7 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
     label: str
     # A `LineStep`. From a file it comes as a table, since msgspec does not know the kinds.
     settings: Any
-    # The code of the language whose rules apply.
+    # The code of the language whose rules apply. Empty for a step without such rules.
     language: str = ""
     # The names of the step's resources, by role.
     files: dict[str, str] = {}
@@ -59,13 +59,14 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
         return self.step.revised(self.step.cache_key(self._narrowed(context)))
 
     def spec(self, context: StepContext, read: Reader, undo: bool = False) -> "StepTransform":
-        """The step's transform or its inverse. The caller has checked that its code is trusted."""
+        """The step's transform, or with `undo` its inverse. The caller must check for trust."""
         return StepTransform(self.step, self._narrowed(context).with_files(self.files, read), undo)
 
     def code_folders(self, context: StepContext, read: Reader) -> list[Path]:
         return self.step.code_folders(self._narrowed(context).with_files(self.files, read))
 
     def _narrowed(self, context: StepContext) -> StepContext:
+        """A language's context, with what is particular to this step."""
         if self.recipe_folder:
             context = replace(context, recipe_folder=Path(self.recipe_folder), is_stored=True)
         return replace(context, label=self.label, rules=self.language, escaped=self.escaped)
@@ -95,10 +96,10 @@ class StepTransform(TransformSpec):
         return self.step.run_options(options, self.context)
 
     def from_version(self, version: int) -> "StepTransform":
-        """A copy of an unpickled transform, in which later keys have that version's values."""
-        meant = keys_added_after(version, self.step.kind)
+        """Upgrade a transform from a pickle of this version: keys added since get old values."""
+        old_values = keys_added_after(version, self.step.kind)
         context = replace(self.context, is_stored=True)
-        return replace(self, step=msgspec.structs.replace(self.step, **meant), context=context)
+        return replace(self, step=msgspec.structs.replace(self.step, **old_values), context=context)
 
     def load(self) -> Transform:
         return self.load_tallying(Tally())
@@ -122,6 +123,7 @@ def user_code_of(steps: Iterable[BoundStep]) -> str:
 
 
 def _stored_step(table: object) -> LineStep:
+    """Decode a step's table from pipeline.json."""
     keys = msgspec.convert(table, dict[str, Any])
     kind = str(keys.get("do"))
     if kind not in STORED_KINDS or not issubclass(cls := step_class(kind), LineStep):

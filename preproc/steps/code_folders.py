@@ -1,7 +1,7 @@
 """Finding the scripts, plug-ins and model folders of a stored step.
 
-pipeline.json is published with a model, and so holds no path of its maker. The work folder around
-the model keeps those paths in a file of its own.
+pipeline.json is published with a model, and so holds no path on the machine that trained it. The
+work folder around the model keeps those paths in a file of its own.
 """
 
 import json
@@ -57,32 +57,37 @@ def folder_with(
     """
     # A file outside the project may be for a command's inverse alone, or for another machine.
     needed = [name for name in digests if not name.startswith(("/", "~/"))]
-    # The first folder that has all the files, and one of them that has changed.
-    edited: tuple[Path, Path] | None = None
-    for folder in likely_folders(context):
-        paths = {name: folder / os.path.expanduser(name) for name in digests}
-        present = {name: path for name, path in paths.items() if os.path.isfile(path)}
-        if not all(name in present for name in needed):
-            continue
-        changed = (path for name, path in present.items() if digest_of(path) != digests[name])
-        if not (path := next(changed, None)):
-            return folder
-        edited = edited or (folder, path)
-    if edited and os.environ.get(ACCEPTS_CHANGES):
-        return edited[0]
-    if edited:
+    complete = [
+        folder
+        for folder in likely_folders(context)
+        if all(os.path.isfile(folder / os.path.expanduser(name)) for name in needed)
+    ]
+    if not complete:
         raise PreprocError(
-            f"{str(edited[1])!r} has changed since the step was stored, and may give other text; "
-            f"put the earlier file back, run the recipe again, or set {ACCEPTS_CHANGES}=1"
+            f"its files were not found; put {shown or ', '.join(map(repr, needed))} in the current "
+            "folder, or in the model or work folder or one above it"
         )
+
+    def changed_file(folder: Path) -> Path | None:
+        paths = ((folder / os.path.expanduser(name), digest) for name, digest in digests.items())
+        return next(
+            (path for path, digest in paths if os.path.isfile(path) and digest_of(path) != digest),
+            None,
+        )
+
+    for folder in complete:
+        if not changed_file(folder):
+            return folder
+    if os.environ.get(ACCEPTS_CHANGES):
+        return complete[0]
     raise PreprocError(
-        f"its files were not found; put {shown or ', '.join(map(repr, needed))} in the current "
-        "folder, or in the model or work folder or one above it"
+        f"{str(changed_file(complete[0]))!r} has changed since the step was stored, and may give "
+        f"other text; put the earlier file back, run the recipe again, or set {ACCEPTS_CHANGES}=1"
     )
 
 
 def _recorded(path: Path, context: StepContext) -> list[str]:
-    """The step's folders as this CODE_FOLDERS file lists them, if it is there and the user's."""
+    """The step's folders in this CODE_FOLDERS file. Empty if it is missing, or someone else's."""
     with suppress(OSError, PreprocError, msgspec.DecodeError):
         # A folder above, such as /tmp, may hold anyone's files.
         if path.stat().st_uid == context.resource_folder.stat().st_uid:

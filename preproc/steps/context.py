@@ -28,10 +28,13 @@ class SubwordDropout(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class StepContext:
+    """What a step knows of the recipe or model around it. Each method of a step gets one."""
+
     # The step's name in messages.
     label: str = ""
     # The languages that the step works on, as the recipe names them. A transform has one.
     languages: tuple[str, ...] = ()
+    # The text that the step must not change, from the recipe's [protect].
     protected: Protected
     # The folder that the recipe's relative paths start from.
     recipe_folder: Path = Path()
@@ -43,11 +46,11 @@ class StepContext:
     files: dict[str, bytes] = field(default_factory=dict)
     # What `--device` says. A run may be resumed on another device, so the repr leaves it out.
     device: str | None = field(default=None, repr=False)
-    # The code of the language whose rules apply.
+    # The code of the language whose rules apply, such as "de". Empty unless `has_language_rules`.
     rules: str = ""
-    # Whether the text has Moses' entities.
+    # Whether the text has Moses' entities, such as &amp;.
     escaped: bool = False
-    # False after `translate --no-compose`.
+    # Whether steps may compose accents (NFC). `translate --no-compose` turns that off.
     compose: bool = True
     # Set while a subword step is to sample.
     dropout: SubwordDropout | None = None
@@ -86,7 +89,10 @@ class LearningInput(NamedTuple):
 
 @dataclass(frozen=True)
 class Resource:
-    """A file in preprocessing/, named STEP.ROLE, or STEP.LANGUAGE.ROLE if it is one language's."""
+    """A file that a step learns or copies, and that a model stores.
+
+    It lies in preprocessing/, as STEP.ROLE, or as STEP.LANGUAGE.ROLE if it is one language's.
+    """
 
     role: str
     # Returns the file's content.
@@ -103,12 +109,12 @@ class Resource:
     sources: Sequence[Path] = ()
     # What the content depends on besides files. None stands for all the step's settings.
     cache_key: object = None
-    # If the resource is a copy, the content or the file that it must equal.
+    # For a copy of a user's file: its content, or the file itself. The stored copy must equal it.
     original: bytes | Path | None = None
 
     @classmethod
     def copied(cls, role: str, source: Path, content: bytes, *, joint: bool = False) -> "Resource":
-        """A copy of `source`. The caller has read it, to find a bad file before any work."""
+        """A copy of `source`, whose `content` the caller has read and checked before any work."""
         return cls(
             role,
             lambda _: content,

@@ -17,7 +17,6 @@ from preproc.steps.interfaces.sampler import Sampler
 class HoldOut(Sampler, frozen=True, kw_only=True, tag="hold-out"):
     every: Annotated[int, msgspec.Meta(ge=2, le=MAX_COUNT)] | None = None
     size: Positive | None = None
-    # The upper limit is that of any number in a recipe.
     seed: Annotated[int, msgspec.Meta(ge=0)] = 1
 
     def __post_init__(self) -> None:

@@ -26,6 +26,7 @@ FILE_NAME = "pipeline.json"
 # A plug-in's file may be a large model.
 MAX_RESOURCE_BYTES = 16 << 30
 
+# Which steps to run, and which way: all, all their inverses, or the subword steps' inverses.
 Direction = Literal["forward", "undo", "undo subwords"]
 
 
@@ -50,6 +51,7 @@ class PipelineFile(msgspec.Struct, frozen=True, kw_only=True):
         return [bound for side in self.steps.values() for bound in side]
 
     def without_folders(self) -> "PipelineFile":
+        """A copy without the paths of this machine, which is fit to be written."""
         steps = {
             language: [msgspec.structs.replace(bound, recipe_folder=None) for bound in side]
             for language, side in self.steps.items()
@@ -160,6 +162,7 @@ class Pipeline:
             )
 
     def skip_user_code(self) -> None:
+        """Remove the plug-ins and commands from this object's steps."""
         for side in self.description.steps.values():
             side[:] = [bound for bound in side if not bound.step.user_code]
 
@@ -175,6 +178,7 @@ class Pipeline:
         )
 
     def specs(self, name: str, direction: Direction) -> tuple[TransformSpec, ...]:
+        """A language's transforms, in the order of applying them, with their files checked."""
         steps, undo = self.description.steps.get(name, []), direction != "forward"
         if direction == "undo subwords":
             steps = [bound for bound in steps if bound.makes_subwords]
@@ -209,7 +213,7 @@ class Pipeline:
 
 
 def read_resource(path: Path, *, verbatim: bool = False) -> bytes:
-    """Unless `verbatim`, undo the CRLF that a checkout on Windows gives to every line."""
+    """Read a step's file. Unless `verbatim`, undo the CRLFs of a checkout on Windows."""
     if os.path.isfile(check_stored(path)) and os.path.getsize(path) > MAX_RESOURCE_BYTES:
         raise DamagedFile(path, f"it is larger than {MAX_RESOURCE_BYTES >> 30} GiB")
     content = read_bytes(path)

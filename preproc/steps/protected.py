@@ -10,7 +10,8 @@ import msgspec
 from preproc.files.reading.reader import parse_file, read_lines
 from preproc.text.protection.patterns import BUILT_IN, check_patterns, parse_patterns
 
-# Scripts from Thai on may be written without spaces, so their terms match anywhere.
+# A character that makes a term part of a longer word. Scripts from Thai (U+0E00) on may be
+# written without spaces, so their terms match anywhere.
 WORD_CHARACTER = r"[^\W\u0e00-\U0010ffff]"
 # `re` recurses into groups, so from this depth on the trie lists its terms, the longest first.
 DEEPEST_BRANCH = 50
@@ -61,7 +62,7 @@ class Protected(msgspec.Struct, frozen=True):
 
     @property
     def glossaries(self) -> tuple[str, ...]:
-        """One expression that finds the longest term, as a whole word.
+        """A regular expression that finds the longest term as a whole word, or none without terms.
 
         It is a trie, since `re` would try a plain list of terms one by one at every place.
         """

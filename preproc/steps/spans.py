@@ -18,7 +18,7 @@ class Spans(Annotator, frozen=True, kw_only=True, tag="spans"):
     source = TREES
     binarized = True
 
-    # The most subwords in a span. It is bounded, since a span is counted at each limit up to it.
+    # The most subwords in a span. `AllSpans` cuts each tree at every limit from 1 up to this.
     span: Annotated[int, msgspec.Meta(ge=1, le=2**32)]
 
     def cache_key(self, context: StepContext) -> object:

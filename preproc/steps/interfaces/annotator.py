@@ -11,9 +11,11 @@ from preproc.text.transform import TransformSpec
 
 
 class AnnotationJob(NamedTuple):
-    # The text, or the stream of `Annotator.source`.
+    """The files of one side of a split that is to be annotated."""
+
+    # The input: the text, or the stream that `Annotator.source` names.
     source: Path
-    # The stream, and perhaps a file for the counts of its tokens.
+    # The new stream, and perhaps a file for the counts of its tokens.
     outputs: Sequence[Path]
     options: RunOptions
     # The transforms that join the text's subwords into words. None if the recipe's steps do not
@@ -26,6 +28,7 @@ class AnnotationJob(NamedTuple):
 class Annotator(Step, frozen=True):
     """Writes a stream, LANGUAGE_STREAM: a line beside each line of text, and filtered with it."""
 
+    # The name of the stream to write, such as "trees".
     stream: ClassVar[str]
     # The name of the stream to read in place of the text.
     source: ClassVar[str | None] = None
@@ -41,5 +44,5 @@ class Annotator(Step, frozen=True):
         return ()
 
     def for_training(self) -> "Annotator | None":
-        """The step for a fuller stream, if a model that reads this one is trained on that."""
+        """The step that writes the stream's form for training, if it has one, such as all cuts."""
         return None

@@ -41,7 +41,7 @@ class FilterStep(RemovingStep, frozen=True):
 
     @property
     def score_use(self) -> ScoreUse | None:
-        """Not None if the filters read scores. Where `context.has_scores`, that column is last."""
+        """The scores that the filters read, if any. With `context.has_scores`, they come last."""
         return None
 
     def judge(self, context: StepContext, compared: Iterable[bytes] = ()) -> Judge:

@@ -18,7 +18,7 @@ def text_check(parse: FileCheck) -> FileCheck:
 
 
 class LineStep(Step, frozen=True):
-    """Only `transform` is required. A model stores these steps, and applies them to new text."""
+    """A step that a model stores, and applies to new text. Only `transform` is required."""
 
     # Whether the step needs `context.rules`, and so a language that preproc can identify.
     has_language_rules: ClassVar[bool] = False
@@ -26,7 +26,7 @@ class LineStep(Step, frozen=True):
     handles_protection: ClassVar[bool] = False
     # Whether each word is treated alone, so that the step may come between `parse` and `spans`.
     word_by_word: ClassVar[bool] = False
-    # Whether a model's dictionary depends on the step, so that fine-tuning cannot add one.
+    # Whether a model's dictionary depends on the step, so that fine-tuning cannot add such a step.
     shapes_tokens: ClassVar[bool] = False
     # Whether undamaged text stays as it is, so that an export can do without the step.
     only_mends: ClassVar[bool] = False
@@ -53,7 +53,7 @@ class LineStep(Step, frozen=True):
         return {}
 
     def for_new_language(self) -> "LineStep | None":
-        """The step for a language that fine-tuning adds. None shares this one, with its files."""
+        """The step for a language that fine-tuning adds, or None to reuse this and its files."""
         return None
 
     @property

@@ -42,6 +42,7 @@ class Scorer(RemovingStep, frozen=True, kw_only=True):
     # Whether the scores lie between 0 and 1.
     gives_probabilities: ClassVar[bool] = False
 
+    # The limits: the lowest score that stays, and the share of the pairs that stays.
     min_score: float | None = None
     keep_best: Portion | None = None
 
@@ -57,7 +58,7 @@ class Scorer(RemovingStep, frozen=True, kw_only=True):
     def write_scores(
         self, context: StepContext, job: ScoringJob
     ) -> tuple[int, list[list["Drift"]]]:
-        """Write a line for each pair. Return how many, and where each corpus is out of step.
+        """Write a score for each pair. Return their number, and each corpus's misaligned runs.
 
         Override this, and not `load`, if a pair's score depends on the rest of its corpus.
         """
@@ -85,7 +86,7 @@ class _ScoreStage(Stage[object]):
     def load(self) -> Worker:
         score = self.scorer.load(self.context)
 
-        def lines_for(part: CorpusPart) -> bytes:
+        def score_lines(part: CorpusPart) -> bytes:
             if not part.is_chosen:
                 return b"\n" * part.lines
             return join_lines(
@@ -93,6 +94,6 @@ class _ScoreStage(Stage[object]):
             )
 
         def write(block: Block, summary: object) -> Sequence[bytes]:
-            return [b"".join(self.corpora.map(lines_for, block.texts, block.first_line))]
+            return [b"".join(self.corpora.map(score_lines, block.texts, block.first_line))]
 
         return GatheringWorker(write, self.new_total)

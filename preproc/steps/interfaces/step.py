@@ -18,13 +18,14 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
 
     # A named step's text is kept, as text/SPLIT.NAME.LANG.
     name: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z][A-Za-z0-9_.-]{0,99}\Z")] | None = None
-    # The text that the step applies to. Unset, each interface has its default.
+    # The splits, languages and corpora that the step applies to. The default depends on its base.
     splits: Names | None = None
     languages: Names | None = None
     corpora: Names | None = None
 
     @property
     def kind(self) -> str:
+        """The step's `do`, such as "bpe"."""
         return str(self.__struct_config__.tag)
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
@@ -32,7 +33,7 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
         return ()
 
     def kind_settings(self) -> dict[str, Any]:
-        """The keys and values that the kind adds, but for paths: a file counts by its content."""
+        """The kind's own keys with their values. Paths are left out, as files count by content."""
         return {
             field.name: getattr(self, field.name)
             for field in msgspec.structs.fields(self)

@@ -13,21 +13,22 @@ from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
 class SubwordStep(LineStep, frozen=True):
     """`transform` writes subwords with spaces between, and the required `inverse` joins them.
 
-    A recipe with [protect] is refused, unless the step `handles_protection`.
+    A recipe with [protect] is refused, unless the step `handles_protection`. One that keeps the
+    characters that it does not know can set that, and return `context.shield(transform)`.
     """
 
     shapes_tokens = word_by_word = True
 
     # The key of [train] that turns sampling on. `transform` then gets `context.dropout`.
     sampling_key: ClassVar[Literal["bpe_dropout", "sentencepiece_alpha"] | None] = None
-    # The library that splits alike from the step's one file, so that an export needs no preproc.
+    # The library that gives the same subwords from the step's one file, for an export to use.
     library: ClassVar[str | None] = None
     # Whether lines that differ in more than their spaces still differ afterwards. That saves a
     # second search for test lines in the training text.
     keeps_lines_apart: ClassVar[bool] = False
 
     def inverse(self, context: StepContext) -> Transform:
-        """A model may write the subwords in any order, and `<unk>` among them."""
+        """Build the function that joins subwords, which may come in any order, and with `<unk>`."""
         raise NotImplementedError
 
     def lexicon(self, context: StepContext, seen: Sequence[bytes]) -> Lexicon:
@@ -48,5 +49,5 @@ class SubwordStep(LineStep, frozen=True):
         return ()
 
     def add_user_symbols(self, content: bytes) -> bytes:
-        """A file that a model's step has learned, with `user_symbols` added to it."""
+        """Add `user_symbols` to the `content` of the file that a model's step has learned."""
         raise NotImplementedError

@@ -30,9 +30,10 @@ from preproc.text.transform import Transform
 from preproc.text.vocabulary.counts import parse_counts
 from preproc.text.vocabulary.dictionary import SPECIALS, UNK_TOKEN, Lexicon
 
-# Where the text spells one of these special tokens, it has no id, and so is split further.
+# A subword that is spelled like one of these special tokens has no id, and so is split further.
 RESERVED = {name.encode() for name in SPECIALS if name != UNK_TOKEN}
 JOINT = f"{SEPARATOR} "
+# `@@@ @`, which is joined to `@@` again.
 SPLIT_SEPARATOR = JOINT.join(unambiguous(SEPARATOR, SEPARATOR))
 
 
@@ -57,10 +58,11 @@ class Bpe(SubwordStep, frozen=True, kw_only=True, tag="bpe"):
 
     @property
     def _segments_training_text(self) -> bool:
+        """Whether the step applies to all of the training text."""
         return not self.corpora and "train" in map(kind_of, self.splits or ["train"])
 
     def cache_key(self, context: StepContext) -> object:
-        """The other settings only say how to learn, and so count by the learned files."""
+        """The other settings only say how to learn, and the learned files are hashed anyway."""
         return (self.kind, context.escaped), self.dialect
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
@@ -85,12 +87,17 @@ class Bpe(SubwordStep, frozen=True, kw_only=True, tag="bpe"):
             counts = text.word_counts()
             return learn_codes(counts, merges, min_frequency=self.min_frequency).to_bytes()
 
-        key = merges, self.min_frequency
         return Resource(
-            "codes", make, self.learn_from, joint=self.joint, counts_words=True, cache_key=key
+            "codes",
+            make,
+            self.learn_from,
+            joint=self.joint,
+            counts_words=True,
+            cache_key=(merges, self.min_frequency),
         )
 
     def _learn_vocabulary(self, text: LearningInput) -> bytes:
+        """The subwords that one language may use, with their counts. Empty allows all."""
         options = SegmenterOptions(parse_codes(text.files["codes"]), dialect=self.dialect)
         threshold = self.vocabulary_threshold
         if not threshold:
@@ -99,7 +106,8 @@ class Bpe(SubwordStep, frozen=True, kw_only=True, tag="bpe"):
             return subwords_of(text.word_counts(), options).listing()
         subwords = count_subwords(text.word_counts(), options)
         listing = subwords.listing(threshold)
-        if not listing and self.dialect == "lossless":  # which would restrict nothing
+        if not listing and self.dialect == "lossless":
+            # An empty file would allow all subwords, so list the letters.
             letters = letters_of(subword for subword, _ in subwords.items())
             return join_lines(f"{letter} 0" for letter in letters)
         return listing

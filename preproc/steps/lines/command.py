@@ -22,7 +22,7 @@ from preproc.steps.interfaces.line import FileCheck, LineStep
 from preproc.text.transform import Transform
 
 SHELL_OPERATORS = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "2>&1", "2>/dev/null"}
-# Marks an installed file among the checksums. On another machine it may well differ.
+# The prefix of an installed file's name. Its checksum is not compared, as machines differ.
 ON_PATH = "$PATH/"
 
 
@@ -94,12 +94,14 @@ class Command(LineStep, frozen=True, kw_only=True, tag="command"):
 
         def pipe(text: bytes, first_line: int) -> bytes:
             try:
-                return _checked(program.run(text))
+                output = program.run(text)
+                # As in any input, invalid UTF-8 is refused, and a CR before an LF is removed.
+                return clean_block(output, ReadOptions(max_line_bytes=len(output)))
             except ProgramFailure as failure:
-                error = _find_line(program, text, failure)
+                index, problem = _find_line(program, text, failure)
             except LineError as invalid:
-                error = invalid
-            raise LineError(error.index, f"the step {context.label}: {error.problem}")
+                index, problem = invalid.index, "its program wrote invalid UTF-8"
+            raise LineError(index, f"the step {context.label}: {problem}")
 
         return pipe
 
@@ -109,7 +111,7 @@ def _digests_in(content: bytes) -> dict[str, str]:
 
 
 def _stored_name(path: Path, command: str, folder: str) -> str:
-    """A name that tells no more of this machine than the command does."""
+    """The file's name in a published model, which reveals no more paths than the command does."""
     is_installed = (path.parent.parent / "pyvenv.cfg").exists()
     if path.is_relative_to(folder) and not is_installed:
         return str(path.relative_to(folder))
@@ -126,8 +128,11 @@ def _folder_to_run_in(context: StepContext) -> Path:
     return folder_with({name: sha for name, sha in stored if not name.startswith(ON_PATH)}, context)
 
 
-def _find_line(program: Program, text: bytes, failure: ProgramFailure) -> LineError:
-    """Halve the block until one line makes the program fail, or until neither half does."""
+def _find_line(program: Program, text: bytes, failure: ProgramFailure) -> tuple[int, str]:
+    """The index of the line that makes the program fail, and a message.
+
+    The block is halved until one line is left, or until neither half fails.
+    """
     lines, start = [line + b"\n" for line in text.split(b"\n")[:-1]], 0
     while failure.timed_out_at is None and len(lines) > 1:
         middle = len(lines) // 2
@@ -138,13 +143,5 @@ def _find_line(program: Program, text: bytes, failure: ProgramFailure) -> LineEr
                 failure, lines, start = narrower, half, start + offset
                 break
         else:
-            return LineError(start, f"in the {len(lines):,} lines from here, {failure}")
-    return LineError(start + min(failure.timed_out_at or 0, len(lines) - 1), str(failure))
-
-
-def _checked(output: bytes) -> bytes:
-    """The program's output as any input is read: valid UTF-8, and CRs before an LF removed."""
-    try:
-        return clean_block(output, ReadOptions(max_line_bytes=len(output)))
-    except LineError as error:
-        raise LineError(error.index, "its program wrote invalid UTF-8") from None
+            return start, f"in the {len(lines):,} lines from here, {failure}"
+    return start + min(failure.timed_out_at or 0, len(lines) - 1), str(failure)

@@ -56,6 +56,7 @@ class Sentencepiece(SubwordStep, frozen=True, kw_only=True, tag="sentencepiece")
     byte_fallback: bool = LOSSLESS_BYTE_FALLBACK
     split_digits: bool = False
     symbols: tuple[str, ...] = ()
+    # The number of lines to learn from, or 0 for all.
     sample: Count = 0
     joint: bool = True
     learn_from: Names = ("train",)
@@ -78,7 +79,7 @@ class Sentencepiece(SubwordStep, frozen=True, kw_only=True, tag="sentencepiece")
         return not self.model and self.normalization == LOSSLESS_NORMALIZATION
 
     def cache_key(self, context: StepContext) -> object:
-        """The settings only say how to learn, and so count by the learned model."""
+        """The settings only say how to learn, and the learned model is hashed anyway."""
         return self.kind, context.escaped
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
@@ -86,7 +87,7 @@ class Sentencepiece(SubwordStep, frozen=True, kw_only=True, tag="sentencepiece")
             path = Path(local_file(self.model))
             content = check_model(read_bytes(path), str(self.model))
             return [Resource.copied("model", path, content, joint=self.joint)]
-        terms = (PLACEHOLDER,) if context.protected else ()
+        placeholder = (PLACEHOLDER,) if context.protected else ()
         learning = LearningOptions(
             vocab_size=LearningOptions.vocab_size if self.size == "auto" else self.size,
             hard_vocab_limit=self.size != "auto",
@@ -97,7 +98,7 @@ class Sentencepiece(SubwordStep, frozen=True, kw_only=True, tag="sentencepiece")
             escapes_marks=self.normalization == LOSSLESS_NORMALIZATION,
             byte_fallback=self.byte_fallback,
             split_digits=self.split_digits,
-            user_defined_symbols=as_symbols([*terms, *self.symbols]),
+            user_defined_symbols=as_symbols([*placeholder, *self.symbols]),
             names={option: f"steps.{context.label}.{key}" for option, key in KEYS.items()},
         )
 
@@ -175,6 +176,6 @@ class Sentencepiece(SubwordStep, frozen=True, kw_only=True, tag="sentencepiece")
 
 
 def SentencePieceStep(**keys: Any) -> Sentencepiece:
-    """A pickle from 0.2.0 calls this name, with keys that are gone."""
+    """The class's name in the pickles of 0.2.0, whose keys need upgrading."""
     keys = upgraded({"do": "sentencepiece", **keys})
     return Sentencepiece(**{key: value for key, value in keys.items() if key != "do"})

@@ -39,7 +39,7 @@ class Tokenize(LineStep, frozen=True, kw_only=True, tag="tokenize"):
         return {"prefixes": text_check(parse_prefix_file)} if self.prefixes else {}
 
     def for_new_language(self) -> "Tokenize":
-        """A new language has no tokens to keep, so it is spared sacremoses, which cuts words."""
+        """A new language has no old tokens to match, so avoid sacremoses, which cuts some words."""
         dialect = "unicode" if self.dialect == "sacremoses" else self.dialect
         return msgspec.structs.replace(self, dialect=dialect, prefixes=None)
 
@@ -50,7 +50,7 @@ class Tokenize(LineStep, frozen=True, kw_only=True, tag="tokenize"):
             split_hyphens=self.aggressive_dash_splits,
             escape=self.escape,
             protected=context.protected.patterns,
-            prefixes=tuple(split_lines(context.files["prefixes"])) if context.files else None,
+            prefixes=tuple(split_lines(context.files["prefixes"])) if self.prefixes else None,
             terms=context.protected.glossaries,
         )
         return TokenizerSpec(options, self.compose and context.compose).load()

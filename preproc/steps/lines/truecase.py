@@ -44,8 +44,7 @@ class Truecase(LineStep, frozen=True, kw_only=True, tag="truecase"):
         return {"model": text_check(checked_model)}
 
     def transform(self, context: StepContext) -> Transform:
-        spec = TruecaserSpec(context.files["model"], dotless_i=self._has_dotless_i(context))
-        return spec.load()
+        return TruecaserSpec(context.files["model"], dotless_i=self._has_dotless_i(context)).load()
 
     def inverse(self, context: StepContext) -> Transform:
         language = known_language(context.languages[0]) or ""

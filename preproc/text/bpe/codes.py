@@ -37,13 +37,17 @@ def parse_codes(text: bytes) -> Codes:
         if not version:
             raise LineError(0, "unknown version of BPE codes; 0.1 and 0.2 can be read")
         return Codes(_merges(rest, 2, first_index=1), separate_end=version[1] == b"1")
+    # Without a header, the codes are fastBPE's if they have counts, and else of version 0.1.
     if re.match(rb"\s*[^ \n]+ [^ \n]+ \d+ *\n", text):
         return Codes(_merges(text, 3, first_index=0))
     return Codes(_merges(text, 2, first_index=0), separate_end=True)
 
 
 def _merges(text: bytes, fields: int, first_index: int) -> bytes:
-    """The `left right` lines, from lines of so many fields. `first_index` is for messages."""
+    """The merges as `left right` lines. The text has 2 `fields` on a line, or 3 with a count.
+
+    `first_index` is the number of the text's first line in the file, from 0.
+    """
     if fields == 2 and re.fullmatch(rb"(?:[^ \n\r]++ [^ \n\r]++\n)*+", text):
         return text
     merges = []

@@ -8,21 +8,21 @@ from preproc.text.protection.patterns import fault_of
 
 
 class Glossaries:
-    """As in subword-nmt, except that a group in a pattern does not repeat the text it matched."""
+    """subword-nmt's `--glossaries`, except that a group in a pattern duplicates no text."""
 
     def __init__(self, patterns: tuple[str, ...]) -> None:
         for pattern in patterns:
             if fault := fault_of(pattern):
                 raise PreprocError(f"the glossary {fault}")
+        joined = "|".join(patterns)
         try:
             self._patterns = [(re.compile(term), re.compile(f"^{term}$")) for term in patterns]
-            self.whole = re.compile(f"^(?:{'|'.join(patterns)})$")
+            self.whole = re.compile(f"^(?:{joined})$")
         except re.error as error:
-            joined = "|".join(patterns)
             raise PreprocError(
                 f"the glossary {joined!r} is no regular expression between ^ and $: {error}"
             ) from None
-        self._any = re.compile("|".join(patterns))
+        self._any = re.compile(joined)
 
     def isolate(self, word: str) -> list[str]:
         """The word, cut before and after each match: `1USA` gives `1` and `USA`."""
@@ -36,16 +36,12 @@ class Glossaries:
         return segments
 
     def marked(self, word: bytes) -> list[tuple[bytes, bool]] | None:
-        """Each segment and whether it is a glossary term; None for a word that holds none."""
+        """The parts of `isolate`, each with whether it is a term. None if the word has no term."""
         if not self._any.search(text := word.decode()):
             return None
         return [(part.encode(), bool(self.whole.match(part))) for part in self.isolate(text)]
 
 
 def _cut(segment: str, pattern: re.Pattern[str]) -> list[str]:
-    edges = [
-        0,
-        *(edge for match in pattern.finditer(segment) for edge in match.span()),
-        len(segment),
-    ]
-    return [segment[start:end] for start, end in pairwise(edges) if start < end]
+    edges = (edge for match in pattern.finditer(segment) for edge in match.span())
+    return [segment[start:end] for start, end in pairwise([0, *edges, len(segment)]) if start < end]

@@ -10,6 +10,7 @@ from preproc.text.vocabulary.counts import WordCounts, new_counts
 
 DEFAULT_MERGES = 10_000
 MIN_FREQUENCY = 2
+# The merges between two updates of the progress bar.
 MERGES_PER_REPORT = 64
 WORDS_AT_A_TIME = 1 << 14
 
@@ -51,7 +52,7 @@ def _learn_natively(counts: WordCounts, merges: int, min_frequency: int) -> byte
 
 
 def alphabet_size(counts: WordCounts) -> int:
-    """The symbols that learning starts from: characters within words, and at their ends."""
+    """The number of symbols that learning starts from. `a` and `a</w>` count as two."""
     words = [word.decode() for word, _ in counts.items()]
     return len(set("".join([word[:-1] for word in words]))) + len({word[-1] for word in words})
 
@@ -70,7 +71,7 @@ def count_subwords(counts: WordCounts, options: SegmenterOptions) -> WordCounts:
 
 
 def subwords_of(counts: WordCounts, options: SegmenterOptions) -> WordCounts:
-    """As `count_subwords`, but much faster, since it counts each distinct word only once."""
+    """The subwords of the text, much faster than `count_subwords`. Each word counts only once."""
     words, segment = counts.items(), SegmenterSpec(options).load()
     subwords = new_counts()
     for start in range(0, len(words), WORDS_AT_A_TIME):

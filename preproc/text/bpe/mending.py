@@ -1,4 +1,4 @@
-"""Corrections to the subwords of one word, for both engines. Few words need any."""
+"""What the lossless dialect changes in subword-nmt's subwords of a word, in both engines."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -9,7 +9,8 @@ from preproc.text.bpe.options import SegmenterOptions
 def unambiguous(subword: str, separator: str) -> list[str]:
     """A word's last subword, split so that no separator ends it: `x@@` gives `x@` and `@`.
 
-    Where the separator is one character, only an empty subword can end such a word.
+    Undoing BPE would otherwise join the word to the next. Where the separator is one character,
+    only an empty subword can end such a word.
     """
     if not (separator and subword.endswith(separator)):
         return [subword]
@@ -17,7 +18,10 @@ def unambiguous(subword: str, separator: str) -> list[str]:
 
 
 class Mender:
-    """Splits the ambiguous ending of a segmented word, and with `only_known` its unknown parts."""
+    """Takes one segmented word, such as `ca@@ ts`, and splits it further where it must.
+
+    That is at an ending that looks like a separator, and with `only_known` in unknown subwords.
+    """
 
     def __init__(self, options: SegmenterOptions) -> None:
         self._separator, self._ambiguous = options.separator, options.ambiguous_ending

@@ -10,7 +10,7 @@ from preproc.text.bpe.codes import Codes
 from preproc.text.bpe.glossaries import Glossaries
 
 SEPARATOR = "@@"
-# In subword-nmt, a word that ends in the separator is joined to the next one on undoing.
+# In "subword-nmt", a word that ends in the separator gets joined to the next one on undoing.
 Dialect = Literal["lossless", "subword-nmt"]
 
 
@@ -18,9 +18,11 @@ Dialect = Literal["lossless", "subword-nmt"]
 class SegmenterOptions:
     codes: Codes
     separator: str = SEPARATOR
-    # If it is not empty, a merge is undone when its result is not among these subwords.
+    # The allowed subwords: a merge that gives any other is undone. Empty allows all.
     vocabulary: tuple[bytes, ...] = ()
+    # Regular expressions whose matches stay in one piece.
     glossaries: tuple[str, ...] = ()
+    # The probability of skipping a merge. The draws depend on `seed`, `epoch` and the line.
     dropout: float = 0.0
     seed: int = 1
     epoch: int = 0
@@ -34,7 +36,7 @@ class SegmenterOptions:
         if not 0 <= self.dropout <= 1:
             raise PreprocError(f"dropout is a probability from 0 to 1, not {self.dropout}")
         if self.glossaries:
-            Glossaries(self.glossaries)
+            Glossaries(self.glossaries)  # to check the patterns
 
     @property
     def ambiguous_ending(self) -> str:
@@ -43,7 +45,7 @@ class SegmenterOptions:
 
 
 def letters_of(subwords: Iterable[bytes]) -> list[str]:
-    """Each letter of the subwords in both forms: within a word, and at its end."""
+    """The letters of the subwords, each in both its forms: `a@@` and `a`."""
     separator = SEPARATOR.encode()
     letters = {*b"".join([part.removesuffix(separator) for part in subwords]).decode()} - {"\r"}
     return [letter + ending for letter in sorted(letters) for ending in (SEPARATOR, "")]

@@ -19,7 +19,7 @@ CACHE_WORDS = 200_000
 
 
 def _with_globals(function: Any, **replaced: object) -> Callable[..., Any]:
-    """A copy of a library function that sees other globals, so the library itself is untouched."""
+    """A copy of a library's function with some globals replaced. The library stays unpatched."""
     namespace = function.__globals__ | replaced
     return types.FunctionType(function.__code__, namespace, argdefs=function.__defaults__)
 
@@ -45,6 +45,7 @@ class ReferenceSegmenter(apply_bpe.BPE):  # type: ignore[misc]
 
         self._dropout = options.dropout
         self._stream = stream_of(options.seed, options.epoch)
+        # The library's dropout calls `random.random()`, which must follow the line's number.
         self._draws = Draws()
         encode = _with_globals(apply_bpe.encode, random=self._draws)
         self._segment_tokens = _with_globals(apply_bpe.BPE.segment_tokens, encode=encode)
@@ -65,6 +66,7 @@ class ReferenceSegmenter(apply_bpe.BPE):  # type: ignore[misc]
 
 
 def learn_merges(counts: list[tuple[bytes, int]], merges: int, min_frequency: int) -> bytes:
+    """The `left right` lines that the library learns from these words and their counts."""
     words = {word.decode(): count for word, count in counts if count and b"\r" not in word}
     if all(len(word) < 2 for word in words):
         return b""  # the library crashes where there is no pair

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from preproc.text.bpe.glossaries import Glossaries
+from preproc.text.bpe.mending import Mender
 from preproc.text.bpe.options import SEPARATOR, SegmenterOptions
 from preproc.text.draws import stream_of
 from preproc.text.transform import KernelSpec, Transform, TransformSpec, unnumbered
@@ -27,7 +28,6 @@ class SegmenterSpec(KernelSpec):
     def kernel(self) -> Transform:
         from preproc.text.bpe._merges import Merges
         from preproc.text.bpe._segmenter import Segmenter
-        from preproc.text.bpe.mending import Mender
 
         options = self.options
         isolate = Glossaries(options.glossaries).marked if options.glossaries else None
@@ -45,7 +45,7 @@ class SegmenterSpec(KernelSpec):
 
 @dataclass(frozen=True)
 class JoinerSpec(TransformSpec):
-    """Joins subwords. A model may leave a separator at the end of a line: it goes too."""
+    """Joins subwords. A separator that a model leaves at the end of a line is removed too."""
 
     name = "undo bpe"
 

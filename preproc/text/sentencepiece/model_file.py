@@ -1,4 +1,4 @@
-"""Model files as protobuf messages, for all but the kernels: writing them, and their vocabulary."""
+"""Reading and writing model files with protobuf. The kernels have a faster reader, _model.pyx."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
@@ -36,7 +36,7 @@ def vocab_listing(content: bytes) -> bytes:
 
 
 def reserved_pieces(options: LearningOptions) -> dict[int, tuple[str, int]]:
-    """By id, the pieces that are not learned and their types, where the library puts them."""
+    """The special, user-defined and byte pieces with their types, at the library's ids."""
     reserved: dict[int, tuple[str, int]] = {}
     ids: dict[str, int] = {}
     for role in ("unk", "bos", "eos", "pad"):
@@ -106,7 +106,7 @@ def add_escapes(model: Any) -> None:
 
 
 def with_symbols(content: bytes, symbols: Iterable[str]) -> bytes:
-    """Each symbol becomes a user-defined piece. All other pieces keep their ids."""
+    """The model with each symbol as a user-defined piece. No piece's id changes."""
     model = parse_model(content)
     pieces = {entry.piece: entry for entry in model.pieces}
     for symbol in symbols:
@@ -117,8 +117,7 @@ def with_symbols(content: bytes, symbols: Iterable[str]) -> bytes:
                 f"{symbol!r} cannot be a symbol, as the model has another use for it"
             )
         pieces[symbol].type = Piece.USER_DEFINED
-    changed: bytes = model.SerializeToString()
-    return content if model == parse_model(content) else changed
+    return content if model == parse_model(content) else bytes(model.SerializeToString())
 
 
 def has_escapes(model: Any) -> bool:
@@ -130,29 +129,23 @@ def _table(**rules: Any) -> bytes:
     """Have the library compile normalization rules."""
     sentencepiece.set_min_log_level(ERRORS_ONLY)
     spec = sentencepiece.SentencePieceNormalizer(**rules).serialized_normalizer_spec()
-    table: bytes = NormalizerSpec.FromString(spec).precompiled_charsmap
-    return table
+    return bytes(NormalizerSpec.FromString(spec).precompiled_charsmap)
 
 
 def model_of(options: LearningOptions, learned: Iterable[tuple[str, float]]) -> bytes:
     """A model file, in which the learned pieces and scores take the unreserved ids in order."""
-    model, reserved = empty_model(options), reserved_pieces(options)
-    add = model.pieces.add
-
-    def add_reserved() -> None:
-        while entry := reserved.pop(len(model.pieces), None):
-            add(piece=entry[0], score=0, type=entry[1])
-
-    for piece, score in learned:
-        if reserved:
-            add_reserved()
-        add(piece=piece, score=score)
-    add_reserved()
-    if reserved:
-        raise options.too_high(len(model.pieces) + len(reserved))
-    model.trainer_spec.vocab_size = len(model.pieces)
-    content: bytes = model.SerializeToString()
-    return content
+    pieces = [{"piece": piece, "score": score} for piece, score in learned]
+    reserved = reserved_pieces(options)
+    size = len(pieces) + len(reserved)
+    if max(reserved, default=0) >= size:
+        raise options.too_high(size)
+    for number, (piece, kind) in sorted(reserved.items()):
+        pieces.insert(number, {"piece": piece, "score": 0, "type": kind})
+    model = empty_model(options)
+    for entry in pieces:
+        model.pieces.add(**entry)
+    model.trainer_spec.vocab_size = size
+    return bytes(model.SerializeToString())
 
 
 def _writes_whitespace(model: Any) -> bool:
@@ -162,13 +155,17 @@ def _writes_whitespace(model: Any) -> bool:
 
 
 def lexicon_of(content: bytes) -> Lexicon:
+    """The pieces that the model can write, which all need ids."""
     model = parse_model(content)
     pieces = [entry.piece for entry in model.pieces if entry.type in WRITTEN_TYPES]
     return Lexicon([piece for piece in pieces if piece != PLACEHOLDER], _writes_whitespace(model))
 
 
 def unknown_runs(content: bytes, tokens: Iterable[str]) -> list[str]:
-    """The tokens that are unknown text. One with a known character is a protected match."""
+    """The tokens that are runs of unknown characters, which encoding copies from the text.
+
+    A token that is no piece, but has a known character, is a protected match.
+    """
     pieces = {entry.piece for entry in parse_model(content).pieces if entry.type in WRITTEN_TYPES}
     return [token for token in tokens if pieces.isdisjoint([token, *token])]
 
@@ -177,11 +174,10 @@ def dictionary_of(content: bytes, counts: Mapping[bytes, int]) -> Dictionary:
     """The dictionary that stores each piece under the model's own id."""
     model = parse_model(content)
     end = model.trainer_spec.eos_piece
-    roles = {end: EOS_TOKEN}
-    roles |= {entry.piece: UNK_TOKEN for entry in model.pieces if entry.type == Piece.UNKNOWN}
+    unknown = {entry.piece: UNK_TOKEN for entry in model.pieces if entry.type == Piece.UNKNOWN}
     # An ordinary piece that is spelled `</s>` or `<unk>` must not be taken for that special token.
-    roles = dict.fromkeys([EOS_TOKEN, UNK_TOKEN], "") | roles
-    tokens = [roles.get(entry.piece, entry.piece) for entry in model.pieces]
+    renamed = {EOS_TOKEN: "", UNK_TOKEN: ""} | {end: EOS_TOKEN} | unknown
+    tokens = [renamed.get(entry.piece, entry.piece) for entry in model.pieces]
     for special, name in (EOS_TOKEN, end), (UNK_TOKEN, "unknown text"):
         if special not in tokens:
             raise PreprocError(f"the model has no id for {name}, which binarized lines need")

@@ -13,7 +13,7 @@ Normalization = Literal["identity", "nfkc", "nfkc_cf", "nmt_nfkc", "nmt_nfkc_cf"
 MAX_SIZE = 10**7
 MIN_COVERAGE = 0.98
 MAX_ALPHA = 100
-# In characters. The model file takes no piece of 8,000 bytes.
+# A symbol's most characters, so that it stays below the library's limit of 8,000 bytes.
 MAX_SYMBOL = 1000
 # The defaults of `learn-sentencepiece` and of recipes, which lose no text.
 LOSSLESS_NORMALIZATION: Normalization = "identity"
@@ -66,15 +66,18 @@ class LearningOptions:
     names: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def name(self, option: str) -> str:
+        """What the user calls the option: a flag or a recipe's key."""
         return self.names.get(option, f"--{option}")
 
     def too_high(self, most: int) -> PreprocError:
+        """The error for a `vocab_size` above the most pieces that the text gives."""
         return PreprocError(
             f"{self.name('vocab_size')} is {self.vocab_size}, but this text gives at most "
             f"{most} pieces; lower it, or learn from more text"
         )
 
     def too_low(self, least: int) -> PreprocError:
+        """The error for a `vocab_size` below the fewest pieces that the text needs."""
         return PreprocError(
             f"{self.name('vocab_size')} is {self.vocab_size}, but this text needs at least {least} "
             f"pieces for its characters, {'256 bytes ' if self.byte_fallback else ''}and symbols; "

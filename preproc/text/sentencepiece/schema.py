@@ -52,6 +52,7 @@ _pool = descriptor_pool.DescriptorPool()
 
 
 def _message(name: str, numbers: _Numbers, defaults: Mapping[str, object]) -> Any:
+    """Build the protobuf class of one message. The types that it names must be built already."""
     file = descriptor_pb2.FileDescriptorProto(name=name)
     message = file.message_type.add(name=name)
     for spelled, fields in numbers.items():

@@ -13,6 +13,7 @@ _BYTE_PIECES = re.compile(r"(?<![^ ])(?:<0x[0-9A-F]{2}>(?: +|$))+")
 
 
 def escaped(text: str) -> str:
+    """The text with its own space marks replaced by `ESCAPES`."""
     return text.translate(str.maketrans(ESCAPES))
 
 

@@ -24,6 +24,7 @@ class WordCounts:
         self._counts[word] += times
 
     def add_text(self, text: bytes) -> None:
+        """Count the words between spaces and LFs. Use `count_words` if lines may hold CRs."""
         self._counts.update(filter(None, text.replace(b"\n", b" ").split(b" ")))
 
     def clear(self) -> None:
@@ -40,12 +41,13 @@ class WordCounts:
         self._counts.update(packed)
 
     def listing(self, min_count: int = 0, size: int = -1) -> bytes:
-        """`word count` lines by falling count, ties in first-seen order."""
+        """`word count` lines by falling count, ties in first-seen order. At most `size`, if set."""
         ranked = self._counts.most_common(None if size < 0 else size)
         return b"".join(b"%b %d\n" % entry for entry in ranked if entry[1] >= min_count)
 
 
 def new_counts() -> WordCounts:
+    """Empty counts of the chosen engine."""
     if not uses_kernels():
         return WordCounts()
     from preproc.text.vocabulary._counts import Counts
@@ -61,7 +63,7 @@ def count_words(counts: WordCounts, text: bytes) -> None:
 
 
 def merged(parts: list[WordCounts]) -> WordCounts:
-    """The sum of the parts, which stay as they are. A lone part is its own sum."""
+    """The sum of the parts, which stay unchanged. A lone part is returned, and not copied."""
     if len(parts) == 1:
         return parts[0]
     total = new_counts()

@@ -26,11 +26,11 @@ OVERWRITE = " #fairseq:overwrite"
 FILLER = re.compile(r"madeupword\d{4}")
 # The number is the version of the markers' format.
 MARKER = re.compile(r"<preproc-\d+:.*>")
-# Only U+0020 ends a token. In fairseq any whitespace does, which loses a no-break space.
+# Says that only U+0020 ends a token. In fairseq any whitespace does, which loses a no-break space.
 SPLIT_AT_SPACES = "<preproc-1:split-at-spaces>"
-# Pairs of a token's id in .bin files and its id in the dictionary, where the two differ.
+# Lists STORED=READ for each token whose id in .bin files differs from its id in the dictionary.
 STORED_IDS = re.compile(r"<preproc-1:stored-ids((?::\d{1,10}=\d{1,10})+)>")
-# The fields of `SpecialIds`, where they are not fairseq's.
+# Lists the fields of `SpecialIds`, where they are not fairseq's.
 SPECIAL_IDS = re.compile(r"<preproc-1:special-ids((?::\d{1,10}){3,4})>")
 
 # From a block of lines to: their ids, each one's length as an int32, and the count of <unk>.
@@ -87,7 +87,7 @@ class Dictionary:
 
     # Each token with its count, in the order of their ids, without the special tokens.
     entries: tuple[tuple[str, int], ...]
-    # As the marker `SPLIT_AT_SPACES`, for a supplied dictionary that must be written as it came.
+    # Has the effect of the marker `SPLIT_AT_SPACES`, in a user's dictionary that must not change.
     splits_at_spaces: bool = field(default=False, compare=False)
 
     def __len__(self) -> int:
@@ -109,17 +109,14 @@ class Dictionary:
         """
         places = {token: place for place, token in enumerate(lexicon.fallbacks)}
         required = {*lexicon.tokens, *places}
-        counts = [*counts, *((token.encode(), 0) for token in required)]
-        ranked = rank_tokens(counts, SPECIALS, " " if lexicon.holds_whitespace else None)
-        # fairseq would take a CR for the end of the entry's line.
-        ranked = [entry for entry in ranked if "\r" not in entry[0]]
+        ranked = rank_tokens(counts, SPECIALS, " " if lexicon.holds_whitespace else None, required)
         ranked.sort(key=lambda entry: -1 if entry[1] else places.get(entry[0], -1))
         markers = [(SPLIT_AT_SPACES, 0)] * lexicon.holds_whitespace
         entries = [entry for entry in ranked if entry[1] >= threshold or entry[0] in required]
         if size > 0:
-            others = [entry for entry in entries if entry[0] not in required]
-            room = size - len(SPECIALS) - len(markers) - (len(entries) - len(others))
-            dropped = set(others[max(0, room) :])
+            optional = [entry for entry in entries if entry[0] not in required]
+            room = size - len(SPECIALS) - len(markers) - (len(entries) - len(optional))
+            dropped = set(optional[max(0, room) :])
             entries = [entry for entry in entries if entry not in dropped]
         entries = [entry for entry in entries if (entry[0], 0) not in markers] + markers
         return cls._filled_up(entries, multiple)
@@ -133,14 +130,14 @@ class Dictionary:
     ) -> "Dictionary":
         """This dictionary with ids appended for new tokens, as far as the limits allow.
 
-        The `required` tokens are exempt from the limits, and add to any count that they have.
+        `threshold` and `size` are as in `from_counts`, and do not apply to the `required` tokens.
+        If one of those has an id already, its new count is added to the old.
         """
         required = {*required}
-        counts = [*counts, *((token.encode(), 0) for token in required)]
-        ranked = rank_tokens(counts, SPECIALS, self._separator)
+        ranked = rank_tokens(counts, SPECIALS, self._separator, required)
         added = {token: count for token, count in ranked if token in required}
         entries = [(token, count + added.get(token, 0)) for token, count in self.entries]
-        new = [entry for entry in ranked if entry[0] not in self.ids and "\r" not in entry[0]]
+        new = [entry for entry in ranked if entry[0] not in self.ids]
         needed = [entry for entry in new if entry[0] in required]
         others = [entry for entry in new if entry[0] not in required and entry[1] >= threshold]
         if size > 0:
@@ -152,6 +149,7 @@ class Dictionary:
 
     @classmethod
     def _filled_up(cls, entries: list[tuple[str, int]], multiple: int) -> "Dictionary":
+        """A dictionary of the entries, and of fillers that round its size up to a multiple."""
         fillers = _fillers({token for token, _ in entries})
         missing = -len(cls(tuple(entries))) % multiple
         return cls((*entries, *((next(fillers), 0) for _ in range(missing))))
@@ -160,7 +158,7 @@ class Dictionary:
     def with_ids(
         cls, tokens: Sequence[str], special_ids: SpecialIds, counts: Mapping[bytes, int]
     ) -> "Dictionary":
-        """Each token's place in the list is its id, both in .bin files and in a model."""
+        """A dictionary in which each token's index is its id, in .bin files and in a model."""
         fillers, specials = _fillers({*tokens}), special_ids.tokens
         names = [
             token if _fits_a_line(token) and token not in SPECIALS else next(fillers)
@@ -175,10 +173,10 @@ class Dictionary:
     def with_stored_ids(
         cls, tokens: Sequence[str], counts: Mapping[bytes, int], *, holds_whitespace: bool
     ) -> "Dictionary":
-        """Each token's place in the list is its id in .bin files, and mostly in a model too.
+        """A dictionary in which each token's index is its id in .bin files.
 
-        For a vocabulary that may lack <pad>. A model gets fairseq's special ids, and the tokens
-        that had those ids move to the end.
+        This is for a vocabulary that may lack <pad>. A model gets fairseq's special ids, so for it
+        the tokens that had those ids move to the end.
         """
         fillers, first = _fillers({*tokens}), len(SPECIALS)
         listed = [token if _fits_a_line(token) else next(fillers) for token in tokens]
@@ -255,6 +253,7 @@ class Dictionary:
 
     @property
     def id_bytes(self) -> int:
+        """The size of an id in .bin files."""
         return 2 if len(self) < SHORT_IDS_BELOW else 4
 
     @cached_property
@@ -269,10 +268,12 @@ class Dictionary:
 
     @cached_property
     def _separator(self) -> str | None:
+        """The argument of `str.split` that cuts a line into tokens."""
         return " " if self.splits_at_spaces or SPLIT_AT_SPACES in self._markers else None
 
     @cached_property
     def _moves(self) -> dict[int, int]:
+        """From an id in .bin files to the same token's id here, where the two differ."""
         moves: dict[int, int] = {}
         for marker in self._markers:
             if match := STORED_IDS.fullmatch(marker):
@@ -287,10 +288,10 @@ class Dictionary:
     @cached_property
     def read_as(self) -> list[int]:
         """For each id in .bin files, that token's id here. Empty if the two never differ."""
-        return [self._moves.get(number, number) for number in range(len(self) * bool(self._moves))]
+        return [self._moves.get(n, n) for n in range(len(self))] if self._moves else []
 
     def stored_id(self, number: int) -> int:
-        """The id that .bin files have for the token with this id."""
+        """The inverse of `read_as`: a token's id in .bin files, from its id here."""
         return next((stored for stored, read in self._moves.items() if read == number), number)
 
     def split(self, line: str) -> list[str]:
@@ -326,25 +327,29 @@ def _fits_a_line(token: str) -> bool:
 
 
 def _fillers(taken: set[str]) -> Iterator[str]:
+    """Yield fairseq's names for unused entries, skipping those that are taken."""
     return (
         name for number in itertools.count() if (name := f"madeupword{number:04d}") not in taken
     )
 
 
 def rank_tokens(
-    counts: Iterable[tuple[bytes, int]], specials: Iterable[str], separator: str | None = None
+    counts: Iterable[tuple[bytes, int]],
+    specials: Iterable[str],
+    separator: str | None,
+    required: Iterable[str] = (),
 ) -> list[tuple[str, int]]:
     """The tokens in the counted words with their counts: most frequent first, then A to Z.
 
-    Words are split at the `separator`, or without one at any whitespace. `specials` are left out.
+    Words are split at the `separator`, or if it is None at any whitespace. The `required` words are
+    listed even with a count of 0. `specials` are left out, and so are tokens with a CR, which a
+    toolkit would take for the end of the entry's line.
     """
     tokens: Counter[str] = Counter()
-    for word, count in counts:
+    for word, count in itertools.chain(counts, ((word.encode(), 0) for word in required)):
         for token in word.decode().split(separator):
             tokens[token] = tokens.get(token, 0) + count
     for special in specials:
         del tokens[special]
-    return [
-        (token, tokens[token])
-        for token in sorted(sorted(tokens), key=tokens.__getitem__, reverse=True)
-    ]
+    ranked = sorted(sorted(tokens), key=tokens.__getitem__, reverse=True)
+    return [(token, tokens[token]) for token in ranked if "\r" not in token]

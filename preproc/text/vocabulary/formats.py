@@ -10,7 +10,9 @@ Entries = list[tuple[str, int]]
 
 
 class Toolkit(NamedTuple):
+    # The special tokens, in the order of their ids.
     specials: tuple[str, ...]
+    # Takes those and the other tokens with their counts, and returns the file's text.
     write: Callable[[tuple[str, ...], Entries], str]
 
 
@@ -68,16 +70,15 @@ def format_vocabulary(
     from preproc.text.vocabulary.dictionary import Dictionary, Lexicon, rank_tokens, smallest_pieces
 
     words = counts.items()
-    stay_whole = dialect != "fairseq" and holds_whitespace(word for word, _ in words)
+    keeps_whitespace = dialect != "fairseq" and holds_whitespace(word for word, _ in words)
     if format == "fairseq":
-        is_whole = dialect != "fairseq" and min_count <= 0 and size <= 0
-        fallbacks = smallest_pieces([word for word, _ in words]) if is_whole else []
-        lexicon = Lexicon(holds_whitespace=stay_whole, fallbacks=fallbacks)
+        is_complete = dialect != "fairseq" and min_count <= 0 and size <= 0
+        fallbacks = smallest_pieces([word for word, _ in words]) if is_complete else []
+        lexicon = Lexicon(holds_whitespace=keeps_whitespace, fallbacks=fallbacks)
         return Dictionary.from_counts(words, min_count, size, lexicon=lexicon).to_bytes()
     specials, write = TOOLKITS[format]
-    ranked = rank_tokens(words, specials, " " if stay_whole else None)
-    # A CR would end the entry's line.
-    entries = [entry for entry in ranked if entry[1] >= min_count and "\r" not in entry[0]]
+    ranked = rank_tokens(words, specials, " " if keeps_whitespace else None)
+    entries = [(token, count) for token, count in ranked if count >= min_count]
     if size >= 0:
         del entries[max(0, size - len(specials)) :]
     return write(specials, entries).encode()

@@ -21,6 +21,7 @@ def as_tag(name: str) -> str:
 
 
 def target_tag(language: str) -> str:
+    """The tag that asks a multilingual model for this language."""
     return f"<2{language}>"
 
 

@@ -11,8 +11,8 @@ Dialect = Literal["lossless", "fairseq"]
 def holds_whitespace(tokens: Iterable[bytes], *, are_subwords: bool = False) -> bool:
     """Whether splitting these tokens at any whitespace would lose text.
 
-    A tab between words is as good as a space. Between subwords, it is part of a word. Subwords
-    are also recognized by their marks.
+    ASCII whitespace, such as a tab, is no loss between words, but is one within a word that was
+    cut into subwords. Tokens count as subwords if `are_subwords`, or if any has `@@` or `▁`.
     """
     text = b" ".join([*tokens, b""]).decode()
     if not re.search(r"[^\S \r]", text):

@@ -16,8 +16,9 @@ class ExtraOptionsSpec(TransformSpec):
     name = "extra options"
 
     model: bytes
+    # Whether the lines hold ids, and not pieces.
     ids: bool
-    # Applied in this order.
+    # Some of `NAMES`, which are applied in this order.
     options: tuple[str, ...]
 
     def load(self) -> Transform:

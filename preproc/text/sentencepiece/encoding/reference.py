@@ -32,6 +32,7 @@ def _processor(model: bytes) -> Any:
 
 
 def checked_algorithm(model: bytes) -> str:
+    """The model's algorithm. Raises `ValueError` unless the library can load it."""
     _processor(model)
     return str(TrainerSpec.ModelType.Name(parse_model(model).trainer_spec.model_type)).lower()
 
@@ -39,28 +40,27 @@ def checked_algorithm(model: bytes) -> str:
 def reference_encoder(
     model: bytes, ids: bool, alpha: float, stream: int, with_ids: Collection[bytes]
 ) -> Transform:
+    """The transform of `EncoderSpec`. `stream` is the key of its seed and epoch."""
     processor = _processor(model)
     sampler = ReferenceSampler(parse_model(model), alpha, with_ids) if alpha else None
 
-    def encode(line: str, number: int) -> str:
+    def encode(line: str, index: int, first_line: int) -> str:
         if sampler:
-            drawn = sampler(processor.normalize(line), line_state(stream, number))
-            tokens = [entry[ids] for entry in drawn]
+            drawn = sampler(processor.normalize(line), line_state(stream, first_line + index))
+            tokens = [piece_id if ids else piece for piece, piece_id in drawn]
         else:
             tokens = processor.encode(line, out_type=int if ids else str)
-        return " ".join(map(str, tokens))
+        if "\n" in (encoded := " ".join(map(str, tokens))):
+            raise LineError(index, "the model's normalizer puts a line end into this line")
+        return encoded
 
-    def transform(text: bytes, first_line: int) -> bytes:
-        lines = [encode(line, number) for number, line in enumerate(split_lines(text), first_line)]
-        for index, line in enumerate(lines):
-            if "\n" in line:
-                raise LineError(index, "the model's normalizer puts a line end into this line")
-        return join_lines(lines)
-
-    return transform
+    return lambda text, first_line: join_lines(
+        encode(line, index, first_line) for index, line in enumerate(split_lines(text))
+    )
 
 
 def reference_decoder(model: bytes, ids: bool, unmarks_unknown: bool) -> Transform:
+    """The transform of `DecoderSpec`."""
     processor = _processor(model)
     size = len(processor)
 
@@ -114,9 +114,9 @@ class ReferenceSampler:
         }
 
     def __call__(self, normalized: str, state: int) -> Iterator[tuple[str, int | None]]:
-        """Yield the pieces with their ids."""
+        """Yield a line's pieces with their ids. `state` seeds the line's random numbers."""
         self._draws.state = state
-        pieces = self._path(normalized) if self._is_unigram else self._merged(normalized)
+        pieces = self._unigram(normalized) if self._is_unigram else self._bpe(normalized)
         for known, run in groupby(pieces, self._scores.__contains__):
             if known:
                 yield from ((piece, self._ids[piece]) for piece in run)
@@ -126,9 +126,10 @@ class ReferenceSampler:
             else:
                 yield "".join(run), self._unknown_id
 
-    def _path(self, text: str) -> list[str]:
+    def _unigram(self, text: str) -> list[str]:
         """Sample the pieces of a unigram model."""
-        # For each end position: paths weigh total * exp(largest), and `chosen` is the last piece.
+        # The paths that end at a position weigh total * exp(largest). `chosen` is the last piece
+        # of the one that is drawn so far.
         largest, total = [0.0] * (len(text) + 1), [0.0] * (len(text) + 1)
         chosen = [""] * (len(text) + 1)
         for start in range(len(text)):
@@ -156,8 +157,9 @@ class ReferenceSampler:
             end -= len(chosen[end])
         return pieces[::-1]
 
-    def _merged(self, text: str) -> Iterator[str]:
+    def _bpe(self, text: str) -> Iterator[str]:
         """Apply a BPE model's merges, skipping each with the probability alpha."""
+        # User-defined symbols are frozen: they merge with nothing.
         parts, frozen = [], []
         while text:
             symbol = max(filter(text.startswith, self._symbols), key=len, default="")
@@ -175,6 +177,7 @@ class ReferenceSampler:
             return -score, -copysign(1, score)
 
         def split(piece: str) -> Iterator[str]:
+            """Undo the merges of an unused piece, or of one without an id."""
             unwanted = piece in self._unused or piece in self._avoided
             if unwanted and piece in left_halves and piece not in self._symbols:
                 yield from split(piece[: left_halves[piece]])

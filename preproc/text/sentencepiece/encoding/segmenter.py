@@ -20,7 +20,7 @@ def algorithm_of(model: bytes) -> str:
 
 
 def check_model(content: bytes, name: str = "this", *, alpha: float = 0) -> bytes:
-    """Return the content, if it is a model that can be used with this `alpha`."""
+    """Return the content, if it is a model that can sample with `alpha`. `name` is for messages."""
     try:
         algorithm = algorithm_of(content)
     except ValueError as error:
@@ -41,7 +41,7 @@ class EncoderSpec(KernelSpec):
     model: bytes
     # Whether to write ids in place of pieces.
     ids: bool = False
-    # Above 0, each line's pieces are sampled.
+    # Above 0, pieces are sampled: a unigram model's smoothing, or a BPE model's dropout.
     alpha: float = 0.0
     seed: int = 1
     epoch: int = 0

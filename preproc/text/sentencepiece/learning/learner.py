@@ -22,13 +22,14 @@ SHRINKING = 0.8
 # The power to which probabilities are raised while pruning. Below 1, a word's stems keep some count
 # even where the whole word is a candidate.
 SHARPNESS = 0.6
+# The merges between two updates of the progress bar.
 MERGES_PER_REPORT = 256
 
 Pieces = list[tuple[str, float]]
 
 
 def learn_from_units(counts: UnitCounts, options: LearningOptions) -> bytes:
-    """Return a model file. The counts are used up."""
+    """Learn a model, and return its file. This empties `counts`."""
     reserved = {piece for piece, _ in reserved_pieces(options).values()}
     units = counts.take()
     if not len(units):
@@ -58,6 +59,7 @@ def _alphabet(frequencies: dict[str, int], options: LearningOptions) -> list[str
 
 
 def _check_enough(available: int, size: int, options: LearningOptions) -> None:
+    """Refuse to learn `size` pieces from fewer candidates, unless the size is only a limit."""
     if available < size and options.hard_vocab_limit:
         raise options.too_high(options.vocab_size - size + available)
 
@@ -65,6 +67,7 @@ def _check_enough(available: int, size: int, options: LearningOptions) -> None:
 def _unigram_pieces(
     units: WordCounts, alphabet: list[str], size: int, options: LearningOptions
 ) -> Pieces:
+    """The `size` pieces that pruning leaves, with their log-probabilities, best first."""
     seeds = SEEDS_PER_PIECE * size
     learner = UnigramLearner(Lattice(units, alphabet, seeds, options.max_sentencepiece_length))
     _check_enough(len(learner), size, options)

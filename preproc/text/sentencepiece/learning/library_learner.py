@@ -21,7 +21,7 @@ LONGEST_LINE = 1 << 30
 
 
 def learn_from_lines(lines: Iterable[str], options: LearningOptions) -> bytes:
-    """Return a model file."""
+    """Learn a model, and return its file."""
     arguments: dict[str, Any] = {
         field.name: [*value] if isinstance(value, tuple) else value
         for field in fields(options)
@@ -32,7 +32,7 @@ def learn_from_lines(lines: Iterable[str], options: LearningOptions) -> bytes:
     # The first failure is the cause: the library turns the reader's error into one of its own.
     failures: list[Exception] = []
 
-    def watched() -> Iterator[str]:
+    def sentences() -> Iterator[str]:
         try:
             for line in lines:
                 yield escaped(line) if options.escapes_marks else line
@@ -45,7 +45,7 @@ def learn_from_lines(lines: Iterable[str], options: LearningOptions) -> bytes:
     def train() -> None:
         try:
             sentencepiece.SentencePieceTrainer.train(
-                sentence_iterator=watched(),
+                sentence_iterator=sentences(),
                 model_writer=file,
                 max_sentence_length=LONGEST_LINE,
                 num_threads=LEARNING_THREADS,
@@ -67,11 +67,11 @@ def learn_from_lines(lines: Iterable[str], options: LearningOptions) -> bytes:
     if not options.escapes_marks:
         return file.getvalue()
     add_escapes(model := parse_model(file.getvalue()))
-    content: bytes = model.SerializeToString()
-    return content
+    return bytes(model.SerializeToString())
 
 
 def _explained(error: Exception, options: LearningOptions) -> PreprocError:
+    """The library's error, reworded with the names of the user's options."""
     message = " ".join(str(error).split())
     if re.search("sentences_.empty|required_chars_.empty|all_chars_count", message):
         return PreprocError("SentencePiece has no text to learn from")

@@ -19,9 +19,12 @@ from preproc.text.sentencepiece.options import LearningOptions
 from preproc.text.sentencepiece.schema import Piece
 from preproc.text.vocabulary.counts import WordCounts, new_counts
 
-# The classes of characters, as _units.pyx has them. Each script has two from FIRST_SCRIPT on.
+# The classes of characters, as _units.pyx has them. A character starts a unit, is in none, is one
+# by itself, has the script of the one before, or joins any script. From FIRST_SCRIPT on, each
+# script has two classes, for its spaced and its unspaced characters.
 STARTS, LEFT_OUT, ALONE, INHERITS, JOINS_ANY, FIRST_SCRIPT = range(1, 7)
-# A phrase is drawn into level n with the probability 2 ** -(n + 1).
+# A phrase is drawn into level n with the probability 2 ** -(n + 1). Dropping the lowest level so
+# halves the sample.
 LEVELS = 24
 PHRASE_BUDGET_BYTES = 48 << 20
 
@@ -43,6 +46,7 @@ class UnitCounts:
         self.characters: set[str] = set()
 
     def packed(self) -> Any:
+        """A copy that is cheap to pickle and to pass to `add_packed`."""
         return self.words.packed(), [level.packed() for level in self.phrases], self.characters
 
     def add_packed(self, packed: Any) -> None:
@@ -87,6 +91,7 @@ class UnitCounter:
             level.add_text(line)
 
     def take_packed(self) -> Any:
+        """Hand over the counts so far, for `UnitCounts.add_packed`, and start again from none."""
         counts, self._counts = self._counts, UnitCounts()
         counts.characters = {*self._characters}
         return counts.packed()
