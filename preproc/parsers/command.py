@@ -1,4 +1,4 @@
-"""An external parser: any program that reads a sentence a line and writes a tree a line."""
+"""An external parser: any program that reads a sentence and writes a tree on each line."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from preproc.errors import PreprocError
 from preproc.files.programs import Program
 from preproc.text.lines import join_lines
+from preproc.text.syntax.sentences import Parser
 from preproc.text.syntax.trees import MalformedTree, Tree, escape_brackets, read_tree
 
 DEFAULT_TIMEOUT = 60.0
@@ -17,8 +18,8 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 @dataclass(frozen=True)
 class CommandParser(Program):
-    def load(self) -> "CommandParser":
-        return self
+    def load(self) -> Parser:
+        return self.parse
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree | None]:
         """A tree for each sentence, or None where the answer is no tree over its words."""

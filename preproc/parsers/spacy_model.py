@@ -7,15 +7,17 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from preproc.errors import PreprocError, import_extra
 from preproc.text.syntax.english import ENGLISH
 from preproc.text.syntax.french import FRENCH
 from preproc.text.syntax.german import GERMAN
-from preproc.text.syntax.spacy_parser import SpacyParser
+from preproc.text.syntax.sentences import Parser
+from preproc.text.syntax.spacy_parser import parse_with_spacy
 
 LANGUAGES = {"en": ENGLISH, "de": GERMAN, "fr": FRENCH}
 
@@ -46,7 +48,7 @@ class SpacyModel:
                 "give an external parser as the command, or parse only the other language"
             )
         if importlib.util.find_spec("spacy") is None:
-            import_extra("spacy", "parse")
+            import_extra("spacy", "parse")  # raises, with advice
         name = model or LANGUAGES[language].model
         folder = _model_folder(name, start)
         try:
@@ -63,7 +65,7 @@ class SpacyModel:
     def files(self) -> list[Path]:
         return sorted(path for path in Path(self.folder).rglob("*") if path.is_file())
 
-    def load(self) -> "SpacyParser":
+    def load(self) -> Parser:
         try:
             needs_torch = "transformer" in Path(self.folder, "config.cfg").read_text("utf-8")
             with _LOADING, _lean_imports(needs_torch):
@@ -74,7 +76,7 @@ class SpacyModel:
             raise PreprocError(f"cannot load the spaCy model in {self.folder}: {reason}") from None
         if not pipeline.has_pipe("parser"):
             raise PreprocError(f"the spaCy model in {self.folder} has no dependency parser")
-        return SpacyParser(pipeline, LANGUAGES[self.language])
+        return partial(parse_with_spacy, pipeline, LANGUAGES[self.language])
 
 
 def _model_folder(name: str, start: Path) -> Path:
@@ -102,18 +104,13 @@ def _lean_imports(needs_torch: bool) -> Iterator[None]:
 
     spaCy imports torch wherever that is installed, which more than doubles a worker's start-up.
     """
-    saved = {name: os.environ.get(name) for name in _THREAD_VARIABLES}
-    os.environ.update(dict.fromkeys(saved, "1"))
-    hide_torch = not needs_torch and "torch" not in sys.modules
-    if hide_torch:
-        sys.modules["torch"] = None  # type: ignore[assignment]
-    try:
+    saved = {name: os.environ[name] for name in _THREAD_VARIABLES if name in os.environ}
+    with ExitStack() as undo:
+        undo.callback(os.environ.update, saved)
+        for name in _THREAD_VARIABLES:
+            os.environ[name] = "1"
+            undo.callback(os.environ.pop, name)
+        if not needs_torch and "torch" not in sys.modules:
+            sys.modules["torch"] = None  # type: ignore[assignment]
+            undo.callback(sys.modules.pop, "torch")
         yield
-    finally:
-        if hide_torch:
-            del sys.modules["torch"]
-        for name, value in saved.items():
-            if value is None:
-                del os.environ[name]
-            else:
-                os.environ[name] = value

@@ -9,12 +9,12 @@ from preproc.files.fingerprint import stamp_of
 from preproc.parsers.command import DEFAULT_TIMEOUT, CommandParser
 from preproc.parsers.spacy_model import SpacyModel
 from preproc.text.lines import join_lines, split_lines
-from preproc.text.syntax.sentences import ParseCounts, parse_lines
-from preproc.text.transform import TransformSpec, fuse
+from preproc.text.syntax.sentences import parse_lines
+from preproc.text.transform import Tally, TransformSpec, fuse
 
 
 @dataclass(frozen=True)
-class ParseStage(Stage[ParseCounts]):
+class ParseStage(Stage[Tally]):
     name = "parse"
 
     parser: SpacyModel | CommandParser
@@ -31,14 +31,11 @@ class ParseStage(Stage[ParseCounts]):
     def load(self) -> Worker:
         parser, join = self.parser.load(), fuse(self.joiners or ())
 
-        def parse(block: Block, counts: ParseCounts) -> list[bytes]:
+        def parse(block: Block, counts: Tally) -> list[bytes]:
             lines = split_lines(join(block.texts[0], 0))
             return [join_lines(parse_lines(parser, lines, counts, self.joiners is None))]
 
-        return GatheringWorker(parse, ParseCounts)
-
-    def new_total(self) -> ParseCounts:
-        return ParseCounts()
+        return GatheringWorker(parse, Tally)
 
 
 def parse_stage(

@@ -1,7 +1,7 @@
 """The `parse` step: a constituency tree for each line."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from preproc.dataset.streams import TREES
@@ -12,6 +12,7 @@ from preproc.stages.parse import ParseStage, parse_stage
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.annotator import AnnotationJob, Annotator
 from preproc.text.languages import language_code
+from preproc.text.syntax.sentences import warn_of_flat_trees
 
 
 class Parse(Annotator, frozen=True, kw_only=True, tag="parse"):
@@ -31,8 +32,8 @@ class Parse(Annotator, frozen=True, kw_only=True, tag="parse"):
     def annotate(self, context: StepContext, job: AnnotationJob) -> tuple[int, dict[str, int]]:
         stage = replace(self._stage(context), joiners=job.joiners)
         lines, counts = run(stage, [job.source], job.outputs, job.options)
-        counts.warn()
-        return lines, asdict(counts)
+        warn_of_flat_trees(counts)
+        return lines, {key: counts[key] for key in ("sentences", "too_long", "failed")}
 
     def _language(self, context: StepContext) -> str:
         return language_code(context.languages[0]) if self.command is None else ""

@@ -7,12 +7,13 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
 from preproc.errors import PreprocError
 from preproc.parsers.spacy_model import LANGUAGES, SpacyModel
-from preproc.text.syntax.sentences import MAX_WORDS, ParseCounts, parse_lines
+from preproc.text.syntax.sentences import MAX_WORDS, parse_lines
 from preproc.text.syntax.trees import read_tree
 
 CAT = "The sleepy cat closed its eyes ."
@@ -66,9 +67,9 @@ def test_pieces_escapes_empty_and_long_lines(cli):
 
 
 def test_odd_lines_keep_their_words(english):
-    counts = ParseCounts()
+    counts = Counter()
     assert_words_kept(ODD_LINES, parse_lines(english, ODD_LINES, counts))
-    assert counts == ParseCounts(sentences=len(ODD_LINES))
+    assert counts == Counter(sentences=len(ODD_LINES))
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def test_odd_lines_keep_their_words(english):
 )
 def test_other_languages_get_penn_phrases(language, line, expected):
     require_model(language)
-    trees = parse_lines(SpacyModel.find(language).load(), [line, *ODD_LINES], ParseCounts())
+    trees = parse_lines(SpacyModel.find(language).load(), [line, *ODD_LINES], Counter())
     assert trees[0] == expected
     assert_words_kept(ODD_LINES, trees[1:])
 

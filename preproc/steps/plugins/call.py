@@ -24,17 +24,19 @@ from preproc.text.lines import split_lines
 
 
 class PluginCall(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A function with its arguments. It is plain data: reading it from a model runs no code.
+    """A plug-in's function with its arguments, as plain data: reading it runs no code.
 
-    Of each path, pipeline.json keeps only the last part.
+    pipeline.json keeps only the last part of each path, since a model may be published.
     """
 
+    # The function's name in a recipe's `do`.
     kind: str
-    # A JSON object, as text, since that can hold infinity. A path is its role there.
+    # The step's keys, as the text of a JSON object, which may hold infinity. A `Path` is written as
+    # its role: a number and its name, such as "1-words.txt".
     arguments: str
     # The path of each module that the function needs, by name. The first offers the function.
     modules: dict[str, Path]
-    # The `Path` arguments, by their roles as resources. Files are copied, and folders only watched.
+    # The `Path` arguments by role. Files are copied, and folders only watched.
     files: dict[str, Path]
     folders: dict[str, Path] = {}
     # A digest of the installed packages that the modules are part of.
@@ -50,7 +52,7 @@ class PluginCall(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             raise ValueError("a plug-in needs a module")
 
     def original(self, module: str, context: StepContext) -> Path | None:
-        """The file that the module was copied from, if it can still be found."""
+        """The user's file that the stored module was copied from, if it can still be found."""
         if (path := Path(self.modules[module])).is_absolute():  # pickles of 0.2.0 hold strings
             return path if path.is_file() else None
         if path.stem == module:
@@ -60,15 +62,12 @@ class PluginCall(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             return Path(find_module(module, context.resource_folder)[1].path)  # part of a package
         return None
 
-    def path(self, role: str, context: StepContext) -> Path:
-        """What the function gets for a `Path` argument: a file's copy, or the folder itself."""
-        if role in self.folders:
-            return find_model_folder(role, self.folders[role], context)
-        return context.path(role)
-
 
 class LoadedCall:
-    """A plug-in's function, or its inverse, with its modules run and its keys filled in."""
+    """A plug-in's function, or its inverse, with its modules run and its keys filled in.
+
+    `transform`, `rejected` and `score` call it for a step, a filter and a scorer.
+    """
 
     def __init__(self, call: PluginCall, context: StepContext, *, inverse: bool = False) -> None:
         self._label, self._batch = context.label, call.batch
@@ -82,7 +81,7 @@ class LoadedCall:
         }
         share_cores()
         modules = PluginModules(self._sources)
-        if call.takes_device:  # the next task, or training, needs the device's memory
+        if call.takes_device:  # free its model, since the next task or training needs the memory
             weakref.finalize(self, modules.unload)
         try:
             # The function is None if the inverse is asked for, and the step has none.
@@ -98,10 +97,9 @@ class LoadedCall:
 
     def transform(self, text: bytes, first_line: int) -> bytes:
         lines, encoded = split_lines(text), []
-        for index, result in enumerate(self._results(lines)):
-            if not isinstance(result, str):
-                raise self._wrong_type(index, result, "a string")
-            # A stray CR that the line came with may stay in it.
+        results = self._results([lines], lambda kind: issubclass(kind, str), "a string")
+        for index, result in enumerate(results):
+            # A CR is allowed only in a line that came with one.
             if "\n" in result or ("\r" in result and "\r" not in lines[index]):
                 raise self._error(
                     index, "returned a line end, which would shift the lines after it"
@@ -114,38 +112,45 @@ class LoadedCall:
 
     def rejected(self, texts: Sequence[bytes]) -> list[int]:
         """The indexes of the pairs that the function does not keep."""
-        results = self._results(*map(split_lines, texts))
-        for index, result in enumerate(results):
+        results = self._results(
+            [*map(split_lines, texts)],
             # A forgotten `return` must not empty the corpus. NumPy's booleans have these names too.
-            if type(result).__name__ not in ("bool", "bool_"):
-                advice = (
-                    "; for a score, give the step `min_score`" if isinstance(result, Real) else ""
-                )
-                raise self._wrong_type(index, result, f"True or False{advice}")
+            lambda kind: kind.__name__ in ("bool", "bool_"),
+            "True or False (or a score, if the step has `min_score` or `keep_best`)",
+        )
         return [index for index, keeps in enumerate(results) if not keeps]
 
     def score(self, *texts: list[str]) -> list[float]:
-        results = self._results(*texts)
-        for index, result in enumerate(results):
-            if not isinstance(result, Real) or isinstance(result, bool):
-                raise self._wrong_type(index, result, "a number")
-        return results
+        return self._results(
+            texts, lambda kind: issubclass(kind, Real) and kind is not bool, "a number"
+        )
 
-    def _results(self, *texts: list[str]) -> list[Any]:
-        """The function's result for each line. `texts` has a list for each side and column."""
+    def _results(
+        self, texts: Sequence[list[str]], is_allowed: Callable[[type], bool], expected: str
+    ) -> list[Any]:
+        """The function's result for each line. `texts` has a list for each side and column.
+
+        A result's type must pass `is_allowed`, which `expected` puts into words.
+        """
         results: list[Any] = []
         if self._batch:
             for start in range(0, len(texts[0]), self._batch):
                 results += self._batch_results(texts, start, self._batch)
-            return results
-        try:
-            for line in zip(*texts, strict=True):
-                results.append(self.function(*line))
-        except (Exception, SystemExit) as error:
-            raise self._error(len(results), f"raised {describe(error, self._sources)}") from None
+        else:
+            try:
+                for line in zip(*texts, strict=True):
+                    results.append(self.function(*line))
+            except (Exception, SystemExit) as error:
+                raise self._error(
+                    len(results), f"raised {describe(error, self._sources)}"
+                ) from None
+        if not all(map(is_allowed, {*map(type, results)})):
+            index = [is_allowed(type(result)) for result in results].index(False)
+            raise self._wrong_type(index, results[index], expected)
         return results
 
     def _batch_results(self, texts: Sequence[list[str]], start: int, size: int) -> list[Any]:
+        """The results of one call, on up to `size` lines. A failure is traced to its line."""
         size = min(size, len(texts[0]) - start)
         try:
             results = _plain(self.function(*(lines[start : start + size] for lines in texts)))
@@ -156,9 +161,9 @@ class LoadedCall:
                 raise self._wrong_type(start, results, "a list, an array or a tensor")
             if len(results) == size:
                 return [*map(_plain, results)]
-            problem = f"returned {len(results)} results, and must return {size}"
+            problem = f"returned {len(results)} results, and must return one for each line"
         if size > 1:
-            for index in range(start, start + size):  # a line that fails alone is named
+            for index in range(start, start + size):  # this raises if a line fails alone
                 self._batch_results(texts, index, 1)
             problem += f", on the batch of {size} lines from here and on none of them alone"
         raise self._error(start, problem)
@@ -174,13 +179,17 @@ class LoadedCall:
 def _bind(
     call: PluginCall, modules: PluginModules, context: StepContext, *, inverse: bool
 ) -> Callable[..., Any] | None:
+    """The function or its inverse, as one that takes text alone. None if there is no inverse."""
     offered = {plugin.kind: plugin for plugin in modules.plugins(next(iter(call.modules)))}
     if not (plugin := offered.get(call.kind)):
         raise PreprocError(f"its plug-in no longer offers {call.kind!r}")
     if (function := plugin.inverse if inverse else plugin.function) is None:
         return None
     signature = Signature(plugin)
-    paths = {role: call.path(role, context) for role in call.files | call.folders}
+    # The function gets a file's copy, but a folder itself.
+    paths = {role: context.path(role) for role in call.files} | {
+        role: find_model_folder(role, folder, context) for role, folder in call.folders.items()
+    }
     keys = msgspec.convert(
         json.loads(call.arguments), signature.table, dec_hook=lambda _, role: paths[role]
     )
@@ -194,5 +203,5 @@ def _bind(
 
 
 def _plain(value: Any) -> Any:
-    """A NumPy array or a tensor as a list, and a scalar of theirs as Python's."""
+    """A NumPy array or a tensor as a list, and one of their scalars as a plain number."""
     return value.tolist() if hasattr(value, "tolist") else value

@@ -18,7 +18,7 @@ class Plugin(NamedTuple):
     kind: str
     # How many parameters take text: one for a line, or a pair's two sides and its columns.
     text_count: int
-    # The most lines in one call. Without it, the function takes strings, and not lists of them.
+    # The most lines in one call. If None, the function takes strings and not lists.
     batch: int | None
     inverse: Callable[..., Any] | None = None
     columns: tuple[str, ...] = ()
@@ -87,6 +87,7 @@ def plugin_of(value: Any) -> Plugin | None:
 
 
 def _marked(function: Any, *, batch: int | None, **fields: Any) -> Any:
+    """The function itself, with a `Plugin` of these fields attached."""
     name = getattr(function, "__name__", "").strip("_")
     if not (callable(function) and name.isidentifier() and hasattr(function, "__dict__")):
         raise ArgumentError(f"a step must be a function made with `def`, not {function!r}")

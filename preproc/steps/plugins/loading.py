@@ -10,7 +10,6 @@ import msgspec
 
 from preproc.errors import PreprocError
 from preproc.settings import convert
-from preproc.steps.interfaces.scorer import Scorer
 from preproc.steps.interfaces.step import Step
 from preproc.steps.plugins.call import PluginCall
 from preproc.steps.plugins.decorators import Plugin
@@ -18,11 +17,9 @@ from preproc.steps.plugins.modules import ModuleSource, PluginModules, find_modu
 from preproc.steps.plugins.signatures import Signature
 from preproc.steps.plugins.steps import PluginFilter, PluginScorer, PluginStep
 
-SCORE_KEYS = "min_score", "keep_best"
-
 
 class Plugins:
-    """The plug-ins of a recipe, whose paths start at `folder`. Making this runs their modules."""
+    """The plug-ins of a recipe, whose paths start at `folder`. Creating this runs them."""
 
     def __init__(self, entries: Sequence[str], folder: Path) -> None:
         self._folder = folder
@@ -31,7 +28,7 @@ class Plugins:
             if sources.setdefault(name, source) != source:
                 raise PreprocError(f"two of them are called {name}; rename one")
         self._modules = PluginModules(sources)
-        # The function of each kind, with the name of the module that offers it.
+        # For each name that `do` can take: the module that offers it, and the plug-in.
         self.offered: dict[str, tuple[str, Plugin]] = {}
         for name in sources:
             for plugin in self._modules.plugins(name):
@@ -46,25 +43,23 @@ class Plugins:
             signature = Signature(plugin)
         except PreprocError as error:
             raise PreprocError(f"{place}: {error}") from None
-        limit_keys = {*SCORE_KEYS} - signature.keys.keys() if plugin.text_count > 1 else ()
         # A default path starts at the recipe and travels with the step, like one in the table.
         table = signature.default_paths() | table | {"do": "plugin"}
-        limits = {key: table.pop(key) for key in limit_keys if key in table}
         keys = convert(table, signature.table, self._folder, place=place)
         fields = {key: getattr(keys, key) for key in Step.__struct_fields__}
         fields["call"] = self._call(module, plugin, signature, keys)
+        limits = {key: getattr(keys, key) for key in signature.limits if key in table}
         try:
             if plugin.text_count == 1:
                 return PluginStep(**fields)
             if limits or signature.returns_numbers:
-                checked = convert(limits, Scorer, self._folder, place=place)
-                fields |= {key: getattr(checked, key) for key in SCORE_KEYS}
-                return PluginScorer(**fields)
+                return PluginScorer(**fields, **limits)
             return PluginFilter(**fields)
         except ValueError as error:
             raise PreprocError(f"{place}: {error}") from None
 
     def _call(self, module: str, plugin: Plugin, signature: Signature, keys: Step) -> PluginCall:
+        """The call with the arguments that the checked table `keys` sets."""
         paths: dict[str, Path] = {}
 
         def role_of(path: Path) -> str:

@@ -1,7 +1,7 @@
 """A folder that a plug-in's `Path` names, such as a pretrained model: watched, but never copied.
 
-The step's resource is a listing of the folder. A trained model stores that and the folder's name,
-by which it finds the folder again and knows it to be the same.
+The step keeps a listing of the folder's digests. A trained model stores the folder's name, to find
+it again, and that listing, to know that it is unchanged.
 """
 
 import glob
@@ -33,7 +33,7 @@ def parse_listing(content: bytes) -> FolderListing:
 
 
 def listing_resource(role: str, folder: Path, context: StepContext) -> Resource:
-    """The listing of all but hidden files. The cache reads a file again only if it was written."""
+    """The listing of all but hidden files. It is made anew only after one of them was written."""
     if Path(os.path.realpath(context.resource_folder)).is_relative_to(os.path.realpath(folder)):
         raise PreprocError(f"{folder} holds the work folder, so each run would change it")
     names = glob.glob("**", root_dir=folder, recursive=True)
@@ -52,7 +52,7 @@ def listing_resource(role: str, folder: Path, context: StepContext) -> Resource:
 
 
 def find_model_folder(role: str, folder: Path, context: StepContext) -> Path:
-    """The folder's path. A recipe gives that, but a stored step has only the name to look for."""
+    """The folder's path. A recipe's step has that already, and a stored step only its name."""
     if folder.is_absolute():
         return folder
     samples = parse_listing(context.files[role]).files

@@ -1,7 +1,7 @@
 """Finding plug-in modules, and running them from their source.
 
-The source travels with a step, so every worker and every model runs the code that the cache saw,
-and none of it is taken from `sys.modules`, where an older version may linger.
+The source travels with a step, so every worker and every model runs the code that the cache saw.
+It is never taken from `sys.modules`, where an older version may linger.
 """
 
 import builtins
@@ -39,13 +39,13 @@ def find_module(entry: str, folder: Path) -> tuple[str, ModuleSource]:
     except Exception as error:  # finding a module runs the packages around it
         raise PreprocError(f"cannot import {entry!r}: {describe(error, {})}") from None
     if not (spec and spec.origin and spec.origin.endswith(".py")):
-        advice = "; install the package, or list its files" * (folder / entry).is_dir()
+        advice = "; install the package, or list its files" if (folder / entry).is_dir() else ""
         raise PreprocError(f"there is no file {beside}, and no Python module {entry!r}{advice}")
     return entry, ModuleSource(spec.origin, read_all(spec.origin))
 
 
 def _package_depth(name: str, path: str) -> int:
-    """How many folders around a module are packages. A file's name may have dots too."""
+    """How many folders around a module are packages: 2 for `a.b.c`, and 0 for a file a.b.py."""
     stem = Path(path).stem
     return 0 if stem == name else name.count(".") + (stem == "__init__")
 
@@ -65,7 +65,7 @@ class PluginModules:
             raise PreprocError(f"cannot load {name}: {describe(error, self.sources)}") from None
 
     def needed_by(self, name: str) -> list[str]:
-        """The module, and those that it may import: any whose name occurs in its source."""
+        """The module, and the listed modules that it may import: any that its source names."""
         needed = [name]
         for module in needed:
             words = set(re.findall(r"\w+", self.sources[module].code.decode()))
@@ -89,17 +89,20 @@ class PluginModules:
         gc.collect()
 
     def _run(self, name: str) -> ModuleType:
+        """Run a module once. An import of another plug-in module runs that one the same way."""
         if name in self._modules:
             return self._modules[name]
         path, code = self.sources[name]
         folder = os.path.dirname(path)
+        # A loose file is neither in a package nor in site-packages.
         is_loose = not (_package_depth(name, path) or folder.endswith("-packages"))
 
         def importing(imported_name: str, *more: Any, **keywords: Any) -> ModuleType:
             if imported_name != name and imported_name in self.sources and "." not in imported_name:
                 return self._run(imported_name)
             imported = builtins.__import__(imported_name, *more, **keywords)
-            # Python finds a neighbour only from some folders, and the cache would not watch it.
+            # Refuse an unlisted file beside it: the cache would not watch that, and Python finds it
+            # only when started in that folder.
             if is_loose and getattr(imported, "__file__", "") == os.path.join(
                 folder, f"{imported_name}.py"
             ):

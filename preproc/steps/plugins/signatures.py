@@ -8,16 +8,23 @@ from typing import Any, get_args, get_type_hints
 import msgspec
 
 from preproc.errors import PreprocError
+from preproc.steps.interfaces.scorer import Scorer
 from preproc.steps.interfaces.step import Step
 from preproc.steps.plugins.decorators import Plugin
 
 # The type of a parameter that has a default and no annotation.
 TYPE_BY_DEFAULT = {bool: bool, int: int | float, float: float, str: str, type(Path()): Path}
+# The keys that turn a pair filter into a scorer.
+LIMITS = "min_score", "keep_best"
+# The keys of every step, whose names no parameter may have.
 RESERVED = ("do", *Step.__struct_fields__)
 
 
 class Signature:
-    """The checked parameters of a plug-in and of its inverse."""
+    """The checked parameters of a plug-in and of its inverse.
+
+    For `def shout(line, language, marks=1)`, `keys` has `marks`, and `supplied` has `language`.
+    """
 
     def __init__(self, plugin: Plugin) -> None:
         options = options_of(plugin.function, plugin.text_count)
@@ -26,6 +33,8 @@ class Signature:
         applies = {"language": plugin.text_count == 1, "device": plugin.batch}
         self.supplied = {name for name in options | of_inverse if applies.get(name)}
         self.keys = {name: options[name] for name in options if name not in self.supplied}
+        # A pair filter's step also takes the limits, unless the function has such parameters.
+        self.limits = [key for key in LIMITS if plugin.text_count > 1 and key not in options]
         for name, parameter in of_inverse.items():
             if name not in (*options, *self.supplied) and parameter.default is parameter.empty:
                 raise PreprocError(
@@ -35,11 +44,12 @@ class Signature:
             self._types = get_type_hints(plugin.function)
             annotated = get_type_hints(plugin.function, include_extras=True)
             fields = [_field(key, annotated) for key in self.keys.values()]
+            fields += [(key, Scorer.__annotations__[key], None) for key in self.limits]
             # The struct that checks a step's table. A key that the table leaves out is UNSET.
             self.table: Any = msgspec.defstruct(
                 "Keys", fields, bases=(Step,), kw_only=True, tag="plugin"
             )
-            msgspec.inspect.type_info(self.table)
+            msgspec.inspect.type_info(self.table)  # fails on a type that msgspec cannot check
         except (NameError, TypeError) as error:
             name = plugin.function.__name__
             raise PreprocError(f"the types of {name} cannot be checked: {error}") from None
@@ -63,7 +73,7 @@ class Signature:
 
 
 def options_of(function: Callable[..., Any], text_count: int) -> dict[str, inspect.Parameter]:
-    """The parameters that follow the texts, by name."""
+    """The function's parameters by name, without the first `text_count`, which take the text."""
     parameters = [*inspect.signature(function).parameters.values()]
     name = getattr(function, "__name__", repr(function))
     if sum(param.kind <= param.POSITIONAL_OR_KEYWORD for param in parameters) < text_count:

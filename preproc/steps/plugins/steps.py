@@ -17,7 +17,7 @@ from preproc.steps.interfaces.scorer import BatchScorer, Scorer
 
 # Pickles of 0.2.0 look for `PluginCall` in this module.
 from preproc.steps.plugins.call import LoadedCall, PluginCall
-from preproc.steps.plugins.model_folders import listing_resource, parse_listing
+from preproc.steps.plugins.model_folders import find_model_folder, listing_resource, parse_listing
 from preproc.text.cleaning.filter import Filter, Pairs
 from preproc.text.cleaning.judge import Judge
 from preproc.text.transform import Transform
@@ -48,6 +48,7 @@ class _Calling:
         return self.kind, self.call.arguments, self.call.packages, context.escaped
 
     def resources(self, context: StepContext) -> Sequence[Resource]:
+        """Copies of the modules and of the `Path` files, and a listing of each `Path` folder."""
         call = self.call
         for path in call.files.values():
             if not path.is_file():
@@ -77,7 +78,7 @@ class PluginStep(_Calling, LineStep, frozen=True, kw_only=True, tag="plugin"):
 
     def code_folders(self, context: StepContext) -> list[Path]:
         module = self.call.original(next(iter(self.call.modules)), context)
-        models = (self.call.path(role, context) for role in self.call.folders)
+        models = (find_model_folder(*folder, context) for folder in self.call.folders.items())
         return [path.parent for path in (module, *models) if path]
 
     def file_checks(self) -> dict[str, FileCheck | None]:

@@ -82,6 +82,7 @@ def _address_in(text: str, *, is_email: bool) -> tuple[int, int]:
     if is_email:
         name = re.search(r"[\x21-\x7e]+@", text)
         return (name.start() if name and has_unspaced(text[: name.start()]) else 0), len(text)
+    # Text of an unspaced script belongs to a URL only if it follows a delimiter.
     in_path = False
     for at, character in enumerate(text):
         if FULL_WIDTH_PUNCTUATION.match(character):
@@ -212,7 +213,7 @@ def find_substitutes(
 
 
 def _occurrences(literal: str, pattern: int, text: str) -> Iterator[Match]:
-    """The literal's places outside longer words and numbers. A term may take a lowercase ending."""
+    """The literal's places, but for those within a longer word. A term may have an ending."""
     for hit in re.finditer(re.escape(literal), text):
         before, after = text[: hit.start()][-1:], text[hit.end() :][:1]
         inflected = pattern == TERM and after.islower()
@@ -223,4 +224,5 @@ def _occurrences(literal: str, pattern: int, text: str) -> Iterator[Match]:
 
 
 def _blanked(text: str, place: Match) -> str:
+    """The text with spaces over the place, so that other offsets stay as they are."""
     return text[: place.start] + " " * len(place.text) + text[place.end :]

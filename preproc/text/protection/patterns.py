@@ -6,8 +6,8 @@ from itertools import accumulate
 from preproc.errors import LineError, PreprocError
 from preproc.text.lines import split_lines
 
-# What a shielded transform sees of a match: a rare ideograph, so a printable letter without case,
-# which no rule of Moses touches. Matches are put back in their order.
+# What a shielded transform sees in place of a match. This rare ideograph is a printable letter
+# without case, so no rule of Moses touches it.
 PLACEHOLDER = "\U0002a6d6"
 # `re` recurses, so a deeper pattern might pass the check and then fail in a worker.
 MAX_GROUP_DEPTH = 200
@@ -22,12 +22,13 @@ BUILT_IN = {
     ":basic:": (*TAGS, EMAIL, r"(http[s]?|ftp):\/\/[^:\/\s]+(\/\w+)*\/[\w\-\.]+"),
     ":web:": (r"((https?|ftp|rsync)://|www\.)[^ ]*", EMAIL, r"@[a-zA-Z0-9_]+", r"#[a-zA-Z0-9_]+"),
 }
-# The run of text in which each of these patterns cannot match, if it fails at the run's start.
+# If one of these patterns fails at the start of such a run of text, it fails all through the run.
 # Skipping the run keeps the search linear.
 HOPELESS = {EMAIL: r"[\w\-.]+", **dict.fromkeys(TAGS, r"<\S*")}
 
 
 def check_patterns(patterns: tuple[str, ...], what: str) -> None:
+    """Refuse a faulty pattern, in a message that begins with `what`."""
     for pattern in patterns:
         if fault := fault_of(pattern):
             raise PreprocError(f"{what}: {fault}")
@@ -35,6 +36,7 @@ def check_patterns(patterns: tuple[str, ...], what: str) -> None:
 
 def fault_of(pattern: str) -> str | None:
     """What is wrong with a user's regular expression, if anything."""
+    # Without escapes and character classes, each bracket that is left belongs to a group.
     bare = re.sub(r"(?s)\\.|\[\^?+\]?+(?:\\.|[^]\\])*+\]?", "", pattern)
     depths = accumulate(1 if bracket == "(" else -1 for bracket in re.findall("[()]", bare))
     try:

@@ -1,5 +1,6 @@
-"""Finding the few lines that hold a literal which a regular expression needs to match.
+"""Skipping the lines in which a regular expression cannot match.
 
+Every match of `(https?|ftp)://.*` holds `://`, so only the lines with that literal are searched.
 `re` takes about ten nanoseconds a character, and a search for bytes a hundredth of that.
 """
 
@@ -16,7 +17,7 @@ LONGEST_LITERAL = 16
 
 
 def required_literals(patterns: Iterable[str]) -> frozenset[bytes] | None:
-    """Strings of which every lowercased match holds one, or None if no such strings are known."""
+    """Literals such that any match, in lower case, holds one of them. None if none are known."""
     try:
         parser = importlib.import_module("re._parser")
         return _either(_required(parser.parse(pattern)) for pattern in patterns)
@@ -25,7 +26,7 @@ def required_literals(patterns: Iterable[str]) -> frozenset[bytes] | None:
 
 
 def lines_with(text: bytes, literals: frozenset[bytes] | None) -> Sequence[int]:
-    """The indexes of the lines of a block that hold one of the literals."""
+    """The indexes of the lines of a block that hold one of the literals, or of all for None."""
     if literals is None:
         return range(text.count(b"\n"))
     if any(literal != literal.upper() for literal in literals):
@@ -41,7 +42,7 @@ def lines_with(text: bytes, literals: frozenset[bytes] | None) -> Sequence[int]:
 
 
 def _required(sequence: Any) -> frozenset[bytes] | None:
-    """The rarest set of literals that a sequence from `re`'s parser needs one of."""
+    """`required_literals` for a sequence from `re`'s parser. Of several choices, the rarest."""
     choices: list[frozenset[bytes] | None] = []
     run = b""
     for operation, argument in sequence:
@@ -66,4 +67,5 @@ def _either(choices: Iterable[frozenset[bytes] | None]) -> frozenset[bytes] | No
 
 
 def _rarity(literal: bytes) -> int:
+    """A rough measure of how seldom text has the literal: letters count less than signs."""
     return sum(1 if chr(byte).isalpha() or byte in b".,'-" else 3 for byte in literal)

@@ -5,13 +5,12 @@ from operator import add
 from typing import Any
 
 from preproc.errors import LineError
-from preproc.text.entities import ESCAPES
+from preproc.text.entities import ESCAPES, unescape
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.protection.patterns import PLACEHOLDER, find_matches, linear_pattern
 from preproc.text.protection.prefilter import lines_with, required_literals
 from preproc.text.transform import Transform
 
-CHARACTERS = {entity.encode(): character.encode() for character, entity in ESCAPES.items()}
 ENTITY = "|".join(ESCAPES.values())
 
 
@@ -19,6 +18,7 @@ class Shield:
     """A transform that leaves protected text as it is, by showing `transform` a placeholder for it.
 
     `patterns` ignore case, as the tokenizer's do. `glossaries` match case, as those of BPE do.
+    A line's `pieces` are its plain and its protected stretches in turn, starting with a plain one.
     """
 
     def __init__(
@@ -35,9 +35,7 @@ class Shield:
         self._literals = required_literals(patterns + glossaries)
 
     def __call__(self, text: bytes, first_line: int) -> bytes:
-        plain = text
-        if self._escaped:
-            plain = re.sub(ENTITY.encode(), lambda entity: CHARACTERS[entity[0]], text)
+        plain = unescape(text) if self._escaped else text
         if not (suspects := lines_with(plain, self._literals)):
             return self._transform(text, first_line)
 
@@ -67,15 +65,22 @@ class Shield:
         return "".join(map(add, around, [*pieces[1::2], ""]))
 
     def _pieces(self, line: str, ranges: list[tuple[int, int]]) -> list[str]:
+        """Cut the line at `ranges`, which are the offsets of matches in its unescaped text."""
         if self._escaped and "&" in line:
             places = [
                 *(character.start() for character in re.finditer(f"{ENTITY}|.", line)),
                 len(line),
             ]
             ranges = [(places[start], places[end]) for start, end in ranges]
-        if PLACEHOLDER in line:
+        if PLACEHOLDER in line:  # protected too, so that it is not taken for a match later
             ranges += [letter.span() for letter in re.finditer(PLACEHOLDER, line)]
-        return _cut(line, ranges)
+        edges = [0]
+        for start, end in sorted(ranges):
+            if start < edges[-1]:  # overlapping matches become one
+                edges[-1] = max(edges[-1], end)
+            else:
+                edges += start, end
+        return [line[start:end] for start, end in zip(edges, [*edges[1:], len(line)], strict=True)]
 
 
 class UserCodeShield(Shield):
@@ -109,14 +114,3 @@ def _placeholders(pieces: list[str], index: int) -> dict[str, str]:
     if len(letters) < len(matches):
         raise LineError(index, f"more than {len(letters):,} different protected matches; split it")
     return letters
-
-
-def _cut(line: str, ranges: list[tuple[int, int]]) -> list[str]:
-    """The line in pieces, of which every second is protected. Overlapping ranges become one."""
-    edges = [0]
-    for start, end in sorted(ranges):
-        if start < edges[-1]:
-            edges[-1] = max(edges[-1], end)
-        else:
-            edges += start, end
-    return [line[start:end] for start, end in zip(edges, [*edges[1:], len(line)], strict=True)]

@@ -1,7 +1,8 @@
 """The classifier's features of a pair. None of them depends on which languages the sides are in.
 
 A *habit* is a measure that means something only against its usual value in the corpus. A word,
-name or number is *lone* if the other side lacks it.
+name or number is *lone* if the other side lacks it. A side has a *spare* number if it has more lone
+numbers than the other. *Evidence* is a log-likelihood ratio for the pair being a translation.
 """
 
 from typing import NamedTuple
@@ -9,13 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from preproc.text.scoring.trigrams import AGAINST_OTHER_SIDE, AGAINST_STRAYS, LIKELIHOOD, RARE
+from preproc.text.scoring.trigrams import (
+    AGAINST_OTHER_SIDE,
+    AGAINST_STRAYS,
+    LIKELIHOOD,
+    RARE,
+    Floats,
+)
 
-Floats = NDArray[np.float64]
-# How many kinds of opening and of ending a line can have.
+# How many kinds of first and of last token a line can have, such as a word or a question mark.
 EDGE_KINDS = 6
 HABITS = 14
-# The indexes of the habits that are the means of the columns of a trigram table.
+# For each column of a trigram table, the index of the habit that is its mean.
 TRIGRAM_HABITS = [0, 5, 1, 2]
 # The first MERITS features can only raise a score, and the next FLAWS only lower it. Left free, the
 # classifier learns what is true of the web alone: that a pair of common words is boilerplate.
@@ -32,14 +38,17 @@ class SideCounts(NamedTuple):
     size: Floats
     letters: Floats
     words: Floats
+    # The kinds of the first and the last token, below EDGE_KINDS.
     opening: Floats
     ending: Floats
     # The sentences that end within the line.
     sentences: Floats
+    # The sizes of the words and of the names that the other side has too.
     copied_words: Floats
     copied_names: Floats
     lone_names: Floats
     lone_signs: Floats
+    # The size of the words whose trigrams are those of the other side's language.
     other_side_words: Floats
     lone_numbers: Floats
     lone_digits: Floats
@@ -67,11 +76,13 @@ class SideAlignment(NamedTuple):
     # The sum of the negative evidence, and the least sum of any run of terms.
     against: Floats
     worst_stretch: Floats
+    # The evidence of the first half of the terms.
     first_half: Floats
-    # How many terms the other side explains, and how many it should by their past.
+    # How many terms the other side explains, and how many of such terms it usually does.
     found: Floats
     expected: Floats
     lone_names: Floats
+    # How many terms the lexicon has never seen, and the other side has no copy of.
     unknown: Floats
 
     @classmethod
@@ -95,6 +106,7 @@ class Norms(NamedTuple):
 
     @classmethod
     def of(cls, counts: SideCounts, alignment: SideAlignment) -> "Norms":
+        """Learn from the better half of these pairs, by their evidence."""
         evidence = alignment.evidence.sum(axis=0) / np.sqrt(alignment.terms.sum(axis=0) + 1)
         better = evidence >= np.median(evidence)
         sizes = np.log(counts.size[:, better] + 1)
@@ -169,7 +181,7 @@ def _habits(counts: SideCounts, alignment: SideAlignment) -> Floats:
 
 
 def features_of(counts: SideCounts, alignment: SideAlignment, norms: Norms) -> NDArray[np.float32]:
-    """The features, of shape (features, sides, pairs). One of the whole pair is on both sides."""
+    """The features, of shape (features, sides, pairs). A pair's feature is on both sides."""
     letters, root, unshared = (
         counts.letters + 1,
         np.sqrt(alignment.terms + 2),

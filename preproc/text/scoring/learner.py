@@ -19,7 +19,8 @@ from preproc.text.scoring.trigrams import Trigrams, learn_tables
 
 # With fewer distinct pairs, a clean corpus would lose more than a few good ones.
 FEWEST_PAIRS = 200
-# A cell is a source term with a target term. It takes a byte, and some nanoseconds in each round.
+# The limit on the sample, in cells: combinations of a source term and a target term of one pair.
+# A cell takes a byte, and some nanoseconds in each round.
 MOST_CELLS = 50_000_000
 # A small sample needs more rounds, and has the time for them.
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 7
@@ -35,7 +36,7 @@ Pair = Sequence[bytes]
 def learn_model(
     sample: Sequence[Pair], classifier: Classifier, *, one_language: bool = False
 ) -> ScorerModel:
-    """Learn from pairs without line ends. Shuffle them, since only the first ones may be used."""
+    """Learn from pairs without line ends. Pass them shuffled, as only the first may be used."""
     _check_size(len(sample))
     cohesion = np.stack(
         [learn_cohesion(terms_of(tokens)) for tokens in _tokens(sample[:ENOUGH_PAIRS])]
@@ -64,6 +65,7 @@ def learn_model(
     del pairs, lexicon
     reader = PairReader(knowledge)
     norms = Norms.of(*reader.measure(_texts(sample[:ENOUGH_PAIRS])))
+    # Mismatched pairs show whether the classifier is too trusting on this corpus.
     at_random = [(one[0], other[1]) for one, other in pairwise(sample[:PAIRS_AT_ONCE])]
     features = reader.features(*reader.measure(_texts(at_random)), norms)
     leniency = Leniency(ENOUGH_TERMS, one_language)
@@ -79,6 +81,7 @@ def _check_size(pairs: int) -> None:
 
 
 def _texts(pairs: Sequence[Pair]) -> list[bytes]:
+    """The sources as one block of lines, and the targets as another."""
     return [b"\n".join([*side, b""]) for side in zip(*pairs, strict=True)]
 
 
@@ -91,6 +94,7 @@ def _tokens(pairs: Sequence[Pair]) -> Iterator[TokenBlock]:
 
 
 def _terms(pairs: Sequence[Pair], cohesion: Cohesion) -> list[Terms]:
+    """The terms of the sources and of the targets, tokenized in parts to save memory."""
     parts = [
         [*map(joined, map(terms_of, _tokens(pairs[at : at + PAIRS_AT_ONCE])), cohesion)]
         for at in range(0, len(pairs), PAIRS_AT_ONCE)

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from preproc.errors import PreprocError
-from preproc.text.scoring import terms, trigrams
 from preproc.text.scoring.classifier import FAULTS, HIDDEN, Classifier
 from preproc.text.scoring.features import EDGE_KINDS, FEATURES, HABITS, Norms, SideAlignment
 
@@ -19,9 +18,9 @@ MAGIC = b"preproc scorer "
 MAX_MODEL_BYTES = 1 << 29
 # Each array's type and shape, where -1 is any length.
 LAYOUT: dict[str, tuple[str, tuple[int, ...]]] = {
-    "cohesion": ("u1", (2, terms.ROUNDS, 1 << terms.BITS)),
-    "trigrams": ("<f2", (2, trigrams.BUCKETS, 4)),
-    "spellings": ("<f2", (2, 2, trigrams.BUCKETS)),
+    "cohesion": ("u1", (2, 3, 1 << 19)),
+    "trigrams": ("<f2", (2, 1 << 18, 4)),
+    "spellings": ("<f2", (2, 2, 1 << 18)),
     "links": ("<u8", (-1,)),
     "term_counts": ("<i4", (2, 1 << 18, 2)),
     "fingerprints": ("<u8", (-1,)),
@@ -45,9 +44,11 @@ ADDED_IN_VERSION_2 = "spellings", "adds_numbers", "enough_terms", "one_language"
 class Knowledge(NamedTuple):
     """What was learned of the languages. An array of both sides has the source first."""
 
+    # See terms.py, trigrams.py and spellings.py.
     cohesion: NDArray[np.uint8]
     trigrams: NDArray[np.float16]
     spellings: NDArray[np.float16]
+    # The two parts of a `_lexicon.Lexicon`.
     links: NDArray[np.uint64]
     term_counts: NDArray[np.int32]
     # The sorted fingerprints of the pairs that were learned from, and the alignment that each pair
@@ -57,7 +58,7 @@ class Knowledge(NamedTuple):
 
 
 class Leniency(NamedTuple):
-    """Where the classifier is not taken at its word."""
+    """The cases in which the classifier's evidence against a pair counts less."""
 
     # Evidence against a pair with fewer terms on a side than this counts only in proportion.
     enough_terms: float

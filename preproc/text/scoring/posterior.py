@@ -19,7 +19,7 @@ EVIDENCE = np.dtype(
 )
 STEPS_PER_NAT = 1024
 MOST_NATS = 24
-# Bounds on the prior odds of each fault. The lower ones make a clean corpus still lose its glaring
+# Bounds on the prior odds of each of FAULTS. The lower ones make a clean corpus lose its glaring
 # faults, and the upper ones let a dirty corpus keep its doubtful good pairs.
 FEWEST_BAD = np.array([0.06, 0.02, 0.02, 0.02])
 MOST_BAD = np.array([0.4, 1, 0.2, 0.5])
@@ -53,11 +53,12 @@ def scores_of(read: Callable[[], Iterable[Evidence]]) -> tuple[list[Drift], Iter
     for numbers, block, against in _with_penalties(read(), drifts):
         has_text = block["sizes"].min(axis=1) > size_codes(np.array(0))
         sample.append(block[(numbers % stride == 0) & (against == 0) & has_text])
-    bad = _bad_for_one_good(_ratios(np.concatenate(sample)))
+    bad = _prior_odds(_ratios(np.concatenate(sample)))
 
     def lines() -> Iterator[bytes]:
         for _, block, against in _with_penalties(read(), drifts):
-            # Many short pairs together do show a shift, or a corpus's noise. One shows little.
+            # One short pair shows little, so the evidence against it is discounted. That is done
+            # only here, since many short pairs together do show a shift, or a corpus's noise.
             ratios, short = _ratios(block), np.flatnonzero(block["doubt"])
             doubted = ratios[:, short] ** (1 - block["doubt"][short] / 100)
             ratios[:, short] = np.minimum(ratios[:, short], doubted)
@@ -69,6 +70,7 @@ def scores_of(read: Callable[[], Iterable[Evidence]]) -> tuple[list[Drift], Iter
 
 def count_low(lines: bytes) -> int:
     """How many scores in a block from `scores_of` are under 0.5."""
+    # The lines have one width, and the third byte of each is its first decimal.
     return int(np.count_nonzero(np.frombuffer(lines, np.uint8)[2 :: DECIMALS + 3] < ord("5")))
 
 
@@ -91,7 +93,7 @@ def _ratios(block: Evidence) -> NDArray[np.float64]:
     return np.exp(np.ascontiguousarray(block["steps"].T) / -STEPS_PER_NAT)
 
 
-def _bad_for_one_good(ratios: NDArray[np.float64]) -> NDArray[np.float64]:
+def _prior_odds(ratios: NDArray[np.float64]) -> NDArray[np.float64]:
     """The prior odds of each fault that make the pairs likeliest, by expectation-maximization."""
     bad = FEWEST_BAD
     for _ in range(50):

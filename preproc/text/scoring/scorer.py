@@ -50,6 +50,7 @@ class PairReader:
         for side, text in zip(self._sides, texts, strict=True):
             side.load(text)
         pairs = Pairs(*map(joined, map(terms_of, self._sides), known.cohesion))
+        # A pair that was learned from would vouch for itself, so its stored alignment is used.
         fingerprints = pairs.fingerprints()
         places = np.searchsorted(known.fingerprints, fingerprints) % len(known.fingerprints)
         is_new = known.fingerprints[places] != fingerprints
@@ -74,6 +75,8 @@ class PairReader:
 
 
 class PairScorer:
+    """Applies a learned model to blocks of pairs."""
+
     def __init__(self, model: ScorerModel) -> None:
         self._model = model
         self._reader = PairReader(model.knowledge)
@@ -85,7 +88,7 @@ class PairScorer:
         nats = classifier.evidence(self._reader.features(counts, alignment, norms))
         if leniency.one_language:
             _allow_copies(nats, counts)
-        # No pair of a translation has one side empty.
+        # A pair with an empty side is no translation.
         nats[:, counts.size.min(axis=0) == 0] = -MOST_NATS
         steps = np.rint(np.nan_to_num(nats).clip(-MOST_NATS, MOST_NATS) * STEPS_PER_NAT)
         evidence = np.zeros(steps.shape[1], EVIDENCE)

@@ -6,13 +6,17 @@ So strays whose words sound like the usual lines' words for the same things are 
 One line has too few words to tell, and is judged with the strays whose trigrams it shares.
 """
 
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from preproc.text.scoring.sounds import support_by_sound
+from preproc.text.cleaning._tokens import TokenBlock
+from preproc.text.scoring._lexicon import Lexicon, Pairs
+from preproc.text.scoring.features import SideAlignment
+from preproc.text.scoring.terms import SYLLABLE, Terms, joined, learn_cohesion, terms_of
 from preproc.text.scoring.trigrams import (
     AGAINST_OTHER_SIDE,
     AGAINST_STRAYS,
@@ -41,6 +45,10 @@ LEAST_SUPPORT = 0.35
 MOST_GROUPS, FEWEST_LINES = 3, 5
 # A line is compared with a group without the lines of its fold, so that it cannot vouch for itself.
 FOLDS = 8
+# The lexicon of sounds learns from this many usual lines, in this many rounds.
+LESSONS, LESSON_ROUNDS = 2000, 3
+# The Unicode categories that a sound leaves out. Zawgyi Burmese has some marks at digits' codes.
+MARKS = "Mn", "Mc", "Nd"
 
 Lines = NDArray[np.bool_]
 
@@ -57,7 +65,7 @@ def learn_spellings(
     for side, other in (0, 1), (1, 0):
         is_stray = _find_strays(trigrams[side], tables[side])
         strays, partners = (_Sample(trigrams[index], is_stray) for index in (side, other))
-        support = cache(partial(support_by_sound, texts[side], texts[other], is_stray))
+        support = cache(partial(_support_by_sound, texts[side], texts[other], is_stray))
         if spellings := [*_find_spellings(strays, partners, support)]:
             # Copies and swapped pairs are in the other side's language.
             foreign = _mixed([strays.text.counts(~np.any(spellings, axis=0)), partners.usual])
@@ -72,6 +80,7 @@ def in_minority_spelling(text: Trigrams, odds: NDArray[np.float32]) -> Lines:
 
 
 def _find_strays(text: Trigrams, table: NDArray[np.float32]) -> Lines:
+    """A mask of the lines that are unlikely, or that look like strays or like the other side."""
     likelihood = table[:, LIKELIHOOD]
     fit = text.means(likelihood - likelihood[text.hashes].sum() / max(len(text.hashes), 1))
     fit -= np.median(fit)
@@ -89,7 +98,7 @@ def _mixed(parts: Sequence[Floats]) -> Floats:
 
 
 class _Sample:
-    """The trigrams of some lines of a side, with the counts of its other, `usual` lines."""
+    """The trigrams of some lines of a side, and in `usual` the trigram counts of the rest."""
 
     def __init__(self, side: Trigrams, lines: Lines) -> None:
         self.text, self.usual = side.of_lines(lines), side.counts(~lines)
@@ -106,7 +115,7 @@ class _Sample:
         return self.odds(group, np.tile(np.append(known, counts.sum() - known.sum()), (FOLDS, 1)))
 
     def odds(self, group: Lines, theirs: Floats) -> Floats:
-        """Each line's mean log-odds for the group, against other `counts` by fold."""
+        """Each line's mean log-odds for the group, against `theirs`, which is like `counts`."""
         odds = map(log_odds, self.counts(group), theirs, [COMMON] * FOLDS)
         return self._numbered.means(np.concatenate([*odds]))
 
@@ -150,3 +159,57 @@ def _is_spelling(strays: _Sample, partners: _Sample, group: Lines) -> bool:
         )
     )
     return bool(min(from_usual, from_other_side) - of_partners > ONE_SIDED)
+
+
+def _support_by_sound(
+    side: Sequence[bytes], other: Sequence[bytes], is_asked: Lines
+) -> tuple[Floats, Floats]:
+    """The support of each masked line of `side`, and that of a usual line of the same length.
+
+    A line's support is the evidence that its words, taken by their consonants alone, translate the
+    `other` side. A lexicon learns that from the usual lines, which are the unmasked ones.
+    """
+    lessons = np.flatnonzero(~is_asked)[:LESSONS]
+    chosen = [*lessons, *np.flatnonzero(is_asked)]
+    ours, theirs = (_without_marks([lines[at] for at in chosen]) for lines in (side, other))
+    sizes, sounds = np.diff(ours.starts), _as_sounds(ours, theirs)
+    is_lesson = np.arange(len(chosen)) < len(lessons)
+    known, asked = (
+        Pairs(sounds.of_lines(part), theirs.of_lines(part)) for part in (is_lesson, ~is_lesson)
+    )
+    lexicon = Lexicon()
+    usual = _support(lexicon.learn(known, LESSON_ROUNDS))
+    support = _support(lexicon.describe(asked, np.ones(asked.count, np.uint8)))
+    return support, sizes[~is_lesson] * usual.sum() / max(sizes[is_lesson].sum(), 1)
+
+
+def _support(alignments: NDArray[np.float32]) -> Floats:
+    """The sum of the positive evidence of each source's terms."""
+    sides = SideAlignment.of(alignments)
+    return (sides.evidence - sides.against)[0]
+
+
+def _without_marks(lines: Sequence[bytes]) -> Terms:
+    """The lines' terms without marks, in which spellings of a script like Burmese differ most."""
+    text, block = b"\n".join([*lines, b""]).decode(), TokenBlock()
+    marks = {ord(letter): None for letter in {*text} if unicodedata.category(letter) in MARKS}
+    block.load(text.translate(marks).encode())
+    terms = terms_of(block)
+    return joined(terms, learn_cohesion(terms))
+
+
+def _as_sounds(side: Terms, other: Terms) -> Terms:
+    """The terms with their sounds as stems, without short words and any that `other` has too."""
+    sounds = _sounds(side)
+    is_long = (side.terms["sound"] > 0) | (side.terms["kind"] >= SYLLABLE)
+    is_kept = is_long & ~np.isin(sounds, _sounds(other))
+    terms = side.terms[is_kept]
+    terms["stem"], terms["sound"] = sounds[is_kept].astype(np.uint32), 0
+    return Terms(terms, np.append(0, is_kept.cumsum())[side.starts])
+
+
+def _sounds(text: Terms) -> NDArray[np.int64]:
+    """A key for each term: its line's number, then 32 bits that hash its sound or else its stem."""
+    lines = np.repeat(np.arange(len(text.starts) - 1), np.diff(text.starts))
+    sounds = text.terms["sound"].astype(np.uint32) * np.uint32(0x9E3779B1)
+    return lines << 32 | np.where(sounds > 0, sounds, text.terms["stem"])

@@ -1,19 +1,25 @@
-"""The terms that the lexicon aligns. Syllables of unspaced scripts are joined where they cohere."""
+"""The terms that the lexicon aligns: stems of words, marks, and runs of syllables.
+
+A script without spaces has no words to go by. So its syllables are joined where they often stand
+together, as in BPE. Their *cohesion* says how often.
+"""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from preproc.text.cleaning._tokens import TokenBlock
+from preproc.text.cleaning._tokens import TokenBlock
+from preproc.text.scoring import _surface
 
 # `Term` of _terms.pxd. NumPy copies an array of them many times as fast when viewed as int64.
 TERM = np.dtype([("stem", "u4"), ("sound", "u2"), ("kind", "u1"), ("size", "u1")])
+# Two values of "kind": the first syllable of a run, and one that follows another.
 SYLLABLE, LATER_SYLLABLE = 4, 5
 # Each round of joining can double the length of a term.
 ROUNDS = 3
+# The bits of the hash by which cohesion is looked up. With ROUNDS, a part of the model's format.
 BITS = 19
 # The longest term in Latin letters. A Han character counts as three.
 LONGEST_TERM = 8
@@ -43,9 +49,7 @@ class Terms(NamedTuple):
         return Terms(terms, np.append(0, sizes[chosen].cumsum()))
 
 
-def terms_of(block: "TokenBlock") -> Terms:
-    from preproc.text.scoring import _surface
-
+def terms_of(block: TokenBlock) -> Terms:
     terms, starts = _surface.terms_of(block)
     return Terms(terms.view(TERM), starts)
 
@@ -65,6 +69,7 @@ def learn_cohesion(text: Terms) -> Cohesion:
 
 
 def joined(text: Terms, cohesion: Cohesion) -> Terms:
+    """The text with its cohering syllables joined."""
     for table in cohesion:
         text = _joined_once(text, table)
     return text

@@ -9,18 +9,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-# As in _tokens.pxd.
+# The number of values of a trigram's hash, as in _tokens.pxd.
 BUCKETS = 1 << 18
-# The columns of a side's table. The last two are log-odds, for the side's main language.
+# The columns of a side's table: a trigram's log-probability in the main language, whether that
+# lacks it, and its log-odds for the main language against the other side and against the strays.
 LIKELIHOOD, RARE, AGAINST_OTHER_SIDE, AGAINST_STRAYS = range(4)
 # Strays are first taken to be this share of the lines: the least likely ones.
 FIRST_STRAYS = 0.25
 # From then on, a stray's trigrams must favour the strays by this many nats each.
 STRAY_MARGIN = 0.3
+# How often the lines are sorted anew into main language and strays.
 ROUNDS = 4
 # The share of each model that is the mean of both, which bounds what one trigram can say.
 BLEND = 0.02
-# Another topic differs in trigrams that are rarer than this, and another language in common ones.
+# A `floor` for `log_odds`. Another topic differs in trigrams that are rarer than this, and another
+# language in more common ones.
 COMMON = 2e-4
 
 Floats = NDArray[np.float64]
@@ -87,7 +90,10 @@ def _log_shares(counts: Floats) -> Floats:
 
 
 def log_odds(ours: Floats, theirs: Floats, floor: float = 0) -> Floats:
-    """Each trigram's log-odds between two counts, each smoothed by 1,000 trigrams of their pool."""
+    """Each trigram's log-odds between two counts, each smoothed by 1,000 trigrams of their pool.
+
+    A trigram whose share is well below `floor` gets log-odds near 0.
+    """
     pooled = (ours + theirs + 0.1) / (ours.sum() + theirs.sum() + 1)
     one, other = ((counts + 1000 * pooled) / (counts.sum() + 1000) for counts in (ours, theirs))
     blend = BLEND * (one + other) + floor

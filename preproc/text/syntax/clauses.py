@@ -18,6 +18,7 @@ _WH_PHRASES = frozenset({"WHNP", "WHADVP", "WHADJP", "WHPP"})
 
 def clause(verb: Word, leaf: Tree) -> Tree:
     """The clause or verb phrase that `verb` heads. Its dependents are already projected."""
+    # Closing punctuation and coordinated clauses stay outside the verb phrase.
     body_end = len(verb.right) - count_leading(reversed(verb.right), PUNCTUATION)
     closing = verb.right[body_end:]
     right, clauses = _split_later_clauses(verb.right[:body_end])
@@ -44,7 +45,7 @@ def clause(verb: Word, leaf: Tree) -> Tree:
 
 
 def _split_later_clauses(right: list[Word]) -> tuple[list[Word], list[Word]]:
-    """Set apart the coordinated clauses that have a subject of their own."""
+    """Split the right dependents before the first conjunct that has its own subject."""
     for place, word in enumerate(right):
         if word.relation == "conj" and word.has(SUBJECTS):
             place -= count_leading(reversed(right[:place]), ("CC", ",", ":", "``", "''"))
@@ -53,7 +54,7 @@ def _split_later_clauses(right: list[Word]) -> tuple[list[Word], list[Word]]:
 
 
 def _split_opening(verb: Word) -> tuple[list[Word], list[Word]]:
-    """Set apart a complementizer or a fronted wh-phrase, with whatever precedes it."""
+    """Split the left dependents after a complementizer or a fronted wh-phrase, if there is one."""
     end = 0
     for place, word in enumerate(verb.left):
         if _is_wh(word):
@@ -71,6 +72,7 @@ def _predicate(
 ) -> tuple[list[Word], Tree]:
     """The words before the verb phrase, and the verb phrase: one level for each auxiliary."""
     verbless = verb.kind not in VERBS
+    # The verb phrase starts at the first word after the subject that belongs in it.
     start = len(left)
     for place in reversed(range(len(left))):
         if left[place].relation in SUBJECTS:
@@ -85,6 +87,7 @@ def _predicate(
         for word in joined
     )
     auxiliaries = [place for place, word in enumerate(inner) if word.relation in AUXILIARIES]
+    # The innermost phrase starts at `end`, and each auxiliary then wraps what follows it.
     end = auxiliaries[-1] + 1 if auxiliaries else 0
     while auxiliaries and end < len(inner) and not inner[end].in_predicate:
         end += 1

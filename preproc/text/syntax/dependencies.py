@@ -1,4 +1,7 @@
-"""A dependency tree, and the moves that prepare it for projection."""
+"""A dependency tree, and the rearrangements that prepare it for projection to phrases.
+
+A sentence is a list of `Word`s, each of which points at its head.
+"""
 
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -19,16 +22,20 @@ class Word:
 
     index: int
     text: str
-    tag: str  # as the model gave it, which the leaf shows
-    kind: str  # a Penn tag
+    tag: str  # the model's tag, which the tree's leaf gets
+    kind: str  # the nearest Penn tag, which the rules look at
     relation: str
     head: "Word | None" = field(default=None, repr=False)
     # Whether it precedes its verb, yet belongs in the verb phrase: a clitic, or a German object.
     in_predicate: bool = False
-    # Filled in by the projection: the words below this one, and what the whole subtree became.
+    # Filled in by the projection: the dependents on each side, and the trees over its subtree.
     left: list["Word"] = field(default_factory=list, repr=False)
     right: list["Word"] = field(default_factory=list, repr=False)
     trees: list[Tree] = field(default_factory=list, repr=False)
+
+    @property
+    def precedes_head(self) -> bool:
+        return self.head is not None and self.index < self.head.index
 
     def has(self, relations: Iterable[str]) -> bool:
         """Whether a dependent of this word has one of the relations."""
@@ -41,8 +48,8 @@ class Language:
 
     # The name of the default spaCy model.
     model: str
-    # Spells each token as the model's treebank does. Spaces cut it into several, and an empty
-    # string says that it was joined to the one before.
+    # Returns a string for each token, spelled as in the model's treebank. A string with spaces
+    # cuts the token into several, and an empty one means that it was joined to the token before.
     respell: Callable[[Sequence[str]], list[str]]
     # Rewrites kinds, relations and heads in the style of the English model.
     adapt: Callable[[Sequence[Word]], None]
@@ -65,13 +72,18 @@ def dependents(head: Word, words: Sequence[Word]) -> list[Word]:
     return [word for word in words if word.head is head]
 
 
-def promote(word: Word, relation: str, words: Sequence[Word]) -> None:
-    """Swap a function word with its head, which gets `relation`. Earlier siblings move up too."""
-    below = word.head
-    assert below is not None
-    for sibling in dependents(below, words):
-        if sibling.index < word.index:
-            sibling.head = word
+def attach(words: Iterable[Word], head: Word) -> None:
+    """Make the words dependents of `head`."""
+    for word in words:
+        word.head = head
+
+
+def promote(word: Word, below: Word, relation: str, words: Sequence[Word]) -> None:
+    """Swap a function word with its head `below`, which gets `relation`.
+
+    The dependents that precede the function word move up with it.
+    """
+    attach(dependents(below, words[: word.index]), word)
     word.head, word.relation, word.in_predicate = below.head, below.relation, below.in_predicate
     below.head, below.relation, below.in_predicate = word, relation, False
 
@@ -82,22 +94,18 @@ def flatten_coordination(words: Sequence[Word]) -> None:
     A chain stays nested where a clause is followed by a verb that shares its subject.
     """
     for word in words:
-        if word.relation != "conj" or word.head is None or word.head.index > word.index:
-            continue
-        below = dependents(word, words)
-        right = [other for other in below if other.index > word.index]
-        joined = split_coordination(right)[1]
-        if any(other.relation in SUBJECTS for other in below) and not any(
-            other.relation in SUBJECTS and other.head in joined for other in words
-        ):
-            continue
-        for other in right:
-            if joined and other.index >= joined[0].index:
-                other.head = word.head
+        if word.relation == "conj" and word.head and not word.precedes_head:
+            _, joined, shared = split_coordination(dependents(word, words[word.index :]))
+            with_subjects = {other.head for other in words if other.relation in SUBJECTS}
+            if word not in with_subjects or not with_subjects.isdisjoint(joined):
+                attach(joined + shared, word.head)
 
 
 def split_coordination(right: list[Word]) -> tuple[list[Word], list[Word], list[Word]]:
-    """Split a word's right dependents into those before, within and after a coordination."""
+    """Split a word's right dependents into those before, within and after a coordination.
+
+    For `ate` in `ate fish and drank today`, these may be `fish`, `and drank`, and `today`.
+    """
     places = [place for place, word in enumerate(right) if word.relation == "conj"]
     if not places:
         return right, [], []
@@ -116,7 +124,7 @@ def lift_crossing_arcs(words: Sequence[Word]) -> None:
         marks = loose_punctuation(words)
         above = [set(ancestors(word)) for word in words]
         crossing = [
-            (high - low, word.index)
+            (high - low, word.index, word.head.head)
             for word in words
             if word.head is not None and word not in marks
             for low, high in [sorted((word.index, word.head.index))]
@@ -127,13 +135,12 @@ def lift_crossing_arcs(words: Sequence[Word]) -> None:
         ]
         if not crossing:
             return
-        word = words[min(crossing)[1]]
-        assert word.head is not None
-        word.head = word.head.head
+        _, index, grandparent = min(crossing)
+        words[index].head = grandparent
 
 
 def loose_punctuation(words: Sequence[Word]) -> set[Word]:
-    """The marks that may be moved freely, since nothing depends on them."""
+    """The punctuation marks that may be moved freely, since nothing depends on them."""
     marks = {word for word in words if word.relation == "punct" and word.head}
     return marks - {word.head for word in words}
 

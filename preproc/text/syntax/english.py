@@ -10,6 +10,7 @@ from preproc.text.syntax.dependencies import (
     Language,
     Word,
     ancestors,
+    attach,
     dependents,
 )
 
@@ -43,6 +44,7 @@ def _adapt(words: Sequence[Word]) -> None:
 
 
 def _trust_relations_over_tags(words: Sequence[Word]) -> None:
+    """Make the head of an auxiliary a verb, and the adverb in `a lot` a noun."""
     for word in words:
         head = word.head
         if head and word.relation in AUXILIARIES and head.kind not in VERBS:
@@ -59,8 +61,7 @@ def _join_close_appositions(words: Sequence[Word]) -> None:
             continue
         between = words[head.index + 1 : word.index]
         if head.index < word.index and all(other.relation == "compound" for other in between):
-            for other in dependents(head, words):
-                other.head = word
+            attach(dependents(head, words), word)
             word.head, word.relation = head.head, head.relation
             head.head, head.relation = word, "compound"
 
@@ -79,6 +80,7 @@ def _find_main_verb(words: Sequence[Word]) -> None:
         word.relation in SUBJECTS for word in dependents(root, words)
     ):
         return
+    # The verb may be the root itself, or lie below it through prepositions and conjuncts.
     spine = [
         word
         for word in words[root.index :]
@@ -103,7 +105,7 @@ def _find_main_verb(words: Sequence[Word]) -> None:
 
 
 def _unmask_verb(word: Word, words: Sequence[Word]) -> bool:
-    """Retag `runs` in `a dog runs` as a verb, and let `dog` head the phrase. Return if it did."""
+    """Retag `runs` in `a dog runs` as a verb, and let `dog` head the phrase. True if it did."""
     noun = words[word.index - 1]
     if word.relation not in ("ROOT", "pobj", "conj") or noun.head is not word or noun.kind != "NN":
         return False
@@ -111,8 +113,7 @@ def _unmask_verb(word: Word, words: Sequence[Word]) -> bool:
     singular = any(other.text.lower() in ("a", "an", "one") for other in before)
     if not (word.kind == "VBZ" or (word.kind == "NNS" and singular)):
         return False
-    for other in before:
-        other.head = noun
+    attach(before, noun)
     noun.head, noun.relation = word.head, word.relation
     word.head = noun
     word.tag = word.kind = "VBZ"

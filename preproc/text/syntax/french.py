@@ -13,6 +13,7 @@ from preproc.text.syntax.dependencies import (
     promote,
 )
 
+# The Penn tag for each universal tag. Any other counts as a noun.
 _KINDS = {
     "ADJ": "JJ",
     "ADP": "IN",
@@ -59,19 +60,19 @@ def _adapt(words: Sequence[Word]) -> None:
         if word.kind == "PRP" and _RELATIVE_PRONOUN.fullmatch(word.text.lower()):
             word.kind = "WP"
     for word in words:
-        if word.relation == "cop" and _precedes_head(word):
-            _promote_copula(word, words)
+        if word.relation == "cop" and word.head and word.precedes_head:
+            _promote_copula(word, word.head, words)
     for word in reversed(words):
         if (
             word.tag == "ADP"
             and word.relation in ("case", "mark")
             and word.head
-            and _precedes_head(word)
+            and word.precedes_head
         ):
-            promote(word, "pcomp" if word.head.kind in VERBS else "pobj", words)
+            promote(word, word.head, "pcomp" if word.head.kind in VERBS else "pobj", words)
     for word in words:
         head = word.head
-        if head is None or not _precedes_head(word):
+        if head is None or not word.precedes_head:
             continue
         if head.relation == "conj" and head.head and word.relation in ("cc", "punct"):
             word.head = head.head
@@ -79,15 +80,11 @@ def _adapt(words: Sequence[Word]) -> None:
             word.in_predicate = word.kind == "PRP" or word.text.lower() in ("ne", "n'")
 
 
-def _precedes_head(word: Word) -> bool:
-    return word.head is not None and word.index < word.head.index
-
-
-def _promote_copula(copula: Word, words: Sequence[Word]) -> None:
-    predicate = copula.head
-    assert predicate is not None
-    promote(copula, "dep", words)
+def _promote_copula(copula: Word, predicate: Word, words: Sequence[Word]) -> None:
+    """Make `est` the head in `il est grand`, with the dependents that belong to the clause."""
+    promote(copula, predicate, "dep", words)
     copula.kind = "VB"
+    # From the first further clause on, all dependents belong to the copula.
     of_clause = False
     for word in dependents(predicate, words):
         if word.index > predicate.index:

@@ -12,6 +12,7 @@ from preproc.text.syntax.dependencies import (
     promote,
 )
 
+# The STTS tags that each Penn tag stands for. Any other counts as a noun.
 _TAGS_OF_KIND = {
     "VBZ": "VAFIN VMFIN VVFIN VAIMP VVIMP",
     "VB": "VAINF VMINF VVINF VVIZU",
@@ -71,11 +72,11 @@ def _adapt(words: Sequence[Word]) -> None:
         head = word.head
         if head and head.head and head.relation == "cc" and head.index < word.index:
             word.head = head.head
-        elif head and word.tag == "KOKOM" and word.relation == "case" and word.index < head.index:
+        elif head and word.tag == "KOKOM" and word.relation == "case" and word.precedes_head:
             if head.kind in VERBS:
                 word.relation = "mark"
             else:
-                promote(word, "pobj", words)
+                promote(word, head, "pobj", words)
     lift_crossing_arcs(words)
     for word in words:
         if word.kind in VERBS:
@@ -83,15 +84,15 @@ def _adapt(words: Sequence[Word]) -> None:
 
 
 def _relation(word: Word, head: Word) -> str:
+    """The English relation for the word's TIGER relation."""
     if word.relation in _RELATIONS:
         return _RELATIONS[word.relation]
-    before = word.index < head.index
     if word.relation == "nk":
         if head.kind == "IN":
             return "pobj"
         return {"DT": "det", "WP$": "det", "JJ": "amod", "CD": "nummod"}.get(word.kind, "compound")
     if word.relation == "ag":
-        return "poss" if before else "appos"
+        return "poss" if word.precedes_head else "appos"
     if word.kind in VERBS:
         if word.relation == "oc" and word.kind not in FINITE and head.tag.startswith(("VA", "VM")):
             return "predicate"
@@ -103,7 +104,7 @@ def _relation(word: Word, head: Word) -> str:
 
 def _mark_middle_field(verb: Word, words: Sequence[Word]) -> None:
     """If the verb comes last, put the words between it and the subject into its phrase."""
-    left = [word for word in dependents(verb, words) if word.index < verb.index]
+    left = dependents(verb, words[: verb.index])
     subordinate = verb.relation == "relcl" or any(word.relation == "mark" for word in left)
     if subordinate or verb.kind not in FINITE:
         for word in left:

@@ -1,4 +1,4 @@
-"""Phrases that no verb heads: NP, PP, ADJP, ADVP and their kin."""
+"""Projecting the phrases that no verb heads, such as NP, PP, ADJP and ADVP."""
 
 from itertools import takewhile
 
@@ -35,6 +35,7 @@ def verbless_phrase(word: Word, leaf: Tree) -> list[Tree]:
 
 
 def _simple_phrase(label: str, word: Word, leaf: Tree, right: list[Word]) -> Tree:
+    """The phrase of a word with its left dependents and those in `right`, without conjuncts."""
     if label != "NP":
         return phrase(label, word.left, leaf, right)
     end = len([*takewhile(_joins_base, right)])
@@ -55,6 +56,7 @@ def _joins_base(word: Word) -> bool:
 
 
 def _extended(base: Tree, after: list[Word]) -> Tree:
+    """The phrase with words added after it. More than punctuation needs a new bracket."""
     if all(word.kind in PUNCTUATION for word in after):
         return phrase(base.label, *base.children, after)
     return phrase(base.label, base, after)
@@ -74,7 +76,7 @@ def _loosened(joined: list[Word]) -> list[Word]:
 
 
 def _label(word: Word) -> str:
-    """The phrase's label, or nothing if the word and its dependents get no bracket."""
+    """The phrase's label, or "" if the word and its dependents get no bracket."""
     alone = not word.left and not word.right
     relation, kind = word.relation, word.kind
     above = word.head.kind if word.head else ""
@@ -86,7 +88,7 @@ def _label(word: Word) -> str:
         return "PRT"
     if relation == "poss":
         return "" if alone else "NP"
-    if relation in _NOUN_MODIFIERS and word.head and word.index < word.head.index:
+    if relation in _NOUN_MODIFIERS and word.precedes_head:
         if relation == "nummod":
             return "" if alone else "QP"
         return "ADJP" if relation == "amod" and word.has(_ADJECTIVE_PHRASE_PARTS) else ""
@@ -98,10 +100,10 @@ def _label(word: Word) -> str:
         return "NP"
     if kind in PUNCTUATION:
         return ""
-    if relation == "advmod" and alone and kind != "WRB" and above not in VERBS:
-        before = word.head is not None and word.index < word.head.index
-        if before or not above.startswith("NN"):
-            return ""
+    # A lone adverb has no bracket, as in `very good`, unless it is a verb's or follows its noun.
+    is_attached = above not in VERBS and (word.precedes_head or not above.startswith("NN"))
+    if relation == "advmod" and alone and kind != "WRB" and is_attached:
+        return ""
     if relation == "advmod" or kind.startswith("RB") or kind == "WRB":
         return "ADVP"
     if kind.startswith("JJ") or kind in VERBS:

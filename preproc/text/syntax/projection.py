@@ -1,6 +1,7 @@
 """Project a dependency tree to phrases, bracketed as the Penn Treebank would."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from preproc.text.syntax.clauses import clause
 from preproc.text.syntax.dependencies import (
@@ -8,6 +9,7 @@ from preproc.text.syntax.dependencies import (
     VERBS,
     Word,
     ancestors,
+    attach,
     dependents,
     flatten_coordination,
     lift_crossing_arcs,
@@ -19,6 +21,7 @@ from preproc.text.syntax.trees import ROOT, Tree, escape_brackets
 
 _NOUN_MODIFIERS = frozenset({"amod", "compound", "nmod", "poss"})
 _ARGUMENTS = frozenset({"pobj", "dobj", "nsubj", "nsubjpass", "attr", "acomp"})
+# The relations of verbs that head no phrase.
 _BARE = frozenset({"aux", "auxpass", "punct", "case"})
 _CLOSING = {"(": ")", "[": "]", "„": "“", "‚": "‘", "«": "»", "»": "«", "“": "”", '"': '"'}
 
@@ -31,7 +34,7 @@ def project(words: Sequence[Word]) -> Tree:
     top_down = [word for word in words if word.head is None]
     for word in words:
         if word.head is not None:
-            (word.head.left if word.index < word.head.index else word.head.right).append(word)
+            (word.head.left if word.precedes_head else word.head.right).append(word)
     for word in top_down:
         top_down += word.left + word.right
     for word in reversed(top_down):
@@ -42,8 +45,8 @@ def project(words: Sequence[Word]) -> Tree:
 
 
 def _phrase_of(word: Word) -> list[Tree]:
-    opening: list[Word] = []
-    closing: list[Word] = []
+    """The trees over a word's subtree, once its dependents have theirs."""
+    opening, closing = [], []
     if word.left and word.right and (word.left[0].text, word.right[-1].text) == ("(", ")"):
         opening, closing = [word.left.pop(0)], [word.right.pop()]
     leaf = Tree(escape_brackets(word.tag), word=word.text)
@@ -70,25 +73,14 @@ def _reattach_punctuation(words: Sequence[Word]) -> None:
     """
     marks = loose_punctuation(words) | {word for word in words if _dangles(word, words)}
     others = [word for word in words if word not in marks]
-    root = ancestors(others[0])[-1]
-    before: Word | None = None
-    waiting: list[Word] = []
-    for word in words:
-        if word in marks:
-            word.head = root
-            waiting.append(word)
-            continue
-        if before and waiting:
+    attach(marks, ancestors(others[0])[-1])
+    for before, after in pairwise(others):
+        if between := words[before.index + 1 : after.index]:
             above = set(ancestors(before))
-            shared = next(other for other in ancestors(word) if other in above)
-            for mark in waiting:
-                mark.head = shared
-        before, waiting = word, []
+            attach(between, next(word for word in ancestors(after) if word in above))
 
     unclosed: list[Word] = []
-    for word in words:
-        if word not in marks:
-            continue
+    for word in sorted(marks, key=lambda mark: mark.index):
         if unclosed and _CLOSING[unclosed[-1].text] == word.text:
             _enclose(unclosed.pop(), word, words, marks)
         elif word.text in _CLOSING:
@@ -97,7 +89,7 @@ def _reattach_punctuation(words: Sequence[Word]) -> None:
 
 def _dangles(word: Word, words: Sequence[Word]) -> bool:
     """Whether the word is a conjunction whose second half the model put elsewhere."""
-    if word.relation != "cc" or word.head is None or word.index < word.head.index:
+    if word.relation != "cc" or word.head is None or word.precedes_head:
         return False
     later = dependents(word.head, words[word.index :])
     return not dependents(word, words) and all(other.relation != "conj" for other in later)
@@ -112,6 +104,4 @@ def _enclose(opening: Word, closing: Word, words: Sequence[Word], marks: set[Wor
     # In `"Yes," he said` the comma belongs to the outer clause, and keeps the quote there too.
     if opening.text != "(" and words[closing.index - 1] in marks:
         marks = {mark for mark in marks if mark.index < tops[0].index}
-    for mark in inside & marks:
-        if mark.head not in inside:
-            mark.head = tops[0]
+    attach([mark for mark in inside & marks if mark.head not in inside], tops[0])

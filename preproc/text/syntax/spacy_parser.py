@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import accumulate, groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 from preproc.text.syntax.dependencies import Language, Word
 from preproc.text.syntax.projection import project
@@ -14,32 +14,35 @@ _NO_SPACE_AFTER = re.compile(r"[(\[$£„]|\w+'")
 _NO_SPACE_BEFORE = re.compile(r"[,.:;?!%)\]]|n?'\w+")
 
 
-class SpacyParser(NamedTuple):
-    pipeline: Any
-    language: Language
+def parse_with_spacy(
+    pipeline: Any, language: Language, sentences: Sequence[Sequence[str]]
+) -> list[Tree | None]:
+    """A tree for each sentence, or None where the model gave it no single root."""
+    respelled = [language.respell(sentence) for sentence in sentences]
+    parsed = pipeline.pipe(
+        (_document(pipeline, tokens) for tokens in respelled), batch_size=_BATCH_SENTENCES
+    )
+    return [_tree(*pair, language) for pair in zip(parsed, respelled, strict=True)]
 
-    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree | None]:
-        respelled = [self.language.respell(sentence) for sentence in sentences]
-        parsed = self.pipeline.pipe(map(self._document, respelled), batch_size=_BATCH_SENTENCES)
-        return [self._tree(*pair) for pair in zip(parsed, respelled, strict=True)]
 
-    def _document(self, respelled: list[str]) -> Any:
-        from spacy.tokens import Doc
+def _document(pipeline: Any, respelled: list[str]) -> Any:
+    from spacy.tokens import Doc
 
-        tokens = " ".join(respelled).split()
-        # Without `sent_starts`, the parser would cut a line into several sentences.
-        starts: list[int | None] = [place == 0 for place in range(len(tokens))]
-        return Doc(self.pipeline.vocab, tokens, _spaces_after(respelled), sent_starts=starts)
+    tokens = " ".join(respelled).split()
+    # Without `sent_starts`, the parser would cut a line into several sentences.
+    starts: list[int | None] = [place == 0 for place in range(len(tokens))]
+    return Doc(pipeline.vocab, tokens, _spaces_after(respelled), sent_starts=starts)
 
-    def _tree(self, document: Any, respelled: list[str]) -> Tree | None:
-        words = _words(document, [token for token in respelled if token])
-        if sum(word.head is None for word in words) != 1:
-            return None
-        self.language.adapt(words)
-        tree = project(words)
-        if len(words) < len(respelled):
-            _restore_hidden(tree, respelled)
-        return tree
+
+def _tree(document: Any, respelled: list[str], language: Language) -> Tree | None:
+    words = _words(document, [token for token in respelled if token])
+    if sum(word.head is None for word in words) != 1:
+        return None
+    language.adapt(words)
+    tree = project(words)
+    if len(words) < len(respelled):
+        _restore_joined(tree, respelled)
+    return tree
 
 
 def _spaces_after(respelled: list[str]) -> list[bool]:
@@ -56,7 +59,8 @@ def _spaces_after(respelled: list[str]) -> list[bool]:
 
 
 def _words(document: Any, shown: list[str]) -> list[Word]:
-    """The parse over whole tokens. A token cut for the model acts as its highest part."""
+    """A `Word` for each shown token. A token that was cut up acts as its highest part."""
+    # For each of the document's tokens, the index of the shown token that it is a part of.
     owners = [index for index, text in enumerate(shown) for _ in text.split()]
     words: list[Word] = []
     heads: list[int] = []
@@ -72,8 +76,8 @@ def _words(document: Any, shown: list[str]) -> list[Word]:
     return words
 
 
-def _restore_hidden(tree: Tree, respelled: list[str]) -> None:
-    """Give each token that the model did not see a leaf, beside the token before it."""
+def _restore_joined(tree: Tree, respelled: list[str]) -> None:
+    """Give a leaf to each token that was joined to the one before, next to that one's leaf."""
     seen = accumulate(map(bool, respelled))
     leaves = tree.leaves()
     hosts = {leaves[count - 1] for count, token in zip(seen, respelled, strict=True) if not token}

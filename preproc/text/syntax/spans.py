@@ -7,12 +7,15 @@ from typing import NamedTuple
 from preproc.messages import warn
 from preproc.text.syntax.trees import ROOT, Tree
 
+# The label of the later spans of a word that has more subwords than the limit.
 CONTINUATION = "CONT"
 # A treebank's traces are leaves, but not words of the sentence.
 _TRACE_TAG = "-NONE-"
 
 
 class Span(NamedTuple):
+    """A node's label and its number of subwords, written as `<NP3>`."""
+
     label: str
     size: int
 
@@ -26,7 +29,10 @@ class MeasuredTree:
     def __init__(
         self, tree: Tree, word_size: Callable[[str], int], in_line: Sequence[int] = ()
     ) -> None:
-        """`word_size` counts a word's subwords, unless `in_line` has that count for each leaf."""
+        """`word_size` counts a word's subwords.
+
+        `in_line` overrides that if it has a count for each leaf, from segmenting the whole line.
+        """
         leaves = tree.leaves() if in_line else []
         sizes = dict(zip(leaves, in_line, strict=True)) if len(leaves) == len(in_line) else {}
         self._tree = tree
@@ -74,7 +80,7 @@ class MeasuredTree:
 
 
 def format_vocabulary(counts: Mapping[Span, int]) -> str:
-    """`span count` lines, by falling count, then by label and size."""
+    """Lines such as `<NP3> 120`, by falling count, then by label and size."""
     written: dict[str, Span] = {}
     merged: Counter[Span] = Counter()
     for span in sorted(counts):

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 ROOT = "ROOT"
 UNKNOWN_TAG = "XX"
 # What treebanks and parsers call the outermost bracket.
 _ROOT_LABELS = frozenset({"", ROOT, "TOP", "S1", "VROOT"})
-# Only ASCII blanks separate: CoreNLP writes `1 1/2` as one leaf, with a no-break space.
-_TOKEN = re.compile(r"[()]|[^()\s]+", re.ASCII)
+# A bracket or a word, and after an opening bracket its label. Only ASCII blanks separate: CoreNLP
+# writes `1 1/2` as one leaf, with a no-break space.
+_TOKEN = re.compile(r"([()]|[^()\s]+)(?:(?<=\()\s*([^()\s]*))?", re.ASCII)
 
 
 class MalformedTree(ValueError):
@@ -66,57 +67,38 @@ def flat_tree(words: Iterable[str]) -> Tree:
 
 
 def read_tree(line: str) -> Tree:
-    """Read one tree. Its top is always ROOT, and a word with no tag of its own gets one."""
+    """Read one tree. Its top is always ROOT, and a word without a tag gets UNKNOWN_TAG."""
     tree: Tree | None = None
-    unclosed: list[_Bracket] = []
-    previous = ""
+    # Each open bracket's column and label, and the trees and words in it so far.
+    unclosed: list[tuple[int, str, list[Tree | str]]] = []
     for match in _TOKEN.finditer(line):
-        token = match[0]
+        token, label = match.groups()
         if token == "(" and tree is None:
-            unclosed.append(_Bracket(match.start() + 1))
+            unclosed.append((match.start() + 1, label, []))
         elif not unclosed:
             where = "before the tree's first bracket" if tree is None else "after the tree's end"
             raise MalformedTree(f"{token[:20]!r} in column {match.start() + 1} stands {where}")
-        elif token == ")":
-            node = unclosed.pop().close(outermost=not unclosed)
-            if unclosed:
-                unclosed[-1].items.append(node)
-            else:
-                tree = node
-        elif previous == "(":
-            unclosed[-1].label = token
+        elif token != ")" or len(unclosed) > 1:
+            item = _node(*unclosed.pop()) if token == ")" else token
+            unclosed[-1][-1].append(item)
         else:
-            unclosed[-1].items.append(token)
-        previous = token
+            column, label, items = unclosed.pop()
+            tree = _node(column, ROOT if label in _ROOT_LABELS else label, items)
     if unclosed:
-        raise MalformedTree(f"the bracket in column {unclosed[-1].column} is never closed")
+        raise MalformedTree(f"the bracket in column {unclosed[-1][0]} is never closed")
     if tree is None:
         raise MalformedTree("there is no tree")
-    return tree
+    return tree if tree.label == ROOT else Tree(ROOT, [tree])
 
 
-@dataclass(slots=True)
-class _Bracket:
-    """A bracket that is being read."""
-
-    column: int
-    label: str = ""
-    items: list[Tree | str] = field(default_factory=list)
-
-    def close(self, outermost: bool) -> Tree:
-        if not self.items:
-            raise MalformedTree(f"the bracket in column {self.column} holds no word")
-        if self.label == ROOT or (outermost and self.label in _ROOT_LABELS):
-            return Tree(ROOT, self._children())
-        if not self.label:
-            raise MalformedTree(f"the bracket in column {self.column} has no label")
-        if len(self.items) == 1 and isinstance(self.items[0], str):
-            node = Tree(self.label, word=self.items[0])
-        else:
-            node = Tree(self.label, self._children())
-        return Tree(ROOT, [node]) if outermost else node
-
-    def _children(self) -> list[Tree]:
-        return [
-            Tree(UNKNOWN_TAG, word=item) if isinstance(item, str) else item for item in self.items
-        ]
+def _node(column: int, label: str, items: list[Tree | str]) -> Tree:
+    """The leaf or phrase of a closed bracket."""
+    if not items:
+        raise MalformedTree(f"the bracket in column {column} holds no word")
+    if not label:
+        raise MalformedTree(f"the bracket in column {column} has no label")
+    if len(items) == 1 and isinstance(items[0], str) and label != ROOT:
+        return Tree(label, word=items[0])
+    return Tree(
+        label, [Tree(UNKNOWN_TAG, word=item) if isinstance(item, str) else item for item in items]
+    )

@@ -4,13 +4,14 @@ import shlex
 import subprocess
 import sys
 import time
+from collections import Counter
 
 import psutil
 import pytest
 
 from preproc.errors import PreprocError
 from preproc.parsers.command import CommandParser
-from preproc.text.syntax.sentences import MAX_WORDS, ParseCounts, parse_lines
+from preproc.text.syntax.sentences import MAX_WORDS, parse_lines
 
 PRELUDE = """
 import os, subprocess, sys, time
@@ -31,8 +32,8 @@ def program(tmp_path):
 
 
 def parse(command, lines, timeout=60):
-    counts = ParseCounts()
-    return parse_lines(CommandParser.find(command, timeout), lines, counts), counts
+    counts = Counter()
+    return parse_lines(CommandParser.find(command, timeout).parse, lines, counts), counts
 
 
 def ends(pid):
@@ -58,7 +59,7 @@ def test_the_program_sees_plain_words_and_the_leaves_keep_the_input(program, tmp
         "(ROOT (S (W a\0b)))",
         "(ROOT (X" + " (XX x)" * (MAX_WORDS + 1) + "))",
     ]
-    assert counts == ParseCounts(sentences=3, too_long=1, failed=0)
+    assert counts == Counter(sentences=3, too_long=1, failed=0)
 
 
 def test_respelled_punctuation_is_accepted(program):
@@ -72,7 +73,7 @@ def test_respelled_punctuation_is_accepted(program):
 def test_a_failed_sentence_gets_a_flat_tree(program, answer):
     trees, counts = parse(program(f"print({answer!r}); print(tree('c'))"), ["a b", "c"])
     assert trees == ["(ROOT (X (XX a) (XX b)))", "(ROOT (S (W c)))"]
-    assert counts == ParseCounts(sentences=2, too_long=0, failed=1)
+    assert counts == Counter(sentences=2, too_long=0, failed=1)
 
 
 @pytest.mark.parametrize(

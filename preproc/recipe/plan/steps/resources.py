@@ -93,8 +93,11 @@ def plan_resource(
     if texts and temperature > 1:
         key = key, temperature, [*texts.values()]
 
+    # What is neither learned nor a copy is a record of the user's files, such as their digests.
+    made = f"learn {name}" if texts else f"record {name}"
+
     @plan.task(
-        f"learn {name}" if texts else f"copy {', '.join(path.name for path in resource.sources)}",
+        made if resource.original is None else f"copy {resource.sources[0].name}",
         languages=dict.fromkeys(texts.values()),
         inputs=[*needed.values(), *resource.sources, *texts],
         outputs=[output],

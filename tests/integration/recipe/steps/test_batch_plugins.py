@@ -82,7 +82,7 @@ def test_a_batch_has_its_columns(project, plug_in):
         ("[1 / (line != 'line 12') for line in lines]", r"line 13: .* raised ZeroDivisionError"),
         ("[1 for line in lines if line != 'line 12']", "line 13: .* returned 0 results, and must"),
         ("[None if line == 'line 12' else 1 for line in lines]", "line 13: .* returned None"),
-        ("[1]", "line 1: .* returned 1 results, and must return 8, on the batch of 8 lines"),
+        ("[1]", "line 1: .* returned 1 results, .* each line, on the batch of 8 lines"),
         ("[1 / (len(lines) < 8)] * len(lines)", "line 1: .* raised Zero.* none of them alone"),
         ("0.5", "line 1: .* type float, and must return a list, an array or a tensor"),
         ("numpy.ones((len(lines), 2))", "line 1: .* type list, and must return a number"),

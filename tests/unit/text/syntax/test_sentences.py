@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sacremoses import MosesTokenizer
 
-from preproc.text.syntax.sentences import unescape, words_of
+from preproc.text.syntax.sentences import plain_word, words_of
 
 
 @pytest.mark.parametrize(
@@ -27,4 +27,4 @@ def test_pieces_are_joined(line, words):
 
 @given(st.lists(st.sampled_from([*"&'\"<>[]|a;", "&amp;", "lt;", "#91;"])).map("".join))
 def test_unescape_inverts_moses(word):
-    assert unescape(MosesTokenizer.escape_xml(MosesTokenizer, word)) == word
+    assert plain_word(MosesTokenizer.escape_xml(MosesTokenizer, word)) == word
