@@ -20,7 +20,7 @@ TEXT_COMMANDS = [
     "tokenize data/test.en -o tokens -j 1 --engine reference",
 ]
 # torch imports its compiler for the first optimizer.
-TORCH_MODULES = ["torch._dynamo", "preproc.nmt.translator", "preproc.nmt.training.run"]
+TORCH_MODULES = ["torch._dynamo", "preproc.nmt.api", "preproc.nmt.training.run"]
 
 
 def warm_up(kind):

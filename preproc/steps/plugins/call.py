@@ -122,7 +122,7 @@ class LoadedCall:
 
     def score(self, *texts: list[str]) -> list[float]:
         return self._results(
-            texts, lambda kind: issubclass(kind, Real) and kind is not bool, "a number"
+            texts, lambda kind: kind is not bool and issubclass(kind, Real), "a number"
         )
 
     def _results(

@@ -44,10 +44,11 @@ def find_module(entry: str, folder: Path) -> tuple[str, ModuleSource]:
     return entry, ModuleSource(spec.origin, read_all(spec.origin))
 
 
-def _package_depth(name: str, path: str) -> int:
-    """How many folders around a module are packages: 2 for `a.b.c`, and 0 for a file a.b.py."""
+def _top_package(name: str, path: str) -> Path | None:
+    """The folder of the package `a` for the module `a.b.c`. A file a.b.c.py is in no package."""
     stem = Path(path).stem
-    return 0 if stem == name else name.count(".") + (stem == "__init__")
+    depth = 0 if stem == name else name.count(".") + (stem == "__init__")
+    return Path(path).parents[depth - 1] if depth else None
 
 
 class PluginModules:
@@ -74,11 +75,9 @@ class PluginModules:
 
     def digest_of_packages(self, names: Iterable[str]) -> str:
         """A digest of every Python file in the packages of these modules, which may import any."""
-        digests: list[str] = []
-        for name in names:
-            if depth := _package_depth(name, path := self.sources[name].path):
-                files = sorted(Path(path).parents[depth - 1].rglob("[!.]*.py"))
-                digests += map(digest_of_file, filter(Path.is_file, files))
+        packages = filter(None, (_top_package(name, self.sources[name].path) for name in names))
+        files = (file for package in packages for file in sorted(package.rglob("[!.]*.py")))
+        digests = [digest_of_file(file) for file in files if file.is_file()]
         return digest_of(digests) if digests else ""
 
     def unload(self) -> None:
@@ -95,7 +94,7 @@ class PluginModules:
         path, code = self.sources[name]
         folder = os.path.dirname(path)
         # A loose file is neither in a package nor in site-packages.
-        is_loose = not (_package_depth(name, path) or folder.endswith("-packages"))
+        is_loose = not (_top_package(name, path) or folder.endswith("-packages"))
 
         def importing(imported_name: str, *more: Any, **keywords: Any) -> ModuleType:
             if imported_name != name and imported_name in self.sources and "." not in imported_name:

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from preproc.text.protection.patterns import BUILT_IN, EMAIL, TAGS, find_matches, linear_pattern
@@ -69,7 +68,7 @@ class Matcher:
         elif any(pattern in listed for listed in BUILT_IN.values()):
             spans = [_address_in(text, is_email=pattern == EMAIL)]
         else:
-            spans = []
+            return [match]
         narrowed = (
             Match(match.start + start, match.start + end, text[start:end], match.pattern)
             for start, end in spans
@@ -180,7 +179,7 @@ def find_substitutes(
     unclaimed, present = text, Counter[str]()
     # Search for the text and not the pattern: a detokenizer may have put a full stop on a URL.
     for match in sorted(required, key=lambda match: -len(match.text)):
-        for place in islice(_occurrences(match.text, match.pattern, unclaimed), 1):
+        if place := next(_occurrences(match.text, match.pattern, unclaimed), None):
             present[match.text] += 1
             unclaimed = _blanked(unclaimed, place)
     places = []

@@ -56,13 +56,10 @@ def _split_later_clauses(right: list[Word]) -> tuple[list[Word], list[Word]]:
 def _split_opening(verb: Word) -> tuple[list[Word], list[Word]]:
     """Split the left dependents after a complementizer or a fronted wh-phrase, if there is one."""
     end = 0
-    for place, word in enumerate(verb.left):
-        if _is_wh(word):
-            end = place + 1
-            break
-        if word.relation == "mark":
-            end = place + 1
-        elif word.relation in SUBJECTS | AUXILIARIES:
+    for count, word in enumerate(verb.left, 1):
+        if _is_wh(word) or word.relation == "mark":
+            end = count
+        if _is_wh(word) or word.relation in SUBJECTS | AUXILIARIES:
             break
     return verb.left[:end], verb.left[end:]
 
@@ -154,4 +151,4 @@ def _lacks_complementizer(verb: Word) -> bool:
         return False
     between = [word for word in verb.head.right if word.index < verb.index]
     quoted = any(word.kind in ("``", ":") for word in between[-2:] + verb.left[:1])
-    return verb.head.index < verb.index and not quoted
+    return not verb.precedes_head and not quoted

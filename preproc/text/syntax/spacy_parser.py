@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, chain, groupby
 from typing import Any
 
 from preproc.text.syntax.dependencies import Language, Word
@@ -82,7 +82,7 @@ def _restore_joined(tree: Tree, respelled: list[str]) -> None:
     leaves = tree.leaves()
     hosts = {leaves[count - 1] for count, token in zip(seen, respelled, strict=True) if not token}
     for node in list(tree.nodes()):
-        children: list[Tree] = []
-        for child in node.children:
-            children += [child, Tree(child.label)] if child in hosts else [child]
-        node.children = children
+        runs = (
+            [child, Tree(child.label)] if child in hosts else [child] for child in node.children
+        )
+        node.children = [*chain(*runs)]
