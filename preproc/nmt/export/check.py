@@ -28,16 +28,16 @@ TOLERANCE, INT8_TOLERANCE = 1e-3, 0.25
 OTHER_TRANSLATIONS = 2
 
 
-def check_export(exported: ExportedModel, format: ExportFormat, folder: Path, model: Path) -> str:
-    """Refuse the export in `folder` unless it agrees with the model. Return how well, as text.
-
-    `model` is the model's folder, whose samples.csv has real sentences to try.
-    """
-    source, target = exported.source, exported.target
+def check_export(exported: ExportedModel, format: ExportFormat, folder: Path) -> str:
+    """Refuse the export in `folder` unless it agrees with the model. Return how well, as text."""
+    source, target = exported.folder.sides
     script = runpy.run_path(str(folder / SCRIPT))
-    sources = _sentences(exported, model)
+    sources = _sentences(exported)
     # The sentences take turns through the targets' tags, and through the corpora's.
-    tags = zip(cycle(exported.directions.values()), cycle([None, *exported.corpus_tags]))
+    description = exported.folder.description
+    tags = zip(
+        cycle([*description.target_tags.values()] or [""]), cycle(["", *description.corpus_tags])
+    )
     requests = [
         translation_request(line, ids, [source.dictionary.ids[tag] for tag in next(tags) if tag])
         for line, ids in enumerate(sources)
@@ -82,12 +82,19 @@ def _differs(format: ExportFormat, problem: str) -> PreprocError:
     )
 
 
-def _sentences(exported: ExportedModel, model: Path) -> list[list[int]]:
+def _sentences(exported: ExportedModel) -> list[list[int]]:
     """The ids of test sources: the run's samples, then tokens drawn at random by frequency."""
-    source, real, unk = exported.source, [], exported.source.dictionary.special_ids.unk
+    source, real, unk = (
+        exported.folder.source,
+        [],
+        exported.folder.source.dictionary.special_ids.unk,
+    )
     with suppress(PreprocError):
         real = source.encode(
-            [row["source"] for row in MetricsTable(model, "samples").latest("source")]
+            [
+                row["source"]
+                for row in MetricsTable(exported.folder.path, "samples").latest("source")
+            ]
         )
     samples = [ids for ids in real if 1 < len(ids) <= ORDINARY_LENGTH and unk not in ids]
     weights = np.maximum(source.dictionary.counts, 0) + 1e-9

@@ -34,7 +34,7 @@ class CTranslate2(ExportFormat):
         spec.decoder.embeddings.weight = _array(model.embedding.weight)
         spec.decoder.projection.weight = _array(model.output_weight)
         spec.decoder.projection.bias = np.zeros(len(model.output_weight), np.float32)
-        spec.decoder.projection.bias[exported.target.never_written] = NEVER
+        spec.decoder.projection.bias[exported.folder.target.never_written] = NEVER
         for theirs, ours in (spec.encoder, model.encoder), (spec.decoder, model.decoder):
             theirs.position_encodings.encodings = _array(
                 sinusoids(torch.arange(POSITIONS), model.output_weight)
@@ -43,8 +43,8 @@ class CTranslate2(ExportFormat):
         spec.config.decoder_start_token = EOS_TOKEN
         spec.config.add_source_eos = True
         spec.config.layer_norm_epsilon = nn.LayerNorm(1).eps
-        spec.register_source_vocabulary(exported.source.dictionary.tokens)
-        spec.register_target_vocabulary(exported.target.dictionary.tokens)
+        spec.register_source_vocabulary(exported.folder.source.dictionary.tokens)
+        spec.register_target_vocabulary(exported.folder.target.dictionary.tokens)
         spec.validate()
         spec.optimize(quantization="int8" if exported.int8 else None)
         spec.save(str(folder))

@@ -66,18 +66,9 @@ def export_model(
     format.library()  # report a missing library before the model is loaded
     with shortage_explained():
         loaded = folder.load_model(torch.device("cpu"), checkpoint)
-    pieces, description = piece_models(folder), folder.description
+    pieces = piece_models(folder)
     exported = ExportedModel(
-        model=cast(Transformer, loaded),
-        source=folder.source,
-        target=target,
-        directions={
-            direction: description.target_tags.get(direction.target)
-            for direction in description.directions
-        },
-        corpus_tags=description.corpus_tags,
-        pieces=pieces,
-        int8=int8,
+        folder=folder, model=cast(Transformer, loaded), pieces=pieces, int8=int8
     )
     files = pieces or {f"{pipeline.FOLDER}/{name}": content for name, content in steps.items()}
     Folder(output, EXPORT).check([*files, EXPORT_RECORD, README, SCRIPT])
@@ -91,7 +82,7 @@ def export_model(
             (draft / file).write_bytes(content)
         format.write(exported, draft)
         _write_instructions(exported, format, draft, str(weights))
-        agreement = check_export(exported, format, draft, folder.path)
+        agreement = check_export(exported, format, draft)
     note(f"wrote {output}; in {format.title}, {agreement}")
     if target.preprocessing.description.protected:
         warn("only `preproc translate` copies protected text that the model itself does not")
@@ -118,7 +109,7 @@ def _write_instructions(
     exported: ExportedModel, format: ExportFormat, folder: Path, weights: str
 ) -> None:
     """Write the README and the script. `weights` says where the weights come from."""
-    preprocessing = exported.target.preprocessing
+    preprocessing = exported.folder.target.preprocessing
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "template"),
         undefined=jinja2.StrictUndefined,
@@ -142,9 +133,11 @@ def _write_instructions(
         "weights": printable(weights),
         "steps": preprocessing.description.steps,
         "user_code": bool(preprocessing.user_code),
-        "target_tags": {
-            direction.target: tag for direction, tag in exported.directions.items() if tag
-        },
+        "source": exported.folder.source,
+        "target": exported.folder.target,
+        "directions": exported.folder.description.directions,
+        "target_tags": exported.folder.description.target_tags,
+        "corpus_tags": exported.folder.description.corpus_tags,
         "left_out": [*dict.fromkeys(mending)] if exported.pieces else [],
         "beam": DEFAULT_BEAM,
         "longest": LONGEST_INPUT,

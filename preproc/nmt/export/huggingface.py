@@ -72,7 +72,9 @@ class HuggingFace(ExportFormat):
                 "others; use --format ctranslate2"
             )
         tokens = [
-            *dict.fromkeys(exported.target.dictionary.tokens + exported.source.dictionary.tokens)
+            *dict.fromkeys(
+                exported.folder.target.dictionary.tokens + exported.folder.source.dictionary.tokens
+            )
         ]
         # Building it draws random weights, which should not move the caller's random numbers.
         with torch.random.fork_rng([]):
@@ -87,14 +89,14 @@ class HuggingFace(ExportFormat):
             num_beams=DEFAULT_BEAM,
             max_length=POSITIONS // 2,
             begin_suppress_tokens=[FAIRSEQ_IDS.eos],
-            suppress_tokens=exported.target.never_written,
+            suppress_tokens=exported.folder.target.never_written,
             **SPECIAL_IDS,
         )
         model.save_pretrained(folder)
         vocabulary = {token: number for number, token in enumerate(tokens)}
         write = _write_piece_tokenizer if exported.pieces else _write_word_tokenizer
         write(exported, vocabulary, folder)
-        if tags := exported.source.known_tags:
+        if tags := exported.folder.source.known_tags:
             # A tag in a line must become one id. The library then reads a `</s>` as one id too.
             tokenizer = library.AutoTokenizer.from_pretrained(folder, split_special_tokens=False)
             tokenizer.add_tokens(
@@ -146,7 +148,7 @@ def _config(library: ModuleType, exported: ExportedModel, size: int) -> Any:
     if settings.norm == "pre":
         return library.M2M100Config(vocab_size=size, **shared)
     return library.FSMTConfig(
-        langs=[exported.source.name, exported.target.name],
+        langs=[exported.folder.source.name, exported.folder.target.name],
         src_vocab_size=size,
         tgt_vocab_size=size,
         forced_eos_token_id=None,
@@ -178,8 +180,8 @@ def _weights(exported: ExportedModel, tokens: list[str]) -> dict[str, Tensor]:
         for name, tensor in stacks_in_fairseq_names(model.state_dict()).items()
     }
     sides = (
-        ("encoder", exported.source, model.source_weight),
-        ("decoder", exported.target, model.embedding.weight),
+        ("encoder", exported.folder.source, model.source_weight),
+        ("decoder", exported.folder.target, model.embedding.weight),
     )
     for stack, side, table in sides:
         # A token that only the other side has gets the embedding of <unk>.
@@ -242,7 +244,7 @@ def _write_word_tokenizer(
     """Write a tokenizer that splits at spaces, for text that is in subwords already."""
     library = import_extra("tokenizers", HuggingFace.name)
     tokenizer = library.Tokenizer(library.models.WordLevel(vocabulary, UNK_TOKEN))
-    at_any_space = len(exported.source.dictionary.split("a\tb")) > 1
+    at_any_space = len(exported.folder.source.dictionary.split("a\tb")) > 1
     tokenizer.pre_tokenizer = (
         library.pre_tokenizers.WhitespaceSplit()
         if at_any_space

@@ -6,9 +6,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import ClassVar
 
-from preproc.dataset.mixture import Direction
-from preproc.nmt.data.codec import Codec
 from preproc.nmt.models.transformer import Transformer
+from preproc.nmt.store.model_folder import ModelFolder
 
 # The longest sentence that an export takes or writes, in subwords.
 POSITIONS = 1024
@@ -20,13 +19,9 @@ NEVER = -1e4
 class ExportedModel:
     """All that a format needs to write a model."""
 
+    # The model's folder, set to its first direction.
+    folder: ModelFolder
     model: Transformer
-    # The sides of the first direction.
-    source: Codec
-    target: Codec
-    # Each direction with its target's tag, such as <2de>, or None if the model needs no such tag.
-    directions: dict[Direction, str | None]
-    corpus_tags: list[str]
     # The SentencePiece models that do the work of all the model's steps, by file name. If this is
     # empty, the export takes and writes subwords with spaces between.
     pieces: dict[str, bytes]

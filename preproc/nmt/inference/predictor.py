@@ -55,7 +55,6 @@ class Predictor:
         folder.target.preprocessing.device = str(model.device)
         self.batch_tokens = batch_tokens or BATCH_TOKENS
         self.decoder = Decoder(model, folder.target.never_written, self.batch_tokens)
-        self._copy = copy
         # A model whose target is span labels has no place for copied text.
         copies = copy and folder.translates and not holds_labels(folder.target.name)
         self._copier = Copier(folder) if copies else None
@@ -85,7 +84,7 @@ class Predictor:
         folder = self.folder.towards(direction, tag)
         if folder.sides == self.folder.sides:
             return self
-        return Predictor(folder, self.model, self.batch_tokens, copy=self._copy)
+        return Predictor(folder, self.model, self.batch_tokens, copy=bool(self._copier))
 
     def steered(self, source: str | None, target: str | None, tag: str | None) -> "Predictor":
         """`towards`, from --from, --to and --tag. A language may be None if there is no choice."""

@@ -90,7 +90,8 @@ cdef struct SideAlignment:
     float found, expected, lone_names, unknown
 
 
-# The pair at hand. A cell is a source term with a target term, and lies in the source term's row.
+# Scratch space for the current pair. A cell is a source term with a target term, and lies in the
+# source term's row. `rising` and `falling` are factors of a cell's nearness to the diagonal.
 cdef struct Workspace:
     uint64_t hashes[2][LONGEST]
     uint32_t stems[2][LONGEST]
@@ -152,7 +153,7 @@ cdef class Pairs:
         return result
 
     def cells(self):
-        """The bytes that each pair's links take: its weight, and one for each term and cell."""
+        """The bytes that learning takes for each pair: one each for the pair, a term and a cell."""
         result = np.zeros(self.count, np.int64)
         cdef int64_t[::1] view = result
         cdef Sentence[2] pair
@@ -174,6 +175,8 @@ cdef inline uint64_t hash_of(int side, Term term) noexcept:
 
 @cython.final
 cdef class Lexicon:
+    """A hash table of how often two terms were linked, and the counts of the terms."""
+
     cdef object table
     cdef Bucket* buckets
     cdef int32_t[:, :, ::1] term_counts
@@ -192,7 +195,7 @@ cdef class Lexicon:
         self.fill(links, max(len(links).bit_length(), FEWEST_BITS))
 
     def links(self, least=UNIT // 8):
-        """The links of at least this count, strongest first, as a full bucket takes no more."""
+        """The links of at least this count. The strongest come first, as `fill` may drop some."""
         tags, counts = self.table[:, 0], self.table[:, 1]
         places = np.nonzero(counts >= least)
         hashes = places[0].astype(np.uint64) >> np.uint64(self.bits - 4) << np.uint64(32)
@@ -203,6 +206,7 @@ cdef class Lexicon:
         return np.asarray(self.term_counts)
 
     cdef int fill(self, const uint64_t[::1] links, int bits) except -1:
+        """Make a new table of 2**bits buckets with these links, less any whose bucket is full."""
         cdef Py_ssize_t at
         # A bucket that starts at a multiple of its size lies in one cache line.
         memory = np.zeros((1 + (1 << bits)) * 2 * WAYS, np.uint32)
@@ -403,7 +407,7 @@ cdef inline float sum_of(const float* values, int count) noexcept:
 
 
 cdef void relink(const Sentence* pair, uint8_t* links, bint doubts) noexcept:
-    """Write the weighed pair's new links. Once the lexicon `doubts`, a bad pair counts less."""
+    """Write the new links of the pair in `work`. With `doubts`, a bad pair counts less."""
     cdef int i, j, side, rows = pair[0].size, columns = pair[1].size
     cdef float[2][LONGEST] rivals
     cdef float support, unexplained, share, evidence = 0, weight = UNIT
@@ -439,6 +443,7 @@ cdef void relink(const Sentence* pair, uint8_t* links, bint doubts) noexcept:
 
 
 cdef void summarize(const Sentence* pair, SideAlignment* sides) noexcept:
+    """Add up the `SideAlignment` of both sides of the pair in `work`."""
     cdef int i, side
     cdef float support, unexplained, evidence, stretch
     cdef SideAlignment* out
