@@ -65,6 +65,17 @@ def test_batches_are_the_same_for_any_workers_and_chunks(project, plug_in, optio
     assert kept == [target for _, target in PAIRS[8:16]]
 
 
+def test_a_scorers_limit_is_a_known_key_and_drops_nan(plug_in):
+    source = (
+        "@preproc.pair_filter(batch=8)\n"
+        "def mine(lines, _): return [numpy.nan if line == 'line 0' else 1 for line in lines]"
+    )
+    with pytest.raises(PreprocError, match="did you mean 'min_score'"):
+        plug_in(source, min_scor=0).run()
+    kept = lines_of(plug_in(source, min_score=0).run().text("train", "de"))
+    assert kept == [target for _, target in PAIRS[1:]]
+
+
 def test_a_batch_has_its_columns(project, plug_in):
     project.write("a.tsv", ["en\tde\tsize", *(f"{en}\t{de}\t{len(en)}" for en, de in PAIRS)])
     source = (
@@ -197,7 +208,7 @@ def test_a_folder_is_watched_but_neither_copied_nor_read_again(project, plug_in,
     for name, content in ("m/weights", changed), ("m/new", ""), ("m/sub/prefix", "два "):
         project.write(name, content)
         done = project.run()
-        assert "train mine en de" in project.redone()
+        assert {"record mine.1-m", "train mine en de"} <= project.redone()
     assert lines_of(done.text("train", "de"))[0] == "два строка 0"
 
 
