@@ -20,8 +20,7 @@ if TYPE_CHECKING:
         train,
     )
     from preproc.errors import PreprocError
-    from preproc.nmt.generator import Generator
-    from preproc.nmt.translator import Translator
+    from preproc.nmt.api import Generator, Translator
     from preproc.steps.plugins.decorators import pair_filter, step
 
 __version__ = "0.3.0"
@@ -42,9 +41,9 @@ __all__ = [
 
 # The modules of the public names that are not in `api`. Each is imported on first use.
 _MODULES = {
-    "Generator": "nmt.generator",
+    "Generator": "nmt.api",
     "PreprocError": "errors",
-    "Translator": "nmt.translator",
+    "Translator": "nmt.api",
     "pair_filter": "steps.plugins.decorators",
     "step": "steps.plugins.decorators",
 }

@@ -13,6 +13,7 @@ from preproc.stages.spans import SpanStage
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.options import SegmenterOptions
 from preproc.text.bpe.segmenter import SegmenterSpec
+from preproc.text.syntax.sentences import warn_of_flat_trees
 from preproc.text.syntax.spans import format_vocabulary
 
 
@@ -51,7 +52,7 @@ def parse(
         raise click.UsageError("Give --model or --command, not both.")
     language = shared.choose_language(language, text["source"]) if command is None else ""
     stage = parse_stage(language, model, command, timeout=timeout)
-    run_stage(stage, needs=(command or "").split(), **text).total.warn()
+    warn_of_flat_trees(run_stage(stage, needs=(command or "").split(), **text).total)
 
 
 @click.command()
