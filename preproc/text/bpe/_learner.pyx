@@ -48,6 +48,7 @@ cdef int rising(const void* one, const void* other) noexcept nogil:
 
 
 cdef inline int32_t length_from(const Cell* cell) noexcept:
+    """A subword's length in cells, from its second or last cell. 1 if it has only one."""
     return max(1, -cell.symbol)
 
 
@@ -132,6 +133,7 @@ cdef class Learner:
         return plain
 
     cdef int list_pairs(self) except -1:
+        """Count the pairs of neighbouring characters, and list each one's places."""
         cdef const Cell* cells = <Cell*>self.cells.data
         cdef uint32_t count = self.cells.size // sizeof(Cell), place, total = 0
         cdef Pairs pairs = self.pairs
@@ -229,6 +231,7 @@ cdef class Learner:
         return 0
 
     cdef inline void sight(self, uint32_t index, uint32_t place, int64_t weight) noexcept:
+        """Record a neighbour of the merge at one place. `index` is as `Sighting.change`."""
         cdef Change* change = <Change*>self.changes.data + index
         (<uint32_t*>(self.changed.data + self.changed.size))[0] = index
         self.changed.size += sizeof(uint32_t) * (not change.places)
@@ -279,6 +282,7 @@ cdef class Learner:
         return 0
 
     cdef int extend(self, Pair* pair, uint32_t first, uint32_t count) except -1:
+        """Add this run of `places` to the pair's, keeping them in rising order."""
         cdef uint32_t* places
         cdef uint32_t start = self.places.size // sizeof(uint32_t)
         if pair.place_count:

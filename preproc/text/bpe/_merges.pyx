@@ -25,6 +25,7 @@ cdef extern from *:
 
 
 cdef inline uint64_t below(uint64_t bits, int at) noexcept:
+    """The bits below this one."""
     return bits & ((1ULL << at) - 1)
 
 
@@ -47,6 +48,7 @@ cdef inline uint64_t least(const uint64_t* keys, int count) noexcept:
 
 
 cdef inline bint is_other(uint64_t slot, uint64_t difference) noexcept:
+    """Whether a hash slot is taken, and by another key. It needs no branch."""
     return min(slot, difference) != 0
 
 
@@ -100,6 +102,7 @@ cdef void bury(Link* links, Py_ssize_t index, Py_ssize_t count) noexcept:
 @cython.final
 cdef class Merges:
     def __init__(self, bytes merges not None, bint separate_end, double dropout, bint reversible):
+        """`merges` has `left right` lines. With `reversible`, `halves` is filled, to undo them."""
         self.symbols, self.halves, self.slots, self.key = Table(), Table(), Buffer(), Buffer()
         self.ranked, self.pieces, self.links = Buffer(), Buffer(), Buffer()
         self.heap, self.later = Buffer(), Buffer()
@@ -326,6 +329,7 @@ cdef class Merges:
         return living
 
     cdef int offer(self, Piece* pieces, int32_t left, int32_t right) except -1:
+        """Queue the merge of these two pieces for the next round, if they have one."""
         cdef Merge* merge = self.merge_of(pieces[left].symbol, pieces[right].symbol)
         cdef uint64_t candidate = <uint64_t>merge.rank << 32 | left
         if merge.pair:

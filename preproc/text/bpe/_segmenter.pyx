@@ -43,6 +43,7 @@ cdef class Segmenter:
     cdef Buffer parts
 
     def __init__(self, Merges merges not None, options, isolate, mend, stream):
+        """`isolate` is `Glossaries.marked` or None, `mend` a `Mender`, and `stream` the seed."""
         cdef bytes separator = options.separator.encode()
         self.merges, self.isolate, self.mend, self.stream = merges, isolate, mend, stream
         self.ambiguous_ending = options.ambiguous_ending.encode()
@@ -64,6 +65,7 @@ cdef class Segmenter:
         return self.out.take()
 
     cdef int word_by_word(self) except -1:
+        """Segment the block from the cache of words. A line with margins is written again."""
         cdef Scanner scanner = self.scanner
         cdef Table cache = self.cache
         cdef Buffer out = self.out
@@ -79,7 +81,7 @@ cdef class Segmenter:
                 if word.size:
                     entry = find(cache, word)
                     if not entry:
-                        entry = self.learn(word)
+                        entry = self.cache_word(word)
                     append_word(out, value_of(entry), entry.value_size)
                 if ends_line(word):
                     end = word.start + word.size
@@ -92,6 +94,7 @@ cdef class Segmenter:
         return 0
 
     cdef int line_by_line(self, uint64_t number) except -1:
+        """Segment the block with dropout, which is seeded by each line's number."""
         cdef const uint8_t* line = self.scanner.text.data
         cdef const uint8_t* last = line + self.scanner.text.size
         cdef const uint8_t* end
@@ -125,14 +128,14 @@ cdef class Segmenter:
                 word = word_at(start, at - start)
                 entry = find(self.cache, word)
                 if not entry:
-                    entry = self.learn(word)
+                    entry = self.cache_word(word)
                 append_word(self.out, value_of(entry), entry.value_size)
             self.out.size -= at == end
             while at < end and at[0] == 32:
                 at += 1
         return append(self.out, end, line_end + 1 - end)
 
-    cdef Entry* learn(self, Word word) except NULL:
+    cdef Entry* cache_word(self, Word word) except NULL:
         """Segment a new word, and cache the result."""
         self.subwords.size = 0
         self.write_word(word.start, word.size, self.subwords)

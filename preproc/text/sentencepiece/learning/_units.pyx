@@ -49,7 +49,7 @@ cdef class UnitCutter:
         load_block(self.block, text)
         cdef const uint8_t* at = self.block.data
         cdef const uint8_t* end
-        cdef Buffer each
+        cdef Buffer units
         while at < self.block.data + self.block.size:
             end = end_of_line(at, self.block.data + self.block.size)
             self.line.size, self.draws = 0, first_line << 24
@@ -57,9 +57,9 @@ cdef class UnitCutter:
             pad(self.line)
             self.cut(self.line.data, self.line.data + self.line.size)
             at, first_line = end + 1, first_line + 1
-        for each in [self.words, *self.phrases]:
-            append_byte(each, 10)
-        return self.words.take(), [each.take() for each in self.phrases]
+        for units in [self.words, *self.phrases]:
+            append_byte(units, 10)
+        return self.words.take(), [units.take() for units in self.phrases]
 
     cdef int cut(self, const uint8_t* at, const uint8_t* end) except -1:
         cdef uint16_t* classes = <uint16_t*>self.classes.data
@@ -103,6 +103,7 @@ cdef class UnitCutter:
         return self.write(start, end, is_phrase)
 
     cdef inline int write(self, const uint8_t* start, const uint8_t* end, bint is_phrase) except -1:
+        """Append a unit to the words, or to the phrases of a level that is drawn at random."""
         cdef Buffer out = self.words
         cdef uint64_t bits
         if is_phrase:
