@@ -5,6 +5,7 @@ import random
 import resource
 import signal
 import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -14,17 +15,26 @@ import pytest
 from tests.processes import OBEY, PATIENCE, is_gone, started, wait_until, workers_of
 from tests.strategies import random_lines
 
+# `preproc`, saving its progress sooner and more often, so that short runs have something to resume.
+SAVING_OFTEN = """
+from preproc.cli.main import main
+from preproc.engine import resume
+resume.FIRST_SAVE_SECONDS /= 4
+resume.SAVE_SECONDS /= 4
+main()
+"""
+
 
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     """Text that takes long enough, in small chunks, to be stopped half way."""
     path = tmp_path_factory.mktemp("corpus") / "text.en"
-    path.write_bytes("\n".join(random_lines(random.Random(0), 100_000, longest=20)).encode())
+    path.write_bytes("\n".join(random_lines(random.Random(0), 25_000, longest=20)).encode())
     return path
 
 
 def slowly(corpus, command):
-    return ["preproc", *command, corpus, "-j", 2, "--chunk-size", 256]
+    return [sys.executable, "-c", SAVING_OFTEN, *command, corpus, "-j", 2, "--chunk-size", 256]
 
 
 @pytest.mark.parametrize(
@@ -54,7 +64,7 @@ def test_random_kills_never_change_the_bytes(corpus, tmp_path, cli, command, out
         with started(*slowly(corpus, command), cwd=tmp_path) as run:
             wait_until(lambda run=run: workers_of(run) or run.poll() is not None)
             for victim in ["worker"] * chance.randint(0, 2) + ["parent"] * (chance.random() < 0.8):
-                time.sleep(chance.uniform(0, 0.25))
+                time.sleep(chance.uniform(0, 0.25 / 4))
                 if workers := workers_of(run):
                     with suppress(psutil.NoSuchProcess):
                         (run if victim == "parent" else chance.choice(workers)).kill()
