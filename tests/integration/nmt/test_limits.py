@@ -100,7 +100,8 @@ def test_parameters_are_counted_without_a_model(trained, tied, norm, source):
     side = {"joined": folder.target, "own": own}.get(source)
     codecs = {name: it for name, it in {SOURCE: side, TARGET: folder.target}.items() if it}
     description = replace(folder.description, model=settings)
-    folder = ModelFolder(trained, description, model_class("transformer", codecs), codecs)
+    kind = model_class("transformer", codecs)
+    folder = ModelFolder(trained, description, folder.stored, kind, codecs)
     assert folder.parameter_count == sum(map(torch.numel, folder.new_model().parameters()))
 
 
