@@ -72,7 +72,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     # The text that was binarized, and the valid and test sets before any step.
     texts: FileTable
     raw: FileTable
-    # By language: the training split's last step, if that can segment anew at random.
+    # By language: the training split's last step, if it can sample subwords (BPE or another kind).
     last_bpe: dict[str, BoundStep]
     # The digest of each file of the built-in steps. Release 0.1.0 wrote none.
     resources: dict[FileName, str] = {}
@@ -89,11 +89,10 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         return next((name for name in names if name in self.texts), split)
 
     def __post_init__(self) -> None:
-        parts = self.mixture.parts.get("train") if self.mixture else None
-        directions = (
-            [part.direction for part in parts] if parts else [Direction(self.source, self.target)]
-        )
-        for direction in directions:
+        parts = self.mixture.parts.get("train", []) if self.mixture else []
+        for direction in [part.direction for part in parts] or [
+            Direction(self.source, self.target)
+        ]:
             if not {*direction} <= {None, *self.texts.get(self.split_in("train", direction), ())}:
                 raise ValueError("its source or target has no training text")
         for bound in self.last_bpe.values():
@@ -104,6 +103,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class WorkFolder:
+    """Finds the files of a prepared folder. A side's `name` is a language or a span stream."""
+
     workdir: Path
     # A language model has no source.
     source: str | None
@@ -129,19 +130,15 @@ class WorkFolder:
         return tuple(self.manifest.texts)
 
     @property
-    def signature(self) -> str:
-        return self.manifest.signature
-
-    @property
     def mixture(self) -> Mixture | None:
         return self.manifest.mixture or None
 
     def prefix(self, split: str, name: str) -> str:
         """The path of a split's binarized files in one language, without `.bin` or `.idx`."""
-        return self._layout().prefix(split, name)
+        return self._layout.prefix(split, name)
 
     def dictionary(self, name: str) -> Path:
-        return Path(self._layout().dictionary(name))
+        return Path(self._layout.dictionary(name))
 
     def text(self, split: str, name: str) -> Path:
         """The text that was binarized."""
@@ -169,12 +166,12 @@ class WorkFolder:
         mark = self.workdir / MADE_HERE
         with suppress(OSError):
             stamps, status = _stamps_of_steps(self.workdir), mark.stat()
-            ours = status.st_uid == os.geteuid() and status.st_size == len(stamps)
-            loaded.trusted = ours and mark.read_bytes() == stamps
+            may_match = status.st_uid == os.geteuid() and status.st_size == len(stamps)
+            loaded.trusted = may_match and mark.read_bytes() == stamps
         return loaded
 
     def check_copyable(self, steps: Pipeline) -> None:
-        """Check the files of `pipeline()` that nothing vouches for, before a model gets copies."""
+        """Before a model copies the steps' files, refuse links that may lead to private files."""
         folder = self.workdir / pipeline.FOLDER
         for name in steps.description.file_names():
             if not steps.trusted and name not in self.manifest.resources:
@@ -183,9 +180,10 @@ class WorkFolder:
     def references(self, split: str, language: str | None = None) -> Path | None:
         """The split's further references, if they are in `language` (by default the target)."""
         name = self.manifest.references.get(split, "")
-        is_wanted = name.endswith(f".{language or self.target}")
-        return check_stored(self.workdir / TEXT / name) if is_wanted else None
+        is_in_language = name.endswith(f".{language or self.target}")
+        return check_stored(self.workdir / TEXT / name) if is_in_language else None
 
+    @property
     def _layout(self) -> DataBinLayout:
         return layout_of(self.workdir, self.source, self.target, binarized=self.manifest.binarized)
 
@@ -210,7 +208,7 @@ def _stamps_of_steps(workdir: Path) -> bytes:
 
 @dataclass(frozen=True)
 class DropoutEncoder:
-    """Segments the training split anew, at random. The lines and the ids stay the same."""
+    """Binarizes the training text for each epoch with sampled subwords, as in BPE-dropout."""
 
     work: WorkFolder
     # The sampling rates above 0, by their key in [train].
@@ -242,13 +240,13 @@ class DropoutEncoder:
             fuse(self._side(name, 0, 0).transforms)
 
     def encode(self, epoch: int, folder: StrPath, options: RunOptions) -> dict[str, dict[str, str]]:
-        """Return the prefix of each .bin and .idx, by split and side."""
+        """Write an epoch into `folder`. Return each .bin and .idx's prefix by split and side."""
         open_scratch(folder)
         written = {}
         for number, (split, names) in enumerate(self._names.items()):
             prefixes = [os.path.join(folder, f"{split}.{name}") for name in names]
             texts = [self.work.text(split, name) for name in names]
-            # Each side has a seed of its own, and the pairs' lie beyond any of train.seed.
+            # Each side gets its own seed. Those of later pairs lie beyond any value of train.seed.
             seeds = (2 * (self.seed + (number << 32)) + (name == names[-1]) for name in names)
             sides = [self._side(name, epoch, next(seeds)) for name in names]
             binarize_split(texts, sides, prefixes, options.for_intermediate_files())

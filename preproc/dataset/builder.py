@@ -6,7 +6,7 @@ from functools import partial
 
 from preproc.dataset.index import write_index
 from preproc.dataset.layout import DataBinLayout, read_stored_dictionary
-from preproc.engine.jobs import FileJob, Reporter, run_jobs
+from preproc.engine.jobs import FileJob, run_jobs
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import Outcome, run
 from preproc.files.paths import NamedPath, StrPath, remove_if_present
@@ -42,7 +42,7 @@ class DataBinBuilder:
         return binarize_split([*texts.values()], self._sides(texts), prefixes, self._options)
 
     def count_tokens(self, texts: Mapping[str | None, StrPath]) -> Outcome[list[TokenCounts]]:
-        """Like `add_split`, but nothing is written."""
+        """Count the tokens and unknown tokens that `add_split` would write."""
         stage = EncodeStage(self._sides(texts), writes=False)
         return run(stage, [*texts.values()], [], self._options)
 
@@ -56,6 +56,7 @@ class DataBinBuilder:
         return tuple(SideEncoding(self.dictionary(language)) for language in languages)
 
     def publish(self, paths: Iterable[StrPath]) -> None:
+        """Move the staged versions of these files into place."""
         for path in paths:
             os.replace(newest(path), path)
         remove_scratch(self.staging)
@@ -67,7 +68,7 @@ def staged(path: StrPath) -> str:
 
 
 def newest(path: StrPath) -> str:
-    """The file's staged version if it has one, else the file. A staged link is not preproc's."""
+    """The file's staged version if it has one, else the file. Links are never taken as staged."""
     waiting = staged(path)
     linked = os.path.islink(waiting) or os.path.islink(os.path.dirname(waiting))
     return waiting if os.path.isfile(waiting) and not linked else os.fspath(path)
@@ -85,12 +86,8 @@ def binarize_split(
     for prefix, side in zip(prefixes, sides, strict=True):
         try:
             index, lengths = (NamedPath.absolute(f"{prefix}.{end}") for end in ("idx", "lengths"))
-            write = partial(_write_index, index, lengths, side.dictionary.id_bytes)
+            write = partial(write_index, index, lengths, side.dictionary.id_bytes)
             run_jobs("index", [FileJob.reading([lengths], write)], options)
         finally:
             remove_if_present(f"{prefix}.lengths")
     return outcome
-
-
-def _write_index(index: StrPath, lengths: StrPath, id_bytes: int, report: Reporter) -> None:
-    write_index(index, lengths, id_bytes)

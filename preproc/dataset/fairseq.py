@@ -2,6 +2,7 @@
 
 import glob
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -77,6 +78,7 @@ class DataBinPlan:
 
 
 def write_data_bin(plan: DataBinPlan, options: RunOptions) -> None:
+    """Write the dictionaries and binarize each split. No old file changes until all are done."""
     texts = {
         split: {side.language: _text_file(prefix, side.language) for side in plan.sides}
         for split, prefix in plan.splits.items()
@@ -91,7 +93,8 @@ def write_data_bin(plan: DataBinPlan, options: RunOptions) -> None:
             _check_nothing_is_orphaned(plan, side.language, dictionary)
             path = Path(plan.layout.dictionary(side.language))
             # The user's file, as in `--srcdict data-bin/dict.en.txt`, stays if it is equal.
-            if _is_replaceable(folder, path) or not _holds(path, dictionary):
+            is_replaceable = folder.made(path) and not _is_in_work_folder(path)
+            if is_replaceable or not _holds(path, dictionary):
                 _check_replaceable(folder, [path])
                 results.append(path)
             builder.add_dictionary(side.language, dictionary)
@@ -99,10 +102,6 @@ def write_data_bin(plan: DataBinPlan, options: RunOptions) -> None:
             _encode(plan, builder, split, texts[split], reading=options.reading)
         folder.claim(results)
         builder.publish([*map(folder.file, results)])
-
-
-def _is_replaceable(folder: Folder, path: Path) -> bool:
-    return folder.made(path) and not _is_in_work_folder(path)
 
 
 def _check_replaceable(folder: Folder, paths: list[Path]) -> None:
@@ -158,12 +157,13 @@ def _dictionary(
     if is_lossless and not is_limited:
         fallbacks += smallest_pieces(tokens)
     lexicon = Lexicon(required, stay_whole, fallbacks)
-    limits = side.threshold, side.size, plan.size_multiple
-    return Dictionary.from_counts(words, *limits, lexicon=lexicon)
+    return Dictionary.from_counts(
+        words, side.threshold, side.size, plan.size_multiple, lexicon=lexicon
+    )
 
 
 def _check_nothing_is_orphaned(plan: DataBinPlan, language: str | None, new: Dictionary) -> None:
-    """Data that this run leaves in the folder must keep the dictionary that it was made with."""
+    """Refuse to change a dictionary that other splits in the folder were binarized with."""
     path = plan.layout.dictionary(language)
     pattern = data_prefix(
         glob.escape(plan.folder), "*", "*", "*", language and glob.escape(language)
@@ -209,16 +209,12 @@ def _encode(
 
 @contextmanager
 def _staging(folder: str, staging: str) -> Iterator[None]:
-    """Lock the folder and open its staging folder, which only Ctrl-C leaves, for resuming."""
+    """Lock the folder and open its staging folder. That is kept after Ctrl-C, for resuming."""
     remove_unless_file(staging + "-lock")
     with PartialFile(staging + "-lock", shown=folder):
-        interrupted = False
         try:
             open_scratch(staging)
             yield
-        except KeyboardInterrupt:
-            interrupted = True
-            raise
         finally:
-            if not interrupted:
+            if not isinstance(sys.exception(), KeyboardInterrupt):
                 remove_scratch(staging)

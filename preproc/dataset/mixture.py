@@ -51,11 +51,11 @@ class MixturePart(msgspec.Struct, frozen=True, kw_only=True):
 
 class Mixture(msgspec.Struct, frozen=True, kw_only=True):
     temperature: Temperature = 1.0
-    # By split, without the pair: `train`, `valid`, `test1`.
+    # The parts of each split, whose name has no pair: `train`, `valid`, `test1`.
     parts: dict[str, list[MixturePart]]
 
     def also_for(self, directions: Iterable[Direction]) -> "Mixture":
-        """Return the mixture with each missing direction added, on the opposite one's corpora."""
+        """The mixture with these directions too. A missing one gets the opposite one's corpora."""
         lacking = {*directions} - {part.direction for part in self.parts.get("train", ())}
         opposite = {direction[::-1]: direction for direction in lacking}
         parts = {
@@ -71,6 +71,7 @@ class Mixture(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def listed(directions: Iterable[Direction]) -> str:
+    """The directions for a message, as in `en-de, de-en`."""
     return ", ".join(map(str, directions))
 
 

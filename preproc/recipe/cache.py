@@ -61,11 +61,11 @@ def _checksum(result: TaskResult) -> str:
     return hashlib.sha256(msgspec.json.encode(result)).hexdigest()[:16]
 
 
-class _CacheFile(msgspec.Struct):
+class _Ledger(msgspec.Struct):
     version: int = FORMAT_VERSION
     # Each file's stamp and digest, so that only a file with a new stamp is read.
     files: dict[str, tuple[tuple[int, ...], str]] = {}
-    # By the task's first output.
+    # Each task's record, by the name of its first output.
     records: dict[str, CachedTask] = {}
     # The digests that files had when they were dropped.
     dropped: dict[str, str] = {}
@@ -73,79 +73,79 @@ class _CacheFile(msgspec.Struct):
 
 class TaskCache:
     def __init__(self, folder: Folder, options: RunOptions, droppable: set[Path]) -> None:
+        """`droppable` has the files that the recipe removes once they have been read."""
         self.folder = folder
         self._workdir = Path(os.path.abspath(folder.path))
         self._options = options
         self._droppable = droppable
-        self._stored = _CacheFile()
         self._path, self._log = folder.path / LEDGER, folder.path / LEDGER_LOG
-        # The entries since the last save. It is None until this run has written the whole ledger.
-        self._news: _CacheFile | None = None
-        if os.path.exists(self._path):
-            try:
-                self._stored = read_json(self._path, _CacheFile, FORMAT_VERSION)
-            except DamagedFile:
-                self.discard()
-            else:
+        self._ledger = _Ledger()
+        # The entries that are not on the disk yet. None until this run has saved the whole ledger.
+        self._unsaved: _Ledger | None = None
+        try:
+            if os.path.exists(self._path):
+                self._ledger = read_json(self._path, _Ledger, FORMAT_VERSION)
                 self._read_log()
+        except DamagedFile:
+            self.discard()
 
     def discard(self) -> None:
         messages.warn(f"{self._path} is damaged, so every step is done again")
-        self._stored, self._news = _CacheFile(), None
+        self._ledger, self._unsaved = _Ledger(), None
 
     def is_current(self, task: Task) -> bool:
-        record = self._stored.records.get(self._name(task.outputs[0]))
+        record = self._ledger.records.get(self._name(task.outputs[0]))
         paths = *task.inputs, *task.outputs
         files = [newest(path) for path in paths if not self.is_dropped(path)]
         if record is None or not all(map(os.path.isfile, files)):
             return False
         # Later tasks allocate by `lines_out`, so it must be credible: a line takes at least a byte.
-        is_plain = len(files) == len(paths) and not any(map(self._is_compressed, paths))
+        texts = (path for path in paths if self._name(path).startswith(f"{TEXT}/"))
+        is_plain = len(files) == len(paths) and not any(format_of_name(path.name) for path in texts)
         if is_plain and (record.result.lines_out or 0) > sum(map(os.path.getsize, files)):
             return False
         return record.fingerprint == self._fingerprint(task, self.digests(task.inputs))
 
     def is_dropped(self, path: Path) -> bool:
         """Whether the file was removed to save disk. It keeps its digest until a task reads it."""
-        is_known = path in self._droppable and self._name(path) in self._stored.dropped
+        is_known = path in self._droppable and self._name(path) in self._ledger.dropped
         return is_known and not os.path.lexists(path)
 
     def drop(self, paths: list[Path]) -> None:
         """Remove the files, but remember their digests."""
-        if present := [path for path in paths if os.path.isfile(path)]:
-            digests = {self._name(path): self.digest(path) for path in present}
-            for ledger in filter(None, (self._stored, self._news)):
+        if digests := {self._name(path): self.digest(path) for path in filter(Path.is_file, paths)}:
+            for ledger in filter(None, (self._ledger, self._unsaved)):
                 ledger.dropped |= digests
-            self._save_news()
-            self.folder.remove(present)
+            self._save_entries()
+            self.folder.remove(digests)
 
     def record_of(self, task: Task) -> CachedTask:
-        return self._stored.records[self._name(task.outputs[0])]
+        return self._ledger.records[self._name(task.outputs[0])]
 
     def enter(self, task: Task, inputs: list[str], result: TaskResult, seconds: float) -> None:
         """Record a finished task. `inputs` are its input digests from before the work."""
         outputs = [self._name(path) for path in task.outputs]
-        before = self._stored.records.get(outputs[0])
+        before = self._ledger.records.get(outputs[0])
         # Outputs that the task no longer has stay listed until they are removed.
         outputs += [name for name in (before.outputs if before else []) if name not in outputs]
         fingerprint = self._fingerprint(task, inputs)
         record = CachedTask(fingerprint, outputs, result, seconds, _checksum(result))
-        for ledger in filter(None, (self._stored, self._news)):
+        for ledger in filter(None, (self._ledger, self._unsaved)):
             ledger.records[outputs[0]] = record
-        self._save_news()
+        self._save_entries()
 
     def moved(self, paths: list[Path]) -> None:
         """Note the new stamps of files that were only renamed, so they are not hashed again."""
         for path in paths:
             name = self._name(path)
-            self._stored.files[name] = tuple(stamp_of(path)), self._stored.files[name][1]
+            self._ledger.files[name] = tuple(stamp_of(path)), self._ledger.files[name][1]
 
     def keep_only(self, tasks: list[Task]) -> list[Path]:
-        """Remove and return the outputs of other tasks than these, but for edited files."""
-        stored = self._stored
+        """Forget all other tasks. Remove and return their outputs, except edited files."""
+        ledger = self._ledger
         paths = {path for task in tasks for path in (*task.inputs, *task.outputs)}
         used, real = {*map(self._name, paths)}, {*map(os.path.realpath, paths)}
-        earlier = {name for record in stored.records.values() for name in record.outputs} - used
+        earlier = {name for record in ledger.records.values() for name in record.outputs} - used
         leftovers = {
             name for name in earlier if name.startswith(DISPOSABLE) and self.folder.made(name)
         }
@@ -155,57 +155,56 @@ class TaskCache:
         self.folder.remove(unchanged)
         self.folder.disown(leftovers - unchanged)
         firsts = {self._name(task.outputs[0]) for task in tasks}
-        stored.records = {name: stored.records[name] for name in stored.records if name in firsts}
-        stored.files = {name: known for name, known in stored.files.items() if name in used}
-        stored.dropped = {name: digest for name, digest in stored.dropped.items() if name in used}
+        ledger.records = {name: ledger.records[name] for name in ledger.records if name in firsts}
+        ledger.files = {name: known for name, known in ledger.files.items() if name in used}
+        ledger.dropped = {name: digest for name, digest in ledger.dropped.items() if name in used}
         self.save()
         return [self.folder.path / name for name in unchanged]
 
     def save(self) -> None:
-        write_json(self.folder.file(LEDGER), self._stored)
+        write_json(self.folder.file(LEDGER), self._ledger)
         self.folder.remove([LEDGER_LOG])
-        self._news = _CacheFile()
+        self._unsaved = _Ledger()
 
-    def _save_news(self) -> None:
+    def _save_entries(self) -> None:
         """Append to the log if the ledger is long, as rewriting that each time is quadratic."""
-        if self._news is None or len(self._stored.records) < LONG_LEDGER:
+        if self._unsaved is None or len(self._ledger.records) < LONG_LEDGER:
             self.save()
             return
         with writing(self._log), open(self.folder.log(LEDGER_LOG), "ab") as log:
-            log.write(msgspec.json.encode(self._news) + b"\n")
-        self._news = _CacheFile()
+            log.write(msgspec.json.encode(self._unsaved) + b"\n")
+        self._unsaved = _Ledger()
 
     def _read_log(self) -> None:
         """Add the log's entries. If a kill cut the last line short, that task is done again."""
         with suppress(PreprocError, msgspec.DecodeError, ValueError, RecursionError):
             for line in parse_stored(self._log, bytes).splitlines():
-                news = msgspec.json.decode(line, type=_CacheFile)
-                self._stored.files |= news.files
-                self._stored.records |= news.records
-                self._stored.dropped |= news.dropped
+                entries = msgspec.json.decode(line, type=_Ledger)
+                self._ledger.files |= entries.files
+                self._ledger.records |= entries.records
+                self._ledger.dropped |= entries.dropped
 
     def known_digests(self) -> set[str]:
-        return {digest for _, digest in self._stored.files.values()}
+        """The digest of every file in the ledger."""
+        return {digest for _, digest in self._ledger.files.values()}
 
     def digests(self, paths: tuple[Path, ...]) -> list[str]:
         return [self.digest(path) for path in paths]
 
     def digest(self, path: Path) -> str:
         if self.is_dropped(path):
-            return self._stored.dropped[self._name(path)]
+            return self._ledger.dropped[self._name(path)]
         name, stamp = self._name(path), tuple(stamp_of(newest(path)))
-        known = self._stored.files.get(name)
+        known = self._ledger.files.get(name)
         if known is None or known[0] != stamp:
             known = stamp, _hash(newest(path), self._options)
-            for ledger in filter(None, (self._stored, self._news)):
+            for ledger in filter(None, (self._ledger, self._unsaved)):
                 ledger.files[name] = known
         return known[1]
 
-    def _is_compressed(self, path: Path) -> bool:
-        return self._name(path).startswith(f"{TEXT}/") and format_of_name(path.name) is not None
-
     def _is_unchanged(self, name: str) -> bool:
-        path, known = self._workdir / name, self._stored.files.get(name)
+        """Whether an output is as its task wrote it, and so may be removed."""
+        path, known = self._workdir / name, self._ledger.files.get(name)
         if not os.path.isfile(path):
             return False
         # Nobody edits these by hand, and with another dictionary their ids mean other words.
@@ -237,13 +236,13 @@ def _hash(path: str, options: RunOptions) -> str:
 
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
-        starts = range(0, size, PIECE_BYTES)
-        if len(starts) < 2:
-            return hashlib.sha256(hash_piece(0)).hexdigest()
-        if options.scheduler:
+        if size <= PIECE_BYTES:
+            digests = [hash_piece(0)]
+        elif options.scheduler:
             digests = map_pieces("hash", whole_file(path), _digest_of_piece, options)
-            return hashlib.sha256(b"".join(digests)).hexdigest()
-        from concurrent.futures import ThreadPoolExecutor
+        else:
+            from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(options.workers) as pool:
-            return hashlib.sha256(b"".join(pool.map(hash_piece, starts))).hexdigest()
+            with ThreadPoolExecutor(options.workers) as pool:
+                digests = [*pool.map(hash_piece, range(0, size, PIECE_BYTES))]
+    return hashlib.sha256(b"".join(digests)).hexdigest()

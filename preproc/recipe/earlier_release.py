@@ -27,16 +27,19 @@ from preproc.recipe.report import account
 from preproc.recipe.report.corpora import CorpusReport
 from preproc.settings import non_default
 from preproc.upgrade import upgraded
-from preproc.workdir import DATA_BIN, FINAL, MANIFEST, WorkFolder
+from preproc.workdir import DATA_BIN, FINAL, MANIFEST, REPORT, WorkFolder
 
-# A report's signature looks like `en-de|tokenize|bpe(merges=8000)|binarize|...`.
+# These parse a report's signature, such as `en-de|tokenize|bpe(merges=8000)|binarize|...`.
 STRING = r'"(?:[^"\\]|\\.)*"'
 CALL = re.compile(rf'([^|(]+)(?:\(((?:{STRING}|[^"|])*)\))?')
 SETTING = re.compile(rf'(\w+)=((?:{STRING}|[^"])*?)(?:,(?=\w+=)|\Z)')
 
 
 def spared_folder(plan: Plan, cache: TaskCache) -> WorkFolder | None:
-    """Return the work folder if it must stay as it is. Refuse a recipe that asks for other data."""
+    """Return the work folder if it must stay as it is, or None if the run may go ahead.
+
+    If it must stay and the recipe asks for other data, that is an error.
+    """
     workdir, model = plan.recipe.workdir, plan.recipe.workdir / "model"
     is_trained = (model / WEIGHTS).exists() or any(model.glob("checkpoints/*.safetensors"))
     if not (is_trained and (workdir / DATA_BIN).is_dir()):
@@ -45,7 +48,7 @@ def spared_folder(plan: Plan, cache: TaskCache) -> WorkFolder | None:
         work = WorkFolder.load(workdir)
         if work.manifest.release == preproc.__version__:
             return None
-        report = read_json(workdir / "report.json", dict[str, Any], account.FORMAT_VERSION)
+        report = read_json(workdir / REPORT, dict[str, Any], account.FORMAT_VERSION)
     except PreprocError as error:
         if _release_of(model) in (None, preproc.__version__):
             return None
@@ -91,8 +94,11 @@ def _changes(plan: Plan, cache: TaskCache, work: WorkFolder, signature: str) -> 
     if plan.protected != work.pipeline().description.protected:
         yield "other protected text"
 
-    splits = plan.splits.values()
-    corpora = [(split.base, corpus) for split in splits for corpus in split.provenance.present]
+    corpora = [
+        (split.base, corpus)
+        for split in plan.splits.values()
+        for corpus in split.provenance.present
+    ]
     mixture = {
         (split, direction, corpus.weight, corpus.tag)
         for split, corpus in corpora
@@ -123,8 +129,8 @@ def _changed_corpora(plan: Plan, report: dict[str, Any]) -> Iterator[str]:
         before = [entry for entry in stored if entry.split == name and entry.read is not None]
         if [entry.name for entry in before] != [corpus.name for corpus in split.corpora_read]:
             yield f"other corpora in {name}"
-        for was, corpus in zip(before, split.corpora_read, strict=False):
-            if corpus.request.limit and corpus.request.limit < (was.read or 0):
+        for entry, corpus in zip(before, split.corpora_read, strict=False):
+            if corpus.request.limit and corpus.request.limit < (entry.read or 0):
                 yield f"a lower `limit` for {corpus.name}"
 
 

@@ -75,6 +75,7 @@ def prepare(
         builder = DataBinBuilder(plan.paths.layout, options.for_intermediate_files())
         report, page = _run_and_report(plan, cache, options, builder)
 
+        # The files of data-bin/ and final/ that this or a killed run has staged.
         waiting = [path for path in plan.writers if newest(path) != str(path)]
         # Every name is cleared before any file moves, so a failure cannot mix old and new files.
         builder.publish([*map(folder.file, waiting)])
@@ -102,12 +103,12 @@ def _check_is_free(plan: Plan) -> None:
 
 def _stored_files(plan: Plan) -> list[str | Path]:
     """All the files that a run may write in the work folder."""
-    outputs = [path for path in plan.writers if _is_ours(plan, path)]
+    outputs = [path for path in plan.writers if _is_claimed(plan, path)]
     return [*outputs, plan.contexts.learned(pipeline.FILE_NAME), *RUN_FILES]
 
 
-def _is_ours(plan: Plan, output: Path) -> bool:
-    """Whether the work folder claims a task's output: not a finished or an outside download."""
+def _is_claimed(plan: Plan, output: Path) -> bool:
+    """Whether the work folder records a task's output. A download must be new and lie inside."""
     return output not in plan.downloads or (
         output.is_relative_to(plan.recipe.workdir / DOWNLOAD) and not output.exists()
     )
@@ -120,7 +121,7 @@ def _run_and_report(
 
     The figures of skipped tasks come from the ledger. If they do not add up, all is done again.
     """
-    # On a cluster, words are counted in a pass of their own, whose chunks and so summaries are few.
+    # On a cluster, a separate pass counts words, as its larger chunks send fewer counts back.
     context = TaskContext(options, set() if options.scheduler else plan.counted, builder)
     try:
         _run_tasks(plan, cache, context)
@@ -160,7 +161,7 @@ def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext) -> None:
 
 def _run_task(task: Task, plan: Plan, cache: TaskCache, context: TaskContext) -> None:
     for path in task.outputs:
-        if _is_ours(plan, path) and path.parent not in _published(plan):
+        if _is_claimed(plan, path) and path.parent not in plan.paths.published:
             cache.folder.file(path)  # claims the name, and clears it of a link
     inputs, started = cache.digests(task.inputs), time.perf_counter()
     result = task.action(context) or TaskResult()
@@ -179,13 +180,8 @@ def _begin_work(plan: Plan, folder: Folder) -> None:
     # Until the run ends, the folder may mix old files with new ones.
     folder.remove([MANIFEST])
     open_scratch(plan.paths.scratch)
-    for name in {path.parent for path in plan.writers} & _published(plan):
-        open_scratch(name / STAGING)
-
-
-def _published(plan: Plan) -> set[Path]:
-    """The folders whose new files wait in a hidden one until the run ends."""
-    return {plan.recipe.workdir / DATA_BIN, plan.paths.final}
+    for published in {path.parent for path in plan.writers} & plan.paths.published:
+        open_scratch(published / STAGING)
 
 
 def _check_account(report: Report) -> None:
@@ -216,9 +212,9 @@ def _discard_unfinished(folder: Path) -> None:
 def _tidy(plan: Plan, removed: list[Path]) -> None:
     """Remove what a killed run may have left, and the folders that `removed` leaves empty."""
     remove_scratch(plan.paths.scratch)
-    for folder in plan.recipe.workdir / TEXT, plan.recipe.workdir / TEXT / PARTS:
-        _discard_unfinished(folder)
-    for folder in sorted(_published(plan)):
+    _discard_unfinished(plan.recipe.workdir / TEXT)
+    _discard_unfinished(plan.recipe.workdir / TEXT / PARTS)
+    for folder in sorted(plan.paths.published):
         remove_scratch(folder / STAGING)
         if any(path.parent == folder for path in removed):
             with suppress(OSError):

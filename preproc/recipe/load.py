@@ -18,11 +18,9 @@ from preproc.files.reading.reader import read_all
 from preproc.files.stored.versioned import refuse_newer
 from preproc.limits import check_extent
 from preproc.nmt.store.stored_model import is_trained_in
-from preproc.recipe.inheritance import StepEntry, with_inherited_steps
-from preproc.recipe.overrides import apply_overrides, as_toml
-from preproc.recipe.parent import Parent
+from preproc.recipe.inheritance import Parent, StepEntry, with_inherited_steps
 from preproc.recipe.schema import FORMAT_VERSION, Recipe, RecipeKeys, directions_of
-from preproc.recipe.toml import parse_toml
+from preproc.recipe.table import apply_overrides, as_toml, parse_toml
 from preproc.settings import check_choice, convert
 from preproc.steps.interfaces.annotator import Annotator
 from preproc.steps.registry import KINDS, step_class
@@ -36,7 +34,10 @@ def load_recipe(
     workdir: StrPath | None = None,
     trust_code: bool = False,
 ) -> Recipe:
-    """Load a TOML file or a dict. Relative paths start at the file's folder, or the current one."""
+    """Load a TOML file or a dict. Relative paths start at the file's folder, or the current one.
+
+    `data` and `workdir` replace the recipe's data folder and work folder.
+    """
     if isinstance(recipe, Mapping):
         check_extent(recipe)
         name, folder, table = "the recipe", Path(), as_toml(recipe)
@@ -50,6 +51,7 @@ def load_recipe(
             raise PreprocError(f"{name} is not valid TOML: {error}") from None
     apply_overrides(table, overrides)
     refuse_newer(name, table.get("version"), FORMAT_VERSION)
+    # Default paths go into the table, so that they too start at the recipe's folder.
     table.setdefault("workdir", "work")
     if isinstance(source := table.setdefault("data", {}), dict) and not source.get("url"):
         source.setdefault("folder", ".")
@@ -60,18 +62,18 @@ def load_recipe(
         trained, entries = directions_of(keys), [*_steps(keys, folder)]
         if parent:
             entries = with_inherited_steps(parent, entries, keys.steps)
-    fields: dict[str, Any] = msgspec.structs.asdict(keys) | {"folder": folder}
-    fields["steps"] = tuple(entry.step for entry in entries)
-    fields["data"] = keys.data if data is None else DataSettings(folder=Path(data))
-    fields["workdir"] = keys.workdir if workdir is None else Path(workdir)
-    if parent and is_trained_in(parent.folder, fields["workdir"]):
+    fields: dict[str, Any] = msgspec.structs.asdict(keys) | {
+        "steps": tuple(entry.step for entry in entries),
+        "entries": (*entries,),
+        "data": keys.data if data is None else DataSettings(folder=Path(data)),
+        "workdir": keys.workdir if workdir is None else Path(workdir),
+    }
+    loaded = Recipe(**fields, folder=folder, parent=parent, trust_code=trust_code, trained=trained)
+    if parent and is_trained_in(parent.folder, loaded.workdir):
         raise PreprocError(
             f"{name}: train.init_from is the model that this recipe would write; "
             "give the recipe another workdir"
         )
-    loaded = Recipe(
-        **fields, entries=(*entries,), parent=parent, trust_code=trust_code, trained=trained
-    )
     if keys.temperature and len(trained) == 1:
         messages.warn(f"{name}: temperature balances directions, and there is only one")
     if not loaded.is_multilingual:
@@ -81,6 +83,7 @@ def load_recipe(
     for step in loaded.steps:
         if isinstance(step, Annotator) and step.binarized:
             raise PreprocError(f"{name}: {step.stream} are for a recipe of one direction")
+    # With several directions, the default is a joined dictionary.
     is_joined = table.get("binarize", {}).get("joined_dictionary", True)
     binarize = msgspec.structs.replace(keys.binarize, joined_dictionary=is_joined)
     return msgspec.structs.replace(loaded, binarize=binarize)

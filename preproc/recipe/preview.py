@@ -26,7 +26,7 @@ from preproc.recipe.schema import Recipe
 SUBWORD_GROWTH, OTHER_GROWTH = 1.5, 1.03
 # The size of text at zstd's default level.
 COMPRESSED_SHARE = 0.35
-# By the suffix of a file that is made from texts: its bytes for each of their bytes and lines.
+# An encoded file's size by its suffix: its bytes per byte of text, and per line of text.
 ENCODED = {
     ".bin": (0.4, 0),
     ".idx": (0, 10),
@@ -38,7 +38,7 @@ ENCODED_WITH_IDS = ENCODED | {".parquet": (0.6, 2), ".jsonl": (1.9, 25)}
 
 
 def preview(recipe: Recipe, options: RunOptions) -> str:
-    """Return a line for each task. The estimate of the disk goes to stderr."""
+    """Return a line for each task, with its state. The disk estimate goes to stderr."""
     plan = make_plan(recipe, options.reading)
     cache = TaskCache(Folder(recipe.workdir, WORK), options, droppable_files(plan))
     if spared_folder(plan, cache):
@@ -113,7 +113,10 @@ def _bytes_read(plan: Plan, task: Task, texts: Mapping[Path, float]) -> dict[str
 
 
 def _bytes_written(plan: Plan, task: Task, name: str, read: Mapping[str, float]) -> float:
-    """Outputs share the input of their name. New names, such as `source`, share the rest."""
+    """The size of a text that the task writes in the language or column `name`.
+
+    Outputs divide the input of that name among them. New names, such as `source`, divide the rest.
+    """
     names = [*task.texts.values()]
     if name in read:
         size = read[name] / names.count(name)
@@ -128,6 +131,6 @@ def _bytes_written(plan: Plan, task: Task, name: str, read: Mapping[str, float])
 
 
 def _shown(size: float) -> str:
-    """Such as `1.5 GB`."""
+    """A number of bytes as text, such as `1.5 GB`."""
     power = min(max((len(f"{size:.0f}") - 1) // 3, 1), 4)
     return f"{size / 1000**power:.1f} {' kMGT'[power]}B"

@@ -8,13 +8,10 @@ from preproc.files.stored.folder import Folder
 from preproc.files.stored.versioned import write_json
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.results.sizes import mixture_of
+from preproc.recipe.plan.results.binarize import mixture_of
 from preproc.steps import pipeline
 from preproc.steps.code_folders import CODE_FOLDERS, format_folders
-from preproc.workdir import (
-    Manifest,
-    mark_as_made_here,
-)
+from preproc.workdir import Manifest, mark_as_made_here
 
 
 def write_pipeline(plan: Plan, folder: Folder) -> pipeline.PipelineFile:
@@ -37,6 +34,7 @@ def write_pipeline(plan: Plan, folder: Folder) -> pipeline.PipelineFile:
 def make_manifest(plan: Plan, cache: TaskCache, stored: pipeline.PipelineFile) -> Manifest:
     splits = plan.splits
     texts: dict[str, dict[str, str]] = {name: {} for name in splits}
+    # The digests of each side's dictionary and data, for the signature.
     contents = []
     for (split, name), task in plan.binarizers.items():
         texts[split][name] = splits[split].files[name].name
@@ -46,13 +44,13 @@ def make_manifest(plan: Plan, cache: TaskCache, stored: pipeline.PipelineFile) -
     built_in = [bound for bound in stored.all_steps() if not bound.step.user_code]
     learned = sorted({name for bound in built_in for name in bound.files.values()})
     counts = {name: cache.record_of(task).result for name, task in plan.sizes.items()}
-    last_steps = {name: plan.splits.training_steps(name) for name in plan.languages}
+    training_steps = {name: splits.training_steps(name) for name in plan.languages}
     return Manifest(
         release=preproc.__version__,
         keep_overlap=plan.recipe.keep_overlap,
         has_training_steps=any(
             steps != stored.steps[language]
-            for split in plan.splits.select(["train"])
+            for split in splits.select(["train"])
             for language, steps in split.steps.items()
         ),
         mixture=mixture_of(plan, counts) if counts else msgspec.UNSET,
@@ -80,7 +78,7 @@ def make_manifest(plan: Plan, cache: TaskCache, stored: pipeline.PipelineFile) -
         binarized=plan.recipe.output.binarizes,
         last_bpe={
             language: steps[-1]
-            for language, steps in last_steps.items()
+            for language, steps in training_steps.items()
             if steps and steps[-1].sampling_key and not steps[-1].step.corpora
         },
     )

@@ -10,7 +10,10 @@ from preproc.recipe.plan.task import Task
 
 
 def is_current(task: Task, cache: TaskCache) -> bool:
-    """Whether the task can be skipped. A copy may be code, so it is compared with its original."""
+    """Whether the task can be skipped.
+
+    A copied file may be code and the ledger may be forged, so a copy is compared with its original.
+    """
     if not cache.is_current(task):
         return False
     if isinstance(task.original, Path):
@@ -19,7 +22,10 @@ def is_current(task: Task, cache: TaskCache) -> bool:
 
 
 def look_ahead(plan: Plan, cache: TaskCache) -> tuple[set[Task], set[Task]]:
-    """The tasks that may have to run, and those among them that must restore a dropped file."""
+    """The tasks that may have to run, and those among them that must restore a dropped file.
+
+    A task that restores a file makes its readers pending too, so this repeats until it settles.
+    """
     pending: set[Task] = set()
     restoring: set[Task] = set()
     while True:
@@ -38,7 +44,7 @@ def look_ahead(plan: Plan, cache: TaskCache) -> tuple[set[Task], set[Task]]:
 
 
 def dropped_after(plan: Plan) -> defaultdict[Task, list[Path]]:
-    """The files to remove after each task, which is the last to need them."""
+    """For each task, the droppable files that no later task needs."""
     last_use = {path: task for task in plan.tasks for path in (*task.outputs, *task.reads)}
     dropped = defaultdict(list)
     for path in droppable_files(plan):
@@ -59,15 +65,15 @@ def droppable_files(plan: Plan) -> set[Path]:
     } - {path for split in plan.splits.values() for path in split.files.values()}
     if plan.recipe.output.intermediate == "drop":
         training = {path for path, task in texts.items() if not is_held_out(task.split or "")}
-        droppable |= training - _wanted_texts(plan)
+        droppable |= training - _kept_texts(plan)
     return droppable
 
 
-def _wanted_texts(plan: Plan) -> set[Path]:
+def _kept_texts(plan: Plan) -> set[Path]:
     """The texts that stay even with `intermediate = "drop"`."""
     recipe, splits = plan.recipe, plan.splits.values()
     # The text after a named step, and streams such as trees, are results in themselves.
-    wanted = {
+    named = {
         plan.paths.text(split.name, step.name, name)
         for split in splits
         for name in split.files
@@ -75,19 +81,18 @@ def _wanted_texts(plan: Plan) -> set[Path]:
         if step.name
     }
     streams = {name for split in splits for name in split.streams}
-    wanted.update(
+    annotations = {
         path for task in plan.tasks for path, name in task.texts.items() if name in streams
-    )
+    }
     # What a corpus transform has written would take long to restore.
-    wanted.update(
+    transformed = {
         path
         for corpus in plan.splits.corpora()
         if corpus.synthetic or corpus.has_new_rows
         for path in corpus.inputs
-    )
+    }
     # The trainer segments its text anew when it samples, and looks up the lines that have <unk>.
     limits = recipe.binarize.threshold, recipe.binarize.size, recipe.binarize.dictionaries
-    if recipe.train.sampling_rates or (recipe.output.binarizes and any(limits)):
-        for split in plan.splits.select(["train"]):
-            wanted.update(split.files.values())
-    return wanted
+    trainer_reads = recipe.train.sampling_rates or (recipe.output.binarizes and any(limits))
+    training = plan.splits.select(["train"]) if trainer_reads else []
+    return named.union(annotations, transformed, *(split.files.values() for split in training))

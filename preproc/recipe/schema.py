@@ -1,11 +1,13 @@
-"""The keys of a recipe."""
+"""The keys of a recipe, and what follows from them, such as its directions and language pairs."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 
 from preproc.corpus.settings import (
+    ANY,
     Corpora,
     DataSettings,
     Directions,
@@ -16,19 +18,21 @@ from preproc.corpus.settings import (
 )
 from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import annotation_name, holds_labels
+from preproc.errors import PreprocError, nearest
 from preproc.nmt.settings import ModelSettings, TrainingSettings
-from preproc.recipe.directions import Pair, by_pair, expanded
-from preproc.recipe.inheritance import InheritedStep, StepEntry
-from preproc.recipe.parent import Parent
+from preproc.recipe.inheritance import InheritedStep, Parent, StepEntry
 from preproc.settings import Count, Names, Positive
 from preproc.steps.interfaces.step import Step
 from preproc.steps.protected import ProtectSettings
 from preproc.text.vocabulary.tags import target_tag
 from preproc.text.vocabulary.whitespace import Dialect
 
-# A recipe may name its version, which chooses nothing. Only a later one is refused.
+# A recipe's `version` has no effect, except that one above this is refused.
 FORMAT_VERSION = 2
 MAX_LANGUAGES = 500
+
+# Two languages, in the order of the first direction between them. A language model has one.
+Pair = tuple[str, ...]
 
 
 class BinarizeSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -102,9 +106,9 @@ class RecipeKeys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_onl
         if len({language.lower() for language in self.languages}) < len(self.languages):
             raise ValueError("the two languages need different names, such as en and en_simple")
         if len(self.languages) > 2 and not self.directions:
-            example = f'[["{self.languages[0]}", "*"]]'
             raise ValueError(
-                f"languages: with more than two, say what to train, as in directions = {example}"
+                "languages: with more than two, say what to train, "
+                f'as in directions = [["{self.languages[0]}", "*"]]'
             )
         for split in self.splits:
             check_split_name(split)
@@ -134,7 +138,7 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
     """A loaded recipe: its checked keys, and what follows from them."""
 
     steps: tuple[Step, ...]
-    # The same steps, each with where it comes from.
+    # The same steps, each with its place in the recipe or in the model that is fine-tuned.
     entries: tuple[StepEntry, ...]
     # The folder that the recipe's relative paths start from.
     folder: Path
@@ -142,7 +146,7 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
     parent: Parent | None = None
     # Whether other models' plug-ins and commands may run.
     trust_code: bool = False
-    # What `directions`, or else `languages`, says to train.
+    # The directions to train: those of `directions`, or else the one that `languages` implies.
     trained: tuple[Direction, ...]
 
     @property
@@ -165,10 +169,14 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
         return [annotation_name(self.predicted, stream) for stream in self.model.annotations]
 
     @property
+    def inherited_directions(self) -> list[Direction]:
+        """The directions that a fine-tuned multilingual model had before, and keeps."""
+        directions = self.parent.directions if self.parent else []
+        return directions if len(directions) > 1 else []
+
+    @property
     def model_directions(self) -> tuple[Direction, ...]:
-        """The trained directions, and those that a fine-tuned multilingual model had before."""
-        before = self.parent.directions if self.parent else ()
-        return (*dict.fromkeys([*(before if len(before) > 1 else ()), *self.trained]),)
+        return (*dict.fromkeys([*self.inherited_directions, *self.trained]),)
 
     @property
     def is_multilingual(self) -> bool:
@@ -188,8 +196,12 @@ class Recipe(RecipeKeys, frozen=True, kw_only=True):
 
     @property
     def pairs(self) -> dict[Pair, list[Direction]]:
-        """The trained directions, by the languages whose text they need."""
-        return {self.languages: [*self.trained]} if self.target else by_pair(self.trained)
+        """The trained directions by language pair: en-de and de-en both go under ("en", "de")."""
+        pairs: dict[Pair, list[Direction]] = {}
+        for direction in self.trained:
+            pair = self.languages if self.target else (*filter(None, direction),)
+            pairs.setdefault(pair[::-1] if pair[::-1] in pairs else pair, []).append(direction)
+        return pairs
 
     @property
     def subword_temperature(self) -> float | None:
@@ -218,3 +230,20 @@ def directions_of(keys: RecipeKeys) -> tuple[Direction, ...]:
     if named and (len(languages) > 2 or named != (languages,)):
         return named
     return (Direction(languages[0] if len(languages) > 1 else None, keys.target or languages[-1]),)
+
+
+def expanded(patterns: Directions, languages: Sequence[str]) -> tuple[Direction, ...]:
+    """The distinct directions that match patterns such as ["en", "*"]. `*` is any language."""
+    directions: list[Direction] = []
+    for ends in patterns:
+        for name in ends:
+            if name not in (*languages, ANY):
+                raise PreprocError(
+                    f"directions: {name!r} is not in `languages`; {nearest(name, languages)}"
+                )
+        sources, targets = (languages if name == ANY else [name] for name in ends)
+        matching = [Direction(a, b) for a in sources for b in targets if a != b]
+        if not matching:
+            raise PreprocError(f"directions: {'-'.join(ends)} needs two different languages")
+        directions += matching
+    return (*dict.fromkeys(directions),)

@@ -24,7 +24,7 @@ def stored_transforms(
 ) -> tuple[TransformSpec, ...]:
     """The transforms of a folder's steps for one language, or with `undo` their inverses.
 
-    `language` defaults to the folder's only one, or else to `suffix`, which is the input file's.
+    `language` defaults to the folder's only one, or else to the input file's `suffix`.
     """
     stored = _open(Path(folder))
     stored.trusted |= trust_code
@@ -39,6 +39,7 @@ def stored_transforms(
 
 
 def _open(folder: Path) -> Pipeline:
+    """The pipeline of a model, an export or a work folder, whichever the folder is."""
     if (folder / DESCRIPTION).exists():
         if not (steps := StoredModel(folder).pipeline):
             raise PreprocError(f"{folder} has no steps: it was trained on a bare data-bin folder")

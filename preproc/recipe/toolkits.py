@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from preproc.recipe.schema import Recipe
 from preproc.text.vocabulary.dictionary import Dictionary
@@ -13,37 +13,35 @@ VOCABULARIES = {"marian": ("marian", "yml"), "eole": ("opennmt", "txt")}
 REWRITTEN = "preproc writes this file again, so edit a copy."
 
 
-class ToolkitFiles(NamedTuple):
-    # The suffixes of the source and the target, each with the language whose vocabulary it has.
-    sides: Mapping[str, str]
-    # The name of the valid set.
-    valid: str | None
-
-
 def vocabulary_name(toolkit: str, language: str) -> str:
     return f"vocab.{language}.{VOCABULARIES[toolkit][1]}"
 
 
 def vocabulary(toolkit: str, dictionary: Dictionary) -> bytes:
+    """The dictionary in the toolkit's format, without fillers."""
     specials, write = TOOLKITS[VOCABULARIES[toolkit][0]]
     left_out = {*specials, *(dictionary.tokens[number] for number in dictionary.fillers)}
     entries = [entry for entry in dict(dictionary.entries).items() if entry[0] not in left_out]
     return write(specials, entries).encode()
 
 
-def marian_configuration(recipe: Recipe, files: ToolkitFiles) -> str:
-    model, train, (languages, valid) = recipe.model, recipe.train, files
+def marian_configuration(recipe: Recipe, sides: Mapping[str, str], valid: str | None) -> str:
+    """The content of marian.yml. `valid` is the name of the valid set, if there is one.
+
+    `sides` has the suffixes of the source and target files, each with its vocabulary's language.
+    """
+    model, train = recipe.model, recipe.train
     is_joined, is_pre = recipe.binarize.joined_dictionary, model.norm == "pre"
     validation = {
-        "valid-sets": [f"{valid}.{side}" for side in languages],
+        "valid-sets": [f"{valid}.{side}" for side in sides],
         "valid-metrics": ["ce-mean-words"],
         "valid-freq": "1000u",
     }
     settings = {
         "relative-paths": True,
         "model": "../marian.npz",
-        "train-sets": [f"train.{side}" for side in languages],
-        "vocabs": [vocabulary_name("marian", side) for side in languages.values()],
+        "train-sets": [f"train.{side}" for side in sides],
+        "vocabs": [vocabulary_name("marian", language) for language in sides.values()],
         **(validation if valid else {}),
         "type": "transformer",
         "enc-depth": model.encoder_layers,
@@ -71,8 +69,9 @@ def marian_configuration(recipe: Recipe, files: ToolkitFiles) -> str:
     return f"# Run: marian --config marian.yml\n# {REWRITTEN}\n{_yaml(settings)}"
 
 
-def eole_configuration(recipe: Recipe, files: ToolkitFiles) -> str:
-    model, train, (source, target), valid = recipe.model, recipe.train, files.sides, files.valid
+def eole_configuration(recipe: Recipe, sides: Mapping[str, str], valid: str | None) -> str:
+    """The content of eole.yaml. The arguments are those of `marian_configuration`."""
+    model, train, (source, target) = recipe.model, recipe.train, sides
     is_joined = recipe.binarize.joined_dictionary
     splits = {"corpus": "train"} | ({"valid": valid} if valid else {})
     settings = {
@@ -80,8 +79,8 @@ def eole_configuration(recipe: Recipe, files: ToolkitFiles) -> str:
             name: {"path_src": f"{split}.{source}", "path_tgt": f"{split}.{target}"}
             for name, split in splits.items()
         },
-        "src_vocab": vocabulary_name("eole", files.sides[source]),
-        "tgt_vocab": vocabulary_name("eole", files.sides[target]),
+        "src_vocab": vocabulary_name("eole", sides[source]),
+        "tgt_vocab": vocabulary_name("eole", sides[target]),
         "share_vocab": is_joined,
         # Eole would cut a vocabulary at 32,768 tokens.
         "src_vocab_size": 10**9,

@@ -9,8 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from preproc.corpus.formats.interface import RejectedUnit
 from preproc.corpus.settings import CorpusSettings
 from preproc.engine.options import RunOptions
-from preproc.recipe.directions import Pair
-from preproc.recipe.schema import Recipe
+from preproc.recipe.schema import Pair, Recipe
 
 
 class TransformJob(NamedTuple):

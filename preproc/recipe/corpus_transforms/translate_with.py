@@ -17,13 +17,8 @@ from preproc.nmt import require_torch
 from preproc.nmt.search.requests import Search
 from preproc.nmt.store import WEIGHTS
 from preproc.nmt.store.stored_model import StoredModel, is_trained_in
-from preproc.recipe.corpus_transforms.interface import (
-    CorpusTransform,
-    TransformJob,
-    WayBack,
-)
-from preproc.recipe.directions import Pair
-from preproc.recipe.schema import Recipe
+from preproc.recipe.corpus_transforms.interface import CorpusTransform, TransformJob, WayBack
+from preproc.recipe.schema import Pair, Recipe
 from preproc.settings import convert
 from preproc.stages.lines import LinePass, LineStage
 from preproc.steps import pipeline
@@ -32,10 +27,10 @@ from preproc.steps.interfaces.subword import SubwordStep
 from preproc.text.languages import closest_name, script_of
 from preproc.text.sentencepiece import SPACE_MARK
 
-# Raise it when a fix changes what a model writes.
+# Raise this when a fix changes what a model writes, so that the cache translates again.
 REVISION = 1
 CASED_SCRIPTS = {"Latn", "Cyrl", "Grek", "Armn", "Copt", "Adlm"}
-# This word reveals a command or a SentencePiece model that lowercases. No truecaser knows it.
+# A word that no truecaser knows. If it comes back in lower case, one of a model's steps lowercases.
 CAPITALS = "TEANIS"
 # How many of a dictionary's most frequent tokens are searched for the marks of subwords.
 FREQUENT_TOKENS = 100
@@ -62,7 +57,7 @@ class Teacher(StoredModel):
         table = {"model": value} if isinstance(value, str) else value
         keys = msgspec.structs.asdict(convert(table, TranslationSettings, recipe.folder))
         folder, self.tag, self.trust_code = keys.pop("model"), keys.pop("tag"), recipe.trust_code
-        self.search = Search(**{key: given for key, given in keys.items() if given is not None})
+        self.search = Search(**{key: keys[key] for key in keys if keys[key] is not None})
         if keys["seed"] is not None and self.search.top_k is None:
             raise PreprocError("seed applies to sampling, so it needs top_k")
         if is_trained_in(folder, recipe.workdir):
@@ -81,7 +76,7 @@ class Teacher(StoredModel):
         return next((known for known in self.description.directions if known == ends), None)
 
     def files(self) -> list[Path]:
-        """The files that its translations depend on."""
+        """The files that the model's translations depend on."""
         dictionaries = (
             Path(dictionary_path(self.folder, name)) for name in self.description.languages
         )
@@ -89,7 +84,7 @@ class Teacher(StoredModel):
         return [self.folder / WEIGHTS, *dictionaries, *steps]
 
     def writes_lower_case(self, name: str, student: Sequence[LineStep]) -> bool:
-        """Whether its output in the language `name` has lost case that `student`'s steps keep."""
+        """Whether the model writes the language `name` in lower case, and `student` does not."""
         stored = self.pipeline
         assert stored
         if any(step.lowercases for step in student):
@@ -103,7 +98,7 @@ class Teacher(StoredModel):
         return CAPITALS.lower() in round_trip
 
     def writes_subwords(self, name: str) -> bool:
-        """Whether it was trained on ready-made subwords, and so has no step that joins them."""
+        """Whether the model was trained on ready-made subwords, and has no step that joins them."""
         assert self.pipeline
         frequent = self.dictionary(name).tokens[:FREQUENT_TOKENS]
         marked = sum(token.endswith("@@") or token.startswith(SPACE_MARK) for token in frequent)

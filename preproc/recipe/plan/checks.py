@@ -4,7 +4,7 @@
 `plan_tracing` traces what the filters and scorers have found back to the corpora's rows.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -66,7 +66,7 @@ def _plan_sample(plan: Plan, split: str, number: int, corpus: CorpusLines) -> Ta
         ]
         write_json(output, StoredSample(sides))
         problems = _drift_problems(split, corpus, finder.finish(), languages)
-        return TaskResult(lines, lines, problems=problems + _mojibake(split, corpus, pairs))
+        return TaskResult(lines, lines, problems=[*problems, *_mojibake(split, corpus, pairs)])
 
     return check
 
@@ -74,18 +74,17 @@ def _plan_sample(plan: Plan, split: str, number: int, corpus: CorpusLines) -> Ta
 def _plan_sides(plan: Plan, languages: tuple[str, ...]) -> None:
     """Compare the samples of one language pair's corpora, to find any with swapped sides."""
     checks = [task for task in plan.checks if task.languages == languages]
-    inputs, output = (
-        [task.outputs[0] for task in checks],
-        plan.paths.part("sides", *languages, "json"),
-    )
+    inputs = [task.outputs[0] for task in checks]
+    output = plan.paths.part("sides", *languages, "json")
     key = REVISION, languages, [*map(str, checks)]
 
     @plan.task("check sides", inputs=inputs, result_file=output, key=key)
     def check(context: TaskContext) -> TaskResult:
         result, names = TaskResult(), [plan.checks[task].name for task in checks]
         samples = [read_json(path, StoredSample, 1).sides for path in inputs]
-        for at, rival in swapped(samples, languages).items():
-            split, name = checks[at].split or "", names[at]
+        # `rival` is the corpus that it disagrees with, if the text alone does not show the fault.
+        for index, rival in swapped(samples, languages).items():
+            split, name = checks[index].split or "", names[index]
             message = (
                 f"the sides of {name} seem to be swapped: its {languages[0]} looks like "
                 f"{languages[1]}, and the reverse; swap its files' names, or its `columns`"
@@ -126,8 +125,8 @@ def _row_name(corpus: CorpusLines, shard: str, row: int) -> str:
     return f"line {row:,}" if shard == corpus.name else f"line {row:,} of {shard}"
 
 
-def _mojibake(split: str, corpus: CorpusLines, pairs: Sequence[SampledPair]) -> list[Problem]:
-    problems = []
+def _mojibake(split: str, corpus: CorpusLines, pairs: Sequence[SampledPair]) -> Iterator[Problem]:
+    """Yield a problem for each side that has much mojibake among the sampled pairs."""
     for side, language in enumerate(corpus.files):
         garbled = lines_in_mojibake(b"".join(pair[side] + b"\n" for _, pair in pairs))
         if len(garbled) > MOJIBAKE_SHARE * len(pairs):
@@ -138,17 +137,14 @@ def _mojibake(split: str, corpus: CorpusLines, pairs: Sequence[SampledPair]) -> 
                 f"{language} lines, such as {_row_name(corpus, shard, row)}: "
                 f'"{shortened(sides[side].decode(), SHOWN_CHARACTERS)}"'
             )
-            problems.append(
-                Problem(
-                    kind="mojibake",
-                    split=split,
-                    corpus=corpus.name,
-                    line=row,
-                    language=language,
-                    message=message,
-                )
+            yield Problem(
+                kind="mojibake",
+                split=split,
+                corpus=corpus.name,
+                line=row,
+                language=language,
+                message=message,
             )
-    return problems
 
 
 def plan_tracing(plan: Plan) -> None:
@@ -159,8 +155,7 @@ def plan_tracing(plan: Plan) -> None:
     steps: list[PlannedFilter | PlannedScores] = [*plan.filters, *plan.scorers]
     if not steps:
         return
-    corpora = [corpus for step in steps for corpus in step.before.corpora]
-    records = [path for corpus in corpora for path in corpus.unpacked or ()]
+    records = [path for step in steps for path in step.before.records]
 
     @plan.task(
         "trace examples",
@@ -176,7 +171,8 @@ def plan_tracing(plan: Plan) -> None:
         )
 
 
-def _limits(filtered: PlannedFilter, context: TaskContext) -> Iterable[LimitReport]:
+def _limits(filtered: PlannedFilter, context: TaskContext) -> Iterator[LimitReport]:
+    """Yield the chart of each of a filter's limits, with its examples traced to their rows."""
     stored, task = read_json(filtered.findings, StoredReview, 1), filtered.task
     lines = (example.line for review in stored.limits for _, example in review.examples)
     finders = [*map(RowFinder, filtered.before.corpora)]
@@ -219,7 +215,8 @@ def _limits(filtered: PlannedFilter, context: TaskContext) -> Iterable[LimitRepo
         )
 
 
-def _drifts(scored: PlannedScores, context: TaskContext) -> Iterable[Problem]:
+def _drifts(scored: PlannedScores, context: TaskContext) -> Iterator[Problem]:
+    """Yield a problem for each stretch that a scorer found to be out of step."""
     by_corpus, task = read_json(scored.findings, StoredDrifts, 1).corpora, scored.task
     ends = (
         line for drifts in by_corpus for drift in drifts for line in (drift.start, drift.end - 1)
@@ -238,8 +235,4 @@ def _origins(
 ) -> dict[int, tuple[int, int]]:
     """Map each of these lines of a split to its corpus and its line there, as that was read."""
     ascending = sorted({*lines})
-    return (
-        dict(zip(ascending, provenance.origins(ascending, context), strict=True))
-        if ascending
-        else {}
-    )
+    return dict(zip(ascending, provenance.origins(ascending, context), strict=False))

@@ -15,7 +15,10 @@ from preproc.text.transform import TransformSpec
 
 
 class StepContexts:
-    """Only a running task may call the methods that read a learned file."""
+    """Makes each step's `StepContext`, cache key and transforms.
+
+    Learned files do not exist while planning, so only a running task may call what reads them.
+    """
 
     def __init__(self, recipe: Recipe, protected: Protected) -> None:
         # What `--device` says, for the steps that run a model.
@@ -40,6 +43,7 @@ class StepContexts:
         return self._folder / name
 
     def learned_by(self, steps: Iterable[BoundStep]) -> tuple[Path, ...]:
+        """The paths of all these steps' resources."""
         return tuple(self.learned(name) for step in steps for name in step.files.values())
 
     def read_learned(self, name: str) -> bytes:

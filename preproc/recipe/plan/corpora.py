@@ -26,12 +26,13 @@ class StoredAccount(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class UnpackedFiles(NamedTuple):
-    """The record that a task writes beside a corpus's lines.
+    """The files that say which row of a corpus each unpacked line came from.
 
-    A corpus is read in sections, such as its shards, and each file has them in turn.
+    A corpus is read in sections, such as its shards, and each file has them in turn. A unit is
+    whatever should give a pair: a row, a line or a segment.
     """
 
-    # A `StoredAccount`.
+    # A `StoredAccount`: how many pairs and rejections each section has.
     account: Path
     # A line for each run of pairs from consecutive rows: its first row, and its length.
     rows: Path
@@ -72,7 +73,7 @@ class CorpusLines:
     # The files on the disk that hold `files`. These are archives, where `files` are members.
     inputs: tuple[Path, ...]
     reading: ReadOptions
-    # The task that wrote the lines, and its record. A corpus that is read in place has neither.
+    # The task that wrote the lines, and their rows. A corpus that is read in place has neither.
     unpacking: Task | None = None
     unpacked: UnpackedFiles | None = None
     extra_columns: dict[str, Path] = field(default_factory=dict)
@@ -82,7 +83,7 @@ class CorpusLines:
     directions: tuple[Direction, ...] = ()
     weight: float = 1.0
     tag: str | None = None
-    # The language that a model wrote, if any.
+    # The language of the side that a model wrote, as in back-translation.
     synthetic: str | None = None
     # Whether a corpus transform has split or joined the source's rows.
     has_new_rows: bool = False

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from preproc.corpus.locate import CorpusFiles
-from preproc.errors import PreprocError
+from preproc.errors import PreprocError, within
 from preproc.recipe.plan.contexts import StepContexts
 from preproc.recipe.plan.corpora import CorpusLines
 from preproc.recipe.plan.paths import WorkPaths
@@ -18,33 +18,40 @@ from preproc.steps.protected import Protected
 class Plan:
     """`planner.make_plan` fills this record, by handing it to each `plan_...` function in turn."""
 
-    def __init__(self, recipe: Recipe, protected: Protected) -> None:
-        self.recipe, self.protected = recipe, protected
+    def __init__(self, recipe: Recipe) -> None:
+        with within("protect"):
+            protected = Protected.read(recipe.protect)
+        self.protected = recipe.parent.protected | protected if recipe.parent else protected
+        self.recipe = recipe
         self.languages, self.temperature = recipe.used_languages, recipe.temperature or 1.0
         self.paths = WorkPaths(recipe)
-        self.contexts = StepContexts(recipe, protected)
+        self.contexts = StepContexts(recipe, self.protected)
         self.splits = Splits(self.languages)
 
         # A task comes after the tasks that write its inputs.
         self.tasks: list[Task] = []
         self.writers: dict[Path, Task] = {}
         self.downloads: set[Path] = set()
-        # Texts whose words a task needs. Their writers count them on the way.
+        # The corpus that each unpacking task reads.
+        self.unpackings: dict[Task, CorpusFiles] = {}
+        # The texts whose word counts a task needs. They are counted while they are written.
         self.counted: set[Path] = set()
-
-        # The first file with each unfiltered text that pairs may share, by its `Split.text_keys`.
+        # The files that other language pairs may copy, by their `Split.text_keys`.
         self.unfiltered: dict[Hashable, Path] = {}
 
-        # Where the report and the manifest find their figures. A key of type str is a split.
+        # The rest tells the report and the manifest where their figures are.
+        # The corpus that each checking task looks at.
         self.checks: dict[Task, CorpusLines] = {}
         self.filters: list[PlannedFilter] = []
         self.scorers: list[PlannedScores] = []
         # The tasks that write held-out lines, each with the split that gave them up.
         self.hold_outs: dict[Task, str] = {}
-        # By split and language.
+        # The task that binarizes each split and language.
         self.binarizers: dict[tuple[str, str], Task] = {}
+        # By split: the tasks that measure its lengths, and that count each corpus's lines.
         self.surveys: dict[str, Task] = {}
         self.sizes: dict[str, Task] = {}
+        # By valid or test set: its raw text in each language, and its further references.
         self.raw: dict[str, dict[str, Path]] = {}
         self.references: dict[str, Path | None] = {}
 
@@ -68,7 +75,8 @@ class Plan:
 
         The function opens `inputs`, and writes `texts` and the other `outputs`. It may use the
         line counts and listings of the `upstream` tasks, and ask `scopes` where each corpus lies.
-        A pass has a title for each of its steps. `Task` explains the other arguments.
+        `key` is the task's cache key, and `title` may be a list of the steps that one pass fuses.
+        `Task` explains the other arguments.
         """
         reads = (*inputs,)
         earlier = [*upstream, *(task for scope in scopes for task in scope.tasks)]

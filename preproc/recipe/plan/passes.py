@@ -44,7 +44,7 @@ def next_files(plan: Plan, split: Split, names: Iterable[str], label: str) -> di
 
 
 def _output_of_pass(plan: Plan, split: Split, language: str) -> Path:
-    """Note that no step waits any longer. The file is named after the last one."""
+    """Mark the side's steps as written, and return its new file, named after the last step."""
     steps = split.steps[language]
     split.written[language] = len(steps)
     (output,) = next_files(plan, split, [language], steps[-1].label if steps else READ)
@@ -54,25 +54,24 @@ def _output_of_pass(plan: Plan, split: Split, language: str) -> Path:
 def _plan_first_pass(plan: Plan, split: Split) -> None:
     corpora = split.provenance.corpora
     outputs = [_output_of_pass(plan, split, language) for language in split.languages]
-    if len(corpora) == 1:
-        readers = [_plan_reading(plan, split, 0, outputs)]
-        split.files |= corpora[0].extra_columns
-    else:
-        sides = [plan.paths.corpus_parts(output, len(corpora)) for output in outputs]
-        readers = [
-            _plan_reading(plan, split, place, parts)
-            for place, parts in enumerate(zip(*sides, strict=True))
-        ]
-        for language, parts in zip(split.languages, sides, strict=True):
-            _plan_joining(plan, split, language, parts, readers)
-        for joined, column in next_files(plan, split, split.columns, READ).items():
-            blanks = plan.paths.corpus_parts(joined, len(corpora))
-            parts = [
-                corpus.extra_columns.get(column) or _plan_blank(plan, blank, column, reader)
-                for corpus, blank, reader in zip(corpora, blanks, readers, strict=True)
-            ]
-            _plan_joining(plan, split, column, parts, readers)
+    sides = [plan.paths.corpus_parts(output, len(corpora)) for output in outputs]
+    readers = [
+        _plan_reading(plan, split, place, parts)
+        for place, parts in enumerate(zip(*sides, strict=True))
+    ]
     split.provenance = replace(split.provenance, readers=(*readers,))
+    if len(corpora) == 1:
+        split.files |= corpora[0].extra_columns
+        return
+    for language, parts in zip(split.languages, sides, strict=True):
+        _plan_joining(plan, split, language, parts)
+    for joined, column in next_files(plan, split, split.columns, READ).items():
+        blanks = plan.paths.corpus_parts(joined, len(corpora))
+        parts = [
+            corpus.extra_columns.get(column) or _plan_blank(plan, blank, column, reader)
+            for corpus, blank, reader in zip(corpora, blanks, readers, strict=True)
+        ]
+        _plan_joining(plan, split, column, parts)
 
 
 def _plan_reading(plan: Plan, split: Split, place: int, outputs: Sequence[Path]) -> Task:
@@ -80,11 +79,10 @@ def _plan_reading(plan: Plan, split: Split, place: int, outputs: Sequence[Path])
     corpus = split.provenance.corpora[place]
     texts: dict[Path, str] = {}
     for output, language in zip(outputs, split.languages, strict=True):
-        # The task needs at least one output.
-        may_copy = bool(texts) or output != outputs[-1]
-        if not (
-            may_copy and _plan_copy(plan, split, language, output, split.text_keys(language)[place])
-        ):
+        # The task needs an output, so not every side can be a copy.
+        is_needed = not texts and output == outputs[-1]
+        key = split.text_keys(language)[place]
+        if is_needed or not _plan_copy(plan, split, language, output, key):
             texts[output] = language
     sides = {language: split.steps_of(corpus, language) for language in texts.values()}
     every_step = [bound for steps in sides.values() for bound in steps]
@@ -115,25 +113,25 @@ def _plan_copy(plan: Plan, split: Split, language: str, output: Path, *keys: Has
     """
     if not split.has_pair or split.provenance.selections:
         return False
-    source = plan.unfiltered.setdefault(keys, output)
-    if source != output:
+    if (source := plan.unfiltered.setdefault(keys, output)) == output:
+        return False
 
-        @plan.task(
-            "copy shared text",
-            split.name,
-            [language],
-            inputs=[source],
-            texts={output: language},
-            key="copy",
-        )
-        def copy(context: TaskContext) -> TaskResult:
-            return context.write_sides([source], [[]], [output])
+    @plan.task(
+        "copy shared text",
+        split.name,
+        [language],
+        inputs=[source],
+        texts={output: language},
+        key="copy",
+    )
+    def copy(context: TaskContext) -> TaskResult:
+        return context.write_sides([source], [[]], [output])
 
-    return source != output
+    return True
 
 
 def _plan_blank(plan: Plan, output: Path, column: str, reader: Task) -> Path:
-    """Empty lines stand in for a column that a corpus lacks."""
+    """Plan and return a file of empty lines, in place of a column that a corpus lacks."""
 
     @plan.task("blank", reader.split, texts={output: column}, upstream=[reader], key="blank")
     def blank(context: TaskContext) -> TaskResult:
@@ -146,10 +144,9 @@ def _plan_blank(plan: Plan, output: Path, column: str, reader: Task) -> Path:
     return output
 
 
-def _plan_joining(
-    plan: Plan, split: Split, name: str, parts: Sequence[Path], readers: Sequence[Task]
-) -> None:
-    output = split.files[name]
+def _plan_joining(plan: Plan, split: Split, name: str, parts: Sequence[Path]) -> None:
+    """Plan the split's file of one language or column, from a part for each corpus."""
+    output, readers = split.files[name], split.provenance.readers
 
     @plan.task("join", split.name, [name], inputs=parts, texts={output: name}, key="join")
     def join(context: TaskContext) -> TaskResult:
@@ -158,6 +155,7 @@ def _plan_joining(
 
 
 def _plan_later_pass(plan: Plan, split: Split, language: str) -> None:
+    """Plan one pass with all the steps that wait on this side."""
     steps, source = split.steps[language][split.written[language] :], split.files[language]
     output = _output_of_pass(plan, split, language)
     if _plan_copy(plan, split, language, output, *split.text_keys(language)):

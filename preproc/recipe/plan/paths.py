@@ -7,7 +7,7 @@ from preproc.corpus.settings import is_held_out
 from preproc.errors import PreprocError
 from preproc.files.compression import ZSTD
 from preproc.recipe.schema import Recipe
-from preproc.workdir import FINAL, TEXT, layout_of
+from preproc.workdir import DATA_BIN, FINAL, TEXT, layout_of
 
 # The subfolder of text/ for files that only other tasks need.
 PARTS = "parts"
@@ -22,11 +22,13 @@ class WorkPaths:
             recipe.workdir, recipe.source, recipe.predicted, binarized=recipe.output.binarizes
         )
         self.final = recipe.workdir / FINAL
+        # The folders whose new files wait in a hidden subfolder until the run ends.
+        self.published = {recipe.workdir / DATA_BIN, self.final}
         # A folder for the files that a task needs only while it runs.
         self.scratch = self.part(".unpacking")
         self._compresses = recipe.output.intermediate == "compress"
         self._named_steps = {step.name for step in recipe.steps}
-        # In lower case, as a file system may ignore case.
+        # The labels in use, in lower case, as a file system may ignore case.
         self._taken = {READ, RAW}
         names = [
             inherited.label if inherited else step.name for _, step, inherited in recipe.entries
@@ -53,19 +55,20 @@ class WorkPaths:
         return self.workdir / TEXT / (".".join(pieces) + suffix)
 
     def part(self, *pieces: str, suffix: str = "") -> Path:
-        """A file in text/parts/, named likewise."""
+        """A file in text/parts/, whose name is made as in `text`."""
         return self.workdir / TEXT / PARTS / (".".join(pieces) + suffix)
 
     def stream_counts(self, name: str) -> Path:
-        """The tokens of a binarized stream, as counted on the training split."""
+        """The file with a binarized stream's token counts on the training split."""
         return self.text("vocabulary", name)
 
     def dictionary(self, name: str) -> Path:
         return Path(self.layout.dictionary(name))
 
     def corpus_parts(self, joined: Path, corpora: int) -> list[Path]:
-        """A file for each corpus's lines of the text `joined`."""
-        return [self.part(str(number), joined.name) for number in range(1, corpora + 1)]
+        """A file for each corpus's lines of the text `joined`. One corpus needs no other file."""
+        parts = [self.part(str(number), joined.name) for number in range(1, corpora + 1)]
+        return parts if corpora > 1 else [joined]
 
     def compression(self, split: str, label: str = READ) -> str:
         """The suffix of a split's text after a step: `.zst` if the recipe compresses it."""

@@ -53,6 +53,7 @@ class LineSelection:
     def before(self, positions: Iterable[int], context: TaskContext) -> Iterator[int]:
         """Map ascending line numbers after the step to those before it."""
         numbers = iter(self.numbers(context))
+        # How many of the step's `numbers` lie behind, and the next of them.
         passed, upcoming = 0, next(numbers, None)
         for position in positions:
             while upcoming is not None and (
@@ -71,6 +72,7 @@ class LineSelection:
         return after
 
     def _stays(self, lines: int, context: TaskContext) -> Marks:
+        """Mark which of the step's input lines the split goes on with."""
         numbers = np.fromiter(self.numbers(context), np.int64)
         if len(numbers) and numbers.max() >= lines:
             raise InconsistentFigures(f"{self.task} lists lines that it never got")
@@ -84,7 +86,9 @@ class LineSelection:
         taken = context.once(
             (self.task, "sizes"), lambda: Counter(map(corpus_of, self.numbers(context)))
         )
-        return [taken[at] if self.keep else size - taken[at] for at, size in enumerate(sizes)]
+        return [
+            taken[place] if self.keep else size - taken[place] for place, size in enumerate(sizes)
+        ]
 
 
 @dataclass(frozen=True)
@@ -95,12 +99,12 @@ class Provenance:
     # The first pass over each corpus.
     readers: tuple[Task, ...] = ()
     selections: tuple[LineSelection, ...] = ()
-    # In a set that was held out of only some corpora, the places of the other corpora.
+    # For a set that was held out of only some corpora: the indexes of the others in `corpora`.
     absent: frozenset[int] = frozenset()
 
     @property
     def present(self) -> list[CorpusLines]:
-        return [corpus for at, corpus in enumerate(self.corpora) if at not in self.absent]
+        return [corpus for place, corpus in enumerate(self.corpora) if place not in self.absent]
 
     @property
     def references(self) -> dict[Path, str]:
@@ -110,6 +114,11 @@ class Provenance:
             for corpus in self.corpora
             if corpus.references
         }
+
+    @property
+    def records(self) -> list[Path]:
+        """The files that a task reads to trace these corpora's lines to their rows."""
+        return [path for corpus in self.corpora for path in corpus.unpacked or ()]
 
     @property
     def tasks(self) -> tuple[Task, ...]:
@@ -125,15 +134,19 @@ class Provenance:
         return replace(self, selections=(*self.selections, selection))
 
     def scope(self, names: Sequence[str] | None) -> "Scope":
-        """Choose the named corpora, or all for None. An absent one goes with any that is chosen."""
+        """The scope of a step's `corpora`, where None stands for all.
+
+        Absent corpora have no lines. They count as chosen if any is, so `all(chosen)` can hold.
+        """
         has_any = any(corpus.is_among(names) for corpus in self.present)
         chosen = (
-            has_any if at in self.absent else corpus.is_among(names)
-            for at, corpus in enumerate(self.corpora)
+            has_any if place in self.absent else corpus.is_among(names)
+            for place, corpus in enumerate(self.corpora)
         )
         return Scope(self, (*chosen,))
 
     def lines(self, context: TaskContext) -> int:
+        """The number of lines that are left."""
         return context.lines(*(self.tasks[-1:] if self.selections else self.readers))
 
     def sizes(self, context: TaskContext) -> list[int]:
@@ -155,20 +168,19 @@ class Provenance:
         """Map ascending line numbers of the split to a corpus and its line, all from 0."""
         for selection in reversed(self.selections):
             positions = selection.before(positions, context)
-        sizes = [context.lines(reader) for reader in self.readers]
-        corpus, start, total = 0, 0, sum(sizes)
+        *starts, total = accumulate(map(context.lines, self.readers), initial=0)
         for position in positions:
             if position >= total:
                 raise InconsistentFigures(f"line {position + 1} is not among the {total} read")
-            while position >= start + sizes[corpus]:
-                corpus, start = corpus + 1, start + sizes[corpus]
-            yield corpus, position - start
+            corpus = bisect_right(starts, position) - 1
+            yield corpus, position - starts[corpus]
 
 
 class Scope(NamedTuple):
     """Which of a split's corpora a step applies to, at that point of the recipe."""
 
     provenance: Provenance
+    # For each corpus, whether the step applies to it.
     chosen: tuple[bool, ...]
 
     @property

@@ -31,13 +31,13 @@ class Split:
     provenance: Provenance
     # Every line-wise step so far, by language.
     steps: dict[str, list[BoundStep]]
-    # The further columns that travel beside the text.
+    # The extra columns that travel beside the text.
     columns: tuple[str, ...] = ()
     # By language, how many of the steps are in `files`. The others wait to be fused into one pass.
     written: dict[str, int] = field(default_factory=dict)
-    # By language, or by the name of a column or a stream. Empty until the first pass is planned.
+    # The latest file of each language, column and stream. Empty until the first pass is planned.
     files: dict[str, Path] = field(default_factory=dict)
-    # By name, such as `de_trees`.
+    # The annotations, by names such as `de_trees`.
     streams: dict[str, Stream] = field(default_factory=dict)
     # The column of the last step that scored the split.
     scores: str | None = None
@@ -118,7 +118,7 @@ class Splits(dict[str, Split]):
 
     def __init__(self, languages: Sequence[str]) -> None:
         self._languages = languages
-        # A fine-tuned model's steps, by language. They count where the recipe has no text.
+        # A fine-tuned model's steps, by language. They serve a language that no split has.
         self.inherited_steps: dict[str, list[BoundStep]] = {}
 
     def select(self, names: Sequence[str]) -> list[Split]:

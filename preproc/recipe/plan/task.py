@@ -3,8 +3,9 @@
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 import msgspec
 
@@ -40,7 +41,7 @@ class TaskResult(msgspec.Struct, frozen=True, omit_defaults=True):
 
 # A task's work. It returns None if it has no figures.
 Action = Callable[["TaskContext"], TaskResult | None]
-# Gives line numbers in the text before a step, ascending and from 0.
+# A function that gives the lines which a step chose, by ascending numbers from 0 in its input.
 LineNumbers = Callable[["TaskContext"], Iterable[int]]
 Value = TypeVar("Value")
 
@@ -61,11 +62,11 @@ class Task:
     # What the outputs depend on besides the inputs' content. Its repr is hashed.
     cache_key: object
     action: Action
-    # Set if the texts are one whole corpus.
+    # The corpus whose whole text the task writes, if any, for the estimate of the disk.
     corpus: CorpusFiles | None
-    # Set if the task only measures: its one output, into which the run writes its result.
+    # The one output of a task that only measures. The run writes the task's result there.
     result_file: Path | None
-    # Set if the task copies something: the content or the file that its output must equal.
+    # For a task that copies: the content or the file that its output must equal.
     original: bytes | Path | None
 
     def __str__(self) -> str:
@@ -87,9 +88,9 @@ class TaskContext:
     results: dict[Task, TaskResult] = field(default_factory=dict)
     # The tasks that this run did not skip.
     done: set[Task] = field(default_factory=set)
-    # Whether a task is still to be done, so that one can do part of another's work beside its own.
+    # Whether a task is still to be done. The first unpacking task asks, to work ahead for others.
     is_pending: Callable[[Task], bool] = lambda task: False
-    _memos: dict[Hashable, Any] = field(default_factory=dict)
+    _memos: dict[Hashable, object] = field(default_factory=dict)
 
     @property
     def options(self) -> RunOptions:
@@ -103,8 +104,7 @@ class TaskContext:
         """The result of `make`, which is called only the first time that the run asks for `key`."""
         if key not in self._memos:
             self._memos[key] = make()
-        value: Value = self._memos[key]
-        return value
+        return cast(Value, self._memos[key])
 
     def write_sides(
         self,
@@ -116,15 +116,15 @@ class TaskContext:
     ) -> TaskResult:
         """Run one pass, with a list of transforms for each output.
 
-        Further inputs are only checked for their length. `reading` is for the user's files.
+        Inputs beyond the outputs are only checked for their length. Give `reading` if the inputs
+        are the user's files.
         """
         options = replace(self.options, reading=reading) if reading else self.options
         counting = [path in self.to_count for path in outputs]
         stage = LineStage([*map(LinePass, transforms, counting)])
         outcome = run(stage, inputs, outputs, options)
-        for path, counts in zip(outputs, outcome.total.counts, strict=True):
-            if path in self.to_count:
-                self.counts[Path(path)] = counts
+        counts = zip(map(Path, outputs), outcome.total.counts, strict=True)
+        self.counts.update(compress(counts, counting))
         return TaskResult(outcome.lines, outcome.lines, figures={**outcome.total.tally})
 
     def write_selection(
@@ -138,6 +138,7 @@ class TaskContext:
         return TaskResult(read, len(chosen) if keep else (read or 0) - len(chosen))
 
     def word_counts(self, paths: Sequence[Path]) -> WordCounts:
+        """The words of these files together. A file is read only if it has not been counted."""
         missing = [path for path in paths if path not in self.counts]
         with counted(missing, self.options) as counts:
             self.counts.update(zip(missing, counts, strict=True))

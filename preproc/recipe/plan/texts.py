@@ -52,7 +52,7 @@ def distinct_texts(
 ) -> list[Path]:
     """The files that hold the splits' text in this language, after every step so far.
 
-    With `prefers_parts`, the corpora's own files stand for a file that was just joined from them.
+    With `prefers_parts`, a text that was just joined from several corpora is given as their files.
     """
     copies: dict[Hashable, list[Copy]] = {}
     for split in plan.splits.values():
@@ -73,7 +73,8 @@ def distinct_texts(
 
 
 def _plan_merging(plan: Plan, copies: Sequence[Copy], language: str) -> Path:
-    """Return a file that has each line which any of the copies has."""
+    """Return a file that has each line which any of the copies has, in the corpus's order."""
+    # A copy that no step has taken lines from has them all.
     unfiltered = [(split, place) for split, place in copies if not split.provenance.selections]
     files = [
         _plan_cutting(plan, split, language)[place] for split, place in unfiltered[:1] or copies
@@ -118,8 +119,6 @@ def _plan_cutting(plan: Plan, split: Split, language: str) -> list[Path]:
     """Return a file for each corpus of the split, with that corpus's lines in this language."""
     write_split(plan, split, [language])
     joined, provenance = split.files[language], split.provenance
-    if len(provenance.corpora) == 1:
-        return [joined]
     parts = plan.paths.corpus_parts(joined, len(provenance.corpora))
     if parts[0] in plan.writers:
         return parts

@@ -7,7 +7,7 @@ import msgspec
 from preproc.dataset.mixture import draws_of
 from preproc.recipe.plan.findings import Loss, Problem
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.results.sizes import HELD_OUT, KEPT, RECEIVED, mixture_of
+from preproc.recipe.plan.results.binarize import HELD_OUT, KEPT, RECEIVED, mixture_of
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskResult
 from preproc.text.cleaning.filter import OUTRANKED

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from preproc.errors import PreprocError
-from preproc.recipe.parent import Parent
+from preproc.recipe.inheritance import Parent
 
 RELEASE = Path(__file__).parents[2] / "compatibility" / "0.2.0"
 MODEL = Path("plugin/work/model")

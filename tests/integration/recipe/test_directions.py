@@ -322,3 +322,17 @@ def test_a_wrong_recipe_is_refused_before_any_work(project, keys, message):
 def test_three_languages_need_directions(project):
     with pytest.raises(PreprocError, match=r'as in directions = \[\["en", "\*"\]\]'):
         project.recipe(languages=["en", "de", "ru"]).run()
+
+
+def test_lines_are_held_out_anew_if_only_the_rows_of_a_table_change(project):
+    rows = [{name: f"{name} {n}" for name in ("en", "de", "ru")[: 3 - n % 2]} for n in range(40)]
+    # Each pair reads the same lines from these, but no row has both German and Russian.
+    apart = [{"en": row["en"], name: row[name]} for row in rows for name in [*row][1:]]
+    splits = {"train": {"files": "rows.jsonl", "languages": THREE["languages"]}}
+    project.recipe({"do": "hold-out", "size": 5}, **THREE, splits=splits)
+    held = []
+    for table in apart, rows:
+        project.write("rows.jsonl", [*map(json.dumps, table)])
+        prepared = project.run()
+        held.append([lines_of(prepared.raw(f"valid.en-{name}", "en")) for name in ("de", "ru")])
+    assert not {*held[0][1]} <= {*held[0][0]} and {*held[1][1]} <= {*held[1][0]}

@@ -1,9 +1,17 @@
-"""Planning the binarized files, and the report's measurements of each split."""
+"""Planning what is made of each finished split: its binarized files, and its measurements.
 
-from collections.abc import Sequence
+The survey measures its lines' lengths for the report. The sizes are its corpora's line counts,
+from which the mixture is made.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from operator import add, sub
 from pathlib import Path
 
 from preproc.corpus.settings import is_held_out
+from preproc.dataset.mixture import Mixture, MixturePart
 from preproc.engine.runner import run
 from preproc.files.reading.reader import read_all
 from preproc.recipe.plan.graph import Plan
@@ -14,6 +22,8 @@ from preproc.stages.survey import SurveyStage
 
 # The key of the length ratios among a survey's histograms. The other keys are languages.
 RATIOS = "length ratio"
+# The keys of the sizes' `histograms`, each of which has a number of lines for each corpus.
+KEPT, HELD_OUT, RECEIVED = "kept", "held out", "received"
 
 
 def plan_binarize(plan: Plan, split: Split, name: str) -> Task:
@@ -38,7 +48,7 @@ def plan_binarize(plan: Plan, split: Split, name: str) -> Task:
             else builder.count_tokens({name: text})
         )
         for bound in subword_steps:
-            # What the step does not know is unknown, even where counting gave it an id.
+            # A piece that the subword model lacks counts as unknown, even if the dictionary has it.
             step_context = plan.contexts.step_context(bound, name)
             with_ids = builder.dictionary(name).ids.keys()
             if unknown := with_ids & bound.subword_step.unknown_among(step_context, with_ids):
@@ -58,6 +68,7 @@ def plan_survey(plan: Plan, split: Split) -> Task:
     texts = [split.files[language] for language in languages]
     is_compared = plan.recipe.keep_overlap and not is_held_out(split.name)
     others = [*filter(is_held_out, plan.splits)] if is_compared else []
+    # For each language, the held-out files to look for.
     sought = [_held_out_texts(plan, others, language) for language in languages]
 
     @plan.task(
@@ -101,3 +112,66 @@ def _held_out_texts(plan: Plan, names: Sequence[str], language: str) -> dict[str
         )
         for base in dict.fromkeys(held.base for held in sets)
     }
+
+
+def plan_sizes(plan: Plan, split: Split) -> Task:
+    """Count the lines of each corpus that the split kept, held out and received."""
+    provenance = split.provenance
+
+    @plan.task(
+        "count corpora",
+        split.name,
+        upstream=provenance.tasks,
+        result_file=plan.paths.part(split.name, "sizes", "json"),
+        key=provenance.cache_key,
+    )
+    def count(context: TaskContext) -> TaskResult:
+        sizes = [*map(context.lines, provenance.readers)]
+        held_out = received = [0] * len(sizes)
+        for selection in provenance.selections:
+            before, sizes = sizes, selection.sizes_after(sizes, context)
+            if selection.is_hold_out and selection.keep:
+                held_out, received = [0] * len(sizes), sizes
+            elif selection.is_hold_out:
+                held_out = [*map(add, held_out, map(sub, before, sizes))]
+        return TaskResult(histograms={KEPT: sizes, HELD_OUT: held_out, RECEIVED: received})
+
+    return count
+
+
+def parts_of(split: Split, sizes: list[int]) -> list[MixturePart]:
+    """A part for each corpus and direction of the split, given each corpus's number of lines.
+
+    Corpora of the same name are numbered. An absolute path is cut short, as models log the names.
+    """
+    parts, start, names = [], 0, Counter[str]()
+    for place, (corpus, lines) in enumerate(zip(split.provenance.corpora, sizes, strict=True)):
+        name = (
+            os.path.basename(corpus.short_name) if os.path.isabs(corpus.name) else corpus.short_name
+        )
+        names[name] += 1
+        parts += [
+            MixturePart(
+                direction=direction,
+                corpus=f"{name} ({names[name]})" if names[name] > 1 else name,
+                start=start,
+                lines=lines,
+                weight=corpus.weight,
+                tag=corpus.tag,
+            )
+            for direction in corpus.directions
+            if place not in split.provenance.absent
+        ]
+        start += lines
+    return parts
+
+
+def mixture_of(plan: Plan, counts: Mapping[str, TaskResult]) -> Mixture:
+    """The recipe's mixture, given the results of the tasks in `plan.sizes`, by split."""
+    parts: dict[str, list[MixturePart]] = {}
+    for name, result in counts.items():
+        if split_parts := parts_of(plan.splits[name], result.histograms[KEPT]):
+            parts.setdefault(plan.splits[name].base, []).extend(split_parts)
+    for split_parts in parts.values():
+        split_parts.sort(key=lambda part: plan.recipe.trained.index(part.direction))
+    return Mixture(temperature=plan.temperature, parts=parts)

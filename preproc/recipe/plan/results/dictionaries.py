@@ -10,7 +10,7 @@ from preproc.errors import PreprocError, check_known
 from preproc.files.fingerprint import digest_of
 from preproc.files.reading.reader import parse_file
 from preproc.limits import MAX_COUNT
-from preproc.recipe.parent import Parent
+from preproc.recipe.inheritance import Parent
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.recipe.plan.texts import learning_texts
@@ -31,7 +31,7 @@ NO_LIMITS = 0, -1
 
 
 def plan_dictionaries(plan: Plan) -> None:
-    """A dictionary is a fine-tuned model's, a file of the user's, a subword step's, or counted."""
+    """Plan each dictionary: a fine-tuned model's, the user's, a subword step's, or by counting."""
     recipe, settings, groups = plan.recipe, plan.recipe.binarize, _groups(plan)
     check_known(settings.dictionaries, recipe.languages, "language")
     for group in groups:
@@ -52,7 +52,7 @@ def plan_dictionaries(plan: Plan) -> None:
 
 
 def _groups(plan: Plan) -> list[Group]:
-    """One group for a joined dictionary, else the model's sources and then its targets."""
+    """The groups of languages that share a dictionary: all, or the sources and the targets."""
     recipe = plan.recipe
     if recipe.binarize.joined_dictionary:
         return [plan.languages]
@@ -78,11 +78,9 @@ def _plan_writing(
     inputs: Iterable[Path],
     key: object,
 ) -> None:
-    """Write the dictionary for each language of the group. That of the sources gets the tags."""
-    tags = []
-    if plan.recipe.source in group:
-        corpus_tags = (corpus.tag for corpus in plan.splits.corpora() if corpus.tag)
-        tags = sorted({*plan.recipe.target_tags.values(), *corpus_tags})
+    """Plan the group's dictionary, in a file for each language. Only the sources' has the tags."""
+    used = *plan.recipe.target_tags.values(), *(corpus.tag for corpus in plan.splits.corpora())
+    tags = sorted({*filter(None, used)}) if plan.recipe.source in group else []
     outputs = map(plan.paths.dictionary, group)
 
     @plan.task("dictionary", None, group, inputs=inputs, outputs=outputs, key=(key, tags))
@@ -101,7 +99,10 @@ def _plan_from_counts(
     *,
     key: object,
 ) -> None:
-    """`make` gets the counts of the text in `learn_from`, and may run these steps, by language."""
+    """Plan a dictionary that `make` builds from the token counts of `binarize.learn_from`.
+
+    `steps` has each language's steps that `make` may run, so that the task depends on them.
+    """
     texts = [*learning_texts(plan, plan.recipe.binarize.learn_from, group, counts_words=True)]
     learned = plan.contexts.learned_by(bound for side in steps.values() for bound in side)
     step_keys = [plan.contexts.cache_keys(side, name) for name, side in steps.items()]
@@ -122,7 +123,10 @@ def _plan_copy(plan: Plan, group: Group, path: Path) -> None:
 
 
 def _plan_counted(plan: Plan, group: Group) -> None:
-    """In the lossless dialect, subwords and protected terms that the text lacks get ids too."""
+    """Plan a dictionary of the text's tokens, by falling count.
+
+    In the lossless dialect, subwords and protected terms that the text lacks get ids too.
+    """
     limits, is_lossless = _limits(plan), plan.recipe.binarize.dialect == "lossless"
     steps = _built_in_steps(plan, group) if is_lossless else {}
     are_subwords = any(bound.makes_subwords for side in steps.values() for bound in side)
@@ -131,6 +135,7 @@ def _plan_counted(plan: Plan, group: Group) -> None:
         tokens = [token for token, _ in counts]
         required: list[str] = []
         fallbacks: Sequence[str] = ()
+        # Whether a token may hold whitespace, so that only a space can end one.
         stay_whole = is_lossless and holds_whitespace(tokens, are_subwords=are_subwords)
         for name, side in steps.items():
             lexicon = _lexicon_of(plan, side, name, tokens)
@@ -189,6 +194,7 @@ def _plan_inherited(plan: Plan, parent: Parent, groups: Sequence[Group]) -> None
             raise PreprocError(f"dictionaries.{name} is not that of {parent.folder}; take it out")
         if settings.ids != "counted" and not _has_step_ids(plan, parent, name, settings.ids):
             raise parent.contradiction("ids", settings.ids, "counted")
+    # The model's source and target, whose dictionaries serve all its languages.
     ends = [*filter(None, (parent.description.source, parent.description.target))]
     if plan.recipe.target and ends == [*filter(None, plan.recipe.trained[0])]:
         groups = [ends] if parent.is_joined else [[name] for name in ends]
@@ -260,7 +266,7 @@ def _limits(plan: Plan) -> tuple[int, int]:
 
 
 def _built_in_steps(plan: Plan, group: Group) -> dict[str, list[BoundStep]]:
-    """Each language's training steps, but for the user's code, which is meant for sentences."""
+    """Each language's training steps without the user's code, which may fail on a lone term."""
     return {
         name: [bound for bound in plan.splits.training_steps(name) if not bound.step.user_code]
         for name in group

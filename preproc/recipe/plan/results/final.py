@@ -1,8 +1,14 @@
-"""Planning final/: the finished text for other tools, under names that no step changes."""
+"""Planning final/: the finished text for other tools, under names that no step changes.
+
+Each split first becomes one or more `FinalSet`s: with its tags, by direction or mixed into one.
+Each set is then written in the recipe's formats.
+"""
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from preproc.corpus.formats import format_named
@@ -10,8 +16,10 @@ from preproc.corpus.formats.interface import Columns, WriteRequest
 from preproc.corpus.settings import kind_of
 from preproc.dataset.builder import staged
 from preproc.dataset.layout import dictionary_path
+from preproc.dataset.mixture import Direction, draws_of
 from preproc.engine.chunks import aligned_blocks
 from preproc.engine.jobs import FileJob, Reporter, run_jobs
+from preproc.errors import PreprocError
 from preproc.files.paths import NamedPath, StrPath
 from preproc.files.reading import ReadOptions
 from preproc.files.reading.source import open_sources
@@ -19,20 +27,38 @@ from preproc.files.writing.output import write_output
 from preproc.native.scan import count_lines
 from preproc.recipe import toolkits
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.results.final_sets import FinalSet, plan_final_sets
-from preproc.recipe.plan.task import TaskContext, TaskResult
+from preproc.recipe.plan.results.binarize import parts_of
+from preproc.recipe.plan.splits import Split
+from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.stages.mixing import MixedRange, write_mixed
 from preproc.text.vocabulary.dictionary import Dictionary
 from preproc.workdir import FINAL
 
 TABLE_FORMATS = "parquet", "jsonl"
+# The sides of a text that has several directions.
+ROLES = "source", "target"
+
+
+@dataclass(frozen=True)
+class FinalSet:
+    """The files that become one split in final/, such as `train` or `valid.en-de`."""
+
+    name: str
+    # Each side's name, such as `de` or `source`, with the language whose dictionary it uses.
+    sides: dict[str, str]
+    columns: tuple[str, ...]
+    # The file of each side, span stream and column.
+    files: dict[str, Path]
+    # A task whose `lines_out` is the number of lines.
+    counter: Task
 
 
 def plan_final(plan: Plan) -> None:
-    """The tasks write to `staged` paths, as those of data-bin/ do, and the run publishes them."""
+    """Plan the files of final/. Their tasks write to `staged` paths, which the run publishes."""
     formats = plan.recipe.output.formats
     if {*formats} == {"data-bin"}:
         return
-    sets = plan_final_sets(plan)
+    sets = _plan_sets(plan)
     if "text" in formats:
         for split in sets:
             for name in split.files:
@@ -46,8 +72,117 @@ def plan_final(plan: Plan) -> None:
         _plan_card(plan, tables[0], sets)  # `datasets` takes one format for a folder
     if plan.recipe.output.binarizes:
         for language in plan.languages:
-            name = dictionary_path("", language)
-            _plan_from_dictionary(plan, name, language, Dictionary.to_bytes)
+            _plan_from_dictionary(
+                plan, dictionary_path("", language), language, Dictionary.to_bytes
+            )
+
+
+def _plan_sets(plan: Plan) -> list[FinalSet]:
+    """Return the sets. A split without tags or a language pair in its name is used as it is."""
+    recipe, train = plan.recipe, plan.splits.select(["train"])
+    has_several = len(recipe.trained) > 1
+    weights = {corpus.weight for corpus in plan.splits.corpora("train")}
+    is_weighted = weights != {1} or (plan.temperature > 1 and has_several)
+    is_mixed = is_weighted if recipe.output.mixed is None else recipe.output.mixed
+    sets = [_plan_joining(plan, "train", train, recipe.trained, is_epoch=True)] if is_mixed else []
+    splits = [split for split in plan.splits.values() if not (is_mixed and split.base == "train")]
+    if is_mixed and has_several:  # a toolkit validates on one pair of files
+        for name in dict.fromkeys(split.base for split in splits if kind_of(split.name) == "valid"):
+            pairs = [split for split in splits if split.base == name]
+            sets.append(_plan_joining(plan, name, pairs, recipe.trained))
+    for split in splits:
+        corpora = split.provenance.present
+        if split.has_pair or any(corpus.tag for corpus in corpora):
+            for direction in dict.fromkeys(chain(*(corpus.directions for corpus in corpora))):
+                name = f"{split.base}.{direction}" if has_several else split.base
+                sets.append(_plan_joining(plan, name, [split], [direction]))
+        else:
+            files = {name: split.files[name] for name in (*split.binarized, *split.columns)}
+            sides = {language: language for language in split.languages}
+            counter = plan.binarizers[split.name, split.languages[0]]
+            sets.append(FinalSet(split.name, sides, split.columns, files, counter))
+    return sets
+
+
+def _plan_joining(
+    plan: Plan,
+    name: str,
+    splits: Sequence[Split],
+    directions: Sequence[Direction],
+    *,
+    is_epoch: bool = False,
+) -> FinalSet:
+    """Make one text of the splits' corpora in these directions, with tags before the sources.
+
+    An epoch is weighted and shuffled. Otherwise the text has each line once, in order.
+    """
+    corpora = [corpus for split in splits for corpus in split.provenance.corpora]
+    columns = (*dict.fromkeys(column for split in splits for column in split.columns),)
+    # The sides of the first direction. Their dictionaries serve the other directions too.
+    first_sides = next(
+        _sides(split, direction)
+        for split in splits
+        for corpus in split.provenance.corpora
+        for direction in corpus.directions
+        if direction in directions
+    )
+    sides = [*ROLES] if len(directions) > 1 else first_sides
+    if taken := {*sides} & {*columns}:
+        raise PreprocError(
+            f"a mixed text has a side called {min(taken)}; rename that further column"
+        )
+    files = {side: plan.paths.part(name, "final", side) for side in (*sides, *columns)}
+    inputs = [path for split in splits for path in split.files.values()]
+    inputs += [plan.sizes[split.name].outputs[0] for split in splits if plan.sizes]
+    weights = [plan.temperature, *(corpus.weight for corpus in corpora)] if is_epoch else []
+    target_tags = plan.recipe.target_tags
+    key = [(corpus.directions, corpus.tag) for corpus in corpora], directions, target_tags, weights
+
+    @plan.task(
+        "mix" if is_epoch else "add tags",
+        name,
+        inputs=inputs,
+        texts={path: side for side, path in files.items()},
+        key=(key, [*files]),
+    )
+    def write(context: TaskContext) -> TaskResult:
+        parts = [
+            (split, part)
+            for split in splits
+            for part in parts_of(split, split.provenance.sizes(context))
+            if part.direction in directions
+        ]
+        lines = [part.lines for _, part in parts]
+        draws = draws_of([part for _, part in parts], plan.temperature) if is_epoch else lines
+        ranges = [
+            MixedRange(
+                files=tuple(
+                    NamedPath.absolute(split.files[side]) if side in split.files else None
+                    for side in (*_sides(split, part.direction), *columns)
+                ),
+                lines=range(part.start, part.start + part.lines),
+                draws=count,
+                tags=(*filter(None, (target_tags.get(part.direction.target), part.tag)),),
+            )
+            for (split, part), count in zip(parts, draws, strict=True)
+        ]
+        outputs = [*map(NamedPath.absolute, files.values())]
+        scratch = plan.paths.scratch.absolute() if is_epoch else None
+        mix = partial(write_mixed, ranges, outputs, context.options.reading, scratch)
+        run_jobs("mix", [FileJob.reading(inputs, mix)], context.options)
+        return TaskResult(sum(lines), sum(draws))
+
+    languages = {
+        side: language
+        for side, language in zip(sides, first_sides, strict=True)
+        if language in plan.languages
+    }
+    return FinalSet(name, languages, columns, files, write)
+
+
+def _sides(split: Split, direction: Direction) -> list[str]:
+    """The split's languages and any span stream, with the direction's source first."""
+    return sorted(split.binarized, key=lambda name: name != direction.source)
 
 
 def _plan_text(plan: Plan, split: FinalSet, name: str) -> None:
@@ -82,9 +217,13 @@ def _plan_toolkits(plan: Plan, sets: Sequence[FinalSet]) -> None:
             for split in sets
             if kind_of(split.name) == "valid" and [*split.sides] == [*train.sides]
         )
-        files = toolkits.ToolkitFiles(train.sides, min(names, default=None))
-        _plan_configuration(plan, "marian.yml", toolkits.marian_configuration(plan.recipe, files))
-        _plan_configuration(plan, "eole.yaml", toolkits.eole_configuration(plan.recipe, files))
+        valid = min(names, default=None)
+        _plan_configuration(
+            plan, "marian.yml", toolkits.marian_configuration(plan.recipe, train.sides, valid)
+        )
+        _plan_configuration(
+            plan, "eole.yaml", toolkits.eole_configuration(plan.recipe, train.sides, valid)
+        )
 
 
 def _plan_configuration(plan: Plan, name: str, content: str) -> None:
@@ -102,6 +241,7 @@ def _write_unless_edited(output: Path, content: bytes) -> TaskResult:
         return text + comment.format(remark).encode()
 
     old = output.read_bytes() if output.is_file() and not output.is_symlink() else b""
+    # Release 0.2.0 wrote the content without a checksum.
     is_edited = old not in (b"", content, signed(old[: old.rfind(b"\n", 0, -1) + 1]))
     write_output(staged(output), old if is_edited else signed(content))
     warning = f"{FINAL}/{output.name} was edited, and stays; delete it to get one for this recipe"
@@ -109,7 +249,10 @@ def _write_unless_edited(output: Path, content: bytes) -> TaskResult:
 
 
 def _plan_table(plan: Plan, split: FinalSet, sets: Sequence[FinalSet], format: str) -> None:
-    """Plan a JSONL or Parquet file. `datasets` wants equal columns in splits of equal languages."""
+    """Plan a JSONL or Parquet file.
+
+    Hugging Face's `datasets` wants the same columns in all splits that have the same languages.
+    """
     languages, ids = (*split.sides,), plan.recipe.output.ids
     alike = (other for other in sets if (*other.sides,) == languages)
     extra = (*dict.fromkeys(name for other in alike for name in other.columns),)
@@ -121,8 +264,7 @@ def _plan_table(plan: Plan, split: FinalSet, sets: Sequence[FinalSet], format: s
     @plan.task(f"write {format}", split.name, languages, inputs=inputs, outputs=[output], key=key)
     def write(context: TaskContext) -> None:
         options = context.options
-        dictionaries = tuple(map(context.data_bin.dictionary, with_ids))
-        request = WriteRequest(languages, extra, dictionaries)
+        request = WriteRequest(languages, extra, tuple(map(context.data_bin.dictionary, with_ids)))
         files = {name: NamedPath.absolute(path) for name, path in sources.items()}
         target = NamedPath.absolute(staged(output))
         work = partial(
@@ -154,6 +296,7 @@ def _write_table(
 
 
 def _plan_card(plan: Plan, format: str, sets: Sequence[FinalSet]) -> None:
+    """Plan final/README.md, the card that tells `datasets` which files are which splits."""
     output = plan.paths.final / "README.md"
     languages = {split.name: (*split.sides,) for split in sets}
     counters = {split.name: split.counter for split in sets}

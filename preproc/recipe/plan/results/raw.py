@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from preproc.engine.ranges import concatenate
-from preproc.files.paths import remove_if_present
 from preproc.files.reading.reader import read_blocks
 from preproc.files.writing.output import write_output
 from preproc.recipe.plan.graph import Plan
@@ -17,23 +16,23 @@ from preproc.text.transform import TransformSpec, fuse
 
 
 def plan_raw(plan: Plan, split: Split, files: dict[str, Path] | None = None) -> dict[str, Path]:
-    """Return a file for each language: `files`, or else text/SPLIT.raw.LANG, for BLEU."""
+    """Plan and return the raw text of each language: in `files`, or else in text/SPLIT.raw.LANG."""
     provenance = split.provenance
     outputs = files or {
         language: plan.paths.text(split.name, RAW, language) for language in split.languages
     }
-    sources = [path for corpus in provenance.corpora for path in corpus.inputs]
 
     @plan.task(
         "keep raw text",
         split.name,
         split.languages,
-        inputs=sources,
+        inputs=[path for corpus in provenance.corpora for path in corpus.inputs],
         upstream=provenance.tasks if provenance.selections else (),
         outputs=outputs.values(),
         key=provenance.cache_key,
     )
     def write(context: TaskContext) -> TaskResult:
+        # Each corpus's sides. The run removes the scratch folder when it ends.
         parts = [
             [plan.paths.scratch / f"{number}.{path.name}" for path in outputs.values()]
             for number in range(1, len(provenance.corpora) + 1)
@@ -44,8 +43,6 @@ def plan_raw(plan: Plan, split: Split, files: dict[str, Path] | None = None) -> 
             context.write_sides(sides, [select] * len(sides), files, reading=corpus.reading)
         for output, pieces in zip(outputs.values(), zip(*parts, strict=True), strict=True):
             concatenate(pieces, output, context.options)
-            for piece in pieces:
-                remove_if_present(piece)
         return TaskResult(provenance.lines(context), provenance.lines(context))
 
     return outputs
@@ -60,6 +57,7 @@ def plan_references(plan: Plan, split: Split) -> Path | None:
     languages = provenance.references
     if not languages:
         return None
+    # Corpora may differ in the language of their references. The target's are kept.
     language = max(languages.values(), key=split.languages.index)
     sources = [path for path in languages if languages[path] == language]
     output = plan.paths.text(split.name, RAW, "references", language)

@@ -38,7 +38,7 @@ def plan_rejected(plan: Plan) -> None:
     inputs += [path for _, _, corpus in unpacked for path in corpus.unpacked or ()]
     keys: list[object] = [(step.label, str(step.task), step.before.cache_key) for step in filters]
     keys += [str(corpus.unpacking) for _, _, corpus in unpacked]
-    # The heads of the text columns, and for each split the languages under them.
+    # The header of the text columns, and for each split the languages that go into them.
     heads, sides = plan.languages, dict.fromkeys(plan.splits, plan.languages)
     if plan.recipe.is_multilingual:
         heads = "source", "target"
@@ -80,7 +80,7 @@ class _Listing:
         self.result = TaskResult()
         self._sides = sides
         self._context = context
-        # By split, step and reason.
+        # The examples so far, by split, step and reason.
         self._shown: Counter[tuple[str, str, bytes]] = Counter()
 
     def of_reader(self, split: str, number: int, corpus: CorpusLines) -> Iterator[bytes]:
@@ -98,14 +98,16 @@ class _Listing:
         rows, again = tee(filtered.rows())
         origins = provenance.origins((int(row[0]) - 1 for row in again), self._context)
         for number, dropped in groupby(zip(origins, rows, strict=True), lambda item: item[0][0]):
-            corpus, lines = (
-                provenance.corpora[number],
-                self._context.lines(provenance.readers[number]),
-            )
+            corpus, reader = provenance.corpora[number], provenance.readers[number]
             place_of = RowFinder(corpus).place_of
             placed = ((*place_of(line), row[1], row[2]) for (_, line), row in dropped)
             yield from self._of_corpus(
-                filtered.task, filtered.label, placed, number=number, name=corpus.name, lines=lines
+                filtered.task,
+                filtered.label,
+                placed,
+                number=number,
+                name=corpus.name,
+                lines=self._context.lines(reader),
             )
 
     def _of_corpus(
@@ -135,15 +137,16 @@ class _Listing:
         columns = "\t".join(
             "%b" if side == judged[0] else "" for side in languages if side not in judged[1:]
         )
-        form = f"{split}\t%b\t%d\t{label}\t%b\t{columns}\n".encode()
+        template = f"{split}\t%b\t%d\t{label}\t%b\t{columns}\n".encode()
         counts: Counter[bytes] = Counter()
+        # By reason: the first example, for the warning, and a random sample, for the report.
         firsts: dict[str, Example] = {}
         drawn: dict[bytes, list[Rejection]] = defaultdict(list)
         chance = random.Random(0).random
         for shard, shard_rows in groupby(rows, itemgetter(0)):
             field = shard.translate(AS_FIELD | {10: " "}).encode(errors="backslashreplace")
             for _, row, reason, texts in shard_rows:
-                yield form % (field, row, reason, texts)
+                yield template % (field, row, reason, texts)
                 count = counts[reason] = counts[reason] + 1
                 # Reservoir sampling.
                 if (place := chance() * count) >= DRAWN and count > EXAMPLES:

@@ -13,9 +13,8 @@ from preproc.corpus.settings import CorpusSettings, is_held_out, kind_of
 from preproc.dataset.mixture import Direction, listed
 from preproc.errors import PreprocError, check_known, within
 from preproc.recipe.corpus_transforms.interface import CorpusTransform, transforms_of
-from preproc.recipe.directions import Pair, expanded
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.schema import Recipe
+from preproc.recipe.schema import Pair, Recipe, expanded
 
 
 class PairCorpus(NamedTuple):
@@ -25,7 +24,7 @@ class PairCorpus(NamedTuple):
     settings: CorpusSettings
     # The languages to read, in the corpus's order.
     languages: tuple[str, ...]
-    # All the corpus's languages, if it has more than those.
+    # All the corpus's languages, if it has more than `languages`. They help to find its columns.
     among: tuple[str, ...] = ()
     directions: tuple[Direction, ...] = ()
     transforms: tuple[CorpusTransform, ...] = ()
@@ -34,7 +33,7 @@ class PairCorpus(NamedTuple):
 def pairs_of(
     corpus: CorpusSettings, split: str, recipe: Recipe, folder: DataFolder
 ) -> dict[Pair, PairCorpus]:
-    """The corpus for each pair that it serves. In a mono split, the key is `recipe.languages`."""
+    """The corpus narrowed to each pair that it serves. A mono split's key is `recipe.languages`."""
     _check_keys(corpus, split, recipe)
     if kind_of(split) == "mono":
         mono = PairCorpus(corpus, corpus.languages or recipe.languages)
@@ -46,19 +45,18 @@ def pairs_of(
     adds_language = any(kind.adds_language for kind, _ in transforms_of(corpus).values())
     languages = _languages_of(corpus, recipe, folder, adds_language=adds_language)
     served = {
-        pair: _for_pair(corpus, languages, pair)._replace(directions=(*directions,))
+        pair: _for_pair(corpus, languages, pair, directions)
         for pair, directions in pairs.items()
         if directions and (adds_language or {*pair} <= {*languages})
     }
     if served := _with_transforms(corpus, served, recipe, split, languages):
         return served
-    name = _name_of(corpus)
     if len(languages) == 1:
-        raise only_one_language(name, languages)
+        raise only_one_language(_name_of(corpus), languages)
     subject = "the directions for it" if corpus.directions else "the directions"
     messages.warn(
-        f"{name} is left out of {split}: it has {', '.join(languages)}, and {subject} "
-        f"are {listed(chain(*pairs.values())) or 'none'}"
+        f"{_name_of(corpus)} is left out of {split}: it has {', '.join(languages)}, and "
+        f"{subject} are {listed(chain(*pairs.values())) or 'none'}"
     )
     return {}
 
@@ -82,6 +80,7 @@ def _with_transforms(
 
 
 def only_one_language(name: str, languages: Sequence[str]) -> PreprocError:
+    """The error for a monolingual corpus in a split of pairs."""
     return PreprocError(
         f"{name} has only {' and '.join(languages)}; text in one language goes into a split of its "
         "own: mono, mono1 and so on, or gets its other side from a model, by `translate_with`"
@@ -131,7 +130,10 @@ def _languages_of(
     )
 
 
-def _for_pair(corpus: CorpusSettings, languages: Sequence[str], pair: Pair) -> PairCorpus:
+def _for_pair(
+    corpus: CorpusSettings, languages: Sequence[str], pair: Pair, directions: Sequence[Direction]
+) -> PairCorpus:
+    """Narrow a corpus that has `languages` to one pair."""
     files = corpus.files
     narrowed = msgspec.structs.replace(
         corpus,
@@ -141,7 +143,8 @@ def _for_pair(corpus: CorpusSettings, languages: Sequence[str], pair: Pair) -> P
         columns={name: column for name, column in corpus.columns.items() if name in pair},
     )
     needed = (*(name for name in languages if name in pair),)
-    return PairCorpus(narrowed, needed, (*languages,) if len(languages) > len(needed) else ())
+    among = (*languages,) if len(languages) > len(needed) else ()
+    return PairCorpus(narrowed, needed, among, (*directions,))
 
 
 def _name_of(corpus: CorpusSettings) -> str:
@@ -152,14 +155,16 @@ def _name_of(corpus: CorpusSettings) -> str:
 def check_directions(plan: Plan) -> None:
     """Each direction needs training text, unless a fine-tuned multilingual model has it already."""
     recipe = plan.recipe
-    before = recipe.parent.directions if recipe.parent else []
-    known = before if len(before) > 1 else []
     for kind in "train", "valid":
         served = {
             direction for corpus in plan.splits.corpora(kind) for direction in corpus.directions
         }
         lacking = [direction for direction in recipe.trained if direction not in served]
-        new = [direction for direction in lacking if direction not in known or not served]
+        new = [
+            direction
+            for direction in lacking
+            if direction not in recipe.inherited_directions or not served
+        ]
         if kind == "train" and new:
             raise PreprocError(
                 f"no corpus of splits.train serves {listed(new)}; add one, check the names of "
@@ -171,7 +176,7 @@ def check_directions(plan: Plan) -> None:
 
 
 def check_tags(plan: Plan) -> None:
-    """A corpus's tag must be one that the model is trained on, and no target language's."""
+    """Refuse a corpus's tag that no training corpus has, or that stands for a target language."""
     parent = plan.recipe.parent
     trained = {corpus.tag for corpus in plan.splits.corpora("train") if corpus.tag}
     trained.update(parent.description.corpus_tags if parent else ())

@@ -1,6 +1,6 @@
 """Making the splits that a recipe lists, each with its corpora as files of plain lines.
 
-A corpus that is such files already is read in place. A task unpacks any other, such as a table.
+A corpus of plain lines is read in place. Any other, such as a table, is unpacked by a task.
 """
 
 import os
@@ -20,7 +20,6 @@ from preproc.errors import PreprocError, within
 from preproc.files.compression import format_of_name
 from preproc.files.reading import ReadOptions
 from preproc.files.stored.versioned import write_json
-from preproc.recipe.directions import Pair
 from preproc.recipe.plan.corpora import CorpusLines, StoredAccount, UnpackedFiles
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.provenance import Provenance
@@ -34,6 +33,7 @@ from preproc.recipe.plan.sources.pairs import (
 from preproc.recipe.plan.sources.transformed import plan_transform
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+from preproc.recipe.schema import Pair
 from preproc.workdir import DOWNLOAD
 
 # Raise this when a fix changes what a reader gives, so that the cache unpacks again.
@@ -42,7 +42,7 @@ READERS_REVISION = 1
 
 def plan_sources(plan: Plan, reading: ReadOptions) -> None:
     """Fill `plan.splits`. An entry of [splits] gives a split for each language pair that it has."""
-    recipe, unpacker = plan.recipe, _Unpacker(plan)
+    recipe = plan.recipe
     root = recipe.data.folder or recipe.workdir / DOWNLOAD
     for name, sha256 in recipe.data.sha256.items():
         _plan_download(plan, f"{str(recipe.data.url).rstrip('/')}/{name}", sha256, root / name)
@@ -60,7 +60,7 @@ def plan_sources(plan: Plan, reading: ReadOptions) -> None:
             for pair, name in names.items():
                 if entries := [by_pair[pair] for by_pair in served if pair in by_pair]:
                     corpora = [(entry, _locate(entry, pair, folder)) for entry in entries]
-                    plan.splits[name] = _plan_split(plan, name, pair, corpora, unpacker)
+                    plan.splits[name] = _plan_split(plan, name, pair, corpora)
     check_directions(plan)
     check_tags(plan)
 
@@ -77,7 +77,8 @@ def _plan_download(plan: Plan, url: str, sha256: str, path: Path) -> None:
 
 def _locate(entry: PairCorpus, pair: Pair, folder: DataFolder) -> CorpusFiles:
     files = folder.locate(entry.settings, entry.languages)
-    # A test set's file names its languages, and the one that is read last gets further references.
+    # A file with further references names its languages itself. Read the target last, as the
+    # references are taken for the last language.
     if format_named(files.format).has_references and not entry.settings.languages:
         in_order = tuple(name for name in pair if name in files.request.languages)
         return folder.locate(entry.settings, in_order)
@@ -91,8 +92,8 @@ def _plan_split(
     name: str,
     pair: Pair,
     corpora: Sequence[tuple[PairCorpus, CorpusFiles]],
-    unpacker: "_Unpacker",
 ) -> Split:
+    """Make one language pair's split from its entries in [splits], each with its files."""
     languages = corpora[0][1].request.languages if kind_of(name) == "mono" else pair
     if kind_of(name) == "mono" and len(languages) > 1:
         raise PreprocError(f'give one language: {{files = {{{languages[1]} = "..."}}}}')
@@ -110,12 +111,16 @@ def _plan_split(
         if is_plain and not (unpacks_packed and _is_packed(files)):
             corpus = _in_place(files)
         else:
-            corpus = unpacker.plan_unpacking(files, name, number)
+            corpus = _plan_unpacking(plan, files, name, number)
         for transform in entry.transforms:
             corpus = plan_transform(plan, corpus, transform, name)
-        weight, tag = entry.settings.weight, entry.settings.tag
         lines.append(
-            replace(corpus.in_order(languages), directions=entry.directions, weight=weight, tag=tag)
+            replace(
+                corpus.in_order(languages),
+                directions=entry.directions,
+                weight=entry.settings.weight,
+                tag=entry.settings.tag,
+            )
         )
     columns = dict.fromkeys(column for corpus in lines for column in corpus.extra_columns)
     return Split(name, Provenance((*lines,)), {language: [] for language in languages}, (*columns,))
@@ -127,83 +132,81 @@ def _is_packed(corpus: CorpusFiles) -> bool:
 
 
 def _in_place(corpus: CorpusFiles) -> CorpusLines:
-    paths = [path.file / path.member for path in corpus.shards[0]]
-    files = dict(zip(corpus.request.languages, paths, strict=True))
+    sides = zip(corpus.request.languages, corpus.shards[0], strict=True)
+    files = {language: path.file / path.member for language, path in sides}
     return CorpusLines(corpus, {**files}, corpus.inputs, corpus.request.reading)
 
 
-class _Unpacker:
-    """Plans a task for each corpus. The first to run reads all of them, to keep the pool busy."""
+def _plan_unpacking(plan: Plan, corpus: CorpusFiles, split: str, number: int) -> CorpusLines:
+    """Plan the task that writes a corpus as lines. `number` is its place in the split, from 1."""
+    paths, stem = plan.paths, f"{split}.{number}.unpacked"
+    has_references = format_named(corpus.format).has_references and is_held_out(split)
+    request, suffix = replace(corpus.request, references=has_references), paths.compression(split)
+    corpus = replace(corpus, request=request, unpacked_suffix=suffix)
+    sides = {name: paths.part(stem, name, suffix=suffix) for name in request.languages}
+    extra = {name: paths.part(stem, name, suffix=suffix) for name in request.extra_columns}
+    references = [paths.part(stem, "references", "tsv")] if has_references else []
+    record = UnpackedFiles.named(paths.part(stem))
+    shards = [corpus.shard_name(path) for shard in corpus.shards for path in shard]
+    members = [path.member for path in corpus.shards[0]]
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._corpora: dict[Task, CorpusFiles] = {}
+    @plan.task(
+        f"unpack {corpus.name}",
+        split,
+        request.languages,
+        inputs=corpus.inputs,
+        texts={path: name for name, path in (sides | extra).items()},
+        outputs=[*references, *record],
+        key=(READERS_REVISION, corpus.format, request, shards, members),
+        corpus=corpus,
+    )
+    def task(context: TaskContext) -> TaskResult:
+        return _unpack(plan, task, context, [*task.texts, *references], record)
 
-    def plan_unpacking(self, corpus: CorpusFiles, split: str, number: int) -> CorpusLines:
-        """`number` is the corpus's place in the split, from 1."""
-        paths, stem = self._plan.paths, f"{split}.{number}.unpacked"
-        has_references = format_named(corpus.format).has_references and is_held_out(split)
-        request = replace(corpus.request, references=has_references)
-        corpus, suffix = replace(corpus, request=request), paths.compression(split)
-        sides = {name: paths.part(stem, name, suffix=suffix) for name in request.languages}
-        extra = {name: paths.part(stem, name, suffix=suffix) for name in request.extra_columns}
-        texts = {path: name for name, path in (sides | extra).items()}
-        references = [paths.part(stem, "references", "tsv")] if has_references else []
-        record = UnpackedFiles.named(paths.part(stem))
-        shards = [corpus.shard_name(path) for shard in corpus.shards for path in shard]
-        members = [path.member for path in corpus.shards[0]]
+    plan.unpackings[task] = corpus
+    return CorpusLines(
+        source=corpus,
+        files={**sides},
+        inputs=(*sides.values(),),
+        reading=ReadOptions("utf-8", max_line_bytes=request.reading.max_line_bytes),
+        unpacking=task,
+        unpacked=record,
+        extra_columns=extra,
+        references=next(iter(references), None),
+    )
 
-        @self._plan.task(
-            f"unpack {corpus.name}",
-            split,
-            request.languages,
-            inputs=corpus.inputs,
-            texts=texts,
-            outputs=[*references, *record],
-            key=(READERS_REVISION, corpus.format, request, shards, members),
-            corpus=corpus,
-        )
-        def task(context: TaskContext) -> TaskResult:
-            return self._unpack(task, context, columns=[*texts, *references], record=record)
 
-        self._corpora[task] = replace(corpus, unpacked_suffix=suffix)
-        return CorpusLines(
-            source=corpus,
-            files={**sides},
-            inputs=(*sides.values(),),
-            reading=ReadOptions("utf-8", max_line_bytes=request.reading.max_line_bytes),
-            unpacking=task,
-            unpacked=record,
-            extra_columns=extra,
-            references=next(iter(references), None),
-        )
+def _unpack(
+    plan: Plan, task: Task, context: TaskContext, columns: Sequence[Path], record: UnpackedFiles
+) -> TaskResult:
+    """Unpack a corpus's sections into scratch space, and join them into `columns` and `record`.
 
-    def _unpack(
-        self, task: Task, context: TaskContext, *, columns: Sequence[Path], record: UnpackedFiles
-    ) -> TaskResult:
-        """Unpack the corpus's sections into scratch space, unless that is done, and join them."""
-        options, corpus = context.source_options, self._corpora[task]
-        scratch, corpora = self._plan.paths.scratch, [corpus]
-        if context.done.isdisjoint(self._corpora):
-            others = (other for other in self._corpora if other is not task)
-            corpora += (self._corpora[other] for other in others if context.is_pending(other))
-        sections, *later = sections_of(corpora, scratch, options)
-        accounts = unpack([*chain(sections, *later)], options)[: len(sections)]
-        findings = check_corpus(corpus, accounts)
-        for note in findings.notes:
-            messages.note(note)
-        parts = [
-            [*section.columns, section.folder.file(ROWS), section.folder.file(REJECTED)]
-            for section in sections
-        ]
-        for output, *pieces in zip([*columns, record.rows, record.rejected], *parts, strict=True):
-            if len(pieces) == 1:
-                os.replace(pieces[0], output)
-            else:
-                concatenate(pieces, output, options)
-        write_json(record.account, StoredAccount(sections=accounts))
-        for section in sections:
-            section.folder.remove()
-        remove_tar_shards(corpus, scratch)
-        pairs, counts = sum(account.pairs for account in accounts), rejected_in(accounts)
-        return TaskResult(pairs + sum(counts.values()), pairs, counts, warnings=findings.warnings)
+    The first such task of a run unpacks the later ones' sections too, to keep the workers busy.
+    """
+    options, corpora = context.source_options, plan.unpackings
+    is_first = context.done.isdisjoint(corpora)
+    ahead = (
+        corpora[other]
+        for other in corpora
+        if is_first and other is not task and context.is_pending(other)
+    )
+    sections, *later = sections_of([corpora[task], *ahead], plan.paths.scratch, options)
+    accounts = unpack([*chain(sections, *later)], options)[: len(sections)]
+    findings = check_corpus(corpora[task], accounts)
+    for note in findings.notes:
+        messages.note(note)
+    parts = [
+        [*section.columns, section.folder.file(ROWS), section.folder.file(REJECTED)]
+        for section in sections
+    ]
+    for output, *pieces in zip([*columns, record.rows, record.rejected], *parts, strict=True):
+        if len(pieces) == 1:
+            os.replace(pieces[0], output)
+        else:
+            concatenate(pieces, output, options)
+    write_json(record.account, StoredAccount(sections=accounts))
+    for section in sections:
+        section.folder.remove()
+    remove_tar_shards(corpora[task], plan.paths.scratch)
+    pairs, counts = sum(account.pairs for account in accounts), rejected_in(accounts)
+    return TaskResult(pairs + sum(counts.values()), pairs, counts, warnings=findings.warnings)

@@ -21,7 +21,7 @@ from preproc.recipe.plan.task import TaskContext, TaskResult
 def plan_transform(
     plan: Plan, corpus: CorpusLines, transform: CorpusTransform, split: str
 ) -> CorpusLines:
-    """Return the corpus as the transform leaves it."""
+    """Plan a plain copy of the corpus and the transform on it. Return the transformed corpus."""
     stem, keeps_rows = _stem(plan, corpus, transform, split), transform.keeps_rows
     copies = {language: plan.paths.part(stem, language) for language in corpus.files}
     inputs = copies if keeps_rows else copies | corpus.extra_columns
@@ -31,7 +31,7 @@ def plan_transform(
     files = {name: path for name, path in columns.items() if name in plan.languages}
     record = UnpackedFiles.named(plan.paths.part(stem))
 
-    # With a copy, the slow task depends on the text alone, however the recipe comes to read it.
+    # The slow task reads a copy, so that it is not redone when only the way of reading changes.
     @plan.task(
         f"copy {corpus.name}",
         split,
@@ -78,7 +78,7 @@ def plan_transform(
 
 
 def _stem(plan: Plan, corpus: CorpusLines, transform: CorpusTransform, split: str) -> str:
-    """The start of the files' names. It stays the same if the corpus moves within the recipe."""
+    """An unused stem for the files' names, which stays if the corpus moves within the recipe."""
     source, taken = corpus.source, plan.writers.keys()
     names = [os.path.relpath(str(path), source.folder) for shard in source.shards for path in shard]
     identity = names, source.request.skip, source.request.limit, *transform.new_columns
@@ -96,7 +96,7 @@ def _stem(plan: Plan, corpus: CorpusLines, transform: CorpusTransform, split: st
 def _write_record(corpus: CorpusLines, way_back: WayBack, record: UnpackedFiles) -> dict[str, int]:
     """Record rows and rejections as if a reader had made the new lines. Count them by reason.
 
-    The rejections of the corpus's own reader carry over, as sections without pairs.
+    The rejections of the reader that came before carry over, as sections without pairs.
     """
     earlier = corpus.unpacked
     sections = [replace(section, pairs=0) for section, _ in earlier.sections()] if earlier else []
@@ -106,7 +106,9 @@ def _write_record(corpus: CorpusLines, way_back: WayBack, record: UnpackedFiles)
         for shard, group in groupby(way_back.rejected, lambda unit: place_of(unit.row)[0]):
             units = [unit._replace(row=place_of(unit.row)[1]) for unit in group]
             listing.write(listing_of(units))
-            sections.append(SectionAccount(shard, rejected={**Counter(u.reason for u in units)}))
+            sections.append(
+                SectionAccount(shard, rejected={**Counter(unit.reason for unit in units)})
+            )
     with atomic_write(record.rows) as runs:
         places = map(RowFinder(corpus).place_of, way_back.origins)
         for shard, rows in groupby(places, itemgetter(0)):

@@ -1,1 +1,1 @@
-"""Planning a recipe's steps. `dispatch.py` sends each to the module for its interface."""
+"""Planning a recipe's steps, with a module for each interface of a step."""

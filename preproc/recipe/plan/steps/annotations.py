@@ -37,44 +37,46 @@ def _plan_stream(plan: Plan, step: Annotator, split: Split, context: StepContext
     source_name = annotation_name(language, step.source) if step.source else language
     if step.source and source_name not in split.streams:
         kind = next(kind for kind in KINDS if vars(step_class(kind)).get("stream") == step.source)
-        needed = f"put a {kind} step before"
-        raise PreprocError(f"{split.name} has no {step.source} in {language}; {needed}")
-    inputs, key = step.inputs(context), step.revised(step.cache_key(context))
+        raise PreprocError(
+            f"{split.name} has no {step.source} in {language}; put a {kind} step before"
+        )
+    step_inputs, key = step.inputs(context), step.revised(step.cache_key(context))
+    # The steps that give a word its size in subwords, and those to undo to get the words back.
     sizing = _subword_steps(plan, split, source_name) if step.binarized else []
     joining = None if step.source else _joining_steps(plan, split, language)
     if not step.source:
         key = key, joining and plan.contexts.cache_keys(joining, language)
         write_split(plan, split, [language])
-    source = split.files[source_name]
-    split.files[name] = plan.paths.text(split.name, context.label, name)
-    split.streams[name] = Stream(step, language, len(split.steps[language]))
-    counts = [plan.paths.stream_counts(name)] if step.binarized and split.name == "train" else []
-    outputs = [split.files[name], *counts]
-    inputs = [source, *inputs, *plan.contexts.learned_by([*sizing, *(joining or ())])]
     if step.binarized:
         key = key, plan.contexts.cache_keys(sizing, language), plan.protected
-
-    title = f"{context.label} at all sizes" if step.stream == ALL_SPANS else context.label
+    source = split.files[source_name]
+    output = split.files[name] = plan.paths.text(split.name, context.label, name)
+    split.streams[name] = Stream(step, language, len(split.steps[language]))
+    counts = [plan.paths.stream_counts(name)] if step.binarized and split.name == "train" else []
 
     @plan.task(
-        title,
+        f"{context.label} at all sizes" if step.stream == ALL_SPANS else context.label,
         split.name,
         [language],
-        inputs=inputs,
-        texts={outputs[0]: name},
+        inputs=[source, *step_inputs, *plan.contexts.learned_by([*sizing, *(joining or ())])],
+        texts={output: name},
         outputs=counts,
         key=key,
     )
     def annotate(running: TaskContext) -> TaskResult:
         splitters = (*plan.contexts.specs(sizing, language),)
         joiners = None if joining is None else (*plan.contexts.specs(joining, language, undo=True),)
-        job = AnnotationJob(source, outputs, running.options, joiners, splitters)
+        job = AnnotationJob(source, [output, *counts], running.options, joiners, splitters)
         lines, figures = step.annotate(context, job)
         return TaskResult(lines, lines, figures=figures)
 
 
 def _joining_steps(plan: Plan, split: Split, language: str) -> list[BoundStep] | None:
-    """The subword steps so far, last first. None if some text may be split in another way."""
+    """The subword steps so far, last first, whose inverses join subwords into words.
+
+    None if the text may hold subwords that they do not join: the recipe has no subword step for
+    the language, or one for only some corpora.
+    """
     earlier = [bound for bound in reversed(split.steps[language]) if bound.makes_subwords]
     steps = (step for step in plan.recipe.steps if language in (step.languages or [language]))
     has_step = any(isinstance(step, SubwordStep) for step in steps)

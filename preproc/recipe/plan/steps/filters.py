@@ -32,7 +32,7 @@ from preproc.steps.registry import default_scorer, score_filter
 from preproc.text.cleaning.checks.drift import Drift
 from preproc.text.cleaning.checks.review import LimitReview
 
-# The column that a limit on scores reads, if nothing else says.
+# The default name of the column that a limit on scores reads.
 SCORE = "score"
 
 
@@ -50,7 +50,7 @@ class StoredDrifts(msgspec.Struct, frozen=True):
 
 
 def plan_filter(plan: Plan, step: FilterStep, label: str) -> None:
-    """By default, a filter applies to the train and mono splits that it can judge."""
+    """Plan a filter step. By default, it gets the train and mono splits that it can judge."""
     suitable = [
         name
         for name, split in plan.splits.items()
@@ -58,6 +58,7 @@ def plan_filter(plan: Plan, step: FilterStep, label: str) -> None:
         and {*step.columns} <= {*split.columns}
     ]
     sides = plan.splits.sides_of(step, suitable or ["train"])
+    # The names of the step's resources, by split and then by role.
     files: dict[str, dict[str, str]] = {}
     for languages, splits in _by_languages(sides, needs_pairs=step.needs_pairs).items():
         names = plan_pair_resources(plan, step, plan.contexts.context(languages, label))
@@ -86,15 +87,18 @@ def plan_filtering(
 ) -> None:
     """Filter one split by the context's languages. Its other files follow in a second task.
 
-    `files` has the names of the step's resources, and `scores` the score column if it reads one.
+    `files` has the names of the step's resources by role, and `scores` the score column if it reads
+    one. `also_compared` has text to compare with, besides the step's `compared_splits`.
     """
     label, languages = context.label, context.languages
     context = replace(context, has_scores=bool(scores))
     others = plan.splits.select(step.compared_splits)
     if any(other is split for other in others):
         raise PreprocError(f"comparing {split.name} with itself would leave nothing of it")
-    compared = [path for language in languages for path in distinct_texts(plan, others, language)]
-    compared += also_compared
+    compared = [
+        *(path for language in languages for path in distinct_texts(plan, others, language)),
+        *also_compared,
+    ]
     write_split(plan, split)
     split.check_columns(step.columns)
     names = [*languages, *step.columns, *filter(None, [scores])]
@@ -155,6 +159,7 @@ def plan_filtering(
 
 
 def plan_scorer(plan: Plan, step: Scorer, label: str) -> None:
+    """Plan a scorer on each of its splits, and then a filter if the step limits its scores."""
     groups = _by_languages(plan.splits.sides_of(step, ["train"]), needs_pairs=True)
     for pair, splits in groups.items():
         context = plan.contexts.context(pair, label)

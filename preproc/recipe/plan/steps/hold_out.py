@@ -45,7 +45,7 @@ def plan_hold_out(plan: Plan, step: Sampler, label: str) -> None:
             raise PreprocError(f"the split {into} exists already; set `into` to a new one")
         plan.splits[into] = held = split.fork(into)
         scope, numbers = draw.scopes[split.name], partial(draw.numbers, split.name)
-        linked = draw.linked if split.name in draw.linked else []
+        linked = [draw.scopes[name].provenance for name in draw.linked if split.name in draw.linked]
         key = step.revised(step.cache_key(plan.contexts.context(split.languages, label)))
         for part, keep in (held, True), (split, False):
             inputs = [*part.files.values()]
@@ -61,16 +61,17 @@ def plan_hold_out(plan: Plan, step: Sampler, label: str) -> None:
                 label,
                 part.name,
                 part.files,
-                inputs=inputs,
+                # A table's rows decide which lines of two pairs go together.
+                inputs=[*inputs, *(path for other in linked for path in other.records)],
                 texts=texts,
-                upstream=[task for name in linked for task in draw.scopes[name].provenance.tasks],
+                upstream=[task for other in linked for task in other.tasks],
                 scopes=[] if all(scope.chosen) else [scope],
                 key=((key, keep), draw.cache_key) if linked else (key, keep),
             )(select)
             part.provenance = part.provenance.after(
                 LineSelection(task, numbers, keep, is_hold_out=True)
             )
-        absent = {at for at, is_chosen in enumerate(scope.chosen) if not is_chosen}
+        absent = {place for place, is_chosen in enumerate(scope.chosen) if not is_chosen}
         held.provenance = replace(held.provenance, absent=held.provenance.absent | absent)
         plan.hold_outs[held.provenance.tasks[-1]] = split.name
 
@@ -85,8 +86,8 @@ def _drawn_from(split: Split, step: Sampler) -> Scope:
 class _Draw:
     """The lines that one step holds out of each language pair's split.
 
-    Splits that share a file draw in turn. Each adds to the rows that the earlier ones took from it,
-    until it has its share.
+    Splits that share a file draw in turn. Each starts from the rows that earlier splits took from
+    that file, and adds rows until it has as many as it would draw alone.
     """
 
     def __init__(self, step: Sampler, scopes: Mapping[str, Scope]) -> None:
@@ -127,12 +128,14 @@ class _Draw:
         return corpora.in_split(step.choose(sum(compress(*corpora)), name))
 
     def _draw_together(self, context: TaskContext) -> dict[str, list[int]]:
+        """The numbers of the held-out lines of each linked split."""
         held, files = np.empty(0, np.int64), dict[Hashable, int]()
         for split in self.linked:
             ids = self._line_ids(split, files, context)
             drawn = ids[np.asarray(self._draw_alone(split, context), np.int64)]
             fresh = drawn[~np.isin(drawn, held)]
             if (missing := len(drawn) - int(np.isin(ids, held).sum())) > 0:
+                # Spread the missing rows evenly over the split's draw.
                 held = np.union1d(held, fresh[np.arange(missing) * len(fresh) // missing])
         return {
             split: np.flatnonzero(np.isin(self._line_ids(split, files, context), held)).tolist()
@@ -142,7 +145,7 @@ class _Draw:
     def _line_ids(
         self, split: str, files: dict[Hashable, int], context: TaskContext
     ) -> NDArray[np.int64]:
-        """An id for each line, which its row has in every split; -1 in corpora not drawn from.
+        """An id for each line, equal for the same row in all splits, or -1 outside the scope.
 
         `files` numbers the shards as they are met.
         """

@@ -1,6 +1,6 @@
 """Planning a line-wise step: the recipe's, or one of the model that the recipe fine-tunes.
 
-The step gets no task here, but waits in its splits for the next pass.
+The step gets no task here. It waits in its splits until `passes.write_split` plans a pass.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,8 +9,7 @@ import msgspec
 
 from preproc.corpus.settings import is_held_out
 from preproc.errors import PreprocError
-from preproc.recipe.inheritance import InheritedStep
-from preproc.recipe.parent import Parent
+from preproc.recipe.inheritance import InheritedStep, Parent
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.passes import write_split
 from preproc.recipe.plan.splits import Sides, Split
@@ -55,7 +54,7 @@ def _append_step(
                     f"it would change what {stream.step.stream} have measured; name it in "
                     f"`steps`, before {stream.step.kind}"
                 )
-        # Held-out text is written here as train is, so that learning anew redoes no earlier step.
+        # Write a held-out set before a step that learns, so that relearning redoes no earlier step.
         if learns and is_held_out(split.name) and split.steps[languages[0]]:
             write_split(plan, split, languages)
         for language in languages:
@@ -92,7 +91,10 @@ def plan_inherited(plan: Plan, step: Step, inherited: InheritedStep) -> None:
 def _plan_for_new_languages(
     plan: Plan, inherited: InheritedStep, languages: Sequence[str]
 ) -> dict[str, BoundStep]:
-    """A language is skipped if the recipe has given it subwords, or a step of this kind."""
+    """Bind an inherited step to languages that the model lacks, and plan what it learns for them.
+
+    A language is skipped if the recipe has given it subwords, or a step of this kind.
+    """
     step, template = inherited.step, next(iter(inherited.bound.values()))
     earlier = {
         name: [bound.step for bound in plan.splits.training_steps(name)] for name in languages
@@ -133,7 +135,7 @@ def check_inherited(plan: Plan, parent: Parent, steps: Sequence[InheritedStep]) 
                 f"steps.{inherited.label}.splits would take the step from the model, which stores "
                 "those of the test set, or else of the valid set; add that split"
             )
-    # If each of the model's languages has a subword step of its own, none applies to a new one.
+    # A new language gets no subwords from steps that each name one of the model's languages.
     kinds = [inherited.step.kind for inherited in steps if isinstance(inherited.step, SubwordStep)]
     for language in (name for name in plan.languages if name not in parent.languages):
         if kinds and not any(

@@ -1,10 +1,11 @@
 """Planning the removal of training pairs that have a side in a valid or test set.
 
-Besides a set's text, that compares two kinds of *form* which the text does not show: its further
+Training text is compared with a held-out set's text, and with the set's other *forms*: its further
 references, and its lines as the steps of another corpus would have written them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from preproc.corpus.settings import is_held_out
@@ -40,7 +41,7 @@ def _plan_forms(
 ) -> list[tuple[Path, str]]:
     """Return the files with one held-out set's forms, each with its language."""
     references = {} if held.is_fork else held.provenance.references
-    sources = {**references}
+    sources = references
     # Steps for only some corpora or pairs may have made a held-out line differ from its copies.
     if held.is_fork and any(len(_step_lists(training, name)) > 1 for name in held.languages):
         raw = {name: plan.paths.part(held.name, label, RAW, name) for name in held.languages}
@@ -81,22 +82,22 @@ def _plan_preparing(
     *,
     has_tabs: bool,
 ) -> None:
-    """Write the sources' lines once for each list of steps. References have tabs between them."""
+    """Plan a file with the sources' lines after each list of steps.
+
+    `has_tabs` says that a line holds several references, with tabs between them.
+    """
     learned = plan.contexts.learned_by(bound for steps in step_lists for bound in steps)
     inputs = *sources, *dict.fromkeys(learned)
     key = [plan.contexts.cache_keys(steps, language) for steps in step_lists], plan.protected
-
-    def blocks(context: TaskContext) -> Iterator[bytes]:
-        for path in sources:
-            for block in read_blocks(path, context.options.reading):
-                lines = (block.replace(b"\t", b"\n") if has_tabs else block).split(b"\n")
-                if text := b"".join(line + b"\n" for line in lines if line):
-                    yield text
 
     @plan.task("prepare held-out lines", None, [language], inputs=inputs, outputs=[output], key=key)
     def write(context: TaskContext) -> None:
         with open_output(output) as file:
             for steps in step_lists:
                 transform = fuse(plan.contexts.specs(steps, language))
-                for block in blocks(context):
-                    file.write(transform(block, 0))
+                for block in chain(
+                    *(read_blocks(path, context.options.reading) for path in sources)
+                ):
+                    lines = (block.replace(b"\t", b"\n") if has_tabs else block).split(b"\n")
+                    if text := b"".join(line + b"\n" for line in lines if line):
+                        file.write(transform(text, 0))

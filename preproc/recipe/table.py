@@ -1,4 +1,7 @@
-"""Changing a recipe's table: by `--set KEY=VALUE`, or by values from Python."""
+"""A recipe as a table whose keys are not checked yet: parsing its TOML, and applying overrides.
+
+Overrides come from `--set KEY=VALUE`, or as a dict from Python.
+"""
 
 import os
 import re
@@ -7,12 +10,36 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from preproc.errors import PreprocError, nearest, within
-from preproc.limits import MAX_NESTING, TOO_DEEP, check_extent
-from preproc.recipe.toml import parse_toml
+from preproc.limits import MAX_NESTING, TOO_DEEP, TOO_LARGE, check_extent
 
+# tomllib's time and memory grow with the square of a dotted key's parts.
+KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+DEEP_KEY = rf"(?m)(?:^[ \t]*+\[{{0,2}}|[{{,])(?:{KEY_PART}\.){{{20 * MAX_NESTING}}}"
 # Holds the place of a list entry that a dict of overrides removed, so that later entries keep
 # their numbers until all of the dict is applied.
 _GAP = object()
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """Parse within limits, beyond which tomllib would crash or eat the memory.
+
+    Bad syntax raises `TOMLDecodeError`, and an exceeded limit `PreprocError`.
+    """
+    if re.search(DEEP_KEY, text):
+        raise PreprocError(TOO_DEEP)
+    try:
+        table = tomllib.loads(text)
+    except RecursionError:
+        raise PreprocError(TOO_DEEP) from None
+    except tomllib.TOMLDecodeError:
+        raise
+    except ValueError:
+        # Python refuses a number of thousands of digits. Shortened, it gets an error with its key.
+        if (shorter := re.sub(r"\d(?:_?\d){100,}", "1" * 100, text)) != text:
+            parse_toml(shorter)
+        raise PreprocError(TOO_LARGE) from None
+    check_extent(table)
+    return table
 
 
 def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any] | Iterable[str]) -> None:
@@ -31,6 +58,7 @@ def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any] | Iterab
 
 
 def _close_gaps(holder: Any) -> None:
+    """Remove each `_GAP` from the lists in a table, at any depth."""
     if isinstance(holder, list):
         holder[:] = [item for item in holder if item is not _GAP]
     if isinstance(holder, list | dict):
@@ -100,7 +128,7 @@ def _set(holder: Any, keys: list[str], value: Any, *, merge: bool) -> None:
 
 
 def _index(entries: list[Any], name: str) -> int:
-    """The index of the entry that has this number from 1, this `name` or this `do`."""
+    """The index of a list's entry, such as a step, by its number from 1, its `name` or its `do`."""
     numbers = [str(number) for number in range(1, len(entries) + 1)]
     if name in numbers:
         return numbers.index(name)
