@@ -12,7 +12,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from tqdm import tqdm
 
-from preproc.engine.executors import launch
+from preproc.engine.executors import pool_worker
 from preproc.native.choice import ENGINES, using_engine
 from tests.warm import serving
 
@@ -60,7 +60,7 @@ def pytest_configure(config):
         # xdist's thread only waits on a pipe, and `threading` does not count it. Without this, the
         # pool would fork under plain pytest but start new interpreters under xdist.
         if sys.platform == "linux":
-            launch._is_safe_to_fork = lambda: threading.active_count() == 1
+            pool_worker._is_safe_to_fork = lambda: threading.active_count() == 1
     else:
         # xdist's workers inherit the variable, and so share the servers.
         stack = ExitStack()

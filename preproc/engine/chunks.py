@@ -11,13 +11,13 @@ from preproc.files.reading.reader import BLOCK_BYTES, LINE_END_BYTES, LineCutter
 from preproc.files.reading.source import Source
 from preproc.messages import note, plural
 
-# Sizes in bytes. Less than this is not worth a worker.
+# The fewest bytes that are worth a worker.
 SMALLEST_SHARE = 2 << 20
 # The largest default chunk of input that the parent reads itself.
 LARGEST_STREAMED = 4 << 20
 # The most that is read at once in the search for a line end.
 LARGEST_SEARCH = 1 << 20
-# A stage that asks for less is slow, and its chunks stay small on a cluster too.
+# A stage that asks for smaller chunks is slow, and they stay small on a cluster too.
 SMALLEST_ENLARGED = 1 << 20
 # On a cluster: the largest chunk that a worker holds in memory, and the largest that it only scans.
 LARGEST_HELD = 32 << 20
@@ -30,13 +30,13 @@ class Range(NamedTuple):
     file: str | int
     start: int
     size: int
-    version: tuple[int, int] | None = None  # of a file that is opened by path
+    version: tuple[int, int] | None = None  # `Stamp.version`, checked when a path is opened
 
 
 class Chunk(NamedTuple):
     """One worker's piece of the work: the same lines of each input."""
 
-    parts: tuple[Range | bytes, ...]  # one for each input
+    parts: tuple[Range | bytes, ...]  # for each input: where its lines are, or the lines
     first_line: int  # 0 where lines were not counted
     bytes_done: int  # of the input files, up to the end of this chunk
     has_next: bool  # false at the end, and when a pipe pauses
@@ -83,7 +83,7 @@ def _unreachable(what: str) -> PreprocError:
 
 
 def default_size(sources: Sequence[Source], requested: int, jobs: int) -> int:
-    """The stage's chunk size, cut down to feed every worker and to bound what the parent holds."""
+    """The `requested` chunk size, cut down to feed all `jobs` and to bound the parent's memory."""
     first = sources[0]
     if len(sources) == 1 and first.plain and first.stamp:
         return min(requested, max(SMALLEST_SHARE, -(-first.stamp.size // jobs)))
@@ -91,7 +91,7 @@ def default_size(sources: Sequence[Source], requested: int, jobs: int) -> int:
 
 
 def cluster_size(sources: Sequence[Source], usual: int, *, in_flight: int, is_held: bool) -> int:
-    """The chunk size on a cluster. It is larger, since each chunk costs the scheduler's time.
+    """The chunk size on a cluster. It exceeds the `usual`, as each costs the scheduler's time.
 
     `in_flight` chunks are worked on at once. A chunk `is_held` if a worker has all of it, or of
     its output, in memory.
@@ -115,7 +115,7 @@ def by_bytes(source: Source, size: int, start: int) -> Iterator[Chunk]:
 
 
 def end_of_line(source: Source, start: int) -> int:
-    """The offset after the next LF, or one within an over-long line, which the worker reports."""
+    """The offset after the next LF. In an over-long line it stops short; a worker reports that."""
     at, window = start, 4096
     while at - start <= source.reading.max_line_bytes + LINE_END_BYTES:
         text = os.pread(source.descriptor, window, at)
@@ -155,6 +155,7 @@ def aligned_blocks(sources: Sequence[Source]) -> Iterator[list[bytes]]:
 
 
 def _next_part(cutter: LineCutter, lines: int) -> Range | bytes:
+    """Pass a cutter's next lines: as a range if a worker can read them itself, else as bytes."""
     source, start = cutter.source, cutter.offset
     if not (source.plain and source.path and source.stamp):
         return cutter.take(lines)

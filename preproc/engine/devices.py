@@ -15,7 +15,7 @@ from preproc.errors import PreprocError
 
 
 def device_name(name: str | None) -> str:
-    """`cpu`, `cuda:N` or `mps`: the named device, or else CUDA if it is there.
+    """`cpu`, `cuda:N` or `mps`: the named device, or for None and "auto", CUDA if it is there.
 
     Under torchrun, `cuda` is this rank's GPU. Without torch, a name is taken on trust.
     """

@@ -12,7 +12,7 @@ MAX_JOBS = 4096
 # A batch of very long lines is cut short at this size, all inputs together.
 MAX_BATCH_BYTES = 4 << 20
 
-# Whether this process is a worker of the pool.
+# Whether this process is a worker of the pool. The worker sets it as it starts.
 is_pool_worker = False
 
 
@@ -31,6 +31,7 @@ class RunOptions:
 
     @property
     def workers(self) -> int:
+        """The number of processes that `jobs` comes to."""
         return self.jobs if self.jobs and self.jobs > 0 else usable_cores()
 
     def in_batches(self, lines: int) -> "RunOptions":

@@ -25,13 +25,15 @@ from preproc.files.writing.output import Output, Position
 FORMAT_VERSION = 1
 # Raise it when an older journal's total would be misread, as when it lacks a field.
 TOTALS_REVISION = 4
-# The first save costs some imports, which a short run should not pay for.
+# The time before the first save, which costs imports that a short run should not pay for.
 FIRST_SAVE_SECONDS = 0.25
+# The least wait between two saves.
 SAVE_SECONDS = 0.1
-# The wait before the next save, as a multiple of what the last one took.
+# The wait is also at least this multiple of the time that the last save took,
 PATIENCE = 50
-# The same wait as a multiple of the time that a cluster took to catch up, mostly while working.
+# and this multiple of the time that a cluster's pending writes took before it.
 CATCH_UP = 10
+# How often the outputs are synced to disk.
 SYNC_SECONDS = 60
 # In place of a boot id, for a checkpoint that is still good after a reboot.
 ANY_BOOT = ""
@@ -45,7 +47,7 @@ class ResumePoint(NamedTuple):
     bytes_done: int
     total: Any
     positions: tuple[Position, ...] = ()
-    finished: bool = False
+    finished: bool = False  # saved only by a stage without outputs
 
 
 class Journal:
@@ -62,11 +64,10 @@ class Journal:
         self._work = work
         self._sources = sources
         self._outputs = outputs
-        self._paths = [output.partial.journal for output in outputs if output.partial]
-        if not outputs and path:
-            self._paths = [path]
-        if len(self._paths) < len(outputs) or not all(source.stamp for source in sources):
-            self._paths = []
+        paths = [output.partial.journal for output in outputs if output.partial]
+        # A stream can be neither read again nor taken back.
+        is_resumable = len(paths) == len(outputs) and all(source.stamp for source in sources)
+        self._paths = (paths or [*filter(None, [path])]) if is_resumable else []
         self.has_saved = False
         self._synced_at = time.monotonic()
         self._due = self._synced_at + FIRST_SAVE_SECONDS
@@ -80,17 +81,17 @@ class Journal:
             return None
         first = self._paths[0]
         checkpoint: ResumePoint | None = self._read(first) or self._read(first + SYNCED)
-        whole = checkpoint and all(
+        is_intact = checkpoint and all(
             os.fstat(output.descriptor).st_size >= position.size
             for output, position in zip(self._outputs, checkpoint.positions, strict=True)
         )
-        return checkpoint if whole else None
+        return checkpoint if is_intact else None
 
     def is_due(self) -> bool:
         return bool(self._paths) and time.monotonic() >= self._due
 
     def save(self, checkpoint: ResumePoint, waited: float = 0) -> None:
-        """`waited` is how many seconds the workers took to catch up with the checkpoint."""
+        """Write a checkpoint. `waited` is the seconds that the workers took to catch up with it."""
         positions = tuple(output.position() for output in self._outputs)
         checkpoint = checkpoint._replace(positions=positions)
         if not self.has_saved:
@@ -112,6 +113,7 @@ class Journal:
         return f"preproc resume {FORMAT_VERSION} {digest}\n".encode()
 
     def _read(self, path: str) -> Any:
+        """A journal's content, or None unless it is sound and for this work and this boot."""
         import pickle
 
         # A journal that is missing or damaged only costs the work. A FIFO must not block.
@@ -119,9 +121,9 @@ class Journal:
         with suppress(Exception), open(path, "rb", opener=lambda *_: os.open(path, flags)) as file:
             # It is a pickle, so it is trusted only if nobody else could have written it.
             status = os.fstat(file.fileno())
-            ours = status.st_uid == os.geteuid() and not status.st_mode & 0o022
+            is_private = status.st_uid == os.geteuid() and not status.st_mode & 0o022
             if (
-                ours
+                is_private
                 and file.readline(200) == self._header
                 and file.read(CHECKSUM_BYTES) == _checksum_of_rest(file)
                 and pickle.load(file) in (ANY_BOOT, _boot())
@@ -149,7 +151,7 @@ class Journal:
 
 @contextmanager
 def journals_beside(output: StrPath | None, count: int) -> Iterator[Sequence[str | None]]:
-    """Paths for the journals of `count` runs that only gather, such as counting for `output`.
+    """Paths for the journals of `count` runs that write nothing, such as counting for `output`.
 
     The journals are removed afterwards, unless Ctrl-C ended the block.
     """
@@ -168,7 +170,7 @@ def journals_beside(output: StrPath | None, count: int) -> Iterator[Sequence[str
 
 
 def _checksum_of_rest(file: BinaryIO) -> bytes:
-    """The CRC from the file's position on, which stays. One changed digit would lose lines."""
+    """The CRC of the file after its position, which stays. A wrong count would lose lines."""
     from zlib import crc32
 
     start, checksum = file.tell(), 0

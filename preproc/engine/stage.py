@@ -33,7 +33,7 @@ class Worker(ABC):
 
 
 class GatheringWorker(Worker):
-    """Gives `process` each block, and the chunk's summary to add to."""
+    """A worker made of a function `process(block, summary)`, which adds to the chunk's summary."""
 
     def __init__(
         self, process: Callable[[Block, Any], Sequence[bytes]], new_summary: Callable[[], Any]
@@ -85,7 +85,8 @@ class Stage(ABC, Generic[Total]):
         return options
 
     @abstractmethod
-    def load(self) -> Worker: ...
+    def load(self) -> Worker:
+        """Load what the work needs, such as a model. It is called once in each process."""
 
     def new_total(self) -> Total:
         """The mutable, picklable sum of no summaries. The default is a `Counter`."""

@@ -19,7 +19,7 @@ _loaded = threading.local()
 
 
 class Sealed:
-    """Keeps Dask from searching a value's tuples for tasks, and rebuilding them."""
+    """Wraps an argument, since Dask would search its tuples for tasks, and rebuild them."""
 
     def __init__(self, value: Any) -> None:
         self._value = value
@@ -57,8 +57,9 @@ class Processed:
         return sum(self.sizes) + len(self.packed_summary)
 
 
-def pack(summary: Any) -> bytes:
-    return ZSTD.compress(pickle.dumps(summary, pickle.HIGHEST_PROTOCOL))
+def pack(value: Any) -> bytes:
+    """Compress a summary or a decision for the network."""
+    return ZSTD.compress(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
 
 
 def unpack(packed: bytes) -> Any:
@@ -74,6 +75,7 @@ def check_version(who: str, installed: str, required: str) -> None:
 
 
 def process(sent: Sealed, chunk: Sealed, version: str) -> Processed:
+    """The task for one chunk. `sent` holds the `ClusterJob`, and `version` is the client's."""
     from distributed import get_worker
 
     check_version("a worker", preproc.__version__, version)
@@ -96,12 +98,13 @@ class Placement(NamedTuple):
 
 
 def measure(sent: Sealed, processed: Processed, placement: Sealed) -> tuple[list[int], bytes]:
-    """The sizes and the summary of the outputs as they are revised."""
+    """The task that revises a held chunk. It returns the outputs' sizes, and a packed summary."""
     outputs, summary = _revised(sent.unseal(), processed, placement.unseal())
     return [*map(len, outputs)], pack(summary)
 
 
 def write(sent: Sealed, processed: Processed, placement: Sealed) -> None:
+    """The task that revises a held chunk, and writes it at its offsets."""
     work: ClusterJob = sent.unseal()
     place: Placement = placement.unseal()
     outputs, _ = _revised(work, processed, place)

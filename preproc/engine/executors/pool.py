@@ -10,13 +10,12 @@ import signal
 from collections import deque
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 from preproc import messages
 from preproc.engine.chunks import Chunk, Range
-from preproc.engine.executors.launch import Launcher
-from preproc.engine.executors.pool_worker import STOP_SIGNALS, Order, Receipt, Wiring
-from preproc.engine.executors.transport import Channel, Slot
+from preproc.engine.executors.pool_worker import STOP_SIGNALS, Wiring, start_worker
+from preproc.engine.executors.transport import Channel, Order, Receipt, Slot
 from preproc.engine.processor import DeadlyChunk, Executor, Finished, StageJob
 from preproc.files.descriptors import readable, reserve_closed_streams
 
@@ -31,6 +30,7 @@ class _Ticket:
     """A submitted chunk, until its result is collected."""
 
     order: Order
+    slot: Slot
     deaths: int = 0
     answer: Receipt | Exception | None = None
 
@@ -38,8 +38,8 @@ class _Ticket:
 class _WorkerHandle:
     """One worker, as the parent sees it."""
 
-    def __init__(self, launcher: Launcher, slots: list[Slot]) -> None:
-        self.tickets: deque[_Ticket] = deque()
+    def __init__(self, job: StageJob, start_method: str | None, slots: list[Slot]) -> None:
+        self.tickets: deque[_Ticket] = deque()  # sent to this worker, and not yet answered
         self._unfinished_line = b""
         with ExitStack() as ours, ExitStack() as theirs:
             their_orders, orders = _pipe(theirs, ours)
@@ -48,13 +48,12 @@ class _WorkerHandle:
             lifeline, _ = _pipe(theirs, ours)
             self.orders = Channel(answers, orders)
             os.set_blocking(self.printed, False)
-            shared = [slot.descriptor for slot in slots]
-            self.process = launcher.start(
-                Wiring(Channel(their_orders, their_answers), their_printed, lifeline, shared)
-            )
+            wiring = Wiring(Channel(their_orders, their_answers), their_printed, lifeline)
+            self.process = start_worker(job, start_method, slots, wiring)
             self._pipes = ours.pop_all()
 
     def relay_prints(self) -> None:
+        """Pass the whole lines that the worker has printed on to the parent's stderr."""
         with suppress(BlockingIOError):
             while text := os.read(self.printed, 1 << 16):
                 *lines, self._unfinished_line = (self._unfinished_line + text).split(b"\n")
@@ -78,31 +77,31 @@ class Pool(Executor):
     """Up to `jobs` worker processes, started as they are needed and replaced if they die."""
 
     def __init__(self, job: StageJob, jobs: int, start_method: str | None) -> None:
-        self._launcher = Launcher(job, start_method)
+        self._job = job
+        self._start_method = start_method
         self._jobs = jobs
         reserve_closed_streams()  # or a slot might get descriptor 1 or 2, which workers replace
         _allow_descriptors(16 * jobs + 256)
-        self._slots = [Slot() for _ in range(QUEUE_DEPTH * jobs + 1)]
+        # One slot for `start_worker`, and one for each chunk in flight, which take turns.
+        self._slots = [Slot() for _ in range(1 + self.capacity)]
+        self._chunk_slots = cycle(self._slots[1:])
         self._workers: list[_WorkerHandle] = []
         self._tickets: deque[_Ticket] = deque()
         self._unassigned: deque[_Ticket] = deque()
-        self._submitted = 0
 
     @property
     def capacity(self) -> int:
-        return len(self._slots)
+        return QUEUE_DEPTH * self._jobs + 1
 
     def submit(self, chunk: Chunk) -> None:
-        index = self._submitted % len(self._slots)
-        self._submitted += 1
-        end = 0
+        slot, end = next(self._chunk_slots), 0
         parts: list[Range] = []
         for part in chunk.parts:
             if isinstance(part, bytes):
-                start, end = end, self._slots[index].write(end, [part])
-                part = Range(index, start, end - start)
+                start, end = end, slot.write(end, [part])
+                part = Range(slot.descriptor, start, end - start)
             parts.append(part)
-        ticket = _Ticket(Order(chunk._replace(parts=tuple(parts)), index, end))
+        ticket = _Ticket(Order(chunk._replace(parts=tuple(parts)), slot.descriptor, end), slot)
         self._tickets.append(ticket)
         self._unassigned.append(ticket)
         self._assign()
@@ -115,13 +114,12 @@ class Pool(Executor):
         if isinstance(ticket.answer, Exception):
             raise ticket.answer
         self._tickets.popleft()
-        slot = self._slots[ticket.order.slot]
-        ends = ticket.answer.ends
-        outputs = [slot.view(*span) for span in pairwise(ends)]
-        return Finished(ticket.answer.lines, outputs, slot.load(ends[-1]))
+        lines, ends = ticket.answer
+        outputs = [ticket.slot.view(start, end) for start, end in pairwise(ends)]
+        return Finished(lines, outputs, ticket.slot.load(ends[-1]))
 
     def close(self) -> None:
-        if not self._tickets:
+        if not self._tickets:  # all went well, so let the workers flush their prints and exit
             for worker in self._workers:
                 with suppress(OSError):
                     worker.orders.send(None)
@@ -131,9 +129,9 @@ class Pool(Executor):
             worker.end()
         for slot in self._slots:
             slot.close()
-        self._launcher.close()
 
     def _assign(self) -> None:
+        """Send waiting chunks to the least busy workers, and start another if none is idle."""
         while self._unassigned:
             if len(self._workers) < self._jobs and all(worker.tickets for worker in self._workers):
                 self._start_worker()
@@ -145,14 +143,15 @@ class Pool(Executor):
                 worker.orders.send(worker.tickets[-1].order)
 
     def _start_worker(self) -> None:
-        # Held back until the child has its own handlers and the parent has it on the list.
+        # Signals are held back until the child has its own handlers and the parent has listed it.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
         try:
-            self._workers.append(_WorkerHandle(self._launcher, self._slots))
+            self._workers.append(_WorkerHandle(self._job, self._start_method, self._slots))
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def _listen(self) -> None:
+        """Wait until some worker prints, answers or dies, and deal with that."""
         workers = list(self._workers)
         ready = readable(
             end for worker in workers for end in (worker.orders.incoming, worker.printed)
@@ -175,7 +174,8 @@ class Pool(Executor):
         if worker.tickets:
             worker.tickets[0].deaths += 1
         if worker.tickets and worker.tickets[0].deaths == ATTEMPTS:
-            worker.tickets.popleft().answer = DeadlyChunk(f"{ATTEMPTS} times, with {how}")
+            ticket = worker.tickets.popleft()
+            ticket.answer = DeadlyChunk(ticket.order.chunk, f"{ATTEMPTS} times, with {how}")
         else:
             messages.warn(f"a worker died ({how}); its chunks are redone by a new one")
         self._unassigned.extendleft(reversed(worker.tickets))

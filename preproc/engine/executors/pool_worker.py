@@ -1,4 +1,9 @@
-"""The main loop of one worker process of the pool, and cutting it loose from its parent."""
+"""One worker process of the pool: starting it, cutting it loose from its parent, and its main loop.
+
+A worker is forked where that is safe, and else spawned as a new interpreter. multiprocessing is not
+used for this. Its spawn runs the caller's script again and waits for good on a child that dies
+early, and its fork takes the lock of `sys.stdin`, which another thread may hold.
+"""
 
 import fcntl
 import os
@@ -7,45 +12,114 @@ import signal
 import sys
 import threading
 from contextlib import suppress
-from typing import NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
+import preproc
 from preproc import messages
 from preproc.engine import options
-from preproc.engine.chunks import Chunk, Range
-from preproc.engine.executors.transport import Channel, Slot
+from preproc.engine.executors.transport import Channel, Order, Receipt, Slot
 from preproc.engine.processor import ChunkProcessor, StageJob
-from preproc.errors import PreprocError
+from preproc.errors import PreprocError, check_known
 from preproc.files.descriptors import pipe_behind
 
+if TYPE_CHECKING:
+    from subprocess import Popen
+
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
-
-
-class Order(NamedTuple):
-    """A chunk to process. Text that the parent has read lies in a slot of shared memory."""
-
-    chunk: Chunk  # for a part in the slot, `Range.file` is the slot's index
-    slot: int
-    free_from: int  # the offset in the slot at which to write the outputs
-
-
-class Receipt(NamedTuple):
-    """The answer to an order, whose slot now holds the outputs and then the pickled summary."""
-
-    lines: int
-    ends: list[int]  # the offset of the first output, and of the end of each
+START_METHODS = "fork", "spawn"
+# The program of a spawned worker. Its arguments are the descriptors, and then its import path.
+_SPAWNED = (
+    "import sys; descriptors, *sys.path[:] = sys.argv[1:]; "
+    "from preproc.engine.executors.pool_worker import serve_spawned; serve_spawned(descriptors)"
+)
 
 
 class Wiring(NamedTuple):
-    """The descriptors that join a worker to its parent."""
+    """A worker's ends of the pipes that join it to its parent."""
 
     orders: Channel
     printed: int  # takes the worker's stdout and stderr
     lifeline: int  # a pipe that carries nothing, and ends when the parent does
-    slots: list[int]
 
     @property
     def descriptors(self) -> list[int]:
-        return [*self.orders, self.printed, self.lifeline, *self.slots]
+        return [*self.orders, self.printed, self.lifeline]
+
+
+class Forked:
+    """A forked worker, with the methods of `Popen` that the pool needs."""
+
+    def __init__(self, job: StageJob, wiring: Wiring) -> None:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(AttributeError, OSError, ValueError):
+                stream.flush()
+        self.pid = os.fork()
+        if not self.pid:
+            serve(job, wiring)
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(self.pid, signal.SIGKILL)
+
+    def wait(self) -> int:
+        try:
+            return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        except ChildProcessError:  # SIGCHLD is ignored
+            return 0
+
+
+def start_worker(
+    job: StageJob, method: str | None, slots: list[Slot], wiring: Wiring
+) -> "Forked | Popen[bytes]":
+    """Start a worker that shares the `slots`. `method` is "fork", "spawn", or None to choose.
+
+    The first slot is kept for the pickled job, which is written once for all spawned workers.
+    """
+    method = method or os.environ.get("PREPROC_START_METHOD")
+    check_known(filter(None, [method]), START_METHODS, "start method")
+    forks = method == "fork" if method else _is_safe_to_fork()
+    if forks or not sys.executable:  # an embedded Python may have no program
+        return Forked(job, wiring)
+
+    from subprocess import DEVNULL, Popen
+
+    if not os.fstat(slots[0].descriptor).st_size:
+        slots[0].dump(0, (job, messages.is_quiet()))
+    listed = ",".join(map(str, [slots[0].descriptor, *wiring.descriptors]))
+    return Popen(
+        [sys.executable, *_interpreter_flags(), "-c", _SPAWNED, listed, *_import_path()],
+        stdin=DEVNULL,
+        stdout=wiring.printed,
+        stderr=wiring.printed,
+        pass_fds=[*wiring.descriptors, *(slot.descriptor for slot in slots)],
+        process_group=0,
+    )
+
+
+def _is_safe_to_fork() -> bool:
+    """Whether no other thread may hold a lock, which would stay held for good in the child.
+
+    An import holds such a lock, and the system libraries of macOS run hidden threads.
+    """
+    return sys.platform == "linux" and len(sys._current_frames()) == 1
+
+
+def _interpreter_flags() -> list[str]:
+    """The flags that decide which code is loaded, and how file names are decoded."""
+    flags = {
+        "-E": sys.flags.ignore_environment,
+        "-s": sys.flags.no_user_site,
+        "-S": sys.flags.no_site,
+        "-B": sys.flags.dont_write_bytecode,
+    }
+    return [f"-Xutf8={sys.flags.utf8_mode}", *(flag for flag, is_set in flags.items() if is_set)]
+
+
+def _import_path() -> list[str]:
+    """A `sys.path` that finds this copy of preproc, and leaves out the current folder."""
+    folders = [os.path.abspath(folder) for folder in sys.path if folder]
+    home = os.path.dirname(os.path.dirname(preproc.__file__))
+    return folders if home in folders else [home, *folders]
 
 
 def serve(job: StageJob, wiring: Wiring) -> NoReturn:
@@ -54,7 +128,7 @@ def serve(job: StageJob, wiring: Wiring) -> NoReturn:
     status = 1
     try:
         _leave_parent(wiring)
-        _take_orders(wiring.orders, job, [Slot(descriptor) for descriptor in wiring.slots])
+        _take_orders(wiring.orders, job)
         sys.stdout.flush()
         status = 0
     except SystemExit as stop:
@@ -67,14 +141,14 @@ def serve(job: StageJob, wiring: Wiring) -> NoReturn:
 
 def serve_spawned(descriptors: str) -> NoReturn:
     """Serve in a new interpreter. The descriptors are the pickled job's, then `Wiring`'s."""
-    pickled, incoming, outgoing, printed, lifeline, *slots = map(int, descriptors.split(","))
-    # Mapped, because all workers share the slot's position.
+    pickled, incoming, outgoing, printed, lifeline = map(int, descriptors.split(","))
+    # Not `load`, since all workers share the file's position.
     job, quiet = pickle.loads(Slot(pickled).view(0, os.fstat(pickled).st_size))
     messages.set_quiet(quiet)
-    serve(job, Wiring(Channel(incoming, outgoing), printed, lifeline, slots))
+    serve(job, Wiring(Channel(incoming, outgoing), printed, lifeline))
 
 
-def _take_orders(orders: Channel, job: StageJob, slots: list[Slot]) -> None:
+def _take_orders(orders: Channel, job: StageJob) -> None:
     # Once it has freed a block of this size, glibc keeps twice as much free memory. Otherwise it
     # may return a chunk's buffers to the kernel, and fault them in again for the next chunk.
     bytes(4 << 20)
@@ -82,19 +156,14 @@ def _take_orders(orders: Channel, job: StageJob, slots: list[Slot]) -> None:
     with suppress(EOFError, ConnectionError):
         while order := orders.receive():
             try:
-                orders.send(_fulfil(order, slots[order.slot], processor))
+                orders.send(_fulfil(order, processor))
             except Exception as error:
                 orders.send(_portable(error))
 
 
-def _fulfil(order: Order, slot: Slot, processor: ChunkProcessor) -> Receipt:
-    parts = tuple(
-        part._replace(file=slot.descriptor)
-        if isinstance(part, Range) and isinstance(part.file, int)
-        else part
-        for part in order.chunk.parts
-    )
-    lines, outputs, summary = processor.process(order.chunk._replace(parts=parts))
+def _fulfil(order: Order, processor: ChunkProcessor) -> Receipt:
+    lines, outputs, summary = processor.process(order.chunk)
+    slot = Slot(order.slot)
     ends = [order.free_from]
     for pieces in outputs:
         ends.append(slot.write(ends[-1], pieces))
@@ -118,6 +187,7 @@ def _portable(error: Exception) -> Exception:
 
 
 def _leave_parent(wiring: Wiring) -> None:
+    """Set up the worker's signals and streams, so that only the parent speaks to the user."""
     # In a group of its own, a worker misses Ctrl-C, and whatever it starts is killed with it.
     os.setpgid(0, 0)
     signal.signal(signal.SIGINT, signal.SIG_IGN)

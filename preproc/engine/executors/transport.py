@@ -1,4 +1,4 @@
-"""Between the parent and its workers: text in shared memory, and short messages in pipes."""
+"""How the pool and its workers talk: text in shared memory, and short messages in pipes."""
 
 import mmap
 import os
@@ -6,6 +6,7 @@ import pickle
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from preproc.engine.chunks import Chunk
 from preproc.files.descriptors import write_at
 
 
@@ -28,6 +29,7 @@ class Slot:
         return self._mapped[start:end]
 
     def dump(self, start: int, value: object) -> None:
+        """Pickle a value from the offset `start` on, for `load`."""
         # Through a file, since `dumps` and `loads` would each hold a second copy of a large value.
         with open(self.descriptor, "wb", closefd=False) as file:
             file.seek(start)
@@ -51,6 +53,7 @@ def _nameless_file() -> int:
         return os.dup(file.fileno())
 
 
+# Each message starts with its length, in this many bytes.
 SIZE_BYTES = 8
 
 
@@ -77,3 +80,18 @@ class Channel(NamedTuple):
                 raise EOFError
             data += piece
         return data
+
+
+class Order(NamedTuple):
+    """The message that has a worker process a chunk. Text that the parent read lies in the slot."""
+
+    chunk: Chunk
+    slot: int  # the slot's descriptor, which has the same number in the parent and every worker
+    free_from: int  # the offset in the slot at which to write the outputs
+
+
+class Receipt(NamedTuple):
+    """The answer to an order, whose slot now holds the outputs and then the pickled summary."""
+
+    lines: int
+    ends: list[int]  # the offset of the first output, and of the end of each

@@ -12,7 +12,7 @@ from subprocess import PIPE
 import pytest
 
 from preproc.engine import resume
-from preproc.engine.executors.launch import START_METHODS
+from preproc.engine.executors.pool_worker import START_METHODS
 from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.errors import PreprocError
