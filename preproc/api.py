@@ -120,8 +120,9 @@ class BPE(_LineFunction):
         glossaries: Sequence[str] = (),
         engine: str | None = None,
     ) -> None:
-        terms = tuple(glossaries)
-        options = SegmenterOptions(parse_file(codes, parse_codes), separator, glossaries=terms)
+        options = SegmenterOptions(
+            parse_file(codes, parse_codes), separator, glossaries=tuple(glossaries)
+        )
         super().__init__((SegmenterSpec(options),), engine)
 
 
@@ -238,11 +239,10 @@ def train(
     from preproc.recipe.load import load_recipe
     from preproc.recipe.train import launch
 
-    options = RunOptions()
     loaded = load_recipe(recipe, overrides, data=data, workdir=workdir, trust_code=trust_code)
     return launch(
         loaded,
-        options,
+        RunOptions(),
         data_bin=data_bin,
         device=device,
         max_memory=max_memory,

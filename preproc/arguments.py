@@ -9,10 +9,11 @@ from contextlib import suppress
 from types import NoneType, UnionType
 from typing import Any, TypeVar, cast, get_args, get_origin
 
-from preproc.errors import ArgumentError, PreprocError
+from preproc.errors import ArgumentError
 from preproc.limits import check_extent
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# The types that are checked, with what messages call them.
 NOUNS: dict[object, str] = {
     str: "a string",
     int: "a whole number",
@@ -49,7 +50,7 @@ def checked(function: Function) -> Function:
 def fitted(value: Any, annotation: Any, name: str) -> Any:
     """Convert a value to the annotated type, such as 2.0 to 2, or raise `ArgumentError`."""
     if isinstance(value, int):
-        _check_extent(value, name)
+        check_extent(value, (name,), ArgumentError)
     options = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
     kinds = [get_origin(option) or option for option in options]
     if os.PathLike in kinds and isinstance(value, str | os.PathLike) and "\0" in str(value):
@@ -62,22 +63,15 @@ def fitted(value: Any, annotation: Any, name: str) -> Any:
             return value
         elif is_collection(value):
             return [fitted(item, get_args(option)[0], f"each of {name}") for item in value]
-    _check_extent(value, name)
+    check_extent(value, (name,), ArgumentError)  # or the message could not show the value
     nouns = (NOUNS.get(kind, "a list of strings") for kind in kinds)
     raise ArgumentError(f"{name} must be {' or '.join(nouns)}, not {value!r:.60}")
 
 
-def _check_extent(value: object, name: str) -> None:
-    try:
-        check_extent(value, (name,))
-    except PreprocError as error:
-        raise ArgumentError(str(error)) from None
-
-
 def is_collection(value: object) -> bool:
-    """Whether `for` takes this, strings aside. torch's datasets have only `__getitem__`."""
-    loops = isinstance(value, Iterable) or hasattr(value, "__getitem__")
-    return loops and not isinstance(value, str | bytes)
+    """Whether a value is iterable, and no string. torch's datasets have only `__getitem__`."""
+    is_iterable = isinstance(value, Iterable) or hasattr(value, "__getitem__")
+    return is_iterable and not isinstance(value, str | bytes)
 
 
 def _converted(value: Any, kind: type) -> Any:

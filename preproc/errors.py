@@ -55,7 +55,7 @@ class LineError(PreprocError):
         return one_line(f"line {self.index + 1}: {self.problem}")
 
     def after(self, lines: int) -> "LineError":
-        """The same error, counted from `lines` earlier."""
+        """The same error, with its index counted from a start that is `lines` earlier."""
         return LineError(self.index + lines, self.problem, self.side)
 
     def located(self, name: str, lines_before: int = 0) -> PreprocError:
@@ -83,6 +83,7 @@ def nearest(name: str, valid: Iterable[str]) -> str:
 
 
 def check_known(names: Iterable[str], valid: Sequence[str], noun: str) -> None:
+    """Refuse a name that is not `valid`, as an "unknown NOUN"."""
     for name in names:
         if name not in valid:
             raise PreprocError(f"unknown {noun} {name!r}; {nearest(name, valid)}")

@@ -1,4 +1,4 @@
-"""The limits that many numbers share. docs/limits.md states them all."""
+"""Limits on numbers and nesting, wherever they come from. docs/limits.md states them all."""
 
 from collections.abc import Mapping
 
@@ -15,16 +15,18 @@ TOO_DEEP = f"tables and lists nest more than {MAX_NESTING} deep"
 TOO_LARGE = f"a number has more than {MAX_BITS} bits"
 
 
-def check_extent(value: object, keys: tuple[object, ...] = ()) -> None:
+def check_extent(
+    value: object, keys: tuple[object, ...] = (), error: type[PreprocError] = PreprocError
+) -> None:
     """Refuse what Python could not even print: deep nesting, or a number of thousands of digits.
 
-    `keys` lead to the value, and name it in the message.
+    `keys` lead to the value, and name it in the message of the `error`.
     """
     if len(keys) > MAX_NESTING:
-        raise PreprocError(f"{keys[0]}: {TOO_DEEP}")
+        raise error(f"{keys[0]}: {TOO_DEEP}")
     if isinstance(value, int) and abs(value) > MAX_SEED:
-        raise PreprocError(f"{'.'.join(map(str, keys))}: {TOO_LARGE}".removeprefix(": "))
+        raise error(f"{'.'.join(map(str, keys))}: {TOO_LARGE}".removeprefix(": "))
     if isinstance(value, Mapping | list | tuple):
         for key, entry in value.items() if isinstance(value, Mapping) else enumerate(value, 1):
-            check_extent(key, keys)
-            check_extent(entry, (*keys, key))
+            check_extent(key, keys, error)
+            check_extent(entry, (*keys, key), error)

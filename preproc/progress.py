@@ -19,7 +19,8 @@ NARROW_BAR = "{desc} {bar} {n_fmt}/{total_fmt} <{remaining}{postfix}"
 class Progress(ExitStack):
     """A tqdm bar on a terminal, an occasional plain line elsewhere, nothing when quiet.
 
-    Use it as a context manager: it makes printing safe, and may be nested in another.
+    Use it as a context manager, inside which prints appear above the bar. Bars may be nested.
+    `initial` is the amount that was done before, as by a run that is being resumed.
     """
 
     def __init__(
@@ -67,7 +68,7 @@ class Progress(ExitStack):
     def _show(self) -> None:
         from tqdm import tqdm
 
-        look: dict[str, Any] = {
+        style: dict[str, Any] = {
             "total": self._total,
             "unit": self._unit,
             "unit_scale": self._unit == "B",
@@ -83,14 +84,14 @@ class Progress(ExitStack):
                 bar_format=NARROW_BAR if self._status else None,
                 miniters=0,
                 leave=None,  # only the outermost bar stays
-                **look,
+                **style,
             )
             self.callback(self._bar.close)
             return
         elapsed = time.monotonic() - self._started
         line = tqdm.format_meter(
             self.done, elapsed=elapsed, ncols=0, prefix=self._description, initial=0,
-            rate=(self.done - self._initial) / elapsed or None, **look,
+            rate=(self.done - self._initial) / elapsed or None, **style,
         )  # fmt: skip
         messages.say(line)
         self._due = time.monotonic() + LOG_SECONDS

@@ -12,6 +12,7 @@ from msgspec import inspect
 from preproc.errors import PreprocError, nearest
 from preproc.limits import MAX_COUNT
 
+# Numbers with their ranges. A `Share` may be 0, and a `Portion` may not.
 Positive = Annotated[int, msgspec.Meta(ge=1, le=MAX_COUNT)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
 Amount = Annotated[float, msgspec.Meta(ge=0)]

@@ -59,10 +59,10 @@ def _upgraded_sentencepiece(table: dict[str, Any]) -> dict[str, Any]:
 
     Settings for learning were stored even with a supplied model, and are dropped there.
     """
-    meant = {"size": 8000, "byte_fallback": False} | table
-    meant["normalization"] = table.get("normalization") or "nmt_nfkc"
-    gone = ["learner", "normalization", "byte_fallback"] if table.get("model") else ["learner"]
-    return {key: value for key, value in meant.items() if key not in gone}
+    filled = {"size": 8000, "byte_fallback": False} | table
+    filled["normalization"] = table.get("normalization") or "nmt_nfkc"
+    dropped = ["learner", "normalization", "byte_fallback"] if table.get("model") else ["learner"]
+    return {key: value for key, value in filled.items() if key not in dropped}
 
 
 def upgraded_run(table: dict[str, Any]) -> dict[str, Any]:

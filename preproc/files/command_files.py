@@ -62,7 +62,7 @@ def files_of(arguments: Sequence[str], folder: str) -> list[Path]:
     ]
     search.add_words(matches, search.folder, only_scripts=True, on_path=False)
     search.add_modules(text)
-    for path in search.files:  # it grows meanwhile
+    for path in search.files:  # the list grows as scripts are read
         if _is_script(path):
             search.add_script(path)
     return search.files
@@ -81,6 +81,7 @@ class _Search:
             self._add(folder / entry, self._roots)
 
     def add_script(self, path: Path) -> None:
+        """Add the scripts that this script names or imports."""
         text = _beginning(path, MAX_SCRIPT_BYTES).decode(errors="replace")
         is_shell = path.suffix in (".sh", ".bash") or bool(re.match(r"#!.*sh\b", text))
         text = _COMMENT.sub("", text)
@@ -98,7 +99,8 @@ class _Search:
     ) -> None:
         """Look up each word as a file, as a program on PATH, and as a folder for other names.
 
-        `start` is the folder of the script that holds the words.
+        `start` is the folder of the script that holds the words. With `only_scripts`, other files
+        are ignored, and without `on_path`, PATH is not searched.
         """
         spellings = (
             name
@@ -118,6 +120,7 @@ class _Search:
                 self._add(path, self.files)
 
     def add_modules(self, text: str) -> None:
+        """Add the files of the modules that a script's or a command's text imports."""
         for name in dict.fromkeys(_imports_in(text)):
             dots = len(name) - len(name.lstrip("."))  # of a relative import
             parts = [name] if "/" in name else re.split(r"\.|::", name[dots:])

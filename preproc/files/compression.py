@@ -17,7 +17,7 @@ MAGIC_BYTES = 10
 
 
 class Compression(NamedTuple):
-    """A format. Its library is imported on first use, to keep start-up short."""
+    """A compression format. Its library is imported on first use, to keep start-up short."""
 
     name: str
     suffixes: tuple[str, ...]
@@ -29,6 +29,7 @@ class Compression(NamedTuple):
 
 
 def _zlib() -> Any:
+    """ISA-L's faster stand-in for zlib, where it is installed."""
     try:
         return importlib.import_module("isal.isal_zlib")
     except ModuleNotFoundError:
@@ -124,7 +125,10 @@ def is_stump(content: bytes, path: str) -> bool:
 
 
 def decompressed(pieces: Iterator[bytes], format: Compression) -> Iterator[bytes]:
-    """Yield bounded pieces of every member. An empty piece, which marks a pause, is passed on."""
+    """Decompress all members of a stream, in pieces of at most `PIECE_BYTES`.
+
+    An empty piece, which marks a pause in a pipe, is passed on.
+    """
     member = None
     for data in pieces:
         if not data:

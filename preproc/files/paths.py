@@ -73,6 +73,7 @@ def remove_if_present(path: StrPath) -> None:
 
 
 def remove_journal(path: str) -> None:
+    """Remove a resume journal, with the files that belong to it."""
     for suffix in ("", UNFINISHED, SYNCED, SYNCED + UNFINISHED, LEASE):
         if not os.path.isdir(path + suffix):
             remove_if_present(path + suffix)

@@ -28,7 +28,7 @@ class ProgramFailure(PreprocError):
 
     def __init__(self, message: str, timed_out_at: int | None = None) -> None:
         super().__init__(message)
-        # The lines that it had written, if it ran out of time.
+        # The number of lines that the program had written, if it ran out of time.
         self.timed_out_at = timed_out_at
 
 
@@ -43,7 +43,7 @@ class Program:
     arguments: tuple[str, ...]
     # The folder in which the program runs.
     folder: str
-    # Seconds for each line of output. Out of the repr, so that a run can be resumed with more.
+    # The seconds allowed for each line. Not in the repr, so that a run can be resumed with more.
     timeout: float = field(repr=False)
 
     @classmethod
@@ -76,8 +76,8 @@ class Program:
             stdin.seek(0)
             try:
                 with _started(self.arguments, self.folder, stdin, log) as process:
-                    fits = self._read(process, output, expected, most_bytes=16 * len(text))
-                    status = process.wait(self.timeout) if fits else 0
+                    is_bounded = self._read(process, output, expected, most_bytes=16 * len(text))
+                    status = process.wait(self.timeout) if is_bounded else 0
             except subprocess.TimeoutExpired:
                 status = None
             except OSError as error:
@@ -91,10 +91,10 @@ class Program:
                 problem = f"crashed with signal {-status} ({signal.strsignal(-status)})"
             elif status > 0:
                 problem = f"failed with exit status {status}"
-            elif expected == 1 and not (fits and written == 1):
+            elif expected == 1 and not (is_bounded and written == 1):
                 problem = f"wrote {'more than one' if output else 'no'} line for one {noun}"
-            elif not fits or written != expected:
-                is_short = fits and written < expected
+            elif not is_bounded or written != expected:
+                is_short = is_bounded and written < expected
                 lines = plural(written, "line") if is_short else f"more than {expected} lines"
                 problem = f"wrote {lines} for {expected} {noun}s, and must write one for each"
             else:

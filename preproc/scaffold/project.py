@@ -12,6 +12,7 @@ from preproc.files.writing.output import write_output
 from preproc.scaffold.sample import sample_corpus
 
 TEMPLATE = Path(__file__).with_name("template")
+# The project's files, each with the name of its template.
 TEMPLATE_FILES = {"recipe.toml": "recipe.toml", "Makefile": "Makefile", "data/README.md": "data.md"}
 
 Kind = Literal["sentencepiece", "moses"]

@@ -64,7 +64,7 @@ class _Grammar:
     """Draws sentences and phrases, each as a pair of English and German."""
 
     def __init__(self) -> None:
-        # The one method of `random` whose results Python promises to keep.
+        # `random()` is the one method whose results Python promises to keep.
         self.draw = random.Random(SEED).random
 
     def sentence(self) -> Pair:
@@ -76,6 +76,7 @@ class _Grammar:
         return items[int(self.draw() * len(items))]
 
     def _maybe(self, pairs: list[list[str]], ending: str = "") -> Pair:
+        """Half the time one of the pairs, after a space and with the German `ending`."""
         english, german = self._any(pairs)
         return (f" {english}", f" {german}{ending}") if self.draw() < 0.5 else ("", "")
 

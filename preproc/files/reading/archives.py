@@ -51,6 +51,7 @@ def read_member(archive: StrPath, name: str) -> tuple[int, Iterator[bytes]]:
 
 
 def no_such_member(archive: StrPath, name: str, names: list[str]) -> PreprocError:
+    """The error for a missing member. It lists the closest of the archive's `names`."""
     import difflib
 
     near = difflib.get_close_matches(name[:200], names[:10_000], NAMES_SHOWN, 0)
@@ -91,6 +92,7 @@ def _tar_members(file: IO[bytes], archive: StrPath) -> Iterator[ArchiveMember]:
         raise PreprocError(f"{input_name(archive)} is no folder, and no zip or tar archive")
     with tarfile.open(fileobj=stream, mode="r|", bufsize=READ_BYTES, tarinfo=_Entry) as opened:
         while entry := opened.next():
+            # tarfile would keep every entry in memory.
             opened.members.clear()  # type: ignore[attr-defined]
             name = _plain_name(entry.name)
             if entry.isfile():
@@ -98,7 +100,7 @@ def _tar_members(file: IO[bytes], archive: StrPath) -> Iterator[ArchiveMember]:
                 yield ArchiveMember(name, entry.size, partial(_pieces, content, archive))
             elif entry.issym() or entry.islnk():
                 yield ArchiveMember(name, 0, partial(_refuse_link, entry, archive))
-    while stream.read(READ_BYTES):
+    while stream.read(READ_BYTES):  # on to the checksum at the end
         pass
 
 
@@ -139,6 +141,7 @@ def _opened(archive: StrPath) -> IO[bytes]:
 
 @contextmanager
 def _explained(archive: StrPath) -> Iterator[None]:
+    """Turn whatever the libraries raise in the block into an error that names the archive."""
     name = input_name(archive)
     try:
         yield

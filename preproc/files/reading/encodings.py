@@ -84,11 +84,13 @@ def choose_encoding(head: bytes, requested: str | None, name: str) -> tuple[str,
 
 
 def _ascii_in(head: bytes, encoding: str) -> tuple[bool, int]:
+    """How plausible an encoding is: whether it finds a line end, and how much ASCII it finds."""
     text = head[:4096].decode(encoding, "replace")
     return "\n" in text, len(text.encode("ascii", "ignore"))
 
 
 def canonical_encoding(name: str) -> str:
+    """Python's name for a text encoding. Codecs that decode no text, such as hex, are refused."""
     try:
         b"\n\n\n\n".decode(name, "ignore")
     except (LookupError, ValueError):
@@ -114,6 +116,7 @@ def transcoded(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
 
 
 def with_cr_as_lf(pieces: Iterator[bytes], name: str) -> Iterator[bytes]:
+    """Convert a file whose lines end in CR alone. `name` is for the error at a stray LF."""
     lines = 0
     for piece in pieces:
         if (stray := piece.find(b"\n")) >= 0:

@@ -18,6 +18,7 @@ Parsed = TypeVar("Parsed")
 AnyPath = TypeVar("AnyPath", bound=StrPath)
 
 BLOCK_BYTES = 1 << 20
+# `parse_stored` takes a larger file for a damaged one.
 MAX_STORED_BYTES = 256 << 20
 # Room for the CRs of a line end, which do not count towards the longest line.
 LINE_END_BYTES = 4
@@ -51,13 +52,14 @@ class LineCutter:
         return count_lines(self._buffer, size) or int(bool(self._buffer))
 
     def take(self, lines: int) -> bytes:
-        """The next lines, of which `lines_within` has counted at least so many."""
+        """Hand out the next `lines` raw lines. `lines_within` must have counted that many."""
         size = end_of_lines(self._buffer, lines)
         text = bytes(memoryview(self._buffer)[:size])
         self._advance(lines, size)
         return text
 
     def take_clean(self, lines: int) -> bytes:
+        """As `take`, but the lines are clean."""
         before = self.lines
         try:
             return clean_block(self.take(lines), self.source.reading)
@@ -65,6 +67,7 @@ class LineCutter:
             raise error.located(self.source.name, before) from None
 
     def drop(self, lines: int) -> None:
+        """As `take`, without copying the lines."""
         self._advance(lines, end_of_lines(self._buffer, lines))
 
     def skip_to(self, line: int) -> None:
@@ -139,7 +142,7 @@ def parse_file(
 
 
 def check_stored(path: AnyPath) -> AnyPath:
-    """Refuse a FIFO or a device, on which a reader would hang. A missing file is left to it."""
+    """Return the path, unless it is a FIFO or a device, on which a reader would hang."""
     if os.path.exists(path) and not os.path.isfile(path):
         raise DamagedFile(path, "it is not a regular file")
     return path

@@ -16,8 +16,11 @@ from preproc.files.paths import STANDARD_STREAM, StrPath, input_name, split_memb
 from preproc.files.reading import ReadOptions, encodings
 
 READ_BYTES = 1 << 18
+# A file with CR but no LF in this many bytes ends its lines in CR.
 LINE_END_WINDOW = 1 << 20
+# A pipe that sends nothing for this long has paused, and its lines so far are answered.
 PAUSE_MILLISECONDS = 50
+# The most that is read ahead from one pipe while another is waited for.
 BACKLOG_BYTES = 16 << 20
 
 _stdin_is_read = False
@@ -27,8 +30,9 @@ class Source:
     """An open input. Get one from `open_sources`.
 
     `pieces` yields the text as UTF-8, not yet checked; an empty piece marks a pause in a pipe.
-    Where the input is a regular file, or in an archive, `path`, `stamp` and `size` are set.
-    Where it is also `plain`, its bytes from `start` on are that text, and anyone may read a range.
+    `path`, `stamp` and `size` are set if the input is a regular file, or lies in an archive.
+    A `plain` file needs no unpacking or recoding: its bytes from `start`, which is past any byte
+    order mark, are the text. So a worker can read a range of it by itself.
     """
 
     def __init__(self, path: StrPath, reading: ReadOptions) -> None:
@@ -54,7 +58,10 @@ class Source:
             raise self._unreadable(error) from None
 
     def start_reading(self, sides: Sequence["Source"], as_text: bool = True) -> None:
-        """`sides` are the inputs that are read in step. Without `as_text`, nothing is decoded."""
+        """Set up `pieces`. `sides` are all inputs that are read in step with each other.
+
+        Without `as_text`, the pieces are the bytes as they are stored.
+        """
         self._siblings = [
             side for side in sides if side is not self and pipe_behind(side.descriptor)
         ]
@@ -65,7 +72,7 @@ class Source:
         self.pieces = self._recognise(self.stored) if as_text else self.stored
 
     def narrow(self, start: int, stop: int) -> None:
-        """Yield only these bytes of a plain file."""
+        """Have `pieces` yield only this range of bytes of a plain file."""
         self.pieces = self._read_range(max(start, self.start), stop)
 
     def close(self) -> None:
@@ -116,17 +123,18 @@ class Source:
                 yield piece
 
     def _wait(self) -> None:
-        """Read the other sides meanwhile: a writer of all may be stuck on a pipe that is full."""
+        """Wait for data. Meanwhile drain the other pipes, on which a common writer may be stuck."""
         while not self._backlog and not self._ended:
-            others = {side.descriptor: side for side in self._siblings if side._has_room()}
+            others = {
+                side.descriptor: side
+                for side in self._siblings
+                if not side._ended and len(side._backlog) < BACKLOG_BYTES
+            }
             ready = readable([self.descriptor, *others])
             if self.descriptor in ready:
                 return
             for side in (others[descriptor] for descriptor in ready):
                 side._backlog += side._read_piece()
-
-    def _has_room(self) -> bool:
-        return not self._ended and len(self._backlog) < BACKLOG_BYTES
 
     def _read_piece(self) -> bytes:
         try:
@@ -140,17 +148,13 @@ class Source:
 
     def _recognise(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         """Detect the compression, the encoding and the line ends, and convert from them."""
-        unpacked = False
-        while True:
-            head = self._take_head(pieces, compression.MAGIC_BYTES, _ends_a_line)
-            if not (format := compression.format_of_content(head)):
-                if not unpacked and compression.is_stump(head, self.name):
-                    raise PreprocError(
-                        f"{self.name}, line 1: the archive is truncated; get it again"
-                    )
-                break
-            self.plain, unpacked = False, True
+        head = self._take_head(pieces, compression.MAGIC_BYTES, _ends_a_line)
+        if not compression.format_of_content(head) and compression.is_stump(head, self.name):
+            raise PreprocError(f"{self.name}, line 1: the archive is truncated; get it again")
+        while format := compression.format_of_content(head):  # it may be compressed twice
+            self.plain = False
             pieces = compression.decompressed(chain([head], pieces), format)
+            head = self._take_head(pieces, compression.MAGIC_BYTES, _ends_a_line)
 
         encoding, self.start = encodings.choose_encoding(head, self.reading.encoding, self.name)
         self.reading = replace(self.reading, encoding=encoding)
@@ -193,7 +197,10 @@ class Source:
 def open_sources(
     paths: Sequence[StrPath], reading: ReadOptions, *, as_text: bool = True
 ) -> Iterator[list[Source]]:
-    """Open all inputs before reading any, as one process may be writing to several of them."""
+    """Open the inputs, all before any is read, as one process may be writing to several of them.
+
+    Without `as_text`, nothing is decompressed or decoded.
+    """
     global _stdin_is_read
     with ExitStack() as stack:
         sources = []

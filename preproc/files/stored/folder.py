@@ -37,7 +37,7 @@ class Kind(NamedTuple):
     recognise: Callable[[Path], traces.Traces]
     # The subfolders that the user may link to another disk.
     linkable: tuple[str, ...] = ()
-    # Whether to remove the record whenever `recognise` finds exactly its names.
+    # Whether the record is removed when `recognise` finds the same names without it.
     is_self_describing: bool = False
 
 
@@ -166,7 +166,10 @@ class Folder:
             self._update(strike=names)
 
     def settle(self) -> None:
-        """Strike off the names that were removed or never written, as the user may take them."""
+        """End a series of changes, as leaving `with` does.
+
+        Names that were removed or never written are struck off, since the user may take them.
+        """
         self._records.clear()
         self.disown(name for name in self._unsettled if not os.path.lexists(self.path / name))
         self._unsettled.clear()
@@ -187,15 +190,17 @@ class Folder:
         return name if os.path.lexists(self.path / name) and not self.made(name) else None
 
     def _update(self, *, add: Iterable[str] = (), strike: Iterable[str] = ()) -> None:
-        changes = {name: self._link_above(name) for name in (*add, *strike)}
-        for link in {*changes.values()} & {*self.kind.linkable} | {""}:
+        """Add names and strike names off: in the top record, and in their linked subfolders'."""
+        links = {name: self._link_above(name) for name in (*add, *strike)}
+        for link in {*links.values()} & {*self.kind.linkable} | {""}:
             known = self._listed() if not link else self._record(link) or set()
-            added = {name for name in add if link in ("", changes[name])}
+            added = {name for name in add if link in ("", links[name])}
             if (names := (known | added).difference(strike)) != self._record(link):
                 _write_record(self._record_path(link), names)
                 self._records[link] = names
 
     def _listed(self) -> set[str]:
+        """The names in the top record, or without one, those that look like preproc's."""
         return {*self._traces.listed} if (record := self._record("")) is None else record
 
     @cached_property
@@ -212,7 +217,7 @@ class Folder:
         return self.path / link / "-".join(filter(None, [".preproc", self.kind.command, link]))
 
     def _link_above(self, name: str) -> str:
-        """The innermost subfolder on the way to this name that is a link, if any is."""
+        """The innermost subfolder on the way to this name that is a link, or "" if none is."""
         while (name := os.path.dirname(name).rstrip("/")) and not os.path.islink(self.path / name):
             pass
         return name

@@ -67,9 +67,9 @@ def of_work_folder(root: Path) -> Traces:
         listed.update(*(names_in(root, *place) for place in TASK_OUTPUTS.items()))
         if names_in(root, "final", r"dict\..+\.txt"):
             listed |= names_in(root, "final", FINAL_FILES)
-    # No ledger has this file's stamp. A link may lead to the steps of another folder.
-    around = Path(os.path.realpath(root / "preprocessing")).parent
-    if steps and not names_in(around, "", r"(model|prepared|export|\.ledger)\.json"):
+    # No ledger has pipeline.json's stamp. Trust it, unless a link leads to another folder's steps.
+    holder = Path(os.path.realpath(root / "preprocessing")).parent
+    if steps and not names_in(holder, "", r"(model|prepared|export|\.ledger)\.json"):
         proven.add("preprocessing/pipeline.json")
     return Traces(frozenset(listed), frozenset(proven))
 
@@ -94,7 +94,7 @@ def of_export(root: Path) -> Traces:
 
 
 def of_data_bin(root: Path) -> Traces:
-    """The data files and their dictionaries. fairseq writes the same bytes, so its pass too."""
+    """The data files and their dictionaries. fairseq's have the same bytes, and count too."""
     data = names_in(root, "", rf"{SPLIT}(\..+)?\.(bin|idx)")
     if not any(starts_with(root / name, b"MMIDIDX") for name in data if name.endswith(".idx")):
         return Traces()
@@ -120,6 +120,7 @@ def names_in(root: Path, subfolder: str, pattern: str) -> set[str]:
 
 
 def starts_with(path: Path, pattern: bytes) -> bool:
+    """Whether a regular file's first bytes match a regular expression."""
     if os.path.isfile(path):
         with suppress(OSError), open(path, "rb") as file:
             return bool(re.match(pattern, file.read(HEAD_BYTES)))

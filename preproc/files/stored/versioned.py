@@ -21,6 +21,7 @@ Stored = TypeVar("Stored")
 
 
 def refuse_newer(name: object, version: object, known: int) -> None:
+    """Refuse a file from a later release. `known` is the newest version that can be read."""
     if isinstance(version, int) and known < version:
         raise PreprocError(
             f"{name} has format version {version}, and this preproc reads up to {known}; "
@@ -29,7 +30,7 @@ def refuse_newer(name: object, version: object, known: int) -> None:
 
 
 def file_name(path: Path | str) -> str:
-    """How a path is stored in JSON: by its last part, so that no folder's name is given away."""
+    """How a path is stored in JSON: by its last part, so that a shared file reveals no folders."""
     return path.name if isinstance(path, Path) else str(path)
 
 

@@ -64,7 +64,7 @@ def remove_if_empty(folders: Iterable[StrPath]) -> None:
 
 
 def remove_unless_file(path: StrPath) -> None:
-    """Remove a link, a FIFO or an empty folder that has a name which preproc chose for a file."""
+    """Clear a name that preproc chose for a file, if a link, a FIFO or an empty folder has it."""
     try:
         mode = os.lstat(path).st_mode
     except OSError:
@@ -87,6 +87,7 @@ class PartialFile:
 
     The output's folder is created if it is missing, and removed again if it stays empty. Leaving
     `with` discards a file that was not committed, unless Ctrl-C came and a journal can resume it.
+    `shown` is what messages call the output, if not `path`.
     """
 
     def __init__(self, path: StrPath, shown: StrPath | None = None) -> None:
@@ -149,6 +150,7 @@ class PartialFile:
         os.close(fresh)
 
     def _open_locked(self, name: StrPath) -> int:
+        """Open the hidden file and lock it, or fail if another run holds it."""
         while True:
             remove_unless_file(self.hidden)  # a stranger's folder may have a link or a FIFO here
             descriptor = os.open(self.hidden, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
@@ -172,11 +174,11 @@ class Lease(NamedTuple):
     """The right to write into a partial file, proved by a random token in a file beside it.
 
     The next writer of that output removes the token. So a worker that finds it shares the file
-    system, and does not work for a run that is over.
+    system, and knows that its run has not been replaced by another.
     """
 
-    name: str
-    partial: str
+    name: str  # of the output, for messages
+    partial: str  # the hidden file's path
     token_file: str
     token: bytes
 
@@ -200,13 +202,11 @@ class Lease(NamedTuple):
         with writing(self.name):
             # Without O_DSYNC, an NFS client may round a write up to whole pages, and so wipe out
             # its neighbour's bytes. It also keeps the data if this machine goes down.
-            descriptor = os.open(self.partial, os.O_WRONLY | os.O_DSYNC | os.O_NOFOLLOW)
-            try:
+            flags = os.O_WRONLY | os.O_DSYNC | os.O_NOFOLLOW
+            with open(os.open(self.partial, flags), "wb", buffering=0) as file:
                 if not self.is_held():
                     raise PreprocError(f"another run has taken over {self.name}")
-                write_at(descriptor, offset, data)
-            finally:
-                os.close(descriptor)
+                write_at(file.fileno(), offset, data)
 
 
 @contextmanager

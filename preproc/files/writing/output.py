@@ -4,11 +4,11 @@ import os
 import select
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
-from preproc.files.compression import Compression, format_of_name
+from preproc.files.compression import format_of_name
 from preproc.files.descriptors import pipe_behind, widen_pipe
 from preproc.files.paths import STANDARD_STREAM, StrPath, descriptor_named, input_name, is_stream
 from preproc.files.writing.atomic import Lease, PartialFile, writing
@@ -29,7 +29,9 @@ class Position(NamedTuple):
 class Output(ExitStack):
     """An open output. Inside `with`, call `rewind`, `write`, `finish` and `commit` in turn.
 
-    `threads` is the number that compress. `partial` is the hidden file, or None for a stream.
+    `partial` is the hidden file behind it, or None for a stream. Compressed output is a series of
+    members, each with a fixed amount of text. So `threads` can compress side by side, and the bytes
+    do not depend on the sizes of the writes.
     """
 
     def __init__(self, path: StrPath, threads: int = 1) -> None:
@@ -39,12 +41,17 @@ class Output(ExitStack):
         self.partial = None if is_stream(path) else self.enter_context(PartialFile(path))
         with writing(self.name):
             self.descriptor = self.partial.descriptor if self.partial else self._open_stream(path)
-        format = format_of_name(self.name)
-        self._compressor = format and _Compressor(format, threads, self._write)
-        if self._compressor:
-            self.callback(self._compressor.pool.shutdown, wait=False, cancel_futures=True)
+        self._format = format_of_name(self.name)
+        self._threads = threads
+        self._pending = bytearray()  # text that does not yet fill a member
+        self._members: deque[Future[bytes]] = deque()  # being compressed, and not yet written
+        if self._format:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._pool = ThreadPoolExecutor(threads)
+            self.callback(self._pool.shutdown, wait=False, cancel_futures=True)
         # Identifies the pipe, if uncompressed text goes into one.
-        self.plain_pipe = None if format else pipe_behind(self.descriptor)
+        self.plain_pipe = None if self._format else pipe_behind(self.descriptor)
 
     def rewind(self, position: Position = Position()) -> None:  # noqa: B008
         """Start from nothing, or from where an interrupted run stopped."""
@@ -54,16 +61,19 @@ class Output(ExitStack):
         self.write(position.pending)
 
     def write(self, data: Bytes) -> None:
-        if self._compressor:
-            self._compressor.write(data)
-        else:
+        if not self._format:
             self._write(data)
+            return
+        self._pending += data
+        while len(self._pending) >= (size := self._format.member_bytes):
+            text = bytes(self._pending[:size])
+            self._members.append(self._pool.submit(self._format.compress, text))
+            del self._pending[:size]
+            self._write_members(leave=self._threads + 1)
 
     def lease(self) -> Lease | None:
         """Let a cluster's workers write ranges of the file. None unless it is a plain file."""
-        return (
-            Lease.grant(self.partial, self.name) if self.partial and not self._compressor else None
-        )
+        return Lease.grant(self.partial, self.name) if self.partial and not self._format else None
 
     def reserve(self, size: int) -> int:
         """Set `size` bytes aside for a holder of the lease to write, and return their offset."""
@@ -71,18 +81,23 @@ class Output(ExitStack):
         return self._size - size
 
     def position(self) -> Position:
-        pending = self._compressor.drain() if self._compressor else b""
-        return Position(self._size, pending)
+        """Write every full member, and return the point from which `rewind` can go on."""
+        self._write_members()
+        return Position(self._size, bytes(self._pending))
 
     def sync(self) -> None:
         with writing(self.name):
             os.fsync(self.descriptor)
 
     def finish(self) -> None:
-        if self._compressor:
-            self._compressor.flush(even_if_empty=not self._size)
+        """Write the last member. An empty output needs one too, to be a valid compressed file."""
+        self._write_members()
+        if self._format and (self._pending or not self._size):
+            self._write(self._format.compress(bytes(self._pending)))
+            self._pending.clear()
 
     def commit(self) -> None:
+        """Give the file its name."""
         if self.partial:
             with writing(self.name):
                 self.partial.commit()
@@ -101,6 +116,10 @@ class Output(ExitStack):
             self.callback(lambda: sys.stdout.flush())  # `sys.stdout` may be replaced by then
         return descriptor
 
+    def _write_members(self, leave: int = 0) -> None:
+        while len(self._members) > leave:
+            self._write(self._members.popleft().result())
+
     def _write(self, data: Bytes) -> None:
         rest = memoryview(data)
         self._size += len(rest)
@@ -110,44 +129,6 @@ class Output(ExitStack):
                     rest = rest[os.write(self.descriptor, rest) :]
                 except BlockingIOError:
                     select.select([], [self.descriptor], [])
-
-
-class _Compressor:
-    """Compresses members of a fixed size on threads, so the bytes do not depend on the chunks."""
-
-    def __init__(self, format: Compression, threads: int, write: Callable[[bytes], None]) -> None:
-        from concurrent.futures import ThreadPoolExecutor
-
-        self.format = format
-        self._threads = threads
-        self.pool = ThreadPoolExecutor(threads)
-        self._write = write
-        self._text = bytearray()
-        self._members: deque[Future[bytes]] = deque()
-
-    def write(self, data: Bytes) -> None:
-        self._text += data
-        size = self.format.member_bytes
-        while len(self._text) >= size:
-            self._members.append(self.pool.submit(self.format.compress, bytes(self._text[:size])))
-            del self._text[:size]
-            self._write_until(self._threads + 1)
-
-    def drain(self) -> bytes:
-        """Write every full member, and return the text that is left."""
-        self._write_until(0)
-        return bytes(self._text)
-
-    def flush(self, even_if_empty: bool) -> None:
-        """Write the last member. An empty output needs one too, to be a valid compressed file."""
-        even_if_empty &= not self._members
-        if (rest := self.drain()) or even_if_empty:
-            self._write(self.format.compress(rest))
-            self._text.clear()
-
-    def _write_until(self, in_flight: int) -> None:
-        while len(self._members) > in_flight:
-            self._write(self._members.popleft().result())
 
 
 def write_together(outputs: Sequence[Output], texts: Sequence[Bytes]) -> None:
@@ -169,7 +150,7 @@ def write_together(outputs: Sequence[Output], texts: Sequence[Bytes]) -> None:
     while unwritten:
         for descriptor, _ in poller.poll():
             output, rest = unwritten.pop(descriptor)
-            output.write(rest[: select.PIPE_BUF])  # no more is sure to fit
+            output.write(rest[: select.PIPE_BUF])  # more might block
             if len(rest) > select.PIPE_BUF:
                 unwritten[descriptor] = output, rest[select.PIPE_BUF :]
             else:

@@ -65,15 +65,15 @@ def scratch_for(output: str) -> Iterator[str]:
 
 
 def _temporary_folder() -> str:
-    """A new folder in TMPDIR. No later run can find it by name, so each removes killed runs'."""
-    # A lock may not reach other machines that share TMPDIR.
+    """Make a folder in TMPDIR, and remove those that killed runs have left there."""
+    # Only this machine's folders, since a lock may not reach others that share TMPDIR.
     prefix = f"preproc-{os.uname().nodename}-"
     folder = tempfile.mkdtemp(".scratch", prefix)
     for other in Path(folder).parent.glob(f"{prefix}{'?' * 8}.scratch"):
         with suppress(PreprocError, OSError):
             status = other.lstat()
-            is_users = stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()
-            if is_users and (other / LOCKED).exists():
+            belongs_to_user = stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()
+            if belongs_to_user and (other / LOCKED).exists():
                 with lock_folder(other):
                     remove_scratch(other)
     return folder

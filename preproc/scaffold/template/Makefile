@@ -1,6 +1,6 @@
 # Two ways to prepare the data:
 #   make data    through recipe.toml, which also writes a report (then: make train, make evaluate)
-#   make steps   one command a file, under steps/: rules to copy into a Makefile of your own
+#   make steps   one command for each file under steps/, as rules to copy into your own Makefile
 
 PREPROC ?= preproc
 SRC ?= en
@@ -23,7 +23,7 @@ SHELL := bash
 data:
 	$(PREPROC) run recipe.toml
 
-# Both hold the work folder, so under -j one has to wait for the other.
+# `train` would prepare the data too, but it and `data` lock the work folder, so under -j it waits.
 train: data
 	$(PREPROC) train recipe.toml
 
