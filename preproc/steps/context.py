@@ -66,14 +66,23 @@ class StepContext:
     def path(self, role: str) -> Path:
         return self.resource_folder / self.file_names[role]
 
-    def shield(self, transform: Transform, *, user_code: bool = False) -> Transform:
-        """The transform, made to leave protected text as it is."""
+    def shield(
+        self,
+        transform: Transform,
+        *,
+        respell: Callable[[str, str], str] | None = None,
+        user_code: bool = False,
+    ) -> Transform:
+        """The transform, made to leave protected text as it is. It sees a letter for each match.
+
+        `respell(match, after)` may rewrite a match for the output, in which `after` will follow it.
+        """
         if not self.protected:
             return transform
         from preproc.text.protection.shield import Shield, UserCodeShield
 
         arguments = transform, self.protected.patterns, self.protected.glossaries, self.escaped
-        return UserCodeShield(self.label, *arguments) if user_code else Shield(*arguments)
+        return UserCodeShield(self.label, *arguments) if user_code else Shield(*arguments, respell)
 
 
 class LearningInput(NamedTuple):

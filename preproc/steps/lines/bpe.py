@@ -25,7 +25,6 @@ from preproc.text.bpe.options import SEPARATOR, Dialect, SegmenterOptions, lette
 from preproc.text.bpe.segmenter import JoinerSpec, SegmenterSpec
 from preproc.text.lines import join_lines
 from preproc.text.protection.patterns import PLACEHOLDER
-from preproc.text.protection.shield import Shield
 from preproc.text.transform import Transform
 from preproc.text.vocabulary.counts import parse_counts
 from preproc.text.vocabulary.dictionary import SPECIALS, UNK_TOKEN, Lexicon
@@ -144,10 +143,8 @@ class Bpe(SubwordStep, frozen=True, kw_only=True, tag="bpe"):
             # A merge on the way to a longer one may have no id, and is then split further.
             known = known or with_ids
             options = replace(options, vocabulary=known, dropout=rate, seed=seed, epoch=epoch)
-        segment, protected = SegmenterSpec(options).load(), context.protected
-        if not (protected and is_lossless):
-            return context.shield(segment)
-        return SubwordShield(segment, protected.patterns, protected.glossaries, context.escaped)
+        segment = SegmenterSpec(options).load()
+        return context.shield(segment, respell=_split_false_joints if is_lossless else None)
 
     def inverse(self, context: StepContext) -> Transform:
         return JoinerSpec().load()
@@ -157,12 +154,7 @@ def _vocabulary(context: StepContext) -> tuple[bytes, ...]:
     return tuple(subword for subword, _ in parse_counts(context.files.get("vocabulary", b"")))
 
 
-class SubwordShield(Shield):
-    """Splits an `@@` that ends a word of a match, since undoing BPE would take it for a joint."""
-
-    def _restore(self, line: str, pieces: list[str], index: int, first_line: int) -> str:
-        for at, after in zip(range(1, len(pieces), 2), line.split(PLACEHOLDER)[1:], strict=True):
-            match = pieces[at].replace(JOINT, f"{SPLIT_SEPARATOR} ")
-            ends_word = not after.startswith(JOINT)
-            pieces[at] = JOINT.join(unambiguous(match, SEPARATOR)) if ends_word else match
-        return super()._restore(line, pieces, index, first_line)
+def _split_false_joints(match: str, after: str) -> str:
+    """Split each `@@` that ends a word of a protected match, or undoing BPE would remove it."""
+    match = match.replace(JOINT, f"{SPLIT_SEPARATOR} ")
+    return match if after.startswith(JOINT) else JOINT.join(unambiguous(match, SEPARATOR))

@@ -26,6 +26,7 @@ from preproc.text.sentencepiece.options import (
     as_symbols,
     check_symbol,
 )
+from preproc.text.sentencepiece.spelling import as_byte_pieces
 from preproc.text.transform import Transform
 from preproc.text.vocabulary.dictionary import SPECIALS, Dictionary, Lexicon
 from preproc.upgrade import upgraded
@@ -39,6 +40,8 @@ KEYS = {
 }
 # The keys that are refused beside `model`, since a user might expect them to change it.
 LEARNING_KEYS = ("normalization", "byte_fallback", "split_digits", "symbols")
+# How a model that has no piece for the placeholder of protected text writes it.
+PLACEHOLDER_AS_BYTES = " ".join(as_byte_pieces(PLACEHOLDER)).encode()
 
 
 class Sentencepiece(SubwordStep, frozen=True, kw_only=True, tag="sentencepiece"):
@@ -161,15 +164,12 @@ class Sentencepiece(SubwordStep, frozen=True, kw_only=True, tag="sentencepiece")
         encode = spec.load()
         if not context.protected:
             return encode
-        from preproc.text.sentencepiece.encoding.protection import PieceShield
+        from preproc.text.sentencepiece.model_file import match_speller
 
-        return PieceShield(
-            encode,
-            spec.model,
-            patterns=context.protected.patterns,
-            glossaries=context.protected.glossaries,
-            has_entities=context.escaped,
-        )
+        def with_placeholders(text: bytes, first_line: int) -> bytes:
+            return encode(text, first_line).replace(PLACEHOLDER_AS_BYTES, PLACEHOLDER.encode())
+
+        return context.shield(with_placeholders, respell=match_speller(spec.model))
 
     def inverse(self, context: StepContext) -> Transform:
         return DecoderSpec(context.files["model"], unmarks_unknown=True).load()

@@ -1,6 +1,7 @@
 """Hiding protected matches from a transform, and putting them back."""
 
 import re
+from collections.abc import Callable
 from operator import add
 from typing import Any
 
@@ -18,6 +19,7 @@ class Shield:
     """A transform that leaves protected text as it is, by showing `transform` a placeholder for it.
 
     `patterns` ignore case, as the tokenizer's do. `glossaries` match case, as those of BPE do.
+    `respell(match, after)` may rewrite a match for the output, in which `after` will follow it.
     A line's `pieces` are its plain and its protected stretches in turn, starting with a plain one.
     """
 
@@ -27,8 +29,10 @@ class Shield:
         patterns: tuple[str, ...],
         glossaries: tuple[str, ...] = (),
         escaped: bool = False,  # the text has the tokenizer's entities, and the patterns do not
+        respell: Callable[[str, str], str] | None = None,
     ) -> None:
         self._transform = transform
+        self._respell = respell
         self._escaped = escaped
         self._searches = [linear_pattern(pattern, re.IGNORECASE) for pattern in patterns]
         self._searches += [linear_pattern(pattern, re.NOFLAG) for pattern in glossaries]
@@ -62,7 +66,8 @@ class Shield:
             except LineError as error:
                 raise LineError(index, error.problem) from None
             around = split_lines(stretches)
-        return "".join(map(add, around, [*pieces[1::2], ""]))
+        matches = map(self._respell, pieces[1::2], around[1:]) if self._respell else pieces[1::2]
+        return "".join(map(add, around, [*matches, ""]))
 
     def _pieces(self, line: str, ranges: list[tuple[int, int]]) -> list[str]:
         """Cut the line at `ranges`, which are the offsets of matches in its unescaped text."""

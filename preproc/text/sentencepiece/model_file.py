@@ -1,6 +1,6 @@
 """Reading and writing model files with protobuf. The kernels have a faster reader, _model.pyx."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields
 from itertools import count
 from typing import Any
@@ -13,7 +13,7 @@ from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.sentencepiece import SPACE_MARK
 from preproc.text.sentencepiece.options import LearningOptions, check_symbol
 from preproc.text.sentencepiece.schema import ModelProto, NormalizerSpec, Piece, TrainerSpec
-from preproc.text.sentencepiece.spelling import ESCAPES
+from preproc.text.sentencepiece.spelling import ESCAPES, as_byte_pieces, escaped
 from preproc.text.vocabulary.dictionary import EOS_TOKEN, UNK_TOKEN, Dictionary, Lexicon
 
 # The library's log level.
@@ -120,9 +120,21 @@ def with_symbols(content: bytes, symbols: Iterable[str]) -> bytes:
     return content if model == parse_model(content) else bytes(model.SerializeToString())
 
 
-def has_escapes(model: Any) -> bool:
-    """Whether `add_escapes` was applied. A compiled table has its replacements as plain text."""
-    return ESCAPES[SPACE_MARK].encode() in model.normalizer_spec.precompiled_charsmap
+def match_speller(content: bytes) -> Callable[[str, str], str]:
+    """The `respell` of a `Shield`: it writes a protected match so that the model decodes it."""
+    model = parse_model(content)
+    # After `add_escapes`, the compiled table has the escapes as plain text.
+    has_escapes = ESCAPES[SPACE_MARK].encode() in model.normalizer_spec.precompiled_charsmap
+    # A match such as `<s>` would be decoded as that piece. Only bytes can spell it otherwise.
+    special_types = (Piece.CONTROL, Piece.UNKNOWN, Piece.BYTE)
+    specials = {entry.piece for entry in model.pieces if entry.type in special_types}
+
+    def respell(match: str, after: str) -> str:
+        if match in specials and model.trainer_spec.byte_fallback:
+            return " ".join(as_byte_pieces(match))
+        return (escaped(match) if has_escapes else match).replace(" ", SPACE_MARK)
+
+    return respell
 
 
 def _table(**rules: Any) -> bytes:

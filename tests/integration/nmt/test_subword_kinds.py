@@ -23,6 +23,9 @@ T5_IDS = SpecialIds(pad=0, eos=1, unk=2)
 class Spell(SubwordStep, frozen=True, kw_only=True, tag="spell"):
     """`да нет` becomes `д ##а н ##е ##т`."""
 
+    # A subword that is written as [UNK].
+    lacks: str = ""
+
     def resources(self, context):
         def learn(text):
             letters = {*b"".join(word for word, _ in text.word_counts().items()).decode()}
@@ -35,13 +38,27 @@ class Spell(SubwordStep, frozen=True, kw_only=True, tag="spell"):
         return {"vocab": text_check(bytes.split)}
 
     def transform(self, context):
-        return each_line(lambda line: " ".join(" ##".join(word) for word in line.split(" ")))
+        def spell(line):
+            subwords = " ".join(" ##".join(word) for word in line.split(" ")).split(" ")
+            return " ".join("[UNK]" if subword == self.lacks else subword for subword in subwords)
+
+        return each_line(spell)
 
     def inverse(self, context):
         return each_line(lambda line: line.replace(" ##", ""))
 
     def dictionary(self, context, counts):
         return Dictionary.with_ids(context.files["vocab"].decode().split("\n"), T5_IDS, counts)
+
+    def unknown_among(self, context, subwords):
+        return ["[UNK]"]
+
+
+class ProtectingSpell(Spell, frozen=True, kw_only=True, tag="spell"):
+    handles_protection = True
+
+    def transform(self, context):
+        return context.shield(super().transform(context))
 
 
 PAIRS = {
@@ -140,6 +157,24 @@ def test_a_tab_among_counted_subwords_keeps_its_id(run):
     Path("train.ru").write_text(Path("train.ru").read_text().replace("нет", "н\tт"))
     run("run", "recipe.toml", "-j", 1, "--set", "binarize.ids=counted")
     assert "##\t" in Dictionary.parse(Path("work/data-bin/dict.ru.txt").read_bytes()).ids
+
+
+@pytest.mark.parametrize("ids", ["spell", "counted"])
+def test_the_report_counts_the_steps_unknown_token_once_with_or_without_an_id(run, ids):
+    run("run", "recipe.toml", "-j", 1, "--set=steps.spell.lacks=д", f"--set=binarize.ids={ids}")
+    dictionary = Dictionary.parse(Path("work/data-bin/dict.ru.txt").read_bytes())
+    assert ("[UNK]" in dictionary.ids) == (ids == "counted")
+    sides = json.loads(Path("work/report.json").read_text())["splits"]["test"]["sides"]
+    assert [sides[language]["unknown"] for language in ("en", "ru")] == [0, 2]
+
+
+def test_a_shielded_step_keeps_protected_text_in_one_piece(run, monkeypatch):
+    monkeypatch.setitem(registry.STORED_KINDS, "spell", "lines.spell.ProtectingSpell")
+    run("run", "recipe.toml", "-j", 1, "--set=binarize.ids=counted", '--set=protect.terms=["кот"]')
+    pipeline = WorkFolder.load("work").pipeline()
+    assert pipeline.encode(["мой кот"], "ru") == ["м ##о ##й кот"]
+    assert pipeline.decode(["м ##о ##й кот"], "ru") == ["мой кот"]
+    assert "кот" in Dictionary.parse(Path("work/data-bin/dict.ru.txt").read_bytes()).ids
 
 
 @pytest.mark.parametrize(
