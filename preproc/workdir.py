@@ -96,7 +96,6 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
             if not {*direction} <= {None, *self.texts.get(self.split_in("train", direction), ())}:
                 raise ValueError("its source or target has no training text")
         for bound in self.last_bpe.values():
-            pipeline.check_stored_step(bound)
             if not bound.sampling_key:
                 raise ValueError(f"the step {bound.label} has no dropout")
 

@@ -28,9 +28,8 @@ from preproc.files.writing.output import write_output
 from preproc.files.writing.scratch import open_scratch, remove_scratch
 from preproc.stages.lines import counted
 from preproc.text.bpe.options import letters_of
-from preproc.text.vocabulary.counts import merged
+from preproc.text.vocabulary.counts import Dialect, holds_whitespace, merged
 from preproc.text.vocabulary.dictionary import NO_LEXICON, Dictionary, Lexicon, smallest_pieces
-from preproc.text.vocabulary.whitespace import Dialect, holds_whitespace
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,8 @@ from preproc.recipe.inheritance import InheritedStep, Parent, StepEntry
 from preproc.settings import Count, Names, Positive
 from preproc.steps.interfaces.step import Step
 from preproc.steps.protected import ProtectSettings
+from preproc.text.vocabulary.counts import Dialect
 from preproc.text.vocabulary.tags import target_tag
-from preproc.text.vocabulary.whitespace import Dialect
 
 # A recipe's `version` has no effect, except that one above this is refused.
 FORMAT_VERSION = 2

@@ -9,7 +9,7 @@ from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.errors import LineError
 from preproc.text.bpe.options import SEPARATOR
 from preproc.text.lines import join_lines, split_lines
-from preproc.text.sentencepiece import SPACE_MARK
+from preproc.text.sentencepiece.spelling import SPACE_MARK
 from preproc.text.syntax.spans import MeasuredTree, Span
 from preproc.text.syntax.trees import MalformedTree, Tree, read_tree, restore_brackets
 from preproc.text.transform import Transform, TransformSpec, fuse

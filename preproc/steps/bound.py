@@ -9,6 +9,7 @@ import msgspec
 
 from preproc.engine.options import RunOptions
 from preproc.errors import LineError
+from preproc.files.stored.versioned import FileName
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.line import LineStep
 from preproc.steps.interfaces.subword import SubwordStep
@@ -37,6 +38,17 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not isinstance(self.settings, LineStep):
             msgspec.structs.force_setattr(self, "settings", _stored_step(self.settings))
+        # The language is part of a path too, that of its non-breaking prefixes.
+        for name in (*self.files.values(), self.language or "none"):
+            try:
+                msgspec.convert(name, FileName)
+            except msgspec.ValidationError:
+                raise ValueError(f"it names {name!r}, outside its folder") from None
+        if (roles := self.step.file_checks().keys()) and roles != self.files.keys():
+            raise ValueError(
+                f"the step {self.label} has the files {[*self.files]}, but its `file_checks` are "
+                f"for {[*roles]}"
+            )
 
     @property
     def step(self) -> LineStep:

@@ -11,7 +11,7 @@ from preproc import messages, upgrade
 from preproc.errors import DamagedFile, LineError, MissingExtra, PreprocError
 from preproc.files.paths import StrPath
 from preproc.files.reading.reader import check_stored, read_bytes
-from preproc.files.stored.versioned import FileName, read_json, to_json
+from preproc.files.stored.versioned import read_json, to_json
 from preproc.native.classes import RULES_VERSION
 from preproc.steps.bound import BoundStep, user_code_of
 from preproc.steps.context import StepContext
@@ -44,8 +44,6 @@ class PipelineFile(msgspec.Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         self.protected.check()
-        for bound in self.all_steps():
-            check_stored_step(bound)
 
     def all_steps(self) -> list[BoundStep]:
         return [bound for side in self.steps.values() for bound in side]
@@ -62,27 +60,13 @@ class PipelineFile(msgspec.Struct, frozen=True, kw_only=True):
         return sorted({name for bound in self.all_steps() for name in bound.files.values()})
 
     def verbatim_names(self) -> set[str]:
-        """The files that the user's code reads, in which line ends may matter."""
+        """The files without a check. Their format is unknown, so their line ends may matter."""
         return {
-            bound.files[role]
+            name
             for bound in self.all_steps()
-            for role, check in bound.step.file_checks().items()
-            if check is None
+            for role, name in bound.files.items()
+            if not bound.step.file_checks().get(role)
         }
-
-
-def check_stored_step(bound: BoundStep) -> None:
-    """Raise `ValueError` unless a step names just the files that it needs, all in its folder."""
-    # The language is part of a path too, that of its non-breaking prefixes.
-    for name in (*bound.files.values(), bound.language or "none"):
-        try:
-            msgspec.convert(name, FileName)
-        except msgspec.ValidationError:
-            raise ValueError(f"it names {name!r}, outside its folder") from None
-    if (roles := bound.step.file_checks().keys()) != bound.files.keys():
-        listed = f"the files {', '.join(roles)}, and no other"
-        needed = listed if roles else "no files, as its kind has no `file_checks`"
-        raise ValueError(f"the step {bound.label} needs {needed}")
 
 
 class Pipeline:

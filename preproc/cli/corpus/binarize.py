@@ -5,8 +5,8 @@ import click
 from preproc.cli import options as shared
 from preproc.dataset.fairseq import DataBinPlan, DictionaryOptions, write_data_bin
 from preproc.engine.options import RunOptions
+from preproc.text.vocabulary.counts import Dialect
 from preproc.text.vocabulary.dictionary import NO_LEXICON, SIZE_MULTIPLE, Lexicon
-from preproc.text.vocabulary.whitespace import Dialect
 
 
 def _lexicon(model: str) -> Lexicon:

@@ -6,9 +6,8 @@ from preproc.cli import options as shared
 from preproc.cli.outputs import open_outputs
 from preproc.engine.options import RunOptions
 from preproc.stages.lines import counted
-from preproc.text.vocabulary.counts import merged
+from preproc.text.vocabulary.counts import Dialect, merged
 from preproc.text.vocabulary.formats import FORMATS, format_vocabulary
-from preproc.text.vocabulary.whitespace import Dialect
 
 
 @click.command(cls=shared.ManyValuesCommand)

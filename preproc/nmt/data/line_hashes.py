@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from preproc.dataset.indexed import IndexedDataset
 from preproc.files.fingerprint import digest_of
-from preproc.text.sentencepiece import SPACE_MARK
+from preproc.text.sentencepiece.spelling import SPACE_MARK
 from preproc.text.vocabulary.dictionary import SPECIALS, Dictionary
 
 Hashes = NDArray[np.uint64]

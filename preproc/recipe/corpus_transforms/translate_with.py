@@ -25,7 +25,7 @@ from preproc.steps import pipeline
 from preproc.steps.interfaces.line import LineStep
 from preproc.steps.interfaces.subword import SubwordStep
 from preproc.text.languages import closest_name, script_of
-from preproc.text.sentencepiece import SPACE_MARK
+from preproc.text.sentencepiece.spelling import SPACE_MARK
 
 # Raise this when a fix changes what a model writes, so that the cache translates again.
 REVISION = 1

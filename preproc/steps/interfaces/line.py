@@ -46,9 +46,10 @@ class LineStep(Step, frozen=True):
         return None
 
     def file_checks(self) -> Mapping[str, FileCheck | None]:
-        """A check for each role of `resources`, since a stored model may come from anyone.
+        """Optional checks of the stored files, by role, so that a damaged one gets a clear error.
 
-        None is for a file that only the user's code reads, which is then taken byte for byte.
+        If there are any, each role of `resources` needs an entry, which may be None. A file without
+        a check is read byte for byte. In the others, the CRLFs of a Windows checkout are undone.
         """
         return {}
 

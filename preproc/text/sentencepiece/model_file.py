@@ -10,10 +10,9 @@ from google.protobuf.message import DecodeError
 
 from preproc.errors import PreprocError
 from preproc.text.protection.patterns import PLACEHOLDER
-from preproc.text.sentencepiece import SPACE_MARK
 from preproc.text.sentencepiece.options import LearningOptions, check_symbol
 from preproc.text.sentencepiece.schema import ModelProto, NormalizerSpec, Piece, TrainerSpec
-from preproc.text.sentencepiece.spelling import ESCAPES, as_byte_pieces, escaped
+from preproc.text.sentencepiece.spelling import ESCAPES, SPACE_MARK, as_byte_pieces, escaped
 from preproc.text.vocabulary.dictionary import EOS_TOKEN, UNK_TOKEN, Dictionary, Lexicon
 
 # The library's log level.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from preproc.errors import PreprocError
-from preproc.text.sentencepiece import SPACE_MARK
+from preproc.text.sentencepiece.spelling import SPACE_MARK
 
 Algorithm = Literal["unigram", "bpe", "char", "word"]
 Normalization = Literal["identity", "nfkc", "nfkc_cf", "nmt_nfkc", "nmt_nfkc_cf"]

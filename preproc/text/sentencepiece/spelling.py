@@ -2,8 +2,8 @@
 
 import re
 
-from preproc.text.sentencepiece import SPACE_MARK
-
+# The character that stands for a space in a piece.
+SPACE_MARK = "▁"
 # A space mark in the text would be decoded as a space, so it is escaped with two of Unicode's
 # noncharacters, which are meant for such use. The first of them escapes itself.
 ESCAPES = {"\ufdd0": "\ufdd0\ufdd0", SPACE_MARK: "\ufdd0\ufdd1"}

@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 
 from preproc.messages import warn
 from preproc.text.entities import unescape
-from preproc.text.sentencepiece import SPACE_MARK
-from preproc.text.sentencepiece.spelling import join_pieces
+from preproc.text.sentencepiece.spelling import SPACE_MARK, join_pieces
 from preproc.text.syntax.trees import Tree, escape_brackets, flat_tree
 
 # A chart parser takes cubic time, and a longer line is seldom one sentence.

@@ -1,14 +1,17 @@
 """Counting words as subword-nmt does: they are split at U+0020 alone."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from preproc.errors import LineError
 from preproc.native.choice import uses_kernels
 
 # This limit keeps sums over a corpus within 64 bits.
 LARGEST_COUNT = 10**15
+# Whether whitespace other than U+0020 belongs to a token. In fairseq it ends one, and is lost.
+Dialect = Literal["lossless", "fairseq"]
 
 
 class WordCounts:
@@ -92,3 +95,15 @@ def counts_of(entries: Iterable[tuple[bytes, int]]) -> WordCounts:
     for word, count in entries:
         counts.add(word, count)
     return counts
+
+
+def holds_whitespace(tokens: Iterable[bytes], *, are_subwords: bool = False) -> bool:
+    """Whether splitting these tokens at any whitespace would lose text.
+
+    ASCII whitespace, such as a tab, is no loss between words, but is one within a word that was
+    cut into subwords. Tokens count as subwords if `are_subwords`, or if any has `@@` or `▁`.
+    """
+    text = b" ".join([*tokens, b""]).decode()
+    if not re.search(r"[^\S \r]", text):
+        return False
+    return are_subwords or bool(re.search(r"[^\S\0-\x7f]|@@ |▁", text))

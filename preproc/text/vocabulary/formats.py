@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from preproc.text.vocabulary.counts import WordCounts
-from preproc.text.vocabulary.whitespace import Dialect, holds_whitespace
+from preproc.text.vocabulary.counts import Dialect, WordCounts, holds_whitespace
 
 Entries = list[tuple[str, int]]
 

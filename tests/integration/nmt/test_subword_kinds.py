@@ -11,7 +11,6 @@ from preproc.errors import PreprocError
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.steps import registry
 from preproc.steps.context import Resource
-from preproc.steps.interfaces.line import text_check
 from preproc.steps.interfaces.subword import SubwordStep
 from preproc.text.lines import each_line
 from preproc.text.vocabulary.dictionary import Dictionary, SpecialIds
@@ -33,9 +32,6 @@ class Spell(SubwordStep, frozen=True, kw_only=True, tag="spell"):
             return "\n".join(["[PAD]", "[SEP]", "[UNK]", *subwords]).encode()
 
         return [Resource("vocab", learn, ["train"], joint=True, counts_words=True)]
-
-    def file_checks(self):
-        return {"vocab": text_check(bytes.split)}
 
     def transform(self, context):
         def spell(line):
@@ -175,6 +171,13 @@ def test_a_shielded_step_keeps_protected_text_in_one_piece(run, monkeypatch):
     assert pipeline.encode(["мой кот"], "ru") == ["м ##о ##й кот"]
     assert pipeline.decode(["м ##о ##й кот"], "ru") == ["мой кот"]
     assert "кот" in Dictionary.parse(Path("work/data-bin/dict.ru.txt").read_bytes()).ids
+
+
+def test_checks_for_other_files_than_the_steps_are_refused_before_any_work(run, monkeypatch):
+    monkeypatch.setattr(Spell, "file_checks", lambda self: {"words": bytes.decode})
+    with pytest.raises(ValueError, match=r"\['vocab'\], but its `file_checks`"):
+        run("run", "recipe.toml", "-j", 1)
+    assert not Path("work/text").exists()
 
 
 @pytest.mark.parametrize(

@@ -17,10 +17,9 @@ from preproc.recipe.plan.texts import learning_texts
 from preproc.steps.bound import BoundStep
 from preproc.text.lines import join_lines
 from preproc.text.transform import fuse
-from preproc.text.vocabulary.counts import parse_counts
+from preproc.text.vocabulary.counts import holds_whitespace, parse_counts
 from preproc.text.vocabulary.dictionary import Dictionary, Lexicon
 from preproc.text.vocabulary.tags import with_tags
-from preproc.text.vocabulary.whitespace import holds_whitespace
 
 # The names of the languages that share one dictionary.
 Group = Sequence[str]

@@ -46,7 +46,6 @@ def _append_step(
     """Add the step to each side's waiting steps, as `bind` makes it for that split and language."""
     if plan.protected and isinstance(step, SubwordStep) and not step.handles_protection:
         raise PreprocError("it cannot keep protected text in one piece; take [protect] out")
-    learns = step.file_checks() and not step.user_code
     for split, languages in sides:
         for stream in split.streams.values():
             if stream.step.binarized and stream.language in languages:
@@ -54,6 +53,7 @@ def _append_step(
                     f"it would change what {stream.step.stream} have measured; name it in "
                     f"`steps`, before {stream.step.kind}"
                 )
+        learns = bind(split, languages[0]).files and not step.user_code
         # Write a held-out set before a step that learns, so that relearning redoes no earlier step.
         if learns and is_held_out(split.name) and split.steps[languages[0]]:
             write_split(plan, split, languages)

@@ -11,10 +11,9 @@ import sentencepiece
 from preproc.errors import LineError
 from preproc.text.draws import Draws, line_state
 from preproc.text.lines import join_lines, split_lines
-from preproc.text.sentencepiece import SPACE_MARK
 from preproc.text.sentencepiece.model_file import parse_model
 from preproc.text.sentencepiece.schema import Piece, TrainerSpec
-from preproc.text.sentencepiece.spelling import as_byte_pieces
+from preproc.text.sentencepiece.spelling import SPACE_MARK, as_byte_pieces
 from preproc.text.transform import Transform
 
 # These are explained in _viterbi.pyx.

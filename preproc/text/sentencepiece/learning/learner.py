@@ -5,13 +5,13 @@ from math import ceil, log
 from preproc.errors import PreprocError
 from preproc.progress import Progress
 from preproc.text.bpe._learner import Learner
-from preproc.text.sentencepiece import SPACE_MARK
 from preproc.text.sentencepiece.learning import _units
 from preproc.text.sentencepiece.learning._seeds import Lattice
 from preproc.text.sentencepiece.learning._unigram import UnigramLearner
 from preproc.text.sentencepiece.learning.units import UnitCounts
 from preproc.text.sentencepiece.model_file import model_of, reserved_pieces
 from preproc.text.sentencepiece.options import LearningOptions
+from preproc.text.sentencepiece.spelling import SPACE_MARK
 from preproc.text.vocabulary.counts import WordCounts
 
 # Candidates to start from, for each piece of the result. With more, rare words crowd out the

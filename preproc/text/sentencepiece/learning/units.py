@@ -11,12 +11,12 @@ from typing import Any
 import regex
 
 from preproc.native.classes import CHARACTERS_PER_WORD
-from preproc.text.sentencepiece import SPACE_MARK
 from preproc.text.sentencepiece._model import Model
 from preproc.text.sentencepiece.learning import _units
 from preproc.text.sentencepiece.model_file import empty_model, reserved_pieces
 from preproc.text.sentencepiece.options import LearningOptions
 from preproc.text.sentencepiece.schema import Piece
+from preproc.text.sentencepiece.spelling import SPACE_MARK
 from preproc.text.vocabulary.counts import WordCounts, new_counts
 
 # The classes of characters, as _units.pyx has them. A character starts a unit, is in none, is one
