@@ -1,13 +1,18 @@
-"""Whole pieces of work, such as reading one shard, side by side in the pool or on a cluster."""
+"""Running work that is not cut into lines, in the pool or on a cluster.
+
+A job is a function that handles files by itself: it may read one shard, or hash a range of bytes.
+"""
 
 import os
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
 from typing import Any, Generic, TypeVar
 
 from preproc import messages
-from preproc.engine.chunks import SMALLEST_SHARE, Chunk
+from preproc.engine.chunks import SMALLEST_SHARE, Chunk, Range, open_part
 from preproc.engine.dispatch import Dispatcher
 from preproc.engine.options import RunOptions
 from preproc.engine.processor import DeadlyChunk, StageJob
@@ -16,13 +21,16 @@ from preproc.errors import PreprocError
 from preproc.files.fingerprint import stamp_of
 from preproc.files.paths import StrPath, input_name, split_member
 from preproc.files.reading import DEFAULT_READING
-from preproc.files.writing.atomic import Lease
+from preproc.files.writing.atomic import Lease, PartialFile, atomic_write, writing
 from preproc.native.choice import current_engine
 from preproc.progress import Progress
 
 Result = TypeVar("Result")
 # A job calls this with the number of input bytes that it has done so far.
 Reporter = Callable[[int], None]
+# A job on a plain file takes one range of this size, and reads it a piece at a time.
+RANGE_BYTES = 128 << 20
+PIECE_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,7 @@ class FileJob(Generic[Result]):
     `run` must be picklable and use absolute paths. It may be called twice, if its worker dies.
     """
 
+    # What messages call the job.
     name: str
     # The bytes of its input.
     size: int
@@ -60,7 +69,7 @@ class FileJob(Generic[Result]):
 
 
 def run_jobs(title: str, jobs: Sequence[FileJob[Result]], options: RunOptions) -> list[Result]:
-    """Run the jobs and return their results in order. Small amounts of work need no workers."""
+    """Run the jobs under a progress bar called `title`, and return their results in order."""
     sizes = [job.size for job in jobs]
     results: dict[int, Result] = {}
     with Progress(title, sum(sizes)) as progress:
@@ -81,13 +90,13 @@ def run_jobs(title: str, jobs: Sequence[FileJob[Result]], options: RunOptions) -
                     ) from None
             if len(results) < len(jobs):
                 messages.note(f"{title}: a worker cannot reach the files, so this machine does it")
-        for index in [index for index in range(len(jobs)) if index not in results]:
+        for index in sorted({*range(len(jobs))} - results.keys()):
             results[index] = _run_inline(jobs[index], progress)
     return [results[index] for index in range(len(jobs))]
 
 
 def is_spread(sizes: Sequence[int], options: RunOptions) -> bool:
-    """Whether jobs of these sizes go to workers."""
+    """Whether jobs of these sizes go to workers. A small amount of work runs inline."""
     has_room = bool(options.scheduler) or min(len(sizes), options.workers) > 1
     return has_room and sum(sizes) > (options.chunk_size or SMALLEST_SHARE)
 
@@ -114,3 +123,63 @@ class _JobStage(Stage[Any]):
             return []
 
         return GatheringWorker(process, dict)
+
+
+def map_pieces(
+    title: str, path: StrPath, function: Callable[[int, bytes], Result], options: RunOptions
+) -> list[Result]:
+    """The results of `function(offset, piece)` for each `PIECE_BYTES` of a file, in order."""
+    by_range = run_jobs(title, _range_jobs(path, function), options)
+    return [result for results in by_range for result in results]
+
+
+def concatenate(parts: Sequence[StrPath], output: StrPath, options: RunOptions) -> None:
+    """Join files byte for byte, so that compressed parts make a compressed file."""
+    if not options.scheduler:
+        import shutil
+
+        with atomic_write(output) as file:
+            for path in parts:
+                with open(path, "rb") as part:
+                    shutil.copyfileobj(part, file, 1 << 20)
+        return
+    with writing(output), PartialFile(output) as joined:
+        joined.rewind(0)
+        lease = Lease.grant(joined, str(output))
+        starts = accumulate(map(os.path.getsize, parts), initial=0)
+        jobs = [
+            job
+            for path, start in zip(parts, starts, strict=False)
+            for job in _range_jobs(path, partial(_copy, lease, start), lease)
+        ]
+        run_jobs("join", jobs, options)
+        joined.commit()
+
+
+def _copy(lease: Lease, start: int, offset: int, piece: bytes) -> None:
+    lease.write_at(start + offset, piece)
+
+
+def _range_jobs(
+    path: StrPath, function: Callable[[int, bytes], Result], lease: Lease | None = None
+) -> list[FileJob[list[Result]]]:
+    """A job for each `RANGE_BYTES` of a file, which calls `function` as `map_pieces` says."""
+    file, stamp = os.path.realpath(path), stamp_of(path)
+    parts = (
+        Range(file, start, min(RANGE_BYTES, stamp.size - start), stamp.version)
+        for start in range(0, stamp.size, RANGE_BYTES)
+    )
+    return [
+        FileJob(file, part.size, {file: stamp.version}, partial(_map_range, part, function), lease)
+        for part in parts
+    ]
+
+
+def _map_range(
+    part: Range, function: Callable[[int, bytes], Result], report: Reporter
+) -> list[Result]:
+    with open_part(part) as read:
+        return [
+            function(part.start + offset, read(offset, PIECE_BYTES))
+            for offset in range(0, part.size, PIECE_BYTES)
+        ]

@@ -5,9 +5,8 @@ from array import array
 from bisect import bisect_left
 from itertools import accumulate, chain
 
-from preproc.engine.chunks import Range
+from preproc.engine.jobs import map_pieces
 from preproc.engine.options import RunOptions
-from preproc.engine.ranges import map_pieces
 from preproc.files.reading.encodings import line_too_long
 from preproc.files.reading.reader import LINE_END_BYTES, LineCutter
 from preproc.files.reading.source import Source
@@ -24,9 +23,8 @@ class IndexedCutter(LineCutter):
         assert source.path and source.stamp
         super().__init__(source)
         self._size = source.stamp.size
-        whole = Range(source.path, 0, self._size, source.stamp.version)
-        counts = map_pieces("count lines", whole, _count_pages, options)
-        # The line ends before each page, and after the last.
+        counts = map_pieces("count lines", source.path, _count_pages, options)
+        # The number of line ends before each page, and lastly in the whole file.
         self._before = array("q", accumulate(chain.from_iterable(counts), initial=0))
 
     def has_more(self) -> bool:

@@ -14,8 +14,8 @@ import msgspec
 
 from preproc import messages
 from preproc.dataset.builder import newest
+from preproc.engine.jobs import PIECE_BYTES, map_pieces
 from preproc.engine.options import RunOptions
-from preproc.engine.ranges import PIECE_BYTES, map_pieces, whole_file
 from preproc.errors import DamagedFile, PreprocError
 from preproc.files.compression import format_of_name
 from preproc.files.fingerprint import digest_of, stamp_of
@@ -239,7 +239,7 @@ def _hash(path: str, options: RunOptions) -> str:
         if size <= PIECE_BYTES:
             digests = [hash_piece(0)]
         elif options.scheduler:
-            digests = map_pieces("hash", whole_file(path), _digest_of_piece, options)
+            digests = map_pieces("hash", path, _digest_of_piece, options)
         else:
             from concurrent.futures import ThreadPoolExecutor
 

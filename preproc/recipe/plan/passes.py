@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from preproc.engine.ranges import concatenate
+from preproc.engine.jobs import concatenate
 from preproc.files.reading.reader import BLOCK_BYTES
 from preproc.files.writing.output import open_output
 from preproc.recipe.plan.graph import Plan

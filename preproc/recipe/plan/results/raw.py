@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from preproc.engine.ranges import concatenate
+from preproc.engine.jobs import concatenate
 from preproc.files.reading.reader import read_blocks
 from preproc.files.writing.output import write_output
 from preproc.recipe.plan.graph import Plan

@@ -15,7 +15,7 @@ from preproc.corpus.formats import format_named
 from preproc.corpus.locate import CorpusFiles, DataFolder
 from preproc.corpus.settings import corpora_of, is_held_out, kind_of
 from preproc.corpus.unpack import REJECTED, ROWS, remove_tar_shards, sections_of, unpack
-from preproc.engine.ranges import concatenate
+from preproc.engine.jobs import concatenate
 from preproc.errors import PreprocError, within
 from preproc.files.compression import format_of_name
 from preproc.files.reading import ReadOptions
