@@ -19,7 +19,6 @@ from preproc.nmt.training.run import TrainingJob, run_job
 from preproc.recipe.execute import prepare
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.schema import Recipe
-from preproc.steps.pipeline import Pipeline
 from preproc.workdir import DropoutEncoder, WorkFolder
 
 
@@ -74,19 +73,14 @@ def launch(
         data = MixedBin(
             Path(folder), recipe.model_directions, mixture, annotations=recipe.model.annotations
         )
-        base = ModelFolder.open(recipe.parent.folder) if recipe.parent else None
-        preprocessing = _preprocessing(prepared, base)
-        if preprocessing is None:
-            ranks.note(f"{folder} came without its preprocessing, so the model will take subwords")
         job = TrainingJob(
             model,
             data=data,
             temperature=recipe.temperature or (mixture.temperature if mixture else 1),
             model=recipe.model,
             train=recipe.train,
-            preprocessing=preprocessing,
             prepared=prepared,
-            base=base,
+            base=ModelFolder.open(recipe.parent.folder) if recipe.parent else None,
             redraw=_sampler(recipe, data, prepared, options=options, ranks=ranks, stack=stack),
             device=torch_device,
             ranks=ranks,
@@ -95,17 +89,6 @@ def launch(
         )
         run_job(job)
     return model
-
-
-def _preprocessing(prepared: WorkFolder | None, base: ModelFolder | None) -> Pipeline | None:
-    """The steps for the model to store: the work folder's, or else the fine-tuned model's."""
-    inherited = base.target.preprocessing if base and base.target.takes_raw_text else None
-    if prepared is None:
-        return inherited
-    stored = prepared.pipeline()
-    prepared.check_copyable(stored)
-    # A fine-tuned model that took subwords still does, unless the recipe has given it steps.
-    return None if base and not inherited and not stored.description.all_steps() else stored
 
 
 def _sampler(

@@ -7,13 +7,14 @@ import click
 
 from preproc import messages
 from preproc.cli.model import options as shared
-from preproc.cli.options import Count, Decorator, OutputFolder, output_option
+from preproc.cli.options import Count, Decorator, OutputFolder, option_with_default, output_option
 from preproc.cli.outputs import open_outputs
 
 
 def _number_option(name: str, lowest: int, default: int, help: str) -> Decorator:
-    kind = Count(lowest, 100_000)
-    return click.option(name, type=kind, default=default, show_default=True, metavar="N", help=help)
+    return option_with_default(
+        name, type=Count(lowest, 100_000), default=default, metavar="N", help=help
+    )
 
 
 @click.command()

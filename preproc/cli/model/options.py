@@ -1,4 +1,4 @@
-"""The options that the commands around a model share."""
+"""The options and helpers that the commands on a trained model share."""
 
 import os
 import re
@@ -30,7 +30,7 @@ HYPOTHESES = Count(1, MAX_HYPOTHESES)
 
 
 def _use_threads(ctx: click.Context, param: click.Parameter, count: int | None) -> None:
-    """torch reads these variables when it is imported, which no command has done yet."""
+    """Apply -j through the environment, which works because torch is not imported yet."""
     if count:
         os.environ.update(OMP_NUM_THREADS=str(count), MKL_NUM_THREADS=str(count))
 
@@ -75,6 +75,7 @@ copy_option = click.option(
     default=True,
     help="Copy protected text and lines without letters, or translate them.  [default: copy]",
 )
+# The parameters of `steering_options`, which choose a direction and a corpus tag.
 STEERING_KEYS = "source_lang", "target_lang", "tag"
 steering_options = stacked(
     click.option(
@@ -150,7 +151,7 @@ eval_set_options = stacked(
 
 
 def take_eval_set(flags: dict[str, Any]) -> "EvalSet":
-    """Pop the values of `eval_set_options` and "reading" from `flags`, and return their set."""
+    """The text that `eval_set_options` and the reading options name. Pops them from `flags`."""
     from preproc.nmt.evaluation.eval_set import EvalSet
 
     keys = "split", "workdir", "source", "references", "reading", *STEERING_KEYS
@@ -169,7 +170,7 @@ def files_of(*models: str) -> list[str]:
 
 @contextmanager
 def usage_errors() -> Iterator[None]:
-    """Report a bad option value, which the library has checked, as wrong usage."""
+    """Report a `PreprocError` in the block as wrong usage, with exit status 2."""
     try:
         yield
     except PreprocError as error:

@@ -36,7 +36,9 @@ def report(
     for direction, text_metrics in metrics.items():
         heading = {"direction": str(direction)} if names_directions else {}
         evaluations = [by_direction[direction] for by_direction in results]
-        tests = _significance([result.translations for result in evaluations], text_metrics)
+        outputs = [result.translations for result in evaluations]
+        # Language models have no metrics, and so no test.
+        tests = text_metrics.paired_bootstrap(outputs) if text_metrics else [{} for _ in outputs]
         rows = [
             {"model": model, "checkpoint": step, **heading, **asdict(result.scores), **test}
             for (model, step), result, test in zip(systems, evaluations, tests, strict=True)
@@ -79,18 +81,6 @@ def _report_of_one(
     return rows, "\n".join([table, "", *lines]) if signatures else table
 
 
-def _significance(systems: Sequence[list[str]], metrics: TextMetrics | None) -> list[Row]:
-    """For each system's translations, its confidence intervals and p-values against the first."""
-    if metrics is None:  # language models
-        return [{} for _ in systems]
-    tests = metrics.paired_bootstrap(systems)
-    for translations, test in zip(systems[1:], tests[1:], strict=True):
-        # sacreBLEU counts samples with a greater difference, so equal outputs get its lowest p.
-        if translations == systems[0]:
-            test.update({f"{name}_p_value": 1.0 for name in metrics.metrics})
-    return tests
-
-
 def _comparison_table(rows: Sequence[Row]) -> str:
     metrics = [metric for metric in SIGNATURES if rows[0][metric] is not None]
     counts = [key for key in OVERLAP if any(row[key] for row in rows)]
@@ -105,8 +95,7 @@ def _comparison_table(rows: Sequence[Row]) -> str:
             p = row[f"{key}_p_value"]
             line += f"{row[key]:.2f} ± {row[f'{key}_ci']:.2f}", "" if p is None else f"{p:.4f}"
         cells.append([*line, *(row[key] for key in counts)])
-    aligned = ["left", *["right"] * (len(header) - 1)]
-    table = tabulate(cells, header, disable_numparse=True, colalign=aligned)
+    table = tabulate(cells, header, disable_numparse=True, stralign="right", colalign=["left"])
     if not metrics:
         return table
     return (

@@ -204,8 +204,8 @@ class EvalSet:
 
     def _tag_for(self, model: ModelFolder, corpus_tag: str | None) -> str | None:
         """A corpus keeps its tag, unless --tag is given or the model does not know that tag."""
-        keeps = self.tag is None and corpus_tag in model.description.corpus_tags
-        return corpus_tag if keeps else self.tag
+        is_known = corpus_tag in model.description.corpus_tags
+        return corpus_tag if is_known and self.tag is None else self.tag
 
     def _find_data(self, model: ModelFolder) -> tuple[WorkFolder | None, Path]:
         """The work folder with the raw text, or None if the model takes subwords, and data-bin."""
@@ -259,8 +259,9 @@ def raw_text(
         count = len(IndexedDataset(work.prefix(stored_as, target)))
     for stream, lines in streams.items():
         if len(lines) != count:
-            problem = f"it has {len(lines)} lines, not {count}; {MADE_AGAIN}"
-            raise DamagedFile(paths[stream], problem)
+            raise DamagedFile(
+                paths[stream], f"it has {len(lines)} lines, not {count}; {MADE_AGAIN}"
+            )
     if not count:
         raise PreprocError(f"{next(iter(paths.values()))} is empty")
     # The first reference fills the gaps in the others, which changes no score.

@@ -283,8 +283,9 @@ def _tokenized_bleu(
     hypotheses: list[Hypothesis], text: EvalText, target: Codec, metrics: TextMetrics
 ) -> float:
     """BLEU on the model's tokens. If they are not words, as in Thai, sacreBLEU splits them."""
-    subwords = [" ".join(best.subwords) for best in hypotheses]
-    tokens = target.preprocessing.to_tokens(subwords, target.name)
+    tokens = target.preprocessing.to_tokens(
+        [" ".join(best.subwords) for best in hypotheses], target.name
+    )
     references = [*map(target.tokenize, [text.references, *text.more_references])]
     by_script = default_tokenizer(target.name, metrics.references[0])
     bleu = make_bleu("none" if tokens_are_words(references[0]) else by_script)

@@ -30,8 +30,9 @@ def make_bleu(tokenizer: str, *, lowercase: bool = False) -> Any:
     """sacreBLEU's BLEU object, with a clear error if its tokenizer is not at hand."""
     metric = import_extra("sacrebleu.metrics", "train").BLEU
     if tokenizer not in metric.TOKENIZERS:
-        choices = nearest(tokenizer, metric.TOKENIZERS)
-        raise PreprocError(f"sacreBLEU has no tokenizer {tokenizer!r}; {choices}")
+        raise PreprocError(
+            f"sacreBLEU has no tokenizer {tokenizer!r}; {nearest(tokenizer, metric.TOKENIZERS)}"
+        )
     try:
         return metric(lowercase=lowercase, force=True, tokenize=tokenizer)
     except ImportError:
@@ -77,8 +78,9 @@ def tokens_are_words(lines: Sequence[str]) -> bool:
     if not is_unspaced("".join(tokens)):
         return True
     in_phrases = sum(len(token) for token in tokens if len(token) > LONGEST_WORD)
-    has_long_ngrams = any(len(line.split()) >= MAX_ORDER for line in lines)
-    return in_phrases < sum(map(len, tokens)) / 2 and has_long_ngrams
+    return in_phrases < sum(map(len, tokens)) / 2 and any(
+        len(line.split()) >= MAX_ORDER for line in lines
+    )
 
 
 def _sample(lines: Sequence[str]) -> str:
@@ -106,13 +108,15 @@ class TextMetrics:
         caseless = any(codec.preprocessing.lowercases(codec.name) for codec in targets)
         if tokenizer is None:
             tokenizer = default_tokenizer(target.name, references[0])
-        bleu = make_bleu(tokenizer, lowercase=caseless)
-        if holds_labels(target.name):
-            return cls({"bleu": bleu}, references)
-        chrf = import_extra("sacrebleu.metrics", "train").CHRF(lowercase=caseless)
-        return cls(
-            {"bleu": bleu, "chrf": chrf}, references, any(map(_lowers_to_dotless_i, targets))
+        metrics = {"bleu": make_bleu(tokenizer, lowercase=caseless)}
+        if not holds_labels(target.name):
+            metrics["chrf"] = import_extra("sacrebleu.metrics", "train").CHRF(lowercase=caseless)
+        # A lowercasing step's language and dialect decide what becomes of I, so try it.
+        dotless_i = any(
+            codec.preprocessing.lowercases(codec.name) and "ı" in codec.tokenize(["I"])[0]
+            for codec in targets
         )
+        return cls(metrics, references, dotless_i)
 
     def on(self, target: Codec, text: EvalText) -> "TextMetrics":
         """The same metrics, for a part of the text."""
@@ -136,7 +140,7 @@ class TextMetrics:
         named = [(str(number), self._as_scored(lines)) for number, lines in enumerate(systems)]
         references = [*map(self._as_scored, self.references)]
         _, *by_metric = test(named, self.metrics, references, test_type="bs")()[1].values()
-        return [
+        tests = [
             {
                 f"{name}_{figure}": None if value is None else float(value)
                 for name, result in zip(self.metrics, results, strict=True)
@@ -144,16 +148,16 @@ class TextMetrics:
             }
             for results in zip(*by_metric, strict=True)
         ]
+        for lines, figures in zip(systems[1:], tests[1:], strict=True):
+            # sacreBLEU counts samples with a greater difference, so equal outputs get its lowest p.
+            if lines == systems[0]:
+                figures.update({f"{name}_p_value": 1.0 for name in self.metrics})
+        return tests
 
     def _as_scored(self, lines: Sequence[str]) -> Sequence[str]:
         return (
             [lower_turkish_i(line.encode()).decode() for line in lines] if self.dotless_i else lines
         )
-
-
-def _lowers_to_dotless_i(target: Codec) -> bool:
-    """Whether the model lowercases I as Turkish does. Its step's language and dialect decide."""
-    return target.preprocessing.lowercases(target.name) and "ı" in target.tokenize(["I"])[0]
 
 
 def _references(target: Codec, text: EvalText) -> list[list[str]]:

@@ -102,15 +102,14 @@ class RunConditions(msgspec.Struct, frozen=True, kw_only=True):
 
     def changes_since(self, before: "RunConditions") -> list[str]:
         """A message for each change that makes the coming updates, or their logs, differ."""
-        changes = _changes(before.model, self.model, "model")
-        changes |= _changes(before.train, self.train, "train")
+        changes = self._changes(before, "model") | self._changes(before, "train")
         if before.draws != self.draws:
             changes["draws"] = "the corpora's weights or the temperature have changed"
         return [change for key, change in changes.items() if key not in BOOKKEEPING]
 
     def obstacle_since(self, before: "RunConditions") -> str | None:
         """Why a run that began under the conditions `before` cannot go on under these."""
-        changes = _changes(before.model, self.model, "model")
+        changes = self._changes(before, "model")
         if shape := [change for key, change in changes.items() if key not in NOT_SHAPE]:
             return f"the model's shape has changed ({'; '.join(shape)})"
         if before.origin != self.origin:
@@ -118,11 +117,14 @@ class RunConditions(msgspec.Struct, frozen=True, kw_only=True):
         names = sorted({name for name, _ in before.data.items() ^ self.data.items()})
         return f"the data has changed ({', '.join(names)})" if names else None
 
-
-def _changes(before: msgspec.Struct, now: msgspec.Struct, table: str) -> dict[str, str]:
-    """A message for each key of a recipe's table that has changed, by key."""
-    old, new = msgspec.structs.asdict(before), msgspec.structs.asdict(now)
-    return {k: f"{table}.{k} was {old[k]}, and is now {v}" for k, v in new.items() if v != old[k]}
+    def _changes(self, before: "RunConditions", table: str) -> dict[str, str]:
+        """By key, a message for each change in a recipe's table, [model] or [train]."""
+        old, new = (msgspec.structs.asdict(getattr(run, table)) for run in (before, self))
+        return {
+            key: f"{table}.{key} was {old[key]}, and is now {value}"
+            for key, value in new.items()
+            if value != old[key]
+        }
 
 
 class CheckpointRecord(msgspec.Struct, frozen=True):
@@ -179,16 +181,15 @@ class Checkpoints:
         weights, _ = read_tensors(self.path(step), CheckpointRecord, "model/")
         return self._fitting(step, weights, model)
 
-    def restore(
-        self, step: int, model: nn.Module, optimizer: torch.optim.Optimizer
-    ) -> CheckpointRecord:
-        """Load a checkpoint into the model and the optimizer."""
-        tensors, record = self.load(step)
+    def restore(self, step: int, model: nn.Module) -> dict[Tensor, dict[str, Tensor]]:
+        """Load a checkpoint's weights into the model. Return the optimizer's state by parameter."""
+        tensors, _ = self.load(step)
         model.load_state_dict(self._fitting(step, under(tensors, "model/"), model))
-        for name, parameter in model.named_parameters():
-            if state := under(tensors, f"optimizer/{name}/"):
-                optimizer.state[parameter] = {k: v.to(parameter.device) for k, v in state.items()}
-        return record
+        return {
+            parameter: {key: tensor.to(parameter.device) for key, tensor in state.items()}
+            for name, parameter in model.named_parameters()
+            if (state := under(tensors, f"optimizer/{name}/"))
+        }
 
     def _fitting(
         self, step: int, weights: dict[str, Tensor], model: nn.Module

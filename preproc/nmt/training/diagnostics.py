@@ -112,12 +112,10 @@ def _flow(members: Sequence[Gradient]) -> Row:
     """A layer's gradient norm, and its mean and largest gradient relative to its mean weight."""
     size = sum(gradient.size for gradient in members)
     weight = sum(gradient.weight_absolute_sum for gradient in members) / size
-    mean = sum(gradient.absolute_sum for gradient in members) / size
-    largest = max(gradient.absolute_max for gradient in members)
     return {
         "grad_norm": _norm(members),
-        "mean_flow": _ratio(mean, weight),
-        "max_flow": _ratio(largest, weight),
+        "mean_flow": _ratio(sum(gradient.absolute_sum for gradient in members) / size, weight),
+        "max_flow": _ratio(max(gradient.absolute_max for gradient in members), weight),
     }
 
 

@@ -10,7 +10,6 @@ from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
 from preproc.nmt.data.mixed_bin import MixedBin
 from preproc.nmt.models.interface import Model
-from preproc.nmt.store import WEIGHTS
 from preproc.nmt.store.description import Origin
 from preproc.nmt.store.model_folder import ModelFolder
 
@@ -32,8 +31,10 @@ def origin_of(base: ModelFolder, data: MixedBin) -> Origin:
             "or neither"
         )
     base.read_weights()  # refuses damaged weights before the new folder is written
-    sizes = {name: len(known[stream]) for stream, name in names.items()}
-    return Origin(weights=digest_of_file(base.path / WEIGHTS), ids=sizes)
+    return Origin(
+        weights=digest_of_file(base.require_weights()),
+        ids={name: len(known[stream]) for stream, name in names.items()},
+    )
 
 
 def inherit_weights(model: Model, base: ModelFolder) -> None:
@@ -60,30 +61,28 @@ class Freezer:
     """
 
     def __init__(self, model: Model, parts: Collection[str], old_ids: Mapping[str, int]) -> None:
-        """`old_ids` are the sizes of the dictionaries before fine-tuning, by stream."""
+        """`old_ids` has the size of each stream's dictionary before fine-tuning.
+
+        The model must have its starting weights already.
+        """
         for name in model.stacks.keys() & parts:
             model.stack(name).requires_grad_(False)
-        # Each table that is partly frozen, with the number of its frozen rows, which come first.
-        self._tables: list[tuple[Tensor, int]] = []
-        self._rows: list[Tensor] = []
+        # Each table that is partly frozen, with a copy of its frozen rows, which come first.
+        self._tables: list[tuple[Tensor, Tensor]] = []
         tables = model.tables(model.settings, model.vocabularies) if "embeddings" in parts else {}
         for name, stream in tables.items():
             table = model.get_parameter(f"{name}.weight")
             if old_ids[stream] < len(table):
-                self._tables.append((table, old_ids[stream]))
+                self._tables.append((table, table.detach()[: old_ids[stream]].clone()))
             else:
                 table.requires_grad_(False)
 
     def clear_gradients(self) -> None:
-        for table, count in self._tables:
+        for table, rows in self._tables:
             if table.grad is not None:
-                table.grad[:count] = 0
-
-    def remember_rows(self) -> None:
-        """Call this once the model has its starting weights."""
-        self._rows = [table.detach()[:count].clone() for table, count in self._tables]
+                table.grad[: len(rows)] = 0
 
     def restore_rows(self) -> None:
         """Call this after the optimizer's step, as weight decay moves rows without a gradient."""
-        for (table, count), rows in zip(self._tables, self._rows, strict=True):
-            table.detach()[:count] = rows
+        for table, rows in self._tables:
+            table.detach()[: len(rows)] = rows

@@ -1,6 +1,7 @@
-"""The gradient of one update, gathered over as many batches and ranks as it takes."""
+"""The gradient of one update: its batches' passes, in the chosen precision, on all ranks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -16,9 +17,10 @@ from preproc.nmt.evaluation.likelihood import Likelihood
 from preproc.nmt.memory import Splitter, suppress_shortage
 from preproc.nmt.models.interface import TOKEN, LossSum, Model
 from preproc.nmt.modules.dropout import Noise
-from preproc.nmt.settings import TrainingSettings
-from preproc.nmt.training.precision import autocast, choose_precision, cuda_kernels
+from preproc.nmt.settings import Precision, TrainingSettings
 from preproc.nmt.training.ranks import GradientSum, Ranks
+
+HALF_TYPES = {"bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
 class Update(NamedTuple):
@@ -205,3 +207,37 @@ def _by_corpus(update: Update, passes: Sequence[_Pass]) -> NDArray[np.float64]:
             if name == TOKEN:
                 sums[:, 1] += np.bincount(of_tokens, minlength=len(sums))
     return sums
+
+
+def choose_precision(precision: Precision, device: torch.device) -> Precision:
+    """Resolve `auto`: bfloat16 from Ampere on, float16 on Volta and Turing, and else float32."""
+    if precision != "auto":
+        return precision
+    generation = torch.cuda.get_device_capability(device)[0] if device.type == "cuda" else 0
+    return "bfloat16" if generation >= 8 else "float16" if generation == 7 else "float32"
+
+
+def autocast(precision: Precision, device: torch.device) -> torch.autocast:
+    kind = device.type if precision in HALF_TYPES else "cpu"
+    return torch.autocast(kind, HALF_TYPES.get(precision), enabled=precision in HALF_TYPES)
+
+
+@contextmanager
+def cuda_kernels(precision: Precision) -> Iterator[None]:
+    """Within the block, allow TF32 unless `precision` is float32, and avoid cuDNN's attention."""
+    cuda = torch.backends.cuda
+    # torch 2.9 renamed the switch, and fails if a program uses both names.
+    name, off, on = (
+        ("allow_tf32", False, True)
+        if torch.__version__ < "2.9"
+        else ("fp32_precision", "ieee", "tf32")
+    )
+    before = getattr(cuda.matmul, name), cuda.cudnn_sdp_enabled()  # type: ignore[no-untyped-call]
+    setattr(cuda.matmul, name, off if precision == "float32" else on)
+    # cuDNN's attention plans each new shape for about a second, and an epoch has hundreds.
+    cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        setattr(cuda.matmul, name, before[0])
+        cuda.enable_cudnn_sdp(before[1])

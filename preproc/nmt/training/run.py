@@ -2,8 +2,8 @@
 
 import os
 import random
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -42,12 +42,11 @@ from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord, check_wri
 from preproc.nmt.store.tensor_files import read_tensors
 from preproc.nmt.store.training_data import TrainedLines, remember_data_bin
 from preproc.nmt.training.fine_tuning import inherit_weights, origin_of
-from preproc.nmt.training.precision import choose_precision
+from preproc.nmt.training.gradients import choose_precision
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.trainer import Trainer
 from preproc.nmt.training.validation import validation_sets
 from preproc.steps import pipeline
-from preproc.steps.pipeline import Pipeline
 from preproc.workdir import WorkFolder
 
 
@@ -62,9 +61,7 @@ class TrainingJob:
     temperature: float
     model: ModelSettings
     train: TrainingSettings
-    # The steps to store with the model. None if the data came without them.
-    preprocessing: Pipeline | None
-    # The work folder that has the data's raw text, if there is one.
+    # The work folder that has the data's raw text and its steps, if there is one.
     prepared: WorkFolder | None
     # The model to fine-tune.
     base: ModelFolder | None
@@ -101,19 +98,14 @@ def run_job(job: TrainingJob) -> None:
             origin=origin.weights if origin else None,
             draws=draws if draws != [part.lines for part in parts] else [],
         )
-        mixture = _mixture(job, corpora, conditions.draws)
-        ranks.from_first(
-            lambda: _set_up_folder(
-                job, conditions, last, splits=train, origin=origin, mixture=mixture
-            )
-        )
+        ranks.from_first(lambda: _set_up_folder(job, conditions, last, corpora, origin))
         folder = ModelFolder.open(job.folder)
         if code := folder.target.preprocessing.user_code:
             ranks.note(f"the model's steps run {code}, so using it will take --trust-code")
         sets = validation_sets(held_out, folder, job.data, job.prepared, ranks=ranks)
         # Samples skip the user's code, which must not end the run by failing on early output.
         folder.target.preprocessing.skip_user_code()
-        stack.enter_context(_seeded(job.train.seed, job.deterministic))
+        _make_repeatable(job, stack)
         check_trainable(job.model, folder.parameter_count, job.device)
         model = folder.new_model()
         for loaded in *corpora, *held_out:
@@ -132,32 +124,25 @@ def run_job(job: TrainingJob) -> None:
             folder,
             conditions,
             ranks,
+            last=last,
             corpus_of=corpus_of,
             parts=parts,
             valid=sets,
         )
-        if last is not None:
-            trainer.resume(last.state.step)
         with managed_memory(job.max_memory, job.device):
             trainer.run()
 
 
-@contextmanager
-def _seeded(seed: int, deterministic: bool) -> Iterator[None]:
-    """Seed the random generators. `deterministic` also limits torch to repeatable kernels."""
-    random.seed(seed)
-    np.random.seed(seed)
-    torch.manual_seed(seed)
-    if not deterministic or torch.are_deterministic_algorithms_enabled():
-        yield
-        return
-    # cuBLAS reads this when it starts, and is not repeatable without it.
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-    torch.use_deterministic_algorithms(True)
-    try:
-        yield
-    finally:
-        torch.use_deterministic_algorithms(False)
+def _make_repeatable(job: TrainingJob, stack: ExitStack) -> None:
+    """Seed the generators. --deterministic allows only repeatable kernels, till `stack` closes."""
+    random.seed(job.train.seed)
+    np.random.seed(job.train.seed)
+    torch.manual_seed(job.train.seed)
+    if job.deterministic and not torch.are_deterministic_algorithms_enabled():
+        # cuBLAS reads this when it starts, and is not repeatable without it.
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True)
+        stack.callback(torch.use_deterministic_algorithms, False)
 
 
 def _adjusted(job: TrainingJob, last: CheckpointRecord | None) -> TrainingJob:
@@ -190,8 +175,10 @@ def _announce(
     )
     for (_, part, _), drawn in zip(corpora, draws, strict=False):
         tag = f", tagged {part.tag}" if part.tag else ""
-        share = f"{drawn:,} in an epoch ({drawn / sum(draws):.1%})"
-        note(f"  {part.name}: {part.lines:,} lines{tag}, {share}")
+        note(
+            f"  {part.name}: {part.lines:,} lines{tag}, "
+            f"{drawn:,} in an epoch ({drawn / sum(draws):.1%})"
+        )
     for stream in job.data.first.plain_annotations():
         warn(
             f"{job.data.folder} has {stream} of one size limit, so none is drawn; "
@@ -206,8 +193,10 @@ def _choose_splits(job: TrainingJob, last: CheckpointRecord | None) -> tuple[lis
 
     def usable(split: str) -> bool:
         if not job.data.has(split):
-            target = job.data.first.direction.target
-            warn(f"{split} is left out, as {job.data.folder} lacks its .idx for {target}")
+            warn(
+                f"{split} is left out, as {job.data.folder} lacks its .idx for "
+                f"{job.data.first.direction.target}"
+            )
         elif began_with is not None and split[-1].isdigit() and split not in began_with:
             warn(f"{split} is left out, as this run began without it; a new --workdir would use it")
         else:
@@ -290,28 +279,28 @@ def _record_tags(job: TrainingJob, splits: list[str]) -> None:
     if tags:
         shown = ", ".join(tags[:10]) + (", ..." if len(tags) > 10 else "")
         note(f"the training text does not copy {shown}, so `translate` will not either")
-    description = msgspec.structs.replace(folder.description, tags=tags)
-    write_json(Folder(job.folder, MODEL).file(DESCRIPTION), description)
+    write_json(
+        Folder(job.folder, MODEL).file(DESCRIPTION),
+        msgspec.structs.replace(folder.description, tags=tags),
+    )
 
 
 def _set_up_folder(
     job: TrainingJob,
     conditions: RunConditions,
     last: CheckpointRecord | None,
-    *,
-    splits: list[str],
+    corpora: list[DataPart],
     origin: Origin | None,
-    mixture: TrainedMixture | msgspec.UnsetType,
 ) -> None:
     """Write all of the model folder but its weights, to start or to resume from `last`.
 
-    `splits` are those to train on. A run that is refused leaves the folder as it was.
+    `corpora` are those to train on. A run that is refused leaves the folder as it was.
     """
     folder, stored = Folder(job.folder, MODEL), job.folder / pipeline.FOLDER
     before = None
     with suppress(PreprocError):  # an absent or damaged model.json is simply rewritten
         before = ModelDescription.read(job.folder)
-    steps = job.preprocessing.stored_files() if job.preprocessing else {}
+    steps = _step_files(job)
     check_writable(job.folder, job.data.names, steps)
     if last is not None:
         if problem := conditions.obstacle_since(last.conditions):
@@ -343,6 +332,7 @@ def _set_up_folder(
         folder.write(name, content)
     has_steps = bool(steps) or (last is not None and (stored / pipeline.FILE_NAME).exists())
     resumed = before if last else None
+    splits = [*dict.fromkeys(loaded.split for loaded in corpora)]
     remember_data_bin(job.folder.parent, job.data.folder)
     description = ModelDescription(
         source=job.data.first.direction.source,
@@ -356,10 +346,26 @@ def _set_up_folder(
         model=job.model,
         train=job.train,
         origin=origin,
-        mixture=mixture,
+        mixture=_mixture(job, corpora, conditions.draws),
     )
     write_json(folder.file(DESCRIPTION), description)
     _record_tags(job, splits)
+
+
+def _step_files(job: TrainingJob) -> dict[str, bytes]:
+    """The files of preprocessing/: the work folder's steps, or else the fine-tuned model's."""
+    base = job.base
+    steps = base.target.preprocessing if base and base.target.takes_raw_text else None
+    if job.prepared:
+        stored = job.prepared.pipeline()
+        job.prepared.check_copyable(stored)
+        # A fine-tuned model that took subwords still does, unless the recipe has given it steps.
+        if steps or not base or stored.description.all_steps():
+            steps = stored
+    if steps:
+        return steps.stored_files()
+    note(f"{job.data.folder} came without its preprocessing, so the model will take subwords")
+    return {}
 
 
 def _record_lines(
@@ -386,8 +392,7 @@ def _has_trained_weights(folder: Path) -> bool:
 def _test_digests(data: MixedBin) -> dict[str, str]:
     """The digests of the test sets' files. Training needs none, so an unreadable one is skipped."""
     digests = {}
-    paths = chain.from_iterable(map(data.files, data.splits("test")))
-    for path in filter(os.path.isfile, paths):
+    for path in filter(os.path.isfile, chain(*map(data.files, data.splits("test")))):
         with suppress(OSError):
             digests[path.name] = digest_of_file(path)
     return digests

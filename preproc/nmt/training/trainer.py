@@ -10,12 +10,7 @@ from preproc.errors import DamagedFile, PreprocError
 from preproc.nmt.data.batches import Corpus, Integers, draw_rows, plan_epoch
 from preproc.nmt.memory import Splitter
 from preproc.nmt.models.interface import Model
-from preproc.nmt.store.checkpoints import (
-    CheckpointRecord,
-    Checkpoints,
-    RunConditions,
-    TrainState,
-)
+from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints, RunConditions, TrainState
 from preproc.nmt.store.metrics import NAMES, Measured, Row, is_better
 from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord
 from preproc.nmt.training.averaging import choose_weights, score_kept
@@ -39,13 +34,15 @@ class Trainer:
         conditions: RunConditions,
         ranks: Ranks,
         *,
+        last: CheckpointRecord | None,
         corpus_of: Callable[[int], Corpus],
         parts: Sequence[MixturePart],
         valid: dict[str, ValidationSet],
     ) -> None:
-        """`corpus_of` returns the training data of an epoch, which subword sampling varies.
+        """`last` is the checkpoint to resume from, if any.
 
-        In a mixture, `parts` are the corpora that lie end to end in it.
+        `corpus_of` returns the training data of an epoch, which subword sampling varies. In a
+        mixture, `parts` are the corpora that lie end to end in that data.
         """
         self._model, self._folder, self._ranks = model, folder, ranks
         self._conditions, self._settings = conditions, conditions.train
@@ -53,28 +50,30 @@ class Trainer:
         self._checkpoints = Checkpoints(folder.path)
         self._splitter = Splitter(self._settings.batch_tokens)
         self._sinks = Sinks()
-        # Freeze first, since the optimizer and the ranks' sum take only what is not frozen.
+        self._state = last.state if last else TrainState()
+        self._saved_step = self._state.step
+        moments = self._checkpoints.restore(last.state.step, model) if last else {}
+        # Freeze before the optimizer and the ranks' sum are built, as they take only the rest.
         origin = folder.description.origin
         old_ids = {
             stream: origin.ids[codec.name] for stream, codec in folder.codecs.items() if origin
         }
-        self._freezer = Freezer(model, self._settings.freeze, old_ids)
-        accumulator = Accumulator(model, self._settings, self._splitter, ranks)
-        self._updater = Updater(accumulator, self._freezer, self._sinks)
+        freezer = Freezer(model, self._settings.freeze, old_ids)
+        self._updater = Updater(
+            Accumulator(model, self._settings, self._splitter, ranks), freezer, self._sinks
+        )
+        self._updater.optimizer.state.update(moments)
         self._validator = Validator(
             model, valid, self._settings, self._splitter, ranks, self._sinks
         )
-        self._state = TrainState()
-        self._saved_step = 0
         # The scores of each validation that this process has done, by step.
         self._validated: dict[int, Measured] = {}
+        if last:
+            self._adapt_since(last)
 
-    def resume(self, step: int) -> None:
-        """Load the checkpoint of this update, and say which settings have changed since."""
-        record = self._checkpoints.restore(step, self._model, self._updater.optimizer)
-        before, now = record.conditions, self._conditions
-        self._state = state = record.state
-        self._saved_step = state.step
+    def _adapt_since(self, record: CheckpointRecord) -> None:
+        """Say which settings have changed since the checkpoint, and drop what they outdate."""
+        before, now, state = record.conditions, self._conditions, self._state
         # The batch size that was found to fit holds only under the same limits.
         limits = (before.max_memory, before.train.batch_tokens, len(record.budgets))
         if limits == (now.max_memory, now.train.batch_tokens, self._ranks.count):
@@ -94,14 +93,14 @@ class Trainer:
         with deferred_interrupts() as interrupt, closing(self._sinks):
             if self._ranks.is_first:
                 self._sinks.open(self._folder.path, state.step, self._settings.sinks)
-            self._freezer.remember_rows()
             self._ranks.wait_for_all()
             if self._settings.init_from and state.step == 0:
                 # The parent's scores, to compare with. They count for neither best nor patience.
                 initial = self._validate(epoch=0)
                 state.initial = initial if math.isfinite(initial["nll"]) else None
             score_kept(self._checkpoints, state, self._validator)
-            self._train(interrupt)
+            if not self._reason_to_stop():
+                self._train(interrupt)
             self._save()
             if reason := self._reason_to_stop():
                 self._ranks.note(f"stopped after update {state.step}: {reason}")
@@ -134,9 +133,8 @@ class Trainer:
         return corpus, plan, state.step - state.position + epochs_left * len(plan)
 
     def _train(self, interrupt: Interrupt) -> None:
+        """Do updates until there is a reason to stop, or a signal."""
         settings, state = self._settings, self._state
-        if self._reason_to_stop():
-            return
         corpus, plan, last_step = self._plan()
         if state.position >= len(plan):
             raise DamagedFile(self._checkpoints.path(state.step), "its position is past its epoch")
@@ -211,8 +209,9 @@ class Trainer:
             self._checkpoints.save(self._model, self._updater.optimizer, record)
             # Keep the best weights so far, so that the folder is usable now and after a kill.
             if state.best_step(self._settings.choose_by) in (None, state.step):
-                chosen = WeightsRecord("best so far", [state.step])
-                self._folder.save_weights(self._model.state_dict(), chosen)
+                self._folder.save_weights(
+                    self._model.state_dict(), WeightsRecord("best so far", [state.step])
+                )
 
         self._ranks.from_first(write)
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -9,17 +10,19 @@ from torch import Tensor, nn
 
 from preproc.errors import PreprocError
 from preproc.nmt.memory import MIB, peak_memory
-from preproc.nmt.settings import TrainingSettings
+from preproc.nmt.settings import Precision, TrainingSettings
 from preproc.nmt.store.checkpoints import TrainState
 from preproc.nmt.store.metrics import Row, perplexity
 from preproc.nmt.training.diagnostics import GradientSurvey, adam_moments
 from preproc.nmt.training.fine_tuning import Freezer
 from preproc.nmt.training.gradients import Accumulator, Update
-from preproc.nmt.training.precision import loss_scales
 from preproc.nmt.training.sinks import Sinks
 
 # Skipped updates leave the weights as they are, so a long series of them would never end.
 MAX_SKIPPED_IN_A_ROW = 100
+# The range of float16's loss scale. The loss is a sum over tokens, so it may have to fall below 1.
+MIN_SCALE, MAX_SCALE = 2.0**-14, 2.0**24
+UPDATES_TO_DOUBLE_SCALE = 1000
 
 
 def decays(parameter: Tensor) -> bool:
@@ -44,6 +47,24 @@ def learning_rate(settings: TrainingSettings, step: int, last_step: int) -> floa
     if settings.schedule == "inverse-sqrt":
         return float(settings.learning_rate * (warmup / step) ** 0.5)
     return settings.learning_rate * (last_step + 1 - step) / (last_step + 1 - warmup)
+
+
+def loss_scales(precision: Precision, state: TrainState) -> Iterator[float]:
+    """Ever smaller loss scales to try an update with. The caller stops when its gradient is finite.
+
+    An overflow thus costs a second pass, and no data. `state` keeps the scale that worked or, if
+    none did, the first.
+    """
+    if precision != "float16":
+        yield 1.0
+        return
+    if state.step % UPDATES_TO_DOUBLE_SCALE == 0:
+        state.loss_scale = min(2 * state.loss_scale, MAX_SCALE)
+    first = state.loss_scale
+    while state.loss_scale >= MIN_SCALE:
+        yield state.loss_scale
+        state.loss_scale /= 2
+    state.loss_scale = first
 
 
 class Updater:

@@ -20,8 +20,7 @@ from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store.checkpoints import TrainState
 from preproc.nmt.training.fine_tuning import Freezer
-from preproc.nmt.training.gradients import Accumulator, Update
-from preproc.nmt.training.precision import autocast, cuda_kernels
+from preproc.nmt.training.gradients import Accumulator, Update, autocast, cuda_kernels
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.sinks import Sinks
 from preproc.nmt.training.updates import Updater

@@ -23,8 +23,7 @@ from preproc.nmt.modules.dropout import Noise
 from preproc.nmt.settings import TrainingSettings
 from preproc.nmt.store.checkpoints import TrainState
 from preproc.nmt.training.fine_tuning import Freezer
-from preproc.nmt.training.gradients import Accumulator, Update
-from preproc.nmt.training.precision import choose_precision
+from preproc.nmt.training.gradients import Accumulator, Update, choose_precision
 from preproc.nmt.training.ranks import Ranks, reason_of
 from preproc.nmt.training.sinks import Sinks
 from preproc.nmt.training.updates import Updater
