@@ -30,7 +30,7 @@ SECTIONS = {
         "translate": ("model.translate", "Translate raw text."),
         "generate": ("model.translate", "Continue prompts with a language model."),
         "evaluate": ("model.evaluate", "Score or compare models: NLL, BLEU and chrF."),
-        "export": ("model.export", "Write a model for CTranslate2 or Hugging Face."),
+        "export": ("model.translate", "Write a model for CTranslate2 or Hugging Face."),
     },
     "Look into a model": {
         "inspect": ("model.analysis", "Print a training run's validations and diagnostics."),

@@ -20,7 +20,7 @@ from preproc import messages
 from preproc.errors import PreprocError
 from preproc.files.stored.versioned import file_name, read_json
 from preproc.nmt.store import WEIGHTS
-from preproc.nmt.store.description import ModelDescription
+from preproc.nmt.store.stored_model import ModelDescription
 from preproc.recipe.cache import TaskCache
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.report import account

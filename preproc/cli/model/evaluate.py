@@ -80,14 +80,13 @@ def evaluate(
         search = Search(flags.pop("beam"), length_penalty=flags.pop("length_penalty"))
     systems = _systems([model, *others], steps)
     paths = _saved_paths(save, len(systems))
+    inputs = [flags["source"], *flags["references"], *shared.files_of(model, *others)]
     eval_set = shared.take_eval_set(flags)
     import msgspec
 
     from preproc.nmt.evaluation import comparison, scoring
     from preproc.nmt.store.model_folder import ModelFolder
 
-    inputs = [*map(str, filter(None, [eval_set.source, *eval_set.references]))]
-    inputs += shared.files_of(model, *others)
     # The output is opened first, which keeps the prints of plug-ins out of it.
     with open_outputs({"-o": [output], "--save": paths}, inputs) as (report, *files):
         # Everything is checked before any text is translated.

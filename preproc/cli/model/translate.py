@@ -1,7 +1,8 @@
-"""`preproc translate` and `preproc generate`."""
+"""`preproc translate` and `generate`, and `export` for translating with another library."""
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,11 +11,13 @@ from preproc import messages
 from preproc.cli.model import options as shared
 from preproc.cli.options import (
     Count,
+    OutputFolder,
     compose_option,
     input_option,
     option_with_default,
     output_option,
     stacked,
+    trust_option,
 )
 from preproc.cli.outputs import refuse_overwriting
 from preproc.nmt.search.requests import (
@@ -72,7 +75,10 @@ decoding_options = stacked(
 def _take_options(
     flags: dict[str, Any], make_search: Callable[..., Search]
 ) -> tuple[Search, Callable[..., None]]:
-    """Return the search, and `answer_lines` with its options. The model's stay in `flags`."""
+    """Pop the options of the search and of input and output from `flags`, leaving the model's.
+
+    Return the search, and `answer_lines` with the input and output bound.
+    """
     nbest = flags.pop("nbest")
     with shared.usage_errors():
         search = make_search(nbest=nbest or 1, **{key: flags.pop(key) for key in SEARCH_KEYS})
@@ -134,3 +140,39 @@ def generate(max_length: int | None, **flags: Any) -> None:
             max_length=max_length or DEFAULT_MAX_LENGTH,
         )
         answer_lines("generate", answer, predictor.folder.target)
+
+
+@click.command()
+@shared.model_argument
+@click.option(
+    "--format",
+    "name",
+    type=click.Choice(["ctranslate2", "huggingface"]),
+    required=True,
+    help="The library that is to run it.",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=OutputFolder(),
+    metavar="DIR",
+    required=True,
+    help="The folder to write. An earlier export in it is replaced.",
+)
+@click.option(
+    "--int8", is_flag=True, help="For ctranslate2: store 8-bit weights, a quarter of the size."
+)
+@shared.checkpoint_option
+@trust_option
+def export(model: str, name: str, output: str, **options: Any) -> None:
+    """Write a model for CTranslate2 or Hugging Face, and check it in that library.
+
+    The folder's README.md says how to translate with it.
+
+    \b
+    Example:
+      preproc export work/model --format ctranslate2 --int8 -o en-de-ct2
+    """
+    from preproc.nmt.export.folder import export_model
+
+    export_model(model, name, Path(output), **options)

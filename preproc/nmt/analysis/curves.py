@@ -11,8 +11,8 @@ from preproc.errors import PreprocError
 from preproc.nmt.analysis.attention import Floats
 from preproc.nmt.analysis.drawing import Axes, Figure, legible
 from preproc.nmt.settings import Metric
-from preproc.nmt.store.description import ModelDescription
 from preproc.nmt.store.metrics import ALL_SETS, NAMES, MetricsTable
+from preproc.nmt.store.stored_model import ModelDescription
 
 BLUE, ORANGE = "#2a6fbb", "#d9680f"
 COLORS = BLUE, ORANGE, "#2e8b57", "#b03a8c", "#6b5bd2", "#8a6d1b", "#17a2b8", "#555555"

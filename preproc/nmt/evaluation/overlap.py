@@ -47,8 +47,17 @@ def without_trained_lines(texts: Texts, eval_set: EvalSet, models: Sequence[Mode
         if not is_complete:
             whose = "the model that it was fine-tuned from" if lines else "it"
             note(f"{model.path} does not record the lines that {whose} was trained on")
-    # A recipe with `keep_overlap` follows a published protocol, whose test lines all count.
-    exempt = [] if stays_whole else _trained_with_overlap(models, bins, split)
+    # A recipe with `keep_overlap` follows a published protocol, whose test lines all count for
+    # the models that were trained on this very data-bin.
+    work = None if stays_whole else work_folder_around(bins[0].folder)
+    exempt = [
+        model.path
+        for model in models
+        if work
+        and work.manifest.keep_overlap
+        and has_dictionaries_of(work.data_bin, model)
+        and not any(_changed_files(model, data, split) for data in bins)
+    ]
 
     def divided(direction: Direction, corpus: EvalCorpus) -> EvalCorpus:
         trained = {
@@ -83,21 +92,6 @@ def _trained_rows(lines: TrainedLines, model: ModelFolder, text: EvalText) -> ND
         lines.contain(side, side_lines) for side, side_lines in sides if not holds_labels(side.name)
     ]
     return np.asarray(np.any(matches, 0))
-
-
-def _trained_with_overlap(
-    models: Sequence[ModelFolder], bins: Sequence[DataBin], split: str
-) -> list[Path]:
-    """The models that were trained on this very data-bin, if its recipe has `keep_overlap`."""
-    work = work_folder_around(bins[0].folder)
-    if not (work and work.manifest.keep_overlap):
-        return []
-    return [
-        model.path
-        for model in models
-        if has_dictionaries_of(work.data_bin, model)
-        and not any(_changed_files(model, data, split) for data in bins)
-    ]
 
 
 def _announced(texts: Texts, name: str, models: Sequence[ModelFolder]) -> Texts:

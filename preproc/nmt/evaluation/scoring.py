@@ -113,8 +113,13 @@ def evaluate(
         [predictor.folder], eval_set, search, tokenizer, only_one=True, gold_spans=gold_spans
     )
     ((direction, corpora),) = texts.items()
-    predictor = predictor.towards(direction, None)
-    return score(predictor, corpora, search, metrics[direction], gold_spans=gold_spans).scores
+    return score(
+        predictor.towards(direction, None),
+        corpora,
+        search,
+        metrics[direction],
+        gold_spans=gold_spans,
+    ).scores
 
 
 def texts_to_score(
@@ -207,11 +212,10 @@ def score(
         note(f"{folder.path} gets no NLL or span scores: {problem}")
     likelihoods, hypotheses, whole = [], [], []
     for corpus, tagged, ids in zip(corpora, predictors, encoded, strict=True):
-        rows, splitter = (
-            np.arange(0 if problem else len(ids[TARGET])),
-            Splitter(tagged.batch_tokens),
+        rows = np.arange(0 if problem else len(ids[TARGET]))
+        likelihoods.append(
+            measure(model, Corpus.of(ids), rows, Splitter(tagged.batch_tokens), shown=not problem)
         )
-        likelihoods.append(measure(model, Corpus.of(ids), rows, splitter, shown=not problem))
         gold = [{stream: ids[stream][row] for stream in (TARGET, SPANS)} for row in rows if is_gold]
         hypotheses.append(
             tagged.translate_all(corpus.text.sources, search, gold=gold) if metrics else []
@@ -287,6 +291,6 @@ def _tokenized_bleu(
         [" ".join(best.subwords) for best in hypotheses], target.name
     )
     references = [*map(target.tokenize, [text.references, *text.more_references])]
-    by_script = default_tokenizer(target.name, metrics.references[0])
-    bleu = make_bleu("none" if tokens_are_words(references[0]) else by_script)
-    return float(bleu.corpus_score(tokens, references).score)
+    are_words = tokens_are_words(references[0])
+    tokenizer = "none" if are_words else default_tokenizer(target.name, metrics.references[0])
+    return float(make_bleu(tokenizer).corpus_score(tokens, references).score)

@@ -22,9 +22,8 @@ from preproc.nmt.models.interface import Model, Vocabularies
 from preproc.nmt.models.registry import model_class
 from preproc.nmt.store import DESCRIPTION, TRAINED_LINES, WEIGHTS, checkpoints
 from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints
-from preproc.nmt.store.description import ModelDescription
 from preproc.nmt.store.metrics import TABLES, Measured
-from preproc.nmt.store.stored_model import StoredModel
+from preproc.nmt.store.stored_model import ModelDescription, StoredModel
 from preproc.nmt.store.tensor_files import read_tensors, shapes_of, write_tensors
 from preproc.settings import Count
 from preproc.steps import pipeline
@@ -174,6 +173,7 @@ class ModelFolder:
         return {stream: codec.dictionary for stream, codec in self.codecs.items()}
 
     def new_model(self) -> Model:
+        """The network with random weights."""
         return self.kind(self.description.model, self.vocabularies)
 
     @property
@@ -198,6 +198,7 @@ class ModelFolder:
         return self.path / WEIGHTS
 
     def read_weights(self) -> tuple[dict[str, Tensor], WeightsRecord]:
+        """The weights that training chose, and how it chose them."""
         weights, record = read_tensors(self.require_weights(), WeightsRecord)
         size = sum(map(Tensor.numel, weights.values()))
         if size != self.parameter_count or record.fingerprint not in (None, self.fingerprint):

@@ -31,8 +31,8 @@ from preproc.nmt.data.data_bin import CHECKED_AT_A_TIME, DataBin, split_of, work
 from preproc.nmt.data.line_hashes import LINES_AT_A_TIME, Hashes, LineHasher
 from preproc.nmt.data.mixed_bin import MixedBin
 from preproc.nmt.store import TRAINED_LINES, WEIGHTS
-from preproc.nmt.store.description import ModelDescription, TrainedLinesRecord
 from preproc.nmt.store.model_folder import ModelFolder
+from preproc.nmt.store.stored_model import ModelDescription, TrainedLinesRecord
 from preproc.text.vocabulary.dictionary import UNK_TOKEN
 from preproc.text.vocabulary.tags import with_tags
 from preproc.workdir import DATA_BIN
@@ -122,13 +122,13 @@ class TrainedLines:
         files = [name for name in model.description.data if name.startswith("train")]
         for folder in dict.fromkeys([*possible_data_bins(model), *data_bins]) if files else ():
             with suppress(OSError, PreprocError):
-                data = MixedBin(folder, [*model.description.directions])
+                data = MixedBin(
+                    folder, [*model.description.directions], kept=model.description.data
+                )
                 if _is_unchanged(data, model, files):
-                    splits = sorted({*map(split_of, files)})
-                    lines = cls.of_data(data.keeping(model.description.data), splits)
-                    if model.description.origin:
-                        return lines.with_parent(_parent_lines(model))
-                    return lines
+                    lines = cls.of_data(data, sorted({*map(split_of, files)}))
+                    is_tuned = model.description.origin is not None
+                    return lines.with_parent(_parent_lines(model)) if is_tuned else lines
         return None
 
     @classmethod

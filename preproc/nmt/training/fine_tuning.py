@@ -10,8 +10,8 @@ from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
 from preproc.nmt.data.mixed_bin import MixedBin
 from preproc.nmt.models.interface import Model
-from preproc.nmt.store.description import Origin
 from preproc.nmt.store.model_folder import ModelFolder
+from preproc.nmt.store.stored_model import Origin
 
 
 def origin_of(base: ModelFolder, data: MixedBin) -> Origin:

@@ -92,19 +92,13 @@ class Accumulator:
         it multiplies the loss, and is divided out of the gradient again.
         """
         share = self.ranks.share_batches(update.batches)
-        sentences_left = 0
 
         def start() -> None:
-            nonlocal sentences_left
-            sentences_left = sum(map(len, share))
             self.clear()
-            self._sum.start_over()
+            self._sum.begin_update(sum(map(len, share)))
 
         def backward(rows: Integers) -> _Pass:
-            nonlocal sentences_left
-            sentences_left -= len(rows)
-            if not sentences_left:
-                self._sum.begin_last_batch()
+            self._sum.begin_batch(len(rows))
             return self._backward(update, rows, loss_scale=loss_scale, with_entropy=with_entropy)
 
         start()

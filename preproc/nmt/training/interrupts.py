@@ -3,45 +3,40 @@
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 
 # `timeout` and some shells deliver one request twice, within moments.
 ECHO_SECONDS = 1.0
 
 
-@dataclass
-class Interrupt:
-    """The first signal that the process got. `receive` is its handler."""
+class DeferredInterrupt:
+    """A block in which a signal is only recorded, and then delivered when the block ends.
 
-    # The signal's number, or 0 if none has come.
-    number: int = 0
+    A second Ctrl-C does not wait.
+    """
+
+    # The number of the first signal, or 0 if none has come.
+    number = 0
     # When it came, by the monotonic clock.
-    time: float = 0.0
+    _time = 0.0
+
+    def __enter__(self) -> "DeferredInterrupt":
+        self._old_handlers = {
+            number: signal.signal(number, self.receive)
+            for number in (signal.SIGINT, signal.SIGTERM)
+            if threading.current_thread() is threading.main_thread()
+        }
+        return self
 
     def receive(self, number: int, _frame: object = None) -> None:
         if not self.number:
-            self.number, self.time = number, time.monotonic()
-        elif number == signal.SIGINT and time.monotonic() > self.time + ECHO_SECONDS:
+            self.number, self._time = number, time.monotonic()
+        elif number == signal.SIGINT and time.monotonic() > self._time + ECHO_SECONDS:
             raise KeyboardInterrupt
 
-
-@contextmanager
-def deferred_interrupts() -> Iterator[Interrupt]:
-    """Record a signal, and deliver it when the block ends. A second Ctrl-C does not wait."""
-    interrupt = Interrupt()
-    before = {
-        number: signal.signal(number, interrupt.receive)
-        for number in (signal.SIGINT, signal.SIGTERM)
-        if threading.current_thread() is threading.main_thread()
-    }
-    try:
-        yield interrupt
-    finally:
-        for number, handler in before.items():
+    def __exit__(self, error_type: object, *_: object) -> None:
+        for number, handler in self._old_handlers.items():
             signal.signal(number, handler)
-    if interrupt.number:
-        signal.raise_signal(interrupt.number)
-        # A shell's background job ignores SIGINT and gets here, but must not seem to have finished.
-        raise KeyboardInterrupt
+        if self.number and error_type is None:
+            signal.raise_signal(self.number)
+            # A shell's background job ignores SIGINT and gets here, but has not finished its run.
+            raise KeyboardInterrupt

@@ -198,20 +198,23 @@ class GradientSum:
                 first, start, size = number, start + size, 0
         # For each bucket that was sent, the function that waits for its sum.
         self._sent: list[Callable[[], None]] = []
-        # The ids of the parameters whose gradients are final. None outside the last batch.
-        self._complete: set[int] | None = None
+        # The sentences of this update whose pass has not begun. With none, the gradients are final.
+        self._sentences_left = 0
+        # The ids of the parameters whose gradients are final.
+        self._complete: set[int] = set()
         # Whether this rank has sent gradients that it has dropped since.
         self._is_stale = False
         for parameter in self._parameters:
             parameter.register_post_accumulate_grad_hook(self._completed)  # type: ignore[no-untyped-call]
 
-    def begin_last_batch(self) -> None:
-        self._complete = set()
-
-    def start_over(self) -> None:
-        """Note that this rank has dropped its gradients, and will redo its batches."""
-        self._complete = None
+    def begin_update(self, sentences: int) -> None:
+        """Call this before this rank's first batch, and again if it has to redo its batches."""
+        self._sentences_left = sentences
+        self._complete.clear()
         self._is_stale = bool(self._sent)
+
+    def begin_batch(self, sentences: int) -> None:
+        self._sentences_left -= sentences
 
     def finish(self, figures: Sequence[float]) -> list[float]:
         """Complete the sum of the gradients, and return the sums of `figures` over all ranks.
@@ -231,7 +234,7 @@ class GradientSum:
 
     def _completed(self, parameter: Tensor) -> None:
         """The hook for a parameter's gradient: send the buckets that are complete now."""
-        if self._complete is None:
+        if self._sentences_left:
             return
         self._complete.add(id(parameter))
         for members, _ in self._buckets[len(self._sent) :]:
@@ -241,7 +244,6 @@ class GradientSum:
 
     def _send_the_rest(self) -> None:
         """Send the remaining buckets, and wait for all the sums."""
-        self._complete = None
         while len(self._sent) < len(self._buckets):
             self._send_next()
         for wait in self._sent:

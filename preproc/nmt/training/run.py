@@ -29,7 +29,9 @@ from preproc.nmt.memory import check_trainable, managed_memory, shortage_explain
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION, TRAINED_LINES, WEIGHTS
 from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints, RunConditions
-from preproc.nmt.store.description import (
+from preproc.nmt.store.metrics import NO_STEP, trim_tables
+from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord, check_writable
+from preproc.nmt.store.stored_model import (
     ModelDescription,
     Origin,
     TrainedDirection,
@@ -37,8 +39,6 @@ from preproc.nmt.store.description import (
     TrainedMixture,
     preprocessing_digests,
 )
-from preproc.nmt.store.metrics import NO_STEP, trim_tables
-from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord, check_writable
 from preproc.nmt.store.tensor_files import read_tensors
 from preproc.nmt.store.training_data import TrainedLines, remember_data_bin
 from preproc.nmt.training.fine_tuning import inherit_weights, origin_of
@@ -181,8 +181,8 @@ def _announce(
         )
     for stream in job.data.first.plain_annotations():
         warn(
-            f"{job.data.folder} has {stream} of one size limit, so none is drawn; "
-            "a recipe with this architecture prepares all sizes"
+            f"{job.data.folder} has {stream} for only one size limit, so training cannot vary "
+            "the limit; a recipe with this architecture prepares all of them"
         )
 
 
@@ -226,8 +226,10 @@ def _read_training_data(
         if direction not in served:
             raise data.lacks("train")
     if job.redraw and (fixed := [split for split in by_split if split != "train"]):
-        key = min(job.train.sampling_rates)
-        job.ranks.warn(f"train.{key} leaves {', '.join(fixed)} as binarized, for lack of the text")
+        job.ranks.warn(
+            f"train.{min(job.train.sampling_rates)} leaves {', '.join(fixed)} as binarized, "
+            "for lack of the text"
+        )
 
     def corpus_of(epoch: int) -> Corpus:
         sampled = {"train": job.data.read("train", job.redraw(epoch))} if job.redraw else {}
@@ -275,8 +277,7 @@ def _record_tags(job: TrainingJob, splits: list[str]) -> None:
         for stream in (SOURCE, TARGET)
     )
     inherited = {*job.base.tags()} - {*target.learned} if job.base else set()
-    tags = sorted({*tags_among(source, target), *inherited})
-    if tags:
+    if tags := sorted({*tags_among(source, target), *inherited}):
         shown = ", ".join(tags[:10]) + (", ..." if len(tags) > 10 else "")
         note(f"the training text does not copy {shown}, so `translate` will not either")
     write_json(

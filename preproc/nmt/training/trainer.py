@@ -16,7 +16,7 @@ from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord
 from preproc.nmt.training.averaging import choose_weights, score_kept
 from preproc.nmt.training.fine_tuning import Freezer
 from preproc.nmt.training.gradients import Accumulator, Update
-from preproc.nmt.training.interrupts import Interrupt, deferred_interrupts
+from preproc.nmt.training.interrupts import DeferredInterrupt
 from preproc.nmt.training.ranks import Ranks
 from preproc.nmt.training.sinks import Sinks
 from preproc.nmt.training.updates import Updater, learning_rate
@@ -90,7 +90,7 @@ class Trainer:
     def run(self) -> None:
         """Train until the run is finished or interrupted."""
         state = self._state
-        with deferred_interrupts() as interrupt, closing(self._sinks):
+        with DeferredInterrupt() as interrupt, closing(self._sinks):
             if self._ranks.is_first:
                 self._sinks.open(self._folder.path, state.step, self._settings.sinks)
             self._ranks.wait_for_all()
@@ -132,7 +132,7 @@ class Trainer:
         epochs_left = settings.epochs - state.epoch + 1
         return corpus, plan, state.step - state.position + epochs_left * len(plan)
 
-    def _train(self, interrupt: Interrupt) -> None:
+    def _train(self, interrupt: DeferredInterrupt) -> None:
         """Do updates until there is a reason to stop, or a signal."""
         settings, state = self._settings, self._state
         corpus, plan, last_step = self._plan()

@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import dropwhile, groupby
+from itertools import chain, dropwhile, groupby
 from statistics import fmean
 from typing import NamedTuple
 
@@ -63,11 +63,17 @@ class Validator:
 
         There is a row for each set, one for each direction that has several, and one for all.
         """
-        # The sets are ordered by direction.
-        by_direction = groupby(self.sets, lambda name: str(self.sets[name].folder.direction))
-        directions = {direction: [*names] for direction, names in by_direction}
-        several = {k: names for k, names in directions.items() if 1 < len(names) < len(self.sets)}
+        several = {
+            direction: names
+            for direction, names in self._by_direction(self.sets).items()
+            if 1 < len(names) < len(self.sets)
+        }
         return {name: [name] for name in self.sets} | several | {ALL_SETS: [*self.sets]}
+
+    def _by_direction(self, names: Iterable[str]) -> dict[str, list[str]]:
+        """Group the names of some sets, which come in the order of their directions."""
+        groups = groupby(names, lambda name: str(self.sets[name].folder.direction))
+        return {direction: [*members] for direction, members in groups}
 
     def measure(self) -> Measured:
         """The NLL and the metric of `choose_by` on all sets as one, without logging them."""
@@ -100,9 +106,8 @@ class Validator:
             for name in names[:-1]:
                 note(f"  {name}: {shown[name]}")
             if math.isfinite(nll):
-                by_direction = groupby(self.sets.values(), lambda valid: valid.folder.direction)
-                samples = [row for _, sets in by_direction for row in self._samples([*sets])]
-                self.sinks.write("samples", step, samples)
+                samples = map(self._samples, self._by_direction(self.sets).values())
+                self.sinks.write("samples", step, [*chain(*samples)])
         return scores[ALL_SETS]
 
     def _scores(
@@ -136,8 +141,7 @@ class Validator:
 
             for group, names in self._groups.items():
                 # Take the mean of the directions' scores, as no one tokenizer suits all languages.
-                by_direction = groupby(names, lambda name: self.sets[name].folder.direction)
-                parts = [score(*members) for _, members in by_direction]
+                parts = [score(*members) for members in self._by_direction(names).values()]
                 scores[group] |= {
                     metric: fmean(part[metric] for part in parts) for metric in metrics
                 }
@@ -159,12 +163,13 @@ class Validator:
         )
         return self.ranks.unshare([hypothesis.text for hypothesis in hypotheses])
 
-    def _samples(self, sets: Sequence[ValidationSet]) -> list[Row]:
-        """The rows of samples.csv for one direction: greedy output for its first sentences.
+    def _samples(self, names: Sequence[str]) -> list[Row]:
+        """The rows of samples.csv for one direction's sets: greedy output for the first sentences.
 
         A language model is prompted with the first half of each.
         """
-        corpus, folder = Corpus.joined([valid_set.corpus for valid_set in sets]), sets[0].folder
+        corpus = Corpus.joined([self.sets[name].corpus for name in names])
+        folder = self.sets[names[0]].folder
         fitting = (corpus.sizes > 1) & (corpus.sizes <= LONGEST_SAMPLE)
         rows = np.flatnonzero(fitting)[: self.settings.samples].tolist()
         sentences = [
