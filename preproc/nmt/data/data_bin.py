@@ -112,8 +112,11 @@ class DataBin:
     def with_those_present(self, annotations: Iterable[str], split: str) -> "DataBin":
         """A copy that reads as many of the `annotations` as the split has."""
         prefixes = replace(self, annotations=sorted(annotations)).prefixes(split)
-        others = (stream for stream in prefixes if stream not in self.direction.streams)
-        present = [stream for stream in others if Path(f"{prefixes[stream]}.idx").exists()]
+        present = [
+            stream
+            for stream, prefix in prefixes.items()
+            if stream not in self.direction.streams and Path(f"{prefix}.idx").exists()
+        ]
         return replace(self, annotations=present)
 
     def plain_annotations(self) -> list[str]:

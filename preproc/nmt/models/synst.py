@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain, islice, pairwise
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -244,7 +244,6 @@ class SynST(EncoderDecoder):
         # Cross-attention needs the same number of rows for each sentence, so outlines are repeated.
         width = max(map(len, outlines))
         rows = [beam[min(at, len(beam) - 1)].spans for beam in outlines for at in range(width)]
-        self.require_batch_room(np.array([sum(size for _, size in row) + 1 for row in rows]))
         written = self._predict_words(rows, memory, banned)
         for beam in outlines:
             filled = zip(beam, [*islice(written, width)], strict=False)
@@ -258,17 +257,16 @@ class SynST(EncoderDecoder):
         self, rows: Sequence[Spans], memory: Memory, banned: Tensor
     ) -> Iterator[tuple[list[int], float]]:
         """Yield for each row its masks' likeliest subwords, and their total log-probability."""
+        # A row's last mask is that of </s>.
+        masks = [sum(size for _, size in spans) + 1 for spans in rows]
+        self.require_batch_room(np.array(masks))
         arrays = _lay_out(rows, self._span_ids)
         layout = {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()}
         states = self._fill(Batch(layout, {}), memory).flatten(0, 1)[layout[MASKS]]
         banned = torch.cat([banned, banned.new_tensor([self.special_ids(TARGET).eos])])
         scores, ids = likeliest(states, self.embedding.weight, banned)
-        start = 0
-        for spans in rows:
-            stop = start + sum(size for _, size in spans)
-            yield ids[start:stop], sum(scores[start:stop])
-            # The mask of </s> comes between.
-            start = stop + 1
+        for start, stop in pairwise(accumulate(masks, initial=0)):
+            yield ids[start : stop - 1], sum(scores[start : stop - 1])
 
     def _fill(self, batch: Batch, memory: Memory) -> Tensor:
         """The second decoder's states, for a batch with the arrays of `_lay_out`."""

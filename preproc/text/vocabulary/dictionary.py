@@ -188,9 +188,8 @@ class Dictionary:
             elif stored < first:
                 moves[stored] = first + len(names)
                 names.append(token)
-        if pairs := "".join(
-            f":{stored}={read}" for stored, read in moves.items() if stored != read
-        ):
+        pairs = "".join(f":{stored}={read}" for stored, read in moves.items() if stored != read)
+        if pairs:
             names.append(f"<preproc-1:stored-ids{pairs}>")
         names += [SPLIT_AT_SPACES] * holds_whitespace
         return cls(tuple((name, counts.get(name.encode(), 0)) for name in names))
@@ -304,9 +303,13 @@ class Dictionary:
 
     def encoder(self) -> Encoder:
         """A function that binarizes a block of lines, with the ids of .bin files."""
-        special, tokens = self.special_ids, self.tokens
-        moved = {tokens[read]: at for at, read in self._moves.items() if read not in special.tokens}
-        ids, end, unknown = self.ids | moved, *map(self.stored_id, (special.eos, special.unk))
+        special = self.special_ids
+        ids = self.ids | {
+            self.tokens[read]: stored
+            for stored, read in self._moves.items()
+            if read not in special.tokens
+        }
+        end, unknown = self.stored_id(special.eos), self.stored_id(special.unk)
         if uses_kernels():
             from preproc.text.vocabulary import _encoder
 
