@@ -70,6 +70,11 @@ class _Ledger(msgspec.Struct):
     # The digests that files had when they were dropped.
     dropped: dict[str, str] = {}
 
+    def update(self, entries: "_Ledger") -> None:
+        self.files |= entries.files
+        self.records |= entries.records
+        self.dropped |= entries.dropped
+
 
 class TaskCache:
     def __init__(self, folder: Folder, options: RunOptions, droppable: set[Path]) -> None:
@@ -80,8 +85,8 @@ class TaskCache:
         self._droppable = droppable
         self._path, self._log = folder.path / LEDGER, folder.path / LEDGER_LOG
         self._ledger = _Ledger()
-        # The entries that are not on the disk yet. None until this run has saved the whole ledger.
-        self._unsaved: _Ledger | None = None
+        # Whether this run has written the whole ledger, so that the log may add to it.
+        self._is_saved = False
         try:
             if os.path.exists(self._path):
                 self._ledger = read_json(self._path, _Ledger, FORMAT_VERSION)
@@ -91,7 +96,7 @@ class TaskCache:
 
     def discard(self) -> None:
         messages.warn(f"{self._path} is damaged, so every step is done again")
-        self._ledger, self._unsaved = _Ledger(), None
+        self._ledger, self._is_saved = _Ledger(), False
 
     def is_current(self, task: Task) -> bool:
         record = self._ledger.records.get(self._name(task.outputs[0]))
@@ -114,9 +119,7 @@ class TaskCache:
     def drop(self, paths: list[Path]) -> None:
         """Remove the files, but remember their digests."""
         if digests := {self._name(path): self.digest(path) for path in filter(Path.is_file, paths)}:
-            for ledger in filter(None, (self._ledger, self._unsaved)):
-                ledger.dropped |= digests
-            self._save_entries()
+            self._store(_Ledger(dropped=digests))
             self.folder.remove(digests)
 
     def record_of(self, task: Task) -> CachedTask:
@@ -128,11 +131,12 @@ class TaskCache:
         before = self._ledger.records.get(outputs[0])
         # Outputs that the task no longer has stay listed until they are removed.
         outputs += [name for name in (before.outputs if before else []) if name not in outputs]
-        fingerprint = self._fingerprint(task, inputs)
-        record = CachedTask(fingerprint, outputs, result, seconds, _checksum(result))
-        for ledger in filter(None, (self._ledger, self._unsaved)):
-            ledger.records[outputs[0]] = record
-        self._save_entries()
+        record = CachedTask(
+            self._fingerprint(task, inputs), outputs, result, seconds, _checksum(result)
+        )
+        names = self._ledger.files.keys() & map(self._name, (*task.inputs, *task.outputs))
+        files = {name: self._ledger.files[name] for name in names}
+        self._store(_Ledger(files=files, records={outputs[0]: record}))
 
     def moved(self, paths: list[Path]) -> None:
         """Note the new stamps of files that were only renamed, so they are not hashed again."""
@@ -164,25 +168,22 @@ class TaskCache:
     def save(self) -> None:
         write_json(self.folder.file(LEDGER), self._ledger)
         self.folder.remove([LEDGER_LOG])
-        self._unsaved = _Ledger()
+        self._is_saved = True
 
-    def _save_entries(self) -> None:
-        """Append to the log if the ledger is long, as rewriting that each time is quadratic."""
-        if self._unsaved is None or len(self._ledger.records) < LONG_LEDGER:
+    def _store(self, entries: _Ledger) -> None:
+        """Add the entries. A long ledger gets them in its log, as rewriting it is quadratic."""
+        self._ledger.update(entries)
+        if self._is_saved and len(self._ledger.records) >= LONG_LEDGER:
+            with writing(self._log), open(self.folder.log(LEDGER_LOG), "ab") as log:
+                log.write(msgspec.json.encode(entries) + b"\n")
+        else:
             self.save()
-            return
-        with writing(self._log), open(self.folder.log(LEDGER_LOG), "ab") as log:
-            log.write(msgspec.json.encode(self._unsaved) + b"\n")
-        self._unsaved = _Ledger()
 
     def _read_log(self) -> None:
         """Add the log's entries. If a kill cut the last line short, that task is done again."""
         with suppress(PreprocError, msgspec.DecodeError, ValueError, RecursionError):
             for line in parse_stored(self._log, bytes).splitlines():
-                entries = msgspec.json.decode(line, type=_Ledger)
-                self._ledger.files |= entries.files
-                self._ledger.records |= entries.records
-                self._ledger.dropped |= entries.dropped
+                self._ledger.update(msgspec.json.decode(line, type=_Ledger))
 
     def known_digests(self) -> set[str]:
         """The digest of every file in the ledger."""
@@ -195,12 +196,9 @@ class TaskCache:
         if self.is_dropped(path):
             return self._ledger.dropped[self._name(path)]
         name, stamp = self._name(path), tuple(stamp_of(newest(path)))
-        known = self._ledger.files.get(name)
-        if known is None or known[0] != stamp:
-            known = stamp, _hash(newest(path), self._options)
-            for ledger in filter(None, (self._ledger, self._unsaved)):
-                ledger.files[name] = known
-        return known[1]
+        if name not in self._ledger.files or self._ledger.files[name][0] != stamp:
+            self._ledger.files[name] = stamp, _hash(newest(path), self._options)
+        return self._ledger.files[name][1]
 
     def _is_unchanged(self, name: str) -> bool:
         """Whether an output is as its task wrote it, and so may be removed."""

@@ -149,8 +149,6 @@ def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext) -> None:
     context.is_pending = lambda task: task in restoring or not is_current(task, cache)
     for task in plan.tasks:
         if context.is_pending(task):
-            if not context.done:
-                _begin_work(plan, cache.folder)
             _run_task(task, plan, cache, context)
         context.results[task] = cache.record_of(task).result
         for path in task.inputs:  # free the word counts that no later task needs
@@ -160,6 +158,12 @@ def _run_tasks(plan: Plan, cache: TaskCache, context: TaskContext) -> None:
 
 
 def _run_task(task: Task, plan: Plan, cache: TaskCache, context: TaskContext) -> None:
+    if not context.done:
+        # This is the run's first work. Until it ends, the folder may mix old files with new ones.
+        cache.folder.remove([MANIFEST])
+        open_scratch(plan.paths.scratch)
+        for published in {path.parent for path in plan.writers} & plan.paths.published:
+            open_scratch(published / STAGING)
     for path in task.outputs:
         if _is_claimed(plan, path) and path.parent not in plan.paths.published:
             cache.folder.file(path)  # claims the name, and clears it of a link
@@ -174,14 +178,6 @@ def _run_task(task: Task, plan: Plan, cache: TaskCache, context: TaskContext) ->
     if result.lines_in != result.lines_out:
         lines = f"{result.lines_in:,} to {lines}"
     messages.note(f"{task}: {lines}{seconds:.1f} s")
-
-
-def _begin_work(plan: Plan, folder: Folder) -> None:
-    # Until the run ends, the folder may mix old files with new ones.
-    folder.remove([MANIFEST])
-    open_scratch(plan.paths.scratch)
-    for published in {path.parent for path in plan.writers} & plan.paths.published:
-        open_scratch(published / STAGING)
 
 
 def _check_account(report: Report) -> None:

@@ -12,10 +12,9 @@ import msgspec
 from preproc.engine.runner import run
 from preproc.files.stored.versioned import read_json, write_json
 from preproc.native.scan import COMPILED
-from preproc.recipe.plan.corpora import CorpusLines, RowFinder
 from preproc.recipe.plan.findings import Alternative, LimitReport, MeasuredExample, Problem
-from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.provenance import PlannedFilter, PlannedScores, Provenance
+from preproc.recipe.plan.graph import Plan, PlannedFilter, PlannedScores
+from preproc.recipe.plan.provenance import CorpusLines, Provenance, RowFinder
 from preproc.recipe.plan.steps.filters import StoredDrifts, StoredReview
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.stages.sample import SampleSize, SampleStage
@@ -28,9 +27,6 @@ from preproc.text.repair.repairer import MOJIBAKE_SHARE, lines_in_mojibake
 # Raise this when a check would find something else, so that the cache runs it again.
 REVISION = 1
 SAMPLING = SampleStage(SampleSize(400, 1 << 20), seed=0, finds_drifts=True)
-
-# A line's number from 0, and its sides.
-SampledPair = tuple[int, tuple[bytes, ...]]
 
 
 class StoredSample(msgspec.Struct, frozen=True):
@@ -51,10 +47,15 @@ def plan_checks(plan: Plan) -> None:
 def _plan_sample(plan: Plan, split: str, number: int, corpus: CorpusLines) -> Task:
     """Look for shifts and mojibake, and store a sample of the corpus for `_plan_sides`."""
     output, languages = plan.paths.part(split, str(number), "sample", "json"), [*corpus.files]
-    inputs = *corpus.inputs, *(corpus.unpacked or ())
-    key = REVISION, corpus.name, corpus.cache_key, languages
 
-    @plan.task(f"check {corpus.name}", split, languages, inputs=inputs, outputs=[output], key=key)
+    @plan.task(
+        f"check {corpus.name}",
+        split,
+        languages,
+        inputs=[*corpus.inputs, *(corpus.unpacked or ())],
+        outputs=[output],
+        key=(REVISION, corpus.name, corpus.cache_key, languages),
+    )
     def check(context: TaskContext) -> TaskResult:
         options = replace(context.options, reading=corpus.reading)
         lines, (sample, finder) = run(SAMPLING, [*corpus.files.values()], [], options)
@@ -75,10 +76,13 @@ def _plan_sides(plan: Plan, languages: tuple[str, ...]) -> None:
     """Compare the samples of one language pair's corpora, to find any with swapped sides."""
     checks = [task for task in plan.checks if task.languages == languages]
     inputs = [task.outputs[0] for task in checks]
-    output = plan.paths.part("sides", *languages, "json")
-    key = REVISION, languages, [*map(str, checks)]
 
-    @plan.task("check sides", inputs=inputs, result_file=output, key=key)
+    @plan.task(
+        "check sides",
+        inputs=inputs,
+        result_file=plan.paths.part("sides", *languages, "json"),
+        key=(REVISION, languages, [*map(str, checks)]),
+    )
     def check(context: TaskContext) -> TaskResult:
         result, names = TaskResult(), [plan.checks[task].name for task in checks]
         samples = [read_json(path, StoredSample, 1).sides for path in inputs]
@@ -102,6 +106,7 @@ def _drift_problems(
     split: str, corpus: CorpusLines, drifts: Sequence[Drift], languages: Sequence[str]
 ) -> list[Problem]:
     """Describe the stretches in which a corpus's sides are out of step, by its files' rows."""
+    # The row of each line that a message names.
     rows: dict[int, int] = {}
     place_of = RowFinder(corpus).place_of
 
@@ -125,8 +130,10 @@ def _row_name(corpus: CorpusLines, shard: str, row: int) -> str:
     return f"line {row:,}" if shard == corpus.name else f"line {row:,} of {shard}"
 
 
-def _mojibake(split: str, corpus: CorpusLines, pairs: Sequence[SampledPair]) -> Iterator[Problem]:
-    """Yield a problem for each side that has much mojibake among the sampled pairs."""
+def _mojibake(
+    split: str, corpus: CorpusLines, pairs: Sequence[tuple[int, tuple[bytes, ...]]]
+) -> Iterator[Problem]:
+    """Yield a problem for each side with much mojibake in `pairs`, a sample of numbered pairs."""
     for side, language in enumerate(corpus.files):
         garbled = lines_in_mojibake(b"".join(pair[side] + b"\n" for _, pair in pairs))
         if len(garbled) > MOJIBAKE_SHARE * len(pairs):
@@ -155,11 +162,13 @@ def plan_tracing(plan: Plan) -> None:
     steps: list[PlannedFilter | PlannedScores] = [*plan.filters, *plan.scorers]
     if not steps:
         return
-    records = [path for step in steps for path in step.before.records]
 
     @plan.task(
         "trace examples",
-        inputs=[*(step.findings for step in steps), *records],
+        inputs=[
+            *(step.findings for step in steps),
+            *(path for step in steps for path in step.before.records),
+        ],
         upstream=[task for step in steps for task in step.before.tasks],
         result_file=plan.paths.part("traced", "json"),
         key=[(str(step.task), step.before.cache_key) for step in steps],

@@ -1,18 +1,57 @@
 """The plan of a recipe: its graph of tasks, and which of them hold the run's results."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from preproc.corpus.locate import CorpusFiles
-from preproc.errors import PreprocError, within
+from preproc.errors import DamagedFile, PreprocError, within
+from preproc.files.reading import ReadOptions
+from preproc.files.reading.reader import read_blocks
 from preproc.recipe.plan.contexts import StepContexts
-from preproc.recipe.plan.corpora import CorpusLines
 from preproc.recipe.plan.paths import WorkPaths
-from preproc.recipe.plan.provenance import PlannedFilter, PlannedScores, Scope
+from preproc.recipe.plan.provenance import CorpusLines, Provenance, Scope
 from preproc.recipe.plan.splits import Splits
 from preproc.recipe.plan.task import Action, Task
 from preproc.recipe.schema import Recipe
+from preproc.steps.interfaces.scorer import Scorer
 from preproc.steps.protected import Protected
+
+# A row of a filter's listing holds both sides, so it may be longer than any line of text.
+LISTING = ReadOptions("utf-8", max_line_bytes=1 << 40)
+LISTED = re.compile(rb"(?:[1-9]\d{0,17}\t[^\t\n]*+\t[^\n]*+\n)*+")
+
+
+@dataclass(frozen=True)
+class PlannedFilter:
+    """One filter on one split. Its files number the lines as the filter got them."""
+
+    label: str
+    task: Task
+    before: Provenance
+    # A row for each dropped line.
+    listing: Path
+    # The measurements for the report's charts.
+    findings: Path
+
+    def rows(self) -> Iterator[list[bytes]]:
+        """Each dropped line's number from 1, its reason and its texts, still escaped."""
+        for block in read_blocks(self.listing, LISTING):
+            if not LISTED.fullmatch(block):
+                raise DamagedFile(self.listing, "a row has no line number; remove the file")
+            yield from (row.split(b"\t", 2) for row in block.split(b"\n")[:-1])
+
+
+@dataclass(frozen=True)
+class PlannedScores:
+    """One scorer on one split."""
+
+    step: Scorer
+    task: Task
+    before: Provenance
+    # The stretches that the scorer found to be out of step.
+    findings: Path
 
 
 class Plan:

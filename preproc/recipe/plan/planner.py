@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-from preproc.corpus.settings import is_held_out, kind_of
 from preproc.errors import PreprocError, check_known, nearest, within
 from preproc.files.reading import ReadOptions
 from preproc.recipe.plan.checks import plan_checks, plan_tracing
@@ -52,7 +51,7 @@ def make_plan(recipe: Recipe, reading: ReadOptions) -> Plan:
         for split in splits
         for name in split.binarized
     }
-    held_out = [split for split in splits if is_held_out(split.name)]
+    held_out = [split for split in splits if split.is_held_out]
     plan.raw = {split.name: plan_raw(plan, split) for split in held_out}
     plan.references = {split.name: plan_references(plan, split) for split in held_out}
 
@@ -138,10 +137,10 @@ def _check_streams(plan: Plan) -> None:
                 f"the target cannot be {recipe.target!r}; {nearest(recipe.target, choices)}"
             )
     for name, split in plan.splits.items():
-        if recipe.target and is_held_out(name) and recipe.target not in split.files:
+        if recipe.target and split.is_held_out and recipe.target not in split.files:
             raise PreprocError(f"{name} has no {recipe.target}; parse it and cut it into spans")
         for stream in recipe.annotations:
-            if stream not in split.files and kind_of(name) in ("train", "valid"):
+            if stream not in split.files and split.kind in ("train", "valid"):
                 raise PreprocError(
                     f'model.architecture = "{recipe.model.architecture}" needs {stream}, which '
                     f"{name} lacks; add parse and spans steps for the target, {recipe.predicted}"

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from preproc.corpus.locate import CorpusFiles
-from preproc.corpus.settings import kind_of, without_pair
+from preproc.corpus.settings import is_held_out, kind_of, without_pair
 from preproc.errors import PreprocError, nearest
-from preproc.recipe.plan.corpora import CorpusLines
-from preproc.recipe.plan.provenance import Provenance
+from preproc.recipe.plan.provenance import CorpusLines, Provenance
 from preproc.steps.bound import BoundStep
 from preproc.steps.interfaces.annotator import Annotator
 from preproc.steps.interfaces.step import Step
@@ -48,6 +47,15 @@ class Split:
     def base(self) -> str:
         """The name without its language pair."""
         return without_pair(self.name)
+
+    @property
+    def kind(self) -> str:
+        """`train`, `valid`, `test` or `mono`."""
+        return kind_of(self.name)
+
+    @property
+    def is_held_out(self) -> bool:
+        return is_held_out(self.name)
 
     @property
     def has_pair(self) -> bool:
@@ -123,7 +131,7 @@ class Splits(dict[str, Split]):
 
     def select(self, names: Sequence[str]) -> list[Split]:
         """The named splits. `valid` also stands for valid1, valid2 and so on, in every pair."""
-        aliases = {name: {name, split.base, kind_of(name)} for name, split in self.items()}
+        aliases = {name: {name, split.base, split.kind} for name, split in self.items()}
         for name in names:
             if not any(name in known for known in aliases.values()):
                 choices = dict.fromkeys([*(split.base for split in self.values()), *self])
@@ -156,7 +164,7 @@ class Splits(dict[str, Split]):
 
     def corpora(self, kind: str | None = None) -> list[CorpusLines]:
         """The corpora of the splits of one kind, such as `valid`, or else of all splits."""
-        splits = (split for name, split in self.items() if kind in (None, kind_of(name)))
+        splits = (split for split in self.values() if kind in (None, split.kind))
         return [corpus for split in splits for corpus in split.provenance.corpora]
 
     def training_steps(self, language: str) -> list[BoundStep]:
@@ -177,6 +185,6 @@ class Splits(dict[str, Split]):
     def _steps_in(self, kinds: Sequence[str], language: str) -> list[BoundStep]:
         """The steps of the first split that has the language, trying the kinds in order."""
         by_name = sorted(self.values(), key=lambda split: split.base)
-        splits = (split for kind in kinds for split in by_name if kind_of(split.name) == kind)
+        splits = (split for kind in kinds for split in by_name if split.kind == kind)
         sides = (split.steps[language] for split in splits if language in split.steps)
         return next(sides, self.inherited_steps.get(language, []))

@@ -1,9 +1,9 @@
 """A task is a cached node of a recipe's plan: files in, files out."""
 
 from array import array
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -15,6 +15,7 @@ from preproc.engine.options import RunOptions
 from preproc.engine.runner import run
 from preproc.files.paths import StrPath
 from preproc.files.reading import ReadOptions
+from preproc.files.reading.reader import read_blocks
 from preproc.recipe.plan.findings import LimitReport, Loss, Problem, Rejection
 from preproc.stages.lines import LinePass, LineStage, counted
 from preproc.text.selection import SelectionSpec
@@ -105,6 +106,10 @@ class TaskContext:
         if key not in self._memos:
             self._memos[key] = make()
         return cast(Value, self._memos[key])
+
+    def blocks(self, *paths: Path) -> Iterator[bytes]:
+        """The text of files that tasks wrote, one after the other, in blocks of whole lines."""
+        return chain.from_iterable(read_blocks(path, self.options.reading) for path in paths)
 
     def write_sides(
         self,

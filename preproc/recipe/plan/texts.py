@@ -13,7 +13,6 @@ import numpy as np
 
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of
-from preproc.files.reading.reader import read_blocks
 from preproc.files.writing.output import open_output
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.passes import write_split
@@ -142,7 +141,7 @@ def _plan_cutting(plan: Plan, split: Split, language: str) -> list[Path]:
 
 
 def _read_lines(path: Path, context: TaskContext) -> Iterator[bytes]:
-    return chain.from_iterable(map(BytesIO, read_blocks(path, context.options.reading)))
+    return chain.from_iterable(map(BytesIO, context.blocks(path)))
 
 
 def _write_lines(path: Path, lines: Iterator[bytes]) -> None:

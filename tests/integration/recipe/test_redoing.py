@@ -152,13 +152,13 @@ def test_a_failed_run_leaves_data_bin_as_it_was(done):
 
     before = data_bin()
     obstacle = done.work / "data-bin/.staged/.test.en-de.de.bin.partial"
-    obstacle.mkdir(parents=True)
-    with pytest.raises(PreprocError, match="cannot write"):
+    (obstacle / "mine").mkdir(parents=True)
+    with pytest.raises(PreprocError, match="it is a folder"):
         done.run("steps.bpe.merges=20")
     assert data_bin() == before
     with pytest.raises(PreprocError, match="no finished preparation"):
         WorkFolder.load(done.work)
-    obstacle.rmdir()
+    shutil.rmtree(obstacle)
     done.run("steps.bpe.merges=20")
     assert [step for step in done.redone() if "binarize" in step] == ["test binarize de"]
     assert data_bin() != before and sorted(os.listdir(done.work / "data-bin")) == sorted(before)

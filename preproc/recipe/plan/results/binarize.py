@@ -10,10 +10,8 @@ from collections.abc import Mapping, Sequence
 from operator import add, sub
 from pathlib import Path
 
-from preproc.corpus.settings import is_held_out
 from preproc.dataset.mixture import Mixture, MixturePart
 from preproc.engine.runner import run
-from preproc.files.reading.reader import read_all
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
@@ -66,8 +64,8 @@ def plan_survey(plan: Plan, split: Split) -> Task:
     """
     languages = split.languages
     texts = [split.files[language] for language in languages]
-    is_compared = plan.recipe.keep_overlap and not is_held_out(split.name)
-    others = [*filter(is_held_out, plan.splits)] if is_compared else []
+    is_compared = plan.recipe.keep_overlap and not split.is_held_out
+    others = [name for name, other in plan.splits.items() if is_compared and other.is_held_out]
     # For each language, the held-out files to look for.
     sought = [_held_out_texts(plan, others, language) for language in languages]
 
@@ -80,16 +78,12 @@ def plan_survey(plan: Plan, split: Split) -> Task:
         key=(languages, others),
     )
     def measure(context: TaskContext) -> TaskResult:
-        options = context.options
         blocks = [
-            {
-                figure: b"".join(read_all(path, options.reading) for path in paths)
-                for figure, paths in side.items()
-            }
+            {figure: b"".join(context.blocks(*paths)) for figure, paths in side.items()}
             for side in sought
         ]
         stage = SurveyStage(tuple(b"".join(side.values()) for side in blocks))
-        lines, survey = run(stage, texts, [], options)
+        lines, survey = run(stage, texts, [], context.options)
         overlap = {
             figure: sum(map(shared.__contains__, block.split(b"\n")))
             for side, shared in zip(blocks, survey.found, strict=True)

@@ -80,9 +80,14 @@ def _plan_writing(
     """Plan the group's dictionary, in a file for each language. Only the sources' has the tags."""
     used = *plan.recipe.target_tags.values(), *(corpus.tag for corpus in plan.splits.corpora())
     tags = sorted({*filter(None, used)}) if plan.recipe.source in group else []
-    outputs = map(plan.paths.dictionary, group)
 
-    @plan.task("dictionary", None, group, inputs=inputs, outputs=outputs, key=(key, tags))
+    @plan.task(
+        "dictionary",
+        languages=group,
+        inputs=inputs,
+        outputs=map(plan.paths.dictionary, group),
+        key=(key, tags),
+    )
     def write(context: TaskContext) -> TaskResult:
         dictionary = with_tags(make(context), tags)
         for name in group:

@@ -34,10 +34,6 @@ from preproc.stages.mixing import MixedRange, write_mixed
 from preproc.text.vocabulary.dictionary import Dictionary
 from preproc.workdir import FINAL
 
-TABLE_FORMATS = "parquet", "jsonl"
-# The sides of a text that has several directions.
-ROLES = "source", "target"
-
 
 @dataclass(frozen=True)
 class FinalSet:
@@ -64,7 +60,7 @@ def plan_final(plan: Plan) -> None:
             for name in split.files:
                 _plan_text(plan, split, name)
         _plan_toolkits(plan, sets)
-    if tables := [format for format in TABLE_FORMATS if format in formats]:
+    if tables := [format for format in ("parquet", "jsonl") if format in formats]:
         for format in tables:
             format_named(format)  # so that a missing extra is reported before any work
             for split in sets:
@@ -97,10 +93,15 @@ def _plan_sets(plan: Plan) -> list[FinalSet]:
                 name = f"{split.base}.{direction}" if has_several else split.base
                 sets.append(_plan_joining(plan, name, [split], [direction]))
         else:
-            files = {name: split.files[name] for name in (*split.binarized, *split.columns)}
-            sides = {language: language for language in split.languages}
-            counter = plan.binarizers[split.name, split.languages[0]]
-            sets.append(FinalSet(split.name, sides, split.columns, files, counter))
+            sets.append(
+                FinalSet(
+                    name=split.name,
+                    sides={language: language for language in split.languages},
+                    columns=split.columns,
+                    files={name: split.files[name] for name in (*split.binarized, *split.columns)},
+                    counter=plan.binarizers[split.name, split.languages[0]],
+                )
+            )
     return sets
 
 
@@ -126,13 +127,14 @@ def _plan_joining(
         for direction in corpus.directions
         if direction in directions
     )
-    sides = [*ROLES] if len(directions) > 1 else first_sides
+    sides = ["source", "target"] if len(directions) > 1 else first_sides
     if taken := {*sides} & {*columns}:
         raise PreprocError(
             f"a mixed text has a side called {min(taken)}; rename that further column"
         )
     files = {side: plan.paths.part(name, "final", side) for side in (*sides, *columns)}
     inputs = [path for split in splits for path in split.files.values()]
+    # The task also needs to know where each corpus ends.
     inputs += [plan.sizes[split.name].outputs[0] for split in splits if plan.sizes]
     weights = [plan.temperature, *(corpus.weight for corpus in corpora)] if is_epoch else []
     target_tags = plan.recipe.target_tags
@@ -258,19 +260,24 @@ def _plan_table(plan: Plan, split: FinalSet, sets: Sequence[FinalSet], format: s
     extra = (*dict.fromkeys(name for other in alike for name in other.columns),)
     sources = {name: split.files[name] for name in (*languages, *split.columns)}
     with_ids = [*split.sides.values()] if ids else []
-    inputs = [*sources.values(), *map(plan.paths.dictionary, with_ids)]
-    output, key = plan.paths.final / f"{split.name}.{format}", (format, [*sources], extra, ids)
+    output = plan.paths.final / f"{split.name}.{format}"
 
-    @plan.task(f"write {format}", split.name, languages, inputs=inputs, outputs=[output], key=key)
+    @plan.task(
+        f"write {format}",
+        split.name,
+        languages,
+        inputs=[*sources.values(), *map(plan.paths.dictionary, with_ids)],
+        outputs=[output],
+        key=(format, [*sources], extra, ids),
+    )
     def write(context: TaskContext) -> None:
-        options = context.options
         request = WriteRequest(languages, extra, tuple(map(context.data_bin.dictionary, with_ids)))
         files = {name: NamedPath.absolute(path) for name, path in sources.items()}
         target = NamedPath.absolute(staged(output))
         work = partial(
-            _write_table, format, files, target, request=request, reading=options.reading
+            _write_table, format, files, target, request=request, reading=context.options.reading
         )
-        run_jobs(f"write {format}", [FileJob.reading([*files.values()], work)], options)
+        run_jobs(f"write {format}", [FileJob.reading([*files.values()], work)], context.options)
 
 
 def _write_table(

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from preproc.engine.jobs import concatenate
-from preproc.files.reading.reader import read_blocks
 from preproc.files.writing.output import write_output
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.paths import RAW
@@ -37,8 +36,9 @@ def plan_raw(plan: Plan, split: Split, files: dict[str, Path] | None = None) -> 
             [plan.paths.scratch / f"{number}.{path.name}" for path in outputs.values()]
             for number in range(1, len(provenance.corpora) + 1)
         ]
-        selections = _selections(provenance, context)
-        for corpus, select, files in zip(provenance.corpora, selections, parts, strict=True):
+        for corpus, select, files in zip(
+            provenance.corpora, _selections(provenance, context), parts, strict=True
+        ):
             sides = [*corpus.files.values()]
             context.write_sides(sides, [select] * len(sides), files, reading=corpus.reading)
         for output, pieces in zip(outputs.values(), zip(*parts, strict=True), strict=True):
@@ -76,7 +76,7 @@ def plan_references(plan: Plan, split: Split) -> Path | None:
             provenance.corpora, provenance.readers, selections, strict=True
         ):
             path = corpus.references
-            blocks = read_blocks(path, context.options.reading) if path and path in sources else ()
+            blocks = context.blocks(path) if path and path in sources else ()
             text = b"".join(blocks) or b"\n" * context.lines(reader)
             texts.append(fuse(select)(text, 0))
         write_output(output, b"".join(texts) if any(map(bytes.strip, texts)) else b"")

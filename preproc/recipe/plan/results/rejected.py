@@ -9,11 +9,10 @@ from operator import itemgetter
 from preproc.corpus.account import AS_FIELD
 from preproc.corpus.settings import is_held_out
 from preproc.files.writing.atomic import atomic_write
-from preproc.recipe.plan.corpora import CorpusLines, RowFinder
 from preproc.recipe.plan.findings import Loss, Rejection
-from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.graph import Plan, PlannedFilter
 from preproc.recipe.plan.paths import READ
-from preproc.recipe.plan.provenance import PlannedFilter
+from preproc.recipe.plan.provenance import CorpusLines, RowFinder
 from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 from preproc.text.cleaning.rejections import (
     EXAMPLE_CHARACTERS,
@@ -86,10 +85,13 @@ class _Listing:
     def of_reader(self, split: str, number: int, corpus: CorpusLines) -> Iterator[bytes]:
         """The lines for the units of a corpus that gave no pair."""
         assert corpus.unpacking and corpus.unpacked
-        units = self._context.results[corpus.unpacking].lines_in or 0
-        rows = corpus.unpacked.rejections()
-        yield from self._of_corpus(
-            corpus.unpacking, READ, rows, number=number, name=corpus.name, lines=units
+        return self._of_corpus(
+            corpus.unpacking,
+            READ,
+            corpus.unpacked.rejections(),
+            number=number,
+            name=corpus.name,
+            lines=self._context.results[corpus.unpacking].lines_in or 0,
         )
 
     def of_filter(self, filtered: PlannedFilter) -> Iterator[bytes]:

@@ -11,14 +11,12 @@ from pathlib import Path
 import msgspec
 
 from preproc import messages
-from preproc.corpus.settings import is_held_out, kind_of
 from preproc.errors import PreprocError
-from preproc.files.reading.reader import read_blocks
 from preproc.files.stored.versioned import write_json
 from preproc.native.scan import COMPILED
-from preproc.recipe.plan.graph import Plan
+from preproc.recipe.plan.graph import Plan, PlannedFilter, PlannedScores
 from preproc.recipe.plan.passes import next_files, write_split
-from preproc.recipe.plan.provenance import LineSelection, PlannedFilter, PlannedScores
+from preproc.recipe.plan.provenance import LineSelection
 from preproc.recipe.plan.splits import Sides, Split
 from preproc.recipe.plan.steps.resources import plan_pair_resources
 from preproc.recipe.plan.task import TaskContext, TaskResult
@@ -54,7 +52,7 @@ def plan_filter(plan: Plan, step: FilterStep, label: str) -> None:
     suitable = [
         name
         for name, split in plan.splits.items()
-        if (kind_of(name) == "train" if step.needs_pairs else not is_held_out(name))
+        if (split.kind == "train" if step.needs_pairs else not split.is_held_out)
         and {*step.columns} <= {*split.columns}
     ]
     sides = plan.splits.sides_of(step, suitable or ["train"])
@@ -120,11 +118,12 @@ def plan_filtering(
     )
     def task(running: TaskContext) -> TaskResult:
         options = step.run_options(running.options, context)
-        blocks = (block for path in compared for block in read_blocks(path, options.reading))
-        judge = step.judge(context.with_files(files, plan.contexts.read_learned), blocks)
+        judge = step.judge(
+            context.with_files(files, plan.contexts.read_learned), running.blocks(*compared)
+        )
         stage = FilterStage(judge, rejected=True, corpora=scope.ranges(running), reviews=COMPILED)
         total = run_filter(stage, inputs, [*texts, listing], options, scratch=plan.paths.scratch)
-        if not total.kept and total.counts.get("overlap") and kind_of(split.name) == "train":
+        if not total.kept and total.counts.get("overlap") and split.kind == "train":
             advice = " and take `exclude` out" if step in plan.recipe.steps else ""
             raise PreprocError(
                 f"nothing is left of {split.name} to train on without the lines that are in a "

@@ -16,10 +16,9 @@ from numpy.typing import NDArray
 from preproc.corpus.settings import is_held_out
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of
-from preproc.recipe.plan.corpora import CorpusLines
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.passes import next_files, write_split
-from preproc.recipe.plan.provenance import LineSelection, Scope
+from preproc.recipe.plan.provenance import CorpusLines, LineSelection, Scope
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.plan.task import TaskContext
 from preproc.steps.interfaces.sampler import Sampler

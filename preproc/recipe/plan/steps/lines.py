@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from preproc.corpus.settings import is_held_out
 from preproc.errors import PreprocError
 from preproc.recipe.inheritance import InheritedStep, Parent
 from preproc.recipe.plan.graph import Plan
@@ -55,7 +54,7 @@ def _append_step(
                 )
         learns = bind(split, languages[0]).files and not step.user_code
         # Write a held-out set before a step that learns, so that relearning redoes no earlier step.
-        if learns and is_held_out(split.name) and split.steps[languages[0]]:
+        if learns and split.is_held_out and split.steps[languages[0]]:
             write_split(plan, split, languages)
         for language in languages:
             split.steps[language].append(bind(split, language))

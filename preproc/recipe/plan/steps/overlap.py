@@ -5,11 +5,8 @@ references, and its lines as the steps of another corpus would have written them
 """
 
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 
-from preproc.corpus.settings import is_held_out
-from preproc.files.reading.reader import read_blocks
 from preproc.files.writing.output import open_output
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.paths import RAW
@@ -23,12 +20,12 @@ from preproc.text.transform import fuse
 
 
 def plan_overlap_removal(plan: Plan) -> None:
-    held_out = [split for split in plan.splits.values() if is_held_out(split.name)]
+    held_out = [split for split in plan.splits.values() if split.is_held_out]
     if plan.recipe.keep_overlap or not held_out:
         return
     step = overlap_filter([split.name for split in held_out])
     label = plan.paths.new_label(step.kind)
-    training = [split for split in plan.splits.values() if not is_held_out(split.name)]
+    training = [split for split in plan.splits.values() if not split.is_held_out]
     forms = [form for held in held_out for form in _plan_forms(plan, held, training, label)]
     for split in training:
         context = plan.contexts.context(split.languages, label)
@@ -87,17 +84,19 @@ def _plan_preparing(
     `has_tabs` says that a line holds several references, with tabs between them.
     """
     learned = plan.contexts.learned_by(bound for steps in step_lists for bound in steps)
-    inputs = *sources, *dict.fromkeys(learned)
-    key = [plan.contexts.cache_keys(steps, language) for steps in step_lists], plan.protected
 
-    @plan.task("prepare held-out lines", None, [language], inputs=inputs, outputs=[output], key=key)
+    @plan.task(
+        "prepare held-out lines",
+        languages=[language],
+        inputs=[*sources, *dict.fromkeys(learned)],
+        outputs=[output],
+        key=([plan.contexts.cache_keys(steps, language) for steps in step_lists], plan.protected),
+    )
     def write(context: TaskContext) -> None:
         with open_output(output) as file:
             for steps in step_lists:
                 transform = fuse(plan.contexts.specs(steps, language))
-                for block in chain(
-                    *(read_blocks(path, context.options.reading) for path in sources)
-                ):
+                for block in context.blocks(*sources):
                     lines = (block.replace(b"\t", b"\n") if has_tabs else block).split(b"\n")
                     if text := b"".join(line + b"\n" for line in lines if line):
                         file.write(transform(text, 0))

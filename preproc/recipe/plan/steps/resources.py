@@ -8,7 +8,6 @@ from pathlib import Path
 
 from preproc.dataset.mixture import balancing_rates
 from preproc.errors import PreprocError
-from preproc.files.reading.reader import read_blocks
 from preproc.files.writing.atomic import atomic_write
 from preproc.files.writing.scratch import open_scratch, remove_scratch
 from preproc.native.scan import count_lines
@@ -67,7 +66,7 @@ def plan_pair_resources(plan: Plan, step: Step, context: StepContext) -> dict[st
 
 
 def _name_of(resource: Resource, label: str, owner: str, is_for_all: bool) -> str:
-    """`bpe.codes` for a file that all languages share, and else such as `truecase.de.model`."""
+    """The file's name: `bpe.codes` if all languages share it, or such as `truecase.de.model`."""
     is_shared = is_for_all and not resource.needs
     return f"{label}.{resource.role}" if is_shared else f"{label}.{owner}.{resource.role}"
 
@@ -120,7 +119,7 @@ def _balanced(
     """Yield the texts, or temporary samples of them in which small languages have more lines."""
     sizes = Counter[str]()
     for path, language in texts.items() if temperature > 1 else ():
-        sizes[language] += sum(map(count_lines, read_blocks(path, context.options.reading)))
+        sizes[language] += sum(map(count_lines, context.blocks(path)))
     rates = balancing_rates(sizes, temperature)
     if all(rate == 1 for rate in rates.values()):
         yield [*texts]

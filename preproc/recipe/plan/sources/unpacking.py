@@ -1,21 +1,114 @@
-"""Planning a corpus transform, and recording the source's row of each line that it writes."""
+"""Planning the tasks that write a corpus as plain lines: its unpacking, and its transforms.
+
+Both also record the source's row of each line, and the units that gave no pair.
+"""
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count, groupby
+from itertools import chain, count, groupby
 from operator import itemgetter
+from pathlib import Path
 
-from preproc.corpus.account import SectionAccount, listing_of, rejected_in
-from preproc.corpus.settings import without_pair
+from preproc import messages
+from preproc.corpus.account import SectionAccount, check_corpus, listing_of, rejected_in
+from preproc.corpus.formats import format_named
+from preproc.corpus.locate import CorpusFiles
+from preproc.corpus.settings import is_held_out, without_pair
+from preproc.corpus.unpack import REJECTED, ROWS, remove_tar_shards, sections_of, unpack
+from preproc.engine.jobs import concatenate
 from preproc.files.fingerprint import digest_of
 from preproc.files.reading import ReadOptions
 from preproc.files.stored.versioned import write_json
 from preproc.files.writing.atomic import atomic_write
 from preproc.recipe.corpus_transforms.interface import CorpusTransform, TransformJob, WayBack
-from preproc.recipe.plan.corpora import CorpusLines, RowFinder, StoredAccount, UnpackedFiles
 from preproc.recipe.plan.graph import Plan
-from preproc.recipe.plan.task import TaskContext, TaskResult
+from preproc.recipe.plan.provenance import (
+    CorpusLines,
+    RowFinder,
+    StoredAccount,
+    UnpackedFiles,
+)
+from preproc.recipe.plan.task import Task, TaskContext, TaskResult
+
+# Raise this when a fix changes what a reader gives, so that the cache unpacks again.
+READERS_REVISION = 1
+
+
+def plan_unpacking(plan: Plan, corpus: CorpusFiles, split: str, number: int) -> CorpusLines:
+    """Plan the task that writes a corpus as lines. `number` is its place in the split, from 1."""
+    paths, stem = plan.paths, f"{split}.{number}.unpacked"
+    has_references = format_named(corpus.format).has_references and is_held_out(split)
+    request, suffix = replace(corpus.request, references=has_references), paths.compression(split)
+    corpus = replace(corpus, request=request, unpacked_suffix=suffix)
+    sides = {name: paths.part(stem, name, suffix=suffix) for name in request.languages}
+    extra = {name: paths.part(stem, name, suffix=suffix) for name in request.extra_columns}
+    references = [paths.part(stem, "references", "tsv")] if has_references else []
+    record = UnpackedFiles.named(paths.part(stem))
+    shards = [corpus.shard_name(path) for shard in corpus.shards for path in shard]
+    members = [path.member for path in corpus.shards[0]]
+
+    @plan.task(
+        f"unpack {corpus.name}",
+        split,
+        request.languages,
+        inputs=corpus.inputs,
+        texts={path: name for name, path in (sides | extra).items()},
+        outputs=[*references, *record],
+        key=(READERS_REVISION, corpus.format, request, shards, members),
+        corpus=corpus,
+    )
+    def task(context: TaskContext) -> TaskResult:
+        return _unpack(plan, task, context, [*task.texts, *references], record)
+
+    plan.unpackings[task] = corpus
+    return CorpusLines(
+        source=corpus,
+        files={**sides},
+        inputs=(*sides.values(),),
+        reading=ReadOptions("utf-8", max_line_bytes=request.reading.max_line_bytes),
+        unpacking=task,
+        unpacked=record,
+        extra_columns=extra,
+        references=next(iter(references), None),
+    )
+
+
+def _unpack(
+    plan: Plan, task: Task, context: TaskContext, columns: Sequence[Path], record: UnpackedFiles
+) -> TaskResult:
+    """Unpack a corpus's sections into scratch space, and join them into `columns` and `record`.
+
+    The first such task of a run unpacks the later ones' sections too, to keep the workers busy.
+    """
+    options, corpora = context.source_options, plan.unpackings
+    is_first = context.done.isdisjoint(corpora)
+    ahead = (
+        corpora[other]
+        for other in corpora
+        if is_first and other is not task and context.is_pending(other)
+    )
+    sections, *later = sections_of([corpora[task], *ahead], plan.paths.scratch, options)
+    accounts = unpack([*chain(sections, *later)], options)[: len(sections)]
+    findings = check_corpus(corpora[task], accounts)
+    for note in findings.notes:
+        messages.note(note)
+    parts = [
+        [*section.columns, section.folder.file(ROWS), section.folder.file(REJECTED)]
+        for section in sections
+    ]
+    for output, *pieces in zip([*columns, record.rows, record.rejected], *parts, strict=True):
+        if len(pieces) == 1:
+            os.replace(pieces[0], output)
+        else:
+            concatenate(pieces, output, options)
+    write_json(record.account, StoredAccount(sections=accounts))
+    for section in sections:
+        section.folder.remove()
+    remove_tar_shards(corpora[task], plan.paths.scratch)
+    pairs, counts = sum(account.pairs for account in accounts), rejected_in(accounts)
+    return TaskResult(pairs + sum(counts.values()), pairs, counts, warnings=findings.warnings)
 
 
 def plan_transform(
