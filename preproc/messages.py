@@ -7,21 +7,17 @@ import sys
 CONTROL_CODES = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 LONGEST_MESSAGE = 2000
 
-_quiet = False
+# Whether notes and progress are silenced. Warnings are always shown.
+quiet = False
 
 
-def set_quiet(quiet: bool) -> None:
-    """Silence notes and progress. Warnings are always shown."""
-    global _quiet
-    _quiet = quiet
-
-
-def is_quiet() -> bool:
-    return _quiet
+def set_quiet(value: bool) -> None:
+    global quiet
+    quiet = value
 
 
 def note(message: str) -> None:
-    if not _quiet:
+    if not quiet:
         say(f"preproc: {one_line(message)}")
 
 

@@ -38,7 +38,7 @@ class Progress(ExitStack):
         self._initial = self.done = initial
         self._status = ""
         self._bar: Any = None
-        self._hidden = hidden or messages.is_quiet() or sys.stderr is None
+        self._hidden = hidden or messages.quiet or sys.stderr is None
         self._stream = sys.stderr.stream if isinstance(sys.stderr, _WholeLines) else sys.stderr
         self._on_terminal = not self._hidden and self._stream.isatty()
         self._started = time.monotonic()

@@ -12,11 +12,9 @@ from msgspec import inspect
 from preproc.errors import PreprocError, nearest
 from preproc.limits import MAX_COUNT
 
-# Numbers with their ranges. A `Share` may be 0, and a `Portion` may not.
 Positive = Annotated[int, msgspec.Meta(ge=1, le=MAX_COUNT)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
 Amount = Annotated[float, msgspec.Meta(ge=0)]
-Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Portion = Annotated[float, msgspec.Meta(gt=0, le=1)]
 Seconds = Annotated[float, msgspec.Meta(gt=0)]
 Names = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]

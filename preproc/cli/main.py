@@ -8,7 +8,6 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
 
 import click
 
@@ -138,7 +137,13 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         with _stopping_cleanly():
-            _run()
+            # click's own `main` would turn a closed pipe and Ctrl-C into failures.
+            if "_PREPROC_COMPLETE" in os.environ:
+                preproc.main(prog_name="preproc")
+            with preproc.make_context("preproc", sys.argv[1:]) as context:
+                preproc.invoke(context)
+            if sys.stdout:
+                sys.stdout.flush()
     except click.exceptions.Exit as done:
         sys.exit(done.exit_code)
     except click.ClickException as error:
@@ -146,10 +151,14 @@ def main() -> None:
         sys.exit(error.exit_code)
     except BrokenPipeError:
         end_by_signal(signal.SIGPIPE)
-    except MemoryError:
-        _fail("out of memory; allow more, or use fewer --jobs")
-    except (PreprocError, OSError) as error:
-        _fail(str(error))
+    except (PreprocError, OSError, MemoryError) as error:
+        problem = (
+            "out of memory; allow more, or use fewer --jobs"
+            if isinstance(error, MemoryError)
+            else str(error)
+        )
+        messages.say(f"preproc: error: {messages.one_line(problem)}")
+        sys.exit(1)
 
 
 @contextmanager
@@ -186,16 +195,6 @@ def _stopping_cleanly() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _run() -> None:
-    # click's own `main` would turn a closed pipe and Ctrl-C into failures.
-    if "_PREPROC_COMPLETE" in os.environ:
-        preproc.main(prog_name="preproc")
-    with preproc.make_context("preproc", sys.argv[1:]) as context:
-        preproc.invoke(context)
-    if sys.stdout:
-        sys.stdout.flush()
-
-
 def _show(error: click.ClickException) -> None:
     """Print a usage error with control codes escaped, as click quotes arguments unchanged."""
     message = error.format_message()
@@ -204,8 +203,3 @@ def _show(error: click.ClickException) -> None:
     if not message.startswith("Usage:"):  # the help, which is shown for no arguments at all
         error = click.UsageError(messages.one_line(message), getattr(error, "ctx", None))
     error.show()
-
-
-def _fail(message: str) -> NoReturn:
-    messages.say(f"preproc: error: {messages.one_line(message)}")
-    sys.exit(1)

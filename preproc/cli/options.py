@@ -43,15 +43,15 @@ class Size(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     name = "bytes"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        match = re.fullmatch(r"(\d{1,19})(\.\d+)? ?(?:([KMGT])I?)?B?", str(value).upper())
-        size = 0
-        if match:
+        if match := re.fullmatch(r"(\d{1,19})(\.\d+)? ?(?:([KMGT])I?)?B?", str(value).upper()):
             # A float would round the largest whole numbers up, beyond the limit.
             number = float(match[1] + match[2]) if match[2] else int(match[1])
             size = int(number * 1024 ** " KMGT".index(match[3] or " "))
-        if not 0 < size < 1 << 60:
-            self.fail(f"{value!r} is not a size like 4096, 64K or 1.5G, below 2^60", param, ctx)
-        return size
+            if 0 < size < 1 << 60:
+                return size
+        raise click.BadParameter(
+            f"{value!r} is not a size like 4096, 64K or 1.5G, below 2^60", ctx, param
+        )
 
 
 class Count(click.IntRange):

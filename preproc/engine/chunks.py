@@ -13,15 +13,8 @@ from preproc.messages import note, plural
 
 # The fewest bytes that are worth a worker.
 SMALLEST_SHARE = 2 << 20
-# The largest default chunk of input that the parent reads itself.
-LARGEST_STREAMED = 4 << 20
 # The most that is read at once in the search for a line end.
 LARGEST_SEARCH = 1 << 20
-# A stage that asks for smaller chunks is slow, and they stay small on a cluster too.
-SMALLEST_ENLARGED = 1 << 20
-# On a cluster: the largest chunk that a worker holds in memory, and the largest that it only scans.
-LARGEST_HELD = 32 << 20
-LARGEST_SCANNED = 256 << 20
 
 
 class Range(NamedTuple):
@@ -52,22 +45,20 @@ def open_part(part: Range | bytes) -> Iterator[Callable[[int, int], bytes]]:
     def read(start: int, size: int) -> bytes:
         size, text = min(size, part.size - start), b""
         while len(text) < size:
-            piece = os.pread(descriptor, size - len(text), part.start + start + len(text))
+            piece = os.pread(file.fileno(), size - len(text), part.start + start + len(text))
             if not piece:
                 raise _unreachable(f"all of {part.file}: it is shorter than it was")
             text += piece
         return text
 
     try:
-        descriptor = os.dup(part.file) if isinstance(part.file, int) else os.open(part.file, 0)
+        file = open(part.file, "rb", 0, closefd=isinstance(part.file, str))  # noqa: SIM115
     except OSError as error:
         raise _unreachable(f"{part.file}: {error.strerror}") from None
-    try:
-        if part.version and part.version != stamp_of(descriptor).version:
+    with file:
+        if part.version and part.version != stamp_of(file.fileno()).version:
             raise _unreachable(f"{part.file}: it has changed since the run began")
         yield read
-    finally:
-        os.close(descriptor)
 
 
 def read_part(part: Range | bytes) -> bytes:
@@ -80,26 +71,6 @@ def _unreachable(what: str) -> PreprocError:
         f"a worker on {os.uname().nodename} cannot read {what}; inputs must stay unchanged, "
         "on a file system that all workers share"
     )
-
-
-def default_size(sources: Sequence[Source], requested: int, jobs: int) -> int:
-    """The `requested` chunk size, cut down to feed all `jobs` and to bound the parent's memory."""
-    first = sources[0]
-    if len(sources) == 1 and first.plain and first.stamp:
-        return min(requested, max(SMALLEST_SHARE, -(-first.stamp.size // jobs)))
-    return min(requested, LARGEST_STREAMED)
-
-
-def cluster_size(sources: Sequence[Source], usual: int, *, in_flight: int, is_held: bool) -> int:
-    """The chunk size on a cluster. It exceeds the `usual`, as each costs the scheduler's time.
-
-    `in_flight` chunks are worked on at once. A chunk `is_held` if a worker has all of it, or of
-    its output, in memory.
-    """
-    sizes = [source.stamp.size for source in sources if source.plain and source.stamp]
-    if len(sizes) < len(sources) or usual < SMALLEST_ENLARGED:
-        return usual
-    return max(usual, min(sum(sizes) // in_flight, LARGEST_HELD if is_held else LARGEST_SCANNED))
 
 
 def by_bytes(source: Source, size: int, start: int) -> Iterator[Chunk]:

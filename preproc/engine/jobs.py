@@ -18,7 +18,7 @@ from preproc.engine.options import RunOptions
 from preproc.engine.processor import DeadlyChunk, StageJob
 from preproc.engine.stage import Block, GatheringWorker, Stage, Worker
 from preproc.errors import PreprocError
-from preproc.files.fingerprint import stamp_of
+from preproc.files.fingerprint import Stamp, stamp_of
 from preproc.files.paths import StrPath, input_name, split_member
 from preproc.files.reading import DEFAULT_READING
 from preproc.files.writing.atomic import Lease, PartialFile, atomic_write, writing
@@ -126,10 +126,18 @@ class _JobStage(Stage[Any]):
 
 
 def map_pieces(
-    title: str, path: StrPath, function: Callable[[int, bytes], Result], options: RunOptions
+    title: str,
+    path: StrPath,
+    function: Callable[[int, bytes], Result],
+    options: RunOptions,
+    *,
+    stamp: Stamp | None = None,
 ) -> list[Result]:
-    """The results of `function(offset, piece)` for each `PIECE_BYTES` of a file, in order."""
-    by_range = run_jobs(title, _range_jobs(path, function), options)
+    """The results of `function(offset, piece)` for each `PIECE_BYTES` of a file, in order.
+
+    A caller that has the file open gives its `stamp`, so that a file replaced since is refused.
+    """
+    by_range = run_jobs(title, _range_jobs(path, stamp or stamp_of(path), function), options)
     return [result for results in by_range for result in results]
 
 
@@ -150,7 +158,7 @@ def concatenate(parts: Sequence[StrPath], output: StrPath, options: RunOptions) 
         jobs = [
             job
             for path, start in zip(parts, starts, strict=False)
-            for job in _range_jobs(path, partial(_copy, lease, start), lease)
+            for job in _range_jobs(path, stamp_of(path), partial(_copy, lease, start), lease)
         ]
         run_jobs("join", jobs, options)
         joined.commit()
@@ -161,10 +169,13 @@ def _copy(lease: Lease, start: int, offset: int, piece: bytes) -> None:
 
 
 def _range_jobs(
-    path: StrPath, function: Callable[[int, bytes], Result], lease: Lease | None = None
+    path: StrPath,
+    stamp: Stamp,
+    function: Callable[[int, bytes], Result],
+    lease: Lease | None = None,
 ) -> list[FileJob[list[Result]]]:
     """A job for each `RANGE_BYTES` of a file, which calls `function` as `map_pieces` says."""
-    file, stamp = os.path.realpath(path), stamp_of(path)
+    file = os.path.realpath(path)
     parts = (
         Range(file, start, min(RANGE_BYTES, stamp.size - start), stamp.version)
         for start in range(0, stamp.size, RANGE_BYTES)

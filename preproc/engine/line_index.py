@@ -23,7 +23,7 @@ class IndexedCutter(LineCutter):
         assert source.path and source.stamp
         super().__init__(source)
         self._size = source.stamp.size
-        counts = map_pieces("count lines", source.path, _count_pages, options)
+        counts = map_pieces("count lines", source.path, _count_pages, options, stamp=source.stamp)
         # The number of line ends before each page, and lastly in the whole file.
         self._before = array("q", accumulate(chain.from_iterable(counts), initial=0))
 

@@ -7,8 +7,7 @@ from contextlib import ExitStack, closing
 from typing import Any, Generic, NamedTuple
 
 from preproc import messages
-from preproc.engine import chunks
-from preproc.engine.chunks import Chunk, read_part
+from preproc.engine.chunks import SMALLEST_SHARE, Chunk, by_bytes, by_lines, read_part
 from preproc.engine.dispatch import Dispatcher
 from preproc.engine.options import RunOptions
 from preproc.engine.processor import DeadlyChunk, Delivery, StageJob
@@ -21,6 +20,14 @@ from preproc.files.reading.source import Source, open_sources
 from preproc.files.writing.output import Output, Position
 from preproc.native.choice import current_engine
 from preproc.progress import Progress
+
+# The largest default chunk of input that the parent reads itself.
+LARGEST_STREAMED = 4 << 20
+# A stage that asks for smaller chunks is slow, and they stay small on a cluster too.
+SMALLEST_ENLARGED = 1 << 20
+# On a cluster: the largest chunk that a worker holds in memory, and the largest that it only scans.
+LARGEST_HELD = 32 << 20
+LARGEST_SCANNED = 256 << 20
 
 
 class Outcome(NamedTuple, Generic[Total]):
@@ -141,13 +148,21 @@ def _chunk_size(
     options: RunOptions,
     dispatcher: Dispatcher,
 ) -> int:
-    size = chunks.default_size(sources, stage.chunk_size, options.workers)
-    if not (cluster := dispatcher.cluster) or stage.whole_chunks:
+    """The stage's chunk size, adjusted to the input and to the workers."""
+    plain_sizes = [source.size for source in sources if source.plain and source.size]
+    all_plain = len(plain_sizes) == len(sources)
+    if all_plain and len(sources) == 1:  # every worker is to get a share
+        size = min(stage.chunk_size, max(SMALLEST_SHARE, -(-plain_sizes[0] // options.workers)))
+    else:
+        size = min(stage.chunk_size, LARGEST_STREAMED)
+    cluster = dispatcher.cluster
+    if not (cluster and all_plain) or stage.whole_chunks or size < SMALLEST_ENLARGED:
         return size
-    is_held = len(sources) + len(sinks) > 1
+    # On a cluster chunks are larger, since each costs the scheduler's time.
+    if len(sources) + len(sinks) > 1:
+        return max(size, min(sum(plain_sizes) // cluster.capacity, LARGEST_HELD))
     # A chunk that is only scanned may bring a whole vocabulary, so a worker gets just one.
-    in_flight = cluster.capacity if is_held else max(cluster.threads, 2)
-    return chunks.cluster_size(sources, size, in_flight=in_flight, is_held=is_held)
+    return max(size, min(sum(plain_sizes) // max(cluster.threads, 2), LARGEST_SCANNED))
 
 
 def _chunks(
@@ -155,9 +170,9 @@ def _chunks(
 ) -> Iterator[Chunk]:
     """Cut the input after the point `done`: by bytes if no lines need counting, else by lines."""
     if len(sources) == 1 and sources[0].plain and not (stage.numbered or options.batch):
-        return chunks.by_bytes(sources[0], size, max(done.bytes_done, sources[0].start))
+        return by_bytes(sources[0], size, max(done.bytes_done, sources[0].start))
     cutters = [_cutter(source, options) for source in sources]
-    return chunks.by_lines(cutters, size, options.batch, done.lines)
+    return by_lines(cutters, size, options.batch, done.lines)
 
 
 def _cutter(source: Source, options: RunOptions) -> LineCutter:

@@ -121,7 +121,9 @@ def with_any_compression(path: str) -> list[str]:
 def is_stump(content: bytes, path: str) -> bool:
     """Whether a file with a compressed name is empty, or ends within its magic bytes."""
     format = format_of_name(path)
-    return format is not None and any(magic.startswith(content) for magic in format.magic)
+    return format is not None and any(
+        magic.startswith(content) and magic != content for magic in format.magic
+    )
 
 
 def decompressed(pieces: Iterator[bytes], format: Compression) -> Iterator[bytes]:

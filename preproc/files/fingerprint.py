@@ -26,18 +26,14 @@ def stamp_of(file: StrPath | int) -> Stamp:
     return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
-_inputs: set[Stamp] = set()
-
-
-def note_input(stamp: Stamp) -> None:
-    """Remember a file that is being read, for `was_input`."""
-    _inputs.add(stamp)
+# The stamp of each file that this process has read as input.
+input_stamps: set[Stamp] = set()
 
 
 def was_input(path: StrPath) -> bool:
     """Whether this process has read the file as it is now, under any name or as stdin."""
     with suppress(OSError):
-        return stamp_of(path) in _inputs
+        return stamp_of(path) in input_stamps
     return False
 
 

@@ -16,6 +16,7 @@ import pytest
 from distributed import Client, Future, LocalCluster
 
 import preproc
+from preproc.engine import jobs
 from preproc.engine.executors import dask as cluster_module
 from preproc.engine.line_index import IndexedCutter
 from preproc.engine.options import RunOptions
@@ -252,6 +253,16 @@ def test_a_killed_client_resumes_while_its_workers_still_write(options, cli, tmp
     assert b"resuming" in cli(*command).stderr
     assert lines_of(tmp_path / "out.en") == lines[:9000]
     assert sorted(os.listdir(tmp_path)) == ["in.de", "in.en", "out.de", "out.en"]
+
+
+def test_workers_join_files_range_by_range(options, tmp_path, monkeypatch):
+    monkeypatch.setattr(jobs, "RANGE_BYTES", 1000)
+    parts = {tmp_path / str(size): random.Random(size).randbytes(size) for size in (2500, 0, 1000)}
+    for path, content in parts.items():
+        path.write_bytes(content)
+    jobs.concatenate([*parts], tmp_path / "joined", options)
+    assert (tmp_path / "joined").read_bytes() == b"".join(parts.values())
+    assert len(os.listdir(tmp_path)) == len(parts) + 1
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -94,7 +94,7 @@ def copy_streams(inputs: Sequence[str], folder: str) -> dict[str, str]:
         sources = stack.enter_context(open_sources(streams, DEFAULT_READING, as_text=False))
         files = [stack.enter_context(atomic_write(copy)) for copy in copies.values()]
         # In turn, since one program may be writing to all.
-        for pieces in zip_longest(*(source.stored for source in sources), fillvalue=b""):
+        for pieces in zip_longest(*(source.pieces for source in sources), fillvalue=b""):
             for file, piece in zip(files, pieces, strict=True):
                 file.write(piece)
     return copies

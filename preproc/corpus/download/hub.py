@@ -20,7 +20,7 @@ def local_file(path: StrPath) -> StrPath:
         raise PreprocError("name a file on the hub as hf://OWNER/REPOSITORY[@REVISION]/FILE")
     repository, _, revision = parts[1].partition("@")
     hub = import_extra("huggingface_hub", "sentencepiece")
-    if messages.is_quiet():
+    if messages.quiet:
         import_extra("huggingface_hub.utils", "sentencepiece").disable_progress_bars()
     try:
         cached: str = hub.hf_hub_download(

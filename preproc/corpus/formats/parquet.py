@@ -116,7 +116,7 @@ def _opened(path: NamedPath, request: ReadRequest) -> Iterator[Any]:
             file: Any = stack.enter_context(open(source.descriptor, "rb", closefd=False))
         else:
             file = stack.enter_context(tempfile.TemporaryFile())
-            format, stored = compression.format_of_name(str(path)), source.stored
+            format, stored = compression.format_of_name(str(path)), source.pieces
             file.writelines(compression.decompressed(stored, format) if format else stored)
             file.seek(0)
         if (start := file.read(40))[:4] != MAGIC:

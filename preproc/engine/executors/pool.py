@@ -15,7 +15,7 @@ from itertools import cycle, pairwise
 from preproc import messages
 from preproc.engine.chunks import Chunk, Range
 from preproc.engine.executors.pool_worker import STOP_SIGNALS, Wiring, start_worker
-from preproc.engine.executors.transport import Channel, Order, Receipt, Slot
+from preproc.engine.executors.transport import Channel, Order, Slot
 from preproc.engine.processor import DeadlyChunk, Executor, Finished, StageJob
 from preproc.files.descriptors import readable, reserve_closed_streams
 
@@ -32,7 +32,7 @@ class _Ticket:
     order: Order
     slot: Slot
     deaths: int = 0
-    answer: Receipt | Exception | None = None
+    answer: list[int] | Exception | None = None  # see `Order`
 
 
 class _WorkerHandle:
@@ -48,7 +48,7 @@ class _WorkerHandle:
             lifeline, _ = _pipe(theirs, ours)
             self.orders = Channel(answers, orders)
             os.set_blocking(self.printed, False)
-            wiring = Wiring(Channel(their_orders, their_answers), their_printed, lifeline)
+            wiring = Wiring(their_orders, their_answers, their_printed, lifeline)
             self.process = start_worker(job, start_method, slots, wiring)
             self._pipes = ours.pop_all()
 
@@ -62,9 +62,9 @@ class _WorkerHandle:
 
     def end(self) -> str:
         """Kill the worker and what it started, and say how it ended."""
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.kill()
+        for kill in os.killpg, os.kill:  # a worker that has just started has no group yet
+            with suppress(ProcessLookupError, PermissionError):
+                kill(self.process.pid, signal.SIGKILL)
         code = self.process.wait()
         self.relay_prints()
         if self._unfinished_line:
@@ -114,9 +114,9 @@ class Pool(Executor):
         if isinstance(ticket.answer, Exception):
             raise ticket.answer
         self._tickets.popleft()
-        lines, ends = ticket.answer
-        outputs = [ticket.slot.view(start, end) for start, end in pairwise(ends)]
-        return Finished(lines, outputs, ticket.slot.load(ends[-1]))
+        outputs = [ticket.slot.view(start, end) for start, end in pairwise(ticket.answer)]
+        lines, summary = ticket.slot.load(ticket.answer[-1])
+        return Finished(lines, outputs, summary)
 
     def close(self) -> None:
         if not self._tickets:  # all went well, so let the workers flush their prints and exit

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 import preproc
 from preproc import messages
 from preproc.engine import options
-from preproc.engine.executors.transport import Channel, Order, Receipt, Slot
+from preproc.engine.executors.transport import Channel, Order, Slot
 from preproc.engine.processor import ChunkProcessor, StageJob
 from preproc.errors import PreprocError, check_known
 from preproc.files.descriptors import pipe_behind
@@ -37,17 +37,14 @@ _SPAWNED = (
 class Wiring(NamedTuple):
     """A worker's ends of the pipes that join it to its parent."""
 
-    orders: Channel
+    orders: int
+    answers: int
     printed: int  # takes the worker's stdout and stderr
     lifeline: int  # a pipe that carries nothing, and ends when the parent does
 
-    @property
-    def descriptors(self) -> list[int]:
-        return [*self.orders, self.printed, self.lifeline]
-
 
 class Forked:
-    """A forked worker, with the methods of `Popen` that the pool needs."""
+    """A forked worker, with the `pid` and `wait` that a spawned one has from `Popen`."""
 
     def __init__(self, job: StageJob, wiring: Wiring) -> None:
         for stream in (sys.stdout, sys.stderr):
@@ -56,10 +53,6 @@ class Forked:
         self.pid = os.fork()
         if not self.pid:
             serve(job, wiring)
-
-    def kill(self) -> None:
-        with suppress(ProcessLookupError):
-            os.kill(self.pid, signal.SIGKILL)
 
     def wait(self) -> int:
         try:
@@ -84,14 +77,14 @@ def start_worker(
     from subprocess import DEVNULL, Popen
 
     if not os.fstat(slots[0].descriptor).st_size:
-        slots[0].dump(0, (job, messages.is_quiet()))
-    listed = ",".join(map(str, [slots[0].descriptor, *wiring.descriptors]))
+        slots[0].dump(0, (job, messages.quiet))
+    listed = ",".join(map(str, [slots[0].descriptor, *wiring]))
     return Popen(
         [sys.executable, *_interpreter_flags(), "-c", _SPAWNED, listed, *_import_path()],
         stdin=DEVNULL,
         stdout=wiring.printed,
         stderr=wiring.printed,
-        pass_fds=[*wiring.descriptors, *(slot.descriptor for slot in slots)],
+        pass_fds=[*wiring, *(slot.descriptor for slot in slots)],
         process_group=0,
     )
 
@@ -128,7 +121,7 @@ def serve(job: StageJob, wiring: Wiring) -> NoReturn:
     status = 1
     try:
         _leave_parent(wiring)
-        _take_orders(wiring.orders, job)
+        _take_orders(Channel(wiring.orders, wiring.answers), job)
         sys.stdout.flush()
         status = 0
     except SystemExit as stop:
@@ -141,11 +134,11 @@ def serve(job: StageJob, wiring: Wiring) -> NoReturn:
 
 def serve_spawned(descriptors: str) -> NoReturn:
     """Serve in a new interpreter. The descriptors are the pickled job's, then `Wiring`'s."""
-    pickled, incoming, outgoing, printed, lifeline = map(int, descriptors.split(","))
+    pickled, *pipes = map(int, descriptors.split(","))
     # Not `load`, since all workers share the file's position.
     job, quiet = pickle.loads(Slot(pickled).view(0, os.fstat(pickled).st_size))
     messages.set_quiet(quiet)
-    serve(job, Wiring(Channel(incoming, outgoing), printed, lifeline))
+    serve(job, Wiring(*pipes))
 
 
 def _take_orders(orders: Channel, job: StageJob) -> None:
@@ -161,14 +154,14 @@ def _take_orders(orders: Channel, job: StageJob) -> None:
                 orders.send(_portable(error))
 
 
-def _fulfil(order: Order, processor: ChunkProcessor) -> Receipt:
+def _fulfil(order: Order, processor: ChunkProcessor) -> list[int]:
     lines, outputs, summary = processor.process(order.chunk)
     slot = Slot(order.slot)
-    ends = [order.free_from]
+    offsets = [order.free_from]
     for pieces in outputs:
-        ends.append(slot.write(ends[-1], pieces))
-    slot.dump(ends[-1], summary)
-    return Receipt(lines, ends)
+        offsets.append(slot.write(offsets[-1], pieces))
+    slot.dump(offsets[-1], (lines, summary))
+    return offsets
 
 
 def _portable(error: Exception) -> Exception:
@@ -193,7 +186,7 @@ def _leave_parent(wiring: Wiring) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
-    _release_inherited_pipes(keep=set(wiring.descriptors))
+    _release_inherited_pipes(keep=set(wiring))
     _die_with_parent(wiring.lifeline)
     os.dup2(wiring.printed, 1)
     os.dup2(wiring.printed, 2)

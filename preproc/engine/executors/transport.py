@@ -83,15 +83,12 @@ class Channel(NamedTuple):
 
 
 class Order(NamedTuple):
-    """The message that has a worker process a chunk. Text that the parent read lies in the slot."""
+    """The message that has a worker process a chunk. Text that the parent read lies in the slot.
+
+    The worker writes each output into the slot, and then pickles the number of lines and the
+    summary there. It answers with the offset at which each of these starts, or with an exception.
+    """
 
     chunk: Chunk
     slot: int  # the slot's descriptor, which has the same number in the parent and every worker
     free_from: int  # the offset in the slot at which to write the outputs
-
-
-class Receipt(NamedTuple):
-    """The answer to an order, whose slot now holds the outputs and then the pickled summary."""
-
-    lines: int
-    ends: list[int]  # the offset of the first output, and of the end of each

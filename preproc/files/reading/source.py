@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain
 
@@ -11,7 +11,7 @@ from preproc import messages
 from preproc.errors import DamagedInput, PreprocError
 from preproc.files import compression
 from preproc.files.descriptors import pipe_behind, readable, widen_pipe
-from preproc.files.fingerprint import Stamp, note_input, stamp_of
+from preproc.files.fingerprint import Stamp, input_stamps, stamp_of
 from preproc.files.paths import STANDARD_STREAM, StrPath, input_name, split_member
 from preproc.files.reading import ReadOptions, encodings
 
@@ -67,16 +67,12 @@ class Source:
         ]
         self._identify()
         self.plain = self.path is not None and not self._member
-        # The bytes before unpacking and recoding.
-        self.stored = self._read_member(self._member) if self._member else self._read()
-        self.pieces = self._recognise(self.stored) if as_text else self.stored
+        stored = self._read_member(self._member) if self._member else self._read()
+        self.pieces = self._recognise(stored) if as_text else stored
 
     def narrow(self, start: int, stop: int) -> None:
         """Have `pieces` yield only this range of bytes of a plain file."""
         self.pieces = self._read_range(max(start, self.start), stop)
-
-    def close(self) -> None:
-        os.close(self.descriptor)
 
     def check_unchanged(self) -> None:
         if self.stamp and stamp_of(self.descriptor).version != self.stamp.version:
@@ -88,7 +84,7 @@ class Source:
         if stat.S_ISFIFO(status.st_mode):
             widen_pipe(self.descriptor)
         elif stat.S_ISREG(status.st_mode) and status.st_size:
-            note_input(stamp_of(self.descriptor))
+            input_stamps.add(stamp_of(self.descriptor))
             real = os.path.realpath("/dev/stdin" if self._file == STANDARD_STREAM else self._file)
             with suppress(OSError):
                 unread = os.lseek(self.descriptor, 0, os.SEEK_CUR) == 0
@@ -149,7 +145,7 @@ class Source:
     def _recognise(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         """Detect the compression, the encoding and the line ends, and convert from them."""
         head = self._take_head(pieces, compression.MAGIC_BYTES, _ends_a_line)
-        if not compression.format_of_content(head) and compression.is_stump(head, self.name):
+        if compression.is_stump(head, self.name):
             raise PreprocError(f"{self.name}, line 1: the archive is truncated; get it again")
         while format := compression.format_of_content(head):  # it may be compressed twice
             self.plain = False
@@ -209,7 +205,8 @@ def open_sources(
                 if _stdin_is_read:
                     raise PreprocError("stdin can be read only once; name a file for the rest")
                 _stdin_is_read = True
-            sources.append(stack.enter_context(closing(Source(path, reading))))
+            sources.append(Source(path, reading))
+            stack.callback(os.close, sources[-1].descriptor)
         for source in sources:
             source.start_reading(sources, as_text)
         yield sources

@@ -143,6 +143,7 @@ def _has_keys(path: Path, *keys: str) -> bool:
 
 
 def _outputs(ledger: Any) -> Iterable[object]:
+    """The files that the ledger's tasks have written."""
     return (name for record in ledger["records"].values() for name in record["outputs"])
 
 

@@ -20,7 +20,7 @@ class Terminal(io.StringIO):
 def test_bars_nest_and_the_wrapping_lifts(monkeypatch):
     terminal, logger = Terminal(), logging.getLogger("test_progress")
     monkeypatch.setattr(progress, "BAR_DELAY_SECONDS", 0)
-    monkeypatch.setattr(messages, "_quiet", False)
+    monkeypatch.setattr(messages, "quiet", False)
     monkeypatch.setattr(sys, "stdout", terminal)
     monkeypatch.setattr(sys, "stderr", terminal)
     monkeypatch.setattr(logger, "handlers", [logging.StreamHandler(terminal)])
