@@ -6,12 +6,13 @@ from operator import add
 from typing import Any
 
 from preproc.errors import LineError
-from preproc.text.entities import ESCAPES, unescape
+from preproc.text.entities import ESCAPES
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.protection.patterns import PLACEHOLDER, find_matches, linear_pattern
 from preproc.text.protection.prefilter import lines_with, required_literals
 from preproc.text.transform import Transform
 
+CHARACTERS = {entity.encode(): character.encode() for character, entity in ESCAPES.items()}
 ENTITY = "|".join(ESCAPES.values())
 
 
@@ -39,7 +40,10 @@ class Shield:
         self._literals = required_literals(patterns + glossaries)
 
     def __call__(self, text: bytes, first_line: int) -> bytes:
-        plain = unescape(text) if self._escaped else text
+        plain = text
+        if self._escaped:
+            # Entities are rare, so this one pass is faster than `unescape`, which has one for each.
+            plain = re.sub(ENTITY.encode(), lambda entity: CHARACTERS[entity[0]], text)
         if not (suspects := lines_with(plain, self._literals)):
             return self._transform(text, first_line)
 
