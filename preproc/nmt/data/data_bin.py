@@ -109,7 +109,7 @@ class DataBin:
             raise PreprocError(f"{', but '.join(counts)}; binarize aligned files")
         return streams if streams and len(streams[TARGET]) else {}
 
-    def with_those_present(self, annotations: Iterable[str], split: str) -> "DataBin":
+    def with_present_annotations(self, annotations: Iterable[str], split: str) -> "DataBin":
         """A copy that reads as many of the `annotations` as the split has."""
         prefixes = replace(self, annotations=sorted(annotations)).prefixes(split)
         present = [
@@ -131,10 +131,10 @@ class DataBin:
     def require(self, split: str) -> Corpus:
         """Read a split, which must be there and have lines."""
         if not (streams := self.read_streams(self.prefixes(split))):
-            raise self.lacks(split)
+            raise self.no_data_error(split)
         return corpus_of(streams)
 
-    def lacks(self, split: str) -> PreprocError:
+    def no_data_error(self, split: str) -> PreprocError:
         """The error for a split that is empty or absent."""
         if prefixes := self.prefixes(split):
             return PreprocError(

@@ -279,7 +279,7 @@ def binarized_text(
     if not data.folder.is_dir():
         raise PreprocError(f"{data.folder} is not a folder; {OTHER_TEXT}")
     # A training set stores its annotations in another form, for sampling, which cannot be scored.
-    data = data.with_those_present(() if split.startswith("train") else annotations, split)
+    data = data.with_present_annotations(() if split.startswith("train") else annotations, split)
     corpus, text = data.require(split), {}
     for stream, sentences in corpus.streams.items():
         if stream in data.annotations:

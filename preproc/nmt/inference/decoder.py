@@ -58,7 +58,7 @@ class Decoder:
 
         def leave_out(row: int) -> None:
             request = requests[row]
-            if len(request.given) < ORDINARY_LENGTH:
+            if len(request.input_ids) < ORDINARY_LENGTH:
                 remedy = " or use a smaller beam" if search.width > 1 else ""
                 raise PreprocError(
                     f"out of memory on line {request.line + 1} alone, which is not a long one; "

@@ -95,7 +95,7 @@ class Request:
     cancelled: bool = False
 
     @property
-    def given(self) -> Sequence[int]:
+    def input_ids(self) -> Sequence[int]:
         """The source, or else the prompt."""
         return self.streams.get(SOURCE, self.prompt)
 

@@ -77,7 +77,7 @@ def run_job(job: TrainingJob) -> None:
     """Train in `job.folder`, from its newest sound checkpoint if it has one."""
     ranks = job.ranks
     if not job.data.splits("train"):
-        raise job.data.first.lacks("train")
+        raise job.data.first.no_data_error("train")
     with shortage_explained(), ranks.lock(job.folder), ExitStack() as stack:
         last = ranks.from_first(Checkpoints(job.folder).newest_sound)
         job = _adjusted(job, last)
@@ -224,7 +224,7 @@ def _read_training_data(
     served.update(job.base.description.directions if job.base and corpora else ())
     for direction, data in job.data.bins.items():
         if direction not in served:
-            raise data.lacks("train")
+            raise data.no_data_error("train")
     if job.redraw and (fixed := [split for split in by_split if split != "train"]):
         job.ranks.warn(
             f"train.{min(job.train.sampling_rates)} leaves {', '.join(fixed)} as binarized, "

@@ -186,7 +186,7 @@ class Validator:
         hypotheses = Decoder(self.model, target.never_written).decode(requests, Search(beam=1))
         tags = {side.dictionary.ids[tag] for tag in side.known_tags}
         sources = side.to_text(
-            [*dropwhile(tags.__contains__, request.given)] for request in requests
+            [*dropwhile(tags.__contains__, request.input_ids)] for request in requests
         )
         named: Row = {"direction": str(folder.direction)} if folder.description.target_tags else {}
         outputs = [
