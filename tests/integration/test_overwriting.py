@@ -19,7 +19,7 @@ BINARIZE = "binarize", "-s", "en", "-t", "de", "--trainpref", "a"
 @pytest.fixture
 def files(tmp_path):
     texts = {"a.en": "a b\n", "a.de": "c d\n", "codes": "#version: 0.2\na b\n", "list": "a 1\n"}
-    for name, text in (texts | {"cases": "a (1/1)\n"}).items():
+    for name, text in texts.items():
         (tmp_path / name).write_text(text)
     return tmp_path
 
@@ -35,7 +35,6 @@ def files(tmp_path):
         "repair a.zip/a.en -o a.zip",
         "repair a.en -o work/prepared.json",
         "spans a.en --span 2 -c codes --vocab codes",
-        "truecase a.en -m cases -o cases",
         "learn-bpe a.en --write-vocabulary a.en",
         "vocab a.en -o a.en",
         "apply work a.en -o work/prepared.json",

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from preproc.cli import options as shared
-from preproc.cli.outputs import open_outputs, run_transform
+from preproc.cli.outputs import open_outputs, refuse_overwriting, run_transform
 from preproc.engine.options import RunOptions
 from preproc.files.compression import plain_suffix
 from preproc.files.reading.reader import parse_file
@@ -107,9 +107,9 @@ def truecase(
     Example:
       preproc truecase -m truecase.de test.tok.de -o test.tc.de
     """
+    refuse_overwriting(text["output"], "-o", [model], texts=[text["source"]])
     dotless_i = has_dotless_i(_language(language, text["source"]), dialect)
-    spec = TruecaserSpec(parse_file(model, supplied_model), asr, dotless_i)
-    run_transform(spec, needs=[model], **text)
+    run_transform(TruecaserSpec(parse_file(model, supplied_model), asr, dotless_i), **text)
 
 
 @click.command()

@@ -169,9 +169,8 @@ def _run(specs: list[TransformSpec], flags: dict[str, Any]) -> None:
     output, options = flags["output"] or STANDARD_STREAM, flags["options"]
     if len(sources) > 1 and not is_stream(output):
         raise click.UsageError(f"Several inputs go to stdout; write > {output} for --output.")
-    needs = [flags["model"]]
     for source in sources:
-        run_transform(*specs, options=options, source=source, output=output, needs=needs)
+        run_transform(*specs, options=options, source=source, output=output, needs=[flags["model"]])
 
 
 @click.command("spm_encode", cls=AbseilCommand)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from preproc.cli import options as shared
-from preproc.cli.outputs import run_stage
+from preproc.cli.outputs import refuse_overwriting, run_stage
 from preproc.files.reading.reader import parse_file
 from preproc.parsers.command import DEFAULT_TIMEOUT
 from preproc.stages.parse import parse_stage
@@ -76,6 +76,7 @@ def spans(limit: int, codes: str | None, vocab: str | None, **text: Any) -> None
     Example:
       preproc spans train.trees --span 6 -c codes --vocab spans.vocab -o train.spans
     """
+    refuse_overwriting(text["output"], "-o", [codes], texts=[text["source"]])
     subwords = (
         () if codes is None else (SegmenterSpec(SegmenterOptions(parse_file(codes, parse_codes))),)
     )
