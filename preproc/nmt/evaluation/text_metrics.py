@@ -140,7 +140,12 @@ class TextMetrics:
         named = [(str(number), self._as_scored(lines)) for number, lines in enumerate(systems)]
         references = [*map(self._as_scored, self.references)]
         _, *by_metric = test(named, self.metrics, references, test_type="bs")()[1].values()
-        tests = [
+        for baseline, *others in by_metric:
+            for result in others:
+                # sacreBLEU counts samples with a greater difference, so a tie may get its lowest p.
+                if result.score == baseline.score:
+                    result.p_value = 1.0
+        return [
             {
                 f"{name}_{figure}": None if value is None else float(value)
                 for name, result in zip(self.metrics, results, strict=True)
@@ -148,11 +153,6 @@ class TextMetrics:
             }
             for results in zip(*by_metric, strict=True)
         ]
-        for lines, figures in zip(systems[1:], tests[1:], strict=True):
-            # sacreBLEU counts samples with a greater difference, so equal outputs get its lowest p.
-            if lines == systems[0]:
-                figures.update({f"{name}_p_value": 1.0 for name in self.metrics})
-        return tests
 
     def _as_scored(self, lines: Sequence[str]) -> Sequence[str]:
         return (

@@ -127,8 +127,11 @@ class TrainedLines:
                 )
                 if _is_unchanged(data, model, files):
                     lines = cls.of_data(data, sorted({*map(split_of, files)}))
-                    is_tuned = model.description.origin is not None
-                    return lines.with_parent(_parent_lines(model)) if is_tuned else lines
+                    return (
+                        lines.with_parent(_parent_lines(model))
+                        if model.description.origin
+                        else lines
+                    )
         return None
 
     @classmethod

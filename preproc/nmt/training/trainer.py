@@ -205,8 +205,11 @@ class Trainer:
         budgets = self._ranks.gather(self._splitter.budget)
 
         def write() -> None:
-            record = CheckpointRecord(state, self._conditions, budgets)
-            self._checkpoints.save(self._model, self._updater.optimizer, record)
+            self._checkpoints.save(
+                self._model,
+                self._updater.optimizer,
+                CheckpointRecord(state, self._conditions, budgets),
+            )
             # Keep the best weights so far, so that the folder is usable now and after a kill.
             if state.best_step(self._settings.choose_by) in (None, state.step):
                 self._folder.save_weights(

@@ -4,7 +4,12 @@ import sys
 import pytest
 
 from preproc.errors import PreprocError
-from preproc.nmt.evaluation.text_metrics import default_tokenizer, make_bleu, tokens_are_words
+from preproc.nmt.evaluation.text_metrics import (
+    TextMetrics,
+    default_tokenizer,
+    make_bleu,
+    tokens_are_words,
+)
 
 CHINESE = "他们今天在北京参观了 Google 的新办公室。"
 UNSPACED = {
@@ -65,3 +70,11 @@ def test_a_tokenizer_that_cannot_be_had_is_explained(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "sentencepiece", None)
     with pytest.raises(PreprocError, match="pip install sentencepiece"):
         make_bleu("flores200")
+
+
+def test_a_tie_is_not_significant_though_the_outputs_differ():
+    references = ["der Hund läuft über die Wiese"] * 8
+    metrics = TextMetrics({"bleu": make_bleu("13a")}, [references])
+    first, tied, better = metrics.paired_bootstrap([["a"] * 8, ["b"] * 8, references])
+    assert (first["bleu_p_value"], tied["bleu_p_value"]) == (None, 1)
+    assert better["bleu_p_value"] < 0.01
