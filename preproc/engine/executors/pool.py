@@ -128,7 +128,7 @@ class Pool(Executor):
         for worker in self._workers:
             worker.end()
         for slot in self._slots:
-            slot.close()
+            os.close(slot.descriptor)
 
     def _assign(self) -> None:
         """Send waiting chunks to the least busy workers, and start another if none is idle."""

@@ -40,9 +40,6 @@ class Slot:
             file.seek(start)
             return pickle.load(file)
 
-    def close(self) -> None:
-        os.close(self.descriptor)
-
 
 def _nameless_file() -> int:
     if hasattr(os, "memfd_create"):
