@@ -29,6 +29,7 @@ class PlannedFilter:
 
     label: str
     task: Task
+    # The split's provenance just before the filter.
     before: Provenance
     # A row for each dropped line.
     listing: Path
@@ -55,7 +56,7 @@ class PlannedScores:
 
 
 class Plan:
-    """`planner.make_plan` fills this record, by handing it to each `plan_...` function in turn."""
+    """A recipe's tasks. `planner.make_plan` fills it, by each `plan_...` function in turn."""
 
     def __init__(self, recipe: Recipe) -> None:
         with within("protect"):

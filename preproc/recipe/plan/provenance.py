@@ -30,6 +30,7 @@ from preproc.recipe.plan.task import LineNumbers, Task, TaskContext
 from preproc.text.corpus_ranges import CorpusRanges
 
 ACCOUNT_VERSION = 1
+
 # For each line of a text, whether it is still there.
 Marks = NDArray[np.bool_]
 

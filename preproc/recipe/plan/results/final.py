@@ -56,15 +56,15 @@ def plan_final(plan: Plan) -> None:
         return
     sets = _plan_sets(plan)
     if "text" in formats:
-        for split in sets:
-            for name in split.files:
-                _plan_text(plan, split, name)
+        for final_set in sets:
+            for name in final_set.files:
+                _plan_text(plan, final_set, name)
         _plan_toolkits(plan, sets)
     if tables := [format for format in ("parquet", "jsonl") if format in formats]:
         for format in tables:
             format_named(format)  # so that a missing extra is reported before any work
-            for split in sets:
-                _plan_table(plan, split, sets, format)
+            for final_set in sets:
+                _plan_table(plan, final_set, sets, format)
         _plan_card(plan, tables[0], sets)  # `datasets` takes one format for a folder
     if plan.recipe.output.binarizes:
         for language in plan.languages:
@@ -77,13 +77,14 @@ def _plan_sets(plan: Plan) -> list[FinalSet]:
     """Return the sets. A split without tags or a language pair in its name is used as it is."""
     recipe, train = plan.recipe, plan.splits.select(["train"])
     has_several = len(recipe.trained) > 1
-    weights = {corpus.weight for corpus in plan.splits.corpora("train")}
-    is_weighted = weights != {1} or (plan.temperature > 1 and has_several)
+    is_weighted = any(corpus.weight != 1 for corpus in plan.splits.corpora("train")) or (
+        plan.temperature > 1 and has_several
+    )
     is_mixed = is_weighted if recipe.output.mixed is None else recipe.output.mixed
     sets = [_plan_joining(plan, "train", train, recipe.trained, is_epoch=True)] if is_mixed else []
     splits = [split for split in plan.splits.values() if not (is_mixed and split.base == "train")]
     if is_mixed and has_several:  # a toolkit validates on one pair of files
-        for name in dict.fromkeys(split.base for split in splits if kind_of(split.name) == "valid"):
+        for name in dict.fromkeys(split.base for split in splits if split.kind == "valid"):
             pairs = [split for split in splits if split.base == name]
             sets.append(_plan_joining(plan, name, pairs, recipe.trained))
     for split in splits:
@@ -138,14 +139,14 @@ def _plan_joining(
     inputs += [plan.sizes[split.name].outputs[0] for split in splits if plan.sizes]
     weights = [plan.temperature, *(corpus.weight for corpus in corpora)] if is_epoch else []
     target_tags = plan.recipe.target_tags
-    key = [(corpus.directions, corpus.tag) for corpus in corpora], directions, target_tags, weights
+    uses = [(corpus.directions, corpus.tag) for corpus in corpora]
 
     @plan.task(
         "mix" if is_epoch else "add tags",
         name,
         inputs=inputs,
         texts={path: side for side, path in files.items()},
-        key=(key, [*files]),
+        key=((uses, directions, target_tags, weights), [*files]),
     )
     def write(context: TaskContext) -> TaskResult:
         parts = [
@@ -187,10 +188,12 @@ def _sides(split: Split, direction: Direction) -> list[str]:
     return sorted(split.binarized, key=lambda name: name != direction.source)
 
 
-def _plan_text(plan: Plan, split: FinalSet, name: str) -> None:
-    source, output = split.files[name], plan.paths.final / f"{split.name}.{name}"
+def _plan_text(plan: Plan, final_set: FinalSet, name: str) -> None:
+    source, output = final_set.files[name], plan.paths.final / f"{final_set.name}.{name}"
 
-    @plan.task("write text", split.name, [name], inputs=[source], texts={output: name}, key="text")
+    @plan.task(
+        "write text", final_set.name, [name], inputs=[source], texts={output: name}, key="text"
+    )
     def copy(context: TaskContext) -> TaskResult:
         return context.write_sides([source], [[]], [staged(output)])
 
@@ -199,25 +202,28 @@ def _plan_from_dictionary(
     plan: Plan, name: str, language: str, make: Callable[[Dictionary], bytes]
 ) -> None:
     """Plan the file final/NAME, which `make` derives from the language's dictionary."""
-    inputs, output = [plan.paths.dictionary(language)], plan.paths.final / name
+    output = plan.paths.final / name
 
-    @plan.task(f"write {name}", inputs=inputs, outputs=[output], key=name)
+    @plan.task(
+        f"write {name}", inputs=[plan.paths.dictionary(language)], outputs=[output], key=name
+    )
     def write(context: TaskContext) -> None:
         write_output(staged(output), make(context.data_bin.dictionary(language)))
 
 
 def _plan_toolkits(plan: Plan, sets: Sequence[FinalSet]) -> None:
+    """Plan the vocabularies and the configurations for Marian and Eole."""
     for language in plan.languages:
         for toolkit in toolkits.VOCABULARIES:
             make = partial(toolkits.vocabulary, toolkit)
             _plan_from_dictionary(plan, toolkits.vocabulary_name(toolkit, language), language, make)
     # A toolkit takes one pair of files, which several directions have only if they are mixed.
-    train = next((split for split in sets if split.name == "train"), None)
+    train = next((final_set for final_set in sets if final_set.name == "train"), None)
     if train and len(train.sides) > 1:
         names = (
-            split.name
-            for split in sets
-            if kind_of(split.name) == "valid" and [*split.sides] == [*train.sides]
+            final_set.name
+            for final_set in sets
+            if kind_of(final_set.name) == "valid" and [*final_set.sides] == [*train.sides]
         )
         valid = min(names, default=None)
         _plan_configuration(
@@ -250,21 +256,21 @@ def _write_unless_edited(output: Path, content: bytes) -> TaskResult:
     return TaskResult(warnings=[warning] if is_edited else [])
 
 
-def _plan_table(plan: Plan, split: FinalSet, sets: Sequence[FinalSet], format: str) -> None:
+def _plan_table(plan: Plan, final_set: FinalSet, sets: Sequence[FinalSet], format: str) -> None:
     """Plan a JSONL or Parquet file.
 
     Hugging Face's `datasets` wants the same columns in all splits that have the same languages.
     """
-    languages, ids = (*split.sides,), plan.recipe.output.ids
+    languages, ids = (*final_set.sides,), plan.recipe.output.ids
     alike = (other for other in sets if (*other.sides,) == languages)
     extra = (*dict.fromkeys(name for other in alike for name in other.columns),)
-    sources = {name: split.files[name] for name in (*languages, *split.columns)}
-    with_ids = [*split.sides.values()] if ids else []
-    output = plan.paths.final / f"{split.name}.{format}"
+    sources = {name: final_set.files[name] for name in (*languages, *final_set.columns)}
+    with_ids = [*final_set.sides.values()] if ids else []
+    output = plan.paths.final / f"{final_set.name}.{format}"
 
     @plan.task(
         f"write {format}",
-        split.name,
+        final_set.name,
         languages,
         inputs=[*sources.values(), *map(plan.paths.dictionary, with_ids)],
         outputs=[output],
@@ -305,14 +311,20 @@ def _write_table(
 def _plan_card(plan: Plan, format: str, sets: Sequence[FinalSet]) -> None:
     """Plan final/README.md, the card that tells `datasets` which files are which splits."""
     output = plan.paths.final / "README.md"
-    languages = {split.name: (*split.sides,) for split in sets}
-    counters = {split.name: split.counter for split in sets}
+    languages = {final_set.name: (*final_set.sides,) for final_set in sets}
 
     @plan.task(
-        "write README.md", upstream=counters.values(), outputs=[output], key=(format, languages)
+        "write README.md",
+        upstream=[final_set.counter for final_set in sets],
+        outputs=[output],
+        key=(format, languages),
     )
     def write(context: TaskContext) -> TaskResult:
         # `datasets` refuses a split that has no rows.
-        filled = {name: sides for name, sides in languages.items() if context.lines(counters[name])}
+        filled = {
+            final_set.name: languages[final_set.name]
+            for final_set in sets
+            if context.lines(final_set.counter)
+        }
         card = toolkits.dataset_card(plan.languages, format, filled)
         return _write_unless_edited(output, card.encode())

@@ -69,8 +69,14 @@ def plan_filter(plan: Plan, step: FilterStep, label: str) -> None:
     for split, taken in sides:
         if column := scores.get(split.name):
             _check_scores(plan, step, split, column=column, label=label)
-        context = plan.contexts.context(taken, label)
-        plan_filtering(plan, step, split, context=context, files=files[split.name], scores=column)
+        plan_filtering(
+            plan,
+            step,
+            split,
+            context=plan.contexts.context(taken, label),
+            files=files[split.name],
+            scores=column,
+        )
 
 
 def plan_filtering(
