@@ -44,7 +44,10 @@ class BoundStep(msgspec.Struct, frozen=True, kw_only=True):
                 msgspec.convert(name, FileName)
             except msgspec.ValidationError:
                 raise ValueError(f"it names {name!r}, outside its folder") from None
-        if (roles := self.step.file_checks().keys()) and roles != self.files.keys():
+        # Only a kind that has resources, and does not list them as checks, may name any files.
+        kind, roles = type(self.step), self.step.file_checks().keys()
+        is_unlisted = kind.file_checks is LineStep.file_checks
+        if roles != self.files.keys() and (kind.resources is LineStep.resources or not is_unlisted):
             raise ValueError(
                 f"the step {self.label} has the files {[*self.files]}, but its `file_checks` are "
                 f"for {[*roles]}"
