@@ -11,7 +11,7 @@ from preproc.text.bpe.options import SEPARATOR
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.sentencepiece.spelling import SPACE_MARK
 from preproc.text.syntax.spans import MeasuredTree, Span
-from preproc.text.syntax.trees import MalformedTree, Tree, read_tree, restore_brackets
+from preproc.text.syntax.trees import MalformedTree, Tree, read_tree, restore_word
 from preproc.text.transform import Transform, TransformSpec, fuse
 
 _TREES_AT_ONCE = 256
@@ -82,25 +82,28 @@ def _word_sizes(trees: Iterable[Tree], segment: Transform | None) -> Callable[[s
     if segment is None:
         return lambda word: 1
     words = list({leaf.word for tree in trees for leaf in tree.leaves()})
-    segmented = split_lines(segment(join_lines(map(restore_brackets, words)), 0))
-    sizes = {word: len(pieces.split()) for word, pieces in zip(words, segmented, strict=True)}
+    segmented = split_lines(segment(join_lines(map(restore_word, words)), 0))
+    sizes = {word: len(_subwords(pieces)) for word, pieces in zip(words, segmented, strict=True)}
     return sizes.__getitem__
 
 
 def _sizes_in_lines(trees: dict[int, Tree], segment: Transform) -> dict[int, list[int]]:
     """For each tree, the number of subwords in each word when its whole line is segmented."""
-    lines = (
-        " ".join(restore_brackets(leaf.word) for leaf in tree.leaves()) for tree in trees.values()
-    )
+    lines = (" ".join(restore_word(leaf.word) for leaf in tree.leaves()) for tree in trees.values())
     segmented = split_lines(segment(join_lines(lines), 0)) if trees else []
     return dict(zip(trees, map(_subwords_per_word, segmented), strict=True))
+
+
+def _subwords(line: str) -> list[str]:
+    """Split at plain spaces only, since a subword may be a no-break space."""
+    return [*filter(None, line.split(" "))]
 
 
 def _subwords_per_word(line: str) -> list[int]:
     """Count each word's subwords. A piece that spans several words counts for the first."""
     sizes: list[int] = []
     are_pieces, previous = SPACE_MARK in line, ""
-    for subword in line.split():
+    for subword in _subwords(line):
         begins = subword.startswith(SPACE_MARK) if are_pieces else not previous.endswith(SEPARATOR)
         if begins or not sizes:
             sizes.append(0)

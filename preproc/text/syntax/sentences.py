@@ -7,13 +7,15 @@ from collections.abc import Callable, Sequence
 from preproc.messages import warn
 from preproc.text.entities import unescape
 from preproc.text.sentencepiece.spelling import SPACE_MARK, join_pieces
-from preproc.text.syntax.trees import Tree, escape_brackets, flat_tree
+from preproc.text.syntax.trees import Tree, escape_word, flat_tree
 
 # A chart parser takes cubic time, and a longer line is seldom one sentence.
 MAX_WORDS = 200
 
 # A lone `@@` is a word, and joins nothing.
 _BPE_JOINT = re.compile(r"(?<=\S)@@ ")
+# A no-break space and its like belong to their word, as they do for subwords and dictionaries.
+_WHOLE_WORD = re.compile(r"[^\t-\r\x1c-\x20]+")
 
 # Takes sentences as lists of words. Returns for each a tree with a leaf for each word, or None.
 Parser = Callable[[Sequence[Sequence[str]]], Sequence[Tree | None]]
@@ -48,9 +50,10 @@ def parse_lines(
 
     `counts` gains the "sentences", and those with a flat tree for being "too_long" or "failed".
     """
-    sentences = [words_of(line) if joins_subwords else line.split() for line in lines]
+    sentences = [words_of(line) if joins_subwords else _WHOLE_WORD.findall(line) for line in lines]
+    # A parser would cut a word at a no-break space, so it is shown none.
     shown = {
-        index: [plain_word(word) for word in words]
+        index: ["".join(plain_word(word).split()) or "_" for word in words]
         for index, words in enumerate(sentences)
         if 0 < len(words) <= MAX_WORDS
     }
@@ -62,7 +65,7 @@ def parse_lines(
         counts["sentences"] += 1
         if tree := trees.get(index):
             for leaf, word in zip(tree.leaves(), words, strict=True):
-                leaf.word = escape_brackets(word)
+                leaf.word = escape_word(word)
         else:
             tree = flat_tree(words)
             counts["failed" if index in shown else "too_long"] += 1

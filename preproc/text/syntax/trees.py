@@ -56,13 +56,22 @@ def escape_brackets(text: str) -> str:
     return text.replace("(", "-LRB-").replace(")", "-RRB-")
 
 
-def restore_brackets(text: str) -> str:
-    return re.sub("-[LR]RB-", lambda match: "(" if match[0] == "-LRB-" else ")", text)
+def escape_word(word: str) -> str:
+    """A word as a leaf. A no-break space in it becomes `-U+00A0-`, or readers would cut there."""
+    return re.sub(r"\s", lambda space: f"-U+{ord(space[0]):04X}-", escape_brackets(word))
+
+
+def restore_word(leaf: str) -> str:
+    """Undo `escape_word`."""
+    word = re.sub("-[LR]RB-", lambda match: "(" if match[0] == "-LRB-" else ")", leaf)
+    return re.sub(
+        r"-U\+(0085|00A0|1680|20[0-5][0-9A-F]|3000)-", lambda code: chr(int(code[1], 16)), word
+    )
 
 
 def flat_tree(words: Iterable[str]) -> Tree:
     """The tree of a sentence that has no parse."""
-    leaves = [Tree(UNKNOWN_TAG, word=escape_brackets(word)) for word in words]
+    leaves = [Tree(UNKNOWN_TAG, word=escape_word(word)) for word in words]
     return Tree(ROOT, [Tree("X", leaves)])
 
 

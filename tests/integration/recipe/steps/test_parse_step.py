@@ -15,7 +15,7 @@ for line in sys.stdin:
 """
 PARSE = {"do": "parse", "command": f"{shlex.quote(sys.executable)} -X utf8 -m flat"}
 LINES = ["мы едем в Нижний Новгород завтра", "<a href=x>дом</a>, (Нижний Новгород)", "мы дома"]
-LINES += ["@@имя@@ мы @@ дома"]
+LINES += ["@@имя@@ мы @@ дома", "в\xa0доме \u202f 12\xa0500\xa0окон\u3000"]
 
 
 @pytest.fixture
@@ -46,4 +46,4 @@ def test_spans_add_up_to_the_lines_subwords(prepare, subwords, protect):
     work = prepare(subwords, protect=protect)
     spans = lines_of(work.text("train", "ru_spans"))
     sizes = [sum(map(int, re.findall(r"(\d+)>", line))) for line in spans]
-    assert sizes == [len(line.split()) for line in lines_of(work.text("train", "ru"))]
+    assert sizes == [len(line.split(" ")) for line in lines_of(work.text("train", "ru"))]

@@ -6,10 +6,10 @@ from preproc.text.syntax.trees import (
     ROOT,
     MalformedTree,
     Tree,
-    escape_brackets,
+    escape_word,
     flat_tree,
     read_tree,
-    restore_brackets,
+    restore_word,
 )
 
 labels = st.sampled_from(["S", "NP", "NP-SBJ-1", "PRP$", ".", "-LRB-", "X1"])
@@ -85,10 +85,10 @@ def test_says_what_is_wrong(line, problem):
         read_tree(line)
 
 
-@given(st.text("()-a:"))
-def test_brackets_survive_escaping(word):
-    assert not set(escape_brackets(word)) & set("()")
-    assert restore_brackets(escape_brackets(word)) == word
+@given(st.text("()-a:\xa0\u202f\u3000"))
+def test_brackets_and_spaces_survive_escaping(word):
+    assert not set(escape_word(word)) & set("()\xa0\u202f\u3000")
+    assert restore_word(escape_word(word)) == word
 
 
 def test_a_flat_tree_tags_every_word():
