@@ -30,7 +30,6 @@ class Gradient(NamedTuple):
     weight_absolute_sum: float
 
     @classmethod
-    @torch.no_grad()
     def of(cls, name: str, parameter: Tensor) -> "Gradient":
         gradient = parameter.new_zeros(1) if parameter.grad is None else parameter.grad.abs()
         figures = [gradient.square().sum().sqrt(), gradient.sum(), gradient.max()]
@@ -60,6 +59,7 @@ class GradientSurvey:
     Take the survey before the gradients are clipped.
     """
 
+    @torch.no_grad()
     def __init__(self, model: nn.Module) -> None:
         self._gradients = [
             Gradient.of(name, parameter)
