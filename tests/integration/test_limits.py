@@ -97,6 +97,7 @@ def test_an_absurd_pattern_is_quoted(tmp_path, pattern):
         refusal(preproc.BPE, codes, glossaries=["b", pattern]),
         refusal(preproc.Tokenizer, protected_patterns=[pattern]),
         refusal(load_recipe, RECIPE | {"steps": [{"do": "replace", "pattern": pattern}]}),
+        refusal(Project(tmp_path).sample(10).recipe({"do": "drop", "patterns": [pattern]}).run),
     ):
         assert pattern[:14] in message
 

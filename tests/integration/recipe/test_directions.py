@@ -90,14 +90,22 @@ def test_a_learner_gets_each_text_once_and_no_line_that_every_pair_dropped(proje
 def test_a_text_gets_each_step_once_until_lines_are_removed(project):
     numbered(project, "train", 30)
     logging = {"do": "command", "command": "tee -a seen"}
-    steps = logging | {"name": "first"}, logging
+    drops = {"do": "drop", "patterns": ["en train 0$", "de train 1$"]}
+    afterwards = {"do": "command", "name": "last", "command": "tee -a seen-last"}
+    steps = logging | {"name": "first"}, logging, drops, afterwards
     prepared = project.recipe(*steps, **THREE | {"directions": [["*", "*"]]}, splits=TRAIN).run()
     lines = {
         language: lines_of(project.folder / f"train.{language}") for language in THREE["languages"]
     }
     seen = Counter(lines_of(project.folder / "seen"))
     assert {seen[line] for line in lines["en"] + lines["de"]} == {2}
-    assert pairs_in(prepared, "train.de-ru") == [*zip(lines["de"], lines["ru"], strict=True)]
+    # de-ru has no new side, but its first pass must write one, and so may repeat that pass's step.
+    assert {seen[line] for line in lines["ru"]} <= {2, 3}
+    # From there on, a line is seen once for each pair that has kept it.
+    seen = Counter(lines_of(project.folder / "seen-last"))
+    assert [seen[line] for line in lines["en"][:3] + lines["de"][:3]] == [0, 1, 2, 1, 0, 2]
+    pairs = [*zip(lines["de"], lines["ru"], strict=True)]
+    assert pairs_in(prepared, "train.de-ru") == pairs[:1] + pairs[2:]
 
 
 def test_a_further_direction_of_a_pair_prepares_nothing(project):
