@@ -17,7 +17,7 @@ class IndexedDataset:
     """The lines of `PREFIX.bin` and `PREFIX.idx`. Line i starts at `tokens[offsets[i]]`."""
 
     def __init__(self, prefix: StrPath, read_as: Sequence[int] = ()) -> None:
-        """If `read_as` is given, the stored id n is read as `read_as[n]`."""
+        """Map both files. If `read_as` is given, the stored id n is read as `read_as[n]`."""
         self._read_as = np.array(read_as, np.int32)
         index_path, data_path = f"{prefix}.idx", f"{prefix}.bin"
         index, data = _mapped(index_path), _mapped(data_path)

@@ -100,7 +100,7 @@ def _sampler(
     ranks: Ranks,
     stack: ExitStack,
 ) -> Callable[[int], Prefixes] | None:
-    """With subword sampling, a function that binarizes the training text anew for an epoch.
+    """A function that binarizes the training text anew for an epoch, if subwords are sampled.
 
     Its files are removed when `stack` closes.
     """

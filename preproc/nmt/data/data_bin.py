@@ -84,7 +84,7 @@ class DataBin:
         return read_stored_dictionary(self.dictionary(name))
 
     def prefixes(self, split: str) -> dict[str, str]:
-        """By stream, its files' path without `.bin` and `.idx`. Empty if the split is absent."""
+        """Each stream's path without `.bin` and `.idx`. Empty if the split is absent."""
         present = (names for names in self._namings(split) if Path(f"{names[TARGET]}.idx").exists())
         return next(present, {})
 

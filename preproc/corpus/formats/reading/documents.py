@@ -61,7 +61,7 @@ class DocumentStore:
     def start_document(
         self, name: str, *, translator: str = "", is_test_suite: bool = False
     ) -> None:
-        """In a file of one language, a document comes again for each further `translator`."""
+        """Begin a document. A file of one language repeats it for each further `translator`."""
         self.start_version("", translator)
         self._name, self._is_skipped = name, is_test_suite
         self.test_suite_documents += is_test_suite
