@@ -14,7 +14,7 @@ cdef enum:
     PAGES = 1 << 13
 
 
-# Its table is described in classes.py.
+# Up to eight class bits for each character, in the two-level table that classes.py describes.
 @cython.final
 cdef class CharacterSet:
     cdef bytes table
@@ -40,7 +40,7 @@ cdef inline const uint8_t* previous_character(const uint8_t* at, const uint8_t* 
 
 
 cdef inline int space_size(const uint8_t* at) noexcept:
-    """The bytes of the whitespace character here, or 0. LF is left out: it ends the line."""
+    """The size in bytes of the character at `at` if it is whitespace other than LF, or else 0."""
     if at[0] < 0x80:
         return 28 <= at[0] <= 32 or (9 <= at[0] <= 13 and at[0] != 10)
     if at[0] == 0xC2:
@@ -54,7 +54,7 @@ cdef inline int space_size(const uint8_t* at) noexcept:
 
 
 cdef inline const uint8_t* end_of_line(const uint8_t* at, const uint8_t* end) except NULL:
-    """The place of the next LF."""
+    """The address of the next LF before `end`."""
     cdef const uint8_t* found = <const uint8_t*>memchr(at, 10, end - at) if at < end else NULL
     if not found:
         raise ValueError("a block lacks a line, or its last LF")
@@ -66,7 +66,7 @@ cdef inline void pad(Buffer buffer) noexcept:
 
 
 cdef inline int load_block(Buffer buffer, bytes text) except -1:
-    """Copy a block to where zeros follow it."""
+    """Copy a block of lines into the buffer, and follow it with SLACK zeros."""
     if len(text) >> 31 or (text and not text.endswith(b"\n")):
         raise ValueError("a block must end in LF, and be smaller than 2 GiB")
     buffer.size = 0

@@ -5,23 +5,25 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from preproc.native._words cimport code_point
 
-# A letter's kind is MARK or higher.
+# The values of `Letter.kind`. Words consist of MARK (a combining mark) and the kinds after it.
+# UNSPACED is a letter of a script that is written without spaces.
 cdef enum:
     SPACE, IGNORED, PUNCTUATION, SYMBOL, DIGIT, MARK, SMALL, CAPITAL, UNSPACED
 
 cdef enum:
-    # The last row is a Han character's, and stands for the planes of those that follow.
+    # The number of rows. The last is a Han character's, and serves all code points up to FIRST_TAG.
     LISTED = 0x20001
+    # From here on, as for tags and variation selectors, characters are IGNORED like row 0.
     FIRST_TAG = 0xE0000
 
 
 cdef struct Letter:
-    uint32_t folded  # without its case
-    uint32_t base  # also without accents; for a digit or a mark, the one in ASCII
+    uint32_t folded  # the code point, case-folded
+    uint32_t base  # `folded` without accents; for a digit or punctuation, the ASCII form
     uint8_t kind
-    uint8_t sound  # its group of similar consonants, or 0
-    uint8_t script  # its place in `classes.SCRIPTS`, from 1, or 0
-    uint8_t weight  # the Latin letters that it is worth
+    uint8_t sound  # the consonant's group in `letters.SOUNDS`, from 1, or 0
+    uint8_t script  # the place in `classes.SCRIPTS`, from 1, or 0
+    uint8_t weight  # how many Latin letters the character is worth, such as 3 for Han
 
 
 @cython.final
@@ -31,7 +33,10 @@ cdef class Letters:
 
 
 cdef inline Letter read_letter(const Letter* rows, const uint8_t** at) noexcept:
-    """Step over one character. With branches the processor can run ahead, as it guesses right."""
+    """Return the row of the character at `at[0]`, and move `at[0]` past that character.
+
+    Branching on the size is fast: the processor predicts it, and runs ahead.
+    """
     cdef const uint8_t* start = at[0]
     if start[0] < 0xC0:
         at[0] += 1

@@ -19,7 +19,7 @@ cdef extern from *:
         HASH_ROW(7), HASH_ROW(8), HASH_ROW(9), HASH_ROW(10), HASH_ROW(11), HASH_ROW(12),
         HASH_ROW(13), HASH_ROW(14), HASH_ROW(15), HASH_ROW(16)};
     """
-    # Row n keeps the first n bytes of two machine words.
+    # Row n is a mask that keeps the first n of 16 bytes.
     const uint64_t FIRST_BYTES[17][2]
 
 cdef enum:
@@ -53,7 +53,7 @@ cdef inline int append(Buffer buffer, const void* data, Py_ssize_t size) except 
 
 
 cdef inline int append_word(Buffer buffer, const uint8_t* word, Py_ssize_t size) except -1:
-    """Like `append`, for bytes that lie in another Buffer. A fixed-size copy needs no branch."""
+    """A faster `append` for a word that lies in another Buffer. At least 32 bytes are copied."""
     reserve(buffer, size)
     memcpy(buffer.data + buffer.size, word, 32)
     if size > 32:
@@ -118,7 +118,7 @@ cdef struct Entry:
 
 cdef struct Slot:
     uint32_t hash
-    uint32_t place  # of the entry, in units of 8 bytes; 0 in an empty slot
+    uint32_t place  # the entry's offset, in units of 8 bytes; 0 in an empty slot
 
 
 cdef inline uint8_t* key_of(const Entry* entry) noexcept:
@@ -133,7 +133,8 @@ cdef inline Py_ssize_t entry_size(const Entry* entry) noexcept:
     return (sizeof(Entry) + <Py_ssize_t>entry.key_size + entry.value_size + 7) & ~7
 
 
-# Entries lie in first-seen order, so frequent words share cache lines. Adding one may move all.
+# A hash table from words to entries. These lie in first-seen order, so frequent words share cache
+# lines. Adding an entry may move them all, so no pointer to one outlives `add` or `cache`.
 @cython.final
 cdef class Table:
     cdef Buffer entries
@@ -181,7 +182,7 @@ cdef inline Entry* find(Table table, Word word) noexcept:
 
 
 cdef inline bint same_tail(const uint8_t* one, const uint8_t* other, Py_ssize_t size) noexcept:
-    """Compare what follows the first 16 bytes."""
+    """Whether two words of `size` bytes, whose first 16 are equal, are equal in the rest too."""
     if size > 32:
         return memcmp(one + 16, other + 16, size - 16) == 0
     return not (
@@ -190,8 +191,8 @@ cdef inline bint same_tail(const uint8_t* one, const uint8_t* other, Py_ssize_t 
     )
 
 
-# Cuts a block at spaces and LFs, a batch at a time. The byte after a word says which one ended
-# it, and two separators in a row give an empty word.
+# Cuts a block into words at spaces and LFs, a batch of words at a time. The byte after a word is
+# the separator that ended it. Two separators in a row give an empty word.
 @cython.final
 cdef class Scanner:
     cdef Buffer text

@@ -1,3 +1,5 @@
+"""What the kernels need from the processor and the system. machine.h describes each name."""
+
 from libc.stdint cimport uint8_t, uint64_t
 
 

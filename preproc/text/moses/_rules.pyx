@@ -305,7 +305,7 @@ cdef class TokenRules:
         return flags
 
     cdef int period_keepers(self, const uint32_t* token, Py_ssize_t size) except -1:
-        """Which starts of the next token keep the period that follows these characters."""
+        """The STARTS_ flags of a next token that keep a period attached to this one, or ALWAYS."""
         self.prefix.size = 0
         reserve(self.prefix, 4 * size)
         cdef uint8_t* to = self.prefix.data
@@ -322,7 +322,7 @@ cdef class TokenRules:
         return STARTS_LOWER | (known.number if known else 0)
 
     cdef uint32_t* rewrite(self, Py_ssize_t growth) except NULL:
-        """Where a pass writes the new text, which may be `growth` times as long."""
+        """Return the buffer for a pass's new text, which may be `growth` times as long."""
         self.spare.size = 0
         reserve(self.spare, growth * self.text.size + 8)
         return <uint32_t*>self.spare.data

@@ -32,7 +32,7 @@ cdef inline bint continues_character(uint8_t byte) noexcept:
 @cython.final
 cdef class Normalizer:
     def __init__(self, Model model not None, bint undo=False):
-        """With `undo`, apply the model's denormalizer, which must exist."""
+        """Take the model's normalizer, or with `undo` its denormalizer, which must exist."""
         self.rules = model.denormalizer if undo else model.normalizer
         cdef bytes table = self.rules.table
         if table:

@@ -52,7 +52,7 @@ cdef class Trie:
 
 
 cdef inline uint32_t slot_of(Nodes nodes, uint32_t node, uint32_t character) noexcept:
-    """Where the child is, if there is one."""
+    """The slot that holds the node's child for this character, if it has such a child."""
     return min(<uint32_t>(nodes.slots[node].base + nodes.codes[character]), nodes.last)
 
 

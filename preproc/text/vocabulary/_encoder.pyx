@@ -28,7 +28,7 @@ cdef class Encoder:
     cdef Buffer lengths
 
     def __init__(self, dict ids not None, end_id, unknown_id, id_bytes, spaces_only=False):
-        """With `spaces_only`, other whitespace does not end a token."""
+        """`ids` maps tokens to ids. Any whitespace ends a token, or with `spaces_only` a space."""
         self.spaces_only = spaces_only
         self.ids, self.end_id, self.unknown_id, self.id_bytes = ids, end_id, unknown_id, id_bytes
         self.table, self.scanner = Table(), Scanner()

@@ -27,7 +27,7 @@ cdef struct Symbol:
 
 @cython.final
 cdef class MergeSegmenter(Segmenter):
-    """Of the neighbours that spell a piece, those with the best score merge, leftmost first."""
+    """BPE: again and again, merge the two neighbours that spell the best piece, leftmost first."""
 
     cdef Trie user_defined
     cdef Buffer symbols

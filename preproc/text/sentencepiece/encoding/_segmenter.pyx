@@ -65,7 +65,7 @@ cdef class Segmenter:
 
 @cython.final
 cdef class WordSegmenter(Segmenter):
-    """Each word with the mark before it is one piece, or unknown."""
+    """A word model: each word, with the ▁ before it, is one piece or else unknown."""
 
     def __init__(self, Model model not None, double alpha, bytes avoided not None):
         Segmenter.__init__(self, model, alpha, avoided)
