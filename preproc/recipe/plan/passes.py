@@ -7,7 +7,7 @@ Until lines are removed, the language pairs that share a text would all make the
 the first then runs the steps, and the others copy its file.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -77,13 +77,12 @@ def _plan_first_pass(plan: Plan, split: Split) -> None:
 def _plan_reading(plan: Plan, split: Split, place: int, outputs: Sequence[Path]) -> Task:
     """Plan the first pass over the corpus at this place, with an output for each language."""
     corpus = split.provenance.corpora[place]
-    texts: dict[Path, str] = {}
-    for output, language in zip(outputs, split.languages, strict=True):
-        # The task needs an output, so not every side can be a copy.
-        is_needed = not texts and output == outputs[-1]
-        key = split.text_keys(language)[place]
-        if is_needed or not _plan_copy(plan, split, language, output, key):
-            texts[output] = language
+    texts = dict(zip(outputs, split.languages, strict=True))
+    text_keys = {output: (split.text_keys(language)[place],) for output, language in texts.items()}
+    if copy := _plan_copy(plan, split, texts, text_keys):
+        texts = {output: texts[output] for output in outputs if output not in copy.outputs}
+        if not texts:
+            return copy
     sides = {language: split.steps_of(corpus, language) for language in texts.values()}
     every_step = [bound for steps in sides.values() for bound in steps]
     keys = [plan.contexts.cache_keys(steps, language) for language, steps in sides.items()]
@@ -106,28 +105,29 @@ def _plan_reading(plan: Plan, split: Split, place: int, outputs: Sequence[Path])
     return read
 
 
-def _plan_copy(plan: Plan, split: Split, language: str, output: Path, *keys: Hashable) -> bool:
-    """Plan `output` as a copy and return True, if another pair has a file with these text keys.
+def _plan_copy(
+    plan: Plan, split: Split, texts: Mapping[Path, str], text_keys: Mapping[Path, Hashable]
+) -> Task | None:
+    """Plan to copy those of the `texts` that another pair has made already, if there are any.
 
-    Otherwise `output` becomes the file that later pairs copy.
+    `texts` has each output's language. An output that is no copy becomes the file that later
+    pairs copy, by its entry in `text_keys`.
     """
     if not split.has_pair or split.provenance.selections:
-        return False
-    if (source := plan.unfiltered.setdefault(keys, output)) == output:
-        return False
+        return None
+    firsts = {output: plan.unfiltered.setdefault(text_keys[output], output) for output in texts}
+    copies = {output: language for output, language in texts.items() if firsts[output] != output}
+    if not copies:
+        return None
+    sources = [firsts[output] for output in copies]
 
     @plan.task(
-        "copy shared text",
-        split.name,
-        [language],
-        inputs=[source],
-        texts={output: language},
-        key="copy",
+        "copy shared text", split.name, copies.values(), inputs=sources, texts=copies, key="copy"
     )
     def copy(context: TaskContext) -> TaskResult:
-        return context.write_sides([source], [[]], [output])
+        return context.write_sides(sources, [[]] * len(sources), [*copies])
 
-    return True
+    return copy
 
 
 def _plan_blank(plan: Plan, output: Path, column: str, reader: Task) -> Path:
@@ -158,7 +158,7 @@ def _plan_later_pass(plan: Plan, split: Split, language: str) -> None:
     """Plan one pass with all the steps that wait on this side."""
     steps, source = split.steps[language][split.written[language] :], split.files[language]
     output = _output_of_pass(plan, split, language)
-    if _plan_copy(plan, split, language, output, *split.text_keys(language)):
+    if _plan_copy(plan, split, {output: language}, {output: (*split.text_keys(language),)}):
         return
     scopes = [split.provenance.scope(bound.step.corpora) for bound in steps]
 

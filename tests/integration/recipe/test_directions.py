@@ -98,9 +98,7 @@ def test_a_text_gets_each_step_once_until_lines_are_removed(project):
         language: lines_of(project.folder / f"train.{language}") for language in THREE["languages"]
     }
     seen = Counter(lines_of(project.folder / "seen"))
-    assert {seen[line] for line in lines["en"] + lines["de"]} == {2}
-    # de-ru has no new side, but its first pass must write one, and so may repeat that pass's step.
-    assert {seen[line] for line in lines["ru"]} <= {2, 3}
+    assert {seen[line] for side in lines.values() for line in side} == {2}
     # From there on, a line is seen once for each pair that has kept it.
     seen = Counter(lines_of(project.folder / "seen-last"))
     assert [seen[line] for line in lines["en"][:3] + lines["de"][:3]] == [0, 1, 2, 1, 0, 2]
