@@ -10,7 +10,6 @@ from preproc.text.vocabulary.formats import TOOLKITS
 
 # For each toolkit, the format of its vocabulary and the suffix that it expects for that.
 VOCABULARIES = {"marian": ("marian", "yml"), "eole": ("opennmt", "txt")}
-REWRITTEN = "preproc writes this file again, so edit a copy."
 
 
 def vocabulary_name(toolkit: str, language: str) -> str:
@@ -66,7 +65,7 @@ def marian_configuration(recipe: Recipe, sides: Mapping[str, str], valid: str | 
         "clip-norm": train.clip_norm,
         "after": f"{train.epochs}e",
     }
-    return f"# Run: marian --config marian.yml\n# {REWRITTEN}\n{_yaml(settings)}"
+    return f"# Run: marian --config marian.yml\n{_yaml(settings)}"
 
 
 def eole_configuration(recipe: Recipe, sides: Mapping[str, str], valid: str | None) -> str:
@@ -116,7 +115,7 @@ def eole_configuration(recipe: Recipe, sides: Mapping[str, str], valid: str | No
             "dropout": [model.dropout],
         },
     }
-    return f"# Run in this folder: eole train --config eole.yaml\n# {REWRITTEN}\n{_yaml(settings)}"
+    return f"# Run in this folder: eole train --config eole.yaml\n{_yaml(settings)}"
 
 
 def dataset_card(languages: Sequence[str], format: str, splits: Mapping[str, Sequence[str]]) -> str:

@@ -249,8 +249,10 @@ def _write_unless_edited(output: Path, content: bytes) -> TaskResult:
         return text + comment.format(remark).encode()
 
     old = output.read_bytes() if output.is_file() and not output.is_symlink() else b""
-    # Release 0.2.0 wrote the content without a checksum.
-    is_edited = old not in (b"", content, signed(old[: old.rfind(b"\n", 0, -1) + 1]))
+    is_signed = old == signed(old[: old.rfind(b"\n", 0, -1) + 1])
+    # Release 0.2.0 wrote no checksum, and this remark.
+    unsigned = old.replace(b"# preproc writes this file again, so edit a copy.\n", b"")
+    is_edited = not is_signed and unsigned not in (b"", content)
     write_output(staged(output), old if is_edited else signed(content))
     warning = f"{FINAL}/{output.name} was edited, and stays; delete it to get one for this recipe"
     return TaskResult(warnings=[warning] if is_edited else [])
