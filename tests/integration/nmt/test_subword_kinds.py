@@ -186,7 +186,9 @@ def test_checks_for_other_files_than_the_steps_are_refused_before_any_work(run, 
         (["binarize.ids=counted", 'protect.terms=["cat"]'], "cannot keep protected text"),
         (["train.bpe_dropout=0.1"], "bpe_dropout needs a bpe step"),
         (["binarize.ids=bpe", 'steps=[{ do = "bpe" }]'], "a bpe step has no ids of its own"),
-        (["binarize.ids=spel"], "needs a spel step for en that makes subwords"),
+        (["binarize.ids=bpe"], "needs a bpe step for en that makes subwords"),
+        (["binarize.ids=spel"], "unknown ids 'spel'; did you mean 'spell'"),
+        (["binarize.ids=countd"], "unknown ids 'countd'; did you mean 'counted'"),
     ],
 )
 def test_what_a_step_does_not_offer_is_refused(run, settings, message):

@@ -15,6 +15,7 @@ from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.task import TaskContext, TaskResult
 from preproc.recipe.plan.texts import learning_texts
 from preproc.steps.bound import BoundStep
+from preproc.steps.registry import KINDS
 from preproc.text.lines import join_lines
 from preproc.text.transform import fuse
 from preproc.text.vocabulary.counts import holds_whitespace, parse_counts
@@ -164,6 +165,9 @@ def _plan_step_ids(plan: Plan, group: Group) -> None:
     last: dict[str, BoundStep] = {}
     for name in group:
         steps = plan.splits.training_steps(name)
+        if kind not in KINDS:
+            splitters = [bound.step.kind for bound in steps if bound.makes_subwords]
+            check_known([kind], ["counted", *splitters], "ids")
         if not (matching := _subword_steps(steps, kind)):
             raise PreprocError(
                 f'ids = "{kind}" needs a {kind} step for {name} that makes subwords; '
