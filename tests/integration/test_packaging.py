@@ -48,6 +48,12 @@ def install(source, folder, **environment):
     return folder / "venv/bin/preproc", site
 
 
+def init_small_project(preproc, folder, *options):
+    run(preproc, "init", folder, *options, folder=folder.parent)
+    for side in folder.glob("data/train.*"):
+        side.write_bytes(b"".join(side.read_bytes().splitlines(keepends=True)[:400]))
+
+
 def check_notices(site):
     licence = metadata.distribution("sacremoses").read_text("licenses/LICENSE")
     assert "Copyright" in licence
@@ -80,7 +86,7 @@ def test_an_installed_copy_trains(sdist, tmp_path):
     for library in (kernel.with_suffix(suffix) for kernel in borrowed):
         shutil.copy(ROOT / library, site / library)
     check_notices(site)
-    run(preproc, "init", ".", folder=tmp_path)
+    init_small_project(preproc, tmp_path)
     assert run(preproc, "tokenize", "-l", "en", folder=tmp_path, input="a, b").stdout == "a , b\n"
     done = run(preproc, "train", "recipe.toml", "--max-updates", "2", folder=tmp_path)
     assert "compiler" not in done.stderr
@@ -91,9 +97,9 @@ def test_without_a_compiler_the_reference_engine_runs(sdist, tmp_path):
     preproc, site = install(sdist, tmp_path, CC="/no/such/compiler")
     assert not [*site.rglob("*.so")]
     check_notices(site)
-    run(preproc, "init", "pieces", folder=tmp_path)
+    init_small_project(preproc, tmp_path / "pieces")
     assert "is ready" in run(preproc, "run", "pieces/recipe.toml", folder=tmp_path).stderr
-    run(preproc, "init", "--moses", ".", folder=tmp_path)
+    init_small_project(preproc, tmp_path, "--moses")
     done = run(preproc, "run", "recipe.toml", "--workdir", "slow", folder=tmp_path)
     assert done.stderr.count("without a C compiler") == 1
 

@@ -64,6 +64,7 @@ def test_a_run_ended_by_a_signal_resumes_exactly(run, recipe, column, number):
 def test_multi30k_under_a_real_cap_has_the_same_updates(run, cli, data, column):
     config = Path(__file__).parents[3] / "configs" / "multi30k.toml"
     arguments = ["train", config, "--data", data / "multi30k" / "raw", "--max-updates", 2]
+    arguments += ["--set", "splits.valid="]
     cli(*arguments, "--workdir", "capped", "--batch-tokens", 6000, *cap(425))
     sizes = ["--batch-tokens", 6000]
     run(

@@ -308,7 +308,7 @@ def test_an_empty_split_is_called_empty(run, recipe):
 def test_100_updates_on_multi30k_lower_the_nll_by_2_nats(run, data, column):
     raw = data / "multi30k" / "raw"
     # Small updates, for time: the recipe's own size learns more from each.
-    options = ["--max-updates", 100, "--batch-tokens", 200]
+    options = ["--max-updates", 100, "--batch-tokens", 120, "--set", "splits.valid="]
     run("train", CONFIGS / "multi30k.toml", "--data", raw, "--workdir", "a", *options)
     nll = column("a", "nll")
     assert sum(nll[-10:]) / 10 < nll[0] - 2

@@ -18,7 +18,7 @@ from tests.recipes import SAMPLE, lines_of
         (["--moses"], ["tokenize", "clean", "learn-bpe", "bpe", "bpe", "vocab", *["bpe"] * 4]),
     ],
 )
-def test_a_new_project_runs_both_ways(cli, tmp_path, flags, steps):
+def test_a_new_project_runs_both_ways(cli, tmp_path, warm_path, flags, steps):
     cli("init", "demo", *flags)
     made = subprocess.run(
         ["make", "-j2", "data", "steps"], cwd=tmp_path / "demo", capture_output=True
