@@ -24,8 +24,9 @@ MODULE_ENDINGS = ("", ".py", "/__init__.py", "/__main__.py", ".pm", ".rb", ".js"
 MAX_SCRIPT_BYTES = 1 << 20
 
 _WORD = re.compile(r"""[^\s|&;<>()\[\]'"`=,:\0]+""")
-# Logs and devices. /dev/stdin can be a regular file too, but is not the program's.
-_NO_INPUT = re.compile(r"/dev/.*|.*\.log")
+# Logs and devices. /dev/stdin can be a regular file too, but is not the program's. /dev/shm
+# is an ordinary folder.
+_NO_INPUT = re.compile(r"/dev/(?!shm/).*|.*\.log")
 # A file that the command writes, as after `>` or `tee`.
 _WRITTEN = re.compile(
     r"""(?:>|\btee(?: -a)? |--(?:log|cache)(?:[-_]?file)?[= ])\s*['"]?([^\s|&;)'"]+)"""

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import tempfile
 
 import pytest
 
@@ -92,3 +93,10 @@ def test_a_module_that_is_installed_for_editing_counts(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     found = files_of(["absent-python", "-m", "editable_tool"], str(tmp_path / "project"))
     assert found == [tmp_path / "editable_tool.py"]
+
+
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="there is no /dev/shm")
+def test_a_script_in_shared_memory_is_no_device(tmp_path):
+    with tempfile.NamedTemporaryFile(dir="/dev/shm", suffix=".sed") as script:
+        found = files_of(["absent-sed", "-f", script.name, "/dev/stdin"], str(tmp_path))
+    assert [*map(str, found)] == [script.name]
