@@ -14,8 +14,9 @@ from preproc.nmt.data.mixed_bin import MixedBin, Prefixes
 from preproc.nmt.memory import check_cap, check_trainable, choose_device
 from preproc.nmt.store.checkpoints import Checkpoints
 from preproc.nmt.store.model_folder import ModelFolder, check_writable
+from preproc.nmt.training.job import TrainingJob
 from preproc.nmt.training.ranks import Ranks, join_ranks
-from preproc.nmt.training.run import TrainingJob, run_job
+from preproc.nmt.training.run import run_job
 from preproc.recipe.execute import prepare
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.schema import Recipe
