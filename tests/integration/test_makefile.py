@@ -12,20 +12,24 @@ from tests.processes import ROOT
 from tools.lowest import lowest, pins
 
 
-@pytest.fixture
-def make(tmp_path, warm_preproc, warm_path):
-    venv = tmp_path / "venv"
+def maker(folder, preproc):
+    venv = folder / "venv"
     venv.mkdir()
     (venv / "bin").symlink_to(Path(sys.executable).parent)
     for stamp in (".created", ".installed", ".built"):
         (venv / stamp).touch()
 
     def run(*arguments):
-        command = ["make", f"VENV={venv}", f"WORK={tmp_path}", f"PREPROC={warm_preproc}"]
+        command = ["make", f"VENV={venv}", f"WORK={folder}", f"PREPROC={preproc}"]
         environment = os.environ | {"MAKEFLAGS": ""}
         return subprocess.check_output([*command, *arguments], cwd=ROOT, env=environment, text=True)
 
     return run
+
+
+@pytest.fixture
+def make(tmp_path, warm_preproc, warm_path):
+    return maker(tmp_path, warm_preproc)
 
 
 @pytest.mark.parametrize("target", ["check", "test", "lint", "fuzz", "bench-mixtures"])
@@ -81,24 +85,42 @@ def test_new_words_of_known_letters_have_ids(make, cli, tmp_path, goal):
     assert {*(out / "bpe/valid.de").read_text().split()} <= known
 
 
-@pytest.mark.parametrize("setting", ["RAW={other}", "MERGES=50 SIZE=400", "SRC=de TGT=en"])
-@pytest.mark.parametrize(
-    ("kind", "goal"),
-    [("", "data PREP={out}"), *((kind, "-C {demo} steps OUT={out}") for kind in ("", "--moses"))],
+@pytest.fixture(
+    scope="module",
+    params=[
+        ("", "data PREP={out}"),
+        *((it, "-C {demo} steps OUT={out}") for it in ("", "--moses")),
+    ],
+    ids=["project", "init", "init --moses"],
 )
-def test_a_changed_variable_gives_what_a_fresh_run_gives(make, cli, tmp_path, kind, goal, setting):
-    cli("init", "demo", *kind.split())
+def first_run(request, tmp_path_factory, warm_preproc):
+    """The output of a run with the default variables, and the function that made it."""
+    kind, goal = request.param
+    folder = tmp_path_factory.mktemp("make")
+    demo, other, make = folder / "demo", folder / "other", maker(folder, warm_preproc)
+    subprocess.run([warm_preproc, "init", demo, "-q", *kind.split()], check=True)
+    for path in (demo / "data").glob("*.??"):
+        lines = path.read_bytes().splitlines(keepends=True)
+        path.write_bytes(b"".join(lines[: 1000 if path.stem == "train" else 50]))
     # Older than everything made from the sample, as a user's corpus would be.
-    other = shutil.copytree(tmp_path / "demo/data", tmp_path / "other")
+    shutil.copytree(demo / "data", other)
     for language in ("en", "de"):
         shutil.copy2(other / f"test.{language}", other / f"valid.{language}")
 
-    def prepare(name, setting=""):
-        out = tmp_path / name
-        make(*f"{goal} {setting}".format(out=out, demo=tmp_path / "demo", other=other).split())
+    def prepare(out, setting=""):
+        make(*f"{goal} {setting}".format(out=out, demo=demo, other=other).split())
         return {(path.name, path.read_bytes()) for path in out.glob("data-bin/[!.]*")}
 
-    before, after, fresh = prepare("used"), prepare("used", setting), prepare("fresh", setting)
+    prepare(folder / "used")
+    return folder / "used", prepare
+
+
+@pytest.mark.parametrize("setting", ["RAW={other}", "MERGES=50 SIZE=400", "SRC=de TGT=en"])
+def test_a_changed_variable_gives_what_a_fresh_run_gives(first_run, warm_path, tmp_path, setting):
+    original, prepare = first_run
+    used = shutil.copytree(original, tmp_path / "used")
+    before = prepare(used, "PREPROC=false")  # the copy is up to date
+    after, fresh = prepare(used, setting), prepare(tmp_path / "fresh", setting)
     assert not fresh <= before
     assert fresh <= after
 

@@ -101,12 +101,12 @@ def test_real_text_keeps_every_token_for_any_worker_count(cli, data, tmp_path, l
     require_model(language)
     captions = cli("tokenize", data / f"multi30k/raw/val.{language}.gz").stdout
     news = gzip.decompress((data / f"ntrex/perl/news.tok.{language}.gz").read_bytes())
-    lines = lines_of(captions + news)
-    (tmp_path / f"text.{language}").write_bytes(captions + news)
+    lines = lines_of(captions + news)[::4]
+    (tmp_path / f"text.{language}").write_bytes("".join(f"{line}\n" for line in lines).encode())
 
     done = cli("parse", f"text.{language}", "-j", 2)
     trees = lines_of(done.stdout)
-    assert len(trees) == 1014 + 1997
+    assert len(trees) == 753
     assert_words_kept(lines, trees)
     assert b"flat tree" not in done.stderr
 

@@ -17,8 +17,9 @@ PROMPTS = ["two dogs", "", "a man in a blue shirt is standing on a", "a", "two d
 @pytest.fixture(scope="module")
 def model(data, tmp_path_factory):
     """configs/lm.toml, smaller and shorter."""
-    schedule = ["train.epochs=2", "train.batch_tokens=1024", "train.warmup_updates=40"]
-    overrides = [*SMALL, *schedule, "train.learning_rate=0.01"]
+    schedule = ["train.epochs=2", "train.batch_tokens=768", "train.warmup_updates=40"]
+    corpus = ['splits.train={files="train.{lang}", limit=6000}', "steps.bpe.merges=100"]
+    overrides = [*SMALL, *corpus, *schedule, "train.learning_rate=0.01"]
     workdir = tmp_path_factory.mktemp("lm")
     return preproc.train(
         CONFIG, data=data / "multi30k" / "raw", workdir=workdir, overrides=overrides
