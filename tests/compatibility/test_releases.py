@@ -32,8 +32,15 @@ def lines_of(release):
 
 
 @pytest.fixture
-def copy(release, tmp_path):
-    return shutil.copytree(HERE / release, tmp_path / "copy")
+def copy(release, tmp_path, request):
+    """The release's folder, without other projects if the test names one."""
+    name = request.node.callspec.params.get("name")
+    others = {it.parent.name for it in (HERE / release).glob("*/recipe.toml")} - {name}
+
+    def ignore(folder, _):
+        return others if name and Path(folder) == HERE / release else ()
+
+    return shutil.copytree(HERE / release, tmp_path / "copy", ignore=ignore)
 
 
 @each("preprocessing")

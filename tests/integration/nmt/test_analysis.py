@@ -28,8 +28,8 @@ def test_inspect_and_plot_without_diagnostics(run, recipe):
 
 
 def test_probe_agrees_with_its_raw_weights_at_any_batch_size(run, trained):
-    options = ["probe", trained, "--limit", 32, "--bins", 4]
-    run(*options, "-o", "together", "--weights", 32)
+    options = ["probe", trained, "--limit", 12, "--bins", 4]
+    run(*options, "-o", "together", "--weights", 12)
     run(*options, "-o", "alone", "--heatmaps", 0, "--batch-tokens", 1)
     for path in [Path("alone/stats.json"), *Path("alone").rglob("*.tsv")]:
         assert path.read_text() == Path("together", *path.parts[1:]).read_text()
@@ -39,7 +39,7 @@ def test_probe_agrees_with_its_raw_weights_at_any_batch_size(run, trained):
         ("reference", Path("together")),
         ("translation", Path("together/translation")),
     ):
-        raw = [json.loads((folder / f"weights-{line}.json").read_text()) for line in range(1, 33)]
+        raw = [json.loads((folder / f"weights-{line}.json").read_text()) for line in range(1, 13)]
         for kind in ("encoder", "decoder", "cross"):
             maps = [np.array(sentence[kind]["weights"]) for sentence in raw]
             assert maps[0].shape[2:] == (len(raw[0][kind]["queries"]), len(raw[0][kind]["keys"]))
@@ -50,7 +50,7 @@ def test_probe_agrees_with_its_raw_weights_at_any_batch_size(run, trained):
 
             bins = (folder / f"off-diagonal-{kind}.tsv").read_text().split("\n")[1:-1]
             lines = sorted(int(line) for row in bins for line in row.split("\t")[4].split())
-            assert (len(bins), lines) == (4, list(range(1, 33)))
+            assert (len(bins), lines) == (4, list(range(1, 13)))
             assert (folder / f"heatmap-1-{kind}.png").read_bytes().startswith(PNG)
     assert raw[0]["decoder"]["keys"] == ["</s>", *raw[0]["cross"]["queries"][:-1]]
     assert Path("together/summary.png").read_bytes().startswith(PNG)

@@ -49,7 +49,8 @@ def corpus(sample, tmp_path_factory):
 @pytest.fixture(scope="module")
 def models(sample, corpus):
     def train(name):
-        overrides = {"model": {"encoder_layers": 1, "width": 32}, "train.epochs": 3} | MODELS[name]
+        schedule = {"epochs": 3, "validate_every": 1000, "samples": 0, "diagnostics_every": 0}
+        overrides = {"model": {"encoder_layers": 1, "width": 32}, "train": schedule} | MODELS[name]
         return preproc.train(
             sample / "recipe.toml", data=corpus, workdir=corpus / name, overrides=overrides
         )
@@ -161,6 +162,7 @@ def test_only_an_earlier_exports_files_are_replaced(run, trained):
 
 def test_a_term_that_would_cut_other_words_makes_an_export_take_subwords(run, sample, corpus):
     overrides = {"steps": [PIECES], "protect.terms": ["he", "a"], "train.max_updates": 1}
+    overrides["train.samples"] = 0
     model = preproc.train(sample / "recipe.toml", data=corpus, workdir="a", overrides=overrides)
     assert "cannot protect 'a'" in run("export", model, "--format", "ctranslate2", "-o", "out").err
     assert Path("out/preprocessing").exists() and not Path("out/source.spm").exists()

@@ -30,6 +30,13 @@ def weights(workdir):
     return load_file(Path(workdir, "model", "weights.safetensors"))
 
 
+@pytest.fixture
+def recipe(recipe):
+    """Without sample translations, on which an untrained model spends long."""
+    recipe.write_text(recipe.read_text().replace("[train]\n", "[train]\nsamples = 0\n"))
+    return recipe
+
+
 def test_the_sample_is_learned(trained, column):
     nll = column(trained.parent, "nll")
     assert nll[0] > 4
@@ -38,7 +45,7 @@ def test_the_sample_is_learned(trained, column):
 
 
 def test_every_token_is_trained_on_once_an_epoch(run, recipe, column):
-    run("train", recipe, "--workdir", "a")
+    run("train", recipe, "--workdir", "a", *settings("train.samples=3"))
     header = Path("a/model/train.csv").read_text().partition("\n")[0]
     assert header.startswith("step,epoch,nll,ppl,lr,tokens,tokens_per_s,grad_norm,oom")
     tokens = Path("a/data-bin/train.en-de.de.bin").stat().st_size // 2
@@ -52,7 +59,7 @@ def test_every_token_is_trained_on_once_an_epoch(run, recipe, column):
 
 @pytest.mark.parametrize("extra", ["train.bpe_dropout=0", "train.bpe_dropout=0.2"])
 def test_a_stopped_run_resumes_exactly(run, recipe, column, extra):
-    options = settings(extra, "train.average_last=2")
+    options = settings(extra, "train.average_last=2", "train.samples=1")
     run("train", recipe, "--workdir", "whole", *options)
     end_of_epoch = int(column("whole", "step", "val")[0])
     for stop in (3, 3, end_of_epoch, end_of_epoch + 2):
