@@ -24,7 +24,7 @@ def reference_path(tmp_path_factory, warm_preproc):
     # A whole chunk of the case with endless input would take sacremoses seconds.
     script.write_text(
         "#!/bin/sh\ncommand=$1; shift\n"
-        '[ "$command" = tokenize ] && set -- --chunk-size 64K "$@"\n'
+        '[ "$command" = tokenize ] && set -- --chunk-size 4K "$@"\n'
         f'exec "{warm_preproc}" "$command" --engine reference "$@"\n'
     )
     script.chmod(0o755)

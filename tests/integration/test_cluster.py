@@ -32,20 +32,25 @@ from preproc.text.cleaning.registry import clean_judge
 from tests.corpus_files import tmx
 from tests.processes import PATIENCE, ROOT, started, wait_until
 from tests.recipes import Project, lines_of, third_language
+from tests.reruns import comparison
 from tests.stages import Obey
+
+
+def local_cluster(workers, threads):
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=threads,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"allowed_failures": 1, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
+    )
 
 
 @pytest.fixture(scope="module")
 def client():
     with (
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"allowed_failures": 1, "dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
+        local_cluster(workers=2, threads=1) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
@@ -60,7 +65,7 @@ def options(client):
 def test_commands_give_the_same_bytes(cli, options, tmp_path):
     text = b"".join(b"It's line %d, Mr. Fox.\n" % number for number in range(2000))
     (tmp_path / "in.en").write_bytes(text)
-    remote = "--scheduler", options.scheduler, "--chunk-size", 5000
+    remote = "--scheduler", options.scheduler, "--chunk-size", 10_000
     assert cli("vocab", "in.en", *remote).stdout == cli("vocab", "in.en").stdout
     piped = cli("tokenize", "-l", "en", *remote, stdin=gzip.compress(text))
     assert piped.stdout == cli("tokenize", "in.en").stdout
@@ -68,15 +73,93 @@ def test_commands_give_the_same_bytes(cli, options, tmp_path):
 
 def test_scores_and_a_recipe_with_them_are_the_same(cli, options, tmp_path):
     project = Project(tmp_path).sample(600)
-    remote = "--scheduler", options.scheduler, "--chunk-size", 5000
+    remote = "--scheduler", options.scheduler, "--chunk-size", 20_000
     cli("score", "train.en", "train.de", "-o", "scores", *remote)
     assert (tmp_path / "scores").read_bytes() == cli("score", "train.en", "train.de").stdout
     clean = {"do": "clean", "keep_best": 0.8, "dedup_keep": "best", "max_copied": 0.5}
     project.recipe({"do": "repair", "corpora": ["train"]}, clean).run()
     wanted = project.results()
     shutil.rmtree(project.work)
-    project.run(scheduler=options.scheduler, chunk_size=5000)
+    project.run(scheduler=options.scheduler, chunk_size=20_000)
     assert project.results() == wanted
+
+
+def test_a_multilingual_recipe_gives_the_same_bytes(options, tmp_path):
+    project = Project(tmp_path).sample(60)
+    project.write("train.ru", third_language(lines_of(tmp_path / "train.de")))
+    project.recipe(
+        {"do": "drop", "patterns": ["Kind"]},
+        {"do": "bpe", "merges": 40},
+        languages=["en", "de", "ru"],
+        directions=[["en", "*"]],
+        temperature=3,
+        splits={"train": "train.{lang}"},
+        output={"formats": ["text"], "mixed": True},
+    ).run()
+    local, project.work = project.results(), tmp_path / "remote"
+    project.run(scheduler=options.scheduler, chunk_size=2500)
+    assert project.results() == local
+
+
+def test_a_worker_with_two_threads(tmp_path):
+    compare = comparison(Project(tmp_path))
+    with local_cluster(workers=1, threads=2) as cluster:
+        compare(scheduler=cluster.scheduler_address, chunk_size=5000)
+        assert cluster.scheduler.n_tasks > 30
+
+
+def test_plug_ins_and_commands_reach_the_workers(options, tmp_path):
+    project = Project(tmp_path)
+    project.pairs("a", [(f"line {n}", f"строка {n}") for n in range(40)])
+    project.write("words", "строка")
+    project.write(
+        "mine.py",
+        "import pathlib, preproc\n"
+        "@preproc.step\n"
+        "def cut(line, words: pathlib.Path): return line.replace(words.read_text(), '')\n"
+        "@preproc.pair_filter\n"
+        "def tens(source, target): return 1 / int(target) < 0.1\n",
+    )
+    steps = {"do": "cut", "words": "words"}, {"do": "command", "command": "tr 0 5"}, "tens"
+    project.recipe(*steps, splits={"train": "a.{lang}"}, plugins=["mine.py"])
+    done = project.run(scheduler=options.scheduler, chunk_size=200)
+    assert lines_of(done.text("train", "de")) == [f" {n}".replace("0", "5") for n in range(10, 40)]
+    with pytest.raises(PreprocError, match="line 1: the step tens raised ZeroDivisionError"):
+        project.run("steps.command=", scheduler=options.scheduler, chunk_size=200)
+
+
+def test_a_plug_in_gets_the_same_batches_and_its_folder(options, tmp_path):
+    project = Project(tmp_path)
+    project.pairs("a", [(f"line {n}", str(n)) for n in range(20)])
+    project.write("model/base", "100")
+    project.write(
+        "mine.py",
+        "import pathlib, preproc\n@preproc.pair_filter(batch=8)\n"
+        "def first(_, targets, model: pathlib.Path) -> list[int]:\n"
+        "    return [int((model / 'base').read_text()) + int(targets[0])] * len(targets)\n",
+    )
+    step = {"do": "first", "model": "model"}
+    project.recipe(step, splits={"train": "a.{lang}"}, plugins=["mine.py"])
+    project.run(scheduler=options.scheduler, chunk_size=30)
+    scores = lines_of(project.work / "text/train.first.scores")
+    assert scores == [f"{100 + n - n % 8}.0" for n in range(20)]
+
+
+def test_a_recipe_gives_the_same_files(options, tmp_path):
+    project = Project(tmp_path).sample(100)
+    for shard in "12":
+        project.write(f"{shard}.tmx", tmx({"en": "alone"}, *[{"en": "a", "de": shard}] * 40))
+    project.recipe(
+        "tokenize",
+        {"do": "clean", "dedup": True},
+        {"do": "bpe", "merges": 50},
+        splits={"train": ["train.{lang}", "*.tmx"]},
+        output={"formats": ["data-bin", "parquet"]},
+    ).run()
+    local = project.results()
+    project.work = tmp_path / "remote"
+    project.run(scheduler=options.scheduler, chunk_size=4000)
+    assert project.results() == local
 
 
 def test_the_manuals_worker_command_starts_a_process_for_each_core():
@@ -142,60 +225,6 @@ def test_no_scheduler(tmp_path, monkeypatch):
         options = RunOptions(scheduler=f"tcp://127.0.0.1:{unused.getsockname()[1]}")
         with pytest.raises(PreprocError, match="cannot reach a Dask scheduler"):
             run(Obey(), [tmp_path / "in"], [tmp_path / "out"], options)
-
-
-def test_plug_ins_and_commands_reach_the_workers(options, tmp_path):
-    project = Project(tmp_path)
-    project.pairs("a", [(f"line {n}", f"строка {n}") for n in range(40)])
-    project.write("words", "строка")
-    project.write(
-        "mine.py",
-        "import pathlib, preproc\n"
-        "@preproc.step\n"
-        "def cut(line, words: pathlib.Path): return line.replace(words.read_text(), '')\n"
-        "@preproc.pair_filter\n"
-        "def tens(source, target): return 1 / int(target) < 0.1\n",
-    )
-    steps = {"do": "cut", "words": "words"}, {"do": "command", "command": "tr 0 5"}, "tens"
-    project.recipe(*steps, splits={"train": "a.{lang}"}, plugins=["mine.py"])
-    done = project.run(scheduler=options.scheduler, chunk_size=200)
-    assert lines_of(done.text("train", "de")) == [f" {n}".replace("0", "5") for n in range(10, 40)]
-    with pytest.raises(PreprocError, match="line 1: the step tens raised ZeroDivisionError"):
-        project.run("steps.command=", scheduler=options.scheduler, chunk_size=200)
-
-
-def test_a_plug_in_gets_the_same_batches_and_its_folder(options, tmp_path):
-    project = Project(tmp_path)
-    project.pairs("a", [(f"line {n}", str(n)) for n in range(20)])
-    project.write("model/base", "100")
-    project.write(
-        "mine.py",
-        "import pathlib, preproc\n@preproc.pair_filter(batch=8)\n"
-        "def first(_, targets, model: pathlib.Path) -> list[int]:\n"
-        "    return [int((model / 'base').read_text()) + int(targets[0])] * len(targets)\n",
-    )
-    step = {"do": "first", "model": "model"}
-    project.recipe(step, splits={"train": "a.{lang}"}, plugins=["mine.py"])
-    project.run(scheduler=options.scheduler, chunk_size=30)
-    scores = lines_of(project.work / "text/train.first.scores")
-    assert scores == [f"{100 + n - n % 8}.0" for n in range(20)]
-
-
-def test_a_recipe_gives_the_same_files(options, tmp_path):
-    project = Project(tmp_path).sample(100)
-    for shard in "12":
-        project.write(f"{shard}.tmx", tmx({"en": "alone"}, *[{"en": "a", "de": shard}] * 40))
-    project.recipe(
-        "tokenize",
-        {"do": "clean", "dedup": True},
-        {"do": "bpe", "merges": 50},
-        splits={"train": ["train.{lang}", "*.tmx"]},
-        output={"formats": ["data-bin", "parquet"]},
-    ).run()
-    local = project.results()
-    project.work = tmp_path / "remote"
-    project.run(scheduler=options.scheduler, chunk_size=4000)
-    assert project.results() == local
 
 
 def test_the_text_stays_with_the_workers(options, tmp_path, monkeypatch):
@@ -281,20 +310,3 @@ def test_an_index_of_lines_cuts_where_reading_does(tmp_path, seed):
             indexed.drop(count)
             assert indexed.offset == min(reading.offset, sources[1].size)
         assert not reading.lines_within(1)
-
-
-def test_a_multilingual_recipe_gives_the_same_bytes(options, tmp_path):
-    project = Project(tmp_path).sample(60)
-    project.write("train.ru", third_language(lines_of(tmp_path / "train.de")))
-    project.recipe(
-        {"do": "drop", "patterns": ["Kind"]},
-        {"do": "bpe", "merges": 40},
-        languages=["en", "de", "ru"],
-        directions=[["en", "*"]],
-        temperature=3,
-        splits={"train": "train.{lang}"},
-        output={"formats": ["text"], "mixed": True},
-    ).run()
-    local, project.work = project.results(), tmp_path / "remote"
-    project.run(scheduler=options.scheduler, chunk_size=1000)
-    assert project.results() == local

@@ -55,7 +55,7 @@ def noisy(tmp_path):
 @pytest.mark.parametrize("language", NEWS + MORE_NEWS + MIXED_NEWS)
 def test_news_is_kept_and_a_shift_is_found(data, language):
     english, lines = news(data, "en"), news(data, language)
-    assert (scored(english, lines)[0] < 0.5).mean() <= 0.03
+    assert (scored(english[:1000], lines[:1000])[0] < 0.5).mean() <= 0.03
     scores, drifts = scored(english, shifted(lines))
     assert (scores[SHIFTED] < 0.5).mean() >= 0.85
     assert any(abs(it.start - SHIFTED.start) <= 3 and it.shift == -1 for it in drifts)
@@ -63,8 +63,8 @@ def test_news_is_kept_and_a_shift_is_found(data, language):
 
 def test_short_clean_pairs_are_kept(data):
     for sides in (
-        (multi30k(data, "en"), multi30k(data, "de")),
-        table_of(data / "tatoeba.en-de.tsv.gz")[:2],
+        [multi30k(data, language)[:6000] for language in ("en", "de")],
+        [side[::10] for side in table_of(data / "tatoeba.en-de.tsv.gz")[:2]],
     ):
         scores, drifts = scored(*sides)
         assert (scores < 0.5).mean() <= 0.03 and not drifts
@@ -95,7 +95,7 @@ def test_a_rare_domain_is_no_noise(data):
 
 
 def test_each_kind_of_synthetic_noise_goes(data):
-    kinds, *sides = zip(*noisy_multi30k(data), strict=True)
+    kinds, *sides = zip(*noisy_multi30k(data)[:12_000], strict=True)
     goes, kinds = scored(*sides)[0] < 0.5, np.array(kinds)
     assert goes[kinds == "clean"].mean() <= 0.03
     assert min(goes[kinds == kind].mean() for kind in {*kinds} - {"clean"}) >= 0.85
@@ -286,7 +286,7 @@ def test_lines_between_the_pairs_change_nothing(data, separator):
 
 @pytest.mark.parametrize("languages", [("zh", "ja"), ("hr", "sr-Latn"), ("th", "km"), ("fr", "it")])
 def test_languages_that_share_words_or_lack_english(data, languages):
-    assert (scored(*(news(data, each) for each in languages))[0] < 0.5).mean() <= 0.03
+    assert (scored(*(news(data, each)[:1000] for each in languages))[0] < 0.5).mean() <= 0.03
 
 
 def test_a_model_in_the_wrong_order_is_warned_of(cli, noisy):

@@ -7,6 +7,7 @@ Every match of `(https?|ftp)://.*` holds `://`, so only the lines with that lite
 import importlib
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 # The characters that a literal may have. Under IGNORECASE, i, k and s also match letters beyond
@@ -19,8 +20,7 @@ LONGEST_LITERAL = 16
 def required_literals(patterns: Iterable[str]) -> frozenset[bytes] | None:
     """Literals such that any match, in lower case, holds one of them. None if none are known."""
     try:
-        parser = importlib.import_module("re._parser")
-        return _either(_required(parser.parse(pattern)) for pattern in patterns)
+        return _either(map(_required_by, patterns))
     except (ImportError, AttributeError, TypeError, ValueError, RecursionError, re.error):
         return None  # the parser is private to Python, and only saves time
 
@@ -39,6 +39,11 @@ def lines_with(text: bytes, literals: frozenset[bytes] | None) -> Sequence[int]:
             indexes.add(line)
             counted = at = text.index(b"\n", at)
     return sorted(indexes)
+
+
+@lru_cache(maxsize=16)  # a long list of terms is one pattern, which every pass asks about
+def _required_by(pattern: str) -> frozenset[bytes] | None:
+    return _required(importlib.import_module("re._parser").parse(pattern))
 
 
 def _required(sequence: Any) -> frozenset[bytes] | None:

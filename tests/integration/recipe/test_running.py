@@ -1,14 +1,12 @@
 """A new project, and the same bytes from every way of running it."""
 
-import logging
-import shutil
 import subprocess
 
 import pytest
-from distributed import LocalCluster
 
 from tests.engines import by_reference
 from tests.recipes import SAMPLE, lines_of
+from tests.reruns import comparison
 
 
 @pytest.mark.parametrize(
@@ -50,41 +48,7 @@ def test_the_sample_has_what_real_text_has_and_no_leak():
         assert set(train.splitlines()).isdisjoint(held.splitlines())
 
 
-@pytest.fixture
-def compare(project):
-    """Check that a run with other options gives the files of a plain one."""
-    project.sample(150).recipe(
-        "normalize",
-        "tokenize",
-        {"do": "clean", "dedup": True, "max": 12},
-        {"do": "hold-out", "size": 20, "into": "valid"},
-        "truecase",
-        {"do": "bpe", "merges": 40},
-        splits={"train": ["train.{lang}", "valid.{lang}"], "test": "test.{lang}"},
-    ).run()
-    expected = project.results()
-
-    def run(**options):
-        shutil.rmtree(project.work)
-        project.run(**options)
-        assert project.results() == expected
-
-    return run
-
-
-def test_a_pool_and_the_reference_engine(compare):
+def test_a_pool_and_the_reference_engine(project):
+    compare = comparison(project)
     compare(jobs=2, chunk_size=3000)
     by_reference(compare)()
-
-
-def test_a_dask_cluster(compare):
-    with LocalCluster(
-        n_workers=1,
-        threads_per_worker=2,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        silence_logs=logging.CRITICAL,
-    ) as cluster:
-        compare(scheduler=cluster.scheduler_address, chunk_size=5000)
-        assert cluster.scheduler.n_tasks > 30
