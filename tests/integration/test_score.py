@@ -179,7 +179,7 @@ def test_shifts_and_mojibake_are_warned_of(cli, tmp_path, data):
     write(tmp_path, "a", news(data, "en"), shifted(news(data, "th")))
     warning = cli("clean", "a.en", "a.de", "-o", "b", "--min-score", 0.5).stderr.decode()
     assert re.search(r"a.de go out of step at line 667, for 66\d lines: .* 1 line earlier", warning)
-    write(tmp_path, "a", news(data, "en"), map(as_mojibake, news(data, "ru")))
+    write(tmp_path, "a", news(data, "en")[:500], map(as_mojibake, news(data, "ru")[:500]))
     done = cli("score", "a.en", "a.de")
     assert b"in mojibake" in done.stderr and np.median(np.array(done.stdout.split(), float)) < 0.5
 

@@ -27,7 +27,7 @@ class _Corrected(MosesTokenizer):  # type: ignore[misc]
         prefixes = classes.parse_prefixes(options.prefix_lines(), options.dialect == "perl")
         self.NONBREAKING_PREFIXES = set(prefixes)
         self.NUMERIC_ONLY_PREFIXES = {prefix for prefix in prefixes if prefixes[prefix]}
-        self.lower, self.alpha = set(self.IsLower), set(self.IsAlpha)
+        self.lower, self.alpha = frozenset(self.IsLower), frozenset(self.IsAlpha)
 
     def replace_multidots(self, text: str) -> str:
         return re.sub(r"\.{2,}", lambda dots: f" {HIDDEN_DOT * len(dots[0])} ", text)
@@ -44,6 +44,11 @@ class _Corrected(MosesTokenizer):  # type: ignore[misc]
 
 
 @cache
+def _members(table: bytes, wanted: int) -> frozenset[str]:
+    return frozenset(classes.members(table, wanted))
+
+
+@cache
 def _ranges(table: bytes, wanted: int) -> str:
     """The characters of the wanted classes, as the inside of a regex class."""
     points = map(ord, classes.members(table, wanted))
@@ -57,8 +62,8 @@ class _Dialect(_Corrected):
     def __init__(self, options: TokenizerOptions) -> None:
         super().__init__(options)
         self.table = classes.class_table(options.dialect, options.language)
-        self.lower = set(classes.members(self.table, classes.LOWER))
-        self.alpha = set(classes.members(self.table, classes.ALPHA))
+        self.lower = _members(self.table, classes.LOWER)
+        self.alpha = _members(self.table, classes.ALPHA)
 
         alnum = _ranges(self.table, classes.ALNUM)
         symbol = f"[^{alnum}{WORD_MARKS}]"
