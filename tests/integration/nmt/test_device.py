@@ -29,6 +29,7 @@ def train(recipe, tmp_path):
     def run(workdir, device=DEVICE, attention_dropout=0.1, **settings):
         settings = {"precision": "float32", "update_tokens": 800, "max_updates": 6} | settings
         overrides = {"train": settings, "model.attention_dropout": attention_dropout}
+        overrides["train.samples"] = 0
         options = {"device": device, "deterministic": True, "overrides": overrides}
         return preproc.train(recipe, workdir=tmp_path / workdir, **options).parent
 

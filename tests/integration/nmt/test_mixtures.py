@@ -5,11 +5,9 @@ import json
 import re
 import runpy
 import shutil
-import signal
-from functools import partial
+from contextlib import ExitStack
 from pathlib import Path
 
-import psutil
 import pytest
 from distributed import LocalCluster
 
@@ -18,7 +16,12 @@ from preproc.errors import PreprocError
 from preproc.files.reading.reader import read_lines
 from preproc.nmt.inference.predictor import Predictor
 from preproc.nmt.store.model_folder import WeightsRecord
-from tests.integration.nmt.test_processes import torchrun, updates_logged, wait_for_updates
+from tests.integration.nmt.test_processes import (
+    run_two_ranks,
+    two_ranks,
+    updates_logged,
+    wait_for_updates,
+)
 from tests.processes import started
 from tests.recipes import SPLITS, Project, lines_of, third_language
 
@@ -194,22 +197,27 @@ def test_an_export_carries_the_tags(model, run, format):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_killed_run_logs_the_same_as_an_unbroken_one(project, run, ranks, loopback, warm_preproc):
-    mixed(project, epochs=500, save_every=4, update_tokens=800, sentencepiece_alpha=0.5)
+    mixed(project, epochs=500, samples=0, save_every=4, update_tokens=800, sentencepiece_alpha=0.5)
     arguments = ["train", project.path, "--workdir"]
-    start = torchrun if ranks == 2 else partial(started, "preproc", cwd=".")
-    with start(*arguments, "a") as process:
-        wait_for_updates(process, "a", 14)
-        for each in psutil.Process(process.pid).children() or [process]:
-            each.send_signal(signal.SIGKILL)
-        process.communicate()
+    with ExitStack() as stack:
+        command = warm_preproc, *arguments, "a"
+        if ranks == 1:
+            processes = [stack.enter_context(started(*command, cwd="."))]
+        else:
+            processes = stack.enter_context(two_ranks(*command))
+        wait_for_updates(processes[0], "a", 14)
+        # The kernel kills a warm command with its client, and stderr is open until then.
+        for process in processes:
+            process.kill()
+        for process in processes:
+            process.communicate(timeout=200)
+        assert any(process.returncode < 0 for process in processes)
     limit = "--max-updates", updates_logged("a") + 14
     for workdir in "a", "whole":
         if ranks == 1:
             run(*arguments, workdir, *limit)
-            continue
-        with torchrun(*arguments, workdir, *limit, program=warm_preproc) as process:
-            notes = process.communicate(timeout=200)[1]
-        assert process.returncode == 0, notes
+        else:
+            run_two_ranks(warm_preproc, *arguments, workdir, *limit)
     for name in "train", "corpora", "scores":
         parts, whole = ([row["nll"] for row in table(f"{it}/model", name)] for it in ("a", "whole"))
         assert parts == whole and len(whole) > 7
@@ -248,7 +256,7 @@ def test_a_bare_multilingual_data_bin_gets_its_tags(project, run):
 @pytest.mark.parametrize("parent", ["model", "trained"])
 def test_fine_tuning_adds_a_language(request, parent, tmp_path, capfd):
     base, project = request.getfixturevalue(parent), filled(tmp_path, 500)
-    train = TRAIN | {"init_from": str(base), "epochs": 5, "warmup_updates": 10}
+    train = TRAIN | {"init_from": str(base), "epochs": 5, "warmup_updates": 10, "samples": 0}
     keys = {"languages": ["en", "de", "el"], "directions": [["en", "*"]]}
     tuned = preproc.train(project.recipe(train=train, **keys).path)
     lines, translator = lines_of(tmp_path / "test.en"), preproc.Translator(tuned)

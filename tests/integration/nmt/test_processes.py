@@ -1,20 +1,24 @@
 """What takes real processes: signals, memory limits and ranks."""
 
+import os
 import re
 import resource
 import signal
+import socket
 import subprocess
 import sys
 import time
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
 import pytest
+from torch.distributed import TCPStore
 
 from tests.processes import started
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="--max-memory needs Linux")
-LONG_RUN = ["--set", "train.epochs=500", "--set", "train.save_every=7"]
+LONG_RUN = ["--set", "train.epochs=500", "--set", "train.save_every=7", "--set", "train.samples=0"]
 
 
 @cache
@@ -110,10 +114,10 @@ def test_a_pair_that_cannot_fit_is_named_and_no_other_is_lost(run, cli, recipe, 
 
 @linux_only
 def test_translation_recovers_under_a_real_cap(run, cli, trained, sample):
-    lines = (sample / "data" / "test.en").read_text().splitlines(keepends=True)[:20]
+    lines = (sample / "data" / "test.en").read_text().splitlines(keepends=True)[:13]
     Path("input").write_text("".join(lines))
     options = ["--beam", 300, "--batch-tokens", 10**9]
-    capped = cli("translate", trained, "input", *options, *cap(110))
+    capped = cli("translate", trained, "input", *options, *cap(85))
     assert b"out of memory" in capped.stderr
     assert capped.stdout.decode() == run("translate", trained, "input", *options[:2]).out
 
@@ -125,7 +129,29 @@ def test_a_cap_that_no_ordinary_line_fits_in_is_an_error(run, cli, trained):
     assert b"out of memory on line 1 alone" in done.stderr and not done.stdout
 
 
-def torchrun(*arguments, program="preproc"):
+@contextmanager
+def two_ranks(*command):
+    """Start the ranks as torchrun does, which takes seconds to start itself."""
+    with ExitStack() as stack:
+        listener = socket.create_server(("127.0.0.1", 0))
+        host, port = listener.getsockname()
+        store = TCPStore(host, port, is_master=True, master_listen_fd=listener.detach())
+        shared = os.environ | {"MASTER_ADDR": host, "MASTER_PORT": str(store.port)}
+        shared |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
+        shared |= {"TORCHELASTIC_USE_AGENT_STORE": "True"}
+        environments = (shared | {"RANK": rank, "LOCAL_RANK": rank} for rank in "01")
+        yield [stack.enter_context(started(*command, cwd=".", env=it)) for it in environments]
+
+
+def run_two_ranks(*command):
+    """Expect both to succeed, and return their stderr."""
+    with two_ranks(*command) as ranks:
+        notes = b"".join(rank.communicate(timeout=200)[1] for rank in ranks).decode()
+    assert [rank.returncode for rank in ranks] == [0, 0], notes
+    return notes
+
+
+def torchrun(*arguments):
     launcher = [
         "torchrun",
         "--nproc-per-node=2",
@@ -133,7 +159,7 @@ def torchrun(*arguments, program="preproc"):
         "--rdzv-endpoint=127.0.0.1:0",
         "--local-addr=127.0.0.1",
     ]
-    return started(*launcher, "--no-python", program, *arguments, cwd=".", text=True)
+    return started(*launcher, "--no-python", "preproc", *arguments, cwd=".", text=True)
 
 
 def test_two_ranks_train_as_one_does_and_save_on_sigterm(run, recipe, column, loopback):
@@ -155,9 +181,7 @@ def test_two_ranks_train_as_one_does_and_save_on_sigterm(run, recipe, column, lo
 @linux_only
 def test_a_rank_that_runs_out_of_memory_leaves_no_other_waiting(run, recipe, column, loopback):
     options = [*with_giant_lines(run), "--batch-tokens", 10**7]
-    with torchrun("train", recipe, "--workdir", "a", *options) as process:
-        notes = process.communicate(timeout=200)[1]
-    assert process.returncode == 0, notes
+    notes = run_two_ranks("preproc", "train", recipe, "--workdir", "a", *options)
     assert notes.count("line 201 of the training data") == 1
     assert column("a", "sentences") == [200]
     assert column("a", "oom")[0] > 1

@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 
 import preproc
 from preproc.errors import PreprocError
-from tests.integration.nmt.test_processes import torchrun
+from tests.integration.nmt.test_processes import run_two_ranks
 from tests.recipes import Project, lines_of
 
 # A word with a capital and the words before it are a noun phrase.
@@ -21,7 +21,13 @@ PARSE = {"do": "parse", "languages": ["de"], "command": PARSER}
 SPANS = {"do": "spans", "languages": ["de"], "span": 4}
 STEPS = "tokenize", PARSE, {"do": "bpe", "merges": 500}, SPANS
 SHAPE = {"architecture": "synst", "encoder_layers": 1, "decoder_layers": 1, "width": 64}
-TRAIN = {"epochs": 2, "batch_tokens": 500, "learning_rate": 0.01, "warmup_updates": 30}
+TRAIN = {
+    "epochs": 2,
+    "batch_tokens": 500,
+    "learning_rate": 0.01,
+    "warmup_updates": 30,
+    "samples": 0,
+}
 
 
 def project_in(folder, lines, steps=STEPS, **tables):
@@ -56,7 +62,7 @@ def test_the_sample_is_learned_and_true_spans_do_better_still(run, learned, colu
     assert 70 < own["bleu"] < gold["bleu"] and own["chrf"] > 80
     assert 50 < own["span_f1"] < gold["span_f1"] == gold["span_exact"] == 100
     assert preproc.Translator(learned).evaluate(gold_spans=True).bleu == gold["bleu"]
-    valid = scores(run, learned, "--split", "valid")
+    valid = scores(run, learned, "--split", "valid", "--beam=1")
     for name in "nll", "span_nll", "token_nll":
         assert valid[name] == pytest.approx(column(learned.parent, name, "val")[-1], rel=1e-4)
 
@@ -86,17 +92,18 @@ def test_odd_lines_get_a_line_each(learned):
 def test_files_have_no_spans_and_are_scored_without(run, learned, trained):
     data = learned.parents[1]
     files = "--source", data / "test.en", "--reference", data / "test.de"
-    done = run("evaluate", learned, *files)
+    done = run("evaluate", learned, *files, "--beam=1")
     assert "gets no NLL" in done.err and "nll" not in done.out and "span" not in done.out
-    assert f"{scores(run, learned)['bleu']:.2f}" in done.out
+    assert f"{scores(run, learned, '--beam=1')['bleu']:.2f}" in done.out
     with pytest.raises(PreprocError, match="needs the references' spans"):
         run("evaluate", learned, *files, "--gold-spans")
     with pytest.raises(PreprocError, match=r"is for SynST, and .* is a Transformer"):
         run("evaluate", trained, "--gold-spans")
-    assert scores(run, trained, learned)[1]["nll"] is None
-    both = scores(run, trained, learned, "--workdir", learned.parent, "--gold-spans")
+    assert scores(run, trained, learned, "--beam=1")[1]["nll"] is None
+    both = scores(run, trained, learned, "--workdir", learned.parent, "--gold-spans", "--beam=1")
     assert "span_f1" not in both[0] and both[1]["span_f1"] == 100 and both[1]["gold_spans"]
-    assert "own translations" in run("probe", learned, *files, "--limit", 2, "-o", "p").err
+    options = "--limit", 2, "--heatmaps", 0, "-o", "p"
+    assert "own translations" in run("probe", learned, *files, *options).err
     assert [*json.loads(Path("p/stats.json").read_text())] == [
         "version",
         "sentences",
@@ -105,7 +112,7 @@ def test_files_have_no_spans_and_are_scored_without(run, learned, trained):
 
 
 def test_probe_inspect_and_export(run, learned):
-    run("probe", learned, "--limit", 3, "--weights", 1, "-o", "p")
+    run("probe", learned, "--limit", 3, "--weights", 1, "--heatmaps", 0, "-o", "p")
     for folder in "p", "p/translation":
         maps = json.loads(Path(folder, "weights-1.json").read_text())
         labels = [it for it in maps["cross"]["queries"] if it.startswith("<")]
@@ -139,9 +146,7 @@ def test_a_stopped_run_resumes_exactly_and_a_bare_data_bin_trains_alike(run, sma
 def test_two_ranks_train_as_one_does(run, small, column, loopback, warm_preproc):
     run("train", small.path, "--workdir", "one")
     arguments = "train", small.path, "--workdir", "two", "--data-bin", "one/data-bin"
-    with torchrun(*arguments, program=warm_preproc) as process:
-        notes = process.communicate(timeout=200)[1]
-    assert process.returncode == 0, notes
+    run_two_ranks(warm_preproc, *arguments)
     for name in "span_nll", "token_nll":
         for table in "train", "val":
             assert column("two", name, table) == pytest.approx(column("one", name, table), rel=1e-4)
@@ -167,7 +172,7 @@ def test_fine_tuning_gives_ids_to_new_labels_and_keeps_the_old(run, tmp_path, le
     before, after = (load_file(it / "weights.safetensors") for it in (learned, Path("work/model")))
     table = before["mask_embedding.weight"]
     assert torch.equal(after["mask_embedding.weight"][: len(table)], table)
-    assert math.isfinite(scores(run, "work/model")["span_nll"])
+    assert math.isfinite(scores(run, "work/model", "--beam=1")["span_nll"])
 
 
 @pytest.mark.parametrize(
@@ -226,7 +231,7 @@ def test_a_stream_of_labels_has_span_scores_and_no_chrf(run, small):
     run("train", small.path, *labels)
     assert not [*Path("work").rglob("*all_spans*")]
     for models in ["work/model"], ["work/model"] * 2:
-        shown = run("evaluate", *models).out.lower()
+        shown = run("evaluate", *models, "--beam=1").out.lower()
         assert "bleu" in shown and "chrf" not in shown
     assert 0 < scores(run, "work/model")["span_f1"] < 100
     with pytest.raises(PreprocError, match="no chrF"):
