@@ -159,16 +159,20 @@ ifneq ($(filter $(NEED_ALL_EXTRAS),$(MAKECMDGOALS)),)
 EXTRAS := train,ctranslate2,huggingface,parse,dask,sentencepiece,parquet,langid,tensorboard,wandb
 GROUPS := --group test --group lint
 INSTALLED := $(VENV)/.installed-all
+# Imported once beside the build, or each process of the tests would compile their bytecode anew.
+LARGE_MODULES := torch._dynamo, spacy, distributed, hypothesis.strategies, pytest, sacrebleu
 else
 EXTRAS := train
 INSTALLED := $(VENV)/.installed
+LARGE_MODULES := torch
 endif
 
 # The kernels compile while the libraries arrive. Their build is isolated, so it sees none half installed.
 $(INSTALLED): pyproject.toml | $(VENV)/.created
 	$(BIN)/pip install -q --no-deps -e . & \
 	  $(BIN)/pip install -q $(GROUPS) '$(TORCH)' && \
-	  $(BIN)/pip install -q --no-build-isolation --only-deps '.[$(EXTRAS)]'; \
+	  $(BIN)/pip install -q --no-build-isolation --only-deps '.[$(EXTRAS)]' && \
+	  $(BIN)/python -c 'import $(LARGE_MODULES)'; \
 	  status=$$?; wait $$! && exit $$status
 	@touch $@ $(VENV)/.installed $(VENV)/.built
 

@@ -91,11 +91,14 @@ class BuildKernels(build_ext):  # type: ignore[misc]
         os.makedirs(folder, exist_ok=True)
         for name, text in notices().items():
             Path(folder, name).write_text(text, encoding="utf-8")
-        super().run()
-        subprocess.run([sys.executable, "-m", "preproc.native.derive", folder], check=True)
-        if in_place:
-            # As pip does for a wheel. Python may not be allowed to, and would start slowly.
-            compileall.compile_dir("preproc", quiet=1)
+        # The tables need no kernel, so they are derived while the kernels compile.
+        with subprocess.Popen([sys.executable, "-m", "preproc.native.derive", folder]) as deriving:
+            super().run()
+            if in_place:
+                # As pip does for a wheel. Python may not be allowed to, and would start slowly.
+                compileall.compile_dir("preproc", quiet=1)
+        if deriving.returncode:
+            raise ExecError("the character tables could not be derived from sacremoses")
 
     def _compiler_works(self) -> bool:
         os.makedirs(self.build_temp, exist_ok=True)

@@ -15,8 +15,9 @@ from tests.warm import client
 
 HERE = Path(__file__).parent
 # Forks share their server's hash seed. Two servers take turns, so that a result which depends on
-# the order of a set still differs from one command to the next.
-SERVERS = {"text": 2, "torch": 2}
+# the order of a set still differs from one command to the next. Trainings are compared with those
+# in the tests' own process, which has another seed.
+SERVERS = {"text": 2, "torch": 1}
 
 
 @contextmanager
