@@ -18,6 +18,7 @@ from preproc.files.writing.output import open_output
 from preproc.limits import MAX_COUNT
 from preproc.native.choice import using_engine
 from preproc.nmt import require_torch
+from preproc.portable.patterns import expand_lists
 from preproc.stages.lines import counted
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, learn_codes
@@ -28,7 +29,7 @@ from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.dialects import DIALECTS, Dialect
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec
-from preproc.text.protection.patterns import check_patterns, expand_lists
+from preproc.text.protection.patterns import check_patterns
 from preproc.text.sentencepiece.encoding.segmenter import DecoderSpec, EncoderSpec, check_model
 from preproc.text.transform import TransformSpec, fuse
 from preproc.text.vocabulary.counts import merged

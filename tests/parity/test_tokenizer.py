@@ -12,10 +12,10 @@ from sacremoses.corpus import NonbreakingPrefixes
 
 from preproc.files.reading.reader import read_all
 from preproc.native.choice import current_engine, using_engine
+from preproc.portable.patterns import BUILT_IN, SACREMOSES_LISTS
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec
-from preproc.text.protection.patterns import BUILT_IN, SACREMOSES_LISTS
 from tests.engines import both_engines, by_reference
 from tests.strategies import FRAGMENTS, mixed_lines, random_lines
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from preproc.files.reading.reader import parse_file
+from preproc.portable.placeholders import finds_placeholders
 from preproc.steps.context import Resource, StepContext
 from preproc.steps.interfaces.line import FileCheck, LineStep, text_check
 from preproc.text.lines import join_lines, split_lines
@@ -13,7 +14,6 @@ from preproc.text.moses.detokenizer import DetokenizerSpec
 from preproc.text.moses.dialects import Dialect
 from preproc.text.moses.options import TokenizerOptions, parse_prefix_file
 from preproc.text.moses.tokenizer import TokenizerSpec
-from preproc.text.placeholders import finds_placeholders
 from preproc.text.transform import Transform
 
 

@@ -6,13 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from preproc.text.protection.patterns import (
-    EMAIL,
-    SACREMOSES_LISTS,
-    TAGS,
-    find_matches,
-    linear_pattern,
-)
+from preproc.portable.patterns import EMAIL, SACREMOSES_LISTS, TAGS, find_matches, linear_pattern
 from preproc.text.scripts import has_unspaced
 
 # The `pattern` of a match that is a glossary's term.

@@ -4,6 +4,7 @@ import pytest
 
 from preproc.errors import PreprocError
 from preproc.files.reading.reader import parse_file
+from preproc.portable.patterns import BUILT_IN
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.line import LineStep
 from preproc.steps.lines.replace import Replace
@@ -15,7 +16,7 @@ from preproc.text.casing.truecaser import TruecaserSpec
 from preproc.text.moses.detokenizer import DetokenizerSpec
 from preproc.text.moses.non_printing import NonPrintingSpec
 from preproc.text.moses.normalizer import NormalizerSpec
-from preproc.text.protection.patterns import BUILT_IN, PLACEHOLDER
+from preproc.text.protection.patterns import PLACEHOLDER
 from preproc.text.protection.shield import Shield
 from tests.engines import both_engines
 

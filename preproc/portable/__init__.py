@@ -1,0 +1,5 @@
+"""What surrounds a model when it translates: splitting, recasing, copying and joining.
+
+An export gets a copy of this package, to run without preproc. So its modules import each other by
+relative names, and besides them only the standard library, `regex` and `sentencex`.
+"""
