@@ -8,7 +8,7 @@ from typing import NamedTuple
 import regex
 
 from .letters import capitalize, lower, upper
-from .spellings import Lexicon, Segment, Spelling, Spellings
+from .spellings import Speller, Segment, Spelling, Spellings
 
 # The languages that capitalize every noun.
 CAPITAL_NOUNS = ("de", "lb", "gsw", "nds", "bar")
@@ -48,7 +48,7 @@ class Recaser:
         target_language: str,
     ) -> None:
         self._source, self._target = source_language, target_language
-        self._lexicon = Lexicon(counts, segment, source_language)
+        self._speller = Speller(counts, segment, source_language)
 
     def recase(self, sentences: Sequence[str]) -> list[Recased]:
         results = [*map(Recased, sentences)]
@@ -59,7 +59,7 @@ class Recaser:
             and (words := _words(sentence))
             and (_is_upper(words) or self._is_title(words))
         }
-        known = self._lexicon.look_up(word for words in suspects.values() for word in words)
+        known = self._speller.look_up(word for words in suspects.values() for word in words)
         for index, words in suspects.items():
             recase = self._from_upper if _is_upper(words) else self._from_title
             results[index] = recase(sentences[index], words, known)

@@ -43,7 +43,7 @@ class Spellings(NamedTuple):
     as_given: Spelling
 
 
-class Lexicon:
+class Speller:
     """The spellings of words. Nothing is computed before the first word is looked up."""
 
     def __init__(self, counts: Mapping[str, int], segment: Segment, language: str) -> None:
