@@ -2,14 +2,23 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Iterable
-from typing import TypedDict, Unpack, overload
+from functools import partial
+from typing import Literal, TypedDict, Unpack, overload
 
 from preproc.arguments import checked
-from preproc.files.paths import StrPath
+from preproc.errors import PreprocError
+from preproc.files.paths import StrPath, split_member, stands_for
+from preproc.files.reading import ReadOptions
+from preproc.files.stored.folder import MODEL, Folder
+from preproc.filling import PLAIN_TEXT
+from preproc.filling.choice import open_input
+from preproc.filling.interface import Tally
 from preproc.nmt.evaluation.eval_set import EvalSet, listed_paths
 from preproc.nmt.evaluation.scoring import Scores, evaluate
 from preproc.nmt.inference.continuation import Continuer
 from preproc.nmt.inference.predictor import Hypothesis, Predictor
+from preproc.nmt.inference.streaming import BLOCK_BYTES, answer_lines
+from preproc.nmt.inference.whole_files import fill_file
 from preproc.nmt.search.requests import DEFAULT_MAX_LENGTH, Search, prompt_search
 
 
@@ -78,6 +87,40 @@ class Translator:
         search = Search(beam, 1, length_penalty, top_k, temperature, seed)
         texts = [best.text for (best,) in self._search(text, search, source_lang, target_lang, tag)]
         return texts[0] if isinstance(text, str) else texts
+
+    @checked
+    def translate_file(
+        self,
+        path: StrPath,
+        output: StrPath,
+        *,
+        format: Literal["text", "xliff", "po", "srt", "vtt"] | None = None,
+        retranslate: bool = False,
+        encoding: str | None = None,
+        beam: int | None = None,
+        length_penalty: float = Search.length_penalty,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
+        tag: str | None = None,
+    ) -> Tally:
+        """Translate an XLIFF, PO, SRT, WebVTT or plain text file, as `preproc translate` does.
+
+        The result counts the texts that were `filled`, `kept` and `left`.
+        """
+        search, steering = Search(beam, 1, length_penalty), (source_lang, target_lang, tag)
+        model_files = Folder(self._predictor.folder.path, MODEL).files()
+        archive, member = split_member(path)
+        if any(stands_for(file, output) for file in [*model_files, *[archive] * bool(member)]):
+            raise PreprocError(f"{output} would be written over; give output another name")
+        with open_input(path, format, ReadOptions(encoding)) as opened:
+            if opened.format != PLAIN_TEXT:
+                opened.check_output(output)
+                return fill_file(self._predictor, opened, output, search, steering, retranslate)
+            steered, blocks = self._predictor.steered(*steering), opened.blocks(BLOCK_BYTES)
+            answer, side = partial(steered.translate, search=search), steered.folder.source
+            return Tally(
+                answer_lines("translate", answer, side, blocks, source=path, output=output)
+            )
 
     @checked
     def nbest(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,6 +20,8 @@ from preproc.cli.options import (
     trust_option,
 )
 from preproc.cli.outputs import refuse_overwriting
+from preproc.files.reading.reader import read_blocks
+from preproc.filling import FILLED_FORMATS, PLAIN_TEXT
 from preproc.nmt.search.requests import (
     DEFAULT_MAX_LENGTH,
     MAX_LENGTH,
@@ -27,6 +29,9 @@ from preproc.nmt.search.requests import (
     Search,
     prompt_search,
 )
+
+if TYPE_CHECKING:
+    from preproc.filling.choice import TranslationInput
 
 SEARCH_KEYS = ("beam", "length_penalty", "top_k", "temperature", "seed")
 
@@ -74,10 +79,10 @@ decoding_options = stacked(
 
 def _take_options(
     flags: dict[str, Any], make_search: Callable[..., Search]
-) -> tuple[Search, Callable[..., None]]:
+) -> tuple[Search, dict[str, Any]]:
     """Pop the options of the search and of input and output from `flags`, leaving the model's.
 
-    Return the search, and `answer_lines` with the input and output bound.
+    Return the search, and the keyword arguments of `answer_lines`.
     """
     nbest = flags.pop("nbest")
     with shared.usage_errors():
@@ -87,32 +92,65 @@ def _take_options(
     refuse_overwriting(
         flags["output"], "-o", shared.files_of(flags["model"]), texts=[flags["source"]]
     )
-    # Imported last, so that a bad option is refused without waiting for torch.
-    from preproc.nmt.inference.streaming import answer_lines
+    streaming = {key: flags.pop(key) for key in ("source", "output", "verbose", "timed")}
+    return search, streaming | {"scored": nbest is not None}
 
-    streaming = {key: flags.pop(key) for key in ("source", "output", "reading", "verbose", "timed")}
-    return search, partial(answer_lines, scored=nbest is not None, **streaming)
+
+def _is_filled(opened: "TranslationInput", streaming: dict[str, Any], retranslate: bool) -> bool:
+    """Whether the input is a file to fill in. Options that do not suit its format are refused."""
+    name = opened.source.name
+    if opened.format == PLAIN_TEXT:
+        if retranslate:
+            raise click.UsageError(f"--retranslate is for XLIFF and PO, but {name} is plain text.")
+        return False
+    for key, flag in ("scored", "--nbest"), ("verbose", "-v"), ("timed", "--timed"):
+        if streaming[key]:
+            raise click.UsageError(f"{flag} is for plain text, but {name} is {opened.format}.")
+    opened.check_output(streaming["output"])
+    return True
 
 
 @click.command()
 @shared.steering_options
 @shared.copy_option
+@click.option(
+    "--format",
+    type=click.Choice([PLAIN_TEXT, *FILLED_FORMATS]),
+    help="The input's format.  [default: by its suffix or its content]",
+)
+@click.option(
+    "--retranslate", is_flag=True, help="Replace the translations that an XLIFF or PO file has."
+)
 @decoding_options
-def translate(**flags: Any) -> None:
-    """Translate raw text, a line for each line.
+def translate(format: str | None, retranslate: bool, **flags: Any) -> None:
+    """Translate raw text, a line for each line, or an XLIFF, PO, SRT or WebVTT file.
 
     MODEL is a model folder. The default is beam search of width 5, or of 1 for SynST.
 
     \b
     Example:
       preproc translate work/model data/test.en -o test.out.de
+      preproc translate work/model app.xlf -o app.de.xlf
     """
-    search, answer_lines = _take_options(flags, Search)
+    from preproc.filling.choice import open_input
+
+    search, streaming = _take_options(flags, Search)
     steering = [*map(flags.pop, shared.STEERING_KEYS)]
-    with shared.using_model(**flags) as predictor:
-        predictor.folder.check_translates()
-        steered = predictor.steered(*steering)
-        answer_lines("translate", partial(steered.translate, search=search), steered.folder.source)
+    with open_input(streaming["source"], format, flags.pop("reading")) as opened:
+        # A file is refused without waiting for torch. A pipe's first line finds the model loaded.
+        if opened.source.path:
+            _is_filled(opened, streaming, retranslate)
+        from preproc.nmt.inference.streaming import BLOCK_BYTES, answer_lines
+        from preproc.nmt.inference.whole_files import fill_file
+
+        with shared.using_model(**flags) as predictor:
+            predictor.folder.check_translates()
+            if _is_filled(opened, streaming, retranslate):
+                fill_file(predictor, opened, streaming["output"], search, steering, retranslate)
+                return
+            steered = predictor.steered(*steering)
+            answer, side = partial(steered.translate, search=search), steered.folder.source
+            answer_lines("translate", answer, side, opened.blocks(BLOCK_BYTES), **streaming)
 
 
 @click.command()
@@ -130,16 +168,18 @@ def generate(max_length: int | None, **flags: Any) -> None:
     Example:
       echo "Two dogs" | preproc generate work/model --temperature 0.8 --seed 7
     """
-    search, answer_lines = _take_options(flags, prompt_search)
+    search, streaming = _take_options(flags, prompt_search)
     from preproc.nmt.inference.continuation import Continuer
+    from preproc.nmt.inference.streaming import BLOCK_BYTES, answer_lines
 
+    blocks = read_blocks(streaming["source"], flags.pop("reading"), BLOCK_BYTES)
     with shared.using_model(**flags) as predictor:
         answer = partial(
             Continuer(predictor).continue_all,
             search=search,
             max_length=max_length or DEFAULT_MAX_LENGTH,
         )
-        answer_lines("generate", answer, predictor.folder.target)
+        answer_lines("generate", answer, predictor.folder.target, blocks, **streaming)
 
 
 @click.command()

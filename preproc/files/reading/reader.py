@@ -106,9 +106,14 @@ def read_blocks(
 ) -> Iterator[bytes]:
     """Yield blocks of valid UTF-8 lines, each ending in LF. A pipe that pauses ends a block."""
     with open_sources([path], reading) as (source,):
-        cutter = LineCutter(source)
-        while lines := cutter.lines_within(size):
-            yield cutter.take_clean(lines)
+        yield from blocks_of(source, size)
+
+
+def blocks_of(source: Source, size: int) -> Iterator[bytes]:
+    """As `read_blocks`, from an open source."""
+    cutter = LineCutter(source)
+    while lines := cutter.lines_within(size):
+        yield cutter.take_clean(lines)
 
 
 def read_lines(path: StrPath, reading: ReadOptions = DEFAULT_READING) -> Iterator[str]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain
 
 from preproc import messages
-from preproc.errors import DamagedInput, PreprocError
+from preproc.errors import DamagedInput, LineError, PreprocError
 from preproc.files import compression
 from preproc.files.descriptors import pipe_behind, readable, widen_pipe
 from preproc.files.fingerprint import Stamp, input_stamps, stamp_of
@@ -17,6 +17,8 @@ from preproc.files.reading import ReadOptions, encodings
 from preproc.files.reading.subtitles import is_undecided, refuse_subtitles
 
 READ_BYTES = 1 << 18
+# How much of an input `peek` gathers.
+HEAD_BYTES = 1 << 16
 # A file with CR but no LF in this many bytes ends its lines in CR.
 LINE_END_WINDOW = 1 << 20
 # A pipe that sends nothing for this long has paused, and its lines so far are answered.
@@ -71,6 +73,29 @@ class Source:
         self.plain = self.path is not None and not self._member
         stored = self._read_member(self._member) if self._member else self._read()
         self.pieces = self._recognise(stored) if as_text else stored
+
+    def peek(self, *, wait: bool = False) -> bytes:
+        """The first bytes of an input that was not opened as text, decompressed.
+
+        `pieces` yields them again, as one piece. Without `wait`, a pipe's pause ends them.
+        """
+        pieces, head = self.decompressed(self.pieces), b""
+        try:
+            for piece in pieces:
+                head += piece
+                if len(head) >= HEAD_BYTES:
+                    break
+                if not (piece or wait) and b"\n" in head:
+                    pieces = chain([piece], pieces)
+                    break
+        except DamagedInput as error:
+            raise LineError(head.count(b"\n"), str(error)).located(self.name) from None
+        self.pieces = chain([head], pieces)
+        return head
+
+    def read_as_text(self) -> None:
+        """Have `pieces` yield text after all."""
+        self.pieces = self._recognise(self.pieces)
 
     def narrow(self, start: int, stop: int) -> None:
         """Have `pieces` yield only this range of bytes of a plain file."""

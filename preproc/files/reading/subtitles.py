@@ -14,9 +14,11 @@ HEAD_BYTES = 4096
 TIME = rb"(?:\d{1,2}:)?\d{1,2}:\d\d[.,]\d{1,3}"
 ARROW = rb"%b *--> *%b" % (TIME, TIME)
 # Each needs more than a line, as a corpus that was made from subtitles may start with a stray one.
+SUBRIP = rb"\d+\s*\n%b" % ARROW
+WEBVTT = rb"WEBVTT\b(?:.*\n)+?%b" % ARROW
 FIRST_LINES = (
-    rb"\d+\s*\n%b" % ARROW,  # SubRip
-    rb"WEBVTT\b(?:.*\n)+?%b" % ARROW,
+    SUBRIP,
+    WEBVTT,
     rb"(?:%b.*|%b,%b)\n(?:.++\n){1,4}(?:\n|\Z)" % (ARROW, TIME, TIME),  # unnumbered cues, and SBV
     rb"\[Script Info\]\s*\n(?:;|[\w ]+:)",  # SubStation Alpha
     rb"\{\d+\}\{\d+\}.*\n\{\d+\}\{\d\d+\}",  # MicroDVD, but not the placeholders {0}{1}

@@ -2,11 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from preproc.files.paths import STANDARD_STREAM
-from preproc.files.reading import ReadOptions
-from preproc.files.reading.reader import read_blocks
+from preproc.files.paths import STANDARD_STREAM, StrPath
 from preproc.files.writing.output import open_output
 from preproc.messages import note, say
 from preproc.nmt.data.codec import Codec
@@ -23,18 +21,18 @@ def answer_lines(
     name: str,
     answer: Callable[..., list[list[Hypothesis]]],
     side: Codec,
+    blocks: Iterable[bytes],
     *,
-    source: str,
-    output: str,
-    reading: ReadOptions,
-    scored: bool,
-    verbose: bool,
-    timed: bool,
-) -> None:
-    """Write to `output` what `answer(lines, first_line=N)` gives for each block of `source`.
+    source: StrPath,
+    output: StrPath,
+    scored: bool = False,
+    verbose: bool = False,
+    timed: bool = False,
+) -> int:
+    """Write to `output` what `answer(lines, first_line=N)` gives for the `blocks` of `source`.
 
     `name` is the command's, and `side` is the side of the model that reads the input. `scored`
-    writes rows of line number, score and text, in place of plain lines.
+    writes rows of line number, score and text, in place of plain lines. Returns the line count.
     """
     if not side.takes_raw_text:
         note("this model has no preprocessing, so its input must be split into subwords already")
@@ -45,7 +43,7 @@ def answer_lines(
     row = "{0}\t{1.score:.4f}\t{1.text}\n" if scored else "{1.text}\n"
     subwords, seconds = 0, 0.0
     with open_output(output) as file, Progress(name, unit="line", hidden=hidden) as bar:
-        for lines in _blocks(source, reading):
+        for lines in _batches(blocks):
             started = time.perf_counter()  # waiting for input is not counted
             for line, hypotheses in zip(lines, answer(lines, first_line=bar.done), strict=True):
                 bar.update()
@@ -62,10 +60,11 @@ def answer_lines(
                 f"{bar.done / (seconds or 1):.1f} lines/s, "
                 f"{subwords / (seconds or 1):.0f} subwords/s"
             )
+    return bar.done
 
 
-def _blocks(source: str, reading: ReadOptions) -> Iterator[list[str]]:
-    for lines in map(split_lines, read_blocks(source, reading, BLOCK_BYTES)):
+def _batches(blocks: Iterable[bytes]) -> Iterator[list[str]]:
+    for lines in map(split_lines, blocks):
         for start in range(0, len(lines), LINES_AT_A_TIME):
             yield lines[start : start + LINES_AT_A_TIME]
 

@@ -1,0 +1,170 @@
+"""Opening what `translate` is given, and telling plain lines from files with a structure."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from importlib import import_module
+
+from preproc import messages
+from preproc.corpus.formats import format_by_suffix
+from preproc.corpus.formats.reading.markup import ROOTS
+from preproc.corpus.other_files import NOT_SENTENCES, kind_of_file
+from preproc.errors import PreprocError
+from preproc.files.compression import plain_suffix
+from preproc.files.paths import StrPath
+from preproc.files.reading import ReadOptions, subtitles
+from preproc.files.reading.encodings import choose_encoding
+from preproc.files.reading.reader import blocks_of
+from preproc.files.reading.source import HEAD_BYTES, Source, open_sources
+from preproc.filling import FILLED_FORMATS, PLAIN_TEXT
+from preproc.filling.interface import FillJob
+from preproc.text.languages import is_language
+
+ROOT = re.compile(
+    rb"(?s)(?P<prolog>(?:<(?:\?xml.*?\?|\?.*?\?|!--.*?--|!(?i:doctype)(?:[^>[]|\[.*?\])*+)>\s*+)*+)"
+    rb"<(?:[\w.-]++:)?(?P<name>[\w.-]++)(?P<rest>[^<>]*+>?[ \t]*+\n?)"
+)
+# How each kind of file starts, and a text of sentences does not.
+SIGNATURES = {
+    "po": rb'(?:[ \t]*+(?:#.*+)?\n)*+msg(?:ctxt|id)[ \t]*+".*+\n(?:\s*+(?:"|msgid).*+\n)*+'
+    rb"\s*+msgstr",
+    "srt": subtitles.SUBRIP,
+    "vtt": subtitles.WEBVTT,
+    "ass": b"|".join(subtitles.FIRST_LINES),
+    "json": rb'(?:\[\s*+)?\{\s*+"(?:[^"\\\n]|\\.)*+"\s*+:\s*+(?:["[{\d-]|true|false|null)'
+    rb'|\[[ \t]*+\n\s*+["[]|\[++".*"\]++,?\n\[++"',
+    "pdf": rb"%PDF-\d",
+    "rtf": rb"\{\\rtf\d",
+}
+# The root elements that show a kind of file even without an XML declaration.
+OTHER_ROOTS = dict.fromkeys(["srcset", "refset", "tstset"], "sgml") | {"html": "html"}
+
+AS_LINES = "write its texts a line each, as `preproc convert` does, and translate those"
+AS_XLIFF = "export it as XLIFF or PO, and translate that"
+# By the name of a corpus format: what such a file is, and what to do with it.
+CORPORA = {
+    **dict.fromkeys(["tsv", "csv", "parquet"], ("a table", AS_LINES)),
+    **dict.fromkeys(["xlsx", "ods"], ("a workbook", AS_LINES)),
+    **dict.fromkeys(["json", "jsonl"], ("JSON", f"{AS_XLIFF}; or {AS_LINES}")),
+    "tmx": ("a translation memory (TMX)", AS_LINES),
+    "tbx": ("a termbase (TBX)", AS_LINES),
+    "sgml": ("SGML", AS_LINES),
+    "xml": ("XML", f"{AS_XLIFF}; or {AS_LINES}"),
+}
+# What to do with the kinds of `OTHER_FILES`, where the advice for a corpus does not suit.
+REMEDIES = {
+    subtitles.SUBTITLES[0]: "convert it to SRT or WebVTT, and translate that",
+    "a document": f"save it as plain text; or {AS_XLIFF}",
+    "a program's strings": AS_XLIFF,
+    "a tool's own bilingual file": AS_XLIFF,
+}
+
+
+class TranslationInput:
+    """An open input: plain lines, or a file of `FILLED_FORMATS`. Get one from `open_input`."""
+
+    def __init__(self, source: Source, format: str | None) -> None:
+        self.source, self._chosen = source, format
+
+    @cached_property
+    def format(self) -> str:
+        """The user's choice, or else what the content or the suffix shows. A pipe is waited for."""
+        if self._chosen:
+            return self._chosen
+        name = self.source.name
+        by_name = format_by_name(name)
+        try:
+            head = self._head()
+        except PreprocError:  # such as for a zip file, which a docx is
+            if by_name in (PLAIN_TEXT, *FILLED_FORMATS):
+                raise
+            raise _refusal(name, by_name) from None
+        by_content = _format_by_content(head)
+        # A suffix may name a language, as `ts` and `arb` do.
+        if by_name not in (*FILLED_FORMATS, *CORPORA) and is_language(by_name):
+            by_name = by_name if re.search(NOT_SENTENCES, head) else PLAIN_TEXT
+        if by_content in FILLED_FORMATS:
+            if by_content != by_name:
+                messages.note(f"{name} is read as {by_content}")
+            return by_content
+        if by_name not in (PLAIN_TEXT, *FILLED_FORMATS):
+            raise _refusal(name, by_name)
+        if by_content:
+            raise _refusal(name, by_content)
+        return by_name
+
+    def check_output(self, output: StrPath) -> None:
+        """Refuse a name for the filled file that promises another format."""
+        if format_by_name(str(output)) not in (PLAIN_TEXT, self.format, "xml"):
+            raise PreprocError(
+                f"the translation of {self.source.name} is {self.format} too, so it cannot be "
+                f"{output}; end its name in .{FILLED_FORMATS[self.format][0]}"
+            )
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """Blocks of plain lines. A slow pipe may show its format only after its first lines."""
+        head = b""
+        self.source.read_as_text()
+        for block in blocks_of(self.source, size):
+            if not (self._chosen or self.source.path) and len(head) < HEAD_BYTES:
+                head += block[:HEAD_BYTES]
+                if (format := _format_by_content(head)) in FILLED_FORMATS:
+                    raise PreprocError(f"{self.source.name} is {format}; pass --format {format}")
+                if format:
+                    raise _refusal(self.source.name, format)
+            yield block
+
+    def fill(self, job: FillJob) -> Iterator[bytes]:
+        """The file with its translations, in pieces."""
+        yield from import_module(f"{__package__}.{self.format}").fill(job)
+
+    def _head(self) -> bytes:
+        """The input's start in UTF-8, with LF for each line end."""
+        head = self.source.peek()[:HEAD_BYTES]
+        encoding, start = choose_encoding(head, self.source.reading.encoding, self.source.name)
+        return re.sub("\r+\n?", "\n", head[start:].decode(encoding, "replace")).encode()
+
+
+@contextmanager
+def open_input(
+    path: StrPath, format: str | None, reading: ReadOptions
+) -> Iterator[TranslationInput]:
+    with open_sources([path], reading, as_text=False) as (source,):
+        yield TranslationInput(source, format)
+
+
+def format_by_name(name: str) -> str:
+    """One of `FILLED_FORMATS` or `CORPORA`, a suffix of `OTHER_FILES`, or else plain text."""
+    suffix = plain_suffix(name).lower()
+    for format, suffixes in FILLED_FORMATS.items():
+        if suffix in suffixes:
+            return format
+    return suffix if kind_of_file(name, ()) else format_by_suffix(name)
+
+
+def _format_by_content(head: bytes) -> str | None:
+    """As `format_by_name`, or None for what may be sentences."""
+    head = head.lstrip()
+    for format, signature in SIGNATURES.items():
+        if re.match(signature, head):
+            return format
+    if not (root := ROOT.match(head)):
+        return None
+    name = root["name"].decode().lower()
+    if name in ROOTS:
+        return ROOTS[name]
+    # A program's string may start with <html> too, but goes on in the same line.
+    if re.search(rb"(?i)<\?xml|<!doctype", root["prolog"]) or (
+        root["rest"].endswith(b"\n") and (name in OTHER_ROOTS or b"xmlns" in root["rest"])
+    ):
+        return OTHER_ROOTS.get(name, "xml")
+    return None
+
+
+def _refusal(name: str, format: str) -> PreprocError:
+    kind, remedy = CORPORA.get(format) or kind_of_file(f"file.{format}", ()) or ("", "")
+    return PreprocError(
+        f"{name} is {kind}, which translating line by line would destroy; "
+        f"{REMEDIES.get(kind, remedy)} (if it is plain lines, pass --format {PLAIN_TEXT})"
+    )
