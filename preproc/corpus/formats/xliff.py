@@ -48,6 +48,14 @@ class Xliff(Format):
         return _XliffReader(shard, request, findings).batches()
 
 
+def phrase_prefix(root_attributes: dict[str, str]) -> str | None:
+    """The prefix of Phrase's elements and attributes, such as `m:`, in a file of Phrase."""
+    for name, value in root_attributes.items():
+        if name.startswith("xmlns:") and value.startswith(PHRASE_NAMESPACE):
+            return f"{name.removeprefix('xmlns:')}:"
+    return None
+
+
 @dataclass(slots=True)
 class _Unit:
     # The source's and the target's language.
@@ -116,9 +124,7 @@ class _XliffReader(UnitReader):
                     ]
         elif tag == "xliff":
             self._names = [attributes.get("srcLang", ""), attributes.get("trgLang", "")]
-            for name, value in attributes.items():
-                if name.startswith("xmlns:") and value.startswith(PHRASE_NAMESPACE):
-                    self._phrase = f"{name.removeprefix('xmlns:')}:"
+            self._phrase = phrase_prefix(attributes)
         else:
             self._start_stored(tag.rpartition(":")[2], attributes)
 
@@ -237,7 +243,8 @@ class _XliffReader(UnitReader):
     ) -> None:
         if unit.locks or self._phrase:
             source, target = (text and self._completed(text) for text in (source, target))
-        reason, is_pending = unit.trados_states.get(mid) or self._state(unit.values)
+        state = unit.trados_states.get(mid)
+        reason, is_pending = state or states.unit_state(unit.values, self._phrase)
         # What is not yet translated has an empty target, only the codes, or a copy.
         if not (target and has_text(target)) or (
             is_pending and plain(target) == plain(source or ())
@@ -259,15 +266,6 @@ class _XliffReader(UnitReader):
         self.has_codes = True
         text = self._codes.with_locked_text(text)
         return with_phrase_codes(text, self._marks) if self._phrase else text
-
-    def _state(self, values: dict[str, str]) -> states.State:
-        if "mq:status" in values:
-            return states.memoq_state(values)
-        if self._phrase and f"{self._phrase}confirmed" in values:
-            return states.phrase_state(values, self._phrase)
-        if "state" in values or "state-qualifier" in values or "subState" in values:
-            return states.standard_state(values)
-        return states.GOOD
 
     def _language_names(self, names: list[str], *, has_target: bool) -> tuple[str, ...]:
         """The unit's two languages. An unnamed target is taken for the other wanted one."""

@@ -38,6 +38,7 @@ def reasons(found):
         ("", 'state="translated" state-qualifier="rejected-grammar"', REJECTED),
         ('subState="tool:Fuzzy"', 'state="initial"', "fuzzy"),
         ('subState="tool:rejected"', "", REJECTED),
+        ('state="translated" subState="preproc:mt"', "", "machine-translated"),
         ('translate="no"', 'state="final"', "not-translatable"),
         ('mq:status="PreTranslated" mq:percent="85"', "", "fuzzy"),
         ('mq:status="PreTranslated" mq:percent="101"', "", None),

@@ -95,10 +95,18 @@ def as_declared(
     return named, encodings.transcoded(pieces, named)
 
 
-def _escaped(match: re.Match[bytes]) -> bytes:
-    """A match of MAYBE_FORBIDDEN, hidden behind ESCAPE if XML forbids its character."""
-    code = int(match[1], 16) if match[1] else int(match[2]) if match[2] else ord(match[0].decode())
-    return f"{ESCAPE}{code};".encode() if FORBIDDEN.match(chr(code)) else match[0]
+def with_forbidden_hidden(piece: bytes, name: Callable[[bytes, int], object]) -> bytes:
+    """Write each character that XML forbids as ESCAPE, `name(spelling, number)` and a semicolon."""
+
+    def hidden(match: re.Match[bytes]) -> bytes:
+        spelling, hexadecimal, decimal = match.group(0, 1, 2)
+        code = int(hexadecimal, 16) if hexadecimal else int(decimal or ord(spelling.decode()))
+        is_forbidden = FORBIDDEN.match(chr(code))
+        return f"{ESCAPE}{name(spelling, code)};".encode() if is_forbidden else spelling
+
+    if piece.translate(None, NO_CONTROLS) or any(start in piece for start in FORBIDDEN_STARTS):
+        return MAYBE_FORBIDDEN.sub(hidden, piece)
+    return piece
 
 
 def unescaped(text: str) -> str:
@@ -157,6 +165,10 @@ class XmlReader(ABC):
         for piece, share in markup_pieces(self.file, self.request, self.findings):
             self.feed(piece)
             yield share
+        self.finish()
+
+    def finish(self) -> None:
+        """Refuse a file that is empty or cut short."""
         if not self.bytes_fed:
             raise PreprocError(f"{self.file} is empty")
         self._parse(b"", is_last=True)
@@ -168,8 +180,7 @@ class XmlReader(ABC):
 
     def feed(self, piece: bytes) -> None:
         """Parse one piece, and refuse a unit, a tag or a text that has grown too long."""
-        if piece.translate(None, NO_CONTROLS) or any(start in piece for start in FORBIDDEN_STARTS):
-            piece = MAYBE_FORBIDDEN.sub(_escaped, piece)
+        piece = self.for_parser(piece)
         self.bytes_fed += len(piece)
         self._parse(piece, is_last=False)
         self._parsed = max(self._parsed, self.parser.CurrentByteIndex)
@@ -180,6 +191,10 @@ class XmlReader(ABC):
             or sum(map(len, self._text or ())) > limit
         ):
             raise self.error(too_long(limit))
+
+    def for_parser(self, piece: bytes) -> bytes:
+        """The piece as the parser gets it, and as its offsets count it."""
+        return with_forbidden_hidden(piece, lambda _, code: code)
 
     def error(self, problem: str) -> PreprocError:
         line = self.parser.CurrentLineNumber + self.lines_passed
@@ -207,10 +222,13 @@ class XmlReader(ABC):
         name = tag.rpartition(":")[2]
         self._prefix = tag.removesuffix(name)
         if (format := ROOTS.get(name.lower(), "xml")) != self.format:
-            other = self.request.hint("format", format)
             raise self.error(
-                f"the file starts with <{tag}>, so it is no {self.format}; try {other}"
+                f"the file starts with <{tag}>, so it is no {self.format}; {self.advice(format)}"
             )
+
+    def advice(self, format: str) -> str:
+        """What to do with a file that turns out to have this other format."""
+        return f"try {self.request.hint('format', format)}"
 
     def _check_entity(self, name: str, is_parameter: bool, value: str | None, *_: object) -> None:
         if is_parameter or value is None or len(value) > LONGEST_ENTITY or {*value} & {*"&<"}:

@@ -90,7 +90,7 @@ def _text_of_code(content: str, type: str, is_paired: bool) -> str | None:
         return None
     if (named := _text_of_name(kind)) is not None:
         return named
-    content = _unwrapped(unescaped(content))
+    content = unwrapped(unescaped(content))
     text = content if VARIABLE.fullmatch(content) else MARKUP.sub(_text_of_markup, content)
     if kind in VARIABLES and not is_paired:
         return " ".join(text.split()) or UNNAMED
@@ -114,7 +114,7 @@ def _text_of_name(name: str) -> str | None:
     return " " if SPACES.fullmatch(name) else CHARACTERS.get(name)
 
 
-def _unwrapped(content: str) -> str:
+def unwrapped(content: str) -> str:
     """The original's own code, out of the tags and the escaping that tools put around it."""
     for _ in range(MOST_LAYERS):
         if "mq" in content and content.lstrip()[:1] == "<" and (value := MEMOQ.search(content)):

@@ -95,7 +95,7 @@ class UnitReader(XmlReader):
                 self.collect(None)
             elif "val" in attributes:
                 self._content.append(_as_memoq_code(tag, attributes))
-        elif tag in CODES or (tag == "mrk" and _is_deletion(attributes)):
+        elif tag in CODES or (tag == "mrk" and is_deletion(attributes)):
             self._content, self._code_depth, self._attributes = [], len(self.tags), attributes
             self.collect(self._content)
         elif tag in SPANS:
@@ -200,7 +200,7 @@ def _as_memoq_code(tag: str, attributes: dict[str, str]) -> str:
     return f'<{tag} val="{escape(attributes["val"])}"/>'
 
 
-def _is_deletion(attributes: dict[str, str]) -> bool:
+def is_deletion(attributes: dict[str, str]) -> bool:
     """Whether a <mrk> is a tracked deletion of Trados or memoQ."""
     kind = attributes.get("mtype", "")
     return (

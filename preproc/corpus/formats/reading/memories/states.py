@@ -21,6 +21,17 @@ class State(NamedTuple):
 GOOD, PENDING = State(), State(is_pending=True)
 
 
+def unit_state(attributes: Mapping[str, str], phrase: str | None) -> State:
+    """By the attributes of a unit and its target. `phrase` is the prefix of Phrase's, if any."""
+    if "mq:status" in attributes:
+        return memoq_state(attributes)
+    if phrase and f"{phrase}confirmed" in attributes:
+        return phrase_state(attributes, phrase)
+    if "state" in attributes or "state-qualifier" in attributes or "subState" in attributes:
+        return standard_state(attributes)
+    return GOOD
+
+
 def standard_state(attributes: Mapping[str, str]) -> State:
     """By the attributes of an XLIFF unit and its target."""
     state = attributes.get("state", "")
@@ -37,7 +48,9 @@ def _open_state(state: str, substate: str, qualifier: str) -> State:
     # A qualifier says where a target came from, and stays after a translator has mended it.
     if state in ("translated", "reviewed"):
         qualifier = ""
-    if qualifier in MACHINE_ORIGINS:
+    # A substate is a tool's prefix and a value, and goes when the state changes.
+    is_machines = state != "reviewed" and substate.partition(":")[2] in MACHINE_ORIGINS
+    if is_machines or qualifier in MACHINE_ORIGINS:
         return State(MACHINE, is_pending=True)
     # Even `needs-review-translation` mostly marks the translation of a source that has changed.
     needs_work = state.startswith("needs-") and qualifier != "exact-match"

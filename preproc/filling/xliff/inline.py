@@ -1,0 +1,209 @@
+"""A source with its inline codes: as a model reads it, and as its translation is written.
+
+    The file has        Delete <ph id="1">%s</ph> from <g id="2">Drafts</g>?
+    The model reads     Delete <x1/> from <g2>Drafts</g2>?
+    It writes           <x1/> aus <g2>Entwürfe</g2> löschen?
+    The target is       <ph id="1">%s</ph> aus <g id="2">Entwürfe</g> löschen?
+
+The `content` of each `Code` here is its markup in the file.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from html import escape
+
+from preproc.corpus.formats.reading.markup import ESCAPE, FORBIDDEN
+from preproc.corpus.formats.reading.memories.codes import unwrapped
+from preproc.corpus.formats.reading.memories.dialects import PHRASE, phrase_code
+from preproc.corpus.formats.reading.memories.inline import CODES, is_deletion
+from preproc.corpus.formats.reading.memories.segments import (
+    SEPARATORS,
+    Code,
+    Role,
+    needs_space,
+    with_codes,
+    with_numbered_tags,
+)
+from preproc.filling.interface import Translate, translate_keeping_layout
+from preproc.filling.xliff.elements import Element
+from preproc.portable.patterns import BUILT_IN
+
+NUMBERED_TAG = re.compile("({})".format(*BUILT_IN[":tags:"]))
+# Text that passes the model as a code: what looks like a numbered tag, and what XML forbids.
+LITERAL = re.compile(rf"{NUMBERED_TAG.pattern}|(?:{ESCAPE}\w++;)++")
+# A line break with indentation, which is a space unless `xml:space` says otherwise.
+WRAP = re.compile(r"(?<=\S)[ \t]*+\n[ \t]++(?=\S)")
+# A code that stands alone in XLIFF may be half of a pair: by Angular's name, or by its content.
+ANGULAR_HALF = re.compile(r"(?:START|(?P<end>CLOSE))_(?P<name>\w+?)(?:_\d+)?")
+HTML_HALF = re.compile(r"<(?P<end>/)?(?P<name>[\w:.-]++)(?:\s[^<>]*+)?(?<!/)>")
+# The annotations of XLIFF 2 pass the model as codes do.
+ROLES: dict[str, Role] = {**CODES, "sm": "start", "em": "end"}
+CLOSERS = "」』）”’"
+CDATA = re.compile(r"<!\[CDATA\[.*\]\]>", re.DOTALL)
+
+
+@dataclass
+class UnitContext:
+    """What the texts of one unit share."""
+
+    line_end: str
+    # Whether the file's encoding has every character, which a CDATA section needs.
+    is_unicode: bool
+    # The prefix of Phrase's attributes, in a file of Phrase.
+    phrase: str | None
+    # XLIFF 2's <originalData>, by id.
+    data: dict[str | None, str] = field(default_factory=dict)
+    # The ids of the open <sm translate="no">, which may end in a later segment.
+    protecting: set[str] = field(default_factory=set)
+
+    def apart(self) -> "UnitContext":
+        """A context for a text that is read out of the sources' order."""
+        return UnitContext(self.line_end, self.is_unicode, self.phrase)
+
+
+class InlineText:
+    """The content of a <source>, a <target> or one of their sentences."""
+
+    def __init__(self, element: Element, context: UnitContext) -> None:
+        self.element, self._context = element, context
+        pieces: Sequence[str | Code] = [*self._pieces(element)]
+        if context.phrase:
+            pieces = with_codes(pieces, PHRASE, _phrase_code)
+        if any(isinstance(piece, str) and LITERAL.search(piece) for piece in pieces):
+            pieces = with_codes(pieces, LITERAL, _literal_code)
+        self._pieces_read = pieces
+        # The text without its codes.
+        self.words = "".join([piece for piece in pieces if isinstance(piece, str)]).split()
+
+    def for_model(self, *, keeps_spaces: bool) -> tuple[str, dict[str, str]]:
+        """The text with numbered tags, and each tag's markup, in the source's order."""
+        pieces, markup = self._pieces_read, {}
+        if Code in map(type, pieces):
+            (tagged,) = with_numbered_tags([pieces])
+            pairs = zip(tagged, pieces, strict=True)
+            markup = {str(tag): code.content for tag, code in pairs if isinstance(code, Code)}
+            pieces = tagged
+        text = "".join(map(str, pieces))
+        return text if keeps_spaces or "\n" not in text else WRAP.sub(" ", text), markup
+
+    def allows(self, tags: list[str], source_tags: list[str]) -> bool:
+        """Whether a translation may have these tags in this order."""
+        if tags == source_tags:
+            return True
+        is_fixed = any(
+            code.attributes.get("canReorder") in ("no", "firstNo")
+            for code in self.element.descendants()
+        )
+        return not is_fixed and sorted(tags) == sorted(source_tags) and _is_nested(tags)
+
+    def written(self, translation: str, markup: dict[str, str]) -> str:
+        """A translation as XML, in the manner of the source."""
+        context = self._context
+        if not markup and context.is_unicode and CDATA.fullmatch(self.element.content):
+            text = FORBIDDEN.sub("", translation).replace("]]>", "]]]]><![CDATA[>")
+            return f"<![CDATA[{text}]]>".replace("\n", context.line_end)
+        parts = NUMBERED_TAG.split(translation)
+        parts[::2] = [self._as_xml(FORBIDDEN.sub("", text)) for text in parts[::2]]
+        parts[1::2] = [markup[tag] for tag in parts[1::2]]
+        return "".join(parts)
+
+    def _as_xml(self, text: str) -> str:
+        text = escape(text, quote=False).replace("\r", "&#13;")
+        return text.replace("\n", self._context.line_end)
+
+    def _pieces(self, parent: Element) -> Iterator[str | Code]:
+        protecting = self._context.protecting
+        for child in parent.children:
+            if isinstance(child, str):
+                yield Code(None, content=self._as_xml(child)) if protecting else child
+            elif child.name == "mrk" and is_deletion(child.attributes):
+                continue
+            elif child.name in CODES or not child.children or _is_protected(child):
+                if child.name == "sm" and _is_protected(child):
+                    protecting.add(child.attributes.get("id", ""))
+                elif child.name == "em":
+                    protecting.discard(child.attributes.get("startRef", ""))
+                yield Code(None, *self._half(child), content=child.markup)
+            else:
+                yield Code(None, "start", f"<{child.start}", content=child.start_tag)
+                yield from self._pieces(child)
+                yield Code(None, "end", f"<{child.start}", content=child.end_tag)
+
+    def _half(self, code: Element) -> tuple[Role, str]:
+        """Whether a code starts or ends a pair, and what ties it to the other half."""
+        get = code.attributes.get
+        role = ROLES.get(code.name, "single")
+        if role != "single":
+            return role, get("rid") or get("startRef") or get("id") or get("i", "")
+        content = code.text or self._context.data.get(get("dataRef")) or get("equiv-text", "")
+        half = ANGULAR_HALF.fullmatch(get("equiv") or get("id", ""))
+        if half := half or (HTML_HALF.fullmatch(unwrapped(content)) if content else None):
+            return "end" if half["end"] else "start", half["name"]
+        return role, ""
+
+
+@dataclass
+class Gap:
+    """A source that is to be translated."""
+
+    source: InlineText
+    keeps_spaces: bool
+    # Whether another sentence follows it with no space between.
+    is_followed: bool = False
+    # The translation as XML, once there is one.
+    content: str = ""
+
+
+def translate_gaps(gaps: Sequence[Gap], translate: Translate) -> None:
+    """Set each gap's `content`. If the model's tags are wrong, it gets the words between them."""
+    shown = [gap.source.for_model(keeps_spaces=gap.keeps_spaces) for gap in gaps]
+    translations = translate_keeping_layout([text for text, _ in shown], translate)
+    faulty = {
+        at: NUMBERED_TAG.split(text)
+        for at, (text, markup) in enumerate(shown)
+        if not gaps[at].source.allows(NUMBERED_TAG.findall(translations[at]), [*markup])
+    }
+    runs = [run for parts in faulty.values() for run in parts[::2]]
+    translated_runs = iter(translate_keeping_layout(runs, translate) if runs else ())
+    for at, parts in faulty.items():
+        parts[::2] = [_without_tags(next(translated_runs)) for _ in parts[::2]]
+        translations[at] = "".join(parts)
+    for gap, (text, markup), translation in zip(gaps, shown, translations, strict=True):
+        space = " " if gap.is_followed and _lacks_space(text, translation) else ""
+        gap.content = gap.source.written(translation + space, markup)
+
+
+def _without_tags(text: str) -> str:
+    while NUMBERED_TAG.search(text):
+        text = NUMBERED_TAG.sub("", text)
+    return text
+
+
+def _lacks_space(source: str, translation: str) -> bool:
+    """Whether the next sentence needs a space, which a Chinese or Japanese source did without."""
+    before, after = (_without_tags(text).rstrip(CLOSERS)[-1:] for text in (source, translation))
+    return bool(before) and before in SEPARATORS and needs_space(after, "a")
+
+
+def _is_protected(element: Element) -> bool:
+    get = element.attributes.get
+    return get("translate") == "no" or get("mtype") == "protected"
+
+
+def _is_nested(tags: list[str]) -> bool:
+    opened = []
+    for tag in tags:
+        if tag.startswith("<g"):
+            opened.append(f"</{tag[1:]}")
+        elif tag.startswith("</") and (not opened or opened.pop() != tag):
+            return False
+    return True
+
+
+def _phrase_code(match: re.Match[str]) -> Code:
+    return phrase_code(match)._replace(text=None, content=escape(match[0]))
+
+
+def _literal_code(match: re.Match[str]) -> Code:
+    return Code(None, content=escape(match[0]))
