@@ -54,6 +54,9 @@ def _overview(folder: ModelFolder) -> Iterator[str]:
     if (train := folder.description.train).init_from:
         frozen = f", with its {' and '.join(train.freeze)} frozen" if train.freeze else ""
         yield f"It is fine-tuned from {printable(train.init_from)}{frozen}."
+    if longest := folder.description.longest_source:
+        kind = "paragraphs" if folder.description.paragraphs else "sentences"
+        yield f"It was trained on {kind} of up to about {longest:,} subwords."
     columns = ["step", "epoch", "nll", "ppl", *loss_columns(folder.kind.losses), "lr"]
     columns += "tokens", "tokens_per_s", "oom", "skipped"
     for row in MetricsTable(folder.path, "train").latest(*columns):

@@ -22,6 +22,7 @@ from preproc.files.stored.versioned import FileName, read_json
 from preproc.messages import warn
 from preproc.nmt.settings import ModelSettings, TrainingSettings
 from preproc.nmt.store import DESCRIPTION, WEIGHTS
+from preproc.settings import Positive
 from preproc.steps import pipeline
 from preproc.steps.pipeline import Pipeline, PipelineFile, read_resource
 from preproc.text.languages import closest_name
@@ -93,9 +94,13 @@ class ModelDescription(msgspec.Struct, frozen=True, kw_only=True):
     model: ModelSettings
     train: TrainingSettings
     origin: Origin | None = None
-    # Protected strings that are left to the model and not copied into a translation, such as a
-    # <polite> that only sources have. Version 1 has no such list.
+    # Strings that are left to the model and not copied into a translation, such as a <polite> that
+    # only sources have. They are in lower case if the steps lowercase. Version 1 has no such list.
     tags: list[str] | None = None
+    # Whether the model has practised sources of several sentences, and so is given whole lines.
+    paragraphs: bool = False
+    # The subwords that hardly any training source exceeded. Releases up to 0.2.0 did not record it.
+    longest_source: Positive | None = None
     # Set only if there are several directions, or corpora with weights or tags.
     mixture: TrainedMixture | msgspec.UnsetType = msgspec.UNSET
 

@@ -7,20 +7,17 @@ from pathlib import Path
 
 import msgspec
 
-from preproc.dataset.indexed import IndexedDataset
 from preproc.dataset.layout import dictionary_path
-from preproc.dataset.streams import SOURCE, TARGET
 from preproc.errors import PreprocError
 from preproc.files.fingerprint import digest_of_file
 from preproc.files.stored.folder import MODEL, Folder
 from preproc.files.stored.versioned import write_json
 from preproc.messages import note
 from preproc.nmt.data.mixed_bin import DataPart, MixedBin
-from preproc.nmt.data.protected_tokens import ProtectedTokens, tags_among
 from preproc.nmt.store import DESCRIPTION, TRAINED_LINES, WEIGHTS
 from preproc.nmt.store.checkpoints import CheckpointRecord, Checkpoints, RunConditions
 from preproc.nmt.store.metrics import NO_STEP, trim_tables
-from preproc.nmt.store.model_folder import ModelFolder, WeightsRecord, check_writable
+from preproc.nmt.store.model_folder import WeightsRecord, check_writable
 from preproc.nmt.store.stored_model import (
     ModelDescription,
     Origin,
@@ -32,6 +29,7 @@ from preproc.nmt.store.stored_model import (
 from preproc.nmt.store.tensor_files import read_tensors
 from preproc.nmt.store.training_data import TrainedLines, remember_data_bin
 from preproc.nmt.training.job import TrainingJob
+from preproc.nmt.training.sources.record import with_sources
 from preproc.steps import pipeline
 
 
@@ -51,36 +49,6 @@ def _mixture(
     if not job.data.is_mixture and directions[0].tags == [None]:
         return msgspec.UNSET
     return TrainedMixture(directions=directions, draws=draws)
-
-
-def _record_tags(job: TrainingJob, splits: list[str]) -> None:
-    """List in model.json the protected strings that the training text does not copy.
-
-    Such a string is a tag like <polite>, which `translate` must not put into its output.
-    """
-    folder = ModelFolder.open(job.folder)
-    if not folder.translates or not folder.target.preprocessing.description.protected:
-        return
-    prefixes = [
-        by_stream
-        for data in job.data.bins.values()
-        for split in splits
-        if (by_stream := data.prefixes(split))
-    ]
-    source, target = (
-        ProtectedTokens.counted(
-            folder.codecs[stream], (IndexedDataset(by_stream[stream]) for by_stream in prefixes)
-        )
-        for stream in (SOURCE, TARGET)
-    )
-    inherited = {*job.base.tags()} - {*target.learned} if job.base else set()
-    if tags := sorted({*tags_among(source, target), *inherited}):
-        shown = ", ".join(tags[:10]) + (", ..." if len(tags) > 10 else "")
-        note(f"the training text does not copy {shown}, so `translate` will not either")
-    write_json(
-        Folder(job.folder, MODEL).file(DESCRIPTION),
-        msgspec.structs.replace(folder.description, tags=tags),
-    )
 
 
 def set_up_folder(
@@ -147,7 +115,8 @@ def set_up_folder(
         mixture=_mixture(job, corpora, conditions.draws),
     )
     write_json(folder.file(DESCRIPTION), description)
-    _record_tags(job, splits)
+    if description.source:
+        write_json(folder.file(DESCRIPTION), with_sources(job, corpora, conditions.draws))
 
 
 def _step_files(job: TrainingJob) -> dict[str, bytes]:
