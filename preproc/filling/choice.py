@@ -10,7 +10,7 @@ from preproc import messages
 from preproc.corpus.formats import format_by_suffix
 from preproc.corpus.formats.reading.markup import ROOTS
 from preproc.corpus.other_files import NOT_SENTENCES, kind_of_file
-from preproc.errors import PreprocError
+from preproc.errors import ArgumentError, PreprocError
 from preproc.files.compression import plain_suffix
 from preproc.files.paths import StrPath
 from preproc.files.reading import ReadOptions, subtitles
@@ -19,21 +19,23 @@ from preproc.files.reading.reader import blocks_of
 from preproc.files.reading.source import HEAD_BYTES, Source, open_sources
 from preproc.filling import FILLED_FORMATS, PLAIN_TEXT
 from preproc.filling.interface import FillJob
-from preproc.text.languages import is_language
+from preproc.text.languages import known_language
 
 ROOT = re.compile(
     rb"(?s)(?P<prolog>(?:<(?:\?xml.*?\?|\?.*?\?|!--.*?--|!(?i:doctype)(?:[^>[]|\[.*?\])*+)>\s*+)*+)"
     rb"<(?:[\w.-]++:)?(?P<name>[\w.-]++)(?P<rest>[^<>]*+>?[ \t]*+\n?)"
 )
+OTHER_SUBTITLES = "ass"
 # How each kind of file starts, and a text of sentences does not.
 SIGNATURES = {
     "po": rb'(?:[ \t]*+(?:#.*+)?\n)*+msg(?:ctxt|id)[ \t]*+".*+\n(?:\s*+(?:"|msgid).*+\n)*+'
     rb"\s*+msgstr",
     "srt": subtitles.SUBRIP,
     "vtt": subtitles.WEBVTT,
-    "ass": b"|".join(subtitles.FIRST_LINES),
+    OTHER_SUBTITLES: b"|".join(subtitles.FIRST_LINES),
     "json": rb'(?:\[\s*+)?\{\s*+"(?:[^"\\\n]|\\.)*+"\s*+:\s*+(?:["[{\d-]|true|false|null)'
-    rb'|\[[ \t]*+\n\s*+["[]|\[++".*"\]++,?\n\[++"',
+    rb'|\[[ \t]*+\n\s*+["[]|\[++".*"\]++,?\n\[++"|\["[^"\n]*+", ?".*"\]\s*+\Z',
+    "strings": rb'(?s:/\*.*?\*/\s*+)*+"(?:[^"\\\n]|\\.)*+" *+= *+"(?:[^"\\\n]|\\.)*+";',
     "pdf": rb"%PDF-\d",
     "rtf": rb"\{\\rtf\d",
 }
@@ -42,8 +44,9 @@ OTHER_ROOTS = dict.fromkeys(["srcset", "refset", "tstset"], "sgml") | {"html": "
 
 AS_LINES = "write its texts a line each, as `preproc convert` does, and translate those"
 AS_XLIFF = "export it as XLIFF or PO, and translate that"
-# By the name of a corpus format: what such a file is, and what to do with it.
-CORPORA = {
+AS_SUBRIP = "convert it to SRT or WebVTT, and translate that"
+# By a corpus format's name, or a suffix that `OTHER_FILES` lacks: what it is, and what to do.
+REFUSED = {
     **dict.fromkeys(["tsv", "csv", "parquet"], ("a table", AS_LINES)),
     **dict.fromkeys(["xlsx", "ods"], ("a workbook", AS_LINES)),
     **dict.fromkeys(["json", "jsonl"], ("JSON", f"{AS_XLIFF}; or {AS_LINES}")),
@@ -51,10 +54,15 @@ CORPORA = {
     "tbx": ("a termbase (TBX)", AS_LINES),
     "sgml": ("SGML", AS_LINES),
     "xml": ("XML", f"{AS_XLIFF}; or {AS_LINES}"),
+    **dict.fromkeys(
+        ["md", "markdown", "mdx", "rst", "adoc", "tex"], ("text with markup", AS_XLIFF)
+    ),
+    **dict.fromkeys(["ini", "toml", "json5", "jsonc", "rc"], ("a program's strings", AS_XLIFF)),
+    **dict.fromkeys(["sub", "stl", "lrc"], (subtitles.SUBTITLES[0], AS_SUBRIP)),
 }
 # What to do with the kinds of `OTHER_FILES`, where the advice for a corpus does not suit.
 REMEDIES = {
-    subtitles.SUBTITLES[0]: "convert it to SRT or WebVTT, and translate that",
+    subtitles.SUBTITLES[0]: AS_SUBRIP,
     "a document": f"save it as plain text; or {AS_XLIFF}",
     "a program's strings": AS_XLIFF,
     "a tool's own bilingual file": AS_XLIFF,
@@ -82,7 +90,7 @@ class TranslationInput:
             raise _refusal(name, by_name) from None
         by_content = _format_by_content(head)
         # A suffix may name a language, as `ts` and `arb` do.
-        if by_name not in (*FILLED_FORMATS, *CORPORA) and is_language(by_name):
+        if by_name not in (PLAIN_TEXT, *FILLED_FORMATS) and len(known_language(by_name) or "") == 2:
             by_name = by_name if re.search(NOT_SENTENCES, head) else PLAIN_TEXT
         if by_content in FILLED_FORMATS:
             if by_content != by_name:
@@ -90,13 +98,15 @@ class TranslationInput:
             return by_content
         if by_name not in (PLAIN_TEXT, *FILLED_FORMATS):
             raise _refusal(name, by_name)
-        if by_content:
+        # The kinds of subtitles have their own words for cues that they cannot read.
+        if by_content and not (by_content == OTHER_SUBTITLES and by_name != PLAIN_TEXT):
             raise _refusal(name, by_content)
         return by_name
 
     def check_output(self, output: StrPath) -> None:
         """Refuse a name for the filled file that promises another format."""
-        if format_by_name(str(output)) not in (PLAIN_TEXT, self.format, "xml"):
+        suitable = PLAIN_TEXT, "xml", self.format, format_by_name(self.source.name)
+        if format_by_name(str(output)) not in suitable:
             raise PreprocError(
                 f"the translation of {self.source.name} is {self.format} too, so it cannot be "
                 f"{output}; end its name in .{FILLED_FORMATS[self.format][0]}"
@@ -130,17 +140,19 @@ class TranslationInput:
 def open_input(
     path: StrPath, format: str | None, reading: ReadOptions
 ) -> Iterator[TranslationInput]:
+    if format not in (None, PLAIN_TEXT, *FILLED_FORMATS):
+        raise ArgumentError(f"format must be {PLAIN_TEXT} or one of {', '.join(FILLED_FORMATS)}")
     with open_sources([path], reading, as_text=False) as (source,):
         yield TranslationInput(source, format)
 
 
 def format_by_name(name: str) -> str:
-    """One of `FILLED_FORMATS` or `CORPORA`, a suffix of `OTHER_FILES`, or else plain text."""
+    """One of `FILLED_FORMATS` or `REFUSED`, a suffix of `OTHER_FILES`, or else plain text."""
     suffix = plain_suffix(name).lower()
     for format, suffixes in FILLED_FORMATS.items():
         if suffix in suffixes:
             return format
-    return suffix if kind_of_file(name, ()) else format_by_suffix(name)
+    return suffix if suffix in REFUSED or kind_of_file(name, ()) else format_by_suffix(name)
 
 
 def _format_by_content(head: bytes) -> str | None:
@@ -163,7 +175,7 @@ def _format_by_content(head: bytes) -> str | None:
 
 
 def _refusal(name: str, format: str) -> PreprocError:
-    kind, remedy = CORPORA.get(format) or kind_of_file(f"file.{format}", ()) or ("", "")
+    kind, remedy = REFUSED.get(format) or kind_of_file(f"file.{format}", ()) or ("", "")
     return PreprocError(
         f"{name} is {kind}, which translating line by line would destroy; "
         f"{REMEDIES.get(kind, remedy)} (if it is plain lines, pass --format {PLAIN_TEXT})"

@@ -113,8 +113,13 @@ class FillJob:
 
 def translate_keeping_layout(texts: Sequence[str], translate: Translate) -> list[str]:
     """Translate each line of each text, and keep the line breaks and each line's outer spaces."""
-    parts = [LAYOUT.split(text) for text in texts]
+    parts = [[text] if _is_bare_line(text) else LAYOUT.split(text) for text in texts]
     lines = iter(translate([line for split in parts for line in split[::2] if line]))
     for split in parts:
         split[::2] = [line and next(lines) for line in split[::2]]
     return [*map("".join, parts)]
+
+
+def _is_bare_line(text: str) -> bool:
+    """A quick way to tell that most texts have no match of LAYOUT."""
+    return text.isprintable() and text == text.strip()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from html import escape
 from typing import NamedTuple
 
@@ -108,6 +109,10 @@ class Element:
         return self.window.text(self.start, self.end)
 
     @property
+    def is_cdata(self) -> bool:
+        return self.window.data.startswith(b"<![CDATA[", self.content_start - self.window.offset)
+
+    @property
     def indent(self) -> str:
         """The spaces before the element, from the last line end on."""
         data, at = self.window.data, self.start - self.window.offset
@@ -121,12 +126,12 @@ class Element:
 
     def refilled(self, content: str, changes: Changes) -> Splice:
         """The splice that gives the element other content."""
-        start_tag = with_attributes(self.start_tag, changes)
+        start_tag, end = with_attributes(self.start_tag, changes), self.end
         if start_tag.endswith("/>"):
             tags = f"{start_tag[:-2].rstrip()}>", f"</{name_in(start_tag)}>"
         else:
-            tags = start_tag, self.end_tag
-        return Splice(self.start, self.end, content.join(tags))
+            tags = start_tag, self.window.text(self.content_end, end)
+        return Splice(self.start, end, content.join(tags))
 
 
 def name_in(tag: str) -> str:
@@ -138,8 +143,11 @@ def name_in(tag: str) -> str:
 
 def with_attributes(tag: str, changes: Changes) -> str:
     """A start tag with changed attributes. Their order and quotes stay, and new ones come last."""
-    if not changes:
-        return tag
+    return _with_attributes(tag, *changes.items()) if changes else tag
+
+
+@lru_cache(256)  # most targets of a file have the same tag
+def _with_attributes(tag: str, *changes: tuple[str, str | None]) -> str:
     new = dict(changes)
 
     def changed(attribute: re.Match[str]) -> str:

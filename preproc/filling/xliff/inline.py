@@ -40,7 +40,6 @@ HTML_HALF = re.compile(r"<(?P<end>/)?(?P<name>[\w:.-]++)(?:\s[^<>]*+)?(?<!/)>")
 # The annotations of XLIFF 2 pass the model as codes do.
 ROLES: dict[str, Role] = {**CODES, "sm": "start", "em": "end"}
 CLOSERS = "」』）”’"
-CDATA = re.compile(r"<!\[CDATA\[.*\]\]>", re.DOTALL)
 
 
 @dataclass
@@ -70,15 +69,17 @@ class InlineText:
         pieces: Sequence[str | Code] = [*self._pieces(element)]
         if context.phrase:
             pieces = with_codes(pieces, PHRASE, _phrase_code)
-        if any(isinstance(piece, str) and LITERAL.search(piece) for piece in pieces):
+        text = _text_of(pieces)
+        if ("<" in text or ESCAPE in text) and LITERAL.search(text):
             pieces = with_codes(pieces, LITERAL, _literal_code)
-        self._pieces_read = pieces
-        # The text without its codes.
-        self.words = "".join([piece for piece in pieces if isinstance(piece, str)]).split()
+            text = _text_of(pieces)
+        self._content = pieces
+        # Without its codes and its outer spaces.
+        self.text = text.strip()
 
     def for_model(self, *, keeps_spaces: bool) -> tuple[str, dict[str, str]]:
         """The text with numbered tags, and each tag's markup, in the source's order."""
-        pieces, markup = self._pieces_read, {}
+        pieces, markup = self._content, {}
         if Code in map(type, pieces):
             (tagged,) = with_numbered_tags([pieces])
             pairs = zip(tagged, pieces, strict=True)
@@ -100,11 +101,11 @@ class InlineText:
     def written(self, translation: str, markup: dict[str, str]) -> str:
         """A translation as XML, in the manner of the source."""
         context = self._context
-        if not markup and context.is_unicode and CDATA.fullmatch(self.element.content):
-            text = FORBIDDEN.sub("", translation).replace("]]>", "]]]]><![CDATA[>")
+        if not markup and context.is_unicode and self.element.is_cdata:
+            text = _allowed(translation).replace("]]>", "]]]]><![CDATA[>")
             return f"<![CDATA[{text}]]>".replace("\n", context.line_end)
         parts = NUMBERED_TAG.split(translation)
-        parts[::2] = [self._as_xml(FORBIDDEN.sub("", text)) for text in parts[::2]]
+        parts[::2] = [self._as_xml(_allowed(text)) for text in parts[::2]]
         parts[1::2] = [markup[tag] for tag in parts[1::2]]
         return "".join(parts)
 
@@ -172,6 +173,15 @@ def translate_gaps(gaps: Sequence[Gap], translate: Translate) -> None:
     for gap, (text, markup), translation in zip(gaps, shown, translations, strict=True):
         space = " " if gap.is_followed and _lacks_space(text, translation) else ""
         gap.content = gap.source.written(translation + space, markup)
+
+
+def _text_of(pieces: Sequence[str | Code]) -> str:
+    return "".join([piece for piece in pieces if isinstance(piece, str)])
+
+
+def _allowed(text: str) -> str:
+    """The text without the characters that XML forbids."""
+    return text if text.isprintable() else FORBIDDEN.sub("", text)
 
 
 def _without_tags(text: str) -> str:

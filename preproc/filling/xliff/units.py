@@ -1,7 +1,7 @@
 """One unit: which of its texts need a translation, and the splices that put those in."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from preproc.filling.interface import FillJob
 from preproc.filling.xliff import states
 from preproc.filling.xliff.elements import Changes, Element, Splice, name_in, with_attributes
 from preproc.filling.xliff.inline import Gap, InlineText, UnitContext
+
+INHERITED = {"source-language", "srcLang", "target-language", "trgLang", "translate", "xml:space"}
 
 
 class Inherited(NamedTuple):
@@ -21,6 +23,8 @@ class Inherited(NamedTuple):
     keeps_spaces: bool = False
 
     def within(self, attributes: Mapping[str, str]) -> "Inherited":
+        if INHERITED.isdisjoint(attributes):
+            return self
         get = attributes.get
         return Inherited(
             get("source-language") or get("srcLang") or self.source_language,
@@ -62,8 +66,8 @@ class Filling(ABC):
         """Count a text, and make it a gap if it needs one. `values` has the attributes of state."""
         text, tally = InlineText(source, self._context), self._job.tally
         if not inherited.is_translatable or states.is_locked(values):
-            tally.left += bool(text.words)
-        elif not (text.words or source.children):
+            tally.left += bool(text.text)
+        elif not (text.text or source.children):
             return
         elif target and self._is_kept(text, target, values, is_pending=is_pending):
             tally.kept += 1
@@ -78,10 +82,10 @@ class Filling(ABC):
             return False
         if states.is_confirmed(values, self._phrase):
             return True
-        words = InlineText(target, self._context.apart()).words
-        if not source.words:
+        if not (source.text and target.children):
             return bool(target.children)
-        return bool(words) and not (is_pending and words == source.words)
+        text = InlineText(target, self._context.apart()).text
+        return bool(text) and not (is_pending and text.split() == source.text.split())
 
     def _target(
         self, source: Element, target: Element | None, content: str, changes: Changes
@@ -142,7 +146,8 @@ class TransUnit(Filling):
         unit = self.unit
         source, segmented = unit.find("source"), unit.find("seg-source")
         self._last_source, self._old = segmented or source, unit.find("target")
-        self._sentences, self._old_sentences = _sentences(segmented), _sentences(self._old)
+        self._sentences = _sentences(segmented) if segmented else {}
+        self._old_sentences = _sentences(self._old) if self._old and segmented else {}
         self._trados = _trados_segments(unit)
         if not (source := source or segmented):
             return
@@ -208,10 +213,10 @@ class TransUnit(Filling):
         return frame.window.spliced(frame.content_start, frame.content_end, splices)
 
 
-def _sentences(text: Element | None) -> dict[tuple[str, int], Element]:
+def _sentences(text: Element) -> dict[tuple[str, int], Element]:
     """The outermost <mrk mtype="seg">, by their `mid` and how often that has come before."""
-    sentences, seen, end = {}, Counter[str](), 0
-    for mark in text.descendants() if text else ():
+    sentences, seen, end = {}, defaultdict[str, int](int), 0
+    for mark in text.descendants():
         if mark.name == "mrk" and mark.attributes.get("mtype") == "seg" and mark.start >= end:
             mid, end = mark.attributes.get("mid", ""), mark.end
             sentences[mid, seen[mid]] = mark

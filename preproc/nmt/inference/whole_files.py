@@ -5,13 +5,13 @@ from functools import cache, partial
 
 from preproc import messages
 from preproc.dataset.mixture import listed
-from preproc.errors import PreprocError
 from preproc.files.paths import StrPath
 from preproc.files.writing.output import open_output
 from preproc.filling.choice import TranslationInput
 from preproc.filling.interface import FillJob, Original, OtherLanguages, Tally, TextTranslator
 from preproc.nmt.inference.predictor import LINES_AT_A_TIME, Predictor
 from preproc.nmt.search.requests import Search
+from preproc.nmt.store.stored_model import StoredModel
 from preproc.progress import Progress
 from preproc.text.languages import closest_name, known_language
 
@@ -26,7 +26,7 @@ def fill_file(
 ) -> Tally:
     """Write the file with its translations to `output`. `steering` has --from, --to and --tag."""
     source_lang, target_lang, tag = steering
-    name = opened.source.name
+    name, stored = opened.source.name, predictor.folder.stored
 
     def translate(steered: Predictor, texts: list[str]) -> list[str]:
         distinct, translations = [*dict.fromkeys(texts)], {}
@@ -41,7 +41,7 @@ def fill_file(
 
     @cache
     def translator_for(source: str, target: str) -> TextTranslator:
-        languages = _languages(predictor, name, (source, target), (source_lang, target_lang))
+        languages = _languages(stored, name, (source, target), (source_lang, target_lang))
         steered = predictor.steered(*languages, tag)
         sides = steered.folder.source.name, steered.folder.target.name
         return TextTranslator(partial(translate, steered), *sides)
@@ -55,37 +55,44 @@ def fill_file(
 
 
 def _languages(
-    predictor: Predictor, name: str, declared: tuple[str, str], asked: tuple[str | None, str | None]
+    stored: StoredModel, name: str, declared: tuple[str, str], asked: tuple[str | None, str | None]
 ) -> tuple[str | None, str | None]:
     """The source and target to steer by. `asked` has --from, which beats the file, and --to."""
-    stored = predictor.folder.stored
     directions = stored.choose_directions(*asked)
-    sources = [] if asked[0] else [str(direction.source) for direction in directions]
-    targets = [direction.target for direction in directions]
-    try:
-        source = _among(declared[0], sources)
-    except PreprocError:
+    model = f"{stored.folder} translates {listed(stored.description.directions)}"
+    known = {str(direction.source) for direction in directions}
+    # Any variety of the source's language will do.
+    sources = _suiting(declared[0], known) or _suiting(known_language(declared[0]) or "", known)
+    if not (sources or asked[0]):
         raise OtherLanguages(
-            f"{name} is in {declared[0]}, but {stored.folder} translates {listed(directions)}; "
-            f"use another model, or pass --from {sources[0]} if the file is wrong"
-        ) from None
-    try:
-        target = _among(declared[1], targets)
-    except PreprocError:
+            f"{name} is in {declared[0]}, but {model}; use another model, "
+            f"or pass --from {directions[0].source} if the file is wrong"
+        )
+    if not (targets := _suiting(declared[1], {direction.target for direction in directions})):
         raise OtherLanguages(
-            f"{name} is for a translation into {declared[1]}, but {stored.folder} translates "
-            f"{listed(directions)}; use another model, or correct the file's target language"
-        ) from None
-    return source or asked[0], target or asked[1]
+            f"{name} is for a translation into {declared[1]}, but "
+            + (f"{asked[1]} is asked for" if asked[1] else model)
+            + "; use a model for that, or correct the file's target language"
+        )
+    return asked[0] or _only(sources), asked[1] or _only(targets)
 
 
-def _among(declared: str, names: list[str]) -> str | None:
-    """The model's name for a declared language. None if either calls it by no known code."""
-    if declared and (closest := closest_name(declared, names)):
-        return closest
-    if declared and known_language(declared) and names and all(map(known_language, names)):
-        raise PreprocError(declared)
-    return None
+def _suiting(declared: str, names: set[str]) -> list[str]:
+    """The model's languages that a declared one may mean. A name such as `tgt` may mean any."""
+    if closest := declared and closest_name(declared, [*names]):
+        return [closest]
+    code = known_language(declared) if declared else None
+    return [
+        name
+        for name in names
+        if not (code and known_language(name))
+        or closest_name(declared, [name])
+        or {code, known_language(name)} == {"no", "nb"}  # Norwegian is mostly Bokmål
+    ]
+
+
+def _only(names: list[str]) -> str | None:
+    return names[0] if len(names) == 1 else None
 
 
 def _summary(tally: Tally, *, retranslate: bool) -> str:
