@@ -1,4 +1,9 @@
-"""Recasing a sentence in upper or title case for the model, and giving the case back."""
+"""Recasing a sentence in upper or title case for the model, and giving the case back.
+
+| Input | The model reads | It writes | Output |
+| A DOG FROM THE USA | A dog from the USA | Ein Hund aus den USA | EIN HUND AUS DEN USA |
+| A Dog Runs | A dog runs | Ein Hund rennt | Ein Hund Rennt |
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -7,23 +12,31 @@ from typing import NamedTuple
 
 import regex
 
-from .letters import capitalize, lower, upper
-from .spellings import Speller, Segment, Spelling, Spellings
+from .letters import capitalize, upper
+from .orthography import CAPITAL_NOUNS
+from .spellings import Segment, Speller, Spellings
 
-# The languages that capitalize every noun.
-CAPITAL_NOUNS = ("de", "lb", "gsw", "nds", "bar")
-# The most letters of an acronym, and of a word that a headline leaves in lower case.
-ACRONYM, SMALL_WORD = 5, 4
-LONGEST_WORD = 40
-# A capital that is this much rarer than the small letter is not the training text's habit.
+# The words that English headlines leave in lower case. They may leave other short ones too.
+SMALL_WORDS = "a an the and but or nor as at by for from in into of off on onto over to up via with"
+# In letters. An acronym may have one more in a line that has nothing else.
+SHORT_WORD, LONGEST_WORD = 3, 40
+# Differences in cost. A spelling that is RARE beside another is not the training text's habit.
 RARE = log(20)
-# A capitalized word is also counted at the start of sentences, and in a joined dictionary as the
+# A capitalized word is also counted where it starts a sentence, and in a joined dictionary as the
 # target's noun. So within a sentence it must be this much likelier than the word in lower case.
-NAME, NOUN = log(20), log(1)
+NAME = log(4)
 
+_SMALL_WORDS = frozenset(SMALL_WORDS.split())
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:['’]\p{L}[\p{L}\p{M}]*+)?")
-_ORDINARY = regex.compile(rf" \p{{Ll}}{{{SMALL_WORD + 1}}}|[^\P{{Lo}}ªº]")
-_VOWEL = regex.compile(r"(?i)[aeiouy]|[^a-z]")
+_SENTENCE_START = regex.compile(r"(?<=(?:^|[.!?:]\s)[^\p{L}\p{N}.!?:]*)")
+_LONG_LOWER_WORD = regex.compile(r" \p{Ll}{5}")
+_CASELESS = regex.compile(r"[^\P{Lo}ªº]")
+_CAPITALS = r"\p{Lu}{2,}+(?:['’]\p{Lu}++)?+\b"
+# Emphasis in an ordinary sentence. A single word may be an acronym that spells one, as WHO does.
+_SHOUTED = regex.compile(rf"(?=\p{{Lu}}{{2}})\b(?:{_CAPITALS}(?: {_CAPITALS})++|NOT\b)")
+_NO_VOWEL = regex.compile(r"[B-DF-HJ-NP-TV-XZ]{2,}")
+
+Known = Mapping[str, Spellings]
 
 
 class Recased(NamedTuple):
@@ -31,6 +44,14 @@ class Recased(NamedTuple):
     text: str
     # Gives a translation of `text` the case that the sentence had.
     restore: Callable[[str], str] = str
+
+
+class Suspect(NamedTuple):
+    """A sentence that looks as if it needs recasing. The training text may say otherwise."""
+
+    # The words in question, and the method that recases them.
+    words: list[str]
+    recase: Callable[[str, list[str], Known], Recased]
 
 
 class Recaser:
@@ -51,94 +72,125 @@ class Recaser:
         self._speller = Speller(counts, segment, source_language)
 
     def recase(self, sentences: Sequence[str]) -> list[Recased]:
-        results = [*map(Recased, sentences)]
-        suspects = {
-            index: words
-            for index, sentence in enumerate(sentences)
-            if not _ORDINARY.search(sentence)
-            and (words := _words(sentence))
-            and (_is_upper(words) or self._is_title(words))
-        }
-        known = self._speller.look_up(word for words in suspects.values() for word in words)
-        for index, words in suspects.items():
-            recase = self._from_upper if _is_upper(words) else self._from_title
-            results[index] = recase(sentences[index], words, known)
-        return results
+        suspects = [*map(self._suspect, sentences)]
+        known = self._speller.look_up(word for one in suspects if one for word in one.words)
+        return [
+            suspect.recase(sentence, suspect.words, known) if suspect else Recased(sentence)
+            for sentence, suspect in zip(sentences, suspects, strict=True)
+        ]
 
-    def _is_title(self, words: list[str]) -> bool:
-        small = [word for word in words if word.islower() and word[0].isalpha()]
-        if len(words) < 2 or words[0] in small or words[-1] in small:
+    def _suspect(self, sentence: str) -> Suspect | None:
+        if not (_LONG_LOWER_WORD.search(sentence) or _CASELESS.search(sentence)):
+            words = _cased_words(sentence)
+            capitals = [word for word in words if word.isupper()]
+            # A few words may stay as they are, such as `km` and `iPhone`.
+            if len(capitals) > 0.7 * len(words):
+                return Suspect(capitals, self._from_upper)
+            if self._looks_like_title(words):
+                return Suspect([*filter(_is_capitalized, words)], self._from_title)
+        if (runs := _SHOUTED.findall(sentence)) and not _CASELESS.search(sentence):
+            return Suspect(_cased_words(" ".join(runs)), self._from_shouted)
+        return None
+
+    def _looks_like_title(self, words: list[str]) -> bool:
+        if len(words) < 2 or _is_small(words[0]) or _is_small(words[-1]):
             return False
+        small = [*filter(_is_small, words)]
         if self._source in CAPITAL_NOUNS:
             return not small
-        return all(len(word) <= SMALL_WORD for word in small)
+        unlisted = [word for word in small if word not in _SMALL_WORDS]
+        are_few = 2 * len(unlisted) < len(words) - len(small) - 1
+        return are_few and all(len(word) <= SHORT_WORD for word in unlisted)
 
-    def _from_upper(self, sentence: str, words: list[str], known: dict[str, Spellings]) -> Recased:
-        capitals = [word for word in words if word.isupper()]
+    def _from_upper(self, sentence: str, capitals: list[str], known: Known) -> Recased:
         if all(_may_be_acronym(known[word]) for word in capitals):
             return Recased(sentence)
-        text = self._respelled(sentence, {word: known[word] for word in capitals})
-        kept = frozenset(words).difference(capitals)
-        return Recased(text, partial(_to_upper, language=self._target, kept=kept))
+        kept = frozenset(word for word in _cased_words(sentence) if word != word.upper())
+        restore = partial(_to_upper, language=self._target, kept=kept)
+        return Recased(self._respelled(sentence, {w: known[w] for w in capitals}), restore)
 
-    def _from_title(self, sentence: str, words: list[str], known: dict[str, Spellings]) -> Recased:
-        capitalized = {word: known[word] for word in words if _is_capitalized(word)}
-        if not any(_is_common(known[word]) for word in words[1:] if word in capitalized):
+    def _from_title(self, sentence: str, capitalized: list[str], known: Known) -> Recased:
+        spellings = {word: known[word] for word in capitalized}
+        within = (word[0] for word in _WORD.finditer(sentence) if not _starts_sentence(word))
+        rarities = [_rarity(known[word]) for word in within if word in spellings]
+        evidence = [rarity for rarity in rarities if rarity > NAME]
+        # One common word beside another kind may be part of a name, as in `Kanye West`.
+        may_be_name = not sentence.endswith((".", "!", "?")) and not all(
+            word.lower.known or word.upper.known for word in spellings.values()
+        )
+        if sum(evidence) <= RARE or (may_be_name and len(evidence) < 2):
             return Recased(sentence)
-        is_headline = any(word.islower() and word[0].isalpha() for word in words)
+        is_headline = any(map(_is_small, _cased_words(sentence)))
         restore = partial(_to_title, language=self._target, is_headline=is_headline)
-        return Recased(self._respelled(sentence, capitalized), restore)
+        return Recased(self._respelled(sentence, spellings), restore)
 
-    def _respelled(self, sentence: str, spellings: dict[str, Spellings]) -> str:
-        first = _WORD.search(sentence)
-        within = NOUN if self._source in CAPITAL_NOUNS else NAME
+    def _from_shouted(self, sentence: str, capitals: list[str], known: Known) -> Recased:
+        """No word of the translation is known to stand for these, so their capitals are lost."""
 
+        def respell(run: regex.Match[str]) -> str:
+            words = run[0].split()
+            if not all(word in known and _rarity(known[word]) > RARE for word in words):
+                return run[0]
+            first = self._spelled(known[words[0]], _starts_sentence(run))
+            return " ".join([first, *(self._spelled(known[word], False) for word in words[1:])])
+
+        return Recased(_SHOUTED.sub(respell, sentence))
+
+    def _respelled(self, sentence: str, spellings: Known) -> str:
         def respell(word: regex.Match[str]) -> str:
-            if word[0] not in spellings:
-                return word[0]
-            is_first = first and word.start() == first.start()
-            return _likeliest(spellings[word[0]], -RARE if is_first else within).text
+            found = spellings.get(word[0])
+            return self._spelled(found, _starts_sentence(word)) if found else word[0]
 
         return _WORD.sub(respell, sentence)
 
+    def _spelled(self, word: Spellings, starts_sentence: bool) -> str:
+        small, capitalized, capitals, given = word
+        if given.text.isupper() and not (small.known or capitalized.known):
+            # In a few lines of training, even a common word may have no subword of its own.
+            is_short = 1 < len(given.text) <= SHORT_WORD and self._speller.has_read_much
+            if is_short or _NO_VOWEL.fullmatch(given.text):
+                return given.text
+        handicap = -RARE if starts_sentence else NAME
+        return min(
+            (small.cost, 0, small.text),
+            (capitalized.cost + handicap, 1, capitalized.text),
+            (capitals.cost + max(handicap, 0), 2, capitals.text),
+        )[-1]
 
-def _words(sentence: str) -> list[str]:
-    """The words that have a case."""
+
+def _cased_words(sentence: str) -> list[str]:
     words = _WORD.findall(sentence)
-    return [w for w in words if len(w) <= LONGEST_WORD and w.lower() != w.upper()]
+    return [word for word in words if len(word) <= LONGEST_WORD and word.lower() != word.upper()]
 
 
-def _is_upper(words: list[str]) -> bool:
-    """Whether the words are in capitals, but for a few such as `km` or `iPhone`."""
-    return sum(map(str.isupper, words)) > 0.7 * len(words)
+def _starts_sentence(word: regex.Match[str]) -> bool:
+    return bool(_SENTENCE_START.match(word.string, word.start()))
+
+
+def _is_small(word: str) -> bool:
+    """Whether the word is in lower case, as `3rd` is not."""
+    return word.islower() and word[0].isalpha()
 
 
 def _is_capitalized(word: str) -> bool:
-    """Whether the word is as title case leaves it: `Man`, `Man'S` or `3Rd`, but not `USA`."""
+    """Whether title case may have changed the word: `Man`, `Man'S` or `3Rd`, but not `USA`."""
+    if word.startswith("IJ"):
+        return word[2:].islower()
     return not word.islower() and word in (word.title(), word.capitalize())
 
 
-def _is_common(word: Spellings) -> bool:
-    """Whether the training text has the word in lower case, and hardly ever as it is given."""
-    return word.lower.known and word.as_given.cost - word.lower.cost > RARE
+def _rarity(word: Spellings) -> float:
+    """How much rarer the word is as given than in lower or upper case, if it is known in either."""
+    usual = (spelling for spelling in (word.lower, word.upper) if spelling.known)
+    return max((word.as_given.cost - spelling.cost for spelling in usual), default=0)
 
 
 def _may_be_acronym(word: Spellings) -> bool:
     text = word.as_given.text
-    if len(text) > 1 and word.as_given.known:
+    if len(text) == 1 or word.as_given.known:
         return True
-    return len(text) == 1 or (
-        len(text) <= ACRONYM and not (word.lower.known or word.capitalized.known)
-    )
-
-
-def _likeliest(word: Spellings, capital_cost: float) -> Spelling:
-    small, capitalized, given = word
-    if given.text.isupper() and not (small.known or _VOWEL.search(given.text)):
-        return given
-    options = (small.cost, small), (capitalized.cost + capital_cost, capitalized)
-    cost, best = min(options)
-    return given if given.cost + max(capital_cost, 0) < cost else best
+    is_word = word.lower.known or word.capitalized.known
+    return not is_word and (len(text) <= SHORT_WORD + 1 or bool(_NO_VOWEL.fullmatch(text)))
 
 
 def _to_upper(translation: str, language: str, kept: frozenset[str]) -> str:
@@ -146,14 +198,14 @@ def _to_upper(translation: str, language: str, kept: frozenset[str]) -> str:
 
 
 def _to_title(translation: str, language: str, is_headline: bool) -> str:
-    if translation.isupper():
-        translation = lower(translation, language)
-    words = _WORD.findall(translation)
+    """Capitalize the words in lower case. A headline leaves short ones, but for its ends."""
+    words = [*_WORD.finditer(translation)]
 
-    def title(match: regex.Match[str]) -> str:
-        word = match[0]
-        if not word.islower() or (is_headline and len(word) < SMALL_WORD and word != words[-1]):
-            return word
-        return capitalize(word, language)
+    def title(word: regex.Match[str]) -> str:
+        is_within = words[0].start() < word.start() < words[-1].start()
+        is_short = len(word[0]) <= SHORT_WORD or (language == "en" and word[0] in _SMALL_WORDS)
+        if not word[0].islower() or (is_headline and is_within and is_short):
+            return word[0]
+        return capitalize(word[0], language)
 
     return _WORD.sub(title, translation)

@@ -4,8 +4,8 @@ import unicodedata
 
 import regex
 
-# The languages that pair I with ı, and İ with i.
-DOTLESS_I = ("tr", "az", "crh", "gag")
+from .orthography import DOTLESS_I
+
 # `str.upper` turns Georgian into Mtavruli, a display style, and the micro sign into a Greek Mu.
 _HAS_CAPITAL = regex.compile(r"[^\p{Georgian}µ]+")
 _GREEK_WORD = regex.compile(r"\p{Greek}[\p{Greek}\p{M}]+")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations, product
-from math import log
+from math import inf, log
 from typing import NamedTuple
 
 import regex
@@ -13,6 +13,7 @@ from .letters import capitalize, lower, upper
 Segment = Callable[[Sequence[str]], list[list[str]]]
 
 CACHED_WORDS = 20_000
+MANY_SUBWORDS = 20_000
 # Words are segmented after this one, since a truecaser changes the first word of a line.
 CONTEXT = "x"
 # A spelling of several subwords is known if a letter of it costs at most this many average ones.
@@ -40,6 +41,7 @@ class Spellings(NamedTuple):
 
     lower: Spelling
     capitalized: Spelling
+    upper: Spelling
     as_given: Spelling
 
 
@@ -70,7 +72,12 @@ class Speller:
                 self._cache |= found
         return found
 
-    def _candidates(self, word: str) -> tuple[list[str], list[str], list[str]]:
+    @property
+    def has_read_much(self) -> bool:
+        """Whether training was long enough to give each common word a subword or two."""
+        return self._total >= MANY_SUBWORDS
+
+    def _candidates(self, word: str) -> tuple[list[str], ...]:
         """The texts to try for each field of `Spellings`."""
         language = self._language
         plain = lower(word, language)
@@ -87,9 +94,13 @@ class Speller:
                 capitalized.append(capitalize(head, language) + name)
             elif word.isupper():
                 capitalized.append(upper(head, language) + apostrophe + tail)
-        return small, capitalized, [word]
+        return small, capitalized, [upper(word, language)], [word]
 
     def _judge(self, text: str, subwords: list[str]) -> Spelling:
+        asked, written = ("".join(_LETTERS.findall(t)) for t in (text, "".join(subwords)))
+        if asked != written and asked.lower() == written.lower():
+            # A truecaser has changed it, so training did not see it as it is.
+            return Spelling(text, inf, False)
         counts = [self._counts.get(subword, 0) for subword in subwords]
         # A subword that training never saw may stand for any number of letters.
         cost = sum(log(self._total / n) if n else log(self._total) * 3 for n in counts)

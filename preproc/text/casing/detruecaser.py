@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from preproc.native import classes
-from preproc.text.casing.lowercaser import DOTLESS_I
+from preproc.portable.orthography import DOTLESS_I
 from preproc.text.lines import each_line
 from preproc.text.moses.dialects import DEFAULT_DIALECT, StepDialect
 from preproc.text.transform import KernelSpec, Transform, unnumbered

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
+from preproc.portable.orthography import DOTLESS_I
 from preproc.text.transform import KernelSpec, Transform, unnumbered
-
-# The languages that pair I with ı, and İ with i.
-DOTLESS_I = ("tr", "az", "crh", "gag")
 
 
 @dataclass(frozen=True)
