@@ -11,7 +11,7 @@ NEED_ALL_EXTRAS += multi30k-synst $(addprefix bench-,decoding limits corpora sca
 # Benchmarks. CORPUS is raw text named for its language, such as novels.de or novels.de.xz.
 PEERS ?= $(WORK)/peers
 need = $(foreach goal,$(filter $1,$(MAKECMDGOALS)),$(if $($2),,$(error try: make $(goal) $2=$3)))
-$(call need,bench bench-limits,CORPUS,train.de)
+$(call need,bench bench-limits bench-filling,CORPUS,train.de)
 $(call need,bench-corpora bench-scale,PAIRS,train.en-de.tsv)
 $(call need,bench-train,DATA,multi30k/raw)
 $(call need,bench-model,MODEL,work/multi30k/model)
@@ -32,6 +32,9 @@ bench-limits: $(VENV)/.parsers ## Growth, hard cases, the serial share and parsi
 
 bench-corpora: $(VENV)/.built $(PEERS)/.installed ## Each format's growth and peers, and Dask's traffic
 	$(BIN)/python -m tests.benchmarks.corpora $(PAIRS) --peers $(PEERS)/py/bin/python $(OPTIONS)
+
+bench-filling: $(VENV)/.built $(PEERS)/.installed ## Filling in translators' files with CORPUS, without a model
+	$(BIN)/python -m tests.benchmarks.filling $(CORPUS) --peers $(PEERS)/py/bin/python $(OPTIONS)
 
 bench-scale: $(VENV)/.built ## A recipe on 100 million pairs; takes 60 GB in TMPDIR
 	$(BIN)/python -m tests.benchmarks.scale $(PAIRS) $(OPTIONS)

@@ -169,6 +169,18 @@ def test_a_wrong_direction_or_tag_is_an_error_that_lists_the_right_ones(model, k
         preproc.Translator(model).translate(SENTENCE, **keys)
 
 
+def test_each_file_of_an_xliff_chooses_its_direction(model, run):
+    file = '<file source-language="en" target-language="{}"><trans-unit><source>{}</source>'.format
+    files = [f"{file(code, SENTENCE)}</trans-unit></file>" for code in ("de-AT", "ru", "fr")]
+    Path("a.xlf").write_text(f"<xliff>{''.join(files)}</xliff>")
+    german, russian = (
+        preproc.Translator(model).translate(SENTENCE, target_lang=code) for code in ("de", "ru")
+    )
+    for options, targets in ([], [german, russian]), (["--to", "ru"], [russian]):
+        done = run("translate", model, "a.xlf", *options)
+        assert re.findall("([^>]*)</target>", done.out) == targets and "into fr" in done.err
+
+
 def test_an_untrained_direction_is_tried_with_a_warning(model, trained, capfd):
     assert preproc.Translator(model).translate("Das Kind.", source_lang="de", target_lang="ru")
     assert f"not trained on de-ru, so expect little; it has {DIRECTIONS}" in capfd.readouterr().err

@@ -1,4 +1,5 @@
 import gzip
+import os
 
 import pytest
 
@@ -95,6 +96,20 @@ def test_other_structures_are_refused_by_name(format_of, name, content, kind):
 
 def test_a_suffix_may_be_a_language(format_of):
     assert format_of("test.ts", "Avuxeni.\n") == format_of("test.arb", "مرحبا\n") == "text"
+
+
+def test_a_slow_pipe_is_answered_until_its_format_shows():
+    with (
+        open((pipe := os.pipe())[0]) as reader,
+        open(pipe[1], "wb", buffering=0) as writer,
+        open_input(f"/dev/fd/{reader.fileno()}", None, ReadOptions()) as opened,
+    ):
+        writer.write(b"1\n")
+        blocks = opened.blocks(1000)
+        assert opened.format == "text" and next(blocks) == b"1\n"
+        writer.write(b"00:00:01,000 --> 00:00:02,000\n")
+        with pytest.raises(PreprocError, match="pass --format srt"):
+            next(blocks)
 
 
 def test_an_unknown_format_is_refused(format_of):
