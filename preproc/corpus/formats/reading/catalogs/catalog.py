@@ -55,13 +55,13 @@ class Catalog:
     def __init__(self, file: NamedPath, request: ReadRequest, findings: Findings) -> None:
         self.file, self.reader = file, EntryReader(file, request, findings)
         first = next((entry for entry, _ in self.reader.entries()), None)
-        self._header = header = _fields(first) if first and _is_header(first) else {}
+        self._header = header = header_fields(first) if first and is_header(first) else {}
         # By gettext's convention, msgids are English.
-        self.source_language = _locale(header.get("x-source-language", "")) or "en"
+        self.source_language = locale_name(header.get("x-source-language", "")) or "en"
         self.path_language, is_sure = _language_in_path(PurePath(str(file)))
         # The language that the path names, unless the header has another.
         self.filed_under = self.path_language
-        declared = _locale(header.get("language", ""))
+        declared = locale_name(header.get("language", ""))
         # The header's language and the folder's, if they contradict each other.
         self.conflict: tuple[str, ...] = ()
         if declared and self.filed_under and not _are_alike(declared, self.filed_under):
@@ -75,8 +75,8 @@ class Catalog:
         """Every text of the catalog, in the order of their rows."""
         forms = _plural_forms(self._header)
         for entry, rows in self.reader.entries():
-            if _is_header(entry):
-                header = _fields(entry)
+            if is_header(entry):
+                header = header_fields(entry)
                 if header.get("language") != self._header.get("language"):
                     problem = "a catalog in another language starts; keep each in a file of its own"
                     raise self.reader.error(rows[0], problem)
@@ -126,16 +126,16 @@ def _reason(entry: POEntry) -> str:
     return FUZZY if "fuzzy" in entry.flags or CONFLICT_MARK in entry.msgstr else ""
 
 
-def _is_header(entry: POEntry) -> bool:
+def is_header(entry: POEntry) -> bool:
     return not entry.msgid and entry.msgctxt is None and not entry.obsolete
 
 
-def _fields(header: POEntry) -> dict[str, str]:
+def header_fields(header: POEntry) -> dict[str, str]:
     fields = (line.partition(":") for line in header.msgstr.split("\n"))
     return {name.strip().lower(): value.strip() for name, _, value in fields}
 
 
-def _locale(name: str) -> str:
+def locale_name(name: str) -> str:
     """A locale as a language's name: `uz-Cyrl_UZ` for `uz_UZ.UTF-8@cyrillic`. "" if it is none."""
     name = re.sub(r"\.[\w-]+|@euro", "", name[:LONGEST_NAME])
     if "@" in name and (script := written_script(name)):
@@ -145,11 +145,11 @@ def _locale(name: str) -> str:
 
 def _language_in_path(path: PurePath) -> tuple[str, bool]:
     """The language that the path names, and whether it is the folder that gettext goes by."""
-    if path.parent.name == "LC_MESSAGES" and (language := _locale(path.parent.parent.name)):
+    if path.parent.name == "LC_MESSAGES" and (language := locale_name(path.parent.parent.name)):
         return language, True
     for name in re.sub(r"(?i)\.pot?(\.\w+)?\Z", "", path.name), path.parent.name:
         if (found := LANGUAGE_AT_END.search(name)) and known_language(found[0]):
-            return _locale(found[0]), False
+            return locale_name(found[0]), False
     return "", False
 
 

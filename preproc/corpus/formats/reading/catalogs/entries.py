@@ -3,7 +3,7 @@
 import io
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, compress, count, islice, pairwise
 from typing import Any
@@ -60,29 +60,27 @@ class _Entries(polib.POFile):
         """polib takes what it finds here for the header, which may be any entry with no msgid."""
 
 
-class EntryReader:
-    def __init__(self, file: NamedPath, request: ReadRequest, findings: Findings) -> None:
-        self.file = file
-        # How much of the file is read.
-        self.share = 0.0
-        self._unused = UNUSED if request.extra_columns else UNUSED_OR_COMMENT
-        with open_sources([file], request.reading) as (source,):
-            try:
-                self._encoding, _ = as_declared(source, request, findings, CHARSET)
-            except DamagedInput as error:
-                raise self.error(1, str(error)) from None
-        self._reading = replace(request.reading, encoding=self._encoding)
+class EntryParser:
+    def __init__(
+        self, name: str, encoding: str, max_line_bytes: int, *, keeps_comments: bool = False
+    ) -> None:
+        """`encoding` is the file's, in which its escaped bytes are read."""
+        self._name, self._encoding, self._max_line_bytes = name, encoding, max_line_bytes
+        self._unused = UNUSED if keeps_comments else UNUSED_OR_COMMENT
 
-    def entries(self) -> Iterator[tuple[polib.POEntry, list[int]]]:
-        """Each entry, with the lines of its msgid, msgid_plural and msgstr keywords."""
+    def parse(self, runs: Iterable[str]) -> Iterator[tuple[polib.POEntry, list[int]]]:
+        """Each entry, with the lines of its msgid, msgid_plural and msgstr keywords.
+
+        Each of the `runs` has some whole lines, which end in LF.
+        """
         # A run's last entry may go on, so it is held for the next run. `before` lines precede it.
         held, before = "", 0
-        for text in chain(self._runs(), [EMPTY_ENTRY]):
+        for text in chain(runs, [EMPTY_ENTRY]):
             offset = before - EMPTY_ENTRY.count("\n")
             text = self._for_polib(text, before + held.count("\n"))
             lines = (text := _Text(EMPTY_ENTRY + held + text)).splitlines()
             rows = [*compress(count(1), map(KEYWORD.match, lines))]
-            entries = self._parse(text, offset)
+            entries = self._parse_run(text, offset)
             starts = [entry.linenum or 0 for entry in entries] or [
                 len(EMPTY_ENTRY.splitlines()) + 1
             ]
@@ -93,21 +91,13 @@ class EntryReader:
                     raise self.error(offset + rows[first], f"{problem}; mend it")
                 yield entry, [offset + row for row in rows[first:last]]
             held, before = "\n".join(lines[starts[-1] - 1 :]), offset + starts[-1] - 1
-            if len(held) > LINES_IN_UNIT * self._reading.max_line_bytes:
-                raise self.error(before + 1, too_long(self._reading.max_line_bytes))
+            if len(held) > LINES_IN_UNIT * self._max_line_bytes:
+                raise self.error(before + 1, too_long(self._max_line_bytes))
             if held.count("\n") > MOST_LINES_IN_ENTRY:
                 raise self.error(before + 1, f"an entry has over {MOST_LINES_IN_ENTRY:,} lines")
 
     def error(self, row: int, problem: str) -> PreprocError:
-        return PreprocError(f"{self.file}, line {row}: {problem}")
-
-    def _runs(self) -> Iterator[str]:
-        size = FIRST_RUN_LINES
-        for block in line_blocks(Shard("", (self.file,)), self._reading):
-            lines, self.share = io.BytesIO(block.text), block.share
-            while run := b"".join(islice(lines, size)):
-                yield run.decode()
-                size = RUN_LINES
+        return PreprocError(f"{self._name}, line {row}: {problem}")
 
     def _for_polib(self, text: str, before: int) -> str:
         """The same lines, in the spelling that polib reads as gettext does."""
@@ -131,7 +121,7 @@ class EntryReader:
         except UnicodeError:
             return match[0]
 
-    def _parse(self, text: _Text, offset: int) -> list[polib.POEntry]:
+    def _parse_run(self, text: _Text, offset: int) -> list[polib.POEntry]:
         """The run's entries, without the EMPTY_ENTRY that opens it."""
         try:
             return polib.pofile(text, encoding="utf-8", klass=_Entries)[1:]
@@ -140,3 +130,31 @@ class EntryReader:
             if text.split("\n", row - 1)[-1] == EMPTY_ENTRY:
                 raise self.error(offset + row - 1, "no msgstr; is the file cut short?") from None
             raise self.error(offset + row, "this is not PO's syntax; mend it") from None
+
+
+class EntryReader(EntryParser):
+    def __init__(self, file: NamedPath, request: ReadRequest, findings: Findings) -> None:
+        self.file = file
+        # How much of the file is read.
+        self.share = 0.0
+        with open_sources([file], request.reading) as (source,):
+            try:
+                encoding, _ = as_declared(source, request, findings, CHARSET)
+            except DamagedInput as error:
+                raise PreprocError(f"{file}, line 1: {error}") from None
+        self._reading = replace(request.reading, encoding=encoding)
+        keeps_comments = bool(request.extra_columns)
+        super().__init__(
+            str(file), encoding, request.reading.max_line_bytes, keeps_comments=keeps_comments
+        )
+
+    def entries(self) -> Iterator[tuple[polib.POEntry, list[int]]]:
+        return self.parse(self._runs())
+
+    def _runs(self) -> Iterator[str]:
+        size = FIRST_RUN_LINES
+        for block in line_blocks(Shard("", (self.file,)), self._reading):
+            lines, self.share = io.BytesIO(block.text), block.share
+            while run := b"".join(islice(lines, size)):
+                yield run.decode()
+                size = RUN_LINES
