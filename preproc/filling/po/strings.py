@@ -1,0 +1,134 @@
+"""Translating a program's strings, whose line breaks, columns and code must stay in place."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from preproc.filling.interface import Translate
+from preproc.filling.po.accelerators import Accelerators, with_accelerator
+from preproc.filling.wrapping import share_out, unwrapped, without_code
+from preproc.portable.placeholders import find_placeholders
+
+# What lays a string out: its outer spaces, its control characters, and the gaps between columns.
+GAP = re.compile(r"(\A[\s\0-\x1f]++|[\s\0-\x1f]{2,}+|[\0-\x1f\x85\u2028\u2029]|\s\Z)")
+ONE_LINE_BREAK = re.compile(r" ?\r?\n[ \t]*+")
+STOPS = (*".!?:;。！？：",)
+SENTENCE_END = re.compile(r"[.!?](?!\S)")
+# The start of a line that continues no sentence: a bullet, a number, an option or `name:`.
+ITEM = re.compile(r"[-*•+]|\w{1,2}[.)] |[^\s:]++:(?!\S)")
+OPTION = re.compile(r"--?[A-Za-z]")
+# A line of this length was wrapped, whatever the next one starts with.
+FULL_LINE = 55
+# How far a line's end moves to reach a clause's end, as a share of the line.
+PULL = 0.08
+
+# Code that a model would spell anew: an option, a variable, an entity, an escape or a name with
+# underscores. A string's own <x1/> must not be taken for one that stands for such code.
+CODE = (
+    r"(?<![^\s\[(|,'\"`‘“])--?[A-Za-z][\w-]*+(?:=[A-Z][A-Z\d_]*+\b)?|\$[A-Za-z_]\w*+(?!\$)|&#?\w++;"
+    r"|\\[a-z]\b|\\n|(?<![^\s\[('\"`‘“])[A-Za-z0-9]*+_\w++(?!\S*[@/])|<x\d++/>"
+)
+HIDDEN = re.compile(r"<x(\d++)/>")
+WIDTH = r"(?:\d++|\*(?:\d++\$)?)?"
+PRINTF = (
+    rf"%(?:\d++\$|\([^()]*+\))?[-+ #0'I]*+{WIDTH}(?:\.{WIDTH})?"
+    r"(?:<PRI\w++>|(?:hh?|ll?|[Lqjzt])?[A-Za-z@%])?"
+)
+BRACES = r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*+\})*+\}|[{}]"
+# All that the program's formatting acts on, by the flag that gettext's tools give the entry.
+DIRECTIVES = {
+    f"{language}-format": pattern
+    for pattern, languages in [
+        (PRINTF, "c objc python php perl ruby javascript awk lua tcl go java-printf"),
+        (BRACES, "python-brace csharp c++ rust"),
+    ]
+    for language in languages.split()
+}
+
+
+class ProgramString:
+    """A msgid, as passages for the model. A passage is a line, a column, or wrapped lines."""
+
+    def __init__(self, text: str, flags: Sequence[str], accelerators: Accelerators) -> None:
+        self._source = text
+        patterns = [DIRECTIVES[flag] for flag in flags if flag in DIRECTIVES]
+        self._directive = re.compile("|".join(patterns) or "(?!)")
+        text, self._accelerator = accelerators.removed(text)
+        self._has_sentences = bool(SENTENCE_END.search(text))
+        self._hidden: list[str] = []
+        # Texts at the even indices, and gaps between them.
+        self._parts = GAP.split(self._with_code_hidden(text))
+        self._passages = [*self._find_passages()]
+
+    def passages(self) -> list[str]:
+        return [unwrapped([self._parts[at] for at in passage]) for passage in self._passages]
+
+    def translated(self, translations: Iterator[str]) -> str:
+        """The string with the next translations, or "" if those would break its formatting."""
+        parts = [*self._parts]
+        for passage in self._passages:
+            if translation := next(translations):
+                lines = share_out(translation, [len(parts[at]) for at in passage], PULL)
+                for at, line in zip(passage, lines, strict=False):
+                    parts[at] = line
+                for at in passage[len(lines) :]:
+                    parts[at - 1] = parts[at] = ""
+        text = with_accelerator("".join(parts), self._accelerator)
+        text = self._shown(text)
+        return text if self._directives(text) == self._directives(self._source) else ""
+
+    def _with_code_hidden(self, text: str) -> str:
+        """Put a tag in the place of code, and of each directive that is no usual placeholder."""
+        usual = {match.span() for match in find_placeholders(text)}
+        inside = {at for start, end in usual for at in range(start + 1, end)}
+
+        def hidden(match: re.Match[str]) -> str:
+            if match.span() in usual or match.start() in inside:
+                return match[0]
+            self._hidden.append(match[0])
+            return f"<x{len(self._hidden)}/>"
+
+        return re.sub(f"{self._directive.pattern}|{CODE}", hidden, text)
+
+    def _find_passages(self) -> Iterator[range]:
+        """The indices of each passage's parts."""
+        start = 0
+        for at in range(0, len(self._parts), 2):
+            if not self._is_wrapped(at):
+                if self._has_words(self._parts[start]):
+                    yield range(start, at + 1, 2)
+                start = at + 2
+
+    def _is_wrapped(self, at: int) -> bool:
+        """Whether the sentence in this part goes on in the next line."""
+        line, gap, after, next_gap, *_ = *self._parts[at : at + 4], "", "", ""
+        if not (line and after and ONE_LINE_BREAK.fullmatch(gap)) or line.endswith(STOPS):
+            return False
+        is_column = next_gap and "\n" not in next_gap and not after.endswith(STOPS)
+        is_indented = gap.endswith((" ", "\t")) and not self._has_words(after)
+        if is_column or is_indented or ITEM.match(self._shown(after)):
+            return False
+        is_prose = line.count(" ") > 1 or line.endswith(",") or self._has_sentences
+        is_continued = len(line) >= FULL_LINE or (is_prose and after.lstrip("(")[:1].islower())
+        return is_continued and self._has_words(line)
+
+    def _has_words(self, part: str) -> bool:
+        """False for `%s: %d`, and for `-p, --password PASSWORD` too."""
+        is_letter = str.islower if OPTION.match(self._shown(part)) else str.isalpha
+        return any(map(is_letter, without_code(part)))
+
+    def _shown(self, part: str) -> str:
+        return HIDDEN.sub(lambda tag: self._hidden[int(tag[1]) - 1], part)
+
+    def _directives(self, text: str) -> tuple[list[str], list[str]]:
+        """All of the text's directives, and in their order those that have no name or number."""
+        found = self._directive.findall(text)
+        return sorted(found), [it for it in found if re.match(r"%(?![%(]|\d+\$)|\{[}:!]", it)]
+
+
+def translate_strings(
+    strings: Sequence[tuple[str, Sequence[str]]], translate: Translate, accelerators: Accelerators
+) -> list[str]:
+    """Translate each text, given with its entry's flags. One that cannot be translated gives ""."""
+    parsed = [ProgramString(text, flags, accelerators) for text, flags in strings]
+    translations = iter(translate([passage for it in parsed for passage in it.passages()]))
+    return [string.translated(translations) for string in parsed]
