@@ -8,12 +8,12 @@ from polib import POEntry
 from preproc import messages
 from preproc.corpus.formats.reading.catalogs.catalog import CREDITS, KEY, is_header
 from preproc.errors import PreprocError
+from preproc.filling.accelerators import Accelerators
 from preproc.filling.interface import FillJob
 from preproc.filling.line_files import encoded
-from preproc.filling.po.accelerators import Accelerators
 from preproc.filling.po.header import Header
-from preproc.filling.po.strings import translate_strings
 from preproc.filling.po.written import WrittenEntry, written_entries
+from preproc.filling.strings import translate_strings
 
 ENTRIES_AT_A_TIME = 2000
 # With fewer keys than this, a catalog is not taken for one of keys.

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from preproc.filling.accelerators import Accelerators, with_accelerator
 from preproc.filling.interface import Translate
-from preproc.filling.po.accelerators import Accelerators, with_accelerator
 from preproc.filling.wrapping import share_out, unwrapped, without_code
 from preproc.portable.placeholders import find_placeholders
 
