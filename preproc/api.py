@@ -109,6 +109,31 @@ class Tokenizer(_LineFunction):
         super().__init__((TokenizerSpec(options, compose),), engine)
 
 
+class SentenceSplitter:
+    """Finds sentences: `SentenceSplitter("en")("Go. Ask Dr. Li.")` gives `["Go.", "Ask Dr. Li."]`.
+
+    Threads may share one, and it can be pickled.
+    """
+
+    @checked
+    def __init__(self, language: str = "en", *, engine: str | None = None) -> None:
+        self.__setstate__((language_code(language), engine))
+
+    def __getstate__(self) -> tuple[str, str | None]:
+        return self._language, self._engine
+
+    def __setstate__(self, state: tuple[str, str | None]) -> None:
+        from preproc.text.sentences import sentence_splitter
+
+        self._language, self._engine = state
+        with using_engine(self._engine):
+            self._split = sentence_splitter(self._language)
+
+    def __call__(self, text: str) -> list[str]:
+        """The text's sentences. A blank line ends one, and a single line break does not."""
+        return self._split(text if type(text) is str else str(fitted(text, str, "text")))
+
+
 class BPE(_LineFunction):
     """Splits tokenized text into subwords, by a codes file."""
 

@@ -39,6 +39,7 @@ SECTIONS = {
     "Step by step: convert and clean a corpus": {
         "convert": ("corpus.convert", "Convert TMX, XLIFF, CSV, JSONL, Parquet and more."),
         "repair": ("text.repair", "Mend mojibake, HTML entities, stray tags and spaces."),
+        "split-sentences": ("text.sentences", "Split paragraphs into a sentence a line."),
         "score": ("corpus.scoring", "Rate how likely each pair is a good translation."),
         "clean": ("corpus.clean", "Drop bad sentence pairs, and say why."),
     },

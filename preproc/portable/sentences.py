@@ -1,26 +1,188 @@
-"""Where sentences start and end."""
+"""Where sentences start and end. A pattern finds each stop, and the words around it decide.
 
+Every rule looks a bounded way from its stop, so the time is linear in the line.
+"""
+
+import re
 from collections.abc import Sequence
+from functools import lru_cache
 
-import sentencex
+import regex
+
+from .abbreviations import Abbreviations, WordKind
+from .stopless import THAI_OR_LAO, cut_at_spaces
+from .stops import (
+    AMBIGUOUS,
+    ENDING,
+    IN_BRACKETS,
+    KHMER_ETCETERA,
+    NO_BREAK,
+    PERIODS,
+    SPACES,
+    TIBETAN_SHAD,
+)
+
+CONTEXT = 1000  # how many characters a rule may look to either side
+LONGEST_TOKEN = 30
+# Unlisted abbreviations are shorter than this, so a small letter may start the next sentence.
+LONG_WORD = 5
+# The languages that write "3." for "third".
+ORDINAL_LANGUAGES = "bs cs da de et eu fi fo hr hu is lb lv nb nn no pl sk sl sr tr"
+
+BEFORE_BLANK_LINE = re.compile(f"(?=\n(?:(?!\n)[{SPACES}])*+\n)")
+# A sentence goes on at a comma, or at the Japanese or Korean particle that follows a quotation.
+CONTINUATION = regex.compile(
+    r"""(?x) [,;،，、；：] | :\s
+    | (?<=[」』）)”"]) (?:と(?!ころ|も|ても|にかく|き) | って | など | [のをがはに] | で(?![もは]))
+    | (?<=["”'’]\ ) (?:이?라[고며는] | 고 | 며 | 하고) \s
+    """
+)
+FIRST_WORD = re.compile(r"(?:<[^<>]{1,200}>|[\W_]){0,12}+(\w{0,30})")
+LIST_NUMBER = re.compile(r"\W*(?:\d{1,3}(?:\.\d+)*|[IVX]{1,5}|[ivx]{1,4}|[a-z])")
+# A unit after its number, as in "13 h" and "5 тыс. руб", is followed by no name.
+UNIT = re.compile(r"\d\s(?:[^\W\d]{1,4}\.?\s)?[^\W\d]+$")
+UNSPACED_PAIR = regex.compile(r"[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Khmer}\p{Myanmar}“”（）]{2}")
+# A shad also ends a clause. A sentence ends in a finite verb or a final particle.
+TIBETAN_END = re.compile(r"(?:རེད|ཡིན|ཡོད|འདུག|མེད|མིན|སོང|བྱུང|ཤོག|དགོས|རོགས|ལེགས|ཨིན|པས|མས|ནུག|འོ|(\w)་\1ོ)་?$")
+
+Span = tuple[int, int]
 
 
 class SentenceRules:
-    """Finds the sentences of one language. `prefixes` are lines of a nonbreaking-prefix file."""
+    """Finds one language's sentences. `prefixes` are the lines of a nonbreaking-prefix file."""
 
     def __init__(self, language: str, prefixes: Sequence[str] = ()) -> None:
-        self.language = language.lower().replace("_", "-").partition("-")[0]
-        self.prefixes = frozenset(f"{prefix}." for prefix in prefixes)
+        self._language = re.split("[-_@]", language.lower())[0]
+        self._has_ordinals = self._language in ORDINAL_LANGUAGES.split()
+        self._abbreviations = Abbreviations(self._language, prefixes)
+        self._is_starter = lru_cache(1 << 12)(self._abbreviations.is_starter)
+        self._kind = lru_cache(1 << 12)(self._abbreviations.kind)
 
-    def spans(self, line: str) -> list[tuple[int, int]]:
-        """The start and end of each sentence. Only whitespace lies outside them."""
-        spans: list[tuple[int, int]] = []
-        goes_on = False
-        for found in sentencex.get_sentence_boundaries(self.language, line):
-            text = found["text"]
-            if words := text.split():
-                start = found["start_index"] + len(text) - len(text.lstrip())
-                end = found["start_index"] + len(text.rstrip())
-                spans.append((spans.pop()[0] if goes_on else start, end))
-            goes_on = bool(words) and words[-1] in self.prefixes
+    def spans(self, line: str) -> list[Span]:
+        """The start and end of each sentence. Only `SPACES` lie outside them.
+
+        A blank line ends a sentence, and a single line break counts as a space.
+        """
+        if "\n" in line:
+            return self._spans_by_paragraph(line)
+        start, last = len(line) - len(line.lstrip(SPACES)), len(line.rstrip(SPACES))
+        if start >= last:
+            return []
+        spans = []
+        for ending in ENDING.finditer(line, start, last):
+            if gap := self.gap(line, start, ending):
+                spans.append((start, gap[0]))
+                start = gap[1]
+        spans.append((start, last))
+        return cut_at_spaces(line, spans) if THAI_OR_LAO.search(line) else spans
+
+    def gap(self, line: str, start: int, ending: regex.Match[str]) -> Span | None:
+        """The spaces after the sentence from `start`, if it ends at this match of `ENDING`."""
+        at, last = ending.start(), ending.endpos
+        if at <= start or ending.end() == last:
+            return None
+        end, following = _after_closing_quote(line, *ending.span("gap"))
+        if following >= last or CONTINUATION.match(line, following) or IN_BRACKETS.match(line, at):
+            return None
+        stops, closers = line[at : ending.start("closers")], line[ending.start("closers") : end]
+        if stops == TIBETAN_SHAD:
+            is_end = bool(TIBETAN_END.search(line, max(start, at - 8), at))
+        elif stops.strip(AMBIGUOUS + " ;:") or stops == "::":
+            is_end = stops != KHMER_ETCETERA
+        elif end == following and line[end - 1] not in NO_BREAK:
+            is_end = len(stops.strip("…")) > 0 and ".." not in stops
+            is_end = is_end and bool(UNSPACED_PAIR.match(line[at - 1] + line[following]))
+        elif len(stops) == 1 and stops in PERIODS:
+            is_end = self._period_ends(line, start, at, closers, following)
+        elif stops[0] in PERIODS + "…" and stops[-1] not in "!?":  # an ellipsis
+            word = _first_word(line, following)
+            is_end = word[:1].isupper() and word != "I"
+        elif is_lowercase(word := _first_word(line, following)):
+            # A quote or a dash leads on to the speaker: "Why?" he asked.
+            is_speech = bool(closers) or line[following] in "-–—"
+            is_end = is_lowercase(line[start]) and not is_speech
+        else:
+            is_end = bool(word)
+        return (end, following) if is_end else None
+
+    def sure_kind(self, token: str) -> WordKind | None:
+        """The kind of a token before a period, if that is the same in any case and place."""
+        token = ["", *token.split()][-1]
+        if not token or LIST_NUMBER.fullmatch(token):
+            return None
+        kind = self._abbreviations.kind(token, True)  # which knows more abbreviations
+        is_sure = kind is WordKind.ORDINARY or kind is self._abbreviations.kind(token)
+        return kind if is_sure else None
+
+    def _period_ends(self, line: str, start: int, at: int, closers: str, following: int) -> bool:
+        """Whether the sentence from `start` ends with the period at `at`."""
+        before = line[max(start, at - 2 * LONGEST_TOKEN) : at]
+        previous, token = ["", "", *before.split()][-2:]
+        word = _first_word(line, following)
+        if not word or (previous[-1:] in ("", ":") and LIST_NUMBER.fullmatch(token)):
+            return False
+        is_small = is_lowercase(word)
+        is_uncased = is_lowercase(line[start]) if is_small else before.isupper()
+        kind = self._kind(token, is_uncased)
+        if is_small and not is_uncased:
+            is_long = len(token) >= LONG_WORD and token.isalpha() and not previous[-1:].isdigit()
+            # From Armenian on in Unicode: it has periods for semicolons.
+            is_bare = line[at + 1 : following + 1] == f" {word[0]}" and word < "Ա"
+            return kind is WordKind.ORDINARY and is_long and is_bare
+        if kind is WordKind.ORDINARY or closers.strip(NO_BREAK + ")"):
+            return True
+        if kind is WordKind.NUMBER or kind is WordKind.SMALL_NUMBER:
+            may_be_ordinal = is_lowercase(word[0]) or kind is WordKind.SMALL_NUMBER
+            if not (self._has_ordinals and may_be_ordinal):
+                return True
+        elif kind is WordKind.TITLE or word[0].isdigit():
+            return False
+        elif kind is WordKind.DOUBTFUL:
+            return True
+        elif token.islower() and word.istitle() and UNIT.search(before):
+            return self._language != "de" or self._is_starter(word)
+        return self._starts_sentence(line, following, token)
+
+    def _starts_sentence(self, line: str, following: int, abbreviation: str) -> bool:
+        """Whether the word after an abbreviation has its capital only for starting a sentence."""
+        word = _first_word(line, following)
+        if not word[0].isupper() or line.startswith(".", following + len(word)):
+            return False
+        if self._is_starter(word.capitalize()):
+            return True
+        # After an initial or a title, even a common word is a name: "M. Le Pen".
+        may_precede_name = abbreviation.istitle() and "." not in abbreviation
+        nearby = max(0, following - CONTEXT), following + CONTEXT
+        return not may_precede_name and line.find(f" {word.lower()} ", *nearby) >= 0
+
+    def _spans_by_paragraph(self, text: str) -> list[Span]:
+        spans, offset = [], 0
+        for paragraph in BEFORE_BLANK_LINE.split(text):
+            found = self.spans(paragraph.replace("\n", " "))
+            spans += [(offset + start, offset + end) for start, end in found]
+            offset += len(paragraph)
         return spans
+
+
+def is_lowercase(word: str) -> bool:
+    """False for "iPhone", and for Georgian, whose letters Unicode counts as lower case."""
+    return word.islower() and word[0].islower() and not "ა" <= word[0] <= "ჿ"
+
+
+def _after_closing_quote(line: str, end: int, following: int) -> Span:
+    """Move a gap past a straight quote with spaces on both sides or none, if a quote is open."""
+    if line[following] != '"' or (end < following and line[following + 1 : following + 2].strip()):
+        return end, following
+    before = line[max(0, end - CONTEXT) : end]
+    if sum(map(before.count, '"“”„')) % 2 == 0:
+        return end, following
+    end = following = following + 1
+    while following < len(line) and line[following] in SPACES:
+        following += 1
+    return end, following
+
+
+def _first_word(line: str, start: int) -> str:
+    """The first word from `start` on, after any tags and punctuation."""
+    found = FIRST_WORD.match(line, start)
+    return found[1] if found else ""

@@ -48,6 +48,7 @@ from preproc.text.sentencepiece.learning.learner import learn_from_units
 from preproc.text.sentencepiece.learning.units import UnitCounter, UnitCounts
 from preproc.text.sentencepiece.options import LearningOptions
 from preproc.text.sentencepiece.schema import ModelProto, Piece
+from preproc.text.sentences import SentenceSpec
 from preproc.text.vocabulary.counts import count_words, new_counts, parse_counts
 from preproc.text.vocabulary.dictionary import Dictionary
 from tests.corpus_files import read_corpus
@@ -108,6 +109,12 @@ def moses_steps(data):
         NonPrintingSpec(),
     ):
         compare(step, text, keep=True)
+
+
+def sentences(data):
+    bits, text = parts(data, 1)
+    step = SentenceSpec(LANGUAGES[bits & 7])
+    assert step.load()(text, 0) == slow_to_load(step)(text, 0)
 
 
 def casing(data):
@@ -343,6 +350,7 @@ UNIT = (
 TARGETS = {
     tokenizer: b"\x60" + TEXT,
     moses_steps: b"\x78" + TEXT,
+    sentences: b"\0" + 'Dr. Li (a. B) left. "Go!" he said. 好。「ไทย」 Τι; 3.5\n'.encode(),
     casing: b"\2" + TEXT + b"\xffthe (3/4) The (1)\nUS (2/2)\n",
     learner: b"\1aaaa abab a</w>a " + TEXT,
     codes: b"\2" + CODES,

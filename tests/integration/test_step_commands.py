@@ -21,10 +21,20 @@ TRAINING = "so tell us\nand join us\nin the US\nit is the end\n"
         ("detokenize --no-xml-unescape", "a &amp; b .", "a &amp; b.\n"),
         ("detruecase", "end of it . ( ja", "End of it . ( Ja\n"),
         ("detruecase -a", "end of it", "End of It\n"),
+        ("split-sentences -l deu", " Am 3. Mai.  Ja\r\n \r\n\xa0", "Am 3. Mai.\nJa\n\n\xa0\n"),
+        ("split-sentences -l zh --engine reference", "好。走吧！\n", "好。\n走吧！\n"),
     ],
 )
 def test_options_reach_their_steps(cli, command, text, result):
     assert cli(*command.split(), stdin=text).stdout.decode() == result
+
+
+def test_sentences_depend_on_neither_chunks_nor_workers(cli, tmp_path):
+    paragraph = "Er kam am 3. Mai (ja. Wirklich). Sie nicht!\n"
+    (tmp_path / "a.de.gz").write_bytes(gzip.compress(paragraph.encode() * 500))
+    cli("split-sentences", "a.de.gz", "-o", "out.gz", "-j", "2", "--chunk-size", "1K")
+    sentences = gzip.decompress((tmp_path / "out.gz").read_bytes()).decode()
+    assert sentences == "Er kam am 3. Mai (ja. Wirklich).\nSie nicht!\n" * 500
 
 
 def test_a_missing_truecasing_model_is_refused(cli, tmp_path):

@@ -19,6 +19,14 @@ def test_text_to_subwords(tmp_path, engine):
     assert segment("stalked") == "s@@ t@@ alked"
 
 
+@pytest.mark.parametrize("engine", ["native", "reference"])
+def test_text_to_sentences(engine):
+    split = pickle.loads(pickle.dumps(preproc.SentenceSplitter("German", engine=engine)))
+    assert split(np.str_("Am 3. Mai. Ja.")) == ["Am 3. Mai.", "Ja."]
+    assert split("Titel\n\nEin\nSatz.\n") == ["Titel", "Ein\nSatz."]
+    assert split(" ") == []
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -35,6 +43,7 @@ def test_text_to_subwords(tmp_path, engine):
         (lambda: preproc.Tokenizer(escpe=False), "Tokenizer: .*unexpected keyword .*'escpe'"),
         (lambda: preproc.Tokenizer(protected_patterns="a"), "must be a list of strings, not 'a'"),
         (lambda: preproc.Tokenizer()(b"a"), "line must be a string, not b'a'"),
+        (lambda: preproc.SentenceSplitter()(["a"]), "text must be a string"),
         (lambda: preproc.Tokenizer().lines("ab"), "lines must be a list of strings"),
         (lambda: preproc.Tokenizer().lines(iter(["a", None])), "each of lines must be a string"),
         (lambda: preproc.learn_bpe("a", "b", "300"), "symbols must be a whole number"),

@@ -29,6 +29,7 @@ USES = {
     "probe": "{model} --source {en} --reference {de} --limit 1 --heatmaps 0 -o {out}/1/probe",
     "convert": "{en} {de} -s en -t de -o {out}/1/pairs.parquet --rejected {out}/2/rejected",
     "repair": "{en} -o {out}/1/text.gz",
+    "split-sentences": "{en} -o {out}/1/text",
     "score": "{data}/train.en {data}/train.de -o {out}/1/scores --save-model {out}/2/model",
     "clean": "{en} {de} -o {out}/1/clean --rejected {out}/2/rejected",
     "normalize": "{en} -o {out}/1/text",

@@ -1,0 +1,108 @@
+"""What a period means after a word: by Moses' prefixes, sentencex's lists and the word's shape."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+import regex
+import sentencex
+
+
+class WordKind(Enum):
+    ORDINARY = auto()
+    NUMBER = auto()
+    SMALL_NUMBER = auto()  # may be an ordinal: "3. Mai", "II. Mahmut"
+    # An abbreviation before a digit or a small letter, but seldom before a name: "No. 5".
+    DOUBTFUL = auto()
+    # Ends a sentence only if the next word shows that: "U.S. Army", but "U.S. The".
+    ABBREVIATION = auto()
+    TITLE = auto()  # never ends one
+
+
+# Titles go with their names from one language into another, so these count in all.
+TITLES = """
+Mr Mrs Ms Messrs Dr Dra Drs Prof Sra Srta Mme Mlle Capt Lt Sgt Gov Mt
+Bpk Dkt Dna Doç Gđa Gng Mevr Mnu Yrd Проф
+mr mrs dr dra prof sra srta doç gđa gosp mevr проф vs e.g i.e cf
+"""
+# Lists have these, though before a capital they mostly end a sentence.
+BEFORE_NUMBERS = "no nos art fig vol jan feb mar apr may jun jul aug sep sept oct nov dec"
+# sentencex knows which words start English sentences. German needs such a list too, because
+# a capital after "3." or "Mio." may also be a noun's.
+GERMAN_STARTERS = """
+Der Die Das Den Dem Ein Eine Er Sie Es Ich Wir Du Ihr Man Sein Seine Ihre Dies Diese Dieser Dieses
+Aber Und Doch Auch Dann Da Danach Damit Dabei So Als Wenn Was Wer Wie In Im Am An Auf Bei Mit Nach
+"""
+
+LONGEST_ABBREVIATION = 6  # in letters, of those that Moses does not list
+
+# The word at the end of a token, as in `(Dr`, `l'art` and `U.S`. It is matched from the right.
+LAST_WORD = regex.compile(r"(?rV1)[[\w.]--[\p{Han}\p{Hiragana}\p{Katakana}]]*+")
+LARGE_NUMBER = regex.compile(r"\d{3}|\d\D\d")  # or a score, a time or a date
+SHORTENED = regex.compile(
+    r"""(?xV1)
+    [\p{L}--[\p{Ll}\p{Hangul}\p{Ethiopic}]]  # an initial, which a syllable is not
+    | (?:(?:\p{L}\p{M}*){1,3}\.)+ (?:\p{L}\p{M}*){1,2}  # U.S, Ph.D
+    | (\p{Lu})\1  # a Spanish plural: EE. UU.
+    | .*[ก-ฮ.][ก-ฮ]  # Thai has no space before an abbreviation, and mostly no vowel in it
+    """
+)
+# Between consonants, `r` and `l` are vowels in Czech and Croatian.
+NO_VOWEL = regex.compile(r"(?i)(?!.+[rl].)[b-df-hj-np-tv-xz]{1,4}|[бвгджзклмнпрстфхцчшщ]{1,4}")
+
+
+class Abbreviations:
+    """One language's abbreviations. `prefixes` are the lines of a nonbreaking-prefix file."""
+
+    def __init__(self, language: str, prefixes: Sequence[str]) -> None:
+        self._language = language
+        listed = {
+            fields[0]: WordKind.DOUBTFUL if "#NUMERIC_ONLY#" in fields else WordKind.ABBREVIATION
+            for fields in map(str.split, prefixes)
+            if fields
+        }
+        self._listed = listed | dict.fromkeys(TITLES.split(), WordKind.TITLE)
+        self._listed_in_any_case = {word.lower(): kind for word, kind in self._listed.items()}
+        self._listed_in_any_case["etc"] = WordKind.ABBREVIATION
+        self._before_numbers = frozenset(BEFORE_NUMBERS.split())
+        self._starters = frozenset(GERMAN_STARTERS.split() if language == "de" else ())
+
+    def kind(self, token: str, is_uncased: bool = False) -> WordKind:
+        """The kind of the token's last word. Uncased text is all in capitals, or has none."""
+        found = None if token.isascii() and token.isalpha() else LAST_WORD.match(token)
+        word = found[0].lstrip(".") if found else token
+        lowercase = word.lower()
+        if word[-1:].isdigit():
+            return WordKind.NUMBER if LARGE_NUMBER.search(token) else WordKind.SMALL_NUMBER
+        if len(word) > 1 and not word.strip("IVX"):
+            return WordKind.SMALL_NUMBER
+        if lowercase in self._before_numbers:
+            return WordKind.DOUBTFUL
+        listed = self._listed_in_any_case.get(lowercase) if is_uncased else self._listed.get(word)
+        if listed:
+            return listed
+        if len(word) > LONGEST_ABBREVIATION and word.isalpha() and word[-1] < "ก":
+            return WordKind.ORDINARY
+        if SHORTENED.fullmatch(word):
+            return WordKind.ABBREVIATION
+        if not word or (word.isupper() and not is_uncased):
+            return WordKind.ORDINARY
+        if NO_VOWEL.fullmatch(word):
+            return WordKind.ABBREVIATION
+        if _splits(self._language, word):
+            return WordKind.ORDINARY
+        # sentencex ignores case, lists words such as "me", and lends English to other languages.
+        is_lent = self._language != "en" and not _splits("en", word)
+        may_be_word = word.isascii() and not word.istitle()
+        return WordKind.DOUBTFUL if is_lent or may_be_word else WordKind.ABBREVIATION
+
+    def is_starter(self, word: str) -> bool:
+        """Whether this capitalized word is known to start sentences, and to be no name."""
+        return word in self._starters or (self._language == "en" and _splits("en", "U.S", word))
+
+
+def _splits(language: str, word: str, following: str = "Xx") -> bool:
+    """Whether sentencex ends a sentence at a period between these words.
+
+    It is given no whole lines, as it splits none within quotes and takes quadratic time on some.
+    """
+    return len(sentencex.segment(language, f"Xx xx {word}. {following} xx")) > 1
