@@ -1,7 +1,7 @@
 """`preproc.Translator` and `preproc.Generator`: trained models in Python."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Literal, TypedDict, Unpack, overload
 
@@ -51,9 +51,22 @@ class Translator:
         trust_code: bool = False,
         checkpoint: int | None = None,
         copy: bool = True,
+        split: bool = True,
+        recase: bool = True,
+        protect: str | Sequence[str] = (),
+        glossary: StrPath | Mapping[str, str] | None = None,
     ) -> None:
         self._predictor = Predictor.open(
-            model, device, batch_tokens, trust_code=trust_code, checkpoint=checkpoint, copy=copy
+            model,
+            device,
+            batch_tokens,
+            trust_code=trust_code,
+            checkpoint=checkpoint,
+            copy=copy,
+            split=split,
+            recase=recase,
+            protect=_listed(protect),
+            glossaries=[] if glossary is None else [glossary],
         )
         self._predictor.folder.check_translates()
         # A predictor for each (source_lang, target_lang, tag) that a call has asked for.
@@ -79,7 +92,7 @@ class Translator:
         target_lang: str | None = None,
         tag: str | None = None,
     ) -> str | list[str]:
-        """Translate a sentence, or each of a list.
+        """Translate a sentence or a paragraph, or each of a list.
 
         The search has a beam of 5 (for SynST, 1), unless `top_k` asks for sampling.
         Leave out `source_lang` or `target_lang` if the model has only one such language.

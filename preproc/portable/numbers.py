@@ -84,12 +84,12 @@ def _has_lone(ours: list[Numeral], theirs: list[Numeral], is_asian: bool) -> boo
     return not all(
         number.values & (their_values | their_parts)
         or (number.parts and their_values.issuperset(number.parts))
-        or any(_is_scaled(number, other, is_asian) for other in theirs)
+        or any(is_scaled(number, other, is_asian) for other in theirs)
         for number in ours
     )
 
 
-def _is_scaled(one: Numeral, other: Numeral, is_asian: bool) -> bool:
+def is_scaled(one: Numeral, other: Numeral, is_asian: bool) -> bool:
     """Whether a word such as "million" can make up the difference, in whatever language."""
     words = one.next_word, other.next_word
     if words[0] == words[1]:
@@ -111,12 +111,12 @@ def _is_scaled(one: Numeral, other: Numeral, is_asian: bool) -> bool:
 
 def _numbers(line: str) -> list[Numeral]:
     matches = NUMBER.finditer(line if line.isascii() else line.translate(SAME_MARKS))
-    return [number for match in islice(matches, MOST_NUMBERS) for number in _read(match)]
+    return [number for match in islice(matches, MOST_NUMBERS) for number in numerals_of(match)]
 
 
-def _read(match: re.Match[str]) -> list[Numeral]:
+def numerals_of(match: re.Match[str]) -> list[Numeral]:
     """The numbers in one match of NUMBER. A date or a time has several."""
-    digits, word = _in_ascii(match["digits"][:MOST_CHARACTERS]), match["word"].lower()
+    digits, word = in_ascii(match["digits"][:MOST_CHARACTERS]), match["word"].lower()
     if digits == "00":  # as in 8:00
         return []
     values, parts = _values(digits), [*map(Decimal, re.findall(r"\d+", digits))]
@@ -132,11 +132,11 @@ def _read(match: re.Match[str]) -> list[Numeral]:
     if fraction := match["fraction"]:
         values |= {value + Decimal(unicodedata.numeric(fraction[-1])) for value in values}
     if match["units"]:
-        values.add(_with_units(match[0][:MOST_CHARACTERS]))
+        values.add(with_units(match[0][:MOST_CHARACTERS]))
     return [Numeral(values, parts if len(parts) > 1 else [], word)]
 
 
-def _in_ascii(text: str) -> str:
+def in_ascii(text: str) -> str:
     return text if text.isascii() else "".join(str(unicodedata.decimal(c, c)) for c in text)
 
 
@@ -153,10 +153,10 @@ def _values(digits: str) -> set[Decimal]:
     }
 
 
-def _with_units(text: str) -> Decimal:
+def with_units(text: str) -> Decimal:
     """The value of 3千5百万, 35 million: a unit multiplies all before it, back to a larger unit."""
     terms: list[Decimal] = []
-    for piece in re.findall(f"{DIGITS}|{UNIT}", _in_ascii(text)):
+    for piece in re.findall(f"{DIGITS}|{UNIT}", in_ascii(text)):
         if piece not in POWERS:
             terms.append(max(_values(piece), default=Decimal(0)))
             continue

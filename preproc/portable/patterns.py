@@ -12,10 +12,14 @@ TAGS = (
     r"<\S+( [a-zA-Z0-9]+\='?[^']')+ ?\/?>",
 )
 EMAIL = r"[\w\-\_\.]+\@([\w\-\_]+\.)+[a-zA-Z]{2,}"
+BASIC_URL = r"(http[s]?|ftp):\/\/[^:\/\s]+(\/\w+)*\/[\w\-\.]+"
+WEB_URL = r"((https?|ftp|rsync)://|www\.)[^ ]*"
 SACREMOSES_LISTS = {
-    ":basic:": (*TAGS, EMAIL, r"(http[s]?|ftp):\/\/[^:\/\s]+(\/\w+)*\/[\w\-\.]+"),
-    ":web:": (r"((https?|ftp|rsync)://|www\.)[^ ]*", EMAIL, r"@[a-zA-Z0-9_]+", r"#[a-zA-Z0-9_]+"),
+    ":basic:": (*TAGS, EMAIL, BASIC_URL),
+    ":web:": (WEB_URL, EMAIL, r"@[a-zA-Z0-9_]+", r"#[a-zA-Z0-9_]+"),
 }
+# These patterns run on to the next space, over any words that touch a tag or an address.
+GREEDY = *TAGS, EMAIL, BASIC_URL, WEB_URL
 BUILT_IN = SACREMOSES_LISTS | {
     ":placeholders:": (placeholders.PATTERN,),
     # The numbered tags that stand for a translation memory's formatting.

@@ -52,7 +52,7 @@ from preproc.nmt.search.requests import DEFAULT_BEAM, Search
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, or a list of them.")
 @output_option
-@shared.copy_option
+@shared.handling_options
 @shared.inference_options
 def evaluate(
     model: str,
@@ -81,6 +81,7 @@ def evaluate(
     systems = _systems([model, *others], steps)
     paths = _saved_paths(save, len(systems))
     inputs = [flags["source"], *flags["references"], *shared.files_of(model, *others)]
+    inputs += shared.handling_files(flags)
     eval_set = shared.take_eval_set(flags)
     import msgspec
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from preproc.cli.options import (
+    FILE,
     Count,
     Size,
     engine_option,
@@ -17,6 +18,7 @@ from preproc.cli.options import (
     stacked,
     trust_option,
 )
+from preproc.cli.text.patterns import read_patterns
 from preproc.engine.options import MAX_JOBS
 from preproc.errors import PreprocError
 from preproc.nmt.search.requests import MAX_HYPOTHESES, Search
@@ -70,10 +72,30 @@ checkpoint_option = click.option(
     metavar="UPDATE",
     help="Use the checkpoint of this update in place of the weights that training chose.",
 )
-copy_option = click.option(
-    "--copy/--no-copy",
-    default=True,
-    help="Copy protected text and lines without letters, or translate them.  [default: copy]",
+# What is done to a line around the model. `using_model` takes their values.
+handling_options = stacked(
+    click.option(
+        "--glossary",
+        "glossaries",
+        type=FILE,
+        multiple=True,
+        metavar="FILE",
+        help="Use these pairs of terms, from any format that `convert` reads. May be repeated.",
+    ),
+    click.option(
+        "--protect",
+        multiple=True,
+        metavar="PATTERN",
+        help="Also copy what this regular expression matches, or those of a file. May be repeated.",
+    ),
+    click.option(
+        "--copy/--no-copy",
+        default=True,
+        help="Copy placeholders, tags, URLs, emoji and numbers, or leave them to the model.  "
+        "[default: copy]",
+    ),
+    click.option("--no-split", is_flag=True, help="Do not split a line into its sentences."),
+    click.option("--no-recase", is_flag=True, help="Do not recase text in upper or title case."),
 )
 # The parameters of `steering_options`, which choose a direction and a corpus tag.
 STEERING_KEYS = "source_lang", "target_lang", "tag"
@@ -168,6 +190,11 @@ def files_of(*models: str) -> list[str]:
     return [str(path) for model in models for path in Folder(model, MODEL).files()]
 
 
+def handling_files(flags: dict[str, Any]) -> list[str]:
+    """The files that `handling_options` name, which no output may replace either."""
+    return [*flags.get("glossaries", ()), *filter(os.path.isfile, flags.get("protect", ()))]
+
+
 @contextmanager
 def usage_errors() -> Iterator[None]:
     """Report a `PreprocError` in the block as wrong usage, with exit status 2."""
@@ -183,12 +210,28 @@ def using_model(
     device: str | None,
     batch_tokens: int | None,
     max_memory: int | None,
+    *,
+    glossaries: Sequence[str] = (),
+    protect: Sequence[str] = (),
+    no_split: bool = False,
+    no_recase: bool = False,
     **loading: Any,
 ) -> Iterator["Predictor"]:
     """Load a model, and apply --max-memory. `loading` goes to `Predictor.open`."""
     from preproc.nmt.inference.predictor import Predictor
     from preproc.nmt.memory import managed_memory
 
-    predictor = Predictor.open(model, device, batch_tokens, **loading)
+    files = [*filter(os.path.isfile, protect)]
+    patterns = *(pattern for pattern in protect if pattern not in files), *read_patterns(files)
+    predictor = Predictor.open(
+        model,
+        device,
+        batch_tokens,
+        split=not no_split,
+        recase=not no_recase,
+        protect=patterns,
+        glossaries=glossaries,
+        **loading,
+    )
     with managed_memory(max_memory, predictor.model.device):
         yield predictor

@@ -89,9 +89,8 @@ def _take_options(
         search = make_search(nbest=nbest or 1, **{key: flags.pop(key) for key in SEARCH_KEYS})
     if search.top_k is None and search.seed != Search.seed:
         messages.warn("--seed has no effect without --top-k, as only sampling is random")
-    refuse_overwriting(
-        flags["output"], "-o", shared.files_of(flags["model"]), texts=[flags["source"]]
-    )
+    needed = [*shared.files_of(flags["model"]), *shared.handling_files(flags)]
+    refuse_overwriting(flags["output"], "-o", needed, texts=[flags["source"]])
     streaming = {key: flags.pop(key) for key in ("source", "output", "verbose", "timed")}
     return search, streaming | {"scored": nbest is not None}
 
@@ -112,7 +111,7 @@ def _is_filled(opened: "TranslationInput", streaming: dict[str, Any], retranslat
 
 @click.command()
 @shared.steering_options
-@shared.copy_option
+@shared.handling_options
 @click.option(
     "--format",
     type=click.Choice([PLAIN_TEXT, *FILLED_FORMATS]),

@@ -83,7 +83,7 @@ def probe(
         note(f"only the model's own translations are probed: {problem}")
         passes.clear()
     if predictor.folder.translates:
-        candidates = [best for best, *_ in predictor.search(text.sources, Search())]
+        candidates = predictor.candidates(text.sources, Search())
         translated = {
             SOURCE: reference[SOURCE],
             TARGET: [predictor.folder.target.ended(best.ids) for best in candidates],

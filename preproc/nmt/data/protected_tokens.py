@@ -1,5 +1,6 @@
 """How often a model has seen each protected match, and which of them are tags."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
@@ -9,11 +10,9 @@ import numpy as np
 from preproc.dataset.indexed import IndexedDataset
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.data_bin import CHECKED_AT_A_TIME
+from preproc.portable.patterns import find_matches, linear_pattern
+from preproc.portable.profile import LEARNED
 from preproc.text.entities import unescape
-from preproc.text.protection.copying import TERM, Matcher
-
-# From this many occurrences on, a model is taken to have learned what to do with a match.
-LEARNED = 5
 
 
 class ProtectedTokens:
@@ -26,7 +25,11 @@ class ProtectedTokens:
         self._side, self._counts_by_id = side, counts
         protected = side.preprocessing.description.protected
         self.terms = protected.terms
-        self.matcher = Matcher(protected.patterns, protected.glossaries)
+        self._searches = [linear_pattern(pattern, re.IGNORECASE) for pattern in protected.patterns]
+
+    def find(self, text: str) -> list[tuple[int, int]]:
+        """The start and end of each pattern's matches."""
+        return find_matches(self._searches, text)
 
     @classmethod
     def counted(cls, side: Codec, texts: Iterable[IndexedDataset]) -> "ProtectedTokens":
@@ -58,16 +61,11 @@ class ProtectedTokens:
         return self._counts[match] or min((self._counts[word] for word in match.split()), default=0)
 
     @cached_property
-    def learned(self) -> dict[str, int]:
-        """The frequent matches, from the most frequent on, each with its pattern's number."""
+    def learned(self) -> list[str]:
+        """The frequent matches of the patterns, from the most frequent on, and then the terms."""
         frequent = (text for text, count in self._counts.most_common() if count >= LEARNED)
-        patterns = {
-            text: match.pattern
-            for text in frequent
-            for match in self.matcher.find(text)
-            if match.text == text
-        }
-        return patterns | {term: TERM for term in self.terms if self.count(term) >= LEARNED}
+        matches = [text for text in frequent if (0, len(text)) in self.find(text)]
+        return matches + [term for term in self.terms if self.count(term) >= LEARNED]
 
 
 def tags_among(source: ProtectedTokens, target: ProtectedTokens) -> list[str]:

@@ -54,9 +54,7 @@ def check_export(exported: ExportedModel, format: ExportFormat, folder: Path) ->
     protected = ProtectedTokens(source)
     for line, ids, encoded in zip(lines, sources, again, strict=True):
         # A protected term may be split otherwise inside a word. `piece_models` bounds how often.
-        is_plain = not protected.matcher.find(line) and not any(
-            term in line for term in protected.terms
-        )
+        is_plain = not protected.find(line) and not any(term in line for term in protected.terms)
         if ids == encoded and is_plain and script["split"](line) != source.subwords(ids[:-1]):
             raise _differs(format, f"it splits {line[:60]!r} into other subwords")
 

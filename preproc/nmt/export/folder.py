@@ -23,12 +23,12 @@ from preproc.nmt.export.ct2 import CTranslate2
 from preproc.nmt.export.huggingface import HuggingFace
 from preproc.nmt.export.interface import ExportedModel, ExportFormat
 from preproc.nmt.export.pieces import piece_models
-from preproc.nmt.inference.decoder import LONGEST_INPUT
 from preproc.nmt.memory import shortage_explained
 from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.search.requests import DEFAULT_BEAM
 from preproc.nmt.store import DESCRIPTION, EXPORT_RECORD
 from preproc.nmt.store.model_folder import ModelFolder
+from preproc.portable.profile import LONGEST_INPUT
 from preproc.steps import pipeline
 
 FORMAT_VERSION = 1

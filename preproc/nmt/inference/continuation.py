@@ -9,9 +9,10 @@ from weakref import WeakKeyDictionary
 
 from preproc.errors import PreprocError
 from preproc.messages import warn
-from preproc.nmt.inference.decoder import LONGEST_INPUT, Decoder
+from preproc.nmt.inference.decoder import Decoder
 from preproc.nmt.inference.predictor import Hypothesis, Predictor
 from preproc.nmt.search.requests import MAX_LENGTH, Candidate, Request, Search, check_count
+from preproc.portable.profile import LONGEST_INPUT
 
 # How long a request waits for others to share its batch.
 GATHER_SECONDS = 0.005

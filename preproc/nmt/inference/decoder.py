@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from preproc.errors import PreprocError
-from preproc.messages import warn
 from preproc.nmt.data.batches import Integers
 from preproc.nmt.memory import Splitter
 from preproc.nmt.models.interface import Model
@@ -14,8 +13,6 @@ from preproc.nmt.search.requests import ORDINARY_LENGTH, Candidate, Request, Sea
 
 # The default number of tokens in a batch, with every beam counted.
 BATCH_TOKENS = 8192
-# The most subwords in a source. Decoding time grows with the square of this.
-LONGEST_INPUT = 250
 
 
 class Decoder:
@@ -41,7 +38,10 @@ class Decoder:
         search: Search,
         deliver: Callable[[Request, list[Candidate]], None],
     ) -> None:
-        """Call `deliver` with each request and its candidates, as soon as it finishes."""
+        """Call `deliver` with each request and its candidates, as soon as it finishes.
+
+        A long request that does not fit in memory gets no candidate, if its caller can cut it.
+        """
         search, delivered = search.with_default_beam(self._model.default_beam), set()
 
         def work(rows: Integers) -> None:
@@ -58,14 +58,13 @@ class Decoder:
 
         def leave_out(row: int) -> None:
             request = requests[row]
-            if len(request.input_ids) < ORDINARY_LENGTH:
+            if not request.can_be_cut or len(request.input_ids) < ORDINARY_LENGTH:
                 remedy = " or use a smaller beam" if search.width > 1 else ""
                 raise PreprocError(
-                    f"out of memory on line {request.line + 1} alone, which is not a long one; "
-                    f"allow more memory{remedy}"
+                    f"out of memory on {len(request.input_ids)} subwords of line "
+                    f"{request.line + 1} alone; allow more memory{remedy}"
                 )
-            warn(f"line {request.line + 1} does not fit in memory; nothing is written for it")
-            deliver(request, [Candidate([], -np.inf)] * search.nbest)
+            deliver(request, [])
 
         sizes = np.array([request.expected_length() for request in requests]) * search.width
         self._splitter.map(work, [np.arange(len(requests))], sizes, leave_out)

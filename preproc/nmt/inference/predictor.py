@@ -1,27 +1,34 @@
 """A loaded model with its preprocessing: raw text in, translations out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from functools import cached_property, partial
+from itertools import chain, count, islice
 
 from preproc.dataset.mixture import Direction
-from preproc.dataset.streams import SOURCE, SPANS, TARGET, holds_labels
+from preproc.dataset.streams import SOURCE, SPANS, TARGET
+from preproc.errors import PreprocError
 from preproc.files.paths import StrPath
-from preproc.messages import warn
-from preproc.nmt.data.codec import Codec
-from preproc.nmt.inference.copying import Copier
-from preproc.nmt.inference.decoder import BATCH_TOKENS, LONGEST_INPUT, Decoder
+from preproc.nmt.inference.decoder import BATCH_TOKENS, Decoder
+from preproc.nmt.inference.profiles import profile_of
 from preproc.nmt.memory import choose_device, shortage_explained
 from preproc.nmt.models.interface import Model
 from preproc.nmt.search.requests import Candidate, Request, Search, check_count, translation_request
 from preproc.nmt.store.model_folder import ModelFolder
+from preproc.portable.attempts import Draft
+from preproc.portable.glossary import Glossary
+from preproc.portable.patterns import expand_lists
+from preproc.portable.translation import Handling, Job, LineTranslator, Translation
 from preproc.progress import Progress
+from preproc.text.protection.patterns import check_patterns
 
 LINES_AT_A_TIME = 1000
 
 # For each line, by stream: the ids of its reference, and of the reference's annotations. SynST then
 # takes these spans in place of predicting its own.
 Gold = Sequence[Mapping[str, Sequence[int]]]
+# Gives pairs of terms for a source and a target language.
+Terms = Callable[[str, str], Sequence[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -37,27 +44,21 @@ class Hypothesis:
 
 
 class Predictor:
-    """A model, set to one direction.
-
-    With `copy`, a source's protected text is put into its translation, and a line without letters
-    is passed on untranslated.
-    """
+    """A model, set to one direction."""
 
     def __init__(
         self,
         folder: ModelFolder,
         model: Model,
         batch_tokens: int | None = None,
-        *,
-        copy: bool = True,
+        handling: Handling | None = None,
+        glossaries: Sequence[Terms] = (),
     ) -> None:
         self.folder, self.model = folder, model
         folder.target.preprocessing.device = str(model.device)
         self.batch_tokens = batch_tokens or BATCH_TOKENS
         self.decoder = Decoder(model, folder.target.never_written, self.batch_tokens)
-        # A model whose target is span labels has no place for copied text.
-        copies = copy and folder.translates and not holds_labels(folder.target.name)
-        self._copier = Copier(folder) if copies else None
+        self._handling, self._glossaries = handling or Handling(), glossaries
 
     @classmethod
     def open(
@@ -70,21 +71,31 @@ class Predictor:
         checkpoint: int | None = None,
         compose: bool = True,
         copy: bool = True,
+        split: bool = True,
+        recase: bool = True,
+        protect: Sequence[str] = (),
+        glossaries: Sequence[StrPath | Mapping[str, str]] = (),
     ) -> "Predictor":
         """Load the model in a folder, set to its first direction."""
         check_count("batch_tokens", batch_tokens)
+        check_patterns(patterns := expand_lists(protect), "protect")
         folder = ModelFolder.open(path, compose=compose, trust_code=trust_code)
         folder.target.preprocessing.check_trusted()
+        if (patterns or glossaries) and not folder.target.takes_raw_text:
+            raise PreprocError(
+                f"{folder.path} takes subwords, in which no term or pattern can be found"
+            )
         with shortage_explained():
             model = folder.load_model(choose_device(device), checkpoint)
-        return cls(folder, model, batch_tokens, copy=copy)
+        handling = Handling(split=split, recase=recase, copy=copy, protect=patterns)
+        return cls(folder, model, batch_tokens, handling, [*map(_terms_of, glossaries)])
 
     def towards(self, direction: Direction, tag: str | None) -> "Predictor":
         """A predictor with the same weights for this direction and corpus tag."""
         folder = self.folder.towards(direction, tag)
         if folder.sides == self.folder.sides:
             return self
-        return Predictor(folder, self.model, self.batch_tokens, copy=bool(self._copier))
+        return Predictor(folder, self.model, self.batch_tokens, self._handling, self._glossaries)
 
     def steered(self, source: str | None, target: str | None, tag: str | None) -> "Predictor":
         """`towards`, from --from, --to and --tag. A language may be None if there is no choice."""
@@ -95,24 +106,31 @@ class Predictor:
         self, lines: Sequence[str], search: Search, first_line: int = 0, gold: Gold = ()
     ) -> list[list[Hypothesis]]:
         """`search.nbest` translations of each line. Numbers from `first_line` on seed sampling."""
-        if (copier := self._copier) is None:
-            return self._hypotheses(self.search(lines, search, first_line, gold))
-        sources = [*map(copier.prepare, lines)]
-        searched = self.search([source.shown for source in sources], search, first_line, gold)
-        translations = self._hypotheses(searched)
-        # The translations that copying changes are segmented again, all in one call.
-        changed = [
-            (nbest, rank, text)
-            for source, candidates, nbest in zip(sources, searched, translations, strict=True)
-            for rank, candidate in enumerate(candidates)
-            if (text := copier.complete(source, candidate.ids, nbest[rank].text))
-            != nbest[rank].text
-        ]
+        if gold:
+            requests = map(_gold_request, count(first_line), self._encode(lines), gold)
+            translations = [
+                [Translation(draft.text, [draft]) for draft in drafts]
+                for drafts in self._drafts([*requests], search)
+            ]
+        else:
+            searcher = partial(self._search, search=search)
+            translations = self._translator.translate(lines, searcher, search.nbest, first_line)
+        # The translations that the model did not write as they are get segmented, in one call.
         target = self.folder.target
-        segmented = target.segment([text for *_, text in changed])
-        for (nbest, rank, text), line in zip(changed, segmented, strict=True):
-            nbest[rank] = replace(nbest[rank], text=text, subwords=target.dictionary.split(line))
-        return translations
+        changed = [result.text for result in chain(*translations) if not _is_as_written(result)]
+        segmented = iter(target.segment(changed))
+
+        def hypothesis(result: Translation) -> Hypothesis:
+            candidate = _joined(result)
+            subwords, text = target.subwords(candidate.ids), result.text
+            spans = self._spans(candidate, subwords)
+            if not _is_as_written(result):
+                subwords = target.dictionary.split(next(segmented))
+            if not result.drafts and not target.takes_raw_text:
+                (text,) = self.folder.source.tokenize([text])
+            return Hypothesis(text, candidate.score, subwords, spans)
+
+        return [[*map(hypothesis, nbest)] for nbest in translations]
 
     def translate_all(
         self, lines: Sequence[str], search: Search, *, shown: bool = True, gold: Gold = ()
@@ -127,37 +145,58 @@ class Predictor:
                 bar.update(len(translations))
         return best_of_lines
 
-    def search(
-        self, lines: Sequence[str], search: Search, first_line: int = 0, gold: Gold = ()
-    ) -> list[list[Candidate]]:
-        """`search.nbest` candidates for each line as the model writes them, with nothing copied."""
-        side = self.folder.source
-        requests_by_line = [
-            [_gold_request(line, side.tagged(ids), gold[line - first_line])]
-            if gold
-            else _translation_requests(line, ids[:-1], side)
-            for line, ids in enumerate(side.encode(lines), first_line)
-        ]
-        results = iter(self.decoder.decode([*chain(*requests_by_line)], search))
-        return [
-            _joined(list(islice(results, len(requests))), search.nbest)
-            for requests in requests_by_line
-        ]
+    def candidates(self, lines: Sequence[str], search: Search) -> list[Candidate]:
+        """The model's own ids for each line, which is only cut if it is too long."""
+        plain = Handling(split=False, recase=False, copy=False)
+        translator = LineTranslator(profile_of(self.folder), self._segment, plain)
+        translations = translator.translate(lines, partial(self._search, search=search))
+        return [_joined(best) for (best,) in translations]
 
-    def _hypotheses(self, searched: list[list[Candidate]]) -> list[list[Hypothesis]]:
+    @cached_property
+    def _translator(self) -> LineTranslator:
+        languages = self.folder.source.name, self.folder.target.name
+        pairs = [pair for terms in self._glossaries for pair in terms(*languages)]
+        handling = replace(self._handling, glossary=Glossary(pairs) if pairs else None)
+        return LineTranslator(profile_of(self.folder), self._segment, handling)
+
+    def _segment(self, texts: Sequence[str]) -> list[list[str]]:
+        source = self.folder.source
+        return [*map(source.dictionary.split, source.segment(texts))]
+
+    def _encode(self, texts: Sequence[str]) -> list[list[int]]:
+        return [*map(self.folder.source.tagged, self.folder.source.encode(texts))]
+
+    def _search(self, jobs: Sequence[Job], search: Search) -> list[list[Draft]]:
+        """Each job's whole beam, since the best hypothesis may not be sound."""
+        search, source = search.with_default_beam(self.model.default_beam), self.folder.source
+        requests = [
+            replace(translation_request(job.line, ids, source.tagged(())), can_be_cut=True)
+            for job, ids in zip(jobs, source.encode([job.text for job in jobs]), strict=True)
+        ]
+        return self._drafts(requests, replace(search, nbest=max(search.nbest, search.width)))
+
+    def _drafts(self, requests: Sequence[Request], search: Search) -> list[list[Draft]]:
+        searched = self.decoder.decode(requests, search)
         texts = iter(self.folder.target.to_text(candidate.ids for candidate in chain(*searched)))
         return [
-            [self._hypothesis(next(texts), candidate) for candidate in nbest] for nbest in searched
+            [Draft(next(texts), candidate.score, candidate) for candidate in nbest]
+            for nbest in searched
         ]
 
-    def _hypothesis(self, text: str, candidate: Candidate) -> Hypothesis:
-        subwords = self.folder.target.subwords(candidate.ids)
+    def _spans(self, candidate: Candidate, subwords: list[str]) -> list[tuple[str, list[str]]]:
         unplaced = iter(subwords)
-        spans = [
+        return [
             (self.folder.vocabularies[SPANS].tokens[label], [*islice(unplaced, size)])
             for label, size in candidate.spans
         ]
-        return Hypothesis(text, candidate.score, subwords, spans)
+
+
+def _terms_of(glossary: StrPath | Mapping[str, str]) -> Terms:
+    if isinstance(glossary, Mapping):
+        return lambda source, target: [*glossary.items()]
+    from preproc.corpus.glossaries import GlossaryFile
+
+    return GlossaryFile(glossary).pairs
 
 
 def _gold_request(line: int, source: list[int], gold: Mapping[str, Sequence[int]]) -> Request:
@@ -166,27 +205,15 @@ def _gold_request(line: int, source: list[int], gold: Mapping[str, Sequence[int]
     return Request(line, annotations | {SOURCE: source}, (), len(gold[TARGET]) - 1)
 
 
-def _translation_requests(line: int, ids: list[int], side: Codec) -> list[Request]:
-    """The requests for one line: none if it is empty, and several if it is too long."""
-    count = -(-len(ids) // LONGEST_INPUT)
-    if count > 1:
-        warn(
-            f"line {line + 1} is too long, at {len(ids)} subwords, and is translated in {count} "
-            "pieces; split it into sentences for a better result"
-        )
-    pieces = (ids[len(ids) * n // count : len(ids) * (n + 1) // count] for n in range(count))
-    return [translation_request(line, side.ended(piece), side.tagged(())) for piece in pieces]
+def _is_as_written(translation: Translation) -> bool:
+    return [draft.text for draft in translation.drafts] == [translation.text]
 
 
-def _joined(pieces: list[list[Candidate]], nbest: int) -> list[Candidate]:
-    """A line's candidates: the best of all its pieces joined, then the second best, and so on."""
-    if not pieces:
-        return [Candidate([], 0.0)] * nbest
-    return [
-        Candidate(
-            [token for piece in same_rank for token in piece.ids],
-            sum(piece.score for piece in same_rank) / len(same_rank),
-            [span for piece in same_rank for span in piece.spans],
-        )
-        for same_rank in zip(*pieces, strict=False)
-    ]
+def _joined(translation: Translation) -> Candidate:
+    """The candidates of a line's sentences, end to end."""
+    parts: list[Candidate] = [draft.details for draft in translation.drafts]
+    return Candidate(
+        [token for part in parts for token in part.ids],
+        translation.score,
+        [span for part in parts for span in part.spans],
+    )

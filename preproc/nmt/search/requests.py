@@ -91,6 +91,8 @@ class Request:
     prompt: Sequence[int]
     # The most new tokens, not counting </s>.
     max_length: int
+    # Whether the caller can cut the source, should it not fit in memory.
+    can_be_cut: bool = False
     # Another thread may set this, and the search drops the request at its next step.
     cancelled: bool = False
 

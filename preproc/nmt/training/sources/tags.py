@@ -8,9 +8,10 @@ import numpy as np
 
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.nmt.data.batches import Integers
-from preproc.nmt.data.protected_tokens import LEARNED, ProtectedTokens, tags_among
+from preproc.nmt.data.protected_tokens import ProtectedTokens, tags_among
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.nmt.training.sources.text import TrainedCorpus
+from preproc.portable.profile import LEARNED
 from preproc.text.sentencepiece.spelling import SPACE_MARK
 from preproc.text.vocabulary.dictionary import SPECIALS
 

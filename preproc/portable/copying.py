@@ -1,0 +1,217 @@
+"""One attempt at a sentence: what the model reads, and what became of each match in its output.
+
+A model that has never seen the URL in `See www.a.org` reads `See www.b.org`, with a URL that it has
+learned to copy. In its `Siehe www.b.org`, the mark of `www.a.org` then takes that place.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from .digits import Number, compare_numbers, find_numbers
+from .marks import GONE, MARK, MarkedText, closed_up, edited
+from .matching import ADDRESS, BUILT_IN_KINDS, GLOSSARY_TERM, NUMBER, PROTECTED_TERM, Match, Matcher
+from .placing import in_order, inserted, spaced
+from .words import ENDING, folded, in_spaced_word
+
+# What a model writes for a word that its dictionary lacks.
+UNKNOWN = "<unk>"
+# The remains of a garbled placeholder or tag, which crash a program as surely as a whole one.
+STRAY = r"[{}<>]|\$[A-Za-z]\w*+|(?<![\d%])(?<!\d\s)%(?!\d)[A-Za-z0-9$]*+"
+# A name is too short to be known inside a longer word.
+DISTINCTIVE = 5
+
+
+class Reading(NamedTuple):
+    """A model's output, with marks in place of the matches that it has."""
+
+    text: str
+    # The matches that the model was shown and has not written, and those with no substitute either.
+    lost: Sequence[str] = ()
+    missing: Collection[str] = ()
+    # How much else was mended: what the source lacks, what was out of order, an empty output.
+    flaws: int = 0
+    # The matches that the model has written in a way of its own, such as 1.000 for 1,000.
+    respelled: Collection[str] = ()
+
+    @property
+    def is_sound(self) -> bool:
+        return not self.lost and not self.flaws
+
+
+@dataclass(frozen=True)
+class Attempt:
+    source: MarkedText
+    matcher: Matcher
+    # What the model reads for each mark. An empty text hides the match.
+    shown: Mapping[str, str] = field(default_factory=dict)
+    # The values of the source's numbers, by mark.
+    numbers: Mapping[str, Number] = field(default_factory=dict)
+    # Whether the sentence is a branch of a plural, where `#` and `[one]` have a meaning.
+    is_branch: bool = False
+
+    @cached_property
+    def text(self) -> str:
+        """What the model reads."""
+
+        def show(mark: re.Match[str]) -> str:
+            text, match = self.shown[mark[0]], self.source.matches[mark[0]]
+            if not text:
+                return GONE
+            # A stand-in must not run into a word or into the next stand-in.
+            before, after = mark.string[: mark.start()][-1:], mark.string[mark.end() :][:1]
+            is_stand_in = text != match.text and match.kind != NUMBER
+            left, right = (
+                self.matcher.needs_spaces(text)
+                or (is_stand_in and text[0].isalnum() and bool(in_spaced_word(c) or MARK.match(c)))
+                for c in (before, after)
+            )
+            return " " * (left and before > " ") + text + " " * (right and after > " ")
+
+        return closed_up(MARK.sub(show, self.source.text)) if self.shown else self.source.text
+
+    def read(self, output: str, found: Mapping[str, tuple[int, int]]) -> Reading:
+        """Mark the matches in the model's output. `found` has the places of other renderings."""
+        text = _Output(MARK.sub(" ", output))
+        visible = [mark for mark in MARK.findall(self.source.text) if self.shown[mark]]
+        numbers = {
+            mark: number
+            for mark, number in self.numbers.items()
+            if self.shown[mark] == self.source.matches[mark].text
+        }
+        respelled = set()
+        for mark in sorted(visible, key=lambda mark: -len(self.shown[mark])):
+            if mark not in numbers and mark not in text.marks and self._take(text, mark):
+                respelled.add(mark)
+        for mark, place in found.items():
+            if mark not in text.marks and mark not in respelled and text.is_free(*place):
+                text.take(*place, mark)
+        spare = [*self._spare(text)]
+        if any(map(self._shows_number, visible)):
+            kept, others = compare_numbers(numbers, find_numbers(text.free))
+            respelled.update(kept)
+            spare += (Match(number.start, number.end, "", NUMBER) for number in others)
+        lost = [mark for mark in visible if mark not in text.marks and mark not in respelled]
+        missing = [mark for mark in lost if not self._substitute(text, mark, spare)]
+        # A number of the model's own may be right, as the 3 of 3月 is, unless it has garbled one.
+        is_garbled = any(self._shows_number(mark) for mark in lost) or any(
+            self._shows_number(mark) and mark not in self.numbers for mark in visible
+        )
+        left = (UNKNOWN,) if is_garbled else (UNKNOWN, "")
+        removed = [match for match in spare if match.text not in left]
+        removed += self._strays(text.free) if self.matcher.built_in else ()
+        edits = [*text.edits, *((match.start, match.end, GONE) for match in removed)]
+        marked = closed_up(edited(text.whole, edits)) if edits else text.whole
+        ordered = in_order(marked, self.source)
+        flaws = len(removed) + (ordered != marked) + (not marked.strip())
+        return Reading(ordered, lost, missing, flaws, respelled)
+
+    def completed(self, reading: Reading) -> str:
+        """The reading's text with every mark in its place."""
+        if not self.shown:
+            return reading.text if reading.text.strip() else self.source.text
+        absent = self.shown.keys() - {*MARK.findall(reading.text), *reading.respelled}
+        text = in_order(inserted(reading.text, absent, self.source), self.source)
+        return spaced(text, absent, self.source) if text.strip() else self.source.text
+
+    def _shows_number(self, mark: str) -> bool:
+        return mark in self.numbers or self.shown[mark].isdecimal()
+
+    def _take(self, text: "_Output", mark: str) -> bool:
+        """Mark the match's place, if any. Return whether the model's own spelling is to stay."""
+        match, shown = self.source.matches[mark], self.shown[mark]
+        if match.kind == GLOSSARY_TERM and shown == match.text:
+            shown = match.translation
+        is_term = match.kind in (GLOSSARY_TERM, PROTECTED_TERM) and not shown.isdecimal()
+        for start, end in text.places(shown):
+            goes_on = match.kind == ADDRESS and text.free.startswith("/", end)
+            if text.is_word(start, end, ENDING * is_term) and not goes_on:
+                text.take(start, end, mark)
+                return False
+            if match.kind == GLOSSARY_TERM and len(shown) >= DISTINCTIVE:  # within a compound
+                text.take(start, end, text.whole[start:end])
+                return True
+        return False
+
+    def _spare(self, text: "_Output") -> Iterator[Match]:
+        """Take what may be a substitute for a match: the source accounts for none of it."""
+        for start, end in [*text.places(UNKNOWN)] if UNKNOWN in text.free else ():
+            yield text.set_aside(Match(start, end, UNKNOWN, ""))
+        for match in self.matcher.find(text.free):
+            # A user's pattern or term may well match a word of the translation.
+            is_no_word = match.kind in BUILT_IN_KINDS or not match.text[0].isalnum()
+            if is_no_word and text.is_free(match.start, match.end):
+                yield text.set_aside(match)
+        for mark, shown in self.shown.items():
+            if shown and shown != self.source.matches[mark].text:  # a stand-in, written twice
+                for start, end in [*text.places(shown)]:
+                    if text.is_word(start, end) and text.is_free(start, end):
+                        yield text.set_aside(Match(start, end, shown, ""))
+
+    def _substitute(self, text: "_Output", mark: str, spare: list[Match]) -> bool:
+        """Put the mark in place of a spare match of its kind, or of an unknown word."""
+        kind = NUMBER if self._shows_number(mark) else self.source.matches[mark].kind
+        for match in spare:
+            if match.kind == kind or match.text == UNKNOWN:
+                spare.remove(match)
+                text.take(match.start, match.end, mark)
+                return True
+        return False
+
+    def _strays(self, text: str) -> Iterator[Match]:
+        """The signs of placeholders and tags that the source has fewer of."""
+        pattern = STRAY + r"|[#\[\]]" * self.is_branch
+        if any("%" in match.text for match in self.source.matches.values()):
+            pattern += "|%"
+        if strays := [*re.finditer(pattern, text)]:
+            allowed = Counter(self.source.text)
+            for stray in strays:
+                allowed[stray[0][0]] -= 1
+                if allowed[stray[0][0]] < 0:
+                    yield Match(*stray.span(), stray[0], "")
+
+
+class _Output:
+    """A model's output, of which more and more is accounted for."""
+
+    def __init__(self, text: str) -> None:
+        self.whole = text
+        # The text with a NUL over each character that is accounted for, so that offsets stay.
+        self.free = text
+        self.edits: list[tuple[int, int, str]] = []
+        self.marks: set[str] = set()
+
+    def take(self, start: int, end: int, mark: str) -> None:
+        self.set_aside(Match(start, end, "", ""))
+        self.edits.append((start, end, mark))
+        self.marks.add(mark)
+
+    def set_aside(self, match: Match) -> Match:
+        self.free = self.free[: match.start].ljust(match.end, "\0") + self.free[match.end :]
+        return match
+
+    def is_free(self, start: int, end: int) -> bool:
+        if start == end:  # between two characters, of which one must be free
+            return self.free[start - 1 : end + 1] != "\0\0"
+        return "\0" not in self.free[start:end]
+
+    def places(self, literal: str) -> Iterator[tuple[int, int]]:
+        """The literal's places, and then those where steps have changed its case or its spaces."""
+        yield from (place.span() for place in re.finditer(re.escape(literal), self.free))
+        signs = [re.escape(sign) for sign in re.findall(r"\w+|\S", folded(literal))]
+        yield from (place.span() for place in re.finditer(" ?".join(signs), folded(self.free)))
+
+    def is_word(self, start: int, end: int, ending: int = 0) -> bool:
+        """Whether the place is not part of a longer word, but for an ending of so many letters."""
+        text = self.free
+        if text[start:end].isdecimal():
+            around = text[max(0, start - 2) : start], text[end : end + 2]
+            return not (re.search(r"\d[.,]?$", around[0]) or re.match(r"[.,]?\d", around[1]))
+        if in_spaced_word(text[start]) and in_spaced_word(text[start - 1 : start]):
+            return False
+        rest = re.match(r"[^\W\d_]*", text[end:]) if in_spaced_word(text[end - 1]) else None
+        goes_on = rest and in_spaced_word(text[end : end + 1])
+        return not goes_on or bool(rest and 0 < len(rest[0]) <= ending and not rest[0].isupper())

@@ -1,0 +1,45 @@
+"""How well a model knows a text, judged by how often training saw its subwords."""
+
+from collections import Counter
+from functools import cached_property, lru_cache
+
+from .marks import MARK
+from .profile import LEARNED, Profile, Segmenter
+from .words import UNIT, folded
+
+# A model seldom copies more subwords than this without a slip.
+LONGEST_COPY = 12
+# No subword has more characters than this.
+LONGEST_SUBWORD = 100
+
+
+class Familiarity:
+    def __init__(self, profile: Profile, segment: Segmenter) -> None:
+        self._profile, self._segment = profile, segment
+        self._learned_subwords = lru_cache(maxsize=4096)(self._count_learned_subwords)
+
+    def can_copy(self, text: str) -> bool:
+        """Whether the text has a few subwords, all of which the model has learned."""
+        return 0 < self._learned_subwords(text) <= LONGEST_COPY
+
+    def knows_words(self, text: str) -> bool:
+        """Whether the text's words are common enough to be whole subwords."""
+        return 0 < self._learned_subwords(text) <= len(UNIT.findall(text))
+
+    def target_frequency(self, word: str) -> int:
+        """How often the target's dictionary has this lower-case word as one subword."""
+        return self._target_words[word]
+
+    def _count_learned_subwords(self, text: str) -> int:
+        """The number of the text's subwords, or 0 if one of them is not learned."""
+        if MARK.search(text) or len(text) > LONGEST_COPY * LONGEST_SUBWORD:
+            return 0
+        (subwords,), counts = self._segment([text]), self._profile.counts
+        return len(subwords) * all(counts.get(subword, 0) >= LEARNED for subword in subwords)
+
+    @cached_property
+    def _target_words(self) -> Counter[str]:
+        words = Counter[str]()
+        for subword, count in self._profile.target_counts.items():
+            words[folded(subword.removeprefix("▁"))] += count
+        return words

@@ -1,0 +1,189 @@
+"""Putting marks into a translation that lacks them, and the spaces around marks."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from itertools import accumulate, pairwise
+
+from .marks import MARK, MARKS, MarkedText, edited
+from .matching import (
+    ADDRESS,
+    CLOSING,
+    DECORATION,
+    GLOSSARY_TERM,
+    MARKUP,
+    NUMBER,
+    OPENING,
+    PROTECTED_TERM,
+    TAG,
+)
+from .words import UNIT, compiled, has_unspaced, in_spaced_word
+
+# A printf or Python placeholder that is filled by its position among the others.
+is_unnumbered = re.compile(r"%[-+#'0-9.*]*+[A-Za-z@]|\{(?:[:!][^{}]*+)?\}").search
+# What it costs a place, as a share of the sentence, to have other punctuation than the source's.
+OTHER_PUNCTUATION = 0.25
+is_bracket = compiled(r"[\p{Quotation_Mark}\p{Ps}\p{Pe}]").match
+clings_left = compiled(r"[\p{Terminal_Punctuation}\p{Pe}%…]").match
+clings_right = compiled(r"[\p{Ps}¿¡]").match
+# What may follow an address without becoming part of it.
+ends_address = re.compile(
+    rf"""[.,;:!?']*+(?:$|[\s)\]"”“»’\u3000-\u303f\uff01-\uff20{MARKS}])"""
+).match
+
+
+def partners(marks: Sequence[str], source: MarkedText) -> dict[str, str]:
+    """The closing tag's mark for each opening tag's, where they are properly nested."""
+
+    def name(mark: str) -> str | None:
+        tag = TAG.match(source.matches[mark].text)
+        return tag and tag["name"]
+
+    pairs, unclosed = {}, []
+    for mark in marks:
+        if (kind := source.matches[mark].kind) == OPENING:
+            unclosed.append(mark)
+        elif kind == CLOSING and unclosed and name(unclosed[-1]) == name(mark):
+            pairs[unclosed.pop()] = mark
+    return pairs
+
+
+def in_order(text: str, source: MarkedText) -> str:
+    """The text with the source's order of tags and unnumbered placeholders, where that matters.
+
+    Pairs of tags may move, if they stay pairs and the source has no half of one.
+    """
+    before, after = MARK.findall(source.text), MARK.findall(text)
+    if before == after:
+        return text
+    matches = source.matches
+    tags = {mark for mark in before if matches[mark].kind in (OPENING, CLOSING)}
+    unnumbered = {mark for mark in before if is_unnumbered(matches[mark].text)}
+    pairs = partners(before, source)
+    may_move = 2 * len(pairs) == len(tags) and pairs == partners(after, source)
+    groups = [unnumbered | tags] if unnumbered & tags else [unnumbered, set() if may_move else tags]
+    swaps = {
+        ord(written): wanted
+        for group in groups
+        for written, wanted in zip(
+            filter(group.__contains__, after),
+            filter(group.intersection(after).__contains__, before),
+            strict=True,
+        )
+    }
+    return text.translate(swaps)
+
+
+def inserted(text: str, missing: Collection[str], source: MarkedText) -> str:
+    """The text with the missing marks. One at 30% of the source goes to the gap nearest to 30%.
+
+    Cross attention, whose best layer differs from model to model, placed markup worse.
+    """
+    units = [*UNIT.finditer(text)]
+    written = [unit[0] for unit in units]
+    words, gaps_in_source = list[str](), {}
+    for word in UNIT.findall(source.text):
+        if word in missing:
+            gaps_in_source[word] = len(words)
+        else:
+            words.append(word)
+    ours, theirs = _gaps(words), _gaps(written)
+    edits, chosen, last = [], 0, len(words)
+    for mark, gap in gaps_in_source.items():
+        # Words between two marks, as between two tags, stay between them.
+        open_gaps = range(min(chosen + (gap > last), len(written)), len(written) + 1)
+        share, *sides = ours[gap]
+        costs = (
+            abs(theirs[at][0] - share)
+            + OTHER_PUNCTUATION * sum(map(str.__ne__, sides, theirs[at][1:]))
+            for at in open_gaps
+        )
+        chosen = 0 if not gap else len(written) if gap == len(words) else -1
+        chosen, last = min(zip(costs, open_gaps, strict=True))[1] if chosen < 0 else chosen, gap
+        offset = units[chosen - 1].end() if chosen else 0
+        edits.append((offset, offset, mark))
+    return edited(text, edits)
+
+
+def _gaps(units: list[str]) -> list[tuple[float, str, str]]:
+    """For each gap between units: its share of the way, and what is on its two sides."""
+    sizes = [*accumulate((len(unit) + 1 for unit in units), initial=0)]
+    sides = ["", *(_side(unit) for unit in units), ""]
+    return [
+        (size / (sizes[-1] or 1), *around)
+        for size, around in zip(sizes, pairwise(sides), strict=True)
+    ]
+
+
+def _side(unit: str) -> str:
+    """A word, a particular mark, or punctuation, which differs between languages."""
+    if MARK.match(unit):
+        return unit
+    return "word" if unit[0].isalnum() else "bracket" if is_bracket(unit) else "punctuation"
+
+
+def spaced(text: str, loose: Collection[str], source: MarkedText) -> str:
+    """The text with the source's spaces around markup and the `loose` marks, which were inserted.
+
+    The model has spaced the other marks, which only must not run into their neighbours.
+    """
+    matches = source.matches
+    around = {
+        mark[0]: (source.text[: mark.start()][-1:], source.text[mark.end() :][:1])
+        for mark in MARK.finditer(source.text)
+    }
+    kinds = {mark: match.kind for mark, match in matches.items()}
+    if respaced := "".join(mark for mark in matches if mark in loose or kinds[mark] in MARKUP):
+        text = re.sub(
+            rf"\s*+(?:[{respaced}]\s*+)++", lambda run: _respaced(run, around, kinds), text
+        )
+
+    def kept_apart(mark: re.Match[str]) -> str:
+        before, after = text[mark.start() - 1 : mark.start()], text[mark.end() : mark.end() + 1]
+        if (kind := kinds[mark[0]]) in (*DECORATION, NUMBER, GLOSSARY_TERM, PROTECTED_TERM):
+            return mark[0]
+        left, right = (
+            bool(in_spaced_word(ours)) and not (in_spaced_word(theirs) and kind != ADDRESS)
+            for ours, theirs in zip((before, after), around[mark[0]], strict=True)
+        )
+        left |= before in ("$", "%", "{") and before != around[mark[0]][0]
+        if kind == ADDRESS:
+            right = (
+                not ends_address(text, mark.end()) or kinds.get(after, OPENING) not in DECORATION
+            )
+        return " " * left + mark[0] + " " * right
+
+    return MARK.sub(kept_apart, text)
+
+
+def _respaced(
+    run: re.Match[str], around: Mapping[str, tuple[str, str]], kinds: Mapping[str, str]
+) -> str:
+    """A run of marks and spaces, with a space wherever the source or the words need one."""
+    marks, had_space = MARK.findall(run[0]), any(map(str.isspace, run[0]))
+    before, after = run.string[run.start() - 1 : run.start()], run.string[run.end() :][:1]
+
+    def is_word(character: str) -> bool:
+        return bool(in_spaced_word(character)) or kinds.get(character, OPENING) not in DECORATION
+
+    spaces = []
+    for left, right in pairwise([before, *marks, after]):
+        in_source = (left in marks and around[left][1].isspace()) or (
+            right in marks and around[right][0].isspace()
+        )
+        touch_in_source = left in marks and around[left][1] == right
+        parts_elements = had_space and (kinds.get(left), kinds.get(right)) == (CLOSING, OPENING)
+        parts_words = parts_elements or (is_word(left) and is_word(right))
+        spaces.append(in_source or (parts_words and not touch_in_source))
+    if clings_left(after) and not (had_space and around[marks[-1]][1].isspace()):
+        spaces[-1] = False
+    if clings_right(before):
+        spaces[0] = False
+    # Chinese has no space around a bold word, though English has.
+    is_markup = all(kinds[mark] in MARKUP for mark in marks)
+    if is_markup and not had_space and before and after and has_unspaced(before + after):
+        spaces = [False] * len(spaces)
+    elif had_space and not any(spaces) and not clings_left(after) and not clings_right(before):
+        opening = (at for at, mark in enumerate(marks) if kinds[mark] == OPENING)
+        spaces[next(opening, len(marks))] = True
+    spaces[0], spaces[-1] = spaces[0] and bool(before), spaces[-1] and bool(after)
+    return "".join(" " * space + mark for space, mark in zip(spaces, [*marks, ""], strict=True))

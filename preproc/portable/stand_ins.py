@@ -1,0 +1,120 @@
+"""Choosing what a model reads in place of each match."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+
+from .familiarity import Familiarity
+from .marks import MARK, MarkedText
+from .matching import (
+    CLOSING,
+    DECORATION,
+    ENTITY,
+    GLOSSARY_TERM,
+    NUMBER,
+    PLACEHOLDER,
+    PROTECTED_TERM,
+    TAG,
+    Match,
+    Matcher,
+)
+from .placing import partners
+from .profile import LEARNED, Profile
+
+# Names that many corpora have, and that many languages spell alike.
+NAMES = "John", "David", "Tom", "Anna", "Mary", "Paul", "Peter", "Maria"
+# For a model that reads a digit at a time.
+NUMBERS = "23", "47", "68", "35", "59", "84", "76", "92"
+is_count = re.compile(r"(?i)^#$|^%\W*[\d$.]*l*[diuf]$|count|total|num(?:ber)?\b").search
+
+
+class StandIns:
+    """A match that the model knows stands for itself.
+
+    For another, the model reads a match of that kind that it has learned to copy, or else a name or
+    a number, or else nothing.
+    """
+
+    def __init__(self, profile: Profile, familiarity: Familiarity, matcher: Matcher) -> None:
+        self._profile, self._familiarity, self._matcher = profile, familiarity, matcher
+
+    def first(self, source: MarkedText) -> list[dict[str, str]]:
+        """One or two ways to show each mark, since `%s` may be a name or a number.
+
+        An empty text hides the match.
+        """
+        shown = {
+            mark: match.text
+            for mark, match in source.matches.items()
+            if match.kind in (NUMBER, GLOSSARY_TERM) or self._familiarity.can_copy(match.text)
+        }
+        if not (unknown := source.matches.keys() - shown.keys()):
+            return [shown]
+        named, numbered = (
+            self.instead(source, shown, unknown, names=names) for names in (True, False)
+        )
+        return [named] if named == numbered else [named, numbered]
+
+    def instead(
+        self,
+        source: MarkedText,
+        shown: Mapping[str, str],
+        replaced: Collection[str],
+        *,
+        names: bool = True,
+    ) -> dict[str, str]:
+        """`shown`, with new stand-ins for the `replaced` marks. Tags are replaced in pairs."""
+        marks, chosen = MARK.findall(source.text), {**shown, **dict.fromkeys(replaced, "")}
+        pairs = partners(marks, source)
+        taken = {*shown.values(), *re.findall(r"\w+", " ".join([source.text, *shown.values()]))}
+        for mark in marks:
+            if mark in replaced or pairs.get(mark) in replaced:
+                is_outermost = mark in (source.text[0], source.text[-1])
+                candidates = self._candidates(source.matches[mark], is_outermost, names)
+                chosen[mark] = next((text for text in candidates if text not in taken), "")
+                taken.add(chosen[mark])
+        for opening, closing in pairs.items():
+            if opening in replaced or closing in replaced:
+                tag = TAG.match(chosen[opening])
+                chosen[closing] = f"</{tag['name']}>" if tag else ""
+        return chosen
+
+    def _candidates(self, match: Match, is_outermost: bool, names: bool) -> Iterable[str]:
+        if match.kind not in (PROTECTED_TERM, CLOSING):
+            yield from self._learned.get(match.kind, ())
+        # An address or a hashtag at the start or the end is seldom part of the grammar.
+        is_word = match.kind in (PLACEHOLDER, NUMBER, GLOSSARY_TERM, PROTECTED_TERM)
+        if match.kind in (*DECORATION, ENTITY) or (is_outermost and not is_word):
+            return
+        if names and not match.text[0].isdecimal() and not is_count(match.text):
+            yield from self._names
+        # A year stands best for a year, and is the worst for a noun.
+        digits = len(match.text) if match.text.isdecimal() else 2
+        yield from sorted(self._numbers, key=lambda number: abs(len(number) - digits))
+
+    @cached_property
+    def _learned(self) -> dict[str, list[str]]:
+        """The matches that the model has learned to copy, by kind."""
+        by_kind: dict[str, list[str]] = {}
+        for match in self._matcher.find("\n".join(self._profile.learned)):
+            by_kind.setdefault(match.kind, []).append(match.text)
+        return by_kind
+
+    @cached_property
+    def _names(self) -> Sequence[str]:
+        frequency = self._familiarity.target_frequency
+        names = (name for name in NAMES if frequency(name.lower()) >= LEARNED)
+        known = filter(self._familiarity.knows_words, names)
+        return sorted(known, key=lambda name: -frequency(name.lower()))
+
+    @cached_property
+    def _numbers(self) -> Sequence[str]:
+        """The numbers that training saw most often. Up to twelve, a model writes them as words."""
+        frequent = sorted(
+            (-count, number)
+            for subword, count in self._profile.counts.items()
+            if (number := subword.removeprefix("▁")).isdecimal() and count >= LEARNED
+            if number.isascii() and len(number) <= 4 and number[0] != "0" and int(number) > 12
+        )
+        numbers = dict.fromkeys([*(number for _, number in frequent[:50]), *NUMBERS])
+        return [*filter(self._familiarity.can_copy, numbers)]

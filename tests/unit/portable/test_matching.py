@@ -1,0 +1,31 @@
+import pytest
+
+from preproc.portable.matching import Matcher
+from preproc.portable.patterns import expand_lists
+
+
+@pytest.mark.parametrize("patterns", [(), (":web:", ":basic:", ":placeholders:", ":tags:")])
+@pytest.mark.parametrize(
+    ("line", "matches"),
+    [
+        ("https://example.com是我们的网站", ["https://example.com"]),
+        ("见https://zh.wikipedia.org/wiki/猫科，谢谢", ["https://zh.wikipedia.org/wiki/猫科"]),
+        ("www.пример.рф/страница.", ["www.пример.рф/страница"]),
+        ("请联系info@example.com", ["info@example.com"]),
+        ("ติดต่อinfo@example.com", ["info@example.com"]),
+        ("josé.maría@example.com.", ["josé.maría@example.com"]),
+        ("<p>今天天气很好。</p>", ["<p>", "</p>"]),
+        ("(see http://a.org/x_(y)?z=1), or b.org/c!", ["http://a.org/x_(y)?z=1", "b.org/c"]),
+        ("“https://a.org/{id}/b”, 'www.a.org'", ["https://a.org/{id}/b", "www.a.org"]),
+        (
+            '<a href="%s" download>Go</a><br/><0>',
+            ['<a href="%s" download>', "</a>", "<br/>", "<0>"],
+        ),
+        ("a<b and c>d, <your name>, at home.the end", []),
+        ("👨‍👩‍👧👍🏽🇩🇪 1️⃣ ❤️ ♪", ["👨‍👩‍👧", "👍🏽", "🇩🇪", "1️⃣", "❤️", "♪"]),
+        ("&brand; don&#39;t caf&eacute; R&amp;D", ["&brand;", "&amp;"]),
+        ("50% of %1$s, {name} and 20°C", ["%1$s", "{name}"]),
+    ],
+)
+def test_what_must_survive_is_found_without_the_words_around_it(patterns, line, matches):
+    assert [match.text for match in Matcher(expand_lists(patterns)).find(line)] == matches
