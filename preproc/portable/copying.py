@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from .digits import Number, compare_numbers, find_numbers
+from .digits import WrittenNumber, compare_numbers, find_numbers
 from .marks import GONE, MARK, MarkedText, closed_up, edited
 from .matching import ADDRESS, BUILT_IN_KINDS, GLOSSARY_TERM, NUMBER, PROTECTED_TERM, Match, Matcher
 from .placing import in_order, inserted, spaced
@@ -20,7 +20,7 @@ from .words import ENDING, folded, in_spaced_word
 # What a model writes for a word that its dictionary lacks.
 UNKNOWN = "<unk>"
 # The remains of a garbled placeholder or tag, which crash a program as surely as a whole one.
-STRAY = r"[{}<>]|\$[A-Za-z]\w*+|(?<![\d%])(?<!\d\s)%(?!\d)[A-Za-z0-9$]*+"
+STRAY = r"[{}<>]|\$[A-Za-z][A-Za-z_]*+|(?<![\d%])(?<!\d\s)%(?!\d)[A-Za-z$]*+"
 # A name is too short to be known inside a longer word.
 DISTINCTIVE = 5
 
@@ -49,7 +49,7 @@ class Attempt:
     # What the model reads for each mark. An empty text hides the match.
     shown: Mapping[str, str] = field(default_factory=dict)
     # The values of the source's numbers, by mark.
-    numbers: Mapping[str, Number] = field(default_factory=dict)
+    numbers: Mapping[str, WrittenNumber] = field(default_factory=dict)
     # Whether the sentence is a branch of a plural, where `#` and `[one]` have a meaning.
     is_branch: bool = False
 

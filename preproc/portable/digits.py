@@ -26,7 +26,7 @@ MONTH = re.compile(r"(?:0?[1-9]|1[0-2]|[１-９]|１[０-２])[月월]")
 LETTERS = re.compile("[A-Za-z]*+")
 
 
-class Number(NamedTuple):
+class WrittenNumber(NamedTuple):
     """A number, a date, a time, a range, or a name with digits such as MP3."""
 
     start: int
@@ -40,8 +40,8 @@ class Number(NamedTuple):
     prefix: str
 
 
-def find_numbers(text: str, *, without_months: bool = False) -> list[Number]:
-    numbers: list[Number] = []
+def find_numbers(text: str, *, without_months: bool = False) -> list[WrittenNumber]:
+    numbers: list[WrittenNumber] = []
     for match in NUMBER.finditer(text.translate(SAME_MARKS)) if has_digits(text) else ():
         start, end = match.span()
         if without_months and MONTH.match(text, start):
@@ -55,7 +55,7 @@ def find_numbers(text: str, *, without_months: bool = False) -> list[Number]:
         if numbers and (start <= done or text[done:start] in (":", "/", "-", "–")):
             start, _, earlier_numerals, earlier_runs, _, prefix = numbers.pop()
             numerals, runs = [*earlier_numerals, *numerals], [*earlier_runs, *runs]
-        numbers.append(Number(start, end, numerals, runs, is_large, prefix))
+        numbers.append(WrittenNumber(start, end, numerals, runs, is_large, prefix))
     return numbers
 
 
@@ -68,8 +68,8 @@ def in_plain_digits(text: str) -> str:
 
 
 def compare_numbers(
-    ours: Mapping[str, Number], theirs: Sequence[Number]
-) -> tuple[list[str], list[Number]]:
+    ours: Mapping[str, WrittenNumber], theirs: Sequence[WrittenNumber]
+) -> tuple[list[str], list[WrittenNumber]]:
     """The keys of the source's numbers that are kept, and the translation's that keep none."""
     spare, kept = [*theirs], []
     for key, number in ours.items():
@@ -110,7 +110,7 @@ def _without_zero(run: str) -> str:
     return run.removeprefix("0") if len(run) == 2 else run
 
 
-def _is_same(ours: Number, theirs: Number) -> bool:
+def _is_same(ours: WrittenNumber, theirs: WrittenNumber) -> bool:
     if ours.prefix != theirs.prefix:
         return False
     if ours.runs == theirs.runs:

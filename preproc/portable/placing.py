@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate, pairwise
 
-from .marks import MARK, MARKS, MarkedText, edited
+from .marks import MARK, MarkedText, edited
 from .matching import (
     ADDRESS,
     CLOSING,
@@ -26,9 +26,7 @@ is_bracket = compiled(r"[\p{Quotation_Mark}\p{Ps}\p{Pe}]").match
 clings_left = compiled(r"[\p{Terminal_Punctuation}\p{Pe}%…]").match
 clings_right = compiled(r"[\p{Ps}¿¡]").match
 # What may follow an address without becoming part of it.
-ends_address = re.compile(
-    rf"""[.,;:!?']*+(?:$|[\s)\]"”“»’\u3000-\u303f\uff01-\uff20{MARKS}])"""
-).match
+ends_address = re.compile(r"""[.,;:!?']*+(?:$|[\s)\]"”“»’\u3000-\u303f\uff01-\uff20])""").match
 
 
 def partners(marks: Sequence[str], source: MarkedText) -> dict[str, str]:
@@ -137,6 +135,10 @@ def spaced(text: str, loose: Collection[str], source: MarkedText) -> str:
             rf"\s*+(?:[{respaced}]\s*+)++", lambda run: _respaced(run, around, kinds), text
         )
 
+    spelled = text.translate(
+        {ord(mark): " x"[kind not in DECORATION] for mark, kind in kinds.items()}
+    )
+
     def kept_apart(mark: re.Match[str]) -> str:
         before, after = text[mark.start() - 1 : mark.start()], text[mark.end() : mark.end() + 1]
         if (kind := kinds[mark[0]]) in (*DECORATION, NUMBER, GLOSSARY_TERM, PROTECTED_TERM):
@@ -147,9 +149,7 @@ def spaced(text: str, loose: Collection[str], source: MarkedText) -> str:
         )
         left |= before in ("$", "%", "{") and before != around[mark[0]][0]
         if kind == ADDRESS:
-            right = (
-                not ends_address(text, mark.end()) or kinds.get(after, OPENING) not in DECORATION
-            )
+            right = not ends_address(spelled, mark.end())
         return " " * left + mark[0] + " " * right
 
     return MARK.sub(kept_apart, text)

@@ -7,6 +7,7 @@ from functools import cached_property
 from .familiarity import Familiarity
 from .marks import MARK, MarkedText
 from .matching import (
+    ADDRESS,
     CLOSING,
     DECORATION,
     ENTITY,
@@ -69,8 +70,8 @@ class StandIns:
         taken = {*shown.values(), *re.findall(r"\w+", " ".join([source.text, *shown.values()]))}
         for mark in marks:
             if mark in replaced or pairs.get(mark) in replaced:
-                is_outermost = mark in (source.text[0], source.text[-1])
-                candidates = self._candidates(source.matches[mark], is_outermost, names)
+                edges = mark == source.text[0], mark == source.text[-1]
+                candidates = self._candidates(source.matches[mark], *edges, names=names)
                 chosen[mark] = next((text for text in candidates if text not in taken), "")
                 taken.add(chosen[mark])
         for opening, closing in pairs.items():
@@ -79,12 +80,16 @@ class StandIns:
                 chosen[closing] = f"</{tag['name']}>" if tag else ""
         return chosen
 
-    def _candidates(self, match: Match, is_outermost: bool, names: bool) -> Iterable[str]:
+    def _candidates(
+        self, match: Match, is_first: bool, is_last: bool, *, names: bool
+    ) -> Iterable[str]:
+        if match.kind == ADDRESS and is_first:  # hidden, it stays in front
+            return
         if match.kind not in (PROTECTED_TERM, CLOSING):
             yield from self._learned.get(match.kind, ())
         # An address or a hashtag at the start or the end is seldom part of the grammar.
         is_word = match.kind in (PLACEHOLDER, NUMBER, GLOSSARY_TERM, PROTECTED_TERM)
-        if match.kind in (*DECORATION, ENTITY) or (is_outermost and not is_word):
+        if match.kind in (*DECORATION, ENTITY) or ((is_first or is_last) and not is_word):
             return
         if names and not match.text[0].isdecimal() and not is_count(match.text):
             yield from self._names

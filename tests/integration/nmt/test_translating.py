@@ -78,7 +78,8 @@ def test_odd_and_over_long_lines_yield_one_line_each(run, trained, translator, s
     lines = [" ".join(sources), "</s> <pad> \x00 \u2028 a\rb", "日本語", sources[0]]
     Path("input").write_bytes("\r\n".join(lines).encode())
     out, err = run("translate", trained, "input", "--beam", 1)
-    assert "warning: line 1 is too long" in err
+    assert not err
+    assert out.split("\n")[0] == " ".join(translator.translate(sources, beam=1))
     assert out.split("\n")[3:] == [translator.translate(sources[0], beam=1), ""]
     assert len(translator.translate(["one\ntwo", "three"])) == 2
 

@@ -23,7 +23,7 @@ from preproc.portable.patterns import expand_lists
         ),
         ("a<b and c>d, <your name>, at home.the end", []),
         ("👨‍👩‍👧👍🏽🇩🇪 1️⃣ ❤️ ♪", ["👨‍👩‍👧", "👍🏽", "🇩🇪", "1️⃣", "❤️", "♪"]),
-        ("&brand; don&#39;t caf&eacute; R&amp;D", ["&brand;", "&amp;"]),
+        ("&brand; don&apos;t caf&eacute; R&amp;D", ["&brand;", "&amp;"]),
         ("50% of %1$s, {name} and 20°C", ["%1$s", "{name}"]),
     ],
 )
