@@ -81,7 +81,7 @@ def test_each_sentence_gets_the_steering_tags():
 
 def test_subwords_are_cut_between_words():
     facts = {"reads_raw_text": False, "longest": 5}
-    assert shown_for("a b c@@ d@@ e f g", profile=facts) == ["a b c@@ d@@ e", "f g"]
+    assert shown_for("a b c@@ d@@ e f g", profile=facts) == ["a b", "c@@ d@@ e f g"]
 
 
 parts = st.sampled_from(["a", "Bc ", " ", ". ", ", ", "中", "。", "\n", "%s ", "<b>", "😀", "12"])
