@@ -9,7 +9,7 @@ def fill(job: FillJob) -> Iterator[bytes]:
 
 import codecs
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import NamedTuple
@@ -25,8 +25,6 @@ from preproc.files.reading.source import Source
 # as <g1>, </g1> and <x2/>, and placeholders are copied.
 Translate = Callable[[list[str]], list[str]]
 NO_DECLARATION = re.compile(b"(?!)")
-# A line break of any kind, with the spaces around it, or the spaces at a text's ends.
-LAYOUT = re.compile(r"(\A\s++|(?<!\s)\s*?[\n\r\v\f\x85\u2028\u2029]\s*+|(?<!\s)\s++\Z)")
 
 
 class OtherLanguages(PreprocError):
@@ -109,17 +107,3 @@ class FillJob:
     # Whether existing translations are replaced.
     retranslate: bool = False
     tally: Tally = field(default_factory=Tally)
-
-
-def translate_keeping_layout(texts: Sequence[str], translate: Translate) -> list[str]:
-    """Translate each line of each text, and keep the line breaks and each line's outer spaces."""
-    parts = [[text] if _is_bare_line(text) else LAYOUT.split(text) for text in texts]
-    lines = iter(translate([line for split in parts for line in split[::2] if line]))
-    for split in parts:
-        split[::2] = [line and next(lines) for line in split[::2]]
-    return [*map("".join, parts)]
-
-
-def _is_bare_line(text: str) -> bool:
-    """A quick way to tell that most texts have no match of LAYOUT."""
-    return text.isprintable() and text == text.strip()

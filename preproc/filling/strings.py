@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
 
 from preproc.filling.accelerators import Accelerators, with_accelerator
 from preproc.filling.interface import Translate
 from preproc.filling.wrapping import share_out, unwrapped, without_code
-from preproc.portable.placeholders import find_placeholders
+from preproc.portable.placeholders import CHOICES, find_placeholders
 
 # What lays a string out: its outer spaces, its control characters, and the gaps between columns.
 GAP = re.compile(r"(\A[\s\0-\x1f]++|[\s\0-\x1f]{2,}+|[\0-\x1f\x85\u2028\u2029]|\s\Z)")
@@ -22,12 +24,16 @@ FULL_LINE = 55
 PULL = 0.08
 
 # Code that a model would spell anew: an option, a variable, an entity, an escape or a name with
-# underscores. A string's own <x1/> must not be taken for one that stands for such code.
+# underscores.
 CODE = (
     r"(?<![^\s\[(|,'\"`‘“])--?[A-Za-z][\w-]*+(?:=[A-Z][A-Z\d_]*+\b)?|\$[A-Za-z_]\w*+(?!\$)|&#?\w++;"
-    r"|\\[a-z]\b|\\n|(?<![^\s\[('\"`‘“])[A-Za-z0-9]*+_\w++(?!\S*[@/])|<x\d++/>"
+    r"|\\[a-z]\b|\\n|(?<![^\s\[('\"`‘“])[A-Za-z0-9]*+_\w++(?!\S*[@/])"
 )
-HIDDEN = re.compile(r"<x(\d++)/>")
+HTML_TAG = re.compile(r"""<[A-Za-z][\w:.-]*+\s++[\w:-]++=(?:[^<>"]|"[^<"]*+")*+>""")
+HIDDEN = re.compile(r"<x\d++/>")
+TAG_NUMBER = re.compile(r"<[gx](\d{1,9})/?>")
+# A text without any of these has no gap, code, placeholder or accelerator, as most have none.
+SIGNS = re.compile(r"[\s\0-\x1f&_$\\<{}%-](?<!\S (?=\S))(?<!\w-)")
 WIDTH = r"(?:\d++|\*(?:\d++\$)?)?"
 PRINTF = (
     rf"%(?:\d++\$|\([^()]*+\))?[-+ #0'I]*+{WIDTH}(?:\.{WIDTH})?"
@@ -46,7 +52,7 @@ DIRECTIVES = {
 
 
 class ProgramString:
-    """A msgid, as passages for the model. A passage is a line, a column, or wrapped lines."""
+    """A string, as passages for the model. A passage is a line, a column, or wrapped lines."""
 
     def __init__(self, text: str, flags: Sequence[str], accelerators: Accelerators) -> None:
         self._source = text
@@ -54,9 +60,17 @@ class ProgramString:
         self._directive = re.compile("|".join(patterns) or "(?!)")
         text, self._accelerator = accelerators.removed(text)
         self._has_sentences = bool(SENTENCE_END.search(text))
-        self._hidden: list[str] = []
+        # The code that each tag stands for. The text's own tags stand for themselves.
+        self._hidden = {tag: tag for tag in HIDDEN.findall(text)}
+        self._numbers = count(max(map(int, TAG_NUMBER.findall(text)), default=0) + 1)
         # Texts at the even indices, and gaps between them.
-        self._parts = GAP.split(self._with_code_hidden(text))
+        self._parts: list[str] = []
+        start, syntax = 0, _syntax_with_gaps(text)
+        for syntax_start, syntax_end in [*syntax, (len(text), len(text))]:
+            run = self._with_code_hidden(text[start:syntax_start], is_cut=bool(syntax))
+            self._parts += *GAP.split(run), text[syntax_start:syntax_end]
+            start = syntax_end
+        self._parts.pop()
         self._passages = [*self._find_passages()]
 
     def passages(self) -> list[str]:
@@ -76,18 +90,21 @@ class ProgramString:
         text = self._shown(text)
         return text if self._directives(text) == self._directives(self._source) else ""
 
-    def _with_code_hidden(self, text: str) -> str:
-        """Put a tag in the place of code, and of each directive that is no usual placeholder."""
-        usual = {match.span() for match in find_placeholders(text)}
+    def _with_code_hidden(self, text: str, *, is_cut: bool) -> str:
+        """Put a tag in the place of code, and of each directive that is no usual placeholder.
+
+        A branch that `is_cut` from its plural may have `#` for the number.
+        """
+        usual = {match.span() for match in (*find_placeholders(text), *HTML_TAG.finditer(text))}
         inside = {at for start, end in usual for at in range(start + 1, end)}
 
         def hidden(match: re.Match[str]) -> str:
             if match.span() in usual or match.start() in inside:
                 return match[0]
-            self._hidden.append(match[0])
-            return f"<x{len(self._hidden)}/>"
+            self._hidden[tag := f"<x{next(self._numbers)}/>"] = match[0]
+            return tag
 
-        return re.sub(f"{self._directive.pattern}|{CODE}", hidden, text)
+        return re.sub(f"{self._directive.pattern}|{CODE}{'|#' * is_cut}", hidden, text)
 
     def _find_passages(self) -> Iterator[range]:
         """The indices of each passage's parts."""
@@ -117,7 +134,8 @@ class ProgramString:
         return any(map(is_letter, without_code(part)))
 
     def _shown(self, part: str) -> str:
-        return HIDDEN.sub(lambda tag: self._hidden[int(tag[1]) - 1], part)
+        """The part with its code. A tag that the model has made up is dropped."""
+        return HIDDEN.sub(lambda tag: self._hidden.get(tag[0], ""), part)
 
     def _directives(self, text: str) -> tuple[list[str], list[str]]:
         """All of the text's directives, and in their order those that have no name or number."""
@@ -125,10 +143,45 @@ class ProgramString:
         return sorted(found), [it for it in found if re.match(r"%(?![%(]|\d+\$)|\{[}:!]", it)]
 
 
+class _BareString(NamedTuple):
+    """A quicker `ProgramString` for a text without SIGNS."""
+
+    text: str
+
+    def passages(self) -> list[str]:
+        return [self.text] if any(map(str.isalpha, self.text)) else []
+
+    def translated(self, translations: Iterator[str]) -> str:
+        return (next(translations) if self.passages() else "") or self.text
+
+
+def _syntax_with_gaps(text: str) -> list[tuple[int, int]]:
+    """The spans of tags that hold a gap, and of the syntax of a plural in a text with gaps.
+
+    A model that got `one {# file}` as a line of its own would not know it for syntax.
+    """
+    if not (("<" in text or "{" in text) and GAP.search(text.strip())):
+        return []
+    spans = [tag.span() for tag in HTML_TAG.finditer(text) if GAP.search(tag[0])]
+    spans += [
+        match.span()
+        for match in find_placeholders(re.sub(r"\s", " ", text))
+        if match.lastgroup in (*CHOICES, "branch", "end")
+    ]
+    apart: list[tuple[int, int]] = []
+    for span in sorted(spans):
+        if not apart or apart[-1][1] <= span[0]:
+            apart.append(span)
+    return apart
+
+
 def translate_strings(
     strings: Sequence[tuple[str, Sequence[str]]], translate: Translate, accelerators: Accelerators
 ) -> list[str]:
     """Translate each text, given with its entry's flags. One that cannot be translated gives ""."""
-    parsed = [ProgramString(text, flags, accelerators) for text, flags in strings]
+    parsed = [
+        ProgramString(text, flags, accelerators) if SIGNS.search(text) else _BareString(text)
+        for text, flags in strings
+    ]
     translations = iter(translate([passage for it in parsed for passage in it.passages()]))
     return [string.translated(translations) for string in parsed]

@@ -16,6 +16,8 @@ from preproc.text.languages import known_language
 
 # Enough to sort into even batches.
 UNITS_AT_A_TIME = 1000
+# Fewer units are translated once this much of the file is held, as with embedded originals.
+WINDOW_BYTES = 8 << 20
 
 
 def fill(job: FillJob) -> Iterator[bytes]:
@@ -34,7 +36,8 @@ class _XliffFiller:
         parser, window = self._parser, self._parser.window
         for text in chain(filter(None, self._job.original.texts(DECLARATION)), [""]):
             parser.add(text)
-            if text and len(parser.units) > UNITS_AT_A_TIME and (ready := self._ready_units()):
+            is_full = len(parser.units) > UNITS_AT_A_TIME or len(window.data) > WINDOW_BYTES
+            if text and is_full and (ready := self._ready_units()):
                 yield window.take(ready[-1].element.end, self._splices(ready))
         splices = self._splices(parser.units)
         if self._refusals and not self._translators:
@@ -46,7 +49,9 @@ class _XliffFiller:
     def _ready_units(self) -> list[ParsedUnit]:
         """Take the parsed units up to the last with a text, whose locked parts may yet follow."""
         units = self._parser.units
-        texts = (at for at in reversed(range(len(units))) if not holds_locked_text(units[at][0]))
+        texts = (
+            at for at in reversed(range(len(units))) if not holds_locked_text(units[at].element)
+        )
         ready = units[: next(texts, len(units))]
         del units[: len(ready)]
         return ready

@@ -25,7 +25,9 @@ from preproc.corpus.formats.reading.memories.segments import (
     with_codes,
     with_numbered_tags,
 )
-from preproc.filling.interface import Translate, translate_keeping_layout
+from preproc.filling.accelerators import Accelerators
+from preproc.filling.interface import Translate
+from preproc.filling.strings import translate_strings
 from preproc.filling.xliff.elements import Element
 from preproc.portable.patterns import BUILT_IN
 
@@ -159,14 +161,15 @@ class Gap:
 def translate_gaps(gaps: Sequence[Gap], translate: Translate) -> None:
     """Set each gap's `content`. If the model's tags are wrong, it gets the words between them."""
     shown = [gap.source.for_model(keeps_spaces=gap.keeps_spaces) for gap in gaps]
-    translations = translate_keeping_layout([text for text, _ in shown], translate)
+    accelerators = Accelerators([text for text, _ in shown])
+    translations = translate_strings([(text, ()) for text, _ in shown], translate, accelerators)
     faulty = {
         at: NUMBERED_TAG.split(text)
         for at, (text, markup) in enumerate(shown)
         if not gaps[at].source.allows(NUMBERED_TAG.findall(translations[at]), [*markup])
     }
-    runs = [run for parts in faulty.values() for run in parts[::2]]
-    translated_runs = iter(translate_keeping_layout(runs, translate) if runs else ())
+    runs = [(run, ()) for parts in faulty.values() for run in parts[::2]]
+    translated_runs = iter(translate_strings(runs, translate, accelerators) if runs else ())
     for at, parts in faulty.items():
         parts[::2] = [_without_tags(next(translated_runs)) for _ in parts[::2]]
         translations[at] = "".join(parts)

@@ -6,7 +6,6 @@ import pytest
 from preproc.errors import ArgumentError, PreprocError
 from preproc.files.reading import ReadOptions
 from preproc.filling.choice import open_input
-from preproc.filling.interface import translate_keeping_layout
 
 XLIFF = (
     '<?xml version="1.0"?>\n<!-- a -->\n<!DOCTYPE xliff [<!ENTITY a "b">]>\n<x:xliff xmlns:x="u">'
@@ -115,9 +114,3 @@ def test_a_slow_pipe_is_answered_until_its_format_shows():
 def test_an_unknown_format_is_refused(format_of):
     with pytest.raises(ArgumentError, match="one of xliff"):
         format_of("a.txt", "", "json")
-
-
-def test_line_breaks_and_outer_spaces_pass_the_model_by():
-    texts = [" a  b \r\n\n\tc\u2028d\xa0", "", " ", "e"]
-    translated = translate_keeping_layout(texts, lambda lines: [f"[{line}]" for line in lines])
-    assert translated == [" [a  b] \r\n\n\t[c]\u2028[d]\xa0", "", " ", "[e]"]

@@ -2,6 +2,7 @@ import codecs
 import gzip
 import re
 from dataclasses import astuple
+from html import escape
 from xml.etree import ElementTree
 
 import pytest
@@ -122,7 +123,7 @@ def test_only_the_target_is_new(fill, declared, codec, mark, line_end):
         ('<x id="START_TAG_B"/>a<x id="CLOSE_TAG_B"/><x id="INTERPOLATION"/>', "<g1>a</g1><x2/>"),
         ('<ph id="1">&lt;a href="/"&gt;</ph>a<ph id="2">&lt;/a&gt;</ph>', "<g1>a</g1>"),
         ('&lt;g1&gt;a <g id="1">b</g>', "<x1/>a <g2>b</g2>"),
-        ("&lt;b&gt;a&lt;/b&gt; &amp;amp;", "<b>a</b> &amp;"),
+        ("&lt;b&gt;a&lt;/b&gt; &amp;amp;", "<b>a</b> <x1/>"),
         ("a\x0b&#1;b &#xD83D;&#xDE00;", "a<x1/>b <x2/>"),
         ("<![CDATA[<b>a</b> ]]]]><![CDATA[>]]>", "<b>a</b> ]]>"),
         ("{1}a", "{1}a"),
@@ -185,6 +186,24 @@ def test_line_breaks_stay_but_a_wrapped_line_is_one(fill):
     text = "\n  a\n  b\nc&#13;\n\n  d\n"
     assert target_of(fill, text) == "\n  A B\nC&#13;\n\n  D\n"
     assert target_of(fill, text, attributes=' xml:space="preserve"') == text.upper()
+
+
+@pytest.mark.parametrize(
+    ("source", "lines"),
+    [
+        ("Sa&ve as", ["Save as"]),
+        ("a\tb&nbsp;c", ["a", "b<x1/>c"]),
+        ('<a href="?a&amp;b" target="_blank">a</a>', ['<a href="?a&amp;b" target="_blank">a</a>']),
+        ('a <img src="b"\n alt="c"> d', ["a", "d"]),
+        ("{n, plural,\n  one {a file}\n  other {# files}\n}", ["a file", "<x1/> files"]),
+        ("{ $n ->\n  [one] a file\n *[other] files\n}", ["a file", "files"]),
+    ],
+)
+def test_a_programs_layout_and_syntax_pass_the_model_by(fill, source, lines):
+    seen, markup = [], escape(source, quote=False)
+    keep = ' xml:space="preserve"'
+    assert target_of(fill, markup, lambda texts: seen.extend(texts) or texts, keep) == markup
+    assert seen == lines
 
 
 @pytest.mark.parametrize(
