@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from preproc.portable.placeholders import find_placeholders
+from preproc.portable.placeholders import SIGNS, find_placeholders
 
 # By Unicode's classes for line breaking: Chinese and Japanese, and the scripts of Southeast Asia.
 IDEOGRAPH = r"[\p{lb=ID}\p{lb=CJ}ー々]"
@@ -19,7 +19,7 @@ STOP = r"[\p{Sentence_Terminal}…]"
 PAUSE = r"[\p{Terminal_Punctuation}…—–]"
 # Where a line may end. A group's name is the kind of place.
 BREAK = regex.compile(
-    r"(?<![\s\p{Ps}]|<g\d{1,9}>|(?:^|\s)[«‹¿¡-])"
+    r"(?<![\s\p{Ps}]|<g\d{1,9}>|(?:^|\s)[«‹¿¡]|^-)"
     rf"(?:(?<={PAUSE}{CLOSERS})(?P<clause> ++|(?<=[\u3001-\u303f\uff01-\uff60])(?=\w))"
     rf"|(?<={UNSPACED})(?P<clause> ++)(?=\p{{lb=SA}})"
     r"|(?P<word> ++|(?<=[\u200b\u0f0b])|(?<=\p{Hiragana})(?=[\p{Han}\p{Katakana}]))"
@@ -29,13 +29,14 @@ BREAK = regex.compile(
     # In Khmer and Burmese, a letter that is neither stacked nor silenced.
     r"|(?<=[\p{Khmer}\p{Myanmar}])(?<![\u17d2\u1039])(?=\p{L}(?!\u1037?[\u103a\u17cb\u1039]))"
     r"(?P<letter>))"
-    rf"(?!{PAUSE}|[\s\p{{Pe}}\p{{lb=CJ}}\p{{lb=NS}}ๆ]|[»›%](?!\w)|</g|\Z)"
+    rf"(?!{PAUSE}|[\s\p{{Pe}}\p{{lb=CJ}}\p{{lb=NS}}ๆ]|[»›%-](?!\w)|</g|\Z)"
 )
 # How much worse than a clause's end each kind of place is.
 PENALTIES = {"clause": 0.0, "word": 1.0, "syllable": 1.5, "letter": 3.0}
 # How many places on either side of the ideal one are compared.
 REACH = 20
 TAG = regex.compile(r"<[^<>]++>")
+MAYBE_CODE = regex.compile(f"[<{SIGNS}]")
 
 
 class Break(NamedTuple):
@@ -54,6 +55,8 @@ def unwrapped(lines: Sequence[str]) -> str:
 
 def share_out(text: str, weights: Sequence[int], pull: float) -> list[str]:
     """The text in a part for each weight, or in fewer if it has too few words. See `cuts`."""
+    if len(weights) == 1:
+        return [text]
     places = [Break(0, 0), *cuts(text, weights, pull), Break(len(text), len(text))]
     return [text[before.end : after.start] for before, after in pairwise(places)]
 
@@ -63,7 +66,7 @@ def cuts(text: str, weights: Sequence[int], pull: float) -> list[Break]:
 
     A cut moves by up to `pull` times a part's mean length to reach a clause's end.
     """
-    breaks = _breaks(text) if len(weights) > 1 else []
+    breaks = _breaks(text)
     count = min(len(breaks), len(weights) - 1)
     chosen, start, first, weight_left = [], 0, 0, sum(weights)
     scale = pull * len(text) / len(weights)
@@ -83,6 +86,8 @@ def cuts(text: str, weights: Sequence[int], pull: float) -> list[Break]:
 
 def without_code(text: str) -> str:
     """The text with a NUL for each character of its placeholders and tags."""
+    if not MAYBE_CODE.search(text):
+        return text
     characters = [*text]
     for match in (*find_placeholders(text), *TAG.finditer(text)):
         characters[match.start() : match.end()] = "\0" * len(match[0])

@@ -107,7 +107,7 @@ $(PEERS)/.installed:
 	$(PEERS)/py/bin/pip install -q cython setuptools wheel
 	$(PEERS)/py/bin/pip install -q sentencepiece protobuf
 	-$(PEERS)/py/bin/pip install -q tokie numpy
-	-$(PEERS)/py/bin/pip install -q mtdata translate-toolkit babel polib openpyxl pandas python-calamine datasets
+	-$(PEERS)/py/bin/pip install -q mtdata translate-toolkit babel polib pysubs2 openpyxl pandas python-calamine datasets
 	-$(PEERS)/py/bin/pip install -q opus-fast-mosestokenizer pyonmttok 'tokenizers<1'
 	-$(PEERS)/py/bin/pip install -q --no-build-isolation youtokentome fastbpe
 	-cd $(PEERS) && py/bin/pip download -q --no-deps --no-build-isolation fastbpe==0.1.0 \

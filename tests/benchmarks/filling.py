@@ -8,8 +8,11 @@ import argparse
 import itertools
 import subprocess
 import tempfile
+import textwrap
 from html import escape
 from pathlib import Path
+
+import polib
 
 from preproc.files.reading.reader import read_lines
 from tests.benchmarks.measuring import Entry, print_table, race
@@ -39,6 +42,32 @@ from translate.storage import factory
 units = [unit for unit in factory.getobject(path).units if unit.istranslatable()]
 assert units and all(unit.target == translate(unit.source) for unit in units)
 """
+POLIB = """
+import polib
+catalog = polib.pofile(path)
+for entry in catalog.untranslated_entries():
+    entry.msgstr = translate(entry.msgid)
+    entry.flags.append('fuzzy')
+catalog.save(output)
+"""
+# preproc translates the lines and columns of a message, and the speakers of a cue, one by one.
+POLIB_CHECK = """
+import polib
+entries = [entry for entry in polib.pofile(path) if any(map(str.isalpha, entry.msgid))]
+assert entries and all(entry.fuzzy and '!' in entry.msgstr for entry in entries)
+"""
+PYSUBS2 = """
+import pysubs2
+cues = pysubs2.load(path)
+for cue in cues:
+    cue.plaintext = translate(cue.plaintext)
+cues.save(output)
+"""
+PYSUBS2_CHECK = """
+import pysubs2
+cues = pysubs2.load(path)
+assert cues and all(cue.text for cue in cues) and sum('!' in c.text for c in cues) > len(cues) / 2
+"""
 
 
 def xliff(texts):
@@ -49,9 +78,23 @@ def xliff(texts):
     yield "</body></file></xliff>\n"
 
 
+def catalog(texts):
+    yield 'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n'
+    for number, text in enumerate(texts):
+        yield f'\n#: a.c:{number}\nmsgctxt "{number}"\nmsgid "{polib.escape(text)}"\nmsgstr ""\n'
+
+
+def subrip(texts):
+    for number, text in enumerate(texts):
+        time = f"{number // 3600:02}:{number // 60 % 60:02}:{number % 60:02}"
+        yield f"{number + 1}\n{time},000 --> {time},900\n{textwrap.fill(text, 42)}\n\n"
+
+
 # By suffix: what writes such a file, the peers' programs, and a program that checks preproc's.
 KINDS = {
     "xlf": (xliff, {"translate-toolkit": TOOLKIT}, TOOLKIT_CHECK),
+    "po": (catalog, {"polib": POLIB, "translate-toolkit": TOOLKIT}, POLIB_CHECK),
+    "srt": (subrip, {"pysubs2": PYSUBS2}, PYSUBS2_CHECK),
 }
 
 

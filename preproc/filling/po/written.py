@@ -1,7 +1,6 @@
 """A PO file's entries with the lines that they were written in, and writing new msgstrs."""
 
 import re
-import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
@@ -14,6 +13,7 @@ from preproc.filling.line_files import line_end, lines_of
 
 # gettext's width of a line, less the quotes.
 WIDTH = 77
+WRAPPED_LINE = re.compile(rf".{{1,{WIDTH}}}(?:(?<= )|\Z)|[^ ]++ ?")
 FLAGS = re.compile(r"[ \t]*+#,[ \t]*+")
 # gettext writes the flags before these lines.
 AFTER_FLAGS = re.compile(r"[ \t]*+(?:#\||msg)")
@@ -67,11 +67,8 @@ class WrittenEntry:
 
     def _string(self, keyword: str, text: str) -> str:
         """The keyword and its text, wrapped as gettext does: after each `\\n`, and at spaces."""
-        wrapper = textwrap.TextWrapper(
-            WIDTH, drop_whitespace=False, break_long_words=False, break_on_hyphens=False
-        )
         paragraphs = map(polib.escape, re.split(r"(?<=\n)", text))
-        lines = [line for paragraph in paragraphs for line in wrapper.wrap(paragraph)]
+        lines = [line for paragraph in paragraphs for line in WRAPPED_LINE.findall(paragraph)]
         if len(lines) > 1 or len(keyword) + 1 + len(lines[0]) > WIDTH:
             lines.insert(0, "")
         return f"{keyword} " + self.newline.join(f'"{line}"' for line in lines)

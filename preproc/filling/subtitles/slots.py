@@ -1,7 +1,7 @@
 """The stretches of a cue that hold words, apart from its outer tags, dashes, brackets and notes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import regex
 
@@ -39,37 +39,34 @@ class CueSlot:
     written: str
     # The outer tags that are open here, such as the speaker's.
     style: frozenset[str]
-    # Whether a dash, a note, a bracket or a blank line comes before it, and after it.
+    # Whether a divider, such as a dash or a bracket, comes before the stretch, and after it.
     is_opened: bool
     is_closed: bool
+    # The stretch without its `timing_tags`, which are those of a line whose words have timestamps.
+    source: str = field(init=False)
+    timing_tags: list[str] = field(init=False)
     target: str = ""
     # Whether the translation had too few words to give this line any.
     is_spare: bool = False
 
-    @property
-    def source(self) -> str:
-        return TAG.sub("", self.written) if self._is_timed else self.written
+    def __post_init__(self) -> None:
+        is_timed = "<" in self.written and any(tag["time"] for tag in TAG.finditer(self.written))
+        self.timing_tags = [run[0] for run in TAG_RUN.finditer(self.written)] if is_timed else []
+        self.source = TAG.sub("", self.written) if is_timed else self.written
 
     def filled(self) -> str:
         if self.is_spare:
-            return LINE_END.sub("", self.gap) + "".join(self._timed_tags())
-        if not (self.target and self._is_timed):
+            return LINE_END.sub("", self.gap) + "".join(self.timing_tags)
+        if not (self.target and self.timing_tags):
             return self.gap + (self.target or self.written)
         # The tags that time the words keep their order, and about their places.
         weights = [len(words) + 1 for words in TAG_RUN.sub("\0", self.written).split("\0")]
         places = [place.start for place in cuts(self.target, weights, 0)]
         text, start = self.gap, 0
-        for at, tags in enumerate(self._timed_tags()):
+        for at, tags in enumerate(self.timing_tags):
             end = places[at] if at < len(places) else len(self.target)
             text, start = text + self.target[start:end] + tags, end
         return text + self.target[start:]
-
-    @property
-    def _is_timed(self) -> bool:
-        return any(tag["time"] for tag in TAG.finditer(self.written))
-
-    def _timed_tags(self) -> list[str]:
-        return [run[0] for run in TAG_RUN.finditer(self.written)] if self._is_timed else []
 
 
 def find_slots(text: str) -> tuple[list[CueSlot], str]:
@@ -107,9 +104,9 @@ def _stretches(outline: str) -> Iterator[tuple[int, int, bool, bool]]:
     for gap in GAP.finditer(outline):
         line_ends = len(LINE_END.findall(gap[0]))
         if gap["divider"] or line_ends or gap.start() == 0 or gap.end() == len(outline):
-            divides = bool(gap["divider"]) or line_ends > 1
+            divides = bool(gap["divider"])
             if gap.start() > start:
-                yield start, gap.start(), is_opened, divides and bool(gap["divider"])
-            start, is_opened = gap.end(), divides and bool(gap["divider"] or gap.start())
+                yield start, gap.start(), is_opened, divides
+            start, is_opened = gap.end(), divides or (line_ends > 1 and gap.start() > 0)
     if start < len(outline):
         yield start, len(outline), is_opened, False

@@ -73,11 +73,14 @@ in two lines
 the intro
 00:01.000 --> 00:02.000 line:0 region:low
 <v Anna Lee><c.loud>|Café.|</c>
-
+\x20
 NOTE between
 
 00:03.000 --> 00:04.000
 
+00:04.000 --> 00:05.000
+|Wait.|
+\x20
 data
 00:05.000 --> 00:06.000
 {"title": "a word"}

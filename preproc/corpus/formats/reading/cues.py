@@ -75,10 +75,17 @@ def _take_text(cue: Cue, lines: list[str], is_webvtt: bool, *, is_last: bool) ->
         is_apart = end > 1 and not lines[end - 2].strip()
         end -= is_apart or (end == len(lines) and not is_last)
     if is_webvtt:
-        # Only an empty line ends a cue. Comments and the next cue's identifier may follow.
-        end = next((at for at in range(end) if not lines[at].strip("\r\n")), end)
+        end = next((at for at in range(end) if _ends_webvtt_text(lines, at, is_last)), end)
     cue.lines = lines[:end]
     return lines[end:]
+
+
+def _ends_webvtt_text(lines: list[str], at: int, is_last: bool) -> bool:
+    """An empty line does. A line of spaces may be text, unless a comment or identifier follows."""
+    if not at or lines[at].strip() or at + 1 == len(lines):
+        return not lines[at].strip("\r\n")
+    is_identifier = at + 2 == len(lines) and not is_last
+    return not lines[at].strip("\r\n") or is_identifier or lines[at + 1].startswith("NOTE")
 
 
 def _milliseconds(
