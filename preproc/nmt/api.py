@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Literal, TypedDict, Unpack, overload
+from typing import TypedDict, Unpack, overload
 
 from preproc.arguments import checked
 from preproc.errors import PreprocError
@@ -107,7 +107,7 @@ class Translator:
         path: StrPath,
         output: StrPath,
         *,
-        format: Literal["text", "xliff", "po", "srt", "vtt"] | None = None,
+        format: str | None = None,
         retranslate: bool = False,
         encoding: str | None = None,
         beam: int | None = None,
