@@ -1,5 +1,6 @@
 """Reading pairs of terms from a file in any format."""
 
+import re
 import tempfile
 from collections.abc import Iterator
 from functools import cached_property
@@ -18,6 +19,17 @@ from preproc.files.reading.reader import read_bytes
 from preproc.settings import convert
 from preproc.text.lines import split_lines
 
+# A glossary's own headings, which a table's reader takes for a first pair.
+HEADING = re.compile(
+    r"(?i)(source|target|original|translated)?[ _]?(term|word|translation|text)?s?"
+)
+
+
+def _with_advice(message: str) -> str:
+    """A reader's advice names options that only `convert` has."""
+    advice = " in `preproc convert`, and give its TSV as the glossary"
+    return f"glossary: {message}{advice * (' --' in message)}"
+
 
 class GlossaryFile:
     """A glossary, which may hold more languages than one translation needs."""
@@ -29,10 +41,14 @@ class GlossaryFile:
         """The terms in these languages. A file without a known suffix has tabs between them."""
         with tempfile.TemporaryDirectory() as scratch:
             try:
-                return [*self._read((source, target), Path(scratch))]
+                pairs = [*self._read((source, target), Path(scratch))]
             except PreprocError as error:
-                advice = " (`preproc convert` takes that option, and can write the glossary as TSV)"
-                raise PreprocError(f"glossary: {error}{advice * (' --' in str(error))}") from None
+                raise PreprocError(_with_advice(str(error))) from None
+        if pairs and all(map(HEADING.fullmatch, pairs[0])) and len({*map(str.lower, pairs[0])}) > 1:
+            del pairs[0]
+        if not any(map(all, pairs)):
+            raise PreprocError(f"the glossary {self._name} has no pair of terms")
+        return pairs
 
     @cached_property
     def _piped(self) -> bytes:
@@ -55,7 +71,7 @@ class GlossaryFile:
             for batch in section.batches(account):
                 yield from zip(*map(split_lines, batch.columns), strict=True)
         for warning in check_corpus(corpus, accounts).warnings:
-            messages.warn(warning)
+            messages.warn(_with_advice(warning))
         if rejected := rejected_in(accounts):
             reasons = ", ".join(f"{reason} {count:,}" for reason, count in rejected.items())
             messages.note(f"{self._name}: left out: {reasons}")

@@ -41,7 +41,7 @@ may_have_emoji = re.compile("[©®\u203c-\u3299\U0001f000-\U0001ffff\U000f0000-\
 
 # Text of an unspaced script belongs to a URL only if it follows a delimiter.
 URL_PART = (
-    rf"""[[!-~]--[<>"(){{}}\[\]`]]|{SPACED}|(?<=[-/=\#?&_+.:]){UNSPACED}++"""
+    rf"""[[!-~]--[<>"(){{}}\[\]`]]|{SPACED}|[\u200b-\u200d]|(?<=[-/=\#?&_+.:]){UNSPACED}++"""
     r"|\([^\s()<>]*+\)|\[[^\s\[\]<>]*+\]|\{[^{}<>]*+\}"
 )
 URL_END = rf"(?:[.,;:!?'*]*+(?:{URL_PART}))*+"
