@@ -90,16 +90,16 @@ class Attempt:
             if mark not in text.marks and mark not in respelled and text.is_free(*place):
                 text.take(*place, mark)
         spare = [*self._spare(text)]
-        if any(map(self._shows_number, visible)):
+        if self.numbers or any(map(self._shows_number, visible)):
             kept, others = compare_numbers(numbers, find_numbers(text.free))
             respelled.update(kept)
             spare += (Match(number.start, number.end, "", NUMBER) for number in others)
         lost = [mark for mark in visible if mark not in text.marks and mark not in respelled]
         missing = [mark for mark in lost if not self._substitute(text, mark, spare)]
-        # A number of the model's own may be right, as the 3 of 3月 is, unless it has garbled one.
-        is_garbled = any(self._shows_number(mark) for mark in lost) or any(
-            self._shows_number(mark) and mark not in self.numbers for mark in visible
-        )
+        for mark in sorted(self.numbers.keys() - {*visible}):  # a model guesses at a hidden number
+            self._substitute(text, mark, spare)
+        # A number of the model's own may be right, as the 3 of 3月 is, unless one was in doubt.
+        is_garbled = any(self._shows_number(mark) and mark not in respelled for mark in self.shown)
         left = (UNKNOWN,) if is_garbled else (UNKNOWN, "")
         removed = [match for match in spare if match.text not in left]
         removed += self._strays(text.free) if self.matcher.built_in else ()

@@ -61,8 +61,8 @@ class Decoder:
             if not request.can_be_cut or len(request.input_ids) < ORDINARY_LENGTH:
                 remedy = " or use a smaller beam" if search.width > 1 else ""
                 raise PreprocError(
-                    f"out of memory on {len(request.input_ids)} subwords of line "
-                    f"{request.line + 1} alone; allow more memory{remedy}"
+                    f"out of memory on line {request.line + 1} alone, at "
+                    f"{len(request.input_ids)} subwords; allow more memory{remedy}"
                 )
             deliver(request, [])
 

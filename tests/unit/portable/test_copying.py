@@ -165,6 +165,11 @@ def test_a_lost_number_is_tried_again_as_one_that_the_model_knows():
     assert translate("Built in 1987", model, known=["23", "2000"]) == "Im Jahr 1987 gebaut"
 
 
+def test_a_guess_at_a_hidden_number_is_replaced():
+    model = by_table({"Built in 1987": "Gebaut", "Built in": "Im Jahr 1993 gebaut"})
+    assert translate("Built in 1987", model) == "Im Jahr 1987 gebaut"
+
+
 def test_a_number_that_the_model_shortened_is_not_multiplied():
     model = by_table({"For 50,000 men": "Для 50 тысяч человек", "For men": "Для человек"})
     assert translate("For 50,000 men", model) == "Для 50,000 человек"
