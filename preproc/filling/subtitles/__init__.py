@@ -16,6 +16,7 @@ from preproc.filling.wrapping import share_out, unwrapped
 CUES_AT_A_TIME = 5000
 # How far a cut moves to reach a clause's end, as a share of a cue and of a line.
 CUE_PULL, LINE_PULL = 0.5, 0.2
+ADDED_STOP = regex.compile(r"(?<=\w)[.。]\Z")
 LETTER = regex.compile(r"\p{L}")
 
 
@@ -49,6 +50,9 @@ def _translate(passages: list[Passage], translate: Translate, is_webvtt: bool) -
     for (passage, tags), translation in zip(worded, translations, strict=True):
         if not translation:
             continue
+        # A model that knows only sentences ends a [sound] or a ♪ verse ♪ with a stop.
+        if passage[-1][-1].is_closed and tags.text[-1].isalpha():
+            translation = ADDED_STOP.sub("", translation)
         weights = [sum(len(slot.source) for slot in slots) for slots in passage]
         shares = share_out(translation, weights, CUE_PULL)
         for index, slots in enumerate(passage):

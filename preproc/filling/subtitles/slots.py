@@ -11,6 +11,7 @@ from preproc.filling.wrapping import cuts
 # In a cue's outline, each character of a tag is a NUL.
 SPACE = r"(?:[\s\0\u200e\u200f\u202a-\u202e]|&(?:nbsp|lrm|rlm);)"
 LINE_START = r"(?:^|[\r\n])(?:[\0 ‐–—>-]|&gt;){0,99}"
+NAME = r"\p{Lu}[\p{Lu}.'-]{1,20}+"
 DIVIDERS = (
     # A song, a sound, or the next speaker of a live caption
     r"[♩-♬\[\]]|(?:>|&gt;){2,}+",
@@ -18,8 +19,8 @@ DIVIDERS = (
     rf"(?<=(?:^|[\r\n\]]|\p{{Sentence_Terminal}}\0*\s){SPACE}*)"
     r"(?:[‐–—－-]++|[#*](?=\s)|\.{3}|…)",
     r"(?<=\s)[#*](?=[\0 ]*+(?:[\r\n]|\Z))",
-    # The colon of `ANNA:`
-    rf"(?<={LINE_START}\p{{Lu}}[\p{{Lu}}\d .'#]{{1,20}}):(?![^\s\0])",
+    # A speaker's name, as in `ANNA:`, `MAN #2:` and, before small letters, `DR. LEE:`
+    rf"(?=\p{{Lu}})(?<={LINE_START}){NAME}(?: #?\d++| {NAME}(?=:.{{0,20}}\p{{Ll}}))?:(?![^\s\0])",
     # The brackets of `(laughs)` at a line's start
     rf"(?=[(（])(?<={LINE_START}).|(?=[)）])(?<={LINE_START}[(（][^()（）]{{0,200}}).",
 )
