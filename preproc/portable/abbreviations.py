@@ -22,10 +22,13 @@ class WordKind(Enum):
 TITLES = """
 Mr Mrs Ms Messrs Dr Dra Drs Prof Sra Srta Mme Mlle Capt Lt Sgt Gov Mt
 Bpk Dkt Dna Doç Gđa Gng Mevr Mnu Yrd Проф
-mr mrs dr dra prof sra srta doç gđa gosp mevr проф vs e.g i.e cf
+mr mrs dr dra prof sra srta doç gđa gosp mevr проф vs e.g i.e cf incl inkl
 """
-# Lists have these, though before a capital they mostly end a sentence.
-BEFORE_NUMBERS = "no nos art fig vol jan feb mar apr may jun jul aug sep sept oct nov dec"
+# Whatever their shape or a list says, before a capital these mostly end a sentence.
+DOUBTFUL_WORDS = """
+no nos art fig vol approx ca max min tel tv pc cd dvd sms
+jan feb mar apr may jun jul aug sep sept oct okt nov dec dez
+"""
 # sentencex knows which words start English sentences. German needs such a list too, because
 # a capital after "3." or "Mio." may also be a noun's.
 GERMAN_STARTERS = """
@@ -40,14 +43,16 @@ LAST_WORD = regex.compile(r"(?rV1)[[\w.]--[\p{Han}\p{Hiragana}\p{Katakana}]]*+")
 LARGE_NUMBER = regex.compile(r"\d{3}|\d\D\d")  # or a score, a time or a date
 SHORTENED = regex.compile(
     r"""(?xV1)
-    [\p{L}--[\p{Ll}\p{Hangul}\p{Ethiopic}]]  # an initial, which a syllable is not
+    # An initial. In the other scripts a single letter or syllable is often a verb.
+    [\p{Lu}\p{Arabic}\p{Hebrew}\p{Georgian}\p{Deva}\p{Guru}\p{Gujr}\p{Thai}&&\p{L}--و]
+    | [\p{Beng}\p{Orya}\p{Taml}\p{Telu}\p{Knda}\p{Mlym}] \p{M}*
     | (?:(?:\p{L}\p{M}*){1,3}\.)+ (?:\p{L}\p{M}*){1,2}  # U.S, Ph.D
-    | (\p{Lu})\1  # a Spanish plural: EE. UU.
+    | ([A-Z])\1  # a Spanish plural: EE. UU.
     | .*[ก-ฮ.][ก-ฮ]  # Thai has no space before an abbreviation, and mostly no vowel in it
     """
 )
-# Between consonants, `r` and `l` are vowels in Czech and Croatian.
-NO_VOWEL = regex.compile(r"(?i)(?!.+[rl].)[b-df-hj-np-tv-xz]{1,4}|[бвгджзклмнпрстфхцчшщ]{1,4}")
+# Between consonants, `r` and `l` are vowels in Czech, Croatian and Serbian.
+NO_VOWEL = regex.compile(r"(?i)(?!.+[rlр].)[b-df-hj-np-tv-xzбвгджзклмнпрстфхцчшщ]{1,4}")
 
 
 class Abbreviations:
@@ -63,7 +68,7 @@ class Abbreviations:
         self._listed = listed | dict.fromkeys(TITLES.split(), WordKind.TITLE)
         self._listed_in_any_case = {word.lower(): kind for word, kind in self._listed.items()}
         self._listed_in_any_case["etc"] = WordKind.ABBREVIATION
-        self._before_numbers = frozenset(BEFORE_NUMBERS.split())
+        self._doubtful = frozenset(DOUBTFUL_WORDS.split())
         self._starters = frozenset(GERMAN_STARTERS.split() if language == "de" else ())
 
     def kind(self, token: str, is_uncased: bool = False) -> WordKind:
@@ -75,12 +80,14 @@ class Abbreviations:
             return WordKind.NUMBER if LARGE_NUMBER.search(token) else WordKind.SMALL_NUMBER
         if len(word) > 1 and not word.strip("IVX"):
             return WordKind.SMALL_NUMBER
-        if lowercase in self._before_numbers:
+        if "ա" <= lowercase[-1:] <= "և":  # Armenian's period is a colon or a semicolon
+            return WordKind.TITLE
+        if lowercase in self._doubtful:
             return WordKind.DOUBTFUL
         listed = self._listed_in_any_case.get(lowercase) if is_uncased else self._listed.get(word)
         if listed:
             return listed
-        if len(word) > LONGEST_ABBREVIATION and word.isalpha() and word[-1] < "ก":
+        if len(word) > LONGEST_ABBREVIATION and word.isalpha() and word != word.upper():
             return WordKind.ORDINARY
         if SHORTENED.fullmatch(word):
             return WordKind.ABBREVIATION

@@ -28,22 +28,30 @@ LONGEST_TOKEN = 30
 LONG_WORD = 5
 # The languages that write "3." for "third".
 ORDINAL_LANGUAGES = "bs cs da de et eu fi fo hr hu is lb lv nb nn no pl sk sl sr tr"
+# German has nouns there, and Lithuanian puts its dates first: "5 Mio. Euro", "2018 m. Vilniuje".
+CAPITAL_AFTER_UNIT = ("de", "lb", "lt")
 
 BEFORE_BLANK_LINE = re.compile(f"(?=\n(?:(?!\n)[{SPACES}])*+\n)")
-# A sentence goes on at a comma, or at the Japanese or Korean particle that follows a quotation.
+# A sentence goes on at a comma, or at the word that follows a quotation in some languages.
 CONTINUATION = regex.compile(
     r"""(?x) [,;،，、；：] | :\s
     | (?<=[」』）)”"]) (?:と(?!ころ|も|ても|にかく|き) | って | など | [のをがはに] | で(?![もは]))
-    | (?<=["”'’]\ ) (?:이?라[고며는] | 고 | 며 | 하고) \s
+    | (?<=["”'’]\ ?) (?:(?:이?라[고며는] | 고 | 며 | 하고) \s | ဟု | လို့ | என்ற | అని | ಎಂದು | എന്ന | යැයි)
     """
 )
 FIRST_WORD = re.compile(r"(?:<[^<>]{1,200}>|[\W_]){0,12}+(\w{0,30})")
+FIRST_LETTER = re.compile(r"(?:[^\w<]|\d){0,30}+(\w)")
 LIST_NUMBER = re.compile(r"\W*(?:\d{1,3}(?:\.\d+)*|[IVX]{1,5}|[ivx]{1,4}|[a-z])")
 # A unit after its number, as in "13 h" and "5 тыс. руб", is followed by no name.
-UNIT = re.compile(r"\d\s(?:[^\W\d]{1,4}\.?\s)?[^\W\d]+$")
-UNSPACED_PAIR = regex.compile(r"[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Khmer}\p{Myanmar}“”（）]{2}")
-# A shad also ends a clause. A sentence ends in a finite verb or a final particle.
-TIBETAN_END = re.compile(r"(?:རེད|ཡིན|ཡོད|འདུག|མེད|མིན|སོང|བྱུང|ཤོག|དགོས|རོགས|ལེགས|ཨིན|པས|མས|ནུག|འོ|(\w)་\1ོ)་?$")
+UNIT = re.compile(r"\d\s(?:[^\W\d]{1,4}\.?\s)?[^\W\d]+(?:/\w+)?$")
+LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+IDEOGRAPH = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}“”（）"
+IDEOGRAPHS = regex.compile(f"[{IDEOGRAPH}]{{2}}")
+UNSPACED = regex.compile(rf"[{IDEOGRAPH}\p{{Hangul}}\p{{Khmer}}\p{{Myanmar}}]{{2}}")
+# Except in Dzongkha, a shad also ends a clause. A sentence ends in a finite verb or a particle.
+TIBETAN_END = re.compile(
+    r"(?:རེད|ཡིན|ཡོད|འདུག|མེད|མིན|སོང|བྱུང|ཡོང|ཐུབ|བྱས|བཤད|ཟེར|ཤོག|དགོས|རོགས|ལེགས|འོ|(\w)་\1ོ)་?$"
+)
 
 Span = tuple[int, int]
 
@@ -85,30 +93,24 @@ class SentenceRules:
         if following >= last or CONTINUATION.match(line, following) or IN_BRACKETS.match(line, at):
             return None
         stops, closers = line[at : ending.start("closers")], line[ending.start("closers") : end]
-        if stops == TIBETAN_SHAD:
+        if stops == TIBETAN_SHAD and self._language != "dz":
             is_end = bool(TIBETAN_END.search(line, max(start, at - 8), at))
         elif stops.strip(AMBIGUOUS + " ;:") or stops == "::":
             is_end = stops != KHMER_ETCETERA
+        elif not LETTER_OR_DIGIT.search(line, max(start, at - 2 * LONGEST_TOKEN), at):
+            is_end = False
         elif end == following and line[end - 1] not in NO_BREAK:
-            is_end = len(stops.strip("…")) > 0 and ".." not in stops
-            is_end = is_end and bool(UNSPACED_PAIR.match(line[at - 1] + line[following]))
+            is_end = _ends_without_space(line, at, stops, following)
         elif len(stops) == 1 and stops in PERIODS:
             is_end = self._period_ends(line, start, at, closers, following)
-        elif stops[0] in PERIODS + "…" and stops[-1] not in "!?":  # an ellipsis
-            word = _first_word(line, following)
-            is_end = word[:1].isupper() and word != "I"
-        elif is_lowercase(word := _first_word(line, following)):
-            # A quote or a dash leads on to the speaker: "Why?" he asked.
-            is_speech = bool(closers) or line[following] in "-–—"
-            is_end = is_lowercase(line[start]) and not is_speech
         else:
-            is_end = bool(word)
+            is_end = _other_stops_end(line, start, stops, closers, following)
         return (end, following) if is_end else None
 
     def sure_kind(self, token: str) -> WordKind | None:
         """The kind of a token before a period, if that is the same in any case and place."""
         token = ["", *token.split()][-1]
-        if not token or LIST_NUMBER.fullmatch(token):
+        if not LETTER_OR_DIGIT.search(token) or LIST_NUMBER.fullmatch(token):
             return None
         kind = self._abbreviations.kind(token, True)  # which knows more abbreviations
         is_sure = kind is WordKind.ORDINARY or kind is self._abbreviations.kind(token)
@@ -122,12 +124,11 @@ class SentenceRules:
         if not word or (previous[-1:] in ("", ":") and LIST_NUMBER.fullmatch(token)):
             return False
         is_small = is_lowercase(word)
-        is_uncased = is_lowercase(line[start]) if is_small else before.isupper()
+        is_uncased = _starts_lowercase(line, start) if is_small else before.isupper()
         kind = self._kind(token, is_uncased)
         if is_small and not is_uncased:
             is_long = len(token) >= LONG_WORD and token.isalpha() and not previous[-1:].isdigit()
-            # From Armenian on in Unicode: it has periods for semicolons.
-            is_bare = line[at + 1 : following + 1] == f" {word[0]}" and word < "Ա"
+            is_bare = line[at + 1 : following + 1] == f" {word[0]}"
             return kind is WordKind.ORDINARY and is_long and is_bare
         if kind is WordKind.ORDINARY or closers.strip(NO_BREAK + ")"):
             return True
@@ -140,7 +141,7 @@ class SentenceRules:
         elif kind is WordKind.DOUBTFUL:
             return True
         elif token.islower() and word.istitle() and UNIT.search(before):
-            return self._language != "de" or self._is_starter(word)
+            return self._language not in CAPITAL_AFTER_UNIT or self._is_starter(word)
         return self._starts_sentence(line, following, token)
 
     def _starts_sentence(self, line: str, following: int, abbreviation: str) -> bool:
@@ -169,6 +170,27 @@ def is_lowercase(word: str) -> bool:
     return word.islower() and word[0].islower() and not "ა" <= word[0] <= "ჿ"
 
 
+def _other_stops_end(line: str, start: int, stops: str, closers: str, following: int) -> bool:
+    """Whether an ellipsis, a question mark or an exclamation mark ends the sentence."""
+    word = _first_word(line, following)
+    if stops[0] in PERIODS + "…" and stops[-1] not in "!?":
+        return word[:1].isupper() and word != "I"
+    if not is_lowercase(word):
+        return bool(word)
+    # A quote or a dash leads on to the speaker: "Why?" he asked.
+    is_speech = bool(closers) or line[following] in "-–—"
+    return _starts_lowercase(line, start) and not is_speech
+
+
+def _ends_without_space(line: str, at: int, stops: str, following: int) -> bool:
+    """Whether ambiguous stops end a sentence of an unspaced script."""
+    pair = line[at - 1] + line[following]
+    if stops == ".":  # which also joins the parts of a name, in text that has a stop of its own
+        nearby = max(0, at - CONTEXT), at + CONTEXT
+        return bool(IDEOGRAPHS.match(pair)) and line.find("。", *nearby) < 0
+    return "…" not in stops and ".." not in stops and bool(UNSPACED.match(pair))
+
+
 def _after_closing_quote(line: str, end: int, following: int) -> Span:
     """Move a gap past a straight quote with spaces on both sides or none, if a quote is open."""
     if line[following] != '"' or (end < following and line[following + 1 : following + 2].strip()):
@@ -180,6 +202,12 @@ def _after_closing_quote(line: str, end: int, following: int) -> Span:
     while following < len(line) and line[following] in SPACES:
         following += 1
     return end, following
+
+
+def _starts_lowercase(line: str, start: int) -> bool:
+    """Whether the sentence has a small first letter, so that its writer may use no capitals."""
+    found = FIRST_LETTER.match(line, start)
+    return bool(found and is_lowercase(found[1]))
 
 
 def _first_word(line: str, start: int) -> str:

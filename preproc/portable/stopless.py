@@ -3,8 +3,8 @@
 import re
 
 # Few single sentences are longer than this. Shorter text is cut only after a polite particle.
-PARAGRAPH = 250
-SHORTEST_SENTENCE = 40
+PARAGRAPH = 300
+SHORTEST_SENTENCE = 30
 PARTICLES = ("ครับ", "ค่ะ", "นะคะ", "ไหมคะ")
 # A sentence seldom starts or ends with a conjunction, a preposition or an auxiliary.
 LINKING_WORDS = """

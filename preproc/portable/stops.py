@@ -19,6 +19,8 @@ STOP = rf"[\p{{Sentence_Terminal}}{AMBIGUOUS}{TIBETAN_SHAD}༎৷--၊]"
 SURE_STOP = rf"[{STOP}--[{AMBIGUOUS}{TIBETAN_SHAD}]]"
 # What people type for the stops of Greek, Armenian, Ethiopic and the Indic scripts.
 STAND_INS = ";:|፡"
+INDIC = "\u0900-\u0b7f"  # from Devanagari to Oriya
+HAS_STAND_INS = rf"[\p{{Greek}}\p{{Armenian}}\p{{Ethiopic}}{INDIC}]"
 
 # A run of stops, the `closers` that belong to their sentence, and the `gap` before the next one.
 # Nothing can fail after the first stop, so no run is read twice.
@@ -28,8 +30,10 @@ ENDING = regex.compile(
     (?:
         (?<=[{AMBIGUOUS}]) (?![a-zA-Z\d]) (?<![(\[].)
       | (?<={SURE_STOP}|{TIBETAN_SHAD})
-      | (?<=\p{{Greek}}{{2}}[»)]?;) | (?<=\p{{Armenian}}[»)]?:)
-      | (?<=\p{{Ethiopic}}[:፡]) [:፡] | (?<=[\u0900-\u0b7f]\ ?\|)
+      | (?<=\p{{Greek}}{{2}}[»)]?;) | (?<=;) (?=\ «?\p{{Greek}}{{2}})
+      | (?<=\p{{Armenian}}[»)]?:) | (?<=:) (?=\ «?\p{{Armenian}})
+      | (?<=፡)፡ | (?<=\p{{Ethiopic}}\W?:):
+      | (?<=[{INDIC}]\ ?\|)
     )
     (?: {STOP} | \| | \ \.(?!\w) | \ {TIBETAN_SHAD} | (?<=។)ល។ )*+
     (?P<closers>

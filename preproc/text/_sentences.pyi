@@ -1,5 +1,6 @@
 SPACE: int
 LOWERCASE: int
+HAS_STAND_INS: int
 STOP: int
 STAND_IN: int
 STOPLESS: int

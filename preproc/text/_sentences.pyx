@@ -1,7 +1,7 @@
 """Finds a line's stops, and asks the rules only about those that are unlike any earlier one.
 
-A stop's *joint* runs from it to the next letter or digit, as in `." T`. After an ordinary word and
-outside brackets, a usual joint alone decides where the sentence ends, so that answer is kept.
+A stop's *joint* runs from it to the next letter or digit, as in `." T`. Outside brackets, a usual
+joint and the kind of word before it decide where the sentence ends, so that answer is kept.
 """
 
 cimport cython
@@ -20,18 +20,17 @@ cpdef enum:
     KNOWN = 1
     SPACE = 2
     LOWERCASE = 4
-    STOP = 8
-    STAND_IN = 16
-    STOPLESS = 32
-    OPENS = 64
-    FIRST_BRACKET = 128
+    HAS_STAND_INS = 8
+    STOP = 16
+    STAND_IN = 32
+    STOPLESS = 64
+    OPENS = 128
+    FIRST_BRACKET = 256
 
 cdef enum:
     LONGEST_JOINT = 6
     LONGEST_TOKEN = 30
     MOST_CACHED = 1 << 17
-    # A stand-in follows a letter of its script, and Greek is the first of these in Unicode.
-    GREEK = 0x370
 
 cdef struct Text:
     int kind
@@ -77,7 +76,7 @@ cdef class SentenceFinder:
                 open_brackets = open_brackets | found if found & OPENS else open_brackets & ~found
             if not found & (STOP | STAND_IN) or at < resume or at + 1 == last:
                 continue
-            if found & STAND_IN and not (is_foreign(text, at - 1) or is_foreign(text, at - 2)):
+            if found & STAND_IN and not self.may_stand_in(text, at, last):
                 continue
             is_outside = open_brackets < FIRST_BRACKET
             answer = self.recall(line, text, start, at, last) if is_outside else None
@@ -98,11 +97,11 @@ cdef class SentenceFinder:
             if Py_UNICODE_ISALNUM(character(text, letter)):
                 break
             letter += 1
-        if at <= start or letter == last:
+        if at <= start:
             return None
         cdef bint is_lowercase = self.class_at(text, start) & LOWERCASE
         cdef dict joints = self.lowercase_joints if is_lowercase else self.joints
-        joint = PyUnicode_Substring(line, at, letter + 1)
+        joint = PyUnicode_Substring(line, at, min(letter + 1, last))
         answers = joints.get(joint)
         if answers is None:
             answers = remember(joints, joint, self.judge.ask_joint(joint, is_lowercase))
@@ -115,10 +114,17 @@ cdef class SentenceFinder:
             if at - first > LONGEST_TOKEN:
                 return None
         token = PyUnicode_Substring(line, first, at)
-        sort = self.tokens.get(token)
-        if sort is None:
-            sort = remember(self.tokens, token, self.judge.ask_token(token))
-        return answers[sort]
+        place = self.tokens.get(token)
+        if place is None:
+            place = remember(self.tokens, token, self.judge.ask_token(token))
+        return answers[place]
+
+    cdef bint may_stand_in(self, Text text, Py_ssize_t at, Py_ssize_t last) except -1:
+        """Whether the mark at `at` is near a letter of a script whose stops have stand-ins."""
+        for near in range(max(0, at - 2), min(last, at + 4)):
+            if self.class_at(text, near) & HAS_STAND_INS:
+                return True
+        return False
 
     cdef inline int class_at(self, Text text, Py_ssize_t at) except -1:
         cdef int point = character(text, at)
@@ -138,10 +144,6 @@ cdef inline Py_ssize_t next_to_examine(
 
 cdef inline int character(Text text, Py_ssize_t at) noexcept:
     return <int>PyUnicode_READ(text.kind, text.data, at)
-
-
-cdef inline bint is_foreign(Text text, Py_ssize_t at) noexcept:
-    return at >= 0 and character(text, at) >= GREEK
 
 
 cdef object remember(dict cache, key, value):

@@ -18,16 +18,19 @@ from preproc.text.transform import Transform, TransformSpec
 USUAL_JOINT = regex.compile(
     rf"""(?xV1)
     # Not those that may go on as a particle after a quotation, Khmer's "etc." or a footnote.
-    (?!.*\p{{P}}.*\p{{P}}.*[\p{{Hiragana}}\p{{Hangul}}] | .ល | .*\[)
-    (?: (?P<ambiguous>[.!?]) [\p{{Pe}}\p{{Pf}}“‘"'\xa0]* \  [\p{{Ps}}\p{{Pi}}"'¿¡\xa0]*
+    (?!.*\p{{P}}.*\p{{P}}.*[\p{{Lo}}--\p{{Han}}] | .ល | .*\[)
+    (?: (?P<ambiguous>[.!?]) [\p{{Pe}}\p{{Pf}}\p{{Pi}}"'\xa0]* \  (?:[-–—]\ )?
+        [\p{{Ps}}\p{{Pi}}"'¿¡\xa0]*
       | {stops.SURE_STOP} [\p{{Pe}}\p{{Pf}}]* (?:\ "?)? [\p{{Ps}}\p{{Pi}}]*
     ) [\p{{L}}\d]
     | \. [\p{{Latin}}\p{{Cyrillic}}\p{{Thai}}\d]
+    | {stops.STOP} [\p{{Pe}}\p{{Pf}}\p{{Pi}}"']{{1,3}}  # at the line's end
     """
 )
 STOP = regex.compile(stops.STOP, regex.VERSION1)
+HAS_STAND_INS = regex.compile(stops.HAS_STAND_INS)
 # A word for each kind of token that a usual joint treats alike.
-SAMPLES = {WordKind.ORDINARY: "ipsum", WordKind.NUMBER: "2000", WordKind.TITLE: "Prof"}
+SAMPLES = {WordKind.ORDINARY: "ordinary", WordKind.NUMBER: "2000", WordKind.TITLE: "Prof"}
 PLACES: dict[WordKind | None, int] = {kind: place for place, kind in enumerate(SAMPLES)}
 # From a stop on: where its sentence ends (0 if it goes on), where the next one starts, and where
 # the search for stops goes on.
@@ -106,16 +109,17 @@ class _Judge:
         if not usual:
             return (None,)
         opening = "lorem " if starts_lowercase else "Lorem "
-        answers = [
-            self.ask(line := opening + sample + joint, 0, len(line) - len(joint), len(line))
-            for sample in SAMPLES.values()
-        ]
+
+        def answer_after(word: str) -> Answer:
+            line = opening + word + joint
+            return self.ask(line, 0, len(line) - len(joint), len(line))
+
         if not usual["ambiguous"]:
-            return (answers[0],)
+            return (answer_after("ordinary"),)
         # Before a small letter more than one word counts, unless the writer uses no capitals.
         if is_lowercase(joint[-1]) and not (starts_lowercase and joint[1:-1] == " "):
             return (None,)
-        return *answers, None
+        return *map(answer_after, SAMPLES.values()), None
 
     def ask_token(self, token: str) -> int:
         """The place of the token's answer among a joint's."""
@@ -128,6 +132,7 @@ class _Judge:
         bits = {
             kernel.SPACE: character in stops.SPACES,
             kernel.LOWERCASE: is_lowercase(character),
+            kernel.HAS_STAND_INS: HAS_STAND_INS.match(character),
             kernel.STOP: STOP.match(character),
             kernel.STAND_IN: character in stops.STAND_INS,
             kernel.STOPLESS: THAI_OR_LAO.match(character),
