@@ -9,8 +9,7 @@ import regex
 
 from preproc.dataset.streams import SOURCE, TARGET
 from preproc.nmt.training.sources.text import TrainedCorpus
-from preproc.portable.sentences import SentenceRules
-from preproc.text.sentences import prefixes_of
+from preproc.text.sentences import sentence_splitter
 
 # A model is one of paragraphs if this share of its sources has several sentences. Captions, news
 # and software have up to 10% of such lines, and a crawl's aligned pairs up to 15%.
@@ -58,9 +57,8 @@ def _share_in(corpus: TrainedCorpus, weight: float) -> float:
     # Where only the targets mark the ends of sentences, as for a source in Thai, the targets tell.
     is_unmarked = 2 * _marked(sources) < _marked(targets)
     lines, stream = (targets, TARGET) if is_unmarked else (sources, SOURCE)
-    language = corpus.codecs[stream].name
-    rules = SentenceRules(language, prefixes_of(language))
-    several = sum(len(rules.spans(_as_written(line[:JUDGED_CHARACTERS]))) > 1 for line in lines)
+    split = sentence_splitter(corpus.codecs[stream].name)
+    several = sum(len(split(_as_written(line[:JUDGED_CHARACTERS]))) > 1 for line in lines)
     return weight * several / len(lines)
 
 
