@@ -28,11 +28,14 @@ class TranslationSpec(TransformSpec):
 
     # The folder from which each worker reads the model.
     model: str
-    # A digest of its files' sizes and times, so that no run is resumed with another model.
+    # A digest of its files' sizes and times, and of all else that the translations depend on, so
+    # that no run is resumed with another model or by other rules.
     stamps: str
     direction: Direction
     tag: str | None
     search: Search
+    # Whether a line is translated sentence by sentence.
+    split: bool
     # Out of the repr, so that a run can resume with other values. They change rounding at most.
     trust_code: bool = field(repr=False)
     device: str | None = field(repr=False)
@@ -45,7 +48,9 @@ class TranslationSpec(TransformSpec):
     def load(self) -> Transform:
         share_cores()
         tokens = None if device_name(self.device) == "cpu" else ACCELERATOR_BATCH_TOKENS
-        opened = Predictor.open(self.model, self.device, tokens, trust_code=self.trust_code)
+        opened = Predictor.open(
+            self.model, self.device, tokens, trust_code=self.trust_code, split=self.split
+        )
         predictor = opened.towards(self.direction, self.tag)
 
         def translate(text: bytes, first_line: int) -> bytes:

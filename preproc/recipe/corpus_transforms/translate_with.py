@@ -28,7 +28,7 @@ from preproc.text.languages import closest_name, script_of
 from preproc.text.sentencepiece.spelling import SPACE_MARK
 
 # Raise this when a fix changes what a model writes, so that the cache translates again.
-REVISION = 1
+REVISION = 2
 CASED_SCRIPTS = {"Latn", "Cyrl", "Grek", "Armn", "Copt", "Adlm"}
 # A word that no truecaser knows. If it comes back in lower case, one of a model's steps lowercases.
 CAPITALS = "TEANIS"
@@ -48,6 +48,8 @@ class TranslationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=Tru
     seed: int | None = None
     # One of the corpus tags that the teacher was trained with.
     tag: str | None = None
+    # False gives the model each line whole, as `--no-split` does.
+    split: bool = True
 
 
 class Teacher(StoredModel):
@@ -57,6 +59,7 @@ class Teacher(StoredModel):
         table = {"model": value} if isinstance(value, str) else value
         keys = msgspec.structs.asdict(convert(table, TranslationSettings, recipe.folder))
         folder, self.tag, self.trust_code = keys.pop("model"), keys.pop("tag"), recipe.trust_code
+        self.split: bool = keys.pop("split")
         self.search = Search(**{key: keys[key] for key in keys if keys[key] is not None})
         if keys["seed"] is not None and self.search.top_k is None:
             raise PreprocError("seed applies to sampling, so it needs top_k")
@@ -118,7 +121,8 @@ class CorpusTranslation(CorpusTransform):
         self._tag = teacher.choose_tag(teacher.tag, direction)
         self.new_columns, self.dependencies = [language], teacher.files()
         model = description.model, description.tags, len(description.directions)
-        self.cache_key = REVISION, model, direction, self._tag, teacher.search
+        cutting = teacher.split, description.paragraphs, description.longest_source
+        self.cache_key = REVISION, model, cutting, direction, self._tag, teacher.search
 
     @classmethod
     def for_pairs(
@@ -155,10 +159,11 @@ class CorpusTranslation(CorpusTransform):
 
         spec = TranslationSpec(
             model=os.path.abspath(self._teacher.folder),
-            stamps=digest_of(*map(stamp_of, self.dependencies)),
+            stamps=digest_of(self.cache_key, *map(stamp_of, self.dependencies)),
             direction=self._direction,
             tag=self._tag,
             search=self._teacher.search,
+            split=self._teacher.split,
             trust_code=self._teacher.trust_code,
             device=job.device,
         )
