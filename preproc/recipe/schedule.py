@@ -84,12 +84,9 @@ def _kept_texts(plan: Plan) -> set[Path]:
     annotations = {
         path for task in plan.tasks for path, name in task.texts.items() if name in streams
     }
-    # What a corpus transform has written would take long to restore.
+    # What a slow corpus transform has written would take long to restore.
     transformed = {
-        path
-        for corpus in plan.splits.corpora()
-        if corpus.synthetic or corpus.has_new_rows
-        for path in corpus.inputs
+        path for corpus in plan.splits.corpora() if corpus.is_costly for path in corpus.inputs
     }
     # The trainer segments its text anew when it samples, and looks up the lines that have <unk>.
     limits = recipe.binarize.threshold, recipe.binarize.size, recipe.binarize.dictionaries

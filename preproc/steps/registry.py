@@ -9,6 +9,7 @@ from preproc.steps.interfaces.step import Step
 
 KINDS = {
     "repair": "lines.repair.Repair",
+    "split-sentences": "split_sentences.SplitSentences",
     "lowercase": "lines.lowercase.Lowercase",
     "remove-non-printing": "lines.remove_non_printing.RemoveNonPrinting",
     "normalize": "lines.normalize.Normalize",

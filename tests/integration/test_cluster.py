@@ -149,11 +149,13 @@ def test_a_recipe_gives_the_same_files(options, tmp_path):
     project = Project(tmp_path).sample(100)
     for shard in "12":
         project.write(f"{shard}.tmx", tmx({"en": "alone"}, *[{"en": "a", "de": shard}] * 40))
+    project.write("crawl.de", [f"{line} Es regnet." for line in lines_of(tmp_path / "train.de")])
     project.recipe(
+        "split-sentences",
         "tokenize",
         {"do": "clean", "dedup": True},
         {"do": "bpe", "merges": 50},
-        splits={"train": ["train.{lang}", "*.tmx"]},
+        splits={"train": ["train.{lang}", "*.tmx"], "mono": {"files": {"de": "crawl.de"}}},
         output={"formats": ["data-bin", "parquet"]},
     ).run()
     local = project.results()

@@ -175,6 +175,11 @@ def _report(total: FilterTotal, inputs: list[str]) -> None:
     report = messages.warn if total.lines and not total.kept else messages.note
     report(f"kept {total.kept} of {total.lines} {unit}; dropped: {dropped}")
     if loss := heavy_loss(
-        "clean", corpus, lines=total.lines, counts=total.counts, examples=total.examples
+        "clean",
+        corpus,
+        lines=total.lines,
+        counts=total.counts,
+        examples=total.examples,
+        how_to_split="run `preproc split-sentences` first" if len(inputs) == 1 else None,
     ):
         messages.warn(loss)

@@ -1,1 +1,1 @@
-"""The kinds of corpus transform. A file here is named for the corpus's key that turns it on."""
+"""The kinds of corpus transform. One that a corpus's key turns on is in a file of that name."""

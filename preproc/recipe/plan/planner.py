@@ -14,6 +14,7 @@ from preproc.recipe.plan.results.final import plan_final
 from preproc.recipe.plan.results.raw import plan_raw, plan_references
 from preproc.recipe.plan.results.rejected import plan_rejected
 from preproc.recipe.plan.sources.reading import plan_sources
+from preproc.recipe.plan.sources.splitting import plan_splitter
 from preproc.recipe.plan.steps.annotations import plan_annotator
 from preproc.recipe.plan.steps.filters import plan_filter, plan_scorer
 from preproc.recipe.plan.steps.hold_out import plan_hold_out
@@ -25,6 +26,7 @@ from preproc.steps.interfaces.filter import FilterStep
 from preproc.steps.interfaces.line import LineStep
 from preproc.steps.interfaces.sampler import Sampler
 from preproc.steps.interfaces.scorer import Scorer
+from preproc.steps.interfaces.splitting import SplittingStep
 from preproc.steps.interfaces.step import Step
 from preproc.steps.interfaces.subword import SubwordStep
 from preproc.workdir import RUN_FILES
@@ -103,6 +105,8 @@ def _plan_step(plan: Plan, step: Step, label: str) -> None:
             plan_filter(plan, step, label)
         case Scorer():
             plan_scorer(plan, step, label)
+        case SplittingStep():
+            plan_splitter(plan, step, label)
         case Sampler():
             plan_hold_out(plan, step, label)
         case Annotator():

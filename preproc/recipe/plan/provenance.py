@@ -26,7 +26,9 @@ from preproc.files.paths import StrPath
 from preproc.files.reading import ReadOptions
 from preproc.files.stored.versioned import read_json
 from preproc.limits import MAX_COUNT
+from preproc.recipe.corpus_transforms.line_splitting import LineSplitting
 from preproc.recipe.plan.task import LineNumbers, Task, TaskContext
+from preproc.steps.bound import BoundStep
 from preproc.text.corpus_ranges import CorpusRanges
 
 ACCOUNT_VERSION = 1
@@ -100,8 +102,19 @@ class CorpusLines:
     tag: str | None = None
     # The language of the side that a model wrote, as in back-translation.
     synthetic: str | None = None
+    # Whether a slow corpus transform wrote `files`, so that they are never dropped.
+    is_costly: bool = False
     # Whether a corpus transform has split or joined the source's rows.
     has_new_rows: bool = False
+    # For a valid or test set with new rows, each language's lines before that transform.
+    earlier_rows: dict[str, Path] = field(default_factory=dict)
+    # The transform by which a step has split the rows.
+    splitting: LineSplitting | None = None
+
+    def gets(self, bound: BoundStep, language: str) -> bool:
+        """Whether a side's first pass runs this step, which a splitting step may have run."""
+        is_done = self.splitting and self.splitting.has_applied(bound.label, language)
+        return self.is_among(bound.step.corpora) and not is_done
 
     def text_key(self, language: str) -> Hashable:
         """A key that is equal for all corpora with this very text in the language, line for line.

@@ -81,8 +81,8 @@ class Split:
         return [] if self.is_fork else [corpus.source for corpus in self.provenance.corpora]
 
     def steps_of(self, corpus: CorpusLines, language: str) -> list[BoundStep]:
-        """One side's steps, without those that are limited to other corpora."""
-        return [bound for bound in self.steps[language] if corpus.is_among(bound.step.corpora)]
+        """One side's steps, without those that this corpus does not get."""
+        return [bound for bound in self.steps[language] if corpus.gets(bound, language)]
 
     def text_keys(self, language: str) -> list[Hashable]:
         """A key for each corpus's text so far. Equal keys mean equal text, filters aside."""

@@ -59,10 +59,12 @@ def heavy_loss(
     counts: Mapping[str, int],
     examples: Mapping[str, Example],
     tolerated: float = USUAL_LOSS,
+    how_to_split: str | None = None,
 ) -> str | None:
     """The warning for a step that dropped more than the `tolerated` share, or None.
 
     `counts` and `examples` go by reason. Outranked pairs do not count, as the user set their share.
+    `how_to_split` is the advice for monolingual text, if lines are dropped for their length.
     """
     counts = {reason: count for reason, count in counts.items() if reason != OUTRANKED}
     if (dropped := sum(counts.values())) <= tolerated * lines:
@@ -70,9 +72,12 @@ def heavy_loss(
     reason = max(counts, key=counts.__getitem__)
     line, texts = examples[reason]
     shown = " | ".join(f'"{shortened(text, SHOWN_CHARACTERS)}"' for text in texts)
+    is_long = how_to_split and counts.get("too-long", 0) > dropped / 4
+    advice = f"; to keep the sentences of long lines, {how_to_split}" if is_long else ""
     return (
         f"{step} dropped {dropped:,} of the {lines:,} lines of {corpus} ({dropped / lines:.0%}), "
         f"{counts[reason]:,} for the reason {reason}, such as line {line}: {printable(shown)}"
+        + advice
     )
 
 

@@ -14,7 +14,7 @@ from distributed import LocalCluster
 import preproc
 from preproc.errors import PreprocError
 from preproc.files.reading.reader import read_lines
-from preproc.nmt.inference.predictor import Predictor
+from preproc.nmt.inference.predictor import Hypothesis, Predictor
 from preproc.nmt.store.model_folder import WeightsRecord
 from tests.integration.nmt.test_processes import (
     run_two_ranks,
@@ -354,6 +354,50 @@ def test_back_translation_is_a_cached_task_with_an_account(project, model):
     opened.folder.save_weights(opened.model.state_dict(), WeightsRecord("best", [1]))
     project.run()
     assert "train translate news de en" in project.redone()
+
+
+def test_a_text_is_split_into_sentences_before_it_is_translated(project, model):
+    german = lines_of(project.folder / "train.de")[:6]
+    project.write("news.de", [" ".join(german[:4]), " ".join([german[4], "Weg damit.", german[5]])])
+    news = {"files": {"de": "news.de"}, "translate_with": str(model)}
+    steps = "split-sentences", {"do": "drop", "patterns": ["damit"]}
+    prepared = project.recipe(*steps, splits={"train": [news, "test.{lang}"]}).run()
+    english = preproc.Translator(model).translate(german, target_lang="en")
+    for language, lines in ("de", german), ("en", english):
+        real = lines_of(project.folder / f"test.{language}")
+        assert lines_of(prepared.text("train", language)) == lines + real
+    assert [(row["line"], row["de"]) for row in project.rejected()] == [("2", "Weg damit.")]
+    assert project.report["corpora"][0]["read"] == 7
+
+
+def test_a_paragraph_stays_one_line_and_no_translation_by_other_rules_is_kept(
+    project, model, monkeypatch
+):
+    german, translator = lines_of(project.folder / "train.de")[:24], preproc.Translator(model)
+    project.write(
+        "train.de", paragraphs := [*map(" ".join, zip(german[::2], german[1::2], strict=True))]
+    )
+    english = translator.translate(german, target_lang="en")
+    by_sentence = [*map(" ".join, zip(english[::2], english[1::2], strict=True))]
+    whole = preproc.Translator(model, split=False).translate(paragraphs, target_lang="en")
+    back_translating(project, model, split=False).run()
+    assert synthetic_side(project) == whole != by_sentence
+
+    def by_earlier_rules(self, lines, search, first_line):
+        if first_line > 5:
+            raise KeyboardInterrupt
+        return [[Hypothesis("earlier", 0.0, [])] for _ in lines]
+
+    back_translating(project, model)
+    with monkeypatch.context() as patch:
+        patch.setattr("preproc.recipe.corpus_transforms.translate_with.REVISION", 1)
+        patch.setattr(Predictor, "translate", by_earlier_rules)
+        patch.setattr("preproc.engine.resume.Journal.is_due", lambda it: bool(it._paths))
+        with pytest.raises(KeyboardInterrupt):
+            project.run(chunk_size=200)
+    assert any(b"earlier" in path.read_bytes() for path in project.work.glob("text/parts/.*.en*"))
+    project.run(chunk_size=200)
+    assert synthetic_side(project) == by_sentence
 
 
 def test_sampling_is_the_same_in_a_pool_on_dask_and_after_an_interruption(

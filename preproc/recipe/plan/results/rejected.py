@@ -91,7 +91,7 @@ class _Listing:
             READ,
             corpus.unpacked.rejections(),
             number=number,
-            name=corpus.name,
+            corpus=corpus,
             lines=self._context.results[corpus.unpacking].lines_in or 0,
         )
 
@@ -109,7 +109,7 @@ class _Listing:
                 filtered.label,
                 placed,
                 number=number,
-                name=corpus.name,
+                corpus=corpus,
                 lines=self._context.lines(reader),
             )
 
@@ -120,7 +120,7 @@ class _Listing:
         rows: Iterable[tuple[str, int, bytes, bytes]],
         *,
         number: int,
-        name: str,
+        corpus: CorpusLines,
         lines: int,
     ) -> Iterator[bytes]:
         """The lines for what one task dropped from one corpus, which had `lines` lines.
@@ -182,7 +182,14 @@ class _Listing:
         tolerated = 0 if label == READ and is_held_out(split) else USUAL_LOSS
         by_reason = {reason.decode(): count for reason, count in counts.items()}
         by_reason.pop(NOT_TRANSLATABLE, None)  # no text to translate is no loss
+        may_split = len(corpus.source.request.languages) == 1 and not corpus.has_new_rows
         if loss := heavy_loss(
-            label, name, lines=lines, counts=by_reason, examples=firsts, tolerated=tolerated
+            label,
+            corpus.name,
+            lines=lines,
+            counts=by_reason,
+            examples=firsts,
+            tolerated=tolerated,
+            how_to_split='begin `steps` with { do = "split-sentences" }' if may_split else None,
         ):
             self.result.warnings.append(f"{split}: {loss}")

@@ -23,6 +23,7 @@ from preproc.recipe.corpus_transforms.interface import CorpusTransform, transfor
 from preproc.recipe.plan.graph import Plan
 from preproc.recipe.plan.provenance import CorpusLines, Provenance
 from preproc.recipe.plan.sources.downloading import plan_data_downloads, plan_hub_download
+from preproc.recipe.plan.sources.splitting import plan_splitting
 from preproc.recipe.plan.sources.unpacking import plan_transform, plan_unpacking
 from preproc.recipe.plan.splits import Split
 from preproc.recipe.schema import Pair, Recipe, expanded
@@ -106,6 +107,7 @@ def _plan_split(
             corpus = _in_place(files)
         else:
             corpus = plan_unpacking(plan, files, name, number)
+        corpus = plan_splitting(plan, corpus, name)
         for transform in entry.transforms:
             corpus = plan_transform(plan, corpus, transform, name)
         lines.append(

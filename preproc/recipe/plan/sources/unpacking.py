@@ -7,12 +7,12 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, count, groupby
+from itertools import chain, count, groupby, islice
 from operator import itemgetter
 from pathlib import Path
 
 from preproc import messages
-from preproc.corpus.account import SectionAccount, check_corpus, listing_of, rejected_in
+from preproc.corpus.account import SectionAccount, check_corpus, listing_of, rejected_in, runs_of
 from preproc.corpus.formats import format_named
 from preproc.corpus.locate import CorpusFiles
 from preproc.corpus.settings import is_held_out, without_pair
@@ -34,6 +34,7 @@ from preproc.recipe.plan.task import Task, TaskContext, TaskResult
 
 # Raise this when a fix changes what a reader gives, so that the cache unpacks again.
 READERS_REVISION = 2
+ROWS_AT_ONCE = 1 << 13
 
 
 def plan_unpacking(plan: Plan, corpus: CorpusFiles, split: str, number: int) -> CorpusLines:
@@ -119,17 +120,69 @@ def _unpack(
 def plan_transform(
     plan: Plan, corpus: CorpusLines, transform: CorpusTransform, split: str
 ) -> CorpusLines:
-    """Plan a plain copy of the corpus and the transform on it. Return the transformed corpus."""
+    """Plan the transform on the corpus. Return the transformed corpus."""
     stem, keeps_rows = _stem(plan, corpus, transform, split), transform.keeps_rows
-    copies = {language: plan.paths.part(stem, language) for language in corpus.files}
-    inputs = copies if keeps_rows else copies | corpus.extra_columns
-    outputs = {name: plan.paths.part(stem, "new", name) for name in inputs if not keeps_rows}
+    # A slow task reads a copy, so that it is not redone when only the way of reading changes.
+    # A held-out set's copy is compared with the training text.
+    is_copied = transform.is_slow or is_held_out(split)
+    copies = {name: plan.paths.part(stem, name) for name in corpus.files if is_copied}
+    if is_copied:
+        _plan_copy(plan, corpus, copies, split)
+    inputs = corpus.files | copies | ({} if keeps_rows else corpus.extra_columns)
+    suffix = "" if transform.is_slow else plan.paths.compression(split)
+    outputs = {n: plan.paths.part(stem, "new", n, suffix=suffix) for n in inputs if not keeps_rows}
     outputs |= {name: plan.paths.part(stem, name) for name in transform.new_columns}
     columns = copies | corpus.extra_columns | outputs
     files = {name: path for name, path in columns.items() if name in plan.languages}
     record = UnpackedFiles.named(plan.paths.part(stem))
+    sides = copies.values() or corpus.inputs
+    rewritten = () if keeps_rows else (*corpus.extra_columns.values(), *(corpus.unpacked or ()))
+    key = transform.cache_key if keeps_rows else (transform.cache_key, corpus.name)
 
-    # The slow task reads a copy, so that it is not redone when only the way of reading changes.
+    @plan.task(
+        f"{transform.title} {corpus.name}",
+        split,
+        files,
+        inputs=[*sides, *transform.dependencies, *rewritten],
+        texts={path: name for name, path in outputs.items()},
+        outputs=() if keeps_rows else record,
+        key=key if is_copied else (key, corpus.cache_key),
+        corpus=None if is_copied else corpus.source,
+    )
+    def task(context: TaskContext) -> TaskResult:
+        options = context.options if is_copied else replace(context.options, reading=corpus.reading)
+        way_back = transform.run(
+            TransformJob(inputs, outputs, options, plan.contexts.device, plan.paths.scratch)
+        )
+        sections = [] if keeps_rows else _write_record(corpus, way_back, record)
+        lines = sum((1 for _ in way_back.origins) if keeps_rows else (s.pairs for s in sections))
+        rejected, figures = rejected_in(sections), {**way_back.figures}
+        return TaskResult(lines + sum(rejected.values()), lines, rejected, figures=figures)
+
+    transformed = replace(
+        corpus,
+        files={**files},
+        inputs=(*files.values(),),
+        reading=ReadOptions("utf-8", max_line_bytes=corpus.reading.max_line_bytes),
+        extra_columns={name: path for name, path in columns.items() if name not in files},
+        synthetic=next((name for name in files if name not in corpus.files), corpus.synthetic),
+        is_costly=transform.is_slow,
+    )
+    if keeps_rows:
+        return transformed
+    return replace(
+        transformed,
+        unpacking=task,
+        unpacked=record,
+        references=None,
+        has_new_rows=True,
+        earlier_rows=copies,
+    )
+
+
+def _plan_copy(plan: Plan, corpus: CorpusLines, copies: dict[str, Path], split: str) -> None:
+    """Plan a file of plain UTF-8 for each of the corpus's languages."""
+
     @plan.task(
         f"copy {corpus.name}",
         split,
@@ -142,37 +195,6 @@ def plan_transform(
     def copy(context: TaskContext) -> TaskResult:
         sides, unchanged = [*corpus.files.values()], [()] * len(copies)
         return context.write_sides(sides, unchanged, [*copies.values()], reading=corpus.reading)
-
-    earlier_record = () if keeps_rows else corpus.unpacked or ()
-
-    @plan.task(
-        f"{transform.title} {corpus.name}",
-        split,
-        files,
-        inputs=[*inputs.values(), *transform.dependencies, *earlier_record],
-        texts={path: name for name, path in outputs.items()},
-        outputs=() if keeps_rows else record,
-        key=transform.cache_key if keeps_rows else (transform.cache_key, corpus.name),
-    )
-    def task(context: TaskContext) -> TaskResult:
-        way_back = transform.run(
-            TransformJob(inputs, outputs, context.options, plan.contexts.device)
-        )
-        lines = len(way_back.origins)
-        rejected = {} if keeps_rows else _write_record(corpus, way_back, record)
-        return TaskResult(lines + sum(rejected.values()), lines, rejected)
-
-    transformed = replace(
-        corpus,
-        files={**files},
-        inputs=(*files.values(),),
-        reading=ReadOptions("utf-8", max_line_bytes=corpus.reading.max_line_bytes),
-        extra_columns={name: path for name, path in columns.items() if name not in files},
-        synthetic=next((name for name in files if name not in copies), corpus.synthetic),
-    )
-    if keeps_rows:
-        return transformed
-    return replace(transformed, unpacking=task, unpacked=record, references=None, has_new_rows=True)
 
 
 def _stem(plan: Plan, corpus: CorpusLines, transform: CorpusTransform, split: str) -> str:
@@ -191,11 +213,14 @@ def _stem(plan: Plan, corpus: CorpusLines, transform: CorpusTransform, split: st
         stem
         for stem in stems
         if taken.isdisjoint(plan.paths.part(stem, name) for name in corpus.files)
+        and taken.isdisjoint(UnpackedFiles.named(plan.paths.part(stem)))
     )
 
 
-def _write_record(corpus: CorpusLines, way_back: WayBack, record: UnpackedFiles) -> dict[str, int]:
-    """Record rows and rejections as if a reader had made the new lines. Count them by reason.
+def _write_record(
+    corpus: CorpusLines, way_back: WayBack, record: UnpackedFiles
+) -> list[SectionAccount]:
+    """Record rows and rejections as if a reader had made the new lines. Return the account.
 
     The rejections of the reader that came before carry over, as sections without pairs.
     """
@@ -214,8 +239,8 @@ def _write_record(corpus: CorpusLines, way_back: WayBack, record: UnpackedFiles)
         places = map(RowFinder(corpus).place_of, way_back.origins)
         for shard, rows in groupby(places, itemgetter(0)):
             sections.append(section := SectionAccount(shard))
-            for _, row in rows:
-                runs.write(b"%d\t1\n" % row)
-                section.pairs += 1
+            while batch := [row for _, row in islice(rows, ROWS_AT_ONCE)]:
+                runs.write(runs_of(batch))
+                section.pairs += len(batch)
     write_json(record.account, StoredAccount(sections=sections))
-    return rejected_in(sections)
+    return sections

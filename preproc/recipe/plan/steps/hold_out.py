@@ -173,7 +173,7 @@ def _runs(corpus: CorpusLines, lines: int) -> list[tuple[str, int, int]]:
     """The shard, first row and length of each run of rows. Pairs may skip different rows."""
     source = corpus.source
     if (source.format == "text" and not corpus.has_new_rows) or not corpus.unpacked:
-        return [("", source.request.skip or 0, lines)]
+        return [("", (source.request.skip or 0) + 1, lines)]
     # Corpora may have several names for one file. What follows the name, such as a sheet, stays.
     runs, name = corpus.unpacked.runs(), "" if source.is_sharded else source.name
     return [(shard.removeprefix(name), row, count) for shard, row, count in runs]
