@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from preproc.files.reading import ReadOptions
 from preproc.filling.choice import open_input
-from preproc.filling.interface import FillJob, Original, Tally, TextTranslator
+from preproc.filling.interface import FillJob, Original, OtherLanguages, Tally, TextTranslator
 
 
 class Filled(NamedTuple):
@@ -34,7 +34,11 @@ def fill(path, translate=shout, target="de", retranslate=False, encoding=None):
         sources.extend(texts)
         return [*map(translate, texts)]
 
-    translator = TextTranslator(translate_all, "en", target)
+    def translator_for(declared_source, declared_target):
+        if declared_target not in ("", target):
+            raise OtherLanguages(f"not into {declared_target}")
+        return TextTranslator(translate_all, "en", target)
+
     with open_input(path, None, ReadOptions(encoding)) as opened:
-        job = FillJob(Original(opened.source), lambda *declared: translator, retranslate)
+        job = FillJob(Original(opened.source), translator_for, retranslate)
         return Filled(b"".join(opened.fill(job)), sources, job.tally)

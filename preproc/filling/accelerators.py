@@ -17,7 +17,7 @@ IN_WORD = regex.compile(r"(?:(?<=(?<![^\s\0])\p{Lu}[\p{Ll}-]{0,20})_|(?<=\p{L})&
 IN_ANY_WORD = regex.compile(r"(?<=(?<![^\s\0])[\p{L}-]{1,20})[&_]\p{Ll}++(?![\w=(])")
 # The share of a catalog's msgids with a marker before a word that shows the habit.
 HABIT = 0.01
-LONGEST_LABEL = 80
+LONGEST_LABEL = 120
 # Without that habit, a text of more words is no label.
 MOST_WORDS = 5
 # Chinese, Japanese and Korean keep the source's key, in brackets before a label's last marks.
@@ -38,7 +38,7 @@ class Accelerators:
             return label, ""
         (at,) = markers
         has_habit = label[at] in self._habits
-        is_label = label[0].isupper() and (has_habit or label.count(" ") < MOST_WORDS)
+        is_label = label.lstrip("&_")[0].isupper() and (has_habit or label.count(" ") < MOST_WORDS)
         in_word = IN_ANY_WORD if has_habit else IN_WORD
         if (BEFORE_WORD.match(words, at) and (has_habit or is_label)) or (
             is_label and in_word.match(words, at)

@@ -30,6 +30,7 @@ CODE = (
     r"|\\[a-z]\b|\\n|(?<![^\s\[('\"`‘“])[A-Za-z0-9]*+_\w++(?!\S*[@/])"
 )
 HTML_TAG = re.compile(r"""<[A-Za-z][\w:.-]*+\s++[\w:-]++=(?:[^<>"]|"[^<"]*+")*+>""")
+LATER_ARGUMENT = re.compile(r"%L?[2-9](?![\w$]|\.\d)")
 HIDDEN = re.compile(r"<x\d++/>")
 TAG_NUMBER = re.compile(r"<[gx](\d{1,9})/?>")
 # A text without any of these has no gap, code, placeholder or accelerator, as most have none.
@@ -96,6 +97,9 @@ class ProgramString:
         A branch that `is_cut` from its plural may have `#` for the number.
         """
         usual = {match.span() for match in (*find_placeholders(text), *HTML_TAG.finditer(text))}
+        # Qt's %2 is known by a %1 in its line, which may be in another passage.
+        is_parted = "%1" in self._source and bool(GAP.search(self._source.strip()))
+        usual -= {match.span() for match in LATER_ARGUMENT.finditer(text) if is_parted}
         inside = {at for start, end in usual for at in range(start + 1, end)}
 
         def hidden(match: re.Match[str]) -> str:
@@ -104,7 +108,8 @@ class ProgramString:
             self._hidden[tag := f"<x{next(self._numbers)}/>"] = match[0]
             return tag
 
-        return re.sub(f"{self._directive.pattern}|{CODE}{'|#' * is_cut}", hidden, text)
+        others = "|#" * is_cut + f"|{LATER_ARGUMENT.pattern}" * is_parted
+        return re.sub(f"{self._directive.pattern}|{CODE}{others}", hidden, text)
 
     def _find_passages(self) -> Iterator[range]:
         """The indices of each passage's parts."""
@@ -180,7 +185,9 @@ def translate_strings(
 ) -> list[str]:
     """Translate each text, given with its entry's flags. One that cannot be translated gives ""."""
     parsed = [
-        ProgramString(text, flags, accelerators) if SIGNS.search(text) else _BareString(text)
+        ProgramString(text, flags, accelerators)
+        if flags or SIGNS.search(text)
+        else _BareString(text)
         for text, flags in strings
     ]
     translations = iter(translate([passage for it in parsed for passage in it.passages()]))

@@ -7,9 +7,10 @@ from polib import POEntry
 
 from preproc import messages
 from preproc.corpus.formats.reading.catalogs.catalog import CREDITS, KEY, is_header
+from preproc.corpus.formats.reading.languages.names import names_language
 from preproc.errors import PreprocError
 from preproc.filling.accelerators import Accelerators
-from preproc.filling.interface import FillJob
+from preproc.filling.interface import FillJob, OtherLanguages, TextTranslator
 from preproc.filling.line_files import encoded
 from preproc.filling.po.header import Header
 from preproc.filling.po.written import WrittenEntry, written_entries
@@ -39,7 +40,7 @@ class CatalogFiller:
                 f"{job.original.name} has keys for msgids, such as {keys[0]!r}, and so no text to "
                 "translate; export it as XLIFF, or with the source text as its msgids"
             )
-        self._translator = job.translator_for(*header.languages)
+        self._translator = self._choose_translator(sample)
         self._accelerators = Accelerators(msgids)
         header.choose_plural_rule(self._translator.target)
         # The lines of the entries whose translation would crash the program.
@@ -62,6 +63,20 @@ class CatalogFiller:
                 "no translation, as the model's would break the format string; the first is in "
                 f"line {self._unsafe[0]}"
             )
+
+    def _choose_translator(self, sample: list[WrittenEntry]) -> TextTranslator:
+        """An untranslated catalog in its msgids' language, as Django has, is a template."""
+        source, target = self._header.languages
+        try:
+            return self._job.translator_for(source, target)
+        except OtherLanguages:
+            msgstrs = (it.entry.msgstr or any(it.entry.msgstr_plural.values()) for it in sample)
+            is_unused = self._job.retranslate or not any(msgstrs)
+            if not (is_unused and names_language(target, source or "en")):
+                raise
+        translator = self._job.translator_for(target, "")
+        self._header.change_language(translator.target)
+        return translator
 
     def _sources(self, written: WrittenEntry) -> dict[int, str]:
         """The text to translate for each of the entry's msgstrs that is to be filled, by number."""

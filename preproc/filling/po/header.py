@@ -36,6 +36,8 @@ class Header:
             locale_name(self._fields.get(name, "")) for name in ("x-source-language", "language")
         ]
         self._newline = written.newline if written else "\n"
+        # Set if the header's language, and so its Plural-Forms, are not the translations'.
+        self._new_language = ""
         # What the translations so far have.
         self._has_any = self._has_plurals = self._has_non_ascii = False
 
@@ -48,9 +50,13 @@ class Header:
                 "start; keep each catalog in a file of its own, with its header first"
             )
 
+    def change_language(self, language: str) -> None:
+        self._new_language = language.replace("-", "_")
+
     def choose_plural_rule(self, language: str) -> None:
         """Go by Plural-Forms, or else by the usual rule of the language."""
-        for forms in self._fields.get("plural-forms", ""), _usual_forms(language):
+        declared = "" if self._new_language else self._fields.get("plural-forms", "")
+        for forms in declared, _usual_forms(language):
             if rule := _plural_rule(forms):
                 self._plural_forms, (self.plural_count, form_of) = forms, rule
                 # None where no form sets one apart from two, as in Japanese.
@@ -92,7 +98,7 @@ class Header:
         return text if self._written else text + end
 
     def _changes(self) -> dict[str, str]:
-        changes = {}
+        changes = {"Language": self._new_language} if self._new_language else {}
         charset = self._fields.get("content-type", "").partition("charset=")[2].strip(" ;")
         encoding = self._original.encoding
         # No charset can declare UTF-16, which gettext does not read.

@@ -163,6 +163,15 @@ def test_a_template_becomes_a_catalog_that_works(filled, start, target, count, t
     assert loaded.ngettext("%d file", "%d files", 5) == "%d files ж"
 
 
+def test_only_an_untranslated_catalog_in_english_is_a_template(filled):
+    start = header().replace('"Plural', '"Language: en\\n"\n"Plural')
+    catalog = polib.pofile(filled(start + plural(), target="ru").text)
+    assert catalog.metadata["Language"] == "ru" and len(catalog[0].msgstr_plural) == 3
+    for text in start + plural(forms="ab"), start.replace(": en", ": fr") + plural():
+        with pytest.raises(PreprocError, match="not into"):
+            filled(text)
+
+
 def test_a_header_that_is_valid_stays(filled):
     start = 'msgid ""\nmsgstr "Content-Type: text/plain; charset=ASCII\\n"\n\n'
     assert filled(f'{start}msgid "a"\nmsgstr ""\n').text.startswith(start)
@@ -197,6 +206,15 @@ def test_a_help_text_keeps_its_options_and_columns(msgstr):
         "  -a, --all=WHEN   LIST EVEN HIDDEN\n     FILES LIKE pg_dump\n",
         ["list even hidden files like <x3/>"],
     )
+
+
+def test_a_numbered_argument_is_known_in_a_line_of_its_own(msgstr):
+    assert msgstr("From: %1\nTo: %2.") == ("FROM: %1\nTO: %2.", ["From: %1", "To: <x1/>."])
+
+
+def test_a_rare_accelerator_is_known_by_its_label(msgstr):
+    others = "".join(f'msgid "Row {n}"\nmsgstr "x"\n' for n in range(200))
+    assert msgstr("_Open", others=others) == ("_OPEN", ["Open"])
 
 
 def test_a_short_translation_leaves_no_empty_line(msgstr):
