@@ -21,6 +21,8 @@ MARKUP = OPENING, CLOSING, EMPTY_TAG
 DECORATION = *MARKUP, EMOJI
 BUILT_IN_KINDS = *DECORATION, PLACEHOLDER, ADDRESS, ENTITY, BARRIER
 
+# The start of 0x%08x or --%s, which is no more to be translated than the rest.
+GLUED = re.compile(r"(?<![^\s'\"(\[=])(?:0x|--?)\Z")
 ATTRIBUTE = r"""\s*+[\w:.@-]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))?"""
 # Without an equals sign, <your name> is text.
 TAG = re.compile(
@@ -115,7 +117,10 @@ def _built_in(line: str) -> Iterator[tuple[int, int, str]]:
     if "%" in line or "{" in line or "$" in line:
         for placeholder in find_placeholders(line):
             is_syntax = placeholder.lastgroup in (*CHOICES, "branch", "end")
-            yield *placeholder.span(), BARRIER if is_syntax else PLACEHOLDER
+            start, end = placeholder.span()
+            if prefix := not is_syntax and GLUED.search(line, max(0, start - 2), start):
+                start = prefix.start()
+            yield start, end, BARRIER if is_syntax else PLACEHOLDER
     if "<" in line:
         yield from _tags(line)
     if "&" in line:

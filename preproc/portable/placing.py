@@ -19,7 +19,7 @@ from .matching import (
 from .words import UNIT, compiled, has_unspaced, in_spaced_word
 
 # A printf or Python placeholder that is filled by its position among the others.
-is_unnumbered = re.compile(r"%[-+#'0-9.*]*+[A-Za-z@]|\{(?:[:!][^{}]*+)?\}").search
+is_unnumbered = re.compile(r"%[-+#'0-9.*]*+(?:[A-Za-z@]|<PRI)|\{(?:[:!][^{}]*+)?\}").search
 # What it costs a place, as a share of the sentence, to have other punctuation than the source's.
 OTHER_PUNCTUATION = 0.25
 is_bracket = compiled(r"[\p{Quotation_Mark}\p{Ps}\p{Pe}]").match

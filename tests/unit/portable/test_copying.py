@@ -101,6 +101,7 @@ def test_a_placeholder_is_shown_as_a_name_or_a_number():
     ("source", "output", "result"),
     [
         ("Put %s in %d", "In %d kommt %s", "In %s kommt %d"),
+        ("Put %<PRIdMAX> in %s", "In %s kommt %<PRIdMAX>", "In %<PRIdMAX> kommt %s"),
         ("Put %1$s in %2$s", "In %2$s kommt %1$s", "In %2$s kommt %1$s"),
         ("<b> a </b> <i> c </i>", "<i> C </i> <b> A </b>", "<i> C </i> <b> A </b>"),
         ("x <b> a </b> y", "X </b> A <b> Y", "X <b> A </b> Y"),

@@ -24,6 +24,7 @@ from preproc.portable.patterns import expand_lists
         ("a<b and c>d, <your name>, at home.the end", []),
         ("👨‍👩‍👧👍🏽🇩🇪 1️⃣ ❤️ ♪", ["👨‍👩‍👧", "👍🏽", "🇩🇪", "1️⃣", "❤️", "♪"]),
         ("&brand; don&apos;t caf&eacute; R&amp;D", ["&brand;", "&amp;"]),
+        ("at 0x%08x, '--%s' or a-%s", ["0x%08x", "--%s", "%s"]),
         ("50% of %1$s, {name} and 20°C", ["%1$s", "{name}"]),
     ],
 )
