@@ -130,7 +130,8 @@ def _allowance(source: str) -> Allowance:
         # Any sentence may have `of the` twice.
         is_weighty = max(map(len, phrase)) > 3 or words > (0.5 if _HAN.match(phrase[0]) else 2)
         has_echo |= is_weighty
-        if found.gap <= (len(WORDS_BY_GAP) if is_weighty else 1):
+        is_close = found.gap <= (len(WORDS_BY_GAP) if is_weighty else 1)
+        if is_close and (words >= 1 or found.copies > 2):
             most[words > 0] = max(most[words > 0], found.copies)
     for token in tokens:
         for _, part, copies in _stutters(token.lower()):
@@ -161,13 +162,17 @@ def _recurrences(tokens: list[str]) -> Iterator[Recurrence]:
 def _is_loop(found: Recurrence, tokens: list[str], reduplicates: bool) -> bool:
     if found.gap >= len(WORDS_BY_GAP):
         return False
+    second = found.first + found.period
+    if any(map(str.isnumeric, tokens[second - found.gap : second])):
+        # A list: `5 men on the left, 6 men on the left`.
+        return False
     phrase = found.phrase(tokens)
     words = _words_in(phrase)
     if words < 1:
         return found.copies >= (LETTER_COPIES if words else SYMBOL_COPIES)
     if found.period == found.matched == 1 and not reduplicates:
         # In two cases they may be two words, as in German's `Fliegen fliegen`.
-        return len(phrase[0]) >= LONGER_WORD and phrase[0] == tokens[found.first + 1]
+        return len(phrase[0]) >= LONGER_WORD and phrase[0] == tokens[second]
     return found.copies > 2 or words >= WORDS_BY_GAP[found.gap]
 
 

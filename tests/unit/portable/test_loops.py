@@ -44,6 +44,7 @@ def test_a_loop_is_cut_to_one_copy(language, written, mended):
         ("de", "Was du machst, machst du an der U-Bahn-Bahn-Station."),
         ("en", "Oh, no, no, it is very very cold, day by day, and more and more so......"),
         ("en", "A man in a hat and a man in a coat paid 1000000000 or 1,000,000,000,000."),
+        ("en", "There are 5 men on the left, 6 men on the left."),
         ("fr", "Nous nous levons, Louis XIII."),
         ("ms", "Kanak-kanak itu berlari-lari."),
         ("tr", "Yavaş yavaş geldi."),
@@ -67,6 +68,7 @@ def test_what_people_write_is_no_loop(language, text):
         ("0.33333333", "0,33333333", None),
         ("快跑，快跑，快跑！", "Lauf weg, lauf weg, lauf weg!", None),
         ("A dog barks here, and far away a dog barks.", "Ein Hund bellt und ein Hund bellt.", None),
+        ("次の年の寺", "Das Jahr das Jahr", "Das Jahr"),
         # Neither dots, digits nor small words excuse a phrase.
         ("One of the 1000 best films of the year...", "Eins der Jahre der Jahre", "Eins der Jahre"),
     ],
