@@ -14,14 +14,12 @@ import regex
 
 from .letters import capitalize, upper
 from .orthography import CAPITAL_NOUNS
-from .spellings import Segment, Speller, Spellings
+from .spellings import RARE, Segment, Speller, Spellings
 
 # The words that English headlines leave in lower case. They may leave other short ones too.
 SMALL_WORDS = "a an the and but or nor as at by for from in into of off on onto over to up via with"
 # In letters. An acronym may have one more in a line that has nothing else.
 SHORT_WORD, LONGEST_WORD = 3, 40
-# Differences in cost. A spelling that is RARE beside another is not the training text's habit.
-RARE = log(20)
 # A capitalized word is also counted where it starts a sentence, and in a joined dictionary as the
 # target's noun. So within a sentence it must be this much likelier than the word in lower case.
 NAME = log(4)
@@ -34,6 +32,8 @@ _CASELESS = regex.compile(r"[^\P{Lo}ªº]")
 _CAPITALS = r"\p{Lu}{2,}+(?:['’]\p{Lu}++)?+\b"
 # Emphasis in an ordinary sentence. A single word may be an acronym that spells one, as WHO does.
 _SHOUTED = regex.compile(rf"(?=\p{{Lu}}{{2}})\b(?:{_CAPITALS}(?: {_CAPITALS})++|NOT\b)")
+# USA, FBI and UK, but no syllable such as DOG.
+_SHORT_ACRONYM = regex.compile(r"(?![^AEIOU][AEIOU][^AEIOU])[A-Z]{2,3}")
 _NO_VOWEL = regex.compile(r"[B-DF-HJ-NP-TV-XZ]{2,}")
 
 Known = Mapping[str, Spellings]
@@ -147,9 +147,11 @@ class Recaser:
         small, capitalized, capitals, given = word
         if given.text.isupper() and not (small.known or capitalized.known):
             # In a few lines of training, even a common word may have no subword of its own.
-            is_short = 1 < len(given.text) <= SHORT_WORD and self._speller.has_read_much
+            is_short = self._speller.has_read_much and _SHORT_ACRONYM.fullmatch(given.text)
             if is_short or _NO_VOWEL.fullmatch(given.text):
                 return given.text
+        if starts_sentence and capitalized.known and capitalized.cost <= capitals.cost:
+            return capitalized.text
         handicap = -RARE if starts_sentence else NAME
         return min(
             (small.cost, 0, small.text),

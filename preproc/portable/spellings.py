@@ -18,6 +18,8 @@ MANY_SUBWORDS = 20_000
 CONTEXT = "x"
 # A spelling of several subwords is known if a letter of it costs at most this many average ones.
 KNOWN_COST = 1.3
+# A spelling that costs this much more than another is not the training text's habit.
+RARE = log(20)
 # What capitals may hide: ß, Greek's accent, and the accents that French capitals often lack.
 HIDDEN = {
     "de": {"ss": "ß"},
@@ -64,8 +66,8 @@ class Speller:
                 for text, subwords in zip(texts, segmented, strict=True)
             }
             for word, kinds in new.items():
-                best = (min(map(judged.__getitem__, kind), key=lambda s: s.cost) for kind in kinds)
-                found[word] = Spellings(*best)
+                options = ([judged[text] for text in kind] for kind in kinds)
+                found[word] = Spellings(*(self._best(word, kind) for kind in options))
             if len(self._cache) + len(new) > CACHED_WORDS:
                 self._cache.clear()
             if len(found) <= CACHED_WORDS:
@@ -76,6 +78,11 @@ class Speller:
     def has_read_much(self) -> bool:
         """Whether training was long enough to give each common word a subword or two."""
         return self._total >= MANY_SUBWORDS
+
+    def _best(self, word: str, options: list[Spelling]) -> Spelling:
+        """French may keep its accents in capitals, so `A` is `à` only if `a` is rare beside it."""
+        doubt = RARE if self._language == "fr" else 0
+        return min(options, key=lambda one: one.cost + doubt * (one.text.lower() != word.lower()))
 
     def _candidates(self, word: str) -> tuple[list[str], ...]:
         """The texts to try for each field of `Spellings`."""

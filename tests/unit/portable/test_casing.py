@@ -110,6 +110,11 @@ def test_an_unknown_acronym_stays_in_capitals():
     assert texts(recaser(ENGLISH * 10), ["THE DOG RUNS IN THE UK"]) == ["The dog runs in the UK"]
 
 
+def test_french_gains_no_accent_that_it_may_not_have_lost():
+    french = recaser(["Il a été à Paris, à Lyon et à Nice"] * 30, "fr")
+    assert texts(french, ["IL A ÉTÉ À NICE"]) == ["Il a été à Nice"]
+
+
 def test_steps_that_change_case_do_not_hide_capitals():
     usual = {word.lower(): word for word in chain(*words(ENGLISH))} | {"new": "new"}
 
