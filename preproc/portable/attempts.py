@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 from .copying import Attempt, Reading
 from .familiarity import Familiarity
+from .loops import without_loops
 from .marks import GONE, MARK, closed_up
 from .matching import GLOSSARY_TERM
 from .placing import partners
+from .profile import Profile
 from .renderings import Phrase, find_rendering
 from .stand_ins import StandIns
 from .words import UNIT, has_letters
@@ -40,8 +42,8 @@ Dialogue = Generator[list[str], list[list[Draft]], list[tuple[str, Draft]]]
 
 
 class SentenceTranslator:
-    def __init__(self, familiarity: Familiarity, stand_ins: StandIns) -> None:
-        self._familiarity, self._stand_ins = familiarity, stand_ins
+    def __init__(self, profile: Profile, familiarity: Familiarity, stand_ins: StandIns) -> None:
+        self._profile, self._familiarity, self._stand_ins = profile, familiarity, stand_ins
 
     def translate(self, attempts: Sequence[Attempt], nbest: int) -> Dialogue:
         """Take the first sound hypothesis. If matches were lost, try stand-ins, and hiding them."""
@@ -68,7 +70,11 @@ class SentenceTranslator:
             choice = min(choice, *choices, key=lambda choice: _loss(choice, first))
         attempt, drafts, reading = choice
         readings = reading, *(self._read(attempt, draft, phrases) for draft in drafts[1:nbest])
-        return [*zip(map(attempt.completed, readings), drafts, strict=False)]
+        # Removing what the source lacks may leave a new loop.
+        return [
+            (text if text == draft.text else self._without_loops(text, attempt), draft)
+            for text, draft in zip(map(attempt.completed, readings), drafts, strict=False)
+        ]
 
     def _choose(
         self, attempt: Attempt, drafts: Sequence[Draft], phrases: Sequence[Phrase] = ()
@@ -84,15 +90,23 @@ class SentenceTranslator:
 
     def _read(self, attempt: Attempt, draft: Draft, phrases: Sequence[Phrase]) -> Reading:
         """Read a draft, with the place of each term's rendering and of the tags around a phrase."""
+        text = self._without_loops(draft.text, attempt)
         places: dict[str, tuple[int, int]] = {}
         for phrase in phrases:
             mark, *closing = phrase.marks
             is_sought = closing or attempt.shown[mark] == attempt.source.matches[mark].text
             frequency = self._familiarity.target_frequency
-            if is_sought and (place := find_rendering(phrase, draft.text, frequency)):
+            if is_sought and (place := find_rendering(phrase, text, frequency)):
                 edges = [(edge, edge) for edge in place] if closing else [place]
                 places |= zip(phrase.marks, edges, strict=True)
-        return attempt.read(draft.text, places)
+        reading = attempt.read(text, places)
+        return reading if text == draft.text else reading._replace(flaws=reading.flaws + 1)
+
+    def _without_loops(self, text: str, attempt: Attempt) -> str:
+        """Where a whole beam loops, a second search with a ban on repeats does hardly better."""
+        if not self._profile.is_for_words:
+            return text
+        return without_loops(text, attempt.text, self._profile.target_language)
 
     def _others(self, first: Attempt, lost: Sequence[str]) -> list[Attempt]:
         """An attempt with stand-ins for the lost matches, and one that hides them."""

@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 import regex
 
+from .marks import MARK
 from .orthography import NO_REDUPLICATION
+from .words import SPACED, compiled, has_unspaced
 
 # The letters from which a doubled word is a loop, in a language that does not double words.
 LONGER_WORD = 5
@@ -25,11 +27,10 @@ LONGEST_PERIOD = 80
 _NO_REDUPLICATION = frozenset(NO_REDUPLICATION.split())
 # These count as half a word, as a single letter does, since `and more and more` is no loop.
 _AND = frozenset(("and", "und", "et", "en", "och", "og"))
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Line_Break=SA}"
 # A word or a number, or else one character with its accents.
-_TOKEN = regex.compile(rf"[\w--[{_UNSPACED}]]+(?:['’]\p{{Latin}}+)?|\S\p{{M}}*", regex.V1)
+_TOKEN = compiled(rf"{SPACED}++(?:['’]\p{{Latin}}++)?|\S\p{{M}}*+")
 _STUTTER = regex.compile(r"(.{1,16}?)\1{2,}")
-_HAN, _SYLLABIC = regex.compile(r"\p{Han}"), regex.compile(f"[{_UNSPACED}]")
+_HAN = regex.compile(r"\p{Han}")
 
 
 class Recurrence(NamedTuple):
@@ -163,7 +164,7 @@ def _is_loop(found: Recurrence, tokens: list[str], reduplicates: bool) -> bool:
     if found.gap >= len(WORDS_BY_GAP):
         return False
     second = found.first + found.period
-    if any(map(str.isnumeric, tokens[second - found.gap : second])):
+    if any(token.isnumeric() or MARK.match(token) for token in tokens[second - found.gap : second]):
         # A list: `5 men on the left, 6 men on the left`.
         return False
     phrase = found.phrase(tokens)
@@ -182,7 +183,7 @@ def _words_in(tokens: list[str]) -> float:
 
 
 def _share_of_word(token: str) -> float:
-    if _SYLLABIC.match(token):
+    if has_unspaced(token[0]):
         return 0.5 if _HAN.match(token) else 0.25
     return 0.5 if len(token) == 1 or token in _AND else 1
 

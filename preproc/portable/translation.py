@@ -88,7 +88,7 @@ class LineTranslator:
         )
         familiarity = Familiarity(profile, segment)
         self._stand_ins = StandIns(profile, familiarity, self._matcher)
-        self._sentences = SentenceTranslator(familiarity, self._stand_ins)
+        self._sentences = SentenceTranslator(profile, familiarity, self._stand_ins)
         self._recaser = None
         if handling.recase and is_text and not profile.lowercases:
             languages = profile.source_language, profile.target_language

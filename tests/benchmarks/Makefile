@@ -4,9 +4,9 @@ ifndef PREPROC
 $(error run these targets from the top of the repository, where `make benchmarks` lists them)
 endif
 
-.PHONY: bench $(addprefix bench-,cleaning scorer limits corpora scale train decoding model mixtures)
+.PHONY: bench $(addprefix bench-,cleaning scorer limits corpora scale train decoding model sending mixtures)
 .PHONY: $(addprefix multi30k-,best multilingual synst backtranslation)
-NEED_ALL_EXTRAS += multi30k-synst $(addprefix bench-,decoding limits corpora scale model mixtures)
+NEED_ALL_EXTRAS += multi30k-synst $(addprefix bench-,decoding limits corpora scale model sending mixtures)
 
 # Benchmarks. CORPUS is raw text named for its language, such as novels.de or novels.de.xz.
 PEERS ?= $(WORK)/peers
@@ -53,6 +53,9 @@ bench-decoding: multi30k ## Train a one-layer decoder and SynST too, and compare
 
 bench-model: $(VENV)/.built ## Fine-tune a Multi30k MODEL on Tatoeba, export it, and place markup
 	$(BIN)/python -m tests.benchmarks.models.using $(MODEL) $(PREPROC_TEST_DATA) $(WORK)/bench-model $(OPTIONS)
+
+bench-sending: $(VENV)/.built ## Paragraphs, capitals, numbers, placeholders and loops, handled or not
+	$(BIN)/python -m tests.benchmarks.models.sending $(PREPROC_TEST_DATA) $(WORK)/bench-sending $(OPTIONS)
 
 bench-mixtures: $(VENV)/.built ## Many directions, mixed output, and the languages that MODEL writes
 	$(BIN)/python -m tests.benchmarks.models.mixtures $(PREPROC_TEST_DATA) $(if $(MODEL),--model $(MODEL)) $(OPTIONS)

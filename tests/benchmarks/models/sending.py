@@ -12,14 +12,14 @@ import re
 import time
 from collections import Counter
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 
 import sacrebleu
 
 import preproc
 from preproc.nmt.inference.predictor import Predictor
-from preproc.nmt.search.requests import Search
+from preproc.nmt.search.requests import Search, translation_request
 from preproc.portable.loops import has_loop
 from preproc.text.lines import split_lines
 from tests.benchmarks.measuring import print_table
@@ -116,7 +116,8 @@ def plain(setup):
 
 def as_written(predictor, lines, beam):
     """The model's best hypotheses, with nothing chosen or mended."""
-    searched = predictor.search(lines, Search(beam))
+    requests = [*map(translation_request, count(), predictor.folder.source.encode(lines))]
+    searched = predictor.decoder.decode(requests, Search(beam))
     return predictor.folder.target.to_text(best.ids for (best,) in searched)
 
 
@@ -224,7 +225,7 @@ def count_loops(pairs, language):
 
 
 def false_loops(setup):
-    """People's translations. The rules were made on the first 20,000 rows of the large corpora."""
+    """People's translations. The rules were made on NTREX and on other rows of the other corpora."""
     data, english = setup.data, news(setup.data, "en")
     tatoeba = split_lines(gzip.decompress((data / "tatoeba.en-de.tsv.gz").read_bytes()))
     kyoto = split_lines(lzma.decompress((data / "kyoto.ja-en.tsv.xz").read_bytes()))

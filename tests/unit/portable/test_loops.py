@@ -6,6 +6,7 @@ import pytest
 
 from preproc.portable.loops import has_loop, without_loops
 from tests.corpora import MORE_NEWS, NEWS, news
+from tests.unit.portable.models import always, translate
 
 PLAIN = "Nothing here comes twice."
 
@@ -77,7 +78,36 @@ def test_a_translation_may_repeat_as_its_source_does(source, written, mended):
     assert without_loops(written, source, "de") == (mended or written)
 
 
-def test_any_text_ends_without_a_loop_and_is_none_of_itself():
+@pytest.mark.parametrize(
+    ("line", "beam", "output"),
+    [
+        ("A dog runs.", ["Ein Hund ein Hund rennt.", "Ein Hund läuft."], "Ein Hund läuft."),
+        ("A dog runs.", ["Ein Hund ein Hund rennt.", "Er er er läuft."], "Ein Hund rennt."),
+        ("Go on, go on!", ["Mach weiter mach weiter!", "Los!"], "Mach weiter mach weiter!"),
+        ("Open %s now", ["Öffne %s jetzt %s jetzt %s jetzt"], "Öffne %s jetzt"),
+        ("Open it", ["Öffne es %s es %d es"], "Öffne es"),
+        (
+            "Open %s now",
+            ["Öffne die Datei %s Öffne die Datei"],
+            "Öffne die Datei %s Öffne die Datei",
+        ),
+    ],
+)
+def test_a_hypothesis_with_a_loop_is_passed_over_or_else_cut(line, beam, output):
+    assert translate(line, always(beam), known=["%s"]) == output
+
+
+def test_no_hypothesis_of_an_nbest_list_has_a_loop():
+    beam = ["Er er er rennt.", "Er läuft.", "Er geht geht geht."]
+    assert translate("He runs.", always(beam), nbest=3) == ["Er läuft.", "Er geht.", "Er rennt."]
+
+
+def test_labels_may_repeat():
+    labels = "NP NP NP NP"
+    assert translate("Ann Bob Cy Di", always(labels), profile={"is_for_words": False}) == labels
+
+
+def test_any_text_ends_without_a_loop():
     draws = random.Random(1)
     for _ in range(500):
         parts = draws.sample(["ab", "house ", " ", "a ", ", ", "猫", "の", "1", "É", "-", "ก่"], 3)
