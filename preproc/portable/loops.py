@@ -88,9 +88,12 @@ def without_loops(translation: str, source: str, language: str) -> str:
 
 def _surplus(translation: str, source: str, language: str) -> list[tuple[int, int]]:
     """The start and end of the copies in each loop that the source does not account for."""
+    surplus = []
+    if " " * SYMBOL_COPIES in translation and "  " not in source:
+        surplus = [spaces.span() for spaces in regex.finditer("(?<= ) +", translation)]
     if not (loops := _loops(translation, language)):
-        return []
-    allowance, surplus = _allowance(source), []
+        return surplus
+    allowance = _allowance(source)
     for ends, has_letters, has_connector in loops:
         allowed = allowance.letters if has_letters else allowance.symbols
         is_echo = allowance.has_echo and has_connector and len(ends) == 2

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import preproc
+from preproc.portable.loops import has_loop
 from tests.compatibility import record
 
 HERE = Path(__file__).parent
@@ -52,7 +53,9 @@ def test_stored_steps_give_the_same_text(release, copy, name):
 
 
 @each("texts")
-def test_a_model_gives_the_same_results(release, copy, name):
+def test_a_model_gives_the_same_results(release, copy, name, monkeypatch):
+    # These barely trained models write loops, which the releases let through.
+    monkeypatch.setattr("preproc.portable.attempts.without_loops", lambda text, *_: text)
     found, expected = record.behaviour(copy / name / "work/model"), EXPECTED[release][name]
     texts = [*expected["texts"]]
     if (release, name) == ("0.1.0", "bpe"):  # it dropped that line's protected text
@@ -63,6 +66,13 @@ def test_a_model_gives_the_same_results(release, copy, name):
     for key, value in expected["scores"].items():
         if isinstance(value, int | float):  # the signatures hold sacreBLEU's version
             assert found["scores"][key] == pytest.approx(value, rel=1e-4), key
+
+
+@pytest.mark.parametrize(("release", "name"), [("0.2.0", "sentencepiece"), ("0.2.0", "synst")])
+def test_a_model_that_looped_writes_no_loop(release, copy, name):
+    assert any(has_loop(text, "", "de") for text in EXPECTED[release][name]["texts"])
+    texts = record.behaviour(copy / name / "work/model")["texts"]
+    assert texts and not any(has_loop(text, "", "de") for text in texts)
 
 
 def data_of(work):

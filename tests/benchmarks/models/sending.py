@@ -225,7 +225,7 @@ def count_loops(pairs, language):
 
 
 def false_loops(setup):
-    """People's translations. The rules were made on NTREX and on other rows of the other corpora."""
+    """People's translations. The rules were made on NTREX and on the others' first rows."""
     data, english = setup.data, news(setup.data, "en")
     tatoeba = split_lines(gzip.decompress((data / "tatoeba.en-de.tsv.gz").read_bytes()))
     kyoto = split_lines(lzma.decompress((data / "kyoto.ja-en.tsv.xz").read_bytes()))

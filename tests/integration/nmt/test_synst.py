@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 
 import preproc
 from preproc.errors import PreprocError
+from preproc.portable.loops import without_loops
 from tests.integration.nmt.test_processes import run_two_ranks
 from tests.recipes import Project, lines_of
 
@@ -78,15 +79,20 @@ def test_batch_size_changes_nothing_and_each_span_shows_its_words(run, learned, 
     for line, outline in zip(subwords, outlines, strict=True):
         spans = re.findall(r"<[A-Z]+(\d)> ([^<]+)", outline)
         assert [int(size) for size, _ in spans] == [len(words.split()) for _, words in spans]
-        assert "".join(words for _, words in spans) == line
+        # Spans hold what the model wrote, before a loop is cut or a number is mended.
+        written = without_loops("".join(words for _, words in spans), "", "de")
+        if re.search(r"\d", line):
+            written, line = (re.findall(r"[^\W\d]+", text) for text in (written, line))
+        assert written == line
 
 
 def test_odd_lines_get_a_line_each(learned):
     lines = ["", "42", "Привет, 世界。", "The king sees a hat. " * 60]
     found = preproc.Translator(learned).nbest(lines, 2)
     assert [best.text for best, _ in found[:2]] == ["", "42"]
-    for best, _ in found[2:]:
-        assert [word for _, words in best.spans for word in words] == best.subwords != []
+    foreign, long = ([word for _, words in best.spans for word in words] for best, _ in found[2:])
+    assert without_loops(" ".join(foreign), "", "de").split() == found[2][0].subwords != []
+    assert long == found[3][0].subwords != []
 
 
 def test_files_have_no_spans_and_are_scored_without(run, learned, trained):

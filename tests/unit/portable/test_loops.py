@@ -24,6 +24,7 @@ PLAIN = "Nothing here comes twice."
         ("en", "a cat, cat, cat, cat, cat, cat.", "a cat."),
         ("en", "In 1111111111 it burned, , , , , , , ,", "In 1 it burned,"),
         ("en", "<unk> <unk> <unk> <unk>", "<unk>"),
+        ("en", "Far" + " " * 30 + "apart", "Far apart"),
         ("ru", "Он в в в в в домеееее", "Он в доме"),
         ("ar", "قال كان كان كان هنا", "قال كان هنا"),
         ("hi", "वह घर में घर में है", "वह घर में है"),
