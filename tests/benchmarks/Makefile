@@ -4,7 +4,7 @@ ifndef PREPROC
 $(error run these targets from the top of the repository, where `make benchmarks` lists them)
 endif
 
-.PHONY: bench $(addprefix bench-,cleaning scorer limits corpora scale train decoding model sending mixtures)
+.PHONY: bench $(addprefix bench-,cleaning sentences scorer limits corpora scale train decoding model sending mixtures)
 .PHONY: $(addprefix multi30k-,best multilingual synst backtranslation)
 NEED_ALL_EXTRAS += multi30k-synst $(addprefix bench-,decoding limits corpora scale model sending mixtures)
 
@@ -22,6 +22,9 @@ bench: $(VENV)/.built $(PEERS)/.installed $(PEERS)/.opus ## preproc beside its p
 
 bench-cleaning: $(VENV)/.built $(PEERS)/.opus ## Scoring and the --web cleaning beside OpusFilter
 	$(BIN)/python -m tests.benchmarks.cleaning $(PREPROC_TEST_DATA) --peers $(PEERS) $(OPTIONS)
+
+bench-sentences: $(VENV)/.built $(PEERS)/.splitters ## Sentence splitting beside sentencex and ICU
+	$(BIN)/python -m tests.benchmarks.sentences $(PREPROC_TEST_DATA) --peers $(PEERS)/splitters/bin/python $(OPTIONS)
 
 bench-scorer: $(VENV)/.built ## What the scorer catches and loses, and the BLEU that it wins back
 	$(BIN)/python -m tests.benchmarks.scorer $(PREPROC_TEST_DATA)
@@ -117,6 +120,11 @@ $(PEERS)/.installed:
 	  --no-binary :all: && tar xzf fast*.tar.gz && \
 	  $(CXX) -std=c++11 -pthread -O3 fast*/fastBPE/main.cc -o py/bin/fastbpe
 	-$(if $(CONDA),$(CONDA) create -y -q -p $(abspath $(PEERS))/fairseq -c conda-forge fairseq 'pytorch=*=cpu*')
+	@touch $@
+
+$(PEERS)/.splitters:
+	$(PYTHON) -m venv $(PEERS)/splitters
+	$(PEERS)/splitters/bin/pip install -q sentencex icu4py
 	@touch $@
 
 # OpusFilter needs an older py3langid than preproc does.
