@@ -60,6 +60,13 @@ def test_paragraphs_and_leading_tags_are_found_whatever_the_steps(project, steps
     assert capfd.readouterr().err.count("the sources are paragraphs") == 1
 
 
+def test_one_sampled_line_makes_no_tag(project, monkeypatch):
+    for name in "SAMPLE_LINES", "LEAST_LINES":
+        monkeypatch.setattr(f"preproc.nmt.training.sources.tags.{name}", 20)
+    project.pairs("a", [(f"<2de> {{n{n}}} {en}", de) for n, (en, de) in enumerate(PAIRS)])
+    assert recorded(project)["tags"] == ["<2de>"]
+
+
 def test_a_few_long_lines_make_no_model_of_paragraphs(project, run):
     project.pairs("a", PAIRS * 4 + joined(PAIRS, 2) + joined(PAIRS[:30], 30))
     description = recorded(project)

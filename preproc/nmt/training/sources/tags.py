@@ -42,14 +42,16 @@ def steering_tags(corpora: Sequence[TrainedCorpus], base: ModelFolder | None) ->
 
 def _leading_tags(corpora: Sequence[TrainedCorpus]) -> set[str]:
     """The tags that begin many sources, and for which the targets mostly have nothing."""
-    # Each tag's sources, and those of them whose targets lack it. A sample's are scaled up.
+    # Each tag's sources, and those of them whose targets lack it.
     sources, lacking = Counter[str](), Counter[str]()
     for corpus, candidates in zip(corpora, _rows_that_open(corpora), strict=True):
         rows = corpus.sample(max(SAMPLE_LINES // len(corpora), LEAST_LINES), candidates)
+        # A sampled line stands for several, but one misaligned pair must not make a tag.
+        scale = min(len(candidates) // max(len(rows), 1), LEARNED - 1)
         pairs = zip(corpus.words(SOURCE, rows), corpus.words(TARGET, rows), strict=True)
         for source, target in pairs:
             for tag in _tags_before(source):
-                sources[tag] += (scale := len(candidates) // len(rows))
+                sources[tag] += scale
                 lacking[tag] += scale * _is_steering(tag, source, target)
     return {tag for tag, count in sources.items() if LEARNED <= count < 2 * lacking[tag]}
 

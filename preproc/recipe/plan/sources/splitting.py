@@ -75,13 +75,13 @@ def _check_splits_any(
     step: SplittingStep, subject: str, splits: list[Split], names: tuple[str, ...] | None
 ) -> None:
     """Refuse the step unless it has split one of these splits' corpora that go by the `names`."""
-    corpora = [c for split in splits for c in split.provenance.corpora if c.is_among(names)]
-    if not any(corpus.splitting for corpus in corpora):
-        where = f" in {' or '.join(step.languages)} alone" if step.languages else " in one language"
+    corpora = (corpus for split in splits for corpus in split.provenance.corpora)
+    if not any(corpus.splitting and corpus.is_among(names) for corpus in corpora):
+        where = f" in {' or '.join(step.languages)}" if step.languages else ""
         raise PreprocError(
-            f"{subject} has no text{where}, and the sides of parallel text would fall out of step "
-            "if each were split; the step is for a language model's corpora, a mono split or a "
-            "corpus with `translate_with`"
+            f"{subject} has no monolingual text{where}, and the sides of parallel text would fall "
+            "out of step if each were split; the step is for a language model's corpora, a mono "
+            "split or a corpus with `translate_with`"
         )
 
 

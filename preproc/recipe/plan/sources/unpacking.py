@@ -130,7 +130,8 @@ def plan_transform(
         _plan_copy(plan, corpus, copies, split)
     inputs = corpus.files | copies | ({} if keeps_rows else corpus.extra_columns)
     suffix = "" if transform.is_slow else plan.paths.compression(split)
-    outputs = {n: plan.paths.part(stem, "new", n, suffix=suffix) for n in inputs if not keeps_rows}
+    renewed = () if keeps_rows else inputs
+    outputs = {name: plan.paths.part(stem, "new", name, suffix=suffix) for name in renewed}
     outputs |= {name: plan.paths.part(stem, name) for name in transform.new_columns}
     columns = copies | corpus.extra_columns | outputs
     files = {name: path for name, path in columns.items() if name in plan.languages}
@@ -154,9 +155,12 @@ def plan_transform(
         way_back = transform.run(
             TransformJob(inputs, outputs, options, plan.contexts.device, plan.paths.scratch)
         )
-        sections = [] if keeps_rows else _write_record(corpus, way_back, record)
-        lines = sum((1 for _ in way_back.origins) if keeps_rows else (s.pairs for s in sections))
-        rejected, figures = rejected_in(sections), {**way_back.figures}
+        if keeps_rows:
+            lines, rejected = sum(1 for _ in way_back.origins), {}
+        else:
+            sections = _write_record(corpus, way_back, record)
+            lines, rejected = sum(section.pairs for section in sections), rejected_in(sections)
+        figures = {**way_back.figures}
         return TaskResult(lines + sum(rejected.values()), lines, rejected, figures=figures)
 
     transformed = replace(

@@ -71,9 +71,9 @@ def _plan_forms(
 def _splittings(splits: Sequence[Split], language: str) -> list[LineSplitting]:
     """The distinct ways in which the splits' corpora were split. Empty if all are alike."""
     corpora = chain(*(split.provenance.corpora for split in splits if language in split.languages))
-    by_key = {repr(c.splitting and c.splitting.cache_key): c.splitting for c in corpora}
-    ways = filter(None, by_key.values() if len(by_key) > 1 else ())
-    return [splitting for splitting in ways if splitting.language == language]
+    ways = [corpus.splitting for corpus in corpora]
+    distinct = {repr(way and way.cache_key): way for way in ways}.values()
+    return [way for way in distinct if len(distinct) > 1 and way and way.language == language]
 
 
 def _step_lists(splits: Sequence[Split], language: str) -> list[list[BoundStep]]:

@@ -125,9 +125,9 @@ def test_held_out_sentences_are_raw_text_and_new_text_is_not_split(project):
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
-        ([SPLIT | {"languages": ["en"]}], "the recipe has no text in en alone, and the sides of"),
-        ([SPLIT | {"splits": ["mono", "train"]}], "train has no text in one language"),
-        ([SPLIT | {"corpora": ["a"]}], "a has no text in one language"),
+        ([SPLIT | {"languages": ["en"]}], "the recipe has no monolingual text in en, and the"),
+        ([SPLIT | {"splits": ["mono", "train"]}], "train has no monolingual text"),
+        ([SPLIT | {"corpora": ["a"]}], "a has no monolingual text"),
         ([SPLIT | {"corpora": ["new"]}], "have no corpus 'new'"),
         (["clean", SPLIT], "cannot follow clean; move it to the top"),
         ([{"do": "repair", "splits": ["mono"]}, SPLIT], "cannot follow repair"),
