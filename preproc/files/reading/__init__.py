@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-MAX_LINE_BYTES = 16 << 20
+from preproc.portable.text_files import MAX_LINE_BYTES as MAX_LINE_BYTES
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,10 @@ from preproc.errors import DamagedInput, LineError, PreprocError
 from preproc.files.compression import MAGIC_BYTES
 from preproc.files.reading import ReadOptions
 from preproc.native.scan import count_lines, is_utf8
+from preproc.portable.text_files import BYTE_ORDER_MARKS, STRAY_LF, looks_wide, with_lf_ends
 
 # A scratch file starts with this, so that the user's --encoding does not apply to it.
 UTF8_MARK = codecs.BOM_UTF8
-# UTF-32LE's mark starts with UTF-16LE's, so it comes first.
-BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 IN_ARCHIVE = "unpack it first, or name a file in it, as in ARCHIVE/FILE"
 # By offset and magic bytes: what the file is, and what to do.
 OTHER_CONTAINERS = {
@@ -35,10 +28,6 @@ OTHER_CONTAINERS = {
 # What the start of a zip file holds if that is a workbook, by the workbook's format.
 WORKBOOKS = {"xlsx": rb"xl/(workbook|worksheets|_rels|theme)", "ods": rb"opendocument\.spreadsheet"}
 
-# UTF-16 or UTF-32 read as UTF-8: characters in a row, each followed by control or invalid bytes.
-WIDE_TEXT = re.compile("(?:[^\0][\0-\x1f\ufffd]{1,3}){5,}")
-# A match of WIDE_TEXT counts only with one of these, as short fields and lines match it too.
-NOT_IN_TEXT = re.compile("[\0-\x08\x0e-\x1f\ufffd]")
 # An undecodable byte travels on as invalid UTF-8, to be found where line numbers are known.
 UNDECODED = "\udcff"
 UNDECODED_BYTES = UNDECODED.encode("utf-8", "surrogatepass")
@@ -71,8 +60,7 @@ def choose_encoding(head: bytes, requested: str | None, name: str) -> tuple[str,
             return encoding, len(mark)
         if not requested and head.startswith("<?x".encode(encoding)[:MAGIC_BYTES]):
             return encoding, 0  # XML needs no mark
-    rows = "".join(WIDE_TEXT.findall(head[:128].decode(errors="replace")))
-    if not requested and 0 in head[:4096] and NOT_IN_TEXT.search(rows):
+    if not requested and looks_wide(head):
         raise PreprocError(
             f"{name}, line 1: this looks like UTF-16 without a byte order mark; "
             "pass --encoding utf-16, or whichever encoding it has"
@@ -121,8 +109,7 @@ def with_cr_as_lf(pieces: Iterator[bytes], name: str) -> Iterator[bytes]:
     lines = 0
     for piece in pieces:
         if (stray := piece.find(b"\n")) >= 0:
-            problem = "an LF, though the first MiB ends its lines in CR alone; use one line end"
-            raise LineError(piece.count(b"\r", 0, stray), problem).located(name, lines)
+            raise LineError(piece.count(b"\r", 0, stray), STRAY_LF).located(name, lines)
         lines += piece.count(b"\r")
         yield piece.replace(b"\r", b"\n")
 
@@ -133,13 +120,7 @@ def line_too_long(index: int, limit: int) -> LineError:
 
 def clean_block(text: bytes, reading: ReadOptions) -> bytes:
     """Turn whole lines as they were read into valid UTF-8, each line ending in one LF."""
-    if not text.endswith(b"\n"):
-        text += b"\n"
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n")
-        # A file converted twice has CR CR LF. A CR left here would end a line of the output.
-        if b"\r" in text and b"\r\n" in text:
-            text = b"\n".join([line.rstrip(b"\r") for line in text.split(b"\n")])
+    text = with_lf_ends(text)
     start, limit = 0, reading.max_line_bytes
     while len(text) - start > limit + 1:
         end = text.rfind(b"\n", start, start + limit + 1)

@@ -15,12 +15,11 @@ from preproc.files.fingerprint import Stamp, input_stamps, stamp_of
 from preproc.files.paths import STANDARD_STREAM, StrPath, input_name, split_member
 from preproc.files.reading import ReadOptions, encodings
 from preproc.files.reading.subtitles import is_undecided, refuse_subtitles
+from preproc.portable.text_files import LINE_END_WINDOW, ends_a_line, ends_lines_in_cr
 
 READ_BYTES = 1 << 18
 # How much of an input `peek` gathers.
 HEAD_BYTES = 1 << 16
-# A file with CR but no LF in this many bytes ends its lines in CR.
-LINE_END_WINDOW = 1 << 20
 # A pipe that sends nothing for this long has paused, and its lines so far are answered.
 PAUSE_MILLISECONDS = 50
 # The most that is read ahead from one pipe while another is waited for.
@@ -103,13 +102,13 @@ class Source:
 
     def decompressed(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         """Undo the compression that the stored pieces' first bytes show, if any."""
-        head = self._take_head(pieces, compression.MAGIC_BYTES, _ends_a_line)
+        head = self._take_head(pieces, compression.MAGIC_BYTES, ends_a_line)
         if compression.is_stump(head, self.name):
             raise PreprocError(f"{self.name}, line 1: the archive is truncated; get it again")
         while format := compression.format_of_content(head):  # it may be compressed twice
             self.plain = False
             pieces = compression.decompressed(chain([head], pieces), format)
-            head = self._take_head(pieces, compression.MAGIC_BYTES, _ends_a_line)
+            head = self._take_head(pieces, compression.MAGIC_BYTES, ends_a_line)
         return chain([head], pieces)
 
     def check_unchanged(self) -> None:
@@ -183,7 +182,7 @@ class Source:
     def _recognise(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         """Detect the compression, the encoding and the line ends, and convert from them."""
         pieces = self.decompressed(pieces)
-        head = self._take_head(pieces, compression.MAGIC_BYTES, _ends_a_line)
+        head = self._take_head(pieces, compression.MAGIC_BYTES, ends_a_line)
         encoding, self.start = encodings.choose_encoding(head, self.reading.encoding, self.name)
         self.reading = replace(self.reading, encoding=encoding)
         pieces = chain(filter(None, [head[self.start :]]), pieces)
@@ -194,7 +193,7 @@ class Source:
         head = self._take_head(pieces, LINE_END_WINDOW, self._shows_its_lines)
         pieces = chain(filter(None, [head]), pieces)
         window = head[:LINE_END_WINDOW]
-        if b"\n" not in window and b"\r" in window[: LINE_END_WINDOW - 1]:
+        if ends_lines_in_cr(window):
             messages.note(f"{self.name} ends its lines in CR alone")
             self.plain = False
             pieces = encodings.with_cr_as_lf(pieces, self.name)
@@ -248,8 +247,3 @@ def open_sources(
         for source in sources:
             source.start_reading(sources, as_text)
         yield sources
-
-
-def _ends_a_line(head: bytes) -> bool:
-    """Whether a pipe's first line is complete, and can be answered before the next comes."""
-    return head.endswith(b"\n") and b"\0" not in head
