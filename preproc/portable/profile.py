@@ -12,6 +12,11 @@ LEARNED = 5
 Segmenter = Callable[[Sequence[str]], list[list[str]]]
 
 
+def longest_output(source_length: int) -> int:
+    """The most subwords to write for a source of this many, which include </s> but no tags."""
+    return 2 * source_length + 10
+
+
 @dataclass(frozen=True, kw_only=True)
 class Profile:
     """A model, set to one direction."""

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections import Counter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -102,6 +103,21 @@ def test_only_its_file_and_the_registry_name_a_kind():
             if module not in (CLASSES[kind].__module__, step_class.__module__)
         ]
     assert not offences, "\n".join(offences)
+
+
+def test_the_portable_package_imports_only_what_an_export_has():
+    allowed, root = {*sys.stdlib_module_names, "regex", "sentencex"}, PACKAGE / "portable"
+    imported = set()
+    for path in root.rglob("*.py"):
+        for node in ast.walk(ast.parse(SOURCES[path])):
+            match node:
+                case ast.Import(names):
+                    imported |= {name.name.partition(".")[0] for name in names}
+                case ast.ImportFrom(module, _, 0):
+                    imported.add(module.partition(".")[0])
+                case ast.ImportFrom(_, _, level):
+                    assert level <= len(path.relative_to(root).parts), f"{path} leaves the package"
+    assert "regex" in imported and imported - allowed == set()
 
 
 def test_no_two_classes_share_a_name():

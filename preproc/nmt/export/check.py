@@ -4,16 +4,18 @@ import runpy
 from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from preproc.dataset.streams import SOURCE, TARGET
-from preproc.errors import PreprocError
+from preproc.errors import MissingExtra, PreprocError
 from preproc.nmt.data.batches import Corpus
 from preproc.nmt.data.protected_tokens import ProtectedTokens
 from preproc.nmt.export.interface import NEVER, ExportedModel, ExportFormat
 from preproc.nmt.inference.decoder import Decoder
+from preproc.nmt.inference.profiles import profile_of
 from preproc.nmt.models.interface import TOKEN, Prediction
 from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.search.requests import ORDINARY_LENGTH, Search, translation_request
@@ -26,6 +28,7 @@ SENTENCES = 8
 TOLERANCE, INT8_TOLERANCE = 1e-3, 0.25
 # How many translations may differ, since rounding can decide a tie the other way.
 OTHER_TRANSLATIONS = 2
+URL = "https://example.org/a?b=1"
 
 
 def check_export(exported: ExportedModel, format: ExportFormat, folder: Path) -> str:
@@ -35,11 +38,12 @@ def check_export(exported: ExportedModel, format: ExportFormat, folder: Path) ->
     sources = _sentences(exported)
     # The sentences take turns through the targets' tags, and through the corpora's.
     description = exported.folder.description
-    tags = zip(
+    turns = zip(
         cycle([*description.target_tags.values()] or [""]), cycle(["", *description.corpus_tags])
     )
+    tags = [[*filter(None, next(turns))] for _ in sources]
     requests = [
-        translation_request(line, ids, [source.dictionary.ids[tag] for tag in next(tags) if tag])
+        translation_request(line, ids, [source.dictionary.ids[tag] for tag in tags[line]])
         for line, ids in enumerate(sources)
     ]
     tagged = [[*request.streams[SOURCE]] for request in requests]
@@ -52,10 +56,14 @@ def check_export(exported: ExportedModel, format: ExportFormat, folder: Path) ->
     lines = source.to_text(sources) if exported.pieces else source.to_subword_lines(sources)
     again = source.encode(lines) if exported.pieces else sources
     protected = ProtectedTokens(source)
+    splitters = [*filter(None, [format.tokenizer(folder)])]
+    if exported.pieces:
+        splitters.append(lambda line: source.dictionary.split(*script["encode"]([line])))
     for line, ids, encoded in zip(lines, sources, again, strict=True):
         # A protected term may be split otherwise inside a word. `piece_models` bounds how often.
         is_plain = not protected.find(line) and not any(term in line for term in protected.terms)
-        if ids == encoded and is_plain and script["split"](line) != source.subwords(ids[:-1]):
+        subwords = source.subwords(ids[:-1])
+        if ids == encoded and is_plain and any(split(line) != subwords for split in splitters):
             raise _differs(format, f"it splits {line[:60]!r} into other subwords")
 
     theirs = np.concatenate(format.log_probabilities(folder, inputs, outputs))
@@ -65,13 +73,30 @@ def check_export(exported: ExportedModel, format: ExportFormat, folder: Path) ->
     if not difference <= (INT8_TOLERANCE if exported.int8 else TOLERANCE):
         remedy = "; leave out --int8" if exported.int8 else ""
         raise _differs(format, f"its log-probabilities are off by {difference:.2g}{remedy}")
-    same = sum(map(list.__eq__, script["search"](inputs, 1), outputs))
+    same = 0
+    for ids, of_line, output in zip(sources, tags, outputs, strict=True):
+        (((written, _),),) = script["exported"].search([source.subwords(ids[:-1])], 1, of_line)
+        same += written == output
     if not exported.int8 and same < len(outputs) - OTHER_TRANSLATIONS:
         raise _differs(format, f"only {same} of {len(outputs)} translations are the same")
+    with suppress(MissingExtra):  # which a step may need
+        _check_whole_path(exported, format, script["translate"], source.to_text(sources[:2]))
     return (
         f"{same} of {len(outputs)} greedy translations are the same, "
         f"and log-probabilities differ by {difference:.1g}"
     )
+
+
+def _check_whole_path(
+    exported: ExportedModel, format: ExportFormat, translate: Any, sentences: list[str]
+) -> None:
+    """Have the script translate a line with two sentences and a URL, which must come through."""
+    source, target = exported.folder.sides
+    is_raw = target.takes_raw_text and not target.preprocessing.user_code
+    line = f"{sentences[0]}. {sentences[1]} {URL}"
+    (translation,) = translate([line], 1, target.name, source=source.name, raw=is_raw)
+    if is_raw and profile_of(exported.folder).is_for_words and translation.count(URL) != 1:
+        raise _differs(format, f"{SCRIPT} turns {line[-60:]!r} into {translation[-60:]!r}")
 
 
 def _differs(format: ExportFormat, problem: str) -> PreprocError:

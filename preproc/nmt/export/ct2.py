@@ -1,11 +1,14 @@
 """CTranslate2's format."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 import torch
+from sentencepiece import SentencePieceProcessor
 from torch import Tensor, nn
 
 from preproc.errors import import_extra
@@ -18,6 +21,7 @@ from preproc.text.vocabulary.dictionary import EOS_TOKEN
 class CTranslate2(ExportFormat):
     name, title = "ctranslate2", "CTranslate2"
     requirements = ("ctranslate2>=4",)
+    batch_tokens = 16384
     has_int8 = bans_by_weights = True
 
     def library(self) -> ModuleType:
@@ -48,6 +52,11 @@ class CTranslate2(ExportFormat):
         spec.validate()
         spec.optimize(quantization="int8" if exported.int8 else None)
         spec.save(str(folder))
+
+    def tokenizer(self, folder: Path) -> Callable[[str], list[str]] | None:
+        if not (path := folder / "source.spm").exists():
+            return None
+        return partial(SentencePieceProcessor(model_proto=path.read_bytes()).encode, out_type=str)
 
     def log_probabilities(
         self, folder: Path, sources: list[list[str]], targets: list[list[str]]

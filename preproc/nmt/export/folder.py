@@ -1,5 +1,6 @@
 """`preproc export`: a folder that another library runs, with a README and a script that uses it."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
@@ -17,18 +18,18 @@ from preproc.files.stored.folder import EXPORT, Folder
 from preproc.files.stored.versioned import read_json, write_json
 from preproc.files.writing.atomic import make_folder, remove_if_empty, writing
 from preproc.files.writing.scratch import locked_scratch, remove_scratch
-from preproc.messages import note, printable, warn
+from preproc.messages import note, printable
 from preproc.nmt.export.check import SCRIPT, check_export
 from preproc.nmt.export.ct2 import CTranslate2
 from preproc.nmt.export.huggingface import HuggingFace
 from preproc.nmt.export.interface import ExportedModel, ExportFormat
 from preproc.nmt.export.pieces import piece_models
+from preproc.nmt.export.portable import PACKAGE, PLAIN_PIECES, REQUIREMENTS, portable_files
 from preproc.nmt.memory import shortage_explained
 from preproc.nmt.models.transformer import Transformer
 from preproc.nmt.search.requests import DEFAULT_BEAM
 from preproc.nmt.store import DESCRIPTION, EXPORT_RECORD
 from preproc.nmt.store.model_folder import ModelFolder
-from preproc.portable.profile import LONGEST_INPUT
 from preproc.steps import pipeline
 
 FORMAT_VERSION = 1
@@ -71,23 +72,23 @@ def export_model(
         folder=folder, model=cast(Transformer, loaded), pieces=pieces, int8=int8
     )
     files = pieces or {f"{pipeline.FOLDER}/{name}": content for name, content in steps.items()}
+    files = files | portable_files(exported)
     Folder(output, EXPORT).check([*files, EXPORT_RECORD, README, SCRIPT])
     weights = (
         folder.read_weights()[1] if checkpoint is None else f"the weights of update {checkpoint}"
     )
 
-    with _draft_in(output, format) as draft, shortage_explained():
+    with _draft_in(output) as draft, shortage_explained():
         for file, content in files.items():
-            (draft / file).parent.mkdir(exist_ok=True)
+            (draft / file).parent.mkdir(parents=True, exist_ok=True)
             (draft / file).write_bytes(content)
         format.write(exported, draft)
         _write_instructions(exported, format, draft, str(weights))
+        write_json(draft / EXPORT_RECORD, ExportRecord(format=format.name, files=_files_in(draft)))
         agreement = check_export(exported, format, draft)
     note(f"wrote {output}; in {format.title}, {agreement}")
-    if target.preprocessing.description.protected:
-        warn("only `preproc translate` copies protected text that the model itself does not")
     if not pieces and target.takes_raw_text:
-        note(f"the steps cannot travel, so {output / README} gives `preproc apply` lines")
+        note(f"the steps cannot travel, so {SCRIPT} --raw needs preproc; see {output / README}")
 
 
 def _check_exportable(folder: ModelFolder) -> None:
@@ -125,9 +126,13 @@ def _write_instructions(
     mending = (
         bound.label for bound in preprocessing.description.all_steps() if bound.step.only_mends
     )
+    libraries = *format.requirements, *(["sentencepiece"] if exported.pieces else []), *REQUIREMENTS
     facts = {
         "format": format,
-        "libraries": [*format.requirements, *(["sentencepiece"] if exported.pieces else [])],
+        "libraries": libraries,
+        "modules": [re.sub(">=.*", "", library) for library in libraries],
+        "package": PACKAGE,
+        "source_pieces": PLAIN_PIECES if (folder / PLAIN_PIECES).exists() else "source.spm",
         "exported": exported,
         "settings": exported.model.settings,
         "weights": printable(weights),
@@ -140,14 +145,17 @@ def _write_instructions(
         "corpus_tags": exported.folder.description.corpus_tags,
         "left_out": [*dict.fromkeys(mending)] if exported.pieces else [],
         "beam": DEFAULT_BEAM,
-        "longest": LONGEST_INPUT,
     }
     for name in README, SCRIPT:
         templates.get_template(f"{name}.jinja").stream(facts).dump(str(folder / name), "utf-8")
 
 
+def _files_in(folder: Path) -> list[str]:
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
 @contextmanager
-def _draft_in(output: Path, format: ExportFormat) -> Iterator[Path]:
+def _draft_in(output: Path) -> Iterator[Path]:
     """Yield a hidden folder, whose files move into `output` if all goes well."""
     new_folders, folder = make_folder(output), Folder(output, EXPORT)
     try:
@@ -155,15 +163,11 @@ def _draft_in(output: Path, format: ExportFormat) -> Iterator[Path]:
             remove_scratch(draft := scratch / "draft")
             draft.mkdir()
             yield draft
-            files = sorted(
-                str(path.relative_to(draft)) for path in draft.rglob("*") if path.is_file()
-            )
-            write_json(draft / EXPORT_RECORD, ExportRecord(format=format.name, files=files))
-            folder.claim([*files, EXPORT_RECORD])
+            folder.claim(files := _files_in(draft))
             folder.remove(folder.files())
             # Give all the usual mode: safetensors makes its file readable by the owner alone.
             mode = (draft / SCRIPT).stat().st_mode
-            for file in *files, EXPORT_RECORD:
+            for file in sorted(files, key=EXPORT_RECORD.__eq__):  # the record comes last
                 (draft / file).chmod(mode)
                 (draft / file).rename(folder.file(file))
             remove_if_empty([output / pipeline.FOLDER])

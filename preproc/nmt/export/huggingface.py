@@ -5,6 +5,7 @@ post-norm. A tokenizer has one vocabulary, so two dictionaries become their unio
 """
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -58,6 +59,8 @@ TOKENIZER_SETTINGS = {
 class HuggingFace(ExportFormat):
     name, title = "huggingface", "Hugging Face's transformers"
     requirements = "transformers>=5.18", "torch"
+    # To score its hypotheses, the library keeps the whole distribution of each subword.
+    batch_tokens = 8192
 
     def library(self) -> ModuleType:
         library = import_extra("transformers", self.name)
@@ -103,6 +106,10 @@ class HuggingFace(ExportFormat):
                 [library.AddedToken(tag, rstrip=True, normalized=False) for tag in tags]
             )
             tokenizer.save_pretrained(folder)
+
+    def tokenizer(self, folder: Path) -> Callable[[str], list[str]]:
+        loaded = self.library().AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+        return lambda line: [*loaded.tokenize(line)]
 
     def log_probabilities(
         self, folder: Path, sources: list[list[str]], targets: list[list[str]]

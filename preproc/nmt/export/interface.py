@@ -1,6 +1,7 @@
 """What an export format is given, and what it provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -37,6 +38,8 @@ class ExportFormat(ABC):
     title: ClassVar[str]
     # What pip must install to run an export.
     requirements: ClassVar[tuple[str, ...]]
+    # The most subwords that the hypotheses of one batch may hold in the export's script.
+    batch_tokens: ClassVar[int]
     has_int8: ClassVar[bool] = False
     # Whether ids such as <pad> are banned by the exported weights, and not by a search option.
     bans_by_weights: ClassVar[bool] = False
@@ -48,6 +51,10 @@ class ExportFormat(ABC):
     @abstractmethod
     def write(self, exported: ExportedModel, folder: Path) -> None:
         """Write the library's files into the folder, which already has `exported.pieces`."""
+
+    @abstractmethod
+    def tokenizer(self, folder: Path) -> Callable[[str], list[str]] | None:
+        """How a user of the library alone splits a line into subwords, if the export can."""
 
     @abstractmethod
     def log_probabilities(

@@ -30,7 +30,7 @@ def piece_models(folder: ModelFolder) -> dict[str, bytes]:
     directed = [folder.towards(direction, None) for direction in folder.description.directions]
     sources, targets = zip(*(view.sides for view in directed), strict=True)
     for name, sides in ("source.spm", sources), ("target.spm", targets):
-        contents = {_only_pieces(side) for side in sides}
+        contents = {only_pieces(side) for side in sides}
         if (content := contents.pop()) is None or contents:
             return {}
         matches = _learned_matches(sides[0], tags)
@@ -41,7 +41,7 @@ def piece_models(folder: ModelFolder) -> dict[str, bytes]:
     return models
 
 
-def _only_pieces(side: Codec) -> bytes | None:
+def only_pieces(side: Codec) -> bytes | None:
     """The side's SentencePiece model, if no other step changes clean text."""
     steps = side.preprocessing.description.steps.get(side.name, [])
     needed = [bound for bound in steps if not bound.step.only_mends]

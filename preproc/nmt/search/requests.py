@@ -8,6 +8,7 @@ from typing import Any
 from preproc.dataset.streams import SOURCE
 from preproc.errors import PreprocError
 from preproc.limits import MAX_COUNT
+from preproc.portable.profile import longest_output
 
 DEFAULT_BEAM = 5
 # The defaults for continuing a prompt.
@@ -110,7 +111,7 @@ class Request:
 
 def translation_request(line: int, source: Sequence[int], tags: Sequence[int] = ()) -> Request:
     """A request whose output may have twice the source's length plus 10, not counting tags."""
-    return Request(line, {SOURCE: [*tags, *source]}, (), 2 * len(source) + 10)
+    return Request(line, {SOURCE: [*tags, *source]}, (), longest_output(len(source)))
 
 
 @dataclass(frozen=True)

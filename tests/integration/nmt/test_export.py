@@ -6,13 +6,18 @@ import re
 import runpy
 import shutil
 import subprocess
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import preproc
 from preproc.errors import PreprocError
-from preproc.nmt.export import ct2, huggingface
+from preproc.nmt.export import ct2, huggingface, portable
+from preproc.nmt.inference import profiles
+from preproc.nmt.inference.predictor import Predictor
+from preproc.nmt.search.requests import Search
 from tests.recipes import lines_of
 
 RELEASE = Path(__file__).parents[2] / "compatibility" / "0.1.0"
@@ -30,6 +35,16 @@ MODELS = {
         "binarize.joined_dictionary": False,
     },
 }
+# Lines as people send them.
+AS_SENT = [
+    "The girl needs a book. The man sees a dog! Does Mr. Smith buy a car?",
+    "THE GIRL NEEDS A BOOK.",
+    "The man sees https://example.org/p/41 and  a <b>book</b> 😀",
+    "<ru> Anna has %d books. The girl buys {name} in 1987 for 3,450.25.",
+    ">>fr<< The girl ▁ sees Annabel.",
+    "12:30",
+    "the girl sees a book, " * 60,
+]
 CYRILLIC = str.maketrans("abdeghiklmnorstu", "абдегхиклмнорсту")
 formats = pytest.mark.parametrize("format", ["ctranslate2", "huggingface"])
 
@@ -58,23 +73,52 @@ def models(sample, corpus):
     return {name: train(name) for name in MODELS}
 
 
+def script_of(folder):
+    return runpy.run_path(f"{folder}/translate.py")
+
+
+def own_subwords(model, lines):
+    """What the model writes for each line, with nothing mended."""
+    predictor = Predictor.open(model, "cpu", None, trust_code=False)
+    candidates = predictor.candidates(lines, Search(beam=1))
+    return [predictor.folder.target.subwords(candidate.ids) for candidate in candidates]
+
+
 def greedy(folder, lines):
-    translate = runpy.run_path(f"{folder}/translate.py")["translate"]
-    if Path(folder, "source.spm").exists():
-        return translate(lines, 1)
-    subwords = translate(preproc.Preprocessor(folder, "en").lines(lines), 1)
-    return preproc.Preprocessor(folder, "de", undo=True).lines(subwords)
+    return script_of(folder)["translate"](lines, 1, raw=True)
 
 
 @formats
 @pytest.mark.parametrize("name", MODELS)
 def test_greedy_output_is_that_of_translate(run, models, corpus, name, format):
     lines = [*lines_of(corpus / "test.en"), "", "Zoë's 猫 <s> costs 10 €"]
+    if name != "pre-norm":  # whose `repair` removes these tags, and is left out of the export
+        lines.append("The </s> girl sees <unk>.")
     run("export", models[name], "--format", format, "-o", "out")
-    *found, of_long_line = greedy("out", [*lines, "book " * 260 if name == "pre-norm" else "book"])
-    wanted = preproc.Translator(models[name], copy=False).translate(lines, beam=1)
-    assert [*map(str.strip, found)] == [*map(str.strip, wanted)] and of_long_line
+    translate, raw = script_of("out")["translate"], not Path("out/source.spm").exists()
+    found = translate([*lines, *AS_SENT], 1, raw=raw)
+    assert found == preproc.Translator(models[name]).translate([*lines, *AS_SENT], beam=1)
     assert len({*found}) > 5
+    if raw:
+        subwords = translate(preproc.Preprocessor("out", "en").lines(lines[:30]), 1)
+        assert [*map(str.split, subwords)] == own_subwords(models[name], lines[:30])
+
+
+@formats
+def test_the_options_are_those_of_translate(run, models, format):
+    run("export", model := models["post-norm"], "--format", format, "-o", "out")
+    translate = script_of("out")["translate"]
+    usual = translate(AS_SENT[:-1], 1)
+    for options in (
+        {"split": False},
+        {"recase": False},
+        {"copy": False},
+        {"protect": ["gi.l"]},
+        {"glossary": {"book": "Schmöker"}},
+    ):
+        wanted = preproc.Translator(model, **options).translate(AS_SENT[:-1], beam=1)
+        assert translate(AS_SENT[:-1], 1, **options) == wanted != usual, options
+    assert "https://example.org/p/41" in translate(AS_SENT[2:3])[0]
 
 
 def test_auto_classes_translate_raw_text_and_can_save_the_model_again(run, models, corpus):
@@ -92,9 +136,9 @@ def test_auto_classes_translate_raw_text_and_can_save_the_model_again(run, model
         found = tokenizer.batch_decode(
             model.generate(**batch, num_beams=1, max_length=20), skip_special_tokens=True
         )
-        wanted = preproc.Translator(models[name], copy=False).nbest(lines, 1, beam=1)
+        wanted = own_subwords(models[name], lines)
         join = preproc.Preprocessor(models[name], "de", undo=True)
-        assert found == [join(" ".join(best.subwords[:19])).strip() for (best,) in wanted]
+        assert found == [join(" ".join(subwords[:19])).strip() for subwords in wanted]
 
 
 @pytest.mark.parametrize(
@@ -106,18 +150,20 @@ def test_the_readmes_lines_work_in_a_moved_folder(run, models, corpus, monkeypat
     shutil.copy(corpus / "test.en", folder / "input.txt")
     if "Moses" not in name:
         (folder / "preproc.py").write_text("raise ImportError('this export must do without')")
-    _, (_, commands), (_, program) = re.findall(
-        r"(?s)```(\w+)\n(.*?)```", (folder / "README.md").read_text()
-    )
-    subprocess.run(
-        ["bash", "-ec", commands], cwd=folder, check=True, env=os.environ | {"LC_ALL": "C"}
-    )
-    assert (
-        len(lines_of(folder / "output.txt")) == 30
-        and "@@" not in (folder / "output.txt").read_text()
-    )
+    (_, pip), *blocks = re.findall(r"(?s)```(\w+)\n(.*?)```", (folder / "README.md").read_text())
+    assert "regex" in pip and "sentencex" in pip
     monkeypatch.chdir(folder)
-    exec(program, {})
+    monkeypatch.syspath_prepend(Path.cwd())
+    for language, block in blocks:
+        if language == "python":
+            exec(block, {})
+            sys.modules.pop("translate", None)
+            continue
+        subprocess.run(["bash", "-ec", block], check=True, env=os.environ | {"LC_ALL": "C"})
+        assert (
+            len(lines_of(Path("output.txt"))) == 30 and "@@" not in Path("output.txt").read_text()
+        )
+        Path("output.txt").unlink()
 
 
 def test_int8_and_a_checkpoint(run, trained, sample):
@@ -142,6 +188,24 @@ def test_a_wrong_export_is_noticed_and_not_written(run, trained, monkeypatch, fo
     assert not Path("out").exists()
 
 
+def test_a_script_that_loses_a_url_is_noticed(run, trained, monkeypatch):
+    def profile_of(folder):
+        return replace(profiles.profile_of(folder), reads_raw_text=False)
+
+    monkeypatch.setattr(portable, "profile_of", profile_of)
+    with pytest.raises(PreprocError, match=r"translate\.py turns .*example\.org"):
+        run("export", trained, "--format", "ctranslate2", "-o", "out")
+
+
+@pytest.mark.parametrize("file", ["profile.json", "preproc_portable/translation.py"])
+def test_no_file_of_the_users_is_replaced(run, trained, file):
+    Path("out/preproc_portable").mkdir(parents=True)
+    Path("out", file).write_text("mine")
+    with pytest.raises(PreprocError, match=f"{file} exists already"):
+        run("export", trained, "--format", "ctranslate2", "-o", "out")
+    assert Path("out", file).read_text() == "mine"
+
+
 def test_only_an_earlier_exports_files_are_replaced(run, trained):
     Path("out").mkdir()
     Path("out/README.md").write_text("mine")
@@ -153,6 +217,7 @@ def test_only_an_earlier_exports_files_are_replaced(run, trained):
     Path("out/preprocessing/mine").touch()
     for format in "ctranslate2", "huggingface":
         run("export", trained, "--format", format, "-o", "out")
+        script_of("out")
     files = json.loads(Path("out/export.json").read_bytes())["files"]
     found = {str(path.relative_to("out")) for path in Path("out").rglob("*") if path.is_file()}
     assert (

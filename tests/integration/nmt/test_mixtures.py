@@ -196,13 +196,15 @@ def test_an_export_carries_the_tags(model, run, format):
     lines, script = lines_of(model.parents[1] / "test.en"), runpy.run_path("out/translate.py")
     for to, tag in ("ru", None), ("de", "loud"):
         wanted = preproc.Translator(model).translate(lines, beam=1, target_lang=to, tag=tag)
-        assert [*map(str.strip, script["translate"](lines, 1, to, tag))] == [
-            *map(str.strip, wanted)
-        ]
+        assert script["translate"](lines, 1, to, tag) == wanted
     with pytest.raises(ValueError, match="--to must be one of de, ru, en"):
         script["translate"](lines)
+    # German ends no sentence at the period of an ordinal number.
+    line = "Er kauft am 3. Mai ein Buch. Sie sieht z.B. Hunde."
+    wanted = preproc.Translator(model).translate([line], beam=1, source_lang="de")
+    assert script["translate"]([line], 1, source="de") == wanted
+    assert "<2de>" not in script["encode"](["<2de>"])[0].split()
     if format == "huggingface":
-        assert "<2de>" not in script["split"]("<2de>")
         split = script["AutoTokenizer"].from_pretrained("out").tokenize
         assert split(f"<2de> <loud> {SENTENCE}") == ["<2de>", "<loud>", *split(SENTENCE)]
 
