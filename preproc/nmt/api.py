@@ -53,6 +53,7 @@ class Translator:
         copy: bool = True,
         split: bool = True,
         recase: bool = True,
+        keep_loops: bool = False,
         protect: str | Sequence[str] = (),
         glossary: StrPath | Mapping[str, str] | None = None,
     ) -> None:
@@ -65,6 +66,7 @@ class Translator:
             copy=copy,
             split=split,
             recase=recase,
+            keep_loops=keep_loops,
             protect=_listed(protect),
             glossaries=[] if glossary is None else [glossary],
         )

@@ -11,7 +11,6 @@ from .loops import without_loops
 from .marks import GONE, MARK, closed_up
 from .matching import GLOSSARY_TERM
 from .placing import partners
-from .profile import Profile
 from .renderings import Phrase, find_rendering
 from .stand_ins import StandIns
 from .words import UNIT, has_letters
@@ -42,8 +41,10 @@ Dialogue = Generator[list[str], list[list[Draft]], list[tuple[str, Draft]]]
 
 
 class SentenceTranslator:
-    def __init__(self, profile: Profile, familiarity: Familiarity, stand_ins: StandIns) -> None:
-        self._profile, self._familiarity, self._stand_ins = profile, familiarity, stand_ins
+    """`language` is the target's, by which loops are judged. With None, they stay."""
+
+    def __init__(self, familiarity: Familiarity, stand_ins: StandIns, language: str | None) -> None:
+        self._familiarity, self._stand_ins, self._language = familiarity, stand_ins, language
 
     def translate(self, attempts: Sequence[Attempt], nbest: int) -> Dialogue:
         """Take the first sound hypothesis. If matches were lost, try stand-ins, and hiding them."""
@@ -104,9 +105,7 @@ class SentenceTranslator:
 
     def _without_loops(self, text: str, attempt: Attempt) -> str:
         """Where a whole beam loops, a second search with a ban on repeats does hardly better."""
-        if not self._profile.is_for_words:
-            return text
-        return without_loops(text, attempt.text, self._profile.target_language)
+        return without_loops(text, attempt.text, self._language) if self._language else text
 
     def _others(self, first: Attempt, lost: Sequence[str]) -> list[Attempt]:
         """An attempt with stand-ins for the lost matches, and one that hides them."""

@@ -31,9 +31,9 @@ class WrittenNumber(NamedTuple):
 
     start: int
     end: int
-    numerals: Sequence[Numeral]
+    numerals: list[Numeral]
     # Each run of digits, in ASCII.
-    runs: Sequence[str]
+    runs: list[str]
     # Whether it has a unit such as 万 or million, which changes the zeros in another language.
     is_large: bool
     # The letters before the digits of a name, in lower case.
@@ -53,9 +53,11 @@ def find_numbers(text: str, *, without_months: bool = False) -> list[WrittenNumb
         if prefix := LETTERS.findall(text[done:start][::-1])[0][::-1].lower():
             start, end = start - len(prefix), end + len(LETTERS.findall(text[end : end + 20])[0])
         if numbers and (start <= done or text[done:start] in (":", "/", "-", "–")):
-            start, _, earlier_numerals, earlier_runs, _, prefix = numbers.pop()
-            numerals, runs = [*earlier_numerals, *numerals], [*earlier_runs, *runs]
-        numbers.append(WrittenNumber(start, end, numerals, runs, is_large, prefix))
+            numbers[-1].numerals.extend(numerals)
+            numbers[-1].runs.extend(runs)
+            numbers[-1] = numbers[-1]._replace(end=max(end, done), is_large=is_large)
+        else:
+            numbers.append(WrittenNumber(start, end, numerals, runs, is_large, prefix))
     return numbers
 
 

@@ -23,6 +23,10 @@ BUILT_IN_KINDS = *DECORATION, PLACEHOLDER, ADDRESS, ENTITY, BARRIER
 
 # The start of 0x%08x or --%s, which is no more to be translated than the rest.
 GLUED = re.compile(r"(?<![^\s'\"(\[=])(?:0x|--?)\Z")
+# Of a shell, PHP or an installer. With digits alone, it is a price.
+VARIABLE = re.compile(r"(?<![\w$])\$[A-Za-z_][A-Za-z0-9_]++")
+# A path on Windows, or the line breaks of a string in a program.
+BACKSLASHES = re.compile(r"""(?<!\w)(?P<path>[A-Za-z]:\\[^\s<>"]*[\w\\])|(?:\\r|\\n)++""")
 ATTRIBUTE = r"""\s*+[\w:.@-]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))?"""
 # Without an equals sign, <your name> is text.
 TAG = re.compile(
@@ -121,6 +125,10 @@ def _built_in(line: str) -> Iterator[tuple[int, int, str]]:
             if prefix := not is_syntax and GLUED.search(line, max(0, start - 2), start):
                 start = prefix.start()
             yield start, end, BARRIER if is_syntax else PLACEHOLDER
+        yield from ((*variable.span(), PLACEHOLDER) for variable in VARIABLE.finditer(line))
+    if "\\" in line:
+        for found in BACKSLASHES.finditer(line):
+            yield *found.span(), ADDRESS if found["path"] else EMPTY_TAG
     if "<" in line:
         yield from _tags(line)
     if "&" in line:

@@ -141,16 +141,18 @@ def spaced(text: str, loose: Collection[str], source: MarkedText) -> str:
 
     def kept_apart(mark: re.Match[str]) -> str:
         before, after = text[mark.start() - 1 : mark.start()], text[mark.end() : mark.end() + 1]
-        if (kind := kinds[mark[0]]) in (*DECORATION, NUMBER, GLOSSARY_TERM, PROTECTED_TERM):
-            return mark[0]
+        kind, match = kinds[mark[0]], matches[mark[0]]
+        # With the sign before it, the match would be another placeholder.
+        is_signed = before in ("$", "%", "{") and before != around[mark[0]][0]
+        if kind in (*DECORATION, NUMBER, GLOSSARY_TERM, PROTECTED_TERM):
+            return " " * (is_signed and (match.translation or match.text)[0].isalpha()) + mark[0]
         left, right = (
             bool(in_spaced_word(ours)) and not (in_spaced_word(theirs) and kind != ADDRESS)
             for ours, theirs in zip((before, after), around[mark[0]], strict=True)
         )
-        left |= before in ("$", "%", "{") and before != around[mark[0]][0]
         if kind == ADDRESS:
             right = not ends_address(spelled, mark.end())
-        return " " * left + mark[0] + " " * right
+        return " " * (left or is_signed) + mark[0] + " " * right
 
     return MARK.sub(kept_apart, text)
 

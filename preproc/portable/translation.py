@@ -56,6 +56,7 @@ class Handling:
     split: bool = True
     recase: bool = True
     copy: bool = True
+    keep_loops: bool = False
     # Regular expressions whose matches are copied too.
     protect: Sequence[str] = ()
     glossary: Glossary | None = None
@@ -88,7 +89,9 @@ class LineTranslator:
         )
         familiarity = Familiarity(profile, segment)
         self._stand_ins = StandIns(profile, familiarity, self._matcher)
-        self._sentences = SentenceTranslator(profile, familiarity, self._stand_ins)
+        cuts_loops = profile.is_for_words and not handling.keep_loops
+        language = profile.target_language if cuts_loops else None
+        self._sentences = SentenceTranslator(familiarity, self._stand_ins, language)
         self._recaser = None
         if handling.recase and is_text and not profile.lowercases:
             languages = profile.source_language, profile.target_language

@@ -128,7 +128,7 @@ LINES = [
 FURTHER_LINES = ["Işık, İzmir: 12\xa0500 t.", "نامه\u200cها Sil\xadbe น้ำแข็ง 5 m²？"]
 
 
-def behaviour(model):
+def behaviour(model, **handling):
     """What a program gets from a model folder."""
     description, ends = json.loads((model / "model.json").read_bytes()), {}
     if description["source"] is None:
@@ -136,7 +136,7 @@ def behaviour(model):
         texts = user.generate(LINES, top_k=1, max_length=12)
     else:
         ends = {"source_lang": "de", "target_lang": "en"} if "mixture" in description else {}
-        user = preproc.Translator(model, trust_code=True)
+        user = preproc.Translator(model, trust_code=True, **handling)
         texts = user.translate(LINES, **ends)
     return {"texts": texts, "scores": dataclasses.asdict(user.evaluate(**ends))}
 

@@ -53,16 +53,20 @@ def test_stored_steps_give_the_same_text(release, copy, name):
 
 
 @each("texts")
-def test_a_model_gives_the_same_results(release, copy, name, monkeypatch):
-    # These barely trained models write loops, which the releases let through.
-    monkeypatch.setattr("preproc.portable.attempts.without_loops", lambda text, *_: text)
-    found, expected = record.behaviour(copy / name / "work/model"), EXPECTED[release][name]
+def test_a_model_gives_the_same_results(release, copy, name):
+    model, expected = copy / name / "work/model", EXPECTED[release][name]
+    # The changelog's way to the earlier result.
+    found = record.behaviour(model, split=False, recase=False, copy=False, keep_loops=True)
     texts = [*expected["texts"]]
-    if (release, name) == ("0.1.0", "bpe"):  # it dropped that line's protected text
-        del texts[1]
-        copied = found["texts"].pop(1)
-        assert "Dr. Müller" in copied and "www.Example.org/A\u200b" in copied
-    assert found["texts"] == texts
+    if name != "language-model":
+        copied = record.behaviour(model)["texts"][1]
+        assert "www.Example.org/A\u200b" in copied and "10\xa0000" in copied
+        assert name != "bpe" or "Dr. Müller" in copied
+    for index, line in enumerate(record.LINES):
+        if line and not texts[index]:  # it left a line empty
+            assert found["texts"][index]
+        elif (release, name, index) != ("0.2.0", "bpe", 1):  # there it copied protected text
+            assert found["texts"][index] == texts[index]
     for key, value in expected["scores"].items():
         if isinstance(value, int | float):  # the signatures hold sacreBLEU's version
             assert found["scores"][key] == pytest.approx(value, rel=1e-4), key

@@ -96,6 +96,7 @@ handling_options = stacked(
     ),
     click.option("--no-split", is_flag=True, help="Do not split a line into its sentences."),
     click.option("--no-recase", is_flag=True, help="Do not recase text in upper or title case."),
+    click.option("--keep-loops", is_flag=True, help="Let the model repeat itself."),
 )
 # The parameters of `steering_options`, which choose a direction and a corpus tag.
 STEERING_KEYS = "source_lang", "target_lang", "tag"

@@ -73,6 +73,7 @@ class Predictor:
         copy: bool = True,
         split: bool = True,
         recase: bool = True,
+        keep_loops: bool = False,
         protect: Sequence[str] = (),
         glossaries: Sequence[StrPath | Mapping[str, str]] = (),
     ) -> "Predictor":
@@ -87,7 +88,9 @@ class Predictor:
             )
         with shortage_explained():
             model = folder.load_model(choose_device(device), checkpoint)
-        handling = Handling(split=split, recase=recase, copy=copy, protect=patterns)
+        handling = Handling(
+            split=split, recase=recase, copy=copy, keep_loops=keep_loops, protect=patterns
+        )
         return cls(folder, model, batch_tokens, handling, [*map(_terms_of, glossaries)])
 
     def towards(self, direction: Direction, tag: str | None) -> "Predictor":
@@ -147,7 +150,7 @@ class Predictor:
 
     def candidates(self, lines: Sequence[str], search: Search) -> list[Candidate]:
         """The model's own ids for each line, which is only cut if it is too long."""
-        plain = Handling(split=False, recase=False, copy=False)
+        plain = Handling(split=False, recase=False, copy=False, keep_loops=True)
         translator = LineTranslator(profile_of(self.folder), self._segment, plain)
         translations = translator.translate(lines, partial(self._search, search=search))
         return [_joined(best) for (best,) in translations]

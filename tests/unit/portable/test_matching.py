@@ -25,6 +25,7 @@ from preproc.portable.patterns import expand_lists
         ("👨‍👩‍👧👍🏽🇩🇪 1️⃣ ❤️ ♪", ["👨‍👩‍👧", "👍🏽", "🇩🇪", "1️⃣", "❤️", "♪"]),
         ("&brand; don&apos;t caf&eacute; R&amp;D", ["&brand;", "&amp;"]),
         ("at 0x%08x, '--%s' or a-%s", ["0x%08x", "--%s", "%s"]),
+        (r"Close $Brand.\n\nSee C:\new\a.txt, $5", ["$Brand", r"\n\n", r"C:\new\a.txt"]),
         ("50% of %1$s, {name} and 20°C", ["%1$s", "{name}"]),
     ],
 )
