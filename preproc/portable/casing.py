@@ -27,6 +27,7 @@ NAME = log(4)
 _SMALL_WORDS = frozenset(SMALL_WORDS.split())
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:['’]\p{L}[\p{L}\p{M}]*+)?")
 _SENTENCE_START = regex.compile(r"(?<=(?:^|[.!?:]\s)[^\p{L}\p{N}.!?:]*)")
+_ATTACHED = regex.compile(r"(?<=[-/])\p{Ll}++")
 _LONG_LOWER_WORD = regex.compile(r" \p{Ll}{5}")
 _CASELESS = regex.compile(r"[^\P{Lo}ªº]")
 _CAPITALS = r"\p{Lu}{2,}+(?:['’]\p{Lu}++)?+\b"
@@ -86,7 +87,7 @@ class Recaser:
             # A few words may stay as they are, such as `km` and `iPhone`.
             if len(capitals) > 0.7 * len(words):
                 return Suspect(capitals, self._from_upper)
-            if self._looks_like_title(words):
+            if self._looks_like_title(_title_words(sentence)):
                 return Suspect([*filter(_is_capitalized, words)], self._from_title)
         if (runs := _SHOUTED.findall(sentence)) and not _CASELESS.search(sentence):
             return Suspect(_cased_words(" ".join(runs)), self._from_shouted)
@@ -120,7 +121,7 @@ class Recaser:
         )
         if sum(evidence) <= RARE or (may_be_name and len(evidence) < 2):
             return Recased(sentence)
-        is_headline = any(map(_is_small, _cased_words(sentence)))
+        is_headline = any(map(_is_small, _title_words(sentence)))
         restore = partial(_to_title, language=self._target, is_headline=is_headline)
         return Recased(self._respelled(sentence, spellings), restore)
 
@@ -163,6 +164,11 @@ class Recaser:
 def _cased_words(sentence: str) -> list[str]:
     words = _WORD.findall(sentence)
     return [word for word in words if len(word) <= LONGEST_WORD and word.lower() != word.upper()]
+
+
+def _title_words(sentence: str) -> list[str]:
+    """The words that show a title's style, as the `shirt` of `A Red T-shirt` does not."""
+    return _cased_words(_ATTACHED.sub("", sentence))
 
 
 def _starts_sentence(word: regex.Match[str]) -> bool:

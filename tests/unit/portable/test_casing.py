@@ -85,6 +85,7 @@ def test_what_is_left_alone(english, line):
         ("THE PDF SLEEPS. THE CAT RUNS.", "The PDF sleeps. The cat runs.", "5 µm", "5 µM"),
         ("The Dog Runs", "The dog runs", "das iPhone der USA geht's", "Das iPhone Der USA Geht's"),
         ("A Dog in the Garden", "A dog in the garden", "wer im Hof ist", "Wer im Hof Ist"),
+        ("The Cat-teacher Runs", "The cat-teacher runs", "er ist da", "Er Ist Da"),
         ("The dog does NOT work.", "The dog does not work.", "Er geht.", "Er geht."),
         ("THE DOG does not work at NASA.", "The dog does not work at NASA.", "Nein", "Nein"),
     ],
