@@ -1,7 +1,7 @@
 """Putting marks into a translation that lacks them, and the spaces around marks."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 
 from .marks import MARK, MarkedText, edited
@@ -15,6 +15,7 @@ from .matching import (
     OPENING,
     PROTECTED_TERM,
     TAG,
+    Match,
 )
 from .words import UNIT, compiled, has_unspaced, in_spaced_word
 
@@ -135,26 +136,37 @@ def spaced(text: str, loose: Collection[str], source: MarkedText) -> str:
             rf"\s*+(?:[{respaced}]\s*+)++", lambda run: _respaced(run, around, kinds), text
         )
 
-    spelled = text.translate(
-        {ord(mark): " x"[kind not in DECORATION] for mark, kind in kinds.items()}
-    )
+    # The text with a letter for each mark that stands for a word, and a space for any other.
+    spelled = text.translate({ord(mark): " x"[kinds[mark] not in DECORATION] for mark in kinds})
+    gaps = {
+        at
+        for mark in MARK.finditer(text)
+        for at in _missing_spaces(text, spelled, mark.start(), matches[mark[0]], around[mark[0]])
+    }
+    return edited(text, ((at, at, " ") for at in gaps))
 
-    def kept_apart(mark: re.Match[str]) -> str:
-        before, after = text[mark.start() - 1 : mark.start()], text[mark.end() : mark.end() + 1]
-        kind, match = kinds[mark[0]], matches[mark[0]]
-        # With the sign before it, the match would be another placeholder.
-        is_signed = before in ("$", "%", "{") and before != around[mark[0]][0]
-        if kind in (*DECORATION, NUMBER, GLOSSARY_TERM, PROTECTED_TERM):
-            return " " * (is_signed and (match.translation or match.text)[0].isalpha()) + mark[0]
-        left, right = (
-            bool(in_spaced_word(ours)) and not (in_spaced_word(theirs) and kind != ADDRESS)
-            for ours, theirs in zip((before, after), around[mark[0]], strict=True)
-        )
-        if kind == ADDRESS:
-            right = not ends_address(spelled, mark.end())
-        return " " * (left or is_signed) + mark[0] + " " * right
 
-    return MARK.sub(kept_apart, text)
+def _missing_spaces(
+    text: str, spelled: str, at: int, match: Match, in_source: tuple[str, str]
+) -> Iterator[int]:
+    """Where the match of the mark `text[at]` would run into a neighbour, and so become another."""
+    if match.kind in DECORATION:
+        return
+    before, after = text[at - 1 : at], text[at + 1 : at + 2]
+    # A term may have an ending and a number a unit, even where the model wrote no space.
+    is_word = match.kind in (NUMBER, GLOSSARY_TERM, PROTECTED_TERM)
+    if before != in_source[0] or match.kind == ADDRESS:
+        is_signed = before in ("$", "%", "{") and not match.text[0].isdecimal()
+        follows_match = MARK.match(before) and spelled[at - 1] != " "
+        is_suffix = in_spaced_word(in_source[0]) and match.kind != ADDRESS
+        follows_word = not is_word and not is_suffix and in_spaced_word(before)
+        if is_signed or follows_match or follows_word:
+            yield at
+    if match.kind == ADDRESS:
+        if not ends_address(spelled, at + 1):
+            yield at + 1
+    elif not is_word and in_spaced_word(after) and not in_spaced_word(in_source[1]):
+        yield at + 1
 
 
 def _respaced(
