@@ -120,9 +120,7 @@ def exporting(model, data, folder):
     for options in ["ctranslate2"], ["ctranslate2", "--int8"], ["huggingface"]:
         output = folder / "".join(options)
         command("preproc", "export", model, "--format", *options, "-o", output)
-        text = command("preproc", "apply", output, "-l", "en", input=source)
-        text = command(sys.executable, output / "translate.py", 1, input=text)
-        text = command("preproc", "apply", output, "-l", "de", "--undo", input=text)
+        text = command(sys.executable, output / "translate.py", 1, "--raw", input=source)
         rows.append(row(" ".join(options), text, next(output.glob("model.*"))))
     print_table("Greedy output on test2016", ["Format", "Same lines", "BLEU", "MB"], rows)
 

@@ -50,8 +50,7 @@ def exports(models, tmp_path_factory):
 
 
 def command(folder, *arguments, missing="preproc"):
-    # CTranslate2 would import the others for its converters, which takes seconds.
-    missing += " torch transformers"
+    missing += " torch transformers"  # which no CTranslate2 export may need
     return [sys.executable, "-I", "-c", WITHOUT, missing, folder / "translate.py", *arguments]
 
 
