@@ -6,15 +6,14 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator
-from io import BufferedIOBase
-from typing import Any, cast
+from typing import Any
 
 from . import InputError
 from .model import StandaloneModel
 from .reading import read_blocks
 
 # How much of the input may show that it is a structured file.
-HEAD_CHARACTERS = 1 << 16
+SIGNATURE_BYTES = 1 << 16
 
 
 def main(model: StandaloneModel, summary: str) -> None:
@@ -26,15 +25,13 @@ def main(model: StandaloneModel, summary: str) -> None:
     try:
         _read_files(model, options)
         model.translate([], **options)  # refuse wrong options without waiting for a line
-        warnings.filterwarnings("ignore", "--from")
-        head = ""
-        for lines in read_blocks(cast(BufferedIOBase, sys.stdin.buffer), "stdin"):
-            if not is_text and len(head) < HEAD_CHARACTERS:
-                head += "\n".join([*lines, ""])[:HEAD_CHARACTERS]
-                _refuse_structure(model, head)
-            translations = model.translate(lines, **options)
-            sys.stdout.buffer.write("\n".join([*translations, ""]).encode(errors="replace"))
-            sys.stdout.buffer.flush()
+        warnings.filterwarnings("ignore", "--from")  # which that call has warned of
+        with open(0, "rb", closefd=False) as stdin:
+            blocks = read_blocks(stdin, "stdin")
+            for lines in blocks if is_text else _without_structure(model, blocks):
+                translations = model.translate(lines, **options)
+                sys.stdout.buffer.write("\n".join([*translations, ""]).encode(errors="replace"))
+                sys.stdout.buffer.flush()
     except (InputError, OSError) as error:
         parser.exit(1, f"{parser.prog}: error: {error}\n")
     except MemoryError:
@@ -54,6 +51,7 @@ def _parser(model: StandaloneModel, summary: str) -> argparse.ArgumentParser:
         ("copy", "copy placeholders, tags, URLs, emoji and numbers"),
     ):
         add(f"--no-{name}", dest=name, action="store_false", help=f"do not {action}")
+    add("--keep-loops", action="store_true", help="let the model repeat itself")
     repeated: dict[str, Any] = {"action": "append", "default": []}
     add("--protect", metavar="PATTERN", help="also copy these matches, or a file's", **repeated)
     add("--glossary", metavar="TSV", help="use these terms: source, tab, target", **repeated)
@@ -92,10 +90,16 @@ def _lines_of(path: str) -> Iterator[str]:
             yield from lines
 
 
-def _refuse_structure(model: StandaloneModel, head: str) -> None:
-    for kind, signature in model.description.signatures.items():
-        if re.match(signature.encode(), head.encode().lstrip()):
-            raise InputError(
-                f"stdin looks like {kind}, which translating line by line would destroy; use "
-                "`preproc translate` on the model (if it is plain lines, pass --format text)"
-            )
+def _without_structure(model: StandaloneModel, blocks: Iterator[list[str]]) -> Iterator[list[str]]:
+    """Pass the blocks on, unless their start shows a structured file, such as XLIFF."""
+    head = b""
+    for lines in blocks:
+        if len(head) < SIGNATURE_BYTES:
+            head += "\n".join([*lines, ""]).encode()[:SIGNATURE_BYTES]
+            for kind, signature in model.description.signatures.items():
+                if re.match(signature.encode(), head.lstrip()):
+                    raise InputError(
+                        f"stdin looks like {kind}, which translating line by line would destroy; "
+                        "see `preproc translate` (if it is plain lines, pass --format text)"
+                    )
+        yield lines

@@ -48,6 +48,7 @@ class StandaloneModel:
         split: bool = True,
         recase: bool = True,
         copy: bool = True,
+        keep_loops: bool = False,
         protect: Sequence[str] = (),
         glossary: Mapping[str, str] | None = None,
         raw: bool = False,
@@ -68,7 +69,13 @@ class StandaloneModel:
             if self.description.takes_raw_text:
                 warnings.warn(f"{choice}; without it, the rules for {source} apply", stacklevel=2)
         raw |= self.description.takes_raw_text
-        handling = Handling(split=split, recase=recase, copy=copy, protect=expand_lists(protect))
+        handling = Handling(
+            split=split,
+            recase=recase,
+            copy=copy,
+            keep_loops=keep_loops,
+            protect=expand_lists(protect),
+        )
         terms = tuple((glossary or {}).items())
         translator, segment, decode = self._prepared(source, to, raw, trust_code, handling, terms)
 

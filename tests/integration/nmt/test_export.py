@@ -113,6 +113,7 @@ def test_the_options_are_those_of_translate(run, models, format):
         {"split": False},
         {"recase": False},
         {"copy": False},
+        {"keep_loops": True},
         {"protect": ["gi.l"]},
         {"glossary": {"book": "Schmöker"}},
     ):

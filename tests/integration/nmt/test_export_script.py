@@ -1,6 +1,8 @@
 """An export's translate.py, run as a command where preproc cannot be imported."""
 
+import json
 import os
+import re
 import runpy
 import shutil
 import signal
@@ -106,7 +108,7 @@ def test_raw_has_preproc_run_the_steps(models, exports):
     [
         ("bpe", ["--raw", "--from", "en", "--to", "de"], {}, "--raw needs preproc"),
         ("bpe", ["--protect", "a", "--to", "de"], {}, "pass --raw"),
-        ("bpe", [], {"missing": "regex sentencex"}, "needs regex and sentencex; run: pip install"),
+        ("bpe", [], {"missing": "regex sentencex"}, "needs regex, sentencex; run: pip install"),
         ("sentencepiece", ["--protect", "("], {}, "no regular expression"),
         ("sentencepiece", ["--glossary", "nowhere.tsv"], {}, "No such file"),
         ("sentencepiece", ["--to", "fr"], {}, "--to must be one of de"),
@@ -143,6 +145,17 @@ def test_two_exports_in_one_process_each_use_their_own_copy(exports, tmp_path):
         for folder in (other, exports / "sentencepiece")
     )
     assert (first(["12"]), second(["12"]), sys.path) == (["another version"], ["12"], path)
+
+
+def test_a_paragraph_past_the_librarys_positions_is_cut_and_loses_nothing(exports, tmp_path):
+    folder = shutil.copytree(exports / "sentencepiece", tmp_path / "paragraphs")
+    description = json.loads((folder / "profile.json").read_bytes())
+    description["profile"] |= {"longest": 5000, "reads_paragraphs": True}
+    (folder / "profile.json").write_text(json.dumps(description))
+    urls = [f"www.example.org/{number}" for number in range(120)]
+    line = " ".join(f"The old girl needs {url} and a red book." for url in urls)
+    (translation,) = runpy.run_path(str(folder / "translate.py"))["translate"]([line], 1)
+    assert sorted(re.findall(r"www\.example\.org/\d+", translation)) == sorted(urls)
 
 
 def test_an_export_asks_for_the_versions_that_preproc_does():
