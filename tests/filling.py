@@ -21,7 +21,7 @@ class Filled(NamedTuple):
 
 def shout(text):
     """The text in capitals, but for its tags, entities and placeholders."""
-    parts = re.split(r"(<[^<>]*>|&\w+;|%\w)", text)
+    parts = re.split(r"(<[^<>]*>|&\w+;|%\w|\{x\d+\})", text)
     parts[::2] = map(str.upper, parts[::2])
     return "".join(parts)
 

@@ -6,16 +6,16 @@ import regex
 
 from preproc.filling.wrapping import IDEOGRAPH, without_code
 
-# What is no word of a label, besides tags and placeholders: an entity, a URL or a doubled marker.
-CODE = regex.compile(r"&#?\w++;|(?<!\w)\w++://\S++|&&|__")
+# What looks like a marker and is none: an entity, or a doubled marker.
+NO_MARKER = regex.compile(r"&#?\w++;|&&|__")
 MARKER = regex.compile(r"[&_](?=[\p{L}\d])")
 # `_Open`, but not `_exit()` or `_POSIX`.
 BEFORE_WORD = regex.compile(r"(?<![\w/.$*=-])[&_](?!\p{Lu}{3})[\p{L}\d][\p{L}']*+(?![\w(=])")
 # `Sa_ve` and `e&xit`, but not `R&D` or `pg_dump`.
 IN_WORD = regex.compile(r"(?:(?<=(?<![^\s\0])\p{Lu}[\p{Ll}-]{0,20})_|(?<=\p{L})&)\p{Ll}++(?![\w=])")
-# `Zoom i_n`, where the catalog has the habit.
+# `Zoom i_n`, in a short label of a catalog that has the habit.
 IN_ANY_WORD = regex.compile(r"(?<=(?<![^\s\0])[\p{L}-]{1,20})[&_]\p{Ll}++(?![\w=(])")
-# The share of a catalog's msgids with a marker before a word that shows the habit.
+# The share of a catalog's msgids with a marker before a capital that shows the habit.
 HABIT = 0.01
 LONGEST_LABEL = 120
 # Without that habit, a text of more words is no label.
@@ -27,7 +27,8 @@ LAST_MARKS = regex.compile(r"[\s.…:：]*+\Z")
 
 class Accelerators:
     def __init__(self, msgids: Sequence[str]) -> None:
-        markers = [found[0][0] for found in map(BEFORE_WORD.search, msgids) if found]
+        words = [BEFORE_WORD.search(text) for text in msgids if "&" in text or "_" in text]
+        markers = [word[0][0] for word in words if word and word[0][1].isupper()]
         self._habits = {it for it in {*markers} if markers.count(it) >= HABIT * len(msgids)}
 
     def removed(self, label: str) -> tuple[str, str]:
@@ -37,9 +38,9 @@ class Accelerators:
         if len(markers) != 1:
             return label, ""
         (at,) = markers
-        has_habit = label[at] in self._habits
-        is_label = label.lstrip("&_")[0].isupper() and (has_habit or label.count(" ") < MOST_WORDS)
-        in_word = IN_ANY_WORD if has_habit else IN_WORD
+        has_habit, is_short = label[at] in self._habits, label.count(" ") < MOST_WORDS
+        is_label = label.lstrip("&_")[0].isupper() and (has_habit or is_short)
+        in_word = IN_ANY_WORD if has_habit and is_short else IN_WORD
         if (BEFORE_WORD.match(words, at) and (has_habit or is_label)) or (
             is_label and in_word.match(words, at)
         ):
@@ -62,4 +63,4 @@ def with_accelerator(label: str, accelerator: str) -> str:
 
 def _words_of(label: str) -> str:
     """The label with a NUL for each character of its code."""
-    return without_code(CODE.sub(lambda code: "\0" * len(code[0]), label))
+    return NO_MARKER.sub(lambda code: "\0" * len(code[0]), without_code(label))

@@ -34,11 +34,15 @@ SIGNATURES = {
     "vtt": subtitles.WEBVTT,
     OTHER_SUBTITLES: b"|".join(subtitles.FIRST_LINES),
     "json": rb'(?:\[\s*+)?\{\s*+"(?:[^"\\\n]|\\.)*+"\s*+:\s*+(?:["[{\d-]|true|false|null)'
-    rb'|\[[ \t]*+\n\s*+["[]|\[++".*"\]++,?\n\[++"|\["[^"\n]*+", ?".*"\]\s*+\Z',
+    rb'|\[[ \t]*+\n\s*+(?:\[|".*",?\n)|\[++".*"\]++,?\n\[++"|\["[^"\n]*+", ?".*"\]\s*+\Z',
     "strings": rb'(?s:/\*.*?\*/\s*+)*+"(?:[^"\\\n]|\\.)*+" *+= *+"(?:[^"\\\n]|\\.)*+";',
-    "pdf": rb"%PDF-\d",
+    "pdf": rb"%PDF-\d\.\d ?\n",
     "rtf": rb"\{\\rtf\d",
 }
+# Words after the first line's syntax, as in `{"a": 1} is an object`, show a text after all.
+WORDS_AFTER_SYNTAX = re.compile(rb'.*(?:[}\];] ++[^\s/{}[\];"][^{}[\];"\n]*+\n|\}\n[^\s{}[\]",\\])')
+# What PO and Markdown have, besides NOT_SENTENCES, and a corpus named `test.po` or `test.md` lacks.
+NOT_A_CORPUS = re.compile(NOT_SENTENCES + rb"| (?m:^(?:msgid|msgstr|\#+\ |```|\|)) | \]\( | \*\*\w")
 # The root elements that show a kind of file even without an XML declaration.
 OTHER_ROOTS = dict.fromkeys(["srcset", "refset", "tstset"], "sgml") | {"html": "html"}
 
@@ -89,9 +93,8 @@ class TranslationInput:
                 raise
             raise _refusal(name, by_name) from None
         by_content = _format_by_content(head)
-        # A suffix may name a language, as `ts` and `arb` do.
-        if by_name not in (PLAIN_TEXT, *FILLED_FORMATS) and len(known_language(by_name) or "") == 2:
-            by_name = by_name if re.search(NOT_SENTENCES, head) else PLAIN_TEXT
+        if by_name != PLAIN_TEXT and _may_name_language(name) and not NOT_A_CORPUS.search(head):
+            by_name = PLAIN_TEXT
         if by_content in FILLED_FORMATS:
             if by_content != by_name:
                 messages.note(f"{name} is read as {by_content}")
@@ -155,14 +158,22 @@ def format_by_name(name: str) -> str:
     return suffix if suffix in REFUSED or kind_of_file(name, ()) else format_by_suffix(name)
 
 
+def _may_name_language(name: str) -> bool:
+    """Whether the suffix may be a language's, as `ts` and `arb` are, or stand for one, as `po`."""
+    suffix = plain_suffix(name)
+    return len(known_language(suffix) or suffix) == 2
+
+
 def _format_by_content(head: bytes) -> str | None:
     """As `format_by_name`, or None for what may be sentences."""
     head = head.lstrip()
-    for format, signature in SIGNATURES.items():
-        if re.match(signature, head):
-            return format
-    if not (root := ROOT.match(head)):
+    format = next((name for name, start in SIGNATURES.items() if re.match(start, head)), None)
+    if format in ("json", "strings") and WORDS_AFTER_SYNTAX.match(head):
         return None
+    if format or not (root := ROOT.match(head)):
+        return format
+    if root["rest"].endswith(b" ") and not head.startswith(b"<", root.end()):
+        return None  # a sentence about a tag
     name = root["name"].decode().lower()
     if name in ROOTS:
         return ROOTS[name]

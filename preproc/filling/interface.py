@@ -42,16 +42,16 @@ class TextTranslator(NamedTuple):
 class Tally:
     """What became of a file's texts."""
 
-    # Those that were given a translation.
+    # Texts that were given a translation.
     filled: int = 0
-    # Those that had a translation, and kept it.
+    # Texts that had a translation, and kept it.
     kept: int = 0
-    # Those that are not to be translated, such as locked ones.
+    # Texts that are not to be translated, such as locked ones.
     left: int = 0
 
 
 class Original:
-    """The file to translate. `source.pieces` has its bytes, unpacked but not decoded."""
+    """The file to translate, and its encoding, in which the translation is written too."""
 
     def __init__(self, source: Source) -> None:
         self.name, self.reading, self._source = source.name, source.reading, source

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from preproc.filling.accelerators import Accelerators, with_accelerator
 from preproc.filling.interface import Translate
-from preproc.filling.wrapping import share_out, unwrapped, without_code
-from preproc.portable.placeholders import CHOICES, find_placeholders
+from preproc.filling.wrapping import find_copied, share_out, unwrapped, without_code
+from preproc.portable.matching import BARRIER
 
 # What lays a string out: its outer spaces, its control characters, and the gaps between columns.
 GAP = re.compile(r"(\A[\s\0-\x1f]++|[\s\0-\x1f]{2,}+|[\0-\x1f\x85\u2028\u2029]|\s\Z)")
@@ -23,16 +23,15 @@ FULL_LINE = 55
 # How far a line's end moves to reach a clause's end, as a share of the line.
 PULL = 0.08
 
-# Code that a model would spell anew: an option, a variable, an entity, an escape or a name with
-# underscores.
+# Code that a model would spell anew: an option, an escape or a name with underscores.
 CODE = (
-    r"(?<![^\s\[(|,'\"`‘“])--?[A-Za-z][\w-]*+(?:=[A-Z][A-Z\d_]*+\b)?|\$[A-Za-z_]\w*+(?!\$)|&#?\w++;"
-    r"|\\[a-z]\b|\\n|(?<![^\s\[('\"`‘“])[A-Za-z0-9]*+_\w++(?!\S*[@/])"
+    r"(?<![^\s\[(|,'\"`‘“])--?[A-Za-z][\w-]*+(?:=[A-Z][A-Z\d_]*+\b)?|\$[A-Za-z]\b(?!\$)|\\[a-z]\b"
+    r"|(?<![^\s\[('\"`‘“])[A-Za-z0-9]*+_\w++(?!\S*[@/])"
 )
-HTML_TAG = re.compile(r"""<[A-Za-z][\w:.-]*+\s++[\w:-]++=(?:[^<>"]|"[^<"]*+")*+>""")
-LATER_ARGUMENT = re.compile(r"%L?[2-9](?![\w$]|\.\d)")
-HIDDEN = re.compile(r"<x\d++/>")
-TAG_NUMBER = re.compile(r"<[gx](\d{1,9})/?>")
+# Qt's %2 is known by a %1 in its string, which may be in another passage.
+LATER_ARGUMENT = r"%L?[2-9](?![\w$]|\.\d)"
+# The placeholder behind which code is hidden. Unlike a tag, it takes the place of a word.
+HIDDEN = re.compile(r"\{x\d++\}")
 # A text without any of these has no gap, code, placeholder or accelerator, as most have none.
 SIGNS = re.compile(r"[\s\0-\x1f&_$\\<{}%-](?<!\S (?=\S))(?<!\w-)")
 WIDTH = r"(?:\d++|\*(?:\d++\$)?)?"
@@ -47,6 +46,7 @@ DIRECTIVES = {
     for pattern, languages in [
         (PRINTF, "c objc python php perl ruby javascript awk lua tcl go java-printf"),
         (BRACES, "python-brace csharp c++ rust"),
+        (rf"(?<!')'[{{}}][^']*+'|{BRACES}", "java"),
     ]
     for language in languages.split()
 }
@@ -59,57 +59,55 @@ class ProgramString:
         self._source = text
         patterns = [DIRECTIVES[flag] for flag in flags if flag in DIRECTIVES]
         self._directive = re.compile("|".join(patterns) or "(?!)")
+        # Java's MessageFormat drops an apostrophe unless it is doubled.
+        self._apostrophe = "''" if "java-format" in flags else "'"
         text, self._accelerator = accelerators.removed(text)
         self._has_sentences = bool(SENTENCE_END.search(text))
-        # The code that each tag stands for. The text's own tags stand for themselves.
-        self._hidden = {tag: tag for tag in HIDDEN.findall(text)}
-        self._numbers = count(max(map(int, TAG_NUMBER.findall(text)), default=0) + 1)
+        # The code that each HIDDEN stands for. The text's own stand for themselves.
+        self._hidden = {name: name for name in HIDDEN.findall(text)}
         # Texts at the even indices, and gaps between them.
         self._parts: list[str] = []
         start, syntax = 0, _syntax_with_gaps(text)
         for syntax_start, syntax_end in [*syntax, (len(text), len(text))]:
-            run = self._with_code_hidden(text[start:syntax_start], is_cut=bool(syntax))
-            self._parts += *GAP.split(run), text[syntax_start:syntax_end]
+            self._parts += *GAP.split(text[start:syntax_start]), text[syntax_start:syntax_end]
             start = syntax_end
         self._parts.pop()
+        # A branch that is cut from its plural may have `#` for the number.
+        others = "|#" * bool(syntax) + f"|{LATER_ARGUMENT}" * ("%1" in text)
+        self._code = re.compile(f"{self._directive.pattern}|{CODE}{others}")
+        self._parts[::2] = map(self._with_code_hidden, self._parts[::2])
         self._passages = [*self._find_passages()]
 
     def passages(self) -> list[str]:
-        return [unwrapped([self._parts[at] for at in passage]) for passage in self._passages]
+        texts = (unwrapped([self._parts[at] for at in passage]) for passage in self._passages)
+        return [text.replace(self._apostrophe, "'") for text in texts]
 
     def translated(self, translations: Iterator[str]) -> str:
         """The string with the next translations, or "" if those would break its formatting."""
         parts = [*self._parts]
         for passage in self._passages:
-            if translation := next(translations):
+            if translation := next(translations).replace("'", self._apostrophe):
                 lines = share_out(translation, [len(parts[at]) for at in passage], PULL)
                 for at, line in zip(passage, lines, strict=False):
                     parts[at] = line
                 for at in passage[len(lines) :]:
                     parts[at - 1] = parts[at] = ""
-        text = with_accelerator("".join(parts), self._accelerator)
-        text = self._shown(text)
+        text = self._shown(with_accelerator("".join(parts), self._accelerator))
         return text if self._directives(text) == self._directives(self._source) else ""
 
-    def _with_code_hidden(self, text: str, *, is_cut: bool) -> str:
-        """Put a tag in the place of code, and of each directive that is no usual placeholder.
+    def _with_code_hidden(self, part: str) -> str:
+        """Hide the code and the directives that a translation would not copy by itself."""
+        words = without_code(part)
 
-        A branch that `is_cut` from its plural may have `#` for the number.
-        """
-        usual = {match.span() for match in (*find_placeholders(text), *HTML_TAG.finditer(text))}
-        # Qt's %2 is known by a %1 in its line, which may be in another passage.
-        is_parted = "%1" in self._source and bool(GAP.search(self._source.strip()))
-        usual -= {match.span() for match in LATER_ARGUMENT.finditer(text) if is_parted}
-        inside = {at for start, end in usual for at in range(start + 1, end)}
+        def hidden(code: re.Match[str]) -> str:
+            if not words[code.start() : code.end()].strip("\0") and "'" not in code[0]:
+                return code[0]
+            names = (f"{{x{number}}}" for number in count(len(self._hidden) + 1))
+            name = next(name for name in names if name not in self._hidden)
+            self._hidden[name] = code[0]
+            return name
 
-        def hidden(match: re.Match[str]) -> str:
-            if match.span() in usual or match.start() in inside:
-                return match[0]
-            self._hidden[tag := f"<x{next(self._numbers)}/>"] = match[0]
-            return tag
-
-        others = "|#" * is_cut + f"|{LATER_ARGUMENT.pattern}" * is_parted
-        return re.sub(f"{self._directive.pattern}|{CODE}{others}", hidden, text)
+        return self._code.sub(hidden, part)
 
     def _find_passages(self) -> Iterator[range]:
         """The indices of each passage's parts."""
@@ -139,8 +137,8 @@ class ProgramString:
         return any(map(is_letter, without_code(part)))
 
     def _shown(self, part: str) -> str:
-        """The part with its code. A tag that the model has made up is dropped."""
-        return HIDDEN.sub(lambda tag: self._hidden.get(tag[0], ""), part)
+        """The part with its code. A HIDDEN that the model has made up is dropped."""
+        return HIDDEN.sub(lambda name: self._hidden.get(name[0], ""), part)
 
     def _directives(self, text: str) -> tuple[list[str], list[str]]:
         """All of the text's directives, and in their order those that have no name or number."""
@@ -167,17 +165,11 @@ def _syntax_with_gaps(text: str) -> list[tuple[int, int]]:
     """
     if not (("<" in text or "{" in text) and GAP.search(text.strip())):
         return []
-    spans = [tag.span() for tag in HTML_TAG.finditer(text) if GAP.search(tag[0])]
-    spans += [
-        match.span()
-        for match in find_placeholders(re.sub(r"\s", " ", text))
-        if match.lastgroup in (*CHOICES, "branch", "end")
+    return [
+        (start, end)
+        for start, end, code, kind, *_ in find_copied(re.sub(r"\s", " ", text))
+        if GAP.search(text[start:end]) or (kind == BARRIER and "<" not in code)
     ]
-    apart: list[tuple[int, int]] = []
-    for span in sorted(spans):
-        if not apart or apart[-1][1] <= span[0]:
-            apart.append(span)
-    return apart
 
 
 def translate_strings(

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import regex
 
-from preproc.portable.placeholders import SIGNS, find_placeholders
+from preproc.portable.marks import edited
+from preproc.portable.matching import Matcher
 
 # By Unicode's classes for line breaking: Chinese and Japanese, and the scripts of Southeast Asia.
 IDEOGRAPH = r"[\p{lb=ID}\p{lb=CJ}ー々]"
@@ -19,6 +20,7 @@ STOP = r"[\p{Sentence_Terminal}…]"
 PAUSE = r"[\p{Terminal_Punctuation}…—–]"
 # Where a line may end. A group's name is the kind of place.
 BREAK = regex.compile(
+    r"(?<![^ -~])[A-Za-z]++(*SKIP)(*FAIL)|"  # which only saves time
     r"(?<![\s\p{Ps}]|<g\d{1,9}>|(?:^|\s)[«‹¿¡]|^-)"
     rf"(?:(?<={PAUSE}{CLOSERS})(?P<clause> ++|(?<=[\u3001-\u303f\uff01-\uff60])(?=\w))"
     rf"|(?<={UNSPACED})(?P<clause> ++)(?=\p{{lb=SA}})"
@@ -35,8 +37,8 @@ BREAK = regex.compile(
 PENALTIES = {"clause": 0.0, "word": 1.0, "syllable": 1.5, "letter": 3.0}
 # How many places on either side of the ideal one are compared.
 REACH = 20
-TAG = regex.compile(r"<[^<>]++>")
-MAYBE_CODE = regex.compile(f"[<{SIGNS}]")
+# Finds what any translation copies, such as placeholders, tags and URLs.
+find_copied = Matcher().find
 
 
 class Break(NamedTuple):
@@ -85,13 +87,8 @@ def cuts(text: str, weights: Sequence[int], pull: float) -> list[Break]:
 
 
 def without_code(text: str) -> str:
-    """The text with a NUL for each character of its placeholders and tags."""
-    if not MAYBE_CODE.search(text):
-        return text
-    characters = [*text]
-    for match in (*find_placeholders(text), *TAG.finditer(text)):
-        characters[match.start() : match.end()] = "\0" * len(match[0])
-    return "".join(characters)
+    """The text with a NUL for each character that a translation copies."""
+    return edited(text, ((it.start, it.end, "\0" * len(it.text)) for it in find_copied(text)))
 
 
 def _breaks(text: str) -> list[Break]:

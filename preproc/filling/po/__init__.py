@@ -75,7 +75,10 @@ class CatalogFiller:
             if not (is_unused and names_language(target, source or "en")):
                 raise
         translator = self._job.translator_for(target, "")
-        self._header.change_language(translator.target)
+        messages.warn(
+            f"{self._job.original.name} has Language: {target}, and is taken for a template; "
+            f"set its translation's Language to {translator.target}"
+        )
         return translator
 
     def _sources(self, written: WrittenEntry) -> dict[int, str]:
@@ -106,6 +109,6 @@ class CatalogFiller:
             self._unsafe.append(written.row)
         elif translations:
             self._job.tally.filled += 1
-            self._header.admit(written.entry, translations.values())
-            return written.with_msgstrs(translations, self._header.plural_count)
+            self._header.admit(translations.values())
+            return written.with_msgstrs(translations, self._header.form_count(written.entry))
         return written.text

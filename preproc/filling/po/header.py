@@ -3,7 +3,7 @@
 import codecs
 import gettext
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from babel import UnknownLocaleError
@@ -35,11 +35,8 @@ class Header:
         self.languages = [
             locale_name(self._fields.get(name, "")) for name in ("x-source-language", "language")
         ]
-        self._newline = written.newline if written else "\n"
-        # Set if the header's language, and so its Plural-Forms, are not the translations'.
-        self._new_language = ""
-        # What the translations so far have.
-        self._has_any = self._has_plurals = self._has_non_ascii = False
+        # Whether there are translations so far, and whether any is more than ASCII.
+        self._has_any = self._has_non_ascii = False
 
     def check_same_language(self, later: WrittenEntry) -> None:
         """Refuse a later header, as joined files have, unless it agrees with this one."""
@@ -50,19 +47,21 @@ class Header:
                 "start; keep each catalog in a file of its own, with its header first"
             )
 
-    def change_language(self, language: str) -> None:
-        self._new_language = language.replace("-", "_")
-
     def choose_plural_rule(self, language: str) -> None:
-        """Go by Plural-Forms, or else by the usual rule of the language."""
-        declared = "" if self._new_language else self._fields.get("plural-forms", "")
-        for forms in declared, _usual_forms(language):
+        """Go by Plural-Forms. The language's usual rule replaces a blank or broken one."""
+        for forms in self._fields.get("plural-forms", DEFAULT_PLURAL_FORMS), _usual_forms(language):
             if rule := _plural_rule(forms):
-                self._plural_forms, (self.plural_count, form_of) = forms, rule
+                self._plural_forms, (self._plural_count, form_of) = forms, rule
                 # None where no form sets one apart from two, as in Japanese.
                 self._singular = form_of(1) if form_of(1) != form_of(2) else None
                 self._is_singular_for_one = [*map(form_of, COUNTS)].count(form_of(1)) == 1
                 return
+
+    def form_count(self, entry: POEntry) -> int:
+        """How many msgstrs the entry should have."""
+        if entry.msgstr_plural and "plural-forms" in self._fields:
+            return self._plural_count
+        return len(entry.msgstr_plural) or 1
 
     def plural_sources(self, entry: POEntry) -> list[str]:
         """The msgid or msgid_plural, for each form.
@@ -76,41 +75,40 @@ class Header:
         singular = self._singular if self._is_singular_for_one or one == many else None
         return [
             entry.msgid if form == singular else entry.msgid_plural or entry.msgid
-            for form in range(self.plural_count)
+            for form in range(self.form_count(entry))
         ]
 
-    def admit(self, entry: POEntry, translations: Iterable[str]) -> None:
+    def admit(self, translations: Iterable[str]) -> None:
         """Take note of an entry's new msgstrs, which the header must allow."""
         self._has_any = True
-        self._has_plurals |= bool(entry.msgstr_plural)
         self._has_non_ascii |= not all(map(str.isascii, translations))
 
     def text(self) -> str:
-        """The header as it was written, but for the fields that would make the catalog invalid."""
-        changes = self._changes() if self._has_any else {}
-        if not (self._written or changes):
-            return ""
-        end = self._newline
-        text = self._written.text if self._written else f'msgid ""{end}msgstr ""{end}'
-        for name, value in changes.items():
+        """The header as it was written, but for values that make the new msgstrs unusable."""
+        text = self._written.text if self._written else ""
+        for name, value in self._changes() if self._has_any else ():
             messages.note(f"{self._original.name}: its translation's header has {name}: {value}")
-            text = _with_field(text, name, value, end)
-        return text if self._written else text + end
+            field = re.compile(rf'(?is)(?:(?<=")|(?<=\\n)){name}:(.*?)(?=\\n|"\s*\Z)')
+            if found := field.search(text, text.rindex("msgstr")):
+                text = f"{text[: found.start(1)]} {value}{text[found.end() :]}"
+        return text
 
-    def _changes(self) -> dict[str, str]:
-        changes = {"Language": self._new_language} if self._new_language else {}
+    def _changes(self) -> Iterator[tuple[str, str]]:
         charset = self._fields.get("content-type", "").partition("charset=")[2].strip(" ;")
         encoding = self._original.encoding
         # No charset can declare UTF-16, which gettext does not read.
         is_wrong = _codec(charset) != encoding and not encoding.startswith(("utf-16", "utf-32"))
-        is_harmless = _codec(charset) == "ascii" or not charset
-        if charset == "CHARSET" or (is_wrong and (self._has_non_ascii or not is_harmless)):
-            changes["Content-Type"] = "text/plain; charset=UTF-8"
+        is_harmless = not charset or (_codec(charset) == "ascii" and not self._has_non_ascii)
+        if not charset and self._has_non_ascii:
+            messages.warn(
+                f"{self._original.name} names no charset, which gettext needs; add "
+                f"'Content-Type: text/plain; charset={encoding}' to its translation's header"
+            )
+        if charset == "CHARSET" or (is_wrong and not is_harmless):
             self._original.encoding = "utf-8" if is_wrong else encoding
-        declared = self._fields.get("plural-forms", "")
-        if declared != self._plural_forms and (declared or self._has_plurals):
-            changes["Plural-Forms"] = self._plural_forms
-        return changes
+            yield "Content-Type", "text/plain; charset=UTF-8"
+        if self._fields.get("plural-forms") not in (None, self._plural_forms):
+            yield "Plural-Forms", self._plural_forms
 
 
 def _codec(charset: str) -> str:
@@ -133,13 +131,3 @@ def _plural_rule(forms: str) -> tuple[int, Callable[[int], int]] | None:
             if max(map(form_of, COUNTS)) < int(match[1]):
                 return int(match[1]), form_of
     return None
-
-
-def _with_field(header: str, name: str, value: str, newline: str) -> str:
-    """The header's lines with this field, in the place of its namesake or else at the end."""
-    field = rf"{name}: {value}\n"
-    written = re.compile(rf'(?is)(?:(?<=")|(?<=\\n)){name}:.*?(?:\\n|(?="\s*\Z))')
-    if found := written.search(header, header.rindex("msgstr")):
-        return header[: found.start()] + field + header[found.end() :]
-    ends_field = header.rstrip().endswith(('\\n"', '""'))
-    return header + ('"' if ends_field else r'"\n') + f'{field}"{newline}'

@@ -37,15 +37,18 @@ class WrittenEntry:
     def newline(self) -> str:
         return line_end(self.head[-1])
 
-    def with_msgstrs(self, translations: Mapping[int, str], plural_count: int) -> str:
-        """The entry's text with these msgstrs, by their numbers, and marked as fuzzy."""
+    def with_msgstrs(self, translations: Mapping[int, str], form_count: int) -> str:
+        """The entry's text with these msgstrs, by their numbers, and marked as fuzzy.
+
+        A form beyond `form_count` stays only if it has a translation.
+        """
         forms = self.entry.msgstr_plural
         existing = dict(zip(forms or [0], self.msgstrs, strict=True))
         msgstrs = [
             self._string(f"msgstr[{form}]" if forms else "msgstr", translations[form])
             if form in translations
             else existing[form].rstrip("\r\n")
-            for form in range(plural_count if forms else 1)
+            for form in sorted({*range(form_count), *filter(forms.get, forms)})
         ]
         # The file's last line may have no end.
         return self._fuzzy_head() + self.newline.join(msgstrs) + line_end(self.msgstrs[-1])

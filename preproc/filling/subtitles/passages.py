@@ -17,13 +17,14 @@ MOST_CUES, MOST_CHARACTERS = 5, 200
 PAUSES = range(-200, 1001)
 # Roll-up captions show at most this many earlier lines again.
 MOST_ECHOES = 3
-# Each of these two is matched at a text's end. A title such as "Mr." is no stop.
+# This is matched at a text's end. A title such as "Mr." is no stop.
 STOP = regex.compile(
     r"(?r)(?:[\p{Sentence_Terminal}…—–-](?<!\b(?:\p{Lu}[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]{0,2}|Prof)\.)"
     r"""["'\p{Pe}\p{Pi}\p{Pf} ]{0,4})"""
 )
-# A comma, or a word that is no name.
-OPEN_END = regex.compile(r"(?r)[,،、，]|\b\p{Ll}{1,30}")
+# Subtitles that do without these, as Chinese ones do, still have question marks.
+FULL_STOP = regex.compile(r"(?<!\.)[\p{Sentence_Terminal}--[!?！？؟]]\W{0,4}\Z", regex.VERSION1)
+COMMAS = (*",،、，",)
 LOWER_START = regex.compile(r"""["'\p{Pi}]?\p{Ll}""")
 LOWER_CASE = regex.compile(r"\p{Ll}")
 
@@ -40,8 +41,8 @@ class PassageFinder:
         self, cues: Sequence[Cue], slots_of_cues: Sequence[list[CueSlot]]
     ) -> tuple[list[Passage], list[tuple[CueSlot, CueSlot]]]:
         """The passages of the next cues, and each slot that repeats an earlier one, with that."""
-        endings = [_has_stop(slots[-1]) for slots in slots_of_cues if slots]
-        self._has_stops = 3 * sum(endings) >= len(endings)
+        endings = [slots[-1].source[-5:] for slots in slots_of_cues if slots]
+        self._has_stops = 4 * sum(map(bool, map(FULL_STOP.search, endings))) >= len(endings)
         passages: list[Passage] = []
         echoes: list[tuple[CueSlot, CueSlot]] = []
         for cue, slots in zip(cues, slots_of_cues, strict=True):
@@ -85,7 +86,7 @@ class PassageFinder:
             return True
         # Text in capitals, or in a script without case, can show nothing but the lack of a stop.
         is_caseless = not LOWER_CASE.search(before + after)
-        return self._has_stops and (is_caseless or bool(OPEN_END.match(before)))
+        return self._has_stops and (is_caseless or before.endswith(COMMAS))
 
 
 def _has_stop(slot: CueSlot) -> bool:

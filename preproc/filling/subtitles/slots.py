@@ -24,7 +24,11 @@ DIVIDERS = (
     # The brackets of `(laughs)` at a line's start
     rf"(?=[(（])(?<={LINE_START}).|(?=[)）])(?<={LINE_START}[(（][^()（）]{{0,200}}).",
 )
-GAP = regex.compile(rf"(?P<divider>(?:{SPACE}*+(?:{'|'.join(DIVIDERS)}))++){SPACE}*+|{SPACE}++")
+# Small letters and the spaces between them are most of a cue, and are skipped at once.
+GAP = regex.compile(
+    r"\p{Ll}++(?: \p{Ll}++)*+(*SKIP)(*FAIL)"
+    rf"|(?P<divider>(?:{SPACE}*+(?:{'|'.join(DIVIDERS)}))++){SPACE}*+|{SPACE}++"
+)
 LINE_END = regex.compile(r"\r{0,2}\n|\r")
 TAG_RUN = regex.compile(f"(?:{TAG.pattern})++")
 # A cue that holds data for a program: JSON, or a thumbnail's address.
@@ -76,7 +80,7 @@ def find_slots(text: str) -> tuple[list[CueSlot], str]:
     outline = TAG.sub(lambda tag: "\0" * len(tag[0]), text)
     stretches = [] if DATA.match(text) else [*_stretches(outline)]
     # In `<i>Hamlet</i> is long`, the first tag must move with its word too.
-    inner = {at for start, end, *_ in stretches for at in range(start, end)}
+    inner = {at for start, end, *_ in stretches if tags for at in range(start, end)}
     moving = {other for at, other in partners(tags).items() if at in inner}
     starts = {tag.end(): tag.start() for tag in tags}
     ends = {tag.start(): tag.end() for tag in tags}

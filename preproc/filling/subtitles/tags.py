@@ -16,6 +16,7 @@ MARKUP = regex.compile(f"{TAG.pattern}|(?P<entity>{ENTITY})")
 # An entity for one of these, such as &#39;, may be part of a word, so the model gets the character.
 IN_WORDS = regex.compile(r"""[\p{L}\p{Pi}\p{Pf}'"]""")
 NUMBERED = regex.compile(r"(</?g\d++>|<x\d++/>)")
+ARROW = regex.compile("(?<!-)-{2,}+>")
 
 
 def partners(tags: list[regex.Match[str]]) -> dict[int, int]:
@@ -45,7 +46,7 @@ class HiddenTags:
         if is_webvtt:
             parts[::2] = [html.escape(part, quote=False) for part in parts[::2]]
         parts[1::2] = [self._hidden.get(tag, "") for tag in parts[1::2]]
-        return regex.sub("(?<!-)-{2,}+>", "->", "".join(parts))
+        return ARROW.sub("->", "".join(parts))
 
     def _hide(self, markup: regex.Match[str]) -> str:
         if markup["entity"] and IN_WORDS.fullmatch(character := html.unescape(markup[0])):

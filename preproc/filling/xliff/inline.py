@@ -1,10 +1,11 @@
 """A source with its inline codes: as a model reads it, and as its translation is written.
 
     The file has        Delete <ph id="1">%s</ph> from <g id="2">Drafts</g>?
-    The model reads     Delete <x1/> from <g2>Drafts</g2>?
-    It writes           <x1/> aus <g2>Entwürfe</g2> löschen?
+    The model reads     Delete {x1} from <g1>Drafts</g1>?
+    It writes           {x1} aus <g1>Entwürfe</g1> löschen?
     The target is       <ph id="1">%s</ph> aus <g id="2">Entwürfe</g> löschen?
 
+A variable is a placeholder, as it is in training. Any other code that stands alone is <x2/>.
 The `content` of each `Code` here is its markup in the file.
 """
 
@@ -12,9 +13,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
+from itertools import count
 
 from preproc.corpus.formats.reading.markup import ESCAPE, FORBIDDEN
-from preproc.corpus.formats.reading.memories.codes import unwrapped
+from preproc.corpus.formats.reading.memories.codes import UNNAMED, unwrapped
 from preproc.corpus.formats.reading.memories.dialects import PHRASE, phrase_code
 from preproc.corpus.formats.reading.memories.inline import CODES, is_deletion
 from preproc.corpus.formats.reading.memories.segments import (
@@ -25,17 +27,18 @@ from preproc.corpus.formats.reading.memories.segments import (
     with_codes,
     with_numbered_tags,
 )
+from preproc.corpus.formats.reading.memories.xliff_codes import is_variable
 from preproc.filling.accelerators import Accelerators
 from preproc.filling.interface import Translate
-from preproc.filling.strings import translate_strings
+from preproc.filling.strings import HIDDEN, translate_strings
 from preproc.filling.xliff.elements import Element
 from preproc.portable.patterns import BUILT_IN
 
-NUMBERED_TAG = re.compile("({})".format(*BUILT_IN[":tags:"]))
+NUMBERED_TAG = re.compile("({}|{})".format(*BUILT_IN[":tags:"], HIDDEN.pattern))
 # Text that passes the model as a code: what looks like a numbered tag, and what XML forbids.
 LITERAL = re.compile(rf"{NUMBERED_TAG.pattern}|(?:{ESCAPE}\w++;)++")
-# A line break with indentation, which is a space unless `xml:space` says otherwise.
-WRAP = re.compile(r"(?<=\S)[ \t]*+\n[ \t]++(?=\S)")
+# A line break with indentation, or a run of spaces, is one space unless `xml:space` says otherwise.
+WRAP = re.compile(r"(?<=\S)(?:[ \t]*+\n[ \t]++|(?<=[\w,]) {2,}+)(?=\S)")
 # A code that stands alone in XLIFF may be half of a pair: by Angular's name, or by its content.
 ANGULAR_HALF = re.compile(r"(?:START|(?P<end>CLOSE))_(?P<name>\w+?)(?:_\d+)?")
 HTML_HALF = re.compile(r"<(?P<end>/)?(?P<name>[\w:.-]++)(?:\s[^<>]*+)?(?<!/)>")
@@ -72,7 +75,7 @@ class InlineText:
         if context.phrase:
             pieces = with_codes(pieces, PHRASE, _phrase_code)
         text = _text_of(pieces)
-        if ("<" in text or ESCAPE in text) and LITERAL.search(text):
+        if ("<" in text or "{" in text or ESCAPE in text) and LITERAL.search(text):
             pieces = with_codes(pieces, LITERAL, _literal_code)
             text = _text_of(pieces)
         self._content = pieces
@@ -83,12 +86,17 @@ class InlineText:
         """The text with numbered tags, and each tag's markup, in the source's order."""
         pieces, markup = self._content, {}
         if Code in map(type, pieces):
-            (tagged,) = with_numbered_tags([pieces])
+            names = (f"{{x{number}}}" for number in count(1))
+            tagged = [
+                next(names) if isinstance(piece, Code) else piece
+                for piece in with_numbered_tags([pieces])[0]
+            ]
             pairs = zip(tagged, pieces, strict=True)
             markup = {str(tag): code.content for tag, code in pairs if isinstance(code, Code)}
             pieces = tagged
         text = "".join(map(str, pieces))
-        return text if keeps_spaces or "\n" not in text else WRAP.sub(" ", text), markup
+        is_wrapped = not keeps_spaces and ("\n" in text or "  " in text)
+        return WRAP.sub(" ", text) if is_wrapped else text, markup
 
     def allows(self, tags: list[str], source_tags: list[str]) -> bool:
         """Whether a translation may have these tags in this order."""
@@ -127,23 +135,24 @@ class InlineText:
                     protecting.add(child.attributes.get("id", ""))
                 elif child.name == "em":
                     protecting.discard(child.attributes.get("startRef", ""))
-                yield Code(None, *self._half(child), content=child.markup)
+                yield self._code(child)
             else:
                 yield Code(None, "start", f"<{child.start}", content=child.start_tag)
                 yield from self._pieces(child)
                 yield Code(None, "end", f"<{child.start}", content=child.end_tag)
 
-    def _half(self, code: Element) -> tuple[Role, str]:
-        """Whether a code starts or ends a pair, and what ties it to the other half."""
-        get = code.attributes.get
-        role = ROLES.get(code.name, "single")
-        if role != "single":
-            return role, get("rid") or get("startRef") or get("id") or get("i", "")
+    def _code(self, code: Element) -> Code:
+        """An element with no text to translate: half of a pair, a variable or other formatting."""
+        get, markup = code.attributes.get, code.markup
+        if (role := ROLES.get(code.name, "single")) != "single":
+            pair_id = get("rid") or get("startRef") or get("id") or get("i", "")
+            return Code(None, role, pair_id, content=markup)
         content = code.text or self._context.data.get(get("dataRef")) or get("equiv-text", "")
         half = ANGULAR_HALF.fullmatch(get("equiv") or get("id", ""))
         if half := half or (HTML_HALF.fullmatch(unwrapped(content)) if content else None):
-            return "end" if half["end"] else "start", half["name"]
-        return role, ""
+            return Code(None, "end" if half["end"] else "start", half["name"], content=markup)
+        is_word = _is_protected(code) or is_variable(code.name, code.attributes, content)
+        return Code(UNNAMED if is_word else None, content=markup)
 
 
 @dataclass

@@ -17,7 +17,7 @@ TRADOS: Changes = {
 }
 MEMOQ: Changes = {"mq:status": "MachineTranslated", "mq:percent": None}
 PHRASE = {"confirmed": "0", "trans-origin": "mt"}
-# Those that Phrase's unit has are reset.
+# The figures of an earlier match, which are reset where Phrase's unit has them.
 PHRASE_RESET = {"level-edited": "false", "score": "0.0", "gross-score": "0.0"}
 MEMOQ_CONFIRMED = "manuallyconfirmed", "reviewer1confirmed", "reviewer2confirmed", "proofread"
 

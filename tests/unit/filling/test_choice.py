@@ -60,6 +60,13 @@ def test_the_suffix_decides_where_the_content_does_not(format_of, name, format):
         "msgid is a keyword",
         "WEBVTT is a format",
         "Title: a book",
+        "<xliff> is the root",
+        "<!DOCTYPE html> <html> starts a page",
+        '{"name": "Bo"} is an object',
+        '{"name": "Bo"}',
+        '[\n"Hello," she said',
+        '"Yes" = "Ja"; and so on',
+        "%PDF-1.4 is a version",
         "",
     ],
 )
@@ -75,7 +82,7 @@ def test_sentences_are_text(format_of, line):
         ("a.jsonl", "", "JSON"),
         ("a.docx", b"PK\3\4", "a document"),
         ("a.xlsx", b"PK\3\4", "a workbook"),
-        ("a.md", "Words\n", "text with markup"),
+        ("a.md", "Words\n\n## More\n", "text with markup"),
         ("a.yml", "Title: a\n", "a program's strings"),
         ("a.ts", "<?xml?><TS>", "a Qt catalog, .* lconvert"),
         ("a.txt", '<tmx version="1.4">', "a translation memory"),
@@ -95,6 +102,13 @@ def test_other_structures_are_refused_by_name(format_of, name, content, kind):
 
 def test_a_suffix_may_be_a_language(format_of):
     assert format_of("test.ts", "Avuxeni.\n") == format_of("test.arb", "مرحبا\n") == "text"
+    assert format_of("test.po", "- Tak.\n") == format_of("corpus.md", "- Da.\n\nNu.\n") == "text"
+    assert format_of("empty.po", "") == "text"
+    assert format_of("damaged.po", 'stray\nmsgid "a"\n') == "po"
+
+
+def test_a_file_on_one_line_keeps_its_format_if_a_text_is_wrapped(format_of):
+    assert format_of("a.txt", "<xliff><file><unit><source>A <ph/> dog\nruns") == "xliff"
 
 
 def test_a_slow_pipe_is_answered_until_its_format_shows():

@@ -134,6 +134,7 @@ def test_retranslating_replaces_all_but_the_credits(filled):
         (RUSSIAN, plural("a file"), "%d FILES|%d FILES|%d FILES"),
         ("nplurals=2; plural=n > 1;", plural("a file"), "%d FILES|%d FILES"),
         ("nplurals=3; plural=n==0 ? 0 : n==1 ? 1 : 2;", plural(), "%d FILES|%d FILE|%d FILES"),
+        ("nplurals=1; plural=0;", plural(forms=["", "old"]), "%d FILES|old"),
         (RUSSIAN, plural(forms=["%d файл", ""]), "%d файл|%d FILES|%d FILES"),
     ],
 )
@@ -149,8 +150,6 @@ def test_each_plural_form_has_the_right_source(filled, rule, entry, forms):
     [
         header("nplurals=INTEGER; plural=EXPRESSION;", "CHARSET"),
         header('nplurals=2; "\n"plural=n +;', "ASCII"),
-        'msgid ""\nmsgstr "Project-Id-Version: 1"\n\n',
-        "",
     ],
 )
 @pytest.mark.parametrize(("target", "count"), [("ru", 3), ("fr", 2), ("ja", 1), ("tgt", 2)])
@@ -163,13 +162,21 @@ def test_a_template_becomes_a_catalog_that_works(filled, start, target, count, t
     assert loaded.ngettext("%d file", "%d files", 5) == "%d files ж"
 
 
-def test_only_an_untranslated_catalog_in_english_is_a_template(filled):
+def test_only_an_untranslated_catalog_in_english_is_a_template(filled, capsys):
     start = header().replace('"Plural', '"Language: en\\n"\n"Plural')
     catalog = polib.pofile(filled(start + plural(), target="ru").text)
-    assert catalog.metadata["Language"] == "ru" and len(catalog[0].msgstr_plural) == 3
+    assert catalog.metadata["Language"] == "en" and catalog[0].msgstr_plural[1] == "%d FILES"
+    assert "set its translation's Language to ru" in capsys.readouterr().err
     for text in start + plural(forms="ab"), start.replace(": en", ": fr") + plural():
         with pytest.raises(PreprocError, match="not into"):
             filled(text)
+
+
+@pytest.mark.parametrize("start", ['msgid ""\nmsgstr "Project-Id-Version: 1"\n\n', ""])
+def test_no_field_is_added_to_the_header(filled, start, capsys):
+    result = filled(start + plural(forms=[""] * 3), translate=lambda text: "%d ж", target="ru")
+    assert result.text == f"{start}#, fuzzy\n{plural(forms=['%d ж'] * 3)}"
+    assert "names no charset" in capsys.readouterr().err
 
 
 def test_a_header_that_is_valid_stays(filled):
@@ -204,12 +211,24 @@ def test_a_help_text_keeps_its_options_and_columns(msgstr):
     msgid = "  -a, --all=WHEN   list even hidden\n     files like pg_dump\n"
     assert msgstr(msgid) == (
         "  -a, --all=WHEN   LIST EVEN HIDDEN\n     FILES LIKE pg_dump\n",
-        ["list even hidden files like <x3/>"],
+        ["list even hidden files like {x3}"],
+    )
+
+
+@pytest.mark.parametrize("msgid", [r"Open C:\new\x now", "See https://a.org/?q=(--all)&$b"])
+def test_a_path_or_an_address_is_not_taken_apart(msgstr, msgid):
+    assert msgstr(msgid, str) == (msgid, [msgid])
+
+
+def test_javas_apostrophes_are_doubled(msgstr):
+    french = {"It's '{0}' or {x1}": "C'est '{0}' {x1}"}
+    assert (
+        msgstr("It''s ''{0}'' or '{x}'", french.get, ["java-format"])[0] == "C''est ''{0}'' '{x}'"
     )
 
 
 def test_a_numbered_argument_is_known_in_a_line_of_its_own(msgstr):
-    assert msgstr("From: %1\nTo: %2.") == ("FROM: %1\nTO: %2.", ["From: %1", "To: <x1/>."])
+    assert msgstr("From: %1\nTo: %2.") == ("FROM: %1\nTO: %2.", ["From: %1", "To: {x1}."])
 
 
 def test_a_rare_accelerator_is_known_by_its_label(msgstr):
@@ -230,9 +249,10 @@ def test_a_short_translation_leaves_no_empty_line(msgstr):
         ("E&xit", "Exit", "Выход", "&Выход"),
         ("Save &As...", "Save As...", "另存为...", "另存为(&A)..."),
         ("_Send %s", "Send %s", "%s los", "%s lo_s"),
+        ("Do not call _exit at all", "Do not call {x1} at all", "Nie {x1}", "Nie _exit"),
         ("R&D & more", "R&D & more", "F&E & mehr", "F&E & mehr"),
-        ("Run pg_dump", "Run <x1/>", "<x1/> starten", "pg_dump starten"),
-        ("Tom &amp; Jo", "Tom <x1/> Jo", "Tom <x1/> Jo", "Tom &amp; Jo"),
+        ("Run pg_dump", "Run {x1}", "{x1} starten", "pg_dump starten"),
+        ("Tom &amp; Jo", "Tom &amp; Jo", "Tom &amp; Jo", "Tom &amp; Jo"),
     ],
 )
 def test_an_accelerator_does_not_wreck_its_word(msgstr, msgid, source, target, expected):
@@ -241,6 +261,8 @@ def test_an_accelerator_does_not_wreck_its_word(msgstr, msgid, source, target, e
 
 def test_other_labels_show_that_an_underscore_in_a_word_is_an_accelerator(msgstr):
     assert msgstr("Zoom i_n", others='msgid "_Open"\nmsgstr "x"\n')[0] == "ZOOM I_N"
+    long = "No such file is in pixmap_path"
+    assert msgstr(long, others='msgid "_Open"\nmsgstr "x"\n')[1] == ["No such file is in {x1}"]
 
 
 @pytest.mark.parametrize(
@@ -271,6 +293,6 @@ def test_refusals(filled, text, problem):
         filled(text)
 
 
-@pytest.mark.parametrize("text", ["", "# nothing\n", header(charset="CHARSET")])
+@pytest.mark.parametrize("text", ["# nothing\n", header(charset="CHARSET")])
 def test_a_catalog_with_nothing_to_fill_is_copied(filled, text):
     assert filled(text).text == text

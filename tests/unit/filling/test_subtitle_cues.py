@@ -144,7 +144,9 @@ def test_the_times_are_those_that_pysubs2_reads():
         ("今日は天気が、\nとてもいい。", "今日は天気が、とてもいい。"),
         # Over several cues
         ("When the dog came,|we all\nran off.|Yes.", "When the dog came, we all ran off.|Yes."),
-        ("<i>We went to</i>|<i>Paris by bus.</i>", "We went to Paris by bus."),
+        ("<i>We went,</i>|<i>Tom and I.</i>", "We went, Tom and I."),
+        ("A dog runs|Two men sit.|So do I.", "A dog runs|Two men sit.|So do I."),
+        ("你好吗？|我很好|我们走吧|好！", "你好吗？|我很好|我们走吧|好！"),
         ("WE ALL WENT|TO THE PARK.", "WE ALL WENT TO THE PARK."),
         ("ذهبنا جميعا|إلى الحديقة.", "ذهبنا جميعا إلى الحديقة."),
         ("Chapter One|It was night.", "Chapter One|It was night."),
@@ -194,6 +196,7 @@ def test_subrip_gets_no_arrow_and_no_entity(filled):
     "lines",
     [
         "我们明天去北京，|然后再去上海看朋友。",
+        "我们明天去北京，|Tom也去上海看朋友。",
         "私は新しい|コンピューターを買った。",
         "วันนี้อากาศดีมาก|เราไปทะเลกัน",
         "Tu es là ? |« Oui oui »",

@@ -18,7 +18,7 @@ from preproc.filling.interface import FillJob, Original, OtherLanguages, TextTra
 MT = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
 MT_2 = 'state="translated" subState="preproc:mt"'
 DRAFT = 'conf="Draft" origin="mt" origin-system="preproc"'
-DEBRIS = [*"<&\0\x0b\ufffe\ud800\r", "]]>", "<g1>", "</g1>", "<x2/>", "<x", "2/>"]
+DEBRIS = [*"<&\0\x0b\ufffe\ud800\r", "]]>", "<g1>", "</g1>", "<x2/>", "<x", "2/>", "{x1}"]
 
 
 def shout(texts):
@@ -115,18 +115,20 @@ def test_only_the_target_is_new(fill, declared, codec, mark, line_end):
         ('<bx id="1" rid="r"/>a<ex id="2" rid="r"/>', "<g1>a</g1>"),
         ("<bpt id='1'>&lt;b></bpt>a<ept id='1' >&lt;/b></ept>", "<g1>a</g1>"),
         ('<it id="1" pos="open">{</it>a <ph id="2">img <sub>b</sub></ph>', "<x1/>a <x2/>"),
-        ('<mrk mtype="term">a</mrk> <mrk mtype="protected">b</mrk>', "<g1>a</g1> <x2/>"),
+        ('<mrk mtype="term">a</mrk> <mrk mtype="protected">b</mrk>', "<g1>a</g1> {x1}"),
         ('<pc id="1">a<cp hex="0001"/></pc>', "<g1>a<x2/></g1>"),
         ('<sc id="2"/>b<ec startRef="2"/>', "<g1>b</g1>"),
-        ('<sm id="1"/>a<em startRef="1"/><mrk translate="no">b</mrk>', "<g1>a</g1><x2/>"),
+        ('<sm id="1"/>a<em startRef="1"/><mrk translate="no">b</mrk>', "<g1>a</g1>{x1}"),
         ('a <sm id="1" translate="no"/>b<em startRef="1"/>', "a <g1><x2/></g1>"),
-        ('<x id="START_TAG_B"/>a<x id="CLOSE_TAG_B"/><x id="INTERPOLATION"/>', "<g1>a</g1><x2/>"),
+        ('<x id="START_TAG_B"/>a<x id="CLOSE_TAG_B"/><x id="INTERPOLATION"/>', "<g1>a</g1>{x1}"),
         ('<ph id="1">&lt;a href="/"&gt;</ph>a<ph id="2">&lt;/a&gt;</ph>', "<g1>a</g1>"),
         ('&lt;g1&gt;a <g id="1">b</g>', "<x1/>a <g2>b</g2>"),
-        ("&lt;b&gt;a&lt;/b&gt; &amp;amp;", "<b>a</b> <x1/>"),
+        ("&lt;b&gt;a&lt;/b&gt; &amp;amp;", "<b>a</b> &amp;"),
         ("a\x0b&#1;b &#xD83D;&#xDE00;", "a<x1/>b <x2/>"),
         ("<![CDATA[<b>a</b> ]]]]><![CDATA[>]]>", "<b>a</b> ]]>"),
         ("{1}a", "{1}a"),
+        ('<ph id="1">%s</ph> a<ph id="2">&lt;br/&gt;</ph>{x1}', "{x1} a<x1/><x2/>"),
+        ('a <ph id="1" disp="{name}"/> <x id="2" equiv-text="%d"/>', "a {x1} {x2}"),
     ],
 )
 def test_codes_reach_the_model_as_tags_and_come_back_as_they_were(fill, markup, shown):
@@ -185,6 +187,7 @@ def test_no_output_of_a_model_breaks_the_file(fill, parts):
 def test_line_breaks_stay_but_a_wrapped_line_is_one(fill):
     text = "\n  a\n  b\nc&#13;\n\n  d\n"
     assert target_of(fill, text) == "\n  A B\nC&#13;\n\n  D\n"
+    assert target_of(fill, "a  b.  c") == "A B.  C"
     assert target_of(fill, text, attributes=' xml:space="preserve"') == text.upper()
 
 
@@ -192,10 +195,10 @@ def test_line_breaks_stay_but_a_wrapped_line_is_one(fill):
     ("source", "lines"),
     [
         ("Sa&ve as", ["Save as"]),
-        ("a\tb&nbsp;c", ["a", "b<x1/>c"]),
+        ("a\tb&nbsp;c", ["a", "b&nbsp;c"]),
         ('<a href="?a&amp;b" target="_blank">a</a>', ['<a href="?a&amp;b" target="_blank">a</a>']),
         ('a <img src="b"\n alt="c"> d', ["a", "d"]),
-        ("{n, plural,\n  one {a file}\n  other {# files}\n}", ["a file", "<x1/> files"]),
+        ("{n, plural,\n  one {a file}\n  other {# files}\n}", ["a file", "{x1} files"]),
         ("{ $n ->\n  [one] a file\n *[other] files\n}", ["a file", "files"]),
     ],
 )

@@ -131,6 +131,13 @@ def _code(
 _cached_code = lru_cache(4096)(_code)
 
 
+def is_variable(tag: str, attributes: dict[str, str], content: str) -> bool:
+    """Whether a code that stands alone is filled in with a word, as `%s` is and `<br>` is not."""
+    code, _ = _code(tag, "single", content, False, *attributes.items())
+    is_locked = attributes.get("xid", "").startswith(LOCKED)
+    return is_locked or code.text == UNNAMED or bool(re.search(r"[\w%{]", code.text or ""))
+
+
 def _is_angulars_variable(name: str, *, is_angular: bool) -> bool:
     """In a file that says it is Angular's, a variable may have any name but a tag's."""
     if is_angular:
