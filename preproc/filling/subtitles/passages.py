@@ -11,7 +11,7 @@ from preproc.filling.subtitles.tags import TAG
 # The slots that a text runs over, cue by cue.
 Passage = list[list[CueSlot]]
 
-# Automatic captions have no stops, so a passage ends after this many cues or characters.
+# A passage ends after this many cues or characters, even without a stop.
 MOST_CUES, MOST_CHARACTERS = 5, 200
 # The milliseconds from one cue's end to the start of one that may continue it.
 PAUSES = range(-200, 1001)
@@ -83,7 +83,8 @@ class PassageFinder:
             return False
         before, after = earlier[-1].source, slot.source
         if LOWER_START.match(after):
-            return True
+            # Automatic captions start every cue so.
+            return self._has_stops or not LOWER_START.match(earlier[0].source)
         # Text in capitals, or in a script without case, can show nothing but the lack of a stop.
         is_caseless = not LOWER_CASE.search(before + after)
         return self._has_stops and (is_caseless or before.endswith(COMMAS))

@@ -155,8 +155,9 @@ def test_the_times_are_those_that_pysubs2_reads():
         ("I saw|- a dog.", "I saw|a dog."),
         ("I saw|<i>a dog.</i>", "I saw|a dog."),
         ("I <b>saw</b> it|and ran.", "I <g1>saw</g1> it|and ran."),
-        ("aa|bb|cc|dd|ee|ff|gg", "aa bb cc dd ee|ff gg"),
-        ("so we|so we\nall go|all go\nto bed", "so we all go to bed"),
+        ("Aa|bb|cc|dd|ee|ff", "Aa bb cc dd ee|ff"),
+        ("red hat|blue cup", "red hat|blue cup"),
+        ("So we|So we\nall go|all go\nto bed", "So we all go to bed"),
     ],
 )
 def test_the_model_gets_sentences(filled, cues, sources):
