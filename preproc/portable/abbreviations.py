@@ -21,13 +21,31 @@ class WordKind(Enum):
 # Titles go with their names from one language into another, so these count in all.
 TITLES = """
 Mr Mrs Ms Messrs Dr Dra Drs Prof Sra Srta Mme Mlle Capt Lt Sgt Gov Mt
-Bpk Dkt Dna Doç Gđa Gng Mevr Mnu Yrd Проф
+Bpk Dkt Dna Doç Gđa Gng Mevr Mnu Yrd Проф திருமதி டாக்டர் మిస్టర్ सौ
 mr mrs dr dra prof sra srta doç gđa gosp mevr проф vs e.g i.e cf incl inkl
 """
+# Common abbreviations that neither Moses nor sentencex knows, and whose shape does not tell.
+UNLISTED = {
+    "de": "Abs Fa gem kath",
+    "en": "Assoc Ave est para",
+    "es": "Ing",
+    "hu": "ifj",
+    "id": "Ir Kab Kec",
+    "it": "avv sig",
+    "lv": "plkst",
+    "pl": "ok tys",
+    "pt": "Av Exma",
+    "ru": "им",
+    "si": "රු ඒ බී සී ඩී ඊ ජී ජේ කේ පී ටී යූ ආර් එල් එම් එන් එස් එච් එෆ් ඩබ්ලිව්",
+    "tr": "Av Cad Mah",
+    "vi": "BS GS PGS TP TS Tp ThS",
+}
+# How Urdu spells the Latin letters of initials and acronyms. "I" is also a verb.
+URDU_LETTER_NAMES = "اے بی سی ڈی ای ایف جی ایچ جے ایل ایم این او پی کیو آر ایس ٹی یو وی ڈبلیو"
 # Whatever their shape or a list says, before a capital these mostly end a sentence.
 DOUBTFUL_WORDS = """
-no nos art fig vol approx ca max min tel tv pc cd dvd sms
-jan feb mar apr may jun jul aug sep sept oct okt nov dec dez
+no nos art fig vol approx ca max min tel tv pc cd dvd sms apt eq ref tab рис табл
+jan feb mar apr may jun jul aug sep sept oct okt nov dec dez mon tue thu fri
 """
 # sentencex knows which words start English sentences. German needs such a list too, because
 # a capital after "3." or "Mio." may also be a noun's.
@@ -52,7 +70,18 @@ SHORTENED = regex.compile(
     """
 )
 # Between consonants, `r` and `l` are vowels in Czech, Croatian and Serbian.
-NO_VOWEL = regex.compile(r"(?i)(?!.+[rlр].)[b-df-hj-np-tv-xzбвгджзклмнпрстфхцчшщ]{1,4}")
+NO_VOWEL = regex.compile(
+    r"""(?xi) (?!.+[rlр].) [b-df-hj-np-tv-xzčćšśžżłбвгджзклмнпрстфхцчшщқ]{1,4}
+    | [ກ-ຣລສຫຮ]{2,4} | [ހ-ޥ]{2,4}  # Lao and Dhivehi
+    """
+)
+# Such an ending looks like an abbreviation, and is none: "Ben's", "EU:n", "BBC-t", 'צה"ל'.
+SUFFIX = regex.compile(r"""(?r)\w (?: ['’:-] (?:[a-z]|ll) | (?<=\p{Hebrew}) ["”״] \w )""", regex.X)
+# Zulu and its kin put a prefix before a title: "uMnu", "noDkt".
+PREFIXING_LANGUAGES = ("nd", "nr", "ss", "xh", "zu")
+PREFIXED = regex.compile(r"\p{L}{1,4}(\p{Lu}\p{Ll}{2,3})")
+# No German word ends so: "Hauptstr", "gesetzl".
+GERMAN_SHORTENED = ("str", *(consonant + "l" for consonant in "bcdfgkmnstz"))
 
 
 class Abbreviations:
@@ -65,6 +94,7 @@ class Abbreviations:
             for fields in map(str.split, prefixes)
             if fields
         }
+        listed |= dict.fromkeys(UNLISTED.get(language, "").split(), WordKind.ABBREVIATION)
         self._listed = listed | dict.fromkeys(TITLES.split(), WordKind.TITLE)
         self._listed_in_any_case = {word.lower(): kind for word, kind in self._listed.items()}
         self._listed_in_any_case["etc"] = WordKind.ABBREVIATION
@@ -76,8 +106,12 @@ class Abbreviations:
         found = None if token.isascii() and token.isalpha() else LAST_WORD.match(token)
         word = found[0].lstrip(".") if found else token
         lowercase = word.lower()
+        if found and len(word) <= 2 and SUFFIX.match(token):
+            return WordKind.ORDINARY
         if word[-1:].isdigit():
-            return WordKind.NUMBER if LARGE_NUMBER.search(token) else WordKind.SMALL_NUMBER
+            # German's known starters tell "der 100. Geburtstag" from an end.
+            is_large = LARGE_NUMBER.search(token) and (self._language, len(token)) != ("de", 3)
+            return WordKind.NUMBER if is_large else WordKind.SMALL_NUMBER
         if len(word) > 1 and not word.strip("IVX"):
             return WordKind.SMALL_NUMBER
         if "ա" <= lowercase[-1:] <= "և":  # Armenian's period is a colon or a semicolon
@@ -87,6 +121,10 @@ class Abbreviations:
         listed = self._listed_in_any_case.get(lowercase) if is_uncased else self._listed.get(word)
         if listed:
             return listed
+        if self._language == "de" and word.endswith(GERMAN_SHORTENED):
+            return WordKind.ABBREVIATION
+        if self._language in PREFIXING_LANGUAGES and (prefixed := PREFIXED.fullmatch(word)):
+            return self.kind(prefixed[1])
         if len(word) > LONGEST_ABBREVIATION and word.isalpha() and word != word.upper():
             return WordKind.ORDINARY
         if SHORTENED.fullmatch(word):
@@ -105,6 +143,12 @@ class Abbreviations:
     def is_starter(self, word: str) -> bool:
         """Whether this capitalized word is known to start sentences, and to be no name."""
         return word in self._starters or (self._language == "en" and _splits("en", "U.S", word))
+
+
+def is_urdu_letter_name(token: str) -> bool:
+    """Whether the token's last word is the name of a Latin letter."""
+    found = LAST_WORD.match(token)
+    return bool(found and found[0] in URDU_LETTER_NAMES.split())
 
 
 def _splits(language: str, word: str, following: str = "Xx") -> bool:

@@ -9,17 +9,18 @@ from functools import lru_cache
 
 import regex
 
-from .abbreviations import Abbreviations, WordKind
+from .abbreviations import Abbreviations, WordKind, is_urdu_letter_name
 from .stopless import THAI_OR_LAO, cut_at_spaces
 from .stops import (
     AMBIGUOUS,
     ENDING,
-    IN_BRACKETS,
+    IS_ENCLOSED,
     KHMER_ETCETERA,
     NO_BREAK,
     PERIODS,
     SPACES,
     TIBETAN_SHAD,
+    URDU_STOP,
 )
 
 CONTEXT = 1000  # how many characters a rule may look to either side
@@ -28,19 +29,21 @@ LONGEST_TOKEN = 30
 LONG_WORD = 5
 # The languages that write "3." for "third".
 ORDINAL_LANGUAGES = "bs cs da de et eu fi fo hr hu is lb lv nb nn no pl sk sl sr tr"
-# German has nouns there, and Lithuanian puts its dates first: "5 Mio. Euro", "2018 m. Vilniuje".
-CAPITAL_AFTER_UNIT = ("de", "lb", "lt")
+# German has nouns there, and the others put their dates first: "5 Mio. Euro", "2018 m. Vilniuje".
+CAPITAL_AFTER_UNIT = ("de", "lb", "kk", "ky", "lt")
 
 BEFORE_BLANK_LINE = re.compile(f"(?=\n(?:(?!\n)[{SPACES}])*+\n)")
 # A sentence goes on at a comma, or at the word that follows a quotation in some languages.
 CONTINUATION = regex.compile(
-    r"""(?x) [,;،，、；：] | :\s
-    | (?<=[」』）)”"]) (?:と(?!ころ|も|ても|にかく|き) | って | など | [のをがはに] | で(?![もは]))
-    | (?<=["”'’]\ ?) (?:(?:이?라[고며는] | 고 | 며 | 하고) \s | ဟု | လို့ | என்ற | అని | ಎಂದು | എന്ന | යැයි)
+    r"""(?x) [,;،，、；：] | :(?!\S)
+    | (?<=[」』）)”"]) (?:と(?!ころ|も|ても|にかく|き) | って | など
+      | [のをがはに] | で(?![もは]) | 的(?![确確士]))
+    | (?<=["”'’»]\ ?) (?: ဟု | လို့ | என்ற | అని | ಎಂದು | എന്ന | යැයි
+      | (?:이?라[고며는] | 하?[고며] | 하면서) \s
+      | (?:ብሎ | ብላ | ብለዋል | ብለው | በማለት | ሲል | ሲሉ | ኢሉ | ኢሎም) \b)
     """
 )
 FIRST_WORD = re.compile(r"(?:<[^<>]{1,200}>|[\W_]){0,12}+(\w{0,30})")
-FIRST_LETTER = re.compile(r"(?:[^\w<]|\d){0,30}+(\w)")
 LIST_NUMBER = re.compile(r"\W*(?:\d{1,3}(?:\.\d+)*|[IVX]{1,5}|[ivx]{1,4}|[a-z])")
 # A unit after its number, as in "13 h" and "5 тыс. руб", is followed by no name.
 UNIT = re.compile(r"\d\s(?:[^\W\d]{1,4}\.?\s)?[^\W\d]+(?:/\w+)?$")
@@ -50,7 +53,7 @@ IDEOGRAPHS = regex.compile(f"[{IDEOGRAPH}]{{2}}")
 UNSPACED = regex.compile(rf"[{IDEOGRAPH}\p{{Hangul}}\p{{Khmer}}\p{{Myanmar}}]{{2}}")
 # Except in Dzongkha, a shad also ends a clause. A sentence ends in a finite verb or a particle.
 TIBETAN_END = re.compile(
-    r"(?:རེད|ཡིན|ཡོད|འདུག|མེད|མིན|སོང|བྱུང|ཡོང|ཐུབ|བྱས|བཤད|ཟེར|ཤོག|དགོས|རོགས|ལེགས|འོ|(\w)་\1ོ)་?$"
+    r"(?:རེད|ཡིན|ཡོད|འདུག|མེད|མིན|སོང|བྱུང|ཡོང|ཐུབ|བྱས|བཤད|བརྗོད|ཟེར|ཤོག|དགོས|རོགས|ལེགས|འོ|(\w)་\1ོ)་?$"
 )
 
 Span = tuple[int, int]
@@ -66,6 +69,9 @@ class SentenceRules:
         self._is_starter = lru_cache(1 << 12)(self._abbreviations.is_starter)
         self._kind = lru_cache(1 << 12)(self._abbreviations.kind)
 
+    def sentences(self, line: str) -> list[str]:
+        return [line[start:end] for start, end in self.spans(line)]
+
     def spans(self, line: str) -> list[Span]:
         """The start and end of each sentence. Only `SPACES` lie outside them.
 
@@ -73,28 +79,33 @@ class SentenceRules:
         """
         if "\n" in line:
             return self._spans_by_paragraph(line)
-        start, last = len(line) - len(line.lstrip(SPACES)), len(line.rstrip(SPACES))
-        if start >= last:
+        if not (text := line.strip(SPACES)):
             return []
-        spans = []
-        for ending in ENDING.finditer(line, start, last):
+        if text != line:
+            offset = line.find(text)
+            return [(offset + start, offset + end) for start, end in self.spans(text)]
+        spans, start = [], 0
+        for ending in ENDING.finditer(line):
             if gap := self.gap(line, start, ending):
                 spans.append((start, gap[0]))
                 start = gap[1]
-        spans.append((start, last))
+        spans.append((start, len(line)))
         return cut_at_spaces(line, spans) if THAI_OR_LAO.search(line) else spans
 
     def gap(self, line: str, start: int, ending: regex.Match[str]) -> Span | None:
         """The spaces after the sentence from `start`, if it ends at this match of `ENDING`."""
-        at, last = ending.start(), ending.endpos
+        at, last = ending.start(), len(line)
         if at <= start or ending.end() == last:
             return None
         end, following = _after_closing_quote(line, *ending.span("gap"))
-        if following >= last or CONTINUATION.match(line, following) or IN_BRACKETS.match(line, at):
+        if following >= last or CONTINUATION.match(line, following) or IS_ENCLOSED.match(line, at):
             return None
         stops, closers = line[at : ending.start("closers")], line[ending.start("closers") : end]
         if stops == TIBETAN_SHAD and self._language != "dz":
             is_end = bool(TIBETAN_END.search(line, max(start, at - 8), at))
+        elif stops == URDU_STOP:  # which also follows initials, and is a decimal point
+            is_decimal = line[at - 1 : at + 2 : 2].isdigit()
+            is_end = not (is_decimal or is_urdu_letter_name(line[max(start, at - 8) : at]))
         elif stops.strip(AMBIGUOUS + " ;:") or stops == "::":
             is_end = stops != KHMER_ETCETERA
         elif not LETTER_OR_DIGIT.search(line, max(start, at - 2 * LONGEST_TOKEN), at):
@@ -109,8 +120,11 @@ class SentenceRules:
 
     def sure_kind(self, token: str) -> WordKind | None:
         """The kind of a token before a period, if that is the same in any case and place."""
-        token = ["", *token.split()][-1]
-        if not LETTER_OR_DIGIT.search(token) or LIST_NUMBER.fullmatch(token):
+        if not token.isalpha():
+            token = ["", *token.split()][-1]
+            if not LETTER_OR_DIGIT.search(token) or token[-1] in "([":
+                return None
+        if LIST_NUMBER.fullmatch(token) or (not token.isascii() and is_urdu_letter_name(token)):
             return None
         kind = self._abbreviations.kind(token, True)  # which knows more abbreviations
         is_sure = kind is WordKind.ORDINARY or kind is self._abbreviations.kind(token)
@@ -206,8 +220,10 @@ def _after_closing_quote(line: str, end: int, following: int) -> Span:
 
 def _starts_lowercase(line: str, start: int) -> bool:
     """Whether the sentence has a small first letter, so that its writer may use no capitals."""
-    found = FIRST_LETTER.match(line, start)
-    return bool(found and is_lowercase(found[1]))
+    first = _first_word(line, start)[:1]
+    if first.isdigit():  # after which anyone goes on with a small letter
+        return line[max(0, start - CONTEXT) : start + CONTEXT].islower()
+    return is_lowercase(first)
 
 
 def _first_word(line: str, start: int) -> str:

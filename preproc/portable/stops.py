@@ -14,9 +14,9 @@ PERIODS = ".．․﹒"
 AMBIGUOUS = PERIODS + "…!?‼⁇⁈⁉‽\u037e"
 TIBETAN_SHAD = "།"
 KHMER_ETCETERA = "។ល។"
+URDU_STOP = "۔"
 # Unicode counts the Burmese comma, but neither Tibetan's stops nor a Bengali danda's look-alike.
 STOP = rf"[\p{{Sentence_Terminal}}{AMBIGUOUS}{TIBETAN_SHAD}༎৷--၊]"
-SURE_STOP = rf"[{STOP}--[{AMBIGUOUS}{TIBETAN_SHAD}]]"
 # What people type for the stops of Greek, Armenian, Ethiopic and the Indic scripts.
 STAND_INS = ";:|፡"
 INDIC = "\u0900-\u0b7f"  # from Devanagari to Oriya
@@ -29,7 +29,7 @@ ENDING = regex.compile(
     [{STOP}{STAND_INS}]
     (?:
         (?<=[{AMBIGUOUS}]) (?![a-zA-Z\d]) (?<![(\[].)
-      | (?<={SURE_STOP}|{TIBETAN_SHAD})
+      | (?<=[{STOP}--[{AMBIGUOUS}]])
       | (?<=\p{{Greek}}{{2}}[»)]?;) | (?<=;) (?=\ «?\p{{Greek}}{{2}})
       | (?<=\p{{Armenian}}[»)]?:) | (?<=:) (?=\ «?\p{{Armenian}})
       | (?<=፡)፡ | (?<=\p{{Ethiopic}}\W?:):
@@ -50,11 +50,15 @@ ENDING = regex.compile(
 
 # No sentence ends within these brackets, if both are this near to the stop.
 BRACKETS = [("(（", ")）", 200), ("「『《", "」』》", 60), ("<", ">", 200)]
-# Matches at a stop between such brackets that is not after their last word.
-IN_BRACKETS = regex.compile(
-    "|".join(
+QUOTES = '"“”„«»'
+# Matches at a stop between such brackets, or in a short quotation with small letters on both sides,
+# unless the stop follows their last word. Neither `:( ` nor `<3` opens a bracket.
+IS_ENCLOSED = regex.compile(
+    "".join(
         rf"(?=[^{left}{right}]{{0,{reach}}}+[{right}])(?=[^{right}\w]*+\w)"
-        rf"(?<=[{left}](?! )[^{left}{right}]{{0,{reach}}}+)"
+        rf"(?<=[{left}](?! |(?<=<)\d)[^{left}{right}]{{0,{reach}}}+)|"
         for left, right, reach in BRACKETS
     )
+    + rf"(?=[^{QUOTES}]{{0,40}}+[{QUOTES}] \p{{Ll}})(?=[^{QUOTES}\w]*+\w)"
+    rf"(?<=\p{{Ll}} [{QUOTES}](?! )[^{QUOTES}]{{0,40}}+)"
 )

@@ -1,12 +1,13 @@
 SPACE: int
 LOWERCASE: int
 HAS_STAND_INS: int
+STOPLESS: int
 STOP: int
 STAND_IN: int
-STOPLESS: int
 OPENS: int
+QUOTE: int
 FIRST_BRACKET: int
 
 class SentenceFinder:
     def __init__(self, judge: object) -> None: ...
-    def sentences(self, line: str) -> list[str]: ...
+    def split(self, block: bytes) -> bytes: ...

@@ -90,9 +90,12 @@ def quality_table(data, folder, python):
 
 
 def speed_table(data, folder, python, runs):
-    """Repeated text is kinder to preproc, which remembers words, than Kyoto's is."""
+    """Repeated text is kinder to preproc, which remembers words, than Kyoto and the novels are."""
     texts = [(f"Kyoto {name}", name, lines) for name, lines in kyoto(data).items()]
-    texts += [(f"NTREX {name} × 200", name, news(data, name) * 200) for name in ("de", "ru", "zh")]
+    for name in ("de", "en"):
+        novels = split_lines(lzma.decompress((data / f"novels.{name}.xz").read_bytes()))
+        texts.append((f"Novels {name}", name, novels))
+    texts += [(f"NTREX {name} × 200", name, news(data, name) * 200) for name in ("ru", "zh")]
     rows = []
     for name, language, sentences in texts:
         write_paragraphs(folder, language, sentences)

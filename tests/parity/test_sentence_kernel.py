@@ -13,8 +13,9 @@ from tests.unit.portable.test_sentences import CASES
 WORDS = """
 house House HOUSE The the I i a A ii IV Mr mr MR Prof No may U.S e.g 3 30 2018 3:1 1.2345 iPhone BBC
 ဟု " Er Mio г Дом дом Νίκος καλά ես Ես წვიმს 家 と で 고 이 ครับ ฝน ຝົນ ល មក རེད ንነ है د 😀 <b> </b> [1]
+Ben's ایس 的 Hauptstr 125 x_y ² said aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaB
 """
-MARKS = [*'....!?…。！।។།؟։;:|፡,-—""\'“”„«»()（）「」<>[]¿\xa0\u200b\t\u3000', *" " * 12]
+MARKS = [*'....!?…。！।។།؟۔．_։;:|፡,-—""\'“”„«»()（）「」<>[]¿\xa0\u200b\t\u3000', *" " * 12]
 
 
 def random_line(draws):

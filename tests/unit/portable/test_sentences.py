@@ -26,12 +26,15 @@ CASES = {
         '"go home," he said.¦ 18 men left.¦ (so it goes.)¦ the end',
         "a man sleeps .¦ two dogs run .¦ mr . smith waits .",
         "A man sits on a bench.¦ two dogs run, etc. and more.",
+        "It is Ben's.¦ Eva can't.¦ Tom won on Fri. 9 June.¦ 18 men came at 5 p.m. sharp.",
+        'The film "Mamma Mia! Here We Go" won.¦ He said "Go.¦ Run."¦ I <3 it.¦ See you -> soon.',
         "It ended.\xa0¦ Then more.\u200b¦ And more.\xa0¦Mr.\xa0Li came.",
     ],
     "de": [
         "Am 3. Oktober kam z. B. der 2. Mann mit 5 Mio. Euro.¦ Gut.",
         "Er war 30.¦ Er blieb bis 2019.¦ Eva ging.",
         "„Komm!“, rief er.¦ „Es ist spät.“¦ »Gut.«¦ »Geh.«¦ Auf diese Art.¦ Hunde bellen.",
+        "Zum 125. Jubiläum in der Hauptstr. 5 gilt gem. Abs. 3 die gesetzl. Pflicht.¦ Gut.",
         "am 3. mai kam er.¦ es regnete usw. und schneite.",
     ],
     "fr": [
@@ -42,6 +45,12 @@ CASES = {
     "hr": ["Bilo je to 2018. godine.¦ Došla je gđa. Horvat 2019.¦ Svi su otišli."],
     "hu": ["2018. szeptember 29. volt.¦ II. János eljött."],
     "tr": ['Doç. Dr. Ali 2. Dünya Savaşı\'nı anlattı.¦ "Neden?" diye sordu.'],
+    "fi": ["Se on EU:n.¦ Matti tuli."],
+    "lv": ["2018. gadā plkst. 15.00 lija.¦ Bija auksts."],
+    "kk": ["2018 ж. Алматы қ. келді.¦ Ол айтты."],
+    "vi": ["Ông ở TP. Hồ Chí Minh với GS. Lê.¦ Xong."],
+    "zu": ["UMnu. Trump noDkt. Ford bafikile.¦ uNksz. May uhambile."],
+    "dv": ["ޑރ. އަލީ އައެވެ.¦ ދިޔައެވެ."],
     "sw": ["Bw. Trump na Dkt. Ford walifika.¦ Waliondoka."],
     "ru": ["— Кто там? — спросил А. С. Пушкин.¦ Он жил в г. Москве в 1830 г.¦ Потом уехал."],
     "uk": ["Він живе на вул. Шевченка у м. Київ.¦ Це 5 тис. грн.¦ Так."],
@@ -51,27 +60,28 @@ CASES = {
         "Նա ասաց. «Ես եկա»:¦ Եկավ Li:¦ Լավ։",
     ],
     "ka": ["წვიმს.¦ სად არის ჯ. ბუში?¦ სახლში."],
-    "si": ["ඔහු ආවේ ය.¦ වැස්ස."],
+    "si": ["ඔහු ආවේ ය.¦ වැස්ස.¦ ඩී. එස්. සේනානායක රු. 500 දුන්නේය."],
     "ps": ["هغه په کور کې و.¦ باران دی."],
     "lt": ["2018 m. rugsėjo 29 d. Vilniuje lijo.¦ Buvo šalta."],
     "sr": ["Текла је крв.¦ Ишао је 80 km/h.¦ Ана није."],
     "da": ["Han så det på tv.¦ Eva gjorde ikke."],
-    "he": ["יורד גשם.¦ איפה אתה?¦ בבית."],
+    "he": ["יורד גשם.¦ איפה אתה?¦ בבית.", 'הוא גר בארה"ב.¦ זה טוב.'],
     "ar": ["جاء د. محمد.\u200f¦ أين أنت؟¦ في البيت."],
-    "ur": ["بارش ہو رہی ہے۔¦تم کہاں ہو؟¦ گھر پر۔"],
+    "ur": ["بارش ہو رہی ہے۔¦تم کہاں ہو؟¦ گھر پر۔", "وہ یو۔ایس۔اے سے آئی۔¦ قیمت 3۔5 ہے۔"],
     "hi": ["डॉ. ए. पी. जे. कलाम आए।¦वे गए ।¦ ठीक है.¦ हाँ |¦ नहीं॥"],
     "bn": ["বৃষ্টি হচ্ছে৷¦ তুমি কোথায়?¦ বাড়িতে।"],
     "ta": ['எம்.ஜி.ஆர். வந்தார்.¦ "வா." என்றார்.'],
-    "am": ["ሰላም ነው።¦ደህና ነኝ፡፡¦ እሺ::¦ የት ነህ፧¦ እዚህ፡ነኝ።"],
+    "am": ["ሰላም ነው።¦ደህና ነኝ፡፡¦ እሺ::¦ የት ነህ፧¦ እዚህ፡ነኝ።", "እሱ “ለምን?” ብሎ ጠየቀ።"],
     "bo": ["ཁོ་ཡོང་ནས། ང་སོང་བ་རེད།¦ འདི་ལེགས་སོ། །¦དེ་ཡིན།"],
     "dz": ["ཁོ་འོང་ཡི།¦ ང་འགྱོ་ནི།"],
     "my": ["မိုးရွာသည်၊ လေတိုက်သည်။¦ သူလာသည်။¦သူသွားသည်။"],
     "km": ["ខ្ញុំមក ។¦ មាន អ.ស.ប ឆ្កែ ។ល។ នៅផ្ទះ។¦គាត់ទៅ។"],
     "th": ["ขอบคุณครับ¦ ผมมาเมื่อ 5 ต.ค. กับดร. สมชาย เขาเป็นหมอ"],
-    "lo": ["ຝົນຕົກ ຂ້ອຍ ຢູ່ ເຮືອນ.¦ ເຈົ້າ ຢູ່ໃສ?"],
+    "lo": ["ຝົນຕົກ ຂ້ອຍ ຢູ່ ເຮືອນ.¦ ເຈົ້າ ຢູ່ໃສ?¦ ດຣ. ສົມ ມາ ສປປ. ລາວ."],
     "zh": [
         "下雨了。¦你来吗？¦他说：“不来！”¦好吧……算了!¦真的?¦约翰.史密斯付了3.5元。",
         "下雨了.¦你来吗?",
+        "他喊“救命！”的时候我在。¦“好。”¦的确如此。",
         '他说:"不来。"¦她走了。¦"好。"¦读《你好！世界》吧。',
     ],
     "ja": [
@@ -82,7 +92,7 @@ CASES = {
 
 
 def sentences_of(language, text):
-    return [text[start:end] for start, end in rules_of(language).spans(text)]
+    return rules_of(language).sentences(text)
 
 
 @pytest.mark.parametrize(
