@@ -142,7 +142,8 @@ class Abbreviations:
 
     def is_starter(self, word: str) -> bool:
         """Whether this capitalized word is known to start sentences, and to be no name."""
-        return word in self._starters or (self._language == "en" and _splits("en", "U.S", word))
+        # English's count in any text, which may be English under a name such as `src`.
+        return word in self._starters or _splits("en", "U.S", word)
 
 
 def is_urdu_letter_name(token: str) -> bool:

@@ -64,7 +64,7 @@ class SentenceRules:
 
     def __init__(self, language: str, prefixes: Sequence[str] = ()) -> None:
         self._language = re.split("[-_@]", language.lower())[0]
-        self._has_ordinals = self._language in ORDINAL_LANGUAGES.split()
+        self.has_ordinals = self._language in ORDINAL_LANGUAGES.split()
         self._abbreviations = Abbreviations(self._language, prefixes)
         self._is_starter = lru_cache(1 << 12)(self._abbreviations.is_starter)
         self._kind = lru_cache(1 << 12)(self._abbreviations.kind)
@@ -148,7 +148,7 @@ class SentenceRules:
             return True
         if kind is WordKind.NUMBER or kind is WordKind.SMALL_NUMBER:
             may_be_ordinal = is_lowercase(word[0]) or kind is WordKind.SMALL_NUMBER
-            if not (self._has_ordinals and may_be_ordinal):
+            if not (self.has_ordinals and may_be_ordinal):
                 return True
         elif kind is WordKind.TITLE or word[0].isdigit():
             return False

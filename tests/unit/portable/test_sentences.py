@@ -45,6 +45,7 @@ CASES = {
     "hr": ["Bilo je to 2018. godine.¦ Došla je gđa. Horvat 2019.¦ Svi su otišli."],
     "hu": ["2018. szeptember 29. volt.¦ II. János eljött."],
     "tr": ['Doç. Dr. Ali 2. Dünya Savaşı\'nı anlattı.¦ "Neden?" diye sordu.'],
+    "src": ["Mr. Li left the U.S.¦ The rest stayed."],
     "fi": ["Se on EU:n.¦ Matti tuli."],
     "lv": ["2018. gadā plkst. 15.00 lija.¦ Bija auksts."],
     "kk": ["2018 ж. Алматы қ. келді.¦ Ол айтты."],
