@@ -72,9 +72,10 @@ class SentenceTranslator:
         attempt, drafts, reading = choice
         readings = reading, *(self._read(attempt, draft, phrases) for draft in drafts[1:nbest])
         # Removing what the source lacks may leave a new loop.
+        texts = [attempt.completed(reading, self._familiarity.is_article) for reading in readings]
         return [
             (text if text == draft.text else self._without_loops(text, attempt), draft)
-            for text, draft in zip(map(attempt.completed, readings), drafts, strict=False)
+            for text, draft in zip(texts, drafts, strict=False)
         ]
 
     def _choose(
@@ -92,7 +93,7 @@ class SentenceTranslator:
     def _read(self, attempt: Attempt, draft: Draft, phrases: Sequence[Phrase]) -> Reading:
         """Read a draft, with the place of each term's rendering and of the tags around a phrase."""
         text = self._without_loops(draft.text, attempt)
-        places: dict[str, tuple[int, int]] = {}
+        places = self._stand_ins.conjunction(attempt.shown, text) if attempt.shown else {}
         for phrase in phrases:
             mark, *closing = phrase.marks
             is_sought = closing or attempt.shown[mark] == attempt.source.matches[mark].text
@@ -123,6 +124,8 @@ class SentenceTranslator:
         pairs = partners(MARK.findall(source.text), source).items()
         for marks in *terms, *(pair for pair in pairs if not attempt.shown[pair[0]]):
             start, end = source.text.index(marks[0]), source.text.index(marks[-1]) + 1
+            if len(marks) > 1 and not has_letters(source.text[start:end]):
+                continue  # tags are inserted beside the matches between them
             rest = closed_up(source.text[:start] + GONE + source.text[end:])
             text, without = (
                 replace(attempt, source=replace(source, text=part)).text

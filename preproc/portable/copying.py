@@ -6,23 +6,52 @@ learned to copy. In its `Siehe www.b.org`, the mark of `www.a.org` then takes th
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from .digits import WrittenNumber, compare_numbers, find_numbers
 from .marks import GONE, MARK, MarkedText, closed_up, edited
-from .matching import ADDRESS, BUILT_IN_KINDS, GLOSSARY_TERM, NUMBER, PROTECTED_TERM, Match, Matcher
+from .matching import (
+    ADDRESS,
+    BARRIER,
+    BUILT_IN_KINDS,
+    EMPTY_TAG,
+    GLOSSARY_TERM,
+    NUMBER,
+    PROTECTED_TERM,
+    TAG,
+    Match,
+    Matcher,
+)
 from .placing import in_order, inserted, spaced
-from .words import ENDING, folded, in_spaced_word
+from .words import ENDING, extends_word_left, extends_word_right, folded, in_spaced_word
 
 # What a model writes for a word that its dictionary lacks.
 UNKNOWN = "<unk>"
 # The remains of a garbled placeholder or tag, which crash a program as surely as a whole one.
-STRAY = r"[{}<>]|\$[A-Za-z][A-Za-z_]*+|(?<![\d%])(?<!\d\s)%(?!\d)[A-Za-z$]*+"
+# A % after a number, or after the NUL that covers a match, is a percentage.
+STRAY = (
+    r"""[{}]|<(?=[A-Za-z/])|(?<=[A-Za-z"/])>|\$[A-Za-z][A-Za-z_]*+"""
+    r"|(?<![\d%])(?<!\d\s)%(?:[A-Za-z$]++|(?<!\0%)(?<!\0\s%)(?!\d))"
+)
 # A name is too short to be known inside a longer word.
 DISTINCTIVE = 5
+
+
+def harmful_signs(matches: Sequence[Match]) -> str:
+    """The signs that a line with these matches must not gain in any of its sentences.
+
+    The % of `5 %` is an error to printf, the < of `a < b` to XML, and # has a meaning in a plural.
+    """
+    signs = set[str]()
+    for match in matches:
+        if match.kind != ADDRESS:
+            signs.update(sign for sign in "%<" if sign in match.text)
+        if match.kind == BARRIER and "<" not in match.text:
+            signs.update("#[]")
+    return "".join(sorted(signs))
 
 
 class Reading(NamedTuple):
@@ -50,8 +79,8 @@ class Attempt:
     shown: Mapping[str, str] = field(default_factory=dict)
     # The values of the source's numbers, by mark.
     numbers: Mapping[str, WrittenNumber] = field(default_factory=dict)
-    # Whether the sentence is a branch of a plural, where `#` and `[one]` have a meaning.
-    is_branch: bool = False
+    # What `harmful_signs` says of the whole line.
+    harmful: str = ""
 
     @cached_property
     def text(self) -> str:
@@ -66,8 +95,8 @@ class Attempt:
             is_stand_in = text != match.text and match.kind != NUMBER
             left, right = (
                 self.matcher.needs_spaces(text)
-                or (is_stand_in and text[0].isalnum() and bool(in_spaced_word(c) or MARK.match(c)))
-                for c in (before, after)
+                or (is_stand_in and text[0].isalnum() and bool(extends(c) or MARK.match(c)))
+                for c, extends in ((before, extends_word_left), (after, extends_word_right))
             )
             return " " * (left and before > " ") + text + " " * (right and after > " ")
 
@@ -89,7 +118,7 @@ class Attempt:
         for mark, place in found.items():
             if mark not in text.marks and mark not in respelled and text.is_free(*place):
                 text.take(*place, mark)
-        spare = [*self._spare(text)]
+        spare = sorted(self._spare(text))
         if self.numbers or any(map(self._shows_number, visible)):
             kept, others = compare_numbers(numbers, find_numbers(text.free))
             respelled.update(kept)
@@ -100,7 +129,7 @@ class Attempt:
             self._substitute(text, mark, spare)
         # A number of the model's own may be right, as the 3 of 3月 is, unless one was in doubt.
         is_garbled = any(self._shows_number(mark) and mark not in respelled for mark in self.shown)
-        left = (UNKNOWN,) if is_garbled else (UNKNOWN, "")
+        left = [""] * (not is_garbled) + [UNKNOWN] * ("<" not in self.harmful)
         removed = [match for match in spare if match.text not in left]
         removed += self._strays(text.free) if self.matcher.built_in else ()
         edits = [*text.edits, *((match.start, match.end, GONE) for match in removed)]
@@ -109,12 +138,12 @@ class Attempt:
         flaws = len(removed) + (ordered != marked) + (not marked.strip())
         return Reading(ordered, lost, missing, flaws, respelled)
 
-    def completed(self, reading: Reading) -> str:
+    def completed(self, reading: Reading, is_article: Callable[[str], bool]) -> str:
         """The reading's text with every mark in its place."""
         if not self.shown:
             return reading.text if reading.text.strip() else self.source.text
         absent = self.shown.keys() - {*MARK.findall(reading.text), *reading.respelled}
-        text = in_order(inserted(reading.text, absent, self.source), self.source)
+        text = in_order(inserted(reading.text, absent, self.source, is_article), self.source)
         return spaced(text, absent, self.source) if text.strip() else self.source.text
 
     def _shows_number(self, mark: str) -> bool:
@@ -143,13 +172,25 @@ class Attempt:
         for match in self.matcher.find(text.free):
             # A user's pattern or term may well match a word of the translation.
             is_no_word = match.kind in BUILT_IN_KINDS or not match.text[0].isalnum()
-            if is_no_word and text.is_free(match.start, match.end):
+            if is_no_word and text.is_free(match.start, match.end) and not self._is_text(match):
                 yield text.set_aside(match)
+        if any(match.kind == EMPTY_TAG for match in self.source.matches.values()):
+            for tag in TAG.finditer(text.free):  # a translated one, as <файл> for <file>
+                if not tag["attributes"] and not TAG.search(self.source.text):
+                    yield text.set_aside(Match(*tag.span(), tag[0], EMPTY_TAG))
         for mark, shown in self.shown.items():
             if shown and shown != self.source.matches[mark].text:  # a stand-in, written twice
                 for start, end in [*text.places(shown)]:
                     if text.is_word(start, end) and text.is_free(start, end):
                         yield text.set_aside(Match(start, end, shown, ""))
+
+    def _is_text(self, match: Match) -> bool:
+        """Whether the output's match is ordinary text: <Name> for <your name>, or %1 for 1%."""
+        if match.kind == EMPTY_TAG:
+            return match.text[1:-1].isalpha() and bool(TAG.search(self.source.text))
+        sign, digits = match.text[0], [match.text[1:]]
+        is_amount = sign == "$" or (sign == "%" and sign in self.source.text)
+        return is_amount and any(number.runs == digits for number in self.numbers.values())
 
     def _substitute(self, text: "_Output", mark: str, spare: list[Match]) -> bool:
         """Put the mark in place of a spare match of its kind, or of an unknown word."""
@@ -163,9 +204,7 @@ class Attempt:
 
     def _strays(self, text: str) -> Iterator[Match]:
         """The signs of placeholders and tags that the source has fewer of."""
-        pattern = STRAY + r"|[#\[\]]" * self.is_branch
-        if any("%" in match.text for match in self.source.matches.values()):
-            pattern += "|%"
+        pattern = "|".join([STRAY, *map(re.escape, self.harmful)])
         if strays := [*re.finditer(pattern, text)]:
             allowed = Counter(self.source.text)
             for stray in strays:
@@ -210,8 +249,9 @@ class _Output:
         if text[start:end].isdecimal():
             around = text[max(0, start - 2) : start], text[end : end + 2]
             return not (re.search(r"\d[.,]?$", around[0]) or re.match(r"[.,]?\d", around[1]))
-        if in_spaced_word(text[start]) and in_spaced_word(text[start - 1 : start]):
+        if in_spaced_word(text[start]) and extends_word_left(text[start - 1 : start]):
             return False
-        rest = re.match(r"[^\W\d_]*", text[end:]) if in_spaced_word(text[end - 1]) else None
-        goes_on = rest and in_spaced_word(text[end : end + 1])
-        return not goes_on or bool(rest and 0 < len(rest[0]) <= ending and not rest[0].isupper())
+        if not (in_spaced_word(text[end - 1]) and extends_word_right(text[end : end + 1])):
+            return True
+        rest = re.findall(r"[^\W\d_]*", text[end : end + ending + 1])[0]
+        return 0 < len(rest) <= ending and not rest.isupper()

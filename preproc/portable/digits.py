@@ -7,6 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from .numbers import (
+    ASIAN_LETTER,
     INDIAN_UNITS,
     LARGE_UNIT,
     MOST_CHARACTERS,
@@ -19,11 +20,21 @@ from .numbers import (
     numerals_of,
     with_units,
 )
+from .words import compiled, has_unspaced
 
 has_digits = re.compile(r"\d").search
 # Other languages have a name for the 3 of 3月.
-MONTH = re.compile(r"(?:0?[1-9]|1[0-2]|[１-９]|１[０-２])[月월]")
-LETTERS = re.compile("[A-Za-z]*+")
+MONTH = re.compile(r"(?:0?[1-9]|1[0-2]|[１-９]|１[０-２]) ?[月월]")
+MONTHS = {*map(str, range(1, 13))}
+# The letters of a name such as MP3 or SHA-1, searched for from its digits backwards.
+PREFIX = compiled(r"(?r)(?<!\p{Latin})(?P<letters>[A-Za-z]{1,3}+)(?P<gap>[- ])?").match
+SUFFIX = re.compile("[A-Za-z]{0,20}")
+# How words for a thousand and more begin, besides those that LARGE_UNIT knows.
+SCALE_WORD = re.compile(
+    r"(?i) ?(?:тыс|тис|хил|хиљ|мл[нр]|tis[ií][cć]|tys|tūkst|t[au]+s[ei]n|duizend|tuha[tn]|ezer"
+    r"|(?:mil|mila|mille|mii|bin|mio|mrd|ml[nd])\b|ribu|juta|nghìn|ngàn|triệu|tỷ|χιλι[αά]δ|εκατομ"
+    r"|[أا]لف|آلاف|هزار|م[یي]?لا?[یي]|אל[ףפ]|מילי|हज़?ार|लाख|करोड़|मिलियन|พัน|หมื่น|แสน|ล้าน)"
+)
 
 
 class WrittenNumber(NamedTuple):
@@ -36,28 +47,36 @@ class WrittenNumber(NamedTuple):
     runs: list[str]
     # Whether it has a unit such as 万 or million, which changes the zeros in another language.
     is_large: bool
-    # The letters before the digits of a name, in lower case.
-    prefix: str
+    # The letters of a name such as MP3, in lower case, and whether they touch its digits.
+    letters: str
+    is_name: bool
+    has_slash: bool = False
 
 
-def find_numbers(text: str, *, without_months: bool = False) -> list[WrittenNumber]:
+def find_numbers(text: str, *, is_source: bool = False) -> list[WrittenNumber]:
+    """A source's `40 тысяч` may become 40,000. The reverse loses digits, and is not accepted."""
     numbers: list[WrittenNumber] = []
     for match in NUMBER.finditer(text.translate(SAME_MARKS)) if has_digits(text) else ():
         start, end = match.span()
-        if without_months and MONTH.match(text, start):
+        if is_source and MONTH.match(text, start):
             continue
         word = match["word"].lower()
         is_large = bool(match["units"] or LARGE_UNIT.match(word) or word.startswith(INDIAN_UNITS))
+        is_large |= is_source and bool(SCALE_WORD.match(text, end))
         numerals, runs = numerals_of(match), re.findall(r"\d+", in_ascii(match[0]))
         done = numbers[-1].end if numbers else 0
-        if prefix := LETTERS.findall(text[done:start][::-1])[0][::-1].lower():
-            start, end = start - len(prefix), end + len(LETTERS.findall(text[end : end + 20])[0])
+        prefix = PREFIX(text, done, start)
+        letters, is_name = (prefix["letters"].lower(), not prefix["gap"]) if prefix else ("", False)
+        if is_name:
+            start, end = start - len(letters), end + len(SUFFIX.findall(text, end, end + 20)[0])
         if numbers and (start <= done or text[done:start] in (":", "/", "-", "–")):
             numbers[-1].numerals.extend(numerals)
             numbers[-1].runs.extend(runs)
-            numbers[-1] = numbers[-1]._replace(end=max(end, done), is_large=is_large)
+            numbers[-1] = numbers[-1]._replace(
+                end=max(end, done), is_large=is_large, has_slash=text[done:start] == "/"
+            )
         else:
-            numbers.append(WrittenNumber(start, end, numerals, runs, is_large, prefix))
+            numbers.append(WrittenNumber(start, end, numerals, runs, is_large, letters, is_name))
     return numbers
 
 
@@ -74,7 +93,7 @@ def compare_numbers(
 ) -> tuple[list[str], list[WrittenNumber]]:
     """The keys of the source's numbers that are kept, and the translation's that keep none."""
     spare, kept = [*theirs], []
-    for key, number in ours.items():
+    for key, number in sorted(ours.items(), key=lambda item: not item[1].is_name):
         if same := next((other for other in spare if _is_same(number, other)), None):
             spare.remove(same)
             kept.append(key)
@@ -89,10 +108,14 @@ def compare_numbers(
                     wanted -= used
                     spare.remove(other)
     for other in [*spare]:
-        parts = {key: ours[key].runs for key in ours if key not in kept}
-        runs = Counter(map(_without_zero, other.runs))
-        keys = [key for key, run in parts.items() if len(run) == 1 and _without_zero(*run) in runs]
-        if len(keys) > 1 and Counter(_without_zero(*parts[key]) for key in keys) <= runs:
+        runs, keys = Counter(map(_without_zero, other.runs)), []
+        for key in (key for key in ours if key not in kept and len(ours[key].runs) == 1):
+            if runs[run := _without_zero(*ours[key].runs)]:
+                runs[run] -= 1
+                keys.append(key)
+        # So may a month's name become part of a date: November 6 and 6/11.
+        has_month = other.has_slash and runs.total() == 1 and max(+runs) in MONTHS
+        if len(keys) > 1 or (keys and has_month):
             kept += keys
             spare.remove(other)
     # The 50 of `50 тысяч` is no wrong 50,000 to be replaced, though its word is not known here.
@@ -113,7 +136,7 @@ def _without_zero(run: str) -> str:
 
 
 def _is_same(ours: WrittenNumber, theirs: WrittenNumber) -> bool:
-    if ours.prefix != theirs.prefix:
+    if ours.is_name and ours.letters != theirs.letters:
         return False
     if ours.runs == theirs.runs:
         return True
@@ -121,6 +144,12 @@ def _is_same(ours: WrittenNumber, theirs: WrittenNumber) -> bool:
         return False
     may_scale = ours.is_large or theirs.is_large
     return all(
-        one.values & other.values or (may_scale and is_scaled(one, other, is_asian=True))
+        one.values & other.values or (may_scale and is_scaled(one, other, _is_asian(one, other)))
         for one, other in zip(ours.numerals, theirs.numerals, strict=True)
     )
+
+
+def _is_asian(one: Numeral, other: Numeral) -> bool:
+    """Whether a unit may be any power of ten: 5 million is 50 लाख, but not 50 Millionen."""
+    words = one.next_word + other.next_word
+    return bool(ASIAN_LETTER.search(words) or has_unspaced(words))

@@ -11,11 +11,14 @@ from .words import UNIT, folded
 LONGEST_COPY = 12
 # No subword has more characters than this.
 LONGEST_SUBWORD = 100
+# No noun makes up so large a share of an ordinary text's subwords.
+ARTICLE_SHARE = 0.005
 
 
 class Familiarity:
     def __init__(self, profile: Profile, segment: Segmenter) -> None:
         self._profile, self._segment = profile, segment
+        self._target_total = sum(profile.target_counts.values())
         self._learned_subwords = lru_cache(maxsize=4096)(self._count_learned_subwords)
 
     def can_copy(self, text: str) -> bool:
@@ -29,6 +32,10 @@ class Familiarity:
     def target_frequency(self, word: str) -> int:
         """How often the target's dictionary has this lower-case word as one subword."""
         return self._target_words[word]
+
+    def is_article(self, word: str) -> bool:
+        """Whether the word is as common in the target as only articles and prepositions are."""
+        return self._target_words[folded(word)] > ARTICLE_SHARE * self._target_total
 
     def _count_learned_subwords(self, text: str) -> int:
         """The number of the text's subwords, or 0 if one of them is not learned."""

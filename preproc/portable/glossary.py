@@ -1,15 +1,18 @@
 """Finding a glossary's terms in a source."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from unicodedata import normalize
 
 from .matching import GLOSSARY_TERM, Match
+from .orthography import CAPITAL_NOUNS
 from .words import SPACED, compiled, folded
 
 starts_in_word = compiled(rf"(?<={SPACED}){SPACED}").match
 # Korean writes its particles onto a noun.
 ends_in_word = compiled(rf"(?<={SPACED})[{SPACED}--\p{{Hangul}}]").match
+# With a smaller share of its terms in lower case, a glossary's capitals are only a habit of typing.
+FEW_IN_LOWER_CASE = 0.1
 
 
 class Glossary:
@@ -18,9 +21,12 @@ class Glossary:
     A source in lower case matches in any case, and another as it is written or in capitals.
     """
 
-    def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, pairs: Sequence[tuple[str, str]], languages: tuple[str, str]) -> None:
         self._pairs: dict[str, list[tuple[str, str]]] = defaultdict(list)
         lengths = defaultdict(set)
+        in_lower_case = sum(source.strip()[:1].islower() for source, _ in pairs)
+        if in_lower_case < FEW_IN_LOWER_CASE * len(pairs) and languages[0] not in CAPITAL_NOUNS:
+            pairs = [*pairs, *_uncapitalized(pairs, languages[1])]
         for pair in pairs:
             source, target = (" ".join(normalize("NFC", term).split()) for term in pair)
             if source and target:
@@ -45,6 +51,17 @@ class Glossary:
                     done = end
                     break
         return matches
+
+
+def _uncapitalized(pairs: Iterable[tuple[str, str]], language: str) -> Iterator[tuple[str, str]]:
+    """The pairs as they are within a sentence. One that translates to itself is a name."""
+
+    def lowered(term: str) -> str:
+        return " ".join(folded(word) if word.istitle() else word for word in term.split())
+
+    for source, target in pairs:
+        if source != target:
+            yield lowered(source), target if language in CAPITAL_NOUNS else lowered(target)
 
 
 def _key(text: str) -> str:

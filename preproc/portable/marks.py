@@ -60,6 +60,6 @@ def closed_up(text: str) -> str:
             return " " * bool(gap[1] or before not in "([„«¿¡")
         if gap[1]:
             return " " * (after not in ".,;:!?)]")
-        return " " * bool(in_spaced_word(before) and in_spaced_word(after))
+        return " " * bool((in_spaced_word(before) or before in "$%") and in_spaced_word(after))
 
     return GAP.sub(space, text) if GONE in text else text

@@ -21,16 +21,25 @@ MARKUP = OPENING, CLOSING, EMPTY_TAG
 DECORATION = *MARKUP, EMOJI
 BUILT_IN_KINDS = *DECORATION, PLACEHOLDER, ADDRESS, ENTITY, BARRIER
 
-# The start of 0x%08x or --%s, which is no more to be translated than the rest.
-GLUED = re.compile(r"(?<![^\s'\"(\[=])(?:0x|--?)\Z")
-# Of a shell, PHP or an installer. With digits alone, it is a price.
-VARIABLE = re.compile(r"(?<![\w$])\$[A-Za-z_][A-Za-z0-9_]++")
-# A path on Windows, or the line breaks of a string in a program.
-BACKSLASHES = re.compile(r"""(?<!\w)(?P<path>[A-Za-z]:\\[^\s<>"]*[\w\\])|(?:\\r|\\n)++""")
-ATTRIBUTE = r"""\s*+[\w:.@-]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))?"""
-# Without an equals sign, <your name> is text.
+# The start of 0x%08x, --%s or Ruby's #{name}, which is no more to be translated than the rest.
+GLUED = re.compile(r"(?<![^\s'\"(\[=])(?:0x|--?|#)\Z")
+# A dollar sign that ends no word, as that of US$ does.
+DOLLAR = r"(?:(?<![A-Za-z0-9$])|(?<=\\[nrt]))\$"
+# Of a shell, PHP or an installer, and the %pB of binutils.
+VARIABLE = re.compile(rf"{DOLLAR}[A-Za-z_][A-Za-z0-9_]++|%p[A-Z]")
+# Of MediaWiki or a browser's extension, unless it is a price.
+ARGUMENT = re.compile(rf"{DOLLAR}[1-9](?![.,]?\d| ?(?i:[mbt]r?illion|[kmb]n?\b))")
+# A path on Windows; a template's {% if %}, a subtitle's {\an8} and a string's escapes.
+CODE = re.compile(
+    r"""(?<![A-Za-z0-9])(?P<path>[A-Za-z]:\\[^\s<>"]*[\w\\])"""
+    r"|\{%[^{}]*%\}|\{\\[^{}]*+\}|(?:\\[rnt]|\\u[0-9A-Fa-f]{4})++"
+)
+ATTRIBUTE = (
+    r"""[\w:.@-]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++))?"""
+    r"|%[\w$()]++|\{[^<>]*\}"
+)
 TAG = re.compile(
-    rf"<(?P<closes>/)?(?P<name>[^\W_][\w:.-]*+)(?:(?=\s[^<>=]*+=)(?:{ATTRIBUTE})++)?\s*+/?>"
+    rf"<(?P<closes>/)?(?P<name>[^\W_][\w:.-]*+)(?P<attributes>(?:\s*+(?:{ATTRIBUTE}))*+)\s*+/?>"
     r"|<(?:!--|![A-Za-z]|\?)[^<>]*+>"
 )
 BLOCK = re.compile(r"(?i)p|div|h[1-6r]|[dou]l|li|d[dt]|t[dhr]|table|blockquote|title|body|html")
@@ -51,14 +60,21 @@ URL_PART = (
     r"|\([^\s()<>]*+\)|\[[^\s\[\]<>]*+\]|\{[^{}<>]*+\}"
 )
 URL_END = rf"(?:[.,;:!?'*]*+(?:{URL_PART}))*+"
-# Without a scheme or www, only a domain that is no common word tells a URL from a missing space.
-DOMAINS = "com|org|net|edu|gov|info|io|eu|uk|de|fr|nl|ch|pl|cz|ru|ua|jp|cn|kr|tw|br"
+# Without a scheme, www or a path, only a domain that is no common word tells a URL from a missing
+# space.
+DOMAINS = (
+    "com|org|net|edu|gov|info|biz|io|dev|tv|eu|uk|de|fr|nl|ch|pl|cz|hu|gr|dk|fi|pt|ru|ua|tr|jp"
+    "|cn|kr|tw|vn|br|mx|nz"
+)
 ADDRESSES = compiled(
     rf"(?<![A-Za-z0-9])(?i:[a-z][a-z0-9+]{{1,15}}://|www\.|mailto:)(?=[^\s.,]){URL_END}"
     rf"|(?<!{SPACED}|[-_.+])(?:{SPACED}|[-_.+])++@(?:(?:{SPACED}|-)++\.)+{SPACED}{{2,}}+"
-    rf"|(?<!{SPACED}|[-_.])(?:[-A-Za-z0-9]++\.)+(?:{DOMAINS})(?!{SPACED})(?:(?=/){URL_END})?"
+    rf"|(?<!{SPACED}|[-_.])(?:[-A-Za-z0-9]++\.)+"
+    rf"(?:(?:{DOMAINS})(?!{SPACED})|[a-z]{{2}}(?=/\w{{2}}))(?:(?=/){URL_END})?"
 )
-may_have_address = re.compile(rf"://|@|\.(?:(?<=[wW]{{3}}\.)|{DOMAINS})").search
+may_have_address = re.compile(rf"://|@|\.(?:(?<=[wW]{{3}}\.)|{DOMAINS}|[a-z]{{2}}/)").search
+# In a regular expression, and so not the S of \S.
+has_capital = compiled(r"(?<![\\?])\p{Lu}").search
 
 
 class Match(NamedTuple):
@@ -71,30 +87,34 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    """Finds placeholders, tags, addresses and emoji, and the matches of a user's patterns."""
+    """Finds placeholders, tags, addresses and emoji, and the matches of a user's patterns.
+
+    A recipe's `patterns` ignore case, as in its steps. So do `added` ones that have no capital.
+    """
 
     def __init__(
         self,
         patterns: Sequence[str] = (),
         term_patterns: Sequence[str] = (),
         *,
+        added: Sequence[str] = (),
         built_in: bool = True,
         ignored: Collection[str] = (),
     ) -> None:
         self.built_in, self._ignored = built_in, {text.lower() for text in ignored}
         self._has_greedy = not {*patterns}.isdisjoint(GREEDY)
         # The built-in kinds cover the same text, and leave the words around it to be translated.
-        self._patterns = [
-            pattern
-            for pattern in patterns
+        self._patterns = {
+            pattern: re.IGNORECASE if pattern in patterns or not has_capital(pattern) else re.NOFLAG
+            for pattern in (*patterns, *added)
             if not built_in or not (pattern in GREEDY or finds_placeholders(pattern))
-        ]
+        }
         self._term_patterns = term_patterns
 
     @cached_property
     def _searches(self) -> list[tuple[str, re.Pattern[str]]]:
         return [
-            *((pattern, linear_pattern(pattern, re.IGNORECASE)) for pattern in self._patterns),
+            *((pattern, linear_pattern(pattern, case)) for pattern, case in self._patterns.items()),
             *((PROTECTED_TERM, re.compile(pattern)) for pattern in self._term_patterns),
         ]
 
@@ -119,16 +139,10 @@ class Matcher:
 
 def _built_in(line: str) -> Iterator[tuple[int, int, str]]:
     if "%" in line or "{" in line or "$" in line:
-        for placeholder in find_placeholders(line):
-            is_syntax = placeholder.lastgroup in (*CHOICES, "branch", "end")
-            start, end = placeholder.span()
-            if prefix := not is_syntax and GLUED.search(line, max(0, start - 2), start):
-                start = prefix.start()
-            yield start, end, BARRIER if is_syntax else PLACEHOLDER
-        yield from ((*variable.span(), PLACEHOLDER) for variable in VARIABLE.finditer(line))
-    if "\\" in line:
-        for found in BACKSLASHES.finditer(line):
-            yield *found.span(), ADDRESS if found["path"] else EMPTY_TAG
+        yield from _placeholders(line)
+    if "\\" in line or "{" in line:
+        for code in CODE.finditer(line):
+            yield *code.span(), ADDRESS if code["path"] else EMPTY_TAG
     if "<" in line:
         yield from _tags(line)
     if "&" in line:
@@ -142,10 +156,25 @@ def _built_in(line: str) -> Iterator[tuple[int, int, str]]:
         yield from ((*emoji.span(), EMOJI) for emoji in EMOJIS.finditer(line))
 
 
+def _placeholders(line: str) -> Iterator[tuple[int, int, str]]:
+    for placeholder in find_placeholders(line):
+        start, end = placeholder.span()
+        is_syntax = placeholder.lastgroup in (*CHOICES, "branch", "end")
+        if prefix := not is_syntax and GLUED.search(line, max(0, start - 2), start):
+            start = prefix.start()
+        yield start, end, BARRIER if is_syntax else PLACEHOLDER
+    arguments = [*ARGUMENT.finditer(line)]
+    has_first = any(argument[0] == "$1" for argument in arguments)
+    for variable in *VARIABLE.finditer(line), *arguments * has_first:
+        yield *variable.span(), PLACEHOLDER
+
+
 def _tags(line: str) -> Iterator[tuple[int, int, str]]:
     tags = [*TAG.finditer(line)]
     closed = {tag["name"] for tag in tags if tag["closes"]}
     for tag in tags:
+        if tag["name"] and tag["name"] not in closed and _may_be_text(tag):
+            continue
         if tag["name"] and BLOCK.fullmatch(tag["name"]):
             kind = BARRIER
         elif tag["closes"]:
@@ -153,3 +182,9 @@ def _tags(line: str) -> Iterator[tuple[int, int, str]]:
         else:
             kind = OPENING if tag["name"] in closed and not tag[0].endswith("/>") else EMPTY_TAG
         yield *tag.span(), kind
+
+
+def _may_be_text(tag: re.Match[str]) -> bool:
+    """Whether the tag is like <your name>, or like the title in 영화 <기생충>."""
+    is_bare = "=" not in tag["attributes"] and not tag[0].endswith("/>")
+    return is_bare and bool(tag["attributes"] or not tag["name"].isascii())

@@ -1,7 +1,7 @@
 """Putting marks into a translation that lacks them, and the spaces around marks."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 
 from .marks import MARK, MarkedText, edited
@@ -9,18 +9,27 @@ from .matching import (
     ADDRESS,
     CLOSING,
     DECORATION,
+    EMPTY_TAG,
     GLOSSARY_TERM,
     MARKUP,
     NUMBER,
     OPENING,
+    PLACEHOLDER,
     PROTECTED_TERM,
     TAG,
     Match,
 )
-from .words import UNIT, compiled, has_unspaced, in_spaced_word
+from .words import (
+    UNIT,
+    compiled,
+    extends_word_left,
+    extends_word_right,
+    has_unspaced,
+    in_spaced_word,
+)
 
-# A printf or Python placeholder that is filled by its position among the others.
-is_unnumbered = re.compile(r"%[-+#'0-9.*]*+(?:[A-Za-z@]|<PRI)|\{(?:[:!][^{}]*+)?\}").search
+# A printf or Python placeholder that is filled by its position among the others, or a {% tag %}.
+is_unnumbered = re.compile(r"%[-+#'0-9.*]*+(?:[A-Za-z@]|<PRI)|\{(?:[:!][^{}]*+)?\}|\{%").search
 # What it costs a place, as a share of the sentence, to have other punctuation than the source's.
 OTHER_PUNCTUATION = 0.25
 is_bracket = compiled(r"[\p{Quotation_Mark}\p{Ps}\p{Pe}]").match
@@ -72,7 +81,9 @@ def in_order(text: str, source: MarkedText) -> str:
     return text.translate(swaps)
 
 
-def inserted(text: str, missing: Collection[str], source: MarkedText) -> str:
+def inserted(
+    text: str, missing: Collection[str], source: MarkedText, is_article: Callable[[str], bool]
+) -> str:
     """The text with the missing marks. One at 30% of the source goes to the gap nearest to 30%.
 
     Cross attention, whose best layer differs from model to model, placed markup worse.
@@ -96,11 +107,28 @@ def inserted(text: str, missing: Collection[str], source: MarkedText) -> str:
             + OTHER_PUNCTUATION * sum(map(str.__ne__, sides, theirs[at][1:]))
             for at in open_gaps
         )
-        chosen = 0 if not gap else len(written) if gap == len(words) else -1
-        chosen, last = min(zip(costs, open_gaps, strict=True))[1] if chosen < 0 else chosen, gap
+        if beside := [at for at in _beside(mark, written, source) if at >= chosen]:
+            chosen = beside[0]
+        elif gap == 0:  # but `3 dogs` is `Die 3 Hunde`, and not `3 Die Hunde`
+            is_number = source.matches[mark].kind == NUMBER and len(written) > 1
+            chosen = max(chosen, int(is_number and written[0].istitle() and is_article(written[0])))
+        elif gap == len(words):
+            chosen = len(written)
+        else:
+            _, chosen = min(zip(costs, open_gaps, strict=True))
+        last = gap
         offset = units[chosen - 1].end() if chosen else 0
         edits.append((offset, offset, mark))
     return edited(text, edits)
+
+
+def _beside(mark: str, written: list[str], source: MarkedText) -> Iterator[int]:
+    """The gaps next to a mark that this one clings to in the source, as in <b>%s</b> or %d%%."""
+    before, after = source.text.split(mark)
+    kind = source.matches[mark].kind
+    for neighbour, offset, excluded in (before[-1:], 1, OPENING), (after[:1], 0, CLOSING):
+        if kind != excluded and neighbour in source.matches and neighbour in written:
+            yield written.index(neighbour) + offset
 
 
 def _gaps(units: list[str]) -> list[tuple[float, str, str]]:
@@ -131,6 +159,9 @@ def spaced(text: str, loose: Collection[str], source: MarkedText) -> str:
         for mark in MARK.finditer(source.text)
     }
     kinds = {mark: match.kind for mark, match in matches.items()}
+    for mark, sides in around.items():  # the tag of `older than <time>` stands for a word
+        if kinds[mark] == EMPTY_TAG and " " in sides and not any(map(str.isalnum, sides)):
+            kinds[mark] = PLACEHOLDER
     if respaced := "".join(mark for mark in matches if mark in loose or kinds[mark] in MARKUP):
         text = re.sub(
             rf"\s*+(?:[{respaced}]\s*+)++", lambda run: _respaced(run, around, kinds), text
@@ -159,14 +190,19 @@ def _missing_spaces(
         is_signed = before in ("$", "%", "{") and not match.text[0].isdecimal()
         follows_match = MARK.match(before) and spelled[at - 1] != " "
         is_suffix = in_spaced_word(in_source[0]) and match.kind != ADDRESS
-        follows_word = not is_word and not is_suffix and in_spaced_word(before)
+        may_follow = is_word and not (match.kind == NUMBER and before.islower())
+        follows_word = not may_follow and not is_suffix and extends_word_left(before)
         if is_signed or follows_match or follows_word:
             yield at
     if match.kind == ADDRESS:
         if not ends_address(spelled, at + 1):
             yield at + 1
-    elif not is_word and in_spaced_word(after) and not in_spaced_word(in_source[1]):
-        yield at + 1
+    elif not is_word and extends_word_right(after):
+        touches_in_source = in_spaced_word(in_source[1]) or (
+            after.isdecimal() and MARK.match(in_source[1])
+        )
+        if not touches_in_source:
+            yield at + 1
 
 
 def _respaced(
@@ -184,11 +220,13 @@ def _respaced(
         in_source = (left in marks and around[left][1].isspace()) or (
             right in marks and around[right][0].isspace()
         )
-        touch_in_source = left in marks and around[left][1] == right
+        touch_in_source = left in marks and right in kinds and around[left][1] == right
         parts_elements = had_space and (kinds.get(left), kinds.get(right)) == (CLOSING, OPENING)
-        parts_words = parts_elements or (is_word(left) and is_word(right))
-        spaces.append(in_source or (parts_words and not touch_in_source))
-    if clings_left(after) and not (had_space and around[marks[-1]][1].isspace()):
+        # An inserted word is apart from a comma before it and a bracket after it.
+        ends = is_word(left) or (left in ",.;:!?)" and right in marks and around[right][0] != left)
+        starts = is_word(right) or (right == "(" and left in marks and around[left][1] != right)
+        spaces.append(in_source or ((parts_elements or (ends and starts)) and not touch_in_source))
+    if clings_left(after) and not (run[0][-1].isspace() and around[marks[-1]][1].isspace()):
         spaces[-1] = False
     if clings_right(before):
         spaces[0] = False

@@ -22,6 +22,8 @@ CUTS = [
 ]
 # How far a cut may be from the even place, in lengths of a part.
 REACH = 0.75
+# A model would make the number of a list's item part of its sentence.
+LIST_NUMBER = re.compile(r"\s*+\(?\d\d?(?:\.\d\d?)*+(?:\)|(?P<stop>\.))(?=\s)")
 ends_sentence = compiled(rf"(?r){STOP}[\p{{Pe}}\p{{Pf}}\"']*\Z").search
 # Chinese and Japanese have no space between sentences, and Thai does.
 IDEOGRAPHIC = compiled(r"[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\uff01-\uff60--·]")
@@ -69,6 +71,10 @@ def pieces_of(line: str, matches: Sequence[Match], rules: SentenceRules | None) 
         ending_at = {match.end: match for match in matches}
         for start, _ in rules.spans(_masked(line, matches))[1:]:
             cuts.add(_before_opening_tags(line, start, ending_at))
+        label = LIST_NUMBER.match(line)
+        is_ordinal = label and label["stop"] and rules.has_ordinals
+        if label and not is_ordinal and not (matches and matches[0].start < label.end()):
+            cuts.add(label.end())
     return divided(line, Piece(0, len(line), matches), sorted(cuts))
 
 

@@ -26,6 +26,14 @@ from .profile import LEARNED, Profile
 NAMES = "John", "David", "Tom", "Anna", "Mary", "Paul", "Peter", "Maria"
 # For a model that reads a digit at a time.
 NUMBERS = "23", "47", "68", "35", "59", "84", "76", "92"
+# A model translates a sentence best if it reads the & of `cats &amp; dogs` as a word.
+AND = dict(
+    re.findall(
+        r"(\w+):(\S+)",
+        "bg:и ca:i cs:a da:og de:und el:και en:and es:y et:ja fi:ja fr:et hi:और hr:i hu:és id:dan "
+        "it:e nb:og nl:en pl:i pt:e ro:și ru:и sk:a sv:och sw:na tr:ve uk:і vi:và",
+    )
+)
 is_count = re.compile(r"(?i)^#$|^%\W*[\d$.]*l*[diuf]$|count|total|num(?:ber)?\b").search
 
 
@@ -71,7 +79,8 @@ class StandIns:
         for mark in marks:
             if mark in replaced or pairs.get(mark) in replaced:
                 edges = mark == source.text[0], mark == source.text[-1]
-                candidates = self._candidates(source.matches[mark], *edges, names=names)
+                is_apart = f" {mark} " in source.text
+                candidates = self._candidates(source.matches[mark], *edges, is_apart, names=names)
                 chosen[mark] = next((text for text in candidates if text not in taken), "")
                 taken.add(chosen[mark])
         for opening, closing in pairs.items():
@@ -80,10 +89,23 @@ class StandIns:
                 chosen[closing] = f"</{tag['name']}>" if tag else ""
         return chosen
 
+    def conjunction(self, shown: Mapping[str, str], output: str) -> dict[str, tuple[int, int]]:
+        """The place of the output's `and`, by the mark that the model was shown as `and`."""
+        ours, theirs = map(AND.get, (self._profile.source_language, self._profile.target_language))
+        marks = [mark for mark, text in shown.items() if text == ours]
+        place = marks and re.search(rf"(?<!\S){theirs}(?!\S)", output)
+        return {marks[0]: place.span()} if place else {}
+
     def _candidates(
-        self, match: Match, is_first: bool, is_last: bool, *, names: bool
+        self, match: Match, is_first: bool, is_last: bool, is_apart: bool, *, names: bool
     ) -> Iterable[str]:
         if match.kind == ADDRESS and is_first:  # hidden, it stays in front
+            return
+        languages = self._profile.source_language, self._profile.target_language
+        if match.text == "&amp;" and is_apart and AND.keys() >= {*languages}:
+            yield AND[languages[0]]
+        if match.text == "%%":
+            yield from filter(self._familiarity.can_copy, "%")
             return
         if match.kind not in (PROTECTED_TERM, CLOSING):
             yield from self._learned.get(match.kind, ())

@@ -9,12 +9,12 @@ from unicodedata import normalize
 
 from .attempts import Draft, SentenceTranslator
 from .casing import Recased, Recaser
-from .copying import Attempt
+from .copying import Attempt, harmful_signs
 from .digits import find_numbers, in_plain_digits
 from .familiarity import Familiarity
 from .glossary import Glossary
 from .marks import MarkedText, unmarked
-from .matching import BARRIER, NUMBER, Match, Matcher
+from .matching import NUMBER, Match, Matcher
 from .profile import Profile, Segmenter
 from .sentences import SentenceRules
 from .splitting import Piece, cut, joined, pieces_of
@@ -59,7 +59,8 @@ class Handling:
     keep_loops: bool = False
     # Regular expressions whose matches are copied too.
     protect: Sequence[str] = ()
-    glossary: Glossary | None = None
+    # Pairs of terms.
+    glossary: Sequence[tuple[str, str]] = ()
 
 
 class Line(NamedTuple):
@@ -68,22 +69,25 @@ class Line(NamedTuple):
     text: str
     leading_tags: str
     trailing_tags: str
-    # Whether it has the syntax of a plural or the like.
-    has_branches: bool = False
+    # The signs that its translation must not gain.
+    harmful: str = ""
 
 
 class LineTranslator:
     """Splits, recases and marks lines, has their sentences translated, and joins them."""
 
     def __init__(self, profile: Profile, segment: Segmenter, handling: Handling) -> None:
-        self._profile, self._segment, self._glossary = profile, segment, handling.glossary
+        self._profile, self._segment = profile, segment
+        languages = profile.source_language, profile.target_language
+        self._glossary = Glossary(handling.glossary, languages) if handling.glossary else None
         is_text = profile.reads_raw_text and profile.is_for_words
         self._rules = SentenceRules(profile.source_language, profile.prefixes)
         self._splits = handling.split and is_text and not profile.reads_paragraphs
         self._passes_on = handling.copy and profile.is_for_words
         self._matcher = Matcher(
-            [*profile.patterns, *handling.protect] if handling.copy else handling.protect,
+            profile.patterns if handling.copy else (),
             profile.term_patterns if handling.copy else (),
+            added=handling.protect,
             built_in=handling.copy and is_text,
             ignored=profile.steering_tags,
         )
@@ -94,7 +98,6 @@ class LineTranslator:
         self._sentences = SentenceTranslator(familiarity, self._stand_ins, language)
         self._recaser = None
         if handling.recase and is_text and not profile.lowercases:
-            languages = profile.source_language, profile.target_language
             self._recaser = Recaser(profile.counts, segment, *languages)
         # A tag that is a plain word may as well be part of the first sentence.
         tags = [tag for tag in profile.steering_tags if not (tag[0].isalnum() or tag[-1].isalnum())]
@@ -111,8 +114,7 @@ class LineTranslator:
         for number, text in enumerate(texts, first_line):
             line = self._line(number, text)
             matches = self._matcher.find(line.text)
-            has_branches = any(match.kind == BARRIER and "<" not in match.text for match in matches)
-            lines.append(line._replace(has_branches=True) if has_branches else line)
+            lines.append(line._replace(harmful=harmful_signs(matches)) if matches else line)
             pieces.append(pieces_of(line.text, matches, self._rules if self._splits else None))
         pieces = self._short_enough(lines, pieces)
         placed = [
@@ -169,7 +171,7 @@ class LineTranslator:
         attempts = self._first_attempts(line, marked, recased)
         source = attempts[0].source
         if self._glossary and not has_letters(source.text) and not attempts[0].numbers:
-            return [Translation(self._written(source.text, source, recased))]
+            return [Translation(self._written(source.text, source, recased, ""))]
         dialogue = self._sentences.translate(attempts, nbest)
         try:
             texts = next(dialogue)
@@ -181,7 +183,7 @@ class LineTranslator:
                 texts = dialogue.send(answers)
         except StopIteration as done:
             return [
-                Translation(self._written(text, source, recased), [draft])
+                Translation(self._written(text, source, recased, draft.text), [draft])
                 for text, draft in done.value
             ]
 
@@ -192,7 +194,7 @@ class LineTranslator:
             source = MarkedText(normalize("NFC", source.text), marked.matches)
             terms = self._glossary.find(source.text, any_case=recased.text != marked.text)
             source = source.with_marks_for(terms)
-        numbers = find_numbers(source.text, without_months=True) if self._matcher.built_in else []
+        numbers = find_numbers(source.text, is_source=True) if self._matcher.built_in else []
         written = (source.text[number.start : number.end] for number in numbers)
         source = source.with_marks_for(
             [
@@ -203,11 +205,11 @@ class LineTranslator:
         marks = [mark for mark, match in source.matches.items() if match.kind == NUMBER]
         values = dict(zip(marks, numbers, strict=True))
         return [
-            Attempt(source, self._matcher, shown, values, line.has_branches)
+            Attempt(source, self._matcher, shown, values, line.harmful)
             for shown in self._stand_ins.first(source)
         ]
 
-    def _written(self, text: str, source: MarkedText, recased: Recased) -> str:
+    def _written(self, text: str, source: MarkedText, recased: Recased, draft: str) -> str:
         """A marked translation as plain text. Terms follow its case, and other matches do not."""
         if not source.matches:
             return recased.restore(text)
@@ -215,7 +217,9 @@ class LineTranslator:
         words = {mark: word for mark, word in words.items() if word}
         first = source.matches.get(text[:1])
         opening = source.matches[source.text[0]].text if source.text[0] in words else source.text
-        if first and first.translation.islower() and opening[0].isupper():
+        # A source in a script without case leaves the capital to the model.
+        is_capital = opening[0].isupper() or (not opening[0].islower() and draft[:1].isupper())
+        if first and first.translation.islower() and is_capital:
             words[text[0]] = first.translation[0].title() + first.translation[1:]
         copied = {mark: match.text for mark, match in source.matches.items()}
         return unmarked(recased.restore(unmarked(text, words)), copied)

@@ -22,6 +22,9 @@ UNIT = compiled(rf"{WORD}|{SYLLABLE}|\S")
 has_letters = compiled(r"\p{L}").search
 has_unspaced = compiled(UNSPACED).search
 in_spaced_word = compiled(SPACED).match
+# Korean writes its particles onto foreign words too, as Arabic and Hebrew do their prefixes.
+extends_word_right = compiled(rf"[{SPACED}--\p{{Hangul}}]").match
+extends_word_left = compiled(rf"[{SPACED}--[\p{{scx=Arabic}}\p{{Hebrew}}--\d]]").match
 
 
 def folded(text: str) -> str:

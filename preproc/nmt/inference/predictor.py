@@ -16,7 +16,6 @@ from preproc.nmt.models.interface import Model
 from preproc.nmt.search.requests import Candidate, Request, Search, check_count, translation_request
 from preproc.nmt.store.model_folder import ModelFolder
 from preproc.portable.attempts import Draft
-from preproc.portable.glossary import Glossary
 from preproc.portable.patterns import expand_lists
 from preproc.portable.translation import Handling, Job, LineTranslator, Translation
 from preproc.progress import Progress
@@ -159,7 +158,7 @@ class Predictor:
     def _translator(self) -> LineTranslator:
         languages = self.folder.source.name, self.folder.target.name
         pairs = [pair for terms in self._glossaries for pair in terms(*languages)]
-        handling = replace(self._handling, glossary=Glossary(pairs) if pairs else None)
+        handling = replace(self._handling, glossary=pairs)
         return LineTranslator(profile_of(self.folder), self._segment, handling)
 
     def _segment(self, texts: Sequence[str]) -> list[list[str]]:

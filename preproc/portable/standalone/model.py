@@ -8,7 +8,6 @@ from functools import lru_cache
 from pathlib import Path
 
 from ..attempts import Draft
-from ..glossary import Glossary
 from ..marks import edited
 from ..matching import Matcher
 from ..patterns import expand_lists
@@ -146,7 +145,7 @@ class StandaloneModel:
         steps = self._steps(source, target, trust_code) if raw and self._steps else (list, list)
         encode, decode = steps
         segment = self._segmenter(profile, encode)
-        handling = replace(handling, glossary=Glossary(terms) if terms else None)
+        handling = replace(handling, glossary=terms)
         return LineTranslator(profile, segment, handling), segment, decode
 
     def _batches(self, limits: Sequence[int], beam: int) -> Iterator[list[int]]:

@@ -41,6 +41,8 @@ def test_a_sentence_closes_up_without_its_matches(line, shown):
         ("Go <b>on</b> now", "请继续", "请<b>继</b>续"),
         ("Wait <b>on</b> now", "เขาน้ำเขา", "เขา<b>น้ำ</b>เขา"),
         ("Open the file. 😍", "Datei öffnen.", "Datei öffnen. 😍"),
+        ("At 6am he left", "Kello aamulla hän lähti", "Kello 6 aamulla hän lähti"),
+        ("他走了，3个包", "He left, bags", "He left, 3 bags"),
         ("Delete “%s”?", "„“ wirklich löschen?", "„%s“ wirklich löschen?"),
     ],
 )
@@ -79,6 +81,7 @@ def test_a_protected_term_may_have_an_ending(output, result):
         (["Datei %s öffnen", "Die Datei öffnen"], "Die Datei öffnen"),
         (["Datei %s öffnen."], "Datei öffnen."),
         (["<b>Datei { $na öffnen 😀"], "Datei öffnen"),
+        (["Datei $%söffnen"], "Datei $ öffnen"),
         (["%s"], "Open the file"),
         ([" "], "Open the file"),
     ],
@@ -87,8 +90,63 @@ def test_nothing_is_invented_and_no_line_is_left_empty(beam, result):
     assert translate("Open the file", always(beam)) == result
 
 
+def test_no_sentence_gains_a_sign_that_breaks_the_format_of_its_line():
+    model = by_table({"Use %s.": "Nimm %s.", "It is half full.": "Zu 50 % voll <unk>."})
+    assert translate("Use %s. It is half full.", model, known=["%s"]) % "x" == (
+        "Nimm x. Zu 50 voll <unk>."
+    )
+    assert translate("<p>It is half full.</p>", model) == "<p>Zu 50 % voll.</p>"
+
+
 def test_a_hypothesis_that_was_passed_over_comes_last():
     assert translate("Go", always(["a %s", "b", "c"]), nbest=3) == ["b", "c", "a"]
+
+
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [
+        ("Cannot reach %s", "%s에 연결할 수 없습니다"),
+        ("Reply to {name}", "الرد ل{name}"),
+        ("Add those older than <time>", "Ältere als <time> hinzufügen"),
+        ("Use <override> to change it", "Nimm <override>, um es zu ändern"),
+        ("Link %s to %s, at most 9", "Link %s -> %s, <= 9"),
+        ("{n} percent done", "{n} % fertig"),
+        ("Enter <your name>", "Gib <Name> ein"),
+        ("The film Parasite", "영화 <기생충>"),
+        ("It rose 1%", "%1 arttı"),
+        ("It costs 1 dollar", "It is $1"),
+    ],
+)
+def test_a_right_translation_stays_as_it_is(source, output):
+    assert translate(source, always(output), known=source.split()) == output
+
+
+def test_a_stand_in_may_have_a_korean_particle():
+    assert translate("Ask {user}", always("Tom에게 물어봐"), known=["Tom"]) == "{user}에게 물어봐"
+
+
+def test_a_tag_that_the_model_translated_is_replaced():
+    source = "git add <file> <path>"
+    assert translate(source, always("git add <файл> <path2>"), known=source.split()) == source
+
+
+def test_an_ampersand_is_read_as_a_word_and_a_doubled_percent_sign_as_one():
+    model = by_table({"Cats and dogs": "Katzen und Hunde", "23 % done": "Zu 23 % fertig"})
+    assert translate("Cats &amp; dogs", model) == "Katzen &amp; Hunde"
+    assert translate("%d%% done", model, known=["23", "%"]) == "Zu %d %% fertig"
+
+
+@pytest.mark.parametrize(
+    ("output", "result"), [("Die Hunde rennen", "Die 3 Hunde rennen"), ("Hunde da", "3 Hunde da")]
+)
+def test_a_number_at_the_start_follows_an_article(output, result):
+    assert translate("3 dogs run", always(output), known=["die"]) == result
+
+
+def test_the_number_of_a_lists_item_stays_in_front():
+    model = by_table({"Open it.": "Öffne es.", "3. Mai": "May 3"})
+    assert translate(["1. Open it.", "2.1) Open it."], model) == ["1. Öffne es.", "2.1) Öffne es."]
+    assert translate("3. Mai", model, profile={"source_language": "de"}) == "May 3"
 
 
 def test_a_placeholder_is_shown_as_a_name_or_a_number():
@@ -117,6 +175,11 @@ def test_tags_go_around_the_rendering_of_their_words():
     assert result == "Jetzt die Datei <b>speichern</b>"
 
 
+def test_tags_go_around_their_placeholder_wherever_it_is():
+    result = translate("<b>{user}</b> sent this", always("Das kommt von Tom"), known=["Tom"])
+    assert result == "Das kommt von <b>{user}</b>"
+
+
 def test_the_branches_of_a_plural_are_translated_apart():
     model = by_table({"a file": "eine # Datei", "files": "Dateien [other]"})
     result = translate("{n, plural, one {a file} other {# files}}", model)
@@ -137,6 +200,13 @@ def test_the_branches_of_a_plural_are_translated_apart():
         ("5万人", "50,000 men"),
         ("1868年3月", "March 1868"),
         ("In March 1868", "1868年3月"),
+        ("于 6 月份", "In June"),
+        ("After November 6", "Sau ngày 6/11"),
+        ("Около 40 тысяч", "About 40,000"),
+        ("حوالي 40 ألف", "About 40,000"),
+        ("5 million men", "50 लाख लोग"),
+        ("Use sha1 on COVID-19", "Nimm SHA-1 für COVID19"),
+        ("The Version1 key", "Der Schlüssel in Fassung 1"),
     ],
 )
 def test_a_number_may_be_written_in_the_targets_way(source, output):
@@ -150,6 +220,9 @@ def test_a_number_may_be_written_in_the_targets_way(source, output):
         ("Born in 1987.", "Geboren 19 9 5.", "Geboren 1987."),
         ("Take 3.5 mg", "Nimm 35 mg", "Nimm 3.5 mg"),
         ("Take 25 pills", "Nimm 25000 Pillen", "Nimm 25 Pillen"),
+        ("5 million men", "50 Millionen Mann", "5 Millionen Mann"),
+        ("Take 3 pills", "Nimm 3-5 Pillen", "Nimm 3 Pillen"),
+        ("At door 1987", "An der Tür1", "An der Tür 1987"),
         ("Agent 007 runs", "Agent 7 rennt", "Agent 007 rennt"),
         ("An MP3 player", "Ein 3 Spieler", "Ein MP3 Spieler"),
         ("ولد في ١٩٨٧", "Born in 1990", "Born in 1987"),

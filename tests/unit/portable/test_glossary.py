@@ -3,20 +3,18 @@ import pytest
 from preproc.portable.glossary import Glossary
 from tests.unit.portable.models import always, by_table, translate
 
-GLOSSARY = Glossary(
-    [
-        ("dog", "Köter"),
-        ("dog", "Töle"),
-        ("hot dog", "Würstchen"),
-        ("May", "Mai"),
-        ("US", "USA"),
-        ("寺", "temple"),
-        ("서울", "Seoul"),
-        ("cafe\u0301", "Café"),
-        ("file", "fichier"),
-        ("", "nothing"),
-    ]
-)
+GLOSSARY = [
+    ("dog", "Köter"),
+    ("dog", "Töle"),
+    ("hot dog", "Würstchen"),
+    ("May", "Mai"),
+    ("US", "USA"),
+    ("寺", "temple"),
+    ("서울", "Seoul"),
+    ("cafe\u0301", "Café"),
+    ("file", "fichier"),
+    ("", "nothing"),
+]
 
 
 @pytest.mark.parametrize(
@@ -29,7 +27,25 @@ GLOSSARY = Glossary(
     ],
 )
 def test_terms_are_whole_words_and_the_longest_wins(sentence, terms):
-    assert [match.translation for match in GLOSSARY.find(sentence)] == terms
+    assert [match.translation for match in Glossary(GLOSSARY, ("en", "de")).find(sentence)] == terms
+
+
+@pytest.mark.parametrize(
+    ("languages", "terms"),
+    [
+        (("en", "fr"), ["Chien", "chien", "câble USB"]),
+        (("en", "de"), ["Chien", "Chien", "Câble USB"]),
+        (("de", "fr"), ["Chien"]),
+    ],
+)
+def test_a_glossary_that_capitalizes_every_term_matches_lower_case(languages, terms):
+    pairs = [("Dog", "Chien"), ("USB Cable", "Câble USB"), ("Apple", "Apple"), ("US", "USA")]
+    matches = Glossary(pairs, languages).find("Dog, dog, USB cable, apple, us")
+    assert [match.translation for match in matches] == terms
+
+
+def test_a_term_keeps_the_models_capital_where_the_source_has_no_case():
+    assert translate("寺がある", always("Temple here"), glossary=GLOSSARY) == "Temple here"
 
 
 @pytest.mark.parametrize("output", ["Des Köters Ball", "Der Ball vom Straßenköter"])

@@ -26,8 +26,25 @@ from preproc.portable.patterns import expand_lists
         ("&brand; don&apos;t caf&eacute; R&amp;D", ["&brand;", "&amp;"]),
         ("at 0x%08x, '--%s' or a-%s", ["0x%08x", "--%s", "%s"]),
         (r"Close $Brand.\n\nSee C:\new\a.txt, $5", ["$Brand", r"\n\n", r"C:\new\a.txt"]),
+        ("<a %(link)s>Go</a> <i hidden>on</i>", ["<a %(link)s>", "</a>", "<i hidden>", "</i>"]),
+        ("영화 <기생충>, <값>5</값>, <unknown type: %d>", ["<값>", "</값>", "%d"]),
+        ("at bit.ly/3xY or a.es/b1, 5 km.h/s", ["bit.ly/3xY", "a.es/b1"]),
+        ("$1 thanked $2 for $30", ["$1", "$2"]),
+        (r"由$1关闭$Brand，见C:\a", ["$1", "$Brand", r"C:\a"]),
+        (r"Done.\n$_CLICK, US$Price", [r"\n", "$_CLICK"]),
+        ("$1 million, $1.50 or $2", []),
+        (
+            r"{% if a %}Hi #{name}\u00a0%pB{\an8}",
+            ["{% if a %}", "#{name}", r"\u00a0", "%pB", r"{\an8}"],
+        ),
         ("50% of %1$s, {name} and 20°C", ["%1$s", "{name}"]),
     ],
 )
 def test_what_must_survive_is_found_without_the_words_around_it(patterns, line, matches):
     assert [match.text for match in Matcher(expand_lists(patterns)).find(line)] == matches
+
+
+def test_an_added_pattern_respects_case_if_it_has_a_capital():
+    matcher = Matcher(["Acme"], added=[r"\b[A-Z]{2,}\b", r"sku-\S+"])
+    found = matcher.find("the NASA pen of acme, Sku-7")
+    assert [match.text for match in found] == ["NASA", "acme", "Sku-7"]
