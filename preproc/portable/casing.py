@@ -17,7 +17,12 @@ from .orthography import CAPITAL_NOUNS
 from .spellings import RARE, Segment, Speller, Spellings
 
 # The words that English headlines leave in lower case. They may leave other short ones too.
-SMALL_WORDS = "a an the and but or nor as at by for from in into of off on onto over to up via with"
+SMALL_WORDS = (
+    "a an the and but or nor as than about above across after against along amid among around at "
+    "before behind below beneath beside between beyond by despite down during for from in inside "
+    "into like near of off on onto outside over past since through throughout to toward towards "
+    "under until up upon versus via with within without"
+)
 # In letters. An acronym may have one more in a line that has nothing else.
 SHORT_WORD, LONGEST_WORD = 3, 40
 # A capitalized word is also counted where it starts a sentence, and in a joined dictionary as the
@@ -28,7 +33,7 @@ _SMALL_WORDS = frozenset(SMALL_WORDS.split())
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:['’]\p{L}[\p{L}\p{M}]*+)?")
 _SENTENCE_START = regex.compile(r"(?<=(?:^|[.!?:]\s)[^\p{L}\p{N}.!?:]*)")
 _ATTACHED = regex.compile(r"(?<=[-/])\p{Ll}++")
-_LONG_LOWER_WORD = regex.compile(r" \p{Ll}{5}")
+_LONG_LOWER_WORD = regex.compile(rf" (?=\p{{Ll}}{{5}})(?!(?:{SMALL_WORDS.replace(' ', '|')})\b)")
 _CASELESS = regex.compile(r"[^\P{Lo}ªº]")
 _CAPITALS = r"\p{Lu}{2,}+(?:['’]\p{Lu}++)?+\b"
 # Emphasis in an ordinary sentence. A single word may be an acronym that spells one, as WHO does.
@@ -45,6 +50,8 @@ class Recased(NamedTuple):
     text: str
     # Gives a translation of `text` the case that the sentence had.
     restore: Callable[[str], str] = str
+    # Whether the sentence is only acronyms that the model has never seen, and would garble.
+    is_unknown_acronym: bool = False
 
 
 class Suspect(NamedTuple):
@@ -83,7 +90,7 @@ class Recaser:
     def _suspect(self, sentence: str) -> Suspect | None:
         if not (_LONG_LOWER_WORD.search(sentence) or _CASELESS.search(sentence)):
             words = _cased_words(sentence)
-            capitals = [word for word in words if word.isupper()]
+            capitals = [word for word in words if word.replace("ß", "").isupper()]
             # A few words may stay as they are, such as `km` and `iPhone`.
             if len(capitals) > 0.7 * len(words):
                 return Suspect(capitals, self._from_upper)
@@ -105,7 +112,10 @@ class Recaser:
 
     def _from_upper(self, sentence: str, capitals: list[str], known: Known) -> Recased:
         if all(_may_be_acronym(known[word]) for word in capitals):
-            return Recased(sentence)
+            is_unknown = not any(len(word) == 1 or known[word].as_given.known for word in capitals)
+            is_alone = len(capitals) == len(_cased_words(sentence))
+            is_odd = is_unknown and is_alone and not self._speller.is_mostly_capitals
+            return Recased(sentence, is_unknown_acronym=is_odd)
         kept = frozenset(word for word in _cased_words(sentence) if word != word.upper())
         restore = partial(_to_upper, language=self._target, kept=kept)
         return Recased(self._respelled(sentence, {w: known[w] for w in capitals}), restore)
@@ -116,21 +126,25 @@ class Recaser:
         rarities = [_rarity(known[word]) for word in within if word in spellings]
         evidence = [rarity for rarity in rarities if rarity > NAME]
         # One common word beside another kind may be part of a name, as in `Kanye West`.
-        may_be_name = not sentence.endswith((".", "!", "?")) and not all(
-            word.lower.known or word.upper.known for word in spellings.values()
-        )
+        are_common = all(map(self._is_common, spellings.values()))
+        may_be_name = not are_common and not sentence.endswith((".", "!", "?"))
         if sum(evidence) <= RARE or (may_be_name and len(evidence) < 2):
             return Recased(sentence)
         is_headline = any(map(_is_small, _title_words(sentence)))
         restore = partial(_to_title, language=self._target, is_headline=is_headline)
         return Recased(self._respelled(sentence, spellings), restore)
 
+    def _is_common(self, word: Spellings) -> bool:
+        """Whether a word is no name. A few lines of training may only start sentences with it."""
+        is_starter = word.capitalized.known and not self._speller.has_read_much
+        return word.lower.known or word.upper.known or is_starter
+
     def _from_shouted(self, sentence: str, capitals: list[str], known: Known) -> Recased:
         """No word of the translation is known to stand for these, so their capitals are lost."""
 
         def respell(run: regex.Match[str]) -> str:
             words = run[0].split()
-            if not all(word in known and _rarity(known[word]) > RARE for word in words):
+            if not all(word in known and _is_shouted(known[word]) for word in words):
                 return run[0]
             first = self._spelled(known[words[0]], _starts_sentence(run))
             return " ".join([first, *(self._spelled(known[word], False) for word in words[1:])])
@@ -191,6 +205,12 @@ def _rarity(word: Spellings) -> float:
     """How much rarer the word is as given than in lower or upper case, if it is known in either."""
     usual = (spelling for spelling in (word.lower, word.upper) if spelling.known)
     return max((word.as_given.cost - spelling.cost for spelling in usual), default=0)
+
+
+def _is_shouted(word: Spellings) -> bool:
+    """Whether the training text has a word in capitals far more often without them."""
+    usual = word.lower, word.capitalized
+    return any(spelling.known and word.as_given.cost - spelling.cost > RARE for spelling in usual)
 
 
 def _may_be_acronym(word: Spellings) -> bool:

@@ -30,6 +30,8 @@ _AND = frozenset(("and", "und", "et", "en", "och", "og"))
 # A word or a number, or else one character with its accents.
 _TOKEN = compiled(rf"{SPACED}++(?:['’]\p{{Latin}}++)?|\S\p{{M}}*+")
 _STUTTER = regex.compile(r"(.{1,16}?)\1{2,}")
+# Letters or phonemes with spaces between. They make one word, which may say a syllable twice.
+_SPELLED_OUT = regex.compile(r"(?:(?:\p{LC}[\p{M}\p{Lm}\d]*+){1,2}+(?: |\Z)|\P{L})++")
 _HAN = regex.compile(r"\p{Han}")
 
 
@@ -106,6 +108,8 @@ def _loops(text: str, language: str) -> list[Loop]:
     """What would be a loop if the source repeated nothing."""
     tokens, reduplicates = _TOKEN.findall(text), language not in _NO_REDUPLICATION
     phrases = [found for found in _recurrences(tokens) if _is_loop(found, tokens, reduplicates)]
+    if phrases and _SPELLED_OUT.fullmatch(text):
+        phrases = [found for found in phrases if found.copies > 2]
     if not phrases and not any(map(_stutters, tokens)):
         return []
     matches, loops = [*_TOKEN.finditer(text)], []

@@ -79,6 +79,12 @@ class Speller:
         """Whether training was long enough to give each common word a subword or two."""
         return self._total >= MANY_SUBWORDS
 
+    @cached_property
+    def is_mostly_capitals(self) -> bool:
+        """Whether the training text is in upper case, as a pronouncing dictionary is."""
+        counts = self._counts.items()
+        return sum(n * (subword.isupper() - subword.islower()) for subword, n in counts) > 0
+
     def _best(self, word: str, options: list[Spelling]) -> Spelling:
         """French may keep its accents in capitals, so `A` is `à` only if `a` is rare beside it."""
         doubt = RARE if self._language == "fr" else 0

@@ -85,6 +85,7 @@ def test_what_is_left_alone(english, line):
         ("THE PDF SLEEPS. THE CAT RUNS.", "The PDF sleeps. The cat runs.", "5 µm", "5 µM"),
         ("The Dog Runs", "The dog runs", "das iPhone der USA geht's", "Das iPhone Der USA Geht's"),
         ("A Dog in the Garden", "A dog in the garden", "wer im Hof ist", "Wer im Hof Ist"),
+        ("A Dog without the Cat", "A dog without the cat", "er ist da", "Er ist Da"),
         ("The Cat-teacher Runs", "The cat-teacher runs", "er ist da", "Er Ist Da"),
         ("The dog does NOT work.", "The dog does not work.", "Er geht.", "Er geht."),
         ("THE DOG does not work at NASA.", "The dog does not work at NASA.", "Nein", "Nein"),
@@ -105,6 +106,20 @@ def test_training_text_in_one_case(trained, change):
 def test_a_model_that_knows_headlines_reads_them():
     (recased,) = recaser([*ENGLISH, *map(headline, ENGLISH)]).recase(["The Dog Runs"])
     assert (recased.text, recased.restore("Der Hund rennt")) == ("The Dog Runs", "Der Hund rennt")
+
+
+def test_a_few_lines_of_training_are_enough():
+    lines = [f"{verb} the {noun}." for verb in ("Open", "Save") for noun in ("file", "tab")] * 9
+    sentences = ["Open the File", "Save File", "OPEN THE TAB. Save the file."]
+    expected = ["Open the file", "Save file", "Open the tab. Save the file."]
+    assert texts(recaser(lines), sentences) == expected
+
+
+def test_only_acronyms_that_training_lacks_are_unknown(english):
+    lines = ["PDF", "OK.", "HTTPS, FTP", "NASA", "USA, PDF", "DOG", "Z", "The PDF"]
+    unknown = [one.text for one in english.recase(lines) if one.is_unknown_acronym]
+    assert unknown == lines[:3]
+    assert not recaser([*map(str.upper, ENGLISH)]).recase(["BAT"])[0].is_unknown_acronym
 
 
 def test_an_unknown_acronym_stays_in_capitals():
@@ -130,6 +145,7 @@ def test_steps_that_change_case_do_not_hide_capitals():
     ("language", "line", "capitals"),
     [
         ("de", "Die Katze muss auf die große Straße", "DIE KATZE MUSS AUF DIE GROSSE STRASSE"),
+        ("de", "Große Grüße", "GROßE GRÜßE"),
         ("tr", "İki kırmızı kedi ılık", "İKİ KIRMIZI KEDİ ILIK"),
         ("el", "Ο σκύλος τρέχει στους δρόμους", "Ο ΣΚΥΛΟΣ ΤΡΕΧΕΙ ΣΤΟΥΣ ΔΡΟΜΟΥΣ"),
         ("fr", "Le garçon a été en l'Europe", "LE GARCON A ETE EN L'EUROPE"),

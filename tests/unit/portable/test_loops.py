@@ -26,6 +26,7 @@ PLAIN = "Nothing here comes twice."
         ("en", "<unk> <unk> <unk> <unk>", "<unk>"),
         ("en", "Far" + " " * 30 + "apart", "Far apart"),
         ("ru", "Он в в в в в домеееее", "Он в доме"),
+        ("ru", "м и р м и р м и р м и р", "м и р"),
         ("ar", "قال كان كان كان هنا", "قال كان هنا"),
         ("hi", "वह घर में घर में है", "वह घर में है"),
         ("zh", "他在在在在在家。", "他在家。"),
@@ -53,6 +54,8 @@ def test_a_loop_is_cut_to_one_copy(language, written, mended):
         ("sw", "Nataka kukukumbuka."),
         ("zh", "我们研究研究，高高兴兴，哈哈哈。"),
         ("ja", "どんどん、もっともっと。"),
+        ("ipa", "K UW1 S K UW1 S"),
+        ("ru", "ч а у ч а у _ т а м т а м"),
         ("en", ""),
     ],
 )
