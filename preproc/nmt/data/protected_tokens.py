@@ -63,7 +63,8 @@ class ProtectedTokens:
     @cached_property
     def learned(self) -> list[str]:
         """The frequent matches of the patterns, from the most frequent on, and then the terms."""
-        frequent = (text for text, count in self._counts.most_common() if count >= LEARNED)
+        counted = self._counts.most_common() if self._searches else ()
+        frequent = (text for text, count in counted if count >= LEARNED)
         matches = [text for text in frequent if (0, len(text)) in self.find(text)]
         return matches + [term for term in self.terms if self.count(term) >= LEARNED]
 

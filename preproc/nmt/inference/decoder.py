@@ -64,7 +64,12 @@ class Decoder:
                     f"out of memory on line {request.line + 1} alone, at "
                     f"{len(request.input_ids)} subwords; allow more memory{remedy}"
                 )
-            deliver(request, [])
+            # It may take seconds to run out, so requests that are no shorter are not tried.
+            for other in requests:
+                is_as_long = len(other.input_ids) >= len(request.input_ids)
+                if other.can_be_cut and is_as_long and other not in delivered:
+                    deliver(other, [])
+                    delivered.add(other)
 
         sizes = np.array([request.expected_length() for request in requests]) * search.width
         self._splitter.map(work, [np.arange(len(requests))], sizes, leave_out)

@@ -14,6 +14,8 @@ from preproc.nmt.settings import ModelSettings
 FEW_KEYS = 96
 # The floats in one of the processor's vector registers.
 VECTOR_WIDTH = 16
+# The room that a cache keeps for later tokens. Each reordering of a beam copies that room too.
+SPARE_TOKENS = 3
 
 
 def _softmax(scores: Tensor) -> Tensor:
@@ -23,12 +25,31 @@ def _softmax(scores: Tensor) -> Tensor:
     return scores.softmax(-1)
 
 
+def _appended(stored: Tensor | None, start: int, new: Tensor) -> Tensor:
+    """`stored` with `new` from token `start` on: in place, or in a copy with room to spare."""
+    sentences, heads, length, width = new.shape
+    if stored is not None and start + length <= stored.size(2):
+        stored.narrow(2, start, length).copy_(new)
+        return stored
+    spare = new.new_empty(sentences, heads, SPARE_TOKENS, width)
+    return torch.cat([new, spare] if stored is None else [stored[:, :, :start], new, spare], 2)
+
+
 @dataclass
 class Cache:
     """An attention block's earlier keys and values: (sentences, heads, tokens, head width)."""
 
     keys: Tensor | None = None
     values: Tensor | None = None
+    # The tokens that `extend` has stored. The tensors have room for a few more.
+    length: int = 0
+
+    def extend(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Store further keys and values, and return all of them."""
+        start, self.length = self.length, self.length + keys.size(2)
+        self.keys = _appended(self.keys, start, keys)
+        self.values = _appended(self.values, start, values)
+        return self.keys.narrow(2, 0, self.length), self.values.narrow(2, 0, self.length)
 
     def select(self, rows: Tensor) -> None:
         if self.keys is not None and self.values is not None:
@@ -87,10 +108,7 @@ class SelfAttention(Attention):
     ) -> Tensor:
         queries, keys, values = self._split(self.query_key_value(states), 3)
         if cache is not None:
-            if cache.keys is not None and cache.values is not None:
-                keys = torch.cat([cache.keys, keys], 2)
-                values = torch.cat([cache.values, values], 2)
-            cache.keys, cache.values = keys, values
+            keys, values = cache.extend(keys, values)
         return self._attend(queries, keys, values, bias, mask)
 
 
