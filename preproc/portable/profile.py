@@ -37,6 +37,8 @@ class Profile:
     steering_tags: Sequence[str] = ()
     # A longer source is cut, in subwords.
     longest: int = LONGEST_INPUT
+    # Hardly any training source was longer, so the parts of a cut source should not be.
+    practised: int = LONGEST_INPUT
     reads_paragraphs: bool = False
     lowercases: bool = False
     # False if the model's input is split into subwords already.

@@ -20,7 +20,8 @@ def profile_of(folder: ModelFolder) -> Profile:
     )
     protected = source.preprocessing.description.protected
     reads_words = not counts or any(map(str.isalpha, "".join(counts)))
-    longest = max(description.longest_source or LONGEST_INPUT, NEVER_CUT)
+    practised = description.longest_source or LONGEST_INPUT
+    longest = max(practised, NEVER_CUT)
     return Profile(
         source_language=known_language(source.name) or source.name,
         target_language=known_language(target.name) or target.name,
@@ -32,6 +33,7 @@ def profile_of(folder: ModelFolder) -> Profile:
         learned=ProtectedTokens(source).learned if protected else [],
         steering_tags=folder.tags(),
         longest=longest if description.paragraphs else min(longest, LONGEST_INPUT),
+        practised=practised,
         reads_paragraphs=description.paragraphs,
         lowercases=source.preprocessing.lowercases(source.name),
         reads_raw_text=source.takes_raw_text,
