@@ -36,6 +36,8 @@ STRAY = (
     r"""[{}]|<(?=[A-Za-z/])|(?<=[A-Za-z"/])>|\$[A-Za-z][A-Za-z_]*+"""
     r"|(?<![\d%])(?<!\d\s)%(?:[A-Za-z$]++|(?<!\0%)(?<!\0\s%)(?!\d))"
 )
+# As <файл> is for <file>.
+TRANSLATED_TAG = re.compile(r"<[^\s<>\0]++>")
 # A name is too short to be known inside a longer word.
 DISTINCTIVE = 5
 
@@ -174,10 +176,10 @@ class Attempt:
             is_no_word = match.kind in BUILT_IN_KINDS or not match.text[0].isalnum()
             if is_no_word and text.is_free(match.start, match.end) and not self._is_text(match):
                 yield text.set_aside(match)
-        if any(match.kind == EMPTY_TAG for match in self.source.matches.values()):
-            for tag in TAG.finditer(text.free):  # a translated one, as <файл> for <file>
-                if not tag["attributes"] and not TAG.search(self.source.text):
-                    yield text.set_aside(Match(*tag.span(), tag[0], EMPTY_TAG))
+        has_tag = any(match.kind == EMPTY_TAG for match in self.source.matches.values())
+        if has_tag and not TAG.search(self.source.text):
+            for tag in TRANSLATED_TAG.finditer(text.free):
+                yield text.set_aside(Match(*tag.span(), tag[0], EMPTY_TAG))
         for mark, shown in self.shown.items():
             if shown and shown != self.source.matches[mark].text:  # a stand-in, written twice
                 for start, end in [*text.places(shown)]:

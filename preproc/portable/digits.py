@@ -25,6 +25,10 @@ from .words import compiled, has_unspaced
 has_digits = re.compile(r"\d").search
 # Other languages have a name for the 3 of 3月.
 MONTH = re.compile(r"(?:0?[1-9]|1[0-2]|[１-９]|１[０-２]) ?[月월]")
+# An era's year beside the Western one is the same year again: 1990年（平成2年）, 平成2年（1990年）.
+ERA_YEAR = compiled(
+    r"(?<=\d{3}年 ?[（(]\p{Han}{2,4})\d\d?年|(?<=\p{Han}{2})\d\d?年 ?[（(]\d{3,4}年"
+)
 MONTHS = {*map(str, range(1, 13))}
 # The letters of a name such as MP3 or SHA-1, searched for from its digits backwards.
 PREFIX = compiled(r"(?r)(?<!\p{Latin})(?P<letters>[A-Za-z]{1,3}+)(?P<gap>[- ])?").match
@@ -58,7 +62,7 @@ def find_numbers(text: str, *, is_source: bool = False) -> list[WrittenNumber]:
     numbers: list[WrittenNumber] = []
     for match in NUMBER.finditer(text.translate(SAME_MARKS)) if has_digits(text) else ():
         start, end = match.span()
-        if is_source and MONTH.match(text, start):
+        if is_source and (MONTH.match(text, start) or ERA_YEAR.match(text, start)):
             continue
         word = match["word"].lower()
         is_large = bool(match["units"] or LARGE_UNIT.match(word) or word.startswith(INDIAN_UNITS))

@@ -22,11 +22,11 @@ DECORATION = *MARKUP, EMOJI
 BUILT_IN_KINDS = *DECORATION, PLACEHOLDER, ADDRESS, ENTITY, BARRIER
 
 # The start of 0x%08x, --%s or Ruby's #{name}, which is no more to be translated than the rest.
-GLUED = re.compile(r"(?<![^\s'\"(\[=])(?:0x|--?|#)\Z")
+GLUED = re.compile(r"(?<![^\s'\"(\[=])(?:0x.|--?.|#\{)\Z")
 # A dollar sign that ends no word, as that of US$ does.
 DOLLAR = r"(?:(?<![A-Za-z0-9$])|(?<=\\[nrt]))\$"
-# Of a shell, PHP or an installer, and the %pB of binutils.
-VARIABLE = re.compile(rf"{DOLLAR}[A-Za-z_][A-Za-z0-9_]++|%p[A-Z]")
+# Of a shell, PHP or an installer, and binutils' %pB and glibc's %Zd.
+VARIABLE = re.compile(rf"{DOLLAR}[A-Za-z_][A-Za-z0-9_]++|%p[A-Z]|%Z[dux]")
 # Of MediaWiki or a browser's extension, unless it is a price.
 ARGUMENT = re.compile(rf"{DOLLAR}[1-9](?![.,]?\d| ?(?i:[mbt]r?illion|[kmb]n?\b))")
 # A path on Windows; a template's {% if %}, a subtitle's {\an8} and a string's escapes.
@@ -160,7 +160,7 @@ def _placeholders(line: str) -> Iterator[tuple[int, int, str]]:
     for placeholder in find_placeholders(line):
         start, end = placeholder.span()
         is_syntax = placeholder.lastgroup in (*CHOICES, "branch", "end")
-        if prefix := not is_syntax and GLUED.search(line, max(0, start - 2), start):
+        if prefix := not is_syntax and GLUED.search(line, max(0, start - 2), start + 1):
             start = prefix.start()
         yield start, end, BARRIER if is_syntax else PLACEHOLDER
     arguments = [*ARGUMENT.finditer(line)]

@@ -113,12 +113,13 @@ def test_a_hypothesis_that_was_passed_over_comes_last():
         ("{n} percent done", "{n} % fertig"),
         ("Enter <your name>", "Gib <Name> ein"),
         ("The film Parasite", "영화 <기생충>"),
+        ("Signal #%d", "%d. szignál"),
         ("It rose 1%", "%1 arttı"),
         ("It costs 1 dollar", "It is $1"),
     ],
 )
 def test_a_right_translation_stays_as_it_is(source, output):
-    assert translate(source, always(output), known=source.split()) == output
+    assert translate(source, always(output), known=[*source.split(), "%d"]) == output
 
 
 def test_a_stand_in_may_have_a_korean_particle():
@@ -127,7 +128,7 @@ def test_a_stand_in_may_have_a_korean_particle():
 
 def test_a_tag_that_the_model_translated_is_replaced():
     source = "git add <file> <path>"
-    assert translate(source, always("git add <файл> <path2>"), known=source.split()) == source
+    assert translate(source, always("git add <ชื่อ> <path2>"), known=source.split()) == source
 
 
 def test_an_ampersand_is_read_as_a_word_and_a_doubled_percent_sign_as_one():
@@ -200,6 +201,8 @@ def test_the_branches_of_a_plural_are_translated_apart():
         ("5万人", "50,000 men"),
         ("1868年3月", "March 1868"),
         ("In March 1868", "1868年3月"),
+        ("1990年（平成2年）に", "In 1990"),
+        ("平成2年（1990年）に", "In 1990"),
         ("于 6 月份", "In June"),
         ("After November 6", "Sau ngày 6/11"),
         ("Около 40 тысяч", "About 40,000"),

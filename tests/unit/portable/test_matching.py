@@ -32,6 +32,7 @@ from preproc.portable.patterns import expand_lists
         ("$1 thanked $2 for $30", ["$1", "$2"]),
         (r"由$1关闭$Brand，见C:\a", ["$1", "$Brand", r"C:\a"]),
         (r"Done.\n$_CLICK, US$Price", [r"\n", "$_CLICK"]),
+        ("at position %Zd", ["%Zd"]),
         ("$1 million, $1.50 or $2", []),
         (
             r"{% if a %}Hi #{name}\u00a0%pB{\an8}",
