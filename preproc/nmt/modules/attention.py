@@ -14,6 +14,8 @@ from preproc.nmt.settings import ModelSettings
 FEW_KEYS = 96
 # The floats in one of the processor's vector registers.
 VECTOR_WIDTH = 16
+# Below this many multiplications, torch's CPU kernel for a batch of products is not vectorized.
+SMALL_PRODUCT = 400
 # The room that a cache keeps for later tokens. Each reordering of a beam copies that room too.
 SPARE_TOKENS = 3
 
@@ -23,6 +25,13 @@ def _softmax(scores: Tensor) -> Tensor:
     if scores.is_cpu and scores.size(-1) < VECTOR_WIDTH:
         return scores.movedim(-1, 0).softmax(0).movedim(0, -1).contiguous()
     return scores.softmax(-1)
+
+
+def _weighted_sum(weights: Tensor, values: Tensor) -> Tensor:
+    is_small = values.is_cpu and values.size(2) * values.size(3) < SMALL_PRODUCT
+    if is_small and weights.size(2) == 1:
+        return (weights.mT * values).sum(2, keepdim=True)
+    return weights @ values
 
 
 def _appended(stored: Tensor | None, start: int, new: Tensor) -> Tensor:
@@ -94,7 +103,7 @@ class Attention(nn.Module):
                 self.recorded.append(weights)
             if mask is not None:
                 weights = weights * mask[..., : keys.size(2)]
-            mixed = weights @ values
+            mixed = _weighted_sum(weights, values)
         return cast(Tensor, self.output(mixed.transpose(1, 2).flatten(2)))
 
 
