@@ -17,6 +17,8 @@ from .words import UNIT, has_letters
 
 # The most phrases that are looked for in a translation, and the most words or syllables in one.
 MOST_PHRASES, LONGEST_PHRASE = 8, 8
+# A hypothesis that scores this much below the best says something else, which counts as a flaw.
+UNLIKELY = 0.4
 
 
 class Draft(NamedTuple):
@@ -84,7 +86,10 @@ class SentenceTranslator:
         """The first sound draft, or else the first of those that need the least mending."""
         readings = []
         for draft in drafts:
-            readings.append(reading := self._read(attempt, draft, phrases))
+            reading = self._read(attempt, draft, phrases)
+            if draft.score < drafts[0].score - UNLIKELY:
+                reading = reading._replace(flaws=reading.flaws + 1)
+            readings.append(reading)
             if reading.is_sound:
                 break
         best = readings.index(min(readings, key=_damage))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress, islice
+from math import ceil
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -131,6 +132,8 @@ class LineTranslator:
             return Line(number, text, "", "")
         start = len(self._leading_tags.findall(text)[0])
         end = len(text) - len(self._trailing_tags.findall(text[start:][::-1])[0])
+        if start == end:  # tags alone are left to the model, lest the line come back empty
+            return Line(number, text, "", "")
         return Line(number, text[start:end], text[:start], text[end:])
 
     def _short_enough(self, lines: list[Line], pieces: list[list[Piece]]) -> list[list[Piece]]:
@@ -145,14 +148,19 @@ class LineTranslator:
             measured, pending = zip(pending, is_long, strict=True), []
             for (index, piece), long in measured:
                 size = len(piece.matches) + (len(next(segmented)) if long else 0)
-                parts = [piece]
-                if size > longest:
-                    parts = cut(lines[index].text, piece, -(-size // longest), self._rules)
+                parts = self._cut(lines[index].text, piece, size) if size > longest else [piece]
                 if len(parts) > 1:
                     pending += ((index, part) for part in parts)
                 else:
                     fitting[index].append(piece)
         return [sorted(parts) for parts in fitting]
+
+    def _cut(self, line: str, piece: Piece, size: int) -> list[Piece]:
+        """Clauses as short as the model is used to. Between words, as few cuts as will do."""
+        longest = self._profile.longest
+        count = ceil(size / min(self._profile.practised, longest))
+        clauses = cut(line, piece, count, self._rules, only_clauses=True)
+        return clauses if len(clauses) > 1 else cut(line, piece, ceil(size / longest), self._rules)
 
     def _works(self, placed: Sequence[tuple[Line, Piece]], nbest: int) -> list[Work]:
         marked = [piece.marked(line.text) for line, piece in placed]
@@ -170,7 +178,8 @@ class LineTranslator:
             return [Translation(line.text[piece.start : piece.end])]
         attempts = self._first_attempts(line, marked, recased)
         source = attempts[0].source
-        if self._glossary and not has_letters(source.text) and not attempts[0].numbers:
+        is_terms = self._glossary and not has_letters(source.text) and not attempts[0].numbers
+        if is_terms or recased.is_unknown_acronym:
             return [Translation(self._written(source.text, source, recased, ""))]
         dialogue = self._sentences.translate(attempts, nbest)
         try:
@@ -256,6 +265,8 @@ def _whole(
 ) -> list[Translation]:
     """A line's translations: the best of all its pieces joined, then the second best, and so on."""
     translated = [of_piece for of_piece in results if of_piece[0].drafts]
+    if len(pieces) == 1 and translated:
+        return translated[0]
     if not translated and all(
         best.text == line[piece.start : piece.end]
         for piece, (best, *_) in zip(pieces, results, strict=True)

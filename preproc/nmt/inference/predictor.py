@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain, count, islice
+from typing import NamedTuple
 
 from preproc.dataset.mixture import Direction
 from preproc.dataset.streams import SOURCE, SPANS, TARGET
@@ -40,6 +41,15 @@ class Hypothesis:
     subwords: list[str]
     # From SynST: each span's label, with the subwords that the model wrote in it.
     spans: list[tuple[str, list[str]]] = field(default_factory=list)
+    # The text that the model read for each sentence, recased and with stand-ins.
+    sources: Sequence[str] = field(default=(), compare=False, repr=False)
+
+
+class Searched(NamedTuple):
+    """A draft's details."""
+
+    source: str
+    candidate: Candidate
 
 
 class Predictor:
@@ -112,7 +122,7 @@ class Predictor:
             requests = map(_gold_request, count(first_line), self._encode(lines), gold)
             translations = [
                 [Translation(draft.text, [draft]) for draft in drafts]
-                for drafts in self._drafts([*requests], search)
+                for drafts in self._drafts(lines, [*requests], search)
             ]
         else:
             searcher = partial(self._search, search=search)
@@ -130,7 +140,8 @@ class Predictor:
                 subwords = target.dictionary.split(next(segmented))
             if not result.drafts and not target.takes_raw_text:
                 (text,) = self.folder.source.tokenize([text])
-            return Hypothesis(text, candidate.score, subwords, spans)
+            sources = [draft.details.source for draft in result.drafts]
+            return Hypothesis(text, candidate.score, subwords, spans, sources)
 
         return [[*map(hypothesis, nbest)] for nbest in translations]
 
@@ -171,18 +182,21 @@ class Predictor:
     def _search(self, jobs: Sequence[Job], search: Search) -> list[list[Draft]]:
         """Each job's whole beam, since the best hypothesis may not be sound."""
         search, source = search.with_default_beam(self.model.default_beam), self.folder.source
+        texts, tags = [job.text for job in jobs], source.tagged(())
         requests = [
-            replace(translation_request(job.line, ids, source.tagged(())), can_be_cut=True)
-            for job, ids in zip(jobs, source.encode([job.text for job in jobs]), strict=True)
+            translation_request(job.line, ids, tags, can_be_cut=True)
+            for job, ids in zip(jobs, source.encode(texts), strict=True)
         ]
-        return self._drafts(requests, replace(search, nbest=max(search.nbest, search.width)))
+        return self._drafts(texts, requests, replace(search, nbest=max(search.nbest, search.width)))
 
-    def _drafts(self, requests: Sequence[Request], search: Search) -> list[list[Draft]]:
+    def _drafts(
+        self, sources: Sequence[str], requests: Sequence[Request], search: Search
+    ) -> list[list[Draft]]:
         searched = self.decoder.decode(requests, search)
         texts = iter(self.folder.target.to_text(candidate.ids for candidate in chain(*searched)))
         return [
-            [Draft(next(texts), candidate.score, candidate) for candidate in nbest]
-            for nbest in searched
+            [Draft(next(texts), found.score, Searched(source, found)) for found in nbest]
+            for source, nbest in zip(sources, searched, strict=True)
         ]
 
     def _spans(self, candidate: Candidate, subwords: list[str]) -> list[tuple[str, list[str]]]:
@@ -213,7 +227,7 @@ def _is_as_written(translation: Translation) -> bool:
 
 def _joined(translation: Translation) -> Candidate:
     """The candidates of a line's sentences, end to end."""
-    parts: list[Candidate] = [draft.details for draft in translation.drafts]
+    parts: list[Candidate] = [draft.details.candidate for draft in translation.drafts]
     return Candidate(
         [token for part in parts for token in part.ids],
         translation.score,

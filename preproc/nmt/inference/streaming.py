@@ -49,7 +49,9 @@ def answer_lines(
                 bar.update()
                 subwords += len(hypotheses[0].subwords)
                 if verbose:
-                    _show_subwords(bar.done, [*side.tags, *side.segment([line])], hypotheses)
+                    sentences = side.segment(hypotheses[0].sources or [line])
+                    read = [part for sentence in sentences for part in (*side.tags, sentence)]
+                    _show_subwords(bar.done, read, hypotheses)
                 file.write("".join(row.format(bar.done, result) for result in hypotheses).encode())
             seconds += time.perf_counter() - started
         if not bar.done:

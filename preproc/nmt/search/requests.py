@@ -109,9 +109,11 @@ class Request:
         )
 
 
-def translation_request(line: int, source: Sequence[int], tags: Sequence[int] = ()) -> Request:
+def translation_request(
+    line: int, source: Sequence[int], tags: Sequence[int] = (), *, can_be_cut: bool = False
+) -> Request:
     """A request whose output may have twice the source's length plus 10, not counting tags."""
-    return Request(line, {SOURCE: [*tags, *source]}, (), longest_output(len(source)))
+    return Request(line, {SOURCE: [*tags, *source]}, (), longest_output(len(source)), can_be_cut)
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,26 @@ def test_translation_recovers_under_a_real_cap(run, cli, trained, sample):
 
 
 @linux_only
+def test_a_line_that_does_not_fit_is_cut_further(run, cli):
+    """The encoder takes 4 MiB for each word, so that 80 words do not fit and 40 do."""
+    Path("a.en").write_text("red\nhat\n")
+    Path("a.de").write_text("rot\nHut\n")
+    Path("recipe.toml").write_text(
+        'languages = ["en", "de"]\nsplits.train = "a.{lang}"\nsteps = []\n'
+        "model = {encoder_layers=1, decoder_layers=1, width=2, heads=1, feed_forward=524288}\n"
+        "train = {max_updates=1, samples=0}\n"
+    )
+    run("train", "recipe.toml", "-j", 1)
+    Path("input").write_text(f"hat\n{'red ' * 39}{'hat ' * 39}\n")
+    Path("halves").write_text(f"hat\n{'red ' * 39}\n{'hat ' * 39}\n")
+    command = ["translate", "work/model", "--beam", 1, "--keep-loops"]
+    short, *halves = run(*command, "halves").out.splitlines()
+    expected = f"{short}\n{' '.join(halves)}\n"
+    assert cli(*command, "input", *cap(300)).stdout.decode() == expected
+    assert run(*command, "input").out != expected
+
+
+@linux_only
 def test_a_cap_that_no_ordinary_line_fits_in_is_an_error(run, cli, trained):
     options = ["--beam", 10**4, *cap(125)]
     done = cli("translate", trained, *options, stdin="A dog runs.\n", status=1)

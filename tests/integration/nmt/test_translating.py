@@ -74,6 +74,13 @@ def test_nbest_verbose_and_timed(run, trained, translator, sources):
     assert err.startswith("S-1\t") and "3 lines and" in err
 
 
+def test_verbose_shows_what_the_model_read(run, trained, sources):
+    lines = [sources[0], sources[1], f"{sources[0]} 😍 {sources[1]}"]
+    rows = run("translate", trained, write("input", lines), "-v").err.splitlines()
+    first, second, both = (row.split("\t")[1] for row in rows if row.startswith("S-"))
+    assert both == f"{first} {second}"
+
+
 def test_odd_and_over_long_lines_yield_one_line_each(run, trained, translator, sources):
     lines = [" ".join(sources), "</s> <pad> \x00 \u2028 a\rb", "日本語", sources[0]]
     Path("input").write_bytes("\r\n".join(lines).encode())

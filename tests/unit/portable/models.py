@@ -20,7 +20,7 @@ def translate(lines, model, *, known=(), nbest=1, profile=None, **handling):
     def search(jobs):
         answers = (model(job.text) for job in jobs)
         beams = ([answer] if isinstance(answer, str) else answer for answer in answers)
-        return [[Draft(text, -rank) for rank, text in enumerate(beam)] for beam in beams]
+        return [[Draft(text, -rank / 10) for rank, text in enumerate(beam)] for beam in beams]
 
     translator = LineTranslator(described, segment, Handling(**handling))
     results = translator.translate([lines] if isinstance(lines, str) else lines, search, nbest)

@@ -12,6 +12,7 @@ import sentencepiece
 from preproc.portable import spellings
 from preproc.portable.casing import Recaser
 from preproc.portable.letters import upper
+from tests.unit.portable.models import always, translate
 
 MARK = "\U000f0000"
 ENGLISH = [
@@ -120,6 +121,13 @@ def test_only_acronyms_that_training_lacks_are_unknown(english):
     unknown = [one.text for one in english.recase(lines) if one.is_unknown_acronym]
     assert unknown == lines[:3]
     assert not recaser([*map(str.upper, ENGLISH)]).recase(["BAT"])[0].is_unknown_acronym
+
+
+def test_an_unknown_acronym_is_passed_on_unless_it_is_a_term():
+    options = {"known": ["run", "USA"], "profile": {"lowercases": False}}
+    lines = ["PDF", "USA", "Run! OK.", "UN"]
+    results = translate(lines, always("Los!"), glossary=[("UN", "UNO")], **options)
+    assert results == ["PDF", "Los!", "Los! OK.", "UNO"]
 
 
 def test_an_unknown_acronym_stays_in_capitals():

@@ -101,6 +101,11 @@ def test_a_hypothesis_with_a_loop_is_passed_over_or_else_cut(line, beam, output)
     assert translate(line, always(beam), known=["%s"]) == output
 
 
+def test_a_loop_is_cut_if_only_unlikely_hypotheses_have_none():
+    beam = ["Nie nie nie nie."] * 9 + ["Gern."]
+    assert translate("Never.", always(beam)) == "Nie."
+
+
 def test_no_hypothesis_of_an_nbest_list_has_a_loop():
     beam = ["Er er er rennt.", "Er läuft.", "Er geht geht geht."]
     assert translate("He runs.", always(beam), nbest=3) == ["Er läuft.", "Er geht.", "Er rennt."]

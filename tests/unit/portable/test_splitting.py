@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.unit.portable.models import by_table, translate
+from tests.unit.portable.models import always, by_table, translate
 
 
 def shown_for(line, **options):
@@ -21,12 +21,30 @@ def shown_for(line, **options):
         ("“走吧。”", "NASA跑", "“走吧。”NASA跑"),
         ("ไปเถอะ", "วิ่ง", "ไปเถอะ วิ่ง"),
         ("가자.", "뛰어!", "가자. 뛰어!"),
+        ("「가자」", "뛰어!", "「가자」 뛰어!"),
+        ("行くの?", "「走れ!」", "行くの?「走れ!」"),
+        ("走 吧 。", "跑 ！", "走 吧 。 跑 ！"),
+        ("اذهب.", "اركض!", "اذهب. اركض!"),
     ],
 )
 @pytest.mark.parametrize("sentences", [("Go.", "  ", "Run!"), ("行く。", "", "走れ！")])
 def test_sentences_are_joined_as_the_target_writes_them(sentences, first, second, joined):
     model = by_table({sentences[0]: first, sentences[2]: second})
     assert translate("".join(sentences), model) == joined
+
+
+@pytest.mark.parametrize(
+    ("language", "line"),
+    [
+        ("de", "„Geh jetzt.“ Er ging."),
+        ("el", "Πού πας; Πάω σπίτι."),
+        ("en", "A title\n\nSome text."),
+        ("th", "วันนี้อากาศดีมากและฉันจะไปเดินเล่นที่สวนสาธารณะครับ พรุ่งนี้ฉันจะไปทำงานที่โรงเรียนแต่เช้าครับ"),
+    ],
+)
+def test_a_sentence_keeps_its_stop_however_its_source_ends(language, line):
+    result = translate(line, always("Yes."), profile={"source_language": language})
+    assert result.split() == ["Yes.", "Yes."]
 
 
 def test_a_line_break_between_sentences_stays():
@@ -66,6 +84,12 @@ def test_a_long_sentence_is_cut_at_a_clause_and_gets_no_stop_there():
     assert translate(line, model, profile={"longest": 8}) == "Wenn es spät ist, ab."
 
 
+def test_the_clauses_of_a_long_sentence_are_as_short_as_in_training():
+    facts = {"longest": 8, "practised": 3}
+    assert shown_for("a b c, d e f g h; i j k", profile=facts) == ["a b c,", "d e f g h;", "i j k"]
+    assert shown_for("a b c, d e f", profile=facts) == ["a b c, d e f"]
+
+
 def test_what_does_not_fit_in_memory_is_cut_further():
     line = "a b c, d e f; g h i, j k l."
     assert translate(line, lambda text: text.upper() if len(text) < 8 else []) == line.upper()
@@ -77,6 +101,10 @@ def test_each_sentence_gets_the_steering_tags():
         "<formal> Go. [bt]",
         "<formal> Run! [bt]",
     ]
+
+
+def test_a_line_of_steering_tags_does_not_come_back_empty():
+    assert translate("<formal>", always("Sie"), profile={"steering_tags": ["<formal>"]}) == "Sie"
 
 
 def test_subwords_are_cut_between_words():
