@@ -132,8 +132,6 @@ class LineTranslator:
             return Line(number, text, "", "")
         start = len(self._leading_tags.findall(text)[0])
         end = len(text) - len(self._trailing_tags.findall(text[start:][::-1])[0])
-        if start == end:  # tags alone are left to the model, lest the line come back empty
-            return Line(number, text, "", "")
         return Line(number, text[start:end], text[:start], text[end:])
 
     def _short_enough(self, lines: list[Line], pieces: list[list[Piece]]) -> list[list[Piece]]:
@@ -182,10 +180,13 @@ class LineTranslator:
         if is_terms or recased.is_unknown_acronym:
             return [Translation(self._written(source.text, source, recased, ""))]
         dialogue = self._sentences.translate(attempts, nbest)
+        # A later sentence may have tags of its own.
+        has_own_tags = line.leading_tags and self._leading_tags.findall(source.text)[0]
+        leading_tags = "" if has_own_tags else line.leading_tags
         try:
             texts = next(dialogue)
             while True:
-                tagged = (line.leading_tags + text + line.trailing_tags for text in texts)
+                tagged = (leading_tags + text + line.trailing_tags for text in texts)
                 answers = yield [Job(text, line.number) for text in tagged]
                 if not all(answers):
                     return (yield from self._in_halves(line, piece, nbest))

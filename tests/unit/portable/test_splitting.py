@@ -103,8 +103,12 @@ def test_each_sentence_gets_the_steering_tags():
     ]
 
 
-def test_a_line_of_steering_tags_does_not_come_back_empty():
-    assert translate("<formal>", always("Sie"), profile={"steering_tags": ["<formal>"]}) == "Sie"
+def test_a_sentence_with_its_own_steering_tag_gets_no_other():
+    facts = {"steering_tags": ["<formal>", "<casual>"]}
+    assert shown_for("<formal> Go. <casual> Run!", profile=facts) == [
+        "<formal> Go.",
+        "<casual> Run!",
+    ]
 
 
 def test_subwords_are_cut_between_words():
