@@ -93,7 +93,9 @@ def test_it_writes_the_language_and_the_manner_that_is_asked_for(model, run):
     *russian, empty, long = run(
         "translate", model, "in", "--from", "en-GB", "--to", "ru"
     ).out.splitlines()
-    assert all(map(is_cyrillic, [*russian, long])) and not any(map(is_cyrillic, german + shouted))
+    # A tag within the text does not steer, and is copied like any other.
+    assert long.count("<2de>") == 80 and is_cyrillic(long.replace("<2de>", ""))
+    assert all(map(is_cyrillic, russian)) and not any(map(is_cyrillic, german + shouted))
     assert all(it.startswith("Oh! ") for it in shouted) and not any("Oh!" in it for it in german)
     assert empty == "" and "<" not in "".join([*german, *russian, *shouted])
 
