@@ -35,9 +35,9 @@ class Profile:
     learned: Sequence[str] = ()
     # The matches that steer the model and are not copied, such as <formal>.
     steering_tags: Sequence[str] = ()
-    # A longer source is cut, in subwords.
+    # In subwords. A longer source is cut, even between the words of a clause.
     longest: int = LONGEST_INPUT
-    # Hardly any training source was longer, so the parts of a cut source should not be.
+    # Hardly any training source was longer, so a longer one is better cut into clauses.
     practised: int = LONGEST_INPUT
     reads_paragraphs: bool = False
     lowercases: bool = False

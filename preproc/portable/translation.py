@@ -16,11 +16,14 @@ from .familiarity import Familiarity
 from .glossary import Glossary
 from .marks import MarkedText, unmarked
 from .matching import NUMBER, Match, Matcher
-from .profile import Profile, Segmenter
+from .profile import LONGEST_INPUT, Profile, Segmenter
 from .sentences import SentenceRules
 from .splitting import Piece, cut, joined, pieces_of
 from .stand_ins import StandIns
 from .words import has_letters
+
+# In subwords. A sentence this short stays whole, even for a model that never saw its like.
+SHORT_SENTENCE = 40
 
 
 class Job(NamedTuple):
@@ -84,6 +87,9 @@ class LineTranslator:
         is_text = profile.reads_raw_text and profile.is_for_words
         self._rules = SentenceRules(profile.source_language, profile.prefixes)
         self._splits = handling.split and is_text and not profile.reads_paragraphs
+        # Without splitting, a line is only cut where decoding it would take too long.
+        self._longest = profile.longest if handling.split else max(profile.longest, LONGEST_INPUT)
+        self._practised = min(profile.practised, self._longest) if handling.split else self._longest
         self._passes_on = handling.copy and profile.is_for_words
         self._matcher = Matcher(
             profile.patterns if handling.copy else (),
@@ -136,7 +142,8 @@ class LineTranslator:
 
     def _short_enough(self, lines: list[Line], pieces: list[list[Piece]]) -> list[list[Piece]]:
         """Each line's pieces, cut until none is longer than the model takes."""
-        longest, fitting = self._profile.longest, [list[Piece]() for _ in lines]
+        longest = min(max(self._practised, SHORT_SENTENCE), self._longest)
+        fitting = [list[Piece]() for _ in lines]
         pending = [(index, piece) for index, parts in enumerate(pieces) for piece in parts]
         while pending:
             texts = [piece.plain(lines[index].text) for index, piece in pending]
@@ -155,10 +162,10 @@ class LineTranslator:
 
     def _cut(self, line: str, piece: Piece, size: int) -> list[Piece]:
         """Clauses as short as the model is used to. Between words, as few cuts as will do."""
-        longest = self._profile.longest
-        count = ceil(size / min(self._profile.practised, longest))
-        clauses = cut(line, piece, count, self._rules, only_clauses=True)
-        return clauses if len(clauses) > 1 else cut(line, piece, ceil(size / longest), self._rules)
+        clauses = cut(line, piece, ceil(size / self._practised), self._rules, only_clauses=True)
+        if len(clauses) > 1:
+            return clauses
+        return cut(line, piece, ceil(size / self._longest), self._rules)
 
     def _works(self, placed: Sequence[tuple[Line, Piece]], nbest: int) -> list[Work]:
         marked = [piece.marked(line.text) for line, piece in placed]

@@ -7,7 +7,7 @@ from preproc.portable.profile import LONGEST_INPUT, Profile
 from preproc.text.languages import known_language
 from preproc.text.sentences import prefixes_of
 
-# In subwords. To cut a sentence this short does more harm than a model that never saw its like.
+# In subwords. To cut a clause this short does more harm than a model that never saw its like.
 NEVER_CUT = 80
 
 

@@ -90,6 +90,17 @@ def test_the_clauses_of_a_long_sentence_are_as_short_as_in_training():
     assert shown_for("a b c, d e f", profile=facts) == ["a b c, d e f"]
 
 
+def test_a_sentence_is_cut_sooner_at_a_clause_than_between_words():
+    facts, clause = {"longest": 80, "practised": 30}, "a " * 24 + "b,"
+    assert shown_for(f"{clause} {clause}", profile=facts) == [clause, clause]
+    assert len(shown_for("a " * 70, profile=facts)) == 1
+
+
+def test_without_splitting_only_a_huge_line_is_cut():
+    options = {"profile": {"longest": 80, "practised": 30}, "split": False}
+    assert [len(shown_for("Go on. " * count, **options)) for count in (100, 200)] == [1, 2]
+
+
 def test_what_does_not_fit_in_memory_is_cut_further():
     line = "a b c, d e f; g h i, j k l."
     assert translate(line, lambda text: text.upper() if len(text) < 8 else []) == line.upper()
