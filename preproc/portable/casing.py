@@ -14,7 +14,8 @@ import regex
 
 from .letters import capitalize, upper
 from .orthography import CAPITAL_NOUNS
-from .spellings import RARE, Segment, Speller, Spellings
+from .profile import Segmenter
+from .spellings import RARE, Speller, Spellings
 
 # The words that English headlines leave in lower case. They may leave other short ones too.
 SMALL_WORDS = (
@@ -72,7 +73,7 @@ class Recaser:
     def __init__(
         self,
         counts: Mapping[str, int],
-        segment: Segment,
+        segment: Segmenter,
         source_language: str,
         target_language: str,
     ) -> None:

@@ -1,6 +1,6 @@
 """How the training text would write a word, judged by the counts of a model's subwords."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import combinations, product
 from math import inf, log
@@ -9,8 +9,7 @@ from typing import NamedTuple
 import regex
 
 from .letters import capitalize, lower, upper
-
-Segment = Callable[[Sequence[str]], list[list[str]]]
+from .profile import Segmenter
 
 CACHED_WORDS = 20_000
 MANY_SUBWORDS = 20_000
@@ -50,7 +49,7 @@ class Spellings(NamedTuple):
 class Speller:
     """The spellings of words. Nothing is computed before the first word is looked up."""
 
-    def __init__(self, counts: Mapping[str, int], segment: Segment, language: str) -> None:
+    def __init__(self, counts: Mapping[str, int], segment: Segmenter, language: str) -> None:
         self._counts, self._segment, self._language = counts, segment, language
         self._cache: dict[str, Spellings] = {}
 
