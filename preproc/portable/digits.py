@@ -39,6 +39,9 @@ SCALE_WORD = re.compile(
     r"|(?:mil|mila|mille|mii|bin|mio|mrd|ml[nd])\b|ribu|juta|nghìn|ngàn|triệu|tỷ|χιλι[αά]δ|εκατομ"
     r"|[أا]لف|آلاف|هزار|م[یي]?لا?[یي]|אל[ףפ]|מילי|हज़?ार|लाख|करोड़|मिलियन|พัน|หมื่น|แสน|ล้าน)"
 )
+IMPERIAL_UNIT = re.compile(
+    "inch(?:es)?|f[eo]{2}t|ft|(?:yard|mile|acre|pound|lb|ounce|gallon|pint)s?|oz|mph|fahrenheit"
+)
 
 
 class WrittenNumber(NamedTuple):
@@ -124,7 +127,20 @@ def compare_numbers(
             spare.remove(other)
     # The 50 of `50 тысяч` is no wrong 50,000 to be replaced, though its word is not known here.
     lost = [numeral for key in ours if key not in kept for numeral in ours[key].numerals]
-    return kept, [other for other in spare if not _may_shorten(other.numerals, lost)]
+    return kept, [
+        other
+        for other in spare
+        if not _may_shorten(other.numerals, lost) and not _may_convert(other.numerals, lost)
+    ]
+
+
+def _may_convert(theirs: Sequence[Numeral], ours: Sequence[Numeral]) -> bool:
+    """The 2 of `2 inches` must not replace the 5 of `5 cm`."""
+    return any(
+        bool(IMPERIAL_UNIT.fullmatch(one.next_word))
+        != bool(IMPERIAL_UNIT.fullmatch(other.next_word))
+        for one, other in product(ours, theirs)
+    )
 
 
 def _may_shorten(theirs: Sequence[Numeral], ours: Sequence[Numeral]) -> bool:

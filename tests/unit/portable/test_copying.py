@@ -242,6 +242,13 @@ def test_a_lost_number_is_tried_again_as_one_that_the_model_knows():
     assert translate("Built in 1987", model, known=["23", "2000"]) == "Im Jahr 1987 gebaut"
 
 
+def test_a_converted_measure_does_not_get_the_sources_digits():
+    model = by_table(
+        {"It is 2 inches long": "Es ist 5 cm lang", "It is inches long": "Es ist Zoll lang"}
+    )
+    assert translate("It is 2 inches long", model) == "Es ist 2 Zoll lang"
+
+
 def test_a_guess_at_a_hidden_number_is_replaced():
     model = by_table({"Built in 1987": "Gebaut", "Built in": "Im Jahr 1993 gebaut"})
     assert translate("Built in 1987", model) == "Im Jahr 1987 gebaut"
