@@ -177,7 +177,8 @@ def test_new_ids_are_far_less_likely_than_the_unk_that_a_model_writes(tune, reci
     assert "<unk>" in preproc.Translator(base).translate("The girl needs a book.")
     tuned = tune(base=base, train={"max_updates": 1, "learning_rate": 1e-9})
     new = {*tokens(tuned)} - {*tokens(base)}
-    (found,) = preproc.Translator(tuned).nbest("The girl needs a book.", 9, top_k=3)
+    translator = preproc.Translator(tuned, copy=False, keep_loops=True)
+    (found,) = translator.nbest("The girl needs a book.", 9, top_k=3)
     assert len(new) > 50 and all(new.isdisjoint(each.subwords) for each in found)
 
 

@@ -67,7 +67,7 @@ def test_a_shipped_model_runs_code_only_when_trusted(
     witness.unlink()
     files = "--source", "data/test.en", "--reference", "data/test.de"
     commands = [
-        ("translate", model, "data/test.en", "--beam", 1),
+        ("translate", model, "data/test.en", "--beam", 1, "--no-copy"),
         ("evaluate", model, *files, "--beam", 1),
         ("probe", model, *files, "--limit", 1, "--heatmaps", 0, "-o", "probe"),
         ("apply", model, "data/test.en"),
@@ -83,7 +83,8 @@ def test_a_shipped_model_runs_code_only_when_trusted(
     outputs = [run(*command, "--trust-code").out for command in commands]
     assert "debugging" not in outputs[0] + outputs[1]
     assert outputs[-1] == Path("work/text/test.bpe.en").read_text()
-    translated = preproc.Translator(model, trust_code=True).translate("A dog.", beam=1)
+    # Copying would remove the inverse's brackets, as a tag that the source lacks.
+    translated = preproc.Translator(model, trust_code=True, copy=False).translate("A dog.", beam=1)
     assert translated[0] + translated[-1] == outputs[0][0] + outputs[0][-2] == "<>"
     assert witness.exists()
 

@@ -255,7 +255,7 @@ def test_unknown_words_in_binarized_references_match_nothing(run, recipe):
     run("binarize", "-s", "en", "-t", "de", *prefixes, *destination)
     run("train", recipe, "--data-bin", "a/data-bin", "--workdir", "a", "--max-updates", 10)
     Path("a").rename("moved")
-    translator = preproc.Translator("moved/model")
+    translator = preproc.Translator("moved/model", keep_loops=True)
 
     assert translator.translate("a dog").startswith("<unk> <unk> <unk> <unk>")
     scores = translator.evaluate()
