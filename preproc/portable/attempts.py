@@ -50,7 +50,15 @@ class SentenceTranslator:
 
     def translate(self, attempts: Sequence[Attempt], nbest: int) -> Dialogue:
         """Take the first sound hypothesis. If matches were lost, try stand-ins, and hiding them."""
-        answers = yield [attempt.text for attempt in attempts]
+        # A batch of its own costs the few that lose their numbers more than asking at once.
+        numbers = [*attempts[0].numbers]
+        likely = (
+            self._others(attempts[0], numbers)
+            if numbers and self._familiarity.seldom_saw_digits
+            else []
+        )
+        answers = yield [attempt.text for attempt in (*attempts, *likely)]
+        answers, in_advance = answers[: len(attempts)], answers[len(attempts) :]
         choice = min(
             map(self._choose, attempts, answers),
             key=lambda choice: (*_damage(choice.reading), -choice.drafts[0].score),
@@ -67,10 +75,13 @@ class SentenceTranslator:
                 for phrase in asked
             ]
             choice = self._choose(first, answers[attempts.index(first)], phrases)
-        if choice.reading.lost and (others := self._others(first, choice.reading.lost)):
-            answers = yield [attempt.text for attempt in others]
+        if lost := choice.reading.lost:
+            others, answers = likely, in_advance
+            if not (likely and first is attempts[0] and {*lost} <= {*numbers}):
+                others = self._others(first, lost)
+                answers = (yield [other.text for other in others]) if others else []
             choices = map(self._choose, others, answers, repeat(phrases))
-            choice = min(choice, *choices, key=lambda choice: _loss(choice, first))
+            choice = min([choice, *choices], key=lambda choice: _loss(choice, first))
         attempt, drafts, reading = choice
         readings = reading, *(self._read(attempt, draft, phrases) for draft in drafts[1:nbest])
         # Removing what the source lacks may leave a new loop.

@@ -13,6 +13,8 @@ LONGEST_COPY = 12
 LONGEST_SUBWORD = 100
 # No noun makes up so large a share of an ordinary text's subwords.
 ARTICLE_SHARE = 0.005
+# As a share of the subwords. Captions have fewer, and news has ten times as many.
+RARE_DIGITS = 0.001
 
 
 class Familiarity:
@@ -36,6 +38,13 @@ class Familiarity:
     def is_article(self, word: str) -> bool:
         """Whether the word is as common in the target as only articles and prepositions are."""
         return self._target_words[folded(word)] > ARTICLE_SHARE * self._target_total
+
+    @cached_property
+    def seldom_saw_digits(self) -> bool:
+        """Whether numbers were so rare in training that the model is likely to lose one."""
+        counts = self._profile.counts
+        digits = sum(count for subword, count in counts.items() if subword[-1].isdecimal())
+        return digits < RARE_DIGITS * sum(counts.values())
 
     def _count_learned_subwords(self, text: str) -> int:
         """The number of the text's subwords, or 0 if one of them is not learned."""

@@ -100,5 +100,8 @@ class Linear(nn.Linear):
         rows = input.flatten(0, -2)
         if not _suits_onednn(rows, self.out_features):
             return functional.linear(input, self.weight, self.bias)
-        result: Tensor = _Product.apply(rows, self.weight, self.bias)  # type: ignore[no-untyped-call]
+        if torch.is_grad_enabled():
+            result: Tensor = _Product.apply(rows, self.weight, self.bias)  # type: ignore[no-untyped-call]
+        else:  # a search makes thousands of small products, on which autograd's wrapper weighs
+            result = _onednn(_rounded_up(rows), self.weight, self.bias)[: len(rows)]
         return result.view(*input.shape[:-1], -1)

@@ -50,29 +50,34 @@ class Frontier:
 
     @property
     def width(self) -> int:
-        return len(self._history) // len(self.requests)
+        return self._history.size(0) // len(self.requests)
 
     def written(self, request: Request) -> int:
         """How many new tokens the request has. Negative while its prompt is being read."""
         return self._history.size(1) - 1 - len(request.prompt)
 
-    def ids(self, row: int) -> list[int]:
-        """The tokens that a row has written after its prompt."""
-        return self._history[row, 1 + len(self.requests[row // self.width].prompt) :].tolist()
+    def ids(self, rows: list[int]) -> list[list[int]]:
+        """The tokens that each of these rows has written after its prompt."""
+        width, histories = self.width, self._history[rows].tolist() if rows else []
+        return [
+            history[1 + len(self.requests[row // width].prompt) :]
+            for row, history in zip(rows, histories, strict=True)
+        ]
 
     def best_next(self, count: int) -> tuple[Tensor, Tensor]:
         """Each row's likeliest permitted tokens: their log-probabilities, and their ids."""
         logits = self._decoder.step(self._history[:, self._decoder.length :])
         scores = log_probabilities(logits, self._banned)
         by_request = scores.view(len(self.requests), self.width, -1)
+        steps = self._history.size(1) - 1
         for number, request in enumerate(self.requests):
-            written = self.written(request)
+            written = steps - len(request.prompt)
             if written < 0:
                 by_request[number].fill_(-math.inf)[:, request.prompt[written]] = 0
             elif written >= request.max_length:
                 by_request[number, :, : self.eos] = -math.inf
                 by_request[number, :, self.eos + 1 :] = -math.inf
-        if self._history.size(1) == 1:
+        if not steps:
             # An empty line is no translation.
             scores[:, self.eos] = -math.inf
         return top(scores, count)
@@ -113,13 +118,12 @@ def beam_search(frontier: Frontier, search: Search) -> SearchResults:
 
         ends = tokens == frontier.eos
         ending = ends[:, :beam] & scores[:, :beam].isfinite()
-        for (number, _), row, total in zip(
+        for (number, _), ids, total in zip(
             ending.nonzero().tolist(),
-            rows[:, :beam][ending].tolist(),
+            frontier.ids(rows[:, :beam][ending].tolist()),
             scores[:, :beam][ending].tolist(),
             strict=True,
         ):
-            ids = frontier.ids(row)
             finished[frontier.requests[number]].append(
                 Candidate(ids, search.score(total, len(ids) + 1))
             )
@@ -161,12 +165,15 @@ def sample(frontier: Frontier, search: Search, draw: int) -> Iterator[tuple[Requ
             chosen = _sample_columns(points, scores, search.temperature)
             scores, tokens = scores.gather(1, chosen), tokens.gather(1, chosen)
 
-        unfinished = []
-        steps = zip(frontier.requests, scores[:, 0].tolist(), tokens[:, 0].tolist(), strict=True)
+        unfinished, written = [], tokens[:, 0].tolist()
+        ended = iter(
+            frontier.ids([row for row, token in enumerate(written) if token == frontier.eos])
+        )
+        steps = zip(frontier.requests, scores[:, 0].tolist(), written, strict=True)
         for row, (request, score, token) in enumerate(steps):
             totals[request] += score
             if token == frontier.eos:
-                ids = frontier.ids(row)
+                ids = next(ended)
                 yield request, Candidate(ids, search.score(totals[request], len(ids) + 1))
             elif not request.cancelled:
                 unfinished.append(row)

@@ -8,8 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from preproc.portable.attempts import Draft
 from preproc.portable.matching import Matcher
-from tests.unit.portable.models import always, by_table, translate
+from preproc.portable.profile import Profile
+from preproc.portable.translation import Handling, LineTranslator
+from tests.unit.portable.models import always, by_table, segment, translate
 
 
 @pytest.mark.parametrize(
@@ -298,3 +301,16 @@ def test_tags_stay_nested_however_the_model_shuffles_them(source, random, knows_
     result = translate(source, shuffled, known=known)
     ElementTree.fromstring(f"<r>{result}</r>")
     assert matches_of(result) == matches_of(source)
+
+
+def test_a_model_that_seldom_saw_digits_is_asked_all_ways_in_one_batch():
+    batches = []
+
+    def search(jobs):
+        batches.append([job.text for job in jobs])
+        return [[Draft("Zwei Männer" if "2" in job.text else "Männer", 0)] for job in jobs]
+
+    profile = Profile(source_language="en", target_language="de", counts={"men": 100})
+    translator = LineTranslator(profile, segment, Handling())
+    assert translator.translate(["2 men"], search)[0][0].text == "2 Männer"
+    assert batches == [["2 men", "men"]]
