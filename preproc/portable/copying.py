@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .digits import WrittenNumber, compare_numbers, find_numbers
-from .marks import GONE, MARK, MarkedText, closed_up, edited
+from .marks import GONE, MARK, MarkedText, closed_up, edited, unmarked
 from .matching import (
     ADDRESS,
     BARRIER,
@@ -36,6 +36,7 @@ STRAY = (
     r"""[{}]|<(?=[A-Za-z/])|(?<=[A-Za-z"/])>|\$[A-Za-z][A-Za-z_]*+"""
     r"|(?<![\d%])(?<!\d\s)%(?:[A-Za-z$]++|(?<!\0%)(?<!\0\s%)(?!\d))"
 )
+JOINING_SIGN = re.compile(r"[%${}<>\\&#@]|\.(?=[a-z])|(?<=www)\.")
 # As <файл> is for <file>.
 TRANSLATED_TAG = re.compile(r"<[^\s<>\0]++>")
 # A name is too short to be known inside a longer word.
@@ -142,11 +143,27 @@ class Attempt:
 
     def completed(self, reading: Reading, is_article: Callable[[str], bool]) -> str:
         """The reading's text with every mark in its place."""
-        if not self.shown:
-            return reading.text if reading.text.strip() else self.source.text
-        absent = self.shown.keys() - {*MARK.findall(reading.text), *reading.respelled}
-        text = in_order(inserted(reading.text, absent, self.source, is_article), self.source)
-        return spaced(text, absent, self.source) if text.strip() else self.source.text
+        text = reading.text
+        if self.shown:
+            absent = self.shown.keys() - {*MARK.findall(text), *reading.respelled}
+            text = in_order(inserted(text, absent, self.source, is_article), self.source)
+            text = spaced(text, absent, self.source)
+        # Mending may have put a sign against a match or a word, as in `$Name$` or `%s.com`.
+        if (self.shown or reading.flaws) and self._found(text) != self._found(self.source.text):
+            text = " ".join(MARK.sub(r" \g<0> ", JOINING_SIGN.sub(" ", text)).split())
+        return text if text.strip() else self.source.text
+
+    def _found(self, text: str) -> Counter[str]:
+        """The built-in matches that a marked text will have, once its marks are replaced."""
+        texts = {
+            mark: "x" if match.kind == GLOSSARY_TERM else match.translation or match.text
+            for mark, match in self.source.matches.items()
+        }
+        return Counter(
+            match.text
+            for match in self.matcher.find(unmarked(text, texts))
+            if match.kind in BUILT_IN_KINDS and match.text != UNKNOWN and not self._is_text(match)
+        )
 
     def _shows_number(self, mark: str) -> bool:
         return mark in self.numbers or self.shown[mark].isdecimal()

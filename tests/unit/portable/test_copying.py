@@ -101,6 +101,14 @@ def test_no_sentence_gains_a_sign_that_breaks_the_format_of_its_line():
     assert translate("<p>It is half full.</p>", model) == "<p>Zu 50 % voll.</p>"
 
 
+@pytest.mark.parametrize(
+    ("source", "output", "result"),
+    [("Go {x}", "Geh #{x}", "Geh {x}"), ("Go on", "Geh<b>.com", "Geh com")],
+)
+def test_mending_makes_no_new_match(source, output, result):
+    assert translate(source, always(output), known=["{x}"]) == result
+
+
 def test_a_hypothesis_that_was_passed_over_comes_last():
     assert translate("Go", always(["a %s", "b", "c"]), nbest=3) == ["b", "c", "a"]
 
@@ -263,6 +271,7 @@ def test_a_number_that_the_model_shortened_is_not_multiplied():
 
 
 WORDS = ["a", "Bc", " ", " ", ". ", ",", "中", "ก", "7", "1987 ", "%", "{", "}", "$", "<", "<unk>"]
+WORDS += [".com", "#", "\\"]
 MATCHES = ["%s", "%1$d", "{x}", "{ $y }", "<b>", "</b>", "<x1/>", "😀", " www.a.org ", "<p>"]
 texts = st.lists(st.sampled_from(WORDS + MATCHES), max_size=12).map("".join)
 sources = st.lists(st.sampled_from(WORDS[:10] + MATCHES), max_size=12).map("".join)
