@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ from .matching import (
     Match,
     Matcher,
 )
+from .numbers import MOST_CHARACTERS
 from .placing import in_order, inserted, spaced
 from .words import ENDING, extends_word_left, extends_word_right, folded, in_spaced_word
 
@@ -64,7 +66,7 @@ class Reading(NamedTuple):
     # The matches that the model was shown and has not written, and those with no substitute either.
     lost: Sequence[str] = ()
     missing: Collection[str] = ()
-    # How much else was mended: what the source lacks, what was out of order, an empty output.
+    # How much else was mended: what the source lacks, what was out of order, an output of no word.
     flaws: int = 0
     # The matches that the model has written in a way of its own, such as 1.000 for 1,000.
     respelled: Collection[str] = ()
@@ -138,7 +140,11 @@ class Attempt:
         edits = [*text.edits, *((match.start, match.end, GONE) for match in removed)]
         marked = closed_up(edited(text.whole, edits)) if edits else text.whole
         ordered = in_order(marked, self.source)
-        flaws = len(removed) + (ordered != marked) + (not marked.strip())
+        is_empty = (
+            not any(map(str.isalnum, marked)) if self.matcher.built_in else not marked.strip()
+        )
+        # To lose every word is worse than any one thing that can be mended.
+        flaws = len(removed) + (ordered != marked) + 2 * is_empty
         return Reading(ordered, lost, missing, flaws, respelled)
 
     def completed(self, reading: Reading, is_article: Callable[[str], bool]) -> str:
@@ -160,7 +166,7 @@ class Attempt:
             for mark, match in self.source.matches.items()
         }
         return Counter(
-            match.text
+            match.text.lstrip("-0x")  # of --%s and 0x%x, which count only after a space
             for match in self.matcher.find(unmarked(text, texts))
             if match.kind in BUILT_IN_KINDS and match.text != UNKNOWN and not self._is_text(match)
         )
@@ -214,12 +220,20 @@ class Attempt:
     def _substitute(self, text: "_Output", mark: str, spare: list[Match]) -> bool:
         """Put the mark in place of a spare match of its kind, or of an unknown word."""
         kind = NUMBER if self._shows_number(mark) else self.source.matches[mark].kind
-        for match in spare:
-            if match.kind == kind or match.text == UNKNOWN:
-                spare.remove(match)
-                text.take(match.start, match.end, mark)
-                return True
-        return False
+        fitting = [match for match in spare if match.kind == kind or match.text == UNKNOWN]
+        if not fitting:
+            return False
+        # Of several garbled numbers, 1989 is more likely to be 1987 than 25 is.
+        wanted = self.shown[mark] or self.source.matches[mark].text
+        match = max(
+            fitting,
+            key=lambda match: (
+                _likeness(text.whole[match.start : match.end], wanted) * (kind == NUMBER)
+            ),
+        )
+        spare.remove(match)
+        text.take(match.start, match.end, mark)
+        return True
 
     def _strays(self, text: str) -> Iterator[Match]:
         """The signs of placeholders and tags that the source has fewer of."""
@@ -230,6 +244,10 @@ class Attempt:
                 allowed[stray[0][0]] -= 1
                 if allowed[stray[0][0]] < 0:
                     yield Match(*stray.span(), stray[0], "")
+
+
+def _likeness(written: str, wanted: str) -> float:
+    return SequenceMatcher(None, written[:MOST_CHARACTERS], wanted[:MOST_CHARACTERS]).ratio()
 
 
 class _Output:

@@ -54,9 +54,9 @@ EMOJIS = compiled(
 )
 may_have_emoji = re.compile("[©®\u203c-\u3299\U0001f000-\U0001ffff\U000f0000-\U0010ffff]").search
 
-# Text of an unspaced script belongs to a URL only if it follows a delimiter.
+# Text of an unspaced script belongs to a URL only if it follows a delimiter, and is no particle.
 URL_PART = (
-    rf"""[[!-~]--[<>"(){{}}\[\]`]]|{SPACED}|[\u200b-\u200d]|(?<=[-/=\#?&_+.:]){UNSPACED}++"""
+    rf"""[[!-~]--[<>"(){{}}\[\]`]]|{SPACED}|[\u200b-\u200d]|(?<=[-/=\#?&_+.:])(?!\p{{Hira}})[{UNSPACED}--を]++"""
     r"|\([^\s()<>]*+\)|\[[^\s\[\]<>]*+\]|\{[^{}<>]*+\}"
 )
 URL_END = rf"(?:[.,;:!?'*]*+(?:{URL_PART}))*+"

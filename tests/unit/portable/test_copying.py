@@ -103,10 +103,18 @@ def test_no_sentence_gains_a_sign_that_breaks_the_format_of_its_line():
 
 @pytest.mark.parametrize(
     ("source", "output", "result"),
-    [("Go {x}", "Geh #{x}", "Geh {x}"), ("Go on", "Geh<b>.com", "Geh com")],
+    [
+        ("Go {x}", "Geh #{x}", "Geh {x}"),
+        ("Go on", "Geh<b>.com", "Geh com"),
+        ("No '--%s'", "Kein „--%s“", "Kein „--%s“"),
+    ],
 )
 def test_mending_makes_no_new_match(source, output, result):
-    assert translate(source, always(output), known=["{x}"]) == result
+    assert translate(source, always(output), known=["{x}", "--%s"]) == result
+
+
+def test_a_hypothesis_with_a_word_beats_one_of_placeholders_alone():
+    assert translate("%d files", always(["%d", "%d Dateien"]), known=["%d"]) == "%d Dateien"
 
 
 def test_a_hypothesis_that_was_passed_over_comes_last():
@@ -232,6 +240,7 @@ def test_a_number_may_be_written_in_the_targets_way(source, output):
     [
         ("Born in 1987.", "Geboren im Jahr 19995.", "Geboren im Jahr 1987."),
         ("Born in 1987.", "Geboren 19 9 5.", "Geboren 1987."),
+        ("In 1987 at 25", "Mit 26 im Jahr 1989", "Mit 25 im Jahr 1987"),
         ("Take 3.5 mg", "Nimm 35 mg", "Nimm 3.5 mg"),
         ("Take 25 pills", "Nimm 25000 Pillen", "Nimm 25 Pillen"),
         ("5 million men", "50 Millionen Mann", "5 Millionen Mann"),

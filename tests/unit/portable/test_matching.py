@@ -10,6 +10,7 @@ from preproc.portable.patterns import expand_lists
     [
         ("https://example.com是我们的网站", ["https://example.com"]),
         ("见https://zh.wikipedia.org/wiki/猫科，谢谢", ["https://zh.wikipedia.org/wiki/猫科"]),
+        ("https://a.jp/寺を見て、https://b.jp/にある", ["https://a.jp/寺", "https://b.jp/"]),
         ("www.пример.рф/страница.", ["www.пример.рф/страница"]),
         ("请联系info@example.com", ["info@example.com"]),
         ("ติดต่อinfo@example.com", ["info@example.com"]),
