@@ -25,7 +25,7 @@ LETTER_COPIES, SYMBOL_COPIES = 4, 7
 LONGEST_PERIOD = 80
 
 _NO_REDUPLICATION = frozenset(NO_REDUPLICATION.split())
-# These count as half a word, as a single letter does, since `and more and more` is no loop.
+# "And" counts as half a word, as a single letter does, since `and more and more` is no loop.
 _AND = frozenset(("and", "und", "et", "en", "och", "og"))
 # A word or a number, or else one character with its accents.
 _TOKEN = compiled(rf"{SPACED}++(?:['’]\p{{Latin}}++)?|\S\p{{M}}*+")

@@ -17,7 +17,7 @@ OPENING, CLOSING, EMPTY_TAG = "opening tag", "closing tag", "empty tag"
 BARRIER = "barrier"
 PROTECTED_TERM, GLOSSARY_TERM, NUMBER = "protected term", "glossary term", "number"
 MARKUP = OPENING, CLOSING, EMPTY_TAG
-# These kinds take the place of no word.
+# The kinds that take the place of no word.
 DECORATION = *MARKUP, EMOJI
 BUILT_IN_KINDS = *DECORATION, PLACEHOLDER, ADDRESS, ENTITY, BARRIER
 

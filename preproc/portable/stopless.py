@@ -11,7 +11,7 @@ LINKING_WORDS = """
 และ หรือ แต่ ซึ่ง ที่ ว่า คือ ของ เพื่อ เพราะ เนื่องจาก โดย เช่น กับ ได้แก่ รวมถึง รวมทั้ง จึง ก็ จะ เป็น
 ແລະ ຫຼື ແຕ່ ເຊິ່ງ ຊຶ່ງ ທີ່ ວ່າ ຄື ຂອງ ເພື່ອ ເພາະ ເນື່ອງຈາກ ໂດຍ ເຊັ່ນ ກັບ ຈຶ່ງ ກໍ ຈະ ເປັນ
 """
-# These follow a subject or another word.
+# Words that start no sentence, since they follow a subject or another word.
 FOLLOWING_WORDS = "ๆ ฯ ได้ ให้ ด้วย พร้อม ทำให้ กล่าว ยัง แล้ว จน อยู่ ถูก กำลัง ໆ ໄດ້ ໃຫ້ ກ່າວ"
 NO_END = tuple(LINKING_WORDS.split())
 NO_START = (*NO_END, *FOLLOWING_WORDS.split())

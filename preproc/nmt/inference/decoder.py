@@ -64,7 +64,7 @@ class Decoder:
                     f"out of memory on line {request.line + 1} alone, at "
                     f"{len(request.input_ids)} subwords; allow more memory{remedy}"
                 )
-            # It may take seconds to run out, so requests that are no shorter are not tried.
+            # Running out of memory may take seconds, so no request as long is tried.
             for other in requests:
                 is_as_long = len(other.input_ids) >= len(request.input_ids)
                 if other.can_be_cut and is_as_long and other not in delivered:

@@ -28,7 +28,7 @@ class WayBack(NamedTuple):
     """How a transform's output relates to its input, whose lines count from 0."""
 
     # The input line of each output line, never falling. [0, 0, 2] splits line 0 and omits line 1.
-    # It is read once, so it may be a stream.
+    # `origins` is read once, so it may be a stream.
     origins: Iterable[int]
     # What was left out, for rejected.tsv, in the order of the input lines, which are the `row`s.
     rejected: Sequence[RejectedUnit] = ()
