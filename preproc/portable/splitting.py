@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .marks import MarkedText, edited
 from .matching import BARRIER, DECORATION, EMPTY_TAG, OPENING, Match
 from .sentences import SentenceRules
+from .stopless import possible_starts
 from .words import UNIT, compiled
 
 STOP = r"\p{Sentence_Terminal}"
@@ -126,8 +127,9 @@ def cut(
         index = bisect_right(starts, at - 1)
         return piece.start < at < piece.end and not (index and at < piece.matches[index - 1].end)
 
-    spans = rules.spans(line[piece.start : piece.end])
-    cuts, ends = set(), [piece.start + start for start, _ in spans]
+    text = line[piece.start : piece.end]
+    offsets = {start for start, _ in rules.spans(text)}.union(possible_starts(text))
+    cuts, ends = set(), [piece.start + offset for offset in sorted(offsets)]
     for number in range(1, count):
         ideal = piece.start + number * size
         window = (

@@ -39,3 +39,15 @@ def cut_at_spaces(line: str, spans: list[tuple[int, int]]) -> list[tuple[int, in
                 start = after
         sentences.append((start, end))
     return sentences
+
+
+def possible_starts(text: str) -> list[int]:
+    """The offsets after those spaces of Thai or Lao that may end a sentence, though none must."""
+    if not THAI_OR_LAO.search(text) or LAO_PERIOD.search(text):
+        return []
+    return [
+        space.end()
+        for space in SPACE.finditer(text)
+        if not text.endswith(NO_END, 0, space.start())
+        and not text.startswith(NO_START, space.end())
+    ]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress, islice
 from math import ceil
+from operator import ge
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -20,6 +21,7 @@ from .profile import LONGEST_INPUT, Profile, Segmenter
 from .sentences import SentenceRules
 from .splitting import Piece, cut, joined, pieces_of
 from .stand_ins import StandIns
+from .stopless import possible_starts
 from .words import has_letters
 
 # In subwords. A sentence this short stays whole, even for a model that never saw its like.
@@ -142,27 +144,38 @@ class LineTranslator:
 
     def _short_enough(self, lines: list[Line], pieces: list[list[Piece]]) -> list[list[Piece]]:
         """Each line's pieces, cut until none is longer than the model takes."""
-        longest = min(max(self._practised, SHORT_SENTENCE), self._longest)
         fitting = [list[Piece]() for _ in lines]
         pending = [(index, piece) for index, parts in enumerate(pieces) for piece in parts]
         while pending:
             texts = [piece.plain(lines[index].text) for index, piece in pending]
+            limits = [*map(self._limit, texts)]
             # No subword is less than a byte.
-            is_long = [len(text.encode(errors="replace")) >= longest for text in texts]
+            sizes = (len(text.encode(errors="replace")) for text in texts)
+            is_long = [*map(ge, sizes, limits)]
             segmented = iter(self._segment([*compress(texts, is_long)]))
-            measured, pending = zip(pending, is_long, strict=True), []
-            for (index, piece), long in measured:
+            measured, pending = zip(pending, is_long, limits, strict=True), []
+            for (index, piece), long, limit in measured:
                 size = len(piece.matches) + (len(next(segmented)) if long else 0)
-                parts = self._cut(lines[index].text, piece, size) if size > longest else [piece]
+                parts = (
+                    self._cut(lines[index].text, piece, size, limit) if size > limit else [piece]
+                )
                 if len(parts) > 1:
                     pending += ((index, part) for part in parts)
                 else:
                     fitting[index].append(piece)
         return [sorted(parts) for parts in fitting]
 
-    def _cut(self, line: str, piece: Piece, size: int) -> list[Piece]:
+    def _limit(self, text: str) -> int:
+        """The number of subwords above which a text is cut."""
+        # Thai has no stop, so text that is as long as two sentences may well be two.
+        if self._splits and possible_starts(text):
+            return ceil(self._practised / 2)
+        return min(max(self._practised, SHORT_SENTENCE), self._longest)
+
+    def _cut(self, line: str, piece: Piece, size: int, limit: int) -> list[Piece]:
         """Clauses as short as the model is used to. Between words, as few cuts as will do."""
-        clauses = cut(line, piece, ceil(size / self._practised), self._rules, only_clauses=True)
+        count = ceil(size / min(limit, self._practised))
+        clauses = cut(line, piece, count, self._rules, only_clauses=True)
         if len(clauses) > 1:
             return clauses
         return cut(line, piece, ceil(size / self._longest), self._rules)

@@ -101,6 +101,14 @@ def test_without_splitting_only_a_huge_line_is_cut():
     assert [len(shown_for("Go on. " * count, **options)) for count in (100, 200)] == [1, 2]
 
 
+def test_thai_that_is_long_for_the_model_is_cut_at_its_spaces():
+    model = by_table({"สุนัขนอนหลับ": "It sleeps.", "แมวกินข้าว และวิ่ง": "It eats and runs."})
+    facts = {"source_language": "th", "practised": 4}
+    line = "สุนัขนอนหลับ แมวกินข้าว และวิ่ง"
+    assert translate(line, model, profile=facts) == "It sleeps. It eats and runs."
+    assert shown_for(line, profile=facts, split=False) == [line]
+
+
 def test_what_does_not_fit_in_memory_is_cut_further():
     line = "a b c, d e f; g h i, j k l."
     assert translate(line, lambda text: text.upper() if len(text) < 8 else []) == line.upper()
