@@ -18,7 +18,7 @@ from preproc.files.writing.output import open_output
 from preproc.limits import MAX_COUNT
 from preproc.native.choice import using_engine
 from preproc.nmt import require_torch
-from preproc.portable.patterns import expand_lists
+from preproc.portable.matching.patterns import expand_lists
 from preproc.stages.lines import counted
 from preproc.text.bpe.codes import parse_codes
 from preproc.text.bpe.learner import DEFAULT_MERGES, MIN_FREQUENCY, learn_codes

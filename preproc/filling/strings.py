@@ -8,7 +8,7 @@ from typing import NamedTuple
 from preproc.filling.accelerators import Accelerators, with_accelerator
 from preproc.filling.interface import Translate
 from preproc.filling.wrapping import find_copied, share_out, unwrapped, without_code
-from preproc.portable.matching import BARRIER
+from preproc.portable.matching.matcher import BARRIER
 
 # What lays a string out: its outer spaces, its control characters, and the gaps between columns.
 GAP = re.compile(r"(\A[\s\0-\x1f]++|[\s\0-\x1f]{2,}+|[\0-\x1f\x85\u2028\u2029]|\s\Z)")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import regex
 
-from preproc.portable.marks import edited
-from preproc.portable.matching import Matcher
+from preproc.portable.matching.marks import edited
+from preproc.portable.matching.matcher import Matcher
 
 # By Unicode's classes for line breaking: Chinese and Japanese, and the scripts of Southeast Asia.
 IDEOGRAPH = r"[\p{lb=ID}\p{lb=CJ}ー々]"

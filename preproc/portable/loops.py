@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import regex
 
-from .marks import MARK
+from .matching.marks import MARK
 from .orthography import NO_REDUPLICATION
 from .words import SPACED, compiled, has_unspaced
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from .marks import MarkedText, edited
-from .matching import BARRIER, DECORATION, EMPTY_TAG, OPENING, Match
-from .sentences import SentenceRules
-from .stopless import possible_starts
+from .matching.marks import MarkedText, edited
+from .matching.matcher import BARRIER, DECORATION, EMPTY_TAG, OPENING, Match
+from .sentences.rules import SentenceRules
+from .sentences.stopless import possible_starts
 from .words import UNIT, compiled
 
 STOP = r"\p{Sentence_Terminal}"

@@ -9,19 +9,19 @@ from operator import ge
 from typing import NamedTuple
 from unicodedata import normalize
 
-from .attempts import Draft, SentenceTranslator
-from .casing import Recased, Recaser
-from .copying import Attempt, harmful_signs
-from .digits import find_numbers, in_plain_digits
-from .familiarity import Familiarity
-from .glossary import Glossary
-from .marks import MarkedText, unmarked
-from .matching import NUMBER, Match, Matcher
+from .casing.recaser import Recased, Recaser
+from .choosing import Draft, SentenceTranslator
+from .copying.attempt import Attempt, harmful_signs
+from .copying.familiarity import Familiarity
+from .copying.stand_ins import StandIns
+from .matching.digits import find_numbers, in_plain_digits
+from .matching.glossary import Glossary
+from .matching.marks import MarkedText, unmarked
+from .matching.matcher import NUMBER, Match, Matcher
 from .profile import LONGEST_INPUT, Profile, Segmenter
-from .sentences import SentenceRules
+from .sentences.rules import SentenceRules
+from .sentences.stopless import possible_starts
 from .splitting import Piece, cut, joined, pieces_of
-from .stand_ins import StandIns
-from .stopless import possible_starts
 from .words import has_letters
 
 # In subwords. A sentence this short stays whole, even for a model that never saw its like.

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from preproc.files.reading.reader import parse_file, read_lines
-from preproc.portable.patterns import expand_lists
+from preproc.portable.matching.patterns import expand_lists
 from preproc.text.protection.patterns import check_patterns, parse_patterns
 
 # A character that makes a term part of a longer word. Scripts from Thai (U+0E00) on may be

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from preproc.portable.matching import Match, Matcher
+from preproc.portable.matching.matcher import Match, Matcher
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.splitting import SplittingStep
 from preproc.text.sentences import sentence_splitter

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import regex
 
-from preproc.portable import stops
-from preproc.portable.abbreviations import WordKind
-from preproc.portable.sentences import SentenceRules, is_lowercase
-from preproc.portable.stopless import THAI_OR_LAO, cut_at_spaces
+from preproc.portable.sentences import stops
+from preproc.portable.sentences.abbreviations import WordKind
+from preproc.portable.sentences.rules import SentenceRules, is_lowercase
+from preproc.portable.sentences.stopless import THAI_OR_LAO, cut_at_spaces
 from preproc.text import _sentences as kernel
 
 # The joints whose answer may depend on more than the next letter. The kernel asks each time.

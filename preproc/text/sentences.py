@@ -1,11 +1,11 @@
-"""Splits lines into sentences, by the rules in `portable/sentences.py`."""
+"""Splits lines into sentences, by the rules in `portable/sentences/`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from preproc.native import classes
 from preproc.native.choice import uses_kernels
-from preproc.portable.sentences import SentenceRules
+from preproc.portable.sentences.rules import SentenceRules
 from preproc.text.languages import known_language
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.transform import KernelSpec, Transform, unnumbered

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from preproc.portable.stops import SPACES
+from preproc.portable.sentences.stops import SPACES
 from preproc.text.sentences import sentence_splitter
 from tests.corpora import MIXED_NEWS, MORE_NEWS, NEWS, news
 from tests.engines import by_reference

@@ -12,7 +12,7 @@ from sacremoses.corpus import NonbreakingPrefixes
 
 from preproc.files.reading.reader import read_all
 from preproc.native.choice import current_engine, using_engine
-from preproc.portable.patterns import BUILT_IN, SACREMOSES_LISTS
+from preproc.portable.matching.patterns import BUILT_IN, SACREMOSES_LISTS
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.moses.tokenizer import TokenizerSpec

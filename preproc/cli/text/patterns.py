@@ -20,7 +20,7 @@ def read_patterns(sources: Sequence[str]) -> tuple[str, ...]:
     """The patterns of these files and built-in lists."""
     if not sources:
         return ()
-    from preproc.portable.patterns import BUILT_IN
+    from preproc.portable.matching.patterns import BUILT_IN
     from preproc.text.protection.patterns import parse_patterns
 
     lists = (BUILT_IN.get(source) or parse_file(source, parse_patterns) for source in sources)

@@ -15,7 +15,7 @@ from preproc.corpus.formats.reading.catalogs.catalog import header_fields, local
 from preproc.errors import PreprocError
 from preproc.filling.interface import Original
 from preproc.filling.po.written import WrittenEntry
-from preproc.portable.placeholders import find_placeholders
+from preproc.portable.matching.placeholders import find_placeholders
 from preproc.text.languages import known_language
 
 PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]*)")

@@ -32,7 +32,7 @@ from preproc.filling.accelerators import Accelerators
 from preproc.filling.interface import Translate
 from preproc.filling.strings import HIDDEN, translate_strings
 from preproc.filling.xliff.elements import Element
-from preproc.portable.patterns import BUILT_IN
+from preproc.portable.matching.patterns import BUILT_IN
 
 NUMBERED_TAG = re.compile("({}|{})".format(*BUILT_IN[":tags:"], HIDDEN.pattern))
 # Text that passes the model as a code: what looks like a numbered tag, and what XML forbids.

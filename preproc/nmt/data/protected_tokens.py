@@ -10,7 +10,7 @@ import numpy as np
 from preproc.dataset.indexed import IndexedDataset
 from preproc.nmt.data.codec import Codec
 from preproc.nmt.data.data_bin import CHECKED_AT_A_TIME
-from preproc.portable.patterns import find_matches, linear_pattern
+from preproc.portable.matching.patterns import find_matches, linear_pattern
 from preproc.portable.profile import LEARNED
 from preproc.text.entities import unescape
 

@@ -16,8 +16,8 @@ from preproc.nmt.memory import choose_device, shortage_explained
 from preproc.nmt.models.interface import Model
 from preproc.nmt.search.requests import Candidate, Request, Search, check_count, translation_request
 from preproc.nmt.store.model_folder import ModelFolder
-from preproc.portable.attempts import Draft
-from preproc.portable.patterns import expand_lists
+from preproc.portable.choosing import Draft
+from preproc.portable.matching.patterns import expand_lists
 from preproc.portable.translation import Handling, Job, LineTranslator, Translation
 from preproc.progress import Progress
 from preproc.text.protection.patterns import check_patterns

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from ..attempts import Draft
-from ..marks import edited
-from ..matching import Matcher
-from ..patterns import expand_lists
+from ..choosing import Draft
+from ..matching.marks import edited
+from ..matching.matcher import Matcher
+from ..matching.patterns import expand_lists
 from ..profile import Profile, Segmenter, longest_output
 from ..translation import Handling, Job, LineTranslator
 from . import InputError

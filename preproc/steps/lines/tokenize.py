@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from preproc.files.reading.reader import parse_file
-from preproc.portable.placeholders import finds_placeholders
+from preproc.portable.matching.placeholders import finds_placeholders
 from preproc.steps.context import Resource, StepContext
 from preproc.steps.interfaces.line import FileCheck, LineStep, text_check
 from preproc.text.lines import join_lines, split_lines

@@ -8,7 +8,7 @@ from typing import Literal
 
 from preproc.native.choice import uses_kernels
 from preproc.native.scan import require_kernels
-from preproc.portable.placeholders import PATTERN
+from preproc.portable.matching.placeholders import PATTERN
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.moses.compose import compose_accents
 

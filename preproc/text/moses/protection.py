@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from preproc.portable.patterns import find_matches, linear_pattern
+from preproc.portable.matching.patterns import find_matches, linear_pattern
 from preproc.text.entities import escape
 from preproc.text.moses.options import TokenizerOptions
 from preproc.text.protection.prefilter import lines_with, required_literals

@@ -6,7 +6,7 @@ from operator import add
 from typing import Any
 
 from preproc.errors import LineError
-from preproc.portable.patterns import find_matches, linear_pattern
+from preproc.portable.matching.patterns import find_matches, linear_pattern
 from preproc.text.entities import ESCAPES
 from preproc.text.lines import join_lines, split_lines
 from preproc.text.protection.patterns import PLACEHOLDER

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from preproc.portable.attempts import Draft
+from preproc.portable.choosing import Draft
 from preproc.portable.profile import Profile
 from preproc.portable.translation import Handling, LineTranslator
 

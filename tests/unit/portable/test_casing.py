@@ -9,9 +9,9 @@ from itertools import chain, product
 import pytest
 import sentencepiece
 
-from preproc.portable import spellings
-from preproc.portable.casing import Recaser
-from preproc.portable.letters import upper
+from preproc.portable.casing import spellings
+from preproc.portable.casing.letters import upper
+from preproc.portable.casing.recaser import Recaser
 from tests.unit.portable.models import always, translate
 
 MARK = "\U000f0000"

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from preproc.portable.attempts import Draft
-from preproc.portable.matching import Matcher
+from preproc.portable.choosing import Draft
+from preproc.portable.matching.matcher import Matcher
 from preproc.portable.profile import Profile
 from preproc.portable.translation import Handling, LineTranslator
 from tests.unit.portable.models import always, by_table, segment, translate

@@ -1,6 +1,6 @@
 import pytest
 
-from preproc.portable.glossary import Glossary
+from preproc.portable.matching.glossary import Glossary
 from tests.unit.portable.models import always, by_table, translate
 
 GLOSSARY = [

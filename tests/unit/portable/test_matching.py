@@ -1,7 +1,7 @@
 import pytest
 
-from preproc.portable.matching import Matcher
-from preproc.portable.patterns import expand_lists
+from preproc.portable.matching.matcher import Matcher
+from preproc.portable.matching.patterns import expand_lists
 
 
 @pytest.mark.parametrize("patterns", [(), (":web:", ":basic:", ":placeholders:", ":tags:")])

@@ -5,8 +5,8 @@ import pickle
 import pytest
 
 import preproc
-from preproc.portable.patterns import BUILT_IN
-from preproc.portable.placeholders import find_placeholders
+from preproc.portable.matching.patterns import BUILT_IN
+from preproc.portable.matching.placeholders import find_placeholders
 from preproc.text.protection.prefilter import required_literals
 from tests.corpora import MORE_NEWS, NEWS, news
 

@@ -3,7 +3,7 @@
 import pytest
 import regex
 
-from preproc.portable.sentences import SentenceRules
+from preproc.portable.sentences.rules import SentenceRules
 from preproc.text.sentences import prefixes_of, rules_of
 
 CASES = {

@@ -4,7 +4,7 @@ import pytest
 
 from preproc.errors import PreprocError
 from preproc.files.reading.reader import parse_file
-from preproc.portable.patterns import BUILT_IN
+from preproc.portable.matching.patterns import BUILT_IN
 from preproc.steps.context import StepContext
 from preproc.steps.interfaces.line import LineStep
 from preproc.steps.lines.replace import Replace

@@ -140,7 +140,7 @@ class NumbersFilter(ContentFilter):
     row = BOTH_HAVE_NUMBERS
 
     def judge(self, pairs: Pairs) -> None:
-        from preproc.portable.numbers import numbers_disagree
+        from preproc.portable.matching.numbers import numbers_disagree
 
         with_numbers = self.measure(pairs).nonzero()[0].tolist()
         kept = [line for line in with_numbers if pairs.verdicts[line] == KEPT]

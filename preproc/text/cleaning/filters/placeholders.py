@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import count
 
-from preproc.portable.placeholders import CHOICES, LOCAL_DIGITS, SIGNS, find_placeholders
+from preproc.portable.matching.placeholders import CHOICES, LOCAL_DIGITS, SIGNS, find_placeholders
 from preproc.text.cleaning.filter import KEPT, Filter, Pairs
 from preproc.text.cleaning.options import drop_if
 from preproc.text.lines import split_lines

@@ -7,7 +7,7 @@ from functools import lru_cache
 from html.entities import html5
 
 from preproc.corpus.formats.reading.markup import unescaped
-from preproc.portable.placeholders import find_placeholders
+from preproc.portable.matching.placeholders import find_placeholders
 from preproc.text.repair.tags import BLOCKS
 
 # The text of a variable whose own text is stored nowhere.

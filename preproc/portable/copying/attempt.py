@@ -12,9 +12,9 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
-from .digits import WrittenNumber, compare_numbers, find_numbers
-from .marks import GONE, MARK, MarkedText, closed_up, edited, unmarked
-from .matching import (
+from ..matching.digits import WrittenNumber, compare_numbers, find_numbers
+from ..matching.marks import GONE, MARK, MarkedText, closed_up, edited, unmarked
+from ..matching.matcher import (
     ADDRESS,
     BARRIER,
     BUILT_IN_KINDS,
@@ -26,9 +26,9 @@ from .matching import (
     Match,
     Matcher,
 )
-from .numbers import MOST_CHARACTERS
+from ..matching.numbers import MOST_CHARACTERS
+from ..words import ENDING, extends_word_left, extends_word_right, folded, in_spaced_word
 from .placing import in_order, inserted, spaced
-from .words import ENDING, extends_word_left, extends_word_right, folded, in_spaced_word
 
 # What a model writes for a word that its dictionary lacks.
 UNKNOWN = "<unk>"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 
-from .marks import MARK, MarkedText, edited
-from .matching import (
+from ..matching.marks import MARK, MarkedText, edited
+from ..matching.matcher import (
     ADDRESS,
     CLOSING,
     DECORATION,
@@ -19,7 +19,7 @@ from .matching import (
     TAG,
     Match,
 )
-from .words import (
+from ..words import (
     UNIT,
     compiled,
     extends_word_left,

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from unicodedata import normalize
 
-from .matching import GLOSSARY_TERM, Match
-from .orthography import CAPITAL_NOUNS
-from .words import SPACED, compiled, folded
+from ..orthography import CAPITAL_NOUNS
+from ..words import SPACED, compiled, folded
+from .matcher import GLOSSARY_TERM, Match
 
 starts_in_word = compiled(rf"(?<={SPACED}){SPACED}").match
 # Korean writes its particles onto a noun.

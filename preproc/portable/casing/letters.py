@@ -4,7 +4,7 @@ import unicodedata
 
 import regex
 
-from .orthography import DOTLESS_I
+from ..orthography import DOTLESS_I
 
 # `str.upper` turns Georgian into Mtavruli, a display style, and the micro sign into a Greek Mu.
 _HAS_CAPITAL = regex.compile(r"[^\p{Georgian}µ]+")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from regex import Match
 
-from .words import ENDING, UNIT, folded, has_unspaced
+from ..words import ENDING, UNIT, folded, has_unspaced
 
 
 class Phrase(NamedTuple):

@@ -3,9 +3,9 @@
 from collections import Counter
 from functools import cached_property, lru_cache
 
-from .marks import MARK
-from .profile import LEARNED, Profile, Segmenter
-from .words import UNIT, folded
+from ..matching.marks import MARK
+from ..profile import LEARNED, Profile, Segmenter
+from ..words import UNIT, folded
 
 # A model seldom copies more subwords than this without a slip.
 LONGEST_COPY = 12

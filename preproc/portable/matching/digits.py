@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
+from ..words import compiled, has_unspaced
 from .numbers import (
     ASIAN_LETTER,
     INDIAN_UNITS,
@@ -20,7 +21,6 @@ from .numbers import (
     numerals_of,
     with_units,
 )
-from .words import compiled, has_unspaced
 
 has_digits = re.compile(r"\d").search
 # Other languages have a name for the 3 of 3月.

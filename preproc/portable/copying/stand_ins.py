@@ -4,9 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
-from .familiarity import Familiarity
-from .marks import MARK, MarkedText
-from .matching import (
+from ..matching.marks import MARK, MarkedText
+from ..matching.matcher import (
     ADDRESS,
     CLOSING,
     DECORATION,
@@ -19,8 +18,9 @@ from .matching import (
     Match,
     Matcher,
 )
+from ..profile import LEARNED, Profile
+from .familiarity import Familiarity
 from .placing import partners
-from .profile import LEARNED, Profile
 
 # Names that many corpora have, and that many languages spell alike.
 NAMES = "John", "David", "Tom", "Anna", "Mary", "Paul", "Peter", "Maria"

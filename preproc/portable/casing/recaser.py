@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import regex
 
+from ..orthography import CAPITAL_NOUNS
+from ..profile import Segmenter
 from .letters import capitalize, upper
-from .orthography import CAPITAL_NOUNS
-from .profile import Segmenter
 from .spellings import RARE, Speller, Spellings
 
 # The words that English headlines leave in lower case. They may leave other short ones too.

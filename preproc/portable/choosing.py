@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from .copying import Attempt, Reading
-from .familiarity import Familiarity
+from .copying.attempt import Attempt, Reading
+from .copying.familiarity import Familiarity
+from .copying.placing import partners
+from .copying.renderings import Phrase, find_rendering
+from .copying.stand_ins import StandIns
 from .loops import without_loops
-from .marks import GONE, MARK, closed_up
-from .matching import GLOSSARY_TERM
-from .placing import partners
-from .renderings import Phrase, find_rendering
-from .stand_ins import StandIns
+from .matching.marks import GONE, MARK, closed_up
+from .matching.matcher import GLOSSARY_TERM
 from .words import UNIT, has_letters
 
 # The most phrases that are looked for in a translation, and the most words or syllables in one.

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from ..words import SPACED, UNSPACED, compiled
 from .patterns import GREEDY, find_matches, linear_pattern
 from .placeholders import CHOICES, find_placeholders, finds_placeholders
-from .words import SPACED, UNSPACED, compiled
 
 # The kinds of match. That of a user's pattern is the pattern itself.
 PLACEHOLDER, ADDRESS, EMOJI, ENTITY = "placeholder", "address", "emoji", "entity"

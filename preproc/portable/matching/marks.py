@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from .matching import Match
-from .words import in_spaced_word
+from ..words import in_spaced_word
+from .matcher import Match
 
 FIRST_MARK = 0xF0000
 MARKS = "\U000f0000-\U0010ffff"

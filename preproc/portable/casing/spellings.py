@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import regex
 
+from ..profile import Segmenter
 from .letters import capitalize, lower, upper
-from .profile import Segmenter
 
 CACHED_WORDS = 20_000
 MANY_SUBWORDS = 20_000

@@ -1,0 +1,1 @@
+"""Where sentences start and end, in any script."""
